@@ -1,0 +1,1 @@
+"""Tables in, tables and figures out. No database and no web."""

@@ -1,0 +1,76 @@
+"""The `[pages]` table of the study file: what participants read and answer around the trial."""
+
+import hashlib
+from collections import Counter
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from crowdtrial.config.section import Section
+
+PLACEHOLDER = "REPLACE ME"
+
+
+class Check(Section):
+    """One question of the comprehension check. A participant tries again until every answer is right."""
+
+    question: str = Field(min_length=1)
+    """The question."""
+    options: tuple[str, ...] = Field(min_length=2)
+    """The answers to choose from."""
+    answer: str
+    """The right option."""
+
+    @model_validator(mode="after")
+    def _answer_is_an_option(self) -> Self:
+        if self.answer not in self.options:
+            raise ValueError(f"the answer {self.answer!r} is not one of the options")
+        return self
+
+
+class SurveyQuestion(Section):
+    """One question of the exit survey. Answering is optional."""
+
+    name: str = Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")
+    """The answers are exported in the column `survey_<name>` of `participants.csv`."""
+    question: str = Field(min_length=1)
+    """The question."""
+    options: tuple[str, ...] = ()
+    """The answers to choose from. Without any, the answer is free text."""
+
+
+class Pages(Section):
+    """Texts are Markdown. HTML in them is shown as text."""
+
+    consent: str = f"{PLACEHOLDER} with the consent text that your ethics board approved."
+    """The consent text. The page adds the pay, what is recorded, and how to withdraw."""
+    contact: str = f"{PLACEHOLDER} with the researcher's name and e-mail address."
+    """Whom participants can write to."""
+    content_warning: str = ""
+    """Shown before consent and on the marketplace."""
+    tutorial: str = ""
+    """Replaces the tutorial's own text. The picture of the interface stays."""
+    debrief: str = "Thank you for taking part."
+    """Shown with the confirmation code."""
+    min_width: int = Field(900, ge=0, le=4000)
+    """The narrowest window, in CSS pixels, in which a trial may start."""
+    comprehension: tuple[Check, ...] = ()
+    survey: tuple[SurveyQuestion, ...] = ()
+
+    @model_validator(mode="after")
+    def _survey_names_differ(self) -> Self:
+        for name, count in Counter(question.name for question in self.survey).items():
+            if count > 1:
+                raise ValueError(f"two survey questions are named {name!r}; give each its own name")
+        return self
+
+    @property
+    def placeholders(self) -> list[str]:
+        """The keys that must be filled in before real people take part."""
+        texts = {"pages.consent": self.consent, "pages.contact": self.contact}
+        return [key for key, text in texts.items() if not text.strip() or PLACEHOLDER.casefold() in text.casefold()]
+
+    @property
+    def consent_version(self) -> str:
+        """Changes whenever what a participant agrees to does."""
+        return hashlib.sha256("\0".join([self.consent, self.contact, self.content_warning]).encode()).hexdigest()[:12]

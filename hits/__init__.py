@@ -1,0 +1,1 @@
+"""Marketplaces behind one interface, their fees, and their local stand-ins."""

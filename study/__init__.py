@@ -1,0 +1,1 @@
+"""The runner: corpora, tasks, the store, the server, recruitment, payment and the command line."""

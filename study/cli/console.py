@@ -1,0 +1,74 @@
+"""What the commands share: common options, and the way they talk to the researcher."""
+
+import json
+import shlex
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crowdtrial.config.errors import UserError
+
+StudyFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The study folder.", show_default=False)]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
+Sandbox = Annotated[bool, typer.Option("--sandbox", help="Use MTurk's sandbox and its data.")]
+Live = Annotated[bool, typer.Option("--live", help="Use the real marketplace and its data.")]
+Rehearsal = Annotated[bool, typer.Option("--rehearsal", help="Use the rehearsal's data, when there is other data too.")]
+
+
+def say(text: str = "") -> None:
+    typer.echo(text)
+
+
+def warn(text: str) -> None:
+    typer.secho(f"Warning: {text}", fg="yellow", err=True)
+
+
+def say_json(result: object) -> None:
+    typer.echo(json.dumps(result, indent=2, default=str))
+
+
+def say_next(*words: object) -> None:
+    """End a command by naming the likely next one. Paths are quoted for the shell."""
+    command = " ".join(shlex.quote(str(w)) if isinstance(w, Path) else str(w).strip() for w in words if w != "")
+    typer.echo(f"\nNext: crowdtrial {command}")
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(Text(name), overflow="fold") for name in header), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def confirm(question: str, yes: bool) -> None:
+    """Return only if the researcher agrees."""
+    if yes:
+        return
+    try:
+        agreed = typer.confirm(question, err=True)
+    except typer.Abort:
+        agreed = False
+    if not agreed:
+        raise UserError("Not confirmed, so nothing was done. Answer y, or pass --yes.")
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """A progress bar on standard error. Call what it yields with the steps done and the steps in all."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description:<24}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True)) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+        bar.update(task, completed=1, total=1)

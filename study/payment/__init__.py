@@ -1,0 +1,1 @@
+"""Reviewing work and paying for it, through a ledger."""

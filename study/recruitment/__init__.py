@@ -1,0 +1,1 @@
+"""Publishing places on a marketplace and collecting what comes back."""

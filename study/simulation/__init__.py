@@ -1,0 +1,1 @@
+"""Simulated workers, who use the real routes on a virtual clock."""

@@ -1,0 +1,1 @@
+"""The study's database, on SQLite or PostgreSQL."""

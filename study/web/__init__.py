@@ -1,0 +1,1 @@
+"""The server that participants and the researcher visit."""

@@ -1,0 +1,37 @@
+"""Keeps every test away from real credentials, real caches and the network."""
+
+import os
+import socket
+
+import pytest
+
+
+@pytest.fixture(autouse=True, scope="session")
+def isolated_environment(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("AWS_", "PROLIFIC_", "CROWDTRIAL_"))]:
+            if not name.startswith("CROWDTRIAL_TEST_"):
+                patch.delenv(name)
+        for name, value in {
+            "AWS_ACCESS_KEY_ID": "dummy",
+            "AWS_SECRET_ACCESS_KEY": "dummy",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": str(home / "aws-config"),
+            "AWS_SHARED_CREDENTIALS_FILE": str(home / "aws-credentials"),
+            "PROLIFIC_API_TOKEN": "dummy",
+            "CROWDTRIAL_CACHE": str(home / "cache"),
+        }.items():
+            patch.setenv(name, value)
+        patch.setattr("socket.getaddrinfo", _loopback_only(socket.getaddrinfo))
+        yield
+
+
+def _loopback_only(getaddrinfo):
+    def guarded(host, *args, **kwargs):
+        if host not in (None, "localhost", "::1") and not str(host).startswith("127."):
+            pytest.fail(f"A test tried to reach {host}. Tests talk only to loopback.")
+        return getaddrinfo(host, *args, **kwargs)
+
+    return guarded
