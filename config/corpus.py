@@ -1,6 +1,9 @@
 """The `[corpus]` table of the study file."""
 
-from pydantic import Field
+import re
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
 
 from crowdtrial.config.section import Section
 
@@ -10,19 +13,37 @@ class CorpusSettings(Section):
 
     path: str | None = None
     """A file, folder or archive, relative to the study folder. It takes the place of `builtin` and `url`."""
-    builtin: str | None = None
+    builtin: Literal["practice"] | None = None
     """A corpus that ships with crowdtrial: `practice`."""
     url: str | None = None
     """Where to download the corpus from, once."""
     sha256: str | None = None
-    """The checksum of the download."""
+    """The SHA-256 checksum of the download, which `url` needs."""
     encoding: str = "utf-8-sig"
     """The encoding of the documents."""
     classes: dict[str, str] = Field(default_factory=dict)
     """The classes to use, each with the name that participants see. By default, every class in the corpus."""
     test: str | None = None
-    """A glob that picks the test documents by their ID, or by its first or last part."""
+    """A glob that picks the test documents by their ID, or by a folder or file name in it."""
     test_fraction: float = Field(0.25, gt=0, lt=1)
-    """The share of each class held out for testing, by a fixed seed, when neither `test` nor a `split` column says."""
+    """The share of each class held out for testing, always the same documents, if `test` and the corpus do not say."""
     credit: str = ""
     """Who made the corpus, for the report."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            "a".encode(encoding)
+        except LookupError:
+            raise ValueError(f'{encoding!r} is no encoding. Try "utf-8-sig", "cp1252" or "latin-1"') from None
+        return encoding
+
+    @model_validator(mode="after")
+    def _checked_download(self) -> Self:
+        if self.url and not self.path:
+            if not self.url.startswith(("https://", "http://")):
+                raise ValueError("url must start with https:// or http://. For a file on this computer, use path")
+            if not re.fullmatch(r"[0-9a-fA-F]{64}", self.sha256 or ""):
+                raise ValueError("url needs sha256, the 64 hexadecimal digits that `sha256sum FILE` prints")
+        return self

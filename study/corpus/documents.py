@@ -12,9 +12,13 @@ class Document:
 
 @dataclass(frozen=True)
 class Corpus:
-    """`names` are what participants see for `classes`. `pool` and `test` are sorted by ID."""
+    """`names` are what participants see for `classes`. `pool` and `test` are sorted by ID.
+
+    `empty` counts the documents that were left out because they have no text.
+    """
 
     classes: tuple[str, ...]
     names: tuple[str, ...]
     pool: tuple[Document, ...]
     test: tuple[Document, ...]
+    empty: int = 0

@@ -1,0 +1,140 @@
+"""The files of a folder, zip or tar, read one at a time and never unpacked."""
+
+import lzma
+import os
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from crowdtrial.config.errors import UserError
+
+MAX_MEMBERS = 200_000
+MAX_MEMBER_BYTES = 20_000_000
+MAX_TOTAL_BYTES = 500_000_000
+MAX_DEPTH = 20
+_CLUTTER = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin", "__pycache__", "@eadir"}
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, RuntimeError)
+
+Member = tuple[str, bytes]
+
+
+def members(path: Path) -> Iterator[Member]:
+    """Each file's path inside `path`, with `/` between its parts, and its bytes.
+
+    Hidden files, and what operating systems and editors leave behind, are passed over.
+    """
+    try:
+        if path.is_dir():
+            yield from _folder_members(path)
+        elif not path.is_file():
+            raise UserError(f"There is no file or folder at {path}. Check the path.")
+        elif zipfile.is_zipfile(path) and path.suffix.lower() != ".tar":
+            yield from _zip_members(path)
+        else:
+            yield from _tar_members(path)
+    except OSError as error:
+        raise UserError(f"Cannot read {error.filename or path}: {error.strerror or error}.") from error
+    except _DAMAGE as error:
+        raise UserError(f"The archive {path} is damaged or locked ({error}). Download or pack it again.") from error
+
+
+class _Limits:
+    """Counts what a source says it holds, so that one past a limit is refused before it is read."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._members = 0
+        self._bytes = 0
+
+    def count(self, name: str, size: int) -> None:
+        self._members += 1
+        self._bytes += size
+        if self._members > MAX_MEMBERS:
+            raise UserError(f"{self._path} holds more than the limit of {MAX_MEMBERS:,} files. Use a sample of them.")
+        if not 0 <= size <= MAX_MEMBER_BYTES:
+            raise UserError(
+                f"{name[:200]} in {self._path} is over the limit of {MAX_MEMBER_BYTES // 10**6} MB a file. Take it out."
+            )
+        if self._bytes > MAX_TOTAL_BYTES:
+            raise UserError(
+                f"{self._path} holds more than the limit of {MAX_TOTAL_BYTES // 10**6} MB. Use a sample of its files."
+            )
+        if _tidy(name).count("/") > MAX_DEPTH:
+            raise UserError(f"{self._path} nests folders deeper than the limit of {MAX_DEPTH}. Flatten them.")
+
+
+def _tidy(name: str) -> str:
+    return "/".join(part for part in name.replace("\\", "/").split("/") if part not in ("", ".", ".."))
+
+
+def _is_clutter(name: str) -> bool:
+    parts = name.lower().split("/")
+    return any(part in _CLUTTER or part.startswith((".", "~$")) or part.endswith("~") for part in parts)
+
+
+def _folder_members(root: Path) -> Iterator[Member]:
+    limits = _Limits(root)
+    names = []
+    folders = [""]
+    while folders:
+        folder = folders.pop()
+        with os.scandir(root / folder) as entries:
+            for entry in (entry for entry in entries if not _is_clutter(entry.name)):
+                name = folder + entry.name
+                limits.count(name, 0 if entry.is_dir() else entry.stat().st_size)
+                if entry.is_dir():
+                    folders.append(f"{name}/")
+                elif entry.is_file():
+                    names.append(name)
+    for name in sorted(names):
+        yield name, (root / name).read_bytes()
+
+
+def _zip_members(path: Path) -> Iterator[Member]:
+    limits = _Limits(path)
+    with zipfile.ZipFile(path) as archive:
+        for entry in archive.infolist():
+            limits.count(entry.filename, entry.file_size)
+        for entry in archive.infolist():
+            name = _tidy(entry.filename)
+            if not entry.filename.endswith(("/", "\\")) and not _is_clutter(name):
+                with archive.open(entry.filename) as file:
+                    yield name, file.read(entry.file_size)
+
+
+def _tar_members(path: Path) -> Iterator[Member]:
+    limits = _Limits(path)
+    with _open_tar(path) as archive:
+        for entry in archive:
+            limits.count(entry.name, entry.size)
+            name = _tidy(entry.name)
+            if _is_clutter(name) or entry.isdir():
+                continue
+            file = archive.extractfile(entry) if entry.isfile() else None
+            if file is None:
+                raise UserError(f"{name} in {path} is a link or a special file. Pack the file itself instead.")
+            yield name, file.read()
+        # A compressed stream's checksum follows the tar's padding, and is checked only when it is reached.
+        archive.fileobj.read(MAX_MEMBER_BYTES)
+
+
+def _open_tar(path: Path) -> tarfile.TarFile:
+    extended_headers = _Limits(path)
+
+    class CountedHeader(tarfile.TarInfo):
+        """Uses tarfile's hook for subclasses, the only place that sees an extended header before it is loaded."""
+
+        def _proc_member(self, archive: tarfile.TarFile) -> Any:
+            if not self.isfile():
+                extended_headers.count(self.name, self.size)
+            return super()._proc_member(archive)  # type: ignore[misc]
+
+    try:
+        return tarfile.open(path, tarinfo=CountedHeader)
+    except tarfile.ReadError as error:
+        raise UserError(
+            f"{path} is not a whole zip or tar. Give one of those, a folder, or a .csv, .tsv, .xlsx or .jsonl file."
+        ) from error

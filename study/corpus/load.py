@@ -1,0 +1,112 @@
+"""From the `[corpus]` table of a study file to its documents."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+
+from crowdtrial.config.corpus import CorpusSettings
+from crowdtrial.config.errors import UserError
+from crowdtrial.study.corpus.documents import Corpus, Document
+from crowdtrial.study.corpus.download import download
+from crowdtrial.study.corpus.entries import Entry, label_key, labelled_entries, unlabelled_entries
+from crowdtrial.study.corpus.split import held_out
+
+MAX_CLASSES = 50
+
+
+def corpus_path(settings: CorpusSettings, folder: Path) -> Path:
+    """Where the corpus of the study in `folder` is on this computer, after downloading it if need be."""
+    if settings.path:
+        path = folder / Path(settings.path).expanduser()
+        if not path.exists():
+            raise UserError(f"There is no corpus at {path}. Correct --corpus, or corpus.path in study.toml.")
+        return path
+    if settings.builtin:
+        return Path(__file__).with_name(f"{settings.builtin}-model-written.jsonl")
+    if settings.url and settings.sha256:
+        return download(settings.url, settings.sha256)
+    raise UserError("The study names no corpus. Set corpus.path in study.toml, or pass --corpus PATH.")
+
+
+def load_corpus(settings: CorpusSettings, folder: Path) -> Corpus:
+    """The corpus of the study in `folder`. Documents without text are left out and counted."""
+    path = corpus_path(settings, folder)
+    picked = {label_key(name) for name in settings.classes}
+    entries = labelled_entries(path, settings.encoding, lambda label: not picked or label_key(label) in picked)
+    classes = _picked_classes(entries, settings.classes, path) if picked else _all_classes(entries, path)
+    spelling = {label_key(name): name for name in classes}
+    entries = [replace(entry, label=spelling[key]) for entry in entries if (key := label_key(entry.label)) in spelling]
+    with_text = sorted((entry for entry in entries if entry.text), key=lambda entry: entry.id)
+    if not with_text:
+        raise UserError(f"Every text in {path} is empty. Check that it is the right file.")
+    test = held_out(with_text, settings, path)
+    documents = [Document(entry.id, entry.text, entry.label) for entry in with_text]
+    corpus = Corpus(
+        classes=classes,
+        names=tuple(settings.classes.get(name) or name for name in classes),
+        pool=tuple(document for document in documents if document.id not in test),
+        test=tuple(document for document in documents if document.id in test),
+        empty=len(entries) - len(with_text),
+    )
+    _check_both_sides(corpus, path)
+    return corpus
+
+
+def read_texts(path: Path, encoding: str = "utf-8-sig") -> list[tuple[str, str]]:
+    """The ID and text of each document of a table, folder or archive, or of one .txt file. Labels are not needed."""
+    texts = [(entry.id, entry.text) for entry in unlabelled_entries(path, encoding)]
+    if not texts:
+        raise UserError(f"{path} holds no texts. Check that it is the right file.")
+    return texts
+
+
+def _all_classes(entries: Sequence[Entry], path: Path) -> tuple[str, ...]:
+    """Sorted, each in its most common spelling."""
+    for entry in entries:
+        if entry.text and not entry.label:
+            raise UserError(
+                f"{path}, {entry.place}: the label is empty. Fill it in, or list the classes to use in corpus.classes."
+            )
+    counts = Counter(entry.label.strip() for entry in entries if entry.label)
+    spelling = {label_key(label): label for label in sorted(counts, key=lambda label: (counts[label], label))}
+    classes = tuple(spelling[key] for key in sorted(spelling))
+    if not classes:
+        raise UserError(f"{path} holds no documents. Check that it is the right file.")
+    if len(classes) == 1:
+        raise UserError(f"{path} has only one class, {classes[0]!r}. A classifier needs documents of two or more.")
+    if len(classes) > MAX_CLASSES:
+        raise UserError(
+            f"{path} has {len(classes):,} classes ({_some(classes)}), over the limit of {MAX_CLASSES}. "
+            "Check its labels, or list the classes to use in corpus.classes."
+        )
+    return classes
+
+
+def _picked_classes(entries: Sequence[Entry], classes: Collection[str], path: Path) -> tuple[str, ...]:
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        raise UserError(f"corpus.classes lists {len(classes)}. List between 2 and {MAX_CLASSES} classes.")
+    if len(set(map(label_key, classes))) < len(classes):
+        raise UserError("corpus.classes lists a class twice, in different letter case or spacing. Remove one.")
+    found = sorted({label_key(entry.label) for entry in entries} - {""})
+    for name in classes:
+        if label_key(name) not in found:
+            near = get_close_matches(label_key(name), found, n=1)
+            hint = f"Did you mean {near[0]!r}?" if near else f"Its classes are: {_some(found) or 'none'}."
+            raise UserError(f"corpus.classes lists {name!r}, which {path} does not have. {hint}")
+    return tuple(classes)
+
+
+def _check_both_sides(corpus: Corpus, path: Path) -> None:
+    for side, documents in (("training", corpus.pool), ("test", corpus.test)):
+        present = {document.label for document in documents}
+        if lacking := [name for name in corpus.classes if name not in present]:
+            raise UserError(
+                f"{path} has no {side} document of the class {_some(lacking)}. "
+                "Correct the label or the split, add documents, or leave the class out of corpus.classes."
+            )
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(repr(name[:40]) for name in names[:6]) + (", ..." if len(names) > 6 else "")
