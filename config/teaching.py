@@ -1,8 +1,8 @@
 """The study file of a teaching study."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 
 from crowdtrial.config.study import Condition, Study, TaskSettings
 
@@ -17,7 +17,7 @@ class TeachingSettings(TaskSettings):
     words_per_class: int = Field(30, ge=1, le=100)
     """How many word queries a class's column shows at most."""
     class_shares: dict[str, PositiveFloat] = Field(default_factory=dict)
-    """The expected share of each class, for the `balanced` learner. By default the classes are even."""
+    """The expected share of each class, for the `balanced` learner. Only the ratios matter. Even by default."""
     mask_emails: bool = True
     """Hide e-mail addresses in the documents that participants see."""
 
@@ -34,7 +34,13 @@ class TeachingCondition(Condition):
     learner: str = "supervised"
     """`supervised`, `dualist`, `balanced`, or a learner that you installed."""
     coaching: bool = False
-    """Show how evenly the words cover the classes, and prompt for the neglected one."""
+    """Show how evenly the words cover the classes, and prompt for the neglected one. Needs `volunteering`."""
+
+    @model_validator(mode="after")
+    def _coaching_can_be_followed(self) -> Self:
+        if self.coaching and not self.volunteering:
+            raise ValueError("coaching asks participants to type words, so it needs volunteering = true")
+        return self
 
 
 class TeachingStudy(Study):

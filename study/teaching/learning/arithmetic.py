@@ -1,0 +1,40 @@
+"""Array steps that learners and queries share.
+
+Tables with a column per class are kept in column order, in which NumPy works across classes many times faster.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from crowdtrial.study.teaching.learning.protocol import Floats, Integers
+
+TIE = 1e-8
+
+
+def softmax(scores: Floats) -> Floats:
+    """Each row of scores as probabilities."""
+    odds = np.array(scores, dtype=np.float64, order="F")
+    odds -= odds.max(axis=1, keepdims=True)
+    np.exp(odds, out=odds)
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
+
+
+def most_probable(probabilities: Floats) -> Integers:
+    """Each row's class. Ties go to the first."""
+    enough = probabilities.max(axis=1) - TIE
+    chosen = np.zeros(len(probabilities), dtype=np.int64)
+    passed_over = np.ones(len(probabilities), dtype=bool)
+    for column in probabilities.T[:-1]:
+        passed_over &= column < enough
+        chosen += passed_over
+    return chosen
+
+
+def class_sums(matrix: csr_array, rows: Integers, classes: Integers, n_classes: int) -> Floats:
+    """A row per class: the sum of the matrix's `rows` that are in it. It reads no other row."""
+    sums = np.zeros((n_classes, matrix.shape[1]))
+    picked = matrix[rows]
+    cells = np.repeat(classes * matrix.shape[1], np.diff(picked.indptr)) + picked.indices
+    np.add.at(sums.reshape(-1), cells, picked.data)
+    return sums

@@ -1,0 +1,33 @@
+"""The labels that stand after a run of actions."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Labels:
+    """`documents` gives the class of each labelled document's ID. `words` holds (word, class) pairs."""
+
+    documents: Mapping[str, str]
+    words: frozenset[tuple[str, str]]
+
+
+def standing_labels(actions: Iterable[tuple[str, str, str]]) -> Labels:
+    """Apply (action, item, label) rows in order. Actions that label nothing, such as `skip_doc`, are passed over.
+
+    A document's second label replaces its first, but a word can stand in several classes.
+    `unlabel_word` takes a word out of the class that it names, or out of every class if it names none.
+    """
+    documents: dict[str, str] = {}
+    words: dict[str, set[str]] = {}
+    for action, item, label in actions:
+        match action:
+            case "label_doc":
+                documents[item] = label
+            case "unlabel_doc":
+                documents.pop(item, None)
+            case "label_word" | "volunteer_word":
+                words.setdefault(item, set()).add(label)
+            case "unlabel_word":
+                words[item] = words.get(item, set()) - {label} if label else set()
+    return Labels(documents, frozenset((word, label) for word, labels in words.items() for label in labels))

@@ -1,0 +1,44 @@
+"""Finds learners and query strategies by name: the built-in ones, and those of installed packages."""
+
+from collections.abc import Mapping
+from importlib.metadata import entry_points
+from typing import TypeVar, cast
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.study.teaching.learning import bayes, document_queries
+from crowdtrial.study.teaching.learning.protocol import Learner, QueryStrategy
+
+LEARNER_GROUP = "crowdtrial.learners"
+STRATEGY_GROUP = "crowdtrial.query_strategies"
+
+_Part = TypeVar("_Part")
+
+
+def find_learner(name: str) -> Learner:
+    built_in: dict[str, Learner] = {"supervised": bayes.supervised, "dualist": bayes.dualist}
+    return _find("learner", name, built_in, LEARNER_GROUP)
+
+
+def find_strategy(name: str) -> QueryStrategy:
+    built_in: dict[str, QueryStrategy] = {"random": document_queries.random, "uncertain": document_queries.uncertain}
+    return _find("query strategy", name, built_in, STRATEGY_GROUP)
+
+
+def _find(kind: str, name: str, built_in: Mapping[str, _Part], group: str) -> _Part:
+    """A built-in name always means the built-in part, so that no installed package can change a study unasked."""
+    if name in built_in:
+        return built_in[name]
+    installed = entry_points(group=group)
+    matches = sorted(installed.select(name=name), key=lambda point: point.value)
+    if not matches:
+        known = ", ".join([*built_in, *sorted(installed.names - set(built_in))])
+        raise UserError(f"There is no {kind} named {name!r}. Use one of {known}, or install the package that has it.")
+    if len(matches) > 1:
+        sources = " and ".join(point.value for point in matches)
+        raise UserError(f"The {kind} {name!r} is installed more than once, as {sources}. Uninstall or rename one.")
+    try:
+        return cast(_Part, matches[0].load())
+    except Exception as error:
+        raise UserError(
+            f"Cannot load the {kind} {name!r} from {matches[0].value}: {error!r}. Fix its package."
+        ) from error

@@ -1,0 +1,43 @@
+"""Which words to ask about in each class."""
+
+import numpy as np
+
+from crowdtrial.study.teaching.learning.arithmetic import most_probable
+from crowdtrial.study.teaching.learning.document_queries import is_cold
+from crowdtrial.study.teaching.learning.gain import GainRanker
+from crowdtrial.study.teaching.learning.protocol import Floats, Integers, Lesson, Pool
+
+CANDIDATES = 100
+AFFINITY = 0.75
+
+
+class WordQueries:
+    """Built once for a pool."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._ranker = GainRanker(pool.by_word, len(pool.classes))
+        self._commonest = np.argsort(-pool.totals, kind="stable")
+
+    def __call__(self, lesson: Lesson, probabilities: Floats, count: int) -> list[list[int]]:
+        """For each class, up to `count` words that are not yet labelled with it, best first."""
+        if is_cold(self._pool, lesson):
+            ranked = [self._commonest[: count + len(lesson.words)]] * len(self._pool.classes)
+        else:
+            ranked = self._informative(lesson, probabilities)
+        queries = []
+        for label, words in enumerate(ranked):
+            labelled = set(lesson.words[lesson.word_classes == label].tolist())
+            queries.append([word for word in words.tolist() if word not in labelled][:count])
+        return queries
+
+    def _informative(self, lesson: Lesson, probabilities: Floats) -> list[Integers]:
+        """Of the words that best tell each class from the rest, those that are about as common in it as anywhere."""
+        assigned = most_probable(probabilities)
+        assigned[lesson.documents] = lesson.document_classes
+        ranked = self._ranker.best(assigned, CANDIDATES)
+        words, places = np.unique(ranked, return_inverse=True)
+        mass = np.maximum(probabilities.sum(axis=0), np.finfo(np.float64).tiny)
+        means = self._pool.by_word[words] @ probabilities / mass
+        at_home = means > AFFINITY * means.max(axis=1, keepdims=True)
+        return [ranked[label][at_home[places[label], label]] for label in range(len(ranked))]
