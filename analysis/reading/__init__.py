@@ -1,0 +1,1 @@
+"""The reading-decision study of Lee and Corlett (2003): its models, their fit and its report."""

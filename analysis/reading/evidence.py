@@ -1,0 +1,103 @@
+"""What each word says about each topic: Lee and Corlett (2003), equation 1."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.reading import EvidenceSettings, WordRule
+
+Floats = NDArray[np.float64]
+Labelled = tuple[str, Collection[str]]
+"""A text, and the topics that it is about."""
+
+POSITION_BINS = 20
+_PAPER = EvidenceSettings()
+_WORD = {WordRule.SPACES: re.compile(r"\S+"), WordRule.LETTERS: re.compile(r"[^\W\d_]+")}
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """Evidence in nats. `values` has a column per topic, a row per word, and a last row of zeros for unseen words."""
+
+    rule: WordRule
+    topics: tuple[str, ...]
+    vocabulary: Mapping[str, int]
+    values: Floats
+    log_prior_odds: Floats
+
+    def rows(self, text: str) -> list[int]:
+        """The row of `values` for each word of the text."""
+        return [self.vocabulary.get(word, -1) for word in _WORD[self.rule].findall(text.lower())]
+
+    def stream(self, text: str, topic: str) -> Iterator[float]:
+        """The evidence of each word in turn. Words that are not asked for are never looked up."""
+        column = self.values[:, self._column(topic)]
+        return (float(column[self.vocabulary.get(word[0], -1)]) for word in _WORD[self.rule].finditer(text.lower()))
+
+    def prior(self, topic: str) -> float:
+        """The log odds that a training text is about the topic."""
+        return float(self.log_prior_odds[self._column(topic)])
+
+    def _column(self, topic: str) -> int:
+        if topic not in self.topics:
+            raise UserError(f"No evidence was learned for the topic {topic!r}. Train on texts with and without it.")
+        return self.topics.index(topic)
+
+
+def learn_evidence(
+    training: Sequence[Labelled], settings: EvidenceSettings = _PAPER, topics: Collection[str] | None = None
+) -> Lexicon:
+    """ln(p(word | topic) / p(word | not topic)), with both probabilities raised to at least `settings.floor`.
+
+    Of `topics` (by default, all), it keeps those that some of the texts are about and some are not.
+    """
+    wanted = sorted({topic for _, about in training for topic in about} if topics is None else set(topics))
+    about = np.array([[topic in labels for topic in wanted] for _, labels in training], dtype=bool)
+    about = about.reshape(len(training), len(wanted))
+    learnable = about.any(axis=0) & ~about.all(axis=0)
+    about = about[:, learnable]
+    vocabulary, counts = _count_words((text for text, _ in training), settings.words)
+    inside, outside = (_probabilities(counts.T @ side.astype(float), settings.floor) for side in (about, ~about))
+    return Lexicon(
+        rule=settings.words,
+        topics=tuple(topic for topic, kept in zip(wanted, learnable, strict=True) if kept),
+        vocabulary=vocabulary,
+        values=np.vstack([np.log(inside / outside), np.zeros(about.shape[1])]),
+        log_prior_odds=np.log(about.sum(axis=0) / (~about).sum(axis=0)),
+    )
+
+
+def _count_words(texts: Iterable[str], rule: WordRule) -> tuple[dict[str, int], sparse.csr_array]:
+    vocabulary: dict[str, int] = {}
+    columns: list[int] = []
+    ends = [0]
+    for text in texts:
+        columns += [vocabulary.setdefault(word, len(vocabulary)) for word in _WORD[rule].findall(text.lower())]
+        ends.append(len(columns))
+    return vocabulary, sparse.csr_array((np.ones(len(columns)), columns, ends), shape=(len(ends) - 1, len(vocabulary)))
+
+
+def _probabilities(counts: Floats, floor: float) -> Floats:
+    return np.asarray(np.maximum(counts / np.maximum(counts.sum(axis=0), 1), floor))
+
+
+def evidence_by_position(streams: Iterable[Floats]) -> pd.DataFrame:
+    """The mean absolute `evidence` and the number of `words` in each twentieth of a text (the paper's figure 1).
+
+    `position` is the middle of the twentieth, from 0 to 1.
+    """
+    totals, words = np.zeros(POSITION_BINS), np.zeros(POSITION_BINS, dtype=int)
+    for stream in streams:
+        bins = ((np.arange(len(stream)) + 0.5) / max(len(stream), 1) * POSITION_BINS).astype(int)
+        totals += np.bincount(bins, np.abs(stream), POSITION_BINS)
+        words += np.bincount(bins, minlength=POSITION_BINS)
+    seen = np.flatnonzero(words)
+    return pd.DataFrame(
+        {"position": (seen + 0.5) / POSITION_BINS, "evidence": totals[seen] / words[seen], "words": words[seen]}
+    )

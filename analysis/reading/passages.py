@@ -1,0 +1,107 @@
+"""What `models.decide` would answer at any pair of thresholds, looked up rather than simulated.
+
+The word at which a text first exceeds the yes threshold does not depend on the no threshold, nor the other way round.
+So n first-passage times for each side settle all n × n pairs: the earlier side wins.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from crowdtrial.analysis.reading.evidence import Floats
+from crowdtrial.analysis.reading.models import Model, balance_confidence
+
+Ints = NDArray[np.int32]
+Bools = NDArray[np.bool_]
+Index = int | NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Side:
+    """A row per threshold and a column per stream: when this side passes it, and both totals at that word.
+
+    A side that never passes has the time of the stream's length plus one, and the totals at its end.
+    """
+
+    time: Ints
+    pro: Floats
+    con: Floats
+
+    def take(self, streams: NDArray[np.intp]) -> "Side":
+        return Side(*(values.take(streams, axis=1) for values in (self.time, self.pro, self.con)))
+
+
+@dataclass(frozen=True)
+class Passages:
+    """A stream is one text read for one topic. Thresholds are given as indexes into `levels`.
+
+    Two arrays of indexes give a row for each pair and a column for each stream.
+    """
+
+    model: Model
+    levels: Floats
+    yes: Side
+    no: Side
+    length: Ints
+    forced_yes: Bools
+
+    @classmethod
+    def of(cls, texts: Iterable[tuple[Floats, ArrayLike]], model: Model, levels: Floats) -> Self:
+        """Each text is its evidence (a row per word, a column per topic) and those topics' log prior odds."""
+        yes, no, length, forced_yes = [], [], [], []
+        for evidence, prior in texts:
+            pro, con = _totals(evidence, prior, model)
+            yes.append(_side(pro, pro, con, levels))
+            no.append(_side(con, pro, con, levels))
+            length.append(np.full(evidence.shape[1], len(evidence), dtype=np.int32))
+            forced_yes.append(pro[-1] > con[-1])
+        return cls(model, levels, _join(yes), _join(no), np.concatenate(length), np.concatenate(forced_yes))
+
+    def take(self, streams: NDArray[np.intp]) -> "Passages":
+        yes, no = self.yes.take(streams), self.no.take(streams)
+        return Passages(self.model, self.levels, yes, no, self.length[streams], self.forced_yes[streams])
+
+    def decisions(self, yes: Index, no: Index) -> Bools:
+        return np.asarray(self.yes.time[yes] < self.no.time[no] + self.forced_yes)
+
+    def words_read(self, yes: Index, no: Index) -> Ints:
+        return np.asarray(np.minimum(np.minimum(self.yes.time[yes], self.no.time[no]), self.length))
+
+    def balance(self, yes: Index, no: Index) -> Floats:
+        """Totals only grow in the accumulator, so each has its smaller value at the earlier passage."""
+        pro = np.minimum(self.yes.pro[yes], self.no.pro[no])
+        con = np.minimum(self.yes.con[yes], self.no.con[no])
+        return balance_confidence(pro, con, self.levels[yes, None], self.levels[no, None])
+
+    def first_yes(self) -> NDArray[np.intp]:
+        """For each yes threshold and stream, the index of the lowest no threshold at which the answer is yes.
+
+        Raising the no threshold can only turn a no into a yes. `len(levels)` stands for never.
+        """
+        columns = zip(self.no.time.T + self.forced_yes[:, None], self.yes.time.T, strict=True)
+        return np.column_stack([np.searchsorted(no, yes, side="right") for no, yes in columns])
+
+
+def _totals(evidence: Floats, prior: ArrayLike, model: Model) -> tuple[Floats, Floats]:
+    """The totals for and against after 0, 1, 2, ... words."""
+    if model is Model.RANDOM_WALK:
+        state = np.vstack([np.broadcast_to(prior, evidence.shape[1]), evidence]).cumsum(axis=0)
+        return state, -state
+    padded = np.vstack([np.zeros(evidence.shape[1]), evidence])
+    return np.maximum(padded, 0).cumsum(axis=0), np.maximum(-padded, 0).cumsum(axis=0)
+
+
+def _side(own: Floats, pro: Floats, con: Floats, levels: Floats) -> Side:
+    peak = np.maximum.accumulate(own[1:], axis=0)
+    time = 1 + (peak <= levels[:, None, None]).sum(axis=1, dtype=np.int32)
+    last = np.minimum(time, len(peak))
+    return Side(time, np.take_along_axis(pro, last, axis=0), np.take_along_axis(con, last, axis=0))
+
+
+def _join(sides: Sequence[Side]) -> Side:
+    return Side(
+        np.hstack([s.time for s in sides]), np.hstack([s.pro for s in sides]), np.hstack([s.con for s in sides])
+    )

@@ -1,0 +1,89 @@
+"""The study file of a reading study."""
+
+from collections import Counter
+from enum import StrEnum
+from typing import Literal, Self
+
+from pydantic import ConfigDict, Field, NonNegativeFloat, model_validator
+
+from crowdtrial.config.section import Section
+from crowdtrial.config.study import Condition, Study, TaskSettings
+
+MAX_ITEMS = 500
+
+
+class WordRule(StrEnum):
+    SPACES = "spaces"
+    LETTERS = "letters"
+
+
+class EvidenceSettings(Section):
+    """How the evidence of a word for a topic is learned from the training documents."""
+
+    words: WordRule = WordRule.SPACES
+    """What a word is, after lower-casing: whatever stands between `spaces`, as in the paper, or a run of `letters`."""
+    titles: bool = True
+    """Count the words of a document's title as well as those of its body."""
+    floor: float = Field(1e-6, gt=0, lt=1)
+    """The least probability that a word can have. It keeps the evidence finite when a count is zero."""
+
+
+class Item(Section):
+    """One document, and the topic that participants are asked about."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+    id: str = Field(min_length=1)
+    """The document's ID in the corpus. In Reuters-21578 it is NEWID."""
+    topic: str = Field(min_length=1)
+    """The topic, as the corpus labels it. `corpus.classes` gives the wording that participants see."""
+    type: str = Field("all", min_length=1)
+    """The group that the report puts this item in. Participants never see it."""
+
+    @property
+    def name(self) -> str:
+        """The `item` column of the tables."""
+        return f"{self.id}:{self.topic}"
+
+
+class ReadingSettings(TaskSettings):
+    """People decide whether a document is about a topic while it appears word by word."""
+
+    kind: Literal["reading"] = "reading"
+    """The kind of task."""
+    words_per_second: float = Field(1, ge=0.1, le=20)
+    """The rate at which words appear."""
+    question: str = Field("Is this document about {topic}?", pattern=r"\{topic\}")
+    """What participants are asked. `{topic}` stands for the topic."""
+    typical_minutes: float | None = Field(None, gt=0)
+    """How long the documents take most people, for the hourly rate. By default, the time limit."""
+    items: tuple[Item, ...] = Field((), max_length=MAX_ITEMS)
+    """The documents that everyone reads, each participant in another seeded order."""
+    items_file: str | None = None
+    """A CSV file in the study folder with the columns `id`, `topic` and optionally `type`. It replaces `items`."""
+    evidence: EvidenceSettings = EvidenceSettings()
+
+    @model_validator(mode="after")
+    def _items_are_given_once(self) -> Self:
+        if not self.items and not self.items_file:
+            raise ValueError("list the documents to read in `items`, or name a table of them in `items_file`")
+        for name, count in Counter(item.name for item in self.items).items():
+            if count > 1:
+                raise ValueError(f"the item {name} is listed twice; keep one")
+        return self
+
+    @property
+    def expected_minutes(self) -> float:
+        return min(self.typical_minutes or self.minutes, self.minutes) + self.tutorial_minutes
+
+
+class ReadingCondition(Condition):
+    """Conditions differ only in their instructions."""
+
+    simulated_thresholds: tuple[NonNegativeFloat, NonNegativeFloat] = (25, 50)
+    """The yes and no thresholds of this condition's simulated readers, who are noisy accumulators."""
+
+
+class ReadingStudy(Study):
+    task: ReadingSettings
+    conditions: tuple[ReadingCondition, ...] = Field(min_length=1)
