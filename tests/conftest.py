@@ -5,6 +5,8 @@ import socket
 
 import pytest
 
+from tests.support.databases import postgres_database
+
 
 @pytest.fixture(autouse=True, scope="session")
 def isolated_environment(tmp_path_factory):
@@ -35,3 +37,14 @@ def _loopback_only(getaddrinfo):
         return getaddrinfo(host, *args, **kwargs)
 
     return guarded
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_database(request, monkeypatch):
+    """Runs a test twice: a study that it opens is in its folder's SQLite file, then in an empty PostgreSQL database."""
+    if request.param == "sqlite":
+        yield request.param
+        return
+    with postgres_database() as url:
+        monkeypatch.setenv("CROWDTRIAL_DATABASE_URL", url)
+        yield request.param
