@@ -1,0 +1,60 @@
+"""Where each marketplace lives, and the values that a study derives from its secret."""
+
+import hmac
+from urllib.parse import urlencode, urlsplit
+
+from crowdtrial.config.modes import Mode
+
+MTURK_API = {
+    Mode.SANDBOX: "https://mturk-requester-sandbox.us-east-1.amazonaws.com",
+    Mode.LIVE: "https://mturk-requester.us-east-1.amazonaws.com",
+}
+MTURK_SITES = {
+    Mode.SANDBOX: ("https://workersandbox.mturk.com",),
+    Mode.LIVE: ("https://www.mturk.com", "https://worker.mturk.com"),
+}
+"""The origins of the workers' pages. The first takes submissions."""
+MTURK_SUBMIT_PATH = "/mturk/externalSubmit"
+MTURK_PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
+MTURK_ID = r"[A-Z0-9]{1,64}"
+MTURK_WORKER = r"A[A-Z0-9]{1,63}"
+
+PROLIFIC_API = "https://api.prolific.com"
+PROLIFIC_SITE = "https://app.prolific.com"
+PROLIFIC_COMPLETE_PATH = "/submissions/complete"
+PROLIFIC_ID = r"[0-9a-f]{24}"
+PROLIFIC_PARAMETERS = ("PROLIFIC_PID", "SESSION_ID", "STUDY_ID")
+
+
+def derive(secret: str, purpose: str, length: int) -> str:
+    """Hex digits that only the holder of the study's secret can compute."""
+    return hmac.new(secret.encode(), purpose.encode(), "sha256").hexdigest()[:length]
+
+
+def completion_code(secret: str) -> str:
+    """What everyone who finishes hands in on Prolific."""
+    return "C" + derive(secret, "prolific completion", 7).upper()
+
+
+def return_code(secret: str) -> str:
+    """What those who decline or are turned away hand in on Prolific, which then asks them to return their place."""
+    return "R" + derive(secret, "prolific return", 7).upper()
+
+
+def single_use_pass(secret: str, batch: str, number: int) -> str:
+    return f"{batch}-{number}-{derive(secret, f'link {batch} {number}', 20)}"
+
+
+def origin(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+def is_loopback(url: str) -> bool:
+    parts = urlsplit(url)
+    return parts.scheme in ("http", "https") and parts.hostname in ("127.0.0.1", "localhost", "::1")
+
+
+def with_query(url: str, query: dict[str, str]) -> str:
+    """`url` with more parameters; its own stay as they are."""
+    return f"{url}{'&' if '?' in url else '?'}{urlencode(query)}"

@@ -1,0 +1,241 @@
+"""What every marketplace offers. `hits.connect.open_marketplace` opens one.
+
+Amounts are integer cents and times are epoch seconds. A *batch* is a HIT, a Prolific study or a set of links.
+
+Every method is safe to call again after any error or a crash, because it first looks at what already happened. The
+one exception is `send_bonus` where `Traits.bonus_is_repeatable` is false. No error message holds a worker's ID.
+"""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Protocol
+
+from crowdtrial.config.errors import UserError
+
+MTURK_CLOSURE = (
+    "Amazon closed MTurk to new customers on 2026-07-30 and announced its permanent closure for 2026-09-30. "
+    'To recruit elsewhere, set recruitment.marketplace to "prolific" or "link".'
+)
+KEY_PATTERN = r"[A-Za-z0-9_.:-]{1,64}"
+"""What a batch's key and a bonus's token look like. They need only be unique within one study and mode."""
+
+
+class MarketplaceError(UserError):
+    """A call did not succeed. Always one of the three kinds below."""
+
+
+class Refused(MarketplaceError):
+    """The call certainly had no effect, and will be refused again until something changes (funds, settings)."""
+
+
+class NotYet(MarketplaceError):
+    """The call certainly published and paid nothing, and may work later.
+
+    The work is not submitted yet, the marketplace is throttling or cannot be reached, or a read or a preparatory
+    step failed.
+    """
+
+
+class OutcomeUnknown(MarketplaceError):
+    """A write was sent and no clear answer came back. It may or may not have taken effect."""
+
+
+@dataclass(frozen=True)
+class Traits:
+    """How marketplaces differ, so that callers need not ask which one they have."""
+
+    name: str
+    """For messages: `MTurk`, `Prolific` or `link`."""
+    largest_batch: int | None
+    """The most places in a batch, at `publish` or after `set_places`. None: keep one batch and let it grow."""
+    code_is_personal: bool
+    """Whether `Submission.code` is the trial's own code. On Prolific everyone has the same, so match by IDs."""
+    bonus_needs_submission: bool
+    """True on MTurk, where others are paid by `publish_compensation`. Elsewhere anyone who arrived can get a bonus."""
+    bonus_is_repeatable: bool
+    """Whether `send_bonus` pays a token at most once, however often and late it is called. False on Prolific."""
+    moves_money: bool
+    """False for the link, whose approvals and bonuses are only a record of what the researcher has to pay."""
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    """The AWS account and identity, or the Prolific workspace."""
+    currency: str
+    balance_cents: int | None
+    """Available now, after what open batches hold. None for the link."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What workers are told. Texts are plain text."""
+
+    title: str
+    description: str
+    reward_cents: int
+    minutes: float
+    """How long taking part is expected to last."""
+    entry_url: str
+    """`<public_url>/join`. HTTPS, or in rehearsal HTTP on loopback."""
+    content_warning: str = ""
+
+    @property
+    def allowed_minutes(self) -> int:
+        """How long a worker may hold a place. Above Prolific's minimum, 2 + 2t + 2√t, for every t."""
+        return max(60, 3 * math.ceil(self.minutes))
+
+
+class BatchState(StrEnum):
+    DRAFT = "draft"
+    """Created but not on offer. `publish` with the same key finishes the job; `delete` drops it."""
+    OPEN = "open"
+    """On offer, or merely full: a place that is returned or added can be taken."""
+    PAUSED = "paused"
+    CLOSED = "closed"
+    """Stopped or expired (on Prolific also: every place submitted). Those who hold a place can still submit."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    id: str
+    """The marketplace's ID, which is `Arrival.batch` and `Submission.batch`."""
+    key: str
+    state: BatchState
+    reward_cents: int
+    places: int
+    open_places: int
+    """Places that someone could take now; 0 unless the batch is open."""
+    working: int
+    """Places held by people who have not submitted. Always 0 for the link, which does not see them."""
+    links: tuple[str, ...] = ()
+    """For the link only: the open link, or one single-use link per place."""
+
+
+class Status(StrEnum):
+    """MTurk and the link list only submitted, approved and rejected work."""
+
+    WORKING = "working"
+    SUBMITTED = "submitted"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    RETURNED = "returned"
+    TIMED_OUT = "timed_out"
+    OTHER = "other"
+    """Screened out, partly approved, or a status that is new to us. It is for the researcher to look at."""
+
+
+@dataclass(frozen=True)
+class Submission:
+    """The marketplace's word on one place. MTurk reissues assignment IDs, so match on worker *and* assignment."""
+
+    worker: str = field(repr=False)
+    assignment: str
+    batch: str
+    status: Status
+    code: str = field(default="", repr=False)
+    """As the worker entered it."""
+    accepted_at: float | None = None
+    submitted_at: float | None = None
+
+
+@dataclass(frozen=True)
+class Bonus:
+    token: str
+    """Derived from the ledger's intent, never from the clock. It must match `KEY_PATTERN`; MTurk's workers see it."""
+    worker: str = field(repr=False)
+    assignment: str
+    batch: str
+    cents: int
+    reason: str
+    """Shown to the worker on MTurk."""
+
+
+@dataclass(frozen=True)
+class PaidBonus:
+    cents: int
+    token: str | None
+    """None on Prolific, which records only amounts, and for a bonus that was paid by hand."""
+
+
+class Marketplace(Protocol):
+    """One study's view of one marketplace in one mode. Its fees are `hits.money.fees_for(settings)`."""
+
+    @property
+    def traits(self) -> Traits: ...
+
+    def account(self) -> Account:
+        """Also the test of credentials and endpoint."""
+
+    def publish(self, key: str, offer: Offer, places: int) -> Batch:
+        """Puts a batch on offer, unless one with this key exists: that one is returned, and published if a draft."""
+
+    def publish_compensation(self, key: str, workers: Collection[str], reward_cents: int, message: str) -> Batch:
+        """Like `publish`: a one-click HIT with a place for each of `workers`, whom MTurk e-mails, and nobody else.
+
+        It needs no trial server. Its submissions are approved, and can get bonuses, like any others. At most
+        `largest_batch` workers. Refused unless `Traits.bonus_needs_submission`.
+        """
+
+    def batches(self) -> list[Batch]:
+        """All of this study's batches. After a lost reply, look for the key here. Deleted ones are left out."""
+
+    def batch(self, batch_id: str) -> Batch: ...
+
+    def set_places(self, batch_id: str, total: int) -> Batch:
+        """Raises the batch to `total` places; with as many already, does nothing.
+
+        On Prolific and the link this reopens a closed batch. On MTurk it is refused: publish another.
+        """
+
+    def pause(self, batch_id: str) -> None:
+        """Takes the batch off offer until `resume`. On MTurk this is `close`."""
+
+    def resume(self, batch_id: str) -> None:
+        """Puts a paused batch back on offer. Refused for a closed one."""
+
+    def close(self, batch_id: str) -> None:
+        """Ends recruitment at once. People who are working can finish."""
+
+    def delete(self, batch_id: str) -> None:
+        """Removes a draft, or a closed HIT whose work is all decided (else `NotYet`). Pay its bonuses first.
+
+        A published Prolific study and a set of links cannot be removed, and are left as they are.
+        """
+
+    def submissions(self, batch_id: str) -> list[Submission]:
+        """Every page of them."""
+
+    def approve(self, submission: Submission) -> None:
+        """Pays the reward, once. Reverses a rejection. `NotYet` while the worker has not submitted."""
+
+    def reject(self, submission: Submission, reason: str) -> None:
+        """The worker sees `reason`. Prolific wants 100 characters or more; MTurk takes at most 1,024."""
+
+    def request_return(self, submission: Submission, reason: str) -> None:
+        """Asks the participant to give the place back. Refused except on Prolific."""
+
+    def prepare_bonus(self, bonus: Bonus) -> str:
+        """Does all that can be done without paying, and returns the ticket for `send_bonus`.
+
+        Never `OutcomeUnknown`. Write "sending" to the ledger between the two calls.
+        """
+
+    def send_bonus(self, bonus: Bonus, ticket: str) -> None:
+        """Pays. `NotYet` on MTurk until the worker's submission is listed.
+
+        Unless `Traits.bonus_is_repeatable`, **each call pays again**: after `OutcomeUnknown` or a crash, settle it
+        from `bonuses` or by the researcher's decision.
+        """
+
+    def bonuses(self, batch_id: str, assignment: str) -> list[PaidBonus]:
+        """The marketplace's record. Prolific's lags by minutes, so a missing bonus there proves nothing."""
+
+    def bar(self, workers: Collection[str]) -> None:
+        """Silently keeps workers out of this study's batches, present and future, except for compensation.
+
+        IDs of another marketplace's form are skipped. This only spares people a wasted visit: it takes effect after
+        an unknown delay, if at all, and the trial server has the last word.
+        """

@@ -1,0 +1,1 @@
+"""Local stand-ins for the marketplaces, for rehearsals and tests."""

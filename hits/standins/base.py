@@ -1,0 +1,113 @@
+"""What all stand-ins share: the face that simulated workers use, the ground truth, and serving on loopback."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+from crowdtrial.hits.addresses import origin
+from crowdtrial.hits.standins.loopback import serve
+from crowdtrial.hits.standins.wire import Call, Hook, Reply, Request
+
+UNSERVED_URL = "http://stand-in.invalid"
+OPENING_BALANCE_CENTS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Place:
+    """A place that a worker has accepted."""
+
+    worker: str
+    assignment: str
+    batch: str
+    url: str | None
+    """The trial server's entry URL with the marketplace's parameters. None in a compensation HIT: just hand in."""
+
+
+@dataclass(frozen=True)
+class Payment:
+    kind: Literal["reward", "bonus"]
+    worker: str
+    assignment: str
+    cents: int
+    fee_cents: int
+
+
+@dataclass(frozen=True)
+class TrueBatch:
+    id: str
+    key: str
+    places: int
+    published: bool
+    """False for a draft. Closed and deleted batches were published."""
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What really happened, whatever any client was told."""
+
+    batches: tuple[TrueBatch, ...]
+    payments: tuple[Payment, ...]
+    """Including Prolific bonuses that its records do not show yet."""
+
+    @property
+    def charged_cents(self) -> int:
+        return sum(payment.cents + payment.fee_cents for payment in self.payments)
+
+
+class WorkerRefused(Exception):
+    """The marketplace does not let the worker do that, for example hand in a place whose time ran out."""
+
+
+class StandIn(ABC):
+    """A marketplace whose state is a file, so that several processes can each run one and agree."""
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self.clock = clock
+        self.url = UNSERVED_URL
+        """The `standin_url` for `hits.arrival`. A loopback address while `serving`."""
+        self.hook: Hook | None = None
+        self.trial_url: str | None = None
+        """If set, workers are sent to this server, whichever one the batch was published with."""
+
+    @abstractmethod
+    def worker_id(self, number: int) -> str:
+        """An ID of this marketplace's form for simulated worker `number`."""
+
+    @abstractmethod
+    def accept(self, worker: str, batch: str | None = None) -> Place | None:
+        """Takes a place in `batch`, or in the oldest batch that has one for this worker. None if there is none."""
+
+    @abstractmethod
+    def hand_in(self, place: Place, code: str) -> None:
+        """Submits the trial's confirmation code. On Prolific, follows the completion link instead."""
+
+    @abstractmethod
+    def give_back(self, place: Place) -> None:
+        """Returns the place. One that is neither handed in nor returned lapses when its time runs out."""
+
+    @abstractmethod
+    def truth(self) -> Truth: ...
+
+    @abstractmethod
+    def respond(self, request: Request) -> Reply:
+        """Answers a call of the API or a request for a worker's page."""
+
+    @contextmanager
+    def serving(self, port: int = 0) -> Iterator[Self]:
+        """Serves the API and the worker's pages at `self.url` from a thread. Port 0 is any free port."""
+        with serve(self.respond, port) as self.url:
+            try:
+                yield self
+            finally:
+                self.url = UNSERVED_URL
+
+    def _through_hook(self, call: Call, deliver: Callable[[], Reply]) -> Reply:
+        return self.hook(call, deliver) if self.hook else deliver()
+
+    def _entry(self, url: str) -> str:
+        if self.trial_url is None:
+            return url
+        return origin(self.trial_url) + urlsplit(url)._replace(scheme="", netloc="").geturl()
