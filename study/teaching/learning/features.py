@@ -18,7 +18,7 @@ from scipy.sparse import csr_array
 from crowdtrial.config.cache import cache_folder
 from crowdtrial.config.errors import UserError
 
-_FORMAT = 1  # Raise this with any change to the tokeniser or to what the cache holds.
+_FORMAT = 2  # Raise this with any change to the tokeniser or to what the cache holds.
 _TAG = r"<[^>\n]*(>?)"  # Matching unclosed tags too keeps a line full of `<` from taking quadratic time.
 _WORD = r"[^\W\d_]{2,}"
 _CSR = ("data", "indices", "indptr")
@@ -59,7 +59,7 @@ def vectorise(pool: Sequence[str], test: Sequence[str]) -> Features:
 
 
 def _letter_runs(text: str) -> list[str]:
-    untagged = re.sub(_TAG, lambda tag: " " if tag[1] else tag[0], text)
+    untagged = re.sub(_TAG, lambda tag: "" if tag[1] else tag[0], text)
     return re.findall(_WORD, unicodedata.normalize("NFC", untagged).lower())
 
 

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from crowdtrial.study.teaching.learning.protocol import Integers
 
-_FIRST_BAND = 1024
+_FIRST_BAND = 2048
 _UNITS_PER_NAT = 2**30
 
 
@@ -44,32 +44,51 @@ class GainRanker:
         sizes = np.bincount(assigned, minlength=self._n_classes).tolist()
         # Each class counts in its own bits of an integer, so that one product counts for several classes.
         bits = int(self._n).bit_length()
-        lanes, slots = np.divmod(np.arange(self._n_classes), 63 // bits)
-        packed = [np.where(lanes == lane, 1 << (slots * bits), 0)[assigned] for lane in range(lanes[-1] + 1)]
-        gains = [np.empty(0, dtype=np.int64)] * self._n_classes
-        words = list(gains)
+        per_lane = 63 // bits
+        lanes = np.zeros((-(-self._n_classes // per_lane), self._n_classes), dtype=np.int64)
+        for label in range(self._n_classes):
+            lanes[label // per_lane, label] = 1 << (label % per_lane * bits)
+        packed = lanes.take(assigned, axis=1)
+        lists = [_Shortlist(count) for _ in sizes]
         for band in self._bands:
-            searching = [
-                label
-                for label, size in enumerate(sizes)
-                if len(gains[label]) < count or gains[label][-1] < self._bound(int(band.frequencies[0]), size)
-            ]
-            sums = {lane: band.presence @ packed[lane] for lane in set(lanes[searching])}
+            commonest = int(band.frequencies[0])
+            searching = [c for c, size in enumerate(sizes) if self._bound(commonest, size) > lists[c].to_beat]
+            if not searching:
+                break
+            sums = {lane: band.presence @ packed[lane] for lane in {label // per_lane for label in searching}}
+            margins = self._t[band.frequencies] + self._t[self._n - band.frequencies]
             for label in searching:
-                inside = (sums[lanes[label]] >> (slots[label] * bits)) & ((1 << bits) - 1)
-                gain = np.concatenate([gains[label], self._gain(inside, band.frequencies, sizes[label])])
-                word = np.concatenate([words[label], band.start + np.arange(len(inside))])
-                order = np.argsort(-gain, kind="stable")[:count]
-                gains[label], words[label] = gain[order], word[order]
-        return np.array(words)
+                inside = (sums[label // per_lane] >> (label % per_lane * bits)) & ((1 << bits) - 1)
+                gains = self._split(sizes[label])[inside] + self._split(self._n - sizes[label])[band.frequencies - inside]
+                lists[label].offer(band.start, gains - margins)
+        return np.array([shortlist.words for shortlist in lists])
 
-    def _gain(self, inside: Integers, frequencies: Integers, size: int) -> Integers:
-        """Leaves out the terms that are the same for all words."""
-        t, outside = self._t, frequencies - inside
-        cells = t[inside] + t[outside] + t[size - inside] + t[self._n - size - outside]
-        return np.asarray(cells - t[frequencies] - t[self._n - frequencies])
+    def _split(self, size: int) -> Integers:
+        """t(n) + t(size - n), for each n up to `size`."""
+        return np.asarray(self._t[: size + 1] + self._t[size::-1])
 
     def _bound(self, frequency: int, size: int) -> int:
         """Gain is convex in the table, so a word this rare does best when it is only inside or only outside."""
-        inside, outside = min(frequency, size), min(frequency, self._n - size)
-        return int(self._gain(np.array([inside, 0]), np.array([inside, outside]), size).max())
+        t, n = self._t.item, self._n
+        sides = ((side, min(frequency, side)) for side in (size, n - size))
+        return int(max(t(side - held) + t(n - side) - t(n - held) for side, held in sides))
+
+
+class _Shortlist:
+    """The best words so far, best first. Gains leave out the terms that are the same for all words."""
+
+    def __init__(self, length: int) -> None:
+        self._length = length
+        self._gains = np.empty(0, dtype=np.int64)
+        self.words = np.empty(0, dtype=np.int64)
+        self.to_beat = int(np.iinfo(np.int64).min)
+
+    def offer(self, start: int, gains: Integers) -> None:
+        better = np.flatnonzero(gains > self.to_beat)
+        if len(better) > self._length:
+            better = np.flatnonzero(gains >= np.partition(gains[better], -self._length)[-self._length])
+        merged = np.concatenate([self._gains, gains[better]])
+        order = np.argsort(-merged, kind="stable")[: self._length]
+        self._gains, self.words = merged[order], np.concatenate([self.words, start + better])[order]
+        if len(order) == self._length:
+            self.to_beat = int(self._gains[-1])
