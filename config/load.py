@@ -11,12 +11,13 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.reading import ReadingStudy
 from crowdtrial.config.study import Study
 from crowdtrial.config.teaching import TeachingStudy
 
 STUDY_FILE = "study.toml"
 MAX_BYTES = 1_000_000
-KINDS: dict[str, type[Study]] = {"teaching": TeachingStudy}
+KINDS: dict[str, type[Study]] = {"teaching": TeachingStudy, "reading": ReadingStudy}
 
 
 def load_study(folder: Path) -> Study:

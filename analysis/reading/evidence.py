@@ -40,6 +40,11 @@ class Lexicon:
         column = self.values[:, self._column(topic)]
         return (float(column[self.vocabulary.get(word[0], -1)]) for word in _WORD[self.rule].finditer(text.lower()))
 
+    def strengths(self, texts: Iterable[str]) -> Iterator[Floats]:
+        """For each text, each word's absolute evidence, averaged over the topics."""
+        strength = np.abs(self.values).mean(axis=1)
+        return (strength[self.rows(text)] for text in texts)
+
     def prior(self, topic: str) -> float:
         """The log odds that a training text is about the topic."""
         return float(self.log_prior_odds[self._column(topic)])

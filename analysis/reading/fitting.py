@@ -1,0 +1,146 @@
+"""Thresholds that account for readers: decisions first, then words read (Lee and Corlett 2003, section 5.1)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from crowdtrial.analysis.reading.evidence import Floats
+from crowdtrial.analysis.reading.models import Model, Thresholds, speed_confidence
+from crowdtrial.analysis.reading.passages import Bools, Passages
+
+GRID_STEP = 0.25
+GRID_MAX = 500
+FOLDS = 5
+MIN_DOCUMENTS = 4
+"""With fewer, a correlation has no Fisher interval."""
+_Z_95 = 1.959964
+_CHUNK_VALUES = 100_000
+
+Cells = NDArray[np.intp]
+
+
+def paper_grid() -> Floats:
+    return np.arange(round(GRID_MAX / GRID_STEP) + 1) * GRID_STEP
+
+
+@dataclass(frozen=True)
+class Observed:
+    """For each stream of a `Passages`: the readers' decision, words read and confidence."""
+
+    yes: Bools
+    words_read: Floats
+    confidence: Floats
+
+    def take(self, streams: Cells) -> "Observed":
+        return Observed(self.yes[streams], self.words_read[streams], self.confidence[streams])
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The decision region: every pair of thresholds that reproduces `matched` decisions, the most that any does.
+
+    `yes` and `no` index `passages.levels`, with an entry for each pair of the region. `words_r` is the pair's
+    correlation with the words read, NaN where either does not vary.
+    """
+
+    passages: Passages
+    observed: Observed
+    matched: int
+    yes: Cells
+    no: Cells
+    words_r: Floats
+
+    @property
+    def best(self) -> int:
+        """The pair with the highest correlation; of several, the middle one in the grid's order."""
+        r = np.nan_to_num(self.words_r, nan=-2)
+        tied = np.flatnonzero(r >= r.max() - 1e-12)
+        return int(tied[len(tied) // 2])
+
+    @property
+    def thresholds(self) -> Thresholds:
+        levels, best = self.passages.levels, self.best
+        return Thresholds(float(levels[self.yes[best]]), float(levels[self.no[best]]))
+
+    @property
+    def close(self) -> Bools:
+        """The close region: the pairs whose correlation lies within the Fisher 95% interval of the best."""
+        best, documents = self.words_r[self.best], len(self.observed.yes)
+        if np.isnan(best) or documents < MIN_DOCUMENTS:
+            return np.ones(len(self.yes), dtype=bool)
+        z = np.arctanh(np.clip(best, -1 + 1e-9, 1 - 1e-9)) - _Z_95 / np.sqrt(documents - 3)
+        return np.asarray(self.words_r >= min(np.tanh(z), best - 1e-12))
+
+    def at(self, thresholds: Thresholds) -> Bools:
+        """Which pair of the decision region, if any, is the grid's nearest to these thresholds."""
+        yes, no = (np.abs(self.passages.levels - value).argmin() for value in (thresholds.yes, thresholds.no))
+        return np.asarray((self.yes == yes) & (self.no == no))
+
+    def confidence_r(self, pairs: slice = slice(None)) -> tuple[Floats, Floats]:
+        """The correlations of the readers' confidence with the balance of evidence, and with the words-read measure."""
+        passages, yes, no, rated = self.passages, self.yes[pairs], self.no[pairs], self.observed.confidence
+        speed = _correlate(lambda i, j: speed_confidence(passages.words_read(i, j)), yes, no, rated)
+        if passages.model is Model.RANDOM_WALK:
+            return np.full(len(yes), np.nan), speed
+        return _correlate(passages.balance, yes, no, rated), speed
+
+
+@dataclass(frozen=True)
+class Validation:
+    """How well thresholds fitted to the other folds predict each document."""
+
+    matched: int
+    words_r: float
+    balance_r: float
+    speed_r: float
+
+
+def fit_thresholds(passages: Passages, observed: Observed) -> Fit:
+    matches = _matches(passages, observed.yes)
+    matched = matches.max()
+    yes, no = np.divmod(np.flatnonzero(matches == matched), len(passages.levels))
+    return Fit(passages, observed, int(matched), yes, no, _correlate(passages.words_read, yes, no, observed.words_read))
+
+
+def cross_validate(passages: Passages, observed: Observed) -> Validation:
+    """Every fifth document is held out in turn, and the correlations are over all the held-out predictions."""
+    streams = np.arange(len(observed.yes))
+    decisions, words, balance = np.empty((3, len(streams)))
+    for fold in range(min(FOLDS, len(streams))):
+        held, rest = streams[streams % FOLDS == fold], streams[streams % FOLDS != fold]
+        fit = fit_thresholds(passages.take(rest), observed.take(rest))
+        pair, unseen = (int(fit.yes[fit.best]), int(fit.no[fit.best])), passages.take(held)
+        decisions[held], words[held] = unseen.decisions(*pair), unseen.words_read(*pair)
+        balance[held] = unseen.balance(*pair) if passages.model is Model.ACCUMULATOR else np.nan
+    return Validation(
+        matched=int((decisions == observed.yes).sum()),
+        words_r=float(_pearson(words, observed.words_read)),
+        balance_r=float(_pearson(balance, observed.confidence)),
+        speed_r=float(_pearson(speed_confidence(words), observed.confidence)),
+    )
+
+
+def _matches(passages: Passages, yes: Bools) -> NDArray[np.int16]:
+    """How many decisions each pair reproduces. Along the no axis, the count changes only where an answer flips."""
+    size = len(passages.levels)
+    changes = np.zeros((size, size + 1), dtype=np.int16)
+    changes[:, 0] = np.count_nonzero(~yes)
+    for flips, wanted in zip(passages.first_yes().T, yes, strict=True):
+        changes[np.arange(size), flips] += 1 if wanted else -1
+    return changes[:, :size].cumsum(axis=1, dtype=np.int16)
+
+
+def _correlate(predict: Callable[[Cells, Cells], ArrayLike], yes: Cells, no: Cells, observed: Floats) -> Floats:
+    """A few thousand pairs at a time, so that a region of millions stays within the processor's cache."""
+    step = max(_CHUNK_VALUES // len(observed), 1)
+    chunks = (predict(yes[at : at + step], no[at : at + step]) for at in range(0, len(yes), step))
+    return np.concatenate([_pearson(chunk, observed) for chunk in chunks])
+
+
+def _pearson(rows: ArrayLike, observed: Floats) -> Floats:
+    x, y = np.array(rows, dtype=float), observed - observed.mean()
+    x -= x.mean(axis=-1, keepdims=True)
+    spread = np.sqrt(np.einsum("...i,...i", x, x) * (y @ y))
+    return np.asarray(np.divide(np.einsum("...i,i", x, y), spread, out=np.full_like(spread, np.nan), where=spread > 1e-9))
