@@ -49,9 +49,13 @@ class Trainer:
         """Whether labelling this word has any effect on the classifier."""
         return word in self._columns
 
+    def train(self, learner: str, labels: Labels) -> Model:
+        """The classifier that any learner, named in the study or not, makes of these labels."""
+        return (self._learners.get(learner) or find_learner(learner))(self.pool, self.lesson(labels))
+
     def accuracy(self, condition: TeachingCondition, labels: Labels) -> float:
         """The share of test documents that the condition's learner gets right from these labels."""
-        return self._accuracy(self._learners[condition.learner](self.pool, self.lesson(labels)))
+        return self._accuracy(self.train(condition.learner, labels))
 
     def round(
         self, condition: TeachingCondition, labels: Labels, avoid: Collection[str], rng: np.random.Generator

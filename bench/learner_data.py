@@ -1,0 +1,48 @@
+"""The corpora and the simulated participants' labels that the learner benchmarks run on."""
+
+import csv
+from collections import defaultdict
+from pathlib import Path
+
+from crowdtrial.config.presets import preset_study
+from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
+from crowdtrial.study.corpus.documents import Corpus
+from crowdtrial.study.corpus.load import load_corpus
+from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+ARCHIVES = {"science": "20news-bydate-sci.tar.gz", "movies": "review_polarity.tar.gz"}
+FULL = {
+    name: TeachingCondition(name=name, learner=name, word_queries=True, volunteering=True)
+    for name in ("supervised", "dualist", "balanced")
+}
+
+
+def study_of(task: str) -> TeachingStudy:
+    """The task's preset on the local copy of its corpus, with the full interface under each learner."""
+    study = preset_study(task)
+    assert isinstance(study, TeachingStudy)
+    corpus = study.corpus.model_copy(update={"path": str(SHARED / "data/corpora" / ARCHIVES[task])})
+    return study.model_copy(update={"corpus": corpus, "conditions": tuple(FULL.values())})
+
+
+def corpus_of(task: str) -> Corpus:
+    return load_corpus(study_of(task).corpus, Path())
+
+
+def reference_labels(task: str, condition: str = "dualist", part: float = 1) -> list[Labels]:
+    """What each complete trial of the reference study had labelled after this part of its actions."""
+    actions = defaultdict(list)
+    for row in _rows("actions.csv"):
+        actions[row["participant"]].append((row["action"], row["item"], row["label"]))
+    trials = [
+        actions[row["participant"]]
+        for row in _rows("participants.csv")
+        if (row["task"], row["condition"], row["status"]) == (task, condition, "complete")
+    ]
+    return [standing_labels(trial[: round(part * len(trial))]) for trial in trials]
+
+
+def _rows(name: str) -> list[dict[str, str]]:
+    with (SHARED / "reference/study" / name).open(newline="") as file:
+        return list(csv.DictReader(file))
