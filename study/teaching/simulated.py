@@ -1,0 +1,193 @@
+"""How a simulated participant teaches. The numbers here are assumptions, fitted to no study's results."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from crowdtrial.study.teaching.knowledge import Knowledge
+
+__all__ = ["Knowledge", "Move", "SimulatedTeacher", "Spam", "Traits"]
+
+NEVER_VOLUNTEER = 1 / 3
+SKIP_RATE = 0.02
+NOTICED_MISTAKES = 0.15
+TYPO_RATE = 0.03
+STRAY_CLICK_RATE = 0.005
+_LONGEST_READ_WORDS = 1500
+
+
+class Spam(StrEnum):
+    GUESSER = "guesser"
+    """Picks at random after a glance."""
+    RUSHER = "rusher"
+    """Picks at random, faster than anyone can read."""
+    ONE_BUTTON = "one-button"
+    """Gives everything the same class."""
+    IDLER = "idler"
+    """Picks at random, as slowly as someone who reads."""
+
+
+_SPAM_SECONDS = {Spam.GUESSER: 2.5, Spam.RUSHER: 0.5, Spam.ONE_BUTTON: 1.5, Spam.IDLER: 10.0}
+
+
+@dataclass(frozen=True)
+class Move:
+    """One action, `pause` seconds after the last. `document` is a position among the round's documents."""
+
+    pause: float
+    action: str
+    document: int | None = None
+    word: str | None = None
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Traits:
+    slowness: float
+    """Multiplies every duration."""
+    error_rate: float
+    attention: float
+    """The mean number of new words read in a column in a round."""
+    strictness: float
+    """The share of a word's documents that a class needs for an even chance of a click."""
+    appetite: float
+    """The mean number of words volunteered in a round."""
+    compliance: float
+    """The chance of following a coaching prompt."""
+    leaning: tuple[float, ...]
+    """How the attention to words is shared among the classes."""
+    spam: Spam | None
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator, n_classes: int, *, spammer: bool) -> "Traits":
+        return cls(
+            slowness=rng.lognormal(0, 0.35),
+            error_rate=rng.beta(2, 16),
+            attention=rng.lognormal(math.log(5), 0.6),
+            strictness=rng.normal(0.65, 0.05),
+            appetite=0.0 if rng.random() < NEVER_VOLUNTEER else rng.lognormal(math.log(0.7), 1.2),
+            compliance=rng.beta(2, 2),
+            leaning=tuple(rng.dirichlet([rng.lognormal(math.log(3), 0.8)] * n_classes).tolist()),
+            spam=list(Spam)[rng.integers(len(Spam))] if spammer else None,
+        )
+
+
+class SimulatedTeacher:
+    """One participant, who remembers the words met in earlier rounds. With `volunteering` they can type."""
+
+    def __init__(self, knowledge: Knowledge, rng: np.random.Generator, *, spammer: bool, volunteering: bool) -> None:
+        self.traits = Traits.draw(rng, len(knowledge.classes), spammer=spammer)
+        self._knowledge = knowledge
+        self._rng = rng
+        self._volunteering = volunteering
+        self._leaning = dict(zip(knowledge.classes, self.traits.leaning, strict=True))
+        self._read: set[tuple[str, str]] = set()
+        self._taught: set[tuple[str, str]] = set()
+        self._pause = 0.0
+
+    def round(self, documents: Sequence[str], words: Mapping[str, Sequence[str]], prompt: str | None) -> list[Move]:
+        """What this person does before submitting.
+
+        `words` has each class's suggestions. `prompt` is the class that a coaching prompt names, or "" if it asks for
+        any first word. Time spent after a round's last move is added to the next round's first.
+        """
+        if self.traits.spam:
+            return list(self._spam(self.traits.spam, len(documents), words))
+        moves = [move for position, text in enumerate(documents) for move in self._judge(position, text)]
+        for label, column in words.items():
+            moves += self._scan(label, column)
+        if self._volunteering:
+            for label in self._classes_to_volunteer_for(prompt):
+                moves += self._volunteer(label)
+        return moves
+
+    def _judge(self, position: int, text: str) -> Iterator[Move]:
+        # People skim: the time grows with the square root of the length.
+        self._spend(2 + 0.75 * math.sqrt(min(len(text.split()), _LONGEST_READ_WORDS)))
+        if self._chance(SKIP_RATE):
+            yield self._move("skip_doc", document=position)
+            return
+        right, tempting, *_ = self._knowledge.readings(text)
+        mistaken = self._chance(self.traits.error_rate)
+        yield self._move("label_doc", tempting if mistaken else right, document=position)
+        if mistaken and self._chance(NOTICED_MISTAKES):
+            self._spend(2)
+            yield self._move("unlabel_doc", tempting, document=position)
+            self._spend(1)
+            yield self._move("label_doc", right, document=position)
+
+    def _scan(self, label: str, column: Sequence[str]) -> Iterator[Move]:
+        count = self._rng.poisson(self.traits.attention * self._leaning[label] * len(self._leaning))
+        for word in [word for word in column if (word, label) not in self._read][:count]:
+            self._read.add((word, label))
+            self._spend(0.4)
+            fits = self._knowledge.share(word, label) + self._rng.logistic(0, 0.04) > self.traits.strictness
+            if not fits and not self._chance(STRAY_CLICK_RATE):
+                continue
+            self._spend(0.9)
+            yield self._teach("label_word", word, label)
+            if not fits and self._chance(0.5):
+                self._spend(1.5)
+                self._taught.remove((word, label))
+                yield self._move("unlabel_word", label, word=word)
+
+    def _classes_to_volunteer_for(self, prompt: str | None) -> list[str]:
+        labels = [self._favoured_class() for _ in range(self._rng.poisson(self.traits.appetite))]
+        if prompt is not None and self._chance(self.traits.compliance):
+            return [prompt or self._favoured_class(), *labels]
+        return labels
+
+    def _volunteer(self, label: str) -> Iterator[Move]:
+        left = [word for word in self._knowledge.recallable(label) if (word, label) not in self._taught]
+        if not left:
+            return
+        weights = 1 / (np.arange(len(left)) + 5)
+        word = left[self._rng.choice(len(left), p=weights / weights.sum())]
+        if self._chance(TYPO_RATE):
+            doubled = self._rng.integers(len(word))
+            word = word[: doubled + 1] + word[doubled:]
+        # Each further word for a class takes longer to think of.
+        self._spend(2.5 + 0.15 * sum(other == label for _, other in self._taught) + 0.25 * len(word))
+        if (word, label) not in self._taught:
+            yield self._teach("volunteer_word", word, label)
+
+    def _spam(self, kind: Spam, n_documents: int, words: Mapping[str, Sequence[str]]) -> Iterator[Move]:
+        def pick() -> str:
+            if kind is Spam.ONE_BUTTON:
+                return max(self._leaning, key=self._leaning.__getitem__)
+            return self._knowledge.classes[self._rng.integers(len(self._leaning))]
+
+        if self._chance(0.15):
+            self._spend(30)  # Away in another tab.
+        for position in range(n_documents):
+            self._spend(_SPAM_SECONDS[kind])
+            yield self._move("label_doc", pick(), document=position)
+        for _ in range(self._rng.poisson(self.traits.attention / 2)):
+            label = pick()
+            if left := [word for word in words.get(label, ()) if (word, label) not in self._taught]:
+                self._spend(_SPAM_SECONDS[kind] / 4)
+                yield self._teach("label_word", left[self._rng.integers(len(left))], label)
+        if self._volunteering and self._chance(self.traits.appetite / 10):
+            self._spend(2)
+            yield self._teach("volunteer_word", "".join(self._rng.choice(list("asdfghjkl"), 6)), pick())
+
+    def _favoured_class(self) -> str:
+        return self._knowledge.classes[self._rng.choice(len(self._leaning), p=self.traits.leaning)]
+
+    def _chance(self, probability: float) -> bool:
+        return self._rng.random() < probability
+
+    def _spend(self, typical_seconds: float) -> None:
+        self._pause += typical_seconds * self.traits.slowness * self._rng.lognormal(0, 0.35)
+
+    def _teach(self, action: str, word: str, label: str) -> Move:
+        self._read.add((word, label))
+        self._taught.add((word, label))
+        return self._move(action, label, word=word)
+
+    def _move(self, action: str, label: str = "", *, document: int | None = None, word: str | None = None) -> Move:
+        pause, self._pause = self._pause, 0.0
+        return Move(pause, action, document, word, label)
