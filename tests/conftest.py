@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from tests.support.browser import browser, page  # noqa: F401
 from tests.support.databases import postgres_database
 
 

@@ -1,0 +1,86 @@
+"""The actions that a teaching participant's browser may send, checked against their condition and what was shown.
+
+The browser knows a class by its number and a document by its round and position, so it learns no document's ID.
+"""
+
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel, NonNegativeInt
+
+from crowdtrial.config.teaching import TeachingCondition
+from crowdtrial.study.store.log import Entry, Kind
+from crowdtrial.study.store.models import Json
+from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
+from crowdtrial.study.trials.task import Refusal, Trial
+
+MAX_WORD_LENGTH = 40
+SUBMIT = "submit"
+
+
+class _Sent(BaseModel):
+    round: NonNegativeInt
+    position: NonNegativeInt | None = None
+    word: str = ""
+    label: NonNegativeInt | None = None
+    pasted: bool = False
+
+
+def labels_of(actions: Sequence[Entry]) -> Labels:
+    return standing_labels((a.name, a.data.get("item", ""), a.data.get("label", "")) for a in actions)
+
+
+@dataclass(frozen=True)
+class Rules:
+    classes: Sequence[str]
+    gold: Mapping[str, str]
+    knows: Callable[[str], bool]
+
+    def accept(self, condition: TeachingCondition, trial: Trial, name: str, data: Json) -> Json:
+        sent = _Sent.model_validate(data)
+        rounds = trial.of(Kind.ROUND)
+        if sent.round >= len(rounds):
+            raise Refusal("That round has not been shown.")
+        shown = rounds[sent.round].data
+        match name:
+            case "label_doc":
+                logged = self._document(shown, sent) | {"label": self._class(sent)}
+            case "unlabel_doc" | "skip_doc":
+                logged = self._document(shown, sent)
+            case "label_word" if condition.word_queries:
+                if sent.word not in shown["words"].get(self._class(sent), ()):
+                    raise Refusal("That word was not shown in that column.")
+                logged = {"item": sent.word, "label": self._class(sent)}
+            case "volunteer_word" if condition.volunteering:
+                logged = self._volunteered(trial, sent)
+            case "unlabel_word" if condition.word_queries or condition.volunteering:
+                if (sent.word, self._class(sent)) not in labels_of(trial.of(Kind.ACTION)).words:
+                    raise Refusal("That word is not in that column.")
+                logged = {"item": sent.word, "label": self._class(sent)}
+            case "submit":
+                if sent.round != sum(action.name == SUBMIT for action in trial.of(Kind.ACTION)):
+                    raise Refusal("That round was submitted already.")
+                logged = {}
+            case _:
+                raise Refusal("That action is not part of your task.")
+        return logged | {"round": sent.round}
+
+    def _class(self, sent: _Sent) -> str:
+        if sent.label is None or sent.label >= len(self.classes):
+            raise Refusal("There is no such topic.")
+        return self.classes[sent.label]
+
+    def _document(self, shown: Json, sent: _Sent) -> Json:
+        if sent.position is None or sent.position >= len(shown["documents"]):
+            raise Refusal("That text was not shown.")
+        document = shown["documents"][sent.position]
+        return {"item": document, "gold": self.gold[document]}
+
+    def _volunteered(self, trial: Trial, sent: _Sent) -> Json:
+        word, label = unicodedata.normalize("NFC", sent.word.strip().lower()), self._class(sent)
+        if not 0 < len(word) <= MAX_WORD_LENGTH or not word.isprintable() or " " in word:
+            raise Refusal(f"Type one word of at most {MAX_WORD_LENGTH} characters.")
+        if (word, label) in labels_of(trial.of(Kind.ACTION)).words:
+            raise Refusal("That word is in that column already.")
+        return {"item": word, "label": label, "pasted": sent.pasted, "in_corpus": self.knows(word)}

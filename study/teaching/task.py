@@ -1,0 +1,140 @@
+"""The teaching task: rounds of queries, and a retraining at every submit."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from crowdtrial.config.teaching import TeachingStudy
+from crowdtrial.study.corpus.load import load_corpus
+from crowdtrial.study.store.log import Entry, Kind
+from crowdtrial.study.store.models import Json
+from crowdtrial.study.teaching import coaching
+from crowdtrial.study.teaching.actions import MAX_WORD_LENGTH, SUBMIT, Rules, labels_of
+from crowdtrial.study.teaching.learning.trainer import Trainer
+from crowdtrial.study.trials.task import Trial
+
+MAX_SHOWN_CHARACTERS = 200_000
+_EMAIL = re.compile(r"(?<![\w.+%!=-])[\w.+%!=-]+@[\w-]+(?:\.[\w-]+)*")
+
+
+class TeachingTask:
+    def __init__(self, study: TeachingStudy, folder: Path) -> None:
+        self.study = study
+        self.corpus = load_corpus(study.corpus, folder)
+        self._trainer = Trainer(study, self.corpus)
+        self._conditions = {condition.name: condition for condition in study.conditions}
+        self._texts = {document.id: document.text for document in self.corpus.pool}
+        self._numbers = {name: number for number, name in enumerate(self.corpus.classes)}
+        self._rules = Rules(self.corpus.classes, {d.id: d.label for d in self.corpus.pool}, self._trainer.knows)
+
+    def facts(self) -> Json:
+        corpus, digest = self.corpus, hashlib.sha256(str(len(self.corpus.pool)).encode())
+        for document in (*corpus.pool, *corpus.test):
+            digest.update("\0".join([document.id, document.label, document.text, ""]).encode(errors="surrogatepass"))
+        majority = max(Counter(document.label for document in corpus.test).values()) / len(corpus.test)
+        sizes = {"pool": len(corpus.pool), "test": len(corpus.test), "majority_share": majority}
+        return {
+            "classes": list(corpus.classes),
+            "class_names": list(corpus.names),
+            "corpus": sizes | {"credit": self.study.corpus.credit},
+            "fingerprint": digest.hexdigest()[:16],
+        }
+
+    def summary(self) -> list[str]:
+        corpus = self.corpus
+        pool, test = (Counter(document.label for document in part) for part in (corpus.pool, corpus.test))
+        left_out = f"; {corpus.empty:,} without text left out" if corpus.empty else ""
+        return [
+            f"{len(corpus.pool):,} documents to teach from and {len(corpus.test):,} to test on{left_out}",
+            *(f"{name}: {pool[c]:,} and {test[c]:,}" for c, name in zip(corpus.classes, corpus.names, strict=True)),
+        ]
+
+    def page(self, condition: str) -> Json:
+        switches = self._conditions[condition].model_dump(include={"word_queries", "volunteering", "coaching"})
+        return switches | {"classes": list(self.corpus.names), "max_word_length": MAX_WORD_LENGTH}
+
+    def accept(self, trial: Trial, name: str, data: Json) -> Json:
+        return self._rules.accept(self._conditions[trial.condition], trial, name, data)
+
+    def respond(self, trial: Trial, seconds: float) -> list[Entry]:
+        """Round n follows the nth submit, and its accuracy is that of the labels that stood then."""
+        if (due := _due(trial)) is None:
+            return []
+        number, asked, taught = due
+        condition, labels = self._conditions[trial.condition], labels_of(taught)
+        avoid = [document for document, name in _last_actions(trial).items() if name != "unlabel_doc"]
+        queries = self._trainer.round(condition, labels, avoid, trial.rng(self.study.seed, number))
+        shown: Json = {"documents": list(queries.documents), "words": {c: list(w) for c, w in queries.words.items()}}
+        entries = [_score(number, asked, queries.accuracy)]
+        if condition.coaching and number:
+            words = Counter(label for _, label in labels.words)
+            volunteered = sum(action.name == "volunteer_word" for action in taught)
+            if prompt := coaching.prompt({name: words[name] for name in self.corpus.classes}, volunteered):
+                shown["prompt"] = {"item": prompt[0], "label": prompt[1]}
+                entries.append(Entry(f"prompt:{number}", Kind.EVENT, "prompt", seconds, shown["prompt"], seconds))
+        shown["wait_seconds"] = round(max(seconds - asked, 0), 3)
+        return [*entries, Entry(f"round:{number}", Kind.ROUND, "queries", seconds, shown, seconds)]
+
+    def shown(self, trial: Trial) -> Json:
+        rounds = trial.of(Kind.ROUND)
+        latest = rounds[-1].data
+        prompt = latest.get("prompt")
+        return {
+            "round": len(rounds) - 1,
+            "documents": [self.display(self._texts[document]) for document in latest["documents"]],
+            "words": [latest["words"].get(name, []) for name in self.corpus.classes],
+            "prompt": prompt and {"label": self._numbers.get(prompt["label"])},
+        }
+
+    def display(self, text: str) -> str:
+        """A document as participants see it."""
+        if len(text) > MAX_SHOWN_CHARACTERS:
+            text = text[:MAX_SHOWN_CHARACTERS] + " [...]"
+        return _EMAIL.sub("[e-mail address]", text) if self.study.task.mask_emails and "@" in text else text
+
+    def state(self, trial: Trial) -> Json:
+        actions = trial.of(Kind.ACTION)
+        labels, last = labels_of(actions), _last_actions(trial)
+        known = {(a.data["item"], a.data["label"]): a.data.get("in_corpus", True) for a in actions if "word" in a.name}
+        return {
+            "documents": [
+                {"label": self._numbers.get(labels.documents.get(name, "")), "skipped": last.get(name) == "skip_doc"}
+                for name in trial.of(Kind.ROUND)[-1].data["documents"]
+            ],
+            "labelled": len(labels.documents),
+            "words": [
+                {"word": word, "label": self._numbers[label], "known": is_known}
+                for (word, label), is_known in known.items()
+                if (word, label) in labels.words
+            ],
+        }
+
+    def is_done(self, trial: Trial) -> bool:
+        return False
+
+    def conclude(self, trial: Trial, seconds: float) -> list[Entry]:
+        """The last retraining, after that of a submit which got no answer."""
+        retrainings: list[tuple[int | str, float, Sequence[Entry]]] = [("last", seconds, trial.of(Kind.ACTION))]
+        if due := _due(trial):
+            retrainings.insert(0, due)
+        condition = self._conditions[trial.condition]
+        return [_score(n, at, self._trainer.accuracy(condition, labels_of(taught))) for n, at, taught in retrainings]
+
+
+def _due(trial: Trial) -> tuple[int, float, list[Entry]] | None:
+    """The number of the round that is owed, when it was asked for, and the actions until then."""
+    actions = trial.of(Kind.ACTION)
+    submits = [place for place, action in enumerate(actions) if action.name == SUBMIT]
+    if len(trial.of(Kind.ROUND)) > len(submits):
+        return None
+    return (len(submits), actions[submits[-1]].seconds, actions[: submits[-1]]) if submits else (0, 0.0, [])
+
+
+def _last_actions(trial: Trial) -> dict[str, str]:
+    return {action.data["item"]: action.name for action in trial.of(Kind.ACTION) if action.name.endswith("_doc")}
+
+
+def _score(number: int | str, seconds: float, accuracy: float) -> Entry:
+    return Entry(f"score:{number}", Kind.SCORE, "accuracy", seconds, {"value": accuracy}, seconds)

@@ -1,0 +1,78 @@
+"""Turns what a browser sent into log entries: once each, on the trial's clock, and only if allowed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel, Field, ValidationError
+
+from crowdtrial.study.store.log import Entry, Kind
+from crowdtrial.study.store.models import Json
+from crowdtrial.study.trials.task import Refusal, Task, Trial
+
+MAX_ENTRIES = 20_000
+MAX_ACTIONS_PER_REQUEST = 200
+TICK = 0.001
+"""Actions are at least this far apart, so that sorting a table by time gives their order."""
+
+_EVENTS = ("away", "offline")
+
+
+class Action(BaseModel):
+    """`id` is made by the browser, so that sending an action again is harmless."""
+
+    id: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
+    name: str = Field(max_length=40)
+    seconds: float = Field(ge=0, allow_inf_nan=False)
+    data: Json = {}
+
+
+class _Spell(BaseModel):
+    """How many seconds a participant was away or offline, from the action's time on."""
+
+    value: float = Field(ge=0, allow_inf_nan=False)
+
+
+@dataclass
+class Intake:
+    """`stored` has the IDs of `entries` and of actions that were in the log already. `refused` gives reasons by ID."""
+
+    entries: list[Entry] = field(default_factory=list)
+    stored: list[str] = field(default_factory=list)
+    refused: dict[str, str] = field(default_factory=dict)
+
+
+def take_in(task: Task, trial: Trial, actions: Sequence[Action], received: float, limit: float) -> Intake:
+    """`received` is the time on the trial's clock. Actions made at `limit` or later are refused."""
+    intake = Intake()
+    keys = {entry.key for entry in trial.entries}
+    for action in actions:
+        if f"@{action.id}" not in keys:
+            try:
+                entry = _entry(task, trial.plus(intake.entries), action, received, limit)
+            except Refusal as refusal:
+                intake.refused[action.id] = str(refusal)
+                continue
+            except ValidationError:
+                intake.refused[action.id] = "That action was not understood."
+                continue
+            intake.entries.append(entry)
+            keys.add(entry.key)
+        intake.stored.append(action.id)
+    return intake
+
+
+def _entry(task: Task, trial: Trial, action: Action, received: float, limit: float) -> Entry:
+    if len(trial.entries) >= MAX_ENTRIES:
+        raise Refusal(f"A trial holds at most {MAX_ENTRIES:,} actions.")
+    seconds = round(min(action.seconds, received), 3)
+    if action.name not in _EVENTS:
+        previous = next((entry.seconds for entry in reversed(trial.entries) if entry.kind == Kind.ACTION), 0.0)
+        seconds = max(seconds, round(previous + TICK, 3))
+    if seconds >= limit:
+        raise Refusal("The time is up.")
+    if action.name in _EVENTS:
+        lasted = min(_Spell.model_validate(action.data).value, min(received, limit) - seconds)
+        kind, data = Kind.EVENT, {"value": round(max(lasted, 0), 3)}
+    else:
+        kind, data = Kind.ACTION, task.accept(trial, action.name, action.data)
+    return Entry(f"@{action.id}", kind, action.name, seconds, data, round(received, 3))

@@ -1,0 +1,37 @@
+"""Finding a participant, their trial and the assignment that they came with."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from crowdtrial.hits.arrival import Arrival
+from crowdtrial.study.store import log
+from crowdtrial.study.store.database import Store
+from crowdtrial.study.store.models import Participant, Status, Visit, Worker
+from crowdtrial.study.trials.task import Trial
+
+
+class UnknownToken(Exception):
+    """No trial of this study, in this mode, has the token."""
+
+
+def by_token(session: Session, store: Store, token: str, *, lock: bool = False) -> Participant:
+    query = select(Participant).where(Participant.token == token, Participant.mode == store.mode)
+    participant = session.scalar(query.with_for_update() if lock else query) if token.isalnum() else None
+    if participant is None or participant.status is Status.FORGOTTEN:
+        raise UnknownToken
+    return participant
+
+
+def trial_of(session: Session, participant: Participant) -> Trial:
+    return Trial(participant.pseudonym, participant.condition or "", log.read(session, participant.id))
+
+
+def arrival_of(session: Session, participant: Participant) -> Arrival | None:
+    """None for the researcher's preview."""
+    query = (
+        select(Worker.worker_id, Visit.assignment, Visit.batch)
+        .join(Visit, Visit.participant_id == Worker.participant_id)
+        .where(Worker.participant_id == participant.id, ~Visit.repeat)
+    )
+    row = session.execute(query).first()
+    return Arrival(*row) if row else None

@@ -1,0 +1,101 @@
+"""What a server does between requests: it notes outages, closes abandoned trials and screens finished ones."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from crowdtrial.study.store import log
+from crowdtrial.study.store.database import Store
+from crowdtrial.study.store.log import Entry, Kind
+from crowdtrial.study.store.models import Participant, Status
+from crowdtrial.study.trials.engine import GRACE_SECONDS, Engine
+from crowdtrial.study.trials.people import UnknownToken
+from crowdtrial.study.trials.screening import refresh_exclusions
+from crowdtrial.study.workspace import Workspace
+
+HEARTBEAT_SECONDS = 0.5
+OUTAGE_SECONDS = 1.5
+"""A longer silence of all server processes is an outage."""
+TIDY_SECONDS = 5
+
+_OPEN = Participant.status.in_([Status.TUTORIAL, Status.RUNNING])
+
+
+def heartbeat(store: Store, clock: Callable[[], float]) -> None:
+    """Says that a server is up. After an outage, open trials get its length on record and a new grace period."""
+    with store.write() as session:
+        run = store.run(session, lock=True)
+        now = clock()
+        if run.simulated:
+            return
+        if run.alive_at is not None and now - run.alive_at > OUTAGE_SECONDS:
+            hit = select(Participant).where(
+                Participant.mode == store.mode, _OPEN, Participant.expires_at >= run.alive_at
+            )
+            for participant in session.scalars(hit.with_for_update()).all():
+                _record_outage(session, participant, run.alive_at, now)
+        run.alive_at = max(now, run.alive_at or now)
+
+
+def _record_outage(session: Session, participant: Participant, since: float, now: float) -> None:
+    participant.expires_at = max(participant.expires_at or 0, now + GRACE_SECONDS)
+    if participant.started_at is None or participant.deadline is None:
+        return
+    start = max(since, participant.last_seen_at or participant.started_at)
+    if (lost := round(min(now, participant.deadline) - start, 3)) > 0:
+        participant.outage_seconds = round(participant.outage_seconds + lost, 3)
+        seconds = round(start - participant.started_at, 3)
+        log.append(session, participant.id, [Entry(f"@outage:{now}", Kind.EVENT, "outage", seconds, {"value": lost})])
+
+
+def close_overdue(workspace: Workspace, now: float) -> None:
+    """Ends the trials whose time ran out while a server was up."""
+    store = workspace.store
+    with store.read() as session:
+        until = min(now, store.run(session).alive_at or now)
+        overdue = select(Participant.token).where(Participant.mode == store.mode, _OPEN, Participant.expires_at < until)
+        tokens = session.scalars(overdue.order_by(Participant.id)).all()
+    for token in tokens:
+        with suppress(UnknownToken):
+            Engine(workspace).close(token, now)
+
+
+@contextmanager
+def kept_up(workspace: Workspace, clock: Callable[[], float]) -> Iterator[None]:
+    """Does the upkeep in threads. The first heartbeat comes before the block, so before any request."""
+    screened: set[str] = set()
+
+    def tidy() -> None:
+        with workspace.store.read() as session:
+            if workspace.store.run(session).simulated:
+                return
+        close_overdue(workspace, clock())
+        screened.update(refresh_exclusions(workspace, skip=screened))
+
+    heartbeat(workspace.store, clock)
+    with _every(HEARTBEAT_SECONDS, lambda: heartbeat(workspace.store, clock)), _every(TIDY_SECONDS, tidy):
+        yield
+
+
+@contextmanager
+def _every(seconds: float, job: Callable[[], None]) -> Iterator[None]:
+    stop = threading.Event()
+
+    def repeat() -> None:
+        while not stop.wait(seconds):
+            try:
+                job()
+            except Exception:
+                logging.getLogger(__name__).exception("Upkeep failed, and will be tried again.")
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
