@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -52,7 +53,7 @@ class Fit:
     no: Cells
     words_r: Floats
 
-    @property
+    @cached_property
     def best(self) -> int:
         """The pair with the highest correlation; of several, the middle one in the grid's order."""
         r = np.nan_to_num(self.words_r, nan=-2)
@@ -60,11 +61,14 @@ class Fit:
         return int(tied[len(tied) // 2])
 
     @property
-    def thresholds(self) -> Thresholds:
-        levels, best = self.passages.levels, self.best
-        return Thresholds(float(levels[self.yes[best]]), float(levels[self.no[best]]))
+    def best_pair(self) -> tuple[int, int]:
+        return int(self.yes[self.best]), int(self.no[self.best])
 
     @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(*(float(self.passages.levels[index]) for index in self.best_pair))
+
+    @cached_property
     def close(self) -> Bools:
         """The close region: the pairs whose correlation lies within the Fisher 95% interval of the best."""
         best, documents = self.words_r[self.best], len(self.observed.yes)
@@ -111,14 +115,14 @@ def cross_validate(passages: Passages, observed: Observed) -> Validation:
     for fold in range(min(FOLDS, len(streams))):
         held, rest = streams[streams % FOLDS == fold], streams[streams % FOLDS != fold]
         fit = fit_thresholds(passages.take(rest), observed.take(rest))
-        pair, unseen = (int(fit.yes[fit.best]), int(fit.no[fit.best])), passages.take(held)
+        pair, unseen = fit.best_pair, passages.take(held)
         decisions[held], words[held] = unseen.decisions(*pair), unseen.words_read(*pair)
         balance[held] = unseen.balance(*pair) if passages.model is Model.ACCUMULATOR else np.nan
     return Validation(
         matched=int((decisions == observed.yes).sum()),
-        words_r=float(_pearson(words, observed.words_read)),
-        balance_r=float(_pearson(balance, observed.confidence)),
-        speed_r=float(_pearson(speed_confidence(words), observed.confidence)),
+        words_r=float(pearson(words, observed.words_read)),
+        balance_r=float(pearson(balance, observed.confidence)),
+        speed_r=float(pearson(speed_confidence(words), observed.confidence)),
     )
 
 
@@ -136,11 +140,14 @@ def _correlate(predict: Callable[[Cells, Cells], ArrayLike], yes: Cells, no: Cel
     """A few thousand pairs at a time, so that a region of millions stays within the processor's cache."""
     step = max(_CHUNK_VALUES // len(observed), 1)
     chunks = (predict(yes[at : at + step], no[at : at + step]) for at in range(0, len(yes), step))
-    return np.concatenate([_pearson(chunk, observed) for chunk in chunks])
+    return np.concatenate([pearson(chunk, observed) for chunk in chunks])
 
 
-def _pearson(rows: ArrayLike, observed: Floats) -> Floats:
+def pearson(rows: ArrayLike, observed: Floats) -> Floats:
+    """Each row's correlation with `observed`, or NaN where either does not vary."""
     x, y = np.array(rows, dtype=float), observed - observed.mean()
     x -= x.mean(axis=-1, keepdims=True)
     spread = np.sqrt(np.einsum("...i,...i", x, x) * (y @ y))
-    return np.asarray(np.divide(np.einsum("...i,i", x, y), spread, out=np.full_like(spread, np.nan), where=spread > 1e-9))
+    return np.asarray(
+        np.divide(np.einsum("...i,i", x, y), spread, out=np.full_like(spread, np.nan), where=spread > 1e-9)
+    )

@@ -62,7 +62,9 @@ def run_benchmark(training: Sequence[Labelled], test: Sequence[Labelled], settin
     confidence, effort = [], []
     for variant in VARIANTS:
         start = lexicon.log_prior_odds * variant.from_prior
-        passages = Passages.of(((lexicon.values[rows], start) for rows in texts), variant.model, np.array(LEVELS, float))
+        passages = Passages.of(
+            ((lexicon.values[rows], start) for rows in texts), variant.model, np.array(LEVELS, float)
+        )
         grid += ({"model": variant.name, **row} for row in _grid(passages, gold))
         said_yes, sureness = _ranked(passages, variant.ranked)
         confidence.append(_confidence_by_outcome(said_yes, sureness, gold).assign(model=variant.name))

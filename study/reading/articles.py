@@ -1,7 +1,10 @@
 """A text with any number of topics: the unit of a reading corpus."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+
+from crowdtrial.analysis.reading.evidence import Labelled
 
 
 class Split(StrEnum):
@@ -19,3 +22,8 @@ class Article:
     body: str
     topics: frozenset[str]
     split: Split
+
+
+def labelled(articles: Iterable[Article], split: Split, titles: bool) -> list[Labelled]:
+    """One side of the split, as the models take it."""
+    return [(f"{a.title} {a.body}" if titles else a.body, a.topics) for a in articles if a.split is split]

@@ -1,0 +1,87 @@
+"""The items of a study, joined to their words and to what the training documents make of each word."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from crowdtrial.analysis.reading.evidence import Lexicon, evidence_by_position, learn_evidence
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.reading import MAX_ITEMS, Item, ReadingStudy
+from crowdtrial.config.sheets import read_sheet
+from crowdtrial.study.corpus.entries import label_key
+from crowdtrial.study.corpus.load import corpus_path
+from crowdtrial.study.reading.articles import Article, Split, labelled
+from crowdtrial.study.reading.corpus import load_articles
+
+MAX_WORDS = 2000
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    """Only `question` and `words` may reach a browser. `evidence` has a value for each of `words`."""
+
+    item: Item
+    question: str
+    words: tuple[str, ...]
+    evidence: tuple[float, ...]
+    log_prior_odds: float
+    gold: bool
+
+
+@dataclass(frozen=True)
+class Materials:
+    """`positions` is the evidence by position in the training documents."""
+
+    stimuli: tuple[Stimulus, ...]
+    training_documents: int
+    positions: pd.DataFrame
+
+
+def load_materials(study: ReadingStudy, folder: Path) -> Materials:
+    """A document that participants read is never learned from."""
+    task = study.task
+    items = read_items(folder / task.items_file) if task.items_file else task.items
+    path = corpus_path(study.corpus, folder)
+    articles = {article.id: article for article in load_articles(path, study.corpus)}
+    for item in items:
+        _check_document(item, articles.get(item.id), path)
+    shown = {item.id for item in items}
+    training = labelled((a for a in articles.values() if a.id not in shown), Split.TRAIN, task.evidence.titles)
+    lexicon = learn_evidence(training, task.evidence, {label_key(item.topic) for item in items})
+    wording = {label_key(topic): words for topic, words in study.corpus.classes.items()}
+    stimuli = []
+    for item in items:
+        question = task.question.replace("{topic}", wording.get(label_key(item.topic)) or item.topic)
+        stimuli.append(_stimulus(item, question, articles[item.id], lexicon))
+    positions = evidence_by_position(lexicon.strengths(text for text, _ in training))
+    return Materials(tuple(stimuli), len(training), positions)
+
+
+def read_items(path: Path) -> Sequence[Item]:
+    sheet = read_sheet(path, ("id", "topic"))
+    if not 0 < len(sheet) <= MAX_ITEMS:
+        raise UserError(f"{path} lists {len(sheet):,} items. List from 1 to {MAX_ITEMS}.")
+    items: dict[tuple[str, str], Item] = {}
+    for number, row in sheet.iterrows():
+        if not (row["id"].strip() and row["topic"].strip()):
+            raise UserError(f"{path}, row {number}: an item needs both an id and a topic. Fill them in.")
+        item = Item(id=row["id"], topic=row["topic"], type=row.get("type", "").strip() or "all")
+        if items.setdefault((item.id, label_key(item.topic)), item) is not item:
+            raise UserError(f"{path}, row {number}: the item {item.name} is listed twice. Keep one.")
+    return list(items.values())
+
+
+def _check_document(item: Item, article: Article | None, path: Path) -> None:
+    remedy = "Correct task.items, or the table that task.items_file names."
+    if article is None or not article.body:
+        raise UserError(f"{path} has no text with the ID {item.id!r}. {remedy}")
+    if (words := len(article.body.split())) > MAX_WORDS:
+        raise UserError(f"The document {item.id!r} has {words:,} words, over the limit of {MAX_WORDS:,}. {remedy}")
+
+
+def _stimulus(item: Item, question: str, article: Article, lexicon: Lexicon) -> Stimulus:
+    topic, words = label_key(item.topic), tuple(article.body.split())
+    evidence = tuple(round(sum(lexicon.stream(word, topic)), 6) for word in words)
+    return Stimulus(item, question, words, evidence, lexicon.prior(topic), topic in article.topics)
