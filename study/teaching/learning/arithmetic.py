@@ -33,8 +33,11 @@ def most_probable(probabilities: Floats) -> Integers:
 
 def class_sums(matrix: csr_array, rows: Integers, classes: Integers, n_classes: int) -> Floats:
     """A row per class: the sum of the matrix's `rows` that are in it. It reads no other row."""
+    starts = matrix.indptr[rows]
+    lengths = matrix.indptr[rows + 1] - starts
+    cells = np.repeat(starts + lengths - np.cumsum(lengths), lengths)
+    cells += np.arange(len(cells))
     sums = np.zeros((n_classes, matrix.shape[1]))
-    picked = matrix[rows]
-    cells = np.repeat(classes * matrix.shape[1], np.diff(picked.indptr)) + picked.indices
-    np.add.at(sums.reshape(-1), cells, picked.data)
+    places = np.repeat(classes * matrix.shape[1], lengths) + matrix.indices.take(cells)
+    np.add.at(sums.reshape(-1), places, matrix.data.take(cells))
     return sums

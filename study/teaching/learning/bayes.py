@@ -23,7 +23,10 @@ def dualist(pool: Pool, lesson: Lesson) -> LinearModel:
     guesses = UNLABELLED_WEIGHT * _guess_from_words(pool, lesson)
     guesses[lesson.documents] = 0
     # The classes share out the unlabelled documents' words, so the last class gets what the others leave.
-    left = UNLABELLED_WEIGHT * (pool.totals - words.sum(axis=0))
+    left = pool.totals - words[0]
+    for counts in words[1:]:
+        left -= counts
+    left *= UNLABELLED_WEIGHT
     for counts, guess in zip(words[:-1], guesses.T, strict=False):
         guessed = pool.by_word @ guess
         counts += guessed

@@ -18,6 +18,8 @@ class _Band:
     start: int
     presence: csr_array
     frequencies: Integers
+    commonest: int
+    margins: Integers
 
 
 class GainRanker:
@@ -28,67 +30,72 @@ class GainRanker:
     """
 
     def __init__(self, by_word: csr_array, n_classes: int) -> None:
-        n_words, self._n = by_word.shape
-        self._n_classes = n_classes
-        counts = np.arange(self._n + 1)
+        n_words, n = by_word.shape
+        counts = np.arange(n + 1)
         self._t = np.rint(counts * np.log(np.maximum(counts, 1)) * _UNITS_PER_NAT).astype(np.int64)
+        # Each class counts in its own bits of an integer, its lane, so that one product counts for several classes.
+        bits = int(n).bit_length()
+        per_lane = 63 // bits
+        self._mask = (1 << bits) - 1
+        self._fields = [(label // per_lane, label % per_lane * bits) for label in range(n_classes)]
+        self._lanes = np.zeros((self._fields[-1][0] + 1, n_classes), dtype=np.int64)
+        for label, (lane, shift) in enumerate(self._fields):
+            self._lanes[lane, label] = 1 << shift
         self._bands = []
         start = 0
         while start < n_words:
             presence = by_word[start : 2 * start + _FIRST_BAND].sign().astype(np.int64)
-            self._bands.append(_Band(start, presence, np.diff(presence.indptr).astype(np.int64)))
-            start += presence.shape[0]
+            held = np.diff(presence.indptr).astype(np.int64)
+            self._bands.append(_Band(start, presence, held, int(held[0]), self._t[held] + self._t[n - held]))
+            start += len(held)
 
-    def best(self, assigned: Integers, count: int) -> Integers:
-        """A row per class: its `count` best words, given each document's class. Ties go to the commoner word."""
-        sizes = np.bincount(assigned, minlength=self._n_classes).tolist()
-        # Each class counts in its own bits of an integer, so that one product counts for several classes.
-        bits = int(self._n).bit_length()
-        per_lane = 63 // bits
-        lanes = np.zeros((-(-self._n_classes // per_lane), self._n_classes), dtype=np.int64)
-        for label in range(self._n_classes):
-            lanes[label // per_lane, label] = 1 << (label % per_lane * bits)
-        packed = lanes.take(assigned, axis=1)
-        lists = [_Shortlist(count) for _ in sizes]
+    def best(self, assigned: Integers, count: int) -> list[Integers]:
+        """Each class's `count` best words, best first, given each document's class. Ties go to the commoner word."""
+        sizes = np.bincount(assigned, minlength=len(self._fields)).tolist()
+        searches = [_Search(self._t, size, count) for size in sizes]
+        packed = self._lanes.take(assigned, axis=1)
         for band in self._bands:
-            commonest = int(band.frequencies[0])
-            searching = [c for c, size in enumerate(sizes) if self._bound(commonest, size) > lists[c].to_beat]
-            if not searching:
-                break
-            sums = {lane: band.presence @ packed[lane] for lane in {label // per_lane for label in searching}}
-            margins = self._t[band.frequencies] + self._t[self._n - band.frequencies]
-            for label in searching:
-                inside = (sums[label // per_lane] >> (label % per_lane * bits)) & ((1 << bits) - 1)
-                gains = self._split(sizes[label])[inside] + self._split(self._n - sizes[label])[band.frequencies - inside]
-                lists[label].offer(band.start, gains - margins)
-        return np.array([shortlist.words for shortlist in lists])
+            sums: dict[int, Integers] = {}
+            for search, (lane, shift) in zip(searches, self._fields, strict=True):
+                if search.may_improve(band.commonest):
+                    if lane not in sums:
+                        sums[lane] = band.presence @ packed[lane]
+                    search.offer(band, (sums[lane] >> shift) & self._mask)
+        return [search.ranked() for search in searches]
 
-    def _split(self, size: int) -> Integers:
-        """t(n) + t(size - n), for each n up to `size`."""
-        return np.asarray(self._t[: size + 1] + self._t[size::-1])
 
-    def _bound(self, frequency: int, size: int) -> int:
+class _Search:
+    """One class's best words so far. Gains leave out the terms that are the same for all words."""
+
+    def __init__(self, t: Integers, size: int, count: int) -> None:
+        self._t, self._count = t, count
+        self._sides = size, len(t) - 1 - size
+        self._inside, self._outside = (t[: side + 1] + t[side::-1] for side in self._sides)
+        self._words: list[Integers] = []
+        self._gains: Integers = t[:0]
+        self._to_beat = -(2**62)
+
+    def may_improve(self, frequency: int) -> bool:
         """Gain is convex in the table, so a word this rare does best when it is only inside or only outside."""
-        t, n = self._t.item, self._n
-        sides = ((side, min(frequency, side)) for side in (size, n - size))
-        return int(max(t(side - held) + t(n - side) - t(n - held) for side, held in sides))
+        t, n = self._t.item, sum(self._sides)
+        for side in self._sides:
+            held = min(frequency, side)
+            if t(side - held) + t(n - side) - t(n - held) > self._to_beat:
+                return True
+        return False
 
+    def offer(self, band: _Band, inside: Integers) -> None:
+        """`inside` is the number of the class's documents that hold each word of the band."""
+        gains = self._inside.take(inside)
+        gains += self._outside.take(band.frequencies - inside)
+        gains -= band.margins
+        better = (gains > self._to_beat).nonzero()[0]
+        self._words.append(better + band.start)
+        self._gains = np.concatenate([self._gains, gains.take(better)])
+        if len(self._gains) >= self._count:
+            self._to_beat = int(np.partition(self._gains, -self._count)[-self._count])
 
-class _Shortlist:
-    """The best words so far, best first. Gains leave out the terms that are the same for all words."""
-
-    def __init__(self, length: int) -> None:
-        self._length = length
-        self._gains = np.empty(0, dtype=np.int64)
-        self.words = np.empty(0, dtype=np.int64)
-        self.to_beat = int(np.iinfo(np.int64).min)
-
-    def offer(self, start: int, gains: Integers) -> None:
-        better = np.flatnonzero(gains > self.to_beat)
-        if len(better) > self._length:
-            better = np.flatnonzero(gains >= np.partition(gains[better], -self._length)[-self._length])
-        merged = np.concatenate([self._gains, gains[better]])
-        order = np.argsort(-merged, kind="stable")[: self._length]
-        self._gains, self.words = merged[order], np.concatenate([self.words, start + better])[order]
-        if len(order) == self._length:
-            self.to_beat = int(self._gains[-1])
+    def ranked(self) -> Integers:
+        kept = (self._gains >= self._to_beat).nonzero()[0]
+        order = (-self._gains[kept]).argsort(kind="stable")[: self._count]
+        return np.concatenate(self._words)[kept[order]]

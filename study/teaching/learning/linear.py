@@ -18,6 +18,6 @@ class LinearModel:
         """Only differences between classes matter, so the first class is the zero point and needs no product."""
         scores = np.zeros((len(documents), len(self.bias)), order="F")
         for column, weights in enumerate(self.weights[1:], 1):
-            scores[:, column] = documents.counts @ (weights - self.weights[0])
+            scores[:, column] = documents.cells @ (weights - self.weights[0])
         scores += self.bias
         return scores

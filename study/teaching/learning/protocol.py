@@ -9,7 +9,7 @@ from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -24,6 +24,11 @@ class Documents:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    @cached_property
+    def cells(self) -> coo_array:
+        """`counts`, listed word by word: the form that SciPy multiplies by a vector fastest."""
+        return self.counts.tocsc().tocoo()
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,8 +36,8 @@ class WordQueries:
         assigned = most_probable(probabilities)
         assigned[lesson.documents] = lesson.document_classes
         ranked = self._ranker.best(assigned, CANDIDATES)
-        words, places = np.unique(ranked, return_inverse=True)
+        words = np.unique(np.concatenate(ranked))
         mass = np.maximum(probabilities.sum(axis=0), np.finfo(np.float64).tiny)
-        means = self._pool.by_word[words] @ probabilities / mass
+        means = np.asfortranarray(self._pool.by_word[words] @ probabilities) / mass
         at_home = means > AFFINITY * means.max(axis=1, keepdims=True)
-        return [ranked[label][at_home[places[label], label]] for label in range(len(ranked))]
+        return [best[at_home[words.searchsorted(best), label]] for label, best in enumerate(ranked)]
