@@ -1,0 +1,113 @@
+"""Whose trial each submission stands for.
+
+The marketplace vouches for a submission's worker ID and for nothing else: URL parameters are unsigned, assignment IDs
+are reissued and codes get passed around. So the worker ID decides, and a code alone counts only in an imported file.
+"""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from crowdtrial.hits.marketplace import Status as PlaceStatus
+from crowdtrial.study.payment.books import Books, Person
+from crowdtrial.study.store.database import Store
+from crowdtrial.study.store.money import BatchKind, BatchRow, SubmissionRow
+
+HANDED_IN = (PlaceStatus.SUBMITTED, PlaceStatus.APPROVED, PlaceStatus.REJECTED, PlaceStatus.OTHER)
+
+
+class Finding(StrEnum):
+    FINISHED = "finished the trial"
+    WRONG_CODE = "finished the trial, but entered another code"
+    BY_CODE = "entered the code of a finished trial"
+    COMPENSATION = "took a compensation HIT"
+    SECOND = "is a second submission for one trial"
+    PAID_ALREADY = "was already paid for this trial another way"
+    UNFINISHED = "did not finish the trial"
+    FORGOTTEN = "was forgotten on request"
+    SHARED_CODE = "entered a code that someone else earned or entered too"
+    NO_TRIAL = "has no trial under this worker ID or code"
+
+
+@dataclass(frozen=True)
+class Claim:
+    row: SubmissionRow
+    person: Person | None
+    finding: Finding
+    batch: BatchRow | None
+    """None unless the marketplace listed it."""
+
+    @property
+    def is_earned(self) -> bool:
+        return self.finding in (Finding.FINISHED, Finding.WRONG_CODE, Finding.BY_CODE, Finding.COMPENSATION)
+
+    @property
+    def is_matched(self) -> bool:
+        return self.finding not in (Finding.SHARED_CODE, Finding.NO_TRIAL)
+
+    @property
+    def name(self) -> str:
+        """The pseudonym, or for a stranger the assignment ID."""
+        return self.person.name if self.person else self.row.assignment or self.row.key[:12]
+
+
+def submission_key(store: Store, worker: str, assignment: str) -> str:
+    return store.keyed_hash(f"submission:{store.worker_key(worker)}:{assignment.strip().casefold()}")
+
+
+def code_key(store: Store, code: str) -> str:
+    """The same for any case, spacing and punctuation. Empty for no code."""
+    plain = re.sub(r"[\W_]", "", code).casefold()
+    return plain and store.keyed_hash(f"code:{plain}")
+
+
+def match(books: Books) -> list[Claim]:
+    """Every submission, with the one that stands for a trial before any second one."""
+    by_worker = {person.worker_key: person for person in books.people}
+    by_code = {code_key(books.store, person.trial.code): person for person in books.people if person.trial.code}
+    # The link lists each trial under its own ID, which says nothing about who hands its code in on another site.
+    handed_in = [row for row in books.submissions if not (books.is_link and row.listed)]
+    submitters = {row.worker_key for row in handed_in}
+    entrants = Counter(code for code, _ in {(row.code_key, row.worker_key) for row in handed_in})
+
+    claims = []
+    for row in sorted(books.submissions, key=_precedence):
+        person, owner = by_worker.get(row.worker_key), by_code.get(row.code_key)
+        batch = books.batch_by_id.get(row.batch) if row.listed else None
+        if person and person.is_forgotten:
+            finding = Finding.FORGOTTEN
+        elif person and batch and batch.kind is BatchKind.COMPENSATION:
+            finding = Finding.COMPENSATION
+        elif person and person.did_the_work:
+            right = owner is person or books.study.recruitment.marketplace == "prolific"
+            finding = Finding.FINISHED if right else Finding.WRONG_CODE
+        elif owner is None:
+            finding = Finding.UNFINISHED if person else Finding.NO_TRIAL
+        elif not row.listed and owner.worker_key not in submitters and entrants[row.code_key] == 1:
+            person, finding = owner, Finding.BY_CODE
+        else:
+            finding = Finding.SHARED_CODE
+        claims.append(Claim(row, person, finding, batch))
+    return _one_reward_each(claims, books.is_link)
+
+
+def _precedence(row: SubmissionRow) -> tuple[int, float]:
+    order = (PlaceStatus.APPROVED, PlaceStatus.SUBMITTED, PlaceStatus.WORKING)
+    rank = order.index(row.status) if row.status in order else len(order)
+    return rank, math.inf if row.submitted_at is None else row.submitted_at
+
+
+def _one_reward_each(claims: list[Claim], is_link: bool) -> list[Claim]:
+    seen, result = set(), []
+    for claim in claims:
+        if claim.person and claim.is_earned and claim.finding is not Finding.COMPENSATION:
+            trial = (claim.person, is_link and claim.row.listed)
+            if trial in seen:
+                claim = replace(claim, finding=Finding.SECOND)
+            elif claim.person.base_payments and claim.row.status is PlaceStatus.SUBMITTED:
+                claim = replace(claim, finding=Finding.PAID_ALREADY)
+            seen.add(trial)
+        result.append(claim)
+    return result

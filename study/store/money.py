@@ -1,0 +1,163 @@
+"""The tables that hold what was published, handed in, decided and paid. Amounts are cents, times epoch seconds."""
+
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from crowdtrial.config.modes import Mode
+from crowdtrial.hits.marketplace import Status as PlaceStatus
+from crowdtrial.study.store.models import Base
+
+
+class BatchKind(StrEnum):
+    MAIN = "main"
+    PILOT = "pilot"
+    COMPENSATION = "compensation"
+
+
+class Stage(StrEnum):
+    INTENDED = "intended"
+    """Written before the call that publishes it, and not yet seen on the marketplace."""
+    DRAFT = "draft"
+    OPEN = "open"
+    PAUSED = "paused"
+    CLOSED = "closed"
+    GONE = "gone"
+    """Deleted, or given up before it was published. Its key is never used again."""
+
+
+class BatchRow(Base):
+    """A HIT, a Prolific study or a set of links."""
+
+    __tablename__ = "batches"
+
+    mode: Mapped[Mode] = mapped_column(ForeignKey("runs.mode", ondelete="CASCADE"), primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int]
+    kind: Mapped[BatchKind]
+    marketplace: Mapped[str]
+    stage: Mapped[Stage]
+    id: Mapped[str | None]
+    """The marketplace's ID, once it is known."""
+    reward_cents: Mapped[int]
+    place_cost_cents: Mapped[int]
+    """The reward with its fees."""
+    places: Mapped[int]
+    """As the marketplace last said."""
+    wanted_places: Mapped[int]
+    """Written before the call that adds places."""
+    open_places: Mapped[int] = mapped_column(default=0)
+    working: Mapped[int] = mapped_column(default=0)
+    seen_at: Mapped[float]
+
+    @property
+    def is_pending(self) -> bool:
+        """A call to publish or enlarge it has not been seen to work."""
+        return self.stage in (Stage.INTENDED, Stage.DRAFT) or self.wanted_places > self.places
+
+    @property
+    def is_over(self) -> bool:
+        """Nobody else can take a place in it."""
+        return self.stage in (Stage.CLOSED, Stage.GONE) and not self.is_pending
+
+
+class Decision(StrEnum):
+    APPROVE = "approve"
+    REJECT = "reject"
+    RETURN = "return"
+
+
+class SubmissionRow(Base):
+    """A marketplace's word on one place, and the researcher's decision about it."""
+
+    __tablename__ = "submissions"
+
+    mode: Mapped[Mode] = mapped_column(ForeignKey("runs.mode", ondelete="CASCADE"), primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    """A keyed hash of worker and assignment together, since MTurk reissues assignment IDs."""
+    worker_key: Mapped[str]
+    worker_id: Mapped[str | None]
+    """Kept only when no participant has this ID."""
+    assignment: Mapped[str]
+    batch: Mapped[str]
+    listed: Mapped[bool]
+    """Whether the marketplace listed it in one of this study's batches. Otherwise it comes from an export."""
+    status: Mapped[PlaceStatus]
+    code_key: Mapped[str]
+    """A keyed hash of the code as entered, because people type their own ID there."""
+    accepted_at: Mapped[float | None]
+    submitted_at: Mapped[float | None]
+    decision: Mapped[Decision | None]
+    reason: Mapped[str] = mapped_column(default="")
+    delivered: Mapped[bool] = mapped_column(default=False)
+    """Whether the marketplace has been told of the decision."""
+    problem: Mapped[str] = mapped_column(default="")
+    """Why a rejection or a request to return could not be delivered."""
+
+
+class Purpose(StrEnum):
+    """In the order in which a tight budget pays them."""
+
+    REWARD = "reward"
+    WORK = "work"
+    """The reward of someone who finished but has no submission to approve."""
+    BEST = "best"
+    SCORE = "score"
+    TOP_UP = "top-up"
+    COMPENSATION = "compensation"
+    EXTRA = "extra"
+    """A bonus that the researcher gave to one person."""
+
+
+class Route(StrEnum):
+    APPROVAL = "approval"
+    BONUS = "bonus"
+    HIT = "hit"
+    """A compensation HIT that only its recipients can take."""
+    HAND = "hand"
+    """The researcher paid it some other way."""
+
+
+class State(StrEnum):
+    UNKNOWN = "unknown"
+    """Written before each call, so it is also what a crash leaves."""
+    PAID = "paid"
+    OFFERED = "offered"
+    """In a compensation HIT."""
+    DOUBTED = "doubted"
+    """Not sent, because the marketplace shows a payment of this amount that the ledger does not."""
+    WAITING = "waiting"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def can_be_sent(self) -> bool:
+        """Certainly nothing was paid, and it is still wanted."""
+        return self in (State.WAITING, State.FAILED)
+
+
+class LedgerRow(Base):
+    """One payment. Its token follows from who is paid and why, so every run of `pay` arrives at the same row."""
+
+    __tablename__ = "ledger"
+
+    mode: Mapped[Mode] = mapped_column(ForeignKey("runs.mode", ondelete="CASCADE"), primary_key=True)
+    token: Mapped[str] = mapped_column(primary_key=True)
+    participant_id: Mapped[int | None] = mapped_column(ForeignKey("participants.id", ondelete="CASCADE"))
+    purpose: Mapped[Purpose]
+    reason: Mapped[str]
+    cents: Mapped[int]
+    cost_cents: Mapped[int]
+    """With fees."""
+    route: Mapped[Route]
+    submission_key: Mapped[str | None]
+    batch_key: Mapped[str | None]
+    """The compensation HIT."""
+    state: Mapped[State]
+    note: Mapped[str] = mapped_column(default="")
+    foreign_bonuses: Mapped[int] = mapped_column(default=0)
+    """How many bonuses of this amount in Prolific's records the researcher says are other payments."""
+    round: Mapped[int]
+    """Which run of `pay` made it, counting from 1."""
+    changed_at: Mapped[float]
