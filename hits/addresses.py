@@ -55,6 +55,11 @@ def is_loopback(url: str) -> bool:
     return parts.scheme in ("http", "https") and parts.hostname in ("127.0.0.1", "localhost", "::1")
 
 
+def is_secure(url: str) -> bool:
+    """Whether credentials may be sent there."""
+    return url.startswith("https://") or is_loopback(url)
+
+
 def with_query(url: str, query: dict[str, str]) -> str:
     """`url` with more parameters; its own stay as they are."""
     return f"{url}{'&' if '?' in url else '?'}{urlencode(query)}"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from crowdtrial.config.modes import Mode
@@ -34,9 +35,13 @@ class Context:
     def owns(self, label: str) -> bool:
         return label.startswith(self._prefix)
 
-    @property
+    def digest(self, subject: str) -> str:
+        """Stands for `subject` in this study and mode: as a request token, or for a worker's ID in the notes."""
+        return derive(self.secret, f"{self.mode} {subject}", 32)
+
+    @cached_property
     def _prefix(self) -> str:
-        return f"{_LABEL} {derive(self.secret, 'label', 12)} "
+        return f"{_LABEL} {self.digest('label')[:12]} "
 
     def check_offer(self, offer: Offer, places: int) -> None:
         if places < 1:

@@ -1,0 +1,42 @@
+"""When a call is repeated, and what its failure is called. The same for every marketplace."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from crowdtrial.hits.marketplace import NotYet, OutcomeUnknown
+
+CONNECT_SECONDS = 10
+READ_SECONDS = 60
+_THROTTLED_PAUSES = (0.5, 1, 2, 4, 8, 16, 32)
+_FAILED_PAUSES = (0.2, 1)
+
+Result = TypeVar("Result")
+
+
+class Throttled(Exception):
+    """The marketplace turned the call away for coming too soon."""
+
+
+class Unsent(Exception):
+    """No connection was made. The message is for the researcher."""
+
+
+class Unanswered(Exception):
+    """The call may have arrived, and got no answer or a server's error. The message is for the researcher."""
+
+
+def patiently(attempt: Callable[[], Result], name: str, sleep: Callable[[float], None], *, decisive: bool) -> Result:
+    """Repeats what certainly had no effect. A `decisive` call, one that publishes or pays, never arrives twice."""
+    throttled, failed = iter(_THROTTLED_PAUSES), iter(_FAILED_PAUSES)
+    while True:
+        try:
+            return attempt()
+        except Throttled:
+            pause, problem = next(throttled, None), f"{name} is limiting this account's calls. Try again in a while."
+        except (Unsent, Unanswered) as error:
+            if decisive and isinstance(error, Unanswered):
+                raise OutcomeUnknown(str(error)) from None
+            pause, problem = next(failed, None), str(error)
+        if pause is None:
+            raise NotYet(problem)
+        sleep(pause)

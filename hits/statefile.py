@@ -1,0 +1,53 @@
+"""A JSON file that several threads and processes can change without losing each other's changes."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from filelock import FileLock
+from pydantic import BaseModel, ValidationError
+
+from crowdtrial.config.errors import UserError
+
+State = TypeVar("State", bound=BaseModel)
+
+
+class StateFile(Generic[State]):
+    """A missing file is the model's defaults. A `durable` one reaches the disk before `edit` returns."""
+
+    def __init__(self, path: Path, model: type[State], *, durable: bool = False) -> None:
+        self._path, self._model, self._durable = path, model, durable
+        self._lock = FileLock(path.with_suffix(".lock"))
+
+    def read(self) -> State:
+        return self._parse(self._bytes())
+
+    @contextmanager
+    def edit(self) -> Iterator[State]:
+        """Saves the changes whole, or none of them if the block raises. Not reentrant."""
+        with self._lock.acquire(poll_interval=0.002):
+            before = self._bytes()
+            state = self._parse(before)
+            yield state
+            if (after := state.model_dump_json().encode()) != before:
+                self._replace(after)
+
+    def _bytes(self) -> bytes:
+        return self._path.read_bytes() if self._path.exists() else b"{}"
+
+    def _parse(self, content: bytes) -> State:
+        try:
+            return self._model.model_validate_json(content)
+        except ValidationError:
+            raise UserError(f"{self._path} is damaged. Restore it from a backup.") from None
+
+    def _replace(self, content: bytes) -> None:
+        draft = self._path.with_suffix(".new")
+        with draft.open("wb") as file:
+            file.write(content)
+            if self._durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(self._path)
