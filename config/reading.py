@@ -10,6 +10,7 @@ from crowdtrial.config.section import Section
 from crowdtrial.config.study import Condition, Study, TaskSettings
 
 MAX_ITEMS = 500
+MAX_WORDS = 2000
 MAX_CONFIDENCE = 4
 
 

@@ -7,6 +7,7 @@ from crowdtrial.study.trials.task import TaskKind
 
 _MODULES = {
     "teaching": "crowdtrial.study.teaching.kind",
+    "reading": "crowdtrial.study.reading.kind",
 }
 
 

@@ -8,7 +8,7 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crowdtrial.analysis.reading.evidence import Floats
+from crowdtrial.analysis.reading.evidence import Floats, Lexicon
 from crowdtrial.config.errors import UserError
 
 
@@ -54,6 +54,11 @@ class Decision:
     def confidence(self) -> float:
         """The balance of evidence where the model has one, and otherwise the words-read measure."""
         return self.speed if self.balance is None else self.balance
+
+
+def classify(lexicon: Lexicon, text: str, topic: str, model: Model, thresholds: Thresholds) -> Decision:
+    """Whether the text is about the topic, from as few of its words as the thresholds allow."""
+    return decide(lexicon.stream(text, topic), model, thresholds, lexicon.prior(topic))
 
 
 def decide(evidence: Iterable[float], model: Model, thresholds: Thresholds, prior: float = 0) -> Decision:

@@ -15,7 +15,7 @@ TOPIC_SEPARATOR = ";"
 
 def load_articles(path: Path, settings: CorpusSettings) -> list[Article]:
     """Topics are spelt as `label_key` gives them. A label may hold several, or none."""
-    return reuters_articles(path) or _own_articles(path, settings)
+    return reuters_articles(path) or own_articles(path, settings)
 
 
 def reuters_articles(path: Path) -> list[Article]:
@@ -23,7 +23,7 @@ def reuters_articles(path: Path) -> list[Article]:
     return [] if path.suffix.lower() in SHEET_SUFFIXES + JSON_LINES_SUFFIXES else read_reuters(path)
 
 
-def _own_articles(path: Path, settings: CorpusSettings) -> list[Article]:
+def own_articles(path: Path, settings: CorpusSettings) -> list[Article]:
     entries = labelled_entries(path, settings.encoding, lambda _: True)
     entries = sorted((replace(e, label=label_key(e.label)) for e in entries if e.text), key=lambda entry: entry.id)
     if not entries:

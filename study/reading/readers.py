@@ -32,6 +32,7 @@ class Response:
     yes: bool
     words_read: int
     confidence: int
+    reached_end: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,9 @@ class Reader:
             return Response(yes, min(int(words), len(evidence)), int(rng.integers(2, MAX_CONFIDENCE + 1)))
         decision = decide(evidence, Model.ACCUMULATOR, _wobble(self.thresholds, ITEM_SPREAD, rng))
         if rng.random() < SLIP_RATE:
-            return Response(not decision.yes, decision.words_read, 0)
+            return Response(not decision.yes, decision.words_read, 0, decision.forced)
         rating = rng.normal(1.5 + 2.5 * decision.confidence, CONFIDENCE_SPREAD)
-        return Response(decision.yes, decision.words_read, min(max(round(rating), 0), MAX_CONFIDENCE))
+        return Response(decision.yes, decision.words_read, min(max(round(rating), 0), MAX_CONFIDENCE), decision.forced)
 
 
 def _wobble(thresholds: Thresholds, spread: float, rng: np.random.Generator) -> Thresholds:

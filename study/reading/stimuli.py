@@ -8,14 +8,12 @@ import pandas as pd
 
 from crowdtrial.analysis.reading.evidence import Lexicon, evidence_by_position, learn_evidence
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.reading import MAX_ITEMS, Item, ReadingStudy
+from crowdtrial.config.reading import MAX_ITEMS, MAX_WORDS, Item, ReadingStudy
 from crowdtrial.config.sheets import read_sheet
 from crowdtrial.study.corpus.entries import label_key
 from crowdtrial.study.corpus.load import corpus_path
 from crowdtrial.study.reading.articles import Article, Split, labelled
 from crowdtrial.study.reading.corpus import load_articles
-
-MAX_WORDS = 2000
 
 
 @dataclass(frozen=True)

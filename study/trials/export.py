@@ -42,7 +42,8 @@ def frames(
     session: Session, workspace: Workspace, people: Sequence[Participant], now: float
 ) -> dict[str, pd.DataFrame]:
     """The tables of these people by file stem. Of someone who withdrew, only the condition and the status are left."""
-    study, simulated = workspace.study, workspace.store.run(session).simulated
+    study, run = workspace.study, workspace.store.run(session)
+    simulated, fixed = run.simulated, (run.task_facts or {}).get("tables", {})
     kept = [person for person in people if person.status not in _ERASED]
     logs = log.read_many(session, [person.id for person in kept])
     trials = {person.id: Trial(person.pseudonym, person.condition or "", logs[person.id]) for person in kept}
@@ -61,6 +62,7 @@ def frames(
     overrides = [(p.pseudonym, p.override, p.override_reason) for p in kept if p.override is not None]
     return {
         "participants": pd.DataFrame(rows, columns=list(columns)),
+        **{name: pd.DataFrame(table) for name, table in fixed.items()},
         **kind_of(study).tables(study, list(trials.values())),
         "events": pd.DataFrame(events, columns=["participant", "seconds", "event", "item", "label", "value"]),
         "overrides": pd.DataFrame(overrides, columns=["participant", "excluded", "reason"]),
@@ -98,7 +100,7 @@ def study_info(session: Session, workspace: Workspace, role: Role = Role.MAIN) -
         "simulated": run.simulated,
         "duration": study.task.seconds,
         "seed": study.seed,
-        **(run.task_facts or {}),
+        **{name: fact for name, fact in (run.task_facts or {}).items() if name != "tables"},
         "task": study.task.model_dump(mode="json"),
         "conditions": [condition.model_dump(mode="json") for condition in study.conditions],
         "plan": study.plan.model_dump(mode="json"),

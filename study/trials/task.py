@@ -45,7 +45,10 @@ class Trial:
 
 class Task(Protocol):
     def facts(self) -> Json:
-        """What `study.json` says of the corpus, and a `fingerprint` that changes with the corpus."""
+        """What `study.json` says of the corpus, and a `fingerprint` that changes with the corpus.
+
+        Under `tables` it may hold tables to export as they are: for each file stem, the columns by name.
+        """
 
     def summary(self) -> list[str]:
         """Lines for `crowdtrial check`."""

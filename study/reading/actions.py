@@ -1,0 +1,69 @@
+"""What a reader's browser may send about an item, in this order: `start`, `decide`, `rate`; and `reload` in between.
+
+The browser knows an item only by its round. Times are milliseconds on the item's own clock, which starts with the
+first word and stands still while the text is paused.
+"""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import BaseModel, Field, NonNegativeInt, StrictBool
+
+from crowdtrial.config.reading import MAX_CONFIDENCE, MAX_WORDS
+from crowdtrial.study.store.log import Entry, Kind
+from crowdtrial.study.store.models import Json
+from crowdtrial.study.trials.task import Refusal, Trial
+
+STEPS = START, DECIDE, RATE = "start", "decide", "rate"
+RELOAD = "reload"
+
+_Milliseconds = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class _Round(BaseModel):
+    round: NonNegativeInt
+
+
+class _Decided(_Round):
+    """`onsets` has the time at which each word appeared, and then "(end-of-document)" if it did."""
+
+    yes: StrictBool
+    onsets: list[_Milliseconds] = Field(min_length=1, max_length=MAX_WORDS + 1)
+    response_ms: _Milliseconds
+    pauses: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    paused_ms: _Milliseconds = 0
+
+
+class _Rated(_Round):
+    confidence: int = Field(ge=0, le=MAX_CONFIDENCE)
+
+
+def actions_on(trial: Trial, number: int) -> dict[str, Entry]:
+    """A round's actions by name."""
+    return {action.name: action for action in trial.of(Kind.ACTION) if action.data["round"] == number}
+
+
+def accept(trial: Trial, name: str, data: Json) -> Json:
+    number, rounds = _Round.model_validate(data).round, trial.of(Kind.ROUND)
+    if name not in (*STEPS, RELOAD):
+        raise Refusal("That action is not part of your task.")
+    if number >= len(rounds):
+        raise Refusal("That document has not been shown.")
+    done = [step for step in STEPS if step in actions_on(trial, number)]
+    if RATE in done or (name == DECIDE and DECIDE in done):
+        raise Refusal("That document was answered already.")
+    if name in STEPS and STEPS.index(name) > len(done):
+        raise Refusal("Start the document, then answer, then say how sure you are.")
+    if name == DECIDE:
+        decided = _Decided.model_validate(data)
+        _check_times(decided.onsets, decided.response_ms, rounds[number].data["words"])
+        return decided.model_dump()
+    if name == RATE:
+        return _Rated.model_validate(data).model_dump()
+    return {"round": number}
+
+
+def _check_times(onsets: Sequence[int], response_ms: int, words: int) -> None:
+    times = [*onsets, response_ms]
+    if len(onsets) > words + 1 or times != sorted(times):
+        raise Refusal("The times of that answer do not fit the document.")

@@ -1,0 +1,43 @@
+"""The reading preset, made over for a corpus other than Reuters-21578."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import tomlkit
+
+from crowdtrial.config.corpus import CorpusSettings
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.reading import MAX_WORDS
+from crowdtrial.study.reading.articles import Article, Split
+from crowdtrial.study.reading.corpus import own_articles, reuters_articles
+
+SAMPLE = 40
+
+
+def adapt_preset(settings: tomlkit.TOMLDocument, corpus: Path) -> None:
+    """Puts a sample of the corpus's test documents, and its topics, in the place of the paper's."""
+    if reuters_articles(corpus):
+        return
+    sample = _sample(own_articles(corpus, CorpusSettings()), corpus)
+    items = tomlkit.array().multiline(True)
+    items.extend(sample)
+    task, source = settings.item("task"), settings.item("corpus")
+    task["items"] = items
+    source["classes"] = {topic: topic for topic in sorted({item["topic"] for item in sample})}
+
+
+def _sample(articles: Sequence[Article], corpus: Path) -> list[dict[str, str]]:
+    """Every other document is asked about one of its own topics, and the rest about another."""
+    training = [article.topics for article in articles if article.split is Split.TRAIN]
+    topics = {topic for topic in frozenset().union(*training) if not all(topic in about for about in training)}
+    test = [a for a in articles if a.split is Split.TEST and len(a.body.split()) <= MAX_WORDS]
+    if not (topics and test):
+        raise UserError(f"{corpus} needs training documents with and without some topic, and test documents to read.")
+    rng = np.random.default_rng(0)
+    items = []
+    for number, index in enumerate(rng.permutation(len(test))[:SAMPLE]):
+        own, other = topics & test[index].topics, topics - test[index].topics
+        topic = str(rng.choice(sorted((other or own) if number % 2 else (own or other))))
+        items.append({"id": test[index].id, "topic": topic, "type": "on topic" if topic in own else "off topic"})
+    return sorted(items, key=lambda item: item["id"])

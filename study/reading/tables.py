@@ -1,0 +1,83 @@
+"""A reading study's own tables: its materials, and what each participant did with them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import pandas as pd
+
+from crowdtrial.config.reading import ReadingStudy
+from crowdtrial.study.reading.actions import DECIDE, RATE, RELOAD, START
+from crowdtrial.study.reading.stimuli import Materials
+from crowdtrial.study.store.log import Entry, Kind
+from crowdtrial.study.store.models import Json
+from crowdtrial.study.trials.task import Trial
+
+_DECISION_COLUMNS = (
+    *("participant", "order", "item", "seconds", "decision", "confidence", "words_read", "reached_end"),
+    *("response_ms", "pauses", "paused_ms", "reloaded"),
+)
+_DISPLAY_COLUMNS = ("participant", "item", "position", "onset_ms", "duration_ms")
+
+
+def material_tables(materials: Materials) -> dict[str, Json]:
+    """The tables that are the same for everyone, each as its columns."""
+    stimuli = materials.stimuli
+    return {
+        "items": {
+            "item": [s.item.name for s in stimuli],
+            "document": [s.item.id for s in stimuli],
+            "topic": [s.item.topic for s in stimuli],
+            "type": [s.item.type for s in stimuli],
+            "question": [s.question for s in stimuli],
+            "gold": ["yes" if s.gold else "no" for s in stimuli],
+            "words": [len(s.words) for s in stimuli],
+            "log_prior_odds": [round(s.log_prior_odds, 6) for s in stimuli],
+        },
+        "words": {
+            "item": [s.item.name for s in stimuli for _ in s.words],
+            "position": [position for s in stimuli for position in range(1, len(s.words) + 1)],
+            "word": [word for s in stimuli for word in s.words],
+            "evidence": [value for s in stimuli for value in s.evidence],
+        },
+        "positions": {name: materials.positions[name].tolist() for name in materials.positions.columns},
+    }
+
+
+def reading_tables(study: ReadingStudy, trials: Sequence[Trial]) -> dict[str, pd.DataFrame]:
+    decisions, display = [], []
+    for trial in trials:
+        for order, shown, actions in _decided(trial):
+            decided, who, item = actions[DECIDE][0], trial.pseudonym, shown["item"]
+            onsets, response_ms = decided.data["onsets"], decided.data["response_ms"]
+            words_read = min(len(onsets), shown["words"])
+            decisions.append(
+                {
+                    **decided.data,
+                    "participant": who,
+                    "order": order,
+                    "item": item,
+                    "seconds": decided.seconds,
+                    "decision": "yes" if decided.data["yes"] else "no",
+                    "confidence": actions[RATE][0].data["confidence"] if actions[RATE] else None,
+                    "words_read": words_read,
+                    "reached_end": len(onsets) > words_read,
+                    "reloaded": bool(actions[RELOAD]) or len(actions[START]) > 1,
+                }
+            )
+            spans = enumerate(pairwise([*onsets, response_ms][: words_read + 1]), 1)
+            display += [(who, item, position, onset, end - onset) for position, (onset, end) in spans]
+    return {
+        "decisions": pd.DataFrame(decisions, columns=_DECISION_COLUMNS).astype({"confidence": "Int64"}),
+        "display": pd.DataFrame(display, columns=_DISPLAY_COLUMNS),
+    }
+
+
+def _decided(trial: Trial) -> Iterator[tuple[int, Json, dict[str, list[Entry]]]]:
+    """Each round that got a decision: its place from 1, what it showed, and its actions by name."""
+    actions: dict[int, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
+    for action in trial.of(Kind.ACTION):
+        actions[action.data["round"]][action.name].append(action)
+    for number, shown in enumerate(trial.of(Kind.ROUND)):
+        if actions[number][DECIDE]:
+            yield number + 1, shown.data, actions[number]
