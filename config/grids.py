@@ -1,0 +1,127 @@
+"""The rows of a delimited file or a workbook, before anything is known about its header."""
+
+import csv
+import re
+import warnings
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from crowdtrial.config.errors import UserError
+
+MAX_BYTES = 500_000_000
+MAX_WORKBOOK_BYTES = 200_000_000
+MAX_LINE_CHARACTERS = 20_000_000
+_SEPARATORS = ",;\t|"
+_NOT_A_WORKBOOK = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, SyntaxError, RuntimeError)
+
+Rows = Iterator[list[str]]
+
+
+class EncodingError(UserError):
+    """The file is not text in the encoding that was asked for."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One way to see a file as rows: split at one separator, or one of its worksheets.
+
+    `rows(n)` starts afresh, and raises `csv.Error` at a stray quote once it is past the first `n` rows.
+    `unquoted` is the same with quotes as plain characters, where programs write files that way.
+    """
+
+    rows: Callable[[int], Rows]
+    worksheet: str | None = None
+    unquoted: Callable[[int], Rows] | None = None
+
+
+@contextmanager
+def open_grids(path: Path, encoding: str) -> Iterator[list[Grid]]:
+    """Every way to see the file, likeliest first."""
+    suffix = path.suffix.lower()
+    if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
+        raise UserError(f"Cannot read {suffix} files such as {path}. Save it as .xlsx or as CSV UTF-8.")
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UserError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB. Split it.")
+        with ExitStack() as files:
+            yield _worksheets(path, files) if suffix in (".xlsx", ".xlsm") else list(_delimited(path, encoding))
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror or error}.") from error
+
+
+def _delimited(path: Path, encoding: str) -> Iterator[Grid]:
+    csv.field_size_limit(MAX_LINE_CHARACTERS)
+    first = next(_lines(path, encoding), "")
+    if "\0" in first:
+        raise EncodingError(f"{path} is not {encoding} text. Save it as CSV UTF-8.")
+    declared = re.fullmatch(r'"?sep=(.)"?[,;\s]*', first, re.IGNORECASE)
+
+    def rows(separator: str, quoting: Any, lenient: int) -> Rows:
+        lines = _lines(path, encoding)
+        if declared:
+            next(lines)
+        reader = partial(csv.reader, lines, delimiter=separator, quoting=quoting, skipinitialspace=separator != " ")
+        return chain((row for _, row in zip(range(lenient), reader(), strict=False)), reader(strict=True))
+
+    usual = _SEPARATORS if path.suffix.lower() == ".csv" else "\t" + _SEPARATORS.replace("\t", "")
+    for separator in declared[1] if declared else usual:
+        unquoted = partial(rows, separator, csv.QUOTE_NONE) if separator == "\t" else None
+        yield Grid(partial(rows, separator, csv.QUOTE_MINIMAL), unquoted=unquoted)
+
+
+def _lines(path: Path, encoding: str) -> Iterator[str]:
+    try:
+        with path.open(encoding=encoding, newline="") as file:
+            while line := file.readline(MAX_LINE_CHARACTERS):
+                if len(line) == MAX_LINE_CHARACTERS:
+                    raise UserError(f"{path} has a line over the limit of {MAX_LINE_CHARACTERS:,} characters.")
+                yield line
+    except UnicodeError as error:
+        raise EncodingError(f"{path} is not {encoding} text. Save it as CSV UTF-8.") from error
+
+
+def _worksheets(path: Path, files: ExitStack) -> list[Grid]:
+    from openpyxl import load_workbook
+    from openpyxl.utils.escape import unescape
+
+    def text(value: object) -> str:
+        match value:
+            case None:
+                return ""
+            case str():
+                return unescape(value)
+            case bool():
+                return str(value).lower()
+            case float():
+                return repr(value).removesuffix(".0")
+        return str(value)
+
+    def rows(sheet: Any, lenient: int) -> Rows:
+        sheet.reset_dimensions()  # Some programs declare a wrong size.
+        with _damage_reported(path):
+            for row in sheet.iter_rows(values_only=True):
+                yield list(map(text, row))
+
+    # openpyxl warns of styles and extensions that it drops, none of which is a value.
+    files.enter_context(warnings.catch_warnings(action="ignore", category=UserWarning))
+    file = files.enter_context(path.open("rb"))
+    with _damage_reported(path):
+        if sum(part.file_size for part in ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
+            raise UserError(f"{path} unpacks to over the limit of {MAX_WORKBOOK_BYTES // 10**6} MB. Save it as CSV.")
+        book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
+    return [Grid(partial(rows, sheet), sheet.title) for sheet in book.worksheets if sheet.sheet_state == "visible"]
+
+
+@contextmanager
+def _damage_reported(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except _NOT_A_WORKBOOK as error:
+        raise UserError(f"{path} is damaged, locked or no workbook. Save it again as .xlsx or CSV UTF-8.") from error
