@@ -27,6 +27,8 @@ class CorpusSettings(Section):
     """A glob that picks the test documents by their ID, or by a folder or file name in it."""
     test_fraction: float = Field(0.25, gt=0, lt=1)
     """The share of each class held out for testing, always the same documents, if `test` and the corpus do not say."""
+    test_seed: int = Field(1, ge=0)
+    """Seeds the choice of that share. It is apart from the study's `seed`, so that studies can share a test set."""
     credit: str = ""
     """Who made the corpus, for the report."""
 
@@ -35,7 +37,7 @@ class CorpusSettings(Section):
     def _known_encoding(cls, encoding: str) -> str:
         try:
             "a".encode(encoding)
-        except LookupError:
+        except (LookupError, ValueError):
             raise ValueError(f'{encoding!r} is no encoding. Try "utf-8-sig", "cp1252" or "latin-1"') from None
         return encoding
 

@@ -17,6 +17,9 @@ MAX_TOTAL_BYTES = 500_000_000
 MAX_DEPTH = 20
 _CLUTTER = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin", "__pycache__", "@eadir"}
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, RuntimeError)
+_ZIP_ENTRY = b"PK\x01\x02"
+_UNIX = 3
+_UTF8_NAMES = 0x800
 
 Member = tuple[str, bytes]
 
@@ -98,11 +101,20 @@ def _zip_members(path: Path) -> Iterator[Member]:
     with zipfile.ZipFile(path) as archive:
         for entry in archive.infolist():
             limits.count(entry.filename, entry.file_size)
+            if _ZIP_ENTRY in entry.comment + entry.extra:
+                raise zipfile.BadZipFile("an entry of its index runs into the next")
         for entry in archive.infolist():
-            name = _tidy(entry.filename)
+            name = _tidy(_zip_name(entry))
             if not entry.filename.endswith(("/", "\\")) and not _is_clutter(name):
                 with archive.open(entry.filename) as file:
                     yield name, file.read(entry.file_size)
+
+
+def _zip_name(entry: zipfile.ZipInfo) -> str:
+    """macOS writes names in UTF-8 without setting the flag that says so."""
+    if entry.create_system == _UNIX and not entry.flag_bits & _UTF8_NAMES:
+        return entry.filename.encode("cp437").decode(errors="surrogateescape")
+    return entry.filename
 
 
 def _tar_members(path: Path) -> Iterator[Member]:
@@ -117,8 +129,10 @@ def _tar_members(path: Path) -> Iterator[Member]:
             if file is None:
                 raise UserError(f"{name} in {path} is a link or a special file. Pack the file itself instead.")
             yield name, file.read()
-        # A compressed stream's checksum follows the tar's padding, and is checked only when it is reached.
-        archive.fileobj.read(MAX_MEMBER_BYTES)
+        # tarfile takes a bad header for the end. Reading the padding also reaches a compressed stream's checksum.
+        padding = archive.fileobj.read(MAX_MEMBER_BYTES)
+        if not padding or padding.strip(b"\0"):
+            raise tarfile.ReadError("it stops short of its end")
 
 
 def _open_tar(path: Path) -> tarfile.TarFile:

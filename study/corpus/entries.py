@@ -9,9 +9,11 @@ from os.path import commonprefix
 from pathlib import Path
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.grids import EncodingError
 from crowdtrial.study.corpus.archives import MAX_TOTAL_BYTES, members
 
-SHEET_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
+MAX_TABLE_DOCUMENTS = 1_000_000
+SHEET_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".numbers")
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _FIELDS = ("id", "text", "label", "split")
 _ENCODING_REMEDY = 'Save it as UTF-8, or set corpus.encoding in study.toml (such as "cp1252", "latin-1" or "utf-16").'
@@ -39,25 +41,29 @@ def label_key(label: str) -> str:
 
 def labelled_entries(path: Path, encoding: str, wanted: Callable[[str], bool]) -> list[Entry]:
     """Every entry. A file whose label is not `wanted` is left undecoded, with an empty text."""
-    if _is_table(path):
+    if is_table(path):
         return _table_entries(path, encoding, ("text", "label"))
     files = _files(path)
     places = _classes_and_splits(path, files)
+
+    def text(name: str) -> str:
+        return _tidy(_decode(files[name], encoding, f"{name} in {path}"))
+
     return [
-        Entry(name, name, _decode(files[name], encoding, f"{name} in {path}") if wanted(label) else "", label, split)
-        for name, (label, split) in places.items()
+        Entry(name, name, text(name) if wanted(label) else "", label, split) for name, (label, split) in places.items()
     ]
 
 
 def unlabelled_entries(path: Path, encoding: str) -> list[Entry]:
     if path.suffix.lower() == ".txt" and not path.is_dir():
-        return [Entry(path.name, path.name, _read_file(path, encoding))]
-    if _is_table(path):
+        return [Entry(path.name, path.name, _tidy(_read_file(path, encoding)))]
+    if is_table(path):
         return _table_entries(path, encoding, ("text",))
-    return [Entry(name, name, _decode(data, encoding, f"{name} in {path}")) for name, data in _files(path).items()]
+    files = _files(path)
+    return [Entry(name, name, _tidy(_decode(files[name], encoding, f"{name} in {path}"))) for name in files]
 
 
-def _is_table(path: Path) -> bool:
+def is_table(path: Path) -> bool:
     return path.suffix.lower() in SHEET_SUFFIXES + JSON_LINES_SUFFIXES and not path.is_dir()
 
 
@@ -71,8 +77,8 @@ def _decode(data: bytes, encoding: str, source: str) -> str:
     except UnicodeError as error:
         raise UserError(f"{source} is not {encoding} text. {_ENCODING_REMEDY}") from error
     if "\0" in text or text.startswith("%PDF-"):
-        raise UserError(f"{source} is not plain {encoding} text. {_ENCODING_REMEDY}")
-    return _tidy(text)
+        raise UserError(f"{source} is not plain {encoding} text. Take it out if it is no document.\n{_ENCODING_REMEDY}")
+    return text.removeprefix("\ufeff")
 
 
 def _read_file(path: Path, encoding: str) -> str:
@@ -109,7 +115,7 @@ def _classes_and_splits(path: Path, names: Collection[str]) -> dict[str, tuple[s
         raise UserError(
             f"{path} has no class folders. Put each document in a folder named after its class, or give a table itself."
         )
-    wrappers = len(commonprefix([leaf[:-1] for leaf in leaves]))
+    wrappers = len(commonprefix([leaf[:-1] for leaf in leaves]))  # noqa: RUF071 (these are tuples)
     splits = {folder: _split_of(folder[wrappers:-1]) for folder in distinct}
     if {_split_of(leaf[-1:]) for leaf in leaves} == {"train", "test"}:
         raise UserError(f"{path} has documents directly in train and test folders. Arrange them as train/CLASS/FILE.")
@@ -145,16 +151,27 @@ def _table_entries(path: Path, encoding: str, required: Sequence[str]) -> list[E
 def _sheet_rows(path: Path, encoding: str, required: Sequence[str]) -> Iterator[Row]:
     from crowdtrial.config.sheets import read_sheet
 
-    sheet = read_sheet(path, required, encoding=encoding)
+    try:
+        sheet = read_sheet(path, required, encoding=encoding)
+    except EncodingError as error:
+        raise UserError(f"{path} is not {encoding} text. {_ENCODING_REMEDY}") from error
+    _check_count(path, len(sheet))
     fields = [field for field in _FIELDS if field in sheet]
     for number, *cells in sheet[fields].itertuples():
         yield f"row {number}", dict(zip(fields, cells, strict=True))
 
 
 def _json_rows(path: Path, encoding: str, required: Sequence[str]) -> Iterator[Row]:
-    for number, line in enumerate(_read_file(path, encoding).split("\n"), 1):
+    text = _read_file(path, encoding)
+    _check_count(path, text.count("\n"))
+    for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             yield f"line {number}", _json_row(line, required, f"{path}, line {number}")
+
+
+def _check_count(path: Path, rows: int) -> None:
+    if rows > MAX_TABLE_DOCUMENTS:
+        raise UserError(f"{path} has more than the limit of {MAX_TABLE_DOCUMENTS:,} rows. Use a sample of them.")
 
 
 def _json_row(line: str, required: Sequence[str], source: str) -> dict[str, str]:

@@ -1,16 +1,17 @@
 """From the `[corpus]` table of a study file to its documents."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.errors import UserError
+from crowdtrial.study.corpus.cache import cached_corpus
 from crowdtrial.study.corpus.documents import Corpus, Document
 from crowdtrial.study.corpus.download import download
-from crowdtrial.study.corpus.entries import Entry, label_key, labelled_entries, unlabelled_entries
+from crowdtrial.study.corpus.entries import Entry, is_table, label_key, labelled_entries, unlabelled_entries
 from crowdtrial.study.corpus.split import held_out
 
 MAX_CLASSES = 50
@@ -33,6 +34,20 @@ def corpus_path(settings: CorpusSettings, folder: Path) -> Path:
 def load_corpus(settings: CorpusSettings, folder: Path) -> Corpus:
     """The corpus of the study in `folder`. Documents without text are left out and counted."""
     path = corpus_path(settings, folder)
+    if path.is_dir() or is_table(path):
+        return _read_corpus(path, settings)
+    return cached_corpus(path, settings, _read_corpus)
+
+
+def read_texts(path: Path, encoding: str = "utf-8-sig") -> list[tuple[str, str]]:
+    """The ID and text of each document of a table, folder or archive, or of one .txt file. Labels are not needed."""
+    texts = [(entry.id, entry.text) for entry in unlabelled_entries(path, encoding)]
+    if not texts:
+        raise UserError(f"{path} holds no texts. Check that it is the right file.")
+    return texts
+
+
+def _read_corpus(path: Path, settings: CorpusSettings) -> Corpus:
     picked = {label_key(name) for name in settings.classes}
     entries = labelled_entries(path, settings.encoding, lambda label: not picked or label_key(label) in picked)
     classes = _picked_classes(entries, settings.classes, path) if picked else _all_classes(entries, path)
@@ -52,14 +67,6 @@ def load_corpus(settings: CorpusSettings, folder: Path) -> Corpus:
     )
     _check_both_sides(corpus, path)
     return corpus
-
-
-def read_texts(path: Path, encoding: str = "utf-8-sig") -> list[tuple[str, str]]:
-    """The ID and text of each document of a table, folder or archive, or of one .txt file. Labels are not needed."""
-    texts = [(entry.id, entry.text) for entry in unlabelled_entries(path, encoding)]
-    if not texts:
-        raise UserError(f"{path} holds no texts. Check that it is the right file.")
-    return texts
 
 
 def _all_classes(entries: Sequence[Entry], path: Path) -> tuple[str, ...]:
@@ -84,11 +91,14 @@ def _all_classes(entries: Sequence[Entry], path: Path) -> tuple[str, ...]:
     return classes
 
 
-def _picked_classes(entries: Sequence[Entry], classes: Collection[str], path: Path) -> tuple[str, ...]:
+def _picked_classes(entries: Sequence[Entry], classes: Mapping[str, str], path: Path) -> tuple[str, ...]:
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise UserError(f"corpus.classes lists {len(classes)}. List between 2 and {MAX_CLASSES} classes.")
     if len(set(map(label_key, classes))) < len(classes):
         raise UserError("corpus.classes lists a class twice, in different letter case or spacing. Remove one.")
+    shown, count = Counter(label_key(shown or name) for name, shown in classes.items()).most_common(1)[0]
+    if count > 1:
+        raise UserError(f"Two of corpus.classes both show as {shown!r}. Give each its own name.")
     found = sorted({label_key(entry.label) for entry in entries} - {""})
     for name in classes:
         if label_key(name) not in found:

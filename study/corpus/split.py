@@ -19,7 +19,7 @@ def held_out(entries: Sequence[Entry], settings: CorpusSettings, path: Path) -> 
         return _matching(entries, settings.test, path)
     if any(entry.split for entry in entries):
         return _marked(entries, path)
-    return _fraction(entries, settings.test_fraction)
+    return _fraction(entries, settings.test_fraction, settings.test_seed)
 
 
 def _matching(entries: Sequence[Entry], glob: str, path: Path) -> set[str]:
@@ -43,14 +43,14 @@ def _marked(entries: Sequence[Entry], path: Path) -> set[str]:
     return {entry.id for entry in entries if _IS_TEST[entry.split.lower()]}
 
 
-def _fraction(entries: Sequence[Entry], fraction: float) -> set[str]:
-    """That share of each class's distinct texts, in the order of their hashes.
+def _fraction(entries: Sequence[Entry], fraction: float, seed: int) -> set[str]:
+    """That share of each class's distinct texts, in the order of their seeded hashes.
 
     So the split depends on neither row order nor IDs, and a text repeated in a class stays on one side.
     """
     by_class: dict[str, dict[bytes, list[str]]] = defaultdict(lambda: defaultdict(list))
     for entry in entries:
-        digest = hashlib.sha256(" ".join(entry.text.split()).encode()).digest()
+        digest = hashlib.sha256(" ".join([str(seed), *entry.text.split()]).encode()).digest()
         by_class[entry.label][digest].append(entry.id)
     found = set()
     for copies in by_class.values():

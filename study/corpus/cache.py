@@ -1,0 +1,42 @@
+"""A corpus kept as it was read from its archive, so that a restarted server need not decompress it again."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import TypeAdapter
+
+from crowdtrial.config.cache import cache_folder
+from crowdtrial.config.corpus import CorpusSettings
+from crowdtrial.study.corpus.archives import MAX_TOTAL_BYTES
+from crowdtrial.study.corpus.documents import Corpus
+
+
+def cached_corpus(path: Path, settings: CorpusSettings, read: Callable[[Path, CorpusSettings], Corpus]) -> Corpus:
+    """A missing, damaged or unwritable cache costs time and nothing else."""
+    adapter = TypeAdapter(Corpus)
+    kept = None
+    with suppress(OSError, ValueError):
+        if path.stat().st_size <= MAX_TOTAL_BYTES:
+            kept = cache_folder() / f"corpus-{_fingerprint(path, settings)}.json"
+            return adapter.validate_json(kept.read_bytes())
+    corpus = read(path, settings)
+    if kept:
+        with suppress(OSError), TemporaryDirectory(dir=kept.parent) as scratch:
+            draft = Path(scratch, kept.name)
+            draft.touch(mode=0o600)
+            draft.write_bytes(adapter.dump_json(corpus))
+            draft.replace(kept)
+    return corpus
+
+
+def _fingerprint(path: Path, settings: CorpusSettings) -> str:
+    """Of all that decides the result: the archive's bytes, the settings, and the code that reads it."""
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256")
+    digest.update(settings.model_dump_json(exclude={"path", "url", "sha256", "credit"}).encode())
+    for module in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(module.read_bytes())
+    return digest.hexdigest()[:32]

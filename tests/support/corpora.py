@@ -1,0 +1,51 @@
+"""Small corpora written in each form, and the presets' own."""
+
+import io
+import tarfile
+import tomllib
+import zipfile
+from functools import cache
+from importlib import resources
+from pathlib import Path
+
+from crowdtrial.config.corpus import CorpusSettings
+from crowdtrial.config.load import parse_study
+from crowdtrial.study.corpus.load import load_corpus
+from tests.support.needs import shared
+
+ARCHIVES = {"science": "20news-bydate-sci.tar.gz", "movies": "review_polarity.tar.gz"}
+FILES = {f"{label}/{n}.txt": f'A "{label}", café no. {n}\nand more' for label in ("cat", "dog") for n in range(4)}
+
+
+def load(path, **settings):
+    return load_corpus(CorpusSettings(path=path.name, **settings), path.parent)
+
+
+def pack(path, files):
+    """Writes {name: text or bytes} as a zip, a tar or a folder, by the suffix of `path`."""
+    files = {name: data.encode() if isinstance(data, str) else data for name, data in files.items()}
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, data in files.items():
+                archive.writestr(name, data)
+    elif path.suffix:
+        with tarfile.open(path, "w:" + path.suffix[1:]) as archive:
+            for name, data in files.items():
+                header = tarfile.TarInfo(name)
+                header.size = len(data)
+                archive.addfile(header, io.BytesIO(data))
+    else:
+        for name, data in files.items():
+            (path / name).parent.mkdir(parents=True, exist_ok=True)
+            (path / name).write_bytes(data)
+    return path
+
+
+@cache
+def preset_study(name):
+    """The preset's study and its corpus, which for `science` and `movies` comes from the shared archives."""
+    settings = tomllib.loads(resources.files("crowdtrial.config.presets").joinpath(f"{name}.toml").read_text())
+    if name in ARCHIVES:
+        settings["corpus"]["path"] = str(shared(f"data/corpora/{ARCHIVES[name]}"))
+    study = parse_study(settings)
+    return study, load_corpus(study.corpus, Path())
