@@ -8,7 +8,10 @@ from crowdtrial.config.presets import preset_study
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.load import load_corpus
+from crowdtrial.study.teaching.learning.arithmetic import most_probable, softmax
 from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
+from crowdtrial.study.teaching.learning.protocol import Integers, Learner
+from crowdtrial.study.teaching.learning.trainer import Trainer
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 ARCHIVES = {"science": "20news-bydate-sci.tar.gz", "movies": "review_polarity.tar.gz"}
@@ -46,3 +49,13 @@ def reference_labels(task: str, condition: str = "dualist", part: float = 1) -> 
 def _rows(name: str) -> list[dict[str, str]]:
     with (SHARED / "reference/study" / name).open(newline="") as file:
         return list(csv.DictReader(file))
+
+
+def lopsided(labels: Labels, favoured: str) -> Labels:
+    """The same teaching with no documents, and with one word left in each class but the favoured one."""
+    kept = {label: (word, label) for word, label in sorted(labels.words)}
+    return Labels({}, frozenset(kept.values()) | {pair for pair in labels.words if pair[1] == favoured})
+
+
+def predictions(trainer: Trainer, learner: Learner, labels: Labels) -> Integers:
+    return most_probable(softmax(learner(trainer.pool, trainer.lesson(labels)).scores(trainer.test)))

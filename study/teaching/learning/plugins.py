@@ -6,6 +6,7 @@ from typing import TypeVar, cast
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.teaching.learning import bayes, document_queries
+from crowdtrial.study.teaching.learning.balanced import Balanced
 from crowdtrial.study.teaching.learning.protocol import Learner, QueryStrategy
 
 LEARNER_GROUP = "crowdtrial.learners"
@@ -15,7 +16,7 @@ _Part = TypeVar("_Part")
 
 
 def find_learner(name: str) -> Learner:
-    built_in: dict[str, Learner] = {"supervised": bayes.supervised, "dualist": bayes.dualist}
+    built_in: dict[str, Learner] = {"supervised": bayes.supervised, "dualist": bayes.dualist, "balanced": Balanced()}
     return _find("learner", name, built_in, LEARNER_GROUP)
 
 

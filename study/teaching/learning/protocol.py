@@ -26,9 +26,14 @@ class Documents:
         return len(self.texts)
 
     @cached_property
+    def by_word(self) -> csr_array:
+        """`counts` with a row for each word."""
+        return self.counts.T.tocsr()
+
+    @cached_property
     def cells(self) -> coo_array:
         """`counts`, listed word by word: the form that SciPy multiplies by a vector fastest."""
-        return self.counts.tocsc().tocoo()
+        return self.by_word.tocoo(copy=False).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +48,6 @@ class Pool(Documents):
     classes: tuple[str, ...]
     shares: Floats
     """The expected share of each class. They add up to 1."""
-
-    @cached_property
-    def by_word(self) -> csr_array:
-        """`counts` with a row for each word."""
-        return self.counts.T.tocsr()
 
     @cached_property
     def lengths(self) -> Floats:

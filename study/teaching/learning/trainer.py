@@ -37,12 +37,12 @@ class Trainer:
         pool_texts, test_texts = (tuple(d.text for d in part) for part in (corpus.pool, corpus.test))
         features = vectorise(pool_texts, test_texts)
         self.pool = Pool(pool_texts, features.pool, features.vocabulary, corpus.classes, shares)
-        self._test = Documents(test_texts, features.test)
+        self.test = Documents(test_texts, features.test)
         self._ids = [document.id for document in corpus.pool]
         self._rows = {name: row for row, name in enumerate(self._ids)}
         self._columns = {word: column for column, word in enumerate(features.vocabulary)}
         self._classes = {name: number for number, name in enumerate(corpus.classes)}
-        self._gold = np.array([self._classes[document.label] for document in corpus.test])
+        self.gold = np.array([self._classes[document.label] for document in corpus.test])
         self._word_queries = WordQueries(self.pool)
 
     def knows(self, word: str) -> bool:
@@ -88,7 +88,7 @@ class Trainer:
         return Lesson(*document_pairs, *word_pairs)
 
     def _accuracy(self, model: Model) -> float:
-        return float(np.mean(most_probable(softmax(model.scores(self._test))) == self._gold))
+        return float(np.mean(most_probable(softmax(model.scores(self.test))) == self.gold))
 
 
 def _shares(given: Mapping[str, float], classes: tuple[str, ...]) -> Floats:
