@@ -1,1 +1,8 @@
 """Tables in, tables and figures out. No database and no web."""
+
+from crowdtrial.analysis.pipeline import Analysis, analyze
+from crowdtrial.analysis.screening import screen
+from crowdtrial.analysis.tables.model import Tables
+from crowdtrial.analysis.tables.read import read_tables, tables_from
+
+__all__ = ["Analysis", "Tables", "analyze", "read_tables", "screen", "tables_from"]

@@ -1,0 +1,43 @@
+"""The seam for a kind of task. `study.json` names the kind, and everything else in `analysis` goes through here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from crowdtrial.analysis.report.model import Chapter
+from crowdtrial.analysis.tables.model import Tables
+from crowdtrial.analysis.tables.schema import Sheet
+from crowdtrial.config.errors import UserError
+
+if TYPE_CHECKING:
+    from crowdtrial.analysis.cohorts import Cohort
+
+_MODULES = {
+    "teaching": "crowdtrial.analysis.teaching.kind",
+    "reading": "crowdtrial.analysis.reading.kind",
+}
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Each module of `_MODULES` has one, named `KIND`. The server imports it to screen, so it imports little."""
+
+    sheets: tuple[Sheet, ...]
+    """The tables beside `participants` and `overrides`."""
+    tidy: Callable[[Tables], Tables]
+    """Checks that span columns, and any sorting. Runs once, after each column has its type."""
+    evidence: Callable[[Tables], pd.DataFrame]
+    """Spam screening, indexed by participant: `rule` (a few words, for the flow table) and `reason` (a sentence), both
+    empty for whoever stays, and any columns of evidence. A person's row depends only on their own rows."""
+    chapter: Callable[[Sequence["Cohort"]], Chapter]
+    """The kind's share of the report, for one task or several side by side."""
+
+
+def kind_named(name: str) -> Kind:
+    if name not in _MODULES:
+        raise UserError(f"study.json: kind cannot be {name[:60]!r}. Write {' or '.join(_MODULES)}.")
+    kind: Kind = import_module(_MODULES[name]).KIND
+    return kind

@@ -1,0 +1,60 @@
+"""`analyze`: from tables to a report folder."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from crowdtrial.analysis.cohorts import cohorts_of
+from crowdtrial.analysis.kinds import kind_named
+from crowdtrial.analysis.tables.model import Tables
+from crowdtrial.analysis.tables.read import read_tables
+from crowdtrial.config.errors import UserError
+
+Source = Tables | Path | str
+
+
+@dataclass(frozen=True)
+class Analysis:
+    path: Path
+    """The `report.html` that was written."""
+    findings: Sequence[str]
+    warnings: Sequence[str]
+    simulated: bool
+    tables: Mapping[str, pd.DataFrame]
+    """Every table of the report, unrounded, by the stem of its file."""
+
+
+def analyze(
+    folders: Source | Sequence[Source],
+    out: Path | str,
+    *,
+    keep_all: bool = False,
+    seed: int | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Analysis:
+    """Screen, analyse and report tables folders, or `Tables`, side by side.
+
+    `keep_all` skips spam screening. `seed` replaces each study's own. `progress` gets the steps done and in all.
+    """
+    from threadpoolctl import threadpool_limits
+
+    from crowdtrial.analysis.report.assemble import assemble
+    from crowdtrial.analysis.report.write import write_report
+
+    progress(0, 100)
+    sources = [folders] if isinstance(folders, Tables | Path | str) else folders
+    if not sources:
+        raise UserError("There is nothing to analyse. Give at least one tables folder.")
+    studies = [source if isinstance(source, Tables) else read_tables(source) for source in sources]
+    cohorts = cohorts_of(studies, keep_all=keep_all, seed=seed)
+    progress(15, 100)
+    with threadpool_limits(1):  # the matrices are small, and the last digits should not depend on the machine's cores
+        chapter = kind_named(studies[0].info.kind).chapter(cohorts)
+    report = assemble(chapter, cohorts, studies, seed)
+    progress(40, 100)
+    path = write_report(report, Path(out), lambda done, total: progress(40 + 55 * done // total, 100))
+    progress(100, 100)
+    tables = {table.name: table.data for table in report.tables}
+    return Analysis(path, report.findings, report.warnings, report.simulated, tables)

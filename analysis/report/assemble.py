@@ -1,0 +1,52 @@
+"""A kind's chapter, with what every report has around it."""
+
+from collections.abc import Sequence
+
+from crowdtrial.analysis.cohorts import Cohort
+from crowdtrial.analysis.report.model import Chapter, Report, Section, Table
+from crowdtrial.analysis.report.participants import participants
+from crowdtrial.analysis.report.provenance import plan, provenance, reproduction
+from crowdtrial.analysis.report.wording import count, listed
+from crowdtrial.analysis.tables.model import Tables
+
+_MARKETPLACES = {"mturk": " through Amazon Mechanical Turk", "prolific": " through Prolific", "link": " by a link"}
+
+
+def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tables], seed: int | None) -> Report:
+    originals = [cohort for cohort in cohorts if not cohort.info.replay] or cohorts  # a replay has the same people
+    flow, flow_warnings = participants(originals)
+    planned, plan_warnings = plan(originals)
+    methods = " ".join([*map(_recruitment, originals), chapter.methods]).strip()
+    paragraphs = [f"Methods. {methods}"] + [f"Results. {chapter.results}"] * bool(chapter.results)
+    sections = [*chapter.sections, flow, Section("Text for a paper", paragraphs), planned]
+    facts = provenance(cohorts, studies, seed)
+    tables = [block for section in sections for block in section.blocks if isinstance(block, Table)]
+    analysed = sum(int((~cohort.people["excluded"]).sum()) for cohort in originals)
+    randomised = sum(len(cohort.people) for cohort in originals)
+    mode = next((f" · {cohort.info.mode} data" for cohort in cohorts if cohort.info.mode), "")
+    return Report(
+        title=listed(dict.fromkeys(cohort.task for cohort in cohorts)),
+        subtitle=f"A {cohorts[0].info.kind} study · {analysed:,} of {count(randomised, 'participant')} analysed{mode}",
+        simulated=any(cohort.tables.simulated for cohort in cohorts),
+        findings=chapter.findings,
+        warnings=[*plan_warnings, *chapter.warnings, *flow_warnings],
+        sections=[*sections, reproduction(facts, cohorts[0].info.kind, tables, chapter.glossary)],
+        facts={"methods": methods, "results": chapter.results, "provenance": facts},
+    )
+
+
+def _recruitment(cohort: Cohort) -> str:
+    people = cohort.people
+    finished = people[people["status"] == "complete"]
+    rules = finished["rule"][finished["excluded"]].value_counts().sort_index()
+    kept = people["condition"][~people["excluded"]].value_counts()
+    if cohort.tables.simulated:
+        who = f"we simulated {count(len(people), 'participant')}"
+    else:
+        who = f"we recruited {count(len(people), 'participant')}{_MARKETPLACES.get(cohort.info.marketplace or '', '')}"
+    excluded = f"{rules.sum()} ({', '.join(f'{rule}: {n}' for rule, n in rules.items())})" if len(rules) else "none"
+    sizes = listed(f"{kept.get(condition, 0)} in {condition}" for condition in cohort.conditions)
+    return (
+        f"For the {cohort.name} task {who}, each in one condition. Of the {len(finished)} who finished we excluded "
+        f"{excluded}, which left {sizes}."
+    )

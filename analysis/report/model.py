@@ -1,0 +1,87 @@
+"""What a report is made of. Every string is plain text, which each format escapes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+
+@dataclass(frozen=True)
+class Note:
+    """A caution, or what stands in place of something that cannot be computed."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """The stem of its files in `tables/`, and its key in `results.json`."""
+    caption: str
+    data: pd.DataFrame
+    """Unrounded, for the CSV file and `results.json`. The index is dropped."""
+    shown: pd.DataFrame | None = None
+    """Formatted strings under readable headings, for the page, Markdown and LaTeX. Without it there is only the CSV."""
+    footnote: str = ""
+    folded: bool = False
+    """Closed on the page until it is clicked."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    """The stem of its files in `figures/`."""
+    caption: str
+    draw: Callable[["Canvas"], None]
+    """Draws on an empty matplotlib figure that has the report's style and a constrained layout."""
+    size: tuple[float, float] = (9, 3.2)
+    """Inches."""
+
+
+Block = str | Note | Table | Figure
+"""A string is a paragraph."""
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """A kind's share of the report. The participant flow, exclusions, survey, plan and provenance are added to it."""
+
+    findings: Sequence[str]
+    """A few short sentences that lead the report and go to the terminal. Name each task by its `Cohort.title`."""
+    sections: Sequence[Section]
+    methods: str = ""
+    """Sentences on the task, screening and statistics. They follow those on recruitment in the methods paragraph."""
+    results: str = ""
+    warnings: Sequence[str] = ()
+    glossary: Mapping[str, str] = field(default_factory=dict)
+    """For the codebook: the meaning of each column of `Table.data` and of the evidence, as `column` or `table.column`."""
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    subtitle: str
+    simulated: bool
+    findings: Sequence[str]
+    warnings: Sequence[str]
+    sections: Sequence[Section]
+    facts: Mapping[str, object]
+    """More keys for `results.json`."""
+
+    @property
+    def tables(self) -> list[Table]:
+        return [block for section in self.sections for block in section.blocks if isinstance(block, Table)]
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [block for section in self.sections for block in section.blocks if isinstance(block, Figure)]

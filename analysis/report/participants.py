@@ -1,0 +1,144 @@
+"""The report's section on who took part: flow, drop-out, exclusions, overrides and survey answers."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from crowdtrial.analysis.cohorts import Cohort
+from crowdtrial.analysis.report.model import Block, Note, Section, Table
+from crowdtrial.analysis.report.wording import count, listed, p_is, rows, shown
+from crowdtrial.analysis.screening import Rule
+from crowdtrial.analysis.stats.dropout import fisher_test
+
+MAX_LISTED = 200
+"""The page lists at most this many people or free answers. The CSV files have them all."""
+MAX_OPTIONS = 8
+_NOT_RANDOMISED = {
+    "declined": "declined",
+    "turned_away": "found the study full or closed",
+    "barred": "had taken part in an earlier study",
+    "arrived": "left before consenting",
+}
+
+
+def participants(cohorts: Sequence[Cohort]) -> tuple[Section, list[str]]:
+    """The section, and its warnings."""
+    flow = pd.DataFrame([row for cohort in cohorts for row in _flow(cohort)])
+    tests = pd.DataFrame(
+        [row for cohort in cohorts for row in _dropout(cohort)], columns=["task", "test", "p", "exact"]
+    )
+    headings = {"Condition": "condition", "Randomised": "randomised", "Finished": "finished"}
+    headings |= {"Excluded": "excluded", "Analysed": "analysed", "Why excluded": "why"}
+    blocks: list[Block] = [
+        *(text for cohort in cohorts if (text := _arrivals(cohort))),
+        Table("flow", "Participant flow. Excluded counts people who finished.", flow, shown(flow, headings)),
+    ]
+    warnings = []
+    for cohort in cohorts:
+        own = tests[tests["task"] == cohort.name]
+        said = [f"{row.test} {p_is(row.p)}{'' if row.exact else ' (sampled)'}" for row in rows(own)]
+        if said:
+            blocks.append(f"{cohort.title}: Fisher's exact test of equal rates across conditions gives {listed(said)}.")
+        warnings += [
+            f"{cohort.title}: {row.test} differs between conditions ({p_is(row.p)}), which can bias their comparison."
+            for row in rows(own[own["p"] < cohort.info.plan.alpha])
+        ]
+    blocks.append(Table("dropout", "The tests of unequal drop-out and exclusion.", tests))
+    return Section("Participants", [*blocks, *_exclusions(cohorts), *_answers(cohorts)]), warnings
+
+
+def _flow(cohort: Cohort) -> Iterator[dict[str, object]]:
+    for condition in cohort.conditions:
+        people = cohort.people[cohort.people["condition"] == condition]
+        finished = people[people["status"] == "complete"]
+        rules = finished["rule"][finished["excluded"]].value_counts().sort_index()
+        yield {
+            "task": cohort.name,
+            "condition": condition,
+            "randomised": len(people),
+            "active": int((people["status"] == "active").sum()),
+            "withdrawn": int((people["status"] == "withdrawn").sum()),
+            "finished": len(finished),
+            "excluded": int(rules.sum()),
+            "analysed": len(finished) - int(rules.sum()),
+            "why": ", ".join(f"{rule} ({n})" for rule, n in rules.items()),
+        }
+
+
+def _dropout(cohort: Cohort) -> Iterator[tuple[str, str, float, bool]]:
+    """People who are still working have not dropped out."""
+    ended = cohort.people[cohort.people["status"] != "active"]
+    finished = ended[ended["status"] == "complete"]
+    for test, lost in (("drop-out", ended["status"] != "complete"), ("exclusion", finished["excluded"])):
+        counts = lost.groupby(cohort.people["condition"]).agg(["sum", "size"])
+        if len(counts) > 1 and lost.any():
+            p, exact = fisher_test(counts["sum"].tolist(), counts["size"].tolist(), cohort.generator(test))
+            yield cohort.name, test, p, exact
+
+
+def _arrivals(cohort: Cohort) -> str:
+    outside = {why: n for why, n in cohort.info.not_randomised.items() if n}
+    status = cohort.people["status"].value_counts()
+    parts = [f"{n} {_NOT_RANDOMISED.get(why, why)}" for why, n in outside.items()]
+    left = [
+        f"{status[key]} {text}"
+        for key, text in (("withdrawn", "withdrew"), ("active", "had not yet ended"))
+        if key in status
+    ]
+    arrived = count(len(cohort.people) + sum(outside.values()), "person", "people")
+    return (
+        f"{cohort.title}: {arrived} arrived"
+        + (
+            f", of whom {listed(parts)}. The other {len(cohort.people)} were randomised."
+            if parts
+            else " and got a condition."
+        )
+        + (f" Of those, {listed(left)}." if left else "")
+    )
+
+
+def _exclusions(cohorts: Sequence[Cohort]) -> Iterator[Block]:
+    verdicts = pd.concat([cohort.people.assign(task=cohort.name) for cohort in cohorts]).reset_index()
+    if cohorts[0].keep_all:
+        yield Note("Spam screening was skipped. Unfinished trials, outages and the researcher's overrides still count.")
+    decided = verdicts[(verdicts["excluded"] & (verdicts["rule"] != Rule.UNFINISHED)) | verdicts["overridden"]]
+    if len(decided):
+        headings = {"Participant": "participant", "Condition": "condition", "Reason": "reason"}
+        yield Table(
+            "exclusions",
+            "Finished trials that were excluded, and the researcher's overrides. Exclusion does not affect pay.",
+            decided[["task", "participant", "condition", "excluded", "overridden", "reason"]],
+            shown(decided.head(MAX_LISTED), headings),
+            f"The first {MAX_LISTED} of {len(decided)}." if len(decided) > MAX_LISTED else "",
+            folded=len(decided) > 15,
+        )
+    yield Table("screening", "Every participant's verdict, with the evidence.", verdicts)
+
+
+def _answers(cohorts: Sequence[Cohort]) -> Iterator[Block]:
+    """Survey and demographic columns: counts where a few answers recur, a summary of numbers, and the rest in full."""
+    tallies, free = [], []
+    for cohort in cohorts:
+        people = cohort.analysed["participants"]
+        for column in people.columns[people.columns.str.startswith(("survey_", "demographic_"))]:
+            question = column.split("_", 1)[1].replace("_", " ")
+            given = people[people[column] != ""]
+            counts = given[column].value_counts()
+            numbers = pd.to_numeric(given[column], errors="coerce")
+            if len(counts) > MAX_OPTIONS and np.isfinite(numbers).mean() > 0.5:
+                summary = f"median {numbers.median():g}, from {numbers.min():g} to {numbers.max():g}"
+                tallies.append((cohort.name, question, summary, int(numbers.count()), len(people)))
+            elif len(counts) <= MAX_OPTIONS or column.startswith("demographic_"):
+                tallies += [(cohort.name, question, str(answer), n, len(people)) for answer, n in counts.items()]
+            else:
+                free += [(cohort.name, question, *row) for row in given[["participant", column]].to_numpy()]
+    if tallies:
+        data = pd.DataFrame(tallies, columns=["task", "question", "answer", "n", "asked"])
+        headings = {"Question": "question", "Answer": "answer", "People": "n"}
+        table = shown(data, {**headings, "Share": lambda row: f"{row.n / row.asked:.0%}"})
+        yield Table("survey", "Survey answers and demographics of the people analysed.", data, table)
+    if free:
+        data = pd.DataFrame(free, columns=["task", "question", "participant", "answer"])
+        table = shown(data.head(MAX_LISTED), {"Question": "question", "Participant": "participant", "Answer": "answer"})
+        yield Table("comments", "Answers in the participants' own words.", data, table, folded=True)

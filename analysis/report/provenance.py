@@ -1,0 +1,145 @@
+"""The report's sections that let a reviewer check it: the plan and its deviations, inputs, versions and codebook."""
+
+import json
+import platform
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.metadata import version
+from typing import Any
+
+import pandas as pd
+
+from crowdtrial.analysis.cohorts import Cohort
+from crowdtrial.analysis.kinds import kind_named
+from crowdtrial.analysis.report.model import Block, Note, Section, Table
+from crowdtrial.analysis.report.wording import count, listed, shown
+from crowdtrial.analysis.tables.model import OVERRIDES, PARTICIPANTS, Tables
+
+_LIBRARIES = ("crowdtrial", "numpy", "pandas", "scipy", "statsmodels", "matplotlib")
+_GLOSSARY = {
+    "task": "The task. With two folders of one task, also what tells them apart.",
+    "randomised": "People who were given the condition.",
+    "active": "People still at work when the tables were exported.",
+    "withdrawn": "People who withdrew, and whose data are not in the tables.",
+    "finished": "People whose trial is complete.",
+    "flow.excluded": "People who finished and were excluded.",
+    "analysed": "People who finished and were not excluded.",
+    "why": "The rules that excluded people, with counts.",
+    "dropout.test": "drop-out (of everyone whose trial has ended) or exclusion (of those who finished).",
+    "dropout.p": "Fisher's test of equal rates in all conditions.",
+    "exact": "False where the size of the data called for an approximation.",
+    "excluded": "Whether the person is left out of the analysis.",
+    "reason": "Why, in a sentence.",
+    "rule": "The first rule that excludes the person.",
+    "overridden": "Whether the researcher decided, in overrides.csv.",
+    "question": "A survey or demographic column of participants.csv.",
+    "answer": "An answer, or a summary of numeric answers.",
+    "n": "The number of people.",
+    "asked": "The number of people analysed.",
+    "setting": "A key of the study file's [plan] table.",
+    "plan.value": "The value that this report used.",
+    "planned": "The value that was frozen at launch.",
+    "used": "The value that this report used.",
+    "file": "An input file.",
+    "sha256": "The SHA-256 of its bytes.",
+}
+
+
+def plan(cohorts: Sequence[Cohort]) -> tuple[Section, list[str]]:
+    """The section on the analysis plan, and a warning for each task that departs from a frozen one."""
+    blocks: list[Block] = []
+    changes, warnings = [], []
+    for cohort in cohorts:
+        if not (frozen := cohort.info.frozen):
+            blocks.append(f"{cohort.title}: no plan was frozen before the data were collected.")
+            continue
+        own = list(_deviations(cohort, frozen.plan))
+        changes += [(cohort.name, *change) for change in own]
+        outcome = f"This report has {count(len(own), 'deviation')} from it." if own else "This report follows it."
+        blocks.append(f"{cohort.title}: the plan was frozen at {frozen.at}, with the hash {frozen.hash}. {outcome}")
+        if own:
+            warnings.append(f"{cohort.title}: a deviation from the frozen plan, in {listed(key for key, *_ in own)}.")
+    if changes:
+        data = pd.DataFrame(changes, columns=["task", "setting", "planned", "used"])
+        table = shown(data, {"Setting": "setting", "Planned": "planned", "Used": "used"})
+        blocks.append(Table("deviations", "Deviations from the frozen plan.", data, table))
+    settings = pd.DataFrame(
+        [(c.name, key, value) for c in cohorts for key, value in _flat(c.info.plan.model_dump(mode="json")).items()],
+        columns=["task", "setting", "value"],
+    )
+    distinct = settings.groupby("setting", sort=False)["value"].agg(lambda values: " / ".join(dict.fromkeys(values)))
+    table = shown(distinct.reset_index(), {"Setting": "setting", "Value": "value"})
+    blocks.append(Table("plan", "The settings that this report used.", settings, table, folded=True))
+    return Section("Analysis plan", blocks), warnings
+
+
+def _deviations(cohort: Cohort, frozen: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
+    used = _flat(cohort.info.plan.model_dump(mode="json"))
+    for key, planned in _flat(frozen).items():
+        if used.get(key) != planned:
+            yield key, planned, used.get(key, "none")
+    if cohort.keep_all:
+        yield "spam screening", "applied", "skipped"
+    if cohort.seed != cohort.info.seed:
+        yield "seed", str(cohort.info.seed), str(cohort.seed)
+    if overridden := int(cohort.people["overridden"].sum()):
+        yield "overrides", "none", count(overridden, "verdict") + " set by the researcher"
+
+
+def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    def text(value: object) -> str:
+        if isinstance(value, list | tuple):
+            return ", ".join(map(text, value))
+        return f"{value:.12g}" if isinstance(value, float) else str(value).lower()
+
+    flat = {}
+    for key, value in settings.items():
+        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: text(value)}
+    return flat
+
+
+def provenance(cohorts: Sequence[Cohort], studies: Sequence[Tables], seed: int | None) -> dict[str, Any]:
+    """`command` is None when some tables were DataFrames."""
+    words = ["crowdtrial", "analyze", *(str(tables.folder) for tables in studies), "--out", "report"]
+    words += ["--keep-all"] * cohorts[0].keep_all + ["--seed", str(seed)] * (seed is not None)
+    for key, value in studies[0].plan_changes.items():
+        words += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
+    return {
+        "command": shlex.join(words) if all(tables.folder for tables in studies) else None,
+        "seeds": {cohort.name: cohort.seed for cohort in cohorts},
+        "versions": {"Python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+        "inputs": {
+            str(tables.folder / name): digest
+            for tables in studies
+            for name, digest in tables.hashes.items()
+            if tables.folder
+        },
+    }
+
+
+def reproduction(facts: Mapping[str, Any], kind: str, tables: Sequence[Table], glossary: Mapping[str, str]) -> Section:
+    seeds = listed(dict.fromkeys(map(str, facts["seeds"].values())))
+    blocks: list[Block] = [
+        Note(f"To make this report again: {facts['command']}")
+        if facts["command"]
+        else Note("The tables were passed in from Python, so there is no command or file hash to give."),
+        f"Seed {seeds}. Made with {listed(f'{name} {number}' for name, number in facts['versions'].items())}.",
+    ]
+    if facts["inputs"]:
+        inputs = pd.DataFrame(list(facts["inputs"].items()), columns=["file", "sha256"])
+        table = shown(inputs, {"File": "file", "SHA-256": "sha256"})
+        blocks.append(Table("inputs", "The files that were read.", inputs, table, folded=True))
+    return Section("Reproducing this report", [*blocks, _codebook(kind, tables, glossary)])
+
+
+def _codebook(kind: str, tables: Sequence[Table], glossary: Mapping[str, str]) -> Table:
+    sheets = (PARTICIPANTS, *kind_named(kind).sheets, OVERRIDES)
+    entries = [(f"{sheet.name} (input)", column.name, column.meaning) for sheet in sheets for column in sheet.columns]
+    known = {column.name: column.meaning for column in PARTICIPANTS.columns} | _GLOSSARY | dict(glossary)
+    entries += [
+        (table.name, column, known.get(f"{table.name}.{column}", known.get(column, "")))
+        for table in tables
+        for column in table.data.columns
+    ]
+    data = pd.DataFrame(entries, columns=["table", "column", "meaning"])
+    return Table("codebook", "The codebook gives the meaning of every column, in the input and in this report.", data)

@@ -1,0 +1,70 @@
+"""How figures look. Series differ by dash and marker as well as by colour."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from textwrap import fill
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+"""Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness."""
+GREY = "#6b7280"
+_DASHES = ("-", "--", "-.", ":")
+_MARKERS = "osD^v"
+
+RC: dict[Any, Any] = {
+    "font.size": 8.5,
+    "axes.titlesize": 9,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e8eaee",
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": "#1f2933",
+    "ytick.labelcolor": "#1f2933",
+    "lines.linewidth": 1.6,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,
+}
+
+
+@dataclass(frozen=True)
+class Look:
+    colour: str
+    dash: str
+    marker: str
+
+
+def look(position: int) -> Look:
+    """The look of the series at this position. No two of the first 140 are alike."""
+    return Look(COLOURS[position % len(COLOURS)], _DASHES[position % len(_DASHES)], _MARKERS[position % len(_MARKERS)])
+
+
+def label(text: str, width: int = 24) -> str:
+    """A name of any length, wrapped to at most three lines."""
+    return fill(text, width, max_lines=3, placeholder="…")
+
+
+def say_instead(axes: "Axes", text: str) -> None:
+    """Stand in for a panel that has nothing to show."""
+    axes.set_axis_off()
+    axes.text(0.5, 0.5, fill(text, 30), ha="center", va="center", color=GREY, transform=axes.transAxes)
+
+
+def name_ticks(axes: "Axes", names: Sequence[str]) -> None:
+    """Put names at 0, 1, ... along the x axis, slanted if they would collide."""
+    slant = sum(map(len, names)) > 32
+    texts = [label(name, 20) for name in names]
+    axes.set_xticks(range(len(names)), texts, rotation=35 * slant, ha="right" if slant else "center")
+    axes.set_xlim(-0.6, len(names) - 0.4)

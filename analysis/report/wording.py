@@ -1,0 +1,72 @@
+"""Numbers and lists as a paper prints them."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+MISSING = "–"
+
+
+def number(value: float, digits: int = 3) -> str:
+    if pd.isna(value) or math.isinf(value):
+        return MISSING
+    return f"{round(value, digits) + 0.0:.{digits}f}".replace("-", "−")
+
+
+def signed(value: float, digits: int = 3) -> str:
+    return "+" * bool(round(value, digits) > 0) + number(value, digits)
+
+
+def interval(low: float, high: float, digits: int = 3) -> str:
+    return MISSING if pd.isna(low) or pd.isna(high) else f"[{number(low, digits)}, {number(high, digits)}]"
+
+
+def p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else number(p)
+
+
+def p_is(p: float) -> str:
+    """For a sentence: `p = 0.021` or `p < 0.001`."""
+    return "p < 0.001" if p < 0.001 else f"p = {number(p)}"
+
+
+def stars(p: float) -> str:
+    """R's marks, which the paper uses."""
+    return next((mark for limit, mark in ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, ".")) if p < limit), "")
+
+
+def coverage(alpha: float) -> str:
+    return f"{100 * (1 - alpha):g}%"
+
+
+def count(n: float, one: str, many: str = "") -> str:
+    return f"{int(n):,} {one if n == 1 else many or one + 's'}"
+
+
+def listed(items: Iterable[str]) -> str:
+    """`a, b and c`."""
+    *most, last = list(items) or [""]
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def rows(data: pd.DataFrame) -> list[Any]:
+    """Named tuples."""
+    return list(data.itertuples(index=False))
+
+
+def shown(data: pd.DataFrame, columns: Mapping[str, str | Callable[[Any], object]]) -> pd.DataFrame:
+    """A table for readers. Each heading has a column of `data`, or a function of one of its rows.
+
+    A `task` column comes first when there are several tasks.
+    """
+    several = "task" in data and data["task"].nunique() > 1
+    columns = {"Task": "task", **columns} if several else columns
+    records = rows(data)
+    return pd.DataFrame(
+        {
+            heading: [str(cell) for cell in (data[source] if isinstance(source, str) else map(source, records))]
+            for heading, source in columns.items()
+        }
+    )

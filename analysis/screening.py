@@ -1,0 +1,61 @@
+"""Who is analysed, and why not. Excluding someone never affects their pay."""
+
+from enum import StrEnum
+
+import pandas as pd
+
+from crowdtrial.analysis.kinds import kind_named
+from crowdtrial.analysis.tables.model import Tables
+
+
+class Rule(StrEnum):
+    """The grounds for exclusion that every kind of task shares."""
+
+    UNFINISHED = "did not finish"
+    OUTAGE = "server outage"
+    AWAY = "away from the tab"
+    RESEARCHER = "researcher's decision"
+
+
+def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
+    """One row a participant: `excluded`, `reason`, the `rule` behind it, `overridden`, and the evidence.
+
+    In order of precedence: an unfinished trial is out, then an override decides, then an outage, then spam screening,
+    which `keep_all` skips. Each verdict depends only on that person's rows, given the classes in `study.json`.
+    """
+    plan = tables.info.plan
+    people = tables["participants"].set_index("participant")
+    evidence = kind_named(tables.info.kind).evidence(tables).reindex(people.index)
+    verdict = evidence[["rule", "reason"]].fillna("").astype(str)
+
+    def rule_out(rule: Rule, reasons: "pd.Series[str]") -> None:
+        verdict.loc[reasons.index, "rule"] = rule.value
+        verdict.loc[reasons.index, "reason"] = reasons.astype(str)
+
+    away, outage = people["away_seconds"], people["outage_seconds"]
+    if (limit := plan.max_away_seconds) is not None:
+        rule_out(Rule.AWAY, away[away > limit].map(lambda s: f"Away from the tab for {s:g} s; the limit is {limit:g}."))
+    if keep_all:
+        verdict.loc[:, :] = ""
+    lost = outage[outage > plan.max_outage_seconds]
+    rule_out(Rule.OUTAGE, lost.map(lambda s: f"Lost {s:g} s to an outage; the limit is {plan.max_outage_seconds:g}."))
+
+    unfinished = people["status"][people["status"] != "complete"]
+    overrides = tables["overrides"].drop_duplicates("participant", keep="last").set_index("participant")
+    overrides = overrides[~overrides.index.isin(unfinished.index)]
+    out, kept = overrides["reason"][overrides["excluded"]], overrides["reason"][~overrides["excluded"]]
+    rule_out(Rule.RESEARCHER, "Excluded by the researcher: " + out)
+    verdict.loc[kept.index, "rule"] = ""
+    verdict.loc[kept.index, "reason"] = "Kept by the researcher: " + kept
+    rule_out(Rule.UNFINISHED, "Did not finish the trial (" + unfinished + ").")
+
+    decided = pd.DataFrame(
+        {
+            "excluded": verdict["rule"] != "",
+            "reason": verdict["reason"],
+            "rule": verdict["rule"],
+            "overridden": people.index.isin(overrides.index),
+        }
+    )
+    facts = people[["task", "condition", "status"]], evidence.drop(columns=["rule", "reason"]), away, outage
+    return pd.concat([decided, *facts], axis=1).reset_index()

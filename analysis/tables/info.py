@@ -1,0 +1,94 @@
+"""`study.json`: what an export says about its study. Every key is optional."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, ValidationError
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.plan import Plan
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="allow", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class ConditionInfo(_Part):
+    name: str
+
+    @property
+    def switches(self) -> dict[str, Any]:
+        """The settings that make the condition what it is."""
+        return {key: value for key, value in (self.model_extra or {}).items() if key != "participants"}
+
+
+class Frozen(_Part):
+    hash: str = ""
+    at: str = ""
+    plan: dict[str, Any] = Field(default_factory=dict)
+
+
+class CorpusInfo(_Part):
+    pool: int | None = None
+    test: int | None = None
+    credit: str | None = None
+    majority_share: float | None = None
+
+
+class Replay(_Part):
+    learner: str | None = None
+    """None when each trial kept its own learner."""
+    without: str | tuple[str, ...] | None = None
+
+    @property
+    def description(self) -> str:
+        left_out = self.without if isinstance(self.without, str) else ", ".join(self.without or ())
+        parts = [f"with {self.learner}"] * bool(self.learner) + [f"without {left_out}"] * bool(left_out)
+        return " ".join(["replayed", *parts])
+
+
+class StudyInfo(_Part):
+    """Keys that are not listed here, such as a kind's own, are in `model_extra`."""
+
+    format: Literal[1] = 1
+    name: str | None = None
+    kind: str = "teaching"
+    preset: str | None = None
+    mode: str | None = None
+    simulated: bool = False
+    classes: tuple[str, ...] = ()
+    class_names: dict[str, str] | tuple[str, ...] = ()
+    duration: PositiveFloat | None = None
+    seed: NonNegativeInt = 1
+    conditions: tuple[ConditionInfo, ...] = ()
+    plan: Plan = Plan()
+    frozen: Frozen | None = None
+    corpus: CorpusInfo = CorpusInfo()
+    marketplace: str | None = None
+    currency: str = "USD"
+    cost_per_participant_cents: NonNegativeInt | None = None
+    not_randomised: dict[str, NonNegativeInt] = Field(default_factory=dict)
+    replay: Replay | None = None
+
+
+def parse_info(info: object, source: str, changes: Mapping[str, Any] | None = None) -> StudyInfo:
+    """`changes` replace settings of the plan."""
+    if not isinstance(info, Mapping):
+        raise UserError(f"{source} must hold one JSON object, as `crowdtrial export` writes it.")
+    given = {key: value for key, value in info.items() if value is not None}
+    try:
+        parsed = StudyInfo.model_validate(given)
+    except ValidationError as error:
+        raise UserError(f"{source}: {_explain(error)}") from error
+    try:
+        return parsed.model_copy(update={"plan": Plan.model_validate(parsed.plan.model_dump() | dict(changes or {}))})
+    except ValidationError as error:
+        raise UserError(f"The plan's {_explain(error)} docs/study-file.md lists the settings under [plan].") from error
+
+
+def _explain(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        return f"{key} is not a setting."
+    return f"{key} is {str(problem['input'])[:60]!r}. {problem['msg']}."

@@ -1,0 +1,134 @@
+"""What a table must hold, and turning its cells into checked values."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.sheets import column_key
+
+_FLAGS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
+_NO_VALUE = ["", "na", "n/a", "nan", "null", "#n/a"]
+_GROUPED_BY_COMMAS = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"
+_GROUPED_BY_POINTS = r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    meaning: str
+    type: Literal["text", "number", "flag"] = "text"
+    required: bool = True
+    """An optional column may be absent, and is then filled with blanks."""
+    blank: bool = False
+    """Whether a cell of a required column may be empty. Blanks are "", NaN and False, by type."""
+    choices: tuple[str, ...] = ()
+    """The values that a text column allows, matched whatever their case."""
+    low: float = 0
+    high: float = 1e9
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One file of a tables folder, by its stem. Columns that it does not list are kept as text."""
+
+    name: str
+    columns: tuple[Column, ...]
+    required: bool = True
+
+    @property
+    def header(self) -> list[str]:
+        return [column.name for column in self.columns if column.required]
+
+
+def refuse_first(wrong: "pd.Series[bool]", cells: "pd.Series[str]", source: str, remedy: str) -> None:
+    """If any cell is wrong, raise the error that names the first one's file, row and column."""
+    if wrong.any():
+        at = int(np.argmax(wrong.to_numpy()))
+        value = str(cells.iloc[at])
+        found = f"has {value[:60]!r}" if value else "is empty"
+        raise UserError(f"{source}, row {cells.index[at]}, column {cells.name} {found}. {remedy}")
+
+
+def typed(frame: pd.DataFrame, sheet: Sheet, source: str) -> pd.DataFrame:
+    """The frame with the sheet's types and every one of its columns. The index stays, since errors cite it."""
+    frame = frame.rename(columns=lambda name: column_key(str(name)))
+    listed = {column.name for column in sheet.columns}
+    for name in frame.columns[frame.columns.duplicated()]:
+        if name in listed:
+            raise UserError(f"{source} has two columns named {name}. Keep one.")
+    frame = frame.loc[:, ~frame.columns.duplicated()]
+    if len(frame) and (missing := [name for name in sheet.header if name not in frame]):
+        raise UserError(f"{source} has no column {missing[0]}. It needs {', '.join(sheet.header)}.")
+    converted: dict[Hashable, pd.Series] = {}
+    for column in sheet.columns:
+        cells = frame[column.name] if column.name in frame else pd.Series("", frame.index, str, column.name)
+        converted[column.name] = _convert(cells, column, source)
+    return pd.DataFrame(converted | {name: _text(frame[name]) for name in frame.columns if name not in listed})
+
+
+def _convert(cells: pd.Series, column: Column, source: str) -> pd.Series:
+    may_be_blank = column.blank or not column.required
+    if column.type == "number":
+        return _numbers(cells, column, source, may_be_blank)
+    text = _text(cells)
+    if not may_be_blank:
+        refuse_first(text == "", text, source, "Fill it in.")
+    if column.type == "flag":
+        keys = _each_distinct(text, lambda cell: cell.casefold().removesuffix(".0"))
+        refuse_first(~keys.isin([*_FLAGS, *(_NO_VALUE if may_be_blank else [])]), text, source, "Write true or false.")
+        return keys.isin([key for key, value in _FLAGS.items() if value])
+    if column.choices:
+        keys = _each_distinct(text, column_key)
+        refuse_first(~keys.isin([*column.choices, ""]), text, source, f"Write one of {', '.join(column.choices)}.")
+        return keys
+    return text
+
+
+def _each_distinct(text: "pd.Series[str]", change: Callable[[str], str]) -> "pd.Series[str]":
+    return text.map({cell: change(cell) for cell in text.unique()}).astype(str)
+
+
+def _text(cells: pd.Series) -> "pd.Series[str]":
+    if pd.api.types.is_float_dtype(cells):  # pandas turns a column of whole numbers into floats when it has a gap
+        cells = cells.map(lambda number: repr(number).removesuffix(".0"), na_action="ignore")
+    return _each_distinct(cells.astype(object).where(cells.notna(), "").astype(str), str.strip)
+
+
+def _numbers(cells: pd.Series, column: Column, source: str, may_be_blank: bool) -> "pd.Series[float]":
+    if pd.api.types.is_numeric_dtype(cells):
+        values, blank = cells.astype(float), cells.isna()
+    else:
+        cells = _text(cells)
+        blank = _each_distinct(cells, str.casefold).isin(_NO_VALUE)
+        values = _parse(cells.where(~blank, "nan"), source)
+    wrong = ~values.between(column.low, column.high) & ~(blank & may_be_blank)
+    limits = f"from {column.low:g} to {column.high:g}"
+    remedy = f"Write a number {f'of {column.low:g} or more' if column.high >= 1e9 and not column.low else limits}."
+    refuse_first(wrong, cells, source, remedy)
+    return values
+
+
+def _parse(text: "pd.Series[str]", source: str) -> "pd.Series[float]":
+    """Numbers as spreadsheets write them. One column has one decimal mark, which its own cells must settle."""
+    try:
+        return text.astype(float)
+    except ValueError:
+        percent = text.str.endswith("%")
+    plain = text.str.replace(r"[%\s'’\u00a0\u202f]", "", regex=True).str.replace("−", "-")
+    commas, points = plain.str.contains(",", regex=False), plain.str.contains(".", regex=False)
+    if (commas & ~plain.str.fullmatch(_GROUPED_BY_COMMAS)).any():
+        if (points & ~plain.str.fullmatch(_GROUPED_BY_POINTS)).sum() > commas.sum():
+            refuse_first(commas, text, source, "The column's other numbers have decimal points. Write it with one.")
+        mixed = points & ~plain.str.fullmatch(_GROUPED_BY_POINTS)
+        refuse_first(mixed, text, source, "The column's other numbers have decimal commas. Use one mark throughout.")
+        plain = plain.str.replace(".", "", regex=False).str.replace(",", ".")
+    else:
+        if not points.any():
+            refuse_first(commas, text, source, "Its comma may mark decimals or thousands. Use a decimal point.")
+        plain = plain.str.replace(",", "")
+    values = pd.to_numeric(plain, errors="coerce").astype(float)
+    return values.where(~percent, values / 100)

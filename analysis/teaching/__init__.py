@@ -1,0 +1,1 @@
+"""The analysis of teaching studies, after Settles and Zhu 2012."""

@@ -1,0 +1,18 @@
+"""The teaching kind, as `analysis.kinds` finds it."""
+
+from collections.abc import Sequence
+
+from crowdtrial.analysis.cohorts import Cohort
+from crowdtrial.analysis.kinds import Kind
+from crowdtrial.analysis.report.model import Chapter
+from crowdtrial.analysis.teaching.sheets import SHEETS, tidy
+from crowdtrial.analysis.teaching.spam import evidence
+
+
+def _chapter(cohorts: Sequence[Cohort]) -> Chapter:
+    from crowdtrial.analysis.teaching.chapter import chapter
+
+    return chapter(cohorts)
+
+
+KIND = Kind(SHEETS, tidy, evidence, _chapter)

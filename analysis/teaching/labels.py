@@ -1,0 +1,63 @@
+"""From actions to the labels that stand, and what they say of each participant."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from crowdtrial.analysis.tables.model import Tables
+from crowdtrial.analysis.teaching.sheets import WORD_LABELS
+
+
+def standing_documents(actions: pd.DataFrame) -> pd.DataFrame:
+    """The `label_doc` rows that nothing later replaced or undid."""
+    rows = actions[actions["action"].isin(["label_doc", "unlabel_doc"])]
+    last = rows.drop_duplicates(["participant", "item"], keep="last")
+    return last[last["action"] == "label_doc"]
+
+
+def word_spells(actions: pd.DataFrame) -> pd.DataFrame:
+    """Each action that gave a word a class it did not have, with `until`: when that was undone, or infinity.
+
+    A word can stand in several classes. An `unlabel_word` without a class takes it out of them all.
+    """
+    rows = actions[actions["action"].isin([*WORD_LABELS, "unlabel_word"])]
+    standing: dict[tuple[str, str], dict[str, int]] = {}
+    until: dict[int, float] = {}
+    columns = (rows[name].tolist() for name in ("participant", "item", "label", "action", "seconds"))
+    for at, (person, word, label, action, seconds) in enumerate(zip(*columns, strict=True)):
+        classes = standing.setdefault((person, word), {})
+        if action == "unlabel_word":
+            for undone in [name for name in classes if label in (name, "")]:
+                until[classes.pop(undone)] = seconds
+        elif label not in classes:
+            classes[label], until[at] = at, np.inf
+    return rows.iloc[list(until)].assign(until=np.array(list(until.values()), dtype=float))
+
+
+def entropy(counts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Of the counts along the last axis, in nats. It is 0 where there are none."""
+    shares = np.sort(counts, axis=-1) / np.maximum(counts.sum(axis=-1, keepdims=True), 1)  # sorted, so ties are exact
+    return np.asarray(0.0 - (shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=-1))
+
+
+def label_counts(tables: Tables) -> pd.DataFrame:
+    """`docs`, `words`, `volunteered`, `error_rate` and `entropy` of the standing labels, for every participant."""
+    everyone = pd.Index(tables["participants"]["participant"])
+    documents = standing_documents(tables["actions"])
+    words = word_spells(tables["actions"]).query("until == inf")
+    graded = documents[documents["gold"] != ""]
+    by_class = words.groupby(["participant", "label"]).size().unstack(fill_value=0).reindex(everyone, fill_value=0)
+
+    def per_person(rows: pd.DataFrame) -> "pd.Series[int]":
+        return rows["participant"].value_counts().reindex(everyone, fill_value=0)
+
+    return pd.DataFrame(
+        {
+            "docs": per_person(documents),
+            "words": per_person(words[words["action"] == "label_word"]),
+            "volunteered": per_person(words[words["action"] == "volunteer_word"]),
+            "error_rate": (graded["label"] != graded["gold"]).groupby(graded["participant"]).mean().reindex(everyone),
+            "entropy": entropy(by_class.to_numpy(float)),
+        },
+        index=everyone,
+    )

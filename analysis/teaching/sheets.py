@@ -1,0 +1,90 @@
+"""The tables of a teaching study."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
+from crowdtrial.analysis.tables.read import one_spelling
+from crowdtrial.analysis.tables.schema import Column, Sheet, refuse_first
+
+WORD_LABELS = ("label_word", "volunteer_word")
+_ACTIONS = ("label_doc", *WORD_LABELS, "unlabel_doc", "unlabel_word", "skip_doc")
+_SECONDS = Column("seconds", "Time since the trial began.", "number")
+_ITEM = Column("item", "A document's ID, or a word.", blank=True)
+_LABEL = Column("label", "A class.", blank=True)
+
+SHEETS = (
+    Sheet(
+        "actions",
+        (
+            PARTICIPANT,
+            replace(_SECONDS, blank=True),
+            Column("action", f"One of {', '.join(_ACTIONS)}.", choices=_ACTIONS),
+            _ITEM,
+            replace(_LABEL, meaning="The class that the participant gave."),
+            Column("gold", "The document's true class.", blank=True),
+            Column("pasted", "Whether a volunteered word was pasted.", "flag", required=False),
+        ),
+    ),
+    Sheet(
+        "accuracy",
+        (
+            PARTICIPANT,
+            _SECONDS,
+            Column("accuracy", "The share of test documents classified rightly.", "number", high=1),
+        ),
+        required=False,
+    ),
+    Sheet(
+        "rounds",
+        (PARTICIPANT, Column("shown", "What was on offer.", choices=("document", "word")), _ITEM, _LABEL),
+        required=False,
+    ),
+    Sheet(
+        "events",
+        (PARTICIPANT, _SECONDS, Column("event", "What happened, such as away or prompt."), _ITEM, _LABEL),
+        required=False,
+    ),
+)
+
+
+def tidy(tables: Tables) -> Tables:
+    """Put rows in order of time, give each class one spelling, and refuse labels that make no sense."""
+    actions, source = tables["actions"], tables.sources["actions"]
+    known = tables.info.classes
+    spelled = one_spelling(pd.concat([actions["gold"], actions["label"], tables["events"]["label"]]), known)
+    gold, label, prompted = (
+        spelled.iloc[at * len(actions) : end] for at, end in enumerate([len(actions), 2 * len(actions), None])
+    )
+    labelling = actions["action"].isin(["label_doc", *WORD_LABELS])
+    refuse_first(labelling & (actions["label"] == ""), actions["label"], source, "A label needs its class.")
+    refuse_first(labelling & (actions["item"] == ""), actions["item"], source, "Name the document or word.")
+    if known:
+        remedy = f"study.json lists the classes {', '.join(known)}."
+        refuse_first(~label.isin([*known, ""]), actions["label"], source, remedy)
+        refuse_first(~gold.isin([*known, ""]) & (actions["action"] == "label_doc"), actions["gold"], source, remedy)
+    if actions["seconds"].notna().any():
+        untimed = actions["seconds"].isna()
+        refuse_first(untimed, actions["seconds"].astype(str).where(~untimed, ""), source, "Time every action, or none.")
+    is_word = actions["action"].str.endswith("_word")
+    items = actions["item"].where(~is_word, actions["item"].str.lower())
+    frames = {
+        "actions": actions.assign(label=label, gold=gold, item=items),
+        "accuracy": tables["accuracy"],
+        "events": tables["events"].assign(label=prompted, event=tables["events"]["event"].str.lower()),
+    }
+    ordered = {stem: frame.sort_values("seconds", kind="stable") for stem, frame in frames.items()}
+    return replace(tables, frames={**tables.frames, **ordered})
+
+
+def classes_of(tables: Tables) -> "pd.Series[int]":
+    """How many classes each participant chose among: those of `study.json`, or else those seen in their task."""
+    task = tables["participants"].set_index("participant")["task"]
+    if tables.info.classes:
+        return pd.Series(len(tables.info.classes), task.index)
+    actions = tables["actions"]
+    seen = pd.DataFrame({"task": actions["participant"].map(task), "label": actions["label"], "gold": actions["gold"]})
+    names = seen.drop_duplicates().melt("task")
+    counts = names[names["value"] != ""].groupby("task")["value"].nunique()
+    return task.map(counts).fillna(2).clip(lower=2).astype(int)

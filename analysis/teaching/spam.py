@@ -1,0 +1,110 @@
+"""Spam screening of teachers, each from their own rows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
+from crowdtrial.analysis.tables.model import Tables
+from crowdtrial.analysis.teaching.labels import standing_documents, word_spells
+from crowdtrial.analysis.teaching.sheets import classes_of
+from crowdtrial.config.plan import Plan
+
+ENOUGH = 10
+"""Pace, word clicks and runs count as evidence from this many labels."""
+
+
+def evidence(tables: Tables) -> pd.DataFrame:
+    facts = _facts(tables)
+    signs = [list(_signs(person, tables.info.plan)) for person in facts.itertuples()]
+    return facts.assign(
+        rule=[found[0][0] if found else "" for found in signs],
+        reason=[" ".join(sentence for _, sentence in found) for found in signs],
+    )
+
+
+def _facts(tables: Tables) -> pd.DataFrame:
+    everyone = pd.Index(tables["participants"]["participant"])
+    actions = tables["actions"]
+    documents = standing_documents(actions)
+    graded = documents[documents["gold"] != ""]
+    graded = graded.assign(wrong=graded["label"] != graded["gold"])
+    words = word_spells(actions).query("until == inf")
+    clicked, typed = words[words["action"] == "label_word"], words[words["action"] == "volunteer_word"]
+    offered = tables["rounds"].query("shown == 'word'").drop_duplicates(["participant", "item", "label"])
+
+    def count(rows: pd.DataFrame) -> "pd.Series[int]":
+        return rows["participant"].value_counts().reindex(everyone, fill_value=0)
+
+    wrong, classes = count(graded[graded["wrong"]]), classes_of(tables)
+    prior = tables.info.plan.honest_error_prior
+    runs = _runs(graded).reindex(everyone, fill_value=0)
+    return pd.DataFrame(
+        {
+            "docs": count(documents),
+            "graded": count(graded),
+            "wrong": wrong,
+            "error_rate": wrong / count(graded),
+            "chance_error": 1 - 1 / classes,
+            "bayes_factor": guessing_bayes_factor(count(graded) - wrong, wrong, classes, prior),
+            "seconds_per_document": _pace(actions, "label_doc"),
+            "run_length": runs["size"],
+            "run_errors": runs["sum"],
+            "words": count(clicked),
+            "volunteered": count(typed),
+            "seconds_per_word": _pace(actions, "label_word"),
+            "contradictory_share": count(clicked[clicked.duplicated(["participant", "item"], keep=False)])
+            / count(clicked),
+            "clicked_share": count(clicked) / count(offered).replace(0, np.nan),
+            "pasted": count(typed[typed["pasted"]]),
+        },
+        index=everyone,
+    )
+
+
+def _pace(actions: pd.DataFrame, action: str) -> "pd.Series[float]":
+    """The median time since the action before. Actions logged at one instant share the time that led up to it."""
+    at_once = actions.groupby(["participant", "seconds"]).size().rename("together").reset_index()
+    at_once["each"] = at_once.groupby("participant")["seconds"].diff() / at_once["together"]
+    rows = actions.loc[actions["action"] == action, ["participant", "seconds"]]
+    return rows.merge(at_once, on=["participant", "seconds"]).groupby("participant")["each"].median()
+
+
+def _runs(graded: pd.DataFrame) -> pd.DataFrame:
+    """The length and errors of each person's run of one label with the most errors."""
+    changed = graded["label"] != graded.groupby("participant")["label"].shift()
+    run = changed.groupby(graded["participant"]).cumsum()
+    runs = graded["wrong"].groupby([graded["participant"], run]).agg(["size", "sum"]).sort_values(["sum", "size"])
+    return runs.groupby(level=0).last().astype(int)
+
+
+def _signs(person: Any, plan: Plan) -> Iterator[tuple[str, str]]:
+    """The rule and a sentence for each ground to exclude. Weak signs count only if no document shows honest work."""
+    labels = person.docs + person.words + person.volunteered
+    if labels < plan.min_labels:
+        yield "too few labels", f"Gave {labels or 'no'} labels; the least is {plan.min_labels}."
+    if person.bayes_factor > plan.guessing_bayes_factor:
+        odds = "over a million" if person.bayes_factor > 1e6 else f"{person.bayes_factor:,.0f}"
+        errors = f"{person.wrong} of {person.graded} document labels were wrong"
+        yield "guessing", f"{errors}, which is {odds} times as likely from guessing as from honest work."
+    if person.docs >= ENOUGH and person.seconds_per_document < plan.min_seconds_per_document:
+        yield "impossible speed", f"Took a median of {person.seconds_per_document:.2f} s for a document."
+    doubtful = person.bayes_factor >= 1
+    if person.run_errors >= plan.one_button_errors or (doubtful and person.run_length >= ENOUGH):
+        yield "one button", f"Gave one label {person.run_length} times running, {person.run_errors} of them wrongly."
+    if doubtful and person.words >= ENOUGH and (how := _arbitrary(person, plan)):
+        yield "arbitrary words", f"Word clicks look arbitrary ({how}), and no document labels show honest work."
+    if plan.max_pasted_share is not None and person.pasted > plan.max_pasted_share * person.volunteered:
+        yield "pasted words", f"Pasted {person.pasted} of {person.volunteered} volunteered words."
+
+
+def _arbitrary(person: Any, plan: Plan) -> str:
+    signs = {
+        f"a median of {person.seconds_per_word:.2f} s each": person.seconds_per_word < plan.min_seconds_per_word,
+        f"{person.contradictory_share:.0%} give one word to several classes": person.contradictory_share
+        > plan.max_contradictory_share,
+        f"{person.clicked_share:.0%} of those on offer": person.clicked_share > plan.max_clicked_share,
+    }
+    return "; ".join(text for text, found in signs.items() if found)
