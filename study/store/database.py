@@ -125,10 +125,11 @@ class Store:
             raise ValueError("Only a rehearsal can be cleared.")
         with self.write() as session:
             old = self.run(session, lock=True)
+            kept = old.secret, old.local_url, old.task_facts
             session.expunge(old)
             session.execute(delete(Run).where(Run.mode == self.mode))
             run = self._new_run(session, old.study_name)
-            run.secret, run.local_url, run.task_facts = old.secret, old.local_url, old.task_facts
+            run.secret, run.local_url, run.task_facts = kept
             run.simulated = simulated
 
     def _new_run(self, session: Session, study_name: str) -> Run:

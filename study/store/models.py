@@ -66,7 +66,7 @@ class Run(Base):
     """The most people, pilots and drop-outs included, who may ever be given a condition."""
     frozen: Mapped[Json | None]
     """The design and plan as a live launch froze them: at least `hash`, `at` and `plan`."""
-    task_facts: Mapped[Json | None]
+    task_facts: Mapped[Json | None] = mapped_column(deferred=True)
     """What the task said of its corpus when it was last served, so that an export needs no corpus."""
     local_url: Mapped[str | None]
     """Where a rehearsal was last served."""

@@ -97,7 +97,7 @@ class TeachingTask:
     def state(self, trial: Trial) -> Json:
         actions = trial.of(Kind.ACTION)
         labels, last = labels_of(actions), _last_actions(trial)
-        known = {(a.data["item"], a.data["label"]): a.data.get("in_corpus", True) for a in actions if "word" in a.name}
+        words = {(a.data["item"], a.data["label"]): a for a in actions if a.name.endswith("_word")}
         return {
             "documents": [
                 {"label": self._numbers.get(labels.documents.get(name, "")), "skipped": last.get(name) == "skip_doc"}
@@ -105,8 +105,13 @@ class TeachingTask:
             ],
             "labelled": len(labels.documents),
             "words": [
-                {"word": word, "label": self._numbers[label], "known": is_known}
-                for (word, label), is_known in known.items()
+                {
+                    "word": word,
+                    "label": self._numbers[label],
+                    "typed": action.name == "volunteer_word",
+                    "known": action.data.get("in_corpus", True),
+                }
+                for (word, label), action in words.items()
                 if (word, label) in labels.words
             ],
         }

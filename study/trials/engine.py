@@ -31,7 +31,7 @@ class Engine:
     workspace: Workspace
 
     def visit(self, token: str, now: float) -> Participant:
-        """The participant as they stand when they open their page. Someone who worked and comes back late gets a code."""
+        """The participant as their page should show them. Someone who worked and comes back late gets a code."""
         store = self.workspace.store
         with store.read() as session:
             participant = by_token(session, store, token)
@@ -104,7 +104,7 @@ class Engine:
                     return participant
                 if participant.status is seen.status and trial_of(session, participant) == trial:
                     log.append(session, participant.id, last)
-                    _end(participant, trial.plus(last), now, done=bool(last) and task.is_done(trial))
+                    _end(participant, trial.plus(last), now, done=seen.status is Status.RUNNING and task.is_done(trial))
                     return participant
 
     def answer_survey(self, token: str, answers: Mapping[str, str]) -> None:

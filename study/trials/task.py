@@ -16,6 +16,7 @@ from crowdtrial.study.store.models import Json
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
+    from tomlkit import TOMLDocument
 
 
 class Refusal(Exception):
@@ -75,7 +76,7 @@ class Task(Protocol):
         """Whether the trial ends before its time is up."""
 
     def conclude(self, trial: Trial, seconds: float) -> list[Entry]:
-        """The trial's last entries. The `value` in the data of its last `Kind.SCORE` entry is the participant's score."""
+        """The trial's last entries. The `value` in its last `Kind.SCORE` entry is the participant's score."""
 
 
 @dataclass(frozen=True)
@@ -104,5 +105,7 @@ class TaskKind:
     """The kind's own tables by file stem, from the study and the logs alone. The runner adds the others."""
     crowd: Callable[[Any], Crowd]
     """From the task."""
+    adapt: Callable[["TOMLDocument", Path], None]
+    """Edits a preset's study file to suit the corpus that `init` or `demo` was given. `corpus.path` is set already."""
     pages: Path
     """A folder with `tutorial.html` and `trial.html`, and the `task.js` and `task.css` that go with them."""

@@ -1,0 +1,43 @@
+"""Teaching, as the runner sees it. Exporting and screening need no learner, so its import waits."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tomlkit import TOMLDocument
+
+from crowdtrial.config.teaching import TeachingStudy
+from crowdtrial.study.teaching.tables import teaching_tables
+from crowdtrial.study.trials.task import Crowd, Task, TaskKind
+
+if TYPE_CHECKING:
+    from crowdtrial.study.teaching.task import TeachingTask
+
+
+def _open_task(study: TeachingStudy, folder: Path) -> Task:
+    from crowdtrial.study.teaching.task import TeachingTask
+
+    return TeachingTask(study, folder)
+
+
+def _crowd(task: "TeachingTask") -> Crowd:
+    from crowdtrial.study.teaching.crowd import teaching_crowd
+
+    return teaching_crowd(task)
+
+
+def _adapt(study_file: TOMLDocument, corpus: Path) -> None:
+    """A paper's preset keeps its classes. One that came with the practice corpus takes those of the new corpus."""
+    from crowdtrial.config.corpus import CorpusSettings
+    from crowdtrial.study.corpus.load import load_corpus
+
+    settings: Any = study_file
+    table = settings["corpus"]
+    if table.pop("builtin", None):
+        table["credit"] = ""
+        settings["pages"]["content_warning"] = ""
+        table["classes"].clear()
+        found = load_corpus(CorpusSettings.model_validate(table.unwrap() | {"path": str(corpus)}), Path())
+        table["classes"].update(zip(found.classes, found.names, strict=True))
+
+
+KIND = TaskKind(_open_task, teaching_tables, _crowd, _adapt, Path(__file__).with_name("pages"))

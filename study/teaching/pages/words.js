@@ -1,0 +1,149 @@
+// The panel of words: for each topic a box to type in, the suggested words, and the words chosen so far.
+
+export class Words {
+  #columns;
+  #page;
+
+  constructor(teach, page) {
+    this.#page = page;
+    this.#columns = [...document.querySelectorAll(".column")].map((node, label) => new Column(node, label, teach, page));
+  }
+
+  show(suggested, prompt) {
+    for (const column of this.#columns) column.suggest(suggested[column.label], prompt?.label === column.label);
+    const coach = document.getElementById("coach");
+    if (!coach) return;
+    coach.classList.toggle("prompting", Boolean(prompt));
+    if (!prompt) coach.textContent = "The bars show how evenly your words cover the topics.";
+    else if (prompt.label === null) coach.textContent = "Tip: try typing a word of your own for one of the topics.";
+    else coach.textContent = `Tip: ${this.#page.classes[prompt.label]} has the fewest words. Can you give it one?`;
+  }
+
+  /** Shows the server's words with the unsent actions applied. */
+  update(standing, pending) {
+    let words = standing;
+    for (const { name, data } of pending.filter((action) => action.name.endsWith("_word"))) {
+      words = words.filter((other) => other.word !== data.word || other.label !== data.label);
+      const added = { word: data.word, label: data.label, typed: name === "volunteer_word", known: true };
+      if (name !== "unlabel_word") words = [...words, added];
+    }
+    const byColumn = this.#columns.map((column) => words.filter((word) => word.label === column.label));
+    const most = Math.max(1, ...byColumn.map((own) => own.length));
+    for (const column of this.#columns) column.update(byColumn[column.label], most);
+  }
+
+  /** Takes words that were typed without Enter, so that submitting loses none. */
+  addTyped() {
+    for (const column of this.#columns) column.addTyped();
+  }
+
+  focus() {
+    this.#columns[0]?.input?.focus();
+  }
+
+  refused(action, reason) {
+    if (action.name === "volunteer_word") this.#columns[action.data.label].say(reason, true);
+  }
+}
+
+class Column {
+  #node;
+  #teach;
+  #longest;
+  #words = [];
+  #pasted = false;
+  #lastTyped;
+
+  constructor(node, label, teach, page) {
+    this.#node = node;
+    this.#teach = teach;
+    this.#longest = page.max_word_length;
+    this.label = label;
+    this.input = node.querySelector("input");
+    this.input?.addEventListener("input", (event) => {
+      this.#pasted = Boolean(this.input.value) && (this.#pasted || /^insertFrom(Paste|Drop)/.test(event.inputType));
+    });
+    this.input?.form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.addTyped();
+    });
+  }
+
+  suggest(words, prompted) {
+    this.#node.classList.toggle("prompted", prompted);
+    const list = this.#node.querySelector(".suggested");
+    list?.replaceChildren(...words.map((word) => wordButton(word, () => this.#toggle(word))));
+    list?.scrollTo(0, 0);
+  }
+
+  update(words, most) {
+    const changed = JSON.stringify(words) !== JSON.stringify(this.#words);
+    this.#words = words;
+    for (const button of this.#node.querySelectorAll(".suggested button")) {
+      button.setAttribute("aria-pressed", this.#has(button.textContent));
+    }
+    if (changed) this.#node.querySelector(".chosen").replaceChildren(...words.map((word) => this.#chip(word)).reverse());
+    if (words.some(({ word, known }) => word === this.#lastTyped && !known)) {
+      this.say(`“${this.#lastTyped}” has no effect: the computer does not use it.`, true);
+    }
+    const bar = this.#node.querySelector("progress");
+    if (!bar) return;
+    bar.value = words.length / most;
+    bar.nextElementSibling.textContent = words.length === 1 ? "1 word" : `${words.length} words`;
+  }
+
+  addTyped() {
+    const typed = this.input?.value.toLowerCase().normalize("NFC").split(/[\s,;]+/).filter(Boolean) ?? [];
+    const tooLong = typed.filter((word) => word.length > this.#longest);
+    for (const word of typed.filter((word) => !tooLong.includes(word))) {
+      const isNew = !this.#has(word);
+      this.say(isNew ? `Added “${word}”.` : `You have “${word}” already.`, false);
+      this.#lastTyped = word;
+      if (isNew) this.#teach(this.#action("volunteer_word", word), this.#action("unlabel_word", word));
+    }
+    if (tooLong.length) this.say(`A word can have ${this.#longest} characters at most.`, true);
+    if (typed.length) this.input.value = tooLong.join(" ");
+    this.#pasted &&= tooLong.length > 0;
+  }
+
+  say(text, isProblem) {
+    this.#lastTyped = undefined;
+    const feedback = this.#node.querySelector(".feedback");
+    feedback.textContent = feedback.title = text;
+    feedback.classList.toggle("problem", isProblem);
+  }
+
+  #has(word) {
+    return this.#words.some((own) => own.word === word);
+  }
+
+  #action(name, word) {
+    return { name, data: { word, label: this.label, pasted: this.#pasted } };
+  }
+
+  #toggle(word) {
+    if (this.#has(word)) this.#remove(word);
+    else this.#teach(this.#action("label_word", word), this.#action("unlabel_word", word));
+  }
+
+  #remove(word) {
+    const { typed } = this.#words.find((own) => own.word === word);
+    const shown = [...this.#node.querySelectorAll(".suggested button")].some((button) => button.textContent === word);
+    const again = typed ? "volunteer_word" : shown ? "label_word" : undefined;
+    this.#teach(this.#action("unlabel_word", word), again && this.#action(again, word));
+  }
+
+  #chip({ word, known }) {
+    const chip = wordButton(word, () => this.#remove(word));
+    chip.setAttribute("aria-label", `Remove ${word}`);
+    chip.classList.toggle("unknown", !known);
+    return chip;
+  }
+}
+
+function wordButton(word, onClick) {
+  const button = document.createElement("button");
+  button.textContent = button.title = word;
+  button.addEventListener("click", onClick);
+  return button;
+}

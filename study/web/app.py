@@ -1,0 +1,70 @@
+"""The trial server. It keeps no participant's state, so any number of processes can serve one study."""
+
+import logging
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from fastapi import FastAPI, Request
+from sqlalchemy.exc import SQLAlchemyError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import FileResponse, Response
+
+from crowdtrial.hits.arrival import form_targets, frame_ancestors
+from crowdtrial.study.recruitment.design import design_hash
+from crowdtrial.study.trials.people import UnknownToken
+from crowdtrial.study.web import notices
+from crowdtrial.study.web.dashboard import dashboard_router
+from crowdtrial.study.web.guards import Guard, security_headers
+from crowdtrial.study.web.pages import Pages
+from crowdtrial.study.web.participant import ParticipantRoutes
+from crowdtrial.study.workspace import Workspace
+
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
+
+
+def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: str | None = None) -> FastAPI:
+    """Loads the corpus, and stores what an export needs to know of it."""
+    study, store = workspace.study, workspace.store
+    facts = workspace.task.facts()
+    with store.write() as session:
+        store.run(session, lock=True).task_facts = facts
+    pages, design = Pages(workspace), design_hash(study)
+    # With the prefix known, a proxy may pass it on or take it off.
+    prefix = urlsplit(study.recruitment.public_url or "").path.rstrip("/")
+    app = FastAPI(openapi_url=None, root_path=prefix, redirect_slashes=False)
+    marketplace = (study.recruitment, workspace.mode, standin_url)
+    app.add_middleware(Guard, headers=security_headers(frame_ancestors(*marketplace), form_targets(*marketplace)))
+    app.include_router(ParticipantRoutes(workspace, pages, clock, standin_url).router)
+    app.include_router(dashboard_router(workspace, clock))
+
+    @app.get("/")
+    def front(request: Request) -> Response:
+        return pages.render(request, "preview.html")
+
+    @app.get("/health")
+    def health() -> dict[str, str]:
+        with store.read() as session:
+            store.run(session)
+        return {"status": "ok", "study": store.identity, "mode": workspace.mode, "design": design}
+
+    @app.get("/static/{name}")
+    def static(name: str) -> Response:
+        if not (path := pages.static.get(name)):
+            raise HTTPException(404)
+        return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix], headers={"Cache-Control": "max-age=300"})
+
+    async def explain(request: Request, error: Exception) -> Response:
+        if isinstance(error, SQLAlchemyError):
+            logging.getLogger(__name__).error("The database failed: %s", str(error).splitlines()[0])
+            error = HTTPException(503)
+        if not isinstance(error, HTTPException):
+            error = HTTPException(404 if isinstance(error, UnknownToken) else 400)
+        notice = notices.BY_HTTP_STATUS.get(error.status_code, notices.OTHERWISE)
+        response = pages.render(request, "notice.html", error.status_code, notice=notice)
+        response.headers.update(error.headers or {})
+        return response
+
+    for kind in (HTTPException, UnknownToken, SQLAlchemyError, ClientDisconnect):
+        app.add_exception_handler(kind, explain)
+    return app

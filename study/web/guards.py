@@ -1,0 +1,79 @@
+"""Limits on what a request may ask of the server, and the headers on every answer."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MAX_BODY_BYTES = 500_000
+_MAX_KEYS = 100_000
+
+
+class RateLimit:
+    """A bucket for each key that holds `burst` requests and refills at `per_second`. It counts in this process only."""
+
+    def __init__(self, per_second: float, burst: int, clock: Callable[[], float]) -> None:
+        self._per_second, self._burst, self._clock = per_second, burst, clock
+        self._buckets: OrderedDict[str, tuple[float, float]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def spend(self, key: str) -> None:
+        with self._lock:
+            now = self._clock()
+            left, then = self._buckets.pop(key, (self._burst, now))
+            left = min(self._burst, left + max(now - then, 0) * self._per_second)
+            self._buckets[key] = (left - 1 if left >= 1 else left, now)
+            if len(self._buckets) > _MAX_KEYS:
+                self._buckets.popitem(last=False)
+        if left < 1:
+            raise HTTPException(429, headers={"Retry-After": "1"})
+
+
+def security_headers(frame_ancestors: Sequence[str], form_targets: Sequence[str]) -> dict[str, str]:
+    policy = {
+        "default-src": ["'none'"],
+        "script-src": ["'self'"],
+        "style-src": ["'self'"],
+        "img-src": ["'self'", "data:"],
+        "connect-src": ["'self'"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'", *form_targets],
+        "frame-ancestors": list(frame_ancestors) or ["'none'"],
+    }
+    return {
+        "Content-Security-Policy": "; ".join(" ".join([name, *sources]) for name, sources in policy.items()),
+        "Referrer-Policy": "no-referrer",  # A trial's URL is its key.
+        "X-Content-Type-Options": "nosniff",
+        "X-Robots-Tag": "noindex",
+        "Cache-Control": "no-store",
+    }
+
+
+class Guard:
+    """Middleware that stops reading a body at its limit, and adds the headers that an answer lacks."""
+
+    def __init__(self, app: ASGIApp, headers: dict[str, str]) -> None:
+        self._app, self._headers = app, headers
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        size = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal size
+            message = await receive()
+            size += len(message.get("body", b""))
+            if size > MAX_BODY_BYTES:
+                raise HTTPException(413)
+            return message
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in self._headers.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        await self._app(scope, receive_within_limit, send_with_headers)

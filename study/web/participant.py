@@ -1,0 +1,137 @@
+"""The participant's routes. One URL shows whichever step a trial is at, so reloading or going back is always safe."""
+
+import json
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Request
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
+from starlette.responses import JSONResponse, RedirectResponse, Response
+
+from crowdtrial.hits.arrival import Arrival, BadArrival, WayBack, read_arrival, way_back
+from crowdtrial.study.store.models import Participant, Status
+from crowdtrial.study.trials.admission import Admission
+from crowdtrial.study.trials.engine import Engine
+from crowdtrial.study.trials.intake import MAX_ACTIONS_PER_REQUEST, Action
+from crowdtrial.study.trials.people import arrival_of
+from crowdtrial.study.web import notices
+from crowdtrial.study.web.guards import RateLimit
+from crowdtrial.study.web.pages import Pages
+from crowdtrial.study.workspace import Workspace
+
+MAX_ANSWER_LENGTH = 5000
+
+
+class _Sync(BaseModel):
+    actions: list[Action] = Field([], max_length=MAX_ACTIONS_PER_REQUEST)
+    rounds: int = 0
+    finish: bool = False
+
+
+async def _form(request: Request) -> FormData:
+    return await request.form(max_files=0)
+
+
+class ParticipantRoutes:
+    def __init__(self, workspace: Workspace, pages: Pages, clock: Callable[[], float], standin_url: str | None) -> None:
+        self._workspace, self._pages, self._clock, self._standin_url = workspace, pages, clock, standin_url
+        self._admission, self._engine = Admission(workspace), Engine(workspace)
+        self._per_address = RateLimit(per_second=10, burst=1000, clock=clock)
+        self._per_trial = RateLimit(per_second=20, burst=100, clock=clock)
+        self.router = APIRouter()
+        self.router.post("/t/{token}/sync")(self.sync)
+        self.router.get("/t/{token}")(self.show)
+        self.router.post("/t/{token}")(self.step)
+        self.router.get("/join")(self.join)
+
+    def join(self, request: Request) -> Response:
+        self._per_address.spend(request.client.host if request.client else "")
+        workspace = self._workspace
+        settings, secret = workspace.study.recruitment, workspace.store.secret
+        try:
+            arrival = read_arrival(settings, workspace.mode, request.query_params, secret, self._standin_url)
+        except BadArrival as problem:
+            return self._pages.render(request, "notice.html", 400, notice=("This link does not work", str(problem)))
+        if arrival is None:
+            return self._pages.render(request, "preview.html")
+        if token := self._admission.arrive(arrival, self._clock()):
+            return RedirectResponse(f"t/{token}", 303)
+        return self._pages.render(request, "notice.html", notice=notices.REPEAT, way=self._way_back(arrival, None))
+
+    def show(self, request: Request, token: str) -> Response:
+        self._per_trial.spend(token[:64])
+        participant = self._engine.visit(token, self._clock())
+        if participant.status is Status.RUNNING:
+            reply = self._engine.sync(token, [], self._clock())
+            if reply["ended"]:
+                return RedirectResponse(token, 303)
+            return self._task_page(request, "trial.html", participant, reply=reply)
+        if participant.status is Status.ARRIVED:
+            return self._pages.render(request, "consent.html")
+        if participant.status is Status.TUTORIAL:
+            return self._task_page(request, "tutorial.html", participant, retry="retry" in request.query_params)
+        withdrew = participant.status is Status.WITHDRAWN
+        if participant.code and participant.survey is None and self._workspace.study.pages.survey and not withdrew:
+            return self._pages.render(request, "survey.html", longest=MAX_ANSWER_LENGTH)
+        with self._workspace.store.read() as session:
+            way = self._way_back(arrival_of(session, participant), participant.code)
+        if participant.code:
+            return self._pages.render(request, "code.html", code=participant.code, way=way, withdrew=withdrew)
+        return self._pages.render(request, "notice.html", notice=notices.BY_STATUS[participant.status], way=way)
+
+    def step(self, token: str, form: Annotated[FormData, Depends(_form)]) -> Response:
+        self._per_trial.spend(token[:64])
+        pages = self._workspace.study.pages
+        match form.get("step"):
+            case "consent":
+                self._admission.consent(token, self._clock())
+            case "decline":
+                self._admission.decline(token)
+            case "start":
+                answers = [str(form.get(f"check{number}")) for number in range(len(pages.comprehension))]
+                if not self._engine.start(token, answers, self._clock()):
+                    return RedirectResponse(f"{token}?retry#check", 303)
+            case "survey":
+                given = {q.name: _answer(str(form.get(f"survey_{q.name}", "")), q.options) for q in pages.survey}
+                self._engine.answer_survey(token, given)
+            case "withdraw":
+                self._engine.withdraw(token, self._clock())
+            case _:
+                raise HTTPException(400)
+        return RedirectResponse(token, 303)
+
+    async def sync(self, request: Request, token: str) -> Response:
+        self._per_trial.spend(token[:64])
+        try:
+            # json.loads lets a broken character through, so that only the action that holds it is refused.
+            sent = _Sync.model_validate(json.loads(await request.body()))
+        except (ValueError, RecursionError) as error:
+            raise HTTPException(400) from error
+        now = self._clock()
+        reply = await run_in_threadpool(
+            self._engine.sync, token, sent.actions, now, rounds=sent.rounds, finish=sent.finish
+        )
+        return JSONResponse(reply)
+
+    def _task_page(self, request: Request, template: str, participant: Participant, **context: object) -> Response:
+        condition = next(c for c in self._workspace.study.conditions if c.name == participant.condition)
+        page = self._workspace.task.page(condition.name)
+        return self._pages.render(request, template, page=page, instructions=condition.instructions, **context)
+
+    def _way_back(self, arrival: Arrival | None, code: str | None) -> WayBack:
+        if arrival is None:
+            return WayBack("none", "", {}, "This was a preview, and counts for nothing. You can close this page.")
+        workspace = self._workspace
+        return way_back(
+            workspace.study.recruitment, workspace.mode, arrival, code, workspace.store.secret, self._standin_url
+        )
+
+
+def _answer(sent: str, options: tuple[str, ...]) -> str:
+    """A choice is sent as its number."""
+    if options:
+        return {str(number): option for number, option in enumerate(options)}.get(sent, "")
+    text = sent.replace("\r\n", "\n").strip()[:MAX_ANSWER_LENGTH]
+    return "".join(character for character in text if character.isprintable() or character.isspace())
