@@ -9,7 +9,7 @@ from scipy.special import betaln, logsumexp
 CAUCHY_SCALE = math.sqrt(2) / 2
 PRIORS = (
     "Rates have uniform Beta(1, 1) priors. Means use the default JZS t test: a Cauchy prior of scale 0.707 on the "
-    "standardised difference and Jeffreys's prior on a shared variance. The paper does not give its priors."
+    "standardised difference and Jeffreys's prior on a shared variance."
 )
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crowdtrial.analysis.reading.evidence import Floats
 from crowdtrial.analysis.reading.models import Model, Thresholds, speed_confidence
-from crowdtrial.analysis.reading.passages import Bools, Passages
+from crowdtrial.analysis.reading.passages import Bools, Cells, Passages
 
 GRID_STEP = 0.25
 GRID_MAX = 500
@@ -18,8 +18,6 @@ MIN_DOCUMENTS = 4
 """With fewer, a correlation has no Fisher interval."""
 _Z_95 = 1.959964
 _CHUNK_VALUES = 100_000
-
-Cells = NDArray[np.intp]
 
 
 def paper_grid() -> Floats:
@@ -104,8 +102,9 @@ class Validation:
 def fit_thresholds(passages: Passages, observed: Observed) -> Fit:
     matches = _matches(passages, observed.yes)
     matched = matches.max()
-    yes, no = np.divmod(np.flatnonzero(matches == matched), len(passages.levels))
-    return Fit(passages, observed, int(matched), yes, no, _correlate(passages.words_read, yes, no, observed.words_read))
+    region = matches == matched
+    yes, no = (cells.astype(np.int16) for cells in np.divmod(np.flatnonzero(region), len(passages.levels)))
+    return Fit(passages, observed, int(matched), yes, no, _words_r(passages, region, yes, no, observed.words_read))
 
 
 def cross_validate(passages: Passages, observed: Observed) -> Validation:
@@ -134,6 +133,15 @@ def _matches(passages: Passages, yes: Bools) -> NDArray[np.int16]:
     for flips, wanted in zip(passages.first_yes().T, yes, strict=True):
         changes[np.arange(size), flips] += 1 if wanted else -1
     return changes[:, :size].cumsum(axis=1, dtype=np.int16)
+
+
+def _words_r(passages: Passages, region: Bools, yes: Cells, no: Cells, observed: Floats) -> Floats:
+    """Thresholds that every stream passes at the same word give the same correlation, which is computed once."""
+    (yes_levels, yes_class), (no_levels, no_class) = passages.yes.distinct(), passages.no.distinct()
+    rows, columns = np.nonzero(region[yes_levels][:, no_levels])
+    r = np.empty((len(yes_levels), len(no_levels)))
+    r[rows, columns] = _correlate(passages.words_read, yes_levels[rows], no_levels[columns], observed)
+    return np.asarray(r[yes_class[yes], no_class[no]])
 
 
 def _correlate(predict: Callable[[Cells, Cells], ArrayLike], yes: Cells, no: Cells, observed: Floats) -> Floats:

@@ -6,7 +6,7 @@ So n first-passage times for each side settle all n × n pairs: the earlier side
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +16,8 @@ from crowdtrial.analysis.reading.models import Model, balance_confidence
 
 Ints = NDArray[np.int32]
 Bools = NDArray[np.bool_]
-Index = int | NDArray[np.intp]
+Cells = NDArray[np.integer[Any]]
+Index = int | Cells
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,13 @@ class Side:
     pro: Floats
     con: Floats
 
-    def take(self, streams: NDArray[np.intp]) -> "Side":
+    def take(self, streams: Cells) -> "Side":
         return Side(*(values.take(streams, axis=1) for values in (self.time, self.pro, self.con)))
+
+    def distinct(self) -> tuple[Cells, Cells]:
+        """The first threshold of each run with the same times, and the number of each threshold's run."""
+        starts = np.r_[True, (self.time[1:] != self.time[:-1]).any(axis=1)]
+        return np.flatnonzero(starts), starts.cumsum() - 1
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,7 @@ class Passages:
             forced_yes.append(pro[-1] > con[-1])
         return cls(model, levels, _join(yes), _join(no), np.concatenate(length), np.concatenate(forced_yes))
 
-    def take(self, streams: NDArray[np.intp]) -> "Passages":
+    def take(self, streams: Cells) -> "Passages":
         yes, no = self.yes.take(streams), self.no.take(streams)
         return Passages(self.model, self.levels, yes, no, self.length[streams], self.forced_yes[streams])
 

@@ -1,6 +1,10 @@
 """Results printed in Lee and Corlett (2003), "Sequential sampling models of human text classification"."""
 
+from typing import cast
+
 from crowdtrial.analysis.reading.models import Model
+from crowdtrial.config.presets import preset_study
+from crowdtrial.config.reading import ReadingStudy
 
 CITATION = "Lee and Corlett (2003), Cognitive Science 27, 159–193"
 
@@ -81,3 +85,8 @@ TYPE_CONFIDENCE_BF = {
     ("4", "5"): 17.0,
 }
 """Section 4.4.2: Bayes factors for a difference in confidence between two types."""
+
+
+def item_names() -> set[str]:
+    """Table 1, which the preset holds."""
+    return {item.name for item in cast(ReadingStudy, preset_study("reading")).task.items}

@@ -1,60 +1,67 @@
-"""Who answered without reading. No rule uses the models, so screening cannot favour them."""
+"""Spam screening of readers, each from their own rows. No rule uses a fitted model."""
 
-import math
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
 
-MIN_ANSWERS = 10
+from crowdtrial.analysis.reading.sheets import answers_of
+from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
+from crowdtrial.analysis.tables.model import Tables
+
+OPENING_WORDS, CLEAR_NATS = 20, 5
+"""People often differ from a corpus's label. An item is clear if its opening gives this much evidence for the label."""
+ENOUGH = 10
+"""Haste and sameness count from this many answers."""
 HASTY_WORDS = 2
-HASTY_SHARE = 0.5
 SAME_SHARE = 0.95
-GUESSING_ODDS = 20
-_GOLD_WEIGHT, _GOLD_TRUST = 2, 0.6
-"""The corpus's label counts as two more readers, 60% of whom agree with it: people often do not."""
-_LEAST_DISSENT = 0.15
-"""However unanimous the others are, an honest reader may take "about" in another sense."""
 
 
-def screen_readers(answers: pd.DataFrame) -> pd.DataFrame:
-    """A row per participant with answers: the `reason` to exclude them, empty for none, and the evidence.
+def evidence(tables: Tables) -> pd.DataFrame:
+    facts = _facts(tables)
+    limit = tables.info.plan.guessing_bayes_factor
+    signs = [list(_signs(person, len(tables["items"]), limit)) for person in facts.itertuples()]
+    return facts.assign(
+        rule=[found[0][0] if found else "" for found in signs],
+        reason=[" ".join(sentence for _, sentence in found) for found in signs],
+    )
 
-    `answers` has `participant`, `condition`, `item`, `yes`, `words_read`, and the item's `gold` and `words`.
-    """
-    hasty = (answers["words_read"] <= HASTY_WORDS) & (answers["words_read"] < answers["words"] / 4)
-    marked = answers.assign(hasty=hasty, correct=answers["yes"] == answers["gold"])
+
+def _facts(tables: Tables) -> pd.DataFrame:
+    answers, words = answers_of(tables), tables["words"]
+    opening = words[words["position"] <= OPENING_WORDS].groupby("item")["evidence"].sum()
+    clear = opening.reindex(answers["item"]).to_numpy() * np.where(answers["gold"], 1, -1) >= CLEAR_NATS
+    marked = answers.assign(
+        clear=clear,
+        wrong=clear & (answers["yes"] != answers["gold"]),
+        hasty=(answers["words_read"] <= HASTY_WORDS) & (answers["words_read"] < answers["words"]),
+    )
     people = marked.groupby("participant").agg(
         answers=("yes", "size"),
+        clear=("clear", "sum"),
+        wrong=("wrong", "sum"),
         median_words=("words_read", "median"),
         hasty_share=("hasty", "mean"),
         yes_share=("yes", "mean"),
-        gold_yes_share=("gold", "mean"),
-        gold_agreement=("correct", "mean"),
     )
-    enough = people["answers"] >= MIN_ANSWERS
-    too_fast = enough & (people["hasty_share"] >= HASTY_SHARE)
-    one_sided = np.maximum(people["yes_share"], 1 - people["yes_share"]) >= SAME_SHARE
-    same = enough & one_sided & people["gold_yes_share"].between(0.25, 0.75)
-    people["guessing_log10_odds"] = _guessing_log_odds(answers, people.index[~(too_fast | same)]) / math.log(10)
-    guessing = enough & (people["guessing_log10_odds"] > math.log10(GUESSING_ODDS))
-    reason = np.select([too_fast, same, guessing], ["too_fast", "same_answer", "guessing"], "")
-    return people.drop(columns="gold_yes_share").assign(reason=reason)
+    people = people.reindex(pd.Index(tables["participants"]["participant"]))
+    counts = ["answers", "clear", "wrong"]
+    people[counts] = people[counts].fillna(0).astype(int)
+    right, prior = people["clear"] - people["wrong"], tables.info.plan.honest_error_prior
+    return people.assign(bayes_factor=guessing_bayes_factor(right, people["wrong"], 2, prior))
 
 
-def _guessing_log_odds(answers: pd.DataFrame, peers: pd.Index) -> pd.Series:
-    """How much likelier each person's answers are from a coin, at their own rate of yes, than from reading.
-
-    Someone who reads says yes to an item about as often as the other `peers` in their condition do.
-    """
-    counted = answers["participant"].isin(peers)
-    votes = pd.DataFrame({"cast": counted, "yes": counted & answers["yes"]}, dtype=int)
-    others = votes.groupby([answers["condition"], answers["item"]]).transform("sum") - votes
-    gold = np.where(answers["gold"], _GOLD_TRUST, 1 - _GOLD_TRUST)
-    rate = ((others["yes"] + _GOLD_WEIGHT * gold) / (others["cast"] + _GOLD_WEIGHT)).clip(
-        _LEAST_DISSENT, 1 - _LEAST_DISSENT
-    )
-    own = answers.groupby("participant")["yes"].transform("mean")
-    coin = xlogy(answers["yes"], own) + xlogy(~answers["yes"], 1 - own)
-    reading = np.log(rate.where(answers["yes"], 1 - rate))
-    return pd.Series(coin - reading).groupby(answers["participant"]).sum()
+def _signs(person: Any, items: int, limit: float) -> Iterator[tuple[str, str]]:
+    """The rule and a sentence for each ground to exclude. Being quick or one-sided is no ground for someone who is right."""
+    if person.answers < items / 2:
+        yield "too few answers", f"Answered {person.answers} of {items} items; the least is half."
+    if person.answers >= ENOUGH and person.bayes_factor >= 1:
+        if person.hasty_share >= 0.5:
+            yield "did not read", f"Gave {person.hasty_share:.0%} of the answers within {HASTY_WORDS} words."
+        if (same := max(person.yes_share, 1 - person.yes_share)) >= SAME_SHARE - 1e-12:
+            yield "one button", f"Said {'yes' if person.yes_share > 0.5 else 'no'} to {same:.0%} of the items."
+    if person.bayes_factor > limit:
+        odds = "over a million" if person.bayes_factor > 1e6 else f"{person.bayes_factor:,.0f}"
+        errors = f"{person.wrong} of {person.clear} clear items were wrong"
+        yield "guessing", f"{errors}, which is {odds} times as likely from guessing as from honest work."

@@ -1,0 +1,1 @@
+"""The reports of a reading study and of the retrieval benchmark."""

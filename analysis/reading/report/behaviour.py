@@ -1,0 +1,125 @@
+"""The report's sections on the evidence and on what readers did."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from crowdtrial.analysis.reading.bayes import PRIORS
+from crowdtrial.analysis.reading.comparisons import MEASURES
+from crowdtrial.analysis.reading.report import behaviour_figures as draw
+from crowdtrial.analysis.reading.report.common import figures, odds
+from crowdtrial.analysis.reading.results import Results, stacked
+from crowdtrial.analysis.report.model import Block, Note, Section, Table
+from crowdtrial.analysis.report.wording import number, rows, shown
+
+
+def behaviour_sections(results: Sequence[Results]) -> list[Section]:
+    return [
+        Section("Decisions, confidence and words read", [*_overview(results), *_comparisons(results)]),
+        Section("When readers stopped", list(_stopping(results))),
+        Section("Evidence by position", list(_positions(results))),
+    ]
+
+
+def _overview(results: Sequence[Results]) -> Iterator[Block]:
+    data = stacked(results, lambda own: own.overview)
+    table = shown(
+        data,
+        {
+            "Condition": "condition",
+            "Readers": "participants",
+            "Answers": "answers",
+            "Yes": lambda row: f"{row.yes:.0%}",
+            "Agree with corpus": lambda row: f"{row.gold_agreement:.0%}",
+            "Confidence": lambda row: number(row.confidence, 2),
+            "Words read": lambda row: number(row.words_read, 1),
+            "Read to the end": lambda row: f"{row.read_to_end:.1%}",
+            "Paused": "paused",
+            "Reloaded": "reloaded",
+        },
+    )
+    yield Table("conditions", "Means over all answers.", data, table, "Paused and reloaded answers are analysed too.")
+    timing = stacked(results, lambda own: own.timing)
+    for row in rows(timing):
+        yield (
+            f"{row.task}: words stayed on the screen for a median of {row.median_ms:,.0f} ms. Of {row.words:,}, 98% "
+            f"stayed from {row.p01_ms:,.0f} to {row.p99_ms:,.0f} ms, and the longest {row.max_ms:,.0f} ms."
+        )
+    if len(timing):
+        yield Table("timing", "Display times.", timing)
+
+
+def _comparisons(results: Sequence[Results]) -> Iterator[Block]:
+    compared = [own for own in results if len(own.conditions) > 1]
+    yield from figures(
+        compared,
+        "conditions",
+        "one condition against the other, with one standard error. Points on the dotted line do not differ.",
+        draw.conditions_compared,
+        lambda own: (9, 5.4 * (len(own.conditions) - 1)),
+    )
+    yield Table("types", "Means and standard errors by type.", stacked(results, lambda own: own.means["type"]))
+    yield Table("documents", "The same by document.", stacked(results, lambda own: own.means["item"]))
+    if compared:
+        yield _differences(compared, "type", "differences_by_type", "Do the conditions differ within a type?")
+        yield _differences(compared, "item", "differences_by_document", "Do the conditions differ on a document?")
+        data = stacked(compared, lambda own: own.slopes)
+        headings: dict[str, Any] = {
+            "Words read in": "second",
+            "On those in": "first",
+            "Points": lambda row: f"{row.points} {'types' if row.unit == 'type' else 'documents'}",
+            "Slope": lambda row: number(row.slope, 2),
+            "Variance explained": lambda row: number(row.r2, 2),
+        }
+        if len(data):
+            yield Table("slopes", "The best line through the origin.", data, shown(data, headings))
+    else:
+        yield Note("Only one condition has readers, so there is nothing to compare it with.")
+    data = stacked(results, lambda own: own.type_differences)
+    if len(data):
+        headings = {
+            "Type": "first",
+            "Against": "second",
+            "Difference": lambda row: number(row.difference, 2),
+            "Bayes factor": lambda row: odds(row.log10_bf),
+        }
+        caption = "Does confidence differ between types? Paired on each reader's mean."
+        yield Table("type_confidence", caption, data, shown(data, headings), folded=True)
+    yield f"A Bayes factor is followed by the hypothesis that it favours. {PRIORS}"
+
+
+def _differences(results: Sequence[Results], unit: str, name: str, caption: str) -> Table:
+    data = stacked(results, lambda own: own.differences[unit])
+    table = shown(
+        data,
+        {
+            unit.capitalize(): unit,
+            "Measure": lambda row: MEASURES[row.measure],
+            "Conditions": lambda row: f"{row.first} / {row.second}",
+            "Means": lambda row: f"{number(row.first_mean, 2)} / {number(row.second_mean, 2)}",
+            "Bayes factor, decisions": lambda row: odds(row.log10_bf),
+            "Bayes factor, readers": lambda row: odds(row.log10_bf_participants),
+        },
+    )
+    footnote = "The first factor pools decisions as if they were independent. The second compares readers' means."
+    if unit == "item":
+        table, footnote = table.drop(columns="Bayes factor, readers"), ""
+    return Table(name, caption, data, table, footnote, folded=unit == "item")
+
+
+def _stopping(results: Sequence[Results]) -> Iterator[Block]:
+    yield from figures(
+        results,
+        "distributions",
+        "the words read before a yes and a no, and the evidence of the last word read against that of all. If readers "
+        "ignored weak evidence, no last word would lie near zero.",
+        draw.distributions,
+        lambda own: (9, 0.4 + 2.2 * len(own.conditions)),
+    )
+    yield Table("words_read", "Decisions by the words read.", stacked(results, lambda own: own.words_read))
+    yield Table("last_words", "Words by their evidence.", stacked(results, lambda own: own.last_words))
+
+
+def _positions(results: Sequence[Results]) -> Iterator[Block]:
+    caption = "the strength of a word's evidence along a document. Stopping early pays if the first words say most."
+    yield from figures(results, "positions", caption, draw.positions, lambda _: (9, 2.8))
+    yield Table("positions", "Evidence by position.", stacked(results, lambda own: own.positions))

@@ -1,0 +1,77 @@
+"""Figures of what readers did: the paper's figures 1 and 5 to 9."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+
+from crowdtrial.analysis.reading.comparisons import MEASURES
+from crowdtrial.analysis.reading.results import Results
+from crowdtrial.analysis.report.style import GREY, label, look
+
+_UNITS = {"item": "document", "type": "type"}
+_MAX_LEGEND = 8
+
+
+def draw_positions(axes: Axes, positions: pd.DataFrame) -> None:
+    axes.plot(positions["position"], positions["evidence"], color=look(0).colour, marker="o", markersize=3)
+    axes.set(xlim=(0, 1), xlabel="Position in the document", ylabel="Mean absolute evidence (nats)")
+
+
+def positions(own: Results, canvas: Canvas) -> None:
+    titles = {"training": "Training documents, over all topics", "items": "The items, each for its own topic"}
+    groups = own.positions.groupby("documents", sort=False)
+    for axes, (documents, rows) in zip(canvas.subplots(1, len(groups), squeeze=False)[0], groups, strict=True):
+        draw_positions(axes, rows)
+        axes.set_title(titles[str(documents)])
+
+
+def conditions_compared(own: Results, canvas: Canvas) -> None:
+    """A row of panels for each unit and each condition after the first."""
+    first, *others = own.conditions
+    kinds = own.cohort.tables["items"].set_index("item")["type"]
+    looks = {kind: look(place) for place, kind in enumerate(sorted(kinds.unique()))}
+    rows = [(other, unit) for other in others for unit in _UNITS]
+    for panels, (other, unit) in zip(canvas.subplots(len(rows), len(MEASURES)), rows, strict=True):
+        means = own.means[unit].set_index(unit)
+        x, y = means[means["condition"] == first].align(means[means["condition"] == other], "inner", axis=0)
+        kind_of = kinds[x.index].to_numpy() if unit == "item" else x.index.to_numpy()
+        for axes, (measure, title) in zip(panels, MEASURES.items(), strict=True):
+            for kind in np.unique(kind_of):
+                a, b = x[kind_of == kind], y[kind_of == kind]
+                axes.errorbar(
+                    *(a[measure], b[measure], b[f"{measure}_se"].fillna(0), a[f"{measure}_se"].fillna(0)),
+                    fmt=looks[kind].marker,
+                    color=looks[kind].colour,
+                    markersize=4,
+                    elinewidth=0.6,
+                    label=label(kind, 14),
+                )
+            axes.axline((0, 0), slope=1, color=GREY, linewidth=0.7, linestyle=":")
+            axes.set(title=f"{title}, by {_UNITS[unit]}", xlabel=label(first, 40), ylabel=label(other, 30))
+        for slope in own.slopes[(own.slopes["unit"] == unit) & (own.slopes["second"] == other)]["slope"]:
+            panels[-1].axline((0, 0), slope=slope, color=GREY, linewidth=1)
+            panels[-1].text(0.04, 0.92, f"slope {slope:.2f}", transform=panels[-1].transAxes)
+    if 1 < len(looks) <= _MAX_LEGEND:
+        canvas.legend(*canvas.axes[0].get_legend_handles_labels(), title="Type", loc="outside right upper")
+
+
+def distributions(own: Results, canvas: Canvas) -> None:
+    """For each condition, the words read and the evidence of the last word."""
+    panels = canvas.subplots(len(own.conditions), 2, squeeze=False, sharex="col")
+    longest = int(own.answers["words_read"].max())
+    edges = np.arange(0, longest + 1 + (width := longest // 40 + 1), width) - 0.5
+    for (left, right), condition in zip(panels, own.conditions, strict=True):
+        read = own.words_read[own.words_read["condition"] == condition]
+        for place, decision in enumerate(("yes", "no")):
+            rows, style = read[read["decision"] == decision], look(place)
+            counts, _ = np.histogram(rows["words_read"], edges, weights=rows["answers"])
+            left.stairs(counts, edges, color=style.colour, linestyle=style.dash, linewidth=1.4, label=decision)
+        words = own.last_words[own.last_words["condition"] == condition]
+        for place, (column, name) in enumerate({"all_words": "all words read", "last_words": "last word"}.items()):
+            share, style = words[column] / max(words[column].sum(), 1), look(place)
+            right.plot(words["evidence"], share, color=style.colour, linestyle=style.dash, label=name)
+        left.set(title=label(condition, 50), xlabel="Words read", ylabel="Decisions")
+        right.set(title=label(condition, 50), xlabel="Evidence (nats)", ylabel="Share of words")
+    for axes in panels[0]:
+        axes.legend()

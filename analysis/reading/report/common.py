@@ -1,0 +1,34 @@
+"""What the sections of a reading report share."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure as Canvas
+
+from crowdtrial.analysis.reading.results import Results
+from crowdtrial.analysis.report.model import Figure
+from crowdtrial.analysis.report.wording import MISSING
+
+
+def figures(
+    results: Sequence[Results],
+    name: str,
+    caption: str,
+    draw: Callable[[Results, Canvas], None],
+    size: Callable[[Results], tuple[float, float]],
+) -> Iterator[Figure]:
+    """A figure for each task. From the second on, their names are numbered."""
+    for number, own in enumerate(results, 1):
+        stem = name if number == 1 else f"{name}_{number}"
+        yield Figure(stem, f"{own.cohort.title}: {caption}", partial(draw, own), size(own))
+
+
+def odds(log10_bf: float) -> str:
+    """A Bayes factor, on the side that it favours."""
+    if pd.isna(log10_bf):
+        return MISSING
+    size = abs(log10_bf)
+    value = f"1e{math.floor(size)}" if size >= 4 else f"{10**size:,.{1 if size < 2 else 0}f}"
+    return f"{value} {'differ' if log10_bf > 0 else 'same'}"

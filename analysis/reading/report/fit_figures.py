@@ -1,0 +1,85 @@
+"""The parameter spaces (the paper's figures 10 and 11), and each reader's thresholds."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure as Canvas
+from matplotlib.image import AxesImage
+
+from crowdtrial.analysis.reading.accounts import Account
+from crowdtrial.analysis.reading.fitting import GRID_STEP
+from crowdtrial.analysis.reading.models import Model, Thresholds
+from crowdtrial.analysis.reading.passages import Bools
+from crowdtrial.analysis.reading.results import Results
+from crowdtrial.analysis.report.style import label, look
+
+_PIXELS = 300
+_MARGIN = 20
+_AXES = {"xlabel": "Yes threshold", "ylabel": "No threshold"}
+
+
+def parameter_spaces(own: Results, canvas: Canvas) -> None:
+    """A row for each condition: the accumulator, its close region enlarged, and the random walk."""
+    fitted = [account.condition for account in own.accounts if account.fit.passages.model is Model.ACCUMULATOR]
+    panels = dict(zip(fitted, canvas.subplots(len(fitted), 3, squeeze=False), strict=True))
+    for account in own.accounts:
+        fit, (whole, enlarged, walk) = account.fit, panels[account.condition]
+        heading = f"{fit.passages.model.label}, {label(account.condition, 16)}\n"
+        heading += f"{fit.matched} of {len(fit.observed.yes)} decisions"
+        everywhere, grid = np.ones(len(fit.yes), dtype=bool), (0, len(fit.passages.levels))
+        if fit.passages.model is Model.RANDOM_WALK:
+            _region(walk, account, everywhere, grid, grid, None)
+            walk.set_title(heading)
+            continue
+        true = own.true_thresholds.get(account.condition)
+        image = _region(whole, account, everywhere, grid, grid, true)
+        yes, no = (
+            (max(int(cells.min()) - _MARGIN, 0), int(cells.max()) + _MARGIN)
+            for cells in (fit.yes[fit.close], fit.no[fit.close])
+        )
+        _region(enlarged, account, fit.close, yes, no, true)
+        whole.set_title(heading)
+        enlarged.set_title(f"Its close region\nbest at {fit.thresholds}")
+    canvas.colorbar(image, ax=canvas.axes, label="r with words read", shrink=0.6, extend="min")
+
+
+def _region(
+    axes: Axes, account: Account, pairs: Bools, yes: tuple[int, int], no: tuple[int, int], true: Thresholds | None
+) -> AxesImage:
+    """A pixel has the highest correlation of the pairs in it, so that no small island disappears."""
+    fit = account.fit
+    (width, columns), (height, rows) = (
+        (step := (high - low) // _PIXELS + 1, (high - low) // step + 1) for low, high in (yes, no)
+    )
+    pixels = np.full((rows, columns), -np.inf)
+    at = (fit.no[pairs] - no[0]) // height, (fit.yes[pairs] - yes[0]) // width
+    np.maximum.at(pixels, at, np.nan_to_num(fit.words_r[pairs], nan=-1))
+    edges = np.array([yes[0], yes[0] + width * columns, no[0], no[0] + height * rows])
+    image = axes.imshow(
+        np.ma.masked_invalid(pixels),
+        extent=tuple((edges - 0.5) * GRID_STEP),
+        origin="lower",
+        aspect="auto",
+        cmap="viridis",
+        norm=Normalize(0, 1),
+        interpolation="nearest",
+    )
+    axes.plot(fit.thresholds.yes, fit.thresholds.no, "o", color=look(1).colour, markersize=10, fillstyle="none")
+    if true is not None:
+        axes.plot(true.yes, true.no, "+", color="black", markersize=8)
+    axes.set(**_AXES)
+    axes.grid(False)
+    return image
+
+
+def individuals(own: Results, canvas: Canvas) -> None:
+    space, correlations = canvas.subplots(1, 2)
+    for place, (condition, rows) in enumerate(own.individuals.groupby("condition", sort=False)):
+        style = look(place)
+        for axes, x, y in ((space, "yes_threshold", "no_threshold"), (correlations, "words_r", "balance_r")):
+            axes.scatter(
+                rows[x], rows[y], 16, style.colour, marker=style.marker, alpha=0.7, label=label(str(condition))
+            )
+    space.set(title="Best thresholds", xlim=(0, None), ylim=(0, None), **_AXES)
+    correlations.set(title="Their fit", xlabel="r with words read", ylabel="r of confidence with balance of evidence")
+    space.legend()

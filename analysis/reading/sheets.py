@@ -1,0 +1,107 @@
+"""The tables of a reading study."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
+from crowdtrial.analysis.tables.read import one_spelling
+from crowdtrial.analysis.tables.schema import Column, Sheet, refuse_first
+from crowdtrial.config.reading import MAX_CONFIDENCE, MAX_ITEMS, MAX_WORDS
+
+_ITEM = Column("item", "A document's ID and the topic that was asked about.")
+_POSITION = Column("position", "The word's place in the document, from 1.", "number", low=1, high=MAX_WORDS)
+
+SHEETS = (
+    Sheet(
+        "decisions",
+        (
+            PARTICIPANT,
+            _ITEM,
+            Column("decision", "Whether the participant said that the document is about the topic.", "flag"),
+            Column("confidence", "From 0 to 4; empty if time ran out.", "number", blank=True, high=MAX_CONFIDENCE),
+            Column("words_read", "The words that had appeared when the participant decided.", "number"),
+            Column("pauses", "How often the text was paused.", "number", required=False),
+            Column("reloaded", "Whether the page was reloaded during this item.", "flag", required=False),
+        ),
+    ),
+    Sheet(
+        "items",
+        (
+            _ITEM,
+            Column("type", "The item's group in the report."),
+            Column("gold", "Whether the corpus has the document under the topic.", "flag"),
+            Column("log_prior_odds", "The topic's log odds in the training documents.", "number", low=-1e6, high=1e6),
+        ),
+    ),
+    Sheet(
+        "words",
+        (
+            _ITEM,
+            _POSITION,
+            Column("evidence", "The word's evidence for the topic, in nats.", "number", low=-1e4, high=1e4),
+        ),
+    ),
+    Sheet(
+        "display",
+        (PARTICIPANT, _ITEM, _POSITION, Column("duration_ms", "How long the word was on the screen.", "number")),
+        required=False,
+    ),
+    Sheet(
+        "positions",
+        (
+            Column("position", "The middle of a twentieth of a training document, from 0 to 1.", "number", high=1),
+            Column("evidence", "The mean absolute evidence of the words there, over the study's topics.", "number"),
+        ),
+        required=False,
+    ),
+)
+
+
+def tidy(tables: Tables) -> Tables:
+    """Puts words in order, gives each item its length as `words`, and refuses tables that do not fit together."""
+    items, sources = tables["items"], tables.sources
+    refuse_first(items["item"].duplicated(), items["item"], sources["items"], "An earlier row has it too. Keep one.")
+    too_many = pd.Series(np.arange(len(items)) >= MAX_ITEMS, items.index)
+    refuse_first(too_many, items["item"], sources["items"], f"The limit is {MAX_ITEMS} items.")
+    words, decisions, display = (_linked(tables, stem) for stem in ("words", "decisions", "display"))
+    words = words.sort_values(["item", "position"], kind="stable")
+    skipped = words["position"] != words.groupby("item").cumcount() + 1
+    _refuse_number(skipped, words["position"], sources["words"], "Number each item's words 1, 2, 3 and so on.")
+    lengths = words["item"].value_counts()
+    refuse_first(~items["item"].isin(lengths.index), items["item"], sources["items"], "The words table lacks it.")
+    twice = decisions.duplicated(["participant", "item"])
+    refuse_first(twice, decisions["item"], sources["decisions"], "The participant decided it in an earlier row too.")
+    read = decisions["words_read"]
+    impossible = (read % 1 != 0) | (read > lengths.reindex(decisions["item"]).to_numpy())
+    _refuse_number(impossible, read, sources["decisions"], "Write a whole number, at most the document's length.")
+    frames = {
+        "items": items.assign(words=lengths.reindex(items["item"]).to_numpy(), type=one_spelling(items["type"])),
+        "words": words,
+        "decisions": decisions.astype({"words_read": int}),
+        "display": display,
+    }
+    return replace(tables, frames={**tables.frames, **frames})
+
+
+def answers_of(tables: Tables) -> pd.DataFrame:
+    """A row per decision that was rated, with `yes`, its `condition`, and its item's `type`, `gold` and `words`."""
+    columns = ["participant", "item", "decision", "confidence", "words_read", "pauses", "reloaded"]
+    answers = tables["decisions"][columns].dropna(subset="confidence").rename(columns={"decision": "yes"})
+    answers = answers.merge(tables["participants"][["participant", "condition"]], on="participant")
+    return answers.merge(tables["items"][["item", "type", "gold", "words"]], on="item")
+
+
+def _linked(tables: Tables, stem: str) -> pd.DataFrame:
+    frame, known = tables[stem], tables["items"]["item"]
+    if frame["item"].isin(known).all():
+        return frame
+    linked = frame["item"].where(frame["item"].isin(known), one_spelling(frame["item"], known))
+    refuse_first(~linked.isin(known), frame["item"], tables.sources[stem], "The items table has no such item.")
+    return frame.assign(item=linked)
+
+
+def _refuse_number(wrong: "pd.Series[bool]", cells: "pd.Series[float]", source: str, remedy: str) -> None:
+    if wrong.any():
+        refuse_first(wrong, cells.map("{:g}".format), source, remedy)
