@@ -32,6 +32,13 @@ class CorpusSettings(Section):
     credit: str = ""
     """Who made the corpus, for the report."""
 
+    @field_validator("path", "test")
+    @classmethod
+    def _no_escapes(cls, path: str | None) -> str | None:
+        if path and re.search(r"[\x00-\x1f]", path):
+            raise ValueError("put a path with backslashes in 'single quotes'")
+        return path
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, encoding: str) -> str:

@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -18,21 +18,33 @@ from crowdtrial.config.teaching import TeachingStudy
 STUDY_FILE = "study.toml"
 MAX_BYTES = 1_000_000
 KINDS: dict[str, type[Study]] = {"teaching": TeachingStudy, "reading": ReadingStudy}
+_ENDLESS_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){50}"""
+_SYNTAX_HINTS = {
+    r"Cannot (overwrite|declare)": "Something is set twice. Keep one, and start each entry of a list with [[name]].",
+    r"=\s*[\u201c-\u201e\u2018\u2019]|[\u201d\u2019]\s*\n": "Replace the curly quotes with straight ones.",
+    r"\\.*\n": "Put a path with backslashes in 'single quotes'.",
+    r"=\s*\d+,\d": "Write decimals with a point, and no thousands marks.",
+    r"(?i)=\s*(true|false|yes|no)\b": "Write true and false in lower case.",
+    r"^[^=\n]*=\s*[^\W\d]": 'Put text in "quotes".',
+}
+
+Location = tuple[int | str, ...]
 
 
 def load_study(folder: Path) -> Study:
     path = folder / STUDY_FILE
+    if folder.is_file():
+        raise UserError(f"{folder} is a file, and a study is a folder that holds {STUDY_FILE}. Give its folder.")
     if not path.is_file():
         raise UserError(f"{folder} is no study folder: it has no {STUDY_FILE}. Make one with `crowdtrial init`.")
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a study file.")
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        return parse_study(tomllib.loads(text))
+        return parse_study(_parse_toml(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeError as error:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}.{_syntax_hint(text, str(error))}") from error
     except RecursionError as error:
         raise UserError(f"{path} nests too deeply. No setting is more than four levels deep.") from error
     except UserError as error:
@@ -45,11 +57,13 @@ def parse_study(settings: Mapping[str, Any]) -> Study:
     if kind not in KINDS:
         raise UserError(f"task.kind cannot be {kind!r}. Did you mean {nearest(kind, KINDS)!r}?")
     try:
-        return KINDS[kind].model_validate(settings)
+        study = KINDS[kind].model_validate(settings)
     except ValidationError as error:
         # A misspelt key also shows up as a missing one, and the misspelling is the cause.
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         raise UserError(_explain(problems[0], KINDS[kind])) from error
+    _check_flags(settings, study.model_dump())
+    return study
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
@@ -66,39 +80,65 @@ def tables_of(model: type[BaseModel], path: tuple[str, ...] = ()) -> Iterator[tu
 
 
 def _explain(problem: ErrorDetails, model: type[Study]) -> str:
-    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(".")
+    key = _key(problem["loc"])
+    given = problem["input"]
     message = problem["msg"].removeprefix("Value error, ").rstrip(".")
     match problem["type"]:
         case "extra_forbidden":
             return f"{key} is not a setting. {_suggest_key(problem['loc'], model)}"
         case "missing":
             return f"{key} is missing. Add it."
-        case "literal_error":
+        case "literal_error" | "enum":
             options = re.findall(r"'([^']*)'", problem["ctx"]["expected"])
-            return f"{key} cannot be {problem['input']!r}. Did you mean {nearest(str(problem['input']), options)!r}?"
+            return f"{key} cannot be {str(given)[:60]!r}. Did you mean {nearest(str(given), options)!r}?"
         case "value_error":
             return f"{key}: {message}." if key else f"{message}."
         case "int_type" | "int_from_float" if key.endswith("_cents"):
-            return f"{key} is {problem['input']!r}. Write whole cents, such as 150 for 1.50."
+            return f"{key} is {str(given)[:60]!r}. Write whole cents, such as 150 for 1.50."
         case "tuple_type":
             return f"{key} must be a list: [a, b], or one [[{key}]] table for each entry."
-    return f"{key} is {str(problem['input'])[:60]!r}: {message[0].lower()}{message[1:]}."
+        case "model_type" | "dict_type":
+            return f"{key} must be one table: a line [{key}] with its settings below it."
+        case "string_type" | "float_type" if isinstance(given, dict) and given:
+            return f'{key} is a table. Put a name with a dot in quotes: "{problem["loc"][-1]}.{next(iter(given))}".'
+    return f"{key} is {repr(given)[:60]}: {message[0].lower()}{message[1:]}."
 
 
-def _suggest_key(location: tuple[int | str, ...], model: type[Study]) -> str:
+def _suggest_key(location: Location, model: type[Study]) -> str:
     *table, name = (part for part in location if isinstance(part, str))
     tables = dict(tables_of(model))
     for path, section in tables.items():
         if name in section.model_fields:
-            return f"It belongs under [{'.'.join(path)}]." if path else "It belongs above the first table."
+            if not path:
+                return "It belongs above the first table."
+            repeated = get_origin(tables[path[:-1]].model_fields[path[-1]].annotation) is tuple
+            return f"It belongs under [[{'.'.join(path)}]]." if repeated else f"It belongs under [{'.'.join(path)}]."
     return f"Did you mean {'.'.join([*table, nearest(name, tables[tuple(table)].model_fields)])}?"
 
 
-def _syntax_hint(text: str, message: str) -> str:
-    found = re.search(r"line (\d+)", message)
-    line = text.split("\n")[int(found[1]) - 1] if found else ""
-    if re.search("[\u201c\u201d\u2018\u2019]", line):
-        return " Replace the curly quotes with straight ones."
-    if "\\" in line:
-        return " Put a path with backslashes in 'single quotes'."
-    return " Write decimals with a point." if re.search(r"=\s*\d+,\d", line) else ""
+def _parse_toml(text: str) -> dict[str, Any]:
+    if re.search(_ENDLESS_KEY, text):
+        raise RecursionError  # tomllib takes quadratic time over such a key.
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        found = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(found[1]) - 1] if found else text.rpartition("\n")[2]
+        hints = (hint for pattern, hint in _SYNTAX_HINTS.items() if re.search(pattern, f"{line[:1000]}\n{error}"))
+        raise UserError(f"not valid TOML: {str(error)[:200]}. {next(hints, 'Correct that line.')}") from error
+
+
+def _check_flags(given: object, taken: Any, location: Location = ()) -> None:
+    """pydantic would take `true` for the number 1."""
+    if isinstance(given, bool) and not isinstance(taken, bool):
+        raise UserError(f"{_key(location)} is {str(given).lower()}. Write a number.")
+    if isinstance(given, Mapping) and isinstance(taken, Mapping):
+        for name in given.keys() & taken.keys():
+            _check_flags(given[name], taken[name], (*location, name))
+    if isinstance(given, list) and isinstance(taken, tuple | list):
+        for position, pair in enumerate(zip(given, taken, strict=False)):
+            _check_flags(*pair, (*location, position))
+
+
+def _key(location: Location) -> str:
+    return "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part[:100]}" for part in location).lstrip(".")
