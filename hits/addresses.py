@@ -45,6 +45,19 @@ def single_use_pass(secret: str, batch: str, number: int) -> str:
     return f"{batch}-{number}-{derive(secret, f'link {batch} {number}', 20)}"
 
 
+def single_use_holder(batch: str, number: int) -> str:
+    """The worker ID of whoever uses that link."""
+    return f"link-{batch}-{number}"
+
+
+def link_key(secret: str) -> str:
+    return derive(secret, "link assignments", 32)
+
+
+def link_assignment(key: str, visitor: str) -> str:
+    return "L" + derive(key, visitor, 19).upper()
+
+
 def origin(url: str) -> str:
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc}"

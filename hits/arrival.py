@@ -118,8 +118,8 @@ def _from_single_use_link(query: Mapping[str, str], secret: str) -> Arrival | No
     match = re.fullmatch(r"([0-9a-f]{8})-([0-9]{1,9})-[0-9a-f]{20}", query["link"].strip())
     if not match or not hmac.compare_digest(match[0], addresses.single_use_pass(secret, match[1], int(match[2]))):
         raise BadArrival(_DAMAGED.format("the message that invited you, using the whole link"))
-    place = f"{match[1]}-{match[2]}"
-    return Arrival(f"link-{place}", _link_assignment(secret, place), match[1])
+    holder = addresses.single_use_holder(match[1], int(match[2]))
+    return Arrival(holder, _link_assignment(secret, holder), match[1])
 
 
 def _from_open_link(link: LinkSettings, query: Mapping[str, str], secret: str) -> Arrival:
@@ -133,7 +133,7 @@ def _from_open_link(link: LinkSettings, query: Mapping[str, str], secret: str) -
 
 
 def _link_assignment(secret: str, visitor: str) -> str:
-    return "L" + addresses.derive(secret, f"assignment {visitor}", 19).upper()
+    return addresses.link_assignment(addresses.link_key(secret), visitor)
 
 
 def _to_mturk(sites: tuple[str, ...], arrival: Arrival, code: str | None) -> WayBack:

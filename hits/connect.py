@@ -32,7 +32,8 @@ def open_marketplace(
     `standin` is used only in rehearsal: the URL of a served stand-in, or the stand-in itself, which then gets the same
     bytes without a socket. `folder` is the study's. `finished` is used only by the link, where nobody hands anything
     in: it lists the study's finished trials in this mode, each as a submitted `Submission` with its arrival's IDs and
-    its code. Give `clock` the stand-in's clock. `sleep` waits out throttling.
+    its code. It may add the unfinished ones under another status, so that their single-use links count as spent.
+    Give `clock` the stand-in's clock. `sleep` waits out throttling.
     """
     if mode is Mode.SANDBOX and settings.marketplace != "mturk":
         raise UserError("Only MTurk has a sandbox. Rehearse without --sandbox, then try `launch --live --pilot 3`.")
@@ -71,7 +72,7 @@ def open_standin(
     if settings.marketplace == "prolific":
         from crowdtrial.hits.standins.prolific.standin import ProlificStandIn
 
-        return ProlificStandIn(state, clock, balance_cents, settings.currency)
+        return ProlificStandIn(state, clock, balance_cents, settings.prolific)
     from crowdtrial.hits.standins.link import LinkStandIn
 
     return LinkStandIn(state, clock, settings.link, folder / STATE_FOLDER / f"link-{Mode.REHEARSAL}.json")

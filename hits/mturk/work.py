@@ -16,8 +16,8 @@ from crowdtrial.hits.marketplace import (
 from crowdtrial.hits.money import to_cents, to_decimal
 from crowdtrial.hits.mturk.api import Api, Json, RequestError
 from crowdtrial.hits.mturk.questions import code_in
+from crowdtrial.hits.statuses import status_named
 
-_STATUSES = {"Submitted": Status.SUBMITTED, "Approved": Status.APPROVED, "Rejected": Status.REJECTED}
 _MAX_FEEDBACK = 1024
 
 
@@ -106,7 +106,7 @@ class MTurkWork:
 
 def _submission(found: Json) -> Submission:
     accepted, submitted = (found[name].timestamp() if name in found else None for name in ("AcceptTime", "SubmitTime"))
-    status = _STATUSES.get(found["AssignmentStatus"], Status.OTHER)
+    status = status_named(found["AssignmentStatus"])
     code = code_in(found.get("Answer", ""))
     return Submission(found["WorkerId"], found["AssignmentId"], found["HITId"], status, code, accepted, submitted)
 

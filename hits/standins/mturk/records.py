@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from crowdtrial.hits.mturk.qualifications import MASTERS, SANDBOX_MASTERS
 from crowdtrial.hits.standins.base import Payment
+from crowdtrial.hits.standins.timeline import Ageing
 
 DAY = 86_400
 _DISPOSED_AFTER = 120 * DAY
@@ -99,7 +100,7 @@ class GrantedBonus(BaseModel):
     time: float
 
 
-class Records(BaseModel):
+class Records(Ageing, BaseModel):
     hits: dict[str, Hit] = {}
     qualifications: dict[str, QualificationType] = {}
     bonuses: list[GrantedBonus] = []

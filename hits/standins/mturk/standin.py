@@ -3,8 +3,7 @@
 import html
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -19,8 +18,8 @@ from crowdtrial.hits.standins.mturk.operations import Operation
 from crowdtrial.hits.standins.mturk.records import Assignment, Hit, Records, Refusal
 from crowdtrial.hits.standins.mturk.validation import check_limits, read_question
 from crowdtrial.hits.standins.pages import HTML, notice, page, redirect
+from crowdtrial.hits.standins.timeline import Timeline
 from crowdtrial.hits.standins.wire import Call, Reply, Request, json_reply
-from crowdtrial.hits.statefile import StateFile
 
 _TARGET = r"MTurkRequesterServiceV20170117\.([A-Z][A-Za-z]+)"
 _JSON = "application/x-amz-json-1.1"
@@ -31,7 +30,7 @@ _LINK = re.compile(r'(?<= href=")[^"]+')
 class MTurkStandIn(StandIn):
     def __init__(self, state: Path, clock: Callable[[], float], balance_cents: int) -> None:
         super().__init__(clock)
-        self._file = StateFile(state, Records)
+        self._state = Timeline(state, Records, clock)
         self._opening_cents = balance_cents
         self.scores: dict[str, Scores] = {}
         """By worker. Without an entry, a worker meets every requirement except those on the requester's own types."""
@@ -40,7 +39,7 @@ class MTurkStandIn(StandIn):
         return f"ASIMULATED{number:05d}"
 
     def accept(self, worker: str, batch: str | None = None) -> Place | None:
-        with self._editing() as records:
+        with self._state.edit() as records:
             for hit in records.hits.values():
                 if batch in (None, hit.id) and self._may_accept(records, hit, worker):
                     assignment = hit.free_assignment_id()
@@ -52,11 +51,11 @@ class MTurkStandIn(StandIn):
         self._submit(place.assignment, place.worker, {"code": code})
 
     def give_back(self, place: Place) -> None:
-        with self._editing() as records:
+        with self._state.edit() as records:
             del _holding(records, place.assignment, place.worker).assignments[place.assignment]
 
     def truth(self) -> Truth:
-        records = self._reading()
+        records = self._state.read()
         batches = (
             TrueBatch(hit.id, key_of(hit.given.get("RequesterAnnotation", "")), hit.places, published=True)
             for hit in records.hits.values()
@@ -65,7 +64,7 @@ class MTurkStandIn(StandIn):
 
     def emailed(self) -> list[str]:
         """The workers to whom MTurk would have sent an e-mail about a qualification."""
-        return self._reading().emailed
+        return self._state.read().emailed
 
     def respond(self, request: Request) -> Reply:
         if target := re.fullmatch(_TARGET, request.headers.get("x-amz-target", "")):
@@ -76,17 +75,6 @@ class MTurkStandIn(StandIn):
         except WorkerRefused as refusal:
             return notice("That did not work", str(refusal), 409)
 
-    def _reading(self) -> Records:
-        records = self._file.read()
-        records.advance(self.clock())
-        return records
-
-    @contextmanager
-    def _editing(self) -> Iterator[Records]:
-        with self._file.edit() as records:
-            records.advance(self.clock())
-            yield records
-
     def _operate(self, call: Call, request: Request) -> Reply:
         if not request.headers.get("authorization", "").startswith("AWS4-HMAC-SHA256 "):
             return json_reply(400, {"__type": "MissingAuthenticationTokenException"}, _JSON)
@@ -95,7 +83,7 @@ class MTurkStandIn(StandIn):
         try:
             given = json.loads(request.body)
             check_limits(given)
-            with self._editing() if call.writes else nullcontext(self._reading()) as records:
+            with self._state.open(writing=call.writes) as records:
                 return json_reply(200, method(Operation(records, self.clock(), self._opening_cents, given)), _JSON)
         except Refusal as refusal:
             message = f"{refusal} ({round(self.clock() * 1000)})"
@@ -113,7 +101,7 @@ class MTurkStandIn(StandIn):
         )
 
     def _submit(self, assignment_id: str, worker: str | None, fields: Mapping[str, str]) -> None:
-        with self._editing() as records:
+        with self._state.edit() as records:
             assignment = _holding(records, assignment_id, worker).assignments[assignment_id]
             assignment.answers = {name: text for name, text in fields.items() if name not in _RESERVED}
             if not assignment.answers:
@@ -135,7 +123,7 @@ class MTurkStandIn(StandIn):
 
     def _browse(self, request: Request) -> Reply:
         """There is no log-in: the `worker` parameter says who is looking."""
-        fields, records = request.fields, self._reading()
+        fields, records = request.fields, self._state.read()
         worker, hit = fields.get("worker") or _visitor(records), records.hits.get(fields.get("hitId", ""))
         if not re.fullmatch(MTURK_WORKER, worker):
             raise WorkerRefused("A worker's ID is an A followed by capital letters and digits.")

@@ -1,0 +1,119 @@
+"""Submissions from the files that MTurk's and Prolific's sites hand out, as downloaded or saved again."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from crowdtrial.config.cells import moments
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.recruitment import RecruitmentSettings
+from crowdtrial.config.sheets import read_sheet
+from crowdtrial.hits.addresses import MTURK_ID, MTURK_WORKER, PROLIFIC_ID
+from crowdtrial.hits.marketplace import Status, Submission
+from crowdtrial.hits.statuses import status_named
+
+_WORKER = ("WorkerId", "Worker id", "Participant id", "ParticipantId", "PROLIFIC_PID", "Prolific id")
+_ALIASES = {
+    "assignment": ("AssignmentId", "Assignment id", "Submission id", "SubmissionId", "SESSION_ID", "SessionId"),
+    "batch": ("HITId", "HIT id", "STUDY_ID", "StudyId"),
+    "status": ("AssignmentStatus", "Assignment status"),
+    "code": ("Completion code", "entered_code", "Confirmation code", "Survey code", "surveycode"),
+    "accepted": ("AcceptTime", "Accept time", "Started at", "started_datetime"),
+    "submitted": ("SubmitTime", "Submit time", "Completed at", "completed_date_time"),
+    "total_approvals": ("num_approvals",),
+    "country_of_residence": ("Current Country of Residence",),
+    "language": ("First Language",),
+}
+_BOOKKEEPING = re.compile(
+    "assignment|batch|status|code|accepted|submitted|time_taken|(.*_)?(at|datetime|id|url|ip|ip_address|e_?mail|name)"
+)
+_IDENTIFYING = re.compile(rf"{PROLIFIC_ID}|\S@\S|\b\d{{1,3}}(\.\d{{1,3}}){{3}}\b", re.IGNORECASE)
+_CODE_IN_JSON = re.compile(r'"[^"]{0,40}code"\s*:\s*"([^"]*)"', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class ExportRow:
+    row: int
+    """As a spreadsheet numbers it."""
+    submission: Submission
+    """Any of its IDs may be empty. Its times are None if saving the file left them unreadable or ambiguous."""
+    demographics: dict[str, str] = field(repr=False)
+    """Prolific's, by column, without IDs or expired answers. Empty for someone who revoked their consent."""
+
+
+def read_export(path: Path, settings: RecruitmentSettings | None = None) -> list[ExportRow]:
+    """Reads either marketplace's file. For a link study, a panel's file names its people under `link.id_parameter`.
+
+    A row that repeats an earlier one is left out.
+    """
+    marketplace = settings.marketplace if settings else "mturk"
+    worker = "workerid" if marketplace == "mturk" else "participant_id"
+    own = (settings.link.id_parameter,) if settings and marketplace == "link" else ()
+    sheet = read_sheet(path, [worker], aliases={**_ALIASES, worker: (*_WORKER, *own)})
+    code_columns = _code_columns(list(sheet.columns))
+    traits = [name for name in sheet.columns if name != worker and not _BOOKKEEPING.fullmatch(name)]
+    times = zip(_seconds(sheet, "accepted", path), _seconds(sheet, "submitted", path), strict=True)
+    rows: dict[Submission, ExportRow] = {}
+    for number, values, (accepted, submitted) in zip(sheet.index, sheet.to_numpy(dtype=object), times, strict=True):
+        cells = dict(zip(sheet.columns, values, strict=True))
+        submission = Submission(
+            cells[worker] if own else _identifier(cells[worker], MTURK_WORKER),
+            _identifier(cells.get("assignment", ""), MTURK_ID),
+            _identifier(cells.get("batch", ""), MTURK_ID),
+            status_named(cells["status"]) if "status" in cells else Status.SUBMITTED,
+            _code(cells, code_columns),
+            accepted,
+            submitted,
+        )
+        if submission.worker or submission.code or re.fullmatch("[0-9A-Za-z]{20,}", submission.assignment):
+            on_prolific = re.fullmatch(PROLIFIC_ID, submission.worker)
+            demographics = _demographics({name: cells[name] for name in traits}) if on_prolific else {}
+            rows.setdefault(submission, ExportRow(number, submission, demographics))
+    return list(rows.values())
+
+
+def _identifier(text: str, mturk_form: str) -> str:
+    """In the letter case that its marketplace uses."""
+    if re.fullmatch(PROLIFIC_ID, text.lower()):
+        return text.lower()
+    return text.upper() if re.fullmatch(mturk_form, text.upper()) else text
+
+
+def _code_columns(columns: Sequence[str]) -> list[str]:
+    """A HIT made on MTurk's site names its own fields: the one about a code, or else the only one, is meant."""
+    answers = [name for name in columns if re.match("answer[._]", name)]
+    named = [name for name in answers if "code" in name and not re.search("zip|post", name)]
+    bundled = [name for name in answers if name.endswith("taskanswers")]
+    found = [name for name in columns if name == "code"] + sorted(named, key=len) + bundled
+    return found or (answers if len(answers) == 1 else [])
+
+
+def _code(cells: Mapping[str, str], columns: Sequence[str]) -> str:
+    """`{}` is how MTurk writes an empty field."""
+    for name in columns:
+        text = cells[name]
+        if name.endswith("taskanswers"):
+            text = found[1] if (found := _CODE_IN_JSON.search(text)) else ""
+        if text not in ("", "{}"):
+            return text
+    return ""
+
+
+def _seconds(sheet: pd.DataFrame, column: str, path: Path) -> list[float | None]:
+    """Spreadsheets cut times such as Prolific's down to `55:58.2`. Nobody should go unpaid over that."""
+    if column in sheet:
+        with suppress(UserError):
+            return [moment.timestamp() if moment else None for moment in moments(sheet, column, path, blank=True)]
+    return [None] * len(sheet)
+
+
+def _demographics(answers: Mapping[str, str]) -> dict[str, str]:
+    spelled = {name: answer.upper().replace("_", " ") for name, answer in answers.items()}
+    if "CONSENT REVOKED" in spelled.values():
+        return {}
+    kept = (name for name in answers if spelled[name] not in ("", "DATA EXPIRED"))
+    return {name: answers[name] for name in kept if not _IDENTIFYING.search(answers[name])}

@@ -1,0 +1,190 @@
+"""Plain links as a `Marketplace`. No money moves: its records say what the researcher has to pay."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+
+from pydantic import BaseModel
+
+from crowdtrial.hits.addresses import link_key, single_use_pass, with_query
+from crowdtrial.hits.context import Context
+from crowdtrial.hits.marketplace import (
+    Account,
+    Batch,
+    BatchState,
+    Bonus,
+    NotYet,
+    Offer,
+    PaidBonus,
+    Refused,
+    Status,
+    Submission,
+    Traits,
+)
+from crowdtrial.hits.statefile import StateFile
+
+
+class LinkSet(BaseModel):
+    key: str
+    offer: Offer
+    created: float
+    state: BatchState = BatchState.OPEN
+    places: int = 0
+    links: list[str] = []
+
+
+class Decision(BaseModel):
+    batch: str
+    status: Status
+
+
+class LinkRecords(BaseModel):
+    """They hold no worker's ID."""
+
+    assignment_key: str = ""
+    """Lets the stand-in work out a visitor's assignment as the trial server will."""
+    sets: dict[str, LinkSet] = {}
+    decisions: dict[str, Decision] = {}
+    """By assignment."""
+    bonuses: dict[str, tuple[str, int]] = {}
+    """The assignment and the cents, by token."""
+
+    def set_named(self, batch_id: str) -> LinkSet:
+        if batch_id not in self.sets:
+            raise Refused("This study has no such set of links. Restore its `marketplace` folder from a backup.")
+        return self.sets[batch_id]
+
+    def batch_of(self, visit: Submission) -> str:
+        """Someone who typed the open link without its `batch` belongs to the set that was newest then."""
+        if visit.batch in self.sets:
+            return visit.batch
+        came = visit.accepted_at or visit.submitted_at or 0
+        return [next(iter(self.sets)), *(name for name, each in self.sets.items() if each.created <= came)][-1]
+
+
+class Link:
+    traits = Traits(
+        "link",
+        largest_batch=None,
+        code_is_personal=True,
+        bonus_needs_submission=False,
+        bonus_is_repeatable=True,
+        moves_money=False,
+    )
+
+    def __init__(self, context: Context, finished: Callable[[], Iterable[Submission]]) -> None:
+        self._context, self._finished = context, finished
+        self._settings = context.settings.link
+        self._file = StateFile(context.notes, LinkRecords, durable=True)
+
+    def account(self) -> Account:
+        return Account("you, from the payout sheet", self._settings.currency, None)
+
+    def publish(self, key: str, offer: Offer, places: int) -> Batch:
+        self._context.check_offer(offer, places)
+        batch_id = self._context.digest(self._context.label(key))[:8]
+        with self._file.edit() as records:
+            if batch_id not in records.sets:
+                records.assignment_key = link_key(self._context.secret)
+                records.sets[batch_id] = LinkSet(key=key, offer=offer, created=self._context.clock())
+                self._grow(batch_id, records.sets[batch_id], places)
+        return self.batch(batch_id)
+
+    def publish_compensation(self, key: str, workers: Collection[str], reward_cents: int, message: str) -> Batch:
+        raise Refused("A link study needs no compensation task: record a bonus for anyone who arrived.")
+
+    def batches(self) -> list[Batch]:
+        return [self.batch(batch_id) for batch_id in self._file.read().sets]
+
+    def batch(self, batch_id: str) -> Batch:
+        records = self._file.read()
+        links = records.set_named(batch_id)
+        visits = self._visits(records, batch_id)
+        taken = sum(self._settings.single_use or visit.status is Status.SUBMITTED for visit in visits)
+        free = max(0, links.places - taken) if links.state is BatchState.OPEN else 0
+        reward = links.offer.reward_cents
+        return Batch(batch_id, links.key, links.state, reward, links.places, free, 0, tuple(links.links))
+
+    def set_places(self, batch_id: str, total: int) -> Batch:
+        with self._file.edit() as records:
+            links = records.set_named(batch_id)
+            if total > links.places:
+                self._grow(batch_id, links, total)
+        return self.batch(batch_id)
+
+    def pause(self, batch_id: str) -> None:
+        with self._file.edit() as records:
+            if (links := records.set_named(batch_id)).state is BatchState.OPEN:
+                links.state = BatchState.PAUSED
+
+    def resume(self, batch_id: str) -> None:
+        with self._file.edit() as records:
+            if (links := records.set_named(batch_id)).state is BatchState.CLOSED:
+                raise Refused("These links are closed. Add places to reopen them.")
+            links.state = BatchState.OPEN
+
+    def close(self, batch_id: str) -> None:
+        with self._file.edit() as records:
+            records.set_named(batch_id).state = BatchState.CLOSED
+
+    def delete(self, batch_id: str) -> None:
+        """Links that were handed out cannot be taken back."""
+
+    def submissions(self, batch_id: str) -> list[Submission]:
+        records = self._file.read()
+        records.set_named(batch_id)
+        decided = {assignment: decision.status for assignment, decision in records.decisions.items()}
+        return [
+            replace(visit, batch=batch_id, status=decided.get(visit.assignment, Status.SUBMITTED))
+            for visit in self._visits(records, batch_id)
+            if visit.status is Status.SUBMITTED
+        ]
+
+    def approve(self, submission: Submission) -> None:
+        self._decide(submission, Status.APPROVED)
+
+    def reject(self, submission: Submission, reason: str) -> None:
+        if not reason.strip():
+            raise Refused("A rejection needs a reason.")
+        self._decide(submission, Status.REJECTED)
+
+    def request_return(self, submission: Submission, reason: str) -> None:
+        raise Refused("Work that came by a link cannot be returned. Approve or reject it.")
+
+    def prepare_bonus(self, bonus: Bonus) -> str:
+        self._context.check_bonus(bonus)
+        return bonus.token
+
+    def send_bonus(self, bonus: Bonus, ticket: str) -> None:
+        with self._file.edit() as records:
+            records.bonuses.setdefault(self.prepare_bonus(bonus), (bonus.assignment, bonus.cents))
+
+    def bonuses(self, batch_id: str, assignment: str) -> list[PaidBonus]:
+        recorded = self._file.read().bonuses
+        return [PaidBonus(cents, token) for token, (whose, cents) in recorded.items() if whose == assignment]
+
+    def bar(self, workers: Collection[str]) -> None:
+        """Only the trial server can turn anyone away."""
+
+    def _grow(self, batch_id: str, links: LinkSet, places: int) -> None:
+        if self._settings.single_use:
+            queries = [{"link": single_use_pass(self._context.secret, batch_id, n + 1)} for n in range(places)]
+        else:
+            queries = [{"batch": batch_id}]
+        links.places, links.links = places, [with_query(links.offer.entry_url, query) for query in queries]
+        if links.state is BatchState.CLOSED:
+            links.state = BatchState.OPEN
+
+    def _visits(self, records: LinkRecords, batch_id: str) -> list[Submission]:
+        return [visit for visit in self._finished() if records.batch_of(visit) == batch_id]
+
+    def _decide(self, submission: Submission, status: Status) -> None:
+        finished = (visit for visit in self._finished() if visit.status is Status.SUBMITTED)
+        if not (visit := next((each for each in finished if each.assignment == submission.assignment), None)):
+            raise NotYet("This person has not finished the study.")
+        if visit.worker != submission.worker:
+            raise Refused("This work is another person's, so nothing was done.")
+        with self._file.edit() as records:
+            earlier = records.decisions.get(submission.assignment)
+            if earlier and earlier.status is Status.APPROVED and status is not Status.APPROVED:
+                raise Refused("This work is already approved, and an approval cannot be undone.")
+            records.decisions[submission.assignment] = Decision(batch=records.batch_of(visit), status=status)

@@ -1,0 +1,132 @@
+"""One call of Prolific's API, with its failures sorted by what they mean for the caller."""
+
+import json
+import os
+import re
+from functools import cache, cached_property, partial
+from itertools import count
+from typing import Any
+
+import httpx
+
+from crowdtrial.hits.addresses import PROLIFIC_API, PROLIFIC_ID, is_loopback, is_secure
+from crowdtrial.hits.context import Context
+from crowdtrial.hits.marketplace import Refused
+from crowdtrial.hits.retries import CONNECT_SECONDS, READ_SECONDS, Throttled, Unanswered, Unsent, patiently
+from crowdtrial.hits.standins.base import UNSERVED_URL, StandIn
+from crowdtrial.hits.standins.wire import Lost, Request
+
+Json = dict[str, Any]
+_ROOT = "/api/v1"
+_PAGE = 100
+_NO_CONNECTION = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+_TOKEN_REMEDY = "Create a token in Prolific's settings, under API tokens, and set PROLIFIC_API_TOKEN to it."
+_certificates = cache(httpx.create_ssl_context)
+
+
+class BadRequest(Refused):
+    """Prolific understood the call and the token, and said no."""
+
+
+class NotFound(BadRequest):
+    pass
+
+
+class Api:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def call(self, method: str, path: str, **body: object) -> Json:
+        """For a read, or a write that is harmless to repeat. A GET's `body` is its query."""
+        return patiently(partial(self._attempt, method, path, body), "Prolific", self._context.sleep, decisive=False)
+
+    def decide(self, method: str, path: str, **body: object) -> Json:
+        """For a write that publishes, decides or pays."""
+        return patiently(partial(self._attempt, method, path, body), "Prolific", self._context.sleep, decisive=True)
+
+    def listing(self, path: str, **query: object) -> list[Json]:
+        """Some listings have no pages, not all say whether there is a next one, and one past the end is a 404."""
+        found: dict[str, Json] = {}
+        for number in count(1):
+            try:
+                page = self.call("GET", path, page=number, page_size=_PAGE, **query)
+            except NotFound:
+                if number == 1:
+                    raise
+                break
+            before = len(found)
+            found |= {row["id"]: row for row in page["results"]}
+            if len(found) == before or ("_links" in page and not (page["_links"].get("next") or {}).get("href")):
+                break
+        return list(found.values())
+
+    def _attempt(self, method: str, path: str, body: Json) -> Json:
+        what = f"{method} {re.sub(PROLIFIC_ID, '{id}', path)}"
+        content: Json = {"params": body} if method == "GET" else {"json": body or None}
+        try:
+            reply = self._client.request(method, _ROOT + path, **content)
+        except _NO_CONNECTION:
+            raise Unsent(f"Prolific at {self._client.base_url} cannot be reached. Check the network.") from None
+        except httpx.RequestError:
+            raise Unanswered(f"Prolific did not answer {what}. Run the command again.") from None
+        if reply.status_code == 429:
+            raise Throttled
+        if reply.status_code == 401:
+            raise Refused(f"Prolific does not accept the API token. {_TOKEN_REMEDY}")
+        if reply.is_client_error and reply.status_code != 408:
+            kind = NotFound if reply.status_code == 404 else BadRequest
+            raise kind(f"Prolific refused {what} (HTTP {reply.status_code}): {_reason(reply)}")
+        if reply.status_code in (202, 204):
+            return {}
+        if not reply.is_success or not isinstance(answer := _json(reply), dict):
+            raise Unanswered(f"Prolific gave no usable answer to {what} (HTTP {reply.status_code}). Try again later.")
+        return answer
+
+    @cached_property
+    def _client(self) -> httpx.Client:
+        """It keeps no connection open, so a write is never lost on one that has gone stale."""
+        standin = self._context.standin
+        url, token = _live_access() if standin is None else (standin, "rehearsal")
+        return httpx.Client(
+            base_url=url if isinstance(url, str) else UNSERVED_URL,
+            headers={"authorization": f"Token {token}"},
+            transport=httpx.MockTransport(partial(_deliver, url)) if isinstance(url, StandIn) else None,
+            verify=_certificates() if isinstance(url, str) else True,
+            trust_env=isinstance(url, str) and not is_loopback(url),
+            timeout=httpx.Timeout(READ_SECONDS, connect=CONNECT_SECONDS),
+            limits=httpx.Limits(max_keepalive_connections=0),
+        )
+
+
+def _live_access() -> tuple[str, str]:
+    url = (os.environ.get("PROLIFIC_API_URL") or PROLIFIC_API).strip().rstrip("/").removesuffix(_ROOT)
+    token = os.environ.get("PROLIFIC_API_TOKEN", "").strip()
+    if not is_secure(url):
+        raise Refused("PROLIFIC_API_URL must use HTTPS, or HTTP on loopback. Correct or unset it.")
+    if not re.fullmatch(r"[!-~]+", token):
+        raise Refused(f"PROLIFIC_API_TOKEN is {'not a token' if token else 'not set'}. {_TOKEN_REMEDY}")
+    return url, token
+
+
+def _deliver(standin: StandIn, request: httpx.Request) -> httpx.Response:
+    try:
+        reply = standin.respond(Request(request.method, request.url.raw_path.decode(), request.headers, request.read()))
+    except Lost:
+        raise httpx.ReadError("The connection was lost.") from None
+    return httpx.Response(reply.status, headers=dict(reply.headers), content=reply.body)
+
+
+def _json(reply: httpx.Response) -> object:
+    try:
+        return reply.json()
+    except ValueError:
+        return None
+
+
+def _reason(reply: httpx.Response) -> str:
+    """Without IDs, any of which could be a participant's."""
+    body = _json(reply)
+    error = body.get("error", body) if isinstance(body, dict) else None
+    detail = (error.get("detail") or error.get("title") if isinstance(error, dict) else error) or reply.reason_phrase
+    text = detail if isinstance(detail, str) else json.dumps(detail, ensure_ascii=False)
+    return re.sub(PROLIFIC_ID, "(ID)", " ".join(text.split()))[:500]

@@ -1,0 +1,57 @@
+"""An offer and the study file's settings, as the body that creates a study on Prolific."""
+
+import html
+import math
+
+from crowdtrial.config.recruitment import ProlificSettings
+from crowdtrial.hits.addresses import PROLIFIC_PARAMETERS, completion_code, return_code
+from crowdtrial.hits.context import Context
+from crowdtrial.hits.marketplace import Offer
+from crowdtrial.hits.prolific.api import Json
+
+GROUP_BLOCKLIST = "participant_group_blocklist"
+
+
+def draft(context: Context, key: str, offer: Offer, places: int, project: str, barred_group: str | None) -> Json:
+    """The estimate is rounded down, so that an offer that meets the pay floor also meets it in Prolific's sum."""
+    settings = context.settings.prolific
+    placeholders = "&".join(f"{name}={{{{%{name}%}}}}" for name in PROLIFIC_PARAMETERS)
+    leave = {"action": "REQUEST_RETURN", "return_reason": "You declined to take part, or the study had no place."}
+    body = {
+        "name": offer.title,
+        "internal_name": context.label(key),
+        "description": "".join(f"<p>{html.escape(line)}</p>" for line in offer.description.splitlines() if line),
+        "external_study_url": f"{offer.entry_url}{'&' if '?' in offer.entry_url else '?'}{placeholders}",
+        "prolific_id_option": "url_parameters",
+        "completion_codes": [
+            {
+                "code": completion_code(context.secret),
+                "code_type": "COMPLETED",
+                "actions": [{"action": "MANUALLY_REVIEW"}],
+            },
+            {"code": return_code(context.secret), "code_type": "NO_CONSENT", "actions": [leave]},
+        ],
+        "total_available_places": places,
+        "estimated_completion_time": max(1, math.floor(offer.minutes)),
+        "maximum_allowed_time": offer.allowed_minutes,
+        "reward": offer.reward_cents,
+        "device_compatibility": list(settings.devices),
+        "filters": _filters(settings, barred_group),
+        "project": project,
+    }
+    if offer.content_warning:
+        body |= {"content_warnings": ["sensitive"], "content_warning_details": offer.content_warning}
+    if settings.max_concurrent:
+        body["submissions_config"] = {"max_concurrent_submissions": settings.max_concurrent}
+    return body
+
+
+def _filters(settings: ProlificSettings, barred_group: str | None) -> list[Json]:
+    ranges = {name: wanted for name, wanted in settings.filters.items() if isinstance(wanted, dict)}
+    choices = {name: list(wanted) for name, wanted in settings.filters.items() if not isinstance(wanted, dict)}
+    choices.setdefault("previous_studies_blocklist", []).extend(settings.exclude_studies)
+    choices.setdefault(GROUP_BLOCKLIST, []).extend([barred_group] if barred_group else [])
+    return [
+        *({"filter_id": name, "selected_range": wanted} for name, wanted in ranges.items()),
+        *({"filter_id": name, "selected_values": wanted} for name, wanted in choices.items() if wanted),
+    ]

@@ -1,0 +1,119 @@
+"""Submissions on Prolific: listing them, deciding them and paying bonuses for them."""
+
+import re
+from datetime import UTC, datetime
+
+from crowdtrial.hits.addresses import PROLIFIC_ID
+from crowdtrial.hits.context import Context
+from crowdtrial.hits.marketplace import Bonus, NotYet, PaidBonus, Refused, Status, Submission
+from crowdtrial.hits.money import fees_for, show, to_decimal
+from crowdtrial.hits.prolific.api import Api, BadRequest, Json
+from crowdtrial.hits.statuses import status_named
+
+_SHORTEST_REJECTION = 100
+
+
+class ProlificWork:
+    """The half of `Marketplace` that concerns one participant."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._api = Api(context)
+        self._fees = fees_for(context.settings)
+
+    def submissions(self, batch_id: str) -> list[Submission]:
+        return [
+            Submission(
+                row["participant_id"],
+                row["id"],
+                batch_id,
+                status_named(row["status"]),
+                row.get("study_code") or "",
+                _seconds(row.get("started_at")),
+                _seconds(row.get("completed_at")),
+            )
+            for row in self._api.listing("/submissions/", study=batch_id, ordering="started_at")
+        ]
+
+    def approve(self, submission: Submission) -> None:
+        status = self._finished_status(submission)
+        if status is Status.REJECTED:
+            self._transition(submission, (Status.SUBMITTED, Status.APPROVED), action="UNREJECT")
+            status = self._finished_status(submission)
+        if status is not Status.APPROVED:
+            self._transition(submission, (Status.APPROVED,), action="APPROVE")
+
+    def reject(self, submission: Submission, reason: str) -> None:
+        if len(reason := reason.strip()) < _SHORTEST_REJECTION:
+            raise Refused(f"Prolific needs a reason of {_SHORTEST_REJECTION} characters or more, not {len(reason)}.")
+        status = self._finished_status(submission)
+        if status is Status.APPROVED:
+            raise Refused("This work is already approved, and an approval cannot be undone.")
+        if status is not Status.REJECTED:
+            self._transition(
+                submission, (Status.REJECTED,), action="REJECT", message=reason, rejection_category="OTHER"
+            )
+
+    def request_return(self, submission: Submission, reason: str) -> None:
+        detail = self._own_detail(submission)
+        if not detail.get("return_requested") and status_named(detail["status"]) is not Status.RETURNED:
+            self._api.decide("POST", f"/submissions/{detail['id']}/request-return/", request_return_reasons=[reason])
+
+    def prepare_bonus(self, bonus: Bonus) -> str:
+        """Bonuses go in decimal currency and come back in cents, so the echo catches a slip between the two."""
+        self._context.check_bonus(bonus)
+        detail = self._own_detail(bonus)
+        line = f"{bonus.assignment},{to_decimal(bonus.cents)}"
+        quote = self._api.call("POST", "/submissions/bonus-payments/", study_id=detail["study_id"], csv_bonuses=line)
+        if round(quote["amount"]) != bonus.cents:
+            asked, understood = self._show(bonus.cents), self._show(round(quote["amount"]))
+            raise Refused(f"Prolific read a bonus of {asked} as {understood}, so it was not paid. Pay it on the site.")
+        self._check_quote(quote["total_amount"], self._fees.bonus_cost(bonus.cents))
+        return str(quote["id"])
+
+    def send_bonus(self, bonus: Bonus, ticket: str) -> None:
+        self._api.decide("POST", f"/bulk-bonus-payments/{ticket}/pay/")
+
+    def bonuses(self, batch_id: str, assignment: str) -> list[PaidBonus]:
+        return [PaidBonus(round(cents), None) for cents in self._detail(assignment).get("bonus_payments") or ()]
+
+    def _check_quote(self, quoted: float, expected: int) -> None:
+        if round(quoted) > expected:
+            raise Refused(
+                f"Prolific quotes {self._show(round(quoted))} where the budget allows for {self._show(expected)}. "
+                "Set recruitment.prolific.fee_percent and vat_percent to your account's rates."
+            )
+
+    def _show(self, cents: int) -> str:
+        return show(cents, self._context.settings.currency)
+
+    def _detail(self, assignment: str) -> Json:
+        if not re.fullmatch(PROLIFIC_ID, assignment):
+            raise Refused("That is not the ID of a submission on Prolific.")
+        return self._api.call("GET", f"/submissions/{assignment}/")
+
+    def _own_detail(self, work: Submission | Bonus) -> Json:
+        detail = self._detail(work.assignment)
+        if detail.get("participant") != work.worker:
+            raise Refused("Prolific has this submission under another participant, so nothing was done.")
+        return detail
+
+    def _finished_status(self, submission: Submission) -> Status:
+        status = status_named(self._own_detail(submission)["status"])
+        if status is Status.WORKING:
+            raise NotYet("The participant has not submitted on Prolific yet. Try again later.")
+        return status
+
+    def _transition(self, submission: Submission, wanted: tuple[Status, ...], **body: object) -> None:
+        try:
+            self._api.decide("POST", f"/submissions/{submission.assignment}/transition/", **body)
+        except BadRequest:
+            if self._finished_status(submission) not in wanted:
+                raise
+
+
+def _seconds(moment: str | None) -> float | None:
+    if not moment:
+        return None
+    parsed = datetime.fromisoformat(moment)
+    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()

@@ -1,0 +1,218 @@
+"""The calls of Prolific's API that crowdtrial uses. Where Prolific's behaviour is unknown, the awkward one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from crowdtrial.hits.money import to_cents
+from crowdtrial.hits.standins.prolific.records import BulkBonus, Group, Records, Refusal, Session, Study, Terms
+from crowdtrial.hits.standins.prolific.validation import check_draft, check_pay
+
+Json = dict[str, Any]
+Record = TypeVar("Record")
+BONUS_LAG_SECONDS = 300
+_STUDY_MOVES = {
+    ("UNPUBLISHED", "PUBLISH"): "ACTIVE",
+    ("ACTIVE", "PAUSE"): "PAUSED",
+    ("ACTIVE", "STOP"): "STOPPED",
+    ("PAUSED", "START"): "ACTIVE",
+    ("PAUSED", "STOP"): "STOPPED",
+}
+_SESSION_MOVES = {
+    ("AWAITING REVIEW", "APPROVE"): "APPROVED",
+    ("APPROVED", "APPROVE"): "APPROVED",
+    ("AWAITING REVIEW", "REJECT"): "REJECTED",
+    ("REJECTED", "UNREJECT"): "AWAITING REVIEW",
+}
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One call. A `Refusal` undoes whatever it had changed."""
+
+    records: Records
+    now: float
+    terms: Terms
+    id: str
+    """The one in the path."""
+    given: Json
+
+    def workspaces(self) -> Json:
+        return self._page([{"id": self.terms.workspace, "title": "the rehearsal marketplace"}])
+
+    def balance(self) -> Json:
+        return {"currency_code": self.terms.currency, "available_balance": self.records.balance(self.terms)}
+
+    def projects(self) -> Json:
+        return self._page([{"id": self.terms.project, "title": "Rehearsals"}])
+
+    def cost(self) -> Json:
+        return {"total_cost": self.terms.cost(self.given["reward"]) * self.given["total_available_places"]}
+
+    def studies(self) -> Json:
+        return self._page([_show_study(study) for study in self.records.studies.values()])
+
+    def create_study(self) -> Json:
+        check_draft(self.given, self.terms.project)
+        study = Study(id=self.records.next_id(), given=self.given)
+        self.records.studies[study.id] = study
+        return _show_study(study)
+
+    def study(self) -> Json:
+        return _show_study(self._study())
+
+    def change_study(self) -> Json:
+        study = self._study()
+        if study.phase != "UNPUBLISHED":
+            total = self.given.get("total_available_places", study.places)
+            if total < study.places or self.given.keys() - {"total_available_places", "internal_name"}:
+                raise Refusal("A published study can only be renamed or given more places.")
+            if total > study.places and study.phase == "STOPPED":
+                study.phase = "ACTIVE"
+        study.given |= self.given
+        check_draft(study.given, self.terms.project)
+        self._check_funds()
+        return _show_study(study)
+
+    def delete_study(self) -> Json:
+        if self._study().phase != "UNPUBLISHED":
+            raise Refusal("Only a draft can be deleted.")
+        del self.records.studies[self.id]
+        return {}
+
+    def move_study(self) -> Json:
+        study = self._study()
+        study.phase = _move(_STUDY_MOVES, study.status, self.given["action"])
+        check_pay(study.given, self.terms.currency)
+        self._check_funds()
+        return _show_study(study)
+
+    def sessions(self) -> Json:
+        rows = [
+            _show_session(session_id, session) | {"participant_id": session.participant, "study_code": session.code}
+            for session_id, session in self._study(self.given["study"]).sessions.items()
+        ]
+        return self._page(rows)
+
+    def session(self) -> Json:
+        study, session = self._session()
+        shown_until = self.now - BONUS_LAG_SECONDS
+        paid = [cents for whose, cents, time in self.records.paid_bonuses() if whose == self.id and time <= shown_until]
+        names = {"participant": session.participant, "entered_code": session.code, "study_id": study.id}
+        return _show_session(self.id, session) | names | {"bonus_payments": paid}
+
+    def move_session(self) -> Json:
+        (_, session), given = self._session(), self.given
+        if given["action"] == "REJECT" and (len(given.get("message", "")) < 100 or "rejection_category" not in given):
+            raise Refusal("A rejection needs a category, and a message of at least 100 characters.")
+        session.status = _move(_SESSION_MOVES, session.status, given["action"])
+        self._check_funds()
+        return self.session()
+
+    def request_return(self) -> Json:
+        _, session = self._session()
+        if session.status not in ("ACTIVE", "AWAITING REVIEW") or not all(self.given["request_return_reasons"]):
+            raise Refusal(f"A return needs a reason, and undecided work. This is {session.status}.")
+        session.return_requested = self.now
+        return self.session()
+
+    def prepare_bonuses(self) -> Json:
+        sessions = self._study(self.given["study_id"]).sessions
+        names = {name: key for key, session in sessions.items() for name in (key, session.participant)}
+        rows = [line.split(",") for line in self.given["csv_bonuses"].splitlines()]
+        if unknown := [name for name, _ in rows if name not in names]:
+            raise Refusal({"csv_bonuses": [f"{name} has no submission in this study." for name in unknown]})
+        bulk_id, bulk = self.records.next_id(), BulkBonus(lines=[(names[who], to_cents(what)) for who, what in rows])
+        self.records.bonuses[bulk_id] = bulk
+        amount = sum(cents for _, cents in bulk.lines)
+        fee, vat = self.terms.fees(amount)
+        return {"id": bulk_id, "amount": amount, "fees": fee, "vat": vat, "total_amount": amount + fee + vat}
+
+    def pay_bonuses(self) -> Json:
+        _found(self.records.bonuses.get(self.id)).payments.append(self.now)
+        self._check_funds()
+        return {}
+
+    def groups(self) -> Json:
+        return self._page([{"id": group_id, "name": group.name} for group_id, group in self.records.groups.items()])
+
+    def create_group(self) -> Json:
+        group_id = self.records.next_id()
+        self.records.groups[group_id] = Group(name=self.given["name"])
+        return {"id": group_id, "name": self.given["name"]}
+
+    def add_to_group(self) -> Json:
+        group = _found(self.records.groups.get(self.id))
+        group.members = sorted({*group.members, *self.given["participant_ids"]})
+        return {"results": [{"participant_id": member} for member in group.members]}
+
+    def _study(self, study_id: str | None = None) -> Study:
+        return _found(self.records.studies.get(study_id or self.id))
+
+    def _session(self) -> tuple[Study, Session]:
+        study = _found(self.records.study_of(self.id))
+        return study, study.sessions[self.id]
+
+    def _check_funds(self) -> None:
+        if self.records.balance(self.terms) < 0:
+            raise Refusal("The workspace has insufficient funds.")
+
+    def _page(self, rows: list[Json]) -> Json:
+        number, size = int(self.given.get("page", 1)), int(self.given.get("page_size", 20))
+        if number > 1 and (number - 1) * size >= len(rows):
+            raise Refusal("Invalid page.", 404)
+        following = f"?page={number + 1}" if number * size < len(rows) else None
+        return {"results": rows[(number - 1) * size : number * size], "_links": {"next": {"href": following}}}
+
+
+ROUTES: dict[str, tuple[Callable[[Operation], Json], int]] = {
+    "GET /workspaces/": (Operation.workspaces, 200),
+    "GET /workspaces/{id}/balance/": (Operation.balance, 200),
+    "GET /workspaces/{id}/projects/": (Operation.projects, 200),
+    "POST /study-cost-calculator/": (Operation.cost, 200),
+    "GET /studies/": (Operation.studies, 200),
+    "POST /studies/": (Operation.create_study, 201),
+    "GET /studies/{id}/": (Operation.study, 200),
+    "PATCH /studies/{id}/": (Operation.change_study, 200),
+    "DELETE /studies/{id}/": (Operation.delete_study, 200),
+    "POST /studies/{id}/transition/": (Operation.move_study, 200),
+    "GET /submissions/": (Operation.sessions, 200),
+    "GET /submissions/{id}/": (Operation.session, 200),
+    "POST /submissions/{id}/transition/": (Operation.move_session, 200),
+    "POST /submissions/{id}/request-return/": (Operation.request_return, 200),
+    "POST /submissions/bonus-payments/": (Operation.prepare_bonuses, 201),
+    "POST /bulk-bonus-payments/{id}/pay/": (Operation.pay_bonuses, 202),
+    "GET /participant-groups/": (Operation.groups, 200),
+    "POST /participant-groups/": (Operation.create_group, 201),
+    "POST /participant-groups/{id}/participants/": (Operation.add_to_group, 200),
+}
+"""With the status of a success."""
+
+
+def _found(record: Record | None) -> Record:
+    if record is None:
+        raise Refusal("Not found.", 404)
+    return record
+
+
+def _move(moves: dict[tuple[str, str], str], status: str, action: str) -> str:
+    if (status, action) not in moves:
+        raise Refusal(f"{action} is not possible in the status {status}.")
+    return moves[status, action]
+
+
+def _show_study(study: Study) -> Json:
+    return study.given | {"id": study.id, "status": study.status, "places_taken": study.places - study.available}
+
+
+def _show_session(session_id: str, session: Session) -> Json:
+    times = {
+        "started_at": session.started,
+        "completed_at": session.completed,
+        "return_requested": session.return_requested,
+    }
+    shown = {
+        name: None if time is None else datetime.fromtimestamp(time, UTC).isoformat() for name, time in times.items()
+    }
+    return {"id": session_id, "status": session.status} | shown

@@ -1,0 +1,134 @@
+"""The state of Prolific's stand-in, and the rules that time and money impose on it."""
+
+import hashlib
+from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Decimal
+from typing import Any
+
+from pydantic import BaseModel
+
+from crowdtrial.hits.standins.timeline import Ageing
+
+_AUTO_APPROVAL_SECONDS = 21 * 86_400
+
+
+class Refusal(Exception):
+    def __init__(self, detail: object, status: int = 400) -> None:
+        super().__init__(detail)
+        self.detail, self.status = detail, status
+
+
+def new_id(subject: str) -> str:
+    """Of Prolific's form, and the same in every rehearsal."""
+    return hashlib.sha256(subject.encode()).hexdigest()[:24]
+
+
+@dataclass
+class Terms:
+    """The account's side of things."""
+
+    workspace: str
+    project: str
+    currency: str
+    fee_percent: float
+    vat_percent: float
+    opening_cents: int
+
+    def fees(self, cents: int) -> tuple[int, int]:
+        """The fee and its tax. Worked out apart from `hits.money`, whose estimates are tested against it."""
+        fee = _share(cents, self.fee_percent)
+        return fee, _share(fee, self.vat_percent)
+
+    def cost(self, cents: int) -> int:
+        return cents + sum(self.fees(cents))
+
+
+def _share(cents: int, percent: float) -> int:
+    return int((cents * Decimal(str(percent)) / 100).to_integral_value(ROUND_HALF_UP))
+
+
+class Session(BaseModel):
+    """What Prolific calls a submission, from the moment that a place is taken."""
+
+    participant: str
+    started: float
+    status: str = "ACTIVE"
+    completed: float | None = None
+    code: str | None = None
+    return_requested: float | None = None
+
+
+class Study(BaseModel):
+    id: str
+    given: dict[str, Any]
+    phase: str = "UNPUBLISHED"
+    """Or ACTIVE, PAUSED or STOPPED."""
+    sessions: dict[str, Session] = {}
+
+    @property
+    def places(self) -> int:
+        return int(self.given["total_available_places"])
+
+    @property
+    def available(self) -> int:
+        """The place of rejected work is offered again."""
+        return max(0, self.places - self.count("ACTIVE", "AWAITING REVIEW", "APPROVED"))
+
+    @property
+    def status(self) -> str:
+        if self.phase == "STOPPED" or self.count("AWAITING REVIEW", "APPROVED") >= self.places:
+            return "AWAITING REVIEW" if self.count("AWAITING REVIEW") else "COMPLETED"
+        return self.phase
+
+    def count(self, *statuses: str) -> int:
+        return sum(session.status in statuses for session in self.sessions.values())
+
+    def selected(self, filter_id: str) -> list[str]:
+        filters = [each for each in self.given.get("filters", ()) if each["filter_id"] == filter_id]
+        return [value for each in filters for value in each["selected_values"]]
+
+
+class Group(BaseModel):
+    name: str
+    members: list[str] = []
+
+
+class BulkBonus(BaseModel):
+    lines: list[tuple[str, int]]
+    """Each a session and its cents."""
+    payments: list[float] = []
+    """When it was paid. Each time pays in full."""
+
+
+class Records(Ageing, BaseModel):
+    created: int = 0
+    studies: dict[str, Study] = {}
+    groups: dict[str, Group] = {}
+    bonuses: dict[str, BulkBonus] = {}
+
+    def next_id(self) -> str:
+        self.created += 1
+        return new_id(f"record {self.created}")
+
+    def advance(self, now: float) -> None:
+        for study in self.studies.values():
+            for session in study.sessions.values():
+                if session.status == "ACTIVE" and now >= session.started + 60 * study.given["maximum_allowed_time"]:
+                    session.status = "TIMED-OUT"
+                elif session.status == "AWAITING REVIEW" and now >= (session.completed or 0) + _AUTO_APPROVAL_SECONDS:
+                    session.status = "APPROVED"
+
+    def study_of(self, session_id: str) -> Study | None:
+        return next((study for study in self.studies.values() if session_id in study.sessions), None)
+
+    def paid_bonuses(self) -> list[tuple[str, int, float]]:
+        """Each a session, its cents and the time."""
+        return [(*line, time) for bulk in self.bonuses.values() for time in bulk.payments for line in bulk.lines]
+
+    def balance(self, terms: Terms) -> int:
+        committed = sum(terms.cost(cents) for _, cents, _ in self.paid_bonuses())
+        for study in self.studies.values():
+            on_offer = study.available if study.phase in ("ACTIVE", "PAUSED") else 0
+            taken = study.count("ACTIVE", "AWAITING REVIEW", "APPROVED")
+            committed += (on_offer + taken) * terms.cost(study.given["reward"])
+        return terms.opening_cents - committed

@@ -1,0 +1,188 @@
+"""Prolific's stand-in, as the client, a simulated participant and a browser each see it."""
+
+import html
+import json
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from crowdtrial.config.recruitment import ProlificSettings
+from crowdtrial.hits.addresses import PROLIFIC_COMPLETE_PATH, PROLIFIC_ID, PROLIFIC_PARAMETERS
+from crowdtrial.hits.context import key_of
+from crowdtrial.hits.money import show
+from crowdtrial.hits.standins.base import Payment, Place, StandIn, TrueBatch, Truth, WorkerRefused
+from crowdtrial.hits.standins.pages import notice, page, redirect
+from crowdtrial.hits.standins.prolific.operations import ROUTES, Operation
+from crowdtrial.hits.standins.prolific.records import Records, Refusal, Session, Study, Terms, new_id
+from crowdtrial.hits.standins.timeline import Timeline
+from crowdtrial.hits.standins.wire import Call, Reply, Request, json_reply
+
+_ROOT = "/api/v1"
+
+
+class ProlificStandIn(StandIn):
+    """Its participants pass every filter except the blocklists."""
+
+    def __init__(self, state: Path, clock: Callable[[], float], balance_cents: int, settings: ProlificSettings) -> None:
+        super().__init__(clock)
+        self._state = Timeline(state, Records, clock)
+        workspace, project = settings.workspace or new_id("workspace"), settings.project or new_id("project")
+        self.terms = Terms(
+            workspace, project, settings.currency, settings.fee_percent, settings.vat_percent, balance_cents
+        )
+        """As the study file describes the account, until they are changed here."""
+
+    def worker_id(self, number: int) -> str:
+        return new_id(f"simulated participant {number}")
+
+    def accept(self, worker: str, batch: str | None = None) -> Place | None:
+        with self._state.edit() as records:
+            for study in records.studies.values():
+                if batch in (None, study.id) and _may_take(records, study, worker):
+                    session = new_id(f"{study.id} {worker}")
+                    study.sessions[session] = Session(participant=worker, started=self.clock())
+                    return Place(worker, session, study.id, self._study_url(study, session))
+        return None
+
+    def hand_in(self, place: Place, code: str) -> None:
+        self._complete(place.assignment, None)
+
+    def give_back(self, place: Place) -> None:
+        with self._state.edit() as records:
+            _holding(records, place.assignment, "ACTIVE", "AWAITING REVIEW")[1].status = "RETURNED"
+
+    def truth(self) -> Truth:
+        records = self._state.read()
+        studies = records.studies.values()
+        sessions = {name: (study, session) for study in studies for name, session in study.sessions.items()}
+
+        def payment(kind: Literal["reward", "bonus"], session: str, cents: int) -> Payment:
+            return Payment(kind, sessions[session][1].participant, session, cents, sum(self.terms.fees(cents)))
+
+        approved = [(name, study) for name, (study, session) in sessions.items() if session.status == "APPROVED"]
+        rewards = [payment("reward", name, study.given["reward"]) for name, study in approved]
+        bonuses = [payment("bonus", name, cents) for name, cents, _ in records.paid_bonuses()]
+        batches = (
+            TrueBatch(
+                study.id, key_of(study.given.get("internal_name", "")), study.places, study.phase != "UNPUBLISHED"
+            )
+            for study in studies
+        )
+        return Truth(tuple(batches), (*rewards, *bonuses))
+
+    def respond(self, request: Request) -> Reply:
+        if request.path.startswith(f"{_ROOT}/"):
+            name = f"{request.method} {re.sub(PROLIFIC_ID, '{id}', request.path.removeprefix(_ROOT))}"
+            call = Call(name, writes=request.method != "GET" and "calculator" not in name)
+            return self._through_hook(call, partial(self._operate, call, request))
+        try:
+            return self._browse(request)
+        except WorkerRefused as refusal:
+            return notice("That did not work", str(refusal), 409)
+
+    def _operate(self, call: Call, request: Request) -> Reply:
+        if not re.fullmatch(r"Token \S+", request.headers.get("authorization", "")):
+            return _error(401, "Authentication credentials were not provided.")
+        if call.name not in ROUTES:
+            return _error(404, "Not found.")
+        (method, status), named = ROUTES[call.name], re.search(PROLIFIC_ID, request.path)
+        try:
+            given = json.loads(request.body) if request.body else request.fields
+            with self._state.open(writing=call.writes) as records:
+                operation = Operation(records, self.clock(), self.terms, named[0] if named else "", given)
+                return json_reply(status, method(operation))
+        except Refusal as refusal:
+            return _error(refusal.status, refusal.detail)
+        except (KeyError, ValueError):
+            return _error(400, "A field is missing or bad.")
+
+    def _study_url(self, study: Study, session: str) -> str:
+        url = self._entry(study.given["external_study_url"])
+        for name, value in zip(
+            PROLIFIC_PARAMETERS, (study.sessions[session].participant, session, study.id), strict=True
+        ):
+            url = url.replace(f"{{{{%{name}%}}}}", value)
+        return url
+
+    def _complete(self, session_id: str, code: str | None) -> Session:
+        """Any code is taken, as on Prolific. None stands for the right one."""
+        with self._state.edit() as records:
+            study, session = _holding(records, session_id, "ACTIVE")
+            codes = study.given["completion_codes"]
+            if code is None:
+                code = next(each["code"] for each in codes if each["code_type"] == "COMPLETED")
+            session.status, session.completed, session.code = "AWAITING REVIEW", self.clock(), code or "NOCODE"
+            actions = [action["action"] for each in codes if each["code"] == code for action in each["actions"]]
+            if "REQUEST_RETURN" in actions:
+                session.return_requested = self.clock()
+            return session
+
+    def _browse(self, request: Request) -> Reply:
+        """There is no log-in: the `worker` parameter says who is looking."""
+        fields, records = request.fields, self._state.read()
+        taken = sum(len(study.sessions) for study in records.studies.values())
+        worker = fields.get("worker") or new_id(f"visitor {taken}")
+        if not re.fullmatch(PROLIFIC_ID, worker):
+            raise WorkerRefused("A participant's ID is 24 characters from 0-9 and a-f.")
+        match request.method, request.path:
+            case "GET", "/":
+                shown = [self._view(study, worker) for study in records.studies.values()]
+                offered = [study.id for study in records.studies.values() if _may_take(records, study, worker)]
+                return page(
+                    "prolific_list", worker=worker, studies=[s for s in shown if s["session"] or s["id"] in offered]
+                )
+            case "POST", "/accept":
+                if not self.accept(worker, fields.get("study")):
+                    raise WorkerRefused("This study has no place for you.")
+                return redirect("/", worker=worker)
+            case "POST", "/return":
+                self.give_back(Place(worker, fields.get("session", ""), "", None))
+                return redirect("/", worker=worker)
+            case _, path if path == PROLIFIC_COMPLETE_PATH:
+                session = self._complete(fields.get("session", ""), fields.get("cc", "").strip())
+                return redirect("/", worker=session.participant)
+        return notice("Not found", "There is no such page.", 404)
+
+    def _view(self, study: Study, worker: str) -> dict[str, object]:
+        own = next((name for name, session in study.sessions.items() if session.participant == worker), None)
+        return {
+            "id": study.id,
+            "name": study.given["name"],
+            "paragraphs": [html.unescape(text) for text in re.split("<[^>]*>", study.given["description"]) if text],
+            "warning": study.given.get("content_warning_details"),
+            "reward": show(study.given["reward"], self.terms.currency),
+            "minutes": study.given["estimated_completion_time"],
+            "available": study.available if study.status == "ACTIVE" else 0,
+            "session": own,
+            "status": study.sessions[own].status if own else None,
+            "asked_to_return": bool(own and study.sessions[own].return_requested is not None),
+            "url": self._study_url(study, own) if own else None,
+        }
+
+
+def _may_take(records: Records, study: Study, worker: str) -> bool:
+    earlier = [
+        records.studies[name] for name in study.selected("previous_studies_blocklist") if name in records.studies
+    ]
+    groups = [records.groups[name] for name in study.selected("participant_group_blocklist") if name in records.groups]
+    most = study.given.get("submissions_config", {}).get("max_concurrent_submissions", study.places)
+    return (
+        study.status == "ACTIVE"
+        and study.available > 0
+        and study.count("ACTIVE") < most
+        and all(session.participant != worker for each in (study, *earlier) for session in each.sessions.values())
+        and all(worker not in group.members for group in groups)
+    )
+
+
+def _holding(records: Records, session_id: str, *statuses: str) -> tuple[Study, Session]:
+    study = records.study_of(session_id)
+    if not study or study.sessions[session_id].status not in statuses:
+        raise WorkerRefused("You do not hold this place: it is already submitted or returned, or ran out of time.")
+    return study, study.sessions[session_id]
+
+
+def _error(status: int, detail: object) -> Reply:
+    return json_reply(status, {"error": {"status": status, "error_code": 0, "title": "Refused", "detail": detail}})

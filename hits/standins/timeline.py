@@ -1,0 +1,39 @@
+"""A stand-in's state file, brought up to the clock whenever it is opened."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel
+
+from crowdtrial.hits.statefile import StateFile
+
+
+class Ageing(BaseModel):
+    @abstractmethod
+    def advance(self, now: float) -> None:
+        """Applies whatever the passing of time alone has done by `now`."""
+
+
+State = TypeVar("State", bound=Ageing)
+
+
+class Timeline(Generic[State]):
+    def __init__(self, path: Path, model: type[State], clock: Callable[[], float]) -> None:
+        self._file, self._clock = StateFile(path, model), clock
+
+    def read(self) -> State:
+        state = self._file.read()
+        state.advance(self._clock())
+        return state
+
+    @contextmanager
+    def edit(self) -> Iterator[State]:
+        with self._file.edit() as state:
+            state.advance(self._clock())
+            yield state
+
+    def open(self, *, writing: bool) -> AbstractContextManager[State]:
+        return self.edit() if writing else nullcontext(self.read())
