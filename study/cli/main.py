@@ -1,10 +1,12 @@
 """The `crowdtrial` command."""
 
 import sys
+from typing import Annotated
 
 import typer
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.study.cli import data, learning, reading, serving, starting
 
 app = typer.Typer(
     help="Run a crowdsourced study of people teaching and reading text, from one study file to the tables of a paper.",
@@ -15,13 +17,37 @@ app = typer.Typer(
 )
 
 # In the order in which a study meets them.
-COMMANDS = []
+COMMANDS = [
+    starting.demo,
+    starting.init,
+    serving.preview,
+    starting.rehearse,
+    serving.serve,
+    data.override,
+    data.export,
+    learning.replay,
+    learning.save_classifier,
+    learning.classify,
+    reading.retrieval,
+    reading.skim,
+    data.backup,
+]
 for command in COMMANDS:
     app.command()(command)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"crowdtrial {version('crowdtrial')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _options() -> None:
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
     pass
 
 

@@ -147,8 +147,8 @@ def _clock(participant: Participant, now: float) -> tuple[float, float]:
 def _end(participant: Participant, trial: Trial, now: float, *, done: bool) -> None:
     participant.ended_at = now
     participant.score = next((entry.data["value"] for entry in reversed(trial.of(Kind.SCORE))), None)
-    deadline, last_seen = participant.deadline, participant.last_seen_at
-    stayed = deadline and last_seen and last_seen >= deadline - PRESENT_SECONDS and last_seen != participant.started_at
+    heard, limit = _clock(participant, participant.last_seen_at or 0)
+    stayed = heard > max(limit - PRESENT_SECONDS, 0.75 * limit)
     participant.status = Status.COMPLETE if done or stayed else Status.INCOMPLETE
     if participant.status is Status.COMPLETE:
         participant.code = _new_code()

@@ -9,6 +9,8 @@ import pandas as pd
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
 from crowdtrial.config.sheets import write_sheet
 from crowdtrial.study.kinds import kind_of
 from crowdtrial.study.store import log
@@ -31,11 +33,29 @@ def export(workspace: Workspace, out: Path, now: float, role: Role = Role.MAIN) 
         randomised = (Participant.mode == workspace.mode, Participant.role == role, Participant.condition.is_not(None))
         people = session.scalars(select(Participant).where(*randomised).order_by(Participant.id)).all()
         tables, info = frames(session, workspace, people, now), study_info(session, workspace, role)
+    refuse_to_replace(out, workspace, role)
     out.mkdir(parents=True, exist_ok=True)
     for name, frame in tables.items():
         write_sheet(frame, out / f"{name}.csv")
     (out / "study.json").write_text(json.dumps(info, indent=2) + "\n", encoding="utf-8")
     return len(people)
+
+
+def refuse_to_replace(out: Path, workspace: Workspace, role: Role = Role.MAIN) -> None:
+    """An export replaces only a rehearsal's tables, or an earlier export of the same trials."""
+    if not (out / "participants.csv").exists():
+        return
+    try:
+        there = json.loads((out / "study.json").read_text(encoding="utf-8-sig"))
+        owner = there["name"], there["mode"], there["pilot"]
+    except (OSError, ValueError, LookupError, TypeError):
+        raise UserError(
+            f"{out} holds tables that crowdtrial did not export. Choose another folder with --out."
+        ) from None
+    if owner[1] != Mode.REHEARSAL and owner != (workspace.study.name, workspace.mode, role is Role.PILOT):
+        raise UserError(
+            f"{out} holds other {owner[1]} tables, of the study {owner[0]}. Choose another folder with --out."
+        )
 
 
 def frames(

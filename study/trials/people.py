@@ -1,12 +1,12 @@
 """Finding a participant, their trial and the assignment that they came with."""
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.hits.arrival import Arrival
 from crowdtrial.study.store import log
 from crowdtrial.study.store.database import Store
-from crowdtrial.study.store.models import Participant, Status, Visit, Worker
+from crowdtrial.study.store.models import Participant, Role, Status, Visit, Worker
 from crowdtrial.study.trials.task import Trial
 
 
@@ -35,3 +35,12 @@ def arrival_of(session: Session, participant: Participant) -> Arrival | None:
     )
     row = session.execute(query).first()
     return Arrival(*row) if row else None
+
+
+def count_real_trials(store: Store) -> int:
+    """How many trials were started by people, not counting previews."""
+    started = select(func.count(Participant.started_at)).where(
+        Participant.mode == store.mode, Participant.role != Role.PREVIEW
+    )
+    with store.read() as session:
+        return 0 if store.run(session).simulated else session.execute(started).scalar_one()

@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
 from crowdtrial.study.store import log
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.log import Entry, Kind
@@ -23,6 +25,26 @@ OUTAGE_SECONDS = 1.5
 TIDY_SECONDS = 5
 
 _OPEN = Participant.status.in_([Status.TUTORIAL, Status.RUNNING])
+
+
+def take_over(workspace: Workspace, now: float) -> None:
+    """Stores what an export needs to know of the corpus, and ends trials that an edited study can no longer serve."""
+    store, facts = workspace.store, workspace.task.facts()
+    with store.write() as session:
+        run = store.run(session, lock=True)
+        same_corpus = (run.task_facts or facts)["fingerprint"] == facts["fingerprint"]
+        unfinished = select(Participant).where(
+            Participant.mode == store.mode,
+            _OPEN | (Participant.status == Status.ARRIVED),
+            Participant.condition.is_not(None),
+        )
+        for participant in session.scalars(unfinished.with_for_update()):
+            if participant.condition in workspace.study.quotas and (same_corpus or participant.started_at is None):
+                continue
+            if store.mode is Mode.LIVE and participant.is_active(now):
+                raise UserError("People are working on the study as it was. Change it back until they have finished.")
+            participant.status, participant.ended_at = Status.INCOMPLETE, now
+        run.task_facts = facts
 
 
 def heartbeat(store: Store, clock: Callable[[], float]) -> None:

@@ -13,6 +13,7 @@ from starlette.responses import FileResponse, Response
 from crowdtrial.hits.arrival import form_targets, frame_ancestors
 from crowdtrial.study.recruitment.design import design_hash
 from crowdtrial.study.trials.people import UnknownToken
+from crowdtrial.study.trials.upkeep import take_over
 from crowdtrial.study.web import notices
 from crowdtrial.study.web.dashboard import dashboard_router
 from crowdtrial.study.web.guards import Guard, security_headers
@@ -24,11 +25,9 @@ _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 
 
 def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: str | None = None) -> FastAPI:
-    """Loads the corpus, and stores what an export needs to know of it."""
+    """Loads the corpus. `standin_url` is where the rehearsal marketplace is served."""
     study, store = workspace.study, workspace.store
-    facts = workspace.task.facts()
-    with store.write() as session:
-        store.run(session, lock=True).task_facts = facts
+    take_over(workspace, clock())
     pages, design = Pages(workspace), design_hash(study)
     # With the prefix known, a proxy may pass it on or take it off.
     prefix = urlsplit(study.recruitment.public_url or "").path.rstrip("/")
@@ -37,10 +36,6 @@ def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: st
     app.add_middleware(Guard, headers=security_headers(frame_ancestors(*marketplace), form_targets(*marketplace)))
     app.include_router(ParticipantRoutes(workspace, pages, clock, standin_url).router)
     app.include_router(dashboard_router(workspace, clock))
-
-    @app.get("/")
-    def front(request: Request) -> Response:
-        return pages.render(request, "preview.html")
 
     @app.get("/health")
     def health() -> dict[str, str]:

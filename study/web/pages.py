@@ -1,5 +1,6 @@
 """Renders the participant's pages. Links in them are relative, so a study works under any path prefix."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ class Pages:
             auto_reload=False,
         )
         self._templates.filters["markdown"] = _markdown
-        self._templates.globals.update(study=study, mode=workspace.mode, terms=payment_terms(study))
+        self._templates.globals.update(study=study, mode=workspace.mode, terms=partial(payment_terms, study))
 
     def render(self, request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
         depth = request.scope["path"].removeprefix(request.scope.get("root_path", "")).count("/") - 1

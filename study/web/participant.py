@@ -11,7 +11,7 @@ from starlette.datastructures import FormData
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from crowdtrial.hits.arrival import Arrival, BadArrival, WayBack, read_arrival, way_back
-from crowdtrial.study.store.models import Participant, Status
+from crowdtrial.study.store.models import Participant, Role, Status
 from crowdtrial.study.trials.admission import Admission
 from crowdtrial.study.trials.engine import Engine
 from crowdtrial.study.trials.intake import MAX_ACTIONS_PER_REQUEST, Action
@@ -45,6 +45,11 @@ class ParticipantRoutes:
         self.router.get("/t/{token}")(self.show)
         self.router.post("/t/{token}")(self.step)
         self.router.get("/join")(self.join)
+        self.router.get("/")(self.preview)
+
+    def preview(self, request: Request) -> Response:
+        with self._workspace.store.read() as session:
+            return self._pages.render(request, "preview.html", pilot=self._workspace.store.run(session).piloting)
 
     def join(self, request: Request) -> Response:
         self._per_address.spend(request.client.host if request.client else "")
@@ -55,7 +60,7 @@ class ParticipantRoutes:
         except BadArrival as problem:
             return self._pages.render(request, "notice.html", 400, notice=("This link does not work", str(problem)))
         if arrival is None:
-            return self._pages.render(request, "preview.html")
+            return self.preview(request)
         if token := self._admission.arrive(arrival, self._clock()):
             return RedirectResponse(f"t/{token}", 303)
         return self._pages.render(request, "notice.html", notice=notices.REPEAT, way=self._way_back(arrival, None))
@@ -69,7 +74,7 @@ class ParticipantRoutes:
                 return RedirectResponse(token, 303)
             return self._task_page(request, "trial.html", participant, reply=reply)
         if participant.status is Status.ARRIVED:
-            return self._pages.render(request, "consent.html")
+            return self._pages.render(request, "consent.html", pilot=participant.role is Role.PILOT)
         if participant.status is Status.TUTORIAL:
             return self._task_page(request, "tutorial.html", participant, retry="retry" in request.query_params)
         withdrew = participant.status is Status.WITHDRAWN

@@ -1,0 +1,59 @@
+# Each target sets up what it needs, in .venv, with the versions in constraints.txt.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+FOLDERS := analysis config hits study
+export OMP_NUM_THREADS := 1
+
+.PHONY: demo test soak lint bench docs screenshots pins clean
+
+demo: .venv/.runtime
+	$(BIN)/crowdtrial demo
+
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+soak: .venv/.dev
+	$(BIN)/pytest -m soak
+
+lint: .venv/.dev .links
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy $(FOLDERS:%=-p crowdtrial.%)
+	PYTHONPATH=.links $(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/python -m bench
+
+docs: .venv/.dev
+	$(BIN)/python -m scripts.references
+
+screenshots: .venv/.dev
+	$(BIN)/python -m scripts.screenshots
+
+pins: .venv/.dev
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --quiet \
+		--no-header --no-annotate --output-file constraints.txt
+
+clean:
+	rm -rf .venv .links build demo-practice
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "crowdtrial needs Python 3.11 or later. Try make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing crowdtrial into .venv ..."
+	$(PIP) --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing crowdtrial and its development tools into .venv ..."
+	$(PIP) --editable '.[dev]'
+	@touch $@ .venv/.runtime
+
+# mypy cannot follow an editable install's mapping of folders to packages, so it reads them through links.
+.links:
+	mkdir -p .links/crowdtrial
+	for folder in $(FOLDERS); do ln -s ../../$$folder .links/crowdtrial/$$folder; done

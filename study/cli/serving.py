@@ -1,0 +1,111 @@
+"""`serve` and `preview`: the commands that run the trial server."""
+
+import os
+import sys
+import time
+from contextlib import ExitStack
+from typing import Annotated
+
+import typer
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
+from crowdtrial.study.cli.console import Live, Rehearsal, Sandbox, StudyFolder, say, say_next
+
+_LOOPBACK = "127.0.0.1"
+_HIGHEST_PORT = 65535
+_STANDIN_OFFSET = 1000
+
+Port = Annotated[
+    int, typer.Option(min=0, max=_HIGHEST_PORT, metavar="N", help="The port to listen on; 0 is any free one.")
+]
+
+
+def serve(
+    folder: StudyFolder,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on.")] = _LOOPBACK,
+    port: Port = 8000,
+    marketplace_port: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=_HIGHEST_PORT, metavar="N", help="The rehearsal marketplace's port. [default: 1000 above --port]"
+        ),
+    ] = None,
+    rehearsal: Rehearsal = False,
+    sandbox: Sandbox = False,
+    live: Live = False,
+) -> None:
+    """Serve the trials, and in rehearsal the stand-in marketplace too, until you press Ctrl+C."""
+    from threadpoolctl import threadpool_limits
+
+    from crowdtrial.hits.connect import open_standin
+    from crowdtrial.study.recruitment.design import check_design
+    from crowdtrial.study.trials.upkeep import kept_up
+    from crowdtrial.study.web import server
+    from crowdtrial.study.web.app import create_app
+    from crowdtrial.study.workspace import open_workspace
+
+    with ExitStack() as stack:
+        workspace = stack.enter_context(open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live))
+        rehearsing = workspace.mode is Mode.REHEARSAL
+        if rehearsing and host not in (_LOOPBACK, "localhost", "::1"):
+            raise UserError("A rehearsal is served on this computer only. Leave out --host, or serve with --live.")
+        public_url = None if rehearsing else workspace.public_url
+        listener = stack.enter_context(server.listening(host, port))
+        url, standin_url = server.url_of(listener), None
+        check_design(workspace)
+        if rehearsing:
+            beside = port + _STANDIN_OFFSET if 0 < port <= _HIGHEST_PORT - _STANDIN_OFFSET else 0
+            standin = open_standin(workspace.study.recruitment, folder)
+            stack.enter_context(standin.serving(beside if marketplace_port is None else marketplace_port))
+            standin.trial_url, standin_url = url, standin.url
+            with workspace.store.write() as session:
+                workspace.store.run(session, lock=True).local_url = url
+        app = create_app(workspace, time.time, standin_url)
+        stack.enter_context(threadpool_limits(1))  # Requests already run side by side.
+        stack.enter_context(kept_up(workspace, time.time))
+        say(f"Serving {workspace.study.name} ({workspace.mode}) at {url}. Press Ctrl+C to stop.")
+        say(
+            f"Be a worker on the rehearsal marketplace: {standin_url}"
+            if rehearsing
+            else f"It must be reachable at {public_url}."
+        )
+        if os.environ.get("CROWDTRIAL_DASHBOARD_PASSWORD"):
+            say(f"Dashboard: {public_url or url}/dashboard")
+        else:
+            say("Set CROWDTRIAL_DASHBOARD_PASSWORD to get a dashboard.")
+        say_next("launch", folder, "--rehearsal" if rehearsal else workspace.mode.flag, "  # in another terminal")
+        server.run(app, listener)
+
+
+def preview(
+    folder: StudyFolder,
+    condition: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The condition to try. [default: a link to each]")
+    ] = None,
+    port: Port = 0,
+    browser: Annotated[bool, typer.Option(help="Open the first link in your browser.")] = True,
+) -> None:
+    """Try a condition as a participant would. Previews count for nothing."""
+    from crowdtrial.config.load import nearest
+    from crowdtrial.study.trials.admission import Admission
+    from crowdtrial.study.web import server
+    from crowdtrial.study.web.app import create_app
+    from crowdtrial.study.workspace import open_workspace
+
+    with open_workspace(folder, rehearsal=True) as workspace, server.listening(_LOOPBACK, port) as listener:
+        names = list(workspace.study.quotas)
+        if condition is not None and condition not in names:
+            raise UserError(f"There is no condition {condition!r}. Did you mean {nearest(condition, names)!r}?")
+        app = create_app(workspace, time.time)
+        links = {
+            name: f"{server.url_of(listener)}/t/{Admission(workspace).preview(name, time.time())}"
+            for name in ([condition] if condition else names)
+        }
+        say("Open a link to try that condition. Press Ctrl+C when you are done.\n")
+        for name, link in links.items():
+            say(f"{name:<{max(map(len, links))}}  {link}")
+        say_next("rehearse", folder)
+        if browser and sys.stdout.isatty():
+            typer.launch(next(iter(links.values())))
+        server.run(app, listener)

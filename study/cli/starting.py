@@ -1,0 +1,140 @@
+"""`demo`, `init` and `rehearse`: making a study, and trying it with simulated workers."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.study.cli.console import (
+    Json,
+    StudyFolder,
+    Yes,
+    confirm,
+    progress,
+    say,
+    say_json,
+    say_next,
+    say_table,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from crowdtrial.study.workspace import Workspace
+
+_PRESETS = "practice, science, movies, coaching or reading"
+_DEMO_MARK = (
+    "# Made by `crowdtrial demo`, which replaces this study when it is run again. Delete this line to keep it.\n"
+)
+
+Corpus = Annotated[
+    Path | None, typer.Option(metavar="PATH", help="A corpus on this computer, in place of the preset's.")
+]
+
+
+def demo(
+    preset: Annotated[str, typer.Argument(metavar="[PRESET]", help=f"One of {_PRESETS}.")] = "practice",
+    corpus: Corpus = None,
+    seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="The same seed gives the same tables.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The study folder to make. [default: demo-PRESET]")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Run a preset from launch to report, with simulated workers."""
+    from crowdtrial.config.load import STUDY_FILE
+    from crowdtrial.study.scaffold import study_text, write_study
+    from crowdtrial.study.workspace import open_workspace
+
+    folder = out or Path(f"demo-{preset}")
+    text = study_text(preset, folder, name=preset, corpus=corpus, seed=seed)
+    if (folder / STUDY_FILE).exists():
+        if not (folder / STUDY_FILE).read_bytes().startswith(_DEMO_MARK.strip().encode()):
+            raise UserError(f"{folder} holds a study of your own. Choose another folder with --out.")
+        with open_workspace(folder, rehearsal=True) as earlier:
+            if any(run.launched and run.mode is not earlier.mode for run in earlier.store.database.runs()):
+                raise UserError(f"The study in {folder} has been launched. Choose another folder with --out.")
+    write_study(folder, _DEMO_MARK + text)
+    with open_workspace(folder) as workspace:
+        _simulate(workspace, folder, as_json)
+    if not as_json:
+        say_next("preview", folder)
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to make. The study is named after it.")],
+    preset: Annotated[str, typer.Option("--from", metavar="PRESET", help=f"One of {_PRESETS}.")] = "practice",
+    corpus: Corpus = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The corpus's encoding, if it is not UTF-8.")
+    ] = None,
+    marketplace: Annotated[str | None, typer.Option(metavar="NAME", help="mturk, prolific or link.")] = None,
+) -> None:
+    """Make a study folder from a preset, or around your own corpus."""
+    from crowdtrial.config.load import STUDY_FILE
+    from crowdtrial.study.scaffold import study_text, write_study
+
+    if (folder / STUDY_FILE).exists():
+        raise UserError(f"{folder} holds a study already. Edit its {STUDY_FILE}, or choose another folder.")
+    name = folder.resolve().name
+    write_study(
+        folder, study_text(preset, folder, name=name, corpus=corpus, encoding=encoding, marketplace=marketplace)
+    )
+    say(f"Made the study {name}. Set its conditions, pay and consent text in {folder / STUDY_FILE}.")
+    say_next("check", folder)
+
+
+def rehearse(
+    folder: StudyFolder,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where tables/ and report/ go. [default: the study folder]")
+    ] = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Run your study from launch to report, with simulated workers. It replaces the last rehearsal."""
+    from crowdtrial.study.trials.people import count_real_trials
+    from crowdtrial.study.workspace import open_workspace
+
+    with open_workspace(folder, rehearsal=True) as workspace:
+        if people := count_real_trials(workspace.store):
+            confirm(f"This deletes {people} rehearsal trials that real people did. Go on?", yes)
+        _simulate(workspace, out or folder, as_json)
+    if not as_json:
+        say_next("serve", folder)
+
+
+def _simulate(workspace: "Workspace", out: Path, as_json: bool) -> None:
+    from crowdtrial.analysis import analyze
+    from crowdtrial.study.payment.terms import money
+    from crowdtrial.study.simulation import rehearsal
+    from crowdtrial.study.trials.export import export, refuse_to_replace
+
+    refuse_to_replace(out / "tables", workspace)
+    workspace.task  # noqa: B018  A download has a progress bar of its own, so it comes before ours.
+    with progress("Simulated workers") as step:
+        done = rehearsal.rehearse(workspace, step)
+    with progress("Tables and report") as step:
+        export(workspace, out / "tables", done.now)
+        report = analyze(out / "tables", out / "report", progress=step)
+    short = [name for name, standing in done.standings.items() if standing.usable < standing.quota]
+    unfilled = [f"The quota was not reached in {', '.join(short)}. Check the budget and the screening rules."]
+    warnings = [*report.warnings, *(unfilled if short else [])]
+    results = Counter(outcome.result.value for outcome in done.outcomes)
+    if as_json:
+        conditions = {name: vars(standing) for name, standing in done.standings.items()}
+        paid = {"payments": results, "charged_cents": done.charged_cents}
+        found = {"findings": report.findings, "warnings": warnings, "tables": out / "tables", "report": report.path}
+        say_json({"simulated": True, "conditions": conditions, **paid, **found})
+        return
+    say("\nAll participants were simulated: these numbers say nothing about people.\n")
+    rows = [(name, s.randomised, s.dropped, s.excluded, s.usable) for name, s in done.standings.items()]
+    say_table(("condition", "started", "dropped out", "excluded", "usable"), rows)
+    payments = ", ".join(f"{count} {result}" for result, count in results.most_common())
+    say(f"\nPay: {payments}. It would have cost {money(workspace.study, done.charged_cents)} with fees.\n")
+    for finding in report.findings:
+        say(f"- {finding}")
+    for warning in warnings:
+        warn(warning)
+    say(f"\nTables: {out / 'tables'}\nReport: {report.path}")

@@ -1,0 +1,58 @@
+"""A stand-in for a participant's browser: real HTTP requests to the real routes, without a socket."""
+
+import asyncio
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+from starlette.types import ASGIApp
+
+from crowdtrial.study.store.models import Json
+
+
+@dataclass(frozen=True)
+class Browser:
+    _client: httpx.AsyncClient
+    _runner: asyncio.Runner
+
+    def request(self, method: str, url: str, **options: Any) -> httpx.Response:
+        return self._runner.run(self._client.request(method, url, **options))
+
+    def press(self, url: str, step: str, **fields: str) -> httpx.Response:
+        """Sends a page's form, and returns the page that follows."""
+        return self.request("POST", url, data={"step": step, **fields}).raise_for_status()
+
+    def sync(self, url: str, **body: object) -> Json:
+        reply: Json = self.request("POST", f"{url}/sync", json=body).raise_for_status().json()
+        return reply
+
+
+@contextmanager
+def browser_for(app: ASGIApp) -> Iterator[Browser]:
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://127.0.0.1", follow_redirects=True)
+    with asyncio.Runner() as runner:
+        yield Browser(client, runner)
+
+
+def offers(page: httpx.Response, step: str) -> bool:
+    """Whether the page has the button for this step."""
+    return f'name="step" value="{step}"' in page.text
+
+
+def trial_data(page: httpx.Response) -> Json:
+    """What the trial page gives its script."""
+    data: Json = json.loads(_element(page, "trial-data"))
+    return data
+
+
+def code_on(page: httpx.Response) -> str:
+    return _element(page, "code")
+
+
+def _element(page: httpx.Response, name: str) -> str:
+    found = re.search(f'id="{name}">([^<]*)<', page.text)
+    return found[1] if found else ""

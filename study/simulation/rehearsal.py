@@ -1,0 +1,73 @@
+"""A whole study with simulated workers: launch, trials, replacements, and pay."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdtrial.hits.connect import open_standin
+from crowdtrial.hits.standins.base import StandIn
+from crowdtrial.study.kinds import kind_of
+from crowdtrial.study.payment.pay import pay
+from crowdtrial.study.payment.plan import Outcome, outcomes
+from crowdtrial.study.recruitment.desk import clear_rehearsal, open_desk
+from crowdtrial.study.recruitment.places import launch, stop, top_up
+from crowdtrial.study.simulation.browser import browser_for
+from crowdtrial.study.simulation.timeline import Timeline
+from crowdtrial.study.simulation.worker import Scene, work
+from crowdtrial.study.trials.engine import GRACE_SECONDS
+from crowdtrial.study.trials.quotas import Standing, standing
+from crowdtrial.study.trials.upkeep import close_overdue
+from crowdtrial.study.web.app import create_app
+from crowdtrial.study.workspace import Workspace
+
+MEAN_SECONDS_BETWEEN_ARRIVALS = 10
+MOST_WORKERS_PER_PLACE = 3
+"""Recruitment gives up here, since a study that excludes nearly everyone would never fill."""
+
+
+@dataclass(frozen=True)
+class Rehearsed:
+    standings: dict[str, Standing]
+    outcomes: list[Outcome]
+    charged_cents: int
+    """What the marketplace took from the account, with fees."""
+    now: float
+
+
+def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda done, total: None) -> Rehearsed:
+    """Replaces the study's rehearsal."""
+    study, clock = workspace.study, Timeline()
+    crowd = kind_of(study).crowd(workspace.task)
+    clear_rehearsal(workspace, simulated=True)
+    standin = open_standin(study.recruitment, workspace.folder, clock, balance_cents=10**10)
+    desk = open_desk(workspace, clock, standin, clock.sleep)
+    wanted, workers = sum(study.quotas.values()), 0
+    gaps = np.random.default_rng(study.seed)
+    with browser_for(create_app(workspace, clock, standin.url)) as browser:
+        scene = Scene(study, crowd, standin, browser, clock)
+        recruiting = launch(desk)
+        while not recruiting.stopped and workers < MOST_WORKERS_PER_PLACE * wanted + 20:
+            arrivals = clock.now + gaps.exponential(MEAN_SECONDS_BETWEEN_ARRIVALS, recruiting.missing).cumsum()
+            wave = [work(scene, workers + number, float(time)) for number, time in enumerate(arrivals)]
+            workers += len(wave)
+            for left in clock.run(wave):
+                progress(workers - left, workers + 1)
+            clock.sleep(study.task.seconds + GRACE_SECONDS + 1)
+            close_overdue(workspace, clock.now)
+            recruiting = top_up(desk)
+    stop(desk)
+    receipt = pay(desk)
+    if _claim_compensation(standin, workers):
+        receipt = pay(desk)
+    with workspace.store.read() as session:
+        standings = standing(session, workspace.store, study, clock.now)
+    return Rehearsed(standings, outcomes(receipt.after), standin.truth().charged_cents, clock.now)
+
+
+def _claim_compensation(standin: StandIn, workers: int) -> bool:
+    """Everyone to whom a compensation HIT is offered takes it. Returns whether anyone did."""
+    places = [place for number in range(workers) if (place := standin.accept(standin.worker_id(number)))]
+    for place in places:
+        standin.hand_in(place, "")
+    return bool(places)
