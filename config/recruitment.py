@@ -131,7 +131,7 @@ class RecruitmentSettings(Section):
     public_url: str | None = None
     """The HTTPS address at which participants reach `crowdtrial serve`. Needed outside rehearsal."""
     bar_studies: tuple[str, ...] = ()
-    """Folders of earlier studies whose workers may not take part."""
+    """Earlier studies whose workers may not take part: each a study folder, or a CSV file with a `worker` column."""
     mturk: MTurkSettings = MTurkSettings()
     prolific: ProlificSettings = ProlificSettings()
     link: LinkSettings = LinkSettings()

@@ -1,6 +1,7 @@
 """One consistent reading of everything that bears on money, so that the rules can be plain functions of it."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -66,6 +67,10 @@ class Books:
         return {batch.id: batch for batch in self.batches if batch.id}
 
     @cached_property
+    def submission_by_key(self) -> dict[str, SubmissionRow]:
+        return {row.key: row for row in self.submissions}
+
+    @cached_property
     def shortfall(self) -> int:
         """How many more usable trials the quotas need."""
         missing = dict(self.study.quotas)
@@ -87,21 +92,35 @@ class Books:
         return not self.is_link and self.now < person.last_arrival + self.hold_seconds
 
     def batch_of(self, person: Person) -> BatchRow | None:
-        """The batch that they came through. A link works without naming its batch."""
-        for visit in person.visits:
-            if visit.batch in self.batch_by_id:
-                return self.batch_by_id[visit.batch]
-        if not self.is_link:
-            return None
-        published = list(self.batch_by_id.values())
-        return next(iter([batch for batch in published if batch.kind == person.trial.role.value] or published), None)
+        """The batch that they came through."""
+        named = [visit.batch for visit in sorted(person.visits, key=lambda visit: visit.repeat)]
+        if self.is_link:
+            return link_batch(self.batch_by_id, person.trial.role, named[0] if named else "")
+        return next((self.batch_by_id[batch] for batch in named if batch in self.batch_by_id), None)
+
+    @property
+    def next_batch_number(self) -> int:
+        return 1 + max((batch.number for batch in self.batches), default=0)
 
     def of_kind(self, kind: BatchKind) -> list[BatchRow]:
         return [batch for batch in self.batches if batch.kind is kind]
 
+    def has_lapsed(self, offer: LedgerRow) -> bool:
+        """Whether the compensation HIT that holds this payment closed without their submission."""
+        batch = next(batch for batch in self.batches if batch.key == offer.batch_key)
+        worker = next(person.worker_key for person in self.people if person.trial.id == offer.participant_id)
+        taken = any(row.batch == batch.id and row.worker_key == worker for row in self.submissions)
+        return batch.is_over and not batch.working and not taken
+
     def token(self, purpose: str, *about: object) -> str:
         """The ledger's name for a payment. It reveals nothing, since MTurk shows it to the worker."""
         return f"{purpose}-{self.store.keyed_hash(repr((str(purpose), *about)))[:12]}"
+
+
+def link_batch(batches: Mapping[str, BatchRow], role: Role, named: str) -> BatchRow | None:
+    """A link works without naming its batch, and a pilot's link still works in the main study."""
+    fitting = {name: batch for name, batch in batches.items() if batch.kind == role.value} or batches
+    return fitting.get(named) or next(iter(fitting.values()), None)
 
 
 def read_books(workspace: Workspace, now: float) -> Books:
@@ -110,7 +129,9 @@ def read_books(workspace: Workspace, now: float) -> Books:
         if not store.database.is_sqlite:
             session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
         payments, visits = defaultdict(list), defaultdict(list)
-        ledger = session.scalars(select(LedgerRow).filter_by(mode=mode).order_by(LedgerRow.round, LedgerRow.token)).all()
+        ledger = session.scalars(
+            select(LedgerRow).filter_by(mode=mode).order_by(LedgerRow.round, LedgerRow.token)
+        ).all()
         for row in ledger:
             payments[row.participant_id].append(row)
         for visit in session.scalars(select(Visit).join(Participant).filter_by(mode=mode).order_by(Visit.id)):

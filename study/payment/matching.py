@@ -10,10 +10,11 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from crowdtrial.hits.addresses import return_code
 from crowdtrial.hits.marketplace import Status as PlaceStatus
 from crowdtrial.study.payment.books import Books, Person
 from crowdtrial.study.store.database import Store
-from crowdtrial.study.store.money import BatchKind, BatchRow, SubmissionRow
+from crowdtrial.study.store.money import BatchKind, BatchRow, Decision, State, SubmissionRow
 
 HANDED_IN = (PlaceStatus.SUBMITTED, PlaceStatus.APPROVED, PlaceStatus.REJECTED, PlaceStatus.OTHER)
 
@@ -26,6 +27,7 @@ class Finding(StrEnum):
     SECOND = "is a second submission for one trial"
     PAID_ALREADY = "was already paid for this trial another way"
     UNFINISHED = "did not finish the trial"
+    LEFT = "left without a trial, and Prolific has asked them to return the place"
     FORGOTTEN = "was forgotten on request"
     SHARED_CODE = "entered a code that someone else earned or entered too"
     NO_TRIAL = "has no trial under this worker ID or code"
@@ -46,6 +48,19 @@ class Claim:
     @property
     def is_matched(self) -> bool:
         return self.finding not in (Finding.SHARED_CODE, Finding.NO_TRIAL)
+
+    @property
+    def action(self) -> Decision | None:
+        """What `pay` will do with it: the researcher's decision, or else approve what was earned."""
+        row = self.row
+        if not self.batch or self.finding is Finding.FORGOTTEN or row.status is PlaceStatus.APPROVED or row.delivered:
+            return None
+        return row.decision or (Decision.APPROVE if self.is_earned and row.status is PlaceStatus.SUBMITTED else None)
+
+    @property
+    def needs_decision(self) -> bool:
+        undecided = self.row.status is PlaceStatus.SUBMITTED and not self.row.decision and not self.is_earned
+        return undecided and self.batch is not None and self.finding is not Finding.FORGOTTEN
 
     @property
     def name(self) -> str:
@@ -71,18 +86,21 @@ def match(books: Books) -> list[Claim]:
     handed_in = [row for row in books.submissions if not (books.is_link and row.listed)]
     submitters = {row.worker_key for row in handed_in}
     entrants = Counter(code for code, _ in {(row.code_key, row.worker_key) for row in handed_in})
+    left_key = code_key(books.store, return_code(books.store.secret))
 
     claims = []
     for row in sorted(books.submissions, key=_precedence):
         person, owner = by_worker.get(row.worker_key), by_code.get(row.code_key)
         batch = books.batch_by_id.get(row.batch) if row.listed else None
-        if person and person.is_forgotten:
+        if row.forgotten or (person and person.is_forgotten):
             finding = Finding.FORGOTTEN
         elif person and batch and batch.kind is BatchKind.COMPENSATION:
             finding = Finding.COMPENSATION
         elif person and person.did_the_work:
             right = owner is person or books.study.recruitment.marketplace == "prolific"
             finding = Finding.FINISHED if right else Finding.WRONG_CODE
+        elif person and row.code_key == left_key:
+            finding = Finding.LEFT
         elif owner is None:
             finding = Finding.UNFINISHED if person else Finding.NO_TRIAL
         elif not row.listed and owner.worker_key not in submitters and entrants[row.code_key] == 1:
@@ -106,8 +124,14 @@ def _one_reward_each(claims: list[Claim], is_link: bool) -> list[Claim]:
             trial = (claim.person, is_link and claim.row.listed)
             if trial in seen:
                 claim = replace(claim, finding=Finding.SECOND)
-            elif claim.person.base_payments and claim.row.status is PlaceStatus.SUBMITTED:
+            elif _is_paid_another_way(claim, claim.person):
                 claim = replace(claim, finding=Finding.PAID_ALREADY)
             seen.add(trial)
         result.append(claim)
     return result
+
+
+def _is_paid_another_way(claim: Claim, person: Person) -> bool:
+    paid = sum(row.cents for row in person.base_payments if row.state is not State.CANCELLED)
+    awaits_approval = claim.row.status is PlaceStatus.SUBMITTED
+    return claim.batch is not None and awaits_approval and paid >= max(1, claim.batch.reward_cents)

@@ -94,6 +94,8 @@ class SubmissionRow(Base):
     """Whether the marketplace has been told of the decision."""
     problem: Mapped[str] = mapped_column(default="")
     """Why a rejection or a request to return could not be delivered."""
+    forgotten: Mapped[bool] = mapped_column(default=False)
+    """Its IDs, code and times were erased, and are not to be collected again."""
 
 
 class Purpose(StrEnum):

@@ -40,6 +40,7 @@ def upgrade() -> None:
         sa.Column("reason", sa.String(), nullable=False),
         sa.Column("delivered", sa.Boolean(), nullable=False),
         sa.Column("problem", sa.String(), nullable=False),
+        sa.Column("forgotten", sa.Boolean(), nullable=False),
     )
     op.create_table(
         "ledger",

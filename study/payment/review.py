@@ -1,0 +1,66 @@
+"""The researcher's decisions about submissions. They are only recorded here; `pay` delivers them."""
+
+from collections.abc import Sequence
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.hits.marketplace import Status as PlaceStatus
+from crowdtrial.study.payment.books import Books
+from crowdtrial.study.payment.matching import Claim, Finding, match
+from crowdtrial.study.recruitment.desk import Desk
+from crowdtrial.study.store.money import Decision, SubmissionRow
+
+_REASON_CHARACTERS = {"mturk": (1, 1024), "prolific": (100, 5000), "link": (1, 5000)}
+_DECIDABLE = {
+    Decision.APPROVE: (PlaceStatus.SUBMITTED, PlaceStatus.REJECTED),
+    Decision.REJECT: (PlaceStatus.SUBMITTED,),
+    Decision.RETURN: (PlaceStatus.SUBMITTED, PlaceStatus.WORKING),
+}
+
+
+def review(books: Books) -> list[Claim]:
+    """The submissions that `pay` will act on, and those that need a decision first."""
+    return sorted((c for c in match(books) if c.action or c.needs_decision), key=lambda claim: claim.name)
+
+
+def decide(desk: Desk, names: Sequence[str], decision: Decision, reason: str = "") -> list[Claim]:
+    """Each name is a pseudonym or an assignment ID. Records all of the decisions or none."""
+    with desk.alone():
+        books, reason = desk.books(), reason.strip()
+        _check_reason(books, decision, reason)
+        claims = [claim for claim in match(books) if claim.batch]
+        chosen = [_find(claims, name, decision) for name in names]
+        with books.store.write() as session:
+            for claim in chosen:
+                row = session.get_one(SubmissionRow, (books.store.mode, claim.row.key))
+                row.delivered = row.delivered and row.decision is decision
+                row.decision, row.reason, row.problem = decision, reason, ""
+    return chosen
+
+
+def _check_reason(books: Books, decision: Decision, reason: str) -> None:
+    marketplace = books.study.recruitment.marketplace
+    least, most = _REASON_CHARACTERS[marketplace]
+    if decision is Decision.RETURN and marketplace != "prolific":
+        raise UserError("Only Prolific can ask someone to return a submission. Approve or reject it.")
+    if decision is not Decision.APPROVE and not reason:
+        raise UserError("This needs a reason, which the worker will read. Give it with --reason.")
+    if decision is Decision.REJECT and not least <= len(reason) <= most:
+        raise UserError(f"The reason has {len(reason)} characters, and this marketplace needs {least} to {most:,}.")
+
+
+def _find(claims: list[Claim], name: str, decision: Decision) -> Claim:
+    wanted = name.strip().casefold()
+    named = [c for c in claims if wanted and wanted in (c.name.casefold(), c.row.assignment.casefold())]
+    named = [claim for claim in named if claim.finding not in (Finding.COMPENSATION, Finding.FORGOTTEN)]
+    if not named:
+        raise UserError(
+            "No submission has one of the names that you gave. Use a pseudonym or an assignment from `review`."
+        )
+    if len(named) > 1:
+        choices = ", ".join(claim.row.assignment for claim in named)
+        raise UserError(f"{named[0].name} has several submissions. Name one by its assignment: {choices}.")
+    claim = named[0]
+    is_so = {Decision.APPROVE: PlaceStatus.APPROVED, Decision.REJECT: PlaceStatus.REJECTED}.get(decision)
+    if claim.row.status is not is_so and claim.row.status not in _DECIDABLE[decision]:
+        raise UserError(f"The submission of {claim.name} is {claim.row.status}, so you cannot {decision} it.")
+    return claim

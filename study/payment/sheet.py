@@ -1,0 +1,55 @@
+"""The payout sheet: the one file that puts worker IDs next to pseudonyms."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from crowdtrial.hits.money import to_decimal
+from crowdtrial.study.payment.books import Books
+from crowdtrial.study.payment.matching import match
+from crowdtrial.study.store.money import LedgerRow, Route, State
+from crowdtrial.study.workspace import Workspace
+
+COLUMNS = ["round", "participant", "worker", "code", "amount", "currency", "for", "state", "references"]
+
+
+def sheet_path(workspace: Workspace) -> Path:
+    return workspace.folder / f"payouts-{workspace.mode}.csv"
+
+
+def write_payout_sheet(workspace: Workspace, books: Books) -> Path:
+    """A row for each person and round of `pay`, made anew from the ledger. Earlier rounds never gain a payment."""
+    import pandas as pd
+
+    from crowdtrial.config.sheets import write_sheet
+
+    people, claims = {person.trial.id: person for person in books.people}, match(books)
+    by_key = {claim.row.key: claim for claim in claims}
+    known_as = {claim.person: claim.row.worker_id for claim in claims if claim.person and claim.row.worker_id}
+    groups: dict[tuple[int, str, str, str, str], list[LedgerRow]] = defaultdict(list)
+    for row in books.ledger.values():
+        if row.state is State.CANCELLED or (books.is_link and row.state is not State.PAID) or not row.cents:
+            continue
+        state = "paid by hand" if row.route is Route.HAND else "for you to pay" if books.is_link else row.state.value
+        if person := people.get(row.participant_id or 0):
+            who = person.name, known_as.get(person) or person.worker_id or "", person.trial.code or ""
+        else:
+            who = "", by_key[row.submission_key or ""].row.worker_id or "", ""
+        groups[row.round, *who, f"{state} (simulated)" if books.run.simulated else state].append(row)
+
+    currency = books.study.recruitment.currency
+    lines = [
+        (
+            *group[:-1],
+            to_decimal(sum(row.cents for row in rows)),
+            currency,
+            " + ".join(f"{row.purpose} {to_decimal(row.cents)}" for row in rows),
+            group[-1],
+            " ".join(row.token for row in rows),
+        )
+        for group, rows in sorted(groups.items())
+    ]
+    path = sheet_path(workspace)
+    draft = path.with_suffix(".new")
+    draft.touch(0o600)
+    write_sheet(pd.DataFrame(lines, columns=COLUMNS), draft)
+    return draft.replace(path)

@@ -1,0 +1,71 @@
+"""The researcher's read-only pages, behind a password."""
+
+import hmac
+import os
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+from fastapi.security import HTTPBasic, HTTPBasicCredentials
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.exceptions import HTTPException
+from starlette.responses import FileResponse, HTMLResponse, Response
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.study.payment.terms import money
+from crowdtrial.study.recruitment.progress import outcome_curves, progress_of, shows_outcomes, timeline
+from crowdtrial.study.workspace import Workspace
+
+PASSWORD_VARIABLE = "CROWDTRIAL_DASHBOARD_PASSWORD"
+_TEMPLATES = Path(__file__).with_name("templates") / "dashboard"
+
+
+def dashboard_router(workspace: Workspace, clock: Callable[[], float]) -> APIRouter:
+    """`/dashboard` and what is under it. Without a password in the environment there are no such pages."""
+    password = os.environ.get(PASSWORD_VARIABLE, "")
+    if not password:
+        return APIRouter()
+    if not password.isascii():
+        raise UserError(f"{PASSWORD_VARIABLE} may hold only ASCII characters, since browsers differ on the others.")
+    basic = HTTPBasic(realm="crowdtrial dashboard")
+
+    def signed_in(given: Annotated[HTTPBasicCredentials, Depends(basic)]) -> None:
+        if not hmac.compare_digest(given.password.encode(), password.encode()):
+            raise HTTPException(401, headers={"WWW-Authenticate": f'Basic realm="{basic.realm}"'})
+
+    router = APIRouter(prefix="/dashboard", dependencies=[Depends(signed_in)])
+    templates = Environment(loader=FileSystemLoader(_TEMPLATES), autoescape=True, undefined=StrictUndefined)
+    templates.filters["money"] = lambda cents: money(workspace.study, cents)
+    templates.filters["utc"] = lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
+
+    def page(name: str, root: str, **values: object) -> Response:
+        with workspace.store.read() as session:
+            simulated = workspace.store.run(session).simulated
+        shared = {"study": workspace.study, "mode": workspace.mode, "simulated": simulated, "root": root}
+        return HTMLResponse(templates.get_template(name).render(shared | values), headers={"Cache-Control": "no-store"})
+
+    @router.get("")
+    def overview(outcomes: str = "") -> Response:
+        curves = outcome_curves(workspace) if shows_outcomes(workspace, outcomes == "show") else None
+        return page("overview.html", "dashboard", progress=progress_of(workspace, clock()), curves=curves)
+
+    @router.get("/")
+    def with_slash() -> Response:
+        return Response(status_code=308, headers={"Location": "../dashboard"})
+
+    @router.get("/style.css")
+    def style() -> Response:
+        return FileResponse(_TEMPLATES / "style.css", media_type="text/css")
+
+    @router.get("/trials/{pseudonym}")
+    def trial(pseudonym: str, outcomes: str = "") -> Response:
+        scores = shows_outcomes(workspace, outcomes == "show")
+        try:
+            moments = timeline(workspace, pseudonym, scores=scores)
+        except UserError:
+            raise HTTPException(404) from None
+        return page("trial.html", "../../dashboard", pseudonym=pseudonym, moments=moments, scores=scores)
+
+    return router
