@@ -7,6 +7,17 @@ from pydantic import Field, PositiveFloat
 from crowdtrial.config.section import Section
 
 
+class ReadingPlan(Section):
+    """Spam screening in a reading study. Haste and sameness count from ten answers, unless they show honest work."""
+
+    min_answered_share: float = Field(0.5, ge=0, le=1)
+    """Exclude a reader who answered less than this share of the items."""
+    hasty_words: int = Field(2, ge=0)
+    """Exclude a reader who gave half or more of their answers within this many words."""
+    one_button_share: float = Field(0.95, gt=0.5, le=1)
+    """Exclude a reader who gave the same answer to this share of the items or more."""
+
+
 class Plan(Section):
     """The analysis plan. A live launch freezes it, and the report shows any later change as a deviation."""
 
@@ -40,3 +51,4 @@ class Plan(Section):
     """Word clicks look arbitrary when more than this share of the words on offer were clicked."""
     max_pasted_share: float | None = Field(None, ge=0, le=1)
     """Exclude a teacher who pasted more than this share of their own words. By default it is only shown as evidence."""
+    reading: ReadingPlan = ReadingPlan()

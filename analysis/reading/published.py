@@ -28,9 +28,10 @@ TABLE_3 = {
 }
 """The model and its yes and no thresholds, with the mean, least and most words read."""
 
+RETRIEVAL_SIZE = (3299, 90)
 RETRIEVAL = {
-    "Test documents": 3299,
-    "Topics": 90,
+    "Test documents": RETRIEVAL_SIZE[0],
+    "Topics": RETRIEVAL_SIZE[1],
     "Mean words in a test document": 121,
     "Naive Bayes precision": 0.55,
     "Naive Bayes recall": 0.86,
@@ -41,6 +42,15 @@ RETRIEVAL = {
     "Random walk 25–5: found in the first 1%": 0.65,
 }
 """Section 6. The two values of 1 are the paper's "perfect", and the last three its "about"."""
+
+CONFIDENCE = {
+    ("Accumulator", "hit"): "often high",
+    ("Accumulator", "miss"): "generally lower",
+    ("Accumulator", "false alarm"): "generally lower",
+    ("Accumulator", "correct rejection"): "often high",
+    ("Random walk", "miss"): "more often high than for a hit",
+}
+"""Section 6.3, on figures 14 and 15."""
 
 YANG_LIU_NAIVE_BAYES = (0.82, 0.77)
 """Precision and recall on stemmed text without stop words, as section 6.1 quotes them from Yang and Liu (1999)."""

@@ -16,6 +16,7 @@ from crowdtrial.config.reading import EvidenceSettings
 LEVELS = (0, 5, 10, 25, 50, 100, 200)
 OUTCOMES = ("hit", "miss", "false alarm", "correct rejection")
 CONFIDENCE_BINS = 10
+FROM_ZERO = "Random walk from zero"
 EFFORTS = (0.001, 0.002, 0.003, 0.005, 0.0075, *(percent / 100 for percent in range(1, 101)))
 
 
@@ -32,7 +33,7 @@ class Variant:
 VARIANTS = (
     Variant("Accumulator", Model.ACCUMULATOR, False, Thresholds(25, 10)),
     Variant("Random walk", Model.RANDOM_WALK, True, Thresholds(25, 5)),
-    Variant("Random walk from zero", Model.RANDOM_WALK, False, Thresholds(25, 5)),
+    Variant(FROM_ZERO, Model.RANDOM_WALK, False, Thresholds(25, 5)),
 )
 
 

@@ -9,19 +9,17 @@ import pandas as pd
 from crowdtrial.analysis.reading.sheets import answers_of
 from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
+from crowdtrial.config.plan import Plan
 
 OPENING_WORDS, CLEAR_NATS = 20, 5
 """People often differ from a corpus's label. An item is clear if its opening gives this much evidence for the label."""
 ENOUGH = 10
 """Haste and sameness count from this many answers."""
-HASTY_WORDS = 2
-SAME_SHARE = 0.95
 
 
 def evidence(tables: Tables) -> pd.DataFrame:
     facts = _facts(tables)
-    limit = tables.info.plan.guessing_bayes_factor
-    signs = [list(_signs(person, len(tables["items"]), limit)) for person in facts.itertuples()]
+    signs = [list(_signs(person, len(tables["items"]), tables.info.plan)) for person in facts.itertuples()]
     return facts.assign(
         rule=[found[0][0] if found else "" for found in signs],
         reason=[" ".join(sentence for _, sentence in found) for found in signs],
@@ -35,7 +33,8 @@ def _facts(tables: Tables) -> pd.DataFrame:
     marked = answers.assign(
         clear=clear,
         wrong=clear & (answers["yes"] != answers["gold"]),
-        hasty=(answers["words_read"] <= HASTY_WORDS) & (answers["words_read"] < answers["words"]),
+        hasty=(answers["words_read"] <= tables.info.plan.reading.hasty_words)
+        & (answers["words_read"] < answers["words"]),
     )
     people = marked.groupby("participant").agg(
         answers=("yes", "size"),
@@ -52,16 +51,19 @@ def _facts(tables: Tables) -> pd.DataFrame:
     return people.assign(bayes_factor=guessing_bayes_factor(right, people["wrong"], 2, prior))
 
 
-def _signs(person: Any, items: int, limit: float) -> Iterator[tuple[str, str]]:
-    """The rule and a sentence for each ground to exclude. Being quick or one-sided is no ground for someone who is right."""
-    if person.answers < items / 2:
-        yield "too few answers", f"Answered {person.answers} of {items} items; the least is half."
+def _signs(person: Any, items: int, plan: Plan) -> Iterator[tuple[str, str]]:
+    """The rule and a sentence for each ground to exclude. Haste and sameness do not count against honest work."""
+    if person.answers < (least := plan.reading.min_answered_share) * items:
+        yield "too few answers", f"Answered {person.answers} of {items} items; the least is {least:.0%}."
     if person.answers >= ENOUGH and person.bayes_factor >= 1:
         if person.hasty_share >= 0.5:
-            yield "did not read", f"Gave {person.hasty_share:.0%} of the answers within {HASTY_WORDS} words."
-        if (same := max(person.yes_share, 1 - person.yes_share)) >= SAME_SHARE - 1e-12:
+            yield (
+                "did not read",
+                f"Gave {person.hasty_share:.0%} of the answers within {plan.reading.hasty_words} words.",
+            )
+        if (same := max(person.yes_share, 1 - person.yes_share)) >= plan.reading.one_button_share - 1e-12:
             yield "one button", f"Said {'yes' if person.yes_share > 0.5 else 'no'} to {same:.0%} of the items."
-    if person.bayes_factor > limit:
+    if person.bayes_factor > plan.guessing_bayes_factor:
         odds = "over a million" if person.bayes_factor > 1e6 else f"{person.bayes_factor:,.0f}"
         errors = f"{person.wrong} of {person.clear} clear items were wrong"
         yield "guessing", f"{errors}, which is {odds} times as likely from guessing as from honest work."

@@ -1,7 +1,9 @@
 """The reading preset, made over for a corpus other than Reuters-21578."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tomlkit
@@ -13,18 +15,24 @@ from crowdtrial.study.reading.articles import Article, Split
 from crowdtrial.study.reading.corpus import own_articles, reuters_articles
 
 SAMPLE = 40
+SECONDS_PER_ITEM = 38
 
 
-def adapt_preset(settings: tomlkit.TOMLDocument, corpus: Path) -> None:
+def adapt_preset(study_file: tomlkit.TOMLDocument, corpus: Path) -> None:
     """Puts a sample of the corpus's test documents, and its topics, in the place of the paper's."""
     if reuters_articles(corpus):
         return
     sample = _sample(own_articles(corpus, CorpusSettings()), corpus)
     items = tomlkit.array().multiline(True)
     items.extend(sample)
-    task, source = settings.item("task"), settings.item("corpus")
-    task["items"] = items
-    source["classes"] = {topic: topic for topic in sorted({item["topic"] for item in sample})}
+    settings: Any = study_file
+    settings["title"] = "Decide what texts are about"
+    settings["description"] = settings["description"].replace("News stories", "Texts")
+    settings["task"]["items"] = items
+    settings["task"]["typical_minutes"] = math.ceil(len(sample) * SECONDS_PER_ITEM / 60)
+    settings["pages"]["content_warning"] = settings["corpus"]["credit"] = ""
+    settings["corpus"]["classes"].clear()
+    settings["corpus"]["classes"].update({topic: topic for topic in sorted({item["topic"] for item in sample})})
 
 
 def _sample(articles: Sequence[Article], corpus: Path) -> list[dict[str, str]]:

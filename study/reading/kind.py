@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
+from crowdtrial.study.reading.adapt import adapt_preset
 from crowdtrial.study.reading.crowd import reading_crowd
 from crowdtrial.study.reading.tables import reading_tables
 from crowdtrial.study.reading.task import ReadingTask
 from crowdtrial.study.trials.task import TaskKind
 
-KIND = TaskKind(
-    open_task=ReadingTask, tables=reading_tables, crowd=reading_crowd, pages=Path(__file__).with_name("pages")
-)
+KIND = TaskKind(ReadingTask, reading_tables, reading_crowd, adapt_preset, Path(__file__).with_name("pages"))

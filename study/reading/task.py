@@ -33,7 +33,7 @@ class ReadingTask:
         words = sum(len(stimulus.words) for stimulus in stimuli)
         types = Counter(stimulus.item.type for stimulus in stimuli)
         return [
-            f"{len(stimuli)} documents to read, of which the corpus has {sum(s.gold for s in stimuli)} about their topic",
+            f"{len(stimuli)} documents to read, {sum(s.gold for s in stimuli)} of them labelled with their topic",
             f"Types: {', '.join(f'{name} ({count})' for name, count in types.items())}",
             f"Reading all {words:,} words would take {words / task.words_per_second / 60:.0f} minutes; "
             f"the limit is {task.minutes:g}",

@@ -1,21 +1,15 @@
 """Figures of what readers did: the paper's figures 1 and 5 to 9."""
 
 import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
 from crowdtrial.analysis.reading.comparisons import MEASURES
+from crowdtrial.analysis.reading.report.common import draw_positions
 from crowdtrial.analysis.reading.results import Results
 from crowdtrial.analysis.report.style import GREY, label, look
 
 _UNITS = {"item": "document", "type": "type"}
 _MAX_LEGEND = 8
-
-
-def draw_positions(axes: Axes, positions: pd.DataFrame) -> None:
-    axes.plot(positions["position"], positions["evidence"], color=look(0).colour, marker="o", markersize=3)
-    axes.set(xlim=(0, 1), xlabel="Position in the document", ylabel="Mean absolute evidence (nats)")
 
 
 def positions(own: Results, canvas: Canvas) -> None:

@@ -14,12 +14,9 @@ from crowdtrial.analysis.reading.report.paper import paper_section
 from crowdtrial.analysis.reading.results import Results
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.report.wording import count, listed, number, rows
+from crowdtrial.config.plan import Plan
 
 FEW_READERS = 10
-_SCREENING = (
-    "We excluded readers who answered under half the items, whose errors on clear items were likelier from guessing, "
-    "or who showed no honest work and mostly answered within two words or with one button."
-)
 
 
 def chapter(cohorts: Sequence[Cohort]) -> Chapter:
@@ -29,7 +26,7 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
     if not results:
         return Chapter(empty, [], glossary=GLOSSARY)
     findings = [f"{own.cohort.title}: {finding}" for own in results for finding in _findings(own)]
-    screening = [] if cohorts[0].keep_all else [_SCREENING]
+    screening = [] if cohorts[0].keep_all else dict.fromkeys(_screening(cohort.info.plan) for cohort in cohorts)
     return Chapter(
         findings=findings,
         sections=[*behaviour_sections(results), fit_section(results), paper_section(results)],
@@ -45,7 +42,7 @@ def _findings(own: Results) -> Iterator[str]:
     sure = listed(number(row.confidence, 2) for row in rows(own.overview))
     yield f"readers decided after a mean of {means}, with a confidence of {sure} out of 4."
     for row in rows(own.slopes[own.slopes["unit"] == "type"]):
-        yield f"across types, readers in {row.second} read {number(row.slope, 2)} times as many words as in {row.first}."
+        yield f"by type, readers in {row.second} read {number(row.slope, 2)} times as many words as in {row.first}."
     for row in rows(own.fits):
         if row.model == Model.ACCUMULATOR.label:
             walk = next(r for r in rows(own.fits) if r.condition == row.condition and r.model != row.model)
@@ -71,6 +68,15 @@ def _warnings(own: Results) -> Iterator[str]:
         )
 
 
+def _screening(plan: Plan) -> str:
+    return (
+        f"We excluded readers who answered under {plan.reading.min_answered_share:.0%} of the items; whose errors on "
+        f"clear items were over {plan.guessing_bayes_factor:g} times as likely from guessing as from honest work; or "
+        f"whose answers showed no honest work and mostly came within {plan.reading.hasty_words} words, or were the "
+        f"same on {plan.reading.one_button_share:.0%} of the items."
+    )
+
+
 def _task(own: Results) -> str:
     """The settings are in `study.json`, if the tables came with an exported one."""
     task = (own.cohort.info.model_extra or {}).get("task")
@@ -82,7 +88,7 @@ def _task(own: Results) -> str:
         case {"words_per_second": int(rate) | float(rate), "evidence": {"words": words, "floor": float(floor)} as how}:
             return (
                 f"{text} The rate was {rate:g} a second. A word's evidence was the log ratio of its rates in training "
-                f"documents with and without the topic (words: {words}; titles: {'yes' if how.get('titles') else 'no'}; "
-                f"least probability: {floor:g})."
+                f"documents with and without the topic (words: {words}; "
+                f"titles: {'yes' if how.get('titles') else 'no'}; least probability: {floor:g})."
             )
     return text

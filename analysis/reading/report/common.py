@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
 from crowdtrial.analysis.reading.results import Results
 from crowdtrial.analysis.report.model import Figure
+from crowdtrial.analysis.report.style import look
 from crowdtrial.analysis.report.wording import MISSING
 
 
@@ -23,6 +25,11 @@ def figures(
     for number, own in enumerate(results, 1):
         stem = name if number == 1 else f"{name}_{number}"
         yield Figure(stem, f"{own.cohort.title}: {caption}", partial(draw, own), size(own))
+
+
+def draw_positions(axes: Axes, positions: pd.DataFrame) -> None:
+    axes.plot(positions["position"], positions["evidence"], color=look(0).colour, marker="o", markersize=3)
+    axes.set(xlim=(0, 1), xlabel="Position in the document", ylabel="Mean absolute evidence (nats)")
 
 
 def odds(log10_bf: float) -> str:

@@ -73,7 +73,7 @@ GLOSSARY = {
     "clear": "The answers to items whose first 20 words give 5 nats or more for the corpus's label.",
     "wrong": "Those of them that differ from the label.",
     "median_words": "The median number of words read.",
-    "hasty_share": "The share of answers given within two words.",
+    "hasty_share": "The share of answers given within plan.reading.hasty_words words.",
     "yes_share": "The share of yes.",
     "bayes_factor": "How much likelier the answers to clear items are from guessing than from honest work.",
 }

@@ -1,0 +1,148 @@
+"""Commands that use the reading study's models as text classifiers."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.study.cli.console import Json, say, say_json, say_next, say_table, warn
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from crowdtrial.config.reading import EvidenceSettings
+    from crowdtrial.study.reading.articles import Article
+
+
+class ModelName(StrEnum):
+    ACCUMULATOR = "accumulator"
+    RANDOM_WALK = "random-walk"
+
+
+class Words(StrEnum):
+    SPACES = "spaces"
+    LETTERS = "letters"
+
+
+_CORPUS_HELP = "Reuters-21578, or a labelled corpus of your own. By default Reuters-21578 is downloaded."
+Corpus = Annotated[Path | None, typer.Option(metavar="PATH", help=_CORPUS_HELP)]
+Encoding = Annotated[str, typer.Option(help="The encoding of your own files.")]
+WordRule = Annotated[Words, typer.Option(help="A word is what stands between spaces, or a run of letters.")]
+Titles = Annotated[bool, typer.Option(help="Count the title of a Reuters article as part of it.")]
+Floor = Annotated[float, typer.Option(help="The least probability of a word, which stands in for a count of zero.")]
+
+
+def retrieval(
+    corpus: Corpus = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a report with figures here.")] = None,
+    words: WordRule = Words.SPACES,
+    titles: Titles = True,
+    floor: Floor = 1e-6,
+    encoding: Encoding = "utf-8-sig",
+    json: Json = False,
+) -> None:
+    """Run the retrieval benchmark of Lee and Corlett 2003: every test document, topic and pair of thresholds."""
+    from crowdtrial.analysis.reading.report.benchmark import benchmark_report
+    from crowdtrial.analysis.reading.retrieval import run_benchmark
+    from crowdtrial.analysis.report.model import Note, Table
+    from crowdtrial.analysis.report.write import write_report
+    from crowdtrial.study.reading.articles import Split, labelled
+
+    settings = _evidence_settings(words, titles, floor)
+    articles = _articles(corpus, encoding)
+    training, test = (labelled(articles, split, titles) for split in (Split.TRAIN, Split.TEST))
+    report = benchmark_report(run_benchmark(training, test, settings))
+    page = write_report(report, out, lambda done, total: None) if out else None
+    if json:
+        tables = {table.name: _records(table.data) for table in report.tables}
+        say_json({"findings": report.findings, "warnings": report.warnings, **report.facts, "tables": tables})
+        return
+    say("\n".join([report.subtitle, *report.findings]))
+    for block in (block for section in report.sections for block in section.blocks):
+        if isinstance(block, Table) and block.shown is not None:
+            say(f"\n{block.caption}")
+            say_table(list(block.shown.columns), block.shown.itertuples(index=False))
+            say(block.footnote)
+        elif isinstance(block, Note):
+            say(block.text)
+    for warning in report.warnings:
+        warn(warning)
+    say(f"\nThe report is {page}" if page else "\nFor the figures and every pair of thresholds, add --out DIR.")
+    say_next("demo reading", *(("--corpus", corpus) if corpus else ()))
+
+
+def skim(
+    texts: Annotated[Path, typer.Argument(help="The texts: a table, folder or archive, or one .txt file.")],
+    topic: Annotated[list[str], typer.Option(help="A topic, as the corpus labels it. Repeat it for more.")],
+    corpus: Corpus = None,
+    model: Annotated[ModelName, typer.Option(help="How evidence adds up.")] = ModelName.ACCUMULATOR,
+    thresholds: Annotated[str, typer.Option(metavar="YES-NO", help="The evidence that each answer needs.")] = "25-10",
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the decisions to this CSV file.")] = None,
+    words: WordRule = Words.SPACES,
+    titles: Titles = True,
+    floor: Floor = 1e-6,
+    encoding: Encoding = "utf-8-sig",
+    json: Json = False,
+) -> None:
+    """Decide whether texts are about a topic, reading only as many words as it takes."""
+    import pandas as pd
+
+    from crowdtrial.analysis.reading.evidence import learn_evidence
+    from crowdtrial.analysis.reading.models import Model, Thresholds, classify
+    from crowdtrial.config.sheets import write_sheet
+    from crowdtrial.study.corpus.entries import label_key
+    from crowdtrial.study.corpus.load import read_texts
+    from crowdtrial.study.reading.articles import Split, labelled
+
+    if not (pair := re.fullmatch(r"\s*(\d+\.?\d*)\s*[-–]\s*(\d+\.?\d*)\s*", thresholds)):
+        raise UserError(f"--thresholds cannot be {thresholds!r}. Give the yes and the no threshold, as in 25-10.")
+    limits, settings = Thresholds(float(pair[1]), float(pair[2])), _evidence_settings(words, titles, floor)
+    training = labelled(_articles(corpus, encoding), Split.TRAIN, titles)
+    lexicon = learn_evidence(training, settings, {label_key(name) for name in topic})
+    rows = []
+    for text_id, text in read_texts(texts, encoding):
+        for name in topic:
+            found = classify(lexicon, text, label_key(name), Model(model.value), limits)
+            rows.append((text_id, name, "yes" if found.yes else "no", found.words_read, found.forced, found.confidence))
+    table = pd.DataFrame(rows, columns=["id", "topic", "decision", "words_read", "forced", "confidence"])
+    if out:
+        write_sheet(table, out)
+    if json:
+        say_json(_records(table))
+        return
+    if out:
+        say(f"Wrote {len(table):,} decisions to {out}, made after {table['words_read'].mean():.1f} words on average.")
+    else:
+        say_table(list(table.columns), ((*row[:4], "yes" if row[4] else "no", f"{row[5]:.2f}") for row in rows))
+    say_next("retrieval", *(("--corpus", corpus) if corpus else ()))
+
+
+def _records(table: "pd.DataFrame") -> object:
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def _evidence_settings(words: Words, titles: bool, floor: float) -> "EvidenceSettings":
+    from crowdtrial.config.reading import EvidenceSettings, WordRule
+
+    if not 0 < floor < 1:
+        raise UserError(f"--floor cannot be {floor:g}. Give a small probability above zero, such as 1e-6.")
+    return EvidenceSettings(words=WordRule(words.value), titles=titles, floor=floor)
+
+
+def _articles(corpus: Path | None, encoding: str) -> "list[Article]":
+    from pydantic import ValidationError
+
+    from crowdtrial.config.corpus import CorpusSettings
+    from crowdtrial.config.presets import preset_study
+    from crowdtrial.study.corpus.load import corpus_path
+    from crowdtrial.study.reading.corpus import load_articles
+
+    try:
+        own = CorpusSettings(path=str(corpus), encoding=encoding)
+    except ValidationError as error:
+        raise UserError(f'--encoding cannot be {encoding!r}. Try "utf-8-sig", "cp1252" or "latin-1".') from error
+    settings = own if corpus else preset_study("reading").corpus
+    return load_articles(corpus_path(settings, Path()), settings)
