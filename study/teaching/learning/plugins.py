@@ -1,13 +1,19 @@
-"""Finds learners and query strategies by name: the built-in ones, and those of installed packages."""
+"""Finds learners and query strategies by name: the built-in ones, and those of installed packages.
+
+Also checks what they return.
+"""
 
 from collections.abc import Mapping
 from importlib.metadata import entry_points
 from typing import TypeVar, cast
 
+import numpy as np
+
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.teaching.learning import bayes, document_queries
+from crowdtrial.study.teaching.learning.arithmetic import softmax
 from crowdtrial.study.teaching.learning.balanced import Balanced
-from crowdtrial.study.teaching.learning.protocol import Learner, QueryStrategy
+from crowdtrial.study.teaching.learning.protocol import Documents, Floats, Learner, Model, QueryStrategy
 
 LEARNER_GROUP = "crowdtrial.learners"
 STRATEGY_GROUP = "crowdtrial.query_strategies"
@@ -23,6 +29,24 @@ def find_learner(name: str) -> Learner:
 def find_strategy(name: str) -> QueryStrategy:
     built_in: dict[str, QueryStrategy] = {"random": document_queries.random, "uncertain": document_queries.uncertain}
     return _find("query strategy", name, built_in, STRATEGY_GROUP)
+
+
+def posteriors(learner: str, model: Model, documents: Documents, n_classes: int) -> Floats:
+    """The model's probabilities. A plug-in's mistake stops here, before it can be logged as a result."""
+    scores, shape = model.scores(documents), (len(documents), n_classes)
+    if np.shape(scores) != shape:
+        raise UserError(f"The learner {learner!r} gave scores of shape {np.shape(scores)}, not {shape}. Fix it.")
+    with np.errstate(invalid="ignore"):
+        probabilities = softmax(scores)
+    if np.isnan(probabilities.sum()):
+        raise UserError(f"The learner {learner!r} gave a document a score of NaN or +inf, or only -inf. Fix it.")
+    return probabilities
+
+
+def checked_priorities(strategy: str, priorities: Floats, n_documents: int) -> Floats:
+    if np.shape(priorities) != (n_documents,) or np.isnan(priorities).any():
+        raise UserError(f"The query strategy {strategy!r} must give {n_documents:,} priorities and no NaN. Fix it.")
+    return priorities
 
 
 def _find(kind: str, name: str, built_in: Mapping[str, _Part], group: str) -> _Part:

@@ -3,9 +3,11 @@
 Documents, words and classes are numbers: rows of `Pool.counts`, its columns, and positions in `Pool.classes`.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from itertools import chain
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,6 +70,16 @@ class Lesson:
     document_classes: Integers
     words: Integers
     word_classes: Integers
+
+    @classmethod
+    def of(cls, documents: Iterable[tuple[int, int]], words: Iterable[tuple[int, int]]) -> Self:
+        """From (document, class) and (word, class) pairs in any order."""
+        return cls(*_columns(documents), *_columns(words))
+
+
+def _columns(pairs: Iterable[tuple[int, int]]) -> tuple[Integers, Integers]:
+    numbers = np.fromiter(chain.from_iterable(sorted(pairs)), dtype=np.int64)
+    return numbers[::2], numbers[1::2]
 
 
 class Model(Protocol):

@@ -8,11 +8,11 @@ import numpy as np
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.study.teaching.learning.arithmetic import most_probable, softmax
+from crowdtrial.study.teaching.learning.arithmetic import most_probable
 from crowdtrial.study.teaching.learning.document_queries import highest
 from crowdtrial.study.teaching.learning.features import vectorise
 from crowdtrial.study.teaching.learning.labels import Labels
-from crowdtrial.study.teaching.learning.plugins import find_learner, find_strategy
+from crowdtrial.study.teaching.learning.plugins import checked_priorities, find_learner, find_strategy, posteriors
 from crowdtrial.study.teaching.learning.protocol import Documents, Floats, Lesson, Model, Pool
 from crowdtrial.study.teaching.learning.word_queries import WordQueries
 
@@ -46,16 +46,21 @@ class Trainer:
         self._word_queries = WordQueries(self.pool)
 
     def knows(self, word: str) -> bool:
-        """Whether labelling this word has any effect on the classifier."""
+        """Whether the pool has this word. If not, labelling it has no effect on the classifier."""
         return word in self._columns
 
     def train(self, learner: str, labels: Labels) -> Model:
-        """The classifier that any learner, named in the study or not, makes of these labels."""
-        return (self._learners.get(learner) or find_learner(learner))(self.pool, self.lesson(labels))
+        """The classifier that one of the study's learners makes of these labels."""
+        return self._learners[learner](self.pool, self.lesson(labels))
+
+    def score(self, learner: str, model: Model) -> float:
+        """The share of test documents that the learner's model gets right."""
+        chosen = most_probable(posteriors(learner, model, self.test, len(self._classes)))
+        return int(np.count_nonzero(chosen == self.gold)) / len(chosen)
 
     def accuracy(self, condition: TeachingCondition, labels: Labels) -> float:
         """The share of test documents that the condition's learner gets right from these labels."""
-        return self._accuracy(self.train(condition.learner, labels))
+        return self.score(condition.learner, self.train(condition.learner, labels))
 
     def round(
         self, condition: TeachingCondition, labels: Labels, avoid: Collection[str], rng: np.random.Generator
@@ -63,8 +68,9 @@ class Trainer:
         """The next queries. No document is labelled or in `avoid`, so there are fewer when the pool runs out."""
         lesson = self.lesson(labels)
         model = self._learners[condition.learner](self.pool, lesson)
-        probabilities = softmax(model.scores(self.pool))
+        probabilities = posteriors(condition.learner, model, self.pool, len(self._classes))
         priorities = self._strategies[condition.documents](self.pool, lesson, probabilities, rng)
+        priorities = checked_priorities(condition.documents, priorities, len(self.pool))
         barred = [self._rows[name] for name in (*labels.documents, *avoid) if name in self._rows]
         documents = tuple(self._ids[row] for row in highest(priorities, barred, self._task.documents_per_round))
         words = {}
@@ -72,7 +78,7 @@ class Trainer:
             queries = self._word_queries(lesson, probabilities, self._task.words_per_class)
             for name, columns in zip(self.pool.classes, queries, strict=True):
                 words[name] = tuple(self.pool.vocabulary[column] for column in columns)
-        return Round(documents, words, self._accuracy(model))
+        return Round(documents, words, self.score(condition.learner, model))
 
     def lesson(self, labels: Labels) -> Lesson:
         """The labels as learners get them. Words that the pool lacks are left out."""
@@ -84,11 +90,7 @@ class Trainer:
                 f"A label names {error.args[0]!r}, which is no class or training document of this study's corpus. "
                 "Use the corpus, classes and test split that the trials ran on."
             ) from error
-        document_pairs, word_pairs = (np.array(sorted(p), dtype=np.int64).reshape(-1, 2).T for p in (documents, words))
-        return Lesson(*document_pairs, *word_pairs)
-
-    def _accuracy(self, model: Model) -> float:
-        return float(np.mean(most_probable(softmax(model.scores(self.test))) == self.gold))
+        return Lesson.of(documents, words)
 
 
 def _shares(given: Mapping[str, float], classes: tuple[str, ...]) -> Floats:

@@ -1,0 +1,166 @@
+"""Commands that put a study's logged labels to new use: `replay`, `save-classifier` and `classify`."""
+
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.study.cli.console import Json, StudyFolder, progress, say, say_json, say_next, say_table, warn
+
+SHOWN_TEXTS = 20
+_CORPUS_CHANGED = "The corpus, its classes or its test split have changed since these trials ran."
+
+TablesFolder = Annotated[
+    Path | None, typer.Option("--tables", metavar="TABLES", help="The exported tables. By default, DIR/tables.")
+]
+LearnerName = Annotated[
+    str | None,
+    typer.Option(
+        "--learner",
+        metavar="NAME",
+        help="supervised, dualist, balanced, or one that you installed. By default, each trial's own.",
+    ),
+]
+
+
+class Action(StrEnum):
+    LABEL_DOC = "label_doc"
+    LABEL_WORD = "label_word"
+    VOLUNTEER_WORD = "volunteer_word"
+    UNLABEL_DOC = "unlabel_doc"
+    UNLABEL_WORD = "unlabel_word"
+    SKIP_DOC = "skip_doc"
+
+
+def replay(
+    folder: StudyFolder,
+    out: Annotated[Path, typer.Option("--out", metavar="TABLES2", help="The folder for the replayed tables.")],
+    tables: TablesFolder = None,
+    learner: LearnerName = None,
+    without: Annotated[
+        list[Action] | None, typer.Option("--without", help="Leave out this kind of action. Can be repeated.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Recompute every accuracy from the logged actions, under any learner."""
+    from crowdtrial.study.teaching.replay import replay
+
+    tables, left_out = tables or folder / "tables", [action.value for action in dict.fromkeys(without or ())]
+    with progress("Replaying") as advance:
+        result = replay(folder, tables, out, learner, left_out, advance)
+    if result.corpus_changed:
+        warn(_CORPUS_CHANGED)
+    if as_json:
+        say_json(asdict(result) | {"learner": learner, "without": left_out, "out": out})
+        return
+    who = "simulated participants" if result.simulated else "participants"
+    say(f"Replayed {result.retrainings:,} retrainings of {result.participants:,} {who} into {out}.")
+    if result.compared:
+        say(f"{result.unchanged:,} of {result.compared:,} logged accuracies are unchanged.")
+    if result.conditions:
+        say("\nMean final accuracy of complete trials, before spam screening:")
+        rows = [
+            (c.condition, c.trials, "" if c.logged is None else f"{c.logged:.3f}", f"{c.replayed:.3f}")
+            for c in result.conditions
+        ]
+        say_table(["condition", "trials", "logged", "replayed"], rows)
+    if learner or left_out:
+        say("\nThe actions are the logged ones. With this classifier, people would have been shown other queries.")
+    say_next("analyze", *[tables] * bool(result.compared), out, "--out", out.with_name(f"{out.name}-report"))
+
+
+def save_classifier(
+    folder: StudyFolder,
+    participant: Annotated[str, typer.Option("--participant", metavar="ID", help="A pseudonym in participants.csv.")],
+    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="The JSON file to write.")],
+    tables: TablesFolder = None,
+    learner: LearnerName = None,
+    as_json: Json = False,
+) -> None:
+    """Save a participant's final classifier, for `classify`."""
+    from crowdtrial.study.teaching.classifier import final_classifier, load_classifier
+    from crowdtrial.study.teaching.recorded import read_recording
+
+    if out.exists():
+        try:
+            load_classifier(out)
+        except UserError:
+            raise UserError(f"{out} exists and is not a classifier. Name a new file with --out.") from None
+    recording = read_recording(folder, tables or folder / "tables", learner)
+    saved = final_classifier(recording, participant)
+    saved.save(out)
+    if recording.corpus_changed:
+        warn(_CORPUS_CHANGED)
+    if saved.model.form == "recipe":
+        warn(f"The file holds the corpus's training texts, and works only where {saved.learner!r} is installed.")
+    if as_json:
+        say_json(
+            saved.model_dump(include={"participant", "simulated", "learner", "accuracy", "classes"}) | {"out": out}
+        )
+        return
+    who = f"{participant} (simulated)" if saved.simulated else participant
+    say(f"Saved the {saved.learner} classifier of {who} as {out}. Its test accuracy is {saved.accuracy:.3f}.")
+    say_next("classify", out, "TEXTS", "--out", "labels.csv")
+
+
+def classify(
+    classifier: Annotated[Path, typer.Argument(metavar="CLASSIFIER", help="A file from save-classifier.")],
+    texts: Annotated[
+        Path,
+        typer.Argument(metavar="TEXTS", help="A .txt file, a table with a `text` column, or a folder or archive."),
+    ],
+    out: Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Write every result to this CSV.")] = None,
+    encoding: Annotated[str, typer.Option("--encoding", help="The encoding of the texts.")] = "utf-8-sig",
+    as_json: Json = False,
+) -> None:
+    """Label new texts with a saved classifier."""
+    from crowdtrial.config.sheets import write_sheet
+    from crowdtrial.study.teaching.classifier import load_classifier
+
+    saved = load_classifier(classifier)
+    if out and out.resolve() in (texts.resolve(), classifier.resolve()):
+        raise UserError(f"--out would overwrite {out}. Name a new file.")
+    ids, contents = zip(*_read_texts(texts, encoding), strict=True)
+    results = saved.classify(contents)
+    results.insert(0, "id", list(ids))
+    if out:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_sheet(results, out)
+    if unknown := int((results["known_words"] == 0).sum()):
+        warn(f"{unknown:,} of {len(ids):,} texts have no word that the classifier knows, so their labels are guesses.")
+    if as_json:
+        say_json(
+            saved.model_dump(include={"participant", "simulated", "learner"}) | {"texts": results.to_dict("records")}
+        )
+        return
+    who = f"{saved.participant} (simulated)" if saved.simulated else saved.participant
+    say(f"Labelled by the {saved.learner} classifier of {who}:\n")
+    shown = results.head(SHOWN_TEXTS).to_dict("records")
+    say_table(["id", "label", "probability"], [(r["id"], r["label"], f"{r['p_' + r['label']]:.3f}") for r in shown])
+    if len(ids) > SHOWN_TEXTS:
+        say(f"... and {len(ids) - SHOWN_TEXTS:,} more")
+    say("\n" + ", ".join(f"{name}: {(results['label'] == name).sum():,}" for name in saved.classes))
+    if out:
+        say(f"Wrote {out}.")
+    else:
+        say_next(
+            "classify", classifier, texts, *["--encoding", encoding] * (encoding != "utf-8-sig"), "--out labels.csv"
+        )
+
+
+def _read_texts(path: Path, encoding: str) -> list[tuple[str, str]]:
+    from crowdtrial.study.corpus.load import read_texts
+
+    if not path.exists():
+        raise UserError(f"There is no file or folder {path}. Give a .txt file, a table, a folder or an archive.")
+    try:
+        "a".encode(encoding)
+    except LookupError:
+        raise UserError(f"--encoding {encoding} is no encoding. Try utf-8-sig, cp1252 or latin-1.") from None
+    try:
+        return read_texts(path, encoding)
+    except UserError as error:
+        raise UserError(str(error).replace("set corpus.encoding in study.toml", "pass --encoding")) from error

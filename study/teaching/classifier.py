@@ -1,0 +1,151 @@
+"""A participant's final classifier as a JSON file, which holds data and no code."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, ValidationError, model_validator
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.load import nearest
+from crowdtrial.study.teaching.learning.arithmetic import most_probable
+from crowdtrial.study.teaching.learning.features import count_words
+from crowdtrial.study.teaching.learning.linear import LinearModel
+from crowdtrial.study.teaching.learning.plugins import find_learner, posteriors
+from crowdtrial.study.teaching.learning.presence import Presence, PresenceModel
+from crowdtrial.study.teaching.learning.protocol import Documents, Lesson, Model, Pool
+from crowdtrial.study.teaching.learning.trainer import Trainer
+from crowdtrial.study.teaching.recorded import Recording
+
+MAX_BYTES = 1_000_000_000
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class _Weights(_Part):
+    """A linear model over word counts or, with `presence`, over unit-length vectors of these weights."""
+
+    form: Literal["weights"] = "weights"
+    weights: list[list[float]]
+    bias: list[float]
+    presence: list[PositiveFloat] | None = None
+
+    def fits(self, n_classes: int, n_words: int) -> bool:
+        width = n_words if self.presence is None else min(len(self.presence), n_words)
+        shape = [len(row) for row in self.weights]
+        return len(self.bias) == n_classes and shape == [width] * n_classes and len(self.presence or ()) <= n_words
+
+    def build(self, saved: "Classifier") -> Model:
+        linear = LinearModel(np.array(self.weights), np.array(self.bias))
+        return linear if self.presence is None else PresenceModel(Presence(np.array(self.presence)), linear)
+
+
+class _Recipe(_Part):
+    """All that a learner was given, for a plug-in whose model has a form of its own. It is trained again on use."""
+
+    form: Literal["recipe"] = "recipe"
+    texts: tuple[str, ...]
+    shares: list[PositiveFloat]
+    documents: list[tuple[NonNegativeInt, NonNegativeInt]]
+    words: list[tuple[NonNegativeInt, NonNegativeInt]]
+
+    def fits(self, n_classes: int, n_words: int) -> bool:
+        limits = (self.documents, len(self.texts)), (self.words, n_words)
+        in_range = all(item < limit and label < n_classes for pairs, limit in limits for item, label in pairs)
+        return in_range and len(self.shares) == n_classes
+
+    def build(self, saved: "Classifier") -> Model:
+        counts = count_words(self.texts, saved.vocabulary)
+        pool = Pool(self.texts, counts, saved.vocabulary, saved.classes, np.array(self.shares))
+        return find_learner(saved.learner)(pool, Lesson.of(self.documents, self.words))
+
+
+class Classifier(_Part):
+    format: Literal["crowdtrial classifier 1"]
+    study: str
+    participant: str
+    simulated: bool
+    learner: str
+    accuracy: float
+    """On the study's test documents."""
+    classes: tuple[str, ...] = Field(min_length=2)
+    vocabulary: tuple[str, ...] = Field(min_length=1)
+    model: Annotated[_Weights | _Recipe, Field(discriminator="form")]
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        distinct = all(len(set(names)) == len(names) for names in (self.classes, self.vocabulary))
+        if not distinct or not self.model.fits(len(self.classes), len(self.vocabulary)):
+            raise ValueError("the model does not fit the classes and the vocabulary")
+        return self
+
+    def classify(self, texts: Sequence[str]) -> pd.DataFrame:
+        """A row per text: its `label`, how many `known_words` it has, and `p_CLASS`, the probability of each class."""
+        documents = Documents(tuple(texts), count_words(texts, self.vocabulary))
+        probabilities = posteriors(self.learner, self.model.build(self), documents, len(self.classes))
+        return pd.DataFrame(
+            {
+                "label": [self.classes[number] for number in most_probable(probabilities)],
+                "known_words": documents.counts.sum(axis=1).astype(int),
+                **{f"p_{name}": column for name, column in zip(self.classes, probabilities.T, strict=True)},
+            }
+        )
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(self.model_dump_json(exclude_none=True) + "\n", encoding="utf-8")
+
+
+def load_classifier(path: Path) -> Classifier:
+    remedy = "Make one with `crowdtrial save-classifier`."
+    if not path.is_file():
+        raise UserError(f"There is no classifier file {path}. {remedy}")
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"{path} is over the limit of {MAX_BYTES // 10**6:,} MB for a classifier.")
+    try:
+        return Classifier.model_validate_json(path.read_text(encoding="utf-8-sig"))
+    except (ValidationError, UnicodeError) as error:
+        raise UserError(f"{path} is not a saved classifier, or it is damaged. {remedy}") from error
+
+
+def final_classifier(recording: Recording, participant: str) -> Classifier:
+    """The classifier that all of a participant's standing labels make."""
+    trials = {trial.participant: trial for trial in recording.trials}
+    if participant not in trials:
+        source, near = recording.tables.sources["participants"], nearest(participant, trials)
+        raise UserError(f"{source} has no such participant in {recording.study.name!r}. Did you mean {near!r}?")
+    trial, trainer = trials[participant], Trainer(recording.study, recording.corpus)
+    labels = trial.labels()
+    if not labels.documents and not labels.words:
+        raise UserError(f"{participant} has no standing label, so there is no classifier to save. Pick someone else.")
+    model = trainer.train(trial.learner, labels)
+    return Classifier(
+        format="crowdtrial classifier 1",
+        study=recording.study.name,
+        participant=participant,
+        simulated=recording.tables.simulated,
+        learner=trial.learner,
+        accuracy=trainer.score(trial.learner, model),
+        classes=trainer.pool.classes,
+        vocabulary=trainer.pool.vocabulary,
+        model=_stored(model, trainer.pool, trainer.lesson(labels)),
+    )
+
+
+def _stored(model: Model, pool: Pool, lesson: Lesson) -> _Weights | _Recipe:
+    """Exact types only: a subclass may score in its own way."""
+    if type(model) is LinearModel and np.isfinite(model.bias).all():
+        return _Weights(weights=model.weights.tolist(), bias=model.bias.tolist())
+    if type(model) is PresenceModel:
+        weights, bias = model.linear.weights.tolist(), model.linear.bias.tolist()
+        return _Weights(weights=weights, bias=bias, presence=model.presence.weights.tolist())
+    return _Recipe(
+        texts=pool.texts,
+        shares=pool.shares.tolist(),
+        documents=np.column_stack([lesson.documents, lesson.document_classes]).tolist(),
+        words=np.column_stack([lesson.words, lesson.word_classes]).tolist(),
+    )
