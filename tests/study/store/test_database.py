@@ -1,0 +1,57 @@
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
+from crowdtrial.hits.arrival import Arrival
+from crowdtrial.study.store.database import Database, database_url
+from crowdtrial.study.store.money import Base
+from crowdtrial.study.trials.admission import Admission
+from crowdtrial.study.trials.people import UnknownToken
+from crowdtrial.study.workspace import open_workspace
+from tests.support.site import exported, open_site, write_study
+
+
+def test_the_migrations_build_the_schema_that_the_models_describe(tmp_path, either_database):
+    with closing(Database(database_url(tmp_path))) as database, database.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_a_database_from_a_later_version_is_left_alone(tmp_path, either_database):
+    with closing(Database(database_url(tmp_path))) as database, database.write() as session:
+        session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(UserError, match="newer crowdtrial"):
+        Database(database_url(tmp_path))
+
+
+def test_a_file_that_is_no_database_gets_a_clear_error(tmp_path):
+    (tmp_path / "study.sqlite").write_text("not a database, but long enough to have a header" * 5)
+    with pytest.raises(UserError, match="Cannot open the database"):
+        Database(database_url(tmp_path))
+
+
+def test_modes_share_nothing_and_clearing_a_rehearsal_spares_live_data(tmp_path, either_database):
+    with open_site(write_study(tmp_path)) as rehearsal, open_workspace(tmp_path, live=True) as live:
+        person = rehearsal.started("ann")
+        with live.store.write() as session:
+            live.store.run(session).admitting = True
+        Admission(live).consent(Admission(live).arrive(Arrival("ann", "A", ""), 0), 0)
+        with pytest.raises(UnknownToken):
+            Admission(live).decline(person.token)
+        with pytest.raises(ValueError, match="Only a rehearsal"):
+            live.store.start_rehearsal_afresh(simulated=False)
+        rehearsal.workspace.store.start_rehearsal_afresh(simulated=False)
+        assert [len(exported(each)["participants"]) for each in (rehearsal.workspace, live)] == [0, 1]
+
+
+def test_the_mode_must_be_named_once_a_study_is_live(tmp_path):
+    with open_workspace(write_study(tmp_path), live=True) as live, live.store.write() as session:
+        live.store.run(session).launched = True
+    with pytest.raises(UserError, match="--live or --rehearsal"), open_workspace(tmp_path):
+        pass
+    with open_workspace(tmp_path, rehearsal=True) as workspace:
+        assert workspace.mode is Mode.REHEARSAL

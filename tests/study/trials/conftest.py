@@ -1,0 +1,10 @@
+import pytest
+
+from tests.support.site import FULL, open_site, write_study
+
+
+@pytest.fixture
+def site(tmp_path):
+    """One condition with every kind of action, and a trial of 180 seconds."""
+    with open_site(write_study(tmp_path / "study", conditions=[FULL], pages={"survey": []})) as opened:
+        yield opened

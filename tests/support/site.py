@@ -1,0 +1,113 @@
+"""A study served in this process on a clock that the test moves, and a participant's requests to it."""
+
+import tomllib
+from contextlib import contextmanager
+from itertools import count
+
+import pandas as pd
+import tomlkit
+
+from crowdtrial.config.presets import preset_text
+from crowdtrial.study.simulation.browser import browser_for, trial_data
+from crowdtrial.study.simulation.timeline import Timeline
+from crowdtrial.study.store import log
+from crowdtrial.study.trials.export import export
+from crowdtrial.study.trials.people import by_token
+from crowdtrial.study.web.app import create_app
+from crowdtrial.study.workspace import open_workspace
+
+DOCUMENTS_ONLY = {"name": "documents", "documents": "uncertain"}
+FULL = {"name": "full", "word_queries": True, "volunteering": True, "learner": "dualist"}
+
+
+def write_study(folder, preset="practice", **changes):
+    """A preset on the link marketplace, with changes such as `task={"minutes": 1}` merged into its tables."""
+    settings = tomllib.loads(preset_text(preset))
+    settings["recruitment"]["marketplace"] = "link"
+    for key, value in changes.items():
+        settings[key] = settings.get(key, {}) | value if isinstance(value, dict) else value
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "study.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
+    return folder
+
+
+def exported(workspace, now=0):
+    """The study's tables by file stem, as an export's files read."""
+    out = workspace.folder / "tables"
+    export(workspace, out, now)
+    return {path.stem: pd.read_csv(path, keep_default_na=False) for path in out.glob("*.csv")}
+
+
+class Site:
+    def __init__(self, workspace, clock, browser):
+        self.workspace, self.clock, self.browser = workspace, clock, browser
+
+    def join(self, worker="ann", **query):
+        return Visitor(self, self.browser.request("GET", "/join", params=query or {"id": worker}))
+
+    def started(self, worker="ann"):
+        return self.join(worker).press("consent").press("start")
+
+    def tables(self):
+        return exported(self.workspace, self.clock.now)
+
+    def set_run(self, **values):
+        with self.workspace.store.write() as session:
+            for name, value in values.items():
+                setattr(self.workspace.store.run(session), name, value)
+
+
+class Visitor:
+    _ids = count()
+
+    def __init__(self, site, page):
+        self.site, self.page = site, page
+        self.url = page.url.path
+        self.token = self.url.rpartition("/")[2]
+
+    def press(self, step, **fields):
+        self.page = self.site.browser.press(self.url, step, **fields)
+        return self
+
+    def reload(self):
+        self.page = self.site.browser.request("GET", self.url)
+        return self.page
+
+    @property
+    def reply(self):
+        return trial_data(self.reload())["reply"]
+
+    @property
+    def row(self):
+        with self.site.workspace.store.read() as session:
+            return by_token(session, self.site.workspace.store, self.token)
+
+    @property
+    def log(self):
+        with self.site.workspace.store.read() as session:
+            return log.read(session, self.row.id)
+
+    def action(self, name, **data):
+        """An action made a second from now, to which the clock is moved."""
+        self.site.clock.sleep(1)
+        seconds = self.site.clock.now - (self.row.started_at or 0)
+        return {"id": f"a{next(self._ids)}", "name": name, "seconds": seconds, "data": {"round": 0} | data}
+
+    def send(self, *actions, **body):
+        return self.site.browser.sync(self.url, actions=actions, **body)
+
+    def act(self, name, **data):
+        return self.send(self.action(name, **data))
+
+    def finish(self):
+        self.site.clock.now = max(self.site.clock.now, self.row.deadline)
+        self.send(finish=True)
+        self.reload()
+        return self
+
+
+@contextmanager
+def open_site(folder, clock=None, standin_url="http://127.0.0.1:9"):
+    clock = clock or Timeline()
+    with open_workspace(folder) as workspace, browser_for(create_app(workspace, clock, standin_url)) as browser:
+        yield Site(workspace, clock, browser)
