@@ -29,6 +29,17 @@ class Workspace:
     def mode(self) -> Mode:
         return self.store.mode
 
+    @property
+    def flag(self) -> str:
+        """What the next command needs to choose this mode."""
+        is_ambiguous = any(run.launched and run.mode is not Mode.REHEARSAL for run in self.store.database.runs())
+        return f"--{self.mode}" if is_ambiguous or self.mode is not Mode.REHEARSAL else ""
+
+    @property
+    def is_simulated(self) -> bool:
+        with self.store.read() as session:
+            return self.store.run(session).simulated
+
     @cached_property
     def task(self) -> "Task":
         """Loads the corpus, so only the commands that need it ask."""

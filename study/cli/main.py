@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli import data, learning, reading, serving, starting
+from crowdtrial.study.cli import data, learning, payment, reading, recruitment, serving, starting
 
 app = typer.Typer(
     help="Run a crowdsourced study of people teaching and reading text, from one study file to the tables of a paper.",
@@ -20,9 +20,16 @@ app = typer.Typer(
 COMMANDS = [
     starting.demo,
     starting.init,
+    recruitment.check,
     serving.preview,
     starting.rehearse,
     serving.serve,
+    recruitment.launch,
+    recruitment.status,
+    recruitment.stop,
+    recruitment.collect,
+    payment.review,
+    payment.pay,
     data.override,
     data.export,
     learning.replay,
@@ -31,6 +38,7 @@ COMMANDS = [
     reading.retrieval,
     reading.skim,
     data.backup,
+    payment.forget,
 ]
 for command in COMMANDS:
     app.command()(command)

@@ -46,7 +46,7 @@ def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) 
         books = read_books(workspace, now)
         person, keys = identify(books, who)
         if not unpaid:
-            _refuse_if_owed(books, person, keys)
+            refuse_if_owed(books, person, keys)
         with store.write() as session:
             store.run(session, lock=True)
             blank = {"worker_id": None, "assignment": "", "code_key": "", "accepted_at": None, "submitted_at": None}
@@ -88,7 +88,7 @@ def copies_out_of_reach(workspace: Workspace) -> list[str]:
     return copies
 
 
-def _refuse_if_owed(books: Books, person: Person | None, keys: list[str]) -> None:
+def refuse_if_owed(books: Books, person: Person | None, keys: list[str]) -> None:
     plan = make_plan(books)
     names = {claim.name for claim in plan.claims if claim.row.key in keys} | ({person.name} if person else set())
     for outcome in outcomes(plan):

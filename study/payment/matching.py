@@ -120,11 +120,11 @@ def _precedence(row: SubmissionRow) -> tuple[int, float]:
 def _one_reward_each(claims: list[Claim], is_link: bool) -> list[Claim]:
     seen, result = set(), []
     for claim in claims:
-        if claim.person and claim.is_earned and claim.finding is not Finding.COMPENSATION:
-            trial = (claim.person, is_link and claim.row.listed)
+        if (person := claim.person) and claim.is_earned and claim.finding is not Finding.COMPENSATION:
+            trial = (person, is_link and claim.row.listed)
             if trial in seen:
                 claim = replace(claim, finding=Finding.SECOND)
-            elif _is_paid_another_way(claim, claim.person):
+            elif _is_paid_another_way(claim, person):
                 claim = replace(claim, finding=Finding.PAID_ALREADY)
             seen.add(trial)
         result.append(claim)

@@ -33,15 +33,18 @@ class Plan:
 
     @property
     def notes(self) -> list[str]:
+        """What is still to come for nobody in particular."""
         books = self.books
-        if not (books.study.payment.best_bonus_cents and books.of_kind(BatchKind.MAIN) and unawarded_conditions(books)):
-            return []
-        if not has_ended(books, Role.MAIN):
+        advertised = books.study.payment.best_bonus_cents and books.of_kind(BatchKind.MAIN)
+        if advertised and unawarded_conditions(books) and not has_ended(books, Role.MAIN):
             return ["The best-score bonuses are paid once recruitment has ended and everyone has finished."]
-        if books.shortfall and any(due.purpose is Purpose.BEST for due in self.ready):
-            return [
-                "Recruitment stopped short of the quotas. Each best-score bonus is paid once, even if you relaunch."
-            ]
+        return []
+
+    @property
+    def warnings(self) -> list[str]:
+        """What to know before agreeing to it."""
+        if self.books.shortfall and any(due.purpose is Purpose.BEST for due in self.ready):
+            return ["Recruitment stopped short of the quotas. A best-score bonus is paid once, even if you relaunch."]
         return []
 
 

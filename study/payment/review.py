@@ -1,6 +1,6 @@
 """The researcher's decisions about submissions. They are only recorded here; `pay` delivers them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.marketplace import Status as PlaceStatus
@@ -22,19 +22,27 @@ def review(books: Books) -> list[Claim]:
     return sorted((c for c in match(books) if c.action or c.needs_decision), key=lambda claim: claim.name)
 
 
-def decide(desk: Desk, names: Sequence[str], decision: Decision, reason: str = "") -> list[Claim]:
-    """Each name is a pseudonym or an assignment ID. Records all of the decisions or none."""
+def resolve(books: Books, names: Mapping[Decision, Sequence[str]], reason: str) -> list[tuple[Claim, Decision]]:
+    """Checks decisions without recording them. Each name is a pseudonym or an assignment ID."""
+    claims = [claim for claim in match(books) if claim.batch]
+    chosen: dict[str, tuple[Claim, Decision]] = {}
+    for decision, name in ((decision, name) for decision in names for name in names[decision]):
+        _check_reason(books, decision, reason.strip())
+        claim = _find(claims, name, decision)
+        if chosen.setdefault(claim.row.key, (claim, decision))[1] is not decision:
+            raise UserError(f"You gave two different decisions for {claim.name}. Give one.")
+    return list(chosen.values())
+
+
+def decide(desk: Desk, names: Mapping[Decision, Sequence[str]], reason: str = "") -> None:
+    """Records all of the decisions or none."""
     with desk.alone():
-        books, reason = desk.books(), reason.strip()
-        _check_reason(books, decision, reason)
-        claims = [claim for claim in match(books) if claim.batch]
-        chosen = [_find(claims, name, decision) for name in names]
-        with books.store.write() as session:
-            for claim in chosen:
-                row = session.get_one(SubmissionRow, (books.store.mode, claim.row.key))
+        chosen = resolve(desk.books(), names, reason)
+        with desk.workspace.store.write() as session:
+            for claim, decision in chosen:
+                row = session.get_one(SubmissionRow, (claim.row.mode, claim.row.key))
                 row.delivered = row.delivered and row.decision is decision
-                row.decision, row.reason, row.problem = decision, reason, ""
-    return chosen
+                row.decision, row.reason, row.problem = decision, reason.strip(), ""
 
 
 def _check_reason(books: Books, decision: Decision, reason: str) -> None:

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
 from crowdtrial.hits.marketplace import Batch, Submission
 from crowdtrial.hits.marketplace import Status as PlaceStatus
 from crowdtrial.hits.money import fees_for
@@ -15,7 +16,7 @@ from crowdtrial.study.payment.books import Books
 from crowdtrial.study.payment.dues import approval
 from crowdtrial.study.payment.ledger import Ledger
 from crowdtrial.study.payment.matching import HANDED_IN, code_key, match, submission_key
-from crowdtrial.study.recruitment.desk import Desk
+from crowdtrial.study.recruitment.desk import Desk, other_marketplace
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.models import Role, Worker
 from crowdtrial.study.store.money import BatchKind, BatchRow, Stage, State, SubmissionRow
@@ -65,7 +66,13 @@ def refresh(desk: Desk) -> Books:
 
 def refresh_batches(desk: Desk) -> list[Batch]:
     """Refuses to go on without a batch that may hold new work: its workers would look as if they never submitted."""
-    store, batches = desk.workspace.store, desk.market.batches()
+    store = desk.workspace.store
+    if other := other_marketplace(desk.workspace):
+        remedy = "run `crowdtrial launch` to rehearse afresh" if store.mode is Mode.REHEARSAL else "start a new study"
+        raise UserError(
+            f'This study was launched with recruitment.marketplace = "{other}". Change it back, or {remedy}.'
+        )
+    batches = desk.market.batches()
     unlisted = (
         BatchRow.id.not_in([batch.id for batch in batches]),
         BatchRow.id.is_not(None),

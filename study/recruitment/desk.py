@@ -79,14 +79,6 @@ def open_desk(
 ) -> Desk:
     """A rehearsal talks to `standin`: by default one in this process, which shares its state with `serve`'s."""
     settings = workspace.study.recruitment
-    if other := other_marketplace(workspace):
-        remedy = (
-            "run `crowdtrial launch` to rehearse afresh" if workspace.mode is Mode.REHEARSAL else "start a new study"
-        )
-        raise UserError(
-            f'This {workspace.mode} study was launched with recruitment.marketplace = "{other}". '
-            f"Change it back, or {remedy}."
-        )
     if workspace.mode is Mode.REHEARSAL and standin is None:
         standin = open_standin(settings, workspace.folder, clock)
     market = open_marketplace(
@@ -125,7 +117,7 @@ def _finished(workspace: Workspace) -> list[Submission]:
         .select_from(Participant)
         .join(Worker)
         .join(Visit)
-        .where(Participant.mode == workspace.mode, Participant.code.is_not(None), ~Visit.repeat)
+        .where(Participant.mode == workspace.mode, ~Visit.repeat)
     )
     with workspace.store.read() as session:
         published = session.scalars(select(BatchRow).filter_by(mode=workspace.mode).order_by(BatchRow.number))
@@ -133,5 +125,5 @@ def _finished(workspace: Workspace) -> list[Submission]:
         return [
             Submission(worker, assignment, batch.id or "", PlaceStatus.SUBMITTED, code, arrived, ended)
             for worker, assignment, named, role, code, arrived, ended in session.execute(finishers)
-            if (batch := link_batch(batches, role, named))
+            if worker and code and (batch := link_batch(batches, role, named))
         ]

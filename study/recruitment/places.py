@@ -25,6 +25,10 @@ from crowdtrial.study.trials.upkeep import close_overdue
 from crowdtrial.study.workspace import Workspace
 
 
+class WrongPhase(UserError):
+    """A pilot is being topped up during the main study, or the other way round."""
+
+
 @dataclass(frozen=True)
 class Round:
     """What one top-up did."""
@@ -70,7 +74,7 @@ def top_up(desk: Desk, pilot: int | None = None) -> Round:
     with desk.alone():
         books = _up_to_date(desk)
         if books.run.piloting != bool(pilot):
-            raise UserError("Another `launch` has moved this study between its pilot and its main run.")
+            raise WrongPhase("Another `launch` has moved this study between its pilot and its main run.")
         if not books.run.admitting:
             return Round(0, _missing(books, pilot), 0, stopped=True)
         latest = books.of_kind(_kind(pilot))[-1:]

@@ -160,7 +160,7 @@ def outcome_curves(workspace: Workspace) -> dict[str, list[tuple[float, float]]]
     scores: dict[str, dict[int, list[tuple[float, float]]]] = {name: {} for name in workspace.study.quotas}
     with workspace.store.read() as session:
         for condition, trial, seconds, data in session.execute(query):
-            scores.get(condition, {}).setdefault(trial, []).append((seconds, data["value"]))
+            scores.get(condition or "", {}).setdefault(trial, []).append((seconds, data["value"]))
     times = [workspace.study.task.seconds * step / _CURVE_STEPS for step in range(_CURVE_STEPS + 1)]
     return {name: _mean_curve(list(trials.values()), times) for name, trials in scores.items() if trials}
 

@@ -37,7 +37,7 @@ class Finding:
 
 def findings(desk: Desk, pilot: int | None = None) -> list[Finding]:
     """All of them. This asks the marketplace and the study's own server, and changes nothing."""
-    return [*study_findings(desk.workspace, pilot), *_account(desk, pilot), _server(desk.workspace)]
+    return [*study_findings(desk.workspace, pilot), *_account(desk, pilot), server_finding(desk.workspace)]
 
 
 def study_findings(workspace: Workspace, pilot: int | None) -> list[Finding]:
@@ -126,7 +126,7 @@ def _account(desk: Desk, pilot: int | None) -> Iterator[Finding]:
         yield Finding("account", level, f"{text}, and the study needs {money(study, needed)}. Add funds.")
 
 
-def _server(workspace: Workspace) -> Finding:
+def server_finding(workspace: Workspace) -> Finding:
     rehearsal = workspace.mode is Mode.REHEARSAL
     try:
         url = workspace.public_url

@@ -41,9 +41,7 @@ def dashboard_router(workspace: Workspace, clock: Callable[[], float]) -> APIRou
     templates.filters["utc"] = lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
 
     def page(name: str, root: str, **values: object) -> Response:
-        with workspace.store.read() as session:
-            simulated = workspace.store.run(session).simulated
-        shared = {"study": workspace.study, "mode": workspace.mode, "simulated": simulated, "root": root}
+        shared = {"study": workspace.study, "mode": workspace.mode, "simulated": workspace.is_simulated, "root": root}
         return HTMLResponse(templates.get_template(name).render(shared | values), headers={"Cache-Control": "no-store"})
 
     @router.get("")

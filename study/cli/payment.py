@@ -1,0 +1,248 @@
+"""The commands that decide and pay: review, pay and forget."""
+
+import re
+import sys
+import time
+from contextlib import nullcontext, redirect_stdout
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.study.cli.console import (
+    Json,
+    Live,
+    Rehearsal,
+    Sandbox,
+    StudyFolder,
+    Yes,
+    confirm,
+    progress,
+    say,
+    say_json,
+    say_next,
+    say_table,
+)
+
+if TYPE_CHECKING:
+    from crowdtrial.study.payment.pay import Receipt
+    from crowdtrial.study.payment.plan import Plan
+    from crowdtrial.study.recruitment.desk import Desk
+
+Many = list[str] | None
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. The worker reads it.", show_default=False)]
+
+
+def review(
+    folder: StudyFolder,
+    approve: Annotated[Many, typer.Option(metavar="WHO", help="Approve this pseudonym or assignment.")] = None,
+    reject: Annotated[Many, typer.Option(metavar="WHO", help="Reject it. Needs --reason.")] = None,
+    ask_return: Annotated[
+        Many, typer.Option("--return", metavar="WHO", help="On Prolific, ask them to return it. Needs --reason.")
+    ] = None,
+    reason: Reason = "",
+    yes: Yes = False,
+    as_json: Json = False,
+    rehearsal: Rehearsal = False,
+    sandbox: Sandbox = False,
+    live: Live = False,
+) -> None:
+    """Propose approving everyone who did the work, and record your other decisions. `pay` carries them out."""
+    from crowdtrial.study.payment import review as reviewing
+    from crowdtrial.study.recruitment.collect import collect
+    from crowdtrial.study.recruitment.desk import open_desk
+    from crowdtrial.study.store.money import Decision
+    from crowdtrial.study.workspace import open_workspace
+
+    named = {Decision.APPROVE: approve or [], Decision.REJECT: reject or [], Decision.RETURN: ask_return or []}
+    with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
+        desk = open_desk(workspace)
+        collect(desk)
+        if doomed := [c.name for c, decision in reviewing.resolve(desk.books(), named, reason) if decision == "reject"]:
+            confirm(f"A rejection goes unpaid and stays on a worker's record. Reject {', '.join(doomed)}?", yes)
+        reviewing.decide(desk, named, reason)
+        claims, flag, simulated = reviewing.review(desk.books()), workspace.flag, workspace.is_simulated
+    counts = {str(decision): sum(claim.action is decision for claim in claims) for decision in Decision}
+    counts["undecided"] = sum(claim.needs_decision for claim in claims)
+    rows = [
+        {
+            "participant": claim.person.name if claim.person else "",
+            "assignment": claim.row.assignment,
+            "finding": claim.finding,
+            "excluded": bool(claim.person and claim.person.trial.excluded),
+            "action": claim.action or "undecided",
+            "proposed": bool(claim.action and not claim.row.decision),
+        }
+        for claim in claims
+    ]
+    if as_json:
+        return say_json({**counts, "simulated": simulated, "submissions": rows})
+    if rows:
+        lines = [
+            (
+                row["participant"],
+                row["assignment"],
+                f"{row['finding']}{'; excluded from the analysis' if row['excluded'] else ''}",
+                f"{row['action']}{' (proposed)' if row['proposed'] else ''}",
+            )
+            for row in rows
+        ]
+        say_table(["Participant", "Assignment", "Finding", "Decision"], lines)
+        say()
+    to_do = ", ".join(
+        f"{count} {'' if name == 'undecided' else 'to '}{name}" for name, count in counts.items() if count
+    )
+    say(f"{to_do or 'No submission awaits a decision'}{' (simulated participants)' if simulated else ''}.")
+    if counts["undecided"]:
+        say("Decide with --approve WHO, or --reject WHO --reason TEXT. Left alone, the marketplace approves in time.")
+    return say_next("pay", folder, flag)
+
+
+def pay(
+    folder: StudyFolder,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and pay nothing.")] = False,
+    bonus: Annotated[
+        Many, typer.Option(metavar="PSEUDONYM=CENTS", help="Add a bonus for one person. Needs --reason.")
+    ] = None,
+    reason: Reason = "",
+    paid: Annotated[Many, typer.Option(metavar="REF", help="Record that this payment has been made.")] = None,
+    not_paid: Annotated[Many, typer.Option(metavar="REF", help="Record that it has not, and send it again.")] = None,
+    cancel: Annotated[Many, typer.Option(metavar="REF", help="Record that it is not owed.")] = None,
+    yes: Yes = False,
+    as_json: Json = False,
+    rehearsal: Rehearsal = False,
+    sandbox: Sandbox = False,
+    live: Live = False,
+) -> None:
+    """Show what is owed, then approve and pay it. Safe to run again after any failure."""
+    from crowdtrial.study.cli.money_views import say_plan
+    from crowdtrial.study.payment import pay as paying
+    from crowdtrial.study.payment import rulings
+    from crowdtrial.study.payment.plan import Result, outcomes
+    from crowdtrial.study.recruitment.desk import open_desk
+    from crowdtrial.study.workspace import open_workspace
+
+    if dry_run and (bonus or paid or not_paid or cancel):
+        raise UserError("--dry-run changes nothing, so it cannot go with --bonus, --paid, --not-paid or --cancel.")
+    with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
+        desk, flag = open_desk(workspace), workspace.flag
+        with redirect_stdout(sys.stderr) if as_json else nullcontext():
+            plan = paying.prepare(desk)
+            if bonus or paid or not_paid or cancel:
+                _promise(desk, bonus or [], reason, yes)
+                for rule, references in {
+                    rulings.mark_paid: paid,
+                    rulings.mark_not_paid: not_paid,
+                    rulings.cancel: cancel,
+                }.items():
+                    for reference in references or ():
+                        rule(desk, reference)
+                plan = paying.prepare(desk)
+            say_plan(plan)
+            if (plan.ready or plan.refusals) and not dry_run:
+                confirm(_question(desk, plan), yes)
+            if dry_run:
+                receipt = paying.Receipt(0, plan)
+            else:
+                with progress("Paying") if plan.ready else nullcontext(lambda done, total: None) as advance:
+                    receipt = paying.pay(desk, plan, advance)
+    results = outcomes(receipt.after)
+    _report(desk, plan, receipt, as_json=as_json, dry_run=dry_run)
+    if failed := sum(outcome.result is Result.FAILED for outcome in results) * (not dry_run):
+        raise UserError(f"Payment failed for {failed}, as noted above. Remove the cause and run `pay` again.")
+    if not as_json:
+        waiting = any(outcome.result is Result.WAITING for outcome in results)
+        say_next(*(("pay", folder, flag) if waiting else ("export", folder, flag, "--out", folder / "tables")))
+
+
+def _promise(desk: "Desk", bonuses: list[str], reason: str, yes: bool) -> None:
+    from crowdtrial.config.payment import MAX_CENTS
+    from crowdtrial.study.payment import rulings
+    from crowdtrial.study.payment.terms import money
+
+    amounts = {}
+    for text in bonuses:
+        found = re.fullmatch(r"\s*(\S+?)\s*=\s*([0-9]{1,9})\s*", text)
+        if not found or not 0 < int(found[2]) <= MAX_CENTS or found[1].lower() in amounts:
+            raise UserError("--bonus takes a pseudonym, once, and whole cents, such as p0007=150 for 1.50.")
+        amounts[found[1].lower()] = int(found[2])
+    if amounts:
+        dues = rulings.extra_bonuses(desk.books(), amounts, reason)
+        listed = ", ".join(f"{money(desk.workspace.study, due.cents)} for {due.name}" for due in dues)
+        confirm(f"Add a bonus of {listed}?", yes)
+        rulings.promise(desk, dues)
+
+
+def _question(desk: "Desk", plan: "Plan") -> str:
+    from crowdtrial.study.payment.terms import money
+
+    total = money(plan.books.study, sum(due.cost_cents for due in plan.ready))
+    if not desk.market.traits.moves_money:
+        return f"Put {total} on the payout sheet?"
+    return (
+        f"Pay {total} of {'real' if desk.workspace.mode == 'live' else 'pretend'} money on {desk.market.traits.name}?"
+    )
+
+
+def _report(desk: "Desk", plan: "Plan", receipt: "Receipt", *, as_json: bool, dry_run: bool) -> None:
+    from crowdtrial.study.cli.money_views import say_budget, say_outcomes
+    from crowdtrial.study.payment.plan import Result, outcomes
+    from crowdtrial.study.payment.sheet import sheet_path
+
+    after, results = receipt.after, outcomes(receipt.after)
+    study, sheet = after.books.study, None if dry_run else sheet_path(desk.workspace)
+    if as_json:
+        planned = [
+            {"participant": d.name, "purpose": d.purpose, "cents": d.cents, "reference": d.token} for d in plan.ready
+        ]
+        return say_json(
+            {
+                **{result.name.lower(): sum(o.result is result for o in results) for result in Result},
+                "simulated": after.books.run.simulated,
+                "currency": study.recruitment.currency,
+                "money": {**asdict(after.budget), "free": after.budget.free},
+                "plan": planned,
+                "people": [asdict(outcome) for outcome in results],
+                "notes": after.notes,
+                "payout_sheet": sheet,
+            }
+        )
+    say_outcomes(study, results)
+    say_budget(after.budget, study.recruitment.currency)
+    for note in [*after.notes, *(["These participants are simulated."] if after.books.run.simulated else [])]:
+        say(note)
+    if sheet and after.books.is_link:
+        new = f"Round {receipt.round} is new" if plan.ready else "Nothing is new"
+        say(f'No money has moved: "paid" means listed in {sheet}. {new}; pay each round once.')
+    elif sheet:
+        say(f"Payout sheet, with worker IDs: {sheet}")
+    return None
+
+
+def forget(
+    folder: StudyFolder,
+    who: Annotated[str, typer.Argument(metavar="WHO", help="A pseudonym, worker ID or confirmation code.")],
+    unpaid: Annotated[bool, typer.Option("--unpaid", help="Go ahead even if they are still owed money.")] = False,
+    yes: Yes = False,
+    rehearsal: Rehearsal = False,
+    sandbox: Sandbox = False,
+    live: Live = False,
+) -> None:
+    """Erase one person's data on request. Only a keyed hash and the amounts paid are kept."""
+    from crowdtrial.study.payment import forget as forgetting
+    from crowdtrial.study.payment.books import read_books
+    from crowdtrial.study.workspace import open_workspace
+
+    with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
+        books = read_books(workspace, time.time())
+        person, keys = forgetting.identify(books, who)
+        if not unpaid:
+            forgetting.refuse_if_owed(books, person, keys)
+        name = person.name if person else "this worker, who has a submission but no trial"
+        confirm(f"Erase the data of {name}? This cannot be undone.", yes)
+        forgetting.forget(workspace, who, time.time(), unpaid=unpaid)
+        say(f"Erased the data of {name}. These copies are out of reach:")
+        for copy in forgetting.copies_out_of_reach(workspace):
+            say(f"- {copy}")
+        say_next("export", folder, workspace.flag, "--out", folder / "tables")
