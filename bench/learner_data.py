@@ -4,7 +4,9 @@ import csv
 from collections import defaultdict
 from pathlib import Path
 
-from crowdtrial.config.presets import preset_study
+import tomlkit
+
+from crowdtrial.config.presets import preset_study, preset_text
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.load import load_corpus
@@ -27,6 +29,15 @@ def study_of(task: str) -> TeachingStudy:
     assert isinstance(study, TeachingStudy)
     corpus = study.corpus.model_copy(update={"path": str(SHARED / "data/corpora" / ARCHIVES[task])})
     return study.model_copy(update={"corpus": corpus, "conditions": tuple(FULL.values())})
+
+
+def write_study_folder(folder: Path, task: str) -> Path:
+    """The task's preset, unchanged but for the path of its corpus."""
+    settings = tomlkit.parse(preset_text(task))
+    settings["corpus"]["path"] = study_of(task).corpus.path
+    folder.mkdir()
+    (folder / "study.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
+    return folder
 
 
 def corpus_of(task: str) -> Corpus:

@@ -49,7 +49,7 @@ def replay(
     without: Sequence[str] = (),
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Replayed:
-    """Write the tables of the study in `folder` to `out`, as `learner` (by default each trial's own) would make them."""
+    """Write the study's tables to `out` as `learner`, by default each trial's own, would have made them."""
     _check_destination(tables, out)
     recording = read_recording(folder, tables, learner, without)
     rows: list[tuple[str, float, float]] = []

@@ -41,14 +41,17 @@ class RecordedTrial:
 
 def curves(study: TeachingStudy, corpus: Corpus, trials: Sequence[RecordedTrial]) -> Iterator[list[float]]:
     """Each trial's test accuracy at each of its times. Every trial's learner must be that of a condition."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    processes = min(cores, len(trials), sum(len(trial.times) for trial in trials) // RETRAININGS_PER_PROCESS)
+    processes = min(_cores(), len(trials), sum(len(trial.times) for trial in trials) // RETRAININGS_PER_PROCESS)
     if processes <= 1:
         trainer = Trainer(study, corpus)
         yield from (_curve(trainer, trial) for trial in trials)
         return
     with ProcessPoolExecutor(processes, get_context("spawn"), _start_worker, (study, corpus)) as workers:
         yield from workers.map(_curve_in_worker, trials)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _curve(trainer: Trainer, trial: RecordedTrial) -> list[float]:

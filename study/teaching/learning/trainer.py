@@ -66,6 +66,13 @@ class Trainer:
         self, condition: TeachingCondition, labels: Labels, avoid: Collection[str], rng: np.random.Generator
     ) -> Round:
         """The next queries. No document is labelled or in `avoid`, so there are fewer when the pool runs out."""
+        model, documents, words = self.queries(condition, labels, avoid, rng)
+        return Round(documents, words, self.score(condition.learner, model))
+
+    def queries(
+        self, condition: TeachingCondition, labels: Labels, avoid: Collection[str], rng: np.random.Generator
+    ) -> tuple[Model, tuple[str, ...], dict[str, tuple[str, ...]]]:
+        """The part of a round that never touches the test set: the classifier, and its documents and words."""
         lesson = self.lesson(labels)
         model = self._learners[condition.learner](self.pool, lesson)
         probabilities = posteriors(condition.learner, model, self.pool, len(self._classes))
@@ -78,7 +85,7 @@ class Trainer:
             queries = self._word_queries(lesson, probabilities, self._task.words_per_class)
             for name, columns in zip(self.pool.classes, queries, strict=True):
                 words[name] = tuple(self.pool.vocabulary[column] for column in columns)
-        return Round(documents, words, self.score(condition.learner, model))
+        return model, documents, words
 
     def lesson(self, labels: Labels) -> Lesson:
         """The labels as learners get them. Words that the pool lacks are left out."""

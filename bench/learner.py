@@ -1,0 +1,136 @@
+"""How fast a round is, how it grows with the corpus, and how long a restart and a replay take.
+
+A round is retraining plus document and word queries. The server's round also scores the test set, so both are shown.
+The baseline is three SciPy products of the pool's counts by a dense matrix with a column per class. Rounds and
+baselines alternate, in CPU time, over the labels of the reference study's full condition once past the cold start.
+"""
+
+import os
+import subprocess
+import sys
+import time
+import tracemalloc
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from bench.learner_data import ARCHIVES, FULL, SHARED, corpus_of, reference_labels, study_of, write_study_folder
+from crowdtrial.study.corpus.documents import Corpus
+from crowdtrial.study.teaching.learning.document_queries import is_cold
+from crowdtrial.study.teaching.learning.features import terms
+from crowdtrial.study.teaching.learning.labels import Labels
+from crowdtrial.study.teaching.learning.trainer import Trainer
+
+TARGETS = {"supervised": 1.25, "dualist": 1.25, "balanced": 3}
+GROWTH = 10
+RESTART = """
+import sys
+from pathlib import Path
+from crowdtrial.config.load import load_study
+from crowdtrial.study.corpus.load import load_corpus
+from crowdtrial.study.teaching.learning.trainer import Trainer
+study = load_study(Path(sys.argv[1]))
+Trainer(study, load_corpus(study.corpus, Path(sys.argv[1])))
+"""
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def wall_seconds(*arguments: object) -> float:
+    start = time.perf_counter()
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def warm_labels(trainer: Trainer, task: str) -> list[Labels]:
+    everything = [labels for part in (0.25, 0.5, 0.75, 1) for labels in reference_labels(task, part=part)]
+    return [labels for labels in everything if not is_cold(trainer.pool, trainer.lesson(labels))]
+
+
+def round_speed(task: str, corpus: Corpus) -> None:
+    trainer, rng = Trainer(study_of(task), corpus), np.random.default_rng(0)
+    counts = trainer.pool.counts
+    dense = rng.random((counts.shape[1], len(corpus.classes)))
+    for learner, target in TARGETS.items():
+        times = []
+        for labels in warm_labels(trainer, task):
+            baseline = cpu_seconds(lambda: [counts @ dense for _ in range(3)])
+            queries = cpu_seconds(partial(trainer.queries, FULL[learner], labels, (), rng))
+            times.append((baseline, queries, cpu_seconds(partial(trainer.round, FULL[learner], labels, (), rng))))
+        baseline, queries, whole = 1000 * np.median(times, axis=0)
+        print(
+            f"{task:<8} {learner:<11} round {queries / baseline:.2f} × baseline (target {target}); with test accuracy "
+            f"{whole / baseline:.2f} ×, {whole:.1f} ms; baseline {baseline:.1f} ms"
+        )
+
+
+def grown(corpus: Corpus) -> Corpus:
+    """Ten copies. In each, the words of only one document are new, so that the vocabulary grows too."""
+    documents = [(d, terms(d.text)) for d in corpus.pool]
+    words, held = np.unique([word for _, words in documents for word in set(words)], return_counts=True)
+    rare = set(words[held == 1].tolist())
+    copies = [
+        replace(d, id=f"~{mark}{d.id}", text=" ".join(word + "q" + mark if word in rare else word for word in words))
+        for mark in "abcdefghijklmnopqrstuvwxyz"[: GROWTH - 1]
+        for d, words in documents
+    ]
+    return replace(corpus, pool=(*corpus.pool, *copies), test=corpus.test * GROWTH)
+
+
+def growth(task: str, corpus: Corpus) -> None:
+    """Memory is the peak that Python and NumPy allocate for a restart and a round under each learner."""
+    study, rng = study_of(task), np.random.default_rng(0)
+    trainers, starts, peaks = [], [], []
+    for sized in (corpus, grown(corpus)):
+        with TemporaryDirectory() as cache:
+            os.environ["CROWDTRIAL_CACHE"] = cache
+            starts.append(cpu_seconds(partial(Trainer, study, sized)))
+            tracemalloc.start()
+            trainers.append(Trainer(study, sized))
+            for condition in FULL.values():
+                trainers[-1].round(condition, reference_labels(task)[0], (), rng)
+            peaks.append(tracemalloc.get_traced_memory()[1] / 1e6)
+            tracemalloc.stop()
+    ratios = {"vectorising": starts[1] / starts[0], f"memory ({peaks[0]:.0f} MB)": peaks[1] / peaks[0]}
+    for learner in ("dualist", "balanced"):
+        rounds = [
+            [cpu_seconds(partial(trainer.round, FULL[learner], labels, (), rng)) for trainer in trainers]
+            for labels in warm_labels(trainers[0], task)[::4]
+        ]
+        ratios[f"{learner} round"] = np.divide(*np.median(rounds, axis=0)[::-1])
+    figures = ", ".join(f"{name} {ratio:.1f} ×" for name, ratio in ratios.items())
+    print(f"{task:<8} at {GROWTH} times the corpus: {figures} (target about {GROWTH} at most)")
+
+
+def commands(task: str, scratch: Path) -> None:
+    folder = write_study_folder(scratch / task, task)
+    print(f"{task:<8} corpus and trainer in a new process: {wall_seconds('-c', RESTART, folder):.1f} s (target 3)")
+    for options in ([], ["--learner", "balanced"]):
+        replay = ["replay", folder, "--tables", SHARED / "reference/study", "--out", scratch / "replayed", *options]
+        seconds = wall_seconds("-m", "crowdtrial.study", *replay)
+        print(f"{task:<8} {' '.join(['replay', *options])}: {seconds:.1f} s (target 30)")
+
+
+def main() -> None:
+    for task in ARCHIVES:
+        with TemporaryDirectory() as scratch:
+            os.environ["CROWDTRIAL_CACHE"] = scratch
+            corpus = corpus_of(task)
+            round_speed(task, corpus)
+            commands(task, Path(scratch))
+            growth(task, corpus)
+    print(
+        f"crowdtrial --help: {min(wall_seconds('-m', 'crowdtrial.study', '--help') for _ in range(3)):.2f} s (target 0.4)"
+    )
+
+
+if __name__ == "__main__":
+    main()
