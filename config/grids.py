@@ -17,6 +17,7 @@ from crowdtrial.config.errors import UserError
 
 MAX_BYTES = 500_000_000
 MAX_WORKBOOK_BYTES = 200_000_000
+MAX_LINES = 10_000_000
 MAX_LINE_CHARACTERS = 20_000_000
 _SEPARATORS = ",;\t|"
 _NOT_A_WORKBOOK = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, SyntaxError, RuntimeError)
@@ -57,6 +58,9 @@ def open_grids(path: Path, encoding: str) -> Iterator[list[Grid]]:
 
 
 def _delimited(path: Path, encoding: str) -> Iterator[Grid]:
+    with path.open("rb") as file:
+        if sum(block.count(b"\n") for block in iter(partial(file.read, 2**20), b"")) > MAX_LINES:
+            raise UserError(f"{path} is over the limit of {MAX_LINES:,} lines. Split it.")
     csv.field_size_limit(MAX_LINE_CHARACTERS)
     first = next(_lines(path, encoding), "")
     if "\0" in first:

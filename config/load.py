@@ -23,6 +23,7 @@ _SYNTAX_HINTS = {
     r"Cannot (overwrite|declare)": "Something is set twice. Keep one, and start each entry of a list with [[name]].",
     r"=\s*[\u201c-\u201e\u2018\u2019]|[\u201d\u2019]\s*\n": "Replace the curly quotes with straight ones.",
     r"\\.*\n": "Put a path with backslashes in 'single quotes'.",
+    r"\u00a0": "Replace the no-break space, which comes with text copied from the web, with a plain one.",
     r"=\s*\d+,\d": "Write decimals with a point, and no thousands marks.",
     r"(?i)=\s*(true|false|yes|no)\b": "Write true and false in lower case.",
     r"^[^=\n]*=\s*[^\W\d]": 'Put text in "quotes".',
@@ -63,7 +64,13 @@ def parse_study(settings: Mapping[str, Any]) -> Study:
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         raise UserError(_explain(problems[0], KINDS[kind])) from error
     _check_flags(settings, study.model_dump())
+    if study.preset is not None and study.preset not in (names := preset_names()):
+        raise UserError(f"preset cannot be {study.preset[:60]!r}. Did you mean {nearest(study.preset, names)!r}?")
     return study
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in Path(__file__).with_name("presets").glob("*.toml"))
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
@@ -94,7 +101,7 @@ def _explain(problem: ErrorDetails, model: type[Study]) -> str:
         case "value_error":
             return f"{key}: {message}." if key else f"{message}."
         case "int_type" | "int_from_float" if key.endswith("_cents"):
-            return f"{key} is {str(given)[:60]!r}. Write whole cents, such as 150 for 1.50."
+            return f"{key} is {str(given)[:60]!r}. Write whole cents, such as 150 for 1.50, without quotes."
         case "tuple_type":
             return f"{key} must be a list: [a, b], or one [[{key}]] table for each entry."
         case "model_type" | "dict_type":

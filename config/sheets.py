@@ -13,11 +13,10 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.grids import Grid, Rows, open_grids
+from crowdtrial.config.grids import MAX_LINES, Grid, Rows, open_grids
 
 HEADER_WITHIN_ROWS = 50
 MAX_COLUMNS = 2_000
-MAX_ROWS = 10_000_000
 MAX_CELLS = 50_000_000
 _FORMULA = re.compile(r"'*[=+\-@\t]")
 
@@ -136,14 +135,14 @@ def _choose_header(path: Path, rows: Sequence[_Header], required: Sequence[str])
 
 def _frame(path: Path, header: _Header, rows: Rows, *, whole_rows: bool = False) -> pd.DataFrame:
     width = len(header.names)
-    limit = min(MAX_ROWS, MAX_CELLS // width)
+    limit = min(MAX_LINES, MAX_CELLS // width)
     clean = _Texts().__getitem__
     cells: list[str] = []
     number = header.number
     try:
         for number, row in enumerate(islice(rows, header.number, None), header.number + 1):
             if number > limit:
-                raise UserError(f"{path} is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Split it.")
+                raise UserError(f"{path} is over the limit of {MAX_LINES:,} rows or {MAX_CELLS:,} cells. Split it.")
             if len(row) != width:
                 if header.grid.worksheet is None and "".join(row[width:]).strip():
                     raise UserError(

@@ -4,12 +4,10 @@ import tomllib
 from importlib.resources import files
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.load import nearest, parse_study
+from crowdtrial.config.load import nearest, parse_study, preset_names
 from crowdtrial.config.study import Study
 
-
-def preset_names() -> list[str]:
-    return sorted(file.name.removesuffix(".toml") for file in files(__name__).iterdir() if file.name.endswith(".toml"))
+__all__ = ["preset_names", "preset_study", "preset_text"]
 
 
 def preset_text(name: str) -> str:

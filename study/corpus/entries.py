@@ -36,7 +36,7 @@ class Entry:
 
 def label_key(label: str) -> str:
     """Labels that differ only in letter case, spacing or the way an accent is stored are one class."""
-    return " ".join(unicodedata.normalize("NFC", label).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def labelled_entries(path: Path, encoding: str, wanted: Callable[[str], bool]) -> list[Entry]:
@@ -68,7 +68,12 @@ def is_table(path: Path) -> bool:
 
 
 def _tidy(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+    """PostgreSQL cannot store a NUL, which fixed-width exports leave after a value."""
+    return _newlines(text).replace("\0", "").strip()
+
+
+def _newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _decode(data: bytes, encoding: str, source: str) -> str:
@@ -162,7 +167,7 @@ def _sheet_rows(path: Path, encoding: str, required: Sequence[str]) -> Iterator[
 
 
 def _json_rows(path: Path, encoding: str, required: Sequence[str]) -> Iterator[Row]:
-    text = _read_file(path, encoding)
+    text = _newlines(_read_file(path, encoding))
     _check_count(path, text.count("\n"))
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():

@@ -1,6 +1,7 @@
 """Which documents are held out to test the classifier."""
 
 import hashlib
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -50,7 +51,8 @@ def _fraction(entries: Sequence[Entry], fraction: float, seed: int) -> set[str]:
     """
     by_class: dict[str, dict[bytes, list[str]]] = defaultdict(lambda: defaultdict(list))
     for entry in entries:
-        digest = hashlib.sha256(" ".join([str(seed), *entry.text.split()]).encode()).digest()
+        words = unicodedata.normalize("NFC", entry.text).split()
+        digest = hashlib.sha256(" ".join([str(seed), *words]).encode()).digest()
         by_class[entry.label][digest].append(entry.id)
     found = set()
     for copies in by_class.values():

@@ -1,18 +1,14 @@
 import re
-from importlib import resources
 
 import pytest
 import tomlkit
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import KINDS, load_study, parse_study, tables_of
+from crowdtrial.config.presets import preset_names, preset_text
 
-PRESETS = {
-    file.name: file.read_text(encoding="utf-8")
-    for file in resources.files("crowdtrial.config.presets").iterdir()
-    if file.name.endswith(".toml")
-}
-PRACTICE = PRESETS["practice.toml"]
+PRESETS = {name: preset_text(name) for name in preset_names()}
+PRACTICE = PRESETS["practice"]
 
 
 @pytest.fixture
@@ -44,6 +40,8 @@ def test_presets_load_the_same_as_windows_saves_them(load, name):
         ("minutes = 3", "minutes = 3\nseed = 4", "task.seed is not a setting. It belongs above the first table"),
         ("minutes = 3", "minutes = 3\nreward_cents = 4", "It belongs under [payment]"),
         ("minutes = 3", "minutes = 3\nlearner = 'x'", "It belongs under [[conditions]]"),
+        ("minutes = 3", "minutes =\u00a03", "no-break space"),
+        ('preset = "practice"', 'preset = "Science"', "Did you mean 'science'?"),
         ("[payment]", "[payments]", "Did you mean payment?"),
         ("[[conditions]]", "[[condition]]", "Did you mean conditions?"),
         ("[task]", "[[task]]", "task must be one table"),
@@ -88,7 +86,7 @@ def test_files_that_are_no_study_file(load, tmp_path):
 
 
 def every_setting():
-    for kind, preset in (("teaching", "practice.toml"), ("reading", "reading.toml")):
+    for kind, preset in (("teaching", "practice"), ("reading", "reading")):
         whole = parse_study(tomlkit.parse(PRESETS[preset]).unwrap()).model_dump(mode="json", exclude_none=True)
         for path, model in tables_of(KINDS[kind]):
             table = whole

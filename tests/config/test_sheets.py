@@ -106,7 +106,7 @@ def test_a_doubtful_table_is_refused_with_its_cause(read, content, message):
 
 @pytest.mark.parametrize(
     ("module", "limit"),
-    [(grids, "MAX_BYTES"), (grids, "MAX_LINE_CHARACTERS"), (sheets, "MAX_ROWS"), (sheets, "MAX_CELLS")],
+    [(grids, "MAX_BYTES"), (grids, "MAX_LINE_CHARACTERS"), (grids, "MAX_LINES"), (sheets, "MAX_CELLS")],
 )
 def test_limits(read, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 20)

@@ -2,14 +2,12 @@
 
 import io
 import tarfile
-import tomllib
 import zipfile
 from functools import cache
-from importlib import resources
 from pathlib import Path
 
+from crowdtrial.config import presets
 from crowdtrial.config.corpus import CorpusSettings
-from crowdtrial.config.load import parse_study
 from crowdtrial.study.corpus.load import load_corpus
 from tests.support.needs import shared
 
@@ -44,8 +42,8 @@ def pack(path, files):
 @cache
 def preset_study(name):
     """The preset's study and its corpus, which for `science` and `movies` comes from the shared archives."""
-    settings = tomllib.loads(resources.files("crowdtrial.config.presets").joinpath(f"{name}.toml").read_text())
+    study = presets.preset_study(name)
     if name in ARCHIVES:
-        settings["corpus"]["path"] = str(shared(f"data/corpora/{ARCHIVES[name]}"))
-    study = parse_study(settings)
+        local = study.corpus.model_copy(update={"path": str(shared(f"data/corpora/{ARCHIVES[name]}"))})
+        study = study.model_copy(update={"corpus": local})
     return study, load_corpus(study.corpus, Path())

@@ -67,8 +67,8 @@ def test_another_encoding_is_refused_until_it_is_set(tmp_path, name):
 
 
 def test_json_values_of_other_types(tmp_path):
-    rows = [{"Text": f"t{n} \ud83d", "label": [0, 1.0, 0.0, 1][n], "more": [1]} for n in range(4)]
-    corpus = load(written(tmp_path / "c.jsonl", "\n\n".join(map(json.dumps, rows))))
+    rows = [{"Text": f"t{n} \ud83d\0", "label": [0, 1.0, 0.0, 1][n], "more": [1]} for n in range(4)]
+    corpus = load(written(tmp_path / "c.jsonl", "\r\r".join(map(json.dumps, rows))))
     assert corpus.classes == ("0", "1")
     assert sorted((d.id, d.text) for d in corpus.pool + corpus.test) == [(f"{n + 1}", f"t{n} ?") for n in range(4)]
 

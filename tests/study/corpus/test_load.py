@@ -44,6 +44,11 @@ def test_the_fraction_is_taken_from_each_class_by_the_seed_alone(table):
     assert len(table(ROWS, test_fraction=0.5).test) == 24
 
 
+def test_the_way_accents_are_stored_does_not_move_the_split(table):
+    composed, apart = (table([accent + row for row in ROWS]).test for accent in ("\u00e9", "e\u0301"))
+    assert [document.id for document in composed] == [document.id for document in apart]
+
+
 def test_copies_of_a_text_stay_on_one_side(table):
     corpus = table(ROWS * 2)
     assert len(corpus.test) == 24

@@ -1,0 +1,109 @@
+"""How fast corpora and tables are read, and how fast oversized ones are refused. Times are CPU seconds."""
+
+import gzip
+import io
+import os
+import resource
+import tarfile
+import time
+import zipfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bench.learner_data import SHARED, study_of
+from crowdtrial.config.cells import numbers
+from crowdtrial.config.corpus import CorpusSettings
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.sheets import read_sheet
+from crowdtrial.study.corpus.archives import MAX_MEMBER_BYTES, MAX_MEMBERS, MAX_TOTAL_BYTES, members
+from crowdtrial.study.corpus.load import load_corpus
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def tables(folder: Path) -> None:
+    header, *rows = (SHARED / "reference/study/actions.csv").read_text().splitlines()
+    path = folder / "actions.csv"
+    taken = []
+    for copies in (10, 100):
+        with path.open("w") as file:
+            print(header, file=file)
+            file.writelines(f"{copy}-{row}\n" for copy in range(copies) for row in rows)
+        taken.append(seconds(lambda: numbers(read_sheet(path, ["seconds"]), "seconds", path)))
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+    print(f"100 times the reference actions ({100 * len(rows):,} rows): {taken[1]:.1f} s")
+    print(f"  {taken[1] / taken[0]:.1f} times as long as 10 times (target: about 10)")
+    print(f"  {megabytes:.0f} MB at the peak (target: 2,000 for the whole analysis)")
+
+
+def science(folder: Path) -> None:
+    """The download has twenty groups. Copies of the four under other names stand in for the rest."""
+    settings = study_of("science").corpus
+    files = list(members(Path(settings.path or "")))
+    with tarfile.open(folder / "science.tgz", "w:gz", compresslevel=1, format=tarfile.GNU_FORMAT) as archive:
+        for prefix in ("sci", "a", "b", "c", "d"):
+            for name, data in files:
+                header = tarfile.TarInfo(name.replace("/sci.", f"/{prefix}."))
+                header.size = len(data)
+                archive.addfile(header, io.BytesIO(data))
+    load = partial(load_corpus, settings.model_copy(update={"path": "science.tgz"}), folder)
+    print(f"Science from an archive of twenty groups: {seconds(load):.2f} s at first")
+    print(f"  {seconds(load):.2f} s on a restart (target: 3 for the whole server)")
+
+
+def oversized(folder: Path) -> Iterator[Path]:
+    """Writes a file past each limit."""
+    (folder / "unpacks-large.tgz").write_bytes(
+        b"".join(_packed(f"a/{number}", MAX_MEMBER_BYTES) for number in range(MAX_TOTAL_BYTES // MAX_MEMBER_BYTES + 1))
+    )
+    yield folder / "unpacks-large.tgz"
+    headers = b"".join(tarfile.TarInfo(f"a/{number}").tobuf() for number in range(MAX_MEMBERS + 1))
+    (folder / "many-files.tgz").write_bytes(gzip.compress(headers, 1))
+    yield folder / "many-files.tgz"
+    with zipfile.ZipFile(folder / "many-files.zip", "w") as archive:
+        for number in range(MAX_MEMBERS + 1):
+            archive.writestr(f"a/{number}", "")
+    yield folder / "many-files.zip"
+    for name, text in {
+        "long-line.csv": "text,label\n" + "," * 30_000_000,
+        "many-rows.csv": "text,label\n" + "a,b\n" * 11_000_000,
+        "many-rows.jsonl": "{}\n" * 2_000_000,
+        "nested.jsonl": "[" * 10_000_000,
+    }.items():
+        (folder / name).write_text(text)
+        yield folder / name
+
+
+def _packed(name: str, size: int) -> bytes:
+    header = tarfile.TarInfo(name)
+    header.size = size
+    return gzip.compress(header.tobuf() + bytes(size + -size % 512), 1)
+
+
+def refuse(path: Path) -> None:
+    try:
+        load_corpus(CorpusSettings(path=path.name), path.parent)
+    except UserError as error:
+        if "limit" in str(error) or "not a JSON object" in str(error):
+            return
+    raise AssertionError(f"{path.name} was not refused for its size")
+
+
+def main() -> None:
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        os.environ["CROWDTRIAL_CACHE"] = str(folder / "cache")
+        tables(folder)
+        science(folder)
+        for path in oversized(folder):
+            print(f"{path.name} is refused in {seconds(partial(refuse, path)):.2f} s (target: quickly)")
+
+
+if __name__ == "__main__":
+    main()
