@@ -7,7 +7,7 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from crowdtrial.hits.addresses import is_secure
+from crowdtrial.hits.addresses import is_loopback, is_secure
 from crowdtrial.hits.marketplace import Refused
 from crowdtrial.hits.retries import CONNECT_SECONDS, READ_SECONDS
 
@@ -28,6 +28,8 @@ def configured_endpoint(service: str) -> str | None:
 def open_client(
     service: Literal["mturk", "s3", "sts"], profile: str | None, config: Config, endpoint: str | None = None
 ) -> Any:
+    if is_loopback(configured_endpoint(service) or ""):
+        config = config.merge(Config(proxies={}))
     try:
         session = boto3.Session(profile_name=profile)
         region = REGION if service == "mturk" else session.region_name or REGION

@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Iterator
 from functools import cache, cached_property, partial
 from io import BytesIO
@@ -25,6 +26,7 @@ from crowdtrial.hits.standins.wire import Lost, Request
 
 Json = dict[str, Any]
 _PAGE = 100
+_SESSION_LOCK = threading.Lock()
 _NO_CONNECTION = (exceptions.EndpointConnectionError, exceptions.ConnectTimeoutError, exceptions.ProxyConnectionError)
 
 
@@ -71,7 +73,7 @@ class Api:
             raise Refused(f"A value is missing or too short for MTurk's {operation}. Check the study file.") from None
         except exceptions.BotoCoreError as error:
             raise Refused(f"AWS credentials could not be used: {error}. {aws.CREDENTIALS_REMEDY}") from None
-        if not reply["ResponseMetadata"]["HTTPHeaders"].get("content-type", "").endswith(("json", "json-1.1")):
+        if reply["ResponseMetadata"]["HTTPHeaders"].get("content-type", "").startswith("text/"):
             raise Unanswered(self._explain(f"answered {operation} with a page, not its API", "Check any proxy."))
         return reply
 
@@ -117,9 +119,17 @@ def _rehearsal_session() -> boto3.Session:
 
 
 def _rehearsal_client(standin: StandIn | str) -> Any:
-    direct = Config(proxies={}, defaults_mode="legacy", use_fips_endpoint=False, use_dualstack_endpoint=False)
+    direct: Json = {
+        "proxies": {},
+        "defaults_mode": "legacy",
+        "use_fips_endpoint": False,
+        "use_dualstack_endpoint": False,
+    }
     endpoint = standin if isinstance(standin, str) else UNSERVED_URL
-    client = _rehearsal_session().client("mturk", endpoint_url=endpoint, config=aws.ONE_ATTEMPT.merge(direct))
+    with _SESSION_LOCK:
+        client = _rehearsal_session().client(
+            "mturk", endpoint_url=endpoint, config=aws.ONE_ATTEMPT.merge(Config(**direct))
+        )
     if isinstance(standin, StandIn):
         client.meta.events.register("before-send", partial(_deliver, standin))
     return client

@@ -46,4 +46,4 @@ def code_in(answers: str) -> str:
 @cache
 def _template() -> jinja2.Template:
     source = (Path(__file__).parent / "templates" / "hit.html").read_text(encoding="utf-8")
-    return jinja2.Template(source, autoescape=True, trim_blocks=True)
+    return jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)

@@ -137,7 +137,9 @@ class Prolific(ProlificWork):
             return None
         published = next((each for each in rivals if _state(each) is not BatchState.DRAFT), None)
         with self._notes.edit() as notes:
-            chosen = notes.batches[key] = published["id"] if published else notes.batches.get(key, rivals[0]["id"])
+            if published or key not in notes.batches:
+                notes.batches[key] = (published or rivals[0])["id"]
+            chosen = notes.batches[key]
         for rival in rivals:
             if rival["id"] != chosen:
                 self.delete(rival["id"])

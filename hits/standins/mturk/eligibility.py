@@ -30,7 +30,7 @@ def unmet(records: Records, hit: Hit, worker: str, scores: Scores) -> set[str]:
 def _holds(requirement: dict[str, Any], score: int | str | None) -> bool:
     comparator = requirement["Comparator"]
     if score is None or comparator in ("Exists", "DoesNotExist"):
-        return comparator == ("DoesNotExist" if score is None else "Exists")
+        return bool(comparator == ("DoesNotExist" if score is None else "Exists"))
     if comparator in _ORDERS:
         return bool(_ORDERS[comparator](score, requirement["IntegerValues"][0]))
     if isinstance(score, str):

@@ -38,7 +38,7 @@ class Operation:
         return {"AvailableBalance": to_decimal(available), "OnHoldBalance": to_decimal(held)}
 
     def create_hit(self) -> Json:
-        given = {"MaxAssignments": 1, "AutoApprovalDelayInSeconds": 30 * DAY} | self.given
+        given: Json = {"MaxAssignments": 1, "AutoApprovalDelayInSeconds": 30 * DAY} | self.given
         validation.read_question(given["Question"])
         validation.check_requirements(given.get("QualificationRequirements", []))
         if used := self.records.tokens.get(f"CreateHIT {given.get('UniqueRequestToken')}"):
