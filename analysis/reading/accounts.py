@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from crowdtrial.analysis.reading.correlation import pearson
 from crowdtrial.analysis.reading.evidence import Floats
 from crowdtrial.analysis.reading.fitting import (
     MIN_DOCUMENTS,
@@ -14,7 +15,6 @@ from crowdtrial.analysis.reading.fitting import (
     cross_validate,
     fit_thresholds,
     paper_grid,
-    pearson,
 )
 from crowdtrial.analysis.reading.models import Model, Thresholds
 from crowdtrial.analysis.reading.passages import Bools, Passages

@@ -1,12 +1,12 @@
 """Thresholds that account for readers: decisions first, then words read (Lee and Corlett 2003, section 5.1)."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from crowdtrial.analysis.reading.correlation import correlate_balance, correlate_words, pearson
 from crowdtrial.analysis.reading.evidence import Floats
 from crowdtrial.analysis.reading.models import Model, Thresholds, speed_confidence
 from crowdtrial.analysis.reading.passages import Bools, Cells, Passages
@@ -17,7 +17,6 @@ FOLDS = 5
 MIN_DOCUMENTS = 4
 """With fewer, a correlation has no Fisher interval."""
 _Z_95 = 1.959964
-_CHUNK_VALUES = 100_000
 
 
 def paper_grid() -> Floats:
@@ -54,7 +53,7 @@ class Fit:
     @cached_property
     def best(self) -> int:
         """The pair with the highest correlation; of several, the middle one in the grid's order."""
-        r = np.nan_to_num(self.words_r, nan=-2)
+        r = np.fmax(self.words_r, -2)
         tied = np.flatnonzero(r >= r.max() - 1e-12)
         return int(tied[len(tied) // 2])
 
@@ -83,10 +82,10 @@ class Fit:
     def confidence_r(self, pairs: slice = slice(None)) -> tuple[Floats, Floats]:
         """The correlations of the readers' confidence with the balance of evidence, and with the words-read measure."""
         passages, yes, no, rated = self.passages, self.yes[pairs], self.no[pairs], self.observed.confidence
-        speed = _correlate(lambda i, j: speed_confidence(passages.words_read(i, j)), yes, no, rated)
+        speed = correlate_words(passages, yes, no, rated, speed_confidence)
         if passages.model is Model.RANDOM_WALK:
             return np.full(len(yes), np.nan), speed
-        return _correlate(passages.balance, yes, no, rated), speed
+        return correlate_balance(passages, yes, no, rated), speed
 
 
 @dataclass(frozen=True)
@@ -102,9 +101,9 @@ class Validation:
 def fit_thresholds(passages: Passages, observed: Observed) -> Fit:
     matches = _matches(passages, observed.yes)
     matched = matches.max()
-    region = matches == matched
-    yes, no = (cells.astype(np.int16) for cells in np.divmod(np.flatnonzero(region), len(passages.levels)))
-    return Fit(passages, observed, int(matched), yes, no, _words_r(passages, region, yes, no, observed.words_read))
+    region, cells = matches == matched, np.arange(len(matches), dtype=np.int16)
+    yes, no = cells.repeat(np.count_nonzero(region, axis=1)), np.broadcast_to(cells, region.shape)[region]
+    return Fit(passages, observed, int(matched), yes, no, correlate_words(passages, yes, no, observed.words_read))
 
 
 def cross_validate(passages: Passages, observed: Observed) -> Validation:
@@ -133,29 +132,3 @@ def _matches(passages: Passages, yes: Bools) -> NDArray[np.int16]:
     for flips, wanted in zip(passages.first_yes().T, yes, strict=True):
         changes[np.arange(size), flips] += 1 if wanted else -1
     return changes[:, :size].cumsum(axis=1, dtype=np.int16)
-
-
-def _words_r(passages: Passages, region: Bools, yes: Cells, no: Cells, observed: Floats) -> Floats:
-    """Thresholds that every stream passes at the same word give the same correlation, which is computed once."""
-    (yes_levels, yes_class), (no_levels, no_class) = passages.yes.distinct(), passages.no.distinct()
-    rows, columns = np.nonzero(region[yes_levels][:, no_levels])
-    r = np.empty((len(yes_levels), len(no_levels)))
-    r[rows, columns] = _correlate(passages.words_read, yes_levels[rows], no_levels[columns], observed)
-    return np.asarray(r[yes_class[yes], no_class[no]])
-
-
-def _correlate(predict: Callable[[Cells, Cells], ArrayLike], yes: Cells, no: Cells, observed: Floats) -> Floats:
-    """A few thousand pairs at a time, so that a region of millions stays within the processor's cache."""
-    step = max(_CHUNK_VALUES // len(observed), 1)
-    chunks = (predict(yes[at : at + step], no[at : at + step]) for at in range(0, len(yes), step))
-    return np.concatenate([pearson(chunk, observed) for chunk in chunks])
-
-
-def pearson(rows: ArrayLike, observed: Floats) -> Floats:
-    """Each row's correlation with `observed`, or NaN where either does not vary."""
-    x, y = np.array(rows, dtype=float), observed - observed.mean()
-    x -= x.mean(axis=-1, keepdims=True)
-    spread = np.sqrt(np.einsum("...i,...i", x, x) * (y @ y))
-    return np.asarray(
-        np.divide(np.einsum("...i,i", x, y), spread, out=np.full_like(spread, np.nan), where=spread > 1e-9)
-    )

@@ -87,8 +87,11 @@ def decide(evidence: Iterable[float], model: Model, thresholds: Thresholds, prio
 def balance_confidence(pro: ArrayLike, con: ArrayLike, yes_threshold: ArrayLike, no_threshold: ArrayLike) -> Floats:
     """Equation 3, multiplied through by both thresholds, so that a threshold of zero gives its limit."""
     first, second = np.multiply(pro, no_threshold, dtype=float), np.multiply(con, yes_threshold, dtype=float)
+    total = first + second
+    if total.all():
+        return np.asarray(np.abs(first - second) / total)
     limit = np.array(np.add(pro, con) > 0, dtype=float)
-    return np.asarray(np.divide(np.abs(first - second), first + second, out=limit, where=first + second > 0))
+    return np.asarray(np.divide(np.abs(first - second), total, out=limit, where=total > 0))
 
 
 def speed_confidence(words_read: ArrayLike) -> Floats:

@@ -34,11 +34,6 @@ class Side:
     def take(self, streams: Cells) -> "Side":
         return Side(*(values.take(streams, axis=1) for values in (self.time, self.pro, self.con)))
 
-    def distinct(self) -> tuple[Cells, Cells]:
-        """The first threshold of each run with the same times, and the number of each threshold's run."""
-        starts = np.r_[True, (self.time[1:] != self.time[:-1]).any(axis=1)]
-        return np.flatnonzero(starts), starts.cumsum() - 1
-
 
 @dataclass(frozen=True)
 class Passages:
@@ -78,8 +73,8 @@ class Passages:
 
     def balance(self, yes: Index, no: Index) -> Floats:
         """Totals only grow in the accumulator, so each has its smaller value at the earlier passage."""
-        pro = np.minimum(self.yes.pro[yes], self.no.pro[no])
-        con = np.minimum(self.yes.con[yes], self.no.con[no])
+        pro = np.minimum(self.yes.pro.take(yes, axis=0), self.no.pro.take(no, axis=0))
+        con = np.minimum(self.yes.con.take(yes, axis=0), self.no.con.take(no, axis=0))
         return balance_confidence(pro, con, self.levels[yes, None], self.levels[no, None])
 
     def first_yes(self) -> NDArray[np.intp]:

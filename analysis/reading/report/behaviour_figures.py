@@ -13,7 +13,7 @@ _MAX_LEGEND = 8
 
 
 def positions(own: Results, canvas: Canvas) -> None:
-    titles = {"training": "Training documents, over all topics", "items": "The items, each for its own topic"}
+    titles = {"training": "Training documents, over the study's topics", "items": "The items, each for its own topic"}
     groups = own.positions.groupby("documents", sort=False)
     for axes, (documents, rows) in zip(canvas.subplots(1, len(groups), squeeze=False)[0], groups, strict=True):
         draw_positions(axes, rows)

@@ -27,10 +27,10 @@ def precision_recall(found: Benchmark, canvas: Canvas) -> None:
             if (model, row.yes_threshold, row.no_threshold) in published.TABLE_3:
                 name, point = f"{row.yes_threshold}–{row.no_threshold}", (row.recall, row.precision)
                 axes.plot(*point, "o", color=look(0).colour, markersize=4)
-                axes.annotate(name, point, (-4, -6), textcoords="offset points", ha="right", fontsize=7)
+                axes.annotate(name, point, (4, 3), textcoords="offset points", fontsize=7)
         for place, (name, (precision, recall)) in enumerate(bayes.items(), 1):
             axes.plot(recall, precision, look(place).marker, color=look(place).colour, markersize=5, label=name)
-        axes.set(title=model.label, xlabel="Recall", xlim=(0, 1.02), ylim=(-0.02, 1.02))
+        axes.set(title=model.label, xlabel="Recall", xlim=(0, 1.1), ylim=(-0.02, 1.02))
     canvas.axes[0].set_ylabel("Precision")
     canvas.axes[0].legend(loc="lower left")
 

@@ -26,13 +26,14 @@ def parameter_spaces(own: Results, canvas: Canvas) -> None:
         fit, (whole, enlarged, walk) = account.fit, panels[account.condition]
         heading = f"{fit.passages.model.label}, {label(account.condition, 16)}\n"
         heading += f"{fit.matched} of {len(fit.observed.yes)} decisions"
-        everywhere, grid = np.ones(len(fit.yes), dtype=bool), (0, len(fit.passages.levels))
+        everywhere = np.ones(len(fit.yes), dtype=bool)
+        grid = [(0, min(int(cells.max() * 1.25) + _MARGIN, len(fit.passages.levels))) for cells in (fit.yes, fit.no)]
         if fit.passages.model is Model.RANDOM_WALK:
-            _region(walk, account, everywhere, grid, grid, None)
+            _region(walk, account, everywhere, grid[0], grid[1], None)
             walk.set_title(heading)
             continue
         true = own.true_thresholds.get(account.condition)
-        image = _region(whole, account, everywhere, grid, grid, true)
+        image = _region(whole, account, everywhere, grid[0], grid[1], true)
         yes, no = (
             (max(int(cells.min()) - _MARGIN, 0), int(cells.max()) + _MARGIN)
             for cells in (fit.yes[fit.close], fit.no[fit.close])
@@ -51,9 +52,9 @@ def _region(
     (width, columns), (height, rows) = (
         (step := (high - low) // _PIXELS + 1, (high - low) // step + 1) for low, high in (yes, no)
     )
-    pixels = np.full((rows, columns), -np.inf)
-    at = (fit.no[pairs] - no[0]) // height, (fit.yes[pairs] - yes[0]) // width
-    np.maximum.at(pixels, at, np.nan_to_num(fit.words_r[pairs], nan=-1))
+    cells = np.full((columns * width, rows * height), -np.inf, dtype=np.float32)
+    cells[fit.yes[pairs] - yes[0], fit.no[pairs] - no[0]] = np.fmax(fit.words_r[pairs], -1)
+    pixels = cells.reshape(columns, width, rows, height).max(axis=1).max(axis=2).T
     edges = np.array([yes[0], yes[0] + width * columns, no[0], no[0] + height * rows])
     image = axes.imshow(
         np.ma.masked_invalid(pixels),
@@ -64,7 +65,9 @@ def _region(
         norm=Normalize(0, 1),
         interpolation="nearest",
     )
-    axes.plot(fit.thresholds.yes, fit.thresholds.no, "o", color=look(1).colour, markersize=10, fillstyle="none")
+    axes.plot(
+        fit.thresholds.yes, fit.thresholds.no, "o", color=look(1).colour, markersize=10, fillstyle="none", clip_on=False
+    )
     if true is not None:
         axes.plot(true.yes, true.no, "+", color="black", markersize=8)
     axes.set(**_AXES)

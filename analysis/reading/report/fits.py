@@ -48,7 +48,8 @@ def _conditions(results: Sequence[Results]) -> Iterator[Block]:
     yield from figures(
         results,
         "parameter_space",
-        "the fitting regions. A circle marks the best pair, and a cross the true thresholds of simulated readers.",
+        "the fitting regions, on as much of the grid as they reach. "
+        "A circle marks the best pair, and a cross the true thresholds of simulated readers.",
         draw.parameter_spaces,
         lambda own: (9, 0.2 + 1.45 * len(own.accounts)),
     )
