@@ -1,7 +1,7 @@
 import json
 
-import pandas as pd
 import pytest
+from pandas import read_csv as read
 
 from crowdtrial.analysis import read_tables
 from crowdtrial.config.errors import UserError
@@ -19,10 +19,6 @@ def final(tmp_path, monkeypatch):
     """The labels of a study in the working directory."""
     monkeypatch.chdir(tmp_path)
     return write_study(tmp_path, CORPUS)
-
-
-def read(path):
-    return pd.read_csv(path, float_precision="round_trip")
 
 
 def edit(path, change):

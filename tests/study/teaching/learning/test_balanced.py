@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from bench import learner_data as data
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.teaching.learning.arithmetic import softmax
 from crowdtrial.study.teaching.learning.balanced import Balanced
@@ -57,12 +58,9 @@ def test_it_computes_its_definition(sizes):
 
 
 @pytest.mark.parametrize("counts", [(30, 1, 1), (1, 1, 30), (10, 10, 0)])
-def test_uneven_teaching_derails_dualist_and_not_balanced(counts):
-    study = study_of("dualist", "balanced")
-    trainer, labels = Trainer(study, topical_corpus([100] * 3)), Labels({}, topical_words(*counts))
-    original, balanced = (trainer.accuracy(condition, labels) for condition in study.conditions)
-    assert original < 0.75
-    assert balanced > 0.95
+def test_uneven_teaching_does_not_derail_it(counts):
+    trainer = Trainer(study_of("balanced"), topical_corpus([100] * 3))
+    assert np.mean(predictions(trainer, Labels({}, topical_words(*counts))) == trainer.gold) > 0.95
 
 
 def test_class_shares_set_how_often_each_class_is_predicted():
@@ -84,9 +82,13 @@ def test_shares_must_name_every_class():
 
 
 @pytest.mark.parametrize(("task", "target"), [("science", 0.86), ("movies", 0.71)])
-def test_mean_final_accuracy_on_the_reference_study(task, target):
-    from bench.learner_data import FULL, corpus_of, reference_labels, study_of
-
+def test_mean_final_accuracy_on_the_reference_study_and_with_its_words_made_lopsided(task, target):
     shared("reference/study")
-    trainer = Trainer(study_of(task), corpus_of(task))
-    assert np.mean([trainer.accuracy(FULL["balanced"], labels) for labels in reference_labels(task)]) >= target
+    trainer, full = Trainer(data.study_of(task), data.corpus_of(task)), data.reference_labels(task)
+
+    def mean(learner, trials):
+        return np.mean([trainer.accuracy(data.FULL[learner], labels) for labels in trials])
+
+    assert mean("balanced", full) >= target
+    lopsided = [data.lopsided(labels, trainer.pool.classes[0]) for labels in full]
+    assert mean("balanced", lopsided) > target - 0.04 > mean("dualist", lopsided) + 0.1
