@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -29,8 +30,10 @@ _ALIASES = {
     "language": ("First Language",),
 }
 _BOOKKEEPING = re.compile(
-    "assignment|batch|status|code|accepted|submitted|time_taken|(.*_)?(at|datetime|id|url|ip|ip_address|e_?mail|name)"
+    "assignment|batch|status|code|accepted|submitted|time_taken"
+    "|(.*_)?(at|datetime|id|url|ip|ip_address|e_?mail|name|notes?|remarks?|comments?)"
 )
+_COUNTS = ("age", "total_approvals", "num_rejections", "prolific_score")
 _IDENTIFYING = re.compile(rf"{PROLIFIC_ID}|\S@\S|\b\d{{1,3}}(\.\d{{1,3}}){{3}}\b", re.IGNORECASE)
 _CODE_IN_JSON = re.compile(r'"[^"]{0,40}code"\s*:\s*"([^"]*)"', re.IGNORECASE)
 
@@ -78,6 +81,7 @@ def read_export(path: Path, settings: RecruitmentSettings | None = None) -> list
 
 def _identifier(text: str, mturk_form: str) -> str:
     """In the letter case that its marketplace uses."""
+    text = normalize("NFKC", text)
     if re.fullmatch(PROLIFIC_ID, text.lower()):
         return text.lower()
     return text.upper() if re.fullmatch(mturk_form, text.upper()) else text
@@ -116,4 +120,11 @@ def _demographics(answers: Mapping[str, str]) -> dict[str, str]:
     if "CONSENT REVOKED" in spelled.values():
         return {}
     kept = (name for name in answers if spelled[name] not in ("", "DATA EXPIRED"))
-    return {name: answers[name] for name in kept if not _IDENTIFYING.search(answers[name])}
+    return {name: _plain(name, answers[name]) for name in kept if not _IDENTIFYING.search(answers[name])}
+
+
+def _plain(column: str, answer: str) -> str:
+    """A count has no fraction, so `1.424` can only be 1424."""
+    answer = normalize("NFKC", answer)
+    count = re.fullmatch(r"(\d+(?:[,. ]\d{3})*)(?:[.,]00?)?", answer) if column in _COUNTS else None
+    return re.sub(r"\D", "", count[1]) if count else answer

@@ -1,6 +1,7 @@
 """The marketplaces' words for the status of a submission, in their APIs and their exports."""
 
 import re
+from unicodedata import normalize
 
 from crowdtrial.hits.marketplace import Status
 
@@ -17,4 +18,4 @@ _STATUSES = {
 
 
 def status_named(name: str) -> Status:
-    return _STATUSES.get(re.sub("[^a-z]", "", name.lower()), Status.OTHER)
+    return _STATUSES.get(re.sub("[^a-z]", "", normalize("NFKC", name).lower()), Status.OTHER)

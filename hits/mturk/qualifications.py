@@ -60,6 +60,7 @@ class Groups:
     def add(self, type_id: str, workers: Collection[str], *, notify: bool) -> None:
         """Skips anyone whom MTurk does not know: an ID in an arrival's URL can be made up."""
         marks = {self._context.digest(f"{type_id} {w}"): w for w in workers if re.fullmatch(MTURK_WORKER, w)}
+        granted = set()
         for mark in sorted(marks.keys() - self._notes.read().members):
             with suppress(RequestError):
                 self._api.call(
@@ -69,8 +70,10 @@ class Groups:
                     IntegerValue=1,
                     SendNotification=notify,
                 )
-                with self._notes.edit() as notes:
-                    notes.members.add(mark)
+                granted.add(mark)
+        if granted:
+            with self._notes.edit() as notes:
+                notes.members |= granted
 
     def _find_or_create(self, stem: str, description: str) -> str:
         """A name that is taken but that the search does not show yet was never used, so the next name will do."""

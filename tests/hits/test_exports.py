@@ -84,6 +84,12 @@ def test_demographics_leave_out_ids_placeholders_and_those_who_revoked_consent(r
     assert (kept.demographics, revoked.demographics) == ({"age": "31", "sex": "Male"}, {})
 
 
+@pytest.mark.parametrize("count", ["1424", "1424.0", '"1,424"', "1.424", "1\xa0424"])
+def test_a_count_is_the_same_however_it_was_saved_and_the_researchers_notes_stay_out(read, count):
+    (row,) = read("participant_id,num_approvals,Nationality,Notes", f"{PID},{count},South\xa0Africa,Jo phoned")
+    assert row.demographics == {"total_approvals": "1424", "nationality": "South Africa"}
+
+
 @pytest.mark.parametrize("time", ["55:58.2", "01/02/2024 10:00"])
 def test_a_time_that_a_spreadsheet_spoiled_is_unknown_and_loses_nobody(read, time):
     (row,) = read("participant_id,started_datetime", f"{PID},{time}")
