@@ -67,7 +67,21 @@ def cohorts_of(studies: Sequence[Tables], *, keep_all: bool = False, seed: int |
             cohorts.append(
                 Cohort(str(task), str(task), own, verdicts, own.info.seed if seed is None else seed, keep_all)
             )
-    return _named_apart(cohorts)
+    return _named_apart([_screened_as_original(cohort, cohorts) for cohort in cohorts])
+
+
+def original_of(replayed: Cohort, cohorts: Sequence[Cohort]) -> Cohort | None:
+    """The cohort that this one is a replay of: the same task, with the same people in the same conditions."""
+    conditions = replayed.people["condition"]
+    candidates = (cohort for cohort in cohorts if cohort.task == replayed.task and not cohort.info.replay)
+    same = (cohort for cohort in candidates if cohort.people["condition"].reindex(conditions.index).equals(conditions))
+    return next(same, None) if replayed.info.replay else None
+
+
+def _screened_as_original(cohort: Cohort, cohorts: Sequence[Cohort]) -> Cohort:
+    """A replay may leave out the very actions that a verdict rests on."""
+    original = original_of(cohort, cohorts)
+    return replace(cohort, people=original.people.loc[cohort.people.index]) if original else cohort
 
 
 def _named_apart(cohorts: list[Cohort]) -> list[Cohort]:

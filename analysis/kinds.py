@@ -34,6 +34,8 @@ class Kind:
     empty for whoever stays, and any columns of evidence. A person's row depends only on their own rows."""
     chapter: Callable[[Sequence["Cohort"]], Chapter]
     """The kind's share of the report, for one task or several side by side."""
+    outcome: Callable[["Cohort"], "pd.Series[float]"] | None = None
+    """The primary outcome of each analysed participant, from which `power` takes a pilot's spread and effects."""
 
 
 def kind_named(name: str) -> Kind:

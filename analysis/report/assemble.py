@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from crowdtrial.analysis.cohorts import Cohort
+from crowdtrial.analysis.cohorts import Cohort, original_of
 from crowdtrial.analysis.report.model import Chapter, Report, Section, Table
 from crowdtrial.analysis.report.participants import participants
 from crowdtrial.analysis.report.provenance import plan, provenance, reproduction
@@ -13,7 +13,7 @@ _MARKETPLACES = {"mturk": " through Amazon Mechanical Turk", "prolific": " throu
 
 
 def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tables], seed: int | None) -> Report:
-    originals = [cohort for cohort in cohorts if not cohort.info.replay] or cohorts  # a replay has the same people
+    originals = [cohort for cohort in cohorts if not original_of(cohort, cohorts)]  # a replay has the same people
     flow, flow_warnings = participants(originals)
     planned, plan_warnings = plan(originals)
     methods = " ".join([*map(_recruitment, originals), chapter.methods]).strip()
@@ -24,6 +24,7 @@ def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tabl
     analysed = sum(int((~cohort.people["excluded"]).sum()) for cohort in originals)
     randomised = sum(len(cohort.people) for cohort in originals)
     mode = next((f" · {cohort.info.mode} data" for cohort in cohorts if cohort.info.mode), "")
+    mode += " · pilot" * any(cohort.info.pilot for cohort in cohorts)
     return Report(
         title=listed(dict.fromkeys(cohort.task for cohort in cohorts)),
         subtitle=f"A {cohorts[0].info.kind} study · {analysed:,} of {count(randomised, 'participant')} analysed{mode}",

@@ -51,6 +51,17 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
+def table_of(records: Iterable[Mapping[str, object]], columns: str) -> pd.DataFrame:
+    """The records under these space-separated columns, which it has even when it is empty."""
+    return pd.DataFrame(list(records), columns=columns.split())
+
+
+def stacked(parts: Iterable[Mapping[Any, object]], columns: str) -> pd.DataFrame:
+    """Like `table_of`, where each part has arrays for some columns and so gives many rows."""
+    frames = [pd.DataFrame(dict(part)) for part in parts]
+    return (pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()).reindex(columns=columns.split())
+
+
 def rows(data: pd.DataFrame) -> list[Any]:
     """Named tuples."""
     return list(data.itertuples(index=False))

@@ -52,7 +52,7 @@ def _remove_earlier(out: Path) -> None:
 def _write_table(table: Table, folder: Path, simulated: bool) -> list[Path]:
     path = folder / f"{table.name}.csv"
     write_sheet(table.data.assign(simulated=True) if simulated and "simulated" not in table.data else table.data, path)
-    if table.shown is None:
+    if table.shown is None or table.data.empty:
         return [path]
     caption = f"{table.caption} {SIMULATED}" if simulated else table.caption
     texts = {

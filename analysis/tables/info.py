@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.plan import Plan
@@ -55,10 +55,11 @@ class StudyInfo(_Part):
     kind: str = "teaching"
     preset: str | None = None
     mode: str | None = None
+    pilot: bool = False
     simulated: bool = False
     classes: tuple[str, ...] = ()
     class_names: dict[str, str] | tuple[str, ...] = ()
-    duration: PositiveFloat | None = None
+    duration: float | None = Field(None, gt=0, le=6 * 3600)
     seed: NonNegativeInt = 1
     conditions: tuple[ConditionInfo, ...] = ()
     plan: Plan = Plan()
@@ -80,8 +81,15 @@ def parse_info(info: object, source: str, changes: Mapping[str, Any] | None = No
         parsed = StudyInfo.model_validate(given)
     except ValidationError as error:
         raise UserError(f"{source}: {_explain(error)}") from error
+    settings = parsed.plan.model_dump()
+    for key, value in (changes or {}).items():
+        table, _, name = key.rpartition(".")
+        if isinstance(settings.get(table), dict):
+            settings[table][name] = value
+        else:
+            settings[key] = value
     try:
-        return parsed.model_copy(update={"plan": Plan.model_validate(parsed.plan.model_dump() | dict(changes or {}))})
+        return parsed.model_copy(update={"plan": Plan.model_validate(settings)})
     except ValidationError as error:
         raise UserError(f"The plan's {_explain(error)} docs/study-file.md lists the settings under [plan].") from error
 

@@ -7,13 +7,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from crowdtrial.config.cells import numbers, wrong_cell
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.sheets import column_key
 
 _FLAGS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 _NO_VALUE = ["", "na", "n/a", "nan", "null", "#n/a"]
-_GROUPED_BY_COMMAS = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"
-_GROUPED_BY_POINTS = r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"
 
 
 @dataclass(frozen=True)
@@ -48,9 +47,8 @@ def refuse_first(wrong: "pd.Series[bool]", cells: "pd.Series[str]", source: str,
     """If any cell is wrong, raise the error that names the first one's file, row and column."""
     if wrong.any():
         at = int(np.argmax(wrong.to_numpy()))
-        value = str(cells.iloc[at])
-        found = f"has {value[:60]!r}" if value else "is empty"
-        raise UserError(f"{source}, row {cells.index[at]}, column {cells.name} {found}. {remedy}")
+        problem = "is not accepted" if cells.iloc[at] else "is empty"
+        raise wrong_cell(source, cells.index[at], str(cells.name), cells.iloc[at], f"{problem}. {remedy}")
 
 
 def typed(frame: pd.DataFrame, sheet: Sheet, source: str) -> pd.DataFrame:
@@ -73,7 +71,8 @@ def typed(frame: pd.DataFrame, sheet: Sheet, source: str) -> pd.DataFrame:
 def _convert(cells: pd.Series, column: Column, source: str) -> pd.Series:
     may_be_blank = column.blank or not column.required
     if column.type == "number":
-        return _numbers(cells, column, source, may_be_blank)
+        cells = cells if pd.api.types.is_float_dtype(cells) else _text(cells)
+        return numbers(cells.to_frame(), column.name, source, blank=may_be_blank, low=column.low, high=column.high)
     text = _text(cells)
     if not may_be_blank:
         refuse_first(text == "", text, source, "Fill it in.")
@@ -96,39 +95,3 @@ def _text(cells: pd.Series) -> "pd.Series[str]":
     if pd.api.types.is_float_dtype(cells):  # pandas turns a column of whole numbers into floats when it has a gap
         cells = cells.map(lambda number: repr(number).removesuffix(".0"), na_action="ignore")
     return _each_distinct(cells.astype(object).where(cells.notna(), "").astype(str), str.strip)
-
-
-def _numbers(cells: pd.Series, column: Column, source: str, may_be_blank: bool) -> "pd.Series[float]":
-    if pd.api.types.is_numeric_dtype(cells):
-        values, blank = cells.astype(float), cells.isna()
-    else:
-        cells = _text(cells)
-        blank = _each_distinct(cells, str.casefold).isin(_NO_VALUE)
-        values = _parse(cells.where(~blank, "nan"), source)
-    wrong = ~values.between(column.low, column.high) & ~(blank & may_be_blank)
-    limits = f"from {column.low:g} to {column.high:g}"
-    remedy = f"Write a number {f'of {column.low:g} or more' if column.high >= 1e9 and not column.low else limits}."
-    refuse_first(wrong, cells, source, remedy)
-    return values
-
-
-def _parse(text: "pd.Series[str]", source: str) -> "pd.Series[float]":
-    """Numbers as spreadsheets write them. One column has one decimal mark, which its own cells must settle."""
-    try:
-        return text.astype(float)
-    except ValueError:
-        percent = text.str.endswith("%")
-    plain = text.str.replace(r"[%\s'’\u00a0\u202f]", "", regex=True).str.replace("−", "-")
-    commas, points = plain.str.contains(",", regex=False), plain.str.contains(".", regex=False)
-    if (commas & ~plain.str.fullmatch(_GROUPED_BY_COMMAS)).any():
-        if (points & ~plain.str.fullmatch(_GROUPED_BY_POINTS)).sum() > commas.sum():
-            refuse_first(commas, text, source, "The column's other numbers have decimal points. Write it with one.")
-        mixed = points & ~plain.str.fullmatch(_GROUPED_BY_POINTS)
-        refuse_first(mixed, text, source, "The column's other numbers have decimal commas. Use one mark throughout.")
-        plain = plain.str.replace(".", "", regex=False).str.replace(",", ".")
-    else:
-        if not points.any():
-            refuse_first(commas, text, source, "Its comma may mark decimals or thousands. Use a decimal point.")
-        plain = plain.str.replace(",", "")
-    values = pd.to_numeric(plain, errors="coerce").astype(float)
-    return values.where(~percent, values / 100)

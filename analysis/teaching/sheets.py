@@ -8,6 +8,7 @@ from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
 from crowdtrial.analysis.tables.read import one_spelling
 from crowdtrial.analysis.tables.schema import Column, Sheet, refuse_first
 
+MAX_SECONDS = 6 * 3600
 WORD_LABELS = ("label_word", "volunteer_word")
 _ACTIONS = ("label_doc", *WORD_LABELS, "unlabel_doc", "unlabel_word", "skip_doc")
 _SECONDS = Column("seconds", "Time since the trial began.", "number")
@@ -31,7 +32,7 @@ SHEETS = (
         "accuracy",
         (
             PARTICIPANT,
-            _SECONDS,
+            replace(_SECONDS, high=MAX_SECONDS),
             Column("accuracy", "The share of test documents classified rightly.", "number", high=1),
         ),
         required=False,

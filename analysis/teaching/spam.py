@@ -92,7 +92,9 @@ def _signs(person: Any, plan: Plan) -> Iterator[tuple[str, str]]:
     if person.docs >= ENOUGH and person.seconds_per_document < plan.min_seconds_per_document:
         yield "impossible speed", f"Took a median of {person.seconds_per_document:.2f} s for a document."
     doubtful = person.bayes_factor >= 1
-    if person.run_errors >= plan.one_button_errors or (doubtful and person.run_length >= ENOUGH):
+    if person.run_errors >= plan.one_button_errors or (
+        doubtful and ENOUGH <= person.run_length <= 3 * person.run_errors
+    ):
         yield "one button", f"Gave one label {person.run_length} times running, {person.run_errors} of them wrongly."
     if doubtful and person.words >= ENOUGH and (how := _arbitrary(person, plan)):
         yield "arbitrary words", f"Word clicks look arbitrary ({how}), and no document labels show honest work."

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli import data, learning, payment, reading, recruitment, serving, starting
+from crowdtrial.study.cli import analysis, data, learning, payment, reading, recruitment, serving, starting
 
 app = typer.Typer(
     help="Run a crowdsourced study of people teaching and reading text, from one study file to the tables of a paper.",
@@ -32,6 +32,9 @@ COMMANDS = [
     payment.pay,
     data.override,
     data.export,
+    analysis.screen,
+    analysis.analyze,
+    analysis.power,
     learning.replay,
     learning.save_classifier,
     learning.classify,

@@ -1,0 +1,157 @@
+"""The figures of a teaching report. Each draws tables that the report also writes out."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+from matplotlib.ticker import MaxNLocator
+
+from crowdtrial.analysis.report.style import GREY, Look, label, look, name_ticks, say_instead
+from crowdtrial.analysis.stats.contrasts import CONSTANT
+from crowdtrial.analysis.teaching.outcomes import SUBGROUPS, Teachers
+
+_SUBGROUP_LOOKS = dict(
+    zip(SUBGROUPS, (Look("#332288", "-", "o"), Look("#AA4499", "--", "s"), Look("#999933", ":", "^")), strict=True)
+)
+"""From Paul Tol's muted scheme, so that no subgroup has a condition's colour."""
+_MAX_DOTS = 200
+_MAX_LEGEND = 12
+
+
+def grid_size(count: int, across: int) -> tuple[float, float]:
+    """The size of a figure of `panels`."""
+    wide, high = (3.1, 2.2) if across > 2 else (4.6, 3.1)
+    return max(wide * min(count, across), 6), 0.3 + high * math.ceil(count / across)
+
+
+def panels(canvas: Canvas, count: int, across: int) -> list[Axes]:
+    across = min(count, across)
+    grid = canvas.add_gridspec(math.ceil(count / across), across)
+    return [canvas.add_subplot(grid[at]) for at in range(count)]
+
+
+def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame, by_subgroup: pd.DataFrame, canvas: Canvas) -> None:
+    for task, (left, middle, right) in zip(tasks, canvas.subplots(len(tasks), 3, squeeze=False), strict=True):
+        for axes, table, by, looks in (
+            (left, curves, "condition", _looks(task)),
+            (right, by_subgroup, "subgroup", _SUBGROUP_LOOKS),
+        ):
+            own = table[table["task"] == task.name]
+            _lines(axes, own.assign(y=own["fit"], low=own["fit"] - own["se"], high=own["fit"] + own["se"]), by, looks)
+            _time_axis(axes, task.duration)
+        _boxes(middle, task)
+        drawn = [axes for axes in (left, middle, right) if axes.lines]
+        limits = min(axes.get_ylim()[0] for axes in drawn), max(axes.get_ylim()[1] for axes in drawn)
+        for axes in drawn:
+            axes.set_ylim(limits)
+        if not left.lines:
+            say_instead(left, "Too few retrainings for a curve")
+        if not right.lines:
+            say_instead(
+                right, "Too few retrainings for a curve" if task.volunteering else "No condition has volunteering"
+            )
+        left.set(title=label(f"(a) {task.name}", 38), ylabel="Test accuracy")
+        middle.set_title("(b) Final accuracy")
+        right.set_title("(c) Volunteering subgroups")
+
+
+def mean_curves(tasks: Sequence[Teachers], means: pd.DataFrame, canvas: Canvas) -> None:
+    for task, axes in zip(tasks, panels(canvas, len(tasks), 2), strict=True):
+        _lines(axes, means[means["task"] == task.name].rename(columns={"mean": "y"}), "condition", _looks(task))
+        _time_axis(axes, task.duration)
+        axes.set(title=label(task.name, 50), ylabel="Test accuracy")
+
+
+def bands(pairs: Sequence[tuple[str, str, str]], table: pd.DataFrame, canvas: Canvas) -> None:
+    colour = look(0).colour
+    for (task, a, b), axes in zip(pairs, panels(canvas, len(pairs), 3), strict=True):
+        own = table[table["task"] == task]
+        band = own[(own["a"] == a) & (own["b"] == b)]
+        axes.axhline(0, color=GREY, lw=0.8)
+        axes.plot(band["seconds"], band["difference"], color=colour)
+        axes.fill_between(band["seconds"], band["low"], band["high"], color=colour, alpha=0.18, lw=0)
+        apart = (band["low"] > CONSTANT) | (band["high"] < -CONSTANT)
+        marks = np.where(apart, 0.025, np.nan)
+        axes.plot(band["seconds"], marks, "s-", ms=3, lw=4, color=look(1).colour, transform=axes.get_xaxis_transform())
+        low, high = min(own["low"].min(), -0.01), max(own["high"].max(), 0.01)
+        axes.set_ylim(low - 0.12 * (high - low), high + 0.03 * (high - low))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        _time_axis(axes, band["seconds"].max())
+        heading = [label(task, 38)] * (table["task"].nunique() > 1)
+        axes.set_title("\n".join([*heading, label(f"{a} − {b}", 38)]), fontsize=8.5)
+        axes.set_ylabel("Difference")
+
+
+def volunteering(tasks: Sequence[Teachers], over_time: pd.DataFrame, canvas: Canvas) -> None:
+    for task, (left, right) in zip(tasks, canvas.subplots(len(tasks), 2, squeeze=False), strict=True):
+        people = task.analysed[task.analysed["subgroup"] != ""]
+        for name, style in _SUBGROUP_LOOKS.items():
+            counts = people["volunteered"][people["subgroup"] == name].value_counts()
+            if len(counts):
+                left.vlines(counts.index, 0, counts, color=style.colour)
+                left.plot(counts.index, counts, style.marker, color=style.colour, ms=4.5, label=name)
+        left.legend()
+        left.set(title=label(task.name, 50), xlabel="Volunteered words", ylabel="People", ylim=(0, None))
+        for axis in (left.xaxis, left.yaxis):
+            axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+        own = over_time[over_time["task"] == task.name]
+        if own.empty:
+            say_instead(right, "No timed word labels")
+            continue
+        mean, se = own["entropy"], own["se"]
+        right.axhline(math.log(task.classes), color=GREY, lw=0.8, ls=":")
+        right.set(title="Balance of word labels", ylabel="Entropy (nats)", ylim=(0, 1.05 * math.log(task.classes)))
+        _lines(right, own.assign(y=mean, low=mean - se, high=mean + se), "subgroup", _SUBGROUP_LOOKS)
+        _time_axis(right, task.duration)
+
+
+def _looks(task: Teachers) -> dict[str, Look]:
+    return {name: look(at) for at, name in enumerate(task.cohort.conditions)}
+
+
+def _lines(axes: Axes, table: pd.DataFrame, by: str, looks: dict[str, Look]) -> None:
+    """Draws `y` between `low` and `high` over `seconds`."""
+    lines, names = [], []
+    for name, style in looks.items():
+        x, y, low, high = table[table[by] == name][["seconds", "y", "low", "high"]].to_numpy(float).T
+        if len(x):
+            lines += axes.plot(x, y, color=style.colour, ls=style.dash)
+            axes.fill_between(x, low, high, color=style.colour, alpha=0.16, lw=0)
+            names.append(label(name))
+    if 0 < len(lines) <= _MAX_LEGEND:
+        axes.legend(lines, names, fontsize=8 if len(lines) < 6 else 6).set_in_layout(False)
+
+
+def _time_axis(axes: Axes, duration: float) -> None:
+    axes.set(xlim=(0, duration), xlabel="Seconds")
+    if duration >= 120:
+        axes.set_xticks(np.arange(0, duration + 1, 60 * math.ceil(duration / 360) if duration > 180 else 30))
+
+
+def _boxes(axes: Axes, task: Teachers) -> None:
+    for at, (name, style) in enumerate(_looks(task).items()):
+        final = task.values(name, "final")
+        if not len(final):
+            continue
+        dotted = len(final) <= _MAX_DOTS
+        line = {"color": style.colour, "lw": 1}
+        axes.boxplot(
+            final,
+            positions=[at],
+            widths=0.55,
+            manage_ticks=False,
+            patch_artist=True,
+            showfliers=not dotted,
+            boxprops={"facecolor": (style.colour, 0.16), "edgecolor": style.colour},
+            medianprops=line | {"lw": 2},
+            whiskerprops=line,
+            capprops=line,
+            flierprops={"marker": ".", "markersize": 2, "markeredgecolor": style.colour},
+        )
+        if dotted:
+            spread = np.arange(len(final)) * 0.618 % 1 - 0.5  # the golden ratio scatters evenly, with no seed
+            axes.plot(at + 0.36 * spread, final, "o", ms=2.4, mew=0, alpha=0.7, color=style.colour)
+    name_ticks(axes, task.cohort.conditions)

@@ -1,0 +1,135 @@
+"""The paper's Table 2: final accuracy regressed on what people did."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from crowdtrial.analysis.report.model import Block, Chapter, Note, Section, Table
+from crowdtrial.analysis.report.wording import MISSING, count, listed, number, p_is, p_value, shown, stacked, stars
+from crowdtrial.analysis.stats.regression import CannotFitError, Fit, regress
+from crowdtrial.analysis.teaching.outcomes import Teachers
+
+TERMS = {
+    "intercept": "(intercept)",
+    "docs": "label query docs",
+    "words": "label query words",
+    "volunteered": "volunteer words",
+    "error_rate": "human error rate",
+    "entropy": "word label entropy",
+}
+HIGH_VIF = 5
+_COLUMNS = "task term beta se p r2 n stars adjusted_r2 f f_p robust_se robust_p vif"
+
+
+def fit_all(tasks: Sequence[Teachers]) -> dict[str, Fit | str]:
+    """Each task's regression or, as a string, why it has none."""
+    fits: dict[str, Fit | str] = {}
+    for task in tasks:
+        people = task.analysed[task.analysed["condition"].isin(task.with_words)]
+        controls = {f"condition {name}": people["condition"] == name for name in task.with_words[1:]}
+        try:
+            if people["final"].isna().all():
+                raise CannotFitError("it needs accuracies from a condition with word labels")
+            fits[task.name] = regress(people["final"], people[list(TERMS)[1:]].assign(**controls))
+        except CannotFitError as reason:
+            fits[task.name] = str(reason)
+    return fits
+
+
+def coefficient(beta: float, se: float, p: float, digits: int = 4) -> str:
+    return MISSING if pd.isna(beta) else f"{number(beta, digits)} ({number(se, digits)}) {stars(p)}".strip()
+
+
+def predictors(tasks: Sequence[Teachers], leading: Sequence[Teachers], outcomes: dict[str, Fit | str]) -> Chapter:
+    fits = {name: fit for name, fit in outcomes.items() if isinstance(fit, Fit)}
+    data = stacked(
+        (
+            {"task": name, "term": fit.terms.index, "stars": fit.terms["p"].map(stars), **fit.terms.to_dict("series")}
+            | {key: getattr(fit, key) for key in ("r2", "n", "adjusted_r2", "f", "f_p")}
+            for name, fit in fits.items()
+        ),
+        _COLUMNS,
+    )
+    checks = {
+        "Term": lambda row: TERMS.get(row.term, row.term),
+        "β": lambda row: number(row.beta, 4),
+        "p": lambda row: p_value(row.p),
+        "Robust SE": lambda row: number(row.robust_se, 4),
+        "Robust p": lambda row: p_value(row.robust_p),
+        "VIF": lambda row: number(row.vif, 1),
+    }
+    blocks: list[Block] = [
+        "People were not assigned their behaviour, so these are associations. Someone who volunteers more words may "
+        "also know the subject better."
+    ] * bool(fits)
+    blocks += [Note(f"{task.title}: {text}") for task in tasks for text in _cautions(task, outcomes[task.name])]
+    blocks += [
+        Table(
+            "regression",
+            "Least-squares regression of final accuracy on behaviour, as in the paper's Table 2.",
+            data,
+            _as_in_the_paper(fits),
+            "Each entry is β (SE). *** p < 0.001, ** p < 0.01, * p < 0.05, . p < 0.1.",
+        ),
+        Table(
+            "regression_checks",
+            "The same coefficients with robust (HC3) errors, and variance inflation factors.",
+            data[["task", "term", "beta", "p", "robust_se", "robust_p", "vif"]],
+            shown(data, checks),
+            f"A VIF above {HIGH_VIF} means that a term is hard to tell from the others.",
+        ),
+    ]
+    said = [_results(task, fits[task.name]) for task in leading if task.name in fits]
+    return Chapter([], [Section("What went with accuracy", blocks)], results=" ".join(said))
+
+
+def _as_in_the_paper(fits: dict[str, Fit]) -> pd.DataFrame:
+    columns = {
+        name: {
+            TERMS.get(str(term), term): coefficient(row["beta"], row["se"], row["p"])
+            for term, row in fit.terms.iterrows()
+        }
+        for name, fit in fits.items()
+    }
+    totals = {
+        name: {
+            "R²": f"{number(fit.r2, 4)} {stars(fit.f_p)}".strip(),
+            "F test": f"{number(fit.f, 2)}, {p_is(fit.f_p)}",
+            "People": str(fit.n),
+        }
+        for name, fit in fits.items()
+    }
+    table = pd.concat([pd.DataFrame(columns), pd.DataFrame(totals)]).fillna(MISSING)
+    return table.reset_index(names="Predictor", allow_duplicates=True)
+
+
+def _cautions(task: Teachers, fit: Fit | str) -> list[str]:
+    if isinstance(fit, str):
+        return [f"there is no regression, because {fit}."]
+    lacking = int(task.analysed["condition"].isin(task.with_words).sum()) - fit.n
+    dropped = listed(TERMS.get(term, term) for term in fit.dropped)
+    tangled = listed(TERMS.get(term, term) for term in fit.terms.index[fit.terms["vif"] > HIGH_VIF])
+    cautions = {
+        f"the regression pools {listed(task.with_words)}, with a term for each but the first.": len(task.with_words)
+        > 1,
+        f"left out for having no values, not varying or following from other terms: {dropped}.": dropped,
+        f"left out for lacking an accuracy or a document label: {count(lacking, 'person', 'people')}.": lacking,
+        f"hard to tell from the other terms: {tangled}.": tangled,
+        "there are no robust errors, because one person alone decides a term.": fit.terms["robust_se"].isna().all(),
+    }
+    return [text for text, applies in cautions.items() if applies]
+
+
+def _results(task: Teachers, fit: Fit) -> str:
+    behaviours = fit.terms.loc[list(TERMS)[1:]]
+    linked = [
+        f"{TERMS[str(term)]} (β = {number(row['beta'], 4)}, {p_is(row['p'])})"
+        for term, row in behaviours[behaviours["p"] < task.alpha].iterrows()
+    ]
+    terms = (
+        f"it was associated with {listed(linked)}" if linked else "no single behaviour was clearly associated with it"
+    )
+    return (
+        f"The regression for {task.title} accounted for {fit.r2:.0%} of the variance in final accuracy "
+        f"(F = {number(fit.f, 2)}, {p_is(fit.f_p)}, n = {fit.n}); {terms}."
+    )

@@ -1,0 +1,87 @@
+"""What Settles and Zhu 2012 report (sections 3 and 4, Tables 1 and 2), set beside the user's values."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import pandas as pd
+
+from crowdtrial.analysis.report.model import Block, Chapter, Section, Table
+from crowdtrial.analysis.report.wording import MISSING, number, p_is, rows, stars
+from crowdtrial.analysis.stats.regression import Fit
+from crowdtrial.analysis.teaching.outcomes import Teachers
+from crowdtrial.analysis.teaching.predictors import TERMS, coefficient
+from crowdtrial.analysis.teaching.volunteering import word_range
+
+PRESETS = ("science", "movies")
+PUBLISHED = {
+    "People in passive-doc": ("25", "33"),
+    "People in active-doc": ("25", "33"),
+    "People in dualist": ("23", "32"),
+    "KS, dualist and active-doc": ("dualist ahead, p < 0.005", "not significant"),
+    "KS, dualist and passive-doc": ("dualist ahead, p < 0.005", "not significant"),
+    "DV++ people (words)": ("5 (24–42)", "8 (21–62)"),
+    "DV+ people (words)": ("9 (2–19)", "13 (1–15)"),
+    "DV- people (words)": ("9 (0)", "11 (0)"),
+    "β (SE), (intercept)": ("0.473 (0.147) **", "0.505 (0.038) ***"),
+    "β (SE), label query docs": ("0.005 (0.005)", "0.001 (0.001)"),
+    "β (SE), label query words": ("0.000 (0.001)", "−0.001 (0.001)"),
+    "β (SE), volunteer words": ("0.000 (0.002)", "0.002 (0.001) *"),
+    "β (SE), human error rate": ("−0.328 (0.230)", "−0.036 (0.109)"),
+    "β (SE), word label entropy": ("0.201 (0.102) .", "0.053 (0.051)"),
+    "R²": ("0.3342", "0.4608 **"),
+    "Spearman's ρ": ("0.03", "0.51, p = 0.02"),
+}
+
+
+def replication(
+    tasks: Sequence[Teachers],
+    ks: pd.DataFrame,
+    subgroups: pd.DataFrame,
+    spearman: pd.DataFrame,
+    fits: Mapping[str, Fit | str],
+) -> Chapter:
+    """For tasks that began as a preset or, in tables without `study.json`, bear its name."""
+    records, columns = [], []
+    for task in tasks:
+        info = task.cohort.info
+        preset = info.preset if info.name or info.preset else task.cohort.task.casefold()
+        if preset in PRESETS:
+            own = (table[table["task"] == task.name] for table in (ks, subgroups, spearman))
+            found = dict(_observed(task, fits[task.name], *own))
+            published = [values[PRESETS.index(preset)] for values in PUBLISHED.values()]
+            observed = [found.get(measure, MISSING) for measure in PUBLISHED]
+            records += [(task.name, *row) for row in zip(PUBLISHED, published, observed, strict=True)]
+            columns += [
+                pd.Series(published, name=f"Published {preset}"),
+                pd.Series(observed, name=f"Here: {task.name}"),
+            ]
+    if not records:
+        return Chapter([], [])
+    table = Table(
+        "replication",
+        "The values published by Settles and Zhu (2012), beside this study's.",
+        pd.DataFrame(records, columns=["task", "measure", "published", "observed"]),
+        pd.concat([pd.Series(list(PUBLISHED), name="Measure"), *columns], axis=1),
+        "Spearman's ρ is given here for volunteers only, the group that the published p-value fits.",
+    )
+    blocks: list[Block] = [table]
+    return Chapter([], [Section("Beside the paper", blocks)])
+
+
+def _observed(task: Teachers, fit: Fit | str, *tables: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    ks, subgroups, spearman = map(rows, tables)
+    for condition, n in task.analysed["condition"].value_counts().items():
+        yield f"People in {condition}", str(n)
+    for row in ks:
+        ahead = max(row.a, row.b, key=lambda name: task.values(name, "final").mean())
+        verdict = f"{ahead} ahead, " * bool(row.p < task.alpha) + p_is(row.p)
+        yield from ((f"KS, {a} and {b}", verdict) for a, b in ((row.a, row.b), (row.b, row.a)))
+    for row in subgroups:
+        yield f"{row.subgroup} people (words)", f"{row.n} ({word_range(row.least, row.most)})" if row.n else "0"
+    if isinstance(fit, Fit):
+        for term, name in TERMS.items():
+            beta, se, p = fit.terms[["beta", "se", "p"]].loc[term]
+            yield f"β (SE), {name}", coefficient(beta, se, p, digits=3)
+        yield "R²", f"{number(fit.r2, 4)} {stars(fit.f_p)}".strip()
+    for row in spearman:
+        if pd.notna(row.p_volunteers):
+            yield "Spearman's ρ", f"{number(row.rho_volunteers, 2)}, {p_is(row.p_volunteers)}"

@@ -1,0 +1,158 @@
+"""Commands that work on tables alone: `screen`, `analyze` and `power`."""
+
+import json
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.study.cli.console import Json, progress, say, say_json, say_next, say_table, warn
+
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the analysis plan, such as many_words=20."),
+]
+_LISTED = 20
+
+
+def screen(
+    tables: Annotated[Path, typer.Argument(metavar="TABLES", help="A folder of tables.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV to write.")] = Path("screening.csv"),
+    settings: Settings = None,
+    as_json: Json = False,
+) -> None:
+    """Decide who is left out of the analysis, and write each verdict with its reason and evidence."""
+    from crowdtrial import analysis
+    from crowdtrial.config.sheets import write_sheet
+
+    read = analysis.read_tables(tables, plan=_plan(settings))
+    if out.exists() and any(out.samefile(source) for source in read.sources.values()):
+        raise UserError(f"{out} is one of the tables that were read. Choose another --out.")
+    verdicts = analysis.screen(read)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_sheet(verdicts.assign(simulated=True) if read.simulated else verdicts, out)
+    finished = verdicts[verdicts["status"] == "complete"]
+    excluded = finished.loc[finished["excluded"], ["participant", "condition", "reason"]]
+    if as_json:
+        counts = {"participants": len(verdicts), "finished": len(finished), "simulated": read.simulated}
+        say_json({**counts, "excluded": excluded.to_dict("records"), "out": out})
+        return
+    who = "simulated participants" if read.simulated else "participants"
+    say(f"{len(finished)} of {len(verdicts)} {who} finished. Of those, {len(excluded)} are excluded.")
+    if len(excluded):
+        say_table(["Participant", "Condition", "Reason"], excluded.head(_LISTED).to_numpy().tolist())
+        say(f"To overrule a verdict, use `crowdtrial override`, or add a row to {tables / 'overrides.csv'}.")
+    say(f"Every verdict, with its evidence: {out}")
+    say_next("analyze", tables, "--out report", *(f"--set {setting}" for setting in settings or ()))
+
+
+def analyze(
+    tables: Annotated[list[Path], typer.Argument(metavar="TABLES...", help="One or more folders of tables.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The report folder.")] = Path("report"),
+    keep_all: Annotated[
+        bool, typer.Option("--keep-all", help="Skip spam screening. Unfinished trials stay out.")
+    ] = False,
+    seed: Annotated[int | None, typer.Option(min=0, help="The bootstrap's seed. By default the study's.")] = None,
+    settings: Settings = None,
+    as_json: Json = False,
+) -> None:
+    """Write the report: findings, figures, tables and text for a paper."""
+    from crowdtrial import analysis
+
+    studies = [analysis.read_tables(folder, plan=_plan(settings)) for folder in tables]
+    if as_json:
+        result = analysis.analyze(studies, out, keep_all=keep_all, seed=seed)
+        said = {"findings": result.findings, "warnings": result.warnings, "simulated": result.simulated}
+        say_json({**said, "report": result.path, "results": out / "results.json"})
+        return
+    with progress("Analysing") as advance:
+        result = analysis.analyze(studies, out, keep_all=keep_all, seed=seed, progress=advance)
+    for finding in result.findings:
+        say(finding)
+    for warning in result.warnings:
+        warn(warning)
+    say(f"\nNext: open {result.path}")
+
+
+def power(
+    tables: Annotated[Path | None, typer.Argument(metavar="[TABLES]", help="A pilot's folder of tables.")] = None,
+    effect: Annotated[float | None, typer.Option(help="The smallest difference of interest, such as 0.05.")] = None,
+    sd: Annotated[float | None, typer.Option(help="The outcome's standard deviation, if there is no pilot.")] = None,
+    power: Annotated[float, typer.Option(help="The chance of finding that difference.")] = 0.8,
+    alpha: Annotated[float | None, typer.Option(help="The significance level. By default the plan's, or 0.05.")] = None,
+    conditions: Annotated[int | None, typer.Option(min=2, max=1000, help="By default the study's, or 2.")] = None,
+    loss: Annotated[
+        float | None, typer.Option(help="The share who drop out or are excluded. By default the pilot's, or 0.")
+    ] = None,
+    cost_cents: Annotated[
+        int | None, typer.Option(min=0, help="The cost of one participant. By default the study's.")
+    ] = None,
+    study: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A study folder, for its conditions, alpha and pay.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Work out how many participants each condition needs, and their cost, from a pilot or from an effect."""
+    from crowdtrial import analysis
+    from crowdtrial.config.load import load_study
+    from crowdtrial.hits.money import show
+    from crowdtrial.study.payment.terms import cost_per_participant_cents
+
+    pilot = analysis.read_tables(tables) if tables else None
+    currency = pilot.info.currency if pilot else "USD"
+    if study:
+        planned = load_study(study)
+        conditions, currency = conditions or max(2, len(planned.conditions)), planned.recruitment.currency
+        alpha = planned.plan.alpha if alpha is None else alpha
+        cost_cents = cost_per_participant_cents(planned) if cost_cents is None else cost_cents
+    if pilot and sd is None:
+        sizes = analysis.sample_sizes_from_pilot(
+            pilot, effect=effect, conditions=conditions, power=power, alpha=alpha, loss=loss, cost_cents=cost_cents
+        )
+    elif not pilot and effect and sd is not None:
+        level = 0.05 if alpha is None else alpha
+        sizes = [
+            analysis.sample_size(
+                effect, sd, conditions=conditions or 2, power=power, alpha=level, loss=loss or 0, cost_cents=cost_cents
+            )
+        ]
+    else:
+        raise UserError("Give either a pilot's tables or --sd. With --sd, give --effect too: --effect 0.05 --sd 0.1.")
+    simulated = bool(pilot and pilot.simulated)
+    if as_json:
+        say_json(
+            {"power": power, "currency": currency, "simulated": simulated, "sizes": [asdict(size) for size in sizes]}
+        )
+        return
+    say(f"For {power:.0%} power in a two-sided t test at {sizes[0].alpha:.3g}, with {sizes[0].conditions} conditions:")
+    say_table(
+        ["Comparison", "Effect", "SD", "Usable per condition", "Recruits in all", "Cost"],
+        (
+            [size.comparison, f"{size.effect:.3g}", f"{size.sd:.3g}", size.per_condition or "over a million"]
+            + [size.recruits or "", "" if size.cost_cents is None else show(size.cost_cents, currency)]
+            for size in sizes
+        ),
+    )
+    if all(size.cost_cents is None for size in sizes):
+        say("For the cost, add --study DIR or --cost-cents.")
+    if simulated:
+        warn("The pilot's participants are simulated. People may vary much more.")
+    if effect is None:
+        warn("A pilot's differences are noisy. Prefer the smallest difference that would matter: --effect 0.05.")
+    say("Set recruitment.per_condition in the study file to the number that you choose.")
+    say_next("check", study or "DIR")
+
+
+def _plan(settings: list[str] | None) -> dict[str, object]:
+    changes: dict[str, object] = {}
+    for setting in settings or ():
+        if not (match := re.fullmatch(r"\s*(?:plan\.)?([\w.]+)\s*=\s*(.+?)\s*", setting)):
+            raise UserError(f"--set takes KEY=VALUE, such as many_words=20, not {setting[:60]!r}.")
+        try:
+            changes[match[1]] = json.loads(match[2])
+        except (ValueError, RecursionError):
+            changes[match[1]] = match[2]
+    return changes
