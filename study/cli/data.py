@@ -44,9 +44,8 @@ def export(
     if as_json:
         say_json({"participants": people, "mode": workspace.mode, "simulated": simulated, "out": target})
         return
-    say(
-        f"Wrote the tables of {people} {'simulated' if simulated else workspace.mode} participant{'s' * (people != 1)} to {target}."
-    )
+    who = "simulated" if simulated else workspace.mode
+    say(f"Wrote the tables of {people} {who} participant{'s' * (people != 1)} to {target}.")
     if not people:
         warn("Nobody has taken part yet, so the tables are empty.")
     if to_s3 or not people:

@@ -1,7 +1,7 @@
 """Chromium for the tests that need one. `tests/conftest.py` makes the fixtures available."""
 
 import os
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -9,18 +9,20 @@ from playwright.sync_api import sync_playwright
 from tests.support.needs import program
 
 
+def launch_options(*flags):
+    """For a browser that can reach loopback only."""
+    return {
+        "executable_path": program("chromium", "chromium-browser", "google-chrome"),
+        "chromium_sandbox": os.geteuid() != 0,
+        "args": ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1", *flags],
+    }
+
+
 @contextmanager
 def chromium(*flags):
-    """A browser that can reach loopback only."""
-    path = program("chromium", "chromium-browser", "google-chrome")
-    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"
-    with sync_playwright() as playwright:
-        sandbox = os.geteuid() != 0
-        launched = playwright.chromium.launch(
-            executable_path=path, chromium_sandbox=sandbox, args=[only_loopback, *flags]
-        )
+    options = launch_options(*flags)
+    with sync_playwright() as playwright, closing(playwright.chromium.launch(**options)) as launched:
         yield launched
-        launched.close()
 
 
 @pytest.fixture(scope="module")

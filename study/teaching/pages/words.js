@@ -3,6 +3,7 @@
 export class Words {
   #columns;
   #page;
+  #prompt;
 
   constructor(teach, page) {
     this.#page = page;
@@ -10,13 +11,8 @@ export class Words {
   }
 
   show(suggested, prompt) {
-    for (const column of this.#columns) column.suggest(suggested[column.label], prompt?.label === column.label);
-    const coach = document.getElementById("coach");
-    if (!coach) return;
-    coach.classList.toggle("prompting", Boolean(prompt));
-    if (!prompt) coach.textContent = "The bars show how evenly your words cover the topics.";
-    else if (prompt.label === null) coach.textContent = "Tip: try typing a word of your own for one of the topics.";
-    else coach.textContent = `Tip: ${this.#page.classes[prompt.label]} has the fewest words. Can you give it one?`;
+    for (const column of this.#columns) column.suggest(suggested[column.label]);
+    this.#prompt = prompt;
   }
 
   /** Shows the server's words with the unsent actions applied. */
@@ -30,6 +26,22 @@ export class Words {
     const byColumn = this.#columns.map((column) => words.filter((word) => word.label === column.label));
     const most = Math.max(1, ...byColumn.map((own) => own.length));
     for (const column of this.#columns) column.update(byColumn[column.label], most);
+    if (this.#page.coaching) this.#coach(byColumn);
+  }
+
+  /** The round's prompt stays up for as long as what it says is true. */
+  #coach(byColumn) {
+    const label = this.#prompt?.label;
+    const fewest = Math.min(...byColumn.map((own) => own.length));
+    const neglected = byColumn[label]?.length === fewest;
+    const nothingTyped = label === null && !byColumn.flat().some((word) => word.typed);
+    let text = "The bars show how evenly your words cover the topics.";
+    if (nothingTyped) text = "Tip: try typing a word of your own for a topic.";
+    if (neglected) text = `Tip: ${this.#page.classes[label]} has the fewest words. Can you give it one?`;
+    const coach = document.getElementById("coach");
+    if (coach.textContent !== text) coach.textContent = text;
+    coach.classList.toggle("prompting", neglected || nothingTyped);
+    for (const column of this.#columns) column.highlight(neglected && column.label === label);
   }
 
   /** Takes words that were typed without Enter, so that submitting loses none. */
@@ -69,8 +81,11 @@ class Column {
     });
   }
 
-  suggest(words, prompted) {
+  highlight(prompted) {
     this.#node.classList.toggle("prompted", prompted);
+  }
+
+  suggest(words) {
     const list = this.#node.querySelector(".suggested");
     list?.replaceChildren(...words.map((word) => wordButton(word, () => this.#toggle(word))));
     list?.scrollTo(0, 0);
@@ -84,7 +99,7 @@ class Column {
     }
     if (changed) this.#node.querySelector(".chosen").replaceChildren(...words.map((word) => this.#chip(word)).reverse());
     if (words.some(({ word, known }) => word === this.#lastTyped && !known)) {
-      this.say(`“${this.#lastTyped}” has no effect: the computer does not use it.`, true);
+      this.say(`“${this.#lastTyped}” is unknown, so has no effect.`, true);
     }
     const bar = this.#node.querySelector("progress");
     if (!bar) return;

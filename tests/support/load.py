@@ -1,0 +1,125 @@
+"""Many participants at once on a real server. Like the trial page, each resends until it is acknowledged."""
+
+import asyncio
+import random
+import ssl
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+
+import httpx
+from sqlalchemy import select
+
+from crowdtrial.study.simulation.browser import trial_data
+from crowdtrial.study.store.models import Participant
+from crowdtrial.study.workspace import open_workspace
+from tests.support.site import exported
+
+WORDS = ["orbit", "doctor", "cipher", "voltage", "oven", "soil", "train", "guitar"]
+_NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Spares each client the loading of certificates.
+
+
+@dataclass
+class Tally:
+    acknowledged: dict = field(default_factory=dict)
+    """For each token, the (action, label's number) of what the server said that it had stored, in order."""
+    submit_seconds: list = field(default_factory=list)
+    action_seconds: list = field(default_factory=list)
+    failures: int = 0
+
+
+def _client():
+    return httpx.AsyncClient(verify=_NO_TLS, trust_env=False, follow_redirects=True, timeout=30)
+
+
+async def arrive(client, url, name):
+    """The trial's path, after consent."""
+    page = (await client.get(f"{url}/join", params={"id": name})).raise_for_status()
+    (await client.post(page.url, data={"step": "consent"})).raise_for_status()
+    return page.url.path
+
+
+async def stampede(url, people):
+    """Everyone arrives and consents at the same moment. Returns the seconds that each took."""
+
+    async def one(number):
+        async with _client() as client:
+            began = time.perf_counter()
+            await arrive(client, url, f"rush{number}")
+            return time.perf_counter() - began
+
+    return await asyncio.gather(*map(one, range(people)))
+
+
+async def drive(urls, people, until, *, act_every=3.0, submit_every=15.0, all_started=lambda: None):
+    """People start one by one within `submit_every` seconds, and work until `until()`. Each request picks any of `urls`."""
+    tally = Tally()
+
+    async def one(number):
+        rng = random.Random(number)
+        await asyncio.sleep(submit_every * number / people)
+        async with _client() as client:
+            path = await arrive(client, rng.choice(urls), f"load{number}")
+            data = trial_data(await client.post(rng.choice(urls) + path, data={"step": "start"}))
+            stored = tally.acknowledged[path.rpartition("/")[2]] = []
+            if len(tally.acknowledged) == people:
+                all_started()
+            page, reply = data["page"], data["reply"]
+            shown, start, ids = reply["shown"], time.monotonic() - reply["seconds"], count()
+
+            async def send(name, fields, times):
+                nonlocal reply, shown
+                fields = fields | {"round": shown["round"]}
+                action = {"id": str(next(ids)), "name": name, "seconds": time.monotonic() - start, "data": fields}
+                began, body = time.perf_counter(), {"actions": [action], "rounds": reply["rounds"]}
+                reply = await _until_answered(client, [f"{url}{path}/sync" for url in urls], body, rng, tally)
+                times.append(time.perf_counter() - began)
+                assert reply["stored"] == [action["id"]] and ("shown" in reply) == (name == "submit"), reply
+                shown = reply.get("shown", shown)
+                if name != "submit":
+                    stored.append((name, fields["label"]))
+
+            due = time.monotonic()
+            for tick in count(1):
+                due = max(due + act_every * rng.uniform(0.9, 1.1), time.monotonic())
+                await asyncio.sleep(due - time.monotonic())
+                if until():
+                    return
+                await send(*_choose(page, shown, reply["state"], tick, rng), tally.action_seconds)
+                if tick % round(submit_every / act_every) == 0:
+                    await send("submit", {}, tally.submit_seconds)
+
+    await asyncio.gather(*map(one, range(people)))
+    return tally
+
+
+async def _until_answered(client, urls, body, rng, tally):
+    for _ in range(600):
+        with suppress(httpx.HTTPError):
+            return (await client.post(rng.choice(urls), json=body)).raise_for_status().json()
+        tally.failures += 1
+        await asyncio.sleep(0.5)
+    raise TimeoutError("The server stayed away for five minutes.")
+
+
+def _choose(page, shown, state, tick, rng):
+    label = tick % len(page["classes"])
+    if page["word_queries"] and rng.random() < 0.4 and shown["words"][label]:
+        return "label_word", {"word": rng.choice(shown["words"][label]), "label": label}
+    word = rng.choice(WORDS)
+    if page["volunteering"] and rng.random() < 0.3 and not any(own["word"] == word for own in state["words"]):
+        return "volunteer_word", {"word": word, "label": label}
+    return "label_doc", {"position": tick % len(shown["documents"]), "label": label}
+
+
+def in_the_export(folder):
+    """What `Tally.acknowledged` should equal, and the table of participants."""
+    with open_workspace(folder) as workspace, workspace.store.read() as session:
+        tables = exported(workspace)
+        tokens = dict(session.execute(select(Participant.pseudonym, Participant.token)).all())
+        classes = workspace.store.run(session).task_facts["classes"]
+    found = {tokens[name]: [] for name in tables["participants"].participant}
+    for row in tables["actions"].sort_values("seconds").itertuples():
+        found[tokens[row.participant]].append((row.action, classes.index(row.label)))
+    return found, tables["participants"]
