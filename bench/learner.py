@@ -3,6 +3,7 @@
 A round is retraining plus document and word queries. The server's round also scores the test set, so both are shown.
 The baseline is three SciPy products of the pool's counts by a dense matrix with a column per class. Rounds and
 baselines alternate, in CPU time, over the labels of the reference study's full condition once past the cold start.
+Every learner is timed with word queries on.
 """
 
 import os

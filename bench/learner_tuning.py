@@ -14,9 +14,9 @@ from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
 
 ALTERNATIVES = {
-    "idf_power": (1.0, 2.5),
+    "idf_power": (1.0, 2.25),
     "document_weight": (0.1, 1.0),
-    "rounds": (2, 5),
+    "rounds": (1, 3),
     "sharpness": (1.5, 10.0),
     "anchor": (0.0, 0.5),
 }

@@ -98,7 +98,7 @@ def _summary(recording: Recording, accuracy: pd.DataFrame) -> Replayed:
 
     def numbered(curve: pd.DataFrame) -> "pd.Series[float]":
         repeat = curve.groupby(["participant", "seconds"]).cumcount()
-        return curve.set_index(["participant", "seconds", repeat])["accuracy"]
+        return curve.assign(repeat=repeat).set_index(["participant", "seconds", "repeat"])["accuracy"]
 
     def final(curve: pd.DataFrame, names: "pd.Series[str]") -> "pd.Series[float]":
         return names.map(curve.groupby("participant")["accuracy"].last()).dropna()

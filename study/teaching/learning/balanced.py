@@ -71,8 +71,8 @@ class Balanced:
     idf_power: float = 1.75
     document_weight: float = 0.3
     """What a labelled document adds to the first prototypes, where a labelled word adds 1."""
-    rounds: int = 3
-    """Rounds of self-training, at least one."""
+    rounds: int = 2
+    """Rounds of self-training, at least one. A third adds about a point of accuracy, and a quarter to the time."""
     sharpness: float = 5.0
     """Log-odds per standard deviation of a score."""
     anchor: float = 0.2
