@@ -99,7 +99,7 @@ def sample_sizes_from_pilot(
             sizes.append(size)
     if not sizes:
         raise UserError(
-            "The pilot needs a condition with two usable trials that differ, and either a second condition or --effect. "
+            "The pilot needs a condition with two usable trials that differ, and a second condition or --effect. "
             "Without such a pilot, give --effect and --sd."
         )
     return sizes

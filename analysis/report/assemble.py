@@ -17,7 +17,7 @@ def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tabl
     flow, flow_warnings = participants(originals)
     planned, plan_warnings = plan(originals)
     methods = " ".join([*map(_recruitment, originals), chapter.methods]).strip()
-    paragraphs = [f"Methods. {methods}"] + [f"Results. {chapter.results}"] * bool(chapter.results)
+    paragraphs = [f"Methods: {methods}"] + [f"Results: {chapter.results}"] * bool(chapter.results)
     sections = [*chapter.sections, flow, Section("Text for a paper", paragraphs), planned]
     facts = provenance(cohorts, studies, seed)
     tables = [block for section in sections for block in section.blocks if isinstance(block, Table)]
@@ -32,6 +32,7 @@ def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tabl
         findings=chapter.findings,
         warnings=[*plan_warnings, *chapter.warnings, *flow_warnings],
         sections=[*sections, reproduction(facts, cohorts[0].info.kind, tables, chapter.glossary)],
+        leads=["Methods", "Results", *(cohort.title for cohort in cohorts)],
         facts={"methods": methods, "results": chapter.results, "provenance": facts},
     )
 

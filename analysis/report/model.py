@@ -64,7 +64,7 @@ class Chapter:
     results: str = ""
     warnings: Sequence[str] = ()
     glossary: Mapping[str, str] = field(default_factory=dict)
-    """For the codebook: the meaning of each column of `Table.data` and of the evidence, as `column` or `table.column`."""
+    """For the codebook: what each column of `Table.data` and of the evidence means, by `column` or `table.column`."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,8 @@ class Report:
     findings: Sequence[str]
     warnings: Sequence[str]
     sections: Sequence[Section]
+    leads: Sequence[str]
+    """Words that the page sets in bold where they open a paragraph, before a colon."""
     facts: Mapping[str, object]
     """More keys for `results.json`."""
 

@@ -37,15 +37,15 @@ def participants(cohorts: Sequence[Cohort]) -> tuple[Section, list[str]]:
     warnings = []
     for cohort in cohorts:
         own = tests[tests["task"] == cohort.name]
-        said = [f"{row.test} {p_is(row.p)}{'' if row.exact else ' (sampled)'}" for row in rows(own)]
+        said = [f"{p_is(row.p)}{'' if row.exact else ' (sampled)'} for {row.test}" for row in rows(own)]
         if said:
             blocks.append(f"{cohort.title}: Fisher's exact test of equal rates across conditions gives {listed(said)}.")
         warnings += [
             f"{cohort.title}: {row.test} differs between conditions ({p_is(row.p)}), which can bias their comparison."
             for row in rows(own[own["p"] < cohort.info.plan.alpha])
         ]
-    blocks.append(Table("dropout", "The tests of unequal drop-out and exclusion.", tests))
-    return Section("Participants", [*blocks, *_exclusions(cohorts), *_answers(cohorts)]), warnings
+    blocks += [*_exclusions(cohorts), Table("dropout", "The tests of unequal drop-out and exclusion.", tests)]
+    return Section("Participants", [*blocks, *_answers(cohorts)]), warnings
 
 
 def _flow(cohort: Cohort) -> Iterator[dict[str, object]]:

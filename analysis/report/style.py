@@ -19,6 +19,8 @@ RC: dict[Any, Any] = {
     "axes.titlesize": 9,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # finding a place for each title takes a third of the drawing time
+    "figure.constrained_layout.hspace": 0.07,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GREY,

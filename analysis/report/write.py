@@ -103,6 +103,9 @@ def _page(report: Report, out: Path) -> str:
     def image(figure: Figure) -> str:
         return base64.b64encode((out / "figures" / f"{figure.name}.png").read_bytes()).decode()
 
+    def unbroken(text: str) -> str:
+        return re.sub(r"(?<=\b[pgnDF]) ([<=]) (?=[−\d])", "\u00a0\\1\u00a0", text)
+
     templates = Environment(
         loader=PackageLoader("crowdtrial.analysis.report", "."),
         autoescape=True,
@@ -110,7 +113,9 @@ def _page(report: Report, out: Path) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(image=image, numeric=markup.numeric_columns, rows=markup.without_repeats)
+    templates.filters.update(
+        image=image, unbroken=unbroken, numeric=markup.numeric_columns, rows=markup.without_repeats
+    )
     templates.tests.update(
         note=lambda block: isinstance(block, Note),
         table=lambda block: isinstance(block, Table),

@@ -35,8 +35,8 @@ def ks_test(a: ArrayLike, b: ArrayLike) -> KS:
 def _chance_of(widest: int, m: int, n: int, tie_ends: NDArray[np.int64]) -> float:
     """Deals the sorted values to the samples at random, and adds up the deals as they first part by `widest`.
 
-    The gap only counts where a run of ties ends (Schröer and Trenkler 1995). Summing the tail itself, rather than taking
-    the rest from 1, keeps the digits of a small p-value.
+    The gap only counts where a run of ties ends (Schröer and Trenkler 1995). Summing the tail itself, rather than
+    taking the rest from 1, keeps the digits of a small p-value.
     """
     taken = np.arange(m + 1)
     alive = (taken == 0).astype(float)

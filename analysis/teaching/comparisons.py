@@ -101,7 +101,7 @@ def comparisons(
             "Differences in mean accuracy, with Welch's intervals and tests.",
             differences,
             shown(differences, gaps),
-            "The primary outcome comes first. Holm's adjustment is within each task and outcome. Intervals are not adjusted.",
+            "The primary outcome is first. Holm adjusts within each task and outcome. Intervals are not adjusted.",
         ),
     ]
     return Chapter(
@@ -160,7 +160,7 @@ def _gaps_in(task: Teachers, differences: pd.DataFrame) -> Iterator[str]:
     if not task.pairs:
         yield f"{task.title}: comparisons need accuracies from two conditions."
     elif _primary(task, differences)["p"].isna().any():
-        yield f"{task.title}: an interval needs two people in each condition, and accuracies that vary. A dash marks the rest."
+        yield f"{task.title}: intervals and t tests need two people in each condition, and accuracies that vary."
 
 
 def _findings(task: Teachers, differences: pd.DataFrame) -> Iterator[str]:
@@ -197,8 +197,9 @@ def _results(task: Teachers, summary: pd.DataFrame, ks: pd.DataFrame, difference
     means = listed(f"{number(row.mean)} (SD {number(row.sd)}, n = {row.n}) in {row.condition}" for row in rows(own))
     sentences = [f"On the {task.title} task, mean final accuracy was {means}."]
     if gaps := [
-        f"{signed(row.difference)} for {row.a} against {row.b} ({coverage(task.alpha)} CI {interval(row.low, row.high)}, "
-        f"g = {number(row.g, 2)}, Holm-adjusted {p_is(row.p_holm)})"
+        f"{signed(row.difference)} for {row.a} against {row.b} "
+        f"({coverage(task.alpha)} CI {interval(row.low, row.high)}, g = {number(row.g, 2)}, "
+        f"Holm-adjusted {p_is(row.p_holm)})"
         for row in rows(_primary(task, differences).dropna(subset="p"))
     ]:
         sentences.append(f"The difference in {OUTCOMES[task.primary]} was {listed(gaps)}.")

@@ -102,8 +102,8 @@ def crossed(tasks: Sequence[Teachers]) -> Chapter:
             "The effect of each crossed switch on the primary outcome, and their interaction.",
             data,
             shown(data, headings),
-            "A switch's effect is averaged over the other's two settings. The interaction is how much the second switch's "
-            "effect changes with the first. Holm's adjustment is over a task's main effects, and over its interactions.",
+            "A switch's effect is averaged over the other's two settings. The interaction is how much the second "
+            "switch's effect changes with the first. Holm adjusts main effects and interactions separately.",
         ),
     ]
     blocks += [Note("A test needs two people in each of the four conditions, and accuracies that vary.")] * bool(

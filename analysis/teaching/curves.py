@@ -93,8 +93,8 @@ def person_curves(tasks: Sequence[Teachers], leading: Sequence[Teachers], curves
         furthest = bands["difference"].abs().groupby([bands["task"], bands["a"], bands["b"]], sort=False).max()
         pairs = list(furthest.index[furthest.groupby(level=0).rank("first", ascending=False) <= MAX_BANDS])
         caption = (
-            f"Differences between conditions, with {level} simultaneous bands: each is meant to hold its true difference "
-            "at all times at once. The bar marks where it excludes zero."
+            f"Differences between conditions, with {level} simultaneous bands: each is meant to hold its true "
+            "difference at all times at once. The bar marks where it excludes zero."
             + f" Shown are each task's {MAX_BANDS} pairs that part furthest."
             * (len(pairs) < len(furthest))
         )
@@ -112,8 +112,8 @@ def person_curves(tasks: Sequence[Teachers], leading: Sequence[Teachers], curves
         Table("bands", "The differences and their bands.", bands),
     ]
     said = [
-        f"On {task.title}, {row.ahead} stayed ahead of {row.b if row.ahead == row.a else row.a} from {row.apart_from:g} s "
-        f"onwards ({coverage(task.alpha)} simultaneous band)."
+        f"On {task.title}, {row.ahead} stayed ahead of {row.b if row.ahead == row.a else row.a} "
+        f"from {row.apart_from:g} s onwards ({coverage(task.alpha)} simultaneous band)."
         for task in leading
         for row in rows(partings[(partings["task"] == task.name) & (partings["ahead"] != "")])
     ]
@@ -182,4 +182,4 @@ def _understatement(curves: pd.DataFrame, means: pd.DataFrame) -> str:
     if both.empty:
         return ""
     ratio = both["se_y"] / both["se_x"]
-    return f" In these data its standard error is typically {ratio.median():.1f} times the LOESS one, and at most {ratio.max():.1f}."
+    return f" In these data its standard error is typically {ratio.median():.1f} times that of the LOESS fit."

@@ -36,7 +36,13 @@ def fit_all(tasks: Sequence[Teachers]) -> dict[str, Fit | str]:
     return fits
 
 
-def coefficient(beta: float, se: float, p: float, digits: int = 4) -> str:
+def _digits(se: float) -> int:
+    """Enough decimals that a small standard error does not print as zero."""
+    return 6 if se < 1e-5 else 5 if se < 1e-4 else 4
+
+
+def coefficient(beta: float, se: float, p: float, digits: int | None = None) -> str:
+    digits = digits or _digits(se)
     return MISSING if pd.isna(beta) else f"{number(beta, digits)} ({number(se, digits)}) {stars(p)}".strip()
 
 
@@ -52,9 +58,9 @@ def predictors(tasks: Sequence[Teachers], leading: Sequence[Teachers], outcomes:
     )
     checks = {
         "Term": lambda row: TERMS.get(row.term, row.term),
-        "β": lambda row: number(row.beta, 4),
+        "β": lambda row: number(row.beta, _digits(row.se)),
         "p": lambda row: p_value(row.p),
-        "Robust SE": lambda row: number(row.robust_se, 4),
+        "Robust SE": lambda row: number(row.robust_se, _digits(row.se)),
         "Robust p": lambda row: p_value(row.robust_p),
         "VIF": lambda row: number(row.vif, 1),
     }
@@ -112,9 +118,9 @@ def _cautions(task: Teachers, fit: Fit | str) -> list[str]:
     cautions = {
         f"the regression pools {listed(task.with_words)}, with a term for each but the first.": len(task.with_words)
         > 1,
-        f"left out for having no values, not varying or following from other terms: {dropped}.": dropped,
-        f"left out for lacking an accuracy or a document label: {count(lacking, 'person', 'people')}.": lacking,
-        f"hard to tell from the other terms: {tangled}.": tangled,
+        f"{dropped} had no values, did not vary or followed from other terms, and cannot be estimated.": dropped,
+        f"the regression leaves out {count(lacking, 'person', 'people')} with no accuracy or no error rate.": lacking,
+        f"the variance inflation of {tangled} is above {HIGH_VIF}, so read such a coefficient with care.": tangled,
         "there are no robust errors, because one person alone decides a term.": fit.terms["robust_se"].isna().all(),
     }
     return [text for text, applies in cautions.items() if applies]
@@ -123,7 +129,7 @@ def _cautions(task: Teachers, fit: Fit | str) -> list[str]:
 def _results(task: Teachers, fit: Fit) -> str:
     behaviours = fit.terms.loc[list(TERMS)[1:]]
     linked = [
-        f"{TERMS[str(term)]} (β = {number(row['beta'], 4)}, {p_is(row['p'])})"
+        f"{TERMS[str(term)]} (β = {number(row['beta'], _digits(row['se']))}, {p_is(row['p'])})"
         for term, row in behaviours[behaviours["p"] < task.alpha].iterrows()
     ]
     terms = (

@@ -32,15 +32,16 @@ def after_prompts(tasks: Sequence[Teachers]) -> Chapter:
         ),
     }
     footnote = (
-        f"A prompt is followed by a word for the class that it names, or by any volunteered word if it asks for a first, "
-        f"within {WINDOW} s and before the next prompt. The last column counts all word labels in that time."
+        "To follow a prompt is to label a word for the class that it names or, if it asks for a first word, to "
+        f"volunteer any, within {WINDOW} s and before the next prompt. The last column is of all words in that time."
     )
     blocks: list[Block] = [
         Table("prompts", "What people did after a coaching prompt.", data, shown(data, headings), footnote),
         Note("Some of these words would have come anyway. The comparison of conditions tests what coaching changed."),
     ]
     said = [
-        f"{task.title}: {own['followed'].sum()} of {count(own['prompts'].sum(), 'coaching prompt')} were followed within {WINDOW} s."
+        f"{task.title}: {own['followed'].sum()} of {count(own['prompts'].sum(), 'coaching prompt')} "
+        f"were followed within {WINDOW} s."
         for task in tasks
         if len(own := data[data["task"] == task.name])
     ]

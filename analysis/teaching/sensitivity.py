@@ -46,7 +46,7 @@ def sensitivity(tasks: Sequence[Teachers]) -> Chapter:
         "The primary outcome with and without exclusions, and for everyone who was randomised.",
         data,
         shown(data, headings),
-        "An unfinished trial counts with its last accuracy. Someone with none counts with the accuracy before any label.",
+        "An unfinished trial counts with its last accuracy or, with none, the accuracy before any label.",
     )
     blocks: list[Block] = []
     warnings = []

@@ -102,7 +102,7 @@ def volunteering(
             subgroups,
             shown(subgroups, groups),
             " ".join(_split(task) for task in leading if task.many_words)
-            + " People chose their subgroup, so a difference between subgroups is not an effect of volunteering.",
+            + " People chose their subgroup, so a difference need not be an effect of volunteering.",
         ),
     ]
     if drawn := [task for task in leading if (task.analysed["subgroup"] != "").any()]:

@@ -131,8 +131,14 @@ def power(
     say_table(
         ["Comparison", "Effect", "SD", "Usable per condition", "Recruits in all", "Cost"],
         (
-            [size.comparison, f"{size.effect:.3g}", f"{size.sd:.3g}", size.per_condition or "over a million"]
-            + [size.recruits or "", "" if size.cost_cents is None else show(size.cost_cents, currency)]
+            [
+                size.comparison,
+                f"{size.effect:.3g}",
+                f"{size.sd:.3g}",
+                size.per_condition or "over a million",
+                size.recruits or "",
+                "" if size.cost_cents is None else show(size.cost_cents, currency),
+            ]
             for size in sizes
         ),
     )
