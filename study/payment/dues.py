@@ -151,8 +151,11 @@ def _compensation(books: Books, person: Person) -> int:
     if trial.is_active(books.now) or not books.batch_of(person):
         return 0
     reward, least = _reward_of(books, person), least_compensation_cents(books.study)
-    if trial.outage_seconds > 0:
+    server_never_came_back = (books.run.alive_at or math.inf) <= (trial.expires_at or 0)
+    if trial.outage_seconds > 0 or (trial.status is Status.RUNNING and server_never_came_back):
         return reward
+    if trial.status is Status.TUTORIAL and server_never_came_back:
+        return least
     if trial.status is Status.WITHDRAWN:
         spent = (trial.ended_at or trial.arrived_at) - (trial.consented_at or trial.arrived_at)
         return min(reward, max(least, math.ceil(reward * spent / (60 * books.study.task.expected_minutes))))

@@ -26,7 +26,7 @@ def resolve(books: Books, names: Mapping[Decision, Sequence[str]], reason: str) 
     """Checks decisions without recording them. Each name is a pseudonym or an assignment ID."""
     claims = [claim for claim in match(books) if claim.batch]
     chosen: dict[str, tuple[Claim, Decision]] = {}
-    for decision, name in ((decision, name) for decision in names for name in names[decision]):
+    for decision, name in ((each, name) for each in names for name in names[each]):
         _check_reason(books, decision, reason.strip())
         claim = _find(claims, name, decision)
         if chosen.setdefault(claim.row.key, (claim, decision))[1] is not decision:

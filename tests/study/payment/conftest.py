@@ -1,0 +1,3 @@
+from tests.support.recruiting import make_world
+
+__all__ = ["make_world"]

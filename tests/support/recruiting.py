@@ -1,0 +1,213 @@
+"""A study on a stand-in marketplace and a virtual clock, with workers who do as they are told.
+
+Workers arrive and consent through the real admission code. Their trials are written straight to the store.
+"""
+
+import json
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+import tomlkit
+from sqlalchemy import update
+
+from crowdtrial.hits.arrival import read_arrival
+from crowdtrial.hits.connect import open_standin
+from crowdtrial.hits.standins.base import Place
+from crowdtrial.study.payment.pay import pay
+from crowdtrial.study.payment.plan import outcomes
+from crowdtrial.study.recruitment.desk import open_desk
+from crowdtrial.study.recruitment.places import links
+from crowdtrial.study.store.models import Participant, Status
+from crowdtrial.study.trials.admission import Admission
+from crowdtrial.study.trials.people import by_token
+from crowdtrial.study.workspace import open_workspace
+
+MARKETPLACES = ["mturk", "prolific", "link"]
+START = 1_780_000_000.0
+HOUR, DAY = 3600, 86_400
+LONG_REASON = (
+    "You handed in a submission without opening the study, so we have no record of any work of yours to pay for."
+)
+
+
+def write_study(folder, marketplace="mturk", *, per_condition=2, recruitment=None, payment=None, **top):
+    """Two conditions, five expected minutes and a reward of 100 cents."""
+    settings = {
+        "name": "small",
+        "title": "Sort short texts",
+        "description": "Teach a computer.",
+        "task": {"kind": "teaching", "minutes": 3},
+        "corpus": {"builtin": "practice"},
+        "conditions": [{"name": "a"}, {"name": "b", "documents": "random"}],
+        "recruitment": {"marketplace": marketplace, "per_condition": per_condition, **(recruitment or {})},
+        "payment": {"reward_cents": 100, **(payment or {})},
+        "pages": {"consent": "You may stop at any time.", "contact": "lab@example.org"},
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "study.toml").write_text(tomlkit.dumps(settings | top))
+    return folder
+
+
+def edit_study(folder, key, value):
+    path = folder / "study.toml"
+    document = table = tomlkit.parse(path.read_text())
+    *tables, name = key.split(".")
+    for part in tables:
+        table = table[int(part)] if part.isdigit() else table.setdefault(part, {})
+    table[name] = value
+    path.write_text(tomlkit.dumps(document))
+
+
+@dataclass
+class Visitor:
+    place: Place
+    token: str | None
+    name: str = ""
+    condition: str | None = None
+    code: str = ""
+
+    @property
+    def worker(self):
+        return self.place.worker
+
+
+class World:
+    def __init__(self, folder, now=START, *, live=False, **standin):
+        self.folder, self.now, self._live, self._standin_options = folder, now, live, standin
+        self._stack = ExitStack()
+        self.reopen()
+
+    def reopen(self):
+        """As a new process would, reading the study file again."""
+        self.close()
+        self.workspace = self._stack.enter_context(
+            open_workspace(self.folder, live=self._live, rehearsal=not self._live)
+        )
+        self.standin = open_standin(self.workspace.study.recruitment, self.folder, self.clock, **self._standin_options)
+        self.desk = self.new_desk()
+
+    def new_desk(self):
+        return replace(open_desk(self.workspace, self.clock, self.standin, sleep=lambda seconds: None), patience=0)
+
+    def close(self):
+        self._stack.close()
+
+    def edit(self, key, value):
+        edit_study(self.folder, key, value)
+        self.reopen()
+
+    def clock(self):
+        return self.now
+
+    def wait(self, seconds):
+        self.now += seconds
+
+    def accept(self, number, batch=None):
+        return self.standin.accept(self.standin.worker_id(number), batch)
+
+    def arrive(self, place, *, consent=True):
+        workspace, query = self.workspace, dict(parse_qsl(urlsplit(place.url).query))
+        arrival = read_arrival(
+            workspace.study.recruitment, workspace.mode, query, workspace.store.secret, self.standin.url
+        )
+        visitor = Visitor(place, Admission(workspace).arrive(arrival, self.now))
+        if visitor.token:
+            if consent:
+                Admission(workspace).consent(visitor.token, self.now)
+            trial = self.trial(visitor)
+            visitor.name, visitor.condition = trial.pseudonym, trial.condition
+        return visitor
+
+    def follow_link(self, worker):
+        """Takes the link that `launch` prints, in any mode."""
+        return self.arrive(Place(worker, "", "", f"{links(self.desk)[-1]}&id={worker}"))
+
+    def trial(self, visitor):
+        with self.workspace.store.read() as session:
+            return by_token(session, self.workspace.store, visitor.token)
+
+    def set(self, visitor, **values):
+        with self.workspace.store.write() as session:
+            session.execute(update(Participant).filter_by(token=visitor.token).values(values))
+
+    def finish(self, visitor, score=0.5, *, excluded=False, seconds=300):
+        """The override keeps the screening from excluding a trial that has no actions."""
+        self.wait(seconds)
+        visitor.code = f"CODE{visitor.token[-8:].upper()}"
+        times = {"started_at": self.now - 180, "deadline": self.now, "ended_at": self.now}
+        verdict = {"excluded": excluded, "override": excluded}
+        self.set(visitor, status=Status.COMPLETE, code=visitor.code, score=score, **times, **verdict)
+        return visitor
+
+    def work(self, number, score=0.5, *, hand_in=True, **how):
+        visitor = self.finish(self.arrive(self.accept(number)), score, **how)
+        if hand_in:
+            self.standin.hand_in(visitor.place, visitor.code)
+        return visitor
+
+    def withdraw(self, number, after=150):
+        visitor = self.arrive(self.accept(number))
+        self.wait(after)
+        self.set(visitor, status=Status.WITHDRAWN, ended_at=self.now)
+        self.standin.give_back(visitor.place)
+        return visitor
+
+    def take_compensation(self, *workers):
+        for batch in self.standin.truth().batches:
+            for worker in workers if batch.key.startswith("compensation") else ():
+                if place := self.standin.accept(worker, batch.id):
+                    self.standin.hand_in(place, "")
+
+    def pay(self):
+        """Each person's outcome, by pseudonym."""
+        return {outcome.participant: outcome for outcome in outcomes(pay(self.desk).after)}
+
+    def received(self):
+        """What each worker really got."""
+        totals = Counter()
+        for payment in self.standin.truth().payments:
+            totals[payment.worker] += payment.cents
+        return dict(totals)
+
+    def places(self, kind="main"):
+        return [b.places for b in self.standin.truth().batches if b.published and b.key.startswith(kind)]
+
+    def run(self):
+        with self.workspace.store.read() as session:
+            return self.workspace.store.run(session)
+
+
+def reference_in(outcome):
+    return outcome.notes[0].partition("[")[2].partition("]")[0]
+
+
+def command(*words, answer=None):
+    """Runs the command line in this process. A `UserError` is the result's `exception`."""
+    from typer.testing import CliRunner
+
+    from crowdtrial.study.cli.main import app
+
+    return CliRunner().invoke(app, [str(word) for word in words], input=answer)
+
+
+def command_json(*words):
+    result = command(*words, "--json")
+    assert result.exit_code == 0, result.exception
+    return json.loads(result.stdout)
+
+
+@pytest.fixture
+def make_world(tmp_path, monkeypatch):
+    """Opens worlds, and closes them after the test. `World.finish` sets each verdict, so screening is skipped."""
+    monkeypatch.setattr("crowdtrial.study.recruitment.places.refresh_exclusions", lambda workspace: None)
+    with ExitStack() as stack:
+
+        def make(marketplace="mturk", *, folder="study", live=False, standin=None, **settings):
+            world = World(write_study(tmp_path / folder, marketplace, **settings), live=live, **(standin or {}))
+            stack.callback(world.close)
+            return world
+
+        yield make
