@@ -6,6 +6,7 @@ from typing import Any, Literal
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+from botocore.parsers import ResponseParserError
 
 from crowdtrial.hits.addresses import is_loopback, is_secure
 from crowdtrial.hits.marketplace import Refused
@@ -48,6 +49,6 @@ def identity(profile: str | None) -> str:
     """Whose credentials these are. MTurk works without STS, so a failure is described rather than raised."""
     try:
         caller = open_client("sts", profile, ONE_ATTEMPT).get_caller_identity()
-    except (BotoCoreError, ClientError):
+    except (BotoCoreError, ClientError, ResponseParserError):
         return "an AWS account that STS did not identify"
     return f"AWS account {caller['Account']} ({caller['Arn'].rpartition(':')[2]})"

@@ -104,7 +104,7 @@ def _is_rejected(claims: list[Claim]) -> bool:
     rejected = [
         claim.action is Decision.REJECT or (claim.row.status is PlaceStatus.REJECTED and not claim.action)
         for claim in claims
-        if claim.row.status not in _GIVEN_UP and claim.finding is not Finding.COMPENSATION
+        if claim.row.status not in _GIVEN_UP and claim.finding is not Finding.COMPENSATION and claim.row.assignment
     ]
     return bool(rejected) and all(rejected)
 

@@ -121,7 +121,8 @@ def _one_reward_each(claims: list[Claim], is_link: bool) -> list[Claim]:
     seen, result = set(), []
     for claim in claims:
         if (person := claim.person) and claim.is_earned and claim.finding is not Finding.COMPENSATION:
-            trial = (person, is_link and claim.row.listed)
+            is_copy = claim.row.listed if is_link else not claim.row.assignment  # Of a row from the other source.
+            trial = (person, is_copy)
             if trial in seen:
                 claim = replace(claim, finding=Finding.SECOND)
             elif _is_paid_another_way(claim, person):

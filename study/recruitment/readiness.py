@@ -133,9 +133,13 @@ def server_finding(workspace: Workspace) -> Finding:
     except UserError as error:
         return Finding("server", Level.PROBLEM, str(error))
     serve = f"`crowdtrial serve{workspace.mode.flag}`"
+    with workspace.store.read() as session:
+        if rehearsal and not workspace.store.run(session).local_url:
+            return Finding("server", Level.NOTE, f"People can take part only while {serve} runs.")
     try:
-        health = httpx.get(f"{url}/health", timeout=_HEALTH_SECONDS, trust_env=not is_loopback(url) or not rehearsal)
-        said = health.raise_for_status().json()
+        unproxied = httpx.HTTPTransport() if is_loopback(url) else None
+        with httpx.Client(timeout=_HEALTH_SECONDS, transport=unproxied) as client:
+            said = client.get(f"{url}/health").raise_for_status().json()
     except (httpx.HTTPStatusError, ValueError):
         problem = f"{url} answers, but not as a crowdtrial study. Point it at {serve}."
     except (httpx.HTTPError, httpx.InvalidURL) as error:

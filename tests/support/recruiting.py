@@ -4,9 +4,14 @@ Workers arrive and consent through the real admission code. Their trials are wri
 """
 
 import json
+import ssl
+import subprocess
+import threading
+import time
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -18,12 +23,14 @@ from crowdtrial.hits.connect import open_standin
 from crowdtrial.hits.standins.base import Place
 from crowdtrial.study.payment.pay import pay
 from crowdtrial.study.payment.plan import outcomes
+from crowdtrial.study.recruitment.design import design_hash
 from crowdtrial.study.recruitment.desk import open_desk
 from crowdtrial.study.recruitment.places import links
 from crowdtrial.study.store.models import Participant, Status
 from crowdtrial.study.trials.admission import Admission
 from crowdtrial.study.trials.people import by_token
 from crowdtrial.study.workspace import open_workspace
+from tests.support.needs import program
 
 MARKETPLACES = ["mturk", "prolific", "link"]
 START = 1_780_000_000.0
@@ -75,8 +82,8 @@ class Visitor:
 
 
 class World:
-    def __init__(self, folder, now=START, *, live=False, **standin):
-        self.folder, self.now, self._live, self._standin_options = folder, now, live, standin
+    def __init__(self, folder, now=START, **standin):
+        self.folder, self.now, self._live, self._standin_options = folder, now, False, standin
         self._stack = ExitStack()
         self.reopen()
 
@@ -88,6 +95,11 @@ class World:
         )
         self.standin = open_standin(self.workspace.study.recruitment, self.folder, self.clock, **self._standin_options)
         self.desk = self.new_desk()
+
+    def go_live(self):
+        self._live = True
+        self.reopen()
+        self.health = {"study": self.workspace.store.identity, "design": design_hash(self.workspace.study)}
 
     def new_desk(self):
         return replace(open_desk(self.workspace, self.clock, self.standin, sleep=lambda seconds: None), patience=0)
@@ -110,6 +122,7 @@ class World:
 
     def arrive(self, place, *, consent=True):
         workspace, query = self.workspace, dict(parse_qsl(urlsplit(place.url).query))
+        query.pop("turkSubmitTo", None)  # A live study accepts only MTurk's own site there.
         arrival = read_arrival(
             workspace.study.recruitment, workspace.mode, query, workspace.store.secret, self.standin.url
         )
@@ -205,9 +218,46 @@ def make_world(tmp_path, monkeypatch):
     monkeypatch.setattr("crowdtrial.study.recruitment.places.refresh_exclusions", lambda workspace: None)
     with ExitStack() as stack:
 
-        def make(marketplace="mturk", *, folder="study", live=False, standin=None, **settings):
-            world = World(write_study(tmp_path / folder, marketplace, **settings), live=live, **(standin or {}))
+        def make(marketplace="mturk", *, folder="study", now=START, standin=None, **settings):
+            world = World(write_study(tmp_path / folder, marketplace, **settings), now, **(standin or {}))
             stack.callback(world.close)
+            return world
+
+        yield make
+
+
+@pytest.fixture
+def make_live_world(make_world, tmp_path, monkeypatch):
+    """A live study whose marketplace is a stand-in on loopback, and whose address gives `world.health` over HTTPS.
+
+    Its clock starts three hours ago, so that commands on the real clock come after whatever the workers did.
+    """
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    request = ["req", "-x509", "-nodes", "-newkey", "ed25519", "-out", certificate, "-keyout", key]
+    names = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([program("openssl"), *request, *names], check=True, capture_output=True)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+
+    with ExitStack() as stack:
+
+        def make(marketplace, *, standin=None, **settings):
+            class Health(BaseHTTPRequestHandler):
+                def do_GET(self):
+                    self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps(world.health).encode())
+
+            site = stack.enter_context(HTTPServer(("127.0.0.1", 0), Health))
+            site.socket = tls.wrap_socket(site.socket, server_side=True)
+            threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
+            stack.callback(site.shutdown)
+            recruitment = {"public_url": f"https://127.0.0.1:{site.server_port}"}
+            settings = {"recruitment": recruitment, "payment": {"budget_cents": 2000}} | settings
+            world = make_world(marketplace, now=time.time() - 3 * HOUR, standin=standin, **settings)
+            world.served = stack.enter_context(world.standin.serving())
+            for variable in ("AWS_ENDPOINT_URL", "PROLIFIC_API_URL"):
+                monkeypatch.setenv(variable, world.served.url)
+            world.go_live()
             return world
 
         yield make

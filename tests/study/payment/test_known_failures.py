@@ -115,7 +115,8 @@ def test_test_runs_do_not_count_in_live_quotas(make_world):
     launch(rehearsal.desk)
     rehearsal.work(1), rehearsal.work(2), rehearsal.pay()
 
-    live = make_world("link", live=True, **settings)
+    live = make_world("link", **settings)
+    live.go_live()
     token = Admission(live.workspace).preview("a", live.now)
     with live.workspace.store.write() as session:
         preview = session.query(Participant).filter_by(token=token).one()

@@ -1,3 +1,3 @@
-from tests.support.recruiting import make_world
+from tests.support.recruiting import make_live_world, make_world
 
-__all__ = ["make_world"]
+__all__ = ["make_live_world", "make_world"]
