@@ -22,10 +22,10 @@ def adapt_preset(study_file: tomlkit.TOMLDocument, corpus: Path) -> None:
     """Puts a sample of the corpus's test documents, and its topics, in the place of the paper's."""
     if reuters_articles(corpus):
         return
-    sample = _sample(own_articles(corpus, CorpusSettings()), corpus)
+    settings: Any = study_file
+    sample = _sample(own_articles(corpus, CorpusSettings.model_validate(settings["corpus"].unwrap())), corpus)
     items = tomlkit.array().multiline(True)
     items.extend(sample)
-    settings: Any = study_file
     settings["title"] = "Decide what texts are about"
     settings["description"] = settings["description"].replace("News stories", "Texts")
     settings["task"]["items"] = items

@@ -1,0 +1,86 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crowdtrial.analysis import analyze, tables_from
+from crowdtrial.analysis.cohorts import cohorts_of
+from crowdtrial.analysis.reading.kind import KIND
+from crowdtrial.analysis.reading.models import Model, Thresholds, decide
+from crowdtrial.analysis.report.model import Note, Table
+from crowdtrial.config.sheets import write_sheet
+
+TRUE = {"speed": (10, 20), "accuracy": (20, 45)}
+INFO = {"kind": "reading", "conditions": [{"name": name, "simulated_thresholds": t} for name, t in TRUE.items()]}
+
+
+def noiseless(conditions=TRUE, readers=2):
+    """Accumulators at exactly their condition's thresholds, on 16 documents of two types."""
+    rng = np.random.default_rng(0)
+    evidence = {f"d{n}:<b>$x_{n}": rng.normal(rng.uniform(-2, 0.5), 2, 150).round(3) for n in range(16)}
+    people = [(f"{name}{n}", "study", name, "complete") for name in conditions for n in range(readers)]
+    decisions = [
+        (person, item, made.yes, round(4 * made.confidence), made.words_read)
+        for person, _, name, _ in people
+        for item, values in evidence.items()
+        for made in [decide(values, Model.ACCUMULATOR, Thresholds(*TRUE[name]))]
+    ]
+    decisions = pd.DataFrame(decisions, columns=["participant", "item", "decision", "confidence", "words_read"])
+    words = [(item, position, value) for item, values in evidence.items() for position, value in enumerate(values, 1)]
+    items = {"item": list(evidence), "type": ["$a^", "=b"] * 8, "gold": decisions["decision"][:16]}
+    return {
+        "participants": pd.DataFrame(people, columns=["participant", "task", "condition", "status"]),
+        "items": pd.DataFrame(items).assign(log_prior_odds=-2),
+        "words": pd.DataFrame(words, columns=["item", "position", "evidence"]),
+        "decisions": decisions,
+    }
+
+
+def chapter_of(frames, keep_all=True):
+    chapter = KIND.chapter(cohorts_of([tables_from(frames, INFO)], keep_all=keep_all))
+    blocks = [block for section in chapter.sections for block in section.blocks]
+    notes = " ".join(block.text for block in blocks if isinstance(block, Note))
+    return chapter, {block.name: block.data for block in blocks if isinstance(block, Table)}, notes
+
+
+def test_a_folder_of_tables_gives_the_whole_report_without_a_corpus(tmp_path):
+    frames = noiseless()
+    for name, frame in frames.items():
+        write_sheet(frame, tmp_path / f"{name}.csv")
+    (tmp_path / "study.json").write_text(json.dumps(INFO | {"simulated": True}))
+    report = analyze(tmp_path, tmp_path / "report")
+    fits = report.tables["fits"].query("model == 'Accumulator'")
+    assert fits[["matched", "region_holds", "close_holds"]].to_numpy().tolist() == [[16, True, True]] * 2
+    assert fits[["yes_threshold", "no_threshold"]].to_numpy() == pytest.approx(np.array([*TRUE.values()]), abs=1)
+    assert report.tables["individual_fits"]["words_r"].tolist() == pytest.approx([1] * 4)
+    words = frames["decisions"]["words_read"].to_numpy().reshape(2, -1).mean(axis=1)
+    beside = report.tables["published"].query("result == 'Mean words read'")
+    assert beside[["published", "found"]].to_numpy().T.tolist() == [[18.0, 32.9], list(words)]
+    figures = {path.stem for path in (tmp_path / "report/figures").glob("*.pdf")}
+    assert figures == {"conditions", "distributions", "positions", "parameter_space", "individuals"}
+    assert "" not in set(report.tables["codebook"]["meaning"])
+    page = report.path.read_text(encoding="utf-8")
+    assert all(text in page for text in ("did not use the paper", "Cauchy", "&lt;b&gt;$x_0"))
+
+
+def test_one_reader_is_fitted_with_a_warning_and_real_people_have_no_true_thresholds():
+    chapter, tables, notes = chapter_of(noiseless(["accuracy"], 1))
+    assert "only 1 reader" in chapter.warnings[0]
+    assert "nothing to compare" in notes
+    assert "region_holds" not in tables["fits"]
+    assert tables["published"].query("condition == 'speed'")["found"].isna().all()
+
+
+def test_readers_who_never_agree_get_no_fit():
+    frames = noiseless(["speed"])
+    frames["decisions"]["decision"] = frames["decisions"]["participant"] == "speed0"
+    _, tables, notes = chapter_of(frames)
+    assert "too few to fit" in notes
+    assert "fits" not in tables
+
+
+def test_a_study_without_answers_says_so():
+    frames = noiseless()
+    chapter, tables, _ = chapter_of(frames | {"decisions": frames["decisions"].head(0)}, keep_all=False)
+    assert (chapter.findings, tables) == (["study: nobody with an answer is left to analyse."], {})
