@@ -29,7 +29,7 @@ def test_honest_people_stay_and_spammers_go():
 
 @pytest.mark.soak
 @pytest.mark.parametrize("condition", range(3))
-@pytest.mark.parametrize("preset", ["practice", "science", "movies"])
-def test_under_two_percent_of_a_thousand_honest_people_are_excluded(preset, condition):
-    assert screened(preset, condition, 1000, spammer=False) < 0.02
-    assert screened(preset, condition, 50, spammer=True) > 0.8
+def test_under_two_percent_of_a_thousand_honest_people_are_excluded(condition):
+    """On Movies, where two classes and few documents make honest mistakes hardest to tell from guesses."""
+    assert screened("movies", condition, 1000, spammer=False) < 0.02
+    assert screened("movies", condition, 50, spammer=True) > 0.8
