@@ -39,8 +39,7 @@ def export(
                 upload_folder(Path(scratch), target, workspace.study.recruitment.mturk.profile)
         else:
             people = tables.export(workspace, Path(target), time.time(), role)
-        with workspace.store.read() as session:
-            simulated = workspace.store.run(session).simulated
+        simulated, flag = workspace.is_simulated, workspace.flag
     if as_json:
         say_json({"participants": people, "mode": workspace.mode, "simulated": simulated, "out": target})
         return
@@ -49,7 +48,7 @@ def export(
     if not people:
         warn("Nobody has taken part yet, so the tables are empty.")
     if to_s3 or not people:
-        say_next("status", folder, workspace.mode.flag)
+        say_next("status", folder, flag)
     else:
         say_next("analyze", Path(target), "--out", folder / ("pilot-report" if pilot else "report"))
 
@@ -75,8 +74,9 @@ def override(
         raise UserError("An override is on the record. Say why with --reason.")
     with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
         screening.override(workspace, participant, None if undo else exclude, "" if undo else reason.strip())
+        flag = workspace.flag
     say(f"{participant} is {'left to the screening' if undo else 'excluded' if exclude else 'kept'}.")
-    say_next("export", folder, workspace.mode.flag)
+    say_next("export", folder, flag)
 
 
 def backup(

@@ -74,7 +74,7 @@ def serve(
             say(f"Dashboard: {public_url or url}/dashboard")
         else:
             say("Set CROWDTRIAL_DASHBOARD_PASSWORD to get a dashboard.")
-        say_next("launch", folder, "--rehearsal" if rehearsal else workspace.mode.flag, "  # in another terminal")
+        say_next("launch", folder, workspace.flag, "  # in another terminal")
         server.run(app, listener)
 
 

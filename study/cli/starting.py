@@ -34,7 +34,7 @@ Corpus = Annotated[
 
 
 def demo(
-    preset: Annotated[str, typer.Argument(metavar="[PRESET]", help=f"One of {_PRESETS}.")] = "practice",
+    preset: Annotated[str, typer.Argument(metavar="PRESET", help=f"One of {_PRESETS}.")] = "practice",
     corpus: Corpus = None,
     seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="The same seed gives the same tables.")] = None,
     out: Annotated[

@@ -22,6 +22,8 @@ from crowdtrial.study.web.app import create_app
 from crowdtrial.study.workspace import Workspace
 
 MEAN_SECONDS_BETWEEN_ARRIVALS = 10
+SECONDS_UNTIL_PAY = 24 * 3600
+"""By then, nobody can still hand in a place, so compensation is due."""
 MOST_WORKERS_PER_PLACE = 3
 """Recruitment gives up here, since a study that excludes nearly everyone would never fill."""
 
@@ -57,6 +59,7 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
             close_overdue(workspace, clock.now)
             recruiting = top_up(desk)
     stop(desk)
+    clock.sleep(SECONDS_UNTIL_PAY)
     receipt = pay(desk)
     if _claim_compensation(standin, workers):
         receipt = pay(desk)

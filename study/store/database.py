@@ -13,6 +13,7 @@ from pathlib import Path
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
+from pydantic_core import from_json
 from sqlalchemy import URL, Connection, Engine, create_engine, delete, event, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
@@ -24,6 +25,7 @@ from crowdtrial.study.store.models import Run
 DATABASE_FILE = "study.sqlite"
 URL_VARIABLE = "CROWDTRIAL_DATABASE_URL"
 _SETUP_LOCK = 0x63726F77
+_OPTIONS = {"hide_parameters": True, "json_deserializer": from_json}  # Parameters may be worker IDs.
 
 
 def database_url(folder: Path) -> URL:
@@ -140,7 +142,7 @@ class Store:
 
 
 def _sqlite_engine(url: URL) -> Engine:
-    engine = create_engine(url, connect_args={"timeout": 30}, pool_size=10, max_overflow=50, hide_parameters=True)
+    engine = create_engine(url, connect_args={"timeout": 30}, pool_size=10, max_overflow=50, **_OPTIONS)
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
@@ -157,8 +159,6 @@ def _sqlite_engine(url: URL) -> Engine:
 
 def _postgres_engine(url: URL) -> Engine:
     try:
-        return create_engine(
-            url, connect_args={"connect_timeout": 10}, pool_size=10, pool_pre_ping=True, hide_parameters=True
-        )
+        return create_engine(url, connect_args={"connect_timeout": 10}, pool_size=10, pool_pre_ping=True, **_OPTIONS)
     except ImportError as error:
         raise UserError("PostgreSQL needs its driver. Install crowdtrial with the `postgres` extra.") from error

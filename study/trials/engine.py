@@ -85,7 +85,7 @@ class Engine:
         if not running:
             return reply | {"ended": True}
         if due := task.respond(trial, round(seconds, 3)):
-            trial = self._append_once(token, due)
+            trial = self._append_once(token, trial, due)
         reply |= {"ended": False, "rounds": len(trial.of(Kind.ROUND)), "state": task.state(trial)}
         return reply if reply["rounds"] == rounds else reply | {"shown": task.shown(trial)}
 
@@ -102,7 +102,7 @@ class Engine:
                 participant = by_token(session, store, token, lock=True)
                 if participant.status not in (Status.TUTORIAL, Status.RUNNING):
                     return participant
-                if participant.status is seen.status and trial_of(session, participant) == trial:
+                if participant.status is seen.status and not log.read(session, participant.id, len(trial.entries)):
                     log.append(session, participant.id, last)
                     _end(participant, trial.plus(last), now, done=seen.status is Status.RUNNING and task.is_done(trial))
                     return participant
@@ -120,10 +120,10 @@ class Engine:
             if participant.status in (Status.TUTORIAL, Status.RUNNING, Status.COMPLETE, Status.INCOMPLETE):
                 participant.status, participant.ended_at = Status.WITHDRAWN, participant.ended_at or now
 
-    def _append_once(self, token: str, entries: Sequence[Entry]) -> Trial:
+    def _append_once(self, token: str, known: Trial, entries: Sequence[Entry]) -> Trial:
         with self.workspace.store.write() as session:
             participant = by_token(session, self.workspace.store, token, lock=True)
-            trial = trial_of(session, participant)
+            trial = known.plus(log.read(session, participant.id, skip=len(known.entries)))
             keys = {entry.key for entry in entries}
             if participant.status is not Status.RUNNING or any(entry.key in keys for entry in trial.entries):
                 return trial

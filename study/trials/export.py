@@ -13,9 +13,9 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.sheets import write_sheet
 from crowdtrial.study.kinds import kind_of
-from crowdtrial.study.store import log
 from crowdtrial.study.store.log import Kind
 from crowdtrial.study.store.models import Json, Participant, Role, Status
+from crowdtrial.study.trials.people import trial_of
 from crowdtrial.study.trials.task import Trial
 from crowdtrial.study.workspace import Workspace
 
@@ -65,8 +65,7 @@ def frames(
     study, run = workspace.study, workspace.store.run(session)
     simulated, fixed = run.simulated, (run.task_facts or {}).get("tables", {})
     kept = [person for person in people if person.status not in _ERASED]
-    logs = log.read_many(session, [person.id for person in kept])
-    trials = {person.id: Trial(person.pseudonym, person.condition or "", logs[person.id]) for person in kept}
+    trials = {person.id: trial_of(session, person) for person in kept}
     rows = [
         {"participant": person.pseudonym, "task": study.name, "condition": person.condition, "simulated": simulated}
         | (_details(person, trials[person.id], now) if person.id in trials else {"status": "withdrawn"})

@@ -1,6 +1,6 @@
 """Finding a participant, their trial and the assignment that they came with."""
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.hits.arrival import Arrival
@@ -9,14 +9,17 @@ from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.models import Participant, Role, Status, Visit, Worker
 from crowdtrial.study.trials.task import Trial
 
+_BY_TOKEN = select(Participant).where(Participant.token == bindparam("token"), Participant.mode == bindparam("mode"))
+_LOCKED_BY_TOKEN = _BY_TOKEN.with_for_update()
+
 
 class UnknownToken(Exception):
     """No trial of this study, in this mode, has the token."""
 
 
 def by_token(session: Session, store: Store, token: str, *, lock: bool = False) -> Participant:
-    query = select(Participant).where(Participant.token == token, Participant.mode == store.mode)
-    participant = session.scalar(query.with_for_update() if lock else query) if token.isalnum() else None
+    query = _LOCKED_BY_TOKEN if lock else _BY_TOKEN
+    participant = session.scalar(query, {"token": token, "mode": store.mode}) if token.isalnum() else None
     if participant is None or participant.status is Status.FORGOTTEN:
         raise UnknownToken
     return participant

@@ -9,6 +9,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import FileResponse, Response
+from starlette.types import ASGIApp
 
 from crowdtrial.hits.arrival import form_targets, frame_ancestors
 from crowdtrial.study.recruitment.design import design_hash
@@ -29,9 +30,8 @@ def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: st
     study, store = workspace.study, workspace.store
     take_over(workspace, clock())
     pages, design = Pages(workspace), design_hash(study)
-    # With the prefix known, a proxy may pass it on or take it off.
-    prefix = urlsplit(study.recruitment.public_url or "").path.rstrip("/")
-    app = FastAPI(openapi_url=None, root_path=prefix, redirect_slashes=False)
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.add_middleware(_under_prefix, prefix=urlsplit(study.recruitment.public_url or "").path.rstrip("/"))
     marketplace = (study.recruitment, workspace.mode, standin_url)
     app.add_middleware(Guard, headers=security_headers(frame_ancestors(*marketplace), form_targets(*marketplace)))
     app.include_router(ParticipantRoutes(workspace, pages, clock, standin_url).router)
@@ -63,3 +63,12 @@ def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: st
     for kind in (HTTPException, UnknownToken, SQLAlchemyError, ClientDisconnect):
         app.add_exception_handler(kind, explain)
     return app
+
+
+def _under_prefix(app: ASGIApp, prefix: str) -> ASGIApp:
+    """Takes the public address's path off a request, so that a proxy may pass it on or take it off itself."""
+    return lambda scope, receive, send: app({**scope, "path": _without(prefix, scope["path"])}, receive, send)
+
+
+def _without(prefix: str, path: str) -> str:
+    return path.removeprefix(prefix) if path.startswith(f"{prefix}/") else path

@@ -38,7 +38,7 @@ class Pages:
         self._templates.globals.update(study=study, mode=workspace.mode, terms=partial(payment_terms, study))
 
     def render(self, request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
-        depth = request.scope["path"].removeprefix(request.scope.get("root_path", "")).count("/") - 1
+        depth = request.scope["path"].count("/") - 1
         return HTMLResponse(self._templates.get_template(template).render(root="../" * depth, **context), status)
 
 

@@ -11,7 +11,7 @@ from tests.support.servers import served
 from tests.support.site import FULL, exported, write_study
 
 MARKUP = "<img/src=x/onerror=alert(1)></script>"
-FITS = """() => [...document.querySelectorAll("#timer, #submit, .withdraw summary, .document:first-child button, .column")]
+FITS = """() => [...document.querySelectorAll("#timer, #submit, summary, .document:first-child button, .column")]
     .map((node) => node.getBoundingClientRect())
     .every((box) => box.width > 0 && box.left >= 0 && box.right <= innerWidth && box.bottom <= innerHeight)
     && document.documentElement.scrollWidth <= innerWidth && document.documentElement.scrollHeight <= innerHeight"""

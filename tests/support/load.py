@@ -53,7 +53,7 @@ async def stampede(url, people):
 
 
 async def drive(urls, people, until, *, act_every=3.0, submit_every=15.0, all_started=lambda: None):
-    """People start one by one within `submit_every` seconds, and work until `until()`. Each request picks any of `urls`."""
+    """People start within `submit_every` seconds, and work until `until()`. Each request picks any of `urls`."""
     tally = Tally()
 
     async def one(number):

@@ -1,0 +1,76 @@
+"""The real server on Science, driven over loopback from this process: steady load, a rush of arrivals, a restart.
+
+Each participant acts every 3 s and submits every 15 s. Give numbers of participants as arguments to try only those.
+"""
+
+import asyncio
+import resource
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+
+from bench.learner_data import ARCHIVES, SHARED
+from tests.support.load import drive, in_the_export, stampede
+from tests.support.servers import ServerProcess
+from tests.support.site import write_study
+
+LOADS = (300, 400, 500, 600, 700, 800, 1000)
+SECONDS = 105
+"""The first 15 are for starting, and everyone then works for at least 90."""
+P95_MS = 100
+MEMORY_MB = 1000
+
+
+def science(scratch: str) -> Path:
+    corpus = {"path": str(SHARED / "data/corpora" / ARCHIVES["science"])}
+    return write_study(Path(scratch, "study"), "science", corpus=corpus, recruitment={"per_condition": 1000})
+
+
+def holds(people: int) -> bool:
+    with TemporaryDirectory() as scratch, ServerProcess(folder := science(scratch)) as server:
+        process, ends = psutil.Process(server.process.pid), time.monotonic() + SECONDS
+        process.cpu_percent()
+        tally = asyncio.run(drive([server.url], people, lambda: time.monotonic() > ends))
+        busy, status = process.cpu_percent(), Path(f"/proc/{process.pid}/status").read_text()
+        exact = in_the_export(folder)[0] == tally.acknowledged
+    megabytes = int(status.split("VmHWM:")[1].split()[0]) / 1024
+    median, p95, p99 = np.percentile(tally.submit_seconds, [50, 95, 99]) * 1000
+    print(
+        f"{people:4} at once: submit to new queries {median:.0f} ms median, {p95:.0f} p95 (target {P95_MS}), {p99:.0f} p99; "
+        f"{len(tally.submit_seconds):,} submits and {len(tally.action_seconds):,} actions, "
+        f"{'all' if exact else 'NOT ALL'} in the export; {tally.failures} errors; {megabytes:.0f} MB; {busy:.0f}% of a core",
+        flush=True,
+    )
+    return exact and not tally.failures and p95 < P95_MS and megabytes < MEMORY_MB
+
+
+def rush_and_restart() -> None:
+    with TemporaryDirectory() as scratch, ServerProcess(folder := science(scratch)) as server:
+        waits = asyncio.run(stampede(server.url, 200))
+        counts = sorted(in_the_export(folder)[1].condition.value_counts())
+        print(
+            f"200 arrivals at once: conditions of {counts} (target within one); the last was through consent in {max(waits):.1f} s"
+        )
+        server.kill()
+        began = time.perf_counter()
+        server.start()
+        print(f"from a kill to a server that answers: {time.perf_counter() - began:.1f} s (target 3)")
+
+
+def main() -> None:
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    rush_and_restart()
+    highest = None
+    for people in [int(argument) for argument in sys.argv[1:]] or LOADS:
+        if not holds(people):
+            break
+        highest = people
+    print(f"highest load tried that holds: {highest} (target 300)")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+"""Writes the command and study-file references from the code. `tests/docs` fails when they are stale."""
+
+import json
+from enum import Enum
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import typer
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
+
+from crowdtrial.config.load import KINDS, tables_of
+from crowdtrial.study.cli.main import app
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+_GENERATED = "<!-- Made by `make docs` from the code. Edit the help texts and docstrings there. -->"
+
+_COMMANDS_INTRODUCTION = """\
+An error is one or two lines on standard error, with a non-zero exit status. Commands work on the rehearsal's data
+unless you give `--sandbox` or `--live`; once a study has been launched in either, you must name the mode.
+
+| Environment variable | Use |
+|---|---|
+| `CROWDTRIAL_DATABASE_URL` | A PostgreSQL database, in place of the study folder's SQLite file |
+| `CROWDTRIAL_DASHBOARD_PASSWORD` | Switches on the dashboard of `serve` |
+| `CROWDTRIAL_CACHE` | Where downloads and vectorised corpora are kept. Safe to delete |
+| `PROLIFIC_API_TOKEN`, `AWS_*` | Credentials: see [marketplaces](marketplaces.md) |"""
+
+_STUDY_FILE_INTRODUCTION = """\
+A study is a folder with a `study.toml`, which `crowdtrial init` writes and `crowdtrial check` validates. A mistake is
+reported with its key and the nearest valid one. `[[name]]` tables can be repeated. The defaults here apply when a key
+is left out; a preset sets its own values."""
+
+
+def commands() -> str:
+    group: Any = typer.main.get_command(app)
+    parts = ["# Commands", _GENERATED, _COMMANDS_INTRODUCTION]
+    for name, command in group.commands.items():
+        context = typer.Context(command, info_name=f"crowdtrial {name}", terminal_width=110, max_content_width=110)
+        parts += [f"## {name}", f"```text\n{command.get_help(context)}\n```"]
+    return "\n\n".join(parts) + "\n"
+
+
+def study_file() -> str:
+    by_kind = {kind: dict(tables_of(model)) for kind, model in KINDS.items()}
+    parts = ["# The study file", _GENERATED, _STUDY_FILE_INTRODUCTION]
+    paths = list(dict.fromkeys(path for tables in by_kind.values() for path in tables))
+    order = [path[:1] for path in paths]
+    for path in sorted(paths, key=lambda path: order.index(path[:1])):
+        texts = {kind: _table(tables[path]) for kind, tables in by_kind.items() if path in tables}
+        tables = by_kind[next(iter(texts))]
+        repeats = path and get_origin(tables[path[:-1]].model_fields[path[-1]].annotation) is tuple
+        heading = ("`[[{}]]`" if repeats else "`[{}]`").format(".".join(path)) if path else "Above the first table"
+        if len(texts) == len(KINDS) and len(set(texts.values())) == 1:
+            parts += [f"## {heading}", texts.popitem()[1]]
+        else:
+            parts += [part for kind, text in texts.items() for part in (f"## {heading} of a {kind} study", text)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _table(model: type[BaseModel]) -> str:
+    nested = {path[0] for path, _ in tables_of(model) if path}
+    rows = [
+        f"| `{name}` | {_default(field)} | {_one_line(field.description or '')}{_choices(field)} |"
+        for name, field in model.model_fields.items()
+        if name not in nested
+    ]
+    lines = [_one_line(model.__doc__ or ""), "", "| Key | Default | Meaning |", "|---|---|---|", *rows]
+    return "\n".join(lines).strip()
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    value = to_jsonable_python(field.get_default(call_default_factory=True))
+    if value in (None, "", [], {}):
+        return "none"
+    text = json.dumps(value)
+    return "a placeholder" if "REPLACE ME" in text else f"`{text}`"
+
+
+def _choices(field: FieldInfo) -> str:
+    """The allowed values, unless the description names them."""
+    kind = field.annotation
+    if isinstance(kind, type) and issubclass(kind, Enum):
+        values = [member.value for member in kind]
+    else:
+        values = list(get_args(kind)) if get_origin(kind) is Literal else []
+    if len(values) < 2 or all(f"`{value}`" in (field.description or "") for value in values):
+        return ""
+    return f" One of {', '.join(f'`{value}`' for value in values)}."
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split()).replace("|", "\\|")
+
+
+REFERENCES = {DOCS / "commands.md": commands, DOCS / "study-file.md": study_file}
+
+if __name__ == "__main__":
+    for path, make in REFERENCES.items():
+        path.write_text(make(), encoding="utf-8")

@@ -1,0 +1,18 @@
+import subprocess
+import sys
+
+from tests.support.servers import COMMAND
+
+
+def test_a_users_mistake_is_one_line_without_a_traceback(tmp_path):
+    (tmp_path / "file").touch()
+    for words in (["check", tmp_path], ["init", tmp_path / "file/study"]):
+        done = subprocess.run([*COMMAND, *words], capture_output=True, text=True)
+        assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (1, "", 1)
+        assert done.stderr.startswith("Error: ") and str(tmp_path) in done.stderr
+
+
+def test_the_command_line_starts_without_any_heavy_library():
+    code = "import sys, crowdtrial.study.cli.main; print(*sys.modules)"
+    loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
+    assert "typer" in loaded and not loaded & {"numpy", "pandas", "sqlalchemy", "pydantic", "boto3", "fastapi", "httpx"}
