@@ -40,9 +40,10 @@ def holds(people: int) -> bool:
     megabytes = int(status.split("VmHWM:")[1].split()[0]) / 1024
     median, p95, p99 = np.percentile(tally.submit_seconds, [50, 95, 99]) * 1000
     print(
-        f"{people:4} at once: submit to new queries {median:.0f} ms median, {p95:.0f} p95 (target {P95_MS}), {p99:.0f} p99; "
-        f"{len(tally.submit_seconds):,} submits and {len(tally.action_seconds):,} actions, "
-        f"{'all' if exact else 'NOT ALL'} in the export; {tally.failures} errors; {megabytes:.0f} MB; {busy:.0f}% of a core",
+        f"{people:4} at once: submit to new queries {median:.0f} ms median, {p95:.0f} p95 (target {P95_MS}), "
+        f"{p99:.0f} p99; {len(tally.submit_seconds):,} submits and {len(tally.action_seconds):,} actions, "
+        f"{'all' if exact else 'NOT ALL'} in the export; {tally.failures} errors; {megabytes:.0f} MB; "
+        f"{busy:.0f}% of a core",
         flush=True,
     )
     return exact and not tally.failures and p95 < P95_MS and megabytes < MEMORY_MB
@@ -52,9 +53,7 @@ def rush_and_restart() -> None:
     with TemporaryDirectory() as scratch, ServerProcess(folder := science(scratch)) as server:
         waits = asyncio.run(stampede(server.url, 200))
         counts = sorted(in_the_export(folder)[1].condition.value_counts())
-        print(
-            f"200 arrivals at once: conditions of {counts} (target within one); the last was through consent in {max(waits):.1f} s"
-        )
+        print(f"200 arrivals at once: conditions of {counts} (target within one), all in {max(waits):.1f} s")
         server.kill()
         began = time.perf_counter()
         server.start()

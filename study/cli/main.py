@@ -1,6 +1,7 @@
 """The `crowdtrial` command."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -17,7 +18,7 @@ app = typer.Typer(
 )
 
 # In the order in which a study meets them.
-COMMANDS = [
+COMMANDS: list[Callable[..., None]] = [
     starting.demo,
     starting.init,
     recruitment.check,

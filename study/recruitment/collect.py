@@ -18,7 +18,7 @@ from crowdtrial.study.payment.ledger import Ledger
 from crowdtrial.study.payment.matching import HANDED_IN, code_key, match, submission_key
 from crowdtrial.study.recruitment.desk import Desk, other_marketplace
 from crowdtrial.study.store.database import Store
-from crowdtrial.study.store.models import Role, Worker
+from crowdtrial.study.store.models import Role, Status, Worker
 from crowdtrial.study.store.money import BatchKind, BatchRow, Stage, State, SubmissionRow
 
 _DISPOSAL_SECONDS = 120 * 86_400
@@ -160,7 +160,8 @@ def _count_link_places(desk: Desk, books: Books) -> None:
         if batch and (person.trial.role is Role.PILOT) == (batch.kind is BatchKind.PILOT):
             active = person.trial.is_active(books.now)
             working[batch.key] += active
-            used[batch.key] += active or person.did_the_work or (single_use and person.trial.condition is not None)
+            spent = single_use and person.trial.status is not Status.ARRIVED
+            used[batch.key] += active or person.did_the_work or spent
     with books.store.write() as session:
         for row in session.scalars(select(BatchRow).filter_by(mode=desk.workspace.mode)):
             row.working = working[row.key]

@@ -9,7 +9,7 @@ from sqlalchemy import URL, insert, select
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.store.database import DATABASE_FILE, Database
-from crowdtrial.study.store.money import Base
+from crowdtrial.study.store.money import LedgerRow
 
 _ROWS_AT_A_TIME = 5000
 
@@ -39,7 +39,7 @@ def _copy_rows(source: Database, target: Database) -> int:
     copied = 0
     with source.read() as reading, target.write() as writing:
         connection = reading.connection(execution_options=snapshot)
-        for table in Base.metadata.sorted_tables:
+        for table in LedgerRow.metadata.sorted_tables:  # Every table, since the money refers to the trials.
             for rows in connection.execute(select(table)).mappings().partitions(_ROWS_AT_A_TIME):
                 writing.execute(insert(table), [dict(row) for row in rows])
                 copied += len(rows)

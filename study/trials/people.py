@@ -37,7 +37,7 @@ def arrival_of(session: Session, participant: Participant) -> Arrival | None:
         .where(Worker.participant_id == participant.id, ~Visit.repeat)
     )
     row = session.execute(query).first()
-    return Arrival(*row) if row else None
+    return Arrival(row.worker_id or "", row.assignment, row.batch) if row else None
 
 
 def count_real_trials(store: Store) -> int:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Request
 from pydantic import BaseModel, Field
@@ -120,7 +120,7 @@ class ParticipantRoutes:
         )
         return JSONResponse(reply)
 
-    def _task_page(self, request: Request, template: str, participant: Participant, **context: object) -> Response:
+    def _task_page(self, request: Request, template: str, participant: Participant, **context: Any) -> Response:
         condition = next(c for c in self._workspace.study.conditions if c.name == participant.condition)
         page = self._workspace.task.page(condition.name)
         return self._pages.render(request, template, page=page, instructions=condition.instructions, **context)

@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 import tomlkit
@@ -35,7 +36,7 @@ def follow(commands, home, stack, page, open_study):
             stack.callback(server.communicate)
             stack.callback(server.kill)
             said[words[0]] = "".join(next(server.stdout) for _ in range(5 if words[0] == "serve" else 6))
-            wait_until(lambda url=re.search(r"http://[\d.:]+\d", said[words[0]])[0]: answers(f"{url}/health"))
+            wait_until(partial(answers, re.search(r"http://[\d.:]+\d", said[words[0]])[0] + "/health"))
         else:
             done = subprocess.run([*COMMAND, *words], cwd=home, capture_output=True, text=True)
             assert done.returncode == 0, done.stderr

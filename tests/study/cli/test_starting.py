@@ -54,7 +54,9 @@ def test_a_mistake_is_named_and_changes_nothing(tmp_path, monkeypatch, words, me
 
 
 def test_rehearse_reports_as_simulated_and_warns_of_chance_accuracy(tmp_path):
-    (tmp_path / "texts.csv").write_text("text,label\n" + "the very same words,a\nthe very same words,b\n" * 30)
+    (tmp_path / "texts.csv").write_text(
+        "text,label\n" + "".join(f"just the usual words {n},{'ab'[n % 2]}\n" for n in range(60))
+    )
     corpus = {"path": "texts.csv", "classes": {}}
     settings = {"conditions": [DOCUMENTS_ONLY], "task": {"minutes": 0.5}, "recruitment": {"per_condition": 3}}
     result = command_json("rehearse", write_study(tmp_path, corpus=corpus, **settings))
