@@ -13,6 +13,9 @@ from crowdtrial.analysis.tables.info import StudyInfo
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.errors import UserError
 
+MAX_TASKS = 40
+MAX_CONDITIONS = 100
+
 
 @dataclass(frozen=True)
 class Cohort:
@@ -44,8 +47,10 @@ class Cohort:
 
     @property
     def title(self) -> str:
-        """The name for headings and figures, which says so if the participants are simulated."""
-        return f"{self.name} (simulated)" if self.tables.simulated else self.name
+        """The name for headings, which says so if the participants are simulated or their actions replayed."""
+        replay = self.info.replay.description if self.info.replay else ""
+        marks = ["simulated"] * self.tables.simulated + [replay] * (replay not in self.name)
+        return f"{self.name} ({', '.join(marks)})" if marks else self.name
 
     def generator(self, purpose: str) -> np.random.Generator:
         """A seeded stream of its own, so that no result depends on what else the report holds."""
@@ -57,11 +62,15 @@ def cohorts_of(studies: Sequence[Tables], *, keep_all: bool = False, seed: int |
     for key in ("kind", "mode"):
         if len(values := sorted({getattr(tables.info, key) for tables in studies} - {None})) > 1:
             raise UserError(f"These tables mix {values[0]} and {values[1]} data. Analyse each {key} separately.")
+    if sum(tables["participants"]["task"].nunique() for tables in studies) > MAX_TASKS:
+        raise UserError(f"A report holds at most {MAX_TASKS} tasks. Check the task column, or make several reports.")
     cohorts = []
     for tables in studies:
         if tables["participants"].empty:
             raise UserError(f"{tables.sources['participants']} lists nobody. Export again once people have taken part.")
         for task, people in tables["participants"].groupby("task", sort=False):
+            if people["condition"].nunique() > MAX_CONDITIONS:
+                raise UserError(f"{task} has over the limit of {MAX_CONDITIONS} conditions. Check that column.")
             own = tables.only(people["participant"])
             verdicts = screen(own, keep_all=keep_all).set_index("participant")
             cohorts.append(

@@ -2,11 +2,16 @@
 
 import re
 import unicodedata
+from dataclasses import dataclass
+from itertools import groupby
+from textwrap import wrap
 
 import pandas as pd
 
 _NUMERIC = re.compile(r"(?:[-−+–<>≥\[(\d][-−+–<>\[\]()\d.,%*/ e]*)?")
-_WRAP_FROM = 45
+_LINE = {r"\small": 75, r"\footnotesize": 90, r"\scriptsize": 104}
+"""About how many characters of each size fit across the 345 pt of LaTeX's article class."""
+_ROWS_ON_A_PAGE = 36
 _LATEX = {
     **{char: "\\" + char for char in "&%$#_{}"},
     **{char: f"${char}$" for char in "<>|"},
@@ -44,25 +49,32 @@ _ACCENTS = dict(
 )
 
 
-def numeric_columns(table: pd.DataFrame) -> list[bool]:
+@dataclass(frozen=True)
+class Grid:
+    headings: list[str]
+    numeric: list[bool]
     """Which columns hold only numbers, and so align right."""
+    groups: list[tuple[str, list[list[str]]]]
+    """Each task's rows. The one group of a table without a `Task` column has no name."""
+
+
+def grid_of(table: pd.DataFrame) -> Grid:
+    by_task = table.columns[0] == "Task"
+    rows = [[""] * (not by_task) + [str(cell) for cell in row] for row in table.itertuples(index=False)]
+    groups = [(task, [row[1:] for row in own]) for task, own in groupby(rows, lambda row: row[0])]
+    return Grid(list(table.columns[int(by_task) :]), _numeric(table)[int(by_task) :], groups)
+
+
+def _numeric(table: pd.DataFrame) -> list[bool]:
     return [all(_NUMERIC.fullmatch(str(cell)) for cell in cells) for _, cells in table.items()]
-
-
-def without_repeats(table: pd.DataFrame) -> list[list[str]]:
-    """The rows, with a task named only where it changes."""
-    rows = [[str(cell) for cell in row] for row in table.itertuples(index=False)]
-    if table.columns[0] != "Task":
-        return rows
-    return [["" if at and row[0] == rows[at - 1][0] else row[0], *row[1:]] for at, row in enumerate(rows)]
 
 
 def markdown(table: pd.DataFrame, caption: str, footnote: str) -> str:
     def line(cells: list[str]) -> str:
         return f"| {' | '.join(map(_markdown_text, cells))} |"
 
-    rule = "|" + "".join("--:|" if numeric else ":--|" for numeric in numeric_columns(table))
-    body = "\n".join([line(list(table.columns)), rule, *map(line, without_repeats(table))])
+    rule = "|" + "".join("--:|" if numeric else ":--|" for numeric in _numeric(table))
+    body = "\n".join([line(list(table.columns)), rule, *map(line, table.to_numpy(str).tolist())])
     return "\n\n".join(filter(None, [_markdown_text(caption), body, _markdown_text(footnote)])) + "\n"
 
 
@@ -71,39 +83,68 @@ def _markdown_text(text: str) -> str:
 
 
 def latex(table: pd.DataFrame, caption: str, footnote: str, name: str) -> str:
-    """A `table` float that needs only booktabs."""
+    """A `table` float that needs only booktabs. A long table continues in further floats."""
+    grid = grid_of(table)
+    size, widths = _fit(grid)
 
-    def line(cells: list[str]) -> str:
-        return " & ".join(map(latex_text, cells)) + r" \\"
+    def line(cells: list[str], valign: str) -> str:
+        texts = [_stacked(*parts, valign) for parts in zip(cells, widths, grid.numeric, strict=True)]
+        return " & ".join(texts) + r" \\"
 
-    widths = [max(len(str(cell)) for cell in [heading, *cells]) for heading, cells in table.items()]
-    wrapped = rf"p{{{0.55 / max(1, sum(width > _WRAP_FROM for width in widths)):.2f}\linewidth}}"
-    columns = [
-        wrapped if width > _WRAP_FROM else "r" if numeric else "l"
-        for width, numeric in zip(widths, numeric_columns(table), strict=True)
+    pages: list[list[str]] = [[]]
+    used = 0
+    for task, rows in grid.groups:
+        for at, row in enumerate(rows):
+            height = max(len(wrap(cell, width)) for cell, width in zip(row, widths, strict=True))
+            if pages[-1] and used + height > _ROWS_ON_A_PAGE:
+                pages.append([])
+                used = 0
+            if task and (at == 0 or not pages[-1]):
+                pages[-1].append(rf"\addlinespace\multicolumn{{{len(row)}}}{{l}}{{\textit{{{latex_text(task)}}}}} \\")
+                used += 1
+            pages[-1].append(line(row, "t"))
+            used += height
+    floats = [
+        [
+            r"\begin{table}[htbp]",
+            rf"\centering{size}\setlength{{\tabcolsep}}{{4pt}}",
+            r"Continued.\par" if at else rf"\caption{{{latex_text(caption)}}}\label{{tab:{name.replace('_', '-')}}}",
+            r"\smallskip",
+            rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in grid.numeric)}}}",
+            *(r"\toprule", line(grid.headings, "b"), r"\midrule", *body, r"\bottomrule"),
+            r"\end{tabular}",
+            *[rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {latex_text(footnote)}}}"] * bool(footnote),
+            r"\end{table}" + r"\clearpage" * (len(pages) > 1),
+        ]
+        for at, body in enumerate(pages)
     ]
-    total = sum(min(width, _WRAP_FROM) + 2 for width in widths)
-    size = (
-        r"\small"
-        if total < 80
-        else rf"\{'footnotesize' if total < 100 else 'scriptsize'}\setlength{{\tabcolsep}}{{3pt}}"
-    )
-    lines = [
-        r"% Needs \usepackage{booktabs}",
-        r"\begin{table}[htbp]",
-        rf"\centering{size}",
-        rf"\caption{{{latex_text(caption)}}}\label{{tab:{name.replace('_', '-')}}}",
-        rf"\begin{{tabular}}{{{''.join(columns)}}}",
-        r"\toprule",
-        line(list(table.columns)),
-        r"\midrule",
-        *map(line, without_repeats(table)),
-        r"\bottomrule",
-        r"\end{tabular}",
-        *([rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {latex_text(footnote)}}}"] if footnote else []),
-        r"\end{table}",
+    return "\n".join([r"% Needs \usepackage{booktabs}", *(text for lines in floats for text in lines), ""])
+
+
+def _fit(grid: Grid) -> tuple[str, list[int]]:
+    """The largest type that fits the line, and each column's width in characters. If none does, wide text wraps."""
+    columns = zip(*(row for _, rows in grid.groups for row in rows), strict=True)
+    widths = [
+        max(len(text) for text in [*cells, *heading.split(), "x" * min(len(heading), 8), "x"])
+        for heading, cells in zip(grid.headings, columns, strict=True)
     ]
-    return "\n".join(lines) + "\n"
+    for size, line in _LINE.items():
+        if sum(widths) + 3 * len(widths) <= line:
+            return size, widths
+    texts = [at for at, numeric in enumerate(grid.numeric) if not numeric] or range(len(widths))
+    for at in texts:
+        widths[at] = min(widths[at], line)
+    while sum(widths) + 3 * len(widths) > line and widths[widest := max(texts, key=widths.__getitem__)] > 12:
+        widths[widest] -= 1
+    return size, widths
+
+
+def _stacked(cell: str, width: int, numeric: bool, valign: str) -> str:
+    lines = [latex_text(text) for text in wrap(cell, width, max_lines=_ROWS_ON_A_PAGE, placeholder="…")]
+    if len(lines) < 2:
+        return "".join(lines)
+    body = r"\\".join(lines)
+    return rf"\begin{{tabular}}[{valign}]{{@{{}}{'r' if numeric else 'l'}@{{}}}}{body}\end{{tabular}}"
 
 
 def latex_text(text: str) -> str:

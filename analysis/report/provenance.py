@@ -51,7 +51,7 @@ def plan(cohorts: Sequence[Cohort]) -> tuple[Section, list[str]]:
     changes, warnings = [], []
     for cohort in cohorts:
         if not (frozen := cohort.info.frozen):
-            blocks.append(f"{cohort.title}: no plan was frozen before the data were collected.")
+            blocks.append(f"{cohort.title}: the tables record no frozen plan.")
             continue
         own = list(_deviations(cohort, frozen.plan))
         changes += [(cohort.name, *change) for change in own]
@@ -64,7 +64,7 @@ def plan(cohorts: Sequence[Cohort]) -> tuple[Section, list[str]]:
         table = shown(data, {"Setting": "setting", "Planned": "planned", "Used": "used"})
         blocks.append(Table("deviations", "Deviations from the frozen plan.", data, table))
     settings = pd.DataFrame(
-        [(c.name, key, value) for c in cohorts for key, value in _flat(c.info.plan.model_dump(mode="json")).items()],
+        [(cohort.name, *setting) for cohort in cohorts for setting in _settings(cohort).items()],
         columns=["task", "setting", "value"],
     )
     distinct = settings.groupby("setting", sort=False)["value"].agg(lambda values: " / ".join(dict.fromkeys(values)))
@@ -73,11 +73,17 @@ def plan(cohorts: Sequence[Cohort]) -> tuple[Section, list[str]]:
     return Section("Analysis plan", blocks), warnings
 
 
+def _settings(cohort: Cohort) -> dict[str, str]:
+    """The plan, without the tables that belong to other kinds of task."""
+    settings = cohort.info.plan.model_dump(mode="json")
+    return _flat({key: part for key, part in settings.items() if key == cohort.info.kind or not isinstance(part, dict)})
+
+
 def _deviations(cohort: Cohort, frozen: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
-    used = _flat(cohort.info.plan.model_dump(mode="json"))
-    for key, planned in _flat(frozen).items():
-        if used.get(key) != planned:
-            yield key, planned, used.get(key, "none")
+    planned = _flat(frozen)
+    for key, used in _settings(cohort).items():
+        if planned.get(key, used) != used:
+            yield key, planned[key], used
     if cohort.keep_all:
         yield "spam screening", "applied", "skipped"
     if cohort.seed != cohort.info.seed:
@@ -142,4 +148,7 @@ def _codebook(kind: str, tables: Sequence[Table], glossary: Mapping[str, str]) -
         for column in table.data.columns
     ]
     data = pd.DataFrame(entries, columns=["table", "column", "meaning"])
-    return Table("codebook", "The codebook gives the meaning of every column, in the input and in this report.", data)
+    distinct = data[~data["table"].str.endswith("(input)")].drop_duplicates(["column", "meaning"])
+    table = shown(distinct, {"First in": "table", "Column": "column", "Meaning": "meaning"})
+    footnote = "The CSV lists every table's columns, those of the input too."
+    return Table("codebook", "The codebook: what each column means.", data, table, footnote, folded=True)

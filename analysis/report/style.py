@@ -16,8 +16,7 @@ _MARKERS = "osD^v"
 
 RC: dict[Any, Any] = {
     "font.size": 8.5,
-    "axes.titlesize": 9,
-    "axes.titleweight": "bold",
+    "axes.titlesize": 10,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,  # finding a place for each title takes a third of the drawing time
     "figure.constrained_layout.hspace": 0.07,
@@ -36,7 +35,7 @@ RC: dict[Any, Any] = {
     "lines.linewidth": 1.6,
     "legend.frameon": False,
     "legend.fontsize": 8,
-    "pdf.fonttype": 42,
+    "pdf.fonttype": 42,  # publishers refuse Type 3. Each face costs time to embed, so nothing is bold
     "text.parse_math": False,
 }
 
@@ -53,9 +52,12 @@ def look(position: int) -> Look:
     return Look(COLOURS[position % len(COLOURS)], _DASHES[position % len(_DASHES)], _MARKERS[position % len(_MARKERS)])
 
 
-def label(text: str, width: int = 24) -> str:
-    """A name of any length, wrapped to at most three lines."""
-    return fill(text, width, max_lines=3, placeholder="…")
+def label(text: str, width: int = 24, lines: int = 3) -> str:
+    """A name of any length, wrapped. If it is too long its middle goes, since names often differ only at the end."""
+    text, room = " ".join(text.split()), width * lines
+    if len(text) > room:
+        text = f"{text[: room // 2]}…{text[len(text) - (room - 1) // 2 :]}"
+    return fill(text, width)
 
 
 def say_instead(axes: "Axes", text: str) -> None:
@@ -67,6 +69,6 @@ def say_instead(axes: "Axes", text: str) -> None:
 def name_ticks(axes: "Axes", names: Sequence[str]) -> None:
     """Put names at 0, 1, ... along the x axis, slanted if they would collide."""
     slant = sum(map(len, names)) > 32
-    texts = [label(name, 20) for name in names]
+    texts = [label(name, 24, 1 if len(names) > 4 else 2) for name in names]
     axes.set_xticks(range(len(names)), texts, rotation=35 * slant, ha="right" if slant else "center")
     axes.set_xlim(-0.6, len(names) - 0.4)

@@ -51,6 +51,16 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
+def findings(said: Iterable[tuple[str, str]]) -> list[str]:
+    """From pairs of a task's title and a sentence about it."""
+    return [f"{title}: {sentence}" for title, sentence in said]
+
+
+def results(said: Iterable[tuple[str, str]]) -> str:
+    """The same pairs, as running text."""
+    return " ".join(f"On the {title} task, {sentence}" for title, sentence in said)
+
+
 def table_of(records: Iterable[Mapping[str, object]], columns: str) -> pd.DataFrame:
     """The records under these space-separated columns, which it has even when it is empty."""
     return pd.DataFrame(list(records), columns=columns.split())

@@ -113,9 +113,7 @@ def _page(report: Report, out: Path) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(
-        image=image, unbroken=unbroken, numeric=markup.numeric_columns, rows=markup.without_repeats
-    )
+    templates.filters.update(image=image, unbroken=unbroken, grid=markup.grid_of)
     templates.tests.update(
         note=lambda block: isinstance(block, Note),
         table=lambda block: isinstance(block, Table),

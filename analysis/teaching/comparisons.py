@@ -22,7 +22,7 @@ from crowdtrial.analysis.report.wording import (
 )
 from crowdtrial.analysis.stats.contrasts import contrast, hedges_g, holm
 from crowdtrial.analysis.stats.ks import ks_test
-from crowdtrial.analysis.teaching.outcomes import OUTCOMES, Teachers
+from crowdtrial.analysis.teaching.outcomes import OUTCOMES, Floats, Teachers
 
 NEAR_CHANCE = 0.02
 """A condition whose mean final accuracy is no further above chance than this gets a warning."""
@@ -47,7 +47,11 @@ def ks_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
 
 def differences_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
     records = (
-        {"task": task.name, "outcome": outcome, **difference(task.analysed, a, b, outcome, task.alpha)}
+        {
+            "task": task.name,
+            "outcome": outcome,
+            **difference(a, b, task.values(a, outcome), task.values(b, outcome), task.alpha),
+        }
         for task in tasks
         for outcome in sorted(OUTCOMES, key=lambda name: name != task.primary)
         for a, b in task.pairs
@@ -138,8 +142,7 @@ def _summaries(task: Teachers) -> Iterator[dict[str, object]]:
         }
 
 
-def difference(people: pd.DataFrame, a: str, b: str, outcome: str, alpha: float) -> dict[str, object]:
-    x, y = (people[outcome][people["condition"] == name].dropna().to_numpy(float) for name in (a, b))
+def difference(a: str, b: str, x: Floats, y: Floats, alpha: float) -> dict[str, object]:
     effect = dict(zip(("g", "g_low", "g_high"), hedges_g(x, y, alpha), strict=True))
     return {"a": a, "b": b, "n_a": len(x), "n_b": len(y), **asdict(contrast([x, y], [1, -1], alpha)), **effect}
 
@@ -175,8 +178,9 @@ def _findings(task: Teachers, differences: pd.DataFrame) -> Iterator[str]:
     clear = tested[tested["p_holm"] < task.alpha].sort_values("p", kind="stable")
     said = [_ahead(row) for row in rows(clear.head(_NAMED))]
     if len(clear):
-        more = f"; {len(clear) - _NAMED} more of the {len(tested)} pairs differ" * (len(clear) > _NAMED)
-        yield f"{task.title}: {'; '.join(said)}{more}."
+        which = f"of {len(tested)} pairs, {len(clear)} clearly {'differs' if len(clear) == 1 else 'differ'}"
+        opening = "the difference is clear" if len(tested) == 1 else which
+        yield f"{task.title}: {opening}{'. The clearest' * (len(clear) > _NAMED)}: {'; '.join(said)}."
     elif len(tested):
         least = p_is(tested["p_holm"].min())
         yield f"{task.title}: no two conditions clearly differ (the smallest Holm-adjusted {least})."
@@ -196,11 +200,15 @@ def _results(task: Teachers, summary: pd.DataFrame, ks: pd.DataFrame, difference
         return f"The {task.title} task has no accuracies."
     means = listed(f"{number(row.mean)} (SD {number(row.sd)}, n = {row.n}) in {row.condition}" for row in rows(own))
     sentences = [f"On the {task.title} task, mean final accuracy was {means}."]
+    tested = _primary(task, differences).dropna(subset="p")
+    if len(task.pairs) > _NAMED:
+        clear = (tested["p_holm"] < task.alpha).sum()
+        return f"{sentences[0]} Of {len(tested)} pairs, {clear} differed in {OUTCOMES[task.primary]} (Welch, Holm)."
     if gaps := [
         f"{signed(row.difference)} for {row.a} against {row.b} "
         f"({coverage(task.alpha)} CI {interval(row.low, row.high)}, g = {number(row.g, 2)}, "
         f"Holm-adjusted {p_is(row.p_holm)})"
-        for row in rows(_primary(task, differences).dropna(subset="p"))
+        for row in rows(tested)
     ]:
         sentences.append(f"The difference in {OUTCOMES[task.primary]} was {listed(gaps)}.")
     if tests := [

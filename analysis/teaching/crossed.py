@@ -9,7 +9,19 @@ from matplotlib.figure import Figure as Canvas
 
 from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, Section, Table
 from crowdtrial.analysis.report.style import label, look, name_ticks
-from crowdtrial.analysis.report.wording import coverage, interval, listed, p_is, p_value, rows, shown, signed, table_of
+from crowdtrial.analysis.report.wording import (
+    coverage,
+    findings,
+    interval,
+    listed,
+    p_is,
+    p_value,
+    results,
+    rows,
+    shown,
+    signed,
+    table_of,
+)
 from crowdtrial.analysis.stats.contrasts import contrast, holm
 from crowdtrial.analysis.teaching.figures import grid_size, panels
 from crowdtrial.analysis.teaching.outcomes import OUTCOMES, Teachers
@@ -111,13 +123,16 @@ def crossed(tasks: Sequence[Teachers]) -> Chapter:
     )
     tested = zip(found, rows(data[data["effect"] == "interaction"]), strict=True)
     said = [
-        f"{square.task.title}: the effect of {square.second.name} "
-        f"{'depended' if row.p_holm < square.task.alpha else 'did not clearly depend'} on {square.first.name} "
-        f"(interaction {signed(row.difference)} {interval(row.low, row.high)}, Holm {p_is(row.p_holm)})."
+        (
+            square.task.title,
+            f"the effect of {square.second.name} "
+            f"{'depended' if row.p_holm < square.task.alpha else 'did not clearly depend'} on {square.first.name} "
+            f"(interaction {signed(row.difference)} {interval(row.low, row.high)}, Holm {p_is(row.p_holm)}).",
+        )
         for square, row in sorted((pair for pair in tested if pair[1].p <= 1), key=lambda pair: pair[1].p)
     ]
     methods = "Crossed switches were tested by Welch contrasts of the four conditions' means."
-    return Chapter(said[:3], [Section("Crossed switches", blocks)], methods, " ".join(said))
+    return Chapter(findings(said[:3]), [Section("Crossed switches", blocks)], methods, results(said[:3]))
 
 
 def _effects(square: Square) -> Iterator[dict[str, object]]:

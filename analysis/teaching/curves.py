@@ -43,7 +43,7 @@ def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[Bl
             "person. (c) The same fits for people who volunteered many words (DV++), some (DV+) or none (DV-). "
             "The layout is that of Settles and Zhu's Figure 2.",
             partial(figures.paper_figure, scored, curves, by_subgroup),
-            (10, 0.2 + 3.1 * len(scored)),
+            figures.paper_size(scored),
         )
     for task in scored:
         drawn = set(curves["condition"][curves["task"] == task.name])
@@ -111,12 +111,13 @@ def person_curves(tasks: Sequence[Teachers], leading: Sequence[Teachers], curves
         Table("mean_curves", "The mean curves.", means),
         Table("bands", "The differences and their bands.", bands),
     ]
-    said = [
-        f"On {task.title}, {row.ahead} stayed ahead of {row.b if row.ahead == row.a else row.a} "
-        f"from {row.apart_from:g} s onwards ({coverage(task.alpha)} simultaneous band)."
-        for task in leading
-        for row in rows(partings[(partings["task"] == task.name) & (partings["ahead"] != "")])
-    ]
+    said = []
+    for task in leading:
+        own = partings[(partings["task"] == task.name) & (partings["ahead"] != "")]
+        leads = [f"{r.ahead} over {r.b if r.ahead == r.a else r.a} from {r.apart_from:g} s" for r in rows(own)]
+        if 0 < len(leads) <= MAX_BANDS:
+            opening = f"On the {task.title} task, {coverage(task.alpha)} simultaneous bands showed a lasting lead"
+            said.append(f"{opening} for {listed(leads)}.")
     return Chapter([], [Section("When conditions part", blocks)], results=" ".join(said))
 
 

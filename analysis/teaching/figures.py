@@ -18,7 +18,7 @@ _SUBGROUP_LOOKS = dict(
 )
 """From Paul Tol's muted scheme, so that no subgroup has a condition's colour."""
 _MAX_DOTS = 200
-_MAX_LEGEND = 12
+_MAX_LEGEND = 10
 
 
 def grid_size(count: int, across: int) -> tuple[float, float]:
@@ -33,8 +33,19 @@ def panels(canvas: Canvas, count: int, across: int) -> list[Axes]:
     return [canvas.add_subplot(grid[at]) for at in range(count)]
 
 
+def paper_size(tasks: Sequence[Teachers]) -> tuple[float, float]:
+    """Many conditions widen the box plots, and slanted names need height."""
+    longest = max(len(name) for task in tasks for name in task.cohort.conditions)
+    return 3.33 * (2 + _box_width(tasks)), 0.2 + (3.1 + 0.04 * min(max(longest - 11, 0), 20)) * len(tasks)
+
+
+def _box_width(tasks: Sequence[Teachers]) -> float:
+    return max(1, max(len(task.cohort.conditions) for task in tasks) / 7)
+
+
 def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame, by_subgroup: pd.DataFrame, canvas: Canvas) -> None:
-    for task, (left, middle, right) in zip(tasks, canvas.subplots(len(tasks), 3, squeeze=False), strict=True):
+    grid = canvas.subplots(len(tasks), 3, squeeze=False, width_ratios=[1, _box_width(tasks), 1])
+    for task, (left, middle, right) in zip(tasks, grid, strict=True):
         for axes, table, by, looks in (
             (left, curves, "condition", _looks(task)),
             (right, by_subgroup, "subgroup", _SUBGROUP_LOOKS),
@@ -120,8 +131,8 @@ def _lines(axes: Axes, table: pd.DataFrame, by: str, looks: dict[str, Look]) -> 
         if len(x):
             lines += axes.plot(x, y, color=style.colour, ls=style.dash)
             axes.fill_between(x, low, high, color=style.colour, alpha=0.16, lw=0)
-            names.append(label(name))
-    if 0 < len(lines) <= _MAX_LEGEND:
+            names.append(label(name, 28, lines=1 if len(looks) > 4 else 2))
+    if 0 < len(lines) <= _MAX_LEGEND:  # with more, the box plots name the colours
         axes.legend(lines, names, fontsize=8 if len(lines) < 6 else 6).set_in_layout(False)
 
 

@@ -114,8 +114,11 @@ class Teachers:
         return [name for name in self.cohort.conditions if stated.get(name, name in seen)]
 
     def values(self, condition: str, outcome: str) -> Floats:
-        people = self.analysed
-        return people[outcome][people["condition"] == condition].dropna().to_numpy(float)
+        return self._values[outcome].get(condition, np.empty(0))
+
+    @cached_property
+    def _values(self) -> dict[str, dict[str, Floats]]:
+        return {outcome: by_condition(self.analysed, outcome) for outcome in OUTCOMES}
 
     @cached_property
     def curves(self) -> pd.DataFrame:
@@ -125,6 +128,11 @@ class Teachers:
         latest = rows["accuracy"].groupby([rows["participant"], column]).last().unstack()
         filled = latest.reindex(columns=range(len(self.grid))).ffill(axis=1)
         return filled.T.fillna(rows.groupby("participant")["accuracy"].first()).T
+
+
+def by_condition(people: pd.DataFrame, outcome: str) -> dict[str, Floats]:
+    """The known outcomes of each condition that has any."""
+    return {str(name): own.to_numpy(float) for name, own in people[outcome].dropna().groupby(people["condition"])}
 
 
 def primary_outcome(cohort: Cohort) -> "pd.Series[float]":

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from crowdtrial.analysis.report.model import Block, Chapter, Note, Section, Table
-from crowdtrial.analysis.report.wording import MISSING, count, number, shown, table_of
+from crowdtrial.analysis.report.wording import MISSING, count, findings, number, results, shown, table_of
 from crowdtrial.analysis.teaching.outcomes import Teachers
 from crowdtrial.analysis.teaching.sheets import WORD_LABELS
 
@@ -40,12 +40,15 @@ def after_prompts(tasks: Sequence[Teachers]) -> Chapter:
         Note("Some of these words would have come anyway. The comparison of conditions tests what coaching changed."),
     ]
     said = [
-        f"{task.title}: {own['followed'].sum()} of {count(own['prompts'].sum(), 'coaching prompt')} "
-        f"were followed within {WINDOW} s."
+        (
+            task.title,
+            f"{own['followed'].sum()} of {count(own['prompts'].sum(), 'coaching prompt')} "
+            f"were followed within {WINDOW} s.",
+        )
         for task in tasks
         if len(own := data[data["task"] == task.name])
     ]
-    return Chapter(said, [Section("After coaching prompts", blocks)], results=" ".join(said))
+    return Chapter(findings(said), [Section("After coaching prompts", blocks)], results=results(said))
 
 
 def _summaries(task: Teachers) -> Iterator[dict[str, object]]:

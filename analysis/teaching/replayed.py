@@ -9,10 +9,12 @@ from crowdtrial.analysis.cohorts import original_of
 from crowdtrial.analysis.report.model import Block, Chapter, Note, Section, Table
 from crowdtrial.analysis.report.wording import (
     coverage,
+    findings,
     interval,
     listed,
     number,
     p_value,
+    results,
     rows,
     shown,
     signed,
@@ -35,7 +37,7 @@ def replayed(tasks: Sequence[Teachers]) -> Chapter:
     pairs = [
         (task, replay) for replay in replays for task in tasks if task.cohort is original_of(replay.cohort, cohorts)
     ]
-    blocks: list[Block] = [Note(CAUTION)]
+    blocks: list[Block] = [f"This section covers {listed(replay.title for replay in replays)}.", Note(CAUTION)]
     if len(pairs) < len(replays):
         blocks.append(Note("To compare a replay with its original, give both folders to crowdtrial analyze."))
     changes = table_of(
@@ -83,12 +85,10 @@ def replayed(tasks: Sequence[Teachers]) -> Chapter:
             f"learner's part is the rest. Another learner would give another split. The intervals cover {level}.",
         ),
     ]
-    said = [text for original, replay in pairs if (text := _finding(original, replay, changes))]
-    findings = [
-        *said,
-        "Replayed numbers reuse people's actions. In a real trial they would have been shown other queries.",
-    ]
-    return Chapter(findings, [Section("Interface or learner?", blocks)], results=" ".join([*said, CAUTION]))
+    said = [(replay.title, text) for original, replay in pairs for text in _findings(original, replay, changes, parts)]
+    caution = replays[-1].title, "a replay reuses people's actions. In a real trial they would have seen other queries."
+    section = Section("Interface or learner?", blocks)
+    return Chapter(findings([*said, caution]), [section], results=f"{results(said)} {CAUTION}")
 
 
 def _paired(original: Teachers, replay: Teachers) -> dict[str, pd.DataFrame]:
@@ -126,6 +126,13 @@ def _parts(original: Teachers, replay: Teachers) -> Iterator[dict[str, object]]:
             )
 
 
-def _finding(original: Teachers, replay: Teachers, changes: pd.DataFrame) -> str:
+def _findings(original: Teachers, replay: Teachers, changes: pd.DataFrame, parts: pd.DataFrame) -> Iterator[str]:
     moves = [f"{signed(row.difference)} in {row.condition}" for row in rows(changes[changes["task"] == replay.name])]
-    return f"{replay.title}: {OUTCOMES[original.primary]} changed by {listed(moves)}." if moves else ""
+    if moves:
+        yield f"{OUTCOMES[original.primary]} changed by {listed(moves)}."
+    if splits := rows(parts[parts["task"] == replay.name]):
+        widest = max(splits, key=lambda row: abs(row.total))
+        yield (
+            f"of the {signed(widest.total)} by which {widest.a} differed from {widest.b}, {signed(widest.interface)} "
+            f"is left under one learner, and {signed(widest.learner)} went with the learner."
+        )

@@ -107,8 +107,8 @@ def volunteering(
     ]
     if drawn := [task for task in leading if (task.analysed["subgroup"] != "").any()]:
         caption = (
-            "Left: how many words each person volunteered. Right: the mean class entropy of each subgroup's word labels "
-            "over time, ±1 standard error. The dotted line is perfect balance."
+            "Left: how many words each person volunteered. Right: the mean class entropy of each subgroup's word "
+            "labels over time, ±1 standard error. The grey line is perfect balance."
         )
         draw = partial(figures.volunteering, drawn, over_time)
         blocks.append(Figure("volunteering", caption, draw, (9, 0.2 + 2.8 * len(drawn))))

@@ -1,0 +1,150 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from statsmodels.regression.linear_model import OLS
+
+from crowdtrial.analysis import tables_from
+from crowdtrial.analysis.cohorts import cohorts_of
+from crowdtrial.analysis.teaching.crossed import squares
+from crowdtrial.analysis.teaching.outcomes import Teachers
+from crowdtrial.config.errors import UserError
+from tests.support.tables import made_up, notes, one_person, report_of, table
+
+CROSSED = {"plain": 0.6, "coached": 0.8, "new": 0.8, "new-coached": 0.8}
+
+
+def switches(name):
+    learner = "balanced" if "new" in name else "dualist"
+    return {"name": name, "instructions": name, "learner": learner, "coaching": "coached" in name}
+
+
+def finals(frames, condition):
+    people = frames["participants"].query("condition == @condition")["participant"]
+    return frames["accuracy"].groupby("participant")["accuracy"].last()[people]
+
+
+def test_findings_lead_with_the_direction_size_and_certainty():
+    frames = made_up()
+    dualist, passive = finals(frames, "dualist"), finals(frames, "passive")
+    low, high = stats.ttest_ind(dualist, passive, equal_var=False).confidence_interval()
+
+    report = report_of(tables_from(frames, {"simulated": True}))
+
+    assert all(finding.startswith("pets (simulated): ") for finding in report.findings)
+    assert (
+        f"dualist beat passive by {dualist.mean() - passive.mean():.3f} [{low:.3f}, {high:.3f}]" in report.findings[1]
+    )
+    assert table(report, "partings").iloc[0]["ahead"] == "dualist"
+    assert "we simulated 16 participants" in report.facts["methods"]
+    assert report.warnings == []
+
+
+def test_the_plan_chooses_the_primary_outcome_and_the_seed_only_moves_the_bootstrap():
+    tables = tables_from(made_up(), {"plan": {"primary_outcome": "mean_accuracy"}})
+
+    first, other = report_of(tables), report_of(tables, seed=2)
+
+    assert "mean accuracy over the trial averaged" in first.findings[0]
+    assert set(table(first, "sensitivity")["outcome"]) == {"area"}
+    assert first.findings == other.findings
+    assert not table(first, "bands").equals(table(other, "bands"))
+
+
+def test_headline_results_with_and_without_exclusions_and_for_everyone():
+    frames = made_up()
+    frames["participants"].loc[[8, 9], "status"] = ["incomplete", "withdrawn"]
+    frames["overrides"] = pd.DataFrame({"participant": ["p011"], "excluded": [True], "reason": ["A colleague"]})
+    dualist, passive = finals(frames, "dualist"), finals(frames, "passive").mean()
+    frames["accuracy"] = frames["accuracy"].query("participant != 'p010'")
+    dualist["p010"] = 0.5
+
+    report = report_of(frames)
+
+    expected = [dualist[3:].mean() - passive, dualist[2:].mean() - passive, dualist.mean() - passive]
+    assert table(report, "sensitivity")["difference"].tolist() == pytest.approx(expected)
+    flow = table(report, "flow").iloc[1]
+    assert flow[["randomised", "withdrawn", "finished", "excluded", "analysed"]].tolist() == [8, 1, 6, 1, 5]
+    assert table(report, "exclusions")["reason"].tolist() == ["Excluded by the researcher: A colleague"]
+
+
+def test_crossed_switches_get_the_interaction_of_a_robust_regression():
+    frames = made_up(CROSSED, people=6, words=CROSSED)
+    new, coached = (np.repeat([word in name for name in CROSSED], 6) - 0.5 for word in ("new", "coached"))
+    outcome = np.concatenate([finals(frames, name) for name in CROSSED])
+    fit = OLS(outcome, np.column_stack([new, coached, new * coached, np.ones(24)])).fit()
+
+    report = report_of(tables_from(frames, {"conditions": list(map(switches, CROSSED))}))
+
+    effects = table(report, "interaction")
+    assert effects["difference"].tolist() == pytest.approx(fit.params[:3])
+    margins = (effects["high"] - effects["difference"]) / fit.HC2_se[:3]
+    assert margins.between(stats.t.ppf(0.975, 20), stats.t.ppf(0.975, 5)).all()
+    assert "the effect of coaching depended on learner" in report.findings[-1]
+    assert table(report, "regression")["term"].str.startswith("condition ").sum() == 3
+    assert table(report, "codebook").query("meaning == ''").empty
+
+
+@pytest.mark.parametrize(
+    ("conditions", "expected"),
+    [
+        ([{"a": a, "b": b} for a in "xy" for b in "xy"][:3], 0),
+        ([{"a": a, "b": b} for a in "xyz" for b in "xy"], 3),
+        ([{"a": a, "same_as_a": a, "b": b} for a in "xy" for b in "xy"], 1),
+        ([{"a": a, "b": b, "c": a != b} for a in "xy" for b in "xy"], 0),
+    ],
+)
+def test_only_conditions_that_differ_in_two_switches_alone_are_crossed(conditions, expected):
+    named = [{"name": f"c{at}", **settings} for at, settings in enumerate(conditions)]
+    tables = tables_from(made_up({c["name"]: 0.7 for c in named}, people=1), {"conditions": named})
+
+    assert len(list(squares(Teachers(*cohorts_of([tables]))))) == expected
+
+
+def test_what_followed_each_prompt():
+    words = [(14, "label_word", "a", "dogs"), (18, "volunteer_word", "b", "cats"), (75, "label_word", "c", "cats")]
+    words += [(102, "label_word", "d", "dogs"), (107, "volunteer_word", "e", "dogs")]
+    prompts = [(10, "neglected_class", "cats"), (40, "neglected_class", "cats"), (100, "first_word", "")]
+    events = pd.DataFrame(prompts, columns=["seconds", "item", "label"]).assign(participant="p1", event="prompt")
+
+    report = report_of(one_person([(*row, "") for row in words]) | {"events": events})
+
+    found = table(report, "prompts").set_index("prompt")
+    counts = ["prompts", "followed", "median_seconds", "words_after"]
+    assert found.loc["neglected_class", [*counts, "to_class"]].tolist() == [2, 1, 8, 2, 1]
+    assert found.loc["first_word", counts].tolist() == [1, 1, 7, 2]
+    assert table(report, "codebook").query("meaning == ''").empty
+
+
+def test_a_replay_splits_a_difference_into_interface_and_learner():
+    frames = made_up()
+    gain = frames["accuracy"]["participant"].le("p008") * 0.15
+    replay = frames | {"accuracy": frames["accuracy"].assign(accuracy=frames["accuracy"]["accuracy"] + gain)}
+    frames["overrides"] = pd.DataFrame({"participant": ["p001"], "excluded": [True], "reason": ["A colleague"]})
+    total = finals(frames, "dualist").mean() - finals(frames, "passive")[1:].mean()
+
+    report = report_of(frames, tables_from(replay, {"replay": {"learner": "balanced", "without": None}}))
+
+    assert table(report, "replay")[["n", "difference"]].to_numpy().ravel() == pytest.approx([7, 0.15, 8, 0])
+    parts = table(report, "interface_and_learner").iloc[0]
+    assert parts[["total", "interface", "learner"]].tolist() == pytest.approx([total, total - 0.15, 0.15])
+    assert set(table(report, "ks")["task"]) == {"pets", "pets, replayed with balanced"}
+    assert "would have been shown other queries" in notes(report)
+    assert "15 of 16 participants" in report.subtitle
+    assert table(report, "codebook").query("meaning == ''").empty
+
+
+def test_folders_may_share_task_names_and_participant_ids():
+    first, second = made_up(people=2), made_up(people=3, seed=1)
+
+    summary = table(report_of(first, second), "summary").set_index(["task", "condition"])
+
+    assert summary.loc[("pets 1", "dualist"), "mean"] == pytest.approx(finals(first, "dualist").mean())
+    assert summary.loc[("pets 2", "dualist"), "mean"] == pytest.approx(finals(second, "dualist").mean())
+
+
+def test_modes_never_mix():
+    frames = made_up(people=1)
+
+    with pytest.raises(UserError, match="mix live and rehearsal data"):
+        report_of(tables_from(frames, {"mode": "live"}), tables_from(frames, {"mode": "rehearsal"}))
