@@ -9,7 +9,7 @@ from textwrap import wrap
 import pandas as pd
 
 _NUMERIC = re.compile(r"(?:[-−+–<>≥\[(\d][-−+–<>\[\]()\d.,%*/ e]*)?")
-_LINE = {r"\small": 75, r"\footnotesize": 90, r"\scriptsize": 104}
+_LINE = {r"\small": 75, r"\footnotesize": 84, r"\scriptsize": 96}
 """About how many characters of each size fit across the 345 pt of LaTeX's article class."""
 _ROWS_ON_A_PAGE = 36
 _LATEX = {
@@ -157,7 +157,7 @@ def _latex_character(char: str) -> str:
         return _LATEX[char]
     if char.isascii() and char.isprintable():
         return char
-    base, *marks = unicodedata.normalize("NFD", char)
-    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return rf"\{_ACCENTS[marks[0]]}{{{base}}}"
+    parts = unicodedata.normalize("NFD", char)
+    if parts[0].isascii() and parts[0].isalpha() and parts[1:] in _ACCENTS:
+        return rf"\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
     return f"(U+{ord(char):04X})"

@@ -98,7 +98,7 @@ def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
             return ", ".join(map(text, value))
         return f"{value:.12g}" if isinstance(value, float) else str(value).lower()
 
-    flat = {}
+    flat: dict[str, str] = {}
     for key, value in settings.items():
         flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: text(value)}
     return flat

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 MISSING = "–"
+Headings = dict[str, str | Callable[[Any], object]]
 
 
 def number(value: float, digits: int = 3) -> str:

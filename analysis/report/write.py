@@ -19,7 +19,7 @@ from crowdtrial.analysis.report.style import RC
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.sheets import write_sheet
 
-DPI = 170
+DPI = 160
 SIMULATED = "Simulated participants, not people."
 
 
@@ -74,7 +74,7 @@ def _write_figure(figure: Figure, folder: Path, simulated: bool) -> list[Path]:
             canvas.supxlabel(SIMULATED, x=0.995, ha="right", fontsize=7, color="#8a4b00")
         canvas.get_layout_engine().execute(canvas)  # type: ignore[union-attr]
         canvas.set_layout_engine(None)  # or each save would draw everything twice
-        canvas.savefig(png, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+        canvas.savefig(png, metadata={"Software": None}, pil_kwargs={"compress_level": 2})
         canvas.savefig(pdf, metadata={"CreationDate": None})
     return [png, pdf]
 

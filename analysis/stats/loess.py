@@ -36,7 +36,7 @@ def loess(x: Floats, y: Floats, at: Floats) -> Smooth | None:
     if not radii.all():
         return None
     centre = y.mean()
-    sums = np.bincount(which, y - centre)
+    sums = np.bincount(which, y - centre).astype(float)
     parts = np.array_split(np.arange(len(targets)), min(len(targets), 1 + len(targets) * len(places) // _CHUNK))
     local = np.hstack([_local_fits(places, counts.astype(float), sums, targets[part], radii[part]) for part in parts])
     fit, hat, norm = (np.interp(x, vertices, values[len(at) :]) for values in local)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from crowdtrial.analysis.report.model import Block, Chapter, Note, Section, Table
 from crowdtrial.analysis.report.wording import (
+    Headings,
     count,
     coverage,
     interval,
@@ -66,7 +67,7 @@ def comparisons(
     """`leading` are the tasks that the findings speak of."""
     summary, differences = summary_table(tasks), differences_table(tasks)
     level = listed(dict.fromkeys(coverage(task.alpha) for task in tasks))
-    means = {
+    means: Headings = {
         "Condition": "condition",
         "People": "n",
         "Mean": lambda row: number(row.mean),
@@ -75,14 +76,14 @@ def comparisons(
         "Median": lambda row: number(row.median),
         "Area": lambda row: number(row.area),
     }
-    gaps = {
+    gaps: Headings = {
         "Outcome": "outcome",
         **gap_headings(level),
         "Hedges' g": lambda row: f"{number(row.g, 2)} {interval(row.g_low, row.g_high, 2)}".removesuffix(" –"),
         "p": lambda row: p_value(row.p),
         "Holm p": lambda row: p_value(row.p_holm),
     }
-    tests = {
+    tests: Headings = {
         "Comparison": lambda row: f"{row.a} and {row.b}",
         "D": lambda row: number(row.statistic),
         "p": lambda row: p_value(row.p) + ("" if row.exact else " (approximate)"),
@@ -116,7 +117,7 @@ def comparisons(
     )
 
 
-def gap_headings(level: str) -> dict[str, Any]:
+def gap_headings(level: str) -> Headings:
     return {
         "Comparison": lambda row: f"{row.a} − {row.b}",
         "Difference": lambda row: signed(row.difference),

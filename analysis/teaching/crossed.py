@@ -10,6 +10,7 @@ from matplotlib.figure import Figure as Canvas
 from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, Section, Table
 from crowdtrial.analysis.report.style import label, look, name_ticks
 from crowdtrial.analysis.report.wording import (
+    Headings,
     coverage,
     findings,
     interval,
@@ -95,7 +96,7 @@ def crossed(tasks: Sequence[Teachers]) -> Chapter:
     data = table_of((row for square in found for row in _effects(square)), columns)
     data["p_holm"] = data.groupby(["task", data["effect"] == "interaction"])["p"].transform(holm)
     level = listed(dict.fromkeys(coverage(task.alpha) for task in tasks))
-    headings = {
+    headings: Headings = {
         **({"Conditions": "conditions"} if len(found) > data["task"].nunique() else {}),
         "Effect": lambda row: getattr(row, row.effect, "interaction"),
         "Difference": lambda row: signed(row.difference),

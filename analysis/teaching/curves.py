@@ -83,7 +83,7 @@ def person_curves(tasks: Sequence[Teachers], leading: Sequence[Teachers], curves
     ]
     if drawn := [task for task in tasks if (means["task"] == task.name).any()]:
         caption = f"The mean of the participants' own curves, with {level} bootstrap intervals at each time."
-        size = figures.grid_size(len(drawn), 2)
+        size = figures.grid_size(len(drawn), 2, figures.legend_width(drawn))
         blocks.append(Figure("mean_curves", caption, partial(figures.mean_curves, drawn, means), size))
     if few := [task.title for task in tasks if len(resampled[task.name]) < len(task.cohort.conditions)]:
         blocks.append(

@@ -7,24 +7,26 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, MultipleLocator
 
 from crowdtrial.analysis.report.style import GREY, Look, label, look, name_ticks, say_instead
 from crowdtrial.analysis.stats.contrasts import CONSTANT
-from crowdtrial.analysis.teaching.outcomes import SUBGROUPS, Teachers
+from crowdtrial.analysis.teaching.outcomes import STEP, SUBGROUPS, Teachers
 
 _SUBGROUP_LOOKS = dict(
     zip(SUBGROUPS, (Look("#332288", "-", "o"), Look("#AA4499", "--", "s"), Look("#999933", ":", "^")), strict=True)
 )
 """From Paul Tol's muted scheme, so that no subgroup has a condition's colour."""
+_ROUND = [1, 2, 5, 10]
 _MAX_DOTS = 200
-_MAX_LEGEND = 10
+_LEGEND_INSIDE = 4
+_LEGEND_ROWS = 17
 
 
-def grid_size(count: int, across: int) -> tuple[float, float]:
-    """The size of a figure of `panels`."""
+def grid_size(count: int, across: int, legend: float = 0) -> tuple[float, float]:
+    """The size of a figure of `panels`, each with a legend of this width beside it."""
     wide, high = (3.1, 2.2) if across > 2 else (4.6, 3.1)
-    return max(wide * min(count, across), 6), 0.3 + high * math.ceil(count / across)
+    return max((wide + legend) * min(count, across), 6), 0.3 + high * math.ceil(count / across)
 
 
 def panels(canvas: Canvas, count: int, across: int) -> list[Axes]:
@@ -36,7 +38,14 @@ def panels(canvas: Canvas, count: int, across: int) -> list[Axes]:
 def paper_size(tasks: Sequence[Teachers]) -> tuple[float, float]:
     """Many conditions widen the box plots, and slanted names need height."""
     longest = max(len(name) for task in tasks for name in task.cohort.conditions)
-    return 3.33 * (2 + _box_width(tasks)), 0.2 + (3.1 + 0.04 * min(max(longest - 11, 0), 20)) * len(tasks)
+    height = 3.1 + 0.04 * min(max(longest - 11, 0), 20)
+    return 3.33 * (2 + _box_width(tasks)) + legend_width(tasks), 0.2 + height * len(tasks)
+
+
+def legend_width(tasks: Sequence[Teachers]) -> float:
+    """The inches that a legend of conditions takes beside its panel."""
+    most = max(len(task.cohort.conditions) for task in tasks)
+    return 2 * math.ceil(most / _LEGEND_ROWS) * (most > _LEGEND_INSIDE)
 
 
 def _box_width(tasks: Sequence[Teachers]) -> float:
@@ -54,6 +63,7 @@ def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame, by_subgroup: p
             _lines(axes, own.assign(y=own["fit"], low=own["fit"] - own["se"], high=own["fit"] + own["se"]), by, looks)
             _time_axis(axes, task.duration)
         _boxes(middle, task)
+        middle.yaxis.set_major_locator(MaxNLocator(6, steps=_ROUND))
         drawn = [axes for axes in (left, middle, right) if axes.lines]
         limits = min(axes.get_ylim()[0] for axes in drawn), max(axes.get_ylim()[1] for axes in drawn)
         for axes in drawn:
@@ -85,15 +95,15 @@ def bands(pairs: Sequence[tuple[str, str, str]], table: pd.DataFrame, canvas: Ca
         axes.plot(band["seconds"], band["difference"], color=colour)
         axes.fill_between(band["seconds"], band["low"], band["high"], color=colour, alpha=0.18, lw=0)
         apart = (band["low"] > CONSTANT) | (band["high"] < -CONSTANT)
-        marks = np.where(apart, 0.025, np.nan)
-        axes.plot(band["seconds"], marks, "s-", ms=3, lw=4, color=look(1).colour, transform=axes.get_xaxis_transform())
+        spans = [(seconds - STEP / 2, STEP) for seconds in band["seconds"][apart]]
+        axes.broken_barh(spans, (0, 0.045), color=look(1).colour, lw=0.5, transform=axes.get_xaxis_transform())
         low, high = min(own["low"].min(), -0.01), max(own["high"].max(), 0.01)
         axes.set_ylim(low - 0.12 * (high - low), high + 0.03 * (high - low))
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         _time_axis(axes, band["seconds"].max())
+        axes.locator_params("y", nbins=4)
         heading = [label(task, 38)] * (table["task"].nunique() > 1)
         axes.set_title("\n".join([*heading, label(f"{a} − {b}", 38)]), fontsize=8.5)
-        axes.set_ylabel("Difference")
+    canvas.supylabel("Difference in accuracy", fontsize=8.5)
 
 
 def volunteering(tasks: Sequence[Teachers], over_time: pd.DataFrame, canvas: Canvas) -> None:
@@ -107,7 +117,7 @@ def volunteering(tasks: Sequence[Teachers], over_time: pd.DataFrame, canvas: Can
         left.legend()
         left.set(title=label(task.name, 50), xlabel="Volunteered words", ylabel="People", ylim=(0, None))
         for axis in (left.xaxis, left.yaxis):
-            axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+            axis.set_major_locator(MaxNLocator(6, integer=True, steps=_ROUND, min_n_ticks=1))
         own = over_time[over_time["task"] == task.name]
         if own.empty:
             say_instead(right, "No timed word labels")
@@ -131,15 +141,19 @@ def _lines(axes: Axes, table: pd.DataFrame, by: str, looks: dict[str, Look]) -> 
         if len(x):
             lines += axes.plot(x, y, color=style.colour, ls=style.dash)
             axes.fill_between(x, low, high, color=style.colour, alpha=0.16, lw=0)
-            names.append(label(name, 28, lines=1 if len(looks) > 4 else 2))
-    if 0 < len(lines) <= _MAX_LEGEND:  # with more, the box plots name the colours
-        axes.legend(lines, names, fontsize=8 if len(lines) < 6 else 6).set_in_layout(False)
+            names.append(label(name, 28, lines=1 if len(looks) > _LEGEND_INSIDE else 2))
+    if len(lines) > _LEGEND_INSIDE:
+        across = math.ceil(len(lines) / _LEGEND_ROWS)
+        axes.legend(lines, names, fontsize=7, ncols=across, loc="upper left", bbox_to_anchor=(1, 1), labelspacing=0.3)
+    elif lines:
+        axes.legend(lines, names).set_in_layout(False)
 
 
 def _time_axis(axes: Axes, duration: float) -> None:
     axes.set(xlim=(0, duration), xlabel="Seconds")
     if duration >= 120:
-        axes.set_xticks(np.arange(0, duration + 1, 60 * math.ceil(duration / 360) if duration > 180 else 30))
+        axes.xaxis.set_major_locator(MultipleLocator(60 * math.ceil(duration / 300)))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=_ROUND))
 
 
 def _boxes(axes: Axes, task: Teachers) -> None:

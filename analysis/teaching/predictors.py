@@ -5,7 +5,18 @@ from collections.abc import Sequence
 import pandas as pd
 
 from crowdtrial.analysis.report.model import Block, Chapter, Note, Section, Table
-from crowdtrial.analysis.report.wording import MISSING, count, listed, number, p_is, p_value, shown, stacked, stars
+from crowdtrial.analysis.report.wording import (
+    MISSING,
+    Headings,
+    count,
+    listed,
+    number,
+    p_is,
+    p_value,
+    shown,
+    stacked,
+    stars,
+)
 from crowdtrial.analysis.stats.regression import CannotFitError, Fit, regress
 from crowdtrial.analysis.teaching.outcomes import Teachers
 
@@ -56,7 +67,7 @@ def predictors(tasks: Sequence[Teachers], leading: Sequence[Teachers], outcomes:
         ),
         _COLUMNS,
     )
-    checks = {
+    checks: Headings = {
         "Term": lambda row: TERMS.get(row.term, row.term),
         "β": lambda row: number(row.beta, _digits(row.se)),
         "p": lambda row: p_value(row.p),

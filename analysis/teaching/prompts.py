@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from crowdtrial.analysis.report.model import Block, Chapter, Note, Section, Table
-from crowdtrial.analysis.report.wording import MISSING, count, findings, number, results, shown, table_of
+from crowdtrial.analysis.report.wording import MISSING, Headings, count, findings, number, results, shown, table_of
 from crowdtrial.analysis.teaching.outcomes import Teachers
 from crowdtrial.analysis.teaching.sheets import WORD_LABELS
 
@@ -20,7 +20,7 @@ def after_prompts(tasks: Sequence[Teachers]) -> Chapter:
     if data.empty:
         coached = any(c.switches.get("coaching") for task in tasks for c in task.cohort.info.conditions)
         return Chapter([], [Section("After coaching prompts", [Note("Nobody analysed got a prompt.")])] * coached)
-    headings = {
+    headings: Headings = {
         "Condition": "condition",
         "Prompt": lambda row: _PROMPTS.get(row.prompt, row.prompt),
         "Shown": "prompts",
@@ -66,7 +66,7 @@ def _summaries(task: Teachers) -> Iterator[dict[str, object]]:
         left_on="seconds",
         right_on="shown",
         by="participant",
-        tolerance=float(WINDOW),
+        tolerance=WINDOW,
         allow_exact_matches=False,
     ).dropna(subset="number")
     asked = (after["label"] == after["named"]).where(

@@ -79,7 +79,7 @@ def _observed(task: Teachers, fit: Fit | str, *tables: pd.DataFrame) -> Iterator
         yield f"{row.subgroup} people (words)", f"{row.n} ({word_range(row.least, row.most)})" if row.n else "0"
     if isinstance(fit, Fit):
         for term, name in TERMS.items():
-            beta, se, p = fit.terms[["beta", "se", "p"]].loc[term]
+            beta, se, p = fit.terms[["beta", "se", "p"]].T[term].tolist()
             yield f"β (SE), {name}", coefficient(beta, se, p, digits=3)
         yield "R²", f"{number(fit.r2, 4)} {stars(fit.f_p)}".strip()
     for row in spearman:

@@ -8,6 +8,7 @@ import pandas as pd
 from crowdtrial.analysis.cohorts import original_of
 from crowdtrial.analysis.report.model import Block, Chapter, Note, Section, Table
 from crowdtrial.analysis.report.wording import (
+    Headings,
     coverage,
     findings,
     interval,
@@ -49,7 +50,7 @@ def replayed(tasks: Sequence[Teachers]) -> Chapter:
         "task a b outcome total interface interface_low interface_high learner learner_low learner_high",
     )
     level = listed(dict.fromkeys(coverage(task.alpha) for task in tasks))
-    by_condition = {
+    by_condition: Headings = {
         "Condition": "condition",
         "People": "n",
         "Original": lambda row: number(row.original),
@@ -58,7 +59,7 @@ def replayed(tasks: Sequence[Teachers]) -> Chapter:
         f"{level} interval": lambda row: interval(row.low, row.high),
         "p": lambda row: p_value(row.p),
     }
-    by_pair = {
+    by_pair: Headings = {
         "Comparison": lambda row: f"{row.a} − {row.b}",
         "As run": lambda row: signed(row.total),
         "From the interface": lambda row: (

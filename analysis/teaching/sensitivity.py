@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from crowdtrial.analysis.report.model import Block, Chapter, Note, Section, Table
-from crowdtrial.analysis.report.wording import coverage, listed, p_value, shown, table_of
+from crowdtrial.analysis.report.wording import Headings, coverage, listed, p_value, shown, table_of
 from crowdtrial.analysis.stats.ks import ks_test
 from crowdtrial.analysis.teaching.comparisons import adjusted, difference, gap_headings
 from crowdtrial.analysis.teaching.outcomes import Floats, Teachers, by_condition
@@ -28,7 +28,7 @@ def sensitivity(tasks: Sequence[Teachers]) -> Chapter:
         table_of(records, "task sample outcome a b n_a n_b difference low high p p_holm ks_p"), ["task", "sample"]
     )
     gap = gap_headings(listed(dict.fromkeys(coverage(task.alpha) for task in tasks)))
-    headings = {
+    headings: Headings = {
         "Comparison": gap.pop("Comparison"),
         "Sample": "sample",
         "People": lambda row: f"{row.n_a}, {row.n_b}",

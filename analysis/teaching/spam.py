@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
@@ -57,7 +56,7 @@ def _facts(tables: Tables) -> pd.DataFrame:
             "seconds_per_word": _pace(actions, "label_word"),
             "contradictory_share": count(clicked[clicked.duplicated(["participant", "item"], keep=False)])
             / count(clicked),
-            "clicked_share": count(clicked) / count(offered).replace(0, np.nan),
+            "clicked_share": count(clicked) / count(offered).where(lambda words: words > 0),
             "pasted": count(typed[typed["pasted"]]),
         },
         index=everyone,

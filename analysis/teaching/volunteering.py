@@ -10,6 +10,7 @@ from scipy.stats import spearmanr
 from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, Section, Table
 from crowdtrial.analysis.report.wording import (
     MISSING,
+    Headings,
     count,
     listed,
     number,
@@ -63,7 +64,7 @@ def volunteering(
     behaviour = pd.concat([task.analysed.assign(task=task.name) for task in tasks]).reset_index()
     summary = summary_table(leading)
     over_time = stacked((row for task in leading for row in _entropy_curves(task)), "task subgroup seconds entropy se")
-    effort = {
+    effort: Headings = {
         "Condition": "condition",
         "Documents": lambda row: number(row.docs, 1),
         "Query words": lambda row: number(row.words, 1),
@@ -71,7 +72,7 @@ def volunteering(
         "Error rate": lambda row: number(row.error_rate),
         "Word entropy": lambda row: number(row.entropy),
     }
-    groups = {
+    groups: Headings = {
         "Group": "subgroup",
         "Words": lambda row: word_range(row.least, row.most),
         "People": "n",
@@ -79,7 +80,7 @@ def volunteering(
         "SD": lambda row: number(row.sd),
         "Word entropy": lambda row: number(row.entropy),
     }
-    ranks = {
+    ranks: Headings = {
         "People": "n",
         "ρ": lambda row: number(row.rho, 2),
         "p": lambda row: p_value(row.p),

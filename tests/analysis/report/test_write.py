@@ -59,7 +59,7 @@ def test_the_folder_has_each_format(written):
 
 def test_numbers_are_unrounded_and_marked_as_simulated(written):
     folder = written.path.parent
-    saved = pd.read_csv(folder / "tables/ks.csv", float_precision="round_trip")
+    saved = pd.read_csv(folder / "tables/ks.csv", converters={"p": float})
 
     assert saved["p"].tolist() == written.tables["ks"]["p"].tolist()
     assert saved["p"].tolist() == [row["p"] for row in results_of(folder)["tables"]["ks"]]
@@ -115,6 +115,7 @@ def test_the_page_has_no_serious_accessibility_finding(written, page):
     assert [problem["id"] for problem in found if problem["impact"] in ("serious", "critical")] == []
 
 
+@pytest.mark.soak
 def test_the_stated_command_makes_the_same_files_and_removes_only_stale_ones(written, tmp_path, monkeypatch):
     first = written.path.parent
     provenance = results_of(first)["provenance"]

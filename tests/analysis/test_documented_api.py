@@ -1,0 +1,17 @@
+import re
+
+import pytest
+
+from tests.support.needs import ROOT
+from tests.support.tables import made_up, write_folder
+
+
+@pytest.mark.soak
+def test_the_examples_of_the_manual_run(tmp_path, monkeypatch, capsys):
+    write_folder(tmp_path / "tables", made_up())
+    monkeypatch.chdir(tmp_path)
+
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text(), re.DOTALL)), {})
+
+    assert "dualist beat passive" in capsys.readouterr().out
+    assert (tmp_path / "report/report.html").is_file()
