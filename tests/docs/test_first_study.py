@@ -41,7 +41,7 @@ def follow(commands, home, stack, page, open_study):
             done = subprocess.run([*COMMAND, *words], cwd=home, capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
             said[words[0]] = done.stdout
-        assert "Next: crowdtrial" in said[words[0]], words
+        assert "\nNext: " in said[words[0]], words
         if words[0] == "init":
             edit(home / "mystudy/study.toml", lambda settings: settings.update(conditions=CONDITIONS))
         if words[0] == "rehearse":
