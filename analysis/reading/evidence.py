@@ -1,8 +1,10 @@
 """What each word says about each topic: Lee and Corlett (2003), equation 1."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count, repeat
 
 import numpy as np
 import pandas as pd
@@ -18,7 +20,10 @@ Labelled = tuple[str, Collection[str]]
 
 POSITION_BINS = 20
 _PAPER = EvidenceSettings()
-_WORD = {WordRule.SPACES: re.compile(r"\S+"), WordRule.LETTERS: re.compile(r"[^\W\d_]+")}
+_WORDS: dict[WordRule, Callable[[str], list[str]]] = {
+    WordRule.SPACES: str.split,
+    WordRule.LETTERS: re.compile(r"[^\W\d_]+").findall,
+}
 
 
 @dataclass(frozen=True)
@@ -33,12 +38,12 @@ class Lexicon:
 
     def rows(self, text: str) -> list[int]:
         """The row of `values` for each word of the text."""
-        return [self.vocabulary.get(word, -1) for word in _WORD[self.rule].findall(text.lower())]
+        return list(map(self.vocabulary.get, _WORDS[self.rule](text.lower()), repeat(-1)))
 
     def stream(self, text: str, topic: str) -> Iterator[float]:
         """The evidence of each word in turn. Words that are not asked for are never looked up."""
         column = self.values[:, self._column(topic)]
-        return (float(column[self.vocabulary.get(word[0], -1)]) for word in _WORD[self.rule].finditer(text.lower()))
+        return (float(column[self.vocabulary.get(word, -1)]) for word in _WORDS[self.rule](text.lower()))
 
     def strengths(self, texts: Iterable[str]) -> Iterator[Floats]:
         """For each text, each word's absolute evidence, averaged over the topics."""
@@ -65,13 +70,13 @@ def learn_evidence(
     wanted = sorted({topic for _, about in training for topic in about} if topics is None else set(topics))
     about = np.array([[topic in labels for topic in wanted] for _, labels in training], dtype=bool)
     about = about.reshape(len(training), len(wanted))
-    learnable = about.any(axis=0) & ~about.all(axis=0)
+    learnable = np.flatnonzero(about.any(axis=0) & ~about.all(axis=0))
     about = about[:, learnable]
     vocabulary, counts = _count_words((text for text, _ in training), settings.words)
     inside, outside = (_probabilities(counts.T @ side.astype(float), settings.floor) for side in (about, ~about))
     return Lexicon(
         rule=settings.words,
-        topics=tuple(topic for topic, kept in zip(wanted, learnable, strict=True) if kept),
+        topics=tuple(wanted[column] for column in learnable),
         vocabulary=vocabulary,
         values=np.vstack([np.log(inside / outside), np.zeros(about.shape[1])]),
         log_prior_odds=np.log(about.sum(axis=0) / (~about).sum(axis=0)),
@@ -79,13 +84,14 @@ def learn_evidence(
 
 
 def _count_words(texts: Iterable[str], rule: WordRule) -> tuple[dict[str, int], sparse.csr_array]:
-    vocabulary: dict[str, int] = {}
+    vocabulary: dict[str, int] = defaultdict(count().__next__)
     columns: list[int] = []
     ends = [0]
     for text in texts:
-        columns += [vocabulary.setdefault(word, len(vocabulary)) for word in _WORD[rule].findall(text.lower())]
+        columns += map(vocabulary.__getitem__, _WORDS[rule](text.lower()))
         ends.append(len(columns))
-    return vocabulary, sparse.csr_array((np.ones(len(columns)), columns, ends), shape=(len(ends) - 1, len(vocabulary)))
+    counts = sparse.csr_array((np.ones(len(columns)), columns, ends), shape=(len(ends) - 1, len(vocabulary)))
+    return dict(vocabulary), counts
 
 
 def _probabilities(counts: Floats, floor: float) -> Floats:

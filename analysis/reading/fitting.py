@@ -20,7 +20,7 @@ _Z_95 = 1.959964
 
 
 def paper_grid() -> Floats:
-    return np.arange(round(GRID_MAX / GRID_STEP) + 1) * GRID_STEP
+    return np.arange(0, GRID_MAX + GRID_STEP, GRID_STEP, dtype=np.float64)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class Side:
     con: Floats
 
     def take(self, streams: Cells) -> "Side":
-        return Side(*(values.take(streams, axis=1) for values in (self.time, self.pro, self.con)))
+        return Side(self.time.take(streams, axis=1), self.pro.take(streams, axis=1), self.con.take(streams, axis=1))
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,11 @@ class Passages:
         yes, no, length, forced_yes = [], [], [], []
         for evidence, prior in texts:
             pro, con = _totals(evidence, prior, model)
-            yes.append(_side(pro, pro, con, levels))
-            no.append(_side(con, pro, con, levels))
+            peaks = (pro[1:], con[1:])
+            if model is Model.RANDOM_WALK:
+                peaks = (np.maximum.accumulate(pro[1:]), np.maximum.accumulate(con[1:]))
+            yes.append(_side(peaks[0], pro, con, levels))
+            no.append(_side(peaks[1], pro, con, levels))
             length.append(np.full(evidence.shape[1], len(evidence), dtype=np.int32))
             forced_yes.append(pro[-1] > con[-1])
         return cls(model, levels, _join(yes), _join(no), np.concatenate(length), np.concatenate(forced_yes))
@@ -95,11 +98,11 @@ def _totals(evidence: Floats, prior: ArrayLike, model: Model) -> tuple[Floats, F
     return np.maximum(padded, 0).cumsum(axis=0), np.maximum(-padded, 0).cumsum(axis=0)
 
 
-def _side(own: Floats, pro: Floats, con: Floats, levels: Floats) -> Side:
-    peak = np.maximum.accumulate(own[1:], axis=0)
+def _side(peak: Floats, pro: Floats, con: Floats, levels: Floats) -> Side:
+    """`peak` is the highest that this side's total has been after each word."""
     time = 1 + (peak <= levels[:, None, None]).sum(axis=1, dtype=np.int32)
-    last = np.minimum(time, len(peak))
-    return Side(time, np.take_along_axis(pro, last, axis=0), np.take_along_axis(con, last, axis=0))
+    last = np.minimum(time, len(peak)), np.arange(peak.shape[1])
+    return Side(time, pro[last], con[last])
 
 
 def _join(sides: Sequence[Side]) -> Side:

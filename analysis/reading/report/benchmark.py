@@ -45,6 +45,7 @@ def benchmark_report(found: Benchmark) -> Report:
             Section("Confidence", list(_confidence(found))),
             Section("Evidence by position", list(_positions(found))),
         ],
+        leads=(),
         facts={"settings": how.model_dump(mode="json")},
     )
 

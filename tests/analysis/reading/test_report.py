@@ -84,3 +84,9 @@ def test_a_study_without_answers_says_so():
     frames = noiseless()
     chapter, tables, _ = chapter_of(frames | {"decisions": frames["decisions"].head(0)}, keep_all=False)
     assert (chapter.findings, tables) == (["study: nobody with an answer is left to analyse."], {})
+
+
+def test_a_pilots_outcome_is_each_readers_mean_words_read(frames):
+    frames["decisions"]["words_read"] = range(1, 21)
+    (cohort,) = cohorts_of([tables_from(frames, INFO)])
+    assert KIND.outcome(cohort).to_dict() == {"ann": 10.5}

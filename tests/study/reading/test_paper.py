@@ -72,5 +72,5 @@ def test_screening_keeps_honest_readers_and_catches_most_spam(paper):
     careful = excluded_share(paper, PUBLISHED_THRESHOLDS[1], Style.HONEST, 500)
     print(shares, careful)
     assert shares[Style.HONEST] == careful == 0
-    assert min(shares[Style.CLICKER], shares[Style.YEA_SAYER]) >= 0.8
-    assert shares[Style.GUESSER] >= 0.5
+    assert min(shares[Style.CLICKER], shares[Style.YEA_SAYER]) >= 0.95
+    assert shares[Style.GUESSER] >= 0.75
