@@ -16,6 +16,7 @@ _GITIGNORE = """\
 study.sqlite*
 marketplace/
 payout*.csv
+links-*.txt
 .money-*.lock
 """
 

@@ -30,7 +30,7 @@ _MOST_NAMED = 6
 
 def say_cost(study: Study, cost: Estimate) -> None:
     lines = {
-        f"{cost.participants} rewards of {money(study, study.payment.reward_cents)}": cost.rewards,
+        f"Rewards, {cost.participants} at {money(study, study.payment.reward_cents)}": cost.rewards,
         "Fees on them": cost.fees,
         "Score bonuses at most, with fees": cost.score_bonuses,
         "Best-score bonuses, with fees": cost.best_bonuses,
@@ -84,7 +84,8 @@ def say_progress(progress: Progress, mean_scores: Mapping[str, float] | None) ->
 
 
 def next_step(progress: Progress) -> str:
-    if progress.recruitment == "stopping":
+    is_full = all(each.usable >= each.quota for each in progress.conditions.values())
+    if progress.recruitment == "stopping" or (is_full and progress.recruitment == "recruiting"):
         return "stop"
     if progress.recruitment in ("not launched", "paused"):
         return "launch"

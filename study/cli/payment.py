@@ -143,17 +143,21 @@ def pay(
             if (plan.ready or plan.refusals) and not dry_run:
                 confirm(_question(desk, plan), yes)
             if dry_run:
-                receipt = paying.Receipt(0, plan)
+                receipt = paying.Receipt(plan, None)
             else:
                 with progress("Paying") if plan.ready else nullcontext(lambda done, total: None) as advance:
                     receipt = paying.pay(desk, plan, advance)
     results = outcomes(receipt.after)
-    _report(desk, plan, receipt, as_json=as_json, dry_run=dry_run)
+    _report(plan, receipt, as_json=as_json)
     if failed := sum(outcome.result is Result.FAILED for outcome in results) * (not dry_run):
         raise UserError(f"Payment failed for {failed}, as noted above. Remove the cause and run `pay` again.")
     if not as_json:
-        waiting = any(outcome.result is Result.WAITING for outcome in results)
-        say_next(*(("pay", folder, flag) if waiting else ("export", folder, flag, "--out", folder / "tables")))
+        if any(outcome.result is Result.WAITING for outcome in results):
+            say_next("pay", folder, flag)
+        elif receipt.after.books.run.admitting and receipt.after.books.shortfall:
+            say_next("status", folder, flag)
+        else:
+            say_next("export", folder, flag, "--out", folder / "tables")
 
 
 def _promise(desk: "Desk", bonuses: list[str], reason: str, yes: bool) -> None:
@@ -185,13 +189,12 @@ def _question(desk: "Desk", plan: "Plan") -> str:
     )
 
 
-def _report(desk: "Desk", plan: "Plan", receipt: "Receipt", *, as_json: bool, dry_run: bool) -> None:
+def _report(plan: "Plan", receipt: "Receipt", *, as_json: bool) -> None:
     from crowdtrial.study.cli.money_views import say_budget, say_outcomes
     from crowdtrial.study.payment.plan import Result, outcomes
-    from crowdtrial.study.payment.sheet import sheet_path
 
     after, results = receipt.after, outcomes(receipt.after)
-    study, sheet = after.books.study, None if dry_run else sheet_path(desk.workspace)
+    study, sheet = after.books.study, receipt.sheet
     if as_json:
         planned = [
             {"participant": d.name, "purpose": d.purpose, "cents": d.cents, "reference": d.token} for d in plan.ready
@@ -213,8 +216,9 @@ def _report(desk: "Desk", plan: "Plan", receipt: "Receipt", *, as_json: bool, dr
     for note in [*after.notes, *(["These participants are simulated."] if after.books.run.simulated else [])]:
         say(note)
     if sheet and after.books.is_link:
-        new = f"Round {receipt.round} is new" if plan.ready else "Nothing is new"
-        say(f'No money has moved: "paid" means listed in {sheet}. {new}; pay each round once.')
+        last = max((row.round for row in after.books.ledger.values() if row.state == "paid"), default=0)
+        say(f'No money has moved: "paid" means listed in {sheet}.')
+        say(f"Its latest round is {last}. Pay each round once." if last else "It is still empty.")
     elif sheet:
         say(f"Payout sheet, with worker IDs: {sheet}")
     return None

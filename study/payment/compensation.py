@@ -10,7 +10,7 @@ from crowdtrial.study.payment.dues import Due
 from crowdtrial.study.payment.ledger import Ledger
 from crowdtrial.study.recruitment.collect import note_batches
 from crowdtrial.study.recruitment.desk import Desk
-from crowdtrial.study.recruitment.places import new_batch
+from crowdtrial.study.recruitment.publishing import new_batch
 from crowdtrial.study.store.money import BatchKind, BatchRow, LedgerRow, Stage, State
 
 

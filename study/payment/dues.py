@@ -64,7 +64,8 @@ def dues(books: Books, claims: list[Claim]) -> list[Due]:
 def approval(books: Books, claim: Claim) -> Due:
     """The payment that approving a listed submission makes. In a compensation HIT it is the one that was offered."""
     assert claim.batch
-    token, purpose = books.token(Purpose.REWARD, claim.row.key), Purpose.REWARD
+    purpose = Purpose.COMPENSATION if claim.batch.kind is BatchKind.COMPENSATION else Purpose.REWARD
+    token = books.token(purpose, claim.row.key)
     for row in claim.person.payments if claim.person else ():
         if row.batch_key == claim.batch.key:
             token, purpose = row.token, row.purpose
@@ -228,6 +229,8 @@ def _route(books: Books, due: Due, person: Person, claims: list[Claim]) -> tuple
     is_base = due.purpose in (Purpose.WORK, Purpose.COMPENSATION)
     if is_base and any(claim.needs_decision for claim in claims):
         return Route.BONUS, None, "their submission needs your decision in `review`"
+    if is_base and any(claim.finding is Finding.COMPENSATION and claim.action for claim in claims):
+        return Route.BONUS, None, "their compensation HIT is approved first"
     if is_base and any(not claim.batch and claim.row.status is PlaceStatus.SUBMITTED for claim in claims):
         return Route.BONUS, None, "approve it on the site that the export came from, then import a new export"
     if not books.batch_of(person):

@@ -14,7 +14,7 @@ class Ledger:
     def __init__(self, workspace: Workspace, now: float) -> None:
         self._store, self._now = workspace.store, now
         with self._store.read() as session:
-            self.round = 1 + (session.scalar(select(func.max(LedgerRow.round)).filter_by(mode=workspace.mode)) or 0)
+            self._round = 1 + (session.scalar(select(func.max(LedgerRow.round)).filter_by(mode=workspace.mode)) or 0)
 
     def enter(self, due: Due, state: State, note: str = "") -> bool:
         """False, and nothing is written, if the payment is no longer certain to be unmade."""
@@ -33,7 +33,7 @@ class Ledger:
         row.purpose, row.reason, row.route = due.purpose, due.reason, due.route
         row.cents, row.cost_cents = due.cents, due.cost_cents
         row.submission_key = due.claim.row.key if due.claim else None
-        row.state, row.note, row.round, row.changed_at = state, note, self.round, self._now
+        row.state, row.note, row.round, row.changed_at = state, note, self._round, self._now
         return row
 
     def close(self, token: str, state: State, now: float, note: str = "") -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from crowdtrial.hits.marketplace import Bonus, MarketplaceError, NotYet, Refused, Submission
 from crowdtrial.hits.marketplace import Status as PlaceStatus
@@ -14,12 +15,11 @@ from crowdtrial.study.payment.matching import Claim
 from crowdtrial.study.payment.plan import Plan, make_plan
 from crowdtrial.study.payment.records import settle_from_records, unexplained_bonuses
 from crowdtrial.study.payment.sheet import write_payout_sheet
-from crowdtrial.study.recruitment.collect import refresh
 from crowdtrial.study.recruitment.design import check_settings
 from crowdtrial.study.recruitment.desk import Desk
-from crowdtrial.study.recruitment.places import close_reopened
+from crowdtrial.study.recruitment.places import up_to_date
+from crowdtrial.study.recruitment.publishing import close_reopened
 from crowdtrial.study.store.money import BatchKind, Decision, Route, State, SubmissionRow
-from crowdtrial.study.trials.upkeep import close_overdue
 
 _PATIENCE_IN_FAILURES = 5
 """After this many calls in a row without an answer, the rest are left for the next run."""
@@ -27,10 +27,9 @@ _PATIENCE_IN_FAILURES = 5
 
 @dataclass(frozen=True)
 class Receipt:
-    round: int
-    """The round on the payout sheet that holds what this run paid."""
     after: Plan
     """What is left. `plan.outcomes` reports it by person."""
+    sheet: Path | None
 
 
 def prepare(desk: Desk) -> Plan:
@@ -64,14 +63,14 @@ def pay(desk: Desk, shown: Plan | None = None, progress: Callable[[int, int], No
             with suppress(MarketplaceError):  # `status` then says "stopping", and the next run tries again.
                 close_reopened(desk)
         after = make_plan(desk.books())
-        write_payout_sheet(desk.workspace, after.books)
-    return Receipt(ledger.round, after)
+        return Receipt(after, write_payout_sheet(desk.workspace, after.books))
 
 
 def _fresh_plan(desk: Desk) -> Plan:
     check_settings(desk.workspace, "payment.")
-    close_overdue(desk.workspace, desk.clock())
-    return make_plan(settle_from_records(desk, refresh(desk)))
+    with desk.workspace.store.read() as session:
+        recruiting = desk.workspace.store.run(session).admitting  # Then an exclusion puts off the best-score bonus.
+    return make_plan(settle_from_records(desk, up_to_date(desk, screen=recruiting)))
 
 
 def _terms(due: Due) -> tuple[str, str, int]:

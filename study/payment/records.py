@@ -26,6 +26,8 @@ def settle_from_records(desk: Desk, books: Books) -> Books:
 
 def is_on_record(desk: Desk, books: Books, row: LedgerRow) -> bool:
     submission = books.submission_by_key[row.submission_key or ""]
+    if submission.forgotten:
+        return False
     if desk.market.traits.bonus_is_repeatable:
         return any(paid.token == row.token for paid in desk.market.bonuses(submission.batch, submission.assignment))
     return unexplained_bonuses(desk, submission, row.cents) > row.foreign_bonuses

@@ -11,6 +11,7 @@ from crowdtrial.config.modes import Mode
 from crowdtrial.hits.addresses import is_loopback
 from crowdtrial.hits.marketplace import MTURK_CLOSURE
 from crowdtrial.hits.money import hourly_cents, hourly_floor_cents, top_up_cents
+from crowdtrial.study.payment.dues import unawarded_conditions
 from crowdtrial.study.payment.terms import cost_per_participant_cents, estimate, floor_cents, money
 from crowdtrial.study.recruitment.barring import earlier_workers
 from crowdtrial.study.recruitment.design import check_design, design_hash
@@ -37,7 +38,12 @@ class Finding:
 
 def findings(desk: Desk, pilot: int | None = None) -> list[Finding]:
     """All of them. This asks the marketplace and the study's own server, and changes nothing."""
-    return [*study_findings(desk.workspace, pilot), *_account(desk, pilot), server_finding(desk.workspace)]
+    return [
+        *study_findings(desk.workspace, pilot),
+        *_best_bonus(desk),
+        *_account(desk, pilot),
+        server_finding(desk.workspace),
+    ]
 
 
 def study_findings(workspace: Workspace, pilot: int | None) -> list[Finding]:
@@ -93,8 +99,15 @@ def _cap(workspace: Workspace, pilot: int | None, live_only: Level) -> Finding:
     if cap < cost.total:
         text = f"The cap of {money(study, cap)} does not cover the cost of {money(study, cost.total)}. {advice}"
         return Finding("budget", Level.PROBLEM, text)
-    room = f", and {(cap - cost.total) // each} replacements for excluded trials" if each else ""
+    room = f", with room to replace {(cap - cost.total) // each} of the participants" if each else ""
     return Finding("budget", Level.OK, f"The cap of {money(study, cap)} covers the cost{room}.")
+
+
+def _best_bonus(desk: Desk) -> Iterator[Finding]:
+    books = desk.books()
+    if books.shortfall and len(unawarded_conditions(books)) < len(books.study.conditions):
+        text = "The best-score bonus is paid but still advertised. If a newcomer beats it, use `pay --bonus`."
+        yield Finding("bonus", Level.NOTE, text)
 
 
 def _account(desk: Desk, pilot: int | None) -> Iterator[Finding]:

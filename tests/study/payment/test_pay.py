@@ -13,6 +13,7 @@ from crowdtrial.study.payment.sheet import sheet_path
 from crowdtrial.study.recruitment.collect import collect
 from crowdtrial.study.recruitment.deletion import delete_hits
 from crowdtrial.study.recruitment.places import launch, stop
+from crowdtrial.study.recruitment.readiness import findings
 from crowdtrial.study.store.models import Status
 from crowdtrial.study.store.money import Decision
 from tests.support.recruiting import DAY, HOUR, LONG_REASON, MARKETPLACES, reference_in
@@ -51,6 +52,7 @@ def test_the_best_bonus_waits_for_those_still_working_and_never_moves_once_paid(
     world.pay()
 
     launch(world.desk)
+    assert "bonus" in {finding.topic for finding in findings(world.desk)}
     third = world.work(3, 0.9)
     world.pay()
     assert world.received() == {first.worker: 100, second.worker: 300, third.worker: 100}

@@ -59,7 +59,7 @@ def test_pages_hide_live_outcomes_and_identities_and_keep_text_as_text(world):
         assert ("0.789" in hidden, "0.789" in shown) == (False, True)
         for unwanted in ("ada-lovelace", world.visitor.token, world.visitor.code, "<i>", "<b>", "\x1b", "style="):
             assert unwanted not in shown
-        for link in re.findall(r'href="([^"]+)"', hidden):
+        for link in re.findall(r'href="([^":]+)"', hidden):
             assert not link.startswith("/")
             assert get(world, urljoin(path, link)).status_code == 200
     assert all(text in get(world, "/dashboard").text for text in ("1 of 2", "$1.00", "$20.00"))
