@@ -4,14 +4,15 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from itertools import groupby
-from textwrap import wrap
+from textwrap import shorten, wrap
 
 import pandas as pd
 
 _NUMERIC = re.compile(r"(?:[-−+–<>≥\[(\d][-−+–<>\[\]()\d.,%*/ e]*)?")
-_LINE = {r"\small": 75, r"\footnotesize": 84, r"\scriptsize": 96}
+_LINE = {r"\small": 73, r"\footnotesize": 79, r"\scriptsize": 87}
 """About how many characters of each size fit across the 345 pt of LaTeX's article class."""
-_ROWS_ON_A_PAGE = 36
+_ROWS_ON_A_PAGE = 40
+_LONGEST_CELL = 1000
 _LATEX = {
     **{char: "\\" + char for char in "&%$#_{}"},
     **{char: f"${char}$" for char in "<>|"},
@@ -88,7 +89,7 @@ def latex(table: pd.DataFrame, caption: str, footnote: str, name: str) -> str:
     size, widths = _fit(grid)
 
     def line(cells: list[str], valign: str) -> str:
-        texts = [_stacked(*parts, valign) for parts in zip(cells, widths, grid.numeric, strict=True)]
+        texts = [_cell(*parts, valign, size) for parts in zip(cells, widths, grid.numeric, strict=True)]
         return " & ".join(texts) + r" \\"
 
     pages: list[list[str]] = [[]]
@@ -107,7 +108,7 @@ def latex(table: pd.DataFrame, caption: str, footnote: str, name: str) -> str:
     floats = [
         [
             r"\begin{table}[htbp]",
-            rf"\centering{size}\setlength{{\tabcolsep}}{{4pt}}",
+            rf"\centering{size}\setlength{{\tabcolsep}}{{3pt}}",
             r"Continued.\par" if at else rf"\caption{{{latex_text(caption)}}}\label{{tab:{name.replace('_', '-')}}}",
             r"\smallskip",
             rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in grid.numeric)}}}",
@@ -129,22 +130,24 @@ def _fit(grid: Grid) -> tuple[str, list[int]]:
         for heading, cells in zip(grid.headings, columns, strict=True)
     ]
     for size, line in _LINE.items():
-        if sum(widths) + 3 * len(widths) <= line:
+        if sum(widths) + 2 * len(widths) <= line:
             return size, widths
     texts = [at for at, numeric in enumerate(grid.numeric) if not numeric] or range(len(widths))
     for at in texts:
         widths[at] = min(widths[at], line)
-    while sum(widths) + 3 * len(widths) > line and widths[widest := max(texts, key=widths.__getitem__)] > 12:
+    while sum(widths) + 2 * len(widths) > line and widths[widest := max(texts, key=widths.__getitem__)] > 12:
         widths[widest] -= 1
     return size, widths
 
 
-def _stacked(cell: str, width: int, numeric: bool, valign: str) -> str:
-    lines = [latex_text(text) for text in wrap(cell, width, max_lines=_ROWS_ON_A_PAGE, placeholder="…")]
-    if len(lines) < 2:
-        return "".join(lines)
-    body = r"\\".join(lines)
-    return rf"\begin{{tabular}}[{valign}]{{@{{}}{'r' if numeric else 'l'}@{{}}}}{body}\end{{tabular}}"
+def _cell(text: str, width: int, numeric: bool, valign: str, size: str) -> str:
+    """Text wider than its column becomes a paragraph, in which a very long word may break too."""
+    if len(text) <= width:
+        return latex_text(text)
+    words = (wrap(word, 8) if len(word) > width else [word] for word in shorten(text, _LONGEST_CELL).split())
+    body = " ".join(r"\hspace{0pt}".join(map(latex_text, pieces)) for pieces in words)
+    side = "left" if numeric else "right"
+    return rf"\parbox[{valign}]{{{width / _LINE[size]:.3f}\linewidth}}{{\ragged{side}\strut {body}\strut}}"
 
 
 def latex_text(text: str) -> str:

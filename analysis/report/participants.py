@@ -111,7 +111,7 @@ def _exclusions(cohorts: Sequence[Cohort]) -> Iterator[Block]:
             decided[["task", "participant", "condition", "excluded", "overridden", "reason"]],
             shown(decided.head(MAX_LISTED), headings),
             f"The first {MAX_LISTED} of {len(decided)}." if len(decided) > MAX_LISTED else "",
-            folded=len(decided) > 15,
+            folded=len(decided) > 50,
         )
     yield Table("screening", "Every participant's verdict, with the evidence.", verdicts)
 

@@ -134,7 +134,7 @@ def reproduction(facts: Mapping[str, Any], kind: str, tables: Sequence[Table], g
     if facts["inputs"]:
         inputs = pd.DataFrame(list(facts["inputs"].items()), columns=["file", "sha256"])
         table = shown(inputs, {"File": "file", "SHA-256": "sha256"})
-        blocks.append(Table("inputs", "The files that were read.", inputs, table, folded=True))
+        blocks.append(Table("inputs", "The files that were read.", inputs, table))
     return Section("Reproducing this report", [*blocks, _codebook(kind, tables, glossary)])
 
 

@@ -3,6 +3,7 @@
 import difflib
 import hashlib
 import json
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -56,10 +57,17 @@ def tables_from(frames: Mapping[str, pd.DataFrame], info: Mapping[str, Any] | No
 
 
 def one_spelling(cells: "pd.Series[str]", preferred: Iterable[str] = ()) -> "pd.Series[str]":
-    """Names that differ only in case become one: the preferred spelling, or else the commonest."""
-    counts = cells.value_counts()
-    spelling = {name.casefold(): name for name in [*counts.index[::-1], *preferred]}
-    return cells.map({name: spelling[name.casefold()] for name in counts.index}).astype(str)
+    """Names that differ only in case, spacing, Unicode form or a final full stop become one.
+
+    It has the preferred spelling, or else the commonest. Two preferred names stay apart, however alike.
+    """
+
+    def key(name: str) -> str:
+        return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".") or name
+
+    found, stated = cells.value_counts().index, list(preferred)
+    spelling = {key(name): name for name in [*found[::-1], *stated]}
+    return cells.map({name: name if name in stated else spelling[key(name)] for name in found}).astype(str)
 
 
 def _sheets(info: StudyInfo) -> tuple[Sheet, ...]:

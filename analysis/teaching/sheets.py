@@ -54,10 +54,9 @@ def tidy(tables: Tables) -> Tables:
     """Put rows in order of time, give each class one spelling, and refuse labels that make no sense."""
     actions, source = tables["actions"], tables.sources["actions"]
     known = tables.info.classes
-    spelled = one_spelling(pd.concat([actions["gold"], actions["label"], tables["events"]["label"]]), known)
-    gold, label, prompted = (
-        spelled.iloc[at * len(actions) : end] for at, end in enumerate([len(actions), 2 * len(actions), None])
-    )
+    parts = {"gold": actions["gold"], "label": actions["label"], "prompted": tables["events"]["label"]}
+    spelled = one_spelling(pd.concat(parts), known)
+    gold, label, prompted = (spelled.loc[[name]].droplevel(0) if len(cells) else cells for name, cells in parts.items())
     labelling = actions["action"].isin(["label_doc", *WORD_LABELS])
     refuse_first(labelling & (actions["label"] == ""), actions["label"], source, "A label needs its class.")
     refuse_first(labelling & (actions["item"] == ""), actions["item"], source, "Name the document or word.")
@@ -69,7 +68,7 @@ def tidy(tables: Tables) -> Tables:
         untimed = actions["seconds"].isna()
         refuse_first(untimed, actions["seconds"].astype(str).where(~untimed, ""), source, "Time every action, or none.")
     is_word = actions["action"].str.endswith("_word")
-    items = actions["item"].where(~is_word, actions["item"].str.lower())
+    items = actions["item"].where(~is_word, actions["item"][is_word].str.lower().str.normalize("NFC"))
     frames = {
         "actions": actions.assign(label=label, gold=gold, item=items),
         "accuracy": tables["accuracy"],

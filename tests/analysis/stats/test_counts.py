@@ -33,9 +33,14 @@ def test_the_break_leaves_the_least_variance_within_groups(seed):
     counts = np.random.default_rng(seed).geometric(0.08, 25)
 
     def within(cut):
-        return sum(part.var() * len(part) for part in (counts[counts < cut], counts[counts >= cut]))
+        return sum(np.sqrt(part).var() * len(part) for part in (counts[counts < cut], counts[counts >= cut]))
 
     assert natural_break(counts) == min(np.unique(counts)[1:], key=within)
+
+
+@pytest.mark.parametrize(("counts", "expected"), [([2, 3, 3, 5, 30, 34, 900], 34), ([2, 2, 90], 90), ([1, 2], 2)])
+def test_an_outlier_is_a_group_alone_only_if_there_is_no_other_split(counts, expected):
+    assert natural_break(counts) == expected
 
 
 @pytest.mark.parametrize("counts", [[], [4], [4, 4, 4]])

@@ -67,6 +67,15 @@ def test_words_that_look_like_missing_values_or_formulas_stay_words(tmp_path):
     assert tables["participants"]["condition"].tolist() == ["null"]
 
 
+def test_a_class_has_one_spelling():
+    spellings = ["Café noir", "café noir", "cafe\u0301\u00a0noir", "Café noir.", "Café noir"]
+    frames = one_person([(at, "label_doc", at, name, "CAFÉ NOIR" * (at == 0)) for at, name in enumerate(spellings)])
+
+    actions = tables_from(frames)["actions"]
+
+    assert {*actions["label"], *actions["gold"]} == {"Café noir", ""}
+
+
 def test_ids_that_lost_their_zeros_still_match():
     frames = one_person([(1, "skip_doc", "d1", "", "")], participant="007")
     frames["actions"]["participant"] = 7

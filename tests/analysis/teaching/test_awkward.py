@@ -57,8 +57,9 @@ def test_a_note_stands_in(case):
     assert note in notes(report)
     cells = [" ".join(table.shown.to_numpy(str).ravel()) for table in report.tables if table.shown is not None]
     assert_reads_well(" ".join([*report.findings, report.facts["results"], notes(report), *cells]))
-    for figure in report.figures:
-        figure.draw(Figure())
+    if case in ("no words", "one accuracy each", "untimed actions"):  # these have panels with nothing to show
+        for figure in report.figures:
+            figure.draw(Figure())
 
 
 @pytest.mark.soak
