@@ -135,6 +135,15 @@ def test_nothing_but_an_earlier_replay_is_overwritten(final, out):
 
 
 @pytest.mark.soak
+def test_it_reproduces_the_servers_own_export_byte_for_byte(tmp_path):
+    run("demo", "coaching", "--out", tmp_path / "demo")
+    run("replay", tmp_path / "demo", "--out", tmp_path / "again")
+    logged, again = ({p.name: p.read_bytes() for p in (tmp_path / f).glob("*.csv")} for f in ("demo/tables", "again"))
+    assert logged["accuracy.csv"].count(b"\n") > 100
+    assert again == logged
+
+
+@pytest.mark.soak
 @pytest.mark.parametrize(("task", "rows"), [("science", 1213), ("movies", 1537)])
 def test_it_reproduces_every_accuracy_of_the_reference_study(tmp_path, task, rows):
     from bench.learner_data import write_study_folder
