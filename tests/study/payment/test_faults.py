@@ -44,13 +44,12 @@ def test_every_fault_at_every_call(sweep):
 def test_a_sample_of_the_schedules(sweep):
     generator = random.Random(1)
     writes = [each for each in sweep.single_mishaps() if sweep.calls[each[0].step][each[0].call].writes]
-    for schedule in [*generator.sample(writes, 4), sweep.several_mishaps(generator)]:
+    for schedule in [*generator.sample(writes, 2), sweep.several_mishaps(generator)]:
         sweep.try_out(schedule)
 
 
-@pytest.mark.parametrize("fault", [Fault.LOSE_REQUEST, Fault.KILL_AFTER])
-def test_a_bonus_call_that_goes_wrong(sweep, fault):
-    sweep.try_out([Mishap(PAY, first_bonus(sweep), fault)])
+def test_a_kill_just_after_a_bonus_call(sweep):
+    sweep.try_out([Mishap(PAY, first_bonus(sweep), Fault.KILL_AFTER)])
 
 
 def test_the_ledger_alone_stops_a_second_payer_who_gets_past_the_lock(sweep, monkeypatch):

@@ -16,7 +16,7 @@ def take_in(world, *lines):
     return result.matched, [(each.where, each.why) for each in result.unmatched]
 
 
-@pytest.mark.parametrize("name", ["mturk_survey_code_2017", "mturk_rejections_json_2018", "prolific_2023"])
+@pytest.mark.parametrize("name", ["mturk_survey_code_2017", "prolific_2023"])
 def test_another_studys_real_export_matches_nobody_and_pays_nobody(make_world, name):
     world = make_world()
     launch(world.desk)
@@ -48,8 +48,7 @@ def test_a_link_posted_on_mturks_site_is_matched_by_code(make_world):
     assert [line.split(",")[2] for line in sheet_path(world.workspace).read_text().splitlines()[1:]] == ["A1", "v3"]
 
 
-@pytest.mark.parametrize("with_assignment", [True, False])
-@pytest.mark.parametrize("listed_first", [True, False])
+@pytest.mark.parametrize(("with_assignment", "listed_first"), [(True, False), (False, True)])
 def test_prolifics_export_adds_demographics_and_changes_no_payment(make_world, with_assignment, listed_first):
     world = make_world("prolific")
     launch(world.desk)

@@ -9,6 +9,7 @@ from crowdtrial.study.payment.pay import prepare
 from crowdtrial.study.recruitment.design import check_design, design_hash
 from crowdtrial.study.recruitment.places import launch, stop
 from crowdtrial.study.recruitment.readiness import Level, findings
+from crowdtrial.study.workspace import open_workspace
 from tests.support.recruiting import command, command_json, edit_study, write_study
 
 
@@ -29,6 +30,16 @@ def test_a_live_launch_needs_a_yes_and_then_freezes_the_design(make_live_world, 
     assert world.run().frozen["plan"] == world.workspace.study.plan.model_dump(mode="json")
     assert "Say which you mean" in str(command("status", world.folder).exception)
     assert command_json("status", world.folder, "--live")["frozen_hash"] == world.run().frozen["hash"]
+
+
+def test_the_sandbox_needs_no_cap_and_keeps_its_own_books(make_live_world):
+    world = make_live_world("mturk", payment={})
+    with open_workspace(world.folder, sandbox=True) as sandbox:
+        assert "another study, mode or database" in str(command("launch", world.folder, "--sandbox").exception)
+        world.health["study"] = sandbox.store.identity
+    assert command_json("launch", world.folder, "--sandbox")["added"] == 4
+    held = [command_json("status", world.folder, mode)["money"]["held"] for mode in ("--sandbox", "--live")]
+    assert held == [480, 0]
 
 
 def test_each_problem_is_named(make_live_world):

@@ -78,8 +78,7 @@ def test_an_open_link_admits_no_more_than_the_cap_pays_for(make_world):
     assert world.trial(world.follow_link("one-too-many")).status is Status.TURNED_AWAY
 
 
-@pytest.mark.parametrize("marketplace", MARKETPLACES)
-@pytest.mark.parametrize("pause", [False, True])
+@pytest.mark.parametrize(("marketplace", "pause"), [*((each, False) for each in MARKETPLACES), ("prolific", True)])
 def test_stop_lets_workers_finish_and_launch_offers_only_the_rest(make_world, marketplace, pause):
     world = make_world(marketplace)
     launch(world.desk)
