@@ -65,7 +65,7 @@ def read_items(path: Path) -> Sequence[Item]:
     for number, row in sheet.iterrows():
         if not (row["id"].strip() and row["topic"].strip()):
             raise UserError(f"{path}, row {number}: an item needs both an id and a topic. Fill them in.")
-        item = Item(id=row["id"], topic=row["topic"], type=row.get("type", "").strip() or "all")
+        item = Item(id=row["id"], topic=row["topic"], type=" ".join(row.get("type", "").split()) or "all")
         if items.setdefault((item.id, label_key(item.topic)), item) is not item:
             raise UserError(f"{path}, row {number}: the item {item.name} is listed twice. Keep one.")
     return list(items.values())

@@ -37,11 +37,12 @@ def _overview(results: Sequence[Results]) -> Iterator[Block]:
             "Reloaded": "reloaded",
         },
     )
-    yield Table("conditions", "Means over all answers.", data, table, "Paused and reloaded answers are analysed too.")
+    footnote = "Paused and reloaded answers are analysed too. A decision without a rating of confidence is not."
+    yield Table("conditions", "Means over all answers.", data, table, footnote)
     timing = stacked(results, lambda own: own.timing)
-    for row in rows(timing):
+    for title, row in ((own.cohort.title, row) for own in results for row in rows(own.timing)):
         yield (
-            f"{row.task}: words stayed on the screen for a median of {row.median_ms:,.0f} ms. Of {row.words:,}, 98% "
+            f"{title}: words stayed on the screen for a median of {row.median_ms:,.0f} ms. Of {row.words:,}, 98% "
             f"stayed from {row.p01_ms:,.0f} to {row.p99_ms:,.0f} ms, and the longest {row.max_ms:,.0f} ms."
         )
     if len(timing):
@@ -68,7 +69,8 @@ def _comparisons(results: Sequence[Results]) -> Iterator[Block]:
             "On those in": "first",
             "Points": lambda row: f"{row.points} {'types' if row.unit == 'type' else 'documents'}",
             "Slope": lambda row: number(row.slope, 2),
-            "Variance explained": lambda row: number(row.r2, 2),
+            "R² about the mean": lambda row: number(row.r2, 2),
+            "R² about zero": lambda row: number(row.r2_uncentred, 2),
         }
         if len(data):
             yield Table("slopes", "The best line through the origin.", data, shown(data, headings))

@@ -53,7 +53,8 @@ def _measures(own: Results) -> Iterator[tuple[str, str, object, object]]:
             yield description, condition, value, ours.get(key)
     slope = next((row for row in _paper_pair(own.slopes) if row.unit == "type"), None)
     yield "Slope of words read, by type", "accuracy on speed", published.SLOPE, slope and slope.slope
-    yield "Variance that it explains", "accuracy on speed", published.SLOPE_R2, slope and slope.r2
+    yield "Its R², if about the mean", "accuracy on speed", published.SLOPE_R2, slope and slope.r2
+    yield "Its R², if about zero", "accuracy on speed", published.SLOPE_R2, slope and slope.r2_uncentred
     to_end = (own.answers["words_read"] == own.answers["words"]).mean()
     yield "Per cent of answers after the last word", "all", 100 * published.SHARE_READ_TO_END, 100 * to_end
 

@@ -24,7 +24,7 @@ d,oil fell,,test
 
 def materials(folder, items, corpus=CORPUS, **task):
     (folder / "corpus.csv").write_text(corpus)
-    (folder / "items.csv").write_text(items)
+    (folder / "items.csv").write_text(items, encoding="utf-8")
     settings = tomllib.loads(preset_text("reading"))
     settings["corpus"] = {"path": "corpus.csv", "classes": {"Grain": "cereal crops"}}
     settings["task"] |= {"items_file": "items.csv", **task}
@@ -32,12 +32,12 @@ def materials(folder, items, corpus=CORPUS, **task):
 
 
 def test_own_items_get_their_wording_and_evidence_from_the_other_documents(tmp_path):
-    found = materials(tmp_path, "My items\n\nID;Topic;Type\nc;GRAIN;x\nd;trade;\n")
+    found = materials(tmp_path, "My items\n\nID;Topic;Type\nc;GRAIN;x\xa0y\nd;trade;\n")
     first, second = found.stimuli
     assert found.training_documents == 2
     assert (first.question, first.words) == ("Is this document about cereal crops?", ("Wheat,", "rose", "WHEAT"))
     assert first.evidence == pytest.approx((0, math.log(2 / 3), math.log(2 / 3 / 1e-6)), abs=1e-6)
-    assert [(s.gold, s.item.type) for s in found.stimuli] == [(True, "x"), (False, "all")]
+    assert [(s.gold, s.item.type) for s in found.stimuli] == [(True, "x y"), (False, "all")]
     assert second.question == "Is this document about trade?"
 
 
