@@ -128,9 +128,8 @@ def main() -> None:
             round_speed(task, corpus)
             commands(task, Path(scratch))
             growth(task, corpus)
-    print(
-        f"crowdtrial --help: {min(wall_seconds('-m', 'crowdtrial.study', '--help') for _ in range(3)):.2f} s (target 0.4)"
-    )
+    seconds = min(wall_seconds("-m", "crowdtrial.study", "--help") for _ in range(3))
+    print(f"crowdtrial --help: {seconds:.2f} s (target 0.4)")
 
 
 if __name__ == "__main__":

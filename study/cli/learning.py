@@ -163,4 +163,5 @@ def _read_texts(path: Path, encoding: str) -> list[tuple[str, str]]:
     try:
         return read_texts(path, encoding)
     except UserError as error:
-        raise UserError(str(error).replace("set corpus.encoding in study.toml", "pass --encoding")) from error
+        message = str(error).replace("in corpus.encoding or to `init --encoding`", "with --encoding")
+        raise UserError(message) from error

@@ -60,7 +60,7 @@ def test_one_text_in_another_encoding_and_a_text_with_no_known_word(final):
     Path("study/tables/study.json").write_text('{"simulated": true}')
     save(participant="p2")
     Path("one.txt").write_text(f"caf\u00e9 {word(1)} {word(4)} {word(7)}", encoding="latin-1")
-    with pytest.raises(UserError, match="pass --encoding"):
+    with pytest.raises(UserError, match="with --encoding"):
         run("classify", "saved.json", "one.txt")
     (text,) = json.loads(run("classify", "saved.json", "one.txt", "--encoding", "latin-1", "--json").stdout)["texts"]
     assert (text["id"], text["label"], text["known_words"]) == ("one.txt", "c1", 3)
