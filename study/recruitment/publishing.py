@@ -1,7 +1,5 @@
 """Publishing, growing and closing batches. Each intent is stored first, for the next run to finish."""
 
-
-
 from crowdtrial.hits.marketplace import MarketplaceError, Offer, Refused
 from crowdtrial.hits.money import fees_for
 from crowdtrial.study.payment.books import Books
