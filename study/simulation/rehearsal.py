@@ -46,7 +46,10 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
     desk = open_desk(workspace, clock, standin, clock.sleep)
     wanted, workers = sum(study.quotas.values()), 0
     gaps = np.random.default_rng(study.seed)
-    with browser_for(create_app(workspace, clock, standin.url)) as browser:
+    with (
+        workspace.store.database.expendable_writes(),
+        browser_for(create_app(workspace, clock, standin.url)) as browser,
+    ):
         scene = Scene(study, crowd, standin, browser, clock)
         recruiting = launch(desk)
         while not recruiting.stopped and workers < MOST_WORKERS_PER_PLACE * wanted + 20:

@@ -76,6 +76,22 @@ class Database:
                 session.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _SETUP_LOCK})
             yield session
 
+    @contextmanager
+    def expendable_writes(self) -> Iterator[None]:
+        """For simulations. SQLite does not wait for the disk, so a power cut may lose these writes, but no others."""
+
+        def hurry(connection: sqlite3.Connection, _: object) -> None:
+            if self.is_sqlite:
+                connection.execute("PRAGMA synchronous=NORMAL")
+
+        self.engine.dispose()
+        event.listen(self.engine, "connect", hurry)
+        try:
+            yield
+        finally:
+            event.remove(self.engine, "connect", hurry)
+            self.engine.dispose()
+
     def runs(self) -> list[Run]:
         with self.read() as session:
             return list(session.scalars(select(Run).order_by(Run.mode)))

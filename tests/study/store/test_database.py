@@ -55,3 +55,15 @@ def test_the_mode_must_be_named_once_a_study_is_live(tmp_path):
         pass
     with open_workspace(tmp_path, rehearsal=True) as workspace:
         assert workspace.mode is Mode.REHEARSAL
+
+
+def test_commits_wait_for_the_disk_except_in_a_simulation(tmp_path):
+    def waits():
+        with database.write() as session:
+            return session.scalar(text("PRAGMA synchronous")) == 2
+
+    with closing(Database(database_url(tmp_path))) as database:
+        before = waits()
+        with database.expendable_writes():
+            during = waits()
+        assert (before, during, waits()) == (True, False, True)
