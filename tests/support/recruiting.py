@@ -154,7 +154,7 @@ class World:
         self.wait(seconds)
         visitor.code = f"CODE{visitor.token[-8:].upper()}"
         times = {"started_at": self.now - 180, "deadline": self.now, "ended_at": self.now}
-        verdict = {"excluded": excluded, "override": excluded}
+        verdict = {"excluded": excluded, "override": excluded, "override_reason": "Set by the test"}
         self.set(visitor, status=Status.COMPLETE, code=visitor.code, score=score, **times, **verdict)
         return visitor
 

@@ -35,9 +35,9 @@ def kill_during(world, name, call_name, *, delivered):
 
     world.served.hook = hook
     process = start(world, name)
-    process.communicate(timeout=300)
+    output = process.communicate(timeout=300)[0]
     world.served.hook = None
-    assert process.returncode == -9
+    assert process.returncode == -9, output
 
 
 @pytest.mark.parametrize(("marketplace", "call"), [("mturk", "CreateHIT"), ("prolific", "POST /studies/")])
