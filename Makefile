@@ -11,7 +11,7 @@ demo: .venv/.runtime
 	$(BIN)/crowdtrial demo
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 soak: .venv/.dev
 	$(BIN)/pytest -m soak

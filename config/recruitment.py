@@ -92,7 +92,7 @@ class ProlificSettings(Section):
     """The tax on that fee."""
     devices: tuple[Literal["desktop", "tablet", "mobile"], ...] = Field(("desktop",), min_length=1)
     """The devices that participants are told they may use."""
-    filters: dict[str, tuple[str, ...] | dict[Literal["lower", "upper"], JsonValue]] = {}
+    filters: dict[str, tuple[str, ...] | dict[Literal["lower", "upper"], JsonValue]] = Field(default_factory=dict)
     """Prolific's filters by ID: a list of choices, or a range such as `approval_rate = {lower = 95, upper = 100}`."""
     exclude_studies: tuple[_ProlificId, ...] = ()
     """IDs of Prolific studies whose participants may not take part."""
