@@ -6,6 +6,7 @@ Each participant acts every 3 s and submits every 15 s. Give numbers of particip
 import asyncio
 import resource
 import sys
+import threading
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,9 +19,9 @@ from tests.support.load import drive, in_the_export, stampede
 from tests.support.servers import ServerProcess
 from tests.support.site import write_study
 
-LOADS = (300, 400, 500, 600, 700, 800, 1000)
-SECONDS = 105
-"""The first 15 are for starting, and everyone then works for at least 90."""
+LOADS = (300, 400, 500, 600, 800, 1000)
+SECONDS = 90
+"""How long they work, from when the last one has started."""
 P95_MS = 100
 MEMORY_MB = 1000
 
@@ -32,9 +33,13 @@ def science(scratch: str) -> Path:
 
 def holds(people: int) -> bool:
     with TemporaryDirectory() as scratch, ServerProcess(folder := science(scratch)) as server:
-        process, ends = psutil.Process(server.process.pid), time.monotonic() + SECONDS
-        process.cpu_percent()
-        tally = asyncio.run(drive([server.url], people, lambda: time.monotonic() > ends))
+        process, done = psutil.Process(server.process.pid), threading.Event()
+
+        def begin() -> None:
+            process.cpu_percent()
+            threading.Timer(SECONDS, done.set).start()
+
+        tally = asyncio.run(drive([server.url], people, done.is_set, all_started=begin))
         busy, status = process.cpu_percent(), Path(f"/proc/{process.pid}/status").read_text()
         exact = in_the_export(folder)[0] == tally.acknowledged
     megabytes = int(status.split("VmHWM:")[1].split()[0]) / 1024

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, insert, select
@@ -48,3 +49,22 @@ def read(session: Session, participant_id: int, skip: int = 0) -> list[Entry]:
     """In the order in which they were stored, without the first `skip`."""
     rows = session.connection().execute(_ENTRIES_FROM, {"id": participant_id, "skip": skip})
     return list(map(Entry._make, rows.all()))
+
+
+class RecentLogs:
+    """Spares each request the decoding of a whole log. A log only grows, so what was read once stays true."""
+
+    def __init__(self, trials: int = 1000) -> None:
+        self._known = lru_cache(trials)(_nothing_yet)
+
+    def read(self, session: Session, participant_id: int, token: str) -> list[Entry]:
+        """Call it before appending in the same transaction. `token` names the trial, since an ID can be used again."""
+        known = self._known(token)
+        entries = known[:]
+        entries += read(session, participant_id, skip=len(entries))
+        known[:] = entries
+        return entries
+
+
+def _nothing_yet(token: str) -> list[Entry]:
+    return []

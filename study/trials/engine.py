@@ -1,20 +1,19 @@
 """A trial from its start to its code.
 
-Whatever a method returns is on disk. The task's slow work is done between transactions, so nobody waits for
-another's learner, and a crash between the two leaves work that the next request picks up.
+Whatever a method returns is on disk. The task's slow work is done between transactions, so no other process waits
+for it, and a crash between the two leaves work that the next request picks up.
 """
 
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
 from crowdtrial.study.store import log
-from crowdtrial.study.store.log import Entry, Kind
+from crowdtrial.study.store.log import Entry, Kind, RecentLogs
 from crowdtrial.study.store.models import Json, Participant, Status
 from crowdtrial.study.trials.intake import MAX_ENTRIES, Action, take_in
-from crowdtrial.study.trials.people import by_token, trial_of
+from crowdtrial.study.trials.people import Timed, by_token, heard_from, trial_of
 from crowdtrial.study.trials.task import Trial
 from crowdtrial.study.workspace import Workspace
 
@@ -26,9 +25,10 @@ PRESENT_SECONDS = 30
 _CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 
 
-@dataclass(frozen=True)
 class Engine:
-    workspace: Workspace
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._logs = RecentLogs()
 
     def visit(self, token: str, now: float) -> Participant:
         """The participant as their page should show them. Someone who worked and comes back late gets a code."""
@@ -68,15 +68,12 @@ class Engine:
         """Stores actions and answers the browser, which has had `rounds` rounds. `finish` says that it has no more."""
         store, task = self.workspace.store, self.workspace.task
         with store.write() as session:
-            participant = by_token(session, store, token, lock=True)
-            trial = trial_of(session, participant)
-            overdue = self._is_overdue(session, participant, now)
-            running = participant.status is Status.RUNNING and not overdue
+            participant, running, overdue = self._check_in(session, token, now)
+            entries = self._logs.read(session, participant.id, token)
+            trial = Trial(participant.pseudonym, participant.condition or "", entries)
             seconds, limit = _clock(participant, now)
             intake = take_in(task, trial, actions, seconds, limit if running else 0)
             log.append(session, participant.id, intake.entries)
-            if running:
-                participant.last_seen_at = now
         trial = trial.plus(intake.entries)
         reply: Json = {"stored": intake.stored, "refused": intake.refused, "seconds": seconds}
         if overdue or (running and (task.is_done(trial) or (finish and seconds >= limit))):
@@ -85,7 +82,7 @@ class Engine:
         if not running:
             return reply | {"ended": True}
         if due := task.respond(trial, round(seconds, 3)):
-            trial = self._append_once(token, trial, due)
+            trial = self._append_once(token, trial, due, now)
         reply |= {"ended": False, "rounds": len(trial.of(Kind.ROUND)), "state": task.state(trial)}
         return reply if reply["rounds"] == rounds else reply | {"shown": task.shown(trial)}
 
@@ -120,12 +117,22 @@ class Engine:
             if participant.status in (Status.TUTORIAL, Status.RUNNING, Status.COMPLETE, Status.INCOMPLETE):
                 participant.status, participant.ended_at = Status.WITHDRAWN, participant.ended_at or now
 
-    def _append_once(self, token: str, known: Trial, entries: Sequence[Entry]) -> Trial:
+    def _check_in(self, session: Session, token: str, now: float) -> tuple[Timed, bool, bool]:
+        """Locks the participant. Returns them, whether their trial is running, and whether it should have ended."""
+        if in_time := heard_from(session, self.workspace.store, token, now):
+            return in_time, True, False
+        participant = by_token(session, self.workspace.store, token, lock=True)
+        overdue = self._is_overdue(session, participant, now)
+        if running := participant.status is Status.RUNNING and not overdue:
+            participant.last_seen_at = now
+        return participant, running, overdue
+
+    def _append_once(self, token: str, known: Trial, entries: Sequence[Entry], now: float) -> Trial:
         with self.workspace.store.write() as session:
-            participant = by_token(session, self.workspace.store, token, lock=True)
+            participant, running, _ = self._check_in(session, token, now)
             trial = known.plus(log.read(session, participant.id, skip=len(known.entries)))
             keys = {entry.key for entry in entries}
-            if participant.status is not Status.RUNNING or any(entry.key in keys for entry in trial.entries):
+            if not running or any(entry.key in keys for entry in trial.entries):
                 return trial
             log.append(session, participant.id, entries)
         return trial.plus(entries)
@@ -137,7 +144,7 @@ class Engine:
         return not participant.is_active(self.workspace.store.run(session).alive_at or now)
 
 
-def _clock(participant: Participant, now: float) -> tuple[float, float]:
+def _clock(participant: Timed, now: float) -> tuple[float, float]:
     """The time on the trial's clock, and its limit."""
     if participant.started_at is None or participant.deadline is None:
         return 0.0, 0.0

@@ -1,6 +1,8 @@
 """Finding a participant, their trial and the assignment that they came with."""
 
-from sqlalchemy import bindparam, func, select
+from typing import Protocol
+
+from sqlalchemy import bindparam, func, select, update
 from sqlalchemy.orm import Session
 
 from crowdtrial.hits.arrival import Arrival
@@ -11,6 +13,29 @@ from crowdtrial.study.trials.task import Trial
 
 _BY_TOKEN = select(Participant).where(Participant.token == bindparam("token"), Participant.mode == bindparam("mode"))
 _LOCKED_BY_TOKEN = _BY_TOKEN.with_for_update()
+_COLUMNS = Participant.__table__.c
+_HEARD_FROM = (
+    update(Participant)
+    .where(_COLUMNS.token == bindparam("given"), _COLUMNS.mode == bindparam("in_mode"))
+    .where(_COLUMNS.status == Status.RUNNING, _COLUMNS.expires_at >= bindparam("now"))
+    .values(last_seen_at=bindparam("now"))
+    .returning(*(_COLUMNS[name] for name in ("id", "pseudonym", "condition", "started_at", "deadline")))
+)
+
+
+class Timed(Protocol):
+    """The part of a participant that their trial needs."""
+
+    @property
+    def id(self) -> int: ...
+    @property
+    def pseudonym(self) -> str: ...
+    @property
+    def condition(self) -> str | None: ...
+    @property
+    def started_at(self) -> float | None: ...
+    @property
+    def deadline(self) -> float | None: ...
 
 
 class UnknownToken(Exception):
@@ -25,7 +50,13 @@ def by_token(session: Session, store: Store, token: str, *, lock: bool = False) 
     return participant
 
 
-def trial_of(session: Session, participant: Participant) -> Trial:
+def heard_from(session: Session, store: Store, token: str, now: float) -> Timed | None:
+    """If their trial is running and has time left: notes the time and locks them, in one quick statement."""
+    values = {"given": token, "in_mode": store.mode, "now": now}
+    return session.connection().execute(_HEARD_FROM, values).first() if token.isalnum() else None
+
+
+def trial_of(session: Session, participant: Timed) -> Trial:
     return Trial(participant.pseudonym, participant.condition or "", log.read(session, participant.id))
 
 

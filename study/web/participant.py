@@ -1,12 +1,14 @@
 """The participant's routes. One URL shows whichever step a trial is at, so reloading or going back is always safe."""
 
+import asyncio
 import json
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Request
 from pydantic import BaseModel, Field
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
@@ -40,8 +42,10 @@ class ParticipantRoutes:
         self._admission, self._engine = Admission(workspace), Engine(workspace)
         self._per_address = RateLimit(per_second=10, burst=1000, clock=clock)
         self._per_trial = RateLimit(per_second=20, burst=100, clock=clock)
+        # One thread works while the other waits for the disk or for SciPy. More would only fight over the interpreter.
+        self._workers = ThreadPoolExecutor(2)
         self.router = APIRouter()
-        self.router.post("/t/{token}/sync")(self.sync)
+        self.router.add_route("/t/{token}/sync", self.sync, ["POST"])
         self.router.get("/t/{token}")(self.show)
         self.router.post("/t/{token}")(self.step)
         self.router.get("/join")(self.join)
@@ -107,18 +111,16 @@ class ParticipantRoutes:
                 raise HTTPException(400)
         return RedirectResponse(token, 303)
 
-    async def sync(self, request: Request, token: str) -> Response:
+    async def sync(self, request: Request) -> Response:
+        token = request.path_params["token"]
         self._per_trial.spend(token[:64])
         try:
             # json.loads lets a broken character through, so that only the action that holds it is refused.
             sent = _Sync.model_validate(json.loads(await request.body()))
         except (ValueError, RecursionError) as error:
             raise HTTPException(400) from error
-        now = self._clock()
-        reply = await run_in_threadpool(
-            self._engine.sync, token, sent.actions, now, rounds=sent.rounds, finish=sent.finish
-        )
-        return JSONResponse(reply)
+        work = partial(self._engine.sync, token, sent.actions, self._clock(), rounds=sent.rounds, finish=sent.finish)
+        return JSONResponse(await asyncio.get_running_loop().run_in_executor(self._workers, work))
 
     def _task_page(self, request: Request, template: str, participant: Participant, **context: Any) -> Response:
         condition = next(c for c in self._workspace.study.conditions if c.name == participant.condition)

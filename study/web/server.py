@@ -2,6 +2,7 @@
 
 import gc
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -50,5 +51,6 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
 def run(app: ASGIApp, listener: socket.socket) -> None:
     """Serves until the process is interrupted."""
     gc.freeze()  # The corpus stays for good. Walking it in every collection would pause all participants.
+    sys.setswitchinterval(0.001)  # Otherwise each database call waits 5 ms for a busy thread.
     with suppress(KeyboardInterrupt):
         server_for(app).run([listener])

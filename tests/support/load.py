@@ -1,7 +1,9 @@
 """Many participants at once on a real server. Like the trial page, each resends until it is acknowledged."""
 
 import asyncio
+import json
 import random
+import re
 import ssl
 import time
 from contextlib import suppress
@@ -33,6 +35,27 @@ def _client():
     return httpx.AsyncClient(verify=_NO_TLS, trust_env=False, follow_redirects=True, timeout=30)
 
 
+class _Line:
+    """A kept-alive connection that posts JSON. httpx would use much of the CPU that the server needs."""
+
+    def __init__(self, url):
+        self._port, self._streams = httpx.URL(url).port, None
+
+    async def post(self, path, body):
+        reader, writer = self._streams = self._streams or await asyncio.open_connection("127.0.0.1", self._port)
+        content = json.dumps(body)
+        writer.write(f"POST {path} HTTP/1.1\r\nhost: load\r\ncontent-length: {len(content)}\r\n\r\n{content}".encode())
+        head = await reader.readuntil(b"\r\n\r\n")
+        if not head.startswith(b"HTTP/1.1 200"):
+            raise ConnectionError(head)
+        return json.loads(await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1])))
+
+    def close(self):
+        if self._streams:
+            self._streams[1].close()
+        self._streams = None
+
+
 async def arrive(client, url, name):
     """The trial's path, after consent."""
     page = (await client.get(f"{url}/join", params={"id": name})).raise_for_status()
@@ -53,51 +76,55 @@ async def stampede(url, people):
 
 
 async def drive(urls, people, until, *, act_every=3.0, submit_every=15.0, all_started=lambda: None):
-    """People start within `submit_every` seconds, and work until `until()`. Each request picks any of `urls`."""
-    tally = Tally()
+    """Once all have started, they work out of step until `until()`. Each request picks any of `urls`."""
+    tally, door, everyone = Tally(), asyncio.Semaphore(4), asyncio.Barrier(people)
 
     async def one(number):
         rng = random.Random(number)
-        await asyncio.sleep(submit_every * number / people)
-        async with _client() as client:
+        async with door, _client() as client:
             path = await arrive(client, rng.choice(urls), f"load{number}")
             data = trial_data(await client.post(rng.choice(urls) + path, data={"step": "start"}))
-            stored = tally.acknowledged[path.rpartition("/")[2]] = []
-            if len(tally.acknowledged) == people:
-                all_started()
-            page, reply = data["page"], data["reply"]
-            shown, start, ids = reply["shown"], time.monotonic() - reply["seconds"], count()
+        lines = [_Line(url) for url in urls]
+        stored = tally.acknowledged[path.rpartition("/")[2]] = []
+        page, reply = data["page"], data["reply"]
+        shown, start, ids = reply["shown"], time.monotonic() - reply["seconds"], count()
 
-            async def send(name, fields, times):
-                nonlocal reply, shown
-                fields = fields | {"round": shown["round"]}
-                action = {"id": str(next(ids)), "name": name, "seconds": time.monotonic() - start, "data": fields}
-                began, body = time.perf_counter(), {"actions": [action], "rounds": reply["rounds"]}
-                reply = await _until_answered(client, [f"{url}{path}/sync" for url in urls], body, rng, tally)
-                times.append(time.perf_counter() - began)
-                assert reply["stored"] == [action["id"]] and ("shown" in reply) == (name == "submit"), reply
-                shown = reply.get("shown", shown)
-                if name != "submit":
-                    stored.append((name, fields["label"]))
+        async def send(name, fields, times):
+            nonlocal reply, shown
+            fields = fields | {"round": shown["round"]}
+            action = {"id": str(next(ids)), "name": name, "seconds": time.monotonic() - start, "data": fields}
+            began, body = time.perf_counter(), {"actions": [action], "rounds": reply["rounds"]}
+            reply = await _until_answered(lines, f"{path}/sync", body, rng, tally)
+            times.append(time.perf_counter() - began)
+            assert reply["stored"] == [action["id"]] and ("shown" in reply) == (name == "submit"), reply
+            shown = reply.get("shown", shown)
+            if name != "submit":
+                stored.append((name, fields["label"]))
 
-            due = time.monotonic()
-            for tick in count(1):
-                due = max(due + act_every * rng.uniform(0.9, 1.1), time.monotonic())
-                await asyncio.sleep(due - time.monotonic())
-                if until():
-                    return
-                await send(*_choose(page, shown, reply["state"], tick, rng), tally.action_seconds)
-                if tick % round(submit_every / act_every) == 0:
-                    await send("submit", {}, tally.submit_seconds)
+        if await everyone.wait() == 0:
+            all_started()
+        due = time.monotonic() - rng.uniform(0, act_every)
+        for tick in count(number):
+            due = max(due + act_every * rng.uniform(0.9, 1.1), time.monotonic())
+            await asyncio.sleep(due - time.monotonic())
+            if until():
+                break
+            await send(*_choose(page, shown, reply["state"], tick, rng), tally.action_seconds)
+            if tick % round(submit_every / act_every) == 0:
+                await send("submit", {}, tally.submit_seconds)
+        for line in lines:
+            line.close()
 
     await asyncio.gather(*map(one, range(people)))
     return tally
 
 
-async def _until_answered(client, urls, body, rng, tally):
+async def _until_answered(lines, path, body, rng, tally):
     for _ in range(600):
-        with suppress(httpx.HTTPError):
-            return (await client.post(rng.choice(urls), json=body)).raise_for_status().json()
+        line = rng.choice(lines)
+        with suppress(OSError, EOFError):
+            return await asyncio.wait_for(line.post(path, body), 30)
+        line.close()
         tally.failures += 1
         await asyncio.sleep(0.5)
     raise TimeoutError("The server stayed away for five minutes.")
