@@ -42,8 +42,8 @@ class ParticipantRoutes:
         self._admission, self._engine = Admission(workspace), Engine(workspace)
         self._per_address = RateLimit(per_second=10, burst=1000, clock=clock)
         self._per_trial = RateLimit(per_second=20, burst=100, clock=clock)
-        # One thread works while the other waits for the disk or for SciPy. More would only fight over the interpreter.
-        self._workers = ThreadPoolExecutor(2)
+        # Threads fight over the interpreter, so more than one pays only when the database is across a network.
+        self._workers = ThreadPoolExecutor(1 if workspace.store.database.is_sqlite else 3)
         self.router = APIRouter()
         self.router.add_route("/t/{token}/sync", self.sync, ["POST"])
         self.router.get("/t/{token}")(self.show)
