@@ -14,32 +14,26 @@ UNLABELLED_WEIGHT = 0.1
 
 def supervised(pool: Pool, lesson: Lesson) -> LinearModel:
     """Labelled documents count once each, and labelled words raise their pseudocounts."""
-    return _estimate(lesson, *_labelled_counts(pool, lesson))
+    n_classes = len(pool.classes)
+    words = class_sums(pool.counts, lesson.documents, lesson.document_classes, n_classes)
+    return _estimate(lesson, list(words), np.bincount(lesson.document_classes, minlength=n_classes).astype(np.float64))
 
 
 def dualist(pool: Pool, lesson: Lesson) -> LinearModel:
     """One step of EM: unlabelled documents also count, a little, in the classes that the labelled words suggest."""
-    words, documents = _labelled_counts(pool, lesson)
-    guesses = UNLABELLED_WEIGHT * _guess_from_words(pool, lesson)
-    guesses[lesson.documents] = 0
-    # The classes share out the unlabelled documents' words, so the last class gets what the others leave.
-    left = pool.totals - words[0]
-    for counts in words[1:]:
-        left -= counts
+    shares = _guess_from_words(pool, lesson)
+    shares *= UNLABELLED_WEIGHT
+    shares[lesson.documents] = 0
+    shares[lesson.documents, lesson.document_classes] = 1
+    words = [pool.by_word @ share for share in shares.T[:-1]]
+    # The classes share out the documents' words, so the last class gets what the others leave.
+    [left] = class_sums(pool.counts, lesson.documents, np.zeros_like(lesson.documents), 1)
+    left *= (1 - UNLABELLED_WEIGHT) / UNLABELLED_WEIGHT
+    left += pool.totals
     left *= UNLABELLED_WEIGHT
-    for counts, guess in zip(words[:-1], guesses.T, strict=False):
-        guessed = pool.by_word @ guess
-        counts += guessed
-        left -= guessed
-    words[-1] += left
-    return _estimate(lesson, words, documents + guesses.sum(axis=0))
-
-
-def _labelled_counts(pool: Pool, lesson: Lesson) -> tuple[Floats, Floats]:
-    """Each class's count of each word, and of documents."""
-    n_classes = len(pool.classes)
-    words = class_sums(pool.counts, lesson.documents, lesson.document_classes, n_classes)
-    return words, np.bincount(lesson.document_classes, minlength=n_classes).astype(np.float64)
+    for counts in words:
+        left -= counts
+    return _estimate(lesson, [*words, left], shares.sum(axis=0))
 
 
 def _guess_from_words(pool: Pool, lesson: Lesson) -> Floats:
@@ -52,9 +46,16 @@ def _guess_from_words(pool: Pool, lesson: Lesson) -> Floats:
     return softmax((boost * hits - np.outer(np.log(mass / mass[0]), pool.lengths)).T)
 
 
-def _estimate(lesson: Lesson, words: Floats, documents: Floats) -> LinearModel:
-    """Turns `words` into the model's weights in place."""
-    words += WORD_PSEUDOCOUNT
-    words[lesson.word_classes, lesson.words] += LABELLED_WORD_PSEUDOCOUNT
-    words *= 1 / words.sum(axis=1, keepdims=True)
-    return LinearModel(np.log(words, out=words), np.log(documents + CLASS_PSEUDOCOUNT))
+def _estimate(lesson: Lesson, words: list[Floats], documents: Floats) -> LinearModel:
+    """From each class's counts of words (which it changes) and of documents. Weights are relative to class 0."""
+    for label, counts in enumerate(words):
+        counts += WORD_PSEUDOCOUNT
+        counts[lesson.words[lesson.word_classes == label]] += LABELLED_WORD_PSEUDOCOUNT
+    weights = np.empty((len(words), len(words[0])))
+    weights[0] = 0
+    against = np.divide(words[0].sum(), words[0], out=words[0])
+    for row, counts in zip(weights[1:], words[1:], strict=True):
+        counts *= 1 / counts.sum()
+        counts *= against
+        np.log(counts, out=row)
+    return LinearModel(weights, np.log(documents + CLASS_PSEUDOCOUNT))
