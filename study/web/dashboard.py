@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Request
 from fastapi.security import HTTPBasic, HTTPBasicCredentials
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.exceptions import HTTPException
@@ -16,6 +16,7 @@ from starlette.responses import FileResponse, HTMLResponse, Response
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.payment.terms import money
 from crowdtrial.study.recruitment.progress import outcome_curves, progress_of, shows_outcomes, timeline
+from crowdtrial.study.web.guards import RateLimit
 from crowdtrial.study.workspace import Workspace
 
 PASSWORD_VARIABLE = "CROWDTRIAL_DASHBOARD_PASSWORD"
@@ -30,8 +31,11 @@ def dashboard_router(workspace: Workspace, clock: Callable[[], float]) -> APIRou
     if not password.isascii():
         raise UserError(f"{PASSWORD_VARIABLE} may hold only ASCII characters, since browsers differ on the others.")
     basic = HTTPBasic(realm="crowdtrial dashboard")
+    attempts = RateLimit(per_second=1, burst=60, clock=clock)
 
-    def signed_in(given: Annotated[HTTPBasicCredentials, Depends(basic)]) -> None:
+    def signed_in(request: Request, given: Annotated[HTTPBasicCredentials, Depends(basic)]) -> None:
+        # The right password counts too, or the answer past the limit would still tell it from a wrong one.
+        attempts.spend(request.client.host if request.client else "")
         if not hmac.compare_digest(given.password.encode(), password.encode()):
             raise HTTPException(401, headers={"WWW-Authenticate": f'Basic realm="{basic.realm}"'})
 

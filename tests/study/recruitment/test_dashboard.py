@@ -72,3 +72,18 @@ def test_a_curve_is_the_mean_of_each_usable_trials_latest_score(make_world):
     world.set(teach(world, "spammer", (0, 0.0)), excluded=True)
     curve = dict(outcome_curves(world.workspace)["a"])
     assert [curve[seconds] for seconds in (57, 60, 177, 180)] == pytest.approx([0.2, 0.4, 0.5, 0.8])
+
+
+def test_past_the_limit_a_right_guess_looks_like_a_wrong_one_until_time_has_passed(world):
+    now = [world.clock()]
+    app = create_app(world.workspace, lambda: now[0])
+
+    async def statuses(address, *passwords):
+        transport = httpx.ASGITransport(app, client=(address, 1))
+        async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as client:
+            return [(await client.get(PAGES[2], auth=("anyone", word))).status_code for word in passwords]
+
+    assert asyncio.run(statuses("127.0.0.1", *["wrong"] * 61, SIGNED_IN[1])) == [401] * 60 + [429, 429]
+    assert asyncio.run(statuses("127.0.0.2", SIGNED_IN[1])) == [200]
+    now[0] += 2
+    assert asyncio.run(statuses("127.0.0.1", SIGNED_IN[1])) == [200]
