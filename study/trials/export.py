@@ -1,5 +1,6 @@
 """From the store to the tables that `analyze` reads. Nothing here reads the table of workers, or the corpus."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -37,12 +38,13 @@ def export(workspace: Workspace, out: Path, now: float, role: Role = Role.MAIN) 
     out.mkdir(parents=True, exist_ok=True)
     for name, frame in tables.items():
         write_sheet(frame, out / f"{name}.csv")
+    info["overrides_sha256"] = _digest(out / "overrides.csv")
     (out / "study.json").write_text(json.dumps(info, indent=2) + "\n", encoding="utf-8")
     return len(people)
 
 
 def refuse_to_replace(out: Path, workspace: Workspace, role: Role = Role.MAIN) -> None:
-    """An export replaces only a rehearsal's tables, or an earlier export of the same trials."""
+    """An export replaces only a rehearsal's tables or an earlier export of the same trials, never edited overrides."""
     if not (out / "participants.csv").exists():
         return
     try:
@@ -56,6 +58,17 @@ def refuse_to_replace(out: Path, workspace: Workspace, role: Role = Role.MAIN) -
         raise UserError(
             f"{out} holds other {owner[1]} tables, of the study {owner[0]}. Choose another folder with --out."
         )
+    overrides, exported = out / "overrides.csv", there.get("overrides_sha256")
+    if exported and overrides.exists() and _digest(overrides) != exported:
+        raise UserError(
+            f"{overrides} was edited by hand, and an export would replace it. Record its decisions with "
+            "`crowdtrial override` and delete the file, or choose another folder with --out."
+        )
+
+
+def _digest(path: Path) -> str:
+    """The same whichever line endings the file was copied with."""
+    return hashlib.sha256(b"\n".join(path.read_bytes().splitlines())).hexdigest()
 
 
 def frames(

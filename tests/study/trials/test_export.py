@@ -83,3 +83,19 @@ def test_an_export_does_not_replace_tables_that_it_cannot_make_again(site, tmp_p
     with pytest.raises(UserError, match="Choose another folder"):
         export(site.workspace, tmp_path, 0)
     assert (tmp_path / "participants.csv").read_text() == "precious"
+
+
+def test_an_export_replaces_its_own_overrides_but_not_those_edited_by_hand(site, tmp_path):
+    idle, out = site.started().finish().row.pseudonym, tmp_path / "out"
+    export(site.workspace, out, 0)
+    override(site.workspace, idle, False, "I watched them read")
+    export(site.workspace, out, 0)
+    overrides = out / "overrides.csv"
+    edited = overrides.read_bytes().replace(b"I watched them read", b"They wrote to me")
+    overrides.write_bytes(edited)
+    with pytest.raises(UserError, match="edited by hand"):
+        export(site.workspace, out, 0)
+    assert overrides.read_bytes() == edited
+    overrides.unlink()
+    export(site.workspace, out, 0)
+    assert b"I watched them read" in overrides.read_bytes()
