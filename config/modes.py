@@ -7,8 +7,3 @@ class Mode(StrEnum):
     REHEARSAL = "rehearsal"
     SANDBOX = "sandbox"
     LIVE = "live"
-
-    @property
-    def flag(self) -> str:
-        """What to append to a command to choose this mode."""
-        return "" if self is Mode.REHEARSAL else f" --{self}"

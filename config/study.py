@@ -1,7 +1,7 @@
 """What every study file holds, whatever its kind of task."""
 
 from collections import Counter
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -14,6 +14,8 @@ from crowdtrial.config.section import Section
 
 
 class TaskSettings(Section):
+    winner: ClassVar[str] = "scores highest"
+    """Completes "The participant who ..." in the offer of the best-score bonus."""
     kind: str
     """The kind of task."""
     minutes: float = Field(gt=0, le=240)

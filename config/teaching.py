@@ -1,6 +1,6 @@
 """The study file of a teaching study."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
@@ -10,6 +10,7 @@ from crowdtrial.config.study import Condition, Study, TaskSettings
 class TeachingSettings(TaskSettings):
     """People teach a text classifier against the clock."""
 
+    winner: ClassVar[str] = "trains the most accurate classifier"
     kind: Literal["teaching"] = "teaching"
     """The kind of task."""
     documents_per_round: int = Field(2, ge=1, le=20)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.reading.sheets import answers_of
+from crowdtrial.analysis.signs import Sign, guessing, with_verdicts
 from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.plan import Plan
@@ -18,12 +19,7 @@ ENOUGH = 10
 
 
 def evidence(tables: Tables) -> pd.DataFrame:
-    facts = _facts(tables)
-    signs = [list(_signs(person, len(tables["items"]), tables.info.plan)) for person in facts.itertuples()]
-    return facts.assign(
-        rule=[found[0][0] if found else "" for found in signs],
-        reason=[" ".join(sentence for _, sentence in found) for found in signs],
-    )
+    return with_verdicts(_facts(tables), lambda person: _signs(person, len(tables["items"]), tables.info.plan))
 
 
 def _facts(tables: Tables) -> pd.DataFrame:
@@ -51,7 +47,7 @@ def _facts(tables: Tables) -> pd.DataFrame:
     return people.assign(bayes_factor=guessing_bayes_factor(right, people["wrong"], 2, prior))
 
 
-def _signs(person: Any, items: int, plan: Plan) -> Iterator[tuple[str, str]]:
+def _signs(person: Any, items: int, plan: Plan) -> Iterator[Sign]:
     """The rule and a sentence for each ground to exclude. Haste and sameness do not count against honest work."""
     if person.answers < (least := plan.reading.min_answered_share) * items:
         yield "too few answers", f"Answered {person.answers} of {items} items; the least is {least:.0%}."
@@ -64,6 +60,4 @@ def _signs(person: Any, items: int, plan: Plan) -> Iterator[tuple[str, str]]:
         if (same := max(person.yes_share, 1 - person.yes_share)) >= plan.reading.one_button_share - 1e-12:
             yield "one button", f"Said {'yes' if person.yes_share > 0.5 else 'no'} to {same:.0%} of the items."
     if person.bayes_factor > plan.guessing_bayes_factor:
-        odds = "over a million" if person.bayes_factor > 1e6 else f"{person.bayes_factor:,.0f}"
-        errors = f"{person.wrong} of {person.clear} clear items were wrong"
-        yield "guessing", f"{errors}, which is {odds} times as likely from guessing as from honest work."
+        yield guessing(f"{person.wrong} of {person.clear} clear items were wrong", person.bayes_factor)

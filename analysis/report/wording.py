@@ -62,9 +62,9 @@ def results(said: Iterable[tuple[str, str]]) -> str:
     return " ".join(f"On the {title} task, {sentence}" for title, sentence in said)
 
 
-def table_of(records: Iterable[Mapping[str, object]], columns: str) -> pd.DataFrame:
-    """The records under these space-separated columns, which it has even when it is empty."""
-    return pd.DataFrame(list(records), columns=columns.split())
+def table_of(entries: Iterable[Mapping[str, object]], columns: str) -> pd.DataFrame:
+    """The entries under these space-separated columns, which it has even when it is empty."""
+    return pd.DataFrame(list(entries), columns=columns.split())
 
 
 def stacked(parts: Iterable[Mapping[Any, object]], columns: str) -> pd.DataFrame:
@@ -78,6 +78,15 @@ def rows(data: pd.DataFrame) -> list[Any]:
     return list(data.itertuples(index=False))
 
 
+def records(data: pd.DataFrame) -> list[dict[str, object]]:
+    """For JSON, which has no NaN."""
+
+    def plain(value: object) -> object:
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    return [{str(key): plain(value) for key, value in row.items()} for row in data.to_dict("records")]
+
+
 def shown(data: pd.DataFrame, columns: Mapping[str, str | Callable[[Any], object]]) -> pd.DataFrame:
     """A table for readers. Each heading has a column of `data`, or a function of one of its rows.
 
@@ -85,10 +94,10 @@ def shown(data: pd.DataFrame, columns: Mapping[str, str | Callable[[Any], object
     """
     several = "task" in data and data["task"].nunique() > 1
     columns = {"Task": "task", **columns} if several else columns
-    records = rows(data)
+    each = rows(data)
     return pd.DataFrame(
         {
-            heading: [str(cell) for cell in (data[source] if isinstance(source, str) else map(source, records))]
+            heading: [str(cell) for cell in (data[source] if isinstance(source, str) else map(source, each))]
             for heading, source in columns.items()
         }
     )

@@ -2,20 +2,19 @@
 
 import base64
 import json
-import math
 import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 
 import matplotlib.style
-import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure as Canvas
 
 from crowdtrial.analysis.report import markup
 from crowdtrial.analysis.report.model import Figure, Note, Report, Table
 from crowdtrial.analysis.report.style import RC
+from crowdtrial.analysis.report.wording import records
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.sheets import write_sheet
 
@@ -88,15 +87,8 @@ def _results(report: Report, files: list[str]) -> dict[str, object]:
         "notes": [block.text for section in report.sections for block in section.blocks if isinstance(block, Note)],
         "simulated": report.simulated,
         **report.facts,
-        "tables": {table.name: _records(table.data) for table in report.tables},
+        "tables": {table.name: records(table.data) for table in report.tables},
     }
-
-
-def _records(data: pd.DataFrame) -> list[dict[str, object]]:
-    def plain(value: object) -> object:
-        return None if isinstance(value, float) and not math.isfinite(value) else value
-
-    return [{str(key): plain(value) for key, value in row.items()} for row in data.to_dict("records")]
 
 
 def _page(report: Report, out: Path) -> str:

@@ -39,6 +39,8 @@ def after_prompts(tasks: Sequence[Teachers]) -> Chapter:
         Table("prompts", "What people did after a coaching prompt.", data, shown(data, headings), footnote),
         Note("Some of these words would have come anyway. The comparison of conditions tests what coaching changed."),
     ]
+    if any(task.cohort.tables.simulated for task in tasks):
+        blocks.append(Note("Simulated participants follow prompts because they are made to, so any effect is assumed."))
     said = [
         (
             task.title,

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from crowdtrial.analysis.signs import Sign, guessing, with_verdicts
 from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.analysis.teaching.labels import standing_documents, word_spells
@@ -16,12 +17,7 @@ ENOUGH = 10
 
 
 def evidence(tables: Tables) -> pd.DataFrame:
-    facts = _facts(tables)
-    signs = [list(_signs(person, tables.info.plan)) for person in facts.itertuples()]
-    return facts.assign(
-        rule=[found[0][0] if found else "" for found in signs],
-        reason=[" ".join(sentence for _, sentence in found) for found in signs],
-    )
+    return with_verdicts(_facts(tables), lambda person: _signs(person, tables.info.plan))
 
 
 def _facts(tables: Tables) -> pd.DataFrame:
@@ -79,15 +75,13 @@ def _runs(graded: pd.DataFrame) -> pd.DataFrame:
     return runs.groupby(level=0).last().astype(int)
 
 
-def _signs(person: Any, plan: Plan) -> Iterator[tuple[str, str]]:
+def _signs(person: Any, plan: Plan) -> Iterator[Sign]:
     """The rule and a sentence for each ground to exclude. Weak signs count only if no document shows honest work."""
     labels = person.docs + person.words + person.volunteered
     if labels < plan.min_labels:
         yield "too few labels", f"Gave {labels or 'no'} labels; the least is {plan.min_labels}."
     if person.bayes_factor > plan.guessing_bayes_factor:
-        odds = "over a million" if person.bayes_factor > 1e6 else f"{person.bayes_factor:,.0f}"
-        errors = f"{person.wrong} of {person.graded} document labels were wrong"
-        yield "guessing", f"{errors}, which is {odds} times as likely from guessing as from honest work."
+        yield guessing(f"{person.wrong} of {person.graded} document labels were wrong", person.bayes_factor)
     if person.docs >= ENOUGH and person.seconds_per_document < plan.min_seconds_per_document:
         yield "impossible speed", f"Took a median of {person.seconds_per_document:.2f} s for a document."
     doubtful = person.bayes_factor >= 1

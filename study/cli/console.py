@@ -20,6 +20,17 @@ Live = Annotated[bool, typer.Option("--live", help="Use the real marketplace and
 Rehearsal = Annotated[bool, typer.Option("--rehearsal", help="Use the rehearsal's data, when there is other data too.")]
 
 
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise UserError(f"--encoding {name} is no encoding. Try utf-8-sig, cp1252 or latin-1.") from None
+    return name
+
+
+Encoding = Annotated[str, typer.Option(metavar="NAME", help="The encoding of your texts.", callback=_known_encoding)]
+
+
 def say(text: str = "") -> None:
     typer.echo(text)
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli.console import Json, StudyFolder, progress, say, say_json, say_next, say_table, warn
+from crowdtrial.study.cli.console import Encoding, Json, StudyFolder, progress, say, say_json, say_next, say_table, warn
 
 SHOWN_TEXTS = 20
 _CORPUS_CHANGED = "The corpus, its classes or its test split have changed since these trials ran."
@@ -113,17 +113,18 @@ def classify(
         typer.Argument(metavar="TEXTS", help="A .txt file, a table with a `text` column, or a folder or archive."),
     ],
     out: Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Write every result to this CSV.")] = None,
-    encoding: Annotated[str, typer.Option("--encoding", help="The encoding of the texts.")] = "utf-8-sig",
+    encoding: Encoding = "utf-8-sig",
     as_json: Json = False,
 ) -> None:
     """Label new texts with a saved classifier."""
     from crowdtrial.config.sheets import write_sheet
+    from crowdtrial.study.corpus.load import read_texts
     from crowdtrial.study.teaching.classifier import load_classifier
 
     saved = load_classifier(classifier)
     if out and out.resolve() in (texts.resolve(), classifier.resolve()):
         raise UserError(f"--out would overwrite {out}. Name a new file.")
-    ids, contents = zip(*_read_texts(texts, encoding), strict=True)
+    ids, contents = zip(*read_texts(texts, encoding), strict=True)
     results = saved.classify(contents)
     results.insert(0, "id", list(ids))
     if out:
@@ -149,19 +150,3 @@ def classify(
         say_next(
             "classify", classifier, texts, *["--encoding", encoding] * (encoding != "utf-8-sig"), "--out labels.csv"
         )
-
-
-def _read_texts(path: Path, encoding: str) -> list[tuple[str, str]]:
-    from crowdtrial.study.corpus.load import read_texts
-
-    if not path.exists():
-        raise UserError(f"There is no file or folder {path}. Give a .txt file, a table, a folder or an archive.")
-    try:
-        "a".encode(encoding)
-    except LookupError:
-        raise UserError(f"--encoding {encoding} is no encoding. Try utf-8-sig, cp1252 or latin-1.") from None
-    try:
-        return read_texts(path, encoding)
-    except UserError as error:
-        message = str(error).replace("in corpus.encoding or to `init --encoding`", "with --encoding")
-        raise UserError(message) from error

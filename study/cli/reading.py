@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli.console import Json, say, say_json, say_next, say_table, warn
+from crowdtrial.study.cli.console import Encoding, Json, say, say_json, say_next, say_table, warn
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from crowdtrial.config.reading import EvidenceSettings
     from crowdtrial.study.reading.articles import Article
 
@@ -29,7 +27,6 @@ class Words(StrEnum):
 
 _CORPUS_HELP = "Reuters-21578, or a labelled corpus of your own. By default Reuters-21578 is downloaded."
 Corpus = Annotated[Path | None, typer.Option(metavar="PATH", help=_CORPUS_HELP)]
-Encoding = Annotated[str, typer.Option(help="The encoding of your own files.")]
 WordRule = Annotated[Words, typer.Option(help="A word is what stands between spaces, or a run of letters.")]
 Titles = Annotated[bool, typer.Option(help="Count the title of a Reuters article as part of it.")]
 Floor = Annotated[float, typer.Option(help="The least probability of a word, which stands in for a count of zero.")]
@@ -48,6 +45,7 @@ def retrieval(
     from crowdtrial.analysis.reading.report.benchmark import benchmark_report
     from crowdtrial.analysis.reading.retrieval import run_benchmark
     from crowdtrial.analysis.report.model import Note, Table
+    from crowdtrial.analysis.report.wording import records
     from crowdtrial.analysis.report.write import write_report
     from crowdtrial.study.reading.articles import Split, labelled
 
@@ -57,7 +55,7 @@ def retrieval(
     report = benchmark_report(run_benchmark(training, test, settings))
     page = write_report(report, out, lambda done, total: None) if out else None
     if json:
-        tables = {table.name: _records(table.data) for table in report.tables}
+        tables = {table.name: records(table.data) for table in report.tables}
         say_json({"findings": report.findings, "warnings": report.warnings, **report.facts, "tables": tables})
         return
     say("\n".join([report.subtitle, *report.findings]))
@@ -92,6 +90,7 @@ def skim(
 
     from crowdtrial.analysis.reading.evidence import learn_evidence
     from crowdtrial.analysis.reading.models import Model, Thresholds, classify
+    from crowdtrial.analysis.report.wording import records
     from crowdtrial.config.sheets import write_sheet
     from crowdtrial.study.corpus.entries import label_key
     from crowdtrial.study.corpus.load import read_texts
@@ -111,17 +110,13 @@ def skim(
     if out:
         write_sheet(table, out)
     if json:
-        say_json(_records(table))
+        say_json(records(table))
         return
     if out:
         say(f"Wrote {len(table):,} decisions to {out}, made after {table['words_read'].mean():.1f} words on average.")
     else:
         say_table(list(table.columns), ((*row[:4], "yes" if row[4] else "no", f"{row[5]:.2f}") for row in rows))
     say_next("retrieval", *(("--corpus", corpus) if corpus else ()))
-
-
-def _records(table: "pd.DataFrame") -> object:
-    return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def _evidence_settings(words: Words, titles: bool, floor: float) -> "EvidenceSettings":
@@ -133,16 +128,10 @@ def _evidence_settings(words: Words, titles: bool, floor: float) -> "EvidenceSet
 
 
 def _articles(corpus: Path | None, encoding: str) -> "list[Article]":
-    from pydantic import ValidationError
-
     from crowdtrial.config.corpus import CorpusSettings
     from crowdtrial.config.presets import preset_study
     from crowdtrial.study.corpus.load import corpus_path
     from crowdtrial.study.reading.corpus import load_articles
 
-    try:
-        own = CorpusSettings(path=str(corpus), encoding=encoding)
-    except ValidationError as error:
-        raise UserError(f'--encoding cannot be {encoding!r}. Try "utf-8-sig", "cp1252" or "latin-1".') from error
-    settings = own if corpus else preset_study("reading").corpus
+    settings = CorpusSettings(path=str(corpus), encoding=encoding) if corpus else preset_study("reading").corpus
     return load_articles(corpus_path(settings, Path()), settings)

@@ -16,7 +16,7 @@ MAX_TABLE_DOCUMENTS = 1_000_000
 SHEET_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".numbers")
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _FIELDS = ("id", "text", "label", "split")
-_ENCODING_REMEDY = "Save it as UTF-8, or give its encoding (such as cp1252) in corpus.encoding or to `init --encoding`."
+_ENCODING_REMEDY = "Save it as UTF-8, or give its encoding (such as cp1252) with --encoding or in corpus.encoding."
 _SPLIT_FOLDER = re.compile(r"(?:.*[-_. ])?(train|test)(?:ing)?(?:[-_ ]?(?:set|data))?", re.IGNORECASE)
 _ABOUT_THE_CORPUS = re.compile(r"(readme|licen[cs]e)(\.\w+)?", re.IGNORECASE)
 

@@ -41,6 +41,8 @@ def load_corpus(settings: CorpusSettings, folder: Path) -> Corpus:
 
 def read_texts(path: Path, encoding: str = "utf-8-sig") -> list[tuple[str, str]]:
     """The ID and text of each document of a table, folder or archive, or of one .txt file. Labels are not needed."""
+    if not path.exists():
+        raise UserError(f"There is no file or folder {path}. Give a .txt file, a table, a folder or an archive.")
     texts = [(entry.id, entry.text) for entry in unlabelled_entries(path, encoding)]
     if not texts:
         raise UserError(f"{path} holds no texts. Check that it is the right file.")

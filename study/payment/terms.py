@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from crowdtrial.config.study import Study
 from crowdtrial.hits.money import fees_for, hourly_floor_cents, show
 
-_BEST = {"teaching": "trains the most accurate classifier"}
-
 
 def money(study: Study, cents: int) -> str:
     return show(cents, study.recruitment.currency)
@@ -23,7 +21,7 @@ def payment_terms(study: Study, *, pilot: bool = False) -> list[str]:
         terms.append(f"You also get a bonus of up to {money(study, pay.score_bonus_cents)}, in proportion to accuracy.")
     if pay.best_bonus_cents and not pilot:
         terms.append(
-            f"The participant who {_BEST.get(study.task.kind, 'scores highest')} in your group gets a bonus of "
+            f"The participant who {study.task.winner} in your group gets a bonus of "
             f"{money(study, pay.best_bonus_cents)} when the study ends. A tie goes to whoever finished first."
         )
     if pay.reward_cents:

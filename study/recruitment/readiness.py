@@ -145,7 +145,7 @@ def server_finding(workspace: Workspace) -> Finding:
         url = workspace.public_url
     except UserError as error:
         return Finding("server", Level.PROBLEM, str(error))
-    serve = f"`crowdtrial serve{workspace.mode.flag}`"
+    serve = f"`crowdtrial serve {flag}`" if (flag := workspace.flag) else "`crowdtrial serve`"
     with workspace.store.read() as session:
         if rehearsal and not workspace.store.run(session).local_url:
             return Finding("server", Level.NOTE, f"People can take part only while {serve} runs.")

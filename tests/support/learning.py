@@ -5,11 +5,9 @@ import tomllib
 
 import numpy as np
 import tomlkit
-from typer.testing import CliRunner
 
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.load import parse_study
-from crowdtrial.study.cli.main import app
 from crowdtrial.study.corpus.documents import Corpus, Document
 from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
@@ -106,10 +104,3 @@ def write_study(folder, corpus, learners=("supervised", "dualist", "balanced")):
 def _write(path, header, rows):
     with path.open("w", newline="") as file:
         csv.writer(file).writerows([header.split(), *rows])
-
-
-def run(*arguments):
-    """What a command prints. A `UserError` is raised, not printed."""
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result

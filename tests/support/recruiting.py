@@ -16,14 +16,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 import tomlkit
-import typer
 from sqlalchemy import update
-from typer.testing import CliRunner
 
 from crowdtrial.hits.arrival import read_arrival
 from crowdtrial.hits.connect import open_standin
 from crowdtrial.hits.standins.base import Place
-from crowdtrial.study.cli.main import COMMANDS
 from crowdtrial.study.payment.pay import pay
 from crowdtrial.study.payment.plan import outcomes
 from crowdtrial.study.recruitment.design import design_hash
@@ -198,19 +195,6 @@ class World:
 
 def reference_in(outcome):
     return outcome.notes[0].partition("[")[2].partition("]")[0]
-
-
-def command(name, *words, answer=None):
-    """Runs one command in this process, without building the others. A `UserError` is the result's `exception`."""
-    app = typer.Typer()
-    app.command()(next(function for function in COMMANDS if function.__name__ == name))
-    return CliRunner().invoke(app, [str(word) for word in words], input=answer)
-
-
-def command_json(*words):
-    result = command(*words, "--json")
-    assert result.exit_code == 0, result.exception
-    return json.loads(result.stdout)
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from crowdtrial.hits.mturk.qualifications import MASTERS, SANDBOX_MASTERS
+from crowdtrial.hits.standins.ageing import Ageing
 from crowdtrial.hits.standins.base import Payment
-from crowdtrial.hits.standins.timeline import Ageing
 
 DAY = 86_400
 _DISPOSED_AFTER = 120 * DAY

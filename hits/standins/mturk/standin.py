@@ -12,13 +12,13 @@ from botocore import xform_name
 from crowdtrial.hits.addresses import MTURK_PREVIEW, MTURK_SUBMIT_PATH, MTURK_WORKER, with_query
 from crowdtrial.hits.context import key_of
 from crowdtrial.hits.money import show
+from crowdtrial.hits.standins.ageing import AgeingFile
 from crowdtrial.hits.standins.base import Place, StandIn, TrueBatch, Truth, WorkerRefused
 from crowdtrial.hits.standins.mturk.eligibility import Scores, unmet
 from crowdtrial.hits.standins.mturk.operations import Operation
 from crowdtrial.hits.standins.mturk.records import Assignment, Hit, Records, Refusal
 from crowdtrial.hits.standins.mturk.validation import check_limits, read_question
 from crowdtrial.hits.standins.pages import HTML, notice, page, redirect
-from crowdtrial.hits.standins.timeline import Timeline
 from crowdtrial.hits.standins.wire import Call, Reply, Request, json_reply
 
 _TARGET = r"MTurkRequesterServiceV20170117\.([A-Z][A-Za-z]+)"
@@ -30,7 +30,7 @@ _LINK = re.compile(r'(?<= href=")[^"]+')
 class MTurkStandIn(StandIn):
     def __init__(self, state: Path, clock: Callable[[], float], balance_cents: int) -> None:
         super().__init__(clock)
-        self._state = Timeline(state, Records, clock)
+        self._state = AgeingFile(state, Records, clock)
         self._opening_cents = balance_cents
         self.scores: dict[str, Scores] = {}
         """By worker. Without an entry, a worker meets every requirement except those on the requester's own types."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from crowdtrial.hits.standins.timeline import Ageing
+from crowdtrial.hits.standins.ageing import Ageing
 
 _AUTO_APPROVAL_SECONDS = 21 * 86_400
 

@@ -12,11 +12,11 @@ from crowdtrial.config.recruitment import ProlificSettings
 from crowdtrial.hits.addresses import PROLIFIC_COMPLETE_PATH, PROLIFIC_ID, PROLIFIC_PARAMETERS
 from crowdtrial.hits.context import key_of
 from crowdtrial.hits.money import show
+from crowdtrial.hits.standins.ageing import AgeingFile
 from crowdtrial.hits.standins.base import Payment, Place, StandIn, TrueBatch, Truth, WorkerRefused
 from crowdtrial.hits.standins.pages import notice, page, redirect
 from crowdtrial.hits.standins.prolific.operations import ROUTES, Operation
 from crowdtrial.hits.standins.prolific.records import Records, Refusal, Session, Study, Terms, new_id
-from crowdtrial.hits.standins.timeline import Timeline
 from crowdtrial.hits.standins.wire import Call, Reply, Request, json_reply
 
 _ROOT = "/api/v1"
@@ -27,7 +27,7 @@ class ProlificStandIn(StandIn):
 
     def __init__(self, state: Path, clock: Callable[[], float], balance_cents: int, settings: ProlificSettings) -> None:
         super().__init__(clock)
-        self._state = Timeline(state, Records, clock)
+        self._state = AgeingFile(state, Records, clock)
         workspace, project = settings.workspace or new_id("workspace"), settings.project or new_id("project")
         self.terms = Terms(
             workspace, project, settings.currency, settings.fee_percent, settings.vat_percent, balance_cents

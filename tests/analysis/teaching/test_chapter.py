@@ -114,6 +114,9 @@ def test_what_followed_each_prompt():
     assert found.loc["neglected_class", [*counts, "to_class"]].tolist() == [2, 1, 8, 2, 1]
     assert found.loc["first_word", counts].tolist() == [1, 1, 7, 2]
     assert table(report, "codebook").query("meaning == ''").empty
+    assert "any effect is assumed" not in notes(report)
+    simulated = tables_from(one_person([(*row, "") for row in words]) | {"events": events}, {"simulated": True})
+    assert "any effect is assumed" in notes(report_of(simulated))
 
 
 def test_a_replay_splits_a_difference_into_interface_and_learner():

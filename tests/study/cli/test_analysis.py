@@ -2,15 +2,10 @@ import csv
 import json
 
 import pytest
-from typer.testing import CliRunner
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli.main import app
+from tests.support.commands import printed
 from tests.support.tables import made_up, write_folder
-
-
-def run(*words):
-    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).stdout
 
 
 @pytest.fixture
@@ -23,7 +18,7 @@ def tables(tmp_path):
 def test_screen_writes_each_verdict_and_needs_no_accuracies(tables, tmp_path):
     (tables / "accuracy.csv").unlink()
 
-    output = run("screen", tables, "--out", tmp_path / "new/verdicts.csv")
+    output = printed("screen", tables, "--out", tmp_path / "new/verdicts.csv")
 
     rows = list(csv.DictReader((tmp_path / "new/verdicts.csv").read_text().splitlines()))
     assert [row["excluded"] for row in rows] == ["false", "true", *["false"] * 4]
@@ -35,7 +30,7 @@ def test_screen_writes_each_verdict_and_needs_no_accuracies(tables, tmp_path):
 def test_screen_takes_thresholds_and_overrides(tables, tmp_path):
     (tables / "overrides.csv").write_text("Participant;Excluded;Reason\nP004;yes;My own test\n")
 
-    said = run("screen", tables, "--out", tmp_path / "v.csv", "--set", "guessing_bayes_factor=1e99", "--json")
+    said = printed("screen", tables, "--out", tmp_path / "v.csv", "--set", "guessing_bayes_factor=1e99", "--json")
 
     assert [person["participant"] for person in json.loads(said)["excluded"]] == ["p004"]
 
@@ -53,14 +48,14 @@ def test_screen_refuses_mistakes(tables, monkeypatch, words, problem):
     monkeypatch.chdir(tables)
 
     with pytest.raises(UserError, match=problem):
-        run("screen", ".", *words)
+        printed("screen", ".", *words)
 
 
 def test_analyze_as_json(tables, tmp_path):
     (tables / "accuracy.csv").unlink()
 
     said = json.loads(
-        run("analyze", tables, "--out", tmp_path / "report", "--keep-all", "--set", "alpha=0.1", "--json")
+        printed("analyze", tables, "--out", tmp_path / "report", "--keep-all", "--set", "alpha=0.1", "--json")
     )
 
     assert said["findings"] == ["pets: there are no accuracies to analyse."]
@@ -70,15 +65,15 @@ def test_analyze_as_json(tables, tmp_path):
 
 
 def test_power_from_an_effect():
-    output = run("power", "--effect", 0.05, "--sd", 0.1, "--cost-cents", 150)
+    output = printed("power", "--effect", 0.05, "--sd", 0.1, "--cost-cents", 150)
 
     assert output.splitlines()[2].split()[-3:] == ["64", "128", "$192.00"]
 
 
 def test_power_from_a_pilot_and_a_study(tables, tmp_path):
-    run("init", tmp_path / "study")
+    printed("init", tmp_path / "study")
 
-    (size,) = json.loads(run("power", tables, "--effect", 0.05, "--study", tmp_path / "study", "--json"))["sizes"]
+    (size,) = json.loads(printed("power", tables, "--effect", 0.05, "--study", tmp_path / "study", "--json"))["sizes"]
 
     assert (size["comparison"], size["conditions"]) == ("dualist − passive", 3)
     assert size["cost_cents"] > 100 * size["recruits"]
@@ -87,4 +82,4 @@ def test_power_from_a_pilot_and_a_study(tables, tmp_path):
 @pytest.mark.parametrize("words", [[], ["--effect", 0.05], ["--effect", 0.05, "--sd", 0.1, "--power", 80]])
 def test_power_says_what_it_needs(words):
     with pytest.raises(UserError, match=r"--sd|such as 0\.8"):
-        run("power", *words)
+        printed("power", *words)

@@ -1,7 +1,7 @@
 import boto3
 from moto.server import ThreadedMotoServer
 
-from tests.support.recruiting import command, command_json
+from tests.support.commands import command, command_json
 from tests.support.site import FULL, open_site, write_study
 
 

@@ -2,18 +2,11 @@ import json
 
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli.main import app
+from tests.support.commands import printed
 from tests.support.needs import shared
 from tests.support.readers import write_corpus, write_study
-
-
-def run(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
 
 
 @pytest.fixture
@@ -23,7 +16,9 @@ def skim(tmp_path):
 
 
 def test_the_benchmark_gives_the_papers_five_figures():
-    tables = json.loads(run("retrieval", "--corpus", shared("data/corpora/reuters21578.tar.gz"), "--json"))["tables"]
+    tables = json.loads(printed("retrieval", "--corpus", shared("data/corpora/reuters21578.tar.gz"), "--json"))[
+        "tables"
+    ]
     summary = {row["result"]: row["found"] for row in tables["summary"]}
     words = {(row["model"], row["yes_threshold"], row["no_threshold"]): row["mean_words"] for row in tables["grid"]}
     assert (summary["Test documents"], summary["Topics"], len(words)) == (3299, 90, 3 * 49)
@@ -34,14 +29,14 @@ def test_the_benchmark_gives_the_papers_five_figures():
 
 def test_the_benchmark_runs_on_ones_own_corpus_and_states_its_settings(tmp_path):
     corpus = write_corpus(tmp_path / "corpus.csv")
-    said = run("retrieval", "--corpus", corpus, "--out", tmp_path / "out", "--words", "letters", "--floor", "0.001")
+    said = printed("retrieval", "--corpus", corpus, "--out", tmp_path / "out", "--words", "letters", "--floor", "0.001")
     assert all(text in said for text in ("45 documents by 3 topics", "runs of letters", "0.001"))
     assert "this corpus is another" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert len(list((tmp_path / "out/figures").glob("*.png"))) == 4
 
 
 def test_skim_stops_early_or_is_forced_at_the_end(skim):
-    found = json.loads(run(*skim, "--topic", "music", "--json"))
+    found = json.loads(printed(*skim, "--topic", "music", "--json"))
     assert [(row["id"], row["decision"], row["words_read"], row["forced"]) for row in found] == [
         ("boats", "yes", 3, False),
         ("boats", "no", 2, False),
@@ -51,7 +46,7 @@ def test_skim_stops_early_or_is_forced_at_the_end(skim):
 
 
 def test_skim_takes_the_model_and_thresholds_and_writes_a_table(skim, tmp_path):
-    run(*skim, "--model", "random-walk", "--thresholds", "35-5", "--out", tmp_path / "out.csv")
+    printed(*skim, "--model", "random-walk", "--thresholds", "35-5", "--out", tmp_path / "out.csv")
     table = pd.read_csv(tmp_path / "out.csv")
     assert table[["id", "words_read", "confidence"]].to_numpy().tolist() == [["boats", 4, 0.25], ["'=odd", 2, 0.5]]
 
@@ -61,13 +56,13 @@ def test_skim_takes_the_model_and_thresholds_and_writes_a_table(skim, tmp_path):
 )
 def test_a_wrong_option_is_named(skim, option, value):
     with pytest.raises(UserError, match=value):
-        run(*skim, option, value)
+        printed(*skim, option, value)
 
 
 @pytest.mark.soak
 def test_ones_own_study_is_rehearsed_from_launch_to_report(tmp_path):
     file = write_study(tmp_path) / "study.toml"
     file.write_text(file.read_text().replace("per_condition = 41", "per_condition = 3"))
-    done = json.loads(run("rehearse", tmp_path, "--json"))
+    done = json.loads(printed("rehearse", tmp_path, "--json"))
     assert [condition["usable"] for condition in done["conditions"].values()] == [3, 3]
     assert " ".join(done["findings"]).count("region holds the simulated thresholds") == 2

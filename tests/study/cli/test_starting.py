@@ -5,8 +5,8 @@ import pytest
 
 from crowdtrial.config.load import load_study
 from crowdtrial.config.presets import preset_names, preset_study
+from tests.support.commands import command, command_json
 from tests.support.needs import shared
-from tests.support.recruiting import command, command_json
 from tests.support.site import DOCUMENTS_ONLY, open_site, write_study
 
 

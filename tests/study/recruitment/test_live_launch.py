@@ -10,7 +10,8 @@ from crowdtrial.study.recruitment.design import check_design, design_hash
 from crowdtrial.study.recruitment.places import launch, stop
 from crowdtrial.study.recruitment.readiness import Level, findings
 from crowdtrial.study.workspace import open_workspace
-from tests.support.recruiting import command, command_json, edit_study, write_study
+from tests.support.commands import command, command_json
+from tests.support.recruiting import edit_study, write_study
 
 
 def problems(world):

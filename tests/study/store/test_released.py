@@ -10,7 +10,7 @@ import pytest
 from crowdtrial.analysis import read_tables
 from crowdtrial.config.sheets import read_sheet
 from crowdtrial.study.simulation.browser import code_on
-from tests.support.recruiting import command_json
+from tests.support.commands import command_json
 from tests.support.site import open_site
 
 RELEASED = Path(__file__).with_name("released")

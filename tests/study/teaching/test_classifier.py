@@ -9,7 +9,8 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.study.teaching.learning.arithmetic import softmax
 from crowdtrial.study.teaching.learning.plugins import LEARNER_GROUP
 from crowdtrial.study.teaching.learning.trainer import Trainer
-from tests.support.learning import install, install_example, run, study_of, topical_corpus, word, write_study
+from tests.support.commands import run
+from tests.support.learning import install, install_example, study_of, topical_corpus, word, write_study
 
 CORPUS = topical_corpus([30, 30, 30], words=600)
 NEIGHBOURS = """

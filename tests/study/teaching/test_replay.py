@@ -8,7 +8,8 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.study.teaching import retraining
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from crowdtrial.study.teaching.replay import replay
-from tests.support.learning import install_example, run, study_of, topical_corpus, write_study
+from tests.support.commands import run
+from tests.support.learning import install_example, study_of, topical_corpus, write_study
 from tests.support.needs import shared
 
 CORPUS = topical_corpus([40, 40, 40], length=12)

@@ -20,7 +20,7 @@ class Ageing(BaseModel):
 State = TypeVar("State", bound=Ageing)
 
 
-class Timeline(Generic[State]):
+class AgeingFile(Generic[State]):
     def __init__(self, path: Path, model: type[State], clock: Callable[[], float]) -> None:
         self._file, self._clock = StateFile(path, model), clock
 

@@ -7,7 +7,8 @@ import pytest
 from crowdtrial.config.load import load_study
 from crowdtrial.study.payment.terms import cost_per_participant_cents, estimate, payment_terms
 from crowdtrial.study.recruitment.desk import clear_rehearsal
-from tests.support.recruiting import HOUR, LONG_REASON, MARKETPLACES, command, command_json, write_study
+from tests.support.commands import command, command_json
+from tests.support.recruiting import HOUR, LONG_REASON, MARKETPLACES, write_study
 
 
 @pytest.mark.parametrize("marketplace", MARKETPLACES)
