@@ -1,15 +1,17 @@
-"""Teaching, as the runner sees it. Exporting and screening need no learner, so its import waits."""
+"""Teaching, as the runner sees it. An export needs no learner and a restart no pandas, so their imports wait."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tomlkit import TOMLDocument
 
 from crowdtrial.config.teaching import TeachingStudy
-from crowdtrial.study.teaching.tables import teaching_tables
-from crowdtrial.study.trials.task import Crowd, Task, TaskKind
+from crowdtrial.study.trials.task import Crowd, Task, TaskKind, Trial
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from crowdtrial.study.teaching.task import TeachingTask
 
 
@@ -17,6 +19,12 @@ def _open_task(study: TeachingStudy, folder: Path) -> Task:
     from crowdtrial.study.teaching.task import TeachingTask
 
     return TeachingTask(study, folder)
+
+
+def _tables(study: TeachingStudy, trials: Sequence[Trial]) -> Mapping[str, "pd.DataFrame"]:
+    from crowdtrial.study.teaching.tables import teaching_tables
+
+    return teaching_tables(study, trials)
 
 
 def _crowd(task: "TeachingTask") -> Crowd:
@@ -40,4 +48,4 @@ def _adapt(study_file: TOMLDocument, corpus: Path) -> None:
         table["classes"].update(zip(found.classes, found.names, strict=True))
 
 
-KIND = TaskKind(_open_task, teaching_tables, _crowd, _adapt, Path(__file__).with_name("pages"))
+KIND = TaskKind(_open_task, _tables, _crowd, _adapt, Path(__file__).with_name("pages"))
