@@ -54,15 +54,22 @@ def holds(people: int) -> bool:
     return exact and not tally.failures and p95 < P95_MS and megabytes < MEMORY_MB
 
 
+def restart_seconds(server: ServerProcess) -> float:
+    server.kill()
+    began = time.perf_counter()
+    server.start()
+    return time.perf_counter() - began
+
+
 def rush_and_restart() -> None:
     with TemporaryDirectory() as scratch, ServerProcess(folder := science(scratch)) as server:
         waits = asyncio.run(stampede(server.url, 200))
         counts = sorted(in_the_export(folder)[1].condition.value_counts())
         print(f"200 arrivals at once: conditions of {counts} (target within one), all in {max(waits):.1f} s")
-        server.kill()
-        began = time.perf_counter()
-        server.start()
-        print(f"from a kill to a server that answers: {time.perf_counter() - began:.1f} s (target 3)")
+        least, median, most = np.percentile([restart_seconds(server) for _ in range(5)], [0, 50, 100])
+        print(
+            f"from a kill to a server that answers: {median:.1f} s (target 3), from {least:.1f} to {most:.1f} in five"
+        )
 
 
 def main() -> None:
