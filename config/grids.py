@@ -28,6 +28,9 @@ Rows = Iterator[list[str]]
 class EncodingError(UserError):
     """The file is not text in the encoding that was asked for."""
 
+    def __init__(self, source: Path | str, encoding: str, remedy: str = "Save it as CSV UTF-8.") -> None:
+        super().__init__(f"{source} is not {encoding.removesuffix('-sig').upper()} text. {remedy}")
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -64,7 +67,7 @@ def _delimited(path: Path, encoding: str) -> Iterator[Grid]:
     csv.field_size_limit(MAX_LINE_CHARACTERS)
     first = next(_lines(path, encoding), "")
     if "\0" in first:
-        raise EncodingError(f"{path} is not {encoding} text. Save it as CSV UTF-8.")
+        raise EncodingError(path, encoding)
     declared = re.fullmatch(r'"?sep=(.)"?[,;\s]*', first, re.IGNORECASE)
 
     def rows(separator: str, quoting: Any, lenient: int) -> Rows:
@@ -88,7 +91,7 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
                     raise UserError(f"{path} has a line over the limit of {MAX_LINE_CHARACTERS:,} characters.")
                 yield line
     except UnicodeError as error:
-        raise EncodingError(f"{path} is not {encoding} text. Save it as CSV UTF-8.") from error
+        raise EncodingError(path, encoding) from error
 
 
 def _worksheets(path: Path, files: ExitStack) -> list[Grid]:

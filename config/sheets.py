@@ -122,7 +122,7 @@ def _choose_header(path: Path, rows: Sequence[_Header], required: Sequence[str])
                 f"in its first {HEADER_WITHIN_ROWS} rows. Name the columns so."
             )
         near = get_close_matches(missing[0], set(best.names) - set(required), n=1)
-        remedy = f"Is it the one named {near[0]!r}? Rename it." if near else f"It needs {', '.join(required)}."
+        remedy = f"Is it the one named {near[0]!r}? Rename it." if near else "Add it, or rename the one that is meant."
         raise UserError(f"{path} has no column {' or '.join(missing)} in its header, row {best.number}. {remedy}")
     for row in rows:
         if row.grid.worksheet != best.grid.worksheet and set(required) <= set(row.names):

@@ -39,6 +39,8 @@ class WayBack:
     url: str
     fields: dict[str, str]
     instructions: str
+    code: str = ""
+    """What the marketplace asks for, where that is not the trial's own code."""
 
 
 def read_arrival(
@@ -151,13 +153,14 @@ def _to_prolific(site: str | None, arrival: Arrival, code: str | None, secret: s
         instructions = "Please go back to Prolific and return your submission. That does not count against you."
     else:
         query = {"cc": addresses.completion_code(secret)}
-        instructions = f"Go back to Prolific to be paid. If it asks for a completion code, enter {query['cc']}."
+        instructions = "Go back to Prolific to be paid. If it asks for a completion code, enter the one above."
+    shown = query["cc"] if code else ""
     if site is None:
-        return _told(instructions)
+        return WayBack("none", "", {}, instructions, shown)
     if site != addresses.PROLIFIC_SITE:
         query["session"] = arrival.assignment  # Prolific knows who is logged in; its stand-in has to be told.
     url = addresses.with_query(addresses.origin(site) + addresses.PROLIFIC_COMPLETE_PATH, query)
-    return WayBack("get", url, {}, instructions)
+    return WayBack("get", url, {}, instructions, shown)
 
 
 def _told(instructions: str) -> WayBack:

@@ -1,5 +1,6 @@
 """The `crowdtrial` command."""
 
+import re
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -45,7 +46,7 @@ COMMANDS: list[Callable[..., None]] = [
     payment.forget,
 ]
 for command in COMMANDS:
-    app.command()(command)
+    app.command(short_help=re.split(r"(?<=\.)\s", command.__doc__ or "")[0])(command)  # Whole, not cut off with dots.
 
 
 def _show_version(asked: bool) -> None:

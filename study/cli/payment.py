@@ -157,7 +157,7 @@ def pay(
         elif receipt.after.books.run.admitting and receipt.after.books.shortfall:
             say_next("status", folder, flag)
         else:
-            say_next("export", folder, flag, "--out", folder / "tables")
+            say_next("export", folder, flag)
 
 
 def _promise(desk: "Desk", bonuses: list[str], reason: str, yes: bool) -> None:
@@ -249,4 +249,4 @@ def forget(
         say(f"Erased the data of {name}. These copies are out of reach:")
         for copy in forgetting.copies_out_of_reach(workspace):
             say(f"- {copy}")
-        say_next("export", folder, workspace.flag, "--out", folder / "tables")
+        say_next("export", folder, workspace.flag)

@@ -211,8 +211,7 @@ def status(
             money = {**asdict(progress.money), "free": progress.money.free}
             return say_json({**asdict(progress), "money": money, "mean_scores": means})
         say_progress(progress, means)
-        step = next_step(progress)
-        return say_next(step, folder, workspace.flag, *(("--out", folder / "tables") if step == "export" else ()))
+        return say_next(next_step(progress), folder, workspace.flag)
 
 
 def stop(

@@ -80,9 +80,9 @@ def _decode(data: bytes, encoding: str, source: str) -> str:
     try:
         text = data.decode(encoding)
     except UnicodeError as error:
-        raise UserError(f"{source} is not {encoding} text. {_ENCODING_REMEDY}") from error
+        raise EncodingError(source, encoding, _ENCODING_REMEDY) from error
     if "\0" in text or text.startswith("%PDF-"):
-        raise UserError(f"{source} is not plain {encoding} text. Take it out if it is no document.\n{_ENCODING_REMEDY}")
+        raise EncodingError(source, encoding, f"Take it out if it is no document.\n{_ENCODING_REMEDY}")
     return text.removeprefix("\ufeff")
 
 
@@ -159,7 +159,7 @@ def _sheet_rows(path: Path, encoding: str, required: Sequence[str]) -> Iterator[
     try:
         sheet = read_sheet(path, required, encoding=encoding)
     except EncodingError as error:
-        raise UserError(f"{path} is not {encoding} text. {_ENCODING_REMEDY}") from error
+        raise EncodingError(path, encoding, _ENCODING_REMEDY) from error
     _check_count(path, len(sheet))
     fields = [field for field in _FIELDS if field in sheet]
     for number, *cells in sheet[fields].itertuples():

@@ -31,6 +31,7 @@ def adapt_preset(study_file: tomlkit.TOMLDocument, corpus: Path) -> None:
     settings["task"]["items"] = items
     settings["task"]["typical_minutes"] = math.ceil(len(sample) * SECONDS_PER_ITEM / 60)
     settings["pages"]["content_warning"] = settings["corpus"]["credit"] = ""
+    del settings["corpus"]["url"], settings["corpus"]["sha256"]
     settings["corpus"]["classes"].clear()
     settings["corpus"]["classes"].update({topic: topic for topic in sorted({item["topic"] for item in sample})})
 

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from crowdtrial.hits.addresses import completion_code
 from crowdtrial.study.payment.pay import pay
 from crowdtrial.study.recruitment.collect import collect
 from crowdtrial.study.recruitment.desk import open_desk
@@ -105,6 +106,7 @@ def test_prolific_gets_its_participant_back(tmp_path, page, agrees):
             label(study, 0, "Music")
             run_out_the_clock(study, site)
             read_code(study)
+            assert study.locator(".code strong").all_inner_texts() == [completion_code(site.workspace.store.secret)]
         else:
             press(study, "No, thank you")
         study.get_by_role("link", name="Finish and go back").click()

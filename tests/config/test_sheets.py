@@ -93,9 +93,9 @@ def test_tab_separated_text_with_bare_quotes(read):
         ('word,label\n"open,c\n"d",e\n', "row 2: a cell opens a quote"),
         ('word\tlabel\n"two\nlines"\tx\n"bare" quote\ty\n', "row 2: a cell opens a quote"),
         ("word,label,label\na,b,c\n", "two columns for 'label'"),
-        ("word,label\ncafé,x\n".encode("cp1252"), "not utf-8-sig text"),
-        ("word,label\n".encode("utf-16"), "not utf-8-sig text"),
-        ("word,label\n".encode("utf-16-le"), "not utf-8-sig text"),
+        ("word,label\ncafé,x\n".encode("cp1252"), "not UTF-8 text"),
+        ("word,label\n".encode("utf-16"), "not UTF-8 text"),
+        ("word,label\n".encode("utf-16-le"), "not UTF-8 text"),
         pytest.param("word,label" + ",x" * 3000, "limit of 2,000 columns", id="wide"),
     ],
 )

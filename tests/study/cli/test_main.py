@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+from tests.support.commands import printed
 from tests.support.servers import COMMAND
 
 
@@ -16,3 +17,8 @@ def test_the_command_line_starts_without_any_heavy_library():
     code = "import sys, crowdtrial.study.cli.main; print(*sys.modules)"
     loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
     assert "typer" in loaded and not loaded & {"numpy", "pandas", "sqlalchemy", "pydantic", "boto3", "fastapi", "httpx"}
+
+
+def test_the_list_of_commands_cuts_no_sentence_short():
+    listed = " ".join(printed("--help").partition("Commands:")[2].split())
+    assert "from launch to report, with simulated workers." in listed and "..." not in listed

@@ -24,7 +24,9 @@ def test_init_takes_the_classes_from_a_corpus_and_drops_what_described_the_pract
     assert command(*words, "--encoding", "cp1252", "--marketplace", "link").exit_code == 0
     study = load_study(tmp_path / "study")
     assert (list(study.corpus.classes), study.recruitment.marketplace) == (["No", "Yes, please"], "link")
-    assert "model-written" not in (tmp_path / "study/study.toml").read_text()
+    text = (tmp_path / "study/study.toml").read_text()
+    assert "model-written" not in text
+    assert 'participants see\nNo = "No"\n"Yes, please" = "Yes, please"\n\n[[conditions]]' in text
 
 
 @pytest.mark.parametrize(

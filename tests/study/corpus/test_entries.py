@@ -96,7 +96,7 @@ def test_a_wrong_table_is_reported_with_its_place(tmp_path, name, text, message)
     [
         ({"a.txt": "a", "b.txt": "b"}, "no class folders"),
         ({"train/a": "a", "test/b": "b"}, "train/CLASS/FILE"),
-        (FILES | {"cat/paper.pdf": "%PDF-1.4"}, "cat/paper.pdf .* is not plain"),
+        (FILES | {"cat/paper.pdf": "%PDF-1.4"}, "cat/paper.pdf .* Take it out"),
         (FILES | {"./cat/0.txt": "again"}, "holds cat/0.txt twice"),
     ],
 )
