@@ -1,5 +1,6 @@
 """The `crowdtrial` command."""
 
+import io
 import re
 import sys
 from collections.abc import Callable
@@ -65,6 +66,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # A redirect on Windows would have no minus sign.
     try:
         app(prog_name="crowdtrial")
     except UserError as error:

@@ -1,8 +1,10 @@
+import os
 import subprocess
 import sys
 
 from tests.support.commands import printed
 from tests.support.servers import COMMAND
+from tests.support.tables import made_up, write_folder
 
 
 def test_a_users_mistake_is_one_line_without_a_traceback(tmp_path):
@@ -22,3 +24,9 @@ def test_the_command_line_starts_without_any_heavy_library():
 def test_the_list_of_commands_cuts_no_sentence_short():
     listed = " ".join(printed("--help").partition("Commands:")[2].split())
     assert "from launch to report, with simulated workers." in listed and "..." not in listed
+
+
+def test_output_is_utf8_whatever_the_locale(tmp_path):
+    words = [*COMMAND, "power", write_folder(tmp_path / "pilot", made_up())]
+    done = subprocess.run(words, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, check=True)
+    assert "dualist − passive" in done.stdout.decode()
