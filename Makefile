@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-FOLDERS := analysis config hits study
+FOLDERS := analysis config hits study tabular
 export OMP_NUM_THREADS := 1
 
 .PHONY: demo test soak lint bench docs screenshots pins clean
@@ -54,6 +54,7 @@ $(BIN)/python:
 	@touch $@ .venv/.runtime
 
 # mypy cannot follow an editable install's mapping of folders to packages, so it reads them through links.
-.links:
+.links: Makefile
+	rm -rf .links
 	mkdir -p .links/crowdtrial
 	for folder in $(FOLDERS); do ln -s ../../$$folder .links/crowdtrial/$$folder; done

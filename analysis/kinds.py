@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -11,19 +10,15 @@ from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.analysis.tables.schema import Sheet
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.plugins import TASKS, installed, task_part
 
 if TYPE_CHECKING:
     from crowdtrial.analysis.cohorts import Cohort
 
-_MODULES = {
-    "teaching": "crowdtrial.analysis.teaching.kind",
-    "reading": "crowdtrial.analysis.reading.kind",
-}
-
 
 @dataclass(frozen=True)
-class Kind:
-    """Each module of `_MODULES` has one, named `KIND`. The server imports it to screen, so it imports little."""
+class TaskAnalysis:
+    """What a kind's entry point names as its `analysis`. The server imports it to screen, so it imports little."""
 
     sheets: tuple[Sheet, ...]
     """The tables beside `participants` and `overrides`."""
@@ -38,8 +33,8 @@ class Kind:
     """The primary outcome of each analysed participant, from which `power` takes a pilot's spread and effects."""
 
 
-def kind_named(name: str) -> Kind:
-    if name not in _MODULES:
-        raise UserError(f"study.json: kind cannot be {name[:60]!r}. Write {' or '.join(_MODULES)}.")
-    kind: Kind = import_module(_MODULES[name]).KIND
+def kind_named(name: str) -> TaskAnalysis:
+    if name not in installed(TASKS):
+        raise UserError(f"study.json: kind cannot be {name[:60]!r}. Write {' or '.join(installed(TASKS))}.")
+    kind: TaskAnalysis = task_part(name, "analysis")
     return kind

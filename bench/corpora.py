@@ -13,12 +13,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench.learner_data import SHARED, study_of
-from crowdtrial.config.cells import numbers
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.sheets import read_sheet
 from crowdtrial.study.corpus.archives import MAX_MEMBER_BYTES, MAX_MEMBERS, MAX_TOTAL_BYTES, members
 from crowdtrial.study.corpus.load import load_corpus
+from crowdtrial.tabular.cells import numbers
+from crowdtrial.tabular.files import read_table_file
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -35,7 +35,7 @@ def tables(folder: Path) -> None:
         with path.open("w") as file:
             print(header, file=file)
             file.writelines(f"{copy}-{row}\n" for copy in range(copies) for row in rows)
-        taken.append(seconds(lambda: numbers(read_sheet(path, ["seconds"]), "seconds", path)))
+        taken.append(seconds(lambda: numbers(read_table_file(path, ["seconds"]), "seconds", path)))
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
     print(f"100 times the reference actions ({100 * len(rows):,} rows): {taken[1]:.1f} s")
     print(f"  {taken[1] / taken[0]:.1f} times as long as 10 times (target: about 10)")

@@ -11,13 +11,11 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.reading import ReadingStudy
+from crowdtrial.config.plugins import TASKS, installed, task_part
 from crowdtrial.config.study import Study
-from crowdtrial.config.teaching import TeachingStudy
 
 STUDY_FILE = "study.toml"
 MAX_BYTES = 1_000_000
-KINDS: dict[str, type[Study]] = {"teaching": TeachingStudy, "reading": ReadingStudy}
 _ENDLESS_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){50}"""
 _SYNTAX_HINTS = {
     r"Cannot (overwrite|declare)": "Something is set twice. Keep one, and start each entry of a list with [[name]].",
@@ -55,14 +53,15 @@ def load_study(folder: Path) -> Study:
 def parse_study(settings: Mapping[str, Any]) -> Study:
     task = settings.get("task")
     kind = str(task.get("kind", "teaching")) if isinstance(task, Mapping) else "teaching"
-    if kind not in KINDS:
-        raise UserError(f"task.kind cannot be {kind!r}. Did you mean {nearest(kind, KINDS)!r}?")
+    if kind not in installed(TASKS):
+        raise UserError(f"task.kind cannot be {kind!r}. Did you mean {nearest(kind, installed(TASKS))!r}?")
+    model: type[Study] = task_part(kind, "settings")
     try:
-        study = KINDS[kind].model_validate(settings)
+        study = model.model_validate(settings)
     except ValidationError as error:
         # A misspelt key also shows up as a missing one, and the misspelling is the cause.
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        raise UserError(_explain(problems[0], KINDS[kind])) from error
+        raise UserError(_explain(problems[0], model)) from error
     _check_flags(settings, study.model_dump())
     if study.preset is not None and study.preset not in (names := preset_names()):
         raise UserError(f"preset cannot be {study.preset[:60]!r}. Did you mean {nearest(study.preset, names)!r}?")

@@ -11,7 +11,7 @@ from crowdtrial.config.section import Section
 PLACEHOLDER = "REPLACE ME"
 
 
-class Check(Section):
+class ComprehensionQuestion(Section):
     """One question of the comprehension check. A participant tries again until every answer is right."""
 
     question: str = Field(min_length=1)
@@ -54,7 +54,7 @@ class Pages(Section):
     """Shown with the confirmation code."""
     min_width: int = Field(900, ge=0, le=4000)
     """The narrowest window, in CSS pixels, in which a trial may start."""
-    comprehension: tuple[Check, ...] = ()
+    comprehension: tuple[ComprehensionQuestion, ...] = ()
     survey: tuple[SurveyQuestion, ...] = ()
 
     @model_validator(mode="after")

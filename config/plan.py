@@ -18,7 +18,7 @@ class ReadingPlan(Section):
     """Exclude a reader who gave the same answer to this share of the items or more."""
 
 
-class Plan(Section):
+class AnalysisPlan(Section):
     """The analysis plan. A live launch freezes it, and the report shows any later change as a deviation."""
 
     primary_outcome: Literal["final_accuracy", "mean_accuracy"] = "final_accuracy"

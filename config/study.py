@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.pages import Pages
 from crowdtrial.config.payment import PaymentSettings
-from crowdtrial.config.plan import Plan
+from crowdtrial.config.plan import AnalysisPlan
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.config.section import Section
 
@@ -61,7 +61,7 @@ class Study(Section):
     recruitment: RecruitmentSettings = RecruitmentSettings()
     payment: PaymentSettings = PaymentSettings()
     pages: Pages = Pages()
-    plan: Plan = Plan()
+    plan: AnalysisPlan = AnalysisPlan()
 
     @model_validator(mode="after")
     def _condition_names_differ(self) -> Self:

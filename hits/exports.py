@@ -9,13 +9,13 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from crowdtrial.config.cells import moments
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.recruitment import RecruitmentSettings
-from crowdtrial.config.sheets import read_sheet
 from crowdtrial.hits.addresses import MTURK_ID, MTURK_WORKER, PROLIFIC_ID
-from crowdtrial.hits.marketplace import Status, Submission
+from crowdtrial.hits.marketplace import Submission, SubmissionStatus
 from crowdtrial.hits.statuses import status_named
+from crowdtrial.tabular.cells import moments
+from crowdtrial.tabular.files import read_table_file
 
 _WORKER = ("WorkerId", "Worker id", "Participant id", "ParticipantId", "PROLIFIC_PID", "Prolific id")
 _ALIASES = {
@@ -56,18 +56,18 @@ def read_export(path: Path, settings: RecruitmentSettings | None = None) -> list
     marketplace = settings.marketplace if settings else "mturk"
     worker = "workerid" if marketplace == "mturk" else "participant_id"
     own = (settings.link.id_parameter,) if settings and marketplace == "link" else ()
-    sheet = read_sheet(path, [worker], aliases={**_ALIASES, worker: (*_WORKER, *own)})
-    code_columns = _code_columns(list(sheet.columns))
-    traits = [name for name in sheet.columns if name != worker and not _BOOKKEEPING.fullmatch(name)]
-    times = zip(_seconds(sheet, "accepted", path), _seconds(sheet, "submitted", path), strict=True)
+    frame = read_table_file(path, [worker], aliases={**_ALIASES, worker: (*_WORKER, *own)})
+    code_columns = _code_columns(list(frame.columns))
+    traits = [name for name in frame.columns if name != worker and not _BOOKKEEPING.fullmatch(name)]
+    times = zip(_seconds(frame, "accepted", path), _seconds(frame, "submitted", path), strict=True)
     rows: dict[Submission, ExportRow] = {}
-    for number, values, (accepted, submitted) in zip(sheet.index, sheet.to_numpy(dtype=object), times, strict=True):
-        cells = dict(zip(sheet.columns, values, strict=True))
+    for number, values, (accepted, submitted) in zip(frame.index, frame.to_numpy(dtype=object), times, strict=True):
+        cells = dict(zip(frame.columns, values, strict=True))
         submission = Submission(
             cells[worker] if own else _identifier(cells[worker], MTURK_WORKER),
             _identifier(cells.get("assignment", ""), MTURK_ID),
             _identifier(cells.get("batch", ""), MTURK_ID),
-            status_named(cells["status"]) if "status" in cells else Status.SUBMITTED,
+            status_named(cells["status"]) if "status" in cells else SubmissionStatus.SUBMITTED,
             _code(cells, code_columns),
             accepted,
             submitted,
@@ -107,12 +107,12 @@ def _code(cells: Mapping[str, str], columns: Sequence[str]) -> str:
     return ""
 
 
-def _seconds(sheet: pd.DataFrame, column: str, path: Path) -> list[float | None]:
+def _seconds(frame: pd.DataFrame, column: str, path: Path) -> list[float | None]:
     """Spreadsheets cut times such as Prolific's down to `55:58.2`. Nobody should go unpaid over that."""
-    if column in sheet:
+    if column in frame:
         with suppress(UserError):
-            return [moment.timestamp() if moment else None for moment in moments(sheet, column, path, blank=True)]
-    return [None] * len(sheet)
+            return [moment.timestamp() if moment else None for moment in moments(frame, column, path, blank=True)]
+    return [None] * len(frame)
 
 
 def _demographics(answers: Mapping[str, str]) -> dict[str, str]:

@@ -16,8 +16,8 @@ from crowdtrial.hits.marketplace import (
     Offer,
     PaidBonus,
     Refused,
-    Status,
     Submission,
+    SubmissionStatus,
     Traits,
 )
 from crowdtrial.hits.statefile import StateFile
@@ -32,9 +32,9 @@ class LinkSet(BaseModel):
     links: list[str] = []
 
 
-class Decision(BaseModel):
+class Review(BaseModel):
     batch: str
-    status: Status
+    status: SubmissionStatus
 
 
 class LinkRecords(BaseModel):
@@ -43,7 +43,7 @@ class LinkRecords(BaseModel):
     assignment_key: str = ""
     """Lets the stand-in work out a visitor's assignment as the trial server will."""
     sets: dict[str, LinkSet] = {}
-    decisions: dict[str, Decision] = {}
+    decisions: dict[str, Review] = {}
     """By assignment."""
     bonuses: dict[str, tuple[str, int]] = {}
     """The assignment and the cents, by token."""
@@ -99,7 +99,7 @@ class Link:
         records = self._file.read()
         links = records.set_named(batch_id)
         visits = self._visits(records, batch_id)
-        taken = sum(self._settings.single_use or visit.status is Status.SUBMITTED for visit in visits)
+        taken = sum(self._settings.single_use or visit.status is SubmissionStatus.SUBMITTED for visit in visits)
         free = max(0, links.places - taken) if links.state is BatchState.OPEN else 0
         reward = links.offer.reward_cents
         return Batch(batch_id, links.key, links.state, reward, links.places, free, 0, tuple(links.links))
@@ -134,18 +134,18 @@ class Link:
         records.set_named(batch_id)
         decided = {assignment: decision.status for assignment, decision in records.decisions.items()}
         return [
-            replace(visit, batch=batch_id, status=decided.get(visit.assignment, Status.SUBMITTED))
+            replace(visit, batch=batch_id, status=decided.get(visit.assignment, SubmissionStatus.SUBMITTED))
             for visit in self._visits(records, batch_id)
-            if visit.status is Status.SUBMITTED
+            if visit.status is SubmissionStatus.SUBMITTED
         ]
 
     def approve(self, submission: Submission) -> None:
-        self._decide(submission, Status.APPROVED)
+        self._decide(submission, SubmissionStatus.APPROVED)
 
     def reject(self, submission: Submission, reason: str) -> None:
         if not reason.strip():
             raise Refused("A rejection needs a reason.")
-        self._decide(submission, Status.REJECTED)
+        self._decide(submission, SubmissionStatus.REJECTED)
 
     def request_return(self, submission: Submission, reason: str) -> None:
         raise Refused("Work that came by a link cannot be returned. Approve or reject it.")
@@ -177,14 +177,14 @@ class Link:
     def _visits(self, records: LinkRecords, batch_id: str) -> list[Submission]:
         return [visit for visit in self._finished() if records.batch_of(visit) == batch_id]
 
-    def _decide(self, submission: Submission, status: Status) -> None:
-        finished = (visit for visit in self._finished() if visit.status is Status.SUBMITTED)
+    def _decide(self, submission: Submission, status: SubmissionStatus) -> None:
+        finished = (visit for visit in self._finished() if visit.status is SubmissionStatus.SUBMITTED)
         if not (visit := next((each for each in finished if each.assignment == submission.assignment), None)):
             raise NotYet("This person has not finished the study.")
         if visit.worker != submission.worker:
             raise Refused("This work is another person's, so nothing was done.")
         with self._file.edit() as records:
             earlier = records.decisions.get(submission.assignment)
-            if earlier and earlier.status is Status.APPROVED and status is not Status.APPROVED:
+            if earlier and earlier.status is SubmissionStatus.APPROVED and status is not SubmissionStatus.APPROVED:
                 raise Refused("This work is already approved, and an approval cannot be undone.")
-            records.decisions[submission.assignment] = Decision(batch=records.batch_of(visit), status=status)
+            records.decisions[submission.assignment] = Review(batch=records.batch_of(visit), status=status)

@@ -114,7 +114,7 @@ class Batch:
     """For the link only: the open link, or one single-use link per place."""
 
 
-class Status(StrEnum):
+class SubmissionStatus(StrEnum):
     """MTurk and the link list only submitted, approved and rejected work."""
 
     WORKING = "working"
@@ -134,7 +134,7 @@ class Submission:
     worker: str = field(repr=False)
     assignment: str
     batch: str
-    status: Status
+    status: SubmissionStatus
     code: str = field(default="", repr=False)
     """As the worker entered it."""
     accepted_at: float | None = None

@@ -25,7 +25,7 @@ class Unanswered(Exception):
     """The call may have arrived, and got no answer or a server's error. The message is for the researcher."""
 
 
-def patiently(attempt: Callable[[], Result], name: str, sleep: Callable[[float], None], *, decisive: bool) -> Result:
+def with_retries(attempt: Callable[[], Result], name: str, sleep: Callable[[float], None], *, decisive: bool) -> Result:
     """Repeats what certainly had no effect. A `decisive` call, one that publishes or pays, never arrives twice."""
     throttled, failed = iter(_THROTTLED_PAUSES), iter(_FAILED_PAUSES)
     while True:

@@ -1,6 +1,5 @@
 """A JSON file that several threads and processes can change without losing each other's changes."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.files import write_atomically
 
 State = TypeVar("State", bound=BaseModel)
 
@@ -32,7 +32,7 @@ class StateFile(Generic[State]):
             state = self._parse(before)
             yield state
             if (after := state.model_dump_json().encode()) != before:
-                self._replace(after)
+                write_atomically(self._path, after, durable=self._durable)
 
     def _bytes(self) -> bytes:
         return self._path.read_bytes() if self._path.exists() else b"{}"
@@ -42,12 +42,3 @@ class StateFile(Generic[State]):
             return self._model.model_validate_json(content)
         except ValidationError:
             raise UserError(f"{self._path} is damaged. Restore it from a backup.") from None
-
-    def _replace(self, content: bytes) -> None:
-        draft = self._path.with_suffix(".new")
-        with draft.open("wb") as file:
-            file.write(content)
-            if self._durable:
-                file.flush()
-                os.fsync(file.fileno())
-        draft.replace(self._path)

@@ -3,19 +3,19 @@
 import re
 from unicodedata import normalize
 
-from crowdtrial.hits.marketplace import Status
+from crowdtrial.hits.marketplace import SubmissionStatus
 
 _STATUSES = {
-    "reserved": Status.WORKING,
-    "active": Status.WORKING,
-    "submitted": Status.SUBMITTED,
-    "awaitingreview": Status.SUBMITTED,
-    "approved": Status.APPROVED,
-    "rejected": Status.REJECTED,
-    "returned": Status.RETURNED,
-    "timedout": Status.TIMED_OUT,
+    "reserved": SubmissionStatus.WORKING,
+    "active": SubmissionStatus.WORKING,
+    "submitted": SubmissionStatus.SUBMITTED,
+    "awaitingreview": SubmissionStatus.SUBMITTED,
+    "approved": SubmissionStatus.APPROVED,
+    "rejected": SubmissionStatus.REJECTED,
+    "returned": SubmissionStatus.RETURNED,
+    "timedout": SubmissionStatus.TIMED_OUT,
 }
 
 
-def status_named(name: str) -> Status:
-    return _STATUSES.get(re.sub("[^a-z]", "", normalize("NFKC", name).lower()), Status.OTHER)
+def status_named(name: str) -> SubmissionStatus:
+    return _STATUSES.get(re.sub("[^a-z]", "", normalize("NFKC", name).lower()), SubmissionStatus.OTHER)

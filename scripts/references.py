@@ -10,8 +10,11 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from crowdtrial.config.load import KINDS, tables_of
+from crowdtrial.config.load import tables_of
+from crowdtrial.config.plugins import task_part
 from crowdtrial.study.cli.main import app
+
+KINDS = {kind: task_part(kind, "settings") for kind in ("teaching", "reading")}
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 _GENERATED = "<!-- Made by `make docs` from the code. Edit the help texts and docstrings there. -->"

@@ -14,7 +14,7 @@ from crowdtrial.config.study import Study
 from crowdtrial.study.store.database import Database, Store, database_url
 
 if TYPE_CHECKING:
-    from crowdtrial.study.trials.task import Task
+    from crowdtrial.study.task import Task
 
 DEFAULT_PORT = 8000
 
@@ -43,9 +43,9 @@ class Workspace:
     @cached_property
     def task(self) -> "Task":
         """Loads the corpus, so only the commands that need it ask."""
-        from crowdtrial.study.kinds import kind_of
+        from crowdtrial.study.task import runner_of
 
-        return kind_of(self.study).open_task(self.study, self.folder)
+        return runner_of(self.study).open_task(self.study, self.folder)
 
     @property
     def public_url(self) -> str:

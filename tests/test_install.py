@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.needs import ROOT, program
 
-FOLDERS = ("analysis", "config", "hits", "study")
+FOLDERS = ("analysis", "config", "hits", "study", "tabular")
 
 
 def run(*command, **options):

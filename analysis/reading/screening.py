@@ -10,7 +10,7 @@ from crowdtrial.analysis.reading.sheets import answers_of
 from crowdtrial.analysis.signs import Sign, guessing, with_verdicts
 from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
-from crowdtrial.config.plan import Plan
+from crowdtrial.config.plan import AnalysisPlan
 
 OPENING_WORDS, CLEAR_NATS = 20, 5
 """People often differ from a corpus's label. An item is clear if its opening gives this much evidence for the label."""
@@ -47,7 +47,7 @@ def _facts(tables: Tables) -> pd.DataFrame:
     return people.assign(bayes_factor=guessing_bayes_factor(right, people["wrong"], 2, prior))
 
 
-def _signs(person: Any, items: int, plan: Plan) -> Iterator[Sign]:
+def _signs(person: Any, items: int, plan: AnalysisPlan) -> Iterator[Sign]:
     """The rule and a sentence for each ground to exclude. Haste and sameness do not count against honest work."""
     if person.answers < (least := plan.reading.min_answered_share) * items:
         yield "too few answers", f"Answered {person.answers} of {items} items; the least is {least:.0%}."

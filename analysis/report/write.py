@@ -16,7 +16,7 @@ from crowdtrial.analysis.report.model import Figure, Note, Report, Table
 from crowdtrial.analysis.report.style import RC
 from crowdtrial.analysis.report.wording import records
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.sheets import write_sheet
+from crowdtrial.tabular.files import write_csv
 
 DPI = 160
 SIMULATED = "Simulated participants, not people."
@@ -50,7 +50,7 @@ def _remove_earlier(out: Path) -> None:
 
 def _write_table(table: Table, folder: Path, simulated: bool) -> list[Path]:
     path = folder / f"{table.name}.csv"
-    write_sheet(table.data.assign(simulated=True) if simulated and "simulated" not in table.data else table.data, path)
+    write_csv(table.data.assign(simulated=True) if simulated and "simulated" not in table.data else table.data, path)
     if table.shown is None or table.data.empty:
         return [path]
     caption = f"{table.caption} {SIMULATED}" if simulated else table.caption

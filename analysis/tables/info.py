@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.plan import Plan
+from crowdtrial.config.plan import AnalysisPlan
 
 
 class _Part(BaseModel):
@@ -62,7 +62,7 @@ class StudyInfo(_Part):
     duration: float | None = Field(None, gt=0, le=6 * 3600)
     seed: NonNegativeInt = 1
     conditions: tuple[ConditionInfo, ...] = ()
-    plan: Plan = Plan()
+    plan: AnalysisPlan = AnalysisPlan()
     frozen: Frozen | None = None
     corpus: CorpusInfo = CorpusInfo()
     marketplace: str | None = None
@@ -89,7 +89,7 @@ def parse_info(info: object, source: str, changes: Mapping[str, Any] | None = No
         else:
             settings[key] = value
     try:
-        return parsed.model_copy(update={"plan": Plan.model_validate(settings)})
+        return parsed.model_copy(update={"plan": AnalysisPlan.model_validate(settings)})
     except ValidationError as error:
         raise UserError(f"The plan's {_explain(error)} docs/study-file.md lists the settings under [plan].") from error
 

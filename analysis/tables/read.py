@@ -16,7 +16,7 @@ from crowdtrial.analysis.tables.info import StudyInfo, parse_info
 from crowdtrial.analysis.tables.model import OVERRIDES, PARTICIPANTS, Tables
 from crowdtrial.analysis.tables.schema import Sheet, refuse_first, typed
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.sheets import read_sheet
+from crowdtrial.tabular.files import read_table_file
 
 INFO_FILE = "study.json"
 MAX_INFO_BYTES = 10_000_000
@@ -33,7 +33,7 @@ def read_tables(folder: Path | str, *, plan: Mapping[str, Any] | None = None) ->
     info = parse_info(_read_json(info_path) if info_path else {}, str(info_path), plan)
     files = {sheet.name: path for sheet in _sheets(info) if (path := _find(sheet, paths, folder))}
     frames = {
-        sheet.name: typed(read_sheet(files[sheet.name], sheet.header), sheet, str(files[sheet.name]))
+        sheet.name: typed(read_table_file(files[sheet.name], sheet.header), sheet, str(files[sheet.name]))
         for sheet in _sheets(info)
         if sheet.name in files
     }

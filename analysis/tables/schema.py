@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from crowdtrial.config.cells import numbers, wrong_cell
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.sheets import column_key
+from crowdtrial.tabular.cells import numbers, wrong_cell
+from crowdtrial.tabular.files import column_key
 
 _FLAGS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 _NO_VALUE = ["", "na", "n/a", "nan", "null", "#n/a"]

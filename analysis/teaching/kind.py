@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from crowdtrial.analysis.cohorts import Cohort
-from crowdtrial.analysis.kinds import Kind
+from crowdtrial.analysis.kinds import TaskAnalysis
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.teaching.outcomes import primary_outcome
 from crowdtrial.analysis.teaching.sheets import SHEETS, tidy
@@ -16,4 +16,4 @@ def _chapter(cohorts: Sequence[Cohort]) -> Chapter:
     return chapter(cohorts)
 
 
-KIND = Kind(SHEETS, tidy, evidence, _chapter, primary_outcome)
+ANALYSIS = TaskAnalysis(SHEETS, tidy, evidence, _chapter, primary_outcome)

@@ -10,7 +10,7 @@ from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.analysis.teaching.labels import standing_documents, word_spells
 from crowdtrial.analysis.teaching.sheets import classes_of
-from crowdtrial.config.plan import Plan
+from crowdtrial.config.plan import AnalysisPlan
 
 ENOUGH = 10
 """Pace, word clicks and runs count as evidence from this many labels."""
@@ -75,7 +75,7 @@ def _runs(graded: pd.DataFrame) -> pd.DataFrame:
     return runs.groupby(level=0).last().astype(int)
 
 
-def _signs(person: Any, plan: Plan) -> Iterator[Sign]:
+def _signs(person: Any, plan: AnalysisPlan) -> Iterator[Sign]:
     """The rule and a sentence for each ground to exclude. Weak signs count only if no document shows honest work."""
     labels = person.docs + person.words + person.volunteered
     if labels < plan.min_labels:
@@ -95,7 +95,7 @@ def _signs(person: Any, plan: Plan) -> Iterator[Sign]:
         yield "pasted words", f"Pasted {person.pasted} of {person.volunteered} volunteered words."
 
 
-def _arbitrary(person: Any, plan: Plan) -> str:
+def _arbitrary(person: Any, plan: AnalysisPlan) -> str:
     signs = {
         f"a median of {person.seconds_per_word:.2f} s each": person.seconds_per_word < plan.min_seconds_per_word,
         f"{person.contradictory_share:.0%} give one word to several classes": person.contradictory_share

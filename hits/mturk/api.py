@@ -20,7 +20,7 @@ from crowdtrial.hits import aws
 from crowdtrial.hits.addresses import MTURK_API, origin
 from crowdtrial.hits.context import Context
 from crowdtrial.hits.marketplace import MTURK_CLOSURE, Refused
-from crowdtrial.hits.retries import Throttled, Unanswered, Unsent, patiently
+from crowdtrial.hits.retries import Throttled, Unanswered, Unsent, with_retries
 from crowdtrial.hits.standins.base import UNSERVED_URL, StandIn
 from crowdtrial.hits.standins.wire import Lost, Request
 
@@ -45,11 +45,11 @@ class Api:
 
     def call(self, operation: str, **parameters: object) -> Json:
         """For a read, or a write that is harmless to repeat."""
-        return patiently(partial(self._attempt, operation, parameters), "MTurk", self._context.sleep, decisive=False)
+        return with_retries(partial(self._attempt, operation, parameters), "MTurk", self._context.sleep, decisive=False)
 
     def decide(self, operation: str, **parameters: object) -> Json:
         """For a write that publishes, decides or pays."""
-        return patiently(partial(self._attempt, operation, parameters), "MTurk", self._context.sleep, decisive=True)
+        return with_retries(partial(self._attempt, operation, parameters), "MTurk", self._context.sleep, decisive=True)
 
     def listing(self, operation: str, field: str, **parameters: object) -> Iterator[Json]:
         """The last page may or may not have a token, so an empty page ends the listing too."""

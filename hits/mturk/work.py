@@ -10,8 +10,8 @@ from crowdtrial.hits.marketplace import (
     OutcomeUnknown,
     PaidBonus,
     Refused,
-    Status,
     Submission,
+    SubmissionStatus,
 )
 from crowdtrial.hits.money import to_cents, to_decimal
 from crowdtrial.hits.mturk.api import Api, Json, RequestError
@@ -34,17 +34,22 @@ class MTurkWork:
 
     def approve(self, submission: Submission) -> None:
         status = self._status(submission)
-        if status is not Status.APPROVED:
-            self._decide("ApproveAssignment", submission, Status.APPROVED, OverrideRejection=status is Status.REJECTED)
+        if status is not SubmissionStatus.APPROVED:
+            self._decide(
+                "ApproveAssignment",
+                submission,
+                SubmissionStatus.APPROVED,
+                OverrideRejection=status is SubmissionStatus.REJECTED,
+            )
 
     def reject(self, submission: Submission, reason: str) -> None:
         if not 0 < len(reason.strip()) <= _MAX_FEEDBACK:
             raise Refused(f"MTurk needs a reason of 1 to {_MAX_FEEDBACK:,} characters for a rejection.")
         status = self._status(submission)
-        if status is Status.APPROVED:
+        if status is SubmissionStatus.APPROVED:
             raise Refused("This work is already approved, and an approval cannot be undone.")
-        if status is not Status.REJECTED:
-            self._decide("RejectAssignment", submission, Status.REJECTED, RequesterFeedback=reason.strip())
+        if status is not SubmissionStatus.REJECTED:
+            self._decide("RejectAssignment", submission, SubmissionStatus.REJECTED, RequesterFeedback=reason.strip())
 
     def request_return(self, submission: Submission, reason: str) -> None:
         raise Refused("MTurk cannot ask a worker to return submitted work. Approve or reject it.")
@@ -85,7 +90,7 @@ class MTurkWork:
     def _is_paid(self, bonus: Bonus) -> bool:
         return any(paid.token == bonus.token for paid in self.bonuses(bonus.batch, bonus.assignment))
 
-    def _status(self, work: Submission | Bonus) -> Status:
+    def _status(self, work: Submission | Bonus) -> SubmissionStatus:
         try:
             found = _submission(self._api.call("GetAssignment", AssignmentId=work.assignment)["Assignment"])
         except RequestError:
@@ -96,7 +101,7 @@ class MTurkWork:
             raise Refused("MTurk gave this assignment to another worker. Pay through a compensation HIT instead.")
         return found.status
 
-    def _decide(self, operation: str, submission: Submission, wanted: Status, **parameters: object) -> None:
+    def _decide(self, operation: str, submission: Submission, wanted: SubmissionStatus, **parameters: object) -> None:
         try:
             self._api.decide(operation, AssignmentId=submission.assignment, **parameters)
         except RequestError:

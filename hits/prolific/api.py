@@ -12,7 +12,7 @@ import httpx
 from crowdtrial.hits.addresses import PROLIFIC_API, PROLIFIC_ID, is_loopback, is_secure
 from crowdtrial.hits.context import Context
 from crowdtrial.hits.marketplace import Refused
-from crowdtrial.hits.retries import CONNECT_SECONDS, READ_SECONDS, Throttled, Unanswered, Unsent, patiently
+from crowdtrial.hits.retries import CONNECT_SECONDS, READ_SECONDS, Throttled, Unanswered, Unsent, with_retries
 from crowdtrial.hits.standins.base import UNSERVED_URL, StandIn
 from crowdtrial.hits.standins.wire import Lost, Request
 
@@ -38,11 +38,11 @@ class Api:
 
     def call(self, method: str, path: str, **body: object) -> Json:
         """For a read, or a write that is harmless to repeat. A GET's `body` is its query."""
-        return patiently(partial(self._attempt, method, path, body), "Prolific", self._context.sleep, decisive=False)
+        return with_retries(partial(self._attempt, method, path, body), "Prolific", self._context.sleep, decisive=False)
 
     def decide(self, method: str, path: str, **body: object) -> Json:
         """For a write that publishes, decides or pays."""
-        return patiently(partial(self._attempt, method, path, body), "Prolific", self._context.sleep, decisive=True)
+        return with_retries(partial(self._attempt, method, path, body), "Prolific", self._context.sleep, decisive=True)
 
     def listing(self, path: str, **query: object) -> list[Json]:
         """Some listings have no pages, not all say whether there is a next one, and one past the end is a 404."""

@@ -12,14 +12,14 @@ from crowdtrial.hits.marketplace import (
     Offer,
     OutcomeUnknown,
     Refused,
-    Status,
+    SubmissionStatus,
     Traits,
 )
 from crowdtrial.hits.notes import Notes
+from crowdtrial.hits.prolific.account import ProlificAccount
 from crowdtrial.hits.prolific.api import BadRequest, Json, NotFound
 from crowdtrial.hits.prolific.drafts import GROUP_BLOCKLIST, draft
 from crowdtrial.hits.prolific.work import ProlificWork
-from crowdtrial.hits.prolific.workspace import Workspace
 from crowdtrial.hits.statefile import StateFile
 
 _STATES = {
@@ -28,7 +28,7 @@ _STATES = {
     "AWAITING REVIEW": BatchState.CLOSED,
     "COMPLETED": BatchState.CLOSED,
 }
-_FREED = (Status.RETURNED, Status.TIMED_OUT, Status.REJECTED)
+_FREED = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT, SubmissionStatus.REJECTED)
 
 
 class Prolific(ProlificWork):
@@ -44,10 +44,10 @@ class Prolific(ProlificWork):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._notes = StateFile(context.notes, Notes)
-        self._workspace = Workspace(context, self._api, self._notes)
+        self._account = ProlificAccount(context, self._api, self._notes)
 
     def account(self) -> Account:
-        return self._workspace.account()
+        return self._account.account()
 
     def publish(self, key: str, offer: Offer, places: int) -> Batch:
         self._context.check_offer(offer, places)
@@ -55,7 +55,7 @@ class Prolific(ProlificWork):
         study = self._choose(key, [each for each in self._studies() if each["internal_name"] == label])
         if study and _state(study) is not BatchState.DRAFT:
             return self._batch(study)
-        self._workspace.account()
+        self._account.account()
         self._check_cost(offer.reward_cents, places)
         try:
             study = self._save(study, key, offer, places)
@@ -114,7 +114,7 @@ class Prolific(ProlificWork):
                 self._api.call("DELETE", f"/studies/{batch_id}/")
 
     def bar(self, workers: Collection[str]) -> None:
-        self._workspace.bar(workers)
+        self._account.bar(workers)
 
     def _study(self, study_id: str) -> Json:
         return self._api.call("GET", f"/studies/{study_id}/")
@@ -147,7 +147,7 @@ class Prolific(ProlificWork):
 
     def _save(self, study: Json | None, key: str, offer: Offer, places: int) -> Json:
         """Creates the draft, or brings one from an earlier attempt up to date."""
-        project, group = self._workspace.project(), self._workspace.barred_group()
+        project, group = self._account.project(), self._account.barred_group()
         method, path = ("PATCH", f"/studies/{study['id']}/") if study else ("POST", "/studies/")
         try:
             saved = self._api.decide(method, path, **draft(self._context, key, offer, places, project, group))
@@ -185,7 +185,7 @@ class Prolific(ProlificWork):
             round(study["reward"]),
             places,
             open_places=free if state is BatchState.OPEN else 0,
-            working=statuses.count(Status.WORKING),
+            working=statuses.count(SubmissionStatus.WORKING),
         )
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from crowdtrial.hits.addresses import PROLIFIC_ID
 from crowdtrial.hits.context import Context
-from crowdtrial.hits.marketplace import Bonus, NotYet, PaidBonus, Refused, Status, Submission
+from crowdtrial.hits.marketplace import Bonus, NotYet, PaidBonus, Refused, Submission, SubmissionStatus
 from crowdtrial.hits.money import fees_for, show, to_decimal
 from crowdtrial.hits.prolific.api import Api, BadRequest, Json
 from crowdtrial.hits.statuses import status_named
@@ -37,26 +37,26 @@ class ProlificWork:
 
     def approve(self, submission: Submission) -> None:
         status = self._finished_status(submission)
-        if status is Status.REJECTED:
-            self._transition(submission, (Status.SUBMITTED, Status.APPROVED), action="UNREJECT")
+        if status is SubmissionStatus.REJECTED:
+            self._transition(submission, (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED), action="UNREJECT")
             status = self._finished_status(submission)
-        if status is not Status.APPROVED:
-            self._transition(submission, (Status.APPROVED,), action="APPROVE")
+        if status is not SubmissionStatus.APPROVED:
+            self._transition(submission, (SubmissionStatus.APPROVED,), action="APPROVE")
 
     def reject(self, submission: Submission, reason: str) -> None:
         if len(reason := reason.strip()) < _SHORTEST_REJECTION:
             raise Refused(f"Prolific needs a reason of {_SHORTEST_REJECTION} characters or more, not {len(reason)}.")
         status = self._finished_status(submission)
-        if status is Status.APPROVED:
+        if status is SubmissionStatus.APPROVED:
             raise Refused("This work is already approved, and an approval cannot be undone.")
-        if status is not Status.REJECTED:
+        if status is not SubmissionStatus.REJECTED:
             self._transition(
-                submission, (Status.REJECTED,), action="REJECT", message=reason, rejection_category="OTHER"
+                submission, (SubmissionStatus.REJECTED,), action="REJECT", message=reason, rejection_category="OTHER"
             )
 
     def request_return(self, submission: Submission, reason: str) -> None:
         detail = self._own_detail(submission)
-        if not detail.get("return_requested") and status_named(detail["status"]) is not Status.RETURNED:
+        if not detail.get("return_requested") and status_named(detail["status"]) is not SubmissionStatus.RETURNED:
             self._api.decide("POST", f"/submissions/{detail['id']}/request-return/", request_return_reasons=[reason])
 
     def prepare_bonus(self, bonus: Bonus) -> str:
@@ -98,13 +98,13 @@ class ProlificWork:
             raise Refused("Prolific has this submission under another participant, so nothing was done.")
         return detail
 
-    def _finished_status(self, submission: Submission) -> Status:
+    def _finished_status(self, submission: Submission) -> SubmissionStatus:
         status = status_named(self._own_detail(submission)["status"])
-        if status is Status.WORKING:
+        if status is SubmissionStatus.WORKING:
             raise NotYet("The participant has not submitted on Prolific yet. Try again later.")
         return status
 
-    def _transition(self, submission: Submission, wanted: tuple[Status, ...], **body: object) -> None:
+    def _transition(self, submission: Submission, wanted: tuple[SubmissionStatus, ...], **body: object) -> None:
         try:
             self._api.decide("POST", f"/submissions/{submission.assignment}/transition/", **body)
         except BadRequest:

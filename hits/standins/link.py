@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from crowdtrial.config.recruitment import LinkSettings
 from crowdtrial.hits.addresses import link_assignment, single_use_holder, with_query
 from crowdtrial.hits.link import LinkRecords, LinkSet
-from crowdtrial.hits.marketplace import BatchState, Status
+from crowdtrial.hits.marketplace import BatchState, SubmissionStatus
 from crowdtrial.hits.standins.base import Payment, Place, StandIn, TrueBatch, Truth, WorkerRefused
 from crowdtrial.hits.standins.pages import notice, page, redirect
 from crowdtrial.hits.standins.wire import Reply, Request
@@ -67,7 +67,7 @@ class LinkStandIn(StandIn):
         rewards = [
             Payment("reward", workers.get(assignment, ""), assignment, records.sets[each.batch].offer.reward_cents, 0)
             for assignment, each in records.decisions.items()
-            if each.status is Status.APPROVED
+            if each.status is SubmissionStatus.APPROVED
         ]
         bonuses = [
             Payment("bonus", workers.get(whose, ""), whose, cents, 0) for whose, cents in records.bonuses.values()

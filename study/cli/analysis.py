@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli.console import Json, progress, say, say_json, say_next, say_table, warn
+from crowdtrial.study.cli.console import JsonFlag, progress, say, say_json, say_next, say_table, warn
 
 Settings = Annotated[
     list[str] | None,
@@ -22,18 +22,18 @@ def screen(
     tables: Annotated[Path, typer.Argument(metavar="TABLES", help="A folder of tables.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV to write.")] = Path("screening.csv"),
     settings: Settings = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Decide who is left out of the analysis, and write each verdict with its reason and evidence."""
     from crowdtrial import analysis
-    from crowdtrial.config.sheets import write_sheet
+    from crowdtrial.tabular.files import write_csv
 
     read = analysis.read_tables(tables, plan=_plan(settings))
     if out.exists() and any(out.samefile(source) for source in read.sources.values()):
         raise UserError(f"{out} is one of the tables that were read. Choose another --out.")
     verdicts = analysis.screen(read)
     out.parent.mkdir(parents=True, exist_ok=True)
-    write_sheet(verdicts.assign(simulated=True) if read.simulated else verdicts, out)
+    write_csv(verdicts.assign(simulated=True) if read.simulated else verdicts, out)
     finished = verdicts[verdicts["status"] == "complete"]
     excluded = finished.loc[finished["excluded"], ["participant", "condition", "reason"]]
     if as_json:
@@ -57,7 +57,7 @@ def analyze(
     ] = False,
     seed: Annotated[int | None, typer.Option(min=0, help="The bootstrap's seed. By default the study's.")] = None,
     settings: Settings = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Write the report: findings, figures, tables and text for a paper."""
     from crowdtrial import analysis
@@ -93,13 +93,13 @@ def power(
     study: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A study folder, for its conditions, alpha and pay.")
     ] = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Work out how many participants each condition needs, and their cost, from a pilot or from an effect."""
     from crowdtrial import analysis
     from crowdtrial.config.load import load_study
     from crowdtrial.hits.money import show
-    from crowdtrial.study.payment.terms import cost_per_participant_cents
+    from crowdtrial.study.accounting.terms import cost_per_participant_cents
 
     pilot = analysis.read_tables(tables) if tables else None
     currency = pilot.info.currency if pilot else "USD"

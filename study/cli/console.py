@@ -13,7 +13,7 @@ import typer
 from crowdtrial.config.errors import UserError
 
 StudyFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The study folder.", show_default=False)]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
 Sandbox = Annotated[bool, typer.Option("--sandbox", help="Use MTurk's sandbox and its data.")]
 Live = Annotated[bool, typer.Option("--live", help="Use the real marketplace and its data.")]

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli.console import Json, Live, Rehearsal, Sandbox, StudyFolder, say, say_json, say_next, warn
+from crowdtrial.study.cli.console import JsonFlag, Live, Rehearsal, Sandbox, StudyFolder, say, say_json, say_next, warn
 
 
 def export(
@@ -21,11 +21,11 @@ def export(
     rehearsal: Rehearsal = False,
     sandbox: Sandbox = False,
     live: Live = False,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Write the study's tables. They name participants by pseudonym only."""
+    from crowdtrial.study.export import folder as tables
     from crowdtrial.study.store.models import Role
-    from crowdtrial.study.trials import export as tables
     from crowdtrial.study.workspace import open_workspace
 
     target = out or str(folder / ("pilot-tables" if pilot else "tables"))
@@ -65,7 +65,7 @@ def override(
     live: Live = False,
 ) -> None:
     """Overrule the spam screening for one participant. It counts for quotas and the report, and rejects nobody."""
-    from crowdtrial.study.trials import screening
+    from crowdtrial.study import screening
     from crowdtrial.study.workspace import open_workspace
 
     if keep + exclude + undo != 1:
@@ -85,7 +85,7 @@ def backup(
         Path | None, typer.Option(metavar="DIR", help="The folder to make. [default: beside the study, with the time]")
     ] = None,
     rehearsal: Annotated[bool, typer.Option("--rehearsal", "--sandbox", "--live", hidden=True)] = False,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Copy a study with the data of all its modes. Safe while it runs; the copy is a study folder."""
     from crowdtrial.config.load import load_study

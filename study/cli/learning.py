@@ -8,7 +8,17 @@ from typing import Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli.console import Encoding, Json, StudyFolder, progress, say, say_json, say_next, say_table, warn
+from crowdtrial.study.cli.console import (
+    Encoding,
+    JsonFlag,
+    StudyFolder,
+    progress,
+    say,
+    say_json,
+    say_next,
+    say_table,
+    warn,
+)
 
 SHOWN_TEXTS = 20
 _CORPUS_CHANGED = "The corpus, its classes or its test split have changed since these trials ran."
@@ -26,7 +36,7 @@ LearnerName = Annotated[
 ]
 
 
-class Action(StrEnum):
+class ActionName(StrEnum):
     LABEL_DOC = "label_doc"
     LABEL_WORD = "label_word"
     VOLUNTEER_WORD = "volunteer_word"
@@ -41,9 +51,9 @@ def replay(
     tables: TablesFolder = None,
     learner: LearnerName = None,
     without: Annotated[
-        list[Action] | None, typer.Option("--without", help="Leave out this kind of action. Can be repeated.")
+        list[ActionName] | None, typer.Option("--without", help="Leave out this kind of action. Can be repeated.")
     ] = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Recompute every accuracy from the logged actions, under any learner."""
     from crowdtrial.study.teaching.replay import replay
@@ -78,7 +88,7 @@ def save_classifier(
     out: Annotated[Path, typer.Option("--out", metavar="FILE", help="The JSON file to write.")],
     tables: TablesFolder = None,
     learner: LearnerName = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Save a participant's final classifier, for `classify`."""
     from crowdtrial.study.teaching.classifier import final_classifier, load_classifier
@@ -114,12 +124,12 @@ def classify(
     ],
     out: Annotated[Path | None, typer.Option("--out", metavar="FILE", help="Write every result to this CSV.")] = None,
     encoding: Encoding = "utf-8-sig",
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Label new texts with a saved classifier."""
-    from crowdtrial.config.sheets import write_sheet
     from crowdtrial.study.corpus.load import read_texts
     from crowdtrial.study.teaching.classifier import load_classifier
+    from crowdtrial.tabular.files import write_csv
 
     saved = load_classifier(classifier)
     if out and out.resolve() in (texts.resolve(), classifier.resolve()):
@@ -129,7 +139,7 @@ def classify(
     results.insert(0, "id", list(ids))
     if out:
         out.parent.mkdir(parents=True, exist_ok=True)
-        write_sheet(results, out)
+        write_csv(results, out)
     if unknown := int((results["known_words"] == 0).sum()):
         warn(f"{unknown:,} of {len(ids):,} texts have no word that the classifier knows, so their labels are guesses.")
     if as_json:

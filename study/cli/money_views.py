@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 
 from crowdtrial.config.study import Study
 from crowdtrial.hits.money import show
+from crowdtrial.study.accounting.budget import Budget
+from crowdtrial.study.accounting.plan import PaymentPlan, PaymentResult, Statement
+from crowdtrial.study.accounting.terms import Estimate, money
 from crowdtrial.study.cli.console import say, say_table, warn
-from crowdtrial.study.payment.budget import Budget
-from crowdtrial.study.payment.plan import Outcome, Plan, Result
-from crowdtrial.study.payment.terms import Estimate, money
-from crowdtrial.study.recruitment.progress import Progress
-from crowdtrial.study.recruitment.readiness import Finding
+from crowdtrial.study.monitoring.progress import Progress
+from crowdtrial.study.operations.readiness import Finding
 from crowdtrial.study.store.money import Decision, Purpose, Route
 
 _PURPOSES = {
@@ -24,7 +24,7 @@ _PURPOSES = {
     Purpose.COMPENSATION: "Compensation",
     Purpose.EXTRA: "Extra bonuses",
 }
-_ORDER = (Result.PAID, Result.NOTHING_OWED, Result.WAITING, Result.FAILED)
+_ORDER = (PaymentResult.PAID, PaymentResult.NOTHING_OWED, PaymentResult.WAITING, PaymentResult.FAILED)
 _MOST_NAMED = 6
 
 
@@ -91,15 +91,15 @@ def next_step(progress: Progress) -> str:
         return "launch"
     if progress.recruitment != "stopped":
         return "collect"
-    return "review" if progress.payments[Result.WAITING] + progress.payments[Result.FAILED] else "export"
+    return "review" if progress.payments[PaymentResult.WAITING] + progress.payments[PaymentResult.FAILED] else "export"
 
 
-def say_counts(counts: Mapping[Result, int]) -> None:
+def say_counts(counts: Mapping[PaymentResult, int]) -> None:
     say("People: " + ", ".join(f"{counts.get(result, 0)} {result}" for result in _ORDER) + ".")
 
 
-def say_plan(plan: Plan) -> None:
-    study, groups = plan.books.study, defaultdict(list)
+def say_plan(plan: PaymentPlan) -> None:
+    study, groups = plan.snapshot.study, defaultdict(list)
     for due in plan.ready:
         groups[_PURPOSES[due.purpose] + (", by a HIT for them" if due.route is Route.HIT else "")].append(due)
     rows = [
@@ -122,14 +122,14 @@ def say_plan(plan: Plan) -> None:
     say("" if rows else "Nothing can be sent now.\n")
 
 
-def say_outcomes(study: Study, outcomes: list[Outcome]) -> None:
+def say_outcomes(study: Study, outcomes: list[Statement]) -> None:
     """Those that need attention come last, where they are seen."""
     ranked = sorted(outcomes, key=lambda outcome: _ORDER.index(outcome.result))
     rows = [(o.participant, o.result, money(study, o.paid_cents), "\n".join(o.notes)) for o in ranked]
     if rows:
         say_table(["Participant", "Result", "Paid so far", "Note"], rows)
         say()
-    say_counts({result: sum(outcome.result is result for outcome in outcomes) for result in Result})
+    say_counts({result: sum(outcome.result is result for outcome in outcomes) for result in PaymentResult})
 
 
 def _names(names: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ import typer
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.cli.console import (
-    Json,
+    JsonFlag,
     Live,
     Rehearsal,
     Sandbox,
@@ -26,9 +26,9 @@ from crowdtrial.study.cli.console import (
 )
 
 if TYPE_CHECKING:
-    from crowdtrial.study.payment.pay import Receipt
-    from crowdtrial.study.payment.plan import Plan
-    from crowdtrial.study.recruitment.desk import Desk
+    from crowdtrial.study.accounting.plan import PaymentPlan
+    from crowdtrial.study.operations.market import MarketSession
+    from crowdtrial.study.operations.pay import Receipt
 
 Many = list[str] | None
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. The worker reads it.", show_default=False)]
@@ -43,33 +43,35 @@ def review(
     ] = None,
     reason: Reason = "",
     yes: Yes = False,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
     rehearsal: Rehearsal = False,
     sandbox: Sandbox = False,
     live: Live = False,
 ) -> None:
     """Propose approving everyone who did the work, and record your other decisions. `pay` carries them out."""
-    from crowdtrial.study.payment import review as reviewing
-    from crowdtrial.study.recruitment.collect import collect
-    from crowdtrial.study.recruitment.desk import open_desk
+    from crowdtrial.study.operations import review as reviewing
+    from crowdtrial.study.operations.collect import collect
+    from crowdtrial.study.operations.market import open_market
     from crowdtrial.study.store.money import Decision
     from crowdtrial.study.workspace import open_workspace
 
     named = {Decision.APPROVE: approve or [], Decision.REJECT: reject or [], Decision.RETURN: ask_return or []}
     with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
-        desk = open_desk(workspace)
-        collect(desk)
-        if doomed := [c.name for c, decision in reviewing.resolve(desk.books(), named, reason) if decision == "reject"]:
+        market = open_market(workspace)
+        collect(market)
+        if doomed := [
+            c.name for c, decision in reviewing.resolve(market.snapshot(), named, reason) if decision == "reject"
+        ]:
             confirm(f"A rejection goes unpaid and stays on a worker's record. Reject {', '.join(doomed)}?", yes)
-        reviewing.decide(desk, named, reason)
-        claims, flag, simulated = reviewing.review(desk.books()), workspace.flag, workspace.is_simulated
+        reviewing.decide(market, named, reason)
+        claims, flag, simulated = reviewing.review(market.snapshot()), workspace.flag, workspace.is_simulated
     counts = {str(decision): sum(claim.action is decision for claim in claims) for decision in Decision}
     counts["undecided"] = sum(claim.needs_decision for claim in claims)
     rows = [
         {
             "participant": claim.person.name if claim.person else "",
             "assignment": claim.row.assignment,
-            "finding": claim.finding,
+            "finding": claim.match,
             "excluded": bool(claim.person and claim.person.trial.excluded),
             "action": claim.action or "undecided",
             "proposed": bool(claim.action and not claim.row.decision),
@@ -110,60 +112,60 @@ def pay(
     not_paid: Annotated[Many, typer.Option(metavar="REF", help="Record that it has not, and send it again.")] = None,
     cancel: Annotated[Many, typer.Option(metavar="REF", help="Record that it is not owed.")] = None,
     yes: Yes = False,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
     rehearsal: Rehearsal = False,
     sandbox: Sandbox = False,
     live: Live = False,
 ) -> None:
     """Show what is owed, then approve and pay it. Safe to run again after any failure."""
+    from crowdtrial.study.accounting.plan import PaymentResult, statements
     from crowdtrial.study.cli.money_views import say_plan
-    from crowdtrial.study.payment import pay as paying
-    from crowdtrial.study.payment import rulings
-    from crowdtrial.study.payment.plan import Result, outcomes
-    from crowdtrial.study.recruitment.desk import open_desk
+    from crowdtrial.study.operations import adjustments
+    from crowdtrial.study.operations import pay as paying
+    from crowdtrial.study.operations.market import open_market
     from crowdtrial.study.workspace import open_workspace
 
     if dry_run and (bonus or paid or not_paid or cancel):
         raise UserError("--dry-run changes nothing, so it cannot go with --bonus, --paid, --not-paid or --cancel.")
     with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
-        desk, flag = open_desk(workspace), workspace.flag
+        market, flag = open_market(workspace), workspace.flag
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
-            plan = paying.prepare(desk)
+            plan = paying.prepare(market)
             if bonus or paid or not_paid or cancel:
-                _promise(desk, bonus or [], reason, yes)
+                _promise(market, bonus or [], reason, yes)
                 for rule, references in {
-                    rulings.mark_paid: paid,
-                    rulings.mark_not_paid: not_paid,
-                    rulings.cancel: cancel,
+                    adjustments.mark_paid: paid,
+                    adjustments.mark_not_paid: not_paid,
+                    adjustments.cancel: cancel,
                 }.items():
                     for reference in references or ():
-                        rule(desk, reference)
-                plan = paying.prepare(desk)
+                        rule(market, reference)
+                plan = paying.prepare(market)
             say_plan(plan)
             if (plan.ready or plan.refusals) and not dry_run:
-                confirm(_question(desk, plan), yes)
+                confirm(_question(market, plan), yes)
             if dry_run:
                 receipt = paying.Receipt(plan, None)
             else:
                 with progress("Paying") if plan.ready else nullcontext(lambda done, total: None) as advance:
-                    receipt = paying.pay(desk, plan, advance)
-    results = outcomes(receipt.after)
+                    receipt = paying.pay(market, plan, advance)
+    results = statements(receipt.after)
     _report(plan, receipt, as_json=as_json)
-    if failed := sum(outcome.result is Result.FAILED for outcome in results) * (not dry_run):
+    if failed := sum(outcome.result is PaymentResult.FAILED for outcome in results) * (not dry_run):
         raise UserError(f"Payment failed for {failed}, as noted above. Remove the cause and run `pay` again.")
     if not as_json:
-        if any(outcome.result is Result.WAITING for outcome in results):
+        if any(outcome.result is PaymentResult.WAITING for outcome in results):
             say_next("pay", folder, flag)
-        elif receipt.after.books.run.admitting and receipt.after.books.shortfall:
+        elif receipt.after.snapshot.run.admitting and receipt.after.snapshot.shortfall:
             say_next("status", folder, flag)
         else:
             say_next("export", folder, flag)
 
 
-def _promise(desk: "Desk", bonuses: list[str], reason: str, yes: bool) -> None:
+def _promise(market: "MarketSession", bonuses: list[str], reason: str, yes: bool) -> None:
     from crowdtrial.config.payment import MAX_CENTS
-    from crowdtrial.study.payment import rulings
-    from crowdtrial.study.payment.terms import money
+    from crowdtrial.study.accounting.terms import money
+    from crowdtrial.study.operations import adjustments
 
     amounts = {}
     for text in bonuses:
@@ -172,37 +174,36 @@ def _promise(desk: "Desk", bonuses: list[str], reason: str, yes: bool) -> None:
             raise UserError("--bonus takes a pseudonym, once, and whole cents, such as p0007=150 for 1.50.")
         amounts[found[1].lower()] = int(found[2])
     if amounts:
-        dues = rulings.extra_bonuses(desk.books(), amounts, reason)
-        listed = ", ".join(f"{money(desk.workspace.study, due.cents)} for {due.name}" for due in dues)
+        dues = adjustments.extra_bonuses(market.snapshot(), amounts, reason)
+        listed = ", ".join(f"{money(market.workspace.study, due.cents)} for {due.name}" for due in dues)
         confirm(f"Add a bonus of {listed}?", yes)
-        rulings.promise(desk, dues)
+        adjustments.promise(market, dues)
 
 
-def _question(desk: "Desk", plan: "Plan") -> str:
-    from crowdtrial.study.payment.terms import money
+def _question(market: "MarketSession", plan: "PaymentPlan") -> str:
+    from crowdtrial.study.accounting.terms import money
 
-    total = money(plan.books.study, sum(due.cost_cents for due in plan.ready))
-    if not desk.market.traits.moves_money:
+    total = money(plan.snapshot.study, sum(due.cost_cents for due in plan.ready))
+    if not market.client.traits.moves_money:
         return f"Put {total} on the payout sheet?"
-    return (
-        f"Pay {total} of {'real' if desk.workspace.mode == 'live' else 'pretend'} money on {desk.market.traits.name}?"
-    )
+    real = "real" if market.workspace.mode == "live" else "pretend"
+    return f"Pay {total} of {real} money on {market.client.traits.name}?"
 
 
-def _report(plan: "Plan", receipt: "Receipt", *, as_json: bool) -> None:
+def _report(plan: "PaymentPlan", receipt: "Receipt", *, as_json: bool) -> None:
+    from crowdtrial.study.accounting.plan import PaymentResult, statements
     from crowdtrial.study.cli.money_views import say_budget, say_outcomes
-    from crowdtrial.study.payment.plan import Result, outcomes
 
-    after, results = receipt.after, outcomes(receipt.after)
-    study, sheet = after.books.study, receipt.sheet
+    after, results = receipt.after, statements(receipt.after)
+    study, sheet = after.snapshot.study, receipt.sheet
     if as_json:
         planned = [
             {"participant": d.name, "purpose": d.purpose, "cents": d.cents, "reference": d.token} for d in plan.ready
         ]
         return say_json(
             {
-                **{result.name.lower(): sum(o.result is result for o in results) for result in Result},
-                "simulated": after.books.run.simulated,
+                **{result.name.lower(): sum(o.result is result for o in results) for result in PaymentResult},
+                "simulated": after.snapshot.run.simulated,
                 "currency": study.recruitment.currency,
                 "money": {**asdict(after.budget), "free": after.budget.free},
                 "plan": planned,
@@ -213,10 +214,10 @@ def _report(plan: "Plan", receipt: "Receipt", *, as_json: bool) -> None:
         )
     say_outcomes(study, results)
     say_budget(after.budget, study.recruitment.currency)
-    for note in [*after.notes, *(["These participants are simulated."] if after.books.run.simulated else [])]:
+    for note in [*after.notes, *(["These participants are simulated."] if after.snapshot.run.simulated else [])]:
         say(note)
-    if sheet and after.books.is_link:
-        last = max((row.round for row in after.books.ledger.values() if row.state == "paid"), default=0)
+    if sheet and after.snapshot.is_link:
+        last = max((row.round for row in after.snapshot.ledger.values() if row.state == "paid"), default=0)
         say(f'No money has moved: "paid" means listed in {sheet}.')
         say(f"Its latest round is {last}. Pay each round once." if last else "It is still empty.")
     elif sheet:
@@ -234,15 +235,15 @@ def forget(
     live: Live = False,
 ) -> None:
     """Erase one person's data on request. Only a keyed hash and the amounts paid are kept."""
-    from crowdtrial.study.payment import forget as forgetting
-    from crowdtrial.study.payment.books import read_books
+    from crowdtrial.study.accounting.snapshot import read_snapshot
+    from crowdtrial.study.operations import forget as forgetting
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
-        books = read_books(workspace, time.time())
-        person, keys = forgetting.identify(books, who)
+        snapshot = read_snapshot(workspace, time.time())
+        person, keys = forgetting.identify(snapshot, who)
         if not unpaid:
-            forgetting.refuse_if_owed(books, person, keys)
+            forgetting.refuse_if_owed(snapshot, person, keys)
         name = person.name if person else "this worker, who has a submission but no trial"
         confirm(f"Erase the data of {name}? This cannot be undone.", yes)
         forgetting.forget(workspace, who, time.time(), unpaid=unpaid)

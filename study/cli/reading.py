@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli.console import Encoding, Json, say, say_json, say_next, say_table, warn
+from crowdtrial.study.cli.console import Encoding, JsonFlag, say, say_json, say_next, say_table, warn
 
 if TYPE_CHECKING:
     from crowdtrial.config.reading import EvidenceSettings
@@ -26,20 +26,20 @@ class Words(StrEnum):
 
 
 _CORPUS_HELP = "Reuters-21578, or a labelled corpus of your own. By default Reuters-21578 is downloaded."
-Corpus = Annotated[Path | None, typer.Option(metavar="PATH", help=_CORPUS_HELP)]
-WordRule = Annotated[Words, typer.Option(help="A word is what stands between spaces, or a run of letters.")]
+CorpusOption = Annotated[Path | None, typer.Option(metavar="PATH", help=_CORPUS_HELP)]
+WordsOption = Annotated[Words, typer.Option(help="A word is what stands between spaces, or a run of letters.")]
 Titles = Annotated[bool, typer.Option(help="Count the title of a Reuters article as part of it.")]
 Floor = Annotated[float, typer.Option(help="The least probability of a word, which stands in for a count of zero.")]
 
 
 def retrieval(
-    corpus: Corpus = None,
+    corpus: CorpusOption = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a report with figures here.")] = None,
-    words: WordRule = Words.SPACES,
+    words: WordsOption = Words.SPACES,
     titles: Titles = True,
     floor: Floor = 1e-6,
     encoding: Encoding = "utf-8-sig",
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Run the retrieval benchmark of Lee and Corlett 2003: every test document, topic and pair of thresholds."""
     from crowdtrial.analysis.reading.report.benchmark import benchmark_report
@@ -75,15 +75,15 @@ def retrieval(
 def skim(
     texts: Annotated[Path, typer.Argument(help="The texts: a table, folder or archive, or one .txt file.")],
     topic: Annotated[list[str], typer.Option(help="A topic, as the corpus labels it. Repeat it for more.")],
-    corpus: Corpus = None,
+    corpus: CorpusOption = None,
     model: Annotated[ModelName, typer.Option(help="How evidence adds up.")] = ModelName.ACCUMULATOR,
     thresholds: Annotated[str, typer.Option(metavar="YES-NO", help="The evidence that each answer needs.")] = "25-10",
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the decisions to this CSV file.")] = None,
-    words: WordRule = Words.SPACES,
+    words: WordsOption = Words.SPACES,
     titles: Titles = True,
     floor: Floor = 1e-6,
     encoding: Encoding = "utf-8-sig",
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Decide whether texts are about a topic, reading only as many words as it takes."""
     import pandas as pd
@@ -91,10 +91,10 @@ def skim(
     from crowdtrial.analysis.reading.evidence import learn_evidence
     from crowdtrial.analysis.reading.models import Model, Thresholds, classify
     from crowdtrial.analysis.report.wording import records
-    from crowdtrial.config.sheets import write_sheet
     from crowdtrial.study.corpus.entries import label_key
     from crowdtrial.study.corpus.load import read_texts
     from crowdtrial.study.reading.articles import Split, labelled
+    from crowdtrial.tabular.files import write_csv
 
     if not (pair := re.fullmatch(r"\s*(\d+\.?\d*)\s*[-–]\s*(\d+\.?\d*)\s*", thresholds)):
         raise UserError(f"--thresholds cannot be {thresholds!r}. Give the yes and the no threshold, as in 25-10.")
@@ -108,7 +108,7 @@ def skim(
             rows.append((text_id, name, "yes" if found.yes else "no", found.words_read, found.forced, found.confidence))
     table = pd.DataFrame(rows, columns=["id", "topic", "decision", "words_read", "forced", "confidence"])
     if out:
-        write_sheet(table, out)
+        write_csv(table, out)
     if json:
         say_json(records(table))
         return
@@ -120,11 +120,11 @@ def skim(
 
 
 def _evidence_settings(words: Words, titles: bool, floor: float) -> "EvidenceSettings":
-    from crowdtrial.config.reading import EvidenceSettings, WordRule
+    from crowdtrial.config.reading import EvidenceSettings
 
     if not 0 < floor < 1:
         raise UserError(f"--floor cannot be {floor:g}. Give a small probability above zero, such as 1e-6.")
-    return EvidenceSettings(words=WordRule(words.value), titles=titles, floor=floor)
+    return EvidenceSettings(words=WordsOption(words.value), titles=titles, floor=floor)
 
 
 def _articles(corpus: Path | None, encoding: str) -> "list[Article]":

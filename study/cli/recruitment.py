@@ -13,7 +13,7 @@ import typer
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.cli.console import (
-    Json,
+    JsonFlag,
     Live,
     Rehearsal,
     Sandbox,
@@ -28,8 +28,8 @@ from crowdtrial.study.cli.console import (
 )
 
 if TYPE_CHECKING:
-    from crowdtrial.study.recruitment.desk import Desk
-    from crowdtrial.study.recruitment.places import Round
+    from crowdtrial.study.operations.launch import TopUp
+    from crowdtrial.study.operations.market import MarketSession
     from crowdtrial.study.workspace import Workspace
 
 Pilot = Annotated[
@@ -41,21 +41,21 @@ _MOST_LISTED = 50
 def check(
     folder: StudyFolder,
     pilot: Pilot = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
     rehearsal: Rehearsal = False,
     sandbox: Sandbox = False,
     live: Live = False,
 ) -> None:
     """Validate the study, and show its corpus, cost and readiness. Nothing is published."""
+    from crowdtrial.study.accounting.terms import estimate
     from crowdtrial.study.cli.money_views import say_cost, say_findings
-    from crowdtrial.study.payment.terms import estimate
-    from crowdtrial.study.recruitment.desk import open_desk
-    from crowdtrial.study.recruitment.readiness import Level, findings
+    from crowdtrial.study.operations.market import open_market
+    from crowdtrial.study.operations.readiness import Level, findings
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
         study, corpus = workspace.study, workspace.task.summary()
-        found, cost, flag = findings(open_desk(workspace), pilot), estimate(study, pilot), workspace.flag
+        found, cost, flag = findings(open_market(workspace), pilot), estimate(study, pilot), workspace.flag
     problems = [finding.topic for finding in found if finding.level is Level.PROBLEM]
     if as_json:
         cents = {**asdict(cost), "total": cost.total, "currency": study.recruitment.currency}
@@ -81,73 +81,73 @@ def launch(
     watch: Annotated[bool, typer.Option("--watch", help="Keep topping up until the quotas are full.")] = False,
     every: Annotated[float, typer.Option(metavar="SECONDS", min=1, max=86_400, help="How often --watch looks.")] = 30,
     yes: Yes = False,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
     rehearsal: Rehearsal = False,
     sandbox: Sandbox = False,
     live: Live = False,
 ) -> None:
     """Put the places that the quotas still need on offer. Run it again to top up."""
-    from crowdtrial.study.recruitment import places
+    from crowdtrial.study.operations import launch as launching
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
-            desk = _agree_to_launch(workspace, pilot, yes)
-            result = places.launch(desk, pilot)
+            market = _agree_to_launch(workspace, pilot, yes)
+            result = launching.launch(market, pilot)
             say()
-            _say_round(desk, result, links=True)
+            _say_round(market, result, links=True)
             if watch and not result.stopped:
-                result = _watch(desk, pilot, every, result)
+                result = _watch(market, pilot, every, result)
         if as_json:
-            say_json({**asdict(result), "links": places.links(desk)})
+            say_json({**asdict(result), "links": launching.links(market)})
         elif workspace.mode is Mode.REHEARSAL and not result.stopped and not _is_served(workspace):
             say_next("serve", folder, workspace.flag)
         else:
             say_next("review" if result.stopped else "status", folder, workspace.flag)
 
 
-def _agree_to_launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "Desk":
+def _agree_to_launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "MarketSession":
+    from crowdtrial.study.accounting.terms import estimate, money
     from crowdtrial.study.cli.money_views import say_cost, say_findings
-    from crowdtrial.study.payment.terms import estimate, money
-    from crowdtrial.study.recruitment.desk import clear_rehearsal, open_desk, other_marketplace
-    from crowdtrial.study.recruitment.readiness import findings, refuse_if_unready, study_findings
+    from crowdtrial.study.operations.market import clear_rehearsal, open_market, other_marketplace
+    from crowdtrial.study.operations.readiness import findings, refuse_if_unready, study_findings
 
-    study, desk = workspace.study, open_desk(workspace)
-    books = desk.books()
-    if workspace.mode is Mode.REHEARSAL and (books.run.simulated or other_marketplace(workspace)):
+    study, market = workspace.study, open_market(workspace)
+    snapshot = market.snapshot()
+    if workspace.mode is Mode.REHEARSAL and (snapshot.run.simulated or other_marketplace(workspace)):
         refuse_if_unready(study_findings(workspace, pilot))
-        if books.people and not books.run.simulated:
+        if snapshot.people and not snapshot.run.simulated:
             confirm(f"The last rehearsal was on {other_marketplace(workspace)}. Delete its data and start afresh?", yes)
         clear_rehearsal(workspace, simulated=False)
         say("The last rehearsal's data is cleared.")
-    found = findings(desk, pilot)
+    found = findings(market, pilot)
     say(f"{study.name} ({workspace.mode}, {study.recruitment.marketplace})")
     say_cost(study, estimate(study, pilot))
     say_findings(found)
     refuse_if_unready(found)
     if workspace.mode is Mode.LIVE:
-        freezes = "" if pilot or books.run.frozen else " The design and the analysis plan will be frozen."
+        freezes = "" if pilot or snapshot.run.frozen else " The design and the analysis plan will be frozen."
         cap = money(study, study.payment.budget_cents or 0)
         confirm(f"This recruits real people for real money, up to {cap}.{freezes} Launch?", yes)
-    return desk
+    return market
 
 
-def _watch(desk: "Desk", pilot: int | None, seconds: float, last: "Round") -> "Round":
-    from crowdtrial.study.recruitment.watch import watch
+def _watch(market: "MarketSession", pilot: int | None, seconds: float, last: "TopUp") -> "TopUp":
+    from crowdtrial.study.operations.watch import watch
 
     say("Watching. Ctrl-C ends the watch, but leaves the places on offer until `crowdtrial stop`.")
-    for result in watch(desk, pilot, lambda: time.sleep(seconds)):
+    for result in watch(market, pilot, lambda: time.sleep(seconds)):
         if isinstance(result, UserError):
             warn(f"{result} Trying again in {seconds:g} s.")
         else:
             if result.added or result.stopped or (result.missing, result.on_offer) != (last.missing, last.on_offer):
-                _say_round(desk, result, links=bool(result.added), at=time.strftime("%H:%M "))
+                _say_round(market, result, links=bool(result.added), at=time.strftime("%H:%M "))
             last = result
     return last
 
 
-def _say_round(desk: "Desk", result: "Round", *, links: bool, at: str = "") -> None:
-    from crowdtrial.study.recruitment import places
+def _say_round(market: "MarketSession", result: "TopUp", *, links: bool, at: str = "") -> None:
+    from crowdtrial.study.operations import launch as launching
 
     if result.stopped:
         short = f"Recruitment has stopped, {result.missing} short."
@@ -156,8 +156,8 @@ def _say_round(desk: "Desk", result: "Round", *, links: bool, at: str = "") -> N
         say(f"{at}Places added: {result.added}. On offer: {result.on_offer}. Trials still needed: {result.missing}.")
     if result.unaffordable:
         warn(f"The budget has no room for {result.unaffordable} more. Raise payment.budget_cents to fill the quotas.")
-    if links and desk.workspace.study.recruitment.marketplace == "link":
-        _say_links(desk.workspace, places.links(desk))
+    if links and market.workspace.study.recruitment.marketplace == "link":
+        _say_links(market.workspace, launching.links(market))
 
 
 def _say_links(workspace: "Workspace", links: Sequence[str]) -> None:
@@ -173,7 +173,7 @@ def _say_links(workspace: "Workspace", links: Sequence[str]) -> None:
 
 
 def _is_served(workspace: "Workspace") -> bool:
-    from crowdtrial.study.recruitment.readiness import Level, server_finding
+    from crowdtrial.study.operations.readiness import Level, server_finding
 
     return server_finding(workspace).level is Level.OK
 
@@ -184,15 +184,15 @@ def status(
         str | None, typer.Option(metavar="PSEUDONYM", help="Show the timeline of this one trial.")
     ] = None,
     outcomes: Annotated[bool, typer.Option("--outcomes", help="Show scores, which a live study hides.")] = False,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
     rehearsal: Rehearsal = False,
     sandbox: Sandbox = False,
     live: Live = False,
 ) -> None:
     """Show progress in each condition, drop-outs and spending."""
     from crowdtrial.study.cli.money_views import next_step, say_progress
-    from crowdtrial.study.recruitment.progress import outcome_curves, progress_of, shows_outcomes, timeline
-    from crowdtrial.study.trials.screening import refresh_exclusions
+    from crowdtrial.study.monitoring.progress import outcome_curves, progress_of, shows_outcomes, timeline
+    from crowdtrial.study.screening import refresh_exclusions
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
@@ -223,17 +223,17 @@ def stop(
     live: Live = False,
 ) -> None:
     """End recruitment at once. People who are working can finish, and `launch` starts it again."""
-    from crowdtrial.study.recruitment import places
-    from crowdtrial.study.recruitment.deletion import delete_hits
-    from crowdtrial.study.recruitment.desk import open_desk
+    from crowdtrial.study.operations import launch as launching
+    from crowdtrial.study.operations.deletion import delete_hits
+    from crowdtrial.study.operations.market import open_market
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
-        desk = open_desk(workspace)
-        working = places.stop(desk, pause=pause)
+        market = open_market(workspace)
+        working = launching.stop(market, pause=pause)
         say(f"Recruitment has stopped. Still working, and free to finish: {working}.")
         if delete:
-            say(f"HITs deleted: {delete_hits(desk)}.")
+            say(f"HITs deleted: {delete_hits(market)}.")
         say_next("status" if working or delete else "review", folder, workspace.flag)
 
 
@@ -242,23 +242,23 @@ def collect(
     export: Annotated[
         Path | None, typer.Option("--from", metavar="FILE", help="An MTurk batch file or a Prolific export.")
     ] = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
     rehearsal: Rehearsal = False,
     sandbox: Sandbox = False,
     live: Live = False,
 ) -> None:
     """Read submissions from the marketplace, or from its export, and match them to trials."""
-    from crowdtrial.study.recruitment import collect as collecting
-    from crowdtrial.study.recruitment.desk import open_desk
+    from crowdtrial.study.operations import collect as collecting
+    from crowdtrial.study.operations.market import open_market
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
         if export:
-            from crowdtrial.study.recruitment.imports import import_export
+            from crowdtrial.study.operations.imports import import_export
 
             result = import_export(workspace, export, time.time())
         else:
-            result = collecting.collect(open_desk(workspace))
+            result = collecting.collect(open_market(workspace))
         counts = {"submissions": result.submissions, "matched": result.matched, "unmatched": len(result.unmatched)}
         if as_json:
             details = [asdict(each) for each in result.unmatched]

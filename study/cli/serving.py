@@ -39,8 +39,8 @@ def serve(
     from threadpoolctl import threadpool_limits
 
     from crowdtrial.hits.connect import open_standin
-    from crowdtrial.study.recruitment.design import check_design
-    from crowdtrial.study.trials.upkeep import kept_up
+    from crowdtrial.study.designs.protocol import check_protocol
+    from crowdtrial.study.trials.maintenance import maintained
     from crowdtrial.study.web import server
     from crowdtrial.study.web.app import create_app
     from crowdtrial.study.workspace import open_workspace
@@ -53,7 +53,7 @@ def serve(
         public_url = None if rehearsing else workspace.public_url
         listener = stack.enter_context(server.listening(host, port))
         url, standin_url = server.url_of(listener), None
-        check_design(workspace)
+        check_protocol(workspace)
         if rehearsing:
             beside = port + _STANDIN_OFFSET if 0 < port <= _HIGHEST_PORT - _STANDIN_OFFSET else 0
             standin = open_standin(workspace.study.recruitment, folder)
@@ -63,7 +63,7 @@ def serve(
                 workspace.store.run(session, lock=True).local_url = url
         app = create_app(workspace, time.time, standin_url)
         stack.enter_context(threadpool_limits(1))  # Requests already run side by side.
-        stack.enter_context(kept_up(workspace, time.time))
+        stack.enter_context(maintained(workspace, time.time))
         say(f"Serving {workspace.study.name} ({workspace.mode}) at {url}. Press Ctrl+C to stop.")
         say(
             f"Be a worker on the rehearsal marketplace: {standin_url}"
@@ -88,7 +88,7 @@ def preview(
 ) -> None:
     """Try a condition as a participant would. Previews count for nothing."""
     from crowdtrial.config.load import nearest
-    from crowdtrial.study.trials.admission import Admission
+    from crowdtrial.study.participants.admission import Admission
     from crowdtrial.study.web import server
     from crowdtrial.study.web.app import create_app
     from crowdtrial.study.workspace import open_workspace

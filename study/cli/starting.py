@@ -8,7 +8,7 @@ import typer
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.cli.console import (
-    Json,
+    JsonFlag,
     StudyFolder,
     Yes,
     confirm,
@@ -28,23 +28,23 @@ _DEMO_MARK = (
     "# Made by `crowdtrial demo`, which replaces this study when it is run again. Delete this line to keep it.\n"
 )
 
-Corpus = Annotated[
+CorpusOption = Annotated[
     Path | None, typer.Option(metavar="PATH", help="A corpus on this computer, in place of the preset's.")
 ]
 
 
 def demo(
     preset: Annotated[str, typer.Argument(metavar="PRESET", help=f"One of {_PRESETS}.")] = "practice",
-    corpus: Corpus = None,
+    corpus: CorpusOption = None,
     seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="The same seed gives the same tables.")] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The study folder to make. [default: demo-PRESET]")
     ] = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Run a preset from launch to report, with simulated workers."""
     from crowdtrial.config.load import STUDY_FILE
-    from crowdtrial.study.scaffold import study_text, write_study
+    from crowdtrial.study.operations.scaffold import study_text, write_study
     from crowdtrial.study.workspace import open_workspace
 
     folder = out or Path(f"demo-{preset}")
@@ -65,7 +65,7 @@ def demo(
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to make. The study is named after it.")],
     preset: Annotated[str, typer.Option("--from", metavar="PRESET", help=f"One of {_PRESETS}.")] = "practice",
-    corpus: Corpus = None,
+    corpus: CorpusOption = None,
     encoding: Annotated[
         str | None, typer.Option(metavar="NAME", help="The corpus's encoding, if it is not UTF-8.")
     ] = None,
@@ -73,7 +73,7 @@ def init(
 ) -> None:
     """Make a study folder from a preset, or around your own corpus."""
     from crowdtrial.config.load import STUDY_FILE
-    from crowdtrial.study.scaffold import study_text, write_study
+    from crowdtrial.study.operations.scaffold import study_text, write_study
 
     if (folder / STUDY_FILE).exists():
         raise UserError(f"{folder} holds a study already. Edit its {STUDY_FILE}, or choose another folder.")
@@ -91,10 +91,10 @@ def rehearse(
         Path | None, typer.Option(metavar="DIR", help="Where tables/ and report/ go. [default: the study folder]")
     ] = None,
     yes: Yes = False,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Run your study from launch to report, with simulated workers. It replaces the last rehearsal."""
-    from crowdtrial.study.trials.people import count_real_trials
+    from crowdtrial.study.trials.lookup import count_real_trials
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, rehearsal=True) as workspace:
@@ -107,9 +107,9 @@ def rehearse(
 
 def _simulate(workspace: "Workspace", out: Path, as_json: bool) -> None:
     from crowdtrial.analysis import analyze
-    from crowdtrial.study.payment.terms import money
+    from crowdtrial.study.accounting.terms import money
+    from crowdtrial.study.export.folder import export, refuse_to_replace
     from crowdtrial.study.simulation import rehearsal
-    from crowdtrial.study.trials.export import export, refuse_to_replace
 
     refuse_to_replace(out / "tables", workspace)
     workspace.task  # noqa: B018  A download has a progress bar of its own, so it comes before ours.

@@ -9,8 +9,8 @@ from os.path import commonprefix
 from pathlib import Path
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.grids import EncodingError
 from crowdtrial.study.corpus.archives import MAX_TOTAL_BYTES, members
+from crowdtrial.tabular.grids import EncodingError
 
 MAX_TABLE_DOCUMENTS = 1_000_000
 SHEET_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".numbers")
@@ -24,7 +24,7 @@ Row = tuple[str, Mapping[str, str]]
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class RawDocument:
     """`place` says where to find it in the source, for messages. `label` and `split` are empty when not given."""
 
     place: str
@@ -39,7 +39,7 @@ def label_key(label: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
-def labelled_entries(path: Path, encoding: str, wanted: Callable[[str], bool]) -> list[Entry]:
+def labelled_entries(path: Path, encoding: str, wanted: Callable[[str], bool]) -> list[RawDocument]:
     """Every entry. A file whose label is not `wanted` is left undecoded, with an empty text."""
     if is_table(path):
         return _table_entries(path, encoding, ("text", "label"))
@@ -50,17 +50,18 @@ def labelled_entries(path: Path, encoding: str, wanted: Callable[[str], bool]) -
         return _tidy(_decode(files[name], encoding, f"{name} in {path}"))
 
     return [
-        Entry(name, name, text(name) if wanted(label) else "", label, split) for name, (label, split) in places.items()
+        RawDocument(name, name, text(name) if wanted(label) else "", label, split)
+        for name, (label, split) in places.items()
     ]
 
 
-def unlabelled_entries(path: Path, encoding: str) -> list[Entry]:
+def unlabelled_entries(path: Path, encoding: str) -> list[RawDocument]:
     if path.suffix.lower() == ".txt" and not path.is_dir():
-        return [Entry(path.name, path.name, _tidy(_read_file(path, encoding)))]
+        return [RawDocument(path.name, path.name, _tidy(_read_file(path, encoding)))]
     if is_table(path):
         return _table_entries(path, encoding, ("text",))
     files = _files(path)
-    return [Entry(name, name, _tidy(_decode(files[name], encoding, f"{name} in {path}"))) for name in files]
+    return [RawDocument(name, name, _tidy(_decode(files[name], encoding, f"{name} in {path}"))) for name in files]
 
 
 def is_table(path: Path) -> bool:
@@ -136,12 +137,12 @@ def _split_of(folders: Sequence[str]) -> str:
     return next((match[1].lower() for match in map(_SPLIT_FOLDER.fullmatch, folders) if match), "")
 
 
-def _table_entries(path: Path, encoding: str, required: Sequence[str]) -> list[Entry]:
+def _table_entries(path: Path, encoding: str, required: Sequence[str]) -> list[RawDocument]:
     """A table without IDs numbers its documents from 1."""
     read = _json_rows if path.suffix.lower() in JSON_LINES_SUFFIXES else _sheet_rows
     rows = list(read(path, encoding, required))
     has_ids = any(row.get("id", "").strip() for _, row in rows)
-    entries: dict[str, Entry] = {}
+    entries: dict[str, RawDocument] = {}
     for number, (place, row) in enumerate(rows, 1):
         given, text, label, split = (_tidy(row.get(field, "")) for field in _FIELDS)
         name = given if has_ids else str(number)
@@ -149,15 +150,15 @@ def _table_entries(path: Path, encoding: str, required: Sequence[str]) -> list[E
             raise UserError(f"{path}, {place}: the id is empty. Give every document an id, or remove the column.")
         if name in entries:
             raise UserError(f"{path}: {entries[name].place} and {place} share the id {name!r}. Give each its own.")
-        entries[name] = Entry(place, name, text, label, split)
+        entries[name] = RawDocument(place, name, text, label, split)
     return list(entries.values())
 
 
 def _sheet_rows(path: Path, encoding: str, required: Sequence[str]) -> Iterator[Row]:
-    from crowdtrial.config.sheets import read_sheet
+    from crowdtrial.tabular.files import read_table_file
 
     try:
-        sheet = read_sheet(path, required, encoding=encoding)
+        sheet = read_table_file(path, required, encoding=encoding)
     except EncodingError as error:
         raise EncodingError(path, encoding, _ENCODING_REMEDY) from error
     _check_count(path, len(sheet))

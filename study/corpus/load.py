@@ -11,7 +11,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.study.corpus.cache import cached_corpus
 from crowdtrial.study.corpus.documents import Corpus, Document
 from crowdtrial.study.corpus.download import download
-from crowdtrial.study.corpus.entries import Entry, is_table, label_key, labelled_entries, unlabelled_entries
+from crowdtrial.study.corpus.entries import RawDocument, is_table, label_key, labelled_entries, unlabelled_entries
 from crowdtrial.study.corpus.split import held_out
 
 MAX_CLASSES = 50
@@ -71,7 +71,7 @@ def _read_corpus(path: Path, settings: CorpusSettings) -> Corpus:
     return corpus
 
 
-def _all_classes(entries: Sequence[Entry], path: Path) -> tuple[str, ...]:
+def _all_classes(entries: Sequence[RawDocument], path: Path) -> tuple[str, ...]:
     """Sorted, each in its most common spelling."""
     for entry in entries:
         if entry.text and not entry.label:
@@ -93,7 +93,7 @@ def _all_classes(entries: Sequence[Entry], path: Path) -> tuple[str, ...]:
     return classes
 
 
-def _picked_classes(entries: Sequence[Entry], classes: Mapping[str, str], path: Path) -> tuple[str, ...]:
+def _picked_classes(entries: Sequence[RawDocument], classes: Mapping[str, str], path: Path) -> tuple[str, ...]:
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise UserError(f"corpus.classes lists {len(classes)}. List between 2 and {MAX_CLASSES} classes.")
     if len(set(map(label_key, classes))) < len(classes):

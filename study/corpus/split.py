@@ -9,12 +9,12 @@ from pathlib import Path
 
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.corpus.entries import Entry
+from crowdtrial.study.corpus.entries import RawDocument
 
 _IS_TEST = {"train": False, "training": False, "pool": False, "test": True, "testing": True}
 
 
-def held_out(entries: Sequence[Entry], settings: CorpusSettings, path: Path) -> set[str]:
+def held_out(entries: Sequence[RawDocument], settings: CorpusSettings, path: Path) -> set[str]:
     """The IDs of the test documents: by the `test` glob, else as the corpus marks them, else a fixed fraction."""
     if settings.test:
         return _matching(entries, settings.test, path)
@@ -23,7 +23,7 @@ def held_out(entries: Sequence[Entry], settings: CorpusSettings, path: Path) -> 
     return _fraction(entries, settings.test_fraction, settings.test_seed)
 
 
-def _matching(entries: Sequence[Entry], glob: str, path: Path) -> set[str]:
+def _matching(entries: Sequence[RawDocument], glob: str, path: Path) -> set[str]:
     parts = glob.replace("\\", "/").removeprefix("./").removeprefix("**/").strip("/")
     found = {entry.id for entry in entries if fnmatchcase(f"/{entry.id}/", f"*/{parts}/*")}
     if not found:
@@ -34,7 +34,7 @@ def _matching(entries: Sequence[Entry], glob: str, path: Path) -> set[str]:
     return found
 
 
-def _marked(entries: Sequence[Entry], path: Path) -> set[str]:
+def _marked(entries: Sequence[RawDocument], path: Path) -> set[str]:
     for entry in entries:
         if entry.split.lower() not in _IS_TEST:
             raise UserError(
@@ -44,7 +44,7 @@ def _marked(entries: Sequence[Entry], path: Path) -> set[str]:
     return {entry.id for entry in entries if _IS_TEST[entry.split.lower()]}
 
 
-def _fraction(entries: Sequence[Entry], fraction: float, seed: int) -> set[str]:
+def _fraction(entries: Sequence[RawDocument], fraction: float, seed: int) -> set[str]:
     """That share of each class's distinct texts, in the order of their seeded hashes.
 
     So the split depends on neither row order nor IDs, and a text repeated in a class stays on one side.

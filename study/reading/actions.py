@@ -10,9 +10,9 @@ from typing import Annotated
 from pydantic import BaseModel, Field, NonNegativeInt, StrictBool
 
 from crowdtrial.config.reading import MAX_CONFIDENCE, MAX_WORDS
-from crowdtrial.study.store.log import Entry, Kind
+from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.trials.task import Refusal, Trial
+from crowdtrial.study.task import Refusal, TrialLog
 
 STEPS = START, DECIDE, RATE = "start", "decide", "rate"
 RELOAD = "reload"
@@ -38,13 +38,13 @@ class _Rated(_Round):
     confidence: int = Field(ge=0, le=MAX_CONFIDENCE)
 
 
-def actions_on(trial: Trial, number: int) -> dict[str, Entry]:
+def actions_on(trial: TrialLog, number: int) -> dict[str, LogEntry]:
     """A round's actions by name."""
-    return {action.name: action for action in trial.of(Kind.ACTION) if action.data["round"] == number}
+    return {action.name: action for action in trial.of(EntryKind.ACTION) if action.data["round"] == number}
 
 
-def accept(trial: Trial, name: str, data: Json) -> Json:
-    number, rounds = _Round.model_validate(data).round, trial.of(Kind.ROUND)
+def accept(trial: TrialLog, name: str, data: Json) -> Json:
+    number, rounds = _Round.model_validate(data).round, trial.of(EntryKind.ROUND)
     if name not in (*STEPS, RELOAD):
         raise Refusal("That action is not part of your task.")
     if number >= len(rounds):

@@ -9,7 +9,7 @@ from crowdtrial.study.reading.actions import DECIDE, RATE, START
 from crowdtrial.study.reading.readers import Reader, Style
 from crowdtrial.study.reading.task import ReadingTask
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.trials.task import Crowd, Player, Step
+from crowdtrial.study.task import Crowd, Player, Step
 
 _SPAM = tuple(style for style in Style if style is not Style.HONEST)
 

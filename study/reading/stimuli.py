@@ -9,11 +9,11 @@ import pandas as pd
 from crowdtrial.analysis.reading.evidence import Lexicon, evidence_by_position, learn_evidence
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.reading import MAX_ITEMS, MAX_WORDS, Item, ReadingStudy
-from crowdtrial.config.sheets import read_sheet
 from crowdtrial.study.corpus.entries import label_key
 from crowdtrial.study.corpus.load import corpus_path
 from crowdtrial.study.reading.articles import Article, Split, labelled
 from crowdtrial.study.reading.corpus import load_articles
+from crowdtrial.tabular.files import read_table_file
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,11 @@ def load_materials(study: ReadingStudy, folder: Path) -> Materials:
 
 
 def read_items(path: Path) -> Sequence[Item]:
-    sheet = read_sheet(path, ("id", "topic"))
-    if not 0 < len(sheet) <= MAX_ITEMS:
-        raise UserError(f"{path} lists {len(sheet):,} items. List from 1 to {MAX_ITEMS}.")
+    frame = read_table_file(path, ("id", "topic"))
+    if not 0 < len(frame) <= MAX_ITEMS:
+        raise UserError(f"{path} lists {len(frame):,} items. List from 1 to {MAX_ITEMS}.")
     items: dict[tuple[str, str], Item] = {}
-    for number, row in sheet.iterrows():
+    for number, row in frame.iterrows():
         if not (row["id"].strip() and row["topic"].strip()):
             raise UserError(f"{path}, row {number}: an item needs both an id and a topic. Fill them in.")
         item = Item(id=row["id"], topic=row["topic"], type=" ".join(row.get("type", "").split()) or "all")

@@ -9,9 +9,9 @@ import pandas as pd
 from crowdtrial.config.reading import ReadingStudy
 from crowdtrial.study.reading.actions import DECIDE, RATE, RELOAD, START
 from crowdtrial.study.reading.stimuli import Materials
-from crowdtrial.study.store.log import Entry, Kind
+from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.trials.task import Trial
+from crowdtrial.study.task import TrialLog
 
 _DECISION_COLUMNS = (
     *("participant", "order", "item", "seconds", "decision", "confidence", "words_read", "reached_end"),
@@ -44,7 +44,7 @@ def material_tables(materials: Materials) -> dict[str, Json]:
     }
 
 
-def reading_tables(study: ReadingStudy, trials: Sequence[Trial]) -> dict[str, pd.DataFrame]:
+def reading_tables(study: ReadingStudy, trials: Sequence[TrialLog]) -> dict[str, pd.DataFrame]:
     decisions, display = [], []
     for trial in trials:
         for order, shown, actions in _decided(trial):
@@ -73,11 +73,11 @@ def reading_tables(study: ReadingStudy, trials: Sequence[Trial]) -> dict[str, pd
     }
 
 
-def _decided(trial: Trial) -> Iterator[tuple[int, Json, dict[str, list[Entry]]]]:
+def _decided(trial: TrialLog) -> Iterator[tuple[int, Json, dict[str, list[LogEntry]]]]:
     """Each round that got a decision: its place from 1, what it showed, and its actions by name."""
-    actions: dict[int, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
-    for action in trial.of(Kind.ACTION):
+    actions: dict[int, dict[str, list[LogEntry]]] = defaultdict(lambda: defaultdict(list))
+    for action in trial.of(EntryKind.ACTION):
         actions[action.data["round"]][action.name].append(action)
-    for number, shown in enumerate(trial.of(Kind.ROUND)):
+    for number, shown in enumerate(trial.of(EntryKind.ROUND)):
         if actions[number][DECIDE]:
             yield number + 1, shown.data, actions[number]

@@ -9,9 +9,9 @@ from crowdtrial.config.reading import MAX_CONFIDENCE, ReadingStudy
 from crowdtrial.study.reading import actions
 from crowdtrial.study.reading.stimuli import load_materials
 from crowdtrial.study.reading.tables import material_tables
-from crowdtrial.study.store.log import Entry, Kind
+from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.trials.task import Trial
+from crowdtrial.study.task import TrialLog
 
 
 class ReadingTask:
@@ -50,40 +50,42 @@ class ReadingTask:
             "condition": [known.name for known in self.study.conditions].index(condition),
         }
 
-    def accept(self, trial: Trial, name: str, data: Json) -> Json:
+    def accept(self, trial: TrialLog, name: str, data: Json) -> Json:
         return actions.accept(trial, name, data)
 
-    def respond(self, trial: Trial, seconds: float) -> list[Entry]:
+    def respond(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
         number = _rated(trial)
-        if number < len(trial.of(Kind.ROUND)) or self.is_done(trial):
+        if number < len(trial.of(EntryKind.ROUND)) or self.is_done(trial):
             return []
         stimulus = self.materials.stimuli[trial.rng(self.study.seed).permutation(len(self._stimuli))[number]]
         shown = {"item": stimulus.item.name, "words": len(stimulus.words)}
-        return [Entry(f"round:{number}", Kind.ROUND, "item", seconds, shown, seconds)]
+        return [LogEntry(f"round:{number}", EntryKind.ROUND, "item", seconds, shown, seconds)]
 
-    def shown(self, trial: Trial) -> Json:
-        rounds = trial.of(Kind.ROUND)
+    def shown(self, trial: TrialLog) -> Json:
+        rounds = trial.of(EntryKind.ROUND)
         stimulus = self._stimuli[rounds[-1].data["item"]]
         return {"round": len(rounds) - 1, "question": stimulus.question, "words": list(stimulus.words)}
 
-    def state(self, trial: Trial) -> Json:
-        done = actions.actions_on(trial, len(trial.of(Kind.ROUND)) - 1)
+    def state(self, trial: TrialLog) -> Json:
+        done = actions.actions_on(trial, len(trial.of(EntryKind.ROUND)) - 1)
         decided = done.get(actions.DECIDE)
         return {"started": actions.START in done, "yes": decided.data["yes"] if decided else None}
 
-    def is_done(self, trial: Trial) -> bool:
+    def is_done(self, trial: TrialLog) -> bool:
         return _rated(trial) >= len(self._stimuli)
 
-    def conclude(self, trial: Trial, seconds: float) -> list[Entry]:
+    def conclude(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
         """The score is the share of all items on which the answer agrees with the corpus."""
-        rounds = trial.of(Kind.ROUND)
+        rounds = trial.of(EntryKind.ROUND)
         agreeing = sum(
             action.data["yes"] == self._stimuli[rounds[action.data["round"]].data["item"]].gold
-            for action in trial.of(Kind.ACTION)
+            for action in trial.of(EntryKind.ACTION)
             if action.name == actions.DECIDE
         )
-        return [Entry("score", Kind.SCORE, "agreement", seconds, {"value": agreeing / len(self._stimuli)}, seconds)]
+        return [
+            LogEntry("score", EntryKind.SCORE, "agreement", seconds, {"value": agreeing / len(self._stimuli)}, seconds)
+        ]
 
 
-def _rated(trial: Trial) -> int:
-    return sum(action.name == actions.RATE for action in trial.of(Kind.ACTION))
+def _rated(trial: TrialLog) -> int:
+    return sum(action.name == actions.RATE for action in trial.of(EntryKind.ACTION))

@@ -7,17 +7,17 @@ import numpy as np
 
 from crowdtrial.hits.connect import open_standin
 from crowdtrial.hits.standins.base import StandIn
-from crowdtrial.study.kinds import kind_of
-from crowdtrial.study.payment.pay import pay
-from crowdtrial.study.payment.plan import Outcome, outcomes
-from crowdtrial.study.recruitment.desk import clear_rehearsal, open_desk
-from crowdtrial.study.recruitment.places import launch, stop, top_up
+from crowdtrial.study.accounting.plan import Statement, statements
+from crowdtrial.study.operations.launch import launch, stop, top_up
+from crowdtrial.study.operations.market import clear_rehearsal, open_market
+from crowdtrial.study.operations.pay import pay
+from crowdtrial.study.participants.quotas import Standing, standing
 from crowdtrial.study.simulation.browser import browser_for
 from crowdtrial.study.simulation.timeline import Timeline
 from crowdtrial.study.simulation.worker import Scene, work
+from crowdtrial.study.task import runner_of
 from crowdtrial.study.trials.engine import GRACE_SECONDS
-from crowdtrial.study.trials.quotas import Standing, standing
-from crowdtrial.study.trials.upkeep import close_overdue
+from crowdtrial.study.trials.maintenance import close_overdue
 from crowdtrial.study.web.app import create_app
 from crowdtrial.study.workspace import Workspace
 
@@ -31,7 +31,7 @@ MOST_WORKERS_PER_PLACE = 3
 @dataclass(frozen=True)
 class Rehearsed:
     standings: dict[str, Standing]
-    outcomes: list[Outcome]
+    outcomes: list[Statement]
     charged_cents: int
     """What the marketplace took from the account, with fees."""
     now: float
@@ -40,10 +40,10 @@ class Rehearsed:
 def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda done, total: None) -> Rehearsed:
     """Replaces the study's rehearsal."""
     study, clock = workspace.study, Timeline()
-    crowd = kind_of(study).crowd(workspace.task)
+    crowd = runner_of(study).crowd(workspace.task)
     clear_rehearsal(workspace, simulated=True)
     standin = open_standin(study.recruitment, workspace.folder, clock, balance_cents=10**10)
-    desk = open_desk(workspace, clock, standin, clock.sleep)
+    market = open_market(workspace, clock, standin, clock.sleep)
     wanted, workers = sum(study.quotas.values()), 0
     gaps = np.random.default_rng(study.seed)
     with (
@@ -51,7 +51,7 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
         browser_for(create_app(workspace, clock, standin.url)) as browser,
     ):
         scene = Scene(study, crowd, standin, browser, clock)
-        recruiting = launch(desk)
+        recruiting = launch(market)
         while not recruiting.stopped and workers < MOST_WORKERS_PER_PLACE * wanted + 20:
             arrivals = clock.now + gaps.exponential(MEAN_SECONDS_BETWEEN_ARRIVALS, recruiting.missing).cumsum()
             wave = [work(scene, workers + number, float(time)) for number, time in enumerate(arrivals)]
@@ -60,15 +60,15 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
                 progress(workers - left, workers + 1)
             clock.sleep(study.task.seconds + GRACE_SECONDS + 1)
             close_overdue(workspace, clock.now)
-            recruiting = top_up(desk)
-    stop(desk)
+            recruiting = top_up(market)
+    stop(market)
     clock.sleep(SECONDS_UNTIL_PAY)
-    receipt = pay(desk)
+    receipt = pay(market)
     if _claim_compensation(standin, workers):
-        receipt = pay(desk)
+        receipt = pay(market)
     with workspace.store.read() as session:
         standings = standing(session, workspace.store, study, clock.now)
-    return Rehearsed(standings, outcomes(receipt.after), standin.truth().charged_cents, clock.now)
+    return Rehearsed(standings, statements(receipt.after), standin.truth().charged_cents, clock.now)
 
 
 def _claim_compensation(standin: StandIn, workers: int) -> bool:

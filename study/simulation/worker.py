@@ -12,7 +12,7 @@ from crowdtrial.hits.standins.base import StandIn, WorkerRefused
 from crowdtrial.study.simulation.browser import Browser, code_on, offers, trial_data
 from crowdtrial.study.simulation.timeline import Process, Timeline
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.trials.task import Crowd, Player
+from crowdtrial.study.task import Crowd, Player
 
 SPAMMERS = 0.05
 DECLINERS = 0.02

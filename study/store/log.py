@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from crowdtrial.study.store.models import Json, LogRow
 
 
-class Kind(StrEnum):
+class EntryKind(StrEnum):
     ACTION = "action"
     """Something that the participant did in the task."""
     ROUND = "round"
@@ -22,7 +22,7 @@ class Kind(StrEnum):
     """Something that happened around the task: time away, an outage, a prompt."""
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     """`key` is unique in its trial. `seconds` is when it was made, on the trial's clock."""
 
     key: str
@@ -35,20 +35,22 @@ class Entry(NamedTuple):
 
 # Made once, since every request runs them.
 _INSERT = insert(LogRow)
-_ENTRIES = select(*(LogRow.__table__.c[name] for name in Entry._fields)).where(LogRow.participant_id == bindparam("id"))
+_ENTRIES = select(*(LogRow.__table__.c[name] for name in LogEntry._fields)).where(
+    LogRow.participant_id == bindparam("id")
+)
 _ENTRIES_FROM = _ENTRIES.order_by(LogRow.id).offset(bindparam("skip"))
 
 
-def append(session: Session, participant_id: int, entries: Sequence[Entry]) -> None:
+def append(session: Session, participant_id: int, entries: Sequence[LogEntry]) -> None:
     if entries:
         rows = [{"participant_id": participant_id, **entry._asdict()} for entry in entries]
         session.connection().execute(_INSERT, rows)
 
 
-def read(session: Session, participant_id: int, skip: int = 0) -> list[Entry]:
+def read(session: Session, participant_id: int, skip: int = 0) -> list[LogEntry]:
     """In the order in which they were stored, without the first `skip`."""
     rows = session.connection().execute(_ENTRIES_FROM, {"id": participant_id, "skip": skip})
-    return list(map(Entry._make, rows.all()))
+    return list(map(LogEntry._make, rows.all()))
 
 
 class RecentLogs:
@@ -57,7 +59,7 @@ class RecentLogs:
     def __init__(self, trials: int = 1000) -> None:
         self._known = lru_cache(trials)(_nothing_yet)
 
-    def read(self, session: Session, participant_id: int, token: str) -> list[Entry]:
+    def read(self, session: Session, participant_id: int, token: str) -> list[LogEntry]:
         """Call it before appending in the same transaction. `token` names the trial, since an ID can be used again."""
         known = self._known(token)
         entries = known[:]
@@ -66,5 +68,5 @@ class RecentLogs:
         return entries
 
 
-def _nothing_yet(token: str) -> list[Entry]:
+def _nothing_yet(token: str) -> list[LogEntry]:
     return []

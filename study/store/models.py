@@ -27,7 +27,7 @@ class Base(DeclarativeBase):
     }
 
 
-class Status(StrEnum):
+class ParticipantStatus(StrEnum):
     ARRIVED = "arrived"
     DECLINED = "declined"
     TURNED_AWAY = "turned_away"
@@ -85,7 +85,7 @@ class Participant(Base):
     pseudonym: Mapped[str]
     token: Mapped[str] = mapped_column(unique=True)
     role: Mapped[Role] = mapped_column(default=Role.MAIN)
-    status: Mapped[Status] = mapped_column(index=True)
+    status: Mapped[ParticipantStatus] = mapped_column(index=True)
     condition: Mapped[str | None]
     arrived_at: Mapped[float]
     invited: Mapped[bool] = mapped_column(default=False)
@@ -112,7 +112,7 @@ class Participant(Base):
 
     def is_active(self, now: float) -> bool:
         """In the tutorial or the trial, with time left."""
-        return self.status in (Status.TUTORIAL, Status.RUNNING) and now <= (self.expires_at or 0)
+        return self.status in (ParticipantStatus.TUTORIAL, ParticipantStatus.RUNNING) and now <= (self.expires_at or 0)
 
 
 class Worker(Base):

@@ -6,7 +6,7 @@ from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from crowdtrial.config.modes import Mode
-from crowdtrial.hits.marketplace import Status as PlaceStatus
+from crowdtrial.hits.marketplace import SubmissionStatus
 from crowdtrial.study.store.models import Base
 
 
@@ -16,7 +16,7 @@ class BatchKind(StrEnum):
     COMPENSATION = "compensation"
 
 
-class Stage(StrEnum):
+class BatchStage(StrEnum):
     INTENDED = "intended"
     """Written before the call that publishes it, and not yet seen on the marketplace."""
     DRAFT = "draft"
@@ -37,7 +37,7 @@ class BatchRow(Base):
     number: Mapped[int]
     kind: Mapped[BatchKind]
     marketplace: Mapped[str]
-    stage: Mapped[Stage]
+    stage: Mapped[BatchStage]
     id: Mapped[str | None]
     """The marketplace's ID, once it is known."""
     reward_cents: Mapped[int]
@@ -54,12 +54,12 @@ class BatchRow(Base):
     @property
     def is_pending(self) -> bool:
         """A call to publish or enlarge it has not been seen to work."""
-        return self.stage in (Stage.INTENDED, Stage.DRAFT) or self.wanted_places > self.places
+        return self.stage in (BatchStage.INTENDED, BatchStage.DRAFT) or self.wanted_places > self.places
 
     @property
     def is_over(self) -> bool:
         """Nobody else can take a place in it."""
-        return self.stage in (Stage.CLOSED, Stage.GONE) and not self.is_pending
+        return self.stage in (BatchStage.CLOSED, BatchStage.GONE) and not self.is_pending
 
 
 class Decision(StrEnum):
@@ -83,7 +83,7 @@ class SubmissionRow(Base):
     batch: Mapped[str]
     listed: Mapped[bool]
     """Whether the marketplace listed it in one of this study's batches. Otherwise it comes from an export."""
-    status: Mapped[PlaceStatus]
+    status: Mapped[SubmissionStatus]
     code_key: Mapped[str]
     """A keyed hash of the code as entered, because people type their own ID there."""
     accepted_at: Mapped[float | None]
@@ -121,7 +121,7 @@ class Route(StrEnum):
     """The researcher paid it some other way."""
 
 
-class State(StrEnum):
+class PaymentState(StrEnum):
     UNKNOWN = "unknown"
     """Written before each call, so it is also what a crash leaves."""
     PAID = "paid"
@@ -136,7 +136,7 @@ class State(StrEnum):
     @property
     def can_be_sent(self) -> bool:
         """Certainly nothing was paid, and it is still wanted."""
-        return self in (State.WAITING, State.FAILED)
+        return self in (PaymentState.WAITING, PaymentState.FAILED)
 
 
 class LedgerRow(Base):
@@ -156,7 +156,7 @@ class LedgerRow(Base):
     submission_key: Mapped[str | None]
     batch_key: Mapped[str | None]
     """The compensation HIT."""
-    state: Mapped[State]
+    state: Mapped[PaymentState]
     note: Mapped[str] = mapped_column(default="")
     foreign_bonuses: Mapped[int] = mapped_column(default=0)
     """How many bonuses of this amount in Prolific's records the researcher says are other payments."""

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pydantic import BaseModel, NonNegativeInt
 
 from crowdtrial.config.teaching import TeachingCondition
-from crowdtrial.study.store.log import Entry, Kind
+from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
+from crowdtrial.study.task import Refusal, TrialLog
 from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
-from crowdtrial.study.trials.task import Refusal, Trial
 
 MAX_WORD_LENGTH = 40
 SUBMIT = "submit"
@@ -27,7 +27,7 @@ class _Sent(BaseModel):
     pasted: bool = False
 
 
-def labels_of(actions: Sequence[Entry]) -> Labels:
+def labels_of(actions: Sequence[LogEntry]) -> Labels:
     return standing_labels((a.name, a.data.get("item", ""), a.data.get("label", "")) for a in actions)
 
 
@@ -37,9 +37,9 @@ class Rules:
     gold: Mapping[str, str]
     knows: Callable[[str], bool]
 
-    def accept(self, condition: TeachingCondition, trial: Trial, name: str, data: Json) -> Json:
+    def accept(self, condition: TeachingCondition, trial: TrialLog, name: str, data: Json) -> Json:
         sent = _Sent.model_validate(data)
-        rounds = trial.of(Kind.ROUND)
+        rounds = trial.of(EntryKind.ROUND)
         if sent.round >= len(rounds):
             raise Refusal("That round has not been shown.")
         shown = rounds[sent.round].data
@@ -55,11 +55,11 @@ class Rules:
             case "volunteer_word" if condition.volunteering:
                 logged = self._volunteered(trial, sent)
             case "unlabel_word" if condition.word_queries or condition.volunteering:
-                if (sent.word, self._class(sent)) not in labels_of(trial.of(Kind.ACTION)).words:
+                if (sent.word, self._class(sent)) not in labels_of(trial.of(EntryKind.ACTION)).words:
                     raise Refusal("That word is not in that column.")
                 logged = {"item": sent.word, "label": self._class(sent)}
             case "submit":
-                if sent.round != sum(action.name == SUBMIT for action in trial.of(Kind.ACTION)):
+                if sent.round != sum(action.name == SUBMIT for action in trial.of(EntryKind.ACTION)):
                     raise Refusal("That round was submitted already.")
                 logged = {}
             case _:
@@ -77,10 +77,10 @@ class Rules:
         document = shown["documents"][sent.position]
         return {"item": document, "gold": self.gold[document]}
 
-    def _volunteered(self, trial: Trial, sent: _Sent) -> Json:
+    def _volunteered(self, trial: TrialLog, sent: _Sent) -> Json:
         word, label = unicodedata.normalize("NFC", sent.word.strip().lower()), self._class(sent)
         if not 0 < len(word) <= MAX_WORD_LENGTH or not word.isprintable() or " " in word:
             raise Refusal(f"Type one word of at most {MAX_WORD_LENGTH} characters.")
-        if (word, label) in labels_of(trial.of(Kind.ACTION)).words:
+        if (word, label) in labels_of(trial.of(EntryKind.ACTION)).words:
             raise Refusal("That word is in that column already.")
         return {"item": word, "label": label, "pasted": sent.pasted, "in_corpus": self.knows(word)}

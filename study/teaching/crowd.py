@@ -3,10 +3,10 @@
 import numpy as np
 
 from crowdtrial.study.store.models import Json
+from crowdtrial.study.task import Crowd, Player, Step
 from crowdtrial.study.teaching.actions import SUBMIT
 from crowdtrial.study.teaching.simulated import Knowledge, SimulatedTeacher
 from crowdtrial.study.teaching.task import TeachingTask
-from crowdtrial.study.trials.task import Crowd, Player, Step
 
 _SUBMIT_SECONDS = (0.6, 2.0)
 

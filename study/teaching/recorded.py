@@ -11,7 +11,7 @@ from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.entries import label_key
 from crowdtrial.study.teaching.learning.plugins import find_learner
-from crowdtrial.study.teaching.retraining import Action, RecordedTrial
+from crowdtrial.study.teaching.retraining import RecordedAction, RecordedTrial
 from crowdtrial.study.teaching.task import TeachingTask
 
 
@@ -74,10 +74,10 @@ def _own_learner(condition: str, tables: Tables, study: TeachingStudy) -> str:
     return known[label_key(condition)]
 
 
-def _actions(tables: Tables, corpus: Corpus, without: Collection[str]) -> dict[str, list[Action]]:
+def _actions(tables: Tables, corpus: Corpus, without: Collection[str]) -> dict[str, list[RecordedAction]]:
     classes, pool = {label_key(name): name for name in corpus.classes}, {document.id for document in corpus.pool}
     remedy = "Use the corpus, classes and test split that the trials ran on."
-    actions: dict[str, list[Action]] = {}
+    actions: dict[str, list[RecordedAction]] = {}
     rows = tables["actions"][["participant", "seconds", "action", "item", "label"]]
     for row, participant, seconds, action, item, label in rows.itertuples():
         place = f"{tables.sources['actions']}, row {row}"
@@ -87,13 +87,13 @@ def _actions(tables: Tables, corpus: Corpus, without: Collection[str]) -> dict[s
             raise UserError(f"{place}: {item[:100]!r} is no training document of the study's corpus. {remedy}")
         if action not in without:
             actions.setdefault(participant, []).append(
-                Action(seconds, action, item, label and classes[label_key(label)])
+                RecordedAction(seconds, action, item, label and classes[label_key(label)])
             )
     return actions
 
 
 def _trials(
-    tables: Tables, actions: Mapping[str, list[Action]], learners: Mapping[str, str], duration: float
+    tables: Tables, actions: Mapping[str, list[RecordedAction]], learners: Mapping[str, str], duration: float
 ) -> tuple[RecordedTrial, ...]:
     """A trial with no times of retraining, or none of its actions, gets its start and its end."""
     last = tables["actions"].groupby("participant")["seconds"].max()

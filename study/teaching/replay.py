@@ -12,9 +12,9 @@ import pandas as pd
 from crowdtrial.analysis import Tables
 from crowdtrial.analysis.tables.read import INFO_FILE
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.sheets import read_sheet, write_sheet
 from crowdtrial.study.teaching.recorded import Recording, read_recording
 from crowdtrial.study.teaching.retraining import curves
+from crowdtrial.tabular.files import read_table_file, write_csv
 
 SAME_ACCURACY = 1e-6  # Tables from elsewhere may be rounded to six places.
 
@@ -86,9 +86,9 @@ def _write(tables: Tables, accuracy: pd.DataFrame, source: Path, out: Path, how:
         path = files.pop(Path(name).name.casefold())
         if stem != "accuracy":
             # Read again as text, so that the study's rows keep their own columns and spelling.
-            sheet = read_sheet(path, ["participant"])
-            write_sheet(sheet[sheet.index.isin(tables[stem].index)], out / f"{stem}.csv")
-    write_sheet(accuracy, out / "accuracy.csv")
+            frame = read_table_file(path, ["participant"])
+            write_csv(frame[frame.index.isin(tables[stem].index)], out / f"{stem}.csv")
+    write_csv(accuracy, out / "accuracy.csv")
     for path in files.values():
         shutil.copyfile(path, out / path.name)
 

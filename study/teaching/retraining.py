@@ -19,7 +19,7 @@ RETRAININGS_PER_PROCESS = 200  # Fewer would not repay the second that a process
 _trainer: Trainer
 
 
-class Action(NamedTuple):
+class RecordedAction(NamedTuple):
     seconds: float
     action: str
     item: str
@@ -30,7 +30,7 @@ class Action(NamedTuple):
 class RecordedTrial:
     participant: str
     learner: str
-    actions: tuple[Action, ...]
+    actions: tuple[RecordedAction, ...]
     times: tuple[float, ...]
     """When it retrains, in seconds."""
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from crowdtrial.study.teaching.knowledge import Knowledge
 
-__all__ = ["Knowledge", "Move", "SimulatedTeacher", "Spam", "Traits"]
+__all__ = ["Habits", "Knowledge", "Move", "SimulatedTeacher", "Spam"]
 
 NEVER_VOLUNTEER = 1 / 3
 SKIP_RATE = 0.02
@@ -45,7 +45,7 @@ class Move:
 
 
 @dataclass(frozen=True)
-class Traits:
+class Habits:
     slowness: float
     """Multiplies every duration."""
     error_rate: float
@@ -62,7 +62,7 @@ class Traits:
     spam: Spam | None
 
     @classmethod
-    def draw(cls, rng: np.random.Generator, n_classes: int, *, spammer: bool) -> "Traits":
+    def draw(cls, rng: np.random.Generator, n_classes: int, *, spammer: bool) -> "Habits":
         return cls(
             slowness=rng.lognormal(0, 0.35),
             error_rate=rng.beta(2, 16),
@@ -79,11 +79,11 @@ class SimulatedTeacher:
     """One participant, who remembers the words met in earlier rounds. With `volunteering` they can type."""
 
     def __init__(self, knowledge: Knowledge, rng: np.random.Generator, *, spammer: bool, volunteering: bool) -> None:
-        self.traits = Traits.draw(rng, len(knowledge.classes), spammer=spammer)
+        self.habits = Habits.draw(rng, len(knowledge.classes), spammer=spammer)
         self._knowledge = knowledge
         self._rng = rng
         self._volunteering = volunteering
-        self._leaning = dict(zip(knowledge.classes, self.traits.leaning, strict=True))
+        self._leaning = dict(zip(knowledge.classes, self.habits.leaning, strict=True))
         self._read: set[tuple[str, str]] = set()
         self._taught: set[tuple[str, str]] = set()
         self._pause = 0.0
@@ -94,8 +94,8 @@ class SimulatedTeacher:
         `words` has each class's suggestions. `prompt` is the class that a coaching prompt names, or "" if it asks for
         any first word. Time spent after a round's last move is added to the next round's first.
         """
-        if self.traits.spam:
-            return list(self._spam(self.traits.spam, len(documents), words))
+        if self.habits.spam:
+            return list(self._spam(self.habits.spam, len(documents), words))
         moves = [move for position, text in enumerate(documents) for move in self._judge(position, text)]
         for label, column in words.items():
             moves += self._scan(label, column)
@@ -111,7 +111,7 @@ class SimulatedTeacher:
             yield self._move("skip_doc", document=position)
             return
         right, tempting, *_ = self._knowledge.readings(text)
-        mistaken = self._chance(self.traits.error_rate)
+        mistaken = self._chance(self.habits.error_rate)
         yield self._move("label_doc", tempting if mistaken else right, document=position)
         if mistaken and self._chance(NOTICED_MISTAKES):
             self._spend(2)
@@ -120,11 +120,11 @@ class SimulatedTeacher:
             yield self._move("label_doc", right, document=position)
 
     def _scan(self, label: str, column: Sequence[str]) -> Iterator[Move]:
-        count = self._rng.poisson(self.traits.attention * self._leaning[label] * len(self._leaning))
+        count = self._rng.poisson(self.habits.attention * self._leaning[label] * len(self._leaning))
         for word in [word for word in column if (word, label) not in self._read][:count]:
             self._read.add((word, label))
             self._spend(0.4)
-            fits = self._knowledge.share(word, label) + self._rng.logistic(0, 0.04) > self.traits.strictness
+            fits = self._knowledge.share(word, label) + self._rng.logistic(0, 0.04) > self.habits.strictness
             if not fits and not self._chance(STRAY_CLICK_RATE):
                 continue
             self._spend(0.9)
@@ -135,8 +135,8 @@ class SimulatedTeacher:
                 yield self._move("unlabel_word", label, word=word)
 
     def _classes_to_volunteer_for(self, prompt: str | None) -> list[str]:
-        labels = [self._favoured_class() for _ in range(self._rng.poisson(self.traits.appetite))]
-        if prompt is not None and self._chance(self.traits.compliance):
+        labels = [self._favoured_class() for _ in range(self._rng.poisson(self.habits.appetite))]
+        if prompt is not None and self._chance(self.habits.compliance):
             return [prompt or self._favoured_class(), *labels]
         return labels
 
@@ -165,23 +165,23 @@ class SimulatedTeacher:
         for position in range(n_documents):
             self._spend(_SPAM_SECONDS[kind])
             yield self._move("label_doc", pick(), document=position)
-        for _ in range(self._rng.poisson(self.traits.attention / 2)):
+        for _ in range(self._rng.poisson(self.habits.attention / 2)):
             label = pick()
             if left := [word for word in words.get(label, ()) if (word, label) not in self._taught]:
                 self._spend(_SPAM_SECONDS[kind] / 4)
                 yield self._teach("label_word", left[self._rng.integers(len(left))], label)
-        if self._volunteering and self._chance(self.traits.appetite / 10):
+        if self._volunteering and self._chance(self.habits.appetite / 10):
             self._spend(2)
             yield self._teach("volunteer_word", "".join(self._rng.choice(list("asdfghjkl"), 6)), pick())
 
     def _favoured_class(self) -> str:
-        return self._knowledge.classes[self._rng.choice(len(self._leaning), p=self.traits.leaning)]
+        return self._knowledge.classes[self._rng.choice(len(self._leaning), p=self.habits.leaning)]
 
     def _chance(self, probability: float) -> bool:
         return self._rng.random() < probability
 
     def _spend(self, typical_seconds: float) -> None:
-        self._pause += typical_seconds * self.traits.slowness * self._rng.lognormal(0, 0.35)
+        self._pause += typical_seconds * self.habits.slowness * self._rng.lognormal(0, 0.35)
 
     def _teach(self, action: str, word: str, label: str) -> Move:
         self._read.add((word, label))

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from crowdtrial.config.teaching import TeachingStudy
 from crowdtrial.study.corpus.load import load_corpus
-from crowdtrial.study.store.log import Entry, Kind
+from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
+from crowdtrial.study.task import TrialLog
 from crowdtrial.study.teaching import coaching
 from crowdtrial.study.teaching.actions import MAX_WORD_LENGTH, SUBMIT, Rules, labels_of
 from crowdtrial.study.teaching.learning.trainer import Trainer
-from crowdtrial.study.trials.task import Trial
 
 MAX_SHOWN_CHARACTERS = 200_000
 _EMAIL = re.compile(r"(?<![\w.+%!=-])[\w.+%!=-]+@[\w-]+(?:\.[\w-]+)*")
@@ -55,10 +55,10 @@ class TeachingTask:
         switches = self._conditions[condition].model_dump(include={"word_queries", "volunteering", "coaching"})
         return switches | {"classes": list(self.corpus.names), "max_word_length": MAX_WORD_LENGTH}
 
-    def accept(self, trial: Trial, name: str, data: Json) -> Json:
+    def accept(self, trial: TrialLog, name: str, data: Json) -> Json:
         return self._rules.accept(self._conditions[trial.condition], trial, name, data)
 
-    def respond(self, trial: Trial, seconds: float) -> list[Entry]:
+    def respond(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
         """Round n follows the nth submit, and its accuracy is that of the labels that stood then."""
         if (due := _due(trial)) is None:
             return []
@@ -73,12 +73,14 @@ class TeachingTask:
             volunteered = sum(action.name == "volunteer_word" for action in taught)
             if prompt := coaching.prompt({name: words[name] for name in self.corpus.classes}, volunteered):
                 shown["prompt"] = {"item": prompt[0], "label": prompt[1]}
-                entries.append(Entry(f"prompt:{number}", Kind.EVENT, "prompt", seconds, shown["prompt"], seconds))
+                entries.append(
+                    LogEntry(f"prompt:{number}", EntryKind.EVENT, "prompt", seconds, shown["prompt"], seconds)
+                )
         shown["wait_seconds"] = round(max(seconds - asked, 0), 3)
-        return [*entries, Entry(f"round:{number}", Kind.ROUND, "queries", seconds, shown, seconds)]
+        return [*entries, LogEntry(f"round:{number}", EntryKind.ROUND, "queries", seconds, shown, seconds)]
 
-    def shown(self, trial: Trial) -> Json:
-        rounds = trial.of(Kind.ROUND)
+    def shown(self, trial: TrialLog) -> Json:
+        rounds = trial.of(EntryKind.ROUND)
         latest = rounds[-1].data
         prompt = latest.get("prompt")
         return {
@@ -94,14 +96,14 @@ class TeachingTask:
             text = text[:MAX_SHOWN_CHARACTERS] + " [...]"
         return _EMAIL.sub("[e-mail address]", text) if self.study.task.mask_emails and "@" in text else text
 
-    def state(self, trial: Trial) -> Json:
-        actions = trial.of(Kind.ACTION)
+    def state(self, trial: TrialLog) -> Json:
+        actions = trial.of(EntryKind.ACTION)
         labels, last = labels_of(actions), _last_actions(trial)
         words = {(a.data["item"], a.data["label"]): a for a in actions if a.name.endswith("_word")}
         return {
             "documents": [
                 {"label": self._numbers.get(labels.documents.get(name, "")), "skipped": last.get(name) == "skip_doc"}
-                for name in trial.of(Kind.ROUND)[-1].data["documents"]
+                for name in trial.of(EntryKind.ROUND)[-1].data["documents"]
             ],
             "labelled": len(labels.documents),
             "words": [
@@ -116,30 +118,30 @@ class TeachingTask:
             ],
         }
 
-    def is_done(self, trial: Trial) -> bool:
+    def is_done(self, trial: TrialLog) -> bool:
         return False
 
-    def conclude(self, trial: Trial, seconds: float) -> list[Entry]:
+    def conclude(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
         """The last retraining, after that of a submit which got no answer."""
-        retrainings: list[tuple[int | str, float, Sequence[Entry]]] = [("last", seconds, trial.of(Kind.ACTION))]
+        retrainings: list[tuple[int | str, float, Sequence[LogEntry]]] = [("last", seconds, trial.of(EntryKind.ACTION))]
         if due := _due(trial):
             retrainings.insert(0, due)
         condition = self._conditions[trial.condition]
         return [_score(n, at, self._trainer.accuracy(condition, labels_of(taught))) for n, at, taught in retrainings]
 
 
-def _due(trial: Trial) -> tuple[int, float, list[Entry]] | None:
+def _due(trial: TrialLog) -> tuple[int, float, list[LogEntry]] | None:
     """The number of the round that is owed, when it was asked for, and the actions until then."""
-    actions = trial.of(Kind.ACTION)
+    actions = trial.of(EntryKind.ACTION)
     submits = [place for place, action in enumerate(actions) if action.name == SUBMIT]
-    if len(trial.of(Kind.ROUND)) > len(submits):
+    if len(trial.of(EntryKind.ROUND)) > len(submits):
         return None
     return (len(submits), actions[submits[-1]].seconds, actions[: submits[-1]]) if submits else (0, 0.0, [])
 
 
-def _last_actions(trial: Trial) -> dict[str, str]:
-    return {action.data["item"]: action.name for action in trial.of(Kind.ACTION) if action.name.endswith("_doc")}
+def _last_actions(trial: TrialLog) -> dict[str, str]:
+    return {action.data["item"]: action.name for action in trial.of(EntryKind.ACTION) if action.name.endswith("_doc")}
 
 
-def _score(number: int | str, seconds: float, accuracy: float) -> Entry:
-    return Entry(f"score:{number}", Kind.SCORE, "accuracy", seconds, {"value": accuracy}, seconds)
+def _score(number: int | str, seconds: float, accuracy: float) -> LogEntry:
+    return LogEntry(f"score:{number}", EntryKind.SCORE, "accuracy", seconds, {"value": accuracy}, seconds)

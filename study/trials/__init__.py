@@ -1,1 +1,1 @@
-"""A participant's way from arrival to a code, whatever the kind of task."""
+"""One trial from its start to its score, whatever the kind of task."""

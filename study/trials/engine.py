@@ -10,11 +10,11 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy.orm import Session
 
 from crowdtrial.study.store import log
-from crowdtrial.study.store.log import Entry, Kind, RecentLogs
-from crowdtrial.study.store.models import Json, Participant, Status
-from crowdtrial.study.trials.intake import MAX_ENTRIES, Action, take_in
-from crowdtrial.study.trials.people import Timed, by_token, heard_from, trial_of
-from crowdtrial.study.trials.task import Trial
+from crowdtrial.study.store.log import EntryKind, LogEntry, RecentLogs
+from crowdtrial.study.store.models import Json, Participant, ParticipantStatus
+from crowdtrial.study.task import TrialLog
+from crowdtrial.study.trials.intake import MAX_ENTRIES, SentAction, take_in
+from crowdtrial.study.trials.lookup import Timed, by_token, heard_from, trial_of
 from crowdtrial.study.workspace import Workspace
 
 GRACE_SECONDS = 20
@@ -38,10 +38,10 @@ class Engine:
             overdue = self._is_overdue(session, participant, now)
         if overdue:
             participant = self.close(token, now)
-        if participant.status is Status.INCOMPLETE and not participant.code:
+        if participant.status is ParticipantStatus.INCOMPLETE and not participant.code:
             with store.write() as session:
                 participant = by_token(session, store, token, lock=True)
-                if trial_of(session, participant).of(Kind.ACTION):
+                if trial_of(session, participant).of(EntryKind.ACTION):
                     participant.code = participant.code or _new_code()
         return participant
 
@@ -50,27 +50,31 @@ class Engine:
         store, study = self.workspace.store, self.workspace.study
         with store.write() as session:
             participant = by_token(session, store, token, lock=True)
-            if participant.status is not Status.TUTORIAL or not participant.is_active(now):
+            if participant.status is not ParticipantStatus.TUTORIAL or not participant.is_active(now):
                 return True
             if list(answers) != [str(check.options.index(check.answer)) for check in study.pages.comprehension]:
                 if (attempts := len(log.read(session, participant.id))) < MAX_ENTRIES // 100:
                     log.append(
-                        session, participant.id, [Entry(f"@check:{attempts}", Kind.EVENT, "check_failed", 0, {})]
+                        session,
+                        participant.id,
+                        [LogEntry(f"@check:{attempts}", EntryKind.EVENT, "check_failed", 0, {})],
                     )
                 return False
-            participant.status = Status.RUNNING
+            participant.status = ParticipantStatus.RUNNING
             participant.started_at = participant.last_seen_at = now
             participant.deadline = now + study.task.seconds
             participant.expires_at = participant.deadline + GRACE_SECONDS
             return True
 
-    def sync(self, token: str, actions: Sequence[Action], now: float, *, rounds: int = 0, finish: bool = False) -> Json:
+    def sync(
+        self, token: str, actions: Sequence[SentAction], now: float, *, rounds: int = 0, finish: bool = False
+    ) -> Json:
         """Stores actions and answers the browser, which has had `rounds` rounds. `finish` says that it has no more."""
         store, task = self.workspace.store, self.workspace.task
         with store.write() as session:
             participant, running, overdue = self._check_in(session, token, now)
             entries = self._logs.read(session, participant.id, token)
-            trial = Trial(participant.pseudonym, participant.condition or "", entries)
+            trial = TrialLog(participant.pseudonym, participant.condition or "", entries)
             seconds, limit = _clock(participant, now)
             intake = take_in(task, trial, actions, seconds, limit if running else 0)
             log.append(session, participant.id, intake.entries)
@@ -83,7 +87,7 @@ class Engine:
             return reply | {"ended": True}
         if due := task.respond(trial, round(seconds, 3)):
             trial = self._append_once(token, trial, due, now)
-        reply |= {"ended": False, "rounds": len(trial.of(Kind.ROUND)), "state": task.state(trial)}
+        reply |= {"ended": False, "rounds": len(trial.of(EntryKind.ROUND)), "state": task.state(trial)}
         return reply if reply["rounds"] == rounds else reply | {"shown": task.shown(trial)}
 
     def close(self, token: str, now: float) -> Participant:
@@ -94,14 +98,21 @@ class Engine:
                 seen = by_token(session, store, token)
                 trial = trial_of(session, seen)
             seconds, limit = _clock(seen, now)
-            last = task.conclude(trial, round(min(seconds, limit), 3)) if seen.status is Status.RUNNING else []
+            last = (
+                task.conclude(trial, round(min(seconds, limit), 3)) if seen.status is ParticipantStatus.RUNNING else []
+            )
             with store.write() as session:
                 participant = by_token(session, store, token, lock=True)
-                if participant.status not in (Status.TUTORIAL, Status.RUNNING):
+                if participant.status not in (ParticipantStatus.TUTORIAL, ParticipantStatus.RUNNING):
                     return participant
                 if participant.status is seen.status and not log.read(session, participant.id, len(trial.entries)):
                     log.append(session, participant.id, last)
-                    _end(participant, trial.plus(last), now, done=seen.status is Status.RUNNING and task.is_done(trial))
+                    _end(
+                        participant,
+                        trial.plus(last),
+                        now,
+                        done=seen.status is ParticipantStatus.RUNNING and task.is_done(trial),
+                    )
                     return participant
 
     def answer_survey(self, token: str, answers: Mapping[str, str]) -> None:
@@ -114,8 +125,13 @@ class Engine:
         """Takes them out of every table. Someone who has a code keeps it, and is paid."""
         with self.workspace.store.write() as session:
             participant = by_token(session, self.workspace.store, token, lock=True)
-            if participant.status in (Status.TUTORIAL, Status.RUNNING, Status.COMPLETE, Status.INCOMPLETE):
-                participant.status, participant.ended_at = Status.WITHDRAWN, participant.ended_at or now
+            if participant.status in (
+                ParticipantStatus.TUTORIAL,
+                ParticipantStatus.RUNNING,
+                ParticipantStatus.COMPLETE,
+                ParticipantStatus.INCOMPLETE,
+            ):
+                participant.status, participant.ended_at = ParticipantStatus.WITHDRAWN, participant.ended_at or now
 
     def _check_in(self, session: Session, token: str, now: float) -> tuple[Timed, bool, bool]:
         """Locks the participant. Returns them, whether their trial is running, and whether it should have ended."""
@@ -123,11 +139,11 @@ class Engine:
             return in_time, True, False
         participant = by_token(session, self.workspace.store, token, lock=True)
         overdue = self._is_overdue(session, participant, now)
-        if running := participant.status is Status.RUNNING and not overdue:
+        if running := participant.status is ParticipantStatus.RUNNING and not overdue:
             participant.last_seen_at = now
         return participant, running, overdue
 
-    def _append_once(self, token: str, known: Trial, entries: Sequence[Entry], now: float) -> Trial:
+    def _append_once(self, token: str, known: TrialLog, entries: Sequence[LogEntry], now: float) -> TrialLog:
         with self.workspace.store.write() as session:
             participant, running, _ = self._check_in(session, token, now)
             trial = known.plus(log.read(session, participant.id, skip=len(known.entries)))
@@ -139,7 +155,9 @@ class Engine:
 
     def _is_overdue(self, session: Session, participant: Participant, now: float) -> bool:
         """Time in which no server was up does not count until the heartbeat has allowed for it."""
-        if participant.status not in (Status.TUTORIAL, Status.RUNNING) or participant.is_active(now):
+        if participant.status not in (ParticipantStatus.TUTORIAL, ParticipantStatus.RUNNING) or participant.is_active(
+            now
+        ):
             return False
         return not participant.is_active(self.workspace.store.run(session).alive_at or now)
 
@@ -151,13 +169,13 @@ def _clock(participant: Timed, now: float) -> tuple[float, float]:
     return max(now - participant.started_at, 0.0), round(participant.deadline - participant.started_at, 3)
 
 
-def _end(participant: Participant, trial: Trial, now: float, *, done: bool) -> None:
+def _end(participant: Participant, trial: TrialLog, now: float, *, done: bool) -> None:
     participant.ended_at = now
-    participant.score = next((entry.data["value"] for entry in reversed(trial.of(Kind.SCORE))), None)
+    participant.score = next((entry.data["value"] for entry in reversed(trial.of(EntryKind.SCORE))), None)
     heard, limit = _clock(participant, participant.last_seen_at or 0)
     stayed = heard > max(limit - PRESENT_SECONDS, 0.75 * limit)
-    participant.status = Status.COMPLETE if done or stayed else Status.INCOMPLETE
-    if participant.status is Status.COMPLETE:
+    participant.status = ParticipantStatus.COMPLETE if done or stayed else ParticipantStatus.INCOMPLETE
+    if participant.status is ParticipantStatus.COMPLETE:
         participant.code = _new_code()
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, Field, ValidationError
 
-from crowdtrial.study.store.log import Entry, Kind
+from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.trials.task import Refusal, Task, Trial
+from crowdtrial.study.task import Refusal, Task, TrialLog
 
 MAX_ENTRIES = 20_000
 MAX_ACTIONS_PER_REQUEST = 200
@@ -17,7 +17,7 @@ TICK = 0.001
 _EVENTS = ("away", "offline")
 
 
-class Action(BaseModel):
+class SentAction(BaseModel):
     """`id` is made by the browser, so that sending an action again is harmless."""
 
     id: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
@@ -36,12 +36,12 @@ class _Spell(BaseModel):
 class Intake:
     """`stored` has the IDs of `entries` and of actions that were in the log already. `refused` gives reasons by ID."""
 
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[LogEntry] = field(default_factory=list)
     stored: list[str] = field(default_factory=list)
     refused: dict[str, str] = field(default_factory=dict)
 
 
-def take_in(task: Task, trial: Trial, actions: Sequence[Action], received: float, limit: float) -> Intake:
+def take_in(task: Task, trial: TrialLog, actions: Sequence[SentAction], received: float, limit: float) -> Intake:
     """`received` is the time on the trial's clock. Actions made at `limit` or later are refused."""
     intake = Intake()
     keys = {entry.key for entry in trial.entries}
@@ -61,18 +61,18 @@ def take_in(task: Task, trial: Trial, actions: Sequence[Action], received: float
     return intake
 
 
-def _entry(task: Task, trial: Trial, action: Action, received: float, limit: float) -> Entry:
+def _entry(task: Task, trial: TrialLog, action: SentAction, received: float, limit: float) -> LogEntry:
     if len(trial.entries) >= MAX_ENTRIES:
         raise Refusal(f"A trial holds at most {MAX_ENTRIES:,} actions.")
     seconds = round(min(action.seconds, received), 3)
     if action.name not in _EVENTS:
-        previous = next((entry.seconds for entry in reversed(trial.entries) if entry.kind == Kind.ACTION), 0.0)
+        previous = next((entry.seconds for entry in reversed(trial.entries) if entry.kind == EntryKind.ACTION), 0.0)
         seconds = max(seconds, round(previous + TICK, 3))
     if seconds >= limit:
         raise Refusal("The time is up.")
     if action.name in _EVENTS:
         lasted = min(_Spell.model_validate(action.data).value, min(received, limit) - seconds)
-        kind, data = Kind.EVENT, {"value": round(max(lasted, 0), 3)}
+        kind, data = EntryKind.EVENT, {"value": round(max(lasted, 0), 3)}
     else:
-        kind, data = Kind.ACTION, task.accept(trial, action.name, action.data)
-    return Entry(f"@{action.id}", kind, action.name, seconds, data, round(received, 3))
+        kind, data = EntryKind.ACTION, task.accept(trial, action.name, action.data)
+    return LogEntry(f"@{action.id}", kind, action.name, seconds, data, round(received, 3))

@@ -12,14 +12,14 @@ from starlette.responses import FileResponse, Response
 from starlette.types import ASGIApp
 
 from crowdtrial.hits.arrival import form_targets, frame_ancestors
-from crowdtrial.study.recruitment.design import design_hash
-from crowdtrial.study.trials.people import UnknownToken
-from crowdtrial.study.trials.upkeep import take_over
+from crowdtrial.study.designs.protocol import protocol_hash
+from crowdtrial.study.trials.lookup import UnknownToken
+from crowdtrial.study.trials.maintenance import take_over
 from crowdtrial.study.web import notices
 from crowdtrial.study.web.dashboard import dashboard_router
 from crowdtrial.study.web.guards import Guard, security_headers
-from crowdtrial.study.web.pages import Pages
 from crowdtrial.study.web.participant import ParticipantRoutes
+from crowdtrial.study.web.rendering import Templates
 from crowdtrial.study.workspace import Workspace
 
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
@@ -29,7 +29,7 @@ def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: st
     """Loads the corpus. `standin_url` is where the rehearsal marketplace is served."""
     study, store = workspace.study, workspace.store
     take_over(workspace, clock())
-    pages, design = Pages(workspace), design_hash(study)
+    pages, design = Templates(workspace), protocol_hash(study)
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.add_middleware(_under_prefix, prefix=urlsplit(study.recruitment.public_url or "").path.rstrip("/"))
     marketplace = (study.recruitment, workspace.mode, standin_url)

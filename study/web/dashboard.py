@@ -14,8 +14,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, HTMLResponse, Response
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.payment.terms import money
-from crowdtrial.study.recruitment.progress import outcome_curves, progress_of, shows_outcomes, timeline
+from crowdtrial.study.accounting.terms import money
+from crowdtrial.study.monitoring.progress import outcome_curves, progress_of, shows_outcomes, timeline
 from crowdtrial.study.web.guards import RateLimit
 from crowdtrial.study.workspace import Workspace
 

@@ -1,22 +1,28 @@
 """What a person is told when there is no trial for them to do. Each is a heading and a paragraph."""
 
-from crowdtrial.study.store.models import Status
+from crowdtrial.study.store.models import ParticipantStatus
 
 BY_STATUS = {
-    Status.DECLINED: ("You have chosen not to take part", "Thank you for considering it. We have none of your work."),
-    Status.TURNED_AWAY: (
+    ParticipantStatus.DECLINED: (
+        "You have chosen not to take part",
+        "Thank you for considering it. We have none of your work.",
+    ),
+    ParticipantStatus.TURNED_AWAY: (
         "This study has no place left",
         "It is full, or is not taking new participants now. That has nothing to do with you, and we are sorry.",
     ),
-    Status.BARRED: (
+    ParticipantStatus.BARRED: (
         "You cannot take part in this study",
         "You took part in an earlier, related study, and this one needs people who are new to the task.",
     ),
-    Status.INCOMPLETE: (
+    ParticipantStatus.INCOMPLETE: (
         "Your time has run out",
         "The task was left open and no work arrived, so it was closed. It cannot be started again.",
     ),
-    Status.WITHDRAWN: ("You have withdrawn", "Nothing that you did here will be analysed. Thank you for your time."),
+    ParticipantStatus.WITHDRAWN: (
+        "You have withdrawn",
+        "Nothing that you did here will be analysed. Thank you for your time.",
+    ),
 }
 REPEAT = (
     "You have opened this study before",

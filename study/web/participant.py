@@ -13,21 +13,21 @@ from starlette.datastructures import FormData
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from crowdtrial.hits.arrival import Arrival, BadArrival, WayBack, read_arrival, way_back
-from crowdtrial.study.store.models import Participant, Role, Status
-from crowdtrial.study.trials.admission import Admission
+from crowdtrial.study.participants.admission import Admission
+from crowdtrial.study.store.models import Participant, ParticipantStatus, Role
 from crowdtrial.study.trials.engine import Engine
-from crowdtrial.study.trials.intake import MAX_ACTIONS_PER_REQUEST, Action
-from crowdtrial.study.trials.people import arrival_of
+from crowdtrial.study.trials.intake import MAX_ACTIONS_PER_REQUEST, SentAction
+from crowdtrial.study.trials.lookup import arrival_of
 from crowdtrial.study.web import notices
 from crowdtrial.study.web.guards import RateLimit
-from crowdtrial.study.web.pages import Pages
+from crowdtrial.study.web.rendering import Templates
 from crowdtrial.study.workspace import Workspace
 
 MAX_ANSWER_LENGTH = 5000
 
 
 class _Sync(BaseModel):
-    actions: list[Action] = Field([], max_length=MAX_ACTIONS_PER_REQUEST)
+    actions: list[SentAction] = Field([], max_length=MAX_ACTIONS_PER_REQUEST)
     rounds: int = 0
     finish: bool = False
 
@@ -37,7 +37,9 @@ async def _form(request: Request) -> FormData:
 
 
 class ParticipantRoutes:
-    def __init__(self, workspace: Workspace, pages: Pages, clock: Callable[[], float], standin_url: str | None) -> None:
+    def __init__(
+        self, workspace: Workspace, pages: Templates, clock: Callable[[], float], standin_url: str | None
+    ) -> None:
         self._workspace, self._pages, self._clock, self._standin_url = workspace, pages, clock, standin_url
         self._admission, self._engine = Admission(workspace), Engine(workspace)
         self._per_address = RateLimit(per_second=10, burst=1000, clock=clock)
@@ -72,16 +74,16 @@ class ParticipantRoutes:
     def show(self, request: Request, token: str) -> Response:
         self._per_trial.spend(token[:64])
         participant = self._engine.visit(token, self._clock())
-        if participant.status is Status.RUNNING:
+        if participant.status is ParticipantStatus.RUNNING:
             reply = self._engine.sync(token, [], self._clock())
             if reply["ended"]:
                 return RedirectResponse(token, 303)
             return self._task_page(request, "trial.html", participant, reply=reply)
-        if participant.status is Status.ARRIVED:
+        if participant.status is ParticipantStatus.ARRIVED:
             return self._pages.render(request, "consent.html", pilot=participant.role is Role.PILOT)
-        if participant.status is Status.TUTORIAL:
+        if participant.status is ParticipantStatus.TUTORIAL:
             return self._task_page(request, "tutorial.html", participant, retry="retry" in request.query_params)
-        withdrew = participant.status is Status.WITHDRAWN
+        withdrew = participant.status is ParticipantStatus.WITHDRAWN
         if participant.code and participant.survey is None and self._workspace.study.pages.survey and not withdrew:
             return self._pages.render(request, "survey.html", longest=MAX_ANSWER_LENGTH)
         with self._workspace.store.read() as session:

@@ -4,10 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from crowdtrial.hits.addresses import completion_code
-from crowdtrial.study.payment.pay import pay
-from crowdtrial.study.recruitment.collect import collect
-from crowdtrial.study.recruitment.desk import open_desk
-from crowdtrial.study.recruitment.places import launch
+from crowdtrial.study.operations.collect import collect
+from crowdtrial.study.operations.launch import launch
+from crowdtrial.study.operations.market import open_market
+from crowdtrial.study.operations.pay import pay
 from tests.support.browser import launch_options
 from tests.support.clicking import label, press, read_code, run_out_the_clock, saved, start_trial, submit, type_word
 from tests.support.servers import served
@@ -18,9 +18,9 @@ ONE_EACH = {"per_condition": 1}
 
 def launched(site):
     """The client talks to the stand-in over HTTP."""
-    desk = open_desk(site.workspace, standin=site.standin.url)
-    launch(desk)
-    return desk
+    market = open_market(site.workspace, standin=site.standin.url)
+    launch(market)
+    return market
 
 
 def accept_hit(page, site, worker):
@@ -34,7 +34,7 @@ def accept_hit(page, site, worker):
 
 def test_a_hit_in_each_condition_from_preview_to_a_submitted_code(tmp_path, page):
     with served(write_study(tmp_path, recruitment=ONE_EACH | {"marketplace": "mturk"})) as site:
-        desk, clicked = launched(site), None
+        market, clicked = launched(site), None
         for worker in ("AONE", "ATWO", "ATHREE"):
             frame = accept_hit(page, site, worker)
             start_trial(frame)
@@ -51,8 +51,8 @@ def test_a_hit_in_each_condition_from_preview_to_a_submitted_code(tmp_path, page
             expect(frame.locator("#code")).to_have_text(code)
             press(frame, "Submit the HIT")
             expect(frame.get_by_text("HIT submitted")).to_be_visible()
-        assert collect(desk).matched == 3
-        pay(desk)
+        assert collect(market).matched == 3
+        pay(market)
         assert sorted(p.worker for p in site.standin.truth().payments if p.kind == "reward") == [
             "AONE",
             "ATHREE",
@@ -95,7 +95,7 @@ def test_a_trial_works_in_a_cross_site_frame_with_cookies_and_storage_blocked(tm
 @pytest.mark.parametrize("agrees", [True, False])
 def test_prolific_gets_its_participant_back(tmp_path, page, agrees):
     with served(write_study(tmp_path, conditions=[FULL], recruitment=ONE_EACH | {"marketplace": "prolific"})) as site:
-        desk = launched(site)
+        market = launched(site)
         page.goto(site.standin.url)
         press(page, "Take part")
         with page.expect_popup() as opened:
@@ -111,5 +111,5 @@ def test_prolific_gets_its_participant_back(tmp_path, page, agrees):
             press(study, "No, thank you")
         study.get_by_role("link", name="Finish and go back").click()
         study.wait_for_url(f"{site.standin.url}/**")
-        pay(desk)
+        pay(market)
         assert [p.cents for p in site.standin.truth().payments if p.kind == "reward"] == ([100] if agrees else [])

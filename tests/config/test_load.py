@@ -4,7 +4,8 @@ import pytest
 import tomlkit
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.load import KINDS, load_study, parse_study, tables_of
+from crowdtrial.config.load import load_study, parse_study, tables_of
+from crowdtrial.config.plugins import task_part
 from crowdtrial.config.presets import preset_names, preset_text
 
 PRESETS = {name: preset_text(name) for name in preset_names()}
@@ -88,7 +89,7 @@ def test_files_that_are_no_study_file(load, tmp_path):
 def every_setting():
     for kind, preset in (("teaching", "practice"), ("reading", "reading")):
         whole = parse_study(tomlkit.parse(PRESETS[preset]).unwrap()).model_dump(mode="json", exclude_none=True)
-        for path, model in tables_of(KINDS[kind]):
+        for path, model in tables_of(task_part(kind, "settings")):
             table = whole
             for name in path:
                 table = table.get(name, {})

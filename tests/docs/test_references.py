@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from crowdtrial.config.load import KINDS, tables_of
+from crowdtrial.config.load import tables_of
+from crowdtrial.config.plugins import TASKS, installed, task_part
 from scripts.references import DOCS, REFERENCES
 
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -14,7 +15,7 @@ def test_a_generated_reference_is_current(path):
 
 
 def test_every_setting_is_described():
-    for model in KINDS.values():
+    for model in (task_part(kind, "settings") for kind in installed(TASKS)):
         tables = dict(tables_of(model))
         for path, table in tables.items():
             assert [n for n, f in table.model_fields.items() if not f.description and (*path, n) not in tables] == []

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits.connect import open_marketplace, open_standin
-from crowdtrial.hits.marketplace import Bonus, Offer, Status, Submission
+from crowdtrial.hits.marketplace import Bonus, Offer, Submission, SubmissionStatus
 from crowdtrial.hits.standins.wire import Lost
 
 SECRET = "a secret for tests"
@@ -94,7 +94,7 @@ def lose_reply(deliver):
 
 
 def submission_of(place, code=""):
-    return Submission(place.worker, place.assignment, place.batch, Status.SUBMITTED, code)
+    return Submission(place.worker, place.assignment, place.batch, SubmissionStatus.SUBMITTED, code)
 
 
 def bonus_for(work, cents=125, token="best"):

@@ -6,7 +6,7 @@ import pytest
 
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.arrival import Arrival, read_arrival
-from crowdtrial.hits.marketplace import BatchState, NotYet, Refused, Status
+from crowdtrial.hits.marketplace import BatchState, NotYet, Refused, SubmissionStatus
 from crowdtrial.hits.money import fees_for
 from tests.hits.rig import DAY, HOUR, OFFER, REASON, SECRET, bonus_for, query_of, submission_of
 
@@ -130,7 +130,7 @@ def test_an_approval_pays_once_and_is_final(rig):
     rig.market.approve(work), rig.open().approve(work)
     with pytest.raises(Refused, match="already approved"):
         rig.market.reject(work, REASON)
-    assert (rig.status(work), rig.payments()) == (Status.APPROVED, [("reward", work.worker, 150)])
+    assert (rig.status(work), rig.payments()) == (SubmissionStatus.APPROVED, [("reward", work.worker, 150)])
 
 
 def test_a_rejection_needs_a_reason_pays_nothing_and_can_be_reversed(rig):
@@ -139,7 +139,7 @@ def test_a_rejection_needs_a_reason_pays_nothing_and_can_be_reversed(rig):
     with pytest.raises(Refused, match="reason"):
         rig.market.reject(work, " ")
     rig.market.reject(work, REASON), rig.market.reject(work, REASON)
-    assert (rig.status(work), rig.payments()) == (Status.REJECTED, [])
+    assert (rig.status(work), rig.payments()) == (SubmissionStatus.REJECTED, [])
     rig.market.approve(work)
     assert rig.payments() == [("reward", work.worker, 150)]
 

@@ -8,7 +8,7 @@ import pytest
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits.exports import read_export
-from crowdtrial.hits.marketplace import Status, Submission
+from crowdtrial.hits.marketplace import Submission, SubmissionStatus
 from tests.support.needs import shared
 
 REAL = {
@@ -39,7 +39,7 @@ def test_real_exports_are_read_row_for_row(name):
     expected = [(row[worker], row[assignment], row.get(code, "").strip() if code else "") for row in plain]
     assert [(each.worker, each.assignment, each.code) for each in found] == expected
     assert sorted(Counter(each.status for each in found).values()) == sorted(Counter(r[status] for r in plain).values())
-    assert all(each.accepted_at and each.status is not Status.OTHER for each in found)
+    assert all(each.accepted_at and each.status is not SubmissionStatus.OTHER for each in found)
 
 
 @pytest.mark.parametrize("name", REAL)
@@ -58,7 +58,7 @@ def test_mturks_pacific_times_and_short_rows(read):
         "3HIT,3abc, a1b2 ,Rejected,Wed Apr 04 10:26:53 PDT 2018,15213,k7 pq",
     )
     submitted = datetime(2018, 4, 4, 17, 26, 53, tzinfo=UTC).timestamp()
-    assert row.submission == Submission("A1B2", "3ABC", "3HIT", Status.REJECTED, "k7 pq", None, submitted)
+    assert row.submission == Submission("A1B2", "3ABC", "3HIT", SubmissionStatus.REJECTED, "k7 pq", None, submitted)
     assert (row.row, row.demographics) == (2, {})
 
 
@@ -80,7 +80,7 @@ def test_demographics_leave_out_ids_placeholders_and_those_who_revoked_consent(r
         f"{SESSION},{PID.upper()},AWAITING_REVIEW,2024-01-31,300,https://x.example/?p={PID},a@b.example,31,Male,DATA_EXPIRED",
         f"{'1' * 24},{'2' * 24},RETURNED,,,,,44,CONSENT_REVOKED,CONSENT_REVOKED",
     )
-    assert kept.submission == Submission(PID, SESSION, "", Status.SUBMITTED)
+    assert kept.submission == Submission(PID, SESSION, "", SubmissionStatus.SUBMITTED)
     assert (kept.demographics, revoked.demographics) == ({"age": "31", "sex": "Male"}, {})
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.hits.marketplace import Status
+from crowdtrial.hits.marketplace import SubmissionStatus
 from tests.hits.rig import HOUR, OFFER, submission_of
 
 
@@ -26,7 +26,7 @@ def test_adding_places_keeps_the_single_use_links_that_were_handed_out(make_rig)
 def test_a_drop_out_spends_only_a_single_use_link(make_rig, single_use, left):
     rig = make_rig("link", single_use=single_use)
     batch = rig.publish(2)
-    rig.visits.append(replace(submission_of(rig.accept()), status=Status.TIMED_OUT))
+    rig.visits.append(replace(submission_of(rig.accept()), status=SubmissionStatus.TIMED_OUT))
     rig.now += HOUR
     assert (rig.market.batch(batch.id).open_places, rig.market.submissions(batch.id)) == (left, [])
     assert sum(bool(rig.accept()) for _ in range(3)) == left

@@ -13,14 +13,14 @@ from enum import StrEnum
 
 from crowdtrial.hits.marketplace import MarketplaceError
 from crowdtrial.hits.standins.wire import Lost
-from crowdtrial.study.payment import rulings
-from crowdtrial.study.payment.pay import pay
-from crowdtrial.study.payment.plan import Result, outcomes
-from crowdtrial.study.payment.review import decide
-from crowdtrial.study.recruitment.collect import collect
-from crowdtrial.study.recruitment.desk import Busy
-from crowdtrial.study.recruitment.places import launch
-from crowdtrial.study.store.money import Decision, Route, State
+from crowdtrial.study.accounting.plan import PaymentResult, statements
+from crowdtrial.study.operations import adjustments
+from crowdtrial.study.operations.collect import collect
+from crowdtrial.study.operations.launch import launch
+from crowdtrial.study.operations.market import Busy
+from crowdtrial.study.operations.pay import pay
+from crowdtrial.study.operations.review import decide
+from crowdtrial.study.store.money import Decision, PaymentState, Route
 from tests.support.recruiting import DAY, HOUR, LONG_REASON, World, write_study
 
 # The least with which the story can be told: a cent less and the second replacement is not offered.
@@ -110,8 +110,8 @@ class Story:
             assert world.accept(99) is None, "a place was left on offer"
             for scores in self.scores.values():
                 self.owed[max(scores)[1]] += 200
-            collect(world.desk)
-            decide(world.desk, {Decision.REJECT: [self.stranger.assignment]}, LONG_REASON)
+            collect(world.market)
+            decide(world.market, {Decision.REJECT: [self.stranger.assignment]}, LONG_REASON)
         else:
             world.take_compensation(*self.owed)
 
@@ -136,7 +136,7 @@ class Story:
             self.struck += 1
             if mishap.fault is Fault.TWO_AT_ONCE:
                 with suppress(Busy):
-                    command(world.new_desk())
+                    command(world.new_market())
                 return deliver()
             if mishap.fault not in (Fault.LOSE_REQUEST, Fault.KILL_BEFORE):
                 deliver()
@@ -144,9 +144,9 @@ class Story:
 
         world.standin.hook, result = hook, None
         with suppress(*((Killed, MarketplaceError) if mishap else ())):
-            result = command(world.new_desk())
+            result = command(world.new_market())
         world.standin.hook = None
-        self._check(outcomes(result.after) if command is pay and result else None)
+        self._check(statements(result.after) if command is pay and result else None)
         return calls
 
     def _check(self, reported):
@@ -160,27 +160,32 @@ class Story:
         results = {outcome.participant: outcome.result for outcome in reported or ()}
         for worker, name in self.names.items() if reported else ():
             unpaid = received.get(worker, 0) < self.owed[worker]
-            assert not unpaid or results[name] in (Result.WAITING, Result.FAILED), "someone is silently unpaid"
+            assert not unpaid or results[name] in (PaymentResult.WAITING, PaymentResult.FAILED), (
+                "someone is silently unpaid"
+            )
 
     def _finish(self):
         """The researcher does what `pay` asks, until nobody is waiting."""
         world = self.world
         for _ in range(3):
-            books = world.desk.books()
-            if all(row.state is State.PAID for row in books.ledger.values()) and world.received() == self.owed:
+            snapshot = world.market.snapshot()
+            if (
+                all(row.state is PaymentState.PAID for row in snapshot.ledger.values())
+                and world.received() == self.owed
+            ):
                 break
             world.wait(DAY)
             self._run(None)
             world.take_compensation(*self.owed)
-            for row in world.desk.books().ledger.values():
-                if row.state is State.UNKNOWN and row.route is Route.BONUS:
+            for row in world.market.snapshot().ledger.values():
+                if row.state is PaymentState.UNKNOWN and row.route is Route.BONUS:
                     assert self.marketplace == "prolific", "only Prolific may need the researcher"
-                    rulings.mark_not_paid(world.desk, row.token)
-        truth, books = world.standin.truth(), world.desk.books()
+                    adjustments.mark_not_paid(world.market, row.token)
+        truth, snapshot = world.standin.truth(), world.market.snapshot()
         assert world.received() == self.owed
-        assert all(row.state is State.PAID for row in books.ledger.values())
-        assert sum(row.cents for row in books.ledger.values()) == sum(self.owed.values())
-        assert truth.charged_cents <= sum(row.cost_cents for row in books.ledger.values())
+        assert all(row.state is PaymentState.PAID for row in snapshot.ledger.values())
+        assert sum(row.cents for row in snapshot.ledger.values()) == sum(self.owed.values())
+        assert truth.charged_cents <= sum(row.cost_cents for row in snapshot.ledger.values())
         assert world.accept(99) is None, "a place was left on offer"
 
 

@@ -9,10 +9,10 @@ import tomlkit
 
 from crowdtrial.config.load import load_study, parse_study
 from crowdtrial.config.presets import preset_text
-from crowdtrial.config.sheets import write_sheet
-from crowdtrial.study.reading.kind import KIND
-from crowdtrial.study.trials.intake import Action, take_in
-from crowdtrial.study.trials.task import Trial
+from crowdtrial.study.reading.runner import RUNNER
+from crowdtrial.study.task import TrialLog
+from crowdtrial.study.trials.intake import SentAction, take_in
+from crowdtrial.tabular.files import write_csv
 from tests.support.needs import shared
 
 TOPICS = ("farming", "sailing", "music")
@@ -26,7 +26,7 @@ def write_corpus(path, documents=180):
         topic, share = TOPICS[number % len(TOPICS)], rng.uniform(0.2, 0.7)
         stems = np.where(rng.random(rng.integers(40, 90)) < share, topic[:4], "common")
         rows.append((f"d{number:03}", " ".join(f"{stem}{rng.integers(25)}" for stem in stems), topic))
-    write_sheet(pd.DataFrame(rows, columns=["id", "text", "label"]), path)
+    write_csv(pd.DataFrame(rows, columns=["id", "text", "label"]), path)
     return path
 
 
@@ -35,33 +35,33 @@ def write_study(folder, **task):
     folder.mkdir(parents=True, exist_ok=True)
     settings = tomlkit.parse(preset_text("reading"))
     settings["corpus"]["path"] = "corpus.csv"
-    KIND.adapt(settings, write_corpus(folder / "corpus.csv"))
+    RUNNER.adapt(settings, write_corpus(folder / "corpus.csv"))
     settings["task"].update(task)
     (folder / "study.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
     return folder
 
 
 def own_task(folder, **task):
-    return KIND.open_task(load_study(write_study(folder, **task)), folder)
+    return RUNNER.open_task(load_study(write_study(folder, **task)), folder)
 
 
 def papers_task():
     corpus = shared("data/corpora/reuters21578.tar.gz")
     settings = tomllib.loads(preset_text("reading"))
     settings["corpus"]["path"] = corpus.name
-    return KIND.open_task(parse_study(settings), corpus.parent)
+    return RUNNER.open_task(parse_study(settings), corpus.parent)
 
 
 def send(task, trial, name, data, seconds=1.0):
     """The trial after the action and the task's response, and the reason if the action was refused."""
-    action = Action(id=str(len(trial.entries)), name=name, seconds=seconds, data=data)
+    action = SentAction(id=str(len(trial.entries)), name=name, seconds=seconds, data=data)
     intake = take_in(task, trial, [action], seconds, np.inf)
     trial = trial.plus(intake.entries)
     return trial.plus(task.respond(trial, seconds)), next(iter(intake.refused.values()), None)
 
 
 def begin(task, pseudonym="p1", condition="speed"):
-    trial = Trial(pseudonym, condition, [])
+    trial = TrialLog(pseudonym, condition, [])
     return trial.plus(task.respond(trial, 0))
 
 
@@ -77,7 +77,7 @@ def play(task, player, trial):
 
 def simulate(task, per_condition, spammers=0, seed=0):
     """The frames and the study.json of an export. The names of spammers start with `spam`."""
-    rng, recruit, study = np.random.default_rng(seed), KIND.crowd(task), task.study
+    rng, recruit, study = np.random.default_rng(seed), RUNNER.crowd(task), task.study
     people = [(f"{c.name}{n:02}", c.name) for c in study.conditions for n in range(per_condition)]
     people += [(f"spam{n:02}", study.conditions[0].name) for n in range(spammers)]
     trials = [
@@ -85,7 +85,7 @@ def simulate(task, per_condition, spammers=0, seed=0):
         for name, condition in people
     ]
     frames = {name: pd.DataFrame(table) for name, table in task.facts()["tables"].items()}
-    frames |= KIND.tables(study, trials)
+    frames |= RUNNER.tables(study, trials)
     frames["participants"] = pd.DataFrame(people, columns=["participant", "condition"]).assign(
         task=study.name, status="complete"
     )
@@ -96,6 +96,6 @@ def simulate(task, per_condition, spammers=0, seed=0):
 def write_tables(folder, frames, info):
     folder.mkdir(parents=True, exist_ok=True)
     for name, frame in frames.items():
-        write_sheet(frame, folder / f"{name}.csv")
+        write_csv(frame, folder / f"{name}.csv")
     (folder / "study.json").write_text(json.dumps(info), encoding="utf-8")
     return folder

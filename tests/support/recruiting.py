@@ -21,14 +21,14 @@ from sqlalchemy import update
 from crowdtrial.hits.arrival import read_arrival
 from crowdtrial.hits.connect import open_standin
 from crowdtrial.hits.standins.base import Place
-from crowdtrial.study.payment.pay import pay
-from crowdtrial.study.payment.plan import outcomes
-from crowdtrial.study.recruitment.design import design_hash
-from crowdtrial.study.recruitment.desk import open_desk
-from crowdtrial.study.recruitment.places import links
-from crowdtrial.study.store.models import Participant, Status
-from crowdtrial.study.trials.admission import Admission
-from crowdtrial.study.trials.people import by_token
+from crowdtrial.study.accounting.plan import statements
+from crowdtrial.study.designs.protocol import protocol_hash
+from crowdtrial.study.operations.launch import links
+from crowdtrial.study.operations.market import open_market
+from crowdtrial.study.operations.pay import pay
+from crowdtrial.study.participants.admission import Admission
+from crowdtrial.study.store.models import Participant, ParticipantStatus
+from crowdtrial.study.trials.lookup import by_token
 from crowdtrial.study.workspace import open_workspace
 from tests.support.needs import program
 
@@ -94,15 +94,15 @@ class World:
             open_workspace(self.folder, live=self._live, rehearsal=not self._live)
         )
         self.standin = open_standin(self.workspace.study.recruitment, self.folder, self.clock, **self._standin_options)
-        self.desk = self.new_desk()
+        self.market = self.new_market()
 
     def go_live(self):
         self._live = True
         self.reopen()
-        self.health = {"study": self.workspace.store.identity, "design": design_hash(self.workspace.study)}
+        self.health = {"study": self.workspace.store.identity, "design": protocol_hash(self.workspace.study)}
 
-    def new_desk(self):
-        return replace(open_desk(self.workspace, self.clock, self.standin, sleep=lambda seconds: None), patience=0)
+    def new_market(self):
+        return replace(open_market(self.workspace, self.clock, self.standin, sleep=lambda seconds: None), patience=0)
 
     def close(self):
         self._stack.close()
@@ -136,7 +136,7 @@ class World:
 
     def follow_link(self, worker):
         """Takes the link that `launch` prints, in any mode."""
-        return self.arrive(Place(worker, "", "", f"{links(self.desk)[-1]}&id={worker}"))
+        return self.arrive(Place(worker, "", "", f"{links(self.market)[-1]}&id={worker}"))
 
     def trial(self, visitor):
         with self.workspace.store.read() as session:
@@ -152,7 +152,7 @@ class World:
         visitor.code = f"CODE{visitor.token[-8:].upper()}"
         times = {"started_at": self.now - 180, "deadline": self.now, "ended_at": self.now}
         verdict = {"excluded": excluded, "override": excluded, "override_reason": "Set by the test"}
-        self.set(visitor, status=Status.COMPLETE, code=visitor.code, score=score, **times, **verdict)
+        self.set(visitor, status=ParticipantStatus.COMPLETE, code=visitor.code, score=score, **times, **verdict)
         return visitor
 
     def work(self, number, score=0.5, *, hand_in=True, **how):
@@ -164,7 +164,7 @@ class World:
     def withdraw(self, number, after=150):
         visitor = self.arrive(self.accept(number))
         self.wait(after)
-        self.set(visitor, status=Status.WITHDRAWN, ended_at=self.now)
+        self.set(visitor, status=ParticipantStatus.WITHDRAWN, ended_at=self.now)
         self.standin.give_back(visitor.place)
         return visitor
 
@@ -176,7 +176,7 @@ class World:
 
     def pay(self):
         """Each person's outcome, by pseudonym."""
-        return {outcome.participant: outcome for outcome in outcomes(pay(self.desk).after)}
+        return {outcome.participant: outcome for outcome in statements(pay(self.market).after)}
 
     def received(self):
         """What each worker really got."""
@@ -200,7 +200,7 @@ def reference_in(outcome):
 @pytest.fixture
 def make_world(tmp_path, monkeypatch):
     """Opens worlds, and closes them after the test. `World.finish` sets each verdict, so screening is skipped."""
-    monkeypatch.setattr("crowdtrial.study.recruitment.places.refresh_exclusions", lambda workspace: None)
+    monkeypatch.setattr("crowdtrial.study.operations.launch.refresh_exclusions", lambda workspace: None)
     with ExitStack() as stack:
 
         def make(marketplace="mturk", *, folder="study", now=START, standin=None, **settings):

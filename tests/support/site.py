@@ -8,11 +8,11 @@ import pandas as pd
 import tomlkit
 
 from crowdtrial.config.presets import preset_text
+from crowdtrial.study.export.folder import export
 from crowdtrial.study.simulation.browser import browser_for, trial_data
 from crowdtrial.study.simulation.timeline import Timeline
 from crowdtrial.study.store import log
-from crowdtrial.study.trials.export import export
-from crowdtrial.study.trials.people import by_token
+from crowdtrial.study.trials.lookup import by_token
 from crowdtrial.study.web.app import create_app
 from crowdtrial.study.workspace import open_workspace
 

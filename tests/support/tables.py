@@ -10,7 +10,7 @@ from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.report.assemble import assemble
 from crowdtrial.analysis.report.model import Note
-from crowdtrial.config.sheets import write_sheet
+from crowdtrial.tabular.files import write_csv
 
 ACTIONS = ["participant", "seconds", "action", "item", "label", "gold"]
 CLASSES = ["cats", "dogs"]
@@ -51,7 +51,7 @@ def one_person(actions, **columns):
 def write_folder(folder, frames, info=None):
     folder.mkdir(parents=True, exist_ok=True)
     for stem, frame in frames.items():
-        write_sheet(frame, folder / f"{stem}.csv")
+        write_csv(frame, folder / f"{stem}.csv")
     if info is not None:
         (folder / "study.json").write_text(json.dumps(info))
     return folder

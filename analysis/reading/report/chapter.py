@@ -14,7 +14,7 @@ from crowdtrial.analysis.reading.report.paper import paper_section
 from crowdtrial.analysis.reading.results import Results
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.report.wording import count, listed, number, rows
-from crowdtrial.config.plan import Plan
+from crowdtrial.config.plan import AnalysisPlan
 
 FEW_READERS = 10
 
@@ -68,7 +68,7 @@ def _warnings(own: Results) -> Iterator[str]:
         )
 
 
-def _screening(plan: Plan) -> str:
+def _screening(plan: AnalysisPlan) -> str:
     return (
         f"We excluded readers who answered under {plan.reading.min_answered_share:.0%} of the items; whose errors on "
         f"clear items were over {plan.guessing_bayes_factor:g} times as likely from guessing as from honest work; or "

@@ -18,7 +18,7 @@ from crowdtrial.study.teaching.learning.word_queries import WordQueries
 
 
 @dataclass(frozen=True)
-class Round:
+class Queries:
     """The IDs of the documents to show, each class's words (best first), and the classifier's test accuracy."""
 
     documents: tuple[str, ...]
@@ -64,10 +64,10 @@ class Trainer:
 
     def round(
         self, condition: TeachingCondition, labels: Labels, avoid: Collection[str], rng: np.random.Generator
-    ) -> Round:
+    ) -> Queries:
         """The next queries. No document is labelled or in `avoid`, so there are fewer when the pool runs out."""
         model, documents, words = self.queries(condition, labels, avoid, rng)
-        return Round(documents, words, self.score(condition.learner, model))
+        return Queries(documents, words, self.score(condition.learner, model))
 
     def queries(
         self, condition: TeachingCondition, labels: Labels, avoid: Collection[str], rng: np.random.Generator

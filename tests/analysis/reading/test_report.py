@@ -6,10 +6,10 @@ import pytest
 
 from crowdtrial.analysis import analyze, tables_from
 from crowdtrial.analysis.cohorts import cohorts_of
-from crowdtrial.analysis.reading.kind import KIND
+from crowdtrial.analysis.reading.kind import ANALYSIS
 from crowdtrial.analysis.reading.models import Model, Thresholds, decide
 from crowdtrial.analysis.report.model import Note, Table
-from crowdtrial.config.sheets import write_sheet
+from crowdtrial.tabular.files import write_csv
 
 TRUE = {"speed": (10, 20), "accuracy": (20, 45)}
 INFO = {"kind": "reading", "conditions": [{"name": name, "simulated_thresholds": t} for name, t in TRUE.items()]}
@@ -38,7 +38,7 @@ def noiseless(conditions=TRUE, readers=2):
 
 
 def chapter_of(frames, keep_all=True):
-    chapter = KIND.chapter(cohorts_of([tables_from(frames, INFO)], keep_all=keep_all))
+    chapter = ANALYSIS.chapter(cohorts_of([tables_from(frames, INFO)], keep_all=keep_all))
     blocks = [block for section in chapter.sections for block in section.blocks]
     notes = " ".join(block.text for block in blocks if isinstance(block, Note))
     return chapter, {block.name: block.data for block in blocks if isinstance(block, Table)}, notes
@@ -47,7 +47,7 @@ def chapter_of(frames, keep_all=True):
 def test_a_folder_of_tables_gives_the_whole_report_without_a_corpus(tmp_path):
     frames = noiseless()
     for name, frame in frames.items():
-        write_sheet(frame, tmp_path / f"{name}.csv")
+        write_csv(frame, tmp_path / f"{name}.csv")
     (tmp_path / "study.json").write_text(json.dumps(INFO | {"simulated": True}))
     report = analyze(tmp_path, tmp_path / "report")
     fits = report.tables["fits"].query("model == 'Accumulator'")
@@ -89,4 +89,4 @@ def test_a_study_without_answers_says_so():
 def test_a_pilots_outcome_is_each_readers_mean_words_read(frames):
     frames["decisions"]["words_read"] = range(1, 21)
     (cohort,) = cohorts_of([tables_from(frames, INFO)])
-    assert KIND.outcome(cohort).to_dict() == {"ann": 10.5}
+    assert ANALYSIS.outcome(cohort).to_dict() == {"ann": 10.5}

@@ -6,7 +6,7 @@ import pytest
 
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.recruitment import MTurkSettings
-from crowdtrial.hits.marketplace import BatchState, NotYet, OutcomeUnknown, Refused, Status
+from crowdtrial.hits.marketplace import BatchState, NotYet, OutcomeUnknown, Refused, SubmissionStatus
 from crowdtrial.hits.mturk.qualifications import ADULT, APPROVAL_RATE, APPROVED_HITS, LOCALE, requirements
 from crowdtrial.hits.mturk.questions import code_in
 from crowdtrial.hits.standins.base import WorkerRefused
@@ -89,7 +89,7 @@ def test_unreviewed_work_is_approved_after_the_delay(make_rig):
     rig.publish()
     work = rig.work()
     rig.now += 2 * DAY
-    assert rig.status(work) is Status.APPROVED
+    assert rig.status(work) is SubmissionStatus.APPROVED
 
 
 def test_a_reissued_assignment_pays_only_its_second_worker(rig):

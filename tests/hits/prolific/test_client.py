@@ -5,7 +5,7 @@ import json
 import pytest
 
 from crowdtrial.hits.addresses import completion_code, return_code
-from crowdtrial.hits.marketplace import BatchState, NotYet, OutcomeUnknown, Refused, Status
+from crowdtrial.hits.marketplace import BatchState, NotYet, OutcomeUnknown, Refused, SubmissionStatus
 from crowdtrial.hits.standins.wire import json_reply
 from tests.hits.rig import DAY, HOUR, OFFER, SECRET, bonus_for, lose_reply, submission_of
 
@@ -147,7 +147,7 @@ def test_a_return_is_requested_once_and_the_participant_can_still_get_a_bonus(ri
     place = rig.accept()
     work, calls = rig.finish(place), rig.record()
     rig.market.request_return(work, "You withdrew."), rig.market.request_return(work, "You withdrew.")
-    assert (calls.count("POST /submissions/{id}/request-return/"), rig.status(work)) == (1, Status.SUBMITTED)
+    assert (calls.count("POST /submissions/{id}/request-return/"), rig.status(work)) == (1, SubmissionStatus.SUBMITTED)
     rig.standin.give_back(place)
     with pytest.raises(Refused, match="RETURNED"):
         rig.market.approve(work)
@@ -166,11 +166,11 @@ def test_a_short_rejection_is_refused_before_any_call(rig):
 def test_time_lapses_places_and_approves_work(rig):
     rig.publish()
     idle, work = submission_of(rig.accept()), rig.work()
-    assert rig.status(idle) is Status.WORKING
+    assert rig.status(idle) is SubmissionStatus.WORKING
     rig.now += HOUR
-    assert (rig.status(idle), rig.status(work)) == (Status.TIMED_OUT, Status.SUBMITTED)
+    assert (rig.status(idle), rig.status(work)) == (SubmissionStatus.TIMED_OUT, SubmissionStatus.SUBMITTED)
     rig.now += 21 * DAY
-    assert rig.status(work) is Status.APPROVED
+    assert rig.status(work) is SubmissionStatus.APPROVED
 
 
 def test_a_passing_status_counts_as_open_and_is_stopped_later(rig):

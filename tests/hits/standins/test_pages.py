@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.addresses import completion_code
 from crowdtrial.hits.arrival import read_arrival, way_back
-from crowdtrial.hits.marketplace import Status
+from crowdtrial.hits.marketplace import SubmissionStatus
 from crowdtrial.hits.standins.loopback import serve
 from crowdtrial.hits.standins.pages import HTML
 from crowdtrial.hits.standins.wire import Reply
@@ -56,7 +56,7 @@ def test_a_framed_hit_from_preview_through_return_to_submission(start, page):
         page.get_by_role("button", name="Accept").click()
         button.click()
     expect(frame.get_by_text("HIT submitted")).to_be_visible()
-    assert handed_in(rig, batch) == [(Status.SUBMITTED, "K7PQ")]
+    assert handed_in(rig, batch) == [(SubmissionStatus.SUBMITTED, "K7PQ")]
 
 
 def test_a_link_and_code_hit_shows_its_link_only_once_accepted(start, page):
@@ -72,7 +72,7 @@ def test_a_link_and_code_hit_shows_its_link_only_once_accepted(start, page):
     frame.get_by_label("confirmation code").fill("k7pq")
     frame.get_by_role("button", name="Submit the HIT").click()
     expect(frame.get_by_text("HIT submitted")).to_be_visible()
-    assert handed_in(rig, batch) == [(Status.SUBMITTED, "k7pq")]
+    assert handed_in(rig, batch) == [(SubmissionStatus.SUBMITTED, "k7pq")]
 
 
 def test_a_compensation_hit_is_one_click_and_hidden_from_others(start, page):
@@ -86,7 +86,7 @@ def test_a_compensation_hit_is_one_click_and_hidden_from_others(start, page):
     page.get_by_role("button", name="Accept").click()
     page.frame_locator("iframe").get_by_role("button", name="Submit the HIT").click()
     expect(page.frame_locator("iframe").get_by_text("HIT submitted")).to_be_visible()
-    assert handed_in(rig, batch) == [(Status.SUBMITTED, "")]
+    assert handed_in(rig, batch) == [(SubmissionStatus.SUBMITTED, "")]
 
 
 def test_a_prolific_study_from_its_listing_to_its_completion_link(start, page):
@@ -96,7 +96,7 @@ def test_a_prolific_study_from_its_listing_to_its_completion_link(start, page):
         page.get_by_role("link", name="Open the study").click()
     opened.value.get_by_role("link", name="Go back").click()
     expect(opened.value.get_by_text("Awaiting review")).to_be_visible()
-    assert handed_in(rig, batch) == [(Status.SUBMITTED, completion_code(SECRET))]
+    assert handed_in(rig, batch) == [(SubmissionStatus.SUBMITTED, completion_code(SECRET))]
 
 
 def test_a_single_use_link_leads_to_the_study(start, page):

@@ -5,15 +5,15 @@ import time
 import pytest
 
 from crowdtrial.config.load import load_study
-from crowdtrial.study.payment.terms import cost_per_participant_cents, estimate, payment_terms
-from crowdtrial.study.recruitment.desk import clear_rehearsal
+from crowdtrial.study.accounting.terms import cost_per_participant_cents, estimate, payment_terms
+from crowdtrial.study.operations.market import clear_rehearsal
 from tests.support.commands import command, command_json
 from tests.support.recruiting import HOUR, LONG_REASON, MARKETPLACES, write_study
 
 
 @pytest.mark.parametrize("marketplace", MARKETPLACES)
 def test_a_whole_study_never_prints_a_worker_id(make_world, marketplace, monkeypatch):
-    monkeypatch.setattr("crowdtrial.study.trials.screening.refresh_exclusions", lambda workspace: None)
+    monkeypatch.setattr("crowdtrial.study.screening.refresh_exclusions", lambda workspace: None)
     world, printed = make_world(marketplace, now=time.time() - HOUR, payment={"best_bonus_cents": 200}), []
 
     def run(name, *options, answer=None):
@@ -69,7 +69,7 @@ def test_a_mistake_gets_a_message(make_world, options, message):
 def test_launch_clears_a_simulated_rehearsal_and_asks_before_clearing_any_other(make_world):
     world = make_world("prolific", now=time.time())
     clear_rehearsal(world.workspace, simulated=True)
-    world.desk.market.account()
+    world.market.client.account()
     assert "is cleared" in command("launch", world.folder).output
     assert not world.run().simulated
     world.work(1)
@@ -77,9 +77,9 @@ def test_launch_clears_a_simulated_rehearsal_and_asks_before_clearing_any_other(
     world.edit("recruitment.marketplace", "link")
     assert 'launched with recruitment.marketplace = "prolific"' in str(command("pay", world.folder).exception)
     assert command("launch", world.folder, answer="n\n").exit_code == 1
-    assert len(world.desk.books().people) == 1
+    assert len(world.market.snapshot().people) == 1
     assert command_json("launch", world.folder, "--yes")["added"] == 4
-    assert world.desk.books().people == []
+    assert world.market.snapshot().people == []
 
 
 def test_the_cost_and_the_terms(tmp_path):

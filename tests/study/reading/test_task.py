@@ -1,7 +1,7 @@
 import pytest
 
-from crowdtrial.study.reading.kind import KIND
-from crowdtrial.study.store.log import Kind
+from crowdtrial.study.reading.runner import RUNNER
+from crowdtrial.study.store.log import EntryKind
 from tests.support.readers import begin, send
 
 DECIDED = {"yes": True, "onsets": [0, 1001, 2016], "response_ms": 2500}
@@ -19,7 +19,7 @@ def order(task, pseudonym):
     trial = begin(task, pseudonym)
     while not task.is_done(trial):
         trial = answer(task, trial)
-    return [entry.data["item"] for entry in trial.of(Kind.ROUND)], trial
+    return [entry.data["item"] for entry in trial.of(EntryKind.ROUND)], trial
 
 
 def test_everyone_reads_every_item_once_in_a_seeded_order_of_their_own(task):
@@ -75,7 +75,7 @@ def test_the_tables_give_each_decision_and_each_words_time_on_the_screen(task):
     trial = answer(task, trial, 0, yes=False, onsets=list(range(0, 10 * length + 1, 10)), response_ms=9000)
     for name, data in (("start", {}), ("decide", DECIDED)):
         trial, _ = send(task, trial, name, {"round": 2, **data})
-    tables = KIND.tables(task.study, [trial])
+    tables = RUNNER.tables(task.study, [trial])
     columns = ["order", "decision", "words_read", "reached_end", "response_ms", "pauses", "paused_ms", "reloaded"]
     assert tables["decisions"][columns].to_numpy().tolist() == [
         [1, "yes", 3, False, 2500, 1, 700, False],

@@ -1,6 +1,6 @@
 import pytest
 
-from crowdtrial.study.payment.plan import Result
+from crowdtrial.study.accounting.plan import PaymentResult
 from crowdtrial.study.simulation import worker
 from crowdtrial.study.simulation.rehearsal import rehearse
 from crowdtrial.study.simulation.timeline import Timeline
@@ -41,8 +41,8 @@ def test_drop_outs_are_replaced_and_everyone_is_settled_with(tmp_path, monkeypat
     assert done.standings["full"].usable == 5 and set(people.status) == {"complete", "incomplete", "withdrawn"}
     assert people.simulated.all()
     results = {outcome.participant: outcome.result for outcome in done.outcomes}
-    assert {results[name] for name in people.index[people.status != "incomplete"]} == {Result.PAID}
-    assert set(results.values()) == {Result.PAID, Result.NOTHING_OWED}
+    assert {results[name] for name in people.index[people.status != "incomplete"]} == {PaymentResult.PAID}
+    assert set(results.values()) == {PaymentResult.PAID, PaymentResult.NOTHING_OWED}
 
 
 def test_the_same_seed_gives_the_same_tables_and_another_does_not(tmp_path):

@@ -4,8 +4,8 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.arrival import Arrival
+from crowdtrial.study.participants.admission import Admission
 from crowdtrial.study.store.backup import back_up
-from crowdtrial.study.trials.admission import Admission
 from tests.support.site import FULL, open_site, write_study
 
 

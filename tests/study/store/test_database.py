@@ -8,10 +8,10 @@ from sqlalchemy import text
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.arrival import Arrival
+from crowdtrial.study.participants.admission import Admission
 from crowdtrial.study.store.database import Database, database_url
 from crowdtrial.study.store.money import Base
-from crowdtrial.study.trials.admission import Admission
-from crowdtrial.study.trials.people import UnknownToken
+from crowdtrial.study.trials.lookup import UnknownToken
 from crowdtrial.study.workspace import open_workspace
 from tests.support.site import exported, open_site, write_study
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from crowdtrial.analysis import read_tables
-from crowdtrial.config.sheets import read_sheet
 from crowdtrial.study.simulation.browser import code_on
+from crowdtrial.tabular.files import read_table_file
 from tests.support.commands import command_json
 from tests.support.site import open_site
 
@@ -32,7 +32,7 @@ def test_it_keeps_every_row_and_exports_what_it_did_then(folder, tmp_path):
     command_json("export", folder, "--out", tmp_path / "now")
     assert {name: query(folder, f"SELECT count(*) FROM {name}") for name in names} == before
     for path in (folder / "tables").glob("*.csv"):
-        then, now = (read_sheet(each, ["participant"]) for each in (path, tmp_path / "now" / path.name))
+        then, now = (read_table_file(each, ["participant"]) for each in (path, tmp_path / "now" / path.name))
         assert len(then) and now[then.columns].equals(then), path.name
     assert read_tables(folder / "tables").info.simulated
 

@@ -60,7 +60,7 @@ def test_masked_documents_are_recognised_where_their_words_say_nothing():
 def test_people_differ_in_error_rate(corpus, knowledge):
     people = list(teachers(knowledge, 30))
     errors = [1 - accuracy(teacher, corpus.pool) for teacher in people]
-    assert np.corrcoef(errors, [teacher.traits.error_rate for teacher in people])[0, 1] > 0.85
+    assert np.corrcoef(errors, [teacher.habits.error_rate for teacher in people])[0, 1] > 0.85
     assert min(errors) < 0.05 < 0.15 < max(errors) < 0.4
 
 
@@ -79,7 +79,7 @@ def test_nobody_types_without_a_box(knowledge, spammer):
 
 
 def test_prompts_move_people_who_would_not_volunteer(knowledge):
-    silent = [teacher for teacher in teachers(knowledge, 60) if not teacher.traits.appetite]
+    silent = [teacher for teacher in teachers(knowledge, 60) if not teacher.habits.appetite]
     assert not any(map(volunteered, silent))
     assert {move.label for teacher in silent for move in volunteered(teacher, 2, "travel")} == {"travel"}
     assert len({move.label for teacher in silent for move in volunteered(teacher, 2, "")}) > 1
@@ -96,7 +96,7 @@ def test_clicks_go_to_words_that_fit(knowledge):
 
 def test_every_kind_of_spammer_labels_at_chance(corpus, knowledge):
     spammers = list(teachers(knowledge, 20, spammer=True))
-    assert {teacher.traits.spam for teacher in spammers} == set(Spam)
+    assert {teacher.habits.spam for teacher in spammers} == set(Spam)
     assert max(accuracy(teacher, corpus.pool) for teacher in spammers) < 0.4
 
 

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from crowdtrial.study.store.log import Kind
+from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.teaching.coaching import prompt
 from tests.support.site import DOCUMENTS_ONLY, FULL, open_site, write_study
 
@@ -76,7 +76,7 @@ def test_coaching_prompts_are_shown_and_logged_only_in_their_condition(sites):
         for word, label in [("oven", 0), ("pan", 0), ("train", 2), ("guitar", 3)]:
             person.act("volunteer_word", word=word, label=label, round=1)
         assert [*prompts, person.act("submit", round=1)["shown"]["prompt"]] == expected
-        logged = [tuple(entry.data.values()) for entry in person.log if entry.kind == Kind.EVENT]
+        logged = [tuple(entry.data.values()) for entry in person.log if entry.kind == EntryKind.EVENT]
         assert logged == ([("first_word", ""), ("neglected_class", "gardening")] if name == "coached" else [])
 
 

@@ -7,12 +7,12 @@ from sqlalchemy import event
 from sqlalchemy.exc import OperationalError
 
 from crowdtrial.study.simulation.browser import code_on, offers
-from crowdtrial.study.store.log import Kind
-from crowdtrial.study.store.models import Status
+from crowdtrial.study.store.log import EntryKind
+from crowdtrial.study.store.models import ParticipantStatus
 from crowdtrial.study.trials import intake
 from crowdtrial.study.trials.engine import GRACE_SECONDS, Engine
-from crowdtrial.study.trials.intake import Action
-from crowdtrial.study.trials.upkeep import close_overdue
+from crowdtrial.study.trials.intake import SentAction
+from crowdtrial.study.trials.maintenance import close_overdue
 from crowdtrial.study.workspace import open_workspace
 from tests.support.site import FULL, open_site, write_study
 
@@ -20,7 +20,7 @@ CHECK = {"question": "Two and two?", "options": ["3", "4"], "answer": "4"}
 
 
 def actions(person):
-    return [(entry.name, entry.seconds) for entry in person.log if entry.kind == Kind.ACTION]
+    return [(entry.name, entry.seconds) for entry in person.log if entry.kind == EntryKind.ACTION]
 
 
 def fail_commits(site, after=0):
@@ -43,7 +43,7 @@ def test_an_action_sent_again_is_stored_once_with_its_own_time(site):
     site.clock.sleep(9)
     assert person.send(action, action)["stored"] == [action["id"]] * 2
     assert person.send(action)["stored"] == [action["id"]]
-    [entry] = [entry for entry in person.log if entry.kind == Kind.ACTION]
+    [entry] = [entry for entry in person.log if entry.kind == EntryKind.ACTION]
     assert (entry.seconds, entry.received_seconds) == (1, 10)
 
 
@@ -91,7 +91,7 @@ def test_nothing_is_taken_before_the_start(site):
 
 def test_a_finished_trial_always_shows_the_same_code(site):
     person = site.started().finish()
-    assert person.row.status is Status.COMPLETE
+    assert person.row.status is ParticipantStatus.COMPLETE
     assert code_on(person.page) == code_on(site.join().page) == person.row.code != site.started("bob").finish().row.code
 
 
@@ -100,9 +100,9 @@ def test_an_abandoned_trial_is_incomplete_and_gets_a_code_only_if_work_was_done(
     worker.act("label_doc", position=0, label=0)
     site.clock.sleep(1000)
     close_overdue(site.workspace, site.clock.now)
-    assert [(p.row.status, p.row.code) for p in (worker, idler)] == [(Status.INCOMPLETE, None)] * 2
+    assert [(p.row.status, p.row.code) for p in (worker, idler)] == [(ParticipantStatus.INCOMPLETE, None)] * 2
     assert code_on(worker.reload()) and "time has run out" in idler.reload().text
-    assert worker.row.status is Status.INCOMPLETE
+    assert worker.row.status is ParticipantStatus.INCOMPLETE
 
 
 def test_someone_who_closes_the_tab_in_the_last_seconds_is_complete(site):
@@ -110,7 +110,7 @@ def test_someone_who_closes_the_tab_in_the_last_seconds_is_complete(site):
     site.clock.now = person.row.deadline - 5
     person.send()
     close_overdue(site.workspace, site.clock.now + 60)
-    assert person.row.status is Status.COMPLETE and person.row.code
+    assert person.row.status is ParticipantStatus.COMPLETE and person.row.code
 
 
 def test_a_failed_write_is_not_acknowledged_and_works_when_sent_again(site):
@@ -129,7 +129,7 @@ def test_no_code_is_issued_until_the_trial_is_stored(site):
     repair = fail_commits(site, after=1)
     assert site.browser.request("POST", f"{person.url}/sync", json={"finish": True}).status_code == 503
     repair()
-    assert (person.row.code, person.row.status) == (None, Status.RUNNING)
+    assert (person.row.code, person.row.status) == (None, ParticipantStatus.RUNNING)
     assert code_on(person.finish().page)
 
 
@@ -152,7 +152,7 @@ def test_two_servers_given_the_same_requests_store_each_thing_once(tmp_path, eit
         person, engines = site.started(), [Engine(site.workspace), Engine(other)] * 3
 
         def at_once(*sent, **options):
-            sent = [Action(**action) for action in sent]
+            sent = [SentAction(**action) for action in sent]
             return list(pool.map(lambda engine: engine.sync(person.token, sent, site.clock.now, **options), engines))
 
         for number in range(4):
@@ -162,7 +162,9 @@ def test_two_servers_given_the_same_requests_store_each_thing_once(tmp_path, eit
             assert all(reply["shown"] == replies[0]["shown"] and len(reply["stored"]) == 2 for reply in replies)
         site.clock.now = person.row.deadline
         at_once(finish=True)
-        assert [sum(e.kind == kind for e in person.log) for kind in (Kind.ACTION, Kind.ROUND, Kind.SCORE)] == [8, 5, 6]
+        assert [
+            sum(e.kind == kind for e in person.log) for kind in (EntryKind.ACTION, EntryKind.ROUND, EntryKind.SCORE)
+        ] == [8, 5, 6]
 
 
 def test_any_pattern_of_resending_gives_the_same_log(site):
@@ -195,7 +197,7 @@ def test_the_comprehension_check_must_be_passed_and_failures_are_logged(tmp_path
     with open_site(write_study(tmp_path, pages={"comprehension": [CHECK]})) as site:
         person = site.join().press("consent").press("start").press("start", check0="0")
         assert "answer was wrong" in person.page.text and offers(person.page, "start")
-        assert person.press("start", check0="1").row.status is Status.RUNNING
+        assert person.press("start", check0="1").row.status is ParticipantStatus.RUNNING
         assert list(site.tables()["events"].event) == ["check_failed"] * 2
 
 

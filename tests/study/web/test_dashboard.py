@@ -5,8 +5,8 @@ from urllib.parse import urljoin
 import httpx
 import pytest
 
-from crowdtrial.study.recruitment.places import launch
-from crowdtrial.study.recruitment.progress import outcome_curves
+from crowdtrial.study.monitoring.progress import outcome_curves
+from crowdtrial.study.operations.launch import launch
 from crowdtrial.study.store import log
 from crowdtrial.study.web.app import create_app
 from crowdtrial.study.web.dashboard import PASSWORD_VARIABLE
@@ -26,8 +26,8 @@ def get(world, path, auth=SIGNED_IN):
 
 def teach(world, name, *scores):
     visitor = world.finish(world.follow_link(name), scores[-1][1])
-    entries = [log.Entry(f"s{seconds}", "score", "accuracy", seconds, {"value": value}) for seconds, value in scores]
-    entries.append(log.Entry("w", "action", "volunteer_word", 12, {"item": "<b>bold</b>\x1b[2J"}))
+    entries = [log.LogEntry(f"s{seconds}", "score", "accuracy", seconds, {"value": value}) for seconds, value in scores]
+    entries.append(log.LogEntry("w", "action", "volunteer_word", 12, {"item": "<b>bold</b>\x1b[2J"}))
     with world.workspace.store.write() as session:
         log.append(session, world.trial(visitor).id, entries)
     return visitor
@@ -37,7 +37,7 @@ def teach(world, name, *scores):
 def world(make_live_world, monkeypatch):
     monkeypatch.setenv(PASSWORD_VARIABLE, SIGNED_IN[1])
     world = make_live_world("link", conditions=[{"name": "<i>a</i>"}])
-    launch(world.desk)
+    launch(world.market)
     world.visitor = teach(world, "ada-lovelace", (0, 0.25), (90, 0.789))
     return world
 
@@ -67,7 +67,7 @@ def test_pages_hide_live_outcomes_and_identities_and_keep_text_as_text(world):
 
 def test_a_curve_is_the_mean_of_each_usable_trials_latest_score(make_world):
     world = make_world("link", per_condition=3, conditions=[{"name": "a"}])
-    launch(world.desk)
+    launch(world.market)
     teach(world, "one", (0, 0.2), (60, 0.6)), teach(world, "two", (0, 0.2), (120, 0.4), (180.4, 1.0))
     world.set(teach(world, "spammer", (0, 0.0)), excluded=True)
     curve = dict(outcome_curves(world.workspace)["a"])

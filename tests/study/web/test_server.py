@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from crowdtrial.study.trials.upkeep import OUTAGE_SECONDS
+from crowdtrial.study.trials.maintenance import OUTAGE_SECONDS
 from tests.support.load import drive, in_the_export, stampede
 from tests.support.servers import ServerProcess
 from tests.support.site import write_study

@@ -1,0 +1,47 @@
+"""Finding what installed packages add, crowdtrial's own kinds of task and marketplaces among them."""
+
+import sys
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+from crowdtrial.config.errors import UserError
+
+TASKS = "crowdtrial.tasks"
+MARKETPLACES = "crowdtrial.marketplaces"
+
+
+def installed(group: str) -> list[str]:
+    if not (names := sorted(_entry_points(group, tuple(sys.path)).names)):
+        raise UserError(f"Nothing is installed under {group}. Install crowdtrial again, with pip.")
+    return names
+
+
+def load_plugin(group: str, name: str) -> Any:
+    """`name` is one of `installed(group)`."""
+    sources = sorted({point.value for point in _entry_points(group, tuple(sys.path)).select(name=name)})
+    if len(sources) > 1:
+        raise UserError(f"{name!r} is installed more than once, as {' and '.join(sources)}. Uninstall or rename one.")
+    return _resolve(sources[0])
+
+
+def task_part(kind: str, part: Literal["settings", "runner", "analysis"]) -> Any:
+    """A kind's entry point is a dict of three `module:attribute` names, so each part is imported only when needed.
+
+    They name its subclass of `Study`, its `TaskRunner` and its `TaskAnalysis`.
+    """
+    return _resolve(load_plugin(TASKS, kind)[part])
+
+
+def _resolve(source: str) -> Any:
+    try:
+        return resolve_name(source)
+    except (ImportError, AttributeError) as error:
+        raise UserError(f"Cannot load {source}: {error}. Fix its package, or install it again.") from error
+
+
+@cache
+def _entry_points(group: str, path: tuple[str, ...]) -> EntryPoints:
+    """Searching takes tens of milliseconds, and finds the same until the import path changes."""
+    return entry_points(group=group)

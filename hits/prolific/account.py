@@ -1,0 +1,76 @@
+"""The Prolific workspace that pays for a study: its balance, its project and its group of barred participants."""
+
+import re
+from collections.abc import Collection
+from functools import cached_property
+
+from crowdtrial.hits.addresses import PROLIFIC_ID
+from crowdtrial.hits.context import Context
+from crowdtrial.hits.marketplace import Account, Refused
+from crowdtrial.hits.notes import Notes
+from crowdtrial.hits.prolific.api import Api, BadRequest, Json
+from crowdtrial.hits.statefile import StateFile
+
+
+class ProlificAccount:
+    def __init__(self, context: Context, api: Api, notes: StateFile[Notes]) -> None:
+        self._context, self._api, self._notes = context, api, notes
+        self._settings = context.settings.prolific
+
+    def account(self) -> Account:
+        balance = self._api.call("GET", f"/workspaces/{self._chosen['id']}/balance/")
+        if (currency := balance["currency_code"]) != self._settings.currency:
+            raise Refused(
+                f"The Prolific workspace pays in {currency}, not {self._settings.currency}. "
+                "Set recruitment.prolific.currency, and check the study's amounts."
+            )
+        return Account(self._chosen["title"], currency, round(balance["available_balance"]))
+
+    def project(self) -> str:
+        """Given none, Prolific would use the account's first project, which another workspace may pay for."""
+        ids = [project["id"] for project in self._api.listing(f"/workspaces/{self._chosen['id']}/projects/")]
+        if not ids or self._settings.project not in (None, *ids):
+            raise Refused("The Prolific workspace has no such project. Create one; set recruitment.prolific.project.")
+        return self._settings.project or str(ids[0])
+
+    def barred_group(self) -> str | None:
+        """None for an account that may not have groups."""
+        name = f"{self._context.label('study')} participants"
+        if known := self._notes.read().groups.get(name):
+            return known
+        place = {"workspace_id": self._chosen["id"]}
+        try:
+            listed = self._api.listing("/participant-groups/", active="true", **place)
+            group = next((each for each in listed if each["name"] == name), None)
+            group = group or self._api.call("POST", "/participant-groups/", name=name, **place)
+        except BadRequest:
+            return None
+        with self._notes.edit() as notes:
+            return notes.groups.setdefault(name, group["id"])
+
+    def bar(self, workers: Collection[str]) -> None:
+        known = self._notes.read().members
+        new = sorted({w for w in workers if re.fullmatch(PROLIFIC_ID, w) and self._context.digest(w) not in known})
+        if new and (group := self.barred_group()):
+            self._add(group, new)
+
+    def _add(self, group: str, workers: list[str]) -> None:
+        """An ID in an arrival's URL can be made up, and one such ID spoils a call, so a refused list is halved."""
+        try:
+            self._api.call("POST", f"/participant-groups/{group}/participants/", participant_ids=workers)
+        except BadRequest:
+            if half := len(workers) // 2:
+                self._add(group, workers[:half])
+                self._add(group, workers[half:])
+            return
+        with self._notes.edit() as notes:
+            notes.members.update(map(self._context.digest, workers))
+
+    @cached_property
+    def _chosen(self) -> Json:
+        listed = self._api.listing("/workspaces/")
+        fitting = [each for each in listed if self._settings.workspace in (None, each["id"])]
+        if len(fitting) != 1:
+            choices = ", ".join(f"{each['id']} ({each['title']})" for each in listed) or "the account has none"
+            raise Refused(f"Set recruitment.prolific.workspace to the workspace that pays: {choices}.")
+        return fitting[0]

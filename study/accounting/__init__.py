@@ -1,0 +1,1 @@
+"""Records and terms in; dues, budget and places out. Nothing here touches a database or a marketplace."""

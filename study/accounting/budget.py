@@ -1,0 +1,92 @@
+"""The budget cap: what is spent, what the marketplace could still charge, and what is left for more places."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from crowdtrial.hits.marketplace import SubmissionStatus
+from crowdtrial.hits.money import fees_for
+from crowdtrial.study.accounting.dues import Due, unawarded_conditions
+from crowdtrial.study.accounting.snapshot import PaymentSnapshot
+from crowdtrial.study.accounting.terms import estimate, money
+from crowdtrial.study.store.money import BatchKind, BatchRow, PaymentState, Purpose, Route
+
+_CHARGEABLE = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionStatus.OTHER)
+_FROM_RESERVE = (Purpose.WORK, Purpose.TOP_UP, Purpose.COMPENSATION)
+_MAYBE_PAID = (PaymentState.PAID, PaymentState.UNKNOWN, PaymentState.DOUBTED)
+
+
+@dataclass(frozen=True)
+class Budget:
+    """All in cents, with fees."""
+
+    cap: int | None
+    spent: int
+    held: int
+    """Places on offer or awaiting approval, and payments whose outcome is unknown."""
+    owed: int
+    """Bonuses and compensation that are due and not yet sent."""
+    reserved: int
+    """Advertised bonuses that are not due yet, and what is left of the reserve."""
+
+    @property
+    def free(self) -> int | None:
+        return None if self.cap is None else self.cap - self.spent - self.held - self.owed - self.reserved
+
+
+def budget(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None = None) -> Budget:
+    """During a pilot of so many people, only the pilot needs a reserve."""
+    study = snapshot.study
+    spent, unsent = _spent(snapshot), [due for due in owed if due.route is not Route.APPROVAL and not due.is_repeat]
+    sent = [row for row in snapshot.ledger.values() if row.state in (*_MAYBE_PAID, PaymentState.OFFERED)]
+    used = sum(due.cost_cents for due in unsent if due.purpose in _FROM_RESERVE)
+    used += sum(row.cost_cents for row in sent if row.purpose in _FROM_RESERVE)
+    offered = [batch for batch in snapshot.batches if batch.kind is not BatchKind.COMPENSATION]
+    to_come = sum(b.open_places + b.working + b.wanted_places - b.places for b in offered)
+    reserved = max(0, estimate(study, pilot).reserve - used) + (0 if pilot else _best_reserve(snapshot, owed))
+    reserved += to_come * fees_for(study.recruitment).bonus_cost(study.payment.score_bonus_cents)
+    held = max(0, _committed(snapshot) - spent)
+    return Budget(study.payment.budget_cents, spent, held, sum(due.cost_cents for due in unsent), reserved)
+
+
+def within_cap(snapshot: PaymentSnapshot, owed: list[Due]) -> list[Due]:
+    """The same dues, with those that would break the cap made to wait. Earlier ones keep their claim on the money."""
+    cap = snapshot.study.payment.budget_cents
+    if cap is None:
+        return owed
+    advertised = _best_reserve(snapshot, owed) if snapshot.of_kind(BatchKind.MAIN) else 0
+    unspent, room = cap - _spent(snapshot), cap - _committed(snapshot)
+    wait = f"it would break the cap of {money(snapshot.study, cap)}; raise payment.budget_cents"
+    result = []
+    for due in owed:
+        if due.is_repeat or (due.route is Route.APPROVAL and due.claim and due.claim.row.status in _CHARGEABLE):
+            fits = due.cost_cents <= unspent
+        else:
+            kept = 0 if due.purpose in (Purpose.REWARD, Purpose.WORK, Purpose.BEST) else advertised
+            fits = due.cost_cents <= room - kept
+            room -= due.cost_cents * (fits and (not due.wait or due.purpose is Purpose.BEST))
+        unspent -= due.cost_cents * (fits and not due.wait)
+        result.append(due if fits or due.wait else replace(due, wait=wait))
+    return result
+
+
+def _spent(snapshot: PaymentSnapshot) -> int:
+    return sum(row.cost_cents for row in snapshot.ledger.values() if row.state is PaymentState.PAID)
+
+
+def _committed(snapshot: PaymentSnapshot) -> int:
+    """The most that can be charged if no command is ever run again."""
+    taken = Counter(row.batch for row in snapshot.submissions if row.listed and row.status in _CHARGEABLE)
+    places = sum(
+        _chargeable_places(batch, taken[batch.id or ""]) * batch.place_cost_cents for batch in snapshot.batches
+    )
+    others = (row for row in snapshot.ledger.values() if row.route in (Route.BONUS, Route.HAND))
+    return places + sum(row.cost_cents for row in others if row.state in _MAYBE_PAID)
+
+
+def _chargeable_places(batch: BatchRow, taken: int) -> int:
+    return max(taken + batch.working + batch.open_places, 0 if batch.is_over else batch.wanted_places)
+
+
+def _best_reserve(snapshot: PaymentSnapshot, owed: list[Due]) -> int:
+    count = len(unawarded_conditions(snapshot)) - sum(due.purpose is Purpose.BEST and not due.is_repeat for due in owed)
+    return max(0, count) * fees_for(snapshot.study.recruitment).bonus_cost(snapshot.study.payment.best_bonus_cents)

@@ -1,0 +1,1 @@
+"""What changes a study or its marketplace: launching, collecting, reviewing, paying and forgetting."""

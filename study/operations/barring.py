@@ -1,0 +1,55 @@
+"""Keeping out the workers of earlier studies, and those who have already taken part in this one."""
+
+from contextlib import closing
+from pathlib import Path
+
+from sqlalchemy import URL, select
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
+from crowdtrial.study.accounting.snapshot import PaymentSnapshot
+from crowdtrial.study.operations.market import MarketSession
+from crowdtrial.study.store.database import DATABASE_FILE, Database
+from crowdtrial.study.store.models import BarredWorker, Participant, Worker
+from crowdtrial.study.workspace import Workspace
+
+_WORKER_COLUMNS = {"worker": ("WorkerId", "worker id", "Participant id", "PROLIFIC_PID")}
+
+
+def earlier_workers(workspace: Workspace) -> set[str]:
+    """The IDs in `recruitment.bar_studies`. Of a study folder, those who took part in the same mode."""
+    found: set[str] = set()
+    for name in workspace.study.recruitment.bar_studies:
+        path = workspace.folder / Path(name).expanduser()
+        if path.is_file():
+            from crowdtrial.tabular.files import read_table_file
+
+            found.update(read_table_file(path, ["worker"], aliases=_WORKER_COLUMNS)["worker"].str.strip())
+        elif (path / DATABASE_FILE).is_file():
+            found.update(_participants(path / DATABASE_FILE, workspace.mode))
+        else:
+            raise UserError(
+                f"recruitment.bar_studies names {path}, which is no file and has no {DATABASE_FILE}.\n"
+                "Give the study's folder or, if it used PostgreSQL, its payout sheet."
+            )
+    return found - {""}
+
+
+def bar_workers(market: MarketSession, snapshot: PaymentSnapshot) -> None:
+    """Tells the trial server, which has the last word, and then the marketplace, which spares them the visit."""
+    store, earlier = snapshot.store, earlier_workers(market.workspace)
+    keys = {store.worker_key(worker) for worker in earlier}
+    with store.write() as session:
+        for row in session.scalars(select(BarredWorker).filter_by(mode=store.mode)).all():
+            if row.key not in keys:
+                session.delete(row)
+            keys.discard(row.key)
+        session.add_all(BarredWorker(mode=store.mode, key=key) for key in keys)
+    took_part = {person.worker_id for person in snapshot.people if person.worker_id and person.trial.condition}
+    market.client.bar(sorted(earlier | took_part))
+
+
+def _participants(file: Path, mode: Mode) -> list[str]:
+    query = select(Worker.worker_id).join(Participant).where(Worker.mode == mode, Participant.condition.is_not(None))
+    with closing(Database(URL.create("sqlite", database=str(file)))) as database, database.read() as session:
+        return [worker for worker in session.scalars(query) if worker]

@@ -1,0 +1,27 @@
+"""Deleting a finished study's HITs. MTurk then takes no more bonuses for them, so it waits until nothing is owed."""
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.study.accounting.plan import PaymentResult, make_plan, statements
+from crowdtrial.study.operations.collect import refresh, refresh_batches
+from crowdtrial.study.operations.market import MarketSession
+from crowdtrial.study.store.money import BatchStage
+
+
+def delete_hits(market: MarketSession) -> int:
+    if market.workspace.study.recruitment.marketplace != "mturk":
+        raise UserError("Only MTurk's HITs can be deleted. Leave out --delete.")
+    with market.alone():
+        plan = make_plan(refresh(market))
+        unsettled = sum(outcome.result in (PaymentResult.WAITING, PaymentResult.FAILED) for outcome in statements(plan))
+        if unsettled or any(batch.working for batch in plan.snapshot.batches):
+            raise UserError(
+                "Some people are still working or unpaid, so no HIT was deleted. Run `crowdtrial pay` first."
+            )
+        hits = [batch.id for batch in plan.snapshot.batches if batch.id and batch.stage is not BatchStage.GONE]
+        for hit in hits:
+            market.client.close(hit)
+        refresh_batches(market)
+        for hit in hits:
+            market.client.delete(hit)
+        refresh_batches(market)
+    return len(hits)

@@ -1,0 +1,46 @@
+"""Writing the ledger. An intent is on disk before its call, and only one process can ever write it."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from crowdtrial.study.accounting.dues import Due
+from crowdtrial.study.store.money import LedgerRow, PaymentState, Route
+from crowdtrial.study.workspace import Workspace
+
+
+class Ledger:
+    """One run's entries, which share a round."""
+
+    def __init__(self, workspace: Workspace, now: float) -> None:
+        self._store, self._now = workspace.store, now
+        with self._store.read() as session:
+            self._round = 1 + (session.scalar(select(func.max(LedgerRow.round)).filter_by(mode=workspace.mode)) or 0)
+
+    def enter(self, due: Due, state: PaymentState, note: str = "") -> bool:
+        """False, and nothing is written, if the payment is no longer certain to be unmade."""
+        with self._store.write() as session:
+            return self.enter_in(session, due, state, note) is not None
+
+    def enter_in(self, session: Session, due: Due, state: PaymentState, note: str = "") -> LedgerRow | None:
+        self._store.run(session, lock=True)
+        row = session.get(LedgerRow, (self._store.mode, due.token))
+        if row is None:
+            row = LedgerRow(mode=self._store.mode, token=due.token)
+            session.add(row)
+        elif row.state is PaymentState.PAID or not (
+            row.state.can_be_sent or due.is_repeat or due.route is Route.APPROVAL
+        ):
+            return None
+        row.participant_id = due.person.trial.id if due.person else None
+        row.purpose, row.reason, row.route = due.purpose, due.reason, due.route
+        row.cents, row.cost_cents = due.cents, due.cost_cents
+        row.submission_key = due.claim.row.key if due.claim else None
+        row.state, row.note, row.round, row.changed_at = state, note, self._round, self._now
+        return row
+
+    def close(self, token: str, state: PaymentState, now: float, note: str = "") -> None:
+        """Records what came of an intent. Nothing undoes a payment."""
+        with self._store.write() as session:
+            row = session.get_one(LedgerRow, (self._store.mode, token), with_for_update=True)
+            if row.state is not PaymentState.PAID:
+                row.state, row.note, row.changed_at = state, note, now

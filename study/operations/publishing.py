@@ -1,0 +1,124 @@
+"""Publishing, growing and closing batches. Each intent is stored first, for the next run to finish."""
+
+from crowdtrial.hits.marketplace import MarketplaceError, Offer, Refused
+from crowdtrial.hits.money import fees_for
+from crowdtrial.study.accounting.matching import HANDED_IN
+from crowdtrial.study.accounting.snapshot import PaymentSnapshot
+from crowdtrial.study.accounting.terms import payment_terms
+from crowdtrial.study.operations.collect import note_batches, refresh_batches
+from crowdtrial.study.operations.market import MarketSession
+from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage
+from crowdtrial.study.workspace import Workspace
+
+
+def new_batch(snapshot: PaymentSnapshot, number: int, kind: BatchKind, reward_cents: int, places: int) -> BatchRow:
+    """An intent, to be stored before the call that publishes it."""
+    settings = snapshot.study.recruitment
+    return BatchRow(
+        mode=snapshot.store.mode,
+        key=f"{kind}-{number}",
+        number=number,
+        kind=kind,
+        marketplace=settings.marketplace,
+        stage=BatchStage.INTENDED,
+        reward_cents=reward_cents,
+        place_cost_cents=fees_for(settings).reward_cost(reward_cents, places),
+        places=0,
+        wanted_places=places,
+        seen_at=snapshot.now,
+    )
+
+
+def intend(market: MarketSession, snapshot: PaymentSnapshot, kind: BatchKind, places: int) -> None:
+    """Records new HITs, or a larger total for the one study or set of links."""
+    if not places:
+        return
+    largest, reward = market.client.traits.largest_batch, snapshot.study.payment.reward_cents
+    growable = [b for b in snapshot.of_kind(kind)[-1:] if b.stage is not BatchStage.GONE and b.reward_cents == reward]
+    with snapshot.store.write() as session:
+        if largest is None and growable and not was_cut_short(snapshot, growable[0]):
+            session.get_one(BatchRow, (snapshot.store.mode, growable[0].key)).wanted_places += places
+            return
+        size = largest or places
+        for number, start in enumerate(range(0, places, size), snapshot.next_batch_number):
+            session.add(new_batch(snapshot, number, kind, reward, min(size, places - start)))
+
+
+def publish_pending(market: MarketSession, kind: BatchKind) -> None:
+    pending = [batch for batch in market.snapshot().of_kind(kind) if batch.is_pending]
+    terms = _offer(market.workspace, pilot=kind is BatchKind.PILOT)
+    try:
+        for row in pending:
+            if row.id is None or row.stage is BatchStage.DRAFT:
+                batch = market.client.publish(row.key, terms, row.wanted_places)
+                note_batches(market, [batch])
+                row.id, row.places = batch.id, batch.places
+            if row.places < row.wanted_places:
+                note_batches(market, [market.client.set_places(row.id, row.wanted_places)])
+    except Refused:
+        refresh_batches(market)
+        give_up(market, [batch for batch in recruiting(market.snapshot()) if batch.is_pending])
+        raise
+
+
+def withdraw(market: MarketSession, batches: list[BatchRow], *, pause: bool = False) -> None:
+    """Tries every batch even if one fails, since each that stays open costs money."""
+    problems = []
+    for batch in batches:
+        try:
+            if batch.id and batch.stage in (BatchStage.OPEN, BatchStage.PAUSED):
+                (market.client.pause if pause else market.client.close)(batch.id)
+                note_batches(market, [market.client.batch(batch.id)])
+            give_up(market, [batch] if batch.is_pending else [])
+        except MarketplaceError as problem:
+            problems.append(problem)
+    if problems:
+        raise type(problems[0])(
+            f"{problems[0]}\nPlaces may still be on offer. Run `crowdtrial stop` until it succeeds."
+        )
+
+
+def give_up(market: MarketSession, batches: list[BatchRow]) -> None:
+    """Drops intents. If a lost call turns out to have worked after all, the next refresh picks the batch up."""
+    store = market.workspace.store
+    for batch in batches:
+        if batch.id and batch.stage is BatchStage.DRAFT:
+            market.client.delete(batch.id)
+        with store.write() as session:
+            row = session.get_one(BatchRow, (store.mode, batch.key))
+            row.wanted_places = row.places
+            if row.stage in (BatchStage.INTENDED, BatchStage.DRAFT):
+                row.stage, row.id, row.places, row.wanted_places = BatchStage.GONE, None, 0, 0
+
+
+def close_reopened(market: MarketSession) -> None:
+    """Prolific offers a rejected or returned place again by itself, even after the quotas were filled."""
+    if not market.snapshot().run.admitting:
+        refresh_batches(market)
+        withdraw(market, [batch for batch in recruiting(market.snapshot()) if batch.stage is BatchStage.OPEN])
+
+
+def recruiting(snapshot: PaymentSnapshot) -> list[BatchRow]:
+    """The batches in which a newcomer could yet take a place."""
+    return [batch for batch in snapshot.batches if batch.kind is not BatchKind.COMPENSATION and not batch.is_over]
+
+
+def places_taken(snapshot: PaymentSnapshot, batch: BatchRow) -> int:
+    return batch.working + sum(r.listed and r.batch == batch.id and r.status in HANDED_IN for r in snapshot.submissions)
+
+
+def was_cut_short(snapshot: PaymentSnapshot, batch: BatchRow) -> bool:
+    """Stopped rather than filled. Adding a place would put its unused ones back on offer too."""
+    return batch.stage is BatchStage.CLOSED and (snapshot.is_link or places_taken(snapshot, batch) < batch.places)
+
+
+def _offer(workspace: Workspace, *, pilot: bool) -> Offer:
+    study = workspace.study
+    return Offer(
+        study.title,
+        " ".join([study.description, *payment_terms(study, pilot=pilot)]),
+        study.payment.reward_cents,
+        study.task.expected_minutes,
+        f"{workspace.public_url}/join",
+        study.pages.content_warning,
+    )

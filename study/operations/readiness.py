@@ -1,0 +1,170 @@
+"""What `check` and `launch` find out before anything is published."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+import httpx
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
+from crowdtrial.hits.addresses import is_loopback
+from crowdtrial.hits.marketplace import MTURK_CLOSURE
+from crowdtrial.hits.money import hourly_cents, hourly_floor_cents, top_up_cents
+from crowdtrial.study.accounting.dues import unawarded_conditions
+from crowdtrial.study.accounting.terms import cost_per_participant_cents, estimate, floor_cents, money
+from crowdtrial.study.designs.protocol import check_protocol, protocol_hash
+from crowdtrial.study.operations.barring import earlier_workers
+from crowdtrial.study.operations.market import MarketSession
+from crowdtrial.study.store.money import BatchKind
+from crowdtrial.study.workspace import Workspace
+
+_HEALTH_SECONDS = 10
+
+
+class Level(StrEnum):
+    OK = "ok"
+    NOTE = "note"
+    PROBLEM = "problem"
+    """`launch` refuses."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    level: Level
+    text: str
+
+
+def findings(market: MarketSession, pilot: int | None = None) -> list[Finding]:
+    """All of them. This asks the marketplace and the study's own server, and changes nothing."""
+    return [
+        *study_findings(market.workspace, pilot),
+        *_best_bonus(market),
+        *_account(market, pilot),
+        server_finding(market.workspace),
+    ]
+
+
+def study_findings(workspace: Workspace, pilot: int | None) -> list[Finding]:
+    """Those that need no network. What only a live launch refuses is a note in the other modes."""
+    study = workspace.study
+    live_only = Level.PROBLEM if workspace.mode is Mode.LIVE else Level.NOTE
+    found = [_rate(workspace, live_only), _cap(workspace, pilot, live_only)]
+    if study.recruitment.marketplace == "mturk":
+        found.insert(0, Finding("marketplace", Level.NOTE, MTURK_CLOSURE))
+    if study.pages.placeholders:
+        text = f"Fill in {' and '.join(study.pages.placeholders)}: a live launch refuses placeholder text."
+        found.append(Finding("consent", live_only, text))
+    try:
+        check_protocol(workspace)
+    except UserError as error:
+        found.append(Finding("design", Level.PROBLEM, str(error)))
+    try:
+        if study.recruitment.bar_studies:
+            found.append(Finding("barred", Level.OK, f"{len(earlier_workers(workspace))} workers of earlier studies."))
+    except UserError as error:
+        found.append(Finding("barred", Level.PROBLEM, str(error)))
+    return found
+
+
+def refuse_if_unready(found: Iterable[Finding]) -> None:
+    for finding in found:
+        if finding.level is Level.PROBLEM:
+            raise UserError(finding.text)
+
+
+def _rate(workspace: Workspace, live_only: Level) -> Finding:
+    study = workspace.study
+    reward, minutes, floor = study.payment.reward_cents, study.task.expected_minutes, floor_cents(study)
+    hourly = money(study, hourly_cents(reward, minutes * 60))
+    rate = f"{money(study, reward)} for about {minutes:g} minutes is {hourly} an hour"
+    if not (short := top_up_cents(reward, minutes * 60, floor)):
+        against = f"the floor is {money(study, floor)}" if floor else "this marketplace sets no floor"
+        return Finding("pay", Level.OK, f"{rate}; {against}.")
+    whose = "Prolific's" if floor == hourly_floor_cents(study.recruitment) else "your"
+    text = (
+        f"{rate}, under {whose} floor of {money(study, floor)}. Set payment.reward_cents to {reward + short} or more."
+    )
+    return Finding("pay", live_only, text)
+
+
+def _cap(workspace: Workspace, pilot: int | None, live_only: Level) -> Finding:
+    study, cost = workspace.study, estimate(workspace.study, pilot)
+    cap, each = study.payment.budget_cents, cost_per_participant_cents(study)
+    advised = cost.total + -(-cost.participants // 5) * each
+    advice = f"Set payment.budget_cents to at least {cost.total}; {advised} also replaces one person in five."
+    if cap is None:
+        return Finding("budget", live_only, f"A live launch needs a cap. {advice}")
+    if cap < cost.total:
+        text = f"The cap of {money(study, cap)} does not cover the cost of {money(study, cost.total)}. {advice}"
+        return Finding("budget", Level.PROBLEM, text)
+    room = f", with room to replace {(cap - cost.total) // each} of the participants" if each else ""
+    return Finding("budget", Level.OK, f"The cap of {money(study, cap)} covers the cost{room}.")
+
+
+def _best_bonus(market: MarketSession) -> Iterator[Finding]:
+    snapshot = market.snapshot()
+    if snapshot.shortfall and len(unawarded_conditions(snapshot)) < len(snapshot.study.conditions):
+        text = "The best-score bonus is paid but still advertised. If a newcomer beats it, use `pay --bonus`."
+        yield Finding("bonus", Level.NOTE, text)
+
+
+def _account(market: MarketSession, pilot: int | None) -> Iterator[Finding]:
+    study = market.workspace.study
+    try:
+        account = market.client.account()
+    except UserError as error:
+        yield Finding("account", Level.PROBLEM, str(error))
+        return
+    if account.balance_cents is None:
+        yield Finding("account", Level.OK, "You pay people yourself, from the payout sheet.")
+        return
+    if account.currency != study.recruitment.currency:
+        text = (
+            f"The account is in {account.currency}. Set recruitment.prolific.currency to that, and check the amounts."
+        )
+        yield Finding("account", Level.PROBLEM, text)
+        return
+    snapshot, text = market.snapshot(), f"{money(study, account.balance_cents)} is available in {account.name}"
+    cost, placed = (
+        estimate(study, pilot),
+        sum(b.places for b in snapshot.of_kind(BatchKind.PILOT if pilot else BatchKind.MAIN)),
+    )
+    needed = cost.total - min(placed, cost.participants) * cost_per_participant_cents(study)
+    if account.balance_cents >= needed:
+        yield Finding("account", Level.OK, f"{text}.")
+    else:
+        level = Level.PROBLEM if placed < cost.participants else Level.NOTE
+        yield Finding("account", level, f"{text}, and the study needs {money(study, needed)}. Add funds.")
+
+
+def server_finding(workspace: Workspace) -> Finding:
+    rehearsal = workspace.mode is Mode.REHEARSAL
+    try:
+        url = workspace.public_url
+    except UserError as error:
+        return Finding("server", Level.PROBLEM, str(error))
+    serve = f"`crowdtrial serve {flag}`" if (flag := workspace.flag) else "`crowdtrial serve`"
+    with workspace.store.read() as session:
+        if rehearsal and not workspace.store.run(session).local_url:
+            return Finding("server", Level.NOTE, f"People can take part only while {serve} runs.")
+    try:
+        unproxied = httpx.HTTPTransport() if is_loopback(url) else None
+        with httpx.Client(timeout=_HEALTH_SECONDS, transport=unproxied) as client:
+            said = client.get(f"{url}/health").raise_for_status().json()
+    except (httpx.HTTPStatusError, ValueError):
+        problem = f"{url} answers, but not as a crowdtrial study. Point it at {serve}."
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        cause = "" if rehearsal else f" ({str(error) or type(error).__name__})"
+        problem = f"{url} does not answer{cause}. People can take part only while {serve} runs there."
+    else:
+        if not isinstance(said, dict) or said.get("study") != workspace.store.identity:
+            problem = f"{url} serves another study, mode or database. Run {serve} there, on this study's database."
+        elif said.get("design") != protocol_hash(workspace.study):
+            problem = f"{url} serves this study with other settings. Restart {serve} with this study file."
+        elif is_loopback(url) and not rehearsal:
+            return Finding("server", Level.NOTE, f"{url} answers as this study, but only this computer can reach it.")
+        else:
+            return Finding("server", Level.OK, f"{url} answers as this study.")
+    return Finding("server", Level.NOTE if rehearsal else Level.PROBLEM, problem)

@@ -1,1 +1,0 @@
-"""Reviewing work and paying for it, through a ledger."""

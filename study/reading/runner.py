@@ -1,0 +1,11 @@
+"""The reading task, as the runner sees it."""
+
+from pathlib import Path
+
+from crowdtrial.study.reading.adapt import adapt_preset
+from crowdtrial.study.reading.crowd import reading_crowd
+from crowdtrial.study.reading.tables import reading_tables
+from crowdtrial.study.reading.task import ReadingTask
+from crowdtrial.study.task import TaskRunner
+
+RUNNER = TaskRunner(ReadingTask, reading_tables, reading_crowd, adapt_preset, Path(__file__).with_name("pages"))

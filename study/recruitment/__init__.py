@@ -1,1 +1,0 @@
-"""Publishing places on a marketplace and collecting what comes back."""

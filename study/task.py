@@ -1,0 +1,118 @@
+"""The seam between the runner and a kind of task. A kind is an entry point in `crowdtrial.tasks`.
+
+A task holds its corpus and nothing about any participant: each method is a pure function of a trial's log. So any
+process can serve any request, and a restart loses nothing.
+"""
+
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from crowdtrial.config.plugins import task_part
+from crowdtrial.config.study import Study
+from crowdtrial.study.store.log import EntryKind, LogEntry
+from crowdtrial.study.store.models import Json
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+    from tomlkit import TOMLDocument
+
+
+class Refusal(Exception):
+    """An action that this participant may not take. The message is a sentence for them."""
+
+
+@dataclass(frozen=True)
+class TrialLog:
+    """What a task knows of a participant. `entries` are in the order in which they were stored."""
+
+    pseudonym: str
+    condition: str
+    entries: Sequence[LogEntry]
+
+    def of(self, kind: EntryKind) -> list[LogEntry]:
+        return [entry for entry in self.entries if entry.kind == kind]
+
+    def plus(self, entries: Sequence[LogEntry]) -> "TrialLog":
+        return TrialLog(self.pseudonym, self.condition, [*self.entries, *entries])
+
+    def rng(self, *seeds: int) -> "np.random.Generator":
+        """The same generator whenever this participant's trial gives the same seeds."""
+        import numpy as np
+
+        return np.random.default_rng([zlib.crc32(self.pseudonym.encode()), *seeds])
+
+
+class Task(Protocol):
+    def facts(self) -> Json:
+        """What `study.json` says of the corpus, and a `fingerprint` that changes with the corpus.
+
+        Under `tables` it may hold tables to export as they are: for each file stem, the columns by name.
+        """
+
+    def summary(self) -> list[str]:
+        """Lines for `crowdtrial check`."""
+
+    def page(self, condition: str) -> Json:
+        """What the tutorial and trial pages need to know of a condition. It reaches the browser."""
+
+    def accept(self, trial: TrialLog, name: str, data: Json) -> Json:
+        """What to log for an action that the browser sent. Raises `Refusal`, or pydantic's `ValidationError`."""
+
+    def respond(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
+        """The entries that are now due: the first round of a new trial, or the next. Often none.
+
+        Two processes may work this out at once, so equal logs must give equal keys. Keys starting with `@` are taken.
+        """
+
+    def shown(self, trial: TrialLog) -> Json:
+        """The latest round, for the browser. It is sent once."""
+
+    def state(self, trial: TrialLog) -> Json:
+        """What the participant has done so far, for the browser. It is sent with every reply."""
+
+    def is_done(self, trial: TrialLog) -> bool:
+        """Whether the trial ends before its time is up."""
+
+    def conclude(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
+        """The trial's last entries. The `value` in its last `EntryKind.SCORE` entry is the participant's score."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """A simulated participant's action, `pause` seconds after the previous one."""
+
+    pause: float
+    name: str
+    data: Json
+
+
+Player = Callable[[Json, Json], Sequence[Step]]
+"""From `Task.shown` and `Task.state` to the steps that lead to the next round."""
+
+Crowd = Callable[[Json, "np.random.Generator", bool], Player]
+"""Makes a simulated participant from `Task.page`, a generator of their own, and whether they are a spammer."""
+
+
+@dataclass(frozen=True)
+class TaskRunner:
+    """What a kind's entry point names as its `runner`. `Any` stands for its own `Study` or `Task`."""
+
+    open_task: Callable[[Any, Path], Task]
+    """From the study and its folder."""
+    tables: Callable[[Any, Sequence[TrialLog]], Mapping[str, "pd.DataFrame"]]
+    """The kind's own tables by file stem, from the study and the logs alone. The runner adds the others."""
+    crowd: Callable[[Any], Crowd]
+    """From the task."""
+    adapt: Callable[["TOMLDocument", Path], None]
+    """Edits a preset's study file to suit the corpus that `init` or `demo` was given. `corpus.path` is set already."""
+    pages: Path
+    """A folder with `tutorial.html` and `trial.html`, and the `task.js` and `task.css` that go with them."""
+
+
+def runner_of(study: Study) -> TaskRunner:
+    runner: TaskRunner = task_part(study.task.kind, "runner")
+    return runner

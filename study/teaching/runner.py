@@ -1,0 +1,51 @@
+"""Teaching, as the runner sees it. An export needs no learner and a restart no pandas, so their imports wait."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tomlkit import TOMLDocument
+
+from crowdtrial.config.teaching import TeachingStudy
+from crowdtrial.study.task import Crowd, Task, TaskRunner, TrialLog
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from crowdtrial.study.teaching.task import TeachingTask
+
+
+def _open_task(study: TeachingStudy, folder: Path) -> Task:
+    from crowdtrial.study.teaching.task import TeachingTask
+
+    return TeachingTask(study, folder)
+
+
+def _tables(study: TeachingStudy, trials: Sequence[TrialLog]) -> Mapping[str, "pd.DataFrame"]:
+    from crowdtrial.study.teaching.tables import teaching_tables
+
+    return teaching_tables(study, trials)
+
+
+def _crowd(task: "TeachingTask") -> Crowd:
+    from crowdtrial.study.teaching.crowd import teaching_crowd
+
+    return teaching_crowd(task)
+
+
+def _adapt(study_file: TOMLDocument, corpus: Path) -> None:
+    """A paper's preset keeps its classes. One that came with the practice corpus takes those of the new corpus."""
+    from crowdtrial.config.corpus import CorpusSettings
+    from crowdtrial.study.corpus.load import load_corpus
+
+    settings: Any = study_file
+    table = settings["corpus"]
+    if table.pop("builtin", None):
+        table["credit"] = ""
+        settings["pages"]["content_warning"] = ""
+        table["classes"].clear()
+        found = load_corpus(CorpusSettings.model_validate(table.unwrap() | {"path": str(corpus)}), Path())
+        table["classes"].update(zip(found.classes, found.names, strict=True))
+
+
+RUNNER = TaskRunner(_open_task, _tables, _crowd, _adapt, Path(__file__).with_name("pages"))

@@ -1,0 +1,48 @@
+"""Renders the participant's pages. Links in them are relative, so a study works under any path prefix."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from crowdtrial.study.accounting.terms import payment_terms
+from crowdtrial.study.task import runner_of
+from crowdtrial.study.workspace import Workspace
+
+_HERE = Path(__file__).parent
+
+
+class Templates:
+    def __init__(self, workspace: Workspace) -> None:
+        study, own = workspace.study, runner_of(workspace.study).pages
+        self.static = {
+            path.name: path
+            for folder in (_HERE / "static", own)
+            for path in folder.iterdir()
+            if path.suffix in (".js", ".css")
+        }
+        self._templates = Environment(
+            loader=FileSystemLoader([own, _HERE / "templates"]),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._templates.filters["markdown"] = _markdown
+        self._templates.globals.update(study=study, mode=workspace.mode, terms=partial(payment_terms, study))
+
+    def render(self, request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
+        depth = request.scope["path"].count("/") - 1
+        return HTMLResponse(self._templates.get_template(template).render(root="../" * depth, **context), status)
+
+
+def _markdown(text: str) -> Markup:
+    """HTML stays text. Links open in a new tab, so that they work in a marketplace's frame and lose no trial."""
+    html = MarkdownIt("commonmark", {"html": False}).enable("table").render(text)
+    return Markup(html.replace("<a href=", '<a target="_blank" rel="noopener" href='))

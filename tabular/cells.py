@@ -1,0 +1,157 @@
+"""Numbers and times in a column of text, in the spellings that people and spreadsheets use."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from math import inf, nan
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from dateutil import parser
+
+from crowdtrial.config.errors import UserError
+
+_BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+") for mark in (",", ".", r"\s'’")}
+_NUMERIC_DATE = re.compile(r"(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d\d(?:\d\d)?)(?!\d)")
+_ZONE_HOURS = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CST": -6, "CDT": -5, "EST": -5, "EDT": -4}
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_LONGEST_VALUE = 100
+
+T = TypeVar("T")
+
+
+def wrong_cell(source: Path | str, row: object, column: str, value: object, problem: str) -> UserError:
+    """`problem` goes on from the value, such as "is not a number. Correct it."."""
+    return UserError(f"{source}, row {row}, column {column}: {str(value)[:60]!r} {problem}")
+
+
+def numbers(
+    frame: pd.DataFrame, column: str, source: Path | str, *, blank: bool = False, low: float = -inf, high: float = inf
+) -> "pd.Series[float]":
+    """Finite floats from `low` to `high`. With `blank`, an empty cell or `NA` is NaN.
+
+    Reads decimal commas, thousands marks and percentages. The rest of the column says what `1,234` means.
+    """
+    cells = _Cells(frame, column, source, blank)
+    values = None
+    with suppress(ValueError):
+        values = np.array(cells.texts, dtype=object).astype(float)
+    if values is None or not np.isfinite(values).all():
+        marks = _decimal_marks(cells.texts)
+        values = np.array(cells.parse(lambda text: _number(text, marks), nan), dtype=float)
+    outside = (values < low) | (values > high)
+    if outside.any():
+        first = int(outside.argmax())
+        bound = f"below {low:g}" if values[first] < low else f"above {high:g}"
+        raise cells.wrong(first, f"is {bound}. Correct it.")
+    return pd.Series(values[cells.codes], index=frame.index, name=column)
+
+
+def moments(frame: pd.DataFrame, column: str, source: Path | str, *, blank: bool = False) -> list[datetime | None]:
+    """Each row's time in UTC, which is also taken for a time that names no zone. With `blank`, an empty cell is None.
+
+    The rest of the column says what `01/02/2024` means.
+    """
+    cells = _Cells(frame, column, source, blank)
+    dates = [match for text in cells.texts if (match := _NUMERIC_DATE.match(text.strip()))]
+    day_first = {int(date[1]) > 12 for date in dates if max(int(date[1]), int(date[3])) > 12}
+    values: list[datetime | None] = cells.parse(lambda text: _moment(text, day_first), None)
+    return [values[code] for code in cells.codes]
+
+
+class _Cells:
+    """A column's distinct texts, in the order in which they first appear, so that each is parsed once."""
+
+    def __init__(self, frame: pd.DataFrame, column: str, source: Path | str, blank: bool) -> None:
+        self.codes, distinct = pd.factorize(frame[column].to_numpy(dtype=object), use_na_sentinel=False)
+        self.texts = [str(value) for value in distinct]
+        self._rows, self._column, self._source, self._blank = frame.index, column, source, blank
+
+    def parse(self, read: Callable[[str], T], missing: T) -> list[T]:
+        values = []
+        for code, text in enumerate(map(str.strip, self.texts)):
+            try:
+                if len(text) > _LONGEST_VALUE:
+                    raise ValueError("is too long. Correct it.")
+                values.append(missing if self._blank and text.casefold() in _BLANKS else read(text))
+            except ValueError as error:
+                raise self.wrong(code, str(error) if text else "is empty. Fill it in.") from error
+        return values
+
+    def wrong(self, code: int, problem: str) -> UserError:
+        row = self._rows[int((self.codes == code).argmax())]
+        return wrong_cell(self._source, row, self._column, self.texts[code], problem)
+
+
+def _digits(text: str) -> str:
+    return text.replace("−", "-").removesuffix("%").strip()
+
+
+def _readings(digits: str) -> dict[str, str]:
+    """Each decimal mark under which this is a number, and that number as Python writes it."""
+    found = {}
+    for mark, other in (".,", ",."):
+        whole, has_mark, fraction = digits.partition(mark)
+        if any(_GROUPED[group].fullmatch(whole) for group in (other, r"\s'’")):
+            whole = re.sub(r"[^\d+-]", "", whole)
+        plain = f"{whole}.{fraction}" if has_mark else whole
+        if other not in whole + fraction and _PLAIN.fullmatch(plain):
+            found[mark] = plain
+    return found
+
+
+def _decimal_marks(texts: Iterable[str]) -> set[str]:
+    """The marks that some value can only be read with."""
+    readings = (_readings(_digits(text.strip())) for text in texts if len(text) <= _LONGEST_VALUE)
+    return {mark for reading in readings if len(reading) == 1 for mark in reading}
+
+
+def _number(text: str, marks: set[str]) -> float:
+    readings = _readings(_digits(text))
+    if len(set(readings.values())) > 1:
+        if len(marks) == 2 or (not marks and "," in text):
+            options = " or ".join(readings.values())
+            raise ValueError(f"could mean {options}. Write decimals with a point, and no thousands marks.")
+        readings = {mark: readings[mark] for mark in marks or "."}
+    plain = next(iter(readings.values()), "nan")
+    # Moving the point, unlike dividing, gives 65.3% the very same float as 0.653.
+    value = float(Decimal(plain).scaleb(-2) if text.endswith("%") and np.isfinite(float(plain)) else plain)
+    if not np.isfinite(value):
+        raise ValueError("is not a number. Correct it.")
+    return value
+
+
+def _moment(text: str, day_first: set[bool]) -> datetime:
+    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
+    if date := _NUMERIC_DATE.match(text):
+        first, second = int(date[1]), int(date[3])
+        # Nobody writes the month first with dots.
+        orders = {True} if date[2] == "." or first > 12 else {False} if second > 12 or first == second else day_first
+        if len(orders) != 1:
+            raise ValueError("could have the day or the month first. Write dates as 2024-01-31.")
+        day, month = (first, second) if True in orders else (second, first)
+        text = f"{date[4] if len(date[4]) == 4 else '20' + date[4]}-{month:02}-{day:02}{text[date.end() :]}"
+    # dateutil reads GMT+1 as POSIX does, as an hour behind.
+    text = re.sub(r"(GMT|UTC)(?=[+-]\d)", "", text)
+    try:
+        # A date that lacks a part would take it from the default, and so differ between the two.
+        (moment,) = {parser.parse(text, default=datetime(n + 2000, n, n), tzinfos=_zone) for n in (1, 3)}
+        if text[:4].isdigit() and (found := re.match(r"\d{4}\D(\d\d?)\D", text)) and int(found[1]) != moment.month:
+            raise ValueError(text)
+        return moment.astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise ValueError("is not a date and time. Write it as 2024-01-31 14:30:00, in UTC.") from None
+
+
+def _zone(name: str | None, offset: int | None) -> int:
+    """Seconds ahead of UTC."""
+    if offset is None and name and name not in _ZONE_HOURS:
+        raise ValueError(name)
+    return offset if offset is not None else 3600 * _ZONE_HOURS.get(name or "", 0)
