@@ -2,8 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic_core import PydanticKnownError
 
+from crowdtrial.config.plugins import MARKETPLACES, installed
 from crowdtrial.config.section import Section
 
 _Locale = Annotated[str, Field(pattern=r"^[A-Z]{2}(-[A-Z0-9]{1,3})?$")]
@@ -124,8 +126,8 @@ class LinkSettings(Section):
 class RecruitmentSettings(Section):
     """Where participants come from, and how many."""
 
-    marketplace: Literal["mturk", "prolific", "link"] = "mturk"
-    """Where the study is published."""
+    marketplace: str = "mturk"
+    """Where the study is published: `prolific`, `link`, `mturk`, or a marketplace that you installed."""
     per_condition: int = Field(25, ge=1, le=100_000)
     """The quota of usable trials in each condition."""
     public_url: str | None = None
@@ -135,8 +137,12 @@ class RecruitmentSettings(Section):
     mturk: MTurkSettings = MTurkSettings()
     prolific: ProlificSettings = ProlificSettings()
     link: LinkSettings = LinkSettings()
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    """The settings of a marketplace that you installed."""
 
-    @property
-    def currency(self) -> str:
-        """The ISO 4217 code of the currency that every amount is in."""
-        return {"mturk": "USD", "prolific": self.prolific.currency, "link": self.link.currency}[self.marketplace]
+    @field_validator("marketplace")
+    @classmethod
+    def _is_installed(cls, name: str) -> str:
+        if name not in (known := installed(MARKETPLACES)):
+            raise PydanticKnownError("literal_error", {"expected": " or ".join(map(repr, known))})
+        return name

@@ -1,4 +1,4 @@
-"""Opens a study's marketplace, or its stand-in. Each one's libraries are imported only when it is chosen."""
+"""Opens a study's marketplace, or its stand-in."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -10,6 +10,7 @@ from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits.addresses import is_loopback
 from crowdtrial.hits.context import Context
 from crowdtrial.hits.marketplace import Marketplace, Submission
+from crowdtrial.hits.policy import policy_for
 from crowdtrial.hits.standins.base import OPENING_BALANCE_CENTS, StandIn
 
 STATE_FOLDER = "marketplace"
@@ -30,30 +31,18 @@ def open_marketplace(
     """Makes no call yet, and needs no closing.
 
     `standin` is used only in rehearsal: the URL of a served stand-in, or the stand-in itself, which then gets the same
-    bytes without a socket. `folder` is the study's. `finished` is used only by the link, where nobody hands anything
-    in: it lists the study's finished trials in this mode, each as a submitted `Submission` with its arrival's IDs and
-    its code. It may add the unfinished ones under another status, so that their single-use links count as spent.
+    bytes without a socket. `folder` is the study's. `finished` goes into the `Context`.
     Give `clock` the stand-in's clock. `sleep` waits out throttling.
     """
-    if mode is Mode.SANDBOX and settings.marketplace != "mturk":
+    policy = policy_for(settings)
+    if mode is Mode.SANDBOX and not policy.has_sandbox:
         raise UserError("Only MTurk has a sandbox. Rehearse without --sandbox, then try `launch --live --pilot 3`.")
     if mode is not Mode.REHEARSAL:
         standin = None
-    elif settings.marketplace != "link" and not isinstance(standin, StandIn) and not is_loopback(standin or ""):
+    elif policy.moves_money and not isinstance(standin, StandIn) and not is_loopback(standin or ""):
         raise ValueError("A rehearsal needs a stand-in, or its URL on loopback.")
     notes = folder / STATE_FOLDER / f"{settings.marketplace}-{mode}.json"
-    context = Context(settings, mode, secret, standin, notes, clock, sleep)
-    if settings.marketplace == "mturk":
-        from crowdtrial.hits.mturk.client import MTurk
-
-        return MTurk(context)
-    if settings.marketplace == "prolific":
-        from crowdtrial.hits.prolific.client import Prolific
-
-        return Prolific(context)
-    from crowdtrial.hits.link import Link
-
-    return Link(context, finished)
+    return policy.client(Context(settings, mode, secret, standin, notes, clock, sleep, finished))
 
 
 def open_standin(
@@ -65,14 +54,4 @@ def open_standin(
 ) -> StandIn:
     """The stand-in for the study in `folder`. `balance_cents` is what the account held before anything was spent."""
     state = folder / STATE_FOLDER / f"{settings.marketplace}-stand-in.json"
-    if settings.marketplace == "mturk":
-        from crowdtrial.hits.standins.mturk.standin import MTurkStandIn
-
-        return MTurkStandIn(state, clock, balance_cents)
-    if settings.marketplace == "prolific":
-        from crowdtrial.hits.standins.prolific.standin import ProlificStandIn
-
-        return ProlificStandIn(state, clock, balance_cents, settings.prolific)
-    from crowdtrial.hits.standins.link import LinkStandIn
-
-    return LinkStandIn(state, clock, settings.link, folder / STATE_FOLDER / f"link-{Mode.REHEARSAL}.json")
+    return policy_for(settings).stand_in(state, clock, balance_cents)

@@ -1,7 +1,7 @@
 """What a marketplace's client is opened with, and the checks that all clients make."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits.addresses import derive, is_loopback
-from crowdtrial.hits.marketplace import KEY_PATTERN, Bonus, Offer, Refused
+from crowdtrial.hits.marketplace import KEY_PATTERN, Bonus, Offer, Refused, Submission
 from crowdtrial.hits.standins.base import StandIn
 
 _LABEL = "crowdtrial"
@@ -25,6 +25,8 @@ class Context:
     """The file in which the client keeps what the marketplace cannot tell it."""
     clock: Callable[[], float]
     sleep: Callable[[float], None]
+    finished: Callable[[], Iterable[Submission]]
+    """For a marketplace that does not track places: the study's finished trials, each with its arrival's IDs."""
 
     def label(self, key: str) -> str:
         """The name on the marketplace of this study's `key`, apart from that of any other study in the account."""

@@ -10,7 +10,6 @@ from unicodedata import normalize
 import pandas as pd
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits.addresses import MTURK_ID, MTURK_WORKER, PROLIFIC_ID
 from crowdtrial.hits.marketplace import Submission, SubmissionStatus
 from crowdtrial.hits.statuses import status_named
@@ -48,14 +47,12 @@ class ExportRow:
     """Prolific's, by column, without IDs or expired answers. Empty for someone who revoked their consent."""
 
 
-def read_export(path: Path, settings: RecruitmentSettings | None = None) -> list[ExportRow]:
-    """Reads either marketplace's file. For a link study, a panel's file names its people under `link.id_parameter`.
+def read_export(path: Path, id_parameter: str = "") -> list[ExportRow]:
+    """Reads either marketplace's file, or a panel's that names its people under `id_parameter`.
 
     A row that repeats an earlier one is left out.
     """
-    marketplace = settings.marketplace if settings else "mturk"
-    worker = "workerid" if marketplace == "mturk" else "participant_id"
-    own = (settings.link.id_parameter,) if settings and marketplace == "link" else ()
+    worker, own = "participant_id", (id_parameter,) if id_parameter else ()
     frame = read_table_file(path, [worker], aliases={**_ALIASES, worker: (*_WORKER, *own)})
     code_columns = _code_columns(list(frame.columns))
     traits = [name for name in frame.columns if name != worker and not _BOOKKEEPING.fullmatch(name)]

@@ -3,7 +3,7 @@
 Amounts are integer cents and times are epoch seconds. A *batch* is a HIT, a Prolific study or a set of links.
 
 Every method is safe to call again after any error or a crash, because it first looks at what already happened. The
-one exception is `send_bonus` where `Traits.bonus_is_repeatable` is false. No error message holds a worker's ID.
+one exception is `send_bonus` where `Policy.bonus_is_repeatable` is false. No error message holds a worker's ID.
 """
 
 import math
@@ -43,24 +43,6 @@ class OutcomeUnknown(MarketplaceError):
 
 
 @dataclass(frozen=True)
-class Traits:
-    """How marketplaces differ, so that callers need not ask which one they have."""
-
-    name: str
-    """For messages: `MTurk`, `Prolific` or `link`."""
-    largest_batch: int | None
-    """The most places in a batch, at `publish` or after `set_places`. None: keep one batch and let it grow."""
-    code_is_personal: bool
-    """Whether `Submission.code` is the trial's own code. On Prolific everyone has the same, so match by IDs."""
-    bonus_needs_submission: bool
-    """True on MTurk, where others are paid by `publish_compensation`. Elsewhere anyone who arrived can get a bonus."""
-    bonus_is_repeatable: bool
-    """Whether `send_bonus` pays a token at most once, however often and late it is called. False on Prolific."""
-    moves_money: bool
-    """False for the link, whose approvals and bonuses are only a record of what the researcher has to pay."""
-
-
-@dataclass(frozen=True)
 class Account:
     name: str
     """The AWS account and identity, or the Prolific workspace."""
@@ -84,8 +66,12 @@ class Offer:
 
     @property
     def allowed_minutes(self) -> int:
-        """How long a worker may hold a place. Above Prolific's minimum, 2 + 2t + 2√t, for every t."""
-        return max(60, 3 * math.ceil(self.minutes))
+        return allowed_minutes(self.minutes)
+
+
+def allowed_minutes(expected_minutes: float) -> int:
+    """How long a worker may hold a place. Above Prolific's minimum, 2 + 2t + 2√t, for every t."""
+    return max(60, 3 * math.ceil(expected_minutes))
 
 
 class BatchState(StrEnum):
@@ -161,10 +147,7 @@ class PaidBonus:
 
 
 class Marketplace(Protocol):
-    """One study's view of one marketplace in one mode. Its fees are `hits.money.fees_for(settings)`."""
-
-    @property
-    def traits(self) -> Traits: ...
+    """One study's view of one marketplace in one mode."""
 
     def account(self) -> Account:
         """Also the test of credentials and endpoint."""
@@ -176,7 +159,7 @@ class Marketplace(Protocol):
         """Like `publish`: a one-click HIT with a place for each of `workers`, whom MTurk e-mails, and nobody else.
 
         It needs no trial server. Its submissions are approved, and can get bonuses, like any others. At most
-        `largest_batch` workers. Refused unless `Traits.bonus_needs_submission`.
+        `Policy.compensation_places` workers.
         """
 
     def batches(self) -> list[Batch]:
@@ -226,7 +209,7 @@ class Marketplace(Protocol):
     def send_bonus(self, bonus: Bonus, ticket: str) -> None:
         """Pays. `NotYet` on MTurk until the worker's submission is listed.
 
-        Unless `Traits.bonus_is_repeatable`, **each call pays again**: after `OutcomeUnknown` or a crash, settle it
+        Unless `Policy.bonus_is_repeatable`, **each call pays again**: after `OutcomeUnknown` or a crash, settle it
         from `bonuses` or by the researcher's decision.
         """
 

@@ -1,17 +1,15 @@
-"""Cents, fees and pay floors. Nothing here touches a float amount or a marketplace."""
+"""Cents, fees and hourly rates. Nothing here touches a float amount or a marketplace."""
 
 import math
 import re
 from dataclasses import dataclass
 from fractions import Fraction
-
-from crowdtrial.config.recruitment import RecruitmentSettings
+from typing import Protocol
 
 MTURK_SURCHARGE_FROM = 10
 """A HIT with this many places pays a second 20% on each reward."""
 
 _SYMBOLS = {"USD": "$", "GBP": "£", "EUR": "€"}
-_PROLIFIC_FLOORS = {"USD": 800, "GBP": 600}
 
 
 def to_decimal(cents: int) -> str:
@@ -33,6 +31,14 @@ def show(cents: int, currency: str) -> str:
     return f"{'-' if cents < 0 else ''}{_SYMBOLS[currency]}{to_decimal(abs(cents))}"
 
 
+class Fees(Protocol):
+    def reward_cost(self, cents: int, batch_places: int = 1) -> int:
+        """The most that one place can cost, with fees."""
+
+    def bonus_cost(self, cents: int) -> int:
+        """The most that one bonus can cost, with fees."""
+
+
 @dataclass(frozen=True)
 class MTurkFees:
     """20% of rewards and bonuses, at least a cent; 20% more on rewards in HITs of 10 or more; 5% more for Masters."""
@@ -41,7 +47,9 @@ class MTurkFees:
 
     def reward_cost(self, cents: int, batch_places: int = 1) -> int:
         """Whether the parts are rounded together or apart is not documented, so this is the dearer of the two."""
-        extras = [20] * (batch_places >= MTURK_SURCHARGE_FROM) + [5] * self.masters
+        extras = [20] if batch_places >= MTURK_SURCHARGE_FROM else []
+        if self.masters:
+            extras.append(5)
         together = _mturk_fee(cents, 20 + sum(extras))
         apart = sum(_mturk_fee(cents, percent) for percent in [20, *extras])
         return cents + max(together, apart)
@@ -67,23 +75,6 @@ class PercentFees:
     def bonus_cost(self, cents: int) -> int:
         fee = math.ceil(cents * self.percent / 100)
         return cents + fee + math.ceil(fee * self.vat_percent / 100)
-
-
-Fees = MTurkFees | PercentFees
-"""`reward_cost` is the most that one place can cost with fees, and `bonus_cost` the most that one bonus can."""
-
-
-def fees_for(settings: RecruitmentSettings) -> Fees:
-    if settings.marketplace == "mturk":
-        return MTurkFees(settings.mturk.masters)
-    if settings.marketplace == "prolific":
-        return PercentFees(Fraction(str(settings.prolific.fee_percent)), Fraction(str(settings.prolific.vat_percent)))
-    return PercentFees()
-
-
-def hourly_floor_cents(settings: RecruitmentSettings) -> int | None:
-    """The least that the marketplace allows per hour of median actual time. Only Prolific has a floor."""
-    return _PROLIFIC_FLOORS[settings.currency] if settings.marketplace == "prolific" else None
 
 
 def hourly_cents(reward_cents: int, seconds: float) -> int:

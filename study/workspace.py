@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.study import Study
+from crowdtrial.hits.policy import Policy, policy_for
+from crowdtrial.study.designs.design import Design, design_from, new_design, task_key
+from crowdtrial.study.designs.protocol import check_corpus, check_settings
+from crowdtrial.study.designs.reconstruct import reconstruct_designs
 from crowdtrial.study.store.database import Database, Store, database_url
-
-if TYPE_CHECKING:
-    from crowdtrial.study.task import Task
+from crowdtrial.study.store.models import DesignRow
+from crowdtrial.study.task import Task, runner_of
 
 DEFAULT_PORT = 8000
 
@@ -23,59 +25,102 @@ DEFAULT_PORT = 8000
 class Workspace:
     folder: Path
     study: Study
+    """Today's file. Whatever is about one participant comes from `design_named` instead."""
     store: Store
+    _designs: dict[str, Design] = field(default_factory=dict, init=False)
+    _tasks: dict[str, Task] = field(default_factory=dict, init=False)
 
     @property
     def mode(self) -> Mode:
         return self.store.mode
 
     @property
+    def policy(self) -> Policy:
+        return policy_for(self.study.recruitment)
+
+    @property
     def flag(self) -> str:
         """What the next command needs to choose this mode."""
-        is_ambiguous = any(run.launched and run.mode is not Mode.REHEARSAL for run in self.store.database.runs())
-        return f"--{self.mode}" if is_ambiguous or self.mode is not Mode.REHEARSAL else ""
+        return f"--{self.mode}" if self.mode is not Mode.REHEARSAL or _launched_modes(self.store.database) else ""
 
     @property
     def is_simulated(self) -> bool:
-        with self.store.read() as session:
-            return self.store.run(session).simulated
-
-    @cached_property
-    def task(self) -> "Task":
-        """Loads the corpus, so only the commands that need it ask."""
-        from crowdtrial.study.task import runner_of
-
-        return runner_of(self.study).open_task(self.study, self.folder)
+        return self.store.current_run().simulated
 
     @property
     def public_url(self) -> str:
         """Where participants reach the server, without a final slash."""
         if self.mode is Mode.REHEARSAL:
-            with self.store.read() as session:
-                return self.store.run(session).local_url or f"http://127.0.0.1:{DEFAULT_PORT}"
+            return self.store.current_run().local_url or f"http://127.0.0.1:{DEFAULT_PORT}"
         url = self.study.recruitment.public_url
         if not url or not url.startswith("https://"):
             raise UserError(f"A {self.mode} study needs recruitment.public_url, starting with https://.")
         return url.rstrip("/")
 
+    @cached_property
+    def task(self) -> Task:
+        """Today's. It loads the corpus, so only the commands that need it ask."""
+        return runner_of(self.study).open_task(self.study, self.folder)
+
+    @cached_property
+    def design(self) -> Design:
+        """What a newcomer gets. It loads the corpus too."""
+        design = new_design(self.study, self.task.facts())
+        self._designs[design.hash] = design
+        self._tasks[design.hash] = self._tasks[design.experiment] = self.task
+        return design
+
+    def design_named(self, name: str) -> Design:
+        if name not in self._designs:
+            with self.store.read() as session:
+                self._designs[name] = design_from(session.get_one(DesignRow, (self.mode, name)))
+        return self._designs[name]
+
+    def study_of(self, design: str) -> Study:
+        return self.design_named(design).study
+
+    def task_for(self, design: Design) -> Task:
+        """The task as that design set it. Refuses if its corpus is no longer to be had."""
+        if design.hash not in self._tasks:
+            if design.experiment not in self._tasks:
+                study = design.with_todays(self.study)
+                is_todays = task_key(study) == task_key(self.study)
+                task = self.task if is_todays else runner_of(study).open_task(study, self.folder)
+                if task.facts()["fingerprint"] != design.fingerprint:
+                    raise UserError("The corpus has changed since this trial ran. Put it back as it was.")
+                self._tasks[design.experiment] = task
+            self._tasks[design.hash] = self._tasks[design.experiment]
+        return self._tasks[design.hash]
+
+    def check_protocol(self) -> None:
+        """Refuses settings or a corpus that differ from the frozen ones."""
+        if frozen := self.store.current_run().frozen:
+            check_settings(frozen, self.study)
+            check_corpus(frozen, self.design.fingerprint)
+
 
 @contextmanager
-def open_workspace(
-    folder: Path, *, rehearsal: bool = False, sandbox: bool = False, live: bool = False
-) -> Iterator[Workspace]:
-    """Without a flag the mode is rehearsal, unless the study was launched in another: then it must be named."""
-    flags = {Mode.REHEARSAL: rehearsal, Mode.SANDBOX: sandbox, Mode.LIVE: live}
-    named = [mode for mode, given in flags.items() if given]
-    if len(named) > 1:
-        raise UserError("Give only one of --rehearsal, --sandbox and --live.")
-    study = load_study(folder)
-    if sandbox and study.recruitment.marketplace != "mturk":
-        raise UserError("Only MTurk has a sandbox. Leave out --sandbox to rehearse on the local stand-in.")
+def open_database(folder: Path, study: Study) -> Iterator[Database]:
+    """All modes of the study, upgraded if an earlier release wrote them."""
     with closing(Database(database_url(folder))) as database:
-        launched = [run.mode for run in database.runs() if run.launched and run.mode is not Mode.REHEARSAL]
-        if launched and not named:
-            choices = ", ".join(f"--{mode}" for mode in launched)
+        reconstruct_designs(database, study)
+        yield database
+
+
+@contextmanager
+def open_workspace(folder: Path, mode: Mode | None = None) -> Iterator[Workspace]:
+    """Without a mode it is the rehearsal, unless the study was launched in another: then it must be named."""
+    study = load_study(folder)
+    if mode is Mode.SANDBOX and not policy_for(study.recruitment).has_sandbox:
+        raise UserError("Only MTurk has a sandbox. Leave out --sandbox to rehearse on the local stand-in.")
+    with open_database(folder, study) as database:
+        if mode is None and (launched := _launched_modes(database)):
+            choices = ", ".join(f"--{each}" for each in launched)
             raise UserError(
                 f"This study has {' and '.join(launched)} data. Say which you mean: {choices} or --rehearsal."
             )
-        yield Workspace(folder, study, Store(database, named[0] if named else Mode.REHEARSAL, study.name))
+        yield Workspace(folder, study, Store(database, mode or Mode.REHEARSAL, study.name))
+
+
+def _launched_modes(database: Database) -> list[Mode]:
+    return [run.mode for run in database.runs() if run.launched and run.mode is not Mode.REHEARSAL]

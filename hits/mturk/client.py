@@ -9,7 +9,7 @@ from crowdtrial.config.modes import Mode
 from crowdtrial.hits import aws
 from crowdtrial.hits.addresses import MTURK_SITES
 from crowdtrial.hits.context import Context, key_of
-from crowdtrial.hits.marketplace import Account, Batch, BatchState, NotYet, Offer, OutcomeUnknown, Refused, Traits
+from crowdtrial.hits.marketplace import Account, Batch, BatchState, NotYet, Offer, OutcomeUnknown, Refused
 from crowdtrial.hits.money import to_cents, to_decimal
 from crowdtrial.hits.mturk import questions
 from crowdtrial.hits.mturk.api import Json, RequestError
@@ -31,14 +31,6 @@ class MTurk(MTurkWork):
         self._notes = StateFile(context.notes, Notes)
         self._groups = Groups(context, self._api, self._notes)
         self._site = MTURK_SITES[context.mode][0] if context.mode in MTURK_SITES else ""
-        self.traits = Traits(
-            "MTurk",
-            largest_batch=self._settings.batch_size,
-            code_is_personal=True,
-            bonus_needs_submission=True,
-            bonus_is_repeatable=True,
-            moves_money=True,
-        )
 
     def account(self) -> Account:
         balance = self._api.call("GetAccountBalance")["AvailableBalance"]

@@ -13,7 +13,6 @@ from crowdtrial.hits.marketplace import (
     OutcomeUnknown,
     Refused,
     SubmissionStatus,
-    Traits,
 )
 from crowdtrial.hits.notes import Notes
 from crowdtrial.hits.prolific.account import ProlificAccount
@@ -32,15 +31,6 @@ _FREED = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT, SubmissionStatu
 
 
 class Prolific(ProlificWork):
-    traits = Traits(
-        "Prolific",
-        largest_batch=None,
-        code_is_personal=False,
-        bonus_needs_submission=False,
-        bonus_is_repeatable=False,
-        moves_money=True,
-    )
-
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._notes = StateFile(context.notes, Notes)

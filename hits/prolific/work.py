@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from crowdtrial.hits.addresses import PROLIFIC_ID
 from crowdtrial.hits.context import Context
 from crowdtrial.hits.marketplace import Bonus, NotYet, PaidBonus, Refused, Submission, SubmissionStatus
-from crowdtrial.hits.money import fees_for, show, to_decimal
+from crowdtrial.hits.money import show, to_decimal
+from crowdtrial.hits.policy import policy_for
 from crowdtrial.hits.prolific.api import Api, BadRequest, Json
 from crowdtrial.hits.statuses import status_named
 
@@ -19,7 +20,7 @@ class ProlificWork:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._api = Api(context)
-        self._fees = fees_for(context.settings)
+        self._fees = policy_for(context.settings).fees
 
     def submissions(self, batch_id: str) -> list[Submission]:
         return [
@@ -85,7 +86,7 @@ class ProlificWork:
             )
 
     def _show(self, cents: int) -> str:
-        return show(cents, self._context.settings.currency)
+        return show(cents, self._context.settings.prolific.currency)
 
     def _detail(self, assignment: str) -> Json:
         if not re.fullmatch(PROLIFIC_ID, assignment):

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from crowdtrial.config.recruitment import LinkSettings
 from crowdtrial.hits.addresses import link_assignment, single_use_holder, with_query
-from crowdtrial.hits.link import LinkRecords, LinkSet
+from crowdtrial.hits.link.client import LinkRecords, LinkSet
 from crowdtrial.hits.marketplace import BatchState, SubmissionStatus
 from crowdtrial.hits.standins.base import Payment, Place, StandIn, TrueBatch, Truth, WorkerRefused
 from crowdtrial.hits.standins.pages import notice, page, redirect

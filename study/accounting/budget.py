@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from crowdtrial.hits.marketplace import SubmissionStatus
-from crowdtrial.hits.money import fees_for
-from crowdtrial.study.accounting.dues import Due, unawarded_conditions
+from crowdtrial.study.accounting.costs import estimate
+from crowdtrial.study.accounting.due import Due
+from crowdtrial.study.accounting.dues import best_token, unawarded_best_bonuses
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
-from crowdtrial.study.accounting.terms import estimate, money
 from crowdtrial.study.store.money import BatchKind, BatchRow, PaymentState, Purpose, Route
 
 _CHARGEABLE = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionStatus.OTHER)
@@ -43,7 +43,7 @@ def budget(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None = None)
     offered = [batch for batch in snapshot.batches if batch.kind is not BatchKind.COMPENSATION]
     to_come = sum(b.open_places + b.working + b.wanted_places - b.places for b in offered)
     reserved = max(0, estimate(study, pilot).reserve - used) + (0 if pilot else _best_reserve(snapshot, owed))
-    reserved += to_come * fees_for(study.recruitment).bonus_cost(study.payment.score_bonus_cents)
+    reserved += to_come * snapshot.policy.fees.bonus_cost(study.payment.score_bonus_cents)
     held = max(0, _committed(snapshot) - spent)
     return Budget(study.payment.budget_cents, spent, held, sum(due.cost_cents for due in unsent), reserved)
 
@@ -55,7 +55,7 @@ def within_cap(snapshot: PaymentSnapshot, owed: list[Due]) -> list[Due]:
         return owed
     advertised = _best_reserve(snapshot, owed) if snapshot.of_kind(BatchKind.MAIN) else 0
     unspent, room = cap - _spent(snapshot), cap - _committed(snapshot)
-    wait = f"it would break the cap of {money(snapshot.study, cap)}; raise payment.budget_cents"
+    wait = f"it would break the cap of {snapshot.show(cap)}; raise payment.budget_cents"
     result = []
     for due in owed:
         if due.is_repeat or (due.route is Route.APPROVAL and due.claim and due.claim.row.status in _CHARGEABLE):
@@ -63,8 +63,10 @@ def within_cap(snapshot: PaymentSnapshot, owed: list[Due]) -> list[Due]:
         else:
             kept = 0 if due.purpose in (Purpose.REWARD, Purpose.WORK, Purpose.BEST) else advertised
             fits = due.cost_cents <= room - kept
-            room -= due.cost_cents * (fits and (not due.wait or due.purpose is Purpose.BEST))
-        unspent -= due.cost_cents * (fits and not due.wait)
+            if fits and (not due.wait or due.purpose is Purpose.BEST):
+                room -= due.cost_cents
+        if fits and not due.wait:
+            unspent -= due.cost_cents
         result.append(due if fits or due.wait else replace(due, wait=wait))
     return result
 
@@ -88,5 +90,6 @@ def _chargeable_places(batch: BatchRow, taken: int) -> int:
 
 
 def _best_reserve(snapshot: PaymentSnapshot, owed: list[Due]) -> int:
-    count = len(unawarded_conditions(snapshot)) - sum(due.purpose is Purpose.BEST and not due.is_repeat for due in owed)
-    return max(0, count) * fees_for(snapshot.study.recruitment).bonus_cost(snapshot.study.payment.best_bonus_cents)
+    due, fees = {due.token for due in owed}, snapshot.policy.fees
+    to_come = unawarded_best_bonuses(snapshot)
+    return sum(fees.bonus_cost(cents) for name, cents in to_come.items() if best_token(snapshot, name) not in due)

@@ -5,7 +5,6 @@ are reissued and codes get passed around. So the worker ID decides, and a code a
 """
 
 import math
-import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -13,7 +12,6 @@ from enum import StrEnum
 from crowdtrial.hits.addresses import return_code
 from crowdtrial.hits.marketplace import SubmissionStatus
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot, Person
-from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.money import BatchKind, BatchRow, Decision, PaymentState, SubmissionRow
 
 HANDED_IN = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionStatus.REJECTED, SubmissionStatus.OTHER)
@@ -70,25 +68,17 @@ class Claim:
         return self.person.name if self.person else self.row.assignment or self.row.key[:12]
 
 
-def submission_key(store: Store, worker: str, assignment: str) -> str:
-    return store.keyed_hash(f"submission:{store.worker_key(worker)}:{assignment.strip().casefold()}")
-
-
-def code_key(store: Store, code: str) -> str:
-    """The same for any case, spacing and punctuation. Empty for no code."""
-    plain = re.sub(r"[\W_]", "", code).casefold()
-    return plain and store.keyed_hash(f"code:{plain}")
-
-
 def match(snapshot: PaymentSnapshot) -> list[Claim]:
     """Every submission, with the one that stands for a trial before any second one."""
     by_worker = {person.worker_key: person for person in snapshot.people}
-    by_code = {code_key(snapshot.store, person.trial.code): person for person in snapshot.people if person.trial.code}
+    by_code = {
+        snapshot.keys.code(person.participant.code): person for person in snapshot.people if person.participant.code
+    }
     # The link lists each trial under its own ID, which says nothing about who hands its code in on another site.
-    handed_in = [row for row in snapshot.submissions if not (snapshot.is_link and row.listed)]
+    handed_in = [row for row in snapshot.submissions if snapshot.policy.tracks_places or not row.listed]
     submitters = {row.worker_key for row in handed_in}
     entrants = Counter(code for code, _ in {(row.code_key, row.worker_key) for row in handed_in})
-    left_key = code_key(snapshot.store, return_code(snapshot.store.secret))
+    left_key = snapshot.keys.code(return_code(snapshot.keys.secret))
 
     claims = []
     for row in sorted(snapshot.submissions, key=_precedence):
@@ -99,7 +89,7 @@ def match(snapshot: PaymentSnapshot) -> list[Claim]:
         elif person and batch and batch.kind is BatchKind.COMPENSATION:
             found = Match.COMPENSATION
         elif person and person.did_the_work:
-            right = owner is person or snapshot.study.recruitment.marketplace == "prolific"
+            right = owner is person or not snapshot.policy.code_is_personal
             found = Match.FINISHED if right else Match.WRONG_CODE
         elif person and row.code_key == left_key:
             found = Match.LEFT
@@ -110,7 +100,7 @@ def match(snapshot: PaymentSnapshot) -> list[Claim]:
         else:
             found = Match.SHARED_CODE
         claims.append(Claim(row, person, found, batch))
-    return _one_reward_each(claims, snapshot.is_link)
+    return _one_reward_each(claims, snapshot.policy.tracks_places)
 
 
 def _precedence(row: SubmissionRow) -> tuple[int, float]:
@@ -119,11 +109,11 @@ def _precedence(row: SubmissionRow) -> tuple[int, float]:
     return rank, math.inf if row.submitted_at is None else row.submitted_at
 
 
-def _one_reward_each(claims: list[Claim], is_link: bool) -> list[Claim]:
+def _one_reward_each(claims: list[Claim], tracks_places: bool) -> list[Claim]:
     seen, result = set(), []
     for claim in claims:
         if (person := claim.person) and claim.is_earned and claim.match is not Match.COMPENSATION:
-            is_copy = claim.row.listed if is_link else not claim.row.assignment  # Of a row from the other source.
+            is_copy = not claim.row.assignment if tracks_places else claim.row.listed  # Of a row from the other source.
             trial = (person, is_copy)
             if trial in seen:
                 claim = replace(claim, match=Match.SECOND)

@@ -99,13 +99,14 @@ def power(
     from crowdtrial import analysis
     from crowdtrial.config.load import load_study
     from crowdtrial.hits.money import show
-    from crowdtrial.study.accounting.terms import cost_per_participant_cents
+    from crowdtrial.hits.policy import policy_for
+    from crowdtrial.study.accounting.costs import cost_per_participant_cents
 
     pilot = analysis.read_tables(tables) if tables else None
     currency = pilot.info.currency if pilot else "USD"
     if study:
         planned = load_study(study)
-        conditions, currency = conditions or max(2, len(planned.conditions)), planned.recruitment.currency
+        conditions, currency = conditions or max(2, len(planned.conditions)), policy_for(planned.recruitment).currency
         alpha = planned.plan.alpha if alpha is None else alpha
         cost_cents = cost_per_participant_cents(planned) if cost_cents is None else cost_cents
     if pilot and sd is None:

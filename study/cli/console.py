@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
 
 StudyFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The study folder.", show_default=False)]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -18,6 +19,14 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.
 Sandbox = Annotated[bool, typer.Option("--sandbox", help="Use MTurk's sandbox and its data.")]
 Live = Annotated[bool, typer.Option("--live", help="Use the real marketplace and its data.")]
 Rehearsal = Annotated[bool, typer.Option("--rehearsal", help="Use the rehearsal's data, when there is other data too.")]
+
+
+def chosen_mode(rehearsal: bool, sandbox: bool, live: bool) -> Mode | None:
+    flags = {Mode.REHEARSAL: rehearsal, Mode.SANDBOX: sandbox, Mode.LIVE: live}
+    named = [mode for mode, given in flags.items() if given]
+    if len(named) > 1:
+        raise UserError("Give only one of --rehearsal, --sandbox and --live.")
+    return named[0] if named else None
 
 
 def _known_encoding(name: str) -> str:
@@ -79,7 +88,16 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description:<24}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True)) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
-        bar.update(task, completed=1, total=1)
+    bar = Progress(*columns, console=Console(stderr=True))
+    task = bar.add_task(label, total=None)
+
+    def advance(done: int, total: int) -> None:
+        bar.start()  # Not before the first step, since a download or a question may come first.
+        bar.update(task, completed=done, total=total)
+
+    try:
+        yield advance
+        advance(1, 1)
+    finally:
+        if bar.live.is_started:
+            bar.stop()

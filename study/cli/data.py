@@ -1,7 +1,8 @@
 """`export`, `override` and `backup`: taking a study's data out, and caring for it."""
 
 import time
-from contextlib import closing
+from contextlib import nullcontext
+from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -9,7 +10,18 @@ from typing import Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli.console import JsonFlag, Live, Rehearsal, Sandbox, StudyFolder, say, say_json, say_next, warn
+from crowdtrial.study.cli.console import (
+    JsonFlag,
+    Live,
+    Rehearsal,
+    Sandbox,
+    StudyFolder,
+    chosen_mode,
+    say,
+    say_json,
+    say_next,
+    warn,
+)
 
 
 def export(
@@ -24,27 +36,36 @@ def export(
     as_json: JsonFlag = False,
 ) -> None:
     """Write the study's tables. They name participants by pseudonym only."""
-    from crowdtrial.study.export import folder as tables
-    from crowdtrial.study.store.models import Role
+    from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.workspace import open_workspace
 
     target = out or str(folder / ("pilot-tables" if pilot else "tables"))
-    role, to_s3 = Role.PILOT if pilot else Role.MAIN, target.startswith("s3://")
-    with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
+    to_s3 = target.startswith("s3://")
+    with (
+        open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace,
+        TemporaryDirectory() if to_s3 else nullcontext(target) as local,
+    ):
+        written = OpenStudy(workspace).export(local, pilot=pilot)
         if to_s3:
             from crowdtrial.hits.s3 import upload_folder
 
-            with TemporaryDirectory() as scratch:
-                people = tables.export(workspace, Path(scratch), time.time(), role)
-                upload_folder(Path(scratch), target, workspace.study.recruitment.mturk.profile)
-        else:
-            people = tables.export(workspace, Path(target), time.time(), role)
+            upload_folder(Path(local), target, workspace.study.recruitment.mturk.profile)
         simulated, flag = workspace.is_simulated, workspace.flag
+    places = [*(f"{target.rstrip('/')}/{each.out.name}" for each in written[:-1]), target]
+    people = sum(each.participants for each in written)
+    if unscored := [name for each in written for name in each.unscored]:
+        warn(f"The last score of {', '.join(unscored)} is missing. `crowdtrial status` says why.")
     if as_json:
-        say_json({"participants": people, "mode": workspace.mode, "simulated": simulated, "out": target})
+        designs = [asdict(each) | {"out": place} for each, place in zip(written, places, strict=True)]
+        about = {"participants": people, "mode": workspace.mode, "simulated": simulated}
+        say_json({**about, "out": target, "designs": designs})
         return
+    if len(written) > 1:
+        say(f"People took part under {len(written)} designs, so each has its own tables. The latest is last.")
     who = "simulated" if simulated else workspace.mode
-    say(f"Wrote the tables of {people} {who} participant{'s' * (people != 1)} to {target}.")
+    for each, place in zip(written, places, strict=True):
+        noun = "participant" if each.participants == 1 else "participants"
+        say(f"Wrote the tables of {each.participants} {who} {noun} to {place}.")
     if not people:
         warn("Nobody has taken part yet, so the tables are empty.")
     if to_s3 or not people:
@@ -72,7 +93,7 @@ def override(
         raise UserError("Give one of --keep, --exclude and --undo.")
     if not undo and not reason.strip():
         raise UserError("An override is on the record. Say why with --reason.")
-    with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
+    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         screening.override(workspace, participant, None if undo else exclude, "" if undo else reason.strip())
         flag = workspace.flag
     say(f"{participant} is {'left to the screening' if undo else 'excluded' if exclude else 'kept'}.")
@@ -90,12 +111,11 @@ def backup(
     """Copy a study with the data of all its modes. Safe while it runs; the copy is a study folder."""
     from crowdtrial.config.load import load_study
     from crowdtrial.study.store.backup import back_up
-    from crowdtrial.study.store.database import Database, database_url
+    from crowdtrial.study.workspace import open_database
 
-    load_study(folder)
     home = folder.resolve()
     target = out or home.with_name(f"{home.name}-backup-{time.strftime('%Y%m%d-%H%M%S')}")
-    with closing(Database(database_url(folder))) as database:
+    with open_database(folder, load_study(folder)) as database:
         rows = back_up(folder, database, target)
     if as_json:
         say_json({"out": target, "rows": rows})

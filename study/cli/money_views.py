@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from crowdtrial.config.study import Study
 from crowdtrial.hits.money import show
 from crowdtrial.study.accounting.budget import Budget
-from crowdtrial.study.accounting.plan import PaymentPlan, PaymentResult, Statement
-from crowdtrial.study.accounting.terms import Estimate, money
+from crowdtrial.study.accounting.costs import Estimate, money
+from crowdtrial.study.accounting.plan import PaymentPlan
+from crowdtrial.study.accounting.statements import PaymentResult, Statement
 from crowdtrial.study.cli.console import say, say_table, warn
 from crowdtrial.study.monitoring.progress import Progress
 from crowdtrial.study.operations.readiness import Finding
@@ -73,6 +74,8 @@ def say_progress(progress: Progress, mean_scores: Mapping[str, float] | None) ->
         say(f"Pilots finished: {progress.pilots}.")
     if progress.left:
         say("Did not finish: " + ", ".join(f"{count} {where}" for where, count in progress.left.items()) + ".")
+    for name, why in progress.unscored.items():
+        say(f"{name} has no score yet. {why}")
     if progress.people:
         say_counts(progress.payments)
     say_budget(progress.money, progress.currency)
@@ -99,15 +102,15 @@ def say_counts(counts: Mapping[PaymentResult, int]) -> None:
 
 
 def say_plan(plan: PaymentPlan) -> None:
-    study, groups = plan.snapshot.study, defaultdict(list)
+    snapshot, groups = plan.snapshot, defaultdict(list)
     for due in plan.ready:
         groups[_PURPOSES[due.purpose] + (", by a HIT for them" if due.route is Route.HIT else "")].append(due)
     rows = [
         (
             label,
             len(dues),
-            money(study, sum(d.cents for d in dues)),
-            money(study, sum(d.cost_cents for d in dues)),
+            snapshot.show(sum(d.cents for d in dues)),
+            snapshot.show(sum(d.cost_cents for d in dues)),
             _names(d.name for d in dues),
         )
         for label, dues in groups.items()
@@ -122,14 +125,14 @@ def say_plan(plan: PaymentPlan) -> None:
     say("" if rows else "Nothing can be sent now.\n")
 
 
-def say_outcomes(study: Study, outcomes: list[Statement]) -> None:
+def say_statements(statements: list[Statement], currency: str) -> None:
     """Those that need attention come last, where they are seen."""
-    ranked = sorted(outcomes, key=lambda outcome: _ORDER.index(outcome.result))
-    rows = [(o.participant, o.result, money(study, o.paid_cents), "\n".join(o.notes)) for o in ranked]
+    ranked = sorted(statements, key=lambda each: _ORDER.index(each.result))
+    rows = [(o.participant, o.result, show(o.paid_cents, currency), "\n".join(o.notes)) for o in ranked]
     if rows:
         say_table(["Participant", "Result", "Paid so far", "Note"], rows)
         say()
-    say_counts({result: sum(outcome.result is result for outcome in outcomes) for result in PaymentResult})
+    say_counts({result: sum(each.result is result for each in statements) for result in PaymentResult})
 
 
 def _names(names: Iterable[str]) -> str:

@@ -17,6 +17,7 @@ from crowdtrial.study.cli.console import (
     Sandbox,
     StudyFolder,
     Yes,
+    chosen_mode,
     confirm,
     progress,
     say,
@@ -56,7 +57,7 @@ def review(
     from crowdtrial.study.workspace import open_workspace
 
     named = {Decision.APPROVE: approve or [], Decision.REJECT: reject or [], Decision.RETURN: ask_return or []}
-    with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
+    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         market = open_market(workspace)
         collect(market)
         if doomed := [
@@ -72,7 +73,7 @@ def review(
             "participant": claim.person.name if claim.person else "",
             "assignment": claim.row.assignment,
             "finding": claim.match,
-            "excluded": bool(claim.person and claim.person.trial.excluded),
+            "excluded": bool(claim.person and claim.person.participant.excluded),
             "action": claim.action or "undecided",
             "proposed": bool(claim.action and not claim.row.decision),
         }
@@ -118,19 +119,20 @@ def pay(
     live: Live = False,
 ) -> None:
     """Show what is owed, then approve and pay it. Safe to run again after any failure."""
-    from crowdtrial.study.accounting.plan import PaymentResult, statements
+    from crowdtrial.study.accounting.statements import PaymentResult
+    from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.cli.money_views import say_plan
     from crowdtrial.study.operations import adjustments
-    from crowdtrial.study.operations import pay as paying
     from crowdtrial.study.operations.market import open_market
+    from crowdtrial.study.operations.pay import Receipt
     from crowdtrial.study.workspace import open_workspace
 
     if dry_run and (bonus or paid or not_paid or cancel):
         raise UserError("--dry-run changes nothing, so it cannot go with --bonus, --paid, --not-paid or --cancel.")
-    with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
-        market, flag = open_market(workspace), workspace.flag
+    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
+        study, market, flag = OpenStudy(workspace), open_market(workspace), workspace.flag
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
-            plan = paying.prepare(market)
+            plan = study.payment_plan()
             if bonus or paid or not_paid or cancel:
                 _promise(market, bonus or [], reason, yes)
                 for rule, references in {
@@ -140,21 +142,21 @@ def pay(
                 }.items():
                     for reference in references or ():
                         rule(market, reference)
-                plan = paying.prepare(market)
+                plan = study.payment_plan()
             say_plan(plan)
             if (plan.ready or plan.refusals) and not dry_run:
                 confirm(_question(market, plan), yes)
             if dry_run:
-                receipt = paying.Receipt(plan, None)
+                receipt = Receipt(plan, None)
             else:
                 with progress("Paying") if plan.ready else nullcontext(lambda done, total: None) as advance:
-                    receipt = paying.pay(market, plan, advance)
-    results = statements(receipt.after)
+                    receipt = study.pay(plan, progress=advance)
+    results = receipt.statements
     _report(plan, receipt, as_json=as_json)
-    if failed := sum(outcome.result is PaymentResult.FAILED for outcome in results) * (not dry_run):
+    if not dry_run and (failed := sum(each.result is PaymentResult.FAILED for each in results)):
         raise UserError(f"Payment failed for {failed}, as noted above. Remove the cause and run `pay` again.")
     if not as_json:
-        if any(outcome.result is PaymentResult.WAITING for outcome in results):
+        if any(each.result is PaymentResult.WAITING for each in results):
             say_next("pay", folder, flag)
         elif receipt.after.snapshot.run.admitting and receipt.after.snapshot.shortfall:
             say_next("status", folder, flag)
@@ -164,7 +166,6 @@ def pay(
 
 def _promise(market: "MarketSession", bonuses: list[str], reason: str, yes: bool) -> None:
     from crowdtrial.config.payment import MAX_CENTS
-    from crowdtrial.study.accounting.terms import money
     from crowdtrial.study.operations import adjustments
 
     amounts = {}
@@ -174,28 +175,28 @@ def _promise(market: "MarketSession", bonuses: list[str], reason: str, yes: bool
             raise UserError("--bonus takes a pseudonym, once, and whole cents, such as p0007=150 for 1.50.")
         amounts[found[1].lower()] = int(found[2])
     if amounts:
-        dues = adjustments.extra_bonuses(market.snapshot(), amounts, reason)
-        listed = ", ".join(f"{money(market.workspace.study, due.cents)} for {due.name}" for due in dues)
+        snapshot = market.snapshot()
+        dues = adjustments.extra_bonuses(snapshot, amounts, reason)
+        listed = ", ".join(f"{snapshot.show(due.cents)} for {due.name}" for due in dues)
         confirm(f"Add a bonus of {listed}?", yes)
         adjustments.promise(market, dues)
 
 
 def _question(market: "MarketSession", plan: "PaymentPlan") -> str:
-    from crowdtrial.study.accounting.terms import money
 
-    total = money(plan.snapshot.study, sum(due.cost_cents for due in plan.ready))
-    if not market.client.traits.moves_money:
+    total = plan.snapshot.show(sum(due.cost_cents for due in plan.ready))
+    if not market.policy.moves_money:
         return f"Put {total} on the payout sheet?"
     real = "real" if market.workspace.mode == "live" else "pretend"
-    return f"Pay {total} of {real} money on {market.client.traits.name}?"
+    return f"Pay {total} of {real} money on {market.policy.name}?"
 
 
 def _report(plan: "PaymentPlan", receipt: "Receipt", *, as_json: bool) -> None:
-    from crowdtrial.study.accounting.plan import PaymentResult, statements
-    from crowdtrial.study.cli.money_views import say_budget, say_outcomes
+    from crowdtrial.study.accounting.statements import PaymentResult
+    from crowdtrial.study.cli.money_views import say_budget, say_statements
 
-    after, results = receipt.after, statements(receipt.after)
-    study, sheet = after.snapshot.study, receipt.sheet
+    after, results = receipt.after, receipt.statements
+    currency, sheet = after.snapshot.currency, receipt.sheet
     if as_json:
         planned = [
             {"participant": d.name, "purpose": d.purpose, "cents": d.cents, "reference": d.token} for d in plan.ready
@@ -204,19 +205,19 @@ def _report(plan: "PaymentPlan", receipt: "Receipt", *, as_json: bool) -> None:
             {
                 **{result.name.lower(): sum(o.result is result for o in results) for result in PaymentResult},
                 "simulated": after.snapshot.run.simulated,
-                "currency": study.recruitment.currency,
+                "currency": currency,
                 "money": {**asdict(after.budget), "free": after.budget.free},
                 "plan": planned,
-                "people": [asdict(outcome) for outcome in results],
+                "people": [asdict(each) for each in results],
                 "notes": after.notes,
                 "payout_sheet": sheet,
             }
         )
-    say_outcomes(study, results)
-    say_budget(after.budget, study.recruitment.currency)
+    say_statements(results, currency)
+    say_budget(after.budget, currency)
     for note in [*after.notes, *(["These participants are simulated."] if after.snapshot.run.simulated else [])]:
         say(note)
-    if sheet and after.snapshot.is_link:
+    if sheet and not after.snapshot.policy.moves_money:
         last = max((row.round for row in after.snapshot.ledger.values() if row.state == "paid"), default=0)
         say(f'No money has moved: "paid" means listed in {sheet}.')
         say(f"Its latest round is {last}. Pay each round once." if last else "It is still empty.")
@@ -235,11 +236,11 @@ def forget(
     live: Live = False,
 ) -> None:
     """Erase one person's data on request. Only a keyed hash and the amounts paid are kept."""
-    from crowdtrial.study.accounting.snapshot import read_snapshot
     from crowdtrial.study.operations import forget as forgetting
+    from crowdtrial.study.operations.market import read_snapshot
     from crowdtrial.study.workspace import open_workspace
 
-    with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
+    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         snapshot = read_snapshot(workspace, time.time())
         person, keys = forgetting.identify(snapshot, who)
         if not unpaid:

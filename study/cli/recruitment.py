@@ -19,6 +19,7 @@ from crowdtrial.study.cli.console import (
     Sandbox,
     StudyFolder,
     Yes,
+    chosen_mode,
     confirm,
     say,
     say_json,
@@ -47,18 +48,16 @@ def check(
     live: Live = False,
 ) -> None:
     """Validate the study, and show its corpus, cost and readiness. Nothing is published."""
-    from crowdtrial.study.accounting.terms import estimate
+    from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.cli.money_views import say_cost, say_findings
-    from crowdtrial.study.operations.market import open_market
-    from crowdtrial.study.operations.readiness import Level, findings
     from crowdtrial.study.workspace import open_workspace
 
-    with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
-        study, corpus = workspace.study, workspace.task.summary()
-        found, cost, flag = findings(open_market(workspace), pilot), estimate(study, pilot), workspace.flag
-    problems = [finding.topic for finding in found if finding.level is Level.PROBLEM]
+    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
+        readiness, study, flag = OpenStudy(workspace).check(pilot=pilot), workspace.study, workspace.flag
+    corpus, cost, found = readiness.corpus, readiness.cost, readiness.findings
+    problems = [finding.topic for finding in readiness.problems]
     if as_json:
-        cents = {**asdict(cost), "total": cost.total, "currency": study.recruitment.currency}
+        cents = {**asdict(cost), "total": cost.total, "currency": workspace.policy.currency}
         about = {"study": study.name, "mode": workspace.mode, "corpus": corpus, "quotas": study.quotas}
         say_json({**about, "cost_cents": cents, "findings": [asdict(f) for f in found], "ready": not problems})
     else:
@@ -88,12 +87,12 @@ def launch(
 ) -> None:
     """Put the places that the quotas still need on offer. Run it again to top up."""
     from crowdtrial.study.operations import launch as launching
+    from crowdtrial.study.operations.market import open_market
     from crowdtrial.study.workspace import open_workspace
 
-    with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
+    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
-            market = _agree_to_launch(workspace, pilot, yes)
-            result = launching.launch(market, pilot)
+            result, market = _launch(workspace, pilot, yes), open_market(workspace)
             say()
             _say_round(market, result, links=True)
             if watch and not result.stopped:
@@ -106,30 +105,32 @@ def launch(
             say_next("review" if result.stopped else "status", folder, workspace.flag)
 
 
-def _agree_to_launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "MarketSession":
-    from crowdtrial.study.accounting.terms import estimate, money
+def _launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "TopUp":
+    from crowdtrial.study.accounting.costs import estimate, money
+    from crowdtrial.study.api import OpenStudy, WouldDiscard
     from crowdtrial.study.cli.money_views import say_cost, say_findings
-    from crowdtrial.study.operations.market import clear_rehearsal, open_market, other_marketplace
-    from crowdtrial.study.operations.readiness import findings, refuse_if_unready, study_findings
+    from crowdtrial.study.operations.readiness import Finding, refuse_if_unready
 
-    study, market = workspace.study, open_market(workspace)
-    snapshot = market.snapshot()
-    if workspace.mode is Mode.REHEARSAL and (snapshot.run.simulated or other_marketplace(workspace)):
-        refuse_if_unready(study_findings(workspace, pilot))
-        if snapshot.people and not snapshot.run.simulated:
-            confirm(f"The last rehearsal was on {other_marketplace(workspace)}. Delete its data and start afresh?", yes)
-        clear_rehearsal(workspace, simulated=False)
-        say("The last rehearsal's data is cleared.")
-    found = findings(market, pilot)
-    say(f"{study.name} ({workspace.mode}, {study.recruitment.marketplace})")
-    say_cost(study, estimate(study, pilot))
-    say_findings(found)
-    refuse_if_unready(found)
-    if workspace.mode is Mode.LIVE:
-        freezes = "" if pilot or snapshot.run.frozen else " The design and the analysis plan will be frozen."
-        cap = money(study, study.payment.budget_cents or 0)
-        confirm(f"This recruits real people for real money, up to {cap}.{freezes} Launch?", yes)
-    return market
+    study, was_simulated = workspace.study, workspace.is_simulated
+
+    def agree(found: list[Finding]) -> None:
+        if was_simulated:
+            say("The last rehearsal's data is cleared.")
+        say(f"{study.name} ({workspace.mode}, {study.recruitment.marketplace})")
+        say_cost(study, estimate(study, pilot))
+        say_findings(found)
+        refuse_if_unready(found)
+        if workspace.mode is Mode.LIVE:
+            freezes = not (pilot or workspace.store.current_run().frozen)
+            frozen = " The design and the analysis plan will be frozen." if freezes else ""
+            cap = money(study, study.payment.budget_cents or 0)
+            confirm(f"This recruits real people for real money, up to {cap}.{frozen} Launch?", yes)
+
+    try:
+        return OpenStudy(workspace).launch(pilot=pilot, confirm=agree)
+    except WouldDiscard as loss:
+        confirm(f"{loss} Go on?", yes)
+        return OpenStudy(workspace).launch(pilot=pilot, confirm=agree, discard=True)
 
 
 def _watch(market: "MarketSession", pilot: int | None, seconds: float, last: "TopUp") -> "TopUp":
@@ -156,20 +157,20 @@ def _say_round(market: "MarketSession", result: "TopUp", *, links: bool, at: str
         say(f"{at}Places added: {result.added}. On offer: {result.on_offer}. Trials still needed: {result.missing}.")
     if result.unaffordable:
         warn(f"The budget has no room for {result.unaffordable} more. Raise payment.budget_cents to fill the quotas.")
-    if links and market.workspace.study.recruitment.marketplace == "link":
+    if links and not market.policy.tracks_places:
         _say_links(market.workspace, launching.links(market))
 
 
 def _say_links(workspace: "Workspace", links: Sequence[str]) -> None:
-    settings = workspace.study.recruitment.link
-    if links and settings.single_use:
+    from crowdtrial.config.files import write_atomically
+
+    if links and workspace.policy.one_link_each:
         path = workspace.folder / f"links-{workspace.mode}.txt"
-        path.write_text("\n".join(links) + "\n")
+        write_atomically(path, "".join(f"{link}\n" for link in links).encode(), private=True)
         say(f"Give each person one of the {len(links)} links in {path}. New ones are at the end.")
     elif links:
         say(f"Share this link: {links[-1]}")
-        need = "Each person's link must end in" if settings.require_id else "To know who is who, add"
-        say(f"{need} &{settings.id_parameter}=THEIR-ID. The payout sheet has each person's ID and code.")
+        say(workspace.policy.how_to_share)
 
 
 def _is_served(workspace: "Workspace") -> bool:
@@ -190,12 +191,13 @@ def status(
     live: Live = False,
 ) -> None:
     """Show progress in each condition, drop-outs and spending."""
+    from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.cli.money_views import next_step, say_progress
-    from crowdtrial.study.monitoring.progress import outcome_curves, progress_of, shows_outcomes, timeline
-    from crowdtrial.study.screening import refresh_exclusions
+    from crowdtrial.study.monitoring.curves import outcome_curves, shows_outcomes
+    from crowdtrial.study.monitoring.timeline import timeline
     from crowdtrial.study.workspace import open_workspace
 
-    with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
+    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         scores = shows_outcomes(workspace, outcomes)
         if participant is not None:
             moments, simulated = timeline(workspace, participant, scores=scores), workspace.is_simulated
@@ -204,8 +206,7 @@ def status(
             say(f"The trial of {participant}{' (simulated)' if simulated else ''}")
             say_table(["Seconds", "What", "Detail"], [(f"{m.seconds:7.1f}", m.what, m.detail) for m in moments])
             return say_next("status", folder, workspace.flag)
-        refresh_exclusions(workspace)
-        progress = progress_of(workspace, time.time())
+        progress = OpenStudy(workspace).status()
         means = {name: curve[-1][1] for name, curve in outcome_curves(workspace).items()} if scores else None
         if as_json:
             money = {**asdict(progress.money), "free": progress.money.free}
@@ -223,17 +224,16 @@ def stop(
     live: Live = False,
 ) -> None:
     """End recruitment at once. People who are working can finish, and `launch` starts it again."""
-    from crowdtrial.study.operations import launch as launching
+    from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.operations.deletion import delete_hits
     from crowdtrial.study.operations.market import open_market
     from crowdtrial.study.workspace import open_workspace
 
-    with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
-        market = open_market(workspace)
-        working = launching.stop(market, pause=pause)
+    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
+        working = OpenStudy(workspace).stop(pause=pause)
         say(f"Recruitment has stopped. Still working, and free to finish: {working}.")
         if delete:
-            say(f"HITs deleted: {delete_hits(market)}.")
+            say(f"HITs deleted: {delete_hits(open_market(workspace))}.")
         say_next("status" if working or delete else "review", folder, workspace.flag)
 
 
@@ -252,7 +252,7 @@ def collect(
     from crowdtrial.study.operations.market import open_market
     from crowdtrial.study.workspace import open_workspace
 
-    with open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live) as workspace:
+    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         if export:
             from crowdtrial.study.operations.imports import import_export
 

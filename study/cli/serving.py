@@ -10,7 +10,7 @@ import typer
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.study.cli.console import Live, Rehearsal, Sandbox, StudyFolder, say, say_next
+from crowdtrial.study.cli.console import Live, Rehearsal, Sandbox, StudyFolder, chosen_mode, say, say_next, warn
 
 _LOOPBACK = "127.0.0.1"
 _HIGHEST_PORT = 65535
@@ -39,28 +39,27 @@ def serve(
     from threadpoolctl import threadpool_limits
 
     from crowdtrial.hits.connect import open_standin
-    from crowdtrial.study.designs.protocol import check_protocol
-    from crowdtrial.study.trials.maintenance import maintained
     from crowdtrial.study.web import server
     from crowdtrial.study.web.app import create_app
+    from crowdtrial.study.web.background import maintained
+    from crowdtrial.study.web.offers import terms_on_offer
     from crowdtrial.study.workspace import open_workspace
 
     with ExitStack() as stack:
-        workspace = stack.enter_context(open_workspace(folder, rehearsal=rehearsal, sandbox=sandbox, live=live))
+        workspace = stack.enter_context(open_workspace(folder, chosen_mode(rehearsal, sandbox, live)))
         rehearsing = workspace.mode is Mode.REHEARSAL
         if rehearsing and host not in (_LOOPBACK, "localhost", "::1"):
             raise UserError("A rehearsal is served on this computer only. Leave out --host, or serve with --live.")
         public_url = None if rehearsing else workspace.public_url
         listener = stack.enter_context(server.listening(host, port))
         url, standin_url = server.url_of(listener), None
-        check_protocol(workspace)
+        workspace.check_protocol()
         if rehearsing:
             beside = port + _STANDIN_OFFSET if 0 < port <= _HIGHEST_PORT - _STANDIN_OFFSET else 0
             standin = open_standin(workspace.study.recruitment, folder)
             stack.enter_context(standin.serving(beside if marketplace_port is None else marketplace_port))
             standin.trial_url, standin_url = url, standin.url
-            with workspace.store.write() as session:
-                workspace.store.run(session, lock=True).local_url = url
+            workspace.store.set_run(local_url=url)
         app = create_app(workspace, time.time, standin_url)
         stack.enter_context(threadpool_limits(1))  # Requests already run side by side.
         stack.enter_context(maintained(workspace, time.time))
@@ -70,6 +69,9 @@ def serve(
             if rehearsing
             else f"It must be reachable at {public_url}."
         )
+        terms = terms_on_offer(workspace)
+        if (terms.reward_cents, terms.currency) != (workspace.study.payment.reward_cents, workspace.policy.currency):
+            warn(f"The places on offer pay {terms.show(terms.reward_cents)}, and the pages say so until you launch.")
         if os.environ.get("CROWDTRIAL_DASHBOARD_PASSWORD"):
             say(f"Dashboard: {public_url or url}/dashboard")
         else:
@@ -93,7 +95,7 @@ def preview(
     from crowdtrial.study.web.app import create_app
     from crowdtrial.study.workspace import open_workspace
 
-    with open_workspace(folder, rehearsal=True) as workspace, server.listening(_LOOPBACK, port) as listener:
+    with open_workspace(folder, Mode.REHEARSAL) as workspace, server.listening(_LOOPBACK, port) as listener:
         names = list(workspace.study.quotas)
         if condition is not None and condition not in names:
             raise UserError(f"There is no condition {condition!r}. Did you mean {nearest(condition, names)!r}?")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
 from crowdtrial.study.cli.console import (
     JsonFlag,
     StudyFolder,
@@ -52,12 +53,12 @@ def demo(
     if (folder / STUDY_FILE).exists():
         if not (folder / STUDY_FILE).read_bytes().startswith(_DEMO_MARK.strip().encode()):
             raise UserError(f"{folder} holds a study of your own. Choose another folder with --out.")
-        with open_workspace(folder, rehearsal=True) as earlier:
+        with open_workspace(folder, Mode.REHEARSAL) as earlier:
             if any(run.launched and run.mode is not earlier.mode for run in earlier.store.database.runs()):
                 raise UserError(f"The study in {folder} has been launched. Choose another folder with --out.")
     write_study(folder, _DEMO_MARK + text)
     with open_workspace(folder) as workspace:
-        _simulate(workspace, folder, as_json)
+        _simulate(workspace, folder, as_json, discard=True)
     if not as_json:
         say_next("preview", folder)
 
@@ -94,42 +95,38 @@ def rehearse(
     as_json: JsonFlag = False,
 ) -> None:
     """Run your study from launch to report, with simulated workers. It replaces the last rehearsal."""
-    from crowdtrial.study.trials.lookup import count_real_trials
+    from crowdtrial.study.api import WouldDiscard
     from crowdtrial.study.workspace import open_workspace
 
-    with open_workspace(folder, rehearsal=True) as workspace:
-        if people := count_real_trials(workspace.store):
-            confirm(f"This deletes {people} rehearsal trials that real people did. Go on?", yes)
-        _simulate(workspace, out or folder, as_json)
+    with open_workspace(folder, Mode.REHEARSAL) as workspace:
+        try:
+            _simulate(workspace, out or folder, as_json, discard=False)
+        except WouldDiscard as loss:
+            confirm(f"{loss} Go on?", yes)
+            _simulate(workspace, out or folder, as_json, discard=True)
     if not as_json:
         say_next("serve", folder)
 
 
-def _simulate(workspace: "Workspace", out: Path, as_json: bool) -> None:
-    from crowdtrial.analysis import analyze
-    from crowdtrial.study.accounting.terms import money
-    from crowdtrial.study.export.folder import export, refuse_to_replace
-    from crowdtrial.study.simulation import rehearsal
+def _simulate(workspace: "Workspace", out: Path, as_json: bool, *, discard: bool) -> None:
+    from crowdtrial.study.accounting.costs import money
+    from crowdtrial.study.api import OpenStudy
 
-    refuse_to_replace(out / "tables", workspace)
-    workspace.task  # noqa: B018  A download has a progress bar of its own, so it comes before ours.
-    with progress("Simulated workers") as step:
-        done = rehearsal.rehearse(workspace, step)
-    with progress("Tables and report") as step:
-        export(workspace, out / "tables", done.now)
-        report = analyze(out / "tables", out / "report", progress=step)
-    short = [name for name, standing in done.standings.items() if standing.usable < standing.quota]
+    with progress("Rehearsing") as step:
+        done = OpenStudy(workspace).rehearse(out, discard=discard, progress=step)
+    report = done.report
+    short = [name for name, standing in done.conditions.items() if standing.usable < standing.quota]
     unfilled = [f"The quota was not reached in {', '.join(short)}. Check the budget and the screening rules."]
     warnings = [*report.warnings, *(unfilled if short else [])]
-    results = Counter(outcome.result.value for outcome in done.outcomes)
+    results = Counter(each.result.value for each in done.statements)
     if as_json:
-        conditions = {name: vars(standing) for name, standing in done.standings.items()}
+        conditions = {name: vars(standing) for name, standing in done.conditions.items()}
         paid = {"payments": results, "charged_cents": done.charged_cents}
         found = {"findings": report.findings, "warnings": warnings, "tables": out / "tables", "report": report.path}
         say_json({"simulated": True, "conditions": conditions, **paid, **found})
         return
     say("\nAll participants were simulated: these numbers say nothing about people.\n")
-    rows = [(name, s.randomised, s.dropped, s.excluded, s.usable) for name, s in done.standings.items()]
+    rows = [(name, s.randomised, s.dropped, s.excluded, s.usable) for name, s in done.conditions.items()]
     say_table(("condition", "started", "dropped out", "excluded", "usable"), rows)
     payments = ", ".join(f"{count} {result}" for result, count in results.most_common())
     say(f"\nPay: {payments}. It would have cost {money(workspace.study, done.charged_cents)} with fees.\n")

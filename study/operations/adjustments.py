@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.accounting.dues import Due
+from crowdtrial.study.accounting.due import Due
 from crowdtrial.study.accounting.plan import make_plan
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.operations.ledger import Ledger
@@ -24,7 +24,7 @@ def extra_bonuses(snapshot: PaymentSnapshot, cents_by_name: Mapping[str, int], r
     if not cents_by_name.keys() <= people.keys():
         raise UserError("--bonus names someone who is not in this study. Use a pseudonym, such as p0007.")
     return [
-        Due(snapshot.token(Purpose.EXTRA, name, cents, reason), Purpose.EXTRA, cents, reason, people[name])
+        Due(snapshot.keys.payment(Purpose.EXTRA, name, cents, reason), Purpose.EXTRA, cents, reason, people[name])
         for name, cents in cents_by_name.items()
     ]
 
@@ -61,7 +61,7 @@ def mark_not_paid(market: MarketSession, reference: str) -> None:
                 raise UserError(f"{row.token} may still be on its way. Look again in {left // 60 + 1:.0f} minutes.")
         elif row.state is PaymentState.DOUBTED:
             foreign = unexplained_bonuses(market, snapshot.submission_by_key[row.submission_key or ""], row.cents)
-        with snapshot.store.write() as session:
+        with market.workspace.store.write() as session:
             stored = session.get_one(LedgerRow, (row.mode, row.token))
             stored.state, stored.note, stored.batch_key, stored.foreign_bonuses = (
                 PaymentState.WAITING,
@@ -80,7 +80,7 @@ def _conclude(market: MarketSession, reference: str, state: PaymentState) -> Non
         if row := _unsettled(snapshot, reference):
             if state is PaymentState.CANCELLED and row.state is PaymentState.UNKNOWN:
                 raise UserError(f"{row.token} may have been paid. Settle it with --paid or --not-paid first.")
-            with snapshot.store.write() as session:
+            with market.workspace.store.write() as session:
                 stored = session.get_one(LedgerRow, (row.mode, row.token))
                 stored.state, stored.note, stored.batch_key = state, "", None
                 if row.route is Route.HIT:

@@ -1,16 +1,17 @@
 """Keeping out the workers of earlier studies, and those who have already taken part in this one."""
 
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import URL, select
+from sqlalchemy import select
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.operations.market import MarketSession
-from crowdtrial.study.store.database import DATABASE_FILE, Database
-from crowdtrial.study.store.models import BarredWorker, Participant, Worker
+from crowdtrial.study.store.database import DATABASE_FILE
+from crowdtrial.study.store.models import UNPLACED, BarredWorker
 from crowdtrial.study.workspace import Workspace
 
 _WORKER_COLUMNS = {"worker": ("WorkerId", "worker id", "Participant id", "PROLIFIC_PID")}
@@ -37,19 +38,28 @@ def earlier_workers(workspace: Workspace) -> set[str]:
 
 def bar_workers(market: MarketSession, snapshot: PaymentSnapshot) -> None:
     """Tells the trial server, which has the last word, and then the marketplace, which spares them the visit."""
-    store, earlier = snapshot.store, earlier_workers(market.workspace)
-    keys = {store.worker_key(worker) for worker in earlier}
+    store, earlier = market.workspace.store, earlier_workers(market.workspace)
+    keys = {store.keys.worker(worker) for worker in earlier}
     with store.write() as session:
-        for row in session.scalars(select(BarredWorker).filter_by(mode=store.mode)).all():
+        for row in session.scalars(select(BarredWorker)).all():
             if row.key not in keys:
                 session.delete(row)
             keys.discard(row.key)
-        session.add_all(BarredWorker(mode=store.mode, key=key) for key in keys)
-    took_part = {person.worker_id for person in snapshot.people if person.worker_id and person.trial.condition}
+        session.add_all(BarredWorker(key=key) for key in keys)
+    took_part = {person.worker_id for person in snapshot.people if person.worker_id and person.participant.sequence}
     market.client.bar(sorted(earlier | took_part))
 
 
 def _participants(file: Path, mode: Mode) -> list[str]:
-    query = select(Worker.worker_id).join(Participant).where(Worker.mode == mode, Participant.condition.is_not(None))
-    with closing(Database(URL.create("sqlite", database=str(file)))) as database, database.read() as session:
-        return [worker for worker in session.scalars(query) if worker]
+    """In SQL that suits every release's schema. Another study's database is only read, and never upgraded."""
+    query = f"""
+        SELECT worker_id FROM workers JOIN participants ON participants.id = participant_id
+        WHERE workers.mode = ? AND worker_id IS NOT NULL AND status NOT IN ({", ".join("?" for _ in UNPLACED)})
+    """
+    try:
+        with closing(sqlite3.connect(file)) as database:
+            return [worker for (worker,) in database.execute(query, [mode, *UNPLACED])]
+    except sqlite3.Error as error:
+        raise UserError(
+            f"recruitment.bar_studies names {file.parent}, whose database cannot be read: {error}."
+        ) from None

@@ -1,6 +1,5 @@
 """Bringing the study's records up to date with the marketplace. Nothing here changes anything there."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -10,18 +9,15 @@ from sqlalchemy.orm import Session
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.marketplace import Batch, Submission, SubmissionStatus
-from crowdtrial.hits.money import fees_for
 from crowdtrial.study.accounting.dues import approval
-from crowdtrial.study.accounting.matching import HANDED_IN, code_key, match, submission_key
+from crowdtrial.study.accounting.matching import HANDED_IN, match
+from crowdtrial.study.accounting.places import places_in_use
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.operations.ledger import Ledger
 from crowdtrial.study.operations.market import MarketSession, other_marketplace
 from crowdtrial.study.store.database import Store
-from crowdtrial.study.store.models import ParticipantStatus, Role, Worker
+from crowdtrial.study.store.models import Worker
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, PaymentState, SubmissionRow
-
-_DISPOSAL_SECONDS = 120 * 86_400
-"""MTurk deletes a HIT by itself after this long."""
 
 
 @dataclass(frozen=True)
@@ -58,9 +54,10 @@ def refresh(market: MarketSession) -> PaymentSnapshot:
         note_submissions(session, store, listed, listed=True)
     snapshot = market.snapshot()
     changed = _note_approvals(market, snapshot)
-    if snapshot.is_link:
-        _count_link_places(market, snapshot)
-    return market.snapshot() if changed or snapshot.is_link else snapshot
+    if snapshot.policy.tracks_places:
+        return market.snapshot() if changed else snapshot
+    _count_places(market, snapshot)
+    return market.snapshot()
 
 
 def refresh_batches(market: MarketSession) -> list[Batch]:
@@ -78,11 +75,11 @@ def refresh_batches(market: MarketSession) -> list[Batch]:
         BatchRow.stage != BatchStage.GONE,
     )
     with store.write() as session:
-        for row in session.scalars(select(BatchRow).filter_by(mode=store.mode).where(*unlisted)):
+        for row in session.scalars(select(BatchRow).where(*unlisted)):
             was_done = row.stage is BatchStage.DRAFT or (row.stage is BatchStage.CLOSED and not row.working)
-            if not was_done and market.clock() < row.seen_at + _DISPOSAL_SECONDS:
+            if not was_done and market.clock() < row.seen_at + market.policy.disposal_seconds:
                 raise UserError(
-                    f"{market.client.traits.name} does not list this study's batch {row.id}. "
+                    f"{market.policy.name} does not list this study's batch {row.id}. "
                     "Use the account, and the study folder, that launched it."
                 )
             row.id = None if row.stage is BatchStage.DRAFT else row.id
@@ -94,16 +91,18 @@ def refresh_batches(market: MarketSession) -> list[Batch]:
 def note_batches(market: MarketSession, batches: Iterable[Batch]) -> None:
     store, settings = market.workspace.store, market.workspace.study.recruitment
     with store.write() as session:
-        rows = {row.key: row for row in session.scalars(select(BatchRow).filter_by(mode=store.mode))}
+        rows = {row.key: row for row in session.scalars(select(BatchRow))}
         for batch in batches:
             row = rows.get(batch.key)
             if row is None:  # The database was restored from before this batch.
                 kind, _, number = batch.key.rpartition("-")
-                row = BatchRow(
-                    mode=store.mode, key=batch.key, kind=BatchKind(kind), number=int(number), wanted_places=0
+                row = BatchRow(key=batch.key, kind=BatchKind(kind), number=int(number), wanted_places=0)
+                row.marketplace, row.currency, row.reward_cents = (
+                    settings.marketplace,
+                    market.policy.currency,
+                    batch.reward_cents,
                 )
-                row.marketplace, row.reward_cents = settings.marketplace, batch.reward_cents
-                row.place_cost_cents = fees_for(settings).reward_cost(batch.reward_cents, batch.places)
+                row.place_cost_cents = market.policy.fees.reward_cost(batch.reward_cents, batch.places)
                 session.add(row)
             row.id, row.stage, row.seen_at = batch.id, BatchStage(batch.state), market.clock()
             row.places, row.wanted_places = batch.places, max(row.wanted_places, batch.places)
@@ -112,15 +111,15 @@ def note_batches(market: MarketSession, batches: Iterable[Batch]) -> None:
 
 def note_submissions(session: Session, store: Store, submissions: list[Submission], *, listed: bool) -> list[str]:
     """Returns their keys. An export, which may be old, never overrules a listing or takes back a decision."""
-    keys = [submission_key(store, each.worker, each.assignment) for each in submissions]
-    rows = {row.key: row for row in session.scalars(select(SubmissionRow).filter_by(mode=store.mode))}
-    workers = set(session.scalars(select(Worker.key).filter_by(mode=store.mode)))
-    erased = set(session.scalars(select(Worker.key).filter_by(mode=store.mode, worker_id=None)))
+    keys = [store.keys.submission(each.worker, each.assignment) for each in submissions]
+    rows = {row.key: row for row in session.scalars(select(SubmissionRow))}
+    workers = set(session.scalars(select(Worker.key)))
+    erased = set(session.scalars(select(Worker.key).filter_by(worker_id=None)))
     erased |= {row.worker_key for row in rows.values() if row.forgotten}
     for key, submission in zip(keys, submissions, strict=True):
-        row, worker_key = rows.get(key), store.worker_key(submission.worker)
+        row, worker_key = rows.get(key), store.keys.worker(submission.worker)
         if row is None:
-            row = rows[key] = SubmissionRow(mode=store.mode, key=key, worker_key=worker_key, assignment="", code_key="")
+            row = rows[key] = SubmissionRow(key=key, worker_key=worker_key, assignment="", code_key="")
             session.add(row)
         elif not listed and (row.listed or _progress(submission.status) < _progress(row.status)):
             continue
@@ -128,7 +127,7 @@ def note_submissions(session: Session, store: Store, submissions: list[Submissio
         row.forgotten = worker_key in erased
         if not row.forgotten:
             row.worker_id = None if worker_key in workers else submission.worker
-            row.assignment, row.code_key = submission.assignment, code_key(store, submission.code)
+            row.assignment, row.code_key = submission.assignment, store.keys.code(submission.code)
             row.accepted_at, row.submitted_at = submission.accepted_at, submission.submitted_at
     return keys
 
@@ -147,25 +146,16 @@ def _note_approvals(market: MarketSession, snapshot: PaymentSnapshot) -> bool:
     ]
     if new:
         ledger = Ledger(market.workspace, snapshot.now)
-        with snapshot.store.write() as session:
+        with market.workspace.store.write() as session:
             for due in new:
                 ledger.enter_in(session, due, PaymentState.PAID)
     return bool(new)
 
 
-def _count_link_places(market: MarketSession, snapshot: PaymentSnapshot) -> None:
+def _count_places(market: MarketSession, snapshot: PaymentSnapshot) -> None:
     """Only the trial server sees who is working, and which single-use links were spent on a trial that was dropped."""
-    working: Counter[str] = Counter()
-    used: Counter[str] = Counter()
-    single_use = snapshot.study.recruitment.link.single_use
-    for person in snapshot.people:
-        batch = snapshot.batch_of(person)
-        if batch and (person.trial.role is Role.PILOT) == (batch.kind is BatchKind.PILOT):
-            active = person.trial.is_active(snapshot.now)
-            working[batch.key] += active
-            spent = single_use and person.trial.status is not ParticipantStatus.ARRIVED
-            used[batch.key] += active or person.did_the_work or spent
-    with snapshot.store.write() as session:
-        for row in session.scalars(select(BatchRow).filter_by(mode=market.workspace.mode)):
+    working, used = places_in_use(snapshot)
+    with market.workspace.store.write() as session:
+        for row in session.scalars(select(BatchRow)):
             row.working = working[row.key]
             row.open_places = max(0, row.places - used[row.key]) if row.stage is BatchStage.OPEN else 0

@@ -5,8 +5,7 @@ from collections import defaultdict
 from sqlalchemy import update
 
 from crowdtrial.hits.marketplace import MarketplaceError, Refused
-from crowdtrial.hits.money import MTURK_SURCHARGE_FROM
-from crowdtrial.study.accounting.dues import Due
+from crowdtrial.study.accounting.due import Due
 from crowdtrial.study.operations.collect import note_batches
 from crowdtrial.study.operations.ledger import Ledger
 from crowdtrial.study.operations.market import MarketSession
@@ -16,7 +15,7 @@ from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, Ledger
 
 def offer_compensation(market: MarketSession, ledger: Ledger, dues: list[Due]) -> None:
     """A HIT's reward is the amount due, so that MTurk's own approval pays it if `pay` is never run again."""
-    if not market.client.traits.bonus_needs_submission:
+    if not market.policy.compensation_places:
         return
     _intend(market, ledger, dues)
     snapshot = market.snapshot()
@@ -30,10 +29,10 @@ def _intend(market: MarketSession, ledger: Ledger, dues: list[Due]) -> None:
     by_amount = defaultdict(list)
     for due in dues:
         by_amount[due.cents].append(due)
-    size = min(market.client.traits.largest_batch or 1, MTURK_SURCHARGE_FROM - 1)
+    size = market.policy.compensation_places
     groups = [same[start : start + size] for same in by_amount.values() for start in range(0, len(same), size)]
     snapshot = market.snapshot()
-    with snapshot.store.write() as session:
+    with market.workspace.store.write() as session:
         for number, group in enumerate(groups, snapshot.next_batch_number):
             if rows := [row for due in group if (row := ledger.enter_in(session, due, PaymentState.OFFERED))]:
                 batch = new_batch(snapshot, number, BatchKind.COMPENSATION, group[0].cents, len(rows))
@@ -53,7 +52,7 @@ def _publish(market: MarketSession, batch: BatchRow, workers: list[str]) -> None
         if isinstance(error, Refused):
             changes = {"note": str(error), "state": PaymentState.FAILED, "batch_key": None}
     with store.write() as session:
-        session.execute(update(LedgerRow).filter_by(mode=store.mode, batch_key=batch.key).values(changes))
+        session.execute(update(LedgerRow).filter_by(batch_key=batch.key).values(changes))
         if "state" in changes:
             row = session.get_one(BatchRow, (store.mode, batch.key))
             row.stage, row.wanted_places = BatchStage.GONE, 0

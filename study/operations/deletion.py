@@ -1,14 +1,15 @@
 """Deleting a finished study's HITs. MTurk then takes no more bonuses for them, so it waits until nothing is owed."""
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.accounting.plan import PaymentResult, make_plan, statements
+from crowdtrial.study.accounting.plan import make_plan
+from crowdtrial.study.accounting.statements import PaymentResult, statements
 from crowdtrial.study.operations.collect import refresh, refresh_batches
 from crowdtrial.study.operations.market import MarketSession
 from crowdtrial.study.store.money import BatchStage
 
 
 def delete_hits(market: MarketSession) -> int:
-    if market.workspace.study.recruitment.marketplace != "mturk":
+    if not market.policy.can_delete_batches:
         raise UserError("Only MTurk's HITs can be deleted. Leave out --delete.")
     with market.alone():
         plan = make_plan(refresh(market))

@@ -2,32 +2,34 @@
 
 import secrets
 
-from sqlalchemy import delete, or_, update
+from sqlalchemy import Column, delete, or_, update
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.study.accounting.matching import code_key, match
-from crowdtrial.study.accounting.plan import PaymentResult, make_plan, statements
-from crowdtrial.study.accounting.snapshot import PaymentSnapshot, Person, read_snapshot
-from crowdtrial.study.operations.market import exclusive
+from crowdtrial.study.accounting.matching import match
+from crowdtrial.study.accounting.plan import make_plan
+from crowdtrial.study.accounting.snapshot import PaymentSnapshot, Person
+from crowdtrial.study.accounting.statements import PaymentResult, statements
+from crowdtrial.study.operations.market import exclusive, read_snapshot
 from crowdtrial.study.operations.payout_sheet import sheet_path, write_payout_sheet
-from crowdtrial.study.store.models import LogRow, Participant, ParticipantStatus, Visit, Worker
+from crowdtrial.study.store.database import DATABASE_FILE
+from crowdtrial.study.store.migrate import copies_before_upgrade
+from crowdtrial.study.store.models import OUTLASTS_ERASURE, Base, Participant, ParticipantStatus, Worker
 from crowdtrial.study.store.money import LedgerRow, PaymentState, SubmissionRow
 from crowdtrial.study.workspace import Workspace
 
-_KEPT = {"id", "mode", "pseudonym", "role"}
+_KEPT = {"id", "mode", "pseudonym", "role", "design"}
 
 
 def identify(snapshot: PaymentSnapshot, who: str) -> tuple[Person | None, list[str]]:
     """By pseudonym, worker ID or confirmation code: the participant, if any, and the keys of their submissions."""
-    store, claims = snapshot.store, match(snapshot)
-    worker, code = store.worker_key(who), code_key(store, who)
+    claims, worker, code = match(snapshot), snapshot.keys.worker(who), snapshot.keys.code(who)
     found = [
         person
         for person in snapshot.people
         if person.name == who.strip().lower()
         or person.worker_key == worker
-        or (person.trial.code and code_key(store, person.trial.code) == code)
+        or (person.participant.code and snapshot.keys.code(person.participant.code) == code)
     ]
     found = found or [claim.person for claim in claims if claim.person and claim.row.worker_key == worker]
     if len(set(found)) > 1:
@@ -35,7 +37,7 @@ def identify(snapshot: PaymentSnapshot, who: str) -> tuple[Person | None, list[s
     person = found[0] if found else None
     keys = [c.row.key for c in claims if c.row.worker_key == worker or (person and c.person is person)]
     if not person and not keys:
-        raise UserError(f"Nobody in the {store.mode} study has that pseudonym, worker ID or confirmation code.")
+        raise UserError(f"Nobody in the {snapshot.run.mode} study has that pseudonym, worker ID or confirmation code.")
     return person, keys
 
 
@@ -50,21 +52,18 @@ def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) 
         with store.write() as session:
             store.run(session, lock=True)
             blank = {"worker_id": None, "assignment": "", "code_key": "", "accepted_at": None, "submitted_at": None}
-            theirs = update(SubmissionRow).where(SubmissionRow.mode == store.mode, SubmissionRow.key.in_(keys))
+            theirs = update(SubmissionRow).where(SubmissionRow.key.in_(keys))
             session.execute(theirs.values(**blank, reason="", problem="", forgotten=True))
-            number = person.trial.id if person else -1
-            payments = (
-                LedgerRow.mode == store.mode,
-                or_(LedgerRow.participant_id == number, LedgerRow.submission_key.in_(keys)),
-            )
-            session.execute(update(LedgerRow).where(*payments).values(reason="", note=""))
+            number = person.participant.id if person else -1
+            payments = or_(LedgerRow.participant_id == number, LedgerRow.submission_key.in_(keys))
+            session.execute(update(LedgerRow).where(payments).values(reason="", note=""))
             unsent = LedgerRow.state.in_([PaymentState.WAITING, PaymentState.FAILED, PaymentState.DOUBTED])
-            session.execute(update(LedgerRow).where(*payments, unsent).values(state=PaymentState.CANCELLED))
+            session.execute(update(LedgerRow).where(payments, unsent).values(state=PaymentState.CANCELLED))
             if person:
                 session.execute(update(Participant).filter_by(id=number).values(_erased()))
                 session.execute(update(Worker).filter_by(participant_id=number).values(worker_id=None))
-                for table in (LogRow, Visit):
-                    session.execute(delete(table).filter_by(participant_id=number))
+                for column in _columns_naming_a_participant():
+                    session.execute(delete(column.table).where(column == number))
         if sheet_path(workspace).exists():
             write_payout_sheet(workspace, read_snapshot(workspace, now))
     if store.database.is_sqlite:
@@ -81,8 +80,11 @@ def copies_out_of_reach(workspace: Workspace) -> list[str]:
     ]
     if workspace.mode is Mode.REHEARSAL:
         copies.append(f"the rehearsal marketplace's records in {workspace.folder / 'marketplace'}")
-    elif workspace.study.recruitment.marketplace != "link":
+    elif workspace.policy.moves_money:
         copies.append("the marketplace's own records of their submission and payments")
+    copies += [
+        f"the copy made before an upgrade, {path}" for path in copies_before_upgrade(workspace.folder / DATABASE_FILE)
+    ]
     if not workspace.store.database.is_sqlite:
         copies.append("PostgreSQL's write-ahead log, and its dead rows until they are vacuumed")
     return copies
@@ -97,6 +99,12 @@ def refuse_if_owed(snapshot: PaymentSnapshot, person: Person | None, keys: list[
                 f"They may still be owed money ({outcome.notes[0]}), and cannot be paid once they are forgotten.\n"
                 "Run `crowdtrial pay` first, or pass --unpaid."
             )
+
+
+def _columns_naming_a_participant() -> list[Column[int]]:
+    """Goes by the schema, so that a table added later is emptied too. What hangs from its rows goes with them."""
+    tables = (table for table in Base.metadata.sorted_tables if not table.info.get(OUTLASTS_ERASURE))
+    return [key.parent for table in tables for key in table.foreign_keys if key.target_fullname == "participants.id"]
 
 
 def _erased() -> dict[str, object]:

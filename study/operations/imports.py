@@ -5,10 +5,9 @@ from pathlib import Path
 
 from crowdtrial.hits.exports import read_export
 from crowdtrial.hits.marketplace import SubmissionStatus
-from crowdtrial.study.accounting.matching import code_key, match
-from crowdtrial.study.accounting.snapshot import read_snapshot
+from crowdtrial.study.accounting.matching import match
 from crowdtrial.study.operations.collect import Collected, Unmatched, note_submissions
-from crowdtrial.study.operations.market import exclusive
+from crowdtrial.study.operations.market import exclusive, read_snapshot
 from crowdtrial.study.store.models import Participant
 from crowdtrial.study.workspace import Workspace
 
@@ -18,11 +17,11 @@ def import_export(workspace: Workspace, path: Path, now: float) -> Collected:
 
     Demographics are kept only for those who consented, and go when a later export no longer has them.
     """
-    store, rows = workspace.store, read_export(path, workspace.study.recruitment)
+    store, rows = workspace.store, read_export(path, workspace.policy.id_parameter)
     with exclusive(workspace):
         # A row with neither a worker nor an assignment is told from the next by its code.
         submissions = [
-            each if each.worker or each.assignment else replace(each, assignment=code_key(store, each.code)[:12])
+            each if each.worker or each.assignment else replace(each, assignment=store.keys.code(each.code)[:12])
             for each in (row.submission for row in rows)
         ]
         with store.write() as session:
@@ -34,8 +33,8 @@ def import_export(workspace: Workspace, path: Path, now: float) -> Collected:
                 person = claim.person
                 if not claim.is_matched:
                     unmatched.append(Unmatched(f"row {row.row}", claim.match))
-                elif person and person.trial.condition and not person.is_forgotten:
+                elif person and person.participant.sequence and not person.is_forgotten:
                     revoked = has_demographics or row.submission.status is SubmissionStatus.RETURNED
                     if row.demographics or revoked:
-                        session.get_one(Participant, person.trial.id).demographics = row.demographics or None
+                        session.get_one(Participant, person.participant.id).demographics = row.demographics or None
     return Collected(len(rows), unmatched)

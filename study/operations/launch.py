@@ -2,35 +2,30 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import update
-
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.marketplace import Refused
 from crowdtrial.study.accounting.budget import budget
+from crowdtrial.study.accounting.costs import cost_per_participant_cents
 from crowdtrial.study.accounting.dues import dues
-from crowdtrial.study.accounting.matching import HANDED_IN, match
+from crowdtrial.study.accounting.matching import match
+from crowdtrial.study.accounting.places import places_on_offer, recruiting, trials_missing, was_cut_short
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
-from crowdtrial.study.accounting.terms import cost_per_participant_cents
-from crowdtrial.study.designs.protocol import check_protocol, frozen_record
+from crowdtrial.study.designs.protocol import freeze
 from crowdtrial.study.operations.barring import bar_workers
 from crowdtrial.study.operations.collect import refresh, refresh_batches
 from crowdtrial.study.operations.market import MarketSession
 from crowdtrial.study.operations.publishing import (
     give_up,
     intend,
-    places_taken,
     publish_pending,
-    recruiting,
-    was_cut_short,
     withdraw,
 )
-from crowdtrial.study.operations.readiness import refuse_if_unready, study_findings
+from crowdtrial.study.operations.readiness import refuse_another_currency, refuse_if_unready, study_findings
 from crowdtrial.study.screening import refresh_exclusions
-from crowdtrial.study.store.models import Role, Run
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage
+from crowdtrial.study.trials.closing import score_closed_trials
 from crowdtrial.study.trials.maintenance import close_overdue
-from crowdtrial.study.workspace import Workspace
 
 
 class WrongPhase(UserError):
@@ -57,8 +52,9 @@ def launch(market: MarketSession, pilot: int | None = None) -> TopUp:
     workspace = market.workspace
     refuse_if_unready(study_findings(workspace, pilot))
     with market.alone():
-        check_protocol(workspace)
+        workspace.check_protocol()
         snapshot = up_to_date(market)
+        refuse_another_currency(snapshot)
         if pilot and _was_published(snapshot.of_kind(BatchKind.MAIN)):
             raise UserError("The main study has been launched, so it is too late for a pilot. Leave out --pilot.")
         kind, reward = _kind(pilot), workspace.study.payment.reward_cents
@@ -66,15 +62,15 @@ def launch(market: MarketSession, pilot: int | None = None) -> TopUp:
         paused = [b.id for b in recruiting(snapshot) if b.id and b.stage is BatchStage.PAUSED and b not in outdated]
         withdraw(market, outdated)
         freezes = workspace.mode is Mode.LIVE and not pilot and not snapshot.run.frozen
-        record = {"frozen": frozen_record(workspace, snapshot.now)} if freezes else {}
-        _set_run(workspace, launched=True, admitting=True, piloting=bool(pilot), **record)
+        record = {"frozen": freeze(workspace.study, workspace.design.fingerprint, snapshot.now)} if freezes else {}
+        workspace.store.set_run(launched=True, admitting=True, piloting=bool(pilot), **record)
         for batch_id in paused:
             market.client.resume(batch_id)
         try:
             return _fill(market, refresh(market) if outdated or paused else snapshot, pilot)
         except Refused:
             if not _was_published(market.snapshot().of_kind(kind)):
-                _set_run(workspace, admitting=False, frozen=None)
+                workspace.store.set_run(admitting=False, frozen=None)
             raise
 
 
@@ -85,22 +81,22 @@ def top_up(market: MarketSession, pilot: int | None = None) -> TopUp:
         if snapshot.run.piloting != bool(pilot):
             raise WrongPhase("Another `launch` has moved this study between its pilot and its main run.")
         if not snapshot.run.admitting:
-            return TopUp(0, _missing(snapshot, pilot), 0, stopped=True)
+            return TopUp(0, trials_missing(snapshot, pilot), 0, stopped=True)
         latest = snapshot.of_kind(_kind(pilot))[-1:]
-        if market.client.traits.largest_batch is None and any(was_cut_short(snapshot, batch) for batch in latest):
+        if market.policy.largest_batch is None and any(was_cut_short(snapshot, batch) for batch in latest):
             return _end(market, snapshot, pilot)  # The researcher stopped it on the marketplace's own site.
         return _fill(market, snapshot, pilot)
 
 
 def stop(market: MarketSession, *, pause: bool = False) -> int:
     """Admits nobody else and takes every place off offer. Returns how many people are still working."""
-    _set_run(market.workspace, admitting=False)
+    market.workspace.store.set_run(admitting=False)
     with market.alone():
-        _set_run(market.workspace, admitting=False)
+        market.workspace.store.set_run(admitting=False)
         refresh_batches(market)
         withdraw(market, recruiting(market.snapshot()), pause=pause)
         snapshot = refresh(market)
-    return sum(person.trial.is_active(snapshot.now) for person in snapshot.people)
+    return sum(person.participant.is_active(snapshot.now) for person in snapshot.people)
 
 
 def links(market: MarketSession) -> list[str]:
@@ -110,22 +106,22 @@ def links(market: MarketSession) -> list[str]:
 
 
 def up_to_date(market: MarketSession, *, screen: bool = True) -> PaymentSnapshot:
-    """Ends overdue trials, screens finished ones and collects. Call it inside `market.alone()`."""
-    close_overdue(market.workspace, market.clock())
+    """Closes, scores and screens trials, and collects. Call it inside `market.alone()`."""
+    close_overdue(market.workspace.store, market.clock())
+    score_closed_trials(market.workspace)
     if screen:
         refresh_exclusions(market.workspace)
     return refresh(market)
 
 
 def _fill(market: MarketSession, snapshot: PaymentSnapshot, pilot: int | None) -> TopUp:
-    missing = _missing(snapshot, pilot)
+    missing = trials_missing(snapshot, pilot)
     if not missing:
         return _end(market, snapshot, pilot)
-    on_offer = _on_offer(snapshot, _kind(pilot))
-    free, each = (
-        budget(snapshot, dues(snapshot, match(snapshot)), pilot).free,
-        cost_per_participant_cents(snapshot.study),
-    )
+    refuse_another_currency(snapshot)
+    on_offer = places_on_offer(snapshot, _kind(pilot))
+    free = budget(snapshot, dues(snapshot, match(snapshot)), pilot).free
+    each = cost_per_participant_cents(snapshot.study)
     if free is not None and free < 0 and (unfinished := [b for b in recruiting(snapshot) if b.is_pending]):
         give_up(market, unfinished)  # The cap was lowered after they were intended.
         return _fill(market, market.snapshot(), pilot)
@@ -142,35 +138,17 @@ def _fill(market: MarketSession, snapshot: PaymentSnapshot, pilot: int | None) -
 
 
 def _end(market: MarketSession, snapshot: PaymentSnapshot, pilot: int | None, unaffordable: int = 0) -> TopUp:
-    _set_run(market.workspace, admitting=False)
+    market.workspace.store.set_run(admitting=False)
     withdraw(market, recruiting(snapshot))
-    return TopUp(0, _missing(snapshot, pilot), 0, unaffordable, stopped=True)
-
-
-def _missing(snapshot: PaymentSnapshot, pilot: int | None) -> int:
-    if not pilot:
-        return snapshot.shortfall
-    return max(0, pilot - sum(person.did_the_work for person in snapshot.people if person.trial.role is Role.PILOT))
-
-
-def _on_offer(snapshot: PaymentSnapshot, kind: BatchKind) -> int:
-    """Places that can still yield a trial. One that a drop-out holds counts, since it will come free."""
-    batches = snapshot.of_kind(kind)
-    submitters = {row.worker_key for row in snapshot.submissions if row.listed and row.status in HANDED_IN}
-    finished = (p for p in snapshot.people if p.did_the_work and p.worker_key not in submitters)
-    unsubmitted = sum(snapshot.may_hold_a_place(person) and snapshot.batch_of(person) in batches for person in finished)
-    paused = sum(max(0, b.places - places_taken(snapshot, b)) for b in batches if b.stage is BatchStage.PAUSED)
-    coming = sum(b.wanted_places - (0 if b.stage is BatchStage.DRAFT else b.places) for b in batches if b.is_pending)
-    held = max(0, sum(batch.working for batch in batches) - unsubmitted)
-    return sum(batch.open_places for batch in batches) + held + paused + coming
+    return TopUp(0, trials_missing(snapshot, pilot), 0, unaffordable, stopped=True)
 
 
 def _limit_admission(market: MarketSession, snapshot: PaymentSnapshot, more: int | None) -> None:
     """A link admits anyone who has it, so only the trial server can hold it to the budget."""
-    if snapshot.is_link:
-        admitted = sum(person.trial.condition is not None for person in snapshot.people)
+    if not snapshot.policy.tracks_places:
+        admitted = sum(person.participant.sequence is not None for person in snapshot.people)
         unused = sum(batch.open_places + batch.wanted_places - batch.places for batch in snapshot.batches)
-        _set_run(market.workspace, admission_limit=None if more is None else admitted + unused + more)
+        market.workspace.store.set_run(admission_limit=None if more is None else admitted + unused + more)
 
 
 def _was_published(batches: list[BatchRow]) -> bool:
@@ -179,8 +157,3 @@ def _was_published(batches: list[BatchRow]) -> bool:
 
 def _kind(pilot: int | None) -> BatchKind:
     return BatchKind.PILOT if pilot else BatchKind.MAIN
-
-
-def _set_run(workspace: Workspace, **values: object) -> None:
-    with workspace.store.write() as session:
-        session.execute(update(Run).where(Run.mode == workspace.mode).values(values))

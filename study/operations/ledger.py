@@ -3,7 +3,7 @@
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from crowdtrial.study.accounting.dues import Due
+from crowdtrial.study.accounting.due import Due
 from crowdtrial.study.store.money import LedgerRow, PaymentState, Route
 from crowdtrial.study.workspace import Workspace
 
@@ -14,7 +14,7 @@ class Ledger:
     def __init__(self, workspace: Workspace, now: float) -> None:
         self._store, self._now = workspace.store, now
         with self._store.read() as session:
-            self._round = 1 + (session.scalar(select(func.max(LedgerRow.round)).filter_by(mode=workspace.mode)) or 0)
+            self._round = 1 + (session.scalar(select(func.max(LedgerRow.round))) or 0)
 
     def enter(self, due: Due, state: PaymentState, note: str = "") -> bool:
         """False, and nothing is written, if the payment is no longer certain to be unmade."""
@@ -25,13 +25,13 @@ class Ledger:
         self._store.run(session, lock=True)
         row = session.get(LedgerRow, (self._store.mode, due.token))
         if row is None:
-            row = LedgerRow(mode=self._store.mode, token=due.token)
+            row = LedgerRow(token=due.token)
             session.add(row)
         elif row.state is PaymentState.PAID or not (
             row.state.can_be_sent or due.is_repeat or due.route is Route.APPROVAL
         ):
             return None
-        row.participant_id = due.person.trial.id if due.person else None
+        row.participant_id = due.person.participant.id if due.person else None
         row.purpose, row.reason, row.route = due.purpose, due.reason, due.route
         row.cents, row.cost_cents = due.cents, due.cost_cents
         row.submission_key = due.claim.row.key if due.claim else None

@@ -11,11 +11,11 @@ from sqlalchemy.exc import OperationalError
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.hits.connect import STATE_FOLDER, open_marketplace, open_standin
+from crowdtrial.hits.connect import open_marketplace, open_standin
 from crowdtrial.hits.marketplace import Marketplace, Submission, SubmissionStatus
+from crowdtrial.hits.policy import Policy
 from crowdtrial.hits.standins.base import StandIn
-from crowdtrial.study.accounting.snapshot import PaymentSnapshot, link_batch, read_snapshot
-from crowdtrial.study.operations.payout_sheet import sheet_path
+from crowdtrial.study.accounting.snapshot import PaymentSnapshot, batch_of
 from crowdtrial.study.store.models import Participant, Visit, Worker
 from crowdtrial.study.store.money import BatchRow
 from crowdtrial.study.workspace import Workspace
@@ -38,6 +38,10 @@ class MarketSession:
     clock: Callable[[], float]
     patience: float = PATIENCE_SECONDS
     """How many seconds to wait for another command."""
+
+    @property
+    def policy(self) -> Policy:
+        return self.workspace.policy
 
     def snapshot(self) -> PaymentSnapshot:
         return read_snapshot(self.workspace, self.clock())
@@ -83,7 +87,7 @@ def open_market(
     client = open_marketplace(
         settings,
         workspace.mode,
-        workspace.store.secret,
+        workspace.store.keys.secret,
         standin,
         folder=workspace.folder,
         finished=lambda: _finished(workspace),
@@ -97,32 +101,27 @@ def other_marketplace(workspace: Workspace) -> str | None:
     """The marketplace that has this study's batches, if the study file now names another."""
     other = BatchRow.marketplace != workspace.study.recruitment.marketplace
     with workspace.store.read() as session:
-        return session.scalar(select(BatchRow.marketplace).where(BatchRow.mode == workspace.mode, other).limit(1))
+        return session.scalar(select(BatchRow.marketplace).where(other).limit(1))
 
 
-def clear_rehearsal(workspace: Workspace, *, simulated: bool) -> None:
-    """Deletes the rehearsal's people, batches and payments, and what the stand-ins remember of them."""
-    with exclusive(workspace):
-        workspace.store.start_rehearsal_afresh(simulated=simulated)
-        state = workspace.folder / STATE_FOLDER
-        for path in [*state.glob("*-stand-in.json"), *state.glob(f"*-{Mode.REHEARSAL}.json"), sheet_path(workspace)]:
-            path.unlink(missing_ok=True)
+def read_snapshot(workspace: Workspace, now: float) -> PaymentSnapshot:
+    return PaymentSnapshot(workspace.store.records(), workspace.study, workspace.study_of, now)
 
 
 def _finished(workspace: Workspace) -> list[Submission]:
-    trial = (Participant.role, Participant.code, Participant.arrived_at, Participant.ended_at)
+    times = (Participant.arrived_at, Participant.ended_at)
     finishers = (
-        select(Worker.worker_id, Visit.assignment, Visit.batch, *trial)
+        select(Worker.worker_id, Visit, Participant.role, Participant.code, *times)
         .select_from(Participant)
         .join(Worker)
         .join(Visit)
-        .where(Participant.mode == workspace.mode, ~Visit.repeat)
+        .where(~Visit.repeat)
     )
+    policy = workspace.policy
     with workspace.store.read() as session:
-        published = session.scalars(select(BatchRow).filter_by(mode=workspace.mode).order_by(BatchRow.number))
-        batches = {batch.id: batch for batch in published if batch.id}
+        batches = session.scalars(select(BatchRow).order_by(BatchRow.number)).all()
         return [
-            Submission(worker, assignment, batch.id or "", SubmissionStatus.SUBMITTED, code, arrived, ended)
-            for worker, assignment, named, role, code, arrived, ended in session.execute(finishers)
-            if worker and code and (batch := link_batch(batches, role, named))
+            Submission(worker, visit.assignment, batch.id or "", SubmissionStatus.SUBMITTED, code, arrived, ended)
+            for worker, visit, role, code, arrived, ended in session.execute(finishers)
+            if worker and code and (batch := batch_of(policy, batches, role, [visit]))
         ]

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from crowdtrial.hits.marketplace import Bonus, MarketplaceError, NotYet, Refused, Submission, SubmissionStatus
-from crowdtrial.study.accounting.dues import Due
+from crowdtrial.study.accounting.due import Due
 from crowdtrial.study.accounting.matching import Claim
 from crowdtrial.study.accounting.plan import PaymentPlan, make_plan
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot, Person
-from crowdtrial.study.designs.protocol import check_settings
+from crowdtrial.study.accounting.statements import Statement, statements
 from crowdtrial.study.operations.compensation import offer_compensation
 from crowdtrial.study.operations.launch import up_to_date
 from crowdtrial.study.operations.ledger import Ledger
@@ -27,8 +28,12 @@ _PATIENCE_IN_FAILURES = 5
 @dataclass(frozen=True)
 class Receipt:
     after: PaymentPlan
-    """What is left. `plan.outcomes` reports it by person."""
+    """What is left."""
     sheet: Path | None
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        return statements(self.after)
 
 
 def prepare(market: MarketSession) -> PaymentPlan:
@@ -74,9 +79,7 @@ def pay(
 
 
 def _fresh_plan(market: MarketSession) -> PaymentPlan:
-    check_settings(market.workspace, "payment.")
-    with market.workspace.store.read() as session:
-        recruiting = market.workspace.store.run(session).admitting  # Then an exclusion puts off the best-score bonus.
+    recruiting = market.workspace.store.current_run().admitting  # Then an exclusion puts off the best-score bonus.
     return make_plan(settle_from_records(market, up_to_date(market, screen=recruiting)))
 
 
@@ -132,7 +135,7 @@ def _state_after(error: MarketplaceError, due: Due) -> PaymentState:
 
 def _looks_paid(market: MarketSession, snapshot: PaymentSnapshot, due: Due) -> bool:
     """True after a bonus paid by hand on Prolific, or when the database was restored from an older backup."""
-    if market.client.traits.bonus_is_repeatable or not due.claim:
+    if market.policy.bonus_is_repeatable or not due.claim:
         return False
     explained = snapshot.ledger[due.token].foreign_bonuses if due.token in snapshot.ledger else 0
     return unexplained_bonuses(market, due.claim.row, due.cents) > explained
@@ -159,7 +162,7 @@ def _place(snapshot: PaymentSnapshot, person: Person, claim: Claim | None) -> tu
     """The assignment and batch that a bonus goes with. The link needs no submission."""
     if claim:
         return claim.row.assignment, claim.row.batch
-    batch = snapshot.batch_of(person)
+    batch = person.batch
     assert batch and batch.id
     return person.visits[0].assignment, batch.id
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
+from crowdtrial.config.files import write_atomically
 from crowdtrial.hits.money import to_decimal
 from crowdtrial.study.accounting.matching import match
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
@@ -20,40 +21,33 @@ def write_payout_sheet(workspace: Workspace, snapshot: PaymentSnapshot) -> Path:
     """A row for each person and round of `pay`, made anew from the ledger. Earlier rounds never gain a payment."""
     import pandas as pd
 
-    from crowdtrial.tabular.files import write_csv
+    from crowdtrial.tabular.files import csv_text
 
-    people, claims = {person.trial.id: person for person in snapshot.people}, match(snapshot)
+    people, claims = {person.participant.id: person for person in snapshot.people}, match(snapshot)
+    by_hand = not snapshot.policy.moves_money
     by_key = {claim.row.key: claim for claim in claims}
     known_as = {claim.person: claim.row.worker_id for claim in claims if claim.person and claim.row.worker_id}
     groups: dict[tuple[int, str, str, str, str], list[LedgerRow]] = defaultdict(list)
     for row in snapshot.ledger.values():
-        if (
-            row.state is PaymentState.CANCELLED
-            or (snapshot.is_link and row.state is not PaymentState.PAID)
-            or not row.cents
-        ):
+        if row.state is PaymentState.CANCELLED or (by_hand and row.state is not PaymentState.PAID) or not row.cents:
             continue
-        state = "paid by hand" if row.route is Route.HAND else "for you to pay" if snapshot.is_link else row.state.value
+        state = "paid by hand" if row.route is Route.HAND else "for you to pay" if by_hand else row.state.value
         if person := people.get(row.participant_id or 0):
-            who = person.name, known_as.get(person) or person.worker_id or "", person.trial.code or ""
+            who = person.name, known_as.get(person) or person.worker_id or "", person.participant.code or ""
         else:
             who = "", by_key[row.submission_key or ""].row.worker_id or "", ""
         groups[row.round, *who, f"{state} (simulated)" if snapshot.run.simulated else state].append(row)
 
-    currency = snapshot.study.recruitment.currency
     lines = [
         (
             *group[:-1],
             to_decimal(sum(row.cents for row in rows)),
-            currency,
+            snapshot.currency,
             " + ".join(f"{row.purpose} {to_decimal(row.cents)}" for row in rows),
             group[-1],
             " ".join(row.token for row in rows),
         )
         for group, rows in sorted(groups.items())
     ]
-    path = sheet_path(workspace)
-    draft = path.with_suffix(".new")
-    draft.touch(0o600)
-    write_csv(pd.DataFrame(lines, columns=COLUMNS), draft)
-    return draft.replace(path)
+    write_atomically(sheet_path(workspace), csv_text(pd.DataFrame(lines, columns=COLUMNS)).encode(), private=True)
+    return sheet_path(workspace)

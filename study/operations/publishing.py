@@ -1,10 +1,9 @@
 """Publishing, growing and closing batches. Each intent is stored first, for the next run to finish."""
 
 from crowdtrial.hits.marketplace import MarketplaceError, Offer, Refused
-from crowdtrial.hits.money import fees_for
-from crowdtrial.study.accounting.matching import HANDED_IN
+from crowdtrial.study.accounting.places import recruiting, was_cut_short
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
-from crowdtrial.study.accounting.terms import payment_terms
+from crowdtrial.study.accounting.terms import terms_of
 from crowdtrial.study.operations.collect import note_batches, refresh_batches
 from crowdtrial.study.operations.market import MarketSession
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage
@@ -13,16 +12,15 @@ from crowdtrial.study.workspace import Workspace
 
 def new_batch(snapshot: PaymentSnapshot, number: int, kind: BatchKind, reward_cents: int, places: int) -> BatchRow:
     """An intent, to be stored before the call that publishes it."""
-    settings = snapshot.study.recruitment
     return BatchRow(
-        mode=snapshot.store.mode,
         key=f"{kind}-{number}",
         number=number,
         kind=kind,
-        marketplace=settings.marketplace,
+        marketplace=snapshot.study.recruitment.marketplace,
+        currency=snapshot.currency,
         stage=BatchStage.INTENDED,
         reward_cents=reward_cents,
-        place_cost_cents=fees_for(settings).reward_cost(reward_cents, places),
+        place_cost_cents=snapshot.policy.fees.reward_cost(reward_cents, places),
         places=0,
         wanted_places=places,
         seen_at=snapshot.now,
@@ -33,11 +31,11 @@ def intend(market: MarketSession, snapshot: PaymentSnapshot, kind: BatchKind, pl
     """Records new HITs, or a larger total for the one study or set of links."""
     if not places:
         return
-    largest, reward = market.client.traits.largest_batch, snapshot.study.payment.reward_cents
+    largest, reward = market.policy.largest_batch, snapshot.study.payment.reward_cents
     growable = [b for b in snapshot.of_kind(kind)[-1:] if b.stage is not BatchStage.GONE and b.reward_cents == reward]
-    with snapshot.store.write() as session:
+    with market.workspace.store.write() as session:
         if largest is None and growable and not was_cut_short(snapshot, growable[0]):
-            session.get_one(BatchRow, (snapshot.store.mode, growable[0].key)).wanted_places += places
+            session.get_one(BatchRow, (market.workspace.store.mode, growable[0].key)).wanted_places += places
             return
         size = largest or places
         for number, start in enumerate(range(0, places, size), snapshot.next_batch_number):
@@ -46,11 +44,11 @@ def intend(market: MarketSession, snapshot: PaymentSnapshot, kind: BatchKind, pl
 
 def publish_pending(market: MarketSession, kind: BatchKind) -> None:
     pending = [batch for batch in market.snapshot().of_kind(kind) if batch.is_pending]
-    terms = _offer(market.workspace, pilot=kind is BatchKind.PILOT)
+    offer = _offer(market.workspace, pilot=kind is BatchKind.PILOT)
     try:
         for row in pending:
             if row.id is None or row.stage is BatchStage.DRAFT:
-                batch = market.client.publish(row.key, terms, row.wanted_places)
+                batch = market.client.publish(row.key, offer, row.wanted_places)
                 note_batches(market, [batch])
                 row.id, row.places = batch.id, batch.places
             if row.places < row.wanted_places:
@@ -98,25 +96,11 @@ def close_reopened(market: MarketSession) -> None:
         withdraw(market, [batch for batch in recruiting(market.snapshot()) if batch.stage is BatchStage.OPEN])
 
 
-def recruiting(snapshot: PaymentSnapshot) -> list[BatchRow]:
-    """The batches in which a newcomer could yet take a place."""
-    return [batch for batch in snapshot.batches if batch.kind is not BatchKind.COMPENSATION and not batch.is_over]
-
-
-def places_taken(snapshot: PaymentSnapshot, batch: BatchRow) -> int:
-    return batch.working + sum(r.listed and r.batch == batch.id and r.status in HANDED_IN for r in snapshot.submissions)
-
-
-def was_cut_short(snapshot: PaymentSnapshot, batch: BatchRow) -> bool:
-    """Stopped rather than filled. Adding a place would put its unused ones back on offer too."""
-    return batch.stage is BatchStage.CLOSED and (snapshot.is_link or places_taken(snapshot, batch) < batch.places)
-
-
 def _offer(workspace: Workspace, *, pilot: bool) -> Offer:
     study = workspace.study
     return Offer(
         study.title,
-        " ".join([study.description, *payment_terms(study, pilot=pilot)]),
+        " ".join([study.description, *terms_of(study, pilot=pilot).sentences]),
         study.payment.reward_cents,
         study.task.expected_minutes,
         f"{workspace.public_url}/join",

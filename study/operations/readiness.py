@@ -9,11 +9,12 @@ import httpx
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.addresses import is_loopback
-from crowdtrial.hits.marketplace import MTURK_CLOSURE
-from crowdtrial.hits.money import hourly_cents, hourly_floor_cents, top_up_cents
-from crowdtrial.study.accounting.dues import unawarded_conditions
-from crowdtrial.study.accounting.terms import cost_per_participant_cents, estimate, floor_cents, money
-from crowdtrial.study.designs.protocol import check_protocol, protocol_hash
+from crowdtrial.hits.money import hourly_cents, top_up_cents
+from crowdtrial.study.accounting.costs import cost_per_participant_cents, estimate, money
+from crowdtrial.study.accounting.dues import best_token
+from crowdtrial.study.accounting.snapshot import PaymentSnapshot
+from crowdtrial.study.accounting.terms import terms_of
+from crowdtrial.study.designs.protocol import protocol_hash
 from crowdtrial.study.operations.barring import earlier_workers
 from crowdtrial.study.operations.market import MarketSession
 from crowdtrial.study.store.money import BatchKind
@@ -40,7 +41,7 @@ def findings(market: MarketSession, pilot: int | None = None) -> list[Finding]:
     """All of them. This asks the marketplace and the study's own server, and changes nothing."""
     return [
         *study_findings(market.workspace, pilot),
-        *_best_bonus(market),
+        *_since_the_launch(market.snapshot()),
         *_account(market, pilot),
         server_finding(market.workspace),
     ]
@@ -51,13 +52,13 @@ def study_findings(workspace: Workspace, pilot: int | None) -> list[Finding]:
     study = workspace.study
     live_only = Level.PROBLEM if workspace.mode is Mode.LIVE else Level.NOTE
     found = [_rate(workspace, live_only), _cap(workspace, pilot, live_only)]
-    if study.recruitment.marketplace == "mturk":
-        found.insert(0, Finding("marketplace", Level.NOTE, MTURK_CLOSURE))
+    if notice := workspace.policy.notice:
+        found.insert(0, Finding("marketplace", Level.NOTE, notice))
     if study.pages.placeholders:
         text = f"Fill in {' and '.join(study.pages.placeholders)}: a live launch refuses placeholder text."
         found.append(Finding("consent", live_only, text))
     try:
-        check_protocol(workspace)
+        workspace.check_protocol()
     except UserError as error:
         found.append(Finding("design", Level.PROBLEM, str(error)))
     try:
@@ -76,13 +77,13 @@ def refuse_if_unready(found: Iterable[Finding]) -> None:
 
 def _rate(workspace: Workspace, live_only: Level) -> Finding:
     study = workspace.study
-    reward, minutes, floor = study.payment.reward_cents, study.task.expected_minutes, floor_cents(study)
+    reward, minutes, floor = study.payment.reward_cents, study.task.expected_minutes, terms_of(study).hourly_floor_cents
     hourly = money(study, hourly_cents(reward, minutes * 60))
     rate = f"{money(study, reward)} for about {minutes:g} minutes is {hourly} an hour"
     if not (short := top_up_cents(reward, minutes * 60, floor)):
         against = f"the floor is {money(study, floor)}" if floor else "this marketplace sets no floor"
         return Finding("pay", Level.OK, f"{rate}; {against}.")
-    whose = "Prolific's" if floor == hourly_floor_cents(study.recruitment) else "your"
+    whose = f"{workspace.policy.name}'s" if floor == workspace.policy.hourly_floor_cents else "your"
     text = (
         f"{rate}, under {whose} floor of {money(study, floor)}. Set payment.reward_cents to {reward + short} or more."
     )
@@ -103,9 +104,26 @@ def _cap(workspace: Workspace, pilot: int | None, live_only: Level) -> Finding:
     return Finding("budget", Level.OK, f"The cap of {money(study, cap)} covers the cost{room}.")
 
 
-def _best_bonus(market: MarketSession) -> Iterator[Finding]:
-    snapshot = market.snapshot()
-    if snapshot.shortfall and len(unawarded_conditions(snapshot)) < len(snapshot.study.conditions):
+def refuse_another_currency(snapshot: PaymentSnapshot) -> None:
+    if (asked := terms_of(snapshot.study).currency) != snapshot.currency:
+        rehearsing = snapshot.run.mode is Mode.REHEARSAL
+        raise UserError(
+            f"This study was launched in {snapshot.currency}, and one cap cannot cover {asked} too. "
+            f"Change it back, or {'start afresh with `crowdtrial rehearse`' if rehearsing else 'start a new study'}."
+        )
+
+
+def _since_the_launch(snapshot: PaymentSnapshot) -> Iterator[Finding]:
+    try:
+        if (
+            snapshot.policy.settings.marketplace == snapshot.study.recruitment.marketplace
+            and not snapshot.run.simulated
+        ):
+            refuse_another_currency(snapshot)
+    except UserError as error:
+        yield Finding("currency", Level.PROBLEM, str(error))
+    awarded = (snapshot.ledger.get(best_token(snapshot, name)) for name in snapshot.study.quotas)
+    if snapshot.shortfall and any(row and not row.state.can_be_sent for row in awarded):
         text = "The best-score bonus is paid but still advertised. If a newcomer beats it, use `pay --bonus`."
         yield Finding("bonus", Level.NOTE, text)
 
@@ -120,10 +138,8 @@ def _account(market: MarketSession, pilot: int | None) -> Iterator[Finding]:
     if account.balance_cents is None:
         yield Finding("account", Level.OK, "You pay people yourself, from the payout sheet.")
         return
-    if account.currency != study.recruitment.currency:
-        text = (
-            f"The account is in {account.currency}. Set recruitment.prolific.currency to that, and check the amounts."
-        )
+    if account.currency != market.policy.currency:
+        text = f"The account is in {account.currency}. Set that currency in the study file, and check the amounts."
         yield Finding("account", Level.PROBLEM, text)
         return
     snapshot, text = market.snapshot(), f"{money(study, account.balance_cents)} is available in {account.name}"
@@ -146,9 +162,8 @@ def server_finding(workspace: Workspace) -> Finding:
     except UserError as error:
         return Finding("server", Level.PROBLEM, str(error))
     serve = f"`crowdtrial serve {flag}`" if (flag := workspace.flag) else "`crowdtrial serve`"
-    with workspace.store.read() as session:
-        if rehearsal and not workspace.store.run(session).local_url:
-            return Finding("server", Level.NOTE, f"People can take part only while {serve} runs.")
+    if rehearsal and not workspace.store.current_run().local_url:
+        return Finding("server", Level.NOTE, f"People can take part only while {serve} runs.")
     try:
         unproxied = httpx.HTTPTransport() if is_loopback(url) else None
         with httpx.Client(timeout=_HEALTH_SECONDS, transport=unproxied) as client:
@@ -159,7 +174,7 @@ def server_finding(workspace: Workspace) -> Finding:
         cause = "" if rehearsal else f" ({str(error) or type(error).__name__})"
         problem = f"{url} does not answer{cause}. People can take part only while {serve} runs there."
     else:
-        if not isinstance(said, dict) or said.get("study") != workspace.store.identity:
+        if not isinstance(said, dict) or said.get("study") != workspace.store.keys.identity:
             problem = f"{url} serves another study, mode or database. Run {serve} there, on this study's database."
         elif said.get("design") != protocol_hash(workspace.study):
             problem = f"{url} serves this study with other settings. Restart {serve} with this study file."

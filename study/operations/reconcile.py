@@ -16,7 +16,7 @@ def settle_from_records(market: MarketSession, snapshot: PaymentSnapshot) -> Pay
     unknown = [
         row for row in snapshot.ledger.values() if row.state is PaymentState.UNKNOWN and row.route is Route.BONUS
     ]
-    if not unknown or snapshot.is_link:
+    if not unknown or not snapshot.policy.moves_money:
         return snapshot
     ledger = Ledger(market.workspace, snapshot.now)
     for row in unknown:
@@ -30,7 +30,7 @@ def is_on_record(market: MarketSession, snapshot: PaymentSnapshot, row: LedgerRo
     submission = snapshot.submission_by_key[row.submission_key or ""]
     if submission.forgotten:
         return False
-    if market.client.traits.bonus_is_repeatable:
+    if market.policy.bonus_is_repeatable:
         return any(paid.token == row.token for paid in market.client.bonuses(submission.batch, submission.assignment))
     return unexplained_bonuses(market, submission, row.cents) > row.foreign_bonuses
 
@@ -41,7 +41,7 @@ def unexplained_bonuses(market: MarketSession, submission: SubmissionRow, cents:
     ours = (
         select(func.count())
         .select_from(LedgerRow)
-        .filter_by(mode=submission.mode, submission_key=submission.key, cents=cents, state=PaymentState.PAID)
+        .filter_by(submission_key=submission.key, cents=cents, state=PaymentState.PAID)
         .where(LedgerRow.route != Route.APPROVAL)
     )
     with market.workspace.store.read() as session:

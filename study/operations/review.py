@@ -9,7 +9,6 @@ from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.operations.market import MarketSession
 from crowdtrial.study.store.money import Decision, SubmissionRow
 
-_REASON_CHARACTERS = {"mturk": (1, 1024), "prolific": (100, 5000), "link": (1, 5000)}
 _DECIDABLE = {
     Decision.APPROVE: (SubmissionStatus.SUBMITTED, SubmissionStatus.REJECTED),
     Decision.REJECT: (SubmissionStatus.SUBMITTED,),
@@ -48,9 +47,8 @@ def decide(market: MarketSession, names: Mapping[Decision, Sequence[str]], reaso
 
 
 def _check_reason(snapshot: PaymentSnapshot, decision: Decision, reason: str) -> None:
-    marketplace = snapshot.study.recruitment.marketplace
-    least, most = _REASON_CHARACTERS[marketplace]
-    if decision is Decision.RETURN and marketplace != "prolific":
+    least, most = snapshot.policy.reason_lengths
+    if decision is Decision.RETURN and not snapshot.policy.can_request_return:
         raise UserError("Only Prolific can ask someone to return a submission. Approve or reject it.")
     if decision is not Decision.APPROVE and not reason:
         raise UserError("This needs a reason, which the worker will read. Give it with --reason.")

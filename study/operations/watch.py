@@ -21,10 +21,9 @@ def watch(market: MarketSession, pilot: int | None, wait: Callable[[], None]) ->
         wait()
         try:
             workspace.study = load_study(workspace.folder)
-            check_settings(workspace)
-            with workspace.store.read() as session:
-                admitting = workspace.store.run(session).admitting
-            refuse_if_unready([server_finding(workspace)] if admitting else [])
+            run = workspace.store.current_run()
+            check_settings(run.frozen, workspace.study)
+            refuse_if_unready([server_finding(workspace)] if run.admitting else [])
             result = top_up(market, pilot)
         except (Refused, WrongPhase):
             raise

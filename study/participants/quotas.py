@@ -1,4 +1,4 @@
-"""How full each condition is, and which one the next participant gets."""
+"""How full each sequence is, and which one the next participant gets."""
 
 import random
 from collections import Counter
@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from crowdtrial.config.study import Study
-from crowdtrial.study.store.database import Store
-from crowdtrial.study.store.models import Participant, ParticipantStatus, Role
+from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, Role, Trial
 
 
 @dataclass(frozen=True)
@@ -32,27 +30,28 @@ class Standing:
         return self.taken + self.excluded + self.dropped
 
 
-def standing(session: Session, store: Store, study: Study, now: float, role: Role = Role.MAIN) -> dict[str, Standing]:
-    """By condition, in the study file's order."""
-    in_time = (Participant.expires_at >= now).label("in_time")
-    group = (Participant.condition, Participant.status, Participant.excluded, in_time)
-    query = select(*group, func.count()).where(Participant.mode == store.mode, Participant.role == role)
-    counts: dict[str | None, Counter[str]] = {name: Counter() for name in study.quotas}
-    for condition, status, excluded, has_time, count in session.execute(query.group_by(*group)):
+def standing(session: Session, quotas: Mapping[str, int], now: float, role: Role = Role.MAIN) -> dict[str, Standing]:
+    """By sequence, in the order of `quotas`."""
+    with_time = select(Trial.participant_id).where(Trial.status.in_(OPEN), Trial.expires_at >= now)
+    group = (
+        Participant.sequence,
+        Participant.status,
+        Participant.excluded,
+        Participant.id.in_(with_time).label("active"),
+    )
+    query = select(*group, func.count()).where(Participant.role == role).group_by(*group[:-1], "active")
+    counts: dict[str | None, Counter[str]] = {name: Counter() for name in quotas}
+    for sequence, status, excluded, active, count in session.execute(query):
         if status is ParticipantStatus.COMPLETE:
             column = "excluded" if excluded else "usable"
         else:
-            column = (
-                "active"
-                if status in (ParticipantStatus.TUTORIAL, ParticipantStatus.RUNNING) and has_time
-                else "dropped"
-            )
-        counts.get(condition, Counter())[column] += count
-    return {name: Standing(quota, **counts[name]) for name, quota in study.quotas.items()}
+            column = "active" if active else "dropped"
+        counts.get(sequence, Counter())[column] += count
+    return {name: Standing(quota, **counts[name]) for name, quota in quotas.items()}
 
 
-def next_condition(standings: Mapping[str, Standing], seed: int, *, capped: bool = True) -> str | None:
-    """The condition with the fewest usable plus active trials, ties broken by the seed. None if all are full."""
+def next_sequence(standings: Mapping[str, Standing], seed: int, *, capped: bool = True) -> str | None:
+    """The sequence with the fewest usable plus active trials, ties broken by the seed. None if all are full."""
     room = {name: s.taken for name, s in standings.items() if not capped or s.taken < s.quota}
     if not room:
         return None

@@ -7,9 +7,10 @@ import numpy as np
 
 from crowdtrial.hits.connect import open_standin
 from crowdtrial.hits.standins.base import StandIn
-from crowdtrial.study.accounting.plan import Statement, statements
+from crowdtrial.study.accounting.statements import Statement, statements
+from crowdtrial.study.operations.afresh import clear_rehearsal
 from crowdtrial.study.operations.launch import launch, stop, top_up
-from crowdtrial.study.operations.market import clear_rehearsal, open_market
+from crowdtrial.study.operations.market import open_market
 from crowdtrial.study.operations.pay import pay
 from crowdtrial.study.participants.quotas import Standing, standing
 from crowdtrial.study.simulation.browser import browser_for
@@ -17,7 +18,6 @@ from crowdtrial.study.simulation.timeline import Timeline
 from crowdtrial.study.simulation.worker import Scene, work
 from crowdtrial.study.task import runner_of
 from crowdtrial.study.trials.engine import GRACE_SECONDS
-from crowdtrial.study.trials.maintenance import close_overdue
 from crowdtrial.study.web.app import create_app
 from crowdtrial.study.workspace import Workspace
 
@@ -31,7 +31,7 @@ MOST_WORKERS_PER_PLACE = 3
 @dataclass(frozen=True)
 class Rehearsed:
     standings: dict[str, Standing]
-    outcomes: list[Statement]
+    statements: list[Statement]
     charged_cents: int
     """What the marketplace took from the account, with fees."""
     now: float
@@ -41,6 +41,7 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
     """Replaces the study's rehearsal."""
     study, clock = workspace.study, Timeline()
     crowd = runner_of(study).crowd(workspace.task)
+    progress(0, 1)
     clear_rehearsal(workspace, simulated=True)
     standin = open_standin(study.recruitment, workspace.folder, clock, balance_cents=10**10)
     market = open_market(workspace, clock, standin, clock.sleep)
@@ -59,7 +60,6 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
             for left in clock.run(wave):
                 progress(workers - left, workers + 1)
             clock.sleep(study.task.seconds + GRACE_SECONDS + 1)
-            close_overdue(workspace, clock.now)
             recruiting = top_up(market)
     stop(market)
     clock.sleep(SECONDS_UNTIL_PAY)
@@ -67,7 +67,7 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
     if _claim_compensation(standin, workers):
         receipt = pay(market)
     with workspace.store.read() as session:
-        standings = standing(session, workspace.store, study, clock.now)
+        standings = standing(session, study.quotas, clock.now)
     return Rehearsed(standings, statements(receipt.after), standin.truth().charged_cents, clock.now)
 
 

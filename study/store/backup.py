@@ -9,7 +9,7 @@ from sqlalchemy import URL, insert, select
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.store.database import DATABASE_FILE, Database
-from crowdtrial.study.store.money import LedgerRow
+from crowdtrial.study.store.models import Base
 
 _ROWS_AT_A_TIME = 5000
 
@@ -34,12 +34,10 @@ def back_up(folder: Path, database: Database, out: Path) -> int:
 
 
 def _copy_rows(source: Database, target: Database) -> int:
-    """One read transaction sees one moment, and holds up no writer."""
-    snapshot = {} if source.is_sqlite else {"isolation_level": "REPEATABLE READ"}
     copied = 0
-    with source.read() as reading, target.write() as writing:
-        connection = reading.connection(execution_options=snapshot)
-        for table in LedgerRow.metadata.sorted_tables:  # Every table, since the money refers to the trials.
+    with source.read_one_moment() as reading, target.write() as writing:
+        connection = reading.connection()
+        for table in Base.metadata.sorted_tables:
             for rows in connection.execute(select(table)).mappings().partitions(_ROWS_AT_A_TIME):
                 writing.execute(insert(table), [dict(row) for row in rows])
                 copied += len(rows)

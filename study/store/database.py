@@ -1,30 +1,29 @@
 """Opening a study's database, and transactions on one mode of it."""
 
-import hashlib
-import hmac
 import os
 import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from pydantic_core import from_json
-from sqlalchemy import URL, Connection, Engine, create_engine, delete, event, make_url, select, text
+from sqlalchemy import URL, Connection, Engine, create_engine, delete, event, make_url, select, update
 from sqlalchemy.exc import ArgumentError, DBAPIError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import ORMExecuteState, Session, with_loader_criteria
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.study.store.models import Run
+from crowdtrial.study.store.keys import Keys
+from crowdtrial.study.store.migrate import SETUP_LOCK, migrate
+from crowdtrial.study.store.models import InMode, Participant, Role, Run, Visit, Worker
+from crowdtrial.study.store.money import BatchRow, LedgerRow, SubmissionRow
+from crowdtrial.study.store.records import Records
 
 DATABASE_FILE = "study.sqlite"
 URL_VARIABLE = "CROWDTRIAL_DATABASE_URL"
-_SETUP_LOCK = 0x63726F77
 _OPTIONS = {"hide_parameters": True, "json_deserializer": from_json}  # Parameters may be worker IDs.
 
 
@@ -51,21 +50,26 @@ class Database:
         try:
             self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
             self._writer = self.engine.execution_options(writing=True)
-            self._migrate()
+            migrate(self.engine)
         except DBAPIError as error:
             raise UserError(f"Cannot open the database {url}: {str(error.orig).splitlines()[0]}") from error
-        except CommandError as error:
-            raise UserError(f"The database {url} was written by a newer crowdtrial. Upgrade crowdtrial.") from error
+
+    def read(self, mode: Mode | None = None) -> Session:
+        """Use it in a `with`. Given a mode, it sees no other."""
+        return _session(self.engine, mode)
 
     @contextmanager
-    def read(self) -> Iterator[Session]:
-        with Session(self.engine, expire_on_commit=False) as session:
+    def write(self, mode: Mode | None = None) -> Iterator[Session]:
+        """A transaction that is on disk when the block ends. On PostgreSQL, lock the rows that you read and change."""
+        with self._turn, _session(self._writer, mode) as session, session.begin():
             yield session
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        """A transaction that is on disk when the block ends. On PostgreSQL, lock the rows that you read and change."""
-        with self._turn, Session(self._writer, expire_on_commit=False) as session, session.begin():
+    def read_one_moment(self, mode: Mode | None = None) -> Iterator[Session]:
+        """Every query sees the database as it was at the first, and no writer is held up."""
+        with self.read(mode) as session:
+            if not self.is_sqlite:
+                session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
             yield session
 
     @contextmanager
@@ -73,7 +77,7 @@ class Database:
         """A transaction that excludes every other of its kind, for when there is no row to lock yet."""
         with self.write() as session:
             if not self.is_sqlite:
-                session.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _SETUP_LOCK})
+                session.execute(SETUP_LOCK)
             yield session
 
     @contextmanager
@@ -99,43 +103,67 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    def _migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-        with self.setting_up() as session:
-            config.attributes["connection"] = session.connection()
-            command.upgrade(config, "head")
+
+class _ModeSession(Session):
+    """Its queries, updates and deletes reach only the rows of `info["mode"]`, and its new rows get that mode."""
+
+
+@event.listens_for(_ModeSession, "do_orm_execute")
+def _keep_to_the_mode(execution: ORMExecuteState) -> None:
+    if execution.is_orm_statement and not (execution.is_column_load or execution.is_relationship_load):
+        mode = execution.session.info["mode"]
+        only = with_loader_criteria(InMode, lambda table: table.mode == mode, include_aliases=True)
+        execution.statement = execution.statement.options(only)
+
+
+@event.listens_for(_ModeSession, "transient_to_pending")
+def _give_the_mode(session: Session, row: InMode) -> None:
+    row.mode = session.info["mode"]
+
+
+def _session(engine: Engine, mode: Mode | None) -> Session:
+    return (_ModeSession if mode else Session)(engine, expire_on_commit=False, info={"mode": mode})
 
 
 class Store:
-    """One mode of a study. Every query that starts from this object filters on `mode`."""
+    """One mode of a study. Its sessions cannot see or change the rows of another."""
 
     def __init__(self, database: Database, mode: Mode, study_name: str) -> None:
         self.database = database
         self.mode = mode
-        self.read = database.read
-        self.write = database.write
+        self.read = partial(database.read, mode)
+        self.write = partial(database.write, mode)
         with database.setting_up() as session:
             names = set(session.scalars(select(Run.study_name))) - {study_name}
             if names and not database.is_sqlite:
                 raise UserError(f"{URL_VARIABLE} names the database of {names.pop()!r}. Give each study its own.")
             run = session.get(Run, mode) or self._new_run(session, study_name)
-            self.secret = run.secret
+            self.keys = Keys(run.secret)
 
     def run(self, session: Session, *, lock: bool = False) -> Run:
         return session.get_one(Run, self.mode, with_for_update={"key_share": True} if lock else None)
 
-    def keyed_hash(self, text: str) -> str:
-        """Hex digits that only someone with this database can link to `text`."""
-        return hmac.new(self.secret.encode(), text.encode(), hashlib.sha256).hexdigest()
+    def current_run(self) -> Run:
+        with self.read() as session:
+            return self.run(session)
 
-    def worker_key(self, worker_id: str) -> str:
-        return self.keyed_hash(f"worker:{worker_id.strip().casefold()}")
+    def set_run(self, **values: object) -> None:
+        with self.write() as session:
+            session.execute(update(Run).values(values))
 
-    @property
-    def identity(self) -> str:
-        """A public name for this study in this mode, which the health route gives."""
-        return self.keyed_hash("identity")[:16]
+    def records(self) -> Records:
+        with self.database.read_one_moment(self.mode) as session:
+            return Records(
+                self.run(session),
+                session.scalars(
+                    select(Participant).where(Participant.role != Role.PREVIEW).order_by(Participant.id)
+                ).all(),
+                session.scalars(select(Worker)).all(),
+                session.scalars(select(Visit).order_by(Visit.id)).all(),
+                session.scalars(select(BatchRow).order_by(BatchRow.number)).all(),
+                session.scalars(select(SubmissionRow).order_by(SubmissionRow.key)).all(),
+                session.scalars(select(LedgerRow).order_by(LedgerRow.round, LedgerRow.token)).all(),
+            )
 
     def start_rehearsal_afresh(self, *, simulated: bool) -> None:
         """Delete the rehearsal's rows from every table. The secret stays, so a running server remains valid."""
@@ -143,11 +171,11 @@ class Store:
             raise ValueError("Only a rehearsal can be cleared.")
         with self.write() as session:
             old = self.run(session, lock=True)
-            kept = old.secret, old.local_url, old.task_facts
+            kept = old.secret, old.local_url
             session.expunge(old)
-            session.execute(delete(Run).where(Run.mode == self.mode))
+            session.execute(delete(Run))
             run = self._new_run(session, old.study_name)
-            run.secret, run.local_url, run.task_facts = kept
+            run.secret, run.local_url = kept
             run.simulated = simulated
 
     def _new_run(self, session: Session, study_name: str) -> Run:

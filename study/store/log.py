@@ -35,21 +35,19 @@ class LogEntry(NamedTuple):
 
 # Made once, since every request runs them.
 _INSERT = insert(LogRow)
-_ENTRIES = select(*(LogRow.__table__.c[name] for name in LogEntry._fields)).where(
-    LogRow.participant_id == bindparam("id")
-)
+_ENTRIES = select(*(LogRow.__table__.c[name] for name in LogEntry._fields)).where(LogRow.trial_id == bindparam("id"))
 _ENTRIES_FROM = _ENTRIES.order_by(LogRow.id).offset(bindparam("skip"))
 
 
-def append(session: Session, participant_id: int, entries: Sequence[LogEntry]) -> None:
+def append(session: Session, trial_id: int, entries: Sequence[LogEntry]) -> None:
     if entries:
-        rows = [{"participant_id": participant_id, **entry._asdict()} for entry in entries]
+        rows = [{"trial_id": trial_id, **entry._asdict()} for entry in entries]
         session.connection().execute(_INSERT, rows)
 
 
-def read(session: Session, participant_id: int, skip: int = 0) -> list[LogEntry]:
+def read(session: Session, trial_id: int, skip: int = 0) -> list[LogEntry]:
     """In the order in which they were stored, without the first `skip`."""
-    rows = session.connection().execute(_ENTRIES_FROM, {"id": participant_id, "skip": skip})
+    rows = session.connection().execute(_ENTRIES_FROM, {"id": trial_id, "skip": skip})
     return list(map(LogEntry._make, rows.all()))
 
 
@@ -59,14 +57,14 @@ class RecentLogs:
     def __init__(self, trials: int = 1000) -> None:
         self._known = lru_cache(trials)(_nothing_yet)
 
-    def read(self, session: Session, participant_id: int, token: str) -> list[LogEntry]:
-        """Call it before appending in the same transaction. `token` names the trial, since an ID can be used again."""
-        known = self._known(token)
+    def read(self, session: Session, trial_id: int, token: str) -> list[LogEntry]:
+        """Call it before appending in the same transaction. `token` is needed, since an ID can be used again."""
+        known = self._known(token, trial_id)
         entries = known[:]
-        entries += read(session, participant_id, skip=len(entries))
+        entries += read(session, trial_id, skip=len(entries))
         known[:] = entries
         return entries
 
 
-def _nothing_yet(token: str) -> list[LogEntry]:
+def _nothing_yet(token: str, trial_id: int) -> list[LogEntry]:
     return []

@@ -3,12 +3,14 @@
 from enum import StrEnum
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, Double, Enum, ForeignKey, MetaData, UniqueConstraint
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy import JSON, Double, Enum, ForeignKey, ForeignKeyConstraint, MetaData, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from crowdtrial.config.modes import Mode
 
 Json = dict[str, Any]
+OUTLASTS_ERASURE = "outlasts erasure"
+"""Marks a table whose rows about a participant `forget` blanks. From every other, it deletes them."""
 
 
 class Base(DeclarativeBase):
@@ -27,17 +29,41 @@ class Base(DeclarativeBase):
     }
 
 
+class InMode:
+    """A row of one mode. A `Store`'s sessions fill the column in, and add it to every query."""
+
+    mode: Mapped[Mode] = mapped_column(ForeignKey("runs.mode", ondelete="CASCADE"))
+
+
 class ParticipantStatus(StrEnum):
     ARRIVED = "arrived"
     DECLINED = "declined"
     TURNED_AWAY = "turned_away"
     BARRED = "barred"
-    TUTORIAL = "tutorial"
-    RUNNING = "running"
+    TAKING_PART = "taking_part"
     COMPLETE = "complete"
     INCOMPLETE = "incomplete"
     WITHDRAWN = "withdrawn"
     FORGOTTEN = "forgotten"
+
+
+UNPLACED = (
+    ParticipantStatus.ARRIVED,
+    ParticipantStatus.DECLINED,
+    ParticipantStatus.TURNED_AWAY,
+    ParticipantStatus.BARRED,
+)
+"""They have had no place, and may come again."""
+
+
+class TrialStatus(StrEnum):
+    TUTORIAL = "tutorial"
+    RUNNING = "running"
+    COMPLETE = "complete"
+    INCOMPLETE = "incomplete"
+
+
+OPEN = (TrialStatus.TUTORIAL, TrialStatus.RUNNING)
 
 
 class Role(StrEnum):
@@ -48,7 +74,7 @@ class Role(StrEnum):
     PREVIEW = "preview"
 
 
-class Run(Base):
+class Run(InMode, Base):
     """The study in one mode. Locking this row serialises admission."""
 
     __tablename__ = "runs"
@@ -65,43 +91,55 @@ class Run(Base):
     admission_limit: Mapped[int | None]
     """The most people, pilots and drop-outs included, who may ever be given a condition."""
     frozen: Mapped[Json | None]
-    """The design and plan as a live launch froze them: at least `hash`, `at` and `plan`."""
-    task_facts: Mapped[Json | None] = mapped_column(deferred=True)
-    """What the task said of its corpus when it was last served, so that an export needs no corpus."""
+    """The protocol, as a live launch froze it: at least `hash`, `at` and `plan`."""
     local_url: Mapped[str | None]
     """Where a rehearsal was last served."""
     alive_at: Mapped[float | None]
     """The last heartbeat of any server process."""
 
 
-class Participant(Base):
-    """A pseudonym and its one trial."""
+class DesignRow(InMode, Base):
+    """What a participant sees, does and is promised. It is stored once, and never changed or hashed again."""
+
+    __tablename__ = "designs"
+
+    mode: Mapped[Mode] = mapped_column(ForeignKey("runs.mode", ondelete="CASCADE"), primary_key=True)
+    hash: Mapped[str] = mapped_column(primary_key=True)
+    settings: Mapped[Json]
+    """The validated study file."""
+    facts: Mapped[Json]
+    """What the task said of its corpus, so that an export needs none."""
+    reconstructed: Mapped[bool]
+    """Pieced together for people who took part under 0.1.0, which kept no designs."""
+    stored_at: Mapped[float]
+
+
+class Participant(InMode, Base):
+    """A pseudonym. Locking this row locks their trials and logs too."""
 
     __tablename__ = "participants"
-    __table_args__ = (UniqueConstraint("mode", "pseudonym"),)
+    __table_args__ = (
+        UniqueConstraint("mode", "pseudonym"),
+        ForeignKeyConstraint(["mode", "design"], ["designs.mode", "designs.hash"], name="fk_participants_design"),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    mode: Mapped[Mode] = mapped_column(ForeignKey("runs.mode", ondelete="CASCADE"))
     pseudonym: Mapped[str]
     token: Mapped[str] = mapped_column(unique=True)
     role: Mapped[Role] = mapped_column(default=Role.MAIN)
     status: Mapped[ParticipantStatus] = mapped_column(index=True)
-    condition: Mapped[str | None]
+    design: Mapped[str]
+    """The hash of their design: attached on arrival, and fixed at consent."""
+    sequence: Mapped[str | None]
+    """The name of the sequence of trials that they were given, which is that of its one condition."""
     arrived_at: Mapped[float]
     invited: Mapped[bool] = mapped_column(default=False)
     """Whether the study was admitting when they first came."""
     consented_at: Mapped[float | None]
     consent_version: Mapped[str | None]
-    started_at: Mapped[float | None]
-    deadline: Mapped[float | None]
-    expires_at: Mapped[float | None]
-    """When an open tutorial or trial is closed if nothing more is heard: for a trial, the deadline plus grace."""
-    last_seen_at: Mapped[float | None]
     ended_at: Mapped[float | None]
     code: Mapped[str | None] = mapped_column(unique=True)
-    """Issued in the transaction that stores the end of the trial. Whoever has one did the work."""
-    score: Mapped[float | None]
-    outage_seconds: Mapped[float] = mapped_column(default=0.0)
+    """Issued in the transaction that closes their last trial. Whoever has one did the work."""
     excluded: Mapped[bool] = mapped_column(default=False)
     """The latest screening verdict, with any override applied."""
     exclusion_reason: Mapped[str] = mapped_column(default="")
@@ -109,16 +147,59 @@ class Participant(Base):
     override_reason: Mapped[str] = mapped_column(default="")
     survey: Mapped[Json | None]
     demographics: Mapped[Json | None]
+    trials: Mapped[list["Trial"]] = relationship(lazy="selectin", order_by="Trial.block", passive_deletes=True)
+
+    @property
+    def trial(self) -> "Trial | None":
+        """The one that they are on, or ended with. None before consent."""
+        return self.trials[-1] if self.trials else None
 
     def is_active(self, now: float) -> bool:
-        """In the tutorial or the trial, with time left."""
-        return self.status in (ParticipantStatus.TUTORIAL, ParticipantStatus.RUNNING) and now <= (self.expires_at or 0)
+        return any(trial.is_active(now) for trial in self.trials)
 
 
-class Worker(Base):
+class Trial(InMode, Base):
+    """One block of a participant's sequence."""
+
+    __tablename__ = "trials"
+    __table_args__ = (UniqueConstraint("participant_id", "block"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    participant_id: Mapped[int] = mapped_column(ForeignKey("participants.id", ondelete="CASCADE"))
+    block: Mapped[int]
+    """Its place in the sequence, from 1."""
+    condition: Mapped[str]
+    status: Mapped[TrialStatus] = mapped_column(index=True)
+    started_at: Mapped[float | None]
+    deadline: Mapped[float | None]
+    expires_at: Mapped[float | None]
+    """When it is closed if nothing more is heard: once running, the deadline plus grace."""
+    last_seen_at: Mapped[float | None]
+    ended_at: Mapped[float | None]
+    outage_seconds: Mapped[float] = mapped_column(default=0.0)
+    score: Mapped[float | None]
+    unscored: Mapped[str] = mapped_column(default="")
+    """Why a closed trial does not have its score yet. Empty once it has, and if none is due."""
+
+    @property
+    def limit(self) -> float:
+        """Its time limit in seconds, or 0 before it starts."""
+        return 0.0 if self.started_at is None or self.deadline is None else round(self.deadline - self.started_at, 3)
+
+    def seconds_at(self, moment: float) -> float:
+        """The time on its clock."""
+        return 0.0 if self.started_at is None else max(moment - self.started_at, 0.0)
+
+    def is_active(self, now: float) -> bool:
+        """In the tutorial or running, with time left."""
+        return self.status in OPEN and now <= (self.expires_at or 0)
+
+
+class Worker(InMode, Base):
     """The only link between a marketplace identity and a pseudonym. Its key keeps a worker to one condition."""
 
     __tablename__ = "workers"
+    __table_args__ = ({"info": {OUTLASTS_ERASURE: True}},)
 
     mode: Mapped[Mode] = mapped_column(primary_key=True)
     key: Mapped[str] = mapped_column(primary_key=True)
@@ -127,7 +208,7 @@ class Worker(Base):
     participant_id: Mapped[int] = mapped_column(ForeignKey("participants.id", ondelete="CASCADE"), unique=True)
 
 
-class Visit(Base):
+class Visit(InMode, Base):
     """A marketplace assignment that a participant arrived with. MTurk reissues assignment IDs to other workers."""
 
     __tablename__ = "visits"
@@ -142,7 +223,7 @@ class Visit(Base):
     """They had already been given a condition under another assignment, and were told to return this one."""
 
 
-class BarredWorker(Base):
+class BarredWorker(InMode, Base):
     """A worker of an earlier study, by the same keyed hash as `Worker.key`."""
 
     __tablename__ = "barred_workers"
@@ -152,13 +233,13 @@ class BarredWorker(Base):
 
 
 class LogRow(Base):
-    """The append-only log. `study.store.log` reads and writes it."""
+    """The append-only log. `study.store.log` reads and writes it, by the ID of a trial, which is of one mode."""
 
     __tablename__ = "log"
-    __table_args__ = (UniqueConstraint("participant_id", "key"),)
+    __table_args__ = (UniqueConstraint("trial_id", "key"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    participant_id: Mapped[int] = mapped_column(ForeignKey("participants.id", ondelete="CASCADE"))
+    trial_id: Mapped[int] = mapped_column(ForeignKey("trials.id", ondelete="CASCADE"))
     key: Mapped[str]
     kind: Mapped[str]
     name: Mapped[str]

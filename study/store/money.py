@@ -7,7 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.marketplace import SubmissionStatus
-from crowdtrial.study.store.models import Base
+from crowdtrial.study.store.models import OUTLASTS_ERASURE, Base, InMode
 
 
 class BatchKind(StrEnum):
@@ -27,7 +27,7 @@ class BatchStage(StrEnum):
     """Deleted, or given up before it was published. Its key is never used again."""
 
 
-class BatchRow(Base):
+class BatchRow(InMode, Base):
     """A HIT, a Prolific study or a set of links."""
 
     __tablename__ = "batches"
@@ -40,6 +40,7 @@ class BatchRow(Base):
     stage: Mapped[BatchStage]
     id: Mapped[str | None]
     """The marketplace's ID, once it is known."""
+    currency: Mapped[str]
     reward_cents: Mapped[int]
     place_cost_cents: Mapped[int]
     """The reward with its fees."""
@@ -68,7 +69,7 @@ class Decision(StrEnum):
     RETURN = "return"
 
 
-class SubmissionRow(Base):
+class SubmissionRow(InMode, Base):
     """A marketplace's word on one place, and the researcher's decision about it."""
 
     __tablename__ = "submissions"
@@ -139,10 +140,11 @@ class PaymentState(StrEnum):
         return self in (PaymentState.WAITING, PaymentState.FAILED)
 
 
-class LedgerRow(Base):
+class LedgerRow(InMode, Base):
     """One payment. Its token follows from who is paid and why, so every run of `pay` arrives at the same row."""
 
     __tablename__ = "ledger"
+    __table_args__ = ({"info": {OUTLASTS_ERASURE: True}},)
 
     mode: Mapped[Mode] = mapped_column(ForeignKey("runs.mode", ondelete="CASCADE"), primary_key=True)
     token: Mapped[str] = mapped_column(primary_key=True)

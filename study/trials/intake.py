@@ -13,6 +13,7 @@ MAX_ENTRIES = 20_000
 MAX_ACTIONS_PER_REQUEST = 200
 TICK = 0.001
 """Actions are at least this far apart, so that sorting a table by time gives their order."""
+TIME_IS_UP = "The time is up."
 
 _EVENTS = ("away", "offline")
 
@@ -24,6 +25,11 @@ class SentAction(BaseModel):
     name: str = Field(max_length=40)
     seconds: float = Field(ge=0, allow_inf_nan=False)
     data: Json = {}
+
+    @property
+    def key(self) -> str:
+        """In the log."""
+        return f"@{self.id}"
 
 
 class _Spell(BaseModel):
@@ -46,7 +52,7 @@ def take_in(task: Task, trial: TrialLog, actions: Sequence[SentAction], received
     intake = Intake()
     keys = {entry.key for entry in trial.entries}
     for action in actions:
-        if f"@{action.id}" not in keys:
+        if action.key not in keys:
             try:
                 entry = _entry(task, trial.plus(intake.entries), action, received, limit)
             except Refusal as refusal:
@@ -69,10 +75,10 @@ def _entry(task: Task, trial: TrialLog, action: SentAction, received: float, lim
         previous = next((entry.seconds for entry in reversed(trial.entries) if entry.kind == EntryKind.ACTION), 0.0)
         seconds = max(seconds, round(previous + TICK, 3))
     if seconds >= limit:
-        raise Refusal("The time is up.")
+        raise Refusal(TIME_IS_UP)
     if action.name in _EVENTS:
         lasted = min(_Spell.model_validate(action.data).value, min(received, limit) - seconds)
         kind, data = EntryKind.EVENT, {"value": round(max(lasted, 0), 3)}
     else:
         kind, data = EntryKind.ACTION, task.accept(trial, action.name, action.data)
-    return LogEntry(f"@{action.id}", kind, action.name, seconds, data, round(received, 3))
+    return LogEntry(action.key, kind, action.name, seconds, data, round(received, 3))

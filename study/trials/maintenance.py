@@ -1,50 +1,45 @@
-"""What a server does between requests: it notes outages, closes abandoned trials and screens finished ones."""
+"""Keeping trials' clocks true between requests: noting outages, and closing trials that were abandoned."""
 
-import logging
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.modes import Mode
-from crowdtrial.study.screening import refresh_exclusions
+from crowdtrial.study.designs.design import store_design
 from crowdtrial.study.store import log
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.log import EntryKind, LogEntry
-from crowdtrial.study.store.models import Participant, ParticipantStatus
-from crowdtrial.study.trials.engine import GRACE_SECONDS, Engine
-from crowdtrial.study.trials.lookup import UnknownToken
+from crowdtrial.study.store.models import OPEN, Participant, Role, Trial
+from crowdtrial.study.trials.closing import close
+from crowdtrial.study.trials.engine import GRACE_SECONDS
 from crowdtrial.study.workspace import Workspace
 
-HEARTBEAT_SECONDS = 0.5
 OUTAGE_SECONDS = 1.5
 """A longer silence of all server processes is an outage."""
-TIDY_SECONDS = 5
-
-_OPEN = Participant.status.in_([ParticipantStatus.TUTORIAL, ParticipantStatus.RUNNING])
 
 
 def take_over(workspace: Workspace, now: float) -> None:
-    """Stores what an export needs to know of the corpus, and ends trials that an edited study can no longer serve."""
-    store, facts = workspace.store, workspace.task.facts()
+    """Readies a server to carry on every open trial under its own design, which must have today's corpus."""
+    store, today, carried_on = workspace.store, workspace.design, set()
     with store.write() as session:
-        run = store.run(session, lock=True)
-        same_corpus = (run.task_facts or facts)["fingerprint"] == facts["fingerprint"]
-        unfinished = select(Participant).where(
-            Participant.mode == store.mode,
-            _OPEN | (Participant.status == ParticipantStatus.ARRIVED),
-            Participant.condition.is_not(None),
-        )
-        for participant in session.scalars(unfinished.with_for_update()):
-            if participant.condition in workspace.study.quotas and (same_corpus or participant.started_at is None):
-                continue
-            if store.mode is Mode.LIVE and participant.is_active(now):
-                raise UserError("People are working on the study as it was. Change it back until they have finished.")
-            participant.status, participant.ended_at = ParticipantStatus.INCOMPLETE, now
-        run.task_facts = facts
+        store.run(session, lock=True)
+        store_design(session, store.mode, today, now)
+        for participant, trial in _open_trials(session):
+            design = workspace.design_named(participant.design)
+            if design.fingerprint == today.fingerprint and trial.condition in design.study.quotas:
+                if participant.role is not Role.PREVIEW:
+                    carried_on.add(design.hash)
+            elif trial.is_active(now) and participant.role is not Role.PREVIEW:
+                minutes = ((trial.expires_at or now) - now) // 60 + 1
+                raise UserError(
+                    f"People are working on the corpus as it was, {participant.pseudonym} for up to {minutes:.0f} min "
+                    "more. Change it back until they have finished."
+                )
+            else:
+                close(participant, now)
+    for name in carried_on:
+        workspace.task_for(workspace.design_named(name))
 
 
 def heartbeat(store: Store, clock: Callable[[], float]) -> None:
@@ -55,71 +50,37 @@ def heartbeat(store: Store, clock: Callable[[], float]) -> None:
         if run.simulated:
             return
         if run.alive_at is not None and now - run.alive_at > OUTAGE_SECONDS:
-            hit = select(Participant).where(
-                Participant.mode == store.mode, _OPEN, Participant.expires_at >= run.alive_at
-            )
-            for participant in session.scalars(hit.with_for_update()).all():
-                _record_outage(session, participant, run.alive_at, now)
+            for _, trial in _open_trials(session, Trial.expires_at >= run.alive_at):
+                _record_outage(session, trial, run.alive_at, now)
         run.alive_at = max(now, run.alive_at or now)
 
 
-def _record_outage(session: Session, participant: Participant, since: float, now: float) -> None:
-    participant.expires_at = max(participant.expires_at or 0, now + GRACE_SECONDS)
-    if participant.started_at is None or participant.deadline is None:
-        return
-    start = max(since, participant.last_seen_at or participant.started_at)
-    if (lost := round(min(now, participant.deadline) - start, 3)) > 0:
-        participant.outage_seconds = round(participant.outage_seconds + lost, 3)
-        seconds = round(start - participant.started_at, 3)
-        log.append(
-            session, participant.id, [LogEntry(f"@outage:{now}", EntryKind.EVENT, "outage", seconds, {"value": lost})]
-        )
-
-
-def close_overdue(workspace: Workspace, now: float) -> None:
+def close_overdue(store: Store, now: float) -> None:
     """Ends the trials whose time ran out while a server was up."""
-    store = workspace.store
-    with store.read() as session:
-        until = min(now, store.run(session).alive_at or now)
-        overdue = select(Participant.token).where(Participant.mode == store.mode, _OPEN, Participant.expires_at < until)
-        tokens = session.scalars(overdue.order_by(Participant.id)).all()
-    for token in tokens:
-        with suppress(UnknownToken):
-            Engine(workspace).close(token, now)
+    until = min(now, store.current_run().alive_at or now)
+    with store.write() as session:
+        for participant, trial in _open_trials(session, Trial.expires_at < until):
+            if not trial.is_active(until):
+                close(participant, now)
 
 
-@contextmanager
-def maintained(workspace: Workspace, clock: Callable[[], float]) -> Iterator[None]:
-    """Does the upkeep in threads. The first heartbeat comes before the block, so before any request."""
-    screened: set[str] = set()
-
-    def tidy() -> None:
-        with workspace.store.read() as session:
-            if workspace.store.run(session).simulated:
-                return
-        close_overdue(workspace, clock())
-        screened.update(refresh_exclusions(workspace, skip=screened))
-
-    heartbeat(workspace.store, clock)
-    with _every(HEARTBEAT_SECONDS, lambda: heartbeat(workspace.store, clock)), _every(TIDY_SECONDS, tidy):
-        yield
+def _record_outage(session: Session, trial: Trial, since: float, now: float) -> None:
+    trial.expires_at = max(trial.expires_at or 0, now + GRACE_SECONDS)
+    if trial.started_at is None or trial.deadline is None:
+        return
+    start = max(since, trial.last_seen_at or trial.started_at)
+    if (lost := round(min(now, trial.deadline) - start, 3)) > 0:
+        trial.outage_seconds = round(trial.outage_seconds + lost, 3)
+        entry = LogEntry(
+            f"@outage:{now}", EntryKind.EVENT, "outage", round(start - trial.started_at, 3), {"value": lost}
+        )
+        log.append(session, trial.id, [entry])
 
 
-@contextmanager
-def _every(seconds: float, job: Callable[[], None]) -> Iterator[None]:
-    stop = threading.Event()
-
-    def repeat() -> None:
-        while not stop.wait(seconds):
-            try:
-                job()
-            except Exception:
-                logging.getLogger(__name__).exception("Upkeep failed, and will be tried again.")
-
-    thread = threading.Thread(target=repeat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+def _open_trials(session: Session, *criteria: ColumnElement[bool]) -> list[tuple[Participant, Trial]]:
+    """Locks their participants. A trial may have closed while its lock was awaited, so each is looked at again."""
+    whose = select(Trial.participant_id).where(Trial.status.in_(OPEN), *criteria)
+    people = session.scalars(
+        select(Participant).where(Participant.id.in_(whose)).order_by(Participant.id).with_for_update()
+    )
+    return [(person, trial) for person in people.all() for trial in person.trials if trial.status in OPEN]

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import FileResponse, Response
 from starlette.types import ASGIApp
 
-from crowdtrial.hits.arrival import form_targets, frame_ancestors
+from crowdtrial.hits.arrival import Entrance
 from crowdtrial.study.designs.protocol import protocol_hash
 from crowdtrial.study.trials.lookup import UnknownToken
 from crowdtrial.study.trials.maintenance import take_over
@@ -29,19 +29,18 @@ def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: st
     """Loads the corpus. `standin_url` is where the rehearsal marketplace is served."""
     study, store = workspace.study, workspace.store
     take_over(workspace, clock())
-    pages, design = Templates(workspace), protocol_hash(study)
+    pages, protocol = Templates(workspace), protocol_hash(study)
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.add_middleware(_under_prefix, prefix=urlsplit(study.recruitment.public_url or "").path.rstrip("/"))
-    marketplace = (study.recruitment, workspace.mode, standin_url)
-    app.add_middleware(Guard, headers=security_headers(frame_ancestors(*marketplace), form_targets(*marketplace)))
-    app.include_router(ParticipantRoutes(workspace, pages, clock, standin_url).router)
+    entrance = Entrance(workspace.mode, store.keys.secret, standin_url)
+    app.add_middleware(Guard, headers=security_headers(workspace.policy.frame_ancestors(entrance)))
+    app.include_router(ParticipantRoutes(workspace, pages, clock, entrance).router)
     app.include_router(dashboard_router(workspace, clock))
 
     @app.get("/health")
     def health() -> dict[str, str]:
-        with store.read() as session:
-            store.run(session)
-        return {"status": "ok", "study": store.identity, "mode": workspace.mode, "design": design}
+        store.current_run()
+        return {"status": "ok", "study": store.keys.identity, "mode": workspace.mode, "design": protocol}
 
     @app.get("/static/{name}")
     def static(name: str) -> Response:

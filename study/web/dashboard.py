@@ -14,8 +14,10 @@ from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, HTMLResponse, Response
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.accounting.terms import money
-from crowdtrial.study.monitoring.progress import outcome_curves, progress_of, shows_outcomes, timeline
+from crowdtrial.hits.money import show
+from crowdtrial.study.monitoring.curves import outcome_curves, shows_outcomes
+from crowdtrial.study.monitoring.progress import progress_of
+from crowdtrial.study.monitoring.timeline import timeline
 from crowdtrial.study.web.guards import RateLimit
 from crowdtrial.study.workspace import Workspace
 
@@ -41,7 +43,7 @@ def dashboard_router(workspace: Workspace, clock: Callable[[], float]) -> APIRou
 
     router = APIRouter(prefix="/dashboard", dependencies=[Depends(signed_in)])
     templates = Environment(loader=FileSystemLoader(_TEMPLATES), autoescape=True, undefined=StrictUndefined)
-    templates.filters["money"] = lambda cents: money(workspace.study, cents)
+    templates.filters["money"] = show
     templates.filters["utc"] = lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
 
     def page(name: str, root: str, **values: object) -> Response:

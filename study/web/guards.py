@@ -32,7 +32,8 @@ class RateLimit:
             raise HTTPException(429, headers={"Retry-After": "1"})
 
 
-def security_headers(frame_ancestors: Sequence[str], form_targets: Sequence[str]) -> dict[str, str]:
+def security_headers(frame_ancestors: Sequence[str]) -> dict[str, str]:
+    """A site that may frame the pages may also receive their forms."""
     policy = {
         "default-src": ["'none'"],
         "script-src": ["'self'"],
@@ -40,7 +41,7 @@ def security_headers(frame_ancestors: Sequence[str], form_targets: Sequence[str]
         "img-src": ["'self'", "data:"],
         "connect-src": ["'self'"],
         "base-uri": ["'none'"],
-        "form-action": ["'self'", *form_targets],
+        "form-action": ["'self'", *frame_ancestors],
         "frame-ancestors": list(frame_ancestors) or ["'none'"],
     }
     return {

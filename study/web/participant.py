@@ -5,21 +5,24 @@ import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Request
 from pydantic import BaseModel, Field
 from starlette.datastructures import FormData
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from crowdtrial.hits.arrival import Arrival, BadArrival, WayBack, read_arrival, way_back
+from crowdtrial.config.pages import Pages
+from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack
 from crowdtrial.study.participants.admission import Admission
-from crowdtrial.study.store.models import Participant, ParticipantStatus, Role
+from crowdtrial.study.participants.leaving import answer_survey, arrival_of, withdraw
+from crowdtrial.study.store.models import OPEN, ParticipantStatus, TrialStatus
 from crowdtrial.study.trials.engine import Engine
 from crowdtrial.study.trials.intake import MAX_ACTIONS_PER_REQUEST, SentAction
-from crowdtrial.study.trials.lookup import arrival_of
+from crowdtrial.study.trials.lookup import by_token
 from crowdtrial.study.web import notices
 from crowdtrial.study.web.guards import RateLimit
+from crowdtrial.study.web.offers import terms_for, terms_on_offer
 from crowdtrial.study.web.rendering import Templates
 from crowdtrial.study.workspace import Workspace
 
@@ -37,10 +40,9 @@ async def _form(request: Request) -> FormData:
 
 
 class ParticipantRoutes:
-    def __init__(
-        self, workspace: Workspace, pages: Templates, clock: Callable[[], float], standin_url: str | None
-    ) -> None:
-        self._workspace, self._pages, self._clock, self._standin_url = workspace, pages, clock, standin_url
+    def __init__(self, workspace: Workspace, pages: Templates, clock: Callable[[], float], entrance: Entrance) -> None:
+        self._workspace, self._pages, self._clock = workspace, pages, clock
+        self._policy, self._entrance = workspace.policy, entrance
         self._admission, self._engine = Admission(workspace), Engine(workspace)
         self._per_address = RateLimit(per_second=10, burst=1000, clock=clock)
         self._per_trial = RateLimit(per_second=20, burst=100, clock=clock)
@@ -54,15 +56,13 @@ class ParticipantRoutes:
         self.router.get("/")(self.preview)
 
     def preview(self, request: Request) -> Response:
-        with self._workspace.store.read() as session:
-            return self._pages.render(request, "preview.html", pilot=self._workspace.store.run(session).piloting)
+        terms = terms_on_offer(self._workspace)
+        return self._pages.render(request, "preview.html", terms=terms, how_to_join=self._policy.how_to_join)
 
     def join(self, request: Request) -> Response:
         self._per_address.spend(request.client.host if request.client else "")
-        workspace = self._workspace
-        settings, secret = workspace.study.recruitment, workspace.store.secret
         try:
-            arrival = read_arrival(settings, workspace.mode, request.query_params, secret, self._standin_url)
+            arrival = self._policy.read_arrival(request.query_params, self._entrance)
         except BadArrival as problem:
             return self._pages.render(request, "notice.html", 400, notice=("This link does not work", str(problem)))
         if arrival is None:
@@ -72,43 +72,49 @@ class ParticipantRoutes:
         return self._pages.render(request, "notice.html", notice=notices.REPEAT, way=self._way_back(arrival, None))
 
     def show(self, request: Request, token: str) -> Response:
+        """Every page is made from the participant's own design."""
         self._per_trial.spend(token[:64])
         participant = self._engine.visit(token, self._clock())
-        if participant.status is ParticipantStatus.RUNNING:
-            reply = self._engine.sync(token, [], self._clock())
-            if reply["ended"]:
-                return RedirectResponse(token, 303)
-            return self._task_page(request, "trial.html", participant, reply=reply)
+        design, trial = self._workspace.design_named(participant.design), participant.trial
+        render = partial(self._pages.render, request, study=design.study)
         if participant.status is ParticipantStatus.ARRIVED:
-            return self._pages.render(request, "consent.html", pilot=participant.role is Role.PILOT)
-        if participant.status is ParticipantStatus.TUTORIAL:
-            return self._task_page(request, "tutorial.html", participant, retry="retry" in request.query_params)
+            return render("consent.html", terms=terms_for(self._workspace, participant), design=design.hash)
+        if trial and trial.status in OPEN:
+            page = self._workspace.task_for(design).page(trial.condition)
+            if trial.status is TrialStatus.TUTORIAL:
+                instructions = next(c.instructions for c in design.study.conditions if c.name == trial.condition)
+                return render(
+                    "tutorial.html", page=page, instructions=instructions, retry="retry" in request.query_params
+                )
+            reply = self._engine.sync(token, [], self._clock())
+            return RedirectResponse(token, 303) if reply["ended"] else render("trial.html", page=page, reply=reply)
         withdrew = participant.status is ParticipantStatus.WITHDRAWN
-        if participant.code and participant.survey is None and self._workspace.study.pages.survey and not withdrew:
-            return self._pages.render(request, "survey.html", longest=MAX_ANSWER_LENGTH)
+        if participant.code and participant.survey is None and design.study.pages.survey and not withdrew:
+            return render("survey.html", longest=MAX_ANSWER_LENGTH)
         with self._workspace.store.read() as session:
             way = self._way_back(arrival_of(session, participant), participant.code)
         if participant.code:
-            return self._pages.render(request, "code.html", code=participant.code, way=way, withdrew=withdrew)
-        return self._pages.render(request, "notice.html", notice=notices.BY_STATUS[participant.status], way=way)
+            return render("code.html", code=participant.code, way=way, withdrew=withdrew)
+        return render("notice.html", notice=notices.BY_STATUS[participant.status], way=way)
 
     def step(self, token: str, form: Annotated[FormData, Depends(_form)]) -> Response:
         self._per_trial.spend(token[:64])
-        pages = self._workspace.study.pages
         match form.get("step"):
             case "consent":
-                self._admission.consent(token, self._clock())
+                self._admission.consent(token, self._clock(), str(form["design"]) if "design" in form else None)
             case "decline":
                 self._admission.decline(token)
             case "start":
-                answers = [str(form.get(f"check{number}")) for number in range(len(pages.comprehension))]
+                checks = self._pages_of(token).comprehension
+                answers = [str(form.get(f"check{number}")) for number in range(len(checks))]
                 if not self._engine.start(token, answers, self._clock()):
                     return RedirectResponse(f"{token}?retry#check", 303)
             case "survey":
-                given = {q.name: _answer(str(form.get(f"survey_{q.name}", "")), q.options) for q in pages.survey}
-                self._engine.answer_survey(token, given)
+                questions = self._pages_of(token).survey
+                given = {q.name: _answer(str(form.get(f"survey_{q.name}", "")), q.options) for q in questions}
+                answer_survey(self._workspace.store, token, given)
             case "withdraw":
-                self._engine.withdraw(token, self._clock())
+                withdraw(self._workspace.store, token, self._clock())
             case _:
                 raise HTTPException(400)
         return RedirectResponse(token, 303)
@@ -124,18 +130,14 @@ class ParticipantRoutes:
         work = partial(self._engine.sync, token, sent.actions, self._clock(), rounds=sent.rounds, finish=sent.finish)
         return JSONResponse(await asyncio.get_running_loop().run_in_executor(self._workers, work))
 
-    def _task_page(self, request: Request, template: str, participant: Participant, **context: Any) -> Response:
-        condition = next(c for c in self._workspace.study.conditions if c.name == participant.condition)
-        page = self._workspace.task.page(condition.name)
-        return self._pages.render(request, template, page=page, instructions=condition.instructions, **context)
+    def _pages_of(self, token: str) -> Pages:
+        with self._workspace.store.read() as session:
+            return self._workspace.study_of(by_token(session, token).design).pages
 
     def _way_back(self, arrival: Arrival | None, code: str | None) -> WayBack:
         if arrival is None:
             return WayBack("none", "", {}, "This was a preview, and counts for nothing. You can close this page.")
-        workspace = self._workspace
-        return way_back(
-            workspace.study.recruitment, workspace.mode, arrival, code, workspace.store.secret, self._standin_url
-        )
+        return self._policy.way_back(arrival, code, self._entrance)
 
 
 def _answer(sent: str, options: tuple[str, ...]) -> str:

@@ -1,6 +1,5 @@
 """Renders the participant's pages. Links in them are relative, so a study works under any path prefix."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,6 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from crowdtrial.study.accounting.terms import payment_terms
 from crowdtrial.study.task import runner_of
 from crowdtrial.study.workspace import Workspace
 
@@ -35,7 +33,7 @@ class Templates:
             auto_reload=False,
         )
         self._templates.filters["markdown"] = _markdown
-        self._templates.globals.update(study=study, mode=workspace.mode, terms=partial(payment_terms, study))
+        self._templates.globals.update(study=study, mode=workspace.mode)
 
     def render(self, request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
         depth = request.scope["path"].count("/") - 1

@@ -106,7 +106,9 @@ def test_prolific_gets_its_participant_back(tmp_path, page, agrees):
             label(study, 0, "Music")
             run_out_the_clock(study, site)
             read_code(study)
-            assert study.locator(".code strong").all_inner_texts() == [completion_code(site.workspace.store.secret)]
+            assert study.locator(".code strong").all_inner_texts() == [
+                completion_code(site.workspace.store.keys.secret)
+            ]
         else:
             press(study, "No, thank you")
         study.get_by_role("link", name="Finish and go back").click()

@@ -7,6 +7,7 @@ from crowdtrial.config.modes import Mode
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits.connect import open_marketplace, open_standin
 from crowdtrial.hits.marketplace import Bonus, Offer, Submission, SubmissionStatus
+from crowdtrial.hits.policy import policy_for
 from crowdtrial.hits.standins.wire import Lost
 
 SECRET = "a secret for tests"
@@ -22,7 +23,7 @@ class Rig:
         self.folder, self.now, self.pauses, self.visits, self.people = folder, 1_800_000_000.0, [], [], 0
         self.settings = RecruitmentSettings(marketplace=marketplace, **{marketplace: table})
         self.standin = open_standin(self.settings, folder, lambda: self.now, balance_cents=balance_cents)
-        self.route = self.standin
+        self.route, self.policy = self.standin, policy_for(self.settings)
         self.market = self.open()
 
     def open(self, mode=Mode.REHEARSAL, secret=SECRET, folder=None):

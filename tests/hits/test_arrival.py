@@ -3,7 +3,8 @@ import pytest
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits.addresses import completion_code, return_code, single_use_pass
-from crowdtrial.hits.arrival import Arrival, BadArrival, frame_ancestors, read_arrival, way_back
+from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance
+from crowdtrial.hits.policy import policy_for
 from tests.hits.rig import SECRET
 
 MTURK = RecruitmentSettings()
@@ -19,7 +20,7 @@ def link(**table):
 
 
 def arrive(settings, query, mode=Mode.LIVE):
-    return read_arrival(settings, mode, query, SECRET, None)
+    return policy_for(settings).read_arrival(query, Entrance(mode, SECRET))
 
 
 @pytest.mark.parametrize(
@@ -82,30 +83,30 @@ def test_an_open_link_resumes_a_named_person_and_never_an_unnamed_one():
     ],
 )
 def test_a_framed_hit_is_posted_to_its_own_modes_site(mode, site):
-    back = way_back(MTURK, mode, ARRIVAL, "K7PQ", SECRET, "http://127.0.0.1:9")
+    back = policy_for(MTURK).way_back(ARRIVAL, "K7PQ", Entrance(mode, SECRET, "http://127.0.0.1:9"))
     assert (back.method, back.url) == ("post", f"{site}/mturk/externalSubmit")
     assert back.fields == {"assignmentId": "3ASSIGNMENT", "code": "K7PQ"}
-    assert site in frame_ancestors(MTURK, mode, "http://127.0.0.1:9")
+    assert site in policy_for(MTURK).frame_ancestors(Entrance(mode, SECRET, "http://127.0.0.1:9"))
 
 
 @pytest.mark.parametrize("settings", [BY_CODE, PROLIFIC, link()])
 def test_nothing_else_may_be_framed(settings):
-    assert frame_ancestors(settings, Mode.LIVE, None) == ()
+    assert policy_for(settings).frame_ancestors(Entrance(Mode.LIVE, SECRET)) == ()
 
 
 def test_a_link_and_code_hit_or_a_refusal_gets_only_instructions():
-    assert way_back(BY_CODE, Mode.LIVE, ARRIVAL, "K7PQ", SECRET, None).method == "none"
-    assert "return the HIT" in way_back(MTURK, Mode.LIVE, ARRIVAL, None, SECRET, None).instructions
+    assert policy_for(BY_CODE).way_back(ARRIVAL, "K7PQ", Entrance(Mode.LIVE, SECRET)).method == "none"
+    assert "return the HIT" in policy_for(MTURK).way_back(ARRIVAL, None, Entrance(Mode.LIVE, SECRET)).instructions
 
 
 @pytest.mark.parametrize(("code", "shared"), [("K7PQ", completion_code(SECRET)), (None, return_code(SECRET))])
 def test_prolific_gets_the_studys_shared_code(code, shared):
-    url = way_back(PROLIFIC, Mode.LIVE, ARRIVAL, code, SECRET, None).url
+    url = policy_for(PROLIFIC).way_back(ARRIVAL, code, Entrance(Mode.LIVE, SECRET)).url
     assert url == f"https://app.prolific.com/submissions/complete?cc={shared}"
 
 
 def test_a_return_url_is_filled_in_and_not_followed_in_rehearsal():
     settings, arrival = link(return_url="https://panel.example/done?who={id}&c={code}"), Arrival("a&b=c", "L1", "")
-    back = way_back(settings, Mode.LIVE, arrival, "K7PQ", SECRET, None)
+    back = policy_for(settings).way_back(arrival, "K7PQ", Entrance(Mode.LIVE, SECRET))
     assert back.url == "https://panel.example/done?who=a%26b%3Dc&c=K7PQ"
-    assert way_back(settings, Mode.REHEARSAL, arrival, "K7PQ", SECRET, None).method == "none"
+    assert policy_for(settings).way_back(arrival, "K7PQ", Entrance(Mode.REHEARSAL, SECRET)).method == "none"

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from crowdtrial.config.modes import Mode
-from crowdtrial.hits.arrival import Arrival, read_arrival
+from crowdtrial.hits.arrival import Arrival, Entrance
 from crowdtrial.hits.marketplace import BatchState, NotYet, Refused, SubmissionStatus
-from crowdtrial.hits.money import fees_for
+from crowdtrial.hits.policy import policy_for
 from tests.hits.rig import DAY, HOUR, OFFER, REASON, SECRET, bonus_for, query_of, submission_of
 
 RIGS = {
@@ -60,7 +60,9 @@ def test_the_server_reads_the_same_ids_as_the_marketplace_holds(rig):
     rig.standin.trial_url = "http://127.0.0.1:8123"
     place = rig.accept()
     assert place.url.startswith("http://127.0.0.1:8123/join?")
-    arrival = read_arrival(rig.settings, Mode.REHEARSAL, query_of(place.url), SECRET, rig.standin.url)
+    arrival = policy_for(rig.settings).read_arrival(
+        query_of(place.url), Entrance(Mode.REHEARSAL, SECRET, rig.standin.url)
+    )
     assert arrival == Arrival(place.worker, place.assignment, place.batch)
 
 
@@ -109,7 +111,7 @@ def test_pausing_takes_a_batch_off_offer(rig):
 def test_adding_places_reopens_a_closed_batch_except_on_mturk(rig):
     batch = rig.publish(1)
     rig.market.close(batch.id)
-    if rig.market.traits.largest_batch:
+    if rig.policy.largest_batch:
         with pytest.raises(Refused, match="Publish another"):
             rig.market.set_places(batch.id, 2)
     else:
@@ -121,7 +123,7 @@ def test_a_submission_carries_its_ids_and_code(rig):
     work = rig.finish(rig.accept(), " k7pq <&> é ")
     (listed,) = rig.market.submissions(batch.id)
     assert replace(listed, code=work.code, accepted_at=None, submitted_at=None) == work
-    assert (listed.code == work.code) == rig.market.traits.code_is_personal
+    assert (listed.code == work.code) == rig.policy.code_is_personal
 
 
 def test_an_approval_pays_once_and_is_final(rig):
@@ -168,18 +170,18 @@ def test_a_bonus_is_paid_on_sending_and_then_recorded(rig):
     assert rig.payments() == [("bonus", bonus.worker, 1205)]
     rig.now += HOUR
     (paid,) = rig.market.bonuses(bonus.batch, bonus.assignment)
-    assert (paid.cents, paid.token) == (1205, "best" if rig.market.traits.bonus_is_repeatable else None)
+    assert (paid.cents, paid.token) == (1205, "best" if rig.policy.bonus_is_repeatable else None)
 
 
 @pytest.mark.parametrize("later", [0, 2 * DAY])
-def test_a_repeated_bonus_pays_again_only_where_the_traits_say_so(rig, later):
+def test_a_repeated_bonus_pays_again_only_where_the_policy_says_so(rig, later):
     rig.publish()
     work = rig.work()
     rig.pay(bonus_for(work))
     rig.now += later
     rig.pay(bonus_for(work))
     rig.pay(bonus_for(work, token="top-up"))
-    assert len(rig.payments()) == (2 if rig.market.traits.bonus_is_repeatable else 3)
+    assert len(rig.payments()) == (2 if rig.policy.bonus_is_repeatable else 3)
 
 
 @pytest.mark.parametrize("change", [{"cents": 0}, {"cents": -5}, {"reason": " "}])
@@ -190,10 +192,10 @@ def test_an_empty_bonus_is_refused(rig, change):
     assert not rig.payments()
 
 
-def test_a_bonus_before_submission_waits_only_where_the_traits_say_so(rig):
+def test_a_bonus_before_submission_waits_only_where_the_policy_says_so(rig):
     rig.publish()
     place = rig.accept()
-    if rig.market.traits.bonus_needs_submission:
+    if rig.policy.compensation_places:
         with pytest.raises(NotYet):
             rig.pay(bonus_for(place))
         rig.finish(place)
@@ -205,14 +207,14 @@ def test_a_bonus_before_submission_waits_only_where_the_traits_say_so(rig):
 
 
 def test_the_account_is_charged_what_the_fees_predict(rig):
-    before, fees = rig.market.account().balance_cents, fees_for(rig.settings)
+    before, fees = rig.market.account().balance_cents, rig.policy.fees
     batch = rig.publish(3)
     work = rig.work()
     rig.market.approve(work), rig.pay(bonus_for(work, 300)), rig.market.close(batch.id)
     charged = rig.standin.truth().charged_cents
     assert charged == {"mturk": 540, "prolific": 630, "link": 450}[rig.settings.marketplace]
     assert 0 <= fees.reward_cost(150) + fees.bonus_cost(300) - charged <= 4
-    assert rig.market.account().balance_cents == (before - charged if rig.market.traits.moves_money else None)
+    assert rig.market.account().balance_cents == (before - charged if rig.policy.moves_money else None)
 
 
 def test_no_worker_id_is_written_to_the_clients_files(rig):

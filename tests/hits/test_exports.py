@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits.exports import read_export
 from crowdtrial.hits.marketplace import Submission, SubmissionStatus
 from tests.support.needs import shared
@@ -23,9 +22,9 @@ PID, SESSION = "5f" + "a" * 22, "6e" + "b" * 22
 
 @pytest.fixture
 def read(tmp_path):
-    def read(*lines, settings=None):
+    def read(*lines, id_parameter=""):
         (tmp_path / "export.csv").write_text("\n".join(lines), encoding="utf-8")
-        return read_export(tmp_path / "export.csv", settings)
+        return read_export(tmp_path / "export.csv", id_parameter)
 
     return read
 
@@ -102,11 +101,10 @@ def test_repeated_rows_and_totals_are_not_submissions(read):
 
 
 def test_a_panels_file_uses_the_links_parameter_and_keeps_its_case(read):
-    settings = RecruitmentSettings(marketplace="link", link={"id_parameter": "student"})
-    (row,) = read("Student,Code", "ab12,K7PQ", settings=settings)
+    (row,) = read("Student,Code", "ab12,K7PQ", id_parameter="student")
     assert (row.submission.worker, row.submission.code) == ("ab12", "K7PQ")
 
 
 def test_another_kind_of_file_is_refused_by_the_missing_column(read):
     with pytest.raises(UserError, match="participant_id"):
-        read("text,label", "a,b", settings=RecruitmentSettings(marketplace="prolific"))
+        read("text,label", "a,b")

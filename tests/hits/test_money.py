@@ -4,6 +4,7 @@ import pytest
 
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits import money
+from crowdtrial.hits.policy import policy_for
 from crowdtrial.hits.standins.mturk.records import fee
 from crowdtrial.hits.standins.prolific.records import Terms
 
@@ -48,7 +49,7 @@ def test_prolifics_tax_is_on_the_fee_alone():
 
 
 def test_estimates_are_never_under_what_the_stand_ins_charge():
-    prolific = money.fees_for(RecruitmentSettings(marketplace="prolific"))
+    prolific = policy_for(RecruitmentSettings(marketplace="prolific")).fees
     a_third = Terms("", "", "USD", 100 / 3, 20, 0)
     for cents in range(1, 3000):
         assert 0 <= prolific.reward_cost(cents) - a_third.cost(cents) <= 3
@@ -57,7 +58,7 @@ def test_estimates_are_never_under_what_the_stand_ins_charge():
 
 def test_only_prolific_has_a_pay_floor():
     studies = [{"marketplace": "prolific"}, {"marketplace": "prolific", "prolific": {"currency": "GBP"}}, {}]
-    assert [money.hourly_floor_cents(RecruitmentSettings(**each)) for each in studies] == [800, 600, None]
+    assert [policy_for(RecruitmentSettings(**each)).hourly_floor_cents for each in studies] == [800, 600, 0]
 
 
 @pytest.mark.parametrize("seconds", [450, 451, 600.1, 3599.9])

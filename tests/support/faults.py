@@ -13,7 +13,7 @@ from enum import StrEnum
 
 from crowdtrial.hits.marketplace import MarketplaceError
 from crowdtrial.hits.standins.wire import Lost
-from crowdtrial.study.accounting.plan import PaymentResult, statements
+from crowdtrial.study.accounting.statements import PaymentResult, statements
 from crowdtrial.study.operations import adjustments
 from crowdtrial.study.operations.collect import collect
 from crowdtrial.study.operations.launch import launch
@@ -118,7 +118,9 @@ class Story:
     def _did(self, visitor, cents):
         self.owed[visitor.worker], self.names[visitor.worker] = cents, visitor.name
         if visitor.code:
-            self.scores.setdefault(visitor.condition, []).append((self.world.trial(visitor).score, visitor.worker))
+            self.scores.setdefault(visitor.condition, []).append(
+                (self.world.participant(visitor).trial.score, visitor.worker)
+            )
 
     def _run(self, mishap):
         """Runs the step's command once, as a new process would, and returns its calls."""

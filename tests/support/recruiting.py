@@ -18,16 +18,18 @@ import pytest
 import tomlkit
 from sqlalchemy import update
 
-from crowdtrial.hits.arrival import read_arrival
+from crowdtrial.config.modes import Mode
+from crowdtrial.hits.arrival import Entrance
 from crowdtrial.hits.connect import open_standin
 from crowdtrial.hits.standins.base import Place
-from crowdtrial.study.accounting.plan import statements
+from crowdtrial.study.accounting.statements import statements
 from crowdtrial.study.designs.protocol import protocol_hash
 from crowdtrial.study.operations.launch import links
 from crowdtrial.study.operations.market import open_market
 from crowdtrial.study.operations.pay import pay
 from crowdtrial.study.participants.admission import Admission
-from crowdtrial.study.store.models import Participant, ParticipantStatus
+from crowdtrial.study.participants.leaving import withdraw
+from crowdtrial.study.store.models import Participant, ParticipantStatus, Trial, TrialStatus
 from crowdtrial.study.trials.lookup import by_token
 from crowdtrial.study.workspace import open_workspace
 from tests.support.needs import program
@@ -90,16 +92,15 @@ class World:
     def reopen(self):
         """As a new process would, reading the study file again."""
         self.close()
-        self.workspace = self._stack.enter_context(
-            open_workspace(self.folder, live=self._live, rehearsal=not self._live)
-        )
+        mode = Mode.LIVE if self._live else Mode.REHEARSAL
+        self.workspace = self._stack.enter_context(open_workspace(self.folder, mode))
         self.standin = open_standin(self.workspace.study.recruitment, self.folder, self.clock, **self._standin_options)
         self.market = self.new_market()
 
     def go_live(self):
         self._live = True
         self.reopen()
-        self.health = {"study": self.workspace.store.identity, "design": protocol_hash(self.workspace.study)}
+        self.health = {"study": self.workspace.store.keys.identity, "design": protocol_hash(self.workspace.study)}
 
     def new_market(self):
         return replace(open_market(self.workspace, self.clock, self.standin, sleep=lambda seconds: None), patience=0)
@@ -123,28 +124,31 @@ class World:
     def arrive(self, place, *, consent=True):
         workspace, query = self.workspace, dict(parse_qsl(urlsplit(place.url).query))
         query.pop("turkSubmitTo", None)  # A live study accepts only MTurk's own site there.
-        arrival = read_arrival(
-            workspace.study.recruitment, workspace.mode, query, workspace.store.secret, self.standin.url
-        )
+        entrance = Entrance(workspace.mode, workspace.store.keys.secret, self.standin.url)
+        arrival = workspace.policy.read_arrival(query, entrance)
         visitor = Visitor(place, Admission(workspace).arrive(arrival, self.now))
         if visitor.token:
             if consent:
                 Admission(workspace).consent(visitor.token, self.now)
-            trial = self.trial(visitor)
-            visitor.name, visitor.condition = trial.pseudonym, trial.condition
+            participant = self.participant(visitor)
+            visitor.name, visitor.condition = participant.pseudonym, participant.sequence
         return visitor
 
     def follow_link(self, worker):
         """Takes the link that `launch` prints, in any mode."""
         return self.arrive(Place(worker, "", "", f"{links(self.market)[-1]}&id={worker}"))
 
-    def trial(self, visitor):
+    def participant(self, visitor):
         with self.workspace.store.read() as session:
-            return by_token(session, self.workspace.store, visitor.token)
+            return by_token(session, visitor.token)
 
     def set(self, visitor, **values):
         with self.workspace.store.write() as session:
             session.execute(update(Participant).filter_by(token=visitor.token).values(values))
+
+    def set_trial(self, visitor, **values):
+        with self.workspace.store.write() as session:
+            session.execute(update(Trial).filter_by(participant_id=by_token(session, visitor.token).id).values(values))
 
     def finish(self, visitor, score=0.5, *, excluded=False, seconds=300):
         """The override keeps the screening from excluding a trial that has no actions."""
@@ -152,7 +156,8 @@ class World:
         visitor.code = f"CODE{visitor.token[-8:].upper()}"
         times = {"started_at": self.now - 180, "deadline": self.now, "ended_at": self.now}
         verdict = {"excluded": excluded, "override": excluded, "override_reason": "Set by the test"}
-        self.set(visitor, status=ParticipantStatus.COMPLETE, code=visitor.code, score=score, **times, **verdict)
+        self.set_trial(visitor, status=TrialStatus.COMPLETE, score=score, **times)
+        self.set(visitor, status=ParticipantStatus.COMPLETE, code=visitor.code, ended_at=self.now, **verdict)
         return visitor
 
     def work(self, number, score=0.5, *, hand_in=True, **how):
@@ -164,7 +169,7 @@ class World:
     def withdraw(self, number, after=150):
         visitor = self.arrive(self.accept(number))
         self.wait(after)
-        self.set(visitor, status=ParticipantStatus.WITHDRAWN, ended_at=self.now)
+        withdraw(self.workspace.store, visitor.token, self.now)
         self.standin.give_back(visitor.place)
         return visitor
 
@@ -189,8 +194,7 @@ class World:
         return [b.places for b in self.standin.truth().batches if b.published and b.key.startswith(kind)]
 
     def run(self):
-        with self.workspace.store.read() as session:
-            return self.workspace.store.run(session)
+        return self.workspace.store.current_run()
 
 
 def reference_in(outcome):

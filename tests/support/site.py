@@ -52,9 +52,7 @@ class Site:
         return exported(self.workspace, self.clock.now)
 
     def set_run(self, **values):
-        with self.workspace.store.write() as session:
-            for name, value in values.items():
-                setattr(self.workspace.store.run(session), name, value)
+        self.workspace.store.set_run(**values)
 
 
 class Visitor:
@@ -80,17 +78,21 @@ class Visitor:
     @property
     def row(self):
         with self.site.workspace.store.read() as session:
-            return by_token(session, self.site.workspace.store, self.token)
+            return by_token(session, self.token)
+
+    @property
+    def trial(self):
+        return self.row.trial
 
     @property
     def log(self):
         with self.site.workspace.store.read() as session:
-            return log.read(session, self.row.id)
+            return log.read(session, self.trial.id)
 
     def action(self, name, **data):
         """An action made a second from now, to which the clock is moved."""
         self.site.clock.sleep(1)
-        seconds = self.site.clock.now - (self.row.started_at or 0)
+        seconds = self.site.clock.now - ((self.trial and self.trial.started_at) or 0)
         return {"id": f"a{next(self._ids)}", "name": name, "seconds": seconds, "data": {"round": 0} | data}
 
     def send(self, *actions, **body):
@@ -100,7 +102,7 @@ class Visitor:
         return self.send(self.action(name, **data))
 
     def finish(self):
-        self.site.clock.now = max(self.site.clock.now, self.row.deadline)
+        self.site.clock.now = max(self.site.clock.now, self.trial.deadline)
         self.send(finish=True)
         self.reload()
         return self

@@ -7,8 +7,9 @@ from playwright.sync_api import expect
 
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.addresses import completion_code
-from crowdtrial.hits.arrival import read_arrival, way_back
+from crowdtrial.hits.arrival import Entrance
 from crowdtrial.hits.marketplace import SubmissionStatus
+from crowdtrial.hits.policy import policy_for
 from crowdtrial.hits.standins.loopback import serve
 from crowdtrial.hits.standins.pages import HTML
 from crowdtrial.hits.standins.wire import Reply
@@ -23,10 +24,12 @@ def start(make_rig, page):
 
     def study(request):
         (rig,) = rigs
-        arrival = read_arrival(rig.settings, Mode.REHEARSAL, request.fields, SECRET, rig.standin.url)
+        arrival = policy_for(rig.settings).read_arrival(
+            request.fields, Entrance(Mode.REHEARSAL, SECRET, rig.standin.url)
+        )
         if arrival is None:
             return Reply(200, b"A preview", HTML)
-        back = way_back(rig.settings, Mode.REHEARSAL, arrival, "K7PQ", SECRET, rig.standin.url)
+        back = policy_for(rig.settings).way_back(arrival, "K7PQ", Entrance(Mode.REHEARSAL, SECRET, rig.standin.url))
         fields = "".join(f'<input type="hidden" name="{name}" value="{value}">' for name, value in back.fields.items())
         form = f'<form method="post" action="{back.url}">{fields}<button>Hand in</button></form>'
         return Reply(200, f'Hello {arrival.worker} {form}<a href="{escape(back.url)}">Go back</a>'.encode(), HTML)

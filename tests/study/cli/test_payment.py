@@ -5,8 +5,9 @@ import time
 import pytest
 
 from crowdtrial.config.load import load_study
-from crowdtrial.study.accounting.terms import cost_per_participant_cents, estimate, payment_terms
-from crowdtrial.study.operations.market import clear_rehearsal
+from crowdtrial.study.accounting.costs import cost_per_participant_cents, estimate
+from crowdtrial.study.accounting.terms import terms_of
+from crowdtrial.study.operations.afresh import clear_rehearsal
 from tests.support.commands import command, command_json
 from tests.support.recruiting import HOUR, LONG_REASON, MARKETPLACES, write_study
 
@@ -90,5 +91,5 @@ def test_the_cost_and_the_terms(tmp_path):
     assert estimate(study, pilot=3).total == 3 * 252 + 58
     assert command_json("check", tmp_path)["cost_cents"]["total"] == estimate(study).total
     for pilot in (False, True):
-        terms = " ".join(payment_terms(study, pilot=pilot))
+        terms = " ".join(terms_of(study, pilot=pilot).sentences)
         assert [amount in terms for amount in ("$1.60", "$0.50", "$0.25", "$2.00")] == [True, True, True, not pilot]

@@ -51,7 +51,7 @@ def test_a_mistake_is_named_and_changes_nothing(tmp_path, monkeypatch, words, me
     with open_site(write_study(tmp_path / "own")) as site:
         person, text = site.started(), (tmp_path / "own/study.toml").read_text()
         assert message in str(command(*words, answer="n\n").exception)
-        assert person.row.started_at and (tmp_path / "own/study.toml").read_text() == text
+        assert person.trial.started_at and (tmp_path / "own/study.toml").read_text() == text
     assert not (tmp_path / "new").exists()
 
 

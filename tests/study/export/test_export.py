@@ -12,7 +12,7 @@ from tests.support.site import FULL, open_site, write_study
 
 def usable(site):
     with site.workspace.store.read() as session:
-        return standing(session, site.workspace.store, site.workspace.study, site.clock.now)["full"].usable
+        return standing(session, site.workspace.study.quotas, site.clock.now)["full"].usable
 
 
 def test_the_tables_hold_what_was_shown_and_done(site):

@@ -1,7 +1,7 @@
 import pytest
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.accounting.plan import PaymentResult
+from crowdtrial.study.accounting.statements import PaymentResult
 from crowdtrial.study.monitoring.progress import progress_of
 from crowdtrial.study.operations.collect import collect
 from crowdtrial.study.operations.forget import forget
@@ -25,7 +25,9 @@ def test_nothing_of_theirs_stays_on_disk_but_the_amounts(make_world, marketplace
     world.set(leaver, survey={"comments": "my-comment"}, demographics={"age": "my-age"})
     with world.workspace.store.write() as session:
         log.append(
-            session, world.trial(leaver).id, [log.LogEntry("1", "action", "volunteer_word", 1, {"w": "my-word"})]
+            session,
+            world.participant(leaver).trial.id,
+            [log.LogEntry("1", "action", "volunteer_word", 1, {"w": "my-word"})],
         )
     world.pay()
     spent, private = prepare(world.market).budget.spent, [leaver.worker, leaver.code, leaver.token, "my-"]

@@ -1,7 +1,7 @@
 import pytest
 
 from crowdtrial.study.accounting.matching import Match
-from crowdtrial.study.accounting.plan import PaymentResult
+from crowdtrial.study.accounting.statements import PaymentResult
 from crowdtrial.study.operations.collect import collect
 from crowdtrial.study.operations.imports import import_export
 from crowdtrial.study.operations.launch import launch
@@ -57,12 +57,12 @@ def test_prolifics_export_adds_demographics_and_changes_no_payment(make_world, w
         collect(world.market)
     rows = [f"{p.place.assignment * with_assignment},{p.worker},APPROVED,37" for p in (worker, decliner)]
     assert take_in(world, "Submission id,Participant id,Status,Age", *rows) == (2, [])
-    assert (world.trial(worker).demographics, world.trial(decliner).demographics) == ({"age": "37"}, None)
+    assert (world.participant(worker).demographics, world.participant(decliner).demographics) == ({"age": "37"}, None)
     assert take_in(world, "Participant id,Status", f"{worker.worker},APPROVED") == (1, [])
-    assert world.trial(worker).demographics == {"age": "37"}
+    assert world.participant(worker).demographics == {"age": "37"}
 
     assert world.pay()[worker.name].result is PaymentResult.PAID
     assert world.received() == {worker.worker: 100}
 
     take_in(world, "Participant id,Status,Age", f"{worker.worker},RETURNED,CONSENT_REVOKED")
-    assert world.trial(worker).demographics is None
+    assert world.participant(worker).demographics is None

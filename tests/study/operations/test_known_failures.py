@@ -3,7 +3,7 @@
 import pytest
 
 from crowdtrial.study.accounting.matching import Match
-from crowdtrial.study.accounting.plan import PaymentResult
+from crowdtrial.study.accounting.statements import PaymentResult
 from crowdtrial.study.monitoring.progress import progress_of
 from crowdtrial.study.operations.collect import collect
 from crowdtrial.study.operations.launch import launch

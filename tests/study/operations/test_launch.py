@@ -75,7 +75,7 @@ def test_an_open_link_admits_no_more_than_the_cap_pays_for(make_world):
     launch(world.market)
     for number in range(5):
         world.finish(world.follow_link(f"student{number}"), excluded=True)
-    assert world.trial(world.follow_link("one-too-many")).status is ParticipantStatus.TURNED_AWAY
+    assert world.participant(world.follow_link("one-too-many")).status is ParticipantStatus.TURNED_AWAY
 
 
 @pytest.mark.parametrize(("marketplace", "pause"), [*((each, False) for each in MARKETPLACES), ("prolific", True)])
@@ -104,7 +104,7 @@ def test_stop_turns_newcomers_away_even_when_the_marketplace_is_down(make_world)
     world.standin.hook = down
     with pytest.raises(MarketplaceError):
         stop(world.market)
-    assert world.trial(world.arrive(world.accept(1))).status is ParticipantStatus.TURNED_AWAY
+    assert world.participant(world.arrive(world.accept(1))).status is ParticipantStatus.TURNED_AWAY
 
 
 @pytest.mark.parametrize("marketplace", ["mturk", "prolific"])
@@ -151,7 +151,7 @@ def test_a_pilot_is_paid_at_its_own_rate_and_stays_outside_the_quotas(make_world
     world = make_world(marketplace, payment={"best_bonus_cents": 200})
     assert launch(world.market, pilot=2).added == 2
     pilot = world.work(1, 0.99)
-    assert world.trial(pilot).role is Role.PILOT
+    assert world.participant(pilot).role is Role.PILOT
     assert launch(world.market, pilot=2).added == 0
 
     world.edit("payment.reward_cents", 150)
@@ -181,7 +181,7 @@ def test_the_workers_of_an_earlier_study_are_barred(make_world, source):
     assert world.accept(1) is None
     place = world.accept(2)
     slipped_in = type(place)("", "", "", place.url.replace(place.worker, world.standin.worker_id(1)))
-    assert world.trial(world.arrive(slipped_in)).status is ParticipantStatus.BARRED
+    assert world.participant(world.arrive(slipped_in)).status is ParticipantStatus.BARRED
 
     world.edit("recruitment.bar_studies", ["../misspelt"])
     with pytest.raises(UserError, match="misspelt"):

@@ -7,12 +7,13 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.standins.wire import Lost
-from crowdtrial.study.accounting.dues import Due
-from crowdtrial.study.accounting.plan import PaymentResult
+from crowdtrial.study.accounting.due import Due
+from crowdtrial.study.accounting.statements import PaymentResult
 from crowdtrial.study.operations import adjustments
+from crowdtrial.study.operations.afresh import clear_rehearsal
 from crowdtrial.study.operations.launch import launch
 from crowdtrial.study.operations.ledger import Ledger
-from crowdtrial.study.operations.market import Busy, clear_rehearsal
+from crowdtrial.study.operations.market import Busy
 from crowdtrial.study.operations.pay import pay
 from crowdtrial.study.store.money import PaymentState, Purpose
 from tests.support.recruiting import HOUR, reference_in

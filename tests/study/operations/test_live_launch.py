@@ -4,8 +4,9 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
+from crowdtrial.config.modes import Mode
 from crowdtrial.hits.marketplace import Refused
-from crowdtrial.study.designs.protocol import check_protocol, protocol_hash
+from crowdtrial.study.designs.protocol import protocol_hash
 from crowdtrial.study.operations.launch import launch, stop
 from crowdtrial.study.operations.pay import prepare
 from crowdtrial.study.operations.readiness import Level, findings
@@ -35,9 +36,9 @@ def test_a_live_launch_needs_a_yes_and_then_freezes_the_design(make_live_world, 
 
 def test_the_sandbox_needs_no_cap_and_keeps_its_own_books(make_live_world):
     world = make_live_world("mturk", payment={})
-    with open_workspace(world.folder, sandbox=True) as sandbox:
+    with open_workspace(world.folder, Mode.SANDBOX) as sandbox:
         assert "another study, mode or database" in str(command("launch", world.folder, "--sandbox").exception)
-        world.health["study"] = sandbox.store.identity
+        world.health["study"] = sandbox.store.keys.identity
     assert command_json("launch", world.folder, "--sandbox")["added"] == 4
     held = [command_json("status", world.folder, mode)["money"]["held"] for mode in ("--sandbox", "--live")]
     assert held == [480, 0]
@@ -94,10 +95,10 @@ def test_a_change_to_the_frozen_design_is_refused_with_the_reason(make_live_worl
         (world.folder / "study.toml").write_text(original)
         world.edit(key, value)
         with pytest.raises(UserError, match=reason):
-            check_protocol(world.workspace)
-    for refused in (launch, prepare):
-        with pytest.raises(UserError, match="reward_cents was 100"):
-            refused(world.market)
+            world.workspace.check_protocol()
+    with pytest.raises(UserError, match="reward_cents was 100"):
+        launch(world.market)
+    assert prepare(world.market).dues == []
     stop(world.market)
     assert not world.run().admitting
 

@@ -5,7 +5,7 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.marketplace import Bonus
-from crowdtrial.study.accounting.plan import PaymentResult
+from crowdtrial.study.accounting.statements import PaymentResult
 from crowdtrial.study.operations import adjustments
 from crowdtrial.study.operations.collect import collect
 from crowdtrial.study.operations.deletion import delete_hits
@@ -14,7 +14,8 @@ from crowdtrial.study.operations.pay import pay, prepare
 from crowdtrial.study.operations.payout_sheet import sheet_path
 from crowdtrial.study.operations.readiness import findings
 from crowdtrial.study.operations.review import decide, review
-from crowdtrial.study.store.models import ParticipantStatus
+from crowdtrial.study.participants.leaving import withdraw
+from crowdtrial.study.store.models import ParticipantStatus, TrialStatus
 from crowdtrial.study.store.money import Decision
 from tests.support.recruiting import DAY, HOUR, LONG_REASON, MARKETPLACES, reference_in
 
@@ -80,11 +81,11 @@ def test_compensation(make_world, marketplace):
     launch(world.market)
     halfway, at_once = world.withdraw(1, after=150), world.withdraw(2, after=3)
     cut_off, wanderer = world.arrive(world.accept(3)), world.arrive(world.accept(4))
-    world.set(cut_off, status=ParticipantStatus.INCOMPLETE, outage_seconds=40)
+    world.set_trial(cut_off, outage_seconds=40)
     place = world.accept(5)
     stop(world.market)
     turned_away = world.arrive(place)
-    assert world.trial(turned_away).status is ParticipantStatus.TURNED_AWAY
+    assert world.participant(turned_away).status is ParticipantStatus.TURNED_AWAY
 
     world.wait(2 * HOUR)
     world.pay()
@@ -99,9 +100,9 @@ def test_a_trial_cut_off_by_a_server_that_never_came_back_is_paid(make_world):
     world = make_world("prolific")
     launch(world.market)
     worker = world.arrive(world.accept(1))
-    world.set(
+    world.set_trial(
         worker,
-        status=ParticipantStatus.RUNNING,
+        status=TrialStatus.RUNNING,
         started_at=world.now,
         deadline=world.now + 180,
         expires_at=world.now + 200,
@@ -194,7 +195,7 @@ def test_on_prolific_a_short_reason_is_refused_and_a_return_can_be_asked_for(mak
     world = make_world("prolific")
     launch(world.market)
     quitter = world.arrive(world.accept(1))
-    world.set(quitter, status=ParticipantStatus.WITHDRAWN, ended_at=world.now)
+    withdraw(world.workspace.store, quitter.token, world.now)
     world.standin.hand_in(quitter.place, "")
     assert world.pay()[quitter.name].result is PaymentResult.WAITING
     with pytest.raises(UserError, match="needs 100"):

@@ -6,7 +6,7 @@ from sqlalchemy.exc import IntegrityError
 
 from crowdtrial.hits.arrival import Arrival
 from crowdtrial.study.participants.admission import TUTORIAL_SECONDS, Admission
-from crowdtrial.study.store.models import BarredWorker, ParticipantStatus, Role, Worker
+from crowdtrial.study.store.models import BarredWorker, ParticipantStatus, Role, TrialStatus, Worker
 from crowdtrial.study.workspace import open_workspace
 from tests.support.site import FULL, Visitor, exported, open_site, write_study
 
@@ -20,7 +20,7 @@ def hit(worker, assignment):
 
 def conditions_given(folder, people):
     with open_site(folder) as site:
-        return [site.join(f"w{n}").press("consent").row.condition for n in range(people)]
+        return [site.join(f"w{n}").press("consent").row.sequence for n in range(people)]
 
 
 def test_conditions_fill_evenly_in_an_order_that_the_seed_decides(tmp_path):
@@ -63,7 +63,7 @@ def test_the_database_itself_keeps_a_worker_to_one_participant(tmp_path, either_
         store, preview = site.workspace.store, Admission(site.workspace).preview("dualist", 0)
         second = Visitor(site, site.browser.request("GET", f"/t/{preview}")).row
         with pytest.raises(IntegrityError), store.write() as session:
-            session.add(Worker(mode=store.mode, key=store.worker_key("ANN"), participant_id=second.id))
+            session.add(Worker(mode=store.mode, key=store.keys.worker("ANN"), participant_id=second.id))
 
 
 def test_the_same_assignment_resumes_and_another_is_told_to_return_it(tmp_path):
@@ -78,7 +78,7 @@ def test_the_same_assignment_resumes_and_another_is_told_to_return_it(tmp_path):
 def test_an_assignment_reissued_to_another_worker_is_a_new_trial(tmp_path):
     with open_site(write_study(tmp_path, **MTURK)) as site:
         first, second = (site.join(**hit(worker, "ONE")).press("consent") for worker in ("A1", "A2"))
-        assert first.row.id != second.row.id and second.row.status is ParticipantStatus.TUTORIAL
+        assert first.row.id != second.row.id and second.trial.status is TrialStatus.TUTORIAL
 
 
 def test_someone_who_came_first_with_anothers_worker_id_loses_the_link(tmp_path):
@@ -100,7 +100,7 @@ def test_the_last_place_goes_to_whoever_consents_first(tmp_path):
         slow, quick = site.join("slow"), site.join("quick").press("consent")
         assert "no place left" in slow.press("consent").page.text
         assert "no place left" in site.join("late").page.text
-        assert (quick.row.condition, slow.row.condition) == ("full", None)
+        assert (quick.row.sequence, slow.row.sequence) == ("full", None)
 
 
 @pytest.mark.parametrize("leaves", ["withdraws", "idles"])
@@ -108,15 +108,15 @@ def test_a_drop_outs_place_is_given_again(tmp_path, leaves):
     with open_site(write_study(tmp_path, **ONE_PLACE)) as site:
         first = site.join("first").press("consent")
         first.press("withdraw") if leaves == "withdraws" else site.clock.sleep(TUTORIAL_SECONDS + 1)
-        assert site.join("second").press("consent").row.condition == "full"
-        assert first.press("start").row.started_at is None
+        assert site.join("second").press("consent").row.sequence == "full"
+        assert first.press("start").trial.started_at is None
 
 
 def test_someone_who_declines_gets_no_condition_and_can_think_again(tmp_path):
     with open_site(write_study(tmp_path)) as site:
         person = site.join().press("decline")
         assert "chosen not to take part" in person.page.text and "close this page" in person.page.text
-        assert person.press("consent").row.condition is None
+        assert person.press("consent").row.sequence is None
         assert site.join().press("consent").row.consent_version == site.workspace.study.pages.consent_version
 
 
@@ -125,7 +125,7 @@ def test_after_a_stop_only_those_who_had_arrived_go_on(tmp_path):
         early = site.join("early")
         site.set_run(admitting=False)
         assert site.join("late").row.status is ParticipantStatus.TURNED_AWAY
-        assert early.press("consent").row.status is ParticipantStatus.TUTORIAL
+        assert early.press("consent").trial.status is TrialStatus.TUTORIAL
 
 
 def test_the_admission_limit_counts_drop_outs(tmp_path):
@@ -149,6 +149,6 @@ def test_a_barred_worker_is_told_why(tmp_path):
     with open_site(write_study(tmp_path)) as site:
         store = site.workspace.store
         with store.write() as session:
-            session.add(BarredWorker(mode=store.mode, key=store.worker_key("ann")))
+            session.add(BarredWorker(mode=store.mode, key=store.keys.worker("ann")))
         person = site.join("Ann").press("consent")
-        assert "earlier, related study" in person.page.text and person.row.condition is None
+        assert "earlier, related study" in person.page.text and person.row.sequence is None

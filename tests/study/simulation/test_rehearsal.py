@@ -1,6 +1,6 @@
 import pytest
 
-from crowdtrial.study.accounting.plan import PaymentResult
+from crowdtrial.study.accounting.statements import PaymentResult
 from crowdtrial.study.simulation import worker
 from crowdtrial.study.simulation.rehearsal import rehearse
 from crowdtrial.study.simulation.timeline import Timeline
@@ -40,7 +40,7 @@ def test_drop_outs_are_replaced_and_everyone_is_settled_with(tmp_path, monkeypat
     people = tables["participants"].set_index("participant")
     assert done.standings["full"].usable == 5 and set(people.status) == {"complete", "incomplete", "withdrawn"}
     assert people.simulated.all()
-    results = {outcome.participant: outcome.result for outcome in done.outcomes}
+    results = {outcome.participant: outcome.result for outcome in done.statements}
     assert {results[name] for name in people.index[people.status != "incomplete"]} == {PaymentResult.PAID}
     assert set(results.values()) == {PaymentResult.PAID, PaymentResult.NOTHING_OWED}
 
@@ -60,4 +60,4 @@ def test_a_study_that_cannot_fill_its_quota_still_ends(tmp_path, monkeypatch):
     monkeypatch.setattr(worker, "DECLINERS", 1)
     monkeypatch.setattr("crowdtrial.study.simulation.rehearsal.MOST_WORKERS_PER_PLACE", 0)
     done, _ = rehearsed(write_study(tmp_path, **SMALL, recruitment={"per_condition": 10}))
-    assert done.standings["full"].usable == 0 and len(done.outcomes) == 20
+    assert done.standings["full"].usable == 0 and len(done.statements) == 20

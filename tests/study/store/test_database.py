@@ -35,7 +35,7 @@ def test_a_file_that_is_no_database_gets_a_clear_error(tmp_path):
 
 
 def test_modes_share_nothing_and_clearing_a_rehearsal_spares_live_data(tmp_path, either_database):
-    with open_site(write_study(tmp_path)) as rehearsal, open_workspace(tmp_path, live=True) as live:
+    with open_site(write_study(tmp_path)) as rehearsal, open_workspace(tmp_path, Mode.LIVE) as live:
         person = rehearsal.started("ann")
         with live.store.write() as session:
             live.store.run(session).admitting = True
@@ -49,11 +49,11 @@ def test_modes_share_nothing_and_clearing_a_rehearsal_spares_live_data(tmp_path,
 
 
 def test_the_mode_must_be_named_once_a_study_is_live(tmp_path):
-    with open_workspace(write_study(tmp_path), live=True) as live, live.store.write() as session:
+    with open_workspace(write_study(tmp_path), Mode.LIVE) as live, live.store.write() as session:
         live.store.run(session).launched = True
     with pytest.raises(UserError, match="--live or --rehearsal"), open_workspace(tmp_path):
         pass
-    with open_workspace(tmp_path, rehearsal=True) as workspace:
+    with open_workspace(tmp_path, Mode.REHEARSAL) as workspace:
         assert workspace.mode is Mode.REHEARSAL
 
 

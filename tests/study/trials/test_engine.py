@@ -8,7 +8,7 @@ from sqlalchemy.exc import OperationalError
 
 from crowdtrial.study.simulation.browser import code_on, offers
 from crowdtrial.study.store.log import EntryKind
-from crowdtrial.study.store.models import ParticipantStatus
+from crowdtrial.study.store.models import ParticipantStatus, TrialStatus
 from crowdtrial.study.trials import intake
 from crowdtrial.study.trials.engine import GRACE_SECONDS, Engine
 from crowdtrial.study.trials.intake import SentAction
@@ -58,20 +58,20 @@ def test_an_action_made_in_time_is_taken_during_the_grace_period_and_counts(site
     person = site.started()
     words = {0: "oven", 1: "soil", 2: "train", 3: "guitar"}
     in_time = [person.action("volunteer_word", word=word, label=label) for label, word in words.items()]
-    site.clock.now = person.row.deadline
+    site.clock.now = person.trial.deadline
     too_late = person.action("skip_doc", position=0)
     reply = person.send(*in_time, too_late, finish=True)
     assert reply["ended"] and len(reply["stored"]) == 4 and list(reply["refused"]) == [too_late["id"]]
     accuracy = site.tables()["accuracy"]
     assert list(accuracy.seconds) == [0, 180]
-    assert accuracy.accuracy[0] == 0.25 < accuracy.accuracy[1] == person.row.score
+    assert accuracy.accuracy[0] == 0.25 < accuracy.accuracy[1] == person.trial.score
 
 
 def test_nothing_is_taken_after_the_grace_period_but_old_actions_are_still_acknowledged(site):
     person = site.started()
     first, second = person.action("skip_doc", position=0), person.action("skip_doc", position=1)
     person.send(first)
-    site.clock.now = person.row.deadline + GRACE_SECONDS + 0.1
+    site.clock.now = person.trial.deadline + GRACE_SECONDS + 0.1
     reply = person.send(first, second)
     assert (reply["stored"], list(reply["refused"]), reply["ended"]) == ([first["id"]], [second["id"]], True)
 
@@ -99,7 +99,7 @@ def test_an_abandoned_trial_is_incomplete_and_gets_a_code_only_if_work_was_done(
     worker, idler = site.started("worker"), site.started("idler")
     worker.act("label_doc", position=0, label=0)
     site.clock.sleep(1000)
-    close_overdue(site.workspace, site.clock.now)
+    close_overdue(site.workspace.store, site.clock.now)
     assert [(p.row.status, p.row.code) for p in (worker, idler)] == [(ParticipantStatus.INCOMPLETE, None)] * 2
     assert code_on(worker.reload()) and "time has run out" in idler.reload().text
     assert worker.row.status is ParticipantStatus.INCOMPLETE
@@ -107,9 +107,9 @@ def test_an_abandoned_trial_is_incomplete_and_gets_a_code_only_if_work_was_done(
 
 def test_someone_who_closes_the_tab_in_the_last_seconds_is_complete(site):
     person = site.started()
-    site.clock.now = person.row.deadline - 5
+    site.clock.now = person.trial.deadline - 5
     person.send()
-    close_overdue(site.workspace, site.clock.now + 60)
+    close_overdue(site.workspace.store, site.clock.now + 60)
     assert person.row.status is ParticipantStatus.COMPLETE and person.row.code
 
 
@@ -125,12 +125,24 @@ def test_a_failed_write_is_not_acknowledged_and_works_when_sent_again(site):
 
 def test_no_code_is_issued_until_the_trial_is_stored(site):
     person = site.started()
-    site.clock.now = person.row.deadline
+    site.clock.now = person.trial.deadline
+    repair = fail_commits(site)
+    assert site.browser.request("POST", f"{person.url}/sync", json={"finish": True}).status_code == 503
+    repair()
+    assert (person.row.code, person.trial.status) == (None, TrialStatus.RUNNING)
+    assert code_on(person.finish().page)
+
+
+def test_a_score_that_was_not_stored_costs_no_code_and_comes_later(site):
+    person = site.started()
+    site.clock.now = person.trial.deadline
     repair = fail_commits(site, after=1)
     assert site.browser.request("POST", f"{person.url}/sync", json={"finish": True}).status_code == 503
     repair()
-    assert (person.row.code, person.row.status) == (None, ParticipantStatus.RUNNING)
-    assert code_on(person.finish().page)
+    assert person.row.code and person.trial.unscored and person.trial.score is None
+    person.send(finish=True), person.send(finish=True)
+    assert (person.trial.unscored, person.trial.score) == ("", 0.25)
+    assert list(site.tables()["accuracy"].seconds) == [0, 180]
 
 
 @pytest.mark.parametrize("comes_back", [True, False])
@@ -160,7 +172,7 @@ def test_two_servers_given_the_same_requests_store_each_thing_once(tmp_path, eit
                 person.action("skip_doc", round=number, position=0), person.action("submit", round=number)
             )
             assert all(reply["shown"] == replies[0]["shown"] and len(reply["stored"]) == 2 for reply in replies)
-        site.clock.now = person.row.deadline
+        site.clock.now = person.trial.deadline
         at_once(finish=True)
         assert [
             sum(e.kind == kind for e in person.log) for kind in (EntryKind.ACTION, EntryKind.ROUND, EntryKind.SCORE)
@@ -197,7 +209,7 @@ def test_the_comprehension_check_must_be_passed_and_failures_are_logged(tmp_path
     with open_site(write_study(tmp_path, pages={"comprehension": [CHECK]})) as site:
         person = site.join().press("consent").press("start").press("start", check0="0")
         assert "answer was wrong" in person.page.text and offers(person.page, "start")
-        assert person.press("start", check0="1").row.status is ParticipantStatus.RUNNING
+        assert person.press("start", check0="1").trial.status is TrialStatus.RUNNING
         assert list(site.tables()["events"].event) == ["check_failed"] * 2
 
 

@@ -1,8 +1,5 @@
-import pytest
-
 from crowdtrial.study.store.models import ParticipantStatus
 from crowdtrial.study.trials.maintenance import close_overdue, heartbeat
-from tests.support.site import DOCUMENTS_ONLY, FULL, open_site, write_study
 
 
 def stay_up(site, seconds):
@@ -18,7 +15,7 @@ def test_an_outage_is_recorded_on_the_trials_that_it_hit(site):
     stay_up(site, 3)
     spared = site.started("spared")
     stay_up(site, 3)
-    assert (hit.row.outage_seconds, spared.row.outage_seconds) == (20, 0)
+    assert (hit.trial.outage_seconds, spared.trial.outage_seconds) == (20, 0)
     assert site.tables()["events"][["seconds", "event", "value"]].values.tolist() == [[10, "outage", 20]]
 
 
@@ -28,11 +25,11 @@ def test_work_queued_through_an_outage_over_the_deadline_is_not_lost(site):
     site.set_run(alive_at=site.clock.now)
     queued = person.action("label_doc", position=0, label=0)
     site.clock.sleep(600)
-    close_overdue(site.workspace, site.clock.now)
+    close_overdue(site.workspace.store, site.clock.now)
     stay_up(site, 2)
-    close_overdue(site.workspace, site.clock.now)
+    close_overdue(site.workspace.store, site.clock.now)
     assert person.send(queued, finish=True)["stored"] == [queued["id"]]
-    assert (person.row.status, person.row.outage_seconds) == (ParticipantStatus.COMPLETE, 10)
+    assert (person.row.status, person.trial.outage_seconds) == (ParticipantStatus.COMPLETE, 10)
 
 
 def test_someone_who_does_not_come_back_after_an_outage_is_closed(site):
@@ -40,14 +37,5 @@ def test_someone_who_does_not_come_back_after_an_outage_is_closed(site):
     stay_up(site, 1)
     site.clock.sleep(600)
     stay_up(site, 23)
-    close_overdue(site.workspace, site.clock.now)
-    assert (person.row.status, person.row.outage_seconds) == (ParticipantStatus.INCOMPLETE, 179)
-
-
-@pytest.mark.parametrize(
-    "edit", [{"conditions": [DOCUMENTS_ONLY]}, {"conditions": [FULL], "corpus": {"test_fraction": 0.5}}]
-)
-def test_editing_a_rehearsed_study_ends_the_trials_that_it_can_no_longer_serve(site, edit):
-    person = site.started()
-    with open_site(write_study(site.workspace.folder, **edit)) as edited:
-        assert "time has run out" in edited.browser.request("GET", person.url).text
+    close_overdue(site.workspace.store, site.clock.now)
+    assert (person.row.status, person.trial.outage_seconds) == (ParticipantStatus.INCOMPLETE, 179)

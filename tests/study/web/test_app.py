@@ -83,7 +83,11 @@ def test_a_flood_from_one_trial_is_slowed_and_others_are_not(site):
 
 def test_health_names_this_study_and_mode(site):
     health = site.browser.request("GET", "/health").json()
-    assert (health["status"], health["study"], health["mode"]) == ("ok", site.workspace.store.identity, "rehearsal")
+    assert (health["status"], health["study"], health["mode"]) == (
+        "ok",
+        site.workspace.store.keys.identity,
+        "rehearsal",
+    )
 
 
 def test_a_hit_is_submitted_only_to_the_known_marketplace(tmp_path):

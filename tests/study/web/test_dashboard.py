@@ -5,7 +5,7 @@ from urllib.parse import urljoin
 import httpx
 import pytest
 
-from crowdtrial.study.monitoring.progress import outcome_curves
+from crowdtrial.study.monitoring.curves import outcome_curves
 from crowdtrial.study.operations.launch import launch
 from crowdtrial.study.store import log
 from crowdtrial.study.web.app import create_app
@@ -29,7 +29,7 @@ def teach(world, name, *scores):
     entries = [log.LogEntry(f"s{seconds}", "score", "accuracy", seconds, {"value": value}) for seconds, value in scores]
     entries.append(log.LogEntry("w", "action", "volunteer_word", 12, {"item": "<b>bold</b>\x1b[2J"}))
     with world.workspace.store.write() as session:
-        log.append(session, world.trial(visitor).id, entries)
+        log.append(session, world.participant(visitor).trial.id, entries)
     return visitor
 
 

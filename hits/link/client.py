@@ -1,6 +1,6 @@
 """Plain links as a `Marketplace`. No money moves: its records say what the researcher has to pay."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
 from pydantic import BaseModel
@@ -18,7 +18,6 @@ from crowdtrial.hits.marketplace import (
     Refused,
     Submission,
     SubmissionStatus,
-    Traits,
 )
 from crowdtrial.hits.statefile import StateFile
 
@@ -62,17 +61,8 @@ class LinkRecords(BaseModel):
 
 
 class Link:
-    traits = Traits(
-        "link",
-        largest_batch=None,
-        code_is_personal=True,
-        bonus_needs_submission=False,
-        bonus_is_repeatable=True,
-        moves_money=False,
-    )
-
-    def __init__(self, context: Context, finished: Callable[[], Iterable[Submission]]) -> None:
-        self._context, self._finished = context, finished
+    def __init__(self, context: Context) -> None:
+        self._context, self._finished = context, context.finished
         self._settings = context.settings.link
         self._file = StateFile(context.notes, LinkRecords, durable=True)
 

@@ -1,0 +1,1 @@
+"""Plain links, which the researcher hands out and pays for."""

@@ -1,0 +1,99 @@
+"""How a marketplace works, so that no code outside `hits` has to ask which one it has.
+
+A marketplace is one entry point in `crowdtrial.marketplaces`, which names its subclass of `Policy`. The trial server
+imports that module, so the client and the stand-in are imported only when they are opened.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crowdtrial.config.plugins import MARKETPLACES, load_plugin
+from crowdtrial.config.recruitment import RecruitmentSettings
+from crowdtrial.hits.arrival import Arrival, Entrance, WayBack
+from crowdtrial.hits.marketplace import Marketplace
+from crowdtrial.hits.money import Fees, PercentFees
+
+if TYPE_CHECKING:
+    from crowdtrial.hits.context import Context
+    from crowdtrial.hits.standins.base import StandIn
+
+
+class Policy(ABC):
+    """A subclass states where it differs from these defaults, in `__init__` if that depends on its settings."""
+
+    name: str
+    """For messages."""
+    notice = ""
+    """What `check` and `launch` tell the researcher about it."""
+    has_sandbox = False
+
+    currency = "USD"
+    """The ISO 4217 code of every amount."""
+    fees: Fees = PercentFees()
+    hourly_floor_cents = 0
+    """The least pay that it allows for an hour of median time."""
+    times_work = False
+    """Whether that median is taken on its clock. Otherwise it runs from arrival to the end of the trial."""
+
+    tracks_places = True
+    """Whether it knows who holds a place. If not, only the trial server does, and must keep admission to the cap."""
+    identifies_people = True
+    """False if every visit is a new person, whom nobody can pay for being turned away."""
+    one_link_each = False
+    """Whether a place is a link that is spent by being opened."""
+    id_parameter = ""
+    """The query parameter, and column of a result file, in which a third party names people."""
+    largest_batch: int | None = None
+    """The most places in a batch. None: keep one batch and let it grow."""
+    disposal_seconds: float = 120 * 86_400
+    """A batch that it has not listed for this long is taken to be deleted."""
+    can_delete_batches = False
+    how_to_join = "open the link that you were sent"
+    """Completes "To take part, ..." on the preview page."""
+    how_to_share = ""
+    """What the researcher is told with an open link."""
+
+    code_is_personal = True
+    """Whether `Submission.code` is the trial's own code. If everyone has the same, it says nothing."""
+    lists_unsubmitted = False
+    """Whether everyone who took a place has a submission, even while working or after giving it back."""
+    reason_lengths = (1, 5000)
+    """The fewest and most characters in the reason for a rejection."""
+    can_request_return = False
+
+    moves_money = True
+    """If not, approvals and bonuses are only a record of what the researcher has to pay."""
+    bonus_is_repeatable = True
+    """Whether `send_bonus` pays a token at most once, however often and late it is called."""
+    compensation_places = 0
+    """The most places in a compensation batch. Above 0, a bonus needs a submission, and others are paid that way."""
+
+    def __init__(self, settings: RecruitmentSettings) -> None:
+        self.settings = settings
+
+    @abstractmethod
+    def read_arrival(self, query: Mapping[str, str], entrance: Entrance) -> Arrival | None:
+        """Who opened `/join`, or None for a preview. Raises `BadArrival`."""
+
+    @abstractmethod
+    def way_back(self, arrival: Arrival, code: str | None, entrance: Entrance) -> WayBack:
+        """How someone with a code hands it in or, with None, how someone who declined or was turned away leaves."""
+
+    def frame_ancestors(self, entrance: Entrance) -> tuple[str, ...]:
+        """The origins that may frame the study's pages and receive their forms."""
+        return ()
+
+    @abstractmethod
+    def client(self, context: "Context") -> Marketplace:
+        """Makes no call yet, and needs no closing."""
+
+    @abstractmethod
+    def stand_in(self, state: Path, clock: Callable[[], float], balance_cents: int) -> "StandIn":
+        """`state` is the file in which it keeps what it knows."""
+
+
+def policy_for(settings: RecruitmentSettings) -> Policy:
+    policy: Policy = load_plugin(MARKETPLACES, settings.marketplace)(settings)
+    return policy

@@ -1,0 +1,72 @@
+"""Prolific's terms, and how its participants come and go."""
+
+import re
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crowdtrial.config.modes import Mode
+from crowdtrial.config.recruitment import RecruitmentSettings
+from crowdtrial.hits import addresses
+from crowdtrial.hits.arrival import Arrival, Entrance, WayBack, damaged_link
+from crowdtrial.hits.marketplace import Marketplace
+from crowdtrial.hits.money import PercentFees
+from crowdtrial.hits.policy import Policy
+
+if TYPE_CHECKING:
+    from crowdtrial.hits.context import Context
+    from crowdtrial.hits.standins.base import StandIn
+
+_HOURLY_FLOORS = {"USD": 800, "GBP": 600}
+
+
+class ProlificPolicy(Policy):
+    name = "Prolific"
+    times_work = True
+    how_to_join = "start the study on Prolific"
+    code_is_personal = False
+    lists_unsubmitted = True
+    reason_lengths = (100, 5000)
+    can_request_return = True
+    bonus_is_repeatable = False
+
+    def __init__(self, settings: RecruitmentSettings) -> None:
+        super().__init__(settings)
+        account = settings.prolific
+        self.currency, self.hourly_floor_cents = account.currency, _HOURLY_FLOORS[account.currency]
+        self.fees = PercentFees(Fraction(str(account.fee_percent)), Fraction(str(account.vat_percent)))
+
+    def read_arrival(self, query: Mapping[str, str], entrance: Entrance) -> Arrival | None:
+        ids = [query.get(name, "").strip().lower() for name in addresses.PROLIFIC_PARAMETERS]
+        if not any(ids) or ids[0].startswith("{{"):
+            return None
+        if not all(re.fullmatch(addresses.PROLIFIC_ID, value) for value in ids):
+            raise damaged_link("Prolific")
+        return Arrival(*ids)
+
+    def way_back(self, arrival: Arrival, code: str | None, entrance: Entrance) -> WayBack:
+        if code is None:
+            query = {"cc": addresses.return_code(entrance.secret)}
+            instructions = "Please go back to Prolific and return your submission. That does not count against you."
+        else:
+            query = {"cc": addresses.completion_code(entrance.secret)}
+            instructions = "Go back to Prolific to be paid. If it asks for a completion code, enter the one above."
+        shown = query["cc"] if code else ""
+        site = entrance.standin_url if entrance.mode is Mode.REHEARSAL else addresses.PROLIFIC_SITE
+        if site is None:
+            return WayBack("none", "", {}, instructions, shown)
+        if site != addresses.PROLIFIC_SITE:
+            query["session"] = arrival.assignment  # Prolific knows who is logged in; its stand-in has to be told.
+        url = addresses.with_query(addresses.origin(site) + addresses.PROLIFIC_COMPLETE_PATH, query)
+        return WayBack("get", url, {}, instructions, shown)
+
+    def client(self, context: "Context") -> Marketplace:
+        from crowdtrial.hits.prolific.client import Prolific
+
+        return Prolific(context)
+
+    def stand_in(self, state: Path, clock: Callable[[], float], balance_cents: int) -> "StandIn":
+        from crowdtrial.hits.standins.prolific.standin import ProlificStandIn
+
+        return ProlificStandIn(state, clock, balance_cents, self.settings.prolific)

@@ -1,0 +1,151 @@
+"""Running a study from Python. The commands call this, and `docs/python-api.md` describes it."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
+from crowdtrial.study.accounting.costs import Estimate, estimate
+from crowdtrial.study.accounting.plan import PaymentPlan
+from crowdtrial.study.accounting.statements import Statement
+from crowdtrial.study.monitoring.progress import Progress, progress_of
+from crowdtrial.study.operations import launch as launching
+from crowdtrial.study.operations import pay as paying
+from crowdtrial.study.operations.afresh import WouldDiscard, clear_rehearsal, real_trials
+from crowdtrial.study.operations.market import MarketSession, open_market, other_marketplace
+from crowdtrial.study.operations.readiness import Finding, Level, findings, refuse_if_unready, study_findings
+from crowdtrial.study.participants.quotas import Standing
+from crowdtrial.study.screening import refresh_exclusions
+from crowdtrial.study.store.models import Role
+from crowdtrial.study.trials.closing import score_closed_trials
+from crowdtrial.study.workspace import Workspace, open_workspace
+
+if TYPE_CHECKING:
+    from crowdtrial.analysis import Analysis
+    from crowdtrial.study.export.folder import Exported
+
+__all__ = ["OpenStudy", "WouldDiscard", "open_study"]
+
+OnProgress = Callable[[int, int], None]
+
+
+def _ignore(*_: object) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Readiness:
+    corpus: list[str]
+    cost: Estimate
+    findings: list[Finding]
+
+    @property
+    def problems(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.level is Level.PROBLEM]
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    conditions: dict[str, Standing]
+    statements: list[Statement]
+    charged_cents: int
+    tables: Path
+    report: "Analysis"
+
+
+class OpenStudy:
+    """A study folder in one mode, with its study file as it was when opened."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def check(self, *, pilot: int | None = None) -> Readiness:
+        """Loads the corpus, and asks the marketplace and the study's server. Nothing is published."""
+        workspace = self._workspace
+        return Readiness(workspace.task.summary(), estimate(workspace.study, pilot), findings(self._market, pilot))
+
+    def rehearse(
+        self, out: Path | str | None = None, *, discard: bool = False, progress: OnProgress = _ignore
+    ) -> Rehearsal:
+        """Replaces the rehearsal with a simulated one, and writes its `tables` and `report` in `out`."""
+        from crowdtrial.analysis import analyze
+        from crowdtrial.study.export.folder import export, refuse_to_replace
+        from crowdtrial.study.simulation.rehearsal import rehearse
+
+        workspace, folder = self._workspace, Path(out or self._workspace.folder)
+        if workspace.mode is not Mode.REHEARSAL:
+            raise UserError(f'Simulated workers have no place in a {workspace.mode} study. Open it as "rehearsal".')
+        if (trials := real_trials(workspace)) and not discard:
+            raise WouldDiscard(f"This deletes {trials} rehearsal trials that real people did.")
+        refuse_to_replace(folder / "tables", workspace)
+        done = rehearse(workspace, lambda workers, of: progress(70 * workers // of, 100))
+        export(workspace, folder / "tables", done.now)
+        report = analyze(
+            folder / "tables", folder / "report", progress=lambda step, of: progress(70 + 30 * step // of, 100)
+        )
+        return Rehearsal(done.standings, done.statements, done.charged_cents, folder / "tables", report)
+
+    def launch(
+        self, *, pilot: int | None = None, discard: bool = False, confirm: Callable[[list[Finding]], None] = _ignore
+    ) -> launching.TopUp:
+        """Puts the places that are still needed on offer. `confirm` sees the findings first, and can raise."""
+        workspace = self._workspace
+        if pilot is not None and pilot < 1:
+            raise UserError("A pilot needs at least one person.")
+        if workspace.mode is Mode.REHEARSAL and (workspace.is_simulated or other_marketplace(workspace)):
+            refuse_if_unready(study_findings(workspace, pilot))
+            if self._market.snapshot().people and not (workspace.is_simulated or discard):
+                raise WouldDiscard(f"This deletes the last rehearsal, which was on {other_marketplace(workspace)}.")
+            clear_rehearsal(workspace, simulated=False)
+        found = findings(self._market, pilot)
+        confirm(found)
+        refuse_if_unready(found)
+        return launching.launch(self._market, pilot)
+
+    def links(self) -> list[str]:
+        """What there is to hand out, in a study that recruits by link."""
+        return launching.links(self._market)
+
+    def stop(self, *, pause: bool = False) -> int:
+        """Ends recruitment. Returns how many people are still working."""
+        return launching.stop(self._market, pause=pause)
+
+    def status(self) -> Progress:
+        """From the study's own records; the marketplace is not asked."""
+        refresh_exclusions(self._workspace)
+        return progress_of(self._workspace, time.time())
+
+    def payment_plan(self) -> PaymentPlan:
+        """Collects from the marketplace, and says what `pay` would do. It pays nothing."""
+        return paying.prepare(self._market)
+
+    def pay(self, plan: PaymentPlan | None = None, *, progress: OnProgress = _ignore) -> paying.Receipt:
+        """Pays what is due; given a `plan`, only what is in it. Safe to repeat after any failure."""
+        return paying.pay(self._market, plan, progress)
+
+    def export(self, out: Path | str | None = None, *, pilot: bool = False) -> list["Exported"]:
+        """Writes a folder of tables for each design, the latest last."""
+        from crowdtrial.study.export.folder import export
+
+        workspace = self._workspace
+        score_closed_trials(workspace)
+        folder = Path(out or workspace.folder / ("pilot-tables" if pilot else "tables"))
+        return export(workspace, folder, time.time(), Role.PILOT if pilot else Role.MAIN)
+
+    @cached_property
+    def _market(self) -> MarketSession:
+        return open_market(self._workspace)
+
+
+@contextmanager
+def open_study(folder: Path | str, mode: str | None = None) -> Iterator[OpenStudy]:
+    """`mode` is `rehearsal`, `sandbox` or `live`. It can be left out until the study is launched outside rehearsal."""
+    if mode not in (None, *Mode):
+        raise UserError(f"There is no mode {mode!r}. Use {', '.join(Mode)}.")
+    with open_workspace(Path(folder), Mode(mode) if mode else None) as workspace:
+        yield OpenStudy(workspace)

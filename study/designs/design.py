@@ -1,0 +1,95 @@
+"""A design: the study file as one participant met it, with the facts of its corpus."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from crowdtrial.config.load import parse_study
+from crowdtrial.config.modes import Mode
+from crowdtrial.config.study import Study
+from crowdtrial.hits.policy import policy_for
+from crowdtrial.study.store.models import DesignRow, Json
+
+_CORPUS_SOURCE = {"path", "builtin", "url", "sha256", "credit"}
+_UNSEEN: Any = {
+    "name": True,
+    "plan": True,
+    "recruitment": True,
+    "corpus": _CORPUS_SOURCE,
+    "payment": {"budget_cents", "reserve_percent"},
+    "conditions": {"__all__": {"participants"}},
+}
+"""What makes no difference to a participant, and so comes from today's file."""
+
+
+@dataclass(frozen=True)
+class Design:
+    hash: str
+    study: Study
+    facts: Json
+    """See `Task.facts`."""
+    reconstructed: bool = False
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the corpus."""
+        return str(self.facts.get("fingerprint", ""))
+
+    @property
+    def content(self) -> str:
+        """Equal for designs that no participant could tell apart."""
+        policy = policy_for(self.study.recruitment)
+        market = [self.study.recruitment.marketplace, policy.currency, policy.identifies_people]
+        # Without defaults, a setting that a later version adds does not make a new design of the same file.
+        settings = self.study.model_dump(mode="json", exclude=_UNSEEN, exclude_defaults=True)
+        return digest([settings, market, self.fingerprint])
+
+    @property
+    def experiment(self) -> str:
+        """Equal for designs whose trials are comparable: they differ at most in page texts and pay."""
+        return digest([task_key(self.study), self.fingerprint])
+
+    def with_todays(self, today: Study) -> Study:
+        """The study as it was run, with today's name, plan and quotas, and the corpus where it is now."""
+        study, quotas = self.study, {condition.name: condition.participants for condition in today.conditions}
+        conditions = tuple(
+            each.model_copy(update={"participants": quotas.get(each.name, each.participants)})
+            for each in study.conditions
+        )
+        same_corpus = study.corpus.model_dump(exclude=_CORPUS_SOURCE) == today.corpus.model_dump(exclude=_CORPUS_SOURCE)
+        corpus = today.corpus if same_corpus else study.corpus
+        return study.model_copy(
+            update={"name": today.name, "plan": today.plan, "conditions": conditions, "corpus": corpus}
+        )
+
+
+def new_design(study: Study, facts: Json, *, reconstructed: bool = False) -> Design:
+    content = Design("", study, facts).content
+    return Design(digest([content, reconstructed])[:16], study, facts, reconstructed)
+
+
+def task_key(study: Study) -> str:
+    """Equal for studies that make the same task of the same corpus."""
+    parts = {"seed", "task", "corpus", "conditions"}
+    return digest(study.model_dump(mode="json", include=parts, exclude=_UNSEEN, exclude_defaults=True))
+
+
+def store_design(session: Session, mode: Mode, design: Design, now: float) -> None:
+    """Call it with the run locked. A design that is stored already stays as it is."""
+    if not session.scalar(select(DesignRow.hash).filter_by(hash=design.hash)):
+        row = DesignRow(mode=mode, hash=design.hash, facts=design.facts, reconstructed=design.reconstructed)
+        row.settings, row.stored_at = design.study.model_dump(mode="json"), now
+        session.add(row)
+        session.flush()
+
+
+def design_from(row: DesignRow) -> Design:
+    return Design(row.hash, parse_study(row.settings), row.facts, row.reconstructed)
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

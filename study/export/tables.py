@@ -1,0 +1,103 @@
+"""The tables of some participants, and their `study.json`, by the design that they ran. This needs no corpus."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import pandas as pd
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from crowdtrial.hits.policy import policy_for
+from crowdtrial.study.accounting.costs import cost_per_participant_cents
+from crowdtrial.study.designs.design import Design
+from crowdtrial.study.store.log import EntryKind
+from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Role, Trial
+from crowdtrial.study.task import TrialLog, runner_of
+from crowdtrial.study.trials.lookup import log_of
+from crowdtrial.study.workspace import Workspace
+
+FORMAT = 1
+_PARTICIPANT_COLUMNS = (
+    *("participant", "task", "condition", "status", "simulated"),
+    *("outage_seconds", "away_seconds", "consent_version", "consented_at"),
+)
+
+
+def frames(
+    session: Session, workspace: Workspace, design: Design, people: Sequence[Participant], now: float
+) -> dict[str, pd.DataFrame]:
+    """By file stem. Of someone who withdrew, only the condition and the status are left."""
+    study, simulated = design.with_todays(workspace.study), workspace.store.run(session).simulated
+    rows, logs, overrides = [], [], []
+    for person in people:
+        row = {
+            "participant": person.pseudonym,
+            "task": study.name,
+            "condition": person.sequence,
+            "simulated": simulated,
+        }
+        if person.status is ParticipantStatus.WITHDRAWN or not person.trial:
+            rows.append(row | {"status": "withdrawn"})
+            continue
+        logs.append(log_of(session, person, person.trial))
+        rows.append(row | _details(person, person.trial, logs[-1], now))
+        if person.override is not None:
+            overrides.append((person.pseudonym, person.override, person.override_reason))
+    questions = [f"survey_{question.name}" for question in study.pages.survey]
+    columns = dict.fromkeys([*_PARTICIPANT_COLUMNS, *questions, *(column for row in rows for column in row)])
+    events = [
+        (log.pseudonym, entry.seconds, entry.name, *(entry.data.get(name) for name in ("item", "label", "value")))
+        for log in logs
+        for entry in log.of(EntryKind.EVENT)
+    ]
+    return {
+        "participants": pd.DataFrame(rows, columns=list(columns)),
+        **{name: pd.DataFrame(table) for name, table in design.facts.get("tables", {}).items()},
+        **runner_of(study).tables(study, logs),
+        "events": pd.DataFrame(events, columns=["participant", "seconds", "event", "item", "label", "value"]),
+        "overrides": pd.DataFrame(overrides, columns=["participant", "excluded", "reason"]),
+    }
+
+
+def _details(person: Participant, trial: Trial, log: TrialLog, now: float) -> Json:
+    unfinished = "active" if person.is_active(now) else "incomplete"
+    return {
+        "status": "complete" if person.status is ParticipantStatus.COMPLETE else unfinished,
+        "outage_seconds": trial.outage_seconds,
+        "away_seconds": round(sum((e.data["value"] for e in log.of(EntryKind.EVENT) if e.name == "away"), 0.0), 3),
+        "consent_version": person.consent_version,
+        "consented_at": person.consented_at
+        and datetime.fromtimestamp(person.consented_at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        **{f"survey_{name}": answer for name, answer in (person.survey or {}).items()},
+        **{f"demographic_{name}": value for name, value in (person.demographics or {}).items()},
+    }
+
+
+def study_info(session: Session, workspace: Workspace, design: Design, role: Role = Role.MAIN) -> Json:
+    """The contents of `study.json`."""
+    study, run = design.with_todays(workspace.study), workspace.store.run(session)
+    outside = select(Participant.status, func.count()).filter_by(role=role, sequence=None).group_by(Participant.status)
+    facts = {name: fact for name, fact in design.facts.items() if name != "tables"}
+    if "corpus" in facts:
+        facts["corpus"] = facts["corpus"] | {"credit": study.corpus.credit}
+    return {
+        "format": FORMAT,
+        "name": study.name,
+        "kind": study.task.kind,
+        "preset": study.preset,
+        "mode": workspace.mode.value,
+        "pilot": role is Role.PILOT,
+        "simulated": run.simulated,
+        "design": {"hash": design.hash, "reconstructed": design.reconstructed},
+        "duration": study.task.seconds,
+        "seed": study.seed,
+        **facts,
+        "task": study.task.model_dump(mode="json"),
+        "conditions": [condition.model_dump(mode="json") for condition in study.conditions],
+        "plan": study.plan.model_dump(mode="json"),
+        "frozen": run.frozen,
+        "marketplace": study.recruitment.marketplace,
+        "currency": policy_for(study.recruitment).currency,
+        "cost_per_participant_cents": cost_per_participant_cents(study),
+        "not_randomised": dict(sorted((status.value, count) for status, count in session.execute(outside))),
+    }

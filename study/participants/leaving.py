@@ -1,0 +1,39 @@
+"""A participant's last steps: the survey, withdrawing, and the assignment with which they go back."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from crowdtrial.hits.arrival import Arrival
+from crowdtrial.study.store.database import Store
+from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, TrialStatus, Visit, Worker
+from crowdtrial.study.trials.lookup import by_token
+
+
+def answer_survey(store: Store, token: str, answers: Mapping[str, str]) -> None:
+    with store.write() as session:
+        participant = by_token(session, token, lock=True)
+        if participant.code and participant.survey is None:
+            participant.survey = dict(answers)
+
+
+def withdraw(store: Store, token: str, now: float) -> None:
+    """Takes them out of every table. Someone who has a code keeps it, and is paid."""
+    with store.write() as session:
+        participant = by_token(session, token, lock=True)
+        if trial := participant.trial:
+            participant.status, participant.ended_at = ParticipantStatus.WITHDRAWN, participant.ended_at or now
+            if trial.status in OPEN:
+                trial.status, trial.ended_at = TrialStatus.INCOMPLETE, now
+
+
+def arrival_of(session: Session, participant: Participant) -> Arrival | None:
+    """None for the researcher's preview."""
+    query = (
+        select(Worker.worker_id, Visit.assignment, Visit.batch)
+        .join(Visit, Visit.participant_id == Worker.participant_id)
+        .where(Worker.participant_id == participant.id, ~Visit.repeat)
+    )
+    row = session.execute(query).first()
+    return Arrival(row.worker_id or "", row.assignment, row.batch) if row else None

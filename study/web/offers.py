@@ -1,0 +1,28 @@
+"""The pay that a page promises, which comes from the batch as `pay` will take it."""
+
+from sqlalchemy import select
+
+from crowdtrial.study.accounting.snapshot import batch_of
+from crowdtrial.study.accounting.terms import Terms, terms_of
+from crowdtrial.study.store.models import Participant, Role, Visit
+from crowdtrial.study.store.money import BatchKind, BatchRow
+from crowdtrial.study.workspace import Workspace
+
+
+def terms_for(workspace: Workspace, participant: Participant) -> Terms:
+    with workspace.store.read() as session:
+        batches = session.scalars(select(BatchRow).order_by(BatchRow.number)).all()
+        visits = session.scalars(select(Visit).filter_by(participant_id=participant.id).order_by(Visit.id)).all()
+    batch = batch_of(workspace.policy, batches, participant.role, visits) if visits else None
+    return terms_of(workspace.study_of(participant.design), batch, pilot=participant.role is Role.PILOT)
+
+
+def terms_on_offer(workspace: Workspace) -> Terms:
+    """What a newcomer would be promised."""
+    with workspace.store.read() as session:
+        pilot = workspace.store.run(session).piloting
+        batches = (
+            select(BatchRow).filter_by(kind=BatchKind.PILOT if pilot else BatchKind.MAIN).order_by(BatchRow.number)
+        )
+        on_offer = [batch for batch in session.scalars(batches) if not batch.is_over]
+    return terms_of(workspace.study, on_offer[-1] if on_offer else None, pilot=pilot)
