@@ -1,10 +1,10 @@
 """Tables in, tables and figures out. No database and no web."""
 
+from crowdtrial.analysis.load import read_tables, tables_from
 from crowdtrial.analysis.pipeline import Analysis, analyze
 from crowdtrial.analysis.power import SampleSize, sample_size, sample_sizes_from_pilot
 from crowdtrial.analysis.screening import screen
 from crowdtrial.analysis.tables.model import Tables
-from crowdtrial.analysis.tables.read import read_tables, tables_from
 
 __all__ = [
     "Analysis",

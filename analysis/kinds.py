@@ -2,18 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from crowdtrial.analysis.report.model import Chapter
+from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.analysis.tables.schema import Sheet
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.plugins import TASKS, installed, task_part
-
-if TYPE_CHECKING:
-    from crowdtrial.analysis.cohorts import Cohort
 
 
 @dataclass(frozen=True)
@@ -27,9 +24,9 @@ class TaskAnalysis:
     evidence: Callable[[Tables], pd.DataFrame]
     """Spam screening, indexed by participant: `rule` (a few words, for the flow table) and `reason` (a sentence), both
     empty for whoever stays, and any columns of evidence. A person's row depends only on their own rows."""
-    chapter: Callable[[Sequence["Cohort"]], Chapter]
+    chapter: Callable[[Sequence[Cohort]], Chapter]
     """The kind's share of the report, for one task or several side by side."""
-    outcome: Callable[["Cohort"], "pd.Series[float]"] | None = None
+    outcome: Callable[[Cohort], "pd.Series[float]"] | None = None
     """The primary outcome of each analysed participant, from which `power` takes a pilot's spread and effects."""
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.kinds import kind_named
+from crowdtrial.analysis.load import read_tables
 from crowdtrial.analysis.tables.model import Tables
-from crowdtrial.analysis.tables.read import read_tables
 from crowdtrial.config.errors import UserError
 
 Source = Tables | Path | str

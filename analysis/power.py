@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-from crowdtrial.analysis.cohorts import Cohort, cohorts_of
+from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.stats.contrasts import CONSTANT, pooled_sd
+from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.errors import UserError
 

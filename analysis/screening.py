@@ -1,20 +1,10 @@
 """Who is analysed, and why not. Excluding someone never affects their pay."""
 
-from enum import StrEnum
-
 import pandas as pd
 
 from crowdtrial.analysis.kinds import kind_named
+from crowdtrial.analysis.tables.cohort import Rule
 from crowdtrial.analysis.tables.model import Tables
-
-
-class Rule(StrEnum):
-    """The grounds for exclusion that every kind of task shares."""
-
-    UNFINISHED = "did not finish"
-    OUTAGE = "server outage"
-    AWAY = "away from the tab"
-    RESEARCHER = "researcher's decision"
 
 
 def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:

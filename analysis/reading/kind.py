@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from crowdtrial.analysis.cohorts import Cohort
 from crowdtrial.analysis.kinds import TaskAnalysis
 from crowdtrial.analysis.reading.screening import evidence
 from crowdtrial.analysis.reading.sheets import SHEETS, answers_of, tidy
 from crowdtrial.analysis.report.model import Chapter
+from crowdtrial.analysis.tables.cohort import Cohort
 
 
 def _chapter(cohorts: Sequence[Cohort]) -> Chapter:

@@ -7,12 +7,12 @@ from functools import cached_property
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from crowdtrial.analysis.cohorts import Cohort
 from crowdtrial.analysis.reading import comparisons
 from crowdtrial.analysis.reading.accounts import Account, Fitter, agreed, fit_condition, fit_participants, item_means
 from crowdtrial.analysis.reading.evidence import Floats, evidence_by_position
 from crowdtrial.analysis.reading.models import Thresholds
 from crowdtrial.analysis.reading.sheets import answers_of
+from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.config.errors import UserError
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
-from crowdtrial.analysis.tables.read import one_spelling
 from crowdtrial.analysis.tables.schema import Column, Sheet, refuse_first
 from crowdtrial.config.reading import MAX_CONFIDENCE, MAX_ITEMS, MAX_WORDS
 

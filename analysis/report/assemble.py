@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from crowdtrial.analysis.cohorts import Cohort, original_of
 from crowdtrial.analysis.report.model import Chapter, Report, Section, Table
 from crowdtrial.analysis.report.participants import participants
 from crowdtrial.analysis.report.provenance import plan, provenance, reproduction
 from crowdtrial.analysis.report.wording import count, listed
+from crowdtrial.analysis.tables.cohort import Cohort, original_of
 from crowdtrial.analysis.tables.model import Tables
 
 _MARKETPLACES = {"mturk": " through Amazon Mechanical Turk", "prolific": " through Prolific", "link": " by a link"}
@@ -31,7 +31,7 @@ def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tabl
         simulated=any(cohort.tables.simulated for cohort in cohorts),
         findings=chapter.findings,
         warnings=[*plan_warnings, *chapter.warnings, *flow_warnings],
-        sections=[*sections, reproduction(facts, cohorts[0].info.kind, tables, chapter.glossary)],
+        sections=[*sections, reproduction(facts, studies[0], tables, chapter.glossary)],
         leads=["Methods", "Results", *(cohort.title for cohort in cohorts)],
         facts={"methods": methods, "results": chapter.results, "provenance": facts},
     )

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from crowdtrial.analysis.cohorts import Cohort
 from crowdtrial.analysis.report.model import Block, Note, Section, Table
 from crowdtrial.analysis.report.wording import count, listed, p_is, rows, shown
-from crowdtrial.analysis.screening import Rule
 from crowdtrial.analysis.stats.dropout import fisher_test
+from crowdtrial.analysis.tables.cohort import Cohort, Rule
 
 MAX_LISTED = 200
 """The page lists at most this many people or free answers. The CSV files have them all."""

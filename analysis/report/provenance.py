@@ -9,11 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from crowdtrial.analysis.cohorts import Cohort
-from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.report.model import Block, Note, Section, Table
 from crowdtrial.analysis.report.wording import count, listed, shown
-from crowdtrial.analysis.tables.model import OVERRIDES, PARTICIPANTS, Tables
+from crowdtrial.analysis.tables.cohort import Cohort
+from crowdtrial.analysis.tables.model import PARTICIPANTS, Tables
 
 _LIBRARIES = ("crowdtrial", "numpy", "pandas", "scipy", "statsmodels", "matplotlib")
 _GLOSSARY = {
@@ -123,7 +122,9 @@ def provenance(cohorts: Sequence[Cohort], studies: Sequence[Tables], seed: int |
     }
 
 
-def reproduction(facts: Mapping[str, Any], kind: str, tables: Sequence[Table], glossary: Mapping[str, str]) -> Section:
+def reproduction(
+    facts: Mapping[str, Any], given: Tables, tables: Sequence[Table], glossary: Mapping[str, str]
+) -> Section:
     seeds = listed(dict.fromkeys(map(str, facts["seeds"].values())))
     blocks: list[Block] = [
         Note(f"To make this report again: {facts['command']}")
@@ -135,12 +136,13 @@ def reproduction(facts: Mapping[str, Any], kind: str, tables: Sequence[Table], g
         inputs = pd.DataFrame(list(facts["inputs"].items()), columns=["file", "sha256"])
         table = shown(inputs, {"File": "file", "SHA-256": "sha256"})
         blocks.append(Table("inputs", "The files that were read.", inputs, table))
-    return Section("Reproducing this report", [*blocks, _codebook(kind, tables, glossary)])
+    return Section("Reproducing this report", [*blocks, _codebook(given, tables, glossary)])
 
 
-def _codebook(kind: str, tables: Sequence[Table], glossary: Mapping[str, str]) -> Table:
-    sheets = (PARTICIPANTS, *kind_named(kind).sheets, OVERRIDES)
-    entries = [(f"{sheet.name} (input)", column.name, column.meaning) for sheet in sheets for column in sheet.columns]
+def _codebook(given: Tables, tables: Sequence[Table], glossary: Mapping[str, str]) -> Table:
+    entries = [
+        (f"{sheet.name} (input)", column.name, column.meaning) for sheet in given.schemas for column in sheet.columns
+    ]
     known = {column.name: column.meaning for column in PARTICIPANTS.columns} | _GLOSSARY | dict(glossary)
     entries += [
         (table.name, column, known.get(f"{table.name}.{column}", known.get(column, "")))

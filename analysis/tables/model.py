@@ -46,6 +46,8 @@ class Tables:
     """The SHA-256 of each file that was read, by its name."""
     plan_changes: Mapping[str, object] = field(default_factory=dict)
     """Settings of the plan that were given when reading, in place of `study.json`'s."""
+    schemas: tuple[Sheet, ...] = ()
+    """What each table was checked against, for the codebook."""
 
     def __getitem__(self, stem: str) -> pd.DataFrame:
         return self.frames[stem]

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from crowdtrial.analysis.cohorts import Cohort, original_of
 from crowdtrial.analysis.report.model import Chapter
+from crowdtrial.analysis.tables.cohort import Cohort, original_of
 from crowdtrial.analysis.teaching.comparisons import comparisons, ks_table
 from crowdtrial.analysis.teaching.crossed import crossed
 from crowdtrial.analysis.teaching.curves import loess_table, paper_figure, person_curves

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from crowdtrial.analysis.cohorts import Cohort
 from crowdtrial.analysis.kinds import TaskAnalysis
 from crowdtrial.analysis.report.model import Chapter
+from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.teaching.outcomes import primary_outcome
 from crowdtrial.analysis.teaching.sheets import SHEETS, tidy
 from crowdtrial.analysis.teaching.spam import evidence

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from crowdtrial.analysis.cohorts import Cohort
 from crowdtrial.analysis.stats.breaks import natural_break
+from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.teaching.labels import label_counts
 from crowdtrial.analysis.teaching.sheets import WORD_LABELS, classes_of
 

@@ -5,7 +5,6 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from crowdtrial.analysis.cohorts import original_of
 from crowdtrial.analysis.report.model import Block, Chapter, Note, Section, Table
 from crowdtrial.analysis.report.wording import (
     Headings,
@@ -22,6 +21,7 @@ from crowdtrial.analysis.report.wording import (
     table_of,
 )
 from crowdtrial.analysis.stats.contrasts import contrast
+from crowdtrial.analysis.tables.cohort import original_of
 from crowdtrial.analysis.teaching.outcomes import OUTCOMES, Teachers
 
 CAUTION = (

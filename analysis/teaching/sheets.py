@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
+from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
-from crowdtrial.analysis.tables.read import one_spelling
 from crowdtrial.analysis.tables.schema import Column, Sheet, refuse_first
 
 MAX_SECONDS = 6 * 3600

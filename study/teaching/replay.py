@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from crowdtrial.analysis import Tables
-from crowdtrial.analysis.tables.read import INFO_FILE
+from crowdtrial.analysis.load import INFO_FILE
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.teaching.recorded import Recording, read_recording
 from crowdtrial.study.teaching.retraining import curves

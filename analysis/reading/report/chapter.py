@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from crowdtrial.analysis.cohorts import Cohort
 from crowdtrial.analysis.reading.bayes import PRIORS
 from crowdtrial.analysis.reading.models import Model
 from crowdtrial.analysis.reading.report.behaviour import behaviour_sections
@@ -14,6 +13,7 @@ from crowdtrial.analysis.reading.report.paper import paper_section
 from crowdtrial.analysis.reading.results import Results
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.report.wording import count, listed, number, rows
+from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.config.plan import AnalysisPlan
 
 FEW_READERS = 10

@@ -107,7 +107,7 @@ def _assemble(frames: dict[str, pd.DataFrame], info: StudyInfo, sources: dict[st
         if "participant" in frame and len(frame):
             frame = frame.assign(participant=_link(frame["participant"], people["participant"], sources[sheet.name]))
         linked[sheet.name] = frame
-    return kind_named(info.kind).tidy(Tables(linked, info, sources))
+    return replace(kind_named(info.kind).tidy(Tables(linked, info, sources)), schemas=_sheets(info))
 
 
 def _participants(people: pd.DataFrame, info: StudyInfo, source: str) -> pd.DataFrame:
