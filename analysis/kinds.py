@@ -8,7 +8,7 @@ import pandas as pd
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import Tables
-from crowdtrial.analysis.tables.schema import Sheet
+from crowdtrial.analysis.tables.schema import TableSchema
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.plugins import TASKS, installed, task_part
 
@@ -17,7 +17,7 @@ from crowdtrial.config.plugins import TASKS, installed, task_part
 class TaskAnalysis:
     """What a kind's entry point names as its `analysis`. The server imports it to screen, so it imports little."""
 
-    sheets: tuple[Sheet, ...]
+    sheets: tuple[TableSchema, ...]
     """The tables beside `participants` and `overrides`."""
     tidy: Callable[[Tables], Tables]
     """Checks that span columns, and any sorting. Runs once, after each column has its type."""

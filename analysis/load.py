@@ -14,7 +14,7 @@ import pandas as pd
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.tables.info import StudyInfo, parse_info
 from crowdtrial.analysis.tables.model import OVERRIDES, PARTICIPANTS, Tables
-from crowdtrial.analysis.tables.schema import Sheet, refuse_first, typed
+from crowdtrial.analysis.tables.schema import TableSchema, refuse_first, typed
 from crowdtrial.config.errors import UserError
 from crowdtrial.tabular.files import read_table_file
 
@@ -31,11 +31,11 @@ def read_tables(folder: Path | str, *, plan: Mapping[str, Any] | None = None) ->
     paths = sorted(path for path in folder.iterdir() if path.is_file())
     info_path = next((path for path in paths if path.name.casefold() == INFO_FILE), None)
     info = parse_info(_read_json(info_path) if info_path else {}, str(info_path), plan)
-    files = {sheet.name: path for sheet in _sheets(info) if (path := _find(sheet, paths, folder))}
+    files = {schema.name: path for schema in _schemas(info) if (path := _find(schema, paths, folder))}
     frames = {
-        sheet.name: typed(read_table_file(files[sheet.name], sheet.header), sheet, str(files[sheet.name]))
-        for sheet in _sheets(info)
-        if sheet.name in files
+        schema.name: typed(read_table_file(files[schema.name], schema.header), schema, str(files[schema.name]))
+        for schema in _schemas(info)
+        if schema.name in files
     }
     tables = _assemble(frames, info, {stem: str(path) for stem, path in files.items()})
     hashes = {path.name: _sha256(path) for path in [*files.values(), info_path] if path}
@@ -46,13 +46,13 @@ def tables_from(frames: Mapping[str, pd.DataFrame], info: Mapping[str, Any] | No
     """Check DataFrames, keyed by file stem such as `actions`. `info` is what `study.json` would hold."""
     parsed = parse_info(info or {}, INFO_FILE)
     checked = {}
-    for sheet in _sheets(parsed):
-        if sheet.name in frames:
-            frame = frames[sheet.name]
+    for schema in _schemas(parsed):
+        if schema.name in frames:
+            frame = frames[schema.name]
             unique = frame if frame.index.is_unique else frame.reset_index(drop=True)
-            checked[sheet.name] = typed(unique, sheet, sheet.name)
-        elif sheet.required:
-            raise UserError(f"There is no {sheet.name} table. It needs the columns {', '.join(sheet.header)}.")
+            checked[schema.name] = typed(unique, schema, schema.name)
+        elif schema.required:
+            raise UserError(f"There is no {schema.name} table. It needs the columns {', '.join(schema.header)}.")
     return _assemble(checked, parsed, {stem: stem for stem in checked})
 
 
@@ -70,18 +70,18 @@ def one_spelling(cells: "pd.Series[str]", preferred: Iterable[str] = ()) -> "pd.
     return cells.map({name: name if name in stated else spelling[key(name)] for name in found}).astype(str)
 
 
-def _sheets(info: StudyInfo) -> tuple[Sheet, ...]:
+def _schemas(info: StudyInfo) -> tuple[TableSchema, ...]:
     return (PARTICIPANTS, *kind_named(info.kind).sheets, OVERRIDES)
 
 
-def _find(sheet: Sheet, paths: list[Path], folder: Path) -> Path | None:
-    found = [path for path in paths if path.stem.casefold() == sheet.name and path.suffix.casefold() in _SUFFIXES]
+def _find(schema: TableSchema, paths: list[Path], folder: Path) -> Path | None:
+    found = [path for path in paths if path.stem.casefold() == schema.name and path.suffix.casefold() in _SUFFIXES]
     if len(found) > 1:
         raise UserError(f"{folder} has both {found[0].name} and {found[1].name}. Keep the one that you mean.")
-    if sheet.required and not found:
+    if schema.required and not found:
         inner = folder / "tables"
         remedy = f"Did you mean {inner}?" if inner.is_dir() else "`crowdtrial export` writes a study's tables."
-        raise UserError(f"{folder} has no {sheet.name}.csv. {remedy}")
+        raise UserError(f"{folder} has no {schema.name}.csv. {remedy}")
     return found[0] if found else None
 
 
@@ -102,12 +102,12 @@ def _sha256(path: Path) -> str:
 def _assemble(frames: dict[str, pd.DataFrame], info: StudyInfo, sources: dict[str, str]) -> Tables:
     people = _participants(frames["participants"], info, sources["participants"])
     linked = {"participants": people}
-    for sheet in _sheets(info)[1:]:
-        frame = frames[sheet.name] if sheet.name in frames else typed(pd.DataFrame(), sheet, sheet.name)
+    for schema in _schemas(info)[1:]:
+        frame = frames[schema.name] if schema.name in frames else typed(pd.DataFrame(), schema, schema.name)
         if "participant" in frame and len(frame):
-            frame = frame.assign(participant=_link(frame["participant"], people["participant"], sources[sheet.name]))
-        linked[sheet.name] = frame
-    return replace(kind_named(info.kind).tidy(Tables(linked, info, sources)), schemas=_sheets(info))
+            frame = frame.assign(participant=_link(frame["participant"], people["participant"], sources[schema.name]))
+        linked[schema.name] = frame
+    return replace(kind_named(info.kind).tidy(Tables(linked, info, sources)), schemas=_schemas(info))
 
 
 def _participants(people: pd.DataFrame, info: StudyInfo, source: str) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdtrial.analysis.reading.evidence import Floats
-from crowdtrial.analysis.reading.passages import Cells, Ints, Passages
+from crowdtrial.analysis.reading.first_passage import Cells, FirstPassage, Ints
 
 _CHUNK_VALUES = 16_000
 _FLAT = 1e-12
@@ -19,23 +19,27 @@ def pearson(rows: ArrayLike, observed: Floats) -> Floats:
     return _from_sums(x @ np.ones(len(observed)), np.einsum("...i,...i", x, x), x @ _centred(observed), observed)
 
 
-def correlate_balance(passages: Passages, yes: Cells, no: Cells, observed: Floats) -> Floats:
+def correlate_balance(first_passage: FirstPassage, yes: Cells, no: Cells, observed: Floats) -> Floats:
     """A few hundred pairs at a time, so that the work stays within the processor's cache."""
     step = max(_CHUNK_VALUES // len(observed), 1)
-    chunks = (passages.balance(yes[at : at + step], no[at : at + step]) for at in range(0, len(yes), step))
+    chunks = (first_passage.balance(yes[at : at + step], no[at : at + step]) for at in range(0, len(yes), step))
     return np.concatenate([pearson(chunk, observed) for chunk in chunks])
 
 
 def correlate_words(
-    passages: Passages, yes: Cells, no: Cells, observed: Floats, measure: Callable[[Ints], ArrayLike] = np.asarray
+    first_passage: FirstPassage,
+    yes: Cells,
+    no: Cells,
+    observed: Floats,
+    measure: Callable[[Ints], ArrayLike] = np.asarray,
 ) -> Floats:
     """For a `measure` of the words read, at a cost for each pair that does not grow with the number of streams.
 
     A stream ends at its yes time once the no threshold is high enough, and otherwise at its no time. So a sum over
     streams is two running totals of steps, one along each axis.
     """
-    yes_time, rows = _distinct(np.minimum(passages.yes.time, passages.length), yes)
-    no_time, columns = _distinct(np.minimum(passages.no.time, passages.length), no)
+    yes_time, rows = _distinct(np.minimum(first_passage.yes.time, first_passage.length), yes)
+    no_time, columns = _distinct(np.minimum(first_passage.no.time, first_passage.length), no)
     streams = list(zip(yes_time.T, no_time.T, strict=True))
     yes_from = np.column_stack([np.searchsorted(n, y, side="left") for y, n in streams])
     no_from = np.column_stack([np.searchsorted(y, n, side="right") for y, n in streams])

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from crowdtrial.analysis.reading.correlation import correlate_balance, correlate_words, pearson
 from crowdtrial.analysis.reading.evidence import Floats
+from crowdtrial.analysis.reading.first_passage import Bools, Cells, FirstPassage
 from crowdtrial.analysis.reading.models import Model, Thresholds, speed_confidence
-from crowdtrial.analysis.reading.passages import Bools, Cells, Passages
 
 GRID_STEP = 0.25
 GRID_MAX = 500
@@ -25,7 +25,7 @@ def paper_grid() -> Floats:
 
 @dataclass(frozen=True)
 class Observed:
-    """For each stream of a `Passages`: the readers' decision, words read and confidence."""
+    """For each stream of a `FirstPassage`: the readers' decision, words read and confidence."""
 
     yes: Bools
     words_read: Floats
@@ -36,14 +36,14 @@ class Observed:
 
 
 @dataclass(frozen=True)
-class Fit:
+class ThresholdFit:
     """The decision region: every pair of thresholds that reproduces `matched` decisions, the most that any does.
 
-    `yes` and `no` index `passages.levels`, with an entry for each pair of the region. `words_r` is the pair's
+    `yes` and `no` index `first_passage.levels`, with an entry for each pair of the region. `words_r` is the pair's
     correlation with the words read, NaN where either does not vary.
     """
 
-    passages: Passages
+    first_passage: FirstPassage
     observed: Observed
     matched: int
     yes: Cells
@@ -63,7 +63,7 @@ class Fit:
 
     @property
     def thresholds(self) -> Thresholds:
-        return Thresholds(*(float(self.passages.levels[index]) for index in self.best_pair))
+        return Thresholds(*(float(self.first_passage.levels[index]) for index in self.best_pair))
 
     @cached_property
     def close(self) -> Bools:
@@ -76,16 +76,16 @@ class Fit:
 
     def at(self, thresholds: Thresholds) -> Bools:
         """Which pair of the decision region, if any, is the grid's nearest to these thresholds."""
-        yes, no = (np.abs(self.passages.levels - value).argmin() for value in (thresholds.yes, thresholds.no))
+        yes, no = (np.abs(self.first_passage.levels - value).argmin() for value in (thresholds.yes, thresholds.no))
         return np.asarray((self.yes == yes) & (self.no == no))
 
     def confidence_r(self, pairs: slice = slice(None)) -> tuple[Floats, Floats]:
         """The correlations of the readers' confidence with the balance of evidence, and with the words-read measure."""
-        passages, yes, no, rated = self.passages, self.yes[pairs], self.no[pairs], self.observed.confidence
-        speed = correlate_words(passages, yes, no, rated, speed_confidence)
-        if passages.model is Model.RANDOM_WALK:
+        first_passage, yes, no, rated = self.first_passage, self.yes[pairs], self.no[pairs], self.observed.confidence
+        speed = correlate_words(first_passage, yes, no, rated, speed_confidence)
+        if first_passage.model is Model.RANDOM_WALK:
             return np.full(len(yes), np.nan), speed
-        return correlate_balance(passages, yes, no, rated), speed
+        return correlate_balance(first_passage, yes, no, rated), speed
 
 
 @dataclass(frozen=True)
@@ -98,24 +98,26 @@ class Validation:
     speed_r: float
 
 
-def fit_thresholds(passages: Passages, observed: Observed) -> Fit:
-    matches = _matches(passages, observed.yes)
+def fit_thresholds(first_passage: FirstPassage, observed: Observed) -> ThresholdFit:
+    matches = _matches(first_passage, observed.yes)
     matched = matches.max()
     region, cells = matches == matched, np.arange(len(matches), dtype=np.int16)
     yes, no = cells.repeat(np.count_nonzero(region, axis=1)), np.broadcast_to(cells, region.shape)[region]
-    return Fit(passages, observed, int(matched), yes, no, correlate_words(passages, yes, no, observed.words_read))
+    return ThresholdFit(
+        first_passage, observed, int(matched), yes, no, correlate_words(first_passage, yes, no, observed.words_read)
+    )
 
 
-def cross_validate(passages: Passages, observed: Observed) -> Validation:
+def cross_validate(first_passage: FirstPassage, observed: Observed) -> Validation:
     """Every fifth document is held out in turn, and the correlations are over all the held-out predictions."""
     streams = np.arange(len(observed.yes))
     decisions, words, balance = np.empty((3, len(streams)))
     for fold in range(min(FOLDS, len(streams))):
         held, rest = streams[streams % FOLDS == fold], streams[streams % FOLDS != fold]
-        fit = fit_thresholds(passages.take(rest), observed.take(rest))
-        pair, unseen = fit.best_pair, passages.take(held)
+        fit = fit_thresholds(first_passage.take(rest), observed.take(rest))
+        pair, unseen = fit.best_pair, first_passage.take(held)
         decisions[held], words[held] = unseen.decisions(*pair), unseen.words_read(*pair)
-        balance[held] = unseen.balance(*pair) if passages.model is Model.ACCUMULATOR else np.nan
+        balance[held] = unseen.balance(*pair) if first_passage.model is Model.ACCUMULATOR else np.nan
     return Validation(
         matched=int((decisions == observed.yes).sum()),
         words_r=float(pearson(words, observed.words_read)),
@@ -124,11 +126,11 @@ def cross_validate(passages: Passages, observed: Observed) -> Validation:
     )
 
 
-def _matches(passages: Passages, yes: Bools) -> NDArray[np.int16]:
+def _matches(first_passage: FirstPassage, yes: Bools) -> NDArray[np.int16]:
     """How many decisions each pair reproduces. Along the no axis, the count changes only where an answer flips."""
-    size = len(passages.levels)
+    size = len(first_passage.levels)
     changes = np.zeros((size, size + 1), dtype=np.int16)
     changes[:, 0] = np.count_nonzero(~yes)
-    for flips, wanted in zip(passages.first_yes().T, yes, strict=True):
+    for flips, wanted in zip(first_passage.first_yes().T, yes, strict=True):
         changes[np.arange(size), flips] += 1 if wanted else -1
     return changes[:, :size].cumsum(axis=1, dtype=np.int16)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from crowdtrial.analysis.kinds import TaskAnalysis
+from crowdtrial.analysis.reading.schemas import SCHEMAS, answers_of, tidy
 from crowdtrial.analysis.reading.screening import evidence
-from crowdtrial.analysis.reading.sheets import SHEETS, answers_of, tidy
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.cohort import Cohort
 
@@ -21,4 +21,4 @@ def _mean_words_read(cohort: Cohort) -> "pd.Series[float]":
     return answers_of(cohort.analysed).groupby("participant")["words_read"].mean()
 
 
-ANALYSIS = TaskAnalysis(SHEETS, tidy, evidence, _chapter, _mean_words_read)
+ANALYSIS = TaskAnalysis(SCHEMAS, tidy, evidence, _chapter, _mean_words_read)

@@ -37,7 +37,7 @@ class Thresholds:
 
 
 @dataclass(frozen=True)
-class Decision:
+class ModelAnswer:
     """`forced` says that the text ended first. Confidences run from 0 to 1; only the accumulator has a `balance`."""
 
     yes: bool
@@ -56,12 +56,12 @@ class Decision:
         return self.speed if self.balance is None else self.balance
 
 
-def classify(lexicon: Lexicon, text: str, topic: str, model: Model, thresholds: Thresholds) -> Decision:
+def classify(lexicon: Lexicon, text: str, topic: str, model: Model, thresholds: Thresholds) -> ModelAnswer:
     """Whether the text is about the topic, from as few of its words as the thresholds allow."""
     return decide(lexicon.stream(text, topic), model, thresholds, lexicon.prior(topic))
 
 
-def decide(evidence: Iterable[float], model: Model, thresholds: Thresholds, prior: float = 0) -> Decision:
+def decide(evidence: Iterable[float], model: Model, thresholds: Thresholds, prior: float = 0) -> ModelAnswer:
     """Read until a threshold is exceeded, and no further. At the end of the text the stronger side wins; a tie is no.
 
     The random walk starts at `prior`, the log prior odds. The accumulator's totals start at zero.
@@ -76,7 +76,7 @@ def decide(evidence: Iterable[float], model: Model, thresholds: Thresholds, prio
         if pro > thresholds.yes or con > thresholds.no:
             forced = False
             break
-    return Decision(
+    return ModelAnswer(
         yes=bool(pro > (con if forced else thresholds.yes)),
         words_read=read,
         forced=forced,

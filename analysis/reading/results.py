@@ -8,10 +8,10 @@ import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
 from crowdtrial.analysis.reading import comparisons
-from crowdtrial.analysis.reading.accounts import Account, Fitter, agreed, fit_condition, fit_participants, item_means
 from crowdtrial.analysis.reading.evidence import Floats, evidence_by_position
+from crowdtrial.analysis.reading.model_fits import Fitter, ModelFit, agreed, fit_condition, fit_participants, item_means
 from crowdtrial.analysis.reading.models import Thresholds
-from crowdtrial.analysis.reading.sheets import answers_of
+from crowdtrial.analysis.reading.schemas import answers_of
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.config.errors import UserError
 
@@ -107,16 +107,16 @@ class Results:
             raise UserError("study.json: simulated_thresholds must be two numbers. Export it again.") from error
 
     @cached_property
-    def accounts(self) -> list[Account]:
+    def model_fits(self) -> list[ModelFit]:
         return [
-            account
+            model_fit
             for condition, own in self._by_condition.items()
-            for account in fit_condition(self._fitter, condition, own, self.true_thresholds.get(condition))
+            for model_fit in fit_condition(self._fitter, condition, own, self.true_thresholds.get(condition))
         ]
 
     @cached_property
     def fits(self) -> pd.DataFrame:
-        return pd.DataFrame([account.summary for account in self.accounts])
+        return pd.DataFrame([model_fit.summary for model_fit in self.model_fits])
 
     @cached_property
     def individuals(self) -> pd.DataFrame:

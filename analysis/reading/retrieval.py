@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.reading.evidence import Floats, Labelled, evidence_by_position, learn_evidence
+from crowdtrial.analysis.reading.first_passage import Bools, FirstPassage
 from crowdtrial.analysis.reading.models import Model, Thresholds, speed_confidence
-from crowdtrial.analysis.reading.passages import Bools, Passages
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.reading import EvidenceSettings
 
@@ -63,11 +63,11 @@ def run_benchmark(training: Sequence[Labelled], test: Sequence[Labelled], settin
     confidence, effort = [], []
     for variant in VARIANTS:
         start = lexicon.log_prior_odds * variant.from_prior
-        passages = Passages.of(
+        first_passage = FirstPassage.of(
             ((lexicon.values[rows], start) for rows in texts), variant.model, np.array(LEVELS, float)
         )
-        grid += ({"model": variant.name, **row} for row in _grid(passages, gold))
-        said_yes, sureness = _ranked(passages, variant.ranked)
+        grid += ({"model": variant.name, **row} for row in _grid(first_passage, gold))
+        said_yes, sureness = _ranked(first_passage, variant.ranked)
         confidence.append(_confidence_by_outcome(said_yes, sureness, gold).assign(model=variant.name))
         effort.append(effort_reward(said_yes, sureness, gold).assign(model=variant.name))
     posterior = np.concatenate([lexicon.values[rows].sum(axis=0) + lexicon.log_prior_odds for rows in texts])
@@ -94,13 +94,13 @@ def effort_reward(said_yes: Bools, confidence: Floats, gold: Bools) -> pd.DataFr
     return pd.DataFrame({"effort": EFFORTS, "reward": np.interp(EFFORTS, worked / worked[-1], found / found[-1])})
 
 
-def _grid(passages: Passages, gold: Bools) -> Iterator[dict[str, float]]:
+def _grid(first_passage: FirstPassage, gold: Bools) -> Iterator[dict[str, float]]:
     for (i, yes), (j, no) in product(enumerate(LEVELS), repeat=2):
-        words = passages.words_read(i, j)
+        words = first_passage.words_read(i, j)
         yield {
             "yes_threshold": yes,
             "no_threshold": no,
-            **_scores(passages.decisions(i, j), gold),
+            **_scores(first_passage.decisions(i, j), gold),
             "mean_words": float(words.mean()),
             "min_words": int(words.min()),
             "max_words": int(words.max()),
@@ -116,11 +116,11 @@ def _scores(said_yes: Bools, gold: Bools) -> dict[str, float]:
     }
 
 
-def _ranked(passages: Passages, thresholds: Thresholds) -> tuple[Bools, Floats]:
+def _ranked(first_passage: FirstPassage, thresholds: Thresholds) -> tuple[Bools, Floats]:
     pair = LEVELS.index(thresholds.yes), LEVELS.index(thresholds.no)
-    balanced = passages.model is Model.ACCUMULATOR
-    sureness = passages.balance(*pair) if balanced else speed_confidence(passages.words_read(*pair))
-    return passages.decisions(*pair), sureness
+    balanced = first_passage.model is Model.ACCUMULATOR
+    sureness = first_passage.balance(*pair) if balanced else speed_confidence(first_passage.words_read(*pair))
+    return first_passage.decisions(*pair), sureness
 
 
 def _confidence_by_outcome(said_yes: Bools, confidence: Floats, gold: Bools) -> pd.DataFrame:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdtrial.analysis.reading.sheets import answers_of
-from crowdtrial.analysis.signs import Sign, guessing, with_verdicts
+from crowdtrial.analysis.reading.schemas import answers_of
+from crowdtrial.analysis.spam_flags import SpamFlag, guessing, with_verdicts
 from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.plan import AnalysisPlan
@@ -19,7 +19,7 @@ ENOUGH = 10
 
 
 def evidence(tables: Tables) -> pd.DataFrame:
-    return with_verdicts(_facts(tables), lambda person: _signs(person, len(tables["items"]), tables.info.plan))
+    return with_verdicts(_facts(tables), lambda person: _spam_flags(person, len(tables["items"]), tables.info.plan))
 
 
 def _facts(tables: Tables) -> pd.DataFrame:
@@ -47,7 +47,7 @@ def _facts(tables: Tables) -> pd.DataFrame:
     return people.assign(bayes_factor=guessing_bayes_factor(right, people["wrong"], 2, prior))
 
 
-def _signs(person: Any, items: int, plan: AnalysisPlan) -> Iterator[Sign]:
+def _spam_flags(person: Any, items: int, plan: AnalysisPlan) -> Iterator[SpamFlag]:
     """The rule and a sentence for each ground to exclude. Haste and sameness do not count against honest work."""
     if person.answers < (least := plan.reading.min_answered_share) * items:
         yield "too few answers", f"Answered {person.answers} of {items} items; the least is {least:.0%}."

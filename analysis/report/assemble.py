@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from crowdtrial.analysis.report.model import Chapter, Report, Section, Table
+from crowdtrial.analysis.report.model import Chapter, Report, ReportSection, Table
 from crowdtrial.analysis.report.participants import participants
 from crowdtrial.analysis.report.provenance import plan, provenance, reproduction
 from crowdtrial.analysis.report.wording import count, listed
@@ -18,7 +18,7 @@ def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tabl
     planned, plan_warnings = plan(originals)
     methods = " ".join([*map(_recruitment, originals), chapter.methods]).strip()
     paragraphs = [f"Methods: {methods}"] + [f"Results: {chapter.results}"] * bool(chapter.results)
-    sections = [*chapter.sections, flow, Section("Text for a paper", paragraphs), planned]
+    sections = [*chapter.sections, flow, ReportSection("Text for a paper", paragraphs), planned]
     facts = provenance(cohorts, studies, seed)
     tables = [block for section in sections for block in section.blocks if isinstance(block, Table)]
     analysed = sum(int((~cohort.people["excluded"]).sum()) for cohort in originals)

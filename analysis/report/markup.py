@@ -51,7 +51,7 @@ _ACCENTS = dict(
 
 
 @dataclass(frozen=True)
-class Grid:
+class TableLayout:
     headings: list[str]
     numeric: list[bool]
     """Which columns hold only numbers, and so align right."""
@@ -59,11 +59,11 @@ class Grid:
     """Each task's rows. The one group of a table without a `Task` column has no name."""
 
 
-def grid_of(table: pd.DataFrame) -> Grid:
+def layout_of(table: pd.DataFrame) -> TableLayout:
     by_task = table.columns[0] == "Task"
     rows = [[""] * (not by_task) + [str(cell) for cell in row] for row in table.itertuples(index=False)]
     groups = [(task, [row[1:] for row in own]) for task, own in groupby(rows, lambda row: row[0])]
-    return Grid(list(table.columns[int(by_task) :]), _numeric(table)[int(by_task) :], groups)
+    return TableLayout(list(table.columns[int(by_task) :]), _numeric(table)[int(by_task) :], groups)
 
 
 def _numeric(table: pd.DataFrame) -> list[bool]:
@@ -85,16 +85,16 @@ def _markdown_text(text: str) -> str:
 
 def latex(table: pd.DataFrame, caption: str, footnote: str, name: str) -> str:
     """A `table` float that needs only booktabs. A long table continues in further floats."""
-    grid = grid_of(table)
-    size, widths = _fit(grid)
+    layout = layout_of(table)
+    size, widths = _fit(layout)
 
     def line(cells: list[str], valign: str) -> str:
-        texts = [_cell(*parts, valign, size) for parts in zip(cells, widths, grid.numeric, strict=True)]
+        texts = [_cell(*parts, valign, size) for parts in zip(cells, widths, layout.numeric, strict=True)]
         return " & ".join(texts) + r" \\"
 
     pages: list[list[str]] = [[]]
     used = 0
-    for task, rows in grid.groups:
+    for task, rows in layout.groups:
         for at, row in enumerate(rows):
             height = max(len(wrap(cell, width)) for cell, width in zip(row, widths, strict=True))
             if pages[-1] and used + height > _ROWS_ON_A_PAGE:
@@ -111,8 +111,8 @@ def latex(table: pd.DataFrame, caption: str, footnote: str, name: str) -> str:
             rf"\centering{size}\setlength{{\tabcolsep}}{{3pt}}",
             r"Continued.\par" if at else rf"\caption{{{latex_text(caption)}}}\label{{tab:{name.replace('_', '-')}}}",
             r"\smallskip",
-            rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in grid.numeric)}}}",
-            *(r"\toprule", line(grid.headings, "b"), r"\midrule", *body, r"\bottomrule"),
+            rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in layout.numeric)}}}",
+            *(r"\toprule", line(layout.headings, "b"), r"\midrule", *body, r"\bottomrule"),
             r"\end{tabular}",
             *[rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {latex_text(footnote)}}}"] * bool(footnote),
             r"\end{table}" + r"\clearpage" * (len(pages) > 1),
@@ -122,17 +122,17 @@ def latex(table: pd.DataFrame, caption: str, footnote: str, name: str) -> str:
     return "\n".join([r"% Needs \usepackage{booktabs}", *(text for lines in floats for text in lines), ""])
 
 
-def _fit(grid: Grid) -> tuple[str, list[int]]:
+def _fit(layout: TableLayout) -> tuple[str, list[int]]:
     """The largest type that fits the line, and each column's width in characters. If none does, wide text wraps."""
-    columns = zip(*(row for _, rows in grid.groups for row in rows), strict=True)
+    columns = zip(*(row for _, rows in layout.groups for row in rows), strict=True)
     widths = [
         max(len(text) for text in [*cells, *heading.split(), "x" * min(len(heading), 8), "x"])
-        for heading, cells in zip(grid.headings, columns, strict=True)
+        for heading, cells in zip(layout.headings, columns, strict=True)
     ]
     for size, line in _LINE.items():
         if sum(widths) + 2 * len(widths) <= line:
             return size, widths
-    texts = [at for at, numeric in enumerate(grid.numeric) if not numeric] or range(len(widths))
+    texts = [at for at, numeric in enumerate(layout.numeric) if not numeric] or range(len(widths))
     for at in texts:
         widths[at] = min(widths[at], line)
     while sum(widths) + 2 * len(widths) > line and widths[widest := max(texts, key=widths.__getitem__)] > 12:

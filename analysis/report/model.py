@@ -47,7 +47,7 @@ Block = str | Note | Table | Figure
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportSection:
     title: str
     blocks: Sequence[Block]
 
@@ -58,7 +58,7 @@ class Chapter:
 
     findings: Sequence[str]
     """A few short sentences that lead the report and go to the terminal. Name each task by its `Cohort.title`."""
-    sections: Sequence[Section]
+    sections: Sequence[ReportSection]
     methods: str = ""
     """Sentences on the task, screening and statistics. They follow those on recruitment in the methods paragraph."""
     results: str = ""
@@ -74,7 +74,7 @@ class Report:
     simulated: bool
     findings: Sequence[str]
     warnings: Sequence[str]
-    sections: Sequence[Section]
+    sections: Sequence[ReportSection]
     leads: Sequence[str]
     """Words that the page sets in bold where they open a paragraph, before a colon."""
     facts: Mapping[str, object]

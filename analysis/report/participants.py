@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Note, Section, Table
+from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import count, listed, p_is, rows, shown
 from crowdtrial.analysis.stats.dropout import fisher_test
 from crowdtrial.analysis.tables.cohort import Cohort, Rule
@@ -21,7 +21,7 @@ _NOT_RANDOMISED = {
 }
 
 
-def participants(cohorts: Sequence[Cohort]) -> tuple[Section, list[str]]:
+def participants(cohorts: Sequence[Cohort]) -> tuple[ReportSection, list[str]]:
     """The section, and its warnings."""
     flow = pd.DataFrame([row for cohort in cohorts for row in _flow(cohort)])
     tests = pd.DataFrame(
@@ -44,7 +44,7 @@ def participants(cohorts: Sequence[Cohort]) -> tuple[Section, list[str]]:
             for row in rows(own[own["p"] < cohort.info.plan.alpha])
         ]
     blocks += [*_exclusions(cohorts), Table("dropout", "The tests of unequal drop-out and exclusion.", tests)]
-    return Section("Participants", [*blocks, *_answers(cohorts)]), warnings
+    return ReportSection("Participants", [*blocks, *_answers(cohorts)]), warnings
 
 
 def _flow(cohort: Cohort) -> Iterator[dict[str, object]]:

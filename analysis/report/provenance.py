@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Note, Section, Table
+from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import count, listed, shown
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import PARTICIPANTS, Tables
@@ -44,7 +44,7 @@ _GLOSSARY = {
 }
 
 
-def plan(cohorts: Sequence[Cohort]) -> tuple[Section, list[str]]:
+def plan(cohorts: Sequence[Cohort]) -> tuple[ReportSection, list[str]]:
     """The section on the analysis plan, and a warning for each task that departs from a frozen one."""
     blocks: list[Block] = []
     changes, warnings = [], []
@@ -69,7 +69,7 @@ def plan(cohorts: Sequence[Cohort]) -> tuple[Section, list[str]]:
     distinct = settings.groupby("setting", sort=False)["value"].agg(lambda values: " / ".join(dict.fromkeys(values)))
     table = shown(distinct.reset_index(), {"Setting": "setting", "Value": "value"})
     blocks.append(Table("plan", "The settings that this report used.", settings, table, folded=True))
-    return Section("Analysis plan", blocks), warnings
+    return ReportSection("Analysis plan", blocks), warnings
 
 
 def _settings(cohort: Cohort) -> dict[str, str]:
@@ -124,7 +124,7 @@ def provenance(cohorts: Sequence[Cohort], studies: Sequence[Tables], seed: int |
 
 def reproduction(
     facts: Mapping[str, Any], given: Tables, tables: Sequence[Table], glossary: Mapping[str, str]
-) -> Section:
+) -> ReportSection:
     seeds = listed(dict.fromkeys(map(str, facts["seeds"].values())))
     blocks: list[Block] = [
         Note(f"To make this report again: {facts['command']}")
@@ -136,12 +136,12 @@ def reproduction(
         inputs = pd.DataFrame(list(facts["inputs"].items()), columns=["file", "sha256"])
         table = shown(inputs, {"File": "file", "SHA-256": "sha256"})
         blocks.append(Table("inputs", "The files that were read.", inputs, table))
-    return Section("Reproducing this report", [*blocks, _codebook(given, tables, glossary)])
+    return ReportSection("Reproducing this report", [*blocks, _codebook(given, tables, glossary)])
 
 
 def _codebook(given: Tables, tables: Sequence[Table], glossary: Mapping[str, str]) -> Table:
     entries = [
-        (f"{sheet.name} (input)", column.name, column.meaning) for sheet in given.schemas for column in sheet.columns
+        (f"{schema.name} (input)", column.name, column.meaning) for schema in given.schemas for column in schema.columns
     ]
     known = {column.name: column.meaning for column in PARTICIPANTS.columns} | _GLOSSARY | dict(glossary)
     entries += [

@@ -78,7 +78,7 @@ def rows(data: pd.DataFrame) -> list[Any]:
     return list(data.itertuples(index=False))
 
 
-def records(data: pd.DataFrame) -> list[dict[str, object]]:
+def json_rows(data: pd.DataFrame) -> list[dict[str, object]]:
     """For JSON, which has no NaN."""
 
     def plain(value: object) -> object:

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure as Canvas
 from crowdtrial.analysis.report import markup
 from crowdtrial.analysis.report.model import Figure, Note, Report, Table
 from crowdtrial.analysis.report.style import RC
-from crowdtrial.analysis.report.wording import records
+from crowdtrial.analysis.report.wording import json_rows
 from crowdtrial.config.errors import UserError
 from crowdtrial.tabular.files import write_csv
 
@@ -87,7 +87,7 @@ def _results(report: Report, files: list[str]) -> dict[str, object]:
         "notes": [block.text for section in report.sections for block in section.blocks if isinstance(block, Note)],
         "simulated": report.simulated,
         **report.facts,
-        "tables": {table.name: records(table.data) for table in report.tables},
+        "tables": {table.name: json_rows(table.data) for table in report.tables},
     }
 
 
@@ -105,7 +105,7 @@ def _page(report: Report, out: Path) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(image=image, unbroken=unbroken, grid=markup.grid_of)
+    templates.filters.update(image=image, unbroken=unbroken, layout=markup.layout_of)
     templates.tests.update(
         note=lambda block: isinstance(block, Note),
         table=lambda block: isinstance(block, Table),

@@ -15,7 +15,7 @@ class CannotFitError(ValueError):
 
 
 @dataclass(frozen=True)
-class Fit:
+class Regression:
     terms: pd.DataFrame
     """`beta`, `se`, `p`, `robust_se`, `robust_p` (HC3) and `vif`, by term. All are NaN for a term that was dropped."""
     r2: float
@@ -27,7 +27,7 @@ class Fit:
     """Terms that nobody has a value for, that do not vary, or that follow from earlier ones."""
 
 
-def regress(outcome: "pd.Series[float]", predictors: pd.DataFrame) -> Fit:
+def regress(outcome: "pd.Series[float]", predictors: pd.DataFrame) -> Regression:
     """With an intercept. As in R's `lm`, people who lack a value are left out."""
     design = predictors.dropna(axis=1, how="all").assign(outcome=outcome).dropna().astype(float)
     y = design.pop("outcome")
@@ -55,4 +55,4 @@ def regress(outcome: "pd.Series[float]", predictors: pd.DataFrame) -> Fit:
     dropped = [term for term in predictors.columns if term not in kept]
     statistics = (float(value) for value in (fit.rsquared, fit.rsquared_adj, fit.fvalue, fit.f_pvalue))
     r2, adjusted, f, f_p = statistics
-    return Fit(terms.reindex(["intercept", *predictors.columns]), r2, adjusted, f, f_p, len(y), dropped)
+    return Regression(terms.reindex(["intercept", *predictors.columns]), r2, adjusted, f, f_p, len(y), dropped)

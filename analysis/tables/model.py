@@ -1,4 +1,4 @@
-"""Checked tables, and the two sheets that every kind of task has."""
+"""Checked tables, and the two schemas that every kind of task has."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from crowdtrial.analysis.tables.info import StudyInfo
-from crowdtrial.analysis.tables.schema import Column, Sheet
+from crowdtrial.analysis.tables.schema import Column, TableSchema
 
 PARTICIPANT = Column("participant", "The participant's pseudonym.")
-PARTICIPANTS = Sheet(
+PARTICIPANTS = TableSchema(
     "participants",
     (
         PARTICIPANT,
@@ -22,7 +22,7 @@ PARTICIPANTS = Sheet(
         Column("away_seconds", "Time spent away from the tab.", "number", required=False),
     ),
 )
-OVERRIDES = Sheet(
+OVERRIDES = TableSchema(
     "overrides",
     (
         PARTICIPANT,
@@ -46,7 +46,7 @@ class Tables:
     """The SHA-256 of each file that was read, by its name."""
     plan_changes: Mapping[str, object] = field(default_factory=dict)
     """Settings of the plan that were given when reading, in place of `study.json`'s."""
-    schemas: tuple[Sheet, ...] = ()
+    schemas: tuple[TableSchema, ...] = ()
     """What each table was checked against, for the codebook."""
 
     def __getitem__(self, stem: str) -> pd.DataFrame:

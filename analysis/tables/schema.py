@@ -31,7 +31,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class TableSchema:
     """One file of a tables folder, by its stem. Columns that it does not list are kept as text."""
 
     name: str
@@ -51,18 +51,18 @@ def refuse_first(wrong: "pd.Series[bool]", cells: "pd.Series[str]", source: str,
         raise wrong_cell(source, cells.index[at], str(cells.name), cells.iloc[at], f"{problem}. {remedy}")
 
 
-def typed(frame: pd.DataFrame, sheet: Sheet, source: str) -> pd.DataFrame:
-    """The frame with the sheet's types and every one of its columns. The index stays, since errors cite it."""
+def typed(frame: pd.DataFrame, schema: TableSchema, source: str) -> pd.DataFrame:
+    """The frame with the schema's types and every one of its columns. The index stays, since errors cite it."""
     frame = frame.rename(columns=lambda name: column_key(str(name)))
-    listed = {column.name for column in sheet.columns}
+    listed = {column.name for column in schema.columns}
     for name in frame.columns[frame.columns.duplicated()]:
         if name in listed:
             raise UserError(f"{source} has two columns named {name}. Keep one.")
     frame = frame.loc[:, ~frame.columns.duplicated()]
-    if len(frame) and (missing := [name for name in sheet.header if name not in frame]):
-        raise UserError(f"{source} has no column {missing[0]}. It needs {', '.join(sheet.header)}.")
+    if len(frame) and (missing := [name for name in schema.header if name not in frame]):
+        raise UserError(f"{source} has no column {missing[0]}. It needs {', '.join(schema.header)}.")
     converted: dict[Hashable, pd.Series] = {}
-    for column in sheet.columns:
+    for column in schema.columns:
         cells = frame[column.name] if column.name in frame else pd.Series("", frame.index, str, column.name)
         converted[column.name] = _convert(cells, column, source)
     return pd.DataFrame(converted | {name: _text(frame[name]) for name in frame.columns if name not in listed})

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Chapter, Note, Section, Table
+from crowdtrial.analysis.report.model import Block, Chapter, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import (
     Headings,
     count,
@@ -37,17 +37,17 @@ def summary_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
 
 def ks_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
     """As R's reference has it, `a` comes before `b` in the alphabet."""
-    records = (
+    entries = (
         {"task": task.name, "a": a, "b": b, "n_a": len(x), "n_b": len(y), **asdict(ks_test(x, y))}
         for task in tasks
         for a, b in sorted(sorted(pair) for pair in task.pairs)
         for x, y in [(task.values(a, "final"), task.values(b, "final"))]
     )
-    return adjusted(table_of(records, "task a b statistic p p_holm n_a n_b exact"), ["task"])
+    return adjusted(table_of(entries, "task a b statistic p p_holm n_a n_b exact"), ["task"])
 
 
 def differences_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
-    records = (
+    entries = (
         {
             "task": task.name,
             "outcome": outcome,
@@ -58,7 +58,7 @@ def differences_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
         for a, b in task.pairs
     )
     columns = "task outcome a b n_a n_b difference low high g g_low g_high p p_holm"
-    return adjusted(table_of(records, columns), ["task", "outcome"])
+    return adjusted(table_of(entries, columns), ["task", "outcome"])
 
 
 def comparisons(
@@ -111,7 +111,7 @@ def comparisons(
     ]
     return Chapter(
         findings=[text for task in leading for text in _findings(task, differences)],
-        sections=[Section("Accuracy by condition", blocks)],
+        sections=[ReportSection("Accuracy by condition", blocks)],
         results=" ".join(_results(task, summary, ks, differences) for task in leading),
         warnings=[text for task in tasks for text in _at_chance(task)],
     )

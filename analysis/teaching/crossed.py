@@ -7,7 +7,7 @@ from itertools import combinations
 
 from matplotlib.figure import Figure as Canvas
 
-from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, Section, Table
+from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
 from crowdtrial.analysis.report.style import label, look, name_ticks
 from crowdtrial.analysis.report.wording import (
     Headings,
@@ -133,7 +133,7 @@ def crossed(tasks: Sequence[Teachers]) -> Chapter:
         for square, row in sorted((pair for pair in tested if pair[1].p <= 1), key=lambda pair: pair[1].p)
     ]
     methods = "Crossed switches were tested by Welch contrasts of the four conditions' means."
-    return Chapter(findings(said[:3]), [Section("Crossed switches", blocks)], methods, results(said[:3]))
+    return Chapter(findings(said[:3]), [ReportSection("Crossed switches", blocks)], methods, results(said[:3]))
 
 
 def _effects(square: Square) -> Iterator[dict[str, object]]:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, Section, Table
+from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import coverage, listed, rows, shown, stacked, table_of
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE, Resampled, resample, simultaneous_band
 from crowdtrial.analysis.stats.contrasts import CONSTANT
@@ -118,7 +118,7 @@ def person_curves(tasks: Sequence[Teachers], leading: Sequence[Teachers], curves
         if 0 < len(leads) <= MAX_BANDS:
             opening = f"On the {task.title} task, {coverage(task.alpha)} simultaneous bands showed a lasting lead"
             said.append(f"{opening} for {listed(leads)}.")
-    return Chapter([], [Section("When conditions part", blocks)], results=" ".join(said))
+    return Chapter([], [ReportSection("When conditions part", blocks)], results=" ".join(said))
 
 
 def _by_condition(task: Teachers) -> dict[str, pd.DataFrame]:

@@ -6,7 +6,7 @@ from crowdtrial.analysis.kinds import TaskAnalysis
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.teaching.outcomes import primary_outcome
-from crowdtrial.analysis.teaching.sheets import SHEETS, tidy
+from crowdtrial.analysis.teaching.schemas import SCHEMAS, tidy
 from crowdtrial.analysis.teaching.spam import evidence
 
 
@@ -16,4 +16,4 @@ def _chapter(cohorts: Sequence[Cohort]) -> Chapter:
     return chapter(cohorts)
 
 
-ANALYSIS = TaskAnalysis(SHEETS, tidy, evidence, _chapter, primary_outcome)
+ANALYSIS = TaskAnalysis(SCHEMAS, tidy, evidence, _chapter, primary_outcome)

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crowdtrial.analysis.tables.model import Tables
-from crowdtrial.analysis.teaching.sheets import WORD_LABELS
+from crowdtrial.analysis.teaching.schemas import WORD_LABELS
 
 
 def standing_documents(actions: pd.DataFrame) -> pd.DataFrame:

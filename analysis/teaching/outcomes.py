@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from crowdtrial.analysis.stats.breaks import natural_break
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.teaching.labels import label_counts
-from crowdtrial.analysis.teaching.sheets import WORD_LABELS, classes_of
+from crowdtrial.analysis.teaching.schemas import WORD_LABELS, classes_of
 
 Floats = NDArray[np.float64]
 STEP = 5

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Chapter, Note, Section, Table
+from crowdtrial.analysis.report.model import Block, Chapter, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import (
     MISSING,
     Headings,
@@ -17,7 +17,7 @@ from crowdtrial.analysis.report.wording import (
     stacked,
     stars,
 )
-from crowdtrial.analysis.stats.regression import CannotFitError, Fit, regress
+from crowdtrial.analysis.stats.regression import CannotFitError, Regression, regress
 from crowdtrial.analysis.teaching.outcomes import Teachers
 
 TERMS = {
@@ -32,9 +32,9 @@ HIGH_VIF = 5
 _COLUMNS = "task term beta se p r2 n stars adjusted_r2 f f_p robust_se robust_p vif"
 
 
-def fit_all(tasks: Sequence[Teachers]) -> dict[str, Fit | str]:
+def fit_all(tasks: Sequence[Teachers]) -> dict[str, Regression | str]:
     """Each task's regression or, as a string, why it has none."""
-    fits: dict[str, Fit | str] = {}
+    fits: dict[str, Regression | str] = {}
     for task in tasks:
         people = task.analysed[task.analysed["condition"].isin(task.with_words)]
         controls = {f"condition {name}": people["condition"] == name for name in task.with_words[1:]}
@@ -57,8 +57,10 @@ def coefficient(beta: float, se: float, p: float, digits: int | None = None) -> 
     return MISSING if pd.isna(beta) else f"{number(beta, digits)} ({number(se, digits)}) {stars(p)}".strip()
 
 
-def predictors(tasks: Sequence[Teachers], leading: Sequence[Teachers], outcomes: dict[str, Fit | str]) -> Chapter:
-    fits = {name: fit for name, fit in outcomes.items() if isinstance(fit, Fit)}
+def predictors(
+    tasks: Sequence[Teachers], leading: Sequence[Teachers], outcomes: dict[str, Regression | str]
+) -> Chapter:
+    fits = {name: fit for name, fit in outcomes.items() if isinstance(fit, Regression)}
     data = stacked(
         (
             {"task": name, "term": fit.terms.index, "stars": fit.terms["p"].map(stars), **fit.terms.to_dict("series")}
@@ -97,10 +99,10 @@ def predictors(tasks: Sequence[Teachers], leading: Sequence[Teachers], outcomes:
         ),
     ]
     said = [_results(task, fits[task.name]) for task in leading if task.name in fits]
-    return Chapter([], [Section("What went with accuracy", blocks)], results=" ".join(said))
+    return Chapter([], [ReportSection("What went with accuracy", blocks)], results=" ".join(said))
 
 
-def _as_in_the_paper(fits: dict[str, Fit]) -> pd.DataFrame:
+def _as_in_the_paper(fits: dict[str, Regression]) -> pd.DataFrame:
     columns = {
         name: {
             TERMS.get(str(term), term): coefficient(row["beta"], row["se"], row["p"])
@@ -120,7 +122,7 @@ def _as_in_the_paper(fits: dict[str, Fit]) -> pd.DataFrame:
     return table.reset_index(names="Predictor", allow_duplicates=True)
 
 
-def _cautions(task: Teachers, fit: Fit | str) -> list[str]:
+def _cautions(task: Teachers, fit: Regression | str) -> list[str]:
     if isinstance(fit, str):
         return [f"there is no regression, because {fit}."]
     lacking = int(task.analysed["condition"].isin(task.with_words).sum()) - fit.n
@@ -137,7 +139,7 @@ def _cautions(task: Teachers, fit: Fit | str) -> list[str]:
     return [text for text, applies in cautions.items() if applies]
 
 
-def _results(task: Teachers, fit: Fit) -> str:
+def _results(task: Teachers, fit: Regression) -> str:
     behaviours = fit.terms.loc[list(TERMS)[1:]]
     linked = [
         f"{TERMS[str(term)]} (β = {number(row['beta'], _digits(row['se']))}, {p_is(row['p'])})"

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Chapter, Note, Section, Table
+from crowdtrial.analysis.report.model import Block, Chapter, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import MISSING, Headings, count, findings, number, results, shown, table_of
 from crowdtrial.analysis.teaching.outcomes import Teachers
-from crowdtrial.analysis.teaching.sheets import WORD_LABELS
+from crowdtrial.analysis.teaching.schemas import WORD_LABELS
 
 WINDOW = 30
 """A word counts as following a prompt within this many seconds, and before the next prompt."""
@@ -19,7 +19,7 @@ def after_prompts(tasks: Sequence[Teachers]) -> Chapter:
     data = table_of((row for task in tasks for row in _summaries(task)), _COLUMNS)
     if data.empty:
         coached = any(c.switches.get("coaching") for task in tasks for c in task.cohort.info.conditions)
-        return Chapter([], [Section("After coaching prompts", [Note("Nobody analysed got a prompt.")])] * coached)
+        return Chapter([], [ReportSection("After coaching prompts", [Note("Nobody analysed got a prompt.")])] * coached)
     headings: Headings = {
         "Condition": "condition",
         "Prompt": lambda row: _PROMPTS.get(row.prompt, row.prompt),
@@ -50,7 +50,7 @@ def after_prompts(tasks: Sequence[Teachers]) -> Chapter:
         for task in tasks
         if len(own := data[data["task"] == task.name])
     ]
-    return Chapter(findings(said), [Section("After coaching prompts", blocks)], results=results(said))
+    return Chapter(findings(said), [ReportSection("After coaching prompts", blocks)], results=results(said))
 
 
 def _summaries(task: Teachers) -> Iterator[dict[str, object]]:

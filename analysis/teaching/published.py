@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Chapter, Section, Table
+from crowdtrial.analysis.report.model import Block, Chapter, ReportSection, Table
 from crowdtrial.analysis.report.wording import MISSING, number, p_is, rows, stars
-from crowdtrial.analysis.stats.regression import Fit
+from crowdtrial.analysis.stats.regression import Regression
 from crowdtrial.analysis.teaching.outcomes import Teachers
 from crowdtrial.analysis.teaching.predictors import TERMS, coefficient
 from crowdtrial.analysis.teaching.volunteering import word_range
@@ -37,10 +37,10 @@ def replication(
     ks: pd.DataFrame,
     subgroups: pd.DataFrame,
     spearman: pd.DataFrame,
-    fits: Mapping[str, Fit | str],
+    fits: Mapping[str, Regression | str],
 ) -> Chapter:
     """For tasks that began as a preset or, in tables without `study.json`, bear its name."""
-    records, columns = [], []
+    entries, columns = [], []
     for task in tasks:
         info = task.cohort.info
         preset = info.preset if info.name or info.preset else task.cohort.task.casefold()
@@ -49,25 +49,25 @@ def replication(
             found = dict(_observed(task, fits[task.name], *own))
             published = [values[PRESETS.index(preset)] for values in PUBLISHED.values()]
             observed = [found.get(measure, MISSING) for measure in PUBLISHED]
-            records += [(task.name, *row) for row in zip(PUBLISHED, published, observed, strict=True)]
+            entries += [(task.name, *row) for row in zip(PUBLISHED, published, observed, strict=True)]
             columns += [
                 pd.Series(published, name=f"Published {preset}"),
                 pd.Series(observed, name=f"Here: {task.name}"),
             ]
-    if not records:
+    if not entries:
         return Chapter([], [])
     table = Table(
         "replication",
         "The values published by Settles and Zhu (2012), beside this study's.",
-        pd.DataFrame(records, columns=["task", "measure", "published", "observed"]),
+        pd.DataFrame(entries, columns=["task", "measure", "published", "observed"]),
         pd.concat([pd.Series(list(PUBLISHED), name="Measure"), *columns], axis=1),
         "Spearman's ρ is given here for volunteers only, the group that the published p-value fits.",
     )
     blocks: list[Block] = [table]
-    return Chapter([], [Section("Beside the paper", blocks)])
+    return Chapter([], [ReportSection("Beside the paper", blocks)])
 
 
-def _observed(task: Teachers, fit: Fit | str, *tables: pd.DataFrame) -> Iterator[tuple[str, str]]:
+def _observed(task: Teachers, fit: Regression | str, *tables: pd.DataFrame) -> Iterator[tuple[str, str]]:
     ks, subgroups, spearman = map(rows, tables)
     for condition, n in task.analysed["condition"].value_counts().items():
         yield f"People in {condition}", str(n)
@@ -77,7 +77,7 @@ def _observed(task: Teachers, fit: Fit | str, *tables: pd.DataFrame) -> Iterator
         yield from ((f"KS, {a} and {b}", verdict) for a, b in ((row.a, row.b), (row.b, row.a)))
     for row in subgroups:
         yield f"{row.subgroup} people (words)", f"{row.n} ({word_range(row.least, row.most)})" if row.n else "0"
-    if isinstance(fit, Fit):
+    if isinstance(fit, Regression):
         for term, name in TERMS.items():
             beta, se, p = fit.terms[["beta", "se", "p"]].T[term].tolist()
             yield f"β (SE), {name}", coefficient(beta, se, p, digits=3)

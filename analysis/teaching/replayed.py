@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Chapter, Note, Section, Table
+from crowdtrial.analysis.report.model import Block, Chapter, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import (
     Headings,
     coverage,
@@ -88,7 +88,7 @@ def replayed(tasks: Sequence[Teachers]) -> Chapter:
     ]
     said = [(replay.title, text) for original, replay in pairs for text in _findings(original, replay, changes, parts)]
     caution = replays[-1].title, "a replay reuses people's actions. In a real trial they would have seen other queries."
-    section = Section("Interface or learner?", blocks)
+    section = ReportSection("Interface or learner?", blocks)
     return Chapter(findings([*said, caution]), [section], results=f"{results(said)} {CAUTION}")
 
 

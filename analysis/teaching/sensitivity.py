@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from crowdtrial.analysis.report.model import Block, Chapter, Note, Section, Table
+from crowdtrial.analysis.report.model import Block, Chapter, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import Headings, coverage, listed, p_value, shown, table_of
 from crowdtrial.analysis.stats.ks import ks_test
 from crowdtrial.analysis.teaching.comparisons import adjusted, difference, gap_headings
@@ -15,7 +15,7 @@ _SAMPLES = ("analysed", "everyone who finished", "everyone randomised")
 
 
 def sensitivity(tasks: Sequence[Teachers]) -> Chapter:
-    records = (
+    entries = (
         {"task": task.name, "sample": sample, "outcome": task.primary, "ks_p": ks_test(groups[a], groups[b]).p}
         | difference(a, b, groups[a], groups[b], task.alpha)
         for task in tasks
@@ -25,7 +25,7 @@ def sensitivity(tasks: Sequence[Teachers]) -> Chapter:
         if a in groups and b in groups
     )
     data = adjusted(
-        table_of(records, "task sample outcome a b n_a n_b difference low high p p_holm ks_p"), ["task", "sample"]
+        table_of(entries, "task sample outcome a b n_a n_b difference low high p p_holm ks_p"), ["task", "sample"]
     )
     gap = gap_headings(listed(dict.fromkeys(coverage(task.alpha) for task in tasks)))
     headings: Headings = {
@@ -54,7 +54,7 @@ def sensitivity(tasks: Sequence[Teachers]) -> Chapter:
         elif len(own):
             blocks.append(f"{task.title}: every comparison has the same verdict in each sample.")
     blocks += map(Note, warnings) if len(data) else [Note("There are no two conditions to compare.")]
-    return Chapter([], [Section("Do exclusions matter?", [*blocks, table])], warnings=warnings)
+    return Chapter([], [ReportSection("Do exclusions matter?", [*blocks, table])], warnings=warnings)
 
 
 def _samples(task: Teachers) -> dict[str, dict[str, Floats]]:

@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from crowdtrial.analysis.signs import Sign, guessing, with_verdicts
+from crowdtrial.analysis.spam_flags import SpamFlag, guessing, with_verdicts
 from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.analysis.teaching.labels import standing_documents, word_spells
-from crowdtrial.analysis.teaching.sheets import classes_of
+from crowdtrial.analysis.teaching.schemas import classes_of
 from crowdtrial.config.plan import AnalysisPlan
 
 ENOUGH = 10
@@ -17,7 +17,7 @@ ENOUGH = 10
 
 
 def evidence(tables: Tables) -> pd.DataFrame:
-    return with_verdicts(_facts(tables), lambda person: _signs(person, tables.info.plan))
+    return with_verdicts(_facts(tables), lambda person: _spam_flags(person, tables.info.plan))
 
 
 def _facts(tables: Tables) -> pd.DataFrame:
@@ -75,8 +75,8 @@ def _runs(graded: pd.DataFrame) -> pd.DataFrame:
     return runs.groupby(level=0).last().astype(int)
 
 
-def _signs(person: Any, plan: AnalysisPlan) -> Iterator[Sign]:
-    """The rule and a sentence for each ground to exclude. Weak signs count only if no document shows honest work."""
+def _spam_flags(person: Any, plan: AnalysisPlan) -> Iterator[SpamFlag]:
+    """The rule and a sentence for each ground to exclude. Weak flags count only if no document shows honest work."""
     labels = person.docs + person.words + person.volunteered
     if labels < plan.min_labels:
         yield "too few labels", f"Gave {labels or 'no'} labels; the least is {plan.min_labels}."
@@ -96,10 +96,10 @@ def _signs(person: Any, plan: AnalysisPlan) -> Iterator[Sign]:
 
 
 def _arbitrary(person: Any, plan: AnalysisPlan) -> str:
-    signs = {
+    flags = {
         f"a median of {person.seconds_per_word:.2f} s each": person.seconds_per_word < plan.min_seconds_per_word,
         f"{person.contradictory_share:.0%} give one word to several classes": person.contradictory_share
         > plan.max_contradictory_share,
         f"{person.clicked_share:.0%} of those on offer": person.clicked_share > plan.max_clicked_share,
     }
-    return "; ".join(text for text, found in signs.items() if found)
+    return "; ".join(text for text, found in flags.items() if found)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
 
-from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, Section, Table
+from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import (
     MISSING,
     Headings,
@@ -30,7 +30,7 @@ _BEHAVIOUR = ["participant", "task", "condition", "final", "docs", "words", "vol
 
 
 def subgroups_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
-    records = (
+    entries = (
         {"task": task.name, "subgroup": name, "n": len(people)}
         | {"least": people["volunteered"].min(), "most": people["volunteered"].max()}
         | {"mean": people["final"].mean(), "sd": people["final"].std(), "entropy": people["entropy"].mean()}
@@ -39,19 +39,19 @@ def subgroups_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
         for people in [task.analysed[task.analysed["subgroup"] == name]]
         if (task.analysed["subgroup"] != "").any()
     )
-    return table_of(records, "task subgroup least most n mean sd entropy").astype({"least": float, "most": float})
+    return table_of(entries, "task subgroup least most n mean sd entropy").astype({"least": float, "most": float})
 
 
 def spearman_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
-    records = []
+    entries = []
     for task in tasks:
         people = task.analysed[task.analysed["subgroup"] != ""]
         volunteers = _spearman(people[people["volunteered"] > 0])
         if len(people):
-            records.append(
+            entries.append(
                 {"task": task.name, **_spearman(people), **{f"{k}_volunteers": v for k, v in volunteers.items()}}
             )
-    return table_of(records, "task rho p n rho_volunteers p_volunteers n_volunteers")
+    return table_of(entries, "task rho p n rho_volunteers p_volunteers n_volunteers")
 
 
 def word_range(least: float, most: float) -> str:
@@ -129,7 +129,7 @@ def volunteering(
         ),
     ]
     results = " ".join(_results(task, subgroups, spearman) for task in drawn)
-    return Chapter([], [Section("How people taught", blocks)], results=results)
+    return Chapter([], [ReportSection("How people taught", blocks)], results=results)
 
 
 def _spearman(people: pd.DataFrame) -> dict[str, float]:

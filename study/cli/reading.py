@@ -45,7 +45,7 @@ def retrieval(
     from crowdtrial.analysis.reading.report.benchmark import benchmark_report
     from crowdtrial.analysis.reading.retrieval import run_benchmark
     from crowdtrial.analysis.report.model import Note, Table
-    from crowdtrial.analysis.report.wording import records
+    from crowdtrial.analysis.report.wording import json_rows
     from crowdtrial.analysis.report.write import write_report
     from crowdtrial.study.reading.articles import Split, labelled
 
@@ -55,7 +55,7 @@ def retrieval(
     report = benchmark_report(run_benchmark(training, test, settings))
     page = write_report(report, out, lambda done, total: None) if out else None
     if json:
-        tables = {table.name: records(table.data) for table in report.tables}
+        tables = {table.name: json_rows(table.data) for table in report.tables}
         say_json({"findings": report.findings, "warnings": report.warnings, **report.facts, "tables": tables})
         return
     say("\n".join([report.subtitle, *report.findings]))
@@ -90,7 +90,7 @@ def skim(
 
     from crowdtrial.analysis.reading.evidence import learn_evidence
     from crowdtrial.analysis.reading.models import Model, Thresholds, classify
-    from crowdtrial.analysis.report.wording import records
+    from crowdtrial.analysis.report.wording import json_rows
     from crowdtrial.study.corpus.entries import label_key
     from crowdtrial.study.corpus.load import read_texts
     from crowdtrial.study.reading.articles import Split, labelled
@@ -110,7 +110,7 @@ def skim(
     if out:
         write_csv(table, out)
     if json:
-        say_json(records(table))
+        say_json(json_rows(table))
         return
     if out:
         say(f"Wrote {len(table):,} decisions to {out}, made after {table['words_read'].mean():.1f} words on average.")

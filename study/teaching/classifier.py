@@ -22,11 +22,11 @@ from crowdtrial.study.teaching.recorded import Recording
 MAX_BYTES = 1_000_000_000
 
 
-class _Part(BaseModel):
+class _Saved(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class _Weights(_Part):
+class _Weights(_Saved):
     """A linear model over word counts or, with `presence`, over unit-length vectors of these weights."""
 
     form: Literal["weights"] = "weights"
@@ -44,7 +44,7 @@ class _Weights(_Part):
         return linear if self.presence is None else PresenceModel(Presence(np.array(self.presence)), linear)
 
 
-class _Recipe(_Part):
+class _Recipe(_Saved):
     """All that a learner was given, for a plug-in whose model has a form of its own. It is trained again on use."""
 
     form: Literal["recipe"] = "recipe"
@@ -64,7 +64,7 @@ class _Recipe(_Part):
         return find_learner(saved.learner)(pool, Lesson.of(self.documents, self.words))
 
 
-class Classifier(_Part):
+class Classifier(_Saved):
     format: Literal["crowdtrial classifier 1"]
     study: str
     participant: str

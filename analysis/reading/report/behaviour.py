@@ -8,15 +8,15 @@ from crowdtrial.analysis.reading.comparisons import MEASURES
 from crowdtrial.analysis.reading.report import behaviour_figures as draw
 from crowdtrial.analysis.reading.report.common import figures, odds
 from crowdtrial.analysis.reading.results import Results, stacked
-from crowdtrial.analysis.report.model import Block, Note, Section, Table
+from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import number, rows, shown
 
 
-def behaviour_sections(results: Sequence[Results]) -> list[Section]:
+def behaviour_sections(results: Sequence[Results]) -> list[ReportSection]:
     return [
-        Section("Decisions, confidence and words read", [*_overview(results), *_comparisons(results)]),
-        Section("When readers stopped", list(_stopping(results))),
-        Section("Evidence by position", list(_positions(results))),
+        ReportSection("Decisions, confidence and words read", [*_overview(results), *_comparisons(results)]),
+        ReportSection("When readers stopped", list(_stopping(results))),
+        ReportSection("Evidence by position", list(_positions(results))),
     ]
 
 

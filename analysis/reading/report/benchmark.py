@@ -10,7 +10,7 @@ from crowdtrial.analysis.reading import published
 from crowdtrial.analysis.reading.models import Model
 from crowdtrial.analysis.reading.report import benchmark_figures as draw
 from crowdtrial.analysis.reading.retrieval import FROM_ZERO, LEVELS, Benchmark
-from crowdtrial.analysis.report.model import Block, Figure, Note, Report, Section, Table
+from crowdtrial.analysis.report.model import Block, Figure, Note, Report, ReportSection, Table
 from crowdtrial.analysis.report.wording import MISSING, count, listed, number, rows, shown
 
 TOLERANCE = 0.1
@@ -40,10 +40,10 @@ def benchmark_report(found: Benchmark) -> Report:
         findings=findings,
         warnings=[] if is_reuters else ["The published values are for Reuters-21578, and this corpus is another."],
         sections=[
-            Section("Precision and recall", list(_accuracy(found))),
-            Section("Words read", list(_table_3(found, is_reuters))),
-            Section("Confidence", list(_confidence(found))),
-            Section("Evidence by position", list(_positions(found))),
+            ReportSection("Precision and recall", list(_accuracy(found))),
+            ReportSection("Words read", list(_table_3(found, is_reuters))),
+            ReportSection("Confidence", list(_confidence(found))),
+            ReportSection("Evidence by position", list(_positions(found))),
         ],
         leads=(),
         facts={"settings": how.model_dump(mode="json")},

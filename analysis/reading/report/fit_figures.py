@@ -6,10 +6,10 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure as Canvas
 from matplotlib.image import AxesImage
 
-from crowdtrial.analysis.reading.accounts import Account
+from crowdtrial.analysis.reading.first_passage import Bools
 from crowdtrial.analysis.reading.fitting import GRID_STEP
+from crowdtrial.analysis.reading.model_fits import ModelFit
 from crowdtrial.analysis.reading.models import Model, Thresholds
-from crowdtrial.analysis.reading.passages import Bools
 from crowdtrial.analysis.reading.results import Results
 from crowdtrial.analysis.report.style import label, look
 
@@ -20,35 +20,39 @@ _AXES = {"xlabel": "Yes threshold", "ylabel": "No threshold"}
 
 def parameter_spaces(own: Results, canvas: Canvas) -> None:
     """A row for each condition: the accumulator, its close region enlarged, and the random walk."""
-    fitted = [account.condition for account in own.accounts if account.fit.passages.model is Model.ACCUMULATOR]
+    fitted = [
+        model_fit.condition for model_fit in own.model_fits if model_fit.fit.first_passage.model is Model.ACCUMULATOR
+    ]
     panels = dict(zip(fitted, canvas.subplots(len(fitted), 3, squeeze=False), strict=True))
-    for account in own.accounts:
-        fit, (whole, enlarged, walk) = account.fit, panels[account.condition]
-        heading = f"{fit.passages.model.label}, {label(account.condition, 16)}\n"
+    for model_fit in own.model_fits:
+        fit, (whole, enlarged, walk) = model_fit.fit, panels[model_fit.condition]
+        heading = f"{fit.first_passage.model.label}, {label(model_fit.condition, 16)}\n"
         heading += f"{fit.matched} of {len(fit.observed.yes)} decisions"
         everywhere = np.ones(len(fit.yes), dtype=bool)
-        grid = [(0, min(int(cells.max() * 1.25) + _MARGIN, len(fit.passages.levels))) for cells in (fit.yes, fit.no)]
-        if fit.passages.model is Model.RANDOM_WALK:
-            _region(walk, account, everywhere, grid[0], grid[1], None)
+        grid = [
+            (0, min(int(cells.max() * 1.25) + _MARGIN, len(fit.first_passage.levels))) for cells in (fit.yes, fit.no)
+        ]
+        if fit.first_passage.model is Model.RANDOM_WALK:
+            _region(walk, model_fit, everywhere, grid[0], grid[1], None)
             walk.set_title(heading)
             continue
-        true = own.true_thresholds.get(account.condition)
-        image = _region(whole, account, everywhere, grid[0], grid[1], true)
+        true = own.true_thresholds.get(model_fit.condition)
+        image = _region(whole, model_fit, everywhere, grid[0], grid[1], true)
         yes, no = (
             (max(int(cells.min()) - _MARGIN, 0), int(cells.max()) + _MARGIN)
             for cells in (fit.yes[fit.close], fit.no[fit.close])
         )
-        _region(enlarged, account, fit.close, yes, no, true)
+        _region(enlarged, model_fit, fit.close, yes, no, true)
         whole.set_title(heading)
         enlarged.set_title(f"Its close region\nbest at {fit.thresholds}")
     canvas.colorbar(image, ax=canvas.axes, label="r with words read", shrink=0.6, extend="min")
 
 
 def _region(
-    axes: Axes, account: Account, pairs: Bools, yes: tuple[int, int], no: tuple[int, int], true: Thresholds | None
+    axes: Axes, model_fit: ModelFit, pairs: Bools, yes: tuple[int, int], no: tuple[int, int], true: Thresholds | None
 ) -> AxesImage:
     """A pixel has the highest correlation of the pairs in it, so that no small island disappears."""
-    fit = account.fit
+    fit = model_fit.fit
     (width, columns), (height, rows) = (
         (step := (high - low) // _PIXELS + 1, (high - low) // step + 1) for low, high in (yes, no)
     )

@@ -9,7 +9,7 @@ from crowdtrial.analysis.reading.fitting import FOLDS, GRID_MAX, GRID_STEP, MIN_
 from crowdtrial.analysis.reading.report import fit_figures as draw
 from crowdtrial.analysis.reading.report.common import figures
 from crowdtrial.analysis.reading.results import Results, stacked
-from crowdtrial.analysis.report.model import Block, Note, Section, Table
+from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import MISSING, number, shown
 
 METHOD = (
@@ -23,18 +23,18 @@ _WHICH = {"Condition": "condition", "Model": "model"}
 _FOOTNOTE = "The last two columns correlate the readers' confidence with each of the model's measures of it."
 
 
-def fit_section(results: Sequence[Results]) -> Section:
+def fit_section(results: Sequence[Results]) -> ReportSection:
     blocks: list[Block] = [METHOD]
     for own in results:
-        done = {account.condition for account in own.accounts}
+        done = {model_fit.condition for model_fit in own.model_fits}
         blocks += [
             Note(f"{own.cohort.title}: readers in {name} agree on under {MIN_DOCUMENTS} documents, too few to fit.")
             for name in own.conditions
             if name not in done
         ]
-    if fitted := [own for own in results if own.accounts]:
+    if fitted := [own for own in results if own.model_fits]:
         blocks += [*_conditions(fitted), *_individuals([own for own in fitted if len(own.individuals)])]
-    return Section("The models", blocks)
+    return ReportSection("The models", blocks)
 
 
 def _conditions(results: Sequence[Results]) -> Iterator[Block]:
@@ -51,7 +51,7 @@ def _conditions(results: Sequence[Results]) -> Iterator[Block]:
         "the fitting regions, on as much of the grid as they reach. "
         "A circle marks the best pair, and a cross the true thresholds of simulated readers.",
         draw.parameter_spaces,
-        lambda own: (9, 0.2 + 1.45 * len(own.accounts)),
+        lambda own: (9, 0.2 + 1.45 * len(own.model_fits)),
     )
     regions: dict[str, Any] = {
         "Fitting region": lambda row: _extent(row, "region"),

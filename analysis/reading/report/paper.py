@@ -12,13 +12,13 @@ from crowdtrial.analysis.reading.models import Model
 from crowdtrial.analysis.reading.report.common import odds
 from crowdtrial.analysis.reading.report.fits import CORRELATIONS
 from crowdtrial.analysis.reading.results import Results, stacked
-from crowdtrial.analysis.report.model import Block, Note, Section, Table
+from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import MISSING, number, rows, shown
 
 _COLUMNS = ["result", "condition", "published", "found"]
 
 
-def paper_section(results: Sequence[Results]) -> Section:
+def paper_section(results: Sequence[Results]) -> ReportSection:
     blocks: list[Block] = [f"{published.CITATION} tested 82 people on 50 news stories, at one word a second."]
     blocks += [
         Note(f"{own.cohort.title} did not use the paper's documents, so its figures need not resemble the paper's.")
@@ -39,7 +39,7 @@ def paper_section(results: Sequence[Results]) -> Section:
         footnote = "The paper does not give its priors, so only the direction is comparable."
         table = shown(data, {"Result": "result"} | values)
         blocks.append(Table("published_factors", "Its Bayes factors beside these.", data, table, footnote, folded=True))
-    return Section("Beside the paper", blocks)
+    return ReportSection("Beside the paper", blocks)
 
 
 def _has_the_papers_items(own: Results) -> bool:
@@ -64,10 +64,10 @@ def _of_condition(own: Results, condition: str) -> dict[str, object]:
     if name is None:
         return {}
     found: dict[str, object] = next(row for row in rows(own.overview) if row.condition == name)._asdict()
-    for account in (account for account in own.accounts if account.condition == name):
-        model, every = account.fit.passages.model, account.fit.matched == len(account.fit.observed.yes)
+    for model_fit in (model_fit for model_fit in own.model_fits if model_fit.condition == name):
+        model, every = model_fit.fit.first_passage.model, model_fit.fit.matched == len(model_fit.fit.observed.yes)
         found |= (
-            account.summary | {"accumulator_all": every} if model is Model.ACCUMULATOR else {"random_walk_all": every}
+            model_fit.summary | {"accumulator_all": every} if model is Model.ACCUMULATOR else {"random_walk_all": every}
         )
     if len(own.individuals):
         people = own.individuals[own.individuals["condition"] == name]

@@ -6,8 +6,8 @@ from scipy.stats import sem
 from sklearn.metrics import r2_score
 
 from crowdtrial.analysis.reading import comparisons
-from crowdtrial.analysis.reading.accounts import agreed, item_means
 from crowdtrial.analysis.reading.bayes import means_log_bf, paired_log_bf, rates_log_bf
+from crowdtrial.analysis.reading.model_fits import agreed, item_means
 
 CONDITIONS = ["speed", "accuracy"]
 SHAPE = (2, 5, 4, 3)

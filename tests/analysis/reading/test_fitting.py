@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import pearsonr
 
+from crowdtrial.analysis.reading.first_passage import FirstPassage
 from crowdtrial.analysis.reading.fitting import FOLDS, Observed, cross_validate, fit_thresholds, paper_grid
 from crowdtrial.analysis.reading.models import Model, Thresholds, decide
-from crowdtrial.analysis.reading.passages import Passages
 
 LEVELS = np.arange(1.0, 25, 2)
 
@@ -15,7 +15,7 @@ def problem(seed, model, levels=LEVELS):
     rng = np.random.default_rng(seed)
     streams = [rng.normal(rng.normal(), 2, rng.integers(15, 60)) for _ in range(15)]
     observed = Observed(np.array([s[:6].sum() > 0 for s in streams]), rng.uniform(1, 30, 15), rng.uniform(0, 4, 15))
-    return streams, Passages.of([(s[:, None], -1) for s in streams], model, levels), observed
+    return streams, FirstPassage.of([(s[:, None], -1) for s in streams], model, levels), observed
 
 
 def search(streams, observed, model):
@@ -33,9 +33,9 @@ def test_the_papers_grid_has_four_million_pairs():
 
 @pytest.mark.parametrize(("seed", "model"), list(product(range(3), Model)))
 def test_the_fit_equals_a_brute_force_search(seed, model):
-    streams, passages, observed = problem(seed, model)
+    streams, first_passage, observed = problem(seed, model)
     most, region = search(streams, observed, model)
-    fit = fit_thresholds(passages, observed)
+    fit = fit_thresholds(first_passage, observed)
     assert fit.matched == most
     assert list(zip(LEVELS[fit.yes], LEVELS[fit.no], strict=True)) == list(region)
 
@@ -55,31 +55,31 @@ def test_the_fit_equals_a_brute_force_search(seed, model):
 
 @pytest.mark.parametrize("model", Model)
 def test_a_noiseless_reader_is_fitted_exactly_on_the_papers_grid(model):
-    streams, passages, _ = problem(4, model, paper_grid())
+    streams, first_passage, _ = problem(4, model, paper_grid())
     true = Thresholds(7.25, 14.5)
     run = [decide(s, model, true, -1) for s in streams]
     observed = Observed(*(np.array([getattr(d, name) for d in run]) for name in ("yes", "words_read", "confidence")))
-    fit = fit_thresholds(passages, observed)
+    fit = fit_thresholds(first_passage, observed)
     assert (fit.matched, fit.words_r[fit.best]) == (15, pytest.approx(1))
     assert fit.close[fit.at(true)].tolist() == [True]
     assert fit.close.sum() < 50
 
 
 def test_cross_validation_predicts_each_document_from_the_others():
-    streams, passages, observed = problem(5, Model.ACCUMULATOR)
+    streams, first_passage, observed = problem(5, Model.ACCUMULATOR)
     predicted = []
     for held, stream in enumerate(streams):
         rest = np.flatnonzero(np.arange(15) % FOLDS != held % FOLDS)
-        fit = fit_thresholds(passages.take(rest), observed.take(rest))
+        fit = fit_thresholds(first_passage.take(rest), observed.take(rest))
         predicted.append(decide(stream, Model.ACCUMULATOR, fit.thresholds))
-    validation = cross_validate(passages, observed)
+    validation = cross_validate(first_passage, observed)
     assert validation.matched == sum([d.yes for d in predicted] == observed.yes)
     assert validation.words_r == pytest.approx(pearsonr([d.words_read for d in predicted], observed.words_read)[0])
     assert validation.balance_r == pytest.approx(pearsonr([d.balance for d in predicted], observed.confidence)[0])
 
 
 def test_readers_who_always_read_as_much_have_a_region_and_no_correlation():
-    _, passages, observed = problem(0, Model.ACCUMULATOR)
-    fit = fit_thresholds(passages, Observed(observed.yes, np.full(15, 3.0), observed.confidence))
+    _, first_passage, observed = problem(0, Model.ACCUMULATOR)
+    fit = fit_thresholds(first_passage, Observed(observed.yes, np.full(15, 3.0), observed.confidence))
     assert np.isnan(fit.words_r).all()
     assert fit.close.all()

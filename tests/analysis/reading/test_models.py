@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crowdtrial.analysis.reading.first_passage import FirstPassage
 from crowdtrial.analysis.reading.models import Model, Thresholds, decide
-from crowdtrial.analysis.reading.passages import Passages
 from crowdtrial.config.errors import UserError
 
 WAVERING = [3, -2, 3, -4, 1, -3]
@@ -55,10 +55,10 @@ def test_thresholds_are_finite_sizes(value):
 @given(st.lists(st.integers(-4, 4), max_size=12), st.integers(-6, 6), st.sampled_from(Model))
 def test_looked_up_passages_equal_reading_word_by_word(evidence, prior, model):
     levels = np.array([0, 1, 2.5, 4, 9, 50])
-    passages = Passages.of([(np.array(evidence, dtype=float).reshape(-1, 1), prior)], model, levels)
+    first_passage = FirstPassage.of([(np.array(evidence, dtype=float).reshape(-1, 1), prior)], model, levels)
     for yes, no in product(range(len(levels)), repeat=2):
         decision = decide(evidence, model, Thresholds(levels[yes], levels[no]), prior)
-        assert passages.decisions(yes, no) == decision.yes == (no >= passages.first_yes()[yes])
-        assert passages.words_read(yes, no) == decision.words_read
+        assert first_passage.decisions(yes, no) == decision.yes == (no >= first_passage.first_yes()[yes])
+        assert first_passage.words_read(yes, no) == decision.words_read
         if model is Model.ACCUMULATOR:
-            assert passages.balance(yes, no) == pytest.approx(decision.balance)
+            assert first_passage.balance(yes, no) == pytest.approx(decision.balance)

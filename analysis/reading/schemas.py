@@ -7,14 +7,14 @@ import pandas as pd
 
 from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
-from crowdtrial.analysis.tables.schema import Column, Sheet, refuse_first
+from crowdtrial.analysis.tables.schema import Column, TableSchema, refuse_first
 from crowdtrial.config.reading import MAX_CONFIDENCE, MAX_ITEMS, MAX_WORDS
 
 _ITEM = Column("item", "A document's ID and the topic that was asked about.")
 _POSITION = Column("position", "The word's place in the document, from 1.", "number", low=1, high=MAX_WORDS)
 
-SHEETS = (
-    Sheet(
+SCHEMAS = (
+    TableSchema(
         "decisions",
         (
             PARTICIPANT,
@@ -26,7 +26,7 @@ SHEETS = (
             Column("reloaded", "Whether the page was reloaded during this item.", "flag", required=False),
         ),
     ),
-    Sheet(
+    TableSchema(
         "items",
         (
             _ITEM,
@@ -35,7 +35,7 @@ SHEETS = (
             Column("log_prior_odds", "The topic's log odds in the training documents.", "number", low=-1e6, high=1e6),
         ),
     ),
-    Sheet(
+    TableSchema(
         "words",
         (
             _ITEM,
@@ -43,12 +43,12 @@ SHEETS = (
             Column("evidence", "The word's evidence for the topic, in nats.", "number", low=-1e4, high=1e4),
         ),
     ),
-    Sheet(
+    TableSchema(
         "display",
         (PARTICIPANT, _ITEM, _POSITION, Column("duration_ms", "How long the word was on the screen.", "number")),
         required=False,
     ),
-    Sheet(
+    TableSchema(
         "positions",
         (
             Column("position", "The middle of a twentieth of a training document, from 0 to 1.", "number", high=1),

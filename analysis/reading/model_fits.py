@@ -8,16 +8,16 @@ import pandas as pd
 
 from crowdtrial.analysis.reading.correlation import pearson
 from crowdtrial.analysis.reading.evidence import Floats
+from crowdtrial.analysis.reading.first_passage import Bools, FirstPassage
 from crowdtrial.analysis.reading.fitting import (
     MIN_DOCUMENTS,
-    Fit,
     Observed,
+    ThresholdFit,
     cross_validate,
     fit_thresholds,
     paper_grid,
 )
 from crowdtrial.analysis.reading.models import Model, Thresholds
-from crowdtrial.analysis.reading.passages import Bools, Passages
 
 AGREEMENT = 0.9
 
@@ -27,28 +27,28 @@ class Fitter:
     """The first-passage times of a study's items on the paper's grid, shared by all its fits."""
 
     items: pd.Index
-    passages: Mapping[Model, Passages]
+    first_passage: Mapping[Model, FirstPassage]
 
     @classmethod
     def of(cls, evidence: Mapping[str, Floats], priors: Mapping[str, float]) -> "Fitter":
         texts = [(values[:, None], priors[item]) for item, values in evidence.items()]
-        return cls(pd.Index(list(evidence)), {model: Passages.of(texts, model, paper_grid()) for model in Model})
+        return cls(pd.Index(list(evidence)), {model: FirstPassage.of(texts, model, paper_grid()) for model in Model})
 
-    def streams(self, model: Model, items: pd.Index) -> Passages:
-        return self.passages[model].take(self.items.get_indexer(items))
+    def streams(self, model: Model, items: pd.Index) -> FirstPassage:
+        return self.first_passage[model].take(self.items.get_indexer(items))
 
-    def fit(self, model: Model, means: pd.DataFrame) -> Fit:
+    def fit(self, model: Model, means: pd.DataFrame) -> ThresholdFit:
         """`means` has a row per item: the share of `yes`, the `words_read` and the `confidence`."""
         yes, words, confidence = (means[name].to_numpy(float) for name in ("yes", "words_read", "confidence"))
         return fit_thresholds(self.streams(model, means.index), Observed(yes > 0.5, words, confidence))
 
 
 @dataclass(frozen=True)
-class Account:
+class ModelFit:
     """One model's fit to one condition. `summary` is its row of fits.csv."""
 
     condition: str
-    fit: Fit
+    fit: ThresholdFit
     summary: dict[str, object]
 
 
@@ -61,7 +61,7 @@ def agreed(means: pd.DataFrame) -> pd.DataFrame:
     return means[np.maximum(means["yes"], 1 - means["yes"]) >= AGREEMENT - 1e-12]
 
 
-def fit_condition(fitter: Fitter, condition: str, answers: pd.DataFrame, true: Thresholds | None) -> Iterator[Account]:
+def fit_condition(fitter: Fitter, condition: str, answers: pd.DataFrame, true: Thresholds | None) -> Iterator[ModelFit]:
     """Nothing, if readers agree on too few items. `true` are the thresholds of simulated readers."""
     means = item_means(answers)
     fitted = agreed(means)
@@ -71,7 +71,7 @@ def fit_condition(fitter: Fitter, condition: str, answers: pd.DataFrame, true: T
         fit = fitter.fit(model, fitted)
         everywhere = fitter.streams(model, means.index).words_read(*fit.best_pair)
         balance, speed = fit.confidence_r()
-        validation = cross_validate(fit.passages, fit.observed)
+        validation = cross_validate(fit.first_passage, fit.observed)
         summary = {
             "condition": condition,
             "model": model.label,
@@ -90,7 +90,7 @@ def fit_condition(fitter: Fitter, condition: str, answers: pd.DataFrame, true: T
                 "region_holds": bool(fit.at(true).any()),
                 "close_holds": bool(fit.close[fit.at(true)].any()),
             }
-        yield Account(condition, fit, summary)
+        yield ModelFit(condition, fit, summary)
 
 
 def fit_participants(fitter: Fitter, answers: pd.DataFrame) -> Sequence[dict[str, object]]:
@@ -106,7 +106,7 @@ def fit_participants(fitter: Fitter, answers: pd.DataFrame) -> Sequence[dict[str
     return rows
 
 
-def _best(fit: Fit) -> dict[str, object]:
+def _best(fit: ThresholdFit) -> dict[str, object]:
     balance, speed = fit.confidence_r(slice(fit.best, fit.best + 1))
     return {
         "documents": len(fit.observed.yes),
@@ -119,7 +119,7 @@ def _best(fit: Fit) -> dict[str, object]:
     }
 
 
-def _extent(name: str, fit: Fit, pairs: Bools) -> dict[str, object]:
-    yes, no = fit.passages.levels[fit.yes[pairs]], fit.passages.levels[fit.no[pairs]]
+def _extent(name: str, fit: ThresholdFit, pairs: Bools) -> dict[str, object]:
+    yes, no = fit.first_passage.levels[fit.yes[pairs]], fit.first_passage.levels[fit.no[pairs]]
     limits = {"yes_min": yes.min(), "yes_max": yes.max(), "no_min": no.min(), "no_max": no.max()}
     return {f"{name}_pairs": len(yes)} | {f"{name}_{limit}": float(value) for limit, value in limits.items()}

@@ -6,7 +6,7 @@ import pandas as pd
 
 from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
-from crowdtrial.analysis.tables.schema import Column, Sheet, refuse_first
+from crowdtrial.analysis.tables.schema import Column, TableSchema, refuse_first
 
 MAX_SECONDS = 6 * 3600
 WORD_LABELS = ("label_word", "volunteer_word")
@@ -15,8 +15,8 @@ _SECONDS = Column("seconds", "Time since the trial began.", "number")
 _ITEM = Column("item", "A document's ID, or a word.", blank=True)
 _LABEL = Column("label", "A class.", blank=True)
 
-SHEETS = (
-    Sheet(
+SCHEMAS = (
+    TableSchema(
         "actions",
         (
             PARTICIPANT,
@@ -28,7 +28,7 @@ SHEETS = (
             Column("pasted", "Whether a volunteered word was pasted.", "flag", required=False),
         ),
     ),
-    Sheet(
+    TableSchema(
         "accuracy",
         (
             PARTICIPANT,
@@ -37,12 +37,12 @@ SHEETS = (
         ),
         required=False,
     ),
-    Sheet(
+    TableSchema(
         "rounds",
         (PARTICIPANT, Column("shown", "What was on offer.", choices=("document", "word")), _ITEM, _LABEL),
         required=False,
     ),
-    Sheet(
+    TableSchema(
         "events",
         (PARTICIPANT, _SECONDS, Column("event", "What happened, such as away or prompt."), _ITEM, _LABEL),
         required=False,

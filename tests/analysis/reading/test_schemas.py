@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from crowdtrial.analysis import tables_from
-from crowdtrial.analysis.reading.sheets import answers_of
+from crowdtrial.analysis.reading.schemas import answers_of
 from crowdtrial.config.errors import UserError
 
 READING = {"kind": "reading"}

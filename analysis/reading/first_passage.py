@@ -36,7 +36,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Passages:
+class FirstPassage:
     """A stream is one text read for one topic. Thresholds are given as indexes into `levels`.
 
     Two arrays of indexes give a row for each pair and a column for each stream.
@@ -64,9 +64,9 @@ class Passages:
             forced_yes.append(pro[-1] > con[-1])
         return cls(model, levels, _join(yes), _join(no), np.concatenate(length), np.concatenate(forced_yes))
 
-    def take(self, streams: Cells) -> "Passages":
+    def take(self, streams: Cells) -> "FirstPassage":
         yes, no = self.yes.take(streams), self.no.take(streams)
-        return Passages(self.model, self.levels, yes, no, self.length[streams], self.forced_yes[streams])
+        return FirstPassage(self.model, self.levels, yes, no, self.length[streams], self.forced_yes[streams])
 
     def decisions(self, yes: Index, no: Index) -> Bools:
         return np.asarray(self.yes.time[yes] < self.no.time[no] + self.forced_yes)
