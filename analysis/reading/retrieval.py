@@ -62,7 +62,7 @@ def run_benchmark(training: Sequence[Labelled], test: Sequence[Labelled], settin
     grid: list[dict[str, object]] = []
     confidence, effort = [], []
     for variant in VARIANTS:
-        start = lexicon.log_prior_odds * variant.from_prior
+        start = lexicon.log_prior_odds if variant.from_prior else np.zeros_like(lexicon.log_prior_odds)
         first_passage = FirstPassage.of(
             ((lexicon.values[rows], start) for rows in texts), variant.model, np.array(LEVELS, float)
         )

@@ -17,14 +17,17 @@ def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tabl
     flow, flow_warnings = participants(originals)
     planned, plan_warnings = plan(originals)
     methods = " ".join([*map(_recruitment, originals), chapter.methods]).strip()
-    paragraphs = [f"Methods: {methods}"] + [f"Results: {chapter.results}"] * bool(chapter.results)
+    paragraphs = [f"Methods: {methods}"]
+    if chapter.results:
+        paragraphs.append(f"Results: {chapter.results}")
     sections = [*chapter.sections, flow, ReportSection("Text for a paper", paragraphs), planned]
     facts = provenance(cohorts, studies, seed)
     tables = [block for section in sections for block in section.blocks if isinstance(block, Table)]
     analysed = sum(int((~cohort.people["excluded"]).sum()) for cohort in originals)
     randomised = sum(len(cohort.people) for cohort in originals)
     mode = next((f" · {cohort.info.mode} data" for cohort in cohorts if cohort.info.mode), "")
-    mode += " · pilot" * any(cohort.info.pilot for cohort in cohorts)
+    if any(cohort.info.pilot for cohort in cohorts):
+        mode += " · pilot"
     return Report(
         title=listed(dict.fromkeys(cohort.task for cohort in cohorts)),
         subtitle=f"A {cohorts[0].info.kind} study · {analysed:,} of {count(randomised, 'participant')} analysed{mode}",

@@ -60,10 +60,10 @@ class TableLayout:
 
 
 def layout_of(table: pd.DataFrame) -> TableLayout:
-    by_task = table.columns[0] == "Task"
-    rows = [[""] * (not by_task) + [str(cell) for cell in row] for row in table.itertuples(index=False)]
-    groups = [(task, [row[1:] for row in own]) for task, own in groupby(rows, lambda row: row[0])]
-    return TableLayout(list(table.columns[int(by_task) :]), _numeric(table)[int(by_task) :], groups)
+    first = 1 if table.columns[0] == "Task" else 0
+    rows = [[str(cell) for cell in row] for row in table.itertuples(index=False)]
+    groups = [(task, [row[first:] for row in own]) for task, own in groupby(rows, lambda row: row[0] if first else "")]
+    return TableLayout(list(table.columns[first:]), _numeric(table)[first:], groups)
 
 
 def _numeric(table: pd.DataFrame) -> list[bool]:
@@ -114,8 +114,8 @@ def latex(table: pd.DataFrame, caption: str, footnote: str, name: str) -> str:
             rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in layout.numeric)}}}",
             *(r"\toprule", line(layout.headings, "b"), r"\midrule", *body, r"\bottomrule"),
             r"\end{tabular}",
-            *[rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {latex_text(footnote)}}}"] * bool(footnote),
-            r"\end{table}" + r"\clearpage" * (len(pages) > 1),
+            *([rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {latex_text(footnote)}}}"] if footnote else []),
+            r"\end{table}\clearpage" if len(pages) > 1 else r"\end{table}",
         ]
         for at, body in enumerate(pages)
     ]

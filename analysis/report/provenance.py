@@ -106,7 +106,10 @@ def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
 def provenance(cohorts: Sequence[Cohort], studies: Sequence[Tables], seed: int | None) -> dict[str, Any]:
     """`command` is None when some tables were DataFrames."""
     words = ["crowdtrial", "analyze", *(str(tables.folder) for tables in studies), "--out", "report"]
-    words += ["--keep-all"] * cohorts[0].keep_all + ["--seed", str(seed)] * (seed is not None)
+    if cohorts[0].keep_all:
+        words.append("--keep-all")
+    if seed is not None:
+        words += ["--seed", str(seed)]
     for key, value in studies[0].plan_changes.items():
         words += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
     return {

@@ -70,5 +70,5 @@ def name_ticks(axes: "Axes", names: Sequence[str]) -> None:
     """Put names at 0, 1, ... along the x axis, slanted if they would collide."""
     slant = sum(map(len, names)) > 32
     texts = [label(name, 24, 1 if len(names) > 4 else 2) for name in names]
-    axes.set_xticks(range(len(names)), texts, rotation=35 * slant, ha="right" if slant else "center")
+    axes.set_xticks(range(len(names)), texts, rotation=35 if slant else 0, ha="right" if slant else "center")
     axes.set_xlim(-0.6, len(names) - 0.4)

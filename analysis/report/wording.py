@@ -17,7 +17,7 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def signed(value: float, digits: int = 3) -> str:
-    return "+" * bool(round(value, digits) > 0) + number(value, digits)
+    return ("+" if round(value, digits) > 0 else "") + number(value, digits)
 
 
 def interval(low: float, high: float, digits: int = 3) -> str:

@@ -53,7 +53,9 @@ class Cohort:
     def title(self) -> str:
         """The name for headings, which says so if the participants are simulated or their actions replayed."""
         replay = self.info.replay.description if self.info.replay else ""
-        marks = ["simulated"] * self.tables.simulated + [replay] * (replay not in self.name)
+        marks = ["simulated"] if self.tables.simulated else []
+        if replay not in self.name:
+            marks.append(replay)
         return f"{self.name} ({', '.join(marks)})" if marks else self.name
 
     def generator(self, purpose: str) -> np.random.Generator:

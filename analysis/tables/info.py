@@ -43,7 +43,7 @@ class Replay(_Part):
     @property
     def description(self) -> str:
         left_out = self.without if isinstance(self.without, str) else ", ".join(self.without or ())
-        parts = [f"with {self.learner}"] * bool(self.learner) + [f"without {left_out}"] * bool(left_out)
+        parts = [f"{word} {what}" for word, what in (("with", self.learner), ("without", left_out)) if what]
         return " ".join(["replayed", *parts])
 
 

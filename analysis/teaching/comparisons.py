@@ -181,7 +181,7 @@ def _findings(task: Teachers, differences: pd.DataFrame) -> Iterator[str]:
     if len(clear):
         which = f"of {len(tested)} pairs, {len(clear)} clearly {'differs' if len(clear) == 1 else 'differ'}"
         opening = "the difference is clear" if len(tested) == 1 else which
-        yield f"{task.title}: {opening}{'. The clearest' * (len(clear) > _NAMED)}: {'; '.join(said)}."
+        yield f"{task.title}: {opening}{'. The clearest' if len(clear) > _NAMED else ''}: {'; '.join(said)}."
     elif len(tested):
         least = p_is(tested["p_holm"].min())
         yield f"{task.title}: no two conditions clearly differ (the smallest Holm-adjusted {least})."

@@ -119,9 +119,8 @@ def crossed(tasks: Sequence[Teachers]) -> Chapter:
             "switch's effect changes with the first. Holm adjusts main effects and interactions separately.",
         ),
     ]
-    blocks += [Note("A test needs two people in each of the four conditions, and accuracies that vary.")] * bool(
-        data["p"].isna().any()
-    )
+    if data["p"].isna().any():
+        blocks.append(Note("A test needs two people in each of the four conditions, and accuracies that vary."))
     tested = zip(found, rows(data[data["effect"] == "interaction"]), strict=True)
     said = [
         (

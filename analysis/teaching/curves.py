@@ -95,9 +95,9 @@ def person_curves(tasks: Sequence[Teachers], leading: Sequence[Teachers], curves
         caption = (
             f"Differences between conditions, with {level} simultaneous bands: each is meant to hold its true "
             "difference at all times at once. The bar marks where it excludes zero."
-            + f" Shown are each task's {MAX_BANDS} pairs that part furthest."
-            * (len(pairs) < len(furthest))
         )
+        if len(pairs) < len(furthest):
+            caption += f" Shown are each task's {MAX_BANDS} pairs that part furthest."
         size = figures.grid_size(len(pairs), 3)
         blocks.append(Figure("bands", caption, partial(figures.bands, pairs, bands), size))
     headings = {

@@ -45,7 +45,7 @@ def paper_size(tasks: Sequence[Teachers]) -> tuple[float, float]:
 def legend_width(tasks: Sequence[Teachers]) -> float:
     """The inches that a legend of conditions takes beside its panel."""
     most = max(len(task.cohort.conditions) for task in tasks)
-    return 2 * math.ceil(most / _LEGEND_ROWS) * (most > _LEGEND_INSIDE)
+    return 2 * math.ceil(most / _LEGEND_ROWS) if most > _LEGEND_INSIDE else 0
 
 
 def _box_width(tasks: Sequence[Teachers]) -> float:
@@ -101,7 +101,7 @@ def bands(pairs: Sequence[tuple[str, str, str]], table: pd.DataFrame, canvas: Ca
         axes.set_ylim(low - 0.12 * (high - low), high + 0.03 * (high - low))
         _time_axis(axes, band["seconds"].max())
         axes.locator_params("y", nbins=4)
-        heading = [label(task, 38)] * (table["task"].nunique() > 1)
+        heading = [label(task, 38)] if table["task"].nunique() > 1 else []
         axes.set_title("\n".join([*heading, label(f"{a} − {b}", 38)]), fontsize=8.5)
     canvas.supylabel("Difference in accuracy", fontsize=8.5)
 

@@ -18,7 +18,8 @@ _REGRESSION = (
 def methods(tasks: Sequence[Teachers]) -> str:
     """What several tasks share is said once."""
     sentences = dict.fromkeys(text for part in (_design, _conditions, _plan) for task in tasks for text in part(task))
-    return " ".join([*sentences, _STATISTICS] + [_REGRESSION] * any(task.with_words for task in tasks))
+    regression = [_REGRESSION] if any(task.with_words for task in tasks) else []
+    return " ".join([*sentences, _STATISTICS, *regression])
 
 
 def _design(task: Teachers) -> Iterator[str]:

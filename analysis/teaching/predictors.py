@@ -77,10 +77,11 @@ def predictors(
         "Robust p": lambda row: p_value(row.robust_p),
         "VIF": lambda row: number(row.vif, 1),
     }
-    blocks: list[Block] = [
+    caution = (
         "People were not assigned their behaviour, so these are associations. Someone who volunteers more words may "
         "also know the subject better."
-    ] * bool(fits)
+    )
+    blocks: list[Block] = [caution] if fits else []
     blocks += [Note(f"{task.title}: {text}") for task in tasks for text in _cautions(task, outcomes[task.name])]
     blocks += [
         Table(

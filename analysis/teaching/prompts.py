@@ -19,7 +19,8 @@ def after_prompts(tasks: Sequence[Teachers]) -> Chapter:
     data = table_of((row for task in tasks for row in _summaries(task)), _COLUMNS)
     if data.empty:
         coached = any(c.switches.get("coaching") for task in tasks for c in task.cohort.info.conditions)
-        return Chapter([], [ReportSection("After coaching prompts", [Note("Nobody analysed got a prompt.")])] * coached)
+        section = ReportSection("After coaching prompts", [Note("Nobody analysed got a prompt.")])
+        return Chapter([], [section] if coached else [])
     headings: Headings = {
         "Condition": "condition",
         "Prompt": lambda row: _PROMPTS.get(row.prompt, row.prompt),

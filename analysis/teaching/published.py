@@ -73,7 +73,7 @@ def _observed(task: Teachers, fit: Regression | str, *tables: pd.DataFrame) -> I
         yield f"People in {condition}", str(n)
     for row in ks:
         ahead = max(row.a, row.b, key=lambda name: task.values(name, "final").mean())
-        verdict = f"{ahead} ahead, " * bool(row.p < task.alpha) + p_is(row.p)
+        verdict = f"{ahead} ahead, {p_is(row.p)}" if row.p < task.alpha else p_is(row.p)
         yield from ((f"KS, {a} and {b}", verdict) for a, b in ((row.a, row.b), (row.b, row.a)))
     for row in subgroups:
         yield f"{row.subgroup} people (words)", f"{row.n} ({word_range(row.least, row.most)})" if row.n else "0"

@@ -184,9 +184,9 @@ def _results(task: Teachers, subgroups: pd.DataFrame, spearman: pd.DataFrame) ->
         + (f"{word_range(row.least, row.most)} words" if row.most else "none")
         for row in rows(own)
     ]
-    sentences = [f"In the self-selected subgroups of {task.title}, final accuracy averaged {listed(means)}."] * (
-        len(own) > 1
-    )
+    sentences = []
+    if len(own) > 1:
+        sentences.append(f"In the self-selected subgroups of {task.title}, final accuracy averaged {listed(means)}.")
     sentences += [
         f"The rank correlation of volunteering with word-label entropy was {number(row.rho, 2)} ({p_is(row.p)})."
         for row in rows(spearman[(spearman["task"] == task.name) & spearman["p"].notna()])

@@ -79,7 +79,7 @@ def replay(
         say_table(["condition", "trials", "logged", "replayed"], rows)
     if learner or left_out:
         say("\nThe actions are the logged ones. With this classifier, people would have been shown other queries.")
-    say_next("analyze", *[tables] * bool(result.compared), out, "--out", out.with_name(f"{out.name}-report"))
+    say_next("analyze", *([tables] if result.compared else []), out, "--out", out.with_name(f"{out.name}-report"))
 
 
 def save_classifier(
@@ -157,6 +157,5 @@ def classify(
     if out:
         say(f"Wrote {out}.")
     else:
-        say_next(
-            "classify", classifier, texts, *["--encoding", encoding] * (encoding != "utf-8-sig"), "--out labels.csv"
-        )
+        options = [] if encoding == "utf-8-sig" else ["--encoding", encoding]
+        say_next("classify", classifier, texts, *options, "--out labels.csv")
