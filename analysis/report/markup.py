@@ -1,52 +1,33 @@
 """Tables as Markdown and as booktabs LaTeX. Cells stay text in both."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from itertools import groupby
 from textwrap import shorten, wrap
 
 import pandas as pd
+from pylatexenc.latexencode import RULE_REGEX, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
 
 _NUMERIC = re.compile(r"(?:[-−+–<>≥\[(\d][-−+–<>\[\]()\d.,%*/ e]*)?")
 _LINE = {r"\small": 73, r"\footnotesize": 79, r"\scriptsize": 87}
 """About how many characters of each size fit across the 345 pt of LaTeX's article class."""
 _ROWS_ON_A_PAGE = 40
 _LONGEST_CELL = 1000
-_LATEX = {
-    **{char: "\\" + char for char in "&%$#_{}"},
-    **{char: f"${char}$" for char in "<>|"},
-    **{char: f"{{{char}}}" for char in "[]*`"},  # after a line break the first three would be read as its arguments
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    '"': r"\texttt{\char34}",
-    "−": "$-$",
-    "–": "--",
-    "—": "---",
-    "’": "'",
-    "“": "``",
-    "”": "''",
-    "…": r"\ldots{}",
-    "±": r"$\pm$",
-    "×": r"$\times$",
-    "≥": r"$\geq$",
-    "≤": r"$\leq$",
-    "²": "$^2$",
-    "β": r"$\beta$",
-    "ρ": r"$\rho$",
-    "£": r"\pounds{}",
-    "€": r"\texteuro{}",
-    "ß": r"\ss{}",
-    "ø": r"\o{}",
-    "Ø": r"\O{}",
-    "æ": r"\ae{}",
-    "Æ": r"\AE{}",
-    "ł": r"\l{}",
-    "Ł": r"\L{}",
-}
-_ACCENTS = dict(
-    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
+_BEYOND_PLAIN_LATEX = re.compile("[^ -~¡-žΑ-Ωα-ω–—‘’“”…€−≤≥]|[«»¸ÐÞðþĄąĐđĘęĦħĮįĸŉŊŋŦŧŲų\u03a2\xad]")
+"""What pylatexenc does not know, or writes with a package or a font encoding that a paper may not load."""
+_ENCODER = UnicodeToLatexEncoder(
+    conversion_rules=[
+        UnicodeToLatexConversionRule(
+            RULE_REGEX,
+            [
+                (_BEYOND_PLAIN_LATEX, lambda found: f"(U+{ord(found[0]):04X})"),
+                (re.compile(r"[\[\]*`]"), r"{\g<0>}"),  # after a line break the first three would be its arguments
+                (re.compile(r"\|"), "$|$"),
+                (re.compile('"'), r"\\texttt{\\char34}"),
+            ],
+        ),
+        "defaults",
+    ]
 )
 
 
@@ -152,15 +133,4 @@ def _cell(text: str, width: int, numeric: bool, valign: str, size: str) -> str:
 
 def latex_text(text: str) -> str:
     """ASCII that pdflatex prints as this text. A character that its fonts lack shows as its code, such as U+4E2D."""
-    return "".join(map(_latex_character, " ".join(unicodedata.normalize("NFC", text).split())))
-
-
-def _latex_character(char: str) -> str:
-    if char in _LATEX:
-        return _LATEX[char]
-    if char.isascii() and char.isprintable():
-        return char
-    parts = unicodedata.normalize("NFD", char)
-    if parts[0].isascii() and parts[0].isalpha() and parts[1:] in _ACCENTS:
-        return rf"\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
-    return f"(U+{ord(char):04X})"
+    return str(_ENCODER.unicode_to_latex(" ".join(text.split())))

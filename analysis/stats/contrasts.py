@@ -59,8 +59,9 @@ def hedges_g(a: NDArray[np.float64], b: NDArray[np.float64], alpha: float) -> tu
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     """Holm's adjustment, as R's `p.adjust`. A NaN stays one, and does not count as a test."""
-    p = np.asarray(p_values, float)
-    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
-    return adjusted
+    from statsmodels.stats.multitest import multipletests  # slow to import, and the server screens without it
+
+    p = np.array(p_values, float)
+    if (tested := ~np.isnan(p)).any():
+        p[tested] = multipletests(p[tested], method="holm")[1]
+    return p

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from typer.testing import CliRunner
 
 from crowdtrial.analysis import analyze
-from crowdtrial.analysis.report.markup import latex
+from crowdtrial.analysis.report.markup import latex, latex_text
 from crowdtrial.study.cli.main import app
 from tests.support.needs import program
 from tests.support.tables import made_up, write_folder
@@ -87,9 +87,17 @@ def test_every_latex_table_compiles_and_fits_the_page(written, tmp_path):
 
 
 def test_any_character_compiles(tmp_path):
-    characters = pd.DataFrame({"Character": [chr(code) + " x" for code in [*range(0x250), *range(0x2010, 0x2030)]]})
+    codes = [*range(0x250), *range(0x370, 0x420), *range(0x2010, 0x2030)]
+    characters = pd.DataFrame({"Character": [chr(code) + " x" for code in codes]})
 
+    assert all(latex_text(chr(code)).isascii() for code in codes)
     assert "Output written" in compile_latex(tmp_path, [latex(characters, "β ρ ± ≥ ≤ € −", "", "characters")])
+
+
+def test_latex_prints_what_was_typed():
+    assert latex_text(r"\input{x} 5% a_b") == r"{\textbackslash}input\{x\} 5\% a\_b"
+    assert latex_text('[*] | "') == r"{[}{*}{]} $|$ \texttt{\char34}"
+    assert latex_text("e\u0301 ß\n中 ą") == r"\'e {\ss} (U+4E2D) (U+0105)"
 
 
 def test_the_page_is_self_contained_accessible_and_shows_names_as_text(written, page):

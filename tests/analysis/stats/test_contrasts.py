@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy import stats
 from statsmodels.stats.meta_analysis import effectsize_smd
-from statsmodels.stats.multitest import multipletests
 
 from crowdtrial.analysis.stats.contrasts import contrast, hedges_g, holm
 
@@ -23,7 +22,7 @@ def test_contrasts_are_scipys_t_tests(groups, weights, expected):
     assert (found.low, found.high) == pytest.approx(tuple(expected.confidence_interval(0.9)))
 
 
-def test_hedges_g_is_that_of_statsmodels_up_to_its_approximate_correction():
+def test_hedges_g_is_as_worked_by_hand_up_to_its_approximate_correction():
     g, variance = effectsize_smd(A.mean(), A.std(ddof=1), len(A), B.mean(), B.std(ddof=1), len(B))
     margin = 1.959964 * math.sqrt(variance)
 
@@ -33,13 +32,14 @@ def test_hedges_g_is_that_of_statsmodels_up_to_its_approximate_correction():
     assert found[1:] == pytest.approx((g - margin, g + margin), abs=0.02)
 
 
-def test_holm_is_that_of_statsmodels_and_skips_missing_tests():
+def test_holm_is_as_worked_by_hand_and_skips_missing_tests():
     p = [0.04, 0.001, 0.03, 0.6, 0.03, 0.7]
 
     adjusted = holm([math.nan, *p])
 
     assert math.isnan(adjusted[0])
-    assert adjusted[1:] == pytest.approx(multipletests(p, method="holm")[1])
+    assert adjusted[1:] == pytest.approx([0.15, 0.006, 0.15, 1, 0.15, 1])
+    assert math.isnan(holm([math.nan])[0])
 
 
 @pytest.mark.parametrize("groups", [[[0.7], [0.5, 0.5]], [[0.7] * 3, [0.5] * 7]])
