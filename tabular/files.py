@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.files import write_atomically
 from crowdtrial.tabular.grids import MAX_LINES, Grid, Rows, open_grids
 
 HEADER_WITHIN_ROWS = 50
@@ -59,9 +60,15 @@ def csv_text(frame: pd.DataFrame) -> str:
     return guarded.to_csv(index=False, lineterminator="\n")
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
+def write_csv(frame: pd.DataFrame, path: Path, *, private: bool = False) -> None:
+    """Only its owner can read a `private` file, or one that replaces such a file."""
+    content = csv_text(frame).encode(errors="replace")
     try:
-        path.write_text(csv_text(frame), encoding="utf-8", errors="replace", newline="")
+        if (path.exists() and not path.is_file()) or (path.is_symlink() and not private):
+            path.write_bytes(content)  # such as /dev/stdout, which is a link to a file when the shell redirects it
+        else:
+            was_private = path.exists() and not path.stat().st_mode & 0o077
+            write_atomically(path.resolve(), content, private=private or was_private)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}. Check the folder, and close the file.") from error
 

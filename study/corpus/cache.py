@@ -4,12 +4,12 @@ import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pydantic import TypeAdapter
 
 from crowdtrial.config.cache import cache_folder
 from crowdtrial.config.corpus import CorpusSettings
+from crowdtrial.config.files import write_atomically
 from crowdtrial.study.corpus.archives import MAX_TOTAL_BYTES
 from crowdtrial.study.corpus.documents import Corpus
 
@@ -24,11 +24,8 @@ def cached_corpus(path: Path, settings: CorpusSettings, read: Callable[[Path, Co
             return adapter.validate_json(kept.read_bytes())
     corpus = read(path, settings)
     if kept:
-        with suppress(OSError), TemporaryDirectory(dir=kept.parent) as scratch:
-            draft = Path(scratch, kept.name)
-            draft.touch(mode=0o600)
-            draft.write_bytes(adapter.dump_json(corpus))
-            draft.replace(kept)
+        with suppress(OSError):
+            write_atomically(kept, adapter.dump_json(corpus), private=True)
     return corpus
 
 

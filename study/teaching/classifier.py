@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, ValidationError, model_validator
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.files import write_atomically
 from crowdtrial.config.load import nearest
 from crowdtrial.study.teaching.learning.arithmetic import most_probable
 from crowdtrial.study.teaching.learning.features import count_words
@@ -97,7 +98,7 @@ class Classifier(_Saved):
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(self.model_dump_json(exclude_none=True) + "\n", encoding="utf-8")
+        write_atomically(path.resolve(), self.model_dump_json(exclude_none=True).encode() + b"\n")
 
 
 def load_classifier(path: Path) -> Classifier:

@@ -1,6 +1,8 @@
 import csv
+import os
 import zipfile
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -196,3 +198,40 @@ def test_what_is_written_is_read_back(tmp_path_factory, words):
 def test_a_file_that_cannot_be_written(tmp_path):
     with pytest.raises(UserError, match="Cannot write"):
         write_csv(pd.DataFrame({"a": [1]}), tmp_path / "absent" / "t.csv")
+
+
+def test_a_reader_of_the_old_table_keeps_it_whole(tmp_path):
+    path = tmp_path / "t.csv"
+    write_csv(pd.DataFrame({"a": [1]}), path)
+
+    with path.open() as old:
+        write_csv(pd.DataFrame({"b": [2]}), path)
+        assert (old.read(), path.read_text()) == ("a\n1\n", "b\n2\n")
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_private_table_stays_private(tmp_path):
+    for private in (True, False):
+        write_csv(pd.DataFrame({"a": [1]}), tmp_path / "t.csv", private=private)
+        assert (tmp_path / "t.csv").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_a_link_stays_a_link(tmp_path, private):
+    (tmp_path / "link.csv").symlink_to("t.csv")
+
+    write_csv(pd.DataFrame({"a": [1]}), tmp_path / "link.csv", private=private)
+
+    assert (tmp_path / "t.csv").read_text() == "a\n1\n"
+    assert (tmp_path / "link.csv").is_symlink()
+
+
+def test_a_table_goes_to_a_pipe_or_to_redirected_output(capfd):
+    reader, writer = os.pipe()
+    with os.fdopen(reader) as pipe:
+        with os.fdopen(writer, "w"):
+            write_csv(pd.DataFrame({"a": [1]}), Path(f"/dev/fd/{writer}"))
+        assert pipe.read() == "a\n1\n"
+
+    write_csv(pd.DataFrame({"b": [2]}), Path("/dev/stdout"))
+    assert capfd.readouterr().out == "b\n2\n"

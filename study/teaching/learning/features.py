@@ -8,8 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from io import BytesIO
 from zipfile import BadZipFile
 
 import numpy as np
@@ -17,6 +16,7 @@ from scipy.sparse import csr_array
 
 from crowdtrial.config.cache import cache_folder
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.files import write_atomically
 
 _FORMAT = 2  # Raise this with any change to the tokeniser or to what the cache holds.
 _TAG = r"<[^>\n]*(>?)"  # Matching unclosed tags too keeps a line full of `<` from taking quadratic time.
@@ -95,10 +95,10 @@ def _cached(key: str, make: Callable[[], Arrays]) -> Arrays:
     with suppress(OSError, ValueError, EOFError, BadZipFile), (cache_folder() / name).open("rb") as file:
         return dict(np.load(file, allow_pickle=False))
     arrays = make()
-    with suppress(OSError), TemporaryDirectory(dir=cache_folder()) as scratch:
-        draft = Path(scratch, name)
-        np.savez(draft, **arrays)  # type: ignore[arg-type]
-        draft.replace(cache_folder() / name)
+    packed = BytesIO()
+    np.savez(packed, **arrays)  # type: ignore[arg-type]
+    with suppress(OSError):
+        write_atomically(cache_folder() / name, packed.getvalue())
     return arrays
 
 
