@@ -6,14 +6,14 @@ from itertools import groupby
 from textwrap import shorten, wrap
 
 import pandas as pd
-from pylatexenc.latexencode import RULE_REGEX, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
+from pylatexenc.latexencode import RULE_REGEX, UnicodeToLatexConversionRule, UnicodeToLatexEncoder  # type: ignore[import-untyped]
 
 _NUMERIC = re.compile(r"(?:[-−+–<>≥\[(\d][-−+–<>\[\]()\d.,%*/ e]*)?")
 _LINE = {r"\small": 73, r"\footnotesize": 79, r"\scriptsize": 87}
 """About how many characters of each size fit across the 345 pt of LaTeX's article class."""
 _ROWS_ON_A_PAGE = 40
 _LONGEST_CELL = 1000
-_BEYOND_PLAIN_LATEX = re.compile("[^ -~¡-žΑ-Ωα-ω–—‘’“”…€−≤≥]|[«»¸ÐÞðþĄąĐđĘęĦħĮįĸŉŊŋŦŧŲų\u03a2\xad]")
+_BEYOND_PLAIN_LATEX = re.compile("[^ -~¡-žΑ-Ωα-ω–—\u2018’“”…€−≤≥]|[«»\xb8ÐÞðþĄąĐđĘęĦħĮįĸŉŊŋŦŧŲų\u03a2\xad]")
 """What pylatexenc does not know, or writes with a package or a font encoding that a paper may not load."""
 _ENCODER = UnicodeToLatexEncoder(
     conversion_rules=[
