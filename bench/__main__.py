@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from bench.learner_data import SHARED
+from devtools.corpora import SHARED
 
 BENCHMARKS = ("demos", "learner", "load", "analysis", "reading", "corpora")
 

@@ -6,7 +6,6 @@ the participants, each with their times scaled a little, so that repeated times 
 
 import os
 import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +13,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-REFERENCE = Path(__file__).resolve().parents[2] / "shared/reference/study"
+from devtools.corpora import SHARED
+from devtools.processes import COMMAND
+
+REFERENCE = SHARED / "reference/study"
 
 
 def enlarge(copies: int, folder: Path) -> Path:
@@ -31,7 +33,7 @@ def enlarge(copies: int, folder: Path) -> Path:
 def measure(tables: Path, out: Path) -> tuple[float, float, float]:
     """Elapsed seconds, CPU seconds and peak megabytes."""
     start = time.perf_counter()
-    command = [sys.executable, "-m", "crowdtrial.study", "analyze", str(tables), "--out", str(out), "--json"]
+    command = [*COMMAND, "analyze", str(tables), "--out", str(out), "--json"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:

@@ -12,13 +12,14 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.learner_data import SHARED, study_of
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.corpus.archives import MAX_MEMBER_BYTES, MAX_MEMBERS, MAX_TOTAL_BYTES, members
 from crowdtrial.study.corpus.load import load_corpus
 from crowdtrial.tabular.cells import numbers
 from crowdtrial.tabular.files import read_table_file
+from devtools.corpora import SHARED
+from devtools.reference import study_of
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -6,16 +6,15 @@ import sys
 import time
 from tempfile import TemporaryDirectory
 
-from bench.learner_data import ARCHIVES, SHARED
-from tests.support.servers import COMMAND
+from devtools.corpora import ARCHIVES
+from devtools.processes import COMMAND
 
-CORPORA = ARCHIVES | {"reading": "reuters21578.tar.gz"}
 TARGETS = {"practice": "30 s", "science": "90 s, 1 GB", "movies": "90 s, 1 GB", "reading": "120 s"}
 
 
 def main() -> None:
     for preset, target in TARGETS.items():
-        corpus = ["--corpus", str(SHARED / "data/corpora" / CORPORA[preset])] if preset in CORPORA else []
+        corpus = ["--corpus", str(ARCHIVES[preset])] if preset in ARCHIVES else []
         with TemporaryDirectory() as scratch:
             began = time.perf_counter()
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

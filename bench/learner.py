@@ -19,12 +19,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from bench.learner_data import ARCHIVES, FULL, SHARED, corpus_of, reference_labels, study_of, write_study_folder
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.teaching.learning.document_queries import is_cold
 from crowdtrial.study.teaching.learning.features import terms
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
+from devtools.corpora import SHARED
+from devtools.reference import FULL, TASKS, corpus_of, reference_labels, study_of
+from devtools.studies import write_real_study
 
 TARGETS = {"supervised": 1.25, "dualist": 1.25, "balanced": 3}
 GROWTH = 10
@@ -112,7 +114,7 @@ def growth(task: str, corpus: Corpus) -> None:
 
 
 def commands(task: str, scratch: Path) -> None:
-    folder = write_study_folder(scratch / task, task)
+    folder = write_real_study(scratch / task, task)
     print(f"{task:<8} corpus and trainer in a new process: {wall_seconds('-c', RESTART, folder):.1f} s (target 3)")
     for options in ([], ["--learner", "balanced"]):
         replay = ["replay", folder, "--tables", SHARED / "reference/study", "--out", scratch / "replayed", *options]
@@ -121,7 +123,7 @@ def commands(task: str, scratch: Path) -> None:
 
 
 def main() -> None:
-    for task in ARCHIVES:
+    for task in TASKS:
         with TemporaryDirectory() as scratch:
             os.environ["CROWDTRIAL_CACHE"] = scratch
             corpus = corpus_of(task)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from bench.learner_data import FULL, SHARED, corpus_of, lopsided, predictions, reference_labels, study_of
 from crowdtrial.study.corpus.documents import Corpus, Document
 from crowdtrial.study.reading.articles import Split
 from crowdtrial.study.reading.reuters import read_reuters
@@ -10,6 +9,8 @@ from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
 from crowdtrial.study.teaching.learning.plugins import find_learner
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from crowdtrial.study.teaching.simulated import Knowledge, SimulatedTeacher
+from devtools.corpora import SHARED
+from devtools.reference import FULL, corpus_of, lopsided, predictions, reference_labels, study_of
 
 TARGETS = {"science": 0.86, "movies": 0.71}
 TOPICS = ("crude", "grain", "money-fx", "trade")

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from bench.learner_data import ARCHIVES, corpus_of, lopsided, predictions, reference_labels, study_of
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.teaching.learning.balanced import Balanced
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
+from devtools.reference import TASKS, corpus_of, lopsided, predictions, reference_labels, study_of
 
 ALTERNATIVES = {
     "idf_power": (1.0, 2.25),
@@ -33,7 +33,7 @@ def within_pool(corpus: Corpus, fold: int, labelled: set[str]) -> Corpus:
 
 def trials() -> dict[str, list[tuple[Trainer, Labels]]]:
     columns: dict[str, list[tuple[Trainer, Labels]]] = {}
-    for task in ARCHIVES:
+    for task in TASKS:
         corpus, full = corpus_of(task), reference_labels(task)
         kinds = {
             "full": full,

@@ -14,10 +14,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
-from bench.learner_data import ARCHIVES, SHARED
-from tests.support.load import drive, in_the_export, stampede
-from tests.support.servers import ServerProcess
-from tests.support.site import write_study
+from devtools.load import drive, in_the_export, stampede
+from devtools.processes import ServerProcess
+from devtools.studies import write_real_study
 
 LOADS = (300, 400, 500, 600, 800, 1000)
 SECONDS = 90
@@ -27,8 +26,7 @@ MEMORY_MB = 1000
 
 
 def science(scratch: str) -> Path:
-    corpus = {"path": str(SHARED / "data/corpora" / ARCHIVES["science"])}
-    return write_study(Path(scratch, "study"), "science", corpus=corpus, recruitment={"per_condition": 1000})
+    return write_real_study(Path(scratch, "study"), "science", recruitment={"per_condition": 1000})
 
 
 def holds(people: int) -> bool:
@@ -41,7 +39,7 @@ def holds(people: int) -> bool:
 
         tally = asyncio.run(drive([server.url], people, done.is_set, all_started=begin))
         busy, status = process.cpu_percent(), Path(f"/proc/{process.pid}/status").read_text()
-        exact = in_the_export(folder)[0] == tally.acknowledged
+        exact = in_the_export(folder)[0] == list(tally.acknowledged.values())
     megabytes = int(status.split("VmHWM:")[1].split()[0]) / 1024
     median, p95, p99 = np.percentile(tally.submit_seconds, [50, 95, 99]) * 1000
     print(

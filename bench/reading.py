@@ -15,11 +15,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from bench.learner_data import SHARED
 from crowdtrial.analysis import tables_from
 from crowdtrial.analysis.reading.sheets import answers_of
-from tests.support.readers import own_task, papers_task, simulate
-from tests.support.servers import COMMAND
+from devtools.corpora import ARCHIVES
+from devtools.processes import COMMAND
+from devtools.readers import own_task, papers_task, simulate
 
 FIT = """
 import pickle, sys
@@ -44,9 +44,9 @@ def measure(name: str, target: str, *command: object) -> None:
 
 def main() -> None:
     with TemporaryDirectory() as scratch:
-        corpus, problem = SHARED / "data/corpora/reuters21578.tar.gz", Path(scratch, "problem")
+        corpus, problem = ARCHIVES["reading"], Path(scratch, "problem")
         measure("retrieval, with its report", "30 s", *COMMAND, "retrieval", "--corpus", corpus, "--out", scratch)
-        for name, task in (("the paper's", papers_task()), ("made-up", own_task(Path(scratch, "own")))):
+        for name, task in (("the paper's", papers_task(corpus)), ("made-up", own_task(Path(scratch, "own")))):
             answers = answers_of(tables_from(*simulate(task, 41))).query("condition == 'accuracy'")
             stimuli = task.materials.stimuli
             evidence = {stimulus.item.name: np.array(stimulus.evidence) for stimulus in stimuli}

@@ -4,10 +4,11 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from devtools.processes import COMMAND
 from scripts.references import DOCS
 from tests.support.browser import chromium
 from tests.support.clicking import label, saved, start_trial, submit, type_word
-from tests.support.servers import COMMAND, served
+from tests.support.servers import served
 from tests.support.site import FULL, write_study
 
 WORDS = {"Cooking": "oven butter", "Gardening": "soil seeds", "Travel": "train hotel", "Music": "guitar song"}

@@ -9,6 +9,16 @@ from tests.support.browser import browser, page  # noqa: F401
 from tests.support.databases import postgres_database
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "realtime: a soak test on the real clock, which needs the processor at once")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The shards of a sweep are short and many, so coming last they let parallel workers finish together."""
+    items.sort(key=lambda item: "shard" in item.fixturenames)
+
+
 @pytest.fixture(autouse=True, scope="session")
 def isolated_environment(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")

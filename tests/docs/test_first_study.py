@@ -10,11 +10,11 @@ from functools import partial
 import pytest
 import tomlkit
 
+from devtools.processes import COMMAND, answers, wait_until
 from scripts.references import DOCS
 from tests.support.clicking import label, press, read_code, start_trial, submit
 from tests.support.corpora import preset_study
 from tests.support.needs import program
-from tests.support.servers import COMMAND, answers, wait_until
 
 BLOCKS = re.findall(r"```(sh|toml)\n(.*?)```", (DOCS / "first-study.md").read_text(encoding="utf-8"), re.DOTALL)
 COMMANDS = [shlex.split(line)[1:] for kind, text in BLOCKS if kind == "sh" for line in text.splitlines()]
@@ -58,6 +58,7 @@ def follow(commands, home, stack, page, open_study):
 
 
 @pytest.mark.soak
+@pytest.mark.realtime
 def test_the_tutorial_by_link_and_then_on_the_prolific_stand_in(tmp_path, page):
     corpus = preset_study("practice")[1]
     with (tmp_path / "texts.csv").open("w", newline="", encoding="utf-8") as file:

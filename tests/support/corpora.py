@@ -9,9 +9,9 @@ from pathlib import Path
 from crowdtrial.config import presets
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.study.corpus.load import load_corpus
-from tests.support.needs import shared
+from devtools.corpora import ARCHIVES
+from tests.support.needs import archive
 
-ARCHIVES = {"science": "20news-bydate-sci.tar.gz", "movies": "review_polarity.tar.gz"}
 FILES = {f"{label}/{n}.txt": f'A "{label}", café no. {n}\nand more' for label in ("cat", "dog") for n in range(4)}
 
 
@@ -44,6 +44,6 @@ def preset_study(name):
     """The preset's study and its corpus, which for `science` and `movies` comes from the shared archives."""
     study = presets.preset_study(name)
     if name in ARCHIVES:
-        local = study.corpus.model_copy(update={"path": str(shared(f"data/corpora/{ARCHIVES[name]}"))})
+        local = study.corpus.model_copy(update={"path": str(archive(name))})
         study = study.model_copy(update={"corpus": local})
     return study, load_corpus(study.corpus, Path())

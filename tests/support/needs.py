@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from devtools.corpora import ARCHIVES, SHARED
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -15,10 +17,15 @@ def missing(reason):
 
 def shared(relative):
     """A file of the corpora and reference results kept beside the checkout."""
-    path = ROOT.parent / "shared" / relative
+    path = SHARED / relative
     if not path.exists():
         missing(f"needs ../shared/{relative}")
     return path
+
+
+def archive(preset):
+    """The local copy of a preset's corpus."""
+    return shared(ARCHIVES[preset].relative_to(SHARED))
 
 
 def program(*names):

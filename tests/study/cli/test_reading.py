@@ -4,9 +4,10 @@ import pandas as pd
 import pytest
 
 from crowdtrial.config.errors import UserError
+from devtools.corpora import write_corpus
+from devtools.readers import write_study
 from tests.support.commands import printed
-from tests.support.needs import shared
-from tests.support.readers import write_corpus, write_study
+from tests.support.needs import archive
 
 
 @pytest.fixture
@@ -16,9 +17,7 @@ def skim(tmp_path):
 
 
 def test_the_benchmark_gives_the_papers_five_figures():
-    tables = json.loads(printed("retrieval", "--corpus", shared("data/corpora/reuters21578.tar.gz"), "--json"))[
-        "tables"
-    ]
+    tables = json.loads(printed("retrieval", "--corpus", archive("reading"), "--json"))["tables"]
     summary = {row["result"]: row["found"] for row in tables["summary"]}
     words = {(row["model"], row["yes_threshold"], row["no_threshold"]): row["mean_words"] for row in tables["grid"]}
     assert (summary["Test documents"], summary["Topics"], len(words)) == (3299, 90, 3 * 49)

@@ -5,8 +5,9 @@ import pytest
 
 from crowdtrial.config.load import load_study
 from crowdtrial.config.presets import preset_names, preset_study
+from devtools.corpora import ARCHIVES
 from tests.support.commands import command, command_json
-from tests.support.needs import shared
+from tests.support.needs import archive
 from tests.support.site import DOCUMENTS_ONLY, open_site, write_study
 
 
@@ -68,12 +69,9 @@ def test_rehearse_reports_as_simulated_and_warns_of_chance_accuracy(tmp_path):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize(
-    ("preset", "corpus", "usable"),
-    [("science", "20news-bydate-sci.tar.gz", 75), ("movies", "review_polarity.tar.gz", 105), ("coaching", None, None)],
-)
-def test_a_demo_fills_its_quotas_and_repeats_exactly(tmp_path, preset, corpus, usable):
-    words = ["demo", preset, "--out", tmp_path, *(["--corpus", shared(f"data/corpora/{corpus}")] if corpus else [])]
+@pytest.mark.parametrize(("preset", "usable"), [("science", 75), ("movies", 105), ("coaching", None)])
+def test_a_demo_fills_its_quotas_and_repeats_exactly(tmp_path, preset, usable):
+    words = ["demo", preset, "--out", tmp_path, *(["--corpus", archive(preset)] if preset in ARCHIVES else [])]
     result = command_json(*words)
     tables = {path.name: path.read_bytes() for path in (tmp_path / "tables").iterdir()}
     wanted = usable or sum(preset_study(preset).quotas.values())

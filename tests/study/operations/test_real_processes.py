@@ -6,8 +6,8 @@ import pytest
 
 from crowdtrial.hits.standins.wire import Lost
 from crowdtrial.study.operations.launch import launch
+from devtools.processes import COMMAND
 from tests.support.recruiting import HOUR
-from tests.support.servers import COMMAND
 
 pytestmark = pytest.mark.soak
 WITH_BONUS = {"budget_cents": 2000, "score_bonus_cents": 50}

@@ -8,14 +8,15 @@ from crowdtrial.analysis import screen, tables_from
 from crowdtrial.analysis.reading.accounts import Fitter, agreed, item_means
 from crowdtrial.analysis.reading.models import Model, Thresholds
 from crowdtrial.study.reading.readers import Reader, Style
-from tests.support.readers import papers_task
+from devtools.readers import papers_task
+from tests.support.needs import archive
 
 PUBLISHED_THRESHOLDS = (Thresholds(25, 50), Thresholds(46, 212))
 
 
 @pytest.fixture(scope="module")
 def paper():
-    return papers_task()
+    return papers_task(archive("reading"))
 
 
 def answers(paper, thresholds, readers, rng, style=Style.HONEST):

@@ -8,6 +8,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.study.teaching import retraining
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from crowdtrial.study.teaching.replay import replay
+from devtools.studies import write_real_study
 from tests.support.commands import run
 from tests.support.learning import install_example, study_of, topical_corpus, write_study
 from tests.support.needs import shared
@@ -147,8 +148,6 @@ def test_it_reproduces_the_servers_own_export_byte_for_byte(tmp_path):
 @pytest.mark.soak
 @pytest.mark.parametrize(("task", "rows"), [("science", 1213), ("movies", 1537)])
 def test_it_reproduces_every_accuracy_of_the_reference_study(tmp_path, task, rows):
-    from bench.learner_data import write_study_folder
-
     tables = shared("reference/study")
-    result = replay(write_study_folder(tmp_path / task, task), tables, tmp_path / "again")
+    result = replay(write_real_study(tmp_path / task, task), tables, tmp_path / "again")
     assert result.unchanged == result.retrainings == rows

@@ -10,9 +10,9 @@ import httpx
 import pytest
 
 from crowdtrial.study.trials.maintenance import OUTAGE_SECONDS
-from tests.support.load import drive, in_the_export, stampede
-from tests.support.servers import ServerProcess
-from tests.support.site import write_study
+from devtools.load import drive, in_the_export, stampede
+from devtools.processes import ServerProcess
+from devtools.studies import write_study
 
 
 def kill_under_load(tmp_path, kills, people):
@@ -32,10 +32,10 @@ def kill_under_load(tmp_path, kills, people):
             done.set()
         tally = tally.result()
     found, participants = in_the_export(folder)
-    assert found == tally.acknowledged and all(found.values()) and tally.failures >= kills
+    assert found == list(tally.acknowledged.values()) and all(found) and tally.failures >= kills
     assert (participants.outage_seconds > kills * OUTAGE_SECONDS).all()
     log = server.log.read_text()
-    assert "Traceback" not in log and "load1" not in log and not any(token in log for token in found)
+    assert "Traceback" not in log and "load1" not in log and not any(token in log for token in tally.acknowledged)
     return tally
 
 
@@ -44,11 +44,13 @@ def test_a_kill_in_mid_trial_loses_nothing_and_is_recorded(tmp_path):
 
 
 @pytest.mark.soak
+@pytest.mark.realtime
 def test_twenty_kills_under_load_lose_no_acknowledged_action(tmp_path, either_database):
     assert len(kill_under_load(tmp_path, kills=20, people=40).submit_seconds) >= 40
 
 
 @pytest.mark.soak
+@pytest.mark.realtime
 def test_processes_share_a_study_without_sticky_sessions_and_cover_for_each_other(tmp_path, either_database):
     folder = write_study(tmp_path / "study", recruitment={"per_condition": 10})
     with ServerProcess(folder) as first, ServerProcess(folder) as second, ServerProcess(folder) as third:
@@ -58,12 +60,13 @@ def test_processes_share_a_study_without_sticky_sessions_and_cover_for_each_othe
         load = drive(urls, 30, lambda: time.monotonic() > ends, act_every=0.4, submit_every=2.8, all_started=kill_one)
         tally = asyncio.run(load)
     found, participants = in_the_export(folder)
-    assert found == tally.acknowledged and tally.failures
+    assert found == list(tally.acknowledged.values()) and tally.failures
     assert list(participants.condition.value_counts()) == [10, 10, 10]
     assert not participants.outage_seconds.any()
 
 
 @pytest.mark.soak
+@pytest.mark.realtime
 def test_two_hundred_arrivals_in_one_second_are_balanced_within_one(tmp_path, either_database):
     folder = write_study(tmp_path / "study", recruitment={"per_condition": 100})
     with ServerProcess(folder) as server:

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from bench import learner_data as data
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.teaching.learning.arithmetic import softmax
 from crowdtrial.study.teaching.learning.balanced import Balanced
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
+from devtools import reference
 from tests.support.learning import NO_LABELS, study_of, topical_corpus, topical_words
 from tests.support.needs import shared
 
@@ -84,11 +84,11 @@ def test_shares_must_name_every_class():
 @pytest.mark.parametrize(("task", "target"), [("science", 0.86), ("movies", 0.71)])
 def test_mean_final_accuracy_on_the_reference_study_and_with_its_words_made_lopsided(task, target):
     shared("reference/study")
-    trainer, full = Trainer(data.study_of(task), data.corpus_of(task)), data.reference_labels(task)
+    trainer, full = Trainer(reference.study_of(task), reference.corpus_of(task)), reference.reference_labels(task)
 
     def mean(learner, trials):
-        return np.mean([trainer.accuracy(data.FULL[learner], labels) for labels in trials])
+        return np.mean([trainer.accuracy(reference.FULL[learner], labels) for labels in trials])
 
     assert mean("balanced", full) >= target
-    lopsided = [data.lopsided(labels, trainer.pool.classes[0]) for labels in full]
+    lopsided = [reference.lopsided(labels, trainer.pool.classes[0]) for labels in full]
     assert mean("balanced", lopsided) > target - 0.04 > mean("dualist", lopsided) + 0.1

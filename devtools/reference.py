@@ -1,12 +1,10 @@
-"""The corpora and the simulated participants' labels that the learner benchmarks run on."""
+"""The reference study's corpora and its simulated participants' labels, on which learners are measured."""
 
 import csv
 from collections import defaultdict
 from pathlib import Path
 
-import tomlkit
-
-from crowdtrial.config.presets import preset_study, preset_text
+from crowdtrial.config.presets import preset_study
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.load import load_corpus
@@ -14,9 +12,9 @@ from crowdtrial.study.teaching.learning.arithmetic import most_probable, softmax
 from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
 from crowdtrial.study.teaching.learning.protocol import Integers, Learner
 from crowdtrial.study.teaching.learning.trainer import Trainer
+from devtools.corpora import ARCHIVES, SHARED
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
-ARCHIVES = {"science": "20news-bydate-sci.tar.gz", "movies": "review_polarity.tar.gz"}
+TASKS = ("science", "movies")
 FULL = {
     name: TeachingCondition(name=name, learner=name, word_queries=True, volunteering=True)
     for name in ("supervised", "dualist", "balanced")
@@ -27,17 +25,8 @@ def study_of(task: str) -> TeachingStudy:
     """The task's preset on the local copy of its corpus, with the full interface under each learner."""
     study = preset_study(task)
     assert isinstance(study, TeachingStudy)
-    corpus = study.corpus.model_copy(update={"path": str(SHARED / "data/corpora" / ARCHIVES[task])})
+    corpus = study.corpus.model_copy(update={"path": str(ARCHIVES[task])})
     return study.model_copy(update={"corpus": corpus, "conditions": tuple(FULL.values())})
-
-
-def write_study_folder(folder: Path, task: str) -> Path:
-    """The task's preset, unchanged but for the path of its corpus."""
-    settings = tomlkit.parse(preset_text(task))
-    settings["corpus"]["path"] = study_of(task).corpus.path
-    folder.mkdir()
-    (folder / "study.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
-    return folder
 
 
 def corpus_of(task: str) -> Corpus:

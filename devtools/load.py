@@ -5,18 +5,16 @@ import json
 import random
 import re
 import ssl
+import subprocess
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 
 import httpx
-from sqlalchemy import select
+import pandas as pd
 
-from crowdtrial.study.simulation.browser import trial_data
-from crowdtrial.study.store.models import Participant
-from crowdtrial.study.workspace import open_workspace
-from tests.support.site import exported
+from devtools.processes import COMMAND
 
 WORDS = ["orbit", "doctor", "cipher", "voltage", "oven", "soil", "train", "guitar"]
 _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Spares each client the loading of certificates.
@@ -25,7 +23,7 @@ _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Spares each client the load
 @dataclass
 class Tally:
     acknowledged: dict = field(default_factory=dict)
-    """For each token, the (action, label's number) of what the server said that it had stored, in order."""
+    """For each token, in order of arrival, the (action, label's number) of what the server said that it had stored."""
     submit_seconds: list = field(default_factory=list)
     action_seconds: list = field(default_factory=list)
     failures: int = 0
@@ -56,11 +54,13 @@ class _Line:
         self._streams = None
 
 
-async def arrive(client, url, name):
-    """The trial's path, after consent."""
-    page = (await client.get(f"{url}/join", params={"id": name})).raise_for_status()
-    (await client.post(page.url, data={"step": "consent"})).raise_for_status()
-    return page.url.path
+async def _join(client, url, name):
+    """The trial's path."""
+    return (await client.get(f"{url}/join", params={"id": name})).raise_for_status().url.path
+
+
+async def _press(client, url, step):
+    return (await client.post(url, data={"step": step})).raise_for_status()
 
 
 async def stampede(url, people):
@@ -69,7 +69,7 @@ async def stampede(url, people):
     async def one(number):
         async with _client() as client:
             began = time.perf_counter()
-            await arrive(client, url, f"rush{number}")
+            await _press(client, url + await _join(client, url, f"rush{number}"), "consent")
             return time.perf_counter() - began
 
     return await asyncio.gather(*map(one, range(people)))
@@ -78,14 +78,18 @@ async def stampede(url, people):
 async def drive(urls, people, until, *, act_every=3.0, submit_every=15.0, all_started=lambda: None):
     """Once all have started, they work out of step until `until()`. Each request picks any of `urls`."""
     tally, door, everyone = Tally(), asyncio.Semaphore(4), asyncio.Barrier(people)
+    turn = asyncio.Lock()  # Pseudonyms are numbered as people join, so joining in turn tells who is who.
 
     async def one(number):
         rng = random.Random(number)
         async with door, _client() as client:
-            path = await arrive(client, rng.choice(urls), f"load{number}")
-            data = trial_data(await client.post(rng.choice(urls) + path, data={"step": "start"}))
+            async with turn:
+                path = await _join(client, rng.choice(urls), f"load{number}")
+                stored = tally.acknowledged[path.rpartition("/")[2]] = []
+            await _press(client, rng.choice(urls) + path, "consent")
+            started = await _press(client, rng.choice(urls) + path, "start")
+        data = json.loads(re.search('id="trial-data">([^<]*)<', started.text)[1])
         lines = [_Line(url) for url in urls]
-        stored = tally.acknowledged[path.rpartition("/")[2]] = []
         page, reply = data["page"], data["reply"]
         shown, start, ids = reply["shown"], time.monotonic() - reply["seconds"], count()
 
@@ -141,12 +145,13 @@ def _choose(page, shown, state, tick, rng):
 
 
 def in_the_export(folder):
-    """What `Tally.acknowledged` should equal, and the table of participants."""
-    with open_workspace(folder) as workspace, workspace.store.read() as session:
-        tables = exported(workspace)
-        tokens = dict(session.execute(select(Participant.pseudonym, Participant.token)).all())
-        classes = workspace.store.run(session).task_facts["classes"]
-    found = {tokens[name]: [] for name in tables["participants"].participant}
-    for row in tables["actions"].sort_values("seconds").itertuples():
-        found[tokens[row.participant]].append((row.action, classes.index(row.label)))
-    return found, tables["participants"]
+    """What the values of `Tally.acknowledged` should be, and the table of participants."""
+    subprocess.run([*COMMAND, "export", folder], check=True, stdout=subprocess.DEVNULL)
+    participants, actions = (
+        pd.read_csv(folder / f"tables/{stem}.csv", keep_default_na=False) for stem in ("participants", "actions")
+    )
+    classes = json.loads((folder / "tables/study.json").read_bytes())["classes"]
+    found = {name: [] for name in sorted(participants.participant)}
+    for row in actions.sort_values("seconds").itertuples():
+        found[row.participant].append((row.action, classes.index(row.label)))
+    return list(found.values()), participants
