@@ -4,17 +4,26 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 FOLDERS := analysis config hits study tabular
 export OMP_NUM_THREADS := 1
+# The tests start many processes, each of which would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test soak lint bench docs screenshots pins clean
+.PHONY: demo test soak soak-realtime soak-sweeps lint bench docs screenshots pins clean
 
 demo: .venv/.runtime
 	$(BIN)/crowdtrial demo
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
+# Tests on the real clock run one at a time and mostly wait. The sweeps take the processor time that they leave.
 soak: .venv/.dev
-	$(BIN)/pytest -m soak
+	$(MAKE) --no-print-directory --jobs 2 soak-realtime soak-sweeps
+
+soak-realtime: .venv/.dev
+	$(BIN)/pytest -m 'soak and realtime' --quiet --durations 5
+
+soak-sweeps: .venv/.dev
+	nice $(BIN)/pytest -m 'soak and not realtime' --quiet --durations 15 --numprocesses logical --maxschedchunk 1
 
 lint: .venv/.dev .links
 	$(BIN)/ruff check .

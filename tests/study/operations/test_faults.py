@@ -2,6 +2,8 @@
 
 import random
 from contextlib import closing, nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -12,6 +14,7 @@ from tests.support import faults
 from tests.support.faults import Fault, Mishap, Story, Sweep
 
 PAY = Story.LAUNCHES
+SHARDS = 12
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -23,8 +26,10 @@ def no_screening():
 
 
 @pytest.fixture(scope="module", params=["mturk", "prolific"])
-def sweep(request, tmp_path_factory, no_screening):
-    with closing(Sweep(tmp_path_factory.mktemp(request.param), request.param)) as sweep:
+def sweep(request, no_screening):
+    """In memory where the system offers that: a kill here is an exception, so no write has to reach a disk."""
+    memory = "/dev/shm" if Path("/dev/shm").is_dir() else None
+    with TemporaryDirectory(dir=memory) as folder, closing(Sweep(Path(folder), request.param)) as sweep:
         yield sweep
 
 
@@ -33,12 +38,13 @@ def first_bonus(sweep):
 
 
 @pytest.mark.soak
-def test_every_fault_at_every_call(sweep):
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_every_fault_at_every_call(sweep, shard):
+    """Each shard draws the same schedules and takes its turns of them, so that processes can share the work."""
     generator, schedules = random.Random(4), sweep.single_mishaps()
     schedules += [sweep.several_mishaps(generator) for _ in range(max(30, 500 - len(schedules)))]
-    for schedule in schedules:
+    for schedule in schedules[shard::SHARDS]:
         sweep.try_out(schedule)
-    print(f"{len(schedules)} schedules over {sum(map(len, sweep.calls.values()))} calls")
 
 
 def test_a_sample_of_the_schedules(sweep):
