@@ -50,11 +50,9 @@ def test_the_demo_runs_from_an_install_beside_a_researchers_own_modules(source, 
         for step in (["init"], ["add", "."], ["commit", "-m", "All"]):
             run(*git, *step, cwd=source)
     target = f"git+{source.as_uri()}" if route == "git" else build_wheel(source)
-    venv.create(tmp_path / "env", with_pip=True)
-    # The dependencies come from this environment, whose editable crowdtrial a plain path does not switch on.
+    venv.create(tmp_path / "env")
+    # pip and the dependencies come from this environment, whose editable crowdtrial a plain path does not switch on.
     packages = next((tmp_path / "env/lib").glob("*/site-packages"))
-    for bundled in packages.glob("*setuptools*"):
-        shutil.rmtree(bundled)
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     python = tmp_path / "env/bin/python"
     run(python, "-m", "pip", "install", "--no-index", "--no-deps", "--no-build-isolation", "--ignore-installed", target)

@@ -28,18 +28,21 @@ class Classroom:
         self.knowledge = Knowledge(corpus)
         self.trainer = Trainer(self.study, corpus)
 
-    def trial(self, condition, seed, *, spammer=False):
+    def trial(self, condition, seed, *, spammer=False, scored=True):
+        """Unless it is `scored` it has no accuracies, and is quicker."""
         rng = np.random.default_rng(seed)
         teacher = SimulatedTeacher(self.knowledge, rng, spammer=spammer, volunteering=condition.volunteering)
         now, actions, accuracies, shown = 0.0, [], [], set()
         while True:
-            queries = self.trainer.round(condition, standing_labels(row[1:4] for row in actions), shown, rng)
-            accuracies.append((min(now, self.study.task.seconds), queries.accuracy))
+            labels = standing_labels(row[1:4] for row in actions)
+            model, names, words = self.trainer.queries(condition, labels, shown, rng)
+            if scored:
+                accuracies.append((min(now, self.study.task.seconds), self.trainer.score(condition.learner, model)))
             if now >= self.study.task.seconds:
                 return Trial(teacher, actions, accuracies)
-            shown.update(queries.documents)
-            documents = [self.documents[name] for name in queries.documents]
-            for move in teacher.round([document.text for document in documents], queries.words, None):
+            shown.update(names)
+            documents = [self.documents[name] for name in names]
+            for move in teacher.round([document.text for document in documents], words, None):
                 now += move.pause
                 item, gold = (
                     (move.word, "") if move.word else (documents[move.document].id, documents[move.document].label)

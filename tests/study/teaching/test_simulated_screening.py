@@ -10,7 +10,7 @@ from tests.support.teachers import classroom
 def screened(preset, condition, count, *, spammer):
     room = classroom(preset)
     condition = room.study.conditions[condition]
-    trials = [room.trial(condition, seed, spammer=spammer) for seed in range(count)]
+    trials = [room.trial(condition, seed, spammer=spammer, scored=False) for seed in range(count)]
     people = [(f"p{n}", preset, condition.name, "complete") for n in range(count)]
     actions = [(f"p{n}", *row) for n, trial in enumerate(trials) for row in trial.actions]
     frames = {
