@@ -17,7 +17,7 @@ from crowdtrial.config.plugins import TASKS, installed, task_part
 class TaskAnalysis:
     """What a kind's entry point names as its `analysis`. The server imports it to screen, so it imports little."""
 
-    sheets: tuple[TableSchema, ...]
+    schemas: tuple[TableSchema, ...]
     """The tables beside `participants` and `overrides`."""
     tidy: Callable[[Tables], Tables]
     """Checks that span columns, and any sorting. Runs once, after each column has its type."""

@@ -71,7 +71,7 @@ def one_spelling(cells: "pd.Series[str]", preferred: Iterable[str] = ()) -> "pd.
 
 
 def _schemas(info: StudyInfo) -> tuple[TableSchema, ...]:
-    return (PARTICIPANTS, *kind_named(info.kind).sheets, OVERRIDES)
+    return (PARTICIPANTS, *kind_named(info.kind).schemas, OVERRIDES)
 
 
 def _find(schema: TableSchema, paths: list[Path], folder: Path) -> Path | None:

@@ -16,14 +16,14 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from crowdtrial.analysis import tables_from
-from crowdtrial.analysis.reading.sheets import answers_of
+from crowdtrial.analysis.reading.schemas import answers_of
 from devtools.corpora import ARCHIVES
 from devtools.processes import COMMAND
 from devtools.readers import own_task, papers_task, simulate
 
 FIT = """
 import pickle, sys
-from crowdtrial.analysis.reading.accounts import Fitter, fit_condition
+from crowdtrial.analysis.reading.model_fits import Fitter, fit_condition
 with open(sys.argv[1], "rb") as file:
     evidence, priors, answers = pickle.load(file)
 assert len(list(fit_condition(Fitter.of(evidence, priors), "accuracy", answers, None))) == 2

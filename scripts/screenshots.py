@@ -5,11 +5,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from devtools.processes import COMMAND
+from devtools.studies import write_study
 from scripts.references import DOCS
 from tests.support.browser import chromium
 from tests.support.clicking import label, saved, start_trial, submit, type_word
 from tests.support.servers import served
-from tests.support.site import FULL, write_study
+from tests.support.site import FULL
 
 WORDS = {"Cooking": "oven butter", "Gardening": "soil seeds", "Travel": "train hotel", "Music": "guitar song"}
 

@@ -9,10 +9,6 @@ from tests.support.browser import browser, page  # noqa: F401
 from tests.support.databases import postgres_database
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "realtime: a soak test on the real clock, which needs the processor at once")
-
-
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     """The shards of a sweep are short and many, so coming last they let parallel workers finish together."""

@@ -6,7 +6,7 @@ from itertools import groupby
 from textwrap import shorten, wrap
 
 import pandas as pd
-from pylatexenc.latexencode import RULE_REGEX, UnicodeToLatexConversionRule, UnicodeToLatexEncoder  # type: ignore[import-untyped]
+from pylatexenc.latexencode import RULE_REGEX, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
 
 _NUMERIC = re.compile(r"(?:[-−+–<>≥\[(\d][-−+–<>\[\]()\d.,%*/ e]*)?")
 _LINE = {r"\small": 73, r"\footnotesize": 79, r"\scriptsize": 87}

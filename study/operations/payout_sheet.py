@@ -3,7 +3,6 @@
 from collections import defaultdict
 from pathlib import Path
 
-from crowdtrial.config.files import write_atomically
 from crowdtrial.hits.money import to_decimal
 from crowdtrial.study.accounting.matching import match
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
@@ -21,7 +20,7 @@ def write_payout_sheet(workspace: Workspace, snapshot: PaymentSnapshot) -> Path:
     """A row for each person and round of `pay`, made anew from the ledger. Earlier rounds never gain a payment."""
     import pandas as pd
 
-    from crowdtrial.tabular.files import csv_text
+    from crowdtrial.tabular.files import write_csv
 
     people, claims = {person.participant.id: person for person in snapshot.people}, match(snapshot)
     by_hand = not snapshot.policy.moves_money
@@ -49,5 +48,5 @@ def write_payout_sheet(workspace: Workspace, snapshot: PaymentSnapshot) -> Path:
         )
         for group, rows in sorted(groups.items())
     ]
-    write_atomically(sheet_path(workspace), csv_text(pd.DataFrame(lines, columns=COLUMNS)).encode(), private=True)
+    write_csv(pd.DataFrame(lines, columns=COLUMNS), sheet_path(workspace), private=True)
     return sheet_path(workspace)

@@ -1,8 +1,9 @@
 import pytest
 
+from devtools.studies import write_study
 from tests.support.clicking import start_trial
 from tests.support.servers import served
-from tests.support.site import FULL, write_study
+from tests.support.site import FULL
 
 
 @pytest.fixture

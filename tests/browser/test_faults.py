@@ -6,10 +6,12 @@ import time
 import pytest
 from playwright.sync_api import expect
 
+from devtools.processes import answers, free_port, wait_until
+from devtools.studies import write_study
 from tests.support.clicking import label, press, read_code, run_out_the_clock, saved, start_trial, submit, type_word
 from tests.support.needs import program
-from tests.support.servers import answers, free_port, served, wait_until
-from tests.support.site import FULL, exported, write_study
+from tests.support.servers import served
+from tests.support.site import FULL, exported
 
 HIDE = """hidden => {
     Object.defineProperty(document, "hidden", { value: hidden, configurable: true });

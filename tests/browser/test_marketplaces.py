@@ -8,10 +8,11 @@ from crowdtrial.study.operations.collect import collect
 from crowdtrial.study.operations.launch import launch
 from crowdtrial.study.operations.market import open_market
 from crowdtrial.study.operations.pay import pay
+from devtools.studies import write_study
 from tests.support.browser import launch_options
 from tests.support.clicking import label, press, read_code, run_out_the_clock, saved, start_trial, submit, type_word
 from tests.support.servers import served
-from tests.support.site import FULL, exported, write_study
+from tests.support.site import FULL, exported
 
 ONE_EACH = {"per_condition": 1}
 

@@ -6,9 +6,10 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from devtools.studies import write_study
 from tests.support.clicking import label, press, read_code, run_out_the_clock, saved, start_trial, submit, type_word
 from tests.support.servers import served
-from tests.support.site import FULL, exported, write_study
+from tests.support.site import FULL, exported
 
 MARKUP = "<img/src=x/onerror=alert(1)></script>"
 FITS = """() => [...document.querySelectorAll("#timer, #submit, summary, .document:first-child button, .column")]

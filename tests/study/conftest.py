@@ -1,7 +1,8 @@
 import pytest
 
+from devtools.studies import write_study
 from tests.support.recruiting import make_live_world, make_world
-from tests.support.site import FULL, open_site, write_study
+from tests.support.site import FULL, open_site
 
 __all__ = ["make_live_world", "make_world"]
 

@@ -9,9 +9,6 @@ from crowdtrial.hits.connect import open_standin
 from crowdtrial.study.web import server
 from crowdtrial.study.web.app import create_app
 from crowdtrial.study.workspace import open_workspace
-from devtools.processes import COMMAND, answers, free_port, wait_until
-
-__all__ = ["COMMAND", "answers", "free_port", "served", "wait_until"]
 
 
 @dataclass

@@ -1,13 +1,10 @@
 """A study served in this process on a clock that the test moves, and a participant's requests to it."""
 
-import tomllib
 from contextlib import contextmanager
 from itertools import count
 
 import pandas as pd
-import tomlkit
 
-from crowdtrial.config.presets import preset_text
 from crowdtrial.study.export.folder import export
 from crowdtrial.study.simulation.browser import browser_for, trial_data
 from crowdtrial.study.simulation.timeline import Timeline
@@ -18,17 +15,6 @@ from crowdtrial.study.workspace import open_workspace
 
 DOCUMENTS_ONLY = {"name": "documents", "documents": "uncertain"}
 FULL = {"name": "full", "word_queries": True, "volunteering": True, "learner": "dualist"}
-
-
-def write_study(folder, preset="practice", **changes):
-    """A preset on the link marketplace, with changes such as `task={"minutes": 1}` merged into its tables."""
-    settings = tomllib.loads(preset_text(preset))
-    settings["recruitment"]["marketplace"] = "link"
-    for key, value in changes.items():
-        settings[key] = settings.get(key, {}) | value if isinstance(value, dict) else value
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "study.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
-    return folder
 
 
 def exported(workspace, now=0):

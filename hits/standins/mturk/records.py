@@ -59,7 +59,7 @@ class Hit(BaseModel):
     @property
     def fee(self) -> int:
         masters = any(each["QualificationTypeId"] in (MASTERS, SANDBOX_MASTERS) for each in self.requirements)
-        return fee(self.reward, (40 if self.places >= 10 else 20) + 5 * masters)
+        return fee(self.reward, (40 if self.places >= 10 else 20) + (5 if masters else 0))
 
     @property
     def available(self) -> int:

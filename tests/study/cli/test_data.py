@@ -1,8 +1,9 @@
 import boto3
 from moto.server import ThreadedMotoServer
 
+from devtools.studies import write_study
 from tests.support.commands import command, command_json
-from tests.support.site import FULL, open_site, write_study
+from tests.support.site import FULL, open_site
 
 
 def test_export_to_s3_puts_the_same_files_in_the_bucket(tmp_path, monkeypatch):

@@ -2,8 +2,8 @@ import os
 import subprocess
 import sys
 
+from devtools.processes import COMMAND
 from tests.support.commands import printed
-from tests.support.servers import COMMAND
 from tests.support.tables import made_up, write_folder
 
 

@@ -6,9 +6,10 @@ import pytest
 from crowdtrial.config.load import load_study
 from crowdtrial.config.presets import preset_names, preset_study
 from devtools.corpora import ARCHIVES
+from devtools.studies import write_study
 from tests.support.commands import command, command_json
 from tests.support.needs import archive
-from tests.support.site import DOCUMENTS_ONLY, open_site, write_study
+from tests.support.site import DOCUMENTS_ONLY, open_site
 
 
 @pytest.mark.parametrize("preset", preset_names())

@@ -7,7 +7,8 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.study.export.folder import export
 from crowdtrial.study.participants.quotas import standing
 from crowdtrial.study.screening import override, refresh_exclusions
-from tests.support.site import FULL, open_site, write_study
+from devtools.studies import write_study
+from tests.support.site import FULL, open_site
 
 
 def usable(site):

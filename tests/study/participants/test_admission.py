@@ -8,7 +8,8 @@ from crowdtrial.hits.arrival import Arrival
 from crowdtrial.study.participants.admission import TUTORIAL_SECONDS, Admission
 from crowdtrial.study.store.models import BarredWorker, ParticipantStatus, Role, TrialStatus, Worker
 from crowdtrial.study.workspace import open_workspace
-from tests.support.site import FULL, Visitor, exported, open_site, write_study
+from devtools.studies import write_study
+from tests.support.site import FULL, Visitor, exported, open_site
 
 ONE_PLACE = {"conditions": [FULL], "recruitment": {"per_condition": 1}}
 MTURK = {"recruitment": {"marketplace": "mturk"}}

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.readers import own_task
+from devtools.readers import own_task
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,11 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from crowdtrial.analysis import read_tables
+from devtools.processes import wait_until
+from devtools.studies import write_study
 from tests.support.clicking import press, run_out_the_clock
-from tests.support.servers import served, wait_until
-from tests.support.site import exported, write_study
+from tests.support.servers import served
+from tests.support.site import exported
 
 LONG = " ".join(f"w{number}" for number in range(1, 401))
 SHORT = "<b>one</b> two three"

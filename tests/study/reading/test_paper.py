@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from crowdtrial.analysis import screen, tables_from
-from crowdtrial.analysis.reading.accounts import Fitter, agreed, item_means
+from crowdtrial.analysis.reading.model_fits import Fitter, agreed, item_means
 from crowdtrial.analysis.reading.models import Model, Thresholds
 from crowdtrial.study.reading.readers import Reader, Style
 from devtools.readers import papers_task

@@ -11,8 +11,8 @@ from crowdtrial.config.load import load_study, parse_study
 from crowdtrial.config.presets import preset_study, preset_text
 from crowdtrial.study.cli.main import app
 from crowdtrial.study.reading.stimuli import load_materials
+from devtools.corpora import TOPICS, write_corpus
 from tests.support.needs import shared
-from tests.support.readers import TOPICS, write_corpus
 
 CORPUS = """id,text,label,split
 a,wheat wheat rose,Grain; Trade,train

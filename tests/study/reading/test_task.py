@@ -2,7 +2,7 @@ import pytest
 
 from crowdtrial.study.reading.runner import RUNNER
 from crowdtrial.study.store.log import EntryKind
-from tests.support.readers import begin, send
+from devtools.readers import begin, send
 
 DECIDED = {"yes": True, "onsets": [0, 1001, 2016], "response_ms": 2500}
 

@@ -5,7 +5,8 @@ from crowdtrial.study.simulation import worker
 from crowdtrial.study.simulation.rehearsal import rehearse
 from crowdtrial.study.simulation.timeline import Timeline
 from crowdtrial.study.workspace import open_workspace
-from tests.support.site import FULL, exported, write_study
+from devtools.studies import write_study
+from tests.support.site import FULL, exported
 
 SMALL = {"conditions": [FULL | {"coaching": True}], "task": {"minutes": 0.7}}
 

@@ -6,7 +6,8 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.hits.arrival import Arrival
 from crowdtrial.study.participants.admission import Admission
 from crowdtrial.study.store.backup import back_up
-from tests.support.site import FULL, open_site, write_study
+from devtools.studies import write_study
+from tests.support.site import FULL, open_site
 
 
 def test_a_backup_made_while_people_arrive_is_a_study_in_which_a_trial_goes_on(tmp_path, either_database, monkeypatch):

@@ -3,17 +3,19 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import delete, func, select, text, update
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.arrival import Arrival
 from crowdtrial.study.participants.admission import Admission
 from crowdtrial.study.store.database import Database, database_url
+from crowdtrial.study.store.models import InMode, LogRow, Participant, Trial, Visit
 from crowdtrial.study.store.money import Base
 from crowdtrial.study.trials.lookup import UnknownToken
 from crowdtrial.study.workspace import open_workspace
-from tests.support.site import exported, open_site, write_study
+from devtools.studies import write_study
+from tests.support.site import exported, open_site
 
 
 def test_the_migrations_build_the_schema_that_the_models_describe(tmp_path, either_database):
@@ -67,3 +69,25 @@ def test_commits_wait_for_the_disk_except_in_a_simulation(tmp_path):
         with database.expendable_writes():
             during = waits()
         assert (before, during, waits()) == (True, False, True)
+
+
+def test_a_query_cannot_forget_its_mode(tmp_path, either_database):
+    assert [m.class_ for m in Base.registry.mappers if not issubclass(m.class_, InMode)] == [LogRow]
+    with open_site(write_study(tmp_path)) as rehearsal, open_workspace(tmp_path, Mode.LIVE) as live:
+        person = rehearsal.started("ann")
+        queries = [
+            select(Participant),
+            select(Trial.id),
+            select(Visit.assignment),
+            select(LogRow).join(Trial),
+            select(func.max(Participant.arrived_at)).having(func.count() > 0),
+            select(func.count()).select_from(Trial).having(func.count() > 0),
+        ]
+        with rehearsal.workspace.store.read() as own, live.store.write() as other:
+            assert [(bool(own.execute(q).all()), other.execute(q).all()) for q in queries] == [(True, [])] * len(
+                queries
+            )
+            assert other.get(Participant, person.row.id) is None
+            other.execute(update(Participant).values(code="TAKEN"))
+            other.execute(delete(Trial))
+        assert person.row.code is None and person.trial

@@ -4,7 +4,8 @@ import pytest
 
 from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.teaching.coaching import prompt
-from tests.support.site import DOCUMENTS_ONLY, FULL, open_site, write_study
+from devtools.studies import write_study
+from tests.support.site import DOCUMENTS_ONLY, FULL, open_site
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,8 @@ from crowdtrial.study.trials.engine import GRACE_SECONDS, Engine
 from crowdtrial.study.trials.intake import SentAction
 from crowdtrial.study.trials.maintenance import close_overdue
 from crowdtrial.study.workspace import open_workspace
-from tests.support.site import FULL, open_site, write_study
+from devtools.studies import write_study
+from tests.support.site import FULL, open_site
 
 CHECK = {"question": "Two and two?", "options": ["3", "4"], "answer": "4"}
 

@@ -1,7 +1,8 @@
 import pytest
 
 from crowdtrial.study.web.guards import MAX_BODY_BYTES
-from tests.support.site import FULL, open_site, write_study
+from devtools.studies import write_study
+from tests.support.site import FULL, open_site
 
 MARKUP = "<script>alert(1)</script>"
 
