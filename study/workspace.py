@@ -14,7 +14,8 @@ from crowdtrial.hits.policy import Policy, policy_for
 from crowdtrial.study.designs.design import Design, design_from, new_design, task_key
 from crowdtrial.study.designs.protocol import check_corpus, check_settings
 from crowdtrial.study.designs.reconstruct import reconstruct_designs
-from crowdtrial.study.store.database import Database, Store, database_url
+from crowdtrial.study.store.database import Database, Store
+from crowdtrial.study.store.location import database_url
 from crowdtrial.study.store.models import DesignRow
 from crowdtrial.study.task import Task, runner_of
 

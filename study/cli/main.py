@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli import analysis, data, learning, payment, reading, recruitment, serving, starting
+from crowdtrial.study.cli import analysis, data, init, learning, payment, reading, recruitment, rehearsing, serving
 
 app = typer.Typer(
     help="Run a crowdsourced study of people teaching and reading text, from one study file to the tables of a paper.",
@@ -21,11 +21,11 @@ app = typer.Typer(
 
 # In the order in which a study meets them.
 COMMANDS: list[Callable[..., None]] = [
-    starting.demo,
-    starting.init,
+    rehearsing.demo,
+    init.init,
     recruitment.check,
     serving.preview,
-    starting.rehearse,
+    rehearsing.rehearse,
     serving.serve,
     recruitment.launch,
     recruitment.status,

@@ -10,7 +10,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.operations.market import MarketSession
-from crowdtrial.study.store.database import DATABASE_FILE
+from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.models import UNPLACED, BarredWorker
 from crowdtrial.study.workspace import Workspace
 

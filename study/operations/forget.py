@@ -12,7 +12,7 @@ from crowdtrial.study.accounting.snapshot import PaymentSnapshot, Person
 from crowdtrial.study.accounting.statements import PaymentResult, statements
 from crowdtrial.study.operations.market import exclusive, read_snapshot
 from crowdtrial.study.operations.payout_sheet import sheet_path, write_payout_sheet
-from crowdtrial.study.store.database import DATABASE_FILE
+from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.migrate import copies_before_upgrade
 from crowdtrial.study.store.models import OUTLASTS_ERASURE, Base, Participant, ParticipantStatus, Worker
 from crowdtrial.study.store.money import LedgerRow, PaymentState, SubmissionRow

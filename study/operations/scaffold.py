@@ -1,4 +1,4 @@
-"""Making a study folder from a preset."""
+"""A new study file, from a preset."""
 
 import tomllib
 from pathlib import Path
@@ -7,18 +7,9 @@ from typing import Any
 import tomlkit
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.load import STUDY_FILE, parse_study
+from crowdtrial.config.load import parse_study
 from crowdtrial.config.presets import preset_study, preset_text
 from crowdtrial.study.task import runner_of
-
-_GITIGNORE = """\
-# These hold worker IDs and the study's secret.
-study.sqlite*
-marketplace/
-payout*.csv
-links-*.txt
-.money-*.lock
-"""
 
 
 def study_text(
@@ -53,10 +44,3 @@ def study_text(
     text = tomlkit.dumps(document)
     parse_study(tomllib.loads(text))
     return text
-
-
-def write_study(folder: Path, text: str) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / STUDY_FILE).write_text(text, encoding="utf-8")
-    if not (folder / ".gitignore").exists():
-        (folder / ".gitignore").write_text(_GITIGNORE, encoding="utf-8")

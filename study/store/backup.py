@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import URL, insert, select
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.store.database import DATABASE_FILE, Database
+from crowdtrial.study.store.database import Database
+from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.models import Base
 
 _ROWS_AT_A_TIME = 5000

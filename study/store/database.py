@@ -1,43 +1,27 @@
 """Opening a study's database, and transactions on one mode of it."""
 
-import os
 import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
-from pathlib import Path
 
 from pydantic_core import from_json
-from sqlalchemy import URL, Connection, Engine, create_engine, delete, event, make_url, select, update
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy import URL, Connection, Engine, create_engine, delete, event, select, update
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import ORMExecuteState, Session, with_loader_criteria
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.store.keys import Keys
+from crowdtrial.study.store.location import URL_VARIABLE
 from crowdtrial.study.store.migrate import SETUP_LOCK, migrate
 from crowdtrial.study.store.models import InMode, Participant, Role, Run, Visit, Worker
 from crowdtrial.study.store.money import BatchRow, LedgerRow, SubmissionRow
 from crowdtrial.study.store.records import Records
 
-DATABASE_FILE = "study.sqlite"
-URL_VARIABLE = "CROWDTRIAL_DATABASE_URL"
 _OPTIONS = {"hide_parameters": True, "json_deserializer": from_json}  # Parameters may be worker IDs.
-
-
-def database_url(folder: Path) -> URL:
-    """PostgreSQL if the environment names a database, otherwise the SQLite file in the study folder."""
-    given = os.environ.get(URL_VARIABLE)
-    if not given:
-        return URL.create("sqlite", database=str(folder.resolve() / DATABASE_FILE))
-    try:
-        if given.startswith("postgres"):
-            return make_url(given).set(drivername="postgresql+psycopg")
-    except (ArgumentError, ValueError):
-        pass
-    raise UserError(f"{URL_VARIABLE} must look like postgresql://user:password@host/database.")
 
 
 class Database:

@@ -1,4 +1,4 @@
-"""`demo`, `init` and `rehearse`: making a study, and trying it with simulated workers."""
+"""`demo` and `rehearse`: trying a study with simulated workers."""
 
 from collections import Counter
 from pathlib import Path
@@ -20,22 +20,18 @@ from crowdtrial.study.cli.console import (
     say_table,
     warn,
 )
+from crowdtrial.study.cli.init import PRESETS, CorpusOption
 
 if TYPE_CHECKING:
     from crowdtrial.study.workspace import Workspace
 
-_PRESETS = "practice, science, movies, coaching or reading"
 _DEMO_MARK = (
     "# Made by `crowdtrial demo`, which replaces this study when it is run again. Delete this line to keep it.\n"
 )
 
-CorpusOption = Annotated[
-    Path | None, typer.Option(metavar="PATH", help="A corpus on this computer, in place of the preset's.")
-]
-
 
 def demo(
-    preset: Annotated[str, typer.Argument(metavar="PRESET", help=f"One of {_PRESETS}.")] = "practice",
+    preset: Annotated[str, typer.Argument(metavar="PRESET", help=f"One of {PRESETS}.")] = "practice",
     corpus: CorpusOption = None,
     seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="The same seed gives the same tables.")] = None,
     out: Annotated[
@@ -45,7 +41,8 @@ def demo(
 ) -> None:
     """Run a preset from launch to report, with simulated workers."""
     from crowdtrial.config.load import STUDY_FILE
-    from crowdtrial.study.operations.scaffold import study_text, write_study
+    from crowdtrial.study.operations.new_folder import write_study
+    from crowdtrial.study.operations.scaffold import study_text
     from crowdtrial.study.workspace import open_workspace
 
     folder = out or Path(f"demo-{preset}")
@@ -61,29 +58,6 @@ def demo(
         _simulate(workspace, folder, as_json, discard=True)
     if not as_json:
         say_next("preview", folder)
-
-
-def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to make. The study is named after it.")],
-    preset: Annotated[str, typer.Option("--from", metavar="PRESET", help=f"One of {_PRESETS}.")] = "practice",
-    corpus: CorpusOption = None,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The corpus's encoding, if it is not UTF-8.")
-    ] = None,
-    marketplace: Annotated[str | None, typer.Option(metavar="NAME", help="mturk, prolific or link.")] = None,
-) -> None:
-    """Make a study folder from a preset, or around your own corpus."""
-    from crowdtrial.config.load import STUDY_FILE
-    from crowdtrial.study.operations.scaffold import study_text, write_study
-
-    if (folder / STUDY_FILE).exists():
-        raise UserError(f"{folder} holds a study already. Edit its {STUDY_FILE}, or choose another folder.")
-    name = folder.resolve().name
-    write_study(
-        folder, study_text(preset, folder, name=name, corpus=corpus, encoding=encoding, marketplace=marketplace)
-    )
-    say(f"Made the study {name}. Set its conditions, pay and consent text in {folder / STUDY_FILE}.")
-    say_next("check", folder)
 
 
 def rehearse(
