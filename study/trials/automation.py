@@ -1,0 +1,90 @@
+"""Evidence that a program took a trial: logging what `evidence.js` saw, and summing it up for screening."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from statistics import quantiles
+from typing import TYPE_CHECKING
+
+from sqlalchemy.orm import Session
+
+from crowdtrial.study.store import log
+from crowdtrial.study.store.log import EntryKind, LogEntry
+from crowdtrial.study.store.models import Json, Participant
+from crowdtrial.study.task import TrialLog
+from crowdtrial.study.workspace import Workspace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_WATCHED = LogEntry("@automation:watched", EntryKind.EVENT, "watched", 0, {})
+_FLAG, _NO_SCRIPT = "automation_flag", "no_script"
+_COUNTS = ("untrusted_keys", "untrusted_clicks", "jump_clicks", "copies")
+_LARGEST_COUNT = 10_000
+_ENOUGH_GAPS = 20
+_SHORTEST_GAP = 0.01
+"""One press can make several actions, and those are closer together than this."""
+
+
+def start_watching(session: Session, workspace: Workspace, participant: Participant) -> None:
+    """Marks a trial, as its clock starts, as one whose page sends evidence with every action.
+
+    Simulated workers have no page. Whoever has a reconstructed design agreed to a consent page that did not mention it.
+    """
+    unwatched = workspace.store.run(session).simulated or workspace.design_named(participant.design).reconstructed
+    if participant.trial and not unwatched:
+        log.append(session, participant.trial.id, [_WATCHED])
+
+
+def evidence_events(trial: TrialLog, stored: Sequence[LogEntry], sent: Mapping[str, object]) -> list[LogEntry]:
+    """The events to log with these new entries. `sent` has what came with each, by its key, which may be anything."""
+    actions = [entry for entry in stored if entry.kind == EntryKind.ACTION]
+    seen = sum((_counts(sent.get(action.key)) for action in actions), Counter[str]())
+    if not seen or not _is_watched(trial):
+        return []
+    if seen.pop(_FLAG, 0) and not any(entry.name == _FLAG for entry in trial.entries):
+        seen[_FLAG] = 1
+    last = actions[-1]
+    return [
+        LogEntry(f"{last.key}:{name}", EntryKind.EVENT, name, last.seconds, {"value": count}, last.received_seconds)
+        for name, count in seen.items()
+    ]
+
+
+def automation_tables(trials: Sequence[TrialLog]) -> dict[str, "pd.DataFrame"]:
+    """The `automation` table, with a row for each trial that was watched. Without any, there is no table."""
+    import pandas as pd
+
+    rows = [_summary(trial) for trial in trials if _is_watched(trial)]
+    return {"automation": pd.DataFrame(rows)} if rows else {}
+
+
+def _is_watched(trial: TrialLog) -> bool:
+    return any(entry.key == _WATCHED.key for entry in trial.entries)
+
+
+def _counts(evidence: object) -> Counter[str]:
+    if not isinstance(evidence, dict):
+        return Counter({_NO_SCRIPT: 1})
+    given = {name: evidence.get(name) for name in (_FLAG, *_COUNTS)}
+    return Counter({name: min(count, _LARGEST_COUNT) for name, count in given.items() if isinstance(count, int)})
+
+
+def _summary(trial: TrialLog) -> Json:
+    events = trial.of(EntryKind.EVENT)
+    totals = {name: sum(e.data["value"] for e in events if e.name == name) for name in (_FLAG, _NO_SCRIPT, *_COUNTS)}
+    return {
+        "participant": trial.pseudonym,
+        **totals,
+        _FLAG: totals[_FLAG] > 0,
+        "timing_spread": _timing_spread([action.seconds for action in trial.of(EntryKind.ACTION)]),
+    }
+
+
+def _timing_spread(seconds: Sequence[float]) -> float | None:
+    """The interquartile range of the times between actions, over their median. None if there are too few to tell."""
+    gaps = [later - earlier for earlier, later in pairwise(seconds) if later - earlier >= _SHORTEST_GAP]
+    if len(gaps) < _ENOUGH_GAPS:
+        return None
+    low, median, high = quantiles(gaps, method="inclusive")
+    return round((high - low) / median, 3)
