@@ -14,7 +14,7 @@ from crowdtrial.study.corpus.download import download
 from crowdtrial.study.corpus.entries import RawDocument, is_table, label_key, labelled_entries, unlabelled_entries
 from crowdtrial.study.corpus.split import held_out
 
-MAX_CLASSES = 50
+MAX_CLASSES = 200
 
 
 def corpus_path(settings: CorpusSettings, folder: Path) -> Path:
