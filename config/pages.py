@@ -52,8 +52,9 @@ class Pages(Section):
     """Replaces the tutorial's own text. The picture of the interface stays."""
     debrief: str = "Thank you for taking part."
     """Shown with the confirmation code."""
-    min_width: int = Field(900, ge=0, le=4000)
-    """The narrowest window, in CSS pixels, in which a trial may start."""
+    min_width: int | None = Field(None, ge=0, le=4000)
+    """The narrowest window, in CSS pixels, in which a trial may start. Without it, 900 if any condition has columns of
+    words, and otherwise 320, which admits phones."""
     comprehension: tuple[ComprehensionQuestion, ...] = ()
     survey: tuple[SurveyQuestion, ...] = ()
 

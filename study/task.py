@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     import pandas as pd
     from tomlkit import TOMLDocument
 
+PHONE_SCREEN, WIDE_SCREEN = 320, 900
+"""Widths of a window, in CSS pixels."""
+
 
 class Refusal(Exception):
     """An action that this participant may not take. The message is a sentence for them."""
@@ -38,6 +41,11 @@ class TrialLog:
 
     def plus(self, entries: Sequence[LogEntry]) -> "TrialLog":
         return TrialLog(self.pseudonym, self.condition, [*self.entries, *entries])
+
+    def with_late_as_actions(self) -> "TrialLog":
+        """As if what came after the trial had closed had come in time."""
+        entries = [e._replace(kind=EntryKind.ACTION) if e.kind == EntryKind.LATE else e for e in self.entries]
+        return TrialLog(self.pseudonym, self.condition, entries)
 
     def rng(self, *seeds: int) -> "np.random.Generator":
         """The same generator whenever this participant's trial gives the same seeds."""
@@ -111,6 +119,8 @@ class TaskRunner:
     """Edits a preset's study file to suit the corpus that `init` or `demo` was given. `corpus.path` is set already."""
     pages: Path
     """A folder with `tutorial.html` and `trial.html`, and the `task.js` and `task.css` that go with them."""
+    min_width: Callable[[Any], int] = lambda study: WIDE_SCREEN
+    """The narrowest window that the study's pages need, where `pages.min_width` does not say."""
 
 
 def runner_of(study: Study) -> TaskRunner:

@@ -1,5 +1,6 @@
-"""What a reader's browser may send about an item, in this order: `start`, `decide`, `rate`; and `reload` in between.
+"""What a reader's browser may send about an item, in this order: `start`, `decide`, `rate`.
 
+`reload` may come in between, and so may `progress`, which says how far the text had got when it was interrupted.
 The browser knows an item only by its round. Times are milliseconds on the item's own clock, which starts with the
 first word and stands still while the text is paused.
 """
@@ -15,7 +16,7 @@ from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import Refusal, TrialLog
 
 STEPS = START, DECIDE, RATE = "start", "decide", "rate"
-RELOAD = "reload"
+RELOAD, PROGRESS = "reload", "progress"
 
 _Milliseconds = Annotated[int, Field(ge=0, lt=2**31)]
 
@@ -24,14 +25,17 @@ class _Round(BaseModel):
     round: NonNegativeInt
 
 
-class _Decided(_Round):
+class _Progress(_Round):
     """`onsets` has the time at which each word appeared, and then "(end-of-document)" if it did."""
 
-    yes: StrictBool
     onsets: list[_Milliseconds] = Field(min_length=1, max_length=MAX_WORDS + 1)
     response_ms: _Milliseconds
     pauses: Annotated[int, Field(ge=0, lt=2**31)] = 0
     paused_ms: _Milliseconds = 0
+
+
+class _Decided(_Progress):
+    yes: StrictBool
 
 
 class _Rated(_Round):
@@ -43,9 +47,15 @@ def actions_on(trial: TrialLog, number: int) -> dict[str, LogEntry]:
     return {action.name: action for action in trial.of(EntryKind.ACTION) if action.data["round"] == number}
 
 
+def furthest(trial: TrialLog, number: int) -> Json | None:
+    """The report of a round's progress that got furthest, if there is one."""
+    reports = (a.data for a in trial.of(EntryKind.ACTION) if a.name == PROGRESS and a.data["round"] == number)
+    return max(reports, key=lambda report: (len(report["onsets"]), report["response_ms"]), default=None)
+
+
 def accept(trial: TrialLog, name: str, data: Json) -> Json:
     number, rounds = _Round.model_validate(data).round, trial.of(EntryKind.ROUND)
-    if name not in (*STEPS, RELOAD):
+    if name not in (*STEPS, RELOAD, PROGRESS):
         raise Refusal("That action is not part of your task.")
     if number >= len(rounds):
         raise Refusal("That document has not been shown.")
@@ -54,10 +64,10 @@ def accept(trial: TrialLog, name: str, data: Json) -> Json:
         raise Refusal("That document was answered already.")
     if name in STEPS and STEPS.index(name) > len(done):
         raise Refusal("Start the document, then answer, then say how sure you are.")
-    if name == DECIDE:
-        decided = _Decided.model_validate(data)
-        _check_times(decided.onsets, decided.response_ms, rounds[number].data["words"])
-        return decided.model_dump()
+    if name in (DECIDE, PROGRESS):
+        read = (_Decided if name == DECIDE else _Progress).model_validate(data)
+        _check_times(read.onsets, read.response_ms, rounds[number].data["words"])
+        return read.model_dump()
     if name == RATE:
         return _Rated.model_validate(data).model_dump()
     return {"round": number}

@@ -20,6 +20,10 @@ class EntryKind(StrEnum):
     """How well they were doing, such as test accuracy after a retraining. Never sent to the browser."""
     EVENT = "event"
     """Something that happened around the task: time away, an outage, a prompt."""
+    LATE = "late"
+    """An action that was made in time, and came after the trial had closed. It counts for no score."""
+    UNCHECKED = "unchecked"
+    """A late action as the browser sent it, because the task that checks it could not be had."""
 
 
 class LogEntry(NamedTuple):

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from crowdtrial.config.study import Study
 from crowdtrial.study.task import runner_of
 from crowdtrial.study.workspace import Workspace
 
@@ -33,11 +34,15 @@ class Templates:
             auto_reload=False,
         )
         self._templates.filters["markdown"] = _markdown
-        self._templates.globals.update(study=study, mode=workspace.mode)
+        self._templates.globals.update(study=study, mode=workspace.mode, min_width=_min_width)
 
     def render(self, request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
         depth = request.scope["path"].count("/") - 1
         return HTMLResponse(self._templates.get_template(template).render(root="../" * depth, **context), status)
+
+
+def _min_width(study: Study) -> int:
+    return runner_of(study).min_width(study) if study.pages.min_width is None else study.pages.min_width
 
 
 def _markdown(text: str) -> Markup:
