@@ -18,7 +18,7 @@ class TaskAnalysis:
     """What a kind's entry point names as its `analysis`. The server imports it to screen, so it imports little."""
 
     schemas: tuple[TableSchema, ...]
-    """The tables beside `participants` and `overrides`."""
+    """The tables beside those of `analysis/tables/model.py`, which every kind has."""
     tidy: Callable[[Tables], Tables]
     """Checks that span columns, and any sorting. Runs once, after each column has its type."""
     evidence: Callable[[Tables], pd.DataFrame]

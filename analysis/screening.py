@@ -2,7 +2,9 @@
 
 import pandas as pd
 
+from crowdtrial.analysis.automation import automation
 from crowdtrial.analysis.kinds import kind_named
+from crowdtrial.analysis.report.wording import count
 from crowdtrial.analysis.tables.cohort import Rule
 from crowdtrial.analysis.tables.model import Tables
 
@@ -10,8 +12,9 @@ from crowdtrial.analysis.tables.model import Tables
 def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
     """One row a participant: `excluded`, `reason`, the `rule` behind it, `overridden`, and the evidence.
 
-    In order of precedence: an unfinished trial is out, then an override decides, then an outage, then spam screening,
-    which `keep_all` skips. Each verdict depends only on that person's rows, given the classes in `study.json`.
+    In order of precedence: an unfinished trial is out, then an override decides, then an outage or a lost
+    connection, then spam screening, which `keep_all` skips. Each verdict depends only on that person's rows, given the
+    classes in `study.json`. Automation, repeats and late actions have columns only in a study that has any.
     """
     plan = tables.info.plan
     people = tables["participants"].set_index("participant")
@@ -25,8 +28,15 @@ def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
     away, outage = people["away_seconds"], people["outage_seconds"]
     if (limit := plan.max_away_seconds) is not None:
         rule_out(Rule.AWAY, away[away > limit].map(lambda s: f"Away from the tab for {s:g} s; the limit is {limit:g}."))
+    repeats = _events(tables, "repeat_unknown").rename("possible_repeat") > 0
+    if plan.exclude_possible_repeats:
+        rule_out(Rule.REPEAT, repeats[repeats].map(lambda _: "Came by an open link, and may have taken part before."))
+    watched, programs = automation(tables)
+    rule_out(Rule.AUTOMATION, programs)
     if keep_all:
         verdict.loc[:, :] = ""
+    late = _events(tables, "late_actions")
+    rule_out(Rule.LATE, late[late > 0].map(lambda n: f"{count(n, 'action')} arrived after the trial had closed."))
     lost = outage[outage > plan.max_outage_seconds]
     rule_out(Rule.OUTAGE, lost.map(lambda s: f"Lost {s:g} s to an outage; the limit is {plan.max_outage_seconds:g}."))
 
@@ -47,5 +57,17 @@ def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
             "overridden": people.index.isin(overrides.index),
         }
     )
-    facts = people[["task", "condition", "status"]], evidence.drop(columns=["rule", "reason"]), away, outage
+    facts: list[pd.DataFrame | pd.Series] = [people[["task", "condition", "status"]]]
+    facts += [evidence.drop(columns=["rule", "reason"]), away, outage]
+    facts += [column for column in (late, repeats) if column.any()]
+    if len(watched):
+        facts.append(watched.reindex(people.index).fillna({"automation_signs": ""}))
     return pd.concat([decided, *facts], axis=1).reset_index()
+
+
+def _events(tables: Tables, name: str) -> "pd.Series[int]":
+    """How often this happened to each participant. A row counts for its `value`, or once if it has none."""
+    events = tables["events"][tables["events"]["event"].str.lower() == name]
+    times = pd.to_numeric(events.reindex(columns=["value"])["value"], errors="coerce").fillna(1).clip(1, 1e9)
+    totals = times.groupby(events["participant"]).sum()
+    return totals.reindex(pd.Index(tables["participants"]["participant"]), fill_value=0).astype(int).rename(name)

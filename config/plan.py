@@ -6,6 +6,8 @@ from pydantic import Field, PositiveFloat
 
 from crowdtrial.config.section import Section
 
+AutomationSign = Literal["automation_flag", "no_script", "untrusted_keys", "regular_timing"]
+
 
 class ReadingPlan(Section):
     """Spam screening in a reading study. Haste and sameness count from ten answers, unless they show honest work."""
@@ -33,6 +35,10 @@ class AnalysisPlan(Section):
     """A trial that lost more time than this to a server outage is excluded, and still paid."""
     max_away_seconds: float | None = Field(None, ge=0)
     """Exclude whoever was away from the tab for longer than this. By default it is only shown as evidence."""
+    exclude_automation: tuple[AutomationSign, ...] = ()
+    """The signs of a bot that exclude. The presets list the first two, which a person cannot produce."""
+    exclude_possible_repeats: bool = False
+    """Exclude a visit to an open link that could be someone's second. By default it is only shown as evidence."""
     min_labels: int = Field(1, ge=0)
     """Exclude a teacher who labelled fewer documents and words than this."""
     guessing_bayes_factor: float = Field(10, gt=1)

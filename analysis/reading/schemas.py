@@ -19,9 +19,11 @@ SCHEMAS = (
         (
             PARTICIPANT,
             _ITEM,
-            Column("decision", "Whether the participant said that the document is about the topic.", "flag"),
+            Column(
+                "decision", "Whether the document was said to be about the topic; empty if cut off.", "flag", blank=True
+            ),
             Column("confidence", "From 0 to 4; empty if time ran out.", "number", blank=True, high=MAX_CONFIDENCE),
-            Column("words_read", "The words that had appeared when the participant decided.", "number"),
+            Column("words_read", "The words that had appeared when the participant decided.", "number", blank=True),
             Column("pauses", "How often the text was paused.", "number", required=False),
             Column("reloaded", "Whether the page was reloaded during this item.", "flag", required=False),
         ),
@@ -66,6 +68,7 @@ def tidy(tables: Tables) -> Tables:
     too_many = pd.Series(np.arange(len(items)) >= MAX_ITEMS, items.index)
     refuse_first(too_many, items["item"], sources["items"], f"The limit is {MAX_ITEMS} items.")
     words, decisions, display = (_linked(tables, stem) for stem in ("words", "decisions", "display"))
+    decisions, display = _without_cut_off(decisions, display, sources["decisions"])
     words = words.sort_values(["item", "position"], kind="stable")
     skipped = words["position"] != words.groupby("item").cumcount() + 1
     _refuse_number(skipped, words["position"], sources["words"], "Number each item's words 1, 2, 3 and so on.")
@@ -79,7 +82,7 @@ def tidy(tables: Tables) -> Tables:
     frames = {
         "items": items.assign(words=lengths.reindex(items["item"]).to_numpy(), type=one_spelling(items["type"])),
         "words": words,
-        "decisions": decisions.astype({"words_read": int}),
+        "decisions": decisions.astype({"decision": bool, "words_read": int}),
         "display": display,
     }
     return replace(tables, frames={**tables.frames, **frames})
@@ -91,6 +94,16 @@ def answers_of(tables: Tables) -> pd.DataFrame:
     answers = tables["decisions"][columns].dropna(subset="confidence").rename(columns={"decision": "yes"})
     answers = answers.merge(tables["participants"][["participant", "condition"]], on="participant")
     return answers.merge(tables["items"][["item", "type", "gold", "words"]], on="item")
+
+
+def _without_cut_off(decisions: pd.DataFrame, display: pd.DataFrame, source: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """An item that the clock cut off has no decision and no confidence, and counts for nothing."""
+    cut = decisions["decision"].isna() & decisions["confidence"].isna()
+    for name in ("decision", "words_read"):
+        refuse_first(decisions[name].isna() & ~cut, pd.Series("", decisions.index, name=name), source, "Fill it in.")
+    keys = ["participant", "item"]
+    unanswered = pd.MultiIndex.from_frame(display[keys]).isin(pd.MultiIndex.from_frame(decisions.loc[cut, keys]))
+    return decisions[~cut], display[~unanswered]
 
 
 def _linked(tables: Tables, stem: str) -> pd.DataFrame:

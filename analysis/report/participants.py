@@ -43,6 +43,7 @@ def participants(cohorts: Sequence[Cohort]) -> tuple[ReportSection, list[str]]:
             f"{cohort.title}: {row.test} differs between conditions ({p_is(row.p)}), which can bias their comparison."
             for row in rows(own[own["p"] < cohort.info.plan.alpha])
         ]
+        warnings += _doubts(cohort)
     blocks += [*_exclusions(cohorts), Table("dropout", "The tests of unequal drop-out and exclusion.", tests)]
     return ReportSection("Participants", [*blocks, *_answers(cohorts)]), warnings
 
@@ -95,6 +96,15 @@ def _arrivals(cohort: Cohort) -> str:
         )
         + (f" Of those, {listed(left)}." if left else "")
     )
+
+
+def _doubts(cohort: Cohort) -> Iterator[str]:
+    """Evidence against people whom the plan keeps and the researcher has not ruled on."""
+    kept = cohort.people[~cohort.people["excluded"] & ~cohort.people["overridden"]]
+    for column, doubt in (("automation_signs", "a sign of automation"), ("possible_repeat", "a possible repeat visit")):
+        if column in kept and (doubted := kept[column].astype(bool).sum()):
+            who = count(doubted, "person", "people")
+            yield f"{cohort.title}: the analysis includes {who} with {doubt}. See tables/screening.csv."
 
 
 def _exclusions(cohorts: Sequence[Cohort]) -> Iterator[Block]:

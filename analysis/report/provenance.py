@@ -12,7 +12,8 @@ import pandas as pd
 from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import count, listed, shown
 from crowdtrial.analysis.tables.cohort import Cohort
-from crowdtrial.analysis.tables.model import PARTICIPANTS, Tables
+from crowdtrial.analysis.tables.model import AUTOMATION, PARTICIPANTS, Tables
+from crowdtrial.config.plan import AnalysisPlan
 
 _LIBRARIES = ("crowdtrial", "numpy", "pandas", "scipy", "statsmodels", "matplotlib")
 _GLOSSARY = {
@@ -31,6 +32,9 @@ _GLOSSARY = {
     "reason": "Why, in a sentence.",
     "rule": "The first rule that excludes the person.",
     "overridden": "Whether the researcher decided, in overrides.csv.",
+    "late_actions": "Actions that came after the trial had closed.",
+    "possible_repeat": "Whether the person came by an open link in a browser that could not recognise a second visit.",
+    "automation_signs": "The signs of a bot that the person shows, whether or not the plan excludes for them.",
     "question": "A survey or demographic column of participants.csv.",
     "answer": "An answer, or a summary of numeric answers.",
     "n": "The number of people.",
@@ -63,7 +67,7 @@ def plan(cohorts: Sequence[Cohort]) -> tuple[ReportSection, list[str]]:
         table = shown(data, {"Setting": "setting", "Planned": "planned", "Used": "used"})
         blocks.append(Table("deviations", "Deviations from the frozen plan.", data, table))
     settings = pd.DataFrame(
-        [(cohort.name, *setting) for cohort in cohorts for setting in _settings(cohort).items()],
+        [(cohort.name, *setting) for cohort in cohorts for setting in _in_effect(cohort).items()],
         columns=["task", "setting", "value"],
     )
     distinct = settings.groupby("setting", sort=False)["value"].agg(lambda values: " / ".join(dict.fromkeys(values)))
@@ -78,8 +82,16 @@ def _settings(cohort: Cohort) -> dict[str, str]:
     return _flat({key: part for key, part in settings.items() if key == cohort.info.kind or not isinstance(part, dict)})
 
 
+def _in_effect(cohort: Cohort) -> dict[str, str]:
+    """The settings, without those about evidence that nobody has."""
+    needs = {"exclude_automation": "automation_signs", "exclude_possible_repeats": "possible_repeat"}
+    return {key: value for key, value in _settings(cohort).items() if key not in needs or needs[key] in cohort.people}
+
+
 def _deviations(cohort: Cohort, frozen: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
-    planned = _flat(frozen)
+    """A plan that was frozen before a rule existed did not exclude by it."""
+    unplanned = AnalysisPlan().model_dump(mode="json", include={"exclude_automation", "exclude_possible_repeats"})
+    planned = _flat(unplanned | dict(frozen))
     for key, used in _settings(cohort).items():
         if planned.get(key, used) != used:
             yield key, planned[key], used
@@ -94,7 +106,7 @@ def _deviations(cohort: Cohort, frozen: Mapping[str, Any]) -> Iterator[tuple[str
 def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     def text(value: object) -> str:
         if isinstance(value, list | tuple):
-            return ", ".join(map(text, value))
+            return ", ".join(map(text, value)) or "none"
         return f"{value:.12g}" if isinstance(value, float) else str(value).lower()
 
     flat: dict[str, str] = {}
@@ -146,7 +158,8 @@ def _codebook(given: Tables, tables: Sequence[Table], glossary: Mapping[str, str
     entries = [
         (f"{schema.name} (input)", column.name, column.meaning) for schema in given.schemas for column in schema.columns
     ]
-    known = {column.name: column.meaning for column in PARTICIPANTS.columns} | _GLOSSARY | dict(glossary)
+    known = {column.name: column.meaning for column in (*PARTICIPANTS.columns, *AUTOMATION.columns)}
+    known |= _GLOSSARY | dict(glossary)
     entries += [
         (table.name, column, known.get(f"{table.name}.{column}", known.get(column, "")))
         for table in tables

@@ -17,6 +17,9 @@ class Rule(StrEnum):
 
     UNFINISHED = "did not finish"
     OUTAGE = "server outage"
+    LATE = "lost connection"
+    AUTOMATION = "automation"
+    REPEAT = "possible repeat"
     AWAY = "away from the tab"
     RESEARCHER = "researcher's decision"
 

@@ -1,4 +1,4 @@
-"""Checked tables, and the two schemas that every kind of task has."""
+"""Checked tables, and the schemas that every kind of task has."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,6 +10,7 @@ from crowdtrial.analysis.tables.info import StudyInfo
 from crowdtrial.analysis.tables.schema import Column, TableSchema
 
 PARTICIPANT = Column("participant", "The participant's pseudonym.")
+SECONDS = Column("seconds", "Time since the trial began.", "number")
 PARTICIPANTS = TableSchema(
     "participants",
     (
@@ -28,6 +29,36 @@ OVERRIDES = TableSchema(
         PARTICIPANT,
         Column("excluded", "The researcher's decision, which replaces the screening's.", "flag"),
         Column("reason", "Why the researcher decided so."),
+    ),
+    required=False,
+)
+EVENTS = TableSchema(
+    "events",
+    (
+        PARTICIPANT,
+        SECONDS,
+        Column("event", "What happened, such as away or prompt."),
+        Column("item", "A document's ID, or a word.", blank=True),
+        Column("label", "A class.", blank=True),
+    ),
+    required=False,
+)
+AUTOMATION = TableSchema(
+    "automation",
+    (
+        PARTICIPANT,
+        Column("automation_flag", "Whether the browser said that a program was driving it.", "flag", required=False),
+        *(
+            Column(name, meaning, "number", required=False)
+            for name, meaning in {
+                "no_script": "Actions that were sent without the page's script.",
+                "untrusted_keys": "Key presses that a script made.",
+                "untrusted_clicks": "Clicks that a script made, as some assistive software does.",
+                "jump_clicks": "Mouse clicks that the pointer jumped to, as it does under a screen reader.",
+                "copies": "How often text was copied from the trial's page.",
+                "timing_spread": "The interquartile range of the times between actions, over their median.",
+            }.items()
+        ),
     ),
     required=False,
 )

@@ -23,7 +23,10 @@ class Column:
     required: bool = True
     """An optional column may be absent, and is then filled with blanks."""
     blank: bool = False
-    """Whether a cell of a required column may be empty. Blanks are "", NaN and False, by type."""
+    """Whether a cell of a required column may be empty. Blanks are "", NaN and, for a flag, NA.
+
+    A flag that is not required is False where it is blank.
+    """
     choices: tuple[str, ...] = ()
     """The values that a text column allows, matched whatever their case."""
     low: float = 0
@@ -79,7 +82,8 @@ def _convert(cells: pd.Series, column: Column, source: str) -> pd.Series:
     if column.type == "flag":
         keys = _each_distinct(text, lambda cell: cell.casefold().removesuffix(".0"))
         refuse_first(~keys.isin([*_FLAGS, *(_NO_VALUE if may_be_blank else [])]), text, source, "Write true or false.")
-        return keys.isin([key for key, value in _FLAGS.items() if value])
+        flags = keys.isin([key for key, value in _FLAGS.items() if value])
+        return flags.astype("boolean").mask(keys.isin(_NO_VALUE)) if column.blank else flags
     if column.choices:
         keys = _each_distinct(text, column_key)
         refuse_first(~keys.isin([*column.choices, ""]), text, source, f"Write one of {', '.join(column.choices)}.")

@@ -5,13 +5,12 @@ from dataclasses import replace
 import pandas as pd
 
 from crowdtrial.analysis.load import one_spelling
-from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
+from crowdtrial.analysis.tables.model import PARTICIPANT, SECONDS, Tables
 from crowdtrial.analysis.tables.schema import Column, TableSchema, refuse_first
 
 MAX_SECONDS = 6 * 3600
 WORD_LABELS = ("label_word", "volunteer_word")
 _ACTIONS = ("label_doc", *WORD_LABELS, "unlabel_doc", "unlabel_word", "skip_doc")
-_SECONDS = Column("seconds", "Time since the trial began.", "number")
 _ITEM = Column("item", "A document's ID, or a word.", blank=True)
 _LABEL = Column("label", "A class.", blank=True)
 
@@ -20,7 +19,7 @@ SCHEMAS = (
         "actions",
         (
             PARTICIPANT,
-            replace(_SECONDS, blank=True),
+            replace(SECONDS, blank=True),
             Column("action", f"One of {', '.join(_ACTIONS)}.", choices=_ACTIONS),
             _ITEM,
             replace(_LABEL, meaning="The class that the participant gave."),
@@ -32,7 +31,7 @@ SCHEMAS = (
         "accuracy",
         (
             PARTICIPANT,
-            replace(_SECONDS, high=MAX_SECONDS),
+            replace(SECONDS, high=MAX_SECONDS),
             Column("accuracy", "The share of test documents classified rightly.", "number", high=1),
         ),
         required=False,
@@ -40,11 +39,6 @@ SCHEMAS = (
     TableSchema(
         "rounds",
         (PARTICIPANT, Column("shown", "What was on offer.", choices=("document", "word")), _ITEM, _LABEL),
-        required=False,
-    ),
-    TableSchema(
-        "events",
-        (PARTICIPANT, _SECONDS, Column("event", "What happened, such as away or prompt."), _ITEM, _LABEL),
         required=False,
     ),
 )

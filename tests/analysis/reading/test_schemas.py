@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from crowdtrial.analysis import tables_from
+from crowdtrial.analysis import screen, tables_from
 from crowdtrial.analysis.reading.schemas import answers_of
 from crowdtrial.config.errors import UserError
 
@@ -17,6 +17,8 @@ READING = {"kind": "reading"}
         ("decisions", "words_read", 2.5, "whole number"),
         ("decisions", "confidence", 5, "4"),
         ("decisions", "decision", "perhaps", "perhaps"),
+        ("decisions", "decision", "", "is empty"),
+        ("decisions", "words_read", "", "is empty"),
         ("words", "position", 1, "Number each item's words"),
         ("items", "item", "d0:corn", "Keep one"),
     ],
@@ -42,3 +44,19 @@ def test_row_order_and_letter_case_change_nothing(frames):
     saved = tables_from(frames | {"decisions": retyped, "words": frames["words"][::-1]}, READING)
     pd.testing.assert_frame_equal(answers_of(saved), answers_of(clean))
     pd.testing.assert_frame_equal(saved["words"], clean["words"])
+
+
+@pytest.mark.parametrize("words_read", [3, None])
+@pytest.mark.parametrize("answered", [19, 0])
+def test_an_item_that_the_clock_cut_off_counts_for_nothing(frames, answered, words_read):
+    decisions = frames["decisions"].head(answered)
+    shown = frames["words"].query("position <= 3").assign(participant="ann", duration_ms=1000.0)
+    cut = pd.DataFrame([{"participant": "ann", "item": "d19:corn", "words_read": words_read}])
+    its_words = shown[shown["item"].isin([*decisions["item"], "d19:corn"])]
+
+    found = tables_from(frames | {"decisions": pd.concat([decisions, cut]), "display": its_words}, READING)
+
+    clean = tables_from(frames | {"decisions": decisions, "display": its_words.head(-3)}, READING)
+    for stem in ("decisions", "display"):
+        pd.testing.assert_frame_equal(found[stem].reset_index(drop=True), clean[stem].reset_index(drop=True))
+    pd.testing.assert_frame_equal(screen(found), screen(clean))
