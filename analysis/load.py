@@ -13,7 +13,7 @@ import pandas as pd
 
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.tables.info import StudyInfo, parse_info
-from crowdtrial.analysis.tables.model import AUTOMATION, EVENTS, OVERRIDES, PARTICIPANTS, Tables
+from crowdtrial.analysis.tables.model import AUTOMATION, LATE_ACTIONS, OVERRIDES, PARTICIPANTS, Tables
 from crowdtrial.analysis.tables.schema import TableSchema, refuse_first, typed
 from crowdtrial.config.errors import UserError
 from crowdtrial.tabular.files import read_table_file
@@ -71,7 +71,7 @@ def one_spelling(cells: "pd.Series[str]", preferred: Iterable[str] = ()) -> "pd.
 
 
 def _schemas(info: StudyInfo) -> tuple[TableSchema, ...]:
-    return (PARTICIPANTS, *kind_named(info.kind).schemas, EVENTS, OVERRIDES, AUTOMATION)
+    return (PARTICIPANTS, *kind_named(info.kind).schemas, OVERRIDES, LATE_ACTIONS, AUTOMATION)
 
 
 def _find(schema: TableSchema, paths: list[Path], folder: Path) -> Path | None:

@@ -28,14 +28,16 @@ def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
     away, outage = people["away_seconds"], people["outage_seconds"]
     if (limit := plan.max_away_seconds) is not None:
         rule_out(Rule.AWAY, away[away > limit].map(lambda s: f"Away from the tab for {s:g} s; the limit is {limit:g}."))
-    repeats = _events(tables, "repeat_unknown").rename("possible_repeat") > 0
+    repeats = people["possible_repeat"]
     if plan.exclude_possible_repeats:
         rule_out(Rule.REPEAT, repeats[repeats].map(lambda _: "Came by an open link, and may have taken part before."))
     watched, programs = automation(tables)
     rule_out(Rule.AUTOMATION, programs)
     if keep_all:
         verdict.loc[:, :] = ""
-    late = _events(tables, "late_actions")
+    late = (
+        tables["late_actions"]["participant"].value_counts().reindex(people.index, fill_value=0).rename("late_actions")
+    )
     rule_out(Rule.LATE, late[late > 0].map(lambda n: f"{count(n, 'action')} arrived after the trial had closed."))
     lost = outage[outage > plan.max_outage_seconds]
     rule_out(Rule.OUTAGE, lost.map(lambda s: f"Lost {s:g} s to an outage; the limit is {plan.max_outage_seconds:g}."))
@@ -63,11 +65,3 @@ def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
     if len(watched):
         facts.append(watched.reindex(people.index).fillna({"automation_signs": ""}))
     return pd.concat([decided, *facts], axis=1).reset_index()
-
-
-def _events(tables: Tables, name: str) -> "pd.Series[int]":
-    """How often this happened to each participant. A row counts for its `value`, or once if it has none."""
-    events = tables["events"][tables["events"]["event"].str.lower() == name]
-    times = pd.to_numeric(events.reindex(columns=["value"])["value"], errors="coerce").fillna(1).clip(1, 1e9)
-    totals = times.groupby(events["participant"]).sum()
-    return totals.reindex(pd.Index(tables["participants"]["participant"]), fill_value=0).astype(int).rename(name)

@@ -33,7 +33,6 @@ _GLOSSARY = {
     "rule": "The first rule that excludes the person.",
     "overridden": "Whether the researcher decided, in overrides.csv.",
     "late_actions": "Actions that came after the trial had closed.",
-    "possible_repeat": "Whether the person came by an open link in a browser that could not recognise a second visit.",
     "automation_signs": "The signs of a bot that the person shows, whether or not the plan excludes for them.",
     "question": "A survey or demographic column of participants.csv.",
     "answer": "An answer, or a summary of numeric answers.",

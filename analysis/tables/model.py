@@ -10,7 +10,6 @@ from crowdtrial.analysis.tables.info import StudyInfo
 from crowdtrial.analysis.tables.schema import Column, TableSchema
 
 PARTICIPANT = Column("participant", "The participant's pseudonym.")
-SECONDS = Column("seconds", "Time since the trial began.", "number")
 PARTICIPANTS = TableSchema(
     "participants",
     (
@@ -21,6 +20,7 @@ PARTICIPANTS = TableSchema(
         Column("simulated", "Whether a program took the trial.", "flag", required=False),
         Column("outage_seconds", "Time that the trial lost to a server outage.", "number", required=False),
         Column("away_seconds", "Time spent away from the tab.", "number", required=False),
+        Column("possible_repeat", "Whether this visit to an open link could be a second one.", "flag", required=False),
     ),
 )
 OVERRIDES = TableSchema(
@@ -32,17 +32,7 @@ OVERRIDES = TableSchema(
     ),
     required=False,
 )
-EVENTS = TableSchema(
-    "events",
-    (
-        PARTICIPANT,
-        SECONDS,
-        Column("event", "What happened, such as away or prompt."),
-        Column("item", "A document's ID, or a word.", blank=True),
-        Column("label", "A class.", blank=True),
-    ),
-    required=False,
-)
+LATE_ACTIONS = TableSchema("late_actions", (PARTICIPANT,), required=False)
 AUTOMATION = TableSchema(
     "automation",
     (

@@ -5,12 +5,13 @@ from dataclasses import replace
 import pandas as pd
 
 from crowdtrial.analysis.load import one_spelling
-from crowdtrial.analysis.tables.model import PARTICIPANT, SECONDS, Tables
+from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
 from crowdtrial.analysis.tables.schema import Column, TableSchema, refuse_first
 
 MAX_SECONDS = 6 * 3600
 WORD_LABELS = ("label_word", "volunteer_word")
 _ACTIONS = ("label_doc", *WORD_LABELS, "unlabel_doc", "unlabel_word", "skip_doc")
+_SECONDS = Column("seconds", "Time since the trial began.", "number")
 _ITEM = Column("item", "A document's ID, or a word.", blank=True)
 _LABEL = Column("label", "A class.", blank=True)
 
@@ -19,7 +20,7 @@ SCHEMAS = (
         "actions",
         (
             PARTICIPANT,
-            replace(SECONDS, blank=True),
+            replace(_SECONDS, blank=True),
             Column("action", f"One of {', '.join(_ACTIONS)}.", choices=_ACTIONS),
             _ITEM,
             replace(_LABEL, meaning="The class that the participant gave."),
@@ -31,7 +32,7 @@ SCHEMAS = (
         "accuracy",
         (
             PARTICIPANT,
-            replace(SECONDS, high=MAX_SECONDS),
+            replace(_SECONDS, high=MAX_SECONDS),
             Column("accuracy", "The share of test documents classified rightly.", "number", high=1),
         ),
         required=False,
@@ -39,6 +40,11 @@ SCHEMAS = (
     TableSchema(
         "rounds",
         (PARTICIPANT, Column("shown", "What was on offer.", choices=("document", "word")), _ITEM, _LABEL),
+        required=False,
+    ),
+    TableSchema(
+        "events",
+        (PARTICIPANT, _SECONDS, Column("event", "What happened, such as away or prompt."), _ITEM, _LABEL),
         required=False,
     ),
 )

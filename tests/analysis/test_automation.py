@@ -15,9 +15,10 @@ def watched(**evidence):
     return made_up(people=3) | {"automation": pd.DataFrame([{"participant": "p001", "timing_spread": 0.6} | evidence])}
 
 
-def with_event(event, value=None):
-    row = {"participant": "p001", "seconds": 60, "event": event, "item": "", "label": "", "value": value}
-    return made_up(people=3) | {"events": pd.DataFrame([row])}
+def repeating():
+    frames = made_up(people=3)
+    frames["participants"]["possible_repeat"] = frames["participants"]["participant"] == "p001"
+    return frames
 
 
 def verdicts(frames, plan=None, keep_all=False):
@@ -53,7 +54,8 @@ def test_clicks_and_copies_are_shown_and_are_no_sign_under_any_plan():
 
 @pytest.mark.parametrize("keep_all", [False, True])
 def test_late_actions_exclude_like_an_outage(keep_all):
-    frames = with_event("late_actions", 3)
+    frames = made_up(people=3)
+    frames["late_actions"] = frames["actions"].head(3)
     kept = pd.DataFrame([{"participant": "p001", "excluded": False, "reason": "Only a skip was late"}])
 
     found = verdicts(frames, keep_all=keep_all)
@@ -64,7 +66,7 @@ def test_late_actions_exclude_like_an_outage(keep_all):
 
 
 def test_a_possible_repeat_is_shown_and_excludes_only_if_the_plan_says_so():
-    frames = with_event("repeat_unknown")
+    frames = repeating()
 
     assert verdicts(frames)["possible_repeat"].tolist() == [True, *[False] * 5]
     assert not verdicts(frames)["excluded"].any()
@@ -73,7 +75,7 @@ def test_a_possible_repeat_is_shown_and_excludes_only_if_the_plan_says_so():
 
 def test_a_report_speaks_of_this_evidence_only_when_there_is_some():
     plain = report_of(tables_from(made_up(people=3), {"plan": PRESET}))
-    frames = watched(untrusted_keys=3) | with_event("repeat_unknown")
+    frames = watched(untrusted_keys=3) | repeating()
     doubted = report_of(tables_from(frames, {"plan": PRESET, "frozen": {"plan": {"alpha": 0.05}}}))
 
     assert table(plain, "screening").columns[-1] == "outage_seconds"
