@@ -7,6 +7,8 @@ from pydantic import Field, field_validator, model_validator
 
 from crowdtrial.config.section import Section
 
+LANGUAGE_TAG = r"^[a-zA-Z]{2,3}([-_][a-zA-Z0-9]{1,8}){0,8}$"
+
 
 class CorpusSettings(Section):
     """Where the documents are, and which of them test the classifier."""
@@ -21,6 +23,10 @@ class CorpusSettings(Section):
     """The SHA-256 checksum of the download, which `url` needs."""
     encoding: str = "utf-8-sig"
     """The encoding of the documents."""
+    language: str | None = None
+    """The texts' language, as a tag such as `de` or `zh-Hant`. With it, words follow Unicode's rules, not DUALIST's."""
+    stop_words: tuple[str, ...] | None = None
+    """The words that the learner ignores, in place of those of `language`. `[]` keeps every word."""
     classes: dict[str, str] = Field(default_factory=dict)
     """The classes to use, each with the name that participants see. By default, every class in the corpus."""
     test: str | None = None
@@ -47,6 +53,21 @@ class CorpusSettings(Section):
         except (LookupError, ValueError):
             raise ValueError(f'{encoding!r} is no encoding. Try "utf-8-sig", "cp1252" or "latin-1"') from None
         return encoding
+
+    @field_validator("language")
+    @classmethod
+    def _language_tag(cls, language: str | None) -> str | None:
+        if language is None:
+            return None
+        if not re.fullmatch(LANGUAGE_TAG, language):
+            raise ValueError(f'{language[:60]!r} is no language tag. Write one such as "en", "de" or "zh-Hant"')
+        return language.replace("_", "-")
+
+    @model_validator(mode="after")
+    def _stop_words_of_a_language(self) -> Self:
+        if self.stop_words is not None and not self.language:
+            raise ValueError('stop_words needs language, such as "en"')
+        return self
 
     @model_validator(mode="after")
     def _checked_download(self) -> Self:

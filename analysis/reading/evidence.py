@@ -17,33 +17,38 @@ from crowdtrial.config.reading import EvidenceSettings, WordRule
 Floats = NDArray[np.float64]
 Labelled = tuple[str, Collection[str]]
 """A text, and the topics that it is about."""
+Split = Callable[[str], list[str]]
+"""From a text to its words."""
 
 POSITION_BINS = 20
 _PAPER = EvidenceSettings()
-_WORDS: dict[WordRule, Callable[[str], list[str]]] = {
-    WordRule.SPACES: str.split,
-    WordRule.LETTERS: re.compile(r"[^\W\d_]+").findall,
-}
+_LETTERS = re.compile(r"[^\W\d_]+")
 
 
 @dataclass(frozen=True)
 class Lexicon:
     """Evidence in nats. `values` has a column per topic, a row per word, and a last row of zeros for unseen words."""
 
-    rule: WordRule
+    split: Split
     topics: tuple[str, ...]
     vocabulary: Mapping[str, int]
     values: Floats
     log_prior_odds: Floats
+    holders: NDArray[np.intp]
+    """For each word, how many training texts have it."""
+
+    def commonest(self, number: int) -> list[str]:
+        words = list(self.vocabulary)
+        return [words[row] for row in np.argsort(-self.holders, kind="stable")[:number]]
 
     def rows(self, text: str) -> list[int]:
         """The row of `values` for each word of the text."""
-        return list(map(self.vocabulary.get, _WORDS[self.rule](text.lower()), repeat(-1)))
+        return list(map(self.vocabulary.get, self.split(text), repeat(-1)))
 
     def stream(self, text: str, topic: str) -> Iterator[float]:
         """The evidence of each word in turn. Words that are not asked for are never looked up."""
         column = self.values[:, self._column(topic)]
-        return (float(column[self.vocabulary.get(word, -1)]) for word in _WORDS[self.rule](text.lower()))
+        return (float(column[self.vocabulary.get(word, -1)]) for word in self.split(text))
 
     def strengths(self, texts: Iterable[str]) -> Iterator[Floats]:
         """For each text, each word's absolute evidence, averaged over the topics."""
@@ -61,36 +66,51 @@ class Lexicon:
 
 
 def learn_evidence(
-    training: Sequence[Labelled], settings: EvidenceSettings = _PAPER, topics: Collection[str] | None = None
+    training: Sequence[Labelled],
+    settings: EvidenceSettings = _PAPER,
+    topics: Collection[str] | None = None,
+    split: Split | None = None,
 ) -> Lexicon:
     """ln(p(word | topic) / p(word | not topic)), with both probabilities raised to at least `settings.floor`.
 
     Of `topics` (by default, all), it keeps those that some of the texts are about and some are not.
+    `split` takes the place of `settings.words`.
     """
     wanted = sorted({topic for _, about in training for topic in about} if topics is None else set(topics))
     about = np.array([[topic in labels for topic in wanted] for _, labels in training], dtype=bool)
     about = about.reshape(len(training), len(wanted))
     learnable = np.flatnonzero(about.any(axis=0) & ~about.all(axis=0))
     about = about[:, learnable]
-    vocabulary, counts = _count_words((text for text, _ in training), settings.words)
+    split = split or (_between_spaces if settings.words is WordRule.SPACES else _letter_runs)
+    vocabulary, counts = _count_words((text for text, _ in training), split)
     inside, outside = (_probabilities(counts.T @ side.astype(float), settings.floor) for side in (about, ~about))
     return Lexicon(
-        rule=settings.words,
+        split=split,
         topics=tuple(wanted[column] for column in learnable),
         vocabulary=vocabulary,
         values=np.vstack([np.log(inside / outside), np.zeros(about.shape[1])]),
         log_prior_odds=np.log(about.sum(axis=0) / (~about).sum(axis=0)),
+        holders=np.bincount(counts.indices, minlength=len(vocabulary)),
     )
 
 
-def _count_words(texts: Iterable[str], rule: WordRule) -> tuple[dict[str, int], sparse.csr_array]:
+def _between_spaces(text: str) -> list[str]:
+    return text.lower().split()
+
+
+def _letter_runs(text: str) -> list[str]:
+    return _LETTERS.findall(text.lower())
+
+
+def _count_words(texts: Iterable[str], split: Split) -> tuple[dict[str, int], sparse.csr_array]:
     vocabulary: dict[str, int] = defaultdict(count().__next__)
     columns: list[int] = []
     ends = [0]
     for text in texts:
-        columns += map(vocabulary.__getitem__, _WORDS[rule](text.lower()))
+        columns += map(vocabulary.__getitem__, split(text))
         ends.append(len(columns))
     counts = sparse.csr_array((np.ones(len(columns)), columns, ends), shape=(len(ends) - 1, len(vocabulary)))
+    counts.sum_duplicates()
     return dict(vocabulary), counts
 
 

@@ -21,6 +21,10 @@ def init(
     encoding: Annotated[
         str | None, typer.Option(metavar="NAME", help="The corpus's encoding, if it is not UTF-8.")
     ] = None,
+    language: Annotated[
+        str | None,
+        typer.Option(metavar="TAG", help="The texts' language, such as de or zh. It decides what a word is."),
+    ] = None,
     marketplace: Annotated[str | None, typer.Option(metavar="NAME", help="mturk, prolific or link.")] = None,
 ) -> None:
     """Make a study folder from a preset, or around your own corpus."""
@@ -32,7 +36,10 @@ def init(
         raise UserError(f"{folder} holds a study already. Edit its {STUDY_FILE}, or choose another folder.")
     name = folder.resolve().name
     write_study(
-        folder, study_text(preset, folder, name=name, corpus=corpus, encoding=encoding, marketplace=marketplace)
+        folder,
+        study_text(
+            preset, folder, name=name, corpus=corpus, encoding=encoding, language=language, marketplace=marketplace
+        ),
     )
     say(f"Made the study {name}. Set its conditions, pay and consent text in {folder / STUDY_FILE}.")
     say_next("check", folder)

@@ -65,7 +65,7 @@ def _read_corpus(path: Path, settings: CorpusSettings) -> Corpus:
         names=tuple(settings.classes.get(name) or name for name in classes),
         pool=tuple(document for document in documents if document.id not in test),
         test=tuple(document for document in documents if document.id in test),
-        empty=len(entries) - len(with_text),
+        left_out={"without text": empty} if (empty := len(entries) - len(with_text)) else {},
     )
     _check_both_sides(corpus, path)
     return corpus

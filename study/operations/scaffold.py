@@ -19,6 +19,7 @@ def study_text(
     name: str,
     corpus: Path | None = None,
     encoding: str | None = None,
+    language: str | None = None,
     marketplace: str | None = None,
     seed: int | None = None,
 ) -> str:
@@ -29,6 +30,7 @@ def study_text(
         (settings, "name", name),
         (settings, "seed", seed),
         (settings["corpus"], "encoding", encoding),
+        (settings["corpus"], "language", language),
         (settings["recruitment"], "marketplace", marketplace),
     ]
     for table, key, value in changes:

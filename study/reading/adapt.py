@@ -11,6 +11,7 @@ import tomlkit
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.reading import MAX_WORDS
+from crowdtrial.study.corpus.words import WordRules, word_rules
 from crowdtrial.study.reading.articles import Article, Split
 from crowdtrial.study.reading.corpus import own_articles, reuters_articles
 
@@ -23,7 +24,8 @@ def adapt_preset(study_file: tomlkit.TOMLDocument, corpus: Path) -> None:
     if reuters_articles(corpus):
         return
     settings: Any = study_file
-    sample = _sample(own_articles(corpus, CorpusSettings.model_validate(settings["corpus"].unwrap())), corpus)
+    own = CorpusSettings.model_validate(settings["corpus"].unwrap())
+    sample = _sample(own_articles(corpus, own), corpus, word_rules(own.language))
     items = tomlkit.array().multiline(True)
     items.extend(sample)
     settings["title"] = "Decide what texts are about"
@@ -36,11 +38,11 @@ def adapt_preset(study_file: tomlkit.TOMLDocument, corpus: Path) -> None:
     settings["corpus"]["classes"].update({topic: topic for topic in sorted({item["topic"] for item in sample})})
 
 
-def _sample(articles: Sequence[Article], corpus: Path) -> list[dict[str, str]]:
+def _sample(articles: Sequence[Article], corpus: Path, rules: WordRules) -> list[dict[str, str]]:
     """Every other document is asked about one of its own topics, and the rest about another."""
     training = [article.topics for article in articles if article.split is Split.TRAIN]
     topics = {topic for topic in frozenset().union(*training) if not all(topic in about for about in training)}
-    test = [a for a in articles if a.split is Split.TEST and len(a.body.split()) <= MAX_WORDS]
+    test = [a for a in articles if a.split is Split.TEST and 0 < len(rules.shown(a.body)) <= MAX_WORDS]
     if not (topics and test):
         raise UserError(f"{corpus} needs training documents with and without some topic, and test documents to read.")
     rng = np.random.default_rng(0)

@@ -6,6 +6,13 @@ from crowdtrial.study.reading.adapt import adapt_preset
 from crowdtrial.study.reading.crowd import reading_crowd
 from crowdtrial.study.reading.tables import reading_tables
 from crowdtrial.study.reading.task import ReadingTask
-from crowdtrial.study.task import TaskRunner
+from crowdtrial.study.task import PHONE_SCREEN, TaskRunner
 
-RUNNER = TaskRunner(ReadingTask, reading_tables, reading_crowd, adapt_preset, Path(__file__).with_name("pages"))
+RUNNER = TaskRunner(
+    ReadingTask,
+    reading_tables,
+    reading_crowd,
+    adapt_preset,
+    Path(__file__).with_name("pages"),
+    min_width=lambda study: PHONE_SCREEN,
+)

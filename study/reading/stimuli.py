@@ -1,5 +1,6 @@
 """The items of a study, joined to their words and to what the training documents make of each word."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.reading import MAX_ITEMS, MAX_WORDS, Item, ReadingStudy
 from crowdtrial.study.corpus.entries import label_key
 from crowdtrial.study.corpus.load import corpus_path
+from crowdtrial.study.corpus.words import WordRules, word_rules
 from crowdtrial.study.reading.articles import Article, Split, labelled
 from crowdtrial.study.reading.corpus import load_articles
 from crowdtrial.tabular.files import read_table_file
@@ -21,6 +23,8 @@ class Stimulus:
     """Only `question` and `words` may reach a browser. `evidence` has a value for each of `words`."""
 
     item: Item
+    topic: str
+    """As the question words it."""
     question: str
     words: tuple[str, ...]
     evidence: tuple[float, ...]
@@ -33,8 +37,14 @@ class Materials:
     """`positions` is the evidence by position in the training documents."""
 
     stimuli: tuple[Stimulus, ...]
-    training_documents: int
+    training: tuple[str, ...]
+    lexicon: Lexicon
     positions: pd.DataFrame
+    left_out: dict[str, int]
+
+    @property
+    def training_documents(self) -> int:
+        return len(self.training)
 
 
 def load_materials(study: ReadingStudy, folder: Path) -> Materials:
@@ -42,19 +52,24 @@ def load_materials(study: ReadingStudy, folder: Path) -> Materials:
     task = study.task
     items = read_items(folder / task.items_file) if task.items_file else task.items
     path = corpus_path(study.corpus, folder)
+    rules, left_out = word_rules(study.corpus.language), Counter[str]()
     articles = {article.id: article for article in load_articles(path, study.corpus)}
     for item in items:
-        _check_document(item, articles.get(item.id), path)
+        _check_document(item, articles.get(item.id), path, rules)
     shown = {item.id for item in items}
     training = labelled((a for a in articles.values() if a.id not in shown), Split.TRAIN, task.evidence.titles)
-    lexicon = learn_evidence(training, task.evidence, {label_key(item.topic) for item in items})
+    topics = {label_key(item.topic) for item in items}
+    lexicon = learn_evidence(training, task.evidence, topics, rules.split if rules.language else None)
     wording = {label_key(topic): words for topic, words in study.corpus.classes.items()}
     stimuli = []
     for item in items:
-        question = task.question.replace("{topic}", wording.get(label_key(item.topic)) or item.topic)
-        stimuli.append(_stimulus(item, question, articles[item.id], lexicon))
+        topic, article = label_key(item.topic), articles[item.id]
+        name, words = wording.get(topic) or item.topic, tuple(rules.shown(article.body))
+        evidence = tuple(round(sum(lexicon.stream(word, topic)), 6) for word in words)
+        question, gold = task.question.replace("{topic}", name), topic in article.topics
+        stimuli.append(Stimulus(item, name, question, words, evidence, lexicon.prior(topic), gold))
     positions = evidence_by_position(lexicon.strengths(text for text, _ in training))
-    return Materials(tuple(stimuli), len(training), positions)
+    return Materials(tuple(stimuli), tuple(text for text, _ in training), lexicon, positions, dict(left_out))
 
 
 def read_items(path: Path) -> Sequence[Item]:
@@ -71,15 +86,9 @@ def read_items(path: Path) -> Sequence[Item]:
     return list(items.values())
 
 
-def _check_document(item: Item, article: Article | None, path: Path) -> None:
+def _check_document(item: Item, article: Article | None, path: Path, rules: WordRules) -> None:
     remedy = "Correct task.items, or the table that task.items_file names."
-    if article is None or not article.body:
+    if article is None or not (words := len(rules.shown(article.body))):
         raise UserError(f"{path} has no text with the ID {item.id!r}. {remedy}")
-    if (words := len(article.body.split())) > MAX_WORDS:
+    if words > MAX_WORDS:
         raise UserError(f"The document {item.id!r} has {words:,} words, over the limit of {MAX_WORDS:,}. {remedy}")
-
-
-def _stimulus(item: Item, question: str, article: Article, lexicon: Lexicon) -> Stimulus:
-    topic, words = label_key(item.topic), tuple(article.body.split())
-    evidence = tuple(round(sum(lexicon.stream(word, topic)), 6) for word in words)
-    return Stimulus(item, question, words, evidence, lexicon.prior(topic), topic in article.topics)

@@ -5,7 +5,9 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from crowdtrial.config.reading import MAX_CONFIDENCE, ReadingStudy
+from crowdtrial.config.reading import MAX_CONFIDENCE, ReadingStudy, WordRule
+from crowdtrial.study.corpus import checks
+from crowdtrial.study.corpus.words import word_rules
 from crowdtrial.study.reading import actions
 from crowdtrial.study.reading.stimuli import load_materials
 from crowdtrial.study.reading.tables import material_tables
@@ -21,11 +23,13 @@ class ReadingTask:
         self._stimuli = {stimulus.item.name: stimulus for stimulus in self.materials.stimuli}
 
     def facts(self) -> Json:
-        tables = material_tables(self.materials)
+        tables, rules = material_tables(self.materials), word_rules(self.study.corpus.language)
+        content = json.dumps([tables["items"], tables["words"], *rules.facts.values()])
         return {
             "corpus": {"training": self.materials.training_documents, "credit": self.study.corpus.credit},
-            "fingerprint": hashlib.sha256(json.dumps([tables["items"], tables["words"]]).encode()).hexdigest()[:16],
+            "fingerprint": hashlib.sha256(content.encode()).hexdigest()[:16],
             "tables": tables,
+            **rules.facts,
         }
 
     def summary(self) -> list[str]:
@@ -38,7 +42,35 @@ class ReadingTask:
             f"Reading all {words:,} words would take {words / task.words_per_second / 60:.0f} minutes; "
             f"the limit is {task.minutes:g}",
             f"Word evidence from {self.materials.training_documents:,} training documents",
+            *checks.left_out_lines(self.materials.left_out),
+            checks.common_words_line(self._common_words()),
         ]
+
+    def corpora(self) -> list[checks.CorpusReport]:
+        """Its pool is the training documents, and its test set the documents that are read."""
+        materials, settings = self.materials, self.study.corpus
+        topics = {stimulus.item.topic: stimulus.topic for stimulus in materials.stimuli}
+        problems = list(checks.unnamed_classes(list(topics.values())))
+        if not settings.language:
+            problems += checks.mangled_words(
+                materials.training, letters_only=self.study.task.evidence.words is WordRule.LETTERS
+            )
+        report = checks.CorpusReport(
+            name=self.study.name,
+            pool=materials.training_documents,
+            test=len({stimulus.item.id for stimulus in materials.stimuli}),
+            left_out=sum(materials.left_out.values()),
+            left_out_reasons=materials.left_out,
+            classes=list(topics),
+            class_names=list(topics.values()),
+            language=settings.language,
+            common_words=self._common_words(),
+            problems=problems,
+        )
+        return [report]
+
+    def _common_words(self) -> list[str]:
+        return self.materials.lexicon.commonest(checks.COMMON_WORDS)
 
     def page(self, condition: str) -> Json:
         """`condition` is for simulated readers, as a number that means nothing to a person."""
@@ -67,9 +99,14 @@ class ReadingTask:
         return {"round": len(rounds) - 1, "question": stimulus.question, "words": list(stimulus.words)}
 
     def state(self, trial: TrialLog) -> Json:
-        done = actions.actions_on(trial, len(trial.of(EntryKind.ROUND)) - 1)
+        number = len(trial.of(EntryKind.ROUND)) - 1
+        done = actions.actions_on(trial, number)
         decided = done.get(actions.DECIDE)
-        return {"started": actions.START in done, "yes": decided.data["yes"] if decided else None}
+        return {
+            "started": actions.START in done,
+            "yes": decided.data["yes"] if decided else None,
+            "progress": actions.furthest(trial, number),
+        }
 
     def is_done(self, trial: TrialLog) -> bool:
         return _rated(trial) >= len(self._stimuli)

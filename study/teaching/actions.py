@@ -7,16 +7,20 @@ import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+import regex
 from pydantic import BaseModel, NonNegativeInt
 
 from crowdtrial.config.teaching import TeachingCondition
+from crowdtrial.study.corpus.words import Segmenter
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import Refusal, TrialLog
+from crowdtrial.study.teaching.learning.features import Terms
 from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
 
 MAX_WORD_LENGTH = 40
 SUBMIT = "submit"
+_AROUND_A_WORD = regex.compile(r"^[\p{P}\p{S}]+|[\p{P}\p{S}]+$")
 
 
 class _Sent(BaseModel):
@@ -36,6 +40,7 @@ class Rules:
     classes: Sequence[str]
     gold: Mapping[str, str]
     knows: Callable[[str], bool]
+    terms: Terms
 
     def accept(self, condition: TeachingCondition, trial: TrialLog, name: str, data: Json) -> Json:
         sent = _Sent.model_validate(data)
@@ -55,9 +60,11 @@ class Rules:
             case "volunteer_word" if condition.volunteering:
                 logged = self._volunteered(trial, sent)
             case "unlabel_word" if condition.word_queries or condition.volunteering:
-                if (sent.word, self._class(sent)) not in labels_of(trial.of(EntryKind.ACTION)).words:
+                standing, label = labels_of(trial.of(EntryKind.ACTION)).words, self._class(sent)
+                word = sent.word if (sent.word, label) in standing else self._word(sent.word)
+                if (word, label) not in standing:
                     raise Refusal("That word is not in that column.")
-                logged = {"item": sent.word, "label": self._class(sent)}
+                logged = {"item": word, "label": label}
             case "submit":
                 if sent.round != sum(action.name == SUBMIT for action in trial.of(EntryKind.ACTION)):
                     raise Refusal("That round was submitted already.")
@@ -78,9 +85,26 @@ class Rules:
         return {"item": document, "gold": self.gold[document]}
 
     def _volunteered(self, trial: TrialLog, sent: _Sent) -> Json:
-        word, label = unicodedata.normalize("NFC", sent.word.strip().lower()), self._class(sent)
-        if not 0 < len(word) <= MAX_WORD_LENGTH or not word.isprintable() or " " in word:
-            raise Refusal(f"Type one word of at most {MAX_WORD_LENGTH} characters.")
+        word, label = self._word(sent.word), self._class(sent)
         if (word, label) in labels_of(trial.of(EntryKind.ACTION)).words:
             raise Refusal("That word is in that column already.")
         return {"item": word, "label": label, "pasted": sent.pasted, "in_corpus": self.knows(word)}
+
+    def _word(self, typed: str) -> str:
+        """The word that a participant meant, as the learner spells it. One that it cannot know stays as typed."""
+        typed = typed.strip()
+        if 0 < len(typed) <= MAX_WORD_LENGTH and " " not in typed:
+            if isinstance(rules := self.terms.rules, Segmenter) and (words := rules.split(typed)):
+                # Alone, a word may be cut otherwise than in a sentence.
+                return whole if self.knows(whole := rules.spelling(typed)) else self._only_word(words)
+            word = unicodedata.normalize("NFC", typed.lower())
+            if word.isprintable():
+                return str(_AROUND_A_WORD.sub("", word)) if any(map(str.isalpha, word)) else word
+        raise Refusal(f"Type one word of at most {MAX_WORD_LENGTH} characters.")
+
+    def _only_word(self, words: Sequence[str]) -> str:
+        """A particle or an article may come with it, as in 好吃的 and l'homme."""
+        meant = list(dict.fromkeys(word for word in words if word not in self.terms.stop_words)) or words[:1]
+        if len(meant) > 1:
+            raise Refusal(f"The computer reads that as several words. Add them one at a time: {' '.join(meant)}")
+        return meant[0]

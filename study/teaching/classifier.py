@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, ValidationError, model_validator
 
+from crowdtrial.config.corpus import LANGUAGE_TAG
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.files import write_atomically
 from crowdtrial.config.load import nearest
+from crowdtrial.study.corpus.words import word_rules
 from crowdtrial.study.teaching.learning.arithmetic import most_probable
 from crowdtrial.study.teaching.learning.features import count_words
 from crowdtrial.study.teaching.learning.linear import LinearModel
@@ -60,7 +62,7 @@ class _Recipe(_Saved):
         return in_range and len(self.shares) == n_classes
 
     def build(self, saved: "Classifier") -> Model:
-        counts = count_words(self.texts, saved.vocabulary)
+        counts = count_words(self.texts, saved.vocabulary, saved.language)
         pool = Pool(self.texts, counts, saved.vocabulary, saved.classes, np.array(self.shares))
         return find_learner(saved.learner)(pool, Lesson.of(self.documents, self.words))
 
@@ -73,6 +75,9 @@ class Classifier(_Saved):
     learner: str
     accuracy: float
     """On the study's test documents."""
+    language: str | None = Field(None, pattern=LANGUAGE_TAG)
+    segmenter: str | None = None
+    """The version of the rules that cut the training texts into words, if they have a `language`."""
     classes: tuple[str, ...] = Field(min_length=2)
     vocabulary: tuple[str, ...] = Field(min_length=1)
     model: Annotated[_Weights | _Recipe, Field(discriminator="form")]
@@ -84,9 +89,14 @@ class Classifier(_Saved):
             raise ValueError("the model does not fit the classes and the vocabulary")
         return self
 
+    @property
+    def segmenter_changed(self) -> bool:
+        """Whether this installation may cut a text into other words than the one that trained it."""
+        return self.segmenter != word_rules(self.language).version
+
     def classify(self, texts: Sequence[str]) -> pd.DataFrame:
         """A row per text: its `label`, how many `known_words` it has, and `p_CLASS`, the probability of each class."""
-        documents = Documents(tuple(texts), count_words(texts, self.vocabulary))
+        documents = Documents(tuple(texts), count_words(texts, self.vocabulary, self.language))
         probabilities = posteriors(self.learner, self.model.build(self), documents, len(self.classes))
         return pd.DataFrame(
             {
@@ -131,6 +141,8 @@ def final_classifier(recording: Recording, participant: str) -> Classifier:
         simulated=recording.tables.simulated,
         learner=trial.learner,
         accuracy=trainer.score(trial.learner, model),
+        language=trainer.terms.language,
+        segmenter=trainer.terms.rules.version,
         classes=trainer.pool.classes,
         vocabulary=trainer.pool.vocabulary,
         model=_stored(model, trainer.pool, trainer.lesson(labels)),

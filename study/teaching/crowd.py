@@ -12,7 +12,7 @@ _SUBMIT_SECONDS = (0.6, 2.0)
 
 
 def teaching_crowd(task: TeachingTask) -> Crowd:
-    knowledge, classes = Knowledge(task.corpus, display=task.display), task.corpus.classes
+    knowledge, classes = Knowledge(task.corpus, task.display, task.terms), task.corpus.classes
 
     def recruit(page: Json, rng: np.random.Generator, spammer: bool) -> Player:
         teacher = SimulatedTeacher(knowledge, rng, spammer=spammer, volunteering=page["volunteering"])

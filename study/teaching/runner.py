@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from tomlkit import TOMLDocument
 
 from crowdtrial.config.teaching import TeachingStudy
-from crowdtrial.study.task import Crowd, Task, TaskRunner, TrialLog
+from crowdtrial.study.task import PHONE_SCREEN, WIDE_SCREEN, Crowd, Task, TaskRunner, TrialLog
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,4 +48,9 @@ def _adapt(study_file: TOMLDocument, corpus: Path) -> None:
         table["classes"].update(zip(found.classes, found.names, strict=True))
 
 
-RUNNER = TaskRunner(_open_task, _tables, _crowd, _adapt, Path(__file__).with_name("pages"))
+def _min_width(study: TeachingStudy) -> int:
+    """Columns of words need a wide window. Everyone is held to that, or the conditions would get different people."""
+    return WIDE_SCREEN if any(c.word_queries or c.volunteering for c in study.conditions) else PHONE_SCREEN
+
+
+RUNNER = TaskRunner(_open_task, _tables, _crowd, _adapt, Path(__file__).with_name("pages"), _min_width)

@@ -106,7 +106,8 @@ class SimulatedTeacher:
 
     def _judge(self, position: int, text: str) -> Iterator[Move]:
         # People skim: the time grows with the square root of the length.
-        self._spend(2 + 0.75 * math.sqrt(min(len(text.split()), _LONGEST_READ_WORDS)))
+        length = len(self._knowledge.terms.rules.shown(text))
+        self._spend(2 + 0.75 * math.sqrt(min(length, _LONGEST_READ_WORDS)))
         if self._chance(SKIP_RATE):
             yield self._move("skip_doc", document=position)
             return
@@ -148,7 +149,9 @@ class SimulatedTeacher:
         word = left[self._rng.choice(len(left), p=weights / weights.sum())]
         if self._chance(TYPO_RATE):
             doubled = self._rng.integers(len(word))
-            word = word[: doubled + 1] + word[doubled:]
+            typo = word[: doubled + 1] + word[doubled:]
+            # A doubled Chinese character or emoji is two words, not a slip of the finger.
+            word = typo if self._knowledge.terms.rules.split(typo) == [typo] else word
         # Each further word for a class takes longer to think of.
         self._spend(2.5 + 0.15 * sum(other == label for _, other in self._taught) + 0.25 * len(word))
         if (word, label) not in self._taught:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crowdtrial.config.teaching import TeachingStudy
+from crowdtrial.study.corpus import checks
 from crowdtrial.study.corpus.load import load_corpus
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
@@ -27,10 +28,12 @@ class TeachingTask:
         self._conditions = {condition.name: condition for condition in study.conditions}
         self._texts = {document.id: document.text for document in self.corpus.pool}
         self._numbers = {name: number for number, name in enumerate(self.corpus.classes)}
-        self._rules = Rules(self.corpus.classes, {d.id: d.label for d in self.corpus.pool}, self._trainer.knows)
+        self.terms = self._trainer.terms
+        gold = {document.id: document.label for document in self.corpus.pool}
+        self._rules = Rules(self.corpus.classes, gold, self._trainer.knows, self.terms)
 
     def facts(self) -> Json:
-        corpus, digest = self.corpus, hashlib.sha256(str(len(self.corpus.pool)).encode())
+        corpus, digest = self.corpus, hashlib.sha256(self.terms.identity + str(len(self.corpus.pool)).encode())
         for document in (*corpus.pool, *corpus.test):
             digest.update("\0".join([document.id, document.label, document.text, ""]).encode(errors="surrogatepass"))
         majority = max(Counter(document.label for document in corpus.test).values()) / len(corpus.test)
@@ -40,16 +43,34 @@ class TeachingTask:
             "class_names": list(corpus.names),
             "corpus": sizes | {"credit": self.study.corpus.credit},
             "fingerprint": digest.hexdigest()[:16],
+            **self.terms.rules.facts,
         }
 
     def summary(self) -> list[str]:
         corpus = self.corpus
         pool, test = (Counter(document.label for document in part) for part in (corpus.pool, corpus.test))
-        left_out = f"; {corpus.empty:,} without text left out" if corpus.empty else ""
         return [
-            f"{len(corpus.pool):,} documents to teach from and {len(corpus.test):,} to test on{left_out}",
+            f"{len(corpus.pool):,} documents to teach from and {len(corpus.test):,} to test on",
             *(f"{name}: {pool[c]:,} and {test[c]:,}" for c, name in zip(corpus.classes, corpus.names, strict=True)),
+            *checks.left_out_lines(corpus.left_out),
+            checks.common_words_line(self._trainer.pool.vocabulary),
         ]
+
+    def corpora(self) -> list[checks.CorpusReport]:
+        corpus, pool, language = self.corpus, self._trainer.pool, self.terms.language
+        report = checks.CorpusReport(
+            name=self.study.name,
+            pool=len(corpus.pool),
+            test=len(corpus.test),
+            left_out=sum(corpus.left_out.values()),
+            left_out_reasons=corpus.left_out,
+            classes=list(corpus.classes),
+            class_names=list(corpus.names),
+            language=language,
+            common_words=list(pool.vocabulary[: checks.COMMON_WORDS]),
+            problems=[*checks.unnamed_classes(corpus.names), *(() if language else checks.mangled_words(pool.texts))],
+        )
+        return [report]
 
     def page(self, condition: str) -> Json:
         switches = self._conditions[condition].model_dump(include={"word_queries", "volunteering", "coaching"})

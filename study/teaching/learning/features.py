@@ -1,12 +1,10 @@
 """Texts to word counts, and the cache that spares a restart the work."""
 
 import hashlib
-import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import version
 from io import BytesIO
 from zipfile import BadZipFile
@@ -17,10 +15,9 @@ from scipy.sparse import csr_array
 from crowdtrial.config.cache import cache_folder
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.files import write_atomically
+from crowdtrial.study.corpus.words import Segmenter, WordRules, word_rules
 
-_FORMAT = 2  # Raise this with any change to the tokeniser or to what the cache holds.
-_TAG = r"<[^>\n]*(>?)"  # Matching unclosed tags too keeps a line full of `<` from taking quadratic time.
-_WORD = r"[^\W\d_]{2,}"
+_FORMAT = 2  # Raise this with any change to what the cache holds.
 _CSR = ("data", "indices", "indptr")
 
 Arrays = dict[str, np.ndarray]
@@ -35,35 +32,58 @@ class Features:
     test: csr_array
 
 
-def terms(text: str) -> list[str]:
-    """Lower-cased runs of two or more letters, without `<...>` within a line and without English stop words."""
-    stop_words = _stop_words()
-    return [word for word in _letter_runs(text) if word not in stop_words]
+@dataclass(frozen=True)
+class Terms:
+    """From a text to the words that a learner counts, under the settings of `[corpus]`."""
+
+    language: str | None = None
+    chosen_stop_words: tuple[str, ...] | None = None
+
+    def __call__(self, text: str) -> list[str]:
+        stop_words = self.stop_words
+        return [word for word in self.rules.split(text) if word not in stop_words]
+
+    @property
+    def rules(self) -> WordRules:
+        return word_rules(self.language)
+
+    @cached_property
+    def stop_words(self) -> frozenset[str]:
+        if not isinstance(rules := self.rules, Segmenter):
+            return _stop_words()
+        return rules.stop_words if self.chosen_stop_words is None else rules.spellings(self.chosen_stop_words)
+
+    @property
+    def identity(self) -> bytes:
+        """All that decides the words. It is empty without a language, since that rule never changes."""
+        if not self.language:
+            return b""
+        return repr([self.language, self.rules.version, sorted(self.stop_words)]).encode()
 
 
-def count_words(texts: Sequence[str], vocabulary: Sequence[str]) -> csr_array:
+terms = Terms()
+"""DUALIST's words, without English stop words."""
+
+
+def count_words(texts: Sequence[str], vocabulary: Sequence[str], language: str | None = None) -> csr_array:
     from sklearn.feature_extraction.text import CountVectorizer
 
-    return csr_array(CountVectorizer(analyzer=_letter_runs, vocabulary=vocabulary, dtype=np.float64).transform(texts))
+    vectoriser = CountVectorizer(analyzer=word_rules(language).split, vocabulary=vocabulary, dtype=np.float64)
+    return csr_array(vectoriser.transform(texts))
 
 
-def vectorise(pool: Sequence[str], test: Sequence[str]) -> Features:
+def vectorise(pool: Sequence[str], test: Sequence[str], terms: Terms = terms) -> Features:
     """The counts of both sets of texts over the pool's vocabulary, from the cache if they are there."""
-    digest = hashlib.sha256(str(len(pool)).encode())
+    digest = hashlib.sha256(terms.identity + str(len(pool)).encode())
     for text in (*pool, *test):
         digest.update(text.encode(errors="surrogatepass") + b"\xff")
-    arrays = _cached(digest.hexdigest()[:32], lambda: _count_corpus(pool, test))
+    arrays = _cached(digest.hexdigest()[:32], lambda: _count_corpus(pool, test, terms))
     vocabulary = tuple(_unpack(arrays["vocabulary"]))
     counts = csr_array(tuple(arrays[part] for part in _CSR), shape=(len(pool) + len(test), len(vocabulary)))
     return Features(vocabulary, counts[: len(pool)], counts[len(pool) :])
 
 
-def _letter_runs(text: str) -> list[str]:
-    untagged = re.sub(_TAG, lambda tag: "" if tag[1] else tag[0], text)
-    return re.findall(_WORD, unicodedata.normalize("NFC", untagged).lower())
-
-
-def _count_corpus(pool: Sequence[str], test: Sequence[str]) -> Arrays:
+def _count_corpus(pool: Sequence[str], test: Sequence[str], terms: Terms) -> Arrays:
     from scipy.sparse import vstack
     from sklearn.feature_extraction.text import CountVectorizer
 

@@ -10,7 +10,7 @@ from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.teaching.learning.arithmetic import most_probable
 from crowdtrial.study.teaching.learning.document_queries import highest
-from crowdtrial.study.teaching.learning.features import vectorise
+from crowdtrial.study.teaching.learning.features import Terms, vectorise
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.plugins import checked_priorities, find_learner, find_strategy, posteriors
 from crowdtrial.study.teaching.learning.protocol import Documents, Floats, Lesson, Model, Pool
@@ -35,7 +35,8 @@ class Trainer:
         self._strategies = {c.documents: find_strategy(c.documents) for c in study.conditions}
         shares = _shares(study.task.class_shares, corpus.classes)
         pool_texts, test_texts = (tuple(d.text for d in part) for part in (corpus.pool, corpus.test))
-        features = vectorise(pool_texts, test_texts)
+        self.terms = Terms(study.corpus.language, study.corpus.stop_words)
+        features = vectorise(pool_texts, test_texts, self.terms)
         self.pool = Pool(pool_texts, features.pool, features.vocabulary, corpus.classes, shares)
         self.test = Documents(test_texts, features.test)
         self._ids = [document.id for document in corpus.pool]

@@ -71,7 +71,7 @@ def test_classes_are_picked_ordered_and_named(table):
 
 def test_spellings_of_a_label_are_one_class_and_empty_texts_are_counted(table):
     corpus = table([*ROWS, "more, A ", ",a"])
-    assert (corpus.classes, len(corpus.pool + corpus.test), corpus.empty) == (("a", "b"), 49, 1)
+    assert (corpus.classes, len(corpus.pool + corpus.test), corpus.left_out) == (("a", "b"), 49, {"without text": 1})
 
 
 @pytest.mark.parametrize(

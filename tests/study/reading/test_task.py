@@ -38,7 +38,7 @@ def test_the_browser_gets_a_question_and_words_and_nothing_else_of_an_item(task)
     (stimulus,) = (s for s in task.materials.stimuli if s.item.name == trial.entries[0].data["item"])
     question = f"Is this document about {stimulus.item.topic}?"
     assert task.shown(trial) == {"round": 0, "question": question, "words": list(stimulus.words)}
-    assert task.state(trial) == {"started": False, "yes": None}
+    assert task.state(trial) == {"started": False, "yes": None, "progress": None}
     assert set(task.page("speed")) == {"items", "words_per_second", "question", "max_confidence", "condition"}
 
 

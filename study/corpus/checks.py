@@ -1,0 +1,88 @@
+"""What `check` says of a corpus: its counts, its commonest words, and what would make a study on it meaningless."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+import regex
+
+COMMON_WORDS = 50
+_SHOWN_WORDS = 15
+_SAMPLE_TEXTS = 500
+_SAMPLE_CHARACTERS = 2000
+_MANGLED_CHARACTERS = 0.05
+_MANGLED_TEXTS = 0.2
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]")
+_MARKED = regex.compile(r"\p{L}[\p{M}\u200c\u200d]")
+_SOCIAL = regex.compile(r"&#?\w{2,8};|\w(?:<br ?/?>)+\w|</?3(?!\d)|\p{Emoji_Presentation}")
+_LANGUAGES = {"Hiragana": "ja", "Han": "zh", "Thai": "th", "Devanagari": "hi", "Bengali": "bn", "Tamil": "ta"}
+
+
+@dataclass(frozen=True)
+class CorpusReport:
+    """An entry of `corpora` in `check --json`. `left_out_reasons` divides `left_out`."""
+
+    name: str
+    pool: int
+    test: int
+    left_out: int
+    left_out_reasons: dict[str, int]
+    classes: list[str]
+    class_names: list[str]
+    language: str | None
+    common_words: list[str]
+    problems: list[str]
+
+
+@runtime_checkable
+class ReportsCorpora(Protocol):
+    """A task may have this method beside those of `Task`."""
+
+    def corpora(self) -> list[CorpusReport]: ...
+
+
+def corpus_reports(task: object) -> list[CorpusReport]:
+    return task.corpora() if isinstance(task, ReportsCorpora) else []
+
+
+def left_out_lines(reasons: Mapping[str, int]) -> list[str]:
+    counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items())
+    return [f"Left out: {counts}"] if reasons else []
+
+
+def common_words_line(words: Sequence[str]) -> str:
+    return f"Commonest words: {' '.join(words[:_SHOWN_WORDS])}"
+
+
+def unnamed_classes(names: Sequence[str]) -> Iterator[str]:
+    if numbers := [name for name in names if re.fullmatch(r"[+-]?\d+([.,]\d+)?", name.strip())]:
+        yield (
+            f"Participants would see bare numbers as classes, such as {', '.join(numbers[:6])}. "
+            f'Give each a name under [corpus.classes] in study.toml, as in "{numbers[0]}" = "Negative".'
+        )
+
+
+def mangled_words(texts: Sequence[str], *, letters_only: bool = True) -> Iterator[str]:
+    """For a corpus without a language, whose words are runs of letters, or else whatever stands between spaces."""
+    step = max(len(texts) // _SAMPLE_TEXTS, 1)
+    sample = [unicodedata.normalize("NFC", text[:_SAMPLE_CHARACTERS]) for text in texts[::step]]
+    whole = " ".join(sample)
+    chunks = whole.split()
+
+    def is_common(pattern: "regex.Pattern[str]") -> bool:
+        hit = sum(len(chunk) for chunk in chunks if not chunk.isascii() and pattern.search(chunk))
+        return hit > _MANGLED_CHARACTERS * len(whole)
+
+    if is_common(_UNSPACED):
+        cause = "are written without spaces, so whole phrases would count as words"
+    elif letters_only and is_common(_MARKED):
+        cause = "have vowel signs or joiners, at which their words would be cut apart"
+    elif letters_only and sum(bool(_SOCIAL.search(text)) for text in sample) > _MANGLED_TEXTS * len(sample):
+        cause = "have emoji or HTML, so words would be lost, joined or made up"
+    else:
+        return
+    scripts = _LANGUAGES | {"Arabic": "fa" if "\u200c" in whole else "ar", "Hebrew": "he"}
+    found = (tag for script, tag in scripts.items() if len(regex.findall(rf"\p{{{script}}}", whole)) > len(whole) / 20)
+    yield f'The texts {cause}. Set corpus.language in study.toml to their language, such as "{next(found, "en")}".'
