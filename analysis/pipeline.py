@@ -9,6 +9,7 @@ import pandas as pd
 from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.load import read_tables
+from crowdtrial.analysis.report.folder import check_report_folder, report_output
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.errors import UserError
 
@@ -48,13 +49,15 @@ def analyze(
     if not sources:
         raise UserError("There is nothing to analyse. Give at least one tables folder.")
     studies = [source if isinstance(source, Tables) else read_tables(source) for source in sources]
+    output = report_output(Path(out), studies=[(tables.info.name, tables.info.mode) for tables in studies])
+    check_report_folder(output)
     cohorts = cohorts_of(studies, keep_all=keep_all, seed=seed)
     progress(15, 100)
     with threadpool_limits(1):  # the matrices are small, and the last digits should not depend on the machine's cores
         chapter = kind_named(studies[0].info.kind).chapter(cohorts)
     report = assemble(chapter, cohorts, studies, seed)
     progress(40, 100)
-    path = write_report(report, Path(out), lambda done, total: progress(40 + 55 * done // total, 100))
+    path = write_report(report, output, lambda done, total: progress(40 + 55 * done // total, 100))
     progress(100, 100)
     tables = {table.name: table.data for table in report.tables}
     return Analysis(path, report.findings, report.warnings, report.simulated, tables)

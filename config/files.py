@@ -1,8 +1,11 @@
-"""The one way in which a file is replaced."""
+"""Replacing one file, and who may read and write it."""
 
 import os
 import secrets
+from contextlib import suppress
 from pathlib import Path
+
+from crowdtrial.config.errors import UserError
 
 
 def write_atomically(path: Path, content: bytes, *, private: bool = False, durable: bool = False) -> None:
@@ -24,3 +27,22 @@ def write_atomically(path: Path, content: bytes, *, private: bool = False, durab
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def refuse_if_unwritable(path: Path, remedy: str) -> None:
+    """Finds out beforehand whether a file can be put at `path`, in folders that may have to be made."""
+    there = next(each for each in (path, *path.parents) if os.path.lexists(each))
+    if not there.exists():
+        raise UserError(f"{there} is a link to {there.readlink()}, which does not exist. {remedy}")
+    if there != path and not there.is_dir():
+        raise UserError(f"{there} is a file, not a folder. {remedy}")
+    for each in (there, path.parent) if there == path else (there,):
+        if not os.access(each, os.W_OK) or not each.stat().st_mode & 0o222:
+            raise UserError(f"{each} is read-only. {remedy}")
+
+
+def keep_private(path: Path) -> None:
+    """Takes away everyone's access but the owner's, if the file exists and its permissions are ours to change."""
+    with suppress(OSError):
+        if (mode := path.stat().st_mode) & 0o077:
+            path.chmod(mode & 0o700)

@@ -12,40 +12,30 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure as Canvas
 
 from crowdtrial.analysis.report import markup
+from crowdtrial.analysis.report.folder import PAGE, RESULTS
 from crowdtrial.analysis.report.model import Figure, Note, Report, Table
 from crowdtrial.analysis.report.style import RC
 from crowdtrial.analysis.report.wording import json_rows
-from crowdtrial.config.errors import UserError
+from crowdtrial.config.outputs import Output
 from crowdtrial.tabular.files import write_csv
 
 DPI = 160
 SIMULATED = "Simulated participants, not people."
 
 
-def write_report(report: Report, out: Path, progress: Callable[[int, int], None]) -> Path:
-    """Returns the path of `report.html`. The files of an earlier report in `out` are replaced, and no others."""
-    try:
-        _remove_earlier(out)
+def write_report(report: Report, output: Output, progress: Callable[[int, int], None]) -> Path:
+    """Returns the path of `report.html`. The files of an earlier report are replaced, and no others."""
+    with output.replacing() as out:
         for folder in ("figures", "tables"):
-            (out / folder).mkdir(parents=True, exist_ok=True)
+            (out / folder).mkdir()
         files = [path for table in report.tables for path in _write_table(table, out / "tables", report.simulated)]
         for done, figure in enumerate(report.figures, 1):
             files += _write_figure(figure, out / "figures", report.simulated)
             progress(done, len(report.figures))
         results = _results(report, [path.relative_to(out).as_posix() for path in files])
-        (out / "results.json").write_text(json.dumps(results, indent=1, allow_nan=False) + "\n", encoding="utf-8")
-        (out / "report.html").write_text(_page(report, out), encoding="utf-8")
-    except OSError as error:
-        raise UserError(f"Cannot write {error.filename or out}: {error.strerror}. Choose another --out.") from error
-    return out / "report.html"
-
-
-def _remove_earlier(out: Path) -> None:
-    """A figure that the new data do not give must not linger from the old."""
-    if (out / "results.json").is_file():
-        earlier = (out / "results.json").read_text(encoding="utf-8", errors="replace").partition('"findings"')[0]
-        for name in re.findall(r'"((?:figures|tables)/\w+\.\w+)"', earlier):
-            (out / name).unlink(missing_ok=True)
+        (out / RESULTS).write_text(json.dumps(results, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+        (out / PAGE).write_text(_page(report, out), encoding="utf-8")
+    return output.folder / PAGE
 
 
 def _write_table(table: Table, folder: Path, simulated: bool) -> list[Path]:

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -27,13 +28,14 @@ def screen(
     """Decide who is left out of the analysis, and write each verdict with its reason and evidence."""
     from crowdtrial import analysis
     from crowdtrial.tabular.files import write_csv
+    from crowdtrial.tabular.results import result_table
 
     read = analysis.read_tables(tables, plan=_plan(settings))
     if out.exists() and any(out.samefile(source) for source in read.sources.values()):
         raise UserError(f"{out} is one of the tables that were read. Choose another --out.")
+    output = result_table(out, "screen", r"participant,excluded,reason,rule,overridden,.*,outage_seconds(,simulated)?")
     verdicts = analysis.screen(read)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_csv(verdicts.assign(simulated=True) if read.simulated else verdicts, out)
+    output.write(partial(write_csv, verdicts.assign(simulated=True) if read.simulated else verdicts))
     finished = verdicts[verdicts["status"] == "complete"]
     excluded = finished.loc[finished["excluded"], ["participant", "condition", "reason"]]
     if as_json:

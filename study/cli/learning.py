@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -91,17 +92,15 @@ def save_classifier(
     as_json: JsonFlag = False,
 ) -> None:
     """Save a participant's final classifier, for `classify`."""
+    from crowdtrial.config.outputs import OutputFile
     from crowdtrial.study.teaching.classifier import final_classifier, load_classifier
     from crowdtrial.study.teaching.recorded import read_recording
 
-    if out.exists():
-        try:
-            load_classifier(out)
-        except UserError:
-            raise UserError(f"{out} exists and is not a classifier. Name a new file with --out.") from None
+    output = OutputFile(out, "save-classifier", load_classifier, "a classifier")
+    output.check()
     recording = read_recording(folder, tables or folder / "tables", learner)
     saved = final_classifier(recording, participant)
-    saved.save(out)
+    output.write(saved.save)
     if recording.corpus_changed:
         warn(_CORPUS_CHANGED)
     if saved.model.form == "recipe":
@@ -130,16 +129,17 @@ def classify(
     from crowdtrial.study.corpus.load import read_texts
     from crowdtrial.study.teaching.classifier import load_classifier
     from crowdtrial.tabular.files import write_csv
+    from crowdtrial.tabular.results import result_table
 
     saved = load_classifier(classifier)
     if out and out.resolve() in (texts.resolve(), classifier.resolve()):
         raise UserError(f"--out would overwrite {out}. Name a new file.")
+    output = result_table(out, "classify", r'id,label,known_words(,p_[^,]*|,"p_.*")+') if out else None
     ids, contents = zip(*read_texts(texts, encoding), strict=True)
     results = saved.classify(contents)
     results.insert(0, "id", list(ids))
-    if out:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        write_csv(results, out)
+    if output:
+        output.write(partial(write_csv, results))
     if unknown := int((results["known_words"] == 0).sum()):
         warn(f"{unknown:,} of {len(ids):,} texts have no word that the classifier knows, so their labels are guesses.")
     if as_json:

@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -44,16 +45,19 @@ def retrieval(
     """Run the retrieval benchmark of Lee and Corlett 2003: every test document, topic and pair of thresholds."""
     from crowdtrial.analysis.reading.report.benchmark import benchmark_report
     from crowdtrial.analysis.reading.retrieval import run_benchmark
+    from crowdtrial.analysis.report.folder import check_report_folder, report_output
     from crowdtrial.analysis.report.model import Note, Table
     from crowdtrial.analysis.report.wording import json_rows
     from crowdtrial.analysis.report.write import write_report
     from crowdtrial.study.reading.articles import Split, labelled
 
     settings = _evidence_settings(words, titles, floor)
+    if output := report_output(out, "retrieval") if out else None:
+        check_report_folder(output)
     articles = _articles(corpus, encoding)
     training, test = (labelled(articles, split, titles) for split in (Split.TRAIN, Split.TEST))
     report = benchmark_report(run_benchmark(training, test, settings))
-    page = write_report(report, out, lambda done, total: None) if out else None
+    page = write_report(report, output, lambda done, total: None) if output else None
     if json:
         tables = {table.name: json_rows(table.data) for table in report.tables}
         say_json({"findings": report.findings, "warnings": report.warnings, **report.facts, "tables": tables})
@@ -95,10 +99,13 @@ def skim(
     from crowdtrial.study.corpus.load import read_texts
     from crowdtrial.study.reading.articles import Split, labelled
     from crowdtrial.tabular.files import write_csv
+    from crowdtrial.tabular.results import result_table
 
     if not (pair := re.fullmatch(r"\s*(\d+\.?\d*)\s*[-–]\s*(\d+\.?\d*)\s*", thresholds)):
         raise UserError(f"--thresholds cannot be {thresholds!r}. Give the yes and the no threshold, as in 25-10.")
     limits, settings = Thresholds(float(pair[1]), float(pair[2])), _evidence_settings(words, titles, floor)
+    columns = ["id", "topic", "decision", "words_read", "forced", "confidence"]
+    output = result_table(out, "skim", ",".join(columns)) if out else None
     training = labelled(_articles(corpus, encoding), Split.TRAIN, titles)
     lexicon = learn_evidence(training, settings, {label_key(name) for name in topic})
     rows = []
@@ -106,9 +113,9 @@ def skim(
         for name in topic:
             found = classify(lexicon, text, label_key(name), Model(model.value), limits)
             rows.append((text_id, name, "yes" if found.yes else "no", found.words_read, found.forced, found.confidence))
-    table = pd.DataFrame(rows, columns=["id", "topic", "decision", "words_read", "forced", "confidence"])
-    if out:
-        write_csv(table, out)
+    table = pd.DataFrame(rows, columns=columns)
+    if output:
+        output.write(partial(write_csv, table))
     if json:
         say_json(json_rows(table))
         return

@@ -37,22 +37,24 @@ def demo(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The study folder to make. [default: demo-PRESET]")
     ] = None,
+    yes: Yes = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Run a preset from launch to report, with simulated workers."""
     from crowdtrial.config.load import STUDY_FILE
     from crowdtrial.study.operations.new_folder import write_study
     from crowdtrial.study.operations.scaffold import study_text
+    from crowdtrial.study.store.location import DATABASE_FILE
     from crowdtrial.study.workspace import open_workspace
 
     folder = out or Path(f"demo-{preset}")
     text = study_text(preset, folder, name=preset, corpus=corpus, seed=seed)
     if (folder / STUDY_FILE).exists():
-        if not (folder / STUDY_FILE).read_bytes().startswith(_DEMO_MARK.strip().encode()):
-            raise UserError(f"{folder} holds a study of your own. Choose another folder with --out.")
-        with open_workspace(folder, Mode.REHEARSAL) as earlier:
-            if any(run.launched and run.mode is not earlier.mode for run in earlier.store.database.runs()):
-                raise UserError(f"The study in {folder} has been launched. Choose another folder with --out.")
+        _check_earlier_demo(folder, yes)
+    elif taken := [
+        path for path in (folder / DATABASE_FILE, *folder.glob("tables/*"), *folder.glob("report/*")) if path.exists()
+    ]:
+        raise UserError(f"{taken[0]} exists, and is not from an earlier demo. Choose another folder with --out.")
     write_study(folder, _DEMO_MARK + text)
     with open_workspace(folder) as workspace:
         _simulate(workspace, folder, as_json, discard=True)
@@ -80,6 +82,23 @@ def rehearse(
             _simulate(workspace, out or folder, as_json, discard=True)
     if not as_json:
         say_next("serve", folder)
+
+
+def _check_earlier_demo(folder: Path, yes: bool) -> None:
+    """Returns only if the study in `folder` is a demo that may be replaced."""
+    from crowdtrial.config.load import STUDY_FILE
+    from crowdtrial.study.export.destination import check_rehearsal_outputs
+    from crowdtrial.study.operations.afresh import real_trials
+    from crowdtrial.study.workspace import open_workspace
+
+    if not (folder / STUDY_FILE).read_bytes().startswith(_DEMO_MARK.strip().encode()):
+        raise UserError(f"{folder} holds a study of your own. Choose another folder with --out.")
+    with open_workspace(folder, Mode.REHEARSAL) as earlier:
+        if any(run.launched and run.mode is not earlier.mode for run in earlier.store.database.runs()):
+            raise UserError(f"The study in {folder} has been launched. Choose another folder with --out.")
+        check_rehearsal_outputs(earlier, folder)
+        if trials := real_trials(earlier):
+            confirm(f"This deletes {trials} rehearsal trials that real people did in {folder}. Go on?", yes)
 
 
 def _simulate(workspace: "Workspace", out: Path, as_json: bool, *, discard: bool) -> None:

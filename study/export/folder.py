@@ -1,17 +1,15 @@
 """Writing a study's tables to a folder, apart for each design."""
 
-import hashlib
 import json
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import select
 
-from crowdtrial.config.errors import UserError
-from crowdtrial.config.modes import Mode
+from crowdtrial.config.outputs import digest
 from crowdtrial.study.designs.design import Design, new_design
+from crowdtrial.study.export.destination import check_rehearsal_outputs, tables_output, usual_files
 from crowdtrial.study.export.tables import frames, study_info
 from crowdtrial.study.store.models import DesignRow, Participant, ParticipantStatus, Role
 from crowdtrial.study.workspace import Workspace
@@ -33,6 +31,8 @@ class Exported:
 
 def export(workspace: Workspace, out: Path, now: float, role: Role = Role.MAIN) -> list[Exported]:
     """The tables of everyone who had a place: the latest design's in `out`, and earlier ones' in `out/design-N`."""
+    output = tables_output(workspace, out, role)
+    output.check(usual_files(workspace.study.task.kind))
     with workspace.store.database.read_one_moment(workspace.mode) as session:
         placed = select(Participant).where(Participant.role == role, Participant.sequence.is_not(None))
         groups = _comparable(
@@ -46,17 +46,14 @@ def export(workspace: Workspace, out: Path, now: float, role: Role = Role.MAIN) 
             for design, people in groups
         ]
     folders = [*(out / f"design-{number}" for number in range(1, len(groups))), out]
-    stale = [path for path in out.glob("design-*") if path not in folders and (path / "study.json").exists()]
-    for folder in (*folders, *stale):
-        refuse_to_replace(folder, workspace, role)
-    for folder, (tables, info) in zip(folders, contents, strict=True):
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, frame in tables.items():
-            write_csv(frame, folder / f"{name}.csv")
-        info["overrides_sha256"] = _digest(folder / "overrides.csv")
-        (folder / "study.json").write_text(json.dumps(info, indent=2) + "\n", encoding="utf-8")
-    for folder in stale:
-        _remove_tables(folder, contents[0][0])
+    with output.replacing() as draft:
+        for folder, (tables, info) in zip(folders, contents, strict=True):
+            written = draft / folder.relative_to(out)
+            written.mkdir(exist_ok=True)
+            for name, frame in tables.items():
+                write_csv(frame, written / f"{name}.csv")
+            info["overrides_sha256"] = digest(written / "overrides.csv")
+            (written / "study.json").write_text(json.dumps(info, indent=2) + "\n", encoding="utf-8")
     return [
         Exported(folder, len(people), design.hash, design.reconstructed, _unscored(people))
         for folder, (design, people) in zip(folders, groups, strict=True)
@@ -80,37 +77,5 @@ def _unscored(people: Sequence[Participant]) -> list[str]:
     return [person.pseudonym for person in finished if any(trial.unscored for trial in person.trials)]
 
 
-def _remove_tables(folder: Path, stems: Iterable[str]) -> None:
-    """Of a design that has nobody left. Anything else in its folder stays."""
-    for name in ("study.json", *(f"{stem}.csv" for stem in stems)):
-        (folder / name).unlink(missing_ok=True)
-    with suppress(OSError):
-        folder.rmdir()
-
-
-def refuse_to_replace(out: Path, workspace: Workspace, role: Role = Role.MAIN) -> None:
-    """An export replaces only a rehearsal's tables or an earlier export of the same trials, never edited overrides."""
-    if not (out / "participants.csv").exists():
-        return
-    try:
-        there = json.loads((out / "study.json").read_text(encoding="utf-8-sig"))
-        owner = there["name"], there["mode"], there["pilot"]
-    except (OSError, ValueError, LookupError, TypeError):
-        raise UserError(
-            f"{out} holds tables that crowdtrial did not export. Choose another folder with --out."
-        ) from None
-    if owner[1] != Mode.REHEARSAL and owner != (workspace.study.name, workspace.mode, role is Role.PILOT):
-        raise UserError(
-            f"{out} holds other {owner[1]} tables, of the study {owner[0]}. Choose another folder with --out."
-        )
-    overrides, exported = out / "overrides.csv", there.get("overrides_sha256")
-    if exported and overrides.exists() and _digest(overrides) != exported:
-        raise UserError(
-            f"{overrides} was edited by hand, and an export would replace it. Record its decisions with "
-            "`crowdtrial override` and delete the file, or choose another folder with --out."
-        )
-
-
-def _digest(path: Path) -> str:
-    """The same whichever line endings the file was copied with."""
-    return hashlib.sha256(b"\n".join(path.read_bytes().splitlines())).hexdigest()
+def refuse_to_replace(out: Path, workspace: Workspace) -> None:
+    check_rehearsal_outputs(workspace, out.parent)

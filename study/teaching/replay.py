@@ -3,7 +3,6 @@
 import json
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +11,13 @@ import pandas as pd
 from crowdtrial.analysis import Tables
 from crowdtrial.analysis.load import INFO_FILE
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.outputs import RECORD_SUFFIX, Origin, Output, Record, digest
 from crowdtrial.study.teaching.recorded import Recording, read_recording
 from crowdtrial.study.teaching.retraining import curves
 from crowdtrial.tabular.files import read_table_file, write_csv
 
 SAME_ACCURACY = 1e-6  # Tables from elsewhere may be rounded to six places.
+_REWRITTEN = [f"{stem}.csv" for stem in ("participants", "actions", "accuracy", "rounds", "events", "overrides")]
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def replay(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Replayed:
     """Write the study's tables to `out` as `learner`, by default each trial's own, would have made them."""
-    _check_destination(tables, out)
+    output = _destination(tables, out)
     recording = read_recording(folder, tables, learner, without)
     rows: list[tuple[str, float, float]] = []
     total = sum(len(trial.times) for trial in recording.trials)
@@ -58,30 +59,42 @@ def replay(
         rows += [(trial.participant, *point) for point in zip(trial.times, curve, strict=True)]
         progress(len(rows), total)
     accuracy = pd.DataFrame(rows, columns=["participant", "seconds", "accuracy"])
-    _write(recording.tables, accuracy, tables, out, {"learner": learner, "without": list(without) or None})
+    with output.replacing() as draft:
+        _write(recording.tables, accuracy, tables, draft, {"learner": learner, "without": list(without) or None})
     return _summary(recording, accuracy)
 
 
-def _check_destination(tables: Path, out: Path) -> None:
-    """Only an earlier replay is ever overwritten: other tables may be the only copy."""
+def _destination(tables: Path, out: Path) -> Output:
+    """Only an earlier replay is ever replaced: other tables may be the only copy."""
     if out.resolve() == tables.resolve():
         raise UserError("--out is the folder of the original tables. Name a new one.")
-    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
-        return
-    with suppress(OSError, ValueError, AttributeError):
-        if json.loads((out / INFO_FILE).read_bytes()).get("replay"):
-            return
-    raise UserError(f"{out} exists and is not an earlier replay. Name a new folder with --out.")
+    origin: Origin = {"command": "replay"}
+
+    def recognise() -> Record | None:
+        if not json.loads((out / INFO_FILE).read_bytes()).get("replay"):
+            return None
+        copies = {path.name: digest(path) for path in _files(tables).values()}
+        return Record(origin=dict(origin), files=copies | dict.fromkeys([INFO_FILE, *_REWRITTEN]))
+
+    def objection(there: Origin) -> str | None:
+        return None if there == origin else "not from `crowdtrial replay`"
+
+    output = Output(out, "participants.csv", origin, objection, recognise, "Name a new folder with --out.")
+    if not output.check() and any(out.glob("[!.]*")):
+        raise UserError(f"{out} exists and is not an earlier replay. {output.remedy}")
+    return output
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    found = (path for path in folder.iterdir() if path.is_file() and path.suffix != RECORD_SUFFIX)
+    return {path.name.casefold(): path for path in found}
 
 
 def _write(tables: Tables, accuracy: pd.DataFrame, source: Path, out: Path, how: dict[str, object]) -> None:
-    files = {path.name.casefold(): path for path in source.iterdir() if path.is_file()}
+    files = _files(source)
     original = files.pop(INFO_FILE, None)
     info = json.loads(original.read_bytes()) if original else {}
-    out.mkdir(parents=True, exist_ok=True)
     (out / INFO_FILE).write_text(json.dumps(info | {"replay": how}, indent=2) + "\n", encoding="utf-8")
-    for stale in [path for path in out.iterdir() if path.stem.casefold() in tables.frames]:
-        stale.unlink()
     for stem, name in tables.sources.items():
         path = files.pop(Path(name).name.casefold())
         if stem != "accuracy":
