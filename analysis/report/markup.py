@@ -1,6 +1,7 @@
 """Tables as Markdown and as booktabs LaTeX. Cells stay text in both."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from itertools import groupby
 from textwrap import shorten, wrap
@@ -15,12 +16,19 @@ _ROWS_ON_A_PAGE = 40
 _LONGEST_CELL = 1000
 _BEYOND_PLAIN_LATEX = re.compile("[^ -~¡-žΑ-Ωα-ω–—\u2018’“”…€−≤≥]|[«»\xb8ÐÞðþĄąĐđĘęĦħĮįĸŉŊŋŦŧŲų\u03a2\xad]")
 """What pylatexenc does not know, or writes with a package or a font encoding that a paper may not load."""
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327\u0331",
+        "`'^~=u.\"rHvdcb",
+        strict=True,
+    )
+)
 _ENCODER = UnicodeToLatexEncoder(
     conversion_rules=[
         UnicodeToLatexConversionRule(
             RULE_REGEX,
             [
-                (_BEYOND_PLAIN_LATEX, lambda found: f"(U+{ord(found[0]):04X})"),
+                (_BEYOND_PLAIN_LATEX, lambda found: _accented(found[0]) or f"(U+{ord(found[0]):04X})"),
                 (re.compile(r"[\[\]*`]"), r"{\g<0>}"),  # after a line break the first three would be its arguments
                 (re.compile(r"\|"), "$|$"),
                 (re.compile('"'), r"\\texttt{\\char34}"),
@@ -134,3 +142,14 @@ def _cell(text: str, width: int, numeric: bool, valign: str, size: str) -> str:
 def latex_text(text: str) -> str:
     """ASCII that pdflatex prints as this text. A character that its fonts lack shows as its code, such as U+4E2D."""
     return str(_ENCODER.unicode_to_latex(" ".join(text.split())))
+
+
+def _accented(character: str) -> str | None:
+    """A Latin letter with one accent, or with one above and one below. Plain LaTeX cannot stack two above."""
+    letter, *marks = unicodedata.normalize("NFD", character)
+    places = {unicodedata.combining(mark) for mark in marks}
+    if not (letter.isascii() and marks and len(places) == len(marks) and set(marks) <= set(_ACCENTS)):
+        return None
+    for mark in reversed(marks):
+        letter = rf"\{_ACCENTS[mark]}{{{letter}}}"
+    return letter

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
+import regex
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -36,8 +38,16 @@ RC: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 8,
     "pdf.fonttype": 42,  # publishers refuse Type 3. Each face costs time to embed, so nothing is bold
+    "svg.fonttype": "none",
+    "svg.hashsalt": "",  # or the same figure would get new IDs each time
     "text.parse_math": False,
 }
+
+_RTL = r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]"
+_PHRASE = rf"{_RTL}(?:[^\p{{Bidi_Class=L}}\n−,:;/]*{_RTL})?\p{{M}}*(?:[ _-]?\d++(?![.,]\d|%))?"
+RIGHT_TO_LEFT = regex.compile(rf"(^{_PHRASE}[ \d.!?]*$|{_PHRASE})")
+"""A name or phrase in Arabic, Hebrew or the like. Unless each is isolated, `a − b` is shown as `b − a`."""
+_WIDE = regex.compile(r"\p{East_Asian_Width=Wide}|\p{East_Asian_Width=Fullwidth}")
 
 
 @dataclass(frozen=True)
@@ -54,10 +64,18 @@ def look(position: int) -> Look:
 
 def label(text: str, width: int = 24, lines: int = 3) -> str:
     """A name of any length, wrapped. If it is too long its middle goes, since names often differ only at the end."""
-    text, room = " ".join(text.split()), width * lines
-    if len(text) > room:
-        text = f"{text[: room // 2]}…{text[len(text) - (room - 1) // 2 :]}"
-    return fill(text, width)
+    letters = regex.findall(r"\X", " ".join(text.split()))  # each with its marks, which no break may part from it
+    width = width * len(letters) // _breadth("".join(letters)) if letters else width
+    if len(letters) > (room := width * lines):
+        letters = [*letters[: room // 2], "…", *letters[len(letters) - (room - 1) // 2 :]]
+    whole = (letter for letter in letters if letter[0] != " ")
+    wrapped = "".join(first if first in " \n" else next(whole) for first in fill("".join(c[0] for c in letters), width))
+    return RIGHT_TO_LEFT.sub("\u2067\\1\u2069", wrapped)
+
+
+def _breadth(text: str) -> int:
+    """In Latin letters, of which a Chinese character or an emoji takes two."""
+    return sum(2 if _WIDE.match(letter) else 1 for letter in regex.findall(r"\X", text))
 
 
 def say_instead(axes: "Axes", text: str) -> None:
@@ -68,7 +86,7 @@ def say_instead(axes: "Axes", text: str) -> None:
 
 def name_ticks(axes: "Axes", names: Sequence[str]) -> None:
     """Put names at 0, 1, ... along the x axis, slanted if they would collide."""
-    slant = sum(map(len, names)) > 32
+    slant = sum(map(_breadth, names)) > 32
     texts = [label(name, 24, 1 if len(names) > 4 else 2) for name in names]
     axes.set_xticks(range(len(names)), texts, rotation=35 if slant else 0, ha="right" if slant else "center")
     axes.set_xlim(-0.6, len(names) - 0.4)

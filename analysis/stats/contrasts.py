@@ -59,9 +59,8 @@ def hedges_g(a: NDArray[np.float64], b: NDArray[np.float64], alpha: float) -> tu
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     """Holm's adjustment, as R's `p.adjust`. A NaN stays one, and does not count as a test."""
-    from statsmodels.stats.multitest import multipletests  # slow to import, and the server screens without it
-
+    # statsmodels has this too, but collects garbage in every call, which takes a tenth of a second.
     p = np.array(p_values, float)
-    if (tested := ~np.isnan(p)).any():
-        p[tested] = multipletests(p[tested], method="holm")[1]
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    p[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
     return p

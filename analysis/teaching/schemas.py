@@ -1,5 +1,6 @@
 """The tables of a teaching study."""
 
+import unicodedata
 from dataclasses import replace
 
 import pandas as pd
@@ -68,7 +69,8 @@ def tidy(tables: Tables) -> Tables:
         untimed = actions["seconds"].isna()
         refuse_first(untimed, actions["seconds"].astype(str).where(~untimed, ""), source, "Time every action, or none.")
     is_word = actions["action"].str.endswith("_word")
-    items = actions["item"].where(~is_word, actions["item"][is_word].str.lower().str.normalize("NFC"))
+    words = actions["item"][is_word]  # lowered as the learner does it: `.str.lower()` differs on Greek and Turkish
+    items = actions["item"].where(~is_word, words.map(lambda word: unicodedata.normalize("NFC", word.lower())))
     frames = {
         "actions": actions.assign(label=label, gold=gold, item=items),
         "accuracy": tables["accuracy"],

@@ -1,0 +1,74 @@
+"""Drawing a figure, in whatever scripts its names are written."""
+
+import io
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import matplotlib.style
+from matplotlib.figure import Figure as Canvas
+from matplotlib.text import Text
+
+from crowdtrial.analysis.report import fonts
+from crowdtrial.analysis.report.model import Figure
+from crowdtrial.analysis.report.style import RC
+
+DPI = 160
+_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Picture:
+    png: bytes
+    pdf: bytes
+    svg: bytes | None
+    """For the page, if the usual font does not suffice. Its text is text, which the reader's browser draws."""
+    missing: frozenset[str]
+    """The characters that no installed font has."""
+
+
+def draw(figure: Figure, footer: str = "") -> Picture:
+    with matplotlib.style.context(["default", RC]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # `font_warnings` says so once
+        canvas = _laid_out(figure, footer)
+        unusual = fonts.beyond_usual("".join(text.get_text() for text in canvas.findobj(Text)))
+        families, missing = fonts.fallbacks(unusual)
+        if families:
+            matplotlib.rcParams["font.family"] = [fonts.USUAL, *families, "sans-serif"]
+            matplotlib.rcParams["pdf.fonttype"] = 3  # as Type 42, an OpenType font such as Noto CJK makes a faulty PDF
+            canvas = _laid_out(figure, footer)
+        return Picture(
+            _saved(canvas, "png", metadata={"Software": None}, pil_kwargs={"compress_level": 2}),
+            _saved(canvas, "pdf", metadata={"CreationDate": None}),
+            _saved(canvas, "svg", metadata={"Date": None}) if unusual else None,
+            missing,
+        )
+
+
+def font_warnings(pictures: Iterable[Picture]) -> list[str]:
+    """One warning for all the figures, or none."""
+    if not (missing := sorted({character for picture in pictures for character in picture.missing})):
+        return []
+    named = ", ".join(f"{character} (U+{ord(character):04X})" for character in missing[:_NAMED])
+    more = f" and {len(missing) - _NAMED} more" if len(missing) > _NAMED else ""
+    return [
+        f"No installed font can draw {named}{more}, so the PNG and PDF figures show boxes there. report.html uses the "
+        "browser's fonts. Install one, such as Noto Sans for that script or the black-and-white Noto Emoji, and run "
+        "this again."
+    ]
+
+
+def _laid_out(figure: Figure, footer: str) -> Canvas:
+    canvas = Canvas(figure.size, DPI, layout="constrained")
+    figure.draw(canvas)
+    if footer:
+        canvas.supxlabel(footer, x=0.995, ha="right", fontsize=7, color="#8a4b00")
+    canvas.get_layout_engine().execute(canvas)  # type: ignore[union-attr]
+    canvas.set_layout_engine(None)  # or each save would draw everything twice
+    return canvas
+
+
+def _saved(canvas: Canvas, form: str, **options: object) -> bytes:
+    file = io.BytesIO()
+    canvas.savefig(file, format=form, **options)  # type: ignore[arg-type]
+    return file.getvalue()
