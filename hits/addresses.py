@@ -22,6 +22,7 @@ MTURK_WORKER = r"A[A-Z0-9]{1,63}"
 PROLIFIC_API = "https://api.prolific.com"
 PROLIFIC_SITE = "https://app.prolific.com"
 PROLIFIC_COMPLETE_PATH = "/submissions/complete"
+PROLIFIC_STUDY_PATH = "/researcher/workspaces/studies/"
 PROLIFIC_ID = r"[0-9a-f]{24}"
 PROLIFIC_PARAMETERS = ("PROLIFIC_PID", "SESSION_ID", "STUDY_ID")
 

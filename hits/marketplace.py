@@ -3,16 +3,19 @@
 Amounts are integer cents and times are epoch seconds. A *batch* is a HIT, a Prolific study or a set of links.
 
 Every method is safe to call again after any error or a crash, because it first looks at what already happened. The
-one exception is `send_bonus` where `Policy.bonus_is_repeatable` is false. No error message holds a worker's ID.
+exceptions are `message`, and `send_bonus` where `Policy.bonus_is_repeatable` is false. No error holds a worker's ID.
 """
 
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from crowdtrial.config.errors import UserError
+
+if TYPE_CHECKING:
+    from crowdtrial.hits.exports import ExportRow
 
 MTURK_CLOSURE = (
     "Amazon closed MTurk to new customers on 2026-07-30 and announced its permanent closure for 2026-09-30. "
@@ -81,7 +84,7 @@ class BatchState(StrEnum):
     """On offer, or merely full: a place that is returned or added can be taken."""
     PAUSED = "paused"
     CLOSED = "closed"
-    """Stopped or expired (on Prolific also: every place submitted). Those who hold a place can still submit."""
+    """Stopped or expired (on Prolific also: every place approved). Those who hold a place can still submit."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,7 @@ class Batch:
     key: str
     state: BatchState
     reward_cents: int
+    """What an approval pays now. After a raise on Prolific's site, earlier approvals have been made up to it too."""
     places: int
     open_places: int
     """Places that someone could take now; 0 unless the batch is open."""
@@ -98,6 +102,12 @@ class Batch:
     """Places held by people who have not submitted. Always 0 for the link, which does not see them."""
     links: tuple[str, ...] = ()
     """For the link only: the open link, or one single-use link per place."""
+    allowed_minutes: int | None = None
+    """How long a place can be held, as the marketplace reports it. None: as `Offer.allowed_minutes` asked."""
+    url: str = ""
+    """Where the researcher can look at it, if anywhere."""
+    signs_links: bool = False
+    """Whether the marketplace signs the link with which it sends each person."""
 
 
 class SubmissionStatus(StrEnum):
@@ -125,6 +135,8 @@ class Submission:
     """As the worker entered it."""
     accepted_at: float | None = None
     submitted_at: float | None = None
+    return_requested: bool = False
+    """They were asked to give the place back. Submitted work that they keep is still approved in the end."""
 
 
 @dataclass(frozen=True)
@@ -146,8 +158,37 @@ class PaidBonus:
     """None on Prolific, which records only amounts, and for a bonus that was paid by hand."""
 
 
+@dataclass(frozen=True)
+class Charges:
+    """What a batch has cost so far. Places on offer, undecided work and bonuses on their way are not in it."""
+
+    rewards_cents: int
+    bonuses_cents: int
+    fees_cents: int
+    """On both, with tax."""
+
+    @property
+    def total_cents(self) -> int:
+        return self.rewards_cents + self.bonuses_cents + self.fees_cents
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Something by which a study can choose its audience: either among `choices`, or within `bounds`."""
+
+    id: str
+    title: str
+    question: str
+    choices: dict[str, str]
+    """What each means, by the ID that the study file gives."""
+    bounds: tuple[float | str | None, float | str | None] | None
+
+
 class Marketplace(Protocol):
-    """One study's view of one marketplace in one mode."""
+    """One study's view of one marketplace in one mode.
+
+    Call a method that names a flag of `Policy` only where that is set. A client need not have the others.
+    """
 
     def account(self) -> Account:
         """Also the test of credentials and endpoint."""
@@ -174,7 +215,7 @@ class Marketplace(Protocol):
         """
 
     def pause(self, batch_id: str) -> None:
-        """Takes the batch off offer until `resume`. On MTurk this is `close`."""
+        """Takes the batch off offer until `resume`. On MTurk, and for a full Prolific study, this is `close`."""
 
     def resume(self, batch_id: str) -> None:
         """Puts a paused batch back on offer. Refused for a closed one."""
@@ -207,7 +248,7 @@ class Marketplace(Protocol):
         """
 
     def send_bonus(self, bonus: Bonus, ticket: str) -> None:
-        """Pays. `NotYet` on MTurk until the worker's submission is listed.
+        """Pays, or with `Policy.bonus_is_queued` only asks for that. `NotYet` on MTurk until the work is listed.
 
         Unless `Policy.bonus_is_repeatable`, **each call pays again**: after `OutcomeUnknown` or a crash, settle it
         from `bonuses` or by the researcher's decision.
@@ -222,3 +263,35 @@ class Marketplace(Protocol):
         IDs of another marketplace's form are skipped. This only spares people a wasted visit: it takes effect after
         an unknown delay, if at all, and the trial server has the last word.
         """
+
+    def draft(self, key: str, offer: Offer, places: int) -> Batch:
+        """`Policy.can_draft`. Like `publish`, but stops at the draft. A published batch is returned as it is."""
+        raise NotImplementedError
+
+    def submission(self, assignment: str) -> Submission | None:
+        """`Policy.can_read_submission`. One call. None for an ID that the marketplace does not know."""
+        raise NotImplementedError
+
+    def charges(self, batch_id: str) -> Charges:
+        """`Policy.reports_charges`."""
+        raise NotImplementedError
+
+    def quote(self, reward_cents: int, places: int) -> int:
+        """`Policy.reports_charges`. What so many rewards would cost this account, with fees and tax."""
+        raise NotImplementedError
+
+    def demographics(self, batch_id: str) -> "list[ExportRow]":
+        """`Policy.has_demographics`. A row for everyone who took a place. It can be fetched any number of times."""
+        raise NotImplementedError
+
+    def filters(self) -> list[Filter]:
+        """`Policy.has_filters`."""
+        raise NotImplementedError
+
+    def audience(self) -> int:
+        """`Policy.has_filters`. How many pass the study file's filters; 0 if under `Policy.least_audience_shown`."""
+        raise NotImplementedError
+
+    def message(self, submission: Submission, text: str) -> None:
+        """`Policy.can_message`. **Each call sends it again**, so after `OutcomeUnknown` the researcher must look."""
+        raise NotImplementedError

@@ -50,6 +50,14 @@ class Policy(ABC):
     disposal_seconds: float = 120 * 86_400
     """A batch that it has not listed for this long is taken to be deleted."""
     can_delete_batches = False
+    can_draft = False
+    """Whether a batch can be saved for the researcher to look at before it is published."""
+    has_filters = False
+    """Whether it lists the filters that choose an audience, and counts who passes them."""
+    least_audience_shown = 1
+    """It counts a smaller audience as 0."""
+    needs_signed_links = False
+    """Whether `read_arrival` lets in only those whose link the marketplace has signed."""
     how_to_join = "open the link that you were sent"
     """Completes "To take part, ..." on the preview page."""
     how_to_share = ""
@@ -62,11 +70,21 @@ class Policy(ABC):
     reason_lengths = (1, 5000)
     """The fewest and most characters in the reason for a rejection."""
     can_request_return = False
+    can_read_submission = False
+    """Whether one submission can be looked up by its ID, in any status."""
+    auto_approval_seconds: float | None = None
+    """When it approves undecided work by itself, even that of someone who declined and was asked to return."""
+    has_demographics = False
+    can_message = False
 
     moves_money = True
     """If not, approvals and bonuses are only a record of what the researcher has to pay."""
     bonus_is_repeatable = True
     """Whether `send_bonus` pays a token at most once, however often and late it is called."""
+    bonus_is_queued = False
+    """Whether a bonus is only accepted when `send_bonus` returns. It is paid once `bonuses` shows it, if ever."""
+    reports_charges = False
+    """Whether it quotes the account's own fees, and says what a batch has cost."""
     compensation_places = 0
     """The most places in a compensation batch. Above 0, a bonus needs a submission, and others are paid that way."""
 

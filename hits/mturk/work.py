@@ -6,6 +6,7 @@ from crowdtrial.hits.context import Context
 from crowdtrial.hits.marketplace import (
     KEY_PATTERN,
     Bonus,
+    Marketplace,
     NotYet,
     OutcomeUnknown,
     PaidBonus,
@@ -21,7 +22,7 @@ from crowdtrial.hits.statuses import status_named
 _MAX_FEEDBACK = 1024
 
 
-class MTurkWork:
+class MTurkWork(Marketplace):
     """The half of `Marketplace` that comes after submission."""
 
     def __init__(self, context: Context) -> None:

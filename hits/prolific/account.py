@@ -1,4 +1,4 @@
-"""The Prolific workspace that pays for a study: its balance, its project and its group of barred participants."""
+"""The Prolific workspace that pays for a study: its balance, its project, its audience and whom it bars."""
 
 import re
 from collections.abc import Collection
@@ -6,9 +6,10 @@ from functools import cached_property
 
 from crowdtrial.hits.addresses import PROLIFIC_ID
 from crowdtrial.hits.context import Context
-from crowdtrial.hits.marketplace import Account, Refused
+from crowdtrial.hits.marketplace import Account, Filter, Refused
 from crowdtrial.hits.notes import Notes
 from crowdtrial.hits.prolific.api import Api, BadRequest, Json
+from crowdtrial.hits.prolific.drafts import selected_filters
 from crowdtrial.hits.statefile import StateFile
 
 
@@ -32,6 +33,14 @@ class ProlificAccount:
         if not ids or self._settings.project not in (None, *ids):
             raise Refused("The Prolific workspace has no such project. Create one; set recruitment.prolific.project.")
         return self._settings.project or str(ids[0])
+
+    def filters(self) -> list[Filter]:
+        return [_filter(row) for row in self._api.listing("/filters/", "filter_id", workspace_id=self._chosen["id"])]
+
+    def audience(self) -> int:
+        wanted = selected_filters(self._settings, None)
+        counted = self._api.call("POST", "/eligibility-count/", filters=wanted, workspace_id=self._chosen["id"])
+        return int(counted["count"])
 
     def barred_group(self) -> str | None:
         """None for an account that may not have groups."""
@@ -74,3 +83,15 @@ class ProlificAccount:
             choices = ", ".join(f"{each['id']} ({each['title']})" for each in listed) or "the account has none"
             raise Refused(f"Set recruitment.prolific.workspace to the workspace that pays: {choices}.")
         return fitting[0]
+
+
+def _filter(row: Json) -> Filter:
+    """Choices that are people are left out."""
+    choices = {} if row.get("data_type") == "ParticipantID" else row.get("choices") or {}
+    return Filter(
+        row["filter_id"],
+        row.get("title") or "",
+        row.get("question") or row.get("description") or "",
+        {name: str(meaning) for name, meaning in choices.items()},
+        (row.get("min"), row.get("max")) if row.get("type") == "range" else None,
+    )

@@ -6,6 +6,7 @@ import re
 from functools import cache, cached_property, partial
 from itertools import count
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx
 
@@ -44,24 +45,43 @@ class Api:
         """For a write that publishes, decides or pays."""
         return with_retries(partial(self._attempt, method, path, body), "Prolific", self._context.sleep, decisive=True)
 
-    def listing(self, path: str, **query: object) -> list[Json]:
-        """Some listings have no pages, not all say whether there is a next one, and one past the end is a 404."""
+    def download(self, method: str, path: str, **body: object) -> bytes:
+        """Like `call`, for an answer that is a file."""
+        attempt = partial(self._send, method, path, body)
+        return with_retries(attempt, "Prolific", self._context.sleep, decisive=False).content
+
+    def listing(self, path: str, identifier: str = "id", **query: object) -> list[Json]:
+        """Listings go by page number, by offset or not at all. Not all link to the next, and one past the end is a 404.
+
+        Only the query of a link is followed, so that the token goes to no other address.
+        """
         found: dict[str, Json] = {}
+        query |= {"page": 1, "page_size": _PAGE}
         for number in count(1):
             try:
-                page = self.call("GET", path, page=number, page_size=_PAGE, **query)
+                page = self.call("GET", path, **query)
             except NotFound:
                 if number == 1:
                     raise
                 break
             before = len(found)
-            found |= {row["id"]: row for row in page["results"]}
-            if len(found) == before or ("_links" in page and not (page["_links"].get("next") or {}).get("href")):
+            found |= {row[identifier]: row for row in page["results"]}
+            link = (page["_links"].get("next") or {}).get("href") if "_links" in page else f"?page={number + 1}"
+            if len(found) == before or not link:
                 break
+            query |= parse_qsl(urlsplit(link).query)
         return list(found.values())
 
     def _attempt(self, method: str, path: str, body: Json) -> Json:
-        what = f"{method} {re.sub(PROLIFIC_ID, '{id}', path)}"
+        reply = self._send(method, path, body)
+        if reply.status_code in (202, 204):
+            return {}
+        if not isinstance(answer := _json(reply), dict):
+            raise _unusable(method, path, reply)
+        return answer
+
+    def _send(self, method: str, path: str, body: Json) -> httpx.Response:
+        what = _name(method, path)
         content: Json = {"params": body} if method == "GET" else {"json": body or None}
         try:
             reply = self._client.request(method, _ROOT + path, **content)
@@ -76,11 +96,9 @@ class Api:
         if reply.is_client_error and reply.status_code != 408:
             kind = NotFound if reply.status_code == 404 else BadRequest
             raise kind(f"Prolific refused {what} (HTTP {reply.status_code}): {_reason(reply)}")
-        if reply.status_code in (202, 204):
-            return {}
-        if not reply.is_success or not isinstance(answer := _json(reply), dict):
-            raise Unanswered(f"Prolific gave no usable answer to {what} (HTTP {reply.status_code}). Try again later.")
-        return answer
+        if not reply.is_success:
+            raise _unusable(method, path, reply)
+        return reply
 
     @cached_property
     def _client(self) -> httpx.Client:
@@ -114,6 +132,15 @@ def _deliver(standin: StandIn, request: httpx.Request) -> httpx.Response:
     except Lost:
         raise httpx.ReadError("The connection was lost.") from None
     return httpx.Response(reply.status, headers=dict(reply.headers), content=reply.body)
+
+
+def _name(method: str, path: str) -> str:
+    return f"{method} {re.sub(PROLIFIC_ID, '{id}', path)}"
+
+
+def _unusable(method: str, path: str, reply: httpx.Response) -> Unanswered:
+    what = _name(method, path)
+    return Unanswered(f"Prolific gave no usable answer to {what} (HTTP {reply.status_code}). Try again later.")
 
 
 def _json(reply: httpx.Response) -> object:

@@ -1,13 +1,18 @@
 """Prolific as a `Marketplace`: drafting, publishing, growing, pausing and stopping studies."""
 
+import math
 from collections.abc import Collection
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
+from crowdtrial.hits.addresses import PROLIFIC_SITE, PROLIFIC_STUDY_PATH
 from crowdtrial.hits.context import Context, key_of
 from crowdtrial.hits.marketplace import (
     Account,
     Batch,
     BatchState,
+    Charges,
+    Filter,
     NotYet,
     Offer,
     OutcomeUnknown,
@@ -15,18 +20,17 @@ from crowdtrial.hits.marketplace import (
     SubmissionStatus,
 )
 from crowdtrial.hits.notes import Notes
+from crowdtrial.hits.prolific import reports
 from crowdtrial.hits.prolific.account import ProlificAccount
 from crowdtrial.hits.prolific.api import BadRequest, Json, NotFound
-from crowdtrial.hits.prolific.drafts import GROUP_BLOCKLIST, draft
+from crowdtrial.hits.prolific.drafts import CLEARED, GROUP_BLOCKLIST, draft
+from crowdtrial.hits.prolific.states import awaits_start, is_draft, is_passing, places_of, shown_state, true_state
 from crowdtrial.hits.prolific.work import ProlificWork
 from crowdtrial.hits.statefile import StateFile
 
-_STATES = {
-    "UNPUBLISHED": BatchState.DRAFT,
-    "PAUSED": BatchState.PAUSED,
-    "AWAITING REVIEW": BatchState.CLOSED,
-    "COMPLETED": BatchState.CLOSED,
-}
+if TYPE_CHECKING:
+    from crowdtrial.hits.exports import ExportRow
+
 _FREED = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT, SubmissionStatus.REJECTED)
 
 
@@ -39,21 +43,34 @@ class Prolific(ProlificWork):
     def account(self) -> Account:
         return self._account.account()
 
+    def filters(self) -> list[Filter]:
+        return self._account.filters()
+
+    def audience(self) -> int:
+        return self._account.audience()
+
+    def quote(self, reward_cents: int, places: int) -> int:
+        quote = self._api.call("POST", "/study-cost-calculator/", reward=reward_cents, total_available_places=places)
+        total: int = round(quote["total_cost"])
+        return total
+
+    def charges(self, batch_id: str) -> Charges:
+        return reports.charges(self._api, batch_id)
+
+    def demographics(self, batch_id: str) -> "list[ExportRow]":
+        return reports.demographics(self._api, batch_id)
+
+    def draft(self, key: str, offer: Offer, places: int) -> Batch:
+        return self._batch(self._draft(key, offer, places))
+
     def publish(self, key: str, offer: Offer, places: int) -> Batch:
-        self._context.check_offer(offer, places)
-        label = self._context.label(key)
-        study = self._choose(key, [each for each in self._studies() if each["internal_name"] == label])
-        if study and _state(study) is not BatchState.DRAFT:
+        study = self._draft(key, offer, places)
+        if not is_draft(study):
             return self._batch(study)
-        self._account.account()
-        self._check_cost(offer.reward_cents, places)
         try:
-            study = self._save(study, key, offer, places)
-            if _state(study) is BatchState.DRAFT:
-                study = self._api.decide("POST", f"/studies/{study['id']}/transition/", action="PUBLISH")
-                return self._batch(study, untaken=True)
+            return self._batch(self._transition_study(study["id"], "PUBLISH"), untaken=True)
         except BadRequest:
-            if not study or _state(study := self._study(study["id"])) is BatchState.DRAFT:
+            if is_draft(study := self._study(study["id"])):
                 raise
         return self._batch(study)
 
@@ -64,43 +81,57 @@ class Prolific(ProlificWork):
         """One for each key, even if two commands at once each left a draft."""
         noted, by_key = self._notes.read().batches.values(), {}
         studies = self._studies()
-        for study in sorted(studies, key=lambda each: (_state(each) is not BatchState.DRAFT, each["id"] in noted)):
+        for study in sorted(studies, key=lambda each: (not is_draft(each), each["id"] in noted)):
             by_key[study["internal_name"]] = study
-        kept = [each for each in studies if _state(each) is not BatchState.DRAFT or each in by_key.values()]
-        return [self._batch(study) for study in kept]
+        kept = [each for each in studies if not is_draft(each) or each in by_key.values()]
+        return [self._batch(self._in_full(study)) for study in kept]
 
     def batch(self, batch_id: str) -> Batch:
         return self._batch(self._study(batch_id))
 
     def set_places(self, batch_id: str, total: int) -> Batch:
-        before = self.batch(batch_id)
+        study = self._study(batch_id)
+        before = self._batch(study)
         if before.places >= total:
             return before
+        if places_of(study) > total:
+            self._note_stopped(batch_id)
+            raise Refused("This study has more unopened places than are now wanted. Launch again to publish another.")
         self._check_cost(before.reward_cents, total - before.places)
+        with self._notes.edit() as notes:
+            notes.growing[batch_id] = before.places
+        if places_of(study) < total:
+            try:
+                study = self._api.decide("PATCH", f"/studies/{batch_id}/", total_available_places=total)
+            except BadRequest:
+                if places_of(study := self._study(batch_id)) < total:
+                    raise
         try:
-            study = self._api.decide("PATCH", f"/studies/{batch_id}/", total_available_places=total)
-        except BadRequest:
-            if (study := self._study(batch_id))["total_available_places"] < total:
-                raise
-        try:
-            return self._batch(study)
+            return self._batch(self._start_added_places(study))
         except NotYet as error:
             raise OutcomeUnknown(str(error)) from None
 
     def pause(self, batch_id: str) -> None:
-        self._move(batch_id, "PAUSE", BatchState.OPEN)
+        study = self._study(batch_id)
+        if shown_state(study) is BatchState.OPEN:
+            study = self._move(study, "PAUSE")
+        if shown_state(study) is BatchState.CLOSED:
+            self._stop(study)
 
     def resume(self, batch_id: str) -> None:
-        if _state(self._study(batch_id)) is BatchState.CLOSED:
-            raise Refused("This study is stopped or full. Add places to reopen it.")
-        self._move(batch_id, "START", BatchState.PAUSED)
+        study = self._study(batch_id)
+        state = true_state(study, self._notes.read())
+        if state is BatchState.CLOSED:
+            raise Refused("This study is stopped. Add places to reopen it.")
+        if state is BatchState.PAUSED:
+            self._move(study, "START")
 
     def close(self, batch_id: str) -> None:
-        self._move(batch_id, "STOP", BatchState.OPEN, BatchState.PAUSED)
+        self._stop(self._study(batch_id))
 
     def delete(self, batch_id: str) -> None:
         with suppress(NotFound):
-            if _state(self._study(batch_id)) is BatchState.DRAFT:
+            if is_draft(self._study(batch_id)):
                 self._api.call("DELETE", f"/studies/{batch_id}/")
 
     def bar(self, workers: Collection[str]) -> None:
@@ -125,7 +156,7 @@ class Prolific(ProlificWork):
         """Prolific lets names repeat, so the first study to be noted under a key is the one, and other drafts go."""
         if not rivals:
             return None
-        published = next((each for each in rivals if _state(each) is not BatchState.DRAFT), None)
+        published = next((each for each in rivals if not is_draft(each)), None)
         with self._notes.edit() as notes:
             if published or key not in notes.batches:
                 notes.batches[key] = (published or rivals[0])["id"]
@@ -135,50 +166,109 @@ class Prolific(ProlificWork):
                 self.delete(rival["id"])
         return next((each for each in rivals if each["id"] == chosen), None) or self._study(chosen)
 
-    def _save(self, study: Json | None, key: str, offer: Offer, places: int) -> Json:
-        """Creates the draft, or brings one from an earlier attempt up to date."""
-        project, group = self._account.project(), self._account.barred_group()
-        method, path = ("PATCH", f"/studies/{study['id']}/") if study else ("POST", "/studies/")
+    def _in_full(self, listed: Json) -> Json:
+        """A listing leaves out the time limit, and whether the reward was raised."""
+        return self._study(listed["id"]) | {"internal_name": listed["internal_name"]}
+
+    def _draft(self, key: str, offer: Offer, places: int) -> Json:
+        """The study with this key: as it is if published, and otherwise saved with today's offer."""
+        self._context.check_offer(offer, places)
+        label = self._context.label(key)
+        study = self._choose(key, [each for each in self._studies() if each["internal_name"] == label])
+        if study and not is_draft(study):
+            return self._in_full(study)
+        self._account.account()
+        self._check_cost(offer.reward_cents, places)
         try:
-            saved = self._api.decide(method, path, **draft(self._context, key, offer, places, project, group))
+            return self._save(study, key, offer, places)
+        except BadRequest:
+            if not study or is_draft(study := self._in_full(study)):
+                raise
+            return study
+
+    def _save(self, study: Json | None, key: str, offer: Offer, places: int) -> Json:
+        """Creates the draft, or brings an earlier one up to date."""
+        project, group = self._account.project(), self._account.barred_group()
+        method, path, base = ("PATCH", f"/studies/{study['id']}/", CLEARED) if study else ("POST", "/studies/", {})
+        try:
+            saved = self._api.decide(method, path, **base | draft(self._context, key, offer, places, project, group))
         except BadRequest as error:
             if GROUP_BLOCKLIST not in str(error):
                 raise
-            saved = self._api.decide(method, path, **draft(self._context, key, offer, places, project, None))
+            saved = self._api.decide(method, path, **base | draft(self._context, key, offer, places, project, None))
         return self._choose(key, [saved]) or saved
 
     def _check_cost(self, reward_cents: int, places: int) -> None:
-        quote = self._api.call("POST", "/study-cost-calculator/", reward=reward_cents, total_available_places=places)
-        self._check_quote(quote["total_cost"], places * self._fees.reward_cost(reward_cents))
+        self._check_quote(self.quote(reward_cents, places), places * self._fees.reward_cost(reward_cents))
 
-    def _move(self, study_id: str, action: str, *sources: BatchState) -> None:
-        if _state(self._study(study_id)) not in sources:
+    def _start_added_places(self, study: Json) -> Json:
+        if awaits_start(study, self._notes.read()):
+            try:
+                study = self._move(study, "START")
+            except BadRequest as error:
+                self._note_stopped(study["id"])
+                raise Refused(f"{error} Launch again to publish the added places as another study.") from None
+        self._note_started(study["id"])
+        return study
+
+    def _stop(self, study: Json) -> None:
+        """Prolific may refuse to stop a full study. If that one comes back on offer, it is open again."""
+        if true_state(study, self._notes.read()) not in (BatchState.OPEN, BatchState.PAUSED):
             return
         try:
-            self._api.decide("POST", f"/studies/{study_id}/transition/", action=action)
+            moved = self._move(study, "STOP")
+            if shown_state(moved) is not BatchState.CLOSED:  # A place came free in between.
+                self._move(moved, "STOP")
         except BadRequest:
-            study = self._study(study_id)
-            if study["status"] not in ("ACTIVE", *_STATES):
-                raise NotYet("Prolific is still processing this study. Try again in a minute.") from None
-            if _state(study) in sources:
+            if shown_state(self._study(study["id"])) is not BatchState.CLOSED:
                 raise
+        self._note_stopped(study["id"])
+
+    def _note_started(self, study_id: str) -> None:
+        with self._notes.edit() as notes:
+            notes.growing.pop(study_id, None)
+            notes.stopped.discard(study_id)
+
+    def _note_stopped(self, study_id: str) -> None:
+        with self._notes.edit() as notes:
+            notes.growing.pop(study_id, None)
+            notes.stopped.add(study_id)
+
+    def _move(self, study: Json, action: str) -> Json:
+        """The study afterwards. A refusal is no error if the study has meanwhile left the state that it was in."""
+        try:
+            return self._transition_study(study["id"], action)
+        except BadRequest:
+            after = self._study(study["id"])
+            if is_passing(after):
+                raise NotYet("Prolific is still processing this study. Try again in a minute.") from None
+            if shown_state(after) is shown_state(study):
+                raise
+            return after
+
+    def _transition_study(self, study_id: str, action: str) -> Json:
+        return self._api.decide("POST", f"/studies/{study_id}/transition/", action=action)
 
     def _batch(self, study: Json, *, untaken: bool = False) -> Batch:
-        state, places = _state(study), round(study["total_available_places"])
-        untaken = untaken or state is BatchState.DRAFT
-        statuses = [] if untaken else [each.status for each in self.submissions(study["id"])]
+        """Places that wait for START are left out, so that `set_places` is called again and finishes the job."""
+        notes = self._notes.read()
+        if notes.growing.get(study["id"], math.inf) < places_of(study) and not awaits_start(study, notes):
+            self._note_started(study["id"])  # The reply to the raise, or to START, was lost.
+            notes = self._notes.read()
+        state = true_state(study, notes)
+        places = notes.growing[study["id"]] if awaits_start(study, notes) else places_of(study)
+        statuses = [] if untaken or is_draft(study) else [each.status for each in self.submissions(study["id"])]
         free = max(0, places - sum(status not in _FREED for status in statuses))
+        minutes, is_live = study.get("maximum_allowed_time"), self._context.standin is None
         return Batch(
             study["id"],
             key_of(study.get("internal_name") or ""),
             state,
-            round(study["reward"]),
+            reports.present_reward(self._api, study, statuses.count(SubmissionStatus.APPROVED)),
             places,
             open_places=free if state is BatchState.OPEN else 0,
             working=statuses.count(SubmissionStatus.WORKING),
+            allowed_minutes=math.ceil(minutes) if minutes else None,
+            url=PROLIFIC_SITE + PROLIFIC_STUDY_PATH + study["id"] if is_live else "",
+            signs_links=bool(study.get("is_external_study_url_secure")),
         )
-
-
-def _state(study: Json) -> BatchState:
-    """A passing or unknown status counts as open, so that nothing is published in its place."""
-    return _STATES.get(study["status"], BatchState.OPEN)

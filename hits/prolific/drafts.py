@@ -10,6 +10,12 @@ from crowdtrial.hits.marketplace import Offer
 from crowdtrial.hits.prolific.api import Json
 
 GROUP_BLOCKLIST = "participant_group_blocklist"
+CLEARED: Json = {
+    "content_warnings": [],
+    "content_warning_details": "",
+    "submissions_config": {"max_concurrent_submissions": -1},
+}
+"""What takes the optional parts out of an earlier draft."""
 
 
 def draft(context: Context, key: str, offer: Offer, places: int, project: str, barred_group: str | None) -> Json:
@@ -36,7 +42,7 @@ def draft(context: Context, key: str, offer: Offer, places: int, project: str, b
         "maximum_allowed_time": offer.allowed_minutes,
         "reward": offer.reward_cents,
         "device_compatibility": list(settings.devices),
-        "filters": _filters(settings, barred_group),
+        "filters": selected_filters(settings, barred_group),
         "project": project,
     }
     if offer.content_warning:
@@ -46,7 +52,7 @@ def draft(context: Context, key: str, offer: Offer, places: int, project: str, b
     return body
 
 
-def _filters(settings: ProlificSettings, barred_group: str | None) -> list[Json]:
+def selected_filters(settings: ProlificSettings, barred_group: str | None) -> list[Json]:
     ranges = {name: wanted for name, wanted in settings.filters.items() if isinstance(wanted, dict)}
     choices = {name: list(wanted) for name, wanted in settings.filters.items() if not isinstance(wanted, dict)}
     choices.setdefault("previous_studies_blocklist", []).extend(settings.exclude_studies)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from crowdtrial.hits.standins.base import StandIn
 
 _HOURLY_FLOORS = {"USD": 800, "GBP": 600}
+_PREVIEW_SESSION = r"[0-9a-z]{8,16}"
+"""What the Preview button on Prolific's site sends for a session."""
 
 
 class ProlificPolicy(Policy):
@@ -29,7 +31,16 @@ class ProlificPolicy(Policy):
     lists_unsubmitted = True
     reason_lengths = (100, 5000)
     can_request_return = True
+    can_read_submission = True
+    auto_approval_seconds = 21 * 86_400
+    has_demographics = True
+    can_message = True
+    can_draft = True
+    has_filters = True
+    least_audience_shown = 25
     bonus_is_repeatable = False
+    bonus_is_queued = True
+    reports_charges = True
 
     def __init__(self, settings: RecruitmentSettings) -> None:
         super().__init__(settings)
@@ -40,6 +51,8 @@ class ProlificPolicy(Policy):
     def read_arrival(self, query: Mapping[str, str], entrance: Entrance) -> Arrival | None:
         ids = [query.get(name, "").strip().lower() for name in addresses.PROLIFIC_PARAMETERS]
         if not any(ids) or ids[0].startswith("{{"):
+            return None
+        if re.fullmatch(_PREVIEW_SESSION, ids[1]) and re.fullmatch(addresses.PROLIFIC_ID, ids[2]):
             return None
         if not all(re.fullmatch(addresses.PROLIFIC_ID, value) for value in ids):
             raise damaged_link("Prolific")

@@ -8,7 +8,7 @@ from crowdtrial.hits.context import Context
 from crowdtrial.hits.marketplace import Bonus, NotYet, PaidBonus, Refused, Submission, SubmissionStatus
 from crowdtrial.hits.money import show, to_decimal
 from crowdtrial.hits.policy import policy_for
-from crowdtrial.hits.prolific.api import Api, BadRequest, Json
+from crowdtrial.hits.prolific.api import Api, BadRequest, Json, NotFound
 from crowdtrial.hits.statuses import status_named
 
 _SHORTEST_REJECTION = 100
@@ -23,18 +23,21 @@ class ProlificWork:
         self._fees = policy_for(context.settings).fees
 
     def submissions(self, batch_id: str) -> list[Submission]:
-        return [
-            Submission(
-                row["participant_id"],
-                row["id"],
-                batch_id,
-                status_named(row["status"]),
-                row.get("study_code") or "",
-                _seconds(row.get("started_at")),
-                _seconds(row.get("completed_at")),
-            )
-            for row in self._api.listing("/submissions/", study=batch_id, ordering="started_at")
-        ]
+        rows = self._api.listing("/submissions/", study=batch_id, ordering="started_at")
+        return [_submission(row, row["participant_id"], batch_id, row.get("study_code")) for row in rows]
+
+    def submission(self, assignment: str) -> Submission | None:
+        if not re.fullmatch(PROLIFIC_ID, assignment):
+            return None
+        try:
+            detail = self._detail(assignment)
+        except NotFound:
+            return None
+        return _submission(detail, detail.get("participant") or "", detail["study_id"], detail.get("entered_code"))
+
+    def message(self, submission: Submission, text: str) -> None:
+        study = self._own_detail(submission)["study_id"]
+        self._api.decide("POST", "/messages/", recipient_id=submission.worker, body=text, study_id=study)
 
     def approve(self, submission: Submission) -> None:
         status = self._finished_status(submission)
@@ -111,6 +114,13 @@ class ProlificWork:
         except BadRequest:
             if self._finished_status(submission) not in wanted:
                 raise
+
+
+def _submission(row: Json, worker: str, study: str, code: str | None) -> Submission:
+    """A listing and a single submission name the last three differently."""
+    times = _seconds(row.get("started_at")), _seconds(row.get("completed_at"))
+    status, asked = status_named(row["status"]), bool(row.get("return_requested"))
+    return Submission(worker, row["id"], study, status, code or "", *times, return_requested=asked)
 
 
 def _seconds(moment: str | None) -> float | None:

@@ -6,12 +6,14 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from crowdtrial.hits.money import to_cents
-from crowdtrial.hits.standins.prolific.records import BulkBonus, Group, Records, Refusal, Session, Study, Terms
-from crowdtrial.hits.standins.prolific.validation import check_draft, check_pay
+from crowdtrial.hits.standins.prolific.audience import FILTERS, count_passing, demographics_file
+from crowdtrial.hits.standins.prolific.records import BulkBonus, Group, Message, Records, Refusal, Session, Study, Terms
+from crowdtrial.hits.standins.prolific.validation import check_draft, check_pay, least_time_limit
 
 Json = dict[str, Any]
 Record = TypeVar("Record")
-BONUS_LAG_SECONDS = 300
+_LISTED = ("id", "name", "internal_name", "status", "reward", "total_available_places", "places_taken")
+_MOST_FILTER_SETS = 2
 _STUDY_MOVES = {
     ("UNPUBLISHED", "PUBLISH"): "ACTIVE",
     ("ACTIVE", "PAUSE"): "PAUSED",
@@ -39,23 +41,30 @@ class Operation:
     given: Json
 
     def workspaces(self) -> Json:
-        return self._page([{"id": self.terms.workspace, "title": "the rehearsal marketplace"}])
+        return self._slice([{"id": self.terms.workspace, "title": "the rehearsal marketplace"}])
 
     def balance(self) -> Json:
         return {"currency_code": self.terms.currency, "available_balance": self.records.balance(self.terms)}
 
     def projects(self) -> Json:
-        return self._page([{"id": self.terms.project, "title": "Rehearsals"}])
+        return self._slice([{"id": self.terms.project, "title": "Rehearsals"}])
 
     def cost(self) -> Json:
         return {"total_cost": self.terms.cost(self.given["reward"]) * self.given["total_available_places"]}
 
+    def filters(self) -> Json:
+        return self._slice(FILTERS)
+
+    def audience(self) -> Json:
+        return {"count": count_passing(self.given["filters"])}
+
     def studies(self) -> Json:
-        return self._page([_show_study(study) for study in self.records.studies.values()])
+        shown = map(_show_study, self.records.studies.values())
+        return self._page([{name: study.get(name) for name in _LISTED} for study in shown])
 
     def create_study(self) -> Json:
-        check_draft(self.given, self.terms.project)
-        study = Study(id=self.records.next_id(), given=self.given)
+        study = Study(id=self.records.next_id(), given={})
+        self._save_draft(study)
         self.records.studies[study.id] = study
         return _show_study(study)
 
@@ -64,16 +73,31 @@ class Operation:
 
     def change_study(self) -> Json:
         study = self._study()
-        if study.phase != "UNPUBLISHED":
-            total = self.given.get("total_available_places", study.places)
-            if total < study.places or self.given.keys() - {"total_available_places", "internal_name"}:
-                raise Refusal("A published study can only be renamed or given more places.")
-            if total > study.places and study.phase == "STOPPED":
-                study.phase = "ACTIVE"
+        if study.phase == "UNPUBLISHED":
+            self._save_draft(study)
+            return _show_study(study)
+        total = self.given.get("total_available_places", study.places)
+        if total < study.places or self.given.keys() - {"total_available_places", "internal_name"}:
+            raise Refusal("A published study can only be renamed or given more places.")
+        if total > study.places and study.status in ("AWAITING REVIEW", "COMPLETED"):
+            study.phase, study.awaits_start = ("ACTIVE", False) if self.terms.raise_reopens else ("STOPPED", True)
         study.given |= self.given
-        check_draft(study.given, self.terms.project)
         self._check_funds()
         return _show_study(study)
+
+    def charges(self) -> Json:
+        study = self._study()
+        rewarded = study.places if self.given.get("is_projected") == "true" else study.count("APPROVED")
+        bonuses = [cents for whose, cents in self.records.shown_bonuses(self.now) if whose in study.sessions]
+        return {"rewards": self._breakdown([study.reward] * rewarded), "bonuses": self._breakdown(bonuses)}
+
+    def demographics(self) -> bytes:
+        study, filters = self._study(), self.given.get("filters", [])
+        if filters not in study.exported_filters:
+            study.exported_filters.append(filters)
+        if len(study.exported_filters) > _MOST_FILTER_SETS:
+            raise Refusal("A study can be exported with only two different sets of filters.")
+        return demographics_file(study)
 
     def delete_study(self) -> Json:
         if self._study().phase != "UNPUBLISHED":
@@ -83,7 +107,12 @@ class Operation:
 
     def move_study(self) -> Json:
         study = self._study()
-        study.phase = _move(_STUDY_MOVES, study.status, self.given["action"])
+        action, status = self.given["action"], study.status
+        if action == "START" and study.awaits_start:
+            status = "PAUSED"
+        elif action == "STOP" and study.phase == "ACTIVE" and self.terms.stops_when_full:
+            status = "ACTIVE"
+        study.phase, study.awaits_start = _move(_STUDY_MOVES, status, action), False
         check_pay(study.given, self.terms.currency)
         self._check_funds()
         return _show_study(study)
@@ -97,8 +126,7 @@ class Operation:
 
     def session(self) -> Json:
         study, session = self._session()
-        shown_until = self.now - BONUS_LAG_SECONDS
-        paid = [cents for whose, cents, time in self.records.paid_bonuses() if whose == self.id and time <= shown_until]
+        paid = [cents for whose, cents in self.records.shown_bonuses(self.now) if whose == self.id]
         names = {"participant": session.participant, "entered_code": session.code, "study_id": study.id}
         return _show_session(self.id, session) | names | {"bonus_payments": paid}
 
@@ -130,12 +158,23 @@ class Operation:
         return {"id": bulk_id, "amount": amount, "fees": fee, "vat": vat, "total_amount": amount + fee + vat}
 
     def pay_bonuses(self) -> Json:
-        _found(self.records.bonuses.get(self.id)).payments.append(self.now)
-        self._check_funds()
+        bulk = _found(self.records.bonuses.get(self.id))
+        if self.records.bonuses_to_drop:
+            self.records.bonuses_to_drop -= 1
+        else:
+            bulk.payments.append(self.now)
+            self._check_funds()
+        return {}
+
+    def message(self) -> Json:
+        study, recipient = self._study(self.given["study_id"]), self.given["recipient_id"]
+        if not self.given["body"].strip() or all(each.participant != recipient for each in study.sessions.values()):
+            raise Refusal("A message needs a body, and a recipient who took part in the study.")
+        self.records.messages.append(Message(participant=recipient, study=study.id, text=self.given["body"]))
         return {}
 
     def groups(self) -> Json:
-        return self._page([{"id": group_id, "name": group.name} for group_id, group in self.records.groups.items()])
+        return self._slice([{"id": group_id, "name": group.name} for group_id, group in self.records.groups.items()])
 
     def create_group(self) -> Json:
         group_id = self.records.next_id()
@@ -154,6 +193,25 @@ class Operation:
         study = _found(self.records.study_of(self.id))
         return study, study.sessions[self.id]
 
+    def _save_draft(self, study: Study) -> None:
+        study.given |= self.given
+        check_draft(study.given, self.terms.project)
+        least = least_time_limit(study.given["estimated_completion_time"])
+        study.given["maximum_allowed_time"] = self.terms.time_limit or least
+        if not self.terms.signs_links:
+            study.given["is_external_study_url_secure"] = False
+
+    def _breakdown(self, amounts: list[int]) -> Json:
+        fees = [self.terms.fees(cents) for cents in amounts]
+        parts = {"rewards": sum(amounts), "fees": sum(fee for fee, _ in fees), "tax": sum(vat for _, vat in fees)}
+        return {name: {"amount": float(cents), "currency": self.terms.currency} for name, cents in parts.items()}
+
+    def _slice(self, rows: list[Json]) -> Json:
+        """By `limit` and `offset`, taking no notice of a page number."""
+        start, size = int(self.given.get("offset", 0)), int(self.given.get("limit", 20))
+        following = f"?limit={size}&offset={start + size}" if start + size < len(rows) else None
+        return {"results": rows[start : start + size], "_links": {"next": {"href": following}}}
+
     def _check_funds(self) -> None:
         if self.records.balance(self.terms) < 0:
             raise Refusal("The workspace has insufficient funds.")
@@ -166,11 +224,16 @@ class Operation:
         return {"results": rows[(number - 1) * size : number * size], "_links": {"next": {"href": following}}}
 
 
-ROUTES: dict[str, tuple[Callable[[Operation], Json], int]] = {
+ROUTES: dict[str, tuple[Callable[[Operation], Json | bytes], int]] = {
     "GET /workspaces/": (Operation.workspaces, 200),
     "GET /workspaces/{id}/balance/": (Operation.balance, 200),
     "GET /workspaces/{id}/projects/": (Operation.projects, 200),
     "POST /study-cost-calculator/": (Operation.cost, 200),
+    "GET /filters/": (Operation.filters, 200),
+    "POST /eligibility-count/": (Operation.audience, 200),
+    "POST /messages/": (Operation.message, 204),
+    "GET /studies/{id}/cost/": (Operation.charges, 200),
+    "POST /studies/{id}/demographic-export/": (Operation.demographics, 200),
     "GET /studies/": (Operation.studies, 200),
     "POST /studies/": (Operation.create_study, 201),
     "GET /studies/{id}/": (Operation.study, 200),
@@ -203,7 +266,9 @@ def _move(moves: dict[tuple[str, str], str], status: str, action: str) -> str:
 
 
 def _show_study(study: Study) -> Json:
-    return study.given | {"id": study.id, "status": study.status, "places_taken": study.places - study.available}
+    """Its `reward` stays as published, even after a raise."""
+    taken, raised = study.places - study.available, study.raised_reward is not None
+    return study.given | {"id": study.id, "status": study.status, "places_taken": taken, "has_had_adjustment": raised}
 
 
 def _show_session(session_id: str, session: Session) -> Json:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from crowdtrial.hits.standins.ageing import Ageing
 
 _AUTO_APPROVAL_SECONDS = 21 * 86_400
+BONUS_LAG_SECONDS = 300
 
 
 class Refusal(Exception):
@@ -33,6 +34,14 @@ class Terms:
     fee_percent: float
     vat_percent: float
     opening_cents: int
+    raise_reopens: bool = False
+    """Whether added places go on offer without START."""
+    stops_when_full: bool = True
+    """Whether a full study takes STOP. If not, nothing keeps it from offering a returned place again."""
+    time_limit: int | None = None
+    """The minutes for which a place can be held, whatever a study asks. None: the least that is allowed."""
+    signs_links: bool = True
+    """If not, a study's request for signed links is silently dropped."""
 
     def fees(self, cents: int) -> tuple[int, int]:
         """The fee and its tax. Worked out apart from `hits.money`, whose estimates are tested against it."""
@@ -64,6 +73,15 @@ class Study(BaseModel):
     phase: str = "UNPUBLISHED"
     """Or ACTIVE, PAUSED or STOPPED."""
     sessions: dict[str, Session] = {}
+    awaits_start: bool = False
+    """Places were added while it was full or stopped."""
+    raised_reward: int | None = None
+    exported_filters: list[Any] = []
+    """The different sets of filters with which its demographics were exported."""
+
+    @property
+    def reward(self) -> int:
+        return self.raised_reward or int(self.given["reward"])
 
     @property
     def places(self) -> int:
@@ -76,8 +94,9 @@ class Study(BaseModel):
 
     @property
     def status(self) -> str:
-        if self.phase == "STOPPED" or self.count("AWAITING REVIEW", "APPROVED") >= self.places:
-            return "AWAITING REVIEW" if self.count("AWAITING REVIEW") else "COMPLETED"
+        """A study awaits review as soon as its places are taken, while people are still working."""
+        if self.phase == "STOPPED" or (self.phase == "ACTIVE" and not self.available):
+            return "AWAITING REVIEW" if self.count("ACTIVE", "AWAITING REVIEW") else "COMPLETED"
         return self.phase
 
     def count(self, *statuses: str) -> int:
@@ -100,11 +119,20 @@ class BulkBonus(BaseModel):
     """When it was paid. Each time pays in full."""
 
 
+class Message(BaseModel):
+    participant: str
+    study: str
+    text: str
+
+
 class Records(Ageing, BaseModel):
     created: int = 0
     studies: dict[str, Study] = {}
     groups: dict[str, Group] = {}
     bonuses: dict[str, BulkBonus] = {}
+    bonuses_to_drop: int = 0
+    """So many of the next requests to pay are accepted and never paid."""
+    messages: list[Message] = []
 
     def next_id(self) -> str:
         self.created += 1
@@ -125,10 +153,14 @@ class Records(Ageing, BaseModel):
         """Each a session, its cents and the time."""
         return [(*line, time) for bulk in self.bonuses.values() for time in bulk.payments for line in bulk.lines]
 
+    def shown_bonuses(self, now: float) -> list[tuple[str, int]]:
+        """Those that are no longer on their way."""
+        return [(session, cents) for session, cents, time in self.paid_bonuses() if time <= now - BONUS_LAG_SECONDS]
+
     def balance(self, terms: Terms) -> int:
         committed = sum(terms.cost(cents) for _, cents, _ in self.paid_bonuses())
         for study in self.studies.values():
             on_offer = study.available if study.phase in ("ACTIVE", "PAUSED") else 0
             taken = study.count("ACTIVE", "AWAITING REVIEW", "APPROVED")
-            committed += (on_offer + taken) * terms.cost(study.given["reward"])
+            committed += (on_offer + taken) * terms.cost(study.reward)
         return terms.opening_cents - committed

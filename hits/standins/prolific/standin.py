@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,10 +17,12 @@ from crowdtrial.hits.standins.ageing import AgeingFile
 from crowdtrial.hits.standins.base import Payment, Place, StandIn, TrueBatch, Truth, WorkerRefused
 from crowdtrial.hits.standins.pages import notice, page, redirect
 from crowdtrial.hits.standins.prolific.operations import ROUTES, Operation
-from crowdtrial.hits.standins.prolific.records import Records, Refusal, Session, Study, Terms, new_id
+from crowdtrial.hits.standins.prolific.records import Message, Records, Refusal, Session, Study, Terms, new_id
 from crowdtrial.hits.standins.wire import Call, Reply, Request, json_reply
 
 _ROOT = "/api/v1"
+_PAY = "POST /bulk-bonus-payments/{id}/pay/"
+_READS = ("POST /study-cost-calculator/", "POST /eligibility-count/")
 
 
 class ProlificStandIn(StandIn):
@@ -33,6 +36,7 @@ class ProlificStandIn(StandIn):
             workspace, project, settings.currency, settings.fee_percent, settings.vat_percent, balance_cents
         )
         """As the study file describes the account, until they are changed here."""
+        self._paying = threading.Lock()
 
     def worker_id(self, number: int) -> str:
         return new_id(f"simulated participant {number}")
@@ -53,6 +57,31 @@ class ProlificStandIn(StandIn):
         with self._state.edit() as records:
             _holding(records, place.assignment, "ACTIVE", "AWAITING REVIEW")[1].status = "RETURNED"
 
+    def hand_in_declined(self, place: Place) -> None:
+        """Follows the link for those who decline or are turned away, and does not go on to return the place."""
+        codes = self._state.read().studies[place.batch].given["completion_codes"]
+        self._complete(place.assignment, next(each["code"] for each in codes if each["code_type"] == "NO_CONSENT"))
+
+    def raise_reward(self, batch: str, cents: int) -> None:
+        """As the researcher can on the site. Those who are already approved get the difference."""
+        with self._state.edit() as records:
+            if cents <= records.studies[batch].reward:
+                raise ValueError("A reward can only be raised.")
+            records.studies[batch].raised_reward = cents
+
+    def move_on_site(self, batch: str, action: Literal["PUBLISH", "PAUSE", "START", "STOP"]) -> None:
+        """As the researcher can. Raises `Refusal` where the site would not offer it."""
+        with self._state.edit() as records:
+            Operation(records, self.clock(), self.terms, batch, {"action": action}).move_study()
+
+    def drop_bonuses(self, count: int = 1) -> None:
+        """So many of the next bonuses are accepted and never paid."""
+        with self._state.edit() as records:
+            records.bonuses_to_drop = count
+
+    def messages(self) -> list[Message]:
+        return self._state.read().messages
+
     def truth(self) -> Truth:
         records = self._state.read()
         studies = records.studies.values()
@@ -62,7 +91,7 @@ class ProlificStandIn(StandIn):
             return Payment(kind, sessions[session][1].participant, session, cents, sum(self.terms.fees(cents)))
 
         approved = [(name, study) for name, (study, session) in sessions.items() if session.status == "APPROVED"]
-        rewards = [payment("reward", name, study.given["reward"]) for name, study in approved]
+        rewards = [payment("reward", name, study.reward) for name, study in approved]
         bonuses = [payment("bonus", name, cents) for name, cents, _ in records.paid_bonuses()]
         batches = (
             TrueBatch(
@@ -75,12 +104,22 @@ class ProlificStandIn(StandIn):
     def respond(self, request: Request) -> Reply:
         if request.path.startswith(f"{_ROOT}/"):
             name = f"{request.method} {re.sub(PROLIFIC_ID, '{id}', request.path.removeprefix(_ROOT))}"
-            call = Call(name, writes=request.method != "GET" and "calculator" not in name)
-            return self._through_hook(call, partial(self._operate, call, request))
+            call = Call(name, writes=request.method != "GET" and name not in _READS)
+            answer = partial(self._through_hook, call, partial(self._operate, call, request))
+            return self._one_at_a_time(answer) if name == _PAY else answer()
         try:
             return self._browse(request)
         except WorkerRefused as refusal:
             return notice("That did not work", str(refusal), 409)
+
+    def _one_at_a_time(self, pay: Callable[[], Reply]) -> Reply:
+        """A request to pay that overlaps another is accepted and never paid."""
+        if not self._paying.acquire(blocking=False):
+            return json_reply(202, {})
+        try:
+            return pay()
+        finally:
+            self._paying.release()
 
     def _operate(self, call: Call, request: Request) -> Reply:
         if not re.fullmatch(r"Token \S+", request.headers.get("authorization", "")):
@@ -92,7 +131,10 @@ class ProlificStandIn(StandIn):
             given = json.loads(request.body) if request.body else request.fields
             with self._state.open(writing=call.writes) as records:
                 operation = Operation(records, self.clock(), self.terms, named[0] if named else "", given)
-                return json_reply(status, method(operation))
+                answer = method(operation)
+            if isinstance(answer, bytes):
+                return Reply(status, answer, {"content-type": "text/csv"})
+            return Reply(status) if status == 204 else json_reply(status, answer)
         except Refusal as refusal:
             return _error(refusal.status, refusal.detail)
         except (KeyError, ValueError):
@@ -152,7 +194,7 @@ class ProlificStandIn(StandIn):
             "name": study.given["name"],
             "paragraphs": [html.unescape(text) for text in re.split("<[^>]*>", study.given["description"]) if text],
             "warning": study.given.get("content_warning_details"),
-            "reward": show(study.given["reward"], self.terms.currency),
+            "reward": show(study.reward, self.terms.currency),
             "minutes": study.given["estimated_completion_time"],
             "available": study.available if study.status == "ACTIVE" else 0,
             "session": own,
@@ -167,11 +209,11 @@ def _may_take(records: Records, study: Study, worker: str) -> bool:
         records.studies[name] for name in study.selected("previous_studies_blocklist") if name in records.studies
     ]
     groups = [records.groups[name] for name in study.selected("participant_group_blocklist") if name in records.groups]
-    most = study.given.get("submissions_config", {}).get("max_concurrent_submissions", study.places)
+    most = study.given.get("submissions_config", {}).get("max_concurrent_submissions", -1)
     return (
         study.status == "ACTIVE"
         and study.available > 0
-        and study.count("ACTIVE") < most
+        and (most < 0 or study.count("ACTIVE") < most)
         and all(session.participant != worker for each in (study, *earlier) for session in each.sessions.values())
         and all(worker not in group.members for group in groups)
     )

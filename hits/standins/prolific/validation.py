@@ -20,7 +20,7 @@ def check_draft(given: dict[str, Any], project: str) -> None:
         estimate, codes = given["estimated_completion_time"], [each["code"] for each in given["completion_codes"]]
         filters = [set(each) - {"filter_id"} for each in given.get("filters", ())]
         checks = {
-            "maximum_allowed_time": given["maximum_allowed_time"] >= 2 + 2 * estimate + 2 * math.sqrt(estimate),
+            "maximum_allowed_time": given["maximum_allowed_time"] >= least_time_limit(estimate),
             "external_study_url": is_secure(given["external_study_url"]),
             "completion_codes": len(set(codes)) == len(codes),
             "filters": all(each in ({"selected_values"}, {"selected_range"}) for each in filters),
@@ -29,6 +29,10 @@ def check_draft(given: dict[str, Any], project: str) -> None:
         problems = {name: "This value is not allowed." for name, passed in checks.items() if not passed}
     if problems:
         raise Refusal({name: [problem] for name, problem in problems.items()})
+
+
+def least_time_limit(estimate: int) -> int:
+    return math.ceil(2 + 2 * estimate + 2 * math.sqrt(estimate))
 
 
 def check_pay(given: dict[str, Any], currency: str) -> None:
