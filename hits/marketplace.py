@@ -23,6 +23,7 @@ MTURK_CLOSURE = (
 )
 KEY_PATTERN = r"[A-Za-z0-9_.:-]{1,64}"
 """What a batch's key and a bonus's token look like. They need only be unique within one study and mode."""
+_UNABLE = "This marketplace cannot do that."
 
 
 class MarketplaceError(UserError):
@@ -266,32 +267,32 @@ class Marketplace(Protocol):
 
     def draft(self, key: str, offer: Offer, places: int) -> Batch:
         """`Policy.can_draft`. Like `publish`, but stops at the draft. A published batch is returned as it is."""
-        raise NotImplementedError
+        raise Refused(_UNABLE)
 
     def submission(self, assignment: str) -> Submission | None:
         """`Policy.can_read_submission`. One call. None for an ID that the marketplace does not know."""
-        raise NotImplementedError
+        raise Refused(_UNABLE)
 
     def charges(self, batch_id: str) -> Charges:
         """`Policy.reports_charges`."""
-        raise NotImplementedError
+        raise Refused(_UNABLE)
 
     def quote(self, reward_cents: int, places: int) -> int:
         """`Policy.reports_charges`. What so many rewards would cost this account, with fees and tax."""
-        raise NotImplementedError
+        raise Refused(_UNABLE)
 
     def demographics(self, batch_id: str) -> "list[ExportRow]":
         """`Policy.has_demographics`. A row for everyone who took a place. It can be fetched any number of times."""
-        raise NotImplementedError
+        raise Refused(_UNABLE)
 
     def filters(self) -> list[Filter]:
         """`Policy.has_filters`."""
-        raise NotImplementedError
+        raise Refused(_UNABLE)
 
     def audience(self) -> int:
         """`Policy.has_filters`. How many pass the study file's filters; 0 if under `Policy.least_audience_shown`."""
-        raise NotImplementedError
+        raise Refused(_UNABLE)
 
     def message(self, submission: Submission, text: str) -> None:
         """`Policy.can_message`. **Each call sends it again**, so after `OutcomeUnknown` the researcher must look."""
-        raise NotImplementedError
+        raise Refused(_UNABLE)

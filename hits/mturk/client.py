@@ -9,7 +9,7 @@ from crowdtrial.config.modes import Mode
 from crowdtrial.hits import aws
 from crowdtrial.hits.addresses import MTURK_SITES
 from crowdtrial.hits.context import Context, key_of
-from crowdtrial.hits.marketplace import Account, Batch, BatchState, NotYet, Offer, OutcomeUnknown, Refused
+from crowdtrial.hits.marketplace import Account, Batch, BatchState, Marketplace, NotYet, Offer, OutcomeUnknown, Refused
 from crowdtrial.hits.money import to_cents, to_decimal
 from crowdtrial.hits.mturk import questions
 from crowdtrial.hits.mturk.api import Json, RequestError
@@ -24,7 +24,7 @@ _TEXT_LIMITS = {"Title": 128, "Description": 2000}
 _MAX_QUESTION_BYTES = 65_535
 
 
-class MTurk(MTurkWork):
+class MTurk(MTurkWork, Marketplace):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._settings = context.settings.mturk

@@ -6,7 +6,6 @@ from crowdtrial.hits.context import Context
 from crowdtrial.hits.marketplace import (
     KEY_PATTERN,
     Bonus,
-    Marketplace,
     NotYet,
     OutcomeUnknown,
     PaidBonus,
@@ -22,7 +21,7 @@ from crowdtrial.hits.statuses import status_named
 _MAX_FEEDBACK = 1024
 
 
-class MTurkWork(Marketplace):
+class MTurkWork:
     """The half of `Marketplace` that comes after submission."""
 
     def __init__(self, context: Context) -> None:

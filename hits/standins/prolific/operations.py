@@ -196,8 +196,8 @@ class Operation:
     def _save_draft(self, study: Study) -> None:
         study.given |= self.given
         check_draft(study.given, self.terms.project)
-        least = least_time_limit(study.given["estimated_completion_time"])
-        study.given["maximum_allowed_time"] = self.terms.time_limit or least
+        asked, least = study.given["maximum_allowed_time"], least_time_limit(study.given["estimated_completion_time"])
+        study.given["maximum_allowed_time"] = self.terms.time_limit or max(least, asked * 3 // 4)
         if not self.terms.signs_links:
             study.given["is_external_study_url_secure"] = False
 

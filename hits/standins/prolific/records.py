@@ -39,7 +39,7 @@ class Terms:
     stops_when_full: bool = True
     """Whether a full study takes STOP. If not, nothing keeps it from offering a returned place again."""
     time_limit: int | None = None
-    """The minutes for which a place can be held, whatever a study asks. None: the least that is allowed."""
+    """The minutes for which a place can be held, whatever a study asks. None: a quarter less than it asks."""
     signs_links: bool = True
     """If not, a study's request for signed links is silently dropped."""
 
