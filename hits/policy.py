@@ -72,7 +72,7 @@ class Policy(ABC):
     can_request_return = False
     can_read_submission = False
     """Whether one submission can be looked up by its ID, in any status."""
-    auto_approval_seconds: float | None = None
+    auto_approve_days: float | None = None
     """When it approves undecided work by itself, even that of someone who declined and was asked to return."""
     has_demographics = False
     can_message = False

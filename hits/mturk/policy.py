@@ -28,6 +28,7 @@ class MTurkPolicy(Policy):
 
     def __init__(self, settings: RecruitmentSettings) -> None:
         super().__init__(settings)
+        self.auto_approve_days = settings.mturk.auto_approve_days
         self.fees = MTurkFees(settings.mturk.masters)
         self.largest_batch = settings.mturk.batch_size
         self.compensation_places = min(settings.mturk.batch_size, MTURK_SURCHARGE_FROM - 1)

@@ -32,7 +32,7 @@ class ProlificPolicy(Policy):
     reason_lengths = (100, 5000)
     can_request_return = True
     can_read_submission = True
-    auto_approval_seconds = 21 * 86_400
+    auto_approve_days = 21
     has_demographics = True
     can_message = True
     can_draft = True

@@ -14,6 +14,7 @@ from crowdtrial.study.accounting.costs import cost_per_participant_cents, estima
 from crowdtrial.study.accounting.dues import best_token
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.accounting.terms import terms_of
+from crowdtrial.study.corpus.checks import corpus_reports
 from crowdtrial.study.designs.protocol import protocol_hash
 from crowdtrial.study.operations.barring import earlier_workers
 from crowdtrial.study.operations.market import MarketSession
@@ -41,6 +42,7 @@ def findings(market: MarketSession, pilot: int | None = None) -> list[Finding]:
     """All of them. This asks the marketplace and the study's own server, and changes nothing."""
     return [
         *study_findings(market.workspace, pilot),
+        *_corpus(market.workspace),
         *_since_the_launch(market.snapshot()),
         *_account(market, pilot),
         server_finding(market.workspace),
@@ -102,6 +104,13 @@ def _cap(workspace: Workspace, pilot: int | None, live_only: Level) -> Finding:
         return Finding("budget", Level.PROBLEM, text)
     room = f", with room to replace {(cap - cost.total) // each} of the participants" if each else ""
     return Finding("budget", Level.OK, f"The cap of {money(study, cap)} covers the cost{room}.")
+
+
+def _corpus(workspace: Workspace) -> list[Finding]:
+    """Once a live launch has frozen the corpus and its classes, they can no longer be put right."""
+    frozen = any(run.frozen for run in workspace.store.database.runs())
+    problems = [problem for report in corpus_reports(workspace.task) for problem in report.problems]
+    return [Finding("corpus", Level.NOTE if frozen else Level.PROBLEM, problem) for problem in problems]
 
 
 def refuse_another_currency(snapshot: PaymentSnapshot) -> None:
