@@ -1,4 +1,6 @@
 # See docs/deployment.md.
+name: ${STUDY_NAME:?a lower-case name for the containers and volumes of this study}
+
 services:
   server:
     build:
@@ -7,6 +9,11 @@ services:
     user: ${STUDY_OWNER:?the user and group that own the study folder, as 1000:1000}
     volumes:
       - ${STUDY:?the study folder}:/study
+      - type: bind
+        source: ${BACKUPS:?a folder for backups, outside the study folder}
+        target: /backups
+        bind:
+          create_host_path: false # Docker would make it root's.
     environment:
       CROWDTRIAL_DATABASE_URL: postgresql://crowdtrial:${POSTGRES_PASSWORD:?}@database/crowdtrial
       FORWARDED_ALLOW_IPS: "*" # Only Caddy can reach this container's port.
