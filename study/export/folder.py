@@ -10,6 +10,7 @@ from sqlalchemy import select
 from crowdtrial.config.outputs import digest
 from crowdtrial.study.designs.design import Design, new_design
 from crowdtrial.study.export.destination import check_rehearsal_outputs, tables_output, usual_files
+from crowdtrial.study.export.masking import masker_for
 from crowdtrial.study.export.tables import frames, study_info
 from crowdtrial.study.store.models import DesignRow, Participant, ParticipantStatus, Role
 from crowdtrial.study.workspace import Workspace
@@ -41,17 +42,18 @@ def export(workspace: Workspace, out: Path, now: float, role: Role = Role.MAIN) 
         if not groups:
             served = session.scalar(select(DesignRow.facts).order_by(DesignRow.stored_at.desc()).limit(1))
             groups = [(new_design(workspace.study, served or {}), [])]
+        masker = masker_for(session)
         contents = [
             (frames(session, workspace, design, people, now), study_info(session, workspace, design, role))
             for design, people in groups
         ]
     folders = [*(out / f"design-{number}" for number in range(1, len(groups))), out]
     with output.replacing() as draft:
-        for folder, (tables, info) in zip(folders, contents, strict=True):
+        for folder, (design, _), (tables, info) in zip(folders, groups, contents, strict=True):
             written = draft / folder.relative_to(out)
             written.mkdir(exist_ok=True)
             for name, frame in tables.items():
-                write_csv(frame, written / f"{name}.csv")
+                write_csv(masker.masked(frame, design.study.pages.survey), written / f"{name}.csv")
             info["overrides_sha256"] = digest(written / "overrides.csv")
             (written / "study.json").write_text(json.dumps(info, indent=2) + "\n", encoding="utf-8")
     return [

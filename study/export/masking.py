@@ -1,0 +1,64 @@
+"""Taking worker IDs out of what people typed. `docs/tables.md` states the rule."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
+
+import pandas as pd
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from crowdtrial.config.pages import SurveyQuestion
+from crowdtrial.study.store.models import Participant, Worker
+from crowdtrial.study.store.money import SubmissionRow
+
+MASK = "[worker-id]"
+_LONG, _LONG_IF_ALL_LETTERS, _SHORTEST = 6, 12, 3
+
+
+class Masker:
+    def __init__(self, by_pseudonym: Mapping[str, str], others: Collection[str] = ()) -> None:
+        self._own = {name: worker.strip().lower() for name, worker in by_pseudonym.items()}
+        long = {each for each in (*self._own.values(), *(other.strip().lower() for other in others)) if _is_long(each)}
+        anyones = re.compile("|".join(map(_anywhere, sorted(long, key=len, reverse=True))) or "(?!)", re.IGNORECASE)
+        self._mask_long: Callable[[str], str] = cache(lambda text: anyones.sub(MASK, text))
+
+    def masked(self, table: pd.DataFrame, survey: Collection[SurveyQuestion]) -> pd.DataFrame:
+        """Choices from a list and words of the corpus stay as they are, so that no number changes."""
+        if "participant" not in table or table.empty:
+            return table
+        chosen = {f"survey_{question.name}" for question in survey if question.options}
+        table = table.copy()
+        for column in table.columns:
+            is_typed = column.startswith("survey_") and column not in chosen
+            if is_typed or column.startswith("demographic_") or column == "reason":
+                self._mask(table, column, table[column].notna(), own_too=is_typed)
+        if "in_corpus" in table:
+            self._mask(table, "item", table["in_corpus"].eq(False), own_too=True)
+        return table
+
+    def _mask(self, table: pd.DataFrame, column: str, rows: "pd.Series[bool]", *, own_too: bool) -> None:
+        for row, name, text in table.loc[rows, ["participant", column]].itertuples():
+            if isinstance(text, str):
+                masked, own = self._mask_long(text), self._own.get(name, "")
+                if own_too and len(own) >= _SHORTEST and any(map(str.isalpha, own)):
+                    parts = masked.split(MASK)
+                    masked = MASK.join(re.sub(rf"(?i)(?<!\w){re.escape(own)}(?!\w)", MASK, part) for part in parts)
+                table.at[row, column] = masked
+
+
+def masker_for(session: Session) -> Masker:
+    """Knows everyone who came to the study, and everyone whom the marketplace listed."""
+    known = select(Participant.pseudonym, Worker.worker_id).join(Worker, Worker.participant_id == Participant.id)
+    listed = session.scalars(select(SubmissionRow.worker_id))
+    return Masker({name: worker for name, worker in session.execute(known) if worker}, list(filter(None, listed)))
+
+
+def _is_long(worker: str) -> bool:
+    """Too long to be in an answer by chance."""
+    return len(worker) >= (_LONG_IF_ALL_LETTERS if worker.isalpha() else _LONG)
+
+
+def _anywhere(worker: str) -> str:
+    """A number is not looked for inside a longer number."""
+    return rf"(?<!\d){worker}(?!\d)" if worker.isdigit() else re.escape(worker)

@@ -1,0 +1,43 @@
+import pandas as pd
+import pytest
+
+from crowdtrial.config.pages import SurveyQuestion
+from crowdtrial.study.export.masking import Masker
+from crowdtrial.study.store.models import Participant
+from devtools.studies import write_study
+from tests.support.site import FULL, open_site
+
+IDS = {"p1": "1", "p2": "ann", "p3": "A1B2C3D4E5F6G7", "p4": "20231234", "p5": "worker", "p6": "jo+x@lab.example"}
+
+
+def test_no_exported_file_has_an_id_that_was_typed(tmp_path):
+    worker = IDS["p3"]
+    with open_site(write_study(tmp_path, conditions=[FULL])) as site:
+        person = site.started(worker)
+        person.act("volunteer_word", word=f"id:{worker}", label=0)
+        person.act("volunteer_word", word="oven", label=0)
+        person.finish().press("survey", survey_comments=f"Pay me! I am{worker.title()}.")
+        with site.workspace.store.write() as session:
+            session.get_one(Participant, person.row.id).demographics = {"note": worker, "age": "31"}
+        tables = site.tables()
+    assert list(tables["actions"]["item"]) == ["id:[worker-id]", "oven"]
+    row = tables["participants"].loc[0, ["survey_comments", "demographic_note", "demographic_age"]]
+    assert list(row) == ["Pay me! I am[worker-id].", "[worker-id]", 31]
+    assert not any(worker.lower() in path.read_text().lower() for path in (tmp_path / "tables").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("who", "typed", "exported"),
+    [
+        ("p1", "1 of 10", "1 of 10"),
+        ("p1", "Ann sent me", "Ann sent me"),
+        ("p2", "Ann here: annoying, but I planned", "[worker-id] here: annoying, but I planned"),
+        ("p1", "with a1b2c3d4e5f6g7 and JO+X@lab.example", "with [worker-id] and [worker-id]"),
+        ("p4", "no. 20231234, not 1202312345", "no. [worker-id], not 1202312345"),
+        ("p5", "I know 20231234", "I know [worker-id]"),
+    ],
+)
+def test_short_ids_mangle_nothing(who, typed, exported):
+    table = pd.DataFrame({"participant": [who], "survey_comments": [typed], "survey_name": ["ann"], "task": ["ann"]})
+    masked = Masker(IDS).masked(table, [SurveyQuestion(name="name", question="Who?", options=("ann", "bo"))])
+    assert list(masked.loc[0]) == [who, exported, "ann", "ann"]
