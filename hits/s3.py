@@ -1,7 +1,9 @@
-"""Copies a folder to Amazon S3."""
+"""Copies a folder to and from Amazon S3. The bucket must exist, and its own settings decide who can read the files."""
 
 import mimetypes
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from botocore.config import Config
@@ -14,27 +16,49 @@ from crowdtrial.hits.retries import CONNECT_SECONDS, READ_SECONDS
 _PATIENT = Config(retries={"total_max_attempts": 3}, connect_timeout=CONNECT_SECONDS, read_timeout=READ_SECONDS)
 
 
-def upload_folder(folder: Path, destination: str, profile: str | None = None) -> list[str]:
-    """Puts every file under `s3://bucket/prefix`, over any of the same name, and returns their addresses.
+class S3Folder:
+    """What is under `s3://bucket/prefix`. Files are named by their paths below it."""
 
-    The bucket must exist. Its own settings decide who can read the files.
-    """
-    if not (match := re.fullmatch(r"s3://([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])(?:/(.*))?", destination)):
-        raise UserError(f"{destination} is not an S3 address. Write it as s3://bucket/folder.")
-    bucket, prefix = match[1], [part for part in (match[2] or "").split("/") if part]
-    client, uploaded = open_client("s3", profile, _PATIENT), []
-    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
-        key = "/".join([*prefix, *path.relative_to(folder).parts])
-        kind = mimetypes.guess_type(path.name)[0] or "application/octet-stream"
+    def __init__(self, address: str, profile: str | None = None) -> None:
+        if not (match := re.fullmatch(r"s3://([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])(?:/(.*))?", address)):
+            raise UserError(f"{address} is not an S3 address. Write it as s3://bucket/folder.")
+        self._bucket, self._prefix = match[1], "".join(f"{part}/" for part in (match[2] or "").split("/") if part)
+        self._client = open_client("s3", profile, _PATIENT)
+
+    def download(self, pattern: str, folder: Path) -> list[str]:
+        """The files whose whole names match."""
+        with self._explained(f"to list {self._prefix or 'the bucket'}"):
+            pages = self._client.get_paginator("list_objects_v2").paginate(Bucket=self._bucket, Prefix=self._prefix)
+            keys = [each["Key"].removeprefix(self._prefix) for page in pages for each in page.get("Contents", ())]
+        names = [name for name in keys if re.fullmatch(pattern, name)]
+        for name in names:
+            with self._explained(f"to read {self._prefix}{name}"):
+                content = self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)["Body"].read()
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        return names
+
+    def upload(self, folder: Path, names: Sequence[str]) -> list[str]:
+        """In order, and over any of the same name. Returns their addresses."""
+        for name in names:
+            kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
+            with self._explained(f"to write {self._prefix}{name}"), (folder / name).open("rb") as content:
+                self._client.put_object(Bucket=self._bucket, Key=self._prefix + name, Body=content, ContentType=kind)
+        return [f"s3://{self._bucket}/{self._prefix}{name}" for name in names]
+
+    def delete(self, names: Sequence[str]) -> None:
+        for name in names:
+            with self._explained(f"to replace {self._prefix}{name}"):
+                self._client.delete_object(Bucket=self._bucket, Key=self._prefix + name)
+
+    @contextmanager
+    def _explained(self, what: str) -> Iterator[None]:
         try:
-            with path.open("rb") as content:
-                client.put_object(Bucket=bucket, Key=key, Body=content, ContentType=kind)
+            yield
         except ClientError as error:
             raise UserError(
-                f"S3 refused {key} ({error.response['Error'].get('Code')}). "
-                f"Check that the bucket {bucket} exists and that your AWS credentials may write to it."
+                f"S3 refused {what} ({error.response['Error'].get('Code')}). Check that the bucket {self._bucket} "
+                "exists and that your AWS credentials may list, read, write and delete in it."
             ) from None
         except BotoCoreError:
-            raise UserError(f"S3 did not take {key}. Check the network and your AWS credentials; retry.") from None
-        uploaded.append(f"s3://{bucket}/{key}")
-    return uploaded
+            raise UserError(f"S3 failed {what}. Check the network and your AWS credentials; retry.") from None

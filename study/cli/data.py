@@ -4,7 +4,6 @@ import time
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -41,15 +40,13 @@ def export(
 
     target = out or str(folder / ("pilot-tables" if pilot else "tables"))
     to_s3 = target.startswith("s3://")
+    if to_s3:
+        from crowdtrial.study.export.bucket import mirrored
     with (
         open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace,
-        TemporaryDirectory() if to_s3 else nullcontext(target) as local,
+        mirrored(workspace, target) if to_s3 else nullcontext(Path(target)) as local,
     ):
         written = OpenStudy(workspace).export(local, pilot=pilot)
-        if to_s3:
-            from crowdtrial.hits.s3 import upload_folder
-
-            upload_folder(Path(local), target, workspace.study.recruitment.mturk.profile)
         simulated, flag = workspace.is_simulated, workspace.flag
     places = [*(f"{target.rstrip('/')}/{each.out.name}" for each in written[:-1]), target]
     people = sum(each.participants for each in written)

@@ -15,7 +15,7 @@ from crowdtrial.hits import aws
 from crowdtrial.hits.addresses import MTURK_API
 from crowdtrial.hits.marketplace import MTURK_CLOSURE, NotYet, Refused
 from crowdtrial.hits.mturk.api import _rehearsal_session
-from crowdtrial.hits.s3 import upload_folder
+from crowdtrial.hits.s3 import S3Folder
 from crowdtrial.hits.standins.loopback import serve
 from crowdtrial.hits.standins.wire import Reply, json_reply
 from tests.hits.rig import OFFER, bonus_for
@@ -189,7 +189,10 @@ def tables(tmp_path, moto, monkeypatch):
 def test_a_folder_is_uploaded_whole(tables, address, prefix):
     s3 = boto3.client("s3")
     s3.create_bucket(Bucket="lab")
-    assert upload_folder(tables, address) == [f"s3://lab/{prefix}actions.csv", f"s3://lab/{prefix}more/a b.json"]
+    assert S3Folder(address).upload(tables, ["actions.csv", "more/a b.json"]) == [
+        f"s3://lab/{prefix}actions.csv",
+        f"s3://lab/{prefix}more/a b.json",
+    ]
     stored = s3.get_object(Bucket="lab", Key=f"{prefix}actions.csv")
     assert (stored["Body"].read().decode(), stored["ContentType"]) == ("item\ncafé\n", "text/csv")
 
@@ -197,4 +200,4 @@ def test_a_folder_is_uploaded_whole(tables, address, prefix):
 @pytest.mark.parametrize(("address", "message"), [("s3://absent/x", "NoSuchBucket"), ("s3:/lab", "not an S3 address")])
 def test_a_bad_destination_is_explained(tables, address, message):
     with pytest.raises(UserError, match=message):
-        upload_folder(tables, address)
+        S3Folder(address).upload(tables, ["actions.csv"])

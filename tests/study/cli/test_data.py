@@ -6,7 +6,7 @@ from tests.support.commands import command, command_json
 from tests.support.site import FULL, open_site
 
 
-def test_export_to_s3_puts_the_same_files_in_the_bucket(tmp_path, monkeypatch):
+def test_export_to_s3_puts_the_same_files_in_the_bucket_and_replaces_only_those(tmp_path, monkeypatch):
     with open_site(write_study(tmp_path, conditions=[FULL])) as site:
         site.started().act("volunteer_word", word="crème", label=0)
     moto = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
@@ -16,6 +16,14 @@ def test_export_to_s3_puts_the_same_files_in_the_bucket(tmp_path, monkeypatch):
         bucket = boto3.Session().resource("s3").create_bucket(Bucket="exported")
         assert command_json("export", tmp_path, "--out", "s3://exported/run")["participants"] == 1
         uploaded = {item.key: item.get()["Body"].read() for item in bucket.objects.all()}
+        for key in ("run/notes.txt", "run/codes.csv", "theirs/events.csv"):
+            bucket.put_object(Key=key, Body=b"mine")
+        command_json("export", tmp_path, "--out", "s3://exported/run")
+        bucket.put_object(Key="run/actions.csv", Body=b"mine")
+        for prefix, file in (("theirs", "events.csv"), ("run", "actions.csv")):
+            refusal = command("export", tmp_path, "--out", f"s3://exported/{prefix}").exception
+            assert str(refusal).startswith(f"s3://exported/{prefix}/{file} ")
+        assert sum(item.get()["Body"].read() == b"mine" for item in bucket.objects.all()) == 4
     finally:
         moto.stop()
     assert "Next: crowdtrial analyze" in command("export", tmp_path).stdout
