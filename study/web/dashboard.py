@@ -2,12 +2,13 @@
 
 import hmac
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPBasic, HTTPBasicCredentials
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.exceptions import HTTPException
@@ -23,6 +24,31 @@ from crowdtrial.study.workspace import Workspace
 
 PASSWORD_VARIABLE = "CROWDTRIAL_DASHBOARD_PASSWORD"
 _TEMPLATES = Path(__file__).with_name("templates") / "dashboard"
+_NOT_SIGNED_IN = f"""\
+<!doctype html>
+<html lang="en"><title>The dashboard needs its password</title>
+<main><h1>The dashboard needs its password</h1>
+<p>Reload this page and sign in with any user name. The password is the value that <code>{PASSWORD_VARIABLE}</code> had
+when <code>crowdtrial serve</code> was started. If it is lost, set a new one and start the server again.</p>
+<p>If you came to take part in a study, open the link that you were given instead.</p></main></html>
+"""
+
+
+class _ExplainingRoute(APIRoute):
+    """The app's own error pages speak to participants."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def explaining(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except HTTPException as error:
+                if error.status_code != 401:
+                    raise
+                return HTMLResponse(_NOT_SIGNED_IN, 401, error.headers)
+
+        return explaining
 
 
 def dashboard_router(workspace: Workspace, clock: Callable[[], float]) -> APIRouter:
@@ -41,7 +67,7 @@ def dashboard_router(workspace: Workspace, clock: Callable[[], float]) -> APIRou
         if not hmac.compare_digest(given.password.encode(), password.encode()):
             raise HTTPException(401, headers={"WWW-Authenticate": f'Basic realm="{basic.realm}"'})
 
-    router = APIRouter(prefix="/dashboard", dependencies=[Depends(signed_in)])
+    router = APIRouter(prefix="/dashboard", dependencies=[Depends(signed_in)], route_class=_ExplainingRoute)
     templates = Environment(loader=FileSystemLoader(_TEMPLATES), autoescape=True, undefined=StrictUndefined)
     templates.filters["money"] = show
     templates.filters["utc"] = lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"

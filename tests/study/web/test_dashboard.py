@@ -87,3 +87,10 @@ def test_past_the_limit_a_right_guess_looks_like_a_wrong_one_until_time_has_pass
     assert asyncio.run(statuses("127.0.0.2", SIGNED_IN[1])) == [200]
     now[0] += 2
     assert asyncio.run(statuses("127.0.0.1", SIGNED_IN[1])) == [200]
+
+
+@pytest.mark.parametrize("auth", [None, ("anyone", "wrong")])
+def test_the_page_for_a_wrong_password_says_what_to_do(world, auth):
+    response = get(world, "/dashboard", auth)
+    assert response.status_code == 401 and response.headers["WWW-Authenticate"].startswith("Basic")
+    assert PASSWORD_VARIABLE in response.text and SIGNED_IN[1] not in response.text
