@@ -2,7 +2,8 @@
 
 import os
 import secrets
-from contextlib import suppress
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from crowdtrial.config.errors import UserError
@@ -46,3 +47,17 @@ def keep_private(path: Path) -> None:
     with suppress(OSError):
         if (mode := path.stat().st_mode) & 0o077:
             path.chmod(mode & 0o700)
+
+
+def make_folders(folder: Path, undo: ExitStack) -> None:
+    """`undo` takes away those that were made, if they are still empty."""
+    for path in reversed([folder, *folder.parents]):
+        if not os.path.lexists(path):
+            path.mkdir(exist_ok=True)
+            undo.callback(remove_empty, [path])
+
+
+def remove_empty(folders: Iterable[Path]) -> None:
+    for folder in sorted(set(folders), reverse=True):
+        with suppress(OSError):
+            folder.rmdir()

@@ -4,7 +4,6 @@ A hidden record beside the files says whose they are, and has a hash of each. Ot
 """
 
 import hashlib
-import os
 import shutil
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -18,7 +17,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, JsonValue
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.files import refuse_if_unwritable
+from crowdtrial.config.files import make_folders, refuse_if_unwritable, remove_empty
 
 RECORD_SUFFIX = ".crowdtrial"
 Origin = Mapping[str, JsonValue]
@@ -93,7 +92,7 @@ class Output:
         self.check()
         try:
             with ExitStack() as undo:
-                _make_folders(self.folder, undo)
+                make_folders(self.folder, undo)
                 self._sweep()
                 with TemporaryDirectory(".tmp", f"{self.record_name}-", self.folder, True) as scratch:
                     new, old = Path(scratch, "new"), Path(scratch, "old")
@@ -119,7 +118,7 @@ class Output:
         if not edited:
             (self.folder / self.record_name).unlink(missing_ok=True)
         self._sweep()
-        _remove_empty((self.folder / name).parent for name in record.files)
+        remove_empty((self.folder / name).parent for name in record.files)
         return [self.folder / name for name in edited]
 
     def _edited(self, record: Record) -> list[str]:
@@ -145,10 +144,10 @@ class Output:
                         (new / name).chmod(stat.S_IMODE(path.stat().st_mode))
                     _move(path, old / str(number), undo)
             for name in [self.record_name, *sorted(names, key=self.main.__eq__)]:
-                _make_folders((self.folder / name).parent, undo)
+                make_folders((self.folder / name).parent, undo)
                 _move(new / name, self.folder / name, undo)
             undo.pop_all()
-        _remove_empty((self.folder / name).parent for name in going)
+        remove_empty((self.folder / name).parent for name in going)
 
 
 @dataclass(frozen=True)
@@ -197,16 +196,3 @@ class OutputFile:
 def _move(source: Path, target: Path, undo: ExitStack) -> None:
     shutil.move(source, target)
     undo.callback(shutil.move, target, source)
-
-
-def _make_folders(folder: Path, undo: ExitStack) -> None:
-    for path in reversed([folder, *folder.parents]):
-        if not os.path.lexists(path):
-            path.mkdir(exist_ok=True)
-            undo.callback(_remove_empty, [path])
-
-
-def _remove_empty(folders: Iterable[Path]) -> None:
-    for folder in sorted(set(folders), reverse=True):
-        with suppress(OSError):
-            folder.rmdir()

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from sqlalchemy.exc import OperationalError
+
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.config.modes import Mode
@@ -15,11 +17,13 @@ from crowdtrial.study.designs.design import Design, design_from, new_design, tas
 from crowdtrial.study.designs.protocol import check_corpus, check_settings
 from crowdtrial.study.designs.reconstruct import reconstruct_designs
 from crowdtrial.study.store.database import Database, Store
-from crowdtrial.study.store.location import database_url
+from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.models import DesignRow
+from crowdtrial.study.store.whereabouts import checked_url, remember
 from crowdtrial.study.task import Task, runner_of
 
 DEFAULT_PORT = 8000
+_DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")
 
 
 @dataclass
@@ -103,9 +107,18 @@ class Workspace:
 @contextmanager
 def open_database(folder: Path, study: Study) -> Iterator[Database]:
     """All modes of the study, upgraded if an earlier release wrote them."""
-    with closing(Database(database_url(folder))) as database:
-        reconstruct_designs(database, study)
-        yield database
+    with closing(Database(checked_url(folder, study.name))) as database:
+        try:
+            _remember(folder, database)
+            reconstruct_designs(database, study)
+            yield database
+        except OperationalError as error:
+            if not getattr(error.orig, "sqlite_errorname", "").startswith(_DISK_ERRORS):
+                raise
+            raise UserError(
+                f"Cannot write {folder / DATABASE_FILE}: {error.orig}. The step that failed was not stored. "
+                "Check the disk's free space and the folder's permissions, and run the command again."
+            ) from error
 
 
 @contextmanager
@@ -120,7 +133,14 @@ def open_workspace(folder: Path, mode: Mode | None = None) -> Iterator[Workspace
             raise UserError(
                 f"This study has {' and '.join(launched)} data. Say which you mean: {choices} or --rehearsal."
             )
-        yield Workspace(folder, study, Store(database, mode or Mode.REHEARSAL, study.name))
+        store = Store(database, mode or Mode.REHEARSAL, study.name)
+        _remember(folder, database)
+        yield Workspace(folder, study, store)
+
+
+def _remember(folder: Path, database: Database) -> None:
+    if not database.is_sqlite:
+        remember(folder, database.engine.url, (run.secret for run in database.runs()))
 
 
 def _launched_modes(database: Database) -> list[Mode]:

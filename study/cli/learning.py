@@ -132,6 +132,8 @@ def classify(
     from crowdtrial.tabular.results import result_table
 
     saved = load_classifier(classifier)
+    if saved.segmenter_changed:
+        warn(f"The classifier's words were cut by {saved.segmenter}. This installation may cut a few differently.")
     if out and out.resolve() in (texts.resolve(), classifier.resolve()):
         raise UserError(f"--out would overwrite {out}. Name a new file.")
     output = result_table(out, "classify", r'id,label,known_words(,p_[^,]*|,"p_.*")+') if out else None

@@ -12,6 +12,7 @@ from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.operations.market import MarketSession
 from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.models import UNPLACED, BarredWorker
+from crowdtrial.study.store.whereabouts import elsewhere, has_data_in_file
 from crowdtrial.study.workspace import Workspace
 
 _WORKER_COLUMNS = {"worker": ("WorkerId", "worker id", "Participant id", "PROLIFIC_PID")}
@@ -26,11 +27,16 @@ def earlier_workers(workspace: Workspace) -> set[str]:
             from crowdtrial.tabular.files import read_table_file
 
             found.update(read_table_file(path, ["worker"], aliases=_WORKER_COLUMNS)["worker"].str.strip())
-        elif (path / DATABASE_FILE).is_file():
+        elif note := elsewhere(path):
+            raise UserError(
+                f"recruitment.bar_studies names {path}, whose data is in {note}.\n"
+                "Give a backup of that study instead, or its payout sheet."
+            )
+        elif has_data_in_file(path):
             found.update(_participants(path / DATABASE_FILE, workspace.mode))
         else:
             raise UserError(
-                f"recruitment.bar_studies names {path}, which is no file and has no {DATABASE_FILE}.\n"
+                f"recruitment.bar_studies names {path}, which is no file and has no {DATABASE_FILE} with data.\n"
                 "Give the study's folder or, if it used PostgreSQL, its payout sheet."
             )
     return found - {""}

@@ -9,6 +9,7 @@ from sqlalchemy.exc import ArgumentError
 from crowdtrial.config.errors import UserError
 
 DATABASE_FILE = "study.sqlite"
+NOTE_FILE = "study.postgresql"
 URL_VARIABLE = "CROWDTRIAL_DATABASE_URL"
 
 
