@@ -9,7 +9,7 @@ import pandas as pd
 from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.load import read_tables
-from crowdtrial.analysis.report.folder import check_report_folder, report_output
+from crowdtrial.analysis.report.folder import PAGE, check_report_folder, report_output
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.errors import UserError
 
@@ -57,7 +57,7 @@ def analyze(
         chapter = kind_named(studies[0].info.kind).chapter(cohorts)
     report = assemble(chapter, cohorts, studies, seed)
     progress(40, 100)
-    path = write_report(report, output, lambda done, total: progress(40 + 55 * done // total, 100))
+    report = write_report(report, output, lambda done, total: progress(40 + 55 * done // total, 100))
     progress(100, 100)
     tables = {table.name: table.data for table in report.tables}
-    return Analysis(path, report.findings, report.warnings, report.simulated, tables)
+    return Analysis(output.folder / PAGE, report.findings, report.warnings, report.simulated, tables)

@@ -47,6 +47,8 @@ def screen(
     if len(excluded):
         say_table(["Participant", "Condition", "Reason"], excluded.head(_LISTED).to_numpy().tolist())
         say(f"To overrule a verdict, use `crowdtrial override`, or add a row to {tables / 'overrides.csv'}.")
+    if "automation_signs" in finished and (kept := finished["automation_signs"][~finished["excluded"]].ne("").sum()):
+        say(f"Kept despite a sign of automation: {kept}. The plan's exclude_automation lists the signs that exclude.")
     say(f"Every verdict, with its evidence: {out}")
     say_next("analyze", tables, "--out report", *(f"--set {setting}" for setting in settings or ()))
 

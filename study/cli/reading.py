@@ -45,7 +45,7 @@ def retrieval(
     """Run the retrieval benchmark of Lee and Corlett 2003: every test document, topic and pair of thresholds."""
     from crowdtrial.analysis.reading.report.benchmark import benchmark_report
     from crowdtrial.analysis.reading.retrieval import run_benchmark
-    from crowdtrial.analysis.report.folder import check_report_folder, report_output
+    from crowdtrial.analysis.report.folder import PAGE, check_report_folder, report_output
     from crowdtrial.analysis.report.model import Note, Table
     from crowdtrial.analysis.report.wording import json_rows
     from crowdtrial.analysis.report.write import write_report
@@ -57,7 +57,9 @@ def retrieval(
     articles = _articles(corpus, encoding)
     training, test = (labelled(articles, split, titles) for split in (Split.TRAIN, Split.TEST))
     report = benchmark_report(run_benchmark(training, test, settings))
-    page = write_report(report, output, lambda done, total: None) if output else None
+    if output:
+        report = write_report(report, output, lambda done, total: None)
+    page = output.folder / PAGE if output else None
     if json:
         tables = {table.name: json_rows(table.data) for table in report.tables}
         say_json({"findings": report.findings, "warnings": report.warnings, **report.facts, "tables": tables})
