@@ -10,9 +10,11 @@ from sqlalchemy.orm import Session
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.accounting.costs import cost_per_participant_cents
 from crowdtrial.study.designs.design import Design
+from crowdtrial.study.export.late import late_tables
 from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Role, Trial
 from crowdtrial.study.task import TrialLog, runner_of
+from crowdtrial.study.trials.automation import automation_tables
 from crowdtrial.study.trials.lookup import log_of
 from crowdtrial.study.workspace import Workspace
 
@@ -50,10 +52,15 @@ def frames(
         for log in logs
         for entry in log.of(EntryKind.EVENT)
     ]
+    late = late_tables(study, logs)
+    for who, theirs in late["late_actions"].groupby("participant") if late else ():
+        events.append((who, theirs["seconds"].min(), "late_actions", None, None, len(theirs)))
     return {
         "participants": pd.DataFrame(rows, columns=list(columns)),
         **{name: pd.DataFrame(table) for name, table in design.facts.get("tables", {}).items()},
         **runner_of(study).tables(study, logs),
+        **late,
+        **automation_tables(logs),
         "events": pd.DataFrame(events, columns=["participant", "seconds", "event", "item", "label", "value"]),
         "overrides": pd.DataFrame(overrides, columns=["participant", "excluded", "reason"]),
     }
@@ -64,13 +71,22 @@ def _details(person: Participant, trial: Trial, log: TrialLog, now: float) -> Js
     return {
         "status": "complete" if person.status is ParticipantStatus.COMPLETE else unfinished,
         "outage_seconds": trial.outage_seconds,
-        "away_seconds": round(sum((e.data["value"] for e in log.of(EntryKind.EVENT) if e.name == "away"), 0.0), 3),
+        "away_seconds": _away_seconds(log),
         "consent_version": person.consent_version,
         "consented_at": person.consented_at
         and datetime.fromtimestamp(person.consented_at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         **{f"survey_{name}": answer for name, answer in (person.survey or {}).items()},
         **{f"demographic_{name}": value for name, value in (person.demographics or {}).items()},
     }
+
+
+def _away_seconds(log: TrialLog) -> float:
+    """Time that two hidden tabs both report counts once."""
+    total = reached = 0.0
+    for start, lasted in sorted((e.seconds, e.data["value"]) for e in log.of(EntryKind.EVENT) if e.name == "away"):
+        total += max(start + lasted - max(start, reached), 0)
+        reached = max(reached, start + lasted)
+    return round(total, 3)
 
 
 def study_info(session: Session, workspace: Workspace, design: Design, role: Role = Role.MAIN) -> Json:

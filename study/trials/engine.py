@@ -14,13 +14,15 @@ from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind, LogEntry, RecentLogs
 from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus, Trial, TrialStatus
 from crowdtrial.study.task import TrialLog
+from crowdtrial.study.trials.automation import evidence_events, start_watching
 from crowdtrial.study.trials.closing import close, new_code, score
-from crowdtrial.study.trials.intake import MAX_ENTRIES, TIME_IS_UP, SentAction, take_in
+from crowdtrial.study.trials.intake import MAX_ENTRIES, SentAction, take_in
+from crowdtrial.study.trials.late import take_in_late
 from crowdtrial.study.trials.lookup import by_token, log_of
 from crowdtrial.study.workspace import Workspace
 
 GRACE_SECONDS = 20
-"""How long after the deadline an action that was made before it may still arrive."""
+"""How long after the deadline an action that was made before it still counts. Later, it is only kept."""
 
 # Every request runs these two, so they are made once and bypass the ORM.
 _PEOPLE, _TRIALS = Participant.__table__.c, Trial.__table__.c
@@ -87,6 +89,7 @@ class Engine:
             trial.started_at = trial.last_seen_at = now
             trial.deadline = now + study.task.seconds
             trial.expires_at = trial.deadline + GRACE_SECONDS
+            start_watching(session, self.workspace, participant)
             return True
 
     def sync(
@@ -100,7 +103,8 @@ class Engine:
                     running.pseudonym, running.condition, self._logs.read(session, running.trial_id, token)
                 )
                 seconds, limit = max(now - running.started_at, 0.0), round(running.deadline - running.started_at, 3)
-                intake = take_in(task, history, actions, seconds, limit)
+                intake = take_in(task.accept, history, actions, seconds, limit)
+                intake.entries += evidence_events(history, intake.entries, {a.key: a.evidence for a in actions})
                 log.append(session, running.trial_id, intake.entries)
                 history = history.plus(intake.entries)
                 done = task.is_done(history)
@@ -108,7 +112,10 @@ class Engine:
                     close(by_token(session, token), now, done=done)
                 reply: Json = {"stored": intake.stored, "refused": intake.refused, "seconds": seconds, "ended": ended}
             else:
-                reply = self._too_late(session, token, actions, now)
+                reply = self._not_running(session, token, now)
+        if actions and not running:
+            intake = take_in_late(self.workspace, token, actions, now)
+            reply |= {"stored": intake.stored, "refused": intake.refused}
         if reply["ended"]:
             score(self.workspace, token)
             return reply
@@ -135,19 +142,13 @@ class Engine:
             participant.pseudonym, participant.design, trial.id, trial.condition, trial.started_at, trial.deadline
         )
 
-    def _too_late(self, session: Session, token: str, actions: Sequence[SentAction], now: float) -> Json:
+    def _not_running(self, session: Session, token: str, now: float) -> Json:
         """The reply when no trial is running. It needs no task, whose corpus may be gone by now."""
         participant = by_token(session, token)
         if self._is_overdue(session, participant, now):
             close(participant, now)
         trial = participant.trial
-        keys = {entry.key for entry in log.read(session, trial.id)} if trial else set()
-        return {
-            "stored": [action.id for action in actions if action.key in keys],
-            "refused": {action.id: TIME_IS_UP for action in actions if action.key not in keys},
-            "seconds": trial.seconds_at(now) if trial else 0.0,
-            "ended": True,
-        }
+        return {"stored": [], "refused": {}, "seconds": trial.seconds_at(now) if trial else 0.0, "ended": True}
 
     def _append_once(self, token: str, known: TrialLog, entries: Sequence[LogEntry], now: float) -> TrialLog | None:
         """The log with these entries, or with another process's in their place. None if the trial has ended."""

@@ -1,19 +1,21 @@
 """Turns what a browser sent into log entries: once each, on the trial's clock, and only if allowed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel, Field, ValidationError
 
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.task import Refusal, Task, TrialLog
+from crowdtrial.study.task import Refusal, TrialLog
 
 MAX_ENTRIES = 20_000
 MAX_ACTIONS_PER_REQUEST = 200
 TICK = 0.001
 """Actions are at least this far apart, so that sorting a table by time gives their order."""
-TIME_IS_UP = "The time is up."
+
+Accept = Callable[[TrialLog, str, Json], Json]
+"""See `Task.accept`."""
 
 _EVENTS = ("away", "offline")
 
@@ -25,6 +27,8 @@ class SentAction(BaseModel):
     name: str = Field(max_length=40)
     seconds: float = Field(ge=0, allow_inf_nan=False)
     data: Json = {}
+    evidence: object = None
+    """What `evidence.js` saw. Nothing in it can get the action refused."""
 
     @property
     def key(self) -> str:
@@ -47,14 +51,14 @@ class Intake:
     refused: dict[str, str] = field(default_factory=dict)
 
 
-def take_in(task: Task, trial: TrialLog, actions: Sequence[SentAction], received: float, limit: float) -> Intake:
+def take_in(accept: Accept, trial: TrialLog, actions: Sequence[SentAction], received: float, limit: float) -> Intake:
     """`received` is the time on the trial's clock. Actions made at `limit` or later are refused."""
     intake = Intake()
     keys = {entry.key for entry in trial.entries}
     for action in actions:
         if action.key not in keys:
             try:
-                entry = _entry(task, trial.plus(intake.entries), action, received, limit)
+                entry = _entry(accept, trial.plus(intake.entries), action, received, limit)
             except Refusal as refusal:
                 intake.refused[action.id] = str(refusal)
                 continue
@@ -67,7 +71,7 @@ def take_in(task: Task, trial: TrialLog, actions: Sequence[SentAction], received
     return intake
 
 
-def _entry(task: Task, trial: TrialLog, action: SentAction, received: float, limit: float) -> LogEntry:
+def _entry(accept: Accept, trial: TrialLog, action: SentAction, received: float, limit: float) -> LogEntry:
     if len(trial.entries) >= MAX_ENTRIES:
         raise Refusal(f"A trial holds at most {MAX_ENTRIES:,} actions.")
     seconds = round(min(action.seconds, received), 3)
@@ -75,10 +79,10 @@ def _entry(task: Task, trial: TrialLog, action: SentAction, received: float, lim
         previous = next((entry.seconds for entry in reversed(trial.entries) if entry.kind == EntryKind.ACTION), 0.0)
         seconds = max(seconds, round(previous + TICK, 3))
     if seconds >= limit:
-        raise Refusal(TIME_IS_UP)
+        raise Refusal("The time is up.")
     if action.name in _EVENTS:
         lasted = min(_Spell.model_validate(action.data).value, min(received, limit) - seconds)
         kind, data = EntryKind.EVENT, {"value": round(max(lasted, 0), 3)}
     else:
-        kind, data = EntryKind.ACTION, task.accept(trial, action.name, action.data)
+        kind, data = EntryKind.ACTION, accept(trial, action.name, action.data)
     return LogEntry(action.key, kind, action.name, seconds, data, round(received, 3))

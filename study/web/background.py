@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from crowdtrial.study.screening import refresh_exclusions
 from crowdtrial.study.trials.closing import score_closed_trials
+from crowdtrial.study.trials.late import heard_from_late
 from crowdtrial.study.trials.maintenance import close_overdue, heartbeat
 from crowdtrial.study.workspace import Workspace
 
@@ -19,11 +20,15 @@ def maintained(workspace: Workspace, clock: Callable[[], float]) -> Iterator[Non
     """Does that in threads. The first heartbeat comes before the block, so before any request."""
     tried: set[str] = set()
     screened: set[str] = set()
+    late: set[tuple[str, float | None]] = set()
 
     def tidy() -> None:
         if not workspace.is_simulated:
             close_overdue(workspace.store, clock())
             tried.update(score_closed_trials(workspace, skip=tried))
+            news = heard_from_late(workspace) - late
+            late.update(news)
+            screened.difference_update(token for token, _ in news)
             screened.update(refresh_exclusions(workspace, skip=screened))
 
     heartbeat(workspace.store, clock)

@@ -15,6 +15,7 @@ from crowdtrial.study.workspace import open_workspace
 
 DOCUMENTS_ONLY = {"name": "documents", "documents": "uncertain"}
 FULL = {"name": "full", "word_queries": True, "volunteering": True, "learner": "dualist"}
+_AS_PAGE = {"evidence": {}}
 
 
 def exported(workspace, now=0):
@@ -22,6 +23,14 @@ def exported(workspace, now=0):
     out = workspace.folder / "tables"
     export(workspace, out, now)
     return {path.stem: pd.read_csv(path, keep_default_na=False) for path in out.glob("*.csv")}
+
+
+def exported_for(workspace, url):
+    """The same, with only the rows of the participant whose page this is."""
+    with workspace.store.read() as session:
+        pseudonym = by_token(session, url.rpartition("/")[2]).pseudonym
+    tables = exported(workspace).items()
+    return {n: t[t.participant == pseudonym].reset_index(drop=True) for n, t in tables if "participant" in t}
 
 
 class Site:
@@ -79,7 +88,7 @@ class Visitor:
         """An action made a second from now, to which the clock is moved."""
         self.site.clock.sleep(1)
         seconds = self.site.clock.now - ((self.trial and self.trial.started_at) or 0)
-        return {"id": f"a{next(self._ids)}", "name": name, "seconds": seconds, "data": {"round": 0} | data}
+        return {"id": f"a{next(self._ids)}", "name": name, "seconds": seconds, "data": {"round": 0} | data} | _AS_PAGE
 
     def send(self, *actions, **body):
         return self.site.browser.sync(self.url, actions=actions, **body)

@@ -10,7 +10,7 @@ from crowdtrial.study.simulation.browser import code_on, offers
 from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.store.models import ParticipantStatus, TrialStatus
 from crowdtrial.study.trials import intake
-from crowdtrial.study.trials.engine import GRACE_SECONDS, Engine
+from crowdtrial.study.trials.engine import Engine
 from crowdtrial.study.trials.intake import SentAction
 from crowdtrial.study.trials.maintenance import close_overdue
 from crowdtrial.study.workspace import open_workspace
@@ -66,15 +66,6 @@ def test_an_action_made_in_time_is_taken_during_the_grace_period_and_counts(site
     accuracy = site.tables()["accuracy"]
     assert list(accuracy.seconds) == [0, 180]
     assert accuracy.accuracy[0] == 0.25 < accuracy.accuracy[1] == person.trial.score
-
-
-def test_nothing_is_taken_after_the_grace_period_but_old_actions_are_still_acknowledged(site):
-    person = site.started()
-    first, second = person.action("skip_doc", position=0), person.action("skip_doc", position=1)
-    person.send(first)
-    site.clock.now = person.trial.deadline + GRACE_SECONDS + 0.1
-    reply = person.send(first, second)
-    assert (reply["stored"], list(reply["refused"]), reply["ended"]) == ([first["id"]], [second["id"]], True)
 
 
 def test_a_browser_cannot_end_the_trial_early_or_restart_its_clock(site):
@@ -200,10 +191,10 @@ def test_any_pattern_of_resending_gives_the_same_log(site):
 
 
 def test_a_trials_log_has_a_limit(site, monkeypatch):
-    monkeypatch.setattr(intake, "MAX_ENTRIES", 3)
+    monkeypatch.setattr(intake, "MAX_ENTRIES", 4)
     person = site.started()
     assert person.act("skip_doc", position=0)["stored"]
-    assert list(person.act("skip_doc", position=1)["refused"].values()) == ["A trial holds at most 3 actions."]
+    assert list(person.act("skip_doc", position=1)["refused"].values()) == ["A trial holds at most 4 actions."]
 
 
 def test_the_comprehension_check_must_be_passed_and_failures_are_logged(tmp_path):
@@ -211,7 +202,7 @@ def test_the_comprehension_check_must_be_passed_and_failures_are_logged(tmp_path
         person = site.join().press("consent").press("start").press("start", check0="0")
         assert "answer was wrong" in person.page.text and offers(person.page, "start")
         assert person.press("start", check0="1").trial.status is TrialStatus.RUNNING
-        assert list(site.tables()["events"].event) == ["check_failed"] * 2
+        assert list(site.tables()["events"].event) == ["check_failed", "check_failed", "watched"]
 
 
 def test_withdrawing_stops_the_trial_and_keeps_a_code_that_was_earned(site):

@@ -59,8 +59,9 @@ def test_the_researchers_text_is_markdown_and_never_html(site):
 )
 def test_a_malformed_or_oversized_body_is_refused(site, body, status):
     person = site.started("sender")
+    before = person.log
     assert site.browser.request("POST", f"{person.url}/sync", content=body).status_code == status
-    assert not any(entry.key.startswith("@") for entry in person.log)
+    assert person.log == before
 
 
 def test_a_broken_character_costs_only_its_own_action(site):

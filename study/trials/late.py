@@ -1,0 +1,66 @@
+"""Actions that were made in time, and came after their trial had closed. They are kept, and count for no score."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from crowdtrial.study.store import log
+from crowdtrial.study.store.log import EntryKind
+from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus, Trial
+from crowdtrial.study.task import Refusal, Task, TrialLog
+from crowdtrial.study.trials.closing import new_code
+from crowdtrial.study.trials.intake import TICK, Intake, SentAction, take_in
+from crowdtrial.study.trials.lookup import by_token, log_of
+from crowdtrial.study.workspace import Workspace
+
+_LONGEST_UNCHECKED = 20_000
+"""Characters of JSON. The longest honest action has the times of a text of 2,000 words."""
+
+
+def take_in_late(workspace: Workspace, token: str, actions: Sequence[SentAction], now: float) -> Intake:
+    """Whoever has such work gets a code, and so is paid. Nothing is taken before the start, or after a withdrawal."""
+    with workspace.store.read() as session:
+        design = by_token(session, token).design
+    task = _task_if_available(workspace, design)
+    with workspace.store.write() as session:
+        participant = by_token(session, token, lock=True)
+        trial = participant.trial
+        history = log_of(session, participant, trial) if trial else TrialLog(participant.pseudonym, "", [])
+        if not trial or not trial.limit or trial.status in OPEN or participant.status is ParticipantStatus.WITHDRAWN:
+            keys = {entry.key for entry in history.entries}
+            refused = {action.id: "The task is not running." for action in actions if action.key not in keys}
+            return Intake(stored=[action.id for action in actions if action.key in keys], refused=refused)
+        if history.of(EntryKind.UNCHECKED):  # The next action may depend on one that the task never saw.
+            task = None
+        accept, kind = (task.accept, EntryKind.LATE) if task else (_as_sent, EntryKind.UNCHECKED)
+        intake = take_in(accept, history.with_late_as_actions(), actions, trial.seconds_at(now), trial.limit)
+        entries = [entry._replace(kind=kind) if entry.kind == EntryKind.ACTION else entry for entry in intake.entries]
+        log.append(session, trial.id, entries)
+        if entries:
+            trial.last_seen_at = max(now, (trial.ended_at or 0) + TICK)
+        if any(entry.kind == kind for entry in entries):
+            participant.code = participant.code or new_code()
+        return replace(intake, entries=entries)
+
+
+def heard_from_late(workspace: Workspace) -> set[tuple[str, float | None]]:
+    """The token of each person whose log grew after their trial had closed, with when it last did."""
+    late = select(Participant.token, Trial.last_seen_at).join(Trial).where(Trial.last_seen_at > Trial.ended_at)
+    with workspace.store.read() as session:
+        return {(token, moment) for token, moment in session.execute(late)}
+
+
+def _task_if_available(workspace: Workspace, design: str) -> Task | None:
+    try:
+        return workspace.task_for(workspace.design_named(design))
+    except Exception:  # The corpus may be gone by now, and a plug-in can raise anything.
+        return None
+
+
+def _as_sent(trial: TrialLog, name: str, data: Json) -> Json:
+    sent = json.dumps(data)
+    if len(sent) > _LONGEST_UNCHECKED or not name.isidentifier():
+        raise Refusal("That action was not understood.")
+    return {"sent": sent}
