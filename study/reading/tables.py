@@ -7,7 +7,7 @@ from itertools import pairwise
 import pandas as pd
 
 from crowdtrial.config.reading import ReadingStudy
-from crowdtrial.study.reading.actions import DECIDE, RATE, RELOAD, START
+from crowdtrial.study.reading.actions import DECIDE, PROGRESS, RATE, RELOAD, START
 from crowdtrial.study.reading.stimuli import Materials
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
@@ -17,6 +17,7 @@ _DECISION_COLUMNS = (
     *("participant", "order", "item", "seconds", "decision", "confidence", "words_read", "reached_end"),
     *("response_ms", "pauses", "paused_ms", "reloaded"),
 )
+_MAY_BE_EMPTY = ("confidence", "words_read", "response_ms", "pauses", "paused_ms")
 _DISPLAY_COLUMNS = ("participant", "item", "position", "onset_ms", "duration_ms")
 
 
@@ -47,37 +48,40 @@ def material_tables(materials: Materials) -> dict[str, Json]:
 def reading_tables(study: ReadingStudy, trials: Sequence[TrialLog]) -> dict[str, pd.DataFrame]:
     decisions, display = [], []
     for trial in trials:
-        for order, shown, actions in _decided(trial):
-            decided, who, item = actions[DECIDE][0], trial.pseudonym, shown["item"]
-            onsets, response_ms = decided.data["onsets"], decided.data["response_ms"]
-            words_read = min(len(onsets), shown["words"])
-            decisions.append(
-                {
-                    **decided.data,
-                    "participant": who,
-                    "order": order,
-                    "item": item,
-                    "seconds": decided.seconds,
-                    "decision": "yes" if decided.data["yes"] else "no",
-                    "confidence": actions[RATE][0].data["confidence"] if actions[RATE] else None,
-                    "words_read": words_read,
-                    "reached_end": len(onsets) > words_read,
-                    "reloaded": bool(actions[RELOAD]) or len(actions[START]) > 1,
-                }
-            )
-            spans = enumerate(pairwise([*onsets, response_ms][: words_read + 1]), 1)
-            display += [(who, item, position, onset, end - onset) for position, (onset, end) in spans]
+        for order, shown, actions in _started(trial):
+            who, item = trial.pseudonym, shown["item"]
+            # A text that began again after a reload was read as far as it ever got.
+            reports = [*actions[DECIDE], *actions[PROGRESS]]
+            furthest = max(reports, key=lambda report: len(report.data["onsets"]), default=None)
+            row = {
+                "participant": who,
+                "order": order,
+                "item": item,
+                "seconds": (actions[DECIDE] or actions[PROGRESS] or actions[START])[-1].seconds,
+                "reloaded": bool(actions[RELOAD]) or len(actions[START]) > 1,
+            }
+            if furthest:
+                onsets, response_ms = furthest.data["onsets"], furthest.data["response_ms"]
+                words_read = min(len(onsets), shown["words"])
+                row |= furthest.data | {"words_read": words_read, "reached_end": len(onsets) > words_read}
+                spans = enumerate(pairwise([*onsets, response_ms][: words_read + 1]), 1)
+                display += [(who, item, position, onset, end - onset) for position, (onset, end) in spans]
+            if actions[DECIDE]:
+                row["decision"] = "yes" if actions[DECIDE][0].data["yes"] else "no"
+            if actions[RATE]:
+                row["confidence"] = actions[RATE][0].data["confidence"]
+            decisions.append(row)
     return {
-        "decisions": pd.DataFrame(decisions, columns=_DECISION_COLUMNS).astype({"confidence": "Int64"}),
+        "decisions": pd.DataFrame(decisions, columns=_DECISION_COLUMNS).astype(dict.fromkeys(_MAY_BE_EMPTY, "Int64")),
         "display": pd.DataFrame(display, columns=_DISPLAY_COLUMNS),
     }
 
 
-def _decided(trial: TrialLog) -> Iterator[tuple[int, Json, dict[str, list[LogEntry]]]]:
-    """Each round that got a decision: its place from 1, what it showed, and its actions by name."""
+def _started(trial: TrialLog) -> Iterator[tuple[int, Json, dict[str, list[LogEntry]]]]:
+    """Each round that was started: its place from 1, what it showed, and its actions by name."""
     actions: dict[int, dict[str, list[LogEntry]]] = defaultdict(lambda: defaultdict(list))
     for action in trial.of(EntryKind.ACTION):
         actions[action.data["round"]][action.name].append(action)
     for number, shown in enumerate(trial.of(EntryKind.ROUND)):
-        if actions[number][DECIDE]:
+        if actions[number][START]:
             yield number + 1, shown.data, actions[number]

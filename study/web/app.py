@@ -46,7 +46,7 @@ def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: st
     def static(name: str) -> Response:
         if not (path := pages.static.get(name)):
             raise HTTPException(404)
-        return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix], headers={"Cache-Control": "max-age=300"})
+        return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix], headers={"Cache-Control": "no-cache"})
 
     async def explain(request: Request, error: Exception) -> Response:
         if isinstance(error, SQLAlchemyError):

@@ -28,6 +28,11 @@ REPEAT = (
     "You have opened this study before",
     "Each person can take part only once. If you are still working on it, carry on where you first opened it.",
 )
+USED_LINK = (
+    "This link has been used",
+    "It works for one person, once. If that was you, your code is still on the page where you finished, which you can "
+    "find in your browser's history. If you cannot find it, write to us.",
+)
 BY_HTTP_STATUS = {
     404: (
         "This link does not lead to a study",

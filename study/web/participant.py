@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import unicodedata
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -20,7 +21,7 @@ from crowdtrial.study.store.models import OPEN, ParticipantStatus, TrialStatus
 from crowdtrial.study.trials.engine import Engine
 from crowdtrial.study.trials.intake import MAX_ACTIONS_PER_REQUEST, SentAction
 from crowdtrial.study.trials.lookup import by_token
-from crowdtrial.study.web import notices
+from crowdtrial.study.web import notices, returning
 from crowdtrial.study.web.guards import RateLimit
 from crowdtrial.study.web.offers import terms_for, terms_on_offer
 from crowdtrial.study.web.rendering import Templates
@@ -67,9 +68,11 @@ class ParticipantRoutes:
             return self._pages.render(request, "notice.html", 400, notice=("This link does not work", str(problem)))
         if arrival is None:
             return self.preview(request)
-        if token := self._admission.arrive(arrival, self._clock()):
+        earlier = None if arrival.worker else returning.earlier_token(self._workspace, request.cookies)
+        if token := earlier or self._admission.arrive(arrival, self._clock()):
             return RedirectResponse(f"t/{token}", 303)
-        return self._pages.render(request, "notice.html", notice=notices.REPEAT, way=self._way_back(arrival, None))
+        notice = notices.USED_LINK if self._policy.one_link_each else notices.REPEAT
+        return self._pages.render(request, "notice.html", notice=notice, way=self._way_back(arrival, None))
 
     def show(self, request: Request, token: str) -> Response:
         """Every page is made from the participant's own design."""
@@ -78,7 +81,8 @@ class ParticipantRoutes:
         design, trial = self._workspace.design_named(participant.design), participant.trial
         render = partial(self._pages.render, request, study=design.study)
         if participant.status is ParticipantStatus.ARRIVED:
-            return render("consent.html", terms=terms_for(self._workspace, participant), design=design.hash)
+            terms, cookie = terms_for(self._workspace, participant), returning.cookie_for(self._workspace, participant)
+            return render("consent.html", terms=terms, design=design.hash, cookie=cookie)
         if trial and trial.status in OPEN:
             page = self._workspace.task_for(design).page(trial.condition)
             if trial.status is TrialStatus.TUTORIAL:
@@ -102,6 +106,8 @@ class ParticipantRoutes:
         match form.get("step"):
             case "consent":
                 self._admission.consent(token, self._clock(), str(form["design"]) if "design" in form else None)
+                if form.get("cookie") == "refused":
+                    returning.flag_possible_repeat(self._workspace, token)
             case "decline":
                 self._admission.decline(token)
             case "start":
@@ -145,4 +151,9 @@ def _answer(sent: str, options: tuple[str, ...]) -> str:
     if options:
         return {str(number): option for number, option in enumerate(options)}.get(sent, "")
     text = sent.replace("\r\n", "\n").strip()[:MAX_ANSWER_LENGTH]
-    return "".join(character for character in text if character.isprintable() or character.isspace())
+    return "".join(character for character in text if character.isspace() or not _is_junk(character))
+
+
+def _is_junk(character: str) -> bool:
+    """A control character or half a surrogate pair. Joiners and direction marks are invisible, but part of the text."""
+    return unicodedata.category(character) in ("Cc", "Cs")

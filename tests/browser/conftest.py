@@ -1,3 +1,5 @@
+from uuid import uuid4
+
 import pytest
 
 from devtools.studies import write_study
@@ -6,10 +8,18 @@ from tests.support.servers import served
 from tests.support.site import FULL
 
 
-@pytest.fixture
-def site(tmp_path, page):
-    """A served study, with `page` at the start of a trial that has every kind of action."""
-    with served(write_study(tmp_path / "study", conditions=[FULL | {"coaching": True}])) as running:
-        page.goto(f"{running.url}/join?id=ann")
-        start_trial(page)
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """A served study that has every kind of action. A module's tests share it, each as another person."""
+    folder = tmp_path_factory.mktemp("study")
+    with served(write_study(folder, conditions=[FULL | {"coaching": True, "participants": 100}])) as running:
         yield running
+
+
+@pytest.fixture
+def site(server, page):
+    """That study, with `page` at the start of a trial."""
+    server.link = f"{server.url}/join?id={uuid4().hex}"
+    page.goto(server.link)
+    start_trial(page)
+    return server

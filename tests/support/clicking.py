@@ -1,5 +1,6 @@
 """What a participant does in a real browser. `view` is a page, or the frame of a HIT."""
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 expect.set_options(timeout=20_000)
@@ -35,6 +36,37 @@ def saved(view):
     expect(view.locator("#saved")).to_have_text("Saved")
 
 
+def set_hidden(page, hidden):
+    """A headless browser never hides a tab itself."""
+    page.evaluate(
+        """hidden => {
+            Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+            document.dispatchEvent(new Event("visibilitychange"));
+        }""",
+        hidden,
+    )
+
+
+def pass_time(site, seconds, *pages):
+    """On the server's clock and on these pages', whose timers go on as they were."""
+    site.ahead += seconds
+    for page in pages:
+        page.evaluate(
+            "ms => { const now = performance.now.bind(performance); performance.now = () => now() + ms }",
+            1000 * seconds,
+        )
+
+
+def block_storage(context):
+    """As a browser does that is set to keep no cookies or site data."""
+    context.add_init_script(
+        """for (const name of ["localStorage", "sessionStorage"]) {
+            Object.defineProperty(window, name, { get() { throw new DOMException("Denied", "SecurityError") } });
+        }
+        Object.defineProperty(document, "cookie", { get: () => "", set() {} });"""
+    )
+
+
 def run_out_the_clock(view, site):
     """Puts the server's clock past the deadline, and has the page ask it the time."""
     saved(view)
@@ -46,3 +78,9 @@ def run_out_the_clock(view, site):
 def read_code(view):
     press(view, "Continue to your code")
     return view.locator("#code").inner_text()
+
+
+def serious_findings(page, within=None):
+    """Of axe, the accessibility checker."""
+    violations = Axe().run(page, context=within).response["violations"]
+    return [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")]

@@ -18,6 +18,8 @@ class Served:
     url: str
     ahead: float = 0.0
     """How many seconds the server's clock has been put forward."""
+    link: str = ""
+    """The one with which a test's participant came."""
 
     def clock(self):
         return time.time() + self.ahead

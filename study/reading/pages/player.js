@@ -27,7 +27,7 @@ export class Player {
     const resuming = this.onsets.length > 0;
     if (resuming) {
       this.pauses += 1;
-      this.pausedMs += Math.max(Date.now() - this.pausedAt, 0);
+      this.pausedMs += Math.max(Date.now() - (this.pausedAt ?? Date.now()), 0);
       this.origin = performance.now() - this.elapsed;
     }
     this.frame = requestAnimationFrame(() => this.tick());

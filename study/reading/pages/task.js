@@ -1,5 +1,7 @@
 // The reading trial. An item goes through the phases ready, reading, rating and waiting.
 
+import { onShortcut } from "./keys.js";
+import { withStorage } from "./outbox.js";
 import { Player } from "./player.js";
 import { act, begin, page } from "./trial.js";
 
@@ -8,23 +10,27 @@ const [word, start, yes, no, confidence] = ["word", "start", "yes", "no", "confi
 const ratings = [...confidence.querySelectorAll("button")];
 const storageKey = `crowdtrial reading ${location.pathname}`;
 let item, player, phase, started, answer, known;
-
-function withStorage(use) {
-  try {
-    return use(localStorage);
-  } catch {
-    // Storage is blocked. A reload then starts the document again, and is still marked.
-  }
-}
+let reported = 0;
 
 function remember() {
   if (phase !== "reading") return;
   withStorage((storage) => storage.setItem(storageKey, JSON.stringify({ round: item.round, ...player.progress() })));
 }
 
+/** Tells the server how far the text has got, so that neither a reload without storage nor the deadline loses that. */
+function report() {
+  if (phase !== "reading" || player.onsets.length <= reported) return;
+  const { at, ...times } = player.progress();
+  reported = times.onsets.length;
+  act("progress", { round: item.round, ...times });
+}
+
+/** The furthest that this browser or the server knows the item to have got. */
 function recall() {
   const saved = withStorage((storage) => JSON.parse(storage.getItem(storageKey)));
-  return saved?.round === item.round ? saved : {};
+  const reports = [saved, known.state.progress, ...known.pending.map((action) => action.data)];
+  const own = reports.filter((progress) => progress?.onsets && progress.round === item.round);
+  return own.sort((a, b) => b.onsets.length - a.onsets.length)[0] ?? {};
 }
 
 function enter(next) {
@@ -36,7 +42,7 @@ function enter(next) {
   yes.disabled = no.disabled = true;
   yes.classList.toggle("chosen", phase === "rating" && answer);
   no.classList.toggle("chosen", phase === "rating" && !answer);
-  element("surest").textContent = `definitely ${answer ? "yes" : "no"}`;
+  element("surest").textContent = answer ? "definitely yes" : "definitely no";
   (phase === "ready" ? start : element("question")).focus({ preventScroll: true });
 }
 
@@ -52,13 +58,14 @@ function takeUp() {
   started = known.state.started || Boolean(sent("start"));
   answer = known.state.yes ?? sent("decide")?.data.yes ?? null;
   player?.pause();
-  player = new Player(item.words, page.words_per_second, show, started ? recall() : {});
   start.textContent = started ? "Continue" : "Start";
   enter(sent("rate") ? "waiting" : answer === null ? "ready" : "rating");
 }
 
 function play() {
   if (phase !== "ready") return;
+  player = new Player(item.words, page.words_per_second, show, started ? recall() : {});
+  reported = player.onsets.length;
   enter("reading");
   player.play();
   remember();
@@ -82,8 +89,9 @@ function rate(level) {
 }
 
 function pause() {
-  player.pause();
+  player?.pause();
   remember();
+  report();
 }
 
 start.addEventListener("click", play);
@@ -91,19 +99,15 @@ yes.addEventListener("click", () => decide(true));
 no.addEventListener("click", () => decide(false));
 ratings.forEach((button, level) => button.addEventListener("click", () => rate(level)));
 
-document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || element("task").inert || event.target.closest(".withdraw")) return;
-  const buttons = { y: yes, n: no, ...ratings };
-  const button = event.key === " " && phase === "ready" ? start : buttons[event.key.toLowerCase()];
-  if (button || (event.repeat && event.key === "Enter")) event.preventDefault();
-  if (!event.repeat) button?.click();
+onShortcut((key) => {
+  if (/^\d$/.test(key) && key < ratings.length) return () => rate(Number(key));
+  return { space: play, y: () => decide(true), n: () => decide(false) }[key];
 });
 
 document.addEventListener("visibilitychange", () => {
   if (document.hidden) pause();
   else if (phase === "reading") player.play();
 });
-addEventListener("pagehide", pause);
 
 begin({
   round(shown) {
@@ -119,7 +123,13 @@ begin({
     if (started && phase !== "waiting") act("reload", { round: item.round });
   },
   refused(action) {
-    if (action.data.round === item.round && action.name !== "reload" && !element("task").inert) takeUp();
+    // The page sends these by itself, and needs neither once the item has been answered in another tab.
+    if (action.name === "reload" || action.name === "progress") return true;
+    if (action.data.round === item.round && !element("task").inert) takeUp();
+  },
+  closing() {
+    remember();
+    report();
   },
   timeUp() {
     pause();

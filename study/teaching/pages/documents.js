@@ -1,20 +1,27 @@
-// The panel of texts, each with a button for every topic.
+// The panel of texts, each with a button for every topic or, if there are many, a box to search them.
+
+import { isSecondClick } from "./keys.js";
+import { picker } from "./search.js";
 
 export class Documents {
   #teach;
+  #names;
   #cards = [];
   #marks = [];
-  #current = 0;
+  /** The outlined text, on which the keys act. It is null when none is left to do, so that no key overwrites a label. */
+  #current = null;
+  #isNew = false;
 
-  constructor(teach) {
+  constructor(teach, names) {
     this.#teach = teach;
+    this.#names = names;
   }
 
   show(texts) {
     this.#cards = texts.map((text, position) => this.#card(text, position));
     document.getElementById("documents").replaceChildren(...this.#cards);
     document.getElementById("exhausted").hidden = texts.length > 0;
-    this.#select(0);
+    this.#isNew = true;
   }
 
   /** Shows the server's state with the unsent actions applied. */
@@ -27,46 +34,73 @@ export class Documents {
       const { label, skipped } = this.#marks[position];
       card.querySelectorAll("[data-label]").forEach((button, number) => press(button, number === label));
       press(card.querySelector(".skip"), skipped);
+      const picked = card.querySelector(".picked");
+      if (picked && picked.textContent !== (this.#names[label] ?? "")) picked.textContent = this.#names[label] ?? "";
     });
+    if (this.#isNew) this.select(pending.some((action) => action.name === "submit") ? null : this.#unmarked(0));
+    this.#isNew = false;
     const count = (marks) => marks.filter((mark) => mark.label !== null).length;
     const labelled = state.labelled + count(this.#marks) - count(state.documents);
     document.getElementById("labelled").textContent = `${labelled} so far`;
   }
 
   label(label, position = this.#current) {
-    if (this.#cards.length && this.#marks[position].label !== label) this.#mark(position, { label });
+    if (position !== null) this.#mark(position, this.#marks[position].label === label ? [] : [{ label }]);
   }
 
   skip(position = this.#current) {
-    if (!this.#cards.length || this.#marks[position].skipped) return;
-    if (this.#marks[position].label !== null) this.#mark(position, {});
-    this.#mark(position, { skipped: true });
+    if (position === null) return;
+    const { label, skipped } = this.#marks[position];
+    this.#mark(position, skipped ? [] : label === null ? [{ skipped: true }] : [{}, { skipped: true }]);
   }
 
+  /** Without an outline, forward leads to the first text and back to the last. */
   move(by) {
-    this.#select(this.#current + by);
+    const last = this.#cards.length - 1;
+    const position = this.#current === null ? (by > 0 ? 0 : last) : this.#current + by;
+    if (last >= 0) this.select(Math.max(0, Math.min(position, last)));
   }
 
-  #mark(position, mark) {
-    this.#teach(actionFor(position, mark), actionFor(position, this.#marks[position]));
-    this.#select(position + 1);
+  search() {
+    this.#cards[this.#current]?.querySelector("input")?.focus();
   }
 
-  #select(position) {
-    this.#current = Math.max(0, Math.min(position, this.#cards.length - 1));
-    this.#cards.forEach((card, other) => card.classList.toggle("current", other === this.#current));
-    this.#cards[this.#current]?.scrollIntoView({ block: "nearest" });
+  select(position, scroll = true) {
+    this.#current = position;
+    this.#cards.forEach((card, other) => card.classList.toggle("current", other === position));
+    if (scroll) this.#cards[position]?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** The marks are one step for Undo. */
+  #mark(position, marks) {
+    const actions = marks.map((mark) => actionFor(position, mark));
+    if (actions.length) this.#teach(actions, actionFor(position, this.#marks[position]));
+    this.select(this.#unmarked(position + 1));
+  }
+
+  /** The first text from here on, and then from the top, that has neither a label nor a skip. */
+  #unmarked(from) {
+    const open = [...this.#marks.keys()].filter((at) => this.#marks[at].label === null && !this.#marks[at].skipped);
+    return open.find((position) => position >= from) ?? open[0] ?? null;
   }
 
   #card(text, position) {
     const card = document.getElementById("document").content.firstElementChild.cloneNode(true);
     card.querySelector(".text").textContent = text;
     card.querySelector(".text").setAttribute("aria-label", `Text ${position + 1}`);
-    card.querySelector(".text").addEventListener("focus", () => this.#select(position));
-    card.querySelector(".skip").addEventListener("click", () => this.skip(position));
-    card.querySelectorAll("[data-label]").forEach((button, label) => {
-      button.addEventListener("click", () => this.label(label, position));
-    });
+    for (const part of card.querySelectorAll(".text, input")) {
+      part.addEventListener("focus", () => this.select(position, false));
+    }
+    // Labelling may scroll the next text under the pointer, where a double click would land.
+    const onClick = (button, mark) => button.addEventListener("click", (event) => isSecondClick(event) || mark());
+    onClick(card.querySelector(".skip"), () => this.skip(position));
+    card.querySelectorAll("[data-label]").forEach((button, label) => onClick(button, () => this.label(label, position)));
+    if (card.querySelector(".picker")) {
+      picker(card.querySelector(".picker"), this.#names, `topics-${position}`, (label, byKey) => {
+        this.label(label, position);
+        if (byKey) this.search();
+      });
+    }
     return card;
   }
 }

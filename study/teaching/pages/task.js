@@ -1,33 +1,43 @@
 // The teaching trial: joins the two panels, undo and the keyboard to the trial's clock and queue.
 
 import { Documents } from "./documents.js";
+import { isSecondClick, onShortcut } from "./keys.js";
 import { act, begin, page } from "./trial.js";
 import { Words } from "./words.js";
 
+const DOUBLE_PRESS_MS = 500;
+
 const undoButton = document.getElementById("undo");
 const submitButton = document.getElementById("submit");
+const hasButtons = Boolean(document.getElementById("document").content.querySelector("[data-label]"));
 let round;
 let undoable = [];
+let submittedAt = -Infinity;
 
-/** Sends an action of this round, and remembers the one that would take it back, if there is one. */
-function teach(action, inverse) {
+/** Sends the actions of one step, and remembers the action that would take it back, if there is one. */
+function teach(actions, inverse) {
   if (inverse) undoable.push(inverse);
   else undoable = [];
-  act(action.name, { ...action.data, round });
+  submittedAt = -Infinity;
+  for (const { name, data } of actions) act(name, { ...data, round });
 }
 
 function undo() {
   const inverse = undoable.pop();
-  if (inverse) act(inverse.name, { ...inverse.data, round });
+  if (!inverse) return;
+  act(inverse.name, { ...inverse.data, round });
+  if ("position" in inverse.data) documents.select(inverse.data.position);
 }
 
 function submit() {
-  if (submitButton.disabled) return;
   words.addTyped();
+  if (submitButton.disabled || performance.now() - submittedAt < DOUBLE_PRESS_MS) return;
+  submittedAt = performance.now();
+  documents.select(null);
   act("submit", { round });
 }
 
-const documents = new Documents(teach);
+const documents = new Documents(teach, page.classes);
 const words = new Words(teach, page);
 
 const KEYS = {
@@ -36,25 +46,16 @@ const KEYS = {
   s: () => documents.skip(),
   j: () => documents.move(1),
   k: () => documents.move(-1),
+  f: () => documents.search(),
   w: () => words.focus(),
 };
 
-addEventListener("keydown", (event) => {
-  const key = (event.key ?? "").toLowerCase();
-  const modified = event.ctrlKey || event.metaKey;
-  if (key === "escape") return document.activeElement.blur();
-  if (event.repeat || event.altKey || (modified && key !== "enter")) return;
-  if (!modified && event.target.matches(key === "enter" ? "input, button, summary" : "input")) return;
-  const label = /^\d$/.test(key) ? (Number(key) + 9) % 10 : Infinity;
-  if (label < page.classes.length) documents.label(label);
-  else if (Object.hasOwn(KEYS, key)) KEYS[key]();
-  else return;
-  event.preventDefault();
+onShortcut((key) => {
+  const label = hasButtons && /^\d$/.test(key) ? (Number(key) + 9) % 10 : Infinity;
+  return label < page.classes.length ? () => documents.label(label) : KEYS[key];
 });
-// After a mouse click, Enter should submit rather than press the same button again.
-addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
 undoButton.addEventListener("click", undo);
-submitButton.addEventListener("click", submit);
+submitButton.addEventListener("click", (event) => isSecondClick(event) || submit());
 
 begin({
   round(shown) {
@@ -70,5 +71,10 @@ begin({
     undoButton.disabled = !undoable.length;
     submitButton.disabled = ofThisRound.some((action) => action.name === "submit");
   },
-  refused: (action, reason) => words.refused(action, reason),
+  refused(action, reason) {
+    undoable = []; // Taking back what never happened could remove something else.
+    undoButton.disabled = true;
+    return words.refused(action, reason);
+  },
+  timeUp: () => words.addTyped(),
 });

@@ -1,5 +1,8 @@
 // The panel of words: for each topic a box to type in, the suggested words, and the words chosen so far.
 
+import { isSecondClick } from "./keys.js";
+import { matches } from "./search.js";
+
 export class Words {
   #columns;
   #page;
@@ -8,6 +11,7 @@ export class Words {
   constructor(teach, page) {
     this.#page = page;
     this.#columns = [...document.querySelectorAll(".column")].map((node, label) => new Column(node, label, teach, page));
+    document.getElementById("find-column")?.addEventListener("input", (event) => this.#filter(event.target.value));
   }
 
   show(suggested, prompt) {
@@ -19,8 +23,9 @@ export class Words {
   update(standing, pending) {
     let words = standing;
     for (const { name, data } of pending.filter((action) => action.name.endsWith("_word"))) {
-      words = words.filter((other) => other.word !== data.word || other.label !== data.label);
-      const added = { word: data.word, label: data.label, typed: name === "volunteer_word", known: true };
+      const word = name === "label_word" ? data.word : tidy(data.word);
+      words = words.filter((other) => ![word, data.word].includes(other.word) || other.label !== data.label);
+      const added = { word, label: data.label, typed: name === "volunteer_word", known: true };
       if (name !== "unlabel_word") words = [...words, added];
     }
     const byColumn = this.#columns.map((column) => words.filter((word) => word.label === column.label));
@@ -44,22 +49,30 @@ export class Words {
     for (const column of this.#columns) column.highlight(neglected && column.label === label);
   }
 
-  /** Takes words that were typed without Enter, so that submitting loses none. */
+  /** Takes words that were typed without Enter, so that neither submitting nor the deadline loses any. */
   addTyped() {
     for (const column of this.#columns) column.addTyped();
   }
 
   focus() {
-    this.#columns[0]?.input?.focus();
+    (document.getElementById("find-column") ?? this.#columns[0]?.input)?.focus();
   }
 
+  /** A typed word's refusal is shown under its box. */
   refused(action, reason) {
-    if (action.name === "volunteer_word") this.#columns[action.data.label].say(reason, true);
+    if (action.name !== "volunteer_word" || document.getElementById("task").inert) return false;
+    this.#columns[action.data.label].say(reason, true);
+    return true;
+  }
+
+  #filter(typed) {
+    const found = matches(this.#page.classes, typed).map((label) => this.#columns[label].node);
+    for (const { node } of this.#columns) node.hidden = !found.includes(node);
+    document.querySelector(".columns").prepend(...found);
   }
 }
 
 class Column {
-  #node;
   #teach;
   #longest;
   #words = [];
@@ -67,7 +80,7 @@ class Column {
   #lastTyped;
 
   constructor(node, label, teach, page) {
-    this.#node = node;
+    this.node = node;
     this.#teach = teach;
     this.#longest = page.max_word_length;
     this.label = label;
@@ -82,11 +95,11 @@ class Column {
   }
 
   highlight(prompted) {
-    this.#node.classList.toggle("prompted", prompted);
+    this.node.classList.toggle("prompted", prompted);
   }
 
   suggest(words) {
-    const list = this.#node.querySelector(".suggested");
+    const list = this.node.querySelector(".suggested");
     list?.replaceChildren(...words.map((word) => wordButton(word, () => this.#toggle(word))));
     list?.scrollTo(0, 0);
   }
@@ -94,27 +107,28 @@ class Column {
   update(words, most) {
     const changed = JSON.stringify(words) !== JSON.stringify(this.#words);
     this.#words = words;
-    for (const button of this.#node.querySelectorAll(".suggested button")) {
-      button.setAttribute("aria-pressed", this.#has(button.textContent));
+    for (const button of this.node.querySelectorAll(".suggested button")) {
+      button.setAttribute("aria-pressed", this.#has(button.value));
     }
-    if (changed) this.#node.querySelector(".chosen").replaceChildren(...words.map((word) => this.#chip(word)).reverse());
+    if (changed) this.node.querySelector(".chosen").replaceChildren(...words.map((word) => this.#chip(word)).reverse());
     if (words.some(({ word, known }) => word === this.#lastTyped && !known)) {
       this.say(`“${this.#lastTyped}” is unknown, so has no effect.`, true);
     }
-    const bar = this.#node.querySelector("progress");
+    const bar = this.node.querySelector("progress");
     if (!bar) return;
     bar.value = words.length / most;
     bar.nextElementSibling.textContent = words.length === 1 ? "1 word" : `${words.length} words`;
   }
 
   addTyped() {
-    const typed = this.input?.value.toLowerCase().normalize("NFC").split(/[\s,;]+/).filter(Boolean) ?? [];
+    const typed = this.input?.value.split(/[\s,;，；、،؛]+/).filter(Boolean) ?? [];
     const tooLong = typed.filter((word) => word.length > this.#longest);
     for (const word of typed.filter((word) => !tooLong.includes(word))) {
-      const isNew = !this.#has(word);
-      this.say(isNew ? `Added “${word}”.` : `You have “${word}” already.`, false);
-      this.#lastTyped = word;
-      if (isNew) this.#teach(this.#action("volunteer_word", word), this.#action("unlabel_word", word));
+      const shown = tidy(word);
+      const isNew = !this.#has(shown);
+      this.say(isNew ? `Added “${shown}”.` : `You have “${shown}” already.`, false);
+      this.#lastTyped = shown;
+      if (isNew) this.#teach([this.#action("volunteer_word", word)], this.#action("unlabel_word", word));
     }
     if (tooLong.length) this.say(`A word can have ${this.#longest} characters at most.`, true);
     if (typed.length) this.input.value = tooLong.join(" ");
@@ -123,7 +137,7 @@ class Column {
 
   say(text, isProblem) {
     this.#lastTyped = undefined;
-    const feedback = this.#node.querySelector(".feedback");
+    const feedback = this.node.querySelector(".feedback");
     feedback.textContent = feedback.title = text;
     feedback.classList.toggle("problem", isProblem);
   }
@@ -138,14 +152,14 @@ class Column {
 
   #toggle(word) {
     if (this.#has(word)) this.#remove(word);
-    else this.#teach(this.#action("label_word", word), this.#action("unlabel_word", word));
+    else this.#teach([this.#action("label_word", word)], this.#action("unlabel_word", word));
   }
 
   #remove(word) {
     const { typed } = this.#words.find((own) => own.word === word);
-    const shown = [...this.#node.querySelectorAll(".suggested button")].some((button) => button.textContent === word);
+    const shown = [...this.node.querySelectorAll(".suggested button")].some((button) => button.value === word);
     const again = typed ? "volunteer_word" : shown ? "label_word" : undefined;
-    this.#teach(this.#action("unlabel_word", word), again && this.#action(again, word));
+    this.#teach([this.#action("unlabel_word", word)], again && this.#action(again, word));
   }
 
   #chip({ word, known }) {
@@ -156,9 +170,16 @@ class Column {
   }
 }
 
+/** What the server will probably make of a typed word, to show until it has answered. */
+function tidy(typed) {
+  const word = typed.toLowerCase().normalize("NFC");
+  return word.replace(/^\p{P}+|\p{P}+$/gu, "") || word;
+}
+
 function wordButton(word, onClick) {
   const button = document.createElement("button");
-  button.textContent = button.title = word;
-  button.addEventListener("click", onClick);
+  button.textContent = button.title = button.value = word;
+  button.dir = "auto";
+  button.addEventListener("click", (event) => isSecondClick(event) || onClick());
   return button;
 }

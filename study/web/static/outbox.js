@@ -1,33 +1,62 @@
-// The actions that the server has not yet acknowledged. They outlive a reload where the browser allows storage.
+// The actions that the server has not yet acknowledged. Where the browser allows storage, they outlive their tab.
+
+import { takeEvidence } from "./evidence.js";
+
+const ACTIONS_PER_REQUEST = 50;
+const GIVE_UP_AFTER_MS = 6_000;
+
+export const RETRY_AFTER_MS = 1_000;
 
 export class Outbox {
   actions = [];
-  #key = `crowdtrial ${location.pathname}`;
+  // Each action has a key of its own, so that two tabs cannot overwrite each other's.
+  #prefix = `crowdtrial action ${location.pathname} `;
 
   constructor() {
-    this.#withStorage((storage) => (this.actions = JSON.parse(storage.getItem(this.#key)) ?? []));
+    withStorage((storage) => {
+      const keys = Object.keys(storage).filter((key) => key.startsWith(this.#prefix));
+      this.actions = keys.map((key) => JSON.parse(storage.getItem(key))).sort((a, b) => a.order - b.order);
+    });
   }
 
   add(name, data, seconds) {
     const id = crypto.getRandomValues(new Uint32Array(3)).join("-");
-    this.actions.push({ id, name, seconds, data });
-    this.#save();
+    const order = Math.max(Date.now(), (this.actions.at(-1)?.order ?? 0) + 1);
+    const action = { id, order, name, seconds, data, evidence: takeEvidence() };
+    this.actions.push(action);
+    withStorage((storage) => storage.setItem(this.#prefix + id, JSON.stringify(action)));
   }
 
-  remove(ids) {
-    this.actions = this.actions.filter((action) => !ids.includes(action.id));
-    this.#save();
-  }
-
-  #save() {
-    this.#withStorage((storage) => storage.setItem(this.#key, JSON.stringify(this.actions)));
-  }
-
-  #withStorage(use) {
+  /** Sends the oldest actions, and gives the reply if one comes. `finish` is passed on only with the last of them. */
+  async send({ rounds = 0, finish = false, keepalive = false } = {}) {
+    const actions = this.actions.slice(0, ACTIONS_PER_REQUEST);
     try {
-      use(sessionStorage);
+      const response = await fetch(`${location.pathname}/sync`, {
+        method: "POST",
+        headers: { "Content-Type": "application/json" },
+        body: JSON.stringify({ actions, rounds, finish: finish && actions.length === this.actions.length }),
+        ...(keepalive ? { keepalive } : { signal: AbortSignal.timeout(GIVE_UP_AFTER_MS) }),
+      });
+      if (response.ok) return await response.json();
     } catch {
-      // Storage is blocked, as it often is in a marketplace's frame. The queue then lives in memory.
+      // No answer. Whether or not the actions arrived, sending them again is harmless.
     }
+  }
+
+  /** Drops the actions that a reply answers, and gives those that it refused. */
+  settle(reply) {
+    const ids = [...reply.stored, ...Object.keys(reply.refused)];
+    const refused = this.actions.filter((action) => action.id in reply.refused);
+    this.actions = this.actions.filter((action) => !ids.includes(action.id));
+    withStorage((storage) => ids.forEach((id) => storage.removeItem(this.#prefix + id)));
+    return refused;
+  }
+}
+
+export function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    // Storage is blocked, as it often is in a marketplace's frame. What was to be kept then lives in memory.
   }
 }

@@ -1,22 +1,22 @@
 // What every kind of trial page shares: the clock, and getting each action to the server exactly once.
 // A task calls `begin` with its handlers, then `act` for whatever the participant does.
 
-import { Outbox } from "./outbox.js";
+import { watchAway } from "./away.js";
+import { Outbox, RETRY_AFTER_MS } from "./outbox.js";
 
 const REPORT_EVERY_MS = 10_000;
-const RETRY_AFTER_MS = 1_000;
-const GIVE_UP_AFTER_MS = 6_000;
-const ACTIONS_PER_REQUEST = 50;
 const HIDDEN_TAB_WAITS_SECONDS = 5; // Lets the tab in use send its last actions before this one ends the trial.
+const LAST_MOMENT_SECONDS = 0.1; // What is taken at the deadline is dated this long before it.
 
-const given = JSON.parse(document.getElementById("trial-data").textContent);
+const element = (id) => document.getElementById(id);
+const given = JSON.parse(element("trial-data").textContent);
 const outbox = new Outbox();
-const syncUrl = `${location.pathname}/sync`;
 
-let handlers, state, rounds, timer, awaySince, offlineSince;
+let handlers, state, rounds, timer, endAway, offlineSince;
 let clockOffset = -Infinity;
 let sending = false;
 let timeIsUp = false;
+let ended = false;
 let leaving = false;
 
 /** What `Task.page` gave. */
@@ -28,20 +28,22 @@ export const seconds = () => performance.now() / 1000 + clockOffset;
 /**
  * round(shown): a new round has come.
  * change(state, pending): the server's state, and the actions that it does not include yet.
- * refused(action, reason), timeUp(): optional.
+ * refused(action, reason): optional. The page shows the reason, unless this returns true to say that it has.
+ * timeUp(): optional. The last chance to `act` on what is unfinished.
+ * closing(): optional. The same, when the page is being closed or reloaded.
  */
 export function begin(taskHandlers) {
   handlers = taskHandlers;
   receive(given.reply);
-  if (document.hidden) awaySince = seconds();
+  endAway = watchAway(seconds, (since, until) => noteSpell("away", since, until));
   setInterval(tick, 200);
   tick();
   sendIn(outbox.actions.length ? 0 : REPORT_EVERY_MS);
 }
 
 export function act(name, data = {}, at = seconds()) {
-  if (at >= given.duration) return;
-  outbox.add(name, data, Math.max(at, 0));
+  if (timeIsUp) return;
+  outbox.add(name, data, Math.max(at < given.duration ? at : given.duration - LAST_MOMENT_SECONDS, 0));
   changed();
   if (offlineSince === undefined) send();
 }
@@ -49,48 +51,39 @@ export function act(name, data = {}, at = seconds()) {
 function changed() {
   handlers.change(state, outbox.actions);
   const waiting = outbox.actions.length;
-  document.getElementById("saved").textContent = waiting ? "Saving…" : "Saved";
+  element("saved").textContent = waiting ? "Saving…" : "Saved";
   const messages = [];
-  if (timeIsUp) messages.push("Time is up. Saving your work…");
+  if (timeIsUp && !ended) messages.push("Time is up. Saving your work…");
   if (offlineSince !== undefined) {
-    messages.push("You are offline, or the study cannot be reached. Keep this page open:");
-    messages.push(`your work is kept (${waiting} unsent) and will be sent when the connection is back.`);
+    messages.push("You are offline, or the study cannot be reached.");
+    messages.push(`Keep this page open: your work is kept (${waiting} unsent) and will be sent when the connection is back.`);
   }
-  const banner = document.getElementById("banner");
+  const banner = element("banner");
   banner.hidden = !messages.length;
   if (banner.textContent !== messages.join(" ")) banner.textContent = messages.join(" ");
-}
-
-function request(options) {
-  const actions = outbox.actions.slice(0, ACTIONS_PER_REQUEST);
-  const wait = document.hidden ? HIDDEN_TAB_WAITS_SECONDS : 0;
-  const finish = timeIsUp && actions.length === outbox.actions.length && seconds() >= given.duration + wait;
-  const body = JSON.stringify({ actions, rounds, finish });
-  return fetch(syncUrl, { method: "POST", headers: { "Content-Type": "application/json" }, body, ...options });
 }
 
 async function send() {
   if (sending || leaving) return;
   sending = true;
   const began = seconds();
-  let reply;
-  try {
-    const response = await request({ signal: AbortSignal.timeout(GIVE_UP_AFTER_MS) });
-    if (response.ok) reply = await response.json();
-  } catch {
-    // No answer. Whether or not the actions arrived, sending them again is harmless.
-  }
-  sending = false;
+  const finish = timeIsUp && began >= given.duration + (document.hidden ? HIDDEN_TAB_WAITS_SECONDS : 0);
+  const reply = await outbox.send({ rounds, finish });
   if (!reply) {
+    sending = false;
     offlineSince ??= began;
     changed();
     return sendIn(RETRY_AFTER_MS);
   }
-  if (reply.ended) return leave();
   if (offlineSince !== undefined) noteSpell("offline", offlineSince);
   offlineSince = undefined;
+  const wasUp = timeIsUp;
   receive(reply);
-  sendIn(outbox.actions.length ? 0 : timeIsUp ? RETRY_AFTER_MS : REPORT_EVERY_MS);
+  tick();
+  sending = false;
+  if (outbox.actions.length) return sendIn(0);
+  if (ended) return element("refusals").hidden && leave();
+  sendIn(timeIsUp ? (wasUp ? RETRY_AFTER_MS : 0) : REPORT_EVERY_MS);
 }
 
 function sendIn(milliseconds) {
@@ -100,33 +93,47 @@ function sendIn(milliseconds) {
 
 function receive(reply) {
   clockOffset = Math.max(clockOffset, reply.seconds - performance.now() / 1000);
-  const refused = outbox.actions.filter((action) => action.id in reply.refused);
-  outbox.remove([...reply.stored, ...Object.keys(reply.refused)]);
-  ({ state, rounds } = reply);
+  const refused = outbox.settle(reply);
+  ended = reply.ended;
+  if (ended) element("task").inert = true;
+  else ({ state, rounds } = reply);
   if (reply.shown) handlers.round(reply.shown);
+  // An earlier message that was left standing must not hold up the end.
+  if (ended && !Object.keys(reply.refused).length && !element("refusals").dataset.atEnd) dismiss();
   changed();
-  for (const action of refused) handlers.refused?.(action, reply.refused[action.id]);
+  for (const action of refused) {
+    const reason = reply.refused[action.id];
+    const isEvent = action.name === "away" || action.name === "offline";
+    if (!isEvent && !handlers.refused?.(action, reason)) showRefusal(reason);
+  }
 }
 
-function noteSpell(name, since) {
-  if (since < given.duration) outbox.add(name, { value: seconds() - since }, Math.max(since, 0));
+function showRefusal(reason) {
+  element("refusals").hidden = false;
+  if (ended) element("refusals").dataset.atEnd = true;
+  if ([...element("reasons").children].some((item) => item.dataset.reason === reason)) return;
+  const item = element("reasons").appendChild(document.createElement("li"));
+  item.textContent = item.dataset.reason = reason;
 }
 
-function comeBack() {
-  if (awaySince !== undefined) noteSpell("away", awaySince);
-  awaySince = undefined;
+function dismiss() {
+  element("refusals").hidden = true;
+  element("reasons").replaceChildren();
+}
+
+function noteSpell(name, since, until = seconds()) {
+  if (since < given.duration) outbox.add(name, { value: until - since }, Math.max(since, 0));
 }
 
 function tick() {
   const left = Math.max(0, Math.ceil(given.duration - seconds()));
-  const display = document.getElementById("timer");
-  display.textContent = `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
-  display.classList.toggle("ending", left <= 30);
+  element("timer").textContent = `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
+  element("timer").classList.toggle("ending", left <= 30);
   if (left || timeIsUp) return;
   handlers.timeUp?.();
   timeIsUp = true;
-  document.getElementById("task").inert = true;
-  comeBack();
+  element("task").inert = true;
+  endAway();
   if (offlineSince !== undefined) noteSpell("offline", offlineSince);
   if (offlineSince !== undefined) offlineSince = seconds();
   changed();
@@ -138,16 +145,22 @@ function leave() {
   location.replace(location.pathname);
 }
 
-document.addEventListener("visibilitychange", () => {
-  if (document.hidden) {
-    awaySince ??= seconds();
-  } else {
-    comeBack();
-    send();
-  }
-});
+function close() {
+  if (leaving || ended) return;
+  handlers.closing?.();
+  if (outbox.actions.length) outbox.send({ rounds, keepalive: true });
+}
+
+document.addEventListener("visibilitychange", () => document.hidden || setTimeout(send));
 document.querySelector(".withdraw form").addEventListener("submit", () => (leaving = true));
+element("dismiss").addEventListener("click", () => {
+  dismiss();
+  if (ended && !outbox.actions.length) leave();
+});
 addEventListener("online", send);
 addEventListener("pageshow", (event) => event.persisted && leave());
-addEventListener("pagehide", () => outbox.actions.length && !leaving && request({ keepalive: true }).catch(() => {}));
-addEventListener("beforeunload", (event) => offlineSince !== undefined && !leaving && event.preventDefault());
+addEventListener("pagehide", close);
+addEventListener("beforeunload", (event) => {
+  close();
+  if (offlineSince !== undefined && !leaving) event.preventDefault();
+});

@@ -10,16 +10,12 @@ from playwright.sync_api import expect
 from crowdtrial.analysis import read_tables
 from devtools.processes import wait_until
 from devtools.studies import write_study
-from tests.support.clicking import press, run_out_the_clock
+from tests.support.clicking import block_storage, press, run_out_the_clock, set_hidden
 from tests.support.servers import served
 from tests.support.site import exported
 
 LONG = " ".join(f"w{number}" for number in range(1, 401))
 SHORT = "<b>one</b> two three"
-HIDE = """hidden => {
-  Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
-  document.dispatchEvent(new Event("visibilitychange"));
-}"""
 WATCH = """() => {
   window.seen = [];
   new MutationObserver(() => word.textContent && seen.push([word.textContent, performance.now()]))
@@ -80,6 +76,7 @@ def test_the_keyboard_alone_does_it_and_the_end_of_a_document_stays(page, tmp_pa
     page.on("response", lambda response: response.ok and response.url.endswith("sync") and sent.append(response))
     with reading(page, tmp_path, SHORT, items=2) as site:
         page.evaluate(WATCH)
+        page.get_by_text("Withdraw", exact=True).click()
         page.keyboard.press("y")
         page.keyboard.press("Space")
         expect(page.locator("#word")).to_have_text("(end-of-document)")
@@ -107,11 +104,11 @@ def test_a_hidden_tab_pauses_the_text(page, tmp_path):
     with reading(page, tmp_path, LONG) as site:
         press(page, "Start")
         word_number(page, 2)
-        page.evaluate(HIDE, True)
+        set_hidden(page, True)
         stopped = word_number(page)
         page.wait_for_timeout(1500)
         assert word_number(page) == stopped
-        page.evaluate(HIDE, False)
+        set_hidden(page, False)
         word_number(page, stopped + 2)
         press(page, "Yes")
         press(page, "2")
@@ -121,7 +118,10 @@ def test_a_hidden_tab_pauses_the_text(page, tmp_path):
     assert row.paused_ms >= 1500 > tables["display"]["duration_ms"][stopped - 1]
 
 
-def test_a_reload_resumes_at_the_same_word_and_marks_only_that_item(page, tmp_path):
+@pytest.mark.parametrize("storage", [True, False])
+def test_a_reload_resumes_at_the_same_word_and_marks_only_that_item(page, tmp_path, storage):
+    if not storage:
+        block_storage(page.context)
     with reading(page, tmp_path, LONG, items=2) as site:
         page.reload()
         press(page, "Start")
@@ -162,3 +162,25 @@ def test_the_time_limit_ends_the_trial_and_keeps_an_unrated_decision(page, tmp_p
         tables = finished(page, site)
     assert tables["decisions"][["decision", "confidence"]].to_numpy().tolist() == [["yes", ""]]
     assert tables["participants"]["status"].tolist() == ["complete"]
+
+
+def test_an_item_that_the_clock_cuts_off_has_a_row_without_a_decision(page, tmp_path):
+    with reading(page, tmp_path, LONG, items=2, minutes=10) as site:
+        press(page, "Start")
+        reached = word_number(page, 3)
+        run_out_the_clock(page, site)
+        tables = finished(page, site)
+    [row] = tables["decisions"].itertuples()
+    assert (row.decision, row.confidence) == ("", "") and reached <= row.words_read == len(tables["display"])
+    assert read_tables(tmp_path / "tables")["decisions"].empty
+
+
+def test_the_question_and_the_scale_are_in_view_on_a_phone_either_way_up(page, tmp_path):
+    with reading(page, tmp_path, SHORT):
+        press(page, "Start")
+        press(page, "Yes")
+        for width, height in [(390, 664), (844, 340), (568, 300)]:
+            page.set_viewport_size({"width": width, "height": height})
+            for part in page.locator("#timer, #question, .stage, #yes, #no, .scale button").all():
+                expect(part).to_be_in_viewport(ratio=0.99)
+            assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -1,0 +1,43 @@
+"""Knowing someone who comes again by an open link, with no ID: their consent page leaves their token in a cookie."""
+
+from collections.abc import Mapping
+
+from crowdtrial.study.participants.leaving import arrival_of
+from crowdtrial.study.store import log
+from crowdtrial.study.store.log import EntryKind, LogEntry
+from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus
+from crowdtrial.study.trials.lookup import UnknownToken, by_token
+from crowdtrial.study.workspace import Workspace
+
+_REPEAT_UNKNOWN = LogEntry("@visit:unknown", EntryKind.EVENT, "repeat_unknown", 0, {})
+_MINTED = "visitor-"
+"""How the ID starts that admission makes up for someone who has none."""
+
+
+def cookie_for(workspace: Workspace, participant: Participant) -> str:
+    """The name of the cookie that their consent page should set. Empty if they came with an ID."""
+    with workspace.store.read() as session:
+        arrival = arrival_of(session, participant)
+    return _cookie(workspace) if arrival and arrival.worker.startswith(_MINTED) else ""
+
+
+def earlier_token(workspace: Workspace, cookies: Mapping[str, str]) -> str | None:
+    """Of this browser's participant, unless they declined or found no place, and so may come again."""
+    try:
+        with workspace.store.read() as session:
+            participant = by_token(session, cookies.get(_cookie(workspace), ""))
+    except UnknownToken:
+        return None
+    return participant.token if participant.trial or participant.status is ParticipantStatus.ARRIVED else None
+
+
+def flag_possible_repeat(workspace: Workspace, token: str) -> None:
+    """For someone who has just consented in a browser that keeps no cookie."""
+    with workspace.store.write() as session:
+        trial = by_token(session, token, lock=True).trial
+        if trial and trial.status is TrialStatus.TUTORIAL and _REPEAT_UNKNOWN not in log.read(session, trial.id):
+            log.append(session, trial.id, [_REPEAT_UNKNOWN])
+
+
+def _cookie(workspace: Workspace) -> str:
+    return f"crowdtrial-{workspace.store.keys.identity}"

@@ -1,0 +1,40 @@
+// Time away is time in which no tab of this trial is in view. Tabs tell each other, and only one of them counts it.
+
+const SWITCHING_SECONDS = 1;
+
+/** Calls `report(since, until)` for each spell away. Returns a function that ends a spell which is going on. */
+export function watchAway(seconds, report) {
+  const channel = openChannel();
+  let since;
+
+  function end(until = seconds(), shortest = 0) {
+    if (since !== undefined && until - since > shortest) report(since, until);
+    since = undefined;
+  }
+
+  function look() {
+    if (document.hidden) since ??= seconds();
+    else end();
+    channel?.postMessage({ inView: !document.hidden, at: seconds() });
+  }
+
+  channel?.addEventListener("message", ({ data }) => {
+    if (data.inView) end(data.at, SWITCHING_SECONDS);
+    else if (data.closed || !document.hidden) look();
+  });
+  document.addEventListener("visibilitychange", look);
+  addEventListener("pagehide", () => {
+    end(seconds(), SWITCHING_SECONDS);
+    channel?.postMessage({ closed: true });
+  });
+  look();
+  return end;
+}
+
+function openChannel() {
+  try {
+    return new BroadcastChannel(`crowdtrial ${location.pathname}`);
+  } catch {
+    // Some browsers block it along with storage. Each tab then knows only of itself.
+  }
+}
