@@ -11,7 +11,7 @@ from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.accounting.costs import cost_per_participant_cents
 from crowdtrial.study.designs.design import Design
 from crowdtrial.study.export.late import late_tables
-from crowdtrial.study.store.log import EntryKind
+from crowdtrial.study.store.log import POSSIBLE_REPEAT, EntryKind
 from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Role, Trial
 from crowdtrial.study.task import TrialLog, runner_of
 from crowdtrial.study.trials.automation import automation_tables
@@ -45,6 +45,8 @@ def frames(
         rows.append(row | _details(person, person.trial, logs[-1], now))
         if person.override is not None:
             overrides.append((person.pseudonym, person.override, person.override_reason))
+    if flagged := {log.pseudonym for log in logs if POSSIBLE_REPEAT in log.entries}:
+        rows = [row | {"possible_repeat": row["participant"] in flagged} for row in rows]
     questions = [f"survey_{question.name}" for question in study.pages.survey]
     columns = dict.fromkeys([*_PARTICIPANT_COLUMNS, *questions, *(column for row in rows for column in row)])
     events = [
@@ -52,14 +54,11 @@ def frames(
         for log in logs
         for entry in log.of(EntryKind.EVENT)
     ]
-    late = late_tables(study, logs)
-    for who, theirs in late["late_actions"].groupby("participant") if late else ():
-        events.append((who, theirs["seconds"].min(), "late_actions", None, None, len(theirs)))
     return {
         "participants": pd.DataFrame(rows, columns=list(columns)),
         **{name: pd.DataFrame(table) for name, table in design.facts.get("tables", {}).items()},
         **runner_of(study).tables(study, logs),
-        **late,
+        **late_tables(study, logs),
         **automation_tables(logs),
         "events": pd.DataFrame(events, columns=["participant", "seconds", "event", "item", "label", "value"]),
         "overrides": pd.DataFrame(overrides, columns=["participant", "excluded", "reason"]),

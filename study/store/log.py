@@ -37,6 +37,9 @@ class LogEntry(NamedTuple):
     received_seconds: float = 0.0
 
 
+POSSIBLE_REPEAT = LogEntry("@visit:unknown", EntryKind.EVENT, "possible_repeat", 0, {})
+"""They came with no ID, in a browser that keeps no cookie, so an earlier trial of theirs could not be recognised."""
+
 # Made once, since every request runs them.
 _INSERT = insert(LogRow)
 _ENTRIES = select(*(LogRow.__table__.c[name] for name in LogEntry._fields)).where(LogRow.trial_id == bindparam("id"))

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 
 from crowdtrial.study.participants.leaving import arrival_of
 from crowdtrial.study.store import log
-from crowdtrial.study.store.log import EntryKind, LogEntry
+from crowdtrial.study.store.log import POSSIBLE_REPEAT
 from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus
 from crowdtrial.study.trials.lookup import UnknownToken, by_token
 from crowdtrial.study.workspace import Workspace
 
-_REPEAT_UNKNOWN = LogEntry("@visit:unknown", EntryKind.EVENT, "repeat_unknown", 0, {})
 _MINTED = "visitor-"
 """How the ID starts that admission makes up for someone who has none."""
 
@@ -35,8 +34,8 @@ def flag_possible_repeat(workspace: Workspace, token: str) -> None:
     """For someone who has just consented in a browser that keeps no cookie."""
     with workspace.store.write() as session:
         trial = by_token(session, token, lock=True).trial
-        if trial and trial.status is TrialStatus.TUTORIAL and _REPEAT_UNKNOWN not in log.read(session, trial.id):
-            log.append(session, trial.id, [_REPEAT_UNKNOWN])
+        if trial and trial.status is TrialStatus.TUTORIAL and POSSIBLE_REPEAT not in log.read(session, trial.id):
+            log.append(session, trial.id, [POSSIBLE_REPEAT])
 
 
 def _cookie(workspace: Workspace) -> str:

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
+from crowdtrial.analysis import read_tables, screen
 from devtools.processes import answers, free_port, wait_until
 from devtools.studies import write_study
 from tests.support.clicking import (
@@ -188,7 +189,7 @@ def test_an_open_link_leads_back_to_the_same_trial_and_another_browser_to_a_new_
     own = page.url
     page.goto(f"{server.url}/join")
     assert page.url == own
-    assert "repeat_unknown" not in list(exported_for(server.workspace, own)["events"].event)
+    assert "possible_repeat" not in list(exported_for(server.workspace, own)["events"].event)
     page.context.clear_cookies()
     page.goto(f"{server.url}/join")
     assert page.url != own
@@ -198,7 +199,8 @@ def test_an_open_link_without_cookies_works_and_is_flagged(server, page):
     block_storage(page.context)
     page.goto(f"{server.url}/join")
     start_trial(page)
-    assert "repeat_unknown" in list(exported_for(server.workspace, page.url)["events"].event)
+    exported_for(server.workspace, page.url)
+    assert screen(read_tables(server.workspace.folder / "tables")).possible_repeat.iloc[-1]
 
 
 @pytest.mark.parametrize("strips_prefix", [True, False])

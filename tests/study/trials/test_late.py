@@ -67,5 +67,4 @@ def test_an_action_sent_again_or_a_spell_offline_is_not_late_work(site):
     action, spell = person.action("skip_doc", position=0), person.action("offline", value=5)
     person.send(action)
     assert len(person.finish().send(action, spell)["stored"]) == 2
-    tables = site.tables()
-    assert "late_actions" not in tables and "late_actions" not in list(tables["events"].event)
+    assert "late_actions" not in site.tables()
