@@ -100,6 +100,14 @@ class ProlificSettings(Section):
     """IDs of Prolific studies whose participants may not take part."""
     max_concurrent: int | None = Field(None, ge=1)
     """The most people who may work at once."""
+    signed_links: bool = False
+    """Lets in only those whose link Prolific has signed. Prolific enables this for some workspaces."""
+
+    @model_validator(mode="after")
+    def _signatures_name_a_workspace(self) -> Self:
+        if self.signed_links and not self.workspace:
+            raise ValueError("signed_links needs workspace, to tell your links from those of other researchers")
+        return self
 
 
 class LinkSettings(Section):

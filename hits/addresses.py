@@ -23,6 +23,9 @@ PROLIFIC_API = "https://api.prolific.com"
 PROLIFIC_SITE = "https://app.prolific.com"
 PROLIFIC_COMPLETE_PATH = "/submissions/complete"
 PROLIFIC_STUDY_PATH = "/researcher/workspaces/studies/"
+PROLIFIC_KEYS_PATH = "/.well-known/study/jwks.json"
+PROLIFIC_ISSUER = "https://www.prolific.com"
+PROLIFIC_TOKEN_PARAMETER = "prolific_token"
 PROLIFIC_ID = r"[0-9a-f]{24}"
 PROLIFIC_PARAMETERS = ("PROLIFIC_PID", "SESSION_ID", "STUDY_ID")
 

@@ -1,13 +1,18 @@
 """How a worker reaches the trial server from a marketplace, and gets back.
 
-The IDs in MTurk's and Prolific's URLs are unsigned. They say who to resume, and are checked against the marketplace's
-own listing before anyone is paid.
+The IDs in a URL are unsigned, unless `Policy.needs_signed_links`. They say who to resume, and are checked against the
+marketplace's own listing before anyone is paid.
 """
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from crowdtrial.config.modes import Mode
+
+if TYPE_CHECKING:
+    from crowdtrial.hits.standins.base import StandIn
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,11 @@ class Entrance:
     secret: str = field(repr=False)
     standin_url: str | None = None
     """Where the rehearsal marketplace is served."""
+    standin: "StandIn | None" = None
+    """The rehearsal marketplace itself, which serves the keys of signed links."""
+    clock: Callable[[], float] = time.time
+    has_visited: Callable[["Arrival"], bool] = lambda arrival: False
+    """Whether this worker has come with this assignment before."""
 
 
 class BadArrival(Exception):

@@ -104,26 +104,35 @@ class Api:
     def _client(self) -> httpx.Client:
         """It keeps no connection open, so a write is never lost on one that has gone stale."""
         standin = self._context.standin
-        url, token = _live_access() if standin is None else (standin, "rehearsal")
-        return httpx.Client(
-            base_url=url if isinstance(url, str) else UNSERVED_URL,
-            headers={"authorization": f"Token {token}"},
-            transport=httpx.MockTransport(partial(_deliver, url)) if isinstance(url, StandIn) else None,
-            verify=_certificates() if isinstance(url, str) else True,
-            trust_env=isinstance(url, str) and not is_loopback(url),
-            timeout=httpx.Timeout(READ_SECONDS, connect=CONNECT_SECONDS),
-            limits=httpx.Limits(max_keepalive_connections=0),
-        )
+        return connect(standin, READ_SECONDS, {"authorization": f"Token {'rehearsal' if standin else _live_token()}"})
 
 
-def _live_access() -> tuple[str, str]:
+def connect(standin: StandIn | str | None, seconds: float, headers: dict[str, str]) -> httpx.Client:
+    """To the stand-in or its URL, or without one to Prolific. It waits `seconds` for an answer."""
+    url = standin or _live_url()
+    return httpx.Client(
+        base_url=url if isinstance(url, str) else UNSERVED_URL,
+        headers=headers,
+        transport=httpx.MockTransport(partial(_deliver, url)) if isinstance(url, StandIn) else None,
+        verify=_certificates() if isinstance(url, str) else True,
+        trust_env=isinstance(url, str) and not is_loopback(url),
+        timeout=httpx.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS)),
+        limits=httpx.Limits(max_keepalive_connections=0),
+    )
+
+
+def _live_url() -> str:
     url = (os.environ.get("PROLIFIC_API_URL") or PROLIFIC_API).strip().rstrip("/").removesuffix(_ROOT)
-    token = os.environ.get("PROLIFIC_API_TOKEN", "").strip()
     if not is_secure(url):
         raise Refused("PROLIFIC_API_URL must use HTTPS, or HTTP on loopback. Correct or unset it.")
+    return url
+
+
+def _live_token() -> str:
+    token = os.environ.get("PROLIFIC_API_TOKEN", "").strip()
     if not re.fullmatch(r"[!-~]+", token):
         raise Refused(f"PROLIFIC_API_TOKEN is {'not a token' if token else 'not set'}. {_TOKEN_REMEDY}")
-    return url, token
+    return token
 
 
 def _deliver(standin: StandIn, request: httpx.Request) -> httpx.Response:

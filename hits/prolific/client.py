@@ -196,7 +196,13 @@ class Prolific(ProlificWork):
             if GROUP_BLOCKLIST not in str(error):
                 raise
             saved = self._api.decide(method, path, **base | draft(self._context, key, offer, places, project, None))
-        return self._choose(key, [saved]) or saved
+        saved = self._choose(key, [saved]) or saved
+        if self._context.settings.prolific.signed_links and not saved.get("is_external_study_url_secure"):
+            raise Refused(
+                "Prolific does not sign this workspace's links, so nobody could enter. "
+                "Ask Prolific to enable secure study URLs, or turn off recruitment.prolific.signed_links."
+            )
+        return saved
 
     def _check_cost(self, reward_cents: int, places: int) -> None:
         self._check_quote(self.quote(reward_cents, places), places * self._fees.reward_cost(reward_cents))

@@ -49,6 +49,8 @@ def draft(context: Context, key: str, offer: Offer, places: int, project: str, b
         body |= {"content_warnings": ["sensitive"], "content_warning_details": offer.content_warning}
     if settings.max_concurrent:
         body["submissions_config"] = {"max_concurrent_submissions": settings.max_concurrent}
+    if settings.signed_links:
+        body["is_external_study_url_secure"] = True
     return body
 
 

@@ -47,6 +47,11 @@ class ProlificPolicy(Policy):
         account = settings.prolific
         self.currency, self.hourly_floor_cents = account.currency, _HOURLY_FLOORS[account.currency]
         self.fees = PercentFees(Fraction(str(account.fee_percent)), Fraction(str(account.vat_percent)))
+        self.needs_signed_links, self._signatures = account.signed_links, None
+        if account.signed_links:
+            from crowdtrial.hits.prolific.signatures import Signatures
+
+            self._signatures = Signatures(settings)
 
     def read_arrival(self, query: Mapping[str, str], entrance: Entrance) -> Arrival | None:
         ids = [query.get(name, "").strip().lower() for name in addresses.PROLIFIC_PARAMETERS]
@@ -56,7 +61,10 @@ class ProlificPolicy(Policy):
             return None
         if not all(re.fullmatch(addresses.PROLIFIC_ID, value) for value in ids):
             raise damaged_link("Prolific")
-        return Arrival(*ids)
+        arrival = Arrival(*ids)
+        if self._signatures:
+            self._signatures.verify(query.get(addresses.PROLIFIC_TOKEN_PARAMETER, ""), arrival, entrance)
+        return arrival
 
     def way_back(self, arrival: Arrival, code: str | None, entrance: Entrance) -> WayBack:
         if code is None:

@@ -9,7 +9,19 @@ from typing import Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli import analysis, data, init, learning, payment, reading, recruitment, rehearsing, serving
+from crowdtrial.study.cli import (
+    analysis,
+    data,
+    filters,
+    init,
+    learning,
+    message,
+    payment,
+    reading,
+    recruitment,
+    rehearsing,
+    serving,
+)
 
 app = typer.Typer(
     help="Run a crowdsourced study of people teaching and reading text, from one study file to the tables of a paper.",
@@ -23,6 +35,7 @@ app = typer.Typer(
 COMMANDS: list[Callable[..., None]] = [
     rehearsing.demo,
     init.init,
+    filters.filters,
     recruitment.check,
     serving.preview,
     rehearsing.rehearse,
@@ -32,6 +45,7 @@ COMMANDS: list[Callable[..., None]] = [
     recruitment.stop,
     recruitment.collect,
     payment.review,
+    message.message,
     payment.pay,
     data.override,
     data.export,

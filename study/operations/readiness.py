@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 import httpx
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.addresses import is_loopback
+from crowdtrial.hits.marketplace import BatchState, MarketplaceError
 from crowdtrial.hits.money import hourly_cents, top_up_cents
 from crowdtrial.study.accounting.costs import cost_per_participant_cents, estimate, money
 from crowdtrial.study.accounting.dues import best_token
@@ -18,6 +20,8 @@ from crowdtrial.study.corpus.checks import corpus_reports
 from crowdtrial.study.designs.protocol import protocol_hash
 from crowdtrial.study.operations.barring import earlier_workers
 from crowdtrial.study.operations.market import MarketSession
+from crowdtrial.study.store.drives import network_drive
+from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.money import BatchKind
 from crowdtrial.study.workspace import Workspace
 
@@ -59,6 +63,9 @@ def study_findings(workspace: Workspace, pilot: int | None) -> list[Finding]:
     if study.pages.placeholders:
         text = f"Fill in {' and '.join(study.pages.placeholders)}: a live launch refuses placeholder text."
         found.append(Finding("consent", live_only, text))
+    if workspace.store.database.is_sqlite and (kind := network_drive(workspace.folder / DATABASE_FILE)):
+        text = f"{DATABASE_FILE} is on a network drive ({kind}), where it can be damaged."
+        found.append(Finding("database", Level.NOTE, f"{text} Move the study to a local disk, or use PostgreSQL."))
     try:
         workspace.check_protocol()
     except UserError as error:
@@ -151,6 +158,7 @@ def _account(market: MarketSession, pilot: int | None) -> Iterator[Finding]:
         text = f"The account is in {account.currency}. Set that currency in the study file, and check the amounts."
         yield Finding("account", Level.PROBLEM, text)
         return
+    yield from _from_the_marketplace(market, pilot)
     snapshot, text = market.snapshot(), f"{money(study, account.balance_cents)} is available in {account.name}"
     cost, placed = (
         estimate(study, pilot),
@@ -162,6 +170,57 @@ def _account(market: MarketSession, pilot: int | None) -> Iterator[Finding]:
     else:
         level = Level.PROBLEM if placed < cost.participants else Level.NOTE
         yield Finding("account", level, f"{text}, and the study needs {money(study, needed)}. Add funds.")
+
+
+def _from_the_marketplace(market: MarketSession, pilot: int | None) -> Iterator[Finding]:
+    """A stand-in's fee and audience would say nothing. What cannot be found out is no reason to refuse a launch."""
+    policy, is_real = market.policy, market.workspace.mode is not Mode.REHEARSAL
+    people = estimate(market.workspace.study, pilot).participants
+    for topic, is_asked, find in (
+        ("fee", is_real and policy.reports_charges, partial(_fee, market, people)),
+        ("audience", is_real and policy.has_filters, partial(_audience, market, people)),
+        ("links", policy.needs_signed_links, partial(_signed_links, market)),
+    ):
+        try:
+            if is_asked:
+                yield Finding(topic, *find())
+        except MarketplaceError as error:
+            yield Finding(topic, Level.NOTE, f"Not known. {error}")
+
+
+def _fee(market: MarketSession, people: int) -> tuple[Level, str]:
+    study, policy = market.workspace.study, market.policy
+    reward = study.payment.reward_cents
+    rewards = people * reward
+    fee, allowed = market.client.quote(reward, people) - rewards, people * policy.fees.reward_cost(reward) - rewards
+    share = f" ({fee / rewards:.1%})" if rewards else ""
+    text = (
+        f"{policy.name} adds {money(study, fee)}{share} in fees and tax to {money(study, rewards)} of rewards; "
+        f"the budget allows for {money(study, allowed)}."
+    )
+    if fee > allowed:
+        return Level.PROBLEM, f"{text} Set your account's rates in [recruitment.{study.recruitment.marketplace}]."
+    return Level.OK, text
+
+
+def _audience(market: MarketSession, people: int) -> tuple[Level, str]:
+    count = market.client.audience()
+    shown = f"{count:,}" if count else f"Fewer than {market.policy.least_audience_shown}"
+    if count >= people:
+        return Level.OK, f"{shown} people pass the filters."
+    return Level.NOTE, f"{shown} people pass the filters, and the study needs {people}. See `crowdtrial filters`."
+
+
+def _signed_links(market: MarketSession) -> tuple[Level, str]:
+    """A published batch cannot start signing, and one that is full can still be given more places."""
+    published = [batch for batch in market.client.batches() if batch.state is not BatchState.DRAFT]
+    growable = {row.id for row in market.snapshot().of_kind(BatchKind.MAIN)}
+    if any(not b.signs_links and (b.state is not BatchState.CLOSED or b.id in growable) for b in published):
+        return (
+            Level.PROBLEM,
+            "The study was published with unsigned links, which are now refused. Turn signed_links off.",
+        )
+    return Level.OK, f"Only links that {market.policy.name} has signed are let in."
 
 
 def server_finding(workspace: Workspace) -> Finding:

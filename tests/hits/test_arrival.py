@@ -110,3 +110,10 @@ def test_a_return_url_is_filled_in_and_not_followed_in_rehearsal():
     back = policy_for(settings).way_back(arrival, "K7PQ", Entrance(Mode.LIVE, SECRET))
     assert back.url == "https://panel.example/done?who=a%26b%3Dc&c=K7PQ"
     assert policy_for(settings).way_back(arrival, "K7PQ", Entrance(Mode.REHEARSAL, SECRET)).method == "none"
+
+
+def test_the_preview_button_on_prolifics_site_is_a_preview():
+    query = {"PROLIFIC_PID": "a" * 24, "SESSION_ID": "0u7k2x9qzp4m", "STUDY_ID": "c" * 24}
+    assert policy_for(PROLIFIC).read_arrival(query, Entrance(Mode.LIVE, SECRET)) is None
+    with pytest.raises(BadArrival):
+        policy_for(PROLIFIC).read_arrival(query | {"STUDY_ID": ""}, Entrance(Mode.LIVE, SECRET))

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from crowdtrial.hits.money import to_cents
 from crowdtrial.hits.standins.prolific.audience import FILTERS, count_passing, demographics_file
 from crowdtrial.hits.standins.prolific.records import BulkBonus, Group, Message, Records, Refusal, Session, Study, Terms
+from crowdtrial.hits.standins.prolific.signing import new_key
 from crowdtrial.hits.standins.prolific.validation import check_draft, check_pay, least_time_limit
 
 Json = dict[str, Any]
@@ -200,6 +201,8 @@ class Operation:
         study.given["maximum_allowed_time"] = self.terms.time_limit or max(least, asked * 3 // 4)
         if not self.terms.signs_links:
             study.given["is_external_study_url_secure"] = False
+        if study.given.get("is_external_study_url_secure") and not self.records.signing_key:
+            self.records.signing_key = new_key()
 
     def _breakdown(self, amounts: list[int]) -> Json:
         fees = [self.terms.fees(cents) for cents in amounts]

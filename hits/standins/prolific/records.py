@@ -133,6 +133,8 @@ class Records(Ageing, BaseModel):
     bonuses_to_drop: int = 0
     """So many of the next requests to pay are accepted and never paid."""
     messages: list[Message] = []
+    signing_key: str = ""
+    """Made when a study first asks for signed links."""
 
     def next_id(self) -> str:
         self.created += 1

@@ -10,7 +10,14 @@ from pathlib import Path
 from typing import Literal
 
 from crowdtrial.config.recruitment import ProlificSettings
-from crowdtrial.hits.addresses import PROLIFIC_COMPLETE_PATH, PROLIFIC_ID, PROLIFIC_PARAMETERS
+from crowdtrial.hits.addresses import (
+    PROLIFIC_COMPLETE_PATH,
+    PROLIFIC_ID,
+    PROLIFIC_KEYS_PATH,
+    PROLIFIC_PARAMETERS,
+    PROLIFIC_TOKEN_PARAMETER,
+    with_query,
+)
 from crowdtrial.hits.context import key_of
 from crowdtrial.hits.money import show
 from crowdtrial.hits.standins.ageing import AgeingFile
@@ -18,6 +25,7 @@ from crowdtrial.hits.standins.base import Payment, Place, StandIn, TrueBatch, Tr
 from crowdtrial.hits.standins.pages import notice, page, redirect
 from crowdtrial.hits.standins.prolific.operations import ROUTES, Operation
 from crowdtrial.hits.standins.prolific.records import Message, Records, Refusal, Session, Study, Terms, new_id
+from crowdtrial.hits.standins.prolific.signing import key_set, sign
 from crowdtrial.hits.standins.wire import Call, Reply, Request, json_reply
 
 _ROOT = "/api/v1"
@@ -47,7 +55,7 @@ class ProlificStandIn(StandIn):
                 if batch in (None, study.id) and _may_take(records, study, worker):
                     session = new_id(f"{study.id} {worker}")
                     study.sessions[session] = Session(participant=worker, started=self.clock())
-                    return Place(worker, session, study.id, self._study_url(study, session))
+                    return Place(worker, session, study.id, self._study_url(records, study, session))
         return None
 
     def hand_in(self, place: Place, code: str) -> None:
@@ -107,6 +115,8 @@ class ProlificStandIn(StandIn):
             call = Call(name, writes=request.method != "GET" and name not in _READS)
             answer = partial(self._through_hook, call, partial(self._operate, call, request))
             return self._one_at_a_time(answer) if name == _PAY else answer()
+        if request.path == PROLIFIC_KEYS_PATH:
+            return self._through_hook(Call(f"GET {PROLIFIC_KEYS_PATH}", writes=False), self._keys)
         try:
             return self._browse(request)
         except WorkerRefused as refusal:
@@ -140,13 +150,19 @@ class ProlificStandIn(StandIn):
         except (KeyError, ValueError):
             return _error(400, "A field is missing or bad.")
 
-    def _study_url(self, study: Study, session: str) -> str:
+    def _study_url(self, records: Records, study: Study, session: str) -> str:
         url = self._entry(study.given["external_study_url"])
-        for name, value in zip(
-            PROLIFIC_PARAMETERS, (study.sessions[session].participant, session, study.id), strict=True
-        ):
+        ids = dict(zip(PROLIFIC_PARAMETERS, (study.sessions[session].participant, session, study.id), strict=True))
+        for name, value in ids.items():
             url = url.replace(f"{{{{%{name}%}}}}", value)
-        return url
+        if not study.given.get("is_external_study_url_secure"):
+            return url
+        token = sign(records.signing_key, url, ids | {"workspace_id": self.terms.workspace}, self.clock())
+        return with_query(url, {PROLIFIC_TOKEN_PARAMETER: token})
+
+    def _keys(self) -> Reply:
+        key = self._state.read().signing_key
+        return json_reply(200, key_set(key) if key else {"keys": []})
 
     def _complete(self, session_id: str, code: str | None) -> Session:
         """Any code is taken, as on Prolific. None stands for the right one."""
@@ -170,7 +186,7 @@ class ProlificStandIn(StandIn):
             raise WorkerRefused("A participant's ID is 24 characters from 0-9 and a-f.")
         match request.method, request.path:
             case "GET", "/":
-                shown = [self._view(study, worker) for study in records.studies.values()]
+                shown = [self._view(records, study, worker) for study in records.studies.values()]
                 offered = [study.id for study in records.studies.values() if _may_take(records, study, worker)]
                 return page(
                     "prolific_list", worker=worker, studies=[s for s in shown if s["session"] or s["id"] in offered]
@@ -187,7 +203,7 @@ class ProlificStandIn(StandIn):
                 return redirect("/", worker=session.participant)
         return notice("Not found", "There is no such page.", 404)
 
-    def _view(self, study: Study, worker: str) -> dict[str, object]:
+    def _view(self, records: Records, study: Study, worker: str) -> dict[str, object]:
         own = next((name for name, session in study.sessions.items() if session.participant == worker), None)
         return {
             "id": study.id,
@@ -200,7 +216,7 @@ class ProlificStandIn(StandIn):
             "session": own,
             "status": study.sessions[own].status if own else None,
             "asked_to_return": bool(own and study.sessions[own].return_requested is not None),
-            "url": self._study_url(study, own) if own else None,
+            "url": self._study_url(records, study, own) if own else None,
         }
 
 

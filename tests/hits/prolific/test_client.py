@@ -1,11 +1,12 @@
 """What is particular to the Prolific client."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from crowdtrial.hits.addresses import completion_code, return_code
-from crowdtrial.hits.marketplace import BatchState, NotYet, OutcomeUnknown, Refused, SubmissionStatus
+from crowdtrial.hits.marketplace import BatchState, Charges, NotYet, OutcomeUnknown, Refused, SubmissionStatus
 from crowdtrial.hits.standins.wire import json_reply
 from tests.hits.rig import DAY, HOUR, OFFER, SECRET, bonus_for, lose_reply, submission_of
 
@@ -197,3 +198,91 @@ def test_a_listing_without_links_ends_at_the_404(rig):
 
     rig.intercept("GET /submissions/", without_links, times=9)
     assert len(rig.market.submissions(batch.id)) == 1
+
+
+def test_offsets_are_followed_but_never_to_another_address(rig):
+    rig.publish()
+    for number in range(44):
+        rig.open(secret=f"study {number}", folder=rig.folder / str(number)).bar([rig.standin.worker_id(1)])
+    last = rig.open(secret="study 43", folder=rig.folder / "notes lost")
+    calls = rig.record()
+    last.bar([rig.standin.worker_id(2)])
+    assert (calls.count("GET /participant-groups/"), calls.count("POST /participant-groups/")) == (3, 0)
+
+    calls, link = [], {"next": {"href": "http://127.0.0.1:9/elsewhere/?offset=2"}}
+    rig.standin.hook = lambda call, deliver: calls.append(call.name) or changed(_links=link)(deliver)
+    assert len(rig.market.filters()) == 3
+    assert calls == ["GET /filters/"] * 2
+
+
+def test_a_draft_is_on_offer_to_nobody_and_is_published_with_todays_offer(rig):
+    draft = rig.market.draft("first", replace(OFFER, content_warning="Strong language"), 2)
+    assert (draft.state, rig.accept(), rig.market.draft("first", OFFER, 4).id) == (BatchState.DRAFT, None, draft.id)
+    seen = []
+    rig.intercept("POST /studies/{id}/transition/", lambda deliver: seen.append(deliver()) or seen[0])
+    batch = rig.publish(3, reward_cents=200)
+    assert (batch.id, batch.open_places, batch.reward_cents) == (draft.id, 3, 200)
+    assert json.loads(seen[0].body)["content_warnings"] == []
+    assert rig.market.draft("first", OFFER, 9) == batch
+
+
+def test_the_time_limit_is_the_one_that_prolific_kept(rig):
+    rig.standin.terms.time_limit = 25
+    assert rig.publish().allowed_minutes == rig.open().batches()[0].allowed_minutes == 25
+
+
+@pytest.mark.parametrize("approved", [0, 2])
+def test_a_raise_on_the_site_shows_in_the_reward_and_the_charges(rig, approved):
+    batch = rig.publish(5)
+    for _ in range(approved):
+        rig.market.approve(rig.work())
+    rig.standin.raise_reward(batch.id, 300)
+    assert rig.open().batches()[0].reward_cents == 300
+    assert rig.market.charges(batch.id) == Charges(300 * approved, 0, (100 + 20) * approved)
+
+
+def test_a_bonus_is_charged_after_its_lag_and_a_dropped_one_never(rig):
+    batch, work = rig.publish(), rig.work()
+    rig.standin.drop_bonuses()
+    rig.pay(bonus_for(work, 50)), rig.pay(bonus_for(work, 300))
+    assert rig.market.charges(batch.id).total_cents == 0
+    rig.now += HOUR
+    assert rig.market.charges(batch.id) == Charges(0, 300, 120)
+    assert [paid.cents for paid in rig.market.bonuses(batch.id, work.assignment)] == [300]
+
+
+def test_the_stand_in_loses_a_bonus_that_overlaps_another(rig):
+    rig.publish()
+    work = rig.work()
+    rig.intercept("POST /bulk-bonus-payments/{id}/pay/", lambda deliver: rig.pay(bonus_for(work, 50)) or deliver())
+    rig.pay(bonus_for(work, 300))
+    assert rig.payments() == [("bonus", work.worker, 300)]
+
+
+def test_one_submission_is_one_call_and_a_decliner_who_stays_is_paid_in_the_end(rig):
+    batch, place = rig.publish(), rig.accept()
+    rig.standin.hand_in_declined(place)
+    (listed,), calls = rig.market.submissions(batch.id), rig.record()
+    assert (rig.market.submission(place.assignment), len(calls)) == (listed, 1)
+    assert (listed.return_requested, listed.code) == (True, return_code(SECRET))
+    assert rig.market.submission("f" * 24) is rig.market.submission("../studies") is None
+    rig.now += rig.policy.auto_approve_days * DAY
+    assert rig.payments() == [("reward", place.worker, 150)]
+
+
+def test_demographics_can_be_fetched_again_and_again(make_rig):
+    rig = make_rig("prolific", http=True)
+    batch, work, returned = rig.publish(), rig.work(), rig.accept()
+    rig.standin.give_back(returned)
+    for _ in range(3):
+        rows = {row.submission.worker: row.demographics for row in rig.market.demographics(batch.id)}
+        assert (set(rows[work.worker]), rows[returned.worker]) == ({"age", "country_of_residence"}, {})
+    rig.intercept("POST /studies/{id}/demographic-export/", lambda deliver: json_reply(200, {}))
+    with pytest.raises(Refused, match="collect --from"):
+        rig.market.demographics(batch.id)
+
+
+def test_people_are_not_listed_as_a_filters_choices(rig):
+    people = {"filter_id": "custom_allowlist", "data_type": "ParticipantID", "choices": {"a" * 24: "a" * 24}}
+    rig.intercept("GET /filters/", changed(results=[people]))
+    assert [(each.id, each.choices) for each in rig.market.filters()] == [("custom_allowlist", {})]

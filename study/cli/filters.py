@@ -1,0 +1,78 @@
+"""The command that lists the filters by which a study can choose its audience."""
+
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
+from crowdtrial.study.cli.console import (
+    JsonFlag,
+    Live,
+    Rehearsal,
+    Sandbox,
+    StudyFolder,
+    chosen_mode,
+    say,
+    say_json,
+    say_table,
+    warn,
+)
+
+if TYPE_CHECKING:
+    from crowdtrial.hits.marketplace import Filter
+
+
+def filters(
+    folder: StudyFolder,
+    search: Annotated[
+        str, typer.Option(metavar="TEXT", help="Only the filters or choices that hold this text, in full.")
+    ] = "",
+    as_json: JsonFlag = False,
+    rehearsal: Rehearsal = False,
+    sandbox: Sandbox = False,
+    live: Live = False,
+) -> None:
+    """List Prolific's filters and their choices. Put the IDs in [recruitment.prolific.filters]."""
+    from crowdtrial.study.operations.market import open_market
+    from crowdtrial.study.workspace import open_workspace
+
+    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
+        if not workspace.policy.has_filters:
+            raise UserError(f"There are no filters to list for {workspace.policy.name}.")
+        found = _matching(open_market(workspace).client.filters(), search.strip().casefold())
+    if workspace.mode is Mode.REHEARSAL:
+        warn("These are the rehearsal's made-up filters. Add --live for the real ones; that publishes nothing.")
+    if as_json:
+        say_json({"filters": [asdict(each) for each in found]})
+    elif not found:
+        say("No filter or choice holds that text.")
+    elif search:
+        say("\n\n".join(map(_in_full, found)))
+    else:
+        say_table(["Filter", "Title", "Takes"], [(each.id, each.title, _takes(each)) for each in found])
+        say("\nAdd --search TEXT to see choices.")
+
+
+def _matching(listed: list["Filter"], text: str) -> list["Filter"]:
+    """A filter that holds the text only in its choices is left with just those."""
+    found = []
+    for each in listed:
+        if text in f"{each.id} {each.title} {each.question}".casefold():
+            found.append(each)
+        elif choices := {name: meaning for name, meaning in each.choices.items() if text in meaning.casefold()}:
+            found.append(replace(each, choices=choices))
+    return found
+
+
+def _takes(shown: "Filter") -> str:
+    if shown.bounds is None:
+        return f"{len(shown.choices)} choices" if shown.choices else "a list of IDs"
+    lower, upper = ("any" if bound is None else bound for bound in shown.bounds)
+    return f"a range from {lower} to {upper}"
+
+
+def _in_full(shown: "Filter") -> str:
+    choices = [f'"{name}"  {meaning}' for name, meaning in shown.choices.items()] or [f"Takes {_takes(shown)}."]
+    return "\n  ".join(line for line in (f"{shown.id}: {shown.title}", shown.question, *choices) if line)
