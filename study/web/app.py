@@ -11,12 +11,12 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import FileResponse, Response
 from starlette.types import ASGIApp
 
-from crowdtrial.hits.arrival import Entrance
 from crowdtrial.study.designs.protocol import protocol_hash
 from crowdtrial.study.trials.lookup import UnknownToken
 from crowdtrial.study.trials.maintenance import take_over
 from crowdtrial.study.web import notices
 from crowdtrial.study.web.dashboard import dashboard_router
+from crowdtrial.study.web.entrance import entrance_for
 from crowdtrial.study.web.guards import Guard, security_headers
 from crowdtrial.study.web.participant import ParticipantRoutes
 from crowdtrial.study.web.rendering import Templates
@@ -32,7 +32,7 @@ def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: st
     pages, protocol = Templates(workspace), protocol_hash(study)
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.add_middleware(_under_prefix, prefix=urlsplit(study.recruitment.public_url or "").path.rstrip("/"))
-    entrance = Entrance(workspace.mode, store.keys.secret, standin_url)
+    entrance = entrance_for(workspace, clock, standin_url)
     app.add_middleware(Guard, headers=security_headers(workspace.policy.frame_ancestors(entrance)))
     app.include_router(ParticipantRoutes(workspace, pages, clock, entrance).router)
     app.include_router(dashboard_router(workspace, clock))

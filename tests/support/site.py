@@ -1,6 +1,7 @@
 """A study served in this process on a clock that the test moves, and a participant's requests to it."""
 
 from contextlib import contextmanager
+from io import StringIO
 from itertools import count
 
 import pandas as pd
@@ -29,8 +30,9 @@ def exported_for(workspace, url):
     """The same, with only the rows of the participant whose page this is."""
     with workspace.store.read() as session:
         pseudonym = by_token(session, url.rpartition("/")[2]).pseudonym
-    tables = exported(workspace).items()
-    return {n: t[t.participant == pseudonym].reset_index(drop=True) for n, t in tables if "participant" in t}
+    own = {name: t[t.participant == pseudonym] for name, t in exported(workspace).items() if "participant" in t}
+    # Read again, so that nobody else's rows decide a column's type.
+    return {name: pd.read_csv(StringIO(t.to_csv(index=False)), keep_default_na=False) for name, t in own.items()}
 
 
 class Site:

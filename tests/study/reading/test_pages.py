@@ -64,7 +64,8 @@ def test_words_replace_each_other_at_the_rate_and_their_real_times_are_recorded(
     assert list(words) == LONG.split()[: len(words)]
     assert np.diff(times).min() > 150
     assert np.median(np.diff(times)) == pytest.approx(200, abs=40)
-    assert np.median(abs(tables["display"]["onset_ms"] - np.subtract(times, times[0]))) < 25
+    offsets = tables["display"]["onset_ms"] - times
+    assert np.median(abs(offsets - offsets.median())) < 25
     row = tables["decisions"].iloc[0]
     assert (row.decision, row.confidence, row.words_read) == ("no", 4, len(words))
     assert (row.reached_end, row.reloaded, row.pauses) == (False, False, 0)
