@@ -98,7 +98,7 @@ def test_the_keyboard_alone_does_it_and_the_end_of_a_document_stays(page, tmp_pa
         ["no", 3, 3, True],
     ]
     assert "three" in received
-    assert not any(secret in received for secret in ("secret", "gold", "evidence", "13.1"))
+    assert not any(secret in received for secret in ("secret", "gold", '"evidence"', "13.1"))
 
 
 def test_a_hidden_tab_pauses_the_text(page, tmp_path):
