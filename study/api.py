@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
+from crowdtrial.hits.marketplace import Batch
 from crowdtrial.study.accounting.costs import Estimate, estimate
 from crowdtrial.study.accounting.plan import PaymentPlan
 from crowdtrial.study.accounting.statements import Statement
+from crowdtrial.study.corpus.checks import CorpusReport, corpus_reports
 from crowdtrial.study.monitoring.progress import Progress, progress_of
 from crowdtrial.study.operations import launch as launching
 from crowdtrial.study.operations import pay as paying
@@ -43,6 +45,7 @@ class Readiness:
     corpus: list[str]
     cost: Estimate
     findings: list[Finding]
+    corpora: list[CorpusReport]
 
     @property
     def problems(self) -> list[Finding]:
@@ -67,14 +70,16 @@ class OpenStudy:
     def check(self, *, pilot: int | None = None) -> Readiness:
         """Loads the corpus, and asks the marketplace and the study's server. Nothing is published."""
         workspace = self._workspace
-        return Readiness(workspace.task.summary(), estimate(workspace.study, pilot), findings(self._market, pilot))
+        task, cost = workspace.task, estimate(workspace.study, pilot)
+        return Readiness(task.summary(), cost, findings(self._market, pilot), corpus_reports(task))
 
     def rehearse(
         self, out: Path | str | None = None, *, discard: bool = False, progress: OnProgress = _ignore
     ) -> Rehearsal:
         """Replaces the rehearsal with a simulated one, and writes its `tables` and `report` in `out`."""
         from crowdtrial.analysis import analyze
-        from crowdtrial.study.export.folder import export, refuse_to_replace
+        from crowdtrial.study.export.destination import check_rehearsal_outputs
+        from crowdtrial.study.export.folder import export
         from crowdtrial.study.simulation.rehearsal import rehearse
 
         workspace, folder = self._workspace, Path(out or self._workspace.folder)
@@ -82,7 +87,7 @@ class OpenStudy:
             raise UserError(f'Simulated workers have no place in a {workspace.mode} study. Open it as "rehearsal".')
         if (trials := real_trials(workspace)) and not discard:
             raise WouldDiscard(f"This deletes {trials} rehearsal trials that real people did.")
-        refuse_to_replace(folder / "tables", workspace)
+        check_rehearsal_outputs(workspace, folder)
         done = rehearse(workspace, lambda workers, of: progress(70 * workers // of, 100))
         export(workspace, folder / "tables", done.now)
         report = analyze(
@@ -106,6 +111,12 @@ class OpenStudy:
         confirm(found)
         refuse_if_unready(found)
         return launching.launch(self._market, pilot)
+
+    def draft(self, *, pilot: int | None = None) -> Batch:
+        """Saves what `launch` would publish, for the researcher to look at."""
+        if self._workspace.is_simulated:
+            clear_rehearsal(self._workspace, simulated=False)
+        return launching.draft(self._market, pilot)
 
     def links(self) -> list[str]:
         """What there is to hand out, in a study that recruits by link."""

@@ -12,6 +12,7 @@ from crowdtrial.hits.marketplace import (
     Batch,
     BatchState,
     Bonus,
+    Marketplace,
     NotYet,
     Offer,
     PaidBonus,
@@ -60,7 +61,7 @@ class LinkRecords(BaseModel):
         return [next(iter(self.sets)), *(name for name, each in self.sets.items() if each.created <= came)][-1]
 
 
-class Link:
+class Link(Marketplace):
     def __init__(self, context: Context) -> None:
         self._context, self._finished = context, context.finished
         self._settings = context.settings.link

@@ -12,7 +12,7 @@ from crowdtrial.study.store.money import BatchKind, BatchRow, PaymentState, Purp
 
 _CHARGEABLE = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionStatus.OTHER)
 _FROM_RESERVE = (Purpose.WORK, Purpose.TOP_UP, Purpose.COMPENSATION)
-_MAYBE_PAID = (PaymentState.PAID, PaymentState.UNKNOWN, PaymentState.DOUBTED)
+_MAYBE_PAID = (PaymentState.PAID, PaymentState.ACCEPTED, PaymentState.UNKNOWN, PaymentState.DOUBTED)
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,38 @@ class Budget:
 
 
 def budget(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None = None) -> Budget:
-    """During a pilot of so many people, only the pilot needs a reserve."""
-    study = snapshot.study
-    spent, unsent = _spent(snapshot), [due for due in owed if due.route is not Route.APPROVAL and not due.is_repeat]
-    sent = [row for row in snapshot.ledger.values() if row.state in (*_MAYBE_PAID, PaymentState.OFFERED)]
-    used = sum(due.cost_cents for due in unsent if due.purpose in _FROM_RESERVE)
-    used += sum(row.cost_cents for row in sent if row.purpose in _FROM_RESERVE)
+    """If every place on offer were taken, and everything in `owed` paid. In a pilot, only the pilot needs a reserve."""
+    study, spent = snapshot.study, _spent(snapshot)
     offered = [batch for batch in snapshot.batches if batch.kind is not BatchKind.COMPENSATION]
     to_come = sum(b.open_places + b.working + b.wanted_places - b.places for b in offered)
-    reserved = max(0, estimate(study, pilot).reserve - used) + (0 if pilot else _best_reserve(snapshot, owed))
+    reserved = reserve_left(snapshot, owed, pilot) + (0 if pilot else _best_reserve(snapshot, owed))
     reserved += to_come * snapshot.policy.fees.bonus_cost(study.payment.score_bonus_cents)
     held = max(0, _committed(snapshot) - spent)
-    return Budget(study.payment.budget_cents, spent, held, sum(due.cost_cents for due in unsent), reserved)
+    return Budget(study.payment.budget_cents, spent, held, sum(due.cost_cents for due in _unsent(owed)), reserved)
+
+
+def reserve_left(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None) -> int:
+    sent = [row for row in snapshot.ledger.values() if row.state in (*_MAYBE_PAID, PaymentState.OFFERED)]
+    used = sum(due.cost_cents for due in _unsent(owed) if due.purpose in _FROM_RESERVE)
+    used += sum(row.cost_cents for row in sent if row.purpose in _FROM_RESERVE)
+    return max(0, estimate(snapshot.study, pilot).reserve - used)
+
+
+def bound_to_be_spent(snapshot: PaymentSnapshot, owed: list[Due]) -> int:
+    """The most that the study costs if nobody else is admitted: what is spent, handed in, due, or promised."""
+    fees, taken = snapshot.policy.fees, _taken(snapshot)
+    places = sum(
+        batch.place_cost_cents * (_chargeable_places(batch, count) if batch.kind is BatchKind.COMPENSATION else count)
+        for batch in snapshot.batches
+        for count in [taken[batch.id or ""]]
+    )
+    working = sum(
+        (person.batch.place_cost_cents if person.batch else 0) + fees.bonus_cost(person.terms.score_bonus_cents)
+        for person in snapshot.people
+        if person.participant.is_active(snapshot.now)
+    )
+    best = 0 if snapshot.run.piloting else _best_reserve(snapshot, owed)
+    return places + _sent_apart_from_places(snapshot) + sum(due.cost_cents for due in _unsent(owed)) + working + best
 
 
 def within_cap(snapshot: PaymentSnapshot, owed: list[Due]) -> list[Due]:
@@ -55,7 +75,7 @@ def within_cap(snapshot: PaymentSnapshot, owed: list[Due]) -> list[Due]:
         return owed
     advertised = _best_reserve(snapshot, owed) if snapshot.of_kind(BatchKind.MAIN) else 0
     unspent, room = cap - _spent(snapshot), cap - _committed(snapshot)
-    wait = f"it would break the cap of {snapshot.show(cap)}; raise payment.budget_cents"
+    wait = over_the_cap(snapshot)
     result = []
     for due in owed:
         if due.is_repeat or (due.route is Route.APPROVAL and due.claim and due.claim.row.status in _CHARGEABLE):
@@ -71,18 +91,34 @@ def within_cap(snapshot: PaymentSnapshot, owed: list[Due]) -> list[Due]:
     return result
 
 
+def over_the_cap(snapshot: PaymentSnapshot) -> str:
+    cap = snapshot.show(snapshot.study.payment.budget_cents or 0)
+    or_stop = ", or `stop` to take places off offer" if any(batch.open_places for batch in snapshot.batches) else ""
+    return f"it would break the cap of {cap}; raise payment.budget_cents{or_stop}"
+
+
 def _spent(snapshot: PaymentSnapshot) -> int:
     return sum(row.cost_cents for row in snapshot.ledger.values() if row.state is PaymentState.PAID)
 
 
+def _unsent(owed: list[Due]) -> list[Due]:
+    return [due for due in owed if due.route is not Route.APPROVAL and not due.is_repeat]
+
+
 def _committed(snapshot: PaymentSnapshot) -> int:
     """The most that can be charged if no command is ever run again."""
-    taken = Counter(row.batch for row in snapshot.submissions if row.listed and row.status in _CHARGEABLE)
-    places = sum(
-        _chargeable_places(batch, taken[batch.id or ""]) * batch.place_cost_cents for batch in snapshot.batches
-    )
+    taken = _taken(snapshot)
+    places = (_chargeable_places(batch, taken[batch.id or ""]) * batch.place_cost_cents for batch in snapshot.batches)
+    return sum(places) + _sent_apart_from_places(snapshot)
+
+
+def _taken(snapshot: PaymentSnapshot) -> Counter[str]:
+    return Counter(row.batch for row in snapshot.submissions if row.listed and row.status in _CHARGEABLE)
+
+
+def _sent_apart_from_places(snapshot: PaymentSnapshot) -> int:
     others = (row for row in snapshot.ledger.values() if row.route in (Route.BONUS, Route.HAND))
-    return places + sum(row.cost_cents for row in others if row.state in _MAYBE_PAID)
+    return sum(row.cost_cents for row in others if row.state in _MAYBE_PAID)
 
 
 def _chargeable_places(batch: BatchRow, taken: int) -> int:

@@ -23,6 +23,10 @@ class Due:
     """Why it cannot be sent yet."""
     is_repeat: bool = False
     """It may have been paid, and the marketplace pays its token at most once."""
+    in_doubt: bool = False
+    """It waits because the original of this restored copy may have paid it."""
+    was_promised: bool = True
+    """False for someone who was turned away before consent. They are owed it only as far as the cap has room."""
 
     @property
     def name(self) -> str:

@@ -9,14 +9,15 @@ from statistics import median
 from crowdtrial.hits.marketplace import SubmissionStatus
 from crowdtrial.hits.money import top_up_cents
 from crowdtrial.study.accounting.due import Due
-from crowdtrial.study.accounting.matching import Claim, Match
+from crowdtrial.study.accounting.matching import GIVEN_UP, Claim, Match
+from crowdtrial.study.accounting.restored import doubted_in_a_copy
 from crowdtrial.study.accounting.routes import routed
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot, Person
-from crowdtrial.study.store.models import ParticipantStatus, Role, TrialStatus
+from crowdtrial.study.accounting.terms import Terms
+from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, Role, TrialStatus
 from crowdtrial.study.store.money import BatchKind, Decision, PaymentState, Purpose, Route
 
 _ByPerson = dict[Person | None, list[Claim]]
-_GIVEN_UP = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT)
 
 
 def dues(snapshot: PaymentSnapshot, claims: list[Claim]) -> list[Due]:
@@ -35,7 +36,8 @@ def dues(snapshot: PaymentSnapshot, claims: list[Claim]) -> list[Due]:
     ]
     unsent = [due for due in found if due.cents > 0 and _is_unsent(snapshot, due.token)]
     unsent.sort(key=lambda due: list(Purpose).index(due.purpose))
-    return [*_rewards(snapshot, claims), *_repeats(snapshot, own), *routed(snapshot, unsent, own)]
+    everything = [*_rewards(snapshot, claims), *_repeats(snapshot, own), *routed(snapshot, unsent, own)]
+    return doubted_in_a_copy(snapshot, everything)
 
 
 def approval(snapshot: PaymentSnapshot, claim: Claim) -> Due:
@@ -46,7 +48,7 @@ def approval(snapshot: PaymentSnapshot, claim: Claim) -> Due:
     for row in claim.person.payments if claim.person else ():
         if row.batch_key == claim.batch.key:
             token, purpose = row.token, row.purpose
-    cents, cost = claim.batch.reward_cents, claim.batch.place_cost_cents
+    cents, cost = claim.batch.reward_cents + claim.batch.raise_cents, claim.batch.place_cost_cents
     return Due(token, purpose, cents, "", claim.person, Route.APPROVAL, claim, cost)
 
 
@@ -87,7 +89,7 @@ def _is_rejected(claims: list[Claim]) -> bool:
     rejected = [
         claim.action is Decision.REJECT or (claim.row.status is SubmissionStatus.REJECTED and not claim.action)
         for claim in claims
-        if claim.row.status not in _GIVEN_UP and claim.match is not Match.COMPENSATION and claim.row.assignment
+        if claim.row.status not in GIVEN_UP and claim.match is not Match.COMPENSATION and claim.row.assignment
     ]
     return bool(rejected) and all(rejected)
 
@@ -96,7 +98,9 @@ def _rewards(snapshot: PaymentSnapshot, claims: list[Claim]) -> Iterator[Due]:
     elsewhere = {claim.person for claim in claims if not claim.batch and claim.row.status is SubmissionStatus.APPROVED}
     for claim in claims:
         if claim.action is Decision.APPROVE and (snapshot.policy.moves_money or claim.person not in elsewhere):
-            yield approval(snapshot, claim)
+            due = approval(snapshot, claim)
+            if due.token not in snapshot.ledger or snapshot.ledger[due.token].state is not PaymentState.PAID:
+                yield due
 
 
 def _repeats(snapshot: PaymentSnapshot, own: _ByPerson) -> Iterator[Due]:
@@ -118,23 +122,37 @@ def _base(snapshot: PaymentSnapshot, person: Person, claims: list[Claim]) -> Due
     if person.did_the_work:
         purpose, cents, reason = Purpose.WORK, person.terms.reward_cents, "Your reward for the trial that you finished."
     else:
-        purpose, cents, reason = Purpose.COMPENSATION, _compensation(snapshot, person), "For the time that you gave us."
+        purpose, cents, reason = (
+            Purpose.COMPENSATION,
+            _compensation(snapshot, person, claims),
+            "For the time that you gave us.",
+        )
     earlier = person.base_payments
     token = snapshot.keys.payment("base", person.name, len(earlier))
-    return Due(token, purpose, cents - sum(row.cents for row in earlier), reason, person)
+    was_promised = person.participant.trial is not None
+    return Due(token, purpose, cents - sum(row.cents for row in earlier), reason, person, was_promised=was_promised)
 
 
-def _compensation(snapshot: PaymentSnapshot, person: Person) -> int:
+def _compensation(snapshot: PaymentSnapshot, person: Person, claims: list[Claim]) -> int:
     participant, terms = person.participant, person.terms
     if participant.is_active(snapshot.now) or not person.batch:
         return 0
+    is_listed = any(claim.batch for claim in claims)
     if not (trial := participant.trial):
-        return terms.turned_away_cents if participant.status is ParticipantStatus.TURNED_AWAY else 0
+        held_place = is_listed if snapshot.policy.lists_unsubmitted else participant.held_place
+        return terms.turned_away_cents if held_place and participant.status is ParticipantStatus.TURNED_AWAY else 0
+    if snapshot.policy.lists_unsubmitted and not is_listed and person.batch.seen_at > person.place_lapses_at:
+        return 0  # The marketplace would have listed them by now, so their IDs were made up.
     server_never_came_back = (snapshot.run.alive_at or math.inf) <= (trial.expires_at or 0)
-    if trial.outage_seconds > 0 or (trial.status is TrialStatus.RUNNING and server_never_came_back):
+    if server_never_came_back and trial.status in OPEN:
+        return terms.reward_cents if trial.status is TrialStatus.RUNNING else terms.compensation_cents
+    return for_leaving(participant, terms)
+
+
+def for_leaving(participant: Participant, terms: Terms) -> int:
+    """What someone without a code gets once their trial has closed."""
+    if any(trial.outage_seconds > 0 for trial in participant.trials):
         return terms.reward_cents
-    if trial.status is TrialStatus.TUTORIAL and server_never_came_back:
-        return terms.compensation_cents
     if participant.status is not ParticipantStatus.WITHDRAWN:
         return 0
     spent = (participant.ended_at or participant.arrived_at) - (participant.consented_at or participant.arrived_at)
@@ -143,12 +161,13 @@ def _compensation(snapshot: PaymentSnapshot, person: Person) -> int:
 
 
 def _best_bonuses(snapshot: PaymentSnapshot, finishers: list[Person]) -> Iterator[Due]:
-    """Only those who were promised one compete for it."""
+    """Only those who were promised one, and have not withdrawn, compete for it."""
     if not has_ended(snapshot, Role.MAIN):
         return
     groups = defaultdict(list)
     for person in finishers:
-        if person.terms.best_bonus_cents and (person.score is not None or person.unscored):
+        stayed = person.participant.status is not ParticipantStatus.WITHDRAWN
+        if stayed and person.terms.best_bonus_cents and (person.score is not None or person.unscored):
             groups[person.participant.sequence or ""].append(person)
     order = {name: place for place, name in enumerate(snapshot.study.quotas)}
     for sequence in sorted(groups, key=lambda name: order.get(name, len(order))):
@@ -178,10 +197,18 @@ def _top_ups(snapshot: PaymentSnapshot, finishers: list[Person], own: _ByPerson)
         seconds = median(_seconds_taken(snapshot, person, own[person]) for person in people)
         wait = "" if has_ended(snapshot, role) else "the median time is final when recruitment ends"
         for person in people:
-            cents = top_up_cents(person.terms.reward_cents, seconds, person.terms.hourly_floor_cents)
+            cents = top_up_cents(
+                person.terms.reward_cents + _raise(own[person]), seconds, person.terms.hourly_floor_cents
+            )
             reason = "The study took longer than we expected, so this raises your hourly pay."
             token = snapshot.keys.payment(Purpose.TOP_UP, person.name)
             yield Due(token, Purpose.TOP_UP, cents, reason, person, wait=wait)
+
+
+def _raise(claims: list[Claim]) -> int:
+    """What a raise on the marketplace's own site adds to their submission."""
+    rewarded = (c for c in claims if c.row.status is SubmissionStatus.APPROVED or c.action is Decision.APPROVE)
+    return max((claim.batch.raise_cents for claim in rewarded if claim.batch), default=0)
 
 
 def _seconds_taken(snapshot: PaymentSnapshot, person: Person, claims: list[Claim]) -> float:

@@ -15,6 +15,7 @@ from crowdtrial.study.accounting.snapshot import PaymentSnapshot, Person
 from crowdtrial.study.store.money import BatchKind, BatchRow, Decision, PaymentState, SubmissionRow
 
 HANDED_IN = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionStatus.REJECTED, SubmissionStatus.OTHER)
+GIVEN_UP = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT)
 
 
 class Match(StrEnum):

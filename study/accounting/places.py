@@ -1,10 +1,8 @@
 """How many places are needed, on offer and taken."""
 
-from collections import Counter
-
 from crowdtrial.study.accounting.matching import HANDED_IN
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
-from crowdtrial.study.store.models import ParticipantStatus, Role
+from crowdtrial.study.store.models import Role
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage
 
 
@@ -43,17 +41,3 @@ def was_cut_short(snapshot: PaymentSnapshot, batch: BatchRow) -> bool:
     return batch.stage is BatchStage.CLOSED and (
         not snapshot.policy.tracks_places or places_taken(snapshot, batch) < batch.places
     )
-
-
-def places_in_use(snapshot: PaymentSnapshot) -> tuple[Counter[str], Counter[str]]:
-    """By batch, the people who are working and the places that are gone, for a marketplace that cannot see them."""
-    working: Counter[str] = Counter()
-    used: Counter[str] = Counter()
-    for person in snapshot.people:
-        participant, batch = person.participant, person.batch
-        if batch and (participant.role is Role.PILOT) == (batch.kind is BatchKind.PILOT):
-            active = participant.is_active(snapshot.now)
-            spent = snapshot.policy.one_link_each and participant.status is not ParticipantStatus.ARRIVED
-            working[batch.key] += active
-            used[batch.key] += active or person.did_the_work or spent
-    return working, used

@@ -1,11 +1,12 @@
 """What `pay` would do now."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from crowdtrial.study.accounting.budget import Budget, budget, within_cap
+from crowdtrial.study.accounting.budget import Budget, bound_to_be_spent, budget, over_the_cap, reserve_left, within_cap
 from crowdtrial.study.accounting.due import Due
 from crowdtrial.study.accounting.dues import dues, has_ended, unawarded_best_bonuses
 from crowdtrial.study.accounting.matching import Claim, match
+from crowdtrial.study.accounting.restored import how_to_reconcile
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.store.models import Role
 from crowdtrial.study.store.money import BatchKind, Decision, Purpose
@@ -31,10 +32,15 @@ class PaymentPlan:
     def notes(self) -> list[str]:
         """What is still to come for nobody in particular."""
         snapshot = self.snapshot
+        notes = []
+        if snapshot.run.copied_at is not None and not snapshot.run.reconciled:
+            notes.append(
+                f"This study is a restored copy, and its original may have paid more. {how_to_reconcile(snapshot)}."
+            )
         advertised = snapshot.of_kind(BatchKind.MAIN) and unawarded_best_bonuses(snapshot)
         if advertised and not has_ended(snapshot, Role.MAIN):
-            return ["The best-score bonuses are paid once recruitment has ended and everyone has finished."]
-        return []
+            notes.append("The best-score bonuses are paid once recruitment has ended and everyone has finished.")
+        return notes
 
     @property
     def warnings(self) -> list[str]:
@@ -46,6 +52,31 @@ class PaymentPlan:
 
 def make_plan(snapshot: PaymentSnapshot) -> PaymentPlan:
     claims = match(snapshot)
-    owed = within_cap(snapshot, dues(snapshot, claims))
-    pilots = sum(batch.wanted_places for batch in snapshot.of_kind(BatchKind.PILOT)) if snapshot.run.piloting else None
-    return PaymentPlan(snapshot, claims, owed, budget(snapshot, owed, pilots))
+    everything = dues(snapshot, claims)
+    owed, beyond = _as_far_as_the_cap_goes(snapshot, everything)
+    return PaymentPlan(snapshot, claims, [*within_cap(snapshot, owed), *beyond], _as_it_stands(snapshot, owed))
+
+
+def _as_far_as_the_cap_goes(snapshot: PaymentSnapshot, everything: list[Due]) -> tuple[list[Due], list[Due]]:
+    """What is owed, and what would be if the cap had room: compensation that nobody was promised comes last."""
+    owed, pilot = [due for due in everything if due.was_promised], snapshot.pilot_places
+    if (free := budget(snapshot, owed, pilot).free) is None:
+        return everything, []
+    room, beyond = free + reserve_left(snapshot, owed, pilot), []
+    for due in (due for due in everything if not due.was_promised):
+        if due.cost_cents <= room:
+            room -= due.cost_cents
+            owed.append(due)
+        else:
+            beyond.append(replace(due, wait=over_the_cap(snapshot)))
+    return owed, beyond
+
+
+def _as_it_stands(snapshot: PaymentSnapshot, owed: list[Due]) -> Budget:
+    """Places that the server will not fill, because the cap cannot pay for them, hold no money."""
+    money = budget(snapshot, owed, snapshot.pilot_places)
+    if money.cap is None or money.cap != snapshot.run.cap_cents or (short := -(money.free or 0)) <= 0:
+        return money
+    short -= max(0, bound_to_be_spent(snapshot, owed) - money.cap)
+    from_held = min(max(short, 0), money.held)
+    return replace(money, held=money.held - from_held, reserved=money.reserved - max(0, short - from_held))

@@ -12,11 +12,13 @@ from crowdtrial.hits.policy import Policy, policy_for
 from crowdtrial.study.accounting.terms import Terms, terms_of
 from crowdtrial.study.store.keys import Keys
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, Visit
-from crowdtrial.study.store.money import BatchKind, BatchRow, LedgerRow, Purpose
+from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, LedgerRow, Purpose
 from crowdtrial.study.store.records import Records
 
 LISTING_LAG_SECONDS = 600
 """How long a marketplace is given to list a submission."""
+RECORDS_LAG_SECONDS = 3600
+"""Prolific pays a bonus over some minutes. Until this long has passed, its absence proves nothing."""
 
 
 @dataclass(eq=False)
@@ -57,7 +59,8 @@ class Person:
     def place_lapses_at(self) -> float:
         """By then, the place that they came with has been either listed as submitted or lost."""
         came = max([self.participant.arrived_at, *(visit.arrived_at for visit in self.visits)])
-        return came + allowed_minutes(self.terms.expected_minutes) * 60 + LISTING_LAG_SECONDS
+        minutes = max(allowed_minutes(self.terms.expected_minutes), (self.batch and self.batch.allowed_minutes) or 0)
+        return came + minutes * 60 + LISTING_LAG_SECONDS
 
     @property
     def base_payments(self) -> list[LedgerRow]:
@@ -81,6 +84,8 @@ class PaymentSnapshot:
         self.policy = policy_for(study.recruitment.model_copy(update=launched_on))
         self.currency = first.currency if first else self.policy.currency
         self.people = self._people(records, study_of)
+        if not self.policy.tracks_places:
+            self._count_places()
 
     @cached_property
     def shortfall(self) -> int:
@@ -91,6 +96,11 @@ class PaymentSnapshot:
             if each.role is Role.MAIN and each.status is ParticipantStatus.COMPLETE and not each.excluded
         )
         return sum(max(0, quota - usable[name]) for name, quota in self.study.quotas.items())
+
+    @property
+    def pilot_places(self) -> int | None:
+        """How many the pilot has, while it is on."""
+        return sum(batch.wanted_places for batch in self.of_kind(BatchKind.PILOT)) if self.run.piloting else None
 
     @property
     def next_batch_number(self) -> int:
@@ -111,6 +121,21 @@ class PaymentSnapshot:
         worker = next(person.worker_key for person in self.people if person.participant.id == offer.participant_id)
         taken = any(row.batch == batch.id and row.worker_key == worker for row in self.submissions)
         return batch.is_over and not batch.working and not taken
+
+    def _count_places(self) -> None:
+        """For a marketplace that cannot see who is working, or which single-use links went on a dropped trial."""
+        working: Counter[str] = Counter()
+        used: Counter[str] = Counter()
+        for person in self.people:
+            participant, batch = person.participant, person.batch
+            if batch and (participant.role is Role.PILOT) == (batch.kind is BatchKind.PILOT):
+                active = participant.is_active(self.now)
+                spent = self.policy.one_link_each and participant.status is not ParticipantStatus.ARRIVED
+                working[batch.key] += active
+                used[batch.key] += active or person.did_the_work or spent
+        for batch in self.batches:
+            batch.working = working[batch.key]
+            batch.open_places = max(0, batch.places - used[batch.key]) if batch.stage is BatchStage.OPEN else 0
 
     def _people(self, records: Records, study_of: Callable[[str], Study]) -> list[Person]:
         @cache

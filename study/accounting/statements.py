@@ -3,14 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from enum import StrEnum
 
 from crowdtrial.hits.marketplace import SubmissionStatus
 from crowdtrial.study.accounting.due import Due
-from crowdtrial.study.accounting.matching import Match
+from crowdtrial.study.accounting.matching import Claim, Match
 from crowdtrial.study.accounting.plan import PaymentPlan
-from crowdtrial.study.accounting.snapshot import PaymentSnapshot
+from crowdtrial.study.accounting.snapshot import RECORDS_LAG_SECONDS, PaymentSnapshot
 from crowdtrial.study.store.money import Decision, LedgerRow, PaymentState, Route
+
+LOST = "since the backup"
+"""Stands for those whom the original of a restored copy paid, and of whom the copy knows nothing else."""
 
 
 class PaymentResult(StrEnum):
@@ -43,7 +47,7 @@ def statements(plan: PaymentPlan) -> list[Statement]:
     for name, result, note in [*_of_dues(plan), *_of_claims(plan)]:
         events.setdefault(name, []).append((result, note))
     for row in snapshot.ledger.values():
-        name = names.get(row.participant_id or 0) or strangers[row.submission_key or ""]
+        name = names.get(row.participant_id or 0) or strangers.get(row.submission_key or "") or LOST
         if row.state is PaymentState.PAID:
             paid[name] += row.cents
         if row.token not in still_due and (event := _of_row(snapshot, row)):
@@ -81,18 +85,28 @@ def _of_claims(plan: PaymentPlan) -> Iterator[tuple[str, PaymentResult, str]]:
     for claim in plan.claims:
         row = claim.row
         if claim.needs_decision:
-            yield claim.name, PaymentResult.WAITING, f"{claim.match}; decide with `review`"
+            yield claim.name, PaymentResult.WAITING, f"{claim.match}; decide with `review`{_or_else(plan, claim)}"
         elif claim.action in (Decision.REJECT, Decision.RETURN):
             result = PaymentResult.FAILED if row.problem else PaymentResult.WAITING
             yield claim.name, result, f"{claim.action}: {row.problem or 'not sent yet; run `pay`'}"
         elif claim.batch and row.status is SubmissionStatus.SUBMITTED and row.decision is Decision.RETURN:
-            yield claim.name, PaymentResult.WAITING, "was asked to return the submission"
+            yield claim.name, PaymentResult.WAITING, f"was asked to return the submission{_or_else(plan, claim)}"
         elif claim.batch and row.status is SubmissionStatus.REJECTED and not claim.action:
             yield claim.name, PaymentResult.NOTHING_OWED, "rejected"
         elif not claim.batch and claim.person and row.status is SubmissionStatus.APPROVED:
             yield claim.name, PaymentResult.PAID, "approved on the site that the export came from"
         elif claim.batch and claim.match is Match.NO_TRIAL and not claim.action:
             yield claim.name, PaymentResult.NOTHING_OWED, ""
+
+
+def _or_else(plan: PaymentPlan, claim: Claim) -> str:
+    """Undecided work is paid in the end, even that of someone who declined."""
+    days, since = plan.snapshot.policy.auto_approve_days, claim.row.submitted_at
+    if days is None or since is None:
+        return ""
+    return (
+        f", or {plan.snapshot.policy.name} approves it on {datetime.fromtimestamp(since + days * 86_400, UTC):%Y-%m-%d}"
+    )
 
 
 def _of_row(snapshot: PaymentSnapshot, row: LedgerRow) -> tuple[PaymentResult, str] | None:
@@ -104,6 +118,12 @@ def _of_row(snapshot: PaymentSnapshot, row: LedgerRow) -> tuple[PaymentResult, s
             return PaymentResult.WAITING, _describe(
                 snapshot, row, f"{why}, or look on the marketplace and use --paid or --not-paid"
             )
+        case PaymentState.ACCEPTED if snapshot.now < row.changed_at + RECORDS_LAG_SECONDS:
+            why = f"{snapshot.policy.name} has accepted it, and pays within minutes. Run `pay` later to confirm"
+            return PaymentResult.WAITING, _describe(snapshot, row, why)
+        case PaymentState.ACCEPTED:
+            why = "accepted long ago, but not seen as paid. Run `pay`, or look there and use --paid or --not-paid"
+            return PaymentResult.WAITING, _describe(snapshot, row, why)
         case PaymentState.DOUBTED:
             why = f"not sent: {snapshot.policy.name} shows a bonus of this amount. Say --paid, or --not-paid to send it"
             return PaymentResult.FAILED, _describe(snapshot, row, why)

@@ -79,6 +79,11 @@ def say_progress(progress: Progress, mean_scores: Mapping[str, float] | None) ->
     if progress.people:
         say_counts(progress.payments)
     say_budget(progress.money, progress.currency)
+    if progress.charged_cents is not None:
+        charged, spent = (show(cents, progress.currency) for cents in (progress.charged_cents, progress.money.spent))
+        say(f"The marketplace has charged {charged}; the ledger, which rounds fees up, has {spent} as spent.")
+        if progress.charged_cents > progress.money.spent:
+            warn("It has charged more. Run `pay`; what is left over then was paid on its site, outside the cap.")
     if progress.collected_at:
         when = f"{datetime.fromtimestamp(progress.collected_at, UTC):%Y-%m-%d %H:%M} UTC"
         say(f"Places on offer: {progress.open_places}. Places and money are as of {when}; `collect` updates them.")
@@ -90,7 +95,7 @@ def next_step(progress: Progress) -> str:
     is_full = all(each.usable >= each.quota for each in progress.conditions.values())
     if progress.recruitment == "stopping" or (is_full and progress.recruitment == "recruiting"):
         return "stop"
-    if progress.recruitment in ("not launched", "paused"):
+    if progress.recruitment in ("not launched", "paused", "out of money"):
         return "launch"
     if progress.recruitment != "stopped":
         return "collect"

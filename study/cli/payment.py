@@ -5,6 +5,7 @@ import sys
 import time
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -24,6 +25,7 @@ from crowdtrial.study.cli.console import (
     say_json,
     say_next,
     say_table,
+    warn,
 )
 
 if TYPE_CHECKING:
@@ -112,6 +114,10 @@ def pay(
     paid: Annotated[Many, typer.Option(metavar="REF", help="Record that this payment has been made.")] = None,
     not_paid: Annotated[Many, typer.Option(metavar="REF", help="Record that it has not, and send it again.")] = None,
     cancel: Annotated[Many, typer.Option(metavar="REF", help="Record that it is not owed.")] = None,
+    reconcile: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="In a restored link study: the original's latest payout sheet, or `none`."),
+    ] = None,
     yes: Yes = False,
     as_json: JsonFlag = False,
     rehearsal: Rehearsal = False,
@@ -125,13 +131,16 @@ def pay(
     from crowdtrial.study.operations import adjustments
     from crowdtrial.study.operations.market import open_market
     from crowdtrial.study.operations.pay import Receipt
+    from crowdtrial.study.operations.restoring import catch_up_from_sheet
     from crowdtrial.study.workspace import open_workspace
 
-    if dry_run and (bonus or paid or not_paid or cancel):
-        raise UserError("--dry-run changes nothing, so it cannot go with --bonus, --paid, --not-paid or --cancel.")
+    if dry_run and (bonus or paid or not_paid or cancel or reconcile):
+        raise UserError("--dry-run changes nothing, so it cannot go with an option that records something.")
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         study, market, flag = OpenStudy(workspace), open_market(workspace), workspace.flag
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
+            if reconcile:
+                catch_up_from_sheet(market, None if reconcile == "none" else Path(reconcile))
             plan = study.payment_plan()
             if bonus or paid or not_paid or cancel:
                 _promise(market, bonus or [], reason, yes)
@@ -236,6 +245,7 @@ def forget(
     live: Live = False,
 ) -> None:
     """Erase one person's data on request. Only a keyed hash and the amounts paid are kept."""
+    from crowdtrial.study.export.erasure import erase_from_outputs
     from crowdtrial.study.operations import forget as forgetting
     from crowdtrial.study.operations.market import read_snapshot
     from crowdtrial.study.workspace import open_workspace
@@ -246,9 +256,15 @@ def forget(
         if not unpaid:
             forgetting.refuse_if_owed(snapshot, person, keys)
         name = person.name if person else "this worker, who has a submission but no trial"
+        listed = sum(row.cents for row in person.payments if row.state == "paid") if person else 0
+        if listed and not snapshot.policy.moves_money:
+            warn(f"The payout sheet lists {snapshot.show(listed)} for them. Pay that first: their ID will be gone.")
         confirm(f"Erase the data of {name}? This cannot be undone.", yes)
-        forgetting.forget(workspace, who, time.time(), unpaid=unpaid)
-        say(f"Erased the data of {name}. These copies are out of reach:")
+        pseudonym = forgetting.forget(workspace, who, time.time(), unpaid=unpaid)
+        say(f"Erased the data of {name}.")
+        for line in erase_from_outputs(workspace, pseudonym, time.time()) if pseudonym else ():
+            say(line)
+        say("These copies are out of reach:")
         for copy in forgetting.copies_out_of_reach(workspace):
             say(f"- {copy}")
         say_next("export", folder, workspace.flag)

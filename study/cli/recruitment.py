@@ -59,6 +59,7 @@ def check(
     if as_json:
         cents = {**asdict(cost), "total": cost.total, "currency": workspace.policy.currency}
         about = {"study": study.name, "mode": workspace.mode, "corpus": corpus, "quotas": study.quotas}
+        about["corpora"] = [asdict(each) for each in readiness.corpora]
         say_json({**about, "cost_cents": cents, "findings": [asdict(f) for f in found], "ready": not problems})
     else:
         say(f"{study.name} ({workspace.mode}, {study.recruitment.marketplace})")
@@ -79,6 +80,7 @@ def launch(
     pilot: Pilot = None,
     watch: Annotated[bool, typer.Option("--watch", help="Keep topping up until the quotas are full.")] = False,
     every: Annotated[float, typer.Option(metavar="SECONDS", min=1, max=86_400, help="How often --watch looks.")] = 30,
+    draft: Annotated[bool, typer.Option("--draft", help="On Prolific, stop at a draft that you can look at.")] = False,
     yes: Yes = False,
     as_json: JsonFlag = False,
     rehearsal: Rehearsal = False,
@@ -91,6 +93,8 @@ def launch(
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
+        if draft:
+            return _draft(workspace, pilot, watch, as_json)
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
             result, market = _launch(workspace, pilot, yes), open_market(workspace)
             say()
@@ -98,11 +102,23 @@ def launch(
             if watch and not result.stopped:
                 result = _watch(market, pilot, every, result)
         if as_json:
-            say_json({**asdict(result), "links": launching.links(market)})
-        elif workspace.mode is Mode.REHEARSAL and not result.stopped and not _is_served(workspace):
-            say_next("serve", folder, workspace.flag)
-        else:
-            say_next("review" if result.stopped else "status", folder, workspace.flag)
+            return say_json({**asdict(result), "links": launching.links(market)})
+        if workspace.mode is Mode.REHEARSAL and not result.stopped and not _is_served(workspace):
+            return say_next("serve", folder, workspace.flag)
+        return say_next("review" if result.stopped else "status", folder, workspace.flag)
+
+
+def _draft(workspace: "Workspace", pilot: int | None, watch: bool, as_json: bool) -> None:
+    from crowdtrial.study.api import OpenStudy
+
+    if watch:
+        raise UserError("A draft recruits nobody, so there is nothing to watch. Leave out --watch or --draft.")
+    batch = OpenStudy(workspace).draft(pilot=pilot)
+    if as_json:
+        return say_json({"draft": batch.id, "url": batch.url, "places": batch.places})
+    say(f"Saved a draft with {batch.places} places. Nobody can take one yet. Look at it: {batch.url or batch.id}")
+    say("Change it in the study file and publish it with `launch`, not on the site: the server would turn people away.")
+    return say_next("launch", workspace.folder, workspace.flag, f"--pilot {pilot}" if pilot else "")
 
 
 def _launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "TopUp":
@@ -162,12 +178,11 @@ def _say_round(market: "MarketSession", result: "TopUp", *, links: bool, at: str
 
 
 def _say_links(workspace: "Workspace", links: Sequence[str]) -> None:
-    from crowdtrial.config.files import write_atomically
+    from crowdtrial.study.operations.links_file import links_path
 
     if links and workspace.policy.one_link_each:
-        path = workspace.folder / f"links-{workspace.mode}.txt"
-        write_atomically(path, "".join(f"{link}\n" for link in links).encode(), private=True)
-        say(f"Give each person one of the {len(links)} links in {path}. New ones are at the end.")
+        say(f"Give each person one of the links in {links_path(workspace)}. New ones are added at the end.")
+        say("Your notes in that file are kept. `launch`, `collect` and `pay` mark the links that have been used.")
     elif links:
         say(f"Share this link: {links[-1]}")
         say(workspace.policy.how_to_share)
@@ -249,16 +264,20 @@ def collect(
 ) -> None:
     """Read submissions from the marketplace, or from its export, and match them to trials."""
     from crowdtrial.study.operations import collect as collecting
+    from crowdtrial.study.operations.imports import fetch_demographics, import_export
     from crowdtrial.study.operations.market import open_market
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         if export:
-            from crowdtrial.study.operations.imports import import_export
-
             result = import_export(workspace, export, time.time())
         else:
-            result = collecting.collect(open_market(workspace))
+            market = open_market(workspace)
+            result = collecting.collect(market)
+            try:
+                fetch_demographics(market)
+            except UserError as error:
+                warn(f"The demographics were not fetched. {error}")
         counts = {"submissions": result.submissions, "matched": result.matched, "unmatched": len(result.unmatched)}
         if as_json:
             details = [asdict(each) for each in result.unmatched]

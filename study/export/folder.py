@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from crowdtrial.config.outputs import digest
 from crowdtrial.study.designs.design import Design, new_design
-from crowdtrial.study.export.destination import check_rehearsal_outputs, tables_output, usual_files
+from crowdtrial.study.export.destination import tables_output, usual_files
 from crowdtrial.study.export.masking import masker_for
 from crowdtrial.study.export.tables import frames, study_info
 from crowdtrial.study.store.models import DesignRow, Participant, ParticipantStatus, Role
@@ -77,7 +77,3 @@ def _comparable(workspace: Workspace, people: Sequence[Participant]) -> list[tup
 def _unscored(people: Sequence[Participant]) -> list[str]:
     finished = (person for person in people if person.status is ParticipantStatus.COMPLETE)
     return [person.pseudonym for person in finished if any(trial.unscored for trial in person.trials)]
-
-
-def refuse_to_replace(out: Path, workspace: Workspace) -> None:
-    check_rehearsal_outputs(workspace, out.parent)

@@ -3,9 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.load import load_study
 from crowdtrial.config.modes import Mode
+from crowdtrial.config.study import Study
 from crowdtrial.study.accounting.budget import Budget
 from crowdtrial.study.accounting.plan import make_plan
+from crowdtrial.study.accounting.room import affordable_newcomers
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.accounting.statements import PaymentResult, Statement, statements
 from crowdtrial.study.participants.quotas import Standing, standing
@@ -43,6 +47,8 @@ class Progress:
     """When the marketplace was last asked, which is the date of `open_places` and of the money."""
     currency: str
     money: Budget
+    charged_cents: int | None
+    """What the marketplace last said that it had charged, where it says."""
     payments: dict[PaymentResult, int]
     frozen_hash: str | None
     people: list[Attendee]
@@ -52,7 +58,7 @@ class Progress:
 
 def progress_of(workspace: Workspace, now: float) -> Progress:
     """From the study's own records; the marketplace is not asked."""
-    study = workspace.study
+    study = _todays_study(workspace)
     snapshot = PaymentSnapshot(workspace.store.records(), study, workspace.study_of, now)
     with workspace.store.read() as session:
         conditions = standing(session, study.quotas, now)
@@ -60,8 +66,12 @@ def progress_of(workspace: Workspace, now: float) -> Progress:
     paid = {each.participant: each for each in statements(plan)}
     everyone = [person.participant for person in snapshot.people]
     recruiting = [batch for batch in snapshot.batches if batch.kind is not BatchKind.COMPENSATION]
+    room, on_offer = affordable_newcomers(snapshot, run.cap_cents, plan.dues), sum(b.open_places for b in recruiting)
+    charges = [batch.charged_cents for batch in snapshot.batches if batch.charged_cents is not None]
     if not run.launched:
         state = "not launched"
+    elif run.admitting and snapshot.shortfall and room == 0 and not any(each.is_active(now) for each in everyone):
+        state = "out of money"
     elif run.admitting:
         state = "piloting" if run.piloting else "recruiting"
     else:
@@ -76,15 +86,24 @@ def progress_of(workspace: Workspace, now: float) -> Progress:
         conditions=conditions,
         pilots=sum(each.role is Role.PILOT and each.code is not None for each in everyone),
         left=dict(Counter(where for each in everyone if (where := _left_at(each, now))).most_common()),
-        open_places=sum(batch.open_places for batch in recruiting),
+        open_places=on_offer if room is None or snapshot.policy.tracks_places else min(on_offer, room),
         collected_at=max((batch.seen_at for batch in snapshot.batches), default=None),
         currency=snapshot.currency,
         money=plan.budget,
+        charged_cents=sum(charges) if charges else None,
         payments={result: sum(each.result is result for each in paid.values()) for result in PaymentResult},
         frozen_hash=run.frozen["hash"] if run.frozen else None,
         people=[_attendee(each, now, paid[each.pseudonym]) for each in everyone],
         unscored={person.name: person.unscored for person in snapshot.people if person.unscored},
     )
+
+
+def _todays_study(workspace: Workspace) -> Study:
+    """A server has been running since before the cap was last changed. A half-made edit changes nothing."""
+    try:
+        return load_study(workspace.folder)
+    except UserError:
+        return workspace.study
 
 
 def _attendee(participant: Participant, now: float, statement: Statement) -> Attendee:
@@ -99,6 +118,8 @@ def _left_at(participant: Participant, now: float) -> str:
     status, trial = participant.status, participant.trial
     if status is ParticipantStatus.COMPLETE or participant.is_active(now):
         return ""
+    if participant.gave_back and status is not ParticipantStatus.WITHDRAWN:
+        return "gave the place back"
     if trial and status is not ParticipantStatus.WITHDRAWN:
         return "left in the tutorial" if trial.started_at is None else "left in the trial"
     return "has not consented" if status is ParticipantStatus.ARRIVED else status.replace("_", " ")

@@ -6,14 +6,11 @@ from dataclasses import replace
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.accounting.due import Due
 from crowdtrial.study.accounting.plan import make_plan
-from crowdtrial.study.accounting.snapshot import PaymentSnapshot
+from crowdtrial.study.accounting.snapshot import RECORDS_LAG_SECONDS, PaymentSnapshot
 from crowdtrial.study.operations.ledger import Ledger
 from crowdtrial.study.operations.market import MarketSession
 from crowdtrial.study.operations.reconcile import is_on_record, unexplained_bonuses
 from crowdtrial.study.store.money import LedgerRow, PaymentState, Purpose, Route
-
-RECORDS_LAG_SECONDS = 3600
-"""Prolific pays a bonus over some minutes. Until this long has passed, its absence proves nothing."""
 
 
 def extra_bonuses(snapshot: PaymentSnapshot, cents_by_name: Mapping[str, int], reason: str) -> list[Due]:
@@ -51,10 +48,17 @@ def mark_not_paid(market: MarketSession, reference: str) -> None:
     with market.alone():
         snapshot = market.snapshot()
         row = _unsettled(snapshot, reference)
+        doubted = (due for due in make_plan(snapshot).dues if due.token == _plain(reference) and due.in_doubt)
+        if row is None and (due := next(doubted, None)):
+            ledger = Ledger(market.workspace, snapshot.now)
+            with market.workspace.store.write() as session:
+                if entered := ledger.enter_in(session, due, PaymentState.WAITING):
+                    entered.checked = True
+            return
         if row is None:
             raise UserError("--not-paid takes the reference of a payment whose outcome is in doubt, as `pay` lists it.")
         foreign = row.foreign_bonuses
-        if row.state is PaymentState.UNKNOWN:
+        if row.state.is_under_way:
             if is_on_record(market, snapshot, row):
                 raise UserError(f"The marketplace's records show {row.token} as paid. Run `pay` to note that.")
             if (left := row.changed_at + RECORDS_LAG_SECONDS - snapshot.now) > 0:
@@ -78,7 +82,7 @@ def _conclude(market: MarketSession, reference: str, state: PaymentState) -> Non
         if reference in snapshot.ledger and snapshot.ledger[reference].state is state:
             return
         if row := _unsettled(snapshot, reference):
-            if state is PaymentState.CANCELLED and row.state is PaymentState.UNKNOWN:
+            if state is PaymentState.CANCELLED and row.state.is_under_way:
                 raise UserError(f"{row.token} may have been paid. Settle it with --paid or --not-paid first.")
             with market.workspace.store.write() as session:
                 stored = session.get_one(LedgerRow, (row.mode, row.token))
@@ -101,7 +105,7 @@ def _unsettled(snapshot: PaymentSnapshot, reference: str) -> LedgerRow | None:
     in_doubt = (
         row
         and row.route is not Route.APPROVAL
-        and row.state in (PaymentState.UNKNOWN, PaymentState.DOUBTED, PaymentState.OFFERED)
+        and (row.state.is_under_way or row.state in (PaymentState.DOUBTED, PaymentState.OFFERED))
     )
     return row if in_doubt else None
 

@@ -5,6 +5,7 @@ from sqlalchemy import func, select
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.connect import STATE_FOLDER
+from crowdtrial.study.operations.links_file import links_path
 from crowdtrial.study.operations.market import exclusive
 from crowdtrial.study.operations.payout_sheet import sheet_path
 from crowdtrial.study.store.models import Participant, Role, Trial
@@ -27,5 +28,10 @@ def clear_rehearsal(workspace: Workspace, *, simulated: bool) -> None:
     with exclusive(workspace):
         workspace.store.start_rehearsal_afresh(simulated=simulated)
         state = workspace.folder / STATE_FOLDER
-        for path in [*state.glob("*-stand-in.json"), *state.glob(f"*-{Mode.REHEARSAL}.json"), sheet_path(workspace)]:
+        for path in [
+            *state.glob("*-stand-in.json"),
+            *state.glob(f"*-{Mode.REHEARSAL}.json"),
+            sheet_path(workspace),
+            links_path(workspace),
+        ]:
             path.unlink(missing_ok=True)

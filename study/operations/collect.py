@@ -3,21 +3,23 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.marketplace import Batch, Submission, SubmissionStatus
 from crowdtrial.study.accounting.dues import approval
-from crowdtrial.study.accounting.matching import HANDED_IN, match
-from crowdtrial.study.accounting.places import places_in_use
+from crowdtrial.study.accounting.matching import GIVEN_UP, HANDED_IN, match
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.operations.ledger import Ledger
+from crowdtrial.study.operations.links_file import mark_used_links
 from crowdtrial.study.operations.market import MarketSession, other_marketplace
+from crowdtrial.study.participants.places import give_back
+from crowdtrial.study.store.copies import mark_as_copy
 from crowdtrial.study.store.database import Store
-from crowdtrial.study.store.models import Worker
-from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, PaymentState, SubmissionRow
+from crowdtrial.study.store.models import Participant, ParticipantStatus, Visit, Worker
+from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, LedgerRow, PaymentState, SubmissionRow
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,9 @@ class Collected:
 
 def collect(market: MarketSession) -> Collected:
     with market.alone():
-        claims = [claim for claim in match(refresh(market)) if claim.batch and claim.row.status in HANDED_IN]
+        snapshot = refresh(market)
+        note_charges(market, snapshot)
+    claims = [claim for claim in match(snapshot) if claim.batch and claim.row.status in HANDED_IN]
     return Collected(len(claims), [Unmatched(c.row.assignment, c.match) for c in claims if not c.is_matched])
 
 
@@ -52,12 +56,31 @@ def refresh(market: MarketSession) -> PaymentSnapshot:
     listed = [submission for batch in batches for submission in market.client.submissions(batch.id)]
     with store.write() as session:
         note_submissions(session, store, listed, listed=True)
+    free_returned_places(store, listed, market.clock())
     snapshot = market.snapshot()
-    changed = _note_approvals(market, snapshot)
-    if snapshot.policy.tracks_places:
-        return market.snapshot() if changed else snapshot
-    _count_places(market, snapshot)
-    return market.snapshot()
+    if snapshot.policy.one_link_each:
+        mark_used_links(market.workspace, snapshot)
+    return market.snapshot() if _note_approvals(market, snapshot) else snapshot
+
+
+def free_returned_places(store: Store, listed: list[Submission], now: float) -> bool:
+    """Whether anyone who was still taking part turned out to have given their place back."""
+    gone = {(store.keys.worker(each.worker), each.assignment) for each in listed if each.status in GIVEN_UP}
+    if not gone:
+        return False
+    holders = (
+        select(Participant, Worker.key, Visit.assignment)
+        .select_from(Participant)
+        .join(Worker)
+        .join(Visit)
+        .where(Participant.status == ParticipantStatus.TAKING_PART, ~Participant.gave_back, ~Visit.repeat)
+    )
+    with store.write() as session:
+        rows = session.execute(holders.order_by(Participant.id).with_for_update(of=Participant)).all()
+        returned = [participant for participant, *place in rows if tuple(place) in gone]
+        for participant in returned:
+            give_back(participant, now)
+    return bool(returned)
 
 
 def refresh_batches(market: MarketSession) -> list[Batch]:
@@ -95,6 +118,8 @@ def note_batches(market: MarketSession, batches: Iterable[Batch]) -> None:
         for batch in batches:
             row = rows.get(batch.key)
             if row is None:  # The database was restored from before this batch.
+                if (run := store.run(session, lock=True)).copied_at is None or run.reconciled:
+                    mark_as_copy(run, market.clock())
                 kind, _, number = batch.key.rpartition("-")
                 row = BatchRow(key=batch.key, kind=BatchKind(kind), number=int(number), wanted_places=0)
                 row.marketplace, row.currency, row.reward_cents = (
@@ -106,7 +131,19 @@ def note_batches(market: MarketSession, batches: Iterable[Batch]) -> None:
                 session.add(row)
             row.id, row.stage, row.seen_at = batch.id, BatchStage(batch.state), market.clock()
             row.places, row.wanted_places = batch.places, max(row.wanted_places, batch.places)
-            row.open_places, row.working = batch.open_places, batch.working
+            row.open_places, row.working, row.allowed_minutes = batch.open_places, batch.working, batch.allowed_minutes
+            if batch.reward_cents > row.reward_cents + (row.raise_cents or 0) and row.stage is not BatchStage.DRAFT:
+                row.raise_cents = batch.reward_cents - row.reward_cents
+                row.place_cost_cents = market.policy.fees.reward_cost(batch.reward_cents, batch.places)
+
+
+def note_charges(market: MarketSession, snapshot: PaymentSnapshot) -> None:
+    """Stores what the marketplace says that it has charged, where it says, for `status` to set beside the ledger."""
+    for batch in snapshot.batches if market.policy.reports_charges else ():
+        if batch.id and batch.stage not in (BatchStage.DRAFT, BatchStage.GONE):
+            cents = market.client.charges(batch.id).total_cents
+            with market.workspace.store.write() as session:
+                session.execute(update(BatchRow).filter_by(key=batch.key).values(charged_cents=cents))
 
 
 def note_submissions(session: Session, store: Store, submissions: list[Submission], *, listed: bool) -> list[str]:
@@ -137,7 +174,7 @@ def _progress(status: SubmissionStatus) -> int:
 
 
 def _note_approvals(market: MarketSession, snapshot: PaymentSnapshot) -> bool:
-    """Enters what was approved automatically, on the marketplace's site, or by a call whose reply was lost."""
+    """Enters what was approved automatically, on the marketplace's site, or by a lost call; and raises made there."""
     approved = [approval(snapshot, c) for c in match(snapshot) if c.batch and c.row.status is SubmissionStatus.APPROVED]
     new = [
         due
@@ -149,13 +186,9 @@ def _note_approvals(market: MarketSession, snapshot: PaymentSnapshot) -> bool:
         with market.workspace.store.write() as session:
             for due in new:
                 ledger.enter_in(session, due, PaymentState.PAID)
-    return bool(new)
-
-
-def _count_places(market: MarketSession, snapshot: PaymentSnapshot) -> None:
-    """Only the trial server sees who is working, and which single-use links were spent on a trial that was dropped."""
-    working, used = places_in_use(snapshot)
-    with market.workspace.store.write() as session:
-        for row in session.scalars(select(BatchRow)):
-            row.working = working[row.key]
-            row.open_places = max(0, row.places - used[row.key]) if row.stage is BatchStage.OPEN else 0
+    raised = [due for due in approved if due.token in snapshot.ledger and snapshot.ledger[due.token].cents < due.cents]
+    for due in raised:
+        with market.workspace.store.write() as session:
+            amounts = {"cents": due.cents, "cost_cents": due.cost_cents}
+            session.execute(update(LedgerRow).filter_by(token=due.token).values(amounts))
+    return bool(new or raised)

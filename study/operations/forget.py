@@ -11,7 +11,7 @@ from crowdtrial.study.accounting.plan import make_plan
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot, Person
 from crowdtrial.study.accounting.statements import PaymentResult, statements
 from crowdtrial.study.operations.market import exclusive, read_snapshot
-from crowdtrial.study.operations.payout_sheet import sheet_path, write_payout_sheet
+from crowdtrial.study.operations.payout_sheet import kept_sheets, sheet_path, write_payout_sheet
 from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.migrate import copies_before_upgrade
 from crowdtrial.study.store.models import OUTLASTS_ERASURE, Base, Participant, ParticipantStatus, Worker
@@ -29,6 +29,7 @@ def identify(snapshot: PaymentSnapshot, who: str) -> tuple[Person | None, list[s
         for person in snapshot.people
         if person.name == who.strip().lower()
         or person.worker_key == worker
+        or snapshot.keys.code(snapshot.keys.reference(person.name)) == code
         or (person.participant.code and snapshot.keys.code(person.participant.code) == code)
     ]
     found = found or [claim.person for claim in claims if claim.person and claim.row.worker_key == worker]
@@ -74,7 +75,7 @@ def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) 
 
 def copies_out_of_reach(workspace: Workspace) -> list[str]:
     copies = [
-        "tables, reports and classifiers made earlier, also those on S3: make them again",
+        "classifiers, and tables and reports that you wrote elsewhere or to S3: make them again",
         "backups, marketplace exports that you downloaded, and copies of the payout sheet",
         "the access logs of any proxy or host in front of the server",
     ]
@@ -85,6 +86,7 @@ def copies_out_of_reach(workspace: Workspace) -> list[str]:
     copies += [
         f"the copy made before an upgrade, {path}" for path in copies_before_upgrade(workspace.folder / DATABASE_FILE)
     ]
+    copies += [f"the payout sheet kept from before a restore, {path}" for path in kept_sheets(workspace)]
     if not workspace.store.database.is_sqlite:
         copies.append("PostgreSQL's write-ahead log, and its dead rows until they are vacuumed")
     return copies

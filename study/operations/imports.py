@@ -3,21 +3,30 @@
 from dataclasses import replace
 from pathlib import Path
 
-from crowdtrial.hits.exports import read_export
+from crowdtrial.hits.exports import ExportRow, read_export
 from crowdtrial.hits.marketplace import SubmissionStatus
 from crowdtrial.study.accounting.matching import match
 from crowdtrial.study.operations.collect import Collected, Unmatched, note_submissions
-from crowdtrial.study.operations.market import exclusive, read_snapshot
+from crowdtrial.study.operations.market import MarketSession, exclusive, read_snapshot
 from crowdtrial.study.store.models import Participant
 from crowdtrial.study.workspace import Workspace
 
 
 def import_export(workspace: Workspace, path: Path, now: float) -> Collected:
-    """Needs no marketplace, and is harmless to repeat.
+    """Needs no marketplace, and is harmless to repeat."""
+    return _take_in(workspace, read_export(path, workspace.policy.id_parameter), now)
 
-    Demographics are kept only for those who consented, and go when a later export no longer has them.
-    """
-    store, rows = workspace.store, read_export(path, workspace.policy.id_parameter)
+
+def fetch_demographics(market: MarketSession) -> None:
+    """The same with the export of each batch that someone came through, where the marketplace gives one."""
+    came_through = {person.batch.id for person in market.snapshot().people if person.batch and person.participant.trial}
+    for batch_id in sorted(filter(None, came_through)) if market.policy.has_demographics else ():
+        _take_in(market.workspace, market.client.demographics(batch_id), market.clock())
+
+
+def _take_in(workspace: Workspace, rows: list[ExportRow], now: float) -> Collected:
+    """Demographics are kept only for those who consented, and go when a later export no longer has them."""
+    store = workspace.store
     with exclusive(workspace):
         # A row with neither a worker nor an assignment is told from the next by its code.
         submissions = [

@@ -4,24 +4,28 @@ from dataclasses import dataclass
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.hits.marketplace import Refused
+from crowdtrial.hits.marketplace import Batch, Refused
 from crowdtrial.study.accounting.budget import budget
 from crowdtrial.study.accounting.costs import cost_per_participant_cents
 from crowdtrial.study.accounting.dues import dues
 from crowdtrial.study.accounting.matching import match
 from crowdtrial.study.accounting.places import places_on_offer, recruiting, trials_missing, was_cut_short
+from crowdtrial.study.accounting.room import affordable_newcomers
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.designs.protocol import freeze
 from crowdtrial.study.operations.barring import bar_workers
 from crowdtrial.study.operations.collect import refresh, refresh_batches
+from crowdtrial.study.operations.links_file import add_links
 from crowdtrial.study.operations.market import MarketSession
 from crowdtrial.study.operations.publishing import (
     give_up,
     intend,
     publish_pending,
+    save_draft,
     withdraw,
 )
 from crowdtrial.study.operations.readiness import refuse_another_currency, refuse_if_unready, study_findings
+from crowdtrial.study.operations.restoring import catch_up
 from crowdtrial.study.screening import refresh_exclusions
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage
 from crowdtrial.study.trials.closing import score_closed_trials
@@ -59,11 +63,13 @@ def launch(market: MarketSession, pilot: int | None = None) -> TopUp:
             raise UserError("The main study has been launched, so it is too late for a pilot. Leave out --pilot.")
         kind, reward = _kind(pilot), workspace.study.payment.reward_cents
         outdated = [b for b in recruiting(snapshot) if b.kind is not kind or b.reward_cents != reward]
+        drafts = (b for b in recruiting(snapshot) if b.stage is BatchStage.DRAFT and b not in outdated)
+        outdated += [batch for batch in drafts if batch.wanted_places > trials_missing(snapshot, pilot)]
         paused = [b.id for b in recruiting(snapshot) if b.id and b.stage is BatchStage.PAUSED and b not in outdated]
         withdraw(market, outdated)
         freezes = workspace.mode is Mode.LIVE and not pilot and not snapshot.run.frozen
         record = {"frozen": freeze(workspace.study, workspace.design.fingerprint, snapshot.now)} if freezes else {}
-        workspace.store.set_run(launched=True, admitting=True, piloting=bool(pilot), **record)
+        workspace.store.set_run(launched=True, admitting=True, piloting=bool(pilot), admission_limit=0, **record)
         for batch_id in paused:
             market.client.resume(batch_id)
         try:
@@ -72,6 +78,21 @@ def launch(market: MarketSession, pilot: int | None = None) -> TopUp:
             if not _was_published(market.snapshot().of_kind(kind)):
                 workspace.store.set_run(admitting=False, frozen=None)
             raise
+
+
+def draft(market: MarketSession, pilot: int | None = None) -> Batch:
+    """Saves what `launch` would publish, and no more: nothing is frozen, and nobody is admitted."""
+    if not market.policy.can_draft:
+        raise UserError("Only Prolific has drafts. Leave out --draft.")
+    refuse_if_unready(study_findings(market.workspace, pilot))
+    with market.alone():
+        snapshot, kind = up_to_date(market), _kind(pilot)
+        refuse_another_currency(snapshot)
+        if _was_published(snapshot.of_kind(kind)) or _was_published(snapshot.of_kind(BatchKind.MAIN)):
+            raise UserError("This study is published already. Look at it on the marketplace's site.")
+        give_up(market, [batch for batch in recruiting(snapshot) if batch.kind is kind])
+        intend(market, market.snapshot(), kind, max(1, trials_missing(snapshot, pilot)))
+        return save_draft(market, kind)
 
 
 def top_up(market: MarketSession, pilot: int | None = None) -> TopUp:
@@ -111,7 +132,7 @@ def up_to_date(market: MarketSession, *, screen: bool = True) -> PaymentSnapshot
     score_closed_trials(market.workspace)
     if screen:
         refresh_exclusions(market.workspace)
-    return refresh(market)
+    return catch_up(market, refresh(market))
 
 
 def _fill(market: MarketSession, snapshot: PaymentSnapshot, pilot: int | None) -> TopUp:
@@ -120,20 +141,27 @@ def _fill(market: MarketSession, snapshot: PaymentSnapshot, pilot: int | None) -
         return _end(market, snapshot, pilot)
     refuse_another_currency(snapshot)
     on_offer = places_on_offer(snapshot, _kind(pilot))
-    free = budget(snapshot, dues(snapshot, match(snapshot)), pilot).free
-    each = cost_per_participant_cents(snapshot.study)
+    promised = [due for due in dues(snapshot, match(snapshot)) if due.was_promised]
+    free, each = budget(snapshot, promised, pilot).free, cost_per_participant_cents(snapshot.study)
+    each += max((market.policy.fees.bonus_cost(b.raise_cents) for b in snapshot.of_kind(_kind(pilot))[-1:]), default=0)
+    cap = snapshot.study.payment.budget_cents
+    if cap != snapshot.run.cap_cents:
+        market.workspace.store.set_run(cap_cents=cap, admission_limit=0)
     if free is not None and free < 0 and (unfinished := [b for b in recruiting(snapshot) if b.is_pending]):
         give_up(market, unfinished)  # The cap was lowered after they were intended.
         return _fill(market, market.snapshot(), pilot)
     needed = max(0, missing - on_offer)
     affordable = None if free is None or not each else max(0, free // each)
     added = needed if affordable is None else min(needed, affordable)
-    if not on_offer + added:
-        return _end(market, snapshot, pilot, unaffordable=needed)
-    _limit_admission(market, snapshot, added if pilot else affordable)
+    working = any(person.participant.is_active(snapshot.now) for person in snapshot.people)
+    is_used_up = not added and not working and affordable_newcomers(snapshot, cap, promised) == 0
+    if is_used_up or not on_offer + added:
+        return _end(market, snapshot, pilot, unaffordable=missing)
     bar_workers(market, snapshot)
     intend(market, snapshot, _kind(pilot), added)
     publish_pending(market, _kind(pilot))
+    if market.policy.one_link_each:
+        add_links(market.workspace, links(market))
     return TopUp(added, missing, on_offer + added, needed - added)
 
 
@@ -141,14 +169,6 @@ def _end(market: MarketSession, snapshot: PaymentSnapshot, pilot: int | None, un
     market.workspace.store.set_run(admitting=False)
     withdraw(market, recruiting(snapshot))
     return TopUp(0, trials_missing(snapshot, pilot), 0, unaffordable, stopped=True)
-
-
-def _limit_admission(market: MarketSession, snapshot: PaymentSnapshot, more: int | None) -> None:
-    """A link admits anyone who has it, so only the trial server can hold it to the budget."""
-    if not snapshot.policy.tracks_places:
-        admitted = sum(person.participant.sequence is not None for person in snapshot.people)
-        unused = sum(batch.open_places + batch.wanted_places - batch.places for batch in snapshot.batches)
-        market.workspace.store.set_run(admission_limit=None if more is None else admitted + unused + more)
 
 
 def _was_published(batches: list[BatchRow]) -> bool:

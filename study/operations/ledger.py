@@ -4,6 +4,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.study.accounting.due import Due
+from crowdtrial.study.store.copies import ROUNDS_PER_COPY, copy_number
 from crowdtrial.study.store.money import LedgerRow, PaymentState, Route
 from crowdtrial.study.workspace import Workspace
 
@@ -11,10 +12,11 @@ from crowdtrial.study.workspace import Workspace
 class Ledger:
     """One run's entries, which share a round."""
 
-    def __init__(self, workspace: Workspace, now: float) -> None:
+    def __init__(self, workspace: Workspace, now: float, round: int | None = None) -> None:
         self._store, self._now = workspace.store, now
-        with self._store.read() as session:
-            self._round = 1 + (session.scalar(select(func.max(LedgerRow.round))) or 0)
+        with self._store.write() as session:
+            first = ROUNDS_PER_COPY * copy_number(session, self._store.run(session, lock=True), now)
+            self._round = round or 1 + max(first, session.scalar(select(func.max(LedgerRow.round))) or 0)
 
     def enter(self, due: Due, state: PaymentState, note: str = "") -> bool:
         """False, and nothing is written, if the payment is no longer certain to be unmade."""

@@ -16,6 +16,7 @@ from crowdtrial.hits.marketplace import Marketplace, Submission, SubmissionStatu
 from crowdtrial.hits.policy import Policy
 from crowdtrial.hits.standins.base import StandIn
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot, batch_of
+from crowdtrial.study.operations.state_folder import refuse_if_records_are_lost
 from crowdtrial.study.store.models import Participant, Visit, Worker
 from crowdtrial.study.store.money import BatchRow
 from crowdtrial.study.workspace import Workspace
@@ -81,6 +82,7 @@ def open_market(
     sleep: Callable[[float], None] = time.sleep,
 ) -> MarketSession:
     """A rehearsal talks to `standin`: by default one in this process, which shares its state with `serve`'s."""
+    refuse_if_records_are_lost(workspace)
     settings = workspace.study.recruitment
     if workspace.mode is Mode.REHEARSAL and standin is None:
         standin = open_standin(settings, workspace.folder, clock)

@@ -12,6 +12,7 @@ from crowdtrial.study.accounting.matching import Claim
 from crowdtrial.study.accounting.plan import PaymentPlan, make_plan
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot, Person
 from crowdtrial.study.accounting.statements import Statement, statements
+from crowdtrial.study.operations.collect import note_charges
 from crowdtrial.study.operations.compensation import offer_compensation
 from crowdtrial.study.operations.launch import up_to_date
 from crowdtrial.study.operations.ledger import Ledger
@@ -74,13 +75,19 @@ def pay(
         ):
             with suppress(MarketplaceError):  # `status` then says "stopping", and the next run tries again.
                 close_reopened(market)
-        after = make_plan(market.snapshot())
+        if ready and plan.snapshot.run.cap_cents is not None:
+            market.workspace.store.set_run(admission_limit=0)
+        if ready:
+            with suppress(MarketplaceError):
+                note_charges(market, plan.snapshot)
+        after = make_plan(settle_from_records(market, market.snapshot(), PaymentState.ACCEPTED))
         return Receipt(after, write_payout_sheet(market.workspace, after.snapshot))
 
 
 def _fresh_plan(market: MarketSession) -> PaymentPlan:
     recruiting = market.workspace.store.current_run().admitting  # Then an exclusion puts off the best-score bonus.
-    return make_plan(settle_from_records(market, up_to_date(market, screen=recruiting)))
+    snapshot = up_to_date(market, screen=recruiting)
+    return make_plan(settle_from_records(market, snapshot, PaymentState.UNKNOWN, PaymentState.ACCEPTED))
 
 
 def _terms(due: Due) -> tuple[str, str, int]:
@@ -92,7 +99,7 @@ def _approve(market: MarketSession, snapshot: PaymentSnapshot, ledger: Ledger, d
     submission = _submission(due.claim)
     if not ledger.enter(due, PaymentState.UNKNOWN, "the approval got no answer; run `pay` again"):
         return None
-    state = _attempt(market, ledger, due, lambda: market.client.approve(submission))
+    state = _attempt(market, ledger, due, lambda: market.client.approve(submission), PaymentState.PAID)
     if state is PaymentState.PAID:
         _update(market, due.claim, status=SubmissionStatus.APPROVED)
     return state
@@ -113,11 +120,15 @@ def _send_bonus(market: MarketSession, snapshot: PaymentSnapshot, ledger: Ledger
         return _state_after(error, due)
     if not ledger.enter(due, PaymentState.UNKNOWN):
         return None
-    return _attempt(market, ledger, due, lambda: market.client.send_bonus(bonus, ticket))
+    sent = PaymentState.ACCEPTED if market.policy.bonus_is_queued else PaymentState.PAID
+    return _attempt(market, ledger, due, lambda: market.client.send_bonus(bonus, ticket), sent)
 
 
-def _attempt(market: MarketSession, ledger: Ledger, due: Due, call: Callable[[], None]) -> PaymentState:
-    state, note = PaymentState.PAID, ""
+def _attempt(
+    market: MarketSession, ledger: Ledger, due: Due, call: Callable[[], None], state: PaymentState
+) -> PaymentState:
+    """`state` is what success means."""
+    note = ""
     try:
         call()
     except MarketplaceError as error:
@@ -134,7 +145,7 @@ def _state_after(error: MarketplaceError, due: Due) -> PaymentState:
 
 
 def _looks_paid(market: MarketSession, snapshot: PaymentSnapshot, due: Due) -> bool:
-    """True after a bonus paid by hand on Prolific, or when the database was restored from an older backup."""
+    """True after a bonus paid by hand on Prolific, or in a copy of the study that does not know that it is one."""
     if market.policy.bonus_is_repeatable or not due.claim:
         return False
     explained = snapshot.ledger[due.token].foreign_bonuses if due.token in snapshot.ledger else 0

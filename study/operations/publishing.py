@@ -1,6 +1,6 @@
 """Publishing, growing and closing batches. Each intent is stored first, for the next run to finish."""
 
-from crowdtrial.hits.marketplace import MarketplaceError, Offer, Refused
+from crowdtrial.hits.marketplace import Batch, MarketplaceError, Offer, Refused
 from crowdtrial.study.accounting.places import recruiting, was_cut_short
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.accounting.terms import terms_of
@@ -57,6 +57,14 @@ def publish_pending(market: MarketSession, kind: BatchKind) -> None:
         refresh_batches(market)
         give_up(market, [batch for batch in recruiting(market.snapshot()) if batch.is_pending])
         raise
+
+
+def save_draft(market: MarketSession, kind: BatchKind) -> Batch:
+    """Of the batch that was last intended."""
+    row = market.snapshot().of_kind(kind)[-1]
+    batch = market.client.draft(row.key, _offer(market.workspace, pilot=kind is BatchKind.PILOT), row.wanted_places)
+    note_batches(market, [batch])
+    return batch
 
 
 def withdraw(market: MarketSession, batches: list[BatchRow], *, pause: bool = False) -> None:

@@ -11,11 +11,10 @@ from crowdtrial.study.operations.market import MarketSession
 from crowdtrial.study.store.money import LedgerRow, PaymentState, Route, SubmissionRow
 
 
-def settle_from_records(market: MarketSession, snapshot: PaymentSnapshot) -> PaymentSnapshot:
-    """Marks as paid what the records show. What they do not show stays unknown, since they can lag."""
-    unknown = [
-        row for row in snapshot.ledger.values() if row.state is PaymentState.UNKNOWN and row.route is Route.BONUS
-    ]
+def settle_from_records(market: MarketSession, snapshot: PaymentSnapshot, *states: PaymentState) -> PaymentSnapshot:
+    """Marks as paid the bonuses in these states that the records show. The rest stay, since the records can lag."""
+    unknown = [row for row in snapshot.ledger.values() if row.state in states and row.route is Route.BONUS]
+    unknown.sort(key=lambda row: row.state is not PaymentState.ACCEPTED)  # Of two equal amounts, the likelier first.
     if not unknown or not snapshot.policy.moves_money:
         return snapshot
     ledger = Ledger(market.workspace, snapshot.now)

@@ -1,15 +1,22 @@
 """From a worker's arrival to their first trial. Each step locks the run, so arrivals take turns across processes."""
 
 import secrets
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import partial
+from typing import TypeVar
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.hits.arrival import Arrival
 from crowdtrial.study.designs.design import Design, store_design
+from crowdtrial.study.participants.places import holds_a_place, take_over_assignment
 from crowdtrial.study.participants.quotas import next_sequence, standing
+from crowdtrial.study.store.copies import copy_number
 from crowdtrial.study.store.models import (
+    OPEN,
     UNPLACED,
     BarredWorker,
     Participant,
@@ -28,35 +35,38 @@ TUTORIAL_SECONDS = 30 * 60
 """How long a place is kept for someone who has consented and not started."""
 
 
+_Result = TypeVar("_Result")
+
+
+class _Attempt(Enum):
+    FIRST = auto()
+    LAST = auto()
+    TRUSTING = auto()
+
+
+class _MayHaveRoom(Exception):
+    """There seems to be no place, but what says so may be out of date."""
+
+
 @dataclass(frozen=True)
 class Admission:
     workspace: Workspace
+    look_again: Callable[[float], bool] = lambda now: True
+    """Called outside any transaction before someone is turned away, to free what places it can.
+
+    False means that the marketplace could not be asked. It is then trusted that those whom it sends have a place.
+    """
 
     def arrive(self, arrival: Arrival, now: float) -> str | None:
-        """The participant's token, or None if they have taken part under another assignment."""
-        store, design = self.workspace.store, self.workspace.design
-        worker_id = arrival.worker or f"visitor-{secrets.token_hex(6)}"
-        key = store.keys.worker(worker_id)
-        with store.write() as session:
-            run = store.run(session, lock=True)
-            store_design(session, store.mode, design, now)
-            if worker := session.get(Worker, (store.mode, key)):
-                participant = session.get_one(Participant, worker.participant_id, with_for_update=True)
-            else:
-                participant = _new_participant(session, f"p{_count(session) + 1:04d}", design, now)
-                session.add(Worker(key=key, worker_id=worker_id, participant_id=participant.id))
-            if participant.status is ParticipantStatus.FORGOTTEN:
-                return None
-            visit = _visit(session, participant, arrival, now)
-            if participant.status in UNPLACED:
-                participant.invited = participant.invited or run.admitting
-                participant.role, participant.design = Role.PILOT if run.piloting else Role.MAIN, design.hash
-                if session.get(BarredWorker, (store.mode, key)):
-                    participant.status = ParticipantStatus.BARRED
-                else:
-                    has_place = self._place(session, run, participant, now)
-                    participant.status = ParticipantStatus.ARRIVED if has_place else ParticipantStatus.TURNED_AWAY
-            return None if visit.repeat else participant.token
+        """The participant's token, or None if they have taken part under another assignment, or used up this link."""
+        return self._twice_if_need_be(partial(self._arrive, arrival, now), now)
+
+    def consent(self, token: str, now: float, shown: str | None = None) -> None:
+        """Fixes their design. `shown` is the hash of the one on the page that they agreed to.
+
+        If that is not theirs, or can no longer be run, they stay where they are, to be asked about today's.
+        """
+        self._twice_if_need_be(partial(self._consent, token, shown, now), now)
 
     def preview(self, sequence: str, now: float) -> str:
         """The token of a participant for the researcher to be, who counts for nothing."""
@@ -68,11 +78,49 @@ class Admission:
             participant.role, participant.sequence = Role.PREVIEW, sequence
             return participant.token
 
-    def consent(self, token: str, now: float, shown: str | None = None) -> None:
-        """Fixes their design. `shown` is the hash of the one on the page that they agreed to.
+    def decline(self, token: str) -> None:
+        with self.workspace.store.write() as session:
+            participant = by_token(session, token, lock=True)
+            if participant.status is ParticipantStatus.ARRIVED:
+                participant.status = ParticipantStatus.DECLINED
 
-        If that is not theirs, or can no longer be run, they stay where they are, to be asked about today's.
-        """
+    def _twice_if_need_be(self, step: Callable[[_Attempt], _Result], now: float) -> _Result:
+        try:
+            return step(_Attempt.FIRST)
+        except _MayHaveRoom:
+            return step(_Attempt.LAST if self.look_again(now) else _Attempt.TRUSTING)
+
+    def _arrive(self, arrival: Arrival, now: float, attempt: _Attempt) -> str | None:
+        store, design, policy = self.workspace.store, self.workspace.design, self.workspace.policy
+        worker_id = arrival.worker or f"visitor-{secrets.token_hex(6)}"
+        key = store.keys.worker(worker_id)
+        with store.write() as session:
+            run = store.run(session, lock=True)
+            store_design(session, store.mode, design, now)
+            if worker := session.get(Worker, (store.mode, key)):
+                participant = session.get_one(Participant, worker.participant_id, with_for_update=True)
+            else:
+                copy = copy_number(session, run, now)
+                pseudonym = f"p{_count(session) + 1:04d}" + (f"-{copy}" if copy else "")
+                participant = _new_participant(session, pseudonym, design, now)
+                session.add(Worker(key=key, worker_id=worker_id, participant_id=participant.id))
+            is_over = participant.trial is not None and participant.trial.status not in OPEN
+            if participant.status is ParticipantStatus.FORGOTTEN or (policy.one_link_each and is_over):
+                return None
+            visit = _visit(session, participant, arrival, now)
+            if participant.status in UNPLACED:
+                take_over_assignment(session, policy, participant, arrival, now)
+                participant.invited, participant.gave_back = participant.invited or run.admitting, False
+                participant.role, participant.design = Role.PILOT if run.piloting else Role.MAIN, design.hash
+                if session.get(BarredWorker, (store.mode, key)):
+                    participant.status = ParticipantStatus.BARRED
+                else:
+                    has_room = self._place(session, run, participant, now, attempt) is not None
+                    participant.status = ParticipantStatus.ARRIVED if has_room else ParticipantStatus.TURNED_AWAY
+                    participant.held_place = participant.held_place or holds_a_place(session, policy, arrival, has_room)
+            return None if visit.repeat else participant.token
+
+    def _consent(self, token: str, shown: str | None, now: float, attempt: _Attempt) -> None:
         store, today = self.workspace.store, self.workspace.design
         with store.write() as session:
             run = store.run(session, lock=True)
@@ -84,7 +132,7 @@ class Admission:
                 store_design(session, store.mode, today, now)
                 participant.design, participant.sequence = today.hash, None
                 return
-            participant.sequence = participant.sequence or self._place(session, run, participant, now)
+            participant.sequence = participant.sequence or self._place(session, run, participant, now, attempt)
             participant.consented_at, participant.consent_version = now, design.study.pages.consent_version
             if participant.sequence is None:
                 participant.status = ParticipantStatus.TURNED_AWAY
@@ -93,19 +141,19 @@ class Admission:
             first = Trial(block=1, condition=participant.sequence, status=TrialStatus.TUTORIAL, expires_at=expires_at)
             participant.trials.append(first)
 
-    def decline(self, token: str) -> None:
-        with self.workspace.store.write() as session:
-            participant = by_token(session, token, lock=True)
-            if participant.status is ParticipantStatus.ARRIVED:
-                participant.status = ParticipantStatus.DECLINED
-
-    def _place(self, session: Session, run: Run, participant: Participant, now: float) -> str | None:
+    def _place(self, session: Session, run: Run, participant: Participant, now: float, attempt: _Attempt) -> str | None:
         """The sequence that they would get now, if any."""
-        limit, study = run.admission_limit, self.workspace.study
-        if not participant.invited or (limit is not None and _count(session, placed=True) >= limit):
+        if not participant.invited:
             return None
+        study, limit = self.workspace.study, run.admission_limit
         standings = standing(session, study.quotas, now, participant.role)
-        return next_sequence(standings, study.seed, capped=participant.role is Role.MAIN)
+        if attempt is _Attempt.TRUSTING:
+            standings = {name: replace(each, quota=each.quota + each.active) for name, each in standings.items()}
+        sequence = next_sequence(standings, study.seed, capped=participant.role is Role.MAIN)
+        at_limit = limit is not None and _count(session, placed=True) >= limit
+        if attempt is _Attempt.FIRST and (at_limit if sequence else any(each.active for each in standings.values())):
+            raise _MayHaveRoom
+        return None if at_limit else sequence
 
 
 def _count(session: Session, *, placed: bool = False) -> int:

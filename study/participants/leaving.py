@@ -7,7 +7,8 @@ from sqlalchemy.orm import Session
 
 from crowdtrial.hits.arrival import Arrival
 from crowdtrial.study.store.database import Store
-from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, TrialStatus, Visit, Worker
+from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus, Visit, Worker
+from crowdtrial.study.trials.closing import close
 from crowdtrial.study.trials.lookup import by_token
 
 
@@ -19,13 +20,21 @@ def answer_survey(store: Store, token: str, answers: Mapping[str, str]) -> None:
 
 
 def withdraw(store: Store, token: str, now: float) -> None:
-    """Takes them out of every table. Someone who has a code keeps it, and is paid."""
+    """Takes them out of every table. Someone who has a code keeps it, and is paid.
+
+    Others are paid for their time. If their trial had lapsed, that ended when they were last heard from.
+    """
     with store.write() as session:
         participant = by_token(session, token, lock=True)
-        if trial := participant.trial:
-            participant.status, participant.ended_at = ParticipantStatus.WITHDRAWN, participant.ended_at or now
-            if trial.status in OPEN:
-                trial.status, trial.ended_at = TrialStatus.INCOMPLETE, now
+        if not (trial := participant.trial) or participant.status is ParticipantStatus.WITHDRAWN:
+            return
+        if trial.is_active(now):
+            trial.status, trial.ended_at, participant.ended_at = TrialStatus.INCOMPLETE, now, now
+        else:
+            close(participant, now)
+            if not participant.code:
+                participant.ended_at = trial.last_seen_at or participant.consented_at
+        participant.status = ParticipantStatus.WITHDRAWN
 
 
 def arrival_of(session: Session, participant: Participant) -> Arrival | None:

@@ -37,7 +37,7 @@ def standing(session: Session, quotas: Mapping[str, int], now: float, role: Role
         Participant.sequence,
         Participant.status,
         Participant.excluded,
-        Participant.id.in_(with_time).label("active"),
+        (Participant.id.in_(with_time) & ~Participant.gave_back).label("active"),
     )
     query = select(*group, func.count()).where(Participant.role == role).group_by(*group[:-1], "active")
     counts: dict[str | None, Counter[str]] = {name: Counter() for name in quotas}

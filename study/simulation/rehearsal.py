@@ -7,6 +7,7 @@ import numpy as np
 
 from crowdtrial.hits.connect import open_standin
 from crowdtrial.hits.standins.base import StandIn
+from crowdtrial.study.accounting.snapshot import RECORDS_LAG_SECONDS
 from crowdtrial.study.accounting.statements import Statement, statements
 from crowdtrial.study.operations.afresh import clear_rehearsal
 from crowdtrial.study.operations.launch import launch, stop, top_up
@@ -64,7 +65,8 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
     stop(market)
     clock.sleep(SECONDS_UNTIL_PAY)
     receipt = pay(market)
-    if _claim_compensation(standin, workers):
+    clock.sleep(RECORDS_LAG_SECONDS)
+    if _claim_compensation(standin, workers) or workspace.policy.bonus_is_queued:
         receipt = pay(market)
     with workspace.store.read() as session:
         standings = standing(session, study.quotas, clock.now)

@@ -29,6 +29,10 @@ class Keys:
         plain = re.sub(r"[\W_]", "", code).casefold()
         return plain and derive(self.secret, f"code:{plain}", 64)
 
+    def reference(self, pseudonym: str) -> str:
+        """What someone without a confirmation code quotes to claim their compensation."""
+        return "W" + derive(self.secret, f"reference:{pseudonym}", 9).upper()
+
     def payment(self, purpose: str, *about: object) -> str:
         """The ledger's token for a payment. It reveals nothing, since MTurk shows it to the worker."""
         return f"{purpose}-{derive(self.secret, repr((str(purpose), *about)), 12)}"

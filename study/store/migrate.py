@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Engine, inspect, text
 
 from crowdtrial.config.errors import UserError
 
-REVISION = "0003"
+REVISION = "0004"
 SETUP_LOCK = text("SELECT pg_advisory_xact_lock(1668444023)")
 _HEARTBEAT_WAIT_SECONDS = 1.5
 
@@ -42,7 +42,7 @@ def _migrate_sqlite(connection: Connection, file: Path) -> None:
     try:
         with connection.begin():
             if (found := _revision(connection)) not in (None, REVISION):
-                _copy(file, file.with_name(f"{file.name}.revision-{found}"))
+                copy_sqlite(file, file.with_name(f"{file.name}.revision-{found}"))
             _upgrade(connection)
             if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
                 raise UserError(f"{file} was not upgraded: its table {broken[0]} refers to rows that are missing.")
@@ -80,11 +80,12 @@ def _is_being_served(engine: Engine) -> bool:
         return _revision(connection) != REVISION and heartbeat() != last
 
 
-def _copy(file: Path, copy: Path) -> None:
+def copy_sqlite(file: Path, copy: Path) -> None:
+    """The file as it stands at one moment, readable by its owner only."""
     copy.touch(0o600)
     try:
         with closing(sqlite3.connect(file)) as source, closing(sqlite3.connect(copy)) as target:
             source.backup(target)
     except sqlite3.Error as error:
         copy.unlink()
-        raise UserError(f"{file} was not upgraded, since no copy of it could be made: {error}.") from error
+        raise UserError(f"{file} is unchanged, since no copy of it could be made: {error}.") from error

@@ -89,13 +89,23 @@ class Run(InMode, Base):
     piloting: Mapped[bool] = mapped_column(default=False)
     """Whether those admitted now are pilot participants."""
     admission_limit: Mapped[int | None]
-    """The most people, pilots and drop-outs included, who may ever be given a condition."""
+    """How many people in all can surely be given a place. On reaching it, the server works it out again."""
+    cap_cents: Mapped[int | None]
+    """The cap at the last launch or top-up, to which the server keeps admission."""
     frozen: Mapped[Json | None]
     """The protocol, as a live launch froze it: at least `hash`, `at` and `plan`."""
     local_url: Mapped[str | None]
     """Where a rehearsal was last served."""
     alive_at: Mapped[float | None]
     """The last heartbeat of any server process."""
+    copied_at: Mapped[float | None]
+    """When this database was copied from another, which may have gone on recruiting and paying."""
+    copy_number: Mapped[int | None]
+    """Drawn when the copy is first used. It keeps the copy's pseudonyms and payout rounds apart from the original's."""
+    restored_at: Mapped[float | None]
+    """When it was first used, by which time the original is taken to have stopped."""
+    reconciled: Mapped[bool] = mapped_column(default=False)
+    """Whether the copy has learned all that the original paid."""
 
 
 class DesignRow(InMode, Base):
@@ -135,6 +145,10 @@ class Participant(InMode, Base):
     arrived_at: Mapped[float]
     invited: Mapped[bool] = mapped_column(default=False)
     """Whether the study was admitting when they first came."""
+    held_place: Mapped[bool] = mapped_column(default=False)
+    """Whether, as far as the server could tell, they came with a place of their own."""
+    gave_back: Mapped[bool] = mapped_column(default=False)
+    """The marketplace has their place again, so they no longer hold up a quota."""
     consented_at: Mapped[float | None]
     consent_version: Mapped[str | None]
     ended_at: Mapped[float | None]

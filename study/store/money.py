@@ -43,7 +43,13 @@ class BatchRow(InMode, Base):
     currency: Mapped[str]
     reward_cents: Mapped[int]
     place_cost_cents: Mapped[int]
-    """The reward with its fees."""
+    """The reward, and any raise, with its fees."""
+    raise_cents: Mapped[int] = mapped_column(default=0)
+    """What the researcher added to the reward on the marketplace's own site."""
+    charged_cents: Mapped[int | None]
+    """What the marketplace says that it has charged for this batch, where it says."""
+    allowed_minutes: Mapped[int | None]
+    """How long a place can be held, where the marketplace says."""
     places: Mapped[int]
     """As the marketplace last said."""
     wanted_places: Mapped[int]
@@ -111,6 +117,8 @@ class Purpose(StrEnum):
     COMPENSATION = "compensation"
     EXTRA = "extra"
     """A bonus that the researcher gave to one person."""
+    EARLIER = "earlier"
+    """Found by a restored copy: the original paid it, and the copy cannot tell what for."""
 
 
 class Route(StrEnum):
@@ -125,6 +133,8 @@ class Route(StrEnum):
 class PaymentState(StrEnum):
     UNKNOWN = "unknown"
     """Written before each call, so it is also what a crash leaves."""
+    ACCEPTED = "accepted"
+    """The marketplace has taken it on, and its records do not show it as paid yet."""
     PAID = "paid"
     OFFERED = "offered"
     """In a compensation HIT."""
@@ -138,6 +148,11 @@ class PaymentState(StrEnum):
     def can_be_sent(self) -> bool:
         """Certainly nothing was paid, and it is still wanted."""
         return self in (PaymentState.WAITING, PaymentState.FAILED)
+
+    @property
+    def is_under_way(self) -> bool:
+        """It was sent, and may or may not have been paid."""
+        return self in (PaymentState.UNKNOWN, PaymentState.ACCEPTED)
 
 
 class LedgerRow(InMode, Base):
@@ -162,6 +177,8 @@ class LedgerRow(InMode, Base):
     note: Mapped[str] = mapped_column(default="")
     foreign_bonuses: Mapped[int] = mapped_column(default=0)
     """How many bonuses of this amount in Prolific's records the researcher says are other payments."""
+    checked: Mapped[bool] = mapped_column(default=False)
+    """The researcher has looked, and says that the original of this restored copy did not pay it."""
     round: Mapped[int]
     """Which run of `pay` made it, counting from 1."""
     changed_at: Mapped[float]

@@ -17,6 +17,8 @@ from crowdtrial.study.workspace import Workspace
 
 OUTAGE_SECONDS = 1.5
 """A longer silence of all server processes is an outage."""
+CLOCK_JUMP_SECONDS = 10
+"""A heartbeat from further in the future shows that the clock was put back, not that two hosts' clocks differ."""
 
 
 def take_over(workspace: Workspace, now: float) -> None:
@@ -52,6 +54,11 @@ def heartbeat(store: Store, clock: Callable[[], float]) -> None:
         if run.alive_at is not None and now - run.alive_at > OUTAGE_SECONDS:
             for _, trial in _open_trials(session, Trial.expires_at >= run.alive_at):
                 _record_outage(session, trial, run.alive_at, now)
+        elif run.alive_at is not None and run.alive_at - now > CLOCK_JUMP_SECONDS:
+            for _, trial in _open_trials(session):
+                _turn_back(trial, run.alive_at - now, now)
+                _record_outage(session, trial, trial.last_seen_at or now, now)
+            run.alive_at = now
         run.alive_at = max(now, run.alive_at or now)
 
 
@@ -62,6 +69,13 @@ def close_overdue(store: Store, now: float) -> None:
         for participant, trial in _open_trials(session, Trial.expires_at < until):
             if not trial.is_active(until):
                 close(participant, now)
+
+
+def _turn_back(trial: Trial, seconds: float, now: float) -> None:
+    """Keeps the time that was left to a trial which began while the clock was ahead."""
+    if trial.started_at is not None and trial.deadline is not None and trial.started_at > now:
+        trial.started_at, trial.deadline = trial.started_at - seconds, trial.deadline - seconds
+        trial.expires_at, trial.last_seen_at = trial.deadline + GRACE_SECONDS, now
 
 
 def _record_outage(session: Session, trial: Trial, since: float, now: float) -> None:

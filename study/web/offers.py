@@ -2,9 +2,10 @@
 
 from sqlalchemy import select
 
+from crowdtrial.study.accounting.dues import for_leaving
 from crowdtrial.study.accounting.snapshot import batch_of
 from crowdtrial.study.accounting.terms import Terms, terms_of
-from crowdtrial.study.store.models import Participant, Role, Visit
+from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, Visit
 from crowdtrial.study.store.money import BatchKind, BatchRow
 from crowdtrial.study.workspace import Workspace
 
@@ -26,3 +27,12 @@ def terms_on_offer(workspace: Workspace) -> Terms:
         )
         on_offer = [batch for batch in session.scalars(batches) if not batch.is_over]
     return terms_of(workspace.study, on_offer[-1] if on_offer else None, pilot=pilot)
+
+
+def owed_on_leaving(workspace: Workspace, participant: Participant) -> str:
+    """What someone who withdrew without a code is owed, as text. Empty if that is nothing."""
+    if participant.status is not ParticipantStatus.WITHDRAWN or participant.code or participant.role is Role.PREVIEW:
+        return ""
+    terms = terms_for(workspace, participant)
+    cents = for_leaving(participant, terms)
+    return terms.show(cents) if cents else ""

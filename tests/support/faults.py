@@ -169,7 +169,7 @@ class Story:
     def _finish(self):
         """The researcher does what `pay` asks, until nobody is waiting."""
         world = self.world
-        for _ in range(3):
+        for _ in range(4):
             snapshot = world.market.snapshot()
             if (
                 all(row.state is PaymentState.PAID for row in snapshot.ledger.values())

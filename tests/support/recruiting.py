@@ -24,10 +24,10 @@ from crowdtrial.hits.connect import open_standin
 from crowdtrial.hits.standins.base import Place
 from crowdtrial.study.accounting.statements import statements
 from crowdtrial.study.designs.protocol import protocol_hash
+from crowdtrial.study.operations.admitting import open_admission
 from crowdtrial.study.operations.launch import links
 from crowdtrial.study.operations.market import open_market
 from crowdtrial.study.operations.pay import pay
-from crowdtrial.study.participants.admission import Admission
 from crowdtrial.study.participants.leaving import withdraw
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Trial, TrialStatus
 from crowdtrial.study.trials.lookup import by_token
@@ -126,10 +126,10 @@ class World:
         query.pop("turkSubmitTo", None)  # A live study accepts only MTurk's own site there.
         entrance = Entrance(workspace.mode, workspace.store.keys.secret, self.standin.url)
         arrival = workspace.policy.read_arrival(query, entrance)
-        visitor = Visitor(place, Admission(workspace).arrive(arrival, self.now))
+        visitor = Visitor(place, open_admission(workspace).arrive(arrival, self.now))
         if visitor.token:
             if consent:
-                Admission(workspace).consent(visitor.token, self.now)
+                open_admission(workspace).consent(visitor.token, self.now)
             participant = self.participant(visitor)
             visitor.name, visitor.condition = participant.pseudonym, participant.sequence
         return visitor
@@ -182,6 +182,12 @@ class World:
     def pay(self):
         """Each person's outcome, by pseudonym."""
         return {outcome.participant: outcome for outcome in statements(pay(self.market).after)}
+
+    def pay_and_confirm(self):
+        """Prolific shows a bonus some minutes after it has accepted it."""
+        self.pay()
+        self.wait(600)
+        return self.pay()
 
     def received(self):
         """What each worker really got."""

@@ -6,7 +6,7 @@ import pytest
 
 from crowdtrial.config.load import parse_study
 from crowdtrial.config.modes import Mode
-from crowdtrial.study.accounting.places import places_in_use, trials_missing
+from crowdtrial.study.accounting.places import trials_missing
 from crowdtrial.study.accounting.plan import make_plan
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, Run, Trial, TrialStatus, Visit, Worker
@@ -35,15 +35,15 @@ def person(design="old", *, score=0.5, seconds=300, withdrew=False, unscored="")
     return Participant(id=number, pseudonym=f"p{number}", status=status, trials=[trial], **times, **facts)
 
 
-def snapshot(people, today, **designs):
-    sizes = {"places": 3, "wanted_places": 3, "open_places": 0, "working": 0}
+def snapshot(people, today, stage=BatchStage.CLOSED, **designs):
+    sizes = {"places": 3, "wanted_places": 3, "open_places": 0, "working": 0, "raise_cents": 0}
     price = {"marketplace": "link", "currency": "USD", "reward_cents": 100, "place_cost_cents": 100}
     records = Records(
         Run(mode=Mode.LIVE, secret="s", admitting=False),
         people,
         [Worker(key=each.pseudonym, participant_id=each.id) for each in people],
         [Visit(participant_id=each.id, batch="b", arrived_at=0, repeat=False) for each in people],
-        [BatchRow(id="b", key="main-1", kind=BatchKind.MAIN, stage=BatchStage.CLOSED, **sizes, **price)],
+        [BatchRow(id="b", key="main-1", kind=BatchKind.MAIN, stage=stage, **sizes, **price)],
     )
     return PaymentSnapshot(records, today, designs.__getitem__, NOW)
 
@@ -96,5 +96,5 @@ def test_the_cap_is_todays_and_rewards_come_before_bonuses():
 
 
 def test_a_withdrawal_fills_no_quota_and_uses_no_place_of_an_open_link():
-    seen = snapshot([person(), person(withdrew=True)], study(), old=study())
-    assert (trials_missing(seen, None), places_in_use(seen)[1]["main-1"]) == (2, 1)
+    seen = snapshot([person(), person(withdrew=True)], study(), BatchStage.OPEN, old=study())
+    assert (trials_missing(seen, None), seen.batches[0].open_places) == (2, 2)

@@ -60,7 +60,7 @@ def test_a_whole_study_never_prints_a_worker_id(make_world, marketplace, monkeyp
         (["pay", "--paid", "best-0"], "No open payment"),
         (["review", "--reject", "p0404", "--reason", "x"], "No submission"),
         (["collect", "--from", "missing.csv"], "Cannot read"),
-        (["status", "--participant", "p0404"], "no such participant"),
+        (["status", "--participant", "p0404"], "no participant 'p0404'"),
     ],
 )
 def test_a_mistake_gets_a_message(make_world, options, message):

@@ -41,7 +41,7 @@ def test_a_trial_finished_but_never_submitted(make_world, marketplace):
     world.wait(2 * HOUR)
     world.pay()
     world.take_compensation(worker.worker)
-    assert world.pay()[worker.name].result is PaymentResult.PAID
+    assert world.pay_and_confirm()[worker.name].result is PaymentResult.PAID
     assert world.received() == {worker.worker: 100}
 
 
@@ -55,7 +55,7 @@ def test_a_bonus_due_before_the_submission_is_listed(make_world, marketplace):
     assert any(note.startswith("score $0.40") for note in outcome.notes)
 
     world.standin.hand_in(worker.place, worker.code)
-    assert world.pay()[worker.name].result is PaymentResult.PAID
+    assert world.pay_and_confirm()[worker.name].result is PaymentResult.PAID
     assert world.received() == {worker.worker: 140}
     assert not world.places("compensation")
 

@@ -54,7 +54,7 @@ def test_a_lost_reply_is_settled_from_prolifics_records(world):
     world.wait(HOUR)
     with pytest.raises(UserError, match="records show"):
         adjustments.mark_not_paid(world.market, reference)
-    assert world.pay()[world.worker.name].result is PaymentResult.PAID
+    assert world.pay_and_confirm()[world.worker.name].result is PaymentResult.PAID
     assert world.received() == {world.worker.worker: 140}
 
 
@@ -67,7 +67,7 @@ def test_a_lost_request_is_sent_again_only_on_the_researchers_word(world):
         adjustments.cancel(world.market, reference)
 
     adjustments.mark_not_paid(world.market, reference)
-    assert world.pay()[world.worker.name].result is PaymentResult.PAID
+    assert world.pay_and_confirm()[world.worker.name].result is PaymentResult.PAID
     assert world.received() == {world.worker.worker: 140}
 
 

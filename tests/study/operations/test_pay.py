@@ -36,8 +36,7 @@ def test_everyone_who_did_the_work_is_paid_once_and_the_best_gets_the_bonus(make
     assert set(world.received().values()) == {100}, "someone better may still come"
 
     stop(world.market)
-    world.pay()
-    assert {outcome.result for outcome in world.pay().values()} == {PaymentResult.PAID}
+    assert {outcome.result for outcome in world.pay_and_confirm().values()} == {PaymentResult.PAID}
     assert world.received() == {spammer.worker: 100, early.worker: 300, late.worker: 100}
     assert world.standin.truth().charged_cents <= prepare(world.market).budget.spent == charged
 
@@ -77,7 +76,7 @@ def test_a_slow_condition_is_topped_up_to_prolifics_floor(make_world):
 
 @pytest.mark.parametrize("marketplace", MARKETPLACES)
 def test_compensation(make_world, marketplace):
-    world = make_world(marketplace, per_condition=4, recruitment={"link": {"require_id": True}})
+    world = make_world(marketplace, per_condition=4, recruitment={"link": {"single_use": True}})
     launch(world.market)
     halfway, at_once = world.withdraw(1, after=150), world.withdraw(2, after=3)
     cut_off, wanderer = world.arrive(world.accept(3)), world.arrive(world.accept(4))
@@ -90,7 +89,7 @@ def test_compensation(make_world, marketplace):
     world.wait(2 * HOUR)
     world.pay()
     world.take_compensation(*(p.worker for p in (halfway, at_once, cut_off, wanderer, turned_away)))
-    results = world.pay()
+    results = world.pay_and_confirm()
     assert world.received() == {halfway.worker: 50, at_once.worker: 25, cut_off.worker: 100, turned_away.worker: 25}
     assert results.pop(wanderer.name).result is PaymentResult.NOTHING_OWED
     assert {outcome.result for outcome in results.values()} == {PaymentResult.PAID}
@@ -201,7 +200,9 @@ def test_on_prolific_a_short_reason_is_refused_and_a_return_can_be_asked_for(mak
     with pytest.raises(UserError, match="needs 100"):
         decide(world.market, {Decision.REJECT: [quitter.name]}, "No trial.")
     decide(world.market, {Decision.RETURN: [quitter.name]}, "You withdrew.")
-    assert "was asked to return the submission" in world.pay()[quitter.name].notes
+    assert (
+        "was asked to return the submission, or Prolific approves it on 2026-06-18" in world.pay()[quitter.name].notes
+    )
 
     world.standin.give_back(quitter.place)
     world.pay()
@@ -284,7 +285,7 @@ def test_a_bonus_that_prolific_shows_and_the_ledger_lacks_is_not_sent_unasked(ma
     assert (outcome.result, world.received()) == (PaymentResult.FAILED, {worker.worker: 140})
 
     ruling(world.market, reference_in(outcome))
-    assert world.pay()[worker.name].result is PaymentResult.PAID
+    assert world.pay_and_confirm()[worker.name].result is PaymentResult.PAID
     assert world.received() == {worker.worker: total}
 
 

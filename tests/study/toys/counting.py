@@ -55,7 +55,7 @@ class CountingTask:
         return bool(trial.of(EntryKind.ACTION))
 
     def conclude(self, trial, seconds):
-        right = any(action.data["dots"] == self.dots for action in trial.of(EntryKind.ACTION))
+        right = sum(min(1, action.data["dots"] / self.dots) for action in trial.of(EntryKind.ACTION))
         return [LogEntry("score", EntryKind.SCORE, "right", seconds, {"value": float(right)})]
 
 

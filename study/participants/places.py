@@ -1,0 +1,43 @@
+"""What the server can tell of a person's place on the marketplace, whose URL parameters anyone could make up."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from crowdtrial.hits.arrival import Arrival
+from crowdtrial.hits.policy import Policy
+from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus, Visit
+from crowdtrial.study.store.money import BatchRow
+from crowdtrial.study.trials.closing import close
+
+
+def holds_a_place(session: Session, policy: Policy, arrival: Arrival, has_room: bool) -> bool:
+    """An open link gives a place only with the consent page. A batch has no more assignments than places."""
+    if not policy.tracks_places:
+        return policy.one_link_each or has_room
+    batch = session.scalar(select(BatchRow).filter_by(id=arrival.batch))
+    if batch is None or not (batch.open_places or batch.working or batch.is_pending):
+        return False
+    others = (
+        select(func.count(Visit.assignment.distinct()))
+        .join(Participant)
+        .where(Visit.batch == arrival.batch, Visit.assignment != arrival.assignment, Participant.held_place)
+    )
+    return policy.lists_unsubmitted or session.execute(others).scalar_one() < batch.wanted_places
+
+
+def take_over_assignment(session: Session, policy: Policy, newcomer: Participant, arrival: Arrival, now: float) -> None:
+    """MTurk lists no returns, but gives a returned assignment to the next worker. So its last holder gave it back."""
+    if policy.tracks_places and not policy.lists_unsubmitted:
+        visit = select(Visit.participant_id).filter_by(assignment=arrival.assignment, batch=arrival.batch, repeat=False)
+        earlier = select(Participant).filter_by(status=ParticipantStatus.TAKING_PART).where(Participant.id.in_(visit))
+        for participant in session.scalars(
+            earlier.where(Participant.arrived_at <= newcomer.arrived_at).with_for_update()
+        ):
+            give_back(participant, now)
+
+
+def give_back(participant: Participant, now: float) -> None:
+    """Frees a locked participant's place at once. If their clock is running they can still finish, and be paid."""
+    participant.gave_back = True
+    if participant.trial and participant.trial.status is TrialStatus.TUTORIAL:
+        close(participant, now)

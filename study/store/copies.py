@@ -1,0 +1,30 @@
+"""A copy of a study's database knows that it is one, since the original may have gone on without it."""
+
+import secrets
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from crowdtrial.study.store.models import Run
+from crowdtrial.study.store.money import LedgerRow
+
+ROUNDS_PER_COPY = 1000
+
+
+def mark_as_copy(run: Run, now: float) -> None:
+    """A copy that had not caught up with its own original is still that far behind."""
+    behind = run.copied_at is not None and not run.reconciled and run.restored_at is None
+    run.copied_at, run.copy_number, run.restored_at, run.reconciled = (
+        run.copied_at if behind else now,
+        None,
+        None,
+        False,
+    )
+
+
+def copy_number(session: Session, run: Run, now: float) -> int:
+    """0 for an original. Call it with the run locked. Two restores of one backup almost surely differ in it."""
+    if run.copied_at is not None and run.copy_number is None:
+        last_round = session.scalar(select(func.max(LedgerRow.round))) or 0
+        run.copy_number, run.restored_at = last_round // ROUNDS_PER_COPY + 1 + secrets.randbelow(9000), now
+    return run.copy_number or 0

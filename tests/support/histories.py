@@ -1,0 +1,523 @@
+"""A study's life as a state machine: people, the researcher, the marketplace and the clock act in any order.
+
+People go through the real admission code and trial engine, with the toy task. What each should get is worked out here,
+from the words of their consent page, and compared with what the stand-in paid or the researcher read off the sheet.
+"""
+
+import csv
+import math
+import re
+import shutil
+import sys
+from collections import Counter
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import parse_qsl, urlsplit
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.load import load_study
+from crowdtrial.hits.arrival import Arrival, Entrance
+from crowdtrial.hits.connect import open_standin
+from crowdtrial.hits.standins.base import Place, WorkerRefused
+from crowdtrial.hits.standins.wire import Lost
+from crowdtrial.study.monitoring.progress import progress_of
+from crowdtrial.study.operations import adjustments
+from crowdtrial.study.operations.admitting import open_admission
+from crowdtrial.study.operations.forget import forget
+from crowdtrial.study.operations.launch import launch, links, stop
+from crowdtrial.study.operations.market import open_market
+from crowdtrial.study.operations.pay import pay
+from crowdtrial.study.operations.restoring import catch_up_from_sheet
+from crowdtrial.study.operations.review import decide
+from crowdtrial.study.participants.leaving import withdraw
+from crowdtrial.study.store.backup import back_up
+from crowdtrial.study.store.models import ParticipantStatus
+from crowdtrial.study.store.money import Decision, PaymentState, Purpose
+from crowdtrial.study.trials.engine import Engine
+from crowdtrial.study.trials.intake import SentAction
+from crowdtrial.study.trials.lookup import by_token
+from crowdtrial.study.web.offers import terms_for
+from crowdtrial.study.workspace import Workspace, open_workspace
+from tests.support.recruiting import DAY, HOUR, LONG_REASON, START, edit_study, write_study
+
+PLENTY = 100_000
+DOTS = 10
+EDITS = {
+    "payment.reward_cents": [80, 150],
+    "payment.score_bonus_cents": [0, 30, 70],
+    "payment.best_bonus_cents": [0, 307],
+    "payment.compensation_cents": [0, 40],
+    "payment.budget_cents": [300, 900, PLENTY],
+    "task.minutes": [1, 4],
+}
+DEEDS = st.sampled_from(
+    ["finishes", "finishes", "withdraws", "returns", "declines", "consents", "starts", "waits", "forgets to submit"]
+)
+SCORES = st.integers(0, DOTS)
+FAULTS = st.none() | st.tuples(st.integers(0, 14), st.sampled_from(["request", "reply", "kill before", "kill after"]))
+
+
+class Killed(BaseException):
+    pass
+
+
+@dataclass
+class Human:
+    place: Place
+    token: str
+    name: str = ""
+    page: str = ""
+    """What their consent page said about pay."""
+    minutes: float = 0
+    sequence: str = ""
+    consented_at: float | None = None
+    last_heard_at: float | None = None
+    earned: int = 0
+    """All that they are owed, apart from a best-score bonus and a top-up."""
+    score: float | None = None
+    withdrew: bool = False
+    changed_at: int = 0
+    lost: bool = False
+    """A restore or `forget --unpaid` took the record of what they did. They must still not get too much."""
+
+    def promised(self, before):
+        found = re.search(rf"{before} \$(\d+)\.(\d\d)", self.page)
+        return int(found[1] + found[2]) if found else 0
+
+
+class History(RuleBasedStateMachine):
+    template: Path
+    """An empty database, to spare each history the migrations."""
+    marketplace: str
+    seen: Counter
+
+    @initialize(
+        quota=st.integers(1, 2),
+        cap=st.sampled_from([PLENTY, 1500, 900, 600]),
+        bonuses=st.sampled_from([(0, 0), (50, 0), (0, 211), (50, 211)]),
+        link=st.sampled_from([{}, {"require_id": True}, {"single_use": True}]),
+        pilot=st.sampled_from([None, None, 2]),
+        fills=st.booleans(),
+    )
+    def begin(self, quota, cap, bonuses, link, pilot, fills):
+        self.stack, self.opened = ExitStack(), ExitStack()
+        self.home = Path(self.stack.enter_context(TemporaryDirectory(dir=self.template.parent)))
+        self.stack.enter_context(self.opened)
+        payment = {"budget_cents": cap, "score_bonus_cents": bonuses[0], "best_bonus_cents": bonuses[1]}
+        toy = {"task": {"kind": "counting", "minutes": 3, "dots": DOTS}, "conditions": [{"name": "a"}, {"name": "b"}]}
+        recruitment = {"link": link, "mturk": {"batch_size": 3}}
+        self.folder = write_study(
+            self.home / "study", self.marketplace, per_condition=quota, payment=payment, recruitment=recruitment, **toy
+        )
+        shutil.copy(self.template, self.folder / "study.sqlite")
+        self.now, self.steps, self.people, self.fills, self.pilot = START, 0, [], fills, pilot
+        self.highest_cap, self.strained, self.restored, self.backed_up_at = cap, False, False, None
+        self.handed_out, self.rounds_paid, self.from_sheet = set(), set(), Counter()
+        self._open()
+        self._command(lambda market: launch(market, pilot))
+
+    # People
+
+    @rule(deed=DEEDS, score=SCORES)
+    def someone_comes(self, deed, score):
+        if human := self._arrive():
+            self._do(human, deed, score)
+
+    @rule(deeds=st.lists(st.tuples(DEEDS, SCORES), min_size=2, max_size=4))
+    def several_come(self, deeds):
+        for deed, score in deeds:
+            self.someone_comes(deed, score)
+
+    @precondition(lambda self: self.people)
+    @rule(who=st.integers(0, 20), deed=DEEDS, score=SCORES)
+    def someone_goes_on(self, who, deed, score):
+        self._do(self.people[-1 - who % len(self.people)], deed, score)
+
+    @rule()
+    def made_up_ids_open_the_study(self):
+        self.steps += 1
+        batch = next((batch.id for batch in self.market.snapshot().batches if batch.id), "")
+        if self.marketplace != "link":
+            self.admission.arrive(
+                Arrival(self.standin.worker_id(900 + self.steps), f"{self.steps:024x}", batch), self.now
+            )
+
+    @rule(seconds=st.sampled_from([60, 400, 2 * HOUR, 2 * DAY]))
+    def the_clock_jumps(self, seconds):
+        self.now += seconds
+
+    # The researcher
+
+    @rule(edit=st.sampled_from([(key, v) for key, values in EDITS.items() for v in values]), restarts=st.booleans())
+    def edits_the_file(self, edit, restarts):
+        key, value = edit
+        before = self.market.workspace.study.payment.model_dump()
+        edit_study(self.folder, key, value)
+        if key == "payment.budget_cents":
+            self.highest_cap = max(self.highest_cap, value)
+            self.strained |= value < before["budget_cents"]
+        elif key.endswith("bonus_cents"):
+            self.strained = True
+        self.market = replace(self.market, workspace=self._workspace())
+        if restarts:
+            self._serve()
+
+    @rule(ends_pilot=st.booleans(), fault=FAULTS)
+    def launches(self, ends_pilot, fault):
+        self.pilot = None if ends_pilot else self.pilot
+        self._command(lambda market: launch(market, self.pilot), fault)
+
+    @rule(fault=FAULTS)
+    def stops(self, fault):
+        self._command(stop, fault)
+
+    @rule(fault=FAULTS)
+    def pays(self, fault):
+        self._pay(fault)
+
+    @precondition(lambda self: self.people)
+    @rule(who=st.integers(0, 20), unpaid=st.booleans())
+    def forgets(self, who, unpaid):
+        human = self.people[who % len(self.people)]
+        with suppress(UserError):
+            forget(self.market.workspace, human.name, self.now, unpaid=unpaid)
+            self.steps += 1
+            human.changed_at, human.token = self.steps, ""
+            # Without --unpaid they have had all that is due so far, and only later bonuses are lost.
+            assert unpaid or human.lost or self.restored or self._received()[human.place.worker] >= human.earned
+            human.lost = self.strained = True
+            self.seen["forgotten"] += 1
+
+    @rule()
+    def backs_up_or_restores(self):
+        self.steps += 1
+        if self.backed_up_at is None:
+            back_up(self.folder, self.store.database, self.home / "backup", lambda: self.now)
+            self.backed_up_at, self.now = self.steps, self.now + 1
+            return
+        self.opened.close()
+        if (sheet := self.folder / "payouts-rehearsal.csv").exists():
+            sheet.replace(self.home / "latest.csv")
+        for path in self.folder.glob("study.sqlite*"):
+            path.unlink()
+        others = shutil.ignore_patterns("*-stand-in.json", "study.toml")
+        for path in self.folder.glob("marketplace/*-rehearsal.json"):
+            path.unlink()
+        shutil.copytree(self.home / "backup", self.folder, ignore=others, dirs_exist_ok=True)
+        shutil.rmtree(self.home / "backup")
+        for human in self.people:
+            human.lost |= human.changed_at > self.backed_up_at
+        self.restored, self.strained, self.backed_up_at = True, True, None
+        self.seen["restores"] += 1
+        self._open()
+
+    # The end
+
+    def teardown(self):
+        if not hasattr(self, "stack"):
+            return
+        with self.stack:
+            if sys.exception() is None:
+                self._wind_up()
+                self.seen.update(histories=1, people=len(self.people), paid=len(+self._received()))
+
+    def _wind_up(self):
+        if self.fills:
+            self._fill()
+        self._command(stop, certain=True)
+        self.now += 2 * HOUR
+        plan = self._settle()
+        if any("break the cap" in due.wait for due in plan.dues if due.was_promised):
+            unforeseen = self.strained or any(due.purpose is Purpose.TOP_UP for due in plan.dues)
+            assert unforeseen or self._top_ups(plan), "more was promised than the cap can pay"
+            self.edits_the_file(("payment.budget_cents", PLENTY), False)
+            plan = self._settle()
+        top_ups, winners = self._top_ups(plan), Counter()
+        for human in (human for human in self.people if not human.lost):
+            extra = self._received()[human.place.worker] - human.earned - top_ups[human.name]
+            best = human.promised("gets a bonus of") if human.score is not None else 0
+            allowed = (0, best) if human.consented_at else range(41)
+            assert extra in allowed or (self.restored and extra > 0), f"{human.name} got {extra} more than promised"
+            winners[human.sequence] += bool(best and extra >= best)
+        assert self.restored or max(winners.values(), default=0) <= 1, "two best-score bonuses in one group"
+        rivals = {
+            h.sequence for h in self.people if h.score is not None and h.promised("gets a bonus of") and not h.withdrew
+        }
+        assert any(h.lost for h in self.people) or all(winners[each] for each in rivals), "a best score went unpaid"
+
+    def _fill(self):
+        """With money enough, and people who all finish."""
+        self.edits_the_file(("payment.budget_cents", PLENTY), True)
+        self.now += 2 * HOUR
+        for _ in range(4):
+            result = self._command(launch, certain=True)
+            if result.stopped:
+                break
+            for _ in range(result.missing):
+                if human := self._arrive():
+                    self._do(human, "finishes", 5)
+                    assert human.score is not None, "someone willing was turned away from a study with room"
+            if self.people and not human:
+                self._settle()
+        assert self.market.snapshot().shortfall == 0, "the study did not fill"
+        self.seen["filled"] += 1
+
+    def _settle(self):
+        """The researcher does what `pay` asks, and people take what they are offered."""
+        for _ in range(6):
+            plan = self._pay(None, certain=True).after
+            took = [self._take_compensation(human) for human in self.people if self.marketplace == "mturk"]
+            decided = [self._decide(claim) for claim in plan.claims if claim.needs_decision]
+            unreconciled = plan.snapshot.run.copied_at is not None and not plan.snapshot.run.reconciled
+            ruled = self._reconcile() if unreconciled else self._rule_on_doubts(plan)
+            under_way = any(row.state.is_under_way for row in plan.snapshot.ledger.values())
+            if not (any(took) or decided or ruled or under_way or plan.ready):
+                return plan
+            self.now += 2 * HOUR
+        raise AssertionError(f"pay never came to rest: {[(due.name, due.wait) for due in plan.dues]}")
+
+    def _reconcile(self):
+        if self.marketplace == "link":
+            sheet = self.home / "latest.csv"
+            catch_up_from_sheet(self.market, sheet if sheet.exists() else None)
+        return True
+
+    def _rule_on_doubts(self, plan):
+        """As someone who has looked at the marketplace's records would."""
+        humans, received, ruled = {human.name: human for human in self.people}, self._received(), False
+        for due in (due for due in plan.dues if due.in_doubt):
+            human = humans[due.name]
+            unpaid = not human.lost and received[human.place.worker] + due.cents <= human.earned
+            (adjustments.mark_not_paid if unpaid else adjustments.cancel)(self.market, due.token)
+            ruled = True
+        for row in plan.snapshot.ledger.values():
+            is_lost = row.state.is_under_way and row.changed_at < self.now - HOUR and row.purpose is not Purpose.REWARD
+            if is_lost or row.state is PaymentState.DOUBTED:
+                adjustments.mark_not_paid(self.market, row.token)
+                ruled = True
+        return ruled
+
+    def _decide(self, claim):
+        human = next(
+            (
+                human
+                for human in self.people
+                if human.place.assignment == claim.row.assignment and human.score is not None
+            ),
+            None,
+        )
+        unpaid = human and self._received()[human.place.worker] == 0
+        decide(self.market, {Decision.APPROVE if unpaid else Decision.REJECT: [claim.row.assignment]}, LONG_REASON)
+
+    def _take_compensation(self, human):
+        offers = (batch for batch in self.standin.truth().batches if batch.key.startswith("compensation"))
+        places = [place for batch in offers if (place := self.standin.accept(human.place.worker, batch.id))]
+        for place in places:
+            self.standin.hand_in(place, "")
+        return bool(places)
+
+    def _top_ups(self, plan):
+        paid = (
+            (person.name, row.cents)
+            for person in plan.snapshot.people
+            for row in person.payments
+            if row.purpose is Purpose.TOP_UP and row.state is PaymentState.PAID
+        )
+        return Counter(dict(paid))
+
+    # What people do
+
+    def _arrive(self):
+        self.steps += 1
+        self.now += 5
+        worker = self.standin.worker_id(self.steps)
+        if not (place := self._take_a_link(worker) if self.marketplace == "link" else self.standin.accept(worker)):
+            return None
+        query = dict(parse_qsl(urlsplit(place.url).query))
+        query.pop("turkSubmitTo", None)
+        arrival = self.server.policy.read_arrival(query, Entrance(self.server.mode, self.store.keys.secret))
+        human = Human(
+            replace(place, worker=arrival.worker), self.admission.arrive(arrival, self.now), changed_at=self.steps
+        )
+        participant = self._participant(human)
+        human.name = participant.pseudonym
+        assert human.name not in {other.name for other in self.people}, "a pseudonym was given twice"
+        self.people.append(human)
+        if participant.status is ParticipantStatus.TURNED_AWAY:
+            self.seen["turned away"] += 1
+            self._tell_marketplace(self.standin.give_back, human.place)
+        else:
+            human.page = " ".join(terms_for(self.server, participant).sentences)
+            human.minutes = self.server.study_of(participant.design).task.expected_minutes
+        return human
+
+    def _take_a_link(self, worker):
+        offered = links(self.market)
+        if not self.server.policy.one_link_each:
+            return Place(worker, "", "", f"{offered[-1]}&id={worker}") if offered else None
+        if link := next((link for link in offered if link not in self.handed_out), None):
+            self.handed_out.add(link)
+        return link and Place(worker, "", "", link)
+
+    def _do(self, human, deed, score):
+        if human.lost or not human.token or not human.page or deed == "waits":
+            return
+        self.steps += 1
+        human.changed_at = self.steps
+        self.seen[deed] += 1
+        if deed == "declines" and human.consented_at is None:
+            self.admission.decline(human.token)
+            self._tell_marketplace(self.standin.give_back, human.place)
+            return
+        if human.consented_at is None:
+            self.admission.consent(human.token, self.now)
+            if (participant := self._participant(human)).trial is None:
+                self._tell_marketplace(self.standin.give_back, human.place)
+                return
+            human.consented_at, human.last_heard_at, human.sequence = self.now, self.now, participant.sequence
+        self.now += 20
+        if deed == "withdraws":
+            self._withdraw(human)
+        elif deed in ("returns", "declines"):
+            if human.score is None:
+                self._tell_marketplace(self.standin.give_back, human.place)
+        elif deed != "consents":
+            self._work(human, score, deed)
+
+    def _withdraw(self, human):
+        if not human.withdrew and human.score is None:
+            in_time = self._participant(human).is_active(self.now)
+            reward, spent = (
+                human.promised("will be paid"),
+                (self.now if in_time else human.last_heard_at) - human.consented_at,
+            )
+            human.earned = min(reward, max(human.promised("at least"), math.ceil(reward * spent / 60 / human.minutes)))
+            self.strained |= not in_time
+            self._tell_marketplace(self.standin.give_back, human.place)
+        withdraw(self.store, human.token, self.now)
+        human.withdrew = True
+
+    def _work(self, human, score, deed):
+        if human.score is not None or not self._participant(human).is_active(self.now):
+            return
+        self.engine.start(human.token, [], self.now)
+        self.now += 0 if deed == "starts" else 1
+        count = [] if deed == "starts" else [SentAction(id="a", name="count", seconds=0.5, data={"dots": score})]
+        human.last_heard_at = self.now
+        self.engine.sync(human.token, count, self.now)
+        if deed == "starts":
+            return
+        human.score = score / DOTS
+        human.earned = human.promised("will be paid") + round(human.promised("bonus of up to") * human.score)
+        if deed == "finishes":
+            self._tell_marketplace(self.standin.hand_in, human.place, self._participant(human).code)
+
+    def _tell_marketplace(self, step, *about):
+        if self.marketplace != "link":
+            with suppress(WorkerRefused):
+                step(*about)
+
+    def _participant(self, human):
+        with self.store.read() as session:
+            return by_token(session, human.token)
+
+    # Commands, and what must hold after each
+
+    def _command(self, command, fault=None, *, certain=False):
+        calls = iter(range(10**6))
+
+        def hook(call, deliver):
+            if next(calls) != fault[0]:
+                return deliver()
+            self.seen["failed calls"] += 1
+            if fault[1] in ("reply", "kill after"):
+                deliver()
+            raise Killed if fault[1].startswith("kill") else Lost
+
+        self.standin.hook, result = fault and hook, None
+        with suppress(*(() if certain else (Killed, UserError))):
+            result = command(self.market)
+        self.standin.hook = None
+        self._check_the_money()
+        return result
+
+    def _pay(self, fault, *, certain=False):
+        receipt = self._command(pay, fault, certain=certain)
+        if receipt:
+            with receipt.sheet.open(encoding="utf-8") as file:
+                rows = list(csv.DictReader(file))
+            self._pay_from_the_sheet(rows)
+            self._check_that_all_agree(rows)
+        return receipt
+
+    def _pay_from_the_sheet(self, rows):
+        """Each round once, as `pay` says."""
+        new = [row for row in rows if row["state"] == "for you to pay" and row["round"] not in self.rounds_paid]
+        for row in new:
+            assert row["worker"], "a row to pay has no payee"
+            self.from_sheet[row["worker"]] += round(100 * float(row["amount"]))
+        self.rounds_paid |= {row["round"] for row in new}
+        self._check_the_money()
+
+    def _check_that_all_agree(self, rows):
+        status, dashboard = (progress_of(each, self.now) for each in (self.market.workspace, self.server))
+        assert status == dashboard, "status and the dashboard differ"
+        on_sheet = Counter()
+        for row in rows:
+            if row["participant"] and row["state"] not in (
+                "unknown",
+                "accepted",
+                "offered",
+                "waiting",
+                "failed",
+                "doubted",
+            ):
+                on_sheet[row["participant"]] += round(100 * float(row["amount"]))
+        assert on_sheet == +Counter({each.participant: each.paid_cents for each in status.people}), "the sheet differs"
+        assert self.strained or status.money.free >= 0 or self._top_ups_loom(), f"{status.money} is over the cap"
+
+    def _top_ups_loom(self):
+        return self.marketplace == "prolific" and self.now > START + 400
+
+    def _check_the_money(self):
+        received = self._received()
+        charged = sum(received.values()) if self.marketplace == "link" else self.standin.truth().charged_cents
+        assert charged <= self.highest_cap or (self.restored and self.marketplace == "link"), "over the cap"
+        known = {human.place.worker: human for human in self.people}
+        for worker, cents in received.items():
+            human = known[worker]
+            most = (human.earned or 40) + (human.promised("gets a bonus of") if human.score is not None else 0)
+            is_topped_up = self.marketplace == "prolific" and human.score is not None
+            assert cents <= most or (is_topped_up and self._top_ups_loom()), f"{human.name} was paid too much"
+        if self.marketplace != "link":
+            paid = Counter((p.kind, p.worker, p.cents) for p in self.standin.truth().payments)
+            twice = [each for each, count in paid.items() if count > 1 and each[2] > 70]
+            assert not twice, f"paid twice: {twice}"
+
+    def _received(self):
+        if self.marketplace == "link":
+            return self.from_sheet
+        received = Counter()
+        for payment in self.standin.truth().payments:
+            received[payment.worker] += payment.cents
+        return received
+
+    def _open(self):
+        self.store = self.opened.enter_context(open_workspace(self.folder)).store
+        self.opened.enter_context(self.store.database.expendable_writes())
+        workspace = self._workspace()
+        self.standin = open_standin(workspace.study.recruitment, self.folder, lambda: self.now)
+        self.market = open_market(workspace, lambda: self.now, self.standin, sleep=lambda seconds: None)
+        self._serve()
+
+    def _serve(self):
+        self.server = self._workspace()
+        self.admission, self.engine = open_admission(self.server), Engine(self.server)
+
+    def _workspace(self):
+        return Workspace(self.folder, load_study(self.folder), self.store)
