@@ -1,13 +1,14 @@
 """The `[corpus]` table of the study file."""
 
 import re
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from crowdtrial.config.section import Section
 
 LANGUAGE_TAG = r"^[a-zA-Z]{2,3}([-_][a-zA-Z0-9]{1,8}){0,8}$"
+Column = str | int
 
 
 class CorpusSettings(Section):
@@ -23,6 +24,18 @@ class CorpusSettings(Section):
     """The SHA-256 checksum of the download, which `url` needs."""
     encoding: str = "utf-8-sig"
     """The encoding of the documents."""
+    format: Literal["fasttext", "trec", "arff", "label-studio", "prodigy", "spacy"] | None = None
+    """For a file that is more than a table in CSV, xlsx, JSON or Parquet. `init` works it out."""
+    text_column: Column | tuple[Column, ...] = "text"
+    """The column with the text, by name or by number from 1. Several, as in `["title", "body"]`, are joined."""
+    label_column: Column = "label"
+    """The column with the class, by name or by number from 1."""
+    header: bool = True
+    """Whether a row of the table names its columns. `init --no-header` makes it false."""
+    separator: str | None = Field(None, pattern=r"^[^\w\r\n\"']$")
+    """The character between a row's cells. By default a comma, semicolon, tab or bar, whichever fits."""
+    quote: str | None = None
+    """The character around a cell that holds a separator, if it is not `"`. With `none`, quotes are text."""
     language: str | None = None
     """The texts' language, as a tag such as `de` or `zh-Hant`. With it, words follow Unicode's rules, not DUALIST's."""
     stop_words: tuple[str, ...] | None = None
@@ -37,6 +50,38 @@ class CorpusSettings(Section):
     """Seeds the choice of that share. It is apart from the study's `seed`, so that studies can share a test set."""
     credit: str = ""
     """Who made the corpus, for the report."""
+
+    @property
+    def text_columns(self) -> tuple[str | int, ...]:
+        return self.text_column if isinstance(self.text_column, tuple) else (self.text_column,)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spelt_as_the_flag(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("no_header"), bool) and "header" not in given:
+            return {key: given[key] for key in given if key != "no_header"} | {"header": not given["no_header"]}
+        return given
+
+    @field_validator("text_column", "label_column", mode="before")
+    @classmethod
+    def _names_or_numbers(cls, given: object, about: ValidationInfo) -> object:
+        columns = given if isinstance(given, list | tuple) and about.field_name == "text_column" else [given]
+        if not columns or not all((type(c) is int and c > 0) or (isinstance(c, str) and c.strip()) for c in columns):
+            raise ValueError("give a column's name, or its number from 1")
+        return given
+
+    @field_validator("quote")
+    @classmethod
+    def _one_character(cls, quote: str | None) -> str | None:
+        if quote is not None and not re.fullmatch(r"none|[^\w\s,;|]", quote):
+            raise ValueError("""give one character, such as "'", or "none\"""")
+        return quote
+
+    @model_validator(mode="after")
+    def _marks_differ(self) -> Self:
+        if self.quote and self.quote == self.separator:
+            raise ValueError("quote and separator must differ")
+        return self
 
     @field_validator("path", "test")
     @classmethod

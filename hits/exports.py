@@ -15,6 +15,7 @@ from crowdtrial.hits.marketplace import Submission, SubmissionStatus
 from crowdtrial.hits.statuses import status_named
 from crowdtrial.tabular.cells import moments
 from crowdtrial.tabular.files import read_table_file
+from crowdtrial.tabular.strays import say_skipped
 
 _WORKER = ("WorkerId", "Worker id", "Participant id", "ParticipantId", "PROLIFIC_PID", "Prolific id")
 _ALIASES = {
@@ -50,7 +51,7 @@ class ExportRow:
 def read_export(path: Path, id_parameter: str = "") -> list[ExportRow]:
     """Reads either marketplace's file, or a panel's that names its people under `id_parameter`.
 
-    A row that repeats an earlier one is left out.
+    A row that repeats an earlier one is left out. So is one that is no submission, with a warning.
     """
     worker, own = "participant_id", (id_parameter,) if id_parameter else ()
     frame = read_table_file(path, [worker], aliases={**_ALIASES, worker: (*_WORKER, *own)})
@@ -58,6 +59,7 @@ def read_export(path: Path, id_parameter: str = "") -> list[ExportRow]:
     traits = [name for name in frame.columns if name != worker and not _BOOKKEEPING.fullmatch(name)]
     times = zip(_seconds(frame, "accepted", path), _seconds(frame, "submitted", path), strict=True)
     rows: dict[Submission, ExportRow] = {}
+    strays = []
     for number, values, (accepted, submitted) in zip(frame.index, frame.to_numpy(dtype=object), times, strict=True):
         cells = dict(zip(frame.columns, values, strict=True))
         submission = Submission(
@@ -69,11 +71,31 @@ def read_export(path: Path, id_parameter: str = "") -> list[ExportRow]:
             accepted,
             submitted,
         )
-        if submission.worker or submission.code or re.fullmatch("[0-9A-Za-z]{20,}", submission.assignment):
+        if not _is_submission(submission, cells):
+            strays.append(number)
+        else:
             on_prolific = re.fullmatch(PROLIFIC_ID, submission.worker)
             demographics = _demographics({name: cells[name] for name in traits}) if on_prolific else {}
             rows.setdefault(submission, ExportRow(number, submission, demographics))
+    say_skipped(path, strays, "no submission")
     return list(rows.values())
+
+
+def _is_submission(submission: Submission, cells: Mapping[str, str]) -> bool:
+    """A count or a note typed under the workers' IDs is not one. A mistyped ID with a status or a code is."""
+    worker = submission.worker
+    if re.fullmatch("[0-9A-Za-z]{20,}", submission.assignment) or re.fullmatch(PROLIFIC_ID, worker):
+        return True
+    if any(_is_word(text) for text in (submission.code, cells.get("status", "") if worker else "")):
+        return True
+    if "assignment" in cells:
+        return bool(re.fullmatch(MTURK_WORKER, worker)) or (_is_word(worker) and _is_word(submission.assignment))
+    return bool(submission.code or (worker and " " not in worker))
+
+
+def _is_word(text: str) -> bool:
+    """As opposed to nothing, or a count."""
+    return not re.fullmatch(r"\d{0,4}", text)
 
 
 def _identifier(text: str, mturk_form: str) -> str:

@@ -14,40 +14,56 @@ import pandas as pd
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.files import write_atomically
-from crowdtrial.tabular.grids import MAX_LINES, Grid, Rows, open_grids
+from crowdtrial.tabular.grids import MAX_LINES, USUAL, Grid, Layout, Rows, TableFile, open_grids
+from crowdtrial.tabular.grids import column_key as column_key
+from crowdtrial.tabular.layouts import HEADER_WITHIN_ROWS, likeliest_grid
+from crowdtrial.tabular.strays import say_skipped, totals_rows, unwrapped
 
-HEADER_WITHIN_ROWS = 50
 MAX_COLUMNS = 2_000
 MAX_CELLS = 50_000_000
 _FORMULA = re.compile(r"'*[=+\-@\t]")
 
 
-def column_key(name: str) -> str:
-    """`Submission ID ` and `submission_id` are the same column."""
-    return re.sub(r"[\s_\-]+", "_", name.strip().casefold())
+class MissingColumnError(UserError):
+    pass
+
+
+class StrayQuoteError(UserError):
+    pass
 
 
 def read_table_file(
-    path: Path,
+    path: TableFile,
     required: Sequence[str],
     *,
     aliases: Mapping[str, Collection[str]] | None = None,
     encoding: str = "utf-8-sig",
+    layout: Layout = USUAL,
+    free_text: bool = False,
 ) -> pd.DataFrame:
     """Every cell as a trimmed string, under `column_key` names, indexed by the row number that a spreadsheet shows.
 
     The header is the first row that holds all of `required`, each under its own name or one of its `aliases`.
     Rows above it, repeats of it, empty rows and unnamed columns are skipped. Short rows are padded with empty strings.
+    Without a header, the columns are named 1, 2 and so on.
+
+    A row wrapped in one pair of quotes is unwrapped, and a row of totals is skipped with a warning, unless the table
+    holds `free_text`, in which either may be a record.
     """
     names = {column_key(alias): name for name, known in (aliases or {}).items() for alias in known}
-    with open_grids(path, encoding) as grids:
-        header = _choose_header(path, [row for grid in grids for row in _top_rows(grid, names)], required)
+    with open_grids(path, encoding, layout) as grids:
+        if layout.header:
+            top = [row for grid in grids for row in _top_rows(grid, names)]
+            header = _choose_header(path, top, required)
+            _warn_of_records_above(path, header, top)
+        else:
+            header = _numbered_header(path, grids, required)
         try:
-            return _frame(path, header, header.grid.rows(header.number))
-        except _StrayQuoteError:
+            return _frame(path, header, header.grid.rows(header.number), free_text)
+        except StrayQuoteError:
             if header.grid.unquoted is None:
                 raise
-            return _frame(path, header, header.grid.unquoted(header.number), whole_rows=True)
+            return _frame(path, header, header.grid.unquoted(header.number), free_text, whole_rows=True)
 
 
 def csv_text(frame: pd.DataFrame) -> str:
@@ -94,10 +110,6 @@ class _Texts(dict[str, str]):
         return text
 
 
-class _StrayQuoteError(UserError):
-    pass
-
-
 @dataclass(frozen=True)
 class _Header:
     grid: Grid
@@ -116,7 +128,7 @@ def _top_rows(grid: Grid, aliases: Mapping[str, str]) -> Iterator[_Header]:
                 yield _Header(grid, number, cells, [k if aliases.get(k) in taken else aliases.get(k, k) for k in keys])
 
 
-def _choose_header(path: Path, rows: Sequence[_Header], required: Sequence[str]) -> _Header:
+def _choose_header(path: TableFile, rows: Sequence[_Header], required: Sequence[str]) -> _Header:
     if not rows:
         raise UserError(f"{path} is empty. It needs a header row with the columns {', '.join(required)}.")
     best = min(rows, key=lambda row: (len(set(required) - set(row.names)), row.number, -len(row.names)))
@@ -124,13 +136,15 @@ def _choose_header(path: Path, rows: Sequence[_Header], required: Sequence[str])
         raise UserError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns. Remove those that are not needed.")
     if missing := [name for name in required if name not in best.names]:
         if len(missing) == len(required):
-            raise UserError(
+            raise MissingColumnError(
                 f"{path} has no header row with the columns {', '.join(required)} "
                 f"in its first {HEADER_WITHIN_ROWS} rows. Name the columns so."
             )
         near = get_close_matches(missing[0], set(best.names) - set(required), n=1)
         remedy = f"Is it the one named {near[0]!r}? Rename it." if near else "Add it, or rename the one that is meant."
-        raise UserError(f"{path} has no column {' or '.join(missing)} in its header, row {best.number}. {remedy}")
+        raise MissingColumnError(
+            f"{path} has no column {' or '.join(missing)} in its header, row {best.number}. {remedy}"
+        )
     for row in rows:
         if row.grid.worksheet != best.grid.worksheet and set(required) <= set(row.names):
             raise UserError(
@@ -140,7 +154,24 @@ def _choose_header(path: Path, rows: Sequence[_Header], required: Sequence[str])
     return best
 
 
-def _frame(path: Path, header: _Header, rows: Rows, *, whole_rows: bool = False) -> pd.DataFrame:
+def _numbered_header(path: TableFile, grids: Sequence[Grid], required: Sequence[str]) -> _Header:
+    top = likeliest_grid(path, grids)
+    names = [str(number) for number in range(1, top.width + 1)]
+    if top.width > MAX_COLUMNS:
+        raise UserError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns. Remove those that are not needed.")
+    if missing := [name for name in required if name not in names]:
+        raise MissingColumnError(f"{path} has no column {missing[0]}. Its columns are numbered from 1 to {top.width}.")
+    return _Header(top.grid, 0, [""] * top.width, names)
+
+
+def _warn_of_records_above(path: TableFile, header: _Header, top: Sequence[_Header]) -> None:
+    """A title fills a cell or two. Whole rows get there when a sheet is sorted along with its header."""
+    least = max(sum(map(bool, header.names)) * 3 / 4, 3)
+    above = (row for row in top if row.grid is header.grid and row.number < header.number)
+    say_skipped(path, [row.number for row in above if sum(map(bool, row.names)) >= least], "above the header")
+
+
+def _frame(path: TableFile, header: _Header, rows: Rows, free_text: bool, *, whole_rows: bool = False) -> pd.DataFrame:
     width = len(header.names)
     limit = min(MAX_LINES, MAX_CELLS // width)
     clean = _Texts().__getitem__
@@ -150,11 +181,14 @@ def _frame(path: Path, header: _Header, rows: Rows, *, whole_rows: bool = False)
         for number, row in enumerate(islice(rows, header.number, None), header.number + 1):
             if number > limit:
                 raise UserError(f"{path} is over the limit of {MAX_LINES:,} rows or {MAX_CELLS:,} cells. Split it.")
+            if not free_text and width > 2 and row and not any(row[1:]):
+                row = unwrapped(path, number, row[0], header.grid.separator, width) or row
+            elif not free_text and header.grid.unquoted and _swallows_rows(row, width):
+                raise _stray_quote(path, number)
             if len(row) != width:
                 if header.grid.worksheet is None and "".join(row[width:]).strip():
-                    raise UserError(
-                        f"{path}, row {number}: more cells than the header has. Quote cells that hold a separator."
-                    )
+                    than = "the header has" if header.number else "the other rows have"
+                    raise UserError(f"{path}, row {number}: more cells than {than}. Quote cells that hold a separator.")
                 if whole_rows and len(row) < width and "".join(row).strip():
                     raise _stray_quote(path, number)
                 row = row[:width] + [""] * (width - len(row))
@@ -166,12 +200,23 @@ def _frame(path: Path, header: _Header, rows: Rows, *, whole_rows: bool = False)
     kept = ~_rows_like(table, named, [""] * width)
     if len(named) > 1:
         kept &= ~_rows_like(table, named, list(map(clean, header.cells)))
+    if not free_text and width > 1:
+        totals = totals_rows(table)
+        say_skipped(path, [row + header.number + 1 for row in totals], "totals")
+        kept[totals] = False
     index = np.flatnonzero(kept) + header.number + 1
     return pd.DataFrame(_columns(path, header.names, table[kept]), index=index, dtype=str)
 
 
-def _stray_quote(path: Path, number: int) -> _StrayQuoteError:
-    return _StrayQuoteError(
+def _swallows_rows(row: Sequence[str], width: int) -> bool:
+    """Two bare quotes in a tab-separated file make one cell of all the rows between them."""
+    if width < 2 or "\n" not in (joined := "\t".join(row)):
+        return False
+    return all(line.count("\t") == width - 1 for line in joined.split("\n"))
+
+
+def _stray_quote(path: TableFile, number: int) -> StrayQuoteError:
+    return StrayQuoteError(
         f'{path}, row {number}: a cell opens a quote (") and does not end with one. '
         "Put the whole cell in quotes, and double each quote inside it."
     )
@@ -184,7 +229,7 @@ def _rows_like(table: np.ndarray, positions: Sequence[int], cells: Sequence[str]
     return alike
 
 
-def _columns(path: Path, names: Sequence[str], table: np.ndarray) -> dict[str, np.ndarray]:
+def _columns(path: TableFile, names: Sequence[str], table: np.ndarray) -> dict[str, np.ndarray]:
     """Columns of one name are one column, as long as no row has two different values in them."""
     columns: dict[str, np.ndarray] = {}
     for name, cells in zip(names, table.T, strict=True):

@@ -1,6 +1,7 @@
 """The rows of a delimited file or a workbook, before anything is known about its header."""
 
 import csv
+import io
 import re
 import warnings
 import zlib
@@ -9,8 +10,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
 from crowdtrial.config.errors import UserError
@@ -25,10 +26,54 @@ _NOT_A_WORKBOOK = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, Ty
 Rows = Iterator[list[str]]
 
 
+@dataclass(frozen=True)
+class Unpacked:
+    """A file out of an archive, held in memory. `place` is what messages call it."""
+
+    name: str
+    place: str
+    data: bytes
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name).suffix
+
+    def __str__(self) -> str:
+        return self.place
+
+
+TableFile = Path | Unpacked
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a table is written, where that is not to be found out from its header. `quote` is a character, or `none`."""
+
+    header: bool = True
+    separator: str | None = None
+    quote: str | None = None
+
+
+USUAL = Layout()
+
+
+def column_key(name: str) -> str:
+    """`Submission ID ` and `submission_id` are the same column."""
+    return re.sub(r"[\s_\-]+", "_", name.strip().casefold())
+
+
+def open_bytes(path: TableFile) -> IO[bytes]:
+    return io.BytesIO(path.data) if isinstance(path, Unpacked) else path.open("rb")
+
+
+def size_of(path: TableFile) -> int:
+    return len(path.data) if isinstance(path, Unpacked) else path.stat().st_size
+
+
 class EncodingError(UserError):
     """The file is not text in the encoding that was asked for."""
 
-    def __init__(self, source: Path | str, encoding: str, remedy: str = "Save it as CSV UTF-8.") -> None:
+    def __init__(self, source: TableFile | str, encoding: str, remedy: str = "Save it as CSV UTF-8.") -> None:
         super().__init__(f"{source} is not {encoding.removesuffix('-sig').upper()} text. {remedy}")
 
 
@@ -43,25 +88,26 @@ class Grid:
     rows: Callable[[int], Rows]
     worksheet: str | None = None
     unquoted: Callable[[int], Rows] | None = None
+    separator: str | None = None
 
 
 @contextmanager
-def open_grids(path: Path, encoding: str) -> Iterator[list[Grid]]:
+def open_grids(path: TableFile, encoding: str, layout: Layout = USUAL) -> Iterator[list[Grid]]:
     """Every way to see the file, likeliest first."""
     suffix = path.suffix.lower()
     if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
         raise UserError(f"Cannot read {suffix} files such as {path}. Save it as .xlsx or as CSV UTF-8.")
     try:
-        if path.stat().st_size > MAX_BYTES:
+        if size_of(path) > MAX_BYTES:
             raise UserError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB. Split it.")
         with ExitStack() as files:
-            yield _worksheets(path, files) if suffix in (".xlsx", ".xlsm") else list(_delimited(path, encoding))
+            yield _worksheets(path, files) if suffix in (".xlsx", ".xlsm") else list(_delimited(path, encoding, layout))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or error}.") from error
 
 
-def _delimited(path: Path, encoding: str) -> Iterator[Grid]:
-    with path.open("rb") as file:
+def _delimited(path: TableFile, encoding: str, layout: Layout) -> Iterator[Grid]:
+    with open_bytes(path) as file:
         if sum(block.count(b"\n") for block in iter(partial(file.read, 2**20), b"")) > MAX_LINES:
             raise UserError(f"{path} is over the limit of {MAX_LINES:,} lines. Split it.")
     csv.field_size_limit(MAX_LINE_CHARACTERS)
@@ -74,18 +120,23 @@ def _delimited(path: Path, encoding: str) -> Iterator[Grid]:
         lines = _lines(path, encoding)
         if declared:
             next(lines)
-        reader = partial(csv.reader, lines, delimiter=separator, quoting=quoting, skipinitialspace=separator != " ")
+        marks: dict[str, Any] = {
+            "delimiter": separator,
+            "quotechar": '"' if layout.quote in (None, "none") else layout.quote,
+        }
+        reader = partial(csv.reader, lines, quoting=quoting, skipinitialspace=separator != " ", **marks)
         return chain((row for _, row in zip(range(lenient), reader(), strict=False)), reader(strict=True))
 
     usual = _SEPARATORS if path.suffix.lower() == ".csv" else "\t" + _SEPARATORS.replace("\t", "")
-    for separator in declared[1] if declared else usual:
-        unquoted = partial(rows, separator, csv.QUOTE_NONE) if separator == "\t" else None
-        yield Grid(partial(rows, separator, csv.QUOTE_MINIMAL), unquoted=unquoted)
+    quoting = csv.QUOTE_NONE if layout.quote == "none" else csv.QUOTE_MINIMAL
+    for separator in layout.separator or (declared[1] if declared else usual):
+        unquoted = partial(rows, separator, csv.QUOTE_NONE) if separator == "\t" and not layout.quote else None
+        yield Grid(partial(rows, separator, quoting), unquoted=unquoted, separator=separator)
 
 
-def _lines(path: Path, encoding: str) -> Iterator[str]:
+def _lines(path: TableFile, encoding: str) -> Iterator[str]:
     try:
-        with path.open(encoding=encoding, newline="") as file:
+        with io.TextIOWrapper(open_bytes(path), encoding=encoding, newline="") as file:
             while line := file.readline(MAX_LINE_CHARACTERS):
                 if len(line) == MAX_LINE_CHARACTERS:
                     raise UserError(f"{path} has a line over the limit of {MAX_LINE_CHARACTERS:,} characters.")
@@ -94,7 +145,7 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
         raise EncodingError(path, encoding) from error
 
 
-def _worksheets(path: Path, files: ExitStack) -> list[Grid]:
+def _worksheets(path: TableFile, files: ExitStack) -> list[Grid]:
     from openpyxl import load_workbook
     from openpyxl.utils.escape import unescape
 
@@ -118,7 +169,7 @@ def _worksheets(path: Path, files: ExitStack) -> list[Grid]:
 
     # openpyxl warns of styles and extensions that it drops, none of which is a value.
     files.enter_context(warnings.catch_warnings(action="ignore", category=UserWarning))
-    file = files.enter_context(path.open("rb"))
+    file = files.enter_context(open_bytes(path))
     with _damage_reported(path):
         if sum(part.file_size for part in ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
             raise UserError(f"{path} unpacks to over the limit of {MAX_WORKBOOK_BYTES // 10**6} MB. Save it as CSV.")
@@ -127,7 +178,7 @@ def _worksheets(path: Path, files: ExitStack) -> list[Grid]:
 
 
 @contextmanager
-def _damage_reported(path: Path) -> Iterator[None]:
+def _damage_reported(path: TableFile) -> Iterator[None]:
     try:
         yield
     except _NOT_A_WORKBOOK as error:

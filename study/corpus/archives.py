@@ -2,6 +2,7 @@
 
 import lzma
 import os
+import re
 import tarfile
 import zipfile
 import zlib
@@ -16,7 +17,11 @@ MAX_MEMBER_BYTES = 20_000_000
 MAX_TOTAL_BYTES = 500_000_000
 MAX_DEPTH = 20
 _CLUTTER = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin", "__pycache__", "@eadir"}
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, RuntimeError)
+DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, RuntimeError)
+_MAY_BE_LARGE = re.compile(
+    r"\.(csv|tsv|jsonl?|ndjson|parquet|arrow|xlsx|feat|gz|bz2|xz)$|(train|test)[^/]*$", re.IGNORECASE
+)
+"""Tables, and the word counts that lie beside the class folders of the IMDB reviews."""
 _ZIP_ENTRY = b"PK\x01\x02"
 _UNIX = 3
 _UTF8_NAMES = 0x800
@@ -40,7 +45,7 @@ def members(path: Path) -> Iterator[Member]:
             yield from _tar_members(path)
     except OSError as error:
         raise UserError(f"Cannot read {error.filename or path}: {error.strerror or error}.") from error
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise UserError(f"The archive {path} is damaged or locked ({error}). Download or pack it again.") from error
 
 
@@ -57,7 +62,7 @@ class _Limits:
         self._bytes += size
         if self._members > MAX_MEMBERS:
             raise UserError(f"{self._path} holds more than the limit of {MAX_MEMBERS:,} files. Use a sample of them.")
-        if not 0 <= size <= MAX_MEMBER_BYTES:
+        if size < 0 or (size > MAX_MEMBER_BYTES and not _MAY_BE_LARGE.search(name)):
             raise UserError(
                 f"{name[:200]} in {self._path} is over the limit of {MAX_MEMBER_BYTES // 10**6} MB a file. Take it out."
             )
@@ -149,6 +154,4 @@ def _open_tar(path: Path) -> tarfile.TarFile:
     try:
         return tarfile.open(path, tarinfo=CountedHeader)
     except tarfile.ReadError as error:
-        raise UserError(
-            f"{path} is not a whole zip or tar. Give one of those, a folder, or a .csv, .tsv, .xlsx or .jsonl file."
-        ) from error
+        raise UserError(f"{path} is not a whole zip or tar. Give one of those, a folder, or a table.") from error

@@ -1,37 +1,40 @@
 """Documents as a table or a tree of files gives them, before classes and the test set are settled."""
 
+import csv
 import json
-import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from os.path import commonprefix
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from crowdtrial.config.corpus import Column, CorpusSettings
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.corpus.archives import MAX_TOTAL_BYTES, members
-from crowdtrial.tabular.grids import EncodingError
+from crowdtrial.study.corpus.formats import COLUMNS_REMEDY, read_records
+from crowdtrial.study.corpus.records import Record, check_count, decode, plain_line_ends, read_text
+from crowdtrial.study.corpus.sources import Part, decompressed, is_table, tables_among
+from crowdtrial.study.corpus.trees import classes_and_splits, files_in
+from crowdtrial.tabular.grids import TableFile, column_key
 
-MAX_TABLE_DOCUMENTS = 1_000_000
-SHEET_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".numbers")
-JSON_LINES_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_FIELDS = ("id", "text", "label", "split")
-_ENCODING_REMEDY = "Save it as UTF-8, or give its encoding (such as cp1252) with --encoding or in corpus.encoding."
-_SPLIT_FOLDER = re.compile(r"(?:.*[-_. ])?(train|test)(?:ing)?(?:[-_ ]?(?:set|data))?", re.IGNORECASE)
-_ABOUT_THE_CORPUS = re.compile(r"(readme|licen[cs]e)(\.\w+)?", re.IGNORECASE)
-
-Row = tuple[str, Mapping[str, str]]
+LABEL_SEPARATOR = ";"
+NO_LABEL = "without a label"
+SEVERAL_LABELS = "with several labels"
+WRAPPED = "with the whole row in one cell"
 
 
 @dataclass(frozen=True, slots=True)
 class RawDocument:
-    """`place` says where to find it in the source, for messages. `label` and `split` are empty when not given."""
+    """`place` says where to find it in the source, for messages. `label` and `split` are empty when not given.
+
+    `left_out` is the reason, if there is one already, why a classifier cannot use it.
+    """
 
     place: str
     id: str
     text: str
     label: str = ""
     split: str = ""
+    left_out: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
 
 
 def label_key(label: str) -> str:
@@ -39,168 +42,147 @@ def label_key(label: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
-def labelled_entries(path: Path, encoding: str, wanted: Callable[[str], bool]) -> list[RawDocument]:
+def labelled_entries(path: Path, settings: CorpusSettings, wanted: Callable[[str], bool]) -> list[RawDocument]:
     """Every entry. A file whose label is not `wanted` is left undecoded, with an empty text."""
     if is_table(path):
-        return _table_entries(path, encoding, ("text", "label"))
-    files = _files(path)
-    places = _classes_and_splits(path, files)
+        return _numbered(path, _table_entries(Part(path), settings))
+    files = files_in(path)
+    if parts := tables_among(path, files):
+        return _parts_entries(path, parts, settings)
 
     def text(name: str) -> str:
-        return _tidy(_decode(files[name], encoding, f"{name} in {path}"))
+        return _tidy(decode(files[name], settings.encoding, f"{name} in {path}"))
 
     return [
         RawDocument(name, name, text(name) if wanted(label) else "", label, split)
-        for name, (label, split) in places.items()
+        for name, (label, split) in classes_and_splits(path, files).items()
     ]
 
 
 def unlabelled_entries(path: Path, encoding: str) -> list[RawDocument]:
     if path.suffix.lower() == ".txt" and not path.is_dir():
-        return [RawDocument(path.name, path.name, _tidy(_read_file(path, encoding)))]
+        return [RawDocument(path.name, path.name, _tidy(read_text(path, encoding)))]
     if is_table(path):
-        return _table_entries(path, encoding, ("text",))
-    files = _files(path)
-    return [RawDocument(name, name, _tidy(_decode(files[name], encoding, f"{name} in {path}"))) for name in files]
+        return _numbered(path, _table_entries(Part(path), CorpusSettings(encoding=encoding), labelled=False))
+    files = files_in(path)
+    return [RawDocument(name, name, _tidy(decode(files[name], encoding, f"{name} in {path}"))) for name in files]
 
 
-def is_table(path: Path) -> bool:
-    return path.suffix.lower() in SHEET_SUFFIXES + JSON_LINES_SUFFIXES and not path.is_dir()
+def cell_text(value: object) -> str:
+    """Of a value that is no list and no object."""
+    match value:
+        case str():
+            # Half of an emoji, left by a cut at a fixed length, cannot be stored or shown.
+            return _tidy(value if value.isascii() else value.encode(errors="replace").decode())
+        case bool() | int() | float():
+            return json.dumps(value).removesuffix(".0")
+        case None | bytes():
+            return ""
+    return str(value)
 
 
 def _tidy(text: str) -> str:
     """PostgreSQL cannot store a NUL, which fixed-width exports leave after a value."""
-    return _newlines(text).replace("\0", "").strip()
+    return plain_line_ends(text).replace("\0", "").strip()
 
 
-def _newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def _parts_entries(path: Path, parts: Sequence[Part], settings: CorpusSettings) -> list[RawDocument]:
+    """Each split counts its own IDs. One whose labels are all -1 has had them withheld, and is left out."""
+    by_split: dict[str, list[RawDocument]] = {}
+    for part in parts:
+        own = [replace(entry, place=f"{part.file.name}, {entry.place}") for entry in _table_entries(part, settings)]
+        by_split.setdefault(part.split, []).extend(own)
+        check_count(path, sum(map(len, by_split.values())))
+    entries = []
+    for split, own in by_split.items():
+        if split == "unlabelled" or (split not in ("", "train") and all(e.label in ("", "-1") for e in own)):
+            own = [replace(entry, label="", left_out=NO_LABEL) for entry in own]
+        entries += [replace(e, id=f"{split}/{e.id}", split=split) if split else e for e in _numbered(path, own)]
+    if all(entry.split == "train" or entry.left_out for entry in entries):
+        return [replace(entry, split="") for entry in entries]
+    return entries
 
 
-def _decode(data: bytes, encoding: str, source: str) -> str:
-    try:
-        text = data.decode(encoding)
-    except UnicodeError as error:
-        raise EncodingError(source, encoding, _ENCODING_REMEDY) from error
-    if "\0" in text or text.startswith("%PDF-"):
-        raise EncodingError(source, encoding, f"Take it out if it is no document.\n{_ENCODING_REMEDY}")
-    return text.removeprefix("\ufeff")
-
-
-def _read_file(path: Path, encoding: str) -> str:
-    try:
-        if path.stat().st_size > MAX_TOTAL_BYTES:
-            raise UserError(f"{path} is over the limit of {MAX_TOTAL_BYTES // 10**6} MB. Use a sample of it.")
-        return _decode(path.read_bytes(), encoding, str(path))
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-
-
-def _files(path: Path) -> dict[str, bytes]:
-    files = {}
-    for name, data in members(path):
-        if name in files:
-            raise UserError(f"{path} holds {name} twice. Pack it again with one copy.")
-        if not name.isprintable() and re.search("[\ud800-\udfff]", name):
-            raise UserError(f"The file name {name!r} in {path} is not UTF-8. Rename the file.")
-        if not _ABOUT_THE_CORPUS.fullmatch(name.rpartition("/")[2]):
-            files[name] = data
-    return dict(sorted(files.items()))
-
-
-def _classes_and_splits(path: Path, names: Collection[str]) -> dict[str, tuple[str, str]]:
-    """The class and split of each file that is a document.
-
-    Folders that wrap everything, and train and test folders, hold notes beside their subfolders and are no classes.
-    """
-    folders = {name: tuple(name.split("/")[:-1]) for name in names}
-    distinct = set(folders.values())
-    branches = {folder[:depth] for folder in distinct for depth in range(len(folder))}
-    leaves = sorted(distinct - branches - {()})
-    if not leaves:
+def _table_entries(part: Part, settings: CorpusSettings, *, labelled: bool = True) -> list[RawDocument]:
+    """A published test table may have no column of labels."""
+    file, needs_labels = decompressed(part.file), labelled and part.split in ("", "train")
+    by_number = labelled and isinstance(settings.label_column, int)
+    required = [*settings.text_columns, *([settings.label_column] if needs_labels or by_number else [])]
+    if not (records := read_records(file, settings, required)):
+        return []
+    names = list(dict.fromkeys(name for record in records for name in record.values))
+    for column in required:
+        if _name_of(column, names) not in names:
+            known = ", ".join(names)[:200]
+            raise UserError(f"{file} has no key {column!r}. Its keys are: {known}. Rename one.\n{COLUMNS_REMEDY}")
+    texts = [_name_of(column, names) for column in settings.text_columns]
+    label = _name_of(settings.label_column, names) if labelled else ""
+    if label in texts:
         raise UserError(
-            f"{path} has no class folders. Put each document in a folder named after its class, or give a table itself."
+            f"The column {label!r} of {file} cannot be both text and label. Choose another for one of them."
         )
-    wrappers = len(commonprefix([leaf[:-1] for leaf in leaves]))  # noqa: RUF071 (these are tuples)
-    splits = {folder: _split_of(folder[wrappers:-1]) for folder in distinct}
-    if {_split_of(leaf[-1:]) for leaf in leaves} == {"train", "test"}:
-        raise UserError(f"{path} has documents directly in train and test folders. Arrange them as train/CLASS/FILE.")
-    divided = any(splits[leaf] == "test" for leaf in leaves)
-    return {
-        name: (folder[-1], (splits[folder] or "/".join(folder[wrappers:-1])) if divided else "")
-        for name, folder in folders.items()
-        if len(folder) > wrappers and not (folder in branches and _split_of(folder[-1:]))
-    }
+    return list(_wrapped_rows_marked([_entry(file, record, texts, label) for record in records], records, label))
 
 
-def _split_of(folders: Sequence[str]) -> str:
-    return next((match[1].lower() for match in map(_SPLIT_FOLDER.fullmatch, folders) if match), "")
+def _name_of(column: Column, names: Sequence[str]) -> str:
+    is_position = isinstance(column, int) and str(column) not in names and column <= len(names)
+    return names[int(column) - 1] if is_position else column_key(str(column))
 
 
-def _table_entries(path: Path, encoding: str, required: Sequence[str]) -> list[RawDocument]:
+def _entry(file: TableFile, record: Record, texts: Sequence[str], label: str) -> RawDocument:
+    def single(name: str, value: object) -> str:
+        if isinstance(value, list | dict):
+            raise UserError(f"{file}, {record.place}: {name} holds a list or an object. Give it one string.")
+        return cell_text(value)
+
+    others = {name: value for name, value in record.values.items() if name != label and name not in texts}
+    given = record.values.get(label)
+    given = given.get("choices", given) if isinstance(given, dict) else given  # Label Studio's short export
+    labels = list(
+        filter(None, dict.fromkeys(single(label, v) for v in (given if isinstance(given, list) else [given])))
+    )
+    return RawDocument(
+        place=record.place,
+        id=single("id", others.pop("id", None)),
+        text="\n\n".join(filter(None, (single(name, record.values.get(name)) for name in texts))),
+        label=LABEL_SEPARATOR.join(labels),
+        split=single("split", others.pop("split", None)),
+        left_out=record.left_out or (SEVERAL_LABELS if len(labels) > 1 else ""),
+        columns={name: cell_text(value) for name, value in others.items() if not isinstance(value, list | dict)},
+    )
+
+
+def _wrapped_rows_marked(
+    entries: Sequence[RawDocument], records: Sequence[Record], label: str
+) -> Iterator[RawDocument]:
+    """Such a row fills only its first cell, which has a known label where the row should have it."""
+    known = {entry.label for entry in entries if entry.text and entry.label}
+    for entry, record in zip(entries, records, strict=True):
+        is_wrapped = not (entry.text and entry.label) and _inner_label(record.values, label) in known
+        yield replace(entry, left_out=WRAPPED) if is_wrapped else entry
+
+
+def _inner_label(values: Mapping[str, object], label: str) -> str | None:
+    first, *rest = values.values() or [None]
+    if isinstance(first, str) and all(cell == "" for cell in rest):
+        for separator in ",;\t":
+            cells = next(csv.reader([" ".join(first.splitlines())[:100_000]], delimiter=separator), [])
+            if len(cells) == len(values) > 1:
+                return dict(zip(values, cells, strict=True)).get(label, "").strip()
+    return None
+
+
+def _numbered(path: Path, entries: Sequence[RawDocument]) -> list[RawDocument]:
     """A table without IDs numbers its documents from 1."""
-    read = _json_rows if path.suffix.lower() in JSON_LINES_SUFFIXES else _sheet_rows
-    rows = list(read(path, encoding, required))
-    has_ids = any(row.get("id", "").strip() for _, row in rows)
-    entries: dict[str, RawDocument] = {}
-    for number, (place, row) in enumerate(rows, 1):
-        given, text, label, split = (_tidy(row.get(field, "")) for field in _FIELDS)
-        name = given if has_ids else str(number)
-        if not name:
-            raise UserError(f"{path}, {place}: the id is empty. Give every document an id, or remove the column.")
-        if name in entries:
-            raise UserError(f"{path}: {entries[name].place} and {place} share the id {name!r}. Give each its own.")
-        entries[name] = RawDocument(place, name, text, label, split)
-    return list(entries.values())
-
-
-def _sheet_rows(path: Path, encoding: str, required: Sequence[str]) -> Iterator[Row]:
-    from crowdtrial.tabular.files import read_table_file
-
-    try:
-        sheet = read_table_file(path, required, encoding=encoding)
-    except EncodingError as error:
-        raise EncodingError(path, encoding, _ENCODING_REMEDY) from error
-    _check_count(path, len(sheet))
-    fields = [field for field in _FIELDS if field in sheet]
-    for number, *cells in sheet[fields].itertuples():
-        yield f"row {number}", dict(zip(fields, cells, strict=True))
-
-
-def _json_rows(path: Path, encoding: str, required: Sequence[str]) -> Iterator[Row]:
-    text = _newlines(_read_file(path, encoding))
-    _check_count(path, text.count("\n"))
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            yield f"line {number}", _json_row(line, required, f"{path}, line {number}")
-
-
-def _check_count(path: Path, rows: int) -> None:
-    if rows > MAX_TABLE_DOCUMENTS:
-        raise UserError(f"{path} has more than the limit of {MAX_TABLE_DOCUMENTS:,} rows. Use a sample of them.")
-
-
-def _json_row(line: str, required: Sequence[str], source: str) -> dict[str, str]:
-    try:
-        record = json.loads(line)
-    except (ValueError, RecursionError):
-        record = None
-    if not isinstance(record, dict):
-        raise UserError(f'{source} is not a JSON object. Write one on each line: {{"text": "...", "label": "..."}}')
-    values = {key.strip().casefold(): value for key, value in record.items()}
-    if missing := [field for field in required if field not in values]:
-        raise UserError(f"{source} has no key {missing[0]!r}. Its keys are: {', '.join(record)[:200]}.")
-    return {field: _json_text(values[field], f"{source}: {field}") for field in _FIELDS if field in values}
-
-
-def _json_text(value: object, source: str) -> str:
-    match value:
-        case str():
-            # Half of an emoji, left by a cut at a fixed length, cannot be stored or shown.
-            return value.encode(errors="replace").decode()
-        case None:
-            return ""
-        case list() | dict():
-            raise UserError(f"{source} holds a list or an object. Give it one string.")
-        case _:
-            return json.dumps(value).removesuffix(".0")
+    if not any(entry.id for entry in entries):
+        return [replace(entry, id=str(number)) for number, entry in enumerate(entries, 1)]
+    places: dict[str, str] = {}
+    for entry in (entry for entry in entries if entry.left_out in ("", SEVERAL_LABELS)):
+        if not entry.id:
+            raise UserError(f"{path}, {entry.place}: the id is empty. Give every document an id, or remove the column.")
+        if entry.id in places:
+            raise UserError(
+                f"{path}: {places[entry.id]} and {entry.place} share the id {entry.id!r}. Give each its own."
+            )
+        places[entry.id] = entry.place
+    return list(entries)

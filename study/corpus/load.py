@@ -1,7 +1,7 @@
 """From the `[corpus]` table of a study file to its documents."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -9,10 +9,12 @@ from pathlib import Path
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.corpus.cache import cached_corpus
+from crowdtrial.study.corpus.checks import left_out_lines
 from crowdtrial.study.corpus.documents import Corpus, Document
 from crowdtrial.study.corpus.download import download
-from crowdtrial.study.corpus.entries import RawDocument, is_table, label_key, labelled_entries, unlabelled_entries
-from crowdtrial.study.corpus.split import held_out
+from crowdtrial.study.corpus.entries import NO_LABEL, RawDocument, label_key, labelled_entries, unlabelled_entries
+from crowdtrial.study.corpus.sources import is_table
+from crowdtrial.study.corpus.split import held_out, settle_splits
 
 MAX_CLASSES = 200
 
@@ -32,7 +34,7 @@ def corpus_path(settings: CorpusSettings, folder: Path) -> Path:
 
 
 def load_corpus(settings: CorpusSettings, folder: Path) -> Corpus:
-    """The corpus of the study in `folder`. Documents without text are left out and counted."""
+    """The corpus of the study in `folder`. Records that it cannot use are left out and counted."""
     path = corpus_path(settings, folder)
     if path.is_dir() or is_table(path):
         return _read_corpus(path, settings)
@@ -51,38 +53,47 @@ def read_texts(path: Path, encoding: str = "utf-8-sig") -> list[tuple[str, str]]
 
 def _read_corpus(path: Path, settings: CorpusSettings) -> Corpus:
     picked = {label_key(name) for name in settings.classes}
-    entries = labelled_entries(path, settings.encoding, lambda label: not picked or label_key(label) in picked)
-    classes = _picked_classes(entries, settings.classes, path) if picked else _all_classes(entries, path)
+    entries = labelled_entries(path, settings, lambda label: not picked or label_key(label) in picked)
+    entries = [entry if entry.left_out else _screened(entry, picked) for entry in entries]
+    entries = settle_splits(entries, settings)
+    left_out = Counter(entry.left_out for entry in entries if entry.left_out)
+    every, entries = entries, [entry for entry in entries if not entry.left_out]
+    classes = _picked_classes(every, settings.classes, path) if picked else _all_classes(entries, left_out, path)
     spelling = {label_key(name): name for name in classes}
     entries = [replace(entry, label=spelling[key]) for entry in entries if (key := label_key(entry.label)) in spelling]
     with_text = sorted((entry for entry in entries if entry.text), key=lambda entry: entry.id)
     if not with_text:
         raise UserError(f"Every text in {path} is empty. Check that it is the right file.")
     test = held_out(with_text, settings, path)
-    documents = [Document(entry.id, entry.text, entry.label) for entry in with_text]
+    if empty := len(entries) - len(with_text):
+        left_out["without text"] += empty
+    documents = [Document(entry.id, entry.text, entry.label, entry.columns) for entry in with_text]
     corpus = Corpus(
         classes=classes,
         names=tuple(settings.classes.get(name) or name for name in classes),
         pool=tuple(document for document in documents if document.id not in test),
         test=tuple(document for document in documents if document.id in test),
-        left_out={"without text": empty} if (empty := len(entries) - len(with_text)) else {},
+        left_out=dict(left_out),
     )
     _check_both_sides(corpus, path)
     return corpus
 
 
-def _all_classes(entries: Sequence[RawDocument], path: Path) -> tuple[str, ...]:
+def _screened(entry: RawDocument, picked: Collection[str]) -> RawDocument:
+    if not entry.label:
+        return replace(entry, left_out=NO_LABEL)
+    return replace(entry, left_out="of other classes") if picked and label_key(entry.label) not in picked else entry
+
+
+def _all_classes(entries: Sequence[RawDocument], left_out: Mapping[str, int], path: Path) -> tuple[str, ...]:
     """Sorted, each in its most common spelling."""
-    for entry in entries:
-        if entry.text and not entry.label:
-            raise UserError(
-                f"{path}, {entry.place}: the label is empty. Fill it in, or list the classes to use in corpus.classes."
-            )
     counts = Counter(entry.label.strip() for entry in entries if entry.label)
     spelling = {label_key(label): label for label in sorted(counts, key=lambda label: (counts[label], label))}
     classes = tuple(spelling[key] for key in sorted(spelling))
     if not classes:
-        raise UserError(f"{path} holds no documents. Check that it is the right file.")
+        raise UserError(
+            "\n".join([f"{path} holds no documents. Check that it is the right file.", *left_out_lines(left_out)])
+        )
     if len(classes) == 1:
         raise UserError(f"{path} has only one class, {classes[0]!r}. A classifier needs documents of two or more.")
     if len(classes) > MAX_CLASSES:

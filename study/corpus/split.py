@@ -4,6 +4,7 @@ import hashlib
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -12,6 +13,23 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.study.corpus.entries import RawDocument
 
 _IS_TEST = {"train": False, "training": False, "pool": False, "test": True, "testing": True}
+_VALIDATION = {"validation", "valid", "val", "dev"}
+
+
+def settle_splits(entries: Sequence[RawDocument], settings: CorpusSettings) -> list[RawDocument]:
+    """A validation split is left out, unless it has to stand in for a test split that has no labels."""
+    if settings.test:
+        return list(entries)
+    has_test = any(entry.label and _IS_TEST.get(entry.split.lower()) for entry in entries)
+
+    def settled(entry: RawDocument) -> RawDocument:
+        if entry.split.lower() not in _VALIDATION:
+            return entry
+        if has_test:
+            return replace(entry, left_out=entry.left_out or "of the validation split")
+        return replace(entry, split="test")
+
+    return list(map(settled, entries))
 
 
 def held_out(entries: Sequence[RawDocument], settings: CorpusSettings, path: Path) -> set[str]:

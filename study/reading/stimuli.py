@@ -53,7 +53,7 @@ def load_materials(study: ReadingStudy, folder: Path) -> Materials:
     items = read_items(folder / task.items_file) if task.items_file else task.items
     path = corpus_path(study.corpus, folder)
     rules, left_out = word_rules(study.corpus.language), Counter[str]()
-    articles = {article.id: article for article in load_articles(path, study.corpus)}
+    articles = {article.id: article for article in load_articles(path, study.corpus, left_out)}
     for item in items:
         _check_document(item, articles.get(item.id), path, rules)
     shown = {item.id for item in items}

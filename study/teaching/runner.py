@@ -36,7 +36,7 @@ def _crowd(task: "TeachingTask") -> Crowd:
 def _adapt(study_file: TOMLDocument, corpus: Path) -> None:
     """A paper's preset keeps its classes. One that came with the practice corpus takes those of the new corpus."""
     from crowdtrial.config.corpus import CorpusSettings
-    from crowdtrial.study.corpus.load import load_corpus
+    from crowdtrial.study.corpus.recognition import first_class_names
 
     settings: Any = study_file
     table = settings["corpus"]
@@ -44,8 +44,9 @@ def _adapt(study_file: TOMLDocument, corpus: Path) -> None:
         table["credit"] = ""
         settings["pages"]["content_warning"] = ""
         table["classes"].clear()
-        found = load_corpus(CorpusSettings.model_validate(table.unwrap() | {"path": str(corpus)}), Path())
-        table["classes"].update(zip(found.classes, found.names, strict=True))
+        table["classes"].update(
+            first_class_names(CorpusSettings.model_validate(table.unwrap() | {"path": str(corpus)}))
+        )
 
 
 def _min_width(study: TeachingStudy) -> int:

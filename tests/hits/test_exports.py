@@ -100,6 +100,20 @@ def test_repeated_rows_and_totals_are_not_submissions(read):
     assert [row.row for row in rows] == [2, 4]
 
 
+@pytest.mark.parametrize("name", ["prolific-wrapped-rows.csv", "mturk-totals-row.csv"])
+def test_a_spreadsheet_neither_loses_nor_adds_anyone(name):
+    rows = read_export(shared(f"data/corpora/shapes/{name}"))
+    assert [row.row for row in rows] == list(range(2, 14))
+    assert all(row.submission.code and row.submission.status is not SubmissionStatus.OTHER for row in rows)
+
+
+@pytest.mark.parametrize("stray", [",,12,", "Paid so far,,12,", ",,checked by Jo,", "Exported in May,,,", ",12,12,12"])
+def test_a_count_or_a_note_is_skipped_aloud(read, caplog, stray):
+    rows = read("HITId,AssignmentId,WorkerId,Answer.code", "3H,3A,A1,", stray, ",,mistyped,K7PQ")
+    assert [row.row for row in rows] == [2, 4]
+    assert "skipped row 3 (no submission)" in caplog.text
+
+
 def test_a_panels_file_uses_the_links_parameter_and_keeps_its_case(read):
     (row,) = read("Student,Code", "ab12,K7PQ", id_parameter="student")
     assert (row.submission.worker, row.submission.code) == ("ab12", "K7PQ")

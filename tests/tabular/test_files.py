@@ -79,6 +79,32 @@ def test_aliases_give_way_to_the_column_of_that_name(read):
     assert read("word,class name,label\na,b,c\n", aliases=aliases)["label"].tolist() == ["c"]
 
 
+def test_two_bare_quotes_swallow_no_rows(read):
+    sheet = read('word\tlabel\n"open\ta\nlost\tb\nshut"\tc\n', name="t.tsv")
+    assert sheet["label"].tolist() == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("padding", ["", ",,"])
+def test_a_row_wrapped_in_quotes_is_a_row(read, padding):
+    sheet = read(f'word,label,n\n"""a, b"",x,1"{padding}\n"one, two"\n')
+    assert sheet.to_numpy().tolist() == [["a, b", "x", "1"], ["one, two", "", ""]]
+    with pytest.raises(UserError, match="row 2: the whole row is in one cell"):
+        read(f'word,label,n\n"""a"" b,x,1"{padding}\n')
+
+
+@pytest.mark.parametrize("totals", ["Total,,3", "TOTAL: 2,,", ',Grand total,"$1,200.50"', "Average,,=AVERAGE(C2:C3)"])
+def test_totals_are_skipped_aloud(read, caplog, totals):
+    content = f"word,label,n\ntotal,x,1\nb,y,2\n{totals}\n"
+    assert read(content)["word"].tolist() == ["total", "b"]
+    assert "skipped row 4 (totals)" in caplog.text
+    assert len(read(content, free_text=True)) == 3
+
+
+def test_records_above_the_header_are_skipped_aloud(read, caplog):
+    assert len(read("Pilot,day 1\na,x,1\nword,label,n\nz,y,2\n")) == 1
+    assert "skipped row 2 (above the header)" in caplog.text
+
+
 def test_tab_separated_text_with_bare_quotes(read):
     sheet = read('word\tlabel\n"Great" film\tpos\n"unclosed\tneg\nfine\tpos\n', name="t.tsv")
     assert sheet["word"].tolist() == ['"Great" film', '"unclosed', "fine"]

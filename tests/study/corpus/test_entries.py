@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.corpus import entries
+from crowdtrial.study.corpus import records
 from crowdtrial.study.corpus.documents import Document
 from crowdtrial.study.corpus.load import read_texts
 from tests.support.corpora import FILES, load, pack
@@ -79,11 +79,15 @@ def test_json_values_of_other_types(tmp_path):
         ("c.csv", "id,text,label\n1,a,x\n1,b,y\n", "row 2 and row 3 share the id '1'"),
         ("c.csv", "id,text,label\n1,a,x\n,b,y\n", "row 3: the id is empty"),
         ("c.csv", "text,class\na,x\n", "no column label"),
-        ("c.jsonl", '\n\n{"text": "a"}', "line 3 has no key 'label'"),
-        ("c.jsonl", '{"text": "a", "label": ["x"]}', "line 1: label holds a list"),
-        ("c.json", '[{"text": "a", "label": "x"}]', "line 1 is not a JSON object"),
-        pytest.param("c.jsonl", '{"text":' + "[" * 10**6, "line 1 is not a JSON object", id="nested"),
-        ("c.docx", "words", "not a whole zip or tar"),
+        ("c.jsonl", '\n\n{"text": "a"}', "has no key 'label'. Its keys are: text"),
+        ("c.jsonl", '{"text": "a", "label": [[0, 1, "x"]]}', "record 1: label holds a list"),
+        ("c.jsonl", '{"text": "a", "label": "x"}\n{"text": "b', "line 2 is not a JSON object"),
+        ("c.json", '[{"text": "a", "label": "x"},', "is not JSON: .* line 1 column 30"),
+        ("c.json", '["a", "b"]', "record 1 is not a JSON object"),
+        ("c.parquet", "PAR1", "is damaged"),
+        ("c.parquet", "version https://git-lfs.github.com/spec/v1", "git lfs pull"),
+        pytest.param("c.jsonl", '{"text":' + "[" * 10**6, "is not JSON", id="nested"),
+        ("c.tgz", "words", "not a whole zip or tar"),
     ],
 )
 def test_a_wrong_table_is_reported_with_its_place(tmp_path, name, text, message):
@@ -107,7 +111,7 @@ def test_a_wrong_tree_is_refused(tmp_path, files, message):
 
 @pytest.mark.parametrize("name", ["c.csv", "c.jsonl"])
 def test_too_many_rows(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(entries, "MAX_TABLE_DOCUMENTS", 7)
+    monkeypatch.setattr(records, "MAX_RECORDS", 7)
     TABLE_WRITERS[name](tmp_path / name)
     with pytest.raises(UserError, match="limit of 7 rows"):
         load(tmp_path / name)

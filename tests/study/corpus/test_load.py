@@ -59,14 +59,16 @@ def test_a_split_column_decides_unless_a_glob_does(table):
     rows = ["1,a,x,Train", "2,b,x,TEST", "3,c,y,train", "4,d,y,test"]
     assert texts(table(rows, "id,text,label,split").test) == {"b", "d"}
     assert texts(table(rows, "id,text,label,split", test="[13]").test) == {"a", "c"}
-    with pytest.raises(UserError, match="row 6: the split is 'dev'"):
-        table([*rows, "5,e,y,dev"], "id,text,label,split")
+    assert table([*rows, "5,e,y,dev"], "id,text,label,split").left_out == {"of the validation split": 1}
+    with pytest.raises(UserError, match="row 6: the split is 'later'"):
+        table([*rows, "5,e,y,later"], "id,text,label,split")
 
 
 def test_classes_are_picked_ordered_and_named(table):
     corpus = table([*ROWS, "other,c", "unlabelled,"], classes={"B": "Bees", "a": ""})
     assert (corpus.classes, corpus.names) == (("B", "a"), ("Bees", "a"))
     assert Counter(document.label for document in corpus.pool + corpus.test) == {"a": 40, "B": 8}
+    assert corpus.left_out == {"of other classes": 1, "without a label": 1}
 
 
 def test_spellings_of_a_label_are_one_class_and_empty_texts_are_counted(table):
@@ -80,7 +82,7 @@ def test_spellings_of_a_label_are_one_class_and_empty_texts_are_counted(table):
         ([], {}, "holds no documents"),
         (ROWS[:5], {}, "only one class"),
         ([",a", ",b"], {}, "Every text"),
-        ([*ROWS, "text,"], {}, "row 50: the label is empty"),
+        (["text,"], {}, "holds no documents.*\nLeft out: 1 without a label"),
         ([*ROWS, "lonely,c"], {}, "no test document of the class 'c'"),
         ([f"text,{n}" for n in range(201)], {}, "201 classes"),
         (ROWS, {"test": "cv9*"}, "matches no document"),

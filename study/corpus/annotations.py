@@ -1,0 +1,87 @@
+"""The exports of annotation tools, whose records are JSON objects that hold their labels each in a way of its own."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.study.corpus.records import Record
+from crowdtrial.tabular.grids import TableFile, column_key
+
+
+def tool_of(records: Sequence[Record]) -> str | None:
+    """The `corpus.format` of these records, if a tool wrote them."""
+    for values in (record.values for record in records):
+        if isinstance(values.get("data"), dict) and ("annotations" in values or "completions" in values):
+            return "label-studio"
+        if values.get("answer") in ("accept", "reject", "ignore"):
+            return "prodigy"
+        if isinstance(values.get("cats"), dict):
+            return "spacy"
+    return None
+
+
+def label_studio(file: TableFile, tasks: Sequence[Record]) -> Iterator[Record]:
+    """A task's labels are all that its annotators chose. With several questions, each is a column of its name."""
+    read = []
+    for task in tasks:
+        with _shape_of("Label Studio", file, task) as values:
+            annotations = values.get("annotations") or values.get("completions") or []
+            done = [each for each in annotations if not (each.get("was_cancelled") or each.get("skipped"))]
+            answers: dict[str, list[str]] = defaultdict(list)
+            for result in (result for each in done for result in each["result"] if result.get("type") == "choices"):
+                answers[column_key(result["from_name"])] += result["value"]["choices"]
+            data = {column_key(name): value for name, value in values["data"].items()} | {"id": values.get("id")}
+            read.append((task.place, data, answers, "cancelled" if annotations and not done else ""))
+    questions = list(dict.fromkeys(name for _, _, answers, _ in read for name in answers))
+    if not questions:
+        raise UserError(f"{file} has no annotation with a choice. Export the tasks of a text classification project.")
+    for place, data, answers, left_out in read:
+        labels = {name if questions[1:] else "label": answers[name] for name in questions}
+        yield Record(place, data | labels, left_out)
+
+
+def prodigy(file: TableFile, answers: Sequence[Record]) -> Iterator[Record]:
+    """A rejection gives a class only if every question was about one label. Answers about one text are one record."""
+    asked = {str(answer.values.get("label")) for answer in answers}
+    labels_of: dict[str, list[str]] = {}
+    for answer in answers:
+        with _shape_of("Prodigy", file, answer) as values:
+            is_choice = "accept" in values
+            if values["answer"] == "accept":
+                labels = list(values["accept"]) if is_choice else [values["label"]]
+            elif values["answer"] == "reject" and not is_choice and len(asked) == 1:
+                labels = [f"not {values['label']}"]
+            else:
+                yield Record(answer.place, values, "rejected" if values["answer"] == "reject" else "ignored")
+                continue
+            text = str(values.get("_input_hash", answer.place))
+        if text in labels_of:
+            labels_of[text] += labels
+            yield Record(answer.place, values, "about a text that was answered before")
+        else:
+            labels_of[text] = labels
+            yield Record(answer.place, {**values, "label": labels})
+
+
+def spacy(file: TableFile, documents: Sequence[Record]) -> Iterator[Record]:
+    """With a single category, the other class is its absence."""
+    cats = []
+    for document in documents:
+        with _shape_of("spaCy", file, document) as values:
+            cats.append({name: float(score) > 0.5 for name, score in (values.get("cats") or {}).items()})
+    is_binary = len(set().union(*cats)) == 1
+    for document, own in zip(documents, cats, strict=True):
+        labels = [name if holds else f"not {name}" for name, holds in own.items() if holds or is_binary]
+        yield Record(document.place, {**document.values, "label": labels})
+
+
+@contextmanager
+def _shape_of(tool: str, file: TableFile, record: Record) -> Iterator[Any]:
+    try:
+        yield record.values
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        raise UserError(
+            f"{file}, {record.place} is not as {tool} exports a classified text. Export it again."
+        ) from error

@@ -1,0 +1,262 @@
+"""What `init` works out about a corpus: the settings that are plain to see, or else those that it would suggest."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from crowdtrial.config.corpus import Column, CorpusSettings
+from crowdtrial.config.errors import UserError
+from crowdtrial.study.corpus.annotations import tool_of
+from crowdtrial.study.corpus.entries import WRAPPED, cell_text, label_key, labelled_entries
+from crowdtrial.study.corpus.formats import FASTTEXT_LABEL, TREC_LINE, container_of, layout_of, read_records
+from crowdtrial.study.corpus.load import MAX_CLASSES, corpus_path, load_corpus
+from crowdtrial.study.corpus.records import ENCODING_REMEDY, MAX_RECORDS, read_bytes
+from crowdtrial.study.corpus.sources import Part, decompressed, is_table, tables_among
+from crowdtrial.study.corpus.trees import files_in
+from crowdtrial.tabular.grids import EncodingError, TableFile, column_key, open_grids
+from crowdtrial.tabular.layouts import find_layout, likeliest_grid
+
+TEXT_NAMES = frozenset(
+    [
+        "text",
+        "texts",
+        "sentence",
+        "sentences",
+        "review",
+        "reviews",
+        "review_text",
+        "review_body",
+        "body",
+        "content",
+        "message",
+        "sms",
+        "tweet",
+        "tweet_text",
+        "comment",
+        "comment_text",
+        "utterance",
+        "document",
+        "article",
+        "abstract",
+        "description",
+        "query",
+        "question",
+        "post",
+        "phrase",
+        "data",
+    ]
+)
+TITLE_NAMES = frozenset({"title", "headline", "subject", "review_title"})
+LABEL_NAMES = frozenset(
+    [
+        "label",
+        "labels",
+        "category",
+        "categories",
+        "class",
+        "classes",
+        "class_index",
+        "class_label",
+        "sentiment",
+        "polarity",
+        "topic",
+        "intent",
+        "emotion",
+        "stance",
+        "target",
+    ]
+)
+_SAMPLE_ROWS = 20_000
+_SHOWN_ROWS = 3
+
+Rows = list[list[str]]
+
+
+@dataclass(frozen=True)
+class Recognised:
+    """Settings of `[corpus]` that were not given, and sentences that say so."""
+
+    settings: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+class UnclearColumnsError(UserError):
+    """`suggested` are settings that would read the table, for a person to check."""
+
+    def __init__(self, message: str, suggested: Mapping[str, Any]) -> None:
+        super().__init__(message)
+        self.suggested = suggested
+
+
+def recognise(path: Path, given: CorpusSettings) -> Recognised:
+    """A setting that `given` has, even at its default, is never changed."""
+    parts = [Part(path)] if is_table(path) else tables_among(path, files_in(path))
+    if not parts:
+        return Recognised()
+    file, found = decompressed(parts[0].file), Recognised()
+    if parts[0].file is not path:
+        found.notes.append(f"Reading {', '.join(part.file.name for part in parts)}.")
+    try:
+        name = given.format or (_line_format(file, given.encoding) if container_of(file) == "sheet" else None)
+        is_sheet = not name and container_of(file) == "sheet"
+        rows = _sheet_rows(file, given, found) if is_sheet else _record_rows(file, given, name, found)
+    except EncodingError as error:
+        raise EncodingError(file, given.encoding, ENCODING_REMEDY) from error
+    if len(rows) > 1:
+        _choose_columns(file, rows, given, found, is_sheet=is_sheet)
+    return found
+
+
+def first_class_names(settings: CorpusSettings) -> dict[str, str]:
+    """Each class of a new study's corpus, with its own name or the one that a column such as `label_text` gives it."""
+    corpus = load_corpus(settings, Path())
+    if WRAPPED in corpus.left_out:
+        entries = labelled_entries(path := corpus_path(settings, Path()), settings, bool)
+        places = ", ".join([entry.place for entry in entries if entry.left_out == WRAPPED][:20])
+        raise UserError(f"{path}, {places}: the whole row is in one cell. Take away the quotes around it.")
+    for column in ("label_text", "label_name"):
+        pairs = {(document.label, document.columns.get(column, "")) for document in corpus.pool}
+        if len(pairs) == len({label_key(name) for _, name in pairs if name}) == len(corpus.classes):
+            return {name: dict(pairs)[name] for name in corpus.classes}
+    return dict(zip(corpus.classes, corpus.names, strict=True))
+
+
+def _line_format(file: TableFile, encoding: str) -> str | None:
+    text = read_bytes(file, 200_000).decode(encoding, errors="replace").removeprefix("\ufeff")
+    lines = [line.strip() for line in text.splitlines() if line.strip() and not line.startswith("%")][:5]
+    if lines and lines[0].lower().startswith("@relation"):
+        return "arff"
+    if lines and FASTTEXT_LABEL.search(lines[0]):
+        return "fasttext"
+    return "trec" if lines and all(map(TREC_LINE.fullmatch, lines)) else None
+
+
+def _record_rows(file: TableFile, given: CorpusSettings, name: str | None, found: Recognised) -> Rows:
+    """The columns' names, and then a sample of the records."""
+    records = read_records(file, given.model_copy(update={"format": name}), ())
+    if not name and container_of(file) == "json" and (name := tool_of(records)):
+        records = read_records(file, given.model_copy(update={"format": name}), ())
+    if name != given.format:
+        found.settings["format"] = name
+        found.notes.append(f"The format is {name}.")
+    names = list(dict.fromkeys(name for record in records for name in record.values))
+
+    def text(value: object) -> str:
+        value = value[0] if isinstance(value, list) and value else value
+        return "" if isinstance(value, list | dict) else cell_text(value)
+
+    sample = records[:_SHOWN_ROWS] + records[_SHOWN_ROWS :: len(records) // _SAMPLE_ROWS + 1]
+    return [names, *([text(record.values.get(name)) for name in names] for record in sample)]
+
+
+def _sheet_rows(file: TableFile, given: CorpusSettings, found: Recognised) -> Rows:
+    asked = (column_key(str(column)) for column in (*given.text_columns, given.label_column) if isinstance(column, str))
+    names = {*asked, *TEXT_NAMES, *TITLE_NAMES, *LABEL_NAMES} if given.header else set()
+    layout, top = find_layout(file, given.encoding, layout_of(given), names)
+    if layout.quote != given.quote:
+        found.settings["quote"] = layout.quote
+        found.notes.append(
+            "Quotes are read as text." if layout.quote == "none" else f"Cells are quoted with {layout.quote}."
+        )
+    if layout.separator != given.separator and not given.header:
+        found.settings["separator"] = layout.separator
+    rows: Rows = []
+    with open_grids(file, given.encoding, layout) as grids, suppress(csv.Error):
+        rows.extend(
+            filter(any, islice(likeliest_grid(file, grids, names).grid.rows(MAX_RECORDS), top.start, MAX_RECORDS))
+        )
+    sample = rows[: _SHOWN_ROWS + 1] + rows[_SHOWN_ROWS + 1 :: len(rows) // _SAMPLE_ROWS + 1]
+    table = [[cell.removeprefix("\ufeff").strip() for cell in (row + [""] * top.width)[: top.width]] for row in sample]
+    return table if given.header else [[str(number) for number in range(1, top.width + 1)], *table]
+
+
+def _choose_columns(file: TableFile, rows: Rows, given: CorpusSettings, found: Recognised, *, is_sheet: bool) -> None:
+    header, columns = rows[0], [list(cells) for cells in zip(*rows[1:], strict=True)]
+    keys, asked = [column_key(name) for name in header], _asked(given)
+    texts = _positions(asked["text"], keys) if "text" in asked else _plain(keys, "text", TEXT_NAMES, TITLE_NAMES)
+    labels = _positions(asked["label"], keys) if "label" in asked else _plain(keys, "label", LABEL_NAMES)
+    label = labels[0] if labels else _likely_label(keys, columns, texts)
+    # A first row that is a record has a class where a header has a name.
+    is_named = bool(labels) and isinstance(given.label_column, str)
+    lacks_header = is_sheet and given.header and not is_named and label is not None and header[label] in columns[label]
+    if texts and labels and not lacks_header:
+        for role, position in (("text", texts[0]), ("label", labels[0])):
+            if role not in asked and keys[position] != role:
+                found.settings[f"{role}_column"] = header[position]
+                found.notes.append(f"The {role} is the column {header[position]!r}.")
+        return
+    if absent := [column for own in asked.values() for column in own if not _positions([column], keys)]:
+        cause = f"has no column {absent[0]!r}"
+    elif lacks_header:
+        cause = "seems to have no header"
+    else:
+        cause = f"has no column whose name shows that it alone is the {'label' if texts else 'text'}"
+    shown = (" | ".join(map(_short, row[:12])) for row in (rows if given.header else rows[1:])[: _SHOWN_ROWS + 1])
+    message = "\n  ".join([f"{file} {cause}. Its first rows are:", *shown])
+    if label is None or not (texts := texts or _likely_texts(keys, columns, label)):
+        raise UserError(f"{message}\nName its columns with --text-column and --label-column.")
+
+    def column_at(position: int) -> Column:
+        is_nameless = lacks_header or not header[position] or header[position].isdecimal()
+        return position + 1 if is_nameless else header[position]
+
+    suggested = {"text_column": [column_at(position) for position in texts], "label_column": column_at(label)}
+    raise UnclearColumnsError(message, ({"header": False} if lacks_header else {}) | suggested | found.settings)
+
+
+def _asked(given: CorpusSettings) -> dict[str, Sequence[Column]]:
+    columns = {"text": given.text_columns, "label": (given.label_column,)}
+    return {role: own for role, own in columns.items() if f"{role}_column" in given.model_fields_set}
+
+
+def _positions(columns: Sequence[Column], keys: Sequence[str]) -> list[int]:
+    """Empty unless all are there."""
+    numbers = {key: number for number, key in enumerate(keys, 1)}
+    found = [column if isinstance(column, int) else numbers.get(column_key(column), 0) for column in columns]
+    return [number - 1 for number in found] if all(0 < number <= len(keys) for number in found) else []
+
+
+def _plain(keys: Sequence[str], own: str, names: frozenset[str], rivals: frozenset[str] = frozenset()) -> list[int]:
+    """The column of that very name, or else the only one of `names`, if none of `rivals` stands beside it."""
+    if own in keys:
+        return [keys.index(own)]
+    found = [position for position, key in enumerate(keys) if key in names]
+    return found if len(found) == 1 and rivals.isdisjoint(keys) else []
+
+
+def _likely_label(keys: Sequence[str], columns: Sequence[Sequence[str]], texts: Sequence[int]) -> int | None:
+    """A column of a few values that recur. Words go before numbers."""
+    ranks = {}
+    for position, (key, cells) in enumerate(zip(keys, columns, strict=True)):
+        counts = Counter(filter(None, cells))
+        if position not in texts and key != "split" and 1 < len(counts) <= min(MAX_CLASSES, counts.total() * 2 / 3):
+            is_sparse, is_number = counts.total() < len(cells) / 2, not any(map(str.isalpha, "".join(counts)))
+            ranks[position] = (key not in LABEL_NAMES, is_sparse, is_number, len(counts))
+    return min(ranks, key=ranks.__getitem__, default=None)
+
+
+def _likely_texts(keys: Sequence[str], columns: Sequence[Sequence[str]], label: int | None) -> list[int]:
+    """Those named like texts, or else those of prose that seldom recurs."""
+    others = [position for position in range(len(keys)) if position != label]
+
+    def is_prose(cells: Sequence[str]) -> bool:
+        filled, whole = list(filter(None, cells)), "".join(cells[:500])
+        worded = sum(" " in cell or not cell.isascii() for cell in filled)
+        return min(worded, len(set(filled))) > len(cells) / 2 and len(re.findall(r"\d", whole)) < len(whole) / 4
+
+    prose = [position for position in others if is_prose(columns[position])]
+    named = [position for position in others if keys[position] in TEXT_NAMES | TITLE_NAMES]
+    if any(keys[position] in TEXT_NAMES for position in named):
+        return named
+    return prose or named or sorted(others, key=lambda position: -len("".join(columns[position])))[:1]
+
+
+def _short(cell: str) -> str:
+    text = "".join(character if character.isprintable() else " " for character in cell[:41])
+    return f"{text[:37]}..." if len(text) > 40 else text
