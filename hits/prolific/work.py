@@ -3,6 +3,8 @@
 import re
 from datetime import UTC, datetime
 
+from filelock import FileLock, Timeout
+
 from crowdtrial.hits.addresses import PROLIFIC_ID
 from crowdtrial.hits.context import Context
 from crowdtrial.hits.marketplace import Bonus, NotYet, PaidBonus, Refused, Submission, SubmissionStatus
@@ -76,7 +78,12 @@ class ProlificWork:
         return str(quote["id"])
 
     def send_bonus(self, bonus: Bonus, ticket: str) -> None:
-        self._api.decide("POST", f"/bulk-bonus-payments/{ticket}/pay/")
+        """Prolific wants one of these requests at a time."""
+        try:
+            with FileLock(self._context.notes.with_suffix(".bonus.lock"), timeout=0):
+                self._api.decide("POST", f"/bulk-bonus-payments/{ticket}/pay/")
+        except Timeout:
+            raise NotYet("Another bonus is being sent to Prolific. Try again in a moment.") from None
 
     def bonuses(self, batch_id: str, assignment: str) -> list[PaidBonus]:
         return [PaidBonus(round(cents), None) for cents in self._detail(assignment).get("bonus_payments") or ()]

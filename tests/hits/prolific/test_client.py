@@ -251,10 +251,18 @@ def test_a_bonus_is_charged_after_its_lag_and_a_dropped_one_never(rig):
     assert [paid.cents for paid in rig.market.bonuses(batch.id, work.assignment)] == [300]
 
 
-def test_the_stand_in_loses_a_bonus_that_overlaps_another(rig):
+def test_bonuses_go_one_at_a_time_since_one_that_overlaps_is_lost(rig):
     rig.publish()
-    work = rig.work()
-    rig.intercept("POST /bulk-bonus-payments/{id}/pay/", lambda deliver: rig.pay(bonus_for(work, 50)) or deliver())
+    work, stranger = rig.work(), rig.open(folder=rig.folder / "copy")
+
+    def meanwhile(deliver):
+        bonus = bonus_for(work, 50)
+        with pytest.raises(NotYet, match="Another bonus"):
+            rig.open().send_bonus(bonus, rig.market.prepare_bonus(bonus))
+        stranger.send_bonus(bonus, stranger.prepare_bonus(bonus))
+        return deliver()
+
+    rig.intercept("POST /bulk-bonus-payments/{id}/pay/", meanwhile)
     rig.pay(bonus_for(work, 300))
     assert rig.payments() == [("bonus", work.worker, 300)]
 
