@@ -28,6 +28,11 @@ REPEAT = (
     "You have opened this study before",
     "Each person can take part only once. If you are still working on it, carry on where you first opened it.",
 )
+GAVE_BACK = (
+    "You gave your place back",
+    "Your place was returned or ran out on the site that you came from, so the task was closed. It cannot be started "
+    "again.",
+)
 USED_LINK = (
     "This link has been used",
     "It works for one person, once. If that was you, your code is still on the page where you finished, which you can "

@@ -15,7 +15,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from crowdtrial.config.pages import Pages
 from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack
-from crowdtrial.study.participants.admission import Admission
+from crowdtrial.study.operations.admitting import open_admission
 from crowdtrial.study.participants.leaving import answer_survey, arrival_of, withdraw
 from crowdtrial.study.store.models import OPEN, ParticipantStatus, TrialStatus
 from crowdtrial.study.trials.engine import Engine
@@ -23,7 +23,7 @@ from crowdtrial.study.trials.intake import MAX_ACTIONS_PER_REQUEST, SentAction
 from crowdtrial.study.trials.lookup import by_token
 from crowdtrial.study.web import notices, returning
 from crowdtrial.study.web.guards import RateLimit
-from crowdtrial.study.web.offers import terms_for, terms_on_offer
+from crowdtrial.study.web.offers import owed_on_leaving, terms_for, terms_on_offer
 from crowdtrial.study.web.rendering import Templates
 from crowdtrial.study.workspace import Workspace
 
@@ -44,7 +44,7 @@ class ParticipantRoutes:
     def __init__(self, workspace: Workspace, pages: Templates, clock: Callable[[], float], entrance: Entrance) -> None:
         self._workspace, self._pages, self._clock = workspace, pages, clock
         self._policy, self._entrance = workspace.policy, entrance
-        self._admission, self._engine = Admission(workspace), Engine(workspace)
+        self._admission, self._engine = open_admission(workspace), Engine(workspace)
         self._per_address = RateLimit(per_second=10, burst=1000, clock=clock)
         self._per_trial = RateLimit(per_second=20, burst=100, clock=clock)
         # Threads fight over the interpreter, so more than one pays only when the database is across a network.
@@ -99,7 +99,12 @@ class ParticipantRoutes:
             way = self._way_back(arrival_of(session, participant), participant.code)
         if participant.code:
             return render("code.html", code=participant.code, way=way, withdrew=withdrew)
-        return render("notice.html", notice=notices.BY_STATUS[participant.status], way=way)
+        if withdrew and not self._policy.moves_money and (owed := owed_on_leaving(self._workspace, participant)):
+            reference = self._workspace.store.keys.reference(participant.pseudonym)
+            return render("claim.html", notice=notices.BY_STATUS[participant.status], owed=owed, reference=reference)
+        gave_back = participant.gave_back and participant.status is ParticipantStatus.INCOMPLETE
+        notice = notices.GAVE_BACK if gave_back else notices.BY_STATUS[participant.status]
+        return render("notice.html", notice=notice, way=way)
 
     def step(self, token: str, form: Annotated[FormData, Depends(_form)]) -> Response:
         self._per_trial.spend(token[:64])
