@@ -48,7 +48,7 @@ def demo(
     from crowdtrial.study.workspace import open_workspace
 
     folder = out or Path(f"demo-{preset}")
-    text = study_text(preset, folder, name=preset, corpus=corpus, seed=seed)
+    text = study_text(preset, folder, name=preset, corpus=corpus, seed=seed, say=str if as_json else say)
     if (folder / STUDY_FILE).exists():
         _check_earlier_demo(folder, yes)
     elif taken := [

@@ -31,7 +31,7 @@ class Masker:
         table = table.copy()
         for column in table.columns:
             is_typed = column.startswith("survey_") and column not in chosen
-            if is_typed or column.startswith("demographic_") or column == "reason":
+            if is_typed or column.startswith("demographic_") or column in ("reason", "data"):
                 self._mask(table, column, table[column].notna(), own_too=is_typed)
         if "in_corpus" in table:
             self._mask(table, "item", table["in_corpus"].eq(False), own_too=True)

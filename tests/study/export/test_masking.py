@@ -41,3 +41,8 @@ def test_short_ids_mangle_nothing(who, typed, exported):
     table = pd.DataFrame({"participant": [who], "survey_comments": [typed], "survey_name": ["ann"], "task": ["ann"]})
     masked = Masker(IDS).masked(table, [SurveyQuestion(name="name", question="Who?", options=("ann", "bo"))])
     assert list(masked.loc[0]) == [who, exported, "ann", "ann"]
+
+
+def test_a_late_action_that_is_kept_as_it_was_sent_is_masked_too():
+    table = pd.DataFrame({"participant": ["p3"], "data": ['{"word": "A1B2C3D4E5F6G7", "label": 1}']})
+    assert Masker(IDS).masked(table, []).at[0, "data"] == '{"word": "[worker-id]", "label": 1}'
