@@ -37,6 +37,7 @@ def reconstruct_designs(database: Database, today: Study) -> None:
                     store_design(session, mode, by_limit[limit], now=0)
                 participant.design = by_limit[limit].hash
             session.execute(update(BatchRow).values(currency=policy_for(study.recruitment).currency))
+            run.cap_cents = today.payment.budget_cents if run.launched else None
             session.delete(placeholder)
 
 

@@ -5,22 +5,23 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import partial
+from functools import cache, lru_cache, partial
 
 from pydantic_core import from_json
-from sqlalchemy import URL, Connection, Engine, create_engine, delete, event, select, update
+from sqlalchemy import URL, Connection, Engine, Executable, create_engine, delete, event, select, update
 from sqlalchemy.exc import DBAPIError
-from sqlalchemy.orm import ORMExecuteState, Session, with_loader_criteria
+from sqlalchemy.orm import LoaderCriteriaOption, ORMExecuteState, Session, with_loader_criteria
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.store.keys import Keys
 from crowdtrial.study.store.location import URL_VARIABLE
 from crowdtrial.study.store.migrate import SETUP_LOCK, migrate
-from crowdtrial.study.store.models import InMode, Participant, Role, Run, Visit, Worker
-from crowdtrial.study.store.money import BatchRow, LedgerRow, SubmissionRow
-from crowdtrial.study.store.records import Records
+from crowdtrial.study.store.models import InMode, Run
+from crowdtrial.study.store.records import QUERIES, Records
 
+_RUN = select(Run)
+_LOCKED_RUN = _RUN.with_for_update(key_share=True)
 _OPTIONS = {"hide_parameters": True, "json_deserializer": from_json}  # Parameters may be worker IDs.
 
 
@@ -95,9 +96,18 @@ class _ModeSession(Session):
 @event.listens_for(_ModeSession, "do_orm_execute")
 def _keep_to_the_mode(execution: ORMExecuteState) -> None:
     if execution.is_orm_statement and not (execution.is_column_load or execution.is_relationship_load):
-        mode = execution.session.info["mode"]
-        only = with_loader_criteria(InMode, lambda table: table.mode == mode, include_aliases=True)
-        execution.statement = execution.statement.options(only)
+        execution.statement = _limited(execution.statement, execution.session.info["mode"])
+
+
+@lru_cache(64)
+def _limited(statement: Executable, mode: Mode) -> Executable:
+    """A statement that is made once stays one object, which SQLAlchemy then need not analyse again."""
+    return statement.options(_only(mode))
+
+
+@cache
+def _only(mode: Mode) -> LoaderCriteriaOption:
+    return with_loader_criteria(InMode, lambda table: table.mode == mode, include_aliases=True)
 
 
 @event.listens_for(_ModeSession, "transient_to_pending")
@@ -125,7 +135,7 @@ class Store:
             self.keys = Keys(run.secret)
 
     def run(self, session: Session, *, lock: bool = False) -> Run:
-        return session.get_one(Run, self.mode, with_for_update={"key_share": True} if lock else None)
+        return session.scalars(_LOCKED_RUN if lock else _RUN).one()
 
     def current_run(self) -> Run:
         with self.read() as session:
@@ -137,17 +147,7 @@ class Store:
 
     def records(self) -> Records:
         with self.database.read_one_moment(self.mode) as session:
-            return Records(
-                self.run(session),
-                session.scalars(
-                    select(Participant).where(Participant.role != Role.PREVIEW).order_by(Participant.id)
-                ).all(),
-                session.scalars(select(Worker)).all(),
-                session.scalars(select(Visit).order_by(Visit.id)).all(),
-                session.scalars(select(BatchRow).order_by(BatchRow.number)).all(),
-                session.scalars(select(SubmissionRow).order_by(SubmissionRow.key)).all(),
-                session.scalars(select(LedgerRow).order_by(LedgerRow.round, LedgerRow.token)).all(),
-            )
+            return Records(self.run(session), *(session.scalars(query).all() for query in QUERIES))
 
     def start_rehearsal_afresh(self, *, simulated: bool) -> None:
         """Delete the rehearsal's rows from every table. The secret stays, so a running server remains valid."""

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from crowdtrial.study.store.models import Participant, Run, Visit, Worker
+from sqlalchemy import Select, select
+
+from crowdtrial.study.store.models import Participant, Role, Run, Visit, Worker
 from crowdtrial.study.store.money import BatchRow, LedgerRow, SubmissionRow
 
 
@@ -18,3 +21,14 @@ class Records:
     batches: Sequence[BatchRow] = ()
     submissions: Sequence[SubmissionRow] = ()
     ledger: Sequence[LedgerRow] = ()
+
+
+QUERIES: list[Select[Any]] = [
+    select(Participant).where(Participant.role != Role.PREVIEW).order_by(Participant.id),
+    select(Worker),
+    select(Visit).order_by(Visit.id),
+    select(BatchRow).order_by(BatchRow.number),
+    select(SubmissionRow).order_by(SubmissionRow.key),
+    select(LedgerRow).order_by(LedgerRow.round, LedgerRow.token),
+]
+"""For the lists of `Records`, in its order."""

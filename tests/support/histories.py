@@ -8,12 +8,12 @@ import csv
 import math
 import re
 import shutil
+import sqlite3
 import sys
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from urllib.parse import parse_qsl, urlsplit
 
 from hypothesis import strategies as st
@@ -21,6 +21,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
+from crowdtrial.config.modes import Mode
 from crowdtrial.hits.arrival import Arrival, Entrance
 from crowdtrial.hits.connect import open_standin
 from crowdtrial.hits.standins.base import Place, WorkerRefused
@@ -36,13 +37,14 @@ from crowdtrial.study.operations.restoring import catch_up_from_sheet
 from crowdtrial.study.operations.review import decide
 from crowdtrial.study.participants.leaving import withdraw
 from crowdtrial.study.store.backup import back_up
+from crowdtrial.study.store.database import Database, Store
 from crowdtrial.study.store.models import ParticipantStatus
 from crowdtrial.study.store.money import Decision, PaymentState, Purpose
 from crowdtrial.study.trials.engine import Engine
 from crowdtrial.study.trials.intake import SentAction
 from crowdtrial.study.trials.lookup import by_token
 from crowdtrial.study.web.offers import terms_for
-from crowdtrial.study.workspace import Workspace, open_workspace
+from crowdtrial.study.workspace import Workspace
 from tests.support.recruiting import DAY, HOUR, LONG_REASON, START, edit_study, write_study
 
 PLENTY = 100_000
@@ -91,8 +93,9 @@ class Human:
 
 
 class History(RuleBasedStateMachine):
-    template: Path
-    """An empty database, to spare each history the migrations."""
+    database: Database
+    """That of `home/study`. Every history starts by emptying it, which is quicker than opening another."""
+    home: Path
     marketplace: str
     seen: Counter
 
@@ -105,16 +108,17 @@ class History(RuleBasedStateMachine):
         fills=st.booleans(),
     )
     def begin(self, quota, cap, bonuses, link, pilot, fills):
-        self.stack, self.opened = ExitStack(), ExitStack()
-        self.home = Path(self.stack.enter_context(TemporaryDirectory(dir=self.template.parent)))
-        self.stack.enter_context(self.opened)
+        shutil.rmtree(self.home / "backup", ignore_errors=True)
+        shutil.rmtree(self.home / "study/marketplace", ignore_errors=True)
+        for path in [*self.home.glob("**/*.csv"), *self.home.glob("study/*.txt")]:
+            path.unlink()
         payment = {"budget_cents": cap, "score_bonus_cents": bonuses[0], "best_bonus_cents": bonuses[1]}
         toy = {"task": {"kind": "counting", "minutes": 3, "dots": DOTS}, "conditions": [{"name": "a"}, {"name": "b"}]}
         recruitment = {"link": link, "mturk": {"batch_size": 3}}
         self.folder = write_study(
             self.home / "study", self.marketplace, per_condition=quota, payment=payment, recruitment=recruitment, **toy
         )
-        shutil.copy(self.template, self.folder / "study.sqlite")
+        self._put_back(self.home / "empty.sqlite")
         self.now, self.steps, self.people, self.fills, self.pilot = START, 0, [], fills, pilot
         self.highest_cap, self.strained, self.restored, self.backed_up_at = cap, False, False, None
         self.handed_out, self.rounds_paid, self.from_sheet = set(), set(), Counter()
@@ -193,6 +197,7 @@ class History(RuleBasedStateMachine):
             human.lost = self.strained = True
             self.seen["forgotten"] += 1
 
+    @precondition(lambda self: self.people and not self.restored)
     @rule()
     def backs_up_or_restores(self):
         self.steps += 1
@@ -200,12 +205,10 @@ class History(RuleBasedStateMachine):
             back_up(self.folder, self.store.database, self.home / "backup", lambda: self.now)
             self.backed_up_at, self.now = self.steps, self.now + 1
             return
-        self.opened.close()
         if (sheet := self.folder / "payouts-rehearsal.csv").exists():
             sheet.replace(self.home / "latest.csv")
-        for path in self.folder.glob("study.sqlite*"):
-            path.unlink()
-        others = shutil.ignore_patterns("*-stand-in.json", "study.toml")
+        self._put_back(self.home / "backup/study.sqlite")
+        others = shutil.ignore_patterns("*-stand-in.json", "study.toml", "study.sqlite*")
         for path in self.folder.glob("marketplace/*-rehearsal.json"):
             path.unlink()
         shutil.copytree(self.home / "backup", self.folder, ignore=others, dirs_exist_ok=True)
@@ -219,12 +222,9 @@ class History(RuleBasedStateMachine):
     # The end
 
     def teardown(self):
-        if not hasattr(self, "stack"):
-            return
-        with self.stack:
-            if sys.exception() is None:
-                self._wind_up()
-                self.seen.update(histories=1, people=len(self.people), paid=len(+self._received()))
+        if hasattr(self, "market") and sys.exception() is None:
+            self._wind_up()
+            self.seen.update(histories=1, people=len(self.people), paid=len(+self._received()))
 
     def _wind_up(self):
         if self.fills:
@@ -507,9 +507,12 @@ class History(RuleBasedStateMachine):
             received[payment.worker] += payment.cents
         return received
 
+    def _put_back(self, file):
+        with closing(sqlite3.connect(file)) as source, closing(sqlite3.connect(self.folder / "study.sqlite")) as target:
+            source.backup(target)
+
     def _open(self):
-        self.store = self.opened.enter_context(open_workspace(self.folder)).store
-        self.opened.enter_context(self.store.database.expendable_writes())
+        self.store = Store(self.database, Mode.REHEARSAL, "small")
         workspace = self._workspace()
         self.standin = open_standin(workspace.study.recruitment, self.folder, lambda: self.now)
         self.market = open_market(workspace, lambda: self.now, self.standin, sleep=lambda seconds: None)

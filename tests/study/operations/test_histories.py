@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +14,7 @@ from sqlalchemy import URL
 from crowdtrial.config.plugins import TASKS
 from crowdtrial.study.accounting import dues
 from crowdtrial.study.store.database import Database
+from crowdtrial.study.store.migrate import copy_sqlite
 from tests.support.histories import History
 from tests.support.learning import install
 from tests.support.recruiting import MARKETPLACES
@@ -26,13 +27,16 @@ def run(tmp_path, monkeypatch):
     install(tmp_path / "site", monkeypatch, "toys", {TASKS: {"counting": "counting:KIND"}})
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "toys")
     monkeypatch.setattr("crowdtrial.study.operations.launch.refresh_exclusions", lambda workspace: None)
-    with TemporaryDirectory(dir=IN_MEMORY) as scratch:
-        template = Path(scratch, "empty.sqlite")
-        with closing(Database(URL.create("sqlite", database=str(template)))):
-            pass
+    with ExitStack() as stack:
+        home = Path(stack.enter_context(TemporaryDirectory(dir=IN_MEMORY)))
+        (home / "study").mkdir()
+        database = stack.enter_context(
+            closing(Database(URL.create("sqlite", database=str(home / "study/study.sqlite"))))
+        )
+        copy_sqlite(home / "study/study.sqlite", home / "empty.sqlite")
 
         def histories(marketplace, count, number=1):
-            facts = {"template": template, "marketplace": marketplace, "seen": Counter()}
+            facts = {"database": database, "home": home, "marketplace": marketplace, "seen": Counter()}
             machine = seed(number)(type("Histories", (History,), facts))
             quick = {"deadline": None, "database": None, "phases": [Phase.generate], "report_multiple_bugs": False}
             chosen = settings(
