@@ -47,7 +47,8 @@ def catch_up_from_sheet(market: MarketSession, sheet: Path | None) -> None:
         people = {person.name: person for person in snapshot.people}
         listed = read_payout_sheet(sheet) if sheet else []
         known = {token for token, row in snapshot.ledger.items() if row.state is PaymentState.PAID and row.cents}
-        if sheet and snapshot.run.copy_number is None and not known <= {each.token for each in listed}:
+        before = {row.token for row in snapshot.ledger.values() if row.changed_at <= snapshot.run.copied_at}
+        if sheet and not known & before <= {each.token for each in listed}:
             raise UserError(
                 f"{sheet} lacks payments that this copy knows of, so it is not the original's latest sheet."
             )

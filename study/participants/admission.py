@@ -59,6 +59,7 @@ class Admission:
 
     def arrive(self, arrival: Arrival, now: float) -> str | None:
         """The participant's token, or None if they have taken part under another assignment, or used up this link."""
+        take_over_assignment(self.workspace.store, self.workspace.policy, arrival, now)
         return self._twice_if_need_be(partial(self._arrive, arrival, now), now)
 
     def consent(self, token: str, now: float, shown: str | None = None) -> None:
@@ -109,7 +110,6 @@ class Admission:
                 return None
             visit = _visit(session, participant, arrival, now)
             if participant.status in UNPLACED:
-                take_over_assignment(session, policy, participant, arrival, now)
                 participant.invited, participant.gave_back = participant.invited or run.admitting, False
                 participant.role, participant.design = Role.PILOT if run.piloting else Role.MAIN, design.hash
                 if session.get(BarredWorker, (store.mode, key)):

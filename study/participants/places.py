@@ -5,7 +5,8 @@ from sqlalchemy.orm import Session
 
 from crowdtrial.hits.arrival import Arrival
 from crowdtrial.hits.policy import Policy
-from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus, Visit
+from crowdtrial.study.store.database import Store
+from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus, Visit, Worker
 from crowdtrial.study.store.money import BatchRow
 from crowdtrial.study.trials.closing import close
 
@@ -25,14 +26,18 @@ def holds_a_place(session: Session, policy: Policy, arrival: Arrival, has_room: 
     return policy.lists_unsubmitted or session.execute(others).scalar_one() < batch.wanted_places
 
 
-def take_over_assignment(session: Session, policy: Policy, newcomer: Participant, arrival: Arrival, now: float) -> None:
+def take_over_assignment(store: Store, policy: Policy, arrival: Arrival, now: float) -> None:
     """MTurk lists no returns, but gives a returned assignment to the next worker. So its last holder gave it back."""
-    if policy.tracks_places and not policy.lists_unsubmitted:
-        visit = select(Visit.participant_id).filter_by(assignment=arrival.assignment, batch=arrival.batch, repeat=False)
-        earlier = select(Participant).filter_by(status=ParticipantStatus.TAKING_PART).where(Participant.id.in_(visit))
-        for participant in session.scalars(
-            earlier.where(Participant.arrived_at <= newcomer.arrived_at).with_for_update()
-        ):
+    if not policy.tracks_places or policy.lists_unsubmitted:
+        return
+    holders = select(Visit.participant_id).filter_by(assignment=arrival.assignment, batch=arrival.batch)
+    is_one = (
+        select(Worker.key).filter_by(key=store.keys.worker(arrival.worker)).where(Worker.participant_id.in_(holders))
+    )
+    earlier = select(Participant).filter_by(status=ParticipantStatus.TAKING_PART)
+    earlier = earlier.where(Participant.id.in_(holders.filter_by(repeat=False))).order_by(Participant.id)
+    with store.write() as session:
+        for participant in () if session.scalar(is_one) else session.scalars(earlier.with_for_update()).all():
             give_back(participant, now)
 
 

@@ -1,3 +1,5 @@
+import pytest
+
 from crowdtrial.study.store.models import ParticipantStatus
 from crowdtrial.study.trials.maintenance import close_overdue, heartbeat
 
@@ -16,7 +18,8 @@ def test_an_outage_is_recorded_on_the_trials_that_it_hit(site):
     spared = site.started("spared")
     stay_up(site, 3)
     assert (hit.trial.outage_seconds, spared.trial.outage_seconds) == (20, 0)
-    assert site.tables()["events"][["seconds", "event", "value"]].values.tolist() == [[10, "outage", 20]]
+    outages = site.tables()["events"].query("event == 'outage'")
+    assert outages[["seconds", "value"]].astype(float).values.tolist() == [[10, 20]]
 
 
 def test_work_queued_through_an_outage_over_the_deadline_is_not_lost(site):
@@ -39,3 +42,16 @@ def test_someone_who_does_not_come_back_after_an_outage_is_closed(site):
     stay_up(site, 23)
     close_overdue(site.workspace.store, site.clock.now)
     assert (person.row.status, person.trial.outage_seconds) == (ParticipantStatus.INCOMPLETE, 179)
+
+
+def test_outages_are_still_noticed_after_the_clock_has_jumped_forward_and_back(site):
+    stay_up(site, 2)
+    site.clock.sleep(86_400), stay_up(site, 2)
+    ahead = site.started("ahead")
+    stay_up(site, 5), ahead.send()
+    site.clock.sleep(-86_400), stay_up(site, 1)
+    assert ahead.reply["seconds"] == pytest.approx(5) and ahead.trial.outage_seconds == 0
+
+    person = site.started()
+    stay_up(site, 2), site.clock.sleep(29), stay_up(site, 1)
+    assert person.trial.outage_seconds == 30
