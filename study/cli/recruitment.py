@@ -59,8 +59,9 @@ def check(
     if as_json:
         cents = {**asdict(cost), "total": cost.total, "currency": workspace.policy.currency}
         about = {"study": study.name, "mode": workspace.mode, "corpus": corpus, "quotas": study.quotas}
-        about["corpora"] = [asdict(each) for each in readiness.corpora]
-        say_json({**about, "cost_cents": cents, "findings": [asdict(f) for f in found], "ready": not problems})
+        corpora = {"corpora": [asdict(each) for each in readiness.corpora]}
+        verdict = {"findings": [asdict(f) for f in found], "ready": not problems}
+        say_json({**about, **corpora, "cost_cents": cents, **verdict})
     else:
         say(f"{study.name} ({workspace.mode}, {study.recruitment.marketplace})")
         say("\n".join(corpus))

@@ -30,11 +30,7 @@ def back_up(folder: Path, database: Database, out: Path, clock: Callable[[], flo
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=out.parent) as scratch:
         copy = Path(scratch, "study")
-        shutil.copytree(
-            folder,
-            copy,
-            ignore=shutil.ignore_patterns(f"{DATABASE_FILE}*", NOTE_FILE, "*.lock", "*.tmp", ".git", ".venv"),
-        )
+        _copy_files(folder, copy)
         copy.chmod(0o700)
         (copy / DATABASE_FILE).touch(0o600)
         if database.is_sqlite:
@@ -50,6 +46,15 @@ def back_up(folder: Path, database: Database, out: Path, clock: Callable[[], flo
                 )
         copy.rename(out)
     return rows
+
+
+def _copy_files(folder: Path, copy: Path) -> None:
+    left_out = shutil.ignore_patterns(f"{DATABASE_FILE}*", NOTE_FILE, "*.lock", "*.tmp", ".git", ".venv")
+    try:
+        shutil.copytree(folder, copy, ignore=left_out)
+    except shutil.Error as error:
+        source, _, why = error.args[0][0]
+        raise UserError(f"No backup was made, since {source} could not be copied: {why}") from error
 
 
 def _copy_rows(source: Database, target: Database) -> None:

@@ -6,7 +6,7 @@ from alembic import op
 revision = "0004"
 down_revision = "0003"
 
-_OPTIONAL = {
+_OPTIONAL: dict[str, dict[str, type[sa.Integer | sa.Double[float]]]] = {
     "runs": {"cap_cents": sa.Integer, "copied_at": sa.Double, "copy_number": sa.Integer, "restored_at": sa.Double},
     "batches": {"charged_cents": sa.Integer, "allowed_minutes": sa.Integer},
 }
