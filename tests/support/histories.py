@@ -479,7 +479,10 @@ class History(RuleBasedStateMachine):
             ):
                 on_sheet[row["participant"]] += round(100 * float(row["amount"]))
         assert on_sheet == +Counter({each.participant: each.paid_cents for each in status.people}), "the sheet differs"
-        assert self.strained or status.money.free >= 0 or self._top_ups_loom(), f"{status.money} is over the cap"
+        in_force = status.money.cap == self.store.current_run().cap_cents
+        assert status.money.free >= 0 or not in_force or self.strained or self._top_ups_loom(), (
+            f"{status.money} is over the cap"
+        )
 
     def _top_ups_loom(self):
         return self.marketplace == "prolific" and self.now > START + 400
@@ -515,6 +518,8 @@ class History(RuleBasedStateMachine):
         self.store = Store(self.database, Mode.REHEARSAL, "small")
         workspace = self._workspace()
         self.standin = open_standin(workspace.study.recruitment, self.folder, lambda: self.now)
+        if self.marketplace == "prolific":
+            self.standin.terms.stops_when_full = self.fills  # Unconfirmed, so both are tried.
         self.market = open_market(workspace, lambda: self.now, self.standin, sleep=lambda seconds: None)
         self._serve()
 
