@@ -29,7 +29,7 @@ def fallbacks(characters: frozenset[str]) -> tuple[tuple[str, ...], frozenset[st
 
 
 def _drawn_by(family: str, characters: frozenset[str]) -> frozenset[str]:
-    font = get_font(findfont(FontProperties([family])))
+    font = get_font(findfont(FontProperties(family=[family])))
     return frozenset(character for character in characters if font.get_char_index(ord(character)))
 
 

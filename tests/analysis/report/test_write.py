@@ -87,7 +87,7 @@ def test_every_latex_table_compiles_and_fits_the_page(written, tmp_path):
 
 
 def test_any_character_compiles(tmp_path):
-    codes = [*range(0x250), *range(0x370, 0x420), *range(0x2010, 0x2030)]
+    codes = [*range(0x250), *range(0x370, 0x420), *range(0x1E00, 0x1F00), *range(0x2010, 0x2030)]
     characters = pd.DataFrame({"Character": [chr(code) + " x" for code in codes]})
 
     assert all(latex_text(chr(code)).isascii() for code in codes)
@@ -98,6 +98,7 @@ def test_latex_prints_what_was_typed():
     assert latex_text(r"\input{x} 5% a_b") == r"{\textbackslash}input\{x\} 5\% a\_b"
     assert latex_text('[*] | "') == r"{[}{*}{]} $|$ \texttt{\char34}"
     assert latex_text("e\u0301 ß\n中 ą") == r"\'e {\ss} (U+4E2D) (U+0105)"
+    assert latex_text("ǎ ẽ ỳ ạ ệ ế") == r"\v{a} \~{e} \`{y} \d{a} \d{\^{e}} (U+1EBF)"
 
 
 def test_the_page_is_self_contained_accessible_and_shows_names_as_text(written, page):
