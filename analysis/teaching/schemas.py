@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import replace
+from textwrap import shorten
 
 import pandas as pd
 
@@ -62,7 +63,7 @@ def tidy(tables: Tables) -> Tables:
     refuse_first(labelling & (actions["label"] == ""), actions["label"], source, "A label needs its class.")
     refuse_first(labelling & (actions["item"] == ""), actions["item"], source, "Name the document or word.")
     if known:
-        remedy = f"study.json lists the classes {', '.join(known)}."
+        remedy = f"study.json lists the classes {shorten(', '.join(known), 300, placeholder=' and more')}."
         refuse_first(~label.isin([*known, ""]), actions["label"], source, remedy)
         refuse_first(~gold.isin([*known, ""]) & (actions["action"] == "label_doc"), actions["gold"], source, remedy)
     if actions["seconds"].notna().any():
