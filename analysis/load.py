@@ -107,7 +107,9 @@ def _assemble(frames: dict[str, pd.DataFrame], info: StudyInfo, sources: dict[st
         if "participant" in frame and len(frame):
             frame = frame.assign(participant=_link(frame["participant"], people["participant"], sources[schema.name]))
         linked[schema.name] = frame
-    return replace(kind_named(info.kind).tidy(Tables(linked, info, sources)), schemas=_schemas(info))
+    absent = [schema for schema in (LATE_ACTIONS, AUTOMATION) if schema.name not in frames]
+    described = tuple(schema for schema in _schemas(info) if schema not in absent)
+    return replace(kind_named(info.kind).tidy(Tables(linked, info, sources)), schemas=described)
 
 
 def _participants(people: pd.DataFrame, info: StudyInfo, source: str) -> pd.DataFrame:

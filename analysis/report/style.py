@@ -47,6 +47,8 @@ _RTL = r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]"
 _PHRASE = rf"{_RTL}(?:[^\p{{Bidi_Class=L}}\n−,:;/]*{_RTL})?\p{{M}}*(?:[ _-]?\d++(?![.,]\d|%))?"
 RIGHT_TO_LEFT = regex.compile(rf"(^{_PHRASE}[ \d.!?]*$|{_PHRASE})")
 """A name or phrase in Arabic, Hebrew or the like. Unless each is isolated, `a − b` is shown as `b − a`."""
+_ISOLATED = "\N{RIGHT-TO-LEFT ISOLATE}\\1\N{HAIR SPACE}\N{RIGHT-TO-LEFT MARK}\N{POP DIRECTIONAL ISOLATE}"
+"""The hair space is for PDF, in which matplotlib pulls a name's closing number against what stands before it."""
 _WIDE = regex.compile(r"\p{East_Asian_Width=Wide}|\p{East_Asian_Width=Fullwidth}")
 
 
@@ -70,7 +72,7 @@ def label(text: str, width: int = 24, lines: int = 3) -> str:
         letters = [*letters[: room // 2], "…", *letters[len(letters) - (room - 1) // 2 :]]
     whole = (letter for letter in letters if letter[0] != " ")
     wrapped = "".join(first if first in " \n" else next(whole) for first in fill("".join(c[0] for c in letters), width))
-    return RIGHT_TO_LEFT.sub("\u2067\\1\u2069", wrapped)
+    return RIGHT_TO_LEFT.sub(_ISOLATED, wrapped)
 
 
 def _breadth(text: str) -> int:
