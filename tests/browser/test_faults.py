@@ -149,7 +149,7 @@ def test_an_action_that_the_server_refuses_is_shown_even_at_the_end(site, page):
     label(page, 0, "Music")
     expect(page.get_by_role("alert")).to_contain_text("That text was not shown.")
     press(page, "Continue")
-    expect(page.get_by_role("heading")).to_have_text("Your time has run out")
+    expect(page.get_by_role("heading", name="Your time has run out")).to_be_visible()
 
 
 def test_time_away_is_time_in_which_no_tab_is_in_view(site, page):

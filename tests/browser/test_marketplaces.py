@@ -1,5 +1,7 @@
 """From a marketplace's page to a submitted code, and on into the export."""
 
+from urllib.parse import urlsplit
+
 import pytest
 from playwright.sync_api import expect
 
@@ -116,3 +118,20 @@ def test_prolific_gets_its_participant_back(tmp_path, page, agrees):
         study.wait_for_url(f"{site.standin.url}/**")
         pay(market)
         assert [p.cents for p in site.standin.truth().payments if p.kind == "reward"] == ([100] if agrees else [])
+
+
+def test_withdrawing_on_a_link_gives_a_reference_that_the_used_link_shows_nobody_else(tmp_path, page):
+    recruitment = ONE_EACH | {"link": {"single_use": True}}
+    with served(write_study(tmp_path, conditions=[FULL], recruitment=recruitment)) as site:
+        client = launched(site).client
+        link = f"{site.url}/join?{urlsplit(client.batches()[0].links[0]).query}"
+        page.goto(link)
+        start_trial(page)
+        page.get_by_text("Withdraw", exact=True).click()
+        press(page, "Withdraw from the study")
+        reference = site.workspace.store.keys.reference("p0001")
+        expect(page.locator("#reference")).to_have_text(reference)
+        expect(page.locator("main")).to_contain_text("You are owed $0.25")
+        page.goto(link)
+        expect(page.get_by_role("heading", name="This link has been used")).to_be_visible()
+        assert reference not in page.content()

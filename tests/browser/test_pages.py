@@ -105,7 +105,7 @@ def test_a_participant_can_withdraw_in_mid_trial(site, page):
     label(page, 0, "Music")
     page.get_by_text("Withdraw", exact=True).click()
     press(page, "Withdraw from the study")
-    expect(page.get_by_role("heading")).to_have_text("You have withdrawn")
+    expect(page.get_by_role("heading", name="You have withdrawn")).to_be_visible()
     assert exported_for(site.workspace, page.url)["actions"].empty
 
 

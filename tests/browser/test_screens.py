@@ -66,7 +66,7 @@ def test_a_study_without_words_can_be_done_on_a_phone(tmp_path, page):
             page.get_by_role("button", name=button).last.click()
         expect(page.locator("#submit")).to_be_in_viewport()
         run_out_the_clock(page, site)
-        expect(page.get_by_role("heading")).to_have_text("Your work is saved")
+        expect(page.get_by_role("heading", name="Your work is saved")).to_be_visible()
         assert page.evaluate(TOO_WIDE_OR_CUT) == []
         assert read_code(page) and page.evaluate(TOO_WIDE_OR_CUT) == []
 

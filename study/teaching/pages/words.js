@@ -173,7 +173,7 @@ class Column {
 /** What the server will probably make of a typed word, to show until it has answered. */
 function tidy(typed) {
   const word = typed.toLowerCase().normalize("NFC");
-  return word.replace(/^\p{P}+|\p{P}+$/gu, "") || word;
+  return /\p{L}/u.test(word) ? word.replace(/^[\p{P}\p{S}]+|[\p{P}\p{S}]+$/gu, "") : word;
 }
 
 function wordButton(word, onClick) {

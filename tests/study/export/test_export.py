@@ -21,7 +21,7 @@ def test_the_tables_hold_what_was_shown_and_done(site):
     shown = person.reply["shown"]
     person.act("label_doc", position=1, label=2)
     person.act("label_word", word=shown["words"][1][3], label=1)
-    person.act("volunteer_word", word="=Sum(A1)", label=0, pasted=True)
+    person.act("volunteer_word", word="=1+1", label=0, pasted=True)
     person.send(person.action("away", value=60) | {"seconds": 1.5})
     person.act("submit")
     person.finish()
@@ -30,7 +30,7 @@ def test_the_tables_hold_what_was_shown_and_done(site):
     assert tables["actions"][["seconds", "action", "item", "label", "gold"]].values.tolist() == [
         [1, "label_doc", document.id, "travel", document.label],
         [2, "label_word", shown["words"][1][3], "gardening", ""],
-        [3, "volunteer_word", "'=sum(a1)", "cooking", ""],
+        [3, "volunteer_word", "'=1+1", "cooking", ""],
     ]
     assert tables["actions"].loc[2, ["pasted", "in_corpus"]].tolist() == ["true", "false"]
     first = tables["rounds"].query("round == 0")
