@@ -16,10 +16,12 @@ from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.corpus.archives import MAX_MEMBER_BYTES, MAX_MEMBERS, MAX_TOTAL_BYTES, members
 from crowdtrial.study.corpus.load import load_corpus
+from crowdtrial.study.corpus.words import word_rules
+from crowdtrial.study.teaching.learning.features import Terms, vectorise
 from crowdtrial.tabular.cells import numbers
 from crowdtrial.tabular.files import read_table_file
 from devtools.corpora import SHARED
-from devtools.reference import study_of
+from devtools.reference import corpus_of, study_of
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -58,6 +60,21 @@ def science(folder: Path) -> None:
     print(f"  {seconds(load):.2f} s on a restart (target: 3 for the whole server)")
 
 
+def words(folder: Path) -> None:
+    """The best of three, each with an empty cache and a new segmenter."""
+    corpus = corpus_of("science")
+    pool, test = ([document.text for document in part] for part in (corpus.pool, corpus.test))
+    taken: dict[str | None, list[float]] = {None: [], "en": []}
+    for attempt in range(3):
+        for language, times in taken.items():
+            os.environ["CROWDTRIAL_CACHE"] = str(folder / f"words-{attempt}")
+            word_rules.cache_clear()
+            times.append(seconds(partial(vectorise, pool, test, Terms(language))))
+    plain, segmented = map(min, taken.values())
+    print(f"Vectorising Science: {plain:.2f} s without a language, {segmented:.2f} s with one")
+    print(f"  {segmented / plain:.2f} times as long (target: 2)")
+
+
 def oversized(folder: Path) -> Iterator[Path]:
     """Writes a file past each limit."""
     (folder / "unpacks-large.tgz").write_bytes(
@@ -91,7 +108,7 @@ def refuse(path: Path) -> None:
     try:
         load_corpus(CorpusSettings(path=path.name), path.parent)
     except UserError as error:
-        if "limit" in str(error) or "not a JSON object" in str(error):
+        if "limit" in str(error) or "is not JSON" in str(error):
             return
     raise AssertionError(f"{path.name} was not refused for its size")
 
@@ -102,6 +119,7 @@ def main() -> None:
         os.environ["CROWDTRIAL_CACHE"] = str(folder / "cache")
         tables(folder)
         science(folder)
+        words(folder)
         for path in oversized(folder):
             print(f"{path.name} is refused in {seconds(partial(refuse, path)):.2f} s (target: quickly)")
 

@@ -15,7 +15,7 @@ from crowdtrial.hits.marketplace import Submission, SubmissionStatus
 from crowdtrial.hits.statuses import status_named
 from crowdtrial.tabular.cells import moments
 from crowdtrial.tabular.files import read_table_file
-from crowdtrial.tabular.strays import say_skipped
+from crowdtrial.tabular.strays import row_numbers, say_skipped
 
 _WORKER = ("WorkerId", "Worker id", "Participant id", "ParticipantId", "PROLIFIC_PID", "Prolific id")
 _ALIASES = {
@@ -35,6 +35,7 @@ _BOOKKEEPING = re.compile(
 )
 _COUNTS = ("age", "total_approvals", "num_rejections", "prolific_score")
 _IDENTIFYING = re.compile(rf"{PROLIFIC_ID}|\S@\S|\b\d{{1,3}}(\.\d{{1,3}}){{3}}\b", re.IGNORECASE)
+_IDS_IN_ONE_CELL = re.compile(r'[0-9A-Za-z]{24}"?[,;\t]"?[0-9A-Za-z]{12}')
 _CODE_IN_JSON = re.compile(r'"[^"]{0,40}code"\s*:\s*"([^"]*)"', re.IGNORECASE)
 
 
@@ -59,7 +60,8 @@ def read_export(path: Path, id_parameter: str = "") -> list[ExportRow]:
     traits = [name for name in frame.columns if name != worker and not _BOOKKEEPING.fullmatch(name)]
     times = zip(_seconds(frame, "accepted", path), _seconds(frame, "submitted", path), strict=True)
     rows: dict[Submission, ExportRow] = {}
-    strays = []
+    strays: list[int] = []
+    jumbled: list[int] = []
     for number, values, (accepted, submitted) in zip(frame.index, frame.to_numpy(dtype=object), times, strict=True):
         cells = dict(zip(frame.columns, values, strict=True))
         submission = Submission(
@@ -72,11 +74,13 @@ def read_export(path: Path, id_parameter: str = "") -> list[ExportRow]:
             submitted,
         )
         if not _is_submission(submission, cells):
-            strays.append(number)
+            (jumbled if any(map(_IDS_IN_ONE_CELL.search, values)) else strays).append(number)
         else:
             on_prolific = re.fullmatch(PROLIFIC_ID, submission.worker)
             demographics = _demographics({name: cells[name] for name in traits}) if on_prolific else {}
             rows.setdefault(submission, ExportRow(number, submission, demographics))
+    if jumbled:
+        raise UserError(f"{path}, {row_numbers(jumbled)}: the whole row is in one cell. Split it into its columns.")
     say_skipped(path, strays, "no submission")
     return list(rows.values())
 

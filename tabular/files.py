@@ -177,13 +177,14 @@ def _frame(path: TableFile, header: _Header, rows: Rows, free_text: bool, *, who
     clean = _Texts().__getitem__
     cells: list[str] = []
     number = header.number
+    unwraps, has_tabs = not free_text and width > 2, not free_text and header.grid.unquoted is not None
     try:
         for number, row in enumerate(islice(rows, header.number, None), header.number + 1):
             if number > limit:
                 raise UserError(f"{path} is over the limit of {MAX_LINES:,} rows or {MAX_CELLS:,} cells. Split it.")
-            if not free_text and width > 2 and row and not any(row[1:]):
+            if unwraps and row and (len(row) == 1 or not (row[1] or any(row[2:]))):
                 row = unwrapped(path, number, row[0], header.grid.separator, width) or row
-            elif not free_text and header.grid.unquoted and _swallows_rows(row, width):
+            elif has_tabs and _swallows_rows(row, width):
                 raise _stray_quote(path, number)
             if len(row) != width:
                 if header.grid.worksheet is None and "".join(row[width:]).strip():

@@ -40,10 +40,11 @@ def totals_rows(table: np.ndarray) -> list[int]:
 
 def unwrapped(path: TableFile, number: int, cell: str, separator: str | None, width: int) -> list[str] | None:
     """The cells of a row that was saved as one, as happens when a spreadsheet expects another separator."""
+    separator = max((separator or "") + ",;\t", key=cell.count)
     try:
-        cells = next(csv.reader([cell], delimiter=separator or ",", strict=True), [])
+        cells = next(csv.reader([cell], delimiter=separator, strict=True), [])
     except csv.Error as error:
-        if cell.count(separator or ",") < width - 1:
+        if cell.count(separator) < width - 1:
             return None
         raise UserError(f"{path}, row {number}: the whole row is in one cell. Split it into its columns.") from error
     return cells if len(cells) >= max(width * 3 / 4, 3) else None

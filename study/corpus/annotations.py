@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.corpus.records import Record
+from crowdtrial.study.corpus.records import Record, label_key
 from crowdtrial.tabular.grids import TableFile, column_key
 
 
@@ -30,7 +30,9 @@ def label_studio(file: TableFile, tasks: Sequence[Record]) -> Iterator[Record]:
             annotations = values.get("annotations") or values.get("completions") or []
             done = [each for each in annotations if not (each.get("was_cancelled") or each.get("skipped"))]
             answers: dict[str, list[str]] = defaultdict(list)
-            for result in (result for each in done for result in each["result"] if result.get("type") == "choices"):
+            for result in (
+                result for each in done for result in each["result"] if "choices" in result.get("value", {})
+            ):
                 answers[column_key(result["from_name"])] += result["value"]["choices"]
             data = {column_key(name): value for name, value in values["data"].items()} | {"id": values.get("id")}
             read.append((task.place, data, answers, "cancelled" if annotations and not done else ""))
@@ -44,7 +46,7 @@ def label_studio(file: TableFile, tasks: Sequence[Record]) -> Iterator[Record]:
 
 def prodigy(file: TableFile, answers: Sequence[Record]) -> Iterator[Record]:
     """A rejection gives a class only if every question was about one label. Answers about one text are one record."""
-    asked = {str(answer.values.get("label")) for answer in answers}
+    asked = {label_key(str(answer.values.get("label"))) for answer in answers}
     labels_of: dict[str, list[str]] = {}
     for answer in answers:
         with _shape_of("Prodigy", file, answer) as values:

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from crowdtrial.config.corpus import Column, CorpusSettings
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.corpus.formats import COLUMNS_REMEDY, read_records
 from crowdtrial.study.corpus.records import Record, check_count, decode, plain_line_ends, read_text
+from crowdtrial.study.corpus.records import label_key as label_key
 from crowdtrial.study.corpus.sources import Part, decompressed, is_table, tables_among
 from crowdtrial.study.corpus.trees import classes_and_splits, files_in
 from crowdtrial.tabular.grids import TableFile, column_key
@@ -35,11 +35,6 @@ class RawDocument:
     split: str = ""
     left_out: str = ""
     columns: dict[str, str] = field(default_factory=dict)
-
-
-def label_key(label: str) -> str:
-    """Labels that differ only in letter case, spacing or the way an accent is stored are one class."""
-    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def labelled_entries(path: Path, settings: CorpusSettings, wanted: Callable[[str], bool]) -> list[RawDocument]:
@@ -138,9 +133,10 @@ def _entry(file: TableFile, record: Record, texts: Sequence[str], label: str) ->
     others = {name: value for name, value in record.values.items() if name != label and name not in texts}
     given = record.values.get(label)
     given = given.get("choices", given) if isinstance(given, dict) else given  # Label Studio's short export
-    labels = list(
-        filter(None, dict.fromkeys(single(label, v) for v in (given if isinstance(given, list) else [given])))
-    )
+    if isinstance(given, list):
+        labels = list({label_key(text): text for each in given if (text := single(label, each))}.values())
+    else:
+        labels = [single(label, given)]
     return RawDocument(
         place=record.place,
         id=single("id", others.pop("id", None)),

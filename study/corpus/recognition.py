@@ -182,9 +182,8 @@ def _choose_columns(file: TableFile, rows: Rows, given: CorpusSettings, found: R
     texts = _positions(asked["text"], keys) if "text" in asked else _plain(keys, "text", TEXT_NAMES, TITLE_NAMES)
     labels = _positions(asked["label"], keys) if "label" in asked else _plain(keys, "label", LABEL_NAMES)
     label = labels[0] if labels else _likely_label(keys, columns, texts)
-    # A first row that is a record has a class where a header has a name.
     is_named = bool(labels) and isinstance(given.label_column, str)
-    lacks_header = is_sheet and given.header and not is_named and label is not None and header[label] in columns[label]
+    lacks_header = is_sheet and given.header and not is_named and _is_record(header, columns, label)
     if texts and labels and not lacks_header:
         for role, position in (("text", texts[0]), ("label", labels[0])):
             if role not in asked and keys[position] != role:
@@ -208,6 +207,13 @@ def _choose_columns(file: TableFile, rows: Rows, given: CorpusSettings, found: R
 
     suggested = {"text_column": [column_at(position) for position in texts], "label_column": column_at(label)}
     raise UnclearColumnsError(message, ({"header": False} if lacks_header else {}) | suggested | found.settings)
+
+
+def _is_record(first: Sequence[str], columns: Rows, label: int | None) -> bool:
+    """A record has a class or a sentence where a header has a name."""
+    if label is not None and label_key(first[label]) in set(map(label_key, set(columns[label]))):
+        return True
+    return any(len(cell.split()) > 5 and not cell.endswith(("?", ":")) for cell in first)
 
 
 def _asked(given: CorpusSettings) -> dict[str, Sequence[Column]]:

@@ -1,5 +1,6 @@
 """What every format gives: records, each with its values by column."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -18,6 +19,11 @@ class Record:
     place: str
     values: Mapping[str, object]
     left_out: str = ""
+
+
+def label_key(label: str) -> str:
+    """Labels that differ only in letter case, spacing or the way an accent is stored are one class."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def check_count(file: TableFile, rows: int) -> None:

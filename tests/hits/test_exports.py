@@ -114,6 +114,11 @@ def test_a_count_or_a_note_is_skipped_aloud(read, caplog, stray):
     assert "skipped row 3 (no submission)" in caplog.text
 
 
+def test_a_row_in_one_cell_that_cannot_be_put_back_is_refused(read):
+    with pytest.raises(UserError, match="row 2: the whole row is in one cell"):
+        read("Note;Submission id;Participant id", f"late;{SESSION},{PID};")
+
+
 def test_a_panels_file_uses_the_links_parameter_and_keeps_its_case(read):
     (row,) = read("Student,Code", "ab12,K7PQ", id_parameter="student")
     assert (row.submission.worker, row.submission.code) == ("ab12", "K7PQ")

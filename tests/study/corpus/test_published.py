@@ -157,6 +157,11 @@ def test_a_title_beside_the_text_is_asked_about_and_other_columns_are_kept(tmp_p
     assert labelled(load(path, text_column=2, label_column=3)) == TEXTS
 
 
+def test_a_first_document_of_a_rare_class_is_no_header(tmp_path):
+    path = write(tmp_path / "c.csv", delimited([("It is the only one of its kind", "emu"), *ROWS]))
+    assert "--no-header" in str(command("init", tmp_path / "s", "--corpus", path).exception)
+
+
 def test_numbers_alone_do_not_take_the_first_document_for_a_header(tmp_path):
     path = write(tmp_path / "c.csv", delimited(ROWS))
     corpus, said = start(tmp_path / "s", path, "--text-column", 1, "--label-column", 2, "--language", "en")
