@@ -146,7 +146,7 @@ def latex_text(text: str) -> str:
 
 def _accented(character: str) -> str | None:
     """A Latin letter with one accent, or with one above and one below. Plain LaTeX cannot stack two above."""
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     places = {unicodedata.combining(mark) for mark in marks}
     if not (letter.isascii() and marks and len(places) == len(marks) and set(marks) <= set(_ACCENTS)):
         return None

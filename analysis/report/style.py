@@ -72,7 +72,7 @@ def label(text: str, width: int = 24, lines: int = 3) -> str:
         letters = [*letters[: room // 2], "…", *letters[len(letters) - (room - 1) // 2 :]]
     whole = (letter for letter in letters if letter[0] != " ")
     wrapped = "".join(first if first in " \n" else next(whole) for first in fill("".join(c[0] for c in letters), width))
-    return RIGHT_TO_LEFT.sub(_ISOLATED, wrapped)
+    return str(RIGHT_TO_LEFT.sub(_ISOLATED, wrapped))
 
 
 def _breadth(text: str) -> int:
