@@ -7,13 +7,17 @@ export OMP_NUM_THREADS := 1
 # The tests start many processes, each of which would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test soak soak-realtime soak-sweeps lint bench docs screenshots pins clean
+.PHONY: demo test firefox soak soak-realtime soak-sweeps lint bench docs screenshots pins clean
 
 demo: .venv/.runtime
 	$(BIN)/crowdtrial demo
 
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses 3 --dist worksteal
+
+# Playwright's support for an ordinary Firefox is experimental, so CI does not depend on it.
+firefox: .venv/.dev
+	CROWDTRIAL_TEST_BROWSER=firefox $(BIN)/pytest $(patsubst %,tests/browser/test_%.py,faults pages screens) tests/study/reading/test_pages.py
 
 # Tests on the real clock run one at a time and mostly wait. The sweeps take the processor time that they leave.
 soak: .venv/.dev

@@ -1,4 +1,7 @@
-"""Chromium for the tests that need one. `tests/conftest.py` makes the fixtures available."""
+"""Chromium for the tests that need a browser, or Firefox if `CROWDTRIAL_TEST_BROWSER=firefox`.
+
+`tests/conftest.py` makes the fixtures available.
+"""
 
 import os
 from contextlib import closing, contextmanager
@@ -7,6 +10,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.support.needs import program
+
+IN_FIREFOX = os.environ.get("CROWDTRIAL_TEST_BROWSER") == "firefox"
 
 
 def launch_options(*flags):
@@ -25,9 +30,21 @@ def chromium(*flags):
         yield launched
 
 
+@contextmanager
+def firefox():
+    """An ordinary build, through WebDriver BiDi. Every name resolves to loopback."""
+    options = {
+        "channel": "moz-firefox",
+        "executable_path": program("firefox-esr", "firefox"),
+        "firefox_user_prefs": {"network.dns.forceResolve": "127.0.0.1"},
+    }
+    with sync_playwright() as playwright, closing(playwright.firefox.launch(**options)) as launched:
+        yield launched
+
+
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as launched:
+    with firefox() if IN_FIREFOX else chromium() as launched:
         yield launched
 
 
