@@ -1,6 +1,7 @@
 """Erasing one person on request. A keyed hash stays, so that they cannot take part again, and so do the amounts."""
 
 import secrets
+from contextlib import closing
 
 from sqlalchemy import Column, delete, or_, update
 
@@ -68,7 +69,7 @@ def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) 
         if sheet_path(workspace).exists():
             write_payout_sheet(workspace, read_snapshot(workspace, now))
     if store.database.is_sqlite:
-        with store.database.engine.raw_connection() as connection:  # The old pages are still in the write-ahead log.
+        with closing(store.database.engine.raw_connection()) as connection:  # The write-ahead log has the old pages.
             connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return person.name if person else None
 

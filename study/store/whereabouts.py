@@ -25,8 +25,9 @@ from crowdtrial.study.store.location import DATABASE_FILE, NOTE_FILE, URL_VARIAB
 
 # In SQL that suits every release's schema, since a database that is refused must not be upgraded.
 _RUNS = """
-    SELECT mode, study_name, secret,
+    SELECT mode, study_name, secret, NOT simulated AND (
         launched OR EXISTS (SELECT 1 FROM participants WHERE participants.mode = runs.mode AND role != 'preview')
+    )
     FROM runs
 """
 _REVISION = "SELECT version_num FROM alembic_version"
@@ -49,7 +50,7 @@ class _Contents:
     identities: frozenset[str] = frozenset()
     names: frozenset[str] = frozenset()
     used_modes: frozenset[str] = frozenset()
-    """Those that were launched, or that someone came to."""
+    """Those that were launched, or that someone came to. A simulated rehearsal can be made again, and is left out."""
     revision: str | None = None
 
 
