@@ -1,12 +1,18 @@
 """Who is analysed, and why not. Excluding someone never affects their pay."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import pandas as pd
 
-from crowdtrial.analysis.automation import automation
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.report.wording import count
 from crowdtrial.analysis.tables.cohort import Rule
 from crowdtrial.analysis.tables.model import Tables
+from crowdtrial.config.plan import AutomationSign
+
+REGULAR_SPREAD = 0.1
+"""Timing is machine-regular when its spread is under this."""
 
 
 def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
@@ -31,7 +37,7 @@ def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
     repeats = people["possible_repeat"]
     if plan.exclude_possible_repeats:
         rule_out(Rule.REPEAT, repeats[repeats].map(lambda _: "Came by an open link, and may have taken part before."))
-    watched, programs = automation(tables)
+    watched, programs = _automation(tables)
     rule_out(Rule.AUTOMATION, programs)
     if keep_all:
         verdict.loc[:, :] = ""
@@ -65,3 +71,25 @@ def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
     if len(watched):
         facts.append(watched.reindex(people.index).fillna({"automation_signs": ""}))
     return pd.concat([decided, *facts], axis=1).reset_index()
+
+
+def _automation(tables: Tables) -> tuple[pd.DataFrame, "pd.Series[str]"]:
+    """The evidence of those who were watched, with `automation_signs`; and a reason for each whom the plan excludes."""
+    evidence = tables["automation"].drop_duplicates("participant", keep="last").set_index("participant")
+    signs = [dict(_signs(person)) for person in evidence.itertuples()]
+    excluding = tables.info.plan.exclude_automation
+    reasons = [" ".join(sentence for sign, sentence in own.items() if sign in excluding) for own in signs]
+    evidence.insert(0, "automation_signs", [", ".join(own) for own in signs])
+    return evidence, pd.Series(reasons, evidence.index, str).loc[lambda said: said != ""]
+
+
+def _signs(person: Any) -> Iterator[tuple[AutomationSign, str]]:
+    """No count of clicks or copies is a sign, since screen readers and translators make them for honest people."""
+    if person.automation_flag:
+        yield "automation_flag", "The browser said that a program was driving it."
+    if person.no_script > 0:
+        yield "no_script", f"Sent {count(person.no_script, 'action')} without the page's script."
+    if person.untrusted_keys > 0:
+        yield "untrusted_keys", f"A script made {count(person.untrusted_keys, 'key press', 'key presses')}."
+    if person.timing_spread < REGULAR_SPREAD:
+        yield "regular_timing", f"The times between actions had a spread of only {person.timing_spread:.0%}."
