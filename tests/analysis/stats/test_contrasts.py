@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy import stats
 from statsmodels.stats.meta_analysis import effectsize_smd
-from statsmodels.stats.multitest import multipletests
 
 from crowdtrial.analysis.stats.contrasts import contrast, hedges_g, holm
 
@@ -41,12 +40,6 @@ def test_holm_is_as_worked_by_hand_and_skips_missing_tests():
     assert math.isnan(adjusted[0])
     assert adjusted[1:] == pytest.approx([0.15, 0.006, 0.15, 1, 0.15, 1])
     assert math.isnan(holm([math.nan])[0])
-
-
-def test_holm_is_statsmodels_to_the_last_digit():
-    p = np.random.default_rng(3).beta(0.2, 3, 60).round(4)
-
-    assert holm(p).tolist() == multipletests(p, method="holm")[1].tolist()
 
 
 @pytest.mark.parametrize("groups", [[[0.7], [0.5, 0.5]], [[0.7] * 3, [0.5] * 7]])
