@@ -2,7 +2,6 @@ import csv
 
 import pytest
 
-from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.teaching.coaching import prompt
 from devtools.studies import write_study
 from tests.support.site import DOCUMENTS_ONLY, FULL, open_site
@@ -45,7 +44,9 @@ def test_an_action_that_is_not_allowed_is_refused_alone(sites, number, case):
     bad, good = person.action(name, **data), person.action("label_doc", position=0, label=0)
     reply = person.send(bad, good)
     assert reason in reply["refused"][bad["id"]] and reply["stored"] == [good["id"]]
-    assert [entry.name for entry in person.log if entry.key.startswith("@")] == ["label_doc"]
+    assert [entry.name for entry in person.log if entry.key.startswith("@") and entry.name != "watched"] == [
+        "label_doc"
+    ]
 
 
 def test_a_submit_brings_one_new_round_however_many_tabs_send_it(sites):
@@ -77,7 +78,7 @@ def test_coaching_prompts_are_shown_and_logged_only_in_their_condition(sites):
         for word, label in [("oven", 0), ("pan", 0), ("train", 2), ("guitar", 3)]:
             person.act("volunteer_word", word=word, label=label, round=1)
         assert [*prompts, person.act("submit", round=1)["shown"]["prompt"]] == expected
-        logged = [tuple(entry.data.values()) for entry in person.log if entry.kind == EntryKind.EVENT]
+        logged = [tuple(entry.data.values()) for entry in person.log if entry.name == "prompt"]
         assert logged == ([("first_word", ""), ("neglected_class", "gardening")] if name == "coached" else [])
 
 
