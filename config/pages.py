@@ -1,12 +1,18 @@
 """The `[pages]` table of the study file: what participants read and answer around the trial."""
 
 import hashlib
+import json
+import re
 from collections import Counter
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from crowdtrial.config.catalogues import ENGLISH, Text
+from crowdtrial.config.corpus import LANGUAGE_TAG
+from crowdtrial.config.phrases import phrase
 from crowdtrial.config.section import Section
+from crowdtrial.config.wording import Wording, check_replacement
 
 PLACEHOLDER = "REPLACE ME"
 
@@ -42,6 +48,11 @@ class SurveyQuestion(Section):
 class Pages(Section):
     """Texts are Markdown. HTML in them is shown as text."""
 
+    language: str = ENGLISH
+    """The language of everything that crowdtrial itself says to participants, as a tag. `de`, `es`, `zh` and `ar` come
+    with it, model-translated: have them checked before use. For any other, fill in `strings`."""
+    strings: dict[str, Text] = Field(default_factory=dict)
+    """Replaces any of those strings, by its English text. `crowdtrial strings` lists them."""
     consent: str = f"{PLACEHOLDER} with the consent text that your ethics board approved."
     """The consent text. The page adds the pay, what is recorded, and how to withdraw."""
     contact: str = f"{PLACEHOLDER} with the researcher's name and e-mail address."
@@ -50,7 +61,7 @@ class Pages(Section):
     """Shown before consent and on the marketplace."""
     tutorial: str = ""
     """Replaces the tutorial's own text. The picture of the interface stays."""
-    debrief: str = "Thank you for taking part."
+    debrief: str = phrase("Thank you for taking part.")
     """Shown with the confirmation code."""
     min_width: int | None = Field(None, ge=0, le=4000)
     """The narrowest window, in CSS pixels, in which a trial may start. Without it, 900 if any condition has columns of
@@ -58,12 +69,31 @@ class Pages(Section):
     comprehension: tuple[ComprehensionQuestion, ...] = ()
     survey: tuple[SurveyQuestion, ...] = ()
 
+    @field_validator("language")
+    @classmethod
+    def _language_tag(cls, language: str) -> str:
+        if not re.fullmatch(LANGUAGE_TAG, language):
+            raise ValueError(f'{language[:60]!r} is no language tag. Write one such as "en", "de" or "zh-Hant"')
+        return language.replace("_", "-")
+
+    @field_validator("strings", mode="before")
+    @classmethod
+    def _strings_exist(cls, strings: object) -> object:
+        if isinstance(strings, dict):
+            for key, text in strings.items():
+                check_replacement(key, text)
+        return strings
+
     @model_validator(mode="after")
     def _survey_names_differ(self) -> Self:
         for name, count in Counter(question.name for question in self.survey).items():
             if count > 1:
                 raise ValueError(f"two survey questions are named {name!r}; give each its own name")
         return self
+
+    @property
+    def wording(self) -> Wording:
+        return Wording(self.language, self.strings)
 
     @property
     def placeholders(self) -> list[str]:
@@ -74,4 +104,7 @@ class Pages(Section):
     @property
     def consent_version(self) -> str:
         """Changes whenever what a participant agrees to does."""
-        return hashlib.sha256("\0".join([self.consent, self.contact, self.content_warning]).encode()).hexdigest()[:12]
+        agreed = [self.consent, self.contact, self.content_warning]
+        if self.wording != Wording():
+            agreed += [self.language, json.dumps(self.strings, sort_keys=True)]
+        return hashlib.sha256("\0".join(agreed).encode()).hexdigest()[:12]

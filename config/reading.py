@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, NonNegativeFloat, model_validator
 
+from crowdtrial.config.phrases import phrase
 from crowdtrial.config.section import Section
 from crowdtrial.config.study import Condition, Study, TaskSettings
 
@@ -55,8 +56,8 @@ class ReadingSettings(TaskSettings):
     """The kind of task."""
     words_per_second: float = Field(1, ge=0.1, le=20)
     """The rate at which words appear."""
-    question: str = Field("Is this document about {topic}?", pattern=r"\{topic\}")
-    """What participants are asked. `{topic}` stands for the topic."""
+    question: str = Field(phrase("Is this document about {topic}?"), pattern=r"\{topic\}")
+    """What participants are asked. `{topic}` stands for the topic. The default is put into `pages.language`."""
     typical_minutes: float | None = Field(None, gt=0)
     """How long the documents take most people, for the hourly rate. By default, the time limit."""
     items: tuple[Item, ...] = Field((), max_length=MAX_ITEMS)
@@ -89,3 +90,11 @@ class ReadingCondition(Condition):
 class ReadingStudy(Study):
     task: ReadingSettings
     conditions: tuple[ReadingCondition, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _question_is_translated(self) -> Self:
+        """The question is part of the design, and so is stored, frozen and exported as participants read it."""
+        question = self.pages.wording.form(self.task.question)
+        if question == self.task.question:
+            return self
+        return self.model_copy(update={"task": self.task.model_copy(update={"question": question})})

@@ -8,14 +8,16 @@ from pydantic import Field, model_validator
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.pages import Pages
 from crowdtrial.config.payment import PaymentSettings
+from crowdtrial.config.phrases import phrase
 from crowdtrial.config.plan import AnalysisPlan
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.config.section import Section
 
 
 class TaskSettings(Section):
-    winner: ClassVar[str] = "scores highest"
-    """Completes "The participant who ..." in the offer of the best-score bonus."""
+    best_bonus_offer: ClassVar[str] = phrase(
+        "The participant who scores highest in your group gets a bonus of {amount} when the study ends."
+    )
     kind: str
     """The kind of task."""
     minutes: float = Field(gt=0, le=240)

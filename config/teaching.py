@@ -4,13 +4,17 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from crowdtrial.config.phrases import phrase
 from crowdtrial.config.study import Condition, Study, TaskSettings
 
 
 class TeachingSettings(TaskSettings):
     """People teach a text classifier against the clock."""
 
-    winner: ClassVar[str] = "trains the most accurate classifier"
+    best_bonus_offer: ClassVar[str] = phrase(
+        "The participant who trains the most accurate classifier in your group gets a bonus of {amount} when the study "
+        "ends."
+    )
     kind: Literal["teaching"] = "teaching"
     """The kind of task."""
     documents_per_round: int = Field(2, ge=1, le=20)

@@ -31,7 +31,7 @@ class Entrance:
 
 
 class BadArrival(Exception):
-    """The message is a sentence for the worker, and repeats nothing from the URL."""
+    """The message is a `phrase` for the worker, and repeats nothing from the URL."""
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,9 @@ class WayBack:
     url: str
     fields: dict[str, str]
     instructions: str
+    """A `phrase`."""
     code: str = ""
     """What the marketplace asks for, where that is not the trial's own code."""
-
-
-def damaged_link(source: str) -> BadArrival:
-    return BadArrival(f"This link is incomplete or damaged. Please open the study again from {source}.")
 
 
 def only_told(instructions: str) -> WayBack:

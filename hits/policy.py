@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from crowdtrial.config.phrases import phrase
 from crowdtrial.config.plugins import MARKETPLACES, load_plugin
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits.arrival import Arrival, Entrance, WayBack
@@ -58,8 +59,8 @@ class Policy(ABC):
     """It counts a smaller audience as 0."""
     needs_signed_links = False
     """Whether `read_arrival` lets in only those whose link the marketplace has signed."""
-    how_to_join = "open the link that you were sent"
-    """Completes "To take part, ..." on the preview page."""
+    how_to_join: str = phrase("To take part, open the link that you were sent.")
+    """A sentence on the preview page."""
     how_to_share = ""
     """What the researcher is told with an open link."""
 

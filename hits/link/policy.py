@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from crowdtrial.config.modes import Mode
+from crowdtrial.config.phrases import phrase
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits import addresses
-from crowdtrial.hits.arrival import Arrival, Entrance, WayBack, damaged_link, only_told
+from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack, only_told
 from crowdtrial.hits.marketplace import Marketplace
 from crowdtrial.hits.policy import Policy
 
@@ -41,18 +42,23 @@ class LinkPolicy(Policy):
         unfilled = re.search(r"[{}<>\[\]%]", worker)  # A panel's placeholder would make everyone one person.
         well_formed = len(worker) <= 128 and worker.isprintable() and re.fullmatch(r"([0-9a-f]{8})?", batch)
         if unfilled or not well_formed or (self.settings.link.require_id and not worker):
-            raise damaged_link("the message or site that invited you")
+            raise BadArrival(
+                phrase(
+                    "This link is incomplete or damaged. "
+                    "Please open the study again from the message or site that invited you."
+                )
+            )
         return Arrival(worker, _assignment(entrance.secret, worker or secrets.token_hex()), batch)
 
     def way_back(self, arrival: Arrival, code: str | None, entrance: Entrance) -> WayBack:
         if code is None:
-            return only_told("You can close this page.")
+            return only_told(phrase("You can close this page."))
         if (url := self.settings.link.return_url) is None:
-            return only_told("Keep this code as proof that you took part. You can then close this page.")
+            return only_told(phrase("Keep this code as proof that you took part. You can then close this page."))
         url = url.replace("{id}", quote(arrival.worker, safe="")).replace("{code}", quote(code))
         if entrance.mode is Mode.REHEARSAL:
-            return only_told(f"Outside a rehearsal, a link here leads to {url}")
-        return WayBack("get", url, {}, "Follow the link to record that you took part.")
+            return only_told(phrase("Outside a rehearsal, a link here leads to {url}", url=url))
+        return WayBack("get", url, {}, phrase("Follow the link to record that you took part."))
 
     def client(self, context: "Context") -> Marketplace:
         from crowdtrial.hits.link.client import Link
@@ -68,7 +74,12 @@ class LinkPolicy(Policy):
 def _from_single_use_link(link: str, secret: str) -> Arrival:
     match = re.fullmatch(r"([0-9a-f]{8})-([0-9]{1,9})-[0-9a-f]{20}", link.strip())
     if not match or not hmac.compare_digest(match[0], addresses.single_use_pass(secret, match[1], int(match[2]))):
-        raise damaged_link("the message that invited you, using the whole link")
+        raise BadArrival(
+            phrase(
+                "This link is incomplete or damaged. "
+                "Please open the study again from the message that invited you, using the whole link."
+            )
+        )
     holder = addresses.single_use_holder(match[1], int(match[2]))
     return Arrival(holder, _assignment(secret, holder), match[1])
 

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crowdtrial.config.modes import Mode
+from crowdtrial.config.phrases import phrase
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits import addresses
-from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack, damaged_link, only_told
+from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack, only_told
 from crowdtrial.hits.marketplace import MTURK_CLOSURE, Marketplace
 from crowdtrial.hits.money import MTURK_SURCHARGE_FROM, MTurkFees
 from crowdtrial.hits.policy import Policy
@@ -23,7 +24,7 @@ class MTurkPolicy(Policy):
     notice = MTURK_CLOSURE
     has_sandbox = True
     can_delete_batches = True
-    how_to_join = "accept the HIT"
+    how_to_join = phrase("To take part, accept the HIT.")
     reason_lengths = (1, 1024)
 
     def __init__(self, settings: RecruitmentSettings) -> None:
@@ -39,19 +40,21 @@ class MTurkPolicy(Policy):
             return None
         forms = ((addresses.MTURK_WORKER, worker), (addresses.MTURK_ID, assignment), (addresses.MTURK_ID, hit))
         if not all(re.fullmatch(pattern, value) for pattern, value in forms):
-            raise damaged_link("the HIT on MTurk")
+            raise BadArrival(
+                phrase("This link is incomplete or damaged. Please open the study again from the HIT on MTurk.")
+            )
         submit_to = query.get("turkSubmitTo", "").rstrip("/")
         if submit_to and submit_to not in _sites(entrance):
-            raise BadArrival("This study is not running on the site that sent you here. Please return the HIT.")
+            raise BadArrival(phrase("This study is not running on the site that sent you here. Please return the HIT."))
         return Arrival(worker, assignment, hit)
 
     def way_back(self, arrival: Arrival, code: str | None, entrance: Entrance) -> WayBack:
         if code is None:
-            return only_told("Please return the HIT on MTurk. Returning it does not affect your approval rate.")
+            return only_told(phrase("Please return the HIT on MTurk. Returning it does not affect your approval rate."))
         if not (sites := self.frame_ancestors(entrance)):
-            return only_told("Copy this code into the box in the HIT on MTurk, and submit the HIT there.")
+            return only_told(phrase("Copy this code into the box in the HIT on MTurk, and submit the HIT there."))
         fields = {"assignmentId": arrival.assignment, "code": code}
-        return WayBack("post", sites[0] + addresses.MTURK_SUBMIT_PATH, fields, "Submit the HIT to be paid.")
+        return WayBack("post", sites[0] + addresses.MTURK_SUBMIT_PATH, fields, phrase("Submit the HIT to be paid."))
 
     def frame_ancestors(self, entrance: Entrance) -> tuple[str, ...]:
         return _sites(entrance) if self.settings.mturk.hit == "framed" else ()

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crowdtrial.config.modes import Mode
+from crowdtrial.config.phrases import phrase
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits import addresses
-from crowdtrial.hits.arrival import Arrival, Entrance, WayBack, damaged_link
+from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack
 from crowdtrial.hits.marketplace import Marketplace
 from crowdtrial.hits.money import PercentFees
 from crowdtrial.hits.policy import Policy
@@ -26,7 +27,7 @@ _PREVIEW_SESSION = r"[0-9a-z]{8,16}"
 class ProlificPolicy(Policy):
     name = "Prolific"
     times_work = True
-    how_to_join = "start the study on Prolific"
+    how_to_join = phrase("To take part, start the study on Prolific.")
     code_is_personal = False
     lists_unsubmitted = True
     reason_lengths = (100, 5000)
@@ -60,7 +61,7 @@ class ProlificPolicy(Policy):
         if re.fullmatch(_PREVIEW_SESSION, ids[1]) and re.fullmatch(addresses.PROLIFIC_ID, ids[2]):
             return None
         if not all(re.fullmatch(addresses.PROLIFIC_ID, value) for value in ids):
-            raise damaged_link("Prolific")
+            raise BadArrival(phrase("This link is incomplete or damaged. Please open the study again from Prolific."))
         arrival = Arrival(*ids)
         if self._signatures:
             self._signatures.verify(query.get(addresses.PROLIFIC_TOKEN_PARAMETER, ""), arrival, entrance)
@@ -69,10 +70,14 @@ class ProlificPolicy(Policy):
     def way_back(self, arrival: Arrival, code: str | None, entrance: Entrance) -> WayBack:
         if code is None:
             query = {"cc": addresses.return_code(entrance.secret)}
-            instructions = "Please go back to Prolific and return your submission. That does not count against you."
+            instructions = phrase(
+                "Please go back to Prolific and return your submission. That does not count against you."
+            )
         else:
             query = {"cc": addresses.completion_code(entrance.secret)}
-            instructions = "Go back to Prolific to be paid. If it asks for a completion code, enter the one above."
+            instructions = phrase(
+                "Go back to Prolific to be paid. If it asks for a completion code, enter the one above."
+            )
         shown = query["cc"] if code else ""
         site = entrance.standin_url if entrance.mode is Mode.REHEARSAL else addresses.PROLIFIC_SITE
         if site is None:

@@ -10,6 +10,7 @@ import httpx
 import jwt
 
 from crowdtrial.config.modes import Mode
+from crowdtrial.config.phrases import phrase
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits.addresses import PROLIFIC_ISSUER, PROLIFIC_KEYS_PATH, PROLIFIC_PARAMETERS, is_loopback
 from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance
@@ -21,8 +22,7 @@ _LEEWAY_SECONDS = 60
 _KEYS_LAST_SECONDS = 3600
 _BETWEEN_FETCHES_SECONDS = 10
 _FETCH_SECONDS = 5
-_AGAIN = "Please open the study again from Prolific."
-_NOT_SIGNED = f"This link does not have Prolific's signature. {_AGAIN}"
+_NOT_SIGNED = phrase("This link does not have Prolific's signature. Please open the study again from Prolific.")
 
 
 class Signatures:
@@ -49,7 +49,7 @@ class Signatures:
         if not self._is_for(arrival, claims, entrance.mode):
             raise BadArrival(_NOT_SIGNED)
         if entrance.clock() > claims["exp"] + _LEEWAY_SECONDS and not entrance.has_visited(arrival):
-            raise BadArrival(f"This link has expired. {_AGAIN}")
+            raise BadArrival(phrase("This link has expired. Please open the study again from Prolific."))
 
     def _is_for(self, arrival: Arrival, claims: dict[str, Any], mode: Mode) -> bool:
         """The audience is the study's URL, perhaps with placeholders, so only its host is compared."""
@@ -72,7 +72,9 @@ class Signatures:
             if kid in self._keys:
                 return self._keys[kid]
             if self._fetched_at != self._tried_at:
-                raise BadArrival("We cannot check your link just now. Wait a minute, then open it again from Prolific.")
+                raise BadArrival(
+                    phrase("We cannot check your link just now. Wait a minute, then open it again from Prolific.")
+                )
         raise BadArrival(_NOT_SIGNED)
 
     def _fetch(self, entrance: Entrance) -> None:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from crowdtrial.config.phrases import phrase
 from crowdtrial.config.study import Study
+from crowdtrial.config.wording import Wording
 from crowdtrial.hits.money import show
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.store.money import BatchRow
@@ -20,28 +22,33 @@ class Terms:
     hourly_floor_cents: int
     """The least pay for an hour of median time: the marketplace's or the researcher's, whichever is higher."""
     expected_minutes: float
-    winner: str
+    best_bonus_offer: str
+    wording: Wording
 
     @property
     def sentences(self) -> list[str]:
-        """For the consent page and the marketplace."""
+        """For the consent page and the marketplace, in the participant's language."""
+        reward, least = self.show(self.reward_cents), self.show(self.compensation_cents)
         if self.reward_cents:
-            said = [f"You will be paid {self.show(self.reward_cents)} for finishing, whatever your results."]
+            said = [phrase("You will be paid {amount} for finishing, whatever your results.", amount=reward)]
         else:
-            said = ["There is no fixed payment for taking part."]
+            said = [phrase("There is no fixed payment for taking part.")]
         if self.score_bonus_cents:
-            said.append(
-                f"You also get a bonus of up to {self.show(self.score_bonus_cents)}, in proportion to accuracy."
-            )
+            most = self.show(self.score_bonus_cents)
+            said.append(phrase("You also get a bonus of up to {amount}, in proportion to accuracy.", amount=most))
         if self.best_bonus_cents:
+            said.append(phrase(self.best_bonus_offer, amount=self.show(self.best_bonus_cents)))
+            said.append(phrase("A tie goes to whoever finished first."))
+        if self.reward_cents and self.compensation_cents:
             said.append(
-                f"The participant who {self.winner} in your group gets a bonus of "
-                f"{self.show(self.best_bonus_cents)} when the study ends. A tie goes to whoever finished first."
+                phrase(
+                    "If you withdraw, you are paid for the share of the time that you spent, and at least {amount}.",
+                    amount=least,
+                )
             )
-        if self.reward_cents:
-            least = f", and at least {self.show(self.compensation_cents)}" if self.compensation_cents else ""
-            said.append(f"If you withdraw, you are paid for the share of the time that you spent{least}.")
-        return said
+        elif self.reward_cents:
+            said.append(phrase("If you withdraw, you are paid for the share of the time that you spent."))
+        return [self.wording.say(sentence) for sentence in said]
 
     def show(self, cents: int) -> str:
         return show(cents, self.currency)
@@ -61,5 +68,6 @@ def terms_of(study: Study, batch: BatchRow | None = None, *, pilot: bool = False
         turned_away_cents=compensation if policy.identifies_people else 0,
         hourly_floor_cents=max(policy.hourly_floor_cents, pay.min_hourly_cents),
         expected_minutes=study.task.expected_minutes,
-        winner=study.task.winner,
+        best_bonus_offer=study.task.best_bonus_offer,
+        wording=study.pages.wording,
     )

@@ -41,7 +41,11 @@ def init(
     ] = None,
     language: Annotated[
         str | None,
-        typer.Option(metavar="TAG", help="The texts' language, such as de or zh. It decides what a word is."),
+        typer.Option(
+            metavar="TAG",
+            help="The texts' language, such as de or zh. It decides what a word is. "
+            "With de, es, zh or ar, the pages are in it too.",
+        ),
     ] = None,
     marketplace: Annotated[
         str | None,

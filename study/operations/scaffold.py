@@ -8,6 +8,7 @@ from typing import Any
 
 import tomlkit
 
+from crowdtrial.config.catalogues import ENGLISH, catalogue_for
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import parse_study
 from crowdtrial.config.presets import preset_study, preset_text
@@ -40,6 +41,9 @@ def study_text(
         if value is not None:
             table[key] = value
     study = parse_study(document.unwrap())
+    if (language := study.corpus.language) and catalogue_for(language) not in (None, ENGLISH):
+        settings["pages"]["language"] = language
+        say(f"The pages are in {language} too, by pages.language. Translate the title, description and questions.")
     if corpus:
         path, home = corpus.expanduser().resolve(), folder.resolve()
         if not path.exists():

@@ -10,6 +10,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, NonNegativeInt, StrictBool
 
+from crowdtrial.config.phrases import phrase
 from crowdtrial.config.reading import MAX_CONFIDENCE, MAX_WORDS
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
@@ -56,14 +57,14 @@ def furthest(trial: TrialLog, number: int) -> Json | None:
 def accept(trial: TrialLog, name: str, data: Json) -> Json:
     number, rounds = _Round.model_validate(data).round, trial.of(EntryKind.ROUND)
     if name not in (*STEPS, RELOAD, PROGRESS):
-        raise Refusal("That action is not part of your task.")
+        raise Refusal(phrase("That action is not part of your task."))
     if number >= len(rounds):
-        raise Refusal("That document has not been shown.")
+        raise Refusal(phrase("That document has not been shown."))
     done = [step for step in STEPS if step in actions_on(trial, number)]
     if RATE in done or (name == DECIDE and DECIDE in done):
-        raise Refusal("That document was answered already.")
+        raise Refusal(phrase("That document was answered already."))
     if name in STEPS and STEPS.index(name) > len(done):
-        raise Refusal("Start the document, then answer, then say how sure you are.")
+        raise Refusal(phrase("Start the document, then answer, then say how sure you are."))
     if name in (DECIDE, PROGRESS):
         read = (_Decided if name == DECIDE else _Progress).model_validate(data)
         _check_times(read.onsets, read.response_ms, rounds[number].data["words"])
@@ -76,4 +77,4 @@ def accept(trial: TrialLog, name: str, data: Json) -> Json:
 def _check_times(onsets: Sequence[int], response_ms: int, words: int) -> None:
     times = [*onsets, response_ms]
     if len(onsets) > words + 1 or times != sorted(times):
-        raise Refusal("The times of that answer do not fit the document.")
+        raise Refusal(phrase("The times of that answer do not fit the document."))

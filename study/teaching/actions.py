@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import regex
 from pydantic import BaseModel, NonNegativeInt
 
+from crowdtrial.config.phrases import phrase
 from crowdtrial.config.teaching import TeachingCondition
 from crowdtrial.study.corpus.words import Segmenter
 from crowdtrial.study.store.log import EntryKind, LogEntry
@@ -46,7 +47,7 @@ class Rules:
         sent = _Sent.model_validate(data)
         rounds = trial.of(EntryKind.ROUND)
         if sent.round >= len(rounds):
-            raise Refusal("That round has not been shown.")
+            raise Refusal(phrase("That round has not been shown."))
         shown = rounds[sent.round].data
         match name:
             case "label_doc":
@@ -55,7 +56,7 @@ class Rules:
                 logged = self._document(shown, sent)
             case "label_word" if condition.word_queries:
                 if sent.word not in shown["words"].get(self._class(sent), ()):
-                    raise Refusal("That word was not shown in that column.")
+                    raise Refusal(phrase("That word was not shown in that column."))
                 logged = {"item": sent.word, "label": self._class(sent)}
             case "volunteer_word" if condition.volunteering:
                 logged = self._volunteered(trial, sent)
@@ -63,31 +64,31 @@ class Rules:
                 standing, label = labels_of(trial.of(EntryKind.ACTION)).words, self._class(sent)
                 word = sent.word if (sent.word, label) in standing else self._word(sent.word)
                 if (word, label) not in standing:
-                    raise Refusal("That word is not in that column.")
+                    raise Refusal(phrase("That word is not in that column."))
                 logged = {"item": word, "label": label}
             case "submit":
                 if sent.round != sum(action.name == SUBMIT for action in trial.of(EntryKind.ACTION)):
-                    raise Refusal("That round was submitted already.")
+                    raise Refusal(phrase("That round was submitted already."))
                 logged = {}
             case _:
-                raise Refusal("That action is not part of your task.")
+                raise Refusal(phrase("That action is not part of your task."))
         return logged | {"round": sent.round}
 
     def _class(self, sent: _Sent) -> str:
         if sent.label is None or sent.label >= len(self.classes):
-            raise Refusal("There is no such topic.")
+            raise Refusal(phrase("There is no such topic."))
         return self.classes[sent.label]
 
     def _document(self, shown: Json, sent: _Sent) -> Json:
         if sent.position is None or sent.position >= len(shown["documents"]):
-            raise Refusal("That text was not shown.")
+            raise Refusal(phrase("That text was not shown."))
         document = shown["documents"][sent.position]
         return {"item": document, "gold": self.gold[document]}
 
     def _volunteered(self, trial: TrialLog, sent: _Sent) -> Json:
         word, label = self._word(sent.word), self._class(sent)
         if (word, label) in labels_of(trial.of(EntryKind.ACTION)).words:
-            raise Refusal("That word is in that column already.")
+            raise Refusal(phrase("That word is in that column already."))
         return {"item": word, "label": label, "pasted": sent.pasted, "in_corpus": self.knows(word)}
 
     def _word(self, typed: str) -> str:
@@ -100,11 +101,15 @@ class Rules:
             word = unicodedata.normalize("NFC", typed.lower())
             if word.isprintable():
                 return str(_AROUND_A_WORD.sub("", word)) if any(map(str.isalpha, word)) else word
-        raise Refusal(f"Type one word of at most {MAX_WORD_LENGTH} characters.")
+        raise Refusal(phrase("Type one word of at most {most} characters.", most=MAX_WORD_LENGTH))
 
     def _only_word(self, words: Sequence[str]) -> str:
         """A particle or an article may come with it, as in 好吃的 and l'homme."""
         meant = list(dict.fromkeys(word for word in words if word not in self.terms.stop_words)) or words[:1]
         if len(meant) > 1:
-            raise Refusal(f"The computer reads that as several words. Add them one at a time: {' '.join(meant)}")
+            raise Refusal(
+                phrase(
+                    "The computer reads that as several words. Add them one at a time: {words}", words=" ".join(meant)
+                )
+            )
         return meant[0]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, Field, ValidationError
 
+from crowdtrial.config.phrases import phrase
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import Refusal, TrialLog
@@ -63,7 +64,7 @@ def take_in(accept: Accept, trial: TrialLog, actions: Sequence[SentAction], rece
                 intake.refused[action.id] = str(refusal)
                 continue
             except ValidationError:
-                intake.refused[action.id] = "That action was not understood."
+                intake.refused[action.id] = phrase("That action was not understood.")
                 continue
             intake.entries.append(entry)
             keys.add(entry.key)
@@ -73,13 +74,13 @@ def take_in(accept: Accept, trial: TrialLog, actions: Sequence[SentAction], rece
 
 def _entry(accept: Accept, trial: TrialLog, action: SentAction, received: float, limit: float) -> LogEntry:
     if len(trial.entries) >= MAX_ENTRIES:
-        raise Refusal(f"A trial holds at most {MAX_ENTRIES:,} actions.")
+        raise Refusal(phrase("A trial holds at most {most} actions.", most=MAX_ENTRIES))
     seconds = round(min(action.seconds, received), 3)
     if action.name not in _EVENTS:
         previous = next((entry.seconds for entry in reversed(trial.entries) if entry.kind == EntryKind.ACTION), 0.0)
         seconds = max(seconds, round(previous + TICK, 3))
     if seconds >= limit:
-        raise Refusal("The time is up.")
+        raise Refusal(phrase("The time is up."))
     if action.name in _EVENTS:
         lasted = min(_Spell.model_validate(action.data).value, min(received, limit) - seconds)
         kind, data = EntryKind.EVENT, {"value": round(max(lasted, 0), 3)}

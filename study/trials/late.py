@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
+from crowdtrial.config.phrases import phrase
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus, Trial
@@ -30,7 +31,7 @@ def take_in_late(workspace: Workspace, token: str, actions: Sequence[SentAction]
         history = log_of(session, participant, trial) if trial else TrialLog(participant.pseudonym, "", [])
         if not trial or not trial.limit or trial.status in OPEN or participant.status is ParticipantStatus.WITHDRAWN:
             keys = {entry.key for entry in history.entries}
-            refused = {action.id: "The task is not running." for action in actions if action.key not in keys}
+            refused = {action.id: phrase("The task is not running.") for action in actions if action.key not in keys}
             return Intake(stored=[action.id for action in actions if action.key in keys], refused=refused)
         if history.of(EntryKind.UNCHECKED):  # The next action may depend on one that the task never saw.
             task = None
@@ -62,5 +63,5 @@ def _task_if_available(workspace: Workspace, design: str) -> Task | None:
 def _as_sent(trial: TrialLog, name: str, data: Json) -> Json:
     sent = json.dumps(data)
     if len(sent) > _LONGEST_UNCHECKED or not name.isidentifier():
-        raise Refusal("That action was not understood.")
+        raise Refusal(phrase("That action was not understood."))
     return {"sent": sent}

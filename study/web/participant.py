@@ -14,10 +14,11 @@ from starlette.datastructures import FormData
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from crowdtrial.config.pages import Pages
-from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack
+from crowdtrial.config.phrases import phrase
+from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack, only_told
 from crowdtrial.study.operations.admitting import open_admission
 from crowdtrial.study.participants.leaving import answer_survey, arrival_of, withdraw
-from crowdtrial.study.store.models import OPEN, ParticipantStatus, TrialStatus
+from crowdtrial.study.store.models import OPEN, Json, ParticipantStatus, TrialStatus
 from crowdtrial.study.trials.engine import Engine
 from crowdtrial.study.trials.intake import MAX_ACTIONS_PER_REQUEST, SentAction
 from crowdtrial.study.trials.lookup import by_token
@@ -65,7 +66,7 @@ class ParticipantRoutes:
         try:
             arrival = self._policy.read_arrival(request.query_params, self._entrance)
         except BadArrival as problem:
-            return self._pages.render(request, "notice.html", 400, notice=("This link does not work", str(problem)))
+            return self._pages.render(request, "notice.html", 400, notice=(notices.BAD_LINK, str(problem)))
         if arrival is None:
             return self.preview(request)
         earlier = None if arrival.worker else returning.earlier_token(self._workspace, request.cookies)
@@ -138,8 +139,15 @@ class ParticipantRoutes:
             sent = _Sync.model_validate(json.loads(await request.body()))
         except (ValueError, RecursionError) as error:
             raise HTTPException(400) from error
-        work = partial(self._engine.sync, token, sent.actions, self._clock(), rounds=sent.rounds, finish=sent.finish)
+        work = partial(self._reply, token, sent, self._clock())
         return JSONResponse(await asyncio.get_running_loop().run_in_executor(self._workers, work))
+
+    def _reply(self, token: str, sent: _Sync, now: float) -> Json:
+        reply = self._engine.sync(token, sent.actions, now, rounds=sent.rounds, finish=sent.finish)
+        if reply["refused"]:
+            wording = self._pages_of(token).wording
+            reply["refused"] = {action: wording.say(reason) for action, reason in reply["refused"].items()}
+        return reply
 
     def _pages_of(self, token: str) -> Pages:
         with self._workspace.store.read() as session:
@@ -147,7 +155,7 @@ class ParticipantRoutes:
 
     def _way_back(self, arrival: Arrival | None, code: str | None) -> WayBack:
         if arrival is None:
-            return WayBack("none", "", {}, "This was a preview, and counts for nothing. You can close this page.")
+            return only_told(phrase("This was a preview, and counts for nothing. You can close this page."))
         return self._policy.way_back(arrival, code, self._entrance)
 
 

@@ -10,7 +10,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from crowdtrial.config.study import Study
+from crowdtrial.config.wording import Wording
 from crowdtrial.study.task import runner_of
+from crowdtrial.study.web.translating import template_functions
 from crowdtrial.study.workspace import Workspace
 
 _HERE = Path(__file__).parent
@@ -25,20 +27,33 @@ class Templates:
             for path in folder.iterdir()
             if path.suffix in (".js", ".css")
         }
-        self._templates = Environment(
-            loader=FileSystemLoader([own, _HERE / "templates"]),
+        self._study, self._mode = study, workspace.mode
+        self._loader = FileSystemLoader([own, _HERE / "templates"])
+        self._environments: dict[Wording, Environment] = {}
+
+    def render(self, request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
+        """In the wording of the `study` that is given, or else of the current one."""
+        wording = context.get("study", self._study).pages.wording
+        if wording not in self._environments:
+            self._environments[wording] = self._environment(wording)
+        page, depth = self._environments[wording].get_template(template), request.scope["path"].count("/") - 1
+        return HTMLResponse(page.render(root="../" * depth, **context), status)
+
+    def _environment(self, wording: Wording) -> Environment:
+        """Each wording has its own, because imported macros see only globals."""
+        environment = Environment(
+            loader=self._loader,
             autoescape=True,
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._templates.filters["markdown"] = _markdown
-        self._templates.globals.update(study=study, mode=workspace.mode, min_width=_min_width)
-
-    def render(self, request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
-        depth = request.scope["path"].count("/") - 1
-        return HTMLResponse(self._templates.get_template(template).render(root="../" * depth, **context), status)
+        environment.filters["markdown"] = _markdown
+        environment.globals.update(
+            template_functions(wording), study=self._study, mode=self._mode, min_width=_min_width
+        )
+        return environment
 
 
 def _min_width(study: Study) -> int:

@@ -1,6 +1,8 @@
 // Shows words one after another at a steady rate, and records when each really appeared.
 
-export const END = "(end-of-document)";
+import { _ } from "./strings.js";
+
+export const END = _("(end-of-document)");
 
 export class Player {
   // `progress` is what `progress()` gave before a reload. `show` is called with each word.

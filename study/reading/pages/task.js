@@ -3,6 +3,7 @@
 import { onShortcut } from "./keys.js";
 import { withStorage } from "./outbox.js";
 import { Player } from "./player.js";
+import { _ } from "./strings.js";
 import { act, begin, page } from "./trial.js";
 
 const element = (id) => document.getElementById(id);
@@ -42,7 +43,7 @@ function enter(next) {
   yes.disabled = no.disabled = true;
   yes.classList.toggle("chosen", phase === "rating" && answer);
   no.classList.toggle("chosen", phase === "rating" && !answer);
-  element("surest").textContent = answer ? "definitely yes" : "definitely no";
+  element("surest").textContent = answer ? _("definitely yes") : _("definitely no");
   (phase === "ready" ? start : element("question")).focus({ preventScroll: true });
 }
 
@@ -58,7 +59,7 @@ function takeUp() {
   started = known.state.started || Boolean(sent("start"));
   answer = known.state.yes ?? sent("decide")?.data.yes ?? null;
   player?.pause();
-  start.textContent = started ? "Continue" : "Start";
+  start.textContent = started ? _("Continue") : _("Start");
   enter(sent("rate") ? "waiting" : answer === null ? "ready" : "rating");
 }
 
@@ -113,7 +114,7 @@ begin({
   round(shown) {
     item = shown;
     phase = undefined;
-    element("count").textContent = `Document ${item.round + 1} of ${page.items}`;
+    element("count").textContent = _("Document {number} of {total}", { number: item.round + 1, total: page.items });
     element("question").textContent = item.question;
   },
   change(state, pending) {

@@ -2,6 +2,7 @@
 
 import { isSecondClick } from "./keys.js";
 import { picker } from "./search.js";
+import { _ } from "./strings.js";
 
 export class Documents {
   #teach;
@@ -41,7 +42,7 @@ export class Documents {
     this.#isNew = false;
     const count = (marks) => marks.filter((mark) => mark.label !== null).length;
     const labelled = state.labelled + count(this.#marks) - count(state.documents);
-    document.getElementById("labelled").textContent = `${labelled} so far`;
+    document.getElementById("labelled").textContent = _("{number} so far", { number: labelled });
   }
 
   label(label, position = this.#current) {
@@ -87,7 +88,7 @@ export class Documents {
   #card(text, position) {
     const card = document.getElementById("document").content.firstElementChild.cloneNode(true);
     card.querySelector(".text").textContent = text;
-    card.querySelector(".text").setAttribute("aria-label", `Text ${position + 1}`);
+    card.querySelector(".text").setAttribute("aria-label", _("Text {number}", { number: position + 1 }));
     for (const part of card.querySelectorAll(".text, input")) {
       part.addEventListener("focus", () => this.select(position, false));
     }

@@ -2,6 +2,7 @@
 
 import { isSecondClick } from "./keys.js";
 import { matches } from "./search.js";
+import { _, ngettext } from "./strings.js";
 
 export class Words {
   #columns;
@@ -40,9 +41,10 @@ export class Words {
     const fewest = Math.min(...byColumn.map((own) => own.length));
     const neglected = byColumn[label]?.length === fewest;
     const nothingTyped = label === null && !byColumn.flat().some((word) => word.typed);
-    let text = "The bars show how evenly your words cover the topics.";
-    if (nothingTyped) text = "Tip: try typing a word of your own for a topic.";
-    if (neglected) text = `Tip: ${this.#page.classes[label]} has the fewest words. Can you give it one?`;
+    let text = _("The bars show how evenly your words cover the topics.");
+    if (nothingTyped) text = _("Tip: try typing a word of your own for a topic.");
+    const topic = this.#page.classes[label];
+    if (neglected) text = _("Tip: {topic} has the fewest words. Can you give it one?", { topic });
     const coach = document.getElementById("coach");
     if (coach.textContent !== text) coach.textContent = text;
     coach.classList.toggle("prompting", neglected || nothingTyped);
@@ -112,12 +114,12 @@ class Column {
     }
     if (changed) this.node.querySelector(".chosen").replaceChildren(...words.map((word) => this.#chip(word)).reverse());
     if (words.some(({ word, known }) => word === this.#lastTyped && !known)) {
-      this.say(`“${this.#lastTyped}” is unknown, so has no effect.`, true);
+      this.say(_("“{word}” is unknown, so has no effect.", { word: this.#lastTyped }), true);
     }
     const bar = this.node.querySelector("progress");
     if (!bar) return;
     bar.value = words.length / most;
-    bar.nextElementSibling.textContent = words.length === 1 ? "1 word" : `${words.length} words`;
+    bar.nextElementSibling.textContent = ngettext("{count} word", "{count} words", words.length);
   }
 
   addTyped() {
@@ -126,11 +128,11 @@ class Column {
     for (const word of typed.filter((word) => !tooLong.includes(word))) {
       const shown = tidy(word);
       const isNew = !this.#has(shown);
-      this.say(isNew ? `Added “${shown}”.` : `You have “${shown}” already.`, false);
+      this.say(isNew ? _("Added “{word}”.", { word: shown }) : _("You have “{word}” already.", { word: shown }), false);
       this.#lastTyped = shown;
       if (isNew) this.#teach([this.#action("volunteer_word", word)], this.#action("unlabel_word", word));
     }
-    if (tooLong.length) this.say(`A word can have ${this.#longest} characters at most.`, true);
+    if (tooLong.length) this.say(_("A word can have {most} characters at most.", { most: this.#longest }), true);
     if (typed.length) this.input.value = tooLong.join(" ");
     this.#pasted &&= tooLong.length > 0;
   }
@@ -164,7 +166,7 @@ class Column {
 
   #chip({ word, known }) {
     const chip = wordButton(word, () => this.#remove(word));
-    chip.setAttribute("aria-label", `Remove ${word}`);
+    chip.setAttribute("aria-label", _("Remove {word}", { word }));
     chip.classList.toggle("unknown", !known);
     return chip;
   }

@@ -3,6 +3,7 @@
 
 import { watchAway } from "./away.js";
 import { Outbox, RETRY_AFTER_MS } from "./outbox.js";
+import { _ } from "./strings.js";
 
 const REPORT_EVERY_MS = 10_000;
 const HIDDEN_TAB_WAITS_SECONDS = 5; // Lets the tab in use send its last actions before this one ends the trial.
@@ -51,12 +52,14 @@ export function act(name, data = {}, at = seconds()) {
 function changed() {
   handlers.change(state, outbox.actions);
   const waiting = outbox.actions.length;
-  element("saved").textContent = waiting ? "Saving…" : "Saved";
+  element("saved").textContent = waiting ? _("Saving…") : _("Saved");
   const messages = [];
-  if (timeIsUp && !ended) messages.push("Time is up. Saving your work…");
+  if (timeIsUp && !ended) messages.push(_("Time is up. Saving your work…"));
   if (offlineSince !== undefined) {
-    messages.push("You are offline, or the study cannot be reached.");
-    messages.push(`Keep this page open: your work is kept (${waiting} unsent) and will be sent when the connection is back.`);
+    messages.push(_("You are offline, or the study cannot be reached."));
+    messages.push(
+      _("Keep this page open: your work is kept ({number} unsent) and will be sent when the connection is back.", { number: waiting }),
+    );
   }
   const banner = element("banner");
   banner.hidden = !messages.length;
