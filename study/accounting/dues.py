@@ -139,7 +139,7 @@ def _compensation(snapshot: PaymentSnapshot, person: Person, claims: list[Claim]
         return 0
     is_listed = any(claim.batch for claim in claims)
     if not (trial := participant.trial):
-        held_place = is_listed if snapshot.policy.lists_unsubmitted else participant.held_place
+        held_place = participant.held_place and (is_listed or not snapshot.policy.lists_unsubmitted)
         return terms.turned_away_cents if held_place and participant.status is ParticipantStatus.TURNED_AWAY else 0
     if snapshot.policy.lists_unsubmitted and not is_listed and person.batch.seen_at > person.place_lapses_at:
         return 0  # The marketplace would have listed them by now, so their IDs were made up.

@@ -25,7 +25,8 @@ def room_for_newcomers(snapshot: PaymentSnapshot, owed: list[Due] | None = None)
 
 def affordable_newcomers(snapshot: PaymentSnapshot, cap: int | None, owed: list[Due] | None = None) -> int | None:
     """If each earned the most that they can. Only places that are on offer already may use up the reserve."""
-    each = max((batch.place_cost_cents for batch in recruiting(snapshot) or snapshot.batches[-1:]), default=0)
+    usable = snapshot.batches if snapshot.policy.one_link_each else recruiting(snapshot) or snapshot.batches[-1:]
+    each = max((batch.place_cost_cents for batch in usable), default=0)  # An unused link outlasts its batch.
     each += snapshot.policy.fees.bonus_cost(snapshot.study.payment.score_bonus_cents)
     if cap is None or not each:
         return None

@@ -7,7 +7,7 @@ from crowdtrial.config.study import Study
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.designs.design import new_design, store_design
 from crowdtrial.study.store.database import Database
-from crowdtrial.study.store.models import DesignRow, Json, Participant, Run
+from crowdtrial.study.store.models import OUT_OF_DATE, DesignRow, Json, Participant, Run
 from crowdtrial.study.store.money import BatchRow
 
 PLACEHOLDER = "0.1.0"
@@ -37,7 +37,8 @@ def reconstruct_designs(database: Database, today: Study) -> None:
                     store_design(session, mode, by_limit[limit], now=0)
                 participant.design = by_limit[limit].hash
             session.execute(update(BatchRow).values(currency=policy_for(study.recruitment).currency))
-            run.cap_cents = today.payment.budget_cents if run.launched else None
+            if run.launched:
+                run.cap_cents, run.admission_limit = today.payment.budget_cents, OUT_OF_DATE
             session.delete(placeholder)
 
 

@@ -15,7 +15,7 @@ from crowdtrial.study.operations.market import exclusive, read_snapshot
 from crowdtrial.study.operations.payout_sheet import kept_sheets, sheet_path, write_payout_sheet
 from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.migrate import copies_before_upgrade
-from crowdtrial.study.store.models import OUTLASTS_ERASURE, Base, Participant, ParticipantStatus, Worker
+from crowdtrial.study.store.models import OUT_OF_DATE, OUTLASTS_ERASURE, Base, Participant, ParticipantStatus, Worker
 from crowdtrial.study.store.money import LedgerRow, PaymentState, SubmissionRow
 from crowdtrial.study.workspace import Workspace
 
@@ -52,7 +52,8 @@ def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) 
         if not unpaid:
             refuse_if_owed(snapshot, person, keys)
         with store.write() as session:
-            store.run(session, lock=True)
+            if (run := store.run(session, lock=True)).admission_limit is not None:
+                run.admission_limit = OUT_OF_DATE  # It counts those who have a sequence.
             blank = {"worker_id": None, "assignment": "", "code_key": "", "accepted_at": None, "submitted_at": None}
             theirs = update(SubmissionRow).where(SubmissionRow.key.in_(keys))
             session.execute(theirs.values(**blank, reason="", problem="", forgotten=True))

@@ -10,6 +10,7 @@ from crowdtrial.study.accounting.costs import cost_per_participant_cents
 from crowdtrial.study.accounting.dues import dues
 from crowdtrial.study.accounting.matching import match
 from crowdtrial.study.accounting.places import places_on_offer, recruiting, trials_missing, was_cut_short
+from crowdtrial.study.accounting.restored import how_to_reconcile, is_blind_to_the_cap
 from crowdtrial.study.accounting.room import affordable_newcomers
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.designs.protocol import freeze
@@ -27,6 +28,7 @@ from crowdtrial.study.operations.publishing import (
 from crowdtrial.study.operations.readiness import refuse_another_currency, refuse_if_unready, study_findings
 from crowdtrial.study.operations.restoring import catch_up
 from crowdtrial.study.screening import refresh_exclusions
+from crowdtrial.study.store.models import OUT_OF_DATE
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage
 from crowdtrial.study.trials.closing import score_closed_trials
 from crowdtrial.study.trials.maintenance import close_overdue
@@ -58,7 +60,7 @@ def launch(market: MarketSession, pilot: int | None = None) -> TopUp:
     with market.alone():
         workspace.check_protocol()
         snapshot = up_to_date(market)
-        refuse_another_currency(snapshot)
+        _refuse_unknown_money(snapshot)
         if pilot and _was_published(snapshot.of_kind(BatchKind.MAIN)):
             raise UserError("The main study has been launched, so it is too late for a pilot. Leave out --pilot.")
         kind, reward = _kind(pilot), workspace.study.payment.reward_cents
@@ -69,7 +71,9 @@ def launch(market: MarketSession, pilot: int | None = None) -> TopUp:
         withdraw(market, outdated)
         freezes = workspace.mode is Mode.LIVE and not pilot and not snapshot.run.frozen
         record = {"frozen": freeze(workspace.study, workspace.design.fingerprint, snapshot.now)} if freezes else {}
-        workspace.store.set_run(launched=True, admitting=True, piloting=bool(pilot), admission_limit=0, **record)
+        workspace.store.set_run(
+            launched=True, admitting=True, piloting=bool(pilot), admission_limit=OUT_OF_DATE, **record
+        )
         for batch_id in paused:
             market.client.resume(batch_id)
         try:
@@ -87,7 +91,7 @@ def draft(market: MarketSession, pilot: int | None = None) -> Batch:
     refuse_if_unready(study_findings(market.workspace, pilot))
     with market.alone():
         snapshot, kind = up_to_date(market), _kind(pilot)
-        refuse_another_currency(snapshot)
+        _refuse_unknown_money(snapshot)
         if _was_published(snapshot.of_kind(kind)) or _was_published(snapshot.of_kind(BatchKind.MAIN)):
             raise UserError("This study is published already. Look at it on the marketplace's site.")
         give_up(market, [batch for batch in recruiting(snapshot) if batch.kind is kind])
@@ -139,14 +143,14 @@ def _fill(market: MarketSession, snapshot: PaymentSnapshot, pilot: int | None) -
     missing = trials_missing(snapshot, pilot)
     if not missing:
         return _end(market, snapshot, pilot)
-    refuse_another_currency(snapshot)
+    _refuse_unknown_money(snapshot)
     on_offer = places_on_offer(snapshot, _kind(pilot))
     promised = [due for due in dues(snapshot, match(snapshot)) if due.was_promised]
     free, each = budget(snapshot, promised, pilot).free, cost_per_participant_cents(snapshot.study)
     each += max((market.policy.fees.bonus_cost(b.raise_cents) for b in snapshot.of_kind(_kind(pilot))[-1:]), default=0)
     cap = snapshot.study.payment.budget_cents
     if cap != snapshot.run.cap_cents:
-        market.workspace.store.set_run(cap_cents=cap, admission_limit=0)
+        market.workspace.store.set_run(cap_cents=cap, admission_limit=OUT_OF_DATE)
     if free is not None and free < 0 and (unfinished := [b for b in recruiting(snapshot) if b.is_pending]):
         give_up(market, unfinished)  # The cap was lowered after they were intended.
         return _fill(market, market.snapshot(), pilot)
@@ -169,6 +173,12 @@ def _end(market: MarketSession, snapshot: PaymentSnapshot, pilot: int | None, un
     market.workspace.store.set_run(admitting=False)
     withdraw(market, recruiting(snapshot))
     return TopUp(0, trials_missing(snapshot, pilot), 0, unaffordable, stopped=True)
+
+
+def _refuse_unknown_money(snapshot: PaymentSnapshot) -> None:
+    refuse_another_currency(snapshot)
+    if is_blind_to_the_cap(snapshot):
+        raise UserError(f"This is a restored copy, whose original may have spent more. {how_to_reconcile(snapshot)}.")
 
 
 def _was_published(batches: list[BatchRow]) -> bool:

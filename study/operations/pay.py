@@ -20,6 +20,7 @@ from crowdtrial.study.operations.market import MarketSession
 from crowdtrial.study.operations.payout_sheet import write_payout_sheet
 from crowdtrial.study.operations.publishing import close_reopened
 from crowdtrial.study.operations.reconcile import settle_from_records, unexplained_bonuses
+from crowdtrial.study.store.models import OUT_OF_DATE
 from crowdtrial.study.store.money import BatchKind, Decision, PaymentState, Route, SubmissionRow
 
 _PATIENCE_IN_FAILURES = 5
@@ -76,7 +77,7 @@ def pay(
             with suppress(MarketplaceError):  # `status` then says "stopping", and the next run tries again.
                 close_reopened(market)
         if ready and plan.snapshot.run.cap_cents is not None:
-            market.workspace.store.set_run(admission_limit=0)
+            market.workspace.store.set_run(admission_limit=OUT_OF_DATE)
         if ready:
             with suppress(MarketplaceError):
                 note_charges(market, plan.snapshot)

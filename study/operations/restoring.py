@@ -15,6 +15,7 @@ from crowdtrial.study.operations.ledger import Ledger
 from crowdtrial.study.operations.market import MarketSession
 from crowdtrial.study.operations.payout_sheet import read_payout_sheet
 from crowdtrial.study.store.copies import copy_number
+from crowdtrial.study.store.models import OUT_OF_DATE
 from crowdtrial.study.store.money import BatchStage, PaymentState, Purpose, Route
 
 
@@ -33,7 +34,7 @@ def catch_up(market: MarketSession, snapshot: PaymentSnapshot) -> PaymentSnapsho
         for due in _unrecorded(snapshot, claim, market.client.bonuses(claim.row.batch, claim.row.assignment), owed):
             ledger.enter(due, PaymentState.PAID)
     lag = RECORDS_LAG_SECONDS if listed and not policy.bonus_is_repeatable else 0
-    store.set_run(reconciled=snapshot.now >= (run.restored_at or 0) + lag, admission_limit=0)
+    store.set_run(reconciled=snapshot.now >= (run.restored_at or 0) + lag, admission_limit=OUT_OF_DATE)
     return market.snapshot()
 
 
@@ -63,7 +64,7 @@ def catch_up_from_sheet(market: MarketSession, sheet: Path | None) -> None:
                 )
             paid = replace(due, cents=each.cents, cost_cents=each.cents)
             Ledger(market.workspace, snapshot.now, each.round).enter(paid, PaymentState.PAID)
-        market.workspace.store.set_run(reconciled=True, admission_limit=0)
+        market.workspace.store.set_run(reconciled=True, admission_limit=OUT_OF_DATE)
 
 
 def _unrecorded(snapshot: PaymentSnapshot, claim: Claim, shown: list[PaidBonus], owed: list[Due]) -> list[Due]:

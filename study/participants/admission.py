@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from functools import partial
 from typing import TypeVar
 
@@ -11,12 +10,14 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.hits.arrival import Arrival
+from crowdtrial.hits.marketplace import allowed_minutes
 from crowdtrial.study.designs.design import Design, store_design
-from crowdtrial.study.participants.places import holds_a_place, take_over_assignment
+from crowdtrial.study.participants.places import batch_on_offer, holds_a_place, take_over_assignment
 from crowdtrial.study.participants.quotas import next_sequence, standing
 from crowdtrial.study.store.copies import copy_number
 from crowdtrial.study.store.models import (
     OPEN,
+    OUT_OF_DATE,
     UNPLACED,
     BarredWorker,
     Participant,
@@ -38,10 +39,11 @@ TUTORIAL_SECONDS = 30 * 60
 _Result = TypeVar("_Result")
 
 
-class _Attempt(Enum):
-    FIRST = auto()
-    LAST = auto()
-    TRUSTING = auto()
+@dataclass(frozen=True)
+class _Attempt:
+    has_looked: bool = False
+    is_trusting: bool = False
+    is_last: bool = False
 
 
 class _MayHaveRoom(Exception):
@@ -60,14 +62,14 @@ class Admission:
     def arrive(self, arrival: Arrival, now: float) -> str | None:
         """The participant's token, or None if they have taken part under another assignment, or used up this link."""
         take_over_assignment(self.workspace.store, self.workspace.policy, arrival, now)
-        return self._twice_if_need_be(partial(self._arrive, arrival, now), now)
+        return self._with_retries(partial(self._arrive, arrival, now), now)
 
     def consent(self, token: str, now: float, shown: str | None = None) -> None:
         """Fixes their design. `shown` is the hash of the one on the page that they agreed to.
 
         If that is not theirs, or can no longer be run, they stay where they are, to be asked about today's.
         """
-        self._twice_if_need_be(partial(self._consent, token, shown, now), now)
+        self._with_retries(partial(self._consent, token, shown, now), now)
 
     def preview(self, sequence: str, now: float) -> str:
         """The token of a participant for the researcher to be, who counts for nothing."""
@@ -85,11 +87,15 @@ class Admission:
             if participant.status is ParticipantStatus.ARRIVED:
                 participant.status = ParticipantStatus.DECLINED
 
-    def _twice_if_need_be(self, step: Callable[[_Attempt], _Result], now: float) -> _Result:
-        try:
-            return step(_Attempt.FIRST)
-        except _MayHaveRoom:
-            return step(_Attempt.LAST if self.look_again(now) else _Attempt.TRUSTING)
+    def _with_retries(self, step: Callable[[_Attempt], _Result], now: float) -> _Result:
+        """One more look is enough, unless a command changes the money at that very moment."""
+        attempt = _Attempt()
+        for _ in range(3):
+            try:
+                return step(attempt)
+            except _MayHaveRoom:
+                attempt = _Attempt(has_looked=True, is_trusting=not self.look_again(now))
+        return step(replace(attempt, is_last=True))
 
     def _arrive(self, arrival: Arrival, now: float, attempt: _Attempt) -> str | None:
         store, design, policy = self.workspace.store, self.workspace.design, self.workspace.policy
@@ -110,15 +116,33 @@ class Admission:
                 return None
             visit = _visit(session, participant, arrival, now)
             if participant.status in UNPLACED:
-                participant.invited, participant.gave_back = participant.invited or run.admitting, False
-                participant.role, participant.design = Role.PILOT if run.piloting else Role.MAIN, design.hash
+                self._offer_a_place(session, run, participant, visit, now, attempt)
                 if session.get(BarredWorker, (store.mode, key)):
                     participant.status = ParticipantStatus.BARRED
-                else:
-                    has_room = self._place(session, run, participant, now, attempt) is not None
-                    participant.status = ParticipantStatus.ARRIVED if has_room else ParticipantStatus.TURNED_AWAY
-                    participant.held_place = participant.held_place or holds_a_place(session, policy, arrival, has_room)
             return None if visit.repeat else participant.token
+
+    def _offer_a_place(
+        self, session: Session, run: Run, participant: Participant, visit: Visit, now: float, attempt: _Attempt
+    ) -> None:
+        """Someone who declined, or let their place lapse, can come again. If it is too late, they are owed nothing."""
+        policy, was = self.workspace.policy, participant.status
+        is_in_time = self._is_in_time(visit, now)
+        participant.invited = run.admitting or (participant.invited and was is ParticipantStatus.ARRIVED and is_in_time)
+        participant.role, participant.design = Role.PILOT if run.piloting else Role.MAIN, self.workspace.design.hash
+        has_room = self._place(session, run, participant, now, attempt) is not None
+        if has_room:
+            participant.status, participant.gave_back = ParticipantStatus.ARRIVED, False
+            visit.arrived_at = visit.arrived_at if is_in_time else now
+            visit.batch = batch_on_offer(session, policy, participant.role) or visit.batch
+        elif was is not ParticipantStatus.DECLINED:
+            participant.status = ParticipantStatus.TURNED_AWAY
+        if has_room or is_in_time:
+            participant.held_place = participant.held_place or holds_a_place(session, policy, visit, has_room)
+        elif was is ParticipantStatus.ARRIVED:
+            participant.held_place = False
+
+    def _is_in_time(self, visit: Visit, now: float) -> bool:
+        return now <= visit.arrived_at + 60 * allowed_minutes(self.workspace.study.task.expected_minutes)
 
     def _consent(self, token: str, shown: str | None, now: float, attempt: _Attempt) -> None:
         store, today = self.workspace.store, self.workspace.design
@@ -132,6 +156,9 @@ class Admission:
                 store_design(session, store.mode, today, now)
                 participant.design, participant.sequence = today.hash, None
                 return
+            visit = session.scalar(select(Visit).filter_by(participant_id=participant.id, repeat=False))
+            if visit and not self._is_in_time(visit, now):
+                participant.invited, participant.held_place = run.admitting, False
             participant.sequence = participant.sequence or self._place(session, run, participant, now, attempt)
             participant.consented_at, participant.consent_version = now, design.study.pages.consent_version
             if participant.sequence is None:
@@ -147,11 +174,12 @@ class Admission:
             return None
         study, limit = self.workspace.study, run.admission_limit
         standings = standing(session, study.quotas, now, participant.role)
-        if attempt is _Attempt.TRUSTING:
+        if attempt.is_trusting:
             standings = {name: replace(each, quota=each.quota + each.active) for name, each in standings.items()}
         sequence = next_sequence(standings, study.seed, capped=participant.role is Role.MAIN)
         at_limit = limit is not None and _count(session, placed=True) >= limit
-        if attempt is _Attempt.FIRST and (at_limit if sequence else any(each.active for each in standings.values())):
+        may_have_room = at_limit if sequence else any(each.active for each in standings.values())
+        if may_have_room and not attempt.is_last and (not attempt.has_looked or (sequence and limit == OUT_OF_DATE)):
             raise _MayHaveRoom
         return None if at_limit else sequence
 

@@ -6,24 +6,40 @@ from sqlalchemy.orm import Session
 from crowdtrial.hits.arrival import Arrival
 from crowdtrial.hits.policy import Policy
 from crowdtrial.study.store.database import Store
-from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus, Visit, Worker
-from crowdtrial.study.store.money import BatchRow
+from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, TrialStatus, Visit, Worker
+from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, SubmissionRow
 from crowdtrial.study.trials.closing import close
 
+_LEFT = (ParticipantStatus.DECLINED, ParticipantStatus.INCOMPLETE, ParticipantStatus.WITHDRAWN)
 
-def holds_a_place(session: Session, policy: Policy, arrival: Arrival, has_room: bool) -> bool:
-    """An open link gives a place only with the consent page. A batch has no more assignments than places."""
-    if not policy.tracks_places:
-        return policy.one_link_each or has_room
-    batch = session.scalar(select(BatchRow).filter_by(id=arrival.batch))
+
+def holds_a_place(session: Session, policy: Policy, visit: Visit, has_room: bool) -> bool:
+    """An open link gives a place only with the consent page. A batch has no more assignments than places.
+
+    Where the marketplace lists everyone who took a place, that list has the last word.
+    """
+    if not policy.tracks_places or policy.lists_unsubmitted:
+        return policy.lists_unsubmitted or policy.one_link_each or has_room
+    batch = session.scalar(select(BatchRow).filter_by(id=visit.batch))
     if batch is None or not (batch.open_places or batch.working or batch.is_pending):
         return False
     others = (
         select(func.count(Visit.assignment.distinct()))
         .join(Participant)
-        .where(Visit.batch == arrival.batch, Visit.assignment != arrival.assignment, Participant.held_place)
+        .where(Visit.batch == visit.batch, Visit.assignment != visit.assignment, Participant.held_place)
+        .where(Participant.code.is_not(None) | Participant.status.not_in(_LEFT))
     )
-    return policy.lists_unsubmitted or session.execute(others).scalar_one() < batch.wanted_places
+    handed_in = select(func.count(SubmissionRow.key)).filter_by(batch=batch.id, listed=True)
+    places = batch.working + session.execute(handed_in).scalar_one() if batch.is_over else batch.wanted_places
+    return session.execute(others).scalar_one() < places
+
+
+def batch_on_offer(session: Session, policy: Policy, role: Role) -> str | None:
+    """An open link that was posted earlier still works, and leads to the places that are on offer now."""
+    if policy.tracks_places or policy.one_link_each:
+        return None
+    on_offer = select(BatchRow.id).filter_by(kind=BatchKind(role.value), stage=BatchStage.OPEN)
+    return session.scalar(on_offer.order_by(BatchRow.number.desc()).limit(1))
 
 
 def take_over_assignment(store: Store, policy: Policy, arrival: Arrival, now: float) -> None:

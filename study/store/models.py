@@ -74,6 +74,10 @@ class Role(StrEnum):
     PREVIEW = "preview"
 
 
+OUT_OF_DATE = -1
+"""As `Run.admission_limit`: the money has changed, so the server must work the limit out before it admits anyone."""
+
+
 class Run(InMode, Base):
     """The study in one mode. Locking this row serialises admission."""
 

@@ -25,9 +25,8 @@ from crowdtrial.study.store.location import DATABASE_FILE, NOTE_FILE, URL_VARIAB
 
 # In SQL that suits every release's schema, since a database that is refused must not be upgraded.
 _RUNS = """
-    SELECT mode, study_name, secret, NOT simulated AND (
+    SELECT mode, study_name, secret, simulated,
         launched OR EXISTS (SELECT 1 FROM participants WHERE participants.mode = runs.mode AND role != 'preview')
-    )
     FROM runs
 """
 _REVISION = "SELECT version_num FROM alembic_version"
@@ -50,7 +49,9 @@ class _Contents:
     identities: frozenset[str] = frozenset()
     names: frozenset[str] = frozenset()
     used_modes: frozenset[str] = frozenset()
-    """Those that were launched, or that someone came to. A simulated rehearsal can be made again, and is left out."""
+    """Those that were launched, or that someone came to."""
+    real_modes: frozenset[str] = frozenset()
+    """The same without a simulated rehearsal, which can be made again."""
     revision: str | None = None
 
 
@@ -109,14 +110,14 @@ def _check_postgres(folder: Path, url: URL, study_name: str) -> None:
     if note and not elsewhere(folder):
         raise in_file
     # Release 0.1.0 let a study be rehearsed in the file and then run in PostgreSQL, and left no note of it.
-    may_have_moved = here.used_modes == {Mode.REHEARSAL} and here.revision == _LAST_REVISION_WITHOUT_NOTE
-    if not note and here.used_modes and not may_have_moved:
+    may_have_moved = here.real_modes == {Mode.REHEARSAL} and here.revision == _LAST_REVISION_WITHOUT_NOTE
+    if not note and here.real_modes and not may_have_moved:
         raise in_file
     if (there := _in_postgres(url)) is None:
         return
     if note and (note.database != (url.database or "") or there.identities.isdisjoint(note.identities)):
         raise UserError(f"{URL_VARIABLE} does not lead to this study's data, which is in {note}. {_HOW_TO_MOVE}")
-    if not note and (here.identities & there.identities or (here.used_modes and not there.identities)):
+    if not note and (here.identities & there.identities or (here.real_modes and not there.identities)):
         raise in_file
     if others := there.names - {study_name}:
         raise UserError(f"{URL_VARIABLE} names the database of {min(others)!r}. Give each study its own.")
@@ -165,8 +166,9 @@ def _in_postgres(url: URL) -> _Contents | None:
 
 def _contents(runs: Sequence[Sequence[Any]], revision: str | None = None) -> _Contents:
     return _Contents(
-        frozenset(Keys(secret).identity for _, _, secret, _ in runs),
-        frozenset(name for _, name, _, _ in runs),
-        frozenset(mode for mode, _, _, used in runs if used),
+        frozenset(Keys(secret).identity for _, _, secret, _, _ in runs),
+        frozenset(name for _, name, _, _, _ in runs),
+        frozenset(mode for mode, _, _, _, used in runs if used),
+        frozenset(mode for mode, _, _, simulated, used in runs if used and not simulated),
         revision,
     )

@@ -254,6 +254,8 @@ class History(RuleBasedStateMachine):
         """With money enough, and people who all finish."""
         self.edits_the_file(("payment.budget_cents", PLENTY), True)
         self.now += 2 * HOUR
+        if self.restored and self.marketplace == "link":
+            self._reconcile()
         for _ in range(4):
             result = self._command(launch, certain=True)
             if result.stopped:

@@ -40,8 +40,12 @@ def test_a_whole_study_never_prints_a_worker_id(make_world, marketplace, monkeyp
     assert not world.received()
     for _ in range(2):
         paid = run("pay", "--bonus", f"{good.name}=35", "--reason", "For your comments", "--yes")
-        assert "1 paid, 1 nothing owed, 0 waiting, 0 failed" in paid
+        counts = (
+            "0 paid, 1 nothing owed, 1 waiting" if marketplace == "prolific" else "1 paid, 1 nothing owed, 0 waiting"
+        )
+        assert f"{counts}, 0 failed" in paid
     assert world.received() == {good.worker: 335}
+    world.wait(HOUR), world.pay()  # Prolific has shown the bonuses by then.
     assert command_json("pay", world.folder)["people"][0]["paid_cents"] == 335
 
     assert "stopped" in run("status")

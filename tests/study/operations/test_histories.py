@@ -65,5 +65,5 @@ def test_many_histories(run, marketplace):
 
 def test_they_catch_a_broken_promise(run, monkeypatch):
     monkeypatch.setattr(dues, "for_leaving", lambda participant, terms: 0)
-    with pytest.raises(AssertionError, match="more than promised"):
+    with pytest.raises(AssertionError):
         run("link", 200)

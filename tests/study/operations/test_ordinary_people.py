@@ -184,3 +184,70 @@ def test_the_file_of_links_keeps_notes_and_old_links_and_marks_the_used(make_wor
     assert path.stat().st_mode & 0o077 == 0
     assert world.arrive(Place("", "", "", first)).token is None, "only the trial's own address leads to it now"
     assert world.participant(visitor).status is ParticipantStatus.WITHDRAWN
+
+
+def test_a_place_returned_in_mid_trial_gives_its_money_to_the_next_person(make_world):
+    world = make_world("prolific", payment={"budget_cents": 200}, **ONE_PLACE)
+    launch(world.market)
+    first = world.arrive(world.accept(1))
+    world.set_trial(first, status="running")
+    world.standin.give_back(first.place)
+    assert world.arrive(world.accept(2)).condition == "a"
+
+
+def test_a_stopped_hit_has_only_as_many_holders_as_were_working(make_world):
+    world = make_world("mturk", per_condition=3)
+    launch(world.market)
+    worker = world.arrive(world.accept(1))
+    stop(world.market)
+    world.standin.hand_in(world.finish(worker).place, worker.code)
+    for number in range(3):
+        open_admission(world.workspace).arrive(Arrival(f"A{number}", f"B{number}", worker.place.batch), world.now)
+    world.wait(DAY), world.pay()
+    assert world.places("compensation") == []
+
+
+@pytest.mark.parametrize("marketplace", MARKETPLACES)
+@pytest.mark.parametrize("declined", [True, False])
+def test_someone_who_comes_back_long_after_the_stop_has_no_place_and_is_owed_nothing(make_world, marketplace, declined):
+    world = make_world(marketplace, recruitment={"link": {"require_id": True}})
+    launch(world.market)
+    visitor = world.arrive(world.accept(1), consent=False)
+    if declined:
+        open_admission(world.workspace).decline(visitor.token)
+    stop(world.market), world.wait(30 * DAY)
+    assert world.arrive(visitor.place).condition is None
+    assert world.pay()[visitor.name].result == "nothing owed"
+
+
+def test_a_link_that_was_posted_earlier_leads_to_todays_places_and_pay(make_world):
+    world = make_world("link")
+    launch(world.market, pilot=1)
+    old = links(world.market)[0]
+    world.finish(world.follow_link("first"))
+    assert top_up(world.market, pilot=1).stopped
+    world.edit("payment.reward_cents", 60)
+    launch(world.market, pilot=2)
+    second, third = (world.arrive(Place(name, "", "", f"{old}&id={name}")) for name in ("second", "third"))
+    assert second.condition and not third.condition and status(world).open_places == 0
+    world.finish(second)
+    assert world.pay()[second.name].paid_cents == 60
+
+
+def test_forgetting_someone_gives_nobody_their_share_of_the_cap(make_world):
+    world = make_world("link", per_condition=1, payment={"budget_cents": 220})
+    launch(world.market)
+    first = world.finish(world.follow_link("first"))
+    world.pay(), world.finish(world.follow_link("second")), forget(world.workspace, first.name, world.now)
+    assert world.follow_link("third").condition is None
+
+
+def test_a_cap_that_is_lowered_while_the_server_works_out_its_limit_holds(make_world, monkeypatch):
+    def lowered_meanwhile(snapshot):
+        world.workspace.store.set_run(cap_cents=140)
+        return room(snapshot)
+
+    world, room = make_world("link", payment={"budget_cents": 900}), admitting.room_for_newcomers
+    launch(world.market)
+    monkeypatch.setattr(admitting, "room_for_newcomers", lowered_meanwhile)
+    assert [bool(world.follow_link(name).condition) for name in "ab"] == [True, False]

@@ -58,12 +58,17 @@ def test_a_bonus_is_not_sent_again_even_at_once_and_the_rest_follow(make_world, 
 
 
 @pytest.mark.parametrize("marketplace", ["prolific", "mturk"])
-def test_the_best_score_bonus_is_not_paid_again_to_the_best_whom_the_copy_knows(make_world, marketplace):
+@pytest.mark.parametrize("winner_had_come", [True, False])
+def test_the_best_score_bonus_is_not_paid_again_to_the_best_whom_the_copy_knows(
+    make_world, marketplace, winner_had_come
+):
     world = make_world(marketplace, payment={"best_bonus_cents": 200}, **ONE_CONDITION)
     launch(world.market)
     known = world.work(1, 0.5)
+    since = world.arrive(world.accept(2)) if winner_had_come else None
     restore = backed_up(world)
-    since = world.work(2, 0.9)
+    since = world.finish(since or world.arrive(world.accept(2)), 0.9)
+    world.standin.hand_in(since.place, since.code)
     stop(world.market), world.pay(), restore(), stop(world.market)
     world.pay(), world.wait(HOUR), world.pay()
     assert world.received() == {known.worker: 100, since.worker: 300}
@@ -115,15 +120,18 @@ def test_a_link_study_gives_no_pseudonym_or_round_twice_and_asks_for_the_latest_
 
     newcomer = world.finish(world.follow_link("newcomer"))
     assert newcomer.name.startswith(f"{since.name}-")
-    assert "--reconcile" in world.pay()[first.name].notes[0]
+    assert all("--reconcile" in each.notes[0] for each in world.pay().values())
+    with pytest.raises(UserError, match="restored copy"):
+        launch(world.market)
     [latest] = kept_sheets(world.workspace)
     assert [row[:3] for row in rows(latest)] == [["1", first.name, "first"], ["1", since.name, "since"]]
-    [[new_round, *who]] = rows(world.folder / "payouts-rehearsal.csv")
-    assert int(new_round) > 1000 and who == [newcomer.name, "newcomer", "for you to pay"]
 
     result = command_json("pay", world.folder, "--yes", "--reconcile", latest)
-    assert (result["plan"], result["waiting"], result["money"]["spent"]) == ([], 0, 300)
-    assert [row[0] for row in rows(world.folder / "payouts-rehearsal.csv")] == ["1", "1", new_round]
+    assert [each["participant"] for each in result["plan"]] == [newcomer.name]
+    assert (result["waiting"], result["money"]["spent"]) == (0, 300)
+    *old, (new_round, *who) = rows(world.folder / "payouts-rehearsal.csv")
+    assert [row[0] for row in old] == ["1", "1"] and int(new_round) > 1000
+    assert who == [newcomer.name, "newcomer", "for you to pay"]
 
 
 def test_reconciling_needs_a_copy_and_a_sheet_that_is_not_older_than_it(make_world, tmp_path):

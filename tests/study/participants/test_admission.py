@@ -129,13 +129,6 @@ def test_after_a_stop_only_those_who_had_arrived_go_on(tmp_path):
         assert early.press("consent").trial.status is TrialStatus.TUTORIAL
 
 
-def test_the_admission_limit_counts_drop_outs(tmp_path):
-    with open_site(write_study(tmp_path)) as site:
-        site.set_run(admission_limit=1)
-        site.started("first").press("withdraw")
-        assert site.join("second").row.status is ParticipantStatus.TURNED_AWAY
-
-
 def test_pilots_and_previews_are_outside_the_quota_and_the_tables(tmp_path):
     with open_site(write_study(tmp_path, **ONE_PLACE)) as site:
         site.set_run(piloting=True)

@@ -85,9 +85,10 @@ def test_every_value_is_kept_nothing_is_paid_again_and_newcomers_can_take_part(f
     assert command_json("pay", folder, "--yes")["plan"] == []
     after = rows_in(database_url(folder))
 
-    assert before["ledger"] and [after[name] for name in ("ledger", "workers")] == [
-        before[name] for name in ("ledger", "workers")
-    ]
+    for table in ("ledger", "workers", "visits"):
+        assert (
+            before[table] and [{name: row[name] for name in before[table][0]} for row in after[table]] == before[table]
+        )
     assert (folder / "payouts-rehearsal.csv").read_text() == (RELEASED / "payouts-rehearsal.csv").read_text()
     trials = {trial["participant_id"]: trial for trial in after["trials"]}
     for old, new in zip(before["participants"], after["participants"], strict=True):
@@ -95,7 +96,6 @@ def test_every_value_is_kept_nothing_is_paid_again_and_newcomers_can_take_part(f
         assert {name: together.get(name) or None for name in old} == {name: old[name] or None for name in old}
     whose = {trial["id"]: trial["participant_id"] for trial in after["trials"]}
     assert [{"participant_id": whose[row.pop("trial_id")], **row} for row in after["log"]] == before["log"]
-    assert [{name: row[name] for name in before["visits"][0]} for row in after["visits"]] == before["visits"]
     assert [design["reconstructed"] for design in after["designs"]] == [True]
 
     edit_study(folder, "recruitment.per_condition", 3)
