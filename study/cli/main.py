@@ -21,6 +21,7 @@ from crowdtrial.study.cli import (
     recruitment,
     rehearsing,
     serving,
+    strings,
 )
 
 app = typer.Typer(
@@ -38,6 +39,7 @@ COMMANDS: list[Callable[..., None]] = [
     filters.filters,
     recruitment.check,
     serving.preview,
+    strings.strings,
     rehearsing.rehearse,
     serving.serve,
     recruitment.launch,

@@ -66,6 +66,8 @@ def study_findings(workspace: Workspace, pilot: int | None) -> list[Finding]:
     if workspace.store.database.is_sqlite and (kind := network_drive(workspace.folder / DATABASE_FILE)):
         text = f"{DATABASE_FILE} is on a network drive ({kind}), where it can be damaged."
         found.append(Finding("database", Level.NOTE, f"{text} Move the study to a local disk, or use PostgreSQL."))
+    if caveat := study.pages.wording.caveat:
+        found.append(Finding("language", Level.NOTE, caveat))
     try:
         workspace.check_protocol()
     except UserError as error:
