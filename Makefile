@@ -16,10 +16,10 @@ test: .venv/.dev
 	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 # Playwright's support for an ordinary Firefox is experimental, so CI does not depend on it.
-# It cannot send another layout's keys or rewrite a request, so two tests are left out.
+# It cannot double-click, send another layout's keys or tamper with a request, so four tests are left out.
 firefox: .venv/.dev
 	CROWDTRIAL_TEST_BROWSER=firefox $(BIN)/pytest $(patsubst %,tests/browser/test_%.py,faults pages screens) tests/study/reading/test_pages.py \
-		-k 'not other_layouts and not server_refuses'
+		-k 'not (double_click or other_layouts or server_refuses or acknowledgement)'
 
 # Tests on the real clock run one at a time and mostly wait. The sweeps take the processor time that they leave.
 soak: .venv/.dev

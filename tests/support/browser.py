@@ -56,7 +56,5 @@ def page(browser):
     context.on("weberror", lambda error: problems.append(str(error.error)))
     context.on("console", lambda message: "Content Security Policy" in message.text and problems.append(message.text))
     yield context.new_page()
-    for tab in context.pages:
-        tab.unroute_all(behavior="ignoreErrors")
     context.close()
     assert not problems
