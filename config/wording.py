@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from babel import Locale
 from babel.numbers import format_decimal
@@ -93,3 +94,10 @@ def check_replacement(key: str, text: object) -> None:
         needed = wanted - {"count"} if isinstance(text, dict) else wanted
         if missing := needed - set(PLACEHOLDER.findall(form)):
             raise ValueError(f"the text for {name} lacks {{{min(missing)}}}")
+
+
+def still_known(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored study's settings, without the replacements of strings that a later release has reworded."""
+    pages = settings.get("pages", {})
+    kept = {key: text for key, text in pages.get("strings", {}).items() if key in english()}
+    return {**settings, "pages": {**pages, "strings": kept}}

@@ -43,7 +43,10 @@ def study_text(
     study = parse_study(document.unwrap())
     if (language := study.corpus.language) and catalogue_for(language) not in (None, ENGLISH):
         settings["pages"]["language"] = language
-        say(f"The pages are in {language} too, by pages.language. Translate the title, description and questions.")
+        say(
+            f"pages.language is {language} too. Those pages are model-translated, so have them checked; "
+            "and translate the title, description, content warning and survey."
+        )
     if corpus:
         path, home = corpus.expanduser().resolve(), folder.resolve()
         if not path.exists():
