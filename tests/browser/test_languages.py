@@ -63,8 +63,12 @@ def test_from_init_to_the_report(page, tmp_path, language, corpus, food, sport, 
         actions = exported_for(site.workspace, page.url)["actions"]
         assert list(actions.query("action == 'volunteer_word'")["item"]) == [word]
 
-    run("rehearse", folder)
-    run("analyze", folder)
-    page.goto(next(folder.rglob("report.html")).as_uri())
-    expect(page.locator("body")).to_contain_text(food)
+    run("analyze", folder / "tables", "--keep-all", "--out", tmp_path / "report")
+    page.goto((tmp_path / "report" / "report.html").as_uri())
     page.screenshot(path=tmp_path / "report.png", full_page=True)
+    expect(page.locator("body")).to_contain_text(word)
+
+    run("rehearse", folder, "--yes")  # Simulated workers find their way in any language.
+    page.goto((folder / "report" / "report.html").as_uri())
+    page.screenshot(path=tmp_path / "rehearsal.png", full_page=True)
+    expect(page.locator("body")).to_contain_text(food)

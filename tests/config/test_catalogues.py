@@ -2,6 +2,7 @@
 
 import ast
 import tomllib
+from gettext import c2py
 
 import pytest
 from babel.messages.plurals import get_plural
@@ -46,7 +47,8 @@ def test_no_sentence_for_a_participant_is_a_bare_literal():
 def test_a_catalogue_is_complete_with_matching_placeholders_and_says_who_made_it(language):
     catalogue = read_catalogue(language)
     assert translations(language).keys() == english().keys() == {key_of(each) for each in catalogue if each.id}
-    assert catalogue.num_plurals == get_plural(language).num_plurals
+    ours, cldr = c2py(catalogue.plural_expr), c2py(get_plural(language).plural_expr)
+    assert len({(ours(n), cldr(n)) for n in range(1000)}) == len(set(map(cldr, range(1000)))) == catalogue.num_plurals
     for key, text in translations(language).items():
         check_replacement(key, text)
         usual = text if isinstance(text, str) else text["other"]
