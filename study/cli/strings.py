@@ -25,7 +25,7 @@ def strings(
         source = {form: message.id[0] if form == "one" else key for form in forms} if message.pluralizable else key
         text = wording.texts.get(key, source)
         written = tomlkit.string(text) if isinstance(text, str) else tomlkit.inline_table()
-        if isinstance(written, dict):
+        if isinstance(written, dict) and isinstance(text, dict):
             written.update(text)
         line = f"{tomlkit.string(key).as_string()} = {written.as_string()}"
         typer.echo(line if key in wording.replacements else f"# {line}")

@@ -31,7 +31,8 @@ def take_in_late(workspace: Workspace, token: str, actions: Sequence[SentAction]
         history = log_of(session, participant, trial) if trial else TrialLog(participant.pseudonym, "", [])
         if not trial or not trial.limit or trial.status in OPEN or participant.status is ParticipantStatus.WITHDRAWN:
             keys = {entry.key for entry in history.entries}
-            refused = {action.id: phrase("The task is not running.") for action in actions if action.key not in keys}
+            reason: str = phrase("The task is not running.")
+            refused = {action.id: reason for action in actions if action.key not in keys}
             return Intake(stored=[action.id for action in actions if action.key in keys], refused=refused)
         if history.of(EntryKind.UNCHECKED):  # The next action may depend on one that the task never saw.
             task = None
