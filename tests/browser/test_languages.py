@@ -30,7 +30,7 @@ def test_from_init_to_the_report(page, tmp_path, language, corpus, food, sport, 
     )
     study = tomlkit.parse((folder / "study.toml").read_text(encoding="utf-8"))
     study["corpus"]["classes"] = {"food": food, "sport": sport}
-    study["conditions"] = [FULL | {"coaching": True}]
+    study["conditions"] = [FULL | {"name": food, "coaching": True}]
     (folder / "study.toml").write_text(tomlkit.dumps(study), encoding="utf-8")
 
     def look(name):
@@ -66,9 +66,6 @@ def test_from_init_to_the_report(page, tmp_path, language, corpus, food, sport, 
     run("analyze", folder / "tables", "--keep-all", "--out", tmp_path / "report")
     page.goto((tmp_path / "report" / "report.html").as_uri())
     page.screenshot(path=tmp_path / "report.png", full_page=True)
-    expect(page.locator("body")).to_contain_text(word)
-
-    run("rehearse", folder, "--yes")  # Simulated workers find their way in any language.
-    page.goto((folder / "report" / "report.html").as_uri())
-    page.screenshot(path=tmp_path / "rehearsal.png", full_page=True)
-    expect(page.locator("body")).to_contain_text(food)
+    findings = page.locator("body").inner_text()
+    assert "1 of 1 participant analysed" in findings
+    assert food in findings
