@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from crowdtrial.config.load import parse_study
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.study import Study
+from crowdtrial.config.wording import still_known
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.store.models import DesignRow, Json
 
@@ -88,7 +89,7 @@ def store_design(session: Session, mode: Mode, design: Design, now: float) -> No
 
 
 def design_from(row: DesignRow) -> Design:
-    return Design(row.hash, parse_study(row.settings), row.facts, row.reconstructed)
+    return Design(row.hash, parse_study(still_known(row.settings)), row.facts, row.reconstructed)
 
 
 def digest(value: object) -> str:
