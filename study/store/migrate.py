@@ -8,6 +8,7 @@ from pathlib import Path
 from sqlalchemy import Connection, Engine, inspect, text
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.study.store.money import LedgerRow
 
 REVISION = "0004"
 SETUP_LOCK = text("SELECT pg_advisory_xact_lock(1668444023)")
@@ -51,6 +52,12 @@ def _migrate_sqlite(connection: Connection, file: Path) -> None:
 
 
 def _upgrade(connection: Connection) -> None:
+    """An empty database gets today's tables at once, which is many times quicker than going through every migration."""
+    if not inspect(connection).get_table_names():
+        LedgerRow.metadata.create_all(connection)  # Every table, since the money refers to the people.
+        connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
+        connection.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": REVISION})
+        return
     from alembic import command
     from alembic.config import Config
 

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import delete, func, select, text, update
+from sqlalchemy import create_engine, delete, func, select, text, update
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
@@ -20,6 +20,10 @@ from tests.support.site import exported, open_site
 
 
 def test_the_migrations_build_the_schema_that_the_models_describe(tmp_path, either_database):
+    engine = create_engine(database_url(tmp_path))
+    with engine.begin() as connection:  # A database that is not empty is migrated, from the first revision.
+        connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
+    engine.dispose()
     with closing(Database(database_url(tmp_path))) as database, database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
 
