@@ -34,7 +34,7 @@ def regress(outcome: "pd.Series[float]", predictors: pd.DataFrame) -> Regression
     design.insert(0, "intercept", 1.0)
     varying = ["intercept", *design.columns[design.std() > CONSTANT]]
     if len(y) <= len(varying):
-        raise CannotFitError(f"it needs more people than its {len(varying)} terms, and has {len(y)}")
+        raise CannotFitError(f"it needs more people than its terms ({len(varying)}), and has {len(y)}")
     if y.std() < CONSTANT:
         raise CannotFitError("everyone has the same final accuracy")
     kept: list[str] = []

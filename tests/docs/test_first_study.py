@@ -1,6 +1,7 @@
 """The tutorial, run as it is written: its commands, its study file, and a trial in the browser."""
 
 import csv
+import json
 import re
 import shlex
 import subprocess
@@ -10,6 +11,7 @@ from functools import partial
 import pytest
 import tomlkit
 
+from crowdtrial.hits.standins.prolific.records import BONUS_LAG_SECONDS
 from devtools.processes import COMMAND, answers, wait_until
 from scripts.references import DOCS
 from tests.support.clicking import label, press, read_code, start_trial, submit
@@ -25,6 +27,15 @@ def edit(path, change):
     settings = tomlkit.parse(path.read_text())
     change(settings)
     path.write_text(tomlkit.dumps(settings))
+
+
+def let_the_bonus_show(path):
+    """Make the stand-in's one bonus as old as it must be to appear in its records."""
+    records = json.loads(path.read_text())
+    [bonus] = records["bonuses"].values()
+    [paid_at] = bonus["payments"]
+    bonus["payments"] = [paid_at - BONUS_LAG_SECONDS]
+    path.write_text(json.dumps(records))
 
 
 def follow(commands, home, stack, page, open_study):
@@ -90,4 +101,9 @@ def test_the_tutorial_by_link_and_then_on_the_prolific_stand_in(tmp_path, page):
     ]
     with ExitStack() as stack:
         said = follow(again, tmp_path, stack, page, from_prolific)
-    assert "1 paid" in said["pay"] and "of 1 rehearsal participant " in said["export"]
+    assert "0 paid, 0 nothing owed, 1 waiting" in said["pay"] and "of 1 rehearsal participant " in said["export"]
+
+    let_the_bonus_show(tmp_path / "mystudy/marketplace/prolific-stand-in.json")
+    with ExitStack() as stack:
+        said = follow([["pay", "mystudy", "--yes"]], tmp_path, stack, page, from_prolific)
+    assert "1 paid, 0 nothing owed, 0 waiting" in said["pay"] and "$3.00" in said["pay"]

@@ -42,7 +42,7 @@ def test_a_term_that_one_person_decides_has_no_robust_errors():
 @pytest.mark.parametrize(
     ("outcome", "predictors", "reason"),
     [
-        (Y[:4], X[:4], "more people than its 4 terms"),
+        (Y[:4], X[:4], r"more people than its terms \(4\)"),
         (Y * 0 + 0.7, X, "same final accuracy"),
         (Y, X * 0, "behaved alike"),
         (2 * X["a"], X, "exactly"),
