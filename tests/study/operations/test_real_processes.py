@@ -59,7 +59,10 @@ def test_pay_is_killed(either_database, make_live_world, marketplace, call, deli
     workers = [world.work(number, 0.8).worker for number in range(3)]
     kill_during(world, "pay", call, delivered=delivered)
     world.wait(HOUR)
+    # On Prolific, the two bonuses that are sent only now have yet to show in its records.
+    waiting = 2 if marketplace == "prolific" else 0
     for process in [start(world, "pay"), start(world, "pay")]:
-        output = finish(process)
-        assert "3 paid, 0 nothing owed, 0 waiting, 0 failed" in output
+        assert f"{3 - waiting} paid, 0 nothing owed, {waiting} waiting, 0 failed" in finish(process)
+    world.wait(HOUR)
+    assert "3 paid, 0 nothing owed, 0 waiting, 0 failed" in finish(start(world, "pay"))
     assert world.received() == dict.fromkeys(workers, 140)
