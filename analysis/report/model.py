@@ -50,6 +50,8 @@ Block = str | Note | Table | Figure
 class ReportSection:
     title: str
     blocks: Sequence[Block]
+    leading: bool = False
+    """Part of the answer, which the page sets directly under the findings. The other sections are for look-up."""
 
 
 @dataclass(frozen=True)
