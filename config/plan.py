@@ -57,4 +57,8 @@ class AnalysisPlan(Section):
     """Word clicks look arbitrary when more than this share of the words on offer were clicked."""
     max_pasted_share: float | None = Field(None, ge=0, le=1)
     """Exclude a teacher who pasted more than this share of their own words. By default it is only shown as evidence."""
+    hypotheses: tuple[str, ...] = ()
+    """What you expect to find, a sentence for each. `crowdtrial register` puts them in the preregistration."""
+    notes: str = ""
+    """Anything else for the preregistration, such as who may take part or the reason for the sample size."""
     reading: ReadingPlan = ReadingPlan()

@@ -121,6 +121,8 @@ class TaskRunner:
     """A folder with `tutorial.html` and `trial.html`, and the `task.js` and `task.css` that go with them."""
     min_width: Callable[[Any], int] = lambda study: WIDE_SCREEN
     """The narrowest window that the study's pages need, where `pages.min_width` does not say."""
+    corpus_text: tuple[str, ...] = ()
+    """The keys of `Task.shown`, at any depth, and the columns of tables that quote the corpus. A deposit hides them."""
 
 
 def runner_of(study: Study) -> TaskRunner:

@@ -77,7 +77,7 @@ def plan(cohorts: Sequence[Cohort]) -> tuple[ReportSection, list[str]]:
 
 def _settings(cohort: Cohort) -> dict[str, str]:
     """The plan, without the tables that belong to other kinds of task."""
-    settings = cohort.info.plan.model_dump(mode="json")
+    settings = cohort.info.plan.model_dump(mode="json", exclude={"hypotheses", "notes"})
     return _flat({key: part for key, part in settings.items() if key == cohort.info.kind or not isinstance(part, dict)})
 
 

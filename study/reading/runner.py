@@ -15,4 +15,5 @@ RUNNER = TaskRunner(
     adapt_preset,
     Path(__file__).with_name("pages"),
     min_width=lambda study: PHONE_SCREEN,
+    corpus_text=("words", "word"),
 )

@@ -54,4 +54,6 @@ def _min_width(study: TeachingStudy) -> int:
     return WIDE_SCREEN if any(c.word_queries or c.volunteering for c in study.conditions) else PHONE_SCREEN
 
 
-RUNNER = TaskRunner(_open_task, _tables, _crowd, _adapt, Path(__file__).with_name("pages"), _min_width)
+RUNNER = TaskRunner(
+    _open_task, _tables, _crowd, _adapt, Path(__file__).with_name("pages"), _min_width, corpus_text=("documents",)
+)
