@@ -1,0 +1,56 @@
+"""Simulated studies of people and items, by which the test that treats items as a sample is judged."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from scipy.stats import ttest_ind, ttest_rel
+
+from crowdtrial.analysis.stats.items import item_p
+
+Layout = Literal["between", "between, different items", "between, half the items each", "within", "counterbalanced"]
+
+
+@dataclass(frozen=True)
+class ItemStudy:
+    """A logistic model of right answers. People and items differ in their level by 0.7 and 1 logit."""
+
+    layout: Layout = "between"
+    people: int = 150
+    """In each condition."""
+    items: int = 10
+    spread: float = 0.8
+    """The standard deviation of the condition's effect over items, in logits."""
+    effect: float = 0
+    level: float = 0.7
+    """The mean logit. Half of each effect is added in one condition and half taken off in the other."""
+
+    def draw(self, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
+        person, item = (grid.ravel() for grid in np.indices((self.people, self.items)))
+        skill, ease = rng.normal(0, 0.7, 2 * self.people), rng.normal(self.level, 1, 2 * self.items)
+        effects = rng.normal(self.effect, self.spread, 2 * self.items)
+        sides = []
+        for side, sign in enumerate((0.5, -0.5)):
+            who = person + side * self.people if self.layout.startswith("between") else person
+            what = item + side * self.items if self.layout.endswith("different items") else item
+            right = rng.random(len(who)) < expit(skill[who] + ease[what] + sign * effects[what])
+            seen = np.ones(len(who), bool)
+            if self.layout == "counterbalanced":
+                seen = (person + item) % 2 == side
+            elif self.layout.endswith("half the items each"):
+                seen = rng.permuted(item.reshape(self.people, -1) % 2 == 0, axis=1).ravel()
+            sides.append(pd.DataFrame({"participant": who[seen], "item": what[seen], "value": right[seen]}))
+        return sides[0], sides[1]
+
+    def rejections(self, studies: int, seed: int) -> tuple[float, float]:
+        """The shares of studies with p < 0.05, by person and by `item_p`."""
+        rng, by_item, shares = np.random.default_rng(seed), [], []
+        for _ in range(studies):
+            sides = self.draw(rng)
+            by_item.append(item_p(*sides))
+            shares.append([side["value"].to_numpy().reshape(self.people, -1).mean(axis=1) for side in sides])
+        a, b = np.transpose(shares, (1, 2, 0))
+        by_person = ttest_ind(a, b, equal_var=False) if self.layout.startswith("between") else ttest_rel(a, b)
+        return float(np.mean(by_person.pvalue < 0.05)), float(np.mean(np.array(by_item) < 0.05))
