@@ -17,7 +17,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.study.corpus.archives import MAX_MEMBER_BYTES, MAX_MEMBERS, MAX_TOTAL_BYTES, members
 from crowdtrial.study.corpus.load import load_corpus
 from crowdtrial.study.corpus.words import word_rules
-from crowdtrial.study.teaching.learning.features import Terms, vectorise
+from crowdtrial.study.learning.features import Terms, vectorise
 from crowdtrial.tabular.cells import numbers
 from crowdtrial.tabular.files import read_table_file
 from devtools.corpora import SHARED

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.study.teaching.learning.balanced import Balanced
+from crowdtrial.study.learning.plugins import find_learner
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from devtools.reference import TASKS, corpus_of, lopsided, predictions, reference_labels, study_of
@@ -53,7 +53,7 @@ def main() -> None:
     print(" " * 22 + "".join(f"{name:>19}" for name in columns))
     changes = [{}, *({name: value} for name, values in ALTERNATIVES.items() for value in values)]
     for change in changes:
-        learner = Balanced(**change)
+        learner = find_learner("balanced", change)
         means = [
             np.mean([np.mean(predictions(trainer, learner, labels) == trainer.gold) for trainer, labels in column])
             for column in columns.values()

@@ -13,10 +13,10 @@ from pydantic import BaseModel, NonNegativeInt
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.teaching import TeachingCondition
 from crowdtrial.study.corpus.words import Segmenter
+from crowdtrial.study.learning.features import Terms
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import Refusal, TrialLog
-from crowdtrial.study.teaching.learning.features import Terms
 from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
 
 MAX_WORD_LENGTH = 40

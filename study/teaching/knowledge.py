@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.study.teaching.learning.features import Terms, terms
+from crowdtrial.study.learning.features import Terms, terms
 
 RECALLABLE_WORDS = 150
 _DOCUMENTS_PER_PSEUDOCOUNT = 200

@@ -10,7 +10,7 @@ from crowdtrial.config.load import load_study
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.entries import label_key
-from crowdtrial.study.teaching.learning.plugins import find_learner
+from crowdtrial.study.learning.plugins import find_learner
 from crowdtrial.study.teaching.retraining import RecordedAction, RecordedTrial
 from crowdtrial.study.teaching.task import TeachingTask
 

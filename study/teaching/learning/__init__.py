@@ -1,1 +1,1 @@
-"""Classifiers that learn from a participant's labels, and the queries that they put."""
+"""From a participant's standing labels to their classifier and the queries that it puts."""

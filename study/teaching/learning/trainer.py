@@ -8,12 +8,12 @@ import numpy as np
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.study.teaching.learning.arithmetic import most_probable
-from crowdtrial.study.teaching.learning.document_queries import highest
-from crowdtrial.study.teaching.learning.features import Terms, vectorise
+from crowdtrial.study.learning.arithmetic import most_probable
+from crowdtrial.study.learning.document_queries import highest
+from crowdtrial.study.learning.features import Terms, vectorise
+from crowdtrial.study.learning.plugins import checked_priorities, find_learner, find_strategy, posteriors
+from crowdtrial.study.learning.protocol import Documents, Floats, Lesson, Model, Pool
 from crowdtrial.study.teaching.learning.labels import Labels
-from crowdtrial.study.teaching.learning.plugins import checked_priorities, find_learner, find_strategy, posteriors
-from crowdtrial.study.teaching.learning.protocol import Documents, Floats, Lesson, Model, Pool
 from crowdtrial.study.teaching.learning.word_queries import WordQueries
 
 

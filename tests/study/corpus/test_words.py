@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from crowdtrial.study.corpus.checks import mangled_words, unnamed_classes
 from crowdtrial.study.corpus.words import word_rules
-from crowdtrial.study.teaching.learning.features import Terms
+from crowdtrial.study.learning.features import Terms
 from tests.support.corpora import preset_study
 
 SENTENCES = [

@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.sparse import csr_array
 
-from crowdtrial.study.teaching.learning.linear import LinearModel
-from crowdtrial.study.teaching.learning.protocol import Documents, Floats
+from crowdtrial.study.learning.linear import LinearModel
+from crowdtrial.study.learning.protocol import Documents, Floats
 
 
 class Presence:

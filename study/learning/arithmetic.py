@@ -6,7 +6,7 @@ Tables with a column per class are kept in column order, in which NumPy works ac
 import numpy as np
 from scipy.sparse import csr_array
 
-from crowdtrial.study.teaching.learning.protocol import Floats, Integers
+from crowdtrial.study.learning.protocol import Floats, Integers
 
 TIE = 1e-8
 

@@ -1,9 +1,10 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.teaching.learning.arithmetic import softmax
-from crowdtrial.study.teaching.learning.balanced import Balanced
+from crowdtrial.study.learning.arithmetic import softmax
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from devtools import reference
@@ -13,7 +14,10 @@ from tests.support.needs import shared
 
 def plainly(trainer, lesson):
     """The definition in docs/learners.md on dense arrays, with none of the shortcuts. Returns the test posteriors."""
-    settings, shares = Balanced(), trainer.pool.shares
+    settings, shares = (
+        SimpleNamespace(idf_power=1.75, document_weight=0.3, rounds=2, sharpness=5, anchor=0.2),
+        trainer.pool.shares,
+    )
     held = trainer.pool.counts.toarray() > 0
     idf = np.log((len(held) + 1) / held.sum(axis=0)) ** settings.idf_power * (held.sum(axis=0) > 1)
     pool, test = ((documents.counts.toarray() > 0) * idf for documents in (trainer.pool, trainer.test))

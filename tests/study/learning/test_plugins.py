@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.teaching.learning import bayes
-from crowdtrial.study.teaching.learning.arithmetic import softmax
+from crowdtrial.study.learning import bayes
+from crowdtrial.study.learning.arithmetic import softmax
+from crowdtrial.study.learning.plugins import LEARNER_GROUP, STRATEGY_GROUP, find_learner, find_strategy
 from crowdtrial.study.teaching.learning.labels import Labels
-from crowdtrial.study.teaching.learning.plugins import LEARNER_GROUP, STRATEGY_GROUP, find_learner, find_strategy
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from tests.support.learning import NO_LABELS, install, install_example, study_of, topical_corpus, topical_words
 

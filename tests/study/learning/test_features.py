@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.teaching.learning import features
-from crowdtrial.study.teaching.learning.features import count_words, terms, vectorise
+from crowdtrial.study.learning import features
+from crowdtrial.study.learning.features import count_words, terms, vectorise
 
 POOL, TEST = ["moon orbit moon", "the orbit", "zebra"], ["orbit comet", "..."]
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from crowdtrial.study.teaching.learning.arithmetic import TIE
-from crowdtrial.study.teaching.learning.protocol import Floats, Lesson, Pool
+from crowdtrial.study.learning.arithmetic import TIE
+from crowdtrial.study.learning.protocol import Floats, Lesson, Pool
 
 WARM_DOCUMENTS_PER_CLASS = 1.5
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from crowdtrial.study.corpus.documents import Corpus, Document
-from crowdtrial.study.teaching.learning.arithmetic import softmax
+from crowdtrial.study.learning.arithmetic import softmax
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from tests.support.learning import study_of
@@ -38,8 +38,8 @@ def trainer(corpus):
 @pytest.fixture
 def case(request, expected, monkeypatch):
     """The reference's queries bypass the cold start."""
-    for module in ("document_queries", "word_queries"):
-        monkeypatch.setattr(f"crowdtrial.study.teaching.learning.{module}.is_cold", lambda pool, lesson: False)
+    for module in ("learning.document_queries", "teaching.learning.word_queries"):
+        monkeypatch.setattr(f"crowdtrial.study.{module}.is_cold", lambda pool, lesson: False)
     case = expected["cases"][request.param]
     labels = Labels(dict(case["documents"]), frozenset(map(tuple, case["words"])))
     return case | {"labels": labels, "condition": STUDY.conditions[case["em"]]}

@@ -10,10 +10,11 @@ from typing import TypeVar, cast
 import numpy as np
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.teaching.learning import bayes, document_queries
-from crowdtrial.study.teaching.learning.arithmetic import softmax
-from crowdtrial.study.teaching.learning.balanced import Balanced
-from crowdtrial.study.teaching.learning.protocol import Documents, Floats, Learner, Model, QueryStrategy
+from crowdtrial.study.learning import bayes, document_queries
+from crowdtrial.study.learning.arithmetic import softmax
+from crowdtrial.study.learning.balanced import balanced
+from crowdtrial.study.learning.options import with_options
+from crowdtrial.study.learning.protocol import Documents, Floats, Learner, Model, QueryStrategy
 
 LEARNER_GROUP = "crowdtrial.learners"
 STRATEGY_GROUP = "crowdtrial.query_strategies"
@@ -21,9 +22,9 @@ STRATEGY_GROUP = "crowdtrial.query_strategies"
 _Part = TypeVar("_Part")
 
 
-def find_learner(name: str) -> Learner:
-    built_in: dict[str, Learner] = {"supervised": bayes.supervised, "dualist": bayes.dualist, "balanced": Balanced()}
-    return _find("learner", name, built_in, LEARNER_GROUP)
+def find_learner(name: str, options: Mapping[str, object] | None = None) -> Learner:
+    built_in: dict[str, Learner] = {"supervised": bayes.supervised, "dualist": bayes.dualist, "balanced": balanced}
+    return with_options(name, _find("learner", name, built_in, LEARNER_GROUP), options or {})
 
 
 def find_strategy(name: str) -> QueryStrategy:

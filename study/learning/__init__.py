@@ -1,0 +1,1 @@
+"""Classifiers that learn from labelled documents and words. Any kind of task may use them."""

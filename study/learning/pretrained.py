@@ -1,0 +1,30 @@
+"""A classifier that is trained once, on gold labels, to make suggestions about other texts."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from crowdtrial.study.corpus.documents import Document
+from crowdtrial.study.learning.explaining import Prediction, predict
+from crowdtrial.study.learning.features import Terms, vectorise
+from crowdtrial.study.learning.plugins import find_learner
+from crowdtrial.study.learning.protocol import Documents, Lesson, Pool
+
+
+def suggestions(
+    learner: str,
+    options: Mapping[str, object],
+    training: Sequence[Document],
+    texts: Sequence[str],
+    classes: Sequence[str],
+    terms: Terms,
+    words: int = 0,
+) -> list[Prediction]:
+    """A prediction for each text, with up to `words` words a class. The learner never sees `texts` in training."""
+    train, known = find_learner(learner, options), tuple(document.text for document in training)
+    features = vectorise(known, texts, terms)
+    labels = [classes.index(document.label) for document in training]
+    sizes = np.maximum(np.bincount(labels, minlength=len(classes)), 1)
+    pool = Pool(known, features.pool, features.vocabulary, tuple(classes), sizes / sizes.sum())
+    model = train(pool, Lesson.of(enumerate(labels), ()))
+    return predict(learner, model, pool, Documents(tuple(texts), features.test), words)
