@@ -28,7 +28,11 @@ class Table:
     """Formatted strings under readable headings, for the page, Markdown and LaTeX. Without it there is only the CSV."""
     footnote: str = ""
     folded: bool = False
-    """Closed on the page until it is clicked."""
+    """Closed on the screen until it is clicked, and always printed."""
+
+    @property
+    def is_shown(self) -> bool:
+        return self.shown is not None and not self.shown.empty and not self.data.empty
 
 
 @dataclass(frozen=True)

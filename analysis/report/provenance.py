@@ -15,7 +15,7 @@ from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import AUTOMATION, PARTICIPANTS, Tables
 from crowdtrial.config.plan import AnalysisPlan
 
-_LIBRARIES = ("crowdtrial", "numpy", "pandas", "scipy", "statsmodels", "matplotlib")
+_LIBRARIES = ("crowdtrial", "numpy", "pandas", "scipy", "matplotlib")
 _GLOSSARY = {
     "task": "The task. With two folders of one task, also what tells them apart.",
     "randomised": "People who were given the condition.",

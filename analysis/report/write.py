@@ -38,7 +38,7 @@ def write_report(report: Report, output: Output, progress: Callable[[int, int], 
 def _write_table(table: Table, folder: Path, simulated: bool) -> list[Path]:
     path = folder / f"{table.name}.csv"
     write_csv(table.data.assign(simulated=True) if simulated and "simulated" not in table.data else table.data, path)
-    if table.shown is None or table.data.empty:
+    if table.shown is None or not table.is_shown:
         return [path]
     caption = f"{table.caption} {SIMULATED}" if simulated else table.caption
     texts = {

@@ -59,9 +59,7 @@ def hedges_g(a: NDArray[np.float64], b: NDArray[np.float64], alpha: float) -> tu
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     """Holm's adjustment, as R's `p.adjust`. A NaN stays one, and does not count as a test."""
-    from statsmodels.stats.multitest import multipletests  # slow to import, and the server screens without it
-
     p = np.array(p_values, float)
-    if (tested := ~np.isnan(p)).sum() > 1:  # One test needs no adjustment, and each call takes a tenth of a second.
-        p[tested] = multipletests(p[tested], method="holm")[1]
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    p[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
     return p

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
-from statsmodels.regression.linear_model import OLS
+from scipy.special import fdtrc, stdtr
 
 from crowdtrial.analysis.stats.contrasts import CONSTANT
 
@@ -25,6 +24,8 @@ class Regression:
     n: int
     dropped: list[str]
     """Terms that nobody has a value for, that do not vary, or that follow from earlier ones."""
+    without: pd.DataFrame
+    """By person, what the fit would be without them: `r2`, and each term's t, positive while it keeps its sign."""
 
 
 def regress(outcome: "pd.Series[float]", predictors: pd.DataFrame) -> Regression:
@@ -43,16 +44,35 @@ def regress(outcome: "pd.Series[float]", predictors: pd.DataFrame) -> Regression
             kept.append(term)
     if len(kept) == 1:
         raise CannotFitError("everyone behaved alike")
-    x = design[kept]
-    fit = OLS(y, x).fit()
-    if fit.rsquared > 1 - CONSTANT:
+    x, freedom = design[kept].to_numpy(), len(y) - len(kept)
+    inverse = np.linalg.pinv(x)
+    beta = inverse @ y.to_numpy()
+    residuals, spread = y.to_numpy() - x @ beta, y.to_numpy() - y.mean()
+    error, total = float(residuals @ residuals), float(spread @ spread)
+    if error / total < CONSTANT:
         raise CannotFitError("its terms fit every person exactly, which leaves no error to judge them by")
-    terms = pd.DataFrame({"beta": fit.params, "se": fit.bse, "p": fit.pvalues})
-    leverage = np.square(np.linalg.qr(x.to_numpy()).Q).sum(axis=1)
-    terms["robust_se"] = fit.HC3_se if leverage.max() < 1 - 1e-9 else np.nan  # HC3 divides by 1 - leverage
-    terms["robust_p"] = 2 * stdtr(fit.df_resid, -(terms["beta"] / terms["robust_se"]).abs())
-    terms["vif"] = [np.nan, *np.diag(np.linalg.inv(x[kept[1:]].corr()))]
-    dropped = [term for term in predictors.columns if term not in kept]
-    statistics = (float(value) for value in (fit.rsquared, fit.rsquared_adj, fit.fvalue, fit.f_pvalue))
-    r2, adjusted, f, f_p = statistics
-    return Regression(terms.reindex(["intercept", *predictors.columns]), r2, adjusted, f, f_p, len(y), dropped)
+    variances = np.square(inverse).sum(axis=1)
+    slack = 1 - (x * inverse.T).sum(axis=1)  # one less the leverage, and so zero for whoever alone decides a term
+    slack[slack < 1e-9] = np.nan
+    shifts = inverse.T * (residuals / slack)[:, None]  # how far each person moves each coefficient
+    terms = pd.DataFrame({"beta": beta, "se": np.sqrt(variances * error / freedom)}, index=kept)
+    terms["p"] = 2 * stdtr(freedom, -(terms["beta"] / terms["se"]).abs())
+    terms["robust_se"] = np.sqrt(np.square(shifts).sum(axis=0))
+    terms["robust_p"] = 2 * stdtr(freedom, -(terms["beta"] / terms["robust_se"]).abs())
+    terms["vif"] = [np.nan, *np.diag(np.linalg.inv(design[kept[1:]].corr()))]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        errors = error - residuals**2 / slack
+        ses = np.sqrt((variances + inverse.T**2 / slack[:, None]) * errors[:, None] / (freedom - 1))
+        without = pd.DataFrame((beta - shifts) / ses * np.sign(beta), y.index, kept)
+        without["r2"] = 1 - errors / (total - spread**2 * len(y) / (len(y) - 1))
+    f = (total - error) / (len(kept) - 1) / (error / freedom)
+    return Regression(
+        terms.reindex(["intercept", *predictors.columns]),
+        r2=1 - error / total,
+        adjusted_r2=1 - error / total * (len(y) - 1) / freedom,
+        f=f,
+        f_p=float(fdtrc(len(kept) - 1, freedom, max(f, 0))),
+        n=len(y),
+        dropped=[term for term in predictors.columns if term not in kept],
+        without=without,
+    )

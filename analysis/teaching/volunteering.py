@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.stats import spearmanr
 
 from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import (
@@ -16,11 +15,13 @@ from crowdtrial.analysis.report.wording import (
     number,
     p_is,
     p_value,
+    plain,
     rows,
     shown,
     stacked,
     table_of,
 )
+from crowdtrial.analysis.stats import correlation
 from crowdtrial.analysis.teaching import figures
 from crowdtrial.analysis.teaching.comparisons import summary_table
 from crowdtrial.analysis.teaching.labels import entropy, word_spells
@@ -55,7 +56,7 @@ def spearman_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
 
 
 def word_range(least: float, most: float) -> str:
-    return MISSING if pd.isna(least) else f"{least:.0f}" if least == most else f"{least:.0f}–{most:.0f}"
+    return MISSING if pd.isna(least) else plain(least) if least == most else f"{plain(least)}–{plain(most)}"
 
 
 def volunteering(
@@ -81,13 +82,19 @@ def volunteering(
         "Word entropy": lambda row: number(row.entropy),
     }
     ranks: Headings = {
+        "Sample": "sample",
         "People": "n",
         "ρ": lambda row: number(row.rho, 2),
         "p": lambda row: p_value(row.p),
-        "Volunteers": "n_volunteers",
-        "ρ of volunteers": lambda row: number(row.rho_volunteers, 2),
-        "p of volunteers": lambda row: p_value(row.p_volunteers),
     }
+    samples = table_of(
+        (
+            {"task": row["task"], "sample": sample} | {name: row[name + suffix] for name in ("n", "rho", "p")}
+            for _, row in spearman.iterrows()
+            for sample, suffix in (("All who could volunteer", ""), ("Those who volunteered", "_volunteers"))
+        ),
+        "task sample n rho p",
+    )
     blocks: list[Block] = [
         Table(
             "effort",
@@ -118,7 +125,7 @@ def volunteering(
             "spearman",
             "Spearman's correlation of volunteered words with word-label entropy.",
             spearman,
-            shown(spearman, ranks),
+            shown(samples.dropna(subset="rho"), ranks),
             "Volunteers typed at least one word. The paper's p-value fits that group.",
         ),
         Table("entropy", "Word-label entropy over time.", over_time),
@@ -133,10 +140,8 @@ def volunteering(
 
 
 def _spearman(people: pd.DataFrame) -> dict[str, float]:
-    if len(people) < 3 or people["volunteered"].nunique() < 2 or people["entropy"].nunique() < 2:
-        return {"rho": np.nan, "p": np.nan, "n": len(people)}
-    result = spearmanr(people["volunteered"], people["entropy"])
-    return {"rho": float(result.statistic), "p": float(result.pvalue), "n": len(people)}
+    found = correlation.spearman(people["volunteered"], people["entropy"])
+    return {"rho": found.r, "p": found.p, "n": found.n}
 
 
 def _entropy_curves(task: Teachers) -> Iterator[dict[str, object]]:
@@ -188,7 +193,13 @@ def _results(task: Teachers, subgroups: pd.DataFrame, spearman: pd.DataFrame) ->
     if len(own) > 1:
         sentences.append(f"In the self-selected subgroups of {task.title}, final accuracy averaged {listed(means)}.")
     sentences += [
-        f"The rank correlation of volunteering with word-label entropy was {number(row.rho, 2)} ({p_is(row.p)})."
+        f"Among all {row.n} people who could volunteer words, Spearman's ρ of volunteered words with word-label "
+        f"entropy was {number(row.rho, 2)} ({p_is(row.p)})"
+        + (
+            f", and among the {row.n_volunteers} who did, {number(row.rho_volunteers, 2)} ({p_is(row.p_volunteers)})."
+            if row.n_volunteers < row.n and pd.notna(row.p_volunteers)
+            else "."
+        )
         for row in rows(spearman[(spearman["task"] == task.name) & spearman["p"].notna()])
     ]
     return " ".join(sentences)
