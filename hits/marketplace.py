@@ -234,7 +234,8 @@ class Marketplace(Protocol):
         """Every page of them."""
 
     def approve(self, submission: Submission) -> None:
-        """Pays the reward, once. Reverses a rejection. `NotYet` while the worker has not submitted."""
+        """`Policy.moves_money`. Pays the reward, once. Reverses a rejection. `NotYet` until the worker submits."""
+        raise Refused(_UNABLE)
 
     def reject(self, submission: Submission, reason: str) -> None:
         """The worker sees `reason`. Prolific wants 100 characters or more; MTurk takes at most 1,024."""
@@ -243,10 +244,11 @@ class Marketplace(Protocol):
         """Asks the participant to give the place back. Refused except on Prolific."""
 
     def prepare_bonus(self, bonus: Bonus) -> str:
-        """Does all that can be done without paying, and returns the ticket for `send_bonus`.
+        """`Policy.moves_money`. Does all that can be done without paying, and returns the ticket for `send_bonus`.
 
         Never `OutcomeUnknown`. Write "sending" to the ledger between the two calls.
         """
+        raise Refused(_UNABLE)
 
     def send_bonus(self, bonus: Bonus, ticket: str) -> None:
         """Pays, or with `Policy.bonus_is_queued` only asks for that. `NotYet` on MTurk until the work is listed.
@@ -254,9 +256,11 @@ class Marketplace(Protocol):
         Unless `Policy.bonus_is_repeatable`, **each call pays again**: after `OutcomeUnknown` or a crash, settle it
         from `bonuses` or by the researcher's decision.
         """
+        raise Refused(_UNABLE)
 
     def bonuses(self, batch_id: str, assignment: str) -> list[PaidBonus]:
         """The marketplace's record. Prolific's lags by minutes, so a missing bonus there proves nothing."""
+        return []
 
     def bar(self, workers: Collection[str]) -> None:
         """Silently keeps workers out of this study's batches, present and future, except for compensation.

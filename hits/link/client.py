@@ -1,4 +1,4 @@
-"""Plain links as a `Marketplace`. No money moves: its records say what the researcher has to pay."""
+"""Plain links as a `Marketplace`. No money moves, so the study's ledger is the only record of decisions and pay."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -11,11 +11,8 @@ from crowdtrial.hits.marketplace import (
     Account,
     Batch,
     BatchState,
-    Bonus,
     Marketplace,
-    NotYet,
     Offer,
-    PaidBonus,
     Refused,
     Submission,
     SubmissionStatus,
@@ -32,21 +29,12 @@ class LinkSet(BaseModel):
     links: list[str] = []
 
 
-class Review(BaseModel):
-    batch: str
-    status: SubmissionStatus
-
-
 class LinkRecords(BaseModel):
     """They hold no worker's ID."""
 
     assignment_key: str = ""
     """Lets the stand-in work out a visitor's assignment as the trial server will."""
     sets: dict[str, LinkSet] = {}
-    decisions: dict[str, Review] = {}
-    """By assignment."""
-    bonuses: dict[str, tuple[str, int]] = {}
-    """The assignment and the cents, by token."""
 
     def set_named(self, batch_id: str) -> LinkSet:
         if batch_id not in self.sets:
@@ -123,35 +111,17 @@ class Link(Marketplace):
     def submissions(self, batch_id: str) -> list[Submission]:
         records = self._file.read()
         records.set_named(batch_id)
-        decided = {assignment: decision.status for assignment, decision in records.decisions.items()}
         return [
-            replace(visit, batch=batch_id, status=decided.get(visit.assignment, SubmissionStatus.SUBMITTED))
+            replace(visit, batch=batch_id)
             for visit in self._visits(records, batch_id)
             if visit.status is SubmissionStatus.SUBMITTED
         ]
 
-    def approve(self, submission: Submission) -> None:
-        self._decide(submission, SubmissionStatus.APPROVED)
-
     def reject(self, submission: Submission, reason: str) -> None:
-        if not reason.strip():
-            raise Refused("A rejection needs a reason.")
-        self._decide(submission, SubmissionStatus.REJECTED)
+        """There is nobody to tell."""
 
     def request_return(self, submission: Submission, reason: str) -> None:
         raise Refused("Work that came by a link cannot be returned. Approve or reject it.")
-
-    def prepare_bonus(self, bonus: Bonus) -> str:
-        self._context.check_bonus(bonus)
-        return bonus.token
-
-    def send_bonus(self, bonus: Bonus, ticket: str) -> None:
-        with self._file.edit() as records:
-            records.bonuses.setdefault(self.prepare_bonus(bonus), (bonus.assignment, bonus.cents))
-
-    def bonuses(self, batch_id: str, assignment: str) -> list[PaidBonus]:
-        recorded = self._file.read().bonuses
-        return [PaidBonus(cents, token) for token, (whose, cents) in recorded.items() if whose == assignment]
 
     def bar(self, workers: Collection[str]) -> None:
         """Only the trial server can turn anyone away."""
@@ -167,15 +137,3 @@ class Link(Marketplace):
 
     def _visits(self, records: LinkRecords, batch_id: str) -> list[Submission]:
         return [visit for visit in self._finished() if records.batch_of(visit) == batch_id]
-
-    def _decide(self, submission: Submission, status: SubmissionStatus) -> None:
-        finished = (visit for visit in self._finished() if visit.status is SubmissionStatus.SUBMITTED)
-        if not (visit := next((each for each in finished if each.assignment == submission.assignment), None)):
-            raise NotYet("This person has not finished the study.")
-        if visit.worker != submission.worker:
-            raise Refused("This work is another person's, so nothing was done.")
-        with self._file.edit() as records:
-            earlier = records.decisions.get(submission.assignment)
-            if earlier and earlier.status is SubmissionStatus.APPROVED and status is not SubmissionStatus.APPROVED:
-                raise Refused("This work is already approved, and an approval cannot be undone.")
-            records.decisions[submission.assignment] = Review(batch=records.batch_of(visit), status=status)

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from crowdtrial.config.recruitment import LinkSettings
 from crowdtrial.hits.addresses import link_assignment, single_use_holder, with_query
 from crowdtrial.hits.link.client import LinkRecords, LinkSet
-from crowdtrial.hits.marketplace import BatchState, SubmissionStatus
-from crowdtrial.hits.standins.base import Payment, Place, StandIn, TrueBatch, Truth, WorkerRefused
+from crowdtrial.hits.marketplace import BatchState
+from crowdtrial.hits.standins.base import Place, StandIn, TrueBatch, Truth, WorkerRefused
 from crowdtrial.hits.standins.pages import notice, page, redirect
 from crowdtrial.hits.standins.wire import Reply, Request
 from crowdtrial.hits.statefile import StateFile
@@ -62,18 +62,9 @@ class LinkStandIn(StandIn):
         self._count(place, self.clock())
 
     def truth(self) -> Truth:
-        records = self._records.read()
-        workers = {each.place.assignment: each.place.worker for each in self._file.read().sent}
-        rewards = [
-            Payment("reward", workers.get(assignment, ""), assignment, records.sets[each.batch].offer.reward_cents, 0)
-            for assignment, each in records.decisions.items()
-            if each.status is SubmissionStatus.APPROVED
-        ]
-        bonuses = [
-            Payment("bonus", workers.get(whose, ""), whose, cents, 0) for whose, cents in records.bonuses.values()
-        ]
-        batches = (TrueBatch(name, each.key, each.places, published=True) for name, each in records.sets.items())
-        return Truth(tuple(batches), (*rewards, *bonuses))
+        """No money moves here."""
+        sets = self._records.read().sets
+        return Truth(tuple(TrueBatch(name, each.key, each.places, published=True) for name, each in sets.items()), ())
 
     def respond(self, request: Request) -> Reply:
         match request.method, request.path:

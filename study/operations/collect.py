@@ -55,7 +55,7 @@ def refresh(market: MarketSession) -> PaymentSnapshot:
     store, batches = market.workspace.store, refresh_batches(market)
     listed = [submission for batch in batches for submission in market.client.submissions(batch.id)]
     with store.write() as session:
-        note_submissions(session, store, listed, listed=True)
+        note_submissions(session, store, listed, listed=True, knows_decisions=market.policy.moves_money)
     free_returned_places(store, listed, market.clock())
     snapshot = market.snapshot()
     if snapshot.policy.one_link_each:
@@ -146,8 +146,13 @@ def note_charges(market: MarketSession, snapshot: PaymentSnapshot) -> None:
                 session.execute(update(BatchRow).filter_by(key=batch.key).values(charged_cents=cents))
 
 
-def note_submissions(session: Session, store: Store, submissions: list[Submission], *, listed: bool) -> list[str]:
-    """Returns their keys. An export, which may be old, never overrules a listing or takes back a decision."""
+def note_submissions(
+    session: Session, store: Store, submissions: list[Submission], *, listed: bool, knows_decisions: bool = True
+) -> list[str]:
+    """Returns their keys. An export, which may be old, never overrules a listing or takes back a decision.
+
+    Where the listing does not know of approvals and rejections, those on record stand.
+    """
     keys = [store.keys.submission(each.worker, each.assignment) for each in submissions]
     rows = {row.key: row for row in session.scalars(select(SubmissionRow))}
     workers = set(session.scalars(select(Worker.key)))
@@ -160,7 +165,9 @@ def note_submissions(session: Session, store: Store, submissions: list[Submissio
             session.add(row)
         elif not listed and (row.listed or _progress(submission.status) < _progress(row.status)):
             continue
-        row.listed, row.batch, row.status = listed, submission.batch, submission.status
+        if knows_decisions or row.status not in (SubmissionStatus.APPROVED, SubmissionStatus.REJECTED):
+            row.status = submission.status
+        row.listed, row.batch = listed, submission.batch
         row.forgotten = worker_key in erased
         if not row.forgotten:
             row.worker_id = None if worker_key in workers else submission.worker
@@ -182,10 +189,7 @@ def _note_approvals(market: MarketSession, snapshot: PaymentSnapshot) -> bool:
         if due.token not in snapshot.ledger or snapshot.ledger[due.token].state is not PaymentState.PAID
     ]
     if new:
-        ledger = Ledger(market.workspace, snapshot.now)
-        with market.workspace.store.write() as session:
-            for due in new:
-                ledger.enter_in(session, due, PaymentState.PAID)
+        Ledger(market.workspace, snapshot.now).enter_as_paid(new)
     raised = [due for due in approved if due.token in snapshot.ledger and snapshot.ledger[due.token].cents < due.cents]
     for due in raised:
         with market.workspace.store.write() as session:

@@ -1,11 +1,14 @@
 """Writing the ledger. An intent is on disk before its call, and only one process can ever write it."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from crowdtrial.hits.marketplace import SubmissionStatus
 from crowdtrial.study.accounting.due import Due
 from crowdtrial.study.store.copies import ROUNDS_PER_COPY, copy_number
-from crowdtrial.study.store.money import LedgerRow, PaymentState, Route
+from crowdtrial.study.store.money import LedgerRow, PaymentState, Route, SubmissionRow
 from crowdtrial.study.workspace import Workspace
 
 
@@ -25,7 +28,24 @@ class Ledger:
 
     def enter_in(self, session: Session, due: Due, state: PaymentState, note: str = "") -> LedgerRow | None:
         self._store.run(session, lock=True)
-        row = session.get(LedgerRow, (self._store.mode, due.token))
+        return self._write(session, session.get(LedgerRow, (self._store.mode, due.token)), due, state, note)
+
+    def enter_as_paid(self, dues: Sequence[Due]) -> None:
+        """All of them or none, for payments that need no call. An approval also marks its submission."""
+        with self._store.write() as session:
+            self._store.run(session, lock=True)
+            rows = {row.token: row for row in session.scalars(select(LedgerRow))}
+            approved = {due.claim.row.key for due in dues if due.claim and due.route is Route.APPROVAL}
+            for submission in session.scalars(select(SubmissionRow)):
+                if submission.key in approved:
+                    submission.status = SubmissionStatus.APPROVED
+            for due in dues:
+                if row := self._write(session, rows.get(due.token), due, PaymentState.PAID, ""):
+                    rows[due.token] = row
+
+    def _write(
+        self, session: Session, row: LedgerRow | None, due: Due, state: PaymentState, note: str
+    ) -> LedgerRow | None:
         if row is None:
             row = LedgerRow(token=due.token)
             session.add(row)

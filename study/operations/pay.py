@@ -59,18 +59,12 @@ def pay(
         for claim in plan.refusals:
             if (claim.row.key, claim.action) in told:
                 _refuse(market, claim)
-        direct, unanswered = [due for due in ready if due.route is not Route.HIT], 0
-        for done, due in enumerate(direct, 1):
-            send = _approve if due.route is Route.APPROVAL else _send_bonus
-            unanswered = (
-                unanswered + 1
-                if send(market, plan.snapshot, ledger, due) in (PaymentState.UNKNOWN, PaymentState.WAITING)
-                else 0
-            )
-            progress(done, len(direct))
-            if unanswered == _PATIENCE_IN_FAILURES:
-                break
-        offer_compensation(market, ledger, [due for due in ready if due.route is Route.HIT])
+        if market.policy.moves_money:
+            _send(market, plan.snapshot, ledger, [due for due in ready if due.route is not Route.HIT], progress)
+            offer_compensation(market, ledger, [due for due in ready if due.route is Route.HIT])
+        elif ready:
+            ledger.enter_as_paid(ready)
+            progress(len(ready), len(ready))
         if plan.refusals or any(
             batch.open_places for batch in plan.snapshot.batches if batch.kind is not BatchKind.COMPENSATION
         ):
@@ -93,6 +87,22 @@ def _fresh_plan(market: MarketSession) -> PaymentPlan:
 
 def _terms(due: Due) -> tuple[str, str, int]:
     return due.token, due.name, due.cents
+
+
+def _send(
+    market: MarketSession,
+    snapshot: PaymentSnapshot,
+    ledger: Ledger,
+    dues: list[Due],
+    progress: Callable[[int, int], None],
+) -> None:
+    unanswered = 0
+    for done, due in enumerate(dues, 1):
+        state = (_approve if due.route is Route.APPROVAL else _send_bonus)(market, snapshot, ledger, due)
+        unanswered = unanswered + 1 if state in (PaymentState.UNKNOWN, PaymentState.WAITING) else 0
+        progress(done, len(dues))
+        if unanswered == _PATIENCE_IN_FAILURES:
+            break
 
 
 def _approve(market: MarketSession, snapshot: PaymentSnapshot, ledger: Ledger, due: Due) -> PaymentState | None:
@@ -171,7 +181,7 @@ def _submission(claim: Claim) -> Submission:
 
 
 def _place(snapshot: PaymentSnapshot, person: Person, claim: Claim | None) -> tuple[str, str]:
-    """The assignment and batch that a bonus goes with. The link needs no submission."""
+    """The assignment and batch that a bonus goes with."""
     if claim:
         return claim.row.assignment, claim.row.batch
     batch = person.batch

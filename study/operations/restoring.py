@@ -1,11 +1,11 @@
 """A restored copy learns what its original paid after the backup: from the marketplace, or from the payout sheet."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.hits.marketplace import PaidBonus, Submission, SubmissionStatus
+from crowdtrial.hits.marketplace import PaidBonus
 from crowdtrial.study.accounting.due import Due
 from crowdtrial.study.accounting.dues import dues
 from crowdtrial.study.accounting.matching import Claim, match
@@ -53,17 +53,14 @@ def catch_up_from_sheet(market: MarketSession, sheet: Path | None) -> None:
             raise UserError(
                 f"{sheet} lacks payments that this copy knows of, so it is not the original's latest sheet."
             )
+        rounds = defaultdict(list)
         for each in (each for each in listed if each.token not in known):
             person, due = people.get(each.participant), owed.get(each.token)
             purpose = Purpose.EARLIER if person and not due and each.purpose is not Purpose.EXTRA else each.purpose
             due = due if due and due.person is person else Due(each.token, purpose, 0, "", person, Route.HAND)
-            if due.route is Route.APPROVAL and due.claim and person:
-                row = due.claim.row
-                market.client.approve(
-                    Submission(person.worker_id or "", row.assignment, row.batch, SubmissionStatus.SUBMITTED)
-                )
-            paid = replace(due, cents=each.cents, cost_cents=each.cents)
-            Ledger(market.workspace, snapshot.now, each.round).enter(paid, PaymentState.PAID)
+            rounds[each.round].append(replace(due, cents=each.cents, cost_cents=each.cents))
+        for number, paid in rounds.items():
+            Ledger(market.workspace, snapshot.now, number).enter_as_paid(paid)
         market.workspace.store.set_run(reconciled=True, admission_limit=OUT_OF_DATE)
 
 

@@ -70,7 +70,8 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
         receipt = pay(market)
     with workspace.store.read() as session:
         standings = standing(session, study.quotas, clock.now)
-    return Rehearsed(standings, statements(receipt.after), standin.truth().charged_cents, clock.now)
+    charged = standin.truth().charged_cents if workspace.policy.moves_money else receipt.after.budget.spent
+    return Rehearsed(standings, statements(receipt.after), charged, clock.now)
 
 
 def _claim_compensation(standin: StandIn, workers: int) -> bool:

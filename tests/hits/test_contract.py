@@ -26,6 +26,11 @@ def rig(request, make_rig):
     return make_rig(marketplace, **options)
 
 
+where_money_moves = pytest.mark.parametrize(
+    "rig", [name for name, (kind, _) in RIGS.items() if kind != "link"], indirect=True
+)
+
+
 def test_a_published_batch_is_open_and_listed(rig):
     batch = rig.publish(3)
     assert (batch.key, batch.state, batch.reward_cents) == ("first", BatchState.OPEN, 150)
@@ -90,8 +95,11 @@ def test_closing_stops_newcomers_and_lets_workers_finish(rig):
     rig.market.close(batch.id), rig.market.close(batch.id)
     closed = rig.market.batch(batch.id)
     assert (closed.state, closed.open_places, rig.accept()) == (BatchState.CLOSED, 0, None)
-    rig.market.approve(rig.finish(place))
-    assert rig.payments() == [("reward", place.worker, 150)]
+    work = rig.finish(place)
+    assert rig.status(work) is SubmissionStatus.SUBMITTED
+    if rig.policy.moves_money:
+        rig.market.approve(work)
+        assert rig.payments() == [("reward", place.worker, 150)]
     with pytest.raises(Refused):
         rig.market.resume(batch.id)
 
@@ -126,6 +134,7 @@ def test_a_submission_carries_its_ids_and_code(rig):
     assert (listed.code == work.code) == rig.policy.code_is_personal
 
 
+@where_money_moves
 def test_an_approval_pays_once_and_is_final(rig):
     rig.publish()
     work = rig.work()
@@ -135,6 +144,7 @@ def test_an_approval_pays_once_and_is_final(rig):
     assert (rig.status(work), rig.payments()) == (SubmissionStatus.APPROVED, [("reward", work.worker, 150)])
 
 
+@where_money_moves
 def test_a_rejection_needs_a_reason_pays_nothing_and_can_be_reversed(rig):
     rig.publish()
     work = rig.work()
@@ -146,6 +156,7 @@ def test_a_rejection_needs_a_reason_pays_nothing_and_can_be_reversed(rig):
     assert rig.payments() == [("reward", work.worker, 150)]
 
 
+@where_money_moves
 def test_work_that_is_not_handed_in_has_to_wait(rig):
     rig.publish()
     place = rig.accept()
@@ -154,6 +165,7 @@ def test_work_that_is_not_handed_in_has_to_wait(rig):
     assert rig.market.bonuses(place.batch, place.assignment) == rig.payments() == []
 
 
+@where_money_moves
 def test_nobody_is_approved_under_another_persons_assignment(rig):
     rig.publish()
     with pytest.raises(Refused, match="another"):
@@ -161,6 +173,7 @@ def test_nobody_is_approved_under_another_persons_assignment(rig):
     assert not rig.payments()
 
 
+@where_money_moves
 def test_a_bonus_is_paid_on_sending_and_then_recorded(rig):
     rig.publish()
     bonus = bonus_for(rig.work(), 1205)
@@ -174,6 +187,7 @@ def test_a_bonus_is_paid_on_sending_and_then_recorded(rig):
 
 
 @pytest.mark.parametrize("later", [0, 2 * DAY])
+@where_money_moves
 def test_a_repeated_bonus_pays_again_only_where_the_policy_says_so(rig, later):
     rig.publish()
     work = rig.work()
@@ -185,6 +199,7 @@ def test_a_repeated_bonus_pays_again_only_where_the_policy_says_so(rig, later):
 
 
 @pytest.mark.parametrize("change", [{"cents": 0}, {"cents": -5}, {"reason": " "}])
+@where_money_moves
 def test_an_empty_bonus_is_refused(rig, change):
     rig.publish()
     with pytest.raises(Refused):
@@ -192,6 +207,7 @@ def test_an_empty_bonus_is_refused(rig, change):
     assert not rig.payments()
 
 
+@where_money_moves
 def test_a_bonus_before_submission_waits_only_where_the_policy_says_so(rig):
     rig.publish()
     place = rig.accept()
@@ -206,20 +222,23 @@ def test_a_bonus_before_submission_waits_only_where_the_policy_says_so(rig):
     assert rig.payments() == [("bonus", place.worker, 125)]
 
 
+@where_money_moves
 def test_the_account_is_charged_what_the_fees_predict(rig):
     before, fees = rig.market.account().balance_cents, rig.policy.fees
     batch = rig.publish(3)
     work = rig.work()
     rig.market.approve(work), rig.pay(bonus_for(work, 300)), rig.market.close(batch.id)
     charged = rig.standin.truth().charged_cents
-    assert charged == {"mturk": 540, "prolific": 630, "link": 450}[rig.settings.marketplace]
+    assert charged == {"mturk": 540, "prolific": 630}[rig.settings.marketplace]
     assert 0 <= fees.reward_cost(150) + fees.bonus_cost(300) - charged <= 4
-    assert rig.market.account().balance_cents == (before - charged if rig.policy.moves_money else None)
+    assert rig.market.account().balance_cents == before - charged
 
 
 def test_no_worker_id_is_written_to_the_clients_files(rig):
     rig.publish()
     work = rig.work()
-    rig.market.approve(work), rig.pay(bonus_for(work)), rig.market.bar([work.worker])
+    if rig.policy.moves_money:
+        rig.market.approve(work), rig.pay(bonus_for(work))
+    rig.market.bar([work.worker])
     (notes,) = (rig.folder / "marketplace").glob("*-rehearsal.json")
     assert work.worker not in notes.read_text() + repr(work) + repr(bonus_for(work))

@@ -3,6 +3,7 @@
 Workers arrive and consent through the real admission code. Their trials are written straight to the store.
 """
 
+import csv
 import json
 import ssl
 import subprocess
@@ -190,8 +191,12 @@ class World:
         return self.pay()
 
     def received(self):
-        """What each worker really got."""
-        totals = Counter()
+        """What each worker really got: on the link, what the payout sheet told the researcher to pay."""
+        totals, sheet = Counter(), self.folder / "payouts-rehearsal.csv"
+        if not self.workspace.policy.moves_money and sheet.exists():
+            for row in csv.DictReader(sheet.read_text(encoding="utf-8").splitlines()):
+                if row["state"] == "for you to pay":
+                    totals[row["worker"]] += round(100 * float(row["amount"]))
         for payment in self.standin.truth().payments:
             totals[payment.worker] += payment.cents
         return dict(totals)
