@@ -10,6 +10,7 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from crowdtrial.config.design import Block, TaskOverrides
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.plugins import TASKS, installed, task_part
 from crowdtrial.config.study import Study
@@ -61,7 +62,9 @@ def parse_study(settings: Mapping[str, Any]) -> Study:
     except ValidationError as error:
         # A misspelt key also shows up as a missing one, and the misspelling is the cause.
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        raise UserError(_explain(problems[0], model)) from error
+        written = [each for each in problems if "corpus" in settings or each["loc"][:1] != ("corpus",)]
+        raise UserError(_explain((written or problems)[0], model)) from error
+    _check_overrides(study)
     _check_flags(settings, study.model_dump())
     if study.preset is not None and study.preset not in (names := preset_names()):
         raise UserError(f"preset cannot be {study.preset[:60]!r}. Did you mean {nearest(study.preset, names)!r}?")
@@ -85,6 +88,24 @@ def tables_of(model: type[BaseModel], path: tuple[str, ...] = ()) -> Iterator[tu
                 yield from tables_of(candidate, (*path, name))
 
 
+def _check_overrides(study: Study) -> None:
+    """A condition's or a block's own task settings must be valid among the rest."""
+    blocks = {f"conditions[{n}]": Block(condition=each.name) for n, each in enumerate(study.conditions, 1)}
+    for sequence in study.sequences:
+        blocks |= {f"block {n} of {sequence.name!r}": b for n, b in enumerate(sequence.blocks, 1) if b.overrides}
+    for where, block in blocks.items():
+        try:
+            if study.overrides_of(block).get("kind", study.task.kind) != study.task.kind:
+                raise UserError("a study has one kind of task.")
+            _check_flags(study.overrides_of(block), study.task_of(block).model_dump())
+        except ValidationError as error:
+            problem = error.errors()[0]
+            problem["loc"] = ("task", *problem["loc"])
+            raise UserError(f"In {where}, {_explain(problem, type(study))}") from error
+        except UserError as error:
+            raise UserError(f"In {where}, {error}") from error
+
+
 def _explain(problem: ErrorDetails, model: type[Study]) -> str:
     key = _key(problem["loc"])
     given = problem["input"]
@@ -103,6 +124,10 @@ def _explain(problem: ErrorDetails, model: type[Study]) -> str:
             return f"{key} is {str(given)[:60]!r}. Write whole cents, such as 150 for 1.50, without quotes."
         case "tuple_type":
             return f"{key} must be a list: [a, b], or one [[{key}]] table for each entry."
+        case "model_type" if problem["loc"][0] == "corpora":
+            return f"{key} must be under a corpus's name: a line such as [corpora.reviews] with its settings below it."
+        case "model_type" if "blocks" in problem["loc"]:
+            return f'{key} must be a table, such as {{condition = "NAME"}}.'
         case "model_type" | "dict_type":
             return f"{key} must be one table: a line [{key}] with its settings below it."
         case "string_type" | "float_type" if isinstance(given, dict) and given:
@@ -113,13 +138,18 @@ def _explain(problem: ErrorDetails, model: type[Study]) -> str:
 def _suggest_key(location: Location, model: type[Study]) -> str:
     *table, name = (part for part in location if isinstance(part, str))
     tables = dict(tables_of(model))
+    if table[:1] == ["corpora"]:
+        return f"Did you mean {'.'.join([*table, nearest(name, tables[('corpus',)].model_fields)])}?"
     for path, section in tables.items():
-        if name in section.model_fields:
+        if name in section.model_fields and (table or f"{name}s" not in model.model_fields):
             if not path:
                 return "It belongs above the first table."
             repeated = get_origin(tables[path[:-1]].model_fields[path[-1]].annotation) is tuple
             return f"It belongs under [[{'.'.join(path)}]]." if repeated else f"It belongs under [{'.'.join(path)}]."
-    return f"Did you mean {'.'.join([*table, nearest(name, tables[tuple(table)].model_fields)])}?"
+    known = [*tables[tuple(table)].model_fields]
+    if issubclass(tables[tuple(table)], TaskOverrides):
+        known += tables[("task",)].model_fields
+    return f"Did you mean {'.'.join([*table, nearest(name, known)])}?"
 
 
 def _parse_toml(text: str) -> dict[str, Any]:

@@ -137,7 +137,7 @@ class RecruitmentSettings(Section):
     marketplace: str = "mturk"
     """Where the study is published: `prolific`, `link`, `mturk`, or a marketplace that you installed."""
     per_condition: int = Field(25, ge=1, le=100_000)
-    """The quota of usable trials in each condition."""
+    """The quota of usable participants in each condition or, where people do several blocks, in each sequence."""
     public_url: str | None = None
     """The HTTPS address at which participants reach `crowdtrial serve`. Needed outside rehearsal."""
     bar_studies: tuple[str, ...] = ()

@@ -7,3 +7,10 @@ class Section(BaseModel):
     """Frozen, and strict about unknown keys. A field's docstring is its entry in the study-file reference."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+def is_unset(value: object) -> bool:
+    """As a field's `exclude_if`: a study that does not use the setting is stored and exported without it."""
+    if isinstance(value, BaseModel):
+        return not value.model_dump(exclude_defaults=True)
+    return value is None or value == {}

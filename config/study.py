@@ -1,17 +1,25 @@
 """What every study file holds, whatever its kind of task."""
 
+import difflib
+import json
 from collections import Counter
-from typing import ClassVar, Self
+from collections.abc import Collection, Iterable
+from typing import Annotated, Any, ClassVar, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from crowdtrial.config.corpus import CorpusSettings
+from crowdtrial.config.design import Block, BlockSequence, DesignSettings, TaskOverrides, sequences_of
 from crowdtrial.config.pages import Pages
-from crowdtrial.config.payment import PaymentSettings
+from crowdtrial.config.payment import MAX_CENTS, PaymentSettings
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.plan import AnalysisPlan
 from crowdtrial.config.recruitment import RecruitmentSettings
-from crowdtrial.config.section import Section
+from crowdtrial.config.section import Section, is_unset
+
+_BONUSES = {"score_bonus_cents", "best_bonus_cents"}
+_Name = Annotated[str, Field(min_length=1, max_length=100)]
+_Level = Annotated[_Name, BeforeValidator(lambda given: json.dumps(given) if isinstance(given, int | float) else given)]
 
 
 class TaskSettings(Section):
@@ -23,7 +31,7 @@ class TaskSettings(Section):
     minutes: float = Field(gt=0, le=240)
     """The time limit of a trial."""
     tutorial_minutes: float = Field(2, ge=0, le=60)
-    """The time that consent, tutorial and survey are expected to take, for the hourly rate."""
+    """The time that consent, tutorial and survey are expected to take in each block, for the hourly rate."""
 
     @property
     def seconds(self) -> float:
@@ -35,13 +43,19 @@ class TaskSettings(Section):
         return self.minutes + self.tutorial_minutes
 
 
-class Condition(Section):
+class Condition(TaskOverrides):
     name: str = Field(min_length=1, max_length=100)
     """The condition's name in tables and figures. Participants never see it."""
     participants: int | None = Field(None, ge=1, le=100_000)
     """This condition's quota, when it differs from `recruitment.per_condition`."""
     instructions: str = ""
     """Markdown added to the tutorial in this condition."""
+    factors: dict[_Name, _Level] = Field(default_factory=dict, exclude_if=is_unset)
+    """This condition's level of each factor, as in `{advice = "shown", pay = "flat"}`, for a factorial analysis."""
+    score_bonus_cents: int | None = Field(None, ge=0, le=MAX_CENTS, strict=True, exclude_if=is_unset)
+    """In place of `payment.score_bonus_cents`."""
+    best_bonus_cents: int | None = Field(None, ge=0, le=MAX_CENTS, strict=True, exclude_if=is_unset)
+    """In place of `payment.best_bonus_cents`."""
 
 
 class Study(Section):
@@ -59,20 +73,147 @@ class Study(Section):
     """What the marketplace tells workers about the task."""
     task: TaskSettings
     corpus: CorpusSettings
+    """Where corpora are named, the first of them."""
+    corpora: dict[_Name, CorpusSettings] = Field(default_factory=dict, max_length=50, exclude_if=is_unset)
     conditions: tuple[Condition, ...] = Field(min_length=1)
+    design: DesignSettings = Field(DesignSettings(), exclude_if=is_unset)
     recruitment: RecruitmentSettings = RecruitmentSettings()
     payment: PaymentSettings = PaymentSettings()
     pages: Pages = Pages()
     plan: AnalysisPlan = AnalysisPlan()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _as_stored(cls, given: Any) -> Any:
+        """Fills in `corpus`, and moves the keys of `[task]` that a condition or a block has under its `task`."""
+        if not isinstance(given, dict):
+            return given
+        given, condition = dict(given), get_args(cls.model_fields["conditions"].annotation)[0]
+        if "corpus" not in given and isinstance(corpora := given.get("corpora"), dict) and corpora:
+            given["corpus"] = next(iter(corpora.values()))
+        keys = set(getattr(cls.model_fields["task"].annotation, "model_fields", ())) - {"kind"}
+        places = (
+            (("conditions",), condition),
+            (("design", "practice"), Block),
+            (("design", "sequences", "blocks"), Block),
+        )
+        for path, model in places:
+            given = _gathered(given, path, keys - set(model.model_fields))
+        return given
+
     @model_validator(mode="after")
-    def _condition_names_differ(self) -> Self:
-        name, count = Counter(c.name.strip().casefold() for c in self.conditions).most_common(1)[0]
-        if count > 1:
-            raise ValueError(f"two conditions are named {name!r}; give each its own name")
+    def _design_is_whole(self) -> Self:
+        conditions, design = [condition.name for condition in self.conditions], self.design
+        _check_names_differ("conditions", conditions)
+        _check_names_differ("corpora", self.corpora)
+        if self.corpora and self.corpus not in self.corpora.values():
+            raise ValueError("there is both [corpus] and [corpora]; give the first a name too, as [corpora.NAME]")
+        if len({frozenset(condition.factors) for condition in self.conditions if condition.factors}) > 1:
+            raise ValueError("the conditions name different factors; give each all of them, or none for a control")
+        if (design.sequences or "conditions" in design.within) and any(c.participants for c in self.conditions):
+            raise ValueError("quotas are by sequence here; set recruitment.per_condition or a sequence's participants")
+        sequences = self.sequences
+        _check_names_differ("sequences", (sequence.name for sequence in sequences))
+        for sequence in sequences:
+            for number, block in enumerate(sequence.blocks, 1):
+                where = f"block {number} of the sequence {sequence.name[:100]!r}"
+                _check_name(where, "condition", block.condition, conditions)
+                if block.corpus or self.corpora:
+                    _check_name(where, "corpus", block.corpus, self.corpora)
+        blocks = [block for sequence in sequences for block in sequence.blocks]
+        scored = {"conditions": {b.condition for b in blocks}, "corpora": {b.corpus for b in blocks if not b.practice}}
+        for what in design.within:
+            if len(scored[what]) < 2:
+                raise ValueError(f"design.within has {what}, so the study needs two or more of them")
         return self
 
     @property
+    def sequences(self) -> list[BlockSequence]:
+        """Without a `[design]` or several corpora, each has one block and is named after its condition."""
+        return sequences_of(self.design, {c.name: c.participants for c in self.conditions}, list(self.corpora))
+
+    @property
     def quotas(self) -> dict[str, int]:
-        """The usable trials wanted in each condition."""
-        return {c.name: c.participants or self.recruitment.per_condition for c in self.conditions}
+        """The usable participants wanted in each sequence."""
+        return {each.name: each.participants or self.recruitment.per_condition for each in self.sequences}
+
+    @property
+    def has_blocks(self) -> bool:
+        """Whether anyone does more than one trial."""
+        return any(len(sequence.blocks) > 1 for sequence in self.sequences)
+
+    @property
+    def expected_minutes(self) -> float:
+        """From consent to the code, in the longest sequence."""
+        return max(map(self.minutes_of, self.sequences))
+
+    def minutes_of(self, sequence: BlockSequence) -> float:
+        pauses = (len(sequence.blocks) - 1) * self.design.pause_seconds / 60
+        return sum(self.task_of(block).expected_minutes for block in sequence.blocks) + pauses
+
+    def condition_of(self, block: Block) -> Condition:
+        return next(condition for condition in self.conditions if condition.name == block.condition)
+
+    def overrides_of(self, block: Block) -> dict[str, Any]:
+        """The keys of `[task]` that have another value in this block. Its own outrank its condition's."""
+        return self.condition_of(block).overrides | block.overrides
+
+    def task_of(self, block: Block) -> TaskSettings:
+        overrides = self.overrides_of(block)
+        return (
+            self.task.model_validate(self.task.model_dump(exclude_defaults=True) | overrides)
+            if overrides
+            else self.task
+        )
+
+    def payment_of(self, block: Block) -> PaymentSettings:
+        own = self.condition_of(block).model_dump(include=_BONUSES)
+        return self.payment.model_copy(update=own) if own else self.payment
+
+    def for_block(self, block: Block) -> Self:
+        """An ordinary study, with this block's corpus, task settings and bonuses.
+
+        It keeps the other conditions that meet this corpus with these settings, so that they can share one task.
+        """
+        overrides = self.overrides_of(block)
+        others = (other for each in self.sequences for other in each.blocks if other.corpus == block.corpus)
+        sharing = {block.condition} | {other.condition for other in others if self.overrides_of(other) == overrides}
+        plain: dict[str, Any] = {"minutes": None, "task": {}}
+        return self.model_copy(
+            update={
+                "task": self.task_of(block),
+                "corpus": self.corpora[block.corpus] if block.corpus else self.corpus,
+                "corpora": {},
+                "conditions": tuple(c.model_copy(update=plain) for c in self.conditions if c.name in sharing),
+                "design": DesignSettings(),
+                "payment": self.payment_of(block),
+            }
+        )
+
+
+def _gathered(given: Any, path: tuple[str, ...], keys: set[str]) -> Any:
+    """A copy in which each table at `path` has those keys under `task`. Whatever is misshapen is left to be refused."""
+    if isinstance(given, list):
+        return [_gathered(each, path, keys) for each in given]
+    if not isinstance(given, dict):
+        return given
+    if path:
+        return given | {path[0]: _gathered(given[path[0]], path[1:], keys)} if path[0] in given else given
+    if not (own := {key: given[key] for key in given if key in keys}) or not isinstance(given.get("task", {}), dict):
+        return given
+    return {key: given[key] for key in given if key not in keys} | {"task": given.get("task", {}) | own}
+
+
+def _check_names_differ(what: str, names: Iterable[str]) -> None:
+    for name, count in Counter(name.strip().casefold() for name in names).items():
+        if count > 1:
+            raise ValueError(f"two {what} are named {name!r}; give each its own name")
+
+
+def _check_name(where: str, what: str, name: str | None, known: Collection[str]) -> None:
+    if not name:
+        raise ValueError(f"{where} needs a {what}: one of {', '.join(known)}")
+    if name not in known:
+        near = difflib.get_close_matches(name[:200], known, 1, 0)
+        hint = f"write one that it has, such as {near[0]!r}" if near else "name the corpora, as [corpora.NAME]"
+        raise ValueError(f"{where} has the {what} {name[:100]!r}, which the study does not; {hint}")

@@ -57,6 +57,8 @@ UNPLACED = (
 
 
 class TrialStatus(StrEnum):
+    WAITING = "waiting"
+    """An earlier block has yet to be finished, or never was."""
     TUTORIAL = "tutorial"
     RUNNING = "running"
     COMPLETE = "complete"
@@ -145,7 +147,9 @@ class Participant(InMode, Base):
     design: Mapped[str]
     """The hash of their design: attached on arrival, and fixed at consent."""
     sequence: Mapped[str | None]
-    """The name of the sequence of trials that they were given, which is that of its one condition."""
+    """The name of the sequence of trials that they were given."""
+    seat: Mapped[int | None]
+    """Which share of the items is theirs, where a task deals them out."""
     arrived_at: Mapped[float]
     invited: Mapped[bool] = mapped_column(default=False)
     """Whether the study was admitting when they first came."""
@@ -170,14 +174,14 @@ class Participant(InMode, Base):
     @property
     def trial(self) -> "Trial | None":
         """The one that they are on, or ended with. None before consent."""
-        return self.trials[-1] if self.trials else None
+        return next((trial for trial in reversed(self.trials) if trial.status is not TrialStatus.WAITING), None)
 
     def is_active(self, now: float) -> bool:
         return any(trial.is_active(now) for trial in self.trials)
 
 
 class Trial(InMode, Base):
-    """One block of a participant's sequence."""
+    """One block of a participant's sequence. All of them are made at consent, so closing one needs no design."""
 
     __tablename__ = "trials"
     __table_args__ = (UniqueConstraint("participant_id", "block"),)
@@ -187,6 +191,11 @@ class Trial(InMode, Base):
     block: Mapped[int]
     """Its place in the sequence, from 1."""
     condition: Mapped[str]
+    corpus: Mapped[str | None]
+    """Its name, where the study names its corpora."""
+    practice: Mapped[bool] = mapped_column(default=False)
+    timed: Mapped[bool] = mapped_column(default=True)
+    """Whether the deadline is a time limit. Otherwise it is only how long the place is held."""
     status: Mapped[TrialStatus] = mapped_column(index=True)
     started_at: Mapped[float | None]
     deadline: Mapped[float | None]
@@ -195,6 +204,8 @@ class Trial(InMode, Base):
     last_seen_at: Mapped[float | None]
     ended_at: Mapped[float | None]
     outage_seconds: Mapped[float] = mapped_column(default=0.0)
+    credited: Mapped[bool] = mapped_column(default=False)
+    """It is incomplete, but paid as if finished: they had worked in it, and came back."""
     score: Mapped[float | None]
     unscored: Mapped[str] = mapped_column(default="")
     """Why a closed trial does not have its score yet. Empty once it has, and if none is due."""
