@@ -25,9 +25,9 @@ def cohorts_of(studies: Sequence[Tables], *, keep_all: bool = False, seed: int |
         if tables["participants"].empty:
             raise UserError(f"{tables.sources['participants']} lists nobody. Export again once people have taken part.")
         for task, people in tables["participants"].groupby("task", sort=False):
-            if people["condition"].nunique() > MAX_CONDITIONS:
+            own = tables.only(people["participant"]).without_practice()
+            if own["trials"]["condition"].nunique() > MAX_CONDITIONS:
                 raise UserError(f"{task} has over the limit of {MAX_CONDITIONS} conditions. Check that column.")
-            own = tables.only(people["participant"])
             verdicts = screen(own, keep_all=keep_all).set_index("participant")
             cohorts.append(
                 Cohort(str(task), str(task), own, verdicts, own.info.seed if seed is None else seed, keep_all)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import Tables
+from crowdtrial.analysis.tables.outcome import Outcome
 from crowdtrial.analysis.tables.schema import TableSchema
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.plugins import TASKS, installed, task_part
@@ -23,11 +25,15 @@ class TaskAnalysis:
     """Checks that span columns, and any sorting. Runs once, after each column has its type."""
     evidence: Callable[[Tables], pd.DataFrame]
     """Spam screening, indexed by participant: `rule` (a few words, for the flow table) and `reason` (a sentence), both
-    empty for whoever stays, and any columns of evidence. A person's row depends only on their own rows."""
+    empty for whoever stays, and any columns of evidence. A person's row depends only on their own rows. It is
+    given one block and one corpus at a time."""
     chapter: Callable[[Sequence[Cohort]], Chapter]
-    """The kind's share of the report, for one task or several side by side."""
-    outcome: Callable[[Cohort], "pd.Series[float]"] | None = None
-    """The primary outcome of each analysed participant, from which `power` takes a pilot's spread and effects."""
+    """The kind's share of the report, for one task or several side by side. `Cohort.parts` has one trial a person."""
+    outcomes: Callable[[Cohort], Sequence[Outcome]] = lambda cohort: ()
+    """Every outcome of the kind, for everyone who was randomised, even if it has no values. The first that has some is
+    the primary outcome, unless the plan names another."""
+    outcome_names: Callable[[Any], Sequence[str]] = lambda study: ()
+    """The outcomes that a study file of this kind can give, in the same order."""
 
 
 def kind_named(name: str) -> TaskAnalysis:

@@ -107,9 +107,10 @@ def sample_sizes_from_pilot(
 
 
 def _pairs(cohort: Cohort, effect: float | None) -> Iterator[tuple[str, float, float]]:
-    if not (outcome_of := kind_named(cohort.info.kind).outcome):
+    if not (found := kind_named(cohort.info.kind).outcomes(cohort)):
         raise UserError(f"A {cohort.info.kind} study has no single primary outcome. Give --effect and --sd instead.")
-    outcome = outcome_of(cohort)
+    chosen = next((each for each in found if each.name == cohort.info.plan.primary_outcome), found[0])
+    outcome = chosen.values.groupby(level=0).mean().reindex(cohort.analysed["participants"]["participant"]).dropna()
     condition = cohort.people["condition"][outcome.index]
     groups = {name: values for name in cohort.conditions if len(values := outcome[condition == name])}
     for earlier, later in combinations(groups, 2):

@@ -8,7 +8,8 @@ import pandas as pd
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.report.wording import count
 from crowdtrial.analysis.tables.cohort import Rule
-from crowdtrial.analysis.tables.model import Tables
+from crowdtrial.analysis.tables.model import AUTOMATION, Tables, in_trials
+from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.config.plan import AutomationSign
 
 REGULAR_SPREAD = 0.1
@@ -23,8 +24,9 @@ def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
     classes in `study.json`. Automation, repeats and late actions have columns only in a study that has any.
     """
     plan = tables.info.plan
+    tables = tables.without_practice()
     people = tables["participants"].set_index("participant")
-    evidence = kind_named(tables.info.kind).evidence(tables).reindex(people.index)
+    evidence = _evidence(tables).reindex(people.index)
     verdict = evidence[["rule", "reason"]].fillna("").astype(str)
 
     def rule_out(rule: Rule, reasons: "pd.Series[str]") -> None:
@@ -55,7 +57,10 @@ def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
     rule_out(Rule.RESEARCHER, "Excluded by the researcher: " + out)
     verdict.loc[kept.index, "rule"] = ""
     verdict.loc[kept.index, "reason"] = "Kept by the researcher: " + kept
-    rule_out(Rule.UNFINISHED, "Did not finish the trial (" + unfinished + ").")
+    rule_out(
+        Rule.UNFINISHED,
+        f"Did not finish the {'study' if 'trials' in tables.sources else 'trial'} (" + unfinished + ").",
+    )
 
     decided = pd.DataFrame(
         {
@@ -73,9 +78,33 @@ def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
     return pd.concat([decided, *facts], axis=1).reset_index()
 
 
+def _evidence(tables: Tables) -> pd.DataFrame:
+    """With several blocks, a person's evidence is that of the first which excludes them, or else of their last."""
+    evidence_of, trials = kind_named(tables.info.kind).evidence, tables["trials"]
+    if "trials" not in tables.sources or trials.empty:
+        return evidence_of(tables)
+    found = pd.concat(
+        evidence_of(tables.as_one_trial(own)).assign(evidence_block=own["block"].iloc[0])
+        for _, own in trials.groupby(["block", "corpus"])
+    )
+    named = found[["evidence_block"]].reset_index(names="participant").rename(columns={"evidence_block": "block"})
+    found.loc[~in_trials(named, trials[trials["status"] == "complete"]), ["rule", "reason"]] = ""
+    flagged = found[found["rule"] != ""]
+    reasons = ("Block " + flagged["evidence_block"].astype(str) + ": " + flagged["reason"].astype(str)).groupby(level=0)
+    chosen = pd.concat([flagged, found[::-1]])
+    chosen = chosen[~chosen.index.duplicated()]
+    return chosen.assign(reason=reasons.agg(" ".join).reindex(chosen.index, fill_value=""))
+
+
 def _automation(tables: Tables) -> tuple[pd.DataFrame, "pd.Series[str]"]:
     """The evidence of those who were watched, with `automation_signs`; and a reason for each whom the plan excludes."""
-    evidence = tables["automation"].drop_duplicates("participant", keep="last").set_index("participant")
+    watched = tables["automation"].drop_duplicates(TRIAL, keep="last")
+    people = watched.drop(columns="block").groupby("participant", sort=False)
+    evidence = people.last()
+    counts = [column.name for column in AUTOMATION.columns if column.type == "number"]
+    evidence[counts] = people[counts].sum(min_count=1)
+    evidence["automation_flag"] = people["automation_flag"].any()
+    evidence["timing_spread"] = people["timing_spread"].min()
     signs = [dict(_signs(person)) for person in evidence.itertuples()]
     excluding = tables.info.plan.exclude_automation
     reasons = [" ".join(sentence for sign, sentence in own.items() if sign in excluding) for own in signs]

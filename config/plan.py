@@ -1,12 +1,13 @@
 """The `[plan]` table of the study file: how the data will be analysed."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 
 from crowdtrial.config.section import Section
 
 AutomationSign = Literal["automation_flag", "no_script", "untrusted_keys", "regular_timing"]
+ConfirmatoryTest = Literal["t", "rank", "adjusted", "items", "equivalence"]
 
 
 class ReadingPlan(Section):
@@ -23,8 +24,18 @@ class ReadingPlan(Section):
 class AnalysisPlan(Section):
     """The analysis plan. A live launch freezes it, and the report shows any later change as a deviation."""
 
-    primary_outcome: Literal["final_accuracy", "mean_accuracy"] = "final_accuracy"
-    """What a teaching report leads with: accuracy at the end, or the area under each curve divided by its length."""
+    primary_outcome: str = Field("final_accuracy", min_length=1)
+    """The [outcome](statistics.md#outcomes) that the findings rest on. A study with no classifier has its own first."""
+    test: ConfirmatoryTest | None = None
+    """The confirmatory test. By default `t` or, where sequences share their first block, `adjusted`."""
+    contrasts: tuple[tuple[str, str] | dict[str, float], ...] = ()
+    """What it compares, in place of all pairs: `["a", "b"]` is a minus b, and `{a = 1, b = 1, c = -2}` has weights."""
+    effect: str | None = None
+    """Or a factor, such as `advice`, or an interaction, such as `advice:explanation`. Its F test is then the test."""
+    block: int | None = Field(None, ge=1)
+    """Where sequences are compared, the block at which that is confirmatory. By default the last."""
+    equivalence_margin: PositiveFloat | None = None
+    """The smallest difference in the primary outcome that matters. With it, the report tests for equivalence."""
     alpha: float = Field(0.05, gt=0, lt=0.5)
     """The significance level. Intervals and simultaneous bands cover 1 - alpha."""
     resamples: int = Field(2000, ge=200, le=20_000)
@@ -62,3 +73,22 @@ class AnalysisPlan(Section):
     notes: str = ""
     """Anything else for the preregistration, such as who may take part or the reason for the sample size."""
     reading: ReadingPlan = ReadingPlan()
+
+    @model_validator(mode="after")
+    def _names_one_test(self) -> Self:
+        if self.effect and (self.test or self.contrasts or self.equivalence_margin):
+            raise ValueError("effect is the confirmatory test, so leave out test, contrasts and equivalence_margin")
+        if self.test == "equivalence" and not self.equivalence_margin:
+            raise ValueError("an equivalence test needs equivalence_margin")
+        for contrast, weights in zip(self.contrasts, self.weights, strict=True):
+            if len(weights) < 2 or abs(sum(weights.values())) > 1e-9:
+                raise ValueError(f"the contrast {contrast} needs two names or more, with weights that add up to 0")
+            if self.test in ("rank", "items") and len(weights) > 2:
+                raise ValueError(f"the {self.test} test compares two conditions, and {contrast} has more")
+        return self
+
+    @property
+    def weights(self) -> list[dict[str, float]]:
+        """Each contrast's weights by name, without zeros."""
+        each = (own if isinstance(own, dict) else {own[0]: 1.0, own[1]: -1.0} for own in self.contrasts)
+        return [{name: weight for name, weight in weights.items() if weight} for weights in each]

@@ -2,23 +2,31 @@
 
 from collections.abc import Sequence
 
-import pandas as pd
-
 from crowdtrial.analysis.kinds import TaskAnalysis
 from crowdtrial.analysis.reading.schemas import SCHEMAS, answers_of, tidy
 from crowdtrial.analysis.reading.screening import evidence
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.cohort import Cohort
+from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
+from crowdtrial.config.reading import MAX_CONFIDENCE
 
 
 def _chapter(cohorts: Sequence[Cohort]) -> Chapter:
     from crowdtrial.analysis.reading.report.chapter import chapter
 
-    return chapter(cohorts)
+    return chapter([part for cohort in cohorts for part in cohort.parts])
 
 
-def _mean_words_read(cohort: Cohort) -> "pd.Series[float]":
-    return answers_of(cohort.analysed).groupby("participant")["words_read"].mean()
+def _outcomes(cohort: Cohort) -> list[Outcome]:
+    answers = answers_of(cohort.tables)
+    means = answers.groupby(TRIAL)[["words_read", "confidence"]].mean()
+    return [
+        Outcome("words_read", "the number of words read", means["words_read"]),
+        Outcome.of_items("label_accuracy", "accuracy", answers.assign(value=answers["yes"] == answers["gold"])),
+        Outcome("confidence", "confidence", means["confidence"], bounds=(0, MAX_CONFIDENCE)),
+    ]
 
 
-ANALYSIS = TaskAnalysis(SCHEMAS, tidy, evidence, _chapter, _mean_words_read)
+ANALYSIS = TaskAnalysis(
+    SCHEMAS, tidy, evidence, _chapter, _outcomes, lambda study: ("words_read", "label_accuracy", "confidence")
+)

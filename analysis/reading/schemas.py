@@ -74,7 +74,7 @@ def tidy(tables: Tables) -> Tables:
     _refuse_number(skipped, words["position"], sources["words"], "Number each item's words 1, 2, 3 and so on.")
     lengths = words["item"].value_counts()
     refuse_first(~items["item"].isin(lengths.index), items["item"], sources["items"], "The words table lacks it.")
-    twice = decisions.duplicated(["participant", "item"])
+    twice = decisions.duplicated(["participant", "block", "item"])
     refuse_first(twice, decisions["item"], sources["decisions"], "The participant decided it in an earlier row too.")
     read = decisions["words_read"]
     impossible = (read % 1 != 0) | (read > lengths.reindex(decisions["item"]).to_numpy())
@@ -90,9 +90,9 @@ def tidy(tables: Tables) -> Tables:
 
 def answers_of(tables: Tables) -> pd.DataFrame:
     """A row per decision that was rated, with `yes`, its `condition`, and its item's `type`, `gold` and `words`."""
-    columns = ["participant", "item", "decision", "confidence", "words_read", "pauses", "reloaded"]
+    columns = ["participant", "block", "item", "decision", "confidence", "words_read", "pauses", "reloaded"]
     answers = tables["decisions"][columns].dropna(subset="confidence").rename(columns={"decision": "yes"})
-    answers = answers.merge(tables["participants"][["participant", "condition"]], on="participant")
+    answers = answers.merge(tables["trials"][["participant", "block", "condition"]], on=["participant", "block"])
     return answers.merge(tables["items"][["item", "type", "gold", "words"]], on="item")
 
 
@@ -101,7 +101,7 @@ def _without_cut_off(decisions: pd.DataFrame, display: pd.DataFrame, source: str
     cut = decisions["decision"].isna() & decisions["confidence"].isna()
     for name in ("decision", "words_read"):
         refuse_first(decisions[name].isna() & ~cut, pd.Series("", decisions.index, name=name), source, "Fill it in.")
-    keys = ["participant", "item"]
+    keys = ["participant", "block", "item"]
     unanswered = pd.MultiIndex.from_frame(display[keys]).isin(pd.MultiIndex.from_frame(decisions.loc[cut, keys]))
     return decisions[~cut], display[~unanswered]
 

@@ -33,7 +33,12 @@ def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tabl
         subtitle=f"A {cohorts[0].info.kind} study · {analysed:,} of {count(randomised, 'participant')} analysed{mode}",
         simulated=any(cohort.tables.simulated for cohort in cohorts),
         findings=chapter.findings,
-        warnings=[*plan_warnings, *chapter.warnings, *flow_warnings],
+        warnings=[
+            *(text for tables in studies for text in tables.warnings),
+            *plan_warnings,
+            *chapter.warnings,
+            *flow_warnings,
+        ],
         sections=[*sections, reproduction(facts, studies[0], tables, chapter.glossary)],
         leads=["Methods", "Results", *(cohort.title for cohort in cohorts)],
         facts={"methods": methods, "results": chapter.results, "provenance": facts},

@@ -49,7 +49,7 @@ def participants(cohorts: Sequence[Cohort]) -> tuple[ReportSection, list[str]]:
 
 
 def _flow(cohort: Cohort) -> Iterator[dict[str, object]]:
-    for condition in cohort.conditions:
+    for condition in cohort.sequences:
         people = cohort.people[cohort.people["condition"] == condition]
         finished = people[people["status"] == "complete"]
         rules = finished["rule"][finished["excluded"]].value_counts().sort_index()

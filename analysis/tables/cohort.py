@@ -1,7 +1,7 @@
 """One task's participants, screened: the unit that a report sets side by side."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -30,9 +30,9 @@ class Cohort:
     """The `task` column of the report's tables: the task, with more words only if two folders share it."""
     task: str
     tables: Tables
-    """The rows of everyone who was randomised."""
+    """The rows of everyone who was randomised, without practice blocks."""
     people: pd.DataFrame
-    """What `screen` says of everyone who was randomised, indexed by participant."""
+    """What `screen` says of everyone who was randomised, indexed by participant. `condition` is their sequence."""
     seed: int
     keep_all: bool
 
@@ -42,15 +42,49 @@ class Cohort:
 
     @cached_property
     def conditions(self) -> list[str]:
-        """In the study file's order, or else in order of appearance."""
-        present = list(self.people["condition"].unique())
-        planned = [condition.name for condition in self.info.conditions if condition.name in present]
-        return list(dict.fromkeys(planned + present))
+        """Those of the trials, in the study file's order, or else in order of appearance."""
+        return _ordered(self.tables["trials"]["condition"], [condition.name for condition in self.info.conditions])
+
+    @cached_property
+    def sequences(self) -> list[str]:
+        """What people were assigned to, likewise. With one trial each, these are the conditions."""
+        planned = [each.name for each in self.info.sequences] or [each.name for each in self.info.conditions]
+        return _ordered(self.people["condition"], planned)
+
+    @property
+    def several_blocks(self) -> bool:
+        return bool(self.tables["trials"]["participant"].duplicated().any())
 
     @cached_property
     def analysed(self) -> Tables:
-        """The rows of the people who are not excluded."""
-        return self.tables.only(self.people.index[~self.people["excluded"]])
+        """The rows of the complete trials of the people who are not excluded."""
+        kept = self.tables.only(self.people.index[~self.people["excluded"]])
+        return kept.of_trials(kept["trials"][kept["trials"]["status"] == "complete"])
+
+    @cached_property
+    def parts(self) -> list["Cohort"]:
+        """Cohorts with one corpus and one trial a person, for an analysis that takes its rows to be independent.
+
+        There is one for each corpus or, where someone met that corpus twice, for each of its blocks.
+        """
+        trials = self.tables["trials"]
+        if "trials" not in self.tables.sources or trials.empty:
+            return [self]
+        parts = []
+        for corpus, own in trials.groupby("corpus", sort=False):
+            named = f", {corpus}" if corpus and trials["corpus"].nunique() > 1 else ""
+            if own["participant"].is_unique:
+                parts.append(self._part(own, named))
+            else:
+                parts += [self._part(rows, f"{named}, block {block}") for block, rows in own.groupby("block")]
+        return parts
+
+    def _part(self, trials: pd.DataFrame, suffix: str) -> "Cohort":
+        tables = self.tables.as_one_trial(trials)
+        own = tables["participants"].set_index("participant")
+        people = self.people.loc[own.index].assign(condition=own["condition"], status=own["status"])
+        people["excluded"] |= people["status"] != "complete"
+        return replace(self, name=self.name + suffix, task=self.task + suffix, tables=tables, people=people)
 
     @property
     def title(self) -> str:
@@ -64,6 +98,11 @@ class Cohort:
     def generator(self, purpose: str) -> np.random.Generator:
         """A seeded stream of its own, so that no result depends on what else the report holds."""
         return np.random.default_rng([self.seed, *purpose.encode()])
+
+
+def _ordered(names: "pd.Series[str]", planned: Sequence[str]) -> list[str]:
+    present = list(names.unique())
+    return list(dict.fromkeys([name for name in planned if name in present] + present))
 
 
 def original_of(replayed: Cohort, cohorts: Sequence[Cohort]) -> Cohort | None:

@@ -1,7 +1,7 @@
 """`study.json`: what an export says about its study. Every key is optional."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
@@ -15,11 +15,22 @@ class _Part(BaseModel):
 
 class ConditionInfo(_Part):
     name: str
+    factors: dict[str, str] = Field(default_factory=dict)
 
     @property
     def switches(self) -> dict[str, Any]:
         """The settings that make the condition what it is."""
         return {key: value for key, value in (self.model_extra or {}).items() if key != "participants"}
+
+
+class BlockInfo(_Part):
+    condition: str
+    practice: bool = False
+
+
+class SequenceInfo(_Part):
+    name: str
+    blocks: tuple[BlockInfo, ...] = ()
 
 
 class Frozen(_Part):
@@ -33,6 +44,12 @@ class CorpusInfo(_Part):
     test: int | None = None
     credit: str | None = None
     majority_share: float | None = None
+
+
+class NamedCorpusInfo(CorpusInfo):
+    name: str
+    classes: tuple[str, ...] = ()
+    class_names: dict[str, str] | tuple[str, ...] = ()
 
 
 class Replay(_Part):
@@ -50,7 +67,7 @@ class Replay(_Part):
 class StudyInfo(_Part):
     """Keys that are not listed here, such as a kind's own, are in `model_extra`."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
     name: str | None = None
     kind: str = "teaching"
     preset: str | None = None
@@ -62,14 +79,29 @@ class StudyInfo(_Part):
     duration: float | None = Field(None, gt=0, le=6 * 3600)
     seed: NonNegativeInt = 1
     conditions: tuple[ConditionInfo, ...] = ()
+    sequences: tuple[SequenceInfo, ...] = ()
     plan: AnalysisPlan = AnalysisPlan()
     frozen: Frozen | None = None
     corpus: CorpusInfo = CorpusInfo()
+    corpora: tuple[NamedCorpusInfo, ...] = ()
     marketplace: str | None = None
     currency: str = "USD"
     cost_per_participant_cents: NonNegativeInt | None = None
     not_randomised: dict[str, NonNegativeInt] = Field(default_factory=dict)
     replay: Replay | None = None
+
+    @property
+    def all_classes(self) -> tuple[str, ...]:
+        """Those of every corpus."""
+        return tuple(dict.fromkeys([*self.classes, *(name for corpus in self.corpora for name in corpus.classes)]))
+
+    def on_corpus(self, name: str) -> Self:
+        """As if this named corpus were the study's only one."""
+        for own in self.corpora:
+            if own.name == name:
+                facts = {"corpus": own, "classes": own.classes, "class_names": own.class_names, "corpora": ()}
+                return self.model_copy(update=facts)
+        return self
 
 
 def parse_info(info: object, source: str, changes: Mapping[str, Any] | None = None) -> StudyInfo:
@@ -97,6 +129,8 @@ def parse_info(info: object, source: str, changes: Mapping[str, Any] | None = No
 def _explain(error: ValidationError) -> str:
     problem = error.errors()[0]
     key = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "value_error":
+        return f"settings do not fit: {problem['ctx']['error']}."
     if problem["type"] == "extra_forbidden":
         return f"{key} is not a setting."
     return f"{key} is {str(problem['input'])[:60]!r}. {problem['msg']}."

@@ -4,24 +4,53 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from crowdtrial.analysis.tables.info import StudyInfo
+from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.analysis.tables.schema import Column, TableSchema
 
+MAX_BLOCKS = 200
+PER_PERSON = ("participants", "overrides")
+"""Every other table with a `participant` has a `block` too."""
 PARTICIPANT = Column("participant", "The participant's pseudonym.")
 PARTICIPANTS = TableSchema(
     "participants",
     (
         PARTICIPANT,
         Column("task", "The study, or one of several in the folder."),
-        Column("condition", "The condition that the participant was assigned to."),
+        Column("condition", "The condition, or sequence of blocks, that the participant was assigned to."),
         Column("status", "complete, incomplete, withdrawn or active. Only complete trials are analysed."),
         Column("simulated", "Whether a program took the trial.", "flag", required=False),
         Column("outage_seconds", "Time that the trial lost to a server outage.", "number", required=False),
         Column("away_seconds", "Time spent away from the tab.", "number", required=False),
         Column("possible_repeat", "Whether this visit to an open link could be a second one.", "flag", required=False),
     ),
+)
+TRIALS = TableSchema(
+    "trials",
+    (
+        PARTICIPANT,
+        Column("block", "The trial's place in the person's sequence, from 1.", "number", low=1, high=MAX_BLOCKS),
+        Column("condition", "The trial's condition."),
+        Column("corpus", "The trial's corpus.", required=False),
+        Column("status", "Only a complete trial is analysed. By default the participant's.", required=False),
+        Column("practice", "Whether the block was practice, which is not analysed.", "flag", required=False),
+        Column("duration", "The trial's time limit in seconds.", "number", required=False, low=1e-3, high=6 * 3600),
+    ),
+    required=False,
+)
+ANSWERS = TableSchema(
+    "answers",
+    (
+        PARTICIPANT,
+        Column("question", "The question's name."),
+        Column("answer", "What the participant answered.", blank=True),
+        Column("item", "The item that the question was about, if any.", required=False),
+    ),
+    required=False,
 )
 OVERRIDES = TableSchema(
     "overrides",
@@ -69,6 +98,8 @@ class Tables:
     """Settings of the plan that were given when reading, in place of `study.json`'s."""
     schemas: tuple[TableSchema, ...] = ()
     """What each table was checked against, for the codebook."""
+    warnings: tuple[str, ...] = ()
+    """What was in the folder, did not fit, and was not used."""
 
     def __getitem__(self, stem: str) -> pd.DataFrame:
         return self.frames[stem]
@@ -84,3 +115,32 @@ class Tables:
             for stem, frame in self.frames.items()
         }
         return replace(self, frames=frames)
+
+    def of_trials(self, trials: pd.DataFrame) -> "Tables":
+        """The rows of these trials, and those that belong to no block."""
+        if len(trials) == len(self["trials"]):
+            return self
+        frames = {
+            stem: frame[(frame["block"] == 0) | in_trials(frame, trials)]
+            for stem, frame in self.frames.items()
+            if "participant" in frame and stem not in PER_PERSON
+        }
+        return replace(self, frames={**self.frames, **frames})
+
+    def without_practice(self) -> "Tables":
+        """A bot is one in practice too, so the evidence of automation stays."""
+        scored = self.of_trials(self["trials"][~self["trials"]["practice"]])
+        return replace(scored, frames={**scored.frames, "automation": self["automation"]})
+
+    def as_one_trial(self, trials: pd.DataFrame) -> "Tables":
+        """The tables of a study that had only these trials: at most one for each person, all on one corpus."""
+        own = self.of_trials(trials).only(trials["participant"])
+        people, trial = own["participants"], trials.set_index("participant")
+        people = people.assign(**{name: people["participant"].map(trial[name]) for name in ("condition", "status")})
+        sources = {stem: source for stem, source in self.sources.items() if stem != "trials"}
+        info = self.info.on_corpus(trials["corpus"].iloc[0])
+        return replace(own, frames={**own.frames, "participants": people}, info=info, sources=sources)
+
+
+def in_trials(rows: pd.DataFrame, trials: pd.DataFrame) -> NDArray[np.bool_]:
+    return pd.MultiIndex.from_frame(rows[TRIAL]).isin(pd.MultiIndex.from_frame(trials[TRIAL]))

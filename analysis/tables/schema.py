@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.tabular.cells import numbers, wrong_cell
-from crowdtrial.tabular.files import column_key
+from crowdtrial.tabular.files import MissingColumnError, column_key
 
 _FLAGS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 _NO_VALUE = ["", "na", "n/a", "nan", "null", "#n/a"]
@@ -63,7 +63,7 @@ def typed(frame: pd.DataFrame, schema: TableSchema, source: str) -> pd.DataFrame
             raise UserError(f"{source} has two columns named {name}. Keep one.")
     frame = frame.loc[:, ~frame.columns.duplicated()]
     if len(frame) and (missing := [name for name in schema.header if name not in frame]):
-        raise UserError(f"{source} has no column {missing[0]}. It needs {', '.join(schema.header)}.")
+        raise MissingColumnError(f"{source} has no column {missing[0]}. It needs {', '.join(schema.header)}.")
     converted: dict[Hashable, pd.Series] = {}
     for column in schema.columns:
         cells = frame[column.name] if column.name in frame else pd.Series("", frame.index, str, column.name)

@@ -19,6 +19,7 @@ from crowdtrial.analysis.teaching.volunteering import spearman_table, subgroups_
 
 
 def chapter(cohorts: Sequence[Cohort]) -> Chapter:
+    cohorts = [part for cohort in cohorts for part in cohort.parts]
     tasks = [Teachers(cohort) for cohort in cohorts]
     leading = [task for task in tasks if not original_of(task.cohort, cohorts)]  # a replay is told with its original
     curves, ks, fits = loess_table(tasks, "condition"), ks_table(tasks), fit_all(tasks)

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from crowdtrial.analysis.kinds import TaskAnalysis
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.cohort import Cohort
-from crowdtrial.analysis.teaching.outcomes import primary_outcome
+from crowdtrial.analysis.teaching.outcomes import outcomes
 from crowdtrial.analysis.teaching.schemas import SCHEMAS, tidy
 from crowdtrial.analysis.teaching.spam import evidence
+
+_NAMES = ("final_accuracy", "macro_f1", "mean_accuracy", "label_accuracy", "seconds_per_item")
 
 
 def _chapter(cohorts: Sequence[Cohort]) -> Chapter:
@@ -16,4 +18,4 @@ def _chapter(cohorts: Sequence[Cohort]) -> Chapter:
     return chapter(cohorts)
 
 
-ANALYSIS = TaskAnalysis(SCHEMAS, tidy, evidence, _chapter, primary_outcome)
+ANALYSIS = TaskAnalysis(SCHEMAS, tidy, evidence, _chapter, outcomes, lambda study: _NAMES)

@@ -5,13 +5,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crowdtrial.analysis.tables.model import Tables
+from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.analysis.teaching.schemas import WORD_LABELS
 
 
 def standing_documents(actions: pd.DataFrame) -> pd.DataFrame:
     """The `label_doc` rows that nothing later replaced or undid."""
     rows = actions[actions["action"].isin(["label_doc", "unlabel_doc"])]
-    last = rows.drop_duplicates(["participant", "item"], keep="last")
+    last = rows.drop_duplicates([*TRIAL, "item"], keep="last")
     return last[last["action"] == "label_doc"]
 
 
@@ -32,6 +33,14 @@ def word_spells(actions: pd.DataFrame) -> pd.DataFrame:
         elif label not in classes:
             classes[label], until[at] = at, np.inf
     return rows.iloc[list(until)].assign(until=np.array(list(until.values()), dtype=float))
+
+
+def pace_of(actions: pd.DataFrame, action: str) -> "pd.Series[float]":
+    """Each trial's median time since the action before. Actions at one instant share the time that led up to it."""
+    moment = [*TRIAL, "seconds"]
+    at_once = actions.groupby(moment).size().rename("together").reset_index()
+    at_once["each"] = at_once.groupby(TRIAL)["seconds"].diff() / at_once["together"]
+    return actions.loc[actions["action"] == action, moment].merge(at_once, on=moment).groupby(TRIAL)["each"].median()
 
 
 def entropy(counts: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from crowdtrial.analysis.stats.breaks import natural_break
 from crowdtrial.analysis.tables.cohort import Cohort
-from crowdtrial.analysis.teaching.labels import label_counts
+from crowdtrial.analysis.tables.model import in_trials
+from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
+from crowdtrial.analysis.teaching.labels import label_counts, pace_of, standing_documents
 from crowdtrial.analysis.teaching.schemas import WORD_LABELS, classes_of
 
 Floats = NDArray[np.float64]
@@ -23,7 +25,7 @@ OUTCOMES = {"final": "final accuracy", "area": "mean accuracy over the trial"}
 
 @dataclass(frozen=True)
 class Teachers:
-    """A teaching cohort, with the measures that the report's sections share."""
+    """A teaching cohort of one trial a person, with the measures that the report's sections share."""
 
     cohort: Cohort
 
@@ -41,8 +43,8 @@ class Teachers:
 
     @property
     def primary(self) -> str:
-        """The column of `everyone` that holds the plan's primary outcome."""
-        return "final" if self.cohort.info.plan.primary_outcome == "final_accuracy" else "area"
+        """The column of `everyone` that holds the plan's primary outcome or, if that is no accuracy, the final one."""
+        return "area" if self.cohort.info.plan.primary_outcome == "mean_accuracy" else "final"
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
@@ -56,10 +58,8 @@ class Teachers:
 
     @cached_property
     def duration(self) -> float:
-        """The study's own or, if it does not say, the last retraining of a finished trial, rounded up to a step."""
-        rows = self.cohort.tables["accuracy"]
-        finished = rows["participant"].map(self.cohort.people["status"]) == "complete"
-        return self.cohort.info.duration or STEP * max(1, math.ceil(max(rows["seconds"][finished], default=0) / STEP))
+        """That of the longest trial."""
+        return float(max(_durations(self.cohort), default=self.cohort.info.duration or STEP))
 
     @cached_property
     def grid(self) -> Floats:
@@ -67,17 +67,9 @@ class Teachers:
 
     @cached_property
     def everyone(self) -> pd.DataFrame:
-        """Everyone randomised, by participant. `area` is the area under the person's step curve, over its length."""
-        rows = self.cohort.tables["accuracy"]
-        person = rows["participant"]
-        start = rows["seconds"].clip(upper=self.duration).where(person.duplicated(), 0.0)
-        held = start.groupby(person).shift(-1).fillna(self.duration) - start
-        scores = {
-            "final": rows["accuracy"].groupby(person).last(),
-            "area": (rows["accuracy"] * held).groupby(person).sum() / self.duration,
-        }
+        """Everyone randomised, by participant."""
         people = self.cohort.people[["condition", "status", "excluded"]]
-        return people.join(pd.DataFrame(scores)).join(label_counts(self.cohort.tables))
+        return people.join(_scores(self.cohort).droplevel("block")).join(label_counts(self.cohort.tables))
 
     @cached_property
     def analysed(self) -> pd.DataFrame:
@@ -135,6 +127,38 @@ def by_condition(people: pd.DataFrame, outcome: str) -> dict[str, Floats]:
     return {str(name): own.to_numpy(float) for name, own in people[outcome].dropna().groupby(people["condition"])}
 
 
-def primary_outcome(cohort: Cohort) -> "pd.Series[float]":
-    teachers = Teachers(cohort)
-    return teachers.analysed[teachers.primary].dropna()
+def outcomes(cohort: Cohort) -> list[Outcome]:
+    scores, accuracy, actions = _scores(cohort), cohort.tables["accuracy"], cohort.tables["actions"]
+    start = float(accuracy.groupby(TRIAL)["accuracy"].first().median())
+    graded = standing_documents(actions).query("gold != ''")
+    pace = pace_of(actions, "label_doc")
+    found = [
+        Outcome(name, OUTCOMES[short], scores[short], bounds=(0, 1), unstarted=start, ks=True, short_name=short)
+        for name, short in (("final_accuracy", "final"), ("mean_accuracy", "area"))
+    ]
+    if accuracy["macro_f1"].notna().any():
+        found.insert(
+            1, Outcome("macro_f1", "final macro-F1", accuracy.groupby(TRIAL)["macro_f1"].last(), bounds=(0, 1))
+        )
+    return [
+        *found,
+        Outcome.of_items("label_accuracy", "label accuracy", graded.assign(value=graded["label"] == graded["gold"])),
+        Outcome("seconds_per_item", "seconds per document", pace),
+    ]
+
+
+def _durations(cohort: Cohort) -> "pd.Series[float]":
+    """Each trial's own or, if the tables do not say, the last retraining of any finished trial, rounded up."""
+    trials, rows = cohort.tables["trials"], cohort.tables["accuracy"]
+    finished = rows["seconds"][in_trials(rows, trials[trials["status"] == "complete"])]
+    return trials.set_index(TRIAL)["duration"].fillna(STEP * max(1, math.ceil(max(finished, default=0) / STEP)))
+
+
+def _scores(cohort: Cohort) -> pd.DataFrame:
+    """By trial: the `final` accuracy, and the `area` under its step curve, over its length."""
+    durations = _durations(cohort)
+    rows = cohort.tables["accuracy"][[*TRIAL, "seconds", "accuracy"]].join(durations, on=TRIAL)
+    rows["start"] = rows["seconds"].clip(upper=rows["duration"]).where(rows.duplicated(TRIAL), 0.0)
+    held = rows.groupby(TRIAL)["start"].shift(-1).fillna(rows["duration"]) - rows["start"]
+    trials = rows.assign(area=rows["accuracy"] * held).groupby(TRIAL)
+    return pd.DataFrame({"final": trials["accuracy"].last(), "area": trials["area"].sum() / trials["duration"].first()})

@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import replace
+from pathlib import Path
 from textwrap import shorten
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
 from crowdtrial.analysis.tables.schema import Column, TableSchema, refuse_first
+from crowdtrial.config.errors import UserError
 
 MAX_SECONDS = 6 * 3600
 WORD_LABELS = ("label_word", "volunteer_word")
@@ -29,6 +31,7 @@ SCHEMAS = (
             Column("gold", "The document's true class.", blank=True),
             Column("pasted", "Whether a volunteered word was pasted.", "flag", required=False),
         ),
+        required=False,
     ),
     TableSchema(
         "accuracy",
@@ -36,6 +39,7 @@ SCHEMAS = (
             PARTICIPANT,
             replace(_SECONDS, high=MAX_SECONDS),
             Column("accuracy", "The share of test documents classified rightly.", "number", high=1),
+            Column("macro_f1", "The mean F1 of the classes, where they are uneven.", "number", required=False, high=1),
         ),
         required=False,
     ),
@@ -54,8 +58,12 @@ SCHEMAS = (
 
 def tidy(tables: Tables) -> Tables:
     """Put rows in order of time, give each class one spelling, and refuse labels that make no sense."""
-    actions, source = tables["actions"], tables.sources["actions"]
-    known = tables.info.classes
+    rated = tables["participants"].columns.str.startswith("survey_").any()
+    if not rated and tables.sources.keys().isdisjoint(["actions", "accuracy", "answers"]):
+        place = Path(tables.sources["participants"]).parent
+        raise UserError(f"{place} has no actions.csv, accuracy.csv or answers.csv, so there is nothing to analyse.")
+    actions, source = tables["actions"], tables.sources.get("actions", "actions")
+    known = tables.info.all_classes
     parts = {"gold": actions["gold"], "label": actions["label"], "prompted": tables["events"]["label"]}
     spelled = one_spelling(pd.concat(parts), known)
     gold, label, prompted = (spelled.loc[[name]].droplevel(0) if len(cells) else cells for name, cells in parts.items())

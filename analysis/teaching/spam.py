@@ -8,7 +8,7 @@ import pandas as pd
 from crowdtrial.analysis.spam_flags import SpamFlag, guessing, with_verdicts
 from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
-from crowdtrial.analysis.teaching.labels import standing_documents, word_spells
+from crowdtrial.analysis.teaching.labels import pace_of, standing_documents, word_spells
 from crowdtrial.analysis.teaching.schemas import classes_of
 from crowdtrial.config.plan import AnalysisPlan
 
@@ -17,6 +17,9 @@ ENOUGH = 10
 
 
 def evidence(tables: Tables) -> pd.DataFrame:
+    """Tables without actions hold nothing against anyone."""
+    if "actions" not in tables.sources:
+        return pd.DataFrame({"rule": "", "reason": ""}, pd.Index(tables["participants"]["participant"]))
     return with_verdicts(_facts(tables), lambda person: _spam_flags(person, tables.info.plan))
 
 
@@ -44,12 +47,12 @@ def _facts(tables: Tables) -> pd.DataFrame:
             "error_rate": wrong / count(graded),
             "chance_error": 1 - 1 / classes,
             "bayes_factor": guessing_bayes_factor(count(graded) - wrong, wrong, classes, prior),
-            "seconds_per_document": _pace(actions, "label_doc"),
+            "seconds_per_document": pace_of(actions, "label_doc").droplevel("block"),
             "run_length": runs["size"],
             "run_errors": runs["sum"],
             "words": count(clicked),
             "volunteered": count(typed),
-            "seconds_per_word": _pace(actions, "label_word"),
+            "seconds_per_word": pace_of(actions, "label_word").droplevel("block"),
             "contradictory_share": count(clicked[clicked.duplicated(["participant", "item"], keep=False)])
             / count(clicked),
             "clicked_share": count(clicked) / count(offered).where(lambda words: words > 0),
@@ -57,14 +60,6 @@ def _facts(tables: Tables) -> pd.DataFrame:
         },
         index=everyone,
     )
-
-
-def _pace(actions: pd.DataFrame, action: str) -> "pd.Series[float]":
-    """The median time since the action before. Actions logged at one instant share the time that led up to it."""
-    at_once = actions.groupby(["participant", "seconds"]).size().rename("together").reset_index()
-    at_once["each"] = at_once.groupby("participant")["seconds"].diff() / at_once["together"]
-    rows = actions.loc[actions["action"] == action, ["participant", "seconds"]]
-    return rows.merge(at_once, on=["participant", "seconds"]).groupby("participant")["each"].median()
 
 
 def _runs(graded: pd.DataFrame) -> pd.DataFrame:

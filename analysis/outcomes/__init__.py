@@ -1,0 +1,1 @@
+"""Outcomes and their comparisons, for every kind of task."""
