@@ -16,6 +16,10 @@ from crowdtrial.analysis.tables.model import AUTOMATION, PARTICIPANTS, Tables
 from crowdtrial.config.plan import AnalysisPlan
 
 _LIBRARIES = ("crowdtrial", "numpy", "pandas", "scipy", "matplotlib")
+_LATER_SETTINGS = {
+    *("exclude_automation", "exclude_possible_repeats"),
+    *("test", "contrasts", "effect", "block", "equivalence_margin"),
+}
 _GLOSSARY = {
     "task": "The task. With two folders of one task, also what tells them apart.",
     "randomised": "People who were given the condition.",
@@ -89,8 +93,8 @@ def _in_effect(cohort: Cohort) -> dict[str, str]:
 
 
 def _deviations(cohort: Cohort, frozen: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
-    """A plan that was frozen before a rule existed did not exclude by it."""
-    unplanned = AnalysisPlan().model_dump(mode="json", include={"exclude_automation", "exclude_possible_repeats"})
+    """A plan that was frozen before a setting existed had its default."""
+    unplanned = AnalysisPlan().model_dump(mode="json", include=_LATER_SETTINGS)
     planned = _flat(unplanned | dict(frozen))
     for key, used in _settings(cohort).items():
         if planned.get(key, used) != used:

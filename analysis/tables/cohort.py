@@ -72,7 +72,7 @@ class Cohort:
             return [self]
         parts = []
         for corpus, own in trials.groupby("corpus", sort=False):
-            named = f", {corpus}" if corpus and trials["corpus"].nunique() > 1 else ""
+            named = f", {corpus!s}" if corpus and trials["corpus"].nunique() > 1 else ""
             if own["participant"].is_unique:
                 parts.append(self._part(own, named))
             else:

@@ -50,7 +50,7 @@ undoing = st.tuples(st.sampled_from(["unlabel_doc", "unlabel_word"]), st.sampled
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(st.lists(labelling | undoing, min_size=1, max_size=12))
 def test_the_labels_that_stand_are_those_that_the_learner_got(rows):
-    actions = pd.DataFrame([("p1", at, *row, "") for at, row in enumerate(rows)], columns=ACTIONS)
+    actions = pd.DataFrame([("p1", at, *row, "") for at, row in enumerate(rows)], columns=ACTIONS).assign(block=1)
     expected = standing_labels(rows)
 
     documents, words = standing_documents(actions), word_spells(actions)
