@@ -9,7 +9,7 @@ import matplotlib.style
 from matplotlib.figure import Figure as Canvas
 from matplotlib.text import Text
 
-from crowdtrial.analysis.report import fonts
+from crowdtrial.analysis.report import fonts, stacking
 from crowdtrial.analysis.report.model import Figure
 from crowdtrial.analysis.report.style import RC
 
@@ -18,11 +18,21 @@ _NAMED = 5
 
 
 @dataclass(frozen=True)
+class Image:
+    """For the page. It is SVG if the usual font does not suffice, so that the reader's browser draws the text."""
+
+    content: bytes
+    media_type: str
+    inches: tuple[float, float]
+
+
+@dataclass(frozen=True)
 class Picture:
     png: bytes
     pdf: bytes
-    svg: bytes | None
-    """For the page, if the usual font does not suffice. Its text is text, which the reader's browser draws."""
+    wide: Image
+    narrow: Image
+    """For a phone."""
     missing: frozenset[str]
     """The characters that no installed font has."""
 
@@ -37,12 +47,13 @@ def draw(figure: Figure, footer: str = "") -> Picture:
             matplotlib.rcParams["font.family"] = [fonts.USUAL, *families, "sans-serif"]
             matplotlib.rcParams["pdf.fonttype"] = 3  # as Type 42, an OpenType font such as Noto CJK makes a faulty PDF
             canvas = _laid_out(figure, footer)
-        return Picture(
-            _saved(canvas, "png", metadata={"Software": None}, pil_kwargs={"compress_level": 2}),
-            _saved(canvas, "pdf", metadata={"CreationDate": None}),
-            _saved(canvas, "svg", metadata={"Date": None}) if unusual else None,
-            missing,
-        )
+        wide = narrow = _image(canvas, as_svg=bool(unusual))
+        png = _image(canvas).content if unusual else wide.content
+        pdf = _saved(canvas, "pdf", metadata={"CreationDate": None})
+        if figure.size[0] > stacking.WIDTH:
+            stacking.stack(canvas)
+            narrow = _image(_settled(canvas), as_svg=bool(unusual))
+        return Picture(png, pdf, wide, narrow, missing)
 
 
 def font_warnings(pictures: Iterable[Picture]) -> list[str]:
@@ -63,9 +74,21 @@ def _laid_out(figure: Figure, footer: str) -> Canvas:
     figure.draw(canvas)
     if footer:
         canvas.supxlabel(footer, x=0.995, ha="right", fontsize=7, color="#8a4b00")
+    return _settled(canvas)
+
+
+def _settled(canvas: Canvas) -> Canvas:
     canvas.get_layout_engine().execute(canvas)  # type: ignore[union-attr]
     canvas.set_layout_engine(None)  # or each save would draw everything twice
     return canvas
+
+
+def _image(canvas: Canvas, *, as_svg: bool = False) -> Image:
+    inches = canvas.get_figwidth(), canvas.get_figheight()
+    if as_svg:
+        return Image(_saved(canvas, "svg", metadata={"Date": None}), "image/svg+xml", inches)
+    content = _saved(canvas, "png", metadata={"Software": None}, pil_kwargs={"compress_level": 2})
+    return Image(content, "image/png", inches)
 
 
 def _saved(canvas: Canvas, form: str, **options: object) -> bytes:

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pandas as pd
+
+from crowdtrial.analysis.report.wording import MISSING
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -12,9 +15,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Note:
-    """A caution, or what stands in place of something that cannot be computed."""
+    """A remark, or what stands in place of something that cannot be computed."""
 
     text: str
+
+
+@dataclass(frozen=True)
+class Caution(Note):
+    """A reason to distrust the result that it stands beside."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +38,20 @@ class Table:
     folded: bool = False
     """Closed on the screen until it is clicked, and always printed."""
 
+    @cached_property
+    def printed(self) -> pd.DataFrame | None:
+        """`shown`, without the columns that hold only dashes. None if that leaves nothing."""
+        if self.shown is None or self.data.empty:
+            return None
+        kept = self.shown.loc[:, ~self.shown.eq(MISSING).all().to_numpy()]
+        return None if kept.empty else kept
+
     @property
-    def is_shown(self) -> bool:
-        return self.shown is not None and not self.shown.empty and not self.data.empty
+    def printed_footnote(self) -> str:
+        """No dash goes unexplained."""
+        if self.printed is None or "dash" in self.footnote or not self.printed.eq(MISSING).to_numpy().any():
+            return self.footnote
+        return f"{self.footnote} A dash marks what does not apply, or needs more people or values that vary.".strip()
 
 
 @dataclass(frozen=True)
@@ -56,6 +75,10 @@ class ReportSection:
     blocks: Sequence[Block]
     leading: bool = False
     """Part of the answer, which the page sets directly under the findings. The other sections are for look-up."""
+
+    @property
+    def is_empty(self) -> bool:
+        return all(isinstance(block, Table) and block.data.empty for block in self.blocks)
 
 
 @dataclass(frozen=True)
@@ -85,6 +108,10 @@ class Report:
     """Words that the page sets in bold where they open a paragraph, before a colon."""
     facts: Mapping[str, object]
     """More keys for `results.json`."""
+
+    @property
+    def notes(self) -> list[Note]:
+        return [block for section in self.sections for block in section.blocks if isinstance(block, Note)]
 
     @property
     def tables(self) -> list[Table]:

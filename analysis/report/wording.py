@@ -162,7 +162,13 @@ def shown(data: pd.DataFrame, columns: Mapping[str, str | Callable[[Any], object
     each = rows(data)
     return pd.DataFrame(
         {
-            heading: [str(cell) for cell in (data[source] if isinstance(source, str) else map(source, each))]
+            heading: [_cell(cell) for cell in (data[source] if isinstance(source, str) else map(source, each))]
             for heading, source in columns.items()
         }
     )
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return plain(value, 3)
+    return f"{value:,}".replace("-", "−") if isinstance(value, int) and not isinstance(value, bool) else str(value)

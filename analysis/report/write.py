@@ -8,7 +8,7 @@ from pathlib import Path
 from crowdtrial.analysis.report import markup
 from crowdtrial.analysis.report.drawing import Picture, draw, font_warnings
 from crowdtrial.analysis.report.folder import PAGE, RESULTS
-from crowdtrial.analysis.report.model import Note, Report, Table
+from crowdtrial.analysis.report.model import Report, Table
 from crowdtrial.analysis.report.page import page
 from crowdtrial.analysis.report.wording import json_rows
 from crowdtrial.config.outputs import Output
@@ -38,12 +38,12 @@ def write_report(report: Report, output: Output, progress: Callable[[int, int], 
 def _write_table(table: Table, folder: Path, simulated: bool) -> list[Path]:
     path = folder / f"{table.name}.csv"
     write_csv(table.data.assign(simulated=True) if simulated and "simulated" not in table.data else table.data, path)
-    if table.shown is None or not table.is_shown:
+    if table.printed is None:
         return [path]
     caption = f"{table.caption} {SIMULATED}" if simulated else table.caption
     texts = {
-        path.with_suffix(".md"): markup.markdown(table.shown, caption, table.footnote),
-        path.with_suffix(".tex"): markup.latex(table.shown, caption, table.footnote, table.name),
+        path.with_suffix(".md"): markup.markdown(table.printed, caption, table.printed_footnote),
+        path.with_suffix(".tex"): markup.latex(table.printed, caption, table.printed_footnote, table.name),
     }
     for target, text in texts.items():
         target.write_text(text, encoding="utf-8")
@@ -63,7 +63,7 @@ def _results(report: Report, files: list[str]) -> dict[str, object]:
         "files": files,
         "findings": list(report.findings),
         "warnings": list(report.warnings),
-        "notes": [block.text for section in report.sections for block in section.blocks if isinstance(block, Note)],
+        "notes": [note.text for note in report.notes],
         "simulated": report.simulated,
         **report.facts,
         "tables": {table.name: json_rows(table.data) for table in report.tables},

@@ -115,7 +115,7 @@ def volunteering(
     ]
     if drawn := [task for task in leading if (task.analysed["subgroup"] != "").any()]:
         caption = (
-            "Left: how many words each person volunteered. Right: the mean class entropy of each subgroup's word "
+            "How many words each person volunteered, and the mean class entropy of each subgroup's word "
             "labels over time, ±1 standard error. The grey line is perfect balance."
         )
         draw = partial(figures.volunteering, drawn, over_time)

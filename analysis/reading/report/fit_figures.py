@@ -45,7 +45,7 @@ def parameter_spaces(own: Results, canvas: Canvas) -> None:
         _region(enlarged, model_fit, fit.close, yes, no, true)
         whole.set_title(heading)
         enlarged.set_title(f"Its close region\nbest at {fit.thresholds}")
-    canvas.colorbar(image, ax=canvas.axes, label="r with words read", shrink=0.6, extend="min")
+        canvas.colorbar(image, ax=walk, label="r with words read", extend="min")
 
 
 def _region(

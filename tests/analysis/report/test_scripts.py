@@ -60,8 +60,8 @@ def test_a_character_with_no_font_is_named_in_one_warning_and_left_to_the_browse
     (warning,) = font_warnings(pictures)
 
     assert re.findall(r"U\+(\w+)", warning) == ["4E2D", "1F469", "1F52C"]
-    assert "中 <b>" in ElementTree.fromstring(pictures[0].svg).itertext()
-    assert (pictures[2].svg, font_warnings(pictures[2:])) == (None, [])
+    assert "中 <b>" in ElementTree.fromstring(pictures[0].wide.content).itertext()
+    assert (pictures[2].wide.media_type, font_warnings(pictures[2:])) == ("image/png", [])
 
 
 def test_a_font_that_was_just_installed_draws_what_the_usual_one_lacks(installed, tmp_path):

@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 from crowdtrial.analysis import analyze
 from crowdtrial.analysis.report.markup import latex, latex_text
 from crowdtrial.study.cli.main import app
+from tests.support.legible import check_in_print, check_on_a_phone
 from tests.support.needs import program
 from tests.support.tables import made_up, write_folder
 
@@ -113,6 +114,8 @@ def test_the_page_is_self_contained_accessible_and_shows_names_as_text(written, 
     assert page.locator("script").count() == 0
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    check_in_print(page)
+    check_on_a_phone(page)
 
 
 @pytest.mark.soak
