@@ -1,11 +1,13 @@
 """Any figure, laid out again for a phone: its panels one under another, with their type at its full size."""
 
+from textwrap import fill
 from typing import Any, cast
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.gridspec import GridSpec
 from matplotlib.legend import Legend
+from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import ScaledTranslation
 
@@ -19,7 +21,9 @@ _AXIS_LABELS = 0.45
 
 def stack(canvas: Canvas) -> None:
     """Takes a canvas that has been laid out, and leaves it to be laid out again."""
-    rows = _rows(canvas)
+    canvas.set_layout_engine("constrained", hspace=0, h_pad=0.08)
+    if not (rows := _rows(canvas)):
+        return
     heights = [_height(canvas, row[0]) for row in rows]
     beside = [_move_under(axes) for row in rows for axes in row]
     above = [_move_above(canvas, legend) for legend in list(canvas.legends)]
@@ -28,17 +32,19 @@ def stack(canvas: Canvas) -> None:
     if canvas.get_supylabel():
         canvas.supylabel("")
     names = [len(row[0].get_xticks()) for row in rows if isinstance(row[0].xaxis.get_major_locator(), FixedLocator)]
+    width = max(WIDTH, 0.7 + _NAMED_TICK * max(names, default=0))
+    margin = max(row[0].bbox.x0 - (row[0].yaxis.get_tightbbox() or row[0].bbox).x0 for row in rows)
     plots = [row[0].bbox.height for row in rows]
     grid = GridSpec(len(rows), 1, canvas, height_ratios=[max(plot, 1.5 * canvas.dpi) for plot in plots])
     for at, row in enumerate(rows):
         for axes in row:
             axes.set_subplotspec(grid[at])
-            for title in (axes.title, cast(Any, axes)._left_title, axes.xaxis.label):
-                title.set_wrap(True)
+            titles = [text for text in axes.get_children() if isinstance(text, Text) and text not in axes.texts]
+            for text in (*titles, axes.xaxis.label):
+                _wrap(text, (width - 0.2) * canvas.dpi - margin)
     for text in canvas.texts:
-        text.set_wrap(True)
-    canvas.set_size_inches(max(WIDTH, 0.7 + _NAMED_TICK * max(names, default=0)), sum(heights + beside + above) + 0.2)
-    canvas.set_layout_engine("constrained", hspace=0, h_pad=0.08)
+        _wrap(text, (width - 0.2) * canvas.dpi)
+    canvas.set_size_inches(width, sum(heights + beside + above) + 0.2)
 
 
 def _rows(canvas: Canvas) -> list[list[Axes]]:
@@ -73,6 +79,14 @@ def _label(canvas: Canvas, axes: Axes, panels: list[Axes]) -> None:
     level = [other for other in panels if abs(other.bbox.y0 - axes.bbox.y0) < 1 and other.get_ylim() == axes.get_ylim()]
     inherited = next((other.get_ylabel() for other in level if other.get_ylabel()), canvas.get_supylabel())
     axes.set_ylabel(axes.get_ylabel() or inherited)
+
+
+def _wrap(text: Text, pixels: float) -> None:
+    """matplotlib's own wrapping would read a name with dollar signs as a formula."""
+    if text.get_text() and (needed := text.get_window_extent().width) > pixels:
+        lines = text.get_text().splitlines()
+        letters = max(int(max(map(len, lines)) * pixels / needed), 10)
+        text.set_text("\n".join(fill(line, letters, break_long_words=False) for line in lines))
 
 
 def _move_under(axes: Axes) -> float:
