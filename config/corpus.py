@@ -1,7 +1,7 @@
 """The `[corpus]` table of the study file."""
 
 import re
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -14,6 +14,8 @@ Column = str | int
 class CorpusSettings(Section):
     """Where the documents are, and which of them test the classifier."""
 
+    needs_labels: ClassVar[bool] = True
+    """Without that need, documents may lack a label and keep the order of their source, and a test set is optional."""
     path: str | None = None
     """A file, folder or archive, relative to the study folder. It takes the place of `builtin` and `url`."""
     builtin: Literal["practice"] | None = None

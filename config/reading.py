@@ -76,8 +76,8 @@ class ReadingSettings(TaskSettings):
         return self
 
     @property
-    def expected_minutes(self) -> float:
-        return min(self.typical_minutes or self.minutes, self.minutes) + self.tutorial_minutes
+    def working_minutes(self) -> float:
+        return min(filter(None, (self.typical_minutes, self.minutes)))
 
 
 class ReadingCondition(Condition):

@@ -17,6 +17,7 @@ from crowdtrial.config.plan import AnalysisPlan
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.config.section import Section, is_unset
 
+_LEAST_UNTIMED_MINUTES = 45
 _BONUSES = {"score_bonus_cents", "best_bonus_cents"}
 _Name = Annotated[str, Field(min_length=1, max_length=100)]
 _Level = Annotated[_Name, BeforeValidator(lambda given: json.dumps(given) if isinstance(given, int | float) else given)]
@@ -28,19 +29,30 @@ class TaskSettings(Section):
     )
     kind: str
     """The kind of task."""
-    minutes: float = Field(gt=0, le=240)
+    minutes: float | None = Field(gt=0, le=240)
     """The time limit of a trial."""
     tutorial_minutes: float = Field(2, ge=0, le=60)
     """The time that consent, tutorial and survey are expected to take in each block, for the hourly rate."""
 
     @property
     def seconds(self) -> float:
-        return round(self.minutes * 60, 3)
+        """How long a trial can last. Where a kind of task allows it no time limit, a place is kept this long."""
+        return round(60 * (self.minutes or max(_LEAST_UNTIMED_MINUTES, 3 * self.working_minutes)), 3)
+
+    @property
+    def working_minutes(self) -> float:
+        """How long a trial should take."""
+        return self.minutes or 0
+
+    @property
+    def seats_people(self) -> bool:
+        """Whether the task needs `TrialLog.seat`."""
+        return False
 
     @property
     def expected_minutes(self) -> float:
         """How long taking part should last, from consent to the code."""
-        return self.minutes + self.tutorial_minutes
+        return self.working_minutes + self.tutorial_minutes
 
 
 class Condition(TaskOverrides):

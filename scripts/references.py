@@ -14,7 +14,7 @@ from crowdtrial.config.load import tables_of
 from crowdtrial.config.plugins import task_part
 from crowdtrial.study.cli.main import app
 
-KINDS = {kind: task_part(kind, "settings") for kind in ("teaching", "reading")}
+KINDS = {kind: task_part(kind, "settings") for kind in ("teaching", "reading", "labelling")}
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 _GENERATED = "<!-- Made by `make docs` from the code. Edit the help texts and docstrings there. -->"

@@ -33,6 +33,7 @@ def _fingerprint(path: Path, settings: CorpusSettings) -> str:
     """Of all that decides the result: the archive's bytes, the settings, and the code that reads it."""
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
+    digest.update(type(settings).__name__.encode())
     digest.update(settings.model_dump_json(exclude={"path", "url", "sha256", "credit"}).encode())
     for module in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(module.read_bytes())

@@ -9,12 +9,15 @@ class Document:
     text: str
     label: str
     columns: dict[str, str] = field(default_factory=dict, compare=False)
-    """The other columns of its row, by name."""
+    """The other columns of its row, by name. See `entries.UNTIDIED_TEXT` too."""
 
 
 @dataclass(frozen=True)
 class Corpus:
     """`names` are what participants see for `classes`. `pool` and `test` are sorted by ID.
+
+    If its settings need no labels, they are in the source's order instead, a label may be empty, and so may `test`.
+    Documents without a label are then in `test` if there is one.
 
     `left_out` counts the records that are in neither, by a reason that reads on from the count.
     """

@@ -19,6 +19,11 @@ LABEL_SEPARATOR = ";"
 NO_LABEL = "without a label"
 SEVERAL_LABELS = "with several labels"
 WRAPPED = "with the whole row in one cell"
+UNTIDIED_TEXT = "untidied text"
+"""Among a document's columns where labels are optional: its text before any line ends and margins were tidied.
+
+Positions that another column gives count in that. No real column has a space in its key.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +106,7 @@ def _parts_entries(path: Path, parts: Sequence[Part], settings: CorpusSettings) 
 def _table_entries(part: Part, settings: CorpusSettings, *, labelled: bool = True) -> list[RawDocument]:
     """A published test table may have no column of labels."""
     file, needs_labels = decompressed(part.file), labelled and part.split in ("", "train")
+    needs_labels = needs_labels and (settings.needs_labels or settings.label_column != "label")
     by_number = labelled and isinstance(settings.label_column, int)
     required = [*settings.text_columns, *([settings.label_column] if needs_labels or by_number else [])]
     if not (records := read_records(file, settings, required)):
@@ -116,7 +122,20 @@ def _table_entries(part: Part, settings: CorpusSettings, *, labelled: bool = Tru
         raise UserError(
             f"The column {label!r} of {file} cannot be both text and label. Choose another for one of them."
         )
-    return list(_wrapped_rows_marked([_entry(file, record, texts, label) for record in records], records, label))
+    entries = [_entry(file, record, texts, label) for record in records]
+    if not settings.needs_labels:
+        for entry, record in zip(entries, records, strict=True):
+            entry.columns.update(_annotations(record, entry, texts, label))
+    return list(_wrapped_rows_marked(entries, records, label))
+
+
+def _annotations(record: Record, entry: RawDocument, texts: Sequence[str], label: str) -> Iterator[tuple[str, str]]:
+    """The lists and objects of a record, as JSON. A classifier has no use for them."""
+    for name, value in record.values.items():
+        if isinstance(value, list | dict) and name != label:
+            yield name, json.dumps(value, default=str)
+    if len(texts) == 1 and isinstance(given := record.values.get(texts[0]), str) and given != entry.text:
+        yield UNTIDIED_TEXT, given.encode(errors="replace").decode()
 
 
 def _name_of(column: Column, names: Sequence[str]) -> str:

@@ -54,17 +54,28 @@ def read_texts(path: Path, encoding: str = "utf-8-sig") -> list[tuple[str, str]]
 def _read_corpus(path: Path, settings: CorpusSettings) -> Corpus:
     picked = {label_key(name) for name in settings.classes}
     entries = labelled_entries(path, settings, lambda label: not picked or label_key(label) in picked)
+    places = {entry.id: place for place, entry in enumerate(entries)}
     entries = [entry if entry.left_out else _screened(entry, picked) for entry in entries]
     entries = settle_splits(entries, settings)
+    unlabelled: list[RawDocument] = []
+    if not settings.needs_labels:
+        unlabelled = [replace(entry, left_out="") for entry in entries if entry.left_out == NO_LABEL]
+        entries = [entry for entry in entries if entry.left_out != NO_LABEL]
     left_out = Counter(entry.left_out for entry in entries if entry.left_out)
     every, entries = entries, [entry for entry in entries if not entry.left_out]
-    classes = _picked_classes(every, settings.classes, path) if picked else _all_classes(entries, left_out, path)
+    if unlabelled and not picked and len({label_key(entry.label) for entry in entries}) < 2:
+        raise UserError(f"The labels in {path} do not show what its classes are. List them under [corpus.classes].")
+    classes = _picked_classes(every, settings, path) if picked else _all_classes(entries, left_out, path)
     spelling = {label_key(name): name for name in classes}
     entries = [replace(entry, label=spelling[key]) for entry in entries if (key := label_key(entry.label)) in spelling]
-    with_text = sorted((entry for entry in entries if entry.text), key=lambda entry: entry.id)
+    entries += unlabelled
+    with_text = [entry for entry in entries if entry.text]
+    with_text.sort(key=lambda entry: entry.id if settings.needs_labels else places[entry.id])
     if not with_text:
         raise UserError(f"Every text in {path} is empty. Check that it is the right file.")
-    test = held_out(with_text, settings, path)
+    labelled = [entry for entry in with_text if entry.label]
+    if test := held_out(with_text if settings.test else labelled, settings, path):
+        test |= {entry.id for entry in unlabelled}
     if empty := len(entries) - len(with_text):
         left_out["without text"] += empty
     documents = [Document(entry.id, entry.text, entry.label, entry.columns) for entry in with_text]
@@ -75,7 +86,8 @@ def _read_corpus(path: Path, settings: CorpusSettings) -> Corpus:
         test=tuple(document for document in documents if document.id in test),
         left_out=dict(left_out),
     )
-    _check_both_sides(corpus, path)
+    if settings.needs_labels:
+        _check_both_sides(corpus, path)
     return corpus
 
 
@@ -104,7 +116,9 @@ def _all_classes(entries: Sequence[RawDocument], left_out: Mapping[str, int], pa
     return classes
 
 
-def _picked_classes(entries: Sequence[RawDocument], classes: Mapping[str, str], path: Path) -> tuple[str, ...]:
+def _picked_classes(entries: Sequence[RawDocument], settings: CorpusSettings, path: Path) -> tuple[str, ...]:
+    """Where labels are optional a class may have no documents, unless a label that is not listed hints at a slip."""
+    classes = settings.classes
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise UserError(f"corpus.classes lists {len(classes)}. List between 2 and {MAX_CLASSES} classes.")
     if len(set(map(label_key, classes))) < len(classes):
@@ -113,8 +127,9 @@ def _picked_classes(entries: Sequence[RawDocument], classes: Mapping[str, str], 
     if count > 1:
         raise UserError(f"Two of corpus.classes both show as {shown!r}. Give each its own name.")
     found = sorted({label_key(entry.label) for entry in entries} - {""})
+    may_be_empty = not settings.needs_labels and set(found) <= set(map(label_key, classes))
     for name in classes:
-        if label_key(name) not in found:
+        if label_key(name) not in found and not may_be_empty:
             near = get_close_matches(label_key(name), found, n=1)
             hint = f"Did you mean {near[0]!r}?" if near else f"Its classes are: {_some(found) or 'none'}."
             raise UserError(f"corpus.classes lists {name!r}, which {path} does not have. {hint}")

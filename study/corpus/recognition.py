@@ -184,8 +184,11 @@ def _choose_columns(file: TableFile, rows: Rows, given: CorpusSettings, found: R
     label = labels[0] if labels else _likely_label(keys, columns, texts)
     is_named = bool(labels) and isinstance(given.label_column, str)
     lacks_header = is_sheet and given.header and not is_named and _is_record(header, columns, label)
-    if texts and labels and not lacks_header:
-        for role, position in (("text", texts[0]), ("label", labels[0])):
+    is_unlabelled = not (given.needs_labels or labels or "label" in asked)
+    if texts and (labels or is_unlabelled) and not lacks_header:
+        if is_unlabelled:
+            found.notes.append("No column is taken for gold labels. If one holds them, name it with --label-column.")
+        for role, position in zip(("text", "label"), (texts[0], *labels), strict=False):
             if role not in asked and keys[position] != role:
                 found.settings[f"{role}_column"] = header[position]
                 found.notes.append(f"The {role} is the column {header[position]!r}.")
@@ -198,6 +201,8 @@ def _choose_columns(file: TableFile, rows: Rows, given: CorpusSettings, found: R
         cause = f"has no column whose name shows that it alone is the {'label' if texts else 'text'}"
     shown = (" | ".join(map(_short, row[:12])) for row in (rows if given.header else rows[1:])[: _SHOWN_ROWS + 1])
     message = "\n  ".join([f"{file} {cause}. Its first rows are:", *shown])
+    if is_unlabelled and not texts:
+        raise UserError(f"{message}\nName it with --text-column, and any gold labels with --label-column.")
     if label is None or not (texts := texts or _likely_texts(keys, columns, label)):
         raise UserError(f"{message}\nName its columns with --text-column and --label-column.")
 

@@ -38,7 +38,7 @@ def held_out(entries: Sequence[RawDocument], settings: CorpusSettings, path: Pat
         return _matching(entries, settings.test, path)
     if any(entry.split for entry in entries):
         return _marked(entries, path)
-    return _fraction(entries, settings.test_fraction, settings.test_seed)
+    return _fraction(entries, settings.test_fraction, settings.test_seed) if settings.test_fraction else set()
 
 
 def _matching(entries: Sequence[RawDocument], glob: str, path: Path) -> set[str]:
