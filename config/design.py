@@ -79,7 +79,7 @@ class DesignSettings(Section):
 
     within: tuple[Literal["conditions", "corpora"], ...] = ()
     """What everyone meets each of, in balanced orders: `conditions`, `corpora` or both."""
-    pause_seconds: float = Field(0, ge=0, le=3600)
+    pause_seconds: float = Field(0, ge=0, le=600)
     """The least rest between two blocks. No clock runs until a participant starts the next, whatever this is."""
     practice: PracticeBlock | None = None
     sequences: tuple[BlockSequence, ...] = Field((), max_length=MAX_SEQUENCES)

@@ -6,7 +6,7 @@ process can serve any request, and a restart loses nothing.
 
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -35,23 +35,25 @@ class TrialLog:
     pseudonym: str
     condition: str
     entries: Sequence[LogEntry]
+    block: int = 1
 
     def of(self, kind: EntryKind) -> list[LogEntry]:
         return [entry for entry in self.entries if entry.kind == kind]
 
     def plus(self, entries: Sequence[LogEntry]) -> "TrialLog":
-        return TrialLog(self.pseudonym, self.condition, [*self.entries, *entries])
+        return TrialLog(self.pseudonym, self.condition, [*self.entries, *entries], self.block)
 
     def with_late_as_actions(self) -> "TrialLog":
         """As if what came after the trial had closed had come in time."""
         entries = [e._replace(kind=EntryKind.ACTION) if e.kind == EntryKind.LATE else e for e in self.entries]
-        return TrialLog(self.pseudonym, self.condition, entries)
+        return replace(self, entries=entries)
 
     def rng(self, *seeds: int) -> "np.random.Generator":
         """The same generator whenever this participant's trial gives the same seeds."""
         import numpy as np
 
-        return np.random.default_rng([zlib.crc32(self.pseudonym.encode()), *seeds])
+        whose = self.pseudonym if self.block == 1 else f"{self.pseudonym} {self.block}"
+        return np.random.default_rng([zlib.crc32(whose.encode()), *seeds])
 
 
 class Task(Protocol):
@@ -110,9 +112,12 @@ class TaskRunner:
     """What a kind's entry point names as its `runner`. `Any` stands for its own `Study` or `Task`."""
 
     open_task: Callable[[Any, Path], Task]
-    """From the study and its folder."""
+    """From an ordinary study with one corpus, as `Study.for_block` gives it, and its folder."""
     tables: Callable[[Any, Sequence[TrialLog]], Mapping[str, "pd.DataFrame"]]
-    """The kind's own tables by file stem, from the study and the logs alone. The runner adds the others."""
+    """The kind's own tables by file stem, from the study and the logs alone. The runner adds the others.
+
+    It is called for one block at a time, and the runner adds the column `block`.
+    """
     crowd: Callable[[Any], Crowd]
     """From the task."""
     adapt: Callable[["TOMLDocument", Path], None]

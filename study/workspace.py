@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlalchemy.exc import OperationalError
 
+from crowdtrial.config.design import Block
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.config.modes import Mode
@@ -16,6 +17,7 @@ from crowdtrial.hits.policy import Policy, policy_for
 from crowdtrial.study.designs.design import Design, design_from, new_design, task_key
 from crowdtrial.study.designs.protocol import check_corpus, check_settings
 from crowdtrial.study.designs.reconstruct import reconstruct_designs
+from crowdtrial.study.designs.variants import facts_of, joined_facts, variants
 from crowdtrial.study.store.database import Database, Store
 from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.models import DesignRow
@@ -33,7 +35,8 @@ class Workspace:
     """Today's file. Whatever is about one participant comes from `design_named` instead."""
     store: Store
     _designs: dict[str, Design] = field(default_factory=dict, init=False)
-    _tasks: dict[str, Task] = field(default_factory=dict, init=False)
+    _tasks: dict[tuple[str, str], Task] = field(default_factory=dict, init=False)
+    """By a design's hash or experiment, and a variant."""
 
     @property
     def mode(self) -> Mode:
@@ -63,16 +66,22 @@ class Workspace:
         return url.rstrip("/")
 
     @cached_property
+    def tasks(self) -> dict[str, Task]:
+        """Today's, by variant. It loads the corpora, so only the commands that need them ask."""
+        return {key: self._open_task(self.study, block) for key, block in variants(self.study).items()}
+
+    @property
     def task(self) -> Task:
-        """Today's. It loads the corpus, so only the commands that need it ask."""
-        return runner_of(self.study).open_task(self.study, self.folder)
+        """That of the first scored block, which in most studies is the only one."""
+        return next(iter(self.tasks.values()))
 
     @cached_property
     def design(self) -> Design:
-        """What a newcomer gets. It loads the corpus too."""
-        design = new_design(self.study, self.task.facts())
+        """What a newcomer gets. It loads the corpora too."""
+        design = new_design(self.study, joined_facts(self.study, {k: task.facts() for k, task in self.tasks.items()}))
         self._designs[design.hash] = design
-        self._tasks[design.hash] = self._tasks[design.experiment] = self.task
+        for variant, task in self.tasks.items():
+            self._tasks[design.hash, variant] = self._tasks[design.experiment, variant] = task
         return design
 
     def design_named(self, name: str) -> Design:
@@ -84,18 +93,28 @@ class Workspace:
     def study_of(self, design: str) -> Study:
         return self.design_named(design).study
 
-    def task_for(self, design: Design) -> Task:
-        """The task as that design set it. Refuses if its corpus is no longer to be had."""
-        if design.hash not in self._tasks:
-            if design.experiment not in self._tasks:
+    def task_for(self, design: Design, sequence: str | None, number: int) -> Task:
+        """The task of that block, as the design set it. Refuses if its corpus is no longer to be had."""
+        block = design.block(sequence, number)
+        own = design.hash, block.variant
+        if own not in self._tasks:
+            if (shared := (design.experiment, block.variant)) not in self._tasks:
                 study = design.with_todays(self.study)
                 is_todays = task_key(study) == task_key(self.study)
-                task = self.task if is_todays else runner_of(study).open_task(study, self.folder)
-                if task.facts()["fingerprint"] != design.fingerprint:
+                task = self.tasks[block.variant] if is_todays else self._open_task(study, block.settings)
+                if task.facts()["fingerprint"] != facts_of(design.facts, block.variant).get("fingerprint"):
                     raise UserError("The corpus has changed since this trial ran. Put it back as it was.")
-                self._tasks[design.experiment] = task
-            self._tasks[design.hash] = self._tasks[design.experiment]
-        return self._tasks[design.hash]
+                self._tasks[shared] = task
+            self._tasks[own] = self._tasks[shared]
+        return self._tasks[own]
+
+    def _open_task(self, study: Study, block: Block) -> Task:
+        try:
+            return runner_of(study).open_task(study.for_block(block), self.folder)
+        except UserError as error:
+            if block.corpus is None:
+                raise
+            raise UserError(f"In [corpora.{block.corpus}]: {error}") from error
 
     def check_protocol(self) -> None:
         """Refuses settings or a corpus that differ from the frozen ones."""

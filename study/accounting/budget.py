@@ -8,6 +8,7 @@ from crowdtrial.study.accounting.costs import estimate
 from crowdtrial.study.accounting.due import Due
 from crowdtrial.study.accounting.dues import best_token, unawarded_best_bonuses
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
+from crowdtrial.study.accounting.terms import largest_score_bonus_cents
 from crowdtrial.study.store.money import BatchKind, BatchRow, PaymentState, Purpose, Route
 
 _CHARGEABLE = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionStatus.OTHER)
@@ -39,7 +40,7 @@ def budget(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None = None)
     offered = [batch for batch in snapshot.batches if batch.kind is not BatchKind.COMPENSATION]
     to_come = sum(b.open_places + b.working + b.wanted_places - b.places for b in offered)
     reserved = reserve_left(snapshot, owed, pilot) + (0 if pilot else _best_reserve(snapshot, owed))
-    reserved += to_come * snapshot.policy.fees.bonus_cost(study.payment.score_bonus_cents)
+    reserved += to_come * snapshot.policy.fees.bonus_cost(largest_score_bonus_cents(study))
     held = max(0, _committed(snapshot) - spent)
     return Budget(study.payment.budget_cents, spent, held, sum(due.cost_cents for due in _unsent(owed)), reserved)
 

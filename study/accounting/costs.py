@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from crowdtrial.config.study import Study
 from crowdtrial.hits.money import show
 from crowdtrial.hits.policy import policy_for
+from crowdtrial.study.accounting.terms import best_bonus_cents, largest_score_bonus_cents
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Estimate:
 
 
 def estimate(study: Study, pilot: int | None = None) -> Estimate:
-    """For the quotas, or for a pilot of so many people."""
+    """For the quotas, or for a pilot of so many people. A place is offered before its sequence is known."""
     pay, fees = study.payment, policy_for(study.recruitment).fees
     people = pilot or sum(study.quotas.values())
     places = people * _place_cost_cents(study)
@@ -32,15 +33,15 @@ def estimate(study: Study, pilot: int | None = None) -> Estimate:
         participants=people,
         rewards=people * pay.reward_cents,
         fees=places - people * pay.reward_cents,
-        score_bonuses=people * fees.bonus_cost(pay.score_bonus_cents),
-        best_bonuses=0 if pilot else len(study.conditions) * fees.bonus_cost(pay.best_bonus_cents),
+        score_bonuses=people * fees.bonus_cost(largest_score_bonus_cents(study)),
+        best_bonuses=0 if pilot else sum(fees.bonus_cost(best_bonus_cents(study, each)) for each in study.sequences),
         reserve=-(-places * pay.reserve_percent // 100),
     )
 
 
 def cost_per_participant_cents(study: Study) -> int:
     """The most that one more finished trial costs: the reward and the score bonus, with fees."""
-    return _place_cost_cents(study) + policy_for(study.recruitment).fees.bonus_cost(study.payment.score_bonus_cents)
+    return _place_cost_cents(study) + policy_for(study.recruitment).fees.bonus_cost(largest_score_bonus_cents(study))
 
 
 def money(study: Study, cents: int) -> str:

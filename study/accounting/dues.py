@@ -13,7 +13,7 @@ from crowdtrial.study.accounting.matching import GIVEN_UP, Claim, Match
 from crowdtrial.study.accounting.restored import doubted_in_a_copy
 from crowdtrial.study.accounting.routes import routed
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot, Person
-from crowdtrial.study.accounting.terms import Terms
+from crowdtrial.study.accounting.terms import Terms, best_bonus_cents
 from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, Role, TrialStatus
 from crowdtrial.study.store.money import BatchKind, Decision, PaymentState, Purpose, Route
 
@@ -58,7 +58,7 @@ def best_token(snapshot: PaymentSnapshot, sequence: str) -> str:
 
 def unawarded_best_bonuses(snapshot: PaymentSnapshot) -> dict[str, int]:
     """By sequence, the most that anyone in it was promised for the best score, or that a newcomer would be."""
-    cents = dict.fromkeys(snapshot.study.quotas, snapshot.study.payment.best_bonus_cents)
+    cents = {each.name: best_bonus_cents(snapshot.study, each) for each in snapshot.study.sequences}
     for person in snapshot.people:
         if name := person.participant.sequence:
             cents[name] = max(cents.get(name, 0), person.terms.best_bonus_cents)
@@ -145,19 +145,25 @@ def _compensation(snapshot: PaymentSnapshot, person: Person, claims: list[Claim]
         return 0  # The marketplace would have listed them by now, so their IDs were made up.
     server_never_came_back = (snapshot.run.alive_at or math.inf) <= (trial.expires_at or 0)
     if server_never_came_back and trial.status in OPEN:
-        return terms.reward_cents if trial.status is TrialStatus.RUNNING else terms.compensation_cents
+        least = terms.reward_cents if trial.status is TrialStatus.RUNNING else terms.compensation_cents
+        return max(least, for_finished_blocks(participant, terms))
     return for_leaving(participant, terms)
 
 
 def for_leaving(participant: Participant, terms: Terms) -> int:
     """What someone without a code gets once their trial has closed."""
-    if any(trial.outage_seconds > 0 for trial in participant.trials):
+    if (trial := participant.trial) and trial.outage_seconds > 0:
         return terms.reward_cents
+    finished = for_finished_blocks(participant, terms)
     if participant.status is not ParticipantStatus.WITHDRAWN:
-        return 0
+        return finished
     spent = (participant.ended_at or participant.arrived_at) - (participant.consented_at or participant.arrived_at)
-    share = math.ceil(terms.reward_cents * spent / (60 * terms.expected_minutes))
-    return min(terms.reward_cents, max(terms.compensation_cents, share))
+    return min(terms.reward_cents, max(terms.compensation_cents, terms.share_of_reward(spent / 60), finished))
+
+
+def for_finished_blocks(participant: Participant, terms: Terms) -> int:
+    blocks = zip(participant.trials, terms.blocks, strict=False)
+    return terms.share_of_reward(sum(block.minutes for trial, block in blocks if trial.is_earned))
 
 
 def _best_bonuses(snapshot: PaymentSnapshot, finishers: list[Person]) -> Iterator[Due]:
@@ -183,7 +189,7 @@ def _score_bonuses(snapshot: PaymentSnapshot, finishers: list[Person]) -> Iterat
     """Until someone has their score, the whole bonus is kept for them."""
     for person in finishers:
         wait = person.unscored and f"at most this, once they have a score. {person.unscored}"
-        cents = round(person.terms.score_bonus_cents * (1 if wait else min(1, max(0, person.score or 0))))
+        cents = person.terms.score_bonus([1 if wait else trial.score or 0 for trial in person.participant.trials])
         token = snapshot.keys.payment(Purpose.SCORE, person.name)
         yield Due(token, Purpose.SCORE, cents, "Your bonus for accuracy.", person, wait=wait)
 

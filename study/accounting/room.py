@@ -10,6 +10,7 @@ from crowdtrial.study.accounting.dues import dues
 from crowdtrial.study.accounting.matching import match
 from crowdtrial.study.accounting.places import recruiting
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
+from crowdtrial.study.accounting.terms import largest_score_bonus_cents
 from crowdtrial.study.store.money import BatchKind, Purpose
 
 
@@ -27,7 +28,7 @@ def affordable_newcomers(snapshot: PaymentSnapshot, cap: int | None, owed: list[
     """If each earned the most that they can. Only places that are on offer already may use up the reserve."""
     usable = snapshot.batches if snapshot.policy.one_link_each else recruiting(snapshot) or snapshot.batches[-1:]
     each = max((batch.place_cost_cents for batch in usable), default=0)  # An unused link outlasts its batch.
-    each += snapshot.policy.fees.bonus_cost(snapshot.study.payment.score_bonus_cents)
+    each += snapshot.policy.fees.bonus_cost(largest_score_bonus_cents(snapshot.study))
     if cap is None or not each:
         return None
     owed = dues(snapshot, match(snapshot)) if owed is None else owed

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from statistics import fmean
 
 from crowdtrial.config.study import Study
 from crowdtrial.hits.marketplace import allowed_minutes
@@ -48,12 +49,14 @@ class Person:
 
     @property
     def score(self) -> float | None:
-        return self.participant.trial.score if self.participant.trial else None
+        """The mean over their scored blocks."""
+        scores = [trial.score for trial in self.participant.trials if not trial.practice and trial.score is not None]
+        return fmean(scores) if scores else None
 
     @property
     def unscored(self) -> str:
         """Why their score is still to come, if it is."""
-        return next((trial.unscored for trial in self.participant.trials if trial.unscored), "")
+        return next((trial.unscored for trial in self.participant.trials if trial.unscored and not trial.practice), "")
 
     @property
     def place_lapses_at(self) -> float:
@@ -139,8 +142,8 @@ class PaymentSnapshot:
 
     def _people(self, records: Records, study_of: Callable[[str], Study]) -> list[Person]:
         @cache
-        def terms(design: str, batch: BatchRow | None, role: Role) -> Terms:
-            return terms_of(study_of(design), batch, pilot=role is Role.PILOT)
+        def terms(design: str, batch: BatchRow | None, role: Role, sequence: str | None) -> Terms:
+            return terms_of(study_of(design), batch, pilot=role is Role.PILOT, sequence=sequence)
 
         workers = {worker.participant_id: worker for worker in records.workers}
         payments, visits = defaultdict(list), defaultdict(list)
@@ -151,7 +154,7 @@ class PaymentSnapshot:
         people = []
         for each in records.participants:
             worker, batch = workers[each.id], batch_of(self.policy, self.batches, each.role, visits[each.id])
-            promised = terms(each.design, batch, each.role)
+            promised = terms(each.design, batch, each.role, each.sequence)
             people.append(
                 Person(each, worker.key, worker.worker_id, visits[each.id], payments[each.id], batch, promised)
             )

@@ -1,18 +1,20 @@
 """A design: the study file as one participant met it, with the facts of its corpus."""
 
-import hashlib
-import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from crowdtrial.config.corpus import CorpusSettings
+from crowdtrial.config.design import Block
 from crowdtrial.config.load import parse_study
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.study import Study
 from crowdtrial.config.wording import still_known
 from crowdtrial.hits.policy import policy_for
+from crowdtrial.study.designs.variants import digest, variant_of
 from crowdtrial.study.store.models import DesignRow, Json
 
 _CORPUS_SOURCE = {"path", "builtin", "url", "sha256", "credit"}
@@ -21,6 +23,8 @@ _UNSEEN: Any = {
     "plan": True,
     "recruitment": True,
     "corpus": _CORPUS_SOURCE,
+    "corpora": {"__all__": _CORPUS_SOURCE},
+    "design": {"sequences": {"__all__": {"participants"}}},
     "payment": {"budget_cents", "reserve_percent"},
     "conditions": {"__all__": {"participants"}},
 }
@@ -28,12 +32,35 @@ _UNSEEN: Any = {
 
 
 @dataclass(frozen=True)
+class ResolvedBlock:
+    settings: Block
+    study: Study
+    """See `Study.for_block`."""
+    variant: str
+
+
+@dataclass(frozen=True)
 class Design:
     hash: str
     study: Study
     facts: Json
-    """See `Task.facts`."""
+    """See `Task.facts` and `joined_facts`."""
     reconstructed: bool = False
+    _resolved: dict[tuple[str | None, int], ResolvedBlock] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+
+    @cached_property
+    def blocks(self) -> dict[str | None, tuple[Block, ...]]:
+        """By the name of their sequence."""
+        return {sequence.name: sequence.blocks for sequence in self.study.sequences}
+
+    def block(self, sequence: str | None, number: int) -> ResolvedBlock:
+        """A reconstructed design may lack someone's condition. It has one task, which stands for theirs."""
+        if (sequence, number) not in self._resolved:
+            block, study = self.blocks.get(sequence, next(iter(self.blocks.values())))[number - 1], self.study
+            self._resolved[sequence, number] = ResolvedBlock(block, study.for_block(block), variant_of(study, block))
+        return self._resolved[sequence, number]
 
     @property
     def fingerprint(self) -> str:
@@ -61,11 +88,14 @@ class Design:
             each.model_copy(update={"participants": quotas.get(each.name, each.participants)})
             for each in study.conditions
         )
-        same_corpus = study.corpus.model_dump(exclude=_CORPUS_SOURCE) == today.corpus.model_dump(exclude=_CORPUS_SOURCE)
-        corpus = today.corpus if same_corpus else study.corpus
-        return study.model_copy(
-            update={"name": today.name, "plan": today.plan, "conditions": conditions, "corpus": corpus}
-        )
+        corpora = {name: _moved(each, today.corpora.get(name, each)) for name, each in study.corpora.items()}
+        corpus = next(iter(corpora.values()), _moved(study.corpus, today.corpus))
+        todays = {"name": today.name, "plan": today.plan, "conditions": conditions}
+        return study.model_copy(update=todays | {"corpus": corpus, "corpora": corpora})
+
+
+def _moved(corpus: CorpusSettings, todays: CorpusSettings) -> CorpusSettings:
+    return todays if corpus.model_dump(exclude=_CORPUS_SOURCE) == todays.model_dump(exclude=_CORPUS_SOURCE) else corpus
 
 
 def new_design(study: Study, facts: Json, *, reconstructed: bool = False) -> Design:
@@ -75,7 +105,7 @@ def new_design(study: Study, facts: Json, *, reconstructed: bool = False) -> Des
 
 def task_key(study: Study) -> str:
     """Equal for studies that make the same task of the same corpus."""
-    parts = {"seed", "task", "corpus", "conditions"}
+    parts = {"seed", "task", "corpus", "corpora", "conditions", "design"}
     return digest(study.model_dump(mode="json", include=parts, exclude=_UNSEEN, exclude_defaults=True))
 
 
@@ -90,7 +120,3 @@ def store_design(session: Session, mode: Mode, design: Design, now: float) -> No
 
 def design_from(row: DesignRow) -> Design:
     return Design(row.hash, parse_study(still_known(row.settings)), row.facts, row.reconstructed)
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -5,7 +5,7 @@ import json
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.study import Study
 from crowdtrial.hits.policy import policy_for
-from crowdtrial.study.designs.design import digest
+from crowdtrial.study.designs.variants import digest
 from crowdtrial.study.store.models import Json
 
 _PROMISES = {"reward_cents", "best_bonus_cents", "score_bonus_cents"}
@@ -20,6 +20,7 @@ def protocol_of(study: Study, *, defaults: bool = True) -> Json:
     tables = {
         "task": study.task.model_dump(mode="json", exclude_defaults=not defaults),
         "payment": study.payment.model_dump(mode="json", include=_PROMISES, exclude_defaults=not defaults),
+        "design": study.design.model_dump(mode="json", exclude_defaults=True),
         **{
             f"conditions.{c.name}": c.model_dump(mode="json", exclude={"participants"}, exclude_defaults=not defaults)
             for c in study.conditions
@@ -33,6 +34,7 @@ def protocol_of(study: Study, *, defaults: bool = True) -> Json:
         "recruitment.marketplace": study.recruitment.marketplace,
         "the currency": policy_for(study.recruitment).currency,
         "corpus.classes": study.corpus.classes,
+        **{f"corpora.{name}.classes": corpus.classes for name, corpus in study.corpora.items()},
         **{f"{table}.{key}": value for table, values in tables.items() for key, value in values.items()},
     }
 

@@ -76,4 +76,4 @@ def _comparable(workspace: Workspace, people: Sequence[Participant]) -> list[tup
 
 def _unscored(people: Sequence[Participant]) -> list[str]:
     finished = (person for person in people if person.status is ParticipantStatus.COMPLETE)
-    return [person.pseudonym for person in finished if any(trial.unscored for trial in person.trials)]
+    return [person.pseudonym for person in finished if any(t.unscored and not t.practice for t in person.trials)]

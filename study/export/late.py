@@ -39,4 +39,4 @@ def late_tables(study: Study, logs: Sequence[TrialLog]) -> dict[str, pd.DataFram
 
 def _only_late(log: TrialLog) -> TrialLog:
     entries = [entry for entry in log.entries if entry.kind != EntryKind.ACTION]
-    return TrialLog(log.pseudonym, log.condition, entries).with_late_as_actions()
+    return TrialLog(log.pseudonym, log.condition, entries, log.block).with_late_as_actions()

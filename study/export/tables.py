@@ -1,5 +1,6 @@
 """The tables of some participants, and their `study.json`, by the design that they ran. This needs no corpus."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -7,18 +8,24 @@ import pandas as pd
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from crowdtrial.config.study import Study
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.accounting.costs import cost_per_participant_cents
 from crowdtrial.study.designs.design import Design
+from crowdtrial.study.designs.variants import variants
+from crowdtrial.study.export.blocks import corpus_facts, corpus_tables, has_trials_table, joined_tables, sequence_facts
 from crowdtrial.study.export.late import late_tables
 from crowdtrial.study.store.log import POSSIBLE_REPEAT, EntryKind
-from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Role, Trial
+from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Role, Trial, TrialStatus
 from crowdtrial.study.task import TrialLog, runner_of
 from crowdtrial.study.trials.automation import automation_tables
 from crowdtrial.study.trials.lookup import log_of
 from crowdtrial.study.workspace import Workspace
 
-FORMAT = 1
+_TRIAL_COLUMNS = (
+    *("participant", "block", "condition", "corpus", "status"),
+    *("practice", "duration", "outage_seconds", "away_seconds"),
+)
 _PARTICIPANT_COLUMNS = (
     *("participant", "task", "condition", "status", "simulated"),
     *("outage_seconds", "away_seconds", "consent_version", "consented_at"),
@@ -30,7 +37,9 @@ def frames(
 ) -> dict[str, pd.DataFrame]:
     """By file stem. Of someone who withdrew, only the condition and the status are left."""
     study, simulated = design.with_todays(workspace.study), workspace.store.run(session).simulated
-    rows, logs, overrides = [], [], []
+    rows, trials, overrides, has_blocks = [], [], [], study.has_blocks
+    logs: dict[tuple[int, str], list[TrialLog]] = defaultdict(list)
+    blocks = variants(study)
     for person in people:
         row = {
             "participant": person.pseudonym,
@@ -41,36 +50,66 @@ def frames(
         if person.status is ParticipantStatus.WITHDRAWN or not person.trial:
             rows.append(row | {"status": "withdrawn"})
             continue
-        logs.append(log_of(session, person, person.trial))
-        rows.append(row | _details(person, person.trial, logs[-1], now))
+        own = []
+        for trial in (trial for trial in person.trials if trial.status is not TrialStatus.WAITING):
+            log, block = log_of(session, person, trial), design.block(person.sequence, trial.block)
+            logs[trial.block, block.variant].append(log)
+            own.append(_trial_row(trial, log, block.study.task.seconds, study.name, now))
+        rows.append(row | _details(person, [each for each in own if not each["practice"]], now))
+        trials += own
         if person.override is not None:
             overrides.append((person.pseudonym, person.override, person.override_reason))
-    if flagged := {log.pseudonym for log in logs if POSSIBLE_REPEAT in log.entries}:
+    if flagged := {log.pseudonym for group in logs.values() for log in group if POSSIBLE_REPEAT in log.entries}:
         rows = [row | {"possible_repeat": row["participant"] in flagged} for row in rows]
     questions = [f"survey_{question.name}" for question in study.pages.survey]
     columns = dict.fromkeys([*_PARTICIPANT_COLUMNS, *questions, *(column for row in rows for column in row)])
+    parts = [
+        (number if has_blocks else None, _of_trials(study.for_block(blocks[variant]), group))
+        for (number, variant), group in (logs or {(1, next(iter(blocks))): []}).items()
+    ]
+    return {
+        "participants": pd.DataFrame(rows, columns=list(columns)),
+        **({"trials": pd.DataFrame(trials, columns=_TRIAL_COLUMNS)} if has_trials_table(study) else {}),
+        **corpus_tables(design),
+        **joined_tables(parts, [person.pseudonym for person in people]),
+        "overrides": pd.DataFrame(overrides, columns=["participant", "excluded", "reason"]),
+    }
+
+
+def _of_trials(study: Study, logs: Sequence[TrialLog]) -> dict[str, pd.DataFrame]:
     events = [
         (log.pseudonym, entry.seconds, entry.name, *(entry.data.get(name) for name in ("item", "label", "value")))
         for log in logs
         for entry in log.of(EntryKind.EVENT)
     ]
     return {
-        "participants": pd.DataFrame(rows, columns=list(columns)),
-        **{name: pd.DataFrame(table) for name, table in design.facts.get("tables", {}).items()},
         **runner_of(study).tables(study, logs),
         **late_tables(study, logs),
         **automation_tables(logs),
         "events": pd.DataFrame(events, columns=["participant", "seconds", "event", "item", "label", "value"]),
-        "overrides": pd.DataFrame(overrides, columns=["participant", "excluded", "reason"]),
     }
 
 
-def _details(person: Participant, trial: Trial, log: TrialLog, now: float) -> Json:
+def _trial_row(trial: Trial, log: TrialLog, limit: float, only_corpus: str, now: float) -> Json:
+    unfinished = "active" if trial.is_active(now) else "incomplete"
+    return {
+        "participant": log.pseudonym,
+        "block": trial.block,
+        "condition": trial.condition,
+        "corpus": trial.corpus or only_corpus,
+        "status": "complete" if trial.status is TrialStatus.COMPLETE else unfinished,
+        "practice": trial.practice,
+        "duration": limit,
+        "outage_seconds": trial.outage_seconds,
+        "away_seconds": _away_seconds(log),
+    }
+
+
+def _details(person: Participant, scored: Sequence[Json], now: float) -> Json:
     unfinished = "active" if person.is_active(now) else "incomplete"
     return {
         "status": "complete" if person.status is ParticipantStatus.COMPLETE else unfinished,
-        "outage_seconds": trial.outage_seconds,
-        "away_seconds": _away_seconds(log),
+        **{name: round(sum((row[name] for row in scored), 0.0), 3) for name in ("outage_seconds", "away_seconds")},
         "consent_version": person.consent_version,
         "consented_at": person.consented_at
         and datetime.fromtimestamp(person.consented_at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
@@ -92,11 +131,8 @@ def study_info(session: Session, workspace: Workspace, design: Design, role: Rol
     """The contents of `study.json`."""
     study, run = design.with_todays(workspace.study), workspace.store.run(session)
     outside = select(Participant.status, func.count()).filter_by(role=role, sequence=None).group_by(Participant.status)
-    facts = {name: fact for name, fact in design.facts.items() if name != "tables"}
-    if "corpus" in facts:
-        facts["corpus"] = facts["corpus"] | {"credit": study.corpus.credit}
     return {
-        "format": FORMAT,
+        "format": 2 if study.has_blocks else 1,
         "name": study.name,
         "kind": study.task.kind,
         "preset": study.preset,
@@ -104,11 +140,12 @@ def study_info(session: Session, workspace: Workspace, design: Design, role: Rol
         "pilot": role is Role.PILOT,
         "simulated": run.simulated,
         "design": {"hash": design.hash, "reconstructed": design.reconstructed},
-        "duration": study.task.seconds,
+        "duration": max(study.task_of(block).seconds for block in variants(study).values() if not block.practice),
         "seed": study.seed,
-        **facts,
+        **corpus_facts(design, study),
         "task": study.task.model_dump(mode="json"),
         "conditions": [condition.model_dump(mode="json") for condition in study.conditions],
+        **sequence_facts(study),
         "plan": study.plan.model_dump(mode="json"),
         "frozen": run.frozen,
         "marketplace": study.recruitment.marketplace,

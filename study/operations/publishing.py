@@ -110,7 +110,7 @@ def _offer(workspace: Workspace, *, pilot: bool) -> Offer:
         study.title,
         " ".join([study.description, *terms_of(study, pilot=pilot).sentences]),
         study.payment.reward_cents,
-        study.task.expected_minutes,
+        study.expected_minutes,
         f"{workspace.public_url}/join",
         study.pages.content_warning,
     )

@@ -88,7 +88,7 @@ def refuse_if_unready(found: Iterable[Finding]) -> None:
 
 def _rate(workspace: Workspace, live_only: Level) -> Finding:
     study = workspace.study
-    reward, minutes, floor = study.payment.reward_cents, study.task.expected_minutes, terms_of(study).hourly_floor_cents
+    reward, minutes, floor = study.payment.reward_cents, study.expected_minutes, terms_of(study).hourly_floor_cents
     hourly = money(study, hourly_cents(reward, minutes * 60))
     rate = f"{money(study, reward)} for about {minutes:g} minutes is {hourly} an hour"
     if not (short := top_up_cents(reward, minutes * 60, floor)):

@@ -29,12 +29,9 @@ from crowdtrial.study.store.models import (
     Visit,
     Worker,
 )
+from crowdtrial.study.trials.closing import TUTORIAL_SECONDS
 from crowdtrial.study.trials.lookup import by_token
 from crowdtrial.study.workspace import Workspace
-
-TUTORIAL_SECONDS = 30 * 60
-"""How long a place is kept for someone who has consented and not started."""
-
 
 _Result = TypeVar("_Result")
 
@@ -142,7 +139,7 @@ class Admission:
             participant.held_place = False
 
     def _is_in_time(self, visit: Visit, now: float) -> bool:
-        return now <= visit.arrived_at + 60 * allowed_minutes(self.workspace.study.task.expected_minutes)
+        return now <= visit.arrived_at + 60 * allowed_minutes(self.workspace.study.expected_minutes)
 
     def _consent(self, token: str, shown: str | None, now: float, attempt: _Attempt) -> None:
         store, today = self.workspace.store, self.workspace.design
@@ -164,9 +161,12 @@ class Admission:
             if participant.sequence is None:
                 participant.status = ParticipantStatus.TURNED_AWAY
                 return
-            participant.status, expires_at = ParticipantStatus.TAKING_PART, now + TUTORIAL_SECONDS
-            first = Trial(block=1, condition=participant.sequence, status=TrialStatus.TUTORIAL, expires_at=expires_at)
-            participant.trials.append(first)
+            participant.status = ParticipantStatus.TAKING_PART
+            for number, block in enumerate(design.blocks[participant.sequence], 1):
+                trial = Trial(block=number, condition=block.condition, corpus=block.corpus, practice=block.practice)
+                trial.status = TrialStatus.TUTORIAL if number == 1 else TrialStatus.WAITING
+                trial.expires_at = now + TUTORIAL_SECONDS if number == 1 else None
+                participant.trials.append(trial)
 
     def _place(self, session: Session, run: Run, participant: Participant, now: float, attempt: _Attempt) -> str | None:
         """The sequence that they would get now, if any."""

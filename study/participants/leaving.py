@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from crowdtrial.hits.arrival import Arrival
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus, Visit, Worker
-from crowdtrial.study.trials.closing import close
+from crowdtrial.study.trials.closing import end
 from crowdtrial.study.trials.lookup import by_token
 
 
@@ -31,9 +31,10 @@ def withdraw(store: Store, token: str, now: float) -> None:
         if trial.is_active(now):
             trial.status, trial.ended_at, participant.ended_at = TrialStatus.INCOMPLETE, now, now
         else:
-            close(participant, now)
+            end(participant, now)
             if not participant.code:
-                participant.ended_at = trial.last_seen_at or participant.consented_at
+                heard = (each.last_seen_at for each in participant.trials if each.last_seen_at)
+                participant.ended_at = max(heard, default=participant.consented_at)
         participant.status = ParticipantStatus.WITHDRAWN
 
 

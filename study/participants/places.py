@@ -58,7 +58,7 @@ def take_over_assignment(store: Store, policy: Policy, arrival: Arrival, now: fl
 
 
 def give_back(participant: Participant, now: float) -> None:
-    """Frees a locked participant's place at once. If their clock is running they can still finish, and be paid."""
+    """Frees a locked participant's place at once. If their clock is running they can finish that block, for pay."""
     participant.gave_back = True
     if participant.trial and participant.trial.status is TrialStatus.TUTORIAL:
         close(participant, now)

@@ -13,7 +13,7 @@ from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, 
 
 @dataclass(frozen=True)
 class Standing:
-    """`usable` trials are complete and not excluded. `dropped` ones were abandoned or withdrawn."""
+    """`usable` participants are complete and not excluded. `dropped` ones left or withdrew."""
 
     quota: int
     usable: int = 0

@@ -1,7 +1,8 @@
 """A whole study with simulated workers: launch, trials, replacements, and pay."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from crowdtrial.hits.connect import open_standin
 from crowdtrial.hits.standins.base import StandIn
 from crowdtrial.study.accounting.snapshot import RECORDS_LAG_SECONDS
 from crowdtrial.study.accounting.statements import Statement, statements
+from crowdtrial.study.designs.variants import variants
 from crowdtrial.study.operations.afresh import clear_rehearsal
 from crowdtrial.study.operations.launch import launch, stop, top_up
 from crowdtrial.study.operations.market import open_market
@@ -17,8 +19,9 @@ from crowdtrial.study.participants.quotas import Standing, standing
 from crowdtrial.study.simulation.browser import browser_for
 from crowdtrial.study.simulation.timeline import Timeline
 from crowdtrial.study.simulation.worker import Scene, work
-from crowdtrial.study.task import runner_of
+from crowdtrial.study.task import Crowd, runner_of
 from crowdtrial.study.trials.engine import GRACE_SECONDS
+from crowdtrial.study.trials.lookup import by_token
 from crowdtrial.study.web.app import create_app
 from crowdtrial.study.workspace import Workspace
 
@@ -41,7 +44,8 @@ class Rehearsed:
 def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda done, total: None) -> Rehearsed:
     """Replaces the study's rehearsal."""
     study, clock = workspace.study, Timeline()
-    crowd = runner_of(study).crowd(workspace.task)
+    crowds = {variant: runner_of(study).crowd(task) for variant, task in workspace.tasks.items()}
+    longest = max(study.task_of(block).seconds for block in variants(study).values())
     progress(0, 1)
     clear_rehearsal(workspace, simulated=True)
     standin = open_standin(study.recruitment, workspace.folder, clock, balance_cents=10**10)
@@ -52,7 +56,7 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
         workspace.store.database.expendable_writes(),
         browser_for(create_app(workspace, clock, standin.url)) as browser,
     ):
-        scene = Scene(study, crowd, standin, browser, clock)
+        scene = Scene(study, partial(_block_at, workspace, crowds), standin, browser, clock)
         recruiting = launch(market)
         while not recruiting.stopped and workers < MOST_WORKERS_PER_PLACE * wanted + 20:
             arrivals = clock.now + gaps.exponential(MEAN_SECONDS_BETWEEN_ARRIVALS, recruiting.missing).cumsum()
@@ -60,7 +64,7 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
             workers += len(wave)
             for left in clock.run(wave):
                 progress(workers - left, workers + 1)
-            clock.sleep(study.task.seconds + GRACE_SECONDS + 1)
+            clock.sleep(longest + GRACE_SECONDS + 1)
             recruiting = top_up(market)
     stop(market)
     clock.sleep(SECONDS_UNTIL_PAY)
@@ -72,6 +76,14 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
         standings = standing(session, study.quotas, clock.now)
     charged = standin.truth().charged_cents if workspace.policy.moves_money else receipt.after.budget.spent
     return Rehearsed(standings, statements(receipt.after), charged, clock.now)
+
+
+def _block_at(workspace: Workspace, crowds: Mapping[str, Crowd], url: str) -> tuple[Crowd, int]:
+    with workspace.store.read() as session:
+        participant = by_token(session, url.rpartition("/")[2])
+    assert participant.trial
+    block = workspace.design.block(participant.sequence, participant.trial.block)
+    return crowds[block.variant], len(participant.trials)
 
 
 def _claim_compensation(standin: StandIn, workers: int) -> bool:

@@ -1,8 +1,10 @@
 """One simulated worker, from taking a place on the marketplace to handing in a code."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -26,7 +28,8 @@ class Scene:
     """What all workers of one simulation share."""
 
     study: Study
-    crowd: Crowd
+    block_at: Callable[[str], tuple[Crowd, int]]
+    """For a participant's address: the crowd of the block that they are on, and how many blocks they have."""
     standin: StandIn
     browser: Browser
     clock: Timeline
@@ -45,16 +48,21 @@ def work(scene: Scene, number: int, arrives_at: float) -> Process:
     if offers(page, "consent"):
         yield clock.now + rng.uniform(10, 40)
         page = browser.press(url, "decline" if declines else "consent")
-    if offers(page, "start"):
-        yield clock.now + rng.uniform(20, 90)
+    traits = None
+    while offers(page, "start"):
+        yield clock.now + rng.uniform(20, 90) + (study.design.pause_seconds if traits else 0)
         checks = {f"check{n}": str(c.options.index(c.answer)) for n, c in enumerate(study.pages.comprehension)}
+        crowd, blocks = scene.block_at(url)
         data = trial_data(browser.press(url, "start", **checks))
-        player = scene.crowd(data["page"], rng, bool(spams))
-        stays = study.task.seconds * (rng.uniform(0.05, 0.7) if drops_out else 1)
-        if (yield from _play(scene, url, player, data["reply"], stays)):
+        # Every block's player begins from the same draws, so that a person is as quick and as careful in each.
+        own, traits = (deepcopy(traits), traits) if traits else (rng, deepcopy(rng))
+        player = crowd(data["page"], own, bool(spams))
+        leaves = drops_out and data["block"] == number % blocks + 1
+        if (yield from _play(scene, url, player, data, data["duration"] * (rng.uniform(0.05, 0.7) if leaves else 1))):
             page = browser.request("GET", url)
-        elif withdraws:
-            page = browser.press(url, "withdraw")
+        else:
+            page = browser.press(url, "withdraw") if withdraws else page
+            break
     if offers(page, "survey"):
         yield clock.now + rng.uniform(5, 30)
         choices = {f"survey_{q.name}": str(rng.integers(len(q.options))) for q in study.pages.survey if q.options}
@@ -66,9 +74,10 @@ def work(scene: Scene, number: int, arrives_at: float) -> Process:
             scene.standin.give_back(place)
 
 
-def _play(scene: Scene, url: str, player: Player, reply: Json, stays: float) -> Generator[float, None, bool]:
+def _play(scene: Scene, url: str, player: Player, data: Json, stays: float) -> Generator[float, None, bool]:
     """Works for `stays` seconds, sending a round's actions together. Returns whether the trial came to its end."""
-    clock, ids = scene.clock, count()
+    clock, ids, reply = scene.clock, count(), data["reply"]
+    sync = partial(scene.browser.sync, url, block=data["block"])
     start = clock.now
     while "shown" in reply:
         seconds, actions = clock.now - start, []
@@ -76,8 +85,8 @@ def _play(scene: Scene, url: str, player: Player, reply: Json, stays: float) -> 
             if (seconds := seconds + step.pause) < stays:
                 actions.append({"id": f"a{next(ids)}", "name": step.name, "seconds": seconds, "data": step.data})
         yield start + min(seconds, stays) + _LATENCY_SECONDS
-        reply = scene.browser.sync(url, actions=actions, rounds=reply["rounds"])
-    if reply["ended"] or stays < scene.study.task.seconds:
+        reply = sync(actions=actions, rounds=reply["rounds"])
+    if reply["ended"] or stays < data["duration"]:
         return bool(reply["ended"])
     yield start + stays + _LATENCY_SECONDS
-    return bool(scene.browser.sync(url, rounds=reply["rounds"], finish=True)["ended"])
+    return bool(sync(rounds=reply["rounds"], finish=True)["ended"])

@@ -176,6 +176,9 @@ class Participant(InMode, Base):
         """The one that they are on, or ended with. None before consent."""
         return next((trial for trial in reversed(self.trials) if trial.status is not TrialStatus.WAITING), None)
 
+    def trial_in(self, block: int) -> "Trial | None":
+        return self.trials[block - 1] if 0 < block <= len(self.trials) else None
+
     def is_active(self, now: float) -> bool:
         return any(trial.is_active(now) for trial in self.trials)
 
@@ -209,6 +212,10 @@ class Trial(InMode, Base):
     score: Mapped[float | None]
     unscored: Mapped[str] = mapped_column(default="")
     """Why a closed trial does not have its score yet. Empty once it has, and if none is due."""
+
+    @property
+    def is_earned(self) -> bool:
+        return self.status is TrialStatus.COMPLETE or self.credited
 
     @property
     def limit(self) -> float:

@@ -19,62 +19,86 @@ from crowdtrial.study.workspace import Workspace
 PRESENT_SECONDS = 30
 """A trial is complete if its browser, which reports every 10 seconds, was heard from this near the deadline."""
 
+TUTORIAL_SECONDS = 30 * 60
+"""How long a place is kept for someone who has consented or finished a block, and not started the next."""
+JUST_ENDED = "It has only just ended."
+
 _CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 _LONGEST_REASON = 300
 
 
 def close(participant: Participant, now: float, *, done: bool = False) -> None:
-    """Ends the open trial of a locked participant, if they have one. `done` says that the task had no more for them."""
+    """Ends the open trial of a locked participant, if they have one. If it is complete, their next block opens.
+
+    `done` says that the task had no more for them.
+    """
+    _close(participant, now, done=done, may_go_on=not participant.gave_back)
+
+
+def end(participant: Participant, now: float) -> None:
+    """The same, but no other block follows."""
+    _close(participant, now, done=False, may_go_on=False)
+
+
+def _close(participant: Participant, now: float, *, done: bool, may_go_on: bool) -> None:
     trial = participant.trial
     if trial is None or trial.status not in OPEN:
         return
     if trial.status is TrialStatus.RUNNING:
-        trial.unscored = "It has only just ended."
+        trial.unscored = JUST_ENDED
     stayed = trial.seconds_at(trial.last_seen_at or 0) > max(trial.limit - PRESENT_SECONDS, 0.75 * trial.limit)
-    trial.ended_at = participant.ended_at = now
-    if done or stayed:
-        trial.status, participant.status, participant.code = (
-            TrialStatus.COMPLETE,
-            ParticipantStatus.COMPLETE,
-            new_code(),
-        )
+    trial.status, trial.ended_at = TrialStatus.COMPLETE if done or stayed else TrialStatus.INCOMPLETE, now
+    left = participant.trials[trial.block :]
+    if trial.status is TrialStatus.COMPLETE and not left:
+        participant.status, participant.ended_at, participant.code = ParticipantStatus.COMPLETE, now, new_code()
+    elif trial.status is TrialStatus.COMPLETE and may_go_on:
+        left[0].status, left[0].expires_at = TrialStatus.TUTORIAL, min(now, trial.expires_at or now) + TUTORIAL_SECONDS
     else:
-        trial.status, participant.status = TrialStatus.INCOMPLETE, ParticipantStatus.INCOMPLETE
+        participant.status, participant.ended_at = ParticipantStatus.INCOMPLETE, now
+
+
+def credit(participant: Participant, trial: Trial) -> None:
+    """For someone who worked in a trial, and came back after it had closed. It is paid as if they had finished it."""
+    if trial is participant.trials[-1]:
+        participant.code = participant.code or new_code()
+    elif trial.status is TrialStatus.INCOMPLETE:
+        trial.credited = True
 
 
 def new_code() -> str:
     return "".join(secrets.choice(_CODE_LETTERS) for _ in range(10))
 
 
-def score(workspace: Workspace, token: str) -> None:
-    """Stores the last entries and the score of their closed trial together, or else why there are none."""
+def score(workspace: Workspace, token: str, block: int) -> None:
+    """Stores the last entries and the score of that trial together, or else why there are none. It must be closed."""
     with workspace.store.read() as session:
         participant = by_token(session, token)
-        if not (closed := participant.trial) or not closed.unscored:
+        if not (closed := participant.trial_in(block)) or not closed.unscored:
             return
         history = log_of(session, participant, closed)
     seconds = round(min(closed.seconds_at(closed.ended_at or 0), closed.limit), 3)
     last, value, problem = [], None, ""
     try:
-        last = workspace.task_for(workspace.design_named(participant.design)).conclude(history, seconds)
+        task = workspace.task_for(workspace.design_named(participant.design), participant.sequence, block)
+        last = task.conclude(history, seconds)
         value = next((float(entry.data["value"]) for entry in reversed(history.plus(last).of(EntryKind.SCORE))), None)
     except Exception as error:  # A plug-in can raise anything.
         last, problem = [], _reason(error)
     with workspace.store.write() as session:
-        if (trial := by_token(session, token, lock=True).trial) and trial.unscored:
+        if (trial := by_token(session, token, lock=True).trial_in(block)) and trial.unscored:
             log.append(session, trial.id, last)
             trial.score, trial.unscored = value, problem
 
 
-def score_closed_trials(workspace: Workspace, skip: Collection[str] = ()) -> set[str]:
-    """Tries each that lacks its score, except those whose tokens are in `skip`. Returns the tokens of those tried."""
+def score_closed_trials(workspace: Workspace, skip: Collection[tuple[str, int]] = ()) -> set[tuple[str, int]]:
+    """Tries each that lacks its score, except those in `skip`. Returns the token and block of each that was tried."""
+    unscored = select(Participant.token, Trial.block).join(Trial).where(Trial.unscored != "").order_by(Trial.id)
     with workspace.store.read() as session:
-        waiting = session.scalars(select(Participant.token).join(Trial).where(Trial.unscored != "").order_by(Trial.id))
-        tokens = [token for token in waiting if token not in skip]
-    for token in tokens:
+        waiting = [(token, block) for token, block in session.execute(unscored) if (token, block) not in skip]
+    for token, block in waiting:
         with suppress(UnknownToken):
-            score(workspace, token)
-    return set(tokens)
+            score(workspace, token, block)
+    return set(waiting)
 
 
 def _reason(error: Exception) -> str:

@@ -4,18 +4,21 @@ Whatever a method returns is on disk. The task's slow work is done between trans
 for it, and a crash between the two leaves work that the next request picks up.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
+from crowdtrial.config.study import Study
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind, LogEntry, RecentLogs
 from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus, Trial, TrialStatus
 from crowdtrial.study.task import TrialLog
 from crowdtrial.study.trials.automation import evidence_events, start_watching
-from crowdtrial.study.trials.closing import close, new_code, score
+from crowdtrial.study.trials.closing import close, credit, score
 from crowdtrial.study.trials.intake import MAX_ENTRIES, SentAction, take_in
 from crowdtrial.study.trials.late import take_in_late
 from crowdtrial.study.trials.lookup import by_token, log_of
@@ -27,13 +30,13 @@ GRACE_SECONDS = 20
 # Every request runs these two, so they are made once and bypass the ORM.
 _PEOPLE, _TRIALS = Participant.__table__.c, Trial.__table__.c
 _LOCK = (
-    select(_PEOPLE.id, _PEOPLE.pseudonym, _PEOPLE.design)
+    select(_PEOPLE.id, _PEOPLE.pseudonym, _PEOPLE.design, _PEOPLE.sequence)
     .where(_PEOPLE.token == bindparam("token"), _PEOPLE.mode == bindparam("mode"))
     .with_for_update()
 )
 _HEARD_FROM = (
     update(Trial)
-    .where(_TRIALS.participant_id == bindparam("whose"))
+    .where(_TRIALS.participant_id == bindparam("whose"), _TRIALS.block == bindparam("number"))
     .where(_TRIALS.status == TrialStatus.RUNNING, _TRIALS.expires_at >= bindparam("now"))
     .values(last_seen_at=bindparam("now"))
     .returning(_TRIALS.id, _TRIALS.condition, _TRIALS.started_at, _TRIALS.deadline)
@@ -43,10 +46,18 @@ _HEARD_FROM = (
 class _Running(NamedTuple):
     pseudonym: str
     design: str
+    sequence: str | None
     trial_id: int
     condition: str
     started_at: float
     deadline: float
+
+
+def pause_left(participant: Participant, study: Study, now: float) -> float:
+    """Seconds until they may start the block that they are on."""
+    before = participant.trial and participant.trial_in(participant.trial.block - 1)
+    rested = max(0, now - (before.ended_at or now)) if before else math.inf
+    return max(0.0, study.design.pause_seconds - rested)
 
 
 class Engine:
@@ -55,31 +66,39 @@ class Engine:
         self._logs = RecentLogs()
 
     def visit(self, token: str, now: float) -> Participant:
-        """The participant as their page should show them. Someone who worked and comes back late gets a code."""
-        store = self.workspace.store
+        """The participant as their page should show them. Someone who worked and comes back late is paid for it."""
+        store, closed = self.workspace.store, []
         with store.read() as session:
             participant = by_token(session, token)
             overdue = self._is_overdue(session, participant, now)
         if overdue or (participant.status is ParticipantStatus.INCOMPLETE and not participant.code):
             with store.write() as session:
                 participant = by_token(session, token, lock=True)
-                if self._is_overdue(session, participant, now):
+                while (trial := participant.trial) and self._is_overdue(session, participant, now):
+                    closed.append(trial.block)
                     close(participant, now)
-                logs = (log_of(session, participant, trial) for trial in participant.trials)
-                if participant.status is ParticipantStatus.INCOMPLETE and any(e.of(EntryKind.ACTION) for e in logs):
-                    participant.code = participant.code or new_code()
-        if overdue:
-            score(self.workspace, token)
+                left = trial and participant.status is ParticipantStatus.INCOMPLETE
+                if trial and left and log_of(session, participant, trial).of(EntryKind.ACTION):
+                    credit(participant, trial)
+        for block in closed:
+            score(self.workspace, token, block)
         return participant
 
-    def start(self, token: str, answers: Sequence[str], now: float) -> bool:
-        """Starts the clock, unless an answer to the comprehension check is wrong: then the result is False."""
+    def start(self, token: str, answers: Sequence[str], now: float, block: int | None = None) -> bool:
+        """Starts the clock, unless an answer to the comprehension check is wrong: then the result is False.
+
+        `block` is the one whose instructions they had before them. An old page starts no other.
+        """
         with self.workspace.store.write() as session:
             participant = by_token(session, token, lock=True)
-            trial, study = participant.trial, self.workspace.study_of(participant.design)
+            trial, design = participant.trial, self.workspace.design_named(participant.design)
             if trial is None or trial.status is not TrialStatus.TUTORIAL or not trial.is_active(now):
                 return True
-            if list(answers) != [str(check.options.index(check.answer)) for check in study.pages.comprehension]:
+            if block not in (None, trial.block) or pause_left(participant, design.study, now):
+                return True
+            study = design.block(participant.sequence, trial.block).study
+            checks = study.pages.comprehension if trial.block == 1 else ()
+            if checks and list(answers) != [str(check.options.index(check.answer)) for check in checks]:
                 if (attempts := len(log.read(session, trial.id))) < MAX_ENTRIES // 100:
                     log.append(
                         session, trial.id, [LogEntry(f"@check:{attempts}", EntryKind.EVENT, "check_failed", 0, {})]
@@ -93,15 +112,37 @@ class Engine:
             return True
 
     def sync(
-        self, token: str, actions: Sequence[SentAction], now: float, *, rounds: int = 0, finish: bool = False
+        self,
+        token: str,
+        actions: Sequence[SentAction],
+        now: float,
+        *,
+        block: int = 1,
+        rounds: int = 0,
+        finish: bool = False,
     ) -> Json:
-        """Stores actions and answers the browser, which has had `rounds` rounds. `finish` says that it has no more."""
+        """Stores actions and answers the page of `block`, which has had `rounds` rounds.
+
+        `finish` says that it has no more. An action that was left over from another block goes to that one.
+        """
+        by_block = defaultdict(list)
+        for action in actions:
+            by_block[action.block or block].append(action)
+        own = by_block.pop(block, [])
+        others = [self._sync(token, number, theirs, now, 0, finish=False) for number, theirs in by_block.items()]
+        reply = self._sync(token, block, own, now, rounds, finish=finish)
+        for other in others:
+            reply |= {"stored": reply["stored"] + other["stored"], "refused": reply["refused"] | other["refused"]}
+        return reply
+
+    def _sync(
+        self, token: str, block: int, actions: Sequence[SentAction], now: float, rounds: int, *, finish: bool
+    ) -> Json:
         with self.workspace.store.write() as session:
-            if running := self._check_in(session, token, now):
-                task = self.workspace.task_for(self.workspace.design_named(running.design))
-                history = TrialLog(
-                    running.pseudonym, running.condition, self._logs.read(session, running.trial_id, token)
-                )
+            if running := self._check_in(session, token, block, now):
+                task = self.workspace.task_for(self.workspace.design_named(running.design), running.sequence, block)
+                entries = self._logs.read(session, running.trial_id, token)
+                history = TrialLog(running.pseudonym, running.condition, entries, block)
                 seconds, limit = max(now - running.started_at, 0.0), round(running.deadline - running.started_at, 3)
                 intake = take_in(task.accept, history, actions, seconds, limit)
                 intake.entries += evidence_events(history, intake.entries, {a.key: a.evidence for a in actions})
@@ -112,12 +153,12 @@ class Engine:
                     close(by_token(session, token), now, done=done)
                 reply: Json = {"stored": intake.stored, "refused": intake.refused, "seconds": seconds, "ended": ended}
             else:
-                reply = self._not_running(session, token, now)
+                reply = self._not_running(session, token, block, now)
         if actions and not running:
-            intake = take_in_late(self.workspace, token, actions, now)
+            intake = take_in_late(self.workspace, token, block, actions, now)
             reply |= {"stored": intake.stored, "refused": intake.refused}
         if reply["ended"]:
-            score(self.workspace, token)
+            score(self.workspace, token, block)
             return reply
         if due := task.respond(history, round(seconds, 3)):
             if not (answered := self._append_once(token, history, due, now)):
@@ -126,34 +167,34 @@ class Engine:
         reply |= {"rounds": len(history.of(EntryKind.ROUND)), "state": task.state(history)}
         return reply if reply["rounds"] == rounds else reply | {"shown": task.shown(history)}
 
-    def _check_in(self, session: Session, token: str, now: float) -> _Running | None:
-        """Locks the participant. If their trial is running, notes that its browser was heard from."""
+    def _check_in(self, session: Session, token: str, block: int, now: float) -> _Running | None:
+        """Locks the participant. If that block is running, notes that its browser was heard from."""
         connection, asked = session.connection(), {"token": token, "mode": self.workspace.mode}
         person = connection.execute(_LOCK, asked).first() if token.isalnum() else None
-        if person and (timed := connection.execute(_HEARD_FROM, {"whose": person.id, "now": now}).first()):
-            return _Running(person.pseudonym, person.design, *timed)
+        heard = {"whose": person and person.id, "number": block, "now": now}
+        if person and (timed := connection.execute(_HEARD_FROM, heard).first()):
+            return _Running(person.pseudonym, person.design, person.sequence, *timed)
         participant = by_token(session, token, lock=True)
-        trial = participant.trial
+        trial = participant.trial_in(block)
         if not trial or trial.status is not TrialStatus.RUNNING or self._is_overdue(session, participant, now):
             return None
         assert trial.started_at is not None and trial.deadline is not None
         trial.last_seen_at = now
-        return _Running(
-            participant.pseudonym, participant.design, trial.id, trial.condition, trial.started_at, trial.deadline
-        )
+        whose = participant.pseudonym, participant.design, participant.sequence
+        return _Running(*whose, trial.id, trial.condition, trial.started_at, trial.deadline)
 
-    def _not_running(self, session: Session, token: str, now: float) -> Json:
-        """The reply when no trial is running. It needs no task, whose corpus may be gone by now."""
+    def _not_running(self, session: Session, token: str, block: int, now: float) -> Json:
+        """The reply when that block is not running. It needs no task, whose corpus may be gone by now."""
         participant = by_token(session, token)
         if self._is_overdue(session, participant, now):
             close(participant, now)
-        trial = participant.trial
+        trial = participant.trial_in(block)
         return {"stored": [], "refused": {}, "seconds": trial.seconds_at(now) if trial else 0.0, "ended": True}
 
     def _append_once(self, token: str, known: TrialLog, entries: Sequence[LogEntry], now: float) -> TrialLog | None:
         """The log with these entries, or with another process's in their place. None if the trial has ended."""
         with self.workspace.store.write() as session:
-            if not (running := self._check_in(session, token, now)):
+            if not (running := self._check_in(session, token, known.block, now)):
                 return None
             history = known.plus(log.read(session, running.trial_id, skip=len(known.entries)))
             keys = {entry.key for entry in entries}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, Field, ValidationError
 
+from crowdtrial.config.design import MAX_BLOCKS
 from crowdtrial.config.phrases import phrase
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
@@ -28,6 +29,8 @@ class SentAction(BaseModel):
     name: str = Field(max_length=40)
     seconds: float = Field(ge=0, allow_inf_nan=False)
     data: Json = {}
+    block: int | None = Field(None, ge=1, le=MAX_BLOCKS)
+    """The block in which it was made, if that may not be the request's."""
     evidence: object = None
     """What `evidence.js` saw. Nothing in it can get the action refused."""
 

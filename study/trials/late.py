@@ -11,7 +11,7 @@ from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus, Trial
 from crowdtrial.study.task import Refusal, Task, TrialLog
-from crowdtrial.study.trials.closing import new_code
+from crowdtrial.study.trials.closing import credit
 from crowdtrial.study.trials.intake import TICK, Intake, SentAction, take_in
 from crowdtrial.study.trials.lookup import by_token, log_of
 from crowdtrial.study.workspace import Workspace
@@ -20,14 +20,14 @@ _LONGEST_UNCHECKED = 20_000
 """Characters of JSON. The longest honest action has the times of a text of 2,000 words."""
 
 
-def take_in_late(workspace: Workspace, token: str, actions: Sequence[SentAction], now: float) -> Intake:
-    """Whoever has such work gets a code, and so is paid. Nothing is taken before the start, or after a withdrawal."""
+def take_in_late(workspace: Workspace, token: str, block: int, actions: Sequence[SentAction], now: float) -> Intake:
+    """Whoever has such work is paid for that block. Nothing is taken before the start, or after a withdrawal."""
     with workspace.store.read() as session:
-        design = by_token(session, token).design
-    task = _task_if_available(workspace, design)
+        participant = by_token(session, token)
+    task = _task_if_available(workspace, participant, block)
     with workspace.store.write() as session:
         participant = by_token(session, token, lock=True)
-        trial = participant.trial
+        trial = participant.trial_in(block)
         history = log_of(session, participant, trial) if trial else TrialLog(participant.pseudonym, "", [])
         if not trial or not trial.limit or trial.status in OPEN or participant.status is ParticipantStatus.WITHDRAWN:
             keys = {entry.key for entry in history.entries}
@@ -43,7 +43,7 @@ def take_in_late(workspace: Workspace, token: str, actions: Sequence[SentAction]
         if entries:
             trial.last_seen_at = max(now, (trial.ended_at or 0) + TICK)
         if any(entry.kind == kind for entry in entries):
-            participant.code = participant.code or new_code()
+            credit(participant, trial)
         return replace(intake, entries=entries)
 
 
@@ -54,9 +54,9 @@ def heard_from_late(workspace: Workspace) -> set[tuple[str, float | None]]:
         return {(token, moment) for token, moment in session.execute(late)}
 
 
-def _task_if_available(workspace: Workspace, design: str) -> Task | None:
+def _task_if_available(workspace: Workspace, participant: Participant, block: int) -> Task | None:
     try:
-        return workspace.task_for(workspace.design_named(design))
+        return workspace.task_for(workspace.design_named(participant.design), participant.sequence, block)
     except Exception:  # The corpus may be gone by now, and a plug-in can raise anything.
         return None
 

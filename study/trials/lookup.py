@@ -33,4 +33,4 @@ def by_pseudonym(session: Session, pseudonym: str, *, lock: bool = False) -> Par
 
 
 def log_of(session: Session, participant: Participant, trial: Trial) -> TrialLog:
-    return TrialLog(participant.pseudonym, trial.condition, log.read(session, trial.id))
+    return TrialLog(participant.pseudonym, trial.condition, log.read(session, trial.id), trial.block)

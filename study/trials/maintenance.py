@@ -11,7 +11,7 @@ from crowdtrial.study.store import log
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import OPEN, Participant, Role, Trial
-from crowdtrial.study.trials.closing import close
+from crowdtrial.study.trials.closing import close, end
 from crowdtrial.study.trials.engine import GRACE_SECONDS
 from crowdtrial.study.workspace import Workspace
 
@@ -23,25 +23,28 @@ CLOCK_JUMP_SECONDS = 10
 
 def take_over(workspace: Workspace, now: float) -> None:
     """Readies a server to carry on every open trial under its own design, which must have today's corpus."""
-    store, today, carried_on = workspace.store, workspace.design, set()
+    store, today = workspace.store, workspace.design
+    carried_on: set[tuple[str, str | None, int]] = set()
     with store.write() as session:
         store.run(session, lock=True)
         store_design(session, store.mode, today, now)
         for participant, trial in _open_trials(session):
             design = workspace.design_named(participant.design)
-            if design.fingerprint == today.fingerprint and trial.condition in design.study.quotas:
+            left = range(trial.block, len(participant.trials) + 1)
+            if design.fingerprint == today.fingerprint and participant.sequence in design.blocks:
                 if participant.role is not Role.PREVIEW:
-                    carried_on.add(design.hash)
+                    carried_on |= {(design.hash, participant.sequence, block) for block in left}
             elif trial.is_active(now) and participant.role is not Role.PREVIEW:
                 minutes = ((trial.expires_at or now) - now) // 60 + 1
+                how_long = f"with {len(left)} blocks to go" if len(left) > 1 else f"for up to {minutes:.0f} min more"
                 raise UserError(
-                    f"People are working on the corpus as it was, {participant.pseudonym} for up to {minutes:.0f} min "
-                    "more. Change it back until they have finished."
+                    f"People are working on the corpus as it was, {participant.pseudonym} {how_long}. "
+                    "Change it back until they have finished."
                 )
             else:
-                close(participant, now)
-    for name in carried_on:
-        workspace.task_for(workspace.design_named(name))
+                end(participant, now)
+    for name, sequence, block in carried_on:
+        workspace.task_for(workspace.design_named(name), sequence, block)
 
 
 def heartbeat(store: Store, clock: Callable[[], float]) -> None:
@@ -66,8 +69,8 @@ def close_overdue(store: Store, now: float) -> None:
     """Ends the trials whose time ran out while a server was up."""
     until = min(now, store.current_run().alive_at or now)
     with store.write() as session:
-        for participant, trial in _open_trials(session, Trial.expires_at < until):
-            if not trial.is_active(until):
+        for participant, _ in _open_trials(session, Trial.expires_at < until):
+            while participant.trial and participant.trial.status in OPEN and not participant.is_active(until):
                 close(participant, now)
 
 

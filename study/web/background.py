@@ -18,7 +18,7 @@ TIDY_SECONDS = 5
 @contextmanager
 def maintained(workspace: Workspace, clock: Callable[[], float]) -> Iterator[None]:
     """Does that in threads. The first heartbeat comes before the block, so before any request."""
-    tried: set[str] = set()
+    tried: set[tuple[str, int]] = set()
     screened: set[str] = set()
     late: set[tuple[str, float | None]] = set()
 

@@ -1,7 +1,7 @@
 """What a person is told when there is no trial for them to do. Each is a heading and a paragraph."""
 
 from crowdtrial.config.phrases import phrase
-from crowdtrial.study.store.models import ParticipantStatus
+from crowdtrial.study.store.models import Participant, ParticipantStatus
 
 BY_STATUS = {
     ParticipantStatus.DECLINED: (
@@ -36,6 +36,10 @@ GAVE_BACK = (
         "It cannot be started again."
     ),
 )
+LEFT_EARLY = (
+    phrase("The study has ended for you"),
+    phrase("A part was not started or finished in time, or your place was returned. The rest cannot be started."),
+)
 USED_LINK = (
     phrase("This link has been used"),
     phrase(
@@ -58,3 +62,12 @@ BY_HTTP_STATUS = {
 OTHERWISE = (phrase("That did not work"), phrase("Please go back and reload the page."))
 BAD_LINK = phrase("This link does not work")
 """A heading. The marketplace's policy gives the paragraph."""
+
+
+def notice_for(participant: Participant) -> tuple[str, str]:
+    """For someone who has no code, and nothing more to do."""
+    if participant.status is ParticipantStatus.INCOMPLETE and any(trial.is_earned for trial in participant.trials):
+        return LEFT_EARLY
+    if participant.status is ParticipantStatus.INCOMPLETE and participant.gave_back:
+        return GAVE_BACK
+    return BY_STATUS[participant.status]

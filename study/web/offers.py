@@ -5,7 +5,7 @@ from sqlalchemy import select
 from crowdtrial.study.accounting.dues import for_leaving
 from crowdtrial.study.accounting.snapshot import batch_of
 from crowdtrial.study.accounting.terms import Terms, terms_of
-from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, Visit
+from crowdtrial.study.store.models import Participant, Role, Visit
 from crowdtrial.study.store.money import BatchKind, BatchRow
 from crowdtrial.study.workspace import Workspace
 
@@ -15,7 +15,8 @@ def terms_for(workspace: Workspace, participant: Participant) -> Terms:
         batches = session.scalars(select(BatchRow).order_by(BatchRow.number)).all()
         visits = session.scalars(select(Visit).filter_by(participant_id=participant.id).order_by(Visit.id)).all()
     batch = batch_of(workspace.policy, batches, participant.role, visits) if visits else None
-    return terms_of(workspace.study_of(participant.design), batch, pilot=participant.role is Role.PILOT)
+    study = workspace.study_of(participant.design)
+    return terms_of(study, batch, pilot=participant.role is Role.PILOT, sequence=participant.sequence)
 
 
 def terms_on_offer(workspace: Workspace) -> Terms:
@@ -30,8 +31,8 @@ def terms_on_offer(workspace: Workspace) -> Terms:
 
 
 def owed_on_leaving(workspace: Workspace, participant: Participant) -> str:
-    """What someone who withdrew without a code is owed, as text. Empty if that is nothing."""
-    if participant.status is not ParticipantStatus.WITHDRAWN or participant.code or participant.role is Role.PREVIEW:
+    """What someone who left without a code is owed, as text. Empty if that is nothing."""
+    if not participant.trial or participant.code or participant.role is Role.PREVIEW:
         return ""
     terms = terms_for(workspace, participant)
     cents = for_leaving(participant, terms)

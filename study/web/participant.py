@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import unicodedata
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,26 +14,31 @@ from pydantic import BaseModel, Field
 from starlette.datastructures import FormData
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
+from crowdtrial.config.design import MAX_BLOCKS
 from crowdtrial.config.pages import Pages
 from crowdtrial.config.phrases import phrase
 from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack, only_told
 from crowdtrial.study.operations.admitting import open_admission
 from crowdtrial.study.participants.leaving import answer_survey, arrival_of, withdraw
-from crowdtrial.study.store.models import OPEN, Json, ParticipantStatus, TrialStatus
-from crowdtrial.study.trials.engine import Engine
+from crowdtrial.study.store.models import Json, Participant, ParticipantStatus
+from crowdtrial.study.trials.engine import Engine, pause_left
 from crowdtrial.study.trials.intake import MAX_ACTIONS_PER_REQUEST, SentAction
 from crowdtrial.study.trials.lookup import by_token
 from crowdtrial.study.web import notices, returning
+from crowdtrial.study.web.flow import Page, Part, next_page
 from crowdtrial.study.web.guards import RateLimit
 from crowdtrial.study.web.offers import owed_on_leaving, terms_for, terms_on_offer
 from crowdtrial.study.web.rendering import Templates
 from crowdtrial.study.workspace import Workspace
 
 MAX_ANSWER_LENGTH = 5000
+_BLOCKS = {str(number): number for number in range(1, MAX_BLOCKS + 1)}
+_Render = Callable[..., Response]
 
 
 class _Sync(BaseModel):
     actions: list[SentAction] = Field([], max_length=MAX_ACTIONS_PER_REQUEST)
+    block: int = Field(1, ge=1, le=MAX_BLOCKS)
     rounds: int = 0
     finish: bool = False
 
@@ -79,33 +85,60 @@ class ParticipantRoutes:
         """Every page is made from the participant's own design."""
         self._per_trial.spend(token[:64])
         participant = self._engine.visit(token, self._clock())
-        design, trial = self._workspace.design_named(participant.design), participant.trial
+        design = self._workspace.design_named(participant.design)
         render = partial(self._pages.render, request, study=design.study)
-        if participant.status is ParticipantStatus.ARRIVED:
-            terms, cookie = terms_for(self._workspace, participant), returning.cookie_for(self._workspace, participant)
-            return render("consent.html", terms=terms, design=design.hash, cookie=cookie)
-        if trial and trial.status in OPEN:
-            page = self._workspace.task_for(design).page(trial.condition)
-            if trial.status is TrialStatus.TUTORIAL:
-                instructions = next(c.instructions for c in design.study.conditions if c.name == trial.condition)
-                return render(
-                    "tutorial.html", page=page, instructions=instructions, retry="retry" in request.query_params
-                )
-            reply = self._engine.sync(token, [], self._clock())
-            return RedirectResponse(token, 303) if reply["ended"] else render("trial.html", page=page, reply=reply)
+        match next_page(participant, design.study):
+            case Page.CONSENT:
+                cookie = returning.cookie_for(self._workspace, participant)
+                terms = terms_for(self._workspace, participant)
+                return render("consent.html", terms=terms, design=design.hash, cookie=cookie)
+            case Page.TUTORIAL:
+                return self._tutorial(render, participant, retry="retry" in request.query_params)
+            case Page.TRIAL:
+                about = self._about_the_block(participant)
+                reply = self._engine.sync(token, [], self._clock(), block=about["part"].number)
+                return RedirectResponse(token, 303) if reply["ended"] else render("trial.html", reply=reply, **about)
+            case Page.SURVEY:
+                return render("survey.html", longest=MAX_ANSWER_LENGTH)
+            case Page.END:
+                return self._end(render, participant)
+
+    def _about_the_block(self, participant: Participant) -> Json:
+        """For its two pages, on which `study` has the block's own corpus and task settings."""
+        design, trial = self._workspace.design_named(participant.design), participant.trial
+        assert trial
+        block = design.block(participant.sequence, trial.block)
+        return {
+            "study": block.study,
+            "page": self._workspace.task_for(design, participant.sequence, trial.block).page(trial.condition),
+            "part": Part(trial.block, len(participant.trials), block.settings),
+        }
+
+    def _tutorial(self, render: _Render, participant: Participant, *, retry: bool) -> Response:
+        study, about = self._workspace.study_of(participant.design), self._about_the_block(participant)
+        part = about["part"]
+        return render(
+            "tutorial.html",
+            instructions=f"{study.condition_of(part.settings).instructions}\n\n{part.settings.instructions}",
+            bonuses=terms_for(self._workspace, participant).sentences_before(part.number),
+            pause=math.ceil(pause_left(participant, study, self._clock())),
+            retry=retry,
+            **about,
+        )
+
+    def _end(self, render: _Render, participant: Participant) -> Response:
         withdrew = participant.status is ParticipantStatus.WITHDRAWN
-        if participant.code and participant.survey is None and design.study.pages.survey and not withdrew:
-            return render("survey.html", longest=MAX_ANSWER_LENGTH)
         with self._workspace.store.read() as session:
             way = self._way_back(arrival_of(session, participant), participant.code)
         if participant.code:
             return render("code.html", code=participant.code, way=way, withdrew=withdrew)
-        if withdrew and not self._policy.moves_money and (owed := owed_on_leaving(self._workspace, participant)):
+        notice, owed = notices.notice_for(participant), ""
+        if notice is notices.LEFT_EARLY or (withdrew and not self._policy.moves_money):
+            owed = owed_on_leaving(self._workspace, participant)
+        if owed and not self._policy.moves_money:
             reference = self._workspace.store.keys.reference(participant.pseudonym)
-            return render("claim.html", notice=notices.BY_STATUS[participant.status], owed=owed, reference=reference)
-        gave_back = participant.gave_back and participant.status is ParticipantStatus.INCOMPLETE
-        notice = notices.GAVE_BACK if gave_back else notices.BY_STATUS[participant.status]
-        return render("notice.html", notice=notice, way=way)
+            return render("claim.html", notice=notice, owed=owed, reference=reference)
+        return render("notice.html", notice=notice, way=way, owed=owed)
 
     def step(self, token: str, form: Annotated[FormData, Depends(_form)]) -> Response:
         self._per_trial.spend(token[:64])
@@ -119,7 +152,8 @@ class ParticipantRoutes:
             case "start":
                 checks = self._pages_of(token).comprehension
                 answers = [str(form.get(f"check{number}")) for number in range(len(checks))]
-                if not self._engine.start(token, answers, self._clock()):
+                block = _BLOCKS.get(str(form["block"]), 0) if "block" in form else None
+                if not self._engine.start(token, answers, self._clock(), block):
                     return RedirectResponse(f"{token}?retry#check", 303)
             case "survey":
                 questions = self._pages_of(token).survey
@@ -143,7 +177,7 @@ class ParticipantRoutes:
         return JSONResponse(await asyncio.get_running_loop().run_in_executor(self._workers, work))
 
     def _reply(self, token: str, sent: _Sync, now: float) -> Json:
-        reply = self._engine.sync(token, sent.actions, now, rounds=sent.rounds, finish=sent.finish)
+        reply = self._engine.sync(token, sent.actions, now, block=sent.block, rounds=sent.rounds, finish=sent.finish)
         if reply["refused"]:
             wording = self._pages_of(token).wording
             reply["refused"] = {action: wording.say(reason) for action, reason in reply["refused"].items()}

@@ -1,4 +1,4 @@
-// On a page that follows the trial: sends what a closed or reloaded tab left unsent, which may earn the person's code.
+// On a page that follows a trial: sends what a closed or reloaded tab left unsent, which may earn the person's code.
 
 import { Outbox, RETRY_AFTER_MS } from "./outbox.js";
 
@@ -11,5 +11,5 @@ while (outbox.actions.length) {
   else await new Promise((resolve) => setTimeout(resolve, RETRY_AFTER_MS));
   stored ||= reply?.stored.length > 0;
 }
-// The survey and the code are shown only to someone who has a code already.
-if (stored && !document.querySelector("#code, [value=survey]")) location.reload();
+// Only a page that says that they have no code can be out of date by now.
+if (stored && !document.querySelector("#code, [name=step]")) location.reload();

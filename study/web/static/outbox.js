@@ -12,17 +12,26 @@ export class Outbox {
   // Each action has a key of its own, so that two tabs cannot overwrite each other's.
   #prefix = `crowdtrial action ${location.pathname} `;
 
-  constructor() {
+  #block;
+
+  /** What was left over from other blocks is sent too, and the server puts each action in its own. */
+  constructor(block = 1) {
+    this.#block = block;
     withStorage((storage) => {
       const keys = Object.keys(storage).filter((key) => key.startsWith(this.#prefix));
       this.actions = keys.map((key) => JSON.parse(storage.getItem(key))).sort((a, b) => a.order - b.order);
     });
   }
 
+  /** Those of this page's block. */
+  get own() {
+    return this.actions.filter((action) => (action.block ?? 1) === this.#block);
+  }
+
   add(name, data, seconds) {
     const id = crypto.getRandomValues(new Uint32Array(3)).join("-");
     const order = Math.max(Date.now(), (this.actions.at(-1)?.order ?? 0) + 1);
-    const action = { id, order, name, seconds, data, evidence: takeEvidence() };
+    const action = { id, order, block: this.#block, name, seconds, data, evidence: takeEvidence() };
     this.actions.push(action);
     withStorage((storage) => storage.setItem(this.#prefix + id, JSON.stringify(action)));
   }
@@ -34,7 +43,7 @@ export class Outbox {
       const response = await fetch(`${location.pathname}/sync`, {
         method: "POST",
         headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ actions, rounds, finish: finish && actions.length === this.actions.length }),
+        body: JSON.stringify({ actions, block: this.#block, rounds, finish: finish && actions.length === this.actions.length }),
         ...(keepalive ? { keepalive } : { signal: AbortSignal.timeout(GIVE_UP_AFTER_MS) }),
       });
       if (response.ok) return await response.json();
@@ -43,10 +52,10 @@ export class Outbox {
     }
   }
 
-  /** Drops the actions that a reply answers, and gives those that it refused. */
+  /** Drops the actions that a reply answers, and gives those of this block that it refused. */
   settle(reply) {
     const ids = [...reply.stored, ...Object.keys(reply.refused)];
-    const refused = this.actions.filter((action) => action.id in reply.refused);
+    const refused = this.own.filter((action) => action.id in reply.refused);
     this.actions = this.actions.filter((action) => !ids.includes(action.id));
     withStorage((storage) => ids.forEach((id) => storage.removeItem(this.#prefix + id)));
     return refused;

@@ -11,7 +11,7 @@ const LAST_MOMENT_SECONDS = 0.1; // What is taken at the deadline is dated this 
 
 const element = (id) => document.getElementById(id);
 const given = JSON.parse(element("trial-data").textContent);
-const outbox = new Outbox();
+const outbox = new Outbox(given.block);
 
 let handlers, state, rounds, timer, endAway, offlineSince;
 let clockOffset = -Infinity;
@@ -50,7 +50,7 @@ export function act(name, data = {}, at = seconds()) {
 }
 
 function changed() {
-  handlers.change(state, outbox.actions);
+  handlers.change(state, outbox.own);
   const waiting = outbox.actions.length;
   element("saved").textContent = waiting ? _("Saving…") : _("Saved");
   const messages = [];

@@ -1,0 +1,42 @@
+"""Which page a participant sees next."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from crowdtrial.config.design import Block
+from crowdtrial.config.study import Study
+from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus
+
+
+class Page(Enum):
+    CONSENT = auto()
+    TUTORIAL = auto()
+    """The instructions before each block."""
+    TRIAL = auto()
+    SURVEY = auto()
+    END = auto()
+    """Their code, or why they have none."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """A block, as its pages speak of it."""
+
+    number: int
+    of: int
+    settings: Block
+
+
+def next_page(participant: Participant, study: Study) -> Page:
+    """`study` is their own design's."""
+    trial = participant.trial
+    if participant.status is ParticipantStatus.ARRIVED:
+        return Page.CONSENT
+    if trial and trial.status is TrialStatus.TUTORIAL:
+        return Page.TUTORIAL
+    if trial and trial.status is TrialStatus.RUNNING:
+        return Page.TRIAL
+    withdrew = participant.status is ParticipantStatus.WITHDRAWN
+    if participant.code and participant.survey is None and study.pages.survey and not withdrew:
+        return Page.SURVEY
+    return Page.END
