@@ -133,9 +133,9 @@ class Study(Section):
                 if block.corpus or self.corpora:
                     _check_name(where, "corpus", block.corpus, self.corpora)
         blocks = [block for sequence in sequences for block in sequence.blocks]
-        scored = {"conditions": {b.condition for b in blocks}, "corpora": {b.corpus for b in blocks if not b.practice}}
+        counts = {"conditions": len(conditions), "corpora": len({b.corpus for b in blocks if not b.practice})}
         for what in design.within:
-            if len(scored[what]) < 2:
+            if counts[what] < 2:
                 raise ValueError(f"design.within has {what}, so the study needs two or more of them")
         return self
 

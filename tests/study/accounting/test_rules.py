@@ -29,7 +29,8 @@ def study(minutes=3, **payment):
 def person(design="old", *, score=0.5, seconds=300, withdrew=False, unscored=""):
     number = next(_ids)
     status = ParticipantStatus.WITHDRAWN if withdrew else ParticipantStatus.COMPLETE
-    trial = Trial(status=TrialStatus.COMPLETE, deadline=seconds, outage_seconds=0, score=score, unscored=unscored)
+    ended = TrialStatus.INCOMPLETE if withdrew else TrialStatus.COMPLETE
+    trial = Trial(status=ended, deadline=seconds, outage_seconds=0, score=score, unscored=unscored)
     times = {"arrived_at": 0, "consented_at": 0, "ended_at": seconds}
     facts = {"design": design, "sequence": "a", "role": Role.MAIN, "code": None if withdrew else f"C{number}"}
     return Participant(id=number, pseudonym=f"p{number}", status=status, trials=[trial], **times, **facts)
