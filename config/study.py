@@ -46,7 +46,7 @@ class TaskSettings(Section):
 
     @property
     def seats_people(self) -> bool:
-        """Whether the task needs `TrialLog.seat`."""
+        """Whether the task needs `Place.seat`."""
         return False
 
     @property

@@ -5,10 +5,10 @@ process can serve any request, and a restart loses nothing.
 """
 
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from crowdtrial.config.plugins import task_part
 from crowdtrial.config.study import Study
@@ -92,6 +92,25 @@ class Task(Protocol):
 
 
 @dataclass(frozen=True)
+class Place:
+    """Where a trial stands in its study."""
+
+    seat: int
+    """Its person's, from 0, if `TaskSettings.seats_people`. Whoever replaces someone gets their seat."""
+    is_practice: bool
+    earlier: Sequence[TrialLog]
+    """The logs of their blocks before it."""
+
+
+@runtime_checkable
+class HasOpening(Protocol):
+    """A task may have this method beside those of `Task`."""
+
+    def opening(self, trial: TrialLog, place: Place) -> list[LogEntry]:
+        """The entries to log as the clock starts. From then on the log alone holds what the task needs of `place`."""
+
+
+@dataclass(frozen=True)
 class Step:
     """A simulated participant's action, `pause` seconds after the previous one."""
 
@@ -120,14 +139,19 @@ class TaskRunner:
     """
     crowd: Callable[[Any], Crowd]
     """From the task."""
-    adapt: Callable[["TOMLDocument", Path], None]
-    """Edits a preset's study file to suit the corpus that `init` or `demo` was given. `corpus.path` is set already."""
+    adapt: Callable[["TOMLDocument", Path], Iterable[str] | None]
+    """Edits a preset's study file to suit the corpus that `init` or `demo` was given. `corpus.path` is set already.
+
+    It may give sentences that say what it chose.
+    """
     pages: Path
     """A folder with `tutorial.html` and `trial.html`, and the `task.js` and `task.css` that go with them."""
     min_width: Callable[[Any], int] = lambda study: WIDE_SCREEN
     """The narrowest window that the study's pages need, where `pages.min_width` does not say."""
     corpus_text: tuple[str, ...] = ()
     """The keys of `Task.shown`, at any depth, and the columns of tables that quote the corpus. A deposit hides them."""
+    problems: Callable[[Any, Callable[[Any], Any]], list[str]] = lambda study, task_of: []
+    """What `check` should refuse that no one task can see. `task_of` gives the task of a `Block` of the whole study."""
 
 
 def runner_of(study: Study) -> TaskRunner:

@@ -38,6 +38,7 @@ _GLOSSARY = {
     "overridden": "Whether the researcher decided, in overrides.csv.",
     "evidence_block": "The block that the evidence is from: the first that excludes, or else the last.",
     "late_actions": "Actions that came after the trial had closed.",
+    "late_answers": "Answers about items that came after the trial had closed.",
     "automation_signs": "The signs of a bot that the person shows, whether or not the plan excludes for them.",
     "question": "A survey or demographic column of participants.csv.",
     "answer": "An answer, or a summary of numeric answers.",

@@ -18,11 +18,13 @@ from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.accounting.terms import terms_of
 from crowdtrial.study.corpus.checks import corpus_reports
 from crowdtrial.study.designs.protocol import protocol_hash
+from crowdtrial.study.designs.variants import variant_of
 from crowdtrial.study.operations.barring import earlier_workers
 from crowdtrial.study.operations.market import MarketSession
 from crowdtrial.study.store.drives import network_drive
 from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.money import BatchKind
+from crowdtrial.study.task import runner_of
 from crowdtrial.study.workspace import Workspace
 
 _HEALTH_SECONDS = 10
@@ -119,6 +121,8 @@ def _corpus(workspace: Workspace) -> list[Finding]:
     """Once a live launch has frozen the corpus and its classes, they can no longer be put right."""
     frozen = any(run.frozen for run in workspace.store.database.runs())
     problems = [problem for report in corpus_reports(workspace.task) for problem in report.problems]
+    study = workspace.study
+    problems += runner_of(study).problems(study, lambda block: workspace.tasks[variant_of(study, block)])
     return [Finding("corpus", Level.NOTE if frozen else Level.PROBLEM, problem) for problem in problems]
 
 

@@ -59,8 +59,7 @@ def study_text(
             command = _init_command(folder, options | given | dict(error.suggested))
             raise UserError(f"{error}\nIf this names the right columns, run it:\n  {command}") from error
         settings["corpus"].update(found.settings)
-        runner_of(preset_study(preset)).adapt(document, path)
-        for note in found.notes:
+        for note in (*found.notes, *(runner_of(preset_study(preset)).adapt(document, path) or ())):
             say(note)
     text = tomlkit.dumps(document)
     parse_study(tomllib.loads(text))

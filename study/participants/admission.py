@@ -14,6 +14,7 @@ from crowdtrial.hits.marketplace import allowed_minutes
 from crowdtrial.study.designs.design import Design, store_design
 from crowdtrial.study.participants.places import batch_on_offer, holds_a_place, take_over_assignment
 from crowdtrial.study.participants.quotas import next_sequence, standing
+from crowdtrial.study.participants.seats import free_seat
 from crowdtrial.study.store.copies import copy_number
 from crowdtrial.study.store.models import (
     OPEN,
@@ -161,6 +162,8 @@ class Admission:
             if participant.sequence is None:
                 participant.status = ParticipantStatus.TURNED_AWAY
                 return
+            if any(design.study.task_of(block).seats_people for block in design.blocks[participant.sequence]):
+                participant.seat = free_seat(session, participant.role, participant.sequence, now)
             participant.status = ParticipantStatus.TAKING_PART
             for number, block in enumerate(design.blocks[participant.sequence], 1):
                 trial = Trial(block=number, condition=block.condition, corpus=block.corpus, practice=block.practice)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from crowdtrial.study.participants.seats import held_seats, spare_people
 from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, Role, Trial
 
 
@@ -31,7 +32,7 @@ class Standing:
 
 
 def standing(session: Session, quotas: Mapping[str, int], now: float, role: Role = Role.MAIN) -> dict[str, Standing]:
-    """By sequence, in the order of `quotas`."""
+    """By sequence, in the order of `quotas`. Where people have seats, a quota is met only when each seat is filled."""
     with_time = select(Trial.participant_id).where(Trial.status.in_(OPEN), Trial.expires_at >= now)
     group = (
         Participant.sequence,
@@ -39,15 +40,18 @@ def standing(session: Session, quotas: Mapping[str, int], now: float, role: Role
         Participant.excluded,
         (Participant.id.in_(with_time) & ~Participant.gave_back).label("active"),
     )
-    query = select(*group, func.count()).where(Participant.role == role).group_by(*group[:-1], "active")
+    query = select(*group, func.count(), func.count(Participant.seat)).where(Participant.role == role)
     counts: dict[str | None, Counter[str]] = {name: Counter() for name in quotas}
-    for sequence, status, excluded, active, count in session.execute(query):
+    spare = Counter[str]()
+    for sequence, status, excluded, active, count, seated in session.execute(query.group_by(*group[:-1], "active")):
+        if seated and sequence in quotas and sequence not in spare:
+            spare[sequence] = spare_people(held_seats(session, role, sequence, now), quotas[sequence])
         if status is ParticipantStatus.COMPLETE:
             column = "excluded" if excluded else "usable"
         else:
             column = "active" if active else "dropped"
         counts.get(sequence, Counter())[column] += count
-    return {name: Standing(quota, **counts[name]) for name, quota in quotas.items()}
+    return {name: Standing(quota + spare[name], **counts[name]) for name, quota in quotas.items()}
 
 
 def next_sequence(standings: Mapping[str, Standing], seed: int, *, capped: bool = True) -> str | None:

@@ -58,7 +58,8 @@ def work(scene: Scene, number: int, arrives_at: float) -> Process:
         own, traits = (deepcopy(traits), traits) if traits else (rng, deepcopy(rng))
         player = crowd(data["page"], own, bool(spams))
         leaves = drops_out and data["block"] == number % blocks + 1
-        if (yield from _play(scene, url, player, data, data["duration"] * (rng.uniform(0.05, 0.7) if leaves else 1))):
+        usual = data["duration"] if data["timed"] else 60 * study.task.working_minutes
+        if (yield from _play(scene, url, player, data, usual * rng.uniform(0.05, 0.7) if leaves else data["duration"])):
             page = browser.request("GET", url)
         else:
             page = browser.press(url, "withdraw") if withdraws else page

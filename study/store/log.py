@@ -14,6 +14,8 @@ from crowdtrial.study.store.models import Json, LogRow
 class EntryKind(StrEnum):
     ACTION = "action"
     """Something that the participant did in the task."""
+    OPENING = "opening"
+    """What the task settled as the clock started, such as the work that it gave out. Never sent to the browser."""
     ROUND = "round"
     """What the server showed."""
     SCORE = "score"

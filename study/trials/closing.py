@@ -17,7 +17,7 @@ from crowdtrial.study.trials.lookup import UnknownToken, by_token, log_of
 from crowdtrial.study.workspace import Workspace
 
 PRESENT_SECONDS = 30
-"""A trial is complete if its browser, which reports every 10 seconds, was heard from this near the deadline."""
+"""A timed trial is complete if its browser, which reports every 10 seconds, was heard from this near the deadline."""
 
 TUTORIAL_SECONDS = 30 * 60
 """How long a place is kept for someone who has consented or finished a block, and not started the next."""
@@ -47,7 +47,8 @@ def _close(participant: Participant, now: float, *, done: bool, may_go_on: bool)
     if trial.status is TrialStatus.RUNNING:
         trial.unscored = JUST_ENDED
     stayed = trial.seconds_at(trial.last_seen_at or 0) > max(trial.limit - PRESENT_SECONDS, 0.75 * trial.limit)
-    trial.status, trial.ended_at = TrialStatus.COMPLETE if done or stayed else TrialStatus.INCOMPLETE, now
+    is_complete = done or (stayed and trial.timed)
+    trial.status, trial.ended_at = TrialStatus.COMPLETE if is_complete else TrialStatus.INCOMPLETE, now
     left = participant.trials[trial.block :]
     if trial.status is TrialStatus.COMPLETE and not left:
         participant.status, participant.ended_at, participant.code = ParticipantStatus.COMPLETE, now, new_code()

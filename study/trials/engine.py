@@ -16,7 +16,7 @@ from crowdtrial.config.study import Study
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind, LogEntry, RecentLogs
 from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus, Trial, TrialStatus
-from crowdtrial.study.task import TrialLog
+from crowdtrial.study.task import HasOpening, Place, TrialLog
 from crowdtrial.study.trials.automation import evidence_events, start_watching
 from crowdtrial.study.trials.closing import close, credit, score
 from crowdtrial.study.trials.intake import MAX_ENTRIES, SentAction, take_in
@@ -108,7 +108,11 @@ class Engine:
             trial.started_at = trial.last_seen_at = now
             trial.deadline = now + study.task.seconds
             trial.expires_at = trial.deadline + GRACE_SECONDS
+            trial.timed = study.task.minutes is not None
             start_watching(session, self.workspace, participant)
+            if isinstance(task := self.workspace.task_for(design, participant.sequence, trial.block), HasOpening):
+                *earlier, own = (log_of(session, participant, each) for each in participant.trials[: trial.block])
+                log.append(session, trial.id, task.opening(own, Place(participant.seat or 0, trial.practice, earlier)))
             return True
 
     def sync(

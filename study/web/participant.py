@@ -110,6 +110,8 @@ class ParticipantRoutes:
         block = design.block(participant.sequence, trial.block)
         return {
             "study": block.study,
+            "pseudonym": participant.pseudonym,
+            "condition": trial.condition,
             "page": self._workspace.task_for(design, participant.sequence, trial.block).page(trial.condition),
             "part": Part(trial.block, len(participant.trials), block.settings),
         }

@@ -7,6 +7,7 @@ import { _ } from "./strings.js";
 
 const REPORT_EVERY_MS = 10_000;
 const HIDDEN_TAB_WAITS_SECONDS = 5; // Lets the tab in use send its last actions before this one ends the trial.
+const UNTIMED_WARNING_SECONDS = 300; // Without a time limit, the clock shows only when the place is about to lapse.
 const LAST_MOMENT_SECONDS = 0.1; // What is taken at the deadline is dated this long before it.
 
 const element = (id) => document.getElementById(id);
@@ -132,6 +133,7 @@ function tick() {
   const left = Math.max(0, Math.ceil(given.duration - seconds()));
   element("timer").textContent = `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
   element("timer").classList.toggle("ending", left <= 30);
+  element("timer").parentNode.hidden = !given.timed && left > UNTIMED_WARNING_SECONDS;
   if (left || timeIsUp) return;
   handlers.timeUp?.();
   timeIsUp = true;
