@@ -1,5 +1,6 @@
 """The `[corpus]` table of the study file."""
 
+import json
 import re
 from typing import Any, ClassVar, Literal, Self
 
@@ -18,8 +19,8 @@ class CorpusSettings(Section):
     """Without that need, documents may lack a label and keep the order of their source, and a test set is optional."""
     path: str | None = None
     """A file, folder or archive, relative to the study folder. It takes the place of `builtin` and `url`."""
-    builtin: Literal["practice"] | None = None
-    """A corpus that ships with crowdtrial: `practice`."""
+    builtin: Literal["practice", "messages"] | None = None
+    """A small, model-written corpus that ships with crowdtrial: `practice` or `messages`."""
     url: str | None = None
     """Where to download the corpus from, once."""
     sha256: str | None = None
@@ -124,3 +125,11 @@ class CorpusSettings(Section):
             if not re.fullmatch(r"[0-9a-fA-F]{64}", self.sha256 or ""):
                 raise ValueError("url needs sha256, the 64 hexadecimal digits that `sha256sum FILE` prints")
         return self
+
+
+def in_corpus(name: str, message: str) -> str:
+    """A message about `[corpus]`, for the corpus of this name."""
+    key = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name, ensure_ascii=False)
+    known = CorpusSettings.model_fields
+    about = re.sub(r"(?<![\w/.-])corpus\.(\w+)", lambda m: f"corpora.{key}.{m[1]}" if m[1] in known else m[0], message)
+    return f"In the corpus {name}: {about}"

@@ -155,6 +155,16 @@ class Study(Section):
         return any(len(sequence.blocks) > 1 for sequence in self.sequences)
 
     @property
+    def has_sequences(self) -> bool:
+        """Whether a participant's group is anything other than one condition."""
+        return len(self.corpora) > 1 or bool(self.design.sequences) or self.has_blocks
+
+    @property
+    def group_word(self) -> str:
+        """What the researcher is told that a quota is for."""
+        return "sequence" if self.has_sequences else "condition"
+
+    @property
     def expected_minutes(self) -> float:
         """From consent to the code, in the longest sequence."""
         return max(map(self.minutes_of, self.sequences))

@@ -14,13 +14,14 @@ from crowdtrial.hits.marketplace import Batch
 from crowdtrial.study.accounting.costs import Estimate, estimate
 from crowdtrial.study.accounting.plan import PaymentPlan
 from crowdtrial.study.accounting.statements import Statement
-from crowdtrial.study.corpus.checks import CorpusReport, corpus_reports
+from crowdtrial.study.corpus.checks import CorpusReport
 from crowdtrial.study.monitoring.progress import Progress, progress_of
 from crowdtrial.study.operations import launch as launching
 from crowdtrial.study.operations import pay as paying
 from crowdtrial.study.operations.afresh import WouldDiscard, clear_rehearsal, real_trials
 from crowdtrial.study.operations.market import MarketSession, open_market, other_marketplace
 from crowdtrial.study.operations.readiness import Finding, Level, findings, refuse_if_unready, study_findings
+from crowdtrial.study.operations.summary import corpora, corpus_lines
 from crowdtrial.study.participants.quotas import Standing
 from crowdtrial.study.screening import refresh_exclusions
 from crowdtrial.study.store.models import Role
@@ -70,8 +71,8 @@ class OpenStudy:
     def check(self, *, pilot: int | None = None) -> Readiness:
         """Loads the corpus, and asks the marketplace and the study's server. Nothing is published."""
         workspace = self._workspace
-        task, cost = workspace.task, estimate(workspace.study, pilot)
-        return Readiness(task.summary(), cost, findings(self._market, pilot), corpus_reports(task))
+        lines, cost = corpus_lines(workspace), estimate(workspace.study, pilot)
+        return Readiness(lines, cost, findings(self._market, pilot), corpora(workspace))
 
     def rehearse(
         self, out: Path | str | None = None, *, discard: bool = False, progress: OnProgress = _ignore

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlalchemy.exc import OperationalError
 
+from crowdtrial.config.corpus import in_corpus
 from crowdtrial.config.design import Block
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
@@ -114,7 +115,7 @@ class Workspace:
         except UserError as error:
             if block.corpus is None:
                 raise
-            raise UserError(f"In [corpora.{block.corpus}]: {error}") from error
+            raise UserError(in_corpus(block.corpus, str(error))) from error
 
     def check_protocol(self) -> None:
         """Refuses settings or a corpus that differ from the frozen ones."""

@@ -61,7 +61,8 @@ def say_budget(budget: Budget, currency: str) -> None:
 def say_progress(progress: Progress, mean_scores: Mapping[str, float] | None) -> None:
     simulated = ", simulated participants" if progress.simulated else ""
     say(f"{progress.study} ({progress.mode}, {progress.marketplace}{simulated}): {progress.recruitment}\n")
-    header = ["Condition", "Usable", "Working", "Excluded", "Dropped out", *(["Mean score"] if mean_scores else [])]
+    header = [progress.group.title(), "Usable", "Working", "Excluded", "Dropped out"]
+    header += ["Mean score"] if mean_scores else []
     rows = []
     for name, each in progress.conditions.items():
         score = [f"{mean_scores[name]:.3f}" if name in mean_scores else ""] if mean_scores else []

@@ -50,6 +50,7 @@ def check(
     """Validate the study, and show its corpus, cost and readiness. Nothing is published."""
     from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.cli.money_views import say_cost, say_findings
+    from crowdtrial.study.operations.summary import sequence_lines
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
@@ -61,11 +62,14 @@ def check(
         about = {"study": study.name, "mode": workspace.mode, "corpus": corpus, "quotas": study.quotas}
         corpora = {"corpora": [asdict(each) for each in readiness.corpora]}
         verdict = {"findings": [asdict(f) for f in found], "ready": not problems}
-        say_json({**about, **corpora, "cost_cents": cents, **verdict})
+        sequences = {
+            "sequences": [each.model_dump(mode="json", include={"name", "blocks"}) for each in study.sequences]
+        }
+        say_json({**about, **corpora, **sequences, "cost_cents": cents, **verdict})
     else:
         say(f"{study.name} ({workspace.mode}, {study.recruitment.marketplace})")
         say("\n".join(corpus))
-        say("Conditions: " + ", ".join(f"{name} ({quota})" for name, quota in study.quotas.items()))
+        say("\n".join(sequence_lines(study)))
         say_cost(study, cost)
         say_findings(found)
     if problems:
@@ -209,7 +213,7 @@ def status(
     """Show progress in each condition, drop-outs and spending."""
     from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.cli.money_views import next_step, say_progress
-    from crowdtrial.study.monitoring.curves import outcome_curves, shows_outcomes
+    from crowdtrial.study.monitoring.curves import mean_scores, shows_outcomes
     from crowdtrial.study.monitoring.timeline import timeline
     from crowdtrial.study.workspace import open_workspace
 
@@ -223,7 +227,7 @@ def status(
             say_table(["Seconds", "What", "Detail"], [(f"{m.seconds:7.1f}", m.what, m.detail) for m in moments])
             return say_next("status", folder, workspace.flag)
         progress = OpenStudy(workspace).status()
-        means = {name: curve[-1][1] for name, curve in outcome_curves(workspace).items()} if scores else None
+        means = mean_scores(workspace) if scores else None
         if as_json:
             money = {**asdict(progress.money), "free": progress.money.free}
             return say_json({**asdict(progress), "money": money, "mean_scores": means})

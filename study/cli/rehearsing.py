@@ -120,7 +120,7 @@ def _simulate(workspace: "Workspace", out: Path, as_json: bool, *, discard: bool
         return
     say("\nAll participants were simulated: these numbers say nothing about people.\n")
     rows = [(name, s.randomised, s.dropped, s.excluded, s.usable) for name, s in done.conditions.items()]
-    say_table(("condition", "started", "dropped out", "excluded", "usable"), rows)
+    say_table((workspace.study.group_word, "started", "dropped out", "excluded", "usable"), rows)
     payments = ", ".join(f"{count} {result}" for result, count in results.most_common())
     say(f"\nPay: {payments}. It would have cost {money(workspace.study, done.charged_cents)} with fees.\n")
     for finding in report.findings:

@@ -83,12 +83,18 @@ def serve(
 def preview(
     folder: StudyFolder,
     condition: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The condition to try. [default: a link to each]")
+        str | None,
+        typer.Option(
+            "--condition",
+            "--sequence",
+            metavar="NAME",
+            help="The condition or sequence to try. [default: a link to each]",
+        ),
     ] = None,
     port: Port = 0,
     browser: Annotated[bool, typer.Option(help="Open the first link in your browser.")] = True,
 ) -> None:
-    """Try a condition as a participant would. Previews count for nothing."""
+    """Try a condition, or a sequence of blocks, as a participant would. Previews count for nothing."""
     from crowdtrial.config.load import nearest
     from crowdtrial.study.participants.admission import Admission
     from crowdtrial.study.web import server
@@ -96,15 +102,24 @@ def preview(
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, Mode.REHEARSAL) as workspace, server.listening(_LOOPBACK, port) as listener:
-        names = list(workspace.study.quotas)
-        if condition is not None and condition not in names:
-            raise UserError(f"There is no condition {condition!r}. Did you mean {nearest(condition, names)!r}?")
+        study = workspace.study
+        names = [name for name in study.quotas if condition in (None, name)]
+        # A condition that has no sequence of its own is tried in the one that comes to it first.
+        places = {
+            each.name: place
+            for each in study.sequences
+            for place, block in reversed(list(enumerate(each.blocks)))
+            if block.condition == condition
+        }
+        if not names and not places:
+            near = nearest(condition or "", [*study.quotas, *(each.name for each in study.conditions)])
+            raise UserError(f"There is no {study.group_word} {condition!r}. Did you mean {near!r}?")
+        names = names or [min(places, key=places.__getitem__)]
         app = create_app(workspace, time.time)
         links = {
-            name: f"{server.url_of(listener)}/t/{Admission(workspace).preview(name, time.time())}"
-            for name in ([condition] if condition else names)
+            name: f"{server.url_of(listener)}/t/{Admission(workspace).preview(name, time.time())}" for name in names
         }
-        say("Open a link to try that condition. Press Ctrl+C when you are done.\n")
+        say(f"Open a link to try that {study.group_word}. Press Ctrl+C when you are done.\n")
         for name, link in links.items():
             say(f"{name:<{max(map(len, links))}}  {link}")
         say_next("rehearse", folder)

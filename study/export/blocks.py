@@ -11,11 +11,6 @@ from crowdtrial.study.designs.variants import facts_of, variants
 from crowdtrial.study.store.models import Json
 
 
-def has_trials_table(study: Study) -> bool:
-    """Whether `condition` in `participants.csv` leaves anything unsaid."""
-    return study.has_blocks or len(study.corpora) > 1 or bool(study.design.sequences)
-
-
 def joined_tables(
     parts: Iterable[tuple[int | None, Mapping[str, pd.DataFrame]]], people: Sequence[str]
 ) -> dict[str, pd.DataFrame]:
@@ -85,4 +80,4 @@ def sequence_facts(study: Study) -> Json:
         for sequence in study.sequences
     ]
     about = {"within": list(study.design.within), "pause_seconds": study.design.pause_seconds, "sequences": sequences}
-    return about if has_trials_table(study) else {}
+    return about if study.has_sequences else {}

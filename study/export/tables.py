@@ -13,7 +13,7 @@ from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.accounting.costs import cost_per_participant_cents
 from crowdtrial.study.designs.design import Design
 from crowdtrial.study.designs.variants import variants
-from crowdtrial.study.export.blocks import corpus_facts, corpus_tables, has_trials_table, joined_tables, sequence_facts
+from crowdtrial.study.export.blocks import corpus_facts, corpus_tables, joined_tables, sequence_facts
 from crowdtrial.study.export.late import late_tables
 from crowdtrial.study.store.log import POSSIBLE_REPEAT, EntryKind
 from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Role, Trial, TrialStatus
@@ -69,7 +69,7 @@ def frames(
     ]
     return {
         "participants": pd.DataFrame(rows, columns=list(columns)),
-        **({"trials": pd.DataFrame(trials, columns=_TRIAL_COLUMNS)} if has_trials_table(study) else {}),
+        **({"trials": pd.DataFrame(trials, columns=_TRIAL_COLUMNS)} if study.has_sequences else {}),
         **corpus_tables(design),
         **joined_tables(parts, [person.pseudonym for person in people]),
         "overrides": pd.DataFrame(overrides, columns=["participant", "excluded", "reason"]),

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from statistics import fmean
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.store.log import EntryKind
@@ -11,6 +11,10 @@ from crowdtrial.study.store.models import LogRow, Participant, ParticipantStatus
 from crowdtrial.study.workspace import Workspace
 
 _CURVE_STEPS = 60
+_USABLE = (
+    *(Participant.role == Role.MAIN, Participant.status == ParticipantStatus.COMPLETE, ~Participant.excluded),
+    ~Trial.practice,
+)
 
 
 def shows_outcomes(workspace: Workspace, asked: bool) -> bool:
@@ -18,22 +22,31 @@ def shows_outcomes(workspace: Workspace, asked: bool) -> bool:
     return asked or workspace.mode is not Mode.LIVE
 
 
+def mean_scores(workspace: Workspace) -> dict[str, float]:
+    """By sequence, over the scored blocks of usable participants."""
+    query = select(Participant.sequence, func.avg(Trial.score)).join(Trial).where(*_USABLE, Trial.score.is_not(None))
+    with workspace.store.read() as session:
+        means = dict(session.execute(query.group_by(Participant.sequence)).tuples().all())
+    return {name: means[name] for name in workspace.study.quotas if name in means}
+
+
 def outcome_curves(workspace: Workspace) -> dict[str, list[tuple[float, float]]]:
     """By condition, the mean over usable trials of the latest score at each time: a glance, not the report's LOESS."""
-    usable = (Participant.role == Role.MAIN, Participant.status == ParticipantStatus.COMPLETE, ~Participant.excluded)
     query = (
-        select(Participant.design, Trial.condition, Trial.id, LogRow.seconds, LogRow.data)
+        select(
+            (Trial.deadline - Trial.started_at).label("limit"), Trial.condition, Trial.id, LogRow.seconds, LogRow.data
+        )
         .join_from(Participant, Trial)
         .join(LogRow)
-        .where(*usable, LogRow.kind == EntryKind.SCORE)
+        .where(*_USABLE, LogRow.kind == EntryKind.SCORE)
         .order_by(LogRow.seconds, LogRow.id)
     )
-    scores: dict[str, dict[int, list[tuple[float, float]]]] = {name: {} for name in workspace.study.quotas}
+    scores: dict[str, dict[int, list[tuple[float, float]]]] = {c.name: {} for c in workspace.study.conditions}
     with workspace.store.read() as session:
         rows = session.execute(query).all()
     for _, condition, trial, seconds, data in rows:
         scores.get(condition, {}).setdefault(trial, []).append((seconds, data["value"]))
-    limit = max((workspace.study_of(design).task.seconds for design in {row.design for row in rows}), default=0)
+    limit = max((round(row.limit, 3) for row in rows), default=0)
     times = [limit * step / _CURVE_STEPS for step in range(_CURVE_STEPS + 1)]
     return {name: _mean_curve(list(trials.values()), times) for name, trials in scores.items() if trials}
 

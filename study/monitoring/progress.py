@@ -37,6 +37,8 @@ class Progress:
     simulated: bool
     marketplace: str
     recruitment: str
+    group: str
+    """What the quotas are for: `condition` or `sequence`."""
     conditions: dict[str, Standing]
     pilots: int
     """How many have finished."""
@@ -83,6 +85,7 @@ def progress_of(workspace: Workspace, now: float) -> Progress:
         simulated=run.simulated,
         marketplace=study.recruitment.marketplace,
         recruitment=state,
+        group=study.group_word,
         conditions=conditions,
         pilots=sum(each.role is Role.PILOT and each.code is not None for each in everyone),
         left=dict(Counter(where for each in everyone if (where := _left_at(each, now))).most_common()),
@@ -110,6 +113,8 @@ def _attendee(participant: Participant, now: float, statement: Statement) -> Att
     excluded = (participant.exclusion_reason or "yes") if participant.excluded else ""
     working = participant.trial if participant.is_active(now) else None
     status = _left_at(participant, now) or (working or participant).status.value
+    if working and len(participant.trials) > 1:
+        status += f" in block {working.block} of {len(participant.trials)}"
     about = participant.pseudonym, participant.role, participant.sequence or ""
     return Attendee(*about, status, excluded, statement.result, statement.paid_cents)
 
@@ -121,5 +126,7 @@ def _left_at(participant: Participant, now: float) -> str:
     if participant.gave_back and status is not ParticipantStatus.WITHDRAWN:
         return "gave the place back"
     if trial and status is not ParticipantStatus.WITHDRAWN:
+        if len(participant.trials) > 1:
+            return f"left {'before' if trial.started_at is None else 'in'} block {trial.block}"
         return "left in the tutorial" if trial.started_at is None else "left in the trial"
     return "has not consented" if status is ParticipantStatus.ARRIVED else status.replace("_", " ")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from crowdtrial.study.store.log import EntryKind, read
-from crowdtrial.study.store.models import ParticipantStatus
+from crowdtrial.study.store.models import ParticipantStatus, Trial
 from crowdtrial.study.trials.lookup import by_pseudonym
 from crowdtrial.study.workspace import Workspace
 
@@ -13,7 +13,7 @@ _DETAIL_CHARACTERS = 160
 @dataclass(frozen=True)
 class Moment:
     seconds: float
-    """On the trial's clock, so negative before the start."""
+    """From the start of the first block, so negative before it."""
     what: str
     detail: str = ""
 
@@ -21,20 +21,33 @@ class Moment:
 def timeline(workspace: Workspace, pseudonym: str, *, scores: bool) -> list[Moment]:
     with workspace.store.read() as session:
         participant = by_pseudonym(session, pseudonym)
-        trial = participant.trial
-        entries = read(session, trial.id) if trial else []
+        logs = [(trial, read(session, trial.id)) for trial in participant.trials]
     if participant.status is ParticipantStatus.FORGOTTEN:
         return [Moment(0, "forgotten on request")]
-    started_at = trial.started_at if trial else None
-    start = participant.arrived_at if started_at is None else started_at
-    steps = {"arrived": participant.arrived_at, "consented": participant.consented_at, "started": started_at}
+    start = next((t.started_at for t in participant.trials if t.started_at is not None), participant.arrived_at)
+    steps = {"arrived": participant.arrived_at, "consented": participant.consented_at}
     moments = [Moment(at - start, what) for what, at in steps.items() if at is not None]
-    moments += [Moment(e.seconds, e.name, _detail(e.data)) for e in entries if scores or e.kind != EntryKind.SCORE]
+    offset = 0.0
+    for trial, entries in logs:
+        if trial.started_at is not None:
+            offset = trial.started_at - start
+            moments.append(Moment(offset, "started", _block(trial) if len(logs) > 1 else ""))
+        shown = (e for e in entries if scores or e.kind != EntryKind.SCORE)
+        moments += [Moment(offset + e.seconds, e.name, _detail(e.data)) for e in shown]
+        if trial.ended_at is not None and len(logs) > 1:
+            offset = trial.ended_at - start
+            moments.append(Moment(offset, "closed", f"block {trial.block}, {trial.status}"))
+        if trial.ended_at is not None and trial.unscored:
+            moments.append(Moment(trial.ended_at - start, "no score yet", trial.unscored))
     if participant.ended_at is not None:
         moments.append(Moment(participant.ended_at - start, "ended", participant.status.value))
-        if trial and trial.unscored:
-            moments.append(Moment(participant.ended_at - start, "no score yet", trial.unscored))
     return sorted(moments, key=lambda moment: moment.seconds)
+
+
+def _block(trial: Trial) -> str:
+    return ", ".join(
+        filter(None, [f"block {trial.block}", trial.condition, trial.corpus, "practice" if trial.practice else ""])
+    )
 
 
 def _detail(data: dict[str, object]) -> str:

@@ -16,11 +16,11 @@ from crowdtrial.study.accounting.costs import cost_per_participant_cents, estima
 from crowdtrial.study.accounting.dues import best_token
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.accounting.terms import terms_of
-from crowdtrial.study.corpus.checks import corpus_reports
 from crowdtrial.study.designs.protocol import protocol_hash
 from crowdtrial.study.designs.variants import variant_of
 from crowdtrial.study.operations.barring import earlier_workers
 from crowdtrial.study.operations.market import MarketSession
+from crowdtrial.study.operations.summary import corpora, design_notes
 from crowdtrial.study.store.drives import network_drive
 from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.money import BatchKind
@@ -68,6 +68,7 @@ def study_findings(workspace: Workspace, pilot: int | None) -> list[Finding]:
     if workspace.store.database.is_sqlite and (kind := network_drive(workspace.folder / DATABASE_FILE)):
         text = f"{DATABASE_FILE} is on a network drive ({kind}), where it can be damaged."
         found.append(Finding("database", Level.NOTE, f"{text} Move the study to a local disk, or use PostgreSQL."))
+    found += [Finding("design", Level.NOTE, note) for note in design_notes(study)]
     if caveat := study.pages.wording.caveat:
         found.append(Finding("language", Level.NOTE, caveat))
     try:
@@ -92,7 +93,7 @@ def _rate(workspace: Workspace, live_only: Level) -> Finding:
     study = workspace.study
     reward, minutes, floor = study.payment.reward_cents, study.expected_minutes, terms_of(study).hourly_floor_cents
     hourly = money(study, hourly_cents(reward, minutes * 60))
-    rate = f"{money(study, reward)} for about {minutes:g} minutes is {hourly} an hour"
+    rate = f"{money(study, reward)} for about {round(minutes, 2):g} minutes is {hourly} an hour"
     if not (short := top_up_cents(reward, minutes * 60, floor)):
         against = f"the floor is {money(study, floor)}" if floor else "this marketplace sets no floor"
         return Finding("pay", Level.OK, f"{rate}; {against}.")
@@ -120,7 +121,7 @@ def _cap(workspace: Workspace, pilot: int | None, live_only: Level) -> Finding:
 def _corpus(workspace: Workspace) -> list[Finding]:
     """Once a live launch has frozen the corpus and its classes, they can no longer be put right."""
     frozen = any(run.frozen for run in workspace.store.database.runs())
-    problems = [problem for report in corpus_reports(workspace.task) for problem in report.problems]
+    problems = [problem for report in corpora(workspace) for problem in report.problems]
     study = workspace.study
     problems += runner_of(study).problems(study, lambda block: workspace.tasks[variant_of(study, block)])
     return [Finding("corpus", Level.NOTE if frozen else Level.PROBLEM, problem) for problem in problems]

@@ -30,16 +30,19 @@ def study_text(
     """The preset's study file with these settings, its comments kept. `say` hears what was worked out of the corpus."""
     document = tomlkit.parse(preset_text(preset))
     settings: Any = document
+    # Of several corpora, the researcher's own takes the place of the first.
+    first = next(iter(settings.get("corpora", ())), None)
+    table = settings["corpora"][first] if first else settings["corpus"]
     given = {key: value for key, value in (corpus_settings or {}).items() if value is not None}
     changes = [
         (settings, "name", name),
         (settings, "seed", seed),
-        *((settings["corpus"], key, value) for key, value in given.items()),
+        *((table, key, value) for key, value in given.items()),
         (settings["recruitment"], "marketplace", marketplace),
     ]
-    for table, key, value in changes:
+    for section, key, value in changes:
         if value is not None:
-            table[key] = value
+            section[key] = value
     study = parse_study(document.unwrap())
     if (language := study.corpus.language) and catalogue_for(language) not in (None, ENGLISH):
         settings["pages"]["language"] = language
@@ -51,17 +54,21 @@ def study_text(
         path, home = corpus.expanduser().resolve(), folder.resolve()
         if not path.exists():
             raise UserError(f"There is no corpus at {corpus}. Check the path after --corpus.")
-        settings["corpus"]["path"] = (path.relative_to(home) if path.is_relative_to(home) else path).as_posix()
+        table["path"] = (path.relative_to(home) if path.is_relative_to(home) else path).as_posix()
         try:
             found = recognise(path, study.corpus)
         except UnclearColumnsError as error:
             options = {"from": None if preset == "practice" else preset, "corpus": corpus, "marketplace": marketplace}
             command = _init_command(folder, options | given | dict(error.suggested))
             raise UserError(f"{error}\nIf this names the right columns, run it:\n  {command}") from error
-        settings["corpus"].update(found.settings)
-        for note in (*found.notes, *(runner_of(preset_study(preset)).adapt(document, path) or ())):
+        table.update(found.settings)
+        view: Any = {**settings, "corpus": table} if first else document
+        for note in (*found.notes, *(runner_of(preset_study(preset)).adapt(view, path) or ())):
             say(note)
     text = tomlkit.dumps(document)
+    if corpus and first:
+        text = text.replace(f"[corpora.{first}", "[corpora.own")
+        say("Your corpus is [corpora.own]. The other is still the preset's: set its path and classes in study.toml.")
     parse_study(tomllib.loads(text))
     return text
 

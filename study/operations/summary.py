@@ -1,0 +1,64 @@
+"""What `check` says of a study's corpora and sequences."""
+
+from dataclasses import replace
+
+from crowdtrial.config.corpus import in_corpus
+from crowdtrial.config.design import Block
+from crowdtrial.config.study import Study
+from crowdtrial.study.corpus.checks import CorpusReport, corpus_reports
+from crowdtrial.study.designs.variants import variants
+from crowdtrial.study.task import Task
+from crowdtrial.study.workspace import Workspace
+
+
+def corpus_lines(workspace: Workspace) -> list[str]:
+    lines = []
+    for name, task in _by_corpus(workspace).items():
+        lines += task.summary() if name is None else [f"Corpus {name}:", *(f"  {line}" for line in task.summary())]
+    return lines
+
+
+def corpora(workspace: Workspace) -> list[CorpusReport]:
+    """A corpus without a name has the study's."""
+    return [
+        report
+        if name is None
+        else replace(report, name=name, problems=[in_corpus(name, problem) for problem in report.problems])
+        for name, task in _by_corpus(workspace).items()
+        for report in corpus_reports(task)
+    ]
+
+
+def sequence_lines(study: Study) -> list[str]:
+    quotas = study.quotas
+    if not study.has_sequences:
+        return ["Conditions: " + ", ".join(f"{name} ({quota})" for name, quota in quotas.items())]
+    lines = [f"Sequences, for {sum(quotas.values())} people in all:"]
+    for each in study.sequences:
+        blocks = ", then ".join(_describe(study, block) for block in each.blocks)
+        lines.append(f"  {each.name} ({quotas[each.name]}), about {round(study.minutes_of(each), 1):g} min: {blocks}")
+    return lines
+
+
+def design_notes(study: Study) -> list[str]:
+    """What is allowed, but probably not meant."""
+    blocks = [block for sequence in study.sequences for block in sequence.blocks]
+    unused = [f"the condition {c.name}" for c in study.conditions if c.name not in {b.condition for b in blocks}]
+    unused += [f"the corpus {name}" for name in study.corpora if name not in {b.corpus for b in blocks}]
+    notes = [f"No sequence has {' or '.join(unused)}."] if unused else []
+    if any(len(each.blocks) > len({block.corpus for block in each.blocks}) for each in study.sequences):
+        notes.append("People meet one corpus in several blocks, so they may see a text twice. [corpora] can add more.")
+    return notes
+
+
+def _by_corpus(workspace: Workspace) -> dict[str | None, Task]:
+    """In the file's order."""
+    study = workspace.study
+    first = {block.corpus: workspace.tasks[variant] for variant, block in reversed(variants(study).items())}
+    return {name: first[name] for name in (None, *study.corpora) if name in first}
+
+
+def _describe(study: Study, block: Block) -> str:
+    corpus = f" on {block.corpus}" if len(study.corpora) > 1 else ""
+    passing = f", pass mark {block.pass_mark:g}" if block.pass_mark else ""
+    return f"{block.condition}{corpus}" + (f" (practice{passing})" if block.practice else "")
