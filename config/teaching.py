@@ -2,9 +2,10 @@
 
 from typing import ClassVar, Literal, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, JsonValue, PositiveFloat, model_validator
 
 from crowdtrial.config.phrases import phrase
+from crowdtrial.config.section import is_unset
 from crowdtrial.config.study import Condition, Study, TaskSettings
 
 
@@ -25,24 +26,42 @@ class TeachingSettings(TaskSettings):
     """The expected share of each class, for the `balanced` learner. Only the ratios matter. Even by default."""
     mask_emails: bool = True
     """Hide e-mail addresses in the documents that participants see."""
+    label_budget: int | None = Field(None, ge=1, le=10_000, exclude_if=is_unset)
+    """End the trial once this many labels stand, of documents and words together. `minutes` is still the limit."""
+    max_documents: int | None = Field(None, ge=100, exclude_if=is_unset)
+    """Cut a larger pool, and a larger test set, to a sample of this size drawn by `seed`, so that rounds stay quick."""
 
 
 class TeachingCondition(Condition):
     """One interface and its learner."""
 
     documents: str = "uncertain"
-    """How documents are chosen: `random`, `uncertain`, or a query strategy that you installed."""
+    """How documents are chosen: `random`, `uncertain`, or a strategy that you installed. `none` is words alone."""
     word_queries: bool = False
     """Show a column of suggested words for each class."""
     volunteering: bool = False
     """Let participants type words of their own."""
     learner: str = "supervised"
     """`supervised`, `dualist`, `balanced`, or a learner that you installed."""
+    learner_options: dict[str, JsonValue] = Field(default_factory=dict, exclude_if=is_unset)
+    """The learner's [options](learners.md#options), as in `{rounds = 3}`."""
+    suggestions: Literal["none", "before"] = "none"
+    """With `before`, each document comes with the label that the participant's own classifier gives it."""
+    strongest_words: int = Field(3, ge=0, le=20)
+    """How many of the document's words that speak most for a suggestion are shown with it."""
     coaching: bool = False
     """Show how evenly the words cover the classes, and prompt for the neglected one. Needs `volunteering`."""
 
+    @property
+    def has_documents(self) -> bool:
+        return self.documents != "none"
+
     @model_validator(mode="after")
-    def _coaching_can_be_followed(self) -> Self:
+    def _switches_fit_together(self) -> Self:
+        if not (self.has_documents or self.word_queries or self.volunteering):
+            raise ValueError('documents = "none" leaves nothing to label; set word_queries or volunteering to true')
+        if not self.has_documents and self.suggestions != "none":
+            raise ValueError('suggestions are about documents, so they cannot go with documents = "none"')
         if self.coaching and not self.volunteering:
             raise ValueError("coaching asks participants to type words, so it needs volunteering = true")
         return self

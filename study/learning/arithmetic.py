@@ -31,6 +31,13 @@ def most_probable(probabilities: Floats) -> Integers:
     return chosen
 
 
+def macro_f1(gold: Integers, chosen: Integers, n_classes: int) -> float:
+    """The mean F1 of the classes that are some document's true or chosen one."""
+    right = np.bincount(gold[gold == chosen], minlength=n_classes)
+    either = np.bincount(gold, minlength=n_classes) + np.bincount(chosen, minlength=n_classes)
+    return float(np.mean(2 * right[either > 0] / either[either > 0]))
+
+
 def class_sums(matrix: csr_array, rows: Integers, classes: Integers, n_classes: int) -> Floats:
     """A row per class: the sum of the matrix's `rows` that are in it. It reads no other row."""
     starts = matrix.indptr[rows]

@@ -22,22 +22,26 @@ class Prediction:
 
 
 def predict(learner: str, model: Model, pool: Pool, documents: Documents, words: int = 0) -> list[Prediction]:
-    """With up to `words` words a class. A word speaks for the class that it favours, by its lead over the next."""
+    """With up to `words` words for each class."""
     probabilities = posteriors(learner, model, documents, len(pool.classes))
     predictions = []
     for row, label in enumerate(most_probable(probabilities).tolist()):
-        cells = slice(*documents.counts.indptr[row : row + 2])
-        columns, counts = documents.counts.indices[cells], documents.counts.data[cells]
-        strongest: dict[str, list[str]] = {name: [] for name in pool.classes}
-        if words and len(columns):
-            pulls = _pulls(model, pool, columns, counts)
-            leads = np.diff(np.sort(pulls, axis=1)[:, -2:]).ravel()
-            favoured = pulls.argmax(axis=1)
-            for place in np.argsort(-leads.round(8), kind="stable")[: np.count_nonzero(leads > TIE)]:
-                strongest[pool.classes[favoured[place]]].append(pool.vocabulary[columns[place]])
-        by_class = {name: tuple(found[:words]) for name, found in strongest.items()}
+        strongest = strongest_words(model, pool, documents, row) if words else {}
+        by_class = {name: tuple(strongest.get(name, ())[:words]) for name in pool.classes}
         predictions.append(Prediction(pool.classes[label], float(probabilities[row, label]), by_class))
     return predictions
+
+
+def strongest_words(model: Model, pool: Pool, documents: Documents, row: int) -> dict[str, list[str]]:
+    """One document's words, each under the class that it favours, ranked by that class's lead over the next."""
+    cells = slice(*documents.counts.indptr[row : row + 2])
+    columns = documents.counts.indices[cells]
+    pulls = _pulls(model, pool, columns, documents.counts.data[cells])
+    leads, favoured = np.diff(np.sort(pulls, axis=1)[:, -2:]).ravel(), pulls.argmax(axis=1)
+    strongest: dict[str, list[str]] = {name: [] for name in pool.classes}
+    for place in np.argsort(-leads.round(8), kind="stable")[: np.count_nonzero(leads > TIE)]:
+        strongest[pool.classes[favoured[place]]].append(pool.vocabulary[columns[place]])
+    return strongest
 
 
 def _pulls(model: Model, pool: Pool, columns: Integers, counts: Floats) -> Floats:

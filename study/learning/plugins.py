@@ -18,18 +18,18 @@ from crowdtrial.study.learning.protocol import Documents, Floats, Learner, Model
 
 LEARNER_GROUP = "crowdtrial.learners"
 STRATEGY_GROUP = "crowdtrial.query_strategies"
+LEARNERS: dict[str, Learner] = {"supervised": bayes.supervised, "dualist": bayes.dualist, "balanced": balanced}
+STRATEGIES: dict[str, QueryStrategy] = {"random": document_queries.random, "uncertain": document_queries.uncertain}
 
 _Part = TypeVar("_Part")
 
 
 def find_learner(name: str, options: Mapping[str, object] | None = None) -> Learner:
-    built_in: dict[str, Learner] = {"supervised": bayes.supervised, "dualist": bayes.dualist, "balanced": balanced}
-    return with_options(name, _find("learner", name, built_in, LEARNER_GROUP), options or {})
+    return with_options(name, _find("learner", name, LEARNERS, LEARNER_GROUP), options or {})
 
 
 def find_strategy(name: str) -> QueryStrategy:
-    built_in: dict[str, QueryStrategy] = {"random": document_queries.random, "uncertain": document_queries.uncertain}
-    return _find("query strategy", name, built_in, STRATEGY_GROUP)
+    return _find("query strategy", name, STRATEGIES, STRATEGY_GROUP)
 
 
 def posteriors(learner: str, model: Model, documents: Documents, n_classes: int) -> Floats:

@@ -42,12 +42,21 @@ class Rules:
     gold: Mapping[str, str]
     knows: Callable[[str], bool]
     terms: Terms
+    budget: int | None
+
+    def is_spent(self, trial: TrialLog) -> bool:
+        if self.budget is None:
+            return False
+        labels = labels_of(trial.of(EntryKind.ACTION))
+        return len(labels.documents) + len(labels.words) >= self.budget
 
     def accept(self, condition: TeachingCondition, trial: TrialLog, name: str, data: Json) -> Json:
         sent = _Sent.model_validate(data)
         rounds = trial.of(EntryKind.ROUND)
         if sent.round >= len(rounds):
             raise Refusal(phrase("That round has not been shown."))
+        if self.is_spent(trial):
+            raise Refusal(phrase("You have given all your labels."))
         shown = rounds[sent.round].data
         match name:
             case "label_doc":

@@ -140,7 +140,7 @@ def final_classifier(recording: Recording, participant: str) -> Classifier:
         participant=participant,
         simulated=recording.tables.simulated,
         learner=trial.learner,
-        accuracy=trainer.score(trial.learner, model),
+        accuracy=trainer.score(trial.learner, model).accuracy,
         language=trainer.terms.language,
         segmenter=trainer.terms.rules.version,
         classes=trainer.pool.classes,

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
     from crowdtrial.study.teaching.task import TeachingTask
 
+MAX_DOCUMENTS = 20_000
+
 
 def _open_task(study: TeachingStudy, folder: Path) -> Task:
     from crowdtrial.study.teaching.task import TeachingTask
@@ -42,6 +44,8 @@ def _adapt(study_file: TOMLDocument, corpus: Path) -> None:
     table = settings["corpus"]
     if table.pop("builtin", None):
         table["credit"] = ""
+        settings["task"]["max_documents"] = MAX_DOCUMENTS
+        settings["task"]["max_documents"].comment("A larger pool or test set is sampled, so that rounds stay quick.")
         settings["pages"]["content_warning"] = ""
         table["classes"].clear()
         table["classes"].update(

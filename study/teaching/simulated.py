@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
@@ -16,6 +16,8 @@ SKIP_RATE = 0.02
 NOTICED_MISTAKES = 0.15
 TYPO_RATE = 0.03
 STRAY_CLICK_RATE = 0.005
+SWAYED_RATE = 0.15
+"""How often someone who disagrees with a suggestion takes it all the same."""
 _LONGEST_READ_WORDS = 1500
 
 
@@ -78,8 +80,18 @@ class Habits:
 class SimulatedTeacher:
     """One participant, who remembers the words met in earlier rounds. With `volunteering` they can type."""
 
-    def __init__(self, knowledge: Knowledge, rng: np.random.Generator, *, spammer: bool, volunteering: bool) -> None:
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        rng: np.random.Generator,
+        *,
+        spammer: bool,
+        volunteering: bool,
+        words_alone: bool = False,
+    ) -> None:
         self.habits = Habits.draw(rng, len(knowledge.classes), spammer=spammer)
+        if words_alone:  # With no text to label, everyone who can type does.
+            self.habits = replace(self.habits, appetite=self.habits.appetite + 1)
         self._knowledge = knowledge
         self._rng = rng
         self._volunteering = volunteering
@@ -88,15 +100,23 @@ class SimulatedTeacher:
         self._taught: set[tuple[str, str]] = set()
         self._pause = 0.0
 
-    def round(self, documents: Sequence[str], words: Mapping[str, Sequence[str]], prompt: str | None) -> list[Move]:
+    def round(
+        self,
+        documents: Sequence[str],
+        words: Mapping[str, Sequence[str]],
+        prompt: str | None,
+        guesses: Sequence[str | None] = (),
+    ) -> list[Move]:
         """What this person does before submitting.
 
         `words` has each class's suggestions. `prompt` is the class that a coaching prompt names, or "" if it asks for
-        any first word. Time spent after a round's last move is added to the next round's first.
+        any first word. `guesses` are the labels shown with the documents. Time spent after a round's last move is added
+        to the next round's first.
         """
         if self.habits.spam:
             return list(self._spam(self.habits.spam, len(documents), words))
-        moves = [move for position, text in enumerate(documents) for move in self._judge(position, text)]
+        shown = enumerate(zip(documents, guesses or [None] * len(documents), strict=True))
+        moves = [move for position, (text, guess) in shown for move in self._judge(position, text, guess)]
         for label, column in words.items():
             moves += self._scan(label, column)
         if self._volunteering:
@@ -104,7 +124,7 @@ class SimulatedTeacher:
                 moves += self._volunteer(label)
         return moves
 
-    def _judge(self, position: int, text: str) -> Iterator[Move]:
+    def _judge(self, position: int, text: str, guess: str | None) -> Iterator[Move]:
         # People skim: the time grows with the square root of the length.
         length = len(self._knowledge.terms.rules.shown(text))
         self._spend(2 + 0.75 * math.sqrt(min(length, _LONGEST_READ_WORDS)))
@@ -113,6 +133,8 @@ class SimulatedTeacher:
             return
         right, tempting, *_ = self._knowledge.readings(text)
         mistaken = self._chance(self.habits.error_rate)
+        if guess and guess != (tempting if mistaken else right) and self._chance(SWAYED_RATE):
+            mistaken, tempting = guess != right, guess
         yield self._move("label_doc", tempting if mistaken else right, document=position)
         if mistaken and self._chance(NOTICED_MISTAKES):
             self._spend(2)

@@ -10,27 +10,55 @@ from crowdtrial.study.task import TrialLog
 from crowdtrial.study.teaching.actions import SUBMIT
 
 _LOGGED = ("item", "label", "gold", "round", "pasted", "in_corpus")
+_SUGGESTION_COLUMNS = ("suggested", "suggestion_shown", "suggestion_confidence", "suggestion_words")
 _ROUND_COLUMNS = ("participant", "round", "seconds", "wait_seconds", "shown", "position", "item", "label")
 
 
 def teaching_tables(study: TeachingStudy, trials: Sequence[TrialLog]) -> dict[str, pd.DataFrame]:
-    actions = [
-        (trial.pseudonym, action.seconds, action.name, *map(action.data.get, _LOGGED), action.received_seconds)
-        for trial in trials
-        for action in trial.of(EntryKind.ACTION)
-        if action.name != SUBMIT
-    ]
-    scores = [(trial.pseudonym, e.seconds, e.data["value"]) for trial in trials for e in trial.of(EntryKind.SCORE)]
-    return {
-        "actions": pd.DataFrame(actions, columns=["participant", "seconds", "action", *_LOGGED, "received_seconds"]),
-        "accuracy": pd.DataFrame(scores, columns=["participant", "seconds", "accuracy"]),
-        "rounds": pd.DataFrame([row for trial in trials for row in _shown(trial)], columns=_ROUND_COLUMNS),
-    }
+    actions = pd.DataFrame(
+        [
+            (trial.pseudonym, action.seconds, action.name, *map(action.data.get, _LOGGED), action.received_seconds)
+            for trial in trials
+            for action in trial.of(EntryKind.ACTION)
+            if action.name != SUBMIT
+        ],
+        columns=["participant", "seconds", "action", *_LOGGED, "received_seconds"],
+    )
+    rounds = pd.DataFrame([row for trial in trials for row in _shown(trial)], columns=_ROUND_COLUMNS)
+    if suggesting := {condition.name for condition in study.conditions if condition.suggestions != "none"}:
+        rows = [row for trial in trials for row in _suggested(trial, trial.condition in suggesting)]
+        actions = actions.join(pd.DataFrame(rows, columns=_SUGGESTION_COLUMNS))
+    scores = pd.DataFrame(
+        [
+            (trial.pseudonym, entry.seconds, entry.data["value"], entry.data.get("macro_f1"))
+            for trial in trials
+            for entry in trial.of(EntryKind.SCORE)
+        ],
+        columns=["participant", "seconds", "accuracy", "macro_f1"],
+    )
+    accuracy = scores if scores["macro_f1"].notna().any() else scores.drop(columns="macro_f1")
+    return {"actions": actions, "accuracy": accuracy, "rounds": rounds}
+
+
+def _suggested(trial: TrialLog, shown: bool) -> Iterator[tuple[object, ...]]:
+    """For each row of `actions`, what the classifier made of the document in the round that offered it."""
+    rounds = [entry.data for entry in trial.of(EntryKind.ROUND)]
+    for action in trial.of(EntryKind.ACTION):
+        if action.name.endswith("_doc"):
+            offered = rounds[action.data["round"]]
+            given = dict(zip(offered["documents"], offered.get("suggestions", ()), strict=False)).get(
+                action.data["item"]
+            )
+            words = " ".join(given.get("words", ())) if given else ""
+            yield (given["label"], shown, given["confidence"], words) if given else ("", False, None, "")
+        elif action.name != SUBMIT:
+            yield "", None, None, ""
 
 
 def _shown(trial: TrialLog) -> Iterator[tuple[object, ...]]:
+    asked = [0.0, *(action.seconds for action in trial.of(EntryKind.ACTION) if action.name == SUBMIT)]
     for number, entry in enumerate(trial.of(EntryKind.ROUND)):
-        when = (trial.pseudonym, number, entry.seconds, entry.data["wait_seconds"])
+        when = (trial.pseudonym, number, entry.seconds, round(max(entry.seconds - asked[number], 0), 3))
         for position, document in enumerate(entry.data["documents"], 1):
             yield (*when, "document", position, document, "")
         for label, words in entry.data["words"].items():

@@ -3,18 +3,23 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from crowdtrial.config.teaching import TeachingStudy
 from crowdtrial.study.corpus import checks
 from crowdtrial.study.corpus.load import load_corpus
+from crowdtrial.study.slow_tasks import Timing
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import TrialLog
-from crowdtrial.study.teaching import coaching
+from crowdtrial.study.teaching import coaching, preparing
 from crowdtrial.study.teaching.actions import MAX_WORD_LENGTH, SUBMIT, Rules, labels_of
-from crowdtrial.study.teaching.learning.trainer import Trainer
+from crowdtrial.study.teaching.apart import TrainerApart
+from crowdtrial.study.teaching.learning.labels import Labels
+from crowdtrial.study.teaching.learning.trainer import Queries, Score, Suggestion, Trainer
+from crowdtrial.study.teaching.sampling import capped
 
 MAX_SHOWN_CHARACTERS = 200_000
 _EMAIL = re.compile(r"(?<![\w.+%!=-])[\w.+%!=-]+@[\w-]+(?:\.[\w-]+)*")
@@ -23,14 +28,15 @@ _EMAIL = re.compile(r"(?<![\w.+%!=-])[\w.+%!=-]+@[\w-]+(?:\.[\w-]+)*")
 class TeachingTask:
     def __init__(self, study: TeachingStudy, folder: Path) -> None:
         self.study = study
-        self.corpus = load_corpus(study.corpus, folder)
+        self.corpus = capped(load_corpus(study.corpus, folder), study.task.max_documents, study.seed)
         self._trainer = Trainer(study, self.corpus)
         self._conditions = {condition.name: condition for condition in study.conditions}
         self._texts = {document.id: document.text for document in self.corpus.pool}
         self._numbers = {name: number for number, name in enumerate(self.corpus.classes)}
         self.terms = self._trainer.terms
         gold = {document.id: document.label for document in self.corpus.pool}
-        self._rules = Rules(self.corpus.classes, gold, self._trainer.knows, self.terms)
+        self._rules = Rules(self.corpus.classes, gold, self._trainer.knows, self.terms, study.task.label_budget)
+        self._apart: dict[str, TrainerApart] = {}
 
     def facts(self) -> Json:
         corpus, digest = self.corpus, hashlib.sha256(self.terms.identity + str(len(self.corpus.pool)).encode())
@@ -72,9 +78,23 @@ class TeachingTask:
         )
         return [report]
 
+    def timings(self) -> list[Timing]:
+        return list(preparing.timings(self.study, self._trainer))
+
+    @contextmanager
+    def warmed_up(self) -> Iterator[None]:
+        with preparing.warmed_up(self.study, self.corpus, self._trainer) as self._apart:
+            yield
+
     def page(self, condition: str) -> Json:
-        switches = self._conditions[condition].model_dump(include={"word_queries", "volunteering", "coaching"})
-        return switches | {"classes": list(self.corpus.names), "max_word_length": MAX_WORD_LENGTH}
+        settings = self._conditions[condition]
+        return settings.model_dump(include={"word_queries", "volunteering", "coaching"}) | {
+            "documents": settings.has_documents,
+            "suggestions": settings.suggestions != "none",
+            "budget": self.study.task.label_budget,
+            "classes": list(self.corpus.names),
+            "max_word_length": MAX_WORD_LENGTH,
+        }
 
     def accept(self, trial: TrialLog, name: str, data: Json) -> Json:
         return self._rules.accept(self._conditions[trial.condition], trial, name, data)
@@ -86,9 +106,17 @@ class TeachingTask:
         number, asked, taught = due
         condition, labels = self._conditions[trial.condition], labels_of(taught)
         avoid = [document for document, name in _last_actions(trial).items() if name != "unlabel_doc"]
-        queries = self._trainer.round(condition, labels, avoid, trial.rng(self.study.seed, number))
+        arguments = condition, labels, avoid, trial.rng(self.study.seed, number), number
+        apart = self._apart.get(condition.name)
+        queries: Queries = (
+            apart.result(_job(trial, number, labels), "round", *arguments) if apart else self._trainer.round(*arguments)
+        )
         shown: Json = {"documents": list(queries.documents), "words": {c: list(w) for c, w in queries.words.items()}}
-        entries = [_score(number, asked, queries.accuracy)]
+        shown["suggestions"] = [
+            suggestion and self._logged(suggestion, document, condition.strongest_words)
+            for document, suggestion in zip(queries.documents, queries.suggestions, strict=True)
+        ]
+        entries = [_score(number, asked, queries.score)]
         if condition.coaching and number:
             words = Counter(label for _, label in labels.words)
             volunteered = sum(action.name == "volunteer_word" for action in taught)
@@ -97,19 +125,32 @@ class TeachingTask:
                 entries.append(
                     LogEntry(f"prompt:{number}", EntryKind.EVENT, "prompt", seconds, shown["prompt"], seconds)
                 )
-        shown["wait_seconds"] = round(max(seconds - asked, 0), 3)
         return [*entries, LogEntry(f"round:{number}", EntryKind.ROUND, "queries", seconds, shown, seconds)]
+
+    def _logged(self, suggestion: Suggestion, document: str, most_words: int) -> Json:
+        """A word that the participant cannot see, such as part of a masked address, explains nothing."""
+        logged: Json = {"label": suggestion.label, "confidence": round(suggestion.confidence, 6)}
+        if suggestion.words:
+            visible = set(self.terms.rules.split(self.display(self._texts[document])))
+            logged["words"] = [word for word in suggestion.words if word in visible][:most_words]
+        return logged
 
     def shown(self, trial: TrialLog) -> Json:
         rounds = trial.of(EntryKind.ROUND)
         latest = rounds[-1].data
         prompt = latest.get("prompt")
-        return {
+        shown = {
             "round": len(rounds) - 1,
             "documents": [self.display(self._texts[document]) for document in latest["documents"]],
             "words": [latest["words"].get(name, []) for name in self.corpus.classes],
             "prompt": prompt and {"label": self._numbers.get(prompt["label"])},
         }
+        if self._conditions[trial.condition].suggestions != "none":
+            shown["suggestions"] = [
+                each and {"label": self._numbers[each["label"]], "words": each.get("words", [])}
+                for each in latest["suggestions"]
+            ]
+        return shown
 
     def display(self, text: str) -> str:
         """A document as participants see it."""
@@ -140,15 +181,28 @@ class TeachingTask:
         }
 
     def is_done(self, trial: TrialLog) -> bool:
-        return False
+        return self._rules.is_spent(trial)
 
     def conclude(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
         """The last retraining, after that of a submit which got no answer."""
-        retrainings: list[tuple[int | str, float, Sequence[LogEntry]]] = [("last", seconds, trial.of(EntryKind.ACTION))]
+        actions = trial.of(EntryKind.ACTION)
+        end = max(seconds, actions[-1].seconds) if actions else seconds  # Actions that came at once are spaced out.
+        retrainings: list[tuple[int | str, float, Sequence[LogEntry]]] = [("last", end, actions)]
         if due := _due(trial):
             retrainings.insert(0, due)
-        condition = self._conditions[trial.condition]
-        return [_score(n, at, self._trainer.accuracy(condition, labels_of(taught))) for n, at, taught in retrainings]
+        condition, labels = self._conditions[trial.condition], [labels_of(taught) for *_, taught in retrainings]
+        apart = self._apart.get(condition.name)
+        scores: list[Score] = (
+            apart.result(_job(trial, "last", *labels), "scores", condition, labels)
+            if apart
+            else self._trainer.scores(condition, labels)
+        )
+        return [_score(number, at, score) for (number, at, _), score in zip(retrainings, scores, strict=True)]
+
+
+def _job(trial: TrialLog, step: int | str, *labels: Labels) -> tuple[object, ...]:
+    """What tells one retraining from another."""
+    return trial.pseudonym, step, *((frozenset(each.documents.items()), each.words) for each in labels)
 
 
 def _due(trial: TrialLog) -> tuple[int, float, list[LogEntry]] | None:
@@ -164,5 +218,6 @@ def _last_actions(trial: TrialLog) -> dict[str, str]:
     return {action.data["item"]: action.name for action in trial.of(EntryKind.ACTION) if action.name.endswith("_doc")}
 
 
-def _score(number: int | str, seconds: float, accuracy: float) -> LogEntry:
-    return LogEntry(f"score:{number}", EntryKind.SCORE, "accuracy", seconds, {"value": accuracy}, seconds)
+def _score(number: int | str, seconds: float, score: Score) -> LogEntry:
+    data = {"value": score.accuracy} | ({} if score.macro_f1 is None else {"macro_f1": score.macro_f1})
+    return LogEntry(f"score:{number}", EntryKind.SCORE, "accuracy", seconds, data, seconds)

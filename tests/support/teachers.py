@@ -29,15 +29,16 @@ class Classroom:
         self.trainer = Trainer(self.study, corpus)
 
     def trial(self, condition, seed, *, spammer=False, scored=True):
-        """Unless it is `scored` it has no accuracies, and is quicker."""
+        """Unless it is `scored` it has no accuracies."""
         rng = np.random.default_rng(seed)
         teacher = SimulatedTeacher(self.knowledge, rng, spammer=spammer, volunteering=condition.volunteering)
         now, actions, accuracies, shown = 0.0, [], [], set()
         while True:
             labels = standing_labels(row[1:4] for row in actions)
-            model, names, words = self.trainer.queries(condition, labels, shown, rng)
+            queries = self.trainer.round(condition, labels, shown, rng)
+            names, words = queries.documents, queries.words
             if scored:
-                accuracies.append((min(now, self.study.task.seconds), self.trainer.score(condition.learner, model)))
+                accuracies.append((min(now, self.study.task.seconds), queries.accuracy))
             if now >= self.study.task.seconds:
                 return Trial(teacher, actions, accuracies)
             shown.update(names)

@@ -1,29 +1,79 @@
 """Retrains on a participant's standing labels, and makes the next round of queries."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.study.learning.arithmetic import most_probable
+from crowdtrial.study.learning.arithmetic import TIE, macro_f1, most_probable
 from crowdtrial.study.learning.document_queries import highest
+from crowdtrial.study.learning.explaining import strongest_words
 from crowdtrial.study.learning.features import Terms, vectorise
 from crowdtrial.study.learning.plugins import checked_priorities, find_learner, find_strategy, posteriors
-from crowdtrial.study.learning.protocol import Documents, Floats, Lesson, Model, Pool
+from crowdtrial.study.learning.protocol import Documents, Floats, Learner, Lesson, Model, Pool
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.word_queries import WordQueries
+
+UNEVEN = 1.5
+"""Classes are uneven if the test set's largest has at least this many times the documents of its smallest."""
+_SAMPLE_LABELS = 20
+
+Options = Mapping[str, object]
+
+
+class Score(NamedTuple):
+    """On the test set. There is a macro-F1 if its classes are uneven."""
+
+    accuracy: float
+    macro_f1: float | None
+
+
+class Suggestion(NamedTuple):
+    """The classifier's label for a document, and where a condition shows them, the words that speak for it."""
+
+    label: str
+    confidence: float
+    words: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Queries:
-    """The IDs of the documents to show, each class's words (best first), and the classifier's test accuracy."""
+    """The IDs of the documents to show, each class's words (best first), and how good the classifier is."""
 
     documents: tuple[str, ...]
     words: dict[str, tuple[str, ...]]
-    accuracy: float
+    suggestions: tuple[Suggestion | None, ...]
+    """For each document. There is none before the first label, nor where two classes tie."""
+    score: Score
+
+    @property
+    def accuracy(self) -> float:
+        return self.score.accuracy
+
+
+class _Taught:
+    """A classifier, and what it makes of the pool and the test set, each worked out when first needed."""
+
+    def __init__(self, trainer: "Trainer", learner: str, model: Model) -> None:
+        self._trainer, self._learner, self.model = trainer, learner, model
+        # Not `cached_property`: in Python 3.11 it makes all threads queue behind one lock.
+        self._probabilities: Floats | None = None
+        self._score: Score | None = None
+
+    def probabilities(self) -> Floats:
+        if self._probabilities is None:
+            pool = self._trainer.pool
+            self._probabilities = posteriors(self._learner, self.model, pool, len(pool.classes))
+        return self._probabilities
+
+    def score(self) -> Score:
+        self._score = self._score or self._trainer.score(self._learner, self.model)
+        return self._score
 
 
 class Trainer:
@@ -31,8 +81,11 @@ class Trainer:
 
     def __init__(self, study: TeachingStudy, corpus: Corpus) -> None:
         self._task = study.task
-        self._learners = {c.learner: find_learner(c.learner) for c in study.conditions}
-        self._strategies = {c.documents: find_strategy(c.documents) for c in study.conditions}
+        self._learners: dict[str, Learner] = {}
+        self._untaught: dict[int, _Taught] = {}
+        for condition in study.conditions:
+            self._learner(condition.learner, condition.learner_options)
+        self._strategies = {c.documents: find_strategy(c.documents) for c in study.conditions if c.has_documents}
         shares = _shares(study.task.class_shares, corpus.classes)
         pool_texts, test_texts = (tuple(d.text for d in part) for part in (corpus.pool, corpus.test))
         self.terms = Terms(study.corpus.language, study.corpus.stop_words)
@@ -44,49 +97,71 @@ class Trainer:
         self._columns = {word: column for column, word in enumerate(features.vocabulary)}
         self._classes = {name: number for number, name in enumerate(corpus.classes)}
         self.gold = np.array([self._classes[document.label] for document in corpus.test])
-        self._word_queries = WordQueries(self.pool)
+        sizes = np.unique(self.gold, return_counts=True)[1]
+        self.uneven = bool(sizes.max() >= UNEVEN * sizes.min())
+
+    @cached_property
+    def _word_queries(self) -> WordQueries:
+        return WordQueries(self.pool)
 
     def knows(self, word: str) -> bool:
         """Whether the pool has this word. If not, labelling it has no effect on the classifier."""
         return word in self._columns
 
-    def train(self, learner: str, labels: Labels) -> Model:
-        """The classifier that one of the study's learners makes of these labels."""
-        return self._learners[learner](self.pool, self.lesson(labels))
+    def train(self, learner: str, labels: Labels, options: Options | None = None) -> Model:
+        return self._learner(learner, options or {})(self.pool, self.lesson(labels))
 
-    def score(self, learner: str, model: Model) -> float:
-        """The share of test documents that the learner's model gets right."""
+    def score(self, learner: str, model: Model) -> Score:
         chosen = most_probable(posteriors(learner, model, self.test, len(self._classes)))
-        return int(np.count_nonzero(chosen == self.gold)) / len(chosen)
+        accuracy = int(np.count_nonzero(chosen == self.gold)) / len(chosen)
+        return Score(accuracy, macro_f1(self.gold, chosen, len(self._classes)) if self.uneven else None)
+
+    def scores(self, condition: TeachingCondition, labels: Sequence[Labels]) -> list[Score]:
+        """What the condition's learner scores from each set of labels."""
+        return [self._taught(condition, self.lesson(each)).score() for each in labels]
 
     def accuracy(self, condition: TeachingCondition, labels: Labels) -> float:
-        """The share of test documents that the condition's learner gets right from these labels."""
-        return self.score(condition.learner, self.train(condition.learner, labels))
+        return self.scores(condition, [labels])[0].accuracy
 
     def round(
-        self, condition: TeachingCondition, labels: Labels, avoid: Collection[str], rng: np.random.Generator
+        self,
+        condition: TeachingCondition,
+        labels: Labels,
+        avoid: Collection[str],
+        rng: np.random.Generator,
+        number: int = 0,
     ) -> Queries:
         """The next queries. No document is labelled or in `avoid`, so there are fewer when the pool runs out."""
-        model, documents, words = self.queries(condition, labels, avoid, rng)
-        return Queries(documents, words, self.score(condition.learner, model))
-
-    def queries(
-        self, condition: TeachingCondition, labels: Labels, avoid: Collection[str], rng: np.random.Generator
-    ) -> tuple[Model, tuple[str, ...], dict[str, tuple[str, ...]]]:
-        """The part of a round that never touches the test set: the classifier, and its documents and words."""
         lesson = self.lesson(labels)
-        model = self._learners[condition.learner](self.pool, lesson)
-        probabilities = posteriors(condition.learner, model, self.pool, len(self._classes))
-        priorities = self._strategies[condition.documents](self.pool, lesson, probabilities, rng)
-        priorities = checked_priorities(condition.documents, priorities, len(self.pool))
-        barred = [self._rows[name] for name in (*labels.documents, *avoid) if name in self._rows]
-        documents = tuple(self._ids[row] for row in highest(priorities, barred, self._task.documents_per_round))
-        words = {}
+        taught, rows, words = self._taught(condition, lesson), [], {}
+        probabilities = taught.probabilities()
+        if condition.has_documents:
+            priorities = self._strategies[condition.documents](self.pool, lesson, probabilities, rng)
+            priorities = checked_priorities(condition.documents, priorities, len(self.pool))
+            barred = [self._rows[name] for name in (*labels.documents, *avoid) if name in self._rows]
+            rows = highest(priorities, barred, self._task.documents_per_round)
         if condition.word_queries:
-            queries = self._word_queries(lesson, probabilities, self._task.words_per_class)
+            # With no documents to label, the same common words could keep someone in the cold start for good.
+            page = 0 if condition.has_documents else number
+            queries = self._word_queries(lesson, probabilities, self._task.words_per_class, page)
             for name, columns in zip(self.pool.classes, queries, strict=True):
                 words[name] = tuple(self.pool.vocabulary[column] for column in columns)
-        return model, documents, words
+        suggestions = tuple(None if _is_empty(lesson) else self._suggestion(condition, taught, row) for row in rows)
+        return Queries(tuple(self._ids[row] for row in rows), words, suggestions, taught.score())
+
+    def sample_round(self, condition: TeachingCondition) -> None:
+        """A round on made-up labels, which takes as long as a participant's."""
+        classes, count = self.pool.classes, max(_SAMPLE_LABELS, 2 * len(self.pool.classes))
+        documents = {
+            name: classes[n % len(classes)] for n, name in enumerate(self._ids[: min(count, len(self._ids) // 2)])
+        }
+        words = frozenset(zip(self.pool.vocabulary, classes, strict=False))
+        self.round(condition, Labels(documents, words), (), np.random.default_rng(0))
+
+    def warm_up(self, condition: TeachingCondition) -> None:
+        """Lets a learner fill its caches, and trains the classifier that every trial starts with."""
+        self.round(condition, Labels({}, frozenset()), (), np.random.default_rng(0))
+        self.sample_round(condition)
 
     def lesson(self, labels: Labels) -> Lesson:
         """The labels as learners get them. Words that the pool lacks are left out."""
@@ -99,6 +174,34 @@ class Trainer:
                 "Use the corpus, classes and test split that the trials ran on."
             ) from error
         return Lesson.of(documents, words)
+
+    def _learner(self, name: str, options: Options) -> Learner:
+        if (key := repr((name, options))) not in self._learners:
+            self._learners[key] = find_learner(name, options)
+        return self._learners[key]
+
+    def _taught(self, condition: TeachingCondition, lesson: Lesson) -> _Taught:
+        learner = self._learner(condition.learner, condition.learner_options)
+        if not _is_empty(lesson):
+            return _Taught(self, condition.learner, learner(self.pool, lesson))
+        if (key := id(learner)) not in self._untaught:
+            self._untaught[key] = _Taught(self, condition.learner, learner(self.pool, lesson))
+        return self._untaught[key]
+
+    def _suggestion(self, condition: TeachingCondition, taught: _Taught, row: int) -> Suggestion | None:
+        probabilities = taught.probabilities()[row].tolist()
+        *_, second, best = sorted(probabilities)
+        if best - second <= TIE:
+            return None
+        label = self.pool.classes[probabilities.index(best)]
+        explained = condition.suggestions != "none" and condition.strongest_words
+        return Suggestion(
+            label, best, strongest_words(taught.model, self.pool, self.pool, row)[label] if explained else ()
+        )
+
+
+def _is_empty(lesson: Lesson) -> bool:
+    return not len(lesson.documents) and not len(lesson.words)
 
 
 def _shares(given: Mapping[str, float], classes: tuple[str, ...]) -> Floats:

@@ -19,10 +19,14 @@ class WordQueries:
         self._ranker = GainRanker(pool.by_word, len(pool.classes))
         self._commonest = np.argsort(-pool.totals, kind="stable")
 
-    def __call__(self, lesson: Lesson, probabilities: Floats, count: int) -> list[list[int]]:
-        """For each class, up to `count` words that are not yet labelled with it, best first."""
+    def __call__(self, lesson: Lesson, probabilities: Floats, count: int, page: int = 0) -> list[list[int]]:
+        """For each class, up to `count` words that are not yet labelled with it, best first.
+
+        In the cold start they are the commonest words, after `page` times `count` of them.
+        """
         if is_cold(self._pool, lesson):
-            ranked = [self._commonest[: count + len(lesson.words)]] * len(self._pool.classes)
+            start = page * count % len(self._commonest)
+            ranked = [self._commonest[start : start + count + len(lesson.words)]] * len(self._pool.classes)
         else:
             ranked = self._informative(lesson, probabilities)
         queries = []

@@ -18,14 +18,15 @@ export class Documents {
     this.#names = names;
   }
 
-  show(texts) {
+  show(texts, suggestions) {
     this.#cards = texts.map((text, position) => this.#card(text, position));
+    suggestions?.forEach((each, position) => this.#guess(this.#cards[position].querySelector(".guess"), each));
     document.getElementById("documents").replaceChildren(...this.#cards);
     document.getElementById("exhausted").hidden = texts.length > 0;
     this.#isNew = true;
   }
 
-  /** Shows the server's state with the unsent actions applied. */
+  /** Shows the server's state with the unsent actions applied, and gives the number of labelled texts. */
   update(state, pending) {
     this.#marks = [...state.documents];
     for (const { name, data } of pending.filter((action) => action.name.endsWith("_doc"))) {
@@ -43,6 +44,7 @@ export class Documents {
     const count = (marks) => marks.filter((mark) => mark.label !== null).length;
     const labelled = state.labelled + count(this.#marks) - count(state.documents);
     document.getElementById("labelled").textContent = _("{number} so far", { number: labelled });
+    return labelled;
   }
 
   label(label, position = this.#current) {
@@ -83,6 +85,14 @@ export class Documents {
   #unmarked(from) {
     const open = [...this.#marks.keys()].filter((at) => this.#marks[at].label === null && !this.#marks[at].skipped);
     return open.find((position) => position >= from) ?? open[0] ?? null;
+  }
+
+  #guess(line, suggestion) {
+    if (!suggestion) return line.append(_("The computer has no guess yet."));
+    const topic = document.createElement("strong");
+    topic.textContent = _("The computer's guess: {topic}", { topic: this.#names[suggestion.label] });
+    line.append(topic);
+    if (suggestion.words.length) line.append(" · ", _("Strongest words: {words}", { words: suggestion.words.join(", ") }));
   }
 
   #card(text, position) {

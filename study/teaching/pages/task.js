@@ -2,20 +2,24 @@
 
 import { Documents } from "./documents.js";
 import { isSecondClick, onShortcut } from "./keys.js";
+import { _ } from "./strings.js";
 import { act, begin, page } from "./trial.js";
 import { Words } from "./words.js";
 
 const DOUBLE_PRESS_MS = 500;
+const NOTICEABLE_WAIT_MS = 700;
 
 const undoButton = document.getElementById("undo");
 const submitButton = document.getElementById("submit");
 const hasButtons = Boolean(document.getElementById("document").content.querySelector("[data-label]"));
-let round;
+let round, waitTimer;
+let isSpent = false;
 let undoable = [];
 let submittedAt = -Infinity;
 
 /** Sends the actions of one step, and remembers the action that would take it back, if there is one. */
 function teach(actions, inverse) {
+  if (isSpent) return;
   if (inverse) undoable.push(inverse);
   else undoable = [];
   submittedAt = -Infinity;
@@ -24,7 +28,7 @@ function teach(actions, inverse) {
 
 function undo() {
   const inverse = undoable.pop();
-  if (!inverse) return;
+  if (!inverse || isSpent) return;
   act(inverse.name, { ...inverse.data, round });
   if ("position" in inverse.data) documents.select(inverse.data.position);
 }
@@ -35,6 +39,15 @@ function submit() {
   submittedAt = performance.now();
   documents.select(null);
   act("submit", { round });
+}
+
+function showWait(waiting) {
+  const note = document.getElementById("learning");
+  const say = () => (note.textContent = _("The computer is learning from your work…"));
+  if (waiting) return (waitTimer ??= setTimeout(say, NOTICEABLE_WAIT_MS));
+  clearTimeout(waitTimer);
+  waitTimer = undefined;
+  note.textContent = "";
 }
 
 const documents = new Documents(teach, page.classes);
@@ -61,15 +74,21 @@ begin({
   round(shown) {
     round = shown.round;
     undoable = [];
-    documents.show(shown.documents);
+    documents.show(shown.documents, shown.suggestions);
     words.show(shown.words, shown.prompt);
   },
   change(state, pending) {
     const ofThisRound = pending.filter((action) => action.data.round === round);
-    documents.update(state, ofThisRound);
-    words.update(state.words, pending);
-    undoButton.disabled = !undoable.length;
-    submitButton.disabled = ofThisRound.some((action) => action.name === "submit");
+    const given = documents.update(state, ofThisRound) + words.update(state.words, pending);
+    const waiting = ofThisRound.some((action) => action.name === "submit");
+    if (page.budget) {
+      isSpent = given >= page.budget;
+      const [counter, left] = [document.getElementById("budget"), String(Math.max(page.budget - given, 0))];
+      if (counter.textContent !== left) counter.textContent = left;
+    }
+    undoButton.disabled = isSpent || !undoable.length;
+    submitButton.disabled = isSpent || waiting;
+    showWait(waiting);
   },
   refused(action, reason) {
     undoable = []; // Taking back what never happened could remove something else.

@@ -20,7 +20,7 @@ export class Words {
     this.#prompt = prompt;
   }
 
-  /** Shows the server's words with the unsent actions applied. */
+  /** Shows the server's words with the unsent actions applied, and gives their number. */
   update(standing, pending) {
     let words = standing;
     for (const { name, data } of pending.filter((action) => action.name.endsWith("_word"))) {
@@ -33,6 +33,7 @@ export class Words {
     const most = Math.max(1, ...byColumn.map((own) => own.length));
     for (const column of this.#columns) column.update(byColumn[column.label], most);
     if (this.#page.coaching) this.#coach(byColumn);
+    return words.length;
   }
 
   /** The round's prompt stays up for as long as what it says is true. */

@@ -1,0 +1,28 @@
+"""The cap on a corpus's size, which keeps a round quick."""
+
+import hashlib
+import heapq
+from dataclasses import replace
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.study.corpus.documents import Corpus, Document
+
+
+def capped(corpus: Corpus, most: int | None, seed: int) -> Corpus:
+    """At most `most` documents in the pool, and as many in the test set: those whose seeded hashes are lowest.
+
+    A hash, unlike a generator, draws the same sample under every version of every library.
+    """
+    if most is None or max(len(corpus.pool), len(corpus.test)) <= most:
+        return corpus
+
+    def rank(document: Document) -> bytes:
+        return hashlib.sha256(f"{seed} {document.id}".encode(errors="surrogatepass")).digest()
+
+    pool, test = (
+        tuple(sorted(heapq.nsmallest(most, part, rank), key=lambda d: d.id)) for part in (corpus.pool, corpus.test)
+    )
+    if lost := {d.label for d in corpus.pool} - {d.label for d in pool}:
+        raise UserError(f"task.max_documents = {most} leaves the class {min(lost)!r} no document. Raise it.")
+    dropped = len(corpus.pool) + len(corpus.test) - len(pool) - len(test)
+    return replace(corpus, pool=pool, test=test, left_out=corpus.left_out | {"over task.max_documents": dropped})
