@@ -4,6 +4,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, JsonValue, PositiveFloat, model_validator
 
+from crowdtrial.config.design import Block
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.section import is_unset
 from crowdtrial.config.study import Condition, Study, TaskSettings
@@ -30,6 +31,8 @@ class TeachingSettings(TaskSettings):
     """End the trial once this many labels stand, of documents and words together. `minutes` is still the limit."""
     max_documents: int | None = Field(None, ge=100, exclude_if=is_unset)
     """Cut a larger pool, and a larger test set, to a sample of this size drawn by `seed`, so that rounds stay quick."""
+    export_suggestions: bool | None = Field(None, exclude_if=is_unset)
+    """Export each person's classifier's label for the documents that they judged, even if no condition shows it."""
 
 
 class TeachingCondition(Condition):
@@ -70,3 +73,10 @@ class TeachingCondition(Condition):
 class TeachingStudy(Study):
     task: TeachingSettings
     conditions: tuple[TeachingCondition, ...] = Field(min_length=1)
+
+    def for_block(self, block: Block) -> Self:
+        """Suggestions that one condition shows are exported for all, so that there is something to compare with."""
+        study = super().for_block(block)
+        if all(condition.suggestions == "none" for condition in self.conditions):
+            return study
+        return study.model_copy(update={"task": study.task.model_copy(update={"export_suggestions": True})})

@@ -21,6 +21,7 @@ from crowdtrial.study.operations import pay as paying
 from crowdtrial.study.operations.afresh import WouldDiscard, clear_rehearsal, real_trials
 from crowdtrial.study.operations.market import MarketSession, open_market, other_marketplace
 from crowdtrial.study.operations.readiness import Finding, Level, findings, refuse_if_unready, study_findings
+from crowdtrial.study.operations.speed import speed_findings
 from crowdtrial.study.operations.summary import corpora, corpus_lines
 from crowdtrial.study.participants.quotas import Standing
 from crowdtrial.study.screening import refresh_exclusions
@@ -72,7 +73,7 @@ class OpenStudy:
         """Loads the corpus, and asks the marketplace and the study's server. Nothing is published."""
         workspace = self._workspace
         lines, cost = corpus_lines(workspace), estimate(workspace.study, pilot)
-        return Readiness(lines, cost, findings(self._market, pilot), corpora(workspace))
+        return Readiness(lines, cost, [*findings(self._market, pilot), *speed_findings(workspace)], corpora(workspace))
 
     def rehearse(
         self, out: Path | str | None = None, *, discard: bool = False, progress: OnProgress = _ignore

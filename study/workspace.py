@@ -1,7 +1,7 @@
 """A study folder, opened in one mode: what every command starts from."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ from crowdtrial.study.designs.design import Design, design_from, new_design, tas
 from crowdtrial.study.designs.protocol import check_corpus, check_settings
 from crowdtrial.study.designs.reconstruct import reconstruct_designs
 from crowdtrial.study.designs.variants import facts_of, joined_facts, variants
+from crowdtrial.study.slow_tasks import SlowTask
 from crowdtrial.study.store.database import Database, Store
 from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.models import DesignRow
@@ -108,6 +109,15 @@ class Workspace:
                 self._tasks[shared] = task
             self._tasks[own] = self._tasks[shared]
         return self._tasks[own]
+
+    @contextmanager
+    def warmed_up(self) -> Iterator[None]:
+        """For a server: while this lasts, the tasks that are open are ready, and do their slow work apart."""
+        with ExitStack() as stack:
+            for task in {id(task): task for task in (*self.tasks.values(), *self._tasks.values())}.values():
+                if isinstance(task, SlowTask):
+                    stack.enter_context(task.warmed_up())
+            yield
 
     def _open_task(self, study: Study, block: Block) -> Task:
         try:

@@ -62,6 +62,7 @@ def serve(
             workspace.store.set_run(local_url=url)
         app = create_app(workspace, time.time, standin_url)
         stack.enter_context(threadpool_limits(1))  # Requests already run side by side.
+        stack.enter_context(workspace.warmed_up())
         stack.enter_context(maintained(workspace, time.time))
         say(f"Serving {workspace.study.name} ({workspace.mode}) at {url}. Press Ctrl+C to stop.")
         say(
@@ -125,4 +126,5 @@ def preview(
         say_next("rehearse", folder)
         if browser and sys.stdout.isatty():
             typer.launch(next(iter(links.values())))
-        server.run(app, listener)
+        with workspace.warmed_up():
+            server.run(app, listener)

@@ -25,7 +25,8 @@ def teaching_tables(study: TeachingStudy, trials: Sequence[TrialLog]) -> dict[st
         columns=["participant", "seconds", "action", *_LOGGED, "received_seconds"],
     )
     rounds = pd.DataFrame([row for trial in trials for row in _shown(trial)], columns=_ROUND_COLUMNS)
-    if suggesting := {condition.name for condition in study.conditions if condition.suggestions != "none"}:
+    if study.task.export_suggestions:
+        suggesting = {condition.name for condition in study.conditions if condition.suggestions != "none"}
         rows = [row for trial in trials for row in _suggested(trial, trial.condition in suggesting)]
         actions = actions.join(pd.DataFrame(rows, columns=_SUGGESTION_COLUMNS))
     scores = pd.DataFrame(
@@ -56,9 +57,9 @@ def _suggested(trial: TrialLog, shown: bool) -> Iterator[tuple[object, ...]]:
 
 
 def _shown(trial: TrialLog) -> Iterator[tuple[object, ...]]:
-    asked = [0.0, *(action.seconds for action in trial.of(EntryKind.ACTION) if action.name == SUBMIT)]
-    for number, entry in enumerate(trial.of(EntryKind.ROUND)):
-        when = (trial.pseudonym, number, entry.seconds, round(max(entry.seconds - asked[number], 0), 3))
+    """Each round has a score, which is dated when the round was asked for."""
+    for number, (entry, score) in enumerate(zip(trial.of(EntryKind.ROUND), trial.of(EntryKind.SCORE), strict=False)):
+        when = (trial.pseudonym, number, entry.seconds, round(max(entry.seconds - score.seconds, 0), 3))
         for position, document in enumerate(entry.data["documents"], 1):
             yield (*when, "document", position, document, "")
         for label, words in entry.data["words"].items():

@@ -202,7 +202,7 @@ class TeachingTask:
 
 def _job(trial: TrialLog, step: int | str, *labels: Labels) -> tuple[object, ...]:
     """What tells one retraining from another."""
-    return trial.pseudonym, step, *((frozenset(each.documents.items()), each.words) for each in labels)
+    return trial.pseudonym, trial.block, step, *((frozenset(each.documents.items()), each.words) for each in labels)
 
 
 def _due(trial: TrialLog) -> tuple[int, float, list[LogEntry]] | None:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from sqlalchemy import select
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.study.slow_tasks import StillWorking
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, Trial, TrialStatus
@@ -83,6 +84,9 @@ def score(workspace: Workspace, token: str, block: int) -> None:
         task = workspace.task_for(workspace.design_named(participant.design), participant.sequence, block)
         last = task.conclude(history, seconds)
         value = next((float(entry.data["value"]) for entry in reversed(history.plus(last).of(EntryKind.SCORE))), None)
+    except StillWorking as work:
+        work.job.add_done_callback(lambda _: _score_unless_forgotten(workspace, token, block))
+        return
     except Exception as error:  # A plug-in can raise anything.
         last, problem = [], _reason(error)
     with workspace.store.write() as session:
@@ -97,9 +101,13 @@ def score_closed_trials(workspace: Workspace, skip: Collection[tuple[str, int]] 
     with workspace.store.read() as session:
         waiting = [(token, block) for token, block in session.execute(unscored) if (token, block) not in skip]
     for token, block in waiting:
-        with suppress(UnknownToken):
-            score(workspace, token, block)
+        _score_unless_forgotten(workspace, token, block)
     return set(waiting)
+
+
+def _score_unless_forgotten(workspace: Workspace, token: str, block: int) -> None:
+    with suppress(UnknownToken):
+        score(workspace, token, block)
 
 
 def _reason(error: Exception) -> str:

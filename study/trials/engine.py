@@ -6,7 +6,7 @@ for it, and a crash between the two leaves work that the next request picks up.
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, select, update
@@ -61,8 +61,9 @@ def pause_left(participant: Participant, study: Study, now: float) -> float:
 
 
 class Engine:
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+    def __init__(self, workspace: Workspace, clock: Callable[[], float] | None = None) -> None:
+        """With a `clock`, a round is dated when it was ready, and not when its request came."""
+        self.workspace, self._clock = workspace, clock
         self._logs = RecentLogs()
 
     def visit(self, token: str, now: float) -> Participant:
@@ -128,6 +129,7 @@ class Engine:
         """Stores actions and answers the page of `block`, which has had `rounds` rounds.
 
         `finish` says that it has no more. An action that was left over from another block goes to that one.
+        `StillWorking` from the task passes through, once the actions are stored.
         """
         by_block = defaultdict(list)
         for action in actions:
@@ -165,6 +167,8 @@ class Engine:
             score(self.workspace, token, block)
             return reply
         if due := task.respond(history, round(seconds, 3)):
+            if self._clock and (late := self._clock() - now) > 0:
+                due = [e if e.kind == EntryKind.SCORE else e._replace(seconds=round(e.seconds + late, 3)) for e in due]
             if not (answered := self._append_once(token, history, due, now)):
                 return reply | {"ended": True}
             history = answered

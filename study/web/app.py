@@ -12,6 +12,7 @@ from starlette.responses import FileResponse, Response
 from starlette.types import ASGIApp
 
 from crowdtrial.study.designs.protocol import protocol_hash
+from crowdtrial.study.slow_tasks import StillWorking
 from crowdtrial.study.trials.lookup import UnknownToken
 from crowdtrial.study.trials.maintenance import take_over
 from crowdtrial.study.web import notices
@@ -20,6 +21,7 @@ from crowdtrial.study.web.entrance import entrance_for
 from crowdtrial.study.web.guards import Guard, security_headers
 from crowdtrial.study.web.participant import ParticipantRoutes
 from crowdtrial.study.web.rendering import Templates
+from crowdtrial.study.web.waiting import reload_when_ready
 from crowdtrial.study.workspace import Workspace
 
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
@@ -61,6 +63,7 @@ def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: st
 
     for kind in (HTTPException, UnknownToken, SQLAlchemyError, ClientDisconnect):
         app.add_exception_handler(kind, explain)
+    app.add_exception_handler(StillWorking, reload_when_ready)
     return app
 
 

@@ -4,7 +4,7 @@ import asyncio
 import json
 import math
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Annotated
@@ -29,6 +29,7 @@ from crowdtrial.study.web.flow import Page, Part, next_page
 from crowdtrial.study.web.guards import RateLimit
 from crowdtrial.study.web.offers import owed_on_leaving, terms_for, terms_on_offer
 from crowdtrial.study.web.rendering import Templates
+from crowdtrial.study.web.waiting import reply_when_ready
 from crowdtrial.study.workspace import Workspace
 
 MAX_ANSWER_LENGTH = 5000
@@ -41,6 +42,8 @@ class _Sync(BaseModel):
     block: int = Field(1, ge=1, le=MAX_BLOCKS)
     rounds: int = 0
     finish: bool = False
+    patience: float | None = Field(None, ge=0.1, le=600)
+    """How many seconds the page will wait for a slow learner before it asks again."""
 
 
 async def _form(request: Request) -> FormData:
@@ -51,7 +54,7 @@ class ParticipantRoutes:
     def __init__(self, workspace: Workspace, pages: Templates, clock: Callable[[], float], entrance: Entrance) -> None:
         self._workspace, self._pages, self._clock = workspace, pages, clock
         self._policy, self._entrance = workspace.policy, entrance
-        self._admission, self._engine = open_admission(workspace), Engine(workspace)
+        self._admission, self._engine = open_admission(workspace), Engine(workspace, clock)
         self._per_address = RateLimit(per_second=10, burst=1000, clock=clock)
         self._per_trial = RateLimit(per_second=20, burst=100, clock=clock)
         # Threads fight over the interpreter, so more than one pays only when the database is across a network.
@@ -175,8 +178,11 @@ class ParticipantRoutes:
             sent = _Sync.model_validate(json.loads(await request.body()))
         except (ValueError, RecursionError) as error:
             raise HTTPException(400) from error
-        work = partial(self._reply, token, sent, self._clock())
-        return JSONResponse(await asyncio.get_running_loop().run_in_executor(self._workers, work))
+
+        def attempt() -> Awaitable[Json]:
+            return asyncio.get_running_loop().run_in_executor(self._workers, self._reply, token, sent, self._clock())
+
+        return JSONResponse(await reply_when_ready(attempt, sent.patience))
 
     def _reply(self, token: str, sent: _Sync, now: float) -> Json:
         reply = self._engine.sync(token, sent.actions, now, block=sent.block, rounds=sent.rounds, finish=sent.finish)

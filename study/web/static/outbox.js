@@ -4,6 +4,7 @@ import { takeEvidence } from "./evidence.js";
 
 const ACTIONS_PER_REQUEST = 50;
 const GIVE_UP_AFTER_MS = 6_000;
+const PATIENCE_SECONDS = 4; // For a slow learner. The server then answers `waiting`, and the same is sent again.
 
 export const RETRY_AFTER_MS = 1_000;
 
@@ -43,7 +44,13 @@ export class Outbox {
       const response = await fetch(`${location.pathname}/sync`, {
         method: "POST",
         headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ actions, block: this.#block, rounds, finish: finish && actions.length === this.actions.length }),
+        body: JSON.stringify({
+          actions,
+          block: this.#block,
+          rounds,
+          finish: finish && actions.length === this.actions.length,
+          patience: PATIENCE_SECONDS,
+        }),
         ...(keepalive ? { keepalive } : { signal: AbortSignal.timeout(GIVE_UP_AFTER_MS) }),
       });
       if (response.ok) return await response.json();

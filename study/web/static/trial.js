@@ -81,6 +81,11 @@ async function send() {
   }
   if (offlineSince !== undefined) noteSpell("offline", offlineSince);
   offlineSince = undefined;
+  if (reply.waiting) {
+    sending = false;
+    changed();
+    return sendIn(0);
+  }
   const wasUp = timeIsUp;
   receive(reply);
   tick();
