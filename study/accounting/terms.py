@@ -61,6 +61,8 @@ class Terms:
             said.append(
                 phrase("There are several parts. If you leave early, you are paid for those that you finished.")
             )
+        if (self.score_bonus_cents or self.best_bonus_cents) and len(self.blocks) > 1:
+            said.append(phrase("Bonuses are only for those who finish every part."))
         if self.has_pass_mark:
             said.append(phrase("If your score in the practice is too low, the study ends there."))
         if self.reward_cents and self.compensation_cents:

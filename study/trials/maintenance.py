@@ -82,7 +82,9 @@ def _turn_back(trial: Trial, seconds: float, now: float) -> None:
 
 
 def _record_outage(session: Session, trial: Trial, since: float, now: float) -> None:
-    trial.expires_at = max(trial.expires_at or 0, now + GRACE_SECONDS)
+    """Someone who has yet to start gets the time back, since they could not."""
+    waited = now - since if trial.started_at is None else 0
+    trial.expires_at = max((trial.expires_at or 0) + waited, now + GRACE_SECONDS)
     if trial.started_at is None or trial.deadline is None:
         return
     start = max(since, trial.last_seen_at or trial.started_at)
