@@ -52,6 +52,7 @@ class LabellingSettings(TaskSettings):
 
     model_config = _TEXT_OR_NUMBER
 
+    asks_after_items: ClassVar[bool] = True
     kind: Literal["labelling"] = "labelling"
     """The kind of task."""
     minutes: float | None = Field(None, gt=0, le=240)

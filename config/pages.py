@@ -11,14 +11,14 @@ from pydantic import Field, field_validator, model_validator
 from crowdtrial.config.catalogues import ENGLISH, Text
 from crowdtrial.config.corpus import LANGUAGE_TAG
 from crowdtrial.config.phrases import phrase
-from crowdtrial.config.section import Section
+from crowdtrial.config.section import Section, is_unset
 from crowdtrial.config.wording import Wording, check_replacement
 
 PLACEHOLDER = "REPLACE ME"
 
 
 class ComprehensionQuestion(Section):
-    """One question of the comprehension check. A participant tries again until every answer is right."""
+    """One question of the comprehension check. Every answer must be right in one attempt."""
 
     question: str = Field(min_length=1)
     """The question."""
@@ -66,6 +66,8 @@ class Pages(Section):
     min_width: int | None = Field(None, ge=0, le=4000)
     """The narrowest window, in CSS pixels, in which a trial may start. Without it, 900 if any condition has columns of
     words, and otherwise 320, which admits phones."""
+    comprehension_attempts: int | None = Field(None, ge=1, le=20, exclude_if=is_unset)
+    """The most attempts at the comprehension check. `plan.checks.comprehension` says what follows the last."""
     comprehension: tuple[ComprehensionQuestion, ...] = ()
     survey: tuple[SurveyQuestion, ...] = ()
 
@@ -89,6 +91,12 @@ class Pages(Section):
         for name, count in Counter(question.name for question in self.survey).items():
             if count > 1:
                 raise ValueError(f"two survey questions are named {name!r}; give each its own name")
+        return self
+
+    @model_validator(mode="after")
+    def _attempts_have_a_check(self) -> Self:
+        if self.comprehension_attempts and not self.comprehension:
+            raise ValueError("comprehension_attempts needs [[pages.comprehension]] questions")
         return self
 
     @property

@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from crowdtrial.config.section import Section
 
 AutomationSign = Literal["automation_flag", "no_script", "untrusted_keys", "regular_timing"]
+Failing = Literal["screen_out", "exclude", "keep"]
 ConfirmatoryTest = Literal["t", "rank", "adjusted", "items", "equivalence"]
 
 
@@ -19,6 +20,18 @@ class ReadingPlan(Section):
     """Exclude a reader who gave half or more of their answers within this many words."""
     one_button_share: float = Field(0.95, gt=0.5, le=1)
     """Exclude a reader who gave the same answer to this share of the items or more."""
+
+
+class ChecksPlan(Section):
+    """What failing a check means. `screen_out` ends the study there, with pay for the time spent. `exclude` lets the
+    person finish for full pay, and leaves them out of the analysis. Both free the place. `keep` only records it."""
+
+    comprehension: Failing = "screen_out"
+    """For using up `pages.comprehension_attempts`."""
+    attention: Failing = "exclude"
+    """For the attention checks of questionnaires. After the last block, `screen_out` is the same as `exclude`."""
+    attention_failures_allowed: int = Field(0, ge=0)
+    """How many of them a person can fail to no effect."""
 
 
 class AnalysisPlan(Section):
@@ -72,6 +85,7 @@ class AnalysisPlan(Section):
     """What you expect to find, a sentence for each. `crowdtrial register` puts them in the preregistration."""
     notes: str = ""
     """Anything else for the preregistration, such as who may take part or the reason for the sample size."""
+    checks: ChecksPlan = ChecksPlan()
     reading: ReadingPlan = ReadingPlan()
 
     @model_validator(mode="after")

@@ -13,4 +13,4 @@ def is_unset(value: object) -> bool:
     """As a field's `exclude_if`: a study that does not use the setting is stored and exported without it."""
     if isinstance(value, BaseModel):
         return not value.model_dump(exclude_defaults=True)
-    return value is None or value == {}
+    return value in (None, {}, ())

@@ -14,6 +14,7 @@ from crowdtrial.config.pages import Pages
 from crowdtrial.config.payment import MAX_CENTS, PaymentSettings
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.plan import AnalysisPlan
+from crowdtrial.config.questionnaires import Questionnaire, check_questionnaires, schedule
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.config.section import Section, is_unset
 
@@ -27,6 +28,7 @@ class TaskSettings(Section):
     best_bonus_offer: ClassVar[str] = phrase(
         "The participant who scores highest in your group gets a bonus of {amount} when the study ends."
     )
+    asks_after_items: ClassVar[bool] = False
     kind: str
     """The kind of task."""
     minutes: float | None = Field(gt=0, le=240)
@@ -92,6 +94,7 @@ class Study(Section):
     recruitment: RecruitmentSettings = RecruitmentSettings()
     payment: PaymentSettings = PaymentSettings()
     pages: Pages = Pages()
+    questionnaires: tuple[Questionnaire, ...] = Field((), max_length=50, exclude_if=is_unset)
     plan: AnalysisPlan = AnalysisPlan()
 
     @model_validator(mode="before")
@@ -139,6 +142,13 @@ class Study(Section):
                 raise ValueError(f"design.within has {what}, so the study needs two or more of them")
         return self
 
+    @model_validator(mode="after")
+    def _questionnaires_fit(self) -> Self:
+        check_questionnaires(self.questionnaires, self.pages, [condition.name for condition in self.conditions])
+        if not self.task.asks_after_items and any(each.when == "after_each_item" for each in self.questionnaires):
+            raise ValueError(f"a {self.task.kind} task asks nothing after_each_item; use after_each_block")
+        return self
+
     @property
     def sequences(self) -> list[BlockSequence]:
         """Without a `[design]` or several corpora, each has one block and is named after its condition."""
@@ -170,8 +180,24 @@ class Study(Section):
         return max(map(self.minutes_of, self.sequences))
 
     def minutes_of(self, sequence: BlockSequence) -> float:
-        pauses = (len(sequence.blocks) - 1) * self.design.pause_seconds / 60
-        return sum(self.task_of(block).expected_minutes for block in sequence.blocks) + pauses
+        return sum(self.minutes_by_block(sequence))
+
+    def minutes_by_block(self, sequence: BlockSequence) -> list[float]:
+        """A pause counts with the block that follows it, and a questionnaire with the nearest."""
+        minutes = [self.task_of(block).expected_minutes for block in sequence.blocks]
+        for page in schedule(self.questionnaires, sequence.blocks):
+            minutes[max(page.after, 1) - 1] += page.minutes
+        return [own + (self.design.pause_seconds / 60 if number else 0) for number, own in enumerate(minutes)]
+
+    @property
+    def screen_out_rules(self) -> dict[str, int]:
+        """The checks that end the study for whoever fails them, each with the number of failures that it allows."""
+        checks, attempts, rules = self.plan.checks, self.pages.comprehension_attempts, {}
+        if checks.comprehension == "screen_out" and attempts:
+            rules["comprehension"] = attempts - 1
+        if checks.attention == "screen_out" and any(each.attention_checks for each in self.questionnaires):
+            rules["attention"] = checks.attention_failures_allowed
+        return rules
 
     def condition_of(self, block: Block) -> Condition:
         return next(condition for condition in self.conditions if condition.name == block.condition)

@@ -155,7 +155,7 @@ def for_leaving(participant: Participant, terms: Terms) -> int:
     if (trial := participant.trial) and trial.outage_seconds > 0:
         return terms.reward_cents
     finished = for_finished_blocks(participant, terms)
-    if participant.status is not ParticipantStatus.WITHDRAWN:
+    if participant.status is not ParticipantStatus.WITHDRAWN and not participant.screened_out:
         return finished
     spent = (participant.ended_at or participant.arrived_at) - (participant.consented_at or participant.arrived_at)
     return min(terms.reward_cents, max(terms.compensation_cents, terms.share_of_reward(spent / 60), finished))

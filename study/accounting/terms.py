@@ -42,6 +42,8 @@ class Terms:
     blocks: tuple[BlockTerms, ...]
     """Those of their sequence or, before they have one, of the sequence with the most."""
     has_pass_mark: bool
+    screens_out_for: tuple[str, ...]
+    """See `Study.screen_out_rules`."""
     bonuses_vary: bool
     """Conditions have their own, so they are stated before each block instead of at consent."""
 
@@ -65,6 +67,12 @@ class Terms:
             said.append(phrase("Bonuses are only for those who finish every part."))
         if self.has_pass_mark:
             said.append(phrase("If your score in the practice is too low, the study ends there."))
+        if "comprehension" in self.screens_out_for:
+            said.append(phrase("If you keep failing the questions about the instructions, the study ends there."))
+        if "attention" in self.screens_out_for:
+            said.append(phrase("Some questions check that you are paying attention. Failing them can end the study."))
+        if self.reward_cents and (self.has_pass_mark or self.screens_out_for):
+            said.append(phrase("You are then paid as if you had withdrawn."))
         if self.reward_cents and self.compensation_cents:
             said.append(
                 phrase(
@@ -137,14 +145,13 @@ def terms_of(study: Study, batch: BatchRow | None = None, *, pilot: bool = False
         wording=study.pages.wording,
         blocks=tuple(_block_terms(study, max(possible, key=lambda each: len(each.blocks)))),
         has_pass_mark=any(block.pass_mark for each in sequences for block in each.blocks),
+        screens_out_for=tuple(study.screen_out_rules),
         bonuses_vary=len({(each.score_bonus_cents, 0 if pilot else each.best_bonus_cents) for each in on_offer}) > 1,
     )
 
 
 def _block_terms(study: Study, sequence: BlockSequence) -> Iterator[BlockTerms]:
-    """A pause counts with the block that follows it."""
-    for number, block in enumerate(sequence.blocks):
-        minutes = study.task_of(block).expected_minutes + (study.design.pause_seconds / 60 if number else 0)
+    for block, minutes in zip(sequence.blocks, study.minutes_by_block(sequence), strict=True):
         pay = study.payment_of(block)
         if block.practice:
             yield BlockTerms(minutes, 0, has_best_bonus=False)

@@ -32,7 +32,7 @@ def withdraw(store: Store, token: str, now: float) -> None:
             trial.status, trial.ended_at, participant.ended_at = TrialStatus.INCOMPLETE, now, now
         else:
             end(participant, now)
-            if not participant.code:
+            if not participant.code and not participant.screened_out:
                 heard = (each.last_seen_at for each in participant.trials if each.last_seen_at)
                 participant.ended_at = max(heard, default=participant.consented_at)
         participant.status = ParticipantStatus.WITHDRAWN

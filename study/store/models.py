@@ -56,6 +56,12 @@ UNPLACED = (
 """They have had no place, and may come again."""
 
 
+class ScreenOut(StrEnum):
+    COMPREHENSION = "comprehension"
+    ATTENTION = "attention"
+    PASS_MARK = "pass_mark"
+
+
 class TrialStatus(StrEnum):
     WAITING = "waiting"
     """An earlier block has yet to be finished, or never was."""
@@ -167,6 +173,10 @@ class Participant(InMode, Base):
     exclusion_reason: Mapped[str] = mapped_column(default="")
     override: Mapped[bool | None]
     override_reason: Mapped[str] = mapped_column(default="")
+    screened_out: Mapped[ScreenOut | None]
+    """The check whose failure ended the study for them. They are then incomplete, and paid as for a withdrawal."""
+    answers: Mapped[Json | None]
+    """By `Scheduled.key`, each questionnaire that they sent: `at` what time, and the answers `given`."""
     survey: Mapped[Json | None]
     demographics: Mapped[Json | None]
     trials: Mapped[list["Trial"]] = relationship(lazy="selectin", order_by="Trial.block", passive_deletes=True)

@@ -1,7 +1,7 @@
 """What a person is told when there is no trial for them to do. Each is a heading and a paragraph."""
 
 from crowdtrial.config.phrases import phrase
-from crowdtrial.study.store.models import Participant, ParticipantStatus
+from crowdtrial.study.store.models import Participant, ParticipantStatus, ScreenOut
 
 BY_STATUS = {
     ParticipantStatus.DECLINED: (
@@ -36,10 +36,25 @@ GAVE_BACK = (
         "It cannot be started again."
     ),
 )
+_ENDED = phrase("The study has ended for you")
 LEFT_EARLY = (
-    phrase("The study has ended for you"),
+    _ENDED,
     phrase("A part was not started or finished in time, or your place was returned. The rest cannot be started."),
 )
+SCREENED_OUT = {
+    ScreenOut.COMPREHENSION: (
+        _ENDED,
+        phrase("Your last attempt at the questions about the instructions had a wrong answer. Thank you for trying."),
+    ),
+    ScreenOut.ATTENTION: (
+        _ENDED,
+        phrase("Some questions checked your attention, and you missed more of them than this study allows."),
+    ),
+    ScreenOut.PASS_MARK: (
+        _ENDED,
+        phrase("Your score in the practice was under the pass mark. Thank you for trying."),
+    ),
+}
 USED_LINK = (
     phrase("This link has been used"),
     phrase(
@@ -66,6 +81,8 @@ BAD_LINK = phrase("This link does not work")
 
 def notice_for(participant: Participant) -> tuple[str, str]:
     """For someone who has no code, and nothing more to do."""
+    if participant.status is ParticipantStatus.INCOMPLETE and participant.screened_out:
+        return SCREENED_OUT[participant.screened_out]
     if participant.status is ParticipantStatus.INCOMPLETE and any(trial.is_earned for trial in participant.trials):
         return LEFT_EARLY
     if participant.status is ParticipantStatus.INCOMPLETE and participant.gave_back:

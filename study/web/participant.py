@@ -138,7 +138,7 @@ class ParticipantRoutes:
         if participant.code:
             return render("code.html", code=participant.code, way=way, withdrew=withdrew)
         notice, owed = notices.notice_for(participant), ""
-        if notice is notices.LEFT_EARLY or (withdrew and not self._policy.moves_money):
+        if notice is notices.LEFT_EARLY or participant.screened_out or (withdrew and not self._policy.moves_money):
             owed = owed_on_leaving(self._workspace, participant)
         if owed and not self._policy.moves_money:
             reference = self._workspace.store.keys.reference(participant.pseudonym)

@@ -1,0 +1,117 @@
+"""From what a page sends to the answers that are stored; and what a simulated worker sends."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from crowdtrial.config.questions import SEPARATOR, Question
+
+MAX_ANSWER_LENGTH = 5000
+
+Answer = str | int | float
+Sent = Mapping[str, Sequence[str]]
+"""By the name of a question or row, the values of its form fields. An option is sent as its position, from 0."""
+
+
+@dataclass(frozen=True)
+class Answers:
+    given: dict[str, Answer]
+    """As in `answers.csv`, in the order asked. A question that was left out is not here."""
+    problems: list[str]
+    """The questions that need an answer and have none, or have one that they cannot take."""
+
+
+def read_answers(questions: Iterable[Question], sent: Sent) -> Answers:
+    """`questions` are as this person was shown them."""
+    given, problems = {}, []
+    for part in (part for question in questions for part in question.parts):
+        values = [value for value in sent.get(part.name, ()) if value.strip()]
+        answer = _answer(part, values) if values else None
+        if answer is not None and answer != "":
+            given[part.name] = answer
+        elif part.needs_answer or (values and part.is_numeric):
+            problems.append(part.name)
+    return Answers(given, problems)
+
+
+def is_expected(expected: Answer, answer: Answer) -> bool:
+    """Whether an answer passes an attention check. See `Question.expected`."""
+    if not isinstance(expected, str):
+        return answer == expected
+    return _plain(expected) == _plain(str(answer))
+
+
+class _Generator(Protocol):
+    def random(self) -> float: ...
+
+
+def made_up_answers(questions: Iterable[Question], rng: _Generator, *, careless: bool = False) -> dict[str, list[str]]:
+    """A simulated worker's. Their ratings on one page hang together, and owe nothing to the condition."""
+    leaning, sent = rng.random(), {}
+    for part in (part for question in questions for part in question.parts):
+        share = (leaning + rng.random()) / 2 if part.is_numeric and not careless else rng.random()
+        if part.expect is not None and not careless:
+            sent[part.name] = _passing(part)
+        elif part.options:
+            sent[part.name] = [str(int(share * len(part.options)))]
+        elif part.is_numeric:
+            sent[part.name] = [repr(_number_at(part, share))]
+        elif part.needs_answer:
+            sent[part.name] = ["A simulated answer."]
+    return sent
+
+
+def _passing(check: Question) -> list[str]:
+    if check.type == "likert":
+        return [str(at) for at in range(len(check.options)) if check.point(at) == check.expected]
+    if check.options:
+        chosen = str(check.expected).split(SEPARATOR) if check.type == "choices" else [check.expected]
+        return [str(at) for at, option in enumerate(check.options) if option in chosen]
+    return [str(check.expected)]
+
+
+def _number_at(question: Question, share: float) -> float:
+    """So far along its range, where an open end is taken to be 100 from the other."""
+    low, high = question.bounds
+    step, origin = question.increment or 1, low or 0
+    low = (0 if high is None else high - 100) if low is None else low
+    first, last = math.ceil((low - origin) / step), math.floor(((low + 100 if high is None else high) - origin) / step)
+    return round(origin + step * (first + int(share * (last - first + 1))), 9)
+
+
+def _clean_text(sent: str) -> str:
+    text = sent.replace("\r\n", "\n").strip()[:MAX_ANSWER_LENGTH]
+    return "".join(character for character in text if character.isspace() or not _is_junk(character))
+
+
+def _answer(question: Question, values: Sequence[str]) -> Answer | None:
+    if question.type == "text":
+        return _clean_text(values[-1])
+    if question.type in ("slider", "number"):
+        try:
+            number = float(values[-1])
+        except ValueError:
+            return None
+        return _tidy(number) if question.allows(number) else None
+    positions = [at for at in range(len(question.options)) if str(at) in values]
+    if question.type == "choices":
+        return SEPARATOR.join(question.options[at] for at in positions)
+    if len(positions) != 1:
+        return None
+    return _tidy(question.point(positions[0])) if question.type == "likert" else question.options[positions[0]]
+
+
+def _tidy(number: float) -> int | float:
+    return int(number) if float(number).is_integer() else number
+
+
+def _plain(text: str) -> list[str]:
+    """Without regard to case, spacing, a full stop or the order of several choices."""
+    return sorted(" ".join(part.split()).strip(".") for part in text.casefold().split(SEPARATOR))
+
+
+def _is_junk(character: str) -> bool:
+    """A control character or half a surrogate pair. Joiners and direction marks are invisible, but part of the text."""
+    return unicodedata.category(character) in ("Cc", "Cs")

@@ -1,0 +1,192 @@
+"""The `[[questionnaires]]` of the study file: pages of questions, and when each is asked."""
+
+import random
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal, Self, TypeVar
+
+from pydantic import Field, model_validator
+
+from crowdtrial.config.design import Block
+from crowdtrial.config.pages import Pages
+from crowdtrial.config.questions import Name, Order, Question, Scale, repeated
+from crowdtrial.config.section import Section
+
+When = Literal["before", "after_each_block", "after", "after_each_item"]
+
+EXIT_SURVEY = "pages.survey"
+"""The name under which `[[pages.survey]]` is asked. No other questionnaire can have it."""
+MAX_TEXT_QUESTIONS = 10
+"""So that a page of the longest answers, in any script, fits in one request."""
+_SECONDS_TO_ANSWER = {"choice": 8, "choices": 12, "likert": 6, "slider": 8, "number": 8, "text": 40}
+_RULE_SIZES = {"sus": 10, "raw_tlx": 6}
+_Item = TypeVar("_Item")
+
+
+class Questionnaire(Section):
+    """One page of questions. Those that are due at the same moment come in the order of the file."""
+
+    name: Name
+    """Participants never see it."""
+    when: When = "after"
+    """`before` is between consent and the tutorial, and `after` is before the code. `after_each_block` leaves out
+    practice blocks. `after_each_item` is for the labelling task."""
+    title: str = ""
+    """The page's heading."""
+    instructions: str = ""
+    """Markdown above the questions."""
+    conditions: tuple[str, ...] = ()
+    """Ask it only in these conditions. For `before` and `after`: only of people who meet one of them."""
+    order: Order = "fixed"
+    """Whether each person gets their own order of the questions. It is seeded, and the same in each block."""
+    minutes: float | None = Field(None, ge=0, le=120)
+    """The time that it adds, each time, to what is advertised and paid for. By default 6 to 12 seconds for each answer,
+    and 40 for a free text."""
+    questions: tuple[Question, ...] = Field(min_length=1, max_length=200)
+    scales: tuple[Scale, ...] = ()
+
+    @model_validator(mode="after")
+    def _can_be_asked_and_scored(self) -> Self:
+        if sum(max(len(q.options) if q.type == "choices" else 1, len(q.rows)) for q in self.questions) > 900:
+            raise ValueError("one page takes at most 900 answers and boxes to tick; split it in two")
+        if sum(question.type == "text" for question in self.questions) > MAX_TEXT_QUESTIONS:
+            raise ValueError(f"one page takes at most {MAX_TEXT_QUESTIONS} text questions; split it in two")
+        if self.when == "after_each_item" and (self.attention_checks or self.order == "shuffled" or self.minutes):
+            raise ValueError(
+                "after_each_item has no expect, order or minutes; see task.attention and task.typical_minutes"
+            )
+        for scale in self.scales:
+            self._check(scale)
+        return self
+
+    def _check(self, scale: Scale) -> None:
+        parts = self.parts_of(scale)
+        names = [part.name for part in parts]
+        if twice := repeated(names):
+            raise ValueError(f"the scale {scale.name} has {twice} twice")
+        if len(parts) < 2 or len(parts) != _RULE_SIZES.get(scale.score, len(parts)):
+            wanted = _RULE_SIZES.get(scale.score, "at least 2")
+            raise ValueError(f"the scale {scale.name} needs {wanted} questions for {scale.score}, and has {len(parts)}")
+        if scale.score == "sus" and scale.reversed:
+            raise ValueError(f"sus reverses the even questions itself; remove reversed from the scale {scale.name}")
+        if stray := [name for name in scale.reversed if name not in names]:
+            raise ValueError(f"the scale {scale.name} reverses {stray[0][:60]!r}, which is not one of its questions")
+        for part in parts:
+            if not part.is_numeric or part.expect is not None:
+                what = f"a {part.type} question" if part.expect is None else "an attention check"
+                raise ValueError(f"the scale {scale.name} cannot count {part.name}, which is {what}")
+            if None in part.bounds and (part.name in scale.reversed or scale.score in _RULE_SIZES):
+                raise ValueError(f"the scale {scale.name} needs the min and max of {part.name}")
+
+    @property
+    def parts(self) -> tuple[Question, ...]:
+        return tuple(part for question in self.questions for part in question.parts)
+
+    @property
+    def attention_checks(self) -> dict[str, str | float]:
+        """By name, the answer that passes each."""
+        return {part.name: expected for part in self.parts if (expected := part.expected) is not None}
+
+    def parts_of(self, scale: Scale) -> list[Question]:
+        named = {q.name: [part for part in q.parts if part.expect is None] for q in self.questions if q.rows}
+        named |= {part.name: [part] for part in self.parts}
+        if unknown := [name for name in scale.questions if name not in named]:
+            raise ValueError(f"the scale {scale.name} names {unknown[0][:60]!r}, which this questionnaire does not ask")
+        return [part for name in scale.questions for part in named[name]]
+
+    def asked_in(self, conditions: Collection[str]) -> tuple[Question, ...]:
+        """The questions for someone in any of these conditions. With none, the page is left out."""
+        if not _applies(self.conditions, conditions):
+            return ()
+        return tuple(question for question in self.questions if _applies(question.conditions, conditions))
+
+    def shown_to(self, pseudonym: str, conditions: Collection[str], seed: int) -> tuple[Question, ...]:
+        """`asked_in`, with the questions, rows and options in this person's order."""
+        shown = []
+        for question in self.asked_in(conditions):
+            key = "rows" if question.rows else "options"
+            ordered = _ordered(getattr(question, key), question.order, f"{seed} {pseudonym} {question.name} {key}")
+            shown.append(question.model_copy(update={key: ordered}))
+        return _ordered(shown, self.order, f"{seed} {pseudonym} {self.name}")
+
+    def minutes_in(self, conditions: Collection[str]) -> float:
+        """How long it should take each time."""
+        questions = self.asked_in(conditions)
+        if questions and self.minutes is not None:
+            return self.minutes
+        return sum(_SECONDS_TO_ANSWER[question.type] * len(question.parts) for question in questions) / 60
+
+
+@dataclass(frozen=True)
+class Scheduled:
+    """A questionnaire at its place in one sequence."""
+
+    questionnaire: Questionnaire
+    after: int
+    """How many blocks come before it."""
+    conditions: frozenset[str]
+
+    @property
+    def block(self) -> int | None:
+        """The block that it is about. None if it is asked once."""
+        return self.after if self.questionnaire.when == "after_each_block" else None
+
+    @property
+    def key(self) -> str:
+        return self.questionnaire.name + (f"/{self.block}" if self.block else "")
+
+    @property
+    def minutes(self) -> float:
+        return self.questionnaire.minutes_in(self.conditions)
+
+
+def schedule(questionnaires: Sequence[Questionnaire], blocks: Sequence[Block]) -> list[Scheduled]:
+    """The pages that someone with these blocks is asked, in order. Those about each item are part of the task."""
+    scored = {number: block.condition for number, block in enumerate(blocks, 1) if not block.practice}
+    moments = [
+        ("before", 0, frozenset(scored.values())),
+        *(("after_each_block", number, frozenset([condition])) for number, condition in scored.items()),
+        ("after", len(blocks), frozenset(scored.values())),
+    ]
+    return [
+        Scheduled(each, after, conditions)
+        for when, after, conditions in moments
+        for each in questionnaires
+        if each.when == when and each.asked_in(conditions)
+    ]
+
+
+def exit_survey(pages: Pages) -> Questionnaire:
+    """`[[pages.survey]]`, whose time is part of `task.tutorial_minutes`. The limits of other pages do not bind it."""
+    questions = tuple(
+        Question.model_construct(**dict(each), type="choice" if each.options else "text", required=False)
+        for each in pages.survey
+    )
+    return Questionnaire.model_construct(name=EXIT_SURVEY, minutes=0, questions=questions)
+
+
+def check_questionnaires(questionnaires: Sequence[Questionnaire], pages: Pages, conditions: Collection[str]) -> None:
+    """What only the whole study can tell. Raises `ValueError`."""
+    if twice := repeated(each.name for each in questionnaires):
+        raise ValueError(f"two questionnaires are named {twice!r}; give each its own name")
+    names = [question.name for question in pages.survey]
+    for each in questionnaires:
+        names += [named.name for named in each.parts] + [scale.name for scale in each.scales]
+        for name in (*each.conditions, *(name for question in each.questions for name in question.conditions)):
+            if name not in conditions:
+                raise ValueError(f"the questionnaire {each.name} names the condition {name[:60]!r}, and there is none")
+        for question in each.questions:
+            if each.conditions and not _applies(question.conditions, each.conditions):
+                raise ValueError(f"{question.name} is never asked: the questionnaire {each.name} has other conditions")
+    if twice := repeated(names):
+        raise ValueError(f"two questions, rows or scales are named {twice!r}; give each its own name")
+
+
+def _applies(only: Collection[str], conditions: Collection[str]) -> bool:
+    return not only or any(name in only for name in conditions)
+
+
+def _ordered(items: Sequence[_Item], order: Order, seed: str) -> tuple[_Item, ...]:
+    """By `random()` alone, which gives the same numbers in every version of Python."""
+    draw = random.Random(seed)
+    return tuple(sorted(items, key=lambda _: draw.random()) if order == "shuffled" else items)
