@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 
+from crowdtrial.analysis.report.methods import recruitment
 from crowdtrial.analysis.report.model import Chapter, Report, ReportSection, Table
 from crowdtrial.analysis.report.participants import participants
 from crowdtrial.analysis.report.provenance import plan, provenance, reproduction
+from crowdtrial.analysis.report.registration import compare_with_registration
 from crowdtrial.analysis.report.wording import count, listed
 from crowdtrial.analysis.tables.cohort import Cohort, original_of
 from crowdtrial.analysis.tables.model import Tables
-
-_MARKETPLACES = {"mturk": " through Amazon Mechanical Turk", "prolific": " through Prolific", "link": " by a link"}
 
 
 def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tables], seed: int | None) -> Report:
     originals = [cohort for cohort in cohorts if not original_of(cohort, cohorts)]  # a replay has the same people
     flow, flow_warnings = participants(originals)
-    planned, plan_warnings = plan(originals)
-    methods = " ".join([*map(_recruitment, originals), chapter.methods]).strip()
+    registration = compare_with_registration(originals)
+    planned, plan_warnings = plan(originals, registration.blocks)
+    methods = " ".join([*map(recruitment, originals), chapter.methods, *registration.methods]).strip()
     paragraphs = [f"Methods: {methods}"]
     if chapter.results:
         paragraphs.append(f"Results: {chapter.results}")
@@ -28,6 +29,7 @@ def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tabl
     mode = next((f" · {cohort.info.mode} data" for cohort in cohorts if cohort.info.mode), "")
     if any(cohort.info.pilot for cohort in cohorts):
         mode += " · pilot"
+    mode += registration.verdict
     return Report(
         title=listed(dict.fromkeys(cohort.task for cohort in cohorts)),
         subtitle=f"A {cohorts[0].info.kind} study · {analysed:,} of {count(randomised, 'participant')} analysed{mode}",
@@ -35,28 +37,17 @@ def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tabl
         findings=chapter.findings,
         warnings=[
             *(text for tables in studies for text in tables.warnings),
+            *registration.warnings,
             *plan_warnings,
             *chapter.warnings,
             *flow_warnings,
         ],
         sections=[*sections, reproduction(facts, studies[0], tables, chapter.glossary)],
         leads=["Methods", "Results", *(cohort.title for cohort in cohorts)],
-        facts={"methods": methods, "results": chapter.results, "provenance": facts},
-    )
-
-
-def _recruitment(cohort: Cohort) -> str:
-    people = cohort.people
-    finished = people[people["status"] == "complete"]
-    rules = finished["rule"][finished["excluded"]].value_counts().sort_index()
-    kept = people["condition"][~people["excluded"]].value_counts()
-    if cohort.tables.simulated:
-        who = f"we simulated {count(len(people), 'participant')}"
-    else:
-        who = f"we recruited {count(len(people), 'participant')}{_MARKETPLACES.get(cohort.info.marketplace or '', '')}"
-    excluded = f"{rules.sum()} ({', '.join(f'{rule}: {n}' for rule, n in rules.items())})" if len(rules) else "none"
-    sizes = listed(f"{kept.get(condition, 0)} in {condition}" for condition in cohort.conditions)
-    return (
-        f"For the {cohort.name} task {who}, each in one condition. Of the {len(finished)} who finished we excluded "
-        f"{excluded}, which left {sizes}."
+        facts={
+            "methods": methods,
+            "results": chapter.results,
+            "provenance": facts,
+            "as_registered": registration.as_registered,
+        },
     )

@@ -48,20 +48,25 @@ _GLOSSARY = {
     "plan.value": "The value that this report used.",
     "planned": "The value that was frozen at launch.",
     "used": "The value that this report used.",
+    "registration.setting": "A key of the study file, a choice made in the analysis, or a sample size.",
+    "registration.registered": "Its value in the registration. A long text is cut to the place that differs.",
+    "registration.run": "Its value as the study was run and analysed.",
+    "registration.people": "How many participants met this value, for a setting of the design.",
     "file": "An input file.",
     "sha256": "The SHA-256 of its bytes.",
 }
 
 
-def plan(cohorts: Sequence[Cohort]) -> tuple[ReportSection, list[str]]:
+def plan(cohorts: Sequence[Cohort], opening: Sequence[Block] = ()) -> tuple[ReportSection, list[str]]:
     """The section on the analysis plan, and a warning for each task that departs from a frozen one."""
-    blocks: list[Block] = []
+    blocks = list(opening)
     changes, warnings = [], []
     for cohort in cohorts:
         if not (frozen := cohort.info.frozen):
-            blocks.append(f"{cohort.title}: the tables record no frozen plan.")
+            if not cohort.info.registration:
+                blocks.append(f"{cohort.title}: the tables record no frozen plan and no registration.")
             continue
-        own = list(_deviations(cohort, frozen.plan))
+        own = list(deviations(cohort, frozen.plan))
         changes += [(cohort.name, *change) for change in own]
         outcome = f"This report has {count(len(own), 'deviation')} from it." if own else "This report follows it."
         blocks.append(f"{cohort.title}: the plan was frozen at {frozen.at}, with the hash {frozen.hash}. {outcome}")
@@ -93,7 +98,7 @@ def _in_effect(cohort: Cohort) -> dict[str, str]:
     return {key: value for key, value in _settings(cohort).items() if key not in needs or needs[key] in cohort.people}
 
 
-def _deviations(cohort: Cohort, frozen: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
+def deviations(cohort: Cohort, frozen: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
     """A plan that was frozen before a setting existed had its default."""
     unplanned = AnalysisPlan().model_dump(mode="json", include=_LATER_SETTINGS)
     planned = _flat(unplanned | dict(frozen))

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
+from crowdtrial.analysis.tables.conduct import Dates, Pay, RegistrationInfo
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.plan import AnalysisPlan
 
@@ -89,6 +90,9 @@ class StudyInfo(_Part):
     cost_per_participant_cents: NonNegativeInt | None = None
     not_randomised: dict[str, NonNegativeInt] = Field(default_factory=dict)
     replay: Replay | None = None
+    dates: Dates | None = None
+    pay: Pay | None = None
+    registration: RegistrationInfo | None = None
 
     @property
     def all_classes(self) -> tuple[str, ...]:

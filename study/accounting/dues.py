@@ -200,7 +200,7 @@ def _top_ups(snapshot: PaymentSnapshot, finishers: list[Person], own: _ByPerson)
     for person in finishers:
         groups[person.participant.role, person.participant.sequence, person.terms.expected_minutes].append(person)
     for (role, *_), people in groups.items():
-        seconds = median(_seconds_taken(snapshot, person, own[person]) for person in people)
+        seconds = median(seconds_taken(snapshot, person, own[person]) for person in people)
         wait = "" if has_ended(snapshot, role) else "the median time is final when recruitment ends"
         for person in people:
             cents = top_up_cents(
@@ -217,7 +217,7 @@ def _raise(claims: list[Claim]) -> int:
     return max((claim.batch.raise_cents for claim in rewarded if claim.batch), default=0)
 
 
-def _seconds_taken(snapshot: PaymentSnapshot, person: Person, claims: list[Claim]) -> float:
+def seconds_taken(snapshot: PaymentSnapshot, person: Person, claims: list[Claim]) -> float:
     """Prolific judges by its own clock. MTurk's would count the time that a HIT spends in a worker's queue."""
     for row in (claim.row for claim in claims if snapshot.policy.times_work):
         if row.accepted_at is not None and row.submitted_at is not None:

@@ -73,8 +73,11 @@ class Design:
         policy = policy_for(self.study.recruitment)
         market = [self.study.recruitment.marketplace, policy.currency, policy.identifies_people]
         # Without defaults, a setting that a later version adds does not make a new design of the same file.
-        settings = self.study.model_dump(mode="json", exclude=_UNSEEN, exclude_defaults=True)
-        return digest([settings, market, self.fingerprint])
+        return digest([self.seen(defaults=False), market, self.fingerprint])
+
+    def seen(self, *, defaults: bool) -> Json:
+        """The settings that make a difference to a participant."""
+        return self.study.model_dump(mode="json", exclude=_UNSEEN, exclude_defaults=not defaults)
 
     @property
     def experiment(self) -> str:

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
 from sqlalchemy import select
 
 from crowdtrial.config.outputs import digest
+from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.designs.design import Design, new_design
+from crowdtrial.study.export.conduct import conduct
 from crowdtrial.study.export.destination import tables_output, usual_files
 from crowdtrial.study.export.masking import masker_for
 from crowdtrial.study.export.tables import frames, study_info
-from crowdtrial.study.store.models import DesignRow, Participant, ParticipantStatus, Role
+from crowdtrial.study.store.models import DesignRow, Json, Participant, ParticipantStatus, Role
 from crowdtrial.study.workspace import Workspace
 from crowdtrial.tabular.files import write_csv
 
@@ -30,10 +33,32 @@ class Exported:
     """Those whose complete trial lacks its last score."""
 
 
+@dataclass(frozen=True)
+class Contents:
+    """What one folder of tables will hold."""
+
+    design: Design
+    people: Sequence[Participant]
+    tables: dict[str, pd.DataFrame]
+    info: Json
+
+
 def export(workspace: Workspace, out: Path, now: float, role: Role = Role.MAIN) -> list[Exported]:
     """The tables of everyone who had a place: the latest design's in `out`, and earlier ones' in `out/design-N`."""
     output = tables_output(workspace, out, role)
     output.check(usual_files(workspace.study.task.kind))
+    groups = gather(workspace, now, role)
+    with output.replacing() as draft:
+        folders = write_tables(groups, draft)
+    return [
+        Exported(out / folder, len(each.people), each.design.hash, each.design.reconstructed, _unscored(each.people))
+        for folder, each in zip(folders, groups, strict=True)
+    ]
+
+
+def gather(workspace: Workspace, now: float, role: Role = Role.MAIN) -> list[Contents]:
+    """For each design, the latest last. Worker IDs are masked."""
+    snapshot = PaymentSnapshot(workspace.store.records(), workspace.study, workspace.study_of, now)
     with workspace.store.database.read_one_moment(workspace.mode) as session:
         placed = select(Participant).where(Participant.role == role, Participant.sequence.is_not(None))
         groups = _comparable(
@@ -42,24 +67,26 @@ def export(workspace: Workspace, out: Path, now: float, role: Role = Role.MAIN) 
         if not groups:
             served = session.scalar(select(DesignRow.facts).order_by(DesignRow.stored_at.desc()).limit(1))
             groups = [(new_design(workspace.study, served or {}), [])]
-        masker = masker_for(session)
-        contents = [
-            (frames(session, workspace, design, people, now), study_info(session, workspace, design, role))
-            for design, people in groups
-        ]
-    folders = [*(out / f"design-{number}" for number in range(1, len(groups))), out]
-    with output.replacing() as draft:
-        for folder, (design, _), (tables, info) in zip(folders, groups, contents, strict=True):
-            written = draft / folder.relative_to(out)
-            written.mkdir(exist_ok=True)
-            for name, frame in tables.items():
-                write_csv(masker.masked(frame, design.study.pages.survey), written / f"{name}.csv")
-            info["overrides_sha256"] = digest(written / "overrides.csv")
-            (written / "study.json").write_text(json.dumps(info, indent=2) + "\n", encoding="utf-8")
-    return [
-        Exported(folder, len(people), design.hash, design.reconstructed, _unscored(people))
-        for folder, (design, people) in zip(folders, groups, strict=True)
-    ]
+        masker, found = masker_for(session), []
+        for design, people in groups:
+            tables = frames(session, workspace, design, people, now)
+            masked = {name: masker.masked(frame, design.study.pages.survey) for name, frame in tables.items()}
+            info = study_info(session, workspace, design, role) | conduct(workspace, snapshot, people)
+            found.append(Contents(design, people, masked, info))
+    return found
+
+
+def write_tables(groups: Sequence[Contents], out: Path) -> list[Path]:
+    """Returns each one's folder, relative to `out`."""
+    folders = [*(Path(f"design-{number}") for number in range(1, len(groups))), Path()]
+    for folder, each in zip(folders, groups, strict=True):
+        written = out / folder
+        written.mkdir(parents=True, exist_ok=True)
+        for name, frame in each.tables.items():
+            write_csv(frame, written / f"{name}.csv")
+        info = each.info | {"overrides_sha256": digest(written / "overrides.csv")}
+        (written / "study.json").write_text(json.dumps(info, indent=2) + "\n", encoding="utf-8")
+    return folders
 
 
 def _comparable(workspace: Workspace, people: Sequence[Participant]) -> list[tuple[Design, list[Participant]]]:

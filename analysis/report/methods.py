@@ -1,0 +1,91 @@
+"""The methods paragraph's sentences on people: who took part and when, what they earned, and who was excluded."""
+
+from collections.abc import Iterator
+from datetime import date
+
+import pandas as pd
+
+from crowdtrial.analysis.report.wording import count, listed, number, plain
+from crowdtrial.analysis.tables.cohort import Cohort
+from crowdtrial.analysis.tables.conduct import Pay
+
+_MARKETPLACES = {"mturk": " through Amazon Mechanical Turk", "prolific": " through Prolific", "link": " by a link"}
+_MOST_LISTED = 8
+
+
+def recruitment(cohort: Cohort) -> str:
+    """What the tables do not say, such as the pay in another tool's, is left out."""
+    people, info = cohort.people, cohort.info
+    who = count(len(people), "participant")
+    if cohort.tables.simulated:
+        opening = f"we simulated {who}{_dates(cohort, ', on a simulated clock,')}"
+    else:
+        opening = f"we recruited {who}{_MARKETPLACES.get(info.marketplace or '', '')}{_dates(cohort)}"
+    sentences = [f"For the {cohort.name} task {opening}{_assignment(cohort)}."]
+    if info.pay:
+        sentences += _pay(info.pay, cohort)
+    return " ".join([*sentences, _exclusions(cohort)])
+
+
+def _dates(cohort: Cohort, aside: str = "") -> str:
+    if dates := cohort.info.dates:
+        first, last = dates.first, dates.last
+    else:
+        cells = cohort.tables["participants"].get("consented_at", pd.Series(dtype=str))
+        if (times := pd.to_datetime(cells, errors="coerce", utc=True, format="ISO8601").dropna()).empty:
+            return ""
+        first, last = times.min().date(), times.max().date()
+    return f"{aside} on {_day(first)}" if first == last else f"{aside} between {_day(first)} and {_day(last)}"
+
+
+def _day(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
+
+
+def _assignment(cohort: Cohort) -> str:
+    trials = cohort.tables["trials"].groupby("participant")["condition"]
+    if not trials.ngroups or trials.size().max() == 1:
+        return ", each in one condition"
+    most, met = int(trials.size().max()), int(trials.nunique().max())
+    if met == 1:
+        return f", each with up to {most} trials in one condition"
+    which = f"{met} of the {len(cohort.conditions)}" if met < len(cohort.conditions) else f"all {met}"
+    return f", each with up to {most} trials over {'both' if which == 'all 2' else which} conditions"
+
+
+def _pay(pay: Pay, cohort: Cohort) -> Iterator[str]:
+    def money(cents: int) -> str:
+        return f"{number(cents / 100, 2)} {pay.currency}"
+
+    time = f"Finishing took a median of {plain(pay.median_minutes, 1)} minutes"
+    if not any(pay.rewards_cents) and not pay.paid:
+        yield f"{time}, and had no fixed payment."
+        return
+    least, most = min(pay.rewards_cents), max(pay.rewards_cents)
+    reward = money(most) if least == most else f"{money(least)} to {money(most)}"
+    yield f"{time}, for a reward of {reward}{'' if cohort.info.mode == 'live' else ' (no real money)'}."
+    if not pay.paid:
+        rate = money(pay.reward_hourly_cents)
+        yield f"No payment was on record at export; the reward alone comes to a median of {rate} an hour."
+        return
+    who = "those who finished" if pay.paid == pay.finished else f"the {pay.paid:,} of {pay.finished:,} paid at export"
+    yield (
+        f"With any bonuses, {who} received {money(pay.mean_paid_cents)} on average, "
+        f"and earned a median of {money(pay.paid_hourly_cents)} an hour."
+    )
+
+
+def _exclusions(cohort: Cohort) -> str:
+    people = cohort.people
+    finished = people[people["status"] == "complete"]
+    rules = finished["rule"][finished["excluded"]].value_counts().sort_index()
+    kept = people["condition"][~people["excluded"]].value_counts()
+    excluded = f"{rules.sum():,} ({', '.join(f'{rule}: {n:,}' for rule, n in rules.items())})" if len(rules) else "none"
+    groups = cohort.sequences
+    if len(groups) == 1 or len(groups) > _MOST_LISTED:
+        left = f"{kept.sum():,}"
+    else:
+        left = listed(f"{kept.get(name, 0):,} in {name}" for name in groups)
+        if len(cohort.tables["trials"]) > len(people):
+            left = f"{kept.sum():,} (by sequence, {left})"
+    return f"Of the {len(finished):,} who finished we excluded {excluded}, which left {left}."

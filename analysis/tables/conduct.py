@@ -1,0 +1,53 @@
+"""The parts of `study.json` on how a study was conducted. `docs/registering.md` describes them."""
+
+from datetime import date
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Dates(_Record):
+    first: date
+    last: date
+
+
+class Pay(_Record):
+    """Of the people who finished. The hourly amounts are medians."""
+
+    currency: str
+    rewards_cents: tuple[NonNegativeInt, ...] = Field(min_length=1)
+    finished: NonNegativeInt
+    median_minutes: NonNegativeFloat
+    reward_hourly_cents: NonNegativeInt
+    paid: NonNegativeInt
+    mean_paid_cents: NonNegativeInt = 0
+    paid_hourly_cents: NonNegativeInt = 0
+
+
+class Registered(_Record):
+    hash: str
+    date: date
+    people_before: NonNegativeInt
+
+
+class DesignChange(_Record):
+    setting: str
+    before: str
+    after: str
+    people: NonNegativeInt
+
+
+class RegistrationInfo(Registered):
+    """The registration that the study is held to."""
+
+    pilot_before: NonNegativeInt = 0
+    replaced: NonNegativeInt = 0
+    plan: dict[str, Any]
+    quotas: dict[str, int]
+    quotas_run: dict[str, int] = Field(default_factory=dict)
+    differences: tuple[DesignChange, ...] = ()
+    later: tuple[Registered, ...] = ()

@@ -1,0 +1,98 @@
+"""What `study.json` says of how a study was conducted: when, for what pay, and under which registration."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from statistics import mean, median
+
+from crowdtrial.config.modes import Mode
+from crowdtrial.study.accounting.dues import seconds_taken
+from crowdtrial.study.accounting.matching import match
+from crowdtrial.study.accounting.snapshot import PaymentSnapshot
+from crowdtrial.study.designs.registrations import Registration, read_registrations
+from crowdtrial.study.designs.settings import Difference, settings_of
+from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Role
+from crowdtrial.study.store.money import PaymentState
+from crowdtrial.study.workspace import Workspace
+
+
+def conduct(workspace: Workspace, snapshot: PaymentSnapshot, people: Sequence[Participant]) -> Json:
+    """Of the people in one folder of tables. Whatever is not known is left out."""
+    found = {
+        "dates": _dates(people),
+        "pay": _pay(snapshot, people),
+        "registration": _registration(workspace, snapshot, people),
+    }
+    return {key: part for key, part in found.items() if part}
+
+
+def _dates(people: Sequence[Participant]) -> Json:
+    times = [time for person in people for time in (person.consented_at, person.code and person.ended_at) if time]
+    days = [f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d}" for time in times]
+    return {"first": min(days), "last": max(days)} if days else {}
+
+
+def _pay(snapshot: PaymentSnapshot, people: Sequence[Participant]) -> Json:
+    """Of those who finished, timed as the floor on hourly pay times them. It has no one person's amounts."""
+    finished = {person.id for person in people if person.status is ParticipantStatus.COMPLETE}
+    finishers = [person for person in snapshot.people if person.participant.id in finished]
+    if not finishers:
+        return {}
+    claims = defaultdict(list)
+    for claim in match(snapshot):
+        claims[claim.person].append(claim)
+    hours = {person: max(seconds_taken(snapshot, person, claims[person]), 1) / 3600 for person in finishers}
+    received = {p: sum(row.cents for row in p.payments if row.state is PaymentState.PAID) for p in finishers}
+    paid = {person: cents for person, cents in received.items() if cents}
+    pay: Json = {
+        "currency": snapshot.currency,
+        "rewards_cents": sorted({person.terms.reward_cents for person in finishers}),
+        "finished": len(finishers),
+        "median_minutes": round(60 * median(hours.values()), 2),
+        "reward_hourly_cents": round(median(person.terms.reward_cents / hours[person] for person in finishers)),
+        "paid": len(paid),
+    }
+    if paid:
+        pay["mean_paid_cents"] = round(mean(paid.values()))
+        pay["paid_hourly_cents"] = round(median(cents / hours[person] for person, cents in paid.items()))
+    return pay
+
+
+def _registration(workspace: Workspace, snapshot: PaymentSnapshot, people: Sequence[Participant]) -> Json:
+    """The one that counts is the last before anyone took part, or else the first. None binds a pilot."""
+    if any(person.role is Role.PILOT for person in people) or not (
+        registrations := read_registrations(workspace.folder)
+    ):
+        return {}
+    before = [_people_before(each, snapshot) for each in registrations]
+    number = max((number for number, count in enumerate(before) if not count), default=0)
+    binding = registrations[number]
+    differences: Counter[Difference] = Counter()
+    for name, count in Counter(person.design for person in people).items():
+        differences.update(dict.fromkeys(binding.design.differences(settings_of(workspace.design_named(name))), count))
+    history = [
+        {"hash": each.hash, "date": f"{each.at:%Y-%m-%d}", "people_before": count}
+        for each, count in zip(registrations, before, strict=True)
+    ]
+    return history[number] | {
+        "pilot_before": binding.people.get("pilot", 0) if workspace.mode is Mode.LIVE else 0,
+        "replaced": number,
+        "plan": binding.plan.full,
+        "quotas": binding.quotas,
+        "quotas_run": workspace.study.quotas,
+        "differences": [asdict(each) | {"people": count} for each, count in differences.items()],
+        "later": history[number + 1 :],
+    }
+
+
+def _people_before(registration: Registration, snapshot: PaymentSnapshot) -> int:
+    """By the database, which `register` may not have had; and by the registration, which outlasts `forget`."""
+    if snapshot.run.simulated:
+        return 0
+    everyone = (person.participant for person in snapshot.people)
+    times = (each.consented_at for each in everyone if each.role is Role.MAIN and each.consented_at)
+    counted = sum(time < registration.at.timestamp() for time in times)
+    if snapshot.run.mode is not Mode.LIVE:
+        return counted
+    return max(counted, registration.people.get("live", 0))
