@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from crowdtrial.analysis.cohorts import cohorts_of
-from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.load import read_tables
 from crowdtrial.analysis.report.folder import PAGE, check_report_folder, report_output
 from crowdtrial.analysis.tables.model import Tables
@@ -41,6 +40,7 @@ def analyze(
     """
     from threadpoolctl import threadpool_limits
 
+    from crowdtrial.analysis.outcomes.chapter import whole_chapter
     from crowdtrial.analysis.report.assemble import assemble
     from crowdtrial.analysis.report.write import write_report
 
@@ -54,7 +54,7 @@ def analyze(
     cohorts = cohorts_of(studies, keep_all=keep_all, seed=seed)
     progress(15, 100)
     with threadpool_limits(1):  # the matrices are small, and the last digits should not depend on the machine's cores
-        chapter = kind_named(studies[0].info.kind).chapter(cohorts)
+        chapter = whole_chapter(cohorts)
     report = assemble(chapter, cohorts, studies, seed)
     progress(40, 100)
     report = write_report(report, output, lambda done, total: progress(40 + 55 * done // total, 100))

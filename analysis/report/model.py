@@ -37,6 +37,8 @@ class Table:
     footnote: str = ""
     folded: bool = False
     """Closed on the screen until it is clicked, and always printed."""
+    on_page: bool = True
+    """Without it the page only names the files, since another table shows the same."""
 
     @cached_property
     def printed(self) -> pd.DataFrame | None:

@@ -1,4 +1,4 @@
-"""Differences between the means of independent groups, without assuming equal variances."""
+"""The t tests: of independent groups' means, without assuming equal variances, and of equivalence."""
 
 import math
 from collections.abc import Sequence
@@ -22,22 +22,40 @@ class Contrast:
     p: float = math.nan
 
 
-def contrast(groups: Sequence[ArrayLike], weights: Sequence[float], alpha: float) -> Contrast:
+@dataclass(frozen=True)
+class TTest(Contrast):
+    se: float = math.nan
+    freedom: float = math.nan
+
+
+def t_test(estimate: float, se: float, freedom: float, alpha: float) -> TTest:
+    if not se >= CONSTANT:
+        return TTest(estimate)
+    margin = float(stdtrit(freedom, 1 - alpha / 2)) * se
+    p = float(2 * stdtr(freedom, -abs(estimate) / se))
+    return TTest(estimate, estimate - margin, estimate + margin, p, se, freedom)
+
+
+def equivalence(test: TTest, margin: float, alpha: float) -> tuple[float, float, float]:
+    """Two one-sided tests (Schuirmann 1987): the interval that covers 1 - 2 alpha, and the larger p-value."""
+    inner = t_test(test.difference, test.se, test.freedom, 2 * alpha)
+    return inner.low, inner.high, float(stdtr(test.freedom, (abs(test.difference) - margin) / test.se))
+
+
+def contrast(groups: Sequence[ArrayLike], weights: Sequence[float], alpha: float) -> TTest:
     """A weighted sum of means, with Welch and Satterthwaite's t interval. Weights (1, -1) give Welch's test."""
     samples = [np.asarray(group, float) for group in groups]
     sizes = np.array([len(sample) for sample in samples])
     if sizes.min() < 1:
-        return Contrast(math.nan)
+        return TTest(math.nan)
     estimate = float(np.dot(weights, [sample.mean() for sample in samples]))
     if sizes.min() < 2:
-        return Contrast(estimate)
+        return TTest(estimate)
     parts = np.square(weights) * [sample.var(ddof=1) for sample in samples] / sizes
     se = math.sqrt(parts.sum())
     if se < CONSTANT:
-        return Contrast(estimate)
-    freedom = parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum()
-    margin = float(stdtrit(freedom, 1 - alpha / 2)) * se
-    return Contrast(estimate, estimate - margin, estimate + margin, float(2 * stdtr(freedom, -abs(estimate) / se)))
+        return TTest(estimate)
+    return t_test(estimate, se, parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum(), alpha)
 
 
 def pooled_sd(groups: Sequence[ArrayLike]) -> float:

@@ -14,26 +14,25 @@ from crowdtrial.analysis.teaching.predictors import fit_all, predictors
 from crowdtrial.analysis.teaching.prompts import after_prompts
 from crowdtrial.analysis.teaching.published import replication
 from crowdtrial.analysis.teaching.replayed import replayed
-from crowdtrial.analysis.teaching.sensitivity import sensitivity
 from crowdtrial.analysis.teaching.volunteering import spearman_table, subgroups_table, volunteering
 
 
 def chapter(cohorts: Sequence[Cohort]) -> Chapter:
+    blocks = any(cohort.several_blocks for cohort in cohorts)
     cohorts = [part for cohort in cohorts for part in cohort.parts]
     tasks = [Teachers(cohort) for cohort in cohorts]
     leading = [task for task in tasks if not original_of(task.cohort, cohorts)]  # a replay is told with its original
     curves, ks, fits = loess_table(tasks, "condition"), ks_table(tasks), fit_all(tasks)
     subgroups, spearman = subgroups_table(tasks), spearman_table(leading)
     parts = [
-        comparisons(tasks, leading, ks, list(paper_figure(tasks, curves))),
-        crossed([task for task in leading if not task.cohort.info.replay]),
+        comparisons(tasks, leading, ks, list(paper_figure(tasks, curves)), several_blocks=blocks),
+        crossed([task for task in leading if not (blocks or task.cohort.info.replay)]),
         after_prompts(leading),
         replayed(tasks),
         person_curves(tasks, leading, curves),
         volunteering(tasks, leading, subgroups, spearman),
         predictors(tasks, leading, fits),
         replication(leading, ks, subgroups, spearman, fits),
-        sensitivity(leading),
     ]
     return Chapter(
         findings=[finding for part in parts for finding in part.findings],

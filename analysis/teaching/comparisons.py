@@ -1,15 +1,13 @@
-"""Which condition trained the better classifiers."""
+"""The classifiers' accuracy in each condition, and the paper's test of it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Chapter, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Block, Chapter, ReportSection, Table
 from crowdtrial.analysis.report.wording import (
     Headings,
-    count,
     coverage,
     interval,
     listed,
@@ -28,6 +26,7 @@ from crowdtrial.analysis.teaching.outcomes import OUTCOMES, Floats, Teachers
 NEAR_CHANCE = 0.02
 """A condition whose mean final accuracy is no further above chance than this gets a warning."""
 _NAMED = 3
+_KS_METHOD = "Final accuracies were also compared by two-sided Kolmogorov-Smirnov tests that allow for ties."
 
 
 def summary_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
@@ -62,9 +61,14 @@ def differences_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
 
 
 def comparisons(
-    tasks: Sequence[Teachers], leading: Sequence[Teachers], ks: pd.DataFrame, figure: Sequence[Block]
+    tasks: Sequence[Teachers],
+    leading: Sequence[Teachers],
+    ks: pd.DataFrame,
+    figure: Sequence[Block],
+    *,
+    several_blocks: bool,
 ) -> Chapter:
-    """`leading` are the tasks that the findings speak of."""
+    """`leading` are not replays. With `several_blocks` a task is one corpus or block, and its tests are left out."""
     summary, differences = summary_table(tasks), differences_table(tasks)
     level = listed(dict.fromkeys(coverage(task.alpha) for task in tasks))
     means: Headings = {
@@ -92,27 +96,28 @@ def comparisons(
     area = "Area is the area under a person's curve, divided by the trial's length."
     blocks: list[Block] = [
         *figure,
-        *(Note(text) for task in tasks for text in _gaps_in(task, differences)),
         Table("summary", "Final accuracy in each condition.", summary, shown(summary, means), area),
-        Table(
-            "ks",
-            "Two-sided Kolmogorov-Smirnov tests of final accuracy.",
-            ks,
-            shown(ks, tests),
-            "The p-values are exact with ties. Holm's adjustment is over each task's pairs.",
-        ),
-        Table(
-            "differences",
-            "Differences in mean accuracy, with Welch's intervals and tests.",
-            differences,
-            shown(differences, gaps),
-            "The primary outcome is first. Holm adjusts within each task and outcome. Intervals are not adjusted.",
-        ),
     ]
+    if not several_blocks:
+        exact = "The p-values are exact with ties. Holm's adjustment is over each task's pairs."
+        blocks += [
+            Table(
+                "ks", "Exploratory: two-sided Kolmogorov-Smirnov tests of final accuracy.", ks, shown(ks, tests), exact
+            ),
+            Table(
+                "differences",
+                "Differences in mean accuracy, with Hedges' g.",
+                differences,
+                shown(differences, gaps),
+                "Welch's intervals and tests. Holm adjusts within each task and outcome. Intervals are not adjusted.",
+                on_page=False,
+            ),
+        ]
     return Chapter(
-        findings=[text for task in leading for text in _findings(task, differences)],
+        findings=[],
         sections=[ReportSection("Accuracy by condition", blocks)],
-        results=" ".join(_results(task, summary, ks, differences) for task in leading),
+        methods="" if several_blocks else _KS_METHOD,
+        results="" if several_blocks else " ".join(filter(None, (_results(task, ks) for task in leading))),
         warnings=[text for task in tasks for text in _at_chance(task)],
     )
 
@@ -152,72 +157,14 @@ def adjusted(tests: pd.DataFrame, family: list[str]) -> pd.DataFrame:
     return tests.assign(p_holm=tests.groupby(family)["p"].transform(holm))
 
 
-def _primary(task: Teachers, differences: pd.DataFrame) -> pd.DataFrame:
-    return differences[(differences["task"] == task.name) & (differences["outcome"] == task.primary)]
-
-
-def _gaps_in(task: Teachers, differences: pd.DataFrame) -> Iterator[str]:
-    if task.analysed.empty:
-        yield f"{task.title}: nobody is left to analyse. The section on participants says why."
-    elif missing := int(task.analysed["final"].isna().sum()):
-        yield f"{task.title}: the tables give no accuracy for {count(missing, 'participant')}, who cannot be compared."
-    if not task.pairs:
-        yield f"{task.title}: comparisons need accuracies from two conditions."
-    elif _primary(task, differences)["p"].isna().any():
-        yield f"{task.title}: intervals and t tests need two people in each condition, and accuracies that vary."
-
-
-def _findings(task: Teachers, differences: pd.DataFrame) -> Iterator[str]:
-    means = task.analysed.groupby("condition")[task.primary].mean().dropna().sort_values(ascending=False, kind="stable")
-    if means.empty:
-        yield f"{task.title}: there are no accuracies to analyse."
-        return
-    ranked = [f"{number(mean)} in {name}" for name, mean in means.items()]
-    levels = listed(ranked) if len(ranked) <= 4 else f"between {ranked[-1]} and {ranked[0]}"
-    yield f"{task.title}: {OUTCOMES[task.primary]} averaged {levels}."
-    tested = _primary(task, differences).dropna(subset="p")
-    clear = tested[tested["p_holm"] < task.alpha].sort_values("p", kind="stable")
-    said = [_ahead(row) for row in rows(clear.head(_NAMED))]
-    if len(clear):
-        which = f"of {len(tested)} pairs, {len(clear)} clearly {'differs' if len(clear) == 1 else 'differ'}"
-        opening = "the difference is clear" if len(tested) == 1 else which
-        yield f"{task.title}: {opening}{'. The clearest' if len(clear) > _NAMED else ''}: {'; '.join(said)}."
-    elif len(tested):
-        least = p_is(tested["p_holm"].min())
-        yield f"{task.title}: no two conditions clearly differ (the smallest Holm-adjusted {least})."
-
-
-def _ahead(row: Any) -> str:
-    if row.difference > 0:
-        a, b, bounds = row.a, row.b, interval(row.low, row.high)
-    else:
-        a, b, bounds = row.b, row.a, interval(-row.high, -row.low)
-    return f"{a} beat {b} by {number(abs(row.difference))} {bounds}, Holm {p_is(row.p_holm)}"
-
-
-def _results(task: Teachers, summary: pd.DataFrame, ks: pd.DataFrame, differences: pd.DataFrame) -> str:
-    own = summary[(summary["task"] == task.name) & (summary["n"] > 0)]
-    if own.empty:
-        return f"The {task.title} task has no accuracies."
-    means = listed(f"{number(row.mean)} (SD {number(row.sd)}, n = {row.n}) in {row.condition}" for row in rows(own))
-    sentences = [f"On the {task.title} task, mean final accuracy was {means}."]
-    tested = _primary(task, differences).dropna(subset="p")
-    if len(task.pairs) > _NAMED:
-        clear = (tested["p_holm"] < task.alpha).sum()
-        return f"{sentences[0]} Of {len(tested)} pairs, {clear} differed in {OUTCOMES[task.primary]} (Welch, Holm)."
-    if gaps := [
-        f"{signed(row.difference)} for {row.a} against {row.b} "
-        f"({coverage(task.alpha)} CI {interval(row.low, row.high)}, g = {number(row.g, 2)}, "
-        f"Holm-adjusted {p_is(row.p_holm)})"
-        for row in rows(tested)
-    ]:
-        sentences.append(f"The difference in {OUTCOMES[task.primary]} was {listed(gaps)}.")
-    if tests := [
+def _results(task: Teachers, ks: pd.DataFrame) -> str:
+    tests = [
         f"D = {number(row.statistic, 2)} ({p_is(row.p)}) for {row.a} against {row.b}"
         for row in rows(ks[ks["task"] == task.name])
-    ]:
-        sentences.append(f"Unadjusted KS tests of final accuracy gave {listed(tests)}.")
-    return " ".join(sentences)
+    ]
+    if not 0 < len(tests) <= _NAMED:
+        return ""
+    return f"On the {task.title} task, unadjusted KS tests of final accuracy gave {listed(tests)}."
 
 
 def _at_chance(task: Teachers) -> Iterator[str]:

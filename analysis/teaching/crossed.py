@@ -89,7 +89,8 @@ def _level(value: object) -> str:
 
 
 def crossed(tasks: Sequence[Teachers]) -> Chapter:
-    found = [square for task in tasks for square in squares(task)]
+    undeclared = (task for task in tasks if not any(condition.factors for condition in task.cohort.info.conditions))
+    found = [square for task in undeclared for square in squares(task)]
     if not found:
         return Chapter([], [])
     columns = "task effect first second conditions outcome difference low high p p_holm"
@@ -125,8 +126,8 @@ def crossed(tasks: Sequence[Teachers]) -> Chapter:
     said = [
         (
             square.task.title,
-            f"the effect of {square.second.name} "
-            f"{'depended' if row.p_holm < square.task.alpha else 'did not clearly depend'} on {square.first.name} "
+            f"in an exploratory test, the effect of {square.second.name} "
+            f"{'depended' if row.p_holm < square.task.alpha else 'may or may not depend'} on {square.first.name} "
             f"(interaction {signed(row.difference)} {interval(row.low, row.high)}, Holm {p_is(row.p_holm)}).",
         )
         for square, row in sorted((pair for pair in tested if pair[1].p <= 1), key=lambda pair: pair[1].p)

@@ -2,13 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from crowdtrial.analysis.report.wording import coverage, listed
-from crowdtrial.analysis.teaching.outcomes import OUTCOMES, Teachers
+from crowdtrial.analysis.report.wording import listed
+from crowdtrial.analysis.teaching.outcomes import Teachers
 
-_STATISTICS = (
-    "Learning curves are LOESS fits (degree 2, span 0.75). Conditions were compared by two-sided Kolmogorov-Smirnov "
-    "tests that allow for ties and by Welch's t tests, with Holm's adjustment over each task's pairs."
-)
+_STATISTICS = "Learning curves are LOESS fits (degree 2, span 0.75)."
 _REGRESSION = (
     "Where words could be labelled, final accuracy was regressed on behaviour by ordinary least squares. Participants "
     "chose their behaviour, so the regression and the subgroups describe associations only."
@@ -55,7 +52,4 @@ def _plan(task: Teachers) -> Iterator[str]:
         f"time for a document was under {plan.min_seconds_per_document:g} s, who kept pressing one button, or whose "
         "word clicks looked arbitrary."
     )
-    yield (
-        f"The primary outcome was {OUTCOMES[task.primary]}. Intervals cover {coverage(plan.alpha)}; those of the mean "
-        f"curves come from {plan.resamples:,} bootstrap resamples of participants."
-    )
+    yield f"The intervals of the mean curves come from {plan.resamples:,} bootstrap resamples of participants."

@@ -89,4 +89,4 @@ def test_a_study_without_answers_says_so():
 def test_a_pilots_outcome_is_each_readers_mean_words_read(frames):
     frames["decisions"]["words_read"] = range(1, 21)
     (cohort,) = cohorts_of([tables_from(frames, INFO)])
-    assert ANALYSIS.outcome(cohort).to_dict() == {"ann": 10.5}
+    assert ANALYSIS.outcomes(cohort)[0].values.to_dict() == {("ann", 1): 10.5}

@@ -17,7 +17,7 @@ def changed(stem, change, **options):
 
 
 CASES = {
-    "one condition": (lambda: made_up({"dualist": 0.8}), "comparisons need accuracies from two conditions"),
+    "one condition": (lambda: made_up({"dualist": 0.8}), "needs values of final accuracy from two conditions"),
     "two participants": (lambda: made_up(people=1), "need two people in each condition"),
     "constant accuracy": (lambda: changed("accuracy", lambda rows: rows.assign(accuracy=0.7)), "same final accuracy"),
     "nobody volunteers": (
@@ -31,7 +31,7 @@ CASES = {
     ),
     "no words": (lambda: made_up(words=(), people=2), "there are no subgroups"),
     "no actions": (lambda: changed("actions", lambda rows: rows[:0]), "nobody is left to analyse"),
-    "no accuracies": (lambda: changed("accuracy", lambda rows: rows[:0]), "no accuracy for 16 participants"),
+    "no accuracies": (lambda: changed("accuracy", lambda rows: rows[:0]), "there is no regression"),
     "one accuracy each": (
         lambda: changed("accuracy", lambda rows: rows.groupby("participant").tail(1).assign(seconds=0)),
         "too few retrainings for a LOESS curve",

@@ -33,7 +33,8 @@ def test_findings_lead_with_the_direction_size_and_certainty():
 
     assert all(finding.startswith("pets (simulated): ") for finding in report.findings)
     assert (
-        f"dualist beat passive by {dualist.mean() - passive.mean():.3f} [{low:.3f}, {high:.3f}]" in report.findings[1]
+        f"dualist is higher than passive (+{dualist.mean() - passive.mean():.3f}, 95% CI [{low:.3f}, {high:.3f}]"
+        in report.findings[1]
     )
     assert table(report, "partings").iloc[0]["ahead"] == "dualist"
     assert "we simulated 16 participants" in report.facts["methods"]

@@ -1,0 +1,27 @@
+"""A kind's chapter, between the confirmatory test and the comparisons that are for look-up."""
+
+from collections.abc import Sequence
+
+from crowdtrial.analysis.kinds import kind_named
+from crowdtrial.analysis.outcomes.confirmatory import confirmatory
+from crowdtrial.analysis.outcomes.exploratory import exploratory
+from crowdtrial.analysis.outcomes.results import Results
+from crowdtrial.analysis.outcomes.sensitivity import sensitivity
+from crowdtrial.analysis.report.model import Chapter
+from crowdtrial.analysis.tables.cohort import Cohort, original_of
+
+
+def whole_chapter(cohorts: Sequence[Cohort]) -> Chapter:
+    tasks = [Results(cohort) for cohort in cohorts]
+    leading = [task for task in tasks if not original_of(task.cohort, cohorts)]  # a replay is told with its original
+    answer, own = confirmatory(leading), kind_named(cohorts[0].info.kind).chapter(cohorts)
+    others, repeated = exploratory(tasks, leading), sensitivity(leading)
+    parts = [answer, own, others, repeated]
+    return Chapter(
+        findings=[finding for part in parts for finding in part.findings],
+        sections=[section for part in parts for section in part.sections],
+        methods=" ".join(part.methods for part in (own, answer, others) if part.methods),
+        results=" ".join(part.results for part in parts if part.results),
+        warnings=[warning for part in parts for warning in part.warnings],
+        glossary={**answer.glossary, **own.glossary},
+    )

@@ -1,0 +1,168 @@
+"""A cohort's outcomes, and its confirmatory test worked out."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from crowdtrial.analysis.kinds import kind_named
+from crowdtrial.analysis.outcomes.factorial import Factorial
+from crowdtrial.analysis.outcomes.layout import Layout
+from crowdtrial.analysis.outcomes.planned import (
+    DEFAULT_OUTCOME,
+    By,
+    PlannedTest,
+    cells_of,
+    contrast_name,
+    factors_of,
+    planned_test,
+    refuse_impossible,
+    refuse_unknown,
+)
+from crowdtrial.analysis.outcomes.sample import Comparison, Sample, View, values_on
+from crowdtrial.analysis.outcomes.surveys import PREFIX, survey_outcomes
+from crowdtrial.analysis.report.wording import digits_for, table_of
+from crowdtrial.analysis.stats.contrasts import equivalence, holm
+from crowdtrial.analysis.tables.cohort import Cohort
+from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
+
+CONFIRMATORY = (
+    "task outcome test method design by block contrast weights a b n n_a n_b difference low high p p_holm "
+    "margin equivalence_low equivalence_high equivalence_p equivalence_p_holm f df error_df epsilon"
+)
+
+
+@dataclass(frozen=True)
+class Results:
+    cohort: Cohort
+
+    @property
+    def alpha(self) -> float:
+        return self.cohort.info.plan.alpha
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.of_cohort(self.cohort)
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        return [*kind_named(self.cohort.info.kind).outcomes(self.cohort), *survey_outcomes(self.cohort)]
+
+    @cached_property
+    def primary(self) -> Sample | None:
+        """None if there is no outcome at all. An exported plan's is never replaced because it has no values."""
+        name, outcomes = self.cohort.info.plan.primary_outcome, {each.name: each for each in self.outcomes}
+        typed = "primary_outcome" in self.cohort.tables.plan_changes
+        if name == DEFAULT_OUTCOME and not typed and not (name in outcomes and self.cohort.info.name):
+            first = next((each for each in self.outcomes if each.values.notna().any()), outcomes.get(name))
+            return self.sample(first) if first else None
+        if name in outcomes:
+            return self.sample(outcomes[name])
+        if typed or not (name.startswith(PREFIX) or self.cohort.info.name):
+            refuse_unknown("primary_outcome", name, outcomes, "outcome")
+        return self.sample(Outcome(name, name, pd.Series(dtype=float)))
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        """The analysed trials of each outcome that has any, the primary one first."""
+        first = [self.primary] if self.primary else []
+        others = (self.sample(each) for each in self.outcomes if not first or each.name != first[0].outcome.name)
+        return [sample for sample in (*first, *others) if len(sample.rows)]
+
+    def sample(self, outcome: Outcome, trials: pd.DataFrame | None = None, fill: float | None = None) -> Sample:
+        """By default on the analysed trials. `fill` stands in for a missing value."""
+        rows = self.trials(trials)
+        values = values_on(rows, outcome)
+        rows = rows.assign(value=values if fill is None else np.where(np.isnan(values), fill, values))
+        return Sample(outcome, rows.dropna(subset="value"), self.layout, self.alpha)
+
+    def trials(self, trials: pd.DataFrame | None = None) -> pd.DataFrame:
+        rows = (self.cohort.analysed["trials"] if trials is None else trials)[[*TRIAL, "condition", "corpus"]]
+        return rows.assign(sequence=self.cohort.people["condition"].reindex(rows["participant"]).to_numpy())
+
+    @cached_property
+    def planned(self) -> PlannedTest:
+        info = self.cohort.info
+        planned = planned_test(info.plan, self.layout, asked_once=bool(self.primary and self.primary.asked_once))
+        refuse_impossible(planned, info.plan, [condition.name for condition in info.conditions], self.factors)
+        return planned
+
+    @cached_property
+    def factors(self) -> dict[str, list[str]]:
+        return factors_of(self.cohort.info.conditions)
+
+    def factorial(self, sample: Sample) -> Factorial | None:
+        cells = cells_of(self.cohort.info.conditions, self.factors) if self.factors else None
+        return Factorial(sample, self.factors, cells) if cells else None
+
+    def names(self, by: By) -> list[str]:
+        return self.cohort.conditions if by == "condition" else self.cohort.sequences
+
+    def planned_view(self, sample: Sample) -> View:
+        return sample.view(self.planned.by, self.planned.block)
+
+    def comparisons(self, sample: Sample) -> list[Comparison]:
+        """The planned contrasts, or every pair that has values."""
+        view, planned = self.planned_view(sample), self.planned
+        contrasts = () if planned.effect else planned.among(view.present(self.names(view.by)))
+        return [view.compare(weights) for weights in contrasts]
+
+    @cached_property
+    def planned_comparisons(self) -> list[Comparison]:
+        return self.comparisons(self.primary) if self.primary else []
+
+    @cached_property
+    def confirmatory(self) -> pd.DataFrame:
+        """A row for each of `planned_comparisons`, or one for an F test."""
+        return self.tested(self.primary, self.planned_comparisons) if self.primary else table_of([], CONFIRMATORY)
+
+    def tested(self, sample: Sample, comparisons: Sequence[Comparison]) -> pd.DataFrame:
+        planned = self.planned
+        shared = {"task": self.cohort.name, "outcome": sample.outcome.name, "test": planned.test}
+        shared |= {"design": self.layout.design, "by": planned.by}
+        rows = [*self._effect(sample), *map(self._contrast, comparisons)]
+        table = table_of((shared | {"block": planned.block} | row for row in rows), CONFIRMATORY)
+        return table.assign(p_holm=holm(table["p"]), equivalence_p_holm=holm(table["equivalence_p"]))
+
+    def _effect(self, sample: Sample) -> Iterator[dict[str, object]]:
+        if self.planned.effect and (factorial := self.factorial(sample)):
+            for effect in factorial.effects:
+                if set(effect.factors) == set(self.planned.effect):
+                    yield {"method": "anova", "contrast": ":".join(effect.factors), "n": factorial.n} | asdict(effect)
+
+    def _contrast(self, comparison: Comparison) -> dict[str, object]:
+        planned = self.planned
+        estimate = comparison.adjusted if planned.adjusted else comparison.t
+        row: dict[str, object] = {
+            "method": planned.method(comparison.weights),
+            "contrast": contrast_name(comparison.weights),
+            "weights": json.dumps(dict(comparison.weights), ensure_ascii=False),
+            "n": comparison.n,
+            **sides(comparison),
+            **asdict(estimate),
+        }
+        if planned.margin:
+            low, high, p = equivalence(estimate, planned.margin, self.alpha)
+            row |= {"margin": planned.margin, "equivalence_low": low, "equivalence_high": high, "equivalence_p": p}
+        if planned.test == "rank":
+            row["p"] = comparison.rank.p
+        elif planned.test == "items":
+            row["p"] = comparison.item_p
+        elif planned.test == "equivalence":
+            row["p"] = row["equivalence_p"]
+        return row
+
+
+def sides(comparison: Comparison) -> dict[str, object]:
+    """The `a`, `b`, `n_a` and `n_b` of a plain difference."""
+    if not comparison.pair:
+        return {}
+    a, b = comparison.pair
+    return {"a": a, "b": b, "n_a": len(comparison.values(a)), "n_b": len(comparison.values(b))}
+
+
+def digits_of(sample: Sample) -> int:
+    return digits_for([sample.rows["value"].abs().max()])
