@@ -14,7 +14,7 @@ from crowdtrial.study.accounting.restored import doubted_in_a_copy
 from crowdtrial.study.accounting.routes import routed
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot, Person
 from crowdtrial.study.accounting.terms import Terms, best_bonus_cents
-from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, Role, TrialStatus
+from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, Role, ScreenOut, TrialStatus
 from crowdtrial.study.store.money import BatchKind, Decision, PaymentState, Purpose, Route
 
 _ByPerson = dict[Person | None, list[Claim]]
@@ -152,7 +152,10 @@ def _compensation(snapshot: PaymentSnapshot, person: Person, claims: list[Claim]
 
 def for_leaving(participant: Participant, terms: Terms) -> int:
     """What someone without a code gets once their trial has closed."""
-    if (trial := participant.trial) and trial.outage_seconds > 0:
+    ended_by = participant.trial
+    if ended_by and participant.screened_out is ScreenOut.PASS_MARK:
+        ended_by = participant.trial_in(ended_by.block - 1)
+    if ended_by and ended_by.outage_seconds > 0:
         return terms.reward_cents
     finished = for_finished_blocks(participant, terms)
     if participant.status is not ParticipantStatus.WITHDRAWN and not participant.screened_out:

@@ -13,7 +13,8 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.study.slow_tasks import StillWorking
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind
-from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, Trial, TrialStatus
+from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, ScreenOut, Trial, TrialStatus
+from crowdtrial.study.trials.checks import screen_out
 from crowdtrial.study.trials.lookup import UnknownToken, by_token, log_of
 from crowdtrial.study.workspace import Workspace
 
@@ -72,16 +73,21 @@ def new_code() -> str:
 
 
 def score(workspace: Workspace, token: str, block: int) -> None:
-    """Stores the last entries and the score of that trial together, or else why there are none. It must be closed."""
+    """Stores the last entries and the score of that trial together, or else why there are none. It must be closed.
+
+    A score under the block's pass mark screens them out. Without a score they go on, since that is not their fault.
+    """
     with workspace.store.read() as session:
         participant = by_token(session, token)
         if not (closed := participant.trial_in(block)) or not closed.unscored:
             return
         history = log_of(session, participant, closed)
     seconds = round(min(closed.seconds_at(closed.ended_at or 0), closed.limit), 3)
-    last, value, problem = [], None, ""
+    last, value, problem, pass_mark = [], None, "", None
     try:
-        task = workspace.task_for(workspace.design_named(participant.design), participant.sequence, block)
+        design = workspace.design_named(participant.design)
+        pass_mark = design.block(participant.sequence, block).settings.pass_mark
+        task = workspace.task_for(design, participant.sequence, block)
         last = task.conclude(history, seconds)
         value = next((float(entry.data["value"]) for entry in reversed(history.plus(last).of(EntryKind.SCORE))), None)
     except StillWorking as work:
@@ -90,9 +96,13 @@ def score(workspace: Workspace, token: str, block: int) -> None:
     except Exception as error:  # A plug-in can raise anything.
         last, problem = [], _reason(error)
     with workspace.store.write() as session:
-        if (trial := by_token(session, token, lock=True).trial_in(block)) and trial.unscored:
+        participant = by_token(session, token, lock=True)
+        if (trial := participant.trial_in(block)) and trial.unscored:
             log.append(session, trial.id, last)
             trial.score, trial.unscored = value, problem
+            failed = pass_mark and value is not None and round(value, 9) < pass_mark
+            if failed and participant.trial is participant.trial_in(block + 1):
+                screen_out(participant, ScreenOut.PASS_MARK, trial.ended_at or 0)
 
 
 def score_closed_trials(workspace: Workspace, skip: Collection[tuple[str, int]] = ()) -> set[tuple[str, int]]:

@@ -4,7 +4,6 @@ Whatever a method returns is on disk. The task's slow work is done between trans
 for it, and a crash between the two leaves work that the next request picks up.
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -12,13 +11,13 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
-from crowdtrial.config.study import Study
+from crowdtrial.study.designs.design import Design
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind, LogEntry, RecentLogs
 from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus, Trial, TrialStatus
 from crowdtrial.study.task import HasOpening, Place, TrialLog
 from crowdtrial.study.trials.automation import evidence_events, start_watching
-from crowdtrial.study.trials.closing import close, credit, score
+from crowdtrial.study.trials.closing import JUST_ENDED, close, credit, score
 from crowdtrial.study.trials.intake import MAX_ENTRIES, SentAction, take_in
 from crowdtrial.study.trials.late import take_in_late
 from crowdtrial.study.trials.lookup import by_token, log_of
@@ -26,6 +25,7 @@ from crowdtrial.study.workspace import Workspace
 
 GRACE_SECONDS = 20
 """How long after the deadline an action that was made before it still counts. Later, it is only kept."""
+_MARKING_SECONDS = 5.0
 
 # Every request runs these two, so they are made once and bypass the ORM.
 _PEOPLE, _TRIALS = Participant.__table__.c, Trial.__table__.c
@@ -53,11 +53,13 @@ class _Running(NamedTuple):
     deadline: float
 
 
-def pause_left(participant: Participant, study: Study, now: float) -> float:
-    """Seconds until they may start the block that they are on."""
-    before = participant.trial and participant.trial_in(participant.trial.block - 1)
-    rested = max(0, now - (before.ended_at or now)) if before else math.inf
-    return max(0.0, study.design.pause_seconds - rested)
+def pause_left(participant: Participant, design: Design, now: float) -> float:
+    """Seconds until they may start the block that they are on. It also waits for a score that has a pass mark."""
+    if not (before := participant.trial and participant.trial_in(participant.trial.block - 1)):
+        return 0.0
+    being_marked = before.unscored == JUST_ENDED and design.block(participant.sequence, before.block).settings.pass_mark
+    rested = max(0, now - (before.ended_at or now))
+    return max(_MARKING_SECONDS if being_marked else 0.0, design.study.design.pause_seconds - rested)
 
 
 class Engine:
@@ -83,7 +85,7 @@ class Engine:
                     credit(participant, trial)
         for block in closed:
             score(self.workspace, token, block)
-        return participant
+        return self.visit(token, now) if closed else participant  # A score may have screened them out.
 
     def start(self, token: str, answers: Sequence[str], now: float, block: int | None = None) -> bool:
         """Starts the clock, unless an answer to the comprehension check is wrong: then the result is False.
@@ -95,7 +97,7 @@ class Engine:
             trial, design = participant.trial, self.workspace.design_named(participant.design)
             if trial is None or trial.status is not TrialStatus.TUTORIAL or not trial.is_active(now):
                 return True
-            if block not in (None, trial.block) or pause_left(participant, design.study, now):
+            if block not in (None, trial.block) or pause_left(participant, design, now):
                 return True
             study = design.block(participant.sequence, trial.block).study
             checks = study.pages.comprehension if trial.block == 1 else ()

@@ -126,7 +126,7 @@ class ParticipantRoutes:
             "tutorial.html",
             instructions=f"{study.condition_of(part.settings).instructions}\n\n{part.settings.instructions}",
             bonuses=terms_for(self._workspace, participant).sentences_before(part.number),
-            pause=math.ceil(pause_left(participant, study, self._clock())),
+            pause=math.ceil(pause_left(participant, self._workspace.design_named(participant.design), self._clock())),
             retry=retry,
             **about,
         )

@@ -7,19 +7,12 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
-from crowdtrial.config.plugins import MARKETPLACES, TASKS
+from crowdtrial.config.plugins import TASKS
 from tests.support.commands import command_json
 from tests.support.learning import install
 from tests.support.recruiting import write_study
 
 COUNTING = {"task": {"kind": "counting", "minutes": 1, "dots": 7}, "conditions": [{"name": "a"}, {"name": "b"}]}
-
-
-@pytest.fixture
-def toys(tmp_path, monkeypatch):
-    points = {TASKS: {"counting": "counting:KIND"}, MARKETPLACES: {"panel": "panel:PanelPolicy"}}
-    install(tmp_path / "site", monkeypatch, "toys", points)
-    monkeypatch.syspath_prepend(Path(__file__).with_name("toys"))
 
 
 def test_they_go_from_launch_to_report(toys, tmp_path):

@@ -11,21 +11,17 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 from sqlalchemy import URL
 
-from crowdtrial.config.plugins import TASKS
 from crowdtrial.study.accounting import dues
 from crowdtrial.study.store.database import Database
 from crowdtrial.study.store.migrate import copy_sqlite
 from tests.support.histories import History
-from tests.support.learning import install
 from tests.support.recruiting import MARKETPLACES
 
 IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    install(tmp_path / "site", monkeypatch, "toys", {TASKS: {"counting": "counting:KIND"}})
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "toys")
+def run(toys, monkeypatch):
     monkeypatch.setattr("crowdtrial.study.operations.launch.refresh_exclusions", lambda workspace: None)
     with ExitStack() as stack:
         home = Path(stack.enter_context(TemporaryDirectory(dir=IN_MEMORY)))
