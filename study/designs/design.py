@@ -107,8 +107,10 @@ def new_design(study: Study, facts: Json, *, reconstructed: bool = False) -> Des
 
 
 def task_key(study: Study) -> str:
-    """Equal for studies that make the same task of the same corpus."""
-    parts = {"seed", "task", "corpus", "corpora", "conditions", "design"}
+    """Equal for studies that make the same task of the same corpus. Questions after each item are part of the task."""
+    parts: dict[str, Any] = dict.fromkeys(("seed", "task", "corpus", "corpora", "conditions", "design"), True)
+    if asked := {place for place, each in enumerate(study.questionnaires) if each.when == "after_each_item"}:
+        parts["questionnaires"] = asked
     return digest(study.model_dump(mode="json", include=parts, exclude=_UNSEEN, exclude_defaults=True))
 
 

@@ -44,7 +44,7 @@ def standing(session: Session, quotas: Mapping[str, int], now: float, role: Role
     counts: dict[str | None, Counter[str]] = {name: Counter() for name in quotas}
     spare = Counter[str]()
     for sequence, status, excluded, active, count, seated in session.execute(query.group_by(*group[:-1], "active")):
-        if seated and sequence in quotas and sequence not in spare:
+        if seated and sequence and sequence in quotas and sequence not in spare:
             spare[sequence] = spare_people(held_seats(session, role, sequence, now), quotas[sequence])
         if status is ParticipantStatus.COMPLETE:
             column = "excluded" if excluded else "usable"

@@ -1,0 +1,85 @@
+"""The `assisted` preset, made over for a corpus of one's own."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from tomlkit import TOMLDocument
+
+from crowdtrial.config.labelling import ItemsCorpus
+from crowdtrial.study.corpus.entries import RawDocument, label_key, labelled_entries
+from crowdtrial.study.corpus.load import MAX_CLASSES, load_corpus
+from crowdtrial.study.corpus.recognition import first_class_names
+
+_USUAL_COLUMNS = {
+    "suggestion_column": ("suggested", "suggestion", "prediction", "predicted", "predicted_label", "model_label"),
+    "confidence_column": ("suggestion_confidence", "confidence", "model_confidence", "probability"),
+    "explanation_column": ("explanation", "rationale"),
+    "highlights_column": ("highlights",),
+}
+_SECONDS_TO_ANSWER, _CHARACTERS_PER_SECOND, _MOST_CHARACTERS_READ = 6, 25, 1000
+
+
+def adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
+    """Suggestions come from a column with a usual name, or else from the learner if there are labels to train it."""
+    settings: Any = study_file
+    task, table = settings["task"], settings["corpus"]
+    for key in ("attention", "question", "training_documents"):
+        del task[key]
+    del table["builtin"]
+    table["credit"] = settings["pages"]["content_warning"] = ""
+    table["classes"].clear()
+    settings["title"], settings["description"] = "Label texts", "Read texts, and choose the label that fits each."
+
+    def own() -> ItemsCorpus:
+        return ItemsCorpus.model_validate(table.unwrap() | {"path": str(path)})
+
+    entries = [entry for entry in labelled_entries(path, own(), lambda _: True) if entry.text]
+    known = {name for entry in entries for name in entry.columns}
+    columns = {key: found[0] for key, names in _USUAL_COLUMNS.items() if (found := [n for n in names if n in known])}
+    can_train = len({label_key(entry.label) for entry in entries} - {""}) > 1
+    if "suggestion_column" not in columns:
+        columns.pop("confidence_column", None)
+    if "suggestion_column" in columns or not can_train:
+        del task["learner"], table["test_fraction"]
+    task.update(columns)
+    yield from (f"task.{key} is {name!r}." for key, name in columns.items())
+
+    if can_train:
+        table["classes"].update(first_class_names(own()))
+    else:
+        table["classes"].update({name: name for name in _likely_classes(entries, columns.get("suggestion_column"))})
+        yield f"The labels do not give the classes, so they are {', '.join(table['classes'])}: see [corpus.classes]."
+    if not any(entry.label for entry in entries):
+        del task["stratify"], settings["payment"]["score_bonus_cents"]
+    corpus = load_corpus(own(), Path())
+    shown = corpus.test or corpus.pool
+    task["sample"] = min(task["sample"], len(shown))
+    reading = mean(min(len(document.text), _MOST_CHARACTERS_READ) for document in shown) / _CHARACTERS_PER_SECOND
+    task["typical_minutes"] = math.ceil(task["sample"] * (_SECONDS_TO_ANSWER + reading) / 60)
+    yield from _fit_conditions(settings["conditions"], task)
+
+
+def _likely_classes(entries: Sequence[RawDocument], column: str | None) -> list[str]:
+    given = (name for entry in entries for name in (entry.label, entry.columns.get(column or "")) if name)
+    names = sorted({label_key(name): name for name in given}.values())
+    return names if 2 <= len(names) <= MAX_CLASSES else [*names[:1], "other"] if len(names) == 1 else ["yes", "no"]
+
+
+def _fit_conditions(conditions: Any, task: Any) -> Iterator[str]:
+    if "learner" not in task and "suggestion_column" not in task:
+        while len(conditions) > 1:
+            del conditions[-1]
+        yield "There is no model, so one condition is left. For suggestions, set task.suggestion_column."
+        return
+    place = next(place for place, condition in enumerate(conditions) if condition["name"] == "explained")
+    explained = conditions[place]
+    for switch, setting in (("show_confidence", "confidence_column"), ("highlights", "highlights_column")):
+        if "learner" not in task and setting not in task:
+            del explained[switch]
+    if "explanation_column" in task:
+        explained["show_explanation"] = True
+    if not explained.keys() & {"show_confidence", "highlights", "show_explanation"}:
+        del conditions[place]

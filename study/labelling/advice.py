@@ -1,0 +1,112 @@
+"""What a model says of each document: read from the corpus's columns, or worked out by a learner."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.labelling import LabellingStudy
+from crowdtrial.config.load import nearest
+from crowdtrial.study.corpus.documents import Corpus, Document
+from crowdtrial.study.corpus.entries import UNTIDIED_TEXT, cell_text, label_key
+from crowdtrial.study.labelling.highlights import Span, spans_in
+from crowdtrial.tabular.grids import column_key
+
+_Value = TypeVar("_Value")
+
+
+@dataclass(frozen=True)
+class Advice:
+    """`label` is empty if the model gave none. `words` are a learner's strongest, by class."""
+
+    label: str = ""
+    confidence: float | None = None
+    explanation: str = ""
+    spans: Sequence[Span] = ()
+    words: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+class ClassNames:
+    """Finds a class by its own name, or by the one that participants see."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._classes = corpus.classes
+        self._known = {
+            label_key(name): label
+            for names in (corpus.names, corpus.classes)
+            for name, label in zip(names, corpus.classes, strict=True)
+        }
+
+    def __call__(self, given: object) -> str:
+        """Empty for nothing. A column of whole numbers with gaps is often saved as 1.0, 2.0."""
+        key = label_key(cell_text(given))
+        if (label := self._known.get(key) or self._known.get(key.removesuffix(".0"))) or not key:
+            return label or ""
+        raise ValueError(
+            f"{given!r:.40} is no class. Did you mean {nearest(key, self._classes)!r}? "
+            "Correct it, leave it empty, or add it to corpus.classes."
+        )
+
+
+def column_named(setting: str, name: str, corpus: Corpus) -> str:
+    """Its key in `Document.columns`."""
+    known = {key for document in (*corpus.pool, *corpus.test) for key in document.columns} - {UNTIDIED_TEXT}
+    if column_key(name) not in known:
+        others = f"Beside its text and label it has: {', '.join(sorted(known))[:200]}." if known else "It has no other."
+        raise UserError(f"task.{setting} is {name[:60]!r}, but the corpus has no such column. {others}")
+    return column_key(name)
+
+
+def advice_on(
+    documents: Sequence[Document], training: Sequence[Document], study: LabellingStudy, corpus: Corpus
+) -> list[Advice]:
+    task, class_named = study.task, ClassNames(corpus)
+
+    def read(setting: str, parse: Callable[[str, Document], _Value]) -> list[_Value]:
+        """Without the setting, every cell is empty."""
+        name = getattr(task, setting)
+        key, values = name and column_named(setting, name, corpus), []
+        for document in documents:
+            try:
+                values.append(parse(document.columns.get(key, ""), document))
+            except ValueError as error:
+                raise UserError(f"The corpus's column {name!r}, at the document {document.id!r}: {error}") from error
+        return values
+
+    columns = (
+        read("suggestion_column", lambda cell, _: class_named(cell)),
+        read("confidence_column", lambda cell, _: _share(cell)),
+        read("explanation_column", lambda cell, _: cell),
+        read("highlights_column", lambda c, d: spans_in(c, d.text, d.columns.get(UNTIDIED_TEXT, d.text), class_named)),
+    )
+    advice = list(map(Advice, *columns))
+    if not task.learner:
+        return advice
+    from crowdtrial.study.learning.features import Terms
+    from crowdtrial.study.learning.pretrained import suggestions
+
+    wants_words = not task.highlights_column and any(condition.highlights for condition in study.conditions)
+    predictions = suggestions(
+        task.learner,
+        task.learner_options,
+        training,
+        [document.text for document in documents],
+        corpus.classes,
+        Terms(study.corpus.language, study.corpus.stop_words),
+        task.highlighted_words if wants_words else 0,
+    )
+    return [
+        replace(given, label=made.label, confidence=round(made.confidence, 4), words=made.words)
+        for given, made in zip(advice, predictions, strict=True)
+    ]
+
+
+def _share(cell: str) -> float | None:
+    if not cell:
+        return None
+    with suppress(ValueError):
+        share = float(cell.removesuffix("%").replace(",", ".")) / (100 if cell.endswith("%") else 1)
+        if 0 <= share <= 1:
+            return round(share, 6)
+    raise ValueError(f"{cell[:40]!r} is no confidence. Write a number from 0 to 1, or one with a % sign, or nothing.")

@@ -1,0 +1,129 @@
+"""What `check` and `study.json` say of a labelling study, and what would make one go wrong."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from crowdtrial.config.design import Block, BlockSequence
+from crowdtrial.config.labelling import LabellingStudy
+from crowdtrial.study.corpus import checks
+from crowdtrial.study.corpus.words import word_rules
+from crowdtrial.study.labelling.items import Item, Materials
+from crowdtrial.study.store.models import Json
+
+ASSUMPTION = (
+    "Simulated reliance is an assumption, not a finding: a simulated worker who is in doubt takes a suggestion as "
+    "often as task.simulated_reliance says. Confidence, explanations, highlights and feedback do nothing to them."
+)
+_SAMPLED_TEXTS = 2000
+_SEATS_TRIED = 5000
+
+
+def facts(study: LabellingStudy, materials: Materials) -> Json:
+    """The same for every task on one corpus. Every column is in the fingerprint, since any may hold advice."""
+    corpus, rules = materials.corpus, word_rules(study.corpus.language)
+    digest = hashlib.sha256(json.dumps([corpus.classes, len(corpus.pool), rules.facts]).encode())
+    for document in (*corpus.pool, *corpus.test):
+        digest.update(
+            json.dumps([document.id, document.label, document.text, sorted(document.columns.items())]).encode()
+        )
+    return {
+        "classes": list(corpus.classes),
+        "class_names": list(corpus.names),
+        "corpus": {"pool": len(corpus.pool), "test": len(corpus.test), "credit": study.corpus.credit},
+        "fingerprint": digest.hexdigest()[:16],
+        "assumptions": [ASSUMPTION],
+        **rules.facts,
+    }
+
+
+def summary(study: LabellingStudy, materials: Materials) -> Iterator[str]:
+    task, corpus, deck, items = study.task, materials.corpus, materials.deck, _in_play(materials)
+    source = f"{len(corpus.test):,} test documents" if corpus.test else f"{len(corpus.pool):,} documents"
+    yield f"{len(items):,} items to label" + ("" if task.items else f", of the corpus's {source}")
+    if task.items_per_person:
+        yield f"Each person gets {deck.each}, so {deck.people_for(1):,} people label every item once"
+    if materials.attention:
+        yield f"{len(materials.attention)} attention items are mixed in"
+    gold = Counter(item.gold for item in items)
+    counts = [
+        f"{name} {gold[label]:,}" for label, name in zip(corpus.classes, corpus.names, strict=True) if gold[label]
+    ]
+    lacking = f"; {gold['']:,} items have none" if gold[""] else ""
+    yield f"Gold labels: {', '.join(counts)}{lacking}" if counts else "No item has a gold label"
+    if task.has_model:
+        trained = f"{task.learner}, trained on {len(materials.training):,} documents that are not shown"
+        yield f"Suggestions come from {trained if task.learner else f'the column {task.suggestion_column!r}'}"
+        right = [item.advice.label == item.gold for item in items if item.gold and item.advice.label]
+        silent = sum(not item.advice.label for item in items)
+        yield f"It is right on {sum(right):,} items, wrong on {len(right) - sum(right):,} and silent on {silent:,}"
+    yield from checks.left_out_lines(corpus.left_out)
+
+
+def corpus_report(study: LabellingStudy, materials: Materials) -> checks.CorpusReport:
+    from crowdtrial.study.learning.features import Terms
+
+    corpus, language = materials.corpus, study.corpus.language
+    texts = [document.text for document in corpus.pool or corpus.test]
+    terms = Terms(language, study.corpus.stop_words)
+    words = Counter(word for text in texts[:: len(texts) // _SAMPLED_TEXTS + 1] for word in set(terms(text)))
+    problems = list(checks.unnamed_classes(corpus.names))
+    if study.task.learner and not language:
+        problems += checks.mangled_words(texts)
+    return checks.CorpusReport(
+        name=study.name,
+        pool=len(corpus.pool),
+        test=len(corpus.test),
+        left_out=sum(corpus.left_out.values()),
+        left_out_reasons=corpus.left_out,
+        classes=list(corpus.classes),
+        class_names=list(corpus.names),
+        language=language,
+        common_words=sorted(words, key=lambda word: (-words[word], word))[: checks.COMMON_WORDS],
+        problems=problems,
+    )
+
+
+def design_problems(study: LabellingStudy, materials_of: Callable[[Block], Materials]) -> list[str]:
+    """Found by dealing each sequence's items, as its trials would."""
+    found: list[str] = []
+    for sequence in study.sequences:
+        blocks = [(block, study.for_block(block), materials_of(block)) for block in sequence.blocks]
+        quota = study.quotas[sequence.name]
+        seats_differ = any(own.task.seats_people and not all(i.gold for i in _in_play(m)) for _, own, m in blocks)
+        for seat in range(min(quota, _SEATS_TRIED) if seats_differ else 1):
+            found += _dealing_problems(sequence, blocks, seat)
+        for block, own, materials in blocks:
+            raters, deck = own.task.raters or 0, materials.deck
+            if not block.practice and quota < (needed := deck.people_for(raters)):
+                found.append(
+                    f"{raters} raters for each of {deck.in_play:,} items take {needed:,} people, and the quota is "
+                    f"{quota:,}. Set recruitment.per_condition to {needed}."
+                )
+    return list(dict.fromkeys(found))
+
+
+def _dealing_problems(
+    sequence: BlockSequence, blocks: Sequence[tuple[Block, LabellingStudy, Materials]], seat: int
+) -> Iterator[str]:
+    met: set[str] = set()
+    for number, (block, study, materials) in enumerate(blocks, 1):
+        names, attention = materials.deal(study.task, seat, met, practice=block.practice)
+        items = [materials.items[name] for name in (*names, *attention)]
+        met.update(item.mark for item in items)
+        where = f"The condition {block.condition!r}" if len(blocks) == 1 else f"Block {number} of {sequence.name!r}"
+        if len(names) < materials.deck.each:
+            yield (
+                f"{where} has {len(names)} items that the person has not met, and needs {materials.deck.each}. Set "
+                "task.sample or task.items_per_person to a block's number, give it its own items, or set repeat_items."
+            )
+        has_bonus = not block.practice and (study.payment.score_bonus_cents or study.payment.best_bonus_cents)
+        has_feedback = any(each.feedback for each in study.conditions if each.name == block.condition)
+        uses = {"bonus": has_bonus, "pass mark": block.pass_mark, "feedback": has_feedback}
+        for use in filter(uses.__getitem__, uses) if items and not any(item.gold for item in items) else ():
+            yield f"{where} can give someone no item with a gold label, which its {use} needs. Add some, or remove it."
+
+
+def _in_play(materials: Materials) -> list[Item]:
+    return [materials.items[name] for name in materials.deck.ids[: materials.deck.in_play]]

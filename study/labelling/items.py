@@ -1,0 +1,150 @@
+"""The items of a labelling study, each with its gold label and the model's advice."""
+
+import hashlib
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from statistics import median_low
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.labelling import MAX_ITEMS, MAX_SHARED_ITEMS, LabellingSettings, LabellingStudy
+from crowdtrial.study.corpus.documents import Corpus, Document
+from crowdtrial.study.corpus.load import load_corpus
+from crowdtrial.study.labelling.advice import Advice, ClassNames, advice_on, column_named
+from crowdtrial.study.labelling.dealing import Deck, seeded_order
+from crowdtrial.tabular.grids import column_key
+
+
+@dataclass(frozen=True)
+class Item:
+    """`gold` is empty if there is none."""
+
+    id: str
+    text: str
+    gold: str
+    advice: Advice
+    is_attention: bool = False
+
+    @cached_property
+    def mark(self) -> str:
+        """Tells it from an item of another corpus that has the same ID."""
+        return hashlib.sha256(f"{self.id}\0{self.text}".encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class Materials:
+    """`items` are all that anyone can be shown, by ID. `training` are the documents that the learner had."""
+
+    corpus: Corpus
+    deck: Deck
+    items: Mapping[str, Item]
+    training: Sequence[Document]
+
+    @cached_property
+    def attention(self) -> list[str]:
+        return [item.id for item in self.items.values() if item.is_attention]
+
+    def deal(
+        self, task: LabellingSettings, seat: int, met: Collection[str], *, practice: bool
+    ) -> tuple[list[str], list[str]]:
+        """A trial's items and its attention items. `met` has the marks of those of the person's earlier blocks."""
+
+        def is_new(name: str) -> bool:
+            return task.repeat_items or self.items[name].mark not in met
+
+        checks = [] if practice else list(filter(is_new, self.attention))[: task.attention_per_block]
+        return self.deck.deal(seat, is_new, practice=practice), checks
+
+
+def load_materials(study: LabellingStudy, folder: Path) -> Materials:
+    task, corpus = study.task, load_corpus(study.corpus, folder)
+    documents = {document.id: document for document in (*corpus.pool, *corpus.test)}
+    attention = {document.id: document for document in _attention_documents(task, documents, corpus)}
+    listed = [_document("task.items", name, documents) for name in task.items]
+    showable = [document for document in listed or corpus.test or corpus.pool if document.id not in attention]
+    _check_sizes(task, len(showable))
+    deck = Deck(_strata(showable, study, corpus), task, study.seed)
+    shown = [*(documents[name] for name in deck.ids), *attention.values()]
+    training = _training(study, corpus, [*showable, *attention.values()]) if task.learner else []
+    advice = advice_on(shown, training, study, corpus)
+    items = {d.id: Item(d.id, d.text, d.label, own) for d, own in zip(shown, advice, strict=True)}
+    confidences = [each.confidence for each in advice if each.confidence is not None]
+    usual = median_low(confidences) if confidences else None
+    for name, given in zip(attention, task.attention, strict=True):
+        # Were the model wrong here, the check would exclude those who rely on it, which is the outcome.
+        item, own = items[name], items[name].advice
+        own = own if own.label == item.gold else Advice(item.gold if task.has_model else "", usual)
+        own = replace(own, explanation=given.explanation or own.explanation)
+        items[name] = replace(item, advice=own, is_attention=True)
+    return Materials(corpus, deck, items, training)
+
+
+def _document(setting: str, name: str, documents: Mapping[str, Document]) -> Document:
+    if name not in documents:
+        raise UserError(
+            f"{setting} names {name[:60]!r}, which is not among the corpus's documents, or was left out of them. "
+            f"Their IDs look like {next(iter(documents))!r}."
+        )
+    return documents[name]
+
+
+def _attention_documents(
+    task: LabellingSettings, documents: Mapping[str, Document], corpus: Corpus
+) -> Iterator[Document]:
+    class_named, taken = ClassNames(corpus), set()
+    for number, given in enumerate(task.attention, 1):
+        setting, name = f"task.attention[{number}]", given.id or f"attention-{number}"
+        document = _document(setting, name, documents) if given.id else Document(name, given.text, "")
+        try:
+            answer = class_named(given.answer) or document.label
+        except ValueError as error:
+            raise UserError(f"{setting}.answer: {error}") from error
+        if not answer:
+            raise UserError(f"{setting} needs an answer, since the document {name!r} has no gold label.")
+        if name in taken or (given.text and name in documents):
+            raise UserError(f"{setting} has the ID {name!r}, and so has another item. Remove or rename one.")
+        taken.add(name)
+        yield replace(document, label=answer)
+
+
+def _check_sizes(task: LabellingSettings, available: int) -> None:
+    if not available:
+        raise UserError("Every document is an attention item, so there is nothing to label.")
+    if task.sample and task.sample > available:
+        raise UserError(f"task.sample is {task.sample:,}, but only {available:,} documents can be shown. Lower it.")
+    in_play = task.sample or available
+    if task.items_per_person and task.items_per_person > in_play:
+        raise UserError(f"task.items_per_person is {task.items_per_person}, but there are {in_play} items. Lower it.")
+    if not task.items_per_person and in_play > MAX_ITEMS:
+        raise UserError(
+            f"Each person would label {in_play:,} items, over the limit of {MAX_ITEMS:,}. "
+            "Draw fewer with task.sample, or share them out with task.items_per_person."
+        )
+    if in_play > MAX_SHARED_ITEMS:
+        raise UserError(f"{in_play:,} items are over the limit of {MAX_SHARED_ITEMS:,}. Draw fewer with task.sample.")
+
+
+def _strata(documents: Sequence[Document], study: LabellingStudy, corpus: Corpus) -> dict[str, Hashable]:
+    """The label's own column is not among a document's others."""
+    given, label = study.task.stratify, column_key(str(study.corpus.label_column))
+    names = [label] if given is True else [given] if isinstance(given, str) else list(given or ())
+    keys = [None if column_key(name) in (label, "label") else column_named("stratify", name, corpus) for name in names]
+    if None in keys and not any(document.label for document in documents):
+        raise UserError("task.stratify needs gold labels, and there are none. Name a column instead, or remove it.")
+    return {d.id: tuple(d.columns.get(key, "") if key else d.label for key in keys) for d in documents}
+
+
+def _training(study: LabellingStudy, corpus: Corpus, showable: Sequence[Document]) -> list[Document]:
+    """A copy of a shown text under another ID stays out too."""
+    texts, most = {document.text for document in showable}, study.task.training_documents
+    spare = {document.id: document for document in corpus.pool if document.label and document.text not in texts}
+    if len({document.label for document in spare.values()}) < 2:
+        raise UserError(
+            "task.learner needs labelled documents of two classes or more that nobody is shown. "
+            "Set corpus.test_fraction to the share that people may see, such as 0.5, or list task.items."
+        )
+    if most and most > len(spare):
+        raise UserError(f"task.training_documents is {most:,}, but only {len(spare):,} are not shown. Lower it.")
+    order = seeded_order({name: document.label for name, document in spare.items()}, (study.seed, "training"))
+    return [spare[name] for name in order[:most]]

@@ -1,0 +1,43 @@
+"""Labelling, as the runner sees it. A restart needs neither pandas nor a crowd, so their imports wait."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crowdtrial.config.design import Block
+from crowdtrial.config.labelling import LabellingStudy
+from crowdtrial.study.labelling.adapt import adapt_preset
+from crowdtrial.study.labelling.describing import design_problems
+from crowdtrial.study.labelling.task import LabellingTask
+from crowdtrial.study.task import PHONE_SCREEN, Crowd, TaskRunner, TrialLog
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _tables(study: LabellingStudy, trials: Sequence[TrialLog]) -> Mapping[str, "pd.DataFrame"]:
+    from crowdtrial.study.labelling.tables import labelling_tables
+
+    return labelling_tables(study, trials)
+
+
+def _crowd(task: LabellingTask) -> Crowd:
+    from crowdtrial.study.labelling.crowd import labelling_crowd
+
+    return labelling_crowd(task)
+
+
+def _problems(study: LabellingStudy, task_of: Callable[[Block], LabellingTask]) -> list[str]:
+    return design_problems(study, lambda block: task_of(block).materials)
+
+
+RUNNER = TaskRunner(
+    LabellingTask,
+    _tables,
+    _crowd,
+    adapt_preset,
+    Path(__file__).with_name("pages"),
+    min_width=lambda study: PHONE_SCREEN,
+    corpus_text=("text", "explanation"),
+    problems=_problems,
+)

@@ -1,0 +1,54 @@
+"""A labelling study's own tables, from its logs."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from crowdtrial.config.labelling import LabellingStudy
+from crowdtrial.study.labelling.steps import ANSWER, LABEL, RATE, REQUEST, REVISE
+from crowdtrial.study.store.log import EntryKind
+from crowdtrial.study.store.models import Json
+from crowdtrial.study.task import TrialLog
+
+_ACTION_COLUMNS = (
+    *("participant", "seconds", "action", "item", "label", "gold"),
+    *("suggested", "suggestion_shown", "suggestion_confidence", "confidence"),
+    *("attention", "position", "item_seconds", "received_seconds"),
+)
+
+
+def labelling_tables(study: LabellingStudy, trials: Sequence[TrialLog]) -> dict[str, pd.DataFrame]:
+    tables = {"actions": pd.DataFrame([row for trial in trials for row in _rows(trial)], columns=_ACTION_COLUMNS)}
+    answers = [
+        (trial.pseudonym, question, answer, action.data["item"])
+        for trial in trials
+        for action in trial.of(EntryKind.ACTION)
+        if action.name == ANSWER and not action.data["attention"]
+        for question, answer in action.data["answers"].items()
+    ]
+    if answers:
+        tables["answers"] = pd.DataFrame(answers, columns=["participant", "question", "answer", "item"], dtype=object)
+    return tables
+
+
+def _rows(trial: TrialLog) -> list[Json]:
+    """A rating goes into the row of its answer. It has a row of its own only if it alone came late."""
+    rows: list[Json] = []
+    rating_seconds: dict[int, float] = {}
+    for action in trial.of(EntryKind.ACTION):
+        data, position = action.data, action.data["position"]
+        if action.name == RATE and rows:
+            rows[-1]["confidence"] = data["confidence"]
+            rating_seconds[position] = action.seconds - rows[-1]["seconds"]
+        elif action.name in (LABEL, REVISE, REQUEST, RATE):
+            answered = "label_doc" if data.get("label") else "unsure_doc"
+            own = {
+                "participant": trial.pseudonym,
+                "seconds": action.seconds,
+                "action": {REQUEST: "request_suggestion", RATE: "rate_doc"}.get(action.name, answered),
+                "position": position + 1,
+                "item_seconds": round(max(action.seconds - data["shown_at"] - rating_seconds.get(position, 0), 0), 3),
+                "received_seconds": action.received_seconds,
+            }
+            rows.append(data | own)
+    return rows
