@@ -1,5 +1,6 @@
 """Tables in, tables and figures out. No database and no web."""
 
+from crowdtrial.analysis.importing.importer import Imported, import_table
 from crowdtrial.analysis.load import read_tables, tables_from
 from crowdtrial.analysis.pipeline import Analysis, analyze
 from crowdtrial.analysis.power import SampleSize, sample_size, sample_sizes_from_pilot
@@ -8,9 +9,11 @@ from crowdtrial.analysis.tables.model import Tables
 
 __all__ = [
     "Analysis",
+    "Imported",
     "SampleSize",
     "Tables",
     "analyze",
+    "import_table",
     "read_tables",
     "sample_size",
     "sample_sizes_from_pilot",

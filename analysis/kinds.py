@@ -1,6 +1,6 @@
 """The seam for a kind of task. `study.json` names the kind, and everything else in `analysis` goes through here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.analysis.tables.outcome import Outcome
 from crowdtrial.analysis.tables.schema import TableSchema
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.plan import AnalysisPlan
 from crowdtrial.config.plugins import TASKS, installed, task_part
 
 
@@ -34,6 +35,8 @@ class TaskAnalysis:
     the primary outcome, unless the plan names another."""
     outcome_names: Callable[[Any], Sequence[str]] = lambda study: ()
     """The outcomes that a study file of this kind can give, in the same order."""
+    screening_doubts: Callable[[pd.DataFrame, AnalysisPlan], Iterable[str]] = lambda finished, plan: ()
+    """From the verdicts of everyone who finished one task: signs that the rules do not fit it."""
 
 
 def kind_named(name: str) -> TaskAnalysis:

@@ -34,6 +34,18 @@ class ChecksPlan(Section):
     """How many of them a person can fail to no effect."""
 
 
+class LabellingPlan(Section):
+    """Spam screening in a labelling study. Accuracy is its outcome, so nobody is excluded for being wrong."""
+
+    min_seconds_per_item: float = Field(0.8, ge=0)
+    """Exclude whoever's median time for an item is under this, given five timed items or more."""
+    constant_answers: int = Field(10, ge=0)
+    """Exclude whoever gave one answer to all their items, given this many of mixed classes, or twice as many without
+    gold labels. 0 switches the rule off."""
+    max_failed_attention: int = Field(0, ge=0)
+    """Exclude whoever got more attention items wrong than this, in one trial."""
+
+
 class AnalysisPlan(Section):
     """The analysis plan. A live launch freezes it, and the report shows any later change as a deviation."""
 
@@ -87,6 +99,7 @@ class AnalysisPlan(Section):
     """Anything else for the preregistration, such as who may take part or the reason for the sample size."""
     checks: ChecksPlan = ChecksPlan()
     reading: ReadingPlan = ReadingPlan()
+    labelling: LabellingPlan = LabellingPlan()
 
     @model_validator(mode="after")
     def _names_one_test(self) -> Self:

@@ -13,6 +13,7 @@ from crowdtrial.study.cli import (
     analysis,
     data,
     filters,
+    importing,
     init,
     learning,
     message,
@@ -51,6 +52,7 @@ COMMANDS: list[Callable[..., None]] = [
     payment.pay,
     data.override,
     data.export,
+    importing.import_,
     analysis.screen,
     analysis.analyze,
     analysis.power,
@@ -63,7 +65,8 @@ COMMANDS: list[Callable[..., None]] = [
     payment.forget,
 ]
 for command in COMMANDS:
-    app.command(short_help=re.split(r"(?<=\.)\s", command.__doc__ or "")[0])(command)  # Whole, not cut off with dots.
+    summary = re.split(r"(?<=\.)\s", command.__doc__ or "")[0]  # Whole, not cut off with dots.
+    app.command(command.__name__.strip("_").replace("_", "-"), short_help=summary)(command)
 
 
 def _show_version(asked: bool) -> None:

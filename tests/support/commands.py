@@ -22,7 +22,7 @@ def printed(*words):
 def command(name, *words, answer=None):
     """Runs one command in this process, without building the others. A `UserError` is the result's `exception`."""
     alone = typer.Typer()
-    alone.command()(next(function for function in COMMANDS if function.__name__ == name))
+    alone.command()(next(function for function in COMMANDS if function.__name__.strip("_") == name))
     return CliRunner().invoke(alone, [str(word) for word in words], input=answer)
 
 

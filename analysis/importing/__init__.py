@@ -1,0 +1,1 @@
+"""From another tool's flat table of answers to a tables folder."""

@@ -1,0 +1,36 @@
+"""What the tables of a labelling report share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from crowdtrial.analysis.labelling.labellers import Labellers
+from crowdtrial.analysis.report.wording import Headings, coverage, listed, with_interval
+from crowdtrial.analysis.stats.contrasts import Contrast
+
+MAX_SHOWN = 200
+UNFOLDED = 15
+
+
+def level(tasks: Sequence[Labellers]) -> str:
+    return listed(dict.fromkeys(coverage(task.alpha) for task in tasks))
+
+
+def share_columns(name: str, mean: Contrast, least: float = 0) -> dict[str, float]:
+    """A t interval can pass the ends of the scale, where the truth cannot be."""
+    return {name: mean.difference, f"{name}_low": max(mean.low, least), f"{name}_high": min(mean.high, 1)}
+
+
+def estimate(name: str, *, sign: bool = False) -> Callable[[Any], str]:
+    return lambda row: with_interval(*(getattr(row, name + end) for end in ("", "_low", "_high")), sign=sign)
+
+
+def group_name(row: Any) -> str:
+    return f"{row.condition}, {row.corpus}" if getattr(row, "corpus", "") else str(row.condition)
+
+
+def group_heading(data: pd.DataFrame) -> Headings:
+    """None if there is only one group."""
+    several = any(data[name].nunique() > 1 for name in ("condition", "corpus") if name in data)
+    return {"Condition": group_name} if several else {}

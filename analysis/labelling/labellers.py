@@ -1,0 +1,83 @@
+"""A labelling cohort, with the measures that the report's sections share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from crowdtrial.analysis.labelling.answers import counted, outcomes_of
+from crowdtrial.analysis.outcomes.reliance import Exposure
+from crowdtrial.analysis.stats.contrasts import Contrast, contrast
+from crowdtrial.analysis.tables.cohort import Cohort
+from crowdtrial.analysis.tables.model import in_trials
+from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
+
+
+@dataclass(frozen=True)
+class Labellers:
+    cohort: Cohort
+
+    @property
+    def name(self) -> str:
+        return self.cohort.name
+
+    @property
+    def title(self) -> str:
+        return self.cohort.title
+
+    @property
+    def alpha(self) -> float:
+        return self.cohort.info.plan.alpha
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        return Exposure(self.cohort, counted(self.cohort.tables))
+
+    @cached_property
+    def answers(self) -> pd.DataFrame:
+        """Those of the analysed trials."""
+        everyone = self.exposure.answers
+        return everyone[in_trials(everyone, self.cohort.analysed["trials"])]
+
+    @cached_property
+    def outcomes(self) -> dict[str, Outcome]:
+        return {each.name: each for each in outcomes_of(self.cohort, self.exposure.answers)}
+
+    @cached_property
+    def conditions(self) -> dict[str, pd.DataFrame]:
+        """The answers of each condition that has any."""
+        found = dict(list(self.answers.groupby("condition")))
+        return {name: found[name] for name in self.cohort.conditions if name in found}
+
+    def groups(self) -> Iterator[tuple[dict[str, object], pd.DataFrame]]:
+        """Each condition on each corpus, with the columns that name it, and each person's last answer to each item."""
+        several = self.answers["corpus"].nunique() > 1
+        for condition, answers in self.conditions.items():
+            for corpus, own in answers.sort_values("block", kind="stable").groupby("corpus"):
+                named: dict[str, object] = {
+                    "task": self.name,
+                    "condition": condition,
+                    "corpus": corpus if several else "",
+                }
+                yield named, own.drop_duplicates(["participant", "item", "gold"], keep="last")
+
+    def mean(self, answers: pd.DataFrame, values: pd.Series) -> Contrast:
+        """Of a value for each answer, over people. Someone with several trials counts once, by their mean."""
+        return self._over_people(values.astype(float).groupby([answers[name] for name in TRIAL]).mean())
+
+    def outcome_mean(self, outcome: str, condition: str) -> Contrast:
+        trials = self.cohort.analysed["trials"]
+        own = pd.MultiIndex.from_frame(trials.loc[trials["condition"] == condition, TRIAL])
+        values = self.outcomes[outcome].values
+        return self._over_people(values[values.index.isin(own)])
+
+    def _over_people(self, trials: "pd.Series[float]") -> Contrast:
+        return contrast([trials.dropna().groupby(level=0).mean().to_numpy(float)], [1], self.alpha)
+
+    def class_name(self, label: str) -> str:
+        info = self.cohort.info
+        for classes, given in ((info.classes, info.class_names), *((c.classes, c.class_names) for c in info.corpora)):
+            if label in (names := given if isinstance(given, dict) else dict(zip(classes, given, strict=False))):
+                return names[label]
+        return label or "not sure"
