@@ -13,6 +13,8 @@ from crowdtrial.analysis.reading.bayes import means_log_bf, paired_log_bf, rates
 from crowdtrial.analysis.reading.evidence import Floats
 
 MEASURES = {"yes": "Share of yes", "confidence": "Confidence", "words_read": "Words read"}
+MIN_POINTS = 3
+"""A line through fewer is not shown."""
 
 
 def means_by(answers: pd.DataFrame, unit: str) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Both models fitted to a condition's readers, together and one by one (Lee and Corlett 2003, sections 5.2 to 5.4)."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,9 +30,11 @@ class Fitter:
     first_passage: Mapping[Model, FirstPassage]
 
     @classmethod
-    def of(cls, evidence: Mapping[str, Floats], priors: Mapping[str, float]) -> "Fitter":
+    def of(
+        cls, evidence: Mapping[str, Floats], priors: Mapping[str, float], models: Iterable[Model] = Model
+    ) -> "Fitter":
         texts = [(values[:, None], priors[item]) for item, values in evidence.items()]
-        return cls(pd.Index(list(evidence)), {model: FirstPassage.of(texts, model, paper_grid()) for model in Model})
+        return cls(pd.Index(list(evidence)), {model: FirstPassage.of(texts, model, paper_grid()) for model in models})
 
     def streams(self, model: Model, items: pd.Index) -> FirstPassage:
         return self.first_passage[model].take(self.items.get_indexer(items))
@@ -75,7 +77,7 @@ def fit_condition(fitter: Fitter, condition: str, answers: pd.DataFrame, true: T
         summary = {
             "condition": condition,
             "model": model.label,
-            **_best(fit),
+            **best_of(fit),
             "agreed_yes": int(fit.observed.yes.sum()),
             "words_r_all_documents": float(pearson(everywhere, means["words_read"].to_numpy())),
             "max_balance_r": float(np.fmax.reduce(balance)),
@@ -101,12 +103,12 @@ def fit_participants(fitter: Fitter, answers: pd.DataFrame) -> Sequence[dict[str
         if len(own) >= MIN_DOCUMENTS:
             fit = fitter.fit(Model.ACCUMULATOR, own.set_index("item"))
             rows.append(
-                {"participant": participant, "condition": condition, **_best(fit), **_extent("close", fit, fit.close)}
+                {"participant": participant, "condition": condition, **best_of(fit), **_extent("close", fit, fit.close)}
             )
     return rows
 
 
-def _best(fit: ThresholdFit) -> dict[str, object]:
+def best_of(fit: ThresholdFit) -> dict[str, object]:
     balance, speed = fit.confidence_r(slice(fit.best, fit.best + 1))
     return {
         "documents": len(fit.observed.yes),

@@ -9,11 +9,22 @@ from pydantic import TypeAdapter, ValidationError
 
 from crowdtrial.analysis.reading import comparisons
 from crowdtrial.analysis.reading.evidence import Floats, evidence_by_position
-from crowdtrial.analysis.reading.model_fits import Fitter, ModelFit, agreed, fit_condition, fit_participants, item_means
-from crowdtrial.analysis.reading.models import Thresholds
+from crowdtrial.analysis.reading.model_fits import (
+    Fitter,
+    ModelFit,
+    agreed,
+    best_of,
+    fit_condition,
+    fit_participants,
+    item_means,
+)
+from crowdtrial.analysis.reading.models import Model, Thresholds
 from crowdtrial.analysis.reading.schemas import answers_of
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.config.errors import UserError
+
+STARTS = ("the prior odds", "zero")
+"""Where a random walk begins. The paper's equation has the first, and its published means need the second."""
 
 
 @dataclass(frozen=True)
@@ -21,15 +32,22 @@ class Results:
     """`answers` are those of the people analysed, and `conditions` those in which someone is."""
 
     cohort: Cohort
+    least: int = 1
+    """A condition with fewer readers than this is left out."""
+
+    @cached_property
+    def readers(self) -> dict[str, int]:
+        """Of every condition, also one that is left out."""
+        counts = self._every_answer.groupby("condition")["participant"].nunique()
+        return {condition: int(counts.get(condition, 0)) for condition in self.cohort.conditions}
 
     @cached_property
     def answers(self) -> pd.DataFrame:
-        return answers_of(self.cohort.analysed)
+        return self._every_answer[self._every_answer["condition"].isin(self.conditions)]
 
     @cached_property
     def conditions(self) -> list[str]:
-        present = set(self.answers["condition"])
-        return [condition for condition in self.cohort.conditions if condition in present]
+        return [condition for condition, readers in self.readers.items() if readers >= self.least]
 
     @cached_property
     def evidence(self) -> dict[str, Floats]:
@@ -121,6 +139,22 @@ class Results:
     @cached_property
     def individuals(self) -> pd.DataFrame:
         return pd.DataFrame([row for own in self._by_condition.values() for row in fit_participants(self._fitter, own)])
+
+    @cached_property
+    def walks(self) -> pd.DataFrame:
+        """The random walk's best fit to each fitted condition, from the topic's log prior odds and from zero."""
+        from_zero = Fitter.of(self.evidence, dict.fromkeys(self.evidence, 0.0), [Model.RANDOM_WALK])
+        walks = (each for each in self.model_fits if each.fit.first_passage.model is Model.RANDOM_WALK)
+        return pd.DataFrame(
+            {"condition": each.condition, "start": start, **best_of(fit)}
+            for each in walks
+            for means in [agreed(item_means(self._by_condition[each.condition]))]
+            for start, fit in zip(STARTS, (each.fit, from_zero.fit(Model.RANDOM_WALK, means)), strict=True)
+        ).drop(columns="balance_r", errors="ignore")
+
+    @cached_property
+    def _every_answer(self) -> pd.DataFrame:
+        return answers_of(self.cohort.analysed)
 
     @cached_property
     def _by_condition(self) -> Mapping[str, pd.DataFrame]:

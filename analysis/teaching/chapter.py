@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.cohort import Cohort, original_of
+from crowdtrial.analysis.teaching.claims import paper_claims
 from crowdtrial.analysis.teaching.comparisons import comparisons, ks_table
 from crowdtrial.analysis.teaching.crossed import crossed
 from crowdtrial.analysis.teaching.curves import loess_table, paper_figure, person_curves
@@ -25,6 +26,7 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
     curves, ks, fits = loess_table(tasks, "condition"), ks_table(tasks), fit_all(tasks)
     subgroups, spearman = subgroups_table(tasks), spearman_table(leading)
     parts = [
+        paper_claims(leading, fits),
         comparisons(tasks, leading, ks, list(paper_figure(tasks, curves)), several_blocks=blocks),
         crossed([task for task in leading if not (blocks or task.cohort.info.replay)]),
         after_prompts(leading),
@@ -40,5 +42,5 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
         methods=" ".join([methods(leading), *(part.methods for part in parts if part.methods)]),
         results=" ".join(part.results.strip() for part in parts if part.results.strip()),
         warnings=[warning for part in parts for warning in part.warnings],
-        glossary=GLOSSARY,
+        glossary={key: text for part in parts for key, text in part.glossary.items()} | GLOSSARY,
     )

@@ -1,22 +1,27 @@
 """The paper's Table 2: final accuracy regressed on what people did."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Chapter, Note, ReportSection, Table
+from crowdtrial.analysis.report.cautions import few, piles
+from crowdtrial.analysis.report.model import Block, Caution, Chapter, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import (
     MISSING,
     Headings,
     count,
+    error_digits,
     listed,
     number,
     p_is,
     p_value,
+    percent,
     shown,
     stacked,
     stars,
+    with_error,
 )
+from crowdtrial.analysis.stats.fragility import refit_without_few
 from crowdtrial.analysis.stats.regression import CannotFitError, Regression, regress
 from crowdtrial.analysis.teaching.outcomes import Teachers
 
@@ -29,6 +34,9 @@ TERMS = {
     "entropy": "word label entropy",
 }
 HIGH_VIF = 5
+R2_KEPT = 2 / 3
+"""A fit rests on a few people if less than this share of its R² is left without them."""
+PEOPLE_PER_TERM = 4
 _COLUMNS = "task term beta se p r2 n stars adjusted_r2 f f_p robust_se robust_p vif"
 
 
@@ -36,25 +44,33 @@ def fit_all(tasks: Sequence[Teachers]) -> dict[str, Regression | str]:
     """Each task's regression or, as a string, why it has none."""
     fits: dict[str, Regression | str] = {}
     for task in tasks:
-        people = task.analysed[task.analysed["condition"].isin(task.with_words)]
-        controls = {f"condition {name}": people["condition"] == name for name in task.with_words[1:]}
+        final, behaviour = _variables(task)
         try:
-            if people["final"].isna().all():
+            if final.isna().all():
                 raise CannotFitError("it needs accuracies from a condition with word labels")
-            fits[task.name] = regress(people["final"], people[list(TERMS)[1:]].assign(**controls))
+            fits[task.name] = regress(final, behaviour)
         except CannotFitError as reason:
             fits[task.name] = str(reason)
     return fits
 
 
-def _digits(se: float) -> int:
-    """Enough decimals that a small standard error does not print as zero."""
-    return 6 if se < 1e-5 else 5 if se < 1e-4 else 4
+def _variables(task: Teachers) -> tuple["pd.Series[float]", pd.DataFrame]:
+    people = task.analysed[task.analysed["condition"].isin(task.with_words)]
+    controls = {f"condition {name}": people["condition"] == name for name in task.with_words[1:]}
+    return people["final"], people[list(TERMS)[1:]].assign(**controls)
 
 
-def coefficient(beta: float, se: float, p: float, digits: int | None = None) -> str:
-    digits = digits or _digits(se)
-    return MISSING if pd.isna(beta) else f"{number(beta, digits)} ({number(se, digits)}) {stars(p)}".strip()
+def term_without_few(task: Teachers, fit: Regression, term: str) -> tuple[list[Hashable], Regression] | None:
+    """The few people without whom a significant term is not, and the fit without them."""
+
+    def holds(other: Regression) -> bool:
+        return bool(other.terms["p"][term] < task.alpha)
+
+    return refit_without_few(*_variables(task), fit, term, holds) if holds(fit) else None
+
+
+def coefficient(beta: float, se: float, p: float) -> str:
+    return f"{with_error(beta, se)} {stars(p)}".strip()
 
 
 def predictors(
@@ -71,9 +87,9 @@ def predictors(
     )
     checks: Headings = {
         "Term": lambda row: TERMS.get(row.term, row.term),
-        "β": lambda row: number(row.beta, _digits(row.se)),
+        "β": lambda row: number(row.beta, error_digits(row.se)),
         "p": lambda row: p_value(row.p),
-        "Robust SE": lambda row: number(row.robust_se, _digits(row.se)),
+        "Robust SE": lambda row: number(row.robust_se, error_digits(row.se)),
         "Robust p": lambda row: p_value(row.robust_p),
         "VIF": lambda row: number(row.vif, 1),
     }
@@ -83,6 +99,8 @@ def predictors(
     )
     blocks: list[Block] = [caution] if fits else []
     blocks += [Note(f"{task.title}: {text}") for task in tasks for text in _cautions(task, outcomes[task.name])]
+    doubts = {task.name: list(_doubts(task, fits[task.name])) for task in tasks if task.name in fits}
+    blocks += [Caution(f"{task.title}: {text}") for task in tasks for text in doubts.get(task.name, ())]
     blocks += [
         Table(
             "regression",
@@ -99,7 +117,7 @@ def predictors(
             f"A VIF above {HIGH_VIF} means that a term is hard to tell from the others.",
         ),
     ]
-    said = [_results(task, fits[task.name]) for task in leading if task.name in fits]
+    said = [_results(task, fits[task.name], doubts[task.name]) for task in leading if task.name in fits]
     return Chapter([], [ReportSection("What went with accuracy", blocks)], results=" ".join(said))
 
 
@@ -113,7 +131,7 @@ def _as_in_the_paper(fits: dict[str, Regression]) -> pd.DataFrame:
     }
     totals = {
         name: {
-            "R²": f"{number(fit.r2, 4)} {stars(fit.f_p)}".strip(),
+            "R²": f"{number(fit.r2)} {stars(fit.f_p)}".strip(),
             "F test": f"{number(fit.f, 2)}, {p_is(fit.f_p)}",
             "People": str(fit.n),
         }
@@ -140,16 +158,36 @@ def _cautions(task: Teachers, fit: Regression | str) -> list[str]:
     return [text for text, applies in cautions.items() if applies]
 
 
-def _results(task: Teachers, fit: Regression) -> str:
+def _doubts(task: Teachers, fit: Regression) -> Iterator[str]:
+    final, behaviour = _variables(task)
+    if piled := piles({"the regression": final[fit.without.index]}, "final accuracy", 3, (0, 1)):
+        yield piled
+    if fit.f_p < task.alpha and (
+        fragile := refit_without_few(final, behaviour, fit, "r2", lambda other: other.r2 > R2_KEPT * fit.r2)
+    ):
+        yield f"the fit rests on {few(fragile[0])}: without them R² falls from {number(fit.r2, 2)} to {number(fragile[1].r2, 2)}."
+    for term, name in list(TERMS.items())[1:]:
+        if fragile := term_without_few(task, fit, term):
+            p = fragile[1].terms["p"][term]
+            then = "it cannot be estimated" if pd.isna(p) else p_is(p)
+            yield f"the coefficient of {name} rests on {few(fragile[0])}: without them {then}."
+    if fit.n < PEOPLE_PER_TERM * (terms := int(fit.terms["beta"].count()) - 1):
+        yield (
+            f"{count(terms, 'predictor')} need at least {PEOPLE_PER_TERM * terms} people, and there are {fit.n}, so R² "
+            f"overstates the fit (adjusted, {number(fit.adjusted_r2, 2)})."
+        )
+
+
+def _results(task: Teachers, fit: Regression, doubts: Sequence[str]) -> str:
     behaviours = fit.terms.loc[list(TERMS)[1:]]
     linked = [
-        f"{TERMS[str(term)]} (β = {number(row['beta'], _digits(row['se']))}, {p_is(row['p'])})"
+        f"{TERMS[str(term)]} (β = {number(row['beta'], error_digits(row['se']))}, {p_is(row['p'])})"
         for term, row in behaviours[behaviours["p"] < task.alpha].iterrows()
     ]
     terms = (
         f"it was associated with {listed(linked)}" if linked else "no single behaviour was clearly associated with it"
     )
     return (
-        f"The regression for {task.title} accounted for {fit.r2:.0%} of the variance in final accuracy "
+        f"The regression for {task.title} accounted for {percent(fit.r2)} of the variance in final accuracy "
         f"(F = {number(fit.f, 2)}, {p_is(fit.f_p)}, n = {fit.n}); {terms}."
-    )
+    ) + "".join(f" {text[0].upper()}{text[1:]}" for text in doubts)

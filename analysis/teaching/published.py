@@ -32,6 +32,12 @@ PUBLISHED = {
 }
 
 
+def preset_of(task: Teachers) -> str:
+    """The one that it began as or, in tables without `study.json`, its name."""
+    info = task.cohort.info
+    return (info.preset or "") if info.name or info.preset else task.cohort.task.casefold()
+
+
 def replication(
     tasks: Sequence[Teachers],
     ks: pd.DataFrame,
@@ -39,12 +45,9 @@ def replication(
     spearman: pd.DataFrame,
     fits: Mapping[str, Regression | str],
 ) -> Chapter:
-    """For tasks that began as a preset or, in tables without `study.json`, bear its name."""
     entries, columns = [], []
     for task in tasks:
-        info = task.cohort.info
-        preset = info.preset if info.name or info.preset else task.cohort.task.casefold()
-        if preset in PRESETS:
+        if (preset := preset_of(task)) in PRESETS:
             own = (table[table["task"] == task.name] for table in (ks, subgroups, spearman))
             found = dict(_observed(task, fits[task.name], *own))
             published = [values[PRESETS.index(preset)] for values in PUBLISHED.values()]
@@ -56,12 +59,13 @@ def replication(
             ]
     if not entries:
         return Chapter([], [])
+    beside = pd.concat([pd.Series(list(PUBLISHED), name="Measure"), *columns], axis=1)
     table = Table(
         "replication",
         "The values published by Settles and Zhu (2012), beside this study's.",
         pd.DataFrame(entries, columns=["task", "measure", "published", "observed"]),
-        pd.concat([pd.Series(list(PUBLISHED), name="Measure"), *columns], axis=1),
-        "Spearman's ρ is given here for volunteers only, the group that the published p-value fits.",
+        beside[beside.iloc[:, 2::2].ne(MISSING).any(axis=1)],
+        "Spearman's ρ is that of the people who volunteered a word, the group that the published p-value fits.",
     )
     blocks: list[Block] = [table]
     return Chapter([], [ReportSection("Beside the paper", blocks)])
@@ -80,8 +84,8 @@ def _observed(task: Teachers, fit: Regression | str, *tables: pd.DataFrame) -> I
     if isinstance(fit, Regression):
         for term, name in TERMS.items():
             beta, se, p = fit.terms[["beta", "se", "p"]].T[term].tolist()
-            yield f"β (SE), {name}", coefficient(beta, se, p, digits=3)
+            yield f"β (SE), {name}", coefficient(beta, se, p)
         yield "R²", f"{number(fit.r2, 4)} {stars(fit.f_p)}".strip()
     for row in spearman:
         if pd.notna(row.p_volunteers):
-            yield "Spearman's ρ", f"{number(row.rho_volunteers, 2)}, {p_is(row.p_volunteers)}"
+            yield "Spearman's ρ", f"{number(row.rho_volunteers, 2)}, {p_is(row.p_volunteers)}, n = {row.n_volunteers}"

@@ -4,17 +4,21 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from crowdtrial.analysis.reading.bayes import PRIORS
-from crowdtrial.analysis.reading.comparisons import MEASURES
+from crowdtrial.analysis.reading.comparisons import MEASURES, MIN_POINTS
 from crowdtrial.analysis.reading.report import behaviour_figures as draw
 from crowdtrial.analysis.reading.report.common import figures, odds
 from crowdtrial.analysis.reading.results import Results, stacked
 from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
-from crowdtrial.analysis.report.wording import number, rows, shown
+from crowdtrial.analysis.report.wording import number, percent, rows, shown
+
+
+def overview_section(results: Sequence[Results]) -> ReportSection:
+    return ReportSection("Decisions, confidence and words read", [*_overview(results)])
 
 
 def behaviour_sections(results: Sequence[Results]) -> list[ReportSection]:
     return [
-        ReportSection("Decisions, confidence and words read", [*_overview(results), *_comparisons(results)]),
+        ReportSection("By document and type", list(_comparisons(results))),
         ReportSection("When readers stopped", list(_stopping(results))),
         ReportSection("Evidence by position", list(_positions(results))),
     ]
@@ -28,11 +32,11 @@ def _overview(results: Sequence[Results]) -> Iterator[Block]:
             "Condition": "condition",
             "Readers": "participants",
             "Answers": "answers",
-            "Yes": lambda row: f"{row.yes:.0%}",
-            "Agree with corpus": lambda row: f"{row.gold_agreement:.0%}",
+            "Yes": lambda row: percent(row.yes),
+            "Agree with corpus": lambda row: percent(row.gold_agreement),
             "Confidence": lambda row: number(row.confidence, 2),
             "Words read": lambda row: number(row.words_read, 1),
-            "Read to the end": lambda row: f"{row.read_to_end:.1%}",
+            "Read to the end": lambda row: percent(row.read_to_end, 1),
             "Paused": "paused",
             "Reloaded": "reloaded",
         },
@@ -42,8 +46,9 @@ def _overview(results: Sequence[Results]) -> Iterator[Block]:
     timing = stacked(results, lambda own: own.timing)
     for title, row in ((own.cohort.title, row) for own in results for row in rows(own.timing)):
         yield (
-            f"{title}: words stayed on the screen for a median of {row.median_ms:,.0f} ms. Of {row.words:,}, 98% "
-            f"stayed from {row.p01_ms:,.0f} to {row.p99_ms:,.0f} ms, and the longest {row.max_ms:,.0f} ms."
+            f"{title}: words stayed on the screen for a median of {number(row.median_ms, 0)} ms. Of {row.words:,}, 98% "
+            f"stayed from {number(row.p01_ms, 0)} to {number(row.p99_ms, 0)} ms, and the longest "
+            f"{number(row.max_ms, 0)} ms."
         )
     if len(timing):
         yield Table("timing", "Display times.", timing)
@@ -54,9 +59,10 @@ def _comparisons(results: Sequence[Results]) -> Iterator[Block]:
     yield from figures(
         compared,
         "conditions",
-        "one condition against the other, with one standard error. Points on the dotted line do not differ.",
+        "one condition against the other, with one standard error over answers. "
+        "On the dotted line their means are equal.",
         draw.conditions_compared,
-        lambda own: (9, 5.4 * (len(own.conditions) - 1)),
+        lambda own: (9, 2.7 * len(draw.units(own)) * (len(own.conditions) - 1)),
     )
     yield Table("types", "Means and standard errors by type.", stacked(results, lambda own: own.means["type"]))
     yield Table("documents", "The same by document.", stacked(results, lambda own: own.means["item"]))
@@ -73,9 +79,11 @@ def _comparisons(results: Sequence[Results]) -> Iterator[Block]:
             "R² about zero": lambda row: number(row.r2_uncentred, 2),
         }
         if len(data):
-            yield Table("slopes", "The best line through the origin.", data, shown(data, headings))
+            table = shown(data[data["points"] >= MIN_POINTS], headings)
+            footnote = "R² about the mean is below zero where a level line would fit better."
+            yield Table("slopes", "The best line through the origin.", data, table, footnote)
     else:
-        yield Note("Only one condition has readers, so there is nothing to compare it with.")
+        yield Note("Only one condition has enough readers, so there is nothing to compare it with.")
     data = stacked(results, lambda own: own.type_differences)
     if len(data):
         headings = {
@@ -86,7 +94,8 @@ def _comparisons(results: Sequence[Results]) -> Iterator[Block]:
         }
         caption = "Does confidence differ between types? Paired on each reader's mean."
         yield Table("type_confidence", caption, data, shown(data, headings), folded=True)
-    yield f"A Bayes factor is followed by the hypothesis that it favours. {PRIORS}"
+    if compared or len(data):
+        yield f"A Bayes factor is followed by the hypothesis that it favours. One under 3 favours neither. {PRIORS}"
 
 
 def _differences(results: Sequence[Results], unit: str, name: str, caption: str) -> Table:
@@ -103,9 +112,11 @@ def _differences(results: Sequence[Results], unit: str, name: str, caption: str)
         },
     )
     footnote = "The first factor pools decisions as if they were independent. The second compares readers' means."
+    sizes = ", ".join(dict.fromkeys(f"{own.readers[name]:,} in {name}" for own in results for name in own.conditions))
+    caption = f"{caption} Readers: {sizes}."
     if unit == "item":
-        table, footnote = table.drop(columns="Bayes factor, readers"), ""
-    return Table(name, caption, data, table, footnote, folded=unit == "item")
+        table, footnote = table.drop(columns="Bayes factor, readers"), "Each reader decided a document once."
+    return Table(name, caption, data, table, footnote, folded=True)
 
 
 def _stopping(results: Sequence[Results]) -> Iterator[Block]:

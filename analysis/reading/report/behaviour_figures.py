@@ -3,10 +3,11 @@
 import numpy as np
 from matplotlib.figure import Figure as Canvas
 
-from crowdtrial.analysis.reading.comparisons import MEASURES
+from crowdtrial.analysis.reading.comparisons import MEASURES, MIN_POINTS
 from crowdtrial.analysis.reading.report.common import draw_positions
 from crowdtrial.analysis.reading.results import Results
 from crowdtrial.analysis.report.style import GREY, label, look
+from crowdtrial.analysis.report.wording import number
 
 _UNITS = {"item": "document", "type": "type"}
 _MAX_LEGEND = 8
@@ -20,13 +21,18 @@ def positions(own: Results, canvas: Canvas) -> None:
         axes.set_title(titles[str(documents)])
 
 
+def units(own: Results) -> list[str]:
+    """A single type would be a panel of one point."""
+    return ["item", "type"] if own.answers["type"].nunique() > 1 else ["item"]
+
+
 def conditions_compared(own: Results, canvas: Canvas) -> None:
     """A row of panels for each unit and each condition after the first."""
     first, *others = own.conditions
     kinds = own.cohort.tables["items"].set_index("item")["type"]
     looks = {kind: look(place) for place, kind in enumerate(sorted(kinds.unique()))}
-    rows = [(other, unit) for other in others for unit in _UNITS]
-    for panels, (other, unit) in zip(canvas.subplots(len(rows), len(MEASURES)), rows, strict=True):
+    rows = [(other, unit) for other in others for unit in units(own)]
+    for panels, (other, unit) in zip(canvas.subplots(len(rows), len(MEASURES), squeeze=False), rows, strict=True):
         means = own.means[unit].set_index(unit)
         x, y = means[means["condition"] == first].align(means[means["condition"] == other], "inner", axis=0)
         kind_of = kinds[x.index].to_numpy() if unit == "item" else x.index.to_numpy()
@@ -43,9 +49,10 @@ def conditions_compared(own: Results, canvas: Canvas) -> None:
                 )
             axes.axline((0, 0), slope=1, color=GREY, linewidth=0.7, linestyle=":")
             axes.set(title=f"{title}, by {_UNITS[unit]}", xlabel=label(first, 40), ylabel=label(other, 30))
-        for slope in own.slopes[(own.slopes["unit"] == unit) & (own.slopes["second"] == other)]["slope"]:
+        lines = own.slopes[own.slopes["points"] >= MIN_POINTS]
+        for slope in lines["slope"][(lines["unit"] == unit) & (lines["second"] == other)]:
             panels[-1].axline((0, 0), slope=slope, color=GREY, linewidth=1)
-            panels[-1].text(0.04, 0.92, f"slope {slope:.2f}", transform=panels[-1].transAxes)
+            panels[-1].text(0.04, 0.92, f"slope {number(slope, 2)}", transform=panels[-1].transAxes)
     if 1 < len(looks) <= _MAX_LEGEND:
         canvas.legend(*canvas.axes[0].get_legend_handles_labels(), title="Type", loc="outside right upper")
 

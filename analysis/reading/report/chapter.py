@@ -1,56 +1,105 @@
 """A reading study's share of the report."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from crowdtrial.analysis.reading.bayes import PRIORS
 from crowdtrial.analysis.reading.models import Model
-from crowdtrial.analysis.reading.report.behaviour import behaviour_sections
+from crowdtrial.analysis.reading.report.behaviour import behaviour_sections, overview_section
+from crowdtrial.analysis.reading.report.claims import paper_claims
 from crowdtrial.analysis.reading.report.fits import METHOD, fit_section
 from crowdtrial.analysis.reading.report.glossary import GLOSSARY
 from crowdtrial.analysis.reading.report.paper import paper_section
 from crowdtrial.analysis.reading.results import Results
-from crowdtrial.analysis.report.model import Chapter
-from crowdtrial.analysis.report.wording import count, listed, number, rows
+from crowdtrial.analysis.report.cautions import only_as_files, too_few
+from crowdtrial.analysis.report.model import Chapter, Note, ReportSection, Table
+from crowdtrial.analysis.report.wording import count, listed, number, percent, plain, rows
+from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.config.plan import AnalysisPlan
 
-FEW_READERS = 10
-
 
 def chapter(cohorts: Sequence[Cohort]) -> Chapter:
+    """A condition with too few readers is in the overview and in the CSV files, and nowhere else."""
     everyone = [Results(cohort) for cohort in cohorts]
     empty = [f"{own.cohort.title}: nobody with an answer is left to analyse." for own in everyone if own.answers.empty]
     results = [own for own in everyone if len(own.answers)]
     if not results:
         return Chapter(empty, [], glossary=GLOSSARY)
-    findings = [f"{own.cohort.title}: {finding}" for own in results for finding in _findings(own)]
+    enough = [own if _has_enough(own) else Results(own.cohort, MIN_PEOPLE) for own in results]
+    claims = paper_claims(enough)
+    enough = [own for own in enough if own.conditions]
+    sections = _details(enough) if enough else []
+    if not all(map(_has_enough, results)):
+        sections = _with_every_row(sections, results)
+    fitted = [f"{own.cohort.title}: {text}" for own in enough for text in _fits(own)]
     screening = [] if cohorts[0].keep_all else dict.fromkeys(_screening(cohort.info.plan) for cohort in cohorts)
+    methods = [*dict.fromkeys(map(_task, results)), *screening, *([PRIORS, METHOD] if enough else [])]
     return Chapter(
-        findings=findings,
-        sections=[*behaviour_sections(results), fit_section(results), paper_section(results)],
-        methods=" ".join([*dict.fromkeys(map(_task, results)), *screening, PRIORS, METHOD]),
-        results=" ".join(findings),
-        warnings=[*empty, *(warning for own in results for warning in _warnings(own))],
-        glossary=GLOSSARY,
+        findings=claims.findings or [f"{own.cohort.title}: {_matches(own)}" for own in enough if len(own.fits)],
+        sections=[*claims.sections, overview_section(results), *sections],
+        methods=" ".join(methods),
+        results=" ".join(fitted),
+        warnings=empty,
+        glossary={**GLOSSARY, **claims.glossary},
     )
 
 
-def _findings(own: Results) -> Iterator[str]:
-    means = listed(f"{number(row.words_read, 1)} words in {row.condition}" for row in rows(own.overview))
-    sure = listed(number(row.confidence, 2) for row in rows(own.overview))
-    yield f"readers decided after a mean of {means}, with a confidence of {sure} out of 4."
-    for row in rows(own.slopes[own.slopes["unit"] == "type"]):
-        yield f"by type, readers in {row.second} read {number(row.slope, 2)} times as many words as in {row.first}."
+def _has_enough(own: Results) -> bool:
+    return all(own.readers[name] >= MIN_PEOPLE for name in own.conditions)
+
+
+def _details(results: Sequence[Results]) -> list[ReportSection]:
+    return [*behaviour_sections(results), fit_section(results), paper_section(results)]
+
+
+def _with_every_row(sections: Sequence[ReportSection], results: Sequence[Results]) -> list[ReportSection]:
+    """The sections, with the small conditions back in their CSV files, and one that says what the page leaves out."""
+    files = only_as_files(block for section in _details(results) for block in section.blocks)
+    whole = {table.name: table for table in files}
+    kept = [
+        replace(
+            section,
+            blocks=[
+                replace(block, data=whole.pop(block.name, block).data) if isinstance(block, Table) else block
+                for block in section.blocks
+            ],
+        )
+        for section in sections
+    ]
+    notes = [
+        Note(f"{own.cohort.title}: {too_few('Bayes factors, figures and model fits', own.readers)}")
+        for own in results
+        if not _has_enough(own)
+    ]
+    return [ReportSection("Left out for too few readers", [*notes, *whole.values()]), *kept]
+
+
+def _matches(own: Results) -> str:
+    counts = (
+        f"{row.matched} and {walk.matched} of {row.documents} in {row.condition}"
+        for row, walk in zip(rows(own.fits)[::2], rows(own.fits)[1::2], strict=True)
+    )
+    return f"of the decisions that readers agree on, the accumulator and the random walk reproduce {listed(counts)}."
+
+
+def _fits(own: Results) -> Iterator[str]:
     for row in rows(own.fits):
         if row.model == Model.ACCUMULATOR.label:
-            walk = next(r for r in rows(own.fits) if r.condition == row.condition and r.model != row.model)
+            walks = own.walks[own.walks["condition"] == row.condition]
+            r = (
+                f" (r = {number(row.words_r, 2)} with words read over those documents; {number(row.cv_words_r, 2)} "
+                "cross-validated)"
+                if pd.notna(row.words_r) and pd.notna(row.cv_words_r)
+                else ""
+            )
             yield (
-                f"in {row.condition}, the accumulator reproduces {row.matched} of {row.documents} agreed decisions "
-                f"and the random walk {walk.matched}. The accumulator fits best at {row.yes_threshold:g}–"
-                f"{row.no_threshold:g} (r = {number(row.words_r, 2)} with words read; {number(row.cv_words_r, 2)} "
-                "cross-validated)."
+                f"in {row.condition} ({count(own.readers[row.condition], 'reader')}), the accumulator reproduces "
+                f"{row.matched} of {row.documents} agreed decisions, and the random walk "
+                f"{listed(f'{walk.matched} from {walk.start}' for walk in rows(walks))}. The accumulator fits best at "
+                f"{plain(row.yes_threshold)}–{plain(row.no_threshold)}{r}."
             ) + _recovery(getattr(row, "simulated_thresholds", None), getattr(row, "region_holds", None))
 
 
@@ -60,20 +109,12 @@ def _recovery(thresholds: str | None, holds: bool | None) -> str:
     return f" Its fitting region {'holds' if holds else 'does not hold'} the simulated thresholds, {thresholds}."
 
 
-def _warnings(own: Results) -> Iterator[str]:
-    for row in rows(own.overview[own.overview["participants"] < FEW_READERS]):
-        yield (
-            f"{own.cohort.title}: {row.condition} has only {count(row.participants, 'reader')}, so 90% agreement means "
-            "that all agree, and its fit is rough."
-        )
-
-
 def _screening(plan: AnalysisPlan) -> str:
     return (
-        f"We excluded readers who answered under {plan.reading.min_answered_share:.0%} of the items; whose errors on "
-        f"clear items were over {plan.guessing_bayes_factor:g} times as likely from guessing as from honest work; or "
-        f"whose answers showed no honest work and mostly came within {plan.reading.hasty_words} words, or were the "
-        f"same on {plan.reading.one_button_share:.0%} of the items."
+        f"We excluded readers who answered under {percent(plan.reading.min_answered_share)} of the items; whose "
+        f"errors on clear items were over {plan.guessing_bayes_factor:g} times as likely from guessing as from "
+        f"honest work; or whose answers showed no honest work and mostly came within "
+        f"{plan.reading.hasty_words} words, or were the same on {percent(plan.reading.one_button_share)} of the items."
     )
 
 

@@ -1,6 +1,5 @@
 """What the sections of a reading report share."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -11,7 +10,7 @@ from matplotlib.figure import Figure as Canvas
 from crowdtrial.analysis.reading.results import Results
 from crowdtrial.analysis.report.model import Figure
 from crowdtrial.analysis.report.style import look
-from crowdtrial.analysis.report.wording import MISSING
+from crowdtrial.analysis.report.wording import MISSING, factor
 
 
 def figures(
@@ -36,6 +35,4 @@ def odds(log10_bf: float) -> str:
     """A Bayes factor, on the side that it favours."""
     if pd.isna(log10_bf):
         return MISSING
-    size = abs(log10_bf)
-    value = f"1e{math.floor(size)}" if size >= 4 else f"{10**size:,.{1 if size < 2 else 0}f}"
-    return f"{value} {'differ' if log10_bf > 0 else 'same'}"
+    return f"{factor(abs(log10_bf))} {'differ' if log10_bf > 0 else 'same'}"

@@ -60,6 +60,7 @@ GLOSSARY = {
     "positions.evidence": "The mean absolute evidence of the words there, in nats.",
     "positions.documents": "training, or the items that readers saw.",
     "model": "The accumulator or the random walk.",
+    "start": "Where the random walk begins: at the topic's log prior odds, or at zero.",
     "documents": "The number of agreed documents that were fitted.",
     "yes_threshold": "The best yes threshold, in nats; in a summary, the median over readers.",
     "no_threshold": "The best no threshold, likewise.",

@@ -13,7 +13,7 @@ from crowdtrial.analysis.reading.report.common import odds
 from crowdtrial.analysis.reading.report.fits import CORRELATIONS
 from crowdtrial.analysis.reading.results import Results, stacked
 from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
-from crowdtrial.analysis.report.wording import MISSING, number, rows, shown
+from crowdtrial.analysis.report.wording import plain, rows, shown
 
 _COLUMNS = ["result", "condition", "published", "found"]
 
@@ -23,26 +23,25 @@ def paper_section(results: Sequence[Results]) -> ReportSection:
     blocks += [
         Note(f"{own.cohort.title} did not use the paper's documents, so its figures need not resemble the paper's.")
         for own in results
-        if not _has_the_papers_items(own)
+        if not has_the_papers_items(own)
     ]
     data = stacked(results, lambda own: pd.DataFrame(_measures(own), columns=_COLUMNS))
     headings: dict[str, Any] = {"Result": "result", "Condition": "condition"}
     values: dict[str, Any] = {"Published": lambda row: _value(row.published), "Here": lambda row: _value(row.found)}
     footnote = "Conditions are matched by their names, speed and accuracy."
-    blocks.append(
-        Table("published", "The paper's results beside these.", data, shown(data, headings | values), footnote)
-    )
-    same = [own for own in results if _has_the_papers_items(own)]
+    table = shown(data.dropna(subset="found"), headings | values)
+    blocks.append(Table("published", "The paper's results beside these.", data, table, footnote, folded=True))
+    same = [own for own in results if has_the_papers_items(own)]
     data = stacked(same, lambda own: pd.DataFrame(_factors(own), columns=["result", "published", "found"]))
     if len(data):
         values = {"Published": lambda row: odds(row.published), "Here": lambda row: odds(row.found)}
         footnote = "The paper does not give its priors, so only the direction is comparable."
-        table = shown(data, {"Result": "result"} | values)
+        table = shown(data.dropna(subset="found"), {"Result": "result"} | values)
         blocks.append(Table("published_factors", "Its Bayes factors beside these.", data, table, footnote, folded=True))
     return ReportSection("Beside the paper", blocks)
 
 
-def _has_the_papers_items(own: Results) -> bool:
+def has_the_papers_items(own: Results) -> bool:
     return set(own.evidence) == published.item_names()
 
 
@@ -91,4 +90,4 @@ def _paper_pair(table: pd.DataFrame) -> list[Any]:
 def _value(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return MISSING if pd.isna(value) else number(value, 2).rstrip("0").rstrip(".")
+    return plain(value)

@@ -15,7 +15,7 @@ TRUE = {"speed": (10, 20), "accuracy": (20, 45)}
 INFO = {"kind": "reading", "conditions": [{"name": name, "simulated_thresholds": t} for name, t in TRUE.items()]}
 
 
-def noiseless(conditions=TRUE, readers=2):
+def noiseless(conditions=TRUE, readers=5):
     """Accumulators at exactly their condition's thresholds, on 16 documents of two types."""
     rng = np.random.default_rng(0)
     evidence = {f"d{n}:<b>$x_{n}": rng.normal(rng.uniform(-2, 0.5), 2, 150).round(3) for n in range(16)}
@@ -37,8 +37,8 @@ def noiseless(conditions=TRUE, readers=2):
     }
 
 
-def chapter_of(frames, keep_all=True):
-    chapter = ANALYSIS.chapter(cohorts_of([tables_from(frames, INFO)], keep_all=keep_all))
+def chapter_of(frames, keep_all=True, **info):
+    chapter = ANALYSIS.chapter(cohorts_of([tables_from(frames, INFO | info)], keep_all=keep_all))
     blocks = [block for section in chapter.sections for block in section.blocks]
     notes = " ".join(block.text for block in blocks if isinstance(block, Note))
     return chapter, {block.name: block.data for block in blocks if isinstance(block, Table)}, notes
@@ -53,7 +53,7 @@ def test_a_folder_of_tables_gives_the_whole_report_without_a_corpus(tmp_path):
     fits = report.tables["fits"].query("model == 'Accumulator'")
     assert fits[["matched", "region_holds", "close_holds"]].to_numpy().tolist() == [[16, True, True]] * 2
     assert fits[["yes_threshold", "no_threshold"]].to_numpy() == pytest.approx(np.array([*TRUE.values()]), abs=1)
-    assert report.tables["individual_fits"]["words_r"].tolist() == pytest.approx([1] * 4)
+    assert report.tables["individual_fits"]["words_r"].tolist() == pytest.approx([1] * 10)
     words = frames["decisions"]["words_read"].to_numpy().reshape(2, -1).mean(axis=1)
     beside = report.tables["published"].query("result == 'Mean words read'")
     assert beside[["published", "found"]].to_numpy().T.tolist() == [[18.0, 32.9], list(words)]
@@ -64,17 +64,63 @@ def test_a_folder_of_tables_gives_the_whole_report_without_a_corpus(tmp_path):
     assert all(text in page for text in ("did not use the paper", "Cauchy", "&lt;b&gt;$x_0"))
 
 
-def test_one_reader_is_fitted_with_a_warning_and_real_people_have_no_true_thresholds():
-    chapter, tables, notes = chapter_of(noiseless(["accuracy"], 1))
-    assert "only 1 reader" in chapter.warnings[0]
+def test_one_condition_is_fitted_and_real_people_have_no_true_thresholds():
+    _, tables, notes = chapter_of(noiseless(["accuracy"]))
+    assert "accuracy has under 10 readers" in notes
     assert "nothing to compare" in notes
     assert "region_holds" not in tables["fits"]
     assert tables["published"].query("condition == 'speed'")["found"].isna().all()
 
 
+def test_two_readers_get_what_is_missing_and_no_dashes_headline_or_teaching_settings(tmp_path):
+    report = analyze(tables_from(noiseless(readers=1), INFO | {"preset": "reading"}), tmp_path, keep_all=True)
+
+    page = report.path.read_text(encoding="utf-8")
+    assert "need 5 people in a condition, and speed has 1 and accuracy has 1" in page
+    assert ">–<" not in page and "<img" not in page
+    assert not any("accumulator" in finding or "replicated" in finding for finding in report.findings)
+    assert not {"many_words", "resamples"} & set(report.tables["plan"]["setting"])
+    assert not report.tables["plan"]["setting"].str.startswith("teaching").any()
+    assert len(report.tables["fits"]) == 4, "the CSV files keep every row"
+
+
+def test_the_walk_is_fitted_from_the_prior_odds_and_from_zero():
+    frames = noiseless(["speed"])
+    evidence = frames["words"].groupby("item", sort=False)["evidence"]
+    made = [decide(values.to_numpy(), Model.RANDOM_WALK, Thresholds(6, 9)) for _, values in evidence] * 5
+    frames["decisions"] = frames["decisions"].assign(
+        decision=[each.yes for each in made], words_read=[each.words_read for each in made]
+    )
+    frames["items"]["log_prior_odds"] = [-8, -1] * 8
+
+    walks = chapter_of(frames)[1]["walks"].set_index("start")
+
+    assert walks.loc["zero", ["matched", "words_r"]].tolist() == pytest.approx([16, 1])
+    assert walks.loc["the prior odds", "words_r"] < 0.99
+
+
+def test_the_papers_claims_are_judged_from_the_readers():
+    frames = noiseless(readers=6)
+    decisions = frames["decisions"]
+    decisions["words_read"] += decisions["participant"].str[-1].astype(int)
+    decisions["confidence"] = decisions["participant"].str[-1].astype(int) % 2 + np.repeat([0, 3], 96)
+    words = decisions.groupby([decisions["participant"].str[0], "item"])["words_read"]
+    x, y = words.mean()["s"], words.mean()["a"]
+
+    chapter, tables, _ = chapter_of(frames, preset="reading")
+
+    claims = tables["claims"].set_index("claim")
+    slope = claims.loc["Told to be accurate, people read more (slope)"]
+    assert (slope["found"], slope["verdict"]) == (pytest.approx(x @ y / (x @ x)), "replicated")
+    assert 1 < slope["low"] < slope["found"] < slope["high"]
+    assert claims.loc["Instructions leave confidence alone", ["found", "verdict"]].tolist() == [3, "contradicted"]
+    assert claims.index.str.contains("the walk from (?:zero|the prior odds)").sum() == 2
+    assert chapter.sections[0].leading and "claims" not in chapter_of(frames)[1]
+
+
 def test_readers_who_never_agree_get_no_fit():
     frames = noiseless(["speed"])
-    frames["decisions"]["decision"] = frames["decisions"]["participant"] == "speed0"
+    frames["decisions"]["decision"] = frames["decisions"]["participant"] < "speed2"
     _, tables, notes = chapter_of(frames)
     assert "too few to fit" in notes
     assert "fits" not in tables

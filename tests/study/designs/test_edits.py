@@ -124,6 +124,28 @@ def test_after_a_reading_item_is_changed_everything_works(tmp_path):
         assert pd.read_csv(folder / f"pilot-tables/{stem}.csv")["item"].tolist() == ["d0:fruit"]
 
 
+def test_a_reading_document_that_is_edited_later_is_never_joined_to_the_old_answers(tmp_path):
+    folder = tmp_path / "study"
+    folder.mkdir()
+    rows = [(f"d{n}", "apple pear plum" if n % 2 else "oak elm ash", "fruit" if n % 2 else "tree") for n in range(20)]
+    texts = pd.DataFrame(rows, columns=["id", "text", "label"])
+    reading = {"task": {"items": [{"id": "d0", "topic": "fruit"}]}, "corpus": {"path": "texts.csv", "classes": {}}}
+    texts.to_csv(folder / "texts.csv", index=False)
+    lab = Lab(folder, preset="reading", conditions=[{"name": "a"}], **reading)
+    for name, edited in (("ann", "plum pear apple"), ("bob", "ash")):
+        with lab.serving() as site:
+            who = site.started(name)
+            who.act("start"), who.act("decide", yes=False, onsets=[0], response_ms=500), who.act("rate", confidence=2)
+        texts.loc[0, "text"] = edited
+        texts.to_csv(folder / "texts.csv", index=False)
+
+    lab.run("export")
+
+    for tables, reader, words in (("tables/design-1", "p0001", "oak elm ash"), ("tables", "p0002", "plum pear apple")):
+        assert pd.read_csv(folder / tables / "decisions.csv")["participant"].tolist() == [reader]
+        assert pd.read_csv(folder / tables / "words.csv")["word"].tolist() == words.split()
+
+
 def test_an_export_has_the_design_that_was_run_and_todays_plan(pilot):
     lab = pilot()
     lab.takes_part("ann")

@@ -1,0 +1,126 @@
+"""The claims of Lee and Corlett 2003 (sections 4 and 5), judged on a study that began as its preset."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from crowdtrial.analysis.reading import published
+from crowdtrial.analysis.reading.comparisons import MIN_POINTS
+from crowdtrial.analysis.reading.models import Model
+from crowdtrial.analysis.reading.report.paper import has_the_papers_items
+from crowdtrial.analysis.reading.results import STARTS, Results
+from crowdtrial.analysis.report import claims
+from crowdtrial.analysis.report.claims import Claim, Range, Replication, Untested, Verdict, measured
+from crowdtrial.analysis.report.model import Chapter
+from crowdtrial.analysis.report.wording import count, listed, plain, rows
+from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
+from crowdtrial.analysis.stats.contrasts import Contrast, contrast
+from crowdtrial.analysis.stats.correlation import fisher_interval
+
+_RULE = (
+    f"{claims.RULE} Differences are accuracy less speed, and each r is cross-validated. The models' decisions are "
+    "counted, and have no interval: that claim is replicated if in each condition only the accumulator reproduces "
+    "them all, and contradicted if in each the walk does as well."
+)
+_NO_READERS = Untested(f"{MIN_PEOPLE} readers each in conditions named speed and accuracy")
+_NO_FIT = Untested("a fit of the models to each condition")
+
+
+def paper_claims(results: Sequence[Results]) -> Chapter:
+    replications = [
+        Replication(own.cohort.name, own.cohort.title, own.cohort.tables.simulated, list(_claims(own)))
+        for own in results
+        if own.cohort.info.preset == "reading" or has_the_papers_items(own)
+    ]
+    return claims.claims_chapter("Lee and Corlett (2003)", replications, _RULE)
+
+
+def _claims(own: Results) -> Iterator[Claim | Untested]:
+    names = {name.casefold(): name for name in own.conditions}
+    pair = [names[name] for name in published.CONDITIONS if name in names]
+    answers = own.answers[own.answers["condition"].isin(pair)]
+    if len(pair) < 2:
+        yield from [_NO_READERS] * 11
+        return
+    sides = [answers[answers["condition"] == name] for name in pair]
+    yield _slope(own, sides)
+    yield _alike(own, sides, "yes", "Instructions leave the share of yes alone", "in 4 of 5 types", 0.05, 3)
+    yield _alike(own, sides, "confidence", "Instructions leave confidence alone", "3.1 and 3.1", 0.25, 2)
+    yield _read_to_end(own, answers)
+    yield _yes_sooner(own, answers)
+    fitted = own.fits[own.fits["condition"].isin(pair)] if len(own.fits) else own.fits
+    if len(fitted) < len(pair) * len(Model):
+        yield from [_NO_FIT] * 6
+        return
+    accumulator = fitted[fitted["model"] == Model.ACCUMULATOR.label].set_index("condition").loc[pair]
+    for start in STARTS:
+        yield _decisions(accumulator, own.walks[own.walks["start"] == start].set_index("condition").loc[pair], start)
+    for column, what in (("words_r", "words read"), ("balance_r", "confidence")):
+        for name, r in zip(pair, published.BY_CONDITION[column][1:], strict=True):
+            documents = int(accumulator["documents"][name])
+            found = fisher_interval(float(accumulator[f"cv_{column}"][name]), documents, own.cohort.info.plan.alpha)
+            text, claimed = f"The accumulator predicts {what} in {name} (r)", Range(0, published=r - 0.005)
+            yield measured(text, plain(r), found, count(documents, "document"), claimed, 2)
+
+
+def _sizes(sides: Sequence[pd.DataFrame]) -> str:
+    return "n = " + listed(f"{side['participant'].nunique():,}" for side in sides)
+
+
+def _slope(own: Results, sides: Sequence[pd.DataFrame]) -> Claim | Untested:
+    """The interval resamples readers. With too few types for a line, the points are the documents."""
+    plan, generator = own.cohort.info.plan, own.cohort.generator("slope")
+    unit = "type" if own.answers["type"].nunique() >= MIN_POINTS else "item"
+    shared = sorted(set(sides[0][unit]) & set(sides[1][unit]))
+    if len(shared) < MIN_POINTS:
+        return Untested(f"{MIN_POINTS} documents that both conditions read")
+    means = []
+    for side in sides:
+        words = side.groupby(["participant", unit])["words_read"]
+        sums, counts = (part.unstack(fill_value=0)[shared].to_numpy(float) for part in (words.sum(), words.size()))
+        drawn = generator.multinomial(len(sums), np.full(len(sums), 1 / len(sums)), plan.resamples)
+        weights = np.vstack([np.ones(len(sums)), drawn])
+        means.append(np.ma.masked_array(weights @ sums) / (weights @ counts))
+    x, y = means
+    slopes = ((x * y).sum(axis=1) / (x * x + 0 * y).sum(axis=1)).filled(np.nan)
+    low, high = np.quantile(slopes[1:], [plan.alpha / 2, 1 - plan.alpha / 2])
+    text, claimed = "Told to be accurate, people read more (slope)", Range(1, published=published.SLOPE - 0.005)
+    return measured(text, plain(published.SLOPE), Contrast(slopes[0], low, high), _sizes(sides), claimed, 2)
+
+
+def _alike(
+    own: Results, sides: Sequence[pd.DataFrame], measure: str, text: str, said: str, margin: float, digits: int
+) -> Claim | Untested:
+    means = [side.groupby("participant")[measure].mean() for side in sides]
+    found = contrast(means, [-1, 1], own.cohort.info.plan.alpha)
+    return measured(text, said, found, _sizes(sides), Range(-margin, margin), digits)
+
+
+def _read_to_end(own: Results, answers: pd.DataFrame) -> Claim | Untested:
+    """If nobody ever did, the upper end is Clopper and Pearson's for the share of readers who would."""
+    shares = (answers["words_read"] == answers["words"]).groupby(answers["participant"]).mean()
+    alpha = own.cohort.info.plan.alpha
+    mean = contrast([shares], [1], alpha)
+    low, high = np.clip([mean.low, mean.high], 0, 1) if shares.any() else (0, 1 - (alpha / 2) ** (1 / len(shares)))
+    text = "People seldom read to the end (share)"
+    return measured(text, "3 of 4,100", Contrast(mean.difference, low, high), f"n = {len(shares):,}", Range(high=0.05))
+
+
+def _yes_sooner(own: Results, answers: pd.DataFrame) -> Claim | Untested:
+    no, yes = (answers[answers["yes"] == said].groupby("participant")["words_read"].mean() for said in (False, True))
+    if len(gaps := (no - yes).dropna()) < MIN_PEOPLE:
+        return Untested(f"{MIN_PEOPLE} readers who said both yes and no")
+    found = contrast([gaps], [1], own.cohort.info.plan.alpha)
+    return measured("A no takes more words than a yes", "in Figure 8", found, f"n = {len(gaps):,}", Range(low=0), 1)
+
+
+def _decisions(accumulator: pd.DataFrame, walk: pd.DataFrame, start: str) -> Claim:
+    ahead = accumulator["matched"] > walk["matched"]
+    verdict = Verdict.INCONCLUSIVE if ahead.any() else Verdict.CONTRADICTED
+    if (ahead & (accumulator["matched"] == accumulator["documents"])).all():
+        verdict = Verdict.REPLICATED
+    here = "; ".join(f"{a.matched} to {b.matched}" for a, b in zip(rows(accumulator), rows(walk), strict=True))
+    documents = f"of {listed(map(str, accumulator['documents']))}"
+    text = f"The accumulator fits decisions, and the walk from {start} does not"
+    return Claim(text, "all, to not all", here, documents, "all, to fewer", verdict)

@@ -1,0 +1,119 @@
+"""The claims of Settles and Zhu 2012 (section 4), judged on a study that began as one of its presets."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+from scipy.special import stdtrit
+
+from crowdtrial.analysis.report import claims
+from crowdtrial.analysis.report.claims import Claim, Range, Replication, Untested, Verdict, measured
+from crowdtrial.analysis.report.model import Chapter
+from crowdtrial.analysis.report.wording import count, error_digits
+from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
+from crowdtrial.analysis.stats.contrasts import Contrast, contrast
+from crowdtrial.analysis.stats.correlation import fisher_interval, spearman
+from crowdtrial.analysis.stats.fragility import deciding, extremes
+from crowdtrial.analysis.stats.ks import ks_test
+from crowdtrial.analysis.stats.regression import Regression
+from crowdtrial.analysis.teaching.outcomes import Teachers
+from crowdtrial.analysis.teaching.predictors import term_without_few
+from crowdtrial.analysis.teaching.published import preset_of
+
+BASELINES = ("active-doc", "passive-doc")
+AHEAD, ALIKE = Range(low=0), Range(-0.05, 0.05)
+_RULE = (
+    f"{claims.RULE} Where the paper used a KS test, a claim of a difference also needs that test to be significant, "
+    "and a claim of none is contradicted if it is. Differences are in final accuracy."
+)
+
+
+def paper_claims(tasks: Sequence[Teachers], fits: Mapping[str, Regression | str]) -> Chapter:
+    replications = [
+        Replication(task.name, task.title, task.cohort.tables.simulated, list(judge(task, fits[task.name])))
+        for task in tasks
+        if (judge := {"science": _science, "movies": _movies}.get(preset_of(task)))
+    ]
+    return claims.claims_chapter("Settles and Zhu (2012)", replications, _RULE)
+
+
+def _science(task: Teachers, fit: Regression | str) -> Iterator[Claim | Untested]:
+    for other in BASELINES:
+        yield _conditions(task, f"dualist beats {other}", "KS p < 0.005", other, AHEAD)
+    yield _difference(task, "active-doc beats passive-doc", "in Figure 2a", _groups(task, *BASELINES), AHEAD)
+    yield from _subgroups(task)
+    yield _term(task, fit, "Balanced word labels go with accuracy (β)", "0.201, SE 0.102", "entropy", 0.2005)
+    yield _correlation(task, "Volunteering is unrelated to balance (ρ)", "0.03", Range(-0.3, 0.3))
+
+
+def _movies(task: Teachers, fit: Regression | str) -> Iterator[Claim | Untested]:
+    for other in BASELINES:
+        yield _conditions(task, f"dualist is like {other}", "KS not significant", other, ALIKE)
+    yield from _subgroups(task)
+    yield _term(task, fit, "Volunteered words go with accuracy (β)", "0.002, SE 0.001", "volunteered", 0.0015)
+    yield _correlation(task, "Volunteering goes with balance (ρ)", "0.51, p = 0.02", Range(0, published=0.505))
+
+
+def _groups(task: Teachers, *conditions: str) -> dict[str, "pd.Series[float]"]:
+    return {name: task.analysed["final"][task.analysed["condition"] == name].dropna() for name in conditions}
+
+
+def _conditions(task: Teachers, text: str, published: str, other: str, claimed: Range) -> Claim | Untested:
+    groups = _groups(task, "dualist", other)
+    claim = _difference(task, text, published, groups, claimed)
+    if isinstance(claim, Untested):
+        return claim
+    return claims.with_test(claim, "KS", ks_test(*groups.values()).p, task.alpha, significant=claimed == AHEAD)
+
+
+def _subgroups(task: Teachers) -> Iterator[Claim | Untested]:
+    people = task.analysed[task.analysed["condition"] == "dualist"].dropna(subset="final")
+    many, some, none = (
+        people["final"][people["subgroup"].isin(names)] for names in (["DV++"], ["DV++", "DV+"], ["DV-"])
+    )
+    groups = {"DV++ or DV+": some, "DV-": none}
+    yield _difference(task, "Volunteers beat those who volunteer no word", "in Figure 2c", groups, AHEAD)
+    name, best = max(_groups(task, *BASELINES).items(), key=lambda each: each[1].mean() if len(each[1]) else 2)
+    yield _difference(task, f"DV++ beats the better baseline, {name}", "in Figure 2", {"DV++": many, name: best}, AHEAD)
+
+
+def _difference(
+    task: Teachers, text: str, published: str, groups: Mapping[str, "pd.Series[float]"], claimed: Range
+) -> Claim | Untested:
+    a, b = groups.values()
+    if min(len(a), len(b)) < MIN_PEOPLE:
+        return Untested(f"{MIN_PEOPLE} people in each {'subgroup' if 'DV' in ''.join(groups) else 'condition'}")
+
+    def without(people: list[Hashable]) -> Contrast:
+        return contrast([group.drop(people, errors="ignore") for group in (a, b)], [1, -1], task.alpha)
+
+    claim = measured(text, published, without([]), f"n = {len(a):,} and {len(b):,}", claimed)
+    if isinstance(claim, Untested) or claimed != AHEAD or claim.verdict is Verdict.INCONCLUSIVE:
+        return claim
+    gone, _ = deciding(lambda people: without(people).p, extremes([a, b]), len(a) + len(b), task.alpha)
+    return _resting_on(claim, gone)
+
+
+def _term(
+    task: Teachers, fit: Regression | str, text: str, published: str, term: str, least: float
+) -> Claim | Untested:
+    if isinstance(fit, str) or term in fit.dropped:
+        return Untested("the regression on behaviour")
+    beta, se = (float(fit.terms[column][term]) for column in ("beta", "se"))
+    margin = se * float(stdtrit(fit.n - fit.terms["beta"].count(), 1 - task.alpha / 2))
+    found = Contrast(beta, beta - margin, beta + margin)
+    claim = measured(text, published, found, f"n = {fit.n:,}", Range(0, published=least), error_digits(se))
+    fragile = term_without_few(task, fit, term)
+    return _resting_on(claim, fragile[0]) if fragile and isinstance(claim, Claim) else claim
+
+
+def _correlation(task: Teachers, text: str, published: str, claimed: Range) -> Claim | Untested:
+    people = task.analysed[(task.analysed["condition"] == "dualist") & (task.analysed["volunteered"] > 0)]
+    if len(people) < MIN_PEOPLE:
+        return Untested(f"{MIN_PEOPLE} volunteers")
+    found = fisher_interval(spearman(people["volunteered"], people["entropy"]).r, len(people), task.alpha, ranks=True)
+    return measured(text, published, found, count(len(people), "volunteer"), claimed, 2)
+
+
+def _resting_on(claim: Claim, people: Sequence[Hashable]) -> Claim:
+    return replace(claim, caution=f"rests on {count(len(people), 'person', 'people')}") if people else claim

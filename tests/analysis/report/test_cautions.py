@@ -1,0 +1,73 @@
+"""Floors, ceilings, and results that a few people decide."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from statsmodels.regression.linear_model import OLS
+
+from crowdtrial.analysis.report.cautions import piles, too_few
+from crowdtrial.analysis.stats.fragility import Pile, deciding, extremes, pile_in, refit_without_few
+from crowdtrial.analysis.stats.regression import regress
+
+SPREAD = np.linspace(0.55, 0.7, 7).tolist()
+
+
+@pytest.mark.parametrize(
+    ("values", "bounds", "expected"),
+    [
+        ([0.5] * 28 + SPREAD, (0, 1), Pile(0.5, 28, 35, "floor")),
+        ([0.5] * 27 + [0.49] + SPREAD, (0, 1), Pile(0.5, 27, 35, "floor")),
+        ([1.0] * 4 + SPREAD, (0, 1), Pile(1, 4, 11, "ceiling")),
+        ([5, 5, 5, 4, 3, 2], (1, 5), Pile(5, 3, 6, "ceiling")),
+        ([0.7] * 6, (0, 1), Pile(0.7, 6, 6, "")),
+        ([4, 4, 4, 4, 4, 3], (1, 5), None),
+        ([0.6] * 8 + SPREAD, (0, 1), None),
+        (SPREAD, (0, 1), None),
+        ([1, 1, 1, np.nan, np.nan], (0, 1), None),
+    ],
+)
+def test_what_counts_as_a_floor_or_a_ceiling(values, bounds, expected):
+    assert pile_in(values, bounds) == expected
+
+
+def test_a_pile_is_named_with_its_group_and_its_count():
+    said = piles({"spread": SPREAD, "stuck": [0.5] * 28 + SPREAD}, "accuracy", 3, (0, 1))
+
+    assert said.startswith("accuracy has a floor: 28 of 35 people in stuck are at exactly 0.500.")
+    assert piles({"spread": SPREAD}, "accuracy", 3) == ""
+
+
+def test_too_few_says_how_many_are_needed_and_who_lacks_them():
+    assert too_few("bands", {"a": 5, "b": 2, "c": 0}) == "bands need 5 people in a condition, and b has 2 and c has none."
+    assert too_few("bands", {"a": 5}) == ""
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_few_who_decide_a_test_are_found_whenever_trying_every_pair_finds_them(seed):
+    generator = np.random.default_rng(seed)
+    a, b = pd.Series(generator.normal(1.3, 1, 10)), pd.Series(generator.normal(0, 1, 10), range(10, 20))
+
+    def p_without(people):
+        return stats.ttest_ind(*(g.to_numpy()[~g.index.isin(people)] for g in (a, b)), equal_var=False).pvalue
+
+    gone, p = deciding(p_without, extremes([a, b]), 20, 0.05)
+
+    assert bool(gone) == any(p_without(pair) >= 0.05 for pair in combinations(range(20), 2))
+    assert not gone or p == p_without(gone) >= 0.05
+
+
+def test_two_people_who_hold_up_a_fit_are_named_and_a_sound_fit_is_left_alone():
+    x = pd.DataFrame({"words": [*np.arange(28) % 5, 40, 45]})
+    noise = pd.Series(np.random.default_rng(0).normal(0, 0.02, 30))
+    propped, sound = noise + 0.2 * (x["words"] > 30), noise + 0.05 * x["words"]
+
+    def search(y):
+        return refit_without_few(y, x, regress(y, x), "r2", lambda fit: fit.r2 > 0.5)
+
+    gone, refit = search(propped)
+    assert sorted(gone) == [28, 29]
+    assert refit.r2 == pytest.approx(OLS(propped[:28], x[:28].assign(one=1)).fit().rsquared)
+    assert search(sound) is None
