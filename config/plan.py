@@ -9,6 +9,13 @@ from crowdtrial.config.section import Section
 AutomationSign = Literal["automation_flag", "no_script", "untrusted_keys", "regular_timing"]
 Failing = Literal["screen_out", "exclude", "keep"]
 ConfirmatoryTest = Literal["t", "rank", "adjusted", "items", "equivalence"]
+KINDS_OF_SETTING = {
+    **dict.fromkeys(("guessing_bayes_factor", "honest_error_prior"), ("teaching", "reading")),
+    **dict.fromkeys(("many_words", "min_labels", "min_seconds_per_document", "one_button_errors"), ("teaching",)),
+    **dict.fromkeys(("min_seconds_per_word", "max_contradictory_share", "max_clicked_share"), ("teaching",)),
+    "max_pasted_share": ("teaching",),
+}
+"""The keys of `[plan]` that mean something to these kinds of task, and to no others."""
 
 
 class ReadingPlan(Section):

@@ -13,7 +13,7 @@ from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import count, listed, shown
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import AUTOMATION, PARTICIPANTS, Tables
-from crowdtrial.config.plan import AnalysisPlan
+from crowdtrial.config.plan import KINDS_OF_SETTING, AnalysisPlan
 
 _LIBRARIES = ("crowdtrial", "numpy", "pandas", "scipy", "matplotlib")
 _LATER_SETTINGS = {
@@ -81,14 +81,15 @@ def plan(cohorts: Sequence[Cohort], opening: Sequence[Block] = ()) -> tuple[Repo
         columns=["task", "setting", "value"],
     )
     distinct = settings.groupby("setting", sort=False)["value"].agg(lambda values: " / ".join(dict.fromkeys(values)))
-    table = shown(distinct.reset_index(), {"Setting": "setting", "Value": "value"})
+    table = shown(distinct[distinct != "none"].reset_index(), {"Setting": "setting", "Value": "value"})
     blocks.append(Table("plan", "The settings that this report used.", settings, table, folded=True))
     return ReportSection("Analysis plan", blocks), warnings
 
 
 def _settings(cohort: Cohort) -> dict[str, str]:
-    """The plan, without the tables that belong to other kinds of task."""
-    settings = cohort.info.plan.model_dump(mode="json", exclude={"hypotheses", "notes"})
+    """The plan, without what belongs to other kinds of task."""
+    unread = (key for key, kinds in KINDS_OF_SETTING.items() if cohort.info.kind not in kinds)
+    settings = cohort.info.plan.model_dump(mode="json", exclude={"hypotheses", "notes", *unread})
     return _flat({key: part for key, part in settings.items() if key == cohort.info.kind or not isinstance(part, dict)})
 
 

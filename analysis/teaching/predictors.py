@@ -165,7 +165,8 @@ def _doubts(task: Teachers, fit: Regression) -> Iterator[str]:
     if fit.f_p < task.alpha and (
         fragile := refit_without_few(final, behaviour, fit, "r2", lambda other: other.r2 > R2_KEPT * fit.r2)
     ):
-        yield f"the fit rests on {few(fragile[0])}: without them R² falls from {number(fit.r2, 2)} to {number(fragile[1].r2, 2)}."
+        gone, refit = fragile
+        yield f"the fit rests on {few(gone)}: without them R² falls from {number(fit.r2, 2)} to {number(refit.r2, 2)}."
     for term, name in list(TERMS.items())[1:]:
         if fragile := term_without_few(task, fit, term):
             p = fragile[1].terms["p"][term]

@@ -79,8 +79,9 @@ def test_two_readers_get_what_is_missing_and_no_dashes_headline_or_teaching_sett
     assert "need 5 people in a condition, and speed has 1 and accuracy has 1" in page
     assert ">–<" not in page and "<img" not in page
     assert not any("accumulator" in finding or "replicated" in finding for finding in report.findings)
-    assert not {"many_words", "resamples"} & set(report.tables["plan"]["setting"])
-    assert not report.tables["plan"]["setting"].str.startswith("teaching").any()
+    settings = set(report.tables["plan"]["setting"])
+    assert {"guessing_bayes_factor", "reading.hasty_words"} <= settings
+    assert not {"many_words", "min_labels", "max_clicked_share"} & settings
     assert len(report.tables["fits"]) == 4, "the CSV files keep every row"
 
 

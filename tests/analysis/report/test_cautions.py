@@ -41,7 +41,9 @@ def test_a_pile_is_named_with_its_group_and_its_count():
 
 
 def test_too_few_says_how_many_are_needed_and_who_lacks_them():
-    assert too_few("bands", {"a": 5, "b": 2, "c": 0}) == "bands need 5 people in a condition, and b has 2 and c has none."
+    assert (
+        too_few("bands", {"a": 5, "b": 2, "c": 0}) == "bands need 5 people in a condition, and b has 2 and c has none."
+    )
     assert too_few("bands", {"a": 5}) == ""
 
 

@@ -32,7 +32,12 @@ def test_the_rule(claimed, low, high, verdict):
 
 @pytest.mark.parametrize(
     ("significant", "p", "verdict"),
-    [(True, 0.01, "replicated"), (True, 0.2, "inconclusive"), (False, 0.2, "replicated"), (False, 0.01, "contradicted")],
+    [
+        (True, 0.01, "replicated"),
+        (True, 0.2, "inconclusive"),
+        (False, 0.2, "replicated"),
+        (False, 0.01, "contradicted"),
+    ],
 )
 def test_the_papers_own_test_has_its_say(significant, p, verdict):
     claim = measured("", "", Contrast(0.02, 0.01, 0.03), "", Range(low=0))
