@@ -187,7 +187,8 @@ def _choose_columns(file: TableFile, rows: Rows, given: CorpusSettings, found: R
     is_unlabelled = not (given.needs_labels or labels or "label" in asked)
     if texts and (labels or is_unlabelled) and not lacks_header:
         if is_unlabelled:
-            found.notes.append("No column is taken for gold labels. If one holds them, name it with --label-column.")
+            which = "one" if label is None else repr(header[label])
+            found.notes.append(f"No column is taken for gold labels. If {which} holds them, give --label-column.")
         for role, position in zip(("text", "label"), (texts[0], *labels), strict=False):
             if role not in asked and keys[position] != role:
                 found.settings[f"{role}_column"] = header[position]
@@ -201,7 +202,7 @@ def _choose_columns(file: TableFile, rows: Rows, given: CorpusSettings, found: R
         cause = f"has no column whose name shows that it alone is the {'label' if texts else 'text'}"
     shown = (" | ".join(map(_short, row[:12])) for row in (rows if given.header else rows[1:])[: _SHOWN_ROWS + 1])
     message = "\n  ".join([f"{file} {cause}. Its first rows are:", *shown])
-    if is_unlabelled and not texts:
+    if is_unlabelled and not texts and label is None:
         raise UserError(f"{message}\nName it with --text-column, and any gold labels with --label-column.")
     if label is None or not (texts := texts or _likely_texts(keys, columns, label)):
         raise UserError(f"{message}\nName its columns with --text-column and --label-column.")

@@ -14,8 +14,11 @@ from crowdtrial.study.corpus.load import MAX_CLASSES, load_corpus
 from crowdtrial.study.corpus.recognition import first_class_names
 
 _USUAL_COLUMNS = {
-    "suggestion_column": ("suggested", "suggestion", "prediction", "predicted", "predicted_label", "model_label"),
-    "confidence_column": ("suggestion_confidence", "confidence", "model_confidence", "probability"),
+    "suggestion_column": (
+        *("suggested", "suggestion", "suggested_label", "prediction", "predicted", "predicted_label"),
+        *("pred", "pred_label", "y_pred", "model_label", "model_prediction"),
+    ),
+    "confidence_column": ("suggestion_confidence", "confidence", "model_confidence", "conf"),
     "explanation_column": ("explanation", "rationale"),
     "highlights_column": ("highlights",),
 }
@@ -39,13 +42,21 @@ def adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
     entries = [entry for entry in labelled_entries(path, own(), lambda _: True) if entry.text]
     known = {name for entry in entries for name in entry.columns}
     columns = {key: found[0] for key, names in _USUAL_COLUMNS.items() if (found := [n for n in names if n in known])}
-    can_train = len({label_key(entry.label) for entry in entries} - {""}) > 1
+    labels = {label_key(entry.label) for entry in entries} - {""}
+    can_train = len(labels) > 1
     if "suggestion_column" not in columns:
         columns.pop("confidence_column", None)
     if "suggestion_column" in columns or not can_train:
         del task["learner"], table["test_fraction"]
     task.update(columns)
     yield from (f"task.{key} is {name!r}." for key, name in columns.items())
+    if "learner" in task:
+        yield "Suggestions come from a learner, which is trained on the labelled texts that people are not shown."
+        for name in sorted(name for name in known if _holds_classes(entries, name, labels)):
+            yield (
+                f'If the column {name!r} holds a model\'s labels, write suggestion_column = "{name}" in place of '
+                "task.learner, and remove corpus.test_fraction."
+            )
 
     if can_train:
         table["classes"].update(first_class_names(own()))
@@ -60,6 +71,11 @@ def adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
     reading = mean(min(len(document.text), _MOST_CHARACTERS_READ) for document in shown) / _CHARACTERS_PER_SECOND
     task["typical_minutes"] = math.ceil(task["sample"] * (_SECONDS_TO_ANSWER + reading) / 60)
     yield from _fit_conditions(settings["conditions"], task)
+
+
+def _holds_classes(entries: Sequence[RawDocument], column: str, labels: set[str]) -> bool:
+    cells = (label_key(entry.columns.get(column, "")) for entry in entries)
+    return all(cell in labels for cell in cells if cell) and any(entry.columns.get(column) for entry in entries)
 
 
 def _likely_classes(entries: Sequence[RawDocument], column: str | None) -> list[str]:

@@ -41,24 +41,30 @@ def facts(study: LabellingStudy, materials: Materials) -> Json:
 def summary(study: LabellingStudy, materials: Materials) -> Iterator[str]:
     task, corpus, deck, items = study.task, materials.corpus, materials.deck, _in_play(materials)
     source = f"{len(corpus.test):,} test documents" if corpus.test else f"{len(corpus.pool):,} documents"
-    yield f"{len(items):,} items to label" + ("" if task.items else f", of the corpus's {source}")
+    yield f"Items to label: {len(items):,}" + ("" if task.items else f", of the corpus's {source}")
     if task.items_per_person:
-        yield f"Each person gets {deck.each}, so {deck.people_for(1):,} people label every item once"
+        yield f"Each person gets {deck.each}, so it takes {deck.people_for(1):,} of them to label every item once"
     if materials.attention:
-        yield f"{len(materials.attention)} attention items are mixed in"
-    gold = Counter(item.gold for item in items)
-    counts = [
-        f"{name} {gold[label]:,}" for label, name in zip(corpus.classes, corpus.names, strict=True) if gold[label]
-    ]
-    lacking = f"; {gold['']:,} items have none" if gold[""] else ""
+        yield f"Attention items mixed in: {len(materials.attention)}"
+    gold, names = Counter(item.gold for item in items), dict(zip(corpus.classes, corpus.names, strict=True))
+    counts = [f"{name} {gold[label]:,}" for label, name in names.items() if gold[label]]
+    lacking = f"; {gold['']:,} without one" if gold[""] else ""
     yield f"Gold labels: {', '.join(counts)}{lacking}" if counts else "No item has a gold label"
     if task.has_model:
         trained = f"{task.learner}, trained on {len(materials.training):,} documents that are not shown"
-        yield f"Suggestions come from {trained if task.learner else f'the column {task.suggestion_column!r}'}"
-        right = [item.advice.label == item.gold for item in items if item.gold and item.advice.label]
-        silent = sum(not item.advice.label for item in items)
-        yield f"It is right on {sum(right):,} items, wrong on {len(right) - sum(right):,} and silent on {silent:,}"
+        yield f"The model is {trained if task.learner else f'the column {task.suggestion_column!r}'}"
+        verdicts = Counter({"right": 0, "wrong": 0} if counts else {})
+        verdicts.update(map(_verdict, items))
+        yield f"Its suggestions: {', '.join(f'{count:,} {verdict}' for verdict, count in verdicts.items())}"
+        if len(items) > 1 and len(suggested := {item.advice.label for item in items} - {""}) == 1:
+            yield f"It never suggests anything but {names[suggested.pop()]}"
     yield from checks.left_out_lines(corpus.left_out)
+
+
+def _verdict(item: Item) -> str:
+    if not item.advice.label:
+        return "missing"
+    return "with no gold label" if not item.gold else "right" if item.advice.label == item.gold else "wrong"
 
 
 def corpus_report(study: LabellingStudy, materials: Materials) -> checks.CorpusReport:

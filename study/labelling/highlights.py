@@ -1,6 +1,7 @@
 """The passages of a text that speak for a class: as a corpus column gives them, or from a learner's words."""
 
 import ast
+import html
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -9,7 +10,9 @@ from typing import NamedTuple
 from crowdtrial.study.corpus.words import WordRules
 
 _LONGEST_CELL = 200_000
-_FORMS = 'Write a JSON list of [start, end, "class"] or of ["passage", "class"].'
+_FORMS = 'Write a JSON list of [start, end, "class"] or of ["passage", "class"], or the text with <span class="class">.'
+_TAG = re.compile(r"(</?(?:span|mark)\b[^<>]*>)", re.IGNORECASE)
+_CLASS = re.compile(r"""\sclass\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""", re.IGNORECASE)
 
 
 class Span(NamedTuple):
@@ -22,8 +25,10 @@ class Span(NamedTuple):
 
 def spans_in(cell: str, text: str, untidied: str, class_named: Callable[[object], str]) -> list[Span]:
     """The cell's positions count in `untidied`, and the result's in `text`. Raises `ValueError`, with the cause."""
+    if (entries := _entries(cell)) is None:
+        return _spans_of_markup(cell, text, class_named)
     spans = []
-    for entry in _entries(cell):
+    for entry in entries:
         match entry:
             case {"start": start, "end": end} | {"start_offset": start, "end_offset": end} | [int(start), end, *_]:
                 if not (type(start) is type(end) is int and 0 <= start < end <= len(untidied)):
@@ -67,8 +72,8 @@ def pieces(text: str, spans: Iterable[Span]) -> Iterator[tuple[str, str | None]]
         yield text[at:], None
 
 
-def _entries(cell: str) -> Sequence[object]:
-    """pandas writes a list as Python would."""
+def _entries(cell: str) -> Sequence[object] | None:
+    """None if it is no list. pandas writes a list as Python would."""
     if len(cell) > _LONGEST_CELL:
         raise ValueError(f"it is over the limit of {_LONGEST_CELL:,} characters.")
     for parse in (json.loads, ast.literal_eval):
@@ -77,7 +82,36 @@ def _entries(cell: str) -> Sequence[object]:
                 return entries
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
-    raise ValueError(f"{cell[:40]!r} is no list. {_FORMS}")
+    return None
+
+
+def _spans_of_markup(cell: str, text: str, class_named: Callable[[object], str]) -> list[Span]:
+    """The cell is the text with tags round its passages. Only their places are taken, so spacing may differ."""
+    parts = _TAG.split(cell)
+    places = [place for place, character in enumerate(text) if not character.isspace()]
+    for read in (str, html.unescape):
+        runs = ["".join(read(run).split()) for run in parts[::2]]
+        if "".join(runs) == "".join(text.split()):
+            break
+    else:
+        raise ValueError(f"{cell[:40]!r} is no list, and without its tags it is not the text. {_FORMS}")
+    spans, at = [], len(runs[0])
+    labels: list[str] = []
+    for tag, run in zip(parts[1::2], runs[1:], strict=True):
+        labels = labels[:-1] if tag.startswith("</") else [*labels, _class_of(tag, class_named)]
+        if labels and run:
+            spans.append(Span(places[at], places[at + len(run) - 1] + 1, labels[-1]))
+        at += len(run)
+    return spans
+
+
+def _class_of(tag: str, class_named: Callable[[object], str]) -> str:
+    """CSS has no class that starts with a digit, so the class 0 is written `class0`."""
+    name = "".join(filter(None, found.groups())) if (found := _CLASS.search(tag)) else ""
+    try:
+        return class_named(name)
+    except ValueError:
+        return class_named(re.sub(r"^class[-_]?(?=.)", "", name))
 
 
 def _label_of(entry: object) -> object:

@@ -111,7 +111,7 @@ def test_double_clicks_and_stray_keys_answer_nothing_else(page, tmp_path):
         page.keyboard.up("Enter")
         at(page, "labelling", 2)
         assert answers(page, site, "label", "confidence") == [["pos-key", 0.75]]
-        assert exported(site.workspace)["automation"].untrusted_keys.tolist() == [2]
+        assert exported(site.workspace)["automation"].untrusted_keys.tolist() == [3]
 
 
 def test_keys_work_on_other_layouts(page, tmp_path):

@@ -22,6 +22,8 @@ def marked(cell, text=TEXT, untidied=None):
         '[["good", "pos"], ["bad", "neg"]]',
         '[{"start": 2, "end": 6, "label": "pos", "text": "Good"}, {"text": "bad", "label": "neg"}]',
         '[{"start": 2, "end": 6, "labels": ["pos"]}, {"start_offset": 14, "end_offset": 17, "label": "neg"}]',
+        "😀 <span class=pos>Good</span> start, <span class='neg'>bad </span>end. Goodness!",
+        '&#128512;<MARK title="a" class="pos"> Good</MARK> start,\n<mark class="neg">bad</mark> end. Goodness!',
     ],
 )
 def test_each_way_of_writing_highlights_marks_the_same_words(cell):
@@ -30,7 +32,8 @@ def test_each_way_of_writing_highlights_marks_the_same_words(cell):
 
 def test_a_passage_needs_no_class_and_an_overlap_goes_to_the_first():
     assert marked('["bad end", [2, 12], [7, 13, "pos"]]') == [("Good start", ""), (",", "pos"), ("bad end", "")]
-    assert marked("") == marked("[]") == []
+    assert marked("") == marked("[]") == marked(TEXT) == []
+    assert marked("I <3 <mark>it &amp; you</mark>", "I <3 it & you") == [("it & you", "")]
 
 
 def test_positions_count_in_the_text_as_its_file_has_it():
@@ -43,6 +46,7 @@ def test_positions_count_in_the_text_as_its_file_has_it():
     ("cell", "cause"),
     [
         ("good; bad", "is no list"),
+        ("<span class=pos>Good</span> start", "without its tags it is not the text"),
         ("[[2, 99]]", "no passage of a text of 32"),
         ("[[6, 2]]", "no passage"),
         ('["awful"]', "not in the text"),

@@ -83,6 +83,13 @@ def test_highlights_in_json_count_in_the_text_as_it_was_written(tmp_path):
     assert [(item.text[start:end], label) for start, end, label in item.advice.spans] == [("fine", "pos-key")]
 
 
+def test_highlights_can_be_tags_that_name_numbered_classes(tmp_path):
+    rows = [{"text": "fine, or poor", "spans": "<span class=class1>fine</span>, or <span class='class0'>poor</span>"}]
+    settings = {"task": NO_COLUMNS | {"highlights_column": "spans"}, "corpus": {"classes": {"0": "Bad", "1": "Good"}}}
+    [item] = opened(tmp_path, rows=rows, **settings).materials.items.values()
+    assert item.advice.spans == [(0, 4, "1"), (9, 13, "0")]
+
+
 def test_people_get_the_test_set_and_the_unlabelled_and_the_learner_gets_neither(tmp_path):
     rows = [row | {"split": "train" if number < 5 else "test"} for number, row in enumerate(documents(8))]
     rows[4]["text"] = rows[6]["text"]
@@ -91,7 +98,7 @@ def test_people_get_the_test_set_and_the_unlabelled_and_the_learner_gets_neither
     assert list(task.materials.items) == ["secret0", "secret5", "secret6", "secret7"]
     assert sorted(document.id for document in task.materials.training) == ["secret1", "secret2", "secret3"]
     assert task.materials.items["secret5"].advice.words["neg-key"][0] == "poor"
-    assert task.summary()[-1] == "It is right on 3 items, wrong on 0 and silent on 0"
+    assert task.summary()[-1] == "Its suggestions: 3 right, 0 wrong, 1 with no gold label"
 
 
 def test_the_presets_model_is_sometimes_right_and_sometimes_wrong(tmp_path):
@@ -118,7 +125,9 @@ def test_a_change_in_any_column_changes_the_fingerprint(tmp_path):
 def test_init_fits_the_preset_to_what_a_corpus_has(tmp_path, header, conditions, model):
     lines = [f"a {word} day number {number},{word},{word}" for number in range(6) for word in ("fine", "poor")]
     (tmp_path / "c.csv").write_text("\n".join([header, *lines]))
-    text = study_text("assisted", tmp_path, name="own", corpus=tmp_path / "c.csv")
+    said = []
+    text = study_text("assisted", tmp_path, name="own", corpus=tmp_path / "c.csv", say=said.append)
+    assert ('write suggestion_column = "other"' in said[-1]) == ("learner" in model)
     (tmp_path / "study.toml").write_text(text)
     settings = tomllib.loads(text)
     assert {key: value for key, value in settings["task"].items() if key in (*MODEL, "learner")} == model
