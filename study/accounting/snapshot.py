@@ -133,7 +133,8 @@ class PaymentSnapshot:
             participant, batch = person.participant, person.batch
             if batch and (participant.role is Role.PILOT) == (batch.kind is BatchKind.PILOT):
                 active = participant.is_active(self.now)
-                spent = self.policy.one_link_each and participant.status is not ParticipantStatus.ARRIVED
+                may_consent = participant.status is ParticipantStatus.ARRIVED and self.now < person.place_lapses_at
+                spent = self.policy.one_link_each and not may_consent
                 working[batch.key] += active
                 used[batch.key] += active or person.did_the_work or spent
         for batch in self.batches:

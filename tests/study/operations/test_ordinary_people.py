@@ -166,6 +166,15 @@ def test_forgetting_leaves_no_row_to_pay_without_a_payee(make_world):
     assert rows == [["", "listed before they were forgotten"], [stayer.worker, "for you to pay"]]
 
 
+def test_a_single_use_link_whose_holder_never_consents_is_replaced(make_world):
+    world = make_world("link", per_condition=1, recruitment={"link": {"single_use": True}})
+    launch(world.market)
+    world.arrive(Place("", "", "", links(world.market)[0]), consent=False)
+    assert launch(world.market).added == 0
+    world.wait(2 * HOUR)
+    assert launch(world.market).added == 1
+
+
 def test_the_file_of_links_keeps_notes_and_old_links_and_marks_the_used(make_world):
     world = make_world("link", per_condition=1, recruitment={"link": {"single_use": True}})
     launch(world.market)
