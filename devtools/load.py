@@ -9,6 +9,7 @@ import subprocess
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 
 import httpx
@@ -17,6 +18,7 @@ import pandas as pd
 from devtools.processes import COMMAND
 
 WORDS = ["orbit", "doctor", "cipher", "voltage", "oven", "soil", "train", "guitar"]
+_FORM = "content-type: application/x-www-form-urlencoded\r\n"
 _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Spares each client the loading of certificates.
 
 
@@ -24,6 +26,8 @@ _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Spares each client the load
 class Tally:
     acknowledged: dict = field(default_factory=dict)
     """For each token, in order of arrival, the (action, label's number) of what the server said that it had stored."""
+    blocks: dict = field(default_factory=dict)
+    """Likewise, the block of each."""
     submit_seconds: list = field(default_factory=list)
     action_seconds: list = field(default_factory=list)
     failures: int = 0
@@ -33,20 +37,25 @@ def _client():
     return httpx.AsyncClient(verify=_NO_TLS, trust_env=False, follow_redirects=True, timeout=30)
 
 
-class _Line:
-    """A kept-alive connection that posts JSON. httpx would use much of the CPU that the server needs."""
+class Line:
+    """A kept-alive connection. httpx would use much of the CPU that the server needs."""
 
     def __init__(self, url):
         self._port, self._streams = httpx.URL(url).port, None
 
-    async def post(self, path, body):
+    async def ask(self, method, path, content="", headers=""):
+        """The head and the body of the answer."""
         reader, writer = self._streams = self._streams or await asyncio.open_connection("127.0.0.1", self._port)
-        content = json.dumps(body)
-        writer.write(f"POST {path} HTTP/1.1\r\nhost: load\r\ncontent-length: {len(content)}\r\n\r\n{content}".encode())
-        head = await reader.readuntil(b"\r\n\r\n")
-        if not head.startswith(b"HTTP/1.1 200"):
+        head = f"{method} {path} HTTP/1.1\r\nhost: load\r\n{headers}content-length: {len(content)}\r\n\r\n"
+        writer.write(f"{head}{content}".encode())
+        head = (await reader.readuntil(b"\r\n\r\n")).decode()
+        if not head.startswith(("HTTP/1.1 2", "HTTP/1.1 3")):
             raise ConnectionError(head)
-        return json.loads(await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1])))
+        length = re.search(r"content-length: (\d+)", head)
+        return head, await reader.readexactly(int(length[1])) if length else b""
+
+    async def post(self, path, body):
+        return json.loads((await self.ask("POST", path, json.dumps(body)))[1])
 
     def close(self):
         if self._streams:
@@ -76,7 +85,10 @@ async def stampede(url, people):
 
 
 async def drive(urls, people, until, *, act_every=3.0, submit_every=15.0, all_started=lambda: None):
-    """Once all have started, they work out of step until `until()`. Each request picks any of `urls`."""
+    """Once all have started, they work out of step until `until()`. Each request picks any of `urls`.
+
+    When a block's time is up they start the next, so the last must outlast the run.
+    """
     tally, door, everyone = Tally(), asyncio.Semaphore(4), asyncio.Barrier(people)
     turn = asyncio.Lock()  # Pseudonyms are numbered as people join, so joining in turn tells who is who.
 
@@ -85,25 +97,35 @@ async def drive(urls, people, until, *, act_every=3.0, submit_every=15.0, all_st
         async with door, _client() as client:
             async with turn:
                 path = await _join(client, rng.choice(urls), f"load{number}")
-                stored = tally.acknowledged[path.rpartition("/")[2]] = []
+                token = path.rpartition("/")[2]
+                stored, blocks = tally.acknowledged[token], tally.blocks[token] = [], []
             await _press(client, rng.choice(urls) + path, "consent")
             started = await _press(client, rng.choice(urls) + path, "start")
-        data = json.loads(re.search('id="trial-data">([^<]*)<', started.text)[1])
-        lines = [_Line(url) for url in urls]
-        page, reply = data["page"], data["reply"]
-        shown, start, ids = reply["shown"], time.monotonic() - reply["seconds"], count()
+        lines, ids = [Line(url) for url in urls], count()
+        retried = partial(_until_answered, lines, rng, tally)
+        data, reply, shown, start = _opened(started.text)
 
         async def send(name, fields, times):
             nonlocal reply, shown
+            if (seconds := time.monotonic() - start) >= data["duration"] or reply["ended"]:
+                return
             fields = fields | {"round": shown["round"]}
-            action = {"id": str(next(ids)), "name": name, "seconds": time.monotonic() - start, "data": fields}
-            began, body = time.perf_counter(), {"actions": [action], "rounds": reply["rounds"]}
-            reply = await _until_answered(lines, f"{path}/sync", body, rng, tally)
+            action = {"id": str(next(ids)), "name": name, "seconds": seconds, "data": fields}
+            began, body = time.perf_counter(), {"actions": [action], "rounds": reply["rounds"], "block": data["block"]}
+            reply = await retried(lambda line: line.post(f"{path}/sync", body))
             times.append(time.perf_counter() - began)
-            assert reply["stored"] == [action["id"]] and ("shown" in reply) == (name == "submit"), reply
+            assert reply["stored"] == [action["id"]], reply
+            assert ("shown" in reply) == (name == "submit") or reply["seconds"] >= data["duration"], reply
             shown = reply.get("shown", shown)
             if name != "submit":
                 stored.append((name, fields["label"]))
+                blocks.append(data["block"])
+
+        async def next_block(line):
+            """All three requests are safe to repeat."""
+            assert (await line.post(f"{path}/sync", {"block": data["block"], "finish": True}))["ended"]
+            await line.ask("POST", path, f"step=start&block={data['block'] + 1}", _FORM)
+            return _opened((await line.ask("GET", path))[1].decode())
 
         if await everyone.wait() == 0:
             all_started()
@@ -113,7 +135,9 @@ async def drive(urls, people, until, *, act_every=3.0, submit_every=15.0, all_st
             await asyncio.sleep(due - time.monotonic())
             if until():
                 break
-            await send(*_choose(page, shown, reply["state"], tick, rng), tally.action_seconds)
+            if time.monotonic() - start > data["duration"]:
+                data, reply, shown, start = await retried(next_block)
+            await send(*choose(data["page"], shown, reply["state"], tick, rng), tally.action_seconds)
             if tick % round(submit_every / act_every) == 0:
                 await send("submit", {}, tally.submit_seconds)
         for line in lines:
@@ -123,18 +147,24 @@ async def drive(urls, people, until, *, act_every=3.0, submit_every=15.0, all_st
     return tally
 
 
-async def _until_answered(lines, path, body, rng, tally):
+def _opened(page):
+    """A trial page's data, its first reply and round, and when its clock began."""
+    data = json.loads(re.search('id="trial-data">([^<]*)<', page)[1])
+    return data, data["reply"], data["reply"]["shown"], time.monotonic() - data["reply"]["seconds"]
+
+
+async def _until_answered(lines, rng, tally, ask):
     for _ in range(600):
         line = rng.choice(lines)
         with suppress(OSError, EOFError):
-            return await asyncio.wait_for(line.post(path, body), 30)
+            return await asyncio.wait_for(ask(line), 30)
         line.close()
         tally.failures += 1
         await asyncio.sleep(0.5)
     raise TimeoutError("The server stayed away for five minutes.")
 
 
-def _choose(page, shown, state, tick, rng):
+def choose(page, shown, state, tick, rng):
     label = tick % len(page["classes"])
     if page["word_queries"] and rng.random() < 0.4 and shown["words"][label]:
         return "label_word", {"word": rng.choice(shown["words"][label]), "label": label}
@@ -152,6 +182,6 @@ def in_the_export(folder):
     )
     classes = json.loads((folder / "tables/study.json").read_bytes())["classes"]
     found = {name: [] for name in sorted(participants.participant)}
-    for row in actions.sort_values("seconds").itertuples():
+    for row in actions.assign(block=actions.get("block", 1)).sort_values(["block", "seconds"]).itertuples():
         found[row.participant].append((row.action, classes.index(row.label)))
     return list(found.values()), participants

@@ -26,6 +26,7 @@ from tests.support.recruiting import DAY, HOUR, LONG_REASON, World, write_study
 # The least with which the story can be told: a cent less and the second replacement is not offered.
 CAPS = {"mturk": 1380, "prolific": 1620}
 PLACES = 6
+IN_TWO_BLOCKS = {"task": {"kind": "teaching", "minutes": 0.5}, "design": {"within": ["conditions"]}}
 
 
 class Fault(StrEnum):
@@ -55,9 +56,10 @@ class Story:
     STEPS = ("launch", "launch", "launch", "pay", "pay")
     LAUNCHES, LAST = STEPS.count("launch"), len(STEPS)
 
-    def __init__(self, folder, marketplace):
+    def __init__(self, folder, marketplace, blocks=1):
         payment = {"best_bonus_cents": 200, "budget_cents": CAPS[marketplace]}
-        write_study(folder, marketplace, recruitment={"mturk": {"batch_size": 3}}, payment=payment)
+        design = IN_TWO_BLOCKS if blocks == 2 else {}
+        write_study(folder, marketplace, recruitment={"mturk": {"batch_size": 3}}, payment=payment, **design)
         self.marketplace, self.world, self.step = marketplace, World(folder), 0
         self.owed, self.names, self.scores, self.calls, self.struck = Counter(), {}, {}, {}, 0
 
@@ -96,7 +98,8 @@ class Story:
         if self.step == 1:
             self._did(world.work(1, 0.6), 100)
             self._did(world.work(2, 0.3, excluded=True), 100)
-            self._did(world.withdraw(3, after=150), 50)
+            leaver = world.leave_after_a_block(3) if world.workspace.study.has_blocks else world.withdraw(3, after=150)
+            self._did(leaver, 50)
             self._did(world.work(4, 0.9, hand_in=False), 100)
             world.wait(2 * HOUR)
             self.stranger = world.accept(5)
@@ -194,8 +197,8 @@ class Story:
 class Sweep:
     """Keeps the story as it stands before each step, so that a schedule starts at its first mishap."""
 
-    def __init__(self, folder, marketplace):
-        self._starts, story = [], Story(folder / "study", marketplace)
+    def __init__(self, folder, marketplace, blocks):
+        self.blocks, self._starts, story = blocks, [], Story(folder / "study", marketplace, blocks)
         for step in range(Story.LAST):
             self._starts.append(story.save(folder / f"before-{step}"))
             story.play(until=step + 1)

@@ -59,6 +59,7 @@ EDITS = {
 }
 DEEDS = st.sampled_from(
     ["finishes", "finishes", "withdraws", "returns", "declines", "consents", "starts", "waits", "forgets to submit"]
+    + ["does one block"] * 2
 )
 SCORES = st.integers(0, DOTS)
 FAULTS = st.none() | st.tuples(st.integers(0, 14), st.sampled_from(["request", "reply", "kill before", "kill after"]))
@@ -81,6 +82,8 @@ class Human:
     last_heard_at: float | None = None
     earned: int = 0
     """All that they are owed, apart from a best-score bonus and a top-up."""
+    counts: tuple[int, ...] = ()
+    """Their answer in each block that they finished."""
     score: float | None = None
     withdrew: bool = False
     changed_at: int = 0
@@ -106,14 +109,19 @@ class History(RuleBasedStateMachine):
         link=st.sampled_from([{}, {"require_id": True}, {"single_use": True}]),
         pilot=st.sampled_from([None, None, 2]),
         fills=st.booleans(),
+        blocks=st.sampled_from([2, 1]),
     )
-    def begin(self, quota, cap, bonuses, link, pilot, fills):
+    def begin(self, quota, cap, bonuses, link, pilot, fills, blocks):
         shutil.rmtree(self.home / "backup", ignore_errors=True)
         shutil.rmtree(self.home / "study/marketplace", ignore_errors=True)
         for path in [*self.home.glob("**/*.csv"), *self.home.glob("study/*.txt")]:
             path.unlink()
         payment = {"budget_cents": cap, "score_bonus_cents": bonuses[0], "best_bonus_cents": bonuses[1]}
         toy = {"task": {"kind": "counting", "minutes": 3, "dots": DOTS}, "conditions": [{"name": "a"}, {"name": "b"}]}
+        self.blocks = blocks
+        if blocks > 1:
+            toy["task"] |= {"minutes": 2, "tutorial_minutes": 0.5}
+            toy["design"] = {"within": ["conditions"]}
         recruitment = {"link": link, "mturk": {"batch_size": 3}}
         self.folder = write_study(
             self.home / "study", self.marketplace, per_condition=quota, payment=payment, recruitment=recruitment, **toy
@@ -225,6 +233,7 @@ class History(RuleBasedStateMachine):
         if hasattr(self, "market") and sys.exception() is None:
             self._wind_up()
             self.seen.update(histories=1, people=len(self.people), paid=len(+self._received()))
+            self.seen["left between blocks"] += sum(0 < len(human.counts) < self.blocks for human in self.people)
 
     def _wind_up(self):
         if self.fills:
@@ -355,7 +364,7 @@ class History(RuleBasedStateMachine):
             self._tell_marketplace(self.standin.give_back, human.place)
         else:
             human.page = " ".join(terms_for(self.server, participant).sentences)
-            human.minutes = self.server.study_of(participant.design).task.expected_minutes
+            human.minutes = self.server.study_of(participant.design).expected_minutes
         return human
 
     def _take_a_link(self, worker):
@@ -398,26 +407,37 @@ class History(RuleBasedStateMachine):
                 human.promised("will be paid"),
                 (self.now if in_time else human.last_heard_at) - human.consented_at,
             )
-            human.earned = min(reward, max(human.promised("at least"), math.ceil(reward * spent / 60 / human.minutes)))
+            for_time = max(human.promised("at least"), math.ceil(round(reward * spent / 60 / human.minutes, 6)))
+            human.earned = max(human.earned, min(reward, for_time))
             self.strained |= not in_time
             self._tell_marketplace(self.standin.give_back, human.place)
         withdraw(self.store, human.token, self.now)
         human.withdrew = True
 
     def _work(self, human, score, deed):
-        if human.score is not None or not self._participant(human).is_active(self.now):
-            return
+        while human.score is None and self._participant(human).is_active(self.now):
+            self._do_a_block(human, None if deed == "starts" else score)
+            if human.score is not None and deed != "forgets to submit":
+                self._tell_marketplace(self.standin.hand_in, human.place, self._participant(human).code)
+            if deed in ("starts", "does one block"):
+                break
+
+    def _do_a_block(self, human, dots):
+        if dots is not None and human.counts:  # An even sum, so that no bonus ends in half a cent.
+            dots = abs(dots - (dots + human.counts[0]) % 2)
         self.engine.start(human.token, [], self.now)
-        self.now += 0 if deed == "starts" else 1
-        count = [] if deed == "starts" else [SentAction(id="a", name="count", seconds=0.5, data={"dots": score})]
+        self.now += 0 if dots is None else 1
+        count = [] if dots is None else [SentAction(id="a", name="count", seconds=0.5, data={"dots": dots})]
         human.last_heard_at = self.now
-        self.engine.sync(human.token, count, self.now)
-        if deed == "starts":
+        self.engine.sync(human.token, count, self.now, block=len(human.counts) + 1)
+        if dots is None:
             return
-        human.score = score / DOTS
-        human.earned = human.promised("will be paid") + round(human.promised("bonus of up to") * human.score)
-        if deed == "finishes":
-            self._tell_marketplace(self.standin.hand_in, human.place, self._participant(human).code)
+        human.counts += (dots,)
+        assert self.blocks == 1 or "you are paid for those that you finished" in human.page
+        human.earned = math.ceil(human.promised("will be paid") * len(human.counts) / self.blocks)
+        if len(human.counts) == self.blocks:
+            human.score = sum(human.counts) / DOTS / self.blocks
+            human.earned += round(human.promised("bonus of up to") * human.score)
 
     def _tell_marketplace(self, step, *about):
         if self.marketplace != "link":

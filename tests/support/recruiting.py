@@ -31,6 +31,7 @@ from crowdtrial.study.operations.market import open_market
 from crowdtrial.study.operations.pay import pay
 from crowdtrial.study.participants.leaving import withdraw
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Trial, TrialStatus
+from crowdtrial.study.trials.closing import close
 from crowdtrial.study.trials.lookup import by_token
 from crowdtrial.study.workspace import open_workspace
 from tests.support.needs import program
@@ -171,6 +172,14 @@ class World:
         visitor = self.arrive(self.accept(number))
         self.wait(after)
         withdraw(self.workspace.store, visitor.token, self.now)
+        self.standin.give_back(visitor.place)
+        return visitor
+
+    def leave_after_a_block(self, number):
+        visitor = self.arrive(self.accept(number))
+        self.wait(150)
+        with self.workspace.store.write() as session:
+            close(by_token(session, visitor.token, lock=True), self.now, done=True)
         self.standin.give_back(visitor.place)
         return visitor
 

@@ -2,6 +2,7 @@
 
 import random
 from contextlib import closing, nullcontext
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,7 +15,7 @@ from tests.support import faults
 from tests.support.faults import Fault, Mishap, Story, Sweep
 
 PAY = Story.LAUNCHES
-SHARDS = 12
+SHARDS = 6
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -25,11 +26,11 @@ def no_screening():
         yield
 
 
-@pytest.fixture(scope="module", params=["mturk", "prolific"])
+@pytest.fixture(scope="module", params=[("mturk", 1), ("prolific", 2)], ids=str)
 def sweep(request, no_screening):
     """In memory where the system offers that: a kill here is an exception, so no write has to reach a disk."""
     memory = "/dev/shm" if Path("/dev/shm").is_dir() else None
-    with TemporaryDirectory(dir=memory) as folder, closing(Sweep(Path(folder), request.param)) as sweep:
+    with TemporaryDirectory(dir=memory) as folder, closing(Sweep(Path(folder), *request.param)) as sweep:
         yield sweep
 
 
@@ -39,11 +40,15 @@ def first_bonus(sweep):
 
 @pytest.mark.soak
 @pytest.mark.parametrize("shard", range(SHARDS))
+@pytest.mark.parametrize("sweep", list(product(faults.CAPS, (1, 2))), indirect=True, ids=str)
 def test_every_fault_at_every_call(sweep, shard):
-    """Each shard draws the same schedules and takes its turns of them, so that processes can share the work."""
+    """Each shard draws the same schedules and takes its turns of them, so that processes can share the work.
+
+    The study of one block and that of two make the same calls, and take turns too.
+    """
     generator, schedules = random.Random(4), sweep.single_mishaps()
     schedules += [sweep.several_mishaps(generator) for _ in range(max(30, 500 - len(schedules)))]
-    for schedule in schedules[shard::SHARDS]:
+    for schedule in schedules[sweep.blocks - 1 :: 2][shard::SHARDS]:
         sweep.try_out(schedule)
 
 
@@ -64,7 +69,7 @@ def test_the_ledger_alone_stops_a_second_payer_who_gets_past_the_lock(sweep, mon
         sweep.try_out([Mishap(PAY, call, Fault.TWO_AT_ONCE)])
 
 
-@pytest.mark.parametrize("sweep", ["prolific"], indirect=True)
+@pytest.mark.parametrize("sweep", [("prolific", 2)], ids=str, indirect=True)
 @pytest.mark.parametrize(
     ("taken_as", "fault", "caught"),
     [

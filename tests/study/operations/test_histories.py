@@ -56,7 +56,7 @@ def test_many_histories(run, marketplace):
     count, number = (int(os.environ.get(f"CROWDTRIAL_TEST_{name}", n)) for name, n in [("HISTORIES", 30), ("SEED", 2)])
     seen = run(marketplace, count, number)
     print(marketplace, dict(seen))
-    assert seen["histories"] >= count and seen["filled"]
+    assert seen["histories"] >= count and seen["filled"] and seen["left between blocks"]
 
 
 def test_they_catch_a_broken_promise(run, monkeypatch):

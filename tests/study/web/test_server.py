@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pandas as pd
 import pytest
 
 from crowdtrial.study.trials.maintenance import OUTAGE_SECONDS
@@ -16,7 +17,13 @@ from devtools.studies import write_study
 
 
 def kill_under_load(tmp_path, kills, people):
-    folder = write_study(tmp_path / "study", task={"minutes": 60}, recruitment={"per_condition": people})
+    """Half of the people do one long trial. The others go through short blocks first, which kills fall between."""
+    short = [{"condition": name, "minutes": 0.1} for name in ["passive-doc", "active-doc", "dualist"] * kills]
+    short[0]["minutes"] += people / 100  # Nobody works until all have started.
+    long = {"condition": "dualist"}
+    design = {"sequences": [{"name": "one", "blocks": [long]}, {"name": "many", "blocks": [*short[:kills], long]}]}
+    settings = {"task": {"minutes": 60}, "design": design, "recruitment": {"per_condition": people}}
+    folder = write_study(tmp_path / "study", **settings)
     started, done, rng = threading.Event(), threading.Event(), random.Random(5)
     with ServerProcess(folder) as server, ThreadPoolExecutor() as pool:
         load = drive([server.url], people, done.is_set, act_every=0.3, submit_every=4.5, all_started=started.set)
@@ -28,12 +35,17 @@ def kill_under_load(tmp_path, kills, people):
                 server.kill()
                 time.sleep(OUTAGE_SECONDS)
                 server.start()
+            time.sleep(7 if kills == 1 else 0)  # Until the first block is over.
         finally:
             done.set()
         tally = tally.result()
     found, participants = in_the_export(folder)
     assert found == list(tally.acknowledged.values()) and all(found) and tally.failures >= kills
-    assert (participants.outage_seconds > kills * OUTAGE_SECONDS).all()
+    outages = participants.set_index("condition").outage_seconds
+    assert (outages["one"] > kills * OUTAGE_SECONDS).all() and (outages["many"] > 0).any()
+    blocks = pd.read_csv(folder / "tables/actions.csv").groupby("participant").block.agg(list).tolist()
+    assert blocks == list(tally.blocks.values()) and sum(each[-1] > 1 for each in blocks) == people // 2
+    assert set(participants.status) == {"active"}
     log = server.log.read_text()
     assert "Traceback" not in log and "load1" not in log and not any(token in log for token in tally.acknowledged)
     return tally
