@@ -38,7 +38,8 @@ class TrialLog:
     block: int = 1
 
     def of(self, kind: EntryKind) -> list[LogEntry]:
-        return [entry for entry in self.entries if entry.kind == kind]
+        plain = str(kind)  # It compares faster.
+        return [entry for entry in self.entries if entry.kind == plain]
 
     def plus(self, entries: Sequence[LogEntry]) -> "TrialLog":
         return TrialLog(self.pseudonym, self.condition, [*self.entries, *entries], self.block)

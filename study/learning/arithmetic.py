@@ -38,13 +38,18 @@ def macro_f1(gold: Integers, chosen: Integers, n_classes: int) -> float:
     return float(np.mean(2 * right[either > 0] / either[either > 0]))
 
 
-def class_sums(matrix: csr_array, rows: Integers, classes: Integers, n_classes: int) -> Floats:
-    """A row per class: the sum of the matrix's `rows` that are in it. It reads no other row."""
+def cells_of(matrix: csr_array, rows: Integers, classes: Integers) -> tuple[Integers, Integers, Floats]:
+    """The class, the column and the value of each cell in these `rows`. It reads no other row."""
     starts = matrix.indptr[rows]
     lengths = matrix.indptr[rows + 1] - starts
     cells = np.repeat(starts + lengths - np.cumsum(lengths), lengths)
     cells += np.arange(len(cells))
+    return np.repeat(classes, lengths), matrix.indices.take(cells).astype(np.int64), matrix.data.take(cells)
+
+
+def class_sums(matrix: csr_array, rows: Integers, classes: Integers, n_classes: int) -> Floats:
+    """A row per class: the sum of the matrix's `rows` that are in it."""
+    labels, columns, values = cells_of(matrix, rows, classes)
     sums = np.zeros((n_classes, matrix.shape[1]))
-    places = np.repeat(classes * matrix.shape[1], lengths) + matrix.indices.take(cells)
-    np.add.at(sums.reshape(-1), places, matrix.data.take(cells))
+    np.add.at(sums.reshape(-1), labels * matrix.shape[1] + columns, values)
     return sums

@@ -1,11 +1,14 @@
-"""The two multinomial naive Bayes learners of DUALIST (Settles 2011), as its release 0.3 computes them."""
+"""The two multinomial naive Bayes learners of DUALIST (Settles 2011), as its release 0.3 computes them.
+
+A weight is the logarithm of a word's probability in a class, plus a constant that keeps it small and so precise.
+"""
 
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
-from crowdtrial.study.learning.arithmetic import class_sums, softmax
+from crowdtrial.study.learning.arithmetic import cells_of, class_sums, softmax
 from crowdtrial.study.learning.linear import LinearModel
 from crowdtrial.study.learning.protocol import Floats, Lesson, Pool
 
@@ -18,10 +21,16 @@ WORD_WEIGHT = 50.0
 def supervised(pool: Pool, lesson: Lesson, *, word_weight: NonNegativeFloat = WORD_WEIGHT) -> LinearModel:
     """Labelled documents count once each, and labelled words raise their pseudocounts."""
     n_classes = len(pool.classes)
-    words = class_sums(pool.counts, lesson.documents, lesson.document_classes, n_classes)
-    return _estimate(
-        lesson, word_weight, list(words), np.bincount(lesson.document_classes, minlength=n_classes).astype(np.float64)
-    )
+    labels, words, counts = cells_of(pool.counts, lesson.documents, lesson.document_classes)
+    labels, words = np.concatenate([labels, lesson.word_classes]), np.concatenate([words, lesson.words])
+    counts = np.concatenate([counts, np.full(len(lesson.words), word_weight)])
+    totals = WORD_PSEUDOCOUNT * len(pool.vocabulary) + np.bincount(labels, counts, n_classes)
+    # Most words have only their pseudocount, so a logarithm is taken of the others alone.
+    weights = np.tile(np.log(totals[0] / totals), len(pool.vocabulary))
+    places, merged = np.unique(words * n_classes + labels, return_inverse=True)
+    weights[places] += np.log1p(np.bincount(merged, counts) / WORD_PSEUDOCOUNT)
+    documents = np.bincount(lesson.document_classes, minlength=n_classes)
+    return LinearModel(weights.reshape(-1, n_classes).T, np.log(documents + CLASS_PSEUDOCOUNT))
 
 
 def dualist(
@@ -36,37 +45,32 @@ def dualist(
     shares *= unlabelled_weight
     shares[lesson.documents] = 0
     shares[lesson.documents, lesson.document_classes] = 1
-    words = [pool.by_word @ share for share in shares.T[:-1]]
-    # The classes share out the documents' words, so the last class gets what the others leave.
-    [left] = class_sums(pool.counts, lesson.documents, np.zeros_like(lesson.documents), 1)
-    left *= (1 - unlabelled_weight) / unlabelled_weight
-    left += pool.totals
-    left *= unlabelled_weight
-    for counts in words:
-        left -= counts
-    return _estimate(lesson, word_weight, [*words, left], shares.sum(axis=0))
+    weights = _word_counts(pool, lesson, shares, unlabelled_weight)
+    weights += WORD_PSEUDOCOUNT
+    weights[lesson.words, lesson.word_classes] += word_weight
+    totals = _pseudocounts(pool, lesson, word_weight) + pool.lengths @ shares
+    weights *= totals[0] / totals
+    return LinearModel(np.log(weights, out=weights).T, np.log(shares.sum(axis=0) + CLASS_PSEUDOCOUNT))
+
+
+def _word_counts(pool: Pool, lesson: Lesson, shares: Floats, unlabelled_weight: float) -> Floats:
+    """A column per class. Of two classes, the second gets what the first leaves, which spares a product."""
+    if len(pool.classes) > 2:
+        return np.asarray(pool.by_word @ shares)
+    first = pool.by_word @ shares[:, 0]
+    [labelled] = class_sums(pool.counts, lesson.documents, np.zeros_like(lesson.documents), 1)
+    return np.array([first, unlabelled_weight * pool.totals + (1 - unlabelled_weight) * labelled - first]).T
 
 
 def _guess_from_words(pool: Pool, lesson: Lesson, word_weight: float) -> Floats:
     """The pool's posteriors under the pseudocounts alone. Words without a label act only through document length."""
-    n_classes = len(pool.classes)
-    hits = class_sums(pool.by_word, lesson.words, lesson.word_classes, n_classes)
-    labelled = np.bincount(lesson.word_classes, minlength=n_classes)
-    mass = WORD_PSEUDOCOUNT * len(pool.vocabulary) + word_weight * labelled
+    hits = class_sums(pool.by_word, lesson.words, lesson.word_classes, len(pool.classes))
+    mass = _pseudocounts(pool, lesson, word_weight)
     boost = np.log1p(word_weight / WORD_PSEUDOCOUNT)
     return softmax((boost * hits - np.outer(np.log(mass / mass[0]), pool.lengths)).T)
 
 
-def _estimate(lesson: Lesson, word_weight: float, words: list[Floats], documents: Floats) -> LinearModel:
-    """From each class's counts of words (which it changes) and of documents. Weights are relative to class 0."""
-    for label, counts in enumerate(words):
-        counts += WORD_PSEUDOCOUNT
-        counts[lesson.words[lesson.word_classes == label]] += word_weight
-    weights = np.empty((len(words), len(words[0])))
-    weights[0] = 0
-    against = np.divide(words[0].sum(), words[0], out=words[0])
-    for row, counts in zip(weights[1:], words[1:], strict=True):
-        counts *= 1 / counts.sum()
-        counts *= against
-        np.log(counts, out=row)
-    return LinearModel(weights, np.log(documents + CLASS_PSEUDOCOUNT))
+def _pseudocounts(pool: Pool, lesson: Lesson, word_weight: float) -> Floats:
+    """Each class's, over all words."""
+    labelled = np.bincount(lesson.word_classes, minlength=len(pool.classes))
+    return WORD_PSEUDOCOUNT * len(pool.vocabulary) + word_weight * labelled

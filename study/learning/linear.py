@@ -15,9 +15,11 @@ class LinearModel:
     bias: Floats
 
     def scores(self, documents: Documents, /) -> Floats:
-        """Only differences between classes matter, so the first class is the zero point and needs no product."""
-        scores = np.zeros((len(documents), len(self.bias)), order="F")
-        for column, weights in enumerate(self.weights[1:], 1):
-            scores[:, column] = documents.cells @ (weights - self.weights[0])
+        """Two classes need one product, of their difference. More share one pass, best with a row for each word."""
+        if len(self.bias) > 2:
+            scores = np.asfortranarray(documents.by_column @ self.weights.T)
+        else:
+            scores = np.zeros((len(documents), len(self.bias)), order="F")
+            scores[:, -1] = documents.cells @ (self.weights[-1] - self.weights[0])
         scores += self.bias
         return scores

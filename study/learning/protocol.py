@@ -11,7 +11,7 @@ from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array, csc_array, csr_array
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -36,6 +36,11 @@ class Documents:
     def cells(self) -> coo_array:
         """`counts`, listed word by word: the form that SciPy multiplies by a vector fastest."""
         return self.by_word.tocoo(copy=False).T
+
+    @cached_property
+    def by_column(self) -> csc_array:
+        """`counts` in the form that SciPy multiplies by a matrix fastest. It shares its memory with `by_word`."""
+        return self.by_word.T
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,7 @@ from crowdtrial.study.teaching.learning.trainer import Queries, Score, Suggestio
 from crowdtrial.study.teaching.sampling import capped
 
 MAX_SHOWN_CHARACTERS = 200_000
+_ACTION, _ROUND = EntryKind.ACTION.value, EntryKind.ROUND.value  # Plain strings compare faster.
 _EMAIL = re.compile(r"(?<![\w.+%!=-])[\w.+%!=-]+@[\w-]+(?:\.[\w-]+)*")
 
 
@@ -112,10 +113,11 @@ class TeachingTask:
             apart.result(_job(trial, number, labels), "round", *arguments) if apart else self._trainer.round(*arguments)
         )
         shown: Json = {"documents": list(queries.documents), "words": {c: list(w) for c, w in queries.words.items()}}
-        shown["suggestions"] = [
-            suggestion and self._logged(suggestion, document, condition.strongest_words)
-            for document, suggestion in zip(queries.documents, queries.suggestions, strict=True)
-        ]
+        if queries.suggestions:
+            shown["suggestions"] = [
+                suggestion and self._logged(suggestion, document, condition.strongest_words)
+                for document, suggestion in zip(queries.documents, queries.suggestions, strict=True)
+            ]
         entries = [_score(number, asked, queries.score)]
         if condition.coaching and number:
             words = Counter(label for _, label in labels.words)
@@ -148,7 +150,7 @@ class TeachingTask:
         if self._conditions[trial.condition].suggestions != "none":
             shown["suggestions"] = [
                 each and {"label": self._numbers[each["label"]], "words": each.get("words", [])}
-                for each in latest["suggestions"]
+                for each in latest.get("suggestions", ())
             ]
         return shown
 
@@ -156,27 +158,45 @@ class TeachingTask:
         """A document as participants see it."""
         if len(text) > MAX_SHOWN_CHARACTERS:
             text = text[:MAX_SHOWN_CHARACTERS] + " [...]"
-        return _EMAIL.sub("[e-mail address]", text) if self.study.task.mask_emails and "@" in text else text
+        if not self.study.task.mask_emails:
+            return text
+        return "\n".join(_EMAIL.sub("[e-mail address]", line) if "@" in line else line for line in text.split("\n"))
 
     def state(self, trial: TrialLog) -> Json:
-        actions = trial.of(EntryKind.ACTION)
-        labels, last = labels_of(actions), _last_actions(trial)
-        words = {(a.data["item"], a.data["label"]): a for a in actions if a.name.endswith("_word")}
+        """Every request asks for it, so it is one pass over the log."""
+        documents: dict[str, str] = {}
+        skipped: set[str] = set()
+        words: dict[tuple[str, str], LogEntry] = {}
+        shown: Sequence[str] = ()
+        for entry in trial.entries:
+            if entry.kind == _ACTION:
+                name, data = entry.name, entry.data
+                if name == "label_doc":
+                    documents[data["item"]] = data["label"]
+                    skipped.discard(data["item"])
+                elif name == "skip_doc":
+                    skipped.add(data["item"])
+                elif name == "unlabel_doc":
+                    documents.pop(data["item"], None)
+                    skipped.discard(data["item"])
+                elif name != SUBMIT:
+                    words[data["item"], data["label"]] = entry
+            elif entry.kind == _ROUND:
+                shown = entry.data["documents"]
         return {
             "documents": [
-                {"label": self._numbers.get(labels.documents.get(name, "")), "skipped": last.get(name) == "skip_doc"}
-                for name in trial.of(EntryKind.ROUND)[-1].data["documents"]
+                {"label": self._numbers.get(documents.get(name, "")), "skipped": name in skipped} for name in shown
             ],
-            "labelled": len(labels.documents),
+            "labelled": len(documents),
             "words": [
                 {
                     "word": word,
                     "label": self._numbers[label],
-                    "typed": action.name == "volunteer_word",
-                    "known": action.data.get("in_corpus", True),
+                    "typed": last.name == "volunteer_word",
+                    "known": last.data.get("in_corpus", True),
                 }
-                for (word, label), action in words.items()
-                if (word, label) in labels.words
+                for (word, label), last in words.items()
+                if last.name != "unlabel_word"
             ],
         }
 
@@ -207,10 +227,13 @@ def _job(trial: TrialLog, step: int | str, *labels: Labels) -> tuple[object, ...
 
 def _due(trial: TrialLog) -> tuple[int, float, list[LogEntry]] | None:
     """The number of the round that is owed, when it was asked for, and the actions until then."""
+    for entry in reversed(trial.entries):
+        if entry.kind == _ROUND:
+            return None
+        if entry.kind == _ACTION and entry.name == SUBMIT:
+            break
     actions = trial.of(EntryKind.ACTION)
     submits = [place for place, action in enumerate(actions) if action.name == SUBMIT]
-    if len(trial.of(EntryKind.ROUND)) > len(submits):
-        return None
     return (len(submits), actions[submits[-1]].seconds, actions[: submits[-1]]) if submits else (0, 0.0, [])
 
 

@@ -11,10 +11,10 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.learning.arithmetic import TIE, macro_f1, most_probable
-from crowdtrial.study.learning.document_queries import highest
+from crowdtrial.study.learning.document_queries import highest, is_cold
 from crowdtrial.study.learning.explaining import strongest_words
 from crowdtrial.study.learning.features import Terms, vectorise
-from crowdtrial.study.learning.plugins import checked_priorities, find_learner, find_strategy, posteriors
+from crowdtrial.study.learning.plugins import STRATEGIES, checked_priorities, find_learner, find_strategy, posteriors
 from crowdtrial.study.learning.protocol import Documents, Floats, Learner, Lesson, Model, Pool
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.word_queries import WordQueries
@@ -48,7 +48,7 @@ class Queries:
     documents: tuple[str, ...]
     words: dict[str, tuple[str, ...]]
     suggestions: tuple[Suggestion | None, ...]
-    """For each document. There is none before the first label, nor where two classes tie."""
+    """For each document, if they are shown or exported. There is none before the first label, nor in a tie."""
     score: Score
 
     @property
@@ -91,6 +91,7 @@ class Trainer:
         self.terms = Terms(study.corpus.language, study.corpus.stop_words)
         features = vectorise(pool_texts, test_texts, self.terms)
         self.pool = Pool(pool_texts, features.pool, features.vocabulary, corpus.classes, shares)
+        self._no_opinion = np.broadcast_to(shares, (len(self.pool), len(shares)))
         self.test = Documents(test_texts, features.test)
         self._ids = [document.id for document in corpus.pool]
         self._rows = {name: row for row, name in enumerate(self._ids)}
@@ -134,7 +135,7 @@ class Trainer:
         """The next queries. No document is labelled or in `avoid`, so there are fewer when the pool runs out."""
         lesson = self.lesson(labels)
         taught, rows, words = self._taught(condition, lesson), [], {}
-        probabilities = taught.probabilities()
+        probabilities = taught.probabilities() if self._consults(condition, lesson) else self._no_opinion
         if condition.has_documents:
             priorities = self._strategies[condition.documents](self.pool, lesson, probabilities, rng)
             priorities = checked_priorities(condition.documents, priorities, len(self.pool))
@@ -146,7 +147,8 @@ class Trainer:
             queries = self._word_queries(lesson, probabilities, self._task.words_per_class, page)
             for name, columns in zip(self.pool.classes, queries, strict=True):
                 words[name] = tuple(self.pool.vocabulary[column] for column in columns)
-        suggestions = tuple(None if _is_empty(lesson) else self._suggestion(condition, taught, row) for row in rows)
+        suggested = rows if self._task.export_suggestions or condition.suggestions != "none" else []
+        suggestions = tuple(None if _is_empty(lesson) else self._suggestion(condition, taught, r) for r in suggested)
         return Queries(tuple(self._ids[row] for row in rows), words, suggestions, taught.score())
 
     def sample_round(self, condition: TeachingCondition) -> None:
@@ -160,6 +162,7 @@ class Trainer:
 
     def warm_up(self, condition: TeachingCondition) -> None:
         """Lets a learner fill its caches, and trains the classifier that every trial starts with."""
+        self._taught(condition, Lesson.of((), ())).probabilities()
         self.round(condition, Labels({}, frozenset()), (), np.random.default_rng(0))
         self.sample_round(condition)
 
@@ -174,6 +177,12 @@ class Trainer:
                 "Use the corpus, classes and test split that the trials ran on."
             ) from error
         return Lesson.of(documents, words)
+
+    def _consults(self, condition: TeachingCondition, lesson: Lesson) -> bool:
+        """Whether the queries depend on what the classifier makes of the pool, which is most of a round's work."""
+        if condition.has_documents and condition.documents not in STRATEGIES:
+            return True
+        return (condition.word_queries or condition.documents == "uncertain") and not is_cold(self.pool, lesson)
 
     def _learner(self, name: str, options: Options) -> Learner:
         if (key := repr((name, options))) not in self._learners:

@@ -38,7 +38,7 @@ def trainer(corpus):
 @pytest.fixture
 def case(request, expected, monkeypatch):
     """The reference's queries bypass the cold start."""
-    for module in ("learning.document_queries", "teaching.learning.word_queries"):
+    for module in ("learning.document_queries", "teaching.learning.word_queries", "teaching.learning.trainer"):
         monkeypatch.setattr(f"crowdtrial.study.{module}.is_cold", lambda pool, lesson: False)
     case = expected["cases"][request.param]
     labels = Labels(dict(case["documents"]), frozenset(map(tuple, case["words"])))
