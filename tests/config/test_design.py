@@ -2,6 +2,7 @@ import re
 import tomllib
 from collections import Counter
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -90,3 +91,9 @@ def test_a_corpus_that_is_named_for_practice_is_kept_for_it():
 def test_a_design_that_cannot_be_run_is_refused_with_its_cause(design, other, said):
     with pytest.raises(UserError, match=re.escape(said)):
         study_of(design, **other)
+
+
+def test_the_examples_in_the_manual_are_valid():
+    page = (Path(__file__).parents[2] / "docs/designs.md").read_text(encoding="utf-8")
+    examples = [tomllib.loads(text) for text in re.findall(r"```toml\n(.*?)```", page, re.DOTALL)]
+    assert [len(parse_study(BASE | example).sequences) for example in examples] == [4, 4, 2, 4, 2]
