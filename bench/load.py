@@ -1,55 +1,94 @@
-"""The real server on Science, driven over loopback from this process: steady load, a rush of arrivals, a restart.
+"""The real server on Science, driven over loopback from this process: whole trials, a rush of arrivals, a restart.
 
-Each participant acts every 3 s and submits every 15 s. Give numbers of participants as arguments to try only those.
+People arrive at 20 a second, act every 3 s, submit every 15 s, and stay until they have their code.
 """
 
+import argparse
 import asyncio
+import gc
+import os
 import resource
-import sys
-import threading
 import time
+from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
 
-from devtools.load import drive, in_the_export, stampede
+from bench.people import Person
+from devtools.databases import SERVER_VARIABLE, new_database
+from devtools.load import in_the_export, stampede
 from devtools.processes import ServerProcess
 from devtools.studies import write_real_study
 
-LOADS = (300, 400, 500, 600, 800, 1000)
-SECONDS = 90
-"""How long they work, from when the last one has started."""
+LOADS = (1000, 2000, 3000)
+ARRIVALS_PER_SECOND = 20
+ACT_EVERY, ACTIONS_PER_SUBMIT = 3.0, 5
 P95_MS = 100
 MEMORY_MB = 1000
 
 
-def science(scratch: str) -> Path:
-    return write_real_study(Path(scratch, "study"), "science", recruitment={"per_condition": 1000})
+def science(scratch: str, minutes: float = 6) -> Path:
+    changes = {"recruitment": {"per_condition": 5000}, "task": {"minutes": minutes}}
+    return write_real_study(Path(scratch, "study"), "science", **changes)
 
 
-def holds(people: int) -> bool:
-    with TemporaryDirectory() as scratch, ServerProcess(folder := science(scratch)) as server:
-        process, done = psutil.Process(server.process.pid), threading.Event()
+async def take_part(person: Person, waits: dict[str, list[float]]) -> None:
+    async def timed(step) -> None:
+        began = time.perf_counter()
+        await step()
+        waits.setdefault(step.__name__, []).append(time.perf_counter() - began)
 
-        def begin() -> None:
+    await asyncio.sleep(person.number / ARRIVALS_PER_SECOND)
+    await timed(person.arrive)
+    for tick in count(person.number):
+        await asyncio.sleep(min(ACT_EVERY * person.rng.uniform(0.5, 1.5), person.seconds_left))
+        if person.seconds_left < 1:
+            break
+        await timed(person.act)
+        if tick % ACTIONS_PER_SUBMIT == 0 and person.seconds_left > 1:
+            await timed(person.submit)
+    await asyncio.sleep(person.seconds_left + 0.1)
+    await timed(person.finish)
+
+
+async def everyone(people: list[Person], waits: dict[str, list[float]]) -> list[BaseException]:
+    gc.freeze()
+    ends = await asyncio.gather(*(take_part(person, waits) for person in people), return_exceptions=True)
+    return [end for end in ends if end is not None]
+
+
+def holds(number: int, minutes: float, processes: int) -> bool:
+    waits: dict[str, list[float]] = {}
+    with TemporaryDirectory() as scratch, ExitStack() as stack:
+        folder = science(scratch, minutes)
+        if processes > 1:
+            os.environ["CROWDTRIAL_DATABASE_URL"] = stack.enter_context(new_database(os.environ[SERVER_VARIABLE]))
+            stack.callback(os.environ.pop, "CROWDTRIAL_DATABASE_URL")
+        servers = [stack.enter_context(ServerProcess(folder)) for _ in range(processes)]
+        watched = [psutil.Process(server.process.pid) for server in servers]
+        for process in watched:
             process.cpu_percent()
-            threading.Timer(SECONDS, done.set).start()
-
-        tally = asyncio.run(drive([server.url], people, done.is_set, all_started=begin))
-        busy, status = process.cpu_percent(), Path(f"/proc/{process.pid}/status").read_text()
-        exact = in_the_export(folder)[0] == list(tally.acknowledged.values())
-    megabytes = int(status.split("VmHWM:")[1].split()[0]) / 1024
-    median, p95, p99 = np.percentile(tally.submit_seconds, [50, 95, 99]) * 1000
+        people = [Person(servers[each % processes].url, each) for each in range(number)]
+        errors = asyncio.run(everyone(people, waits))
+        busy = sum(process.cpu_percent() for process in watched)
+        statuses = [Path(f"/proc/{process.pid}/status").read_text() for process in watched]
+        exported, participants = in_the_export(folder)
+    exact = sorted(exported) == sorted(person.acknowledged for person in people)
+    whole = int(((participants.status == "complete") & (participants.outage_seconds == 0)).sum())
+    megabytes = sum(int(status.split("VmHWM:")[1].split()[0]) / 1024 for status in statuses)
     print(
-        f"{people:4} at once: submit to new queries {median:.0f} ms median, {p95:.0f} p95 (target {P95_MS}), "
-        f"{p99:.0f} p99; {len(tally.submit_seconds):,} submits and {len(tally.action_seconds):,} actions, "
-        f"{'all' if exact else 'NOT ALL'} in the export; {tally.failures} errors; {megabytes:.0f} MB; "
-        f"{busy:.0f}% of a core",
-        flush=True,
+        f"{number} people for {minutes:g} min on {'SQLite' if processes == 1 else 'PostgreSQL'}: "
+        f"{whole} complete with no outage; {len(errors)} errors {repr(errors[0])[:200] if errors else ''}; "
+        f"{'all' if exact else 'NOT ALL'} actions exported; {megabytes:.0f} MB; {busy:.0f}% of a core"
     )
-    return exact and not tally.failures and p95 < P95_MS and megabytes < MEMORY_MB
+    for name, seconds in waits.items():
+        median, p95, p99 = np.percentile(seconds, [50, 95, 99]) * 1000
+        print(f"  {len(seconds):7,} x {name:<6} {median:.0f} ms median, {p95:.0f} p95, {p99:.0f} p99", flush=True)
+    is_quick = np.percentile(waits["submit"], 95) * 1000 < P95_MS
+    return exact and whole == number and not errors and is_quick and megabytes < MEMORY_MB
 
 
 def restart_seconds(server: ServerProcess) -> float:
@@ -71,14 +110,23 @@ def rush_and_restart() -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("loads", nargs="*", type=int, help="numbers of people to try, in place of the whole benchmark")
+    parser.add_argument("--minutes", type=float, default=6, help="the length of a trial")
+    parser.add_argument(
+        "--postgres", action="store_true", help=f"only two processes, on the server in {SERVER_VARIABLE}"
+    )
+    asked = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    rush_and_restart()
-    highest = None
-    for people in [int(argument) for argument in sys.argv[1:]] or LOADS:
-        if not holds(people):
-            break
-        highest = people
-    print(f"highest load tried that holds: {highest} (target 300)")
+    if not asked.loads:
+        rush_and_restart()
+    for processes in [2] if asked.postgres else [1, 2] if SERVER_VARIABLE in os.environ and not asked.loads else [1]:
+        highest = None
+        for people in asked.loads or LOADS:
+            if not holds(people, asked.minutes, processes):
+                break
+            highest = people
+        print(f"highest load tried that holds: {highest} (target 1000, with a submit's p95 under {P95_MS} ms)")
 
 
 if __name__ == "__main__":

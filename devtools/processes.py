@@ -34,7 +34,8 @@ def answers(url):
 class ServerProcess:
     """`crowdtrial serve`, which can be killed and started again on the same port. Its output goes to `log`."""
 
-    def __init__(self, folder, *flags):
+    def __init__(self, folder, *flags, environment=None):
+        self._environment = environment
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = folder.with_name(f"serve-{self.port}.log")
@@ -42,7 +43,7 @@ class ServerProcess:
 
     def start(self):
         with self.log.open("a") as log:
-            self.process = subprocess.Popen(self._command, stdout=log, stderr=log)
+            self.process = subprocess.Popen(self._command, stdout=log, stderr=log, env=self._environment)
         wait_until(lambda: self.process.poll() is not None or answers(f"{self.url}/health"))
         assert self.process.poll() is None, self.log.read_text()
         return self
