@@ -1,7 +1,7 @@
 """What the trial server does before it turns someone away: it looks for returned places, and at the money."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import NoReturn
 
 from sqlalchemy import select
@@ -19,8 +19,12 @@ from crowdtrial.study.trials.closing import close
 from crowdtrial.study.workspace import Workspace
 
 
-def open_admission(workspace: Workspace) -> Admission:
-    return Admission(workspace, partial(_look_again, workspace))
+def open_admission(workspace: Workspace, before_slow_work: Callable[[], None] = lambda: None) -> Admission:
+    def look_again(now: float) -> bool:
+        before_slow_work()
+        return _look_again(workspace, now)
+
+    return Admission(workspace, look_again)
 
 
 def _look_again(workspace: Workspace, now: float) -> bool:

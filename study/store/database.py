@@ -1,7 +1,9 @@
 """Opening a study's database, and transactions on one mode of it."""
 
+import os
 import secrets
 import sqlite3
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -9,11 +11,12 @@ from functools import cache, lru_cache, partial
 
 from pydantic_core import from_json
 from sqlalchemy import URL, Connection, Engine, Executable, create_engine, delete, event, select, update
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.orm import LoaderCriteriaOption, ORMExecuteState, Session, with_loader_criteria
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
+from crowdtrial.study.store import plain
 from crowdtrial.study.store.keys import Keys
 from crowdtrial.study.store.location import URL_VARIABLE
 from crowdtrial.study.store.migrate import SETUP_LOCK, migrate
@@ -25,6 +28,10 @@ _LOCKED_RUN = _RUN.with_for_update(key_share=True)
 _OPTIONS = {"hide_parameters": True, "json_deserializer": from_json}  # Parameters may be worker IDs.
 
 
+class _Group(threading.local):
+    is_open = has_written = False
+
+
 class Database:
     """All modes of one study, migrated to the current schema."""
 
@@ -32,9 +39,12 @@ class Database:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         # SQLite has one writer. Queueing threads here is fairer and quicker than its sleep-and-retry.
         self._turn: AbstractContextManager[object] = threading.RLock() if self.is_sqlite else nullcontext()
+        self._group, self._is_expendable = _Group(), False
         try:
-            self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
+            self.engine = _sqlite_engine(url, "FULL") if self.is_sqlite else _postgres_engine(url)
             self._writer = self.engine.execution_options(writing=True)
+            self._hurried = _sqlite_engine(url, "NORMAL") if self.is_sqlite else self._writer
+            self._hurried.update_execution_options(writing=True)
             migrate(self.engine)
         except DBAPIError as error:
             raise UserError(f"Cannot open the database {url}: {str(error.orig).splitlines()[0]}") from error
@@ -46,8 +56,14 @@ class Database:
     @contextmanager
     def write(self, mode: Mode | None = None) -> Iterator[Session]:
         """A transaction that is on disk when the block ends. On PostgreSQL, lock the rows that you read and change."""
-        with self._turn, _session(self._writer, mode) as session, session.begin():
+        with self._turn, _session(self._writing(), mode) as session, session.begin():
             yield session
+
+    @contextmanager
+    def write_plainly(self) -> Iterator[Connection]:
+        """The same for `plain` statements, which need no session."""
+        with self._turn, self._writing().connect() as connection, connection.begin():
+            yield connection
 
     @contextmanager
     def read_one_moment(self, mode: Mode | None = None) -> Iterator[Session]:
@@ -66,26 +82,35 @@ class Database:
             yield session
 
     @contextmanager
-    def expendable_writes(self) -> Iterator[None]:
-        """For simulations. SQLite does not wait for the disk, so a power cut may lose these writes, but no others."""
-
-        def hurry(connection: sqlite3.Connection, _: object) -> None:
-            if self.is_sqlite:
-                connection.execute("PRAGMA synchronous=NORMAL")
-
-        self.engine.dispose()
-        event.listen(self.engine, "connect", hurry)
+    def one_wait_for_the_disk(self) -> Iterator[None]:
+        """What this thread writes to SQLite within the block is on disk when the block ends, and not before."""
+        self._group.is_open, self._group.has_written = True, False
         try:
             yield
         finally:
-            event.remove(self.engine, "connect", hurry)
-            self.engine.dispose()
+            self._group.is_open = False
+        if self._group.has_written and self.is_sqlite and not self._is_expendable:
+            _flush(f"{self.engine.url.database}-wal")
+
+    @contextmanager
+    def expendable_writes(self) -> Iterator[None]:
+        """For simulations. SQLite does not wait for the disk, so a power cut may lose these writes, but no others."""
+        self._is_expendable = True
+        try:
+            yield
+        finally:
+            self._is_expendable = False
+
+    def _writing(self) -> Engine:
+        self._group.has_written = True
+        return self._hurried if self._group.is_open or self._is_expendable else self._writer
 
     def runs(self) -> list[Run]:
         with self.read() as session:
             return list(session.scalars(select(Run).order_by(Run.mode)))
 
     def close(self) -> None:
+        self._hurried.dispose()
         self.engine.dispose()
 
 
@@ -115,7 +140,7 @@ def _give_the_mode(session: Session, row: InMode) -> None:
     row.mode = session.info["mode"]
 
 
-def _session(engine: Engine, mode: Mode | None) -> Session:
+def _session(engine: Engine | Connection, mode: Mode | None) -> Session:
     return (_ModeSession if mode else Session)(engine, expire_on_commit=False, info={"mode": mode})
 
 
@@ -133,6 +158,12 @@ class Store:
                 raise UserError(f"{URL_VARIABLE} names the database of {names.pop()!r}. Give each study its own.")
             run = session.get(Run, mode) or self._new_run(session, study_name)
             self.keys = Keys(run.secret)
+
+    @contextmanager
+    def session_on(self, connection: Connection) -> Iterator[Session]:
+        """For a part of a plain transaction that needs records. Their changes go into that transaction."""
+        with _session(connection, self.mode) as session, session.begin():
+            yield session
 
     def run(self, session: Session, *, lock: bool = False) -> Run:
         return session.scalars(_LOCKED_RUN if lock else _RUN).one()
@@ -169,7 +200,24 @@ class Store:
         return run
 
 
-def _sqlite_engine(url: URL) -> Engine:
+def _flush(write_ahead_log: str) -> None:
+    """All that `synchronous=FULL` adds to `NORMAL`. SQLite holds no lock on this file, so closing it drops none."""
+    try:
+        file = os.open(write_ahead_log, os.O_RDWR)
+        try:
+            if sys.platform == "darwin":
+                import fcntl
+
+                fcntl.fcntl(file, fcntl.F_FULLFSYNC)
+            else:
+                getattr(os, "fdatasync", os.fsync)(file)
+        finally:
+            os.close(file)
+    except OSError as error:
+        raise OperationalError(None, None, error) from error
+
+
+def _sqlite_engine(url: URL, synchronous: str) -> Engine:
     engine = create_engine(url, connect_args={"timeout": 30}, pool_size=10, max_overflow=50, **_OPTIONS)
 
     @event.listens_for(engine, "connect")
@@ -177,7 +225,7 @@ def _sqlite_engine(url: URL) -> Engine:
         connection.isolation_level = None
         for pragma in (
             "journal_mode=WAL",
-            "synchronous=FULL",
+            f"synchronous={synchronous}",
             "fullfsync=ON",
             "checkpoint_fullfsync=ON",
             "foreign_keys=ON",
@@ -187,7 +235,7 @@ def _sqlite_engine(url: URL) -> Engine:
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writing") else "BEGIN")
+        plain.run(connection, "BEGIN IMMEDIATE" if connection.get_execution_options().get("writing") else "BEGIN", {})
 
     return engine
 

@@ -1,14 +1,19 @@
 """The append-only log of a trial: the one source of truth for what happened in it."""
 
+import json
+import threading
+from collections import OrderedDict
 from collections.abc import Sequence
 from enum import StrEnum
-from functools import lru_cache
+from sys import intern
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, insert, select
+from pydantic_core import from_json
+from sqlalchemy import Connection, Text, bindparam, cast, insert, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.study.store.models import Json, LogRow
+from crowdtrial.study.store.plain import Statement
 
 
 class EntryKind(StrEnum):
@@ -42,38 +47,56 @@ class LogEntry(NamedTuple):
 POSSIBLE_REPEAT = LogEntry("@visit:unknown", EntryKind.EVENT, "possible_repeat", 0, {})
 """They came with no ID, in a browser that keeps no cookie, so an earlier trial of theirs could not be recognised."""
 
-# Made once, since every request runs them.
-_INSERT = insert(LogRow)
-_ENTRIES = select(*(LogRow.__table__.c[name] for name in LogEntry._fields)).where(LogRow.trial_id == bindparam("id"))
-_ENTRIES_FROM = _ENTRIES.order_by(LogRow.id).offset(bindparam("skip"))
+_LOG = LogRow.__table__.c
+_INSERT = Statement(insert(LogRow).values({name: bindparam(name) for name in ("trial_id", *LogEntry._fields)}).inline())
+# The sum keeps the planner to the trial's own index, which on SQLite holds the IDs too.
+_AFTER = Statement(
+    select(_LOG.id, _LOG.key, _LOG.kind, _LOG.name, _LOG.seconds, cast(_LOG.data, Text), _LOG.received_seconds).where(
+        _LOG.trial_id == bindparam("trial_id"), _LOG.id + 0 > bindparam("after")
+    )
+)
 
 
-def append(session: Session, trial_id: int, entries: Sequence[LogEntry]) -> None:
-    if entries:
-        rows = [{"trial_id": trial_id, **entry._asdict()} for entry in entries]
-        session.connection().execute(_INSERT, rows)
+def append(to: Session | Connection, trial_id: int, entries: Sequence[LogEntry]) -> None:
+    connection = to.connection() if isinstance(to, Session) else to
+    for entry in entries:
+        _INSERT(connection, trial_id=trial_id, **entry._asdict() | {"data": json.dumps(entry.data)})
 
 
-def read(session: Session, trial_id: int, skip: int = 0) -> list[LogEntry]:
-    """In the order in which they were stored, without the first `skip`."""
-    rows = session.connection().execute(_ENTRIES_FROM, {"id": trial_id, "skip": skip})
-    return list(map(LogEntry._make, rows.all()))
+def read(session: Session, trial_id: int) -> list[LogEntry]:
+    """In the order in which they were stored."""
+    return _read_on(session.connection(), trial_id, _Known(0, [], 0), 0).entries
+
+
+class _Known(NamedTuple):
+    last_id: int
+    entries: list[LogEntry]
+    used_at: float
+
+
+def _read_on(connection: Connection, trial_id: int, known: _Known, now: float) -> _Known:
+    rows = sorted(_AFTER(connection, trial_id=trial_id, after=known.last_id))
+    new = [
+        LogEntry(key, intern(kind), intern(name), seconds, from_json(data), received)
+        for _, key, kind, name, seconds, data, received in rows
+    ]
+    return _Known(rows[-1][0] if rows else known.last_id, known.entries + new, now)
 
 
 class RecentLogs:
     """Spares each request the decoding of a whole log. A log only grows, so what was read once stays true."""
 
-    def __init__(self, trials: int = 1000) -> None:
-        self._known = lru_cache(trials)(_nothing_yet)
+    def __init__(self, kept_seconds: float = 60, most: int = 10_000) -> None:
+        self._kept_seconds, self._most = kept_seconds, most
+        self._known: OrderedDict[tuple[str, int], _Known] = OrderedDict()
+        self._lock = threading.Lock()
 
-    def read(self, session: Session, trial_id: int, token: str) -> list[LogEntry]:
+    def read(self, connection: Connection, trial_id: int, token: str, now: float) -> list[LogEntry]:
         """Call it before appending in the same transaction. `token` is needed, since an ID can be used again."""
-        known = self._known(token, trial_id)
-        entries = known[:]
-        entries += read(session, trial_id, skip=len(entries))
-        known[:] = entries
-        return entries
-
-
-def _nothing_yet(token: str, trial_id: int) -> list[LogEntry]:
-    return []
+        known = _read_on(connection, trial_id, self._known.get((token, trial_id)) or _Known(0, [], now), now)
+        with self._lock:
+            self._known[token, trial_id] = known
+            self._known.move_to_end((token, trial_id))
+            while len(self._known) > self._most or next(iter(self._known.values())).used_at < now - self._kept_seconds:
+                self._known.popitem(last=False)
+        return known.entries

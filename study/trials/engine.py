@@ -6,15 +6,17 @@ for it, and a crash between the two leaves work that the next request picks up.
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import Connection, bindparam, literal, select, update
 from sqlalchemy.orm import Session
 
 from crowdtrial.study.designs.design import Design
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind, LogEntry, RecentLogs
 from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus, Trial, TrialStatus
+from crowdtrial.study.store.plain import Statement
 from crowdtrial.study.task import HasOpening, Place, TrialLog
 from crowdtrial.study.trials.automation import evidence_events, start_watching
 from crowdtrial.study.trials.closing import JUST_ENDED, close, credit, score
@@ -27,17 +29,16 @@ GRACE_SECONDS = 20
 """How long after the deadline an action that was made before it still counts. Later, it is only kept."""
 _MARKING_SECONDS = 5.0
 
-# Every request runs these two, so they are made once and bypass the ORM.
 _PEOPLE, _TRIALS = Participant.__table__.c, Trial.__table__.c
-_LOCK = (
+_LOCK = Statement(
     select(_PEOPLE.id, _PEOPLE.pseudonym, _PEOPLE.design, _PEOPLE.sequence)
     .where(_PEOPLE.token == bindparam("token"), _PEOPLE.mode == bindparam("mode"))
     .with_for_update()
 )
-_HEARD_FROM = (
+_HEARD_FROM = Statement(
     update(Trial)
     .where(_TRIALS.participant_id == bindparam("whose"), _TRIALS.block == bindparam("number"))
-    .where(_TRIALS.status == TrialStatus.RUNNING, _TRIALS.expires_at >= bindparam("now"))
+    .where(_TRIALS.status == literal(TrialStatus.RUNNING.value), _TRIALS.expires_at >= bindparam("now"))
     .values(last_seen_at=bindparam("now"))
     .returning(_TRIALS.id, _TRIALS.condition, _TRIALS.started_at, _TRIALS.deadline)
 )
@@ -146,22 +147,25 @@ class Engine:
     def _sync(
         self, token: str, block: int, actions: Sequence[SentAction], now: float, rounds: int, *, finish: bool
     ) -> Json:
-        with self.workspace.store.write() as session:
-            if running := self._check_in(session, token, block, now):
+        store = self.workspace.store
+        with store.database.write_plainly() as connection:
+            if running := self._check_in(connection, token, block, now):
                 task = self.workspace.task_for(self.workspace.design_named(running.design), running.sequence, block)
-                entries = self._logs.read(session, running.trial_id, token)
+                entries = self._logs.read(connection, running.trial_id, token, now)
                 history = TrialLog(running.pseudonym, running.condition, entries, block)
                 seconds, limit = max(now - running.started_at, 0.0), round(running.deadline - running.started_at, 3)
                 intake = take_in(task.accept, history, actions, seconds, limit)
                 intake.entries += evidence_events(history, intake.entries, {a.key: a.evidence for a in actions})
-                log.append(session, running.trial_id, intake.entries)
+                log.append(connection, running.trial_id, intake.entries)
                 history = history.plus(intake.entries)
                 done = task.is_done(history)
                 if ended := done or (finish and seconds >= limit):
-                    close(by_token(session, token), now, done=done)
+                    with store.session_on(connection) as session:
+                        close(by_token(session, token), now, done=done)
                 reply: Json = {"stored": intake.stored, "refused": intake.refused, "seconds": seconds, "ended": ended}
             else:
-                reply = self._not_running(session, token, block, now)
+                with store.session_on(connection) as session:
+                    reply = self._not_running(session, token, block, now)
         if actions and not running:
             intake = take_in_late(self.workspace, token, block, actions, now)
             reply |= {"stored": intake.stored, "refused": intake.refused}
@@ -177,13 +181,15 @@ class Engine:
         reply |= {"rounds": len(history.of(EntryKind.ROUND)), "state": task.state(history)}
         return reply if reply["rounds"] == rounds else reply | {"shown": task.shown(history)}
 
-    def _check_in(self, session: Session, token: str, block: int, now: float) -> _Running | None:
+    def _check_in(self, connection: Connection, token: str, block: int, now: float) -> _Running | None:
         """Locks the participant. If that block is running, notes that its browser was heard from."""
-        connection, asked = session.connection(), {"token": token, "mode": self.workspace.mode}
-        person = connection.execute(_LOCK, asked).first() if token.isalnum() else None
-        heard = {"whose": person and person.id, "number": block, "now": now}
-        if person and (timed := connection.execute(_HEARD_FROM, heard).first()):
-            return _Running(person.pseudonym, person.design, person.sequence, *timed)
+        for whose, *person in _LOCK(connection, token=token, mode=self.workspace.mode.value) if token.isalnum() else ():
+            for trial in _HEARD_FROM(connection, whose=whose, number=block, now=now):
+                return _Running(*person, *trial)
+        with self.workspace.store.session_on(connection) as session:
+            return self._check_in_after_an_outage(session, token, block, now)
+
+    def _check_in_after_an_outage(self, session: Session, token: str, block: int, now: float) -> _Running | None:
         participant = by_token(session, token, lock=True)
         trial = participant.trial_in(block)
         if not trial or trial.status is not TrialStatus.RUNNING or self._is_overdue(session, participant, now):
@@ -203,14 +209,14 @@ class Engine:
 
     def _append_once(self, token: str, known: TrialLog, entries: Sequence[LogEntry], now: float) -> TrialLog | None:
         """The log with these entries, or with another process's in their place. None if the trial has ended."""
-        with self.workspace.store.write() as session:
-            if not (running := self._check_in(session, token, known.block, now)):
+        with self.workspace.store.database.write_plainly() as connection:
+            if not (running := self._check_in(connection, token, known.block, now)):
                 return None
-            history = known.plus(log.read(session, running.trial_id, skip=len(known.entries)))
+            history = replace(known, entries=self._logs.read(connection, running.trial_id, token, now))
             keys = {entry.key for entry in entries}
             if any(entry.key in keys for entry in history.entries):
                 return history
-            log.append(session, running.trial_id, entries)
+            log.append(connection, running.trial_id, entries)
         return history.plus(entries)
 
     def _is_overdue(self, session: Session, participant: Participant, now: float) -> bool:

@@ -4,11 +4,13 @@ import logging
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
-from fastapi import FastAPI, Request
 from sqlalchemy.exc import SQLAlchemyError
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
-from starlette.responses import FileResponse, Response
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from crowdtrial.study.designs.protocol import protocol_hash
@@ -16,39 +18,26 @@ from crowdtrial.study.slow_tasks import StillWorking
 from crowdtrial.study.trials.lookup import UnknownToken
 from crowdtrial.study.trials.maintenance import take_over
 from crowdtrial.study.web import notices
-from crowdtrial.study.web.dashboard import dashboard_router
+from crowdtrial.study.web.dashboard import dashboard_routes
 from crowdtrial.study.web.entrance import entrance_for
 from crowdtrial.study.web.guards import Guard, security_headers
 from crowdtrial.study.web.participant import ParticipantRoutes
 from crowdtrial.study.web.rendering import Templates
+from crowdtrial.study.web.static_files import static_route
 from crowdtrial.study.web.waiting import reload_when_ready
 from crowdtrial.study.workspace import Workspace
 
-_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 
-
-def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: str | None = None) -> FastAPI:
+def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: str | None = None) -> Starlette:
     """Loads the corpus. `standin_url` is where the rehearsal marketplace is served."""
     study, store = workspace.study, workspace.store
     take_over(workspace, clock())
     pages, protocol = Templates(workspace), protocol_hash(study)
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.add_middleware(_under_prefix, prefix=urlsplit(study.recruitment.public_url or "").path.rstrip("/"))
     entrance = entrance_for(workspace, clock, standin_url)
-    app.add_middleware(Guard, headers=security_headers(workspace.policy.frame_ancestors(entrance)))
-    app.include_router(ParticipantRoutes(workspace, pages, clock, entrance).router)
-    app.include_router(dashboard_router(workspace, clock))
 
-    @app.get("/health")
-    def health() -> dict[str, str]:
+    def health(request: Request) -> Response:
         store.current_run()
-        return {"status": "ok", "study": store.keys.identity, "mode": workspace.mode, "design": protocol}
-
-    @app.get("/static/{name}")
-    def static(name: str) -> Response:
-        if not (path := pages.static.get(name)):
-            raise HTTPException(404)
-        return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix], headers={"Cache-Control": "no-cache"})
+        return JSONResponse({"status": "ok", "study": store.keys.identity, "mode": workspace.mode, "design": protocol})
 
     async def explain(request: Request, error: Exception) -> Response:
         if isinstance(error, SQLAlchemyError):
@@ -61,9 +50,21 @@ def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: st
         response.headers.update(error.headers or {})
         return response
 
-    for kind in (HTTPException, UnknownToken, SQLAlchemyError, ClientDisconnect):
-        app.add_exception_handler(kind, explain)
-    app.add_exception_handler(StillWorking, reload_when_ready)
+    errors = (HTTPException, UnknownToken, SQLAlchemyError, ClientDisconnect)
+    app = Starlette(
+        routes=[
+            *ParticipantRoutes(workspace, pages, clock, entrance).routes,
+            static_route(pages.static),
+            Route("/health", health),
+            *dashboard_routes(workspace, clock),
+        ],
+        middleware=[
+            Middleware(Guard, headers=security_headers(workspace.policy.frame_ancestors(entrance))),
+            Middleware(_under_prefix, prefix=urlsplit(study.recruitment.public_url or "").path.rstrip("/")),
+        ],
+        exception_handlers={**dict.fromkeys(errors, explain), StillWorking: reload_when_ready},
+    )
+    app.router.redirect_slashes = False
     return app
 
 

@@ -2,17 +2,16 @@
 
 import hmac
 import os
-from collections.abc import Callable, Coroutine
+from base64 import b64decode
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request
-from fastapi.routing import APIRoute
-from fastapi.security import HTTPBasic, HTTPBasicCredentials
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, Response
+from starlette.routing import Route
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.money import show
@@ -34,40 +33,26 @@ when <code>crowdtrial serve</code> was started. If it is lost, set a new one and
 """
 
 
-class _ExplainingRoute(APIRoute):
-    """The app's own error pages speak to participants."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def explaining(request: Request) -> Response:
-            try:
-                return await handle(request)
-            except HTTPException as error:
-                if error.status_code != 401:
-                    raise
-                return HTMLResponse(_NOT_SIGNED_IN, 401, error.headers)
-
-        return explaining
-
-
-def dashboard_router(workspace: Workspace, clock: Callable[[], float]) -> APIRouter:
+def dashboard_routes(workspace: Workspace, clock: Callable[[], float]) -> list[Route]:
     """`/dashboard` and what is under it. Without a password in the environment there are no such pages."""
     password = os.environ.get(PASSWORD_VARIABLE, "")
     if not password:
-        return APIRouter()
+        return []
     if not password.isascii():
         raise UserError(f"{PASSWORD_VARIABLE} may hold only ASCII characters, since browsers differ on the others.")
-    basic = HTTPBasic(realm="crowdtrial dashboard")
     attempts = RateLimit(per_second=1, burst=60, clock=clock)
 
-    def signed_in(request: Request, given: Annotated[HTTPBasicCredentials, Depends(basic)]) -> None:
-        # The right password counts too, or the answer past the limit would still tell it from a wrong one.
-        attempts.spend(request.client.host if request.client else "")
-        if not hmac.compare_digest(given.password.encode(), password.encode()):
-            raise HTTPException(401, headers={"WWW-Authenticate": f'Basic realm="{basic.realm}"'})
+    def guarded(path: str, answer: Callable[[Request], Response]) -> Route:
+        def if_signed_in(request: Request) -> Response:
+            if (given := _password_in(request)) is not None:
+                # The right password counts too, or the answer past the limit would still tell it from a wrong one.
+                attempts.spend(request.client.host if request.client else "")
+                if hmac.compare_digest(given, password.encode()):
+                    return answer(request)
+            return HTMLResponse(_NOT_SIGNED_IN, 401, {"WWW-Authenticate": 'Basic realm="crowdtrial dashboard"'})
 
-    router = APIRouter(prefix="/dashboard", dependencies=[Depends(signed_in)], route_class=_ExplainingRoute)
+        return Route(f"/dashboard{path}", if_signed_in)
+
     templates = Environment(loader=FileSystemLoader(_TEMPLATES), autoescape=True, undefined=StrictUndefined)
     templates.filters["money"] = show
     templates.filters["utc"] = lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
@@ -76,26 +61,32 @@ def dashboard_router(workspace: Workspace, clock: Callable[[], float]) -> APIRou
         shared = {"study": workspace.study, "mode": workspace.mode, "simulated": workspace.is_simulated, "root": root}
         return HTMLResponse(templates.get_template(name).render(shared | values), headers={"Cache-Control": "no-store"})
 
-    @router.get("")
-    def overview(outcomes: str = "") -> Response:
-        curves = outcome_curves(workspace) if shows_outcomes(workspace, outcomes == "show") else None
+    def with_outcomes(request: Request) -> bool:
+        return shows_outcomes(workspace, request.query_params.get("outcomes") == "show")
+
+    def overview(request: Request) -> Response:
+        curves = outcome_curves(workspace) if with_outcomes(request) else None
         return page("overview.html", "dashboard", progress=progress_of(workspace, clock()), curves=curves)
 
-    @router.get("/")
-    def with_slash() -> Response:
-        return Response(status_code=308, headers={"Location": "../dashboard"})
-
-    @router.get("/style.css")
-    def style() -> Response:
-        return FileResponse(_TEMPLATES / "style.css", media_type="text/css")
-
-    @router.get("/trials/{pseudonym}")
-    def trial(pseudonym: str, outcomes: str = "") -> Response:
-        scores = shows_outcomes(workspace, outcomes == "show")
+    def trial(request: Request) -> Response:
+        pseudonym, scores = request.path_params["pseudonym"], with_outcomes(request)
         try:
             moments = timeline(workspace, pseudonym, scores=scores)
         except UserError:
             raise HTTPException(404) from None
         return page("trial.html", "../../dashboard", pseudonym=pseudonym, moments=moments, scores=scores)
 
-    return router
+    return [
+        guarded("", overview),
+        guarded("/", lambda _: Response(status_code=308, headers={"Location": "../dashboard"})),
+        guarded("/style.css", lambda _: FileResponse(_TEMPLATES / "style.css", media_type="text/css")),
+        guarded("/trials/{pseudonym}", trial),
+    ]
+
+
+def _password_in(request: Request) -> bytes | None:
+    scheme, _, credentials = request.headers.get("Authorization", "").partition(" ")
+    try:
+        return b64decode(credentials).partition(b":")[2] if scheme.lower() == "basic" else None
+    except ValueError:
+        return None

@@ -1,18 +1,17 @@
 """The participant's routes. One URL shows whichever step a trial is at, so reloading or going back is always safe."""
 
-import asyncio
 import json
 import math
 import unicodedata
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Request
 from pydantic import BaseModel, Field
 from starlette.datastructures import FormData
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.routing import Route
 
 from crowdtrial.config.design import MAX_BLOCKS
 from crowdtrial.config.pages import Pages
@@ -29,6 +28,7 @@ from crowdtrial.study.web.flow import Page, Part, next_page
 from crowdtrial.study.web.guards import RateLimit
 from crowdtrial.study.web.offers import owed_on_leaving, terms_for, terms_on_offer
 from crowdtrial.study.web.rendering import Templates
+from crowdtrial.study.web.turns import Turns, leave_the_turn
 from crowdtrial.study.web.waiting import reply_when_ready
 from crowdtrial.study.workspace import Workspace
 
@@ -46,32 +46,40 @@ class _Sync(BaseModel):
     """How many seconds the page will wait for a slow learner before it asks again."""
 
 
-async def _form(request: Request) -> FormData:
-    return await request.form(max_files=0)
-
-
 class ParticipantRoutes:
     def __init__(self, workspace: Workspace, pages: Templates, clock: Callable[[], float], entrance: Entrance) -> None:
         self._workspace, self._pages, self._clock = workspace, pages, clock
         self._policy, self._entrance = workspace.policy, entrance
-        self._admission, self._engine = open_admission(workspace), Engine(workspace, clock)
+        self._admission, self._engine = open_admission(workspace, leave_the_turn), Engine(workspace, clock)
         self._per_address = RateLimit(per_second=10, burst=1000, clock=clock)
         self._per_trial = RateLimit(per_second=20, burst=100, clock=clock)
-        # Threads fight over the interpreter, so more than one pays only when the database is across a network.
-        self._workers = ThreadPoolExecutor(1 if workspace.store.database.is_sqlite else 3)
-        self.router = APIRouter()
-        self.router.add_route("/t/{token}/sync", self.sync, ["POST"])
-        self.router.get("/t/{token}")(self.show)
-        self.router.post("/t/{token}")(self.step)
-        self.router.get("/join")(self.join)
-        self.router.get("/")(self.preview)
+        self._turns = Turns(workspace.store.database)
+        self.routes = [
+            Route("/t/{token}/sync", self.sync, methods=["POST"]),
+            Route("/t/{token}", self._at_their_address, methods=["GET", "POST"]),
+            Route("/join", self._at_the_door),
+            Route("/", self.preview),
+        ]
+
+    async def _at_their_address(self, request: Request) -> Response:
+        token = request.path_params["token"]
+        self._per_trial.spend(token[:64])
+        if request.method == "POST":
+            return await self._turns.take(partial(self.step, token, await request.form(max_files=0)))
+        return await self._turns.take(partial(self.show, request, token))
+
+    async def _at_the_door(self, request: Request) -> Response:
+        """A HEAD, as a mail scanner sends to a link, takes no place."""
+        self._per_address.spend(request.client.host if request.client else "")
+        if request.method == "HEAD":
+            raise HTTPException(405, headers={"Allow": "GET"})
+        return await self._turns.take(partial(self.join, request))
 
     def preview(self, request: Request) -> Response:
         terms = terms_on_offer(self._workspace)
         return self._pages.render(request, "preview.html", terms=terms, how_to_join=self._policy.how_to_join)
 
     def join(self, request: Request) -> Response:
-        self._per_address.spend(request.client.host if request.client else "")
         try:
             arrival = self._policy.read_arrival(request.query_params, self._entrance)
         except BadArrival as problem:
@@ -86,7 +94,6 @@ class ParticipantRoutes:
 
     def show(self, request: Request, token: str) -> Response:
         """Every page is made from the participant's own design."""
-        self._per_trial.spend(token[:64])
         participant = self._engine.visit(token, self._clock())
         design = self._workspace.design_named(participant.design)
         render = partial(self._pages.render, request, study=design.study)
@@ -145,8 +152,7 @@ class ParticipantRoutes:
             return render("claim.html", notice=notice, owed=owed, reference=reference)
         return render("notice.html", notice=notice, way=way, owed=owed)
 
-    def step(self, token: str, form: Annotated[FormData, Depends(_form)]) -> Response:
-        self._per_trial.spend(token[:64])
+    def step(self, token: str, form: FormData) -> Response:
         match form.get("step"):
             case "consent":
                 self._admission.consent(token, self._clock(), str(form["design"]) if "design" in form else None)
@@ -180,7 +186,7 @@ class ParticipantRoutes:
             raise HTTPException(400) from error
 
         def attempt() -> Awaitable[Json]:
-            return asyncio.get_running_loop().run_in_executor(self._workers, self._reply, token, sent, self._clock())
+            return self._turns.take(partial(self._reply, token, sent, self._clock()), urgent=True)
 
         return JSONResponse(await reply_when_ready(attempt, sent.patience))
 

@@ -1,5 +1,6 @@
 """Renders the participant's pages. Links in them are relative, so a study works under any path prefix."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,7 @@ def _min_width(study: Study) -> int:
     return runner_of(study).min_width(study) if study.pages.min_width is None else study.pages.min_width
 
 
+@lru_cache(256)
 def _markdown(text: str) -> Markup:
     """HTML stays text. Links open in a new tab, so that they work in a marketplace's frame and lose no trial."""
     html = MarkdownIt("commonmark", {"html": False}).enable("table").render(text)

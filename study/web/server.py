@@ -51,6 +51,6 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
 def run(app: ASGIApp, listener: socket.socket) -> None:
     """Serves until the process is interrupted."""
     gc.freeze()  # The corpus stays for good. Walking it in every collection would pause all participants.
-    sys.setswitchinterval(0.001)  # Otherwise each database call waits 5 ms for a busy thread.
+    sys.setswitchinterval(0.0002)  # Otherwise each database call waits 5 ms for a busy thread.
     with suppress(KeyboardInterrupt):
         server_for(app).run([listener])

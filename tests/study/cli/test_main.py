@@ -18,7 +18,8 @@ def test_a_users_mistake_is_one_line_without_a_traceback(tmp_path):
 def test_the_command_line_starts_without_any_heavy_library():
     code = "import sys, crowdtrial.study.cli.main; print(*sys.modules)"
     loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
-    assert "typer" in loaded and not loaded & {"numpy", "pandas", "sqlalchemy", "pydantic", "boto3", "fastapi", "httpx"}
+    heavy = {"numpy", "pandas", "sqlalchemy", "pydantic", "boto3", "starlette", "httpx"}
+    assert "typer" in loaded and not loaded & heavy
 
 
 def test_the_list_of_commands_cuts_no_sentence_short():

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sqlalchemy import Engine as AnyEngine
 from sqlalchemy import event
 from sqlalchemy.exc import OperationalError
 
@@ -33,9 +34,8 @@ def fail_commits(site, after=0):
             connection.connection.rollback()
             raise OperationalError("COMMIT", None, Exception("disk full"))
 
-    engine = site.workspace.store.database.engine
-    event.listen(engine, "commit", fail)
-    return lambda: event.remove(engine, "commit", fail)
+    event.listen(AnyEngine, "commit", fail)
+    return lambda: event.remove(AnyEngine, "commit", fail)
 
 
 def test_an_action_sent_again_is_stored_once_with_its_own_time(site):
@@ -108,7 +108,7 @@ def test_someone_who_closes_the_tab_in_the_last_seconds_is_complete(site):
 def test_a_failed_write_is_not_acknowledged_and_works_when_sent_again(site):
     person = site.started()
     action = person.action("label_doc", position=0, label=1)
-    repair = fail_commits(site)
+    repair = fail_commits()
     response = site.browser.request("POST", f"{person.url}/sync", json={"actions": [action]})
     repair()
     assert response.status_code == 503 and action["id"] not in response.text and actions(person) == []
@@ -118,7 +118,7 @@ def test_a_failed_write_is_not_acknowledged_and_works_when_sent_again(site):
 def test_no_code_is_issued_until_the_trial_is_stored(site):
     person = site.started()
     site.clock.now = person.trial.deadline
-    repair = fail_commits(site)
+    repair = fail_commits()
     assert site.browser.request("POST", f"{person.url}/sync", json={"finish": True}).status_code == 503
     repair()
     assert (person.row.code, person.trial.status) == (None, TrialStatus.RUNNING)
