@@ -4,16 +4,16 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
 
 from crowdtrial.analysis.cohorts import cohorts_of
-from crowdtrial.analysis.kinds import kind_named
+from crowdtrial.analysis.outcomes.planned import Weights, contrast_name
+from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.stats.contrasts import CONSTANT, pooled_sd
-from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.errors import UserError
 
 MAX_PER_CONDITION = 1_000_000
+_ANY = "any two conditions"
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class SampleSize:
     effect: float
     sd: float
     alpha: float
-    """For one test: the study's level, divided among all pairs of conditions."""
+    """For one test: the study's level, divided among all pairs of conditions or among the planned contrasts."""
     conditions: int
     per_condition: int | None
     """Usable trials. This and the rest are None if more than `MAX_PER_CONDITION` would be needed."""
@@ -30,6 +30,10 @@ class SampleSize:
     """In all, with replacements for the people who are lost."""
     cost_cents: int | None
     """If every recruit is paid in full."""
+    paired: bool = False
+    """Whether the same people meet each condition. `sd` is then that of their differences."""
+    per_sequence: int | None = None
+    """Usable people in each sequence, where the study has them."""
 
 
 def sample_size(
@@ -41,11 +45,16 @@ def sample_size(
     alpha: float = 0.05,
     loss: float = 0,
     cost_cents: int | None = None,
-    comparison: str = "any two conditions",
+    comparison: str = _ANY,
+    paired: bool = False,
+    tests: int | None = None,
+    sequences: tuple[int, int] | None = None,
 ) -> SampleSize:
     """For a two-sided t test of a difference `effect`, at the level that Holm's adjustment gives the best pair.
 
     `loss` is the share of recruits who drop out or are excluded, and `cost_cents` the cost of one recruit.
+    If `paired`, `sd` is that of a person's difference between two conditions. `tests` replaces the number of pairs.
+    `sequences` of (2, 4) says that two of the study's four sequences give a condition its people.
     """
     from scipy.stats import nct, t
 
@@ -53,19 +62,23 @@ def sample_size(
         raise UserError("Power, alpha and loss are shares under 1, with power above alpha, such as 0.8, 0.05 and 0.1.")
     if not (0 < sd < math.inf and math.isfinite(effect) and conditions >= 2):
         raise UserError("A sample size needs an effect, a standard deviation above 0, and two conditions or more.")
-    level = alpha / math.comb(conditions, 2)
+    level, samples = alpha / (tests or math.comb(conditions, 2)), 1 if paired else 2
 
     def enough(n: int) -> bool:
-        freedom, shift = 2 * n - 2, min(abs(effect) / sd * math.sqrt(n / 2), 1000)
+        freedom, shift = samples * (n - 1), min(abs(effect) / sd * math.sqrt(n / samples), 1000)
         critical = t.isf(level / 2, freedom)
         return bool(nct.sf(critical, freedom, shift) + nct.sf(critical, freedom, -shift) >= power)
 
     n = bisect_left(range(MAX_PER_CONDITION + 1), True, lo=2, key=enough)
     if n > MAX_PER_CONDITION:
-        return SampleSize(comparison, effect, sd, level, conditions, None, None, None)
-    recruits = conditions * math.ceil(n / (1 - loss) - 1e-9)
+        return SampleSize(comparison, effect, sd, level, conditions, None, None, None, paired)
+    serving, groups = sequences or (1, 1 if paired else conditions)
+    quota = math.ceil(n / serving)
+    recruits = groups * math.ceil(quota / (1 - loss) - 1e-9)
     cost = None if cost_cents is None else recruits * cost_cents
-    return SampleSize(comparison, effect, sd, level, conditions, n, recruits, cost)
+    return SampleSize(
+        comparison, effect, sd, level, conditions, n, recruits, cost, paired, quota if sequences else None
+    )
 
 
 def sample_sizes_from_pilot(
@@ -78,7 +91,7 @@ def sample_sizes_from_pilot(
     loss: float | None = None,
     cost_cents: int | None = None,
 ) -> list[SampleSize]:
-    """A size for each pair of conditions, from its own spread and, without `effect`, its observed difference.
+    """A size for each of the plan's comparisons, from its own spread and, without `effect`, its observed difference.
 
     Whatever is None comes from the pilot.
     """
@@ -86,16 +99,25 @@ def sample_sizes_from_pilot(
     cohorts = cohorts_of([pilot])
     for cohort in cohorts:
         ended = cohort.people[cohort.people["status"] != "active"]
-        for comparison, observed, sd in _pairs(cohort, effect):
+        results = Results(cohort)
+        planned = results.planned
+        groups = conditions or max(
+            2, len(planned.names), len(pilot.info.conditions) if planned.by == "condition" else 0
+        )
+        for weights, observed, sd, paired in _spreads(results, effect):
+            comparison = contrast_name(weights) or _ANY
             size = sample_size(
                 observed,
                 sd,
-                conditions=conditions or max(2, len(cohort.conditions), len(pilot.info.conditions)),
+                conditions=groups,
                 power=power,
                 alpha=pilot.info.plan.alpha if alpha is None else alpha,
                 loss=float(ended["excluded"].mean()) if loss is None else loss,
                 cost_cents=pilot.info.cost_per_participant_cents if cost_cents is None else cost_cents,
                 comparison=f"{cohort.name}: {comparison}" if len(cohorts) > 1 else comparison,
+                paired=paired,
+                tests=len(planned.contrasts),
+                sequences=planned.sequences(weights) if weights and not conditions else None,
             )
             sizes.append(size)
     if not sizes:
@@ -106,16 +128,20 @@ def sample_sizes_from_pilot(
     return sizes
 
 
-def _pairs(cohort: Cohort, effect: float | None) -> Iterator[tuple[str, float, float]]:
-    if not (found := kind_named(cohort.info.kind).outcomes(cohort)):
-        raise UserError(f"A {cohort.info.kind} study has no single primary outcome. Give --effect and --sd instead.")
-    chosen = next((each for each in found if each.name == cohort.info.plan.primary_outcome), found[0])
-    outcome = chosen.values.groupby(level=0).mean().reindex(cohort.analysed["participants"]["participant"]).dropna()
-    condition = cohort.people["condition"][outcome.index]
-    groups = {name: values for name in cohort.conditions if len(values := outcome[condition == name])}
-    for earlier, later in combinations(groups, 2):
-        if (sd := pooled_sd([groups[earlier], groups[later]])) > CONSTANT:
-            observed = float(groups[later].mean() - groups[earlier].mean())
-            yield f"{later} − {earlier}", observed if effect is None else effect, sd
-    if len(groups) == 1 and effect is not None and (sd := pooled_sd(list(groups.values()))) > CONSTANT:
-        yield "any two conditions", effect, sd
+def _spreads(results: Results, effect: float | None) -> Iterator[tuple[Weights, float, float, bool]]:
+    """Each comparison's weights, size and standard deviation, and whether it is of the same people."""
+    if not (sample := results.primary):
+        kind = results.cohort.info.kind
+        raise UserError(f"A {kind} study has no single primary outcome. Give --effect and --sd instead.")
+    view = results.planned_view(sample)
+    names = view.present(results.names(view.by))
+    for each in map(view.compare, results.planned.among(names)):
+        observed, sd = each.t.difference, pooled_sd(each.scores)
+        if results.planned.adjusted and view.model and not each.paired:
+            observed, sd = each.adjusted.difference, view.model.residual_sd
+        elif not each.paired:  # that of two groups whose difference has the contrast's standard error
+            sd *= math.sqrt(len(each.scores) / 2)
+        if sd > CONSTANT and not math.isnan(observed):
+            yield each.weights, observed if effect is None else effect, sd, each.paired
+    if len(names) == 1 and effect is not None and (sd := pooled_sd([view.values(names[0])])) > CONSTANT:
+        yield {}, effect, sd, False

@@ -16,6 +16,8 @@ KINDS_OF_SETTING = {
     "max_pasted_share": ("teaching",),
 }
 """The keys of `[plan]` that mean something to these kinds of task, and to no others."""
+TEST_SETTINGS = {"primary_outcome", "test", "contrasts", "effect", "block", "equivalence_margin"}
+"""Together they name the confirmatory test."""
 
 
 class ReadingPlan(Section):

@@ -20,7 +20,14 @@ from crowdtrial.study.operations import launch as launching
 from crowdtrial.study.operations import pay as paying
 from crowdtrial.study.operations.afresh import WouldDiscard, clear_rehearsal, real_trials
 from crowdtrial.study.operations.market import MarketSession, open_market, other_marketplace
-from crowdtrial.study.operations.readiness import Finding, Level, findings, refuse_if_unready, study_findings
+from crowdtrial.study.operations.readiness import (
+    Finding,
+    Level,
+    findings,
+    plan_findings,
+    refuse_if_unready,
+    study_findings,
+)
 from crowdtrial.study.operations.speed import speed_findings
 from crowdtrial.study.operations.summary import corpora, corpus_lines
 from crowdtrial.study.participants.quotas import Standing
@@ -89,6 +96,7 @@ class OpenStudy:
             raise UserError(f'Simulated workers have no place in a {workspace.mode} study. Open it as "rehearsal".')
         if (trials := real_trials(workspace)) and not discard:
             raise WouldDiscard(f"This deletes {trials} rehearsal trials that real people did.")
+        refuse_if_unready(plan_findings(workspace.study))
         check_rehearsal_outputs(workspace, folder)
         done = rehearse(workspace, lambda workers, of: progress(70 * workers // of, 100))
         export(workspace, folder / "tables", done.now)

@@ -14,7 +14,9 @@ from crowdtrial.analysis.tables.cohort import Cohort, original_of
 def whole_chapter(cohorts: Sequence[Cohort]) -> Chapter:
     tasks = [Results(cohort) for cohort in cohorts]
     leading = [task for task in tasks if not original_of(task.cohort, cohorts)]  # a replay is told with its original
-    answer, own = confirmatory(leading), kind_named(cohorts[0].info.kind).chapter(cohorts)
+    kind = kind_named(cohorts[0].info.kind)
+    has_rows = any(schema.name in cohort.tables.sources for cohort in cohorts for schema in kind.schemas)
+    answer, own = confirmatory(leading), kind.chapter(cohorts) if has_rows or not kind.schemas else Chapter([], [])
     others, repeated = exploratory(tasks, leading), sensitivity(leading)
     parts = [answer, own, others, repeated]
     return Chapter(

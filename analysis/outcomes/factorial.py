@@ -35,6 +35,12 @@ class Factorial:
     def between(self) -> list[str]:
         return [name for name in self.factors if name not in self.within]
 
+    def between_people(self) -> "Factorial":
+        """Without the other factors, for an outcome of which a person has one value."""
+        places = [list(self.factors).index(name) for name in self.between]
+        cells = {name: tuple(cell[at] for at in places) for name, cell in self.cells.items()}
+        return Factorial(self.sample, {name: self.factors[name] for name in self.between}, cells)
+
     @cached_property
     def values(self) -> dict[Cell, Floats]:
         """By cell, in the order of `factors`. Only people with a value in all of their cells count."""
@@ -51,7 +57,7 @@ class Factorial:
     @cached_property
     def effects(self) -> list[Effect]:
         """Main effects first. There are none while a cell has nobody."""
-        if not all(map(len, self._groups)) or (self.sample.asked_once and self.within):
+        if not all(map(len, self._groups)):
             return []
         between, within = ({name: len(self.factors[name]) for name in names} for names in (self.between, self.within))
         order = list(self.factors).index

@@ -27,7 +27,7 @@ class Layout:
         """As `study.json` has it, or else as the trials do."""
         if "trials" not in cohort.tables.sources:
             return cls(tuple((name, {1: name}) for name in cohort.conditions))
-        if cohort.info.sequences and set(cohort.sequences) <= {each.name for each in cohort.info.sequences}:
+        if set(cohort.sequences) <= {each.name for each in cohort.info.sequences if each.blocks}:
             return cls._planned(cohort.info.sequences)
         met: dict[str, dict[int, str]] = {}
         for person, block, condition in cohort.tables["trials"][["participant", "block", "condition"]].to_numpy():
@@ -97,6 +97,10 @@ class Layout:
     def last_block(self) -> int | None:
         """The last that all sequences have."""
         return max(set.intersection(*map(set, self.blocks.values())), default=None) if self.several_blocks else None
+
+    def sequences_with(self, conditions: Iterable[str]) -> int:
+        wanted = set(conditions)
+        return len({name for name, blocks in self.orders if wanted <= set(blocks.values())})
 
     def shares_people(self, a: str, b: str) -> bool:
         return frozenset((a, b)) in self._shared_pairs

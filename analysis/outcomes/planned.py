@@ -14,7 +14,8 @@ from crowdtrial.config.plan import AnalysisPlan, ConfirmatoryTest
 
 Weights = Mapping[str, float]
 By = Literal["condition", "sequence"]
-DEFAULT_OUTCOME = AnalysisPlan().primary_outcome
+CLASSIFIER_OUTCOMES = ("final_accuracy", "mean_accuracy")
+"""A study with no classifier takes either to mean its own first outcome."""
 METHODS = {
     "welch": "Welch's t test",
     "paired": "the paired t test",
@@ -51,14 +52,31 @@ class PlannedTest:
         """Whether the estimate is that of least squares."""
         return self.test == "adjusted" or (self.test == "equivalence" and self.has_baseline)
 
+    def is_paired(self, weights: Weights) -> bool:
+        return self.by == "condition" and all(self.layout.shares_people(*pair) for pair in combinations(weights, 2))
+
+    def sequences(self, weights: Weights) -> tuple[int, int] | None:
+        """How many give a group of this contrast its people, and how many there are. None if each is a condition."""
+        layout = self.layout
+        if not layout.several_blocks and list(layout.blocks) == layout.conditions:
+            return None
+        groups = [list(weights)] if self.is_paired(weights) else [[name] for name in weights]
+        serving = min(map(layout.sequences_with, groups)) if self.by == "condition" else 1
+        return max(serving, 1), len(layout.blocks)
+
     def method(self, weights: Weights) -> str:
         """A key of `METHODS`."""
-        paired = self.by == "condition" and all(self.layout.shares_people(*pair) for pair in combinations(weights, 2))
+        paired = self.is_paired(weights)
         if self.adjusted:
             return "order" if self.by == "condition" else "baseline"
         if self.test == "rank":
             return "signed_rank" if paired else "mann_whitney"
         return self.test if self.test in METHODS else "paired" if paired else "welch"
+
+    @property
+    def names(self) -> list[str]:
+        """All that could be compared."""
+        return self.layout.conditions if self.by == "condition" else list(self.layout.blocks)
 
     def among(self, names: Sequence[str]) -> Sequence[Weights]:
         return self.contrasts or pairs_of(names)
@@ -67,7 +85,7 @@ class PlannedTest:
         """A noun phrase, such as `Welch's t test of final accuracy, for b − a`."""
         if self.effect:
             return f"the F test of {effect_name(self.effect)} on {outcome}"
-        contrasts = self.among(self.layout.conditions if self.by == "condition" else list(self.layout.blocks))
+        contrasts = self.among(self.names)
         method = listed(dict.fromkeys(METHODS[self.method(weights)] for weights in contrasts)) or METHODS["welch"]
         named = self.contrasts or len(contrasts) == 1
         which = listed(map(contrast_name, contrasts)) if named else f"every pair of {self.by}s"

@@ -12,7 +12,7 @@ from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.outcomes.factorial import Factorial
 from crowdtrial.analysis.outcomes.layout import Layout
 from crowdtrial.analysis.outcomes.planned import (
-    DEFAULT_OUTCOME,
+    CLASSIFIER_OUTCOMES,
     By,
     PlannedTest,
     cells_of,
@@ -56,7 +56,7 @@ class Results:
         """None if there is no outcome at all. An exported plan's is never replaced because it has no values."""
         name, outcomes = self.cohort.info.plan.primary_outcome, {each.name: each for each in self.outcomes}
         typed = "primary_outcome" in self.cohort.tables.plan_changes
-        if name == DEFAULT_OUTCOME and not typed and not (name in outcomes and self.cohort.info.name):
+        if name in CLASSIFIER_OUTCOMES and not typed and not self._can_give(outcomes.get(name)):
             first = next((each for each in self.outcomes if each.values.notna().any()), outcomes.get(name))
             return self.sample(first) if first else None
         if name in outcomes:
@@ -64,6 +64,9 @@ class Results:
         if typed or not (name.startswith(PREFIX) or self.cohort.info.name):
             refuse_unknown("primary_outcome", name, outcomes, "outcome")
         return self.sample(Outcome(name, name, pd.Series(dtype=float)))
+
+    def _can_give(self, outcome: Outcome | None) -> bool:
+        return outcome is not None and bool(self.cohort.info.name or outcome.values.notna().any())
 
     @cached_property
     def samples(self) -> list[Sample]:
@@ -96,7 +99,10 @@ class Results:
 
     def factorial(self, sample: Sample) -> Factorial | None:
         cells = cells_of(self.cohort.info.conditions, self.factors) if self.factors else None
-        return Factorial(sample, self.factors, cells) if cells else None
+        if not cells:
+            return None
+        whole = Factorial(sample, self.factors, cells)
+        return whole.between_people() if sample.asked_once else whole
 
     def names(self, by: By) -> list[str]:
         return self.cohort.conditions if by == "condition" else self.cohort.sequences

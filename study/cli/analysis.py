@@ -1,16 +1,20 @@
 """Commands that work on tables alone: `screen`, `analyze` and `power`."""
 
 import json
+import math
 import re
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.cli.console import JsonFlag, progress, say, say_json, say_next, say_table, warn
+
+if TYPE_CHECKING:
+    from crowdtrial.analysis.power import SampleSize
 
 Settings = Annotated[
     list[str] | None,
@@ -85,6 +89,17 @@ def power(
     tables: Annotated[Path | None, typer.Argument(metavar="[TABLES]", help="A pilot's folder of tables.")] = None,
     effect: Annotated[float | None, typer.Option(help="The smallest difference of interest, such as 0.05.")] = None,
     sd: Annotated[float | None, typer.Option(help="The outcome's standard deviation, if there is no pilot.")] = None,
+    paired: Annotated[
+        bool, typer.Option("--paired", help="The same people meet each condition, and --sd is that of a difference.")
+    ] = False,
+    correlation: Annotated[
+        float | None,
+        typer.Option(
+            min=-0.99,
+            max=0.99,
+            help="Of a person's two values. It implies --paired, and --sd is then the outcome's.",
+        ),
+    ] = None,
     power: Annotated[float, typer.Option(help="The chance of finding that difference.")] = 0.8,
     alpha: Annotated[float | None, typer.Option(help="The significance level. By default the plan's, or 0.05.")] = None,
     conditions: Annotated[int | None, typer.Option(min=2, max=1000, help="By default the study's, or 2.")] = None,
@@ -95,22 +110,31 @@ def power(
         int | None, typer.Option(min=0, help="The cost of one participant. By default the study's.")
     ] = None,
     study: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A study folder, for its conditions, alpha and pay.")
+        Path | None, typer.Option(metavar="DIR", help="A study folder, for its design, alpha and pay.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Work out how many participants each condition needs, and their cost, from a pilot or from an effect."""
     from crowdtrial import analysis
+    from crowdtrial.analysis.outcomes.study_plan import confirmatory_of
     from crowdtrial.config.load import load_study
-    from crowdtrial.hits.money import show
     from crowdtrial.hits.policy import policy_for
     from crowdtrial.study.accounting.costs import cost_per_participant_cents
 
     pilot = analysis.read_tables(tables) if tables else None
     currency = pilot.info.currency if pilot else "USD"
+    paired, tests, sequences = paired or correlation is not None, None, None
+    if pilot and paired:
+        raise UserError("A pilot's tables show whether people are paired. Leave out --paired and --correlation.")
     if study:
         planned = load_study(study)
-        conditions, currency = conditions or max(2, len(planned.conditions)), policy_for(planned.recruitment).currency
+        currency, test = policy_for(planned.recruitment).currency, confirmatory_of(planned)[1]
+        if contrasts := test.among(test.names):
+            paired = paired or all(map(test.is_paired, contrasts))
+            if not conditions and paired == all(map(test.is_paired, contrasts)):
+                tests, sequences = len(test.contrasts), min(filter(None, map(test.sequences, contrasts)), default=None)
+        if not (pilot and planned.has_sequences):
+            conditions = conditions or max(2, len(test.names))
         alpha = planned.plan.alpha if alpha is None else alpha
         cost_cents = cost_per_participant_cents(planned) if cost_cents is None else cost_cents
     if pilot and sd is None:
@@ -118,10 +142,18 @@ def power(
             pilot, effect=effect, conditions=conditions, power=power, alpha=alpha, loss=loss, cost_cents=cost_cents
         )
     elif not pilot and effect and sd is not None:
-        level = 0.05 if alpha is None else alpha
         sizes = [
             analysis.sample_size(
-                effect, sd, conditions=conditions or 2, power=power, alpha=level, loss=loss or 0, cost_cents=cost_cents
+                effect,
+                sd if correlation is None else sd * math.sqrt(2 - 2 * correlation),
+                conditions=conditions or 2,
+                power=power,
+                alpha=0.05 if alpha is None else alpha,
+                loss=loss or 0,
+                cost_cents=cost_cents,
+                paired=paired,
+                tests=tests,
+                sequences=sequences,
             )
         ]
     else:
@@ -132,29 +164,43 @@ def power(
             {"power": power, "currency": currency, "simulated": simulated, "sizes": [asdict(size) for size in sizes]}
         )
         return
-    say(f"For {power:.0%} power in a two-sided t test at {sizes[0].alpha:.3g}, with {sizes[0].conditions} conditions:")
-    say_table(
-        ["Comparison", "Effect", "SD", "Usable per condition", "Recruits in all", "Cost"],
-        (
-            [
-                size.comparison,
-                f"{size.effect:.3g}",
-                f"{size.sd:.3g}",
-                size.per_condition or "over a million",
-                size.recruits or "",
-                "" if size.cost_cents is None else show(size.cost_cents, currency),
-            ]
-            for size in sizes
-        ),
-    )
+    _say_sizes(sizes, power, currency)
     if all(size.cost_cents is None for size in sizes):
         say("For the cost, add --study DIR or --cost-cents.")
     if simulated:
         warn("The pilot's participants are simulated. People may vary much more.")
     if effect is None:
         warn("A pilot's differences are noisy. Prefer the smallest difference that would matter: --effect 0.05.")
-    say("Set recruitment.per_condition in the study file to the number that you choose.")
+    if any(size.per_sequence for size in sizes):
+        say("Set recruitment.per_condition in the study file to the number per sequence that you choose.")
+    elif sizes[0].paired:
+        say("Divide the people among the sequences for recruitment.per_condition, or add --study DIR.")
+    else:
+        say("Set recruitment.per_condition in the study file to the number that you choose.")
     say_next("check", study or "DIR")
+
+
+def _say_sizes(sizes: "list[SampleSize]", power: float, currency: str) -> None:
+    from crowdtrial.hits.money import show
+
+    paired, first = all(size.paired for size in sizes), sizes[0]
+    test = "paired t test" if paired else "t test"
+    say(f"For {power:.0%} power in a two-sided {test} at {first.alpha:.3g}, with {first.conditions} conditions:")
+    columns: dict[str, list[object]] = {
+        "Comparison": [size.comparison for size in sizes],
+        "Effect": [f"{size.effect:.3g}" for size in sizes],
+        "SD": [f"{size.sd:.3g}" for size in sizes],
+        "Usable people" if paired else "Usable per condition": [
+            size.per_condition or "over a million" for size in sizes
+        ],
+    }
+    if any(size.per_sequence for size in sizes):
+        columns["Per sequence"] = [size.per_sequence or "" for size in sizes]
+    columns["Recruits in all"] = [size.recruits or "" for size in sizes]
+    columns["Cost"] = ["" if size.cost_cents is None else show(size.cost_cents, currency) for size in sizes]
+    say_table(list(columns), zip(*columns.values(), strict=True))
+    if any(size.paired for size in sizes):
+        say("Where the same people meet both conditions, SD is that of a person's difference between them.")
 
 
 def _plan(settings: list[str] | None) -> dict[str, object]:

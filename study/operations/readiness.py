@@ -9,6 +9,8 @@ import httpx
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
+from crowdtrial.config.plan import TEST_SETTINGS
+from crowdtrial.config.study import Study
 from crowdtrial.hits.addresses import is_loopback
 from crowdtrial.hits.marketplace import BatchState, MarketplaceError
 from crowdtrial.hits.money import hourly_cents, top_up_cents
@@ -71,6 +73,7 @@ def study_findings(workspace: Workspace, pilot: int | None) -> list[Finding]:
     found += [Finding("design", Level.NOTE, note) for note in design_notes(study)]
     if caveat := study.pages.wording.caveat:
         found.append(Finding("language", Level.NOTE, caveat))
+    found += plan_findings(study)
     try:
         workspace.check_protocol()
     except UserError as error:
@@ -87,6 +90,19 @@ def refuse_if_unready(found: Iterable[Finding]) -> None:
     for finding in found:
         if finding.level is Level.PROBLEM:
             raise UserError(finding.text)
+
+
+def plan_findings(study: Study) -> Iterator[Finding]:
+    """A plan that chooses nothing can always be followed."""
+    if study.plan.model_dump(include=TEST_SETTINGS, exclude_defaults=True):
+        from crowdtrial.analysis.outcomes.study_plan import confirmatory_of
+
+        try:
+            outcome, planned = confirmatory_of(study)
+        except UserError as error:
+            yield Finding("plan", Level.PROBLEM, str(error))
+        else:
+            yield Finding("plan", Level.OK, f"The confirmatory test is {planned.described(outcome)}.")
 
 
 def _rate(workspace: Workspace, live_only: Level) -> Finding:
