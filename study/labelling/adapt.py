@@ -22,7 +22,7 @@ _USUAL_COLUMNS = {
     "explanation_column": ("explanation", "rationale"),
     "highlights_column": ("highlights",),
 }
-_SECONDS_TO_ANSWER, _CHARACTERS_PER_SECOND, _MOST_CHARACTERS_READ = 6, 25, 1000
+_SECONDS_TO_ANSWER, _CHARACTERS_PER_SECOND, _MOST_CHARACTERS_READ = 6, 25, 5000
 
 
 def adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
@@ -70,6 +70,7 @@ def adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
     task["sample"] = min(task["sample"], len(shown))
     reading = mean(min(len(document.text), _MOST_CHARACTERS_READ) for document in shown) / _CHARACTERS_PER_SECOND
     task["typical_minutes"] = math.ceil(task["sample"] * (_SECONDS_TO_ANSWER + reading) / 60)
+    yield f"task.typical_minutes is {task['typical_minutes']}, a guess from the texts' length. Time it in a pilot."
     yield from _fit_conditions(settings["conditions"], task)
 
 

@@ -109,7 +109,7 @@ def test_a_practice_block_gives_feedback_and_has_a_pass_mark(tmp_path, choice, p
 @pytest.mark.parametrize(
     ("settings", "problem"),
     [
-        ({"task": {"items_per_person": 3, "raters": 10}}, "take 14 people, and the quota is 12. Set .* to 14"),
+        ({"task": {"items_per_person": 3, "raters": 10}}, "take 14 people, and the quota is 10. Set .* to 14"),
         ({"task": {"raters": 13}}, "take 13 people"),
         ({"conditions": TWO, "design": WITHIN}, "Block 2 of 'alone.helped' has 0 items that the person has not met"),
         ({"conditions": TWO, "design": WITHIN, "task": {"sample": 3}}, "has 1 items .* and needs 3"),

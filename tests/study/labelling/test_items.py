@@ -103,8 +103,8 @@ def test_people_get_the_test_set_and_the_unlabelled_and_the_learner_gets_neither
 
 def test_the_presets_model_is_sometimes_right_and_sometimes_wrong(tmp_path):
     materials = load_materials(preset_study("assisted"), tmp_path)
-    sample = [materials.items[name] for name in materials.deck.ids[:20]]
-    assert 12 <= sum(item.advice.label == item.gold for item in sample) <= 16
+    sample = [materials.items[name] for name in materials.deck.ids[: materials.deck.each]]
+    assert 0.6 <= sum(item.advice.label == item.gold for item in sample) / len(sample) <= 0.8
     assert not {document.id for document in materials.training} & set(materials.items)
 
 
@@ -127,7 +127,7 @@ def test_init_fits_the_preset_to_what_a_corpus_has(tmp_path, header, conditions,
     (tmp_path / "c.csv").write_text("\n".join([header, *lines]))
     said = []
     text = study_text("assisted", tmp_path, name="own", corpus=tmp_path / "c.csv", say=said.append)
-    assert ('write suggestion_column = "other"' in said[-1]) == ("learner" in model)
+    assert ('write suggestion_column = "other"' in " ".join(said)) == ("learner" in model)
     (tmp_path / "study.toml").write_text(text)
     settings = tomllib.loads(text)
     assert {key: value for key, value in settings["task"].items() if key in (*MODEL, "learner")} == model
