@@ -77,6 +77,8 @@ class LabellingSettings(TaskSettings):
     """Let a block show items that the person met in an earlier one."""
     not_sure: bool = False
     """Offer "Not sure" beside the classes."""
+    feedback: bool = False
+    """Tell the gold label after each item, whatever the condition says. A practice block can set it for itself."""
     confidence_percents: tuple[Annotated[int, Field(ge=0, le=100)], ...] = Field(
         (0, 25, 50, 75, 100), min_length=2, max_length=10
     )
@@ -137,6 +139,10 @@ class LabellingSettings(TaskSettings):
         return min(filter(None, (self.typical_minutes, self.minutes)))
 
     @property
+    def may_repeat_texts(self) -> bool:
+        return self.repeat_items
+
+    @property
     def seats_people(self) -> bool:
         return self.items_per_person is not None
 
@@ -186,3 +192,6 @@ class LabellingStudy(Study):
         default_factory=dict, max_length=50, exclude_if=is_unset
     )
     conditions: tuple[LabellingCondition, ...] = Field(min_length=1)
+
+    def has_feedback(self, condition: str) -> bool:
+        return self.task.feedback or any(each.feedback for each in self.conditions if each.name == condition)

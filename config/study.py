@@ -47,6 +47,11 @@ class TaskSettings(Section):
         return self.minutes or 0
 
     @property
+    def may_repeat_texts(self) -> bool:
+        """Whether a block can show what an earlier one on the same corpus did."""
+        return True
+
+    @property
     def seats_people(self) -> bool:
         """Whether the task needs `Place.seat`."""
         return False

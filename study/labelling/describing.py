@@ -94,18 +94,24 @@ def corpus_report(study: LabellingStudy, materials: Materials) -> checks.CorpusR
 def design_problems(study: LabellingStudy, materials_of: Callable[[Block], Materials]) -> list[str]:
     """Found by dealing each sequence's items, as its trials would."""
     found: list[str] = []
-    for sequence in study.sequences:
+    sequences = study.sequences
+    for sequence in sequences:
         blocks = [(block, study.for_block(block), materials_of(block)) for block in sequence.blocks]
         quota = study.quotas[sequence.name]
         seats_differ = any(own.task.seats_people and not all(i.gold for i in _in_play(m)) for _, own, m in blocks)
         for seat in range(min(quota, _SEATS_TRIED) if seats_differ else 1):
             found += _dealing_problems(sequence, blocks, seat)
-        for block, own, materials in blocks:
+        for place, (block, own, materials) in enumerate(blocks):
             raters, deck = own.task.raters or 0, materials.deck
-            if not block.practice and quota < (needed := deck.people_for(raters)):
+            if block.practice or not raters:
+                continue
+            # Without shares, a block's items depend on its place in the sequence.
+            places = slice(None) if own.task.seats_people else slice(place, place + 1)
+            alike = sum(block in other.blocks[places] for other in sequences)
+            if quota < (needed := deck.people_for(-(-raters // alike))):
                 found.append(
-                    f"{raters} raters for each of {deck.in_play:,} items take {needed:,} people, and the quota is "
-                    f"{quota:,}. Set recruitment.per_condition to {needed}."
+                    f"{raters} raters for each of {deck.in_play:,} items take {needed:,} people in each "
+                    f"{study.group_word}, and the quota is {quota:,}. Set recruitment.per_condition to {needed}."
                 )
     return list(dict.fromkeys(found))
 
@@ -125,8 +131,7 @@ def _dealing_problems(
                 "task.sample or task.items_per_person to a block's number, give it its own items, or set repeat_items."
             )
         has_bonus = not block.practice and (study.payment.score_bonus_cents or study.payment.best_bonus_cents)
-        has_feedback = any(each.feedback for each in study.conditions if each.name == block.condition)
-        uses = {"bonus": has_bonus, "pass mark": block.pass_mark, "feedback": has_feedback}
+        uses = {"bonus": has_bonus, "pass mark": block.pass_mark, "feedback": study.has_feedback(block.condition)}
         for use in filter(uses.__getitem__, uses) if items and not any(item.gold for item in items) else ():
             yield f"{where} can give someone no item with a gold label, which its {use} needs. Add some, or remove it."
 

@@ -19,14 +19,14 @@ ITEM, SUGGESTION, FEEDBACK = "item", "suggestion", "feedback"
 NEEDS_ROUND = {REVISE: SUGGESTION, NEXT: FEEDBACK}
 
 
-def steps_of(condition: LabellingCondition, *, has_questions: bool) -> list[str]:
+def steps_of(condition: LabellingCondition, *, has_questions: bool, has_feedback: bool) -> list[str]:
     """Feedback comes last, so that it colours no answer."""
     steps = []
     for name in (LABEL, REVISE) if condition.suggestions == "after" else (LABEL,):
         steps += [name, RATE] if condition.ask_confidence else [name]
     if has_questions:
         steps.append(ANSWER)
-    return [*steps, NEXT] if condition.feedback else steps
+    return [*steps, NEXT] if has_feedback else steps
 
 
 @dataclass(frozen=True)

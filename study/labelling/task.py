@@ -42,7 +42,10 @@ class LabellingTask:
         """The answers on offer, by the browser's numbers."""
         self._numbers = {label: number for number, label in enumerate(self.materials.corpus.classes)}
         self._conditions = {condition.name: condition for condition in study.conditions}
-        self._steps = {c.name: steps_of(c, has_questions=bool(self.questions(c.name))) for c in study.conditions}
+        self._steps = {
+            c.name: steps_of(c, has_questions=bool(self.questions(c.name)), has_feedback=study.has_feedback(c.name))
+            for c in study.conditions
+        }
 
     def facts(self) -> Json:
         return describing.facts(self.study, self.materials)

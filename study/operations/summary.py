@@ -46,7 +46,13 @@ def design_notes(study: Study) -> list[str]:
     unused = [f"the condition {c.name}" for c in study.conditions if c.name not in {b.condition for b in blocks}]
     unused += [f"the corpus {name}" for name in study.corpora if name not in {b.corpus for b in blocks}]
     notes = [f"No sequence has {' or '.join(unused)}."] if unused else []
-    if any(len(each.blocks) > len({block.corpus for block in each.blocks}) for each in study.sequences):
+    again = (
+        b
+        for each in study.sequences
+        for n, b in enumerate(each.blocks)
+        if b.corpus in {a.corpus for a in each.blocks[:n]}
+    )
+    if any(study.task_of(block).may_repeat_texts for block in again):
         notes.append("People meet one corpus in several blocks, so they may see a text twice. [corpora] can add more.")
     return notes
 

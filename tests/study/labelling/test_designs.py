@@ -8,6 +8,7 @@ import pytest
 from crowdtrial.config.errors import UserError
 from crowdtrial.study import api
 from crowdtrial.study.operations.readiness import _corpus, refuse_if_unready
+from crowdtrial.study.operations.summary import design_notes
 from crowdtrial.study.participants.quotas import standing
 from crowdtrial.study.screening import override
 from crowdtrial.study.workspace import open_workspace
@@ -46,8 +47,8 @@ def test_the_seat_of_someone_who_leaves_or_is_excluded_goes_to_the_next_person(t
 
 
 def test_a_rehearsal_with_drop_outs_and_spammers_gives_each_item_its_raters_and_pays_by_score(tmp_path):
-    task = {"items_per_person": 12, "raters": 10, "attention": ATTENTION, "not_sure": True}
-    settings = {"conditions": TWO, "recruitment": {"per_condition": 20}, "payment": {"score_bonus_cents": 120}}
+    task = {"items_per_person": 12, "raters": 5, "attention": ATTENTION, "not_sure": True}
+    settings = {"conditions": TWO, "recruitment": {"per_condition": 10}, "payment": {"score_bonus_cents": 120}}
     with api.open_study(write_labelling(tmp_path, rows=documents(24), task=task, **settings)) as study:
         done = study.rehearse()
     assert sum(each.dropped for each in done.conditions.values()) > 0
@@ -56,7 +57,7 @@ def test_a_rehearsal_with_drop_outs_and_spammers_gives_each_item_its_raters_and_
     screened = pd.read_csv(tmp_path / "report/tables/screening.csv")
     kept = actions[~actions.attention & actions.participant.isin(screened.participant[~screened.excluded])]
     kept = kept.merge(people[["participant", "condition"]])
-    assert Counter(kept.groupby(["condition", "item"]).size()) == {10: 48}
+    assert Counter(kept.groupby(["condition", "item"]).size()) == {5: 48}
     right = (kept.label == kept.gold).groupby(kept.participant).sum()
     paid = {each.participant: each for each in done.statements}
     assert {name: paid[name].paid_cents for name in right.index} == (140 + 10 * right).to_dict()
@@ -90,26 +91,30 @@ def test_items_come_again_only_if_the_file_asks(tmp_path):
 
 @pytest.mark.parametrize(("choice", "passes"), [(0, False), (1, True)])
 def test_a_practice_block_gives_feedback_and_has_a_pass_mark(tmp_path, choice, passes):
-    conditions = [
-        {"name": "training", "feedback": True, "items": ["secret1", "secret3"]},
-        {"name": "alone", "sample": 2},
-    ]
-    blocks = [{"condition": "training", "practice": True, "pass_mark": 0.5}, {"condition": "alone"}]
-    with open_site(
-        write_labelling(tmp_path, conditions=conditions, design={"sequences": [{"name": "all", "blocks": blocks}]})
-    ) as site:
+    practice = {"feedback": True, "items": ["secret1", "secret3"], "pass_mark": 0.5}
+    with open_site(write_labelling(tmp_path, task={"sample": 2}, design={"practice": practice})) as site:
+        assert not design_notes(site.workspace.study)
         ann = Labeller(site.started())
         assert ann.do("label", choice=choice).shown["feedback"] == {"label": 1}
         ann.finish(lambda text: 0)
         assert ("Start the task" in ann.visitor.reload().text) == passes
         if passes:
-            assert sorted(*blocks_of(ann.visitor, 1)) == ["Text 0 is <b>fine</b>.", "Text 2 is <b>fine</b>."]
+            scored = Labeller(ann.visitor.press("start"))
+            assert scored.steps == ["label"]
+            assert sorted(scored.finish()) == ["Text 0 is <b>fine</b>.", "Text 2 is <b>fine</b>."]
 
 
 @pytest.mark.parametrize(
     ("settings", "problem"),
     [
-        ({"task": {"items_per_person": 3, "raters": 10}}, "take 14 people, and the quota is 10. Set .* to 14"),
+        (
+            {"task": {"items_per_person": 3, "raters": 10}},
+            "take 14 people in each condition, and the quota is 10. Set .* to 14",
+        ),
+        (
+            {"conditions": TWO, "design": WITHIN, "task": {"items_per_person": 2, "raters": 11}},
+            "take 12 people in each sequence",
+        ),
         ({"task": {"raters": 13}}, "take 13 people"),
         ({"conditions": TWO, "design": WITHIN}, "Block 2 of 'alone.helped' has 0 items that the person has not met"),
         ({"conditions": TWO, "design": WITHIN, "task": {"sample": 3}}, "has 1 items .* and needs 3"),
