@@ -1,7 +1,7 @@
 """`analyze`: from tables to a report folder."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.load import read_tables
 from crowdtrial.analysis.report.folder import PAGE, check_report_folder, report_output
+from crowdtrial.analysis.screening import screening_doubts
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.errors import UserError
 
@@ -55,6 +56,9 @@ def analyze(
     progress(15, 100)
     with threadpool_limits(1):  # the matrices are small, and the last digits should not depend on the machine's cores
         chapter = whole_chapter(cohorts)
+    screened = (cohort for cohort in cohorts if not cohort.keep_all and not cohort.info.replay)
+    doubts = [f"{each.title}: {text}" for each in screened for _, text in screening_doubts(each.people, each.info)]
+    chapter = replace(chapter, warnings=[*doubts, *chapter.warnings])
     report = assemble(chapter, cohorts, studies, seed)
     progress(40, 100)
     report = write_report(report, output, lambda done, total: progress(40 + 55 * done // total, 100))

@@ -8,6 +8,7 @@ import pandas as pd
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.report.wording import count
 from crowdtrial.analysis.tables.cohort import Rule
+from crowdtrial.analysis.tables.info import StudyInfo
 from crowdtrial.analysis.tables.model import AUTOMATION, Tables, in_trials
 from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.config.plan import AutomationSign
@@ -76,6 +77,12 @@ def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
     if len(watched):
         facts.append(watched.reindex(people.index).fillna({"automation_signs": ""}))
     return pd.concat([decided, *facts], axis=1).reset_index()
+
+
+def screening_doubts(verdicts: pd.DataFrame, info: StudyInfo) -> Iterator[tuple[str, str]]:
+    """From what `screen` returns: each task whose people show that a rule does not fit it, with a sentence on why."""
+    for task, finished in verdicts[verdicts["status"] == "complete"].groupby("task", sort=False):
+        yield from ((str(task), text) for text in kind_named(info.kind).screening_doubts(finished, info.plan))
 
 
 def _evidence(tables: Tables) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.tabular.cells import moments
 
 _MILLISECONDS = re.compile(r"(^|[^a-z])(ms|msec|millis\w*)($|[^a-z])")
+_DATE = r"\d:\d\d|\d[-/.]\d+[-/.]\d{2,4}\b(?![.,]\d)"
 _EPOCH = 5e8
 """A time above this counts from 1970."""
 _SLOWEST = 500
@@ -23,52 +24,61 @@ _HUGE = 1e15
 def times(source: Source, trial: "pd.Series[int]", remarks: Remarks) -> pd.DataFrame:
     """`seconds` from the start of each `trial`, which is empty without times, and `item_seconds` if the file has it."""
     found = pd.DataFrame({"seconds": np.nan}, source.cells.index)
-    if "seconds" in source:
-        clock, absolute = _clock(source, trial, remarks)
-        found["seconds"] = clock - clock.groupby(trial).transform("min") if absolute else clock
-        if absolute:
-            remarks.notes.append(f"{source.theirs['seconds']} is a time of day, so first answers have no duration.")
-    if "item_seconds" in source:
+    spent, name = None, source.theirs.get("item_seconds", "")
+    if name:
         spent = source.checked(Column("item_seconds", "", "number", blank=True))
-        spent = _in_seconds(source, "item_seconds", spent, spent, remarks)
+    if "seconds" in source:
+        theirs = source.theirs["seconds"]
+        values, absolute = _numbers(source)
+        if absolute:
+            found["seconds"] = values - values.groupby(trial).transform("min")
+            remarks.notes.append(f"{theirs} is a time of day, so it gives each person's first answer no duration.")
+        elif name or _is_a_clock(source, values, trial, remarks):
+            found["seconds"] = _in_seconds(theirs, values, values.sort_values().groupby(trial).diff(), remarks)
+        else:
+            spent, name = values, theirs
+    if spent is not None:
+        spent = _in_seconds(name, spent, spent, remarks)
         found["item_seconds"] = spent.groupby([trial, source.cells["item"]]).cumsum()
     return found.round(6)
 
 
-def has_dates(source: Source) -> bool:
-    return bool(source.cells["seconds"].head(100).str.contains(r"\d:\d\d|\d[-/.]\d+[-/.]\d{2,4}\b(?![.,]\d)").any())
+def _numbers(source: Source) -> tuple["pd.Series[float]", bool]:
+    """The column that was given as `seconds`, and whether it counts from 1970."""
+    name, cells = source.theirs["seconds"], source.cells["seconds"]
+    if cells[cells != ""].head(100).str.contains(_DATE).any():
+        when = moments(cells.set_axis(source.rows).to_frame(name), name, source.request.file, blank=True)
+        return pd.Series([moment.timestamp() if moment else np.nan for moment in when], cells.index), True
+    values = source.checked(Column("seconds", "", "number", blank=True, high=_HUGE))
+    if values.median() > _EPOCH:
+        return values / (1000 if values.median() > 1000 * _EPOCH else 1), True
+    return values, False
 
 
-def _clock(source: Source, trial: "pd.Series[int]", remarks: Remarks) -> tuple["pd.Series[float]", bool]:
-    """Seconds, and whether they count from 1970."""
-    name, request = source.theirs["seconds"], source.request
-    if has_dates(source):
-        when = moments(source.cells["seconds"].set_axis(source.rows).to_frame(name), name, request.file, blank=True)
-        return pd.Series([moment.timestamp() if moment else np.nan for moment in when], source.cells.index), True
-    clock = source.checked(Column("seconds", "", "number", blank=True, high=_HUGE))
-    if clock.median() > _EPOCH:
-        return clock / (1000 if clock.median() > 1000 * _EPOCH else 1), True
-    gaps = clock.sort_values().groupby(trial).diff()
-    if (clock.groupby(trial).diff() < 0).sum() > 0.1 * gaps.count():
-        # Rows may be in any order. But by a clock the first answer takes about as long as the others, whereas
-        # durations, once sorted, lie close together and far from zero.
-        first, typical = clock.groupby(trial).min(), gaps.groupby(trial).median()
-        if first.median() > 1.5 * typical.median() or not typical.median() > 0:
-            raise request.refusal(
-                f"{name} does not rise down each person's rows, as a time since the start would. If it is one, sort "
-                "the rows by it.",
-                ("If it is the time that each answer took", request.command(seconds="", item_seconds=name)),
-            )
-        remarks.notes.append(
-            f"{name} is read as the time since the start. If it is each answer's, call it item_seconds."
+def _is_a_clock(source: Source, values: "pd.Series[float]", trial: "pd.Series[int]", remarks: Remarks) -> bool:
+    """Or else they are durations. Rows may be in any order, but a clock's times spread evenly from near zero."""
+    name, request, each = source.theirs["seconds"], source.request, values.groupby(trial)
+    if (each.diff() < 0).sum() <= 0.1 * each.diff().count():
+        return True
+    first, middle = ((part / each.max()).median() for part in (each.min(), each.median()))
+    if middle < 0.42 or first > max(0.25, 1.5 / each.count().median()):
+        remarks.warnings.append(
+            f"{name} does not rise down each person's rows, so it is read as the time that each answer took. If it is "
+            "the time since the start, sort the rows by it."
         )
-    return _in_seconds(source, "seconds", clock, gaps, remarks), False
+        return False
+    if each.min().median() > 1.5 * values.sort_values().groupby(trial).diff().groupby(trial).median().median():
+        raise request.refusal(
+            f"{name} could be the time since the start, or each answer's. If it is the first, sort the rows by it.",
+            ("If it is the time that each answer took", request.command(seconds="", item_seconds=name)),
+        )
+    remarks.notes.append(f"{name} is read as the time since the start. If it is each answer's, call it item_seconds.")
+    return True
 
 
 def _in_seconds(
-    source: Source, ours: str, values: "pd.Series[float]", each: "pd.Series[float]", remarks: Remarks
+    name: str, values: "pd.Series[float]", each: "pd.Series[float]", remarks: Remarks
 ) -> "pd.Series[float]":
-    name = source.theirs[ours]
     if _MILLISECONDS.search(name):
         remarks.notes.append(f"{name} is read as milliseconds.")
         return values / 1000

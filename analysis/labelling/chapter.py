@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from crowdtrial.analysis.labelling.advice import advice
 from crowdtrial.analysis.labelling.glossary import GLOSSARY
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.labelling.performance import performance
@@ -28,7 +29,7 @@ _SWITCHES = {
 
 def chapter(cohorts: Sequence[Cohort]) -> Chapter:
     tasks = [Labellers(cohort) for cohort in cohorts]
-    parts = [performance(tasks), raters(tasks)]
+    parts = [advice(tasks), performance(tasks), raters(tasks)]
     methods = [*(text for task in tasks for text in _methods(task)), *(part.methods for part in parts)]
     return Chapter(
         findings=[finding for part in parts for finding in part.findings],
@@ -44,9 +45,10 @@ def _methods(task: Labellers) -> Iterator[str]:
     info, answers = task.cohort.info, task.answers
     if len(answers):
         sizes = answers.groupby(TRIAL).size()
-        each = f"{'a median of ' if sizes.nunique() > 1 else ''}{plain(sizes.median())}"
+        items = answers["item"].nunique()
+        some = f"{'a median of ' if sizes.nunique() > 1 else ''}{plain(sizes.median())} of"
         trial = " in each block" if task.cohort.several_blocks else ""
-        yield f"In {task.name}, each person labelled {each} of {count(answers['item'].nunique(), 'item')}{trial}."
+        yield f"In {task.name}, people labelled {some if sizes.min() < items else 'all'} {count(items, 'item')}{trial}."
     if info.corpus.credit:
         yield f"Corpus: {info.corpus.credit}"
     conditions = []

@@ -8,6 +8,7 @@ from textwrap import shorten
 import pandas as pd
 
 from crowdtrial.analysis.load import one_spelling
+from crowdtrial.analysis.outcomes.reliance import SUGGESTION_SHOWN
 from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
 from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.analysis.tables.schema import Column, TableSchema, refuse_first, typed
@@ -20,7 +21,7 @@ NOTHING = ("NA", "NaN", "nan", "NULL", "null", "#N/A", "<NA>")
 """How programs write an empty cell."""
 
 _MEASURES = (
-    Column("suggestion_shown", "Whether the model's help was on the page.", "flag", required=False, blank=True),
+    SUGGESTION_SHOWN,
     Column("suggestion_confidence", "The model's confidence, from 0 to 1.", "number", required=False, high=1),
     Column("confidence", "The person's confidence, from 0 to 1.", "number", required=False, high=1),
     Column("attention", "Whether the item is an attention check, and counts for no outcome.", "flag", required=False),

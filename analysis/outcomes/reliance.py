@@ -8,7 +8,11 @@ import pandas as pd
 
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
+from crowdtrial.analysis.tables.schema import Column
 
+SUGGESTION_SHOWN = Column(
+    "suggestion_shown", "Whether the model's help was on the page.", "flag", required=False, blank=True
+)
 RELIANCE = ("agreement", "over_reliance", "under_reliance")
 _OTHER_HELP = ("show_confidence", "show_explanation", "highlights")
 
@@ -42,12 +46,10 @@ class Exposure:
         return [name for name, aided in self.aided.items() if not aided]
 
     def caveat(self, a: str, b: str) -> str:
-        if not self.aided.keys() >= {a, b}:
+        if not self.aided.keys() >= {a, b} or self.aided[a] != self.aided[b]:
             return ""
-        if self.aided[a] == self.aided[b]:
-            which = f"Both {a} and {b}" if self.aided[a] else f"Neither {a} nor {b}"
-            return f"{which} had the model's help, so this is not the effect of having it."
-        return ""
+        which = f"Both {a} and {b}" if self.aided[a] else f"Neither {a} nor {b}"
+        return f"{which} had the model's help, so this is not the effect of having it."
 
     def outcomes(self) -> Iterator[Outcome]:
         """Those of `RELIANCE`. A suggestion counts whether or not it was shown."""

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from crowdtrial.analysis.outcomes.reliance import Exposure
 from crowdtrial.analysis.stats.breaks import natural_break
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import in_trials
@@ -144,6 +145,7 @@ def outcomes(cohort: Cohort) -> list[Outcome]:
         *found,
         Outcome.of_items("label_accuracy", "label accuracy", graded.assign(value=graded["label"] == graded["gold"])),
         Outcome("seconds_per_item", "seconds per document", pace),
+        *(Exposure(cohort, standing_documents(actions)).outcomes() if "suggested" in actions else ()),
     ]
 
 

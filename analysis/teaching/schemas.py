@@ -8,8 +8,9 @@ from textwrap import shorten
 import pandas as pd
 
 from crowdtrial.analysis.load import one_spelling
+from crowdtrial.analysis.outcomes.reliance import SUGGESTION_SHOWN
 from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
-from crowdtrial.analysis.tables.schema import Column, TableSchema, refuse_first
+from crowdtrial.analysis.tables.schema import Column, TableSchema, refuse_first, typed
 from crowdtrial.config.errors import UserError
 
 MAX_SECONDS = 6 * 3600
@@ -80,13 +81,26 @@ def tidy(tables: Tables) -> Tables:
     is_word = actions["action"].str.endswith("_word")
     words = actions["item"][is_word]  # lowered as the learner does it: `.str.lower()` differs on Greek and Turkish
     items = actions["item"].where(~is_word, words.map(lambda word: unicodedata.normalize("NFC", word.lower())))
+    actions, warnings = actions.assign(label=label, gold=gold, item=items), tables.warnings
+    if "suggested" in actions:
+        try:
+            actions = _with_suggestions(actions, sorted({*known, *spelled.unique()}), source)
+        except UserError as error:  # it may be the user's own column, with another meaning
+            actions, warnings = actions.drop(columns="suggested"), (*warnings, f"{error} Suggestions were not used.")
     frames = {
-        "actions": actions.assign(label=label, gold=gold, item=items),
+        "actions": actions,
         "accuracy": tables["accuracy"],
         "events": tables["events"].assign(label=prompted, event=tables["events"]["event"].str.lower()),
     }
     ordered = {stem: frame.sort_values("seconds", kind="stable") for stem, frame in frames.items()}
-    return replace(tables, frames={**tables.frames, **ordered})
+    return replace(tables, frames={**tables.frames, **ordered}, warnings=warnings)
+
+
+def _with_suggestions(actions: pd.DataFrame, classes: list[str], source: str) -> pd.DataFrame:
+    suggested = one_spelling(actions["suggested"], classes)
+    refuse_first(~suggested.isin([*classes, ""]), actions["suggested"], source, "A suggestion is one of the classes.")
+    shown = typed(actions.filter([SUGGESTION_SHOWN.name]), TableSchema("", (SUGGESTION_SHOWN,)), source)
+    return actions.assign(suggested=suggested, suggestion_shown=shown[SUGGESTION_SHOWN.name])
 
 
 def classes_of(tables: Tables) -> "pd.Series[int]":

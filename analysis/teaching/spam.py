@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
+from scipy.special import betaincinv
 
+from crowdtrial.analysis.report.wording import percent
 from crowdtrial.analysis.spam_flags import SpamFlag, guessing, with_verdicts
 from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
@@ -14,6 +16,8 @@ from crowdtrial.config.plan import AnalysisPlan
 
 ENOUGH = 10
 """Pace, word clicks and runs count as evidence from this many labels."""
+_TO_JUDGE = 5
+"""How hard a task is shows in this many people, each with this many graded documents."""
 
 
 def evidence(tables: Tables) -> pd.DataFrame:
@@ -21,6 +25,23 @@ def evidence(tables: Tables) -> pd.DataFrame:
     if "actions" not in tables.sources:
         return pd.DataFrame({"rule": "", "reason": ""}, pd.Index(tables["participants"]["participant"]))
     return with_verdicts(_facts(tables), lambda person: _spam_flags(person, tables.info.plan))
+
+
+def doubts(finished: pd.DataFrame, plan: AnalysisPlan) -> Iterator[str]:
+    """If the typical person errs more than nine in ten of the prior's honest workers, honest people get excluded."""
+    if "graded" not in finished or len(graded := finished[finished["graded"] >= _TO_JUDGE]) < _TO_JUDGE:
+        return
+    (a, b), typical = plan.honest_error_prior, float(graded["error_rate"].median())
+    if typical > betaincinv(a, b, 0.9):
+        blamed = int(finished["rule"].isin(["guessing", "one button", "arbitrary words"]).sum())
+        errors = min(typical, 0.95)
+        yield (
+            f"the typical person got {percent(typical)} of their documents wrong, and the screening expects "
+            f"{percent(a / (a + b))} of honest work. Unless most people guessed, the task is too hard for that prior, "
+            f"and honest people are taken for guessers ({blamed:,} of {len(finished):,} are excluded on rules that "
+            f"count errors). Compare with --keep-all, or with --set 'honest_error_prior=[{errors * (a + b):.2g}, "
+            f"{(1 - errors) * (a + b):.2g}]'."
+        )
 
 
 def _facts(tables: Tables) -> pd.DataFrame:

@@ -31,6 +31,7 @@ def screen(
 ) -> None:
     """Decide who is left out of the analysis, and write each verdict with its reason and evidence."""
     from crowdtrial import analysis
+    from crowdtrial.analysis.screening import screening_doubts
     from crowdtrial.tabular.files import write_csv
     from crowdtrial.tabular.results import result_table
 
@@ -42,9 +43,10 @@ def screen(
     output.write(partial(write_csv, verdicts.assign(simulated=True) if read.simulated else verdicts))
     finished = verdicts[verdicts["status"] == "complete"]
     excluded = finished.loc[finished["excluded"], ["participant", "condition", "reason"]]
+    doubts = [f"{task}: {text}" for task, text in screening_doubts(verdicts, read.info)]
     if as_json:
         counts = {"participants": len(verdicts), "finished": len(finished), "simulated": read.simulated}
-        say_json({**counts, "excluded": excluded.to_dict("records"), "out": out})
+        say_json({**counts, "excluded": excluded.to_dict("records"), "warnings": doubts, "out": out})
         return
     who = "simulated participants" if read.simulated else "participants"
     say(f"{len(finished)} of {len(verdicts)} {who} finished. Of those, {len(excluded)} are excluded.")
@@ -53,6 +55,8 @@ def screen(
         say(f"To overrule a verdict, use `crowdtrial override`, or add a row to {tables / 'overrides.csv'}.")
     if "automation_signs" in finished and (kept := finished["automation_signs"][~finished["excluded"]].ne("").sum()):
         say(f"Kept despite a sign of automation: {kept}. The plan's exclude_automation lists the signs that exclude.")
+    for doubt in doubts:
+        warn(doubt)
     say(f"Every verdict, with its evidence: {out}")
     say_next("analyze", tables, "--out report", *(f"--set {setting}" for setting in settings or ()))
 
