@@ -31,6 +31,8 @@ class TeachingSettings(TaskSettings):
     """End the trial once this many labels stand, of documents and words together. `minutes` is still the limit."""
     max_documents: int | None = Field(None, ge=100, exclude_if=is_unset)
     """Cut a larger pool, and a larger test set, to a sample of this size drawn by `seed`, so that rounds stay quick."""
+    macro_f1: bool | None = Field(None, exclude_if=is_unset)
+    """Log macro-F1 beside each accuracy. `init` turns it on for a corpus whose classes are uneven."""
     export_suggestions: bool | None = Field(None, exclude_if=is_unset)
     """Export each person's classifier's label for the documents that they judged, even if no condition shows it."""
 

@@ -56,13 +56,20 @@ class NamedCorpusInfo(CorpusInfo):
 class Replay(_Part):
     learner: str | None = None
     """None when each trial kept its own learner."""
+    options: dict[str, Any] = Field(default_factory=dict)
     without: str | tuple[str, ...] | None = None
+    every_seconds: float | None = None
+    """The cadence of retrainings that are not at logged times."""
+    untimed: bool = False
+    """The actions had no times, so each trial has a final accuracy and no curve."""
 
     @property
     def description(self) -> str:
         left_out = self.without if isinstance(self.without, str) else ", ".join(self.without or ())
-        parts = [f"{word} {what}" for word, what in (("with", self.learner), ("without", left_out)) if what]
-        return " ".join(["replayed", *parts])
+        learner = ", ".join([self.learner or "", *(f"{name} = {value}" for name, value in self.options.items())])
+        cadence = self.every_seconds and f"{self.every_seconds:g} s"
+        parts = (("every", cadence), ("with", learner), ("without", left_out))
+        return " ".join(["replayed", *(f"{word} {what}" for word, what in parts if what)])
 
 
 class StudyInfo(_Part):

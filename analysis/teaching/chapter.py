@@ -10,7 +10,7 @@ from crowdtrial.analysis.teaching.crossed import crossed
 from crowdtrial.analysis.teaching.curves import loess_table, paper_figure, person_curves
 from crowdtrial.analysis.teaching.glossary import GLOSSARY
 from crowdtrial.analysis.teaching.methods import methods
-from crowdtrial.analysis.teaching.outcomes import Teachers
+from crowdtrial.analysis.teaching.outcomes import Teachers, has_curves
 from crowdtrial.analysis.teaching.predictors import fit_all, predictors
 from crowdtrial.analysis.teaching.prompts import after_prompts
 from crowdtrial.analysis.teaching.published import replication
@@ -23,15 +23,16 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
     cohorts = [part for cohort in cohorts for part in cohort.parts]
     tasks = [Teachers(cohort) for cohort in cohorts]
     leading = [task for task in tasks if not original_of(task.cohort, cohorts)]  # a replay is told with its original
-    curves, ks, fits = loess_table(tasks, "condition"), ks_table(tasks), fit_all(tasks)
+    timed = [task for task in tasks if has_curves(task.cohort)]
+    curves, ks, fits = loess_table(timed, "condition"), ks_table(tasks), fit_all(tasks)
     subgroups, spearman = subgroups_table(tasks), spearman_table(leading)
     parts = [
         paper_claims(leading, fits),
-        comparisons(tasks, leading, ks, list(paper_figure(tasks, curves)), several_blocks=blocks),
+        comparisons(tasks, leading, ks, list(paper_figure(timed, curves)) if timed else [], several_blocks=blocks),
         crossed([task for task in leading if not (blocks or task.cohort.info.replay)]),
         after_prompts(leading),
         replayed(tasks),
-        person_curves(tasks, leading, curves),
+        *([person_curves(timed, [task for task in leading if has_curves(task.cohort)], curves)] if timed else []),
         volunteering(tasks, leading, subgroups, spearman),
         predictors(tasks, leading, fits),
         replication(leading, ks, subgroups, spearman, fits),

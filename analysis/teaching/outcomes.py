@@ -149,6 +149,10 @@ def outcomes(cohort: Cohort) -> list[Outcome]:
     ]
 
 
+def has_curves(cohort: Cohort) -> bool:
+    return not (cohort.info.replay and cohort.info.replay.untimed)
+
+
 def _durations(cohort: Cohort) -> "pd.Series[float]":
     """Each trial's own or, if the tables do not say, the last retraining of any finished trial, rounded up."""
     trials, rows = cohort.tables["trials"], cohort.tables["accuracy"]
@@ -163,4 +167,5 @@ def _scores(cohort: Cohort) -> pd.DataFrame:
     rows["start"] = rows["seconds"].clip(upper=rows["duration"]).where(rows.duplicated(TRIAL), 0.0)
     held = rows.groupby(TRIAL)["start"].shift(-1).fillna(rows["duration"]) - rows["start"]
     trials = rows.assign(area=rows["accuracy"] * held).groupby(TRIAL)
-    return pd.DataFrame({"final": trials["accuracy"].last(), "area": trials["area"].sum() / trials["duration"].first()})
+    area = trials["area"].sum() / trials["duration"].first() if has_curves(cohort) else math.nan
+    return pd.DataFrame({"final": trials["accuracy"].last(), "area": area})

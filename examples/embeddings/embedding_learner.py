@@ -58,16 +58,16 @@ class Encoder:
     def __init__(self, model: str, tokens: int) -> None:
         from huggingface_hub import hf_hub_download
         from onnxruntime import InferenceSession, SessionOptions
-        from tokenizers import Tokenizer
+        from tokenizers import Padding, Tokenizer, Truncation
 
         words, network = (
             Path(model, name) if Path(model).is_dir() else Path(hf_hub_download(model, name))
             for name in ("tokenizer.json", "onnx/model.onnx")
         )
         self.identity = hashlib.sha256(words.read_bytes() + network.read_bytes() + str(tokens).encode()).digest()
-        self._tokenizer = Tokenizer.from_file(str(words))
-        self._tokenizer.enable_truncation(tokens)
-        self._tokenizer.enable_padding()
+        tokenizer = Tokenizer.from_file(str(words))
+        tokenizer.truncation, tokenizer.padding = Truncation(tokens), Padding()
+        self._tokenizer = tokenizer.compile()
         options = SessionOptions()
         options.intra_op_num_threads = 1  # The server needs the other cores.
         self._session = InferenceSession(str(network), options, ["CPUExecutionProvider"])

@@ -1,5 +1,7 @@
 """Commands that put a study's logged labels to new use: `replay`, `save-classifier` and `classify`."""
 
+import json
+import tomllib
 from dataclasses import asdict
 from enum import StrEnum
 from functools import partial
@@ -35,6 +37,10 @@ LearnerName = Annotated[
         help="supervised, dualist, balanced, or one that you installed. By default, each trial's own.",
     ),
 ]
+LearnerOptions = Annotated[
+    list[str] | None,
+    typer.Option("--option", metavar="NAME=VALUE", help="An option of --learner, such as rounds=3. Can be repeated."),
+]
 
 
 class ActionName(StrEnum):
@@ -54,6 +60,11 @@ def replay(
     without: Annotated[
         list[ActionName] | None, typer.Option("--without", help="Leave out this kind of action. Can be repeated.")
     ] = None,
+    option: LearnerOptions = None,
+    every: Annotated[
+        int | None,
+        typer.Option("--every", metavar="SECONDS", min=1, help="Retrain this often, and not at the logged times."),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Recompute every accuracy from the logged actions, under any learner."""
@@ -61,7 +72,14 @@ def replay(
 
     tables, left_out = tables or folder / "tables", [action.value for action in dict.fromkeys(without or ())]
     with progress("Replaying") as advance:
-        result = replay(folder, tables, out, learner, left_out, advance)
+        result = replay(folder, tables, out, learner, left_out, advance, options=_options(option), every=every)
+    if result.untimed:
+        warn("The actions have no times, so there are only final accuracies: no curve, and no area under it.")
+    elif result.every_seconds and not every:
+        warn(
+            f"The tables do not say when some trials retrained, so those retrain every {result.every_seconds:g} s. "
+            "Their curves and areas depend on that. --every sets it."
+        )
     if result.corpus_changed:
         warn(_CORPUS_CHANGED)
     if as_json:
@@ -83,23 +101,38 @@ def replay(
     say_next("analyze", *([tables] if result.compared else []), out, "--out", out.with_name(f"{out.name}-report"))
 
 
+def _options(given: list[str] | None) -> dict[str, object]:
+    """A value is read as the study file would read it, or else as text."""
+    options = {}
+    for name, sign, value in (each.partition("=") for each in given or ()):
+        if not sign:
+            raise UserError(f"--option {name} has no value. Write it as NAME=VALUE.")
+        try:
+            options[name.strip()] = json.loads(json.dumps(tomllib.loads(f"value = {value}")["value"]))
+        except (ValueError, TypeError):
+            options[name.strip()] = value
+    return options
+
+
 def save_classifier(
     folder: StudyFolder,
     participant: Annotated[str, typer.Option("--participant", metavar="ID", help="A pseudonym in participants.csv.")],
     out: Annotated[Path, typer.Option("--out", metavar="FILE", help="The JSON file to write.")],
     tables: TablesFolder = None,
     learner: LearnerName = None,
+    option: LearnerOptions = None,
+    block: Annotated[int | None, typer.Option("--block", metavar="N", min=1, help="Which of their trials.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Save a participant's final classifier, for `classify`."""
     from crowdtrial.config.outputs import OutputFile
     from crowdtrial.study.teaching.classifier import final_classifier, load_classifier
-    from crowdtrial.study.teaching.recorded import read_recording
+    from crowdtrial.study.teaching.recorded import Changes, read_recording
 
     output = OutputFile(out, "save-classifier", load_classifier, "a classifier")
     output.check()
-    recording = read_recording(folder, tables or folder / "tables", learner)
-    saved = final_classifier(recording, participant)
+    recording = read_recording(folder, tables or folder / "tables", Changes(learner, _options(option)))
+    saved = final_classifier(recording, participant, block)
     output.write(saved.save)
     if recording.corpus_changed:
         warn(_CORPUS_CHANGED)

@@ -13,6 +13,7 @@ from typing import Any
 from crowdtrial.config.corpus import Column, CorpusSettings
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.corpus.annotations import tool_of
+from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.entries import WRAPPED, cell_text, label_key, labelled_entries
 from crowdtrial.study.corpus.formats import FASTTEXT_LABEL, TREC_LINE, container_of, layout_of, read_records
 from crowdtrial.study.corpus.load import MAX_CLASSES, corpus_path, load_corpus
@@ -113,9 +114,9 @@ def recognise(path: Path, given: CorpusSettings) -> Recognised:
     return found
 
 
-def first_class_names(settings: CorpusSettings) -> dict[str, str]:
+def first_class_names(settings: CorpusSettings, corpus: Corpus | None = None) -> dict[str, str]:
     """Each class of a new study's corpus, with its own name or the one that a column such as `label_text` gives it."""
-    corpus = load_corpus(settings, Path())
+    corpus = corpus or load_corpus(settings, Path())
     if WRAPPED in corpus.left_out:
         entries = labelled_entries(path := corpus_path(settings, Path()), settings, bool)
         places = ", ".join([entry.place for entry in entries if entry.left_out == WRAPPED][:20])

@@ -6,7 +6,16 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    NonNegativeInt,
+    PositiveFloat,
+    ValidationError,
+    model_validator,
+)
 
 from crowdtrial.config.corpus import LANGUAGE_TAG
 from crowdtrial.config.errors import UserError
@@ -64,7 +73,7 @@ class _Recipe(_Saved):
     def build(self, saved: "Classifier") -> Model:
         counts = count_words(self.texts, saved.vocabulary, saved.language)
         pool = Pool(self.texts, counts, saved.vocabulary, saved.classes, np.array(self.shares))
-        return find_learner(saved.learner)(pool, Lesson.of(self.documents, self.words))
+        return find_learner(saved.learner, saved.learner_options)(pool, Lesson.of(self.documents, self.words))
 
 
 class Classifier(_Saved):
@@ -73,6 +82,7 @@ class Classifier(_Saved):
     participant: str
     simulated: bool
     learner: str
+    learner_options: dict[str, JsonValue] | None = None
     accuracy: float
     """On the study's test documents."""
     language: str | None = Field(None, pattern=LANGUAGE_TAG)
@@ -123,24 +133,31 @@ def load_classifier(path: Path) -> Classifier:
         raise UserError(f"{path} is not a saved classifier, or it is damaged. {remedy}") from error
 
 
-def final_classifier(recording: Recording, participant: str) -> Classifier:
-    """The classifier that all of a participant's standing labels make."""
-    trials = {trial.participant: trial for trial in recording.trials}
-    if participant not in trials:
-        source, near = recording.tables.sources["participants"], nearest(participant, trials)
-        raise UserError(f"{source} has no such participant in {recording.study.name!r}. Did you mean {near!r}?")
-    trial, trainer = trials[participant], Trainer(recording.study, recording.corpus)
+def final_classifier(recording: Recording, participant: str, block: int | None = None) -> Classifier:
+    """The classifier that all of a trial's standing labels make. `block` is needed if the person had several."""
+    tables, name = recording.tables, recording.tables["participants"]["task"].iloc[0]
+    if participant not in (people := list(tables["participants"]["participant"])):
+        source, near = tables.sources["participants"], nearest(participant, people)
+        raise UserError(f"{source} has no such participant in {name!r}. Did you mean {near!r}?")
+    own = {t.block: (part, t) for part in recording.parts for t in part.trials if t.participant == participant}
+    if not own:
+        raise UserError(f"{participant} has no trial, so there is no classifier to save. Pick someone else.")
+    if block not in own and (block or len(own) > 1):
+        raise UserError(f"Choose one of the blocks of {participant} with --block: {', '.join(map(str, sorted(own)))}.")
+    part, trial = own[block or min(own)]
+    trainer, condition = Trainer(part.study, part.corpus), trial.condition
     labels = trial.labels()
     if not labels.documents and not labels.words:
         raise UserError(f"{participant} has no standing label, so there is no classifier to save. Pick someone else.")
-    model = trainer.train(trial.learner, labels)
+    model = trainer.train(condition.learner, labels, condition.learner_options)
     return Classifier(
         format="crowdtrial classifier 1",
-        study=recording.study.name,
+        study=part.study.name,
         participant=participant,
         simulated=recording.tables.simulated,
-        learner=trial.learner,
-        accuracy=trainer.score(trial.learner, model).accuracy,
+        learner=condition.learner,
+        learner_options=condition.learner_options or None,
+        accuracy=trainer.score(condition.learner, model).accuracy,
         language=trainer.terms.language,
         segmenter=trainer.terms.rules.version,
         classes=trainer.pool.classes,

@@ -1,10 +1,17 @@
 """A study's trials as its tables record them, ready to be taught to any learner again."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from crowdtrial.analysis import Tables, read_tables
+from crowdtrial.analysis.tables.outcome import TRIAL
+from crowdtrial.config.design import Block
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
@@ -14,39 +21,64 @@ from crowdtrial.study.learning.plugins import find_learner
 from crowdtrial.study.teaching.retraining import RecordedAction, RecordedTrial
 from crowdtrial.study.teaching.task import TeachingTask
 
+EVERY_SECONDS = 10.0
+"""How often a trial retrains if the tables do not say when it did."""
+
 
 @dataclass(frozen=True)
-class Recording:
-    """`study` has one condition for each learner that the trials need, named after it."""
+class Changes:
+    """How a replay differs from the trials as they ran. By default it does not."""
+
+    learner: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    without: Collection[str] = ()
+    every: float | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """The trials that share a corpus and task settings, which are those of `study`."""
 
     study: TeachingStudy
     corpus: Corpus
-    tables: Tables
     trials: tuple[RecordedTrial, ...]
+
+
+@dataclass(frozen=True)
+class Recording:
+    tables: Tables
+    parts: tuple[Part, ...]
     corpus_changed: bool
     """Whether `study.json` shows that the trials ran on other documents, labels or test split."""
+    every: float | None
+    """The seconds between retrainings, if any trial's times are not the logged ones."""
+    untimed: bool
+    """The actions have no times, so each trial retrains only at its end."""
 
 
-def read_recording(
-    folder: Path, tables_folder: Path, learner: str | None = None, without: Collection[str] = ()
-) -> Recording:
-    """The trials whose task is the name of the study in `folder`, each under `learner` or else its own."""
+def read_recording(folder: Path, tables_folder: Path, changes: Changes) -> Recording:
+    """The trials whose task is the name of the study in `folder`."""
     study = load_study(folder)
     if not isinstance(study, TeachingStudy):
         raise UserError(f"{folder} is a {study.task.kind} study. Only a teaching study has a learner to retrain.")
-    if learner is not None:
-        find_learner(learner)
+    if changes.learner is not None:
+        find_learner(changes.learner, changes.options)
+    elif changes.options:
+        raise UserError("--option needs --learner, to say whose option it is.")
     tables = _of_study(read_tables(tables_folder), study)
-    conditions = tables["participants"]["condition"].unique()
-    learners = {name: learner or _own_learner(name, tables, study) for name in conditions}
-    needed = tuple(TeachingCondition(name=name, learner=name) for name in sorted(set(learners.values())))
-    task = TeachingTask(study.model_copy(update={"conditions": needed}), folder)
-    trials = _trials(
-        tables, _actions(tables, task.corpus, without), learners, tables.info.duration or study.task.seconds
-    )
-    fingerprint = (tables.info.model_extra or {}).get("fingerprint")
-    changed = fingerprint is not None and fingerprint != task.facts()["fingerprint"]
-    return Recording(task.study, task.corpus, tables, trials, changed)
+    schedule, parts, changed = _Schedule(tables, changes.every), [], False
+    learners = {name: _learner(name, tables, study, changes) for name in tables["trials"]["condition"].unique()}
+    for block, rows in _by_setting(tables, study):
+        conditions = tuple(learners[name] for name in rows["condition"].unique())
+        task = TeachingTask(study.for_block(block).model_copy(update={"conditions": conditions}), folder)
+        actions = _actions(tables.of_trials(rows), task.corpus, changes.without)
+        trials = []
+        for name, number, condition, status, limit in rows[[*TRIAL, "condition", "status", "duration"]].to_numpy():
+            times = schedule.times(name, number, status, task.study.task.seconds if math.isnan(limit) else limit)
+            trials.append(RecordedTrial(name, number, learners[condition], tuple(actions[name, number]), times))
+        parts.append(Part(task.study, task.corpus, tuple(trials)))
+        changed |= not block.practice and _fingerprint(tables, block) not in (None, task.facts()["fingerprint"])
+    return Recording(tables, tuple(parts), changed, schedule.used_cadence, schedule.untimed)
 
 
 def _of_study(tables: Tables, study: TeachingStudy) -> Tables:
@@ -55,6 +87,8 @@ def _of_study(tables: Tables, study: TeachingStudy) -> Tables:
         raise UserError(f"{tables.folder} holds a {tables.info.kind} study. Give the tables of {study.name!r}.")
     if people.empty:
         raise UserError(f"{source} lists nobody. Export again once people have taken part.")
+    if "actions" not in tables.sources:
+        raise UserError(f"{tables.folder} has no actions.csv, so there are no labels to train on.")
     own = people["task"].map(label_key) == label_key(study.name)
     if not own.any():
         tasks = ", ".join(map(repr, people["task"].unique()[:6]))
@@ -65,45 +99,93 @@ def _of_study(tables: Tables, study: TeachingStudy) -> Tables:
     return tables.only(people["participant"][own])
 
 
-def _own_learner(condition: str, tables: Tables, study: TeachingStudy) -> str:
-    """What the export says that the condition used, or else what the study file says."""
-    known = {label_key(c.name): c.learner for c in study.conditions}
-    known |= {label_key(c.name): str(c.switches["learner"]) for c in tables.info.conditions if "learner" in c.switches}
-    if label_key(condition) not in known:
+def _learner(condition: str, tables: Tables, study: TeachingStudy, changes: Changes) -> TeachingCondition:
+    """The one that was asked for, or else what the export says that the condition used, or else the study file."""
+    known: dict[str, Mapping[str, Any]] = {label_key(c.name): c.model_dump() for c in study.conditions}
+    known |= {label_key(c.name): c.switches for c in tables.info.conditions if "learner" in c.switches}
+    if changes.learner:
+        return TeachingCondition(name="replay", learner=changes.learner, learner_options=dict(changes.options))
+    if not (own := known.get(label_key(condition))):
         raise UserError(f"study.toml has no condition {condition!r}, so its learner is unknown. Pass --learner.")
-    return known[label_key(condition)]
+    if not isinstance(options := own.get("learner_options", {}), dict):
+        raise UserError(f"study.json: the learner_options of {condition!r} must be an object. Export it again.")
+    return TeachingCondition(name="replay", learner=str(own["learner"]), learner_options=options)
 
 
-def _actions(tables: Tables, corpus: Corpus, without: Collection[str]) -> dict[str, list[RecordedAction]]:
+def _by_setting(tables: Tables, study: TeachingStudy) -> Iterator[tuple[Block, pd.DataFrame]]:
+    """The rows of `trials` that share a corpus and task settings, with a block of the study file that has those."""
+    trials, sequences = tables["trials"], {label_key(each.name): each.blocks for each in study.sequences}
+    sequence = trials["participant"].map(tables["participants"].set_index("participant")["condition"])
+    blocks, rows = {}, defaultdict(list)
+    for (name, number, condition, corpus), own in trials.groupby([sequence, "block", "condition", "corpus"]):
+        block = _block(study, str(condition), str(corpus), str(name))
+        for planned in sequences.get(label_key(str(name)), ())[int(str(number)) - 1 :][:1]:
+            block = planned if (planned.condition, planned.corpus) == (block.condition, block.corpus) else block
+        key = repr((block.corpus, block.practice, study.task_of(block)))
+        blocks[key] = block
+        rows[key].append(own)
+    return ((block, pd.concat(rows[key])) for key, block in blocks.items())
+
+
+def _block(study: TeachingStudy, condition: str, corpus: str, sequence: str) -> Block:
+    """A condition that the study file lacks is taken to have had the task settings of its first."""
+    corpora = [name for name in study.corpora if len(study.corpora) == 1 or label_key(name) == label_key(corpus)]
+    if study.corpora and not corpora:
+        raise UserError(
+            f"A trial of {sequence!r} has the corpus {corpus!r} in trials.csv, and study.toml has only "
+            f"{', '.join(study.corpora)}. Give each trial one of those."
+        )
+    names = [each.name for each in study.conditions]
+    name = next((name for name in names if label_key(name) == label_key(condition)), names[0])
+    return Block(condition=name, corpus=corpora[0] if corpora else None)
+
+
+def _fingerprint(tables: Tables, block: Block) -> object:
+    named = [each for each in tables.info.corpora if each.name == block.corpus]
+    stated = named[0] if named else None if tables.info.corpora else tables.info
+    return stated and (stated.model_extra or {}).get("fingerprint")
+
+
+def _actions(tables: Tables, corpus: Corpus, without: Collection[str]) -> dict[tuple[str, int], list[RecordedAction]]:
+    """An action with no time is put at the start."""
     classes, pool = {label_key(name): name for name in corpus.classes}, {document.id for document in corpus.pool}
     remedy = "Use the corpus, classes and test split that the trials ran on."
-    actions: dict[str, list[RecordedAction]] = {}
-    rows = tables["actions"][["participant", "seconds", "action", "item", "label"]]
-    for row, participant, seconds, action, item, label in rows.itertuples():
+    actions = defaultdict(list)
+    rows = tables["actions"][[*TRIAL, "seconds", "action", "item", "label"]].fillna({"seconds": 0.0})
+    for row, participant, block, seconds, action, item, label in rows.itertuples():
         place = f"{tables.sources['actions']}, row {row}"
         if label and label_key(label) not in classes:
             raise UserError(f"{place}: {label[:60]!r} is no class of the study's corpus. {remedy}")
         if action == "label_doc" and item not in pool:
             raise UserError(f"{place}: {item[:100]!r} is no training document of the study's corpus. {remedy}")
         if action not in without:
-            actions.setdefault(participant, []).append(
-                RecordedAction(seconds, action, item, label and classes[label_key(label)])
-            )
+            spelled = label and classes[label_key(label)]
+            actions[participant, block].append(RecordedAction(seconds, action, item, spelled))
     return actions
 
 
-def _trials(
-    tables: Tables, actions: Mapping[str, list[RecordedAction]], learners: Mapping[str, str], duration: float
-) -> tuple[RecordedTrial, ...]:
-    """A trial with no times of retraining, or none of its actions, gets its start and its end."""
-    last = tables["actions"].groupby("participant")["seconds"].max()
-    untimed = last.isna().any()
-    logged = {} if untimed else tables["accuracy"].groupby("participant")["seconds"].agg(tuple).to_dict()
-    trials = []
-    for name, condition, status in tables["participants"][["participant", "condition", "status"]].to_numpy():
-        end = duration if untimed else max(last.get(name, 0.0), duration if status == "complete" else 0.0)
-        took_part = status == "complete" or name in last
-        times = logged.get(name, (0.0, float(end)) if took_part else ())
-        own = [action._replace(seconds=end) if untimed else action for action in actions.get(name, ())]
-        trials.append(RecordedTrial(name, learners[condition], tuple(own), times))
-    return tuple(trials)
+class _Schedule:
+    """When each trial retrains: as it did, or else at a fixed cadence and at its end."""
+
+    def __init__(self, tables: Tables, every: float | None) -> None:
+        last = tables["actions"].groupby(TRIAL)["seconds"].max()
+        self.untimed = bool(last.isna().any())
+        if self.untimed and every:
+            raise UserError(f"{tables.sources['actions']} has no times, so --every has nothing to go by. Leave it out.")
+        self.used_cadence: float | None = None
+        self._last, self._every = last.fillna(0.0).to_dict(), every
+        self._logged = tables["accuracy"].groupby(TRIAL)["seconds"].agg(tuple).to_dict()
+        self._has_curves = any(len(times) > 1 for times in self._logged.values())
+
+    def times(self, participant: str, block: int, status: str, limit: float) -> tuple[float, ...]:
+        """Tables with one accuracy for each trial give its end, and not when it retrained."""
+        logged, last = self._logged.get((participant, block), ()), self._last.get((participant, block))
+        if logged and self._has_curves and not (self._every or self.untimed):
+            return tuple(logged)
+        if not logged and last is None and status != "complete":
+            return ()
+        if self.untimed:
+            return (float(limit),)
+        end = float(max(last or 0.0, logged[-1] if logged else limit if status == "complete" else 0.0))
+        self.used_cadence = every = self._every or EVERY_SECONDS
+        return (*(round(step * every, 3) for step in range(math.ceil(end / every))), end)

@@ -2,17 +2,19 @@
 
 import json
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from crowdtrial.analysis import Tables
 from crowdtrial.analysis.load import INFO_FILE
+from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.outputs import RECORD_SUFFIX, Origin, Output, Record, digest
-from crowdtrial.study.teaching.recorded import Recording, read_recording
+from crowdtrial.study.teaching.recorded import Changes, Recording, read_recording
 from crowdtrial.study.teaching.retraining import curves
 from crowdtrial.tabular.files import read_table_file, write_csv
 
@@ -22,7 +24,7 @@ _REWRITTEN = [f"{stem}.csv" for stem in ("participants", "actions", "accuracy", 
 
 @dataclass(frozen=True)
 class FinalAccuracy:
-    """The mean over a condition's complete trials, before any spam screening."""
+    """The mean over a condition's complete trials that are not practice, before any spam screening."""
 
     condition: str
     trials: int
@@ -40,6 +42,10 @@ class Replayed:
     simulated: bool
     corpus_changed: bool
     conditions: list[FinalAccuracy]
+    every_seconds: float | None
+    """The cadence of the retrainings, where they are not at the logged times."""
+    untimed: bool
+    """The actions have no times, so there are final accuracies and no curves."""
 
 
 def replay(
@@ -49,19 +55,32 @@ def replay(
     learner: str | None = None,
     without: Sequence[str] = (),
     progress: Callable[[int, int], None] = lambda done, total: None,
+    *,
+    options: Mapping[str, Any] | None = None,
+    every: float | None = None,
 ) -> Replayed:
     """Write the study's tables to `out` as `learner`, by default each trial's own, would have made them."""
     output = _destination(tables, out)
-    recording = read_recording(folder, tables, learner, without)
-    rows: list[tuple[str, float, float]] = []
-    total = sum(len(trial.times) for trial in recording.trials)
-    for trial, curve in zip(recording.trials, curves(recording.study, recording.corpus, recording.trials), strict=True):
-        rows += [(trial.participant, *point) for point in zip(trial.times, curve, strict=True)]
-        progress(len(rows), total)
-    accuracy = pd.DataFrame(rows, columns=["participant", "seconds", "accuracy"])
+    recording = read_recording(folder, tables, Changes(learner, options or {}, without, every))
+    accuracy = _retrained(recording, progress)
+    how = {"learner": learner, "without": list(without) or None}
+    further = {"options": options, "every_seconds": recording.every, "untimed": recording.untimed}
     with output.replacing() as draft:
-        _write(recording.tables, accuracy, tables, draft, {"learner": learner, "without": list(without) or None})
+        _write(recording.tables, accuracy, tables, draft, how | {key: value for key, value in further.items() if value})
     return _summary(recording, accuracy)
+
+
+def _retrained(recording: Recording, progress: Callable[[int, int], None]) -> pd.DataFrame:
+    """In the order of the participants, and of their blocks."""
+    rows: list[tuple[object, ...]] = []
+    total = sum(len(trial.times) for part in recording.parts for trial in part.trials)
+    for part in recording.parts:
+        for trial, curve in zip(part.trials, curves(part.study, part.corpus, part.trials), strict=True):
+            rows += [(trial.participant, trial.block, at, *score) for at, score in zip(trial.times, curve, strict=True)]
+            progress(len(rows), total)
+    places = {name: place for place, name in enumerate(recording.tables["participants"]["participant"])}
+    rows.sort(key=lambda row: (places[row[0]], row[1]))
+    return pd.DataFrame(rows, columns=[*TRIAL, "seconds", "accuracy", "macro_f1"])
 
 
 def _destination(tables: Path, out: Path) -> Output:
@@ -90,7 +109,7 @@ def _files(folder: Path) -> dict[str, Path]:
     return {path.name.casefold(): path for path in found}
 
 
-def _write(tables: Tables, accuracy: pd.DataFrame, source: Path, out: Path, how: dict[str, object]) -> None:
+def _write(tables: Tables, accuracy: pd.DataFrame, source: Path, out: Path, how: Mapping[str, object]) -> None:
     files = _files(source)
     original = files.pop(INFO_FILE, None)
     info = json.loads(original.read_bytes()) if original else {}
@@ -101,27 +120,37 @@ def _write(tables: Tables, accuracy: pd.DataFrame, source: Path, out: Path, how:
             # Read again as text, so that the study's rows keep their own columns and spelling.
             frame = read_table_file(path, ["participant"])
             write_csv(frame[frame.index.isin(tables[stem].index)], out / f"{stem}.csv")
-    write_csv(accuracy, out / "accuracy.csv")
+    unused = {"block": (tables["trials"]["block"] == 1).all(), "macro_f1": accuracy["macro_f1"].isna().all()}
+    write_csv(accuracy.drop(columns=[name for name in unused if unused[name]]), out / "accuracy.csv")
     for path in files.values():
         shutil.copyfile(path, out / path.name)
 
 
 def _summary(recording: Recording, accuracy: pd.DataFrame) -> Replayed:
-    people, logged = recording.tables["participants"], recording.tables["accuracy"]
+    tables = recording.tables
+    trials, logged = tables["trials"], tables["accuracy"]
 
     def numbered(curve: pd.DataFrame) -> "pd.Series[float]":
-        repeat = curve.groupby(["participant", "seconds"]).cumcount()
-        return curve.assign(repeat=repeat).set_index(["participant", "seconds", "repeat"])["accuracy"]
+        repeat = curve.groupby([*TRIAL, "seconds"]).cumcount()
+        return curve.assign(repeat=repeat).set_index([*TRIAL, "seconds", "repeat"])["accuracy"]
 
-    def final(curve: pd.DataFrame, names: "pd.Series[str]") -> "pd.Series[float]":
-        return names.map(curve.groupby("participant")["accuracy"].last()).dropna()
+    def final(curve: pd.DataFrame, own: pd.DataFrame) -> "pd.Series[float]":
+        return own[TRIAL].merge(curve.drop_duplicates(TRIAL, keep="last"))["accuracy"]
 
     conditions = []
-    for condition, names in people[people["status"] == "complete"].groupby("condition", sort=False)["participant"]:
-        before, after = final(logged, names), final(accuracy, names)
+    for name, own in trials[(trials["status"] == "complete") & ~trials["practice"]].groupby("condition", sort=False):
+        before, after = final(logged, own), final(accuracy, own)
         mean_before = float(before.mean()) if len(before) else None
-        conditions.append(FinalAccuracy(str(condition), len(names), mean_before, float(after.mean())))
+        conditions.append(FinalAccuracy(str(name), len(own), mean_before, float(after.mean())))
     changes = (numbered(accuracy) - numbered(logged)).abs().dropna()
-    unchanged = int((changes < SAME_ACCURACY).sum())
-    simulated, corpus_changed = recording.tables.simulated, recording.corpus_changed
-    return Replayed(len(people), len(accuracy), len(changes), unchanged, simulated, corpus_changed, conditions)
+    return Replayed(
+        participants=len(tables["participants"]),
+        retrainings=len(accuracy),
+        compared=len(changes),
+        unchanged=int((changes < SAME_ACCURACY).sum()),
+        simulated=tables.simulated,
+        corpus_changed=recording.corpus_changed,
+        conditions=conditions,
+        every_seconds=recording.every,
+        untimed=recording.untimed,
+    )

@@ -6,13 +6,14 @@ import signal
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from itertools import groupby
 from multiprocessing import get_context
 from typing import NamedTuple
 
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
-from crowdtrial.study.teaching.learning.trainer import Trainer
+from crowdtrial.study.teaching.learning.trainer import Score, Trainer
 
 RETRAININGS_PER_PROCESS = 200  # Fewer would not repay the second that a process takes to start.
 
@@ -29,7 +30,9 @@ class RecordedAction(NamedTuple):
 @dataclass(frozen=True)
 class RecordedTrial:
     participant: str
-    learner: str
+    block: int
+    condition: TeachingCondition
+    """Only its learner and that learner's options matter."""
     actions: tuple[RecordedAction, ...]
     times: tuple[float, ...]
     """When it retrains, in seconds."""
@@ -39,8 +42,8 @@ class RecordedTrial:
         return standing_labels(action[1:] for action in self.actions if action.seconds <= seconds)
 
 
-def curves(study: TeachingStudy, corpus: Corpus, trials: Sequence[RecordedTrial]) -> Iterator[list[float]]:
-    """Each trial's test accuracy at each of its times. Every trial's learner must be that of a condition."""
+def curves(study: TeachingStudy, corpus: Corpus, trials: Sequence[RecordedTrial]) -> Iterator[list[Score]]:
+    """Each trial's score at each of its times."""
     processes = min(_cores(), len(trials), sum(len(trial.times) for trial in trials) // RETRAININGS_PER_PROCESS)
     if processes <= 1:
         trainer = Trainer(study, corpus)
@@ -54,9 +57,11 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _curve(trainer: Trainer, trial: RecordedTrial) -> list[float]:
-    condition = TeachingCondition(name="replay", learner=trial.learner)
-    return [trainer.accuracy(condition, trial.labels(seconds)) for seconds in trial.times]
+def _curve(trainer: Trainer, trial: RecordedTrial) -> list[Score]:
+    """While the labels stay as they were, so does the score."""
+    runs = [(labels, len(list(run))) for labels, run in groupby(map(trial.labels, trial.times))]
+    scores = trainer.scores(trial.condition, [labels for labels, _ in runs])
+    return [score for score, (_, length) in zip(scores, runs, strict=True) for _ in range(length)]
 
 
 def _start_worker(study: TeachingStudy, corpus: Corpus) -> None:
@@ -65,5 +70,5 @@ def _start_worker(study: TeachingStudy, corpus: Corpus) -> None:
     _trainer = Trainer(study, corpus)
 
 
-def _curve_in_worker(trial: RecordedTrial) -> list[float]:
+def _curve_in_worker(trial: RecordedTrial) -> list[Score]:
     return _curve(_trainer, trial)

@@ -1,6 +1,6 @@
 """Teaching, as the runner sees it. An export needs no learner and a restart no pandas, so their imports wait."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,22 +35,29 @@ def _crowd(task: "TeachingTask") -> Crowd:
     return teaching_crowd(task)
 
 
-def _adapt(study_file: TOMLDocument, corpus: Path) -> None:
+def _adapt(study_file: TOMLDocument, path: Path) -> Iterator[str]:
     """A paper's preset keeps its classes. One that came with the practice corpus takes those of the new corpus."""
     from crowdtrial.config.corpus import CorpusSettings
+    from crowdtrial.study.corpus.load import load_corpus
     from crowdtrial.study.corpus.recognition import first_class_names
+    from crowdtrial.study.teaching.sampling import is_uneven
 
     settings: Any = study_file
-    table = settings["corpus"]
-    if table.pop("builtin", None):
-        table["credit"] = ""
-        settings["task"]["max_documents"] = MAX_DOCUMENTS
-        settings["task"]["max_documents"].comment("A larger pool or test set is sampled, so that rounds stay quick.")
-        settings["pages"]["content_warning"] = ""
-        table["classes"].clear()
-        table["classes"].update(
-            first_class_names(CorpusSettings.model_validate(table.unwrap() | {"path": str(corpus)}))
-        )
+    table, task = settings["corpus"], settings["task"]
+    if not table.pop("builtin", None):
+        return
+    table["credit"] = settings["pages"]["content_warning"] = ""
+    table["classes"].clear()
+    own = CorpusSettings.model_validate(table.unwrap() | {"path": str(path)})
+    corpus = load_corpus(own, Path())
+    table["classes"].update(first_class_names(own, corpus))
+    task["max_documents"] = MAX_DOCUMENTS
+    task["max_documents"].comment("a larger pool or test set is sampled, so that rounds stay quick")
+    if max(len(corpus.pool), len(corpus.test)) > MAX_DOCUMENTS:
+        yield f"The pool and the test set are each cut to a seeded sample of {MAX_DOCUMENTS:,}: see task.max_documents."
+    if is_uneven(corpus):
+        task["macro_f1"] = True
+        yield "The classes are uneven, so macro-F1 is logged beside accuracy."
 
 
 def _min_width(study: TeachingStudy) -> int:

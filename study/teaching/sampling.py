@@ -1,11 +1,20 @@
-"""The cap on a corpus's size, which keeps a round quick."""
+"""The sizes of a corpus: the cap that keeps a round quick, and whether its classes are uneven."""
 
 import hashlib
 import heapq
+from collections import Counter
 from dataclasses import replace
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.corpus.documents import Corpus, Document
+
+UNEVEN = 1.5
+
+
+def is_uneven(corpus: Corpus) -> bool:
+    """Whether the test set's largest class has at least `UNEVEN` times the documents of its smallest."""
+    sizes = Counter(document.label for document in corpus.test).values()
+    return max(sizes) >= UNEVEN * min(sizes)
 
 
 def capped(corpus: Corpus, most: int | None, seed: int) -> Corpus:

@@ -37,7 +37,7 @@ def teaching_tables(study: TeachingStudy, trials: Sequence[TrialLog]) -> dict[st
         ],
         columns=["participant", "seconds", "accuracy", "macro_f1"],
     )
-    accuracy = scores if scores["macro_f1"].notna().any() else scores.drop(columns="macro_f1")
+    accuracy = scores if study.task.macro_f1 else scores.drop(columns="macro_f1")
     return {"actions": actions, "accuracy": accuracy, "rounds": rounds}
 
 

@@ -19,9 +19,10 @@ from crowdtrial.study.teaching.actions import MAX_WORD_LENGTH, SUBMIT, Rules, la
 from crowdtrial.study.teaching.apart import TrainerApart
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Queries, Score, Suggestion, Trainer
-from crowdtrial.study.teaching.sampling import capped
+from crowdtrial.study.teaching.sampling import capped, is_uneven
 
 MAX_SHOWN_CHARACTERS = 200_000
+_UNEVEN = "The classes are uneven, so accuracy flatters the largest. Set task.macro_f1 = true to log macro-F1 too."
 _ACTION, _ROUND = EntryKind.ACTION.value, EntryKind.ROUND.value  # Plain strings compare faster.
 _EMAIL = re.compile(r"(?<![\w.+%!=-])[\w.+%!=-]+@[\w-]+(?:\.[\w-]+)*")
 
@@ -59,6 +60,7 @@ class TeachingTask:
         return [
             f"{len(corpus.pool):,} documents to teach from and {len(corpus.test):,} to test on",
             *(f"{name}: {pool[c]:,} and {test[c]:,}" for c, name in zip(corpus.classes, corpus.names, strict=True)),
+            *([_UNEVEN] if self.study.task.macro_f1 is None and is_uneven(corpus) else []),
             *checks.left_out_lines(corpus.left_out),
             checks.common_words_line(self._trainer.pool.vocabulary),
         ]

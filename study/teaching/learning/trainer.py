@@ -19,15 +19,13 @@ from crowdtrial.study.learning.protocol import Documents, Floats, Learner, Lesso
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.word_queries import WordQueries
 
-UNEVEN = 1.5
-"""Classes are uneven if the test set's largest has at least this many times the documents of its smallest."""
 _SAMPLE_LABELS = 20
 
 Options = Mapping[str, object]
 
 
 class Score(NamedTuple):
-    """On the test set. There is a macro-F1 if its classes are uneven."""
+    """On the test set. There is a macro-F1 if `task.macro_f1` asks for one."""
 
     accuracy: float
     macro_f1: float | None
@@ -98,8 +96,6 @@ class Trainer:
         self._columns = {word: column for column, word in enumerate(features.vocabulary)}
         self._classes = {name: number for number, name in enumerate(corpus.classes)}
         self.gold = np.array([self._classes[document.label] for document in corpus.test])
-        sizes = np.unique(self.gold, return_counts=True)[1]
-        self.uneven = bool(sizes.max() >= UNEVEN * sizes.min())
 
     @cached_property
     def _word_queries(self) -> WordQueries:
@@ -115,7 +111,7 @@ class Trainer:
     def score(self, learner: str, model: Model) -> Score:
         chosen = most_probable(posteriors(learner, model, self.test, len(self._classes)))
         accuracy = int(np.count_nonzero(chosen == self.gold)) / len(chosen)
-        return Score(accuracy, macro_f1(self.gold, chosen, len(self._classes)) if self.uneven else None)
+        return Score(accuracy, macro_f1(self.gold, chosen, len(self._classes)) if self._task.macro_f1 else None)
 
     def scores(self, condition: TeachingCondition, labels: Sequence[Labels]) -> list[Score]:
         """What the condition's learner scores from each set of labels."""

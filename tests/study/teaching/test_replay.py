@@ -6,12 +6,15 @@ from pandas import read_csv as read
 from crowdtrial.analysis import read_tables
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.teaching import retraining
+from crowdtrial.study.teaching.learning.labels import standing_labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from crowdtrial.study.teaching.replay import replay
+from devtools import studies
 from devtools.studies import write_real_study
 from tests.support.commands import run
 from tests.support.learning import install_example, study_of, topical_corpus, write_study
 from tests.support.needs import shared
+from tests.support.site import FULL, open_site
 
 CORPUS = topical_corpus([40, 40, 40], length=12)
 
@@ -62,13 +65,74 @@ def test_leaving_out_actions_is_as_if_they_were_never_made(final, kinds):
     assert without.equals(replayed())
 
 
-@pytest.mark.parametrize("timed", [True, False])
-def test_without_logged_accuracies_it_trains_once_at_the_end(final, tmp_path, timed):
+@pytest.mark.parametrize("finals_kept", [False, True])
+def test_without_logged_times_it_retrains_at_a_stated_cadence(final, tmp_path, finals_kept):
+    actions, study = read("tables/actions.csv").query("participant == 'p1'"), study_of("dualist")
+    edit("tables/accuracy.csv", lambda accuracy: accuracy.groupby("participant").tail(1).assign(seconds=60))
+    if not finals_kept:
+        (tmp_path / "tables/accuracy.csv").unlink()
+
+    assert "retrain every 10 s" in run("replay", ".", "--out", "again").stderr
+
+    curve, trainer = read("again/accuracy.csv").query("participant == 'p1'"), Trainer(study, CORPUS)
+    until = [actions[actions.seconds <= at].fillna("")[["action", "item", "label"]] for at in range(0, 61, 10)]
+    assert list(curve.seconds) == list(range(0, 61, 10))
+    assert list(curve.accuracy) == [trainer.accuracy(study.conditions[0], standing_labels(a.to_numpy())) for a in until]
+    assert read_tables("again").info.replay.description == "replayed every 10 s"
+
+
+def test_a_cadence_can_take_the_place_of_logged_times(final):
+    assert list(replayed("--every", "7").query("participant == 'p0'").seconds) == [0, 7, 14, 18]
+
+
+def test_actions_without_times_give_a_final_accuracy_and_no_area(final, tmp_path):
     last = read("tables/accuracy.csv").groupby("participant")["accuracy"].last()
-    (tmp_path / "tables/accuracy.csv").unlink()
-    edit("tables/actions.csv", lambda actions: actions if timed else actions.assign(seconds=""))
-    expected = [row for name in final for row in ([name, 0, 1 / 3], [name, 60, last[name]])]
-    assert replayed().to_numpy().tolist() == expected
+    edit("tables/actions.csv", lambda actions: actions.assign(seconds=""))
+    assert "no curve, and no area" in run("replay", ".", "--out", "again").stderr
+    run("analyze", "again", "--keep-all", "--out", "report")
+    found = read("report/tables/trial_outcomes.csv")
+    assert list(found.final_accuracy) == pytest.approx(list(last))
+    assert "mean_accuracy" not in found or found.mean_accuracy.isna().all()
+    assert not list(tmp_path.glob("report/**/*curve*"))
+    with pytest.raises(UserError, match="nothing to go by"):
+        replayed("--every", "5")
+
+
+def test_options_reach_the_learner_and_are_recorded(final):
+    plain = replayed("--learner", "supervised")
+    assert replayed("--learner", "supervised", "--option", "word_weight=50").equals(plain)
+    assert not replayed("--learner", "supervised", "--option", "word_weight=0.5").equals(plain)
+    assert read_tables("again").info.replay.description == "replayed with supervised, word_weight = 0.5"
+    with pytest.raises(UserError, match="needs --learner"):
+        replayed("--option", "word_weight=1")
+
+
+def test_blocks_are_replayed_each_on_its_own_corpus_settings_and_options(tmp_path):
+    conditions = [FULL | {"name": "a", "learner_options": {"word_weight": 2}}, FULL | {"name": "b", "macro_f1": True}]
+    design = {"within": ["conditions", "corpora"], "practice": {"minutes": 0.5}, "pause_seconds": 0}
+    folder = studies.write_study(tmp_path, "crossover", conditions=conditions, design=design, questionnaires=[])
+    with open_site(folder) as site:
+        for person in map(site.started, ("ann", "bob")):
+            for block in (1, 2, 3):
+                document = person.action("label_doc", position=0, label=0)
+                word = person.action("label_word", word=person.reply["shown"]["words"][1][0], label=1)
+                person.send(document, word, person.action("submit"), block=block)
+                site.clock.now = person.trial.deadline
+                person.send(finish=True, block=block)
+                person.press("start")
+        logged = site.tables()["accuracy"]
+    assert len(logged) == 18 and logged.accuracy.nunique() > 3 and set(logged.block) == {1, 2, 3}
+
+    result = replay(folder, folder / "tables", tmp_path / "again")
+
+    assert (tmp_path / "again/accuracy.csv").read_bytes() == (folder / "tables/accuracy.csv").read_bytes()
+    assert not result.corpus_changed and {c.condition: c.trials for c in result.conditions} == {"a": 2, "b": 2}
+    saving = "save-classifier", folder, "--participant", logged.participant[0], "--out", tmp_path / "saved.json"
+    with pytest.raises(UserError, match="--block: 1, 2, 3"):
+        run(*saving)
+    for block in (2, 3):
+        run(*saving, "--block", block)
+        assert json.loads((tmp_path / "saved.json").read_text())["accuracy"] == logged.accuracy[3 * block - 1]
 
 
 def test_the_order_of_rows_and_the_case_of_labels_do_not_matter(final):

@@ -107,17 +107,22 @@ def test_the_label_that_spends_the_budget_ends_the_trial_and_is_the_last_that_co
 
 
 def test_macro_f1_is_scikit_learns():
-    trainer = Trainer(study_of("dualist"), topical_corpus([60, 20, 10]))
+    trainer = Trainer(study_of("dualist", macro_f1=True), topical_corpus([60, 20, 10]))
     for counts in [(1, 0, 1), (3, 0, 1), (2, 2, 2)]:
         model = trainer.train("dualist", Labels({}, topical_words(*counts)))
         expected = f1_score(trainer.gold, model.scores(trainer.test).argmax(axis=1), average="macro")
         assert trainer.score("dualist", model).macro_f1 == pytest.approx(expected, abs=1e-12)
 
 
-def test_uneven_classes_get_a_macro_f1_in_the_export(tmp_path):
+def test_init_gives_uneven_classes_a_macro_f1_and_an_older_study_file_keeps_its_columns(tmp_path):
     corpus = topical_corpus([30, 10])
     rows = [(d.id, d.text, d.label, side) for side in ("pool", "test") for d in getattr(corpus, side)]
     with open_site(own_corpus(tmp_path, rows, conditions=[DOCUMENTS_ONLY])) as site:
+        site.started().finish()
+        assert "macro_f1" not in site.tables()["accuracy"]
+        assert "Set task.macro_f1 = true" in " ".join(site.workspace.task.summary())
+    printed("init", tmp_path / "new", "--corpus", tmp_path / "texts.csv", "--marketplace", "link")
+    with open_site(tmp_path / "new") as site:
         site.started().finish()
         accuracy = site.tables()["accuracy"]
     assert accuracy[["accuracy", "macro_f1"]].to_numpy() == pytest.approx(np.array([[3 / 4, 3 / 7]] * 2))
