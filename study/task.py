@@ -62,6 +62,7 @@ class Task(Protocol):
         """What `study.json` says of the corpus, and a `fingerprint` that changes with the corpus.
 
         Under `tables` it may hold tables to export as they are: for each file stem, the columns by name.
+        Under `trial` it may hold more columns for `trials.csv`, with the value that they have in this task's rows.
         """
 
     def summary(self) -> list[str]:

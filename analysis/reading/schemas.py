@@ -7,6 +7,7 @@ import pandas as pd
 
 from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
+from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.analysis.tables.schema import Column, TableSchema, refuse_first
 from crowdtrial.config.reading import MAX_CONFIDENCE, MAX_ITEMS, MAX_WORDS
 
@@ -63,6 +64,7 @@ SCHEMAS = (
 
 def tidy(tables: Tables) -> Tables:
     """Puts words in order, gives each item its length as `words`, and refuses tables that do not fit together."""
+    tables = _of_all_blocks(tables) if "trials" in tables.sources else tables
     items, sources = tables["items"], tables.sources
     refuse_first(items["item"].duplicated(), items["item"], sources["items"], "An earlier row has it too. Keep one.")
     too_many = pd.Series(np.arange(len(items)) >= MAX_ITEMS, items.index)
@@ -94,6 +96,21 @@ def answers_of(tables: Tables) -> pd.DataFrame:
     answers = tables["decisions"][columns].dropna(subset="confidence").rename(columns={"decision": "yes"})
     answers = answers.merge(tables["trials"][["participant", "block", "condition"]], on=["participant", "block"])
     return answers.merge(tables["items"][["item", "type", "gold", "words"]], on="item")
+
+
+def _of_all_blocks(tables: Tables) -> Tables:
+    """An item that blocks ask about in other words is one item. Two corpora may use one ID, so it gets their names."""
+    frames, items = dict(tables.frames), tables["items"]
+    frames["items"] = items.drop_duplicates([column for column in items if column != "question"])
+    positions = tables["positions"]
+    places = [column for column in ("corpus", "position") if column in positions]
+    frames["positions"] = positions.groupby(places)["evidence"].mean().reset_index()
+    if "corpus" in items and "corpus" in tables["words"] and frames["items"]["item"].duplicated().any():
+        for stem in ("items", "words", "decisions", "display"):
+            frame = frames[stem]
+            corpus = frame.merge(tables["trials"], "left", TRIAL)["corpus"] if "block" in frame else frame["corpus"]
+            frames[stem] = frame.assign(item=corpus.set_axis(frame.index) + "/" + frame["item"])
+    return replace(tables, frames=frames)
 
 
 def _without_cut_off(decisions: pd.DataFrame, display: pd.DataFrame, source: str) -> tuple[pd.DataFrame, pd.DataFrame]:

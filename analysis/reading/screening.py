@@ -19,7 +19,10 @@ ENOUGH = 10
 
 
 def evidence(tables: Tables) -> pd.DataFrame:
-    return with_verdicts(_facts(tables), lambda person: _spam_flags(person, len(tables["items"]), tables.info.plan))
+    items = tables["trials"].set_index("participant")["items"].fillna(len(tables["items"])).astype(int)
+    return with_verdicts(
+        _facts(tables), lambda person: _spam_flags(person, items.get(person.Index, 0), tables.info.plan)
+    )
 
 
 def _facts(tables: Tables) -> pd.DataFrame:

@@ -39,6 +39,7 @@ TRIALS = TableSchema(
         Column("status", "Only a complete trial is analysed. By default the participant's.", required=False),
         Column("practice", "Whether the block was practice, which is not analysed.", "flag", required=False),
         Column("duration", "The trial's time limit in seconds.", "number", required=False, low=1e-3, high=6 * 3600),
+        Column("items", "How many items the trial had to read. By default all.", "number", required=False),
     ),
     required=False,
 )
@@ -138,8 +139,14 @@ class Tables:
         people, trial = own["participants"], trials.set_index("participant")
         people = people.assign(**{name: people["participant"].map(trial[name]) for name in ("condition", "status")})
         sources = {stem: source for stem, source in self.sources.items() if stem != "trials"}
-        info = self.info.on_corpus(trials["corpus"].iloc[0])
-        return replace(own, frames={**own.frames, "participants": people}, info=info, sources=sources)
+        corpus = trials["corpus"].iloc[0]
+        materials = {
+            stem: frame[frame["corpus"] == corpus]
+            for stem, frame in own.frames.items()
+            if "corpus" in frame and "participant" not in frame
+        }
+        frames = {**own.frames, **materials, "participants": people}
+        return replace(own, frames=frames, info=self.info.on_corpus(corpus), sources=sources)
 
 
 def in_trials(rows: pd.DataFrame, trials: pd.DataFrame) -> NDArray[np.bool_]:

@@ -10,6 +10,8 @@ from crowdtrial.study.designs.design import Design
 from crowdtrial.study.designs.variants import facts_of, variants
 from crowdtrial.study.store.models import Json
 
+_FOR_TABLES = ("tables", "trial")
+
 
 def joined_tables(
     parts: Iterable[tuple[int | None, Mapping[str, pd.DataFrame]]], people: Sequence[str]
@@ -49,7 +51,7 @@ def corpus_facts(design: Design, study: Study) -> Json:
     """For `study.json`: the facts on which all scored blocks agree, and those of each named corpus."""
     by_variant = {}
     for variant, block in variants(study).items():
-        facts = {name: fact for name, fact in facts_of(design.facts, variant).items() if name != "tables"}
+        facts = {name: fact for name, fact in facts_of(design.facts, variant).items() if name not in _FOR_TABLES}
         if "corpus" in facts:
             facts["corpus"] = facts["corpus"] | {"credit": study.for_block(block).corpus.credit}
         by_variant[variant] = block, facts

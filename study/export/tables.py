@@ -12,7 +12,7 @@ from crowdtrial.config.study import Study
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.accounting.costs import cost_per_participant_cents
 from crowdtrial.study.designs.design import Design
-from crowdtrial.study.designs.variants import variants
+from crowdtrial.study.designs.variants import facts_of, variants
 from crowdtrial.study.export.blocks import corpus_facts, corpus_tables, joined_tables, sequence_facts
 from crowdtrial.study.export.late import late_tables
 from crowdtrial.study.store.log import POSSIBLE_REPEAT, EntryKind
@@ -54,7 +54,8 @@ def frames(
         for trial in (trial for trial in person.trials if trial.status is not TrialStatus.WAITING):
             log, block = log_of(session, person, trial), design.block(person.sequence, trial.block)
             logs[trial.block, block.variant].append(log)
-            own.append(_trial_row(trial, log, block.study.task.seconds, study.name, now))
+            of_task = facts_of(design.facts, block.variant).get("trial", {})
+            own.append(_trial_row(trial, log, block.study.task.seconds, study.name, now) | of_task)
         rows.append(row | _details(person, [each for each in own if not each["practice"]], now))
         trials += own
         if person.override is not None:
@@ -67,9 +68,10 @@ def frames(
         (number if has_blocks else None, _of_trials(study.for_block(blocks[variant]), group))
         for (number, variant), group in (logs or {(1, next(iter(blocks))): []}).items()
     ]
+    trial_columns = list(trials[0] if trials else _TRIAL_COLUMNS)
     return {
         "participants": pd.DataFrame(rows, columns=list(columns)),
-        **({"trials": pd.DataFrame(trials, columns=_TRIAL_COLUMNS)} if study.has_sequences else {}),
+        **({"trials": pd.DataFrame(trials, columns=trial_columns)} if study.has_sequences else {}),
         **corpus_tables(design),
         **joined_tables(parts, [person.pseudonym for person in people]),
         "overrides": pd.DataFrame(overrides, columns=["participant", "excluded", "reason"]),

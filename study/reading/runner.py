@@ -5,7 +5,7 @@ from pathlib import Path
 from crowdtrial.study.reading.adapt import adapt_preset
 from crowdtrial.study.reading.crowd import reading_crowd
 from crowdtrial.study.reading.tables import reading_tables
-from crowdtrial.study.reading.task import ReadingTask
+from crowdtrial.study.reading.task import ReadingTask, design_problems
 from crowdtrial.study.task import PHONE_SCREEN, TaskRunner
 
 RUNNER = TaskRunner(
@@ -15,5 +15,6 @@ RUNNER = TaskRunner(
     adapt_preset,
     Path(__file__).with_name("pages"),
     min_width=lambda study: PHONE_SCREEN,
+    problems=design_problems,
     corpus_text=("words", "word"),
 )

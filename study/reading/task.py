@@ -3,8 +3,10 @@
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
+from crowdtrial.config.design import Block
 from crowdtrial.config.reading import MAX_CONFIDENCE, ReadingStudy, WordRule
 from crowdtrial.study.corpus import checks
 from crowdtrial.study.corpus.words import word_rules
@@ -29,6 +31,7 @@ class ReadingTask:
             "corpus": {"training": self.materials.training_documents, "credit": self.study.corpus.credit},
             "fingerprint": hashlib.sha256(content.encode()).hexdigest()[:16],
             "tables": tables,
+            "trial": {"items": len(self._stimuli)},
             **rules.facts,
         }
 
@@ -122,6 +125,17 @@ class ReadingTask:
         return [
             LogEntry("score", EntryKind.SCORE, "agreement", seconds, {"value": agreeing / len(self._stimuli)}, seconds)
         ]
+
+
+def design_problems(study: ReadingStudy, task_of: Callable[[Block], ReadingTask]) -> list[str]:
+    """The tables hold each item of a corpus once, with one type and one evidence for each word."""
+    known: dict[tuple[str | None, str], object] = {}
+    for corpus, task in dict.fromkeys((b.corpus, task_of(b)) for each in study.sequences for b in each.blocks):
+        for stimulus in task.materials.stimuli:
+            own = stimulus.item.type, task.study.task.evidence
+            if known.setdefault((corpus, stimulus.item.name), own) != own:
+                return [f"Blocks differ in the type or the evidence settings of {stimulus.item.name}. Make them agree."]
+    return []
 
 
 def _rated(trial: TrialLog) -> int:
