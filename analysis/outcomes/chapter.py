@@ -18,7 +18,8 @@ def whole_chapter(cohorts: Sequence[Cohort]) -> Chapter:
     has_rows = any(schema.name in cohort.tables.sources for cohort in cohorts for schema in kind.schemas)
     answer, own = confirmatory(leading), kind.chapter(cohorts) if has_rows or not kind.schemas else Chapter([], [])
     others, repeated = exploratory(tasks, leading), sensitivity(leading)
-    parts = [answer, own, others, repeated]
+    blocks = any(task.layout.several_blocks for task in tasks)  # then the kind's chapter has only a part at a time
+    parts = [answer, others, own, repeated] if blocks else [answer, own, others, repeated]
     return Chapter(
         findings=[finding for part in parts for finding in part.findings],
         sections=[section for part in parts for section in part.sections],

@@ -50,18 +50,15 @@ def _methods(tasks: Sequence[Results]) -> Iterator[str]:
                 f"The confirmatory test was {task.planned.described(task.primary.outcome.title)}, at a level of "
                 f"{task.alpha:g}. Intervals cover {coverage(task.alpha)}, and every other test is exploratory."
             )
-    if any(task.layout.design == "within" for task in tasks):
-        yield "Order was allowed for by least squares on participant, block, corpus and condition."
+        if task.planned.by == "condition" and any(each.adjusted.p <= 1 for each in task.planned_comparisons):
+            yield "Differences that allow for order are from least squares on participant, block, corpus and condition."
 
 
 def _figure(tasks: Sequence[Results]) -> Iterator[Figure]:
-    """An outcome with a name of its own in the kind's tables has a figure there too, if people had one trial."""
     panels = [
         (task, sample)
         for task in tasks
-        if (sample := task.primary)
-        and task.confirmatory["p"].notna().any()
-        and (task.layout.several_blocks or not sample.outcome.short_name)
+        if (sample := task.primary) and task.confirmatory["p"].notna().any() and not task.told_by_its_kind
     ][:_MAX_PANELS]
     if panels:
         groups = max(len(task.cohort.conditions) for task, _ in panels)
@@ -102,7 +99,7 @@ def _table(tasks: Sequence[Results], data: pd.DataFrame) -> Table:
     if (tested["test"] == "equivalence").any():
         how += ", as two one-sided tests of equivalence"
     notes = ["Intervals are not adjusted."] if "Holm p" in headings else []
-    if not all(task.cohort.info.frozen for task in tasks):
+    if not all(task.cohort.info.frozen or task.cohort.tables.simulated for task in tasks):
         notes.append("The tables record no frozen plan, so nothing shows that this test was chosen in advance.")
     caption = f"The test of {titles}{f' at block {blocks}' if blocks else ''}{f', by {how}' if how else ''}."
     return Table("confirmatory", caption, data, shown(tested, headings), " ".join(notes), len(tested) > _MAX_ROWS)

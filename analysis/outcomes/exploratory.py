@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from crowdtrial.analysis.outcomes import figures, tables
-from crowdtrial.analysis.outcomes.headings import Format, f_test
+from crowdtrial.analysis.outcomes.disagreement import on_other_tests
+from crowdtrial.analysis.outcomes.headings import Format, at_block, compared, f_test
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import (
@@ -67,15 +68,19 @@ def _outcomes(
     tasks: Sequence[Results], leading: Sequence[Results], pairs: pd.DataFrame, form: Format
 ) -> Iterator[Block]:
     tested = pairs[pairs["p"].notna() & pairs["task"].isin([task.cohort.name for task in leading])]
-    if len(tested):
-        yield " ".join(
-            ["These comparisons suggest what to test next, and confirm nothing.", *_leads(leading, tested, form)]
-        )
+    orders = [task.cohort.name for task in leading if task.layout.counterbalanced and task.planned.by == "condition"]
+    tested = tested[~(tested["task"].isin(orders) & (tested["by"] == "sequence"))]
+    if leads := list(_leads([task for task in leading if not task.told_by_its_kind], tested, form)):
+        yield " ".join(["These comparisons suggest what to test next, and confirm nothing.", *leads])
     panels = [
         (task, sample)
         for task in leading
         for sample in task.samples
-        if task.layout.design == "within" and sample is not task.primary and not sample.asked_once and len(tested)
+        if task.layout.design != "between"
+        and task.planned.by == "condition"
+        and sample is not task.primary
+        and not sample.asked_once
+        and len(tested)
     ][:_MAX_PANELS]
     if panels:
         groups = max(len(task.cohort.conditions) for task, _ in panels)
@@ -87,20 +92,23 @@ def _outcomes(
     means = _gathered(tasks, tables.means, tables.MEANS)
     headings: Headings = {
         "Outcome": form.title,
-        "Group": lambda row: row.name + _at(row),
+        "Group": lambda row: row.name + at_block(row),
         "People": "n",
         "Mean": lambda row: number(row.mean, form.digits(row)),
         "SD": lambda row: number(row.sd, form.digits(row)),
         "Median": lambda row: number(row.median, form.digits(row)),
     }
     spread = means[means["n"] > 1].head(MAX_SHOWN)
-    yield Table("outcome_means", "Each outcome's mean and spread.", means, shown(spread, headings), folded=True)
+    yield Table(
+        "outcome_means",
+        "Each outcome's mean and spread.",
+        means,
+        shown(spread, headings),
+        folded=True,
+        on_page=not all(task.told_by_its_kind for task in leading),
+    )
     each = pd.concat([tables.trial_outcomes(task) for task in tasks])
     yield Table("trial_outcomes", "Every outcome of each analysed trial.", each)
-
-
-def _at(row: Any) -> str:
-    return "" if pd.isna(row.block) else f", block {row.block}"
 
 
 def _leads(tasks: Sequence[Results], tested: pd.DataFrame, form: Format) -> Iterator[str]:
@@ -110,8 +118,7 @@ def _leads(tasks: Sequence[Results], tested: pd.DataFrame, form: Format) -> Iter
             continue
         low = own[own["p"] < task.alpha].sort_values("p", kind="stable")
         named = listed(
-            f"{form.title(row)} ({row.a} − {row.b}{_at(row)}: "
-            f"{signed(row.difference, form.digits(row))}, {p_is(row.p)})"
+            f"{form.title(row)} ({compared(row)}: {signed(row.difference, form.digits(row))}, {p_is(row.p)})"
             for row in rows(low.head(3))
         )
         which = "" if low.empty else f"{', most clearly' if len(low) > 3 else ':'} {named}"
@@ -120,12 +127,13 @@ def _leads(tasks: Sequence[Results], tested: pd.DataFrame, form: Format) -> Iter
             f"{opening} {count(len(own), 'other t test')}, {len(low) or 'none'} had an unadjusted p under "
             f"{task.alpha:g}{which}."
         )
+        yield from on_other_tests(own, form, task.alpha)
 
 
 def _pairs_table(pairs: pd.DataFrame, tested: pd.DataFrame, form: Format) -> Table:
     headings: Headings = {
         "Outcome": lambda row: form.title(row) + (" (primary)" if row.confirmatory else ""),
-        "Comparison": lambda row: f"{row.a} − {row.b}{_at(row)}",
+        "Comparison": compared,
         "People": lambda row: str(row.n_a) if row.paired else f"{row.n_a}, {row.n_b}",
         f"Difference [{form.level}]": lambda row: with_interval(
             row.difference, row.low, row.high, form.digits(row), sign=True
@@ -154,7 +162,12 @@ def _pairs_table(pairs: pd.DataFrame, tested: pd.DataFrame, form: Format) -> Tab
         notes.append(f"The first {MAX_SHOWN} of {len(tested):,}.")
     table = shown(tested.head(MAX_SHOWN), headings)
     return Table(
-        "outcomes", "Every outcome, compared in pairs.", pairs, table, " ".join(notes), len(tested) > _UNFOLDED
+        "outcomes",
+        "Every outcome, compared in pairs. All but the confirmatory test are exploratory.",
+        pairs,
+        table,
+        " ".join(notes),
+        len(tested) > _UNFOLDED,
     )
 
 

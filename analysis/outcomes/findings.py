@@ -4,23 +4,15 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
+from crowdtrial.analysis.outcomes.disagreement import on_the_confirmatory_test
 from crowdtrial.analysis.outcomes.planned import METHODS, effect_name
 from crowdtrial.analysis.outcomes.results import Results, digits_of
-from crowdtrial.analysis.outcomes.sample import MAX_ITEM_PAIRS, Comparison, Sample
+from crowdtrial.analysis.outcomes.sample import Comparison, Sample
 from crowdtrial.analysis.report.wording import count, coverage, interval, listed, number, p_is, plain, rows, signed
-from crowdtrial.analysis.stats.contrasts import holm
 
 NAMED = 3
 """A finding names at most this many contrasts."""
-_ASKS = {
-    "rank": "The t test weighs the values' size, so a few extreme ones sway it; the rank test uses only their order",
-    "ks": "The t test compares means only; the Kolmogorov-Smirnov test responds to any difference in spread or shape",
-    "order": "Allowing for order takes out what the blocks and corpora add, and the plain comparison leaves it in",
-    "baseline": "Allowing for the first block takes out how people differed from the start",
-    "items": "A test by person speaks of these items only; the other asks whether a difference holds for new ones",
-}
+_LISTED = 4
 
 
 def findings(results: Results) -> Iterator[str]:
@@ -33,8 +25,8 @@ def findings(results: Results) -> Iterator[str]:
     yield _means(results, sample)
     if results.confirmatory["p"].notna().any():
         yield _effect(results, sample) if results.planned.effect else _contrasts(results, sample)
-        if disagreement := _disagreement(results, sample):
-            yield disagreement
+        if other_verdicts := on_the_confirmatory_test(results, sample):
+            yield other_verdicts
 
 
 def missing(results: Results) -> Iterator[str]:
@@ -57,18 +49,31 @@ def missing(results: Results) -> Iterator[str]:
         yield f"the plan's test treats items as a sample, and {title} is not a share of items."
     elif results.confirmatory.empty or results.confirmatory["p"].isna().any():
         told = ", in orders that tell the conditions apart" if planned.adjusted and planned.by == "condition" else ""
-        yield f"intervals and tests need two people in each {planned.by}{told}, and values that vary."
+        who = (
+            "with both values" if any(each.paired for each in results.planned_comparisons) else f"in each {planned.by}"
+        )
+        yield f"intervals and tests need two people {who}{told}, and values that vary."
 
 
 def _means(results: Results, sample: Sample) -> str:
     view, digits = results.planned_view(sample), digits_of(sample)
-    groups = {name: view.values(name) for name in view.present(results.names(view.by))}
+    present = view.present(results.names(view.by))
+    planned = [name for name in present if any(name in weights for weights in results.planned.contrasts)]
+    groups = {name: view.values(name) for name in (planned if planned and len(present) > _LISTED else present)}
     ranked = [
         f"{number(values.mean(), digits)} in {name} (n = {len(values):,})"
         for name, values in sorted(groups.items(), key=lambda item: -item[1].mean())
     ]
-    levels = listed(ranked) if len(ranked) <= 4 else f"between {ranked[-1]} and {ranked[0]}"
-    return f"{f'at block {view.block}, ' if view.block else ''}{sample.outcome.title} averaged {levels}."
+    levels = listed(ranked) if len(ranked) <= _LISTED else f"between {ranked[-1]} and {ranked[0]}"
+    text = f"{f'at block {view.block}, ' if view.block else ''}{sample.outcome.title} averaged {levels}."
+    for other in results.samples:
+        if other.outcome.beside == sample.outcome.name and len(groups) <= _LISTED:
+            own = results.planned_view(other)
+            means = [
+                f"{number(own.values(name).mean(), digits_of(other))} in {name}" for name in own.present([*groups])
+            ]
+            text += f" The classes are uneven, and {other.outcome.title} averaged {listed(means)}." if means else ""
+    return text
 
 
 def _contrasts(results: Results, sample: Sample) -> str:
@@ -149,72 +154,3 @@ def _effect(results: Results, sample: Sample) -> str:
         levels = listed(f"{number(mean, digits)} for {level}" for (level,), mean in factorial.means(factors).items())
         text += f" Its levels averaged {levels}."
     return text
-
-
-def _disagreement(results: Results, sample: Sample) -> str:
-    """Other tests of the same contrasts, adjusted alike, whose verdict is not that of the confirmatory one."""
-    planned, comparisons, alpha = results.planned, results.planned_comparisons, results.alpha
-    if planned.effect or planned.test == "equivalence":
-        return ""
-    own = results.confirmatory["p_holm"].to_numpy(float)
-    others = {
-        "t": [each.t.p for each in comparisons],
-        "rank": [each.rank.p for each in comparisons],
-        "ks": [each.ks_p for each in comparisons],
-        "adjusted": [each.adjusted.p for each in comparisons],
-        "items": [each.item_p for each in comparisons] if len(comparisons) <= MAX_ITEM_PAIRS else [],
-    }
-    differing: dict[int, dict[str, float]] = {}
-    for test, p_values in others.items():
-        for at, p in enumerate(holm(p_values)):
-            if min(p, own[at]) < alpha <= max(p, own[at]) and not math.isnan(p + own[at]):
-                differing.setdefault(at, {})[test] = p
-    if not differing:
-        return ""
-    holm_mark = "Holm " if np.isfinite(own).sum() > 1 else ""
-    first = sorted(differing, key=lambda at: min(own[at], *differing[at].values()))[:NAMED]
-    said = [
-        f"for {results.confirmatory['contrast'].iloc[at]}, the confirmatory test gives {holm_mark}{p_is(own[at])} but "
-        + listed(f"{_named(test, comparisons[at])} gives {holm_mark}{p_is(p)}" for test, p in differing[at].items())
-        for at in first
-    ]
-    more = f" So do they for {len(differing) - NAMED} more." if len(differing) > NAMED else ""
-    tests = dict.fromkeys([planned.test, *(test for at in first for test in differing[at])])
-    adjusted = "order" if planned.by == "condition" else "baseline"
-    why = [_ASKS[adjusted if test == "adjusted" else test] + "." for test in tests if test != "t"]
-    if all(alpha / 2 < p < 2 * alpha for at in first for p in (own[at], *differing[at].values())):
-        why = [f"All are close to {plain(alpha, 4)}, so the evidence is borderline whichever is used."]
-    elif tests.keys() & {"rank", "ks"}:
-        why.append(_shape(comparisons[first[0]], digits_of(sample)))
-    return f"the tests disagree: {'; '.join(said)}.{more} {' '.join(filter(None, why))}"
-
-
-def _named(test: str, comparison: Comparison) -> str:
-    between, within = {
-        "t": ("welch", "paired"),
-        "rank": ("mann_whitney", "signed_rank"),
-        "adjusted": ("order" if comparison.view.by == "condition" else "baseline",) * 2,
-    }.get(test, (test, test))
-    return METHODS[within if comparison.paired else between]
-
-
-def _shape(comparison: Comparison, digits: int) -> str:
-    """What in these values a mean does not show."""
-    if not comparison.pair:
-        return ""
-    if comparison.paired:
-        (a, b), differences = comparison.pair, np.round(comparison.scores[0], 9)
-        return (
-            f"Here {(differences > 0).sum()} of {count(len(differences), 'person', 'people')} were higher in {a} and "
-            f"{(differences < 0).sum()} in {b}, and the differences run from {signed(differences.min(), digits)} to "
-            f"{signed(differences.max(), digits)}."
-        )
-    parts = []
-    for name in comparison.pair:
-        values = comparison.values(name)
-        levels, counts = np.unique(np.round(values, 9), return_counts=True)
-        piled = f"{counts.max()} of {len(values)} at exactly {number(levels[counts.argmax()], digits)}"
-        middle = piled if counts.max() > len(values) / 2 else f"a median of {number(float(np.median(values)), digits)}"
-        spread = f" and an SD of {number(values.std(ddof=1), digits)}" if len(values) > 1 else ""
-        parts.append(f"{name} has {middle}{spread}")
-    return f"Here {', while '.join(parts)}."

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from crowdtrial.analysis.outcomes.planned import term
 from crowdtrial.analysis.outcomes.results import Results, digits_of
 from crowdtrial.analysis.report.wording import MISSING, Headings, coverage, interval, listed, number, signed
 
@@ -33,6 +34,14 @@ class Format:
             "Difference": lambda row: signed(row.difference, self.digits(row)),
             f"{self.level} interval": lambda row: interval(row.low, row.high, self.digits(row)),
         }
+
+
+def compared(row: Any) -> str:
+    return f"{term(row.a)} − {term(row.b)}{at_block(row)}"
+
+
+def at_block(row: Any) -> str:
+    return "" if pd.isna(row.block) else f", block {row.block}"
 
 
 def f_test(row: Any) -> str:

@@ -83,6 +83,12 @@ class Layout:
             crossed = len(self._shared_pairs) == len(self.conditions) * (len(self.conditions) - 1) // 2
         return "within" if crossed or not comparable else "sequences"
 
+    @cached_property
+    def counterbalanced(self) -> bool:
+        """Whether sequences have the same conditions in other orders, so that one block is no fair place to compare."""
+        orders = {tuple(blocks.values()) for _, blocks in self.orders}
+        return not (self.recurs or self.shared_first_block) and len(set(map(frozenset, orders))) < len(orders)
+
     @property
     def compares_sequences(self) -> bool:
         """Whether the report sets the sequences side by side, at each block."""

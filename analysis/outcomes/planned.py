@@ -100,7 +100,9 @@ class PlannedTest:
 def planned_test(plan: AnalysisPlan, layout: Layout, *, asked_once: bool = False) -> PlannedTest:
     """`asked_once` is for an outcome with one value a person, however many blocks they had."""
     named = {name for weights in plan.weights for name in weights}
-    by_sequence = layout.design == "sequences" or (layout.several_blocks and bool(plan.block))
+    by_sequence = (layout.design == "sequences" and not layout.counterbalanced) or (
+        layout.several_blocks and bool(plan.block)
+    )
     if asked_once and layout.design != "between":
         by_sequence = True
     if named and (named <= set(layout.conditions)) != (named <= set(layout.blocks)):
@@ -180,10 +182,15 @@ def pair_in(weights: Weights) -> tuple[str, str] | None:
 
 def contrast_name(weights: Weights) -> str:
     terms = (
-        f"{'+' if weight > 0 else '−'} {'' if abs(weight) == 1 else plain(abs(weight), 3) + ' × '}{name}"
+        f"{'+' if weight > 0 else '−'} {'' if abs(weight) == 1 else plain(abs(weight), 3) + ' × '}{term(name)}"
         for name, weight in sorted(weights.items(), key=lambda item: item[1] < 0)
     )
     return " ".join(terms).removeprefix("+ ")
+
+
+def term(name: str) -> str:
+    """A sequence such as `a > b` needs brackets in a difference."""
+    return f"({name})" if " > " in name else name
 
 
 def effect_name(factors: Sequence[str]) -> str:

@@ -93,6 +93,11 @@ class Results:
         refuse_impossible(planned, info.plan, [condition.name for condition in info.conditions], self.factors)
         return planned
 
+    @property
+    def told_by_its_kind(self) -> bool:
+        """Whether the kind's chapter has the primary outcome's figure and means, so that less is needed here."""
+        return bool(self.primary and self.primary.outcome.short_name and not self.layout.several_blocks)
+
     @cached_property
     def factors(self) -> dict[str, list[str]]:
         return factors_of(self.cohort.info.conditions)

@@ -9,7 +9,7 @@ from crowdtrial.analysis.report.provenance import plan, provenance, reproduction
 from crowdtrial.analysis.report.registration import compare_with_registration
 from crowdtrial.analysis.report.wording import count, listed
 from crowdtrial.analysis.tables.cohort import Cohort, original_of
-from crowdtrial.analysis.tables.model import Tables
+from crowdtrial.analysis.tables.model import PER_PERSON, Tables
 
 
 def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tables], seed: int | None) -> Report:
@@ -30,9 +30,11 @@ def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tabl
     if any(cohort.info.pilot for cohort in cohorts):
         mode += " · pilot"
     mode += registration.verdict
+    only_answers = all(tables.sources.keys() <= {*PER_PERSON, "trials", "answers"} for tables in studies)
+    kind = "study" if only_answers else f"{cohorts[0].info.kind} study"
     return Report(
         title=listed(dict.fromkeys(cohort.task for cohort in cohorts)),
-        subtitle=f"A {cohorts[0].info.kind} study · {analysed:,} of {count(randomised, 'participant')} analysed{mode}",
+        subtitle=f"A {kind} · {analysed:,} of {count(randomised, 'participant')} analysed{mode}",
         simulated=any(cohort.tables.simulated for cohort in cohorts),
         findings=chapter.findings,
         warnings=[

@@ -30,6 +30,8 @@ class Outcome:
     """Whether the field also compares it by the Kolmogorov-Smirnov test."""
     short_name: str | None = None
     """Its name in the kind's own tables, if that is another."""
+    beside: str | None = None
+    """An accuracy that uneven classes flatter, beside which the findings give this outcome."""
 
     @classmethod
     def of_items(cls, name: str, title: str, items: pd.DataFrame, **more: Any) -> Self:

@@ -31,7 +31,8 @@ _KS_METHOD = "Final accuracies were also compared by two-sided Kolmogorov-Smirno
 
 def summary_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
     columns = "task condition n mean sd median low high area docs words volunteered error_rate entropy"
-    return table_of((row for task in tasks for row in _summaries(task)), columns)
+    table = table_of((row for task in tasks for row in _summaries(task)), f"{columns} macro_f1")
+    return table if table["macro_f1"].notna().any() else table.drop(columns="macro_f1")
 
 
 def ks_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
@@ -80,6 +81,8 @@ def comparisons(
         "Median": lambda row: number(row.median),
         "Area": lambda row: number(row.area),
     }
+    if "macro_f1" in summary:
+        means["Macro-F1"] = lambda row: number(row.macro_f1)
     gaps: Headings = {
         "Outcome": "outcome",
         **gap_headings(level),
@@ -131,6 +134,7 @@ def gap_headings(level: str) -> Headings:
 
 
 def _summaries(task: Teachers) -> Iterator[dict[str, object]]:
+    macro_f1 = task.cohort.analysed["accuracy"].groupby("participant")["macro_f1"].last()
     for condition in task.cohort.conditions:
         people = task.analysed[task.analysed["condition"] == condition]
         final = people["final"].dropna()
@@ -144,6 +148,7 @@ def _summaries(task: Teachers) -> Iterator[dict[str, object]]:
             "median": final.median(),
             "low": mean.low,
             "high": mean.high,
+            "macro_f1": macro_f1.reindex(people.index).mean(),
             **{name: people[name].mean() for name in ("area", "docs", "words", "volunteered", "error_rate", "entropy")},
         }
 

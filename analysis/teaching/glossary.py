@@ -3,6 +3,7 @@
 GLOSSARY = {
     "final": "The accuracy at the participant's last retraining.",
     "area": "The area under a person's step curve of accuracy, over the trial's length. In summary, its mean.",
+    "summary.macro_f1": "The mean of the final macro-F1, which weighs each class alike.",
     "docs": "Document labels that stand at the end. In a table of groups, the mean.",
     "words": "Clicked word labels that stand at the end. In a table of groups, the mean.",
     "volunteered": "Typed word labels that stand at the end. In a table of groups, the mean.",

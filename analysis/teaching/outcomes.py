@@ -138,9 +138,8 @@ def outcomes(cohort: Cohort) -> list[Outcome]:
         for name, short in (("final_accuracy", "final"), ("mean_accuracy", "area"))
     ]
     if accuracy["macro_f1"].notna().any():
-        found.insert(
-            1, Outcome("macro_f1", "final macro-F1", accuracy.groupby(TRIAL)["macro_f1"].last(), bounds=(0, 1))
-        )
+        last = accuracy.groupby(TRIAL)["macro_f1"].last()
+        found.insert(1, Outcome("macro_f1", "final macro-F1", last, bounds=(0, 1), beside="final_accuracy"))
     return [
         *found,
         Outcome.of_items("label_accuracy", "label accuracy", graded.assign(value=graded["label"] == graded["gold"])),

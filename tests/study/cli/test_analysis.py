@@ -4,6 +4,8 @@ import json
 import pytest
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.load import load_study
+from crowdtrial.study.operations.readiness import Level, plan_findings
 from tests.support.commands import printed
 from tests.support.tables import made_up, write_folder
 
@@ -58,7 +60,7 @@ def test_analyze_as_json(tables, tmp_path):
         printed("analyze", tables, "--out", tmp_path / "report", "--keep-all", "--set", "alpha=0.1", "--json")
     )
 
-    assert said["findings"] == ["pets: there are no accuracies to analyse."]
+    assert said["findings"][0].startswith("pets: label accuracy averaged")
     results = json.loads((tmp_path / "report/results.json").read_text())
     assert len(results["tables"]["behaviour"]) == 6
     assert results["provenance"]["command"].endswith("--keep-all --set alpha=0.1")
@@ -77,6 +79,19 @@ def test_power_from_a_pilot_and_a_study(tables, tmp_path):
 
     assert (size["comparison"], size["conditions"]) == ("dualist − passive", 3)
     assert size["cost_cents"] > 100 * size["recruits"]
+
+
+def test_power_and_check_follow_a_within_subject_studys_plan(tmp_path):
+    printed("init", tmp_path, "--from", "crossover")
+    sizing = "power", "--effect", 0.05, "--sd", 0.1, "--study", tmp_path
+
+    (size,) = json.loads(printed(*sizing, "--correlation", 0.5, "--json"))["sizes"]
+
+    assert [size[key] for key in ("paired", "per_condition", "per_sequence", "recruits")] == [True, 34, 9, 36]
+    file = tmp_path / "study.toml"
+    file.write_text(file.read_text().replace("[plan]", '[plan]\ncontrasts = [["word", "texts"]]', 1))
+    (finding,) = plan_findings(load_study(tmp_path))
+    assert finding.level is Level.PROBLEM and "Did you mean 'words'?" in finding.text
 
 
 @pytest.mark.parametrize("words", [[], ["--effect", 0.05], ["--effect", 0.05, "--sd", 0.1, "--power", 80]])
