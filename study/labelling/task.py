@@ -90,7 +90,7 @@ class LabellingTask:
         progress = self._progress(trial)
         place = actions.placed(name, data, progress, self._conditions[trial.condition], self._item(progress))
         questions = self.questions(trial.condition, trial.pseudonym) if name == ANSWER else []
-        return place | actions.content(name, data, self.labels, self.study.task.confidence_percents, questions)
+        return actions.content(name, data, self.labels, self.study.task.confidence_percents, questions) | place
 
     def respond(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
         progress = self._progress(trial)

@@ -114,6 +114,16 @@ def test_double_clicks_and_stray_keys_answer_nothing_else(page, tmp_path):
         assert exported(site.workspace)["automation"].untrusted_keys.tolist() == [3]
 
 
+def test_help_that_comes_after_the_first_answer_is_brought_into_sight(page, tmp_path):
+    page.set_viewport_size({"width": 340, "height": 400})
+    classes = {"pos-key": "Good", "neg-key": "Bad"} | {f"c{n}": f"A class with a long name {n}" for n in range(8)}
+    with labelling(page, tmp_path, {"suggestions": "after"}, corpus={"classes": classes}):
+        page.get_by_role("button", name="name 7").click()
+        page.locator("#confirm").click()
+        expect(page.locator("#suggestion")).to_have_text("The model suggests: Good")
+        expect(page.locator("#suggestion")).to_be_in_viewport(ratio=1)
+
+
 def test_keys_work_on_other_layouts(page, tmp_path):
     with labelling(page, tmp_path, {"suggestions": "on_request"}) as site:
         for key, code in (("ь", "KeyM"), ("é", "Digit2")):

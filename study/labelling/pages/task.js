@@ -19,7 +19,7 @@ const ratings = [...element("rating").querySelectorAll("button")];
 const search = document.querySelector(".picker input");
 const questions = new Questions(element("questions"), keepDraft);
 const draftKey = `crowdtrial labelling ${location.pathname}`;
-let shown, step, due, place, choice, settling;
+let shown, step, due, place, choice, settling, isHelpNew;
 
 function change(state, pending) {
   const given = [...state.choices];
@@ -45,6 +45,9 @@ function change(state, pending) {
   if (due === "next") showVerdict(shown.feedback, given.at(-1));
   const reached = `${shown.position} ${step} ${due}`;
   if (reached !== place) enter(reached);
+  // Help that comes later than its text is logged as shown, so it must not appear out of sight.
+  if (isHelpNew) element("help").scrollIntoView({ block: "nearest" });
+  isHelpNew = false;
 }
 
 function enter(reached) {
@@ -120,6 +123,7 @@ onShortcut((key) => {
 
 begin({
   round(latest) {
+    isHelpNew = shown?.position === latest.position && !shown.help && Boolean(latest.help);
     shown = latest;
     showItem(shown);
   },
