@@ -82,7 +82,12 @@ def pay(
 def _fresh_plan(market: MarketSession) -> PaymentPlan:
     recruiting = market.workspace.store.current_run().admitting  # Then an exclusion puts off the best-score bonus.
     snapshot = up_to_date(market, screen=recruiting)
-    return make_plan(settle_from_records(market, snapshot, PaymentState.UNKNOWN, PaymentState.ACCEPTED))
+    accepted = [token for token, row in snapshot.ledger.items() if row.state is PaymentState.ACCEPTED]
+    snapshot = settle_from_records(market, snapshot, PaymentState.UNKNOWN, PaymentState.ACCEPTED)
+    if any(snapshot.ledger[token].state is PaymentState.PAID for token in accepted):
+        with suppress(MarketplaceError):
+            note_charges(market, snapshot)
+    return make_plan(snapshot)
 
 
 def _terms(due: Due) -> tuple[str, str, int]:

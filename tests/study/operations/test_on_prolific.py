@@ -79,3 +79,11 @@ def test_collect_fetches_demographics_and_status_sets_the_ledger_beside_the_char
     said = command_json("status", world.folder)
     assert (said["charged_cents"], said["money"]["spent"]) == (world.standin.truth().charged_cents, 141)
     assert "has charged $1.40; the ledger" in command("status", world.folder).output
+
+
+def test_the_charges_include_bonuses_once_a_later_run_has_seen_them_paid(make_world):
+    world = make_world("prolific", payment={"score_bonus_cents": 100})
+    launch(world.market)
+    world.work(1, score=1)
+    world.pay_and_confirm()
+    assert world.market.snapshot().batches[0].charged_cents == world.standin.truth().charged_cents == 280
