@@ -15,7 +15,7 @@ from dateutil import parser
 
 from crowdtrial.config.errors import UserError
 
-_BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
+BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+") for mark in (",", ".", r"\s'’")}
 _NUMERIC_DATE = re.compile(r"(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d\d(?:\d\d)?)(?!\d)")
@@ -79,7 +79,7 @@ class _Cells:
             try:
                 if len(text) > _LONGEST_VALUE:
                     raise ValueError("is too long. Correct it.")
-                values.append(missing if self._blank and text.casefold() in _BLANKS else read(text))
+                values.append(missing if self._blank and text.casefold() in BLANKS else read(text))
             except ValueError as error:
                 raise self.wrong(code, str(error) if text else "is empty. Fill it in.") from error
         return values

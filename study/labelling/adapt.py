@@ -8,10 +8,12 @@ from typing import Any
 
 from tomlkit import TOMLDocument
 
+from crowdtrial.config.errors import UserError
 from crowdtrial.config.labelling import ItemsCorpus
 from crowdtrial.study.corpus.entries import RawDocument, label_key, labelled_entries
 from crowdtrial.study.corpus.load import MAX_CLASSES, load_corpus
 from crowdtrial.study.corpus.recognition import first_class_names
+from crowdtrial.tabular.cells import BLANKS
 
 _USUAL_COLUMNS = {
     "suggestion_column": (
@@ -40,6 +42,8 @@ def adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
         return ItemsCorpus.model_validate(table.unwrap() | {"path": str(path)})
 
     entries = [entry for entry in labelled_entries(path, own(), lambda _: True) if entry.text]
+    if not entries:
+        raise UserError(f"{path} holds no texts. Check that it is the right file, and the right column.")
     known = {name for entry in entries for name in entry.columns}
     columns = {key: found[0] for key, names in _USUAL_COLUMNS.items() if (found := [n for n in names if n in known])}
     labels = {label_key(entry.label) for entry in entries} - {""}
@@ -80,8 +84,8 @@ def _holds_classes(entries: Sequence[RawDocument], column: str, labels: set[str]
 
 
 def _likely_classes(entries: Sequence[RawDocument], column: str | None) -> list[str]:
-    given = (name for entry in entries for name in (entry.label, entry.columns.get(column or "")) if name)
-    names = sorted({label_key(name): name for name in given}.values())
+    given = (name for entry in entries for name in (entry.label, entry.columns.get(column or "", "")))
+    names = sorted({label_key(name): name for name in given if label_key(name) not in BLANKS}.values())
     return names if 2 <= len(names) <= MAX_CLASSES else [*names[:1], "other"] if len(names) == 1 else ["yes", "no"]
 
 

@@ -11,6 +11,7 @@ from crowdtrial.config.load import nearest
 from crowdtrial.study.corpus.documents import Corpus, Document
 from crowdtrial.study.corpus.entries import UNTIDIED_TEXT, cell_text, label_key
 from crowdtrial.study.labelling.highlights import Span, spans_in
+from crowdtrial.tabular.cells import BLANKS
 from crowdtrial.tabular.grids import column_key
 
 _Value = TypeVar("_Value")
@@ -39,9 +40,9 @@ class ClassNames:
         }
 
     def __call__(self, given: object) -> str:
-        """Empty for nothing. A column of whole numbers with gaps is often saved as 1.0, 2.0."""
+        """Empty for nothing, or for an `NA` that is no class. Whole numbers with gaps are often saved as 1.0, 2.0."""
         key = label_key(cell_text(given))
-        if (label := self._known.get(key) or self._known.get(key.removesuffix(".0"))) or not key:
+        if (label := self._known.get(key) or self._known.get(key.removesuffix(".0"))) or key in BLANKS:
             return label or ""
         raise ValueError(
             f"{given!r:.40} is no class. Did you mean {nearest(key, self._classes)!r}? "
@@ -74,11 +75,14 @@ def advice_on(
                 raise UserError(f"The corpus's column {name!r}, at the document {document.id!r}: {error}") from error
         return values
 
+    def spans(cell: str, document: Document) -> list[Span]:
+        return spans_in(_filled(cell), document.text, document.columns.get(UNTIDIED_TEXT, document.text), class_named)
+
     columns = (
         read("suggestion_column", lambda cell, _: class_named(cell)),
-        read("confidence_column", lambda cell, _: _share(cell)),
-        read("explanation_column", lambda cell, _: cell),
-        read("highlights_column", lambda c, d: spans_in(c, d.text, d.columns.get(UNTIDIED_TEXT, d.text), class_named)),
+        read("confidence_column", lambda cell, _: _share(_filled(cell))),
+        read("explanation_column", lambda cell, _: _filled(cell)),
+        read("highlights_column", spans),
     )
     advice = list(map(Advice, *columns))
     if not task.learner:
@@ -100,6 +104,10 @@ def advice_on(
         replace(given, label=made.label, confidence=round(made.confidence, 4), words=made.words)
         for given, made in zip(advice, predictions, strict=True)
     ]
+
+
+def _filled(cell: str) -> str:
+    return "" if cell.casefold() in BLANKS else cell
 
 
 def _share(cell: str) -> float | None:

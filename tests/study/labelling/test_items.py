@@ -8,11 +8,12 @@ import pytest
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.config.presets import preset_study
+from crowdtrial.study.labelling.advice import Advice
 from crowdtrial.study.labelling.items import load_materials
 from crowdtrial.study.labelling.task import LabellingTask
 from crowdtrial.study.operations.scaffold import study_text
 from crowdtrial.study.workspace import open_workspace
-from tests.support.labelling import MODEL, documents, write_labelling
+from tests.support.labelling import CLASSES, MODEL, documents, write_labelling
 
 NO_COLUMNS = dict.fromkeys(MODEL)
 
@@ -33,7 +34,7 @@ def with_first(**cells):
         ({"task": {"suggestion_column": "gpt"}}, "no such column. .* model, spans, sure, why"),
         ({"rows": with_first(model="positive")}, "'model', at the document 'secret0': 'positive' is no class"),
         ({"rows": with_first(sure="73")}, "'73' is no confidence"),
-        ({"rows": with_first(sure="nan")}, "'nan' is no confidence"),
+        ({"rows": with_first(sure="inf")}, "'inf' is no confidence"),
         ({"rows": with_first(spans='[[0, 4, "meh"]]')}, "'spans', at the document 'secret0': 'meh' is no class"),
         ({"task": {"items": ["secret0", "nine"]}}, "names 'nine', which is not among"),
         ({"task": {"items": ["secret0", "secret0"]}}, "listed twice"),
@@ -73,6 +74,13 @@ def test_cells_are_read_as_people_save_them(tmp_path):
         ("2", "1", 0.5),
         ("1", "1", 0.87),
     ]
+
+
+def test_na_means_that_the_model_gave_nothing_unless_it_is_a_class(tmp_path):
+    rows = with_first(model="NA", sure="NaN", why="NA", spans="NA")
+    assert opened(tmp_path, rows=rows).materials.items["secret0"].advice == Advice(spans=[])
+    classes = CLASSES | {"na": "Does not apply"}
+    assert opened(tmp_path, rows=rows, corpus={"classes": classes}).materials.items["secret0"].advice.label == "na"
 
 
 def test_highlights_in_json_count_in_the_text_as_it_was_written(tmp_path):
