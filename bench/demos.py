@@ -9,7 +9,14 @@ from tempfile import TemporaryDirectory
 from devtools.corpora import ARCHIVES
 from devtools.processes import COMMAND
 
-TARGETS = {"practice": "30 s", "crossover": "30 s", "science": "90 s, 1 GB", "movies": "90 s, 1 GB", "reading": "120 s"}
+TARGETS = {
+    "practice": "30 s",
+    "crossover": "30 s",
+    "assisted": "30 s",
+    "science": "90 s, 1 GB",
+    "movies": "90 s, 1 GB",
+    "reading": "120 s",
+}
 
 
 def main() -> None:
