@@ -111,7 +111,7 @@ def confidences(source: Source, remarks: Remarks) -> pd.DataFrame:
                     remarks.notes.append(f"{name} {scale}, and is read as a percentage.")
                 continue
         if ours == "confidence":
-            found["confidence_rating"] = values
+            found["confidence_rating"] = values.map(lambda value: f"{value}".removesuffix(".0"), na_action="ignore")
             remarks.notes.append(f"{name} {scale}, so it is kept as a rating, not as a probability of being right.")
         else:
             remarks.warnings.append(f"{name} {scale}, which is no probability or percentage, so it is left out.")

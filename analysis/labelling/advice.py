@@ -105,12 +105,14 @@ def _reliance(task: Labellers) -> Iterator[dict[str, object]]:
 def _effects(task: Labellers) -> Iterator[dict[str, object]]:
     results, trials = Results(task.cohort), task.cohort.tables["trials"]
     pairs = [(a, b) for b in task.exposure.unaided for a, aided in task.exposure.aided.items() if aided]
-    if not pairs or not _comparable(results):
+    if not pairs or not results.layout.compares_conditions:
         return
     finishers = task.cohort.people.index[task.cohort.people["status"] == "complete"]
     finished = trials[(trials["status"] == "complete") & trials["participant"].isin(finishers)]
     for outcome in (task.outcomes[name] for name in ("label_accuracy", *RELIANCE)):
-        view, unscreened = (results.sample(outcome, each).view("condition") for each in (None, finished))
+        view = unscreened = results.sample(outcome).view("condition")
+        if len(finished) > len(task.cohort.analysed["trials"]):
+            unscreened = results.sample(outcome, finished).view("condition")
         for a, b in pairs:
             if len(view.present([a, b])) == 2 and (comparison := view.compare({a: 1, b: -1})).n:
                 test = comparison.t
@@ -121,11 +123,6 @@ def _effects(task: Labellers) -> Iterator[dict[str, object]]:
                 yield row | {"unscreened_difference": unscreened.compare({a: 1, b: -1}).t.difference}
 
 
-def _comparable(results: Results) -> bool:
-    """Otherwise a difference between conditions would hold one between blocks."""
-    return results.layout.compares_conditions
-
-
 def _no_effect(task: Labellers, effects: pd.DataFrame) -> Iterator[str]:
     own = effects[effects["task"] == task.name]
     if not task.exposure.aided:
@@ -134,7 +131,7 @@ def _no_effect(task: Labellers, effects: pd.DataFrame) -> Iterator[str]:
         yield "no condition was unaided, so nothing here is an effect of the advice."
     elif not any(task.exposure.aided.values()):
         yield "nobody saw a suggestion, so all of this agreement is the people's own."
-    elif not _comparable(Results(task.cohort)):
+    elif not Results(task.cohort).layout.compares_conditions:
         yield "everyone began in one condition, so take the advice's effect from the comparison of sequences."
     elif own.empty:
         yield "the advice's effect needs people in an aided and an unaided condition."

@@ -8,6 +8,7 @@ import pandas as pd
 
 from crowdtrial.analysis.labelling.answers import counted, outcomes_of
 from crowdtrial.analysis.outcomes.reliance import Exposure
+from crowdtrial.analysis.outcomes.sample import values_on
 from crowdtrial.analysis.stats.contrasts import Contrast, contrast
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import in_trials
@@ -64,16 +65,18 @@ class Labellers:
 
     def mean(self, answers: pd.DataFrame, values: pd.Series) -> Contrast:
         """Of a value for each answer, over people. Someone with several trials counts once, by their mean."""
-        return self._over_people(values.astype(float).groupby([answers[name] for name in TRIAL]).mean())
+        trials = values.astype(float).groupby([answers[name] for name in TRIAL]).mean()
+        return contrast([trials.groupby(level=0).mean().to_numpy(float)], [1], self.alpha)
 
     def outcome_mean(self, outcome: str, condition: str) -> Contrast:
-        trials = self.cohort.analysed["trials"]
-        own = pd.MultiIndex.from_frame(trials.loc[trials["condition"] == condition, TRIAL])
-        values = self.outcomes[outcome].values
-        return self._over_people(values[values.index.isin(own)])
+        return contrast([self._people[outcome][condition].dropna().to_numpy(float)], [1], self.alpha)
 
-    def _over_people(self, trials: "pd.Series[float]") -> Contrast:
-        return contrast([trials.dropna().groupby(level=0).mean().to_numpy(float)], [1], self.alpha)
+    @cached_property
+    def _people(self) -> pd.DataFrame:
+        """Each analysed person's mean of each outcome, by condition and participant."""
+        trials = self.cohort.analysed["trials"][[*TRIAL, "condition"]]
+        values = {name: values_on(trials, outcome) for name, outcome in self.outcomes.items()}
+        return trials.assign(**values).groupby(["condition", "participant"]).mean()
 
     def class_name(self, label: str) -> str:
         info = self.cohort.info

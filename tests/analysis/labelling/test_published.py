@@ -1,0 +1,41 @@
+import pandas as pd
+import pytest
+
+from crowdtrial.analysis import import_table, read_tables, screen
+from tests.support.labels import Told, assert_matches
+from tests.support.needs import shared
+
+
+@pytest.fixture(scope="module")
+def deverna():
+    return read_tables(shared("data/studies/deverna2024"))
+
+
+def test_deverna_matches_r_and_only_the_excess_is_called_an_effect(deverna):
+    told = Told(deverna)
+
+    assert_matches(told["outcomes"], pd.read_csv(shared("reference/studies/deverna2024.csv")))
+    assert "control agreed with 33.5% of the model's wrong suggestions without seeing them" in told.findings
+    assert "+12.7 points [6.7, 18.8] in forced" in told.findings and "only 4 items" in told.findings
+    assert list(told["against_model"]["model_right"]) == pytest.approx([21 / 25] * 3)
+
+
+def test_devernas_effect_survives_the_default_screening(deverna):
+    verdicts = screen(deverna).set_index("participant")
+    answers = deverna["actions"].groupby("participant")["label"].nunique()
+    effects = Told(deverna, keep_all=False)["advice_effects"].set_index(["outcome", "a"])
+    effect = effects.loc["over_reliance", "forced"]
+
+    assert set(verdicts.index[verdicts["excluded"]]) == set(answers.index[answers == 1])
+    assert effect["unscreened_difference"] == pytest.approx(0.127488366623549)
+    assert effect["difference"] == pytest.approx(0.127, abs=0.02) and effect["p"] < 0.001
+
+
+def test_snows_majority_vote_is_the_published_one(tmp_path):
+    found = import_table(shared("data/crowd/snow2008_rte.csv"), tmp_path / "tables")
+    tables = read_tables(tmp_path / "tables")
+    everyone, screened = (Told(tables, keep_all)["majority_vote"].set_index("raters") for keep_all in (True, False))
+
+    assert (found.participants, found.items, found.answers) == (164, 800, 8000)
+    assert everyone.at[10, "accuracy"] == pytest.approx(0.897, abs=5e-4)
+    assert screened.at[10, "accuracy"] == pytest.approx(0.897, abs=2e-3)
