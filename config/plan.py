@@ -59,7 +59,7 @@ class AnalysisPlan(Section):
     """The analysis plan. A live launch freezes it, and the report shows any later change as a deviation."""
 
     primary_outcome: str = Field("final_accuracy", min_length=1)
-    """The [outcome](statistics.md#outcomes) that the findings rest on. A study with no classifier has its own first."""
+    """The [outcome](outcomes.md) that the findings rest on. A study with no classifier has its own first."""
     test: ConfirmatoryTest | None = None
     """The confirmatory test. By default `t` or, where sequences share their first block, `adjusted`."""
     contrasts: tuple[tuple[str, str] | dict[str, float], ...] = ()

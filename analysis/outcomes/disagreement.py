@@ -16,7 +16,7 @@ from crowdtrial.analysis.stats.contrasts import holm
 _NAMED = 3
 _REASONS = {
     "rank": "The t test weighs the values' size, so a few extreme ones sway it; the rank test uses only their order.",
-    "ks": "The t test compares means only; the Kolmogorov-Smirnov test responds to any difference in spread or shape.",
+    "ks": "The Kolmogorov-Smirnov test responds to any difference in spread or shape, not only to one in means.",
     "weak ks": "The Kolmogorov-Smirnov test looks for a difference of any shape, so it is slower to find one in means.",
     "order": "Allowing for order takes out what the blocks and corpora add, and the plain comparison leaves it in.",
     "baseline": "Allowing for the first block takes out how people differed from the start.",

@@ -1,6 +1,7 @@
 """The sections for look-up: the factors, the other outcomes and tests, and order."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -70,7 +71,8 @@ def _outcomes(
     tested = pairs[pairs["p"].notna() & pairs["task"].isin([task.cohort.name for task in leading])]
     orders = [task.cohort.name for task in leading if task.layout.counterbalanced and task.planned.by == "condition"]
     tested = tested[~(tested["task"].isin(orders) & (tested["by"] == "sequence"))]
-    if leads := list(_leads([task for task in leading if not task.told_by_its_kind], tested, form)):
+    told = [task for task in leading if not task.told_by_its_kind or task.has_ratings]
+    if leads := list(_leads(told, tested, form)):
         yield " ".join(["These comparisons suggest what to test next, and confirm nothing.", *leads])
     panels = [
         (task, sample)
@@ -88,7 +90,7 @@ def _outcomes(
         yield Figure(
             "paired_outcomes", caption, partial(figures.by_design, panels, groups), figures.size_of(len(panels), groups)
         )
-    yield _pairs_table(pairs, tested, form)
+    yield replace(_pairs_table(pairs, tested, form), on_page=bool(told))
     means = _gathered(tasks, tables.means, tables.MEANS)
     headings: Headings = {
         "Outcome": form.title,
@@ -99,14 +101,8 @@ def _outcomes(
         "Median": lambda row: number(row.median, form.digits(row)),
     }
     spread = means[means["n"] > 1].head(MAX_SHOWN)
-    yield Table(
-        "outcome_means",
-        "Each outcome's mean and spread.",
-        means,
-        shown(spread, headings),
-        folded=True,
-        on_page=not all(task.told_by_its_kind for task in leading),
-    )
+    caption = "Each outcome's mean and spread."
+    yield Table("outcome_means", caption, means, shown(spread, headings), folded=True, on_page=bool(told))
     each = pd.concat([tables.trial_outcomes(task) for task in tasks])
     yield Table("trial_outcomes", "Every outcome of each analysed trial.", each)
 

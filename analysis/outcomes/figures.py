@@ -90,9 +90,9 @@ def _lines(axes: Axes, series: dict[str, list[Floats]], alpha: float, title: str
         shift = 0.24 * (at - (len(series) - 1) / 2) / max(len(series), 3)
         _means(axes, np.asarray(np.arange(len(groups)) + shift, float), groups, look(at), alpha)
     if len(series) > 1:
-        names = [label(name, 36, 1) for name in series]
-        legend = axes.legend(list(axes.lines), names, title=label(title, 36, 1) or None, ncols=1 + len(series) // 8)
-        legend.set_in_layout(False)
+        names, heading = [label(name, 20, 2) for name in series], label(title, 20, 2) or None
+        columns = 1 + len(series) // 12
+        axes.legend(list(axes.lines), names, title=heading, ncols=columns, loc="center left", bbox_to_anchor=(1, 0.5))
 
 
 def _means(axes: Axes, x: Floats, groups: Sequence[Floats], style: Look, alpha: float) -> None:

@@ -76,12 +76,14 @@ class Layout:
         comparable = 1 < len(self.blocks) <= MAX_COMPARED_SEQUENCES
         if not self._shared_pairs:
             return "sequences" if len(self.conditions) == 1 and comparable and self._unalike else "between"
+        if not comparable:
+            return "within"
         if self.recurs:
             met = [{c for name, blocks in self.orders if name == own for c in blocks.values()} for own in self.blocks]
             crossed = not self.shared_first_block and all(len(each) == len(self.conditions) for each in met)
         else:
             crossed = len(self._shared_pairs) == len(self.conditions) * (len(self.conditions) - 1) // 2
-        return "within" if crossed or not comparable else "sequences"
+        return "within" if crossed else "sequences"
 
     @cached_property
     def counterbalanced(self) -> bool:

@@ -98,6 +98,10 @@ class Results:
         """Whether the kind's chapter has the primary outcome's figure and means, so that less is needed here."""
         return bool(self.primary and self.primary.outcome.short_name and not self.layout.several_blocks)
 
+    @property
+    def has_ratings(self) -> bool:
+        return any(sample.outcome.name.startswith(PREFIX) for sample in self.samples)
+
     @cached_property
     def factors(self) -> dict[str, list[str]]:
         return factors_of(self.cohort.info.conditions)

@@ -35,7 +35,7 @@ def sensitivity(tasks: Sequence[Results]) -> Chapter:
             blocks.append(f"{task.cohort.title}: nobody was left out.")
         else:
             blocks.append(f"{task.cohort.title}: every comparison has the same verdict in each sample.")
-    tested = data[data["p"].notna()]
+    tested = data[data["p"].notna()].drop_duplicates(["task", "contrast", "n", "p"])
     headings: Headings = {
         "Comparison": "contrast",
         "Sample": "sample",
@@ -48,13 +48,14 @@ def sensitivity(tasks: Sequence[Results]) -> Chapter:
     filled = any(task.primary and task.primary.outcome.unstarted is not None for task in tasks)
     table = Table(
         "sensitivity",
-        "The confirmatory test with and without exclusions, and for everyone who was randomised.",
+        "The confirmatory test with and without exclusions, and for everyone who was randomised, where these differ.",
         data,
         shown(tested, headings),
         "An unfinished trial counts with its last accuracy or, with none, the accuracy before any label."
         if filled
         else "An unfinished trial counts with what was done in it, if that gives a value.",
         folded=not warnings,
+        on_page=bool((tested["sample"] != "analysed").any()),
     )
     section = ReportSection("Do exclusions matter?", [*blocks, *map(Note, warnings), table])
     if tested.empty:

@@ -177,7 +177,8 @@ def _codebook(given: Tables, tables: Sequence[Table], glossary: Mapping[str, str
         for column in table.data.columns
     ]
     data = pd.DataFrame(entries, columns=["table", "column", "meaning"])
-    distinct = data[~data["table"].str.endswith("(input)")].drop_duplicates(["column", "meaning"])
+    on_page = [table.name for table in tables if table.on_page and table.shown is not None]
+    distinct = data[data["table"].isin(on_page)].drop_duplicates(["column", "meaning"])
     table = shown(distinct, {"First in": "table", "Column": "column", "Meaning": "meaning"})
-    footnote = "The CSV lists every table's columns, those of the input too."
+    footnote = "These are of the tables on this page. The CSV has every table's columns, and those of the input."
     return Table("codebook", "The codebook: what each column means.", data, table, footnote, folded=True)
