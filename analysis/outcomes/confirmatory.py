@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from crowdtrial.analysis.outcomes import figures
+from crowdtrial.analysis.outcomes.cautions import cautions
 from crowdtrial.analysis.outcomes.findings import findings, missing
 from crowdtrial.analysis.outcomes.glossary import GLOSSARY
 from crowdtrial.analysis.outcomes.headings import Format, f_test
@@ -23,6 +24,7 @@ def confirmatory(tasks: Sequence[Results]) -> Chapter:
     if not (tasks := [task for task in tasks if task.primary]):
         return Chapter([], [])
     said = [(task.cohort.title, text) for task in tasks for text in findings(task)]
+    doubts = [(task.cohort.title, text) for task in tasks for text in cautions(task)]
     data = pd.concat([task.confirmatory for task in tasks if len(task.confirmatory)] or [tasks[0].confirmatory])
     blocks: list[Block] = [
         *(Note(f"{task.cohort.title}: {text}") for task in tasks for text in missing(task)),
@@ -32,13 +34,14 @@ def confirmatory(tasks: Sequence[Results]) -> Chapter:
     paragraphs = (
         f"On the {task.cohort.title} task, {' '.join(text[:1].upper() + text[1:] if at else text for at, text in own)}"
         for task in tasks
-        if (own := list(enumerate(text for title, text in said if title == task.cohort.title)))
+        if (own := list(enumerate(text for title, text in (*said, *doubts) if title == task.cohort.title)))
     )
     return Chapter(
         wording.findings(said),
         [ReportSection("The confirmatory test", blocks, leading=True)],
         methods=" ".join(dict.fromkeys(_methods(tasks))),
         results=" ".join(paragraphs),
+        warnings=wording.findings(doubts),
         glossary=GLOSSARY | {each.name: f"The outcome: {each.title}." for task in tasks for each in task.outcomes},
     )
 

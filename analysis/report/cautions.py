@@ -36,12 +36,12 @@ def few(people: Sequence[Hashable]) -> str:
     return f"{count(len(people), 'person', 'people')} ({listed(map(str, people))})"
 
 
-def too_few(what: str, sizes: Mapping[str, int], least: int = MIN_PEOPLE) -> str:
+def too_few(what: str, sizes: Mapping[str, int], where: str = "condition") -> str:
     """A sentence on the groups that are too small for `what`, a plural, or nothing."""
-    short = [f"{name} has {size or 'none'}" for name, size in sizes.items() if size < least]
+    short = [f"{name} has {size or 'none'}" for name, size in sizes.items() if size < MIN_PEOPLE]
     if len(short) > 2 * _NAMED:
         short[_NAMED:] = [f"{len(short) - _NAMED} more have too few"]
-    return f"{what} need {least} people in a condition, and {listed(short)}." if short else ""
+    return f"{what} need {MIN_PEOPLE} people in a {where}, and {listed(short)}." if short else ""
 
 
 def only_as_files(blocks: Iterable[Block]) -> list[Table]:
