@@ -9,8 +9,8 @@ import pandas as pd
 from crowdtrial.analysis.outcomes.findings import NAMED
 from crowdtrial.analysis.outcomes.results import Results, digits_of
 from crowdtrial.analysis.outcomes.sample import Sample
-from crowdtrial.analysis.report.cautions import few, piles, too_few
-from crowdtrial.analysis.report.wording import p_is, rows
+from crowdtrial.analysis.report.cautions import PILES_MISLEAD, few, piles, too_few
+from crowdtrial.analysis.report.wording import count, p_is, rows
 from crowdtrial.analysis.stats.fragility import deciding, extremes
 
 FIRM = 1e-3
@@ -21,15 +21,28 @@ def cautions(results: Results) -> Iterator[str]:
     """Each is the rest of a sentence that begins with the task's name."""
     if not (sample := results.primary) or sample.rows.empty:
         return
+    if piled := _piles(results, sample):
+        yield f"{piled}. {PILES_MISLEAD}"
     view = results.planned_view(sample)
-    groups = {name: view.values(name) for name in view.present(results.names(view.by))}
-    if piled := piles(groups, sample.outcome.title, digits_of(sample), sample.outcome.bounds):
-        yield piled
-    sizes = {name: len(values) for name, values in groups.items()}
-    if results.confirmatory["p"].notna().any() and (short := too_few("trustworthy tests", sizes, where=view.by)):
+    sizes = {name: len(view.values(name)) for name in view.present(results.names(view.by))}
+    if results.confirmatory["p"].notna().any() and (short := too_few("trustworthy tests", sizes, view.by)):
         yield f"{short} Read these results as a trial run."
     else:
         yield from _resting_on_few(results, sample)
+
+
+def other_piles(results: Results) -> str:
+    """The same of the outcomes that are not primary, or nothing."""
+    found = [piled for sample in results.samples if sample is not results.primary if (piled := _piles(results, sample))]
+    if len(found) > NAMED:
+        found[NAMED:] = [f"and so for {count(len(found) - NAMED, 'more outcome')}"]
+    return f"{'; '.join(found)}. {PILES_MISLEAD}" if found else ""
+
+
+def _piles(results: Results, sample: Sample) -> str:
+    view = results.planned_view(sample)
+    groups = {name: view.values(name) for name in view.present(results.names(view.by))}
+    return piles(groups, sample.outcome.title, digits_of(sample), sample.outcome.bounds)
 
 
 def _resting_on_few(results: Results, sample: Sample) -> Iterator[str]:

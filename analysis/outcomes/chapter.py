@@ -7,6 +7,7 @@ from crowdtrial.analysis.outcomes.confirmatory import confirmatory
 from crowdtrial.analysis.outcomes.exploratory import exploratory
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sensitivity import sensitivity
+from crowdtrial.analysis.report.claims import CLAIMS
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.cohort import Cohort, original_of
 
@@ -20,9 +21,12 @@ def whole_chapter(cohorts: Sequence[Cohort]) -> Chapter:
     others, repeated = exploratory(tasks, leading), sensitivity(leading)
     blocks = any(task.layout.several_blocks for task in tasks)  # then the kind's chapter has only a part at a time
     parts = [answer, others, own, repeated] if blocks else [answer, own, others, repeated]
+    findings = [finding for part in parts for finding in part.findings]
+    titles = list(dict.fromkeys(finding.partition(": ")[0] for finding in findings))
+    sections = [section for part in parts for section in part.sections]
     return Chapter(
-        findings=[finding for part in parts for finding in part.findings],
-        sections=[section for part in parts for section in part.sections],
+        findings=sorted(findings, key=lambda finding: titles.index(finding.partition(": ")[0])),
+        sections=sorted(sections, key=lambda section: section.title != CLAIMS),
         methods=" ".join(part.methods for part in (own, answer, others) if part.methods),
         results=" ".join(part.results for part in parts if part.results),
         warnings=[warning for part in parts for warning in part.warnings],

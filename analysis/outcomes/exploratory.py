@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 from crowdtrial.analysis.outcomes import figures, tables
+from crowdtrial.analysis.outcomes.cautions import other_piles
 from crowdtrial.analysis.outcomes.disagreement import on_other_tests
 from crowdtrial.analysis.outcomes.headings import Format, at_block, compared, f_test
 from crowdtrial.analysis.outcomes.results import Results
-from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Block, Caution, Chapter, Figure, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import (
     MISSING,
     Headings,
@@ -74,6 +75,8 @@ def _outcomes(
     told = [task for task in leading if not task.told_by_its_kind or task.has_ratings]
     if leads := list(_leads(told, tested, form)):
         yield " ".join(["These comparisons suggest what to test next, and confirm nothing.", *leads])
+    if len(tested):
+        yield from (Caution(f"{task.cohort.title}: {text}") for task in leading if (text := other_piles(task)))
     panels = [
         (task, sample)
         for task in leading

@@ -8,6 +8,7 @@ from crowdtrial.analysis.outcomes.disagreement import on_the_confirmatory_test
 from crowdtrial.analysis.outcomes.planned import METHODS, effect_name
 from crowdtrial.analysis.outcomes.results import Results, digits_of
 from crowdtrial.analysis.outcomes.sample import Comparison, Sample
+from crowdtrial.analysis.report.cautions import too_few
 from crowdtrial.analysis.report.wording import count, coverage, interval, listed, number, p_is, plain, rows, signed
 
 NAMED = 3
@@ -22,8 +23,13 @@ def findings(results: Results) -> Iterator[str]:
     if results.planned_view(sample).rows.empty:
         yield f"nobody analysed has a value of {sample.outcome.title}."
         return
-    yield _means(results, sample)
-    if results.confirmatory["p"].notna().any():
+    tested, view = results.confirmatory["p"].notna().any(), results.planned_view(sample)
+    sizes = {name: len(view.values(name)) for name in results.names(view.by)}
+    if not tested and (short := too_few("Conclusions", sizes, view.by)):
+        yield f"there are too few people to answer the study's question. {short}"
+    if tested or max(sizes.values()) > 1:
+        yield _means(results, sample)
+    if tested:
         yield _effect(results, sample) if results.planned.effect else _contrasts(results, sample)
         if other_verdicts := on_the_confirmatory_test(results, sample):
             yield other_verdicts

@@ -59,7 +59,7 @@ def sensitivity(tasks: Sequence[Results]) -> Chapter:
     )
     section = ReportSection("Do exclusions matter?", [*blocks, *map(Note, warnings), table])
     if tested.empty:
-        section = replace(section, blocks=[Note("There is no test to repeat."), table])
+        section = replace(section, blocks=[table])
     return Chapter([], [section], warnings=warnings)
 
 

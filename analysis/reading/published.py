@@ -40,8 +40,9 @@ RETRIEVAL = {
     "Accumulator 25–10: found in the first 1%": 0.65,
     "Accumulator 25–10: found in the first 10%": 0.95,
     "Random walk 25–5: found in the first 1%": 0.65,
+    "The same walk, started at zero": 0.65,
 }
-"""Section 6. The two values of 1 are the paper's "perfect", and the last three its "about"."""
+"""Section 6. The two values of 1 are the paper's "perfect", and the last four its "about"."""
 
 CONFIDENCE = {
     ("Accumulator", "hit"): "often high",

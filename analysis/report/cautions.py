@@ -1,20 +1,21 @@
 """Sentences that stand beside a result: on floors and ceilings, on a few people who decide it, and on too few."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
-from crowdtrial.analysis.report.model import Block, Table
+from crowdtrial.analysis.report.model import Block, Chapter, Figure, Table
 from crowdtrial.analysis.report.wording import count, listed, number
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
 from crowdtrial.analysis.stats.fragility import Pile, pile_in
 
 _NAMED = 3
+PILES_MISLEAD = "Means and intervals describe such values poorly, and can hide a difference."
 
 
 def piles(groups: Mapping[str, ArrayLike], what: str, digits: int, bounds: tuple[float, float] | None = None) -> str:
-    """A sentence on the groups whose values of `what` pile up, or nothing."""
+    """A clause on the groups whose values of `what` pile up, or nothing."""
     found = [(name, pile) for name, values in groups.items() if (pile := pile_in(values, bounds))]
     if not found:
         return ""
@@ -23,8 +24,7 @@ def piles(groups: Mapping[str, ArrayLike], what: str, digits: int, bounds: tuple
     if len(found) > _NAMED:
         said.append(f"likewise in {len(found) - _NAMED} more")
     ends = listed(dict.fromkeys(f"a {pile.end}" for _, pile in found if pile.end))
-    opening = f"{what} has {ends}" if ends else f"{what} does not vary"
-    return f"{opening}: {listed(said)}. Means and intervals describe such values poorly, and can hide a difference."
+    return f"{what} {f'has {ends}' if ends else 'does not vary'}: {listed(said)}"
 
 
 def _pile(name: str, pile: Pile, digits: int) -> str:
@@ -46,4 +46,17 @@ def too_few(what: str, sizes: Mapping[str, int], where: str = "condition") -> st
 
 def only_as_files(blocks: Iterable[Block]) -> list[Table]:
     """What is left of results that the page does not show for want of data."""
-    return [replace(block, shown=None) for block in blocks if isinstance(block, Table)]
+    return [replace(block, on_page=False) for block in blocks if isinstance(block, Table)]
+
+
+def left_out(chapter: Chapter, keeping: Collection[str] = ()) -> Chapter:
+    """Only its files and warnings, and the tables and figures with these names."""
+    sections = [
+        replace(section, blocks=[each for block in section.blocks for each in _kept(block, keeping)])
+        for section in chapter.sections
+    ]
+    return Chapter([], sections, warnings=chapter.warnings, glossary=chapter.glossary)
+
+
+def _kept(block: Block, keeping: Collection[str]) -> Sequence[Block]:
+    return [block] if isinstance(block, Table | Figure) and block.name in keeping else only_as_files([block])

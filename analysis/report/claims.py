@@ -19,6 +19,8 @@ from crowdtrial.analysis.report.wording import (
 )
 from crowdtrial.analysis.stats.contrasts import Contrast
 
+CLAIMS = "The paper's claims"
+"""The section that a preset's report opens with."""
 RULE = (
     "A claim is replicated if the whole interval lies in the claimed range, and contradicted if none of it does, or if "
     "it holds both no effect and nothing as large as the published one. Otherwise it is inconclusive. The ranges are "
@@ -151,10 +153,13 @@ def claims_chapter(paper: str, replications: Sequence[Replication], rule: str) -
     blocks: list[Block] = [Table("claims", f"The claims of {paper}.", data, shown(data, headings), rule)]
     findings = []
     for own in replications:
-        if needs := [claim.needs for claim in own.claims if isinstance(claim, Untested)]:
+        needs = [claim.needs for claim in own.claims if isinstance(claim, Untested)]
+        if needs and own.judged:
             left_out = f"{len(needs)} of the paper's {len(own.claims)} claims cannot be judged without"
             blocks.append(Note(f"{own.title}: {left_out} {listed(dict.fromkeys(needs))}."))
+        elif needs:
+            blocks.append(Note(f"{own.title}: no claim can be judged yet. The first needs {needs[0]}."))
         if own.judged:
             findings.append(f"{own.title}: of {count(len(own.judged), 'claim')} of {paper}, {tally(own.judged)}.")
-    section = ReportSection("The paper's claims", blocks, leading=True)
+    section = ReportSection(CLAIMS, blocks, leading=True)
     return Chapter(findings, [section], glossary=GLOSSARY)

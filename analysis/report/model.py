@@ -49,6 +49,10 @@ class Table:
         return None if kept.empty else kept
 
     @property
+    def is_shown(self) -> bool:
+        return self.on_page and self.printed is not None
+
+    @property
     def printed_footnote(self) -> str:
         """No dash goes unexplained."""
         if self.printed is None or "dash" in self.footnote or not self.printed.eq(MISSING).to_numpy().any():
@@ -80,7 +84,7 @@ class ReportSection:
 
     @property
     def is_empty(self) -> bool:
-        return all(isinstance(block, Table) and block.data.empty for block in self.blocks)
+        return all(isinstance(block, Table) and not block.is_shown for block in self.blocks)
 
 
 @dataclass(frozen=True)

@@ -94,9 +94,15 @@ def _settings(cohort: Cohort) -> dict[str, str]:
 
 
 def _in_effect(cohort: Cohort) -> dict[str, str]:
-    """The settings, without those about evidence that nobody has."""
+    """The settings, without those about evidence that nobody has, a screening that was skipped, or no classifier."""
     needs = {"exclude_automation": "automation_signs", "exclude_possible_repeats": "possible_repeat"}
-    return {key: value for key, value in _settings(cohort).items() if key not in needs or needs[key] in cohort.people}
+    settings, kind = _settings(cohort), cohort.info.kind
+    idle = {key for key, column in needs.items() if column not in cohort.people}
+    if cohort.keep_all:
+        idle |= {key for key in settings if key in KINDS_OF_SETTING or key.startswith(f"{kind}.")} - {"many_words"}
+    if kind != "teaching" and cohort.info.plan.primary_outcome == AnalysisPlan().primary_outcome:
+        idle.add("primary_outcome")
+    return {key: value for key, value in settings.items() if key not in idle}
 
 
 def deviations(cohort: Cohort, frozen: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:

@@ -81,9 +81,12 @@ def refit_without_few(
     what: str,
     holds: Callable[[Regression], bool],
 ) -> tuple[list[Hashable], Regression] | None:
-    """The few without whom the fit no longer `holds`, and that fit. `what` is the term, or `r2`, that they prop up."""
+    """The few without whom the fit no longer `holds`, and that fit. `what` is the term, or `r2`, that they prop up.
+
+    A term is undone by the fewest who suffice. R² has no threshold to cross, so it is given without all of the few.
+    """
     gone: list[Hashable] = []
-    for _ in range(few_of(fit.n)):
+    for _ in range(most := few_of(fit.n)):
         if what not in fit.without or fit.without[what].isna().all():
             return None
         gone.append(fit.without[what].idxmin())
@@ -91,6 +94,6 @@ def refit_without_few(
             fit = regress(outcome.drop(gone), predictors.drop(gone))
         except CannotFitError:
             return None
-        if not holds(fit):
+        if not holds(fit) and (what != "r2" or len(gone) == most):
             return gone, fit
     return None

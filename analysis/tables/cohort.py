@@ -35,6 +35,8 @@ class Cohort:
     """What `screen` says of everyone who was randomised, indexed by participant. `condition` is their sequence."""
     seed: int
     keep_all: bool
+    order: Sequence[str] = ()
+    """Of a part, the conditions of the whole."""
 
     @property
     def info(self) -> StudyInfo:
@@ -43,7 +45,8 @@ class Cohort:
     @cached_property
     def conditions(self) -> list[str]:
         """Those of the trials, in the study file's order, or else in order of appearance."""
-        return _ordered(self.tables["trials"]["condition"], [condition.name for condition in self.info.conditions])
+        planned = self.order or [condition.name for condition in self.info.conditions]
+        return _ordered(self.tables["trials"]["condition"], planned)
 
     @cached_property
     def sequences(self) -> list[str]:
@@ -84,7 +87,8 @@ class Cohort:
         own = tables["participants"].set_index("participant")
         people = self.people.loc[own.index].assign(condition=own["condition"], status=own["status"])
         people["excluded"] |= people["status"] != "complete"
-        return replace(self, name=self.name + suffix, task=self.task + suffix, tables=tables, people=people)
+        name, task = self.name + suffix, self.task + suffix
+        return replace(self, name=name, task=task, tables=tables, people=people, order=self.conditions)
 
     @property
     def title(self) -> str:

@@ -13,7 +13,7 @@ from crowdtrial.analysis.report.wording import count, error_digits
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
 from crowdtrial.analysis.stats.contrasts import Contrast, contrast
 from crowdtrial.analysis.stats.correlation import fisher_interval, spearman
-from crowdtrial.analysis.stats.fragility import deciding, extremes
+from crowdtrial.analysis.stats.fragility import deciding, extremes, pile_in
 from crowdtrial.analysis.stats.ks import ks_test
 from crowdtrial.analysis.stats.regression import Regression
 from crowdtrial.analysis.teaching.outcomes import Teachers
@@ -40,7 +40,7 @@ def paper_claims(tasks: Sequence[Teachers], fits: Mapping[str, Regression | str]
 def _science(task: Teachers, fit: Regression | str) -> Iterator[Claim | Untested]:
     for other in BASELINES:
         yield _conditions(task, f"dualist beats {other}", "KS p < 0.005", other, AHEAD)
-    yield _difference(task, "active-doc beats passive-doc", "in Figure 2a", _groups(task, *BASELINES), AHEAD)
+    yield _difference(task, "active-doc beats passive-doc", "ahead, in Figure 2a", _groups(task, *BASELINES), AHEAD)
     yield from _subgroups(task)
     yield _term(task, fit, "Balanced word labels go with accuracy (β)", "0.201, SE 0.102", "entropy", 0.2005)
     yield _correlation(task, "Volunteering is unrelated to balance (ρ)", "0.03", Range(-0.3, 0.3))
@@ -72,9 +72,11 @@ def _subgroups(task: Teachers) -> Iterator[Claim | Untested]:
         people["final"][people["subgroup"].isin(names)] for names in (["DV++"], ["DV++", "DV+"], ["DV-"])
     )
     groups = {"DV++ or DV+": some, "DV-": none}
-    yield _difference(task, "Volunteers beat those who volunteer no word", "in Figure 2c", groups, AHEAD)
+    yield _difference(task, "Volunteers beat those who volunteer no word", "ahead, in Figure 2c", groups, AHEAD)
     name, best = max(_groups(task, *BASELINES).items(), key=lambda each: each[1].mean() if len(each[1]) else 2)
-    yield _difference(task, f"DV++ beats the better baseline, {name}", "in Figure 2", {"DV++": many, name: best}, AHEAD)
+    yield _difference(
+        task, f"DV++ beats the better baseline, {name}", "ahead, in Figure 2", {"DV++": many, name: best}, AHEAD
+    )
 
 
 def _difference(
@@ -85,9 +87,11 @@ def _difference(
         return Untested(f"{MIN_PEOPLE} people in each {'subgroup' if 'DV' in ''.join(groups) else 'condition'}")
 
     def without(people: list[Hashable]) -> Contrast:
-        return contrast([group.drop(people, errors="ignore") for group in (a, b)], [1, -1], task.alpha)
+        return contrast(
+            [[value for who, value in group.items() if who not in people] for group in (a, b)], [1, -1], task.alpha
+        )
 
-    claim = measured(text, published, without([]), f"n = {len(a):,} and {len(b):,}", claimed)
+    claim = _beside_piles(measured(text, published, without([]), f"n = {len(a):,} and {len(b):,}", claimed), a, b)
     if isinstance(claim, Untested) or claimed != AHEAD or claim.verdict is Verdict.INCONCLUSIVE:
         return claim
     gone, _ = deciding(lambda people: without(people).p, extremes([a, b]), len(a) + len(b), task.alpha)
@@ -103,7 +107,7 @@ def _term(
     margin = se * float(stdtrit(fit.n - fit.terms["beta"].count(), 1 - task.alpha / 2))
     found = Contrast(beta, beta - margin, beta + margin)
     claim = measured(text, published, found, f"n = {fit.n:,}", Range(0, published=least), error_digits(se))
-    fragile = term_without_few(task, fit, term)
+    claim, fragile = _beside_piles(claim, task.analysed["final"][fit.without.index]), term_without_few(task, fit, term)
     return _resting_on(claim, fragile[0]) if fragile and isinstance(claim, Claim) else claim
 
 
@@ -115,5 +119,13 @@ def _correlation(task: Teachers, text: str, published: str, claimed: Range) -> C
     return measured(text, published, found, count(len(people), "volunteer"), claimed, 2)
 
 
+def _beside_piles(claim: Claim | Untested, *groups: "pd.Series[float]") -> Claim | Untested:
+    pile = next((pile for group in groups if (pile := pile_in(group, (0, 1)))), None)
+    if isinstance(claim, Untested) or not pile:
+        return claim
+    return replace(claim, caution=f"{pile.people:,} of {pile.of:,} at {f'a {pile.end}' if pile.end else 'one value'}")
+
+
 def _resting_on(claim: Claim, people: Sequence[Hashable]) -> Claim:
-    return replace(claim, caution=f"rests on {count(len(people), 'person', 'people')}") if people else claim
+    cautions = [claim.caution, f"rests on {count(len(people), 'person', 'people')}" if people else ""]
+    return replace(claim, caution="; ".join(filter(None, cautions)))

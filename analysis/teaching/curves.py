@@ -1,5 +1,6 @@
 """Accuracy over time: the paper's LOESS curves, and curves that treat the person as the unit."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -7,7 +8,17 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
-from crowdtrial.analysis.report.wording import coverage, listed, rows, shown, stacked, table_of
+from crowdtrial.analysis.report.wording import (
+    Headings,
+    coverage,
+    listed,
+    number,
+    rows,
+    shown,
+    stacked,
+    table_of,
+    with_error,
+)
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE, Resampled, resample, simultaneous_band
 from crowdtrial.analysis.stats.contrasts import CONSTANT
 from crowdtrial.analysis.stats.loess import EXACT_POINTS, loess
@@ -16,6 +27,11 @@ from crowdtrial.analysis.teaching.outcomes import STEP, SUBGROUPS, Teachers
 
 MAX_BANDS = 6
 """The figure shows this many pairs of each task, those that part furthest. The table has them all."""
+_SUBGROUPS_CAPTION = (
+    " (c) The same fits for people who volunteered many words (DV++), some (DV+) or none (DV-). The layout is that of "
+    "Settles and Zhu's Figure 2."
+)
+_SHOWN_TIMES = 6
 
 
 def loess_table(tasks: Sequence[Teachers], by: str) -> pd.DataFrame:
@@ -39,9 +55,9 @@ def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[Bl
     if scored := [task for task in tasks if task.analysed["final"].notna().any()]:
         yield Figure(
             "figure2",
-            "(a) LOESS fits of test accuracy to time, ±1 standard error. (b) Final accuracies, with a dot for each "
-            "person. (c) The same fits for people who volunteered many words (DV++), some (DV+) or none (DV-). "
-            "The layout is that of Settles and Zhu's Figure 2.",
+            "(a) LOESS fits of test accuracy to time, ±1 standard error, which is too narrow because it counts each "
+            "retraining as independent. (b) Final accuracies, with a dot for each person."
+            + (_SUBGROUPS_CAPTION if figures.has_subgroups(scored) else ""),
             partial(figures.paper_figure, scored, curves, by_subgroup),
             figures.paper_size(scored),
         )
@@ -51,12 +67,14 @@ def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[Bl
             yield Note(f"{task.title}: {listed(sparse)} had too few retrainings for a LOESS curve.")
     if not (curves["exact"].all() and by_subgroup["exact"].all()):
         yield Note(f"The LOESS standard errors are approximate for curves with over {EXACT_POINTS:,} distinct times.")
-    minutes = curves[curves["seconds"] % 60 == 0]
-    headings = {"Condition": "condition", "Seconds": "seconds"}
-    table = shown(minutes, {**headings, "Fit": lambda row: f"{row.fit:.3f}", "SE": lambda row: f"{row.se:.3f}"})
-    yield Table(
-        "curves", "The LOESS curves at each minute.", curves, table, "The CSV has a row every 5 s.", folded=True
-    )
+    step = 60 * math.ceil(max(task.duration for task in tasks) / 60 / _SHOWN_TIMES)
+    headings: Headings = {
+        "Condition": "condition",
+        "Seconds": "seconds",
+        "Fit (SE)": lambda row: with_error(row.fit, row.se),
+    }
+    table = shown(curves[curves["seconds"] % step == 0], headings)
+    yield Table("curves", "The LOESS curves.", curves, table, f"The CSV has a row every {STEP} s.", folded=True)
     yield Table("subgroup_curves", "The subgroups' LOESS curves.", by_subgroup)
 
 
@@ -77,7 +95,7 @@ def person_curves(tasks: Sequence[Teachers], leading: Sequence[Teachers], curves
     )
     level = listed(dict.fromkeys(coverage(task.alpha) for task in tasks))
     blocks: list[Block] = [
-        "The paper's bands treat each retraining as independent, and its curves weigh people by how often they submit. "
+        "LOESS treats each retraining as independent, and weighs people by how often they submit. "
         "Here each person counts once, with their latest accuracy at each moment, and the bootstrap resamples people."
         + _understatement(curves, means)
     ]
@@ -102,10 +120,15 @@ def person_curves(tasks: Sequence[Teachers], leading: Sequence[Teachers], curves
         blocks.append(Figure("bands", caption, partial(figures.bands, pairs, bands), size))
     headings = {
         "Comparison": lambda row: f"{row.a} − {row.b}",
-        "First apart": lambda row: "never" if pd.isna(row.first_apart) else f"{row.first_apart:g} s",
-        "Apart until the end": lambda row: f"from {row.apart_from:g} s, {row.ahead} ahead" if row.ahead else "no",
+        "First apart": lambda row: "not shown" if pd.isna(row.first_apart) else f"{row.first_apart:g} s",
+        "Apart until the end": lambda row: (
+            f"from {row.apart_from:g} s, {row.ahead} ahead" if row.ahead else "not shown"
+        ),
     }
-    footnote = "Each band covers its own pair, and is not adjusted for the other pairs."
+    footnote = (
+        "Each band covers its own pair, and is not adjusted for the other pairs. Where it holds zero, a difference is "
+        "neither shown nor ruled out."
+    )
     blocks += [
         Table("partings", "When two conditions part.", partings, shown(partings, headings), footnote),
         Table("mean_curves", "The mean curves.", means),
@@ -118,7 +141,11 @@ def person_curves(tasks: Sequence[Teachers], leading: Sequence[Teachers], curves
         if 0 < len(leads) <= MAX_BANDS:
             opening = f"On the {task.title} task, {coverage(task.alpha)} simultaneous bands showed a lasting lead"
             said.append(f"{opening} for {listed(leads)}.")
-    return Chapter([], [ReportSection("When conditions part", blocks)], results=" ".join(said))
+    resamples = listed(
+        dict.fromkeys(f"{task.cohort.info.plan.resamples:,}" for task in leading if resampled[task.name])
+    )
+    method = f"The intervals of the mean curves come from {resamples} bootstrap resamples of participants."
+    return Chapter([], [ReportSection("When conditions part", blocks)], method if resamples else "", " ".join(said))
 
 
 def _by_condition(task: Teachers) -> dict[str, pd.DataFrame]:
@@ -183,4 +210,4 @@ def _understatement(curves: pd.DataFrame, means: pd.DataFrame) -> str:
     if both.empty:
         return ""
     ratio = both["se_y"] / both["se_x"]
-    return f" In these data its standard error is typically {ratio.median():.1f} times that of the LOESS fit."
+    return f" In these data its standard error is typically {number(ratio.median(), 1)} times that of the LOESS fit."

@@ -35,11 +35,17 @@ def panels(canvas: Canvas, count: int, across: int) -> list[Axes]:
     return [canvas.add_subplot(grid[at]) for at in range(count)]
 
 
+def has_subgroups(tasks: Sequence[Teachers]) -> bool:
+    return any((task.analysed["subgroup"] != "").any() for task in tasks)
+
+
 def paper_size(tasks: Sequence[Teachers]) -> tuple[float, float]:
     """Many conditions widen the box plots, and slanted names need height."""
     longest = max(len(name) for task in tasks for name in task.cohort.conditions)
     height = 3.1 + 0.04 * min(max(longest - 11, 0), 20)
-    return 3.33 * (2 + _box_width(tasks)) + legend_width(tasks), 0.2 + height * len(tasks)
+    return (3.33 * (2 + _box_width(tasks)) if has_subgroups(tasks) else 4 * (1 + _box_width(tasks))) + legend_width(
+        tasks
+    ), 0.2 + height * len(tasks)
 
 
 def legend_width(tasks: Sequence[Teachers]) -> float:
@@ -53,30 +59,27 @@ def _box_width(tasks: Sequence[Teachers]) -> float:
 
 
 def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame, by_subgroup: pd.DataFrame, canvas: Canvas) -> None:
-    grid = canvas.subplots(len(tasks), 3, squeeze=False, width_ratios=[1, _box_width(tasks), 1])
-    for task, (left, middle, right) in zip(tasks, grid, strict=True):
-        for axes, table, by, looks in (
-            (left, curves, "condition", _looks(task)),
-            (right, by_subgroup, "subgroup", _SUBGROUP_LOOKS),
-        ):
+    widths = [1, _box_width(tasks), 1][: 3 if has_subgroups(tasks) else 2]
+    grid = canvas.subplots(len(tasks), len(widths), squeeze=False, width_ratios=widths)
+    for task, row in zip(tasks, grid, strict=True):
+        sides = (curves, "condition", _looks(task)), (by_subgroup, "subgroup", _SUBGROUP_LOOKS)
+        for axes, (table, by, looks) in zip(row[::2], sides, strict=False):
             own = table[table["task"] == task.name]
             _lines(axes, own.assign(y=own["fit"], low=own["fit"] - own["se"], high=own["fit"] + own["se"]), by, looks)
             _time_axis(axes, task.duration)
-        _boxes(middle, task)
-        middle.yaxis.set_major_locator(MaxNLocator(6, steps=_ROUND))
-        drawn = [axes for axes in (left, middle, right) if axes.lines]
+            if not axes.lines:
+                possible = by == "condition" or task.volunteering
+                say_instead(axes, "Too few retrainings for a curve" if possible else "No condition has volunteering")
+        _boxes(row[1], task)
+        row[1].yaxis.set_major_locator(MaxNLocator(6, steps=_ROUND))
+        drawn = [axes for axes in row if axes.lines]
         limits = min(axes.get_ylim()[0] for axes in drawn), max(axes.get_ylim()[1] for axes in drawn)
         for axes in drawn:
             axes.set_ylim(limits)
-        if not left.lines:
-            say_instead(left, "Too few retrainings for a curve")
-        if not right.lines:
-            say_instead(
-                right, "Too few retrainings for a curve" if task.volunteering else "No condition has volunteering"
-            )
-        left.set(title=label(f"(a) {task.name}", 38), ylabel="Test accuracy")
-        middle.set_title("(b) Final accuracy")
-        right.set_title("(c) Volunteering subgroups")
+        titles = label(f"(a) {task.name}", 38), "(b) Final accuracy", "(c) Volunteering subgroups"
+        for axes, title in zip(row, titles, strict=False):
+            axes.set_title(title)
+        row[0].set_ylabel("Test accuracy")
 
 
 def mean_curves(tasks: Sequence[Teachers], means: pd.DataFrame, canvas: Canvas) -> None:

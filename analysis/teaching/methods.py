@@ -6,23 +6,19 @@ from crowdtrial.analysis.report.wording import listed
 from crowdtrial.analysis.teaching.outcomes import Teachers
 
 _STATISTICS = "Learning curves are LOESS fits (degree 2, span 0.75)."
-_REGRESSION = (
-    "Where words could be labelled, final accuracy was regressed on behaviour by ordinary least squares. Participants "
-    "chose their behaviour, so the regression and the subgroups describe associations only."
-)
 
 
 def methods(tasks: Sequence[Teachers]) -> str:
     """What several tasks share is said once."""
     sentences = dict.fromkeys(text for part in (_design, _conditions, _plan) for task in tasks for text in part(task))
-    regression = [_REGRESSION] if any(task.with_words for task in tasks) else []
-    return " ".join([*sentences, _STATISTICS, *regression])
+    return " ".join([*sentences, _STATISTICS])
 
 
 def _design(task: Teachers) -> Iterator[str]:
     info, corpus = task.cohort.info, task.cohort.info.corpus
     length = f"{task.duration / 60:.3g}-minute trials" if info.duration else f"trials of up to {task.duration:g} s"
-    yield f"In {task.name}, participants taught a classifier of {task.classes} classes in {length}."
+    classes = f" of {task.classes} classes" if info.classes or len(task.cohort.tables["actions"]) else ""
+    yield f"In {task.name}, participants taught a classifier{classes} in {length}."
     if corpus.pool and corpus.test:
         yield f"Queries came from a pool of {corpus.pool:,} documents, and accuracy from {corpus.test:,} others."
     if corpus.credit:
@@ -52,4 +48,3 @@ def _plan(task: Teachers) -> Iterator[str]:
         f"time for a document was under {plan.min_seconds_per_document:g} s, who kept pressing one button, or whose "
         "word clicks looked arbitrary."
     )
-    yield f"The intervals of the mean curves come from {plan.resamples:,} bootstrap resamples of participants."

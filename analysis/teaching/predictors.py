@@ -37,6 +37,10 @@ HIGH_VIF = 5
 R2_KEPT = 2 / 3
 """A fit rests on a few people if less than this share of its R² is left without them."""
 PEOPLE_PER_TERM = 4
+_METHOD = (
+    "Where words could be labelled, final accuracy was regressed on behaviour by ordinary least squares. Participants "
+    "chose their behaviour, so the regression and the subgroups describe associations only."
+)
 _COLUMNS = "task term beta se p r2 n stars adjusted_r2 f f_p robust_se robust_p vif"
 
 
@@ -104,7 +108,7 @@ def predictors(
     blocks += [
         Table(
             "regression",
-            "Least-squares regression of final accuracy on behaviour, as in the paper's Table 2.",
+            "Least-squares regression of final accuracy on behaviour, as in Settles and Zhu's Table 2.",
             data,
             _as_in_the_paper(fits),
             "Each entry is β (SE). *** p < 0.001, ** p < 0.01, * p < 0.05, . p < 0.1.",
@@ -118,7 +122,7 @@ def predictors(
         ),
     ]
     said = [_results(task, fits[task.name], doubts[task.name]) for task in leading if task.name in fits]
-    return Chapter([], [ReportSection("What went with accuracy", blocks)], results=" ".join(said))
+    return Chapter([], [ReportSection("What went with accuracy", blocks)], _METHOD if fits else "", " ".join(said))
 
 
 def _as_in_the_paper(fits: dict[str, Regression]) -> pd.DataFrame:
@@ -161,7 +165,7 @@ def _cautions(task: Teachers, fit: Regression | str) -> list[str]:
 def _doubts(task: Teachers, fit: Regression) -> Iterator[str]:
     final, behaviour = _variables(task)
     if piled := piles({"the regression": final[fit.without.index]}, "final accuracy", 3, (0, 1)):
-        yield piled
+        yield f"{piled}. Its errors and p-values assume that values spread evenly about the line."
     if fit.f_p < task.alpha and (
         fragile := refit_without_few(final, behaviour, fit, "r2", lambda other: other.r2 > R2_KEPT * fit.r2)
     ):

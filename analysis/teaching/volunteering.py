@@ -68,11 +68,12 @@ def volunteering(
     effort: Headings = {
         "Condition": "condition",
         "Documents": lambda row: number(row.docs, 1),
-        "Query words": lambda row: number(row.words, 1),
-        "Volunteered": lambda row: number(row.volunteered, 1),
         "Error rate": lambda row: number(row.error_rate),
-        "Word entropy": lambda row: number(row.entropy),
     }
+    if any(task.with_words for task in leading):
+        effort["Query words"] = lambda row: number(row.words, 1)
+        effort["Volunteered"] = lambda row: number(row.volunteered, 1)
+        effort["Word entropy"] = lambda row: number(row.entropy) if row.words + row.volunteered else MISSING
     groups: Headings = {
         "Group": "subgroup",
         "Words": lambda row: word_range(row.least, row.most),
@@ -101,14 +102,14 @@ def volunteering(
             "The labels that stood at the end of a trial, on average.",
             summary[["task", "condition", *_BEHAVIOUR[4:]]],
             shown(summary, effort),
-            "Entropy is that of the word labels' classes, in nats.",
+            "Entropy is that of the word labels' classes, in nats." if "Word entropy" in effort else "",
         ),
         *(Note(text) for task in leading for text in _cautions(task, spearman)),
         Table(
             "subgroups",
-            "Subgroups by the number of volunteered words, as in the paper's Table 1.",
+            "Subgroups by the number of volunteered words, as in Settles and Zhu's Table 1.",
             subgroups,
-            shown(subgroups, groups),
+            shown(subgroups[subgroups["n"] > 0], groups),
             " ".join(_split(task) for task in leading if task.many_words)
             + " People chose their subgroup, so a difference need not be an effect of volunteering.",
         ),
@@ -126,7 +127,7 @@ def volunteering(
             "Spearman's correlation of volunteered words with word-label entropy.",
             spearman,
             shown(samples.dropna(subset="rho"), ranks),
-            "Volunteers typed at least one word. The paper's p-value fits that group.",
+            "Volunteers typed at least one word. Settles and Zhu's p-value fits that group.",
         ),
         Table("entropy", "Word-label entropy over time.", over_time),
         Table(

@@ -95,7 +95,7 @@ def _comparisons(results: Sequence[Results]) -> Iterator[Block]:
         caption = "Does confidence differ between types? Paired on each reader's mean."
         yield Table("type_confidence", caption, data, shown(data, headings), folded=True)
     if compared or len(data):
-        yield f"A Bayes factor is followed by the hypothesis that it favours. One under 3 favours neither. {PRIORS}"
+        yield f"A Bayes factor is followed by the hypothesis that it favours. One under 3 settles nothing. {PRIORS}"
 
 
 def _differences(results: Sequence[Results], unit: str, name: str, caption: str) -> Table:

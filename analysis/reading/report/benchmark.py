@@ -10,8 +10,8 @@ from crowdtrial.analysis.reading import published
 from crowdtrial.analysis.reading.models import Model
 from crowdtrial.analysis.reading.report import benchmark_figures as draw
 from crowdtrial.analysis.reading.retrieval import FROM_ZERO, LEVELS, Benchmark
-from crowdtrial.analysis.report.model import Block, Figure, Note, Report, ReportSection, Table
-from crowdtrial.analysis.report.wording import MISSING, count, listed, number, rows, shown
+from crowdtrial.analysis.report.model import Block, Figure, Report, ReportSection, Table
+from crowdtrial.analysis.report.wording import MISSING, count, number, percent, plain, rows, shown
 
 TOLERANCE = 0.1
 """A mean of words read reproduces the paper's if it is within this share of it."""
@@ -21,18 +21,19 @@ def benchmark_report(found: Benchmark) -> Report:
     how = found.settings
     method = (
         f"Words are {'split at spaces' if how.words == 'spaces' else 'runs of letters'} and lower-cased, from "
-        f"{'title and body' if how.titles else 'the body alone'}. No word's probability is under {how.floor:g}, and "
-        "a word that training lacks gives no evidence. Precision and recall are micro-averaged."
+        f"{'title and body' if how.titles else 'the body alone'}. No word's probability is under {plain(how.floor)}, "
+        "and a word that training lacks gives no evidence. Precision and recall are micro-averaged."
     )
     size = f"{count(found.documents, 'document')} by {count(found.topics, 'topic')}"
     best = rows(found.grid.nlargest(1, "f1"))[0]
+    table_3, is_reuters = _beside_table_3(found), (found.documents, found.topics) == published.RETRIEVAL_SIZE
     findings = [
         f"{best.model} {best.yes_threshold}–{best.no_threshold} has the highest F1, {number(best.f1, 2)}, and reads "
         f"{number(best.mean_words, 1)} of {found.mean_words:.0f} words on average. Naive Bayes reads them all, for an "
         f"F1 of {number(found.naive_bayes['f1'], 2)}.",
+        *([_reproduced(table_3)] if is_reuters else []),
         method,
     ]
-    is_reuters = (found.documents, found.topics) == published.RETRIEVAL_SIZE
     return Report(
         title="Retrieval benchmark",
         subtitle=f"{size} by {len(LEVELS) ** 2} pairs of thresholds, beside {published.CITATION}",
@@ -41,7 +42,7 @@ def benchmark_report(found: Benchmark) -> Report:
         warnings=[] if is_reuters else ["The published values are for Reuters-21578, and this corpus is another."],
         sections=[
             ReportSection("Precision and recall", list(_accuracy(found))),
-            ReportSection("Words read", list(_table_3(found, is_reuters))),
+            ReportSection("Words read", list(_table_3(table_3))),
             ReportSection("Confidence", list(_confidence(found))),
             ReportSection("Evidence by position", list(_positions(found))),
         ],
@@ -64,6 +65,7 @@ def _accuracy(found: Benchmark) -> Iterator[Block]:
         "Accumulator 25–10: found in the first 1%": reward["Accumulator", 0.01],
         "Accumulator 25–10: found in the first 10%": reward["Accumulator", 0.1],
         "Random walk 25–5: found in the first 1%": reward["Random walk", 0.01],
+        "The same walk, started at zero": reward[FROM_ZERO, 0.01],
     }
     data = pd.DataFrame(
         [(name, ours[name], value) for name, value in published.RETRIEVAL.items()],
@@ -74,14 +76,14 @@ def _accuracy(found: Benchmark) -> Iterator[Block]:
         "Here": lambda row: number(row.found, 0 if row.published > 1 else 2),
         "Published": lambda row: number(row.published, 0 if row.published > 1 else 2),
     }
-    footnote = 'The paper calls the two values of 1 "perfect", and gives the last three as "about".'
+    footnote = 'The paper calls the two values of 1 "perfect", and gives the last four as "about".'
     yield Table("summary", "The figures in the paper's text.", data, shown(data, headings), footnote)
     caption = "Precision and recall at every pair of thresholds. The pairs of the paper's Table 3 are labelled."
     yield Figure("precision_recall", caption, partial(draw.precision_recall, found), (9, 4))
     yield Table("grid", "Every model and pair of thresholds.", found.grid)
 
 
-def _table_3(found: Benchmark, is_reuters: bool) -> Iterator[Block]:
+def _beside_table_3(found: Benchmark) -> pd.DataFrame:
     paper = pd.DataFrame(
         [(model.label, yes, no, *values) for (model, yes, no), values in published.TABLE_3.items()],
         columns=["model", "yes_threshold", "no_threshold", "published_mean", "published_min", "published_max"],
@@ -92,15 +94,28 @@ def _table_3(found: Benchmark, is_reuters: bool) -> Iterator[Block]:
         from_zero[[*keys, "mean_words"]].rename(columns={"mean_words": "mean_words_from_zero"}), "left", keys
     )
     near = data[["mean_words", "mean_words_from_zero"]].div(data["published_mean"], axis=0).sub(1).abs() <= TOLERANCE
-    data["reproduces"] = near["mean_words"]
+    return data.assign(reproduces=near["mean_words"], reproduces_from_zero=near["mean_words_from_zero"])
+
+
+def _reproduced(data: pd.DataFrame) -> str:
+    is_walk = data["model"] == Model.RANDOM_WALK.label
+    walks, accumulators = data[is_walk], data[~is_walk]
+    return (
+        f"Of the paper's mean words read, {accumulators['reproduces'].sum()} of {len(accumulators)} accumulators' are "
+        f"reproduced within {percent(TOLERANCE)}. Of {len(walks)} random walks', {walks['reproduces'].sum()} from the "
+        f"log prior odds, where its equation starts, and {walks['reproduces_from_zero'].sum()} from zero."
+    )
+
+
+def _table_3(data: pd.DataFrame) -> Iterator[Block]:
     headings: dict[str, Any] = {
         "Model": lambda row: f"{row.model} {row.yes_threshold}–{row.no_threshold}",
         "Precision": lambda row: number(row.precision, 2),
         "Recall": lambda row: number(row.recall, 2),
         "Mean words": lambda row: number(row.mean_words, 1),
-        "Published mean": lambda row: number(row.published_mean, 1),
-        "Within 10%": lambda row: "yes" if row.reproduces else "no",
         "From zero": lambda row: number(row.mean_words_from_zero, 1),
+        "Published mean": lambda row: number(row.published_mean, 1),
+        "Within 10%": lambda row: "yes" if row.reproduces else "from zero" if row.reproduces_from_zero else "no",
         "Range": lambda row: f"{row.min_words}–{row.max_words}",
         "Published range": lambda row: f"{row.published_min}–{row.published_max}",
     }
@@ -109,10 +124,6 @@ def _table_3(found: Benchmark, is_reuters: bool) -> Iterator[Block]:
         "10–25 rows are identical, which is probably a misprint."
     )
     yield Table("table_3", "Words read, as in the paper's Table 3.", data, shown(data, headings), footnote)
-    if is_reuters and len(missed := data[~data["reproduces"]]):
-        names = listed(f"{row.model.lower()} {row.yes_threshold}–{row.no_threshold}" for row in rows(missed))
-        mended = near["mean_words_from_zero"][missed.index].sum()
-        yield Note(f"{len(missed)} of {len(data)} means do not reproduce: {names}. From zero, {mended} of them do.")
 
 
 def _confidence(found: Benchmark) -> Iterator[Block]:

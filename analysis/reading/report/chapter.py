@@ -13,6 +13,7 @@ from crowdtrial.analysis.reading.report.fits import METHOD, fit_section
 from crowdtrial.analysis.reading.report.glossary import GLOSSARY
 from crowdtrial.analysis.reading.report.paper import paper_section
 from crowdtrial.analysis.reading.results import Results
+from crowdtrial.analysis.report import wording
 from crowdtrial.analysis.report.cautions import only_as_files, too_few
 from crowdtrial.analysis.report.model import Chapter, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import count, listed, number, percent, plain, rows
@@ -34,14 +35,14 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
     sections = _details(enough) if enough else []
     if not all(map(_has_enough, results)):
         sections = _with_every_row(sections, results)
-    fitted = [f"{own.cohort.title}: {text}" for own in enough for text in _fits(own)]
+    fitted = [(own.cohort.title, text) for own in enough for text in _fits(own)]
     screening = [] if cohorts[0].keep_all else dict.fromkeys(_screening(cohort.info.plan) for cohort in cohorts)
     methods = [*dict.fromkeys(map(_task, results)), *screening, *([PRIORS, METHOD] if enough else [])]
     return Chapter(
         findings=claims.findings or [f"{own.cohort.title}: {_matches(own)}" for own in enough if len(own.fits)],
         sections=[*claims.sections, overview_section(results), *sections],
         methods=" ".join(methods),
-        results=" ".join(fitted),
+        results=wording.results(fitted),
         warnings=empty,
         glossary={**GLOSSARY, **claims.glossary},
     )
@@ -130,6 +131,6 @@ def _task(own: Results) -> str:
             return (
                 f"{text} The rate was {rate:g} a second. A word's evidence was the log ratio of its rates in training "
                 f"documents with and without the topic (words: {words}; "
-                f"titles: {'yes' if how.get('titles') else 'no'}; least probability: {floor:g})."
+                f"titles: {'yes' if how.get('titles') else 'no'}; least probability: {plain(floor)})."
             )
     return text

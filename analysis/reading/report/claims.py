@@ -33,7 +33,9 @@ def paper_claims(results: Sequence[Results]) -> Chapter:
         for own in results
         if own.cohort.info.preset == "reading" or has_the_papers_items(own)
     ]
-    return claims.claims_chapter("Lee and Corlett (2003)", replications, _RULE)
+    built_in = " Simulated readers are accumulators, so that model fits them by construction."
+    rule = _RULE + (built_in if any(own.simulated for own in replications) else "")
+    return claims.claims_chapter("Lee and Corlett (2003)", replications, rule)
 
 
 def _claims(own: Results) -> Iterator[Claim | Untested]:
@@ -45,7 +47,7 @@ def _claims(own: Results) -> Iterator[Claim | Untested]:
         return
     sides = [answers[answers["condition"] == name] for name in pair]
     yield _slope(own, sides)
-    yield _alike(own, sides, "yes", "Instructions leave the share of yes alone", "in 4 of 5 types", 0.05, 3)
+    yield _alike(own, sides, "yes", "Instructions leave the share of yes alone", "alike in 4 of 5 types", 0.05, 3)
     yield _alike(own, sides, "confidence", "Instructions leave confidence alone", "3.1 and 3.1", 0.25, 2)
     yield _read_to_end(own, answers)
     yield _yes_sooner(own, answers)
@@ -112,7 +114,9 @@ def _yes_sooner(own: Results, answers: pd.DataFrame) -> Claim | Untested:
     if len(gaps := (no - yes).dropna()) < MIN_PEOPLE:
         return Untested(f"{MIN_PEOPLE} readers who said both yes and no")
     found = contrast([gaps], [1], own.cohort.info.plan.alpha)
-    return measured("A no takes more words than a yes", "in Figure 8", found, f"n = {len(gaps):,}", Range(low=0), 1)
+    return measured(
+        "A no takes more words than a yes", "more, in Figure 8", found, f"n = {len(gaps):,}", Range(low=0), 1
+    )
 
 
 def _decisions(accumulator: pd.DataFrame, walk: pd.DataFrame, start: str) -> Claim:
@@ -120,7 +124,9 @@ def _decisions(accumulator: pd.DataFrame, walk: pd.DataFrame, start: str) -> Cla
     verdict = Verdict.INCONCLUSIVE if ahead.any() else Verdict.CONTRADICTED
     if (ahead & (accumulator["matched"] == accumulator["documents"])).all():
         verdict = Verdict.REPLICATED
-    here = "; ".join(f"{a.matched} to {b.matched}" for a, b in zip(rows(accumulator), rows(walk), strict=True))
-    documents = f"of {listed(map(str, accumulator['documents']))}"
-    text = f"The accumulator fits decisions, and the walk from {start} does not"
-    return Claim(text, "all, to not all", here, documents, "all, to fewer", verdict)
+    here = "; ".join(
+        f"{name}: {a.matched} of {a.documents}, and the walk {b.matched}"
+        for name, a, b in zip(accumulator.index, rows(accumulator), rows(walk), strict=True)
+    )
+    text = f"The accumulator fits every agreed decision, and the walk from {start} does not"
+    return Claim(text, "all, and the walk fewer", here, "agreed documents", "all, and fewer", verdict)

@@ -35,4 +35,5 @@ def odds(log10_bf: float) -> str:
     """A Bayes factor, on the side that it favours."""
     if pd.isna(log10_bf):
         return MISSING
-    return f"{factor(abs(log10_bf))} {'differ' if log10_bf > 0 else 'same'}"
+    weak = " (weak)" if 10 ** min(abs(log10_bf), 1) < 3 else ""
+    return f"{factor(abs(log10_bf))} {'differ' if log10_bf > 0 else 'same'}{weak}"

@@ -19,7 +19,7 @@ _COLUMNS = ["result", "condition", "published", "found"]
 
 
 def paper_section(results: Sequence[Results]) -> ReportSection:
-    blocks: list[Block] = [f"{published.CITATION} tested 82 people on 50 news stories, at one word a second."]
+    blocks: list[Block] = [f"{published.CITATION}, tested 82 people on 50 news stories, at one word a second."]
     blocks += [
         Note(f"{own.cohort.title} did not use the paper's documents, so its figures need not resemble the paper's.")
         for own in results

@@ -73,15 +73,17 @@ def test_one_condition_is_fitted_and_real_people_have_no_true_thresholds():
 
 
 def test_two_readers_get_what_is_missing_and_no_dashes_headline_or_teaching_settings(tmp_path):
-    report = analyze(tables_from(noiseless(readers=1), INFO | {"preset": "reading"}), tmp_path, keep_all=True)
+    report = analyze(tables_from(noiseless(readers=1), INFO | {"preset": "reading"}), tmp_path)
 
     page = report.path.read_text(encoding="utf-8")
     assert "need 5 people in a condition, and speed has 1 and accuracy has 1" in page
     assert ">–<" not in page and "<img" not in page
-    assert not any("accumulator" in finding or "replicated" in finding for finding in report.findings)
+    assert [finding.split(". ")[0] for finding in report.findings] == [
+        "study: there are too few people to answer the study's question"
+    ]
     settings = set(report.tables["plan"]["setting"])
     assert {"guessing_bayes_factor", "reading.hasty_words"} <= settings
-    assert not {"many_words", "min_labels", "max_clicked_share"} & settings
+    assert not {"primary_outcome", "many_words", "min_labels", "max_clicked_share"} & settings
     assert len(report.tables["fits"]) == 4, "the CSV files keep every row"
 
 

@@ -1,5 +1,6 @@
 """Floors, ceilings, and results that a few people decide."""
 
+import re
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +12,7 @@ from statsmodels.regression.linear_model import OLS
 from crowdtrial.analysis.report.cautions import piles, too_few
 from crowdtrial.analysis.stats.fragility import Pile, deciding, extremes, pile_in, refit_without_few
 from crowdtrial.analysis.stats.regression import regress
+from tests.support.tables import made_up, notes, report_of, table
 
 SPREAD = np.linspace(0.55, 0.7, 7).tolist()
 
@@ -36,7 +38,7 @@ def test_what_counts_as_a_floor_or_a_ceiling(values, bounds, expected):
 def test_a_pile_is_named_with_its_group_and_its_count():
     said = piles({"spread": SPREAD, "stuck": [0.5] * 28 + SPREAD}, "accuracy", 3, (0, 1))
 
-    assert said.startswith("accuracy has a floor: 28 of 35 people in stuck are at exactly 0.500.")
+    assert said == "accuracy has a floor: 28 of 35 people in stuck are at exactly 0.500"
     assert piles({"spread": SPREAD}, "accuracy", 3) == ""
 
 
@@ -73,3 +75,38 @@ def test_two_people_who_hold_up_a_fit_are_named_and_a_sound_fit_is_left_alone():
     assert sorted(gone) == [28, 29]
     assert refit.r2 == pytest.approx(OLS(propped[:28], x[:28].assign(one=1)).fit().rsquared)
     assert search(sound) is None
+
+
+def ending_at(passive, dualist):
+    frames = made_up(people=len(passive))
+    last = frames["accuracy"].groupby("participant").tail(1).index
+    frames["accuracy"].loc[last, "accuracy"] = [*passive, *dualist]
+    return frames
+
+
+def test_a_floor_and_the_people_who_decide_the_test_stand_beside_the_finding_and_in_the_text_for_a_paper():
+    passive, dualist = np.linspace(0.49, 0.51, 20), [0.5] * 14 + [0.6, 0.62, 0.65, 0.7, 0.8, 0.9]
+    report = report_of(ending_at(passive, dualist), keep_all=True)
+
+    floor, few = (text for text in report.warnings if "at chance" not in text)
+    assert floor.startswith("pets: final accuracy has a floor: 14 of 20 people in dualist are at exactly 0.500.")
+    gone = {int(name[1:]) - 21 for name in re.findall(r"p\d{3}", few)}
+    rest = [value for at, value in enumerate(dualist) if at not in gone]
+    p = stats.ttest_ind(rest, passive, equal_var=False).pvalue
+    assert table(report, "confirmatory")["p"].item() < 0.05 < p
+    assert float(few.rpartition("without them p = ")[2][:-1]) == pytest.approx(p, abs=5e-4)
+    assert "14 of 20 people in dualist" in report.facts["results"]
+    assert "14 of 20 people in the regression" in notes(report)
+
+
+def test_a_handful_of_teachers_get_their_curves_and_no_tests_or_subgroups():
+    report = report_of(made_up(people=1))
+
+    assert report.findings == [
+        "pets: there are too few people to answer the study's question. Conclusions need 5 people in a condition, and "
+        "passive has 1 and dualist has 1."
+    ]
+    assert [figure.name for figure in report.figures] == ["figure2"]
+    assert {each.name for each in report.tables if each.is_shown} == {"summary", "effort", "flow", "plan", "codebook"}
+    assert len(table(report, "ks")) == 1
+    assert "KS" not in report.facts["results"] and "bootstrap" not in report.facts["methods"]

@@ -24,12 +24,13 @@ CASES = {
         lambda: changed("actions", lambda rows: rows.query("action != 'volunteer_word'")),
         "nobody volunteered a word",
     ),
-    "more terms than people": (lambda: made_up(people=4), "needs more people than its"),
+    "more terms than people": (lambda: made_up(people=5), "needs more people than its"),
+    "a handful": (lambda: made_up(people=4), "need 5 people in a condition, and passive has 4 and dualist has 4"),
     "no document labels": (
         lambda: changed("actions", lambda rows: rows.query("action != 'label_doc'")),
         "label query docs and human error rate had no values",
     ),
-    "no words": (lambda: made_up(words=(), people=2), "there are no subgroups"),
+    "no words": (lambda: made_up(words=(), people=2), "need 5 people"),
     "no actions": (lambda: changed("actions", lambda rows: rows[:0]), "nobody is left to analyse"),
     "no accuracies": (lambda: changed("accuracy", lambda rows: rows[:0]), "there is no regression"),
     "one accuracy each": (
@@ -40,7 +41,7 @@ CASES = {
         lambda: changed("participants", lambda rows: rows.assign(status="active")),
         "nobody is left to analyse",
     ),
-    "untimed actions": (lambda: changed("actions", lambda rows: rows.assign(seconds=None), people=3), "fewer than 5"),
+    "untimed actions": (lambda: changed("actions", lambda rows: rows.assign(seconds=None), people=3), "need 5 people"),
 }
 
 

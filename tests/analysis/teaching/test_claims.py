@@ -68,5 +68,5 @@ def test_too_few_people_get_no_verdict_and_a_study_of_ones_own_no_claims():
     report = report_of(tables_from(frames, {"preset": "movies"}))
 
     assert table(report, "claims").empty
-    assert "6 of the paper's 6 claims cannot be judged without 5 people in each condition" in notes(report)
+    assert "no claim can be judged yet. The first needs 5 people in each condition" in notes(report)
     assert "claims" not in [each.name for each in report_of(frames).tables]

@@ -24,6 +24,7 @@ def test_the_benchmark_gives_the_papers_five_figures():
     assert [summary["Naive Bayes precision"], summary["Naive Bayes recall"]] == pytest.approx([0.55, 0.86], abs=0.06)
     assert [words["Accumulator", 25, no] for no in (10, 25, 50)] == pytest.approx([5.8, 12.8, 24.0], rel=0.1)
     assert {row["model"] for row in tables["table_3"] if not row["reproduces"]} == {"Random walk"}
+    assert sum(row["reproduces_from_zero"] for row in tables["table_3"] if not row["reproduces"]) == 4
 
 
 def test_the_benchmark_runs_on_ones_own_corpus_and_states_its_settings(tmp_path):
