@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from crowdtrial.analysis.checks import check_evidence, failed_checks, screened_out
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.report.wording import count
 from crowdtrial.analysis.tables.cohort import Rule
@@ -40,6 +41,9 @@ def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
     repeats = people["possible_repeat"]
     if plan.exclude_possible_repeats:
         rule_out(Rule.REPEAT, repeats[repeats].map(lambda _: "Came by an open link, and may have taken part before."))
+    checks = check_evidence(people)
+    for rule, reasons in failed_checks(checks, plan.checks):
+        rule_out(rule, reasons)
     watched, programs = _automation(tables)
     rule_out(Rule.AUTOMATION, programs)
     if keep_all:
@@ -62,6 +66,7 @@ def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
         Rule.UNFINISHED,
         f"Did not finish the {'study' if 'trials' in tables.sources else 'trial'} (" + unfinished + ").",
     )
+    rule_out(Rule.SCREENED_OUT, screened_out(people))
 
     decided = pd.DataFrame(
         {
@@ -72,7 +77,7 @@ def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
         }
     )
     facts: list[pd.DataFrame | pd.Series] = [people[["task", "condition", "status"]]]
-    facts += [evidence.drop(columns=["rule", "reason"]), away, outage]
+    facts += [evidence.drop(columns=["rule", "reason"]), checks, away, outage]
     facts += [column for column in (late, repeats) if column.any()]
     if len(watched):
         facts.append(watched.reindex(people.index).fillna({"automation_signs": ""}))

@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,7 +12,7 @@ MAX_ANSWER_LENGTH = 5000
 
 Answer = str | int | float
 Sent = Mapping[str, Sequence[str]]
-"""By the name of a question or row, the values of its form fields. An option is sent as its position, from 0."""
+"""By the name of a question or row, its form fields' values. An option is sent as its place in the file, from 0."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,6 @@ class Answers:
 
 
 def read_answers(questions: Iterable[Question], sent: Sent) -> Answers:
-    """`questions` are as this person was shown them."""
     given, problems = {}, []
     for part in (part for question in questions for part in question.parts):
         values = [value for value in sent.get(part.name, ()) if value.strip()]
@@ -47,11 +46,18 @@ class _Generator(Protocol):
     def random(self) -> float: ...
 
 
-def made_up_answers(questions: Iterable[Question], rng: _Generator, *, careless: bool = False) -> dict[str, list[str]]:
-    """A simulated worker's. Their ratings on one page hang together, and owe nothing to the condition."""
+def made_up_answers(
+    questions: Iterable[Question], rng: _Generator, *, careless: bool = False, turned: Collection[str] = ()
+) -> dict[str, list[str]]:
+    """A simulated worker's. Their ratings on one page hang together, and owe nothing to the condition.
+
+    `turned` names the reversed items.
+    """
     leaning, sent = rng.random(), {}
     for part in (part for question in questions for part in question.parts):
-        share = (leaning + rng.random()) / 2 if part.is_numeric and not careless else rng.random()
+        share = rng.random()
+        if part.is_numeric and not careless:
+            share = 0.6 * (1 - leaning if part.name in turned else leaning) + 0.4 * share
         if part.expect is not None and not careless:
             sent[part.name] = _passing(part)
         elif part.options:

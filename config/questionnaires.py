@@ -1,15 +1,14 @@
 """The `[[questionnaires]]` of the study file: pages of questions, and when each is asked."""
 
-import random
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from crowdtrial.config.design import Block
 from crowdtrial.config.pages import Pages
-from crowdtrial.config.questions import Name, Order, Question, Scale, repeated
+from crowdtrial.config.questions import Name, Order, Question, Scale, ordered, repeated
 from crowdtrial.config.section import Section
 
 When = Literal["before", "after_each_block", "after", "after_each_item"]
@@ -20,7 +19,6 @@ MAX_TEXT_QUESTIONS = 10
 """So that a page of the longest answers, in any script, fits in one request."""
 _SECONDS_TO_ANSWER = {"choice": 8, "choices": 12, "likert": 6, "slider": 8, "number": 8, "text": 40}
 _RULE_SIZES = {"sus": 10, "raw_tlx": 6}
-_Item = TypeVar("_Item")
 
 
 class Questionnaire(Section):
@@ -94,6 +92,9 @@ class Questionnaire(Section):
             raise ValueError(f"the scale {scale.name} names {unknown[0][:60]!r}, which this questionnaire does not ask")
         return [part for name in scale.questions for part in named[name]]
 
+    def reversed_in(self, scale: Scale) -> list[str]:
+        return [part.name for part in self.parts_of(scale)[1::2]] if scale.score == "sus" else list(scale.reversed)
+
     def asked_in(self, conditions: Collection[str]) -> tuple[Question, ...]:
         """The questions for someone in any of these conditions. With none, the page is left out."""
         if not _applies(self.conditions, conditions):
@@ -102,12 +103,8 @@ class Questionnaire(Section):
 
     def shown_to(self, pseudonym: str, conditions: Collection[str], seed: int) -> tuple[Question, ...]:
         """`asked_in`, with the questions, rows and options in this person's order."""
-        shown = []
-        for question in self.asked_in(conditions):
-            key = "rows" if question.rows else "options"
-            ordered = _ordered(getattr(question, key), question.order, f"{seed} {pseudonym} {question.name} {key}")
-            shown.append(question.model_copy(update={key: ordered}))
-        return _ordered(shown, self.order, f"{seed} {pseudonym} {self.name}")
+        shown = (question.arranged(f"{seed} {pseudonym} {question.name}") for question in self.asked_in(conditions))
+        return ordered(shown, self.order, f"{seed} {pseudonym} page {self.name}")
 
     def minutes_in(self, conditions: Collection[str]) -> float:
         """How long it should take each time."""
@@ -165,6 +162,23 @@ def exit_survey(pages: Pages) -> Questionnaire:
     return Questionnaire.model_construct(name=EXIT_SURVEY, minutes=0, questions=questions)
 
 
+def measures(questionnaires: Iterable[Questionnaire]) -> dict[str, str]:
+    """What must stay the same for answers to be comparable. Wording and order are not part of it."""
+    found = {}
+    for each in questionnaires:
+        for part in each.parts:
+            low, high = (1, len(part.options)) if part.options and not part.is_numeric else part.bounds
+            limits = [f"{word} {number:g}" for word, number in (("from", low), ("to", high)) if number is not None]
+            kind = part.type if part.expect is None else f"{part.type} check"
+            found[f"the question {part.name}"] = " ".join(
+                [kind, *limits, each.when, *(part.conditions or each.conditions)]
+            )
+        for scale in each.scales:
+            names = (("-" if part.name in scale.reversed else "") + part.name for part in each.parts_of(scale))
+            found[f"the scale {scale.name}"] = " ".join([scale.score, *names])
+    return found
+
+
 def check_questionnaires(questionnaires: Sequence[Questionnaire], pages: Pages, conditions: Collection[str]) -> None:
     """What only the whole study can tell. Raises `ValueError`."""
     if twice := repeated(each.name for each in questionnaires):
@@ -184,9 +198,3 @@ def check_questionnaires(questionnaires: Sequence[Questionnaire], pages: Pages, 
 
 def _applies(only: Collection[str], conditions: Collection[str]) -> bool:
     return not only or any(name in only for name in conditions)
-
-
-def _ordered(items: Sequence[_Item], order: Order, seed: str) -> tuple[_Item, ...]:
-    """By `random()` alone, which gives the same numbers in every version of Python."""
-    draw = random.Random(seed)
-    return tuple(sorted(items, key=lambda _: draw.random()) if order == "shuffled" else items)

@@ -1,10 +1,11 @@
 """One question of a questionnaire, and the score that several make together."""
 
+import random
 from collections import Counter
 from collections.abc import Iterable
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from crowdtrial.config.section import Section
 
@@ -16,6 +17,7 @@ ScoringRule = Literal["mean", "sum", "sus", "raw_tlx"]
 SEPARATOR = "; "
 """Between the options of one answer to a `choices` question."""
 LARGEST = 1e12
+_Item = TypeVar("_Item")
 
 _SETTINGS = {
     "choice": {"options", "order"},
@@ -75,6 +77,8 @@ class Question(Section):
     """Ask it only in these conditions."""
     expect: str | None = None
     """Makes it an attention check, which this option, number or text passes. Case does not matter in a text."""
+
+    _shown_order: tuple[int, ...] = PrivateAttr(())
 
     _texts = field_validator("options", "labels", "expect", mode="before")(_as_text)
 
@@ -152,6 +156,18 @@ class Question(Section):
             return self.options
         return tuple(label.strip() or f"{self.point(at):g}" for at, label in enumerate(self.options))
 
+    @property
+    def shown_options(self) -> list[tuple[int, str]]:
+        """The position in the file and the label of each, in the order of the page."""
+        labels = self.option_labels
+        return [(at, labels[at]) for at in self._shown_order or range(len(labels))]
+
+    def arranged(self, seed: str) -> Self:
+        """With its rows or options in one person's order."""
+        copy = self.model_copy(update={"rows": ordered(self.rows, self.order, seed)})
+        copy._shown_order = () if self.rows else ordered(range(len(self.options)), self.order, seed)
+        return copy
+
     def point(self, position: int) -> float:
         """What the option of a rating at this position, from 0, counts as."""
         return (self.bounds[0] or 0.0) + position
@@ -190,6 +206,12 @@ class Scale(Section):
     score: ScoringRule = "mean"
     """`sus` takes ten ratings in the published order, and reverses the even ones itself. `raw_tlx` takes six. Both
     give 0 to 100."""
+
+
+def ordered(items: Iterable[_Item], order: Order, seed: str) -> tuple[_Item, ...]:
+    """By `random()` alone, which gives the same numbers in every version of Python."""
+    draw = random.Random(seed)
+    return tuple(sorted(items, key=lambda _: draw.random()) if order == "shuffled" else items)
 
 
 def repeated(names: Iterable[str]) -> str | None:

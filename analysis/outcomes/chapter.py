@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.outcomes.confirmatory import confirmatory
 from crowdtrial.analysis.outcomes.exploratory import exploratory
+from crowdtrial.analysis.outcomes.questionnaires import questionnaires
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sensitivity import sensitivity
 from crowdtrial.analysis.report.claims import CLAIMS
@@ -19,16 +20,17 @@ def whole_chapter(cohorts: Sequence[Cohort]) -> Chapter:
     has_rows = any(schema.name in cohort.tables.sources for cohort in cohorts for schema in kind.schemas)
     answer, own = confirmatory(leading), kind.chapter(cohorts) if has_rows or not kind.schemas else Chapter([], [])
     others, repeated = exploratory(tasks, leading), sensitivity(leading)
+    asked = questionnaires([task.cohort for task in leading])
     blocks = any(task.layout.several_blocks for task in tasks)  # then the kind's chapter has only a part at a time
-    parts = [answer, others, own, repeated] if blocks else [answer, own, others, repeated]
+    parts = [answer, asked, others, own, repeated] if blocks else [answer, own, asked, others, repeated]
     findings = [finding for part in parts for finding in part.findings]
     titles = list(dict.fromkeys(finding.partition(": ")[0] for finding in findings))
     sections = [section for part in parts for section in part.sections]
     return Chapter(
         findings=sorted(findings, key=lambda finding: titles.index(finding.partition(": ")[0])),
         sections=sorted(sections, key=lambda section: section.title != CLAIMS),
-        methods=" ".join(part.methods for part in (own, answer, others) if part.methods),
+        methods=" ".join(part.methods for part in (own, asked, answer, others) if part.methods),
         results=" ".join(part.results for part in parts if part.results),
         warnings=[warning for part in parts for warning in part.warnings],
-        glossary={**answer.glossary, **own.glossary},
+        glossary={**answer.glossary, **own.glossary, **asked.glossary},
     )

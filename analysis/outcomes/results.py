@@ -49,7 +49,7 @@ class Results:
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
-        return [*kind_named(self.cohort.info.kind).outcomes(self.cohort), *survey_outcomes(self.cohort)]
+        return [*kind_named(self.cohort.info.kind).outcomes(self.cohort), *survey_outcomes(self.cohort.tables)]
 
     @cached_property
     def primary(self) -> Sample | None:

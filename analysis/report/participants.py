@@ -86,6 +86,8 @@ def _arrivals(cohort: Cohort) -> str:
         for key, text in (("withdrawn", "withdrew"), ("active", "had not yet ended"))
         if key in status
     ]
+    stopped = cohort.people["reason"][cohort.people["rule"] == Rule.SCREENED_OUT].value_counts()
+    left += [f"{n} {'was' if n == 1 else 'were'} {str(why).lower().rstrip('.')}" for why, n in stopped.items()]
     arrived = count(len(cohort.people) + sum(outside.values()), "person", "people")
     return (
         f"{cohort.title}: {arrived} arrived"
@@ -111,7 +113,7 @@ def _exclusions(cohorts: Sequence[Cohort]) -> Iterator[Block]:
     verdicts = pd.concat([cohort.people.assign(task=cohort.name) for cohort in cohorts]).reset_index()
     if cohorts[0].keep_all:
         yield Note("Spam screening was skipped. Unfinished trials, outages and the researcher's overrides still count.")
-    decided = verdicts[(verdicts["excluded"] & (verdicts["rule"] != Rule.UNFINISHED)) | verdicts["overridden"]]
+    decided = verdicts[(verdicts["excluded"] & (verdicts["status"] == "complete")) | verdicts["overridden"]]
     if len(decided):
         headings = {"Participant": "participant", "Condition": "condition", "Reason": "reason"}
         yield Table(

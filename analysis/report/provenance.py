@@ -37,6 +37,8 @@ _GLOSSARY = {
     "rule": "The first rule that excludes the person.",
     "overridden": "Whether the researcher decided, in overrides.csv.",
     "evidence_block": "The block that the evidence is from: the first that excludes, or else the last.",
+    "failed_comprehension": "Whether the person failed every attempt at the comprehension check.",
+    "failed_attention_checks": "How many of the questionnaires' attention checks the person failed.",
     "late_actions": "Actions that came after the trial had closed.",
     "late_answers": "Answers about items that came after the trial had closed.",
     "automation_signs": "The signs of a bot that the person shows, whether or not the plan excludes for them.",
@@ -90,7 +92,9 @@ def _settings(cohort: Cohort) -> dict[str, str]:
     """The plan, without what belongs to other kinds of task."""
     unread = (key for key, kinds in KINDS_OF_SETTING.items() if cohort.info.kind not in kinds)
     settings = cohort.info.plan.model_dump(mode="json", exclude={"hypotheses", "notes", *unread})
-    return _flat({key: part for key, part in settings.items() if key == cohort.info.kind or not isinstance(part, dict)})
+    has_checks = not {"failed_comprehension", "failed_attention_checks"}.isdisjoint(cohort.people.columns)
+    own = {cohort.info.kind, "checks"} if has_checks else {cohort.info.kind}
+    return _flat({key: part for key, part in settings.items() if key in own or not isinstance(part, dict)})
 
 
 def _in_effect(cohort: Cohort) -> dict[str, str]:

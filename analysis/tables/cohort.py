@@ -16,6 +16,9 @@ class Rule(StrEnum):
     """The grounds for exclusion that every kind of task shares."""
 
     UNFINISHED = "did not finish"
+    SCREENED_OUT = "screened out"
+    COMPREHENSION = "comprehension check"
+    ATTENTION = "attention check"
     OUTAGE = "server outage"
     LATE = "lost connection"
     AUTOMATION = "automation"

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationErr
 from crowdtrial.analysis.tables.conduct import Dates, Pay, RegistrationInfo
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.plan import AnalysisPlan
+from crowdtrial.config.questionnaires import Questionnaire
 
 
 class _Part(BaseModel):
@@ -88,6 +89,7 @@ class StudyInfo(_Part):
     seed: NonNegativeInt = 1
     conditions: tuple[ConditionInfo, ...] = ()
     sequences: tuple[SequenceInfo, ...] = ()
+    questionnaires: tuple[Questionnaire, ...] = ()
     plan: AnalysisPlan = AnalysisPlan()
     frozen: Frozen | None = None
     corpus: CorpusInfo = CorpusInfo()

@@ -228,7 +228,8 @@ def seconds_taken(snapshot: PaymentSnapshot, person: Person, claims: list[Claim]
     participant = person.participant
     came = next((visit.arrived_at for visit in person.visits if not visit.repeat), participant.arrived_at)
     deadline = participant.trial and participant.trial.deadline
-    return min(participant.ended_at or came, deadline or math.inf) - came
+    ended = min(participant.ended_at or came, deadline or math.inf)
+    return max([ended, *(page["at"] for page in (participant.answers or {}).values())]) - came
 
 
 def _extras(snapshot: PaymentSnapshot) -> Iterator[Due]:

@@ -10,6 +10,7 @@ import typer
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
+from crowdtrial.config.study import Study
 from crowdtrial.study.cli.console import Live, Rehearsal, Sandbox, StudyFolder, chosen_mode, say, say_next, warn
 
 _LOOPBACK = "127.0.0.1"
@@ -81,6 +82,20 @@ def serve(
         server.run(app, listener)
 
 
+def _questionnaire_links(study: Study, previews: dict[str, str]) -> dict[str, str]:
+    """One for each set of questions that a questionnaire can have in these sequences."""
+    from crowdtrial.config.questionnaires import schedule
+
+    found: dict[tuple[str, ...], tuple[str, str]] = {}
+    for sequence in (each for each in study.sequences if each.name in previews):
+        for page in schedule(study.questionnaires, sequence.blocks):
+            name, asked = page.questionnaire.name, page.questionnaire.asked_in(page.conditions)
+            title = name if asked == page.questionnaire.questions else f"{name} in {'+'.join(sorted(page.conditions))}"
+            link = f"{previews[sequence.name]}?questionnaire={page.key}"
+            found.setdefault((name, *(question.name for question in asked)), (title, link))
+    return dict(found.values())
+
+
 def preview(
     folder: StudyFolder,
     condition: Annotated[
@@ -123,6 +138,9 @@ def preview(
         say(f"Open a link to try that {study.group_word}. Press Ctrl+C when you are done.\n")
         for name, link in links.items():
             say(f"{name:<{max(map(len, links))}}  {link}")
+        if pages := _questionnaire_links(study, links):
+            say("\nOr look at a questionnaire at once:\n")
+            say("\n".join(f"{name:<{max(map(len, pages))}}  {link}" for name, link in pages.items()))
         say_next("rehearse", folder)
         if browser and sys.stdout.isatty():
             typer.launch(next(iter(links.values())))

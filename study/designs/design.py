@@ -11,6 +11,7 @@ from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.design import Block
 from crowdtrial.config.load import parse_study
 from crowdtrial.config.modes import Mode
+from crowdtrial.config.questionnaires import measures
 from crowdtrial.config.study import Study
 from crowdtrial.config.wording import still_known
 from crowdtrial.hits.policy import policy_for
@@ -73,7 +74,8 @@ class Design:
         policy = policy_for(self.study.recruitment)
         market = [self.study.recruitment.marketplace, policy.currency, policy.identifies_people]
         # Without defaults, a setting that a later version adds does not make a new design of the same file.
-        return digest([self.seen(defaults=False), market, self.fingerprint])
+        parts = [self.seen(defaults=False), market, self.fingerprint]
+        return digest([*parts, *self.study.screen_out_rules.items()])  # The only part of the plan that people are told.
 
     def seen(self, *, defaults: bool) -> Json:
         """The settings that make a difference to a participant."""
@@ -82,7 +84,7 @@ class Design:
     @property
     def experiment(self) -> str:
         """Equal for designs whose trials are comparable: they differ at most in page texts and pay."""
-        return digest([task_key(self.study), self.fingerprint])
+        return digest([task_key(self.study), measures(self.study.questionnaires), self.fingerprint])
 
     def with_todays(self, today: Study) -> Study:
         """The study as it was run, with today's name, plan and quotas, and the corpus where it is now."""

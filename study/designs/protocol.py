@@ -3,6 +3,7 @@
 import json
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.questionnaires import measures
 from crowdtrial.config.study import Study
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.designs.variants import digest
@@ -35,6 +36,7 @@ def protocol_of(study: Study, *, defaults: bool = True) -> Json:
         "the currency": policy_for(study.recruitment).currency,
         "corpus.classes": study.corpus.classes,
         **{f"corpora.{name}.classes": corpus.classes for name, corpus in study.corpora.items()},
+        **measures(study.questionnaires),
         **{f"{table}.{key}": value for table, values in tables.items() for key, value in values.items()},
     }
 

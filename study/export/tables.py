@@ -13,6 +13,7 @@ from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.accounting.costs import cost_per_participant_cents
 from crowdtrial.study.designs.design import Design
 from crowdtrial.study.designs.variants import facts_of, variants
+from crowdtrial.study.export.answers import answers_table, check_results, questionnaire_facts
 from crowdtrial.study.export.blocks import corpus_facts, corpus_tables, joined_tables, sequence_facts
 from crowdtrial.study.export.late import late_tables
 from crowdtrial.study.store.log import POSSIBLE_REPEAT, EntryKind
@@ -56,6 +57,8 @@ def frames(
             logs[trial.block, block.variant].append(log)
             of_task = facts_of(design.facts, block.variant).get("trial", {})
             own.append(_trial_row(trial, log, block.study.task.seconds, study.name, now) | of_task)
+            if trial.block == 1:
+                row |= check_results(person, workspace.study_of(person.design), log)
         rows.append(row | _details(person, [each for each in own if not each["practice"]], now))
         trials += own
         if person.override is not None:
@@ -69,11 +72,13 @@ def frames(
         for (number, variant), group in (logs or {(1, next(iter(blocks))): []}).items()
     ]
     trial_columns = list(trials[0] if trials else _TRIAL_COLUMNS)
+    joined = joined_tables(parts, [person.pseudonym for person in people])
     return {
         "participants": pd.DataFrame(rows, columns=list(columns)),
         **({"trials": pd.DataFrame(trials, columns=trial_columns)} if study.has_sequences else {}),
         **corpus_tables(design),
-        **joined_tables(parts, [person.pseudonym for person in people]),
+        **joined,
+        **answers_table(study, people, joined.get("answers")),
         "overrides": pd.DataFrame(overrides, columns=["participant", "excluded", "reason"]),
     }
 
@@ -148,6 +153,7 @@ def study_info(session: Session, workspace: Workspace, design: Design, role: Rol
         "task": study.task.model_dump(mode="json"),
         "conditions": [condition.model_dump(mode="json") for condition in study.conditions],
         **sequence_facts(study),
+        **questionnaire_facts(study),
         "plan": study.plan.model_dump(mode="json"),
         "frozen": run.frozen,
         "marketplace": study.recruitment.marketplace,

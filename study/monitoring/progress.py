@@ -123,6 +123,8 @@ def _left_at(participant: Participant, now: float) -> str:
     status, trial = participant.status, participant.trial
     if status is ParticipantStatus.COMPLETE or participant.is_active(now):
         return ""
+    if participant.screened_out and status is not ParticipantStatus.WITHDRAWN:
+        return "screened out"
     if participant.gave_back and status is not ParticipantStatus.WITHDRAWN:
         return "gave the place back"
     if trial and status is not ParticipantStatus.WITHDRAWN:

@@ -1,6 +1,4 @@
-"""A participant's last steps: the survey, withdrawing, and the assignment with which they go back."""
-
-from collections.abc import Mapping
+"""A participant's last steps: withdrawing, and the assignment with which they go back."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -10,13 +8,6 @@ from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus, Visit, Worker
 from crowdtrial.study.trials.closing import end
 from crowdtrial.study.trials.lookup import by_token
-
-
-def answer_survey(store: Store, token: str, answers: Mapping[str, str]) -> None:
-    with store.write() as session:
-        participant = by_token(session, token, lock=True)
-        if participant.code and participant.survey is None:
-            participant.survey = dict(answers)
 
 
 def withdraw(store: Store, token: str, now: float) -> None:

@@ -22,7 +22,7 @@ class Browser:
     def request(self, method: str, url: str, **options: Any) -> httpx.Response:
         return self._runner.run(self._client.request(method, url, **options))
 
-    def press(self, url: str, step: str, **fields: str) -> httpx.Response:
+    def press(self, url: str, step: str, **fields: str | list[str]) -> httpx.Response:
         """Sends a page's form, and returns the page that follows."""
         return self.request("POST", url, data={"step": step, **fields}).raise_for_status()
 
@@ -45,14 +45,14 @@ def offers(page: httpx.Response, step: str) -> bool:
 
 def trial_data(page: httpx.Response) -> Json:
     """What the trial page gives its script."""
-    data: Json = json.loads(_element(page, "trial-data"))
+    data: Json = json.loads(element(page, "trial-data"))
     return data
 
 
 def code_on(page: httpx.Response) -> str:
-    return _element(page, "code")
+    return element(page, "code")
 
 
-def _element(page: httpx.Response, name: str) -> str:
+def element(page: httpx.Response, name: str) -> str:
     found = re.search(f'id="{name}">([^<]*)<', page.text)
     return found[1] if found else ""

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import count
 
+import httpx
 import numpy as np
 
 from crowdtrial.config.study import Study
 from crowdtrial.hits.standins.base import StandIn, WorkerRefused
-from crowdtrial.study.simulation.browser import Browser, code_on, offers, trial_data
+from crowdtrial.study.simulation.browser import Browser, code_on, element, offers, trial_data
+from crowdtrial.study.simulation.respondent import Respondent
 from crowdtrial.study.simulation.timeline import Process, Timeline
 from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import Crowd, Player
@@ -48,12 +50,14 @@ def work(scene: Scene, number: int, arrives_at: float) -> Process:
     if offers(page, "consent"):
         yield clock.now + rng.uniform(10, 40)
         page = browser.press(url, "decline" if declines else "consent")
-    traits = None
-    while offers(page, "start"):
+    traits, respondent = None, Respondent(study, np.random.default_rng([study.seed, number, 1]), bool(spams))
+    while offers(page := (yield from _answer(scene, url, page, respondent, rng)), "start"):
         yield clock.now + rng.uniform(20, 90) + (study.design.pause_seconds if traits else 0)
-        checks = {f"check{n}": str(c.options.index(c.answer)) for n, c in enumerate(study.pages.comprehension)}
         crowd, blocks = scene.block_at(url)
-        data = trial_data(browser.press(url, "start", **checks))
+        page = browser.press(url, "start", **respondent.comprehension())
+        if not element(page, "trial-data"):
+            continue
+        data = trial_data(page)
         # Every block's player begins from the same draws, so that a person is as quick and as careful in each.
         own, traits = (deepcopy(traits), traits) if traits else (rng, deepcopy(rng))
         player = crowd(data["page"], own, bool(spams))
@@ -64,15 +68,22 @@ def work(scene: Scene, number: int, arrives_at: float) -> Process:
         else:
             page = browser.press(url, "withdraw") if withdraws else page
             break
-    if offers(page, "survey"):
-        yield clock.now + rng.uniform(5, 30)
-        choices = {f"survey_{q.name}": str(rng.integers(len(q.options))) for q in study.pages.survey if q.options}
-        page = browser.press(url, "survey", **choices)
     with suppress(WorkerRefused):
         if code := code_on(page):
             scene.standin.hand_in(place, code)
         else:
             scene.standin.give_back(place)
+
+
+def _answer(
+    scene: Scene, url: str, page: httpx.Response, respondent: Respondent, rng: np.random.Generator
+) -> Generator[float, None, httpx.Response]:
+    """Returns the first page that is no questionnaire."""
+    while offers(page, "survey"):
+        minutes, fields = respondent.fill_in(page)
+        yield scene.clock.now + rng.uniform(5, 30) + 45 * minutes
+        page = scene.browser.press(url, "survey", **fields)
+    return page
 
 
 def _play(scene: Scene, url: str, player: Player, data: Json, stays: float) -> Generator[float, None, bool]:

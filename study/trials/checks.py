@@ -32,13 +32,13 @@ def may_start(
 ) -> bool:
     """Marks an attempt at the comprehension check. After the last, they are screened out or else let through.
 
-    `attempt` is how many had failed when the page was made, so that a page which is sent twice counts once.
+    `attempt` is the number that the page gave it, from 1, so that a page which is sent twice counts once.
     """
     checks, limit = study.pages.comprehension, study.pages.comprehension_attempts
     if not checks:
         return True
     failed = failed_attempts(session, participant)
-    if limit and attempt not in (None, failed) and failed < limit:
+    if limit and attempt not in (None, failed + 1) and failed < limit:
         return False
     if list(answers) == [str(check.options.index(check.answer)) for check in checks] or (limit and failed >= limit):
         return True

@@ -19,8 +19,9 @@ from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantSt
 from crowdtrial.study.store.plain import Statement
 from crowdtrial.study.task import HasOpening, Place, TrialLog
 from crowdtrial.study.trials.automation import evidence_events, start_watching
+from crowdtrial.study.trials.checks import may_start
 from crowdtrial.study.trials.closing import JUST_ENDED, close, credit, score
-from crowdtrial.study.trials.intake import MAX_ENTRIES, SentAction, take_in
+from crowdtrial.study.trials.intake import SentAction, take_in
 from crowdtrial.study.trials.late import take_in_late
 from crowdtrial.study.trials.lookup import by_token, log_of
 from crowdtrial.study.workspace import Workspace
@@ -88,7 +89,9 @@ class Engine:
             score(self.workspace, token, block)
         return self.visit(token, now) if closed else participant  # A score may have screened them out.
 
-    def start(self, token: str, answers: Sequence[str], now: float, block: int | None = None) -> bool:
+    def start(
+        self, token: str, answers: Sequence[str], now: float, block: int | None = None, attempt: int | None = None
+    ) -> bool:
         """Starts the clock, unless an answer to the comprehension check is wrong: then the result is False.
 
         `block` is the one whose instructions they had before them. An old page starts no other.
@@ -101,12 +104,7 @@ class Engine:
             if block not in (None, trial.block) or pause_left(participant, design, now):
                 return True
             study = design.block(participant.sequence, trial.block).study
-            checks = study.pages.comprehension if trial.block == 1 else ()
-            if checks and list(answers) != [str(check.options.index(check.answer)) for check in checks]:
-                if (attempts := len(log.read(session, trial.id))) < MAX_ENTRIES // 100:
-                    log.append(
-                        session, trial.id, [LogEntry(f"@check:{attempts}", EntryKind.EVENT, "check_failed", 0, {})]
-                    )
+            if trial.block == 1 and not may_start(session, participant, design.study, answers, now, attempt):
                 return False
             trial.status = TrialStatus.RUNNING
             trial.started_at = trial.last_seen_at = now

@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from crowdtrial.config.design import Block
 from crowdtrial.config.study import Study
+from crowdtrial.study.participants.questionnaires import due
 from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus
 
 
@@ -13,7 +14,7 @@ class Page(Enum):
     TUTORIAL = auto()
     """The instructions before each block."""
     TRIAL = auto()
-    SURVEY = auto()
+    QUESTIONNAIRE = auto()
     END = auto()
     """Their code, or why they have none."""
 
@@ -32,11 +33,10 @@ def next_page(participant: Participant, study: Study) -> Page:
     trial = participant.trial
     if participant.status is ParticipantStatus.ARRIVED:
         return Page.CONSENT
+    if due(participant, study):
+        return Page.QUESTIONNAIRE
     if trial and trial.status is TrialStatus.TUTORIAL:
         return Page.TUTORIAL
     if trial and trial.status is TrialStatus.RUNNING:
         return Page.TRIAL
-    withdrew = participant.status is ParticipantStatus.WITHDRAWN
-    if participant.code and participant.survey is None and study.pages.survey and not withdrew:
-        return Page.SURVEY
     return Page.END

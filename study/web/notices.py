@@ -1,6 +1,7 @@
 """What a person is told when there is no trial for them to do. Each is a heading and a paragraph."""
 
 from crowdtrial.config.phrases import phrase
+from crowdtrial.hits.policy import Policy
 from crowdtrial.study.store.models import Participant, ParticipantStatus, ScreenOut
 
 BY_STATUS = {
@@ -77,6 +78,13 @@ BY_HTTP_STATUS = {
 OTHERWISE = (phrase("That did not work"), phrase("Please go back and reload the page."))
 BAD_LINK = phrase("This link does not work")
 """A heading. The marketplace's policy gives the paragraph."""
+
+
+def how_paid(policy: Policy) -> str:
+    """For someone who is owed money and hands nothing in."""
+    if policy.compensation_places:
+        return phrase("It comes as a separate HIT, reserved for you. Look for it in the coming days, and submit it.")
+    return phrase("It comes as a bonus, once you have given your place back.")
 
 
 def notice_for(participant: Participant) -> tuple[str, str]:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import unicodedata
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -14,16 +13,18 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from crowdtrial.config.design import MAX_BLOCKS
-from crowdtrial.config.pages import Pages
 from crowdtrial.config.phrases import phrase
+from crowdtrial.config.study import Study
 from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack, only_told
 from crowdtrial.study.operations.admitting import open_admission
-from crowdtrial.study.participants.leaving import answer_survey, arrival_of, withdraw
+from crowdtrial.study.participants.leaving import arrival_of, withdraw
+from crowdtrial.study.participants.questionnaires import due, keep_place, take_answers
 from crowdtrial.study.store.models import Json, Participant, ParticipantStatus
+from crowdtrial.study.trials.checks import failed_attempts
 from crowdtrial.study.trials.engine import Engine, pause_left
 from crowdtrial.study.trials.intake import MAX_ACTIONS_PER_REQUEST, SentAction
 from crowdtrial.study.trials.lookup import by_token
-from crowdtrial.study.web import notices, returning
+from crowdtrial.study.web import notices, questionnaires, returning
 from crowdtrial.study.web.flow import Page, Part, next_page
 from crowdtrial.study.web.guards import RateLimit
 from crowdtrial.study.web.offers import owed_on_leaving, terms_for, terms_on_offer
@@ -32,7 +33,6 @@ from crowdtrial.study.web.turns import Turns, leave_the_turn
 from crowdtrial.study.web.waiting import reply_when_ready
 from crowdtrial.study.workspace import Workspace
 
-MAX_ANSWER_LENGTH = 5000
 _BLOCKS = {str(number): number for number in range(1, MAX_BLOCKS + 1)}
 _Render = Callable[..., Response]
 
@@ -65,7 +65,7 @@ class ParticipantRoutes:
         token = request.path_params["token"]
         self._per_trial.spend(token[:64])
         if request.method == "POST":
-            return await self._turns.take(partial(self.step, token, await request.form(max_files=0)))
+            return await self._turns.take(partial(self.step, request, token, await request.form(max_files=0)))
         return await self._turns.take(partial(self.show, request, token))
 
     async def _at_the_door(self, request: Request) -> Response:
@@ -97,6 +97,8 @@ class ParticipantRoutes:
         participant = self._engine.visit(token, self._clock())
         design = self._workspace.design_named(participant.design)
         render = partial(self._pages.render, request, study=design.study)
+        if page := questionnaires.asked_for(participant, design.study, request.query_params.get("questionnaire")):
+            return render("survey.html", **questionnaires.about(page, participant, design.study, {}, ()))
         match next_page(participant, design.study):
             case Page.CONSENT:
                 cookie = returning.cookie_for(self._workspace, participant)
@@ -108,8 +110,11 @@ class ParticipantRoutes:
                 about = self._about_the_block(participant)
                 reply = self._engine.sync(token, [], self._clock(), block=about["part"].number)
                 return RedirectResponse(token, 303) if reply["ended"] else render("trial.html", reply=reply, **about)
-            case Page.SURVEY:
-                return render("survey.html", longest=MAX_ANSWER_LENGTH)
+            case Page.QUESTIONNAIRE:
+                if not participant.code:
+                    keep_place(self._workspace, token)
+                page = due(participant, design.study)[0]
+                return render("survey.html", **questionnaires.about(page, participant, design.study, {}, ()))
             case Page.END:
                 return self._end(render, participant)
 
@@ -129,12 +134,15 @@ class ParticipantRoutes:
     def _tutorial(self, render: _Render, participant: Participant, *, retry: bool) -> Response:
         study, about = self._workspace.study_of(participant.design), self._about_the_block(participant)
         part = about["part"]
+        with self._workspace.store.read() as session:
+            failed = failed_attempts(session, participant) if study.pages.comprehension_attempts else 0
         return render(
             "tutorial.html",
             instructions=f"{study.condition_of(part.settings).instructions}\n\n{part.settings.instructions}",
             bonuses=terms_for(self._workspace, participant).sentences_before(part.number),
             pause=math.ceil(pause_left(participant, self._workspace.design_named(participant.design), self._clock())),
             retry=retry,
+            attempt=failed + 1,
             **about,
         )
 
@@ -150,9 +158,9 @@ class ParticipantRoutes:
         if owed and not self._policy.moves_money:
             reference = self._workspace.store.keys.reference(participant.pseudonym)
             return render("claim.html", notice=notice, owed=owed, reference=reference)
-        return render("notice.html", notice=notice, way=way, owed=owed)
+        return render("notice.html", notice=notice, way=way, owed=owed, how=notices.how_paid(self._policy))
 
-    def step(self, token: str, form: FormData) -> Response:
+    def step(self, request: Request, token: str, form: FormData) -> Response:
         match form.get("step"):
             case "consent":
                 self._admission.consent(token, self._clock(), str(form["design"]) if "design" in form else None)
@@ -161,20 +169,27 @@ class ParticipantRoutes:
             case "decline":
                 self._admission.decline(token)
             case "start":
-                checks = self._pages_of(token).comprehension
-                answers = [str(form.get(f"check{number}")) for number in range(len(checks))]
-                block = _BLOCKS.get(str(form["block"]), 0) if "block" in form else None
-                if not self._engine.start(token, answers, self._clock(), block):
+                if not self._start(token, form):
                     return RedirectResponse(f"{token}?retry#check", 303)
             case "survey":
-                questions = self._pages_of(token).survey
-                given = {q.name: _answer(str(form.get(f"survey_{q.name}", "")), q.options) for q in questions}
-                answer_survey(self._workspace.store, token, given)
+                key, sent = questionnaires.read_form(form)
+                if wanting := take_answers(self._workspace, token, key, sent, self._clock()):
+                    participant, study = self._whose(token)
+                    about = questionnaires.about(wanting[0], participant, study, sent, wanting[1])
+                    return self._pages.render(request, "survey.html", 422, study=study, **about)
             case "withdraw":
                 withdraw(self._workspace.store, token, self._clock())
             case _:
                 raise HTTPException(400)
         return RedirectResponse(token, 303)
+
+    def _start(self, token: str, form: FormData) -> bool:
+        """False if the comprehension check has to be taken again. A questionnaire that is due comes first."""
+        participant, study = self._whose(token)
+        answers = [str(form.get(f"check{number}")) for number in range(len(study.pages.comprehension))]
+        block = _BLOCKS.get(str(form["block"]), 0) if "block" in form else None
+        attempt = _BLOCKS.get(str(form.get("attempt")))
+        return bool(due(participant, study)) or self._engine.start(token, answers, self._clock(), block, attempt)
 
     async def sync(self, request: Request) -> Response:
         token = request.path_params["token"]
@@ -193,28 +208,16 @@ class ParticipantRoutes:
     def _reply(self, token: str, sent: _Sync, now: float) -> Json:
         reply = self._engine.sync(token, sent.actions, now, block=sent.block, rounds=sent.rounds, finish=sent.finish)
         if reply["refused"]:
-            wording = self._pages_of(token).wording
+            wording = self._whose(token)[1].pages.wording
             reply["refused"] = {action: wording.say(reason) for action, reason in reply["refused"].items()}
         return reply
 
-    def _pages_of(self, token: str) -> Pages:
+    def _whose(self, token: str) -> tuple[Participant, Study]:
         with self._workspace.store.read() as session:
-            return self._workspace.study_of(by_token(session, token).design).pages
+            participant = by_token(session, token)
+            return participant, self._workspace.study_of(participant.design)
 
     def _way_back(self, arrival: Arrival | None, code: str | None) -> WayBack:
         if arrival is None:
             return only_told(phrase("This was a preview, and counts for nothing. You can close this page."))
         return self._policy.way_back(arrival, code, self._entrance)
-
-
-def _answer(sent: str, options: tuple[str, ...]) -> str:
-    """A choice is sent as its number."""
-    if options:
-        return {str(number): option for number, option in enumerate(options)}.get(sent, "")
-    text = sent.replace("\r\n", "\n").strip()[:MAX_ANSWER_LENGTH]
-    return "".join(character for character in text if character.isspace() or not _is_junk(character))
-
-
-def _is_junk(character: str) -> bool:
-    """A control character or half a surrogate pair. Joiners and direction marks are invisible, but part of the text."""
-    return unicodedata.category(character) in ("Cc", "Cs")

@@ -1,0 +1,50 @@
+"""What questionnaires and checks add to an export. A study without them gets none of it."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from crowdtrial.config.study import Study
+from crowdtrial.study.participants.questionnaires import attention_failures
+from crowdtrial.study.store.models import Json, Participant, ParticipantStatus
+from crowdtrial.study.task import TrialLog
+from crowdtrial.study.trials.checks import CHECK_FAILED
+
+
+def answers_table(
+    study: Study, people: Sequence[Participant], about_items: pd.DataFrame | None
+) -> dict[str, pd.DataFrame]:
+    """Each person's answers in the order shown, and then the task's own about each item."""
+    if not study.questionnaires:
+        return {}
+    rows: list[Json] = [
+        {"participant": person.pseudonym, "block": key.partition("/")[2], "question": question, "answer": answer}
+        for person in people
+        if person.status is not ParticipantStatus.WITHDRAWN
+        for key, page in (person.answers or {}).items()
+        for question, answer in page["given"].items()
+    ]
+    columns = ["participant", "block", "question", "answer"]
+    if any(each.when == "after_each_item" for each in study.questionnaires):
+        columns.append("item")
+    for row in [] if about_items is None else about_items.to_dict("records"):
+        rows.append({"block": 1} | {str(name): value for name, value in row.items()})
+    order = {person.pseudonym: place for place, person in enumerate(people)}
+    rows.sort(key=lambda row: order[row["participant"]])
+    return {"answers": pd.DataFrame(rows, columns=columns, dtype=object)}
+
+
+def check_results(person: Participant, theirs: Study, first: TrialLog) -> Json:
+    """Columns of `participants.csv`, by their own design. `first` is the log of their first block."""
+    found: Json = {}
+    if attempts := theirs.pages.comprehension_attempts:
+        found["failed_comprehension"] = sum(entry.name == CHECK_FAILED for entry in first.entries) >= attempts
+    if any(each.attention_checks for each in theirs.questionnaires):
+        found["failed_attention_checks"] = str(attention_failures(person, theirs))
+    return found | ({"screened_out": person.screened_out.value} if person.screened_out else {})
+
+
+def questionnaire_facts(study: Study) -> Json:
+    """For `study.json`."""
+    asked = [each.model_dump(mode="json", exclude_defaults=True) for each in study.questionnaires]
+    return {"questionnaires": asked} if asked else {}

@@ -1,0 +1,100 @@
+"""Which questionnaires a participant has before them, and taking their answers. `study` is always their design's."""
+
+from crowdtrial.config.answers import Sent, is_expected, read_answers
+from crowdtrial.config.questionnaires import EXIT_SURVEY, Scheduled, exit_survey, schedule
+from crowdtrial.config.questions import Question
+from crowdtrial.config.study import Study
+from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, ScreenOut, TrialStatus
+from crowdtrial.study.trials.checks import screen_out
+from crowdtrial.study.trials.closing import TUTORIAL_SECONDS
+from crowdtrial.study.trials.lookup import by_token
+from crowdtrial.study.workspace import Workspace
+
+_SLOWEST = 3
+"""A place is kept for this many times as long as the questionnaires should take."""
+
+
+def scheduled(participant: Participant, study: Study) -> list[Scheduled]:
+    """All of their sequence's, in order. The exit survey is the last."""
+    sequences = study.sequences if study.questionnaires else ()
+    blocks = next((each.blocks for each in sequences if each.name == participant.sequence), ())
+    pages = schedule(study.questionnaires, blocks) if blocks else []
+    if study.pages.survey:
+        pages.append(Scheduled(exit_survey(study.pages), len(blocks or participant.trials), frozenset()))
+    return pages
+
+
+def due(participant: Participant, study: Study) -> list[Scheduled]:
+    """Those that stand between them and their next block, or their code."""
+    trial = participant.trial
+    if not trial or not (participant.code or trial.status is TrialStatus.TUTORIAL):
+        return []
+    done = trial.block if participant.code else trial.block - 1
+    return [page for page in scheduled(participant, study) if page.after == done and _is_open(page, participant)]
+
+
+def questions_on(page: Scheduled, participant: Participant, study: Study) -> tuple[Question, ...]:
+    return page.questionnaire.shown_to(participant.pseudonym, page.conditions, study.seed)
+
+
+def keep_place(workspace: Workspace, token: str) -> None:
+    """Adds the time of the questionnaires that are due to the time that they have for starting their next block."""
+    with workspace.store.write() as session:
+        participant = by_token(session, token, lock=True)
+        if (trial := participant.trial) and trial.status is TrialStatus.TUTORIAL:
+            before = participant.trial_in(trial.block - 1)
+            since = (before.ended_at if before else participant.consented_at) or 0
+            pages = scheduled(participant, workspace.study_of(participant.design))
+            allowed = _SLOWEST * 60 * sum(page.minutes for page in pages if page.after == trial.block - 1)
+            trial.expires_at = max(trial.expires_at or 0, since + TUTORIAL_SECONDS + allowed)
+
+
+def take_answers(
+    workspace: Workspace, token: str, key: str, sent: Sent, now: float
+) -> tuple[Scheduled, list[str]] | None:
+    """Stores a page's answers once, however late they come. If some are wanting, returns the page and their names."""
+    with workspace.store.write() as session:
+        participant = by_token(session, token, lock=True)
+        study = workspace.study_of(participant.design)
+        page = next((page for page in scheduled(participant, study) if page.key == key), None)
+        is_open = page is not None and _is_open(page, participant)
+        if not page or not (is_open or participant.role is Role.PREVIEW):
+            return None
+        questions = questions_on(page, participant, study)
+        answers = read_answers(questions, sent)
+        if answers.problems:
+            return page, answers.problems
+        if is_open:
+            given = {part.name: answers.given.get(part.name, "") for question in questions for part in question.parts}
+            if key == EXIT_SURVEY:
+                participant.survey = given
+            else:
+                participant.answers = {**(participant.answers or {}), key: {"at": now, "given": given}}
+                _follow_up(participant, study, now)
+    return None
+
+
+def attention_failures(participant: Participant, study: Study) -> int:
+    """Of the attention checks that they answered."""
+    checks = {name: answer for each in study.questionnaires for name, answer in each.attention_checks.items()}
+    pages = (page["given"] for page in (participant.answers or {}).values())
+    return sum(not is_expected(checks[name], given[name]) for given in pages for name in given if name in checks)
+
+
+def _is_open(page: Scheduled, participant: Participant) -> bool:
+    """Whether they have come as far as this page, and not sent it."""
+    if participant.status is ParticipantStatus.WITHDRAWN or participant.screened_out or not participant.trials:
+        return False
+    if participant.survey is not None if page.key == EXIT_SURVEY else page.key in (participant.answers or {}):
+        return False
+    before = participant.trial_in(page.after)
+    return bool(participant.code) or before is None or before.status is TrialStatus.COMPLETE
+
+
+def _follow_up(participant: Participant, study: Study, now: float) -> None:
+    trial, failures = participant.trial, attention_failures(participant, study)
+    assert trial
+    if failures > study.screen_out_rules.get(ScreenOut.ATTENTION, failures):
+        screen_out(participant, ScreenOut.ATTENTION, now)
+    elif trial.status is TrialStatus.TUTORIAL and trial.is_active(now):
+        trial.expires_at = max(trial.expires_at or 0, now + TUTORIAL_SECONDS)

@@ -1,0 +1,39 @@
+"""How a simulated worker answers questionnaires and the comprehension check."""
+
+import re
+from dataclasses import dataclass
+
+import httpx
+import numpy as np
+
+from crowdtrial.config.answers import made_up_answers
+from crowdtrial.config.questionnaires import exit_survey
+from crowdtrial.config.study import Study
+
+
+@dataclass(frozen=True)
+class Respondent:
+    study: Study
+    rng: np.random.Generator
+    is_careless: bool = False
+    """Answers at random, checks included."""
+
+    def comprehension(self) -> dict[str, str]:
+        """Where attempts are unlimited, even the careless get there in the end."""
+        guesses = self.is_careless and self.study.pages.comprehension_attempts
+        return {
+            f"check{number}": str(
+                self.rng.integers(len(check.options)) if guesses else check.options.index(check.answer)
+            )
+            for number, check in enumerate(self.study.pages.comprehension)
+        }
+
+    def fill_in(self, page: httpx.Response) -> tuple[float, dict[str, list[str]]]:
+        """The minutes that the page should take, and the fields of its form."""
+        key = re.findall(r'id="questionnaire" value="([^"]*)"', page.text)[0]
+        everything = (*self.study.questionnaires, exit_survey(self.study.pages))
+        asked = next(each for each in everything if each.name == key.partition("/")[0])
+        turned = [name for scale in asked.scales for name in asked.reversed_in(scale)]
+        sent = made_up_answers(asked.questions, self.rng, careless=self.is_careless, turned=turned)
+        fields = {f"survey_{name}": values for name, values in sent.items()}
+        return asked.minutes_in([each.name for each in self.study.conditions]), fields | {"questionnaire": [key]}
