@@ -54,6 +54,16 @@ class Source:
         schema = TableSchema("", (Column(**{**vars(column), "name": name}),))
         return typed(frame, schema, str(self.request.file))[name].set_axis(self.cells.index)
 
+    def names(self, ours: str) -> "pd.Series[str]":
+        """A column of IDs."""
+        cells = self.checked(Column(ours, ""))
+        if (rounded := cells.str.fullmatch(r"\d[.,]\d+E\+\d\d")).any():
+            raise self.request.refusal(
+                f"row {self.row(rounded)} has the ID {cells[rounded].iloc[0]} in {self.theirs[ours]}. A spreadsheet "
+                "has rounded it, so different IDs may now be one. Import the file as it was downloaded."
+            )
+        return cells
+
     def row(self, where: "pd.Series[bool]") -> int:
         """The file's number for the first such row."""
         return int(self.rows[int(where.to_numpy().argmax())])

@@ -140,7 +140,7 @@ def _key_file(request: Request) -> OutputFile | None:
 def _answers(source: Source, remarks: Remarks) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each action, with its person's task and condition; and the key to the pseudonyms."""
     labels = classes.classes(source, remarks)
-    labels["action"] = _action(source)
+    labels["action"] = _optional(source, Column("action", "", choices=ACTIONS)) if "action" in source else LABEL
     if (empty := (labels["label"] == "") & (labels["action"] == LABEL)).all():
         raise source.request.refusal(f"{source.theirs['label']} is empty in every row.")
     if empty.any():
@@ -150,29 +150,31 @@ def _answers(source: Source, remarks: Remarks) -> tuple[pd.DataFrame, pd.DataFra
         source, labels = source.only(~empty), labels[~empty].reset_index(drop=True)
     answers = people.groups(source)
     answers["participant"], key = people.pseudonyms(source, answers["task"], remarks)
-    answers["item"] = source.checked(Column("item", ""))
+    answers["item"] = source.names("item")
     answers = answers.join(labels)
     if len(key):
         names = key.set_index("worker")["participant"]
         answers = answers.apply(lambda cells: people.masked(cells, names))
     answers["block"] = people.blocks(source, answers, remarks)
     for name in (name for name in _FLAGS if name in source):
-        answers[name] = source.checked(Column(name, "", "flag", required=False))
+        answers[name] = _optional(source, Column(name, "", "flag", required=False))
+    if "attention" in answers and answers["attention"].mean() > 0.5:
+        raise source.request.refusal(
+            f"{source.theirs['attention']} marks most rows as attention items, which count for no outcome.",
+            ("If it says who passed a check, leave it out", source.request.command(attention="")),
+        )
     trial = answers.groupby(["participant", "block"]).ngroup()
     answers = answers.join([measures.times(source, trial, remarks), measures.confidences(source, remarks)])
     classes.doubts(source, answers, remarks)
     return advice.one_row_an_action(advice.with_unaided(source, answers, remarks)), key
 
 
-def _action(source: Source) -> "pd.Series[str] | str":
-    if "action" not in source:
-        return LABEL
+def _optional(source: Source, column: Column) -> pd.Series:
     try:
-        return source.checked(Column("action", "", choices=ACTIONS))
+        return source.checked(column)
     except UserError as error:
-        raise UserError(
-            f"{error}\nIf the column means something else:\n  {source.request.command(action='')}"
-        ) from error
+        without = source.request.command(**{column.name: ""})
+        raise UserError(f"{error}\nIf the column means something else:\n  {without}") from error
 
 
 def _actions(answers: pd.DataFrame) -> pd.DataFrame:

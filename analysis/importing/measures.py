@@ -16,6 +16,8 @@ _MILLISECONDS = re.compile(r"(^|[^a-z])(ms|msec|millis\w*)($|[^a-z])")
 _DATE = r"\d:\d\d|\d[-/.]\d+[-/.]\d{2,4}\b(?![.,]\d)"
 _EPOCH = 5e8
 """A time above this counts from 1970."""
+_SERIAL_DAYS = (36_000, 60_000)
+"""How a spreadsheet numbers the days of this century."""
 _SLOWEST = 500
 """Seconds for a typical item, above which the unit is more likely to be milliseconds."""
 _HUGE = 1e15
@@ -40,7 +42,7 @@ def times(source: Source, trial: "pd.Series[int]", remarks: Remarks) -> pd.DataF
     if spent is not None:
         spent = _in_seconds(name, spent, spent, remarks)
         found["item_seconds"] = spent.groupby([trial, source.cells["item"]]).cumsum()
-    return found.round(6)
+    return found.round(3)
 
 
 def _numbers(source: Source) -> tuple["pd.Series[float]", bool]:
@@ -52,6 +54,8 @@ def _numbers(source: Source) -> tuple["pd.Series[float]", bool]:
     values = source.checked(Column("seconds", "", "number", blank=True, high=_HUGE))
     if values.median() > _EPOCH:
         return values / (1000 if values.median() > 1000 * _EPOCH else 1), True
+    if _SERIAL_DAYS[0] < values.min() <= values.max() < min(values.min() + 1000, _SERIAL_DAYS[1]):
+        return values * 86400, True
     return values, False
 
 

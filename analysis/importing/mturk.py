@@ -54,7 +54,8 @@ def answers(request: Request, frame: pd.DataFrame, remarks: Remarks) -> tuple[Re
         known["item"] = items[0]
     if "worktimeinseconds" in frame and label in frame and "seconds" not in asked:
         given = (frame[label] != "").groupby(level=0).transform("sum").clip(lower=1)
-        spent = numbers(frame, "worktimeinseconds", request.file, blank=True, low=0) / given
+        whole = frame["worktimeinseconds"].str.replace(r"[.,](?=\d{3}\b)", "", regex=True)  # it has no decimals
+        spent = numbers(whole.to_frame(), "worktimeinseconds", request.file, blank=True, low=0) / given
         frame[_SECONDS], known["item_seconds"] = spent.map(repr), _SECONDS
         remarks.notes.append("An item's time is its share of its HIT's, which includes any wait after accepting it.")
     return replace(request, columns=asked), frame, known

@@ -38,7 +38,7 @@ def groups(source: Source) -> pd.DataFrame:
 
 def pseudonyms(source: Source, task: "pd.Series[str]", remarks: Remarks) -> tuple["pd.Series[str]", pd.DataFrame]:
     """Each answer's participant, and the key to those whose names were replaced. Nobody is in two tasks."""
-    ids = source.checked(Column("participant", ""))
+    ids = source.names("participant")
     distinct = sorted(ids.unique())
     key = pd.DataFrame(columns=["participant", "worker"])
     if _MARKETPLACE_COLUMN.search(squeezed(source.theirs["participant"])) or any(map(_IDENTIFYING.search, distinct)):

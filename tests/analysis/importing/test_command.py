@@ -54,6 +54,9 @@ def test_it_says_what_it_found():
         (flat(), ["--unaided", "control"], "the conditions are alone, aided"),
         (flat(), ["--unaided", "aided"], "named as unaided, and shows a suggestion"),
         (flat(), ["--key", "tables/key.csv"], "cannot be in tables"),
+        (flat().assign(attention=True), [], "If it says who passed a check"),
+        (flat().assign(action="click"), [], "--column action="),
+        (flat().assign(item="1.72133E+18"), [], "A spreadsheet has rounded it"),
         (flat().head(0), [], "no rows"),
     ],
 )
@@ -115,9 +118,11 @@ def test_a_hit_with_several_items_and_rejected_work():
     inputs = {"Input.id1": ["a", "a", "c"], "Input.id2": ["b", "b", "d"]}
     table = batch(**inputs, **{"Answer.q1": "yes", "Answer.q2": "no"}, AssignmentStatus=["Approved", "Rejected", ""])
 
+    table["WorkTimeInSeconds"] = "1.250"
+
     assert "Left out 1 rejected assignment" in importing(table).stderr
     assert actions()[["item", "label", "item_seconds"]].agg(" ".join, axis=1).tolist() == [
-        *("a yes 15.0", "b no 15.0", "c yes 15.0", "d no 15.0")
+        *("a yes 625.0", "b no 625.0", "c yes 625.0", "d no 625.0")
     ]
     importing(table, "--keep-rejected")
     assert len(actions()) == 6

@@ -114,6 +114,7 @@ CLOCK = pd.Series(SPENT).groupby(np.arange(192) // 16).cumsum()
         ("time", "seconds", SPENT, 0),
         ("time_elapsed", "seconds", CLOCK * 1000, 0),
         ("stamp", "seconds", (CLOCK + 1.7e9) * 1000, 1),
+        ("day", "seconds", CLOCK / 86400 + 45365, 1),
         ("created_at", "seconds", pd.to_datetime(CLOCK + 1.7e9, unit="s").dt.round("ms"), 1),
     ],
 )
