@@ -26,7 +26,7 @@ def mean_scores(workspace: Workspace) -> dict[str, float]:
     """By sequence, over the scored blocks of usable participants."""
     query = select(Participant.sequence, func.avg(Trial.score)).join(Trial).where(*_USABLE, Trial.score.is_not(None))
     with workspace.store.read() as session:
-        means = dict(session.execute(query.group_by(Participant.sequence)).tuples().all())
+        means = dict(session.execute(query.group_by(Participant.sequence)).all())
     return {name: means[name] for name in workspace.study.quotas if name in means}
 
 
