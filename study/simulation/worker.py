@@ -61,6 +61,8 @@ def work(scene: Scene, number: int, arrives_at: float) -> Process:
         # Every block's player begins from the same draws, so that a person is as quick and as careful in each.
         own, traits = (deepcopy(traits), traits) if traits else (rng, deepcopy(rng))
         player = crowd(data["page"], own, bool(spams))
+        if own is not rng:  # Their luck is another.
+            own.bit_generator.state = np.random.PCG64([study.seed, number, 2, data["block"]]).state
         leaves = drops_out and data["block"] == number % blocks + 1
         usual = data["duration"] if data["timed"] else 60 * study.task.working_minutes
         if (yield from _play(scene, url, player, data, usual * rng.uniform(0.05, 0.7) if leaves else data["duration"])):

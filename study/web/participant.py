@@ -21,6 +21,7 @@ from crowdtrial.study.participants.leaving import arrival_of, withdraw
 from crowdtrial.study.participants.questionnaires import due, keep_place, take_answers
 from crowdtrial.study.store.models import Json, Participant, ParticipantStatus
 from crowdtrial.study.trials.checks import failed_attempts
+from crowdtrial.study.trials.closing import TUTORIAL_SECONDS
 from crowdtrial.study.trials.engine import Engine, pause_left
 from crowdtrial.study.trials.intake import MAX_ACTIONS_PER_REQUEST, SentAction
 from crowdtrial.study.trials.lookup import by_token
@@ -143,6 +144,7 @@ class ParticipantRoutes:
             pause=math.ceil(pause_left(participant, self._workspace.design_named(participant.design), self._clock())),
             retry=retry,
             attempt=failed + 1,
+            minutes_to_start=TUTORIAL_SECONDS // 60,
             **about,
         )
 

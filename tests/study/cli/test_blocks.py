@@ -48,5 +48,5 @@ def test_status_goes_by_sequence_and_says_where_people_left(folder):
 )
 def test_preview_gives_a_link_to_each_sequence_or_to_one_that_begins_as_asked(folder, monkeypatch, asked, links):
     monkeypatch.setattr("crowdtrial.study.web.server.run", lambda *given, **named: None)
-    names = re.findall(r"(\S+) +http", command("preview", folder, "--no-browser", *asked).output)
+    names = re.findall(r"(\S+\+\S+) +http", command("preview", folder, "--no-browser", *asked).output)
     assert len(names) == links and (not asked or names[0].startswith("words/"))

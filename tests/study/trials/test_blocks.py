@@ -103,7 +103,7 @@ def test_the_pause_is_kept_by_the_server(make):
     site = make(IN_TURN | {"pause_seconds": 30})
     person = count(consented(site), 10)
     site.clock.sleep(20)
-    assert 'role="timer">10<' in person.press("start").page.text
+    assert 'role="timer">10<' in person.press("start").page.text and "kept for 30 minutes" in person.page.text
     site.clock.sleep(10)
     assert trial_data(person.press("start").page)["block"] == 2
 
