@@ -1,9 +1,7 @@
 """How fast a round is, how it grows with the corpus, and how long a restart and a replay take.
 
-A round is retraining plus document and word queries. The server's round also scores the test set, so both are shown.
-The baseline is three SciPy products of the pool's counts by a dense matrix with a column per class. Rounds and
-baselines alternate, in CPU time, over the labels of the reference study's full condition once past the cold start.
-Every learner is timed with word queries on.
+A round is retraining, document and word queries, and test accuracy. It is timed in CPU seconds, over the labels of the
+reference study's full condition once past the cold start.
 """
 
 import os
@@ -28,7 +26,6 @@ from devtools.corpora import SHARED
 from devtools.reference import FULL, TASKS, corpus_of, reference_labels, study_of
 from devtools.studies import write_real_study
 
-TARGETS = {"supervised": 1.25, "dualist": 1.25, "balanced": 3}
 GROWTH = 10
 RESTART = """
 import sys
@@ -60,19 +57,11 @@ def warm_labels(trainer: Trainer, task: str) -> list[Labels]:
 
 def round_speed(task: str, corpus: Corpus) -> None:
     trainer, rng = Trainer(study_of(task), corpus), np.random.default_rng(0)
-    counts = trainer.pool.counts
-    dense = rng.random((counts.shape[1], len(corpus.classes)))
-    for learner, target in TARGETS.items():
-        times = []
-        for labels in warm_labels(trainer, task):
-            baseline = cpu_seconds(lambda: [counts @ dense for _ in range(3)])
-            queries = cpu_seconds(partial(trainer.queries, FULL[learner], labels, (), rng))
-            times.append((baseline, queries, cpu_seconds(partial(trainer.round, FULL[learner], labels, (), rng))))
-        baseline, queries, whole = 1000 * np.median(times, axis=0)
-        print(
-            f"{task:<8} {learner:<11} round {queries / baseline:.2f} × baseline (target {target}); with test accuracy "
-            f"{whole / baseline:.2f} ×, {whole:.1f} ms; baseline {baseline:.1f} ms"
-        )
+    labelled = warm_labels(trainer, task)
+    for learner, condition in FULL.items():
+        trainer.warm_up(condition)
+        times = [cpu_seconds(partial(trainer.round, condition, labels, (), rng)) for labels in labelled]
+        print(f"{task:<8} a {learner} round: {1000 * np.median(times):.1f} ms")
 
 
 def grown(corpus: Corpus) -> Corpus:

@@ -118,6 +118,8 @@ class OpenStudy:
                 raise WouldDiscard(f"This deletes the last rehearsal, which was on {other_marketplace(workspace)}.")
             clear_rehearsal(workspace, simulated=False)
         found = findings(self._market, pilot)
+        if workspace.mode is Mode.LIVE:
+            found += speed_findings(workspace)
         confirm(found)
         refuse_if_unready(found)
         return launching.launch(self._market, pilot)

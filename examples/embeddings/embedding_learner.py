@@ -1,6 +1,7 @@
 """A learner for crowdtrial on sentence embeddings: each class is the mean of its labelled documents and words."""
 
 import hashlib
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -99,6 +100,7 @@ def stored_vectors(encoder: Encoder, documents: Documents) -> Floats:
     digest = hashlib.sha256(encoder.identity + repr(documents.texts).encode()).hexdigest()
     path = user_cache_path("crowdtrial-embeddings", ensure_exists=True) / f"{digest}.npy"
     if not path.exists():
+        print(f"Embedding {len(documents):,} texts, once. They will be kept in {path.parent}.", file=sys.stderr)
         found = encoder(documents.texts)
         with NamedTemporaryFile(dir=path.parent, delete=False) as draft:
             np.save(draft, found)

@@ -1,4 +1,4 @@
-"""What `check` says of how long participants will wait. It trains every learner, so `launch` does not repeat it."""
+"""What `check` and a live `launch` say of how long participants will wait. It trains every learner."""
 
 from crowdtrial.study.operations.readiness import Finding, Level
 from crowdtrial.study.slow_tasks import SlowTask, Timing

@@ -44,3 +44,19 @@ def test_words_alone_end_on_their_budget_even_offline(tmp_path, page):
         page.context.set_offline(False)
         assert read_code(page)
         assert list(exported(site.workspace)["actions"]["item"]) == ["guitar", "guitar", "oven", "pan", "garlic"]
+
+
+def test_a_wait_for_the_learner_is_shown_and_is_not_taken_for_being_offline(tmp_path, page):
+    with served(write_study(tmp_path, conditions=[FULL])) as site:
+        page.goto(f"{site.url}/join")
+        start_trial(page)
+        held = []
+        page.route("**/sync", lambda route: held.append(route))
+        press(page, "Submit and get more")
+        expect(page.locator("#learning")).to_have_text("The computer is learning from your work…")
+        with page.expect_request("**/sync"):
+            held[0].fulfill(json={"waiting": True})
+        expect(page.locator("#banner")).to_be_hidden()
+        page.unroute("**/sync")
+        expect(page.locator("#learning")).to_be_empty()
+        assert set(exported(site.workspace)["rounds"]["round"]) == {0, 1}

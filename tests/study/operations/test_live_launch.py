@@ -7,6 +7,7 @@ from crowdtrial.config.load import load_study
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.marketplace import Refused
 from crowdtrial.study.designs.protocol import protocol_hash
+from crowdtrial.study.learning.plugins import LEARNERS
 from crowdtrial.study.operations.launch import launch, stop
 from crowdtrial.study.operations.pay import prepare
 from crowdtrial.study.operations.readiness import Level, findings
@@ -111,3 +112,11 @@ def test_what_is_not_design_may_change(tmp_path, key, value):
     before = protocol_hash(load_study(write_study(tmp_path)))
     edit_study(tmp_path, key, value)
     assert protocol_hash(load_study(tmp_path)) == before
+
+
+def test_a_live_launch_refuses_a_learner_that_fails(make_live_world, monkeypatch):
+    world = make_live_world("prolific")
+    monkeypatch.setitem(LEARNERS, "supervised", lambda pool, lesson: 1 / 0)
+    refused = command("launch", world.folder, "--live", "--yes")
+    assert "ZeroDivisionError" in refused.output and "learner" in str(refused.exception)
+    assert (world.places(), world.run().frozen) == ([], None)

@@ -1,0 +1,80 @@
+"""A submit on a corpus of 400,000 documents, from the request to the new queries, in a study as `init` writes it.
+
+Each document is a run of words from a Science message, with a word of its own so that the vocabulary grows too.
+"""
+
+import asyncio
+import csv
+import os
+import random
+import statistics
+import subprocess
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import tomlkit
+
+from bench.people import Person
+from crowdtrial.study.learning.features import terms
+from devtools.processes import COMMAND, ServerProcess
+from devtools.reference import FULL, corpus_of
+
+DOCUMENTS, WORDS = 400_000, 60
+ROUNDS, ACTIONS_PER_ROUND = 20, 5
+_LETTERS = str.maketrans("0123456789", "abcdefghij")
+
+
+def write_corpus(path: Path) -> None:
+    messages, rng = [(terms(each.text), each.label) for each in corpus_of("science").pool], random.Random(0)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        rows = csv.writer(file)
+        rows.writerow(["text", "label"])
+        for number in range(DOCUMENTS):
+            words, label = rng.choice(messages)
+            start = rng.randrange(max(len(words) - WORDS, 1))
+            rows.writerow([" ".join([*words[start : start + WORDS], f"q{number}".translate(_LETTERS)]), label])
+
+
+def write_study(folder: Path, corpus: Path) -> None:
+    """One place in the full interface under each learner."""
+    subprocess.run([*COMMAND, "init", folder, "--corpus", corpus, "--marketplace", "link"], check=True)
+    settings = tomlkit.parse((folder / "study.toml").read_text(encoding="utf-8"))
+    settings["conditions"] = [each.model_dump(exclude_defaults=True) for each in FULL.values()]
+    settings["task"]["minutes"], settings["recruitment"]["per_condition"] = 30, 1
+    (folder / "study.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
+
+
+async def waits(url: str, number: int) -> list[float]:
+    person, taken = Person(url, number), []
+    await person.arrive()
+    for _ in range(ROUNDS):
+        for _ in range(ACTIONS_PER_ROUND):
+            await person.act()
+        start = time.perf_counter()
+        await person.submit()
+        taken.append(1000 * (time.perf_counter() - start))
+        await asyncio.sleep(0.3)  # The server limits each person's rate.
+    return taken
+
+
+def main() -> None:
+    with TemporaryDirectory() as scratch:
+        os.environ["CROWDTRIAL_CACHE"] = f"{scratch}/cache"
+        folder, corpus = Path(scratch, "study"), Path(scratch, "corpus.csv")
+        write_corpus(corpus)
+        write_study(folder, corpus)
+        subprocess.run([*COMMAND, "check", folder], check=True, stdout=subprocess.DEVNULL)
+        start = time.perf_counter()
+        with ServerProcess(folder) as server:
+            print(f"The server answers after {time.perf_counter() - start:.0f} s")
+            taken = [asyncio.run(waits(server.url, number)) for number in range(len(FULL))]
+        subprocess.run([*COMMAND, "export", folder], check=True, stdout=subprocess.DEVNULL)
+        with (folder / "tables/participants.csv").open(encoding="utf-8") as file:
+            for row, own in zip(csv.DictReader(file), taken, strict=True):
+                median, longest = statistics.median(own), max(own)
+                print(f"A {row['condition']} submit: median {median:.0f} ms, longest {longest:.0f} ms (target 200)")
+
+
+if __name__ == "__main__":
+    main()
