@@ -9,11 +9,12 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import PercentFormatter
 
 from crowdtrial.analysis.report.style import label
+from crowdtrial.analysis.report.wording import percent
 
 _SHADES = LinearSegmentedColormap.from_list("ratings", ["#a63603", "#f5a963", "#e4e6ea", "#7fb8dd", "#08519c"])
 _HEADING_ROWS = 1.35
 _INCHES_PER_ROW = 0.24
-_NARROWEST_COUNT = 0.06
+_NARROWEST_LABEL = 0.095
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,12 @@ def draw(ratings: Sequence[Rating], points: Sequence[str], canvas: Canvas) -> No
         style = {"color": _SHADES(shade), "edgecolor": "white", "linewidth": 0.6, "label": label(name, 30, 1)}
         axes.barh(rows, shares[:, at], 0.84, starts[:, at], **style)
         ink = "white" if abs(shade - 0.5) > 0.37 else "#1f2933"
-        for bar in np.flatnonzero(shares[:, at] >= _NARROWEST_COUNT):
+        for bar in np.flatnonzero(shares[:, at] >= _NARROWEST_LABEL):
             middle = starts[bar, at] + shares[bar, at] / 2
-            count = axes.text(middle, rows[bar], str(counts[bar, at]), ha="center", va="center", color=ink, size=7.5)
-            count.set_in_layout(False)
-    axes.set_yticks(rows, [label(name, 20, 1) for rating in ratings for name in rating.counts])
+            text = axes.text(middle, rows[bar], percent(shares[bar, at]), ha="center", va="center", color=ink, size=7.5)
+            text.set_in_layout(False)
+    names = [f"{label(name, 30, 1)} ({sum(own):,})" for rating in ratings for name, own in rating.counts.items()]
+    axes.set_yticks(rows, names)
     axes.set(xlim=(0, 1), ylim=(row - 0.4, 0))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.tick_params(left=False)

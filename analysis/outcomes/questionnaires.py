@@ -131,7 +131,9 @@ def _ratings(tasks: Sequence[_Answered]) -> Iterator[Block]:
             if counts:
                 figures[-1].append(likert.Rating(f"{task.cohort.name}: {title}" if len(tasks) > 1 else title, counts))
     drawn = [(labels, ratings) for labels, figures in alike.items() for ratings in figures if ratings]
-    caption = f"Ratings by condition, in {listed(task.cohort.title for task in tasks)}. The numbers count answers."
+    caption = (
+        f"Ratings by condition, in {listed(task.cohort.title for task in tasks)}. In brackets is the number of answers."
+    )
     if any(name not in task.described for task in tasks for name in task.points):
         caption += " Where the tables do not give a rating's points, they are inferred from the answers."
     for number, (labels, ratings) in enumerate(drawn[:_MOST_FIGURES], 1):
