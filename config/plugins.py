@@ -20,7 +20,7 @@ def installed(group: str) -> list[str]:
 
 def load_plugin(group: str, name: str) -> Any:
     """`name` is one of `installed(group)`."""
-    sources = sorted({point.value for point in _entry_points(group, tuple(sys.path)).select(name=name)})
+    sources = _sources(group, name, tuple(sys.path))
     if len(sources) > 1:
         raise UserError(f"{name!r} is installed more than once, as {' and '.join(sources)}. Uninstall or rename one.")
     return _resolve(sources[0])
@@ -39,6 +39,11 @@ def _resolve(source: str) -> Any:
         return resolve_name(source)
     except (ImportError, AttributeError) as error:
         raise UserError(f"Cannot load {source}: {error}. Fix its package, or install it again.") from error
+
+
+@cache
+def _sources(group: str, name: str, path: tuple[str, ...]) -> list[str]:
+    return sorted({point.value for point in _entry_points(group, path).select(name=name)})
 
 
 @cache

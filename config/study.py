@@ -4,6 +4,7 @@ import difflib
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -157,7 +158,8 @@ class Study(Section):
     @property
     def sequences(self) -> list[BlockSequence]:
         """Without a `[design]` or several corpora, each has one block and is named after its condition."""
-        return sequences_of(self.design, {c.name: c.participants for c in self.conditions}, list(self.corpora))
+        quotas = tuple((each.name, each.participants) for each in self.conditions)
+        return list(_sequences(self.design.model_dump_json(), quotas, tuple(self.corpora)))
 
     @property
     def quotas(self) -> dict[str, int]:
@@ -270,3 +272,11 @@ def _check_name(where: str, what: str, name: str | None, known: Collection[str])
         near = difflib.get_close_matches(name[:200], known, 1, 0)
         hint = f"write one that it has, such as {near[0]!r}" if near else "name the corpora, as [corpora.NAME]"
         raise ValueError(f"{where} has the {what} {name[:100]!r}, which the study does not; {hint}")
+
+
+@lru_cache(32)
+def _sequences(
+    design: str, quotas: tuple[tuple[str, int | None], ...], corpora: tuple[str, ...]
+) -> list[BlockSequence]:
+    """Every page asks for them several times."""
+    return sequences_of(DesignSettings.model_validate_json(design), dict(quotas), list(corpora))

@@ -31,10 +31,11 @@ from crowdtrial.study.store.models import (
     Worker,
 )
 from crowdtrial.study.trials.closing import TUTORIAL_SECONDS
-from crowdtrial.study.trials.lookup import by_token
+from crowdtrial.study.trials.lookup import by_token, visits_of
 from crowdtrial.study.workspace import Workspace
 
 _Result = TypeVar("_Result")
+_COUNTS = select(func.count(Participant.id), func.count(Participant.sequence)).where(Participant.role != Role.PREVIEW)
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,7 @@ class Admission:
                 store_design(session, store.mode, today, now)
                 participant.design, participant.sequence = today.hash, None
                 return
-            visit = session.scalar(select(Visit).filter_by(participant_id=participant.id, repeat=False))
+            visit = next((visit for visit in visits_of(session, participant) if not visit.repeat), None)
             if visit and not self._is_in_time(visit, now):
                 participant.invited, participant.held_place = run.admitting, False
             participant.sequence = participant.sequence or self._place(session, run, participant, now, attempt)
@@ -188,8 +189,7 @@ class Admission:
 
 
 def _count(session: Session, *, placed: bool = False) -> int:
-    counted = func.count(Participant.sequence if placed else Participant.id)
-    return session.execute(select(counted).where(Participant.role != Role.PREVIEW)).scalar_one()
+    return session.execute(_COUNTS).one()[1 if placed else 0]
 
 
 def _new_participant(session: Session, pseudonym: str, design: Design, now: float) -> Participant:
@@ -202,7 +202,7 @@ def _new_participant(session: Session, pseudonym: str, design: Design, now: floa
 
 def _visit(session: Session, participant: Participant, arrival: Arrival, now: float) -> Visit:
     """Until they have a place, they go with their latest assignment; from then on they stay with that one."""
-    visits = list(session.scalars(select(Visit).where(Visit.participant_id == participant.id)))
+    visits = visits_of(session, participant)
     visit = next((visit for visit in visits if visit.assignment == arrival.assignment), None)
     if visit is None:
         visit = Visit(

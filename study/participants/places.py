@@ -1,6 +1,6 @@
 """What the server can tell of a person's place on the marketplace, whose URL parameters anyone could make up."""
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.hits.arrival import Arrival
@@ -11,6 +11,9 @@ from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, Submis
 from crowdtrial.study.trials.closing import close
 
 _LEFT = (ParticipantStatus.DECLINED, ParticipantStatus.INCOMPLETE, ParticipantStatus.WITHDRAWN)
+_ON_OFFER = (
+    select(BatchRow.id).filter_by(kind=bindparam("kind"), stage=BatchStage.OPEN).order_by(BatchRow.number.desc())
+)
 
 
 def holds_a_place(session: Session, policy: Policy, visit: Visit, has_room: bool) -> bool:
@@ -38,8 +41,7 @@ def batch_on_offer(session: Session, policy: Policy, role: Role) -> str | None:
     """An open link that was posted earlier still works, and leads to the places that are on offer now."""
     if policy.tracks_places or policy.one_link_each:
         return None
-    on_offer = select(BatchRow.id).filter_by(kind=BatchKind(role.value), stage=BatchStage.OPEN)
-    return session.scalar(on_offer.order_by(BatchRow.number.desc()).limit(1))
+    return session.scalar(_ON_OFFER, {"kind": BatchKind(role.value)})
 
 
 def take_over_assignment(store: Store, policy: Policy, arrival: Arrival, now: float) -> None:

@@ -5,11 +5,20 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.study.participants.seats import held_seats, spare_people
 from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, Role, Trial
+
+_WITH_TIME = select(Trial.participant_id).where(Trial.status.in_(OPEN), Trial.expires_at >= bindparam("now"))
+_GROUP = (Participant.sequence, Participant.status, Participant.excluded)
+_COUNTS = (
+    select(*_GROUP, (Participant.id.in_(_WITH_TIME) & ~Participant.gave_back).label("active"))
+    .add_columns(func.count(), func.count(Participant.seat))
+    .where(Participant.role == bindparam("role"))
+    .group_by(*_GROUP, "active")
+)
 
 
 @dataclass(frozen=True)
@@ -33,17 +42,9 @@ class Standing:
 
 def standing(session: Session, quotas: Mapping[str, int], now: float, role: Role = Role.MAIN) -> dict[str, Standing]:
     """By sequence, in the order of `quotas`. Where people have seats, a quota is met only when each seat is filled."""
-    with_time = select(Trial.participant_id).where(Trial.status.in_(OPEN), Trial.expires_at >= now)
-    group = (
-        Participant.sequence,
-        Participant.status,
-        Participant.excluded,
-        (Participant.id.in_(with_time) & ~Participant.gave_back).label("active"),
-    )
-    query = select(*group, func.count(), func.count(Participant.seat)).where(Participant.role == role)
     counts: dict[str | None, Counter[str]] = {name: Counter() for name in quotas}
     spare = Counter[str]()
-    for sequence, status, excluded, active, count, seated in session.execute(query.group_by(*group[:-1], "active")):
+    for sequence, status, excluded, active, count, seated in session.execute(_COUNTS, {"role": role, "now": now}):
         if seated and sequence and sequence in quotas and sequence not in spare:
             spare[sequence] = spare_people(held_seats(session, role, sequence, now), quotas[sequence])
         if status is ParticipantStatus.COMPLETE:

@@ -171,6 +171,8 @@ class Participant(InMode, Base):
     excluded: Mapped[bool] = mapped_column(default=False)
     """The latest screening verdict, with any override applied."""
     exclusion_reason: Mapped[str] = mapped_column(default="")
+    screened_on: Mapped[str | None]
+    """Digests of the rules and of the records that the verdict was based on."""
     override: Mapped[bool | None]
     override_reason: Mapped[str] = mapped_column(default="")
     screened_out: Mapped[ScreenOut | None]

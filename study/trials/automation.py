@@ -39,8 +39,8 @@ def start_watching(session: Session, workspace: Workspace, participant: Particip
 def evidence_events(trial: TrialLog, stored: Sequence[LogEntry], sent: Mapping[str, object]) -> list[LogEntry]:
     """The events to log with these new entries. `sent` has what came with each, by its key, which may be anything."""
     actions = [entry for entry in stored if entry.kind == EntryKind.ACTION]
-    seen = sum((_counts(sent.get(action.key)) for action in actions), Counter[str]())
-    if not seen or not _is_watched(trial):
+    counts = [own for action in actions if (own := _counts(sent.get(action.key)))]
+    if not counts or not (seen := sum(counts, Counter[str]())) or not _is_watched(trial):
         return []
     if seen.pop(_FLAG, 0) and not any(entry.name == _FLAG for entry in trial.entries):
         seen[_FLAG] = 1

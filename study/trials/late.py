@@ -4,12 +4,10 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlalchemy import select
-
 from crowdtrial.config.phrases import phrase
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind
-from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus, Trial
+from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus
 from crowdtrial.study.task import Refusal, Task, TrialLog
 from crowdtrial.study.trials.closing import credit
 from crowdtrial.study.trials.intake import TICK, Intake, SentAction, take_in
@@ -45,13 +43,6 @@ def take_in_late(workspace: Workspace, token: str, block: int, actions: Sequence
         if any(entry.kind == kind for entry in entries):
             credit(participant, trial)
         return replace(intake, entries=entries)
-
-
-def heard_from_late(workspace: Workspace) -> set[tuple[str, float | None]]:
-    """The token of each person whose log grew after their trial had closed, with when it last did."""
-    late = select(Participant.token, Trial.last_seen_at).join(Trial).where(Trial.last_seen_at > Trial.ended_at)
-    with workspace.store.read() as session:
-        return {(token, moment) for token, moment in session.execute(late)}
 
 
 def _task_if_available(workspace: Workspace, participant: Participant, block: int) -> Task | None:

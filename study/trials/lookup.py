@@ -1,15 +1,19 @@
 """Finding a participant, and the log of their trial."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import bindparam, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, joinedload
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.store import log
-from crowdtrial.study.store.models import Participant, ParticipantStatus, Trial
+from crowdtrial.study.store.models import Participant, ParticipantStatus, Trial, Visit
 from crowdtrial.study.task import TrialLog
 
 _BY_TOKEN = select(Participant).where(Participant.token == bindparam("token"))
-_LOCKED_BY_TOKEN = _BY_TOKEN.with_for_update()
+_LOCKED_BY_TOKEN = _BY_TOKEN.with_for_update()  # Its trials are read afterwards, so as they are once it is locked.
+_WITH_TRIALS = _BY_TOKEN.options(joinedload(Participant.trials))
+_VISITS = select(Visit).where(Visit.participant_id == bindparam("whose")).order_by(Visit.id)
 
 
 class UnknownToken(Exception):
@@ -17,7 +21,8 @@ class UnknownToken(Exception):
 
 
 def by_token(session: Session, token: str, *, lock: bool = False) -> Participant:
-    participant = session.scalar(_LOCKED_BY_TOKEN if lock else _BY_TOKEN, {"token": token}) if token.isalnum() else None
+    query = _LOCKED_BY_TOKEN if lock else _WITH_TRIALS
+    participant = session.scalars(query, {"token": token}).unique().one_or_none() if token.isalnum() else None
     if participant is None or participant.status is ParticipantStatus.FORGOTTEN:
         raise UnknownToken
     return participant
@@ -30,6 +35,10 @@ def by_pseudonym(session: Session, pseudonym: str, *, lock: bool = False) -> Par
         mode = session.info["mode"]
         raise UserError(f"The {mode} study has no participant {pseudonym[:40]!r}. Use a pseudonym, such as p0007.")
     return participant
+
+
+def visits_of(session: Session, participant: Participant) -> Sequence[Visit]:
+    return session.scalars(_VISITS, {"whose": participant.id}).all()
 
 
 def log_of(session: Session, participant: Participant, trial: Trial) -> TrialLog:

@@ -2,34 +2,36 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from crowdtrial.study.screening import refresh_exclusions
 from crowdtrial.study.trials.closing import score_closed_trials
-from crowdtrial.study.trials.late import heard_from_late
 from crowdtrial.study.trials.maintenance import close_overdue, heartbeat
 from crowdtrial.study.workspace import Workspace
 
 HEARTBEAT_SECONDS = 0.5
 TIDY_SECONDS = 5
+_BUSY_SHARE = 0.3
+"""Of a core. A busier server puts off screening, which would slow the trials. `launch` and `status` screen too."""
+_SCREENED_AT_A_TIME = 100
 
 
 @contextmanager
 def maintained(workspace: Workspace, clock: Callable[[], float]) -> Iterator[None]:
     """Does that in threads. The first heartbeat comes before the block, so before any request."""
     tried: set[tuple[str, int]] = set()
-    screened: set[str] = set()
-    late: set[tuple[str, float | None]] = set()
+    cpu_before = time.process_time()
 
     def tidy() -> None:
+        nonlocal cpu_before
         if not workspace.is_simulated:
             close_overdue(workspace.store, clock())
             tried.update(score_closed_trials(workspace, skip=tried))
-            news = heard_from_late(workspace) - late
-            late.update(news)
-            screened.difference_update(token for token, _ in news)
-            screened.update(refresh_exclusions(workspace, skip=screened))
+            if time.process_time() - cpu_before < _BUSY_SHARE * TIDY_SECONDS:
+                refresh_exclusions(workspace, rules_are_current=False, most=_SCREENED_AT_A_TIME)
+        cpu_before = time.process_time()
 
     heartbeat(workspace.store, clock)
     with _every(HEARTBEAT_SECONDS, lambda: heartbeat(workspace.store, clock)), _every(TIDY_SECONDS, tidy):

@@ -5,15 +5,18 @@ from sqlalchemy import select
 from crowdtrial.study.accounting.dues import for_leaving
 from crowdtrial.study.accounting.snapshot import batch_of
 from crowdtrial.study.accounting.terms import Terms, terms_of
-from crowdtrial.study.store.models import Participant, Role, Visit
+from crowdtrial.study.store.models import Participant, Role
 from crowdtrial.study.store.money import BatchKind, BatchRow
+from crowdtrial.study.trials.lookup import visits_of
 from crowdtrial.study.workspace import Workspace
+
+_BATCHES = select(BatchRow).order_by(BatchRow.number)
 
 
 def terms_for(workspace: Workspace, participant: Participant) -> Terms:
     with workspace.store.read() as session:
-        batches = session.scalars(select(BatchRow).order_by(BatchRow.number)).all()
-        visits = session.scalars(select(Visit).filter_by(participant_id=participant.id).order_by(Visit.id)).all()
+        batches = session.scalars(_BATCHES).all()
+        visits = visits_of(session, participant)
     batch = batch_of(workspace.policy, batches, participant.role, visits) if visits else None
     study = workspace.study_of(participant.design)
     return terms_of(study, batch, pilot=participant.role is Role.PILOT, sequence=participant.sequence)
