@@ -5,7 +5,18 @@ import sys
 
 from devtools.corpora import SHARED
 
-BENCHMARKS = ("demos", "learner", "large_corpus", "load", "action_cpu", "large_study", "analysis", "labelling", "reading", "corpora")
+BENCHMARKS = (
+    "demos",
+    "learner",
+    "large_corpus",
+    "load",
+    "action_cpu",
+    "large_study",
+    "analysis",
+    "labelling",
+    "reading",
+    "corpora",
+)
 
 if not SHARED.is_dir():
     sys.exit("The benchmarks read the real corpora and the reference study from ../shared, which is not there.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -91,11 +91,16 @@ def _convert(cells: pd.Series, column: Column, source: str) -> pd.Series:
     return text
 
 
-def _each_distinct(text: "pd.Series[str]", change: Callable[[str], str]) -> "pd.Series[str]":
-    return text.map({cell: change(cell) for cell in text.unique()}).astype(str)
+def _each_distinct(cells: pd.Series, change: Callable[[Any], str]) -> "pd.Series[str]":
+    """An empty cell gives an empty text."""
+    places, distinct = pd.factorize(cells)
+    texts = pd.Series([*map(change, distinct.tolist()), ""], dtype=str)
+    return pd.Series(texts.array.take(places), cells.index, name=cells.name)
 
 
 def _text(cells: pd.Series) -> "pd.Series[str]":
     if pd.api.types.is_float_dtype(cells):  # pandas turns a column of whole numbers into floats when it has a gap
-        cells = cells.map(lambda number: repr(number).removesuffix(".0"), na_action="ignore")
-    return _each_distinct(cells.astype(object).where(cells.notna(), "").astype(str), str.strip)
+        return _each_distinct(cells, lambda number: repr(number).removesuffix(".0"))
+    if cells.dtype == object:  # Or True and 1 would be one value.
+        cells = cells.map(str, na_action="ignore")
+    return _each_distinct(cells, lambda cell: str(cell).strip())

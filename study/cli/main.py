@@ -1,5 +1,6 @@
 """The `crowdtrial` command."""
 
+import gc
 import io
 import re
 import sys
@@ -87,6 +88,7 @@ def _options(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # A redirect on Windows would have no minus sign.
+    gc.set_threshold(20_000)  # Records are loaded by the thousand, and hardly any of them is garbage.
     try:
         app(prog_name="crowdtrial")
     except UserError as error:

@@ -10,6 +10,7 @@ from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.store.models import LogRow, Participant, ParticipantStatus, Role, Trial
 from crowdtrial.study.workspace import Workspace
 
+MOST_TRIALS_IN_A_CURVE = 200
 _CURVE_STEPS = 60
 _USABLE = (
     *(Participant.role == Role.MAIN, Participant.status == ParticipantStatus.COMPLETE, ~Participant.excluded),
@@ -32,23 +33,19 @@ def mean_scores(workspace: Workspace) -> dict[str, float]:
 
 def outcome_curves(workspace: Workspace) -> dict[str, list[tuple[float, float]]]:
     """By condition, the mean over usable trials of the latest score at each time: a glance, not the report's LOESS."""
-    query = (
-        select(
-            (Trial.deadline - Trial.started_at).label("limit"), Trial.condition, Trial.id, LogRow.seconds, LogRow.data
-        )
-        .join_from(Participant, Trial)
-        .join(LogRow)
-        .where(*_USABLE, LogRow.kind == EntryKind.SCORE)
-        .order_by(LogRow.seconds, LogRow.id)
-    )
-    scores: dict[str, dict[int, list[tuple[float, float]]]] = {c.name: {} for c in workspace.study.conditions}
+    curves: dict[str, dict[int, list[tuple[float, float]]]] = {}
+    limit = 0.0
     with workspace.store.read() as session:
-        rows = session.execute(query).all()
-    for _, condition, trial, seconds, data in rows:
-        scores.get(condition, {}).setdefault(trial, []).append((seconds, data["value"]))
-    limit = max((round(row.limit, 3) for row in rows), default=0)
+        for condition in workspace.study.conditions:
+            latest = select(Trial).join(Participant).where(*_USABLE, Trial.condition == condition.name)
+            trials = session.scalars(latest.order_by(Trial.id.desc()).limit(MOST_TRIALS_IN_A_CURVE)).all()
+            scores = select(LogRow.trial_id, LogRow.seconds, LogRow.data).filter_by(kind=EntryKind.SCORE)
+            scores = scores.where(LogRow.trial_id.in_([trial.id for trial in trials]))
+            for number, seconds, data in session.execute(scores.order_by(LogRow.seconds, LogRow.id)):
+                curves.setdefault(condition.name, {}).setdefault(number, []).append((seconds, data["value"]))
+            limit = max([limit, *(trial.limit for trial in trials if condition.name in curves)])
     times = [limit * step / _CURVE_STEPS for step in range(_CURVE_STEPS + 1)]
-    return {name: _mean_curve(list(trials.values()), times) for name, trials in scores.items() if trials}
+    return {name: _mean_curve(list(trials.values()), times) for name, trials in curves.items()}
 
 
 def _mean_curve(trials: list[list[tuple[float, float]]], times: list[float]) -> list[tuple[float, float]]:

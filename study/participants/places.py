@@ -13,7 +13,7 @@ from crowdtrial.study.trials.closing import close
 _LEFT = (ParticipantStatus.DECLINED, ParticipantStatus.INCOMPLETE, ParticipantStatus.WITHDRAWN)
 _ON_OFFER = (
     select(BatchRow.id).filter_by(kind=bindparam("kind"), stage=BatchStage.OPEN).order_by(BatchRow.number.desc())
-)
+).limit(1)
 
 
 def holds_a_place(session: Session, policy: Policy, visit: Visit, has_room: bool) -> bool:

@@ -15,7 +15,7 @@ from starlette.routing import Route
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.money import show
-from crowdtrial.study.monitoring.curves import outcome_curves, shows_outcomes
+from crowdtrial.study.monitoring.curves import MOST_TRIALS_IN_A_CURVE, outcome_curves, shows_outcomes
 from crowdtrial.study.monitoring.progress import progress_of
 from crowdtrial.study.monitoring.timeline import timeline
 from crowdtrial.study.web.guards import RateLimit
@@ -66,7 +66,8 @@ def dashboard_routes(workspace: Workspace, clock: Callable[[], float]) -> list[R
 
     def overview(request: Request) -> Response:
         curves = outcome_curves(workspace) if with_outcomes(request) else None
-        return page("overview.html", "dashboard", progress=progress_of(workspace, clock()), curves=curves)
+        progress = progress_of(workspace, clock())
+        return page("overview.html", "dashboard", progress=progress, curves=curves, most=MOST_TRIALS_IN_A_CURVE)
 
     def trial(request: Request) -> Response:
         pseudonym, scores = request.path_params["pseudonym"], with_outcomes(request)
