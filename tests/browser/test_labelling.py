@@ -189,3 +189,14 @@ def test_many_classes_are_searched_and_a_clock_appears_before_the_place_lapses(p
         assert answers(page, site) == [["c47"]]
         pass_time(site, 41 * 60, page)
         expect(page.locator("#timer")).to_be_visible()
+
+
+def test_a_choice_that_the_clock_cut_off_is_not_offered_in_the_next_block(page, tmp_path):
+    task, design = {"minutes": 1, "repeat_items": True}, {"practice": {}}
+    with labelling(page, tmp_path, EVERY_STEP, task=task, design=design) as site:
+        page.get_by_role("button", name="Bad").click()
+        expect(page.locator("#confirm")).to_be_enabled()
+        run_out_the_clock(page, site)
+        press(page, "Start the task")
+        at(page, "labelling")
+        expect(page.locator("#confirm")).to_be_disabled(timeout=1000)

@@ -7,7 +7,7 @@ import { withStorage } from "./outbox.js";
 import { Questions } from "./questions.js";
 import { picker } from "./search.js";
 import { _ } from "./strings.js";
-import { act, begin, page } from "./trial.js";
+import { act, begin, draftKey, page } from "./trial.js";
 
 /** A step takes no input for this long, so that a press which was meant for the one before does nothing. */
 const SETTLING_MS = 300;
@@ -18,7 +18,6 @@ const choices = [...element("labelling").querySelectorAll("button[value]")];
 const ratings = [...element("rating").querySelectorAll("button")];
 const search = document.querySelector(".picker input");
 const questions = new Questions(element("questions"), keepDraft);
-const draftKey = `crowdtrial labelling ${location.pathname}`;
 let shown, step, due, place, choice, settling, isHelpNew;
 
 function change(state, pending) {

@@ -4,18 +4,17 @@ import { onShortcut } from "./keys.js";
 import { withStorage } from "./outbox.js";
 import { Player } from "./player.js";
 import { _ } from "./strings.js";
-import { act, begin, page } from "./trial.js";
+import { act, begin, draftKey, page } from "./trial.js";
 
 const element = (id) => document.getElementById(id);
 const [word, start, yes, no, confidence] = ["word", "start", "yes", "no", "confidence"].map(element);
 const ratings = [...confidence.querySelectorAll("button")];
-const storageKey = `crowdtrial reading ${location.pathname}`;
 let item, player, phase, started, answer, known;
 let reported = 0;
 
 function remember() {
   if (phase !== "reading") return;
-  withStorage((storage) => storage.setItem(storageKey, JSON.stringify({ round: item.round, ...player.progress() })));
+  withStorage((storage) => storage.setItem(draftKey, JSON.stringify({ round: item.round, ...player.progress() })));
 }
 
 /** Tells the server how far the text has got, so that neither a reload without storage nor the deadline loses that. */
@@ -28,7 +27,7 @@ function report() {
 
 /** The furthest that this browser or the server knows the item to have got. */
 function recall() {
-  const saved = withStorage((storage) => JSON.parse(storage.getItem(storageKey)));
+  const saved = withStorage((storage) => JSON.parse(storage.getItem(draftKey)));
   const reports = [saved, known.state.progress, ...known.pending.map((action) => action.data)];
   const own = reports.filter((progress) => progress?.onsets && progress.round === item.round);
   return own.sort((a, b) => b.onsets.length - a.onsets.length)[0] ?? {};
@@ -80,7 +79,7 @@ function decide(choice) {
   answer = choice;
   enter("rating");
   act("decide", { round: item.round, yes: choice, ...times });
-  withStorage((storage) => storage.removeItem(storageKey));
+  withStorage((storage) => storage.removeItem(draftKey));
 }
 
 function rate(level) {

@@ -24,6 +24,9 @@ let leaving = false;
 /** What `Task.page` gave. */
 export const page = given.page;
 
+/** A task's key in the browser's storage. What the clock cuts off must not turn up in the next block. */
+export const draftKey = `crowdtrial draft ${location.pathname} ${given.block}`;
+
 /** Seconds on the trial's clock. It follows the server's, and is never ahead of it. */
 export const seconds = () => performance.now() / 1000 + clockOffset;
 
