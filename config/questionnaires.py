@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -80,7 +81,7 @@ class Questionnaire(Section):
     def parts(self) -> tuple[Question, ...]:
         return tuple(part for question in self.questions for part in question.parts)
 
-    @property
+    @cached_property
     def attention_checks(self) -> dict[str, str | float]:
         """By name, the answer that passes each."""
         return {part.name: expected for part in self.parts if (expected := part.expected) is not None}

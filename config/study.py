@@ -202,7 +202,8 @@ class Study(Section):
         checks, attempts, rules = self.plan.checks, self.pages.comprehension_attempts, {}
         if checks.comprehension == "screen_out" and attempts:
             rules["comprehension"] = attempts - 1
-        if checks.attention == "screen_out" and any(each.attention_checks for each in self.questionnaires):
+        early = (q for q in self.questionnaires if q.when == "before" or (q.when != "after" and self.has_blocks))
+        if checks.attention == "screen_out" and any(each.attention_checks for each in early):
             rules["attention"] = checks.attention_failures_allowed
         return rules
 

@@ -12,7 +12,6 @@ from crowdtrial.analysis.report.style import label
 from crowdtrial.analysis.report.wording import percent
 
 _SHADES = LinearSegmentedColormap.from_list("ratings", ["#a63603", "#f5a963", "#e4e6ea", "#7fb8dd", "#08519c"])
-_HEADING_ROWS = 1.35
 _INCHES_PER_ROW = 0.24
 _NARROWEST_LABEL = 0.095
 
@@ -23,16 +22,25 @@ class Rating:
     counts: Mapping[str, Sequence[int]]
     """By condition, how many gave each point, from the lowest."""
 
+    @property
+    def heading(self) -> str:
+        """Narrow enough for a phone."""
+        return label(self.title, 44, 3)
+
+    @property
+    def heading_rows(self) -> float:
+        return 1.35 + 0.65 * self.heading.count("\n")
+
 
 def size_of(ratings: Sequence[Rating]) -> tuple[float, float]:
-    return 7.5, 0.9 + _INCHES_PER_ROW * sum(len(rating.counts) + _HEADING_ROWS for rating in ratings)
+    return 7.5, 0.9 + _INCHES_PER_ROW * sum(len(rating.counts) + rating.heading_rows for rating in ratings)
 
 
 def draw(ratings: Sequence[Rating], points: Sequence[str], canvas: Canvas) -> None:
     axes, row, rows = canvas.add_subplot(), 0.0, list[float]()
     for rating in ratings:
-        axes.text(0, row + 0.75, label(rating.title, 46, 1), va="bottom").set_in_layout(False)
-        rows += [row + _HEADING_ROWS + at for at in range(len(rating.counts))]
+        axes.text(0, row + rating.heading_rows - 0.6, rating.heading, va="bottom").set_in_layout(False)
+        rows += [row + rating.heading_rows + at for at in range(len(rating.counts))]
         row = rows[-1] + 1
     counts = np.array([own for rating in ratings for own in rating.counts.values()])
     shares = counts / counts.sum(axis=1, keepdims=True)
@@ -45,7 +53,7 @@ def draw(ratings: Sequence[Rating], points: Sequence[str], canvas: Canvas) -> No
             middle = starts[bar, at] + shares[bar, at] / 2
             text = axes.text(middle, rows[bar], percent(shares[bar, at]), ha="center", va="center", color=ink, size=7.5)
             text.set_in_layout(False)
-    names = [f"{label(name, 30, 1)} ({sum(own):,})" for rating in ratings for name, own in rating.counts.items()]
+    names = [f"{label(name, 22, 1)} ({sum(own):,})" for rating in ratings for name, own in rating.counts.items()]
     axes.set_yticks(rows, names)
     axes.set(xlim=(0, 1), ylim=(row - 0.4, 0))
     axes.xaxis.set_major_formatter(PercentFormatter(1))

@@ -8,14 +8,17 @@ from typing import Any
 
 import pandas as pd
 
+from crowdtrial.analysis.checks import screened_out_counts
 from crowdtrial.analysis.outcomes import likert
-from crowdtrial.analysis.outcomes.surveys import answers_of, item_scores, questions_of
+from crowdtrial.analysis.outcomes.surveys import PREFIX, answers_of, item_scores, questions_of, survey_outcomes
 from crowdtrial.analysis.report.model import Block, Caution, Chapter, Figure, Note, ReportSection, Table
 from crowdtrial.analysis.report.participants import MAX_LISTED, MAX_OPTIONS
 from crowdtrial.analysis.report.wording import (
+    Headings,
     count,
     coverage,
     listed,
+    number,
     percent,
     rows,
     shown,
@@ -30,6 +33,7 @@ from crowdtrial.config.questions import SEPARATOR, Question
 _COUNTS = "task question condition answer label n answered"
 _MOST_BARS, _MOST_FIGURES = 36, 4
 _FEWEST_TO_DOUBT = 10
+_EVERYONE = "everyone"
 _RULES = {"mean": "mean", "sum": "sum", "sus": "SUS score", "raw_tlx": "raw NASA-TLX score"}
 _GLOSSARY = {
     "ratings.question": "The name of a rating in answers.csv.",
@@ -38,6 +42,12 @@ _GLOSSARY = {
     "ratings.label": "The words on that point of the rating.",
     "ratings.n": "How often that answer was given.",
     "choices.n": "How often that answer was given.",
+    "asked_once.question": "The name of a question or scale.",
+    "asked_once.mean": "The mean of the answers.",
+    "asked_once.sd": "Their standard deviation.",
+    "asked_once.median": "Their median.",
+    "asked_once.lowest": "The lowest answer.",
+    "asked_once.highest": "The highest answer.",
     "answered": "How often the question was answered in that condition.",
     "scale": "The name of a scale. Its score is the outcome survey_<name>.",
     "reliability.condition": "Empty where everyone answered once, and all are taken together.",
@@ -89,11 +99,18 @@ class _Answered:
 
     def conditions_of(self, answers: pd.DataFrame) -> list[str]:
         own = answers[TRIAL].merge(self.cohort.tables["trials"][[*TRIAL, "condition"]], how="left", on=TRIAL)
-        return list(own["condition"].fillna(own["participant"].map(self.cohort.people["condition"])))
+        sequences = _EVERYONE if self.all_met_the_same else own["participant"].map(self.cohort.people["condition"])
+        return list(own["condition"].fillna(sequences))
+
+    @cached_property
+    def all_met_the_same(self) -> bool:
+        """Whether sequences differ only in order, so that there is nothing to set a question asked once against."""
+        met = self.cohort.analysed["trials"].groupby("participant")["condition"].agg(lambda own: tuple(sorted(own)))
+        return self.cohort.several_blocks and met.nunique() == 1
 
     def by_condition(self, answers: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
         found = dict(iter(answers.groupby("condition")))
-        for name in dict.fromkeys([*self.cohort.conditions, *self.cohort.sequences]):
+        for name in dict.fromkeys([*self.cohort.conditions, *self.cohort.sequences, _EVERYONE]):
             if name in found:
                 yield name, found[name]
 
@@ -109,9 +126,9 @@ class _Answered:
 
 def questionnaires(cohorts: Sequence[Cohort]) -> Chapter:
     tasks = [_Answered(cohort) for cohort in cohorts if len(cohort.analysed["answers"])]
-    blocks = [*_ratings(tasks), *_reliability(tasks), *_other_answers(tasks)] if tasks else []
+    blocks = [*_ratings(tasks), *_reliability(tasks), *_asked_once(tasks), *_other_answers(tasks)] if tasks else []
     sections = [ReportSection("Questionnaires", blocks)] if blocks else []
-    return Chapter([], sections, " ".join(dict.fromkeys(_methods(tasks))), glossary=_GLOSSARY)
+    return Chapter([], sections, " ".join(dict.fromkeys(_methods(cohorts))), glossary=_GLOSSARY)
 
 
 def _ratings(tasks: Sequence[_Answered]) -> Iterator[Block]:
@@ -136,8 +153,8 @@ def _ratings(tasks: Sequence[_Answered]) -> Iterator[Block]:
     )
     if any(name not in task.described for task in tasks for name in task.points):
         caption += " Where the tables do not give a rating's points, they are inferred from the answers."
-    for number, (labels, ratings) in enumerate(drawn[:_MOST_FIGURES], 1):
-        name = "ratings" if number == 1 else f"ratings_{number}"
+    for at, (labels, ratings) in enumerate(drawn[:_MOST_FIGURES], 1):
+        name = "ratings" if at == 1 else f"ratings_{at}"
         yield Figure(name, caption, partial(likert.draw, ratings, labels), likert.size_of(ratings))
     if left := sum(len(ratings) for _, ratings in drawn[_MOST_FIGURES:]):
         yield Note(f"Only tables/ratings.csv has the other {count(left, 'rating')}.")
@@ -191,6 +208,23 @@ def _alphas(task: _Answered) -> Iterator[dict[str, object]]:
                 }
 
 
+def _asked_once(tasks: Sequence[_Answered]) -> Iterator[Table]:
+    """Numbers that no comparison of conditions shows."""
+    entries = []
+    for task in (task for task in tasks if task.all_met_the_same):
+        for outcome in survey_outcomes(task.cohort.analysed):
+            name, values = outcome.name.removeprefix(PREFIX), outcome.values.dropna()
+            is_listed = name in task.by_question or outcome.name not in task.cohort.tables["participants"]
+            if is_listed and len(values) and not values.index.get_level_values("block").to_numpy().any():
+                summary = values.agg(["mean", "std", "median", "min", "max"])
+                entries.append((task.cohort.name, name, len(values), *summary))
+    if entries:
+        data = pd.DataFrame(entries, columns=["task", "question", "n", "mean", "sd", "median", "lowest", "highest"])
+        headings: Headings = {"Question": "question", "People": "n", "Mean": lambda row: number(row.mean, 2)}
+        headings |= {"SD": lambda row: number(row.sd, 2), "Median": "median", "Lowest": "lowest", "Highest": "highest"}
+        yield Table("asked_once", "Numbers and scales that were asked once.", data, shown(data, headings))
+
+
 def _other_answers(tasks: Sequence[_Answered]) -> Iterator[Block]:
     tallies, written = [], []
     for task in tasks:
@@ -220,8 +254,11 @@ def _other_answers(tasks: Sequence[_Answered]) -> Iterator[Block]:
         yield Table("written_answers", "Answers in the participants' own words.", data, table, more, folded=True)
 
 
-def _methods(tasks: Sequence[_Answered]) -> Iterator[str]:
-    for each in (each for task in tasks for each in task.cohort.info.questionnaires):
+def _methods(cohorts: Sequence[Cohort]) -> Iterator[str]:
+    for cohort in cohorts:
+        if stopped := screened_out_counts(cohort.people):
+            yield f"Of those who did not finish{f' {cohort.name}' if len(cohorts) > 1 else ''}, {listed(stopped)}."
+    for each in (each for cohort in cohorts for each in cohort.info.questionnaires):
         for scale in each.scales:
             turned = f", {len(scale.reversed)} of them reversed" if scale.reversed else ""
             size = count(len(each.parts_of(scale)), "answer")

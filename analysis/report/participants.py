@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from crowdtrial.analysis.checks import screened_out_counts
 from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import count, listed, p_is, rows, shown
 from crowdtrial.analysis.stats.dropout import fisher_test
-from crowdtrial.analysis.tables.cohort import Cohort, Rule
+from crowdtrial.analysis.tables.cohort import Cohort
 
 MAX_LISTED = 200
 """The page lists at most this many people or free answers. The CSV files have them all."""
@@ -86,8 +87,7 @@ def _arrivals(cohort: Cohort) -> str:
         for key, text in (("withdrawn", "withdrew"), ("active", "had not yet ended"))
         if key in status
     ]
-    stopped = cohort.people["reason"][cohort.people["rule"] == Rule.SCREENED_OUT].value_counts()
-    left += [f"{n} {'was' if n == 1 else 'were'} {str(why).lower().rstrip('.')}" for why, n in stopped.items()]
+    left += screened_out_counts(cohort.people)
     arrived = count(len(cohort.people) + sum(outside.values()), "person", "people")
     return (
         f"{cohort.title}: {arrived} arrived"

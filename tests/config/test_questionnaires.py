@@ -85,3 +85,12 @@ def test_simulated_answers_are_accepted_and_pass_the_checks():
             found = read_answers(asked.questions, made_up_answers(asked.questions, random.Random(seed)))
             assert found.problems == []
             assert all(is_expected(right, found.given[name]) for name, right in asked.attention_checks.items())
+
+
+def test_consent_warns_only_of_a_check_that_can_end_the_study(tmp_path):
+    def rules(asked, **more):
+        plan = {"checks": {"attention": "screen_out"}}
+        return load_study(write_study(tmp_path, questionnaires=[asked], plan=plan, **more)).screen_out_rules
+
+    assert rules(RATING) == {}
+    assert rules(ABOUT_YOU) == rules(RATING, design={"within": ["conditions"]}) == {"attention": 0}

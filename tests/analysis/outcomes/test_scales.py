@@ -97,3 +97,19 @@ def test_a_real_studys_ratings_are_counted_by_the_condition_of_their_block():
     found = data(tables)["ratings"].set_index(["question", "condition", "answer"]).n
     assert found[found > 0].to_dict() == given.groupby(["question", "condition", "answer"]).size().to_dict()
     assert len(found) == 4 * 2 * 5 and [figure.name for figure in blocks(tables, Figure)] == ["ratings"]
+
+
+def test_a_scale_that_is_answered_twice_has_two_alphas_and_what_is_asked_once_is_pooled():
+    once = study()
+    people, given = once["participants"][["participant", "task", "status"]], once["answers"]
+    orders = people.assign(condition=["ab", "ba"] * 6)
+    trials = pd.concat(orders.assign(block=at + 1, condition=orders.condition.str[at]) for at in (0, 1))
+    blocks = [given[given.question.str.startswith("q")].assign(block=block) for block in "12"]
+    answers = pd.concat([*blocks, given[given.question == "s1"].assign(block="")], ignore_index=True)
+    asked = {"name": "page", "questions": QUESTIONS, "scales": SCALES[1:2]}
+    frames = {"participants": orders, "trials": trials.reset_index(drop=True), "answers": answers}
+    found = data(tables_from(frames, {"questionnaires": [asked]}))
+    assert list(found["reliability"].condition) == ["a", "b"]
+    assert list(found["reliability"].alpha) == pytest.approx([REFERENCE.alpha["liking"]] * 2)
+    values = given.answer[given.question == "s1"].astype(int)
+    assert found["asked_once"][["question", "n", "mean"]].to_numpy().tolist() == [["s1", 12, values.mean()]]
