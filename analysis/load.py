@@ -128,7 +128,8 @@ def _assemble(read: Callable[[TableSchema], pd.DataFrame], info: StudyInfo, sour
                 if schema not in (TRIALS, ANSWERS):  # these two may be the user's own files, with another meaning
                     raise
                 unfit[schema.name] = error
-    if unfit and (info.format > 1 or ("trials" in unfit and any(map(has_blocks, frames.values())))):
+    nothing_else = frames.keys() <= {"participants", "trials"} and "answers" in unfit
+    if unfit and (info.format > 1 or nothing_else or ("trials" in unfit and any(map(has_blocks, frames.values())))):
         raise next(iter(unfit.values()))
     if "trials" in frames and frames["trials"].empty and len(frames["participants"]) and info.format == 1:
         del frames["trials"]
@@ -173,7 +174,7 @@ def _trials(trials: pd.DataFrame, people: pd.DataFrame, info: StudyInfo, source:
 
 
 def _status(cells: "pd.Series[str]", source: str) -> "pd.Series[str]":
-    status = cells.str.casefold().replace({"completed": "complete"})
+    status = cells.str.normalize("NFKC").str.casefold().replace({"completed": "complete"})
     misspelt = [
         word
         for word in difflib.get_close_matches("complete", list(status.unique()), n=99, cutoff=0.8)

@@ -12,6 +12,7 @@ from crowdtrial.analysis.outcomes.glossary import GLOSSARY
 from crowdtrial.analysis.outcomes.headings import Format, f_test
 from crowdtrial.analysis.outcomes.planned import METHODS
 from crowdtrial.analysis.outcomes.results import Results
+from crowdtrial.analysis.outcomes.unused import unused
 from crowdtrial.analysis.report import wording
 from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import Headings, coverage, interval, listed, p_value, shown
@@ -41,7 +42,7 @@ def confirmatory(tasks: Sequence[Results]) -> Chapter:
         [ReportSection("The confirmatory test", blocks, leading=True)],
         methods=" ".join(dict.fromkeys(_methods(tasks))),
         results=" ".join(paragraphs),
-        warnings=wording.findings(doubts),
+        warnings=wording.findings([*doubts, *((task.cohort.title, text) for task in tasks for text in unused(task))]),
         glossary=GLOSSARY | {each.name: f"The outcome: {each.title}." for task in tasks for each in task.outcomes},
     )
 
@@ -104,5 +105,7 @@ def _table(tasks: Sequence[Results], data: pd.DataFrame) -> Table:
     notes = ["Intervals are not adjusted."] if "Holm p" in headings else []
     if not all(task.cohort.info.frozen or task.cohort.tables.simulated for task in tasks):
         notes.append("The tables record no frozen plan, so nothing shows that this test was chosen in advance.")
+    if any(len(task.samples) > 1 and not (task.cohort.info.name or task.cohort.tables.plan_changes) for task in tasks):
+        notes.append("For another outcome of tables/outcomes.csv, add --set primary_outcome=NAME.")
     caption = f"The test of {titles}{f' at block {blocks}' if blocks else ''}{f', by {how}' if how else ''}."
     return Table("confirmatory", caption, data, shown(tested, headings), " ".join(notes), len(tested) > _MAX_ROWS)

@@ -14,6 +14,7 @@ from crowdtrial.analysis.tables.cohort import Cohort
 MAX_LISTED = 200
 """The page lists at most this many people or free answers. The CSV files have them all."""
 MAX_OPTIONS = 8
+_MAX_GROUPS = 30
 _NOT_RANDOMISED = {
     "declined": "declined",
     "turned_away": "found the study full or closed",
@@ -28,20 +29,27 @@ def participants(cohorts: Sequence[Cohort]) -> tuple[ReportSection, list[str]]:
     tests = pd.DataFrame(
         [row for cohort in cohorts for row in _dropout(cohort)], columns=["task", "test", "p", "exact"]
     )
-    headings = {"Condition": "condition", "Randomised": "randomised", "Finished": "finished"}
+    group = "sequence" if any(set(cohort.sequences) != set(cohort.conditions) for cohort in cohorts) else "condition"
+    headings = {group.title(): "condition", "Randomised": "randomised", "Finished": "finished"}
     headings |= {"Excluded": "excluded", "Analysed": "analysed", "Why excluded": "why"}
     blocks: list[Block] = [
-        *(text for cohort in cohorts if (text := _arrivals(cohort))),
-        Table("flow", "Participant flow. Excluded counts people who finished.", flow, shown(flow, headings)),
+        *(text for cohort in cohorts if (text := _arrivals(cohort, group))),
+        Table(
+            "flow",
+            "Participant flow. Excluded counts people who finished.",
+            flow,
+            shown(flow, headings),
+            folded=len(flow) > _MAX_GROUPS,
+        ),
     ]
     warnings = []
     for cohort in cohorts:
         own = tests[tests["task"] == cohort.name]
         said = [f"{p_is(row.p)}{'' if row.exact else ' (sampled)'} for {row.test}" for row in rows(own)]
         if said:
-            blocks.append(f"{cohort.title}: Fisher's exact test of equal rates across conditions gives {listed(said)}.")
+            blocks.append(f"{cohort.title}: Fisher's exact test of equal rates across {group}s gives {listed(said)}.")
         warnings += [
-            f"{cohort.title}: {row.test} differs between conditions ({p_is(row.p)}), which can bias their comparison."
+            f"{cohort.title}: {row.test} differs between {group}s ({p_is(row.p)}), which can bias their comparison."
             for row in rows(own[own["p"] < cohort.info.plan.alpha])
         ]
         warnings += _doubts(cohort)
@@ -78,7 +86,7 @@ def _dropout(cohort: Cohort) -> Iterator[tuple[str, str, float, bool]]:
             yield cohort.name, test, p, exact
 
 
-def _arrivals(cohort: Cohort) -> str:
+def _arrivals(cohort: Cohort, group: str) -> str:
     outside = {why: n for why, n in cohort.info.not_randomised.items() if n}
     status = cohort.people["status"].value_counts()
     parts = [f"{n} {_NOT_RANDOMISED.get(why, why)}" for why, n in outside.items()]
@@ -94,7 +102,7 @@ def _arrivals(cohort: Cohort) -> str:
         + (
             f", of whom {listed(parts)}. The other {len(cohort.people)} were randomised."
             if parts
-            else " and got a condition."
+            else f" and got a {group}."
         )
         + (f" Of those, {listed(left)}." if left else "")
     )

@@ -6,7 +6,9 @@ import pytest
 from matplotlib.figure import Figure
 
 from crowdtrial.analysis import sample_sizes_from_pilot, tables_from
+from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.outcomes.findings import findings
+from crowdtrial.analysis.outcomes.unused import unused
 from crowdtrial.config.errors import UserError
 from tests.support.outcomes import between, in_blocks, results_of
 from tests.support.tables import made_up, notes, report_of, table
@@ -141,3 +143,32 @@ def test_a_paired_pilot_is_sized_by_its_differences_and_shared_among_its_sequenc
 
     assert (size.paired, size.sd) == (True, pytest.approx(differences.std()))
     assert (size.per_condition, size.per_sequence, size.recruits) == (34, 17, 34)
+
+
+def test_rows_that_count_for_nothing_are_warned_of():
+    frames = in_blocks(CROSSOVER)
+    frames["answers"] = frames["answers"].astype(object)
+    frames["answers"].loc[0, "answer"], frames["answers"].loc[2, "block"] = "4 (good)", ""
+    frames["trials"]["status"] = ["complete"] * 15 + ["lost"]
+
+    text = " ".join(unused(results_of(frames)))
+
+    assert "1 trial that people who finished did not complete (lost)" in text
+    assert "1 answer to ease with no number, such as p0's '4 (good)'" in text
+    assert "1 answer to ease with no block, such as p1's '2'" in text
+    assert list(unused(results_of(in_blocks(CROSSOVER)))) == []
+
+
+def test_spam_in_one_block_excludes_the_person_from_all_and_practice_counts_for_nothing():
+    frames = in_blocks({"a > b": [[1, 2], [2, 4], [3, 4], [1, 3]]})
+    frames["trials"]["practice"] = frames["trials"]["participant"].eq("p1") & frames["trials"]["block"].eq(1)
+    labels = pd.DataFrame({"item": range(20), "gold": ["x", "y"] * 10, "seconds": np.arange(20) * 5.0})
+    actions = frames["trials"][["participant", "block"]].merge(labels, how="cross").assign(action="label_doc")
+    spam = actions["participant"].isin(["p0", "p1"]) & actions["block"].eq(1)
+    frames["actions"] = actions.assign(label=actions["gold"].mask(spam, "x"))
+
+    (cohort,) = cohorts_of([tables_from(frames)])
+
+    assert cohort.people["excluded"].tolist() == [True, False, False, False]
+    assert cohort.people["reason"]["p0"].startswith("Block 1: ")
+    assert cohort.analysed["trials"]["participant"].value_counts().to_dict() == {"p1": 1, "p2": 2, "p3": 2}
