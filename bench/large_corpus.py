@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
 import tomlkit
 
 from bench.people import Person
@@ -45,17 +46,24 @@ def write_study(folder: Path, corpus: Path) -> None:
     (folder / "study.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
 
 
-async def waits(url: str, number: int) -> list[float]:
-    person, taken = Person(url, number), []
+def cpu_seconds(server: ServerProcess) -> float:
+    """With the processes that its learners run in."""
+    own = psutil.Process(server.process.pid)
+    return sum(sum(process.cpu_times()[:2]) for process in (own, *own.children()))
+
+
+async def submits(server: ServerProcess, number: int) -> str:
+    person, waits, used = Person(server.url, number), [], 0.0
     await person.arrive()
     for _ in range(ROUNDS):
         for _ in range(ACTIONS_PER_ROUND):
             await person.act()
-        start = time.perf_counter()
+        before, start = cpu_seconds(server), time.perf_counter()
         await person.submit()
-        taken.append(1000 * (time.perf_counter() - start))
+        waits.append(1000 * (time.perf_counter() - start))
+        used += cpu_seconds(server) - before
         await asyncio.sleep(0.3)  # The server limits each person's rate.
-    return taken
+    return f"median {statistics.median(waits):.0f} ms, longest {max(waits):.0f} ms, CPU {1000 * used / ROUNDS:.0f} ms"
 
 
 def main() -> None:
@@ -68,12 +76,11 @@ def main() -> None:
         start = time.perf_counter()
         with ServerProcess(folder) as server:
             print(f"The server answers after {time.perf_counter() - start:.0f} s")
-            taken = [asyncio.run(waits(server.url, number)) for number in range(len(FULL))]
+            taken = [asyncio.run(submits(server, number)) for number in range(len(FULL))]
         subprocess.run([*COMMAND, "export", folder], check=True, stdout=subprocess.DEVNULL)
         with (folder / "tables/participants.csv").open(encoding="utf-8") as file:
             for row, own in zip(csv.DictReader(file), taken, strict=True):
-                median, longest = statistics.median(own), max(own)
-                print(f"A {row['condition']} submit: median {median:.0f} ms, longest {longest:.0f} ms (target 200)")
+                print(f"A {row['condition']} submit: {own} (target 200)")
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ def _means(results: Results, sample: Sample) -> str:
             means = [
                 f"{number(own.values(name).mean(), digits_of(other))} in {name}" for name in own.present([*groups])
             ]
-            text += f" The classes are uneven, and {other.outcome.title} averaged {listed(means)}." if means else ""
+            text += f" Beside it, {other.outcome.title} averaged {listed(means)}." if means else ""
     return text
 
 

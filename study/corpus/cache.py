@@ -1,4 +1,4 @@
-"""A corpus kept as it was read from its archive, so that a restarted server need not decompress it again."""
+"""A corpus kept as it was read from an archive or a large table, so that a restarted server need not do that again."""
 
 import hashlib
 from collections.abc import Callable
@@ -14,26 +14,26 @@ from crowdtrial.study.corpus.archives import MAX_TOTAL_BYTES
 from crowdtrial.study.corpus.documents import Corpus
 
 
-def cached_corpus(path: Path, settings: CorpusSettings, read: Callable[[Path, CorpusSettings], Corpus]) -> Corpus:
-    """A missing, damaged or unwritable cache costs time and nothing else."""
+def cached_corpus(path: Path, settings: CorpusSettings, read: Callable[[], Corpus], variant: str = "") -> Corpus:
+    """`variant` is whatever else `read` depends on. A missing, damaged or unwritable cache costs only time."""
     adapter = TypeAdapter(Corpus)
     kept = None
     with suppress(OSError, ValueError):
         if path.stat().st_size <= MAX_TOTAL_BYTES:
-            kept = cache_folder() / f"corpus-{_fingerprint(path, settings)}.json"
+            kept = cache_folder() / f"corpus-{_fingerprint(path, settings, variant)}.json"
             return adapter.validate_json(kept.read_bytes())
-    corpus = read(path, settings)
+    corpus = read()
     if kept:
         with suppress(OSError):
             write_atomically(kept, adapter.dump_json(corpus), private=True)
     return corpus
 
 
-def _fingerprint(path: Path, settings: CorpusSettings) -> str:
-    """Of all that decides the result: the archive's bytes, the settings, and the code that reads it."""
+def _fingerprint(path: Path, settings: CorpusSettings, variant: str) -> str:
+    """Of all that decides the result: the file's bytes, the settings, and the code that reads it."""
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
-    digest.update(type(settings).__name__.encode())
+    digest.update((type(settings).__name__ + variant).encode())
     digest.update(settings.model_dump_json(exclude={"path", "url", "sha256", "credit"}).encode())
     for module in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(module.read_bytes())

@@ -13,10 +13,12 @@ from crowdtrial.study.corpus.checks import left_out_lines
 from crowdtrial.study.corpus.documents import Corpus, Document
 from crowdtrial.study.corpus.download import download
 from crowdtrial.study.corpus.entries import NO_LABEL, RawDocument, label_key, labelled_entries, unlabelled_entries
+from crowdtrial.study.corpus.sizes import capped
 from crowdtrial.study.corpus.sources import is_table
 from crowdtrial.study.corpus.split import held_out, settle_splits
 
 MAX_CLASSES = 200
+LARGE_BYTES = 5_000_000
 
 
 def corpus_path(settings: CorpusSettings, folder: Path) -> Path:
@@ -38,7 +40,16 @@ def load_corpus(settings: CorpusSettings, folder: Path) -> Corpus:
     path = corpus_path(settings, folder)
     if path.is_dir() or is_table(path):
         return _read_corpus(path, settings)
-    return cached_corpus(path, settings, _read_corpus)
+    return cached_corpus(path, settings, lambda: _read_corpus(path, settings))
+
+
+def load_capped(settings: CorpusSettings, folder: Path, most: int | None, seed: int) -> Corpus:
+    """The same, with at most `most` documents in the pool and in the test set. A large file's sample is cached."""
+    path = corpus_path(settings, folder)
+    if most is None or not path.is_file() or path.stat().st_size < LARGE_BYTES:
+        return capped(load_corpus(settings, folder), most, seed)
+    variant = ascii((path.name, most, seed))
+    return cached_corpus(path, settings, lambda: capped(_read_corpus(path, settings), most, seed), variant)
 
 
 def read_texts(path: Path, encoding: str = "utf-8-sig") -> list[tuple[str, str]]:

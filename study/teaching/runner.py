@@ -40,7 +40,7 @@ def _adapt(study_file: TOMLDocument, path: Path) -> Iterator[str]:
     from crowdtrial.config.corpus import CorpusSettings
     from crowdtrial.study.corpus.load import load_corpus
     from crowdtrial.study.corpus.recognition import first_class_names
-    from crowdtrial.study.teaching.sampling import is_uneven
+    from crowdtrial.study.corpus.sizes import is_uneven
 
     settings: Any = study_file
     table, task = settings["corpus"], settings["task"]

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from crowdtrial.config.teaching import TeachingStudy
 from crowdtrial.study.corpus import checks
-from crowdtrial.study.corpus.load import load_corpus
+from crowdtrial.study.corpus.load import load_capped
+from crowdtrial.study.corpus.sizes import is_uneven
 from crowdtrial.study.slow_tasks import Timing
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
@@ -19,7 +20,6 @@ from crowdtrial.study.teaching.actions import MAX_WORD_LENGTH, SUBMIT, Rules, la
 from crowdtrial.study.teaching.apart import TrainerApart
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Queries, Score, Suggestion, Trainer
-from crowdtrial.study.teaching.sampling import capped, is_uneven
 
 MAX_SHOWN_CHARACTERS = 200_000
 _UNEVEN = "The classes are uneven, so accuracy flatters the largest. Set task.macro_f1 = true to log macro-F1 too."
@@ -30,7 +30,7 @@ _EMAIL = re.compile(r"(?<![\w.+%!=-])[\w.+%!=-]+@[\w-]+(?:\.[\w-]+)*")
 class TeachingTask:
     def __init__(self, study: TeachingStudy, folder: Path) -> None:
         self.study = study
-        self.corpus = capped(load_corpus(study.corpus, folder), study.task.max_documents, study.seed)
+        self.corpus = load_capped(study.corpus, folder, study.task.max_documents, study.seed)
         self._trainer = Trainer(study, self.corpus)
         self._conditions = {condition.name: condition for condition in study.conditions}
         self._texts = {document.id: document.text for document in self.corpus.pool}

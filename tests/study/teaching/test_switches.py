@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
+from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.errors import UserError
+from crowdtrial.study.corpus import load
+from crowdtrial.study.corpus.sizes import capped
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
-from crowdtrial.study.teaching.sampling import capped
 from devtools.studies import write_study
 from tests.support.commands import printed
 from tests.support.learning import study_of, topical_corpus, topical_words
@@ -136,3 +138,19 @@ def test_the_cap_draws_a_sample_that_depends_on_the_seed_alone():
     assert 15 <= sum(document.label == "c1" for document in sample.pool) <= 35
     assert capped(corpus, 100, seed=2).pool != sample.pool
     assert capped(corpus, 400, seed=1) is capped(corpus, None, seed=1) is corpus
+
+
+def test_a_large_files_sample_is_read_once_and_again_after_any_change(tmp_path, monkeypatch):
+    corpus, reads, read = topical_corpus([150, 150], length=4), [], load._read_corpus
+    rows = [(d.id, d.text, d.label, side) for side in ("pool", "test") for d in getattr(corpus, side)]
+    monkeypatch.setenv("CROWDTRIAL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(load, "LARGE_BYTES", 1000)
+    monkeypatch.setattr(load, "_read_corpus", lambda *given: reads.append(given) or read(*given))
+
+    def sample(rows, most=100, seed=1):
+        return load.load_capped(CorpusSettings(path="texts.csv"), own_corpus(tmp_path, rows), most, seed)
+
+    first, again = sample(rows), sample(rows)
+    assert first == again == capped(corpus, 100, 1) and again.left_out == {"over task.max_documents": 400}
+    assert len(reads) == 1
+    assert first not in (sample(rows, seed=2), sample(rows, most=101), sample(rows[100:]))
