@@ -186,6 +186,19 @@ def test_answers_that_come_after_the_end_are_kept_apart(tmp_path):
     assert rows(tables["late_answers"], "question", "answer", "item") == [["hard", 2, "secret0"]]
 
 
+def test_a_worker_id_in_a_remark_on_an_item_is_masked_even_if_it_came_late(tmp_path):
+    answers = {"hard": ["1"], "note": ["I am A1B2C3D4E5"]}
+    with open_site(write_labelling(tmp_path, task={"minutes": 1}, questionnaires=QUESTIONS)) as site:
+        ann = Labeller(site.started("A1B2C3D4E5"))
+        ann.do("label", choice=0).do("answer", answers=answers).do("label", choice=0)
+        unsent = ann.action("answer", answers=answers)
+        site.clock.sleep(200)
+        ann.send(unsent)
+        tables = site.tables()
+    for name in ("answers", "late_answers"):
+        assert tables[name].answer.tolist() == ["2", "I am [worker-id]"]
+
+
 def test_without_gold_labels_there_is_no_score_and_the_tables_say_so(tmp_path):
     unlabelled = [{"text": f"Text {number}", "model": "Bad" if number else ""} for number in range(12)]
     task = {"confidence_column": None, "explanation_column": None, "highlights_column": None}
