@@ -77,7 +77,7 @@ def _import(request: Request) -> Imported:
     everyone, trials = people.participants(answers)
     labels = answers[answers["action"] == LABEL]
     standing = labels.drop_duplicates(["participant", "block", "item"], keep="last")
-    remarks.notes.extend(_found(standing, len(labels) - len(standing)))
+    remarks.notes.extend(_found(standing, 0 if "first_label" in source else len(labels) - len(standing)))
     tables = {"participants": everyone, "actions": _actions(answers)}
     if answers["block"].max() > 1 or "corpus" in source:
         tables["trials"] = trials

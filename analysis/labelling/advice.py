@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from crowdtrial.analysis.labelling import figures
-from crowdtrial.analysis.labelling.headings import UNFOLDED, estimate, level, share_columns
+from crowdtrial.analysis.labelling.headings import UNFOLDED, estimate, level, only, share_columns
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.outcomes.reliance import RELIANCE
 from crowdtrial.analysis.outcomes.results import Results
@@ -221,7 +221,7 @@ def _figure(tasks: Sequence[Labellers], reliance: pd.DataFrame, against: pd.Data
             f"Means of people, with {level(tasks)} intervals, on the items that have a suggestion. A hollow mark is an "
             "unaided condition."
         )
-        yield Figure("reliance", caption, partial(figures.reliance, drawn), (9, 3 * len(drawn)))
+        yield Figure("reliance", caption + only(tasks, drawn), partial(figures.reliance, drawn), (9, 3 * len(drawn)))
 
 
 def _reliance_table(tasks: Sequence[Labellers], data: pd.DataFrame) -> Table:

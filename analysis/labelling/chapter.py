@@ -29,14 +29,15 @@ _SWITCHES = {
 
 def chapter(cohorts: Sequence[Cohort]) -> Chapter:
     tasks = [Labellers(cohort) for cohort in cohorts]
-    parts = [advice(tasks), performance(tasks), raters(tasks)]
+    advised, others = advice(tasks), [performance(tasks), raters(tasks)]
+    parts = [advised, *others] if advised.sections else others[::-1]
     methods = [*(text for task in tasks for text in _methods(task)), *(part.methods for part in parts)]
     return Chapter(
         findings=[finding for part in parts for finding in part.findings],
         sections=[section for part in parts for section in part.sections],
         methods=" ".join(dict.fromkeys(filter(None, methods))),
         results=" ".join(part.results for part in parts if part.results),
-        warnings=[f"{task.title}: {text}" for task in tasks for text in _warnings(task)],
+        warnings=list(dict.fromkeys(text for task in tasks for text in _warnings(task))),
         glossary=GLOSSARY,
     )
 
@@ -65,9 +66,9 @@ def _methods(task: Labellers) -> Iterator[str]:
 def _warnings(task: Labellers) -> Iterator[str]:
     imported = (task.cohort.info.model_extra or {}).get("imported")
     if isinstance(imported, dict) and isinstance(imported.get("warnings"), list):
-        yield from (f"from the import: {text}" for text in imported["warnings"])
+        yield from (f"From the import: {text}" for text in imported["warnings"])
     labels = set(task.answers["label"].unique()) - {""}
     for column, what in (("gold", "gold labels"), ("suggested", "suggestions")):
         others = set(task.answers[column].unique()) - {""}
         if labels and others and labels.isdisjoint(others) and not task.cohort.info.all_classes:
-            yield f"no answer is written like any of the {what}, so none equals one. Give them the same names."
+            yield f"{task.title}: no answer is written like any of the {what}. Give the classes the same names."

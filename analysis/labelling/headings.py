@@ -17,6 +17,11 @@ def level(tasks: Sequence[Labellers]) -> str:
     return listed(dict.fromkeys(coverage(task.alpha) for task in tasks))
 
 
+def only(tasks: Sequence[Labellers], panels: Sequence[pd.DataFrame]) -> str:
+    """For the caption of a figure that leaves some tasks out."""
+    return f" Only {listed(own['task'].iloc[0] for own in panels)}." if len(panels) < len(tasks) else ""
+
+
 def share_columns(name: str, mean: Contrast, least: float = 0) -> dict[str, float]:
     """A t interval can pass the ends of the scale, where the truth cannot be."""
     return {name: mean.difference, f"{name}_low": max(mean.low, least), f"{name}_high": min(mean.high, 1)}

@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.labelling import figures
-from crowdtrial.analysis.labelling.headings import MAX_SHOWN, UNFOLDED, estimate, group_heading, level, share_columns
+from crowdtrial.analysis.labelling.headings import (
+    MAX_SHOWN,
+    UNFOLDED,
+    estimate,
+    group_heading,
+    level,
+    only,
+    share_columns,
+)
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import Headings, listed, number, percent, shown, table_of
@@ -29,7 +37,7 @@ def performance(tasks: Sequence[Labellers]) -> Chapter:
     blocks: list[Block] = [_performance_table(tasks, data)]
     blocks += [Note(f"{task.title}: {text}") for task in tasks if len(task.answers) and (text := _lacking(task))]
     if len(bins):
-        blocks += _calibration_blocks(bins)
+        blocks += _calibration_blocks(tasks, bins)
     measures = {"accuracy": "label_accuracy", "time": "seconds_per_item", "confidence": "confidence"}
     names = [name for name, column in measures.items() if data[column].notna().any() or (name == column and len(bins))]
     return Chapter([], [ReportSection(listed(names or ["answers"]).capitalize(), blocks)])
@@ -118,15 +126,24 @@ def _by_rating(ratings: "pd.Series[str]", right: "pd.Series[bool]") -> Iterator[
         yield {"level": name.removesuffix(".0"), "confidence": math.nan, "answers": size, "accuracy": mean}
 
 
-def _calibration_blocks(data: pd.DataFrame) -> Iterator[Block]:
+def _calibration_blocks(tasks: Sequence[Labellers], data: pd.DataFrame) -> Iterator[Block]:
     drawn = data[data["confidence"].notna() & (data["answers"] >= figures.ENOUGH_ANSWERS)]
-    panels = [own for _, own in drawn.groupby("task", sort=False) if own["condition"].duplicated().any()]
+    panels = [
+        own
+        for _, own in drawn.groupby("task", sort=False)
+        if own["condition"][own["whose"] == "people"].duplicated().any()
+    ]
     if panels := panels[: figures.MAX_PANELS]:
         caption = (
             "Calibration: on the diagonal, answers are right as often as their confidence says. Levels with fewer than "
             f"{figures.ENOUGH_ANSWERS} answers are left out."
         )
-        yield Figure("calibration", caption, partial(figures.calibration, panels), figures.size_of(len(panels)))
+        yield Figure(
+            "calibration",
+            caption + only(tasks, panels),
+            partial(figures.calibration, panels),
+            figures.size_of(len(panels)),
+        )
     headings: Headings = {
         "Whose": lambda row: row.condition or "the model",
         "Confidence": "level",

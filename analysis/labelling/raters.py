@@ -15,6 +15,7 @@ from crowdtrial.analysis.labelling.headings import (
     estimate,
     group_heading,
     level,
+    only,
     share_columns,
 )
 from crowdtrial.analysis.labelling.labellers import Labellers
@@ -47,7 +48,7 @@ def raters(tasks: Sequence[Labellers]) -> Chapter:
         (task.title, text)
         for task in tasks
         if not (task.answers["suggested"] != "").any()  # with a model, the question is about its advice
-        for text in _finding(agreement[agreement["task"] == task.name], votes[votes["task"] == task.name])
+        for text in _finding(task, agreement[agreement["task"] == task.name], votes[votes["task"] == task.name])
     ]
     blocks: list[Block] = []
     if agreement["alpha"].isna().all():
@@ -129,7 +130,7 @@ def _items(answers: pd.DataFrame) -> dict[str, object]:
     }
 
 
-def _finding(agreement: pd.DataFrame, votes: pd.DataFrame) -> Iterator[str]:
+def _finding(task: Labellers, agreement: pd.DataFrame, votes: pd.DataFrame) -> Iterator[str]:
     def span(values: "pd.Series[float]", form: partial[str]) -> str:
         return " to ".join(dict.fromkeys(map(form, values.agg(["min", "max"]))))
 
@@ -137,7 +138,13 @@ def _finding(agreement: pd.DataFrame, votes: pd.DataFrame) -> Iterator[str]:
     if len(votes):
         most = int(votes.groupby(["condition", "corpus"])["raters"].max().min())
         one, many = (span(votes["accuracy"][votes["raters"] == n], partial(percent, digits=1)) for n in (1, most))
-        yield f"a majority vote of {most} raters, with ties split evenly, got {many} right, and one rater {one}{by}."
+        text = f"a majority vote of {most} raters, with ties split evenly, got {many} right, and one rater {one}{by}."
+        graded = task.answers[task.answers["gold"] != ""]
+        right = graded["label"] == graded["gold"]
+        if abs(gap := right.mean() - right.groupby(graded["participant"]).mean().mean()) > 0.02:
+            way = "above" if gap > 0 else "below"
+            text += f" That is {way} the average person, since those who labelled most were {way} it."
+        yield text
     if len(known := agreement.dropna(subset="alpha")):
         alpha = estimate("alpha")(rows(known)[0]) if len(known) == 1 else span(known["alpha"], partial(number))
         ordinal = known["ordinal_alpha"].dropna()
@@ -174,7 +181,12 @@ def _vote_blocks(tasks: Sequence[Labellers], data: pd.DataFrame) -> Iterator[Blo
         return
     panels = [own for _, own in data.groupby("task", sort=False)][: figures.MAX_PANELS]
     band = f" The band is a {level(tasks)} interval over items." if any(map(figures.is_one_line, panels)) else ""
-    yield Figure("majority_vote", caption + band, partial(figures.votes, panels), figures.size_of(len(panels)))
+    yield Figure(
+        "majority_vote",
+        caption + band + only(tasks, panels),
+        partial(figures.votes, panels),
+        figures.size_of(len(panels)),
+    )
     is_last = data["raters"] == data.groupby(_GROUP.split())["raters"].transform("max")
     chosen = data[is_last | data["raters"].isin(_SHOWN_RATERS)].head(MAX_SHOWN)
     headings: Headings = {**group_heading(data), "Raters": "raters", f"Accuracy [{level(tasks)}]": estimate("accuracy")}
