@@ -124,8 +124,9 @@ def _fit(layout: TableLayout) -> tuple[str, list[int]]:
     texts = [at for at, numeric in enumerate(layout.numeric) if not numeric] or range(len(widths))
     for at in texts:
         widths[at] = min(widths[at], line)
-    while sum(widths) + 2 * len(widths) > line and widths[widest := max(texts, key=widths.__getitem__)] > 12:
-        widths[widest] -= 1
+    for among in (texts, range(len(widths))):  # an estimate and its interval part only as a last resort
+        while sum(widths) + 2 * len(widths) > line and widths[widest := max(among, key=widths.__getitem__)] > 12:
+            widths[widest] -= 1
     return size, widths
 
 
