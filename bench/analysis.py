@@ -45,7 +45,7 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         elapsed, before, megabytes = measure(REFERENCE, folder / "report")
-        print(f"The reference study: {elapsed:.1f} s (target: 15), {before:.1f} s of CPU, {megabytes:.0f} MB")
+        print(f"The reference study: {elapsed:.1f} s (target: 5), {before:.1f} s of CPU, {megabytes:.0f} MB")
         for copies in (10, 100):
             elapsed, cpu, megabytes = measure(enlarge(copies, folder / str(copies)), folder / "report")
             print(f"{copies} times its size: {elapsed:.1f} s, {megabytes:.0f} MB (target: 2,000)")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from crowdtrial.analysis.checks import screened_out_counts
 from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
-from crowdtrial.analysis.report.wording import count, listed, p_is, rows, shown
+from crowdtrial.analysis.report.wording import count, listed, p_is, percent, plain, rows, shown
 from crowdtrial.analysis.stats.dropout import fisher_test
 from crowdtrial.analysis.tables.cohort import Cohort
 
@@ -29,7 +29,7 @@ def participants(cohorts: Sequence[Cohort]) -> tuple[ReportSection, list[str]]:
     tests = pd.DataFrame(
         [row for cohort in cohorts for row in _dropout(cohort)], columns=["task", "test", "p", "exact"]
     )
-    group = "sequence" if any(set(cohort.sequences) != set(cohort.conditions) for cohort in cohorts) else "condition"
+    group = _group(cohorts)
     headings = {group.title(): "condition", "Randomised": "randomised", "Finished": "finished"}
     headings |= {"Excluded": "excluded", "Analysed": "analysed", "Why excluded": "why"}
     blocks: list[Block] = [
@@ -55,6 +55,10 @@ def participants(cohorts: Sequence[Cohort]) -> tuple[ReportSection, list[str]]:
         warnings += _doubts(cohort)
     blocks += [*_exclusions(cohorts), Table("dropout", "The tests of unequal drop-out and exclusion.", tests)]
     return ReportSection("Participants", [*blocks, *_answers(cohorts)]), warnings
+
+
+def _group(cohorts: Sequence[Cohort]) -> str:
+    return "sequence" if any(set(cohort.sequences) != set(cohort.conditions) for cohort in cohorts) else "condition"
 
 
 def _flow(cohort: Cohort) -> Iterator[dict[str, object]]:
@@ -123,7 +127,7 @@ def _exclusions(cohorts: Sequence[Cohort]) -> Iterator[Block]:
         yield Note("Spam screening was skipped. Unfinished trials, outages and the researcher's overrides still count.")
     decided = verdicts[(verdicts["excluded"] & (verdicts["status"] == "complete")) | verdicts["overridden"]]
     if len(decided):
-        headings = {"Participant": "participant", "Condition": "condition", "Reason": "reason"}
+        headings = {"Participant": "participant", _group(cohorts).title(): "condition", "Reason": "reason"}
         yield Table(
             "exclusions",
             "Finished trials that were excluded, and the researcher's overrides. Exclusion does not affect pay.",
@@ -146,7 +150,7 @@ def _answers(cohorts: Sequence[Cohort]) -> Iterator[Block]:
             counts = given[column].value_counts()
             numbers = pd.to_numeric(given[column], errors="coerce")
             if len(counts) > MAX_OPTIONS and np.isfinite(numbers).mean() > 0.5:
-                summary = f"median {numbers.median():g}, from {numbers.min():g} to {numbers.max():g}"
+                summary = f"median {plain(numbers.median())}, from {plain(numbers.min())} to {plain(numbers.max())}"
                 tallies.append((cohort.name, question, summary, int(numbers.count()), len(people)))
             elif len(counts) <= MAX_OPTIONS or column.startswith("demographic_"):
                 tallies += [(cohort.name, question, str(answer), n, len(people)) for answer, n in counts.items()]
@@ -155,7 +159,7 @@ def _answers(cohorts: Sequence[Cohort]) -> Iterator[Block]:
     if tallies:
         data = pd.DataFrame(tallies, columns=["task", "question", "answer", "n", "asked"])
         headings = {"Question": "question", "Answer": "answer", "People": "n"}
-        table = shown(data, {**headings, "Share": lambda row: f"{row.n / row.asked:.0%}"})
+        table = shown(data, {**headings, "Share": lambda row: percent(row.n / row.asked)})
         yield Table("survey", "Survey answers and demographics of the people analysed.", data, table)
     if free:
         data = pd.DataFrame(free, columns=["task", "question", "participant", "answer"])

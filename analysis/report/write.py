@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from crowdtrial.analysis.report import markup
-from crowdtrial.analysis.report.drawing import Picture, draw, font_warnings
+from crowdtrial.analysis.report.drawing import Picture, font_warnings
 from crowdtrial.analysis.report.folder import PAGE, RESULTS
 from crowdtrial.analysis.report.model import Report, Table
 from crowdtrial.analysis.report.page import page
 from crowdtrial.analysis.report.wording import json_rows
+from crowdtrial.analysis.report.workers import drawing
 from crowdtrial.config.outputs import Output
 from crowdtrial.tabular.files import write_csv
 
@@ -19,15 +20,15 @@ SIMULATED = "Simulated participants, not people."
 
 def write_report(report: Report, output: Output, progress: Callable[[int, int], None]) -> Report:
     """Returns the report with any warning from drawing it. An earlier report's files are replaced, and no others."""
-    with output.replacing() as out:
+    with drawing(report.figures, SIMULATED if report.simulated else "") as drawn, output.replacing() as out:
         for folder in ("figures", "tables"):
             (out / folder).mkdir()
         files = [path for table in report.tables for path in _write_table(table, out / "tables", report.simulated)]
         pictures = {}
-        for done, figure in enumerate(report.figures, 1):
-            pictures[figure.name] = draw(figure, SIMULATED if report.simulated else "")
-            files += _write_picture(pictures[figure.name], out / "figures" / figure.name)
-            progress(done, len(report.figures))
+        for figure, picture in zip(report.figures, drawn, strict=True):
+            pictures[figure.name] = picture
+            files += _write_picture(picture, out / "figures" / figure.name)
+            progress(len(pictures), len(report.figures))
         report = replace(report, warnings=[*report.warnings, *font_warnings(pictures.values())])
         results = _results(report, [path.relative_to(out).as_posix() for path in files])
         (out / RESULTS).write_text(json.dumps(results, indent=1, allow_nan=False) + "\n", encoding="utf-8")

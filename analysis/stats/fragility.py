@@ -15,8 +15,8 @@ FEW = 2
 """A result rests on a few people if it goes without this many, who are at most a tenth of all, or without one."""
 AT_A_BOUND, AT_A_VALUE, BEYOND = 1 / 3, 1 / 2, 0.1
 """A pile is this share of people at an end of the scale, or that share at a value with at most the third beyond it."""
-_RATING = 11
-"""With no more possible values than this, a common answer that is not an end of the scale is no floor or ceiling."""
+_COARSE = 25
+"""On a scale of no more steps than this, a common value that is not an end of it is no floor or ceiling."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ def pile_in(values: ArrayLike, bounds: tuple[float, float] | None = None) -> Pil
             return Pile(bound, there, len(known), end)
     if people == len(known):
         return Pile(value, people, people, "")
-    is_rating = (known % 1 == 0).all() and np.ptp(bounds or known) < _RATING
+    is_coarse = np.ptp(bounds or known) / np.diff(distinct).min() <= _COARSE and (bounds or not (known % 1).any())
     below, above = (known < value).mean(), (known > value).mean()
-    if is_rating or people < AT_A_VALUE * len(known) or min(below, above) > BEYOND:
+    if is_coarse or people < AT_A_VALUE * len(known) or min(below, above) > BEYOND:
         return None
     reach_down, reach_up = value - known.min(), known.max() - value
     return Pile(value, people, len(known), "floor" if reach_down < reach_up else "ceiling")

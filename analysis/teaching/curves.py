@@ -17,7 +17,6 @@ from crowdtrial.analysis.report.wording import (
     shown,
     stacked,
     table_of,
-    with_error,
 )
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE, Resampled, resample, simultaneous_band
 from crowdtrial.analysis.stats.contrasts import CONSTANT
@@ -71,7 +70,8 @@ def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[Bl
     headings: Headings = {
         "Condition": "condition",
         "Seconds": "seconds",
-        "Fit (SE)": lambda row: with_error(row.fit, row.se),
+        "Fit": lambda row: number(row.fit),
+        "SE": lambda row: number(row.se),
     }
     table = shown(curves[curves["seconds"] % step == 0], headings)
     yield Table("curves", "The LOESS curves.", curves, table, f"The CSV has a row every {STEP} s.", folded=True)
@@ -139,7 +139,9 @@ def person_curves(tasks: Sequence[Teachers], leading: Sequence[Teachers], curves
         own = partings[(partings["task"] == task.name) & (partings["ahead"] != "")]
         leads = [f"{r.ahead} over {r.b if r.ahead == r.a else r.a} from {r.apart_from:g} s" for r in rows(own)]
         if 0 < len(leads) <= MAX_BANDS:
-            opening = f"On the {task.title} task, {coverage(task.alpha)} simultaneous bands showed a lasting lead"
+            opening = (
+                f"On the {task.title} task, exploratory {coverage(task.alpha)} simultaneous bands showed a lasting lead"
+            )
             said.append(f"{opening} for {listed(leads)}.")
     resamples = listed(
         dict.fromkeys(f"{task.cohort.info.plan.resamples:,}" for task in leading if resampled[task.name])

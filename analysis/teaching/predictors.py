@@ -121,7 +121,8 @@ def predictors(
             f"A VIF above {HIGH_VIF} means that a term is hard to tell from the others.",
         ),
     ]
-    said = [_results(task, fits[task.name], doubts[task.name]) for task in leading if task.name in fits]
+    told = [task for task in leading if task.name in fits and fits[task.name].n >= _needed(fits[task.name])]
+    said = [_results(task, fits[task.name], doubts[task.name]) for task in told]
     return Chapter([], [ReportSection("What went with accuracy", blocks)], _METHOD if fits else "", " ".join(said))
 
 
@@ -176,11 +177,15 @@ def _doubts(task: Teachers, fit: Regression) -> Iterator[str]:
             p = fragile[1].terms["p"][term]
             then = "it cannot be estimated" if pd.isna(p) else p_is(p)
             yield f"the coefficient of {name} rests on {few(fragile[0])}: without them {then}."
-    if fit.n < PEOPLE_PER_TERM * (terms := int(fit.terms["beta"].count()) - 1):
+    if fit.n < _needed(fit):
         yield (
-            f"{count(terms, 'predictor')} need at least {PEOPLE_PER_TERM * terms} people, and there are {fit.n}, so R² "
-            f"overstates the fit (adjusted, {number(fit.adjusted_r2, 2)})."
+            f"the regression needs at least {_needed(fit)} people, and has {fit.n}, so R² overstates the fit "
+            f"(adjusted, {number(fit.adjusted_r2, 2)})."
         )
+
+
+def _needed(fit: Regression) -> int:
+    return PEOPLE_PER_TERM * (int(fit.terms["beta"].count()) - 1)
 
 
 def _results(task: Teachers, fit: Regression, doubts: Sequence[str]) -> str:

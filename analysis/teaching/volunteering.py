@@ -22,6 +22,7 @@ from crowdtrial.analysis.report.wording import (
     table_of,
 )
 from crowdtrial.analysis.stats import correlation
+from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
 from crowdtrial.analysis.teaching import figures
 from crowdtrial.analysis.teaching.comparisons import summary_table
 from crowdtrial.analysis.teaching.labels import entropy, word_spells
@@ -126,8 +127,9 @@ def volunteering(
             "spearman",
             "Spearman's correlation of volunteered words with word-label entropy.",
             spearman,
-            shown(samples.dropna(subset="rho"), ranks),
-            "Volunteers typed at least one word. Settles and Zhu's p-value fits that group.",
+            shown(samples[samples["n"] >= MIN_PEOPLE].dropna(subset="rho"), ranks),
+            "Volunteers typed at least one word. Settles and Zhu's p-value fits that group. "
+            f"A sample of under {MIN_PEOPLE} is left out.",
         ),
         Table("entropy", "Word-label entropy over time.", over_time),
         Table(
@@ -191,16 +193,18 @@ def _results(task: Teachers, subgroups: pd.DataFrame, spearman: pd.DataFrame) ->
         for row in rows(own)
     ]
     sentences = []
-    if len(own) > 1:
+    if (own["n"] >= MIN_PEOPLE).sum() > 1:
         sentences.append(f"In the self-selected subgroups of {task.title}, final accuracy averaged {listed(means)}.")
     sentences += [
         f"Among all {row.n} people who could volunteer words, Spearman's ρ of volunteered words with word-label "
         f"entropy was {number(row.rho, 2)} ({p_is(row.p)})"
         + (
             f", and among the {row.n_volunteers} who did, {number(row.rho_volunteers, 2)} ({p_is(row.p_volunteers)})."
-            if row.n_volunteers < row.n and pd.notna(row.p_volunteers)
+            if MIN_PEOPLE <= row.n_volunteers < row.n and pd.notna(row.p_volunteers)
             else "."
         )
-        for row in rows(spearman[(spearman["task"] == task.name) & spearman["p"].notna()])
+        for row in rows(
+            spearman[(spearman["task"] == task.name) & spearman["p"].notna() & (spearman["n"] >= MIN_PEOPLE)]
+        )
     ]
     return " ".join(sentences)

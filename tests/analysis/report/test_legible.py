@@ -1,5 +1,6 @@
 """Any report can be read on a phone and on paper."""
 
+import multiprocessing
 import subprocess
 from itertools import combinations
 
@@ -11,6 +12,7 @@ from crowdtrial.analysis.report.drawing import draw
 from crowdtrial.analysis.report.model import Figure, Report, ReportSection, Table
 from crowdtrial.analysis.report.page import page as page_of
 from crowdtrial.analysis.report.stacking import WIDTH, stack
+from crowdtrial.analysis.report.workers import drawing
 from tests.support.browser import IN_FIREFOX
 from tests.support.legible import PHONE, check_in_print, check_on_a_phone
 from tests.support.needs import program
@@ -77,6 +79,15 @@ def test_a_folded_table_is_printed(html, page):
     assert b"zeugma" in text
     assert text.count(b"0.456]") == 18
     check_in_print(page)
+
+
+def test_figures_drawn_by_other_processes_are_the_same_and_in_order():
+    figures = [Figure(name, "", lambda canvas, name=name: canvas.text(0, 0, name), (1, 1)) for name in "abc"]
+
+    with drawing(figures, "") as pictures:
+        assert list(pictures) == [draw(figure) for figure in figures]
+
+    assert multiprocessing.active_children() == []
 
 
 def test_stacked_panels_keep_their_labels_and_do_not_collide():
