@@ -37,6 +37,8 @@ class TaskAnalysis:
     """The outcomes that a study file of this kind can give, in the same order."""
     screening_doubts: Callable[[pd.DataFrame, AnalysisPlan], Iterable[str]] = lambda finished, plan: ()
     """From the verdicts of everyone who finished one task: signs that the rules do not fit it."""
+    exclusions: Callable[[AnalysisPlan], Sequence[str]] = lambda plan: ()
+    """The rules of `evidence`, for a preregistration. Each is the rest of a sentence that begins with `whoever`."""
 
 
 def kind_named(name: str) -> TaskAnalysis:

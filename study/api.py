@@ -1,7 +1,7 @@
 """Running a study from Python. The commands call this, and `docs/python-api.md` describes it."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,6 +39,8 @@ from crowdtrial.study.workspace import Workspace, open_workspace
 if TYPE_CHECKING:
     from crowdtrial.analysis import Analysis
     from crowdtrial.study.export.folder import Exported
+    from crowdtrial.study.sharing.deposit import Deposit
+    from crowdtrial.study.sharing.preregistration import Preregistration
 
 __all__ = ["OpenStudy", "WouldDiscard", "open_study"]
 
@@ -105,6 +107,12 @@ class OpenStudy:
         )
         return Rehearsal(done.standings, done.statements, done.charged_cents, folder / "tables", report)
 
+    def register(self, out: Path | str | None = None) -> "Preregistration":
+        """Writes the preregistration, and holds the study to it in every mode. Nothing is sent anywhere."""
+        from crowdtrial.study.sharing.preregistration import PREREGISTRATION_FILE, register
+
+        return register(self._workspace, Path(out or self._workspace.folder / PREREGISTRATION_FILE), time.time())
+
     def launch(
         self, *, pilot: int | None = None, discard: bool = False, confirm: Callable[[list[Finding]], None] = _ignore
     ) -> launching.TopUp:
@@ -159,6 +167,25 @@ class OpenStudy:
         score_closed_trials(workspace)
         folder = Path(out or workspace.folder / ("pilot-tables" if pilot else "tables"))
         return export(workspace, folder, time.time(), Role.PILOT if pilot else Role.MAIN)
+
+    def deposit(
+        self,
+        out: Path | str | None = None,
+        *,
+        free_text: bool = False,
+        demographics: bool = False,
+        corpus_text: bool = False,
+        without: Collection[str] = (),
+        progress: OnProgress = _ignore,
+    ) -> "Deposit":
+        """Writes the folder to publish. `without` names questions to leave out, beside free text and demographics."""
+        from crowdtrial.study.sharing.deposit import deposit
+        from crowdtrial.study.sharing.withholding import Choices
+
+        workspace = self._workspace
+        score_closed_trials(workspace)
+        choices = Choices(free_text, demographics, corpus_text, [without] if isinstance(without, str) else [*without])
+        return deposit(workspace, Path(out or workspace.folder / "deposit"), time.time(), choices, progress)
 
     @cached_property
     def _market(self) -> MarketSession:

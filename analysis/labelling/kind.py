@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from crowdtrial.analysis.kinds import TaskAnalysis
 from crowdtrial.analysis.labelling.answers import outcome_names, outcomes
 from crowdtrial.analysis.labelling.schemas import SCHEMAS, tidy
-from crowdtrial.analysis.labelling.spam import doubts, evidence
+from crowdtrial.analysis.labelling.spam import doubts, evidence, exclusions
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.cohort import Cohort
 
@@ -16,4 +16,6 @@ def _chapter(cohorts: Sequence[Cohort]) -> Chapter:
     return chapter(cohorts)
 
 
-ANALYSIS = TaskAnalysis(SCHEMAS, tidy, evidence, _chapter, outcomes, outcome_names, screening_doubts=doubts)
+ANALYSIS = TaskAnalysis(
+    SCHEMAS, tidy, evidence, _chapter, outcomes, outcome_names, screening_doubts=doubts, exclusions=exclusions
+)

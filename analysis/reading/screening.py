@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.reading.schemas import answers_of
-from crowdtrial.analysis.spam_flags import SpamFlag, guessing, with_verdicts
+from crowdtrial.analysis.spam_flags import SpamFlag, guessing, guessing_rule, with_verdicts
 from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.plan import AnalysisPlan
@@ -64,3 +64,14 @@ def _spam_flags(person: Any, items: int, plan: AnalysisPlan) -> Iterator[SpamFla
             yield "one button", f"Said {'yes' if person.yes_share > 0.5 else 'no'} to {same:.0%} of the items."
     if person.bayes_factor > plan.guessing_bayes_factor:
         yield guessing(f"{person.wrong} of {person.clear} clear items were wrong", person.bayes_factor)
+
+
+def exclusions(plan: AnalysisPlan) -> list[str]:
+    """`_spam_flags` in words."""
+    own, doubted = plan.reading, f"gave {ENOUGH} or more answers that do not show honest work, and"
+    return [
+        f"answered under {own.min_answered_share:.0%} of the items",
+        f"{doubted} half or more of them within {own.hasty_words} words",
+        f"{doubted} the same one to {own.one_button_share:.0%} of the items or more",
+        guessing_rule(f"answers on clear items ({CLEAR_NATS} nats in the first {OPENING_WORDS} words)", plan),
+    ]

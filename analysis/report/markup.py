@@ -61,14 +61,14 @@ def _numeric(table: pd.DataFrame) -> list[bool]:
 
 def markdown(table: pd.DataFrame, caption: str, footnote: str) -> str:
     def line(cells: list[str]) -> str:
-        return f"| {' | '.join(map(_markdown_text, cells))} |"
+        return f"| {' | '.join(map(markdown_text, cells))} |"
 
     rule = "|" + "".join("--:|" if numeric else ":--|" for numeric in _numeric(table))
     body = "\n".join([line(list(table.columns)), rule, *map(line, table.to_numpy(str).tolist())])
-    return "\n\n".join(filter(None, [_markdown_text(caption), body, _markdown_text(footnote)])) + "\n"
+    return "\n\n".join(filter(None, [markdown_text(caption), body, markdown_text(footnote)])) + "\n"
 
 
-def _markdown_text(text: str) -> str:
+def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(text.split()))
 
 

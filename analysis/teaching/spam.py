@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import betaincinv
 
 from crowdtrial.analysis.report.wording import percent
-from crowdtrial.analysis.spam_flags import SpamFlag, guessing, with_verdicts
+from crowdtrial.analysis.spam_flags import SpamFlag, guessing, guessing_rule, with_verdicts
 from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.analysis.teaching.labels import pace_of, standing_documents, word_spells
@@ -109,6 +109,24 @@ def _spam_flags(person: Any, plan: AnalysisPlan) -> Iterator[SpamFlag]:
         yield "arbitrary words", f"Word clicks look arbitrary ({how}), and no document labels show honest work."
     if plan.max_pasted_share is not None and person.pasted > plan.max_pasted_share * person.volunteered:
         yield "pasted words", f"Pasted {person.pasted} of {person.volunteered} volunteered words."
+
+
+def exclusions(plan: AnalysisPlan) -> list[str]:
+    """`_spam_flags` in words."""
+    least = "no labels" if plan.min_labels == 1 else f"fewer than {plan.min_labels} labels"
+    rules = [f"gave {least}"] if plan.min_labels else []
+    rules += [
+        guessing_rule("document labels", plan),
+        f"took a median of under {plan.min_seconds_per_document:g} s for a document, over {ENOUGH} or more",
+        f"made {plan.one_button_errors} errors within one unbroken run of the same label or, with no document labels "
+        f"to show honest work, got a third of a run of {ENOUGH} or more wrong",
+        f"clicked {ENOUGH} or more words, with no document labels to show honest work, and took a median of under "
+        f"{plan.min_seconds_per_word:g} s for one, or gave over {plan.max_contradictory_share:.0%} of them to several "
+        f"classes, or clicked over {plan.max_clicked_share:.0%} of those on offer",
+    ]
+    if plan.max_pasted_share is not None:
+        rules.append(f"pasted over {plan.max_pasted_share:.0%} of the words that they volunteered")
+    return rules
 
 
 def _arbitrary(person: Any, plan: AnalysisPlan) -> str:

@@ -23,6 +23,7 @@ from crowdtrial.study.cli import (
     recruitment,
     rehearsing,
     serving,
+    sharing,
     strings,
 )
 
@@ -43,6 +44,7 @@ COMMANDS: list[Callable[..., None]] = [
     serving.preview,
     strings.strings,
     rehearsing.rehearse,
+    sharing.register,
     serving.serve,
     recruitment.launch,
     recruitment.status,
@@ -56,6 +58,7 @@ COMMANDS: list[Callable[..., None]] = [
     importing.import_,
     analysis.screen,
     analysis.analyze,
+    sharing.deposit,
     analysis.power,
     learning.replay,
     learning.save_classifier,

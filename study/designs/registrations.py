@@ -26,6 +26,8 @@ class Registration(BaseModel, frozen=True):
     design: Settings
     plan: Settings
     quotas: dict[str, int]
+    document: str = ""
+    """The preregistration, as it was written."""
 
     @property
     def text(self) -> str:

@@ -12,6 +12,7 @@ from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.designs.design import Design
 from crowdtrial.study.store.models import Json
 
+WITHHELD = "[withheld]"
 _SHOWN_CHARACTERS = 80
 _CREDENTIAL = re.compile(r"(.*_)?(api_?key|token|secret|password)")
 
@@ -57,9 +58,11 @@ def portable(value: Any, key: str = "") -> Any:
         return [portable(part, key) for part in value]
     last = key.rpartition(".")[2].lower()
     if isinstance(value, str) and _CREDENTIAL.fullmatch(last):
-        return "[withheld]"
+        return WITHHELD
     if isinstance(value, str) and last.rpartition("_")[2] in ("path", "file", "folder", "dir"):
         return PureWindowsPath(value).name
+    if isinstance(value, str) and last.rpartition("_")[2] == "url":
+        return re.sub(r"(?<=//)[^/]*@|[?#].*", "", value)
     return value
 
 
@@ -89,7 +92,7 @@ def _flat(settings: Json) -> Json:
 
 def _excerpts(before: object, after: object) -> tuple[str, str]:
     """Long texts are shown from just before the place where they part."""
-    texts = [_text(before), _text(after)]
+    texts = [setting_text(before), setting_text(after)]
     alike = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(*texts, strict=False)))
     start = max(alike - 20, 0) if max(map(len, texts)) > _SHOWN_CHARACTERS else 0
     end = start + _SHOWN_CHARACTERS
@@ -97,7 +100,7 @@ def _excerpts(before: object, after: object) -> tuple[str, str]:
     return first, second
 
 
-def _text(value: object) -> str:
+def setting_text(value: object) -> str:
     if value in (None, "", []):
         return "not set"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

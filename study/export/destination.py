@@ -1,7 +1,7 @@
 """Whose tables a folder holds, and whether an export or a rehearsal may replace them."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from crowdtrial.study.store.models import Role
 from crowdtrial.study.workspace import Workspace
 
 PARTICIPANTS_FILE = "participants.csv"
+DEPOSIT_README = "README.md"
 _SHARED_TABLES = ("participants", "events", "overrides")
 _TABLES_BEFORE_RECORDS = {
     "teaching": ("actions", "accuracy", "rounds"),
@@ -24,8 +25,19 @@ _TABLES_BEFORE_RECORDS = {
 
 def tables_output(workspace: Workspace, out: Path, role: Role = Role.MAIN) -> Output:
     """An export replaces this study's tables only: a rehearsal's, or those of the same mode and role."""
+    return Output(out, PARTICIPANTS_FILE, *_ownership(workspace, out, "export", role), lambda: _recognise(out))
+
+
+def deposit_output(workspace: Workspace, out: Path) -> Output:
+    """By the same rule."""
+    return Output(out, DEPOSIT_README, *_ownership(workspace, out, "deposit", Role.MAIN), lambda: None)
+
+
+def _ownership(
+    workspace: Workspace, out: Path, command: str, role: Role
+) -> tuple[Origin, Callable[[Origin], str | None]]:
     origin: Origin = {
-        "command": "export",
+        "command": command,
         "name": workspace.study.name,
         "mode": workspace.mode.value,
         "pilot": role is Role.PILOT,
@@ -40,15 +52,15 @@ def tables_output(workspace: Workspace, out: Path, role: Role = Role.MAIN) -> Ou
         return _is_at_home(workspace, out, same_name, there.get("mode") == Mode.REHEARSAL)
 
     def objection(there: Origin) -> str | None:
-        if there.get("command") != "export":
-            return "not from `crowdtrial export`"
+        if there.get("command") != command:
+            return f"not from `crowdtrial {command}`"
         if not is_this_study(there):
             return f"from another study, or another database, named {there.get('name')}"
         if there.get("mode") == Mode.REHEARSAL or all(there.get(key) == origin[key] for key in ("mode", "pilot")):
             return None
         return f"from this study's {there.get('mode')} {'pilot' if there.get('pilot') else 'trials'}"
 
-    return Output(out, PARTICIPANTS_FILE, origin, objection, lambda: _recognise(out))
+    return origin, objection
 
 
 def own_report(workspace: Workspace, out: Path) -> Output:
@@ -98,4 +110,5 @@ def _recognise(out: Path) -> Record:
         for name in usual_files(info["kind"])
     }
     origin = {key: infos[out][key] for key in ("name", "mode", "pilot")}
-    return Record(origin=origin | {"command": "replay" if infos[out].get("replay") else "export"}, files=files)
+    command = next((name for name in ("replay", "deposit") if infos[out].get(name)), "export")
+    return Record(origin=origin | {"command": command}, files=files)

@@ -77,7 +77,7 @@ def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) 
 
 def copies_out_of_reach(workspace: Workspace) -> list[str]:
     copies = [
-        "classifiers, and tables and reports that you wrote elsewhere or to S3: make them again",
+        "classifiers, and tables, reports and deposits that you wrote elsewhere or to S3: make them again",
         "backups, marketplace exports that you downloaded, and copies of the payout sheet",
         "the access logs of any proxy or host in front of the server",
     ]

@@ -3,7 +3,8 @@
 import asyncio
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -17,10 +18,13 @@ from crowdtrial.study.store.models import Json
 @dataclass(frozen=True)
 class Browser:
     _client: httpx.AsyncClient
-    _runner: asyncio.Runner
+    _run: Callable[[Coroutine[Any, Any, httpx.Response]], httpx.Response]
+    on_response: Callable[[httpx.Response], None] = lambda response: None
 
     def request(self, method: str, url: str, **options: Any) -> httpx.Response:
-        return self._runner.run(self._client.request(method, url, **options))
+        response = self._run(self._client.request(method, url, **options))
+        self.on_response(response)
+        return response
 
     def press(self, url: str, step: str, **fields: str | list[str]) -> httpx.Response:
         """Sends a page's form, and returns the page that follows."""
@@ -34,8 +38,24 @@ class Browser:
 @contextmanager
 def browser_for(app: ASGIApp) -> Iterator[Browser]:
     client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://127.0.0.1", follow_redirects=True)
-    with asyncio.Runner() as runner:
-        yield Browser(client, runner)
+    if not _has_running_loop():
+        with asyncio.Runner() as runner:
+            yield Browser(client, runner.run)
+        return
+    runner = asyncio.Runner()
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            yield Browser(client, lambda request: thread.submit(runner.run, request).result())
+        finally:
+            thread.submit(runner.close).result()
+
+
+def _has_running_loop() -> bool:
+    """A notebook has, and one thread cannot run two."""
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False
 
 
 def offers(page: httpx.Response, step: str) -> bool:

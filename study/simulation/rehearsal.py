@@ -1,8 +1,7 @@
 """A whole study with simulated workers: launch, trials, replacements, and pay."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -18,10 +17,8 @@ from crowdtrial.study.operations.pay import pay
 from crowdtrial.study.participants.quotas import Standing, standing
 from crowdtrial.study.simulation.browser import browser_for
 from crowdtrial.study.simulation.timeline import Timeline
-from crowdtrial.study.simulation.worker import Scene, work
-from crowdtrial.study.task import Crowd, runner_of
+from crowdtrial.study.simulation.worker import Scene, block_finder, work
 from crowdtrial.study.trials.engine import GRACE_SECONDS
-from crowdtrial.study.trials.lookup import by_token
 from crowdtrial.study.web.app import create_app
 from crowdtrial.study.workspace import Workspace
 
@@ -44,7 +41,7 @@ class Rehearsed:
 def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda done, total: None) -> Rehearsed:
     """Replaces the study's rehearsal."""
     study, clock = workspace.study, Timeline()
-    crowds = {variant: runner_of(study).crowd(task) for variant, task in workspace.tasks.items()}
+    block_at = block_finder(workspace)
     longest = max(study.task_of(block).seconds for block in variants(study).values())
     progress(0, 1)
     clear_rehearsal(workspace, simulated=True)
@@ -56,11 +53,11 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
         workspace.store.database.expendable_writes(),
         browser_for(create_app(workspace, clock, standin.url)) as browser,
     ):
-        scene = Scene(study, partial(_block_at, workspace, crowds), standin, browser, clock)
+        scene = Scene(study, block_at, browser, clock)
         recruiting = launch(market)
         while not recruiting.stopped and workers < MOST_WORKERS_PER_PLACE * wanted + 20:
             arrivals = clock.now + gaps.exponential(MEAN_SECONDS_BETWEEN_ARRIVALS, recruiting.missing).cumsum()
-            wave = [work(scene, workers + number, float(time)) for number, time in enumerate(arrivals)]
+            wave = [work(scene, standin, workers + number, float(time)) for number, time in enumerate(arrivals)]
             workers += len(wave)
             for left in clock.run(wave):
                 progress(workers - left, workers + 1)
@@ -76,14 +73,6 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
         standings = standing(session, study.quotas, clock.now)
     charged = standin.truth().charged_cents if workspace.policy.moves_money else receipt.after.budget.spent
     return Rehearsed(standings, statements(receipt.after), charged, clock.now)
-
-
-def _block_at(workspace: Workspace, crowds: Mapping[str, Crowd], url: str) -> tuple[Crowd, int]:
-    with workspace.store.read() as session:
-        participant = by_token(session, url.rpartition("/")[2])
-    assert participant.trial
-    block = workspace.design.block(participant.sequence, participant.trial.block)
-    return crowds[block.variant], len(participant.trials)
 
 
 def _claim_compensation(standin: StandIn, workers: int) -> bool:

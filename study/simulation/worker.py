@@ -16,7 +16,9 @@ from crowdtrial.study.simulation.browser import Browser, code_on, element, offer
 from crowdtrial.study.simulation.respondent import Respondent
 from crowdtrial.study.simulation.timeline import Process, Timeline
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.task import Crowd, Player
+from crowdtrial.study.task import Crowd, Player, runner_of
+from crowdtrial.study.trials.lookup import by_token
+from crowdtrial.study.workspace import Workspace
 
 SPAMMERS = 0.05
 DECLINERS = 0.02
@@ -32,25 +34,58 @@ class Scene:
     study: Study
     block_at: Callable[[str], tuple[Crowd, int]]
     """For a participant's address: the crowd of the block that they are on, and how many blocks they have."""
-    standin: StandIn
     browser: Browser
     clock: Timeline
 
 
-def work(scene: Scene, number: int, arrives_at: float) -> Process:
-    study, browser, clock = scene.study, scene.browser, scene.clock
-    rng = np.random.default_rng([study.seed, number])
-    spams, declines, drops_out, withdraws = rng.random(4) < (SPAMMERS, DECLINERS, DROP_OUTS, WITHDRAWING_DROP_OUTS)
+@dataclass(frozen=True)
+class Habits:
+    spams: bool = False
+    declines: bool = False
+    drops_out: bool = False
+    withdraws: bool = False
+
+
+def block_finder(workspace: Workspace) -> Callable[[str], tuple[Crowd, int]]:
+    """For `Scene.block_at`. It loads the corpora."""
+    crowds = {variant: runner_of(workspace.study).crowd(task) for variant, task in workspace.tasks.items()}
+
+    def block_at(url: str) -> tuple[Crowd, int]:
+        with workspace.store.read() as session:
+            participant = by_token(session, url.rpartition("/")[2])
+        assert participant.trial
+        block = workspace.design.block(participant.sequence, participant.trial.block)
+        return crowds[block.variant], len(participant.trials)
+
+    return block_at
+
+
+def work(scene: Scene, standin: StandIn, number: int, arrives_at: float) -> Process:
+    rng = np.random.default_rng([scene.study.seed, number])
+    habits = Habits(*map(bool, rng.random(4) < (SPAMMERS, DECLINERS, DROP_OUTS, WITHDRAWING_DROP_OUTS)))
     yield arrives_at
-    place = scene.standin.accept(scene.standin.worker_id(number))
+    place = standin.accept(standin.worker_id(number))
     if place is None or place.url is None:
         return
-    page = browser.request("GET", place.url).raise_for_status()
+    page = yield from take_part(scene, place.url, number, rng, habits)
+    with suppress(WorkerRefused):
+        if code := code_on(page):
+            standin.hand_in(place, code)
+        else:
+            standin.give_back(place)
+
+
+def take_part(
+    scene: Scene, link: str, number: int, rng: np.random.Generator, habits: Habits
+) -> Generator[float, None, httpx.Response]:
+    """From opening the link to the last page, which it returns."""
+    study, browser, clock = scene.study, scene.browser, scene.clock
+    page = browser.request("GET", link).raise_for_status()
     url = str(page.url)
     if offers(page, "consent"):
         yield clock.now + rng.uniform(10, 40)
-        page = browser.press(url, "decline" if declines else "consent")
-    traits, respondent = None, Respondent(study, np.random.default_rng([study.seed, number, 1]), bool(spams))
+        page = browser.press(url, "decline" if habits.declines else "consent")
+    traits, respondent = None, Respondent(study, np.random.default_rng([study.seed, number, 1]), habits.spams)
     while offers(page := (yield from _answer(scene, url, page, respondent, rng)), "start"):
         yield clock.now + rng.uniform(20, 90) + (study.design.pause_seconds if traits else 0)
         crowd, blocks = scene.block_at(url)
@@ -60,21 +95,17 @@ def work(scene: Scene, number: int, arrives_at: float) -> Process:
         data = trial_data(page)
         # Every block's player begins from the same draws, so that a person is as quick and as careful in each.
         own, traits = (deepcopy(traits), traits) if traits else (rng, deepcopy(rng))
-        player = crowd(data["page"], own, bool(spams))
+        player = crowd(data["page"], own, habits.spams)
         if own is not rng:  # Their luck is another.
             own.bit_generator.state = np.random.PCG64([study.seed, number, 2, data["block"]]).state
-        leaves = drops_out and data["block"] == number % blocks + 1
+        leaves = habits.drops_out and data["block"] == number % blocks + 1
         usual = data["duration"] if data["timed"] else 60 * study.task.working_minutes
         if (yield from _play(scene, url, player, data, usual * rng.uniform(0.05, 0.7) if leaves else data["duration"])):
             page = browser.request("GET", url)
         else:
-            page = browser.press(url, "withdraw") if withdraws else page
+            page = browser.press(url, "withdraw") if habits.withdraws else page
             break
-    with suppress(WorkerRefused):
-        if code := code_on(page):
-            scene.standin.hand_in(place, code)
-        else:
-            scene.standin.give_back(place)
+    return page
 
 
 def _answer(

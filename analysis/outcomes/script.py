@@ -1,0 +1,63 @@
+"""`check.R`: the confirmatory test again, in base R and from the tables, with only the parts that this study needs."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from textwrap import fill
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from crowdtrial.analysis.outcomes.results import Results
+from crowdtrial.analysis.outcomes.sample import is_asked_once
+from crowdtrial.analysis.outcomes.surveys import PREFIX
+
+_ESCAPES = {'"': '\\"', "\\": "\\\\"}
+
+
+def r_script(results: Results) -> str:
+    """For a folder with the cohort's tables in `tables`, and their report in `report`."""
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("r")),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(r=_literal, comment=_comment)
+    cohort, sample = results.cohort, results.primary
+    tested = results.confirmatory["p"].notna()
+    comparisons = [each for each, has_p in zip(results.planned_comparisons, tested, strict=False) if has_p]
+    people = cohort.people
+    scales = {PREFIX + scale.name: (page, scale) for page in cohort.info.questionnaires for scale in page.scales}
+    return environment.get_template("check.R.jinja").render(
+        cohort=cohort,
+        info=cohort.info,
+        sample=sample,
+        planned=results.planned,
+        is_tested=tested.any(),
+        asked_once=bool(sample and is_asked_once(sample.outcome)),
+        excluded=list(people.index[people["excluded"] & (people["status"] == "complete")]),
+        comparisons=comparisons,
+        scale=scales.get(sample.outcome.name) if sample else None,
+        factorial=results.factorial(sample) if sample else None,
+    )
+
+
+def _literal(value: object) -> str:
+    """In ASCII, so that it reads the same in any locale. A mapping is a named vector."""
+    if isinstance(value, str):
+        return '"' + "".join(_ESCAPES.get(c, c) if " " <= c <= "~" else f"\\U{{{ord(c):x}}}" for c in value) + '"'
+    if isinstance(value, Mapping):
+        if all(name.isascii() for name in value):
+            return f"c({', '.join(f'{_literal(name)} = {_literal(part)}' for name, part in value.items())})"
+        return f"setNames({_literal(value.values())}, {_literal(value.keys())})"
+    if isinstance(value, Iterable):
+        parts = [_literal(part) for part in value]
+        lines = (", ".join(parts[at : at + 10]) for at in range(0, len(parts), 10))
+        return "c(" + ",\n  ".join(lines) + ")"
+    return "NA" if value is None else str(value).removesuffix(".0")
+
+
+def _comment(text: str) -> str:
+    plain = text.translate({ord("−"): "-", ord("×"): "x", ord("“"): '"', ord("”"): '"', ord("±"): "+/-"})
+    visible = "".join(c if " " <= c <= "~" else " " if c.isspace() else "?" for c in plain)
+    return fill(visible, 110, initial_indent="# ", subsequent_indent="# ")

@@ -1,0 +1,1 @@
+"""What a study makes public: its preregistration, and its deposit."""

@@ -1,0 +1,230 @@
+"""`deposit`: a folder that is fit to publish, made from the database and never from earlier exports."""
+
+import hashlib
+import platform
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from importlib.metadata import PackageNotFoundError, requires, version
+from pathlib import Path
+
+import tomlkit
+
+from crowdtrial.analysis import Analysis, analyze, read_tables
+from crowdtrial.analysis.cohorts import cohorts_of
+from crowdtrial.analysis.outcomes.results import Results
+from crowdtrial.analysis.outcomes.script import r_script
+from crowdtrial.analysis.report.wording import count, listed
+from crowdtrial.analysis.tables.model import Tables
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.load import STUDY_FILE, parse_study
+from crowdtrial.config.modes import Mode
+from crowdtrial.config.outputs import RECORD_SUFFIX, Output
+from crowdtrial.config.study import Study
+from crowdtrial.study.designs.design import Design
+from crowdtrial.study.designs.registrations import read_registrations
+from crowdtrial.study.designs.settings import portable
+from crowdtrial.study.export.destination import DEPOSIT_README, deposit_output
+from crowdtrial.study.export.folder import Contents, gather, write_tables
+from crowdtrial.study.sharing.codebook import codebook
+from crowdtrial.study.sharing.pages import static_pages
+from crowdtrial.study.sharing.preregistration import PREREGISTRATION_FILE, markdown_template
+from crowdtrial.study.sharing.withholding import Choices, Secrets, public, withheld_questions
+from crowdtrial.study.store.models import ParticipantStatus
+from crowdtrial.study.task import runner_of
+from crowdtrial.study.workspace import Workspace
+from crowdtrial.tabular.files import write_csv
+
+CHECKSUMS = "SHA256SUMS"
+_PRIVATE_SETTINGS = {
+    "recruitment": {"public_url", "bar_studies", "mturk", "prolific", "link", "options"},
+    "payment": {"budget_cents", "reserve_percent"},
+}
+"""They name the researcher's accounts, servers and funds."""
+
+
+@dataclass(frozen=True)
+class Deposit:
+    out: Path
+    participants: int
+    simulated: bool
+    files: list[str]
+    left_out: list[str]
+    """What was held back, in words."""
+    questions: list[str]
+    """Those whose answers are in it."""
+    findings: Sequence[str]
+    warnings: list[str]
+
+
+def deposit(
+    workspace: Workspace, out: Path, now: float, choices: Choices, progress: Callable[[int, int], None]
+) -> Deposit:
+    output = deposit_output(workspace, out)
+    _check_place(workspace, output)
+    progress(0, 100)
+    private = gather(workspace, now)
+    if not private[-1].people:
+        raise UserError(f"Nobody has taken part in the {workspace.mode} study, so there is nothing to deposit.")
+    secrets, designs = Secrets(workspace.store.records()), _designs(workspace, private)
+    questions = withheld_questions((each.study for each in designs), choices, workspace.study.plan.primary_outcome)
+    groups = [public(each, choices, questions, secrets) for each in private]
+    left_out, warnings = list(_left_out(private, groups, choices, questions)), list(_doubts(workspace, private, now))
+    with output.replacing() as draft:
+        folders = write_tables([replace(each, info=each.info | {"deposit": True}) for each in groups], draft / "tables")
+        tables = _as_if_inside(read_tables(draft / "tables"), draft)
+        report = _report(tables, draft, lambda done, total: progress(10 + 70 * done // total, 100))
+        write_csv(codebook(groups, tables), draft / "codebook.csv")
+        texts = {"check.R": r_script(Results(cohorts_of([tables])[0])), "versions.txt": _versions()}
+        places = [*(f"earlier-{number}/" for number in range(1, len(designs))), ""]
+        for place, design in zip(places, designs, strict=True):
+            study = _as_run(design, workspace.study, secrets)
+            texts[f"design/{place}{STUDY_FILE}"] = _study_file(study)
+            try:
+                pages = static_pages(workspace, study, design.fingerprint, shows_corpus=choices.shows_corpus(study))
+                texts |= {f"pages/{place}{name}": html for name, html in pages.items()}
+            except UserError as error:
+                warnings.append(f"The participant's pages{f' of {place[:-1]}' if place else ''} are missing. {error}")
+        if registered := tables.info.registration:
+            document = next(
+                each.document for each in read_registrations(workspace.folder) if each.hash == registered.hash
+            )
+            texts[PREREGISTRATION_FILE] = secrets.masked(document)
+        texts[DEPOSIT_README] = markdown_template(
+            "README.md.jinja",
+            study=workspace.study,
+            info=tables.info,
+            report=report,
+            groups=list(zip(folders, groups, strict=True)),
+            designs=[
+                (place, design, sum(p.design == design.hash for each in private for p in each.people))
+                for place, design in zip(places, designs, strict=True)
+            ],
+            files=texts,
+            left_out=left_out,
+            credits=dict.fromkeys(_credits(designs[-1].with_todays(workspace.study))),
+        )
+        files = _write(texts, draft)
+    progress(100, 100)
+    if strays := [path for path in _files_in(out) if path not in files and path != output.record_name]:
+        warnings.append(f"{out} also holds {count(len(strays), 'file')} of yours, such as {strays[0]}. Check them.")
+    people, kept = sum(len(each.people) for each in groups), list(dict.fromkeys(_questions_in(groups)))
+    return Deposit(out, people, report.simulated, files, left_out, kept, report.findings, warnings)
+
+
+def _check_place(workspace: Workspace, output: Output) -> None:
+    out = output.folder
+    if workspace.folder.resolve().is_relative_to(out.resolve()) or (out / STUDY_FILE).exists():
+        raise UserError(f"{out} holds a study, with its worker IDs, and a deposit is public. {output.remedy}")
+    output.check([CHECKSUMS, "check.R", "tables/participants.csv", "report/report.html"])
+
+
+def _designs(workspace: Workspace, groups: Sequence[Contents]) -> list[Design]:
+    """All that anyone met, with that of the latest tables last."""
+    people = sorted((person for each in groups for person in each.people), key=lambda person: person.consented_at or 0)
+    latest = groups[-1].design
+    earlier = dict.fromkeys(person.design for person in people if person.design != latest.hash)
+    return [*map(workspace.design_named, earlier), latest]
+
+
+def _as_run(design: Design, today: Study, secrets: Secrets) -> Study:
+    study = design.with_todays(today)
+    recruitment = study.recruitment.model_copy(update={"per_condition": today.recruitment.per_condition})
+    settings = study.model_copy(update={"recruitment": recruitment}).model_dump(mode="json")
+    return parse_study(secrets.masked(settings))
+
+
+def _study_file(study: Study) -> str:
+    """Every setting is spelled out, so that it means the same under other defaults."""
+    settings = portable(study.model_dump(mode="json", exclude=_PRIVATE_SETTINGS, exclude_none=True))
+    if study.corpora:
+        del settings["corpus"]
+    return f"# The design as it was run, with the plan and quotas of the day of the deposit.\n{tomlkit.dumps(settings)}"
+
+
+def _as_if_inside(tables: Tables, draft: Path) -> Tables:
+    """So that the report names its inputs as a reader of the deposit finds them."""
+    sources = {stem: f"tables/{Path(source).name}" for stem, source in tables.sources.items()}
+    warnings = tuple(text.replace(str(draft / "tables"), "tables") for text in tables.warnings)
+    return replace(tables, folder=Path("tables"), sources=sources, warnings=warnings)
+
+
+def _report(tables: Tables, draft: Path, progress: Callable[[int, int], None]) -> Analysis:
+    report = analyze(tables, draft / "report", progress=progress)
+    for record in (draft / "report").glob(f".*{RECORD_SUFFIX}"):
+        record.unlink()
+    return report
+
+
+def _left_out(
+    private: Sequence[Contents], groups: Sequence[Contents], choices: Choices, questions: dict[str, str]
+) -> Iterator[str]:
+    for reason in dict.fromkeys(questions.values()):
+        yield f"the answers to {listed(name for name in questions if questions[name] == reason)} ({reason})"
+    people = [each.tables["participants"] for each in private]
+    if not choices.demographics and any(name.startswith("demographic_") for each in people for name in each.columns):
+        yield "the marketplace's demographics"
+    tables = [table for each in private for table in each.tables.values()]
+    if not choices.free_text and any("in_corpus" in table and table["in_corpus"].eq(False).any() for table in tables):
+        yield "words that people typed and the corpus lacks, each of which is now a [typed-word-N]"
+    if not choices.free_text and any(len(each.tables["overrides"]) for each in groups):
+        yield "the researcher's reasons in overrides.csv"
+    if any(runner_of(each.design.study).corpus_text and not choices.shows_corpus(each.design.study) for each in groups):
+        yield "the texts of the corpus"
+
+
+def _questions_in(groups: Sequence[Contents]) -> Iterator[str]:
+    for each in groups:
+        columns = each.tables["participants"].columns
+        yield from (name.partition("_")[2] for name in columns if name.startswith(("survey_", "demographic_")))
+        yield from each.tables["answers"]["question"].unique() if "answers" in each.tables else ()
+
+
+def _doubts(workspace: Workspace, groups: Sequence[Contents], now: float) -> Iterator[str]:
+    people, run = [person for each in groups for person in each.people], workspace.store.current_run()
+    if workspace.mode is not Mode.LIVE and not run.simulated:
+        yield f"These are {workspace.mode} data, and the deposit says so."
+    if active := sum(person.is_active(now) for person in people):
+        yield f"{count(active, 'person is', 'people are')} still at work. Deposit again when the study has ended."
+    elif run.launched and run.admitting:
+        yield "The study still admits people. Run `crowdtrial stop`, and deposit again."
+    pays = [each.info["pay"] for each in groups if "pay" in each.info]
+    if unpaid := sum(pay["finished"] - pay["paid"] for pay in pays if any(pay["rewards_cents"])):
+        yield f"{unpaid:,} of those who finished have no payment on record. Deposit again after `crowdtrial pay`."
+    finished = [person for person in people if person.status is ParticipantStatus.COMPLETE]
+    if unscored := sum(any(trial.unscored and not trial.practice for trial in person.trials) for person in finished):
+        yield f"The last score of {count(unscored, 'person', 'people')} is missing. `crowdtrial status` says why."
+    if len(groups) > 1:
+        yield (
+            f"People took part under {len(groups)} designs that cannot be compared. All have their tables, but the "
+            f"report and check.R cover only the {count(len(groups[-1].people), 'person', 'people')} of the latest."
+        )
+
+
+def _credits(study: Study) -> Iterator[str]:
+    return (corpus.credit for corpus in study.corpora.values() or [study.corpus] if corpus.credit)
+
+
+def _versions() -> str:
+    """As pip takes them."""
+    lines = [f"# Python {platform.python_version()}", f"crowdtrial=={version('crowdtrial')}"]
+    for requirement in sorted(each for each in requires("crowdtrial") or () if "extra ==" not in each):
+        name = re.split(r"[^\w.-]", requirement)[0]
+        with suppress(PackageNotFoundError):  # Some are for other systems.
+            lines.append(f"{name}=={version(name)}")
+    return "\n".join(lines) + "\n"
+
+
+def _write(texts: dict[str, str], draft: Path) -> list[str]:
+    """Ends with the checksums of everything in the draft, as `sha256sum --check` takes them."""
+    for name, text in texts.items():
+        (draft / name).parent.mkdir(parents=True, exist_ok=True)
+        (draft / name).write_text(text, encoding="utf-8", newline="\n")
+    sums = [f"{hashlib.sha256((draft / name).read_bytes()).hexdigest()}  {name}\n" for name in _files_in(draft)]
+    (draft / CHECKSUMS).write_text("".join(sums), encoding="utf-8", newline="\n")
+    return _files_in(draft)
+
+
+def _files_in(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())

@@ -1,0 +1,95 @@
+"""`check.R`, for every kind of confirmatory test. R is the reference: the script fails unless it finds the same."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support.rscript import checked, run_check
+from tests.support.tables import write_folder
+
+AWKWARD = ['-a "b" \\', "组 é", "#c\U0001f600"]
+CELLS = [f"{advice}{pay}" for advice in "xy" for pay in "pqr"]
+DESIGNS = {
+    "between": [[name] for name in AWKWARD],
+    "within": [["a", "b", "c"], ["b", "c", "a"], ["c", "a", "b"], ["c", "b", "a"]],
+    "baseline": [["a", "a", "a"], ["a", "b", "a"], ["a", "c", "b"]],
+    "mixed": [CELLS[:3], CELLS[:3][::-1], CELLS[3:], CELLS[3:][::-1]],
+    "crossed": [[cell] for cell in CELLS],
+}
+
+
+def write_design(folder, design):
+    """Groups of unequal size, with missing answers, an empty trial, a drop-out and an exclusion."""
+    generator, people, trials, actions = np.random.default_rng(4), [], [], []
+    conditions = list(dict.fromkeys(name for order in DESIGNS[design] for name in order))
+    by_item = generator.normal(0, 0.6, (len(conditions), 12))
+    names = ["+".join(order) for order in DESIGNS[design]]
+    for number, (sequence, order) in enumerate(zip(names, DESIGNS[design], strict=True)):
+        for _ in range(6 + number):
+            person, skill = f"p{len(people):03}", generator.normal()
+            people.append((person, "made up", sequence, "incomplete" if len(people) == 2 else "complete"))
+            for block, condition in enumerate(order, 1):
+                trials.append((person, block, condition, "uv"[generator.integers(2)], "complete", False))
+                odds = skill + 0.2 * block + 0.4 * (at := conditions.index(condition)) + by_item[at]
+                for item in np.flatnonzero(generator.random(12) < (0.9 if len(trials) != 14 else 0)):
+                    label = "yes" if generator.logistic() < odds[item] - 1 else "no"
+                    actions.append(
+                        (person, block, "label_doc", f"d{item}", label, "yes", False, generator.uniform(3, 9))
+                    )
+    frames = {
+        "participants": (people, "participant task condition status"),
+        "trials": (trials, "participant block condition corpus status practice"),
+        "actions": (actions, "participant block action item label gold attention item_seconds"),
+        "overrides": ([("p004", True, "A member of the lab")], "participant excluded reason"),
+    }
+    info = {
+        "kind": "labelling",
+        "conditions": [
+            {"name": name, "factors": dict(zip(("advice", "pay"), name, strict=True)) if name in CELLS else {}}
+            for name in conditions
+        ],
+        "sequences": [
+            {"name": name, "blocks": [{"condition": each} for each in order]}
+            for name, order in zip(names, DESIGNS[design], strict=True)
+        ],
+    }
+    tables = {stem: pd.DataFrame(rows, columns=columns.split()) for stem, (rows, columns) in frames.items()}
+    write_folder(folder / "tables", tables, info)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("design", "plan", "method"),
+    [
+        ("between", {"alpha": 0.1}, "welch"),
+        ("between", {"contrasts": [dict(zip(AWKWARD, (1, 1, -2), strict=True))]}, "welch"),
+        ("between", {"test": "rank"}, "mann_whitney"),
+        ("between", {"test": "rank", "primary_outcome": "seconds_per_item"}, "mann_whitney"),
+        ("between", {"test": "items"}, "items"),
+        ("within", {}, "paired"),
+        ("within", {"test": "rank"}, "signed_rank"),
+        ("within", {"test": "rank", "primary_outcome": "seconds_per_item"}, "signed_rank"),
+        ("within", {"test": "adjusted"}, "order"),
+        ("within", {"test": "items"}, "items"),
+        ("within", {"test": "equivalence", "equivalence_margin": 0.2}, "paired"),
+        ("baseline", {}, "baseline"),
+        ("baseline", {"block": 2, "test": "equivalence", "equivalence_margin": 0.2}, "baseline"),
+        ("mixed", {"contrasts": [{"xp": 1, "xq": -1, "yp": -1, "yq": 1}]}, "welch"),
+        ("mixed", {"effect": "advice"}, "anova"),
+        ("mixed", {"effect": "pay"}, "anova"),
+        ("mixed", {"effect": "pay:advice"}, "anova"),
+        ("crossed", {"effect": "pay"}, "anova"),
+        ("crossed", {"effect": "advice:pay"}, "anova"),
+    ],
+)
+def test_r_finds_the_reported_result(tmp_path, design, plan, method):
+    result = checked(write_design(tmp_path / "a folder", design), **plan)
+    assert set(result["method"]) == {method} and result["p"].notna().all()
+
+
+def test_it_fails_when_one_answer_in_the_tables_is_changed(tmp_path):
+    checked(write_design(tmp_path, "between"))
+    path = tmp_path / "tables/actions.csv"
+    path.write_text(path.read_text().replace(",no,yes,", ",yes,yes,", 1))
+    done = run_check(tmp_path)
+    assert done.returncode and "differ from the report's" in done.stderr

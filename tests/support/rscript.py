@@ -1,0 +1,30 @@
+"""Running a deposit's `check.R` in real R."""
+
+import os
+import subprocess
+
+from crowdtrial.analysis import read_tables
+from crowdtrial.analysis.cohorts import cohorts_of
+from crowdtrial.analysis.outcomes.results import Results
+from crowdtrial.analysis.outcomes.script import r_script
+from crowdtrial.tabular.files import write_csv
+from tests.support.needs import program
+
+AGREES = "These numbers are the report's."
+
+
+def run_check(folder):
+    """From another folder and in the C locale, with no package but R's own two."""
+    words = [program("Rscript"), "--vanilla", "--default-packages=stats,utils", str(folder / "check.R")]
+    return subprocess.run(words, capture_output=True, text=True, env=os.environ | {"LC_ALL": "C"}, check=False)
+
+
+def checked(folder, **plan):
+    """The confirmatory table of `folder/tables` under this plan, once R has found the same."""
+    results = Results(cohorts_of([read_tables(folder / "tables", plan=plan)])[0])
+    (folder / "report/tables").mkdir(parents=True, exist_ok=True)
+    write_csv(results.confirmatory, folder / "report/tables/confirmatory.csv")
+    (folder / "check.R").write_text(r_script(results), encoding="ascii")
+    done = run_check(folder)
+    assert AGREES in done.stdout and not done.stderr, f"{plan}\n{done.stdout}{done.stderr}\n{results.confirmatory.T}"
+    return results.confirmatory
