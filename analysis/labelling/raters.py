@@ -102,7 +102,7 @@ def _votes(answers: pd.DataFrame, alpha: float) -> Iterator[dict[str, object]]:
     sizes = item.value_counts()
     if graded.empty or (most := min(math.ceil(sizes.median()), MAX_RATERS)) < 2:
         return
-    right = is_right.groupby(item).sum().to_numpy(np.int64)
+    right = np.asarray(is_right.groupby(item).sum(), np.int64)
     wrong = graded[~is_right].groupby([item[~is_right], "label"]).size().droplevel("label")
     rivals = np.zeros((len(right), max(wrong.index.value_counts(), default=1)), np.int64)
     rivals[wrong.index.to_numpy(int), wrong.groupby(level=0).cumcount().to_numpy(int)] = wrong.to_numpy()

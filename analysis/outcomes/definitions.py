@@ -35,7 +35,7 @@ def definition_of(outcome: str, study: Study) -> str:
 
 def answer_definitions(study: Study) -> dict[str, str]:
     """Of every question and scale, by `survey_<name>`."""
-    found = {}
+    found: dict[str, str] = {}
     for page in (exit_survey(study.pages), *study.questionnaires):
         asked = f"asked {_WHEN[page.when]}"
         found |= {part.name: f"the answer to “{part.question}” ({_range(part)}), {asked}." for part in page.parts}

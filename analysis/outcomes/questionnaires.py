@@ -105,8 +105,8 @@ class _Answered:
     @cached_property
     def all_met_the_same(self) -> bool:
         """Whether sequences differ only in order, so that there is nothing to set a question asked once against."""
-        met = self.cohort.analysed["trials"].groupby("participant")["condition"].agg(lambda own: tuple(sorted(own)))
-        return self.cohort.several_blocks and met.nunique() == 1
+        met = self.cohort.analysed["trials"].groupby("participant")["condition"]
+        return self.cohort.several_blocks and len({tuple(sorted(own)) for _, own in met}) == 1
 
     def by_condition(self, answers: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
         found = dict(iter(answers.groupby("condition")))
@@ -168,7 +168,7 @@ def _reliability(tasks: Sequence[_Answered]) -> Iterator[Block]:
     if data["alpha"].notna().any():
         interval = f"Alpha [{coverage(tasks[0].cohort.info.plan.alpha)} interval]"
         named = {"Condition": "condition"} if data["condition"].any() else {}
-        headings = {
+        headings: Headings = {
             "Scale": "scale",
             "Score": lambda row: f"{_RULES[row.rule]} of {row.questions}",
             **named,

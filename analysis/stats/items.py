@@ -42,15 +42,15 @@ def item_p(a: pd.DataFrame, b: pd.DataFrame) -> float:
     both = pd.concat([a, b])
     person, item = pd.factorize(both["participant"])[0], pd.factorize(both["item"])[0]
     values, shape = both["value"].to_numpy(float), (person.max() + 1, item.max() + 1)
-    difference, people, items, cells = 0.0, [], [], sparse.csr_array(shape)
+    difference, people, items, cells = 0.0, list[_Margin](), list[_Margin](), sparse.csr_array(shape)
     for sign, rows in ((1, slice(len(a))), (-1, slice(len(a), None))):
         who, what, answers = person[rows], item[rows], np.bincount(person[rows])
         weight = 1 / (answers[who] * np.count_nonzero(answers))
         mean = float(weight @ values[rows])
         residual = sign * weight * (values[rows] - mean)
         difference += sign * mean
-        people.append(_Margin(np.bincount(who, weight, shape[0]), np.bincount(who, residual, shape[0])))
-        items.append(_Margin(np.bincount(what, weight, shape[1]), np.bincount(what, residual, shape[1])))
+        for margins, codes, size in ((people, who, shape[0]), (items, what, shape[1])):
+            margins.append(_Margin(*(np.bincount(codes, each, size).astype(float) for each in (weight, residual))))
         cells += sparse.csr_array(
             (residual * people[-1].inflation[who] * items[-1].inflation[what], (who, what)), shape
         )

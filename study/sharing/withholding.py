@@ -86,13 +86,13 @@ def _letters(text: str) -> tuple[str, list[int]]:
 
 def withheld_questions(studies: Iterable[Study], choices: Choices, outcome: str) -> dict[str, str]:
     """Each one's name, with the reason. `outcome` is the plan's primary one."""
-    reasons = {}
+    reasons: dict[str, str] = {}
     for name, reason in (each for study in studies for each in _questions(study, choices)):
         reasons[name] = reasons.get(name) or reason
     if unknown := [name for name in choices.without if name not in reasons]:
         hint = f"Did you mean {nearest(unknown[0], list(reasons))!r}?" if reasons else "It has none."
         raise UserError(f"The study has no question {unknown[0][:60]!r} to leave out. {hint}")
-    if reason := reasons.get(outcome.removeprefix("survey_") if outcome.startswith("survey_") else ""):
+    if reason := reasons.get(outcome.removeprefix("survey_") if outcome.startswith("survey_") else "", ""):
         remedy = {"free text": "Add --free-text.", "demographic": "Add --demographics."}.get(reason, "Keep it in.")
         raise UserError(f"The primary outcome, {outcome}, would be left out of the deposit ({reason}). {remedy}")
     return {name: reason for name, reason in reasons.items() if reason}
@@ -143,7 +143,7 @@ def public(contents: Contents, choices: Choices, questions: Collection[str], sec
                 table[name] = pd.Series([secrets.masked(cell) for cell in table[name]], table.index, object)
         if "in_corpus" in table:
             own = table["item"].isin(own_words) & ~table["action"].astype(str).str.endswith("_doc")
-            table.loc[own, "item"] = [typed(word, own_words[word]) for word in table["item"][own]]
+            table["item"] = table["item"].mask(own, table["item"][own].map(lambda word: typed(word, own_words[word])))
         if "consented_at" in table:  # With the time, a marketplace's records would say who it was.
             table["consented_at"] = table["consented_at"].map(lambda time: time[:10], na_action="ignore")
         tables[stem] = table
