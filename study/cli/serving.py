@@ -4,14 +4,16 @@ import os
 import sys
 import time
 from contextlib import ExitStack
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.config.study import Study
 from crowdtrial.study.cli.console import Live, Rehearsal, Sandbox, StudyFolder, chosen_mode, say, say_next, warn
+
+if TYPE_CHECKING:
+    from crowdtrial.config.study import Study
 
 _LOOPBACK = "127.0.0.1"
 _HIGHEST_PORT = 65535
@@ -82,7 +84,7 @@ def serve(
         server.run(app, listener)
 
 
-def _questionnaire_links(study: Study, previews: dict[str, str]) -> dict[str, str]:
+def _questionnaire_links(study: "Study", previews: dict[str, str]) -> dict[str, str]:
     """One for each set of questions that a questionnaire can have in these sequences."""
     from crowdtrial.config.questionnaires import schedule
 

@@ -49,6 +49,7 @@ class Secrets:
         given = [
             *(row.worker_id for rows in (records.workers, records.submissions) for row in rows),
             *(row.assignment for rows in (records.visits, records.submissions) for row in rows),
+            *(row.key for row in records.workers),
             *(row.token for row in records.ledger),
             *(batch.id for batch in records.batches),
         ]

@@ -96,8 +96,11 @@ def test_the_published_values_stand_beside_these(report):
     assert "–" not in set(rows["observed"])
 
 
-def test_only_the_condition_at_chance_gets_a_warning(report):
-    assert [warning.split(".")[0] for warning in report.warnings] == ["movies: accuracy in dualist stays at chance"]
+def test_it_warns_of_a_fragile_result_a_floor_and_the_condition_at_chance(report):
+    fragile, floor, chance = report.warnings
+    assert fragile.startswith("science: the result for dualist − passive-doc rests on 2 people")
+    assert floor.startswith("movies: final accuracy has a floor: 27 of 31 people in dualist")
+    assert chance.startswith("movies: accuracy in dualist stays at chance")
 
 
 def test_the_codebook_explains_every_column(report):

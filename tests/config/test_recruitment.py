@@ -26,5 +26,6 @@ def test_what_a_marketplace_would_refuse_is_caught_in_the_study_file(table, mess
 
 def test_the_manuals_examples_are_valid():
     examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "marketplaces.md").read_text(encoding="utf-8"), re.S)
-    settings = RecruitmentSettings(**tomllib.loads("\n".join(examples))["recruitment"])
-    assert (settings.prolific.currency, settings.mturk.locales) == ("GBP", ("US", "GB"))
+    each = [RecruitmentSettings(**tomllib.loads(example)["recruitment"]) for example in examples]
+    assert "GBP" in [settings.prolific.currency for settings in each]
+    assert ("US", "GB") in [settings.mturk.locales for settings in each]

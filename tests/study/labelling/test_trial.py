@@ -119,10 +119,10 @@ def test_a_shuffled_option_is_stored_as_the_one_that_the_page_showed_in_that_pla
     question = {"name": "why", "type": "choice", "question": "Why?", "options": list("abcdefgh"), "order": "shuffled"}
     with open_site(write_labelling(tmp_path, questionnaires=[QUESTIONS[0] | {"questions": [question]}])) as site:
         people = [Labeller(site.started(name)) for name in ("ann", "bob", "cat")]
-        shown = [re.search(r'name="survey_why" value="2">\s*<span[^>]*>(.)<', each.wire)[1] for each in people]
-        for each in people:
-            each.do("label", choice=0).do("answer", answers={"why": ["2"]})
-        assert site.tables()["answers"].answer.tolist() == shown != ["c"] * 3
+        third = [re.findall(r'name="survey_why" value="(.)">\s*<span[^>]*>(.)<', each.wire)[2] for each in people]
+        for each, (value, _) in zip(people, third, strict=True):
+            each.do("label", choice=0).do("answer", answers={"why": [value]})
+        assert site.tables()["answers"].answer.tolist() == [label for _, label in third] != ["c"] * 3
 
 
 def test_an_action_out_of_turn_is_refused_and_reveals_nothing(tmp_path):

@@ -25,7 +25,7 @@ def actions(person):
     return [(entry.name, entry.seconds) for entry in person.log if entry.kind == EntryKind.ACTION]
 
 
-def fail_commits(site, after=0):
+def fail_commits(after=0):
     """Makes the database refuse every commit from the given one on. Returns what repairs it."""
     commits = iter(range(after))
 
@@ -128,7 +128,7 @@ def test_no_code_is_issued_until_the_trial_is_stored(site):
 def test_a_score_that_was_not_stored_costs_no_code_and_comes_later(site):
     person = site.started()
     site.clock.now = person.trial.deadline
-    repair = fail_commits(site, after=1)
+    repair = fail_commits(after=1)
     assert site.browser.request("POST", f"{person.url}/sync", json={"finish": True}).status_code == 503
     repair()
     assert person.row.code and person.trial.unscored and person.trial.score is None
@@ -141,7 +141,7 @@ def test_a_score_that_was_not_stored_costs_no_code_and_comes_later(site):
 def test_a_submit_whose_round_was_not_stored_still_gets_its_retraining(site, comes_back):
     person = site.started()
     body = {"actions": [person.action("label_doc", position=0, label=1), person.action("submit")]}
-    repair = fail_commits(site, after=1)
+    repair = fail_commits(after=1)
     assert site.browser.request("POST", f"{person.url}/sync", json=body).status_code == 503
     repair()
     if comes_back:
