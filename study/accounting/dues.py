@@ -193,8 +193,9 @@ def _score_bonuses(snapshot: PaymentSnapshot, finishers: list[Person]) -> Iterat
     for person in finishers:
         wait = person.unscored and f"at most this, once they have a score. {person.unscored}"
         cents = person.terms.score_bonus([1 if wait else trial.score or 0 for trial in person.participant.trials])
-        token = snapshot.keys.payment(Purpose.SCORE, person.name)
-        yield Due(token, Purpose.SCORE, cents, "Your bonus for accuracy.", person, wait=wait)
+        if cents:
+            token = snapshot.keys.payment(Purpose.SCORE, person.name)
+            yield Due(token, Purpose.SCORE, cents, "Your bonus for accuracy.", person, wait=wait)
 
 
 def _top_ups(snapshot: PaymentSnapshot, finishers: list[Person], own: _ByPerson) -> Iterator[Due]:
@@ -209,9 +210,10 @@ def _top_ups(snapshot: PaymentSnapshot, finishers: list[Person], own: _ByPerson)
             cents = top_up_cents(
                 person.terms.reward_cents + _raise(own[person]), seconds, person.terms.hourly_floor_cents
             )
-            reason = "The study took longer than we expected, so this raises your hourly pay."
-            token = snapshot.keys.payment(Purpose.TOP_UP, person.name)
-            yield Due(token, Purpose.TOP_UP, cents, reason, person, wait=wait)
+            if cents:
+                reason = "The study took longer than we expected, so this raises your hourly pay."
+                token = snapshot.keys.payment(Purpose.TOP_UP, person.name)
+                yield Due(token, Purpose.TOP_UP, cents, reason, person, wait=wait)
 
 
 def _raise(claims: list[Claim]) -> int:

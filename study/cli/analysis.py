@@ -1,6 +1,5 @@
 """Commands that work on tables alone: `screen`, `analyze` and `power`."""
 
-import gc
 import json
 import math
 import re
@@ -73,7 +72,6 @@ def analyze(
     as_json: JsonFlag = False,
 ) -> None:
     """Write the report: findings, figures, tables and text for a paper."""
-    gc.set_threshold(200_000)  # at the usual 700, looking for garbage among the libraries takes 6% of the time
     from crowdtrial import analysis
 
     studies = [analysis.read_tables(folder, plan=_plan(settings)) for folder in tables]

@@ -91,13 +91,15 @@ def _options(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # A redirect on Windows would have no minus sign.
-    gc.set_threshold(20_000)  # Records are loaded by the thousand, and hardly any of them is garbage.
+    gc.set_threshold(200_000)  # Records are loaded by the thousand, and hardly any of them is garbage.
     try:
         app(prog_name="crowdtrial")
     except UserError as error:
         _fail(str(error))
     except OSError as error:
         _fail(f"Cannot use {error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+    finally:
+        gc.freeze()  # Or Python would take them apart one by one as it ends.
 
 
 def _fail(message: str) -> None:

@@ -27,6 +27,7 @@ _PURPOSES = {
 }
 _ORDER = (PaymentResult.PAID, PaymentResult.NOTHING_OWED, PaymentResult.WAITING, PaymentResult.FAILED)
 _MOST_NAMED = 6
+_MOST_ROWS = 200
 
 
 def say_cost(study: Study, cost: Estimate) -> None:
@@ -132,8 +133,11 @@ def say_plan(plan: PaymentPlan) -> None:
 
 
 def say_statements(statements: list[Statement], currency: str) -> None:
-    """Those that need attention come last, where they are seen."""
+    """Those that need attention come last, where they are seen. A large study lists only those."""
     ranked = sorted(statements, key=lambda each: _ORDER.index(each.result))
+    if len(ranked) > _MOST_ROWS:
+        ranked = [each for each in ranked if each.notes or each.result in _ORDER[2:]]
+        say("Those who need no attention are not listed; --json has everyone.")
     rows = [(o.participant, o.result, show(o.paid_cents, currency), "\n".join(o.notes)) for o in ranked]
     if rows:
         say_table(["Participant", "Result", "Paid so far", "Note"], rows)

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 
-import httpx
-
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.plan import TEST_SETTINGS
@@ -255,6 +253,8 @@ def server_finding(workspace: Workspace) -> Finding:
     serve = f"`crowdtrial serve {flag}`" if (flag := workspace.flag) else "`crowdtrial serve`"
     if rehearsal and not workspace.store.current_run().local_url:
         return Finding("server", Level.NOTE, f"People can take part only while {serve} runs.")
+    import httpx
+
     try:
         unproxied = httpx.HTTPTransport() if is_loopback(url) else None
         with httpx.Client(timeout=_HEALTH_SECONDS, transport=unproxied) as client:
