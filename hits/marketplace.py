@@ -136,8 +136,6 @@ class Submission:
     """As the worker entered it."""
     accepted_at: float | None = None
     submitted_at: float | None = None
-    return_requested: bool = False
-    """They were asked to give the place back. Submitted work that they keep is still approved in the end."""
 
 
 @dataclass(frozen=True)
@@ -271,10 +269,6 @@ class Marketplace(Protocol):
 
     def draft(self, key: str, offer: Offer, places: int) -> Batch:
         """`Policy.can_draft`. Like `publish`, but stops at the draft. A published batch is returned as it is."""
-        raise Refused(_UNABLE)
-
-    def submission(self, assignment: str) -> Submission | None:
-        """`Policy.can_read_submission`. One call. None for an ID that the marketplace does not know."""
         raise Refused(_UNABLE)
 
     def charges(self, batch_id: str) -> Charges:

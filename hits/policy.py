@@ -71,8 +71,6 @@ class Policy(ABC):
     reason_lengths = (1, 5000)
     """The fewest and most characters in the reason for a rejection."""
     can_request_return = False
-    can_read_submission = False
-    """Whether one submission can be looked up by its ID, in any status."""
     auto_approve_days: float | None = None
     """When it approves undecided work by itself, even that of someone who declined and was asked to return."""
     has_demographics = False

@@ -32,7 +32,6 @@ class ProlificPolicy(Policy):
     lists_unsubmitted = True
     reason_lengths = (100, 5000)
     can_request_return = True
-    can_read_submission = True
     auto_approve_days = 21
     has_demographics = True
     can_message = True

@@ -10,7 +10,7 @@ from crowdtrial.hits.context import Context
 from crowdtrial.hits.marketplace import Bonus, NotYet, PaidBonus, Refused, Submission, SubmissionStatus
 from crowdtrial.hits.money import show, to_decimal
 from crowdtrial.hits.policy import policy_for
-from crowdtrial.hits.prolific.api import Api, BadRequest, Json, NotFound
+from crowdtrial.hits.prolific.api import Api, BadRequest, Json
 from crowdtrial.hits.statuses import status_named
 
 _SHORTEST_REJECTION = 100
@@ -26,16 +26,7 @@ class ProlificWork:
 
     def submissions(self, batch_id: str) -> list[Submission]:
         rows = self._api.listing("/submissions/", study=batch_id, ordering="started_at")
-        return [_submission(row, row["participant_id"], batch_id, row.get("study_code")) for row in rows]
-
-    def submission(self, assignment: str) -> Submission | None:
-        if not re.fullmatch(PROLIFIC_ID, assignment):
-            return None
-        try:
-            detail = self._detail(assignment)
-        except NotFound:
-            return None
-        return _submission(detail, detail.get("participant") or "", detail["study_id"], detail.get("entered_code"))
+        return [_submission(row, batch_id) for row in rows]
 
     def message(self, submission: Submission, text: str) -> None:
         study = self._own_detail(submission)["study_id"]
@@ -123,11 +114,10 @@ class ProlificWork:
                 raise
 
 
-def _submission(row: Json, worker: str, study: str, code: str | None) -> Submission:
-    """A listing and a single submission name the last three differently."""
+def _submission(row: Json, study: str) -> Submission:
     times = _seconds(row.get("started_at")), _seconds(row.get("completed_at"))
-    status, asked = status_named(row["status"]), bool(row.get("return_requested"))
-    return Submission(worker, row["id"], study, status, code or "", *times, return_requested=asked)
+    status, code = status_named(row["status"]), row.get("study_code") or ""
+    return Submission(row["participant_id"], row["id"], study, status, code, *times)
 
 
 def _seconds(moment: str | None) -> float | None:

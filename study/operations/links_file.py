@@ -19,13 +19,12 @@ def links_path(workspace: Workspace) -> Path:
     return workspace.folder / f"links-{workspace.mode}.txt"
 
 
-def add_links(workspace: Workspace, links: Sequence[str]) -> int:
-    """Appends those that it lacks, and returns how many they are."""
+def add_links(workspace: Workspace, links: Sequence[str]) -> None:
+    """Appends those that it lacks."""
     lines = _read(workspace)
     known = set(_LINK.findall("\n".join(lines)))
     if new := [link for link in links if link not in known]:
         _write(workspace, [*lines, *new])
-    return len(new)
 
 
 def mark_used_links(workspace: Workspace, snapshot: PaymentSnapshot) -> None:
