@@ -86,6 +86,13 @@ class Workspace:
             self._tasks[design.hash, variant] = self._tasks[design.experiment, variant] = task
         return design
 
+    def read_again(self) -> None:
+        """Takes up an edit of the study file. The tasks and the design are made anew when they are next needed."""
+        if (study := load_study(self.folder)) != self.study:
+            self.study = study
+            for cached in ("tasks", "design"):
+                vars(self).pop(cached, None)
+
     def design_named(self, name: str) -> Design:
         if name not in self._designs:
             with self.store.read() as session:

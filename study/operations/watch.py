@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.load import load_study
 from crowdtrial.hits.marketplace import Refused
 from crowdtrial.study.designs.protocol import check_settings
 from crowdtrial.study.operations.launch import TopUp, WrongPhase, top_up
@@ -20,7 +19,7 @@ def watch(market: MarketSession, pilot: int | None, wait: Callable[[], None]) ->
     while True:
         wait()
         try:
-            workspace.study = load_study(workspace.folder)
+            workspace.read_again()
             run = workspace.store.current_run()
             check_settings(run.frozen, workspace.study)
             refuse_if_unready([server_finding(workspace)] if run.admitting else [])

@@ -10,6 +10,7 @@ from crowdtrial.study.operations.launch import TopUp, launch, links, stop, top_u
 from crowdtrial.study.operations.pay import prepare
 from crowdtrial.study.operations.watch import watch
 from crowdtrial.study.store.models import ParticipantStatus, Role
+from crowdtrial.study.workspace import open_workspace
 from tests.support.recruiting import DAY, HOUR, MARKETPLACES, edit_study
 
 
@@ -237,3 +238,14 @@ def test_there_is_a_single_use_link_for_each_place(make_world):
     world = make_world("link", recruitment={"link": {"single_use": True}})
     launch(world.market)
     assert len(set(links(world.market))) == 4
+
+
+def test_the_watch_scores_with_the_task_of_the_file_as_it_is_now(make_world):
+    world = make_world()
+    launch(world.market)
+    before = world.workspace.design
+    next(watch(world.market, None, lambda: edit_study(world.folder, "conditions.0.name", "c")))
+    with open_workspace(world.folder) as restarted:
+        edited = restarted.design
+    assert world.workspace.design.hash == edited.hash != before.hash
+    assert world.workspace.task_for(edited, "c", 1) is not world.workspace.task_for(before, "a", 1)
