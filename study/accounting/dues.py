@@ -128,7 +128,9 @@ def _base(snapshot: PaymentSnapshot, person: Person, claims: list[Claim]) -> Due
             "For the time that you gave us.",
         )
     earlier = person.base_payments
-    token = snapshot.keys.payment("base", person.name, len(earlier))
+    # An instalment that turned out to be unpaid has left its number free, and a later one may have the next.
+    tokens = (snapshot.keys.payment("base", person.name, number) for number in range(len(earlier), -1, -1))
+    token = next(token for token in tokens if all(row.token != token for row in earlier))
     was_promised = person.participant.trial is not None
     return Due(token, purpose, cents - sum(row.cents for row in earlier), reason, person, was_promised=was_promised)
 
@@ -231,7 +233,8 @@ def seconds_taken(snapshot: PaymentSnapshot, person: Person, claims: list[Claim]
     came = next((visit.arrived_at for visit in person.visits if not visit.repeat), participant.arrived_at)
     deadline = participant.trial and participant.trial.deadline
     ended = min(participant.ended_at or came, deadline or math.inf)
-    return max([ended, *(page["at"] for page in (participant.answers or {}).values())]) - came
+    answered = (page["at"] for page in (participant.answers or {}).values() if page["at"] <= person.place_lapses_at)
+    return max([ended, *answered]) - came
 
 
 def _extras(snapshot: PaymentSnapshot) -> Iterator[Due]:

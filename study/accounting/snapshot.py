@@ -11,6 +11,7 @@ from crowdtrial.hits.marketplace import allowed_minutes
 from crowdtrial.hits.money import show
 from crowdtrial.hits.policy import Policy, policy_for
 from crowdtrial.study.accounting.terms import Terms, terms_of
+from crowdtrial.study.participants.seats import spare_people
 from crowdtrial.study.store.keys import Keys
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, Visit
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, LedgerRow, Purpose
@@ -92,13 +93,16 @@ class PaymentSnapshot:
 
     @cached_property
     def shortfall(self) -> int:
-        """How many more usable trials the quotas need."""
-        usable = Counter(
-            each.sequence
-            for each in (person.participant for person in self.people)
-            if each.role is Role.MAIN and each.status is ParticipantStatus.COMPLETE and not each.excluded
-        )
-        return sum(max(0, quota - usable[name]) for name, quota in self.study.quotas.items())
+        """How many more usable trials the quotas need. Where people have seats, each seat needs one."""
+        usable: dict[str | None, list[int | None]] = defaultdict(list)
+        for each in (person.participant for person in self.people):
+            if each.role is Role.MAIN and each.status is ParticipantStatus.COMPLETE and not each.excluded:
+                usable[each.sequence].append(each.seat)
+        missing = 0
+        for name, quota in self.study.quotas.items():
+            spare = spare_people([seat for seat in usable[name] if seat is not None], quota)
+            missing += max(0, quota + spare - len(usable[name]))
+        return missing
 
     @property
     def pilot_places(self) -> int | None:

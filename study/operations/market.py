@@ -18,7 +18,7 @@ from crowdtrial.hits.standins.base import StandIn
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot, batch_of
 from crowdtrial.study.operations.state_folder import refuse_if_records_are_lost
 from crowdtrial.study.store.models import Participant, Visit, Worker
-from crowdtrial.study.store.money import BatchRow
+from crowdtrial.study.store.money import BatchRow, LedgerRow, PaymentState, Purpose
 from crowdtrial.study.workspace import Workspace
 
 PATIENCE_SECONDS = 120
@@ -111,13 +111,20 @@ def read_snapshot(workspace: Workspace, now: float) -> PaymentSnapshot:
 
 
 def _finished(workspace: Workspace) -> list[Submission]:
+    """Without those who were paid for their trial before they had a code. An approval would pay the whole reward."""
+    for_their_trial = (
+        select(Participant.id)
+        .join(LedgerRow)
+        .where(LedgerRow.purpose.in_((Purpose.WORK, Purpose.COMPENSATION)), LedgerRow.state == PaymentState.PAID)
+        .where(LedgerRow.changed_at > Participant.consented_at)
+    )
     times = (Participant.arrived_at, Participant.ended_at)
     finishers = (
         select(Worker.worker_id, Visit, Participant.role, Participant.code, *times)
         .select_from(Participant)
         .join(Worker)
         .join(Visit)
-        .where(~Visit.repeat)
+        .where(~Visit.repeat, Worker.participant_id.not_in(for_their_trial.correlate(None)))
     )
     policy = workspace.policy
     with workspace.store.read() as session:

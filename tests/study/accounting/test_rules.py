@@ -99,3 +99,10 @@ def test_the_cap_is_todays_and_rewards_come_before_bonuses():
 def test_a_withdrawal_fills_no_quota_and_uses_no_place_of_an_open_link():
     seen = snapshot([person(), person(withdrew=True)], study(), BatchStage.OPEN, old=study())
     assert (trials_missing(seen, None), seen.batches[0].open_places) == (2, 2)
+
+
+@pytest.mark.parametrize(("answered_at", "cents"), [(600, 100), (86_400, 0)])
+def test_a_questionnaire_counts_toward_the_hourly_floor_unless_it_came_after_the_place_had_lapsed(answered_at, cents):
+    people, old = [person()], study(min_hourly_cents=1200)
+    people[0].answers = {"after": {"at": answered_at, "given": {}}}
+    assert owed(Purpose.TOP_UP, people, old, old=old) == [cents]

@@ -10,6 +10,7 @@ from crowdtrial.hits.marketplace import Refused
 from crowdtrial.hits.standins.base import Place
 from crowdtrial.study.monitoring.progress import progress_of
 from crowdtrial.study.operations import admitting
+from crowdtrial.study.operations.adjustments import mark_not_paid
 from crowdtrial.study.operations.admitting import open_admission
 from crowdtrial.study.operations.collect import collect
 from crowdtrial.study.operations.forget import forget
@@ -17,9 +18,11 @@ from crowdtrial.study.operations.launch import launch, links, stop, top_up
 from crowdtrial.study.operations.links_file import links_path
 from crowdtrial.study.participants.leaving import withdraw
 from crowdtrial.study.store.models import ParticipantStatus
+from crowdtrial.study.trials.closing import credit
+from crowdtrial.study.trials.lookup import by_token
 from crowdtrial.study.web.offers import owed_on_leaving
 from crowdtrial.tabular.files import read_table_file
-from tests.support.recruiting import DAY, HOUR, MARKETPLACES, edit_study
+from tests.support.recruiting import DAY, HOUR, MARKETPLACES, edit_study, reference_in
 
 ONE_PLACE = {"conditions": [{"name": "a"}], "per_condition": 1}
 
@@ -260,3 +263,53 @@ def test_a_cap_that_is_lowered_while_the_server_works_out_its_limit_holds(make_w
     launch(world.market)
     monkeypatch.setattr(admitting, "room_for_newcomers", lowered_meanwhile)
     assert [bool(world.follow_link(name).condition) for name in "ab"] == [True, False]
+
+
+def leave_in_the_last_of_two_blocks(make_world, marketplace):
+    """They are due 50 for the first block, and `come_back` earns them a code for the second."""
+    task = {"kind": "teaching", "minutes": 2, "tutorial_minutes": 0.5}
+    world = make_world(marketplace, task=task, design={"within": ["conditions"]})
+    launch(world.market)
+    visitor = world.leave_after_a_block(1)
+    world.set_trial(visitor, deadline=world.now + 120)
+    world.wait(DAY)
+    return world, visitor
+
+
+def come_back(world, visitor):
+    with world.workspace.store.write() as session:
+        participant = by_token(session, visitor.token, lock=True)
+        credit(participant, participant.trial)
+
+
+@pytest.mark.parametrize("marketplace", ["prolific", "link"])
+def test_someone_who_was_paid_for_a_block_and_comes_back_for_a_code_gets_only_the_rest(make_world, marketplace):
+    world, visitor = leave_in_the_last_of_two_blocks(make_world, marketplace)
+    world.pay_and_confirm()
+    assert world.received() == {visitor.worker: 50}
+    come_back(world, visitor)
+    assert world.pay_and_confirm()[visitor.name].result == "paid"
+    assert world.received() == {visitor.worker: 100}
+
+
+def test_a_first_instalment_that_was_lost_is_sent_again_after_the_second(make_world):
+    world, visitor = leave_in_the_last_of_two_blocks(make_world, "prolific")
+    world.standin.drop_bonuses()
+    lost = reference_in(world.pay()[visitor.name])
+    world.set(visitor, status=ParticipantStatus.WITHDRAWN, ended_at=world.participant(visitor).consented_at + 210)
+    world.pay_and_confirm()
+    assert world.received() == {visitor.worker: 20}
+    world.wait(HOUR), mark_not_paid(world.market, lost), world.pay_and_confirm()
+    assert world.received() == {visitor.worker: 70}
+
+
+@pytest.mark.parametrize("marketplace", MARKETPLACES)
+def test_a_share_of_the_items_that_nobody_finished_is_recruited_for(make_world, marketplace):
+    world = make_world(marketplace, conditions=[{"name": "a"}])
+    launch(world.market)
+    for number in (1, 2):
+        world.set(world.work(number), seat=0)
+    assert (status(world).conditions["a"].usable, status(world).conditions["a"].quota) == (2, 3)
+    assert top_up(world.market).added == 1
+    world.set(world.work(3), seat=1)
+    assert top_up(world.market).stopped
