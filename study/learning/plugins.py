@@ -3,7 +3,8 @@
 Also checks what they return.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import entry_points
 from typing import TypeVar, cast
 
@@ -30,6 +31,17 @@ def find_learner(name: str, options: Mapping[str, object] | None = None) -> Lear
 
 def find_strategy(name: str) -> QueryStrategy:
     return _find("query strategy", name, STRATEGIES, STRATEGY_GROUP)
+
+
+@contextmanager
+def failures_named(learner: str) -> Iterator[None]:
+    """A plug-in can raise anything. This makes it a `UserError`, which can also be sent between processes."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(f"The learner {learner!r} raised {type(error).__name__}: {error}") from error
 
 
 def posteriors(learner: str, model: Model, documents: Documents, n_classes: int) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from crowdtrial.study.corpus.documents import Document
 from crowdtrial.study.learning.explaining import Prediction, predict
 from crowdtrial.study.learning.features import Terms, vectorise
-from crowdtrial.study.learning.plugins import find_learner
+from crowdtrial.study.learning.plugins import failures_named, find_learner
 from crowdtrial.study.learning.protocol import Documents, Lesson, Pool
 
 
@@ -26,5 +26,6 @@ def suggestions(
     labels = [classes.index(document.label) for document in training]
     sizes = np.maximum(np.bincount(labels, minlength=len(classes)), 1)
     pool = Pool(known, features.pool, features.vocabulary, tuple(classes), sizes / sizes.sum())
-    model = train(pool, Lesson.of(enumerate(labels), ()))
-    return predict(learner, model, pool, Documents(tuple(texts), features.test), words)
+    with failures_named(learner):
+        model = train(pool, Lesson.of(enumerate(labels), ()))
+        return predict(learner, model, pool, Documents(tuple(texts), features.test), words)

@@ -16,6 +16,7 @@ from typing import Any
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.teaching import TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
+from crowdtrial.study.learning.plugins import failures_named
 from crowdtrial.study.slow_tasks import StillWorking
 from crowdtrial.study.teaching.learning.trainer import Trainer
 
@@ -85,12 +86,8 @@ class _Worker:
         threadpool_limits(1)
 
     def call(self, method: str, arguments: tuple[object, ...]) -> Any:
-        try:
+        with failures_named(self._learner):
             return getattr(self._trainer, method)(*arguments)
-        except UserError:
-            raise
-        except Exception as error:  # A plug-in can raise anything, and not all of it can be sent back.
-            raise UserError(f"The learner {self._learner!r} raised {type(error).__name__}: {error}") from error
 
 
 class _Manager(BaseManager):

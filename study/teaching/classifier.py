@@ -25,7 +25,7 @@ from crowdtrial.study.corpus.words import word_rules
 from crowdtrial.study.learning.arithmetic import most_probable
 from crowdtrial.study.learning.features import count_words
 from crowdtrial.study.learning.linear import LinearModel
-from crowdtrial.study.learning.plugins import find_learner, posteriors
+from crowdtrial.study.learning.plugins import failures_named, find_learner, posteriors
 from crowdtrial.study.learning.presence import Presence, PresenceModel
 from crowdtrial.study.learning.protocol import Documents, Lesson, Model, Pool
 from crowdtrial.study.teaching.learning.trainer import Trainer
@@ -107,7 +107,8 @@ class Classifier(_Saved):
     def classify(self, texts: Sequence[str]) -> pd.DataFrame:
         """A row per text: its `label`, how many `known_words` it has, and `p_CLASS`, the probability of each class."""
         documents = Documents(tuple(texts), count_words(texts, self.vocabulary, self.language))
-        probabilities = posteriors(self.learner, self.model.build(self), documents, len(self.classes))
+        with failures_named(self.learner):
+            probabilities = posteriors(self.learner, self.model.build(self), documents, len(self.classes))
         return pd.DataFrame(
             {
                 "label": [self.classes[number] for number in most_probable(probabilities)],
@@ -149,7 +150,9 @@ def final_classifier(recording: Recording, participant: str, block: int | None =
     labels = trial.labels()
     if not labels.documents and not labels.words:
         raise UserError(f"{participant} has no standing label, so there is no classifier to save. Pick someone else.")
-    model = trainer.train(condition.learner, labels, condition.learner_options)
+    with failures_named(condition.learner):
+        model = trainer.train(condition.learner, labels, condition.learner_options)
+        accuracy = trainer.score(condition.learner, model).accuracy
     return Classifier(
         format="crowdtrial classifier 1",
         study=part.study.name,
@@ -157,7 +160,7 @@ def final_classifier(recording: Recording, participant: str, block: int | None =
         simulated=recording.tables.simulated,
         learner=condition.learner,
         learner_options=condition.learner_options or None,
-        accuracy=trainer.score(condition.learner, model).accuracy,
+        accuracy=accuracy,
         language=trainer.terms.language,
         segmenter=trainer.terms.rules.version,
         classes=trainer.pool.classes,

@@ -77,7 +77,8 @@ def read_recording(folder: Path, tables_folder: Path, changes: Changes) -> Recor
             times = schedule.times(name, number, status, task.study.task.seconds if math.isnan(limit) else limit)
             trials.append(RecordedTrial(name, number, learners[condition], tuple(actions[name, number]), times))
         parts.append(Part(task.study, task.corpus, tuple(trials)))
-        changed |= not block.practice and _fingerprint(tables, block) not in (None, task.facts()["fingerprint"])
+        if not block.practice and _has_one_pool(study, block.corpus):
+            changed |= _fingerprint(tables, block) not in (None, task.facts()["fingerprint"])
     return Recording(tables, tuple(parts), changed, schedule.used_cadence, schedule.untimed)
 
 
@@ -138,6 +139,12 @@ def _block(study: TeachingStudy, condition: str, corpus: str, sequence: str) -> 
     names = [each.name for each in study.conditions]
     name = next((name for name in names if label_key(name) == label_key(condition)), names[0])
     return Block(condition=name, corpus=corpora[0] if corpora else None)
+
+
+def _has_one_pool(study: TeachingStudy, corpus: str | None) -> bool:
+    """`study.json` has one fingerprint for a corpus, which cannot be that of each of several samples of it."""
+    blocks = (block for sequence in study.sequences for block in sequence.blocks if block.corpus == corpus)
+    return len({study.overrides_of(block).get("max_documents", study.task.max_documents) for block in blocks}) <= 1
 
 
 def _fingerprint(tables: Tables, block: Block) -> object:

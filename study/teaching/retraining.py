@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
+from crowdtrial.study.learning.plugins import failures_named
 from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
 from crowdtrial.study.teaching.learning.trainer import Score, Trainer
 
@@ -60,7 +61,8 @@ def _cores() -> int:
 def _curve(trainer: Trainer, trial: RecordedTrial) -> list[Score]:
     """While the labels stay as they were, so does the score."""
     runs = [(labels, len(list(run))) for labels, run in groupby(map(trial.labels, trial.times))]
-    scores = trainer.scores(trial.condition, [labels for labels, _ in runs])
+    with failures_named(trial.condition.learner):
+        scores = trainer.scores(trial.condition, [labels for labels, _ in runs])
     return [score for score, (_, length) in zip(scores, runs, strict=True) for _ in range(length)]
 
 

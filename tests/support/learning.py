@@ -62,8 +62,8 @@ def install(folder, monkeypatch, name, entry_points):
     monkeypatch.syspath_prepend(folder)
 
 
-def install_example(folder, monkeypatch):
-    example = ROOT / "examples/plugin"
+def install_example(folder, monkeypatch, name="plugin"):
+    example = ROOT / "examples" / name
     project = tomllib.loads((example / "pyproject.toml").read_text())["project"]
     install(folder, monkeypatch, "example", project["entry-points"])
     monkeypatch.syspath_prepend(example)

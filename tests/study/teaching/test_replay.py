@@ -135,6 +135,17 @@ def test_blocks_are_replayed_each_on_its_own_corpus_settings_and_options(tmp_pat
         assert json.loads((tmp_path / "saved.json").read_text())["accuracy"] == logged.accuracy[3 * block - 1]
 
 
+def test_conditions_with_pools_of_their_own_size_are_no_change_of_corpus(tmp_path):
+    conditions = [FULL | {"name": "small", "max_documents": 100}, FULL | {"name": "whole"}]
+    folder = studies.write_study(tmp_path, conditions=conditions)
+    with open_site(folder) as site:
+        for person in map(site.started, ("ann", "bob")):
+            person.send(person.action("label_doc", position=0, label=0), person.action("submit"))
+        site.tables()
+    result = replay(folder, folder / "tables", tmp_path / "again")
+    assert result.unchanged == result.compared == 4 and not result.corpus_changed
+
+
 def test_the_order_of_rows_and_the_case_of_labels_do_not_matter(final):
     edit("tables/actions.csv", lambda a: a.assign(label=a["label"].str.upper(), gold=a["gold"].str.upper())[::-1])
     assert replayed().equals(read("tables/accuracy.csv"))
