@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 PHONE_SCREEN, WIDE_SCREEN = 320, 900
 """Widths of a window, in CSS pixels."""
+MAX_SHOWN_CHARACTERS = 200_000
 
 
 class Refusal(Exception):
@@ -154,6 +155,11 @@ class TaskRunner:
     """The keys of `Task.shown`, at any depth, and the columns of tables that quote the corpus. A deposit hides them."""
     problems: Callable[[Any, Callable[[Any], Any]], list[str]] = lambda study, task_of: []
     """What `check` should refuse that no one task can see. `task_of` gives the task of a `Block` of the whole study."""
+
+
+def shortened(text: str) -> str:
+    """As much of a text as a page shows."""
+    return text if len(text) <= MAX_SHOWN_CHARACTERS else f"{text[:MAX_SHOWN_CHARACTERS]} [...]"
 
 
 def runner_of(study: Study) -> TaskRunner:

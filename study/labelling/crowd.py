@@ -10,9 +10,9 @@ from scipy.special import expit
 from crowdtrial.config.answers import made_up_answers
 from crowdtrial.study.labelling.items import Item
 from crowdtrial.study.labelling.steps import ANSWER, LABEL, NEXT, RATE, REQUEST, REVISE
-from crowdtrial.study.labelling.task import MAX_SHOWN_CHARACTERS, LabellingTask
+from crowdtrial.study.labelling.task import LabellingTask
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.task import Crowd, Player, Step
+from crowdtrial.study.task import Crowd, Player, Step, shortened
 
 _SKILL_MEAN, _SKILL_SD, _DIFFICULTY_SD = 0.4, 0.5, 0.8
 """In logits of knowing an item's class."""
@@ -22,13 +22,13 @@ _SHARE_OF_TIME_TO_ANSWER = 0.7
 
 def labelling_crowd(task: LabellingTask) -> Crowd:
     """They know an item by its text. Of the model's advice they know only what their page is sent."""
-    items = {item.text[:MAX_SHOWN_CHARACTERS]: item for item in task.materials.items.values()}
+    items = {shortened(item.text): item for item in task.materials.items.values()}
 
     def recruit(page: Json, rng: np.random.Generator, spammer: bool) -> Player:
         usual = 60 * task.study.task.working_minutes / (task.materials.deck.each + len(task.materials.attention))
         seconds = 0.4 if spammer else max(usual * _SHARE_OF_TIME_TO_ANSWER * rng.lognormal(0, 0.25), 1.5)
         labeller = _Labeller(task, page, rng, rng.normal(_SKILL_MEAN, _SKILL_SD), seconds, spammer)
-        return lambda shown, state: labeller.play(items[shown["text"][:MAX_SHOWN_CHARACTERS]], shown, state)
+        return lambda shown, state: labeller.play(items[shown["text"]], shown, state)
 
     return recruit
 

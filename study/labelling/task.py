@@ -27,9 +27,7 @@ from crowdtrial.study.labelling.steps import (
 )
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.task import Place, TrialLog
-
-MAX_SHOWN_CHARACTERS = 200_000
+from crowdtrial.study.task import Place, TrialLog, shortened
 
 
 class LabellingTask:
@@ -57,7 +55,7 @@ class LabellingTask:
         return [describing.corpus_report(self.study, self.materials)]
 
     def questions(self, condition: str, pseudonym: str = "") -> list[Question]:
-        """Those asked after each item, in that person's order. The page sends an option's place in that order."""
+        """Those asked after each item, in that person's order."""
         due = (each for each in self.study.questionnaires if each.when == "after_each_item")
         return [question for each in due for question in each.shown_to(pseudonym, [condition], self.study.seed)]
 
@@ -114,7 +112,7 @@ class LabellingTask:
             "round": progress.first_round + len(progress.rounds) - 1,
             "position": progress.position,
             "count": len(progress.dealt),
-            "text": _shortened(item.text),
+            "text": shortened(item.text),
         }
         if is_helped and condition.shows:
             shown["help"] = self._help(item, condition.shows)
@@ -123,13 +121,13 @@ class LabellingTask:
     def _help(self, item: Item, parts: Sequence[str]) -> Json:
         advice, marked = item.advice, []
         if "highlights" in parts:
-            text, rules = _shortened(item.text), word_rules(self.study.corpus.language)
+            text, rules = shortened(item.text), word_rules(self.study.corpus.language)
             for piece, label in pieces(text, advice.spans or spans_of_words(text, advice.words, rules)):
                 marked.append({"text": piece} if label is None else {"text": piece, "label": self._numbers.get(label)})
         every = {
             "label": self._numbers.get(advice.label),
             "confidence": None if advice.confidence is None else round(100 * advice.confidence),
-            "explanation": _shortened(advice.explanation),
+            "explanation": shortened(advice.explanation),
             "highlights": marked,
         }
         return {part: every[part] for part in parts}
@@ -157,10 +155,6 @@ class LabellingTask:
 
     def _item(self, progress: Progress) -> Item:
         return self.materials.items[progress.item]
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= MAX_SHOWN_CHARACTERS else f"{text[:MAX_SHOWN_CHARACTERS]} [...]"
 
 
 def _check_sources(condition: LabellingCondition, task: LabellingSettings) -> None:

@@ -123,7 +123,7 @@ def _standardise(scores: Floats) -> tuple[Floats, Floats]:
     mean = scores.mean(axis=1, keepdims=True)
     scores -= mean
     spread = np.sqrt(np.einsum("ij,ij->i", scores, scores) / scores.shape[1])[:, np.newaxis]
-    scale = (spread > TIE) / np.maximum(spread, TIE)
+    scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > TIE)
     scores *= scale
     return scale, mean * scale
 

@@ -14,14 +14,13 @@ from crowdtrial.study.corpus.sizes import is_uneven
 from crowdtrial.study.slow_tasks import Timing
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.task import TrialLog
+from crowdtrial.study.task import TrialLog, shortened
 from crowdtrial.study.teaching import coaching, preparing
 from crowdtrial.study.teaching.actions import MAX_WORD_LENGTH, SUBMIT, Rules, labels_of
 from crowdtrial.study.teaching.apart import TrainerApart
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Queries, Score, Suggestion, Trainer
 
-MAX_SHOWN_CHARACTERS = 200_000
 _UNEVEN = "The classes are uneven, so accuracy flatters the largest. Set task.macro_f1 = true to log macro-F1 too."
 _ACTION, _ROUND = EntryKind.ACTION.value, EntryKind.ROUND.value  # Plain strings compare faster.
 _EMAIL = re.compile(r"(?<![\w.+%!=-])[\w.+%!=-]+@[\w-]+(?:\.[\w-]+)*")
@@ -158,8 +157,7 @@ class TeachingTask:
 
     def display(self, text: str) -> str:
         """A document as participants see it."""
-        if len(text) > MAX_SHOWN_CHARACTERS:
-            text = text[:MAX_SHOWN_CHARACTERS] + " [...]"
+        text = shortened(text)
         if not self.study.task.mask_emails:
             return text
         return "\n".join(_EMAIL.sub("[e-mail address]", line) if "@" in line else line for line in text.split("\n"))

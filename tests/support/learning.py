@@ -26,6 +26,10 @@ def study_of(*learners, documents="uncertain", **task):
     return parse_study(settings | {"task": {"minutes": 1, **task}, "conditions": conditions})
 
 
+def accuracy_of(trainer, condition, labels):
+    return trainer.scores(condition, [labels])[0].accuracy
+
+
 def word(number):
     """A word that is no stop word."""
     return "zq" + "".join("abcdefghij"[int(digit)] for digit in str(number))
@@ -87,7 +91,7 @@ def write_study(folder, corpus, learners=("supervised", "dualist", "balanced")):
         for turn in range(5):
             final[name] = standing_labels(made)
             queries = trainer.round(condition, final[name], (), rng)
-            accuracy.append((name, float(len(made)), queries.accuracy))
+            accuracy.append((name, float(len(made)), queries.score.accuracy))
             if turn < 4:
                 label = corpus.classes[turn % len(corpus.classes)]
                 made += [("label_doc", item, gold[item]) for item in queries.documents]

@@ -38,7 +38,7 @@ class Classroom:
             queries = self.trainer.round(condition, labels, shown, rng)
             names, words = queries.documents, queries.words
             if scored:
-                accuracies.append((min(now, self.study.task.seconds), queries.accuracy))
+                accuracies.append((min(now, self.study.task.seconds), queries.score.accuracy))
             if now >= self.study.task.seconds:
                 return Trial(teacher, actions, accuracies)
             shown.update(names)

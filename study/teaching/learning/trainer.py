@@ -49,10 +49,6 @@ class Queries:
     """For each document, if they are shown or exported. There is none before the first label, nor in a tie."""
     score: Score
 
-    @property
-    def accuracy(self) -> float:
-        return self.score.accuracy
-
 
 class _Taught:
     """A classifier, and what it makes of the pool and the test set, each worked out when first needed."""
@@ -116,9 +112,6 @@ class Trainer:
     def scores(self, condition: TeachingCondition, labels: Sequence[Labels]) -> list[Score]:
         """What the condition's learner scores from each set of labels."""
         return [self._taught(condition, self.lesson(each)).score() for each in labels]
-
-    def accuracy(self, condition: TeachingCondition, labels: Labels) -> float:
-        return self.scores(condition, [labels])[0].accuracy
 
     def round(
         self,

@@ -8,7 +8,7 @@ from crowdtrial.study.learning.arithmetic import softmax
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from devtools import reference
-from tests.support.learning import NO_LABELS, study_of, topical_corpus, topical_words
+from tests.support.learning import NO_LABELS, accuracy_of, study_of, topical_corpus, topical_words
 from tests.support.needs import shared
 
 
@@ -91,7 +91,7 @@ def test_mean_final_accuracy_on_the_reference_study_and_with_its_words_made_lops
     trainer, full = Trainer(reference.study_of(task), reference.corpus_of(task)), reference.reference_labels(task)
 
     def mean(learner, trials):
-        return np.mean([trainer.accuracy(reference.FULL[learner], labels) for labels in trials])
+        return np.mean([accuracy_of(trainer, reference.FULL[learner], labels) for labels in trials])
 
     assert mean("balanced", full) >= target
     lopsided = [reference.lopsided(labels, trainer.pool.classes[0]) for labels in full]

@@ -11,7 +11,7 @@ from crowdtrial.study.corpus.documents import Corpus, Document
 from crowdtrial.study.learning.arithmetic import softmax
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
-from tests.support.learning import study_of
+from tests.support.learning import accuracy_of, study_of
 from tests.support.needs import shared
 
 STUDY = study_of("supervised", "dualist", documents_per_round=5, words_per_class=100)
@@ -58,7 +58,11 @@ def test_posteriors(trainer, corpus, case):
 @pytest.mark.parametrize("case", ALL, indirect=True)
 def test_accuracy_follows_from_the_posteriors(trainer, corpus, case):
     right = [corpus.classes[np.argmax(case["posteriors"][d.id])] == d.label for d in corpus.test]
-    assert next_round(trainer, case).accuracy == trainer.accuracy(case["condition"], case["labels"]) == np.mean(right)
+    assert (
+        next_round(trainer, case).score.accuracy
+        == accuracy_of(trainer, case["condition"], case["labels"])
+        == np.mean(right)
+    )
 
 
 @pytest.mark.parametrize("case", ALL, indirect=True)

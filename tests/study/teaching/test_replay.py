@@ -12,7 +12,7 @@ from crowdtrial.study.teaching.replay import replay
 from devtools import studies
 from devtools.studies import write_real_study
 from tests.support.commands import run
-from tests.support.learning import install_example, study_of, topical_corpus, write_study
+from tests.support.learning import accuracy_of, install_example, study_of, topical_corpus, write_study
 from tests.support.needs import shared
 from tests.support.site import FULL, open_site
 
@@ -44,7 +44,9 @@ def test_each_trials_own_learner_gives_the_logged_accuracies_exactly(final):
 
 def test_another_learner_gets_the_same_labels(final):
     study = study_of("balanced")
-    expected = {name: Trainer(study, CORPUS).accuracy(study.conditions[0], labels) for name, labels in final.items()}
+    expected = {
+        name: accuracy_of(Trainer(study, CORPUS), study.conditions[0], labels) for name, labels in final.items()
+    }
     assert replayed("--learner", "balanced").groupby("participant")["accuracy"].last().to_dict() == expected
 
 
@@ -77,7 +79,9 @@ def test_without_logged_times_it_retrains_at_a_stated_cadence(final, tmp_path, f
     curve, trainer = read("again/accuracy.csv").query("participant == 'p1'"), Trainer(study, CORPUS)
     until = [actions[actions.seconds <= at].fillna("")[["action", "item", "label"]] for at in range(0, 61, 10)]
     assert list(curve.seconds) == list(range(0, 61, 10))
-    assert list(curve.accuracy) == [trainer.accuracy(study.conditions[0], standing_labels(a.to_numpy())) for a in until]
+    assert list(curve.accuracy) == [
+        accuracy_of(trainer, study.conditions[0], standing_labels(a.to_numpy())) for a in until
+    ]
     assert read_tables("again").info.replay.description == "replayed every 10 s"
 
 

@@ -10,7 +10,15 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.study.corpus.documents import Corpus, Document
 from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
-from tests.support.learning import NO_LABELS, install_example, study_of, topical_corpus, topical_words, word
+from tests.support.learning import (
+    NO_LABELS,
+    accuracy_of,
+    install_example,
+    study_of,
+    topical_corpus,
+    topical_words,
+    word,
+)
 
 CORPUS = topical_corpus([40, 40, 40])
 TAUGHT = Labels({d.id: d.label for d in CORPUS.pool[:12]}, topical_words(3, 3, 3))
@@ -31,7 +39,7 @@ def ask(trainer, study, labels, avoid=(), seed=0):
 def test_it_starts_at_chance_with_random_documents_and_the_most_frequent_words(study):
     trainer = Trainer(study, CORPUS)
     first = ask(trainer, study, NO_LABELS)
-    assert first.accuracy == 1 / 3
+    assert first.score.accuracy == 1 / 3
     assert first.documents != ask(trainer, study, NO_LABELS, seed=1).documents
     words = " ".join(d.text for d in CORPUS.pool).split()
     for column in first.words.values():
@@ -43,7 +51,7 @@ def test_it_learns_from_good_labels(study, n_classes):
     corpus = topical_corpus([30] * n_classes, length=60)
     labels = Labels({d.id: d.label for d in corpus.pool[: 8 * n_classes]}, topical_words(*[3] * n_classes))
     trainer = Trainer(study, corpus)
-    assert ask(trainer, study, labels).accuracy == trainer.accuracy(study.conditions[0], labels) > 0.85
+    assert ask(trainer, study, labels).score.accuracy == accuracy_of(trainer, study.conditions[0], labels) > 0.85
 
 
 def test_nothing_labelled_or_avoided_is_asked_again(study):
