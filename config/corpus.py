@@ -105,11 +105,7 @@ class CorpusSettings(Section):
     @field_validator("language")
     @classmethod
     def _language_tag(cls, language: str | None) -> str | None:
-        if language is None:
-            return None
-        if not re.fullmatch(LANGUAGE_TAG, language):
-            raise ValueError(f'{language[:60]!r} is no language tag. Write one such as "en", "de" or "zh-Hant"')
-        return language.replace("_", "-")
+        return None if language is None else language_tag(language)
 
     @model_validator(mode="after")
     def _stop_words_of_a_language(self) -> Self:
@@ -125,6 +121,12 @@ class CorpusSettings(Section):
             if not re.fullmatch(r"[0-9a-fA-F]{64}", self.sha256 or ""):
                 raise ValueError("url needs sha256, the 64 hexadecimal digits that `sha256sum FILE` prints")
         return self
+
+
+def language_tag(given: str) -> str:
+    if not re.fullmatch(LANGUAGE_TAG, given):
+        raise ValueError(f'{given[:60]!r} is no language tag. Write one such as "en", "de" or "zh-Hant"')
+    return given.replace("_", "-")
 
 
 def in_corpus(name: str, message: str) -> str:

@@ -1,12 +1,11 @@
 """The study file of a labelling study."""
 
-from collections import Counter
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Field, JsonValue, model_validator
 
 from crowdtrial.config.corpus import CorpusSettings
-from crowdtrial.config.section import Section, is_unset
+from crowdtrial.config.section import Section, is_unset, repeated
 from crowdtrial.config.study import Condition, Study, TaskSettings
 
 MAX_ITEMS = 1000
@@ -113,9 +112,8 @@ class LabellingSettings(TaskSettings):
 
     @model_validator(mode="after")
     def _items_can_be_chosen(self) -> Self:
-        for name, count in Counter(self.items).most_common(1):
-            if count > 1:
-                raise ValueError(f"the item {name!r} is listed twice; keep one")
+        if (name := repeated(self.items)) is not None:
+            raise ValueError(f"the item {name!r} is listed twice; keep one")
         if self.stratify and not (self.sample or self.items_per_person):
             raise ValueError("stratify needs sample or items_per_person")
         if list(self.confidence_percents) != sorted(set(self.confidence_percents)):

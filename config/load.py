@@ -18,6 +18,8 @@ from crowdtrial.config.study import Study
 STUDY_FILE = "study.toml"
 MAX_BYTES = 1_000_000
 _ENDLESS_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){50}"""
+_UNION_MEMBER = re.compile(r"(tuple|dict)\[.*\]")
+"""How pydantic names, in a location, the type that it tried."""
 _SYNTAX_HINTS = {
     r"Cannot (overwrite|declare)": "Something is set twice. Keep one, and start each entry of a list with [[name]].",
     r"=\s*[\u201c-\u201e\u2018\u2019]|[\u201d\u2019]\s*\n": "Replace the curly quotes with straight ones.",
@@ -107,7 +109,7 @@ def _check_overrides(study: Study) -> None:
 
 
 def _explain(problem: ErrorDetails, model: type[Study]) -> str:
-    key = _key(problem["loc"])
+    key = _key(tuple(part for part in problem["loc"] if not _UNION_MEMBER.fullmatch(str(part))))
     given = problem["input"]
     message = problem["msg"].removeprefix("Value error, ").rstrip(".")
     match problem["type"]:
@@ -115,15 +117,18 @@ def _explain(problem: ErrorDetails, model: type[Study]) -> str:
             return f"{key} is not a setting. {_suggest_key(problem['loc'], model)}"
         case "missing":
             return f"{key} is missing. Add it."
-        case "literal_error" | "enum":
-            options = re.findall(r"'([^']*)'", problem["ctx"]["expected"])
+        case "literal_error" | "enum" if options := re.findall(r"'([^']*)'", problem["ctx"]["expected"]):
             return f"{key} cannot be {str(given)[:60]!r}. Did you mean {nearest(str(given), options)!r}?"
         case "value_error":
             return f"{key}: {message}." if key else f"{message}."
         case "int_type" | "int_from_float" if key.endswith("_cents"):
             return f"{key} is {str(given)[:60]!r}. Write whole cents, such as 150 for 1.50, without quotes."
+        case _ if problem["loc"][:2] == ("plan", "contrasts"):
+            return f'{key} is {repr(given)[:60]}. Write a list of pairs or weights: [["a", "b"], {{a = 1, c = -1}}].'
+        case "tuple_type" if (path := tuple(p for p in problem["loc"] if isinstance(p, str))) in dict(tables_of(model)):
+            return f"{key} must be a list: [a, b], or one [[{'.'.join(path)}]] table for each entry."
         case "tuple_type":
-            return f"{key} must be a list: [a, b], or one [[{key}]] table for each entry."
+            return f"{key} must be a list: [a, b]."
         case "model_type" if problem["loc"][0] == "corpora":
             return f"{key} must be under a corpus's name: a line such as [corpora.reviews] with its settings below it."
         case "model_type" if "blocks" in problem["loc"]:
@@ -166,7 +171,7 @@ def _parse_toml(text: str) -> dict[str, Any]:
 
 def _check_flags(given: object, taken: Any, location: Location = ()) -> None:
     """pydantic would take `true` for the number 1."""
-    if isinstance(given, bool) and not isinstance(taken, bool):
+    if isinstance(given, bool) and not isinstance(taken, bool | str):
         raise UserError(f"{_key(location)} is {str(given).lower()}. Write a number.")
     if isinstance(given, Mapping) and isinstance(taken, Mapping):
         for name in given.keys() & taken.keys():

@@ -2,16 +2,14 @@
 
 import hashlib
 import json
-import re
-from collections import Counter
 from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
 from crowdtrial.config.catalogues import ENGLISH, Text
-from crowdtrial.config.corpus import LANGUAGE_TAG
+from crowdtrial.config.corpus import language_tag
 from crowdtrial.config.phrases import phrase
-from crowdtrial.config.section import Section, is_unset
+from crowdtrial.config.section import Section, is_unset, repeated
 from crowdtrial.config.wording import Wording, check_replacement
 
 PLACEHOLDER = "REPLACE ME"
@@ -74,9 +72,7 @@ class Pages(Section):
     @field_validator("language")
     @classmethod
     def _language_tag(cls, language: str) -> str:
-        if not re.fullmatch(LANGUAGE_TAG, language):
-            raise ValueError(f'{language[:60]!r} is no language tag. Write one such as "en", "de" or "zh-Hant"')
-        return language.replace("_", "-")
+        return language_tag(language)
 
     @field_validator("strings", mode="before")
     @classmethod
@@ -88,9 +84,8 @@ class Pages(Section):
 
     @model_validator(mode="after")
     def _survey_names_differ(self) -> Self:
-        for name, count in Counter(question.name for question in self.survey).items():
-            if count > 1:
-                raise ValueError(f"two survey questions are named {name!r}; give each its own name")
+        if name := repeated(question.name for question in self.survey):
+            raise ValueError(f"two survey questions are named {name!r}; give each its own name")
         return self
 
     @model_validator(mode="after")

@@ -9,8 +9,8 @@ from pydantic import Field, model_validator
 
 from crowdtrial.config.design import Block
 from crowdtrial.config.pages import Pages
-from crowdtrial.config.questions import Name, Order, Question, Scale, ordered, repeated
-from crowdtrial.config.section import Section
+from crowdtrial.config.questions import Name, Order, Question, Scale, ordered
+from crowdtrial.config.section import Section, repeated
 
 When = Literal["before", "after_each_block", "after", "after_each_item"]
 

@@ -1,13 +1,12 @@
 """One question of a questionnaire, and the score that several make together."""
 
 import random
-from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
-from crowdtrial.config.section import Section
+from crowdtrial.config.section import Section, repeated
 
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 Order = Literal["fixed", "shuffled"]
@@ -212,7 +211,3 @@ def ordered(items: Iterable[_Item], order: Order, seed: str) -> tuple[_Item, ...
     """By `random()` alone, which gives the same numbers in every version of Python."""
     draw = random.Random(seed)
     return tuple(sorted(items, key=lambda _: draw.random()) if order == "shuffled" else items)
-
-
-def repeated(names: Iterable[str]) -> str | None:
-    return next((name for name, count in Counter(names).items() if count > 1), None)

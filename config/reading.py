@@ -1,13 +1,12 @@
 """The study file of a reading study."""
 
-from collections import Counter
 from enum import StrEnum
 from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, NonNegativeFloat, model_validator
 
 from crowdtrial.config.phrases import phrase
-from crowdtrial.config.section import Section
+from crowdtrial.config.section import Section, repeated
 from crowdtrial.config.study import Condition, Study, TaskSettings
 
 MAX_ITEMS = 500
@@ -70,9 +69,8 @@ class ReadingSettings(TaskSettings):
     def _items_are_given_once(self) -> Self:
         if not self.items and not self.items_file:
             raise ValueError("list the documents to read in `items`, or name a table of them in `items_file`")
-        for name, count in Counter(item.name for item in self.items).items():
-            if count > 1:
-                raise ValueError(f"the item {name} is listed twice; keep one")
+        if name := repeated(item.name for item in self.items):
+            raise ValueError(f"the item {name} is listed twice; keep one")
         return self
 
     @property

@@ -1,5 +1,8 @@
 """The base of every table in the study file."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 from pydantic import BaseModel, ConfigDict
 
 
@@ -14,3 +17,7 @@ def is_unset(value: object) -> bool:
     if isinstance(value, BaseModel):
         return not value.model_dump(exclude_defaults=True)
     return value in (None, {}, ())
+
+
+def repeated(names: Iterable[str]) -> str | None:
+    return next((name for name, count in Counter(names).items() if count > 1), None)

@@ -2,7 +2,6 @@
 
 import difflib
 import json
-from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Self, get_args
@@ -17,7 +16,7 @@ from crowdtrial.config.phrases import phrase
 from crowdtrial.config.plan import AnalysisPlan
 from crowdtrial.config.questionnaires import Questionnaire, check_questionnaires, schedule
 from crowdtrial.config.recruitment import RecruitmentSettings
-from crowdtrial.config.section import Section, is_unset
+from crowdtrial.config.section import Section, is_unset, repeated
 
 _LEAST_UNTIMED_MINUTES = 45
 _BONUSES = {"score_bonus_cents", "best_bonus_cents"}
@@ -261,9 +260,8 @@ def _gathered(given: Any, path: tuple[str, ...], keys: set[str]) -> Any:
 
 
 def _check_names_differ(what: str, names: Iterable[str]) -> None:
-    for name, count in Counter(name.strip().casefold() for name in names).items():
-        if count > 1:
-            raise ValueError(f"two {what} are named {name!r}; give each its own name")
+    if (twice := repeated(name.strip().casefold() for name in names)) is not None:
+        raise ValueError(f"two {what} are named {twice!r}; give each its own name")
 
 
 def _check_name(where: str, what: str, name: str | None, known: Collection[str]) -> None:

@@ -86,11 +86,21 @@ def test_a_corpus_that_is_named_for_practice_is_kept_for_it():
         ({"within": ["conditions"]}, {"conditions": [f"c{n}" for n in range(300)]}, "at most 1000 sequences"),
         ({}, {"conditions": [{"name": "a", "factors": {"f": 1}}, {"name": "b", "factors": {"g": 1}}]}, "factors"),
         ({}, {"corpus": {"builtin": "messages"}}, "both [corpus] and [corpora]"),
+        ({"practice": {"practice": False}}, {}, "design.practice.practice is False"),
+        ({"within": "conditions"}, {}, "design.within must be a list: [a, b]."),
+        ({"sequences": {"name": "s"}}, {}, "one [[design.sequences]] table for each"),
+        ({}, {"plan": {"contrasts": ["a", "b"]}}, "plan.contrasts[1] is 'a'. Write a list of pairs"),
+        ({}, {"recruitment": {"prolific": {"filters": {"age": 3}}}}, "filters.age must be a list"),
     ],
 )
 def test_a_design_that_cannot_be_run_is_refused_with_its_cause(design, other, said):
     with pytest.raises(UserError, match=re.escape(said)):
         study_of(design, **other)
+
+
+def test_a_factors_level_can_be_true_or_a_number():
+    study = study_of({}, [{"name": "a", "factors": {"advice": True}}, {"name": "b", "factors": {"advice": 2}}])
+    assert [each.factors["advice"] for each in study.conditions] == ["true", "2"]
 
 
 def test_the_examples_in_the_manual_are_valid():
