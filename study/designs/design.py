@@ -1,23 +1,25 @@
 """A design: the study file as one participant met it, with the facts of its corpus."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from crowdtrial.config.corpus import CorpusSettings
-from crowdtrial.config.design import Block
+from crowdtrial.config.design import Block, BlockSequence
 from crowdtrial.config.load import parse_study
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.questionnaires import measures
-from crowdtrial.config.study import Study
+from crowdtrial.config.study import Condition, Study
 from crowdtrial.config.wording import still_known
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.designs.variants import digest, variant_of
 from crowdtrial.study.store.models import DesignRow, Json
 
+_Group = TypeVar("_Group", Condition, BlockSequence)
 _CORPUS_SOURCE = {"path", "builtin", "url", "sha256", "credit"}
 _UNSEEN: Any = {
     "name": True,
@@ -83,20 +85,33 @@ class Design:
 
     @property
     def experiment(self) -> str:
-        """Equal for designs whose trials are comparable: they differ at most in page texts and pay."""
-        return digest([task_key(self.study), measures(self.study.questionnaires), self.fingerprint])
+        """Equal for designs that can share their tasks, which hold the wording of the questions about each item."""
+        return digest([task_key(self.study), self.pooling_key])
+
+    @property
+    def pooling_key(self) -> str:
+        """Equal for designs whose trials are comparable: they differ at most in wording and pay."""
+        unasked = self.study.model_copy(update={"questionnaires": ()})
+        return digest([task_key(unasked), measures(self.study.questionnaires), self.fingerprint])
 
     def with_todays(self, today: Study) -> Study:
         """The study as it was run, with today's name, plan and quotas, and the corpus where it is now."""
-        study, quotas = self.study, {condition.name: condition.participants for condition in today.conditions}
-        conditions = tuple(
-            each.model_copy(update={"participants": quotas.get(each.name, each.participants)})
-            for each in study.conditions
-        )
+        study = self.study
+        sequences = _with_quotas(study.design.sequences, today.design.sequences)
+        quotas = {
+            "conditions": _with_quotas(study.conditions, today.conditions),
+            "design": study.design.model_copy(update={"sequences": sequences}),
+            "recruitment": study.recruitment.model_copy(update={"per_condition": today.recruitment.per_condition}),
+        }
         corpora = {name: _moved(each, today.corpora.get(name, each)) for name, each in study.corpora.items()}
         corpus = next(iter(corpora.values()), _moved(study.corpus, today.corpus))
-        todays = {"name": today.name, "plan": today.plan, "conditions": conditions}
-        return study.model_copy(update=todays | {"corpus": corpus, "corpora": corpora})
+        todays = {"name": today.name, "plan": today.plan, "corpus": corpus, "corpora": corpora}
+        return study.model_copy(update={**todays, **quotas})
+
+
+def _with_quotas(groups: Iterable[_Group], todays: Iterable[_Group]) -> tuple[_Group, ...]:
+    quotas = {each.name: each.participants for each in todays}
+    return tuple(each.model_copy(update={"participants": quotas.get(each.name, each.participants)}) for each in groups)
 
 
 def _moved(corpus: CorpusSettings, todays: CorpusSettings) -> CorpusSettings:

@@ -15,6 +15,8 @@ from crowdtrial.study.store.models import Json
 WITHHELD = "[withheld]"
 _SHOWN_CHARACTERS = 80
 _CREDENTIAL = re.compile(r"(.*_)?(api_?key|token|secret|password)")
+_NAMED_FREELY = ("classes", "factors")
+"""Tables whose keys are no settings: a class may be called `reset_password`."""
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,12 @@ def settings_of(design: Design) -> Settings:
 
 def portable(value: Any, key: str = "") -> Any:
     """Without what belongs to one computer or account: a path is cut to its last part, and a credential is hidden."""
+    last = key.rpartition(".")[2].lower()
     if isinstance(value, Mapping):
-        return {name: portable(part, name) for name, part in value.items()}
+        is_named_freely = last in _NAMED_FREELY and all(isinstance(part, str) for part in value.values())
+        return {name: part if is_named_freely else portable(part, name) for name, part in value.items()}
     if isinstance(value, list):
         return [portable(part, key) for part in value]
-    last = key.rpartition(".")[2].lower()
     if isinstance(value, str) and _CREDENTIAL.fullmatch(last):
         return WITHHELD
     if isinstance(value, str) and last.rpartition("_")[2] in ("path", "file", "folder", "dir"):

@@ -96,7 +96,7 @@ def _comparable(workspace: Workspace, people: Sequence[Participant]) -> list[tup
     """Each group with its latest design. A pilot is there to try texts and pay too, so any change parts it."""
     designs = {name: workspace.design_named(name) for name in {person.design for person in people}}
     is_pilot = any(person.role is Role.PILOT for person in people)
-    keys = {name: design.content if is_pilot else design.experiment for name, design in designs.items()}
+    keys = {name: design.content if is_pilot else design.pooling_key for name, design in designs.items()}
     groups: dict[str, list[Participant]] = {}
     for person in people:
         groups[keys[person.design]] = group = groups.pop(keys[person.design], [])

@@ -129,10 +129,7 @@ def _designs(workspace: Workspace, groups: Sequence[Contents]) -> list[Design]:
 
 
 def _as_run(design: Design, today: Study, secrets: Secrets) -> Study:
-    study = design.with_todays(today)
-    recruitment = study.recruitment.model_copy(update={"per_condition": today.recruitment.per_condition})
-    settings = study.model_copy(update={"recruitment": recruitment}).model_dump(mode="json")
-    return parse_study(secrets.masked(settings))
+    return parse_study(secrets.masked(design.with_todays(today).model_dump(mode="json")))
 
 
 def _study_file(study: Study) -> str:
