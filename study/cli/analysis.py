@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import shlex
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -58,7 +59,7 @@ def screen(
     for doubt in doubts:
         warn(doubt)
     say(f"Every verdict, with its evidence: {out}")
-    say_next("analyze", tables, "--out report", *(f"--set {setting}" for setting in settings or ()))
+    say_next("analyze", tables, "--out report", *(f"--set {shlex.quote(setting)}" for setting in settings or ()))
 
 
 def analyze(

@@ -86,7 +86,7 @@ def override(
     from crowdtrial.study import screening
     from crowdtrial.study.workspace import open_workspace
 
-    if keep + exclude + undo != 1:
+    if [keep, exclude, undo].count(True) != 1:
         raise UserError("Give one of --keep, --exclude and --undo.")
     if not undo and not reason.strip():
         raise UserError("An override is on the record. Say why with --reason.")
@@ -102,7 +102,7 @@ def backup(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The folder to make. [default: beside the study, with the time]")
     ] = None,
-    rehearsal: Annotated[bool, typer.Option("--rehearsal", "--sandbox", "--live", hidden=True)] = False,
+    any_mode: Annotated[bool, typer.Option("--rehearsal", "--sandbox", "--live", hidden=True)] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Copy a study with the data of all its modes. Safe while it runs; the copy is a study folder."""

@@ -129,11 +129,11 @@ def skim(
 
 
 def _evidence_settings(words: Words, titles: bool, floor: float) -> "EvidenceSettings":
-    from crowdtrial.config.reading import EvidenceSettings
+    from crowdtrial.config.reading import EvidenceSettings, WordRule
 
     if not 0 < floor < 1:
         raise UserError(f"--floor cannot be {floor:g}. Give a small probability above zero, such as 1e-6.")
-    return EvidenceSettings(words=WordsOption(words.value), titles=titles, floor=floor)
+    return EvidenceSettings(words=WordRule(words.value), titles=titles, floor=floor)
 
 
 def _articles(corpus: Path | None, encoding: str) -> "list[Article]":

@@ -12,6 +12,7 @@ from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.files import write_atomically
 from crowdtrial.study.corpus.archives import MAX_TOTAL_BYTES
 from crowdtrial.study.corpus.documents import Corpus
+from crowdtrial.tabular import grids
 
 
 def cached_corpus(path: Path, settings: CorpusSettings, read: Callable[[], Corpus], variant: str = "") -> Corpus:
@@ -35,6 +36,7 @@ def _fingerprint(path: Path, settings: CorpusSettings, variant: str) -> str:
         digest = hashlib.file_digest(file, "sha256")
     digest.update((type(settings).__name__ + variant).encode())
     digest.update(settings.model_dump_json(exclude={"path", "url", "sha256", "credit"}).encode())
-    for module in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(module.read_bytes())
+    for reader in (__file__, grids.__file__):
+        for module in sorted(Path(reader).parent.glob("*.py")):
+            digest.update(module.read_bytes())
     return digest.hexdigest()[:32]

@@ -11,12 +11,13 @@ from crowdtrial.analysis.exclusions import exclusion_rules
 from crowdtrial.analysis.outcomes.definitions import definition_of
 from crowdtrial.analysis.outcomes.study_plan import confirmatory_of
 from crowdtrial.analysis.report.markup import markdown_text
-from crowdtrial.analysis.report.wording import count, listed, number, plain
+from crowdtrial.analysis.report.wording import count, listed, plain
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.files import refuse_if_unwritable
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.outputs import OutputFile
 from crowdtrial.config.study import Condition, Study
+from crowdtrial.hits.money import to_decimal
 from crowdtrial.study.designs.registrations import (
     REGISTRATIONS_FILE,
     Registration,
@@ -63,7 +64,7 @@ def register(workspace: Workspace, out: Path, now: float) -> Preregistration:
         write_registrations(workspace.folder, [*earlier, made])
         changes = earlier[-1].differences(made) if earlier else []
     if taken := made.people.get(Mode.LIVE):
-        stands = len(earlier) > (made in earlier[-1:])
+        stands = any(each is not made for each in earlier)
         outcome = "The report holds the study to the earlier one" if stands else "It is no preregistration"
         warnings.append(f"{count(taken, 'person', 'people')} had taken part before this registration. {outcome}.")
     if not study.plan.hypotheses:
@@ -124,7 +125,7 @@ def _document(workspace: Workspace, registration: Registration) -> str:
         test=planned.described(outcome) if len(compared) > 1 else "",
         settings=[(condition.name, _settings_of(condition, study)) for condition in study.conditions],
         exclusions=exclusion_rules(study),
-        reward=f"{number(study.payment.reward_cents / 100, 2)} {workspace.policy.currency}",
+        reward=f"{to_decimal(study.payment.reward_cents)} {workspace.policy.currency}",
     )
 
 
