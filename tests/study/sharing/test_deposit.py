@@ -14,6 +14,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.study.api import open_study
 from crowdtrial.study.export.folder import export, gather
+from crowdtrial.study.sharing.codebook import codebook
 from crowdtrial.study.sharing.withholding import Choices, Secrets, public, withheld_questions
 from crowdtrial.study.simulation.rehearsal import rehearse
 from crowdtrial.study.workspace import open_workspace
@@ -147,9 +148,9 @@ def test_its_checksums_codebook_and_design_are_whole(study, deposited):
     files = {path.relative_to(deposited).as_posix(): path for path in deposited.rglob("[!.]*") if path.is_file()}
     del files["SHA256SUMS"]
     assert sums == {name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in files.items()}
-    codebook = read_table_file(deposited / "codebook.csv", ["table"])
+    book = read_table_file(deposited / "codebook.csv", ["table"])
     columns = {(path.name, name) for path in deposited.glob("tables/*.csv") for name in pd.read_csv(path).columns}
-    assert columns == set(zip(codebook["table"], codebook["column"], strict=True)) and all(codebook["meaning"])
+    assert columns == set(zip(book["table"], book["column"], strict=True)) and all(book["meaning"])
     again, original = load_study(deposited / "design"), load_study(study)
     assert again.model_dump(exclude={"corpus", "recruitment"}) == original.model_dump(exclude={"corpus", "recruitment"})
     assert (deposited / "preregistration.md").read_bytes() == (study / "preregistration.md").read_bytes()
@@ -200,6 +201,19 @@ def test_a_typed_word_is_replaced_and_the_primary_outcome_cannot_be_left_out(tmp
         assert tables["actions"]["item"].tolist() == ["[typed-word-1]", "oven"]
         with pytest.raises(UserError, match="Add --free-text"):
             withheld_questions([workspace.study], Choices(), "survey_comments")
+
+
+def test_the_codebook_explains_the_results_of_checks(tmp_path):
+    check = {"name": "pick", "type": "choice", "question": "Pick b.", "options": ["a", "b"], "expect": "b"}
+    pages = {
+        "comprehension_attempts": 2,
+        "comprehension": [{"question": "Which?", "options": ["a", "b"], "answer": "a"}],
+    }
+    changes = {"task": {"minutes": 0.2}, "recruitment": {"per_condition": 1}, "conditions": [FULL], "pages": pages}
+    folder = simulated(write_study(tmp_path, questionnaires=[{"name": "last", "questions": [check]}], **changes))
+    with open_workspace(folder) as workspace:
+        entries = codebook(gather(workspace, 0), read_tables(folder / "tables"))
+    assert {"failed_comprehension", "failed_attention_checks"} <= set(entries["column"]) and all(entries["meaning"])
 
 
 def test_after_an_edit_each_design_has_its_own_pages_and_one_person_is_enough(tmp_path):
