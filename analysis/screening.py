@@ -7,7 +7,7 @@ import pandas as pd
 
 from crowdtrial.analysis.checks import check_evidence, failed_checks, screened_out
 from crowdtrial.analysis.kinds import kind_named
-from crowdtrial.analysis.report.wording import count
+from crowdtrial.analysis.report.wording import count, percent
 from crowdtrial.analysis.tables.cohort import Rule
 from crowdtrial.analysis.tables.info import StudyInfo
 from crowdtrial.analysis.tables.model import AUTOMATION, Tables, in_trials
@@ -133,4 +133,4 @@ def _signs(person: Any) -> Iterator[tuple[AutomationSign, str]]:
     if person.untrusted_keys > 0:
         yield "untrusted_keys", f"A script made {count(person.untrusted_keys, 'key press', 'key presses')}."
     if person.timing_spread < REGULAR_SPREAD:
-        yield "regular_timing", f"The times between actions had a spread of only {person.timing_spread:.0%}."
+        yield "regular_timing", f"The times between actions had a spread of only {percent(person.timing_spread)}."

@@ -24,6 +24,7 @@ from crowdtrial.analysis.report.wording import (
     rows,
     shown,
     signed,
+    span,
     table_of,
     with_interval,
 )
@@ -149,7 +150,7 @@ def _reliance_finding(task: Labellers, reliance: pd.DataFrame, effects: pd.DataF
     own = effects[(effects["outcome"] == outcome) & effects["p"].notna()]
     if own.empty:
         if not task.exposure.unaided and len(known := reliance[outcome].dropna()):
-            share = " to ".join(dict.fromkeys(percent(each, 1) for each in (known.min(), known.max())))
+            share = span(known, partial(percent, digits=1))
             yield (
                 f"people agreed with {share} of {what}. No condition is known to be unaided, so the tables cannot say "
                 f"how much of that the advice caused.{assumed}"
@@ -195,9 +196,7 @@ def _model_finding(against: pd.DataFrame) -> Iterator[str]:
     if against.empty:
         return
 
-    def span(column: str) -> str:
-        return " to ".join(dict.fromkeys(percent(each, 1) for each in against[column].agg(["min", "max"])))
-
+    model, people = (span(against[name], partial(percent, digits=1)) for name in ("model_right", "people_right"))
     above, below = against["condition"][against["gain_low"] > 0], against["condition"][against["gain_high"] < 0]
     verdicts = [
         f"{way} than the model in {'every condition' if len(names) == len(against) else listed(names)}"
@@ -208,8 +207,8 @@ def _model_finding(against: pd.DataFrame) -> Iterator[str]:
         f" On these items they did {', and '.join(verdicts)} (exploratory)." if verdicts and len(against) > 1 else ""
     )
     yield (
-        f"where the model made a suggestion, it alone was right on {span('model_right')} of the items, and people on "
-        f"{span('people_right')}.{verdict}"
+        f"where the model made a suggestion, it alone was right on {model} of the items, and people on {people}."
+        + verdict
     )
 
 

@@ -9,12 +9,11 @@ from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.report.wording import Headings, coverage, listed, with_interval
 from crowdtrial.analysis.stats.contrasts import Contrast
 
-MAX_SHOWN = 200
 UNFOLDED = 15
 
 
 def level(tasks: Sequence[Labellers]) -> str:
-    return listed(dict.fromkeys(coverage(task.alpha) for task in tasks))
+    return coverage(*(task.alpha for task in tasks))
 
 
 def only(tasks: Sequence[Labellers], panels: Sequence[pd.DataFrame]) -> str:

@@ -9,7 +9,6 @@ import pandas as pd
 
 from crowdtrial.analysis.labelling import figures
 from crowdtrial.analysis.labelling.headings import (
-    MAX_SHOWN,
     UNFOLDED,
     estimate,
     group_heading,
@@ -19,7 +18,7 @@ from crowdtrial.analysis.labelling.headings import (
 )
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
-from crowdtrial.analysis.report.wording import Headings, listed, number, percent, shown, table_of
+from crowdtrial.analysis.report.wording import MAX_SHOWN, Headings, cut_note, listed, number, percent, shown, table_of
 
 _BINS = 10
 _PERFORMANCE = (
@@ -152,4 +151,5 @@ def _calibration_blocks(tasks: Sequence[Labellers], data: pd.DataFrame) -> Itera
     }
     table = shown(data.head(MAX_SHOWN), headings)
     footnote = "The model's suggestion on an item counts once." if (data["whose"] == "model").any() else ""
+    footnote = f"{footnote} {cut_note(data)}".strip()
     yield Table("calibration", "Accuracy at each level of confidence.", data, table, footnote, len(data) > 8)

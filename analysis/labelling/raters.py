@@ -10,7 +10,6 @@ import pandas as pd
 
 from crowdtrial.analysis.labelling import figures
 from crowdtrial.analysis.labelling.headings import (
-    MAX_SHOWN,
     UNFOLDED,
     estimate,
     group_heading,
@@ -21,7 +20,19 @@ from crowdtrial.analysis.labelling.headings import (
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.report import wording
 from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
-from crowdtrial.analysis.report.wording import Headings, count, number, percent, plain, rows, shown, table_of
+from crowdtrial.analysis.report.wording import (
+    MAX_SHOWN,
+    Headings,
+    count,
+    cut_note,
+    number,
+    percent,
+    plain,
+    rows,
+    shown,
+    span,
+    table_of,
+)
 from crowdtrial.analysis.stats.agreement import krippendorff_alpha
 from crowdtrial.analysis.stats.contrasts import contrast
 from crowdtrial.analysis.stats.votes import plurality_accuracy
@@ -131,9 +142,6 @@ def _items(answers: pd.DataFrame) -> dict[str, object]:
 
 
 def _finding(task: Labellers, agreement: pd.DataFrame, votes: pd.DataFrame) -> Iterator[str]:
-    def span(values: "pd.Series[float]", form: partial[str]) -> str:
-        return " to ".join(dict.fromkeys(map(form, values.agg(["min", "max"]))))
-
     by = ", by condition" if agreement["condition"].nunique() > 1 else ", by corpus" if len(agreement) > 1 else ""
     if len(votes):
         most = int(votes.groupby(["condition", "corpus"])["raters"].max().min())
@@ -146,9 +154,9 @@ def _finding(task: Labellers, agreement: pd.DataFrame, votes: pd.DataFrame) -> I
             text += f" That is {way} the average person, since those who labelled most were {way} it."
         yield text
     if len(known := agreement.dropna(subset="alpha")):
-        alpha = estimate("alpha")(rows(known)[0]) if len(known) == 1 else span(known["alpha"], partial(number))
+        alpha = estimate("alpha")(rows(known)[0]) if len(known) == 1 else span(known["alpha"])
         ordinal = known["ordinal_alpha"].dropna()
-        ordered = f" If the labels are ordered, it is {span(ordinal, partial(number))}." if len(ordinal) else ""
+        ordered = f" If the labels are ordered, it is {span(ordinal)}." if len(ordinal) else ""
         yield f"Krippendorff's alpha was {alpha}{by}, where 0 is chance and 1 is perfect agreement.{ordered}"
 
 
@@ -188,7 +196,7 @@ def _vote_blocks(tasks: Sequence[Labellers], data: pd.DataFrame) -> Iterator[Blo
         figures.size_of(len(panels)),
     )
     is_last = data["raters"] == data.groupby(_GROUP.split())["raters"].transform("max")
-    chosen = data[is_last | data["raters"].isin(_SHOWN_RATERS)].head(MAX_SHOWN)
+    chosen = data[is_last | data["raters"].isin(_SHOWN_RATERS)]
     headings: Headings = {**group_heading(data), "Raters": "raters", f"Accuracy [{level(tasks)}]": estimate("accuracy")}
     notes = [
         "The mean over items, of every way to draw that many of an item's raters. The commonest label wins, and a tie "
@@ -196,7 +204,8 @@ def _vote_blocks(tasks: Sequence[Labellers], data: pd.DataFrame) -> Iterator[Blo
     ]
     if (short := data["items_with_fewer"].max()) > 0:
         notes.append(f"An item with fewer raters uses all that it has ({count(short, 'item')} at most).")
-    yield Table("majority_vote", caption, data, shown(chosen, headings), " ".join(notes), len(chosen) > _FEW_ROWS)
+    table, footnote = shown(chosen.head(MAX_SHOWN), headings), " ".join([*notes, cut_note(chosen)]).strip()
+    yield Table("majority_vote", caption, data, table, footnote, len(chosen) > _FEW_ROWS)
 
 
 def _shares_table(data: pd.DataFrame) -> Table:
@@ -214,5 +223,5 @@ def _shares_table(data: pd.DataFrame) -> Table:
         if data[column].any()
     ]
     caption = f"The share of each label{f', beside its share of the {wording.listed(others)}' if others else ''}."
-    footnote = f"The first {MAX_SHOWN} of {len(data):,}." if len(data) > MAX_SHOWN else ""
-    return Table("label_shares", caption, data, shown(data.head(MAX_SHOWN), headings), footnote, len(data) > _FEW_ROWS)
+    table = shown(data.head(MAX_SHOWN), headings)
+    return Table("label_shares", caption, data, table, cut_note(data), len(data) > _FEW_ROWS)

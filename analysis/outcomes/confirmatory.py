@@ -66,7 +66,7 @@ def _figure(tasks: Sequence[Results]) -> Iterator[Figure]:
     ][:_MAX_PANELS]
     if panels:
         groups = max(len(task.cohort.conditions) for task, _ in panels)
-        level = listed(dict.fromkeys(coverage(task.alpha) for task, _ in panels))
+        level = coverage(*(task.alpha for task, _ in panels))
         if all(task.planned.by == "sequence" and task.planned.block for task, _ in panels):
             caption = f"The primary outcome: each sequence's mean at each block, with its {level} interval."
         else:
@@ -91,7 +91,7 @@ def _table(tasks: Sequence[Results], data: pd.DataFrame) -> Table:
     if tested["task"].duplicated().any():
         headings["Holm p"] = lambda row: p_value(row.p_holm)
     if tested["margin"].notna().any():
-        level = listed(dict.fromkeys(coverage(2 * task.alpha) for task in tasks))
+        level = coverage(*(2 * task.alpha for task in tasks))
         headings[f"{level} interval"] = lambda row: interval(
             row.equivalence_low, row.equivalence_high, form.digits(row)
         )

@@ -14,9 +14,11 @@ from crowdtrial.analysis.outcomes.headings import Format, at_block, compared, f_
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.report.model import Block, Caution, Chapter, Figure, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import (
+    MAX_SHOWN,
     MISSING,
     Headings,
     count,
+    cut_note,
     listed,
     number,
     p_is,
@@ -28,8 +30,6 @@ from crowdtrial.analysis.report.wording import (
     with_interval,
 )
 
-MAX_SHOWN = 200
-"""The page lists this many rows of a table. Its CSV has them all."""
 _UNFOLDED = 8
 _MAX_PANELS = 6
 
@@ -103,9 +103,10 @@ def _outcomes(
         "SD": lambda row: number(row.sd, form.digits(row)),
         "Median": lambda row: number(row.median, form.digits(row)),
     }
-    spread = means[means["n"] > 1].head(MAX_SHOWN)
+    spread = means[means["n"] > 1]
     caption = "Each outcome's mean and spread."
-    yield Table("outcome_means", caption, means, shown(spread, headings), folded=True, on_page=bool(told))
+    table = shown(spread.head(MAX_SHOWN), headings)
+    yield Table("outcome_means", caption, means, table, cut_note(spread), folded=True, on_page=bool(told))
     each = pd.concat([tables.trial_outcomes(task) for task in tasks])
     yield Table("trial_outcomes", "Every outcome of each analysed trial.", each)
 
@@ -157,8 +158,8 @@ def _pairs_table(pairs: pd.DataFrame, tested: pd.DataFrame, form: Format) -> Tab
     if tested["item_p"].notna().any():
         headings["Item p"] = lambda row: p_value(row.item_p)
         notes.append("Item p treats the items as a sample too, and is given for shares of items.")
-    if len(tested) > MAX_SHOWN:
-        notes.append(f"The first {MAX_SHOWN} of {len(tested):,}.")
+    if cut := cut_note(tested):
+        notes.append(cut)
     table = shown(tested.head(MAX_SHOWN), headings)
     return Table(
         "outcomes",
@@ -207,8 +208,8 @@ def _order(tasks: Sequence[Results], form: Format) -> Iterator[Block]:
     ]
     footnote = (
         "Blocks and corpora are from least squares on participant, block, corpus and condition. The first block alone "
-        "compares different people, and nothing can carry over into it. The CSV has every outcome."
-    )
+        f"compares different people, and nothing can carry over into it. The CSV has every outcome. {cut_note(chosen)}"
+    ).strip()
     caption = (
         "Exploratory: how the primary outcome moved with block and corpus, and any other outcome that clearly did."
     )

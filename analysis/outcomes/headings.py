@@ -7,14 +7,14 @@ import pandas as pd
 
 from crowdtrial.analysis.outcomes.planned import term
 from crowdtrial.analysis.outcomes.results import Results, digits_of
-from crowdtrial.analysis.report.wording import MISSING, Headings, coverage, interval, listed, number, signed
+from crowdtrial.analysis.report.wording import MISSING, Headings, coverage, interval, number, signed
 
 
 class Format:
     """Its methods take a row with a `task` and an `outcome`."""
 
     def __init__(self, tasks: Sequence[Results]) -> None:
-        self.level = listed(dict.fromkeys(coverage(task.alpha) for task in tasks))
+        self.level = coverage(*(task.alpha for task in tasks))
         self._known = {
             (task.cohort.name, name): (sample.outcome.title, digits_of(sample))
             for task in tasks

@@ -12,11 +12,13 @@ from crowdtrial.analysis.checks import screened_out_counts
 from crowdtrial.analysis.outcomes import likert
 from crowdtrial.analysis.outcomes.surveys import PREFIX, answers_of, item_scores, questions_of, survey_outcomes
 from crowdtrial.analysis.report.model import Block, Caution, Chapter, Figure, Note, ReportSection, Table
-from crowdtrial.analysis.report.participants import MAX_LISTED, MAX_OPTIONS
+from crowdtrial.analysis.report.participants import MAX_OPTIONS
 from crowdtrial.analysis.report.wording import (
+    MAX_SHOWN,
     Headings,
     count,
     coverage,
+    cut_note,
     listed,
     number,
     percent,
@@ -249,9 +251,9 @@ def _other_answers(tasks: Sequence[_Answered]) -> Iterator[Block]:
         yield Table("choices", "What people chose, by condition.", data, table, folded=len(table) > 20)
     if written:
         data = pd.DataFrame(written)[["task", "question", "participant", "condition", "answer"]]
-        more = f"The first {MAX_LISTED} of {len(data)}." if len(data) > MAX_LISTED else ""
-        table = shown(data.head(MAX_LISTED), headings)
-        yield Table("written_answers", "Answers in the participants' own words.", data, table, more, folded=True)
+        table = shown(data.head(MAX_SHOWN), headings)
+        caption = "Answers in the participants' own words."
+        yield Table("written_answers", caption, data, table, cut_note(data), folded=True)
 
 
 def _methods(cohorts: Sequence[Cohort]) -> Iterator[str]:

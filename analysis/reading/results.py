@@ -28,7 +28,7 @@ STARTS = ("the prior odds", "zero")
 
 
 @dataclass(frozen=True)
-class Results:
+class Readers:
     """`answers` are those of the people analysed, and `conditions` those in which someone is."""
 
     cohort: Cohort
@@ -166,7 +166,7 @@ class Results:
         return Fitter.of(self.evidence, dict(zip(items["item"], items["log_prior_odds"], strict=True)))
 
 
-def stacked(results: Sequence[Results], table: Callable[[Results], pd.DataFrame]) -> pd.DataFrame:
+def of_all_tasks(results: Sequence[Readers], table: Callable[[Readers], pd.DataFrame]) -> pd.DataFrame:
     """One table of every task, under a first column `task`."""
     frames = [frame.assign(task=own.cohort.name) for own in results if len(frame := table(own))]
     joined = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame({"task": []})

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.reading.schemas import answers_of
+from crowdtrial.analysis.report.wording import exact_percent, percent
 from crowdtrial.analysis.spam_flags import SpamFlag, guessing, guessing_rule, with_verdicts
 from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
@@ -53,15 +54,15 @@ def _facts(tables: Tables) -> pd.DataFrame:
 def _spam_flags(person: Any, items: int, plan: AnalysisPlan) -> Iterator[SpamFlag]:
     """The rule and a sentence for each ground to exclude. Haste and sameness do not count against honest work."""
     if person.answers < (least := plan.reading.min_answered_share) * items:
-        yield "too few answers", f"Answered {person.answers} of {items} items; the least is {least:.0%}."
+        yield "too few answers", f"Answered {person.answers} of {items} items; the least is {exact_percent(least)}."
     if person.answers >= ENOUGH and person.bayes_factor >= 1:
         if person.hasty_share >= 0.5:
             yield (
                 "did not read",
-                f"Gave {person.hasty_share:.0%} of the answers within {plan.reading.hasty_words} words.",
+                f"Gave {percent(person.hasty_share)} of the answers within {plan.reading.hasty_words} words.",
             )
         if (same := max(person.yes_share, 1 - person.yes_share)) >= plan.reading.one_button_share - 1e-12:
-            yield "one button", f"Said {'yes' if person.yes_share > 0.5 else 'no'} to {same:.0%} of the items."
+            yield "one button", f"Said {'yes' if person.yes_share > 0.5 else 'no'} to {percent(same)} of the items."
     if person.bayes_factor > plan.guessing_bayes_factor:
         yield guessing(f"{person.wrong} of {person.clear} clear items were wrong", person.bayes_factor)
 
@@ -70,8 +71,8 @@ def exclusions(plan: AnalysisPlan) -> list[str]:
     """`_spam_flags` in words."""
     own, doubted = plan.reading, f"gave {ENOUGH} or more answers that do not show honest work, and"
     return [
-        f"answered under {own.min_answered_share:.0%} of the items",
+        f"answered under {exact_percent(own.min_answered_share)} of the items",
         f"{doubted} half or more of them within {own.hasty_words} words",
-        f"{doubted} the same one to {own.one_button_share:.0%} of the items or more",
+        f"{doubted} the same one to {exact_percent(own.one_button_share)} of the items or more",
         guessing_rule(f"answers on clear items ({CLEAR_NATS} nats in the first {OPENING_WORDS} words)", plan),
     ]

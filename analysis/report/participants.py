@@ -7,12 +7,10 @@ import pandas as pd
 
 from crowdtrial.analysis.checks import screened_out_counts
 from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
-from crowdtrial.analysis.report.wording import count, listed, p_is, percent, plain, rows, shown
+from crowdtrial.analysis.report.wording import MAX_SHOWN, count, cut_note, listed, p_is, percent, plain, rows, shown
 from crowdtrial.analysis.stats.dropout import fisher_test
 from crowdtrial.analysis.tables.cohort import Cohort
 
-MAX_LISTED = 200
-"""The page lists at most this many people or free answers. The CSV files have them all."""
 MAX_OPTIONS = 8
 _MAX_GROUPS = 30
 _NOT_RANDOMISED = {
@@ -132,8 +130,8 @@ def _exclusions(cohorts: Sequence[Cohort]) -> Iterator[Block]:
             "exclusions",
             "Finished trials that were excluded, and the researcher's overrides. Exclusion does not affect pay.",
             decided[["task", "participant", "condition", "excluded", "overridden", "reason"]],
-            shown(decided.head(MAX_LISTED), headings),
-            f"The first {MAX_LISTED} of {len(decided)}." if len(decided) > MAX_LISTED else "",
+            shown(decided.head(MAX_SHOWN), headings),
+            cut_note(decided),
             folded=len(decided) > 50,
         )
     yield Table("screening", "Every participant's verdict, with the evidence.", verdicts)
@@ -163,5 +161,5 @@ def _answers(cohorts: Sequence[Cohort]) -> Iterator[Block]:
         yield Table("survey", "Survey answers and demographics of the people analysed.", data, table)
     if free:
         data = pd.DataFrame(free, columns=["task", "question", "participant", "answer"])
-        table = shown(data.head(MAX_LISTED), {"Question": "question", "Participant": "participant", "Answer": "answer"})
-        yield Table("comments", "Answers in the participants' own words.", data, table, folded=True)
+        table = shown(data.head(MAX_SHOWN), {"Question": "question", "Participant": "participant", "Answer": "answer"})
+        yield Table("comments", "Answers in the participants' own words.", data, table, cut_note(data), folded=True)

@@ -40,7 +40,6 @@ _GLOSSARY = {
     "failed_comprehension": "Whether the person failed every attempt at the comprehension check.",
     "failed_attention_checks": "How many of the questionnaires' attention checks the person failed.",
     "late_actions": "Actions that came after the trial had closed.",
-    "late_answers": "Answers about items that came after the trial had closed.",
     "automation_signs": "The signs of a bot that the person shows, whether or not the plan excludes for them.",
     "question": "A survey or demographic column of participants.csv.",
     "answer": "An answer, or a summary of numeric answers.",

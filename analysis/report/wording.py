@@ -8,6 +8,8 @@ import pandas as pd
 
 MISSING = "–"
 Headings = dict[str, str | Callable[[Any], object]]
+MAX_SHOWN = 200
+"""The page lists this many rows of a table. Its CSV has them all."""
 _NOISE = 1e-12
 """A value under this is the rounding of a zero."""
 _LEVELS = (0.005, 0.01, 0.05, 0.1)
@@ -103,8 +105,24 @@ def stars(p: float) -> str:
     return next((mark for limit, mark in ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, ".")) if p < limit), "")
 
 
-def coverage(alpha: float) -> str:
-    return f"{100 * (1 - alpha):g}%"
+def exact_percent(share: float) -> str:
+    """For a setting, which must not be rounded: `97.5%`."""
+    return f"{100 * share:g}%"
+
+
+def coverage(*alphas: float) -> str:
+    """`95%`, or `95% and 90%` for tasks whose levels differ."""
+    return listed(dict.fromkeys(exact_percent(1 - alpha) for alpha in alphas))
+
+
+def span(values: "pd.Series[float]", form: Callable[[float], str] = number) -> str:
+    """`0.2 to 0.4`, or one value if both ends print alike."""
+    return " to ".join(dict.fromkeys(form(end) for end in (values.min(), values.max())))
+
+
+def cut_note(data: pd.DataFrame) -> str:
+    """For the footnote of a table that shows only `MAX_SHOWN` of these rows."""
+    return f"The first {MAX_SHOWN} of {len(data):,} rows. The CSV has them all." if len(data) > MAX_SHOWN else ""
 
 
 def count(n: float, one: str, many: str = "") -> str:

@@ -22,12 +22,6 @@ def plurality_accuracy(right: Counts, rivals: Counts, most: int) -> NDArray[np.f
     return np.asarray((np.take_along_axis(wins, drawn, axis=1) / comb(raters, drawn))[which.ravel()])
 
 
-def plurality_of_all(right: Counts, rivals: Counts) -> NDArray[np.float64]:
-    """The same, when every rater votes."""
-    ties = (rivals == right[:, None]).sum(axis=1)
-    return np.asarray((right >= rivals.max(axis=1, initial=1)) / (1 + ties))
-
-
 def _wins(patterns: Counts, most: int) -> NDArray[np.float64]:
     """How many of the subsets of each size, from 0 to `most`, the true class wins.
 

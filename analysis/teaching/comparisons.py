@@ -18,6 +18,7 @@ from crowdtrial.analysis.report.wording import (
     shown,
     signed,
     table_of,
+    with_interval,
 )
 from crowdtrial.analysis.stats.contrasts import contrast, hedges_g, holm
 from crowdtrial.analysis.stats.ks import ks_test
@@ -43,7 +44,7 @@ def ks_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
         for a, b in sorted(sorted(pair) for pair in task.pairs)
         for x, y in [(task.values(a, "final"), task.values(b, "final"))]
     )
-    return adjusted(table_of(entries, "task a b statistic p p_holm n_a n_b exact"), ["task"])
+    return _adjusted(table_of(entries, "task a b statistic p p_holm n_a n_b exact"), ["task"])
 
 
 def differences_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
@@ -51,14 +52,14 @@ def differences_table(tasks: Sequence[Teachers]) -> pd.DataFrame:
         {
             "task": task.name,
             "outcome": outcome,
-            **difference(a, b, task.values(a, outcome), task.values(b, outcome), task.alpha),
+            **_difference(a, b, task.values(a, outcome), task.values(b, outcome), task.alpha),
         }
         for task in tasks
         for outcome in sorted(OUTCOMES, key=lambda name: name != task.primary)
         for a, b in task.pairs
     )
     columns = "task outcome a b n_a n_b difference low high g g_low g_high p p_holm"
-    return adjusted(table_of(entries, columns), ["task", "outcome"])
+    return _adjusted(table_of(entries, columns), ["task", "outcome"])
 
 
 def comparisons(
@@ -71,7 +72,7 @@ def comparisons(
 ) -> Chapter:
     """`leading` are not replays. With `several_blocks` a task is one corpus or block, and its tests are left out."""
     summary, differences = summary_table(tasks), differences_table(tasks)
-    level = listed(dict.fromkeys(coverage(task.alpha) for task in tasks))
+    level = coverage(*(task.alpha for task in tasks))
     means: Headings = {
         "Condition": "condition",
         "People": "n",
@@ -85,8 +86,8 @@ def comparisons(
         means["Macro-F1"] = lambda row: number(row.macro_f1)
     gaps: Headings = {
         "Outcome": "outcome",
-        **gap_headings(level),
-        "Hedges' g": lambda row: f"{number(row.g, 2)} {interval(row.g_low, row.g_high, 2)}".removesuffix(" –"),
+        **_gap_headings(level),
+        "Hedges' g": lambda row: with_interval(row.g, row.g_low, row.g_high, 2),
         "p": lambda row: p_value(row.p),
         "Holm p": lambda row: p_value(row.p_holm),
     }
@@ -125,7 +126,7 @@ def comparisons(
     )
 
 
-def gap_headings(level: str) -> Headings:
+def _gap_headings(level: str) -> Headings:
     return {
         "Comparison": lambda row: f"{row.a} − {row.b}",
         "Difference": lambda row: signed(row.difference),
@@ -153,12 +154,12 @@ def _summaries(task: Teachers) -> Iterator[dict[str, object]]:
         }
 
 
-def difference(a: str, b: str, x: Floats, y: Floats, alpha: float) -> dict[str, object]:
+def _difference(a: str, b: str, x: Floats, y: Floats, alpha: float) -> dict[str, object]:
     effect = dict(zip(("g", "g_low", "g_high"), hedges_g(x, y, alpha), strict=True))
     return {"a": a, "b": b, "n_a": len(x), "n_b": len(y), **asdict(contrast([x, y], [1, -1], alpha)), **effect}
 
 
-def adjusted(tests: pd.DataFrame, family: list[str]) -> pd.DataFrame:
+def _adjusted(tests: pd.DataFrame, family: list[str]) -> pd.DataFrame:
     return tests.assign(p_holm=tests.groupby(family)["p"].transform(holm))
 
 

@@ -14,7 +14,6 @@ from crowdtrial.analysis.report.wording import (
     coverage,
     findings,
     interval,
-    listed,
     p_is,
     p_value,
     results,
@@ -96,7 +95,7 @@ def crossed(tasks: Sequence[Teachers]) -> Chapter:
     columns = "task effect first second conditions outcome difference low high p p_holm"
     data = table_of((row for square in found for row in _effects(square)), columns)
     data["p_holm"] = data.groupby(["task", data["effect"] == "interaction"])["p"].transform(holm)
-    level = listed(dict.fromkeys(coverage(task.alpha) for task in tasks))
+    level = coverage(*(task.alpha for task in tasks))
     headings: Headings = {
         **({"Conditions": "conditions"} if len(found) > data["task"].nunique() else {}),
         "Effect": lambda row: getattr(row, row.effect, "interaction"),

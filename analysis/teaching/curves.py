@@ -93,7 +93,7 @@ def person_curves(tasks: Sequence[Teachers], leading: Sequence[Teachers], curves
         ),
         "task a b ahead first_apart apart_from",
     )
-    level = listed(dict.fromkeys(coverage(task.alpha) for task in tasks))
+    level = coverage(*(task.alpha for task in tasks))
     blocks: list[Block] = [
         "LOESS treats each retraining as independent, and weighs people by how often they submit. "
         "Here each person counts once, with their latest accuracy at each moment, and the bootstrap resamples people."

@@ -5,7 +5,17 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from crowdtrial.analysis.report.model import Block, Chapter, Note, ReportSection, Table
-from crowdtrial.analysis.report.wording import MISSING, Headings, count, findings, number, results, shown, table_of
+from crowdtrial.analysis.report.wording import (
+    MISSING,
+    Headings,
+    count,
+    findings,
+    number,
+    percent,
+    results,
+    shown,
+    table_of,
+)
 from crowdtrial.analysis.teaching.outcomes import Teachers
 from crowdtrial.analysis.teaching.schemas import WORD_LABELS
 
@@ -25,7 +35,7 @@ def after_prompts(tasks: Sequence[Teachers]) -> Chapter:
         "Condition": "condition",
         "Prompt": lambda row: _PROMPTS.get(row.prompt, row.prompt),
         "Shown": "prompts",
-        "Followed": lambda row: f"{row.followed} ({row.followed / row.prompts:.0%})",
+        "Followed": lambda row: f"{row.followed} ({percent(row.followed / row.prompts)})",
         "People who ever followed": lambda row: f"{row.people_followed} / {row.people}",
         "Median seconds": lambda row: number(row.median_seconds, 1),
         "Words for that class": lambda row: (

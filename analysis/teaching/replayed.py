@@ -19,6 +19,7 @@ from crowdtrial.analysis.report.wording import (
     shown,
     signed,
     table_of,
+    with_interval,
 )
 from crowdtrial.analysis.stats.contrasts import contrast
 from crowdtrial.analysis.tables.cohort import original_of
@@ -49,7 +50,7 @@ def replayed(tasks: Sequence[Teachers]) -> Chapter:
         (row for pair in pairs for row in _parts(*pair)),
         "task a b outcome total interface interface_low interface_high learner learner_low learner_high",
     )
-    level = listed(dict.fromkeys(coverage(task.alpha) for task in tasks))
+    level = coverage(*(task.alpha for task in tasks))
     by_condition: Headings = {
         "Condition": "condition",
         "People": "n",
@@ -62,12 +63,10 @@ def replayed(tasks: Sequence[Teachers]) -> Chapter:
     by_pair: Headings = {
         "Comparison": lambda row: f"{row.a} − {row.b}",
         "As run": lambda row: signed(row.total),
-        "From the interface": lambda row: (
-            f"{signed(row.interface)} {interval(row.interface_low, row.interface_high)}".removesuffix(" –")
+        "From the interface": lambda row: with_interval(
+            row.interface, row.interface_low, row.interface_high, sign=True
         ),
-        "From the learner": lambda row: (
-            f"{signed(row.learner)} {interval(row.learner_low, row.learner_high)}".removesuffix(" –")
-        ),
+        "From the learner": lambda row: with_interval(row.learner, row.learner_low, row.learner_high, sign=True),
     }
     blocks += [
         Table(

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from scipy.special import betaincinv
 
-from crowdtrial.analysis.report.wording import percent
+from crowdtrial.analysis.report.wording import exact_percent, number, percent
 from crowdtrial.analysis.spam_flags import SpamFlag, guessing, guessing_rule, with_verdicts
 from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
@@ -99,13 +99,13 @@ def _spam_flags(person: Any, plan: AnalysisPlan) -> Iterator[SpamFlag]:
     if person.bayes_factor > plan.guessing_bayes_factor:
         yield guessing(f"{person.wrong} of {person.graded} document labels were wrong", person.bayes_factor)
     if person.docs >= ENOUGH and person.seconds_per_document < plan.min_seconds_per_document:
-        yield "impossible speed", f"Took a median of {person.seconds_per_document:.2f} s for a document."
+        yield "impossible speed", f"Took a median of {number(person.seconds_per_document, 2)} s for a document."
     doubtful = person.bayes_factor >= 1
     if person.run_errors >= plan.one_button_errors or (
         doubtful and ENOUGH <= person.run_length <= 3 * person.run_errors
     ):
         yield "one button", f"Gave one label {person.run_length} times running, {person.run_errors} of them wrongly."
-    if doubtful and person.words >= ENOUGH and (how := _arbitrary(person, plan)):
+    if doubtful and person.words >= ENOUGH and (how := "; ".join(_arbitrary(person, plan))):
         yield "arbitrary words", f"Word clicks look arbitrary ({how}), and no document labels show honest work."
     if plan.max_pasted_share is not None and person.pasted > plan.max_pasted_share * person.volunteered:
         yield "pasted words", f"Pasted {person.pasted} of {person.volunteered} volunteered words."
@@ -121,19 +121,18 @@ def exclusions(plan: AnalysisPlan) -> list[str]:
         f"made {plan.one_button_errors} errors within one unbroken run of the same label or, with no document labels "
         f"to show honest work, got a third of a run of {ENOUGH} or more wrong",
         f"clicked {ENOUGH} or more words, with no document labels to show honest work, and took a median of under "
-        f"{plan.min_seconds_per_word:g} s for one, or gave over {plan.max_contradictory_share:.0%} of them to several "
-        f"classes, or clicked over {plan.max_clicked_share:.0%} of those on offer",
+        f"{plan.min_seconds_per_word:g} s for one, or gave over {exact_percent(plan.max_contradictory_share)} of them "
+        f"to several classes, or clicked over {exact_percent(plan.max_clicked_share)} of those on offer",
     ]
     if plan.max_pasted_share is not None:
-        rules.append(f"pasted over {plan.max_pasted_share:.0%} of the words that they volunteered")
+        rules.append(f"pasted over {exact_percent(plan.max_pasted_share)} of the words that they volunteered")
     return rules
 
 
-def _arbitrary(person: Any, plan: AnalysisPlan) -> str:
-    flags = {
-        f"a median of {person.seconds_per_word:.2f} s each": person.seconds_per_word < plan.min_seconds_per_word,
-        f"{person.contradictory_share:.0%} give one word to several classes": person.contradictory_share
-        > plan.max_contradictory_share,
-        f"{person.clicked_share:.0%} of those on offer": person.clicked_share > plan.max_clicked_share,
-    }
-    return "; ".join(text for text, found in flags.items() if found)
+def _arbitrary(person: Any, plan: AnalysisPlan) -> Iterator[str]:
+    if person.seconds_per_word < plan.min_seconds_per_word:
+        yield f"a median of {number(person.seconds_per_word, 2)} s each"
+    if person.contradictory_share > plan.max_contradictory_share:
+        yield f"{percent(person.contradictory_share)} give one word to several classes"
+    if person.clicked_share > plan.max_clicked_share:
+        yield f"{percent(person.clicked_share)} of those on offer"

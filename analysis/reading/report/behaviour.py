@@ -7,16 +7,16 @@ from crowdtrial.analysis.reading.bayes import PRIORS
 from crowdtrial.analysis.reading.comparisons import MEASURES, MIN_POINTS
 from crowdtrial.analysis.reading.report import behaviour_figures as draw
 from crowdtrial.analysis.reading.report.common import figures, odds
-from crowdtrial.analysis.reading.results import Results, stacked
+from crowdtrial.analysis.reading.results import Readers, of_all_tasks
 from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import number, percent, rows, shown
 
 
-def overview_section(results: Sequence[Results]) -> ReportSection:
+def overview_section(results: Sequence[Readers]) -> ReportSection:
     return ReportSection("Decisions, confidence and words read", [*_overview(results)])
 
 
-def behaviour_sections(results: Sequence[Results]) -> list[ReportSection]:
+def behaviour_sections(results: Sequence[Readers]) -> list[ReportSection]:
     return [
         ReportSection("By document and type", list(_comparisons(results))),
         ReportSection("When readers stopped", list(_stopping(results))),
@@ -24,8 +24,8 @@ def behaviour_sections(results: Sequence[Results]) -> list[ReportSection]:
     ]
 
 
-def _overview(results: Sequence[Results]) -> Iterator[Block]:
-    data = stacked(results, lambda own: own.overview)
+def _overview(results: Sequence[Readers]) -> Iterator[Block]:
+    data = of_all_tasks(results, lambda own: own.overview)
     table = shown(
         data,
         {
@@ -43,7 +43,7 @@ def _overview(results: Sequence[Results]) -> Iterator[Block]:
     )
     footnote = "Paused and reloaded answers are analysed too. A decision without a rating of confidence is not."
     yield Table("conditions", "Means over all answers.", data, table, footnote)
-    timing = stacked(results, lambda own: own.timing)
+    timing = of_all_tasks(results, lambda own: own.timing)
     for title, row in ((own.cohort.title, row) for own in results for row in rows(own.timing)):
         yield (
             f"{title}: words stayed on the screen for a median of {number(row.median_ms, 0)} ms. Of {row.words:,}, 98% "
@@ -54,7 +54,7 @@ def _overview(results: Sequence[Results]) -> Iterator[Block]:
         yield Table("timing", "Display times.", timing)
 
 
-def _comparisons(results: Sequence[Results]) -> Iterator[Block]:
+def _comparisons(results: Sequence[Readers]) -> Iterator[Block]:
     compared = [own for own in results if len(own.conditions) > 1]
     yield from figures(
         compared,
@@ -64,12 +64,12 @@ def _comparisons(results: Sequence[Results]) -> Iterator[Block]:
         draw.conditions_compared,
         lambda own: (9, 2.7 * len(draw.units(own)) * (len(own.conditions) - 1)),
     )
-    yield Table("types", "Means and standard errors by type.", stacked(results, lambda own: own.means["type"]))
-    yield Table("documents", "The same by document.", stacked(results, lambda own: own.means["item"]))
+    yield Table("types", "Means and standard errors by type.", of_all_tasks(results, lambda own: own.means["type"]))
+    yield Table("documents", "The same by document.", of_all_tasks(results, lambda own: own.means["item"]))
     if compared:
         yield _differences(compared, "type", "differences_by_type", "Do the conditions differ within a type?")
         yield _differences(compared, "item", "differences_by_document", "Do the conditions differ on a document?")
-        data = stacked(compared, lambda own: own.slopes)
+        data = of_all_tasks(compared, lambda own: own.slopes)
         headings: dict[str, Any] = {
             "Words read in": "second",
             "On those in": "first",
@@ -84,7 +84,7 @@ def _comparisons(results: Sequence[Results]) -> Iterator[Block]:
             yield Table("slopes", "The best line through the origin.", data, table, footnote)
     else:
         yield Note("Only one condition has enough readers, so there is nothing to compare it with.")
-    data = stacked(results, lambda own: own.type_differences)
+    data = of_all_tasks(results, lambda own: own.type_differences)
     if len(data):
         headings = {
             "Type": "first",
@@ -98,8 +98,8 @@ def _comparisons(results: Sequence[Results]) -> Iterator[Block]:
         yield f"A Bayes factor is followed by the hypothesis that it favours. One under 3 settles nothing. {PRIORS}"
 
 
-def _differences(results: Sequence[Results], unit: str, name: str, caption: str) -> Table:
-    data = stacked(results, lambda own: own.differences[unit])
+def _differences(results: Sequence[Readers], unit: str, name: str, caption: str) -> Table:
+    data = of_all_tasks(results, lambda own: own.differences[unit])
     table = shown(
         data,
         {
@@ -119,7 +119,7 @@ def _differences(results: Sequence[Results], unit: str, name: str, caption: str)
     return Table(name, caption, data, table, footnote, folded=True)
 
 
-def _stopping(results: Sequence[Results]) -> Iterator[Block]:
+def _stopping(results: Sequence[Readers]) -> Iterator[Block]:
     yield from figures(
         results,
         "distributions",
@@ -128,11 +128,11 @@ def _stopping(results: Sequence[Results]) -> Iterator[Block]:
         draw.distributions,
         lambda own: (9, 0.4 + 2.2 * len(own.conditions)),
     )
-    yield Table("words_read", "Decisions by the words read.", stacked(results, lambda own: own.words_read))
-    yield Table("last_words", "Words by their evidence.", stacked(results, lambda own: own.last_words))
+    yield Table("words_read", "Decisions by the words read.", of_all_tasks(results, lambda own: own.words_read))
+    yield Table("last_words", "Words by their evidence.", of_all_tasks(results, lambda own: own.last_words))
 
 
-def _positions(results: Sequence[Results]) -> Iterator[Block]:
+def _positions(results: Sequence[Readers]) -> Iterator[Block]:
     caption = "the strength of a word's evidence along a document. Stopping early pays if the first words say most."
     yield from figures(results, "positions", caption, draw.positions, lambda _: (9, 2.8))
-    yield Table("positions", "Evidence by position.", stacked(results, lambda own: own.positions))
+    yield Table("positions", "Evidence by position.", of_all_tasks(results, lambda own: own.positions))

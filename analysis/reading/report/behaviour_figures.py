@@ -5,7 +5,7 @@ from matplotlib.figure import Figure as Canvas
 
 from crowdtrial.analysis.reading.comparisons import MEASURES, MIN_POINTS
 from crowdtrial.analysis.reading.report.common import draw_positions
-from crowdtrial.analysis.reading.results import Results
+from crowdtrial.analysis.reading.results import Readers
 from crowdtrial.analysis.report.style import GREY, label, look
 from crowdtrial.analysis.report.wording import number
 
@@ -13,7 +13,7 @@ _UNITS = {"item": "document", "type": "type"}
 _MAX_LEGEND = 8
 
 
-def positions(own: Results, canvas: Canvas) -> None:
+def positions(own: Readers, canvas: Canvas) -> None:
     titles = {"training": "Training documents, over the study's topics", "items": "The items, each for its own topic"}
     groups = own.positions.groupby("documents", sort=False)
     for axes, (documents, rows) in zip(canvas.subplots(1, len(groups), squeeze=False)[0], groups, strict=True):
@@ -21,12 +21,12 @@ def positions(own: Results, canvas: Canvas) -> None:
         axes.set_title(titles[str(documents)])
 
 
-def units(own: Results) -> list[str]:
+def units(own: Readers) -> list[str]:
     """A single type would be a panel of one point."""
     return ["item", "type"] if own.answers["type"].nunique() > 1 else ["item"]
 
 
-def conditions_compared(own: Results, canvas: Canvas) -> None:
+def conditions_compared(own: Readers, canvas: Canvas) -> None:
     """A row of panels for each unit and each condition after the first."""
     first, *others = own.conditions
     kinds = own.cohort.tables["items"].set_index("item")["type"]
@@ -57,7 +57,7 @@ def conditions_compared(own: Results, canvas: Canvas) -> None:
         canvas.legend(*canvas.axes[0].get_legend_handles_labels(), title="Type", loc="outside right upper")
 
 
-def distributions(own: Results, canvas: Canvas) -> None:
+def distributions(own: Readers, canvas: Canvas) -> None:
     """For each condition, the words read and the evidence of the last word."""
     panels = canvas.subplots(len(own.conditions), 2, squeeze=False, sharex="col")
     longest = int(own.answers["words_read"].max())

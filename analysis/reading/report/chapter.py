@@ -12,11 +12,11 @@ from crowdtrial.analysis.reading.report.claims import paper_claims
 from crowdtrial.analysis.reading.report.fits import METHOD, fit_section
 from crowdtrial.analysis.reading.report.glossary import GLOSSARY
 from crowdtrial.analysis.reading.report.paper import paper_section
-from crowdtrial.analysis.reading.results import Results
+from crowdtrial.analysis.reading.results import Readers
 from crowdtrial.analysis.report import wording
 from crowdtrial.analysis.report.cautions import only_as_files, too_few
 from crowdtrial.analysis.report.model import Chapter, Note, ReportSection, Table
-from crowdtrial.analysis.report.wording import count, listed, number, percent, plain, rows
+from crowdtrial.analysis.report.wording import count, exact_percent, listed, number, plain, rows
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.config.plan import AnalysisPlan
@@ -24,12 +24,12 @@ from crowdtrial.config.plan import AnalysisPlan
 
 def chapter(cohorts: Sequence[Cohort]) -> Chapter:
     """A condition with too few readers is in the overview and in the CSV files, and nowhere else."""
-    everyone = [Results(cohort) for cohort in cohorts]
+    everyone = [Readers(cohort) for cohort in cohorts]
     empty = [f"{own.cohort.title}: nobody with an answer is left to analyse." for own in everyone if own.answers.empty]
     results = [own for own in everyone if len(own.answers)]
     if not results:
         return Chapter(empty, [], glossary=GLOSSARY)
-    enough = [own if _has_enough(own) else Results(own.cohort, MIN_PEOPLE) for own in results]
+    enough = [own if _has_enough(own) else Readers(own.cohort, MIN_PEOPLE) for own in results]
     claims = paper_claims(enough)
     enough = [own for own in enough if own.conditions]
     sections = _details(enough) if enough else []
@@ -48,15 +48,15 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
     )
 
 
-def _has_enough(own: Results) -> bool:
+def _has_enough(own: Readers) -> bool:
     return all(own.readers[name] >= MIN_PEOPLE for name in own.conditions)
 
 
-def _details(results: Sequence[Results]) -> list[ReportSection]:
+def _details(results: Sequence[Readers]) -> list[ReportSection]:
     return [*behaviour_sections(results), fit_section(results), paper_section(results)]
 
 
-def _with_every_row(sections: Sequence[ReportSection], results: Sequence[Results]) -> list[ReportSection]:
+def _with_every_row(sections: Sequence[ReportSection], results: Sequence[Readers]) -> list[ReportSection]:
     """The sections, with the small conditions back in their CSV files, and one that says what the page leaves out."""
     files = only_as_files(block for section in _details(results) for block in section.blocks)
     whole = {table.name: table for table in files}
@@ -78,7 +78,7 @@ def _with_every_row(sections: Sequence[ReportSection], results: Sequence[Results
     return [ReportSection("Left out for too few readers", [*notes, *whole.values()]), *kept]
 
 
-def _matches(own: Results) -> str:
+def _matches(own: Readers) -> str:
     counts = (
         f"{row.matched} and {walk.matched} of {row.documents} in {row.condition}"
         for row, walk in zip(rows(own.fits)[::2], rows(own.fits)[1::2], strict=True)
@@ -86,7 +86,7 @@ def _matches(own: Results) -> str:
     return f"of the decisions that readers agree on, the accumulator and the random walk reproduce {listed(counts)}."
 
 
-def _fits(own: Results) -> Iterator[str]:
+def _fits(own: Readers) -> Iterator[str]:
     for row in rows(own.fits):
         if row.model == Model.ACCUMULATOR.label:
             walks = own.walks[own.walks["condition"] == row.condition]
@@ -111,15 +111,16 @@ def _recovery(thresholds: str | None, holds: bool | None) -> str:
 
 
 def _screening(plan: AnalysisPlan) -> str:
+    answered, alike = exact_percent(plan.reading.min_answered_share), exact_percent(plan.reading.one_button_share)
     return (
-        f"We excluded readers who answered under {percent(plan.reading.min_answered_share)} of the items; whose "
+        f"We excluded readers who answered under {answered} of the items; whose "
         f"errors on clear items were over {plan.guessing_bayes_factor:g} times as likely from guessing as from "
         f"honest work; or whose answers showed no honest work and mostly came within "
-        f"{plan.reading.hasty_words} words, or were the same on {percent(plan.reading.one_button_share)} of the items."
+        f"{plan.reading.hasty_words} words, or were the same on {alike} of the items."
     )
 
 
-def _task(own: Results) -> str:
+def _task(own: Readers) -> str:
     """The settings are in `study.json`, if the tables came with an exported one."""
     task = (own.cohort.info.model_extra or {}).get("task")
     text = (

@@ -9,7 +9,7 @@ from crowdtrial.analysis.reading import published
 from crowdtrial.analysis.reading.comparisons import MIN_POINTS
 from crowdtrial.analysis.reading.models import Model
 from crowdtrial.analysis.reading.report.paper import has_the_papers_items
-from crowdtrial.analysis.reading.results import STARTS, Results
+from crowdtrial.analysis.reading.results import STARTS, Readers
 from crowdtrial.analysis.report import claims
 from crowdtrial.analysis.report.claims import Claim, Range, Replication, Untested, Verdict, measured
 from crowdtrial.analysis.report.model import Chapter
@@ -27,7 +27,7 @@ _NO_READERS = Untested(f"{MIN_PEOPLE} readers each in conditions named speed and
 _NO_FIT = Untested("a fit of the models to each condition")
 
 
-def paper_claims(results: Sequence[Results]) -> Chapter:
+def paper_claims(results: Sequence[Readers]) -> Chapter:
     replications = [
         Replication(own.cohort.name, own.cohort.title, own.cohort.tables.simulated, list(_claims(own)))
         for own in results
@@ -38,7 +38,7 @@ def paper_claims(results: Sequence[Results]) -> Chapter:
     return claims.claims_chapter("Lee and Corlett (2003)", replications, rule)
 
 
-def _claims(own: Results) -> Iterator[Claim | Untested]:
+def _claims(own: Readers) -> Iterator[Claim | Untested]:
     names = {name.casefold(): name for name in own.conditions}
     pair = [names[name] for name in published.CONDITIONS if name in names]
     answers = own.answers[own.answers["condition"].isin(pair)]
@@ -70,7 +70,7 @@ def _sizes(sides: Sequence[pd.DataFrame]) -> str:
     return "n = " + listed(f"{side['participant'].nunique():,}" for side in sides)
 
 
-def _slope(own: Results, sides: Sequence[pd.DataFrame]) -> Claim | Untested:
+def _slope(own: Readers, sides: Sequence[pd.DataFrame]) -> Claim | Untested:
     """The interval resamples readers. With too few types for a line, the points are the documents."""
     plan, generator = own.cohort.info.plan, own.cohort.generator("slope")
     unit = "type" if own.answers["type"].nunique() >= MIN_POINTS else "item"
@@ -92,14 +92,14 @@ def _slope(own: Results, sides: Sequence[pd.DataFrame]) -> Claim | Untested:
 
 
 def _alike(
-    own: Results, sides: Sequence[pd.DataFrame], measure: str, text: str, said: str, margin: float, digits: int
+    own: Readers, sides: Sequence[pd.DataFrame], measure: str, text: str, said: str, margin: float, digits: int
 ) -> Claim | Untested:
     means = [side.groupby("participant")[measure].mean() for side in sides]
     found = contrast(means, [-1, 1], own.cohort.info.plan.alpha)
     return measured(text, said, found, _sizes(sides), Range(-margin, margin), digits)
 
 
-def _read_to_end(own: Results, answers: pd.DataFrame) -> Claim | Untested:
+def _read_to_end(own: Readers, answers: pd.DataFrame) -> Claim | Untested:
     """If nobody ever did, the upper end is Clopper and Pearson's for the share of readers who would."""
     shares = (answers["words_read"] == answers["words"]).groupby(answers["participant"]).mean()
     alpha = own.cohort.info.plan.alpha
@@ -109,7 +109,7 @@ def _read_to_end(own: Results, answers: pd.DataFrame) -> Claim | Untested:
     return measured(text, "3 of 4,100", Contrast(mean.difference, low, high), f"n = {len(shares):,}", Range(high=0.05))
 
 
-def _yes_sooner(own: Results, answers: pd.DataFrame) -> Claim | Untested:
+def _yes_sooner(own: Readers, answers: pd.DataFrame) -> Claim | Untested:
     no, yes = (answers[answers["yes"] == said].groupby("participant")["words_read"].mean() for said in (False, True))
     if len(gaps := (no - yes).dropna()) < MIN_PEOPLE:
         return Untested(f"{MIN_PEOPLE} readers who said both yes and no")

@@ -7,18 +7,18 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
-from crowdtrial.analysis.reading.results import Results
+from crowdtrial.analysis.reading.results import Readers
 from crowdtrial.analysis.report.model import Figure
 from crowdtrial.analysis.report.style import look
 from crowdtrial.analysis.report.wording import MISSING, factor
 
 
 def figures(
-    results: Sequence[Results],
+    results: Sequence[Readers],
     name: str,
     caption: str,
-    draw: Callable[[Results, Canvas], None],
-    size: Callable[[Results], tuple[float, float]],
+    draw: Callable[[Readers, Canvas], None],
+    size: Callable[[Readers], tuple[float, float]],
 ) -> Iterator[Figure]:
     """A figure for each task. From the second on, their names are numbered."""
     for number, own in enumerate(results, 1):

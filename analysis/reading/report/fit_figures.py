@@ -10,7 +10,7 @@ from crowdtrial.analysis.reading.first_passage import Bools
 from crowdtrial.analysis.reading.fitting import GRID_STEP
 from crowdtrial.analysis.reading.model_fits import ModelFit
 from crowdtrial.analysis.reading.models import Model, Thresholds
-from crowdtrial.analysis.reading.results import Results
+from crowdtrial.analysis.reading.results import Readers
 from crowdtrial.analysis.report.style import label, look
 
 _PIXELS = 300
@@ -18,7 +18,7 @@ _MARGIN = 20
 _AXES = {"xlabel": "Yes threshold", "ylabel": "No threshold"}
 
 
-def parameter_spaces(own: Results, canvas: Canvas) -> None:
+def parameter_spaces(own: Readers, canvas: Canvas) -> None:
     """A row for each condition: the accumulator, its close region enlarged, and the random walk."""
     fitted = [
         model_fit.condition for model_fit in own.model_fits if model_fit.fit.first_passage.model is Model.ACCUMULATOR
@@ -79,7 +79,7 @@ def _region(
     return image
 
 
-def individuals(own: Results, canvas: Canvas) -> None:
+def individuals(own: Readers, canvas: Canvas) -> None:
     space, correlations = canvas.subplots(1, 2)
     for place, (condition, rows) in enumerate(own.individuals.groupby("condition", sort=False)):
         style = look(place)

@@ -8,7 +8,7 @@ import pandas as pd
 from crowdtrial.analysis.reading.fitting import FOLDS, GRID_MAX, GRID_STEP, MIN_DOCUMENTS
 from crowdtrial.analysis.reading.report import fit_figures as draw
 from crowdtrial.analysis.reading.report.common import figures
-from crowdtrial.analysis.reading.results import Results, stacked
+from crowdtrial.analysis.reading.results import Readers, of_all_tasks
 from crowdtrial.analysis.report.model import Block, Caution, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import number, plain, shown
 
@@ -27,7 +27,7 @@ _FOOTNOTE = (
 )
 
 
-def fit_section(results: Sequence[Results]) -> ReportSection:
+def fit_section(results: Sequence[Readers]) -> ReportSection:
     blocks: list[Block] = [METHOD] if any(own.model_fits for own in results) else []
     for own in results:
         done = {model_fit.condition for model_fit in own.model_fits}
@@ -49,15 +49,15 @@ def fit_section(results: Sequence[Results]) -> ReportSection:
     return ReportSection("The models", blocks)
 
 
-def _conditions(results: Sequence[Results]) -> Iterator[Block]:
-    data = stacked(results, lambda own: own.fits)
+def _conditions(results: Sequence[Readers]) -> Iterator[Block]:
+    data = of_all_tasks(results, lambda own: own.fits)
     best: dict[str, Any] = {
         "Decisions": lambda row: f"{row.matched} of {row.documents}",
         "Best yes–no": lambda row: f"{plain(row.yes_threshold)}–{plain(row.no_threshold)}",
     }
     table = shown(data, _WHICH | best | _correlations(""))
     yield Table("fits", "The best thresholds of each model.", data, table, _FOOTNOTE)
-    walks = stacked(results, lambda own: own.walks)
+    walks = of_all_tasks(results, lambda own: own.walks)
     headings: dict[str, Any] = {"Condition": "condition", "Starts at": "start", **best}
     headings["r, words read"] = lambda row: number(row.words_r, 2)
     footnote = "The paper's equation starts at the prior odds, but only a start at zero gives its Table 3."
@@ -87,10 +87,10 @@ def _conditions(results: Sequence[Results]) -> Iterator[Block]:
     yield Table("cross_validation", caption, data[columns], table, _FOOTNOTE)
 
 
-def _individuals(results: Sequence[Results]) -> Iterator[Block]:
+def _individuals(results: Sequence[Readers]) -> Iterator[Block]:
     if not results:
         return
-    data = stacked(results, lambda own: own.individuals)
+    data = of_all_tasks(results, lambda own: own.individuals)
     caption = "the accumulator fitted to each reader, on the documents that their condition agrees on."
     yield from figures(results, "individuals", caption, draw.individuals, lambda _: (9, 3.2))
     groups = data.groupby(["task", "condition"], sort=False)

@@ -11,28 +11,28 @@ from crowdtrial.analysis.reading.comparisons import MEASURES
 from crowdtrial.analysis.reading.models import Model
 from crowdtrial.analysis.reading.report.common import odds
 from crowdtrial.analysis.reading.report.fits import CORRELATIONS
-from crowdtrial.analysis.reading.results import Results, stacked
+from crowdtrial.analysis.reading.results import Readers, of_all_tasks
 from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import plain, rows, shown
 
 _COLUMNS = ["result", "condition", "published", "found"]
 
 
-def paper_section(results: Sequence[Results]) -> ReportSection:
+def paper_section(results: Sequence[Readers]) -> ReportSection:
     blocks: list[Block] = [f"{published.CITATION}, tested 82 people on 50 news stories, at one word a second."]
     blocks += [
         Note(f"{own.cohort.title} did not use the paper's documents, so its figures need not resemble the paper's.")
         for own in results
         if not has_the_papers_items(own)
     ]
-    data = stacked(results, lambda own: pd.DataFrame(_measures(own), columns=_COLUMNS))
+    data = of_all_tasks(results, lambda own: pd.DataFrame(_measures(own), columns=_COLUMNS))
     headings: dict[str, Any] = {"Result": "result", "Condition": "condition"}
     values: dict[str, Any] = {"Published": lambda row: _value(row.published), "Here": lambda row: _value(row.found)}
     footnote = "Conditions are matched by their names, speed and accuracy."
     table = shown(data.dropna(subset="found"), headings | values)
     blocks.append(Table("published", "The paper's results beside these.", data, table, footnote, folded=True))
     same = [own for own in results if has_the_papers_items(own)]
-    data = stacked(same, lambda own: pd.DataFrame(_factors(own), columns=["result", "published", "found"]))
+    data = of_all_tasks(same, lambda own: pd.DataFrame(_factors(own), columns=["result", "published", "found"]))
     if len(data):
         values = {"Published": lambda row: odds(row.published), "Here": lambda row: odds(row.found)}
         footnote = "The paper does not give its priors, so only the direction is comparable."
@@ -41,11 +41,11 @@ def paper_section(results: Sequence[Results]) -> ReportSection:
     return ReportSection("Beside the paper", blocks)
 
 
-def has_the_papers_items(own: Results) -> bool:
+def has_the_papers_items(own: Readers) -> bool:
     return set(own.evidence) == published.item_names()
 
 
-def _measures(own: Results) -> Iterator[tuple[str, str, object, object]]:
+def _measures(own: Readers) -> Iterator[tuple[str, str, object, object]]:
     found = [_of_condition(own, condition) for condition in published.CONDITIONS]
     for key, (description, *values) in published.BY_CONDITION.items():
         for condition, value, ours in zip(published.CONDITIONS, values, found, strict=True):
@@ -58,7 +58,7 @@ def _measures(own: Results) -> Iterator[tuple[str, str, object, object]]:
     yield "Per cent of answers after the last word", "all", 100 * published.SHARE_READ_TO_END, 100 * to_end
 
 
-def _of_condition(own: Results, condition: str) -> dict[str, object]:
+def _of_condition(own: Readers, condition: str) -> dict[str, object]:
     name = next((name for name in own.conditions if name.casefold() == condition), None)
     if name is None:
         return {}
@@ -74,7 +74,7 @@ def _of_condition(own: Results, condition: str) -> dict[str, object]:
     return found
 
 
-def _factors(own: Results) -> Iterator[tuple[str, float, float]]:
+def _factors(own: Readers) -> Iterator[tuple[str, float, float]]:
     for row in _paper_pair(own.differences["type"]):
         if factor := published.DIFFERENCE_BF.get(row.measure, {}).get(row.type):
             yield f"{MEASURES[row.measure]}, speed against accuracy, type {row.type}", math.log10(factor), row.log10_bf

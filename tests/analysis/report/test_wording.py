@@ -33,6 +33,8 @@ from crowdtrial.analysis.report import wording
         (wording.percent, (0.0,), "0%"),
         (wording.factor, (math.log10(7.8e10),), "7.8e10"),
         (wording.factor, (math.log10(9.97e5),), "1.0e6"),
+        (wording.exact_percent, (0.975,), "97.5%"),
+        (wording.coverage, (0.05, 0.1, 0.05), "95% and 90%"),
         (wording.factor, (412.5,), "3.2e412"),
         (wording.factor, (math.log10(152.3),), "152"),
         (wording.factor, (math.log10(3.26),), "3.3"),

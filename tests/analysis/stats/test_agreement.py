@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from crowdtrial.analysis.stats.agreement import krippendorff_alpha
-from crowdtrial.analysis.stats.votes import plurality_accuracy, plurality_of_all
+from crowdtrial.analysis.stats.votes import plurality_accuracy
 
 RATERS = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."]
 RATINGS = pd.DataFrame(
@@ -54,4 +54,3 @@ def test_the_vote_equals_a_count_over_every_subset_of_raters(classes):
     expected = np.array([[every_subset(item, raters) for raters in range(1, 10)] for item in counts])
     assert plurality_accuracy(counts[:, 0], counts[:, 1:], 9) == pytest.approx(expected)
     assert plurality_accuracy(counts[:, 0], counts[:, 1:], 4) == pytest.approx(expected[:, :4])
-    assert plurality_of_all(counts[:, 0], counts[:, 1:]) == pytest.approx(expected[:, -1])
