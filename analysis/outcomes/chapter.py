@@ -33,4 +33,5 @@ def whole_chapter(cohorts: Sequence[Cohort]) -> Chapter:
         results=" ".join(part.results for part in parts if part.results),
         warnings=[warning for part in parts for warning in part.warnings],
         glossary={**answer.glossary, **own.glossary, **asked.glossary},
+        replaced_defaults={task.cohort.name: pair for task in leading if (pair := task.replaced_default)},
     )

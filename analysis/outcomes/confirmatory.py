@@ -16,6 +16,7 @@ from crowdtrial.analysis.outcomes.unused import unused
 from crowdtrial.analysis.report import wording
 from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import Headings, coverage, interval, listed, p_value, shown
+from crowdtrial.analysis.tables.info import StudyInfo
 
 _MAX_PANELS = 9
 _MAX_ROWS = 15
@@ -77,6 +78,10 @@ def _figure(tasks: Sequence[Results]) -> Iterator[Figure]:
         yield Figure("primary_outcome", caption, draw, figures.size_of(len(panels), groups))
 
 
+def _planned_ahead(info: StudyInfo) -> bool:
+    return bool(info.frozen or (info.registration and not info.registration.people_before))
+
+
 def _table(tasks: Sequence[Results], data: pd.DataFrame) -> Table:
     form, tested = Format(tasks), data[data["p"].notna()]
     headings: Headings = {
@@ -103,7 +108,7 @@ def _table(tasks: Sequence[Results], data: pd.DataFrame) -> Table:
     if (tested["test"] == "equivalence").any():
         how += ", as two one-sided tests of equivalence"
     notes = ["Intervals are not adjusted."] if "Holm p" in headings else []
-    if not all(task.cohort.info.frozen or task.cohort.tables.simulated for task in tasks):
+    if not all(_planned_ahead(task.cohort.info) or task.cohort.tables.simulated for task in tasks):
         notes.append("The tables record no frozen plan, so nothing shows that this test was chosen in advance.")
     if any(len(task.samples) > 1 and not (task.cohort.info.name or task.cohort.tables.plan_changes) for task in tasks):
         notes.append("For another outcome of tables/outcomes.csv, add --set primary_outcome=NAME.")

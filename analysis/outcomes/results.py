@@ -65,6 +65,14 @@ class Results:
             refuse_unknown("primary_outcome", name, outcomes, "outcome")
         return self.sample(Outcome(name, name, pd.Series(dtype=float)))
 
+    @property
+    def replaced_default(self) -> tuple[str, str] | None:
+        """The kind's first outcome, which a registration names by default, and the one tested for lack of it."""
+        named = self.cohort.info.plan.primary_outcome
+        if not self.primary or (tested := self.primary.outcome.name) == named or tested == self.outcomes[0].name:
+            return None
+        return self.outcomes[0].name, tested
+
     def _can_give(self, outcome: Outcome | None) -> bool:
         return outcome is not None and bool(self.cohort.info.name or outcome.values.notna().any())
 

@@ -80,9 +80,12 @@ class View:
 
     @cached_property
     def items(self) -> dict[str, pd.DataFrame]:
-        if (items := self.sample.outcome.items) is None:
+        """Two corpora may use the same IDs, so `item` has its corpus."""
+        if (items := self.sample.outcome.items) is None or items.empty:
             return {}
-        return {str(name): own for name, own in items.merge(self.rows[[*TRIAL, self.by]], on=TRIAL).groupby(self.by)}
+        items = items.merge(self.rows[[*TRIAL, "corpus", self.by]], on=TRIAL)
+        items["item"] = items["corpus"] + "/" + items["item"]
+        return {str(name): own for name, own in items.groupby(self.by)}
 
     @cached_property
     def model(self) -> LinearModel | None:

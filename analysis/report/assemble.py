@@ -15,7 +15,7 @@ from crowdtrial.analysis.tables.model import PER_PERSON, Tables
 def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tables], seed: int | None) -> Report:
     originals = [cohort for cohort in cohorts if not original_of(cohort, cohorts)]  # a replay has the same people
     flow, flow_warnings = participants(originals)
-    registration = compare_with_registration(originals)
+    registration = compare_with_registration(originals, chapter.replaced_defaults)
     planned, plan_warnings = plan(originals, registration.blocks)
     methods = " ".join([*map(recruitment, originals), chapter.methods, *registration.methods]).strip()
     paragraphs = [f"Methods: {methods}"]

@@ -102,7 +102,8 @@ def _in_effect(cohort: Cohort) -> dict[str, str]:
     settings, kind = _settings(cohort), cohort.info.kind
     idle = {key for key, column in needs.items() if column not in cohort.people}
     if cohort.keep_all:
-        idle |= {key for key in settings if key in KINDS_OF_SETTING or key.startswith(f"{kind}.")} - {"many_words"}
+        screening = {*KINDS_OF_SETTING, *needs, "max_away_seconds"} - {"many_words"}
+        idle |= {key for key in settings if key in screening or key.startswith((f"{kind}.", "checks."))}
     if kind != "teaching" and cohort.info.plan.primary_outcome == AnalysisPlan().primary_outcome:
         idle.add("primary_outcome")
     return {key: value for key, value in settings.items() if key not in idle}
@@ -125,8 +126,13 @@ def deviations(cohort: Cohort, frozen: Mapping[str, Any]) -> Iterator[tuple[str,
 
 def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     def text(value: object) -> str:
+        if isinstance(value, Mapping):
+            return ", ".join(f"{name} = {text(part)}" for name, part in sorted(value.items()))
         if isinstance(value, list | tuple):
-            return ", ".join(map(text, value)) or "none"
+            parts = (f"[{text(part)}]" if isinstance(part, list | tuple | Mapping) else text(part) for part in value)
+            return ", ".join(parts) or "none"
+        if isinstance(value, str):
+            return value
         return f"{value:.12g}" if isinstance(value, float) else str(value).lower()
 
     flat: dict[str, str] = {}

@@ -1,6 +1,6 @@
 """Whether what was run and analysed is what was registered."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -34,12 +34,16 @@ class RegistrationCheck:
         return " · as registered" if all(self.as_registered.values()) else " · not as preregistered"
 
 
-def compare_with_registration(cohorts: Sequence[Cohort]) -> RegistrationCheck:
+def compare_with_registration(
+    cohorts: Sequence[Cohort], replaced_defaults: Mapping[str, tuple[str, str]]
+) -> RegistrationCheck:
     result, rows = RegistrationCheck(), []
     for cohort in cohorts:
         if not (registered := cohort.info.registration):
             continue
         own = list(_differences(cohort, registered))
+        if replaced := replaced_defaults.get(cohort.name):
+            own.append(("primary outcome", replaced[0], replaced[1], None))
         rows += [(cohort.name, *row) for row in own]
         names = list(dict.fromkeys(setting for setting, *_ in own))
         where = listed(names if len(names) <= _NAMED else [*names[:_NAMED], f"{len(names) - _NAMED} more"])

@@ -14,6 +14,7 @@ from crowdtrial.analysis.report.wording import (
     coverage,
     findings,
     interval,
+    listed,
     p_is,
     p_value,
     results,
@@ -105,14 +106,13 @@ def crossed(tasks: Sequence[Teachers]) -> Chapter:
         "Holm p": lambda row: p_value(row.p_holm),
     }
     drawn = found[:_MAX_DRAWN]
-    caption = (
-        f"The primary outcome in each crossed condition, with {level} intervals. Parallel lines mean no interaction."
-    )
+    outcome = listed(dict.fromkeys(OUTCOMES[square.task.primary] for square in found))
+    caption = f"Each crossed condition's {outcome}, with {level} intervals. Parallel lines mean no interaction."
     blocks: list[Block] = [
         Figure("interaction", caption, partial(_draw, drawn), grid_size(len(drawn), 2)),
         Table(
             "interaction",
-            "The effect of each crossed switch on the primary outcome, and their interaction.",
+            f"The effect of each crossed switch on {outcome}, and their interaction.",
             data,
             shown(data, headings),
             "A switch's effect is averaged over the other's two settings. The interaction is how much the second "
@@ -125,7 +125,7 @@ def crossed(tasks: Sequence[Teachers]) -> Chapter:
     said = [
         (
             square.task.title,
-            f"in an exploratory test, the effect of {square.second.name} "
+            f"in an exploratory test of {OUTCOMES[square.task.primary]}, the effect of {square.second.name} "
             f"{'depended' if row.p_holm < square.task.alpha else 'may or may not depend'} on {square.first.name} "
             f"(interaction {signed(row.difference)} {interval(row.low, row.high)}, Holm {p_is(row.p_holm)}).",
         )

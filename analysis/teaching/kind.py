@@ -11,8 +11,6 @@ from crowdtrial.analysis.teaching.schemas import SCHEMAS, tidy
 from crowdtrial.analysis.teaching.spam import doubts, evidence, exclusions
 from crowdtrial.config.teaching import TeachingStudy
 
-_NAMES = ("final_accuracy", "macro_f1", "mean_accuracy", "label_accuracy", "seconds_per_item")
-
 
 def _chapter(cohorts: Sequence[Cohort]) -> Chapter:
     from crowdtrial.analysis.teaching.chapter import chapter
@@ -21,7 +19,14 @@ def _chapter(cohorts: Sequence[Cohort]) -> Chapter:
 
 
 def _outcome_names(study: TeachingStudy) -> Sequence[str]:
-    return (*_NAMES, *RELIANCE) if any(each.suggestions != "none" for each in study.conditions) else _NAMES
+    tasks = [study.for_block(block).task for each in study.sequences for block in each.blocks if not block.practice]
+    possible = {
+        "final_accuracy": True,
+        "macro_f1": any(task.macro_f1 for task in tasks),
+        **dict.fromkeys(("mean_accuracy", "label_accuracy", "seconds_per_item"), True),
+        **dict.fromkeys(RELIANCE, any(task.export_suggestions for task in tasks)),
+    }
+    return [name for name, given in possible.items() if given]
 
 
 ANALYSIS = TaskAnalysis(

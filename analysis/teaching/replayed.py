@@ -51,6 +51,7 @@ def replayed(tasks: Sequence[Teachers]) -> Chapter:
         "task a b outcome total interface interface_low interface_high learner learner_low learner_high",
     )
     level = coverage(*(task.alpha for task in tasks))
+    outcome = listed(dict.fromkeys(OUTCOMES[original.primary] for original, _ in pairs)) or "accuracy"
     by_condition: Headings = {
         "Condition": "condition",
         "People": "n",
@@ -71,7 +72,7 @@ def replayed(tasks: Sequence[Teachers]) -> Chapter:
     blocks += [
         Table(
             "replay",
-            "The primary outcome of the same people, as run and replayed.",
+            f"The {outcome} of the same people, as run and replayed.",
             changes,
             shown(changes, by_condition),
             "The intervals and tests are paired, and not adjusted.",

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.support.rscript import checked, run_check
-from tests.support.tables import write_folder
+from tests.support.tables import made_up, write_folder
 
 AWKWARD = ['-a "b" \\', "组 é", "#c\U0001f600"]
 CELLS = [f"{advice}{pay}" for advice in "xy" for pay in "pqr"]
@@ -93,3 +93,42 @@ def test_it_fails_when_one_answer_in_the_tables_is_changed(tmp_path):
     path.write_text(path.read_text().replace(",no,yes,", ",yes,yes,", 1))
     done = run_check(tmp_path)
     assert done.returncode and "differ from the report's" in done.stderr
+
+
+def test_r_takes_each_conditions_own_length_for_the_area(tmp_path):
+    conditions = [{"name": "passive", "minutes": 1}, {"name": "dualist"}]
+    write_folder(tmp_path / "tables", made_up(), {"duration": 120, "conditions": conditions})
+    assert checked(tmp_path, primary_outcome="mean_accuracy")["p"].notna().all()
+
+
+def on_two_corpora(kind, ids):
+    """Twelve people, half on each corpus. `ids` is the pattern of an item's name."""
+    generator = np.random.default_rng(2)
+    people = pd.DataFrame({"participant": [f"p{at}" for at in range(12)], "task": "t", "status": "complete"})
+    people["condition"] = ["a", "b"] * 6
+    trials = people.drop(columns="task").assign(block=1, corpus=["u"] * 6 + ["v"] * 6, practice=False)
+    items = pd.DataFrame(
+        {"corpus": corpus, "item": ids.format(corpus=corpus, at=at), "gold": "yes" if corpus == "u" else "no"}
+        for corpus in "uv"
+        for at in range(8)
+    )
+    rows = trials[["participant", "corpus"]].merge(items).drop(columns="corpus")
+    rows["label"] = generator.choice(["yes", "no"], len(rows))
+    frames = {"participants": people, "trials": trials}
+    if kind == "teaching":
+        return frames | {"actions": rows.assign(action="label_doc", seconds=rows.index % 8 * 5.0)}
+    return frames | {
+        "items": items.assign(type="x", log_prior_odds=0.0),
+        "words": items.drop(columns="gold").assign(position=1, evidence=0.0),
+        "decisions": rows[["participant", "item"]].assign(decision=rows["label"], confidence=2, words_read=1),
+    }
+
+
+@pytest.mark.parametrize("kind", ["teaching", "reading"])
+def test_an_id_that_two_corpora_use_names_two_items(tmp_path, kind):
+    p_values = []
+    for name, ids in (("alike", "d{at}"), ("apart", "{corpus}{at}")):
+        write_folder(tmp_path / name / "tables", on_two_corpora(kind, ids), {"kind": kind})
+        plan = {"primary_outcome": "label_accuracy", "test": "items", "guessing_bayes_factor": 1e9}
+        p_values.append(checked(tmp_path / name, **plan)["p"].item())
+    assert p_values[0] == pytest.approx(p_values[1])

@@ -8,7 +8,7 @@ from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.report.participants import participants
 from crowdtrial.analysis.report.provenance import plan
 from crowdtrial.config.plan import AnalysisPlan
-from tests.support.tables import made_up, write_folder
+from tests.support.tables import made_up, report_of, table, write_folder
 
 FROZEN = {"hash": "abc123", "at": "2026-01-05T09:00:00Z", "plan": AnalysisPlan().model_dump(mode="json")}
 
@@ -62,3 +62,38 @@ def test_every_way_to_change_a_frozen_plan_shows_as_a_deviation(tmp_path):
         ["seed", "1", "4"],
     ]
     assert "deviation from the frozen plan" in warnings[0]
+
+
+def test_contrasts_are_printed_apart_and_the_order_of_their_weights_is_no_deviation():
+    frozen = FROZEN | {"plan": {"contrasts": [["B", "a"], {"a": -1.0, "B": 1.0}]}}
+    info = {"frozen": frozen, "plan": {"contrasts": [["B", "a"], {"B": 1, "a": -1}]}}
+
+    section, warnings = plan(cohorts_of([tables_from(made_up(people=1), info)]))
+
+    assert warnings == []
+    assert named(section, "plan").set_index("setting")["value"]["contrasts"] == "[B, a], [B = 1, a = -1]"
+
+
+def test_rules_that_keep_all_skips_are_not_listed_as_used():
+    frames = made_up(people=1)
+    frames["participants"]["failed_attention_checks"] = 1
+    tables = tables_from(frames, {"plan": {"max_away_seconds": 5}})
+
+    used, skipped = (named(plan(cohorts_of([tables], keep_all=each))[0], "plan")["setting"] for each in (False, True))
+
+    assert {"checks.attention", "max_away_seconds"} <= set(used) - set(skipped)
+
+
+@pytest.mark.parametrize("gold", [True, False])
+def test_another_outcome_in_place_of_the_registered_default_is_a_difference(gold):
+    frames = made_up(words=())
+    actions = frames["actions"].assign(suggested="cats")
+    registration = {"hash": "abc", "date": "2026-01-05", "people_before": 0, "plan": {}, "quotas": {}}
+    given = {"participants": frames["participants"], "actions": actions if gold else actions.drop(columns="gold")}
+
+    report = report_of(tables_from(given, {"name": "pets", "kind": "labelling", "registration": registration}))
+
+    assert report.facts["as_registered"] == {"pets": gold}
+    assert not any("chosen in advance" in each.footnote for each in report.tables)
+    if not gold:
+        assert table(report, "registration").iloc[0, 1:4].tolist() == ["primary outcome", "label_accuracy", "agreement"]

@@ -6,9 +6,12 @@ from statsmodels.regression.linear_model import OLS
 
 from crowdtrial.analysis import tables_from
 from crowdtrial.analysis.cohorts import cohorts_of
+from crowdtrial.analysis.outcomes.study_plan import confirmatory_of
 from crowdtrial.analysis.teaching.crossed import squares
 from crowdtrial.analysis.teaching.outcomes import Teachers
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.plan import AnalysisPlan
+from crowdtrial.config.presets import preset_study
 from tests.support.tables import made_up, notes, one_person, report_of, table
 
 CROSSED = {"plain": 0.6, "coached": 0.8, "new": 0.8, "new-coached": 0.8}
@@ -152,3 +155,39 @@ def test_modes_never_mix():
 
     with pytest.raises(UserError, match="mix live and rehearsal data"):
         report_of(tables_from(frames, {"mode": "live"}), tables_from(frames, {"mode": "rehearsal"}))
+
+
+def test_the_methods_tell_apart_conditions_that_differ_in_length_budget_or_suggestions():
+    conditions = [
+        {"name": "passive", "documents": "random", "suggestions": "before", "minutes": 1},
+        {"name": "dualist", "documents": "none", "word_queries": True, "task": {"label_budget": 30}},
+    ]
+    info = {"duration": 120, "task": {"label_budget": 50}, "conditions": conditions}
+
+    methods = report_of(tables_from(made_up(people=1), info)).facts["methods"]
+
+    assert "in trials of 1 and 2 minutes. A trial also ended once 50 labels stood." in methods
+    assert "passive (random documents, the classifier's suggestions, 1 minute)" in methods
+    assert "dualist (no documents, word queries, a budget of 30 labels)" in methods
+
+
+def test_accuracy_is_not_called_the_primary_outcome_when_a_rating_is():
+    frames = made_up(CROSSED, people=2)
+    frames["participants"]["survey_ease"] = range(8)
+    info = {"conditions": list(map(switches, CROSSED)), "plan": {"primary_outcome": "survey_ease"}}
+
+    report = report_of(tables_from(frames, info), tables_from(frames, info | {"replay": {"learner": "balanced"}}))
+
+    captions = [each.caption for each in (*report.tables, *report.figures) if each.name in ("interaction", "replay")]
+    assert len(captions) == 3 and all("final accuracy" in caption for caption in captions)
+    assert any("exploratory test of final accuracy" in finding for finding in report.findings)
+
+
+def test_macro_f1_can_be_primary_only_if_it_is_logged():
+    study = preset_study("science")
+    study = study.model_copy(update={"plan": AnalysisPlan(primary_outcome="macro_f1")})
+
+    with pytest.raises(UserError, match="no such outcome"):
+        confirmatory_of(study)
+    logged = study.model_copy(update={"task": study.task.model_copy(update={"macro_f1": True})})
+    assert confirmatory_of(logged)[0] == "macro_f1"
