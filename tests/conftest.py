@@ -1,5 +1,6 @@
 """Keeps every test away from real credentials, real caches and the network."""
 
+import gc
 import os
 import socket
 
@@ -7,6 +8,10 @@ import pytest
 
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.databases import postgres_database
+
+
+def pytest_configure():
+    gc.set_threshold(50_000)  # At the usual 700, a tenth of the time goes on looking for garbage among the libraries.
 
 
 @pytest.hookimpl(trylast=True)

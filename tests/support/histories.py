@@ -55,7 +55,7 @@ EDITS = {
     "payment.best_bonus_cents": [0, 307],
     "payment.compensation_cents": [0, 40],
     "payment.budget_cents": [300, 900, PLENTY],
-    "task.minutes": [1, 4],
+    "task.minutes": [1, 2.5],  # Longer, and Prolific would rightly refuse the lower reward for two blocks.
 }
 DEEDS = st.sampled_from(
     ["finishes", "finishes", "withdraws", "returns", "declines", "consents", "starts", "waits", "forgets to submit"]
@@ -149,6 +149,28 @@ class History(RuleBasedStateMachine):
     @rule(who=st.integers(0, 20), deed=DEEDS, score=SCORES)
     def someone_goes_on(self, who, deed, score):
         self._do(self.people[-1 - who % len(self.people)], deed, score)
+
+    @rule(first=st.booleans(), away=st.sampled_from([400, 2 * DAY]), paid_meanwhile=st.booleans())
+    def someone_sends_their_work_late(self, first, away, paid_meanwhile):
+        """They go offline in their first or last block. It is paid as if they had finished it, with no score."""
+        if not (human := self._arrive()):
+            return
+        if self.blocks > 1 and not first:
+            self._do(human, "does one block", 4)
+        self._do(human, "starts", 0)
+        if human.consented_at is None:
+            return
+        self.now += away
+        if paid_meanwhile:
+            self._pay(None)
+        self.strained = True
+        self._send_count(human, DOTS)
+        code = self.engine.visit(human.token, self.now).code
+        self._earn(human, 0)
+        assert bool(code) == (human.score is not None), "late work in the last block got no code"
+        if code:
+            self._tell_marketplace(self.standin.hand_in, human.place, code)
+        self.seen["sends late"] += 1
 
     @rule()
     def made_up_ids_open_the_study(self):
@@ -427,11 +449,16 @@ class History(RuleBasedStateMachine):
             dots = abs(dots - (dots + human.counts[0]) % 2)
         self.engine.start(human.token, [], self.now)
         self.now += 0 if dots is None else 1
-        count = [] if dots is None else [SentAction(id="a", name="count", seconds=0.5, data={"dots": dots})]
         human.last_heard_at = self.now
+        self._send_count(human, dots)
+        if dots is not None:
+            self._earn(human, dots)
+
+    def _send_count(self, human, dots):
+        count = [] if dots is None else [SentAction(id="a", name="count", seconds=0.5, data={"dots": dots})]
         self.engine.sync(human.token, count, self.now, block=len(human.counts) + 1)
-        if dots is None:
-            return
+
+    def _earn(self, human, dots):
         human.counts += (dots,)
         assert self.blocks == 1 or "you are paid for those that you finished" in human.page
         human.earned = math.ceil(human.promised("will be paid") * len(human.counts) / self.blocks)
