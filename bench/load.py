@@ -74,6 +74,7 @@ def holds(number: int, minutes: float, processes: int) -> bool:
         people = [Person(servers[each % processes].url, each) for each in range(number)]
         errors = asyncio.run(everyone(people, waits))
         busy = sum(process.cpu_percent() for process in watched)
+        watched += [child for process in watched for child in process.children()]
         statuses = [Path(f"/proc/{process.pid}/status").read_text() for process in watched]
         exported, participants = in_the_export(folder)
     exact = sorted(exported) == sorted(person.acknowledged for person in people)

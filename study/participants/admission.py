@@ -34,6 +34,9 @@ from crowdtrial.study.trials.closing import TUTORIAL_SECONDS
 from crowdtrial.study.trials.lookup import by_token, visits_of
 from crowdtrial.study.workspace import Workspace
 
+VISITOR = "visitor-"
+"""How the ID starts that is made up for someone who has none."""
+
 _Result = TypeVar("_Result")
 _COUNTS = select(func.count(Participant.id), func.count(Participant.sequence)).where(Participant.role != Role.PREVIEW)
 
@@ -98,7 +101,7 @@ class Admission:
 
     def _arrive(self, arrival: Arrival, now: float, attempt: _Attempt) -> str | None:
         store, design, policy = self.workspace.store, self.workspace.design, self.workspace.policy
-        worker_id = arrival.worker or f"visitor-{secrets.token_hex(6)}"
+        worker_id = arrival.worker or f"{VISITOR}{secrets.token_hex(6)}"
         key = store.keys.worker(worker_id)
         with store.write() as session:
             run = store.run(session, lock=True)
@@ -128,7 +131,9 @@ class Admission:
         is_in_time = self._is_in_time(visit, now)
         participant.invited = run.admitting or (participant.invited and was is ParticipantStatus.ARRIVED and is_in_time)
         participant.role, participant.design = Role.PILOT if run.piloting else Role.MAIN, self.workspace.design.hash
-        has_room = self._place(session, run, participant, now, attempt) is not None
+        has_room = self._is_far_from_full(session, run, participant) or bool(
+            self._place(session, run, participant, now, attempt)
+        )
         if has_room:
             participant.status, participant.gave_back = ParticipantStatus.ARRIVED, False
             visit.arrived_at = visit.arrived_at if is_in_time else now
@@ -139,6 +144,12 @@ class Admission:
             participant.held_place = participant.held_place or holds_a_place(session, policy, visit, has_room)
         elif was is ParticipantStatus.ARRIVED:
             participant.held_place = False
+
+    def _is_far_from_full(self, session: Session, run: Run, participant: Participant) -> bool:
+        """In a rush of arrivals, this spares counting each sequence."""
+        placed, limit = _count(session, placed=True), run.admission_limit
+        has_quota = placed < sum(self.workspace.study.quotas.values())
+        return participant.invited and has_quota and (limit is None or placed < limit)
 
     def _is_in_time(self, visit: Visit, now: float) -> bool:
         return now <= visit.arrived_at + 60 * allowed_minutes(self.workspace.study.expected_minutes)

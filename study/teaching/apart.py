@@ -14,7 +14,7 @@ from multiprocessing.managers import BaseManager
 from typing import Any
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.teaching import TeachingStudy
+from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.learning.plugins import failures_named
 from crowdtrial.study.slow_tasks import StillWorking
@@ -26,7 +26,7 @@ _MAX_UNCLAIMED = 5000
 
 
 class TrainerApart:
-    """`study` has the one condition that it trains for. If its process dies, the next call starts another."""
+    """`study` has the conditions that it trains for. If its process dies, the next call starts another."""
 
     def __init__(self, study: TeachingStudy, corpus: Corpus) -> None:
         self._study, self._corpus = study, corpus
@@ -37,16 +37,19 @@ class TrainerApart:
         self._remote: Any = None
         self._closed = False
 
-    def begin(self, method: str, *arguments: object) -> Future[Any]:
-        return self._threads.submit(self._call, method, arguments)
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._jobs
 
-    def result(self, key: Hashable, method: str, *arguments: object) -> Any:
+    def begin(self, method: str, condition: TeachingCondition, *arguments: object) -> Future[Any]:
+        return self._threads.submit(self._call, method, condition, arguments)
+
+    def result(self, key: Hashable, method: str, condition: TeachingCondition, *arguments: object) -> Any:
         """What the trainer's method gave. Until it has, this raises `StillWorking`. Equal keys share one call."""
         with self._jobs_lock:
             if key not in self._jobs:
                 if len(self._jobs) >= _MAX_UNCLAIMED:
                     del self._jobs[next(iter(self._jobs))]
-                self._jobs[key] = self.begin(method, *arguments)
+                self._jobs[key] = self.begin(method, condition, *arguments)
             if not self._jobs[key].done():
                 raise StillWorking(self._jobs[key])
             return self._jobs.pop(key).result()
@@ -57,15 +60,15 @@ class TrainerApart:
             if self._manager:
                 self._manager.shutdown()
 
-    def _call(self, method: str, arguments: tuple[object, ...]) -> Any:
+    def _call(self, method: str, condition: TeachingCondition, arguments: tuple[object, ...]) -> Any:
         remote = self._started()
         try:
-            return remote.call(method, arguments)
+            return remote.call(method, condition, arguments)
         except (EOFError, OSError) as error:
             with self._process_lock:
                 if self._remote is remote:
                     self._remote = None
-            raise UserError(f"The process of the learner {self._study.conditions[0].learner!r} stopped.") from error
+            raise UserError(f"The process of the learner {condition.learner!r} stopped.") from error
 
     def _started(self) -> Any:
         with self._process_lock:
@@ -82,12 +85,12 @@ class _Worker:
     def __init__(self, study: TeachingStudy, corpus: Corpus) -> None:
         from threadpoolctl import threadpool_limits
 
-        self._trainer, self._learner = Trainer(study, corpus), study.conditions[0].learner
+        self._trainer = Trainer(study, corpus)
         threadpool_limits(1)
 
-    def call(self, method: str, arguments: tuple[object, ...]) -> Any:
-        with failures_named(self._learner):
-            return getattr(self._trainer, method)(*arguments)
+    def call(self, method: str, condition: TeachingCondition, arguments: tuple[object, ...]) -> Any:
+        with failures_named(condition.learner):
+            return getattr(self._trainer, method)(condition, *arguments)
 
 
 class _Manager(BaseManager):

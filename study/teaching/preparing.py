@@ -1,6 +1,8 @@
 """Before anyone arrives: how long each condition's learner takes, and warming it up."""
 
 import logging
+import math
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -12,9 +14,12 @@ from crowdtrial.study.learning.plugins import LEARNERS, STRATEGIES
 from crowdtrial.study.slow_tasks import Timing
 from crowdtrial.study.teaching.apart import TrainerApart
 from crowdtrial.study.teaching.learning.trainer import Trainer
+from crowdtrial.study.teaching.overflow import Overflow
 
 INLINE_SECONDS = 0.05
 """A built-in learner whose round takes more of the processor than this gets a process of its own, as plug-ins do."""
+WORTH_SENDING_SECONDS = 0.002
+"""A quicker round costs the server less than sending it to another process would."""
 
 
 def timings(study: TeachingStudy, trainer: Trainer) -> Iterator[Timing]:
@@ -29,26 +34,36 @@ def timings(study: TeachingStudy, trainer: Trainer) -> Iterator[Timing]:
 
 
 @contextmanager
-def warmed_up(study: TeachingStudy, corpus: Corpus, trainer: Trainer) -> Iterator[dict[str, TrainerApart]]:
-    """Gives the trainers that run apart, by condition. One learner's failure does not stop the other conditions."""
+def warmed_up(study: TeachingStudy, corpus: Corpus, trainer: Trainer) -> Iterator[dict[str, TrainerApart | Overflow]]:
+    """Gives the trainers that may run apart, by condition. One learner's failure does not stop the other conditions."""
     with ExitStack() as stack:
-        apart, warming = {}, {}
+
+        def apart_for(*conditions: TeachingCondition) -> TrainerApart:
+            own = study.model_copy(update={"conditions": conditions})
+            return stack.enter_context(closing(TrainerApart(own, corpus)))
+
+        apart: dict[str, TrainerApart | Overflow] = {}
+        warming, quick = {}, []
         for condition in study.conditions:
-            if not _is_quick(condition, trainer):
-                alone = TrainerApart(study.model_copy(update={"conditions": (condition,)}), corpus)
-                apart[condition.name] = stack.enter_context(closing(alone))
+            if (seconds := _round_seconds(condition, trainer)) > INLINE_SECONDS:
+                alone = apart[condition.name] = apart_for(condition)
                 warming[condition.name] = alone.begin("warm_up", condition)
+            elif seconds > WORTH_SENDING_SECONDS:
+                quick.append(condition)
+        if quick and (os.cpu_count() or 1) > 1:
+            apart |= dict.fromkeys((condition.name for condition in quick), Overflow(trainer, apart_for(*quick)))
         for name, job in warming.items():
             if error := job.exception():
                 logging.getLogger(__name__).error("The condition %r failed its warm-up. %s", name, error)
         yield apart
 
 
-def _is_quick(condition: TeachingCondition, trainer: Trainer) -> bool:
+def _round_seconds(condition: TeachingCondition, trainer: Trainer) -> float:
+    """A plug-in is not even tried in the server."""
     if condition.learner not in LEARNERS or (condition.has_documents and condition.documents not in STRATEGIES):
-        return False
+        return math.inf
     trainer.warm_up(condition)
-    return _seconds(partial(trainer.sample_round, condition), time.thread_time) <= INLINE_SECONDS
+    return _seconds(partial(trainer.sample_round, condition), time.thread_time)
 
 
 def _seconds(work: Callable[[], None], clock: Callable[[], float]) -> float:

@@ -20,6 +20,7 @@ from crowdtrial.study.teaching.actions import MAX_WORD_LENGTH, SUBMIT, Rules, la
 from crowdtrial.study.teaching.apart import TrainerApart
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Queries, Score, Suggestion, Trainer
+from crowdtrial.study.teaching.overflow import Overflow
 
 _UNEVEN = "The classes are uneven, so accuracy flatters the largest. Set task.macro_f1 = true to log macro-F1 too."
 _ACTION, _ROUND = EntryKind.ACTION.value, EntryKind.ROUND.value  # Plain strings compare faster.
@@ -37,7 +38,7 @@ class TeachingTask:
         self.terms = self._trainer.terms
         gold = {document.id: document.label for document in self.corpus.pool}
         self._rules = Rules(self.corpus.classes, gold, self._trainer.knows, self.terms, study.task.label_budget)
-        self._apart: dict[str, TrainerApart] = {}
+        self._apart: dict[str, TrainerApart | Overflow] = {}
 
     def facts(self) -> Json:
         corpus, digest = self.corpus, hashlib.sha256(self.terms.identity + str(len(self.corpus.pool)).encode())

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import deque
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -55,6 +56,8 @@ class ParticipantRoutes:
         self._per_address = RateLimit(per_second=10, burst=1000, clock=clock)
         self._per_trial = RateLimit(per_second=20, burst=100, clock=clock)
         self._turns = Turns(workspace.store.database)
+        self._just_started = deque[str](maxlen=100)
+        """Their clock is running, so their task's page does not queue behind other pages."""
         self.routes = [
             Route("/t/{token}/sync", self.sync, methods=["POST"]),
             Route("/t/{token}", self._at_their_address, methods=["GET", "POST"]),
@@ -67,7 +70,7 @@ class ParticipantRoutes:
         self._per_trial.spend(token[:64])
         if request.method == "POST":
             return await self._turns.take(partial(self.step, request, token, await request.form(max_files=0)))
-        return await self._turns.take(partial(self.show, request, token))
+        return await self._turns.take(partial(self.show, request, token), urgent=token in self._just_started)
 
     async def _at_the_door(self, request: Request) -> Response:
         """A HEAD, as a mail scanner sends to a link, takes no place."""
@@ -173,6 +176,7 @@ class ParticipantRoutes:
             case "start":
                 if not self._start(token, form):
                     return RedirectResponse(f"{token}?retry#check", 303)
+                self._just_started.append(token)
             case "survey":
                 key, sent = questionnaires.read_form(form)
                 if wanting := take_answers(self._workspace, token, key, sent, self._clock()):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from crowdtrial.study.participants.admission import VISITOR
 from crowdtrial.study.participants.leaving import arrival_of
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import POSSIBLE_REPEAT
@@ -9,15 +10,12 @@ from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialS
 from crowdtrial.study.trials.lookup import UnknownToken, by_token
 from crowdtrial.study.workspace import Workspace
 
-_MINTED = "visitor-"
-"""How the ID starts that admission makes up for someone who has none."""
-
 
 def cookie_for(workspace: Workspace, participant: Participant) -> str:
     """The name of the cookie that their consent page should set. Empty if they came with an ID."""
     with workspace.store.read() as session:
         arrival = arrival_of(session, participant)
-    return _cookie(workspace) if arrival and arrival.worker.startswith(_MINTED) else ""
+    return _cookie(workspace) if arrival and arrival.worker.startswith(VISITOR) else ""
 
 
 def earlier_token(workspace: Workspace, cookies: Mapping[str, str]) -> str | None:

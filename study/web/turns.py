@@ -11,6 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -20,7 +21,11 @@ _Result = TypeVar("_Result")
 _Job = tuple[Callable[[], Any], asyncio.Future[Any]]
 
 _LONGEST_GROUP_SECONDS = 0.02
-"""After this long a group takes no more jobs, so that its replies can go out."""
+"""After this long a group takes no more jobs, so that its replies can go out. With only pages left, a fifth of it."""
+_ROUNDS_BETWEEN_GROUPS = 4
+"""Of the event loop. A reply or a new request needs a few, and would otherwise wait for a whole group in each."""
+_PAGE_EVERY_SECONDS = 0.1
+"""However many actions are waiting, a page gets a turn this often, so that people are still admitted and get codes."""
 _in_a_turn = ContextVar("in_a_turn", default=False)
 
 
@@ -38,9 +43,16 @@ def leave_the_turn() -> None:
 class _Waiting:
     urgent: deque[_Job] = field(default_factory=deque)
     others: deque[_Job] = field(default_factory=deque)
+    page_due_at: float = 0.0
 
     def __bool__(self) -> bool:
         return bool(self.urgent or self.others)
+
+    def next(self, now: float) -> _Job:
+        if self.urgent and not (self.others and now >= self.page_due_at):
+            return self.urgent.popleft()
+        self.page_due_at = now + _PAGE_EVERY_SECONDS
+        return self.others.popleft()
 
 
 class Turns:
@@ -65,19 +77,18 @@ class Turns:
             return await asyncio.to_thread(job)
 
     def _serve(self, loop: asyncio.AbstractEventLoop, waiting: _Waiting) -> None:
-        """One group. A page goes first, where one waits, so that a busy server still admits people and gives codes."""
+        """One group."""
         ends: list[tuple[asyncio.Future[Any], Any, Exception | None]] = []
         try:
             with self._database.one_wait_for_the_disk():
-                queue, until = waiting.others or waiting.urgent, None
-                while queue and (until is None or time.monotonic() < until):
-                    job, done = queue.popleft()
+                began = now = time.monotonic()
+                while waiting and now - began < _LONGEST_GROUP_SECONDS / (1 if waiting.urgent else 5):
+                    job, done = waiting.next(now)
                     try:
                         ends.append((done, _as_a_turn(job), None))
                     except Exception as error:
                         ends.append((done, None, error))
-                    queue = waiting.urgent or waiting.others
-                    until = until or time.monotonic() + _LONGEST_GROUP_SECONDS
+                    now = time.monotonic()
         except Exception as error:
             ends = [(done, None, error) for done, _, _ in ends]
         for done, result, failure in ends:
@@ -88,7 +99,11 @@ class Turns:
             else:
                 done.set_result(result)
         if waiting:
-            loop.call_soon(self._serve, loop, waiting)
+            _after(_ROUNDS_BETWEEN_GROUPS, loop, partial(self._serve, loop, waiting))
+
+
+def _after(rounds: int, loop: asyncio.AbstractEventLoop, call: Callable[[], None]) -> None:
+    loop.call_soon(partial(_after, rounds - 1, loop, call) if rounds > 1 else call)
 
 
 def _as_a_turn(job: Callable[[], _Result]) -> _Result:
