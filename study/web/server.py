@@ -51,6 +51,7 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
 def run(app: ASGIApp, listener: socket.socket) -> None:
     """Serves until the process is interrupted."""
     gc.freeze()  # The corpus stays for good. Walking it in every collection would pause all participants.
+    gc.set_threshold(2000, 10, 1000)  # So would a large collection, or one that walks the running trials' logs.
     sys.setswitchinterval(0.0002)  # Otherwise each database call waits 5 ms for a busy thread.
     with suppress(KeyboardInterrupt):
         server_for(app).run([listener])
