@@ -43,9 +43,3 @@ def screened_out(people: pd.DataFrame) -> "pd.Series[str]":
     why = people["screened_out"] if "screened_out" in people else pd.Series("", people.index)
     why = why[why.isin(SCREENED_OUT_FOR) & (people["status"] != "complete")]
     return why.map(lambda check: f"Screened out for {SCREENED_OUT_FOR[check]}.")
-
-
-def screened_out_counts(verdicts: pd.DataFrame) -> list[str]:
-    """Such as `4 were screened out for failing attention checks`."""
-    stopped = verdicts["reason"][verdicts["rule"] == Rule.SCREENED_OUT].value_counts()
-    return [f"{n} {'was' if n == 1 else 'were'} {str(why).lower().rstrip('.')}" for why, n in stopped.items()]

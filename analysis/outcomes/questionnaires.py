@@ -8,11 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from crowdtrial.analysis.checks import screened_out_counts
 from crowdtrial.analysis.outcomes import likert
 from crowdtrial.analysis.outcomes.surveys import PREFIX, answers_of, item_scores, questions_of, survey_outcomes
 from crowdtrial.analysis.report.model import Block, Caution, Chapter, Figure, Note, ReportSection, Table
-from crowdtrial.analysis.report.participants import MAX_OPTIONS
+from crowdtrial.analysis.report.participants import MAX_OPTIONS, screened_out_counts
 from crowdtrial.analysis.report.wording import (
     MAX_SHOWN,
     Headings,

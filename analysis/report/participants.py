@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from crowdtrial.analysis.checks import screened_out_counts
 from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
 from crowdtrial.analysis.report.wording import MAX_SHOWN, count, cut_note, listed, p_is, percent, plain, rows, shown
 from crowdtrial.analysis.stats.dropout import fisher_test
-from crowdtrial.analysis.tables.cohort import Cohort
+from crowdtrial.analysis.tables.cohort import Cohort, Rule
 
 MAX_OPTIONS = 8
 _MAX_GROUPS = 30
@@ -86,6 +85,12 @@ def _dropout(cohort: Cohort) -> Iterator[tuple[str, str, float, bool]]:
         if len(counts) > 1 and lost.any():
             p, exact = fisher_test(counts["sum"].tolist(), counts["size"].tolist(), cohort.generator(test))
             yield cohort.name, test, p, exact
+
+
+def screened_out_counts(verdicts: pd.DataFrame) -> list[str]:
+    """Such as `4 were screened out for failing attention checks`."""
+    stopped = verdicts["reason"][verdicts["rule"] == Rule.SCREENED_OUT].value_counts()
+    return [f"{n} {'was' if n == 1 else 'were'} {str(why).lower().rstrip('.')}" for why, n in stopped.items()]
 
 
 def _arrivals(cohort: Cohort, group: str) -> str:
