@@ -18,6 +18,7 @@ ASSUMPTION = (
 )
 _SAMPLED_TEXTS = 2000
 _SEATS_TRIED = 5000
+_NEED_GOLD = ("label_accuracy", "over_reliance", "under_reliance")
 
 
 def facts(study: LabellingStudy, materials: Materials) -> Json:
@@ -132,6 +133,7 @@ def _dealing_problems(
             )
         has_bonus = not block.practice and (study.payment.score_bonus_cents or study.payment.best_bonus_cents)
         uses = {"bonus": has_bonus, "pass mark": block.pass_mark, "feedback": study.has_feedback(block.condition)}
+        uses["primary outcome"] = not block.practice and study.plan.primary_outcome in _NEED_GOLD
         for use in filter(uses.__getitem__, uses) if items and not any(item.gold for item in items) else ():
             yield f"{where} can give someone no item with a gold label, which its {use} needs. Add some, or remove it."
 

@@ -48,7 +48,7 @@ def findings(market: MarketSession, pilot: int | None = None) -> list[Finding]:
     """All of them. This asks the marketplace and the study's own server, and changes nothing."""
     return [
         *study_findings(market.workspace, pilot),
-        *_corpus(market.workspace),
+        *corpus_findings(market.workspace),
         *_since_the_launch(market.snapshot()),
         *_account(market, pilot),
         server_finding(market.workspace),
@@ -132,7 +132,7 @@ def _cap(workspace: Workspace, pilot: int | None, live_only: Level) -> Finding:
     return Finding("budget", Level.OK, f"The cap of {money(study, cap)} covers the cost{room}.")
 
 
-def _corpus(workspace: Workspace) -> list[Finding]:
+def corpus_findings(workspace: Workspace) -> list[Finding]:
     """Once a live launch has frozen the corpus and its classes, they can no longer be put right."""
     frozen = any(run.frozen for run in workspace.store.database.runs())
     problems = [problem for report in corpora(workspace) for problem in report.problems]

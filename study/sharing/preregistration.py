@@ -26,6 +26,7 @@ from crowdtrial.study.designs.registrations import (
     write_registrations,
 )
 from crowdtrial.study.designs.settings import Difference, portable, setting_text
+from crowdtrial.study.operations.readiness import corpus_findings
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.models import Participant, Role
 from crowdtrial.study.workspace import Workspace
@@ -71,6 +72,7 @@ def register(workspace: Workspace, out: Path, now: float) -> Preregistration:
         warnings.append('It states no hypothesis. Add hypotheses = ["..."] under [plan], and register again.')
     if unfilled := study.pages.placeholders:
         warnings.append(f"Fill in {listed(unfilled)} and register again, or the report will list them as changed.")
+    warnings += [finding.text for finding in corpus_findings(workspace)]
     return Preregistration(out, made.hash, f"{made.at:%Y-%m-%d}", changes, warnings)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study import api
-from crowdtrial.study.operations.readiness import _corpus, refuse_if_unready
+from crowdtrial.study.operations.readiness import corpus_findings, refuse_if_unready
 from crowdtrial.study.operations.summary import design_notes
 from crowdtrial.study.participants.quotas import standing
 from crowdtrial.study.screening import override
@@ -126,4 +126,12 @@ def test_a_practice_block_gives_feedback_and_has_a_pass_mark(tmp_path, choice, p
 )
 def test_check_finds_a_design_that_cannot_be_dealt(tmp_path, settings, problem):
     with open_workspace(write_labelling(tmp_path, **settings)) as workspace, pytest.raises(UserError, match=problem):
-        refuse_if_unready(_corpus(workspace))
+        refuse_if_unready(corpus_findings(workspace))
+
+
+@pytest.mark.parametrize(("outcome", "warnings"), [("label_accuracy", 1), ("over_reliance", 1), ("agreement", 0)])
+def test_register_warns_of_a_primary_outcome_that_lacks_its_gold_labels(tmp_path, outcome, warnings):
+    rows = [*documents(3), documents()[3] | {"label": ""}]
+    write_labelling(tmp_path, rows=rows, task={"items_per_person": 1}, plan={"primary_outcome": outcome})
+    with api.open_study(tmp_path) as study:
+        assert sum("which its primary outcome needs" in each for each in study.register().warnings) == warnings
