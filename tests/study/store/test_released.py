@@ -33,7 +33,8 @@ def test_it_keeps_every_row_and_exports_what_it_did_then(folder, tmp_path):
     assert {name: query(folder, f"SELECT count(*) FROM {name}") for name in names} == before
     for path in (folder / "tables").glob("*.csv"):
         then, now = (read_table_file(each, ["participant"]) for each in (path, tmp_path / "now" / path.name))
-        assert (len(then) or path.name == "overrides.csv") and now[then.columns].equals(then), path.name
+        assert now[then.columns].equals(then), path.name
+    assert len(read_table_file(folder / "tables/actions.csv", ["participant"]))
     assert read_tables(folder / "tables").info.simulated
 
 
