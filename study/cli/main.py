@@ -28,7 +28,7 @@ from crowdtrial.study.cli import (
 )
 
 app = typer.Typer(
-    help="Run a crowdsourced study of people teaching and reading text, from one study file to the tables of a paper.",
+    help="Run a crowdsourced study of people teaching, labelling and reading text, from one study file to a paper.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -1,5 +1,6 @@
 """What `check` says of a study's corpora and sequences."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from crowdtrial.config.corpus import in_corpus
@@ -15,6 +16,8 @@ def corpus_lines(workspace: Workspace) -> list[str]:
     lines = []
     for name, task in _by_corpus(workspace).items():
         lines += task.summary() if name is None else [f"Corpus {name}:", *(f"  {line}" for line in task.summary())]
+    if any(not workspace.study.task_of(block).may_repeat_texts for block in _on_a_met_corpus(workspace.study)):
+        lines.append("That is one block's set. Each further block has items that the person has not met")
     return lines
 
 
@@ -46,15 +49,16 @@ def design_notes(study: Study) -> list[str]:
     unused = [f"the condition {c.name}" for c in study.conditions if c.name not in {b.condition for b in blocks}]
     unused += [f"the corpus {name}" for name in study.corpora if name not in {b.corpus for b in blocks}]
     notes = [f"No sequence has {' or '.join(unused)}."] if unused else []
-    again = (
-        b
-        for each in study.sequences
-        for n, b in enumerate(each.blocks)
-        if b.corpus in {a.corpus for a in each.blocks[:n]}
-    )
-    if any(study.task_of(block).may_repeat_texts for block in again):
+    if any(study.task_of(block).may_repeat_texts for block in _on_a_met_corpus(study)):
         notes.append("People meet one corpus in several blocks, so they may see a text twice. [corpora] can add more.")
     return notes
+
+
+def _on_a_met_corpus(study: Study) -> Iterator[Block]:
+    for sequence in study.sequences:
+        for place, block in enumerate(sequence.blocks):
+            if block.corpus in {earlier.corpus for earlier in sequence.blocks[:place]}:
+                yield block
 
 
 def _by_corpus(workspace: Workspace) -> dict[str | None, Task]:

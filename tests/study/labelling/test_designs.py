@@ -8,7 +8,7 @@ import pytest
 from crowdtrial.config.errors import UserError
 from crowdtrial.study import api
 from crowdtrial.study.operations.readiness import corpus_findings, refuse_if_unready
-from crowdtrial.study.operations.summary import design_notes
+from crowdtrial.study.operations.summary import corpus_lines, design_notes
 from crowdtrial.study.participants.quotas import standing
 from crowdtrial.study.screening import override
 from crowdtrial.study.workspace import open_workspace
@@ -135,3 +135,9 @@ def test_register_warns_of_a_primary_outcome_that_lacks_its_gold_labels(tmp_path
     write_labelling(tmp_path, rows=rows, task={"items_per_person": 1}, plan={"primary_outcome": outcome})
     with api.open_study(tmp_path) as study:
         assert sum("which its primary outcome needs" in each for each in study.register().warnings) == warnings
+
+
+@pytest.mark.parametrize("design", [{}, WITHIN])
+def test_check_says_when_its_counts_are_of_one_block_among_several(tmp_path, design):
+    with open_workspace(write_labelling(tmp_path, conditions=TWO, design=design, task={"sample": 2})) as workspace:
+        assert ("one block's set" in corpus_lines(workspace)[-1]) == bool(design)
