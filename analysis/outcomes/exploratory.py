@@ -201,7 +201,7 @@ def _order(tasks: Sequence[Results], form: Format) -> Iterator[Block]:
         "p": lambda row: p_value(row.p),
     }
     tested = data[data["p"].notna()]
-    alphas = tested["task"].map({task.cohort.name: task.alpha for task in tasks})
+    alphas = tested["task"].map({task.cohort.name: task.alpha for task in tasks}).astype(float)
     chosen = tested[
         tested.index.isin(_of_primary(tested, tasks).index)
         | ((tested["p"] < alphas) & (tested["term"] != "first block only"))

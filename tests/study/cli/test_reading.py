@@ -62,7 +62,8 @@ def test_a_wrong_option_is_named(skim, option, value):
 @pytest.mark.soak
 def test_ones_own_study_is_rehearsed_from_launch_to_report(tmp_path):
     file = write_study(tmp_path) / "study.toml"
-    file.write_text(file.read_text().replace("per_condition = 41", "per_condition = 3"))
+    file.write_text(file.read_text().replace("per_condition = 41", "per_condition = 5"))
     done = json.loads(printed("rehearse", tmp_path, "--json"))
-    assert [condition["usable"] for condition in done["conditions"].values()] == [3, 3]
-    assert " ".join(done["findings"]).count("region holds the simulated thresholds") == 2
+    assert [condition["usable"] for condition in done["conditions"].values()] == [5, 5]
+    report = (tmp_path / "report/report.html").read_text(encoding="utf-8")
+    assert report.count("Its fitting region holds the simulated thresholds") == 2
