@@ -13,7 +13,8 @@ from crowdtrial.study.trials.lookup import by_token
 def withdraw(store: Store, token: str, now: float) -> None:
     """Takes them out of every table. Someone who has a code keeps it, and is paid.
 
-    Others are paid for their time. If their trial had lapsed, that ended when they were last heard from.
+    Others are paid for their time. If their trial had lapsed, that ended when they were last heard from, and at its
+    deadline if they sent their work later.
     """
     with store.write() as session:
         participant = by_token(session, token, lock=True)
@@ -24,7 +25,8 @@ def withdraw(store: Store, token: str, now: float) -> None:
         else:
             end(participant, now)
             if not participant.code and not participant.screened_out:
-                heard = (each.last_seen_at for each in participant.trials if each.last_seen_at)
+                begun = (each for each in participant.trials if each.last_seen_at)
+                heard = (min(each.last_seen_at or now, each.deadline or now) for each in begun)
                 participant.ended_at = max(heard, default=participant.consented_at)
         participant.status = ParticipantStatus.WITHDRAWN
 

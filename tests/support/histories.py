@@ -160,6 +160,7 @@ class History(RuleBasedStateMachine):
         self._do(human, "starts", 0)
         if human.consented_at is None:
             return
+        human.last_heard_at = self._participant(human).trial.deadline
         self.now += away
         if paid_meanwhile:
             self._pay(None)

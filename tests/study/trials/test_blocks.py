@@ -13,6 +13,7 @@ from crowdtrial.study.operations.forget import forget
 from crowdtrial.study.operations.launch import launch, stop
 from crowdtrial.study.operations.market import open_market
 from crowdtrial.study.operations.pay import pay
+from crowdtrial.study.participants.leaving import withdraw
 from crowdtrial.study.simulation.browser import code_on, offers, trial_data
 from crowdtrial.study.store.models import ParticipantStatus, TrialStatus
 from crowdtrial.study.trials.closing import TUTORIAL_SECONDS, score_closed_trials
@@ -162,6 +163,16 @@ def test_work_that_comes_too_late_in_a_middle_block_earns_that_block(make):
     site.clock.sleep(600)
     assert person.send(queued, block=2)["stored"] == [queued["id"]]
     assert (person.row.status, person.row.code) == (ParticipantStatus.INCOMPLETE, None)
+    assert paid(site, person) == [300]
+
+
+def test_time_offline_past_the_deadline_earns_nothing_on_withdrawing(make):
+    site = make()
+    person = count(consented(site), 10).press("start")
+    queued = person.action("count", dots=10)
+    site.clock.sleep(HOUR)
+    person.send(queued, block=2)
+    withdraw(site.workspace.store, person.row.token, site.clock.now)
     assert paid(site, person) == [300]
 
 
