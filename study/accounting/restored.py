@@ -1,11 +1,12 @@
-"""What a restored copy must not pay unasked, because its original may have paid it since."""
+"""What a restored copy must not pay or hand out unasked, because its original may have done so since."""
 
 from dataclasses import replace
 
 from crowdtrial.study.accounting.due import Due
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
-from crowdtrial.study.store.money import BatchKind, Purpose, Route
+from crowdtrial.study.store.money import BatchKind, BatchRow, Purpose, Route
 
+_SET_NUMBERS = 10_000
 _YOURS_TO_SAY = "If that was this payment, say --paid; if not, --not-paid"
 
 
@@ -41,6 +42,20 @@ def is_blind_to_the_cap(snapshot: PaymentSnapshot) -> bool:
     """Where the researcher pays, only they can tell a copy how much of the cap is left."""
     run, has_cap = snapshot.run, snapshot.study.payment.budget_cents is not None
     return run.copied_at is not None and not run.reconciled and has_cap and not snapshot.policy.moves_money
+
+
+def unused_batch_number(snapshot: PaymentSnapshot) -> int:
+    """Single-use links derive from their set's number, so a copy's numbers end in its own."""
+    if (copy := snapshot.run.copy_number) is None or not snapshot.policy.one_link_each:
+        return snapshot.next_batch_number
+    return (snapshot.next_batch_number // _SET_NUMBERS + 1) * _SET_NUMBERS + copy % _SET_NUMBERS
+
+
+def is_inherited(snapshot: PaymentSnapshot, batch: BatchRow) -> bool:
+    """A set of single-use links that this copy did not make."""
+    if (copy := snapshot.run.copy_number) is None or not snapshot.policy.one_link_each:
+        return False
+    return batch.number < _SET_NUMBERS or (batch.number - copy) % _SET_NUMBERS != 0
 
 
 def how_to_reconcile(snapshot: PaymentSnapshot) -> str:

@@ -26,7 +26,7 @@ from crowdtrial.study.operations.publishing import (
     withdraw,
 )
 from crowdtrial.study.operations.readiness import refuse_another_currency, refuse_if_unready, study_findings
-from crowdtrial.study.operations.restoring import catch_up
+from crowdtrial.study.operations.restoring import catch_up, retire_inherited_links
 from crowdtrial.study.screening import refresh_exclusions
 from crowdtrial.study.store.models import OUT_OF_DATE
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage
@@ -144,6 +144,7 @@ def _fill(market: MarketSession, snapshot: PaymentSnapshot, pilot: int | None) -
     if not missing:
         return _end(market, snapshot, pilot)
     _refuse_unknown_money(snapshot)
+    snapshot = retire_inherited_links(market, snapshot)
     on_offer = places_on_offer(snapshot, _kind(pilot))
     promised = [due for due in dues(snapshot, match(snapshot)) if due.was_promised]
     free, each = budget(snapshot, promised, pilot).free, cost_per_participant_cents(snapshot.study)

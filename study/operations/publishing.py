@@ -2,6 +2,7 @@
 
 from crowdtrial.hits.marketplace import Batch, MarketplaceError, Offer, Refused
 from crowdtrial.study.accounting.places import recruiting, was_cut_short
+from crowdtrial.study.accounting.restored import unused_batch_number
 from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.accounting.terms import terms_of
 from crowdtrial.study.operations.collect import note_batches, refresh_batches
@@ -38,7 +39,7 @@ def intend(market: MarketSession, snapshot: PaymentSnapshot, kind: BatchKind, pl
             session.get_one(BatchRow, (market.workspace.store.mode, growable[0].key)).wanted_places += places
             return
         size = largest or places
-        for number, start in enumerate(range(0, places, size), snapshot.next_batch_number):
+        for number, start in enumerate(range(0, places, size), unused_batch_number(snapshot)):
             session.add(new_batch(snapshot, number, kind, reward, min(size, places - start)))
 
 

@@ -9,11 +9,14 @@ from crowdtrial.hits.marketplace import PaidBonus
 from crowdtrial.study.accounting.due import Due
 from crowdtrial.study.accounting.dues import dues
 from crowdtrial.study.accounting.matching import Claim, match
+from crowdtrial.study.accounting.places import recruiting
+from crowdtrial.study.accounting.restored import is_inherited
 from crowdtrial.study.accounting.snapshot import RECORDS_LAG_SECONDS, PaymentSnapshot
 from crowdtrial.study.operations.collect import refresh
 from crowdtrial.study.operations.ledger import Ledger
 from crowdtrial.study.operations.market import MarketSession
 from crowdtrial.study.operations.payout_sheet import read_payout_sheet
+from crowdtrial.study.operations.publishing import withdraw
 from crowdtrial.study.store.copies import copy_number
 from crowdtrial.study.store.models import OUT_OF_DATE
 from crowdtrial.study.store.money import BatchStage, PaymentState, Purpose, Route
@@ -62,6 +65,18 @@ def catch_up_from_sheet(market: MarketSession, sheet: Path | None) -> None:
         for number, paid in rounds.items():
             Ledger(market.workspace, snapshot.now, number).enter_as_paid(paid)
         market.workspace.store.set_run(reconciled=True, admission_limit=OUT_OF_DATE)
+
+
+def retire_inherited_links(market: MarketSession, snapshot: PaymentSnapshot) -> PaymentSnapshot:
+    """A copy cannot tell which of its original's single-use links are spent, so it stops counting on them."""
+    if snapshot.run.copied_at is None or not market.policy.one_link_each:
+        return snapshot
+    store = market.workspace.store
+    with store.write() as session:
+        copy_number(session, store.run(session, lock=True), snapshot.now)
+    snapshot = market.snapshot()
+    withdraw(market, [batch for batch in recruiting(snapshot) if is_inherited(snapshot, batch)])
+    return market.snapshot()
 
 
 def _unrecorded(snapshot: PaymentSnapshot, claim: Claim, shown: list[PaidBonus], owed: list[Due]) -> list[Due]:

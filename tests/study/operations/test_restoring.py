@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.hits.standins.base import Place
 from crowdtrial.study.operations import adjustments
-from crowdtrial.study.operations.launch import launch, stop
+from crowdtrial.study.operations.launch import launch, links, stop, top_up
 from crowdtrial.study.operations.pay import prepare
 from crowdtrial.study.operations.payout_sheet import kept_sheets
 from crowdtrial.study.operations.restoring import catch_up_from_sheet
@@ -132,6 +133,27 @@ def test_a_link_study_gives_no_pseudonym_or_round_twice_and_asks_for_the_latest_
     *old, (new_round, *who) = rows(world.folder / "payouts-rehearsal.csv")
     assert [row[0] for row in old] == ["1", "1"] and int(new_round) > 1000
     assert who == [newcomer.name, "newcomer", "for you to pay"]
+
+
+@pytest.mark.parametrize("resume", [launch, top_up])
+def test_a_copy_neither_counts_on_nor_repeats_its_originals_single_use_links(make_world, resume):
+    world = make_world("link", recruitment={"link": {"single_use": True}}, **ONE_CONDITION)
+    launch(world.market)
+    spent, unused, _ = handed_out = links(world.market)
+    restore = backed_up(world)
+    world.finish(world.arrive(Place("", "", "", spent)))
+    stop(world.market), launch(world.market)
+    handed_out = {*handed_out, *links(world.market)}
+    restore()
+
+    assert (resume(world.market).added, resume(world.market).added) == (3, 0)
+    assert len(fresh := set(links(world.market)) - handed_out) == 3
+    assert world.finish(world.arrive(Place("", "", "", unused))).code
+
+    shutil.rmtree(world.folder.with_name("backup"))
+    backed_up(world)()
+    assert (resume(world.market).added, resume(world.market).added) == (2, 0)
+    assert len(set(links(world.market)) - handed_out - fresh) == 2
 
 
 def test_reconciling_needs_a_copy_and_a_sheet_that_is_not_older_than_it(make_world, tmp_path):
