@@ -71,12 +71,15 @@ def retire_inherited_links(market: MarketSession, snapshot: PaymentSnapshot) -> 
     """A copy cannot tell which of its original's single-use links are spent, so it stops counting on them."""
     if snapshot.run.copied_at is None or not market.policy.one_link_each:
         return snapshot
-    store = market.workspace.store
-    with store.write() as session:
-        copy_number(session, store.run(session, lock=True), snapshot.now)
-    snapshot = market.snapshot()
-    withdraw(market, [batch for batch in recruiting(snapshot) if is_inherited(snapshot, batch)])
-    return market.snapshot()
+    if snapshot.run.copy_number is None:
+        store = market.workspace.store
+        with store.write() as session:
+            copy_number(session, store.run(session, lock=True), snapshot.now)
+        snapshot = market.snapshot()
+    if inherited := [batch for batch in recruiting(snapshot) if is_inherited(snapshot, batch)]:
+        withdraw(market, inherited)
+        snapshot = market.snapshot()
+    return snapshot
 
 
 def _unrecorded(snapshot: PaymentSnapshot, claim: Claim, shown: list[PaidBonus], owed: list[Due]) -> list[Due]:
