@@ -26,7 +26,7 @@ from crowdtrial.analysis.tables.model import (
 )
 from crowdtrial.analysis.tables.schema import TableSchema, refuse_first, typed
 from crowdtrial.config.errors import UserError
-from crowdtrial.tabular.files import MissingColumnError, column_key, read_table_file
+from crowdtrial.files.tables import MissingColumnError, column_key, read_table_file
 
 INFO_FILE = "study.json"
 MAX_INFO_BYTES = 10_000_000

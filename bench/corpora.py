@@ -14,12 +14,12 @@ from tempfile import TemporaryDirectory
 
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.errors import UserError
+from crowdtrial.files.cells import numbers
+from crowdtrial.files.tables import read_table_file
 from crowdtrial.study.corpus.archives import MAX_MEMBER_BYTES, MAX_MEMBERS, MAX_TOTAL_BYTES, members
 from crowdtrial.study.corpus.load import load_corpus
 from crowdtrial.study.corpus.words import word_rules
-from crowdtrial.study.learning.features import Terms, vectorise
-from crowdtrial.tabular.cells import numbers
-from crowdtrial.tabular.files import read_table_file
+from crowdtrial.study.teaching.learning.features import Tokeniser, vectorise
 from devtools.corpora import SHARED
 from devtools.reference import corpus_of, study_of
 
@@ -69,7 +69,7 @@ def words(folder: Path) -> None:
         for language, times in taken.items():
             os.environ["CROWDTRIAL_CACHE"] = str(folder / f"words-{attempt}")
             word_rules.cache_clear()
-            times.append(seconds(partial(vectorise, pool, test, Terms(language))))
+            times.append(seconds(partial(vectorise, pool, test, Tokeniser(language))))
     plain, segmented = map(min, taken.values())
     print(f"Vectorising Science: {plain:.2f} s without a language, {segmented:.2f} s with one")
     print(f"  {segmented / plain:.2f} times as long (target: 2)")

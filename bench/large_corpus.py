@@ -17,7 +17,7 @@ import psutil
 import tomlkit
 
 from bench.people import Person
-from crowdtrial.study.learning.features import terms
+from crowdtrial.study.teaching.learning.features import terms
 from devtools.processes import COMMAND, ServerProcess
 from devtools.reference import FULL, corpus_of
 

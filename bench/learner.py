@@ -18,8 +18,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.study.learning.document_queries import is_cold
-from crowdtrial.study.learning.features import terms
+from crowdtrial.study.teaching.learning.document_queries import is_cold
+from crowdtrial.study.teaching.learning.features import terms
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from devtools.corpora import SHARED

@@ -3,10 +3,10 @@
 import numpy as np
 
 from crowdtrial.study.corpus.documents import Corpus, Document
-from crowdtrial.study.learning.plugins import find_learner
 from crowdtrial.study.reading.articles import Split
 from crowdtrial.study.reading.reuters import read_reuters
 from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
+from crowdtrial.study.teaching.learning.plugins import find_learner
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from crowdtrial.study.teaching.simulated import Knowledge, SimulatedTeacher
 from devtools.corpora import SHARED

@@ -30,7 +30,7 @@ class EvidenceSettings(Section):
     """The least probability that a word can have. It keeps the evidence finite when a count is zero."""
 
 
-class Item(Section):
+class ReadingItem(Section):
     """One document, and the topic that participants are asked about."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
@@ -59,7 +59,7 @@ class ReadingSettings(TaskSettings):
     """What participants are asked. `{topic}` stands for the topic. The default is put into `pages.language`."""
     typical_minutes: float | None = Field(None, gt=0)
     """How long the documents take most people, for the hourly rate. By default, the time limit."""
-    items: tuple[Item, ...] = Field((), max_length=MAX_ITEMS)
+    items: tuple[ReadingItem, ...] = Field((), max_length=MAX_ITEMS)
     """The documents that everyone reads, each participant in another seeded order."""
     items_file: str | None = None
     """A CSV file in the study folder with the columns `id`, `topic` and optionally `type`. It replaces `items`."""

@@ -8,9 +8,9 @@ from crowdtrial.config.presets import preset_study
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.load import load_corpus
-from crowdtrial.study.learning.arithmetic import most_probable, softmax
-from crowdtrial.study.learning.protocol import Integers, Learner
+from crowdtrial.study.teaching.learning.arithmetic import most_probable, softmax
 from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
+from crowdtrial.study.teaching.learning.protocol import Integers, Learner
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from devtools.corpora import ARCHIVES, SHARED
 

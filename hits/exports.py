@@ -10,12 +10,12 @@ from unicodedata import normalize
 import pandas as pd
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.files.cells import moments
+from crowdtrial.files.junk_rows import row_numbers, say_skipped
+from crowdtrial.files.tables import read_table_file
 from crowdtrial.hits.addresses import MTURK_ID, MTURK_WORKER, PROLIFIC_ID
 from crowdtrial.hits.marketplace import Submission, SubmissionStatus
 from crowdtrial.hits.statuses import status_named
-from crowdtrial.tabular.cells import moments
-from crowdtrial.tabular.files import read_table_file
-from crowdtrial.tabular.strays import row_numbers, say_skipped
 
 _WORKER = ("WorkerId", "Worker id", "Participant id", "ParticipantId", "PROLIFIC_PID", "Prolific id")
 _ALIASES = {

@@ -9,7 +9,7 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.files import keep_private, refuse_if_unwritable, write_atomically
+from crowdtrial.files.atomic import keep_private, refuse_if_unwritable, write_atomically
 
 State = TypeVar("State", bound=BaseModel)
 

@@ -11,27 +11,27 @@ from typing import TYPE_CHECKING
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.marketplace import Batch
-from crowdtrial.study.accounting.costs import Estimate, estimate
-from crowdtrial.study.accounting.plan import PaymentPlan
-from crowdtrial.study.accounting.statements import Statement
 from crowdtrial.study.corpus.checks import CorpusReport
-from crowdtrial.study.monitoring.progress import Progress, progress_of
-from crowdtrial.study.operations import launch as launching
-from crowdtrial.study.operations import pay as paying
-from crowdtrial.study.operations.afresh import WouldDiscard, clear_rehearsal, real_trials
-from crowdtrial.study.operations.market import MarketSession, open_market, other_marketplace
-from crowdtrial.study.operations.readiness import (
-    Finding,
+from crowdtrial.study.participants.quotas import Standing
+from crowdtrial.study.payment import pay as paying
+from crowdtrial.study.payment.rules.costs import Estimate, estimate
+from crowdtrial.study.payment.rules.plan import PaymentPlan
+from crowdtrial.study.payment.rules.statements import PayStatement
+from crowdtrial.study.recruitment import launch as launching
+from crowdtrial.study.recruitment.check import (
+    CheckFinding,
     Level,
     findings,
     plan_findings,
     refuse_if_unready,
     study_findings,
 )
-from crowdtrial.study.operations.speed import speed_findings
-from crowdtrial.study.operations.summary import corpora, corpus_lines
-from crowdtrial.study.participants.quotas import Standing
-from crowdtrial.study.screening import refresh_exclusions
+from crowdtrial.study.recruitment.check_speed import speed_findings
+from crowdtrial.study.recruitment.check_summary import corpora, corpus_lines
+from crowdtrial.study.recruitment.market_session import MarketSession, open_market, other_marketplace
+from crowdtrial.study.recruitment.reset_rehearsal import WouldDiscard, clear_rehearsal, real_trials
+from crowdtrial.study.recruitment.screening import refresh_exclusions
+from crowdtrial.study.recruitment.status import StudyStatus, progress_of
 from crowdtrial.study.store.models import Role
 from crowdtrial.study.trials.closing import score_closed_trials
 from crowdtrial.study.workspace import Workspace, open_workspace
@@ -55,18 +55,18 @@ def _ignore(*_: object) -> None:
 class Readiness:
     corpus: list[str]
     cost: Estimate
-    findings: list[Finding]
+    findings: list[CheckFinding]
     corpora: list[CorpusReport]
 
     @property
-    def problems(self) -> list[Finding]:
+    def problems(self) -> list[CheckFinding]:
         return [finding for finding in self.findings if finding.level is Level.PROBLEM]
 
 
 @dataclass(frozen=True)
 class Rehearsal:
     conditions: dict[str, Standing]
-    statements: list[Statement]
+    statements: list[PayStatement]
     charged_cents: int
     tables: Path
     report: "Analysis"
@@ -114,7 +114,11 @@ class OpenStudy:
         return register(self._workspace, Path(out or self._workspace.folder / PREREGISTRATION_FILE), time.time())
 
     def launch(
-        self, *, pilot: int | None = None, discard: bool = False, confirm: Callable[[list[Finding]], None] = _ignore
+        self,
+        *,
+        pilot: int | None = None,
+        discard: bool = False,
+        confirm: Callable[[list[CheckFinding]], None] = _ignore,
     ) -> launching.TopUp:
         """Puts the places that are still needed on offer. `confirm` sees the findings first, and can raise."""
         workspace = self._workspace
@@ -146,7 +150,7 @@ class OpenStudy:
         """Ends recruitment. Returns how many people are still working."""
         return launching.stop(self._market, pause=pause)
 
-    def status(self) -> Progress:
+    def status(self) -> StudyStatus:
         """From the study's own records; the marketplace is not asked."""
         refresh_exclusions(self._workspace)
         return progress_of(self._workspace, time.time())

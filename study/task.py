@@ -25,7 +25,7 @@ PHONE_SCREEN, WIDE_SCREEN = 320, 900
 MAX_SHOWN_CHARACTERS = 200_000
 
 
-class Refusal(Exception):
+class RefusedAction(Exception):
     """An action that this participant may not take. The message is a sentence for them."""
 
 
@@ -73,7 +73,7 @@ class Task(Protocol):
         """What the tutorial and trial pages need to know of a condition. It reaches the browser."""
 
     def accept(self, trial: TrialLog, name: str, data: Json) -> Json:
-        """What to log for an action that the browser sent. Raises `Refusal`, or pydantic's `ValidationError`."""
+        """What to log for an action that the browser sent. Raises `RefusedAction`, or pydantic's `ValidationError`."""
 
     def respond(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
         """The entries that are now due: the first round of a new trial, or the next. Often none.
@@ -95,7 +95,7 @@ class Task(Protocol):
 
 
 @dataclass(frozen=True)
-class Place:
+class TrialPosition:
     """Where a trial stands in its study."""
 
     seat: int
@@ -109,7 +109,7 @@ class Place:
 class HasOpening(Protocol):
     """A task may have this method beside those of `Task`."""
 
-    def opening(self, trial: TrialLog, place: Place) -> list[LogEntry]:
+    def opening(self, trial: TrialLog, place: TrialPosition) -> list[LogEntry]:
         """The entries to log as the clock starts. From then on the log alone holds what the task needs of `place`."""
 
 

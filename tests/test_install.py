@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.needs import ROOT, program
 
-FOLDERS = ("analysis", "config", "hits", "study", "tabular")
+FOLDERS = ("analysis", "config", "hits", "files", "study")
 
 
 def run(*command, **options):

@@ -8,12 +8,12 @@ from difflib import get_close_matches
 
 import pandas as pd
 
-from crowdtrial.analysis.importing.request import Request, some
+from crowdtrial.analysis.importing.request import ImportOptions, some
 from crowdtrial.analysis.tables.schema import Column, TableSchema, typed
 from crowdtrial.config.errors import UserError
-from crowdtrial.tabular.files import read_table_file
-from crowdtrial.tabular.grids import MAX_BYTES, EncodingError, Layout, TableFile, Unpacked, column_key
-from crowdtrial.tabular.layouts import find_layout
+from crowdtrial.files.dialects import find_layout
+from crowdtrial.files.grids import MAX_BYTES, Dialect, EncodingError, TableFile, Unpacked, column_key
+from crowdtrial.files.tables import read_table_file
 
 NEEDED = {"participant": "who answered", "item": "what was labelled", "label": "the person's answer"}
 PLAIN_NAMES = {
@@ -38,7 +38,7 @@ _NOT_FLAT = (".json", ".jsonl", ".parquet", ".sav", ".dta", ".rds", ".rdata", ".
 class Source:
     """The file's cells under our names. The index counts from 0."""
 
-    request: Request
+    request: ImportOptions
     cells: pd.DataFrame
     rows: "pd.Index[int]"
     """Where each answer is in the file."""
@@ -72,7 +72,7 @@ class Source:
         return Source(self.request, self.cells[kept].reset_index(drop=True), self.rows[kept.to_numpy()], self.theirs)
 
 
-def read(request: Request) -> pd.DataFrame:
+def read(request: ImportOptions) -> pd.DataFrame:
     """Every cell as text, indexed by the file's row numbers."""
     for ours in request.columns:
         if ours not in OURS:
@@ -84,7 +84,7 @@ def read(request: Request) -> pd.DataFrame:
         raise request.refusal("import reads CSV, TSV and xlsx. Save the table as one of those, with a row an answer.")
     names = {*OURS, *" ".join(PLAIN_NAMES.values()).split(), "hitid", *map(column_key, request.columns.values())} - {""}
     try:
-        layout, top = find_layout(file, request.encoding, Layout(header=request.header), names)
+        layout, top = find_layout(file, request.encoding, Dialect(header=request.header), names)
         header = [key for key in map(column_key, top.first) if key] if request.header else []
         frame = read_table_file(
             file, [key for key in header if key in names] or header, encoding=request.encoding, layout=layout
@@ -97,7 +97,7 @@ def read(request: Request) -> pd.DataFrame:
     return frame
 
 
-def _unpacked(request: Request) -> TableFile:
+def _unpacked(request: ImportOptions) -> TableFile:
     path = request.file
     if path.suffix.lower() != ".gz" or not path.is_file():
         return path
@@ -118,7 +118,7 @@ def fitting(ours: str, names: Collection[str]) -> list[str]:
     return own or [name for name in names if squeezed(name) in PLAIN_NAMES.get(ours, "").split()]
 
 
-def choose(request: Request, frame: pd.DataFrame, known: Mapping[str, str]) -> Source:
+def choose(request: ImportOptions, frame: pd.DataFrame, known: Mapping[str, str]) -> Source:
     """What was asked for comes first, then what is `known` of this kind of file, then columns whose names are plain."""
     theirs = {ours: _named(request, frame, ours) for ours, name in request.columns.items() if name}
     theirs = {ours: name for ours, name in known.items() if ours not in request.columns} | theirs
@@ -137,7 +137,7 @@ def choose(request: Request, frame: pd.DataFrame, known: Mapping[str, str]) -> S
     return Source(request, cells, frame.index, {ours: theirs[ours] for ours in OURS if ours in theirs})
 
 
-def _named(request: Request, frame: pd.DataFrame, ours: str) -> str:
+def _named(request: ImportOptions, frame: pd.DataFrame, ours: str) -> str:
     if (key := column_key(request.columns[ours])) in frame:
         return key
     problem = f"there is no column {request.columns[ours][:60]!r}. Its columns are {some(map(str, frame), 60)}."
@@ -145,7 +145,9 @@ def _named(request: Request, frame: pd.DataFrame, ours: str) -> str:
     raise request.refusal(problem, *((f"If you meant {name}", request.command(**{ours: name})) for name in near))
 
 
-def _lacking(request: Request, frame: pd.DataFrame, lacking: list[str], doubts: Mapping[str, list[str]]) -> UserError:
+def _lacking(
+    request: ImportOptions, frame: pd.DataFrame, lacking: list[str], doubts: Mapping[str, list[str]]
+) -> UserError:
     guesses = {ours: doubts[ours][0] if ours in doubts else "NAME" for ours in lacking}
     if guesses.get("item") == "NAME":  # Several tools call an item a task.
         guesses["item"] = next((name for name in ("task", "task_id", "id", "text") if name in frame), "NAME")

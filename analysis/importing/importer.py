@@ -10,15 +10,15 @@ import pandas as pd
 
 from crowdtrial.analysis.importing import advice, classes, measures, mturk, people
 from crowdtrial.analysis.importing.columns import Source, choose, read
-from crowdtrial.analysis.importing.request import USUAL_ENCODING, Remarks, Request
+from crowdtrial.analysis.importing.request import USUAL_ENCODING, ImportOptions, Remarks
 from crowdtrial.analysis.labelling.schemas import ACTIONS, LABEL
 from crowdtrial.analysis.load import INFO_FILE
 from crowdtrial.analysis.report.wording import count
 from crowdtrial.analysis.tables.schema import Column
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.outputs import Origin, Output, OutputFile
-from crowdtrial.tabular.files import column_key, write_csv
-from crowdtrial.tabular.results import result_table
+from crowdtrial.files.outputs import Origin, Output, OutputFile
+from crowdtrial.files.results import result_table
+from crowdtrial.files.tables import column_key, write_csv
 
 _READ_FROM_A_FOLDER = ("participants", "actions", "trials", "answers")
 _FLAGS = ("suggestion_shown", "requested", "attention", "simulated")
@@ -62,10 +62,12 @@ def import_table(
     values = {str(value): str(name) for value, name in (same or {}).items()}
     conditions = (unaided,) if isinstance(unaided, str) else tuple(unaided)
     key = Path(key) if key else None
-    return _import(Request(Path(file), Path(out), named, values, conditions, keep_rejected, header, encoding, key))
+    return _import(
+        ImportOptions(Path(file), Path(out), named, values, conditions, keep_rejected, header, encoding, key)
+    )
 
 
-def _import(request: Request) -> Imported:
+def _import(request: ImportOptions) -> Imported:
     output, remarks = _output(request), Remarks()
     key_file = _key_file(request)
     frame, known = read(request), dict[str, str]()
@@ -113,7 +115,7 @@ def _import(request: Request) -> Imported:
     )
 
 
-def _output(request: Request) -> Output:
+def _output(request: ImportOptions) -> Output:
     """Refuses at once if the folder is not this file's to write. A stray table there would be analysed with ours."""
     origin: Origin = {"command": "import", "file": request.file.name}
 
@@ -129,7 +131,7 @@ def _output(request: Request) -> Output:
     return output
 
 
-def _key_file(request: Request) -> OutputFile | None:
+def _key_file(request: ImportOptions) -> OutputFile | None:
     if request.key is None:
         return None
     if request.key.resolve().is_relative_to(request.out.resolve()):

@@ -10,7 +10,7 @@ from crowdtrial.analysis.importing.request import Remarks
 from crowdtrial.analysis.report.wording import plain
 from crowdtrial.analysis.tables.schema import Column
 from crowdtrial.config.errors import UserError
-from crowdtrial.tabular.cells import moments
+from crowdtrial.files.cells import moments
 
 _MILLISECONDS = re.compile(r"(^|[^a-z])(ms|msec|millis\w*)($|[^a-z])")
 _DATE = r"\d:\d\d|\d[-/.]\d+[-/.]\d{2,4}\b(?![.,]\d)"

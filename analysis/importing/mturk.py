@@ -8,10 +8,10 @@ from dataclasses import replace
 import pandas as pd
 
 from crowdtrial.analysis.importing.columns import OURS, fitting
-from crowdtrial.analysis.importing.request import Remarks, Request, some
+from crowdtrial.analysis.importing.request import ImportOptions, Remarks, some
 from crowdtrial.analysis.report.wording import count
-from crowdtrial.tabular.cells import numbers, wrong_cell
-from crowdtrial.tabular.grids import column_key
+from crowdtrial.files.cells import numbers, wrong_cell
+from crowdtrial.files.grids import column_key
 
 _BUNDLE = "answer.taskanswers"
 _NUMBERED = re.compile(r"((?:input|answer)\..*?)[._]?(\d+)(\D*)")
@@ -24,7 +24,9 @@ def is_batch(frame: pd.DataFrame) -> bool:
     return "workerid" in frame and any(str(name).startswith("answer.") for name in frame)
 
 
-def answers(request: Request, frame: pd.DataFrame, remarks: Remarks) -> tuple[Request, pd.DataFrame, dict[str, str]]:
+def answers(
+    request: ImportOptions, frame: pd.DataFrame, remarks: Remarks
+) -> tuple[ImportOptions, pd.DataFrame, dict[str, str]]:
     """The request with numbered columns under their one name, the answers, and which column is which of ours."""
     frame = _radio_buttons(_unbundled(request, _accepted(request, frame, remarks)))
     families = _families(frame)
@@ -66,7 +68,7 @@ def _tells_hits_apart(frame: pd.DataFrame, name: str) -> bool:
     return "hitid" not in frame or 2 * frame[name].nunique() > frame["hitid"].nunique()
 
 
-def _accepted(request: Request, frame: pd.DataFrame, remarks: Remarks) -> pd.DataFrame:
+def _accepted(request: ImportOptions, frame: pd.DataFrame, remarks: Remarks) -> pd.DataFrame:
     if "assignmentid" in frame:
         again = frame["assignmentid"].duplicated(keep="last") & (frame["assignmentid"] != "")
         if again.any():
@@ -85,7 +87,7 @@ def _accepted(request: Request, frame: pd.DataFrame, remarks: Remarks) -> pd.Dat
     return frame[~rejected]
 
 
-def _unbundled(request: Request, frame: pd.DataFrame) -> pd.DataFrame:
+def _unbundled(request: ImportOptions, frame: pd.DataFrame) -> pd.DataFrame:
     """A crowd-form sends all its fields as one JSON value."""
     if _BUNDLE not in frame:
         return frame
@@ -136,7 +138,7 @@ def _family_name(theirs: str, frame: pd.DataFrame) -> str:
     return column_key(theirs) if column_key(theirs) in frame else _without_number(column_key(theirs))
 
 
-def _label(request: Request, frame: pd.DataFrame, families: dict[str, dict[int, str]]) -> str:
+def _label(request: ImportOptions, frame: pd.DataFrame, families: dict[str, dict[int, str]]) -> str:
     family_of = {member: name for name, members in families.items() for member in members.values()}
     filled = [name for name in map(str, frame) if name.startswith("answer.") and (frame[name] != "").any()]
     names = [name for name in dict.fromkeys(family_of.get(name, name) for name in filled) if not _REMARK.search(name)]

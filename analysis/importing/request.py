@@ -13,7 +13,7 @@ _NAMED = 12
 
 
 @dataclass(frozen=True)
-class Request:
+class ImportOptions:
     file: Path
     out: Path
     columns: Mapping[str, str] = field(default_factory=dict)

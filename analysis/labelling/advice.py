@@ -11,7 +11,7 @@ from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.outcomes.reliance import RELIANCE
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.report import wording
-from crowdtrial.analysis.report.model import Block, Caution, Chapter, Figure, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Caution, Chapter, Figure, Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import (
     Headings,
     count,
@@ -53,7 +53,7 @@ def advice(tasks: Sequence[Labellers]) -> Chapter:
             *_model_finding(against[against["task"] == task.name]),
         )
     ]
-    blocks: list[Block] = [
+    blocks: list[SectionContent] = [
         *map(Caution, dict.fromkeys(text for task in tasks for text in _assumptions(task))),
         "People also agree with suggestions that they never saw. So only the excess over an unaided condition is an "
         "effect of the advice.",

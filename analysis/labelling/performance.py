@@ -17,7 +17,7 @@ from crowdtrial.analysis.labelling.headings import (
     share_columns,
 )
 from crowdtrial.analysis.labelling.labellers import Labellers
-from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Chapter, Figure, Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import MAX_SHOWN, Headings, cut_note, listed, number, percent, shown, table_of
 
 _BINS = 10
@@ -33,7 +33,7 @@ def performance(tasks: Sequence[Labellers]) -> Chapter:
     if data.empty:
         return Chapter([], [])
     bins = table_of((row for task in tasks for row in _calibration(task)), _CALIBRATION)
-    blocks: list[Block] = [_performance_table(tasks, data)]
+    blocks: list[SectionContent] = [_performance_table(tasks, data)]
     blocks += [Note(f"{task.title}: {text}") for task in tasks if len(task.answers) and (text := _lacking(task))]
     if len(bins):
         blocks += _calibration_blocks(tasks, bins)
@@ -125,7 +125,7 @@ def _by_rating(ratings: "pd.Series[str]", right: "pd.Series[bool]") -> Iterator[
         yield {"level": name.removesuffix(".0"), "confidence": math.nan, "answers": size, "accuracy": mean}
 
 
-def _calibration_blocks(tasks: Sequence[Labellers], data: pd.DataFrame) -> Iterator[Block]:
+def _calibration_blocks(tasks: Sequence[Labellers], data: pd.DataFrame) -> Iterator[SectionContent]:
     drawn = data[data["confidence"].notna() & (data["answers"] >= figures.ENOUGH_ANSWERS)]
     panels = [
         own

@@ -19,7 +19,7 @@ from crowdtrial.analysis.labelling.headings import (
 )
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.report import wording
-from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Chapter, Figure, Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import (
     MAX_SHOWN,
     Headings,
@@ -61,7 +61,7 @@ def raters(tasks: Sequence[Labellers]) -> Chapter:
         if not (task.answers["suggested"] != "").any()  # with a model, the question is about its advice
         for text in _finding(task, agreement[agreement["task"] == task.name], votes[votes["task"] == task.name])
     ]
-    blocks: list[Block] = []
+    blocks: list[SectionContent] = []
     if agreement["alpha"].isna().all():
         blocks.append(Note("Agreement needs items with two raters in one condition, and labels that vary."))
     blocks += [_agreement_table(tasks, agreement), *_vote_blocks(tasks, votes), _shares_table(shares)]
@@ -182,7 +182,7 @@ def _agreement_table(tasks: Sequence[Labellers], data: pd.DataFrame) -> Table:
     return Table("rater_agreement", caption, data, table, " ".join(notes), len(table) > UNFOLDED)
 
 
-def _vote_blocks(tasks: Sequence[Labellers], data: pd.DataFrame) -> Iterator[Block]:
+def _vote_blocks(tasks: Sequence[Labellers], data: pd.DataFrame) -> Iterator[SectionContent]:
     caption = "The accuracy of a majority vote as raters are added."
     if data.empty:
         yield Table("majority_vote", caption, data)

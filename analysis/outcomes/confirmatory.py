@@ -14,7 +14,7 @@ from crowdtrial.analysis.outcomes.planned import METHODS
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.unused import unused
 from crowdtrial.analysis.report import wording
-from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Chapter, Figure, Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import Headings, coverage, interval, listed, p_value, shown
 from crowdtrial.analysis.tables.info import StudyInfo
 
@@ -28,7 +28,7 @@ def confirmatory(tasks: Sequence[Results]) -> Chapter:
     said = [(task.cohort.title, text) for task in tasks for text in findings(task)]
     doubts = [(task.cohort.title, text) for task in tasks for text in cautions(task)]
     data = pd.concat([task.confirmatory for task in tasks if len(task.confirmatory)] or [tasks[0].confirmatory])
-    blocks: list[Block] = [
+    blocks: list[SectionContent] = [
         *(Note(f"{task.cohort.title}: {text}") for task in tasks for text in missing(task)),
         *_figure(tasks),
         _table(tasks, data),

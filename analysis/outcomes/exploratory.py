@@ -12,7 +12,7 @@ from crowdtrial.analysis.outcomes.cautions import other_piles
 from crowdtrial.analysis.outcomes.disagreement import on_other_tests
 from crowdtrial.analysis.outcomes.headings import Format, at_block, compared, f_test
 from crowdtrial.analysis.outcomes.results import Results
-from crowdtrial.analysis.report.model import Block, Caution, Chapter, Figure, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Caution, Chapter, Figure, Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import (
     MAX_SHOWN,
     MISSING,
@@ -68,7 +68,7 @@ def _of_primary(data: pd.DataFrame, tasks: Sequence[Results]) -> pd.DataFrame:
 
 def _outcomes(
     tasks: Sequence[Results], leading: Sequence[Results], pairs: pd.DataFrame, form: Format
-) -> Iterator[Block]:
+) -> Iterator[SectionContent]:
     tested = pairs[pairs["p"].notna() & pairs["task"].isin([task.cohort.name for task in leading])]
     orders = [task.cohort.name for task in leading if task.layout.counterbalanced and task.planned.by == "condition"]
     tested = tested[~(tested["task"].isin(orders) & (tested["by"] == "sequence"))]
@@ -190,7 +190,7 @@ def _confounded(task: Results, pairs: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _order(tasks: Sequence[Results], form: Format) -> Iterator[Block]:
+def _order(tasks: Sequence[Results], form: Format) -> Iterator[SectionContent]:
     data = _gathered(tasks, tables.order_effects, tables.ORDER)
     if data.empty:
         return
@@ -224,7 +224,7 @@ def _order_name(row: Any) -> str:
     return f"{row.a} − {row.b}" + (" (corpus)" if row.term == "corpus" else ", first block alone")
 
 
-def _factors(tasks: Sequence[Results], form: Format) -> Iterator[Block]:
+def _factors(tasks: Sequence[Results], form: Format) -> Iterator[SectionContent]:
     if not (tasks := [task for task in tasks if task.factors and task.primary]):
         return
     drawn = []

@@ -7,7 +7,7 @@ from itertools import combinations
 from math import prod
 from typing import Any, Literal
 
-from crowdtrial.analysis.outcomes.layout import Layout
+from crowdtrial.analysis.outcomes.comparison_design import ComparisonDesign
 from crowdtrial.analysis.report.wording import listed, plain
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.plan import AnalysisPlan, ConfirmatoryTest
@@ -41,7 +41,7 @@ class PlannedTest:
     effect: tuple[str, ...]
     """The factors of an F test."""
     margin: float | None
-    layout: Layout
+    layout: ComparisonDesign
 
     @property
     def has_baseline(self) -> bool:
@@ -97,7 +97,7 @@ class PlannedTest:
         return text + (", with Holm's adjustment" if len(contrasts) > 1 else "")
 
 
-def planned_test(plan: AnalysisPlan, layout: Layout, *, asked_once: bool = False) -> PlannedTest:
+def planned_test(plan: AnalysisPlan, layout: ComparisonDesign, *, asked_once: bool = False) -> PlannedTest:
     """`asked_once` is for an outcome with one value a person, however many blocks they had."""
     named = {name for weights in plan.weights for name in weights}
     by_sequence = (layout.design == "sequences" and not layout.counterbalanced) or (
@@ -197,11 +197,11 @@ def effect_name(factors: Sequence[str]) -> str:
     return f"the {' × '.join(factors)} interaction" if len(factors) > 1 else f"the main effect of {factors[0]}"
 
 
-def _first(layout: Layout) -> set[int | None]:
+def _first(layout: ComparisonDesign) -> set[int | None]:
     return {None, *(blocks[0] for blocks in layout.blocks.values())}
 
 
-def _ordered(layout: Layout) -> bool:
+def _ordered(layout: ComparisonDesign) -> bool:
     """Whether people share conditions, and some condition is in more than one place."""
     places = {place for _, blocks in layout.orders for place in blocks.items()}
     return layout.design != "between" and len(places) > len(layout.conditions)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from crowdtrial.analysis.outcomes import likert
 from crowdtrial.analysis.outcomes.surveys import PREFIX, answers_of, item_scores, questions_of, survey_outcomes
-from crowdtrial.analysis.report.model import Block, Caution, Chapter, Figure, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Caution, Chapter, Figure, Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.participants import MAX_OPTIONS, screened_out_counts
 from crowdtrial.analysis.report.wording import (
     MAX_SHOWN,
@@ -132,7 +132,7 @@ def questionnaires(cohorts: Sequence[Cohort]) -> Chapter:
     return Chapter([], sections, " ".join(dict.fromkeys(_methods(cohorts))), glossary=_GLOSSARY)
 
 
-def _ratings(tasks: Sequence[_Answered]) -> Iterator[Block]:
+def _ratings(tasks: Sequence[_Answered]) -> Iterator[SectionContent]:
     """A figure for each set of labels."""
     entries: list[dict[str, object]] = []
     alike: dict[tuple[str, ...], list[list[likert.Rating]]] = defaultdict(lambda: [[]])
@@ -163,7 +163,7 @@ def _ratings(tasks: Sequence[_Answered]) -> Iterator[Block]:
         yield Table("ratings", "How often each point of each rating was given.", table_of(entries, _COUNTS))
 
 
-def _reliability(tasks: Sequence[_Answered]) -> Iterator[Block]:
+def _reliability(tasks: Sequence[_Answered]) -> Iterator[SectionContent]:
     columns = "task scale rule questions condition n alpha low high opposed"
     data = table_of((row for task in tasks for row in _alphas(task)), columns)
     if data["alpha"].notna().any():
@@ -226,7 +226,7 @@ def _asked_once(tasks: Sequence[_Answered]) -> Iterator[Table]:
         yield Table("asked_once", "Numbers and scales that were asked once.", data, shown(data, headings))
 
 
-def _other_answers(tasks: Sequence[_Answered]) -> Iterator[Block]:
+def _other_answers(tasks: Sequence[_Answered]) -> Iterator[SectionContent]:
     tallies, written = [], []
     for task in tasks:
         for name, own in task.by_question.items():

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.kinds import kind_named
+from crowdtrial.analysis.outcomes.comparison_design import ComparisonDesign
 from crowdtrial.analysis.outcomes.factorial import Factorial
-from crowdtrial.analysis.outcomes.layout import Layout
 from crowdtrial.analysis.outcomes.planned import (
     CLASSIFIER_OUTCOMES,
     By,
@@ -44,8 +44,8 @@ class Results:
         return self.cohort.info.plan.alpha
 
     @cached_property
-    def layout(self) -> Layout:
-        return Layout.of_cohort(self.cohort)
+    def layout(self) -> ComparisonDesign:
+        return ComparisonDesign.of_cohort(self.cohort)
 
     @cached_property
     def outcomes(self) -> list[Outcome]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from crowdtrial.analysis.outcomes.layout import Layout
+from crowdtrial.analysis.outcomes.comparison_design import ComparisonDesign
 from crowdtrial.analysis.outcomes.planned import By, Weights, pair_in
 from crowdtrial.analysis.stats.contrasts import TTest, contrast
 from crowdtrial.analysis.stats.items import item_p
@@ -28,7 +28,7 @@ class Sample:
     outcome: Outcome
     rows: pd.DataFrame
     """The trials with a value: `participant`, `sequence`, `block`, `condition`, `corpus` and `value`."""
-    layout: Layout
+    layout: ComparisonDesign
     alpha: float
     _views: dict[tuple[By, int | None], "View"] = field(default_factory=dict, init=False)
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowdtrial.analysis.outcomes.headings import Format
 from crowdtrial.analysis.outcomes.results import Results
-from crowdtrial.analysis.report.model import Block, Chapter, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Chapter, Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import Headings, listed, p_value, shown
 
 _COLUMNS = "task sample outcome a b n_a n_b difference low high p p_holm ks_p contrast n"
@@ -19,7 +19,7 @@ def sensitivity(tasks: Sequence[Results]) -> Chapter:
         return Chapter([], [])
     each = [_repeated(task) for task in tasks]
     data = pd.concat([own for own in each if len(own)] or each[:1], ignore_index=True)
-    blocks: list[Block] = []
+    blocks: list[SectionContent] = []
     warnings = []
     for task, own in zip(tasks, each, strict=True):
         if (own := own[own["p"].notna()]).empty:

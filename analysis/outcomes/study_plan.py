@@ -1,7 +1,7 @@
 """The confirmatory test of a study file, so that a plan which cannot be followed is found before anyone is paid."""
 
 from crowdtrial.analysis.kinds import kind_named
-from crowdtrial.analysis.outcomes.layout import Layout
+from crowdtrial.analysis.outcomes.comparison_design import ComparisonDesign
 from crowdtrial.analysis.outcomes.planned import (
     CLASSIFIER_OUTCOMES,
     PlannedTest,
@@ -18,7 +18,7 @@ from crowdtrial.config.study import Study
 
 def confirmatory_of(study: Study) -> tuple[str, PlannedTest]:
     """The primary outcome's name, which is empty if the kind of task has none, and its test."""
-    plan, layout = study.plan, Layout.of_study(study)
+    plan, layout = study.plan, ComparisonDesign.of_study(study)
     own, outcome = kind_named(study.task.kind).outcome_names(study), plan.primary_outcome
     if outcome in CLASSIFIER_OUTCOMES and outcome not in own:
         outcome = next(iter(own), "")
@@ -41,4 +41,4 @@ def _is_asked_once(study: Study, outcome: str) -> bool:
     repeated = [each for each in study.questionnaires if each.when not in ("before", "after")]
     names = {PREFIX + part.name for each in repeated for part in each.parts}
     names |= {PREFIX + scale.name for each in repeated for scale in each.scales}
-    return outcome.startswith(PREFIX) and outcome not in names and Layout.of_study(study).several_blocks
+    return outcome.startswith(PREFIX) and outcome not in names and ComparisonDesign.of_study(study).several_blocks

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
-from crowdtrial.analysis.report.model import Block, Chapter, Figure, Table
+from crowdtrial.analysis.report.model import Chapter, Figure, SectionContent, Table
 from crowdtrial.analysis.report.wording import count, listed, number
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
 from crowdtrial.analysis.stats.fragility import Pile, pile_in
@@ -44,7 +44,7 @@ def too_few(what: str, sizes: Mapping[str, int], where: str = "condition") -> st
     return f"{what} need {MIN_PEOPLE} people in a {where}, and {listed(short)}." if short else ""
 
 
-def only_as_files(blocks: Iterable[Block]) -> list[Table]:
+def only_as_files(blocks: Iterable[SectionContent]) -> list[Table]:
     """What is left of results that the page does not show for want of data."""
     return [replace(block, on_page=False) for block in blocks if isinstance(block, Table)]
 
@@ -58,5 +58,5 @@ def left_out(chapter: Chapter, keeping: Collection[str] = ()) -> Chapter:
     return Chapter([], sections, warnings=chapter.warnings, glossary=chapter.glossary)
 
 
-def _kept(block: Block, keeping: Collection[str]) -> Sequence[Block]:
+def _kept(block: SectionContent, keeping: Collection[str]) -> Sequence[SectionContent]:
     return [block] if isinstance(block, Table | Figure) and block.name in keeping else only_as_files([block])

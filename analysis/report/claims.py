@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from crowdtrial.analysis.report.model import Block, Chapter, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Chapter, Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import (
     Headings,
     count,
@@ -70,7 +70,7 @@ class Range:
 
 
 @dataclass(frozen=True)
-class Claim:
+class PaperClaim:
     text: str
     published: str
     here: str
@@ -89,14 +89,14 @@ class Untested:
 
 def measured(
     text: str, published: str, found: Contrast, sample: str, claimed: Range, digits: int = 3
-) -> Claim | Untested:
+) -> PaperClaim | Untested:
     if math.isnan(found.low):
         return Untested("values that vary")
     here = with_interval(found.difference, found.low, found.high, digits)
-    return Claim(text, published, here, sample, str(claimed), claimed.verdict(found), found)
+    return PaperClaim(text, published, here, sample, str(claimed), claimed.verdict(found), found)
 
 
-def with_test(claim: Claim, name: str, p: float, alpha: float, *, significant: bool) -> Claim:
+def with_test(claim: PaperClaim, name: str, p: float, alpha: float, *, significant: bool) -> PaperClaim:
     """Where the paper's claim is that a test of its own was `significant`, or was not, that test has its say too."""
     verdict = claim.verdict
     if p < alpha and not significant:
@@ -106,7 +106,7 @@ def with_test(claim: Claim, name: str, p: float, alpha: float, *, significant: b
     return replace(claim, here=f"{claim.here}; {name} {p_is(p)}", verdict=verdict)
 
 
-def tally(claims: Sequence[Claim]) -> str:
+def tally(claims: Sequence[PaperClaim]) -> str:
     """`3 replicated and 2 inconclusive`."""
     counts = Counter(claim.verdict for claim in claims)
     return listed(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
@@ -119,11 +119,11 @@ class Replication:
     task: str
     title: str
     simulated: bool
-    claims: Sequence[Claim | Untested]
+    claims: Sequence[PaperClaim | Untested]
 
     @property
-    def judged(self) -> list[Claim]:
-        return [claim for claim in self.claims if isinstance(claim, Claim)]
+    def judged(self) -> list[PaperClaim]:
+        return [claim for claim in self.claims if isinstance(claim, PaperClaim)]
 
 
 def claims_chapter(paper: str, replications: Sequence[Replication], rule: str) -> Chapter:
@@ -140,7 +140,7 @@ def claims_chapter(paper: str, replications: Sequence[Replication], rule: str) -
     )
     data = table_of(entries, _COLUMNS)
     headings: Headings = {
-        "Claim": "claim",
+        "PaperClaim": "claim",
         "Published": "published",
         "Here": lambda row: f"{row.here} ({row.sample})",
         "Claimed range": "claimed",
@@ -150,7 +150,7 @@ def claims_chapter(paper: str, replications: Sequence[Replication], rule: str) -
             + (f"; {row.caution}" if row.caution else "")
         ),
     }
-    blocks: list[Block] = [Table("claims", f"The claims of {paper}.", data, shown(data, headings), rule)]
+    blocks: list[SectionContent] = [Table("claims", f"The claims of {paper}.", data, shown(data, headings), rule)]
     findings = []
     for own in replications:
         needs = [claim.needs for claim in own.claims if isinstance(claim, Untested)]

@@ -9,7 +9,7 @@ import matplotlib.style
 from matplotlib.figure import Figure as Canvas
 from matplotlib.text import Text
 
-from crowdtrial.analysis.report import fonts, stacking
+from crowdtrial.analysis.report import fonts, mobile_figures
 from crowdtrial.analysis.report.model import Figure
 from crowdtrial.analysis.report.style import RC
 
@@ -50,8 +50,8 @@ def draw(figure: Figure, footer: str = "") -> Picture:
         wide = narrow = _image(canvas, as_svg=bool(unusual))
         png = _image(canvas).content if unusual else wide.content
         pdf = _saved(canvas, "pdf", metadata={"CreationDate": None})
-        if figure.size[0] > stacking.WIDTH:
-            stacking.stack(canvas)
+        if figure.size[0] > mobile_figures.WIDTH:
+            mobile_figures.stack(canvas)
             narrow = _image(_settled(canvas), as_svg=bool(unusual))
         return Picture(png, pdf, wide, narrow, missing)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import STUDY_FILE
-from crowdtrial.config.outputs import Origin, Output, Record
+from crowdtrial.files.outputs import Origin, Output, OutputRecord
 
 PAGE, RESULTS = "report.html", "results.json"
 
@@ -33,7 +33,7 @@ def check_report_folder(output: Output) -> None:
     output.check([RESULTS])
 
 
-def _recognise(out: Path) -> Record | None:
+def _recognise(out: Path) -> OutputRecord | None:
     results = json.loads((out / RESULTS).read_bytes())
     if not results["files"] or not all(re.fullmatch(r"(figures|tables)/\w+\.\w+", name) for name in results["files"]):
         return None
@@ -41,4 +41,4 @@ def _recognise(out: Path) -> Record | None:
     mode = re.search(r" analysed · (\w+) data", page)
     studies = [[name, mode and mode[1]] for name in results.get("provenance", {}).get("seeds", ())]
     origin = {"command": "retrieval" if "findings" in results and not studies else "analyze", "studies": studies}
-    return Record.model_validate({"origin": origin, "files": dict.fromkeys([PAGE, RESULTS, *results["files"]])})
+    return OutputRecord.model_validate({"origin": origin, "files": dict.fromkeys([PAGE, RESULTS, *results["files"]])})

@@ -71,14 +71,14 @@ class Figure:
     """Inches."""
 
 
-Block = str | Note | Table | Figure
+SectionContent = str | Note | Table | Figure
 """A string is a paragraph."""
 
 
 @dataclass(frozen=True)
 class ReportSection:
     title: str
-    blocks: Sequence[Block]
+    blocks: Sequence[SectionContent]
     leading: bool = False
     """Part of the answer, which the page sets directly under the findings. The other sections are for look-up."""
 

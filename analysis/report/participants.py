@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import MAX_SHOWN, count, cut_note, listed, p_is, percent, plain, rows, shown
 from crowdtrial.analysis.stats.dropout import fisher_test
 from crowdtrial.analysis.tables.cohort import Cohort, Rule
@@ -29,7 +29,7 @@ def participants(cohorts: Sequence[Cohort]) -> tuple[ReportSection, list[str]]:
     group = _group(cohorts)
     headings = {group.title(): "condition", "Randomised": "randomised", "Finished": "finished"}
     headings |= {"Excluded": "excluded", "Analysed": "analysed", "Why excluded": "why"}
-    blocks: list[Block] = [
+    blocks: list[SectionContent] = [
         *(text for cohort in cohorts if (text := _arrivals(cohort, group))),
         Table(
             "flow",
@@ -124,7 +124,7 @@ def _doubts(cohort: Cohort) -> Iterator[str]:
             yield f"{cohort.title}: the analysis includes {who} with {doubt}. See tables/screening.csv."
 
 
-def _exclusions(cohorts: Sequence[Cohort]) -> Iterator[Block]:
+def _exclusions(cohorts: Sequence[Cohort]) -> Iterator[SectionContent]:
     verdicts = pd.concat([cohort.people.assign(task=cohort.name) for cohort in cohorts]).reset_index()
     if cohorts[0].keep_all:
         yield Note("Spam screening was skipped. Unfinished trials, outages and the researcher's overrides still count.")
@@ -142,7 +142,7 @@ def _exclusions(cohorts: Sequence[Cohort]) -> Iterator[Block]:
     yield Table("screening", "Every participant's verdict, with the evidence.", verdicts)
 
 
-def _answers(cohorts: Sequence[Cohort]) -> Iterator[Block]:
+def _answers(cohorts: Sequence[Cohort]) -> Iterator[SectionContent]:
     """Survey and demographic columns: counts where a few answers recur, a summary of numbers, and the rest in full."""
     tallies, free = [], []
     for cohort in cohorts:

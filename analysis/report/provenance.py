@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import count, listed, shown
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import AUTOMATION, PARTICIPANTS, Tables
@@ -58,7 +58,7 @@ _GLOSSARY = {
 }
 
 
-def plan(cohorts: Sequence[Cohort], opening: Sequence[Block] = ()) -> tuple[ReportSection, list[str]]:
+def plan(cohorts: Sequence[Cohort], opening: Sequence[SectionContent] = ()) -> tuple[ReportSection, list[str]]:
     """The section on the analysis plan, and a warning for each task that departs from a frozen one."""
     blocks = list(opening)
     changes, warnings = [], []
@@ -167,7 +167,7 @@ def reproduction(
     facts: Mapping[str, Any], given: Tables, tables: Sequence[Table], glossary: Mapping[str, str]
 ) -> ReportSection:
     seeds = listed(dict.fromkeys(map(str, facts["seeds"].values())))
-    blocks: list[Block] = [
+    blocks: list[SectionContent] = [
         Note(f"To make this report again: {facts['command']}")
         if facts["command"]
         else Note("The tables were passed in from Python, so there is no command or file hash to give."),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Table
+from crowdtrial.analysis.report.model import SectionContent, Table
 from crowdtrial.analysis.report.provenance import deviations
 from crowdtrial.analysis.report.wording import count, listed, shown
 from crowdtrial.analysis.tables.cohort import Cohort
@@ -20,7 +20,7 @@ _COLUMNS = ["task", "setting", "registered", "run", "people"]
 class RegistrationCheck:
     """All of it is empty if no study was registered."""
 
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[SectionContent] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)
     as_registered: dict[str, bool] = field(default_factory=dict)

@@ -12,8 +12,8 @@ from crowdtrial.analysis.report.model import Report, Table
 from crowdtrial.analysis.report.page import page
 from crowdtrial.analysis.report.wording import json_rows
 from crowdtrial.analysis.report.workers import drawing
-from crowdtrial.config.outputs import Output
-from crowdtrial.tabular.files import write_csv
+from crowdtrial.files.outputs import Output
+from crowdtrial.files.tables import write_csv
 
 SIMULATED = "Simulated participants, not people."
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.tabular.cells import numbers, wrong_cell
-from crowdtrial.tabular.files import MissingColumnError, column_key
+from crowdtrial.files.cells import numbers, wrong_cell
+from crowdtrial.files.tables import MissingColumnError, column_key
 
 _FLAGS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 _NO_VALUE = ["", "na", "n/a", "nan", "null", "#n/a"]

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from crowdtrial.analysis.report import claims
-from crowdtrial.analysis.report.claims import Claim, Range, Replication, Untested, Verdict, measured
+from crowdtrial.analysis.report.claims import PaperClaim, Range, Replication, Untested, Verdict, measured
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.report.wording import count, error_digits
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
@@ -37,7 +37,7 @@ def paper_claims(tasks: Sequence[Teachers], fits: Mapping[str, Regression | str]
     return claims.claims_chapter("Settles and Zhu (2012)", replications, _RULE)
 
 
-def _science(task: Teachers, fit: Regression | str) -> Iterator[Claim | Untested]:
+def _science(task: Teachers, fit: Regression | str) -> Iterator[PaperClaim | Untested]:
     for other in BASELINES:
         yield _conditions(task, f"dualist beats {other}", "KS p < 0.005", other, AHEAD)
     yield _difference(task, "active-doc beats passive-doc", "ahead, in Figure 2a", _groups(task, *BASELINES), AHEAD)
@@ -46,7 +46,7 @@ def _science(task: Teachers, fit: Regression | str) -> Iterator[Claim | Untested
     yield _correlation(task, "Volunteering is unrelated to balance (ρ)", "0.03", Range(-0.3, 0.3))
 
 
-def _movies(task: Teachers, fit: Regression | str) -> Iterator[Claim | Untested]:
+def _movies(task: Teachers, fit: Regression | str) -> Iterator[PaperClaim | Untested]:
     for other in BASELINES:
         yield _conditions(task, f"dualist is like {other}", "KS not significant", other, ALIKE)
     yield from _subgroups(task)
@@ -58,7 +58,7 @@ def _groups(task: Teachers, *conditions: str) -> dict[str, "pd.Series[float]"]:
     return {name: task.analysed["final"][task.analysed["condition"] == name].dropna() for name in conditions}
 
 
-def _conditions(task: Teachers, text: str, published: str, other: str, claimed: Range) -> Claim | Untested:
+def _conditions(task: Teachers, text: str, published: str, other: str, claimed: Range) -> PaperClaim | Untested:
     groups = _groups(task, "dualist", other)
     claim = _difference(task, text, published, groups, claimed)
     if isinstance(claim, Untested):
@@ -66,7 +66,7 @@ def _conditions(task: Teachers, text: str, published: str, other: str, claimed: 
     return claims.with_test(claim, "KS", ks_test(*groups.values()).p, task.alpha, significant=claimed == AHEAD)
 
 
-def _subgroups(task: Teachers) -> Iterator[Claim | Untested]:
+def _subgroups(task: Teachers) -> Iterator[PaperClaim | Untested]:
     people = task.analysed[task.analysed["condition"] == "dualist"].dropna(subset="final")
     many, some, none = (
         people["final"][people["subgroup"].isin(names)] for names in (["DV++"], ["DV++", "DV+"], ["DV-"])
@@ -81,7 +81,7 @@ def _subgroups(task: Teachers) -> Iterator[Claim | Untested]:
 
 def _difference(
     task: Teachers, text: str, published: str, groups: Mapping[str, "pd.Series[float]"], claimed: Range
-) -> Claim | Untested:
+) -> PaperClaim | Untested:
     a, b = groups.values()
     if min(len(a), len(b)) < MIN_PEOPLE:
         return Untested(f"{MIN_PEOPLE} people in each {'subgroup' if 'DV' in ''.join(groups) else 'condition'}")
@@ -100,7 +100,7 @@ def _difference(
 
 def _term(
     task: Teachers, fit: Regression | str, text: str, published: str, term: str, least: float
-) -> Claim | Untested:
+) -> PaperClaim | Untested:
     if isinstance(fit, str) or term in fit.dropped:
         return Untested("the regression on behaviour")
     beta, se = (float(fit.terms[column][term]) for column in ("beta", "se"))
@@ -108,10 +108,10 @@ def _term(
     found = Contrast(beta, beta - margin, beta + margin)
     claim = measured(text, published, found, f"n = {fit.n:,}", Range(0, published=least), error_digits(se))
     claim, fragile = _beside_piles(claim, task.analysed["final"][fit.without.index]), term_without_few(task, fit, term)
-    return _resting_on(claim, fragile[0]) if fragile and isinstance(claim, Claim) else claim
+    return _resting_on(claim, fragile[0]) if fragile and isinstance(claim, PaperClaim) else claim
 
 
-def _correlation(task: Teachers, text: str, published: str, claimed: Range) -> Claim | Untested:
+def _correlation(task: Teachers, text: str, published: str, claimed: Range) -> PaperClaim | Untested:
     people = task.analysed[(task.analysed["condition"] == "dualist") & (task.analysed["volunteered"] > 0)]
     if len(people) < MIN_PEOPLE:
         return Untested(f"{MIN_PEOPLE} volunteers")
@@ -119,13 +119,13 @@ def _correlation(task: Teachers, text: str, published: str, claimed: Range) -> C
     return measured(text, published, found, count(len(people), "volunteer"), claimed, 2)
 
 
-def _beside_piles(claim: Claim | Untested, *groups: "pd.Series[float]") -> Claim | Untested:
+def _beside_piles(claim: PaperClaim | Untested, *groups: "pd.Series[float]") -> PaperClaim | Untested:
     pile = next((pile for group in groups if (pile := pile_in(group, (0, 1)))), None)
     if isinstance(claim, Untested) or not pile:
         return claim
     return replace(claim, caution=f"{pile.people:,} of {pile.of:,} at {f'a {pile.end}' if pile.end else 'one value'}")
 
 
-def _resting_on(claim: Claim, people: Sequence[Hashable]) -> Claim:
+def _resting_on(claim: PaperClaim, people: Sequence[Hashable]) -> PaperClaim:
     cautions = [claim.caution, f"rests on {count(len(people), 'person', 'people')}" if people else ""]
     return replace(claim, caution="; ".join(filter(None, cautions)))

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Chapter, ReportSection, Table
+from crowdtrial.analysis.report.model import Chapter, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import (
     Headings,
     coverage,
@@ -66,7 +66,7 @@ def comparisons(
     tasks: Sequence[Teachers],
     leading: Sequence[Teachers],
     ks: pd.DataFrame,
-    figure: Sequence[Block],
+    figure: Sequence[SectionContent],
     *,
     several_blocks: bool,
 ) -> Chapter:
@@ -98,7 +98,7 @@ def comparisons(
         "Holm p": lambda row: p_value(row.p_holm),
     }
     area = "Area is the area under a person's curve, divided by the trial's length."
-    blocks: list[Block] = [
+    blocks: list[SectionContent] = [
         *figure,
         Table("summary", "Final accuracy in each condition.", summary, shown(summary, means), area),
     ]

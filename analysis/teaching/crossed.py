@@ -7,7 +7,7 @@ from itertools import combinations
 
 from matplotlib.figure import Figure as Canvas
 
-from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Chapter, Figure, Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.style import label, look, name_ticks
 from crowdtrial.analysis.report.wording import (
     Headings,
@@ -108,7 +108,7 @@ def crossed(tasks: Sequence[Teachers]) -> Chapter:
     drawn = found[:_MAX_DRAWN]
     outcome = listed(dict.fromkeys(OUTCOMES[square.task.primary] for square in found))
     caption = f"Each crossed condition's {outcome}, with {level} intervals. Parallel lines mean no interaction."
-    blocks: list[Block] = [
+    blocks: list[SectionContent] = [
         Figure("interaction", caption, partial(_draw, drawn), grid_size(len(drawn), 2)),
         Table(
             "interaction",

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Chapter, Figure, Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import (
     Headings,
     coverage,
@@ -48,7 +48,7 @@ def loess_table(tasks: Sequence[Teachers], by: str) -> pd.DataFrame:
     return stacked(curves, f"task {by} seconds fit se exact")
 
 
-def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[Block]:
+def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[SectionContent]:
     """Figure 2 of the paper, and the tables behind it."""
     by_subgroup = loess_table(tasks, "subgroup")
     if scored := [task for task in tasks if task.analysed["final"].notna().any()]:
@@ -94,7 +94,7 @@ def person_curves(tasks: Sequence[Teachers], leading: Sequence[Teachers], curves
         "task a b ahead first_apart apart_from",
     )
     level = coverage(*(task.alpha for task in tasks))
-    blocks: list[Block] = [
+    blocks: list[SectionContent] = [
         "LOESS treats each retraining as independent, and weighs people by how often they submit. "
         "Here each person counts once, with their latest accuracy at each moment, and the bootstrap resamples people."
         + _understatement(curves, means)

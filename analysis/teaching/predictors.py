@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 import pandas as pd
 
 from crowdtrial.analysis.report.cautions import few, piles
-from crowdtrial.analysis.report.model import Block, Caution, Chapter, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Caution, Chapter, Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import (
     MISSING,
     Headings,
@@ -101,7 +101,7 @@ def predictors(
         "People were not assigned their behaviour, so these are associations. Someone who volunteers more words may "
         "also know the subject better."
     )
-    blocks: list[Block] = [caution] if fits else []
+    blocks: list[SectionContent] = [caution] if fits else []
     blocks += [Note(f"{task.title}: {text}") for task in tasks for text in _cautions(task, outcomes[task.name])]
     doubts = {task.name: list(_doubts(task, fits[task.name])) for task in tasks if task.name in fits}
     blocks += [Caution(f"{task.title}: {text}") for task in tasks for text in doubts.get(task.name, ())]

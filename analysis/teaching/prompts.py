@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Chapter, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Chapter, Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import (
     MISSING,
     Headings,
@@ -46,7 +46,7 @@ def after_prompts(tasks: Sequence[Teachers]) -> Chapter:
         "To follow a prompt is to label a word for the class that it names or, if it asks for a first word, to "
         f"volunteer any, within {WINDOW} s and before the next prompt. The last column is of all words in that time."
     )
-    blocks: list[Block] = [
+    blocks: list[SectionContent] = [
         Table("prompts", "What people did after a coaching prompt.", data, shown(data, headings), footnote),
         Note("Some of these words would have come anyway. The comparison of conditions tests what coaching changed."),
     ]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Chapter, ReportSection, Table
+from crowdtrial.analysis.report.model import Chapter, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import MISSING, number, p_is, rows, stars
 from crowdtrial.analysis.stats.regression import Regression
 from crowdtrial.analysis.teaching.outcomes import Teachers
@@ -67,7 +67,7 @@ def replication(
         beside[beside.iloc[:, 2::2].ne(MISSING).any(axis=1)],
         "Spearman's ρ is that of the people who volunteered a word, the group that the published p-value fits.",
     )
-    blocks: list[Block] = [table]
+    blocks: list[SectionContent] = [table]
     return Chapter([], [ReportSection("Beside the paper", blocks)])
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Chapter, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Chapter, Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import (
     Headings,
     coverage,
@@ -39,7 +39,7 @@ def replayed(tasks: Sequence[Teachers]) -> Chapter:
     pairs = [
         (task, replay) for replay in replays for task in tasks if task.cohort is original_of(replay.cohort, cohorts)
     ]
-    blocks: list[Block] = [f"This section covers {listed(replay.title for replay in replays)}.", Note(CAUTION)]
+    blocks: list[SectionContent] = [f"This section covers {listed(replay.title for replay in replays)}.", Note(CAUTION)]
     if len(pairs) < len(replays):
         blocks.append(Note("To compare a replay with its original, give both folders to crowdtrial analyze."))
     changes = table_of(

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Block, Chapter, Figure, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Chapter, Figure, Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import (
     MISSING,
     Headings,
@@ -97,7 +97,7 @@ def volunteering(
         ),
         "task sample n rho p",
     )
-    blocks: list[Block] = [
+    blocks: list[SectionContent] = [
         Table(
             "effort",
             "The labels that stood at the end of a trial, on average.",

@@ -16,7 +16,7 @@ OPENING_BALANCE_CENTS = 1_000_000
 
 
 @dataclass(frozen=True)
-class Place:
+class AcceptedPlace:
     """A place that a worker has accepted."""
 
     worker: str
@@ -77,15 +77,15 @@ class StandIn(ABC):
         """An ID of this marketplace's form for simulated worker `number`."""
 
     @abstractmethod
-    def accept(self, worker: str, batch: str | None = None) -> Place | None:
+    def accept(self, worker: str, batch: str | None = None) -> AcceptedPlace | None:
         """Takes a place in `batch`, or in the oldest batch that has one for this worker. None if there is none."""
 
     @abstractmethod
-    def hand_in(self, place: Place, code: str) -> None:
+    def hand_in(self, place: AcceptedPlace, code: str) -> None:
         """Submits the trial's confirmation code. On Prolific, follows the completion link instead."""
 
     @abstractmethod
-    def give_back(self, place: Place) -> None:
+    def give_back(self, place: AcceptedPlace) -> None:
         """Returns the place. One that is neither handed in nor returned lapses when its time runs out."""
 
     @abstractmethod

@@ -9,7 +9,7 @@ from crowdtrial.config.recruitment import LinkSettings
 from crowdtrial.hits.addresses import link_assignment, single_use_holder, with_query
 from crowdtrial.hits.link.client import LinkRecords, LinkSet
 from crowdtrial.hits.marketplace import BatchState
-from crowdtrial.hits.standins.base import Place, StandIn, TrueBatch, Truth, WorkerRefused
+from crowdtrial.hits.standins.base import AcceptedPlace, StandIn, TrueBatch, Truth, WorkerRefused
 from crowdtrial.hits.standins.pages import notice, page, redirect
 from crowdtrial.hits.standins.wire import Reply, Request
 from crowdtrial.hits.statefile import StateFile
@@ -17,7 +17,7 @@ from crowdtrial.hits.statefile import StateFile
 
 class _Invitation(BaseModel):
     person: str
-    place: Place
+    place: AcceptedPlace
     counts_until: float | None
     """When the place stops counting as taken. None once it is handed in."""
 
@@ -38,7 +38,7 @@ class LinkStandIn(StandIn):
     def worker_id(self, number: int) -> str:
         return f"simulated-{number:05d}"
 
-    def accept(self, worker: str, batch: str | None = None) -> Place | None:
+    def accept(self, worker: str, batch: str | None = None) -> AcceptedPlace | None:
         """With single-use links, the place's `worker` is the link's holder: the server never learns `worker`."""
         records = self._records.read()
         with self._file.edit() as invitations:
@@ -49,16 +49,18 @@ class LinkStandIn(StandIn):
                         visitor, url = single_use_holder(batch_id, len(sent) + 1), links.links[len(sent)]
                     else:
                         visitor, url = worker, with_query(links.links[0], {self._settings.id_parameter: worker})
-                    place = Place(visitor, link_assignment(records.assignment_key, visitor), batch_id, self._entry(url))
+                    place = AcceptedPlace(
+                        visitor, link_assignment(records.assignment_key, visitor), batch_id, self._entry(url)
+                    )
                     lapses = self.clock() + links.offer.allowed_minutes * 60
                     invitations.sent.append(_Invitation(person=worker, place=place, counts_until=lapses))
                     return place
         return None
 
-    def hand_in(self, place: Place, code: str) -> None:
+    def hand_in(self, place: AcceptedPlace, code: str) -> None:
         self._count(place, None)
 
-    def give_back(self, place: Place) -> None:
+    def give_back(self, place: AcceptedPlace) -> None:
         self._count(place, self.clock())
 
     def truth(self) -> Truth:
@@ -84,7 +86,7 @@ class LinkStandIn(StandIn):
         counted = [each for each in sent if each.counts_until is None or self.clock() < each.counts_until]
         return links.state is BatchState.OPEN and len(sent if self._settings.single_use else counted) < links.places
 
-    def _count(self, place: Place, until: float | None) -> None:
+    def _count(self, place: AcceptedPlace, until: float | None) -> None:
         with self._file.edit() as invitations:
             for each in invitations.sent:
                 if (each.place.assignment, each.place.batch) == (place.assignment, place.batch):

@@ -33,8 +33,8 @@ def screen(
     """Decide who is left out of the analysis, and write each verdict with its reason and evidence."""
     from crowdtrial import analysis
     from crowdtrial.analysis.screening import screening_doubts
-    from crowdtrial.tabular.files import write_csv
-    from crowdtrial.tabular.results import result_table
+    from crowdtrial.files.results import result_table
+    from crowdtrial.files.tables import write_csv
 
     read = analysis.read_tables(tables, plan=_plan(settings))
     if out.exists() and any(out.samefile(source) for source in read.sources.values()):
@@ -124,7 +124,7 @@ def power(
     from crowdtrial.analysis.outcomes.study_plan import confirmatory_of
     from crowdtrial.config.load import load_study
     from crowdtrial.hits.policy import policy_for
-    from crowdtrial.study.accounting.costs import cost_per_participant_cents
+    from crowdtrial.study.payment.rules.costs import cost_per_participant_cents
 
     pilot = analysis.read_tables(tables) if tables else None
     currency = pilot.info.currency if pilot else "USD"

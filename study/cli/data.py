@@ -83,7 +83,7 @@ def override(
     live: Live = False,
 ) -> None:
     """Overrule the spam screening for one participant. It counts for quotas and the report, and rejects nobody."""
-    from crowdtrial.study import screening
+    from crowdtrial.study.recruitment import screening
     from crowdtrial.study.workspace import open_workspace
 
     if [keep, exclude, undo].count(True) != 1:

@@ -35,7 +35,7 @@ def filters(
     live: Live = False,
 ) -> None:
     """List Prolific's filters and their choices. Put the IDs in [recruitment.prolific.filters]."""
-    from crowdtrial.study.operations.market import open_market
+    from crowdtrial.study.recruitment.market_session import open_market
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:

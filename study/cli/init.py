@@ -54,8 +54,8 @@ def init(
 ) -> None:
     """Make a study folder from a preset, or around your own corpus."""
     from crowdtrial.config.load import STUDY_FILE
-    from crowdtrial.study.operations.new_folder import write_study
-    from crowdtrial.study.operations.scaffold import study_text
+    from crowdtrial.study.new_folder import write_study
+    from crowdtrial.study.new_study import study_text
 
     if (folder / STUDY_FILE).exists():
         raise UserError(f"{folder} holds a study already. Edit its {STUDY_FILE}, or choose another folder.")

@@ -125,7 +125,7 @@ def save_classifier(
     as_json: JsonFlag = False,
 ) -> None:
     """Save a participant's final classifier, for `classify`."""
-    from crowdtrial.config.outputs import OutputFile
+    from crowdtrial.files.outputs import OutputFile
     from crowdtrial.study.teaching.classifier import final_classifier, load_classifier
     from crowdtrial.study.teaching.recorded import Changes, read_recording
 
@@ -159,10 +159,10 @@ def classify(
     as_json: JsonFlag = False,
 ) -> None:
     """Label new texts with a saved classifier."""
+    from crowdtrial.files.results import result_table
+    from crowdtrial.files.tables import write_csv
     from crowdtrial.study.corpus.load import read_texts
     from crowdtrial.study.teaching.classifier import load_classifier
-    from crowdtrial.tabular.files import write_csv
-    from crowdtrial.tabular.results import result_table
 
     saved = load_classifier(classifier)
     if saved.segmenter_changed:

@@ -18,8 +18,8 @@ def message(
     live: Live = False,
 ) -> None:
     """Send a participant a message on Prolific. Each run sends it again; replies arrive on Prolific's site."""
-    from crowdtrial.study.operations.market import open_market
-    from crowdtrial.study.operations.messages import send_message
+    from crowdtrial.study.recruitment.market_session import open_market
+    from crowdtrial.study.recruitment.messages import send_message
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:

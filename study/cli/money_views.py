@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 
 from crowdtrial.config.study import Study
 from crowdtrial.hits.money import show
-from crowdtrial.study.accounting.budget import Budget
-from crowdtrial.study.accounting.costs import Estimate, money
-from crowdtrial.study.accounting.plan import PaymentPlan
-from crowdtrial.study.accounting.statements import PaymentResult, Statement
 from crowdtrial.study.cli.console import say, say_table, warn
-from crowdtrial.study.monitoring.progress import Progress
-from crowdtrial.study.operations.readiness import Finding
+from crowdtrial.study.payment.rules.budget import Budget
+from crowdtrial.study.payment.rules.costs import Estimate, money
+from crowdtrial.study.payment.rules.plan import PaymentPlan
+from crowdtrial.study.payment.rules.statements import PaymentResult, PayStatement
+from crowdtrial.study.recruitment.check import CheckFinding
+from crowdtrial.study.recruitment.status import StudyStatus
 from crowdtrial.study.store.money import Decision, Purpose, Route
 
 _PURPOSES = {
@@ -43,7 +43,7 @@ def say_cost(study: Study, cost: Estimate) -> None:
         say(f"{label:<38}{money(study, cents):>12}")
 
 
-def say_findings(findings: Iterable[Finding]) -> None:
+def say_findings(findings: Iterable[CheckFinding]) -> None:
     say()
     for finding in findings:
         head = f"{finding.level:<9}{finding.topic:<13}"
@@ -59,7 +59,7 @@ def say_budget(budget: Budget, currency: str) -> None:
     say(f"Money, with fees: {text}.")
 
 
-def say_progress(progress: Progress, mean_scores: Mapping[str, float] | None) -> None:
+def say_progress(progress: StudyStatus, mean_scores: Mapping[str, float] | None) -> None:
     simulated = ", simulated participants" if progress.simulated else ""
     say(f"{progress.study} ({progress.mode}, {progress.marketplace}{simulated}): {progress.recruitment}\n")
     header = [progress.group.title(), "Usable", "Working", "Excluded", "Dropped out"]
@@ -93,7 +93,7 @@ def say_progress(progress: Progress, mean_scores: Mapping[str, float] | None) ->
         say(f"Design and plan frozen as {progress.frozen_hash}.")
 
 
-def next_step(progress: Progress) -> str:
+def next_step(progress: StudyStatus) -> str:
     is_full = all(each.usable >= each.quota for each in progress.conditions.values())
     if progress.recruitment == "stopping" or (is_full and progress.recruitment == "recruiting"):
         return "stop"
@@ -132,7 +132,7 @@ def say_plan(plan: PaymentPlan) -> None:
     say("" if rows else "Nothing can be sent now.\n")
 
 
-def say_statements(statements: list[Statement], currency: str) -> None:
+def say_statements(statements: list[PayStatement], currency: str) -> None:
     """Those that need attention come last, where they are seen. A large study lists only those."""
     ranked = sorted(statements, key=lambda each: _ORDER.index(each.result))
     if len(ranked) > _MOST_ROWS:

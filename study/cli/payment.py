@@ -29,9 +29,9 @@ from crowdtrial.study.cli.console import (
 )
 
 if TYPE_CHECKING:
-    from crowdtrial.study.accounting.plan import PaymentPlan
-    from crowdtrial.study.operations.market import MarketSession
-    from crowdtrial.study.operations.pay import Receipt
+    from crowdtrial.study.payment.pay import Receipt
+    from crowdtrial.study.payment.rules.plan import PaymentPlan
+    from crowdtrial.study.recruitment.market_session import MarketSession
 
 Many = list[str] | None
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. The worker reads it.", show_default=False)]
@@ -52,9 +52,9 @@ def review(
     live: Live = False,
 ) -> None:
     """Propose approving everyone who did the work, and record your other decisions. `pay` carries them out."""
-    from crowdtrial.study.operations import review as reviewing
-    from crowdtrial.study.operations.collect import collect
-    from crowdtrial.study.operations.market import open_market
+    from crowdtrial.study.payment import review as reviewing
+    from crowdtrial.study.recruitment.collect import collect
+    from crowdtrial.study.recruitment.market_session import open_market
     from crowdtrial.study.store.money import Decision
     from crowdtrial.study.workspace import open_workspace
 
@@ -125,13 +125,13 @@ def pay(
     live: Live = False,
 ) -> None:
     """Show what is owed, then approve and pay it. Safe to run again after any failure."""
-    from crowdtrial.study.accounting.statements import PaymentResult
     from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.cli.money_views import say_plan
-    from crowdtrial.study.operations import adjustments
-    from crowdtrial.study.operations.market import open_market
-    from crowdtrial.study.operations.pay import Receipt
-    from crowdtrial.study.operations.restoring import catch_up_from_sheet
+    from crowdtrial.study.payment import adjustments
+    from crowdtrial.study.payment.pay import Receipt
+    from crowdtrial.study.payment.restoring import catch_up_from_sheet
+    from crowdtrial.study.payment.rules.statements import PaymentResult
+    from crowdtrial.study.recruitment.market_session import open_market
     from crowdtrial.study.workspace import open_workspace
 
     if dry_run and (bonus or paid or not_paid or cancel or reconcile):
@@ -175,7 +175,7 @@ def pay(
 
 def _promise(market: "MarketSession", bonuses: list[str], reason: str, yes: bool) -> None:
     from crowdtrial.config.payment import MAX_CENTS
-    from crowdtrial.study.operations import adjustments
+    from crowdtrial.study.payment import adjustments
 
     amounts = {}
     for text in bonuses:
@@ -201,8 +201,8 @@ def _question(market: "MarketSession", plan: "PaymentPlan") -> str:
 
 
 def _report(plan: "PaymentPlan", receipt: "Receipt", *, as_json: bool) -> None:
-    from crowdtrial.study.accounting.statements import PaymentResult
     from crowdtrial.study.cli.money_views import say_budget, say_statements
+    from crowdtrial.study.payment.rules.statements import PaymentResult
 
     after, results = receipt.after, receipt.statements
     currency, sheet = after.snapshot.currency, receipt.sheet
@@ -245,9 +245,9 @@ def forget(
     live: Live = False,
 ) -> None:
     """Erase one person's data on request. Only a keyed hash and the amounts paid are kept."""
+    from crowdtrial.study import forget as forgetting
     from crowdtrial.study.export.erasure import erase_from_outputs
-    from crowdtrial.study.operations import forget as forgetting
-    from crowdtrial.study.operations.market import read_snapshot
+    from crowdtrial.study.recruitment.market_session import read_snapshot
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:

@@ -97,11 +97,11 @@ def skim(
     from crowdtrial.analysis.reading.evidence import learn_evidence
     from crowdtrial.analysis.reading.models import Model, Thresholds, classify
     from crowdtrial.analysis.report.wording import json_rows
+    from crowdtrial.files.results import result_table
+    from crowdtrial.files.tables import write_csv
     from crowdtrial.study.corpus.entries import label_key
     from crowdtrial.study.corpus.load import read_texts
     from crowdtrial.study.reading.articles import Split, labelled
-    from crowdtrial.tabular.files import write_csv
-    from crowdtrial.tabular.results import result_table
 
     if not (pair := re.fullmatch(r"\s*(\d+\.?\d*)\s*[-–]\s*(\d+\.?\d*)\s*", thresholds)):
         raise UserError(f"--thresholds cannot be {thresholds!r}. Give the yes and the no threshold, as in 25-10.")

@@ -29,8 +29,8 @@ from crowdtrial.study.cli.console import (
 )
 
 if TYPE_CHECKING:
-    from crowdtrial.study.operations.launch import TopUp
-    from crowdtrial.study.operations.market import MarketSession
+    from crowdtrial.study.recruitment.launch import TopUp
+    from crowdtrial.study.recruitment.market_session import MarketSession
     from crowdtrial.study.workspace import Workspace
 
 Pilot = Annotated[
@@ -50,7 +50,7 @@ def check(
     """Validate the study, and show its corpus, cost and readiness. Nothing is published."""
     from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.cli.money_views import say_cost, say_findings
-    from crowdtrial.study.operations.summary import sequence_lines
+    from crowdtrial.study.recruitment.check_summary import sequence_lines
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
@@ -93,8 +93,8 @@ def launch(
     live: Live = False,
 ) -> None:
     """Put the places that the quotas still need on offer. Run it again to top up."""
-    from crowdtrial.study.operations import launch as launching
-    from crowdtrial.study.operations.market import open_market
+    from crowdtrial.study.recruitment import launch as launching
+    from crowdtrial.study.recruitment.market_session import open_market
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
@@ -127,14 +127,14 @@ def _draft(workspace: "Workspace", pilot: int | None, watch: bool, as_json: bool
 
 
 def _launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "TopUp":
-    from crowdtrial.study.accounting.costs import estimate, money
     from crowdtrial.study.api import OpenStudy, WouldDiscard
     from crowdtrial.study.cli.money_views import say_cost, say_findings
-    from crowdtrial.study.operations.readiness import Finding, refuse_if_unready
+    from crowdtrial.study.payment.rules.costs import estimate, money
+    from crowdtrial.study.recruitment.check import CheckFinding, refuse_if_unready
 
     study, was_simulated = workspace.study, workspace.is_simulated
 
-    def agree(found: list[Finding]) -> None:
+    def agree(found: list[CheckFinding]) -> None:
         if was_simulated:
             say("The last rehearsal's data is cleared.")
         say(f"{study.name} ({workspace.mode}, {study.recruitment.marketplace})")
@@ -155,7 +155,7 @@ def _launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "TopUp":
 
 
 def _watch(market: "MarketSession", pilot: int | None, seconds: float, last: "TopUp") -> "TopUp":
-    from crowdtrial.study.operations.watch import watch
+    from crowdtrial.study.recruitment.watch import watch
 
     say("Watching. Ctrl-C ends the watch, but leaves the places on offer until `crowdtrial stop`.")
     for result in watch(market, pilot, lambda: time.sleep(seconds)):
@@ -169,7 +169,7 @@ def _watch(market: "MarketSession", pilot: int | None, seconds: float, last: "To
 
 
 def _say_round(market: "MarketSession", result: "TopUp", *, links: bool, at: str = "") -> None:
-    from crowdtrial.study.operations import launch as launching
+    from crowdtrial.study.recruitment import launch as launching
 
     if result.stopped:
         short = f"Recruitment has stopped, {result.missing} short."
@@ -183,7 +183,7 @@ def _say_round(market: "MarketSession", result: "TopUp", *, links: bool, at: str
 
 
 def _say_links(workspace: "Workspace", links: Sequence[str]) -> None:
-    from crowdtrial.study.operations.links_file import links_path
+    from crowdtrial.study.recruitment.links_file import links_path
 
     if links and workspace.policy.one_link_each:
         say(f"Give each person one of the links in {links_path(workspace)}. New ones are added at the end.")
@@ -194,7 +194,7 @@ def _say_links(workspace: "Workspace", links: Sequence[str]) -> None:
 
 
 def _is_served(workspace: "Workspace") -> bool:
-    from crowdtrial.study.operations.readiness import Level, server_finding
+    from crowdtrial.study.recruitment.check import Level, server_finding
 
     return server_finding(workspace).level is Level.OK
 
@@ -213,8 +213,8 @@ def status(
     """Show progress in each condition, drop-outs and spending."""
     from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.cli.money_views import next_step, say_progress
-    from crowdtrial.study.monitoring.curves import mean_scores, shows_outcomes
-    from crowdtrial.study.monitoring.timeline import timeline
+    from crowdtrial.study.recruitment.live_scores import mean_scores, shows_outcomes
+    from crowdtrial.study.recruitment.participant_timeline import timeline
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
@@ -245,8 +245,8 @@ def stop(
 ) -> None:
     """End recruitment at once. People who are working can finish, and `launch` starts it again."""
     from crowdtrial.study.api import OpenStudy
-    from crowdtrial.study.operations.deletion import delete_hits
-    from crowdtrial.study.operations.market import open_market
+    from crowdtrial.study.recruitment.delete_hits import delete_hits
+    from crowdtrial.study.recruitment.market_session import open_market
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
@@ -268,9 +268,9 @@ def collect(
     live: Live = False,
 ) -> None:
     """Read submissions from the marketplace, or from its export, and match them to trials."""
-    from crowdtrial.study.operations import collect as collecting
-    from crowdtrial.study.operations.imports import fetch_demographics, import_export
-    from crowdtrial.study.operations.market import open_market
+    from crowdtrial.study.recruitment import collect as collecting
+    from crowdtrial.study.recruitment.collect_file import fetch_demographics, import_export
+    from crowdtrial.study.recruitment.market_session import open_market
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:

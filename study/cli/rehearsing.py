@@ -42,8 +42,8 @@ def demo(
 ) -> None:
     """Run a preset from launch to report, with simulated workers."""
     from crowdtrial.config.load import STUDY_FILE
-    from crowdtrial.study.operations.new_folder import write_study
-    from crowdtrial.study.operations.scaffold import study_text
+    from crowdtrial.study.new_folder import write_study
+    from crowdtrial.study.new_study import study_text
     from crowdtrial.study.store.location import DATABASE_FILE
     from crowdtrial.study.workspace import open_workspace
 
@@ -88,7 +88,7 @@ def _check_earlier_demo(folder: Path, yes: bool) -> None:
     """Returns only if the study in `folder` is a demo that may be replaced."""
     from crowdtrial.config.load import STUDY_FILE
     from crowdtrial.study.export.destination import check_rehearsal_outputs
-    from crowdtrial.study.operations.afresh import real_trials
+    from crowdtrial.study.recruitment.reset_rehearsal import real_trials
     from crowdtrial.study.workspace import open_workspace
 
     if not (folder / STUDY_FILE).read_bytes().startswith(_DEMO_MARK.strip().encode()):
@@ -102,8 +102,8 @@ def _check_earlier_demo(folder: Path, yes: bool) -> None:
 
 
 def _simulate(workspace: "Workspace", out: Path, as_json: bool, *, discard: bool) -> None:
-    from crowdtrial.study.accounting.costs import money
     from crowdtrial.study.api import OpenStudy
+    from crowdtrial.study.payment.rules.costs import money
 
     with progress("Rehearsing") as step:
         done = OpenStudy(workspace).rehearse(out, discard=discard, progress=step)

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.files.grids import TableFile, column_key
 from crowdtrial.study.corpus.records import Record, label_key
-from crowdtrial.tabular.grids import TableFile, column_key
 
 
 def tool_of(records: Sequence[Record]) -> str | None:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from crowdtrial.config.cache import cache_folder
 from crowdtrial.config.corpus import CorpusSettings
-from crowdtrial.config.files import write_atomically
+from crowdtrial.files import grids
+from crowdtrial.files.atomic import write_atomically
+from crowdtrial.files.cache import cache_folder
 from crowdtrial.study.corpus.archives import MAX_TOTAL_BYTES
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.tabular import grids
 
 
 def cached_corpus(path: Path, settings: CorpusSettings, read: Callable[[], Corpus], variant: str = "") -> Corpus:

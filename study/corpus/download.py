@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from crowdtrial.config.cache import cache_folder
 from crowdtrial.config.errors import UserError
+from crowdtrial.files.cache import cache_folder
 
 TIMEOUT_SECONDS = 30
 _REMEDY = "Download it yourself and pass --corpus PATH, or set corpus.path in study.toml."

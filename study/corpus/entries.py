@@ -8,12 +8,12 @@ from pathlib import Path
 
 from crowdtrial.config.corpus import Column, CorpusSettings
 from crowdtrial.config.errors import UserError
+from crowdtrial.files.grids import TableFile, column_key
 from crowdtrial.study.corpus.formats import COLUMNS_REMEDY, read_records
 from crowdtrial.study.corpus.records import Record, check_count, decode, plain_line_ends, read_text
 from crowdtrial.study.corpus.records import label_key as label_key
-from crowdtrial.study.corpus.sources import Part, decompressed, is_table, tables_among
+from crowdtrial.study.corpus.sources import SplitTable, decompressed, is_table, tables_among
 from crowdtrial.study.corpus.trees import classes_and_splits, files_in
-from crowdtrial.tabular.grids import TableFile, column_key
 
 LABEL_SEPARATOR = ";"
 NO_LABEL = "without a label"
@@ -45,7 +45,7 @@ class RawDocument:
 def labelled_entries(path: Path, settings: CorpusSettings, wanted: Callable[[str], bool]) -> list[RawDocument]:
     """Every entry. A file whose label is not `wanted` is left undecoded, with an empty text."""
     if is_table(path):
-        return _numbered(path, _table_entries(Part(path), settings))
+        return _numbered(path, _table_entries(SplitTable(path), settings))
     files = files_in(path)
     if parts := tables_among(path, files):
         return _parts_entries(path, parts, settings)
@@ -63,7 +63,7 @@ def unlabelled_entries(path: Path, encoding: str) -> list[RawDocument]:
     if path.suffix.lower() == ".txt" and not path.is_dir():
         return [RawDocument(path.name, path.name, _tidy(read_text(path, encoding)))]
     if is_table(path):
-        return _numbered(path, _table_entries(Part(path), CorpusSettings(encoding=encoding), labelled=False))
+        return _numbered(path, _table_entries(SplitTable(path), CorpusSettings(encoding=encoding), labelled=False))
     files = files_in(path)
     return [RawDocument(name, name, _tidy(decode(files[name], encoding, f"{name} in {path}"))) for name in files]
 
@@ -86,7 +86,7 @@ def _tidy(text: str) -> str:
     return plain_line_ends(text).replace("\0", "").strip()
 
 
-def _parts_entries(path: Path, parts: Sequence[Part], settings: CorpusSettings) -> list[RawDocument]:
+def _parts_entries(path: Path, parts: Sequence[SplitTable], settings: CorpusSettings) -> list[RawDocument]:
     """Each split counts its own IDs. One whose labels are all -1 has had them withheld, and is left out."""
     by_split: dict[str, list[RawDocument]] = {}
     for part in parts:
@@ -103,7 +103,7 @@ def _parts_entries(path: Path, parts: Sequence[Part], settings: CorpusSettings) 
     return entries
 
 
-def _table_entries(part: Part, settings: CorpusSettings, *, labelled: bool = True) -> list[RawDocument]:
+def _table_entries(part: SplitTable, settings: CorpusSettings, *, labelled: bool = True) -> list[RawDocument]:
     """A published test table may have no column of labels."""
     file, needs_labels = decompressed(part.file), labelled and part.split in ("", "train")
     needs_labels = needs_labels and (settings.needs_labels or settings.label_column != "label")

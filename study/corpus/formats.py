@@ -8,12 +8,12 @@ from typing import Any
 
 from crowdtrial.config.corpus import Column, CorpusSettings
 from crowdtrial.config.errors import UserError
+from crowdtrial.files.dialects import likeliest_grid
+from crowdtrial.files.grids import Dialect, EncodingError, TableFile, column_key, open_bytes, open_grids
 from crowdtrial.study.corpus import annotations
 from crowdtrial.study.corpus.archives import MAX_TOTAL_BYTES
 from crowdtrial.study.corpus.records import ENCODING_REMEDY, Record, check_count, read_bytes, read_text
 from crowdtrial.study.corpus.sources import ARROW_SUFFIXES, JSON_SUFFIXES, SHEET_SUFFIXES, split_named
-from crowdtrial.tabular.grids import EncodingError, Layout, TableFile, column_key, open_bytes, open_grids
-from crowdtrial.tabular.layouts import likeliest_grid
 
 COLUMNS_REMEDY = "Or set corpus.text_column and corpus.label_column, which `crowdtrial init --corpus` works out."
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
@@ -50,13 +50,13 @@ def read_records(file: TableFile, settings: CorpusSettings, required: Sequence[C
     return records
 
 
-def layout_of(settings: CorpusSettings) -> Layout:
-    return Layout(settings.header, settings.separator, settings.quote)
+def layout_of(settings: CorpusSettings) -> Dialect:
+    return Dialect(settings.header, settings.separator, settings.quote)
 
 
 def _sheet(file: TableFile, settings: CorpusSettings, required: Sequence[Column]) -> Iterator[Record]:
     """A column that is asked for by number is there under that number too, since unnamed ones are skipped."""
-    from crowdtrial.tabular.files import MissingColumnError, StrayQuoteError, read_table_file
+    from crowdtrial.files.tables import MissingColumnError, StrayQuoteError, read_table_file
 
     layout, names = layout_of(settings), {str(column): _key(str(column)) for column in required}
     numbers = [column for column in required if isinstance(column, int)] if settings.header else []

@@ -12,16 +12,16 @@ from typing import Any
 
 from crowdtrial.config.corpus import Column, CorpusSettings
 from crowdtrial.config.errors import UserError
+from crowdtrial.files.dialects import find_layout, likeliest_grid
+from crowdtrial.files.grids import EncodingError, TableFile, column_key, open_grids
 from crowdtrial.study.corpus.annotations import tool_of
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.entries import WRAPPED, cell_text, label_key, labelled_entries
 from crowdtrial.study.corpus.formats import FASTTEXT_LABEL, TREC_LINE, container_of, layout_of, read_records
 from crowdtrial.study.corpus.load import MAX_CLASSES, corpus_path, load_corpus
 from crowdtrial.study.corpus.records import ENCODING_REMEDY, MAX_RECORDS, read_bytes
-from crowdtrial.study.corpus.sources import Part, decompressed, is_table, tables_among
+from crowdtrial.study.corpus.sources import SplitTable, decompressed, is_table, tables_among
 from crowdtrial.study.corpus.trees import files_in
-from crowdtrial.tabular.grids import EncodingError, TableFile, column_key, open_grids
-from crowdtrial.tabular.layouts import find_layout, likeliest_grid
 
 TEXT_NAMES = frozenset(
     [
@@ -97,7 +97,7 @@ class UnclearColumnsError(UserError):
 
 def recognise(path: Path, given: CorpusSettings) -> Recognised:
     """A setting that `given` has, even at its default, is never changed."""
-    parts = [Part(path)] if is_table(path) else tables_among(path, files_in(path))
+    parts = [SplitTable(path)] if is_table(path) else tables_among(path, files_in(path))
     if not parts:
         return Recognised()
     file, found = decompressed(parts[0].file), Recognised()

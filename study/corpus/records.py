@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.files.grids import EncodingError, TableFile, open_bytes, size_of
 from crowdtrial.study.corpus.archives import MAX_TOTAL_BYTES
-from crowdtrial.tabular.grids import EncodingError, TableFile, open_bytes, size_of
 
 MAX_RECORDS = 1_000_000
 ENCODING_REMEDY = "Save it as UTF-8, or give its encoding (such as cp1252) with --encoding or in corpus.encoding."

@@ -13,9 +13,9 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.files.grids import TableFile, Unpacked, open_bytes
 from crowdtrial.study.corpus.archives import DAMAGE, MAX_TOTAL_BYTES
 from crowdtrial.study.corpus.trees import classes_and_splits
-from crowdtrial.tabular.grids import TableFile, Unpacked, open_bytes
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".numbers")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -36,7 +36,7 @@ _HUGGING_FACE_NOTES = re.compile(r"(^|/)(dataset_infos?|dataset_dict|state)\.jso
 
 
 @dataclass(frozen=True)
-class Part:
+class SplitTable:
     """A table, and the split that its name gives it, if the corpus has several."""
 
     file: TableFile
@@ -74,7 +74,7 @@ def split_named(name: str) -> str:
     return found.pop() if len(found) == 1 else ""
 
 
-def tables_among(path: Path, files: Mapping[str, bytes]) -> list[Part]:
+def tables_among(path: Path, files: Mapping[str, bytes]) -> list[SplitTable]:
     """The tables of a folder or archive, those to train on first. None, if it is a tree of documents."""
     names = [name for name in files if not _HUGGING_FACE_NOTES.search(name)]
     splits = {name: split for name in names if (split := _split_of_table(name))}
@@ -95,7 +95,7 @@ def tables_among(path: Path, files: Mapping[str, bytes]) -> list[Part]:
             listed = ", ".join(list(rivals.values())[:4])
             raise UserError(f"{path} has several {split} tables: {listed}. Give one table, or a folder with one set.")
     order = sorted(splits, key=lambda name: (splits[name] != "train", name))
-    return [Part(Unpacked(name, f"{name} in {path}", files[name]), splits[name]) for name in order]
+    return [SplitTable(Unpacked(name, f"{name} in {path}", files[name]), splits[name]) for name in order]
 
 
 def _split_of_table(name: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.files import write_atomically
+from crowdtrial.files.atomic import write_atomically
 from crowdtrial.study.designs.design import Design
 from crowdtrial.study.designs.settings import Difference, Settings, settings_of
 from crowdtrial.study.store.models import Json

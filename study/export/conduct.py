@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from statistics import mean, median
 
 from crowdtrial.config.modes import Mode
-from crowdtrial.study.accounting.dues import seconds_taken
-from crowdtrial.study.accounting.matching import match
-from crowdtrial.study.accounting.snapshot import PaymentSnapshot
 from crowdtrial.study.designs.registrations import Registration, read_registrations
 from crowdtrial.study.designs.settings import Difference, settings_of
+from crowdtrial.study.payment.rules.dues import seconds_taken
+from crowdtrial.study.payment.rules.matching import match
+from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Role
 from crowdtrial.study.store.money import PaymentState
 from crowdtrial.study.workspace import Workspace

@@ -9,7 +9,7 @@ from crowdtrial.analysis.load import INFO_FILE
 from crowdtrial.analysis.report.folder import check_report_folder, report_output
 from crowdtrial.config.load import STUDY_FILE
 from crowdtrial.config.modes import Mode
-from crowdtrial.config.outputs import Origin, Output, Record
+from crowdtrial.files.outputs import Origin, Output, OutputRecord
 from crowdtrial.study.store.keys import Keys
 from crowdtrial.study.store.models import Role
 from crowdtrial.study.workspace import Workspace
@@ -101,7 +101,7 @@ def _is_at_home(workspace: Workspace, out: Path, same_name: bool, may_be_renamed
     return holder.samefile(workspace.folder) and (same_name or may_be_renamed)
 
 
-def _recognise(out: Path) -> Record:
+def _recognise(out: Path) -> OutputRecord:
     """By `study.json`, which has a hash only of the overrides."""
     infos = {folder: json.loads((folder / INFO_FILE).read_bytes()) for folder in design_folders(out)}
     files = {
@@ -111,4 +111,4 @@ def _recognise(out: Path) -> Record:
     }
     origin = {key: infos[out][key] for key in ("name", "mode", "pilot")}
     command = next((name for name in ("replay", "deposit") if infos[out].get(name)), "export")
-    return Record(origin=origin | {"command": command}, files=files)
+    return OutputRecord(origin=origin | {"command": command}, files=files)

@@ -8,16 +8,16 @@ from pathlib import Path
 import pandas as pd
 from sqlalchemy import select
 
-from crowdtrial.config.outputs import digest
-from crowdtrial.study.accounting.snapshot import PaymentSnapshot
+from crowdtrial.files.outputs import digest
+from crowdtrial.files.tables import write_csv
 from crowdtrial.study.designs.design import Design, new_design
 from crowdtrial.study.export.conduct import conduct
 from crowdtrial.study.export.destination import tables_output, usual_files
 from crowdtrial.study.export.masking import masker_for
 from crowdtrial.study.export.tables import frames, study_info
+from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.store.models import DesignRow, Json, Participant, ParticipantStatus, Role
 from crowdtrial.study.workspace import Workspace
-from crowdtrial.tabular.files import write_csv
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from sqlalchemy.orm import Session
 
 from crowdtrial.config.study import Study
 from crowdtrial.hits.policy import policy_for
-from crowdtrial.study.accounting.costs import cost_per_participant_cents
 from crowdtrial.study.designs.design import Design
 from crowdtrial.study.designs.variants import facts_of, variants
 from crowdtrial.study.export.answers import answers_table, check_results, questionnaire_facts
 from crowdtrial.study.export.blocks import corpus_facts, corpus_tables, joined_tables, sequence_facts
 from crowdtrial.study.export.late import late_tables
+from crowdtrial.study.payment.rules.costs import cost_per_participant_cents
 from crowdtrial.study.store.log import POSSIBLE_REPEAT, EntryKind
 from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Role, Trial, TrialStatus
 from crowdtrial.study.task import TrialLog, runner_of

@@ -18,10 +18,10 @@ from crowdtrial.study.labelling.steps import (
     REQUEST,
     REVISE,
     SUGGESTION,
-    Progress,
+    ItemState,
 )
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.task import Refusal
+from crowdtrial.study.task import RefusedAction
 
 
 class _Step(BaseModel):
@@ -41,18 +41,18 @@ class _Answers(BaseModel):
     """The time ran out, so required questions may be left."""
 
 
-def placed(name: str, data: Json, progress: Progress, condition: LabellingCondition, item: Item) -> Json:
+def placed(name: str, data: Json, progress: ItemState, condition: LabellingCondition, item: Item) -> Json:
     """Refuses an action that is not the one due. Otherwise gives its place, and what the person could see."""
     sent = _Step.model_validate(data)
     if name not in progress.steps and (name != REQUEST or condition.suggestions != "on_request"):
-        raise Refusal(phrase("That action is not part of your task."))
+        raise RefusedAction(phrase("That action is not part of your task."))
     if sent.round < progress.first_round or sent.step < progress.step or (name == REQUEST and progress.has_requested):
-        raise Refusal(phrase("That document was answered already."))
+        raise RefusedAction(phrase("That document was answered already."))
     seen = [entry.name for entry in progress.rounds[: sent.round - progress.first_round + 1]]
     if sent.round >= progress.first_round + len(progress.rounds) or NEEDS_ROUND.get(name, ITEM) not in seen:
-        raise Refusal(phrase("That document has not been shown."))
+        raise RefusedAction(phrase("That document has not been shown."))
     if sent.step > progress.step or progress.due != (LABEL if name == REQUEST else name):
-        raise Refusal(phrase("That action was not understood."))
+        raise RefusedAction(phrase("That action was not understood."))
     return {
         "position": progress.position,
         "step": sent.step,
@@ -73,12 +73,12 @@ def content(
     if name in (LABEL, REVISE, RATE):
         choice = _Choice.model_validate(data).choice
         if choice >= len(percents if name == RATE else labels):
-            raise Refusal(phrase("That action was not understood."))
+            raise RefusedAction(phrase("That action was not understood."))
         return {"confidence": percents[choice] / 100} if name == RATE else {"label": labels[choice]}
     if name == ANSWER:
         sent = _Answers.model_validate(data)
         answers = read_answers(questions, sent.answers)
         if answers.problems and not sent.unfinished:
-            raise Refusal(phrase("That action was not understood."))
+            raise RefusedAction(phrase("That action was not understood."))
         return {"answers": answers.given}
     return {}

@@ -10,10 +10,10 @@ from tomlkit import TOMLDocument
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.labelling import ItemsCorpus
+from crowdtrial.files.cells import BLANKS
 from crowdtrial.study.corpus.entries import RawDocument, label_key, labelled_entries
 from crowdtrial.study.corpus.load import MAX_CLASSES, load_corpus
 from crowdtrial.study.corpus.recognition import first_class_names
-from crowdtrial.tabular.cells import BLANKS
 
 _USUAL_COLUMNS = {
     "suggestion_column": (

@@ -8,11 +8,11 @@ from typing import TypeVar
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.labelling import LabellingStudy
 from crowdtrial.config.load import nearest
+from crowdtrial.files.cells import BLANKS
+from crowdtrial.files.grids import column_key
 from crowdtrial.study.corpus.documents import Corpus, Document
 from crowdtrial.study.corpus.entries import UNTIDIED_TEXT, cell_text, label_key
 from crowdtrial.study.labelling.highlights import Span, spans_in
-from crowdtrial.tabular.cells import BLANKS
-from crowdtrial.tabular.grids import column_key
 
 _Value = TypeVar("_Value")
 
@@ -87,8 +87,8 @@ def advice_on(
     advice = list(map(Advice, *columns))
     if not task.learner:
         return advice
-    from crowdtrial.study.learning.features import Terms
-    from crowdtrial.study.learning.pretrained import suggestions
+    from crowdtrial.study.teaching.learning.features import Tokeniser
+    from crowdtrial.study.teaching.learning.pretrained import suggestions
 
     wants_words = not task.highlights_column and any(condition.highlights for condition in study.conditions)
     predictions = suggestions(
@@ -97,7 +97,7 @@ def advice_on(
         training,
         [document.text for document in documents],
         corpus.classes,
-        Terms(study.corpus.language, study.corpus.stop_words),
+        Tokeniser(study.corpus.language, study.corpus.stop_words),
         task.highlighted_words if wants_words else 0,
     )
     return [

@@ -9,7 +9,7 @@ from crowdtrial.config.design import Block, BlockSequence
 from crowdtrial.config.labelling import LabellingStudy
 from crowdtrial.study.corpus import checks
 from crowdtrial.study.corpus.words import word_rules
-from crowdtrial.study.labelling.items import Item, Materials
+from crowdtrial.study.labelling.items import Item, LabellingMaterials
 from crowdtrial.study.store.models import Json
 
 ASSUMPTION = (
@@ -21,7 +21,7 @@ _SEATS_TRIED = 5000
 _NEED_GOLD = ("label_accuracy", "over_reliance", "under_reliance")
 
 
-def facts(study: LabellingStudy, materials: Materials) -> Json:
+def facts(study: LabellingStudy, materials: LabellingMaterials) -> Json:
     """The same for every task on one corpus. Every column is in the fingerprint, since any may hold advice."""
     corpus, rules = materials.corpus, word_rules(study.corpus.language)
     digest = hashlib.sha256(json.dumps([corpus.classes, len(corpus.pool), rules.facts]).encode())
@@ -39,7 +39,7 @@ def facts(study: LabellingStudy, materials: Materials) -> Json:
     }
 
 
-def summary(study: LabellingStudy, materials: Materials) -> Iterator[str]:
+def summary(study: LabellingStudy, materials: LabellingMaterials) -> Iterator[str]:
     task, corpus, deck, items = study.task, materials.corpus, materials.deck, _in_play(materials)
     source = f"{len(corpus.test):,} test documents" if corpus.test else f"{len(corpus.pool):,} documents"
     yield f"Items to label: {len(items):,}" + ("" if task.items else f", of the corpus's {source}")
@@ -68,12 +68,12 @@ def _verdict(item: Item) -> str:
     return "with no gold label" if not item.gold else "right" if item.advice.label == item.gold else "wrong"
 
 
-def corpus_report(study: LabellingStudy, materials: Materials) -> checks.CorpusReport:
-    from crowdtrial.study.learning.features import Terms
+def corpus_report(study: LabellingStudy, materials: LabellingMaterials) -> checks.CorpusReport:
+    from crowdtrial.study.teaching.learning.features import Tokeniser
 
     corpus, language = materials.corpus, study.corpus.language
     texts = [document.text for document in corpus.pool or corpus.test]
-    terms = Terms(language, study.corpus.stop_words)
+    terms = Tokeniser(language, study.corpus.stop_words)
     words = Counter(word for text in texts[:: len(texts) // _SAMPLED_TEXTS + 1] for word in set(terms(text)))
     problems = list(checks.unnamed_classes(corpus.names))
     if study.task.learner and not language:
@@ -92,7 +92,7 @@ def corpus_report(study: LabellingStudy, materials: Materials) -> checks.CorpusR
     )
 
 
-def design_problems(study: LabellingStudy, materials_of: Callable[[Block], Materials]) -> list[str]:
+def design_problems(study: LabellingStudy, materials_of: Callable[[Block], LabellingMaterials]) -> list[str]:
     """Found by dealing each sequence's items, as its trials would."""
     found: list[str] = []
     sequences = study.sequences
@@ -118,7 +118,7 @@ def design_problems(study: LabellingStudy, materials_of: Callable[[Block], Mater
 
 
 def _dealing_problems(
-    sequence: BlockSequence, blocks: Sequence[tuple[Block, LabellingStudy, Materials]], seat: int
+    sequence: BlockSequence, blocks: Sequence[tuple[Block, LabellingStudy, LabellingMaterials]], seat: int
 ) -> Iterator[str]:
     met: set[str] = set()
     for number, (block, study, materials) in enumerate(blocks, 1):
@@ -138,5 +138,5 @@ def _dealing_problems(
             yield f"{where} can give someone no item with a gold label, which its {use} needs. Add some, or remove it."
 
 
-def _in_play(materials: Materials) -> list[Item]:
+def _in_play(materials: LabellingMaterials) -> list[Item]:
     return [materials.items[name] for name in materials.deck.ids[: materials.deck.in_play]]

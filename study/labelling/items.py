@@ -9,11 +9,11 @@ from statistics import median_low
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.labelling import MAX_ITEMS, MAX_SHARED_ITEMS, LabellingSettings, LabellingStudy
+from crowdtrial.files.grids import column_key
 from crowdtrial.study.corpus.documents import Corpus, Document
 from crowdtrial.study.corpus.load import load_corpus
 from crowdtrial.study.labelling.advice import Advice, ClassNames, advice_on, column_named
 from crowdtrial.study.labelling.dealing import Deck, seeded_order
-from crowdtrial.tabular.grids import column_key
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Materials:
+class LabellingMaterials:
     """`items` are all that anyone can be shown, by ID. `training` are the documents that the learner had."""
 
     corpus: Corpus
@@ -57,7 +57,7 @@ class Materials:
         return self.deck.deal(seat, is_new, practice=practice), checks
 
 
-def load_materials(study: LabellingStudy, folder: Path) -> Materials:
+def load_materials(study: LabellingStudy, folder: Path) -> LabellingMaterials:
     task, corpus = study.task, load_corpus(study.corpus, folder)
     documents = {document.id: document for document in (*corpus.pool, *corpus.test)}
     attention = {document.id: document for document in _attention_documents(task, documents, corpus)}
@@ -77,7 +77,7 @@ def load_materials(study: LabellingStudy, folder: Path) -> Materials:
         own = own if own.label == item.gold else Advice(item.gold if task.has_model else "", usual)
         own = replace(own, explanation=given.explanation or own.explanation)
         items[name] = replace(item, advice=own, is_attention=True)
-    return Materials(corpus, deck, items, training)
+    return LabellingMaterials(corpus, deck, items, training)
 
 
 def _document(setting: str, name: str, documents: Mapping[str, Document]) -> Document:

@@ -30,7 +30,7 @@ def steps_of(condition: LabellingCondition, *, has_questions: bool, has_feedback
 
 
 @dataclass(frozen=True)
-class Progress:
+class ItemState:
     """On the latest item. Before the first, `position` is -1 and there are no rounds."""
 
     dealt: list[str]
@@ -69,7 +69,7 @@ class Progress:
         return any(action.name == REQUEST for action in self.actions)
 
 
-def progress_of(trial: TrialLog, steps: list[str]) -> Progress:
+def progress_of(trial: TrialLog, steps: list[str]) -> ItemState:
     dealt = next(entry.data["items"] for entry in trial.entries if entry.kind == EntryKind.OPENING)
     rounds = trial.of(EntryKind.ROUND)
     position = rounds[-1].data["position"] if rounds else -1
@@ -77,4 +77,4 @@ def progress_of(trial: TrialLog, steps: list[str]) -> Progress:
     actions = [
         action for action in trial.of(EntryKind.ACTION)[-len(steps) - 1 :] if action.data["position"] == position
     ]
-    return Progress(dealt, position, len(rounds) - len(own), own, actions, steps)
+    return ItemState(dealt, position, len(rounds) - len(own), own, actions, steps)

@@ -21,13 +21,13 @@ from crowdtrial.study.labelling.steps import (
     NEEDS_ROUND,
     REVISE,
     SUGGESTION,
-    Progress,
+    ItemState,
     progress_of,
     steps_of,
 )
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.task import Place, TrialLog, shortened
+from crowdtrial.study.task import TrialLog, TrialPosition, shortened
 
 
 class LabellingTask:
@@ -73,7 +73,7 @@ class LabellingTask:
             "condition": list(self._conditions).index(condition),
         }
 
-    def opening(self, trial: TrialLog, place: Place) -> list[LogEntry]:
+    def opening(self, trial: TrialLog, place: TrialPosition) -> list[LogEntry]:
         task, seed = self.study.task, self.study.seed
         met = {mark for log in place.earlier for entry in log.of(EntryKind.OPENING) for mark in entry.data["marks"]}
         items, checks = self.materials.deal(task, place.seat, met, practice=place.is_practice)
@@ -150,10 +150,10 @@ class LabellingTask:
         value = sum(given.get(item.id) == item.gold for item in scored) / len(scored)
         return [LogEntry("score", EntryKind.SCORE, "label_accuracy", seconds, {"value": value}, seconds)]
 
-    def _progress(self, trial: TrialLog) -> Progress:
+    def _progress(self, trial: TrialLog) -> ItemState:
         return progress_of(trial, self._steps[trial.condition])
 
-    def _item(self, progress: Progress) -> Item:
+    def _item(self, progress: ItemState) -> Item:
         return self.materials.items[progress.item]
 
 

@@ -14,7 +14,7 @@ from crowdtrial.config.phrases import phrase
 from crowdtrial.config.reading import MAX_CONFIDENCE, MAX_WORDS
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.task import Refusal, TrialLog
+from crowdtrial.study.task import RefusedAction, TrialLog
 
 STEPS = START, DECIDE, RATE = "start", "decide", "rate"
 RELOAD, PROGRESS = "reload", "progress"
@@ -57,14 +57,14 @@ def furthest(trial: TrialLog, number: int) -> Json | None:
 def accept(trial: TrialLog, name: str, data: Json) -> Json:
     number, rounds = _Round.model_validate(data).round, trial.of(EntryKind.ROUND)
     if name not in (*STEPS, RELOAD, PROGRESS):
-        raise Refusal(phrase("That action is not part of your task."))
+        raise RefusedAction(phrase("That action is not part of your task."))
     if number >= len(rounds):
-        raise Refusal(phrase("That document has not been shown."))
+        raise RefusedAction(phrase("That document has not been shown."))
     done = [step for step in STEPS if step in actions_on(trial, number)]
     if RATE in done or (name == DECIDE and DECIDE in done):
-        raise Refusal(phrase("That document was answered already."))
+        raise RefusedAction(phrase("That document was answered already."))
     if name in STEPS and STEPS.index(name) > len(done):
-        raise Refusal(phrase("Start the document, then answer, then say how sure you are."))
+        raise RefusedAction(phrase("Start the document, then answer, then say how sure you are."))
     if name in (DECIDE, PROGRESS):
         read = (_Decided if name == DECIDE else _Progress).model_validate(data)
         _check_times(read.onsets, read.response_ms, rounds[number].data["words"])
@@ -77,4 +77,4 @@ def accept(trial: TrialLog, name: str, data: Json) -> Json:
 def _check_times(onsets: Sequence[int], response_ms: int, words: int) -> None:
     times = [*onsets, response_ms]
     if len(onsets) > words + 1 or times != sorted(times):
-        raise Refusal(phrase("The times of that answer do not fit the document."))
+        raise RefusedAction(phrase("The times of that answer do not fit the document."))

@@ -9,20 +9,20 @@ import pandas as pd
 
 from crowdtrial.analysis.reading.evidence import Lexicon, evidence_by_position, learn_evidence
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.reading import MAX_ITEMS, MAX_WORDS, Item, ReadingStudy
+from crowdtrial.config.reading import MAX_ITEMS, MAX_WORDS, ReadingItem, ReadingStudy
+from crowdtrial.files.tables import read_table_file
 from crowdtrial.study.corpus.entries import label_key
 from crowdtrial.study.corpus.load import corpus_path
 from crowdtrial.study.corpus.words import WordRules, word_rules
 from crowdtrial.study.reading.articles import Article, Split, labelled
 from crowdtrial.study.reading.corpus import load_articles
-from crowdtrial.tabular.files import read_table_file
 
 
 @dataclass(frozen=True)
 class Stimulus:
     """Only `question` and `words` may reach a browser. `evidence` has a value for each of `words`."""
 
-    item: Item
+    item: ReadingItem
     topic: str
     """As the question words it."""
     question: str
@@ -33,7 +33,7 @@ class Stimulus:
 
 
 @dataclass(frozen=True)
-class Materials:
+class ReadingMaterials:
     """`positions` is the evidence by position in the training documents."""
 
     stimuli: tuple[Stimulus, ...]
@@ -47,7 +47,7 @@ class Materials:
         return len(self.training)
 
 
-def load_materials(study: ReadingStudy, folder: Path) -> Materials:
+def load_materials(study: ReadingStudy, folder: Path) -> ReadingMaterials:
     """A document that participants read is never learned from."""
     task = study.task
     items = read_items(folder / task.items_file) if task.items_file else task.items
@@ -69,24 +69,24 @@ def load_materials(study: ReadingStudy, folder: Path) -> Materials:
         question, gold = task.question.replace("{topic}", name), topic in article.topics
         stimuli.append(Stimulus(item, name, question, words, evidence, lexicon.prior(topic), gold))
     positions = evidence_by_position(lexicon.strengths(text for text, _ in training))
-    return Materials(tuple(stimuli), tuple(text for text, _ in training), lexicon, positions, dict(left_out))
+    return ReadingMaterials(tuple(stimuli), tuple(text for text, _ in training), lexicon, positions, dict(left_out))
 
 
-def read_items(path: Path) -> Sequence[Item]:
+def read_items(path: Path) -> Sequence[ReadingItem]:
     frame = read_table_file(path, ("id", "topic"))
     if not 0 < len(frame) <= MAX_ITEMS:
         raise UserError(f"{path} lists {len(frame):,} items. List from 1 to {MAX_ITEMS}.")
-    items: dict[tuple[str, str], Item] = {}
+    items: dict[tuple[str, str], ReadingItem] = {}
     for number, row in frame.iterrows():
         if not (row["id"].strip() and row["topic"].strip()):
             raise UserError(f"{path}, row {number}: an item needs both an id and a topic. Fill them in.")
-        item = Item(id=row["id"], topic=row["topic"], type=" ".join(row.get("type", "").split()) or "all")
+        item = ReadingItem(id=row["id"], topic=row["topic"], type=" ".join(row.get("type", "").split()) or "all")
         if items.setdefault((item.id, label_key(item.topic)), item) is not item:
             raise UserError(f"{path}, row {number}: the item {item.name} is listed twice. Keep one.")
     return list(items.values())
 
 
-def _check_document(item: Item, article: Article | None, path: Path, rules: WordRules) -> None:
+def _check_document(item: ReadingItem, article: Article | None, path: Path, rules: WordRules) -> None:
     remedy = "Correct task.items, or the table that task.items_file names."
     if article is None or not (words := len(rules.shown(article.body))):
         raise UserError(f"{path} has no text with the ID {item.id!r}. {remedy}")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowdtrial.config.reading import ReadingStudy
 from crowdtrial.study.reading.actions import DECIDE, PROGRESS, RATE, RELOAD, START
-from crowdtrial.study.reading.stimuli import Materials
+from crowdtrial.study.reading.stimuli import ReadingMaterials
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import TrialLog
@@ -21,7 +21,7 @@ _MAY_BE_EMPTY = ("confidence", "words_read", "response_ms", "pauses", "paused_ms
 _DISPLAY_COLUMNS = ("participant", "item", "position", "onset_ms", "duration_ms")
 
 
-def material_tables(materials: Materials) -> dict[str, Json]:
+def material_tables(materials: ReadingMaterials) -> dict[str, Json]:
     """The tables that are the same for everyone, each as its columns."""
     stimuli = materials.stimuli
     return {

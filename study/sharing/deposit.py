@@ -20,8 +20,9 @@ from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import STUDY_FILE, parse_study
 from crowdtrial.config.modes import Mode
-from crowdtrial.config.outputs import RECORD_SUFFIX, Output
 from crowdtrial.config.study import Study
+from crowdtrial.files.outputs import RECORD_SUFFIX, Output
+from crowdtrial.files.tables import write_csv
 from crowdtrial.study.designs.design import Design
 from crowdtrial.study.designs.registrations import read_registrations
 from crowdtrial.study.designs.settings import portable
@@ -34,7 +35,6 @@ from crowdtrial.study.sharing.withholding import Choices, Secrets, public, withh
 from crowdtrial.study.store.models import ParticipantStatus
 from crowdtrial.study.task import runner_of
 from crowdtrial.study.workspace import Workspace
-from crowdtrial.tabular.files import write_csv
 
 CHECKSUMS = "SHA256SUMS"
 _PRIVATE_SETTINGS = {

@@ -21,7 +21,7 @@ from crowdtrial.config.study import Study
 from crowdtrial.study.participants.admission import Admission
 from crowdtrial.study.simulation.browser import browser_for, code_on, element, offers
 from crowdtrial.study.simulation.timeline import Timeline
-from crowdtrial.study.simulation.worker import Habits, Scene, block_finder, take_part
+from crowdtrial.study.simulation.worker import Scene, WorkerHabits, block_finder, take_part
 from crowdtrial.study.store.database import Database, Store
 from crowdtrial.study.task import runner_of
 from crowdtrial.study.trials.lookup import by_token
@@ -82,7 +82,7 @@ def _walks(workspace: Workspace) -> Iterator[tuple[str, list[_Page]]]:
                 with workspace.store.write() as session:  # The pseudonym seeds what is shown.
                     by_token(session, token, lock=True).pseudonym = f"example-{attempt}"
                 seen.clear()
-                for time in take_part(scene, f"/t/{token}", attempt, np.random.default_rng(attempt), Habits()):
+                for time in take_part(scene, f"/t/{token}", attempt, np.random.default_rng(attempt), WorkerHabits()):
                     clock.now = max(clock.now, time)
                 walks.append(list(dict.fromkeys(_page(each) for each in seen if _is_page(each))))
                 if code_on(seen[-1]):

@@ -13,10 +13,10 @@ from crowdtrial.analysis.outcomes.study_plan import confirmatory_of
 from crowdtrial.analysis.report.markup import markdown_text
 from crowdtrial.analysis.report.wording import count, listed, plain
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.files import refuse_if_unwritable
 from crowdtrial.config.modes import Mode
-from crowdtrial.config.outputs import OutputFile
 from crowdtrial.config.study import Condition, Study
+from crowdtrial.files.atomic import refuse_if_unwritable
+from crowdtrial.files.outputs import OutputFile
 from crowdtrial.hits.money import to_decimal
 from crowdtrial.study.designs.registrations import (
     REGISTRATIONS_FILE,
@@ -26,7 +26,7 @@ from crowdtrial.study.designs.registrations import (
     write_registrations,
 )
 from crowdtrial.study.designs.settings import Difference, portable, setting_text
-from crowdtrial.study.operations.readiness import corpus_findings
+from crowdtrial.study.recruitment.check import corpus_findings
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.models import Participant, Role
 from crowdtrial.study.workspace import Workspace

@@ -7,14 +7,14 @@ import numpy as np
 
 from crowdtrial.hits.connect import open_standin
 from crowdtrial.hits.standins.base import StandIn
-from crowdtrial.study.accounting.snapshot import RECORDS_LAG_SECONDS
-from crowdtrial.study.accounting.statements import Statement, statements
 from crowdtrial.study.designs.variants import variants
-from crowdtrial.study.operations.afresh import clear_rehearsal
-from crowdtrial.study.operations.launch import launch, stop, top_up
-from crowdtrial.study.operations.market import open_market
-from crowdtrial.study.operations.pay import pay
 from crowdtrial.study.participants.quotas import Standing, standing
+from crowdtrial.study.payment.pay import pay
+from crowdtrial.study.payment.rules.snapshot import RECORDS_LAG_SECONDS
+from crowdtrial.study.payment.rules.statements import PayStatement, statements
+from crowdtrial.study.recruitment.launch import launch, stop, top_up
+from crowdtrial.study.recruitment.market_session import open_market
+from crowdtrial.study.recruitment.reset_rehearsal import clear_rehearsal
 from crowdtrial.study.simulation.browser import browser_for
 from crowdtrial.study.simulation.timeline import Timeline
 from crowdtrial.study.simulation.worker import Scene, block_finder, work
@@ -32,7 +32,7 @@ MOST_WORKERS_PER_PLACE = 3
 @dataclass(frozen=True)
 class Rehearsed:
     standings: dict[str, Standing]
-    statements: list[Statement]
+    statements: list[PayStatement]
     charged_cents: int
     """What the marketplace took from the account, with fees."""
     now: float

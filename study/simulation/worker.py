@@ -39,7 +39,7 @@ class Scene:
 
 
 @dataclass(frozen=True)
-class Habits:
+class WorkerHabits:
     spams: bool = False
     declines: bool = False
     drops_out: bool = False
@@ -62,7 +62,7 @@ def block_finder(workspace: Workspace) -> Callable[[str], tuple[Crowd, int]]:
 
 def work(scene: Scene, standin: StandIn, number: int, arrives_at: float) -> Process:
     rng = np.random.default_rng([scene.study.seed, number])
-    habits = Habits(*map(bool, rng.random(4) < (SPAMMERS, DECLINERS, DROP_OUTS, WITHDRAWING_DROP_OUTS)))
+    habits = WorkerHabits(*map(bool, rng.random(4) < (SPAMMERS, DECLINERS, DROP_OUTS, WITHDRAWING_DROP_OUTS)))
     yield arrives_at
     place = standin.accept(standin.worker_id(number))
     if place is None or place.url is None:
@@ -76,7 +76,7 @@ def work(scene: Scene, standin: StandIn, number: int, arrives_at: float) -> Proc
 
 
 def take_part(
-    scene: Scene, link: str, number: int, rng: np.random.Generator, habits: Habits
+    scene: Scene, link: str, number: int, rng: np.random.Generator, habits: WorkerHabits
 ) -> Generator[float, None, httpx.Response]:
     """From opening the link to the last page, which it returns."""
     study, browser, clock = scene.study, scene.browser, scene.clock

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import URL, func, insert, select
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.files import refuse_if_unwritable
+from crowdtrial.files.atomic import refuse_if_unwritable
 from crowdtrial.study.store.copies import mark_as_copy
 from crowdtrial.study.store.database import Database
 from crowdtrial.study.store.location import DATABASE_FILE, NOTE_FILE

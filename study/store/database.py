@@ -16,7 +16,7 @@ from sqlalchemy.orm import LoaderCriteriaOption, ORMExecuteState, Session, with_
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.study.store import plain
+from crowdtrial.study.store import raw_sql
 from crowdtrial.study.store.keys import Keys
 from crowdtrial.study.store.location import URL_VARIABLE
 from crowdtrial.study.store.migrate import SETUP_LOCK, migrate
@@ -235,7 +235,7 @@ def _sqlite_engine(url: URL, synchronous: str) -> Engine:
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
-        plain.run(connection, "BEGIN IMMEDIATE" if connection.get_execution_options().get("writing") else "BEGIN", {})
+        raw_sql.run(connection, "BEGIN IMMEDIATE" if connection.get_execution_options().get("writing") else "BEGIN", {})
 
     return engine
 

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Text, bindparam, cast, insert, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.study.store.models import Json, LogRow
-from crowdtrial.study.store.plain import Statement
+from crowdtrial.study.store.raw_sql import RawSql
 
 
 class EntryKind(StrEnum):
@@ -48,9 +48,9 @@ POSSIBLE_REPEAT = LogEntry("@visit:unknown", EntryKind.EVENT, "possible_repeat",
 """They came with no ID, in a browser that keeps no cookie, so an earlier trial of theirs could not be recognised."""
 
 _LOG = LogRow.__table__.c
-_INSERT = Statement(insert(LogRow).values({name: bindparam(name) for name in ("trial_id", *LogEntry._fields)}).inline())
+_INSERT = RawSql(insert(LogRow).values({name: bindparam(name) for name in ("trial_id", *LogEntry._fields)}).inline())
 # The sum keeps the planner to the trial's own index, which on SQLite holds the IDs too.
-_AFTER = Statement(
+_AFTER = RawSql(
     select(_LOG.id, _LOG.key, _LOG.kind, _LOG.name, _LOG.seconds, cast(_LOG.data, Text), _LOG.received_seconds).where(
         _LOG.trial_id == bindparam("trial_id"), _LOG.id + 0 > bindparam("after")
     )

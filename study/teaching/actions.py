@@ -13,10 +13,10 @@ from pydantic import BaseModel, NonNegativeInt
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.teaching import TeachingCondition
 from crowdtrial.study.corpus.words import Segmenter
-from crowdtrial.study.learning.features import Terms
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.task import Refusal, TrialLog
+from crowdtrial.study.task import RefusedAction, TrialLog
+from crowdtrial.study.teaching.learning.features import Tokeniser
 from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
 
 MAX_WORD_LENGTH = 40
@@ -41,7 +41,7 @@ class Rules:
     classes: Sequence[str]
     gold: Mapping[str, str]
     knows: Callable[[str], bool]
-    terms: Terms
+    terms: Tokeniser
     budget: int | None
 
     def is_spent(self, trial: TrialLog) -> bool:
@@ -54,9 +54,9 @@ class Rules:
         sent = _Sent.model_validate(data)
         rounds = trial.of(EntryKind.ROUND)
         if sent.round >= len(rounds):
-            raise Refusal(phrase("That round has not been shown."))
+            raise RefusedAction(phrase("That round has not been shown."))
         if self.is_spent(trial):
-            raise Refusal(phrase("You have given all your labels."))
+            raise RefusedAction(phrase("You have given all your labels."))
         shown = rounds[sent.round].data
         match name:
             case "label_doc":
@@ -65,7 +65,7 @@ class Rules:
                 logged = self._document(shown, sent)
             case "label_word" if condition.word_queries:
                 if sent.word not in shown["words"].get(self._class(sent), ()):
-                    raise Refusal(phrase("That word was not shown in that column."))
+                    raise RefusedAction(phrase("That word was not shown in that column."))
                 logged = {"item": sent.word, "label": self._class(sent)}
             case "volunteer_word" if condition.volunteering:
                 logged = self._volunteered(trial, sent)
@@ -73,31 +73,31 @@ class Rules:
                 standing, label = labels_of(trial.of(EntryKind.ACTION)).words, self._class(sent)
                 word = sent.word if (sent.word, label) in standing else self._word(sent.word)
                 if (word, label) not in standing:
-                    raise Refusal(phrase("That word is not in that column."))
+                    raise RefusedAction(phrase("That word is not in that column."))
                 logged = {"item": word, "label": label}
             case "submit":
                 if sent.round != sum(action.name == SUBMIT for action in trial.of(EntryKind.ACTION)):
-                    raise Refusal(phrase("That round was submitted already."))
+                    raise RefusedAction(phrase("That round was submitted already."))
                 logged = {}
             case _:
-                raise Refusal(phrase("That action is not part of your task."))
+                raise RefusedAction(phrase("That action is not part of your task."))
         return logged | {"round": sent.round}
 
     def _class(self, sent: _Sent) -> str:
         if sent.label is None or sent.label >= len(self.classes):
-            raise Refusal(phrase("There is no such topic."))
+            raise RefusedAction(phrase("There is no such topic."))
         return self.classes[sent.label]
 
     def _document(self, shown: Json, sent: _Sent) -> Json:
         if sent.position is None or sent.position >= len(shown["documents"]):
-            raise Refusal(phrase("That text was not shown."))
+            raise RefusedAction(phrase("That text was not shown."))
         document = shown["documents"][sent.position]
         return {"item": document, "gold": self.gold[document]}
 
     def _volunteered(self, trial: TrialLog, sent: _Sent) -> Json:
         word, label = self._word(sent.word), self._class(sent)
         if (word, label) in labels_of(trial.of(EntryKind.ACTION)).words:
-            raise Refusal(phrase("That word is in that column already."))
+            raise RefusedAction(phrase("That word is in that column already."))
         return {"item": word, "label": label, "pasted": sent.pasted, "in_corpus": self.knows(word)}
 
     def _word(self, typed: str) -> str:
@@ -110,13 +110,13 @@ class Rules:
             word = unicodedata.normalize("NFC", typed.lower())
             if word.isprintable():
                 return str(_AROUND_A_WORD.sub("", word)) if any(map(str.isalpha, word)) else word
-        raise Refusal(phrase("Type one word of at most {most} characters.", most=MAX_WORD_LENGTH))
+        raise RefusedAction(phrase("Type one word of at most {most} characters.", most=MAX_WORD_LENGTH))
 
     def _only_word(self, words: Sequence[str]) -> str:
         """A particle or an article may come with it, as in 好吃的 and l'homme."""
         meant = list(dict.fromkeys(word for word in words if word not in self.terms.stop_words)) or words[:1]
         if len(meant) > 1:
-            raise Refusal(
+            raise RefusedAction(
                 phrase(
                     "The computer reads that as several words. Add them one at a time: {words}", words=" ".join(meant)
                 )

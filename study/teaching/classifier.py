@@ -19,15 +19,15 @@ from pydantic import (
 
 from crowdtrial.config.corpus import LANGUAGE_TAG
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.files import write_atomically
 from crowdtrial.config.load import nearest
+from crowdtrial.files.atomic import write_atomically
 from crowdtrial.study.corpus.words import word_rules
-from crowdtrial.study.learning.arithmetic import most_probable
-from crowdtrial.study.learning.features import count_words
-from crowdtrial.study.learning.linear import LinearModel
-from crowdtrial.study.learning.plugins import failures_named, find_learner, posteriors
-from crowdtrial.study.learning.presence import Presence, PresenceModel
-from crowdtrial.study.learning.protocol import Documents, Lesson, Model, Pool
+from crowdtrial.study.teaching.learning.arithmetic import most_probable
+from crowdtrial.study.teaching.learning.features import count_words
+from crowdtrial.study.teaching.learning.linear import LinearModel
+from crowdtrial.study.teaching.learning.plugins import failures_named, find_learner, posteriors
+from crowdtrial.study.teaching.learning.presence import Presence, PresenceModel
+from crowdtrial.study.teaching.learning.protocol import Documents, Lesson, Model, Pool
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from crowdtrial.study.teaching.recorded import Recording
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.study.learning.features import Terms, terms
+from crowdtrial.study.teaching.learning.features import Tokeniser, terms
 
 RECALLABLE_WORDS = 150
 _DOCUMENTS_PER_PSEUDOCOUNT = 200
@@ -15,7 +15,7 @@ _DOCUMENTS_PER_PSEUDOCOUNT = 200
 class Knowledge:
     """Built once and shared. `display` turns a document's text into what a participant is shown."""
 
-    def __init__(self, corpus: Corpus, display: Callable[[str], str] = str, terms: Terms = terms) -> None:
+    def __init__(self, corpus: Corpus, display: Callable[[str], str] = str, terms: Tokeniser = terms) -> None:
         self.terms = terms
         self.classes = corpus.classes
         shown = [(display(document.text), document.label) for document in corpus.pool]
@@ -57,7 +57,7 @@ class Knowledge:
         return sorted(self.classes, key=lambda name: (name != gold, -evidence[name]))
 
 
-def _fresh_words(text: str, seen: set[tuple[str, ...]], terms: Terms) -> Iterator[str]:
+def _fresh_words(text: str, seen: set[tuple[str, ...]], terms: Tokeniser) -> Iterator[str]:
     """Skips lines met before, so that headers, signatures and quotations do not pass for a topic's vocabulary."""
     for line in text.splitlines():
         words = tuple(terms(line))

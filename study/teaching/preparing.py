@@ -10,11 +10,11 @@ from functools import partial
 
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.study.learning.plugins import LEARNERS, STRATEGIES
 from crowdtrial.study.slow_tasks import Timing
-from crowdtrial.study.teaching.apart import TrainerApart
+from crowdtrial.study.teaching.learning.plugins import LEARNERS, STRATEGIES
 from crowdtrial.study.teaching.learning.trainer import Trainer
-from crowdtrial.study.teaching.overflow import Overflow
+from crowdtrial.study.teaching.offload import Overflow
+from crowdtrial.study.teaching.trainer_process import TrainerApart
 
 INLINE_SECONDS = 0.05
 """A built-in learner whose round takes more of the processor than this gets a process of its own, as plug-ins do."""

@@ -17,7 +17,7 @@ from crowdtrial.config.load import load_study
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.entries import label_key
-from crowdtrial.study.learning.plugins import find_learner
+from crowdtrial.study.teaching.learning.plugins import find_learner
 from crowdtrial.study.teaching.retraining import RecordedAction, RecordedTrial
 from crowdtrial.study.teaching.task import TeachingTask
 
@@ -36,7 +36,7 @@ class Changes:
 
 
 @dataclass(frozen=True)
-class Part:
+class RecordedVariant:
     """The trials that share a corpus and task settings, which are those of `study`."""
 
     study: TeachingStudy
@@ -47,7 +47,7 @@ class Part:
 @dataclass(frozen=True)
 class Recording:
     tables: Tables
-    parts: tuple[Part, ...]
+    parts: tuple[RecordedVariant, ...]
     corpus_changed: bool
     """Whether `study.json` shows that the trials ran on other documents, labels or test split."""
     every: float | None
@@ -76,7 +76,7 @@ def read_recording(folder: Path, tables_folder: Path, changes: Changes) -> Recor
         for name, number, condition, status, limit in rows[[*TRIAL, "condition", "status", "duration"]].to_numpy():
             times = schedule.times(name, number, status, task.study.task.seconds if math.isnan(limit) else limit)
             trials.append(RecordedTrial(name, number, learners[condition], tuple(actions[name, number]), times))
-        parts.append(Part(task.study, task.corpus, tuple(trials)))
+        parts.append(RecordedVariant(task.study, task.corpus, tuple(trials)))
         if not block.practice and _has_one_pool(study, block.corpus):
             changed |= _fingerprint(tables, block) not in (None, task.facts()["fingerprint"])
     return Recording(tables, tuple(parts), changed, schedule.used_cadence, schedule.untimed)

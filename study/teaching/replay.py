@@ -13,10 +13,10 @@ from crowdtrial.analysis import Tables
 from crowdtrial.analysis.load import INFO_FILE
 from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.outputs import RECORD_SUFFIX, Origin, Output, Record, digest
+from crowdtrial.files.outputs import RECORD_SUFFIX, Origin, Output, OutputRecord, digest
+from crowdtrial.files.tables import read_table_file, write_csv
 from crowdtrial.study.teaching.recorded import Changes, Recording, read_recording
 from crowdtrial.study.teaching.retraining import curves
-from crowdtrial.tabular.files import read_table_file, write_csv
 
 SAME_ACCURACY = 1e-6  # Tables from elsewhere may be rounded to six places.
 _REWRITTEN = [f"{stem}.csv" for stem in ("participants", "actions", "accuracy", "rounds", "events", "overrides")]
@@ -89,11 +89,11 @@ def _destination(tables: Path, out: Path) -> Output:
         raise UserError("--out is the folder of the original tables. Name a new one.")
     origin: Origin = {"command": "replay"}
 
-    def recognise() -> Record | None:
+    def recognise() -> OutputRecord | None:
         if not json.loads((out / INFO_FILE).read_bytes()).get("replay"):
             return None
         copies = {path.name: digest(path) for path in _files(tables).values()}
-        return Record(origin=dict(origin), files=copies | dict.fromkeys([INFO_FILE, *_REWRITTEN]))
+        return OutputRecord(origin=dict(origin), files=copies | dict.fromkeys([INFO_FILE, *_REWRITTEN]))
 
     def objection(there: Origin) -> str | None:
         return None if there == origin else "not from `crowdtrial replay`"

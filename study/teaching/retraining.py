@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.study.learning.plugins import failures_named
 from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
+from crowdtrial.study.teaching.learning.plugins import failures_named
 from crowdtrial.study.teaching.learning.trainer import Score, Trainer
 
 RETRAININGS_PER_PROCESS = 200  # Fewer would not repay the second that a process takes to start.

@@ -9,7 +9,7 @@ import numpy as np
 
 from crowdtrial.study.teaching.knowledge import Knowledge
 
-__all__ = ["Habits", "Knowledge", "Move", "SimulatedTeacher", "Spam"]
+__all__ = ["Knowledge", "Move", "SimulatedTeacher", "Spam", "TeacherHabits"]
 
 NEVER_VOLUNTEER = 1 / 3
 SKIP_RATE = 0.02
@@ -47,7 +47,7 @@ class Move:
 
 
 @dataclass(frozen=True)
-class Habits:
+class TeacherHabits:
     slowness: float
     """Multiplies every duration."""
     error_rate: float
@@ -64,7 +64,7 @@ class Habits:
     spam: Spam | None
 
     @classmethod
-    def draw(cls, rng: np.random.Generator, n_classes: int, *, spammer: bool) -> "Habits":
+    def draw(cls, rng: np.random.Generator, n_classes: int, *, spammer: bool) -> "TeacherHabits":
         return cls(
             slowness=rng.lognormal(0, 0.35),
             error_rate=rng.beta(2, 16),
@@ -89,7 +89,7 @@ class SimulatedTeacher:
         volunteering: bool,
         words_alone: bool = False,
     ) -> None:
-        self.habits = Habits.draw(rng, len(knowledge.classes), spammer=spammer)
+        self.habits = TeacherHabits.draw(rng, len(knowledge.classes), spammer=spammer)
         if words_alone:  # With no text to label, everyone who can type does.
             self.habits = replace(self.habits, appetite=self.habits.appetite + 1)
         self._knowledge = knowledge

@@ -17,10 +17,10 @@ from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import TrialLog, shortened
 from crowdtrial.study.teaching import coaching, preparing
 from crowdtrial.study.teaching.actions import MAX_WORD_LENGTH, SUBMIT, Rules, labels_of
-from crowdtrial.study.teaching.apart import TrainerApart
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Queries, Score, Suggestion, Trainer
-from crowdtrial.study.teaching.overflow import Overflow
+from crowdtrial.study.teaching.offload import Overflow
+from crowdtrial.study.teaching.trainer_process import TrainerApart
 
 _UNEVEN = "The classes are uneven, so accuracy flatters the largest. Set task.macro_f1 = true to log macro-F1 too."
 _ACTION, _ROUND = EntryKind.ACTION.value, EntryKind.ROUND.value  # Plain strings compare faster.

@@ -16,8 +16,8 @@ from crowdtrial.study.designs.design import Design
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind, LogEntry, RecentLogs
 from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus, Trial, TrialStatus
-from crowdtrial.study.store.plain import Statement
-from crowdtrial.study.task import HasOpening, Place, TrialLog
+from crowdtrial.study.store.raw_sql import RawSql
+from crowdtrial.study.task import HasOpening, TrialLog, TrialPosition
 from crowdtrial.study.trials.automation import evidence_events, start_watching
 from crowdtrial.study.trials.checks import may_start
 from crowdtrial.study.trials.closing import JUST_ENDED, close, credit, score
@@ -31,12 +31,12 @@ GRACE_SECONDS = 20
 _MARKING_SECONDS = 5.0
 
 _PEOPLE, _TRIALS = Participant.__table__.c, Trial.__table__.c
-_LOCK = Statement(
+_LOCK = RawSql(
     select(_PEOPLE.id, _PEOPLE.pseudonym, _PEOPLE.design, _PEOPLE.sequence)
     .where(_PEOPLE.token == bindparam("token"), _PEOPLE.mode == bindparam("mode"))
     .with_for_update()
 )
-_HEARD_FROM = Statement(
+_HEARD_FROM = RawSql(
     update(Trial)
     .where(_TRIALS.participant_id == bindparam("whose"), _TRIALS.block == bindparam("number"))
     .where(_TRIALS.status == literal(TrialStatus.RUNNING.value), _TRIALS.expires_at >= bindparam("now"))
@@ -114,7 +114,9 @@ class Engine:
             start_watching(session, self.workspace, participant)
             if isinstance(task := self.workspace.task_for(design, participant.sequence, trial.block), HasOpening):
                 *earlier, own = (log_of(session, participant, each) for each in participant.trials[: trial.block])
-                log.append(session, trial.id, task.opening(own, Place(participant.seat or 0, trial.practice, earlier)))
+                log.append(
+                    session, trial.id, task.opening(own, TrialPosition(participant.seat or 0, trial.practice, earlier))
+                )
             return True
 
     def sync(

@@ -9,7 +9,7 @@ from crowdtrial.config.design import MAX_BLOCKS
 from crowdtrial.config.phrases import phrase
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.task import Refusal, TrialLog
+from crowdtrial.study.task import RefusedAction, TrialLog
 
 MAX_ENTRIES = 20_000
 MAX_ACTIONS_PER_REQUEST = 200
@@ -63,7 +63,7 @@ def take_in(accept: Accept, trial: TrialLog, actions: Sequence[SentAction], rece
         if action.key not in keys:
             try:
                 entry = _entry(accept, trial.plus(intake.entries), action, received, limit)
-            except Refusal as refusal:
+            except RefusedAction as refusal:
                 intake.refused[action.id] = str(refusal)
                 continue
             except ValidationError:
@@ -77,13 +77,13 @@ def take_in(accept: Accept, trial: TrialLog, actions: Sequence[SentAction], rece
 
 def _entry(accept: Accept, trial: TrialLog, action: SentAction, received: float, limit: float) -> LogEntry:
     if len(trial.entries) >= MAX_ENTRIES:
-        raise Refusal(phrase("A trial holds at most {most} actions.", most=MAX_ENTRIES))
+        raise RefusedAction(phrase("A trial holds at most {most} actions.", most=MAX_ENTRIES))
     seconds = round(min(action.seconds, received), 3)
     if action.name not in _EVENTS:
         previous = next((entry.seconds for entry in reversed(trial.entries) if entry.kind == EntryKind.ACTION), 0.0)
         seconds = max(seconds, round(previous + TICK, 3))
     if seconds >= limit:
-        raise Refusal(phrase("The time is up."))
+        raise RefusedAction(phrase("The time is up."))
     if action.name in _EVENTS:
         lasted = min(_Spell.model_validate(action.data).value, min(received, limit) - seconds)
         kind, data = EntryKind.EVENT, {"value": round(max(lasted, 0), 3)}

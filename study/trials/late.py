@@ -8,7 +8,7 @@ from crowdtrial.config.phrases import phrase
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus
-from crowdtrial.study.task import Refusal, Task, TrialLog
+from crowdtrial.study.task import RefusedAction, Task, TrialLog
 from crowdtrial.study.trials.closing import credit
 from crowdtrial.study.trials.intake import TICK, Intake, SentAction, take_in
 from crowdtrial.study.trials.lookup import by_token, log_of
@@ -55,5 +55,5 @@ def _task_if_available(workspace: Workspace, participant: Participant, block: in
 def _as_sent(trial: TrialLog, name: str, data: Json) -> Json:
     sent = json.dumps(data)
     if len(sent) > _LONGEST_UNCHECKED or not name.isidentifier():
-        raise Refusal(phrase("That action was not understood."))
+        raise RefusedAction(phrase("That action was not understood."))
     return {"sent": sent}

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from crowdtrial.study.screening import refresh_exclusions
+from crowdtrial.study.recruitment.screening import refresh_exclusions
 from crowdtrial.study.trials.closing import score_closed_trials
 from crowdtrial.study.trials.maintenance import close_overdue, heartbeat
 from crowdtrial.study.workspace import Workspace

@@ -15,9 +15,9 @@ from starlette.routing import Route
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.money import show
-from crowdtrial.study.monitoring.curves import MOST_TRIALS_IN_A_CURVE, outcome_curves, shows_outcomes
-from crowdtrial.study.monitoring.progress import progress_of
-from crowdtrial.study.monitoring.timeline import timeline
+from crowdtrial.study.recruitment.live_scores import MOST_TRIALS_IN_A_CURVE, outcome_curves, shows_outcomes
+from crowdtrial.study.recruitment.participant_timeline import timeline
+from crowdtrial.study.recruitment.status import progress_of
 from crowdtrial.study.web.guards import RateLimit
 from crowdtrial.study.workspace import Workspace
 

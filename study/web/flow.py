@@ -20,7 +20,7 @@ class Page(Enum):
 
 
 @dataclass(frozen=True)
-class Part:
+class BlockView:
     """A block, as its pages speak of it."""
 
     number: int

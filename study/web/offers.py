@@ -2,9 +2,9 @@
 
 from sqlalchemy import select
 
-from crowdtrial.study.accounting.dues import for_leaving
-from crowdtrial.study.accounting.snapshot import batch_of
-from crowdtrial.study.accounting.terms import Terms, terms_of
+from crowdtrial.study.payment.rules.dues import for_leaving
+from crowdtrial.study.payment.rules.snapshot import batch_of
+from crowdtrial.study.payment.rules.terms import PayTerms, terms_of
 from crowdtrial.study.store.models import Participant, Role
 from crowdtrial.study.store.money import BatchKind, BatchRow
 from crowdtrial.study.trials.lookup import visits_of
@@ -13,7 +13,7 @@ from crowdtrial.study.workspace import Workspace
 _BATCHES = select(BatchRow).order_by(BatchRow.number)
 
 
-def terms_for(workspace: Workspace, participant: Participant) -> Terms:
+def terms_for(workspace: Workspace, participant: Participant) -> PayTerms:
     with workspace.store.read() as session:
         batches = session.scalars(_BATCHES).all()
         visits = visits_of(session, participant)
@@ -22,7 +22,7 @@ def terms_for(workspace: Workspace, participant: Participant) -> Terms:
     return terms_of(study, batch, pilot=participant.role is Role.PILOT, sequence=participant.sequence)
 
 
-def terms_on_offer(workspace: Workspace) -> Terms:
+def terms_on_offer(workspace: Workspace) -> PayTerms:
     """What a newcomer would be promised."""
     with workspace.store.read() as session:
         pilot = workspace.store.run(session).piloting

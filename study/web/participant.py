@@ -17,9 +17,9 @@ from crowdtrial.config.design import MAX_BLOCKS
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.study import Study
 from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack, only_told
-from crowdtrial.study.operations.admitting import open_admission
 from crowdtrial.study.participants.leaving import arrival_of, withdraw
 from crowdtrial.study.participants.questionnaires import due, keep_place, take_answers
+from crowdtrial.study.recruitment.admission_refresh import open_admission
 from crowdtrial.study.store.models import Json, Participant, ParticipantStatus
 from crowdtrial.study.trials.checks import failed_attempts
 from crowdtrial.study.trials.closing import TUTORIAL_SECONDS
@@ -27,11 +27,11 @@ from crowdtrial.study.trials.engine import Engine, pause_left
 from crowdtrial.study.trials.intake import MAX_ACTIONS_PER_REQUEST, SentAction
 from crowdtrial.study.trials.lookup import by_token
 from crowdtrial.study.web import notices, questionnaires, returning
-from crowdtrial.study.web.flow import Page, Part, next_page
+from crowdtrial.study.web.flow import BlockView, Page, next_page
 from crowdtrial.study.web.guards import RateLimit
 from crowdtrial.study.web.offers import owed_on_leaving, terms_for, terms_on_offer
 from crowdtrial.study.web.rendering import Templates
-from crowdtrial.study.web.turns import Turns, leave_the_turn
+from crowdtrial.study.web.request_queue import Turns, leave_the_turn
 from crowdtrial.study.web.waiting import reply_when_ready
 from crowdtrial.study.workspace import Workspace
 
@@ -132,7 +132,7 @@ class ParticipantRoutes:
             "pseudonym": participant.pseudonym,
             "condition": trial.condition,
             "page": self._workspace.task_for(design, participant.sequence, trial.block).page(trial.condition),
-            "part": Part(trial.block, len(participant.trials), block.settings),
+            "part": BlockView(trial.block, len(participant.trials), block.settings),
         }
 
     def _tutorial(self, render: _Render, participant: Participant, *, retry: bool) -> Response:

@@ -6,10 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 from crowdtrial.hits.addresses import completion_code
-from crowdtrial.study.operations.collect import collect
-from crowdtrial.study.operations.launch import launch
-from crowdtrial.study.operations.market import open_market
-from crowdtrial.study.operations.pay import pay
+from crowdtrial.study.payment.pay import pay
+from crowdtrial.study.recruitment.collect import collect
+from crowdtrial.study.recruitment.launch import launch
+from crowdtrial.study.recruitment.market_session import open_market
 from devtools.studies import write_study
 from tests.support.browser import launch_options
 from tests.support.clicking import label, press, read_code, run_out_the_clock, saved, start_trial, submit, type_word

@@ -28,7 +28,7 @@ def test_the_english_catalogue_is_what_babel_finds_in_the_source():
 
 
 def test_no_sentence_for_a_participant_is_a_bare_literal():
-    told = ("Refusal", "BadArrival", "only_told", "WayBack")
+    told = ("RefusedAction", "BadArrival", "only_told", "WayBack")
     texts = {path: path.read_text() for path in sources() if path.suffix == ".py" and "standins" not in path.parts}
     calls = [
         (path, node)

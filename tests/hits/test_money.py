@@ -6,7 +6,7 @@ from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits import money
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.hits.standins.mturk.records import fee
-from crowdtrial.hits.standins.prolific.records import Terms
+from crowdtrial.hits.standins.prolific.records import AccountSettings
 
 
 @pytest.mark.parametrize(("text", "cents"), [("0.07", 7), ("1.5", 150), ("12", 1200), ("3.", 300), ("19.99", 1999)])
@@ -50,7 +50,7 @@ def test_prolifics_tax_is_on_the_fee_alone():
 
 def test_estimates_are_never_under_what_the_stand_ins_charge():
     prolific = policy_for(RecruitmentSettings(marketplace="prolific")).fees
-    a_third = Terms("", "", "USD", 100 / 3, 20, 0)
+    a_third = AccountSettings("", "", "USD", 100 / 3, 20, 0)
     for cents in range(1, 3000):
         assert 0 <= prolific.reward_cost(cents) - a_third.cost(cents) <= 3
         assert 0 <= money.MTurkFees(masters=True).reward_cost(cents, 10) - cents - fee(cents, 45) <= 2

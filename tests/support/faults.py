@@ -13,13 +13,13 @@ from enum import StrEnum
 
 from crowdtrial.hits.marketplace import MarketplaceError
 from crowdtrial.hits.standins.wire import Lost
-from crowdtrial.study.accounting.statements import PaymentResult, statements
-from crowdtrial.study.operations import adjustments
-from crowdtrial.study.operations.collect import collect
-from crowdtrial.study.operations.launch import launch
-from crowdtrial.study.operations.market import Busy
-from crowdtrial.study.operations.pay import pay
-from crowdtrial.study.operations.review import decide
+from crowdtrial.study.payment import adjustments
+from crowdtrial.study.payment.pay import pay
+from crowdtrial.study.payment.review import decide
+from crowdtrial.study.payment.rules.statements import PaymentResult, statements
+from crowdtrial.study.recruitment.collect import collect
+from crowdtrial.study.recruitment.launch import launch
+from crowdtrial.study.recruitment.market_session import Busy
 from crowdtrial.study.store.money import Decision, PaymentState, Route
 from tests.support.recruiting import DAY, HOUR, LONG_REASON, World, write_study
 

@@ -24,18 +24,18 @@ from crowdtrial.config.load import load_study
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.arrival import Arrival, Entrance
 from crowdtrial.hits.connect import open_standin
-from crowdtrial.hits.standins.base import Place, WorkerRefused
+from crowdtrial.hits.standins.base import AcceptedPlace, WorkerRefused
 from crowdtrial.hits.standins.wire import Lost
-from crowdtrial.study.monitoring.progress import progress_of
-from crowdtrial.study.operations import adjustments
-from crowdtrial.study.operations.admitting import open_admission
-from crowdtrial.study.operations.forget import forget
-from crowdtrial.study.operations.launch import launch, links, stop
-from crowdtrial.study.operations.market import open_market
-from crowdtrial.study.operations.pay import pay
-from crowdtrial.study.operations.restoring import catch_up_from_sheet
-from crowdtrial.study.operations.review import decide
+from crowdtrial.study.forget import forget
 from crowdtrial.study.participants.leaving import withdraw
+from crowdtrial.study.payment import adjustments
+from crowdtrial.study.payment.pay import pay
+from crowdtrial.study.payment.restoring import catch_up_from_sheet
+from crowdtrial.study.payment.review import decide
+from crowdtrial.study.recruitment.admission_refresh import open_admission
+from crowdtrial.study.recruitment.launch import launch, links, stop
+from crowdtrial.study.recruitment.market_session import open_market
+from crowdtrial.study.recruitment.status import progress_of
 from crowdtrial.study.store.backup import back_up
 from crowdtrial.study.store.database import Database, Store
 from crowdtrial.study.store.models import ParticipantStatus
@@ -71,7 +71,7 @@ class Killed(BaseException):
 
 @dataclass
 class Human:
-    place: Place
+    place: AcceptedPlace
     token: str
     name: str = ""
     page: str = ""
@@ -393,10 +393,10 @@ class History(RuleBasedStateMachine):
     def _take_a_link(self, worker):
         offered = links(self.market)
         if not self.server.policy.one_link_each:
-            return Place(worker, "", "", f"{offered[-1]}&id={worker}") if offered else None
+            return AcceptedPlace(worker, "", "", f"{offered[-1]}&id={worker}") if offered else None
         if link := next((link for link in offered if link not in self.handed_out), None):
             self.handed_out.add(link)
-        return link and Place(worker, "", "", link)
+        return link and AcceptedPlace(worker, "", "", link)
 
     def _do(self, human, deed, score):
         if human.lost or not human.token or not human.page or deed == "waits":

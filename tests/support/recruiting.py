@@ -22,14 +22,14 @@ from sqlalchemy import update
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.arrival import Entrance
 from crowdtrial.hits.connect import open_standin
-from crowdtrial.hits.standins.base import Place
-from crowdtrial.study.accounting.statements import statements
+from crowdtrial.hits.standins.base import AcceptedPlace
 from crowdtrial.study.designs.protocol import protocol_hash
-from crowdtrial.study.operations.admitting import open_admission
-from crowdtrial.study.operations.launch import links
-from crowdtrial.study.operations.market import open_market
-from crowdtrial.study.operations.pay import pay
 from crowdtrial.study.participants.leaving import withdraw
+from crowdtrial.study.payment.pay import pay
+from crowdtrial.study.payment.rules.statements import statements
+from crowdtrial.study.recruitment.admission_refresh import open_admission
+from crowdtrial.study.recruitment.launch import links
+from crowdtrial.study.recruitment.market_session import open_market
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Trial, TrialStatus
 from crowdtrial.study.trials.closing import close
 from crowdtrial.study.trials.lookup import by_token
@@ -74,7 +74,7 @@ def edit_study(folder, key, value):
 
 @dataclass
 class Visitor:
-    place: Place
+    place: AcceptedPlace
     token: str | None
     name: str = ""
     condition: str | None = None
@@ -138,7 +138,7 @@ class World:
 
     def follow_link(self, worker):
         """Takes the link that `launch` prints, in any mode."""
-        return self.arrive(Place(worker, "", "", f"{links(self.market)[-1]}&id={worker}"))
+        return self.arrive(AcceptedPlace(worker, "", "", f"{links(self.market)[-1]}&id={worker}"))
 
     def participant(self, visitor):
         with self.workspace.store.read() as session:
@@ -224,7 +224,7 @@ def reference_in(outcome):
 @pytest.fixture
 def make_world(tmp_path, monkeypatch):
     """Opens worlds, and closes them after the test. `World.finish` sets each verdict, so screening is skipped."""
-    monkeypatch.setattr("crowdtrial.study.operations.launch.refresh_exclusions", lambda workspace: None)
+    monkeypatch.setattr("crowdtrial.study.recruitment.launch.refresh_exclusions", lambda workspace: None)
     with ExitStack() as stack:
 
         def make(marketplace="mturk", *, folder="study", now=START, standin=None, **settings):

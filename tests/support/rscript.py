@@ -7,7 +7,7 @@ from crowdtrial.analysis import read_tables
 from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.script import r_script
-from crowdtrial.tabular.files import write_csv
+from crowdtrial.files.tables import write_csv
 from tests.support.needs import program
 
 AGREES = "These numbers are the report's."

@@ -10,7 +10,7 @@ from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.outcomes.chapter import whole_chapter
 from crowdtrial.analysis.report.assemble import assemble
 from crowdtrial.analysis.report.model import Note
-from crowdtrial.tabular.files import write_csv
+from crowdtrial.files.tables import write_csv
 
 ACTIONS = ["participant", "seconds", "action", "item", "label", "gold"]
 CLASSES = ["cats", "dogs"]

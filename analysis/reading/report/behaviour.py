@@ -8,7 +8,7 @@ from crowdtrial.analysis.reading.comparisons import MEASURES, MIN_POINTS
 from crowdtrial.analysis.reading.report import behaviour_figures as draw
 from crowdtrial.analysis.reading.report.common import figures, odds
 from crowdtrial.analysis.reading.results import Readers, of_all_tasks
-from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import number, percent, rows, shown
 
 
@@ -24,7 +24,7 @@ def behaviour_sections(results: Sequence[Readers]) -> list[ReportSection]:
     ]
 
 
-def _overview(results: Sequence[Readers]) -> Iterator[Block]:
+def _overview(results: Sequence[Readers]) -> Iterator[SectionContent]:
     data = of_all_tasks(results, lambda own: own.overview)
     table = shown(
         data,
@@ -54,7 +54,7 @@ def _overview(results: Sequence[Readers]) -> Iterator[Block]:
         yield Table("timing", "Display times.", timing)
 
 
-def _comparisons(results: Sequence[Readers]) -> Iterator[Block]:
+def _comparisons(results: Sequence[Readers]) -> Iterator[SectionContent]:
     compared = [own for own in results if len(own.conditions) > 1]
     yield from figures(
         compared,
@@ -119,7 +119,7 @@ def _differences(results: Sequence[Readers], unit: str, name: str, caption: str)
     return Table(name, caption, data, table, footnote, folded=True)
 
 
-def _stopping(results: Sequence[Readers]) -> Iterator[Block]:
+def _stopping(results: Sequence[Readers]) -> Iterator[SectionContent]:
     yield from figures(
         results,
         "distributions",
@@ -132,7 +132,7 @@ def _stopping(results: Sequence[Readers]) -> Iterator[Block]:
     yield Table("last_words", "Words by their evidence.", of_all_tasks(results, lambda own: own.last_words))
 
 
-def _positions(results: Sequence[Readers]) -> Iterator[Block]:
+def _positions(results: Sequence[Readers]) -> Iterator[SectionContent]:
     caption = "the strength of a word's evidence along a document. Stopping early pays if the first words say most."
     yield from figures(results, "positions", caption, draw.positions, lambda _: (9, 2.8))
     yield Table("positions", "Evidence by position.", of_all_tasks(results, lambda own: own.positions))

@@ -10,7 +10,7 @@ from crowdtrial.analysis.reading import published
 from crowdtrial.analysis.reading.models import Model
 from crowdtrial.analysis.reading.report import benchmark_figures as draw
 from crowdtrial.analysis.reading.retrieval import FROM_ZERO, LEVELS, Benchmark
-from crowdtrial.analysis.report.model import Block, Figure, Report, ReportSection, Table
+from crowdtrial.analysis.report.model import Figure, Report, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import MISSING, count, number, percent, plain, rows, shown
 
 TOLERANCE = 0.1
@@ -51,7 +51,7 @@ def benchmark_report(found: Benchmark) -> Report:
     )
 
 
-def _accuracy(found: Benchmark) -> Iterator[Block]:
+def _accuracy(found: Benchmark) -> Iterator[SectionContent]:
     grid = found.grid.set_index(["model", "yes_threshold", "no_threshold"])
     reward = found.effort.set_index(["model", "effort"])["reward"]
     ours = {
@@ -107,7 +107,7 @@ def _reproduced(data: pd.DataFrame) -> str:
     )
 
 
-def _table_3(data: pd.DataFrame) -> Iterator[Block]:
+def _table_3(data: pd.DataFrame) -> Iterator[SectionContent]:
     headings: dict[str, Any] = {
         "Model": lambda row: f"{row.model} {row.yes_threshold}–{row.no_threshold}",
         "Precision": lambda row: number(row.precision, 2),
@@ -126,7 +126,7 @@ def _table_3(data: pd.DataFrame) -> Iterator[Block]:
     yield Table("table_3", "Words read, as in the paper's Table 3.", data, shown(data, headings), footnote)
 
 
-def _confidence(found: Benchmark) -> Iterator[Block]:
+def _confidence(found: Benchmark) -> Iterator[SectionContent]:
     groups = found.confidence.groupby(["model", "outcome"], sort=False)
     data = groups.agg(pairs=("pairs", "sum"), confidence=("outcome_mean", "first")).reset_index()
     data["published"] = [published.CONFIDENCE.get((row.model, row.outcome), "") for row in rows(data)]
@@ -146,7 +146,7 @@ def _confidence(found: Benchmark) -> Iterator[Block]:
     yield Table("effort_reward", "The effort-reward curves.", found.effort)
 
 
-def _positions(found: Benchmark) -> Iterator[Block]:
+def _positions(found: Benchmark) -> Iterator[SectionContent]:
     caption = "The strength of a word's evidence along the training documents. The paper finds it highest at the start."
     yield Figure("positions", caption, partial(draw.positions, found), (6, 2.8))
     yield Table("positions", "Evidence by position.", found.positions)

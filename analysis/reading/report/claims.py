@@ -11,7 +11,7 @@ from crowdtrial.analysis.reading.models import Model
 from crowdtrial.analysis.reading.report.paper import has_the_papers_items
 from crowdtrial.analysis.reading.results import STARTS, Readers
 from crowdtrial.analysis.report import claims
-from crowdtrial.analysis.report.claims import Claim, Range, Replication, Untested, Verdict, measured
+from crowdtrial.analysis.report.claims import PaperClaim, Range, Replication, Untested, Verdict, measured
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.report.wording import count, listed, plain, rows
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
@@ -38,7 +38,7 @@ def paper_claims(results: Sequence[Readers]) -> Chapter:
     return claims.claims_chapter("Lee and Corlett (2003)", replications, rule)
 
 
-def _claims(own: Readers) -> Iterator[Claim | Untested]:
+def _claims(own: Readers) -> Iterator[PaperClaim | Untested]:
     names = {name.casefold(): name for name in own.conditions}
     pair = [names[name] for name in published.CONDITIONS if name in names]
     answers = own.answers[own.answers["condition"].isin(pair)]
@@ -70,7 +70,7 @@ def _sizes(sides: Sequence[pd.DataFrame]) -> str:
     return "n = " + listed(f"{side['participant'].nunique():,}" for side in sides)
 
 
-def _slope(own: Readers, sides: Sequence[pd.DataFrame]) -> Claim | Untested:
+def _slope(own: Readers, sides: Sequence[pd.DataFrame]) -> PaperClaim | Untested:
     """The interval resamples readers. With too few types for a line, the points are the documents."""
     plan, generator = own.cohort.info.plan, own.cohort.generator("slope")
     unit = "type" if own.answers["type"].nunique() >= MIN_POINTS else "item"
@@ -93,13 +93,13 @@ def _slope(own: Readers, sides: Sequence[pd.DataFrame]) -> Claim | Untested:
 
 def _alike(
     own: Readers, sides: Sequence[pd.DataFrame], measure: str, text: str, said: str, margin: float, digits: int
-) -> Claim | Untested:
+) -> PaperClaim | Untested:
     means = [side.groupby("participant")[measure].mean() for side in sides]
     found = contrast(means, [-1, 1], own.cohort.info.plan.alpha)
     return measured(text, said, found, _sizes(sides), Range(-margin, margin), digits)
 
 
-def _read_to_end(own: Readers, answers: pd.DataFrame) -> Claim | Untested:
+def _read_to_end(own: Readers, answers: pd.DataFrame) -> PaperClaim | Untested:
     """If nobody ever did, the upper end is Clopper and Pearson's for the share of readers who would."""
     shares = (answers["words_read"] == answers["words"]).groupby(answers["participant"]).mean()
     alpha = own.cohort.info.plan.alpha
@@ -109,7 +109,7 @@ def _read_to_end(own: Readers, answers: pd.DataFrame) -> Claim | Untested:
     return measured(text, "3 of 4,100", Contrast(mean.difference, low, high), f"n = {len(shares):,}", Range(high=0.05))
 
 
-def _yes_sooner(own: Readers, answers: pd.DataFrame) -> Claim | Untested:
+def _yes_sooner(own: Readers, answers: pd.DataFrame) -> PaperClaim | Untested:
     no, yes = (answers[answers["yes"] == said].groupby("participant")["words_read"].mean() for said in (False, True))
     if len(gaps := (no - yes).dropna()) < MIN_PEOPLE:
         return Untested(f"{MIN_PEOPLE} readers who said both yes and no")
@@ -119,7 +119,7 @@ def _yes_sooner(own: Readers, answers: pd.DataFrame) -> Claim | Untested:
     )
 
 
-def _decisions(accumulator: pd.DataFrame, walk: pd.DataFrame, start: str) -> Claim:
+def _decisions(accumulator: pd.DataFrame, walk: pd.DataFrame, start: str) -> PaperClaim:
     ahead = accumulator["matched"] > walk["matched"]
     verdict = Verdict.INCONCLUSIVE if ahead.any() else Verdict.CONTRADICTED
     if (ahead & (accumulator["matched"] == accumulator["documents"])).all():
@@ -129,4 +129,4 @@ def _decisions(accumulator: pd.DataFrame, walk: pd.DataFrame, start: str) -> Cla
         for name, a, b in zip(accumulator.index, rows(accumulator), rows(walk), strict=True)
     )
     text = f"The accumulator fits every agreed decision, and the walk from {start} does not"
-    return Claim(text, "all, and the walk fewer", here, "agreed documents", "all, and fewer", verdict)
+    return PaperClaim(text, "all, and the walk fewer", here, "agreed documents", "all, and fewer", verdict)

@@ -9,7 +9,7 @@ from crowdtrial.analysis.reading.fitting import FOLDS, GRID_MAX, GRID_STEP, MIN_
 from crowdtrial.analysis.reading.report import fit_figures as draw
 from crowdtrial.analysis.reading.report.common import figures
 from crowdtrial.analysis.reading.results import Readers, of_all_tasks
-from crowdtrial.analysis.report.model import Block, Caution, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Caution, Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import number, plain, shown
 
 FEW_READERS = 10
@@ -28,7 +28,7 @@ _FOOTNOTE = (
 
 
 def fit_section(results: Sequence[Readers]) -> ReportSection:
-    blocks: list[Block] = [METHOD] if any(own.model_fits for own in results) else []
+    blocks: list[SectionContent] = [METHOD] if any(own.model_fits for own in results) else []
     for own in results:
         done = {model_fit.condition for model_fit in own.model_fits}
         blocks += [
@@ -49,7 +49,7 @@ def fit_section(results: Sequence[Readers]) -> ReportSection:
     return ReportSection("The models", blocks)
 
 
-def _conditions(results: Sequence[Readers]) -> Iterator[Block]:
+def _conditions(results: Sequence[Readers]) -> Iterator[SectionContent]:
     data = of_all_tasks(results, lambda own: own.fits)
     best: dict[str, Any] = {
         "Decisions": lambda row: f"{row.matched} of {row.documents}",
@@ -87,7 +87,7 @@ def _conditions(results: Sequence[Readers]) -> Iterator[Block]:
     yield Table("cross_validation", caption, data[columns], table, _FOOTNOTE)
 
 
-def _individuals(results: Sequence[Readers]) -> Iterator[Block]:
+def _individuals(results: Sequence[Readers]) -> Iterator[SectionContent]:
     if not results:
         return
     data = of_all_tasks(results, lambda own: own.individuals)

@@ -12,14 +12,14 @@ from crowdtrial.analysis.reading.models import Model
 from crowdtrial.analysis.reading.report.common import odds
 from crowdtrial.analysis.reading.report.fits import CORRELATIONS
 from crowdtrial.analysis.reading.results import Readers, of_all_tasks
-from crowdtrial.analysis.report.model import Block, Note, ReportSection, Table
+from crowdtrial.analysis.report.model import Note, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import plain, rows, shown
 
 _COLUMNS = ["result", "condition", "published", "found"]
 
 
 def paper_section(results: Sequence[Readers]) -> ReportSection:
-    blocks: list[Block] = [f"{published.CITATION}, tested 82 people on 50 news stories, at one word a second."]
+    blocks: list[SectionContent] = [f"{published.CITATION}, tested 82 people on 50 news stories, at one word a second."]
     blocks += [
         Note(f"{own.cohort.title} did not use the paper's documents, so its figures need not resemble the paper's.")
         for own in results

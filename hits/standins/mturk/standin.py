@@ -13,7 +13,7 @@ from crowdtrial.hits.addresses import MTURK_PREVIEW, MTURK_SUBMIT_PATH, MTURK_WO
 from crowdtrial.hits.context import key_of
 from crowdtrial.hits.money import show
 from crowdtrial.hits.standins.ageing import AgeingFile
-from crowdtrial.hits.standins.base import Place, StandIn, TrueBatch, Truth, WorkerRefused
+from crowdtrial.hits.standins.base import AcceptedPlace, StandIn, TrueBatch, Truth, WorkerRefused
 from crowdtrial.hits.standins.mturk.eligibility import Scores, unmet
 from crowdtrial.hits.standins.mturk.operations import Operation
 from crowdtrial.hits.standins.mturk.records import Assignment, Hit, Records, Refusal
@@ -38,19 +38,19 @@ class MTurkStandIn(StandIn):
     def worker_id(self, number: int) -> str:
         return f"ASIMULATED{number:05d}"
 
-    def accept(self, worker: str, batch: str | None = None) -> Place | None:
+    def accept(self, worker: str, batch: str | None = None) -> AcceptedPlace | None:
         with self._state.edit() as records:
             for hit in records.hits.values():
                 if batch in (None, hit.id) and self._may_accept(records, hit, worker):
                     assignment = hit.free_assignment_id()
                     hit.assignments[assignment] = Assignment(worker=worker, accepted=self.clock())
-                    return Place(worker, assignment, hit.id, self._study_url(hit, worker, assignment))
+                    return AcceptedPlace(worker, assignment, hit.id, self._study_url(hit, worker, assignment))
         return None
 
-    def hand_in(self, place: Place, code: str) -> None:
+    def hand_in(self, place: AcceptedPlace, code: str) -> None:
         self._submit(place.assignment, place.worker, {"code": code})
 
-    def give_back(self, place: Place) -> None:
+    def give_back(self, place: AcceptedPlace) -> None:
         with self._state.edit() as records:
             del _holding(records, place.assignment, place.worker).assignments[place.assignment]
 
@@ -142,7 +142,7 @@ class MTurkStandIn(StandIn):
                     raise WorkerRefused("This HIT has no place for you.")
                 return redirect("/hit", hitId=hit.id, worker=worker)
             case "POST", "/return" if hit:
-                self.give_back(Place(worker, fields.get("assignmentId", ""), hit.id, None))
+                self.give_back(AcceptedPlace(worker, fields.get("assignmentId", ""), hit.id, None))
                 return redirect("/", worker=worker)
             case "POST", path if path == MTURK_SUBMIT_PATH:
                 self._submit(fields.get("assignmentId", ""), None, fields)

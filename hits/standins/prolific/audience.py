@@ -4,7 +4,7 @@ import csv
 import io
 from typing import Any
 
-from crowdtrial.hits.standins.prolific.records import Study
+from crowdtrial.hits.standins.prolific.records import ProlificStudy
 
 _PEOPLE = 10_000
 FILTERS: list[dict[str, Any]] = [
@@ -27,7 +27,7 @@ def count_passing(filters: list[dict[str, Any]]) -> int:
     return count if count >= 25 else 0
 
 
-def demographics_file(study: Study) -> bytes:
+def demographics_file(study: ProlificStudy) -> bytes:
     """Returning a place revokes the consent to share them."""
     text = io.StringIO()
     writer = csv.writer(text)

@@ -7,7 +7,16 @@ from typing import Any, TypeVar
 
 from crowdtrial.hits.money import to_cents
 from crowdtrial.hits.standins.prolific.audience import FILTERS, count_passing, demographics_file
-from crowdtrial.hits.standins.prolific.records import BulkBonus, Group, Message, Records, Refusal, Session, Study, Terms
+from crowdtrial.hits.standins.prolific.records import (
+    AccountSettings,
+    BulkBonus,
+    Group,
+    Message,
+    ProlificStudy,
+    Records,
+    Refusal,
+    Session,
+)
 from crowdtrial.hits.standins.prolific.signing import new_key
 from crowdtrial.hits.standins.prolific.validation import check_draft, check_pay, least_time_limit
 
@@ -36,7 +45,7 @@ class Operation:
 
     records: Records
     now: float
-    terms: Terms
+    terms: AccountSettings
     id: str
     """The one in the path."""
     given: Json
@@ -64,7 +73,7 @@ class Operation:
         return self._page([{name: study.get(name) for name in _LISTED} for study in shown])
 
     def create_study(self) -> Json:
-        study = Study(id=self.records.next_id(), given={})
+        study = ProlificStudy(id=self.records.next_id(), given={})
         self._save_draft(study)
         self.records.studies[study.id] = study
         return _show_study(study)
@@ -187,14 +196,14 @@ class Operation:
         group.members = sorted({*group.members, *self.given["participant_ids"]})
         return {"results": [{"participant_id": member} for member in group.members]}
 
-    def _study(self, study_id: str | None = None) -> Study:
+    def _study(self, study_id: str | None = None) -> ProlificStudy:
         return _found(self.records.studies.get(study_id or self.id))
 
-    def _session(self) -> tuple[Study, Session]:
+    def _session(self) -> tuple[ProlificStudy, Session]:
         study = _found(self.records.study_of(self.id))
         return study, study.sessions[self.id]
 
-    def _save_draft(self, study: Study) -> None:
+    def _save_draft(self, study: ProlificStudy) -> None:
         study.given |= self.given
         check_draft(study.given, self.terms.project)
         asked, least = study.given["maximum_allowed_time"], least_time_limit(study.given["estimated_completion_time"])
@@ -268,7 +277,7 @@ def _move(moves: dict[tuple[str, str], str], status: str, action: str) -> str:
     return moves[status, action]
 
 
-def _show_study(study: Study) -> Json:
+def _show_study(study: ProlificStudy) -> Json:
     """Its `reward` stays as published, even after a raise."""
     taken, raised = study.places - study.available, study.raised_reward is not None
     return study.given | {"id": study.id, "status": study.status, "places_taken": taken, "has_had_adjustment": raised}

@@ -25,7 +25,7 @@ def new_id(subject: str) -> str:
 
 
 @dataclass
-class Terms:
+class AccountSettings:
     """The account's side of things."""
 
     workspace: str
@@ -67,7 +67,7 @@ class Session(BaseModel):
     return_requested: float | None = None
 
 
-class Study(BaseModel):
+class ProlificStudy(BaseModel):
     id: str
     given: dict[str, Any]
     phase: str = "UNPUBLISHED"
@@ -127,7 +127,7 @@ class Message(BaseModel):
 
 class Records(Ageing, BaseModel):
     created: int = 0
-    studies: dict[str, Study] = {}
+    studies: dict[str, ProlificStudy] = {}
     groups: dict[str, Group] = {}
     bonuses: dict[str, BulkBonus] = {}
     bonuses_to_drop: int = 0
@@ -148,7 +148,7 @@ class Records(Ageing, BaseModel):
                 elif session.status == "AWAITING REVIEW" and now >= (session.completed or 0) + _AUTO_APPROVAL_SECONDS:
                     session.status = "APPROVED"
 
-    def study_of(self, session_id: str) -> Study | None:
+    def study_of(self, session_id: str) -> ProlificStudy | None:
         return next((study for study in self.studies.values() if session_id in study.sessions), None)
 
     def paid_bonuses(self) -> list[tuple[str, int, float]]:
@@ -159,7 +159,7 @@ class Records(Ageing, BaseModel):
         """Those that are no longer on their way."""
         return [(session, cents) for session, cents, time in self.paid_bonuses() if time <= now - BONUS_LAG_SECONDS]
 
-    def balance(self, terms: Terms) -> int:
+    def balance(self, terms: AccountSettings) -> int:
         committed = sum(terms.cost(cents) for _, cents, _ in self.paid_bonuses())
         for study in self.studies.values():
             on_offer = study.available if study.phase in ("ACTIVE", "PAUSED") else 0

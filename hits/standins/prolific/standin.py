@@ -21,10 +21,18 @@ from crowdtrial.hits.addresses import (
 from crowdtrial.hits.context import key_of
 from crowdtrial.hits.money import show
 from crowdtrial.hits.standins.ageing import AgeingFile
-from crowdtrial.hits.standins.base import Payment, Place, StandIn, TrueBatch, Truth, WorkerRefused
+from crowdtrial.hits.standins.base import AcceptedPlace, Payment, StandIn, TrueBatch, Truth, WorkerRefused
 from crowdtrial.hits.standins.pages import notice, page, redirect
 from crowdtrial.hits.standins.prolific.operations import ROUTES, Operation
-from crowdtrial.hits.standins.prolific.records import Message, Records, Refusal, Session, Study, Terms, new_id
+from crowdtrial.hits.standins.prolific.records import (
+    AccountSettings,
+    Message,
+    ProlificStudy,
+    Records,
+    Refusal,
+    Session,
+    new_id,
+)
 from crowdtrial.hits.standins.prolific.signing import key_set, sign
 from crowdtrial.hits.standins.wire import Call, Reply, Request, json_reply
 
@@ -40,7 +48,7 @@ class ProlificStandIn(StandIn):
         super().__init__(clock)
         self._state = AgeingFile(state, Records, clock)
         workspace, project = settings.workspace or new_id("workspace"), settings.project or new_id("project")
-        self.terms = Terms(
+        self.terms = AccountSettings(
             workspace, project, settings.currency, settings.fee_percent, settings.vat_percent, balance_cents
         )
         """As the study file describes the account, until they are changed here."""
@@ -49,23 +57,23 @@ class ProlificStandIn(StandIn):
     def worker_id(self, number: int) -> str:
         return new_id(f"simulated participant {number}")
 
-    def accept(self, worker: str, batch: str | None = None) -> Place | None:
+    def accept(self, worker: str, batch: str | None = None) -> AcceptedPlace | None:
         with self._state.edit() as records:
             for study in records.studies.values():
                 if batch in (None, study.id) and _may_take(records, study, worker):
                     session = new_id(f"{study.id} {worker}")
                     study.sessions[session] = Session(participant=worker, started=self.clock())
-                    return Place(worker, session, study.id, self._study_url(records, study, session))
+                    return AcceptedPlace(worker, session, study.id, self._study_url(records, study, session))
         return None
 
-    def hand_in(self, place: Place, code: str) -> None:
+    def hand_in(self, place: AcceptedPlace, code: str) -> None:
         self._complete(place.assignment, None)
 
-    def give_back(self, place: Place) -> None:
+    def give_back(self, place: AcceptedPlace) -> None:
         with self._state.edit() as records:
             _holding(records, place.assignment, "ACTIVE", "AWAITING REVIEW")[1].status = "RETURNED"
 
-    def hand_in_declined(self, place: Place) -> None:
+    def hand_in_declined(self, place: AcceptedPlace) -> None:
         """Follows the link for those who decline or are turned away, and does not go on to return the place."""
         codes = self._state.read().studies[place.batch].given["completion_codes"]
         self._complete(place.assignment, next(each["code"] for each in codes if each["code_type"] == "NO_CONSENT"))
@@ -150,7 +158,7 @@ class ProlificStandIn(StandIn):
         except (KeyError, ValueError):
             return _error(400, "A field is missing or bad.")
 
-    def _study_url(self, records: Records, study: Study, session: str) -> str:
+    def _study_url(self, records: Records, study: ProlificStudy, session: str) -> str:
         url = self._entry(study.given["external_study_url"])
         ids = dict(zip(PROLIFIC_PARAMETERS, (study.sessions[session].participant, session, study.id), strict=True))
         for name, value in ids.items():
@@ -196,14 +204,14 @@ class ProlificStandIn(StandIn):
                     raise WorkerRefused("This study has no place for you.")
                 return redirect("/", worker=worker)
             case "POST", "/return":
-                self.give_back(Place(worker, fields.get("session", ""), "", None))
+                self.give_back(AcceptedPlace(worker, fields.get("session", ""), "", None))
                 return redirect("/", worker=worker)
             case _, path if path == PROLIFIC_COMPLETE_PATH:
                 session = self._complete(fields.get("session", ""), fields.get("cc", "").strip())
                 return redirect("/", worker=session.participant)
         return notice("Not found", "There is no such page.", 404)
 
-    def _view(self, records: Records, study: Study, worker: str) -> dict[str, object]:
+    def _view(self, records: Records, study: ProlificStudy, worker: str) -> dict[str, object]:
         own = next((name for name, session in study.sessions.items() if session.participant == worker), None)
         return {
             "id": study.id,
@@ -220,7 +228,7 @@ class ProlificStandIn(StandIn):
         }
 
 
-def _may_take(records: Records, study: Study, worker: str) -> bool:
+def _may_take(records: Records, study: ProlificStudy, worker: str) -> bool:
     earlier = [
         records.studies[name] for name in study.selected("previous_studies_blocklist") if name in records.studies
     ]
@@ -235,7 +243,7 @@ def _may_take(records: Records, study: Study, worker: str) -> bool:
     )
 
 
-def _holding(records: Records, session_id: str, *statuses: str) -> tuple[Study, Session]:
+def _holding(records: Records, session_id: str, *statuses: str) -> tuple[ProlificStudy, Session]:
     study = records.study_of(session_id)
     if not study or study.sessions[session_id].status not in statuses:
         raise WorkerRefused("You do not hold this place: it is already submitted or returned, or ran out of time.")

@@ -1,1 +1,1 @@
-"""From a participant's standing labels to their classifier and the queries that it puts."""
+"""The learners and query strategies, and the trainer that runs them for a participant."""

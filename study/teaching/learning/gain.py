@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from crowdtrial.study.learning.protocol import Integers
+from crowdtrial.study.teaching.learning.protocol import Integers
 
 _FIRST_BAND = 2048
 _UNITS_PER_NAT = 2**30

@@ -10,13 +10,19 @@ import numpy as np
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.study.learning.arithmetic import TIE, macro_f1, most_probable
-from crowdtrial.study.learning.document_queries import highest, is_cold
-from crowdtrial.study.learning.explaining import strongest_words
-from crowdtrial.study.learning.features import Terms, vectorise
-from crowdtrial.study.learning.plugins import STRATEGIES, checked_priorities, find_learner, find_strategy, posteriors
-from crowdtrial.study.learning.protocol import Documents, Floats, Learner, Lesson, Model, Pool
+from crowdtrial.study.teaching.learning.arithmetic import TIE, macro_f1, most_probable
+from crowdtrial.study.teaching.learning.document_queries import highest, is_cold
+from crowdtrial.study.teaching.learning.explaining import strongest_words
+from crowdtrial.study.teaching.learning.features import Tokeniser, vectorise
 from crowdtrial.study.teaching.learning.labels import Labels
+from crowdtrial.study.teaching.learning.plugins import (
+    STRATEGIES,
+    checked_priorities,
+    find_learner,
+    find_strategy,
+    posteriors,
+)
+from crowdtrial.study.teaching.learning.protocol import Documents, Floats, Learner, Lesson, Model, Pool
 from crowdtrial.study.teaching.learning.word_queries import WordQueries
 
 _SAMPLE_LABELS = 20
@@ -82,7 +88,7 @@ class Trainer:
         self._strategies = {c.documents: find_strategy(c.documents) for c in study.conditions if c.has_documents}
         shares = _shares(study.task.class_shares, corpus.classes)
         pool_texts, test_texts = (tuple(d.text for d in part) for part in (corpus.pool, corpus.test))
-        self.terms = Terms(study.corpus.language, study.corpus.stop_words)
+        self.terms = Tokeniser(study.corpus.language, study.corpus.stop_words)
         features = vectorise(pool_texts, test_texts, self.terms)
         self.pool = Pool(pool_texts, features.pool, features.vocabulary, corpus.classes, shares)
         self._no_opinion = np.broadcast_to(shares, (len(self.pool), len(shares)))

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from crowdtrial.study.learning.arithmetic import most_probable
-from crowdtrial.study.learning.document_queries import is_cold
-from crowdtrial.study.learning.protocol import Floats, Integers, Lesson, Pool
+from crowdtrial.study.teaching.learning.arithmetic import most_probable
+from crowdtrial.study.teaching.learning.document_queries import is_cold
 from crowdtrial.study.teaching.learning.gain import GainRanker
+from crowdtrial.study.teaching.learning.protocol import Floats, Integers, Lesson, Pool
 
 CANDIDATES = 100
 AFFINITY = 0.75

@@ -9,7 +9,7 @@ from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.reading.kind import ANALYSIS
 from crowdtrial.analysis.reading.models import Model, Thresholds, decide
 from crowdtrial.analysis.report.model import Note, Table
-from crowdtrial.tabular.files import write_csv
+from crowdtrial.files.tables import write_csv
 
 TRUE = {"speed": (10, 20), "accuracy": (20, 45)}
 INFO = {"kind": "reading", "conditions": [{"name": name, "simulated_thresholds": t} for name, t in TRUE.items()]}

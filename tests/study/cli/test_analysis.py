@@ -5,7 +5,7 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
-from crowdtrial.study.operations.readiness import Level, plan_findings
+from crowdtrial.study.recruitment.check import Level, plan_findings
 from tests.support.commands import printed
 from tests.support.tables import made_up, write_folder
 

@@ -5,16 +5,16 @@ import time
 import pytest
 
 from crowdtrial.config.load import load_study
-from crowdtrial.study.accounting.costs import cost_per_participant_cents, estimate
-from crowdtrial.study.accounting.terms import terms_of
-from crowdtrial.study.operations.afresh import clear_rehearsal
+from crowdtrial.study.payment.rules.costs import cost_per_participant_cents, estimate
+from crowdtrial.study.payment.rules.terms import terms_of
+from crowdtrial.study.recruitment.reset_rehearsal import clear_rehearsal
 from tests.support.commands import command, command_json
 from tests.support.recruiting import HOUR, LONG_REASON, MARKETPLACES, write_study
 
 
 @pytest.mark.parametrize("marketplace", MARKETPLACES)
 def test_a_whole_study_never_prints_a_worker_id(make_world, marketplace, monkeypatch):
-    monkeypatch.setattr("crowdtrial.study.screening.refresh_exclusions", lambda workspace: None)
+    monkeypatch.setattr("crowdtrial.study.recruitment.screening.refresh_exclusions", lambda workspace: None)
     world, printed = make_world(marketplace, now=time.time() - HOUR, payment={"best_bonus_cents": 200}), []
 
     def run(name, *options, answer=None):

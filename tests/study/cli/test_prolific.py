@@ -1,8 +1,8 @@
 """What only some marketplaces can do, as a researcher types it: `filters`, `message` and the findings of `check`."""
 
 from crowdtrial.hits.standins.wire import Lost, Reply
-from crowdtrial.study.operations.launch import launch
-from crowdtrial.study.operations.readiness import Level, findings
+from crowdtrial.study.recruitment.check import Level, findings
+from crowdtrial.study.recruitment.launch import launch
 from tests.support.commands import command, command_json
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from crowdtrial.study.corpus.checks import mangled_words, unnamed_classes
 from crowdtrial.study.corpus.words import word_rules
-from crowdtrial.study.learning.features import Terms
+from crowdtrial.study.teaching.learning.features import Tokeniser
 from tests.support.corpora import preset_study
 
 SENTENCES = [
@@ -65,12 +65,12 @@ def test_a_reader_misses_nothing_and_no_word_has_a_space(text):
     ],
 )
 def test_stop_words_spare_denial_and_judgement(language, text, kept):
-    assert Terms(language)(text) == kept.split()
+    assert Tokeniser(language)(text) == kept.split()
 
 
 def test_a_study_can_choose_its_stop_words():
-    assert Terms("de", ("Suppe",))("die Suppe") == ["die"]
-    assert len({terms.identity for terms in (Terms(), Terms("de"), Terms("de", ()), Terms("en"))}) == 4
+    assert Tokeniser("de", ("Suppe",))("die Suppe") == ["die"]
+    assert len({terms.identity for terms in (Tokeniser(), Tokeniser("de"), Tokeniser("de", ()), Tokeniser("en"))}) == 4
 
 
 @pytest.mark.parametrize(("language", "text", "_"), SENTENCES)

@@ -9,10 +9,10 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.study.learning.plugins import LEARNER_GROUP
 from crowdtrial.study.participants.admission import Admission
 from crowdtrial.study.simulation.browser import code_on, offers, trial_data
 from crowdtrial.study.simulation.timeline import Timeline
+from crowdtrial.study.teaching.learning.plugins import LEARNER_GROUP
 from crowdtrial.study.workspace import open_workspace
 from devtools.studies import write_study
 from tests.support.commands import command, command_json
@@ -23,7 +23,7 @@ from tests.support.site import FULL, Visitor, open_site
 TRAVEL = 2
 FRAGILE = """
 import os
-from crowdtrial.study.learning.bayes import supervised
+from crowdtrial.study.teaching.learning.bayes import supervised
 
 def fragile(pool, lesson):
     if len(lesson.words) and not os.environ.get("LEARNER_MENDED"):

@@ -4,7 +4,7 @@ from crowdtrial.analysis.report.folder import report_output
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.export.erasure import erase_from_outputs
 from crowdtrial.study.export.folder import export
-from crowdtrial.study.operations.forget import forget
+from crowdtrial.study.forget import forget
 from crowdtrial.study.workspace import open_workspace
 
 

@@ -6,7 +6,7 @@ from crowdtrial.analysis import read_tables, screen
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.export.folder import export
 from crowdtrial.study.participants.quotas import standing
-from crowdtrial.study.screening import override, refresh_exclusions
+from crowdtrial.study.recruitment.screening import override, refresh_exclusions
 from devtools.studies import write_study
 from tests.support.site import FULL, open_site
 

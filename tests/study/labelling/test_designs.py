@@ -7,10 +7,10 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study import api
-from crowdtrial.study.operations.readiness import corpus_findings, refuse_if_unready
-from crowdtrial.study.operations.summary import corpus_lines, design_notes
 from crowdtrial.study.participants.quotas import standing
-from crowdtrial.study.screening import override
+from crowdtrial.study.recruitment.check import corpus_findings, refuse_if_unready
+from crowdtrial.study.recruitment.check_summary import corpus_lines, design_notes
+from crowdtrial.study.recruitment.screening import override
 from crowdtrial.study.workspace import open_workspace
 from tests.support.labelling import ATTENTION, QUESTIONS, Labeller, documents, write_labelling
 from tests.support.site import open_site

@@ -11,7 +11,7 @@ from crowdtrial.config.presets import preset_study
 from crowdtrial.study.labelling.advice import Advice
 from crowdtrial.study.labelling.items import load_materials
 from crowdtrial.study.labelling.task import LabellingTask
-from crowdtrial.study.operations.scaffold import study_text
+from crowdtrial.study.new_study import study_text
 from crowdtrial.study.workspace import open_workspace
 from tests.support.labelling import CLASSES, MODEL, documents, write_labelling
 

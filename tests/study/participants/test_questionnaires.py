@@ -9,11 +9,11 @@ from crowdtrial.analysis import read_tables, screen
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.study.designs.protocol import check_settings, freeze
-from crowdtrial.study.monitoring.progress import progress_of
-from crowdtrial.study.operations.forget import forget
-from crowdtrial.study.operations.launch import launch, stop, top_up
+from crowdtrial.study.forget import forget
 from crowdtrial.study.participants.admission import Admission
-from crowdtrial.study.screening import refresh_exclusions
+from crowdtrial.study.recruitment.launch import launch, stop, top_up
+from crowdtrial.study.recruitment.screening import refresh_exclusions
+from crowdtrial.study.recruitment.status import progress_of
 from crowdtrial.study.simulation.browser import browser_for, code_on, element, offers
 from crowdtrial.study.web.app import create_app
 from tests.support.databases import postgres_database

@@ -12,13 +12,13 @@ import pytest
 from crowdtrial.analysis import read_tables
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
+from crowdtrial.files.tables import read_table_file
 from crowdtrial.study.api import open_study
 from crowdtrial.study.export.folder import export, gather
 from crowdtrial.study.sharing.codebook import codebook
 from crowdtrial.study.sharing.withholding import Choices, Secrets, public, withheld_questions
 from crowdtrial.study.simulation.rehearsal import rehearse
 from crowdtrial.study.workspace import open_workspace
-from crowdtrial.tabular.files import read_table_file
 from devtools import readers
 from devtools.studies import write_study
 from tests.support.commands import command, command_json

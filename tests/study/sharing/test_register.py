@@ -8,7 +8,7 @@ import pytest
 from crowdtrial.analysis import read_tables
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.api import open_study
-from crowdtrial.study.operations.launch import launch
+from crowdtrial.study.recruitment.launch import launch
 from crowdtrial.study.sharing.preregistration import register
 from devtools.studies import write_study
 from tests.support.commands import command, command_json

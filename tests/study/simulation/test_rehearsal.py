@@ -1,6 +1,6 @@
 import pytest
 
-from crowdtrial.study.accounting.statements import PaymentResult
+from crowdtrial.study.payment.rules.statements import PaymentResult
 from crowdtrial.study.simulation import worker
 from crowdtrial.study.simulation.rehearsal import rehearse
 from crowdtrial.study.simulation.timeline import Timeline

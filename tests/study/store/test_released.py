@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from crowdtrial.analysis import read_tables
+from crowdtrial.files.tables import read_table_file
 from crowdtrial.study.simulation.browser import code_on
-from crowdtrial.tabular.files import read_table_file
 from tests.support.commands import command_json
 from tests.support.site import open_site
 

@@ -16,7 +16,7 @@ from sqlalchemy import MetaData, create_engine, insert, select, text
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.study.designs.protocol import freeze
-from crowdtrial.study.operations.barring import earlier_workers
+from crowdtrial.study.recruitment.barring import earlier_workers
 from crowdtrial.study.simulation.browser import code_on
 from crowdtrial.study.store import migrate
 from crowdtrial.study.store.location import database_url

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.learning.arithmetic import softmax
-from crowdtrial.study.learning.plugins import LEARNER_GROUP
+from crowdtrial.study.teaching.learning.arithmetic import softmax
+from crowdtrial.study.teaching.learning.plugins import LEARNER_GROUP
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from tests.support.commands import run
 from tests.support.learning import install, install_example, study_of, topical_corpus, word, write_study

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from crowdtrial.study.api import open_study
-from crowdtrial.study.learning.plugins import LEARNER_GROUP
+from crowdtrial.study.teaching.learning.plugins import LEARNER_GROUP
 from devtools.studies import write_study
 from tests.support.learning import install
 from tests.support.site import DOCUMENTS_ONLY, open_site

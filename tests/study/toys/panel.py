@@ -7,7 +7,7 @@ from crowdtrial.hits.arrival import Arrival, only_told
 from crowdtrial.hits.marketplace import Account, Batch, BatchState, Submission, SubmissionStatus
 from crowdtrial.hits.money import PercentFees
 from crowdtrial.hits.policy import Policy
-from crowdtrial.hits.standins.base import Payment, Place, StandIn, Truth
+from crowdtrial.hits.standins.base import AcceptedPlace, Payment, StandIn, Truth
 
 PANELS = {}
 
@@ -87,7 +87,7 @@ class Panel(StandIn):
         if not job or (seat := f"seat-of-{worker}") in self.seats:
             return None
         self.seats[seat] = Submission(worker, seat, job.id, SubmissionStatus.WORKING)
-        return Place(worker, seat, job.id, f"{self.entry_url}?member={worker}&seat={seat}&job={job.id}")
+        return AcceptedPlace(worker, seat, job.id, f"{self.entry_url}?member={worker}&seat={seat}&job={job.id}")
 
     def hand_in(self, place, code):
         self._set(place, status=SubmissionStatus.SUBMITTED, code=code)

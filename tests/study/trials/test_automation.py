@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from crowdtrial.study.screening import refresh_exclusions
+from crowdtrial.study.recruitment.screening import refresh_exclusions
 from tests.study.store.test_upgrade import RELEASED, change
 from tests.support.site import Visitor, open_site
 

@@ -7,13 +7,13 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.connect import open_standin
-from crowdtrial.study.monitoring.progress import progress_of
-from crowdtrial.study.monitoring.timeline import timeline
-from crowdtrial.study.operations.forget import forget
-from crowdtrial.study.operations.launch import launch, stop
-from crowdtrial.study.operations.market import open_market
-from crowdtrial.study.operations.pay import pay
+from crowdtrial.study.forget import forget
 from crowdtrial.study.participants.leaving import withdraw
+from crowdtrial.study.payment.pay import pay
+from crowdtrial.study.recruitment.launch import launch, stop
+from crowdtrial.study.recruitment.market_session import open_market
+from crowdtrial.study.recruitment.participant_timeline import timeline
+from crowdtrial.study.recruitment.status import progress_of
 from crowdtrial.study.simulation.browser import code_on, offers, trial_data
 from crowdtrial.study.store.models import ParticipantStatus, TrialStatus
 from crowdtrial.study.trials.closing import TUTORIAL_SECONDS, score_closed_trials

@@ -5,8 +5,8 @@ from urllib.parse import urljoin
 import httpx
 import pytest
 
-from crowdtrial.study.monitoring.curves import outcome_curves
-from crowdtrial.study.operations.launch import launch
+from crowdtrial.study.recruitment.launch import launch
+from crowdtrial.study.recruitment.live_scores import outcome_curves
 from crowdtrial.study.store import log
 from crowdtrial.study.web.app import create_app
 from crowdtrial.study.web.dashboard import PASSWORD_VARIABLE

@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from crowdtrial.study.operations.launch import launch
+from crowdtrial.study.recruitment.launch import launch
 from crowdtrial.study.simulation.timeline import Timeline
 from tests.support.site import open_site
 

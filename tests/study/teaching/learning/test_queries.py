@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.special import xlogy
 
-from crowdtrial.study.learning.arithmetic import most_probable
-from crowdtrial.study.learning.document_queries import highest, is_cold
-from crowdtrial.study.learning.protocol import Lesson
 from crowdtrial.study.teaching.learning import gain
+from crowdtrial.study.teaching.learning.arithmetic import most_probable
+from crowdtrial.study.teaching.learning.document_queries import highest, is_cold
+from crowdtrial.study.teaching.learning.protocol import Lesson
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from tests.support.learning import study_of, topical_corpus
 

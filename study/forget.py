@@ -1,0 +1,118 @@
+"""Erasing one person on request. A keyed hash stays, so that they cannot take part again, and so do the amounts."""
+
+import secrets
+from contextlib import closing
+
+from sqlalchemy import Column, delete, or_, update
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
+from crowdtrial.study.payment.payout_sheet import kept_sheets, sheet_path, write_payout_sheet
+from crowdtrial.study.payment.rules.matching import match
+from crowdtrial.study.payment.rules.plan import make_plan
+from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
+from crowdtrial.study.payment.rules.statements import PaymentResult, statements
+from crowdtrial.study.recruitment.market_session import exclusive, read_snapshot
+from crowdtrial.study.store.location import DATABASE_FILE
+from crowdtrial.study.store.migrate import copies_before_upgrade
+from crowdtrial.study.store.models import OUT_OF_DATE, OUTLASTS_ERASURE, Base, Participant, ParticipantStatus, Worker
+from crowdtrial.study.store.money import LedgerRow, PaymentState, SubmissionRow
+from crowdtrial.study.workspace import Workspace
+
+_KEPT = {"id", "mode", "pseudonym", "role", "design"}
+
+
+def identify(snapshot: PaymentSnapshot, who: str) -> tuple[Person | None, list[str]]:
+    """By pseudonym, worker ID or confirmation code: the participant, if any, and the keys of their submissions."""
+    claims, worker, code = match(snapshot), snapshot.keys.worker(who), snapshot.keys.code(who)
+    found = [
+        person
+        for person in snapshot.people
+        if person.name == who.strip().lower()
+        or person.worker_key == worker
+        or snapshot.keys.code(snapshot.keys.reference(person.name)) == code
+        or (person.participant.code and snapshot.keys.code(person.participant.code) == code)
+    ]
+    found = found or [claim.person for claim in claims if claim.person and claim.row.worker_key == worker]
+    if len(set(found)) > 1:
+        raise UserError("That is one person's pseudonym and another's ID. Give their confirmation code instead.")
+    person = found[0] if found else None
+    keys = [c.row.key for c in claims if c.row.worker_key == worker or (person and c.person is person)]
+    if not person and not keys:
+        raise UserError(f"Nobody in the {snapshot.run.mode} study has that pseudonym, worker ID or confirmation code.")
+    return person, keys
+
+
+def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) -> str | None:
+    """Returns the pseudonym, if they had one. Refuses while they are owed money, unless they are to stay `unpaid`."""
+    store = workspace.store
+    with exclusive(workspace):
+        snapshot = read_snapshot(workspace, now)
+        person, keys = identify(snapshot, who)
+        if not unpaid:
+            refuse_if_owed(snapshot, person, keys)
+        with store.write() as session:
+            if (run := store.run(session, lock=True)).admission_limit is not None:
+                run.admission_limit = OUT_OF_DATE  # It counts those who have a sequence.
+            blank = {"worker_id": None, "assignment": "", "code_key": "", "accepted_at": None, "submitted_at": None}
+            theirs = update(SubmissionRow).where(SubmissionRow.key.in_(keys))
+            session.execute(theirs.values(**blank, reason="", problem="", forgotten=True))
+            number = person.participant.id if person else -1
+            payments = or_(LedgerRow.participant_id == number, LedgerRow.submission_key.in_(keys))
+            session.execute(update(LedgerRow).where(payments).values(reason="", note=""))
+            unsent = LedgerRow.state.in_([PaymentState.WAITING, PaymentState.FAILED, PaymentState.DOUBTED])
+            session.execute(update(LedgerRow).where(payments, unsent).values(state=PaymentState.CANCELLED))
+            if person:
+                session.execute(update(Participant).filter_by(id=number).values(_erased()))
+                session.execute(update(Worker).filter_by(participant_id=number).values(worker_id=None))
+                for column in _columns_naming_a_participant():
+                    session.execute(delete(column.table).where(column == number))
+        if sheet_path(workspace).exists():
+            write_payout_sheet(workspace, read_snapshot(workspace, now))
+    if store.database.is_sqlite:
+        with closing(store.database.engine.raw_connection()) as connection:  # The write-ahead log has the old pages.
+            connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return person.name if person else None
+
+
+def copies_out_of_reach(workspace: Workspace) -> list[str]:
+    copies = [
+        "classifiers, and tables, reports and deposits that you wrote elsewhere or to S3: make them again",
+        "backups, marketplace exports that you downloaded, and copies of the payout sheet",
+        "the access logs of any proxy or host in front of the server",
+    ]
+    if workspace.mode is Mode.REHEARSAL:
+        copies.append(f"the rehearsal marketplace's records in {workspace.folder / 'marketplace'}")
+    elif workspace.policy.moves_money:
+        copies.append("the marketplace's own records of their submission and payments")
+    copies += [
+        f"the copy made before an upgrade, {path}" for path in copies_before_upgrade(workspace.folder / DATABASE_FILE)
+    ]
+    copies += [f"the payout sheet kept from before a restore, {path}" for path in kept_sheets(workspace)]
+    if not workspace.store.database.is_sqlite:
+        copies.append("PostgreSQL's write-ahead log, and its dead rows until they are vacuumed")
+    return copies
+
+
+def refuse_if_owed(snapshot: PaymentSnapshot, person: Person | None, keys: list[str]) -> None:
+    plan = make_plan(snapshot)
+    names = {claim.name for claim in plan.claims if claim.row.key in keys} | ({person.name} if person else set())
+    for outcome in statements(plan):
+        if outcome.participant in names and outcome.result in (PaymentResult.WAITING, PaymentResult.FAILED):
+            raise UserError(
+                f"They may still be owed money ({outcome.notes[0]}), and cannot be paid once they are forgotten.\n"
+                "Run `crowdtrial pay` first, or pass --unpaid."
+            )
+
+
+def _columns_naming_a_participant() -> list[Column[int]]:
+    """Goes by the schema, so that a table added later is emptied too. What hangs from its rows goes with them."""
+    tables = (table for table in Base.metadata.sorted_tables if not table.info.get(OUTLASTS_ERASURE))
+    return [key.parent for table in tables for key in table.foreign_keys if key.target_fullname == "participants.id"]
+
+
+def _erased() -> dict[str, object]:
+    """Goes by the table, so that a column added later is erased too."""
+    columns = (column for column in Participant.__table__.columns if column.name not in _KEPT)
+    values = {column.name: getattr(column.default, "arg", None) for column in columns}
+    return values | {"status": ParticipantStatus.FORGOTTEN, "token": secrets.token_hex(20), "arrived_at": 0.0}

@@ -1,1 +1,0 @@
-"""The researcher's view of a running study, for `status` and the dashboard. It holds no worker's ID."""

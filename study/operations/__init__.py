@@ -1,1 +1,0 @@
-"""What changes a study or its marketplace: launching, collecting, reviewing, paying and forgetting."""

@@ -1,0 +1,114 @@
+"""What only the researcher can put in the ledger: a bonus for one person, and the last word on a payment."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.study.payment.ledger import Ledger
+from crowdtrial.study.payment.rules.due import Due
+from crowdtrial.study.payment.rules.plan import make_plan
+from crowdtrial.study.payment.rules.snapshot import RECORDS_LAG_SECONDS, PaymentSnapshot
+from crowdtrial.study.payment.unknown_outcomes import is_on_record, unexplained_bonuses
+from crowdtrial.study.recruitment.market_session import MarketSession
+from crowdtrial.study.store.money import LedgerRow, PaymentState, Purpose, Route
+
+
+def extra_bonuses(snapshot: PaymentSnapshot, cents_by_name: Mapping[str, int], reason: str) -> list[Due]:
+    """The same person, amount and reason are the same bonus, so repeating a command does not pay twice."""
+    people = {person.name: person for person in snapshot.people if not person.is_forgotten}
+    if not (reason := " ".join(reason.split())):
+        raise UserError("A bonus needs a reason, which the worker may read. Give it with --reason.")
+    if not cents_by_name.keys() <= people.keys():
+        raise UserError("--bonus names someone who is not in this study. Use a pseudonym, such as p0007.")
+    return [
+        Due(snapshot.keys.payment(Purpose.EXTRA, name, cents, reason), Purpose.EXTRA, cents, reason, people[name])
+        for name, cents in cents_by_name.items()
+    ]
+
+
+def promise(market: MarketSession, bonuses: list[Due]) -> None:
+    """Makes extra bonuses due, so that they are paid even if they cannot be sent yet."""
+    with market.alone():
+        ledger = Ledger(market.workspace, market.clock())
+        for due in bonuses:
+            ledger.enter(due, PaymentState.WAITING)
+
+
+def mark_paid(market: MarketSession, reference: str) -> None:
+    """For a payment that the researcher saw on the marketplace, or made some other way."""
+    _conclude(market, reference, PaymentState.PAID)
+
+
+def cancel(market: MarketSession, reference: str) -> None:
+    _conclude(market, reference, PaymentState.CANCELLED)
+
+
+def mark_not_paid(market: MarketSession, reference: str) -> None:
+    """Lets `pay` send it again, unless the marketplace's records say otherwise or may yet do so."""
+    with market.alone():
+        snapshot = market.snapshot()
+        row = _unsettled(snapshot, reference)
+        doubted = (due for due in make_plan(snapshot).dues if due.token == _plain(reference) and due.in_doubt)
+        if row is None and (due := next(doubted, None)):
+            ledger = Ledger(market.workspace, snapshot.now)
+            with market.workspace.store.write() as session:
+                if entered := ledger.enter_in(session, due, PaymentState.WAITING):
+                    entered.checked = True
+            return
+        if row is None:
+            raise UserError("--not-paid takes the reference of a payment whose outcome is in doubt, as `pay` lists it.")
+        foreign = row.foreign_bonuses
+        if row.state.is_under_way:
+            if is_on_record(market, snapshot, row):
+                raise UserError(f"The marketplace's records show {row.token} as paid. Run `pay` to note that.")
+            if (left := row.changed_at + RECORDS_LAG_SECONDS - snapshot.now) > 0:
+                raise UserError(f"{row.token} may still be on its way. Look again in {left // 60 + 1:.0f} minutes.")
+        elif row.state is PaymentState.DOUBTED:
+            foreign = unexplained_bonuses(market, snapshot.submission_by_key[row.submission_key or ""], row.cents)
+        with market.workspace.store.write() as session:
+            stored = session.get_one(LedgerRow, (row.mode, row.token))
+            stored.state, stored.note, stored.batch_key, stored.foreign_bonuses = (
+                PaymentState.WAITING,
+                "",
+                None,
+                foreign,
+            )
+
+
+def _conclude(market: MarketSession, reference: str, state: PaymentState) -> None:
+    with market.alone():
+        snapshot = market.snapshot()
+        ledger, reference = Ledger(market.workspace, snapshot.now), _plain(reference)
+        if reference in snapshot.ledger and snapshot.ledger[reference].state is state:
+            return
+        if row := _unsettled(snapshot, reference):
+            if state is PaymentState.CANCELLED and row.state.is_under_way:
+                raise UserError(f"{row.token} may have been paid. Settle it with --paid or --not-paid first.")
+            with market.workspace.store.write() as session:
+                stored = session.get_one(LedgerRow, (row.mode, row.token))
+                stored.state, stored.note, stored.batch_key = state, "", None
+                if row.route is Route.HIT:
+                    stored.route, stored.cost_cents = Route.HAND, row.cents
+            return
+        due = next((due for due in make_plan(snapshot).dues if due.token == reference), None)
+        if due is None:
+            raise UserError("No open payment has that reference. `pay` lists each one in square brackets.")
+        if due.route is Route.APPROVAL:
+            raise UserError(f"{due.token} is the reward for a submission. Decide it with `review`.")
+        ledger.enter(replace(due, route=Route.HAND, cost_cents=due.cents), state)
+
+
+def _unsettled(snapshot: PaymentSnapshot, reference: str) -> LedgerRow | None:
+    row = snapshot.ledger.get(_plain(reference))
+    if row and row.state is PaymentState.OFFERED and not snapshot.has_lapsed(row):
+        raise UserError(f"{row.token} is in a compensation HIT that is still on offer, and could be paid twice.")
+    in_doubt = (
+        row
+        and row.route is not Route.APPROVAL
+        and (row.state.is_under_way or row.state in (PaymentState.DOUBTED, PaymentState.OFFERED))
+    )
+    return row if in_doubt else None
+
+
+def _plain(reference: str) -> str:
+    return reference.strip(" []:").lower()

@@ -1,0 +1,95 @@
+"""The payout sheet: the one file that puts worker IDs next to pseudonyms."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.hits.money import to_cents, to_decimal
+from crowdtrial.study.payment.rules.matching import match
+from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
+from crowdtrial.study.store.money import LedgerRow, PaymentState, Purpose, Route
+from crowdtrial.study.workspace import Workspace
+
+COLUMNS = ["round", "participant", "worker", "code", "amount", "currency", "for", "state", "references"]
+
+
+class Listed(NamedTuple):
+    """One payment of a sheet."""
+
+    round: int
+    participant: str
+    purpose: Purpose
+    cents: int
+    token: str
+
+
+def sheet_path(workspace: Workspace) -> Path:
+    return workspace.folder / f"payouts-{workspace.mode}.csv"
+
+
+def write_payout_sheet(workspace: Workspace, snapshot: PaymentSnapshot) -> Path:
+    """A row for each person and round of `pay`, made anew from the ledger. Earlier rounds never gain a payment."""
+    import pandas as pd
+
+    from crowdtrial.files.tables import write_csv
+
+    people, claims = {person.participant.id: person for person in snapshot.people}, match(snapshot)
+    by_hand = not snapshot.policy.moves_money
+    by_key = {claim.row.key: claim for claim in claims}
+    known_as = {claim.person: claim.row.worker_id for claim in claims if claim.person and claim.row.worker_id}
+    groups: dict[tuple[int, str, str, str, str], list[LedgerRow]] = defaultdict(list)
+    for row in snapshot.ledger.values():
+        if row.state is PaymentState.CANCELLED or (by_hand and row.state is not PaymentState.PAID) or not row.cents:
+            continue
+        state = "paid by hand" if row.route is Route.HAND else "for you to pay" if by_hand else row.state.value
+        person, claim = people.get(row.participant_id or 0), by_key.get(row.submission_key or "")
+        if person and person.is_forgotten:
+            who, state = (person.name, "", ""), "listed before they were forgotten" if by_hand else state
+        elif person:
+            reference = snapshot.keys.reference(person.name) if by_hand else ""
+            who = person.name, known_as.get(person) or person.worker_id or "", person.participant.code or reference
+        else:
+            who, state = ("", (claim and claim.row.worker_id) or "", ""), state if claim else "listed by the original"
+        groups[row.round, *who, f"{state} (simulated)" if snapshot.run.simulated else state].append(row)
+
+    lines = [
+        (
+            *group[:-1],
+            to_decimal(sum(row.cents for row in rows)),
+            snapshot.currency,
+            " + ".join(f"{row.purpose} {to_decimal(row.cents)}" for row in rows),
+            group[-1],
+            " ".join(row.token for row in rows),
+        )
+        for group, rows in sorted(groups.items())
+    ]
+    _keep_a_newer_sheet(workspace, snapshot)
+    write_csv(pd.DataFrame(lines, columns=COLUMNS), sheet_path(workspace), private=True)
+    return sheet_path(workspace)
+
+
+def read_payout_sheet(path: Path) -> list[Listed]:
+    from crowdtrial.files.tables import read_table_file
+
+    listed = []
+    for number, row in read_table_file(path, ["round", "participant", "for", "references"]).iterrows():
+        try:
+            for part, token in zip(row["for"].split(" + "), row["references"].split(), strict=True):
+                purpose, amount = part.split()
+                listed.append(Listed(int(row["round"]), row["participant"], Purpose(purpose), to_cents(amount), token))
+        except ValueError:
+            raise UserError(f"{path}, row {number}: this is not a row of a payout sheet as `pay` writes it.") from None
+    return listed
+
+
+def kept_sheets(workspace: Workspace) -> list[Path]:
+    return sorted(workspace.folder.glob(f"payouts-{workspace.mode}-before-restore-*.csv"))
+
+
+def _keep_a_newer_sheet(workspace: Workspace, snapshot: PaymentSnapshot) -> None:
+    """If only the database was restored, the folder's sheet is the one record of what the original paid since."""
+    path, number = sheet_path(workspace), snapshot.run.copy_number
+    kept = path.with_stem(f"{path.stem}-before-restore-{number}")
+    if snapshot.run.copied_at is not None and path.exists() and not kept.exists():
+        path.rename(kept)

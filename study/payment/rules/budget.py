@@ -1,0 +1,132 @@
+"""The budget cap: what is spent, what the marketplace could still charge, and what is left for more places."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from crowdtrial.hits.marketplace import SubmissionStatus
+from crowdtrial.study.payment.rules.costs import estimate
+from crowdtrial.study.payment.rules.due import Due
+from crowdtrial.study.payment.rules.dues import best_token, unawarded_best_bonuses
+from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
+from crowdtrial.study.payment.rules.terms import largest_score_bonus_cents
+from crowdtrial.study.store.money import BatchKind, BatchRow, PaymentState, Purpose, Route
+
+_CHARGEABLE = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionStatus.OTHER)
+_FROM_RESERVE = (Purpose.WORK, Purpose.TOP_UP, Purpose.COMPENSATION)
+_MAYBE_PAID = (PaymentState.PAID, PaymentState.ACCEPTED, PaymentState.UNKNOWN, PaymentState.DOUBTED)
+
+
+@dataclass(frozen=True)
+class Budget:
+    """All in cents, with fees."""
+
+    cap: int | None
+    spent: int
+    held: int
+    """Places on offer or awaiting approval, and payments whose outcome is unknown."""
+    owed: int
+    """Bonuses and compensation that are due and not yet sent."""
+    reserved: int
+    """Advertised bonuses that are not due yet, and what is left of the reserve."""
+
+    @property
+    def free(self) -> int | None:
+        return None if self.cap is None else self.cap - self.spent - self.held - self.owed - self.reserved
+
+
+def budget(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None = None) -> Budget:
+    """If every place on offer were taken, and everything in `owed` paid. In a pilot, only the pilot needs a reserve."""
+    study, spent = snapshot.study, _spent(snapshot)
+    offered = [batch for batch in snapshot.batches if batch.kind is not BatchKind.COMPENSATION]
+    to_come = sum(b.open_places + b.working + b.wanted_places - b.places for b in offered)
+    reserved = reserve_left(snapshot, owed, pilot) + (0 if pilot else _best_reserve(snapshot, owed))
+    reserved += to_come * snapshot.policy.fees.bonus_cost(largest_score_bonus_cents(study))
+    held = max(0, _committed(snapshot) - spent)
+    return Budget(study.payment.budget_cents, spent, held, sum(due.cost_cents for due in _unsent(owed)), reserved)
+
+
+def reserve_left(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None) -> int:
+    sent = [row for row in snapshot.ledger.values() if row.state in (*_MAYBE_PAID, PaymentState.OFFERED)]
+    used = sum(due.cost_cents for due in _unsent(owed) if due.purpose in _FROM_RESERVE)
+    used += sum(row.cost_cents for row in sent if row.purpose in _FROM_RESERVE)
+    return max(0, estimate(snapshot.study, pilot).reserve - used)
+
+
+def bound_to_be_spent(snapshot: PaymentSnapshot, owed: list[Due]) -> int:
+    """The most that the study costs if nobody else is admitted: what is spent, handed in, due, or promised."""
+    fees, taken = snapshot.policy.fees, _taken(snapshot)
+    places = sum(
+        batch.place_cost_cents * (_chargeable_places(batch, count) if batch.kind is BatchKind.COMPENSATION else count)
+        for batch in snapshot.batches
+        for count in [taken[batch.id or ""]]
+    )
+    working = sum(
+        (person.batch.place_cost_cents if person.batch else 0) + fees.bonus_cost(person.terms.score_bonus_cents)
+        for person in snapshot.people
+        if person.participant.is_active(snapshot.now)
+    )
+    best = 0 if snapshot.run.piloting else _best_reserve(snapshot, owed)
+    return places + _sent_apart_from_places(snapshot) + sum(due.cost_cents for due in _unsent(owed)) + working + best
+
+
+def within_cap(snapshot: PaymentSnapshot, owed: list[Due]) -> list[Due]:
+    """The same dues, with those that would break the cap made to wait. Earlier ones keep their claim on the money."""
+    cap = snapshot.study.payment.budget_cents
+    if cap is None:
+        return owed
+    advertised = _best_reserve(snapshot, owed) if snapshot.of_kind(BatchKind.MAIN) else 0
+    unspent, room = cap - _spent(snapshot), cap - _committed(snapshot)
+    wait = over_the_cap(snapshot)
+    result = []
+    for due in owed:
+        if due.is_repeat or (due.route is Route.APPROVAL and due.claim and due.claim.row.status in _CHARGEABLE):
+            fits = due.cost_cents <= unspent
+        else:
+            kept = 0 if due.purpose in (Purpose.REWARD, Purpose.WORK, Purpose.BEST) else advertised
+            fits = due.cost_cents <= room - kept
+            if fits and (not due.wait or due.purpose is Purpose.BEST):
+                room -= due.cost_cents
+        if fits and not due.wait:
+            unspent -= due.cost_cents
+        result.append(due if fits or due.wait else replace(due, wait=wait))
+    return result
+
+
+def over_the_cap(snapshot: PaymentSnapshot) -> str:
+    cap = snapshot.show(snapshot.study.payment.budget_cents or 0)
+    or_stop = ", or `stop` to take places off offer" if any(batch.open_places for batch in snapshot.batches) else ""
+    return f"it would break the cap of {cap}; raise payment.budget_cents{or_stop}"
+
+
+def _spent(snapshot: PaymentSnapshot) -> int:
+    return sum(row.cost_cents for row in snapshot.ledger.values() if row.state is PaymentState.PAID)
+
+
+def _unsent(owed: list[Due]) -> list[Due]:
+    return [due for due in owed if due.route is not Route.APPROVAL and not due.is_repeat]
+
+
+def _committed(snapshot: PaymentSnapshot) -> int:
+    """The most that can be charged if no command is ever run again."""
+    taken = _taken(snapshot)
+    places = (_chargeable_places(batch, taken[batch.id or ""]) * batch.place_cost_cents for batch in snapshot.batches)
+    return sum(places) + _sent_apart_from_places(snapshot)
+
+
+def _taken(snapshot: PaymentSnapshot) -> Counter[str]:
+    return Counter(row.batch for row in snapshot.submissions if row.listed and row.status in _CHARGEABLE)
+
+
+def _sent_apart_from_places(snapshot: PaymentSnapshot) -> int:
+    others = (row for row in snapshot.ledger.values() if row.route in (Route.BONUS, Route.HAND))
+    return sum(row.cost_cents for row in others if row.state in _MAYBE_PAID)
+
+
+def _chargeable_places(batch: BatchRow, taken: int) -> int:
+    return max(taken + batch.working + batch.open_places, 0 if batch.is_over else batch.wanted_places)
+
+
+def _best_reserve(snapshot: PaymentSnapshot, owed: list[Due]) -> int:
+    due, fees = {due.token for due in owed}, snapshot.policy.fees
+    to_come = unawarded_best_bonuses(snapshot)
+    return sum(fees.bonus_cost(cents) for name, cents in to_come.items() if best_token(snapshot, name) not in due)

@@ -1,0 +1,54 @@
+"""What a study file is expected to cost."""
+
+from dataclasses import dataclass
+
+from crowdtrial.config.study import Study
+from crowdtrial.hits.money import show
+from crowdtrial.hits.policy import policy_for
+from crowdtrial.study.payment.rules.terms import best_bonus_cents, largest_score_bonus_cents
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What the study costs if nobody has to be replaced. The bonuses and the reserve include their fees."""
+
+    participants: int
+    rewards: int
+    fees: int
+    score_bonuses: int
+    best_bonuses: int
+    reserve: int
+
+    @property
+    def total(self) -> int:
+        return self.rewards + self.fees + self.score_bonuses + self.best_bonuses + self.reserve
+
+
+def estimate(study: Study, pilot: int | None = None) -> Estimate:
+    """For the quotas, or for a pilot of so many people. A place is offered before its sequence is known."""
+    pay, fees = study.payment, policy_for(study.recruitment).fees
+    people = pilot or sum(study.quotas.values())
+    places = people * _place_cost_cents(study)
+    return Estimate(
+        participants=people,
+        rewards=people * pay.reward_cents,
+        fees=places - people * pay.reward_cents,
+        score_bonuses=people * fees.bonus_cost(largest_score_bonus_cents(study)),
+        best_bonuses=0 if pilot else sum(fees.bonus_cost(best_bonus_cents(study, each)) for each in study.sequences),
+        reserve=-(-places * pay.reserve_percent // 100),
+    )
+
+
+def cost_per_participant_cents(study: Study) -> int:
+    """The most that one more finished trial costs: the reward and the score bonus, with fees."""
+    return _place_cost_cents(study) + policy_for(study.recruitment).fees.bonus_cost(largest_score_bonus_cents(study))
+
+
+def money(study: Study, cents: int) -> str:
+    """An amount that the study file names. One that is owed or paid goes through `PaymentSnapshot.show`."""
+    return show(cents, policy_for(study.recruitment).currency)
+
+
+def _place_cost_cents(study: Study) -> int:
+    policy = policy_for(study.recruitment)
+    return policy.fees.reward_cost(study.payment.reward_cents, policy.largest_batch or 1)

@@ -1,0 +1,244 @@
+"""Who is owed what, by the terms that each was promised."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import median
+
+from crowdtrial.hits.marketplace import SubmissionStatus
+from crowdtrial.hits.money import top_up_cents
+from crowdtrial.study.payment.rules.due import Due
+from crowdtrial.study.payment.rules.matching import GIVEN_UP, Match, SubmissionMatch
+from crowdtrial.study.payment.rules.restored import doubted_in_a_copy
+from crowdtrial.study.payment.rules.routes import routed
+from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
+from crowdtrial.study.payment.rules.terms import PayTerms, best_bonus_cents
+from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, Role, ScreenOut, TrialStatus
+from crowdtrial.study.store.money import BatchKind, Decision, PaymentState, Purpose, Route
+
+_ByPerson = dict[Person | None, list[SubmissionMatch]]
+
+
+def dues(snapshot: PaymentSnapshot, claims: list[SubmissionMatch]) -> list[Due]:
+    """In the order in which a tight budget pays them."""
+    own: _ByPerson = defaultdict(list)
+    for claim in claims:
+        own[claim.person].append(claim)
+    people = [person for person in snapshot.people if not person.is_forgotten and not _is_rejected(own[person])]
+    finishers = [person for person in people if person.did_the_work]
+    found = [
+        *(due for person in people if (due := _base(snapshot, person, own[person]))),
+        *_best_bonuses(snapshot, finishers),
+        *_score_bonuses(snapshot, finishers),
+        *_top_ups(snapshot, finishers, own),
+        *_extras(snapshot),
+    ]
+    unsent = [due for due in found if due.cents > 0 and _is_unsent(snapshot, due.token)]
+    unsent.sort(key=lambda due: list(Purpose).index(due.purpose))
+    everything = [*_rewards(snapshot, claims), *_repeats(snapshot, own), *routed(snapshot, unsent, own)]
+    return doubted_in_a_copy(snapshot, everything)
+
+
+def approval(snapshot: PaymentSnapshot, claim: SubmissionMatch) -> Due:
+    """The payment that approving a listed submission makes. In a compensation HIT it is the one that was offered."""
+    assert claim.batch
+    purpose = Purpose.COMPENSATION if claim.batch.kind is BatchKind.COMPENSATION else Purpose.REWARD
+    token = snapshot.keys.payment(purpose, claim.row.key)
+    for row in claim.person.payments if claim.person else ():
+        if row.batch_key == claim.batch.key:
+            token, purpose = row.token, row.purpose
+    cents, cost = claim.batch.reward_cents + claim.batch.raise_cents, claim.batch.place_cost_cents
+    return Due(token, purpose, cents, "", claim.person, Route.APPROVAL, claim, cost)
+
+
+def best_token(snapshot: PaymentSnapshot, sequence: str) -> str:
+    return snapshot.keys.payment(Purpose.BEST, sequence)
+
+
+def unawarded_best_bonuses(snapshot: PaymentSnapshot) -> dict[str, int]:
+    """By sequence, the most that anyone in it was promised for the best score, or that a newcomer would be."""
+    cents = {each.name: best_bonus_cents(snapshot.study, each) for each in snapshot.study.sequences}
+    for person in snapshot.people:
+        if name := person.participant.sequence:
+            cents[name] = max(cents.get(name, 0), person.terms.best_bonus_cents)
+    return {name: most for name, most in cents.items() if most and _is_unsent(snapshot, best_token(snapshot, name))}
+
+
+def has_ended(snapshot: PaymentSnapshot, role: Role) -> bool:
+    """Whether nobody else can finish in this role, so that medians and best scores are final."""
+    people = [person for person in snapshot.people if person.participant.role is role]
+    if any(person.participant.is_active(snapshot.now) for person in people):
+        return False
+    if role is Role.MAIN and not snapshot.shortfall:
+        return True
+    undecided = (p for p in people if p.participant.status is ParticipantStatus.ARRIVED and p.participant.invited)
+    if any(snapshot.now < person.place_lapses_at for person in undecided):
+        return False
+    if role is Role.MAIN:
+        return not snapshot.run.admitting
+    return not any(batch.open_places or batch.working for batch in snapshot.of_kind(BatchKind.PILOT))
+
+
+def _is_unsent(snapshot: PaymentSnapshot, token: str) -> bool:
+    return token not in snapshot.ledger or snapshot.ledger[token].state.can_be_sent
+
+
+def _is_rejected(claims: list[SubmissionMatch]) -> bool:
+    """Their own trial was rejected, and nothing else of theirs stands."""
+    rejected = [
+        claim.action is Decision.REJECT or (claim.row.status is SubmissionStatus.REJECTED and not claim.action)
+        for claim in claims
+        if claim.row.status not in GIVEN_UP and claim.match is not Match.COMPENSATION and claim.row.assignment
+    ]
+    return bool(rejected) and all(rejected)
+
+
+def _rewards(snapshot: PaymentSnapshot, claims: list[SubmissionMatch]) -> Iterator[Due]:
+    elsewhere = {claim.person for claim in claims if not claim.batch and claim.row.status is SubmissionStatus.APPROVED}
+    for claim in claims:
+        if claim.action is Decision.APPROVE and (snapshot.policy.moves_money or claim.person not in elsewhere):
+            due = approval(snapshot, claim)
+            if due.token not in snapshot.ledger or snapshot.ledger[due.token].state is not PaymentState.PAID:
+                yield due
+
+
+def _repeats(snapshot: PaymentSnapshot, own: _ByPerson) -> Iterator[Due]:
+    """Exactly as first sent. Never where each call pays again."""
+    for person in snapshot.people if snapshot.policy.bonus_is_repeatable else ():
+        for row in person.payments:
+            if row.state is PaymentState.UNKNOWN and row.route is Route.BONUS and not person.is_forgotten:
+                claim = next((claim for claim in own[person] if claim.row.key == row.submission_key), None)
+                due = Due(row.token, row.purpose, row.cents, row.reason, person, row.route, claim, row.cost_cents)
+                yield replace(due, is_repeat=True)
+
+
+def _base(snapshot: PaymentSnapshot, person: Person, claims: list[SubmissionMatch]) -> Due | None:
+    """What stands in for the reward of someone who has no submission to approve."""
+    for claim in claims:
+        rewarded = claim.row.status is SubmissionStatus.APPROVED or claim.action is Decision.APPROVE
+        if rewarded and claim.match is not Match.COMPENSATION:
+            return None
+    if person.did_the_work:
+        purpose, cents, reason = Purpose.WORK, person.terms.reward_cents, "Your reward for the trial that you finished."
+    else:
+        purpose, cents, reason = (
+            Purpose.COMPENSATION,
+            _compensation(snapshot, person, claims),
+            "For the time that you gave us.",
+        )
+    earlier = person.base_payments
+    # An instalment that turned out to be unpaid has left its number free, and a later one may have the next.
+    tokens = (snapshot.keys.payment("base", person.name, number) for number in range(len(earlier), -1, -1))
+    token = next(token for token in tokens if all(row.token != token for row in earlier))
+    was_promised = person.participant.trial is not None
+    return Due(token, purpose, cents - sum(row.cents for row in earlier), reason, person, was_promised=was_promised)
+
+
+def _compensation(snapshot: PaymentSnapshot, person: Person, claims: list[SubmissionMatch]) -> int:
+    participant, terms = person.participant, person.terms
+    if participant.is_active(snapshot.now) or not person.batch:
+        return 0
+    is_listed = any(claim.batch for claim in claims)
+    if not (trial := participant.trial):
+        held_place = participant.held_place and (is_listed or not snapshot.policy.lists_unsubmitted)
+        return terms.turned_away_cents if held_place and participant.status is ParticipantStatus.TURNED_AWAY else 0
+    if snapshot.policy.lists_unsubmitted and not is_listed and person.batch.seen_at > person.place_lapses_at:
+        return 0  # The marketplace would have listed them by now, so their IDs were made up.
+    server_never_came_back = (snapshot.run.alive_at or math.inf) <= (trial.expires_at or 0)
+    if server_never_came_back and trial.status in OPEN:
+        least = terms.reward_cents if trial.status is TrialStatus.RUNNING else terms.compensation_cents
+        return max(least, for_finished_blocks(participant, terms))
+    return for_leaving(participant, terms)
+
+
+def for_leaving(participant: Participant, terms: PayTerms) -> int:
+    """What someone without a code gets once their trial has closed."""
+    ended_by = participant.trial
+    if ended_by and participant.screened_out is ScreenOut.PASS_MARK:
+        ended_by = participant.trial_in(ended_by.block - 1)
+    if ended_by and ended_by.outage_seconds > 0:
+        return terms.reward_cents
+    finished = for_finished_blocks(participant, terms)
+    if participant.status is not ParticipantStatus.WITHDRAWN and not participant.screened_out:
+        return finished
+    spent = (participant.ended_at or participant.arrived_at) - (participant.consented_at or participant.arrived_at)
+    return min(terms.reward_cents, max(terms.compensation_cents, terms.share_of_reward(spent / 60), finished))
+
+
+def for_finished_blocks(participant: Participant, terms: PayTerms) -> int:
+    blocks = zip(participant.trials, terms.blocks, strict=False)
+    return terms.share_of_reward(sum(block.minutes for trial, block in blocks if trial.is_earned))
+
+
+def _best_bonuses(snapshot: PaymentSnapshot, finishers: list[Person]) -> Iterator[Due]:
+    """Only those who were promised one, and have not withdrawn, compete for it."""
+    if not has_ended(snapshot, Role.MAIN):
+        return
+    groups = defaultdict(list)
+    for person in finishers:
+        stayed = person.participant.status is not ParticipantStatus.WITHDRAWN
+        if stayed and person.terms.best_bonus_cents and (person.score is not None or person.unscored):
+            groups[person.participant.sequence or ""].append(person)
+    order = {name: place for place, name in enumerate(snapshot.study.quotas)}
+    for sequence in sorted(groups, key=lambda name: order.get(name, len(order))):
+        best = min(groups[sequence], key=lambda person: (-(person.score or 0), person.participant.ended_at))
+        wait = next(
+            (f"{p.name} has no score yet, and may win it. {p.unscored}" for p in groups[sequence] if p.unscored), ""
+        )
+        reason = "You had the best score in your group."
+        yield Due(best_token(snapshot, sequence), Purpose.BEST, best.terms.best_bonus_cents, reason, best, wait=wait)
+
+
+def _score_bonuses(snapshot: PaymentSnapshot, finishers: list[Person]) -> Iterator[Due]:
+    """Until someone has their score, the whole bonus is kept for them."""
+    for person in finishers:
+        wait = person.unscored and f"at most this, once they have a score. {person.unscored}"
+        cents = person.terms.score_bonus([1 if wait else trial.score or 0 for trial in person.participant.trials])
+        if cents:
+            token = snapshot.keys.payment(Purpose.SCORE, person.name)
+            yield Due(token, Purpose.SCORE, cents, "Your bonus for accuracy.", person, wait=wait)
+
+
+def _top_ups(snapshot: PaymentSnapshot, finishers: list[Person], own: _ByPerson) -> Iterator[Due]:
+    """People who were told different times have different medians, so that a later design leaves earlier pay alone."""
+    groups = defaultdict(list)
+    for person in finishers:
+        groups[person.participant.role, person.participant.sequence, person.terms.expected_minutes].append(person)
+    for (role, *_), people in groups.items():
+        seconds = median(seconds_taken(snapshot, person, own[person]) for person in people)
+        wait = "" if has_ended(snapshot, role) else "the median time is final when recruitment ends"
+        for person in people:
+            cents = top_up_cents(
+                person.terms.reward_cents + _raise(own[person]), seconds, person.terms.hourly_floor_cents
+            )
+            if cents:
+                reason = "The study took longer than we expected, so this raises your hourly pay."
+                token = snapshot.keys.payment(Purpose.TOP_UP, person.name)
+                yield Due(token, Purpose.TOP_UP, cents, reason, person, wait=wait)
+
+
+def _raise(claims: list[SubmissionMatch]) -> int:
+    """What a raise on the marketplace's own site adds to their submission."""
+    rewarded = (c for c in claims if c.row.status is SubmissionStatus.APPROVED or c.action is Decision.APPROVE)
+    return max((claim.batch.raise_cents for claim in rewarded if claim.batch), default=0)
+
+
+def seconds_taken(snapshot: PaymentSnapshot, person: Person, claims: list[SubmissionMatch]) -> float:
+    """Prolific judges by its own clock. MTurk's would count the time that a HIT spends in a worker's queue."""
+    for row in (claim.row for claim in claims if snapshot.policy.times_work):
+        if row.accepted_at is not None and row.submitted_at is not None:
+            return row.submitted_at - row.accepted_at
+    participant = person.participant
+    came = next((visit.arrived_at for visit in person.visits if not visit.repeat), participant.arrived_at)
+    deadline = participant.trial and participant.trial.deadline
+    ended = min(participant.ended_at or came, deadline or math.inf)
+    answered = (page["at"] for page in (participant.answers or {}).values() if page["at"] <= person.place_lapses_at)
+    return max([ended, *answered]) - came
+
+
+def _extras(snapshot: PaymentSnapshot) -> Iterator[Due]:
+    for person in snapshot.people:
+        for row in person.payments:
+            if row.purpose is Purpose.EXTRA and not person.is_forgotten:
+                yield Due(row.token, row.purpose, row.cents, row.reason, person)

@@ -1,0 +1,131 @@
+"""Whose trial each submission stands for.
+
+The marketplace vouches for a submission's worker ID and for nothing else: URL parameters are unsigned, assignment IDs
+are reissued and codes get passed around. So the worker ID decides, and a code alone counts only in an imported file.
+"""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from crowdtrial.hits.addresses import return_code
+from crowdtrial.hits.marketplace import SubmissionStatus
+from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
+from crowdtrial.study.store.money import BatchKind, BatchRow, Decision, PaymentState, SubmissionRow
+
+HANDED_IN = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionStatus.REJECTED, SubmissionStatus.OTHER)
+GIVEN_UP = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT)
+
+
+class Match(StrEnum):
+    FINISHED = "finished the trial"
+    WRONG_CODE = "finished the trial, but entered another code"
+    BY_CODE = "entered the code of a finished trial"
+    COMPENSATION = "took a compensation HIT"
+    SECOND = "is a second submission for one trial"
+    PAID_ALREADY = "was already paid for this trial another way"
+    UNFINISHED = "did not finish the trial"
+    LEFT = "left without a trial, and Prolific has asked them to return the place"
+    FORGOTTEN = "was forgotten on request"
+    SHARED_CODE = "entered a code that someone else earned or entered too"
+    NO_TRIAL = "has no trial under this worker ID or code"
+
+
+@dataclass(frozen=True)
+class SubmissionMatch:
+    row: SubmissionRow
+    person: Person | None
+    match: Match
+    batch: BatchRow | None
+    """None unless the marketplace listed it."""
+
+    @property
+    def is_earned(self) -> bool:
+        return self.match in (Match.FINISHED, Match.WRONG_CODE, Match.BY_CODE, Match.COMPENSATION)
+
+    @property
+    def is_matched(self) -> bool:
+        return self.match not in (Match.SHARED_CODE, Match.NO_TRIAL)
+
+    @property
+    def action(self) -> Decision | None:
+        """What `pay` will do with it: the researcher's decision, or else approve what was earned."""
+        row = self.row
+        if not self.batch or self.match is Match.FORGOTTEN or row.status is SubmissionStatus.APPROVED or row.delivered:
+            return None
+        return row.decision or (
+            Decision.APPROVE if self.is_earned and row.status is SubmissionStatus.SUBMITTED else None
+        )
+
+    @property
+    def needs_decision(self) -> bool:
+        undecided = self.row.status is SubmissionStatus.SUBMITTED and not self.row.decision and not self.is_earned
+        return undecided and self.batch is not None and self.match is not Match.FORGOTTEN
+
+    @property
+    def name(self) -> str:
+        """The pseudonym, or for a stranger the assignment ID."""
+        return self.person.name if self.person else self.row.assignment or self.row.key[:12]
+
+
+def match(snapshot: PaymentSnapshot) -> list[SubmissionMatch]:
+    """Every submission, with the one that stands for a trial before any second one."""
+    by_worker = {person.worker_key: person for person in snapshot.people}
+    by_code = {
+        snapshot.keys.code(person.participant.code): person for person in snapshot.people if person.participant.code
+    }
+    # The link lists each trial under its own ID, which says nothing about who hands its code in on another site.
+    handed_in = [row for row in snapshot.submissions if snapshot.policy.tracks_places or not row.listed]
+    submitters = {row.worker_key for row in handed_in}
+    entrants = Counter(code for code, _ in {(row.code_key, row.worker_key) for row in handed_in})
+    left_key = snapshot.keys.code(return_code(snapshot.keys.secret))
+
+    claims = []
+    for row in sorted(snapshot.submissions, key=_precedence):
+        person, owner = by_worker.get(row.worker_key), by_code.get(row.code_key)
+        batch = snapshot.batch_by_id.get(row.batch) if row.listed else None
+        if row.forgotten or (person and person.is_forgotten):
+            found = Match.FORGOTTEN
+        elif person and batch and batch.kind is BatchKind.COMPENSATION:
+            found = Match.COMPENSATION
+        elif person and person.did_the_work:
+            right = owner is person or not snapshot.policy.code_is_personal
+            found = Match.FINISHED if right else Match.WRONG_CODE
+        elif person and row.code_key == left_key:
+            found = Match.LEFT
+        elif owner is None:
+            found = Match.UNFINISHED if person else Match.NO_TRIAL
+        elif not row.listed and owner.worker_key not in submitters and entrants[row.code_key] == 1:
+            person, found = owner, Match.BY_CODE
+        else:
+            found = Match.SHARED_CODE
+        claims.append(SubmissionMatch(row, person, found, batch))
+    return _one_reward_each(claims, snapshot.policy.tracks_places)
+
+
+def _precedence(row: SubmissionRow) -> tuple[int, float]:
+    order = (SubmissionStatus.APPROVED, SubmissionStatus.SUBMITTED, SubmissionStatus.WORKING)
+    rank = order.index(row.status) if row.status in order else len(order)
+    return rank, math.inf if row.submitted_at is None else row.submitted_at
+
+
+def _one_reward_each(claims: list[SubmissionMatch], tracks_places: bool) -> list[SubmissionMatch]:
+    seen, result = set(), []
+    for claim in claims:
+        if (person := claim.person) and claim.is_earned and claim.match is not Match.COMPENSATION:
+            is_copy = not claim.row.assignment if tracks_places else claim.row.listed  # Of a row from the other source.
+            trial = (person, is_copy)
+            if trial in seen:
+                claim = replace(claim, match=Match.SECOND)
+            elif _is_paid_another_way(claim, person):
+                claim = replace(claim, match=Match.PAID_ALREADY)
+            seen.add(trial)
+        result.append(claim)
+    return result
+
+
+def _is_paid_another_way(claim: SubmissionMatch, person: Person) -> bool:
+    paid = sum(row.cents for row in person.base_payments if row.state is not PaymentState.CANCELLED)
+    awaits_approval = claim.row.status is SubmissionStatus.SUBMITTED
+    return claim.batch is not None and awaits_approval and paid >= max(1, claim.batch.reward_cents)

@@ -1,0 +1,177 @@
+"""One consistent reading of everything that bears on money, so that the rules can be plain functions of it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from statistics import fmean
+
+from crowdtrial.config.study import Study
+from crowdtrial.hits.marketplace import allowed_minutes
+from crowdtrial.hits.money import show
+from crowdtrial.hits.policy import Policy, policy_for
+from crowdtrial.study.participants.seats import spare_people
+from crowdtrial.study.payment.rules.terms import PayTerms, terms_of
+from crowdtrial.study.store.keys import Keys
+from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, Visit
+from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, LedgerRow, Purpose
+from crowdtrial.study.store.records import Records
+
+LISTING_LAG_SECONDS = 600
+"""How long a marketplace is given to list a submission."""
+RECORDS_LAG_SECONDS = 3600
+"""Prolific pays a bonus over some minutes. Until this long has passed, its absence proves nothing."""
+
+
+@dataclass(eq=False)
+class Person:
+    """A participant, with their identity, their promise and their payments."""
+
+    participant: Participant
+    worker_key: str
+    worker_id: str | None = field(repr=False)
+    visits: list[Visit]
+    payments: list[LedgerRow]
+    batch: BatchRow | None
+    """The one that they came through."""
+    terms: PayTerms
+
+    @property
+    def name(self) -> str:
+        return self.participant.pseudonym
+
+    @property
+    def did_the_work(self) -> bool:
+        return self.participant.code is not None
+
+    @property
+    def is_forgotten(self) -> bool:
+        return self.participant.status is ParticipantStatus.FORGOTTEN
+
+    @property
+    def score(self) -> float | None:
+        """The mean over their scored blocks."""
+        scores = [trial.score for trial in self.participant.trials if not trial.practice and trial.score is not None]
+        return fmean(scores) if scores else None
+
+    @property
+    def unscored(self) -> str:
+        """Why their score is still to come, if it is."""
+        return next((trial.unscored for trial in self.participant.trials if trial.unscored and not trial.practice), "")
+
+    @property
+    def place_lapses_at(self) -> float:
+        """By then, the place that they came with has been either listed as submitted or lost."""
+        came = max([self.participant.arrived_at, *(visit.arrived_at for visit in self.visits)])
+        minutes = max(allowed_minutes(self.terms.expected_minutes), (self.batch and self.batch.allowed_minutes) or 0)
+        return came + minutes * 60 + LISTING_LAG_SECONDS
+
+    @property
+    def base_payments(self) -> list[LedgerRow]:
+        """What has gone, or may have gone, to them in place of an approved submission."""
+        purposes = (Purpose.WORK, Purpose.COMPENSATION)
+        return [row for row in self.payments if row.purpose in purposes and not row.state.can_be_sent]
+
+
+class PaymentSnapshot:
+    """`study` is today's file, for the cap, the reserve and the quotas. `study_of` gives that of a design."""
+
+    def __init__(self, records: Records, study: Study, study_of: Callable[[str], Study], now: float) -> None:
+        self.study, self.now, self.run, self.keys = study, now, records.run, Keys(records.run.secret)
+        self.batches, self.submissions = records.batches, records.submissions
+        self.ledger = {row.token: row for row in records.ledger}
+        self.batch_by_id = {batch.id: batch for batch in self.batches if batch.id}
+        self.submission_by_key = {row.key: row for row in self.submissions}
+        # All the money of a mode is on one marketplace and in one currency, whatever the file says by now.
+        first = next((batch for batch in self.batches if batch.id or batch.is_pending), None)
+        launched_on = {"marketplace": first.marketplace} if first else {}
+        self.policy = policy_for(study.recruitment.model_copy(update=launched_on))
+        self.currency = first.currency if first else self.policy.currency
+        self.people = self._people(records, study_of)
+        if not self.policy.tracks_places:
+            self._count_places()
+
+    @cached_property
+    def shortfall(self) -> int:
+        """How many more usable trials the quotas need. Where people have seats, each seat needs one."""
+        usable: dict[str | None, list[int | None]] = defaultdict(list)
+        for each in (person.participant for person in self.people):
+            if each.role is Role.MAIN and each.status is ParticipantStatus.COMPLETE and not each.excluded:
+                usable[each.sequence].append(each.seat)
+        missing = 0
+        for name, quota in self.study.quotas.items():
+            spare = spare_people([seat for seat in usable[name] if seat is not None], quota)
+            missing += max(0, quota + spare - len(usable[name]))
+        return missing
+
+    @property
+    def pilot_places(self) -> int | None:
+        """How many the pilot has, while it is on."""
+        return sum(batch.wanted_places for batch in self.of_kind(BatchKind.PILOT)) if self.run.piloting else None
+
+    @property
+    def next_batch_number(self) -> int:
+        return 1 + max((batch.number for batch in self.batches), default=0)
+
+    def show(self, cents: int) -> str:
+        return show(cents, self.currency)
+
+    def may_hold_a_place(self, person: Person) -> bool:
+        return self.policy.tracks_places and self.now < person.place_lapses_at
+
+    def of_kind(self, kind: BatchKind) -> list[BatchRow]:
+        return [batch for batch in self.batches if batch.kind is kind]
+
+    def has_lapsed(self, offer: LedgerRow) -> bool:
+        """Whether the compensation HIT that holds this payment closed without their submission."""
+        batch = next(batch for batch in self.batches if batch.key == offer.batch_key)
+        worker = next(person.worker_key for person in self.people if person.participant.id == offer.participant_id)
+        taken = any(row.batch == batch.id and row.worker_key == worker for row in self.submissions)
+        return batch.is_over and not batch.working and not taken
+
+    def _count_places(self) -> None:
+        """For a marketplace that cannot see who is working, or which single-use links went on a dropped trial."""
+        working: Counter[str] = Counter()
+        used: Counter[str] = Counter()
+        for person in self.people:
+            participant, batch = person.participant, person.batch
+            if batch and (participant.role is Role.PILOT) == (batch.kind is BatchKind.PILOT):
+                active = participant.is_active(self.now)
+                may_consent = participant.status is ParticipantStatus.ARRIVED and self.now < person.place_lapses_at
+                spent = self.policy.one_link_each and not may_consent
+                working[batch.key] += active
+                used[batch.key] += active or person.did_the_work or spent
+        for batch in self.batches:
+            batch.working = working[batch.key]
+            batch.open_places = max(0, batch.places - used[batch.key]) if batch.stage is BatchStage.OPEN else 0
+
+    def _people(self, records: Records, study_of: Callable[[str], Study]) -> list[Person]:
+        @cache
+        def terms(design: str, batch: BatchRow | None, role: Role, sequence: str | None) -> PayTerms:
+            return terms_of(study_of(design), batch, pilot=role is Role.PILOT, sequence=sequence)
+
+        workers = {worker.participant_id: worker for worker in records.workers}
+        payments, visits = defaultdict(list), defaultdict(list)
+        for row in records.ledger:
+            payments[row.participant_id].append(row)
+        for visit in records.visits:
+            visits[visit.participant_id].append(visit)
+        people = []
+        for each in records.participants:
+            worker, batch = workers[each.id], batch_of(self.policy, self.batches, each.role, visits[each.id])
+            promised = terms(each.design, batch, each.role, each.sequence)
+            people.append(
+                Person(each, worker.key, worker.worker_id, visits[each.id], payments[each.id], batch, promised)
+            )
+        return people
+
+
+def batch_of(policy: Policy, batches: Sequence[BatchRow], role: Role, visits: Sequence[Visit]) -> BatchRow | None:
+    """The batch that someone came through, whose reward is theirs."""
+    published = {batch.id: batch for batch in batches if batch.id}
+    named = [visit.batch for visit in sorted(visits, key=lambda visit: visit.repeat)]
+    if policy.tracks_places:
+        return next((published[name] for name in named if name in published), None)
+    # A link works without naming its batch, and a pilot's link still works in the main study.
+    fitting = {name: batch for name, batch in published.items() if batch.kind == role.value} or published
+    return fitting.get(named[0] if named else "") or next(iter(fitting.values()), None)

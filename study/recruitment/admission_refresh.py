@@ -1,0 +1,70 @@
+"""What the trial server does before it turns someone away: it looks for returned places, and at the money."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from sqlalchemy import select
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.hits.marketplace import NotYet
+from crowdtrial.study.participants.admission import Admission
+from crowdtrial.study.payment.rules.admission_limit import room_for_newcomers
+from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
+from crowdtrial.study.recruitment.collect import free_returned_places
+from crowdtrial.study.recruitment.market_session import open_market, read_snapshot
+from crowdtrial.study.store.database import Store
+from crowdtrial.study.store.models import Participant, ParticipantStatus
+from crowdtrial.study.trials.closing import close
+from crowdtrial.study.workspace import Workspace
+
+
+def open_admission(workspace: Workspace, before_slow_work: Callable[[], None] = lambda: None) -> Admission:
+    def look_again(now: float) -> bool:
+        before_slow_work()
+        return _look_again(workspace, now)
+
+    return Admission(workspace, look_again)
+
+
+def _look_again(workspace: Workspace, now: float) -> bool:
+    snapshot, asked = read_snapshot(workspace, now), True
+    working = (p for p in snapshot.people if p.participant.is_active(now) and not p.participant.gave_back)
+    if snapshot.policy.lists_unsubmitted and (batches := {p.batch.id for p in working if p.batch and p.batch.id}):
+        asked = False
+        with suppress(UserError):  # The server may have no credentials.
+            client = open_market(workspace, lambda: now, sleep=_do_not_wait).client
+            listed = [submission for batch in batches for submission in client.submissions(batch)]
+            if free_returned_places(workspace.store, listed, now):
+                snapshot = read_snapshot(workspace, now)
+            asked = True
+    if snapshot.run.admission_limit is not None:
+        if room_for_newcomers(snapshot) == 0 and _close_what_was_given_back(workspace.store, now):
+            snapshot = read_snapshot(workspace, now)
+        _set_limit(workspace.store, snapshot)
+    return asked
+
+
+def _close_what_was_given_back(store: Store, now: float) -> bool:
+    """Someone who returned their place may finish, unless the money kept for that is all that a newcomer lacks."""
+    running = (
+        select(Participant).filter_by(status=ParticipantStatus.TAKING_PART, gave_back=True).order_by(Participant.id)
+    )
+    with store.write() as session:
+        people = session.scalars(running.with_for_update()).all()
+        for participant in people:
+            close(participant, now)
+    return bool(people)
+
+
+def _set_limit(store: Store, snapshot: PaymentSnapshot) -> None:
+    """Unless a command has changed the terms since the snapshot."""
+    placed, room = sum(p.participant.sequence is not None for p in snapshot.people), room_for_newcomers(snapshot)
+    with store.write() as session:
+        run, seen = store.run(session, lock=True), snapshot.run
+        if (run.admission_limit, run.cap_cents, run.piloting) == (seen.admission_limit, seen.cap_cents, seen.piloting):
+            run.admission_limit = None if room is None else placed + room
+
+
+def _do_not_wait(seconds: float) -> NoReturn:
+    raise NotYet("Someone is waiting for a page.")

@@ -1,0 +1,71 @@
+"""Keeping out the workers of earlier studies, and those who have already taken part in this one."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from sqlalchemy import select
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
+from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
+from crowdtrial.study.recruitment.market_session import MarketSession
+from crowdtrial.study.store.database_location import elsewhere, has_data_in_file
+from crowdtrial.study.store.location import DATABASE_FILE
+from crowdtrial.study.store.models import UNPLACED, BarredWorker
+from crowdtrial.study.workspace import Workspace
+
+_WORKER_COLUMNS = {"worker": ("WorkerId", "worker id", "Participant id", "PROLIFIC_PID")}
+
+
+def earlier_workers(workspace: Workspace) -> set[str]:
+    """The IDs in `recruitment.bar_studies`. Of a study folder, those who took part in the same mode."""
+    found: set[str] = set()
+    for name in workspace.study.recruitment.bar_studies:
+        path = workspace.folder / Path(name).expanduser()
+        if path.is_file():
+            from crowdtrial.files.tables import read_table_file
+
+            found.update(read_table_file(path, ["worker"], aliases=_WORKER_COLUMNS)["worker"].str.strip())
+        elif note := elsewhere(path):
+            raise UserError(
+                f"recruitment.bar_studies names {path}, whose data is in {note}.\n"
+                "Give a backup of that study instead, or its payout sheet."
+            )
+        elif has_data_in_file(path):
+            found.update(_participants(path / DATABASE_FILE, workspace.mode))
+        else:
+            raise UserError(
+                f"recruitment.bar_studies names {path}, which is no file and has no {DATABASE_FILE} with data.\n"
+                "Give the study's folder or, if it used PostgreSQL, its payout sheet."
+            )
+    return found - {""}
+
+
+def bar_workers(market: MarketSession, snapshot: PaymentSnapshot) -> None:
+    """Tells the trial server, which has the last word, and then the marketplace, which spares them the visit."""
+    store, earlier = market.workspace.store, earlier_workers(market.workspace)
+    keys = {store.keys.worker(worker) for worker in earlier}
+    with store.write() as session:
+        for row in session.scalars(select(BarredWorker)).all():
+            if row.key not in keys:
+                session.delete(row)
+            keys.discard(row.key)
+        session.add_all(BarredWorker(key=key) for key in keys)
+    took_part = {person.worker_id for person in snapshot.people if person.worker_id and person.participant.sequence}
+    market.client.bar(sorted(earlier | took_part))
+
+
+def _participants(file: Path, mode: Mode) -> list[str]:
+    """In SQL that suits every release's schema. Another study's database is only read, and never upgraded."""
+    query = f"""
+        SELECT worker_id FROM workers JOIN participants ON participants.id = participant_id
+        WHERE workers.mode = ? AND worker_id IS NOT NULL AND status NOT IN ({", ".join("?" for _ in UNPLACED)})
+    """
+    try:
+        with closing(sqlite3.connect(file)) as database:
+            return [worker for (worker,) in database.execute(query, [mode, *UNPLACED])]
+    except sqlite3.Error as error:
+        raise UserError(
+            f"recruitment.bar_studies names {file.parent}, whose database cannot be read: {error}."
+        ) from None

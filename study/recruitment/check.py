@@ -1,0 +1,280 @@
+"""What `check` and `launch` find out before anything is published."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
+from crowdtrial.config.plan import TEST_SETTINGS
+from crowdtrial.config.study import Study
+from crowdtrial.hits.addresses import is_loopback
+from crowdtrial.hits.marketplace import BatchState, MarketplaceError
+from crowdtrial.hits.money import hourly_cents, top_up_cents
+from crowdtrial.study.designs.protocol import protocol_hash
+from crowdtrial.study.designs.variants import variant_of
+from crowdtrial.study.payment.rules.costs import cost_per_participant_cents, estimate, money
+from crowdtrial.study.payment.rules.dues import best_token
+from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
+from crowdtrial.study.payment.rules.terms import terms_of
+from crowdtrial.study.recruitment.barring import earlier_workers
+from crowdtrial.study.recruitment.check_summary import corpora, design_notes
+from crowdtrial.study.recruitment.market_session import MarketSession
+from crowdtrial.study.store.drives import network_drive
+from crowdtrial.study.store.location import DATABASE_FILE
+from crowdtrial.study.store.money import BatchKind
+from crowdtrial.study.task import runner_of
+from crowdtrial.study.workspace import Workspace
+
+_HEALTH_SECONDS = 10
+
+
+class Level(StrEnum):
+    OK = "ok"
+    NOTE = "note"
+    PROBLEM = "problem"
+    """`launch` refuses."""
+
+
+@dataclass(frozen=True)
+class CheckFinding:
+    topic: str
+    level: Level
+    text: str
+
+
+def findings(market: MarketSession, pilot: int | None = None) -> list[CheckFinding]:
+    """All of them. This asks the marketplace and the study's own server, and changes nothing."""
+    return [
+        *study_findings(market.workspace, pilot),
+        *corpus_findings(market.workspace),
+        *_since_the_launch(market.snapshot()),
+        *_account(market, pilot),
+        server_finding(market.workspace),
+    ]
+
+
+def study_findings(workspace: Workspace, pilot: int | None) -> list[CheckFinding]:
+    """Those that need no network. What only a live launch refuses is a note in the other modes."""
+    study = workspace.study
+    live_only = Level.PROBLEM if workspace.mode is Mode.LIVE else Level.NOTE
+    found = [_rate(workspace, live_only), _cap(workspace, pilot, live_only)]
+    if notice := workspace.policy.notice:
+        found.insert(0, CheckFinding("marketplace", Level.NOTE, notice))
+    if study.pages.placeholders:
+        text = f"Fill in {' and '.join(study.pages.placeholders)}: a live launch refuses placeholder text."
+        found.append(CheckFinding("consent", live_only, text))
+    if workspace.store.database.is_sqlite and (kind := network_drive(workspace.folder / DATABASE_FILE)):
+        text = f"{DATABASE_FILE} is on a network drive ({kind}), where it can be damaged."
+        found.append(CheckFinding("database", Level.NOTE, f"{text} Move the study to a local disk, or use PostgreSQL."))
+    found += [CheckFinding("design", Level.NOTE, note) for note in design_notes(study)]
+    if caveat := study.pages.wording.caveat:
+        found.append(CheckFinding("language", Level.NOTE, caveat))
+    found += plan_findings(study)
+    try:
+        workspace.check_protocol()
+    except UserError as error:
+        found.append(CheckFinding("design", Level.PROBLEM, str(error)))
+    try:
+        if study.recruitment.bar_studies:
+            found.append(
+                CheckFinding("barred", Level.OK, f"{len(earlier_workers(workspace))} workers of earlier studies.")
+            )
+    except UserError as error:
+        found.append(CheckFinding("barred", Level.PROBLEM, str(error)))
+    return found
+
+
+def refuse_if_unready(found: Iterable[CheckFinding]) -> None:
+    for finding in found:
+        if finding.level is Level.PROBLEM:
+            raise UserError(finding.text)
+
+
+def plan_findings(study: Study) -> Iterator[CheckFinding]:
+    """A plan that chooses nothing can always be followed."""
+    if study.plan.model_dump(include=TEST_SETTINGS, exclude_defaults=True):
+        from crowdtrial.analysis.outcomes.study_plan import confirmatory_of
+
+        try:
+            outcome, planned = confirmatory_of(study)
+        except UserError as error:
+            yield CheckFinding("plan", Level.PROBLEM, str(error))
+        else:
+            yield CheckFinding("plan", Level.OK, f"The confirmatory test is {planned.described(outcome)}.")
+
+
+def _rate(workspace: Workspace, live_only: Level) -> CheckFinding:
+    study = workspace.study
+    reward, minutes, floor = study.payment.reward_cents, study.expected_minutes, terms_of(study).hourly_floor_cents
+    hourly = money(study, hourly_cents(reward, minutes * 60))
+    rate = f"{money(study, reward)} for about {round(minutes, 2):g} minutes is {hourly} an hour"
+    if not (short := top_up_cents(reward, minutes * 60, floor)):
+        against = f"the floor is {money(study, floor)}" if floor else "this marketplace sets no floor"
+        return CheckFinding("pay", Level.OK, f"{rate}; {against}.")
+    whose = f"{workspace.policy.name}'s" if floor == workspace.policy.hourly_floor_cents else "your"
+    text = (
+        f"{rate}, under {whose} floor of {money(study, floor)}. Set payment.reward_cents to {reward + short} or more."
+    )
+    return CheckFinding("pay", live_only, text)
+
+
+def _cap(workspace: Workspace, pilot: int | None, live_only: Level) -> CheckFinding:
+    study, cost = workspace.study, estimate(workspace.study, pilot)
+    cap, each = study.payment.budget_cents, cost_per_participant_cents(study)
+    advised = cost.total + -(-cost.participants // 5) * each
+    advice = f"Set payment.budget_cents to at least {cost.total}; {advised} also replaces one person in five."
+    if cap is None:
+        return CheckFinding("budget", live_only, f"A live launch needs a cap. {advice}")
+    if cap < cost.total:
+        text = f"The cap of {money(study, cap)} does not cover the cost of {money(study, cost.total)}. {advice}"
+        return CheckFinding("budget", Level.PROBLEM, text)
+    room = f", with room to replace {(cap - cost.total) // each} of the participants" if each else ""
+    return CheckFinding("budget", Level.OK, f"The cap of {money(study, cap)} covers the cost{room}.")
+
+
+def corpus_findings(workspace: Workspace) -> list[CheckFinding]:
+    """Once a live launch has frozen the corpus and its classes, they can no longer be put right."""
+    frozen = any(run.frozen for run in workspace.store.database.runs())
+    problems = [problem for report in corpora(workspace) for problem in report.problems]
+    study = workspace.study
+    problems += runner_of(study).problems(study, lambda block: workspace.tasks[variant_of(study, block)])
+    return [CheckFinding("corpus", Level.NOTE if frozen else Level.PROBLEM, problem) for problem in problems]
+
+
+def refuse_another_currency(snapshot: PaymentSnapshot) -> None:
+    if (asked := terms_of(snapshot.study).currency) != snapshot.currency:
+        rehearsing = snapshot.run.mode is Mode.REHEARSAL
+        raise UserError(
+            f"This study was launched in {snapshot.currency}, and one cap cannot cover {asked} too. "
+            f"Change it back, or {'start afresh with `crowdtrial rehearse`' if rehearsing else 'start a new study'}."
+        )
+
+
+def _since_the_launch(snapshot: PaymentSnapshot) -> Iterator[CheckFinding]:
+    try:
+        if (
+            snapshot.policy.settings.marketplace == snapshot.study.recruitment.marketplace
+            and not snapshot.run.simulated
+        ):
+            refuse_another_currency(snapshot)
+    except UserError as error:
+        yield CheckFinding("currency", Level.PROBLEM, str(error))
+    awarded = (snapshot.ledger.get(best_token(snapshot, name)) for name in snapshot.study.quotas)
+    if snapshot.shortfall and any(row and not row.state.can_be_sent for row in awarded):
+        text = "The best-score bonus is paid but still advertised. If a newcomer beats it, use `pay --bonus`."
+        yield CheckFinding("bonus", Level.NOTE, text)
+
+
+def _account(market: MarketSession, pilot: int | None) -> Iterator[CheckFinding]:
+    study = market.workspace.study
+    try:
+        account = market.client.account()
+    except UserError as error:
+        yield CheckFinding("account", Level.PROBLEM, str(error))
+        return
+    if account.balance_cents is None:
+        yield CheckFinding("account", Level.OK, "You pay people yourself, from the payout sheet.")
+        return
+    if account.currency != market.policy.currency:
+        text = f"The account is in {account.currency}. Set that currency in the study file, and check the amounts."
+        yield CheckFinding("account", Level.PROBLEM, text)
+        return
+    yield from _from_the_marketplace(market, pilot)
+    snapshot, text = market.snapshot(), f"{money(study, account.balance_cents)} is available in {account.name}"
+    cost, placed = (
+        estimate(study, pilot),
+        sum(b.places for b in snapshot.of_kind(BatchKind.PILOT if pilot else BatchKind.MAIN)),
+    )
+    needed = cost.total - min(placed, cost.participants) * cost_per_participant_cents(study)
+    if account.balance_cents >= needed:
+        yield CheckFinding("account", Level.OK, f"{text}.")
+    else:
+        level = Level.PROBLEM if placed < cost.participants else Level.NOTE
+        yield CheckFinding("account", level, f"{text}, and the study needs {money(study, needed)}. Add funds.")
+
+
+def _from_the_marketplace(market: MarketSession, pilot: int | None) -> Iterator[CheckFinding]:
+    """A stand-in's fee and audience would say nothing. What cannot be found out is no reason to refuse a launch."""
+    policy, is_real = market.policy, market.workspace.mode is not Mode.REHEARSAL
+    people = estimate(market.workspace.study, pilot).participants
+    for topic, is_asked, find in (
+        ("fee", is_real and policy.reports_charges, partial(_fee, market, people)),
+        ("audience", is_real and policy.has_filters, partial(_audience, market, people)),
+        ("links", policy.needs_signed_links, partial(_signed_links, market)),
+    ):
+        try:
+            if is_asked:
+                yield CheckFinding(topic, *find())
+        except MarketplaceError as error:
+            yield CheckFinding(topic, Level.NOTE, f"Not known. {error}")
+
+
+def _fee(market: MarketSession, people: int) -> tuple[Level, str]:
+    study, policy = market.workspace.study, market.policy
+    reward = study.payment.reward_cents
+    rewards = people * reward
+    fee, allowed = market.client.quote(reward, people) - rewards, people * policy.fees.reward_cost(reward) - rewards
+    share = f" ({fee / rewards:.1%})" if rewards else ""
+    text = (
+        f"{policy.name} adds {money(study, fee)}{share} in fees and tax to {money(study, rewards)} of rewards; "
+        f"the budget allows for {money(study, allowed)}."
+    )
+    if fee > allowed:
+        return Level.PROBLEM, f"{text} Set your account's rates in [recruitment.{study.recruitment.marketplace}]."
+    return Level.OK, text
+
+
+def _audience(market: MarketSession, people: int) -> tuple[Level, str]:
+    count = market.client.audience()
+    shown = f"{count:,}" if count else f"Fewer than {market.policy.least_audience_shown}"
+    if count >= people:
+        return Level.OK, f"{shown} people pass the filters."
+    return Level.NOTE, f"{shown} people pass the filters, and the study needs {people}. See `crowdtrial filters`."
+
+
+def _signed_links(market: MarketSession) -> tuple[Level, str]:
+    """A published batch cannot start signing, and one that is full can still be given more places."""
+    published = [batch for batch in market.client.batches() if batch.state is not BatchState.DRAFT]
+    growable = {row.id for row in market.snapshot().of_kind(BatchKind.MAIN)}
+    if any(not b.signs_links and (b.state is not BatchState.CLOSED or b.id in growable) for b in published):
+        return (
+            Level.PROBLEM,
+            "The study was published with unsigned links, which are now refused. Turn signed_links off.",
+        )
+    return Level.OK, f"Only links that {market.policy.name} has signed are let in."
+
+
+def server_finding(workspace: Workspace) -> CheckFinding:
+    rehearsal = workspace.mode is Mode.REHEARSAL
+    try:
+        url = workspace.public_url
+    except UserError as error:
+        return CheckFinding("server", Level.PROBLEM, str(error))
+    serve = f"`crowdtrial serve {flag}`" if (flag := workspace.flag) else "`crowdtrial serve`"
+    if rehearsal and not workspace.store.current_run().local_url:
+        return CheckFinding("server", Level.NOTE, f"People can take part only while {serve} runs.")
+    import httpx
+
+    try:
+        unproxied = httpx.HTTPTransport() if is_loopback(url) else None
+        with httpx.Client(timeout=_HEALTH_SECONDS, transport=unproxied) as client:
+            said = client.get(f"{url}/health").raise_for_status().json()
+    except (httpx.HTTPStatusError, ValueError):
+        problem = f"{url} answers, but not as a crowdtrial study. Point it at {serve}."
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        cause = "" if rehearsal else f" ({str(error) or type(error).__name__})"
+        problem = f"{url} does not answer{cause}. People can take part only while {serve} runs there."
+    else:
+        if not isinstance(said, dict) or said.get("study") != workspace.store.keys.identity:
+            problem = f"{url} serves another study, mode or database. Run {serve} there, on this study's database."
+        elif said.get("design") != protocol_hash(workspace.study):
+            problem = f"{url} serves this study with other settings. Restart {serve} with this study file."
+        elif is_loopback(url) and not rehearsal:
+            return CheckFinding(
+                "server", Level.NOTE, f"{url} answers as this study, but only this computer can reach it."
+            )
+        else:
+            return CheckFinding("server", Level.OK, f"{url} answers as this study.")
+    return CheckFinding("server", Level.NOTE if rehearsal else Level.PROBLEM, problem)

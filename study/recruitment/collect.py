@@ -1,0 +1,198 @@
+"""Bringing the study's records up to date with the marketplace. Nothing here changes anything there."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
+from crowdtrial.hits.marketplace import Batch, Submission, SubmissionStatus
+from crowdtrial.study.participants.places import give_back
+from crowdtrial.study.payment.ledger import Ledger
+from crowdtrial.study.payment.rules.dues import approval
+from crowdtrial.study.payment.rules.matching import GIVEN_UP, HANDED_IN, match
+from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
+from crowdtrial.study.recruitment.links_file import mark_used_links
+from crowdtrial.study.recruitment.market_session import MarketSession, other_marketplace
+from crowdtrial.study.store.copies import mark_as_copy
+from crowdtrial.study.store.database import Store
+from crowdtrial.study.store.models import Participant, ParticipantStatus, Visit, Worker
+from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, LedgerRow, PaymentState, SubmissionRow
+
+
+@dataclass(frozen=True)
+class Unmatched:
+    where: str
+    """An assignment ID, or a row of a file."""
+    why: str
+
+
+@dataclass(frozen=True)
+class Collected:
+    submissions: int
+    unmatched: list[Unmatched]
+
+    @property
+    def matched(self) -> int:
+        return self.submissions - len(self.unmatched)
+
+
+def collect(market: MarketSession) -> Collected:
+    with market.alone():
+        snapshot = refresh(market)
+        note_charges(market, snapshot)
+    claims = [claim for claim in match(snapshot) if claim.batch and claim.row.status in HANDED_IN]
+    return Collected(len(claims), [Unmatched(c.row.assignment, c.match) for c in claims if not c.is_matched])
+
+
+def refresh(market: MarketSession) -> PaymentSnapshot:
+    """Call it inside `market.alone()`.
+
+    Batches are read before submissions, so someone who submits in between is counted twice rather than not at all.
+    """
+    store, batches = market.workspace.store, refresh_batches(market)
+    listed = [submission for batch in batches for submission in market.client.submissions(batch.id)]
+    with store.write() as session:
+        note_submissions(session, store, listed, listed=True, knows_decisions=market.policy.moves_money)
+    free_returned_places(store, listed, market.clock())
+    snapshot = market.snapshot()
+    if snapshot.policy.one_link_each:
+        mark_used_links(market.workspace, snapshot)
+    return market.snapshot() if _note_approvals(market, snapshot) else snapshot
+
+
+def free_returned_places(store: Store, listed: list[Submission], now: float) -> bool:
+    """Whether anyone who was still taking part turned out to have given their place back."""
+    gone = {(store.keys.worker(each.worker), each.assignment) for each in listed if each.status in GIVEN_UP}
+    if not gone:
+        return False
+    holders = (
+        select(Participant, Worker.key, Visit.assignment)
+        .select_from(Participant)
+        .join(Worker)
+        .join(Visit)
+        .where(Participant.status == ParticipantStatus.TAKING_PART, ~Participant.gave_back, ~Visit.repeat)
+    )
+    with store.write() as session:
+        rows = session.execute(holders.order_by(Participant.id).with_for_update(of=Participant)).all()
+        returned = [participant for participant, *place in rows if tuple(place) in gone]
+        for participant in returned:
+            give_back(participant, now)
+    return bool(returned)
+
+
+def refresh_batches(market: MarketSession) -> list[Batch]:
+    """Refuses to go on without a batch that may hold new work: its workers would look as if they never submitted."""
+    store = market.workspace.store
+    if other := other_marketplace(market.workspace):
+        remedy = "run `crowdtrial launch` to rehearse afresh" if store.mode is Mode.REHEARSAL else "start a new study"
+        raise UserError(
+            f'This study was launched with recruitment.marketplace = "{other}". Change it back, or {remedy}.'
+        )
+    batches = market.client.batches()
+    unlisted = (
+        BatchRow.id.not_in([batch.id for batch in batches]),
+        BatchRow.id.is_not(None),
+        BatchRow.stage != BatchStage.GONE,
+    )
+    with store.write() as session:
+        for row in session.scalars(select(BatchRow).where(*unlisted)):
+            was_done = row.stage is BatchStage.DRAFT or (row.stage is BatchStage.CLOSED and not row.working)
+            if not was_done and market.clock() < row.seen_at + market.policy.disposal_seconds:
+                raise UserError(
+                    f"{market.policy.name} does not list this study's batch {row.id}. "
+                    "Use the account, and the study folder, that launched it."
+                )
+            row.id = None if row.stage is BatchStage.DRAFT else row.id
+            row.stage, row.open_places, row.working, row.wanted_places = BatchStage.GONE, 0, 0, row.places
+    note_batches(market, batches)
+    return batches
+
+
+def note_batches(market: MarketSession, batches: Iterable[Batch]) -> None:
+    store, settings = market.workspace.store, market.workspace.study.recruitment
+    with store.write() as session:
+        rows = {row.key: row for row in session.scalars(select(BatchRow))}
+        for batch in batches:
+            row = rows.get(batch.key)
+            if row is None:  # The database was restored from before this batch.
+                if (run := store.run(session, lock=True)).copied_at is None or run.reconciled:
+                    mark_as_copy(run, market.clock())
+                kind, _, number = batch.key.rpartition("-")
+                row = BatchRow(key=batch.key, kind=BatchKind(kind), number=int(number), wanted_places=0)
+                row.marketplace, row.currency, row.reward_cents = (
+                    settings.marketplace,
+                    market.policy.currency,
+                    batch.reward_cents,
+                )
+                row.place_cost_cents = market.policy.fees.reward_cost(batch.reward_cents, batch.places)
+                session.add(row)
+            row.id, row.stage, row.seen_at = batch.id, BatchStage(batch.state), market.clock()
+            row.places, row.wanted_places = batch.places, max(row.wanted_places, batch.places)
+            row.open_places, row.working, row.allowed_minutes = batch.open_places, batch.working, batch.allowed_minutes
+            if batch.reward_cents > row.reward_cents + (row.raise_cents or 0) and row.stage is not BatchStage.DRAFT:
+                row.raise_cents = batch.reward_cents - row.reward_cents
+                row.place_cost_cents = market.policy.fees.reward_cost(batch.reward_cents, batch.places)
+
+
+def note_charges(market: MarketSession, snapshot: PaymentSnapshot) -> None:
+    """Stores what the marketplace says that it has charged, where it says, for `status` to set beside the ledger."""
+    for batch in snapshot.batches if market.policy.reports_charges else ():
+        if batch.id and batch.stage not in (BatchStage.DRAFT, BatchStage.GONE):
+            cents = market.client.charges(batch.id).total_cents
+            with market.workspace.store.write() as session:
+                session.execute(update(BatchRow).filter_by(key=batch.key).values(charged_cents=cents))
+
+
+def note_submissions(
+    session: Session, store: Store, submissions: list[Submission], *, listed: bool, knows_decisions: bool = True
+) -> list[str]:
+    """Returns their keys. An export, which may be old, never overrules a listing or takes back a decision.
+
+    Where the listing does not know of approvals and rejections, those on record stand.
+    """
+    keys = [store.keys.submission(each.worker, each.assignment) for each in submissions]
+    rows = {row.key: row for row in session.scalars(select(SubmissionRow))}
+    workers = set(session.scalars(select(Worker.key)))
+    erased = set(session.scalars(select(Worker.key).filter_by(worker_id=None)))
+    erased |= {row.worker_key for row in rows.values() if row.forgotten}
+    for key, submission in zip(keys, submissions, strict=True):
+        row, worker_key = rows.get(key), store.keys.worker(submission.worker)
+        if row is None:
+            row = rows[key] = SubmissionRow(key=key, worker_key=worker_key, assignment="", code_key="")
+            session.add(row)
+        elif not listed and (row.listed or _progress(submission.status) < _progress(row.status)):
+            continue
+        if knows_decisions or row.status not in (SubmissionStatus.APPROVED, SubmissionStatus.REJECTED):
+            row.status = submission.status
+        row.listed, row.batch = listed, submission.batch
+        row.forgotten = worker_key in erased
+        if not row.forgotten:
+            row.worker_id = None if worker_key in workers else submission.worker
+            row.assignment, row.code_key = submission.assignment, store.keys.code(submission.code)
+            row.accepted_at, row.submitted_at = submission.accepted_at, submission.submitted_at
+    return keys
+
+
+def _progress(status: SubmissionStatus) -> int:
+    return {SubmissionStatus.WORKING: 0, SubmissionStatus.SUBMITTED: 1, SubmissionStatus.APPROVED: 3}.get(status, 2)
+
+
+def _note_approvals(market: MarketSession, snapshot: PaymentSnapshot) -> bool:
+    """Enters what was approved automatically, on the marketplace's site, or by a lost call; and raises made there."""
+    approved = [approval(snapshot, c) for c in match(snapshot) if c.batch and c.row.status is SubmissionStatus.APPROVED]
+    new = [
+        due
+        for due in approved
+        if due.token not in snapshot.ledger or snapshot.ledger[due.token].state is not PaymentState.PAID
+    ]
+    if new:
+        Ledger(market.workspace, snapshot.now).enter_as_paid(new)
+    raised = [due for due in approved if due.token in snapshot.ledger and snapshot.ledger[due.token].cents < due.cents]
+    for due in raised:
+        with market.workspace.store.write() as session:
+            amounts = {"cents": due.cents, "cost_cents": due.cost_cents}
+            session.execute(update(LedgerRow).filter_by(token=due.token).values(amounts))
+    return bool(new or raised)

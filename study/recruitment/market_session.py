@@ -1,0 +1,136 @@
+"""A study together with its marketplace and a clock: what recruiting and paying start from."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from filelock import FileLock, Timeout
+from sqlalchemy import func, select
+from sqlalchemy.exc import OperationalError
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.config.modes import Mode
+from crowdtrial.hits.connect import open_marketplace, open_standin
+from crowdtrial.hits.marketplace import Marketplace, Submission, SubmissionStatus
+from crowdtrial.hits.policy import Policy
+from crowdtrial.hits.standins.base import StandIn
+from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, batch_of
+from crowdtrial.study.recruitment.state_folder import refuse_if_records_are_lost
+from crowdtrial.study.store.models import Participant, Visit, Worker
+from crowdtrial.study.store.money import BatchRow, LedgerRow, PaymentState, Purpose
+from crowdtrial.study.workspace import Workspace
+
+PATIENCE_SECONDS = 120
+_ADVISORY_LOCKS = {mode: 0x6D6F6E00 + number for number, mode in enumerate(Mode)}
+
+
+class Busy(UserError):
+    """Another command has the study's money."""
+
+    def __init__(self) -> None:
+        super().__init__("Another crowdtrial command is publishing or paying for this study. Try again when it ends.")
+
+
+@dataclass(frozen=True)
+class MarketSession:
+    workspace: Workspace
+    client: Marketplace
+    clock: Callable[[], float]
+    patience: float = PATIENCE_SECONDS
+    """How many seconds to wait for another command."""
+
+    @property
+    def policy(self) -> Policy:
+        return self.workspace.policy
+
+    def snapshot(self) -> PaymentSnapshot:
+        return read_snapshot(self.workspace, self.clock())
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        with exclusive(self.workspace, self.patience):
+            yield
+
+
+@contextmanager
+def exclusive(workspace: Workspace, patience: float = PATIENCE_SECONDS) -> Iterator[None]:
+    """Keeps out every other command that changes this study's money. The lock dies with its process."""
+    database = workspace.store.database
+    if database.is_sqlite:
+        lock = FileLock(workspace.folder / f".money-{workspace.mode}.lock")
+        try:
+            held = lock.acquire(timeout=patience)
+        except Timeout:
+            raise Busy from None
+        with held:
+            yield
+        return
+    with database.engine.begin() as connection:
+        connection.execute(select(func.set_config("lock_timeout", str(max(1, round(patience * 1000))), True)))
+        try:
+            connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCKS[workspace.mode])))
+        except OperationalError:
+            raise Busy from None
+        yield
+
+
+def open_market(
+    workspace: Workspace,
+    clock: Callable[[], float] = time.time,
+    standin: StandIn | str | None = None,
+    sleep: Callable[[float], None] = time.sleep,
+) -> MarketSession:
+    """A rehearsal talks to `standin`: by default one in this process, which shares its state with `serve`'s."""
+    refuse_if_records_are_lost(workspace)
+    settings = workspace.study.recruitment
+    if workspace.mode is Mode.REHEARSAL and standin is None:
+        standin = open_standin(settings, workspace.folder, clock)
+    client = open_marketplace(
+        settings,
+        workspace.mode,
+        workspace.store.keys.secret,
+        standin,
+        folder=workspace.folder,
+        finished=lambda: _finished(workspace),
+        clock=clock,
+        sleep=sleep,
+    )
+    return MarketSession(workspace, client, clock)
+
+
+def other_marketplace(workspace: Workspace) -> str | None:
+    """The marketplace that has this study's batches, if the study file now names another."""
+    other = BatchRow.marketplace != workspace.study.recruitment.marketplace
+    with workspace.store.read() as session:
+        return session.scalar(select(BatchRow.marketplace).where(other).limit(1))
+
+
+def read_snapshot(workspace: Workspace, now: float) -> PaymentSnapshot:
+    return PaymentSnapshot(workspace.store.records(), workspace.study, workspace.study_of, now)
+
+
+def _finished(workspace: Workspace) -> list[Submission]:
+    """Without those who were paid for their trial before they had a code. An approval would pay the whole reward."""
+    for_their_trial = (
+        select(Participant.id)
+        .join(LedgerRow)
+        .where(LedgerRow.purpose.in_((Purpose.WORK, Purpose.COMPENSATION)), LedgerRow.state == PaymentState.PAID)
+        .where(LedgerRow.changed_at > Participant.consented_at)
+    )
+    times = (Participant.arrived_at, Participant.ended_at)
+    finishers = (
+        select(Worker.worker_id, Visit, Participant.role, Participant.code, *times)
+        .select_from(Participant)
+        .join(Worker)
+        .join(Visit)
+        .where(~Visit.repeat, Worker.participant_id.not_in(for_their_trial.correlate(None)))
+    )
+    policy = workspace.policy
+    with workspace.store.read() as session:
+        batches = session.scalars(select(BatchRow).order_by(BatchRow.number)).all()
+        return [
+            Submission(worker, visit.assignment, batch.id or "", SubmissionStatus.SUBMITTED, code, arrived, ended)
+            for worker, visit, role, code, arrived, ended in session.execute(finishers)
+            if worker and code and (batch := batch_of(policy, batches, role, [visit]))
+        ]

@@ -1,0 +1,58 @@
+"""What a classifier makes of documents: a class, a probability, and the words that count most for each class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from crowdtrial.study.teaching.learning.arithmetic import TIE, most_probable
+from crowdtrial.study.teaching.learning.linear import LinearModel
+from crowdtrial.study.teaching.learning.plugins import posteriors
+from crowdtrial.study.teaching.learning.presence import PresenceModel
+from crowdtrial.study.teaching.learning.protocol import Documents, Floats, Integers, Model, Pool
+
+
+@dataclass(frozen=True)
+class Prediction:
+    label: str
+    confidence: float
+    """The probability of `label`."""
+    words: dict[str, tuple[str, ...]]
+    """For each class, the document's words that speak most for it, strongest first, as the learner spells them."""
+
+
+def predict(learner: str, model: Model, pool: Pool, documents: Documents, words: int = 0) -> list[Prediction]:
+    """With up to `words` words for each class."""
+    probabilities = posteriors(learner, model, documents, len(pool.classes))
+    predictions = []
+    for row, label in enumerate(most_probable(probabilities).tolist()):
+        strongest = strongest_words(model, pool, documents, row) if words else {}
+        by_class = {name: tuple(strongest.get(name, ())[:words]) for name in pool.classes}
+        predictions.append(Prediction(pool.classes[label], float(probabilities[row, label]), by_class))
+    return predictions
+
+
+def strongest_words(model: Model, pool: Pool, documents: Documents, row: int) -> dict[str, list[str]]:
+    """One document's words, each under the class that it favours, ranked by that class's lead over the next."""
+    cells = slice(*documents.counts.indptr[row : row + 2])
+    columns = documents.counts.indices[cells]
+    pulls = _pulls(model, pool, columns, documents.counts.data[cells])
+    leads, favoured = np.diff(np.sort(pulls, axis=1)[:, -2:]).ravel(), pulls.argmax(axis=1)
+    strongest: dict[str, list[str]] = {name: [] for name in pool.classes}
+    for place in np.argsort(-leads.round(8), kind="stable")[: np.count_nonzero(leads > TIE)]:
+        strongest[pool.classes[favoured[place]]].append(pool.vocabulary[columns[place]])
+    return strongest
+
+
+def _pulls(model: Model, pool: Pool, columns: Integers, counts: Floats) -> Floats:
+    """What each word of a document adds to each class's score. Any other model is asked about each word alone."""
+    if type(model) is LinearModel:
+        return np.asarray((model.weights[:, columns] * counts).T)
+    if type(model) is PresenceModel:
+        pulls, kept = np.zeros((len(columns), len(pool.classes))), columns < len(model.presence.weights)
+        pulls[kept] = (model.linear.weights[:, columns[kept]] * model.presence.weights[columns[kept]]).T
+        return pulls
+    n = len(columns)
+    alone = csr_array((np.ones(n), columns, np.minimum(np.arange(n + 2), n)), shape=(n + 1, len(pool.vocabulary)))
+    scores = np.maximum(model.scores(Documents((*(pool.vocabulary[c] for c in columns), ""), alone)), -1e9)
+    return np.asarray(scores[:-1] - scores[-1])

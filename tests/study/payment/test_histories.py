@@ -1,0 +1,65 @@
+"""Random histories of a study on each marketplace. CROWDTRIAL_TEST_HISTORIES and _SEED set the size of the sweep."""
+
+import os
+from collections import Counter
+from contextlib import ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis.stateful import run_state_machine_as_test
+from sqlalchemy import URL
+
+from crowdtrial.study.payment.rules import dues
+from crowdtrial.study.store.database import Database
+from crowdtrial.study.store.migrate import copy_sqlite
+from tests.support.histories import History
+from tests.support.recruiting import MARKETPLACES
+
+IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+
+
+@pytest.fixture
+def run(toys, monkeypatch):
+    monkeypatch.setattr("crowdtrial.study.recruitment.launch.refresh_exclusions", lambda workspace: None)
+    with ExitStack() as stack:
+        home = Path(stack.enter_context(TemporaryDirectory(dir=IN_MEMORY)))
+        (home / "study").mkdir()
+        database = stack.enter_context(
+            closing(Database(URL.create("sqlite", database=str(home / "study/study.sqlite"))))
+        )
+        copy_sqlite(home / "study/study.sqlite", home / "empty.sqlite")
+
+        def histories(marketplace, count, number=1):
+            facts = {"database": database, "home": home, "marketplace": marketplace, "seen": Counter()}
+            machine = seed(number)(type("Histories", (History,), facts))
+            quick = {"deadline": None, "database": None, "phases": [Phase.generate], "report_multiple_bugs": False}
+            chosen = settings(
+                max_examples=count, stateful_step_count=12, suppress_health_check=list(HealthCheck), **quick
+            )
+            run_state_machine_as_test(machine, settings=chosen)
+            return facts["seen"]
+
+        yield histories
+
+
+@pytest.mark.parametrize("marketplace", MARKETPLACES)
+def test_a_few_histories(run, marketplace):
+    seen = run(marketplace, 8)
+    assert seen["histories"] >= 8 and seen["paid"]
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("marketplace", MARKETPLACES)
+def test_many_histories(run, marketplace):
+    count, number = (int(os.environ.get(f"CROWDTRIAL_TEST_{name}", n)) for name, n in [("HISTORIES", 30), ("SEED", 2)])
+    seen = run(marketplace, count, number)
+    print(marketplace, dict(seen))
+    assert seen["histories"] >= count and seen["filled"] and seen["left between blocks"]
+
+
+def test_they_catch_a_broken_promise(run, monkeypatch):
+    monkeypatch.setattr(dues, "for_leaving", lambda participant, terms: 0)
+    with pytest.raises(AssertionError):
+        run("link", 200)

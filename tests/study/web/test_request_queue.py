@@ -1,0 +1,86 @@
+import asyncio
+import os
+import threading
+from contextlib import closing
+
+import pytest
+from sqlalchemy import URL
+from sqlalchemy.exc import OperationalError
+
+from crowdtrial.config.modes import Mode
+from crowdtrial.study.store.database import Database, Store
+from crowdtrial.study.web.request_queue import Turns, leave_the_turn
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(Database(URL.create("sqlite", database=str(tmp_path / "study.sqlite")))) as database:
+        yield Store(database, Mode.REHEARSAL, "small")
+
+
+@pytest.fixture
+def events(monkeypatch):
+    noted = []
+    monkeypatch.setattr("crowdtrial.study.store.database._flush", lambda path: noted.append(path.rpartition(os.sep)[2]))
+    monkeypatch.setattr("crowdtrial.study.web.request_queue._LONGEST_GROUP_SECONDS", 60)
+    return noted
+
+
+def together(*waits):
+    async def everything():
+        return await asyncio.gather(*waits, return_exceptions=True)
+
+    return asyncio.run(everything())
+
+
+def test_those_who_wait_share_one_wait_for_the_disk_and_none_is_answered_before_it(store, events):
+    turns = Turns(store.database)
+
+    async def ask(name):
+        def job():
+            store.set_run(local_url=name)
+            events.append(name)
+            if name == "action 1":
+                raise ValueError
+
+        try:
+            await turns.take(job, urgent=name.startswith("action"))
+        finally:
+            events.append("answer")
+
+    ends = together(*map(ask, ["page 1", "page 2", "action 1", "action 2"]))
+    assert events == ["page 1", "action 1", "action 2", "page 2", "study.sqlite-wal", *["answer"] * 4]
+    assert [type(end) for end in ends] == [type(None), type(None), ValueError, type(None)]
+
+
+def test_reading_waits_for_no_disk(store, events):
+    assert together(Turns(store.database).take(lambda: store.current_run().study_name)) == ["small"]
+    assert events == []
+
+
+def test_nothing_is_acknowledged_if_the_disk_fails(store, monkeypatch):
+    def fail(*_):
+        raise OSError("Input/output error")
+
+    monkeypatch.setattr(os, "open", fail)
+    turns = Turns(store.database)
+    ends = together(*(turns.take(lambda: store.set_run(local_url="a"), urgent=True) for _ in range(2)))
+    assert [type(end) for end in ends] == [OperationalError] * 2
+
+
+def test_outside_a_group_each_commit_waits_for_the_disk(store):
+    def level():
+        with store.database.write_plainly() as connection:
+            return connection.exec_driver_sql("PRAGMA synchronous").scalar()
+
+    assert [level(), *together(Turns(store.database).take(level)), level()] == [2, 1, 2]
+
+
+def test_slow_work_holds_up_nobody(store):
+    turns, served = Turns(store.database), threading.Event()
+
+    def slow():
+        leave_the_turn()
+        return served.wait(30)
+
+    assert together(turns.take(slow), turns.take(served.set)) == [True, None]
