@@ -64,4 +64,5 @@ def analyze(
     report = write_report(report, output, lambda done, total: progress(40 + 55 * done // total, 100))
     progress(100, 100)
     tables = {table.name: table.data for table in report.tables}
-    return Analysis(output.folder / PAGE, report.findings, report.warnings, report.simulated, tables)
+    findings = [str(finding) for finding in report.findings]
+    return Analysis(output.folder / PAGE, findings, report.warnings, report.simulated, tables)

@@ -24,10 +24,10 @@ def whole_chapter(cohorts: Sequence[Cohort]) -> Chapter:
     blocks = any(task.layout.several_blocks for task in tasks)  # then the kind's chapter has only a part at a time
     parts = [answer, asked, others, own, repeated] if blocks else [answer, own, asked, others, repeated]
     findings = [finding for part in parts for finding in part.findings]
-    titles = list(dict.fromkeys(finding.partition(": ")[0] for finding in findings))
+    titles = list(dict.fromkeys(str(finding).partition(": ")[0] for finding in findings))
     sections = [section for part in parts for section in part.sections]
     return Chapter(
-        findings=sorted(findings, key=lambda finding: titles.index(finding.partition(": ")[0])),
+        findings=sorted(findings, key=lambda finding: titles.index(str(finding).partition(": ")[0])),
         sections=sorted(sections, key=lambda section: section.title != CLAIMS),
         methods=" ".join(part.methods for part in (own, asked, answer, others) if part.methods),
         results=" ".join(part.results for part in parts if part.results),

@@ -1,23 +1,48 @@
 """What a report is made of. Every string is plain text, which each format escapes."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from crowdtrial.analysis.report.wording import MISSING
+from crowdtrial.analysis.report.wording import MISSING, cell_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 
 @dataclass(frozen=True)
-class Note:
-    """A remark, or what stands in place of something that cannot be computed."""
+class Finding:
+    """One sentence of the answer, which leads the report and goes to the terminal."""
 
+    task: str
+    """The `Cohort.title` of the task that the sentence is about, or nothing if it is about the whole report."""
     text: str
+
+    def __str__(self) -> str:
+        return f"{self.task}: {self.text}" if self.task else self.text
+
+
+def results_paragraph(findings: Iterable[Finding]) -> str:
+    """Return the findings as running text for a paper."""
+    return " ".join(f"On the {finding.task} task, {finding.text}" for finding in findings)
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    lead: str = ""
+    """Words that open the paragraph in bold, such as the title of the task that it is about."""
+
+    def __str__(self) -> str:
+        return f"{self.lead}: {self.text}" if self.lead else self.text
+
+
+@dataclass(frozen=True)
+class Note(Paragraph):
+    """A remark, or what stands in place of something that cannot be computed."""
 
 
 @dataclass(frozen=True)
@@ -26,26 +51,85 @@ class Caution(Note):
 
 
 @dataclass(frozen=True)
+class ReportColumn:
+    """One column of a table, as the CSV file, the codebook and the page have it."""
+
+    name: str
+    """The column's key in the table's rows, and its name in the CSV file."""
+    meaning: str
+    """The codebook's entry."""
+    heading: str = ""
+    """The heading on the page. A column without one is only in the CSV file."""
+    format: Callable[[Any], object] | None = None
+    """Makes the page's cell from the whole row, a named tuple. By default the cell is the column's own value."""
+
+    @classmethod
+    def page_only(cls, heading: str, format: Callable[[Any], object]) -> "ReportColumn":
+        """Return a column that the page works out from others, and that the CSV file does not have."""
+        return cls("", "", heading, format)
+
+    def shown_as(self, heading: str, format: Callable[[Any], object] | None = None) -> "ReportColumn":
+        """Return this column with another heading, and perhaps another format. An empty heading hides it."""
+        return replace(self, heading=heading, format=format or self.format)
+
+    def cells(self, rows: pd.DataFrame) -> list[str]:
+        """Return the page's text for each of the rows."""
+        values = map(self.format, rows.itertuples(index=False)) if self.format else rows[self.name]
+        return [cell_text(value) for value in values]
+
+
+TASK = ReportColumn("task", "The task. With two folders of one task, also what tells them apart.")
+"""The page groups a table's rows by this column whenever they are of several tasks."""
+
+
+@dataclass(frozen=True)
 class Table:
     name: str
     """The stem of its files in `tables/`, and its key in `results.json`."""
     caption: str
-    data: pd.DataFrame
-    """Unrounded, for the CSV file and `results.json`. The index is dropped."""
-    shown: pd.DataFrame | None = None
-    """Formatted strings under readable headings, for the page, Markdown and LaTeX. Without it there is only the CSV."""
+    rows: pd.DataFrame
+    """The unrounded values. A column that `columns` does not name is seen only by the formats."""
+    columns: Sequence[ReportColumn] | pd.DataFrame | None = None
+    """The columns in order. If none has a heading, there is only the CSV file."""
     footnote: str = ""
     folded: bool = False
-    """Closed on the screen until it is clicked, and always printed."""
+    """Whether the table is closed on the screen until it is clicked. It is always printed."""
     on_page: bool = True
-    """Without it the page only names the files, since another table shows the same."""
+    """If false, the page only names the table's files, since another table shows the same."""
+    page_rows: pd.DataFrame | None = None
+    """The rows for the page, Markdown and LaTeX, where they are a selection or a summary of `rows`."""
+    dash_note: str = "A dash marks what does not apply, or needs more people or values that vary."
+    """The sentence that ends the footnote if any cell is a dash."""
+
+    @cached_property
+    def data(self) -> pd.DataFrame:
+        """Return the table for the CSV file and `results.json`."""
+        if self.columns is None or isinstance(self.columns, pd.DataFrame):
+            return self.rows
+        names = [column.name for column in self.columns if column.name]
+        return self.rows.reindex(columns=names) if self.rows.empty else self.rows[names]
+
+    @property
+    def has_headings(self) -> bool:
+        if self.columns is None or isinstance(self.columns, pd.DataFrame):
+            return self.columns is not None
+        return any(column.heading for column in self.columns)
 
     @cached_property
     def printed(self) -> pd.DataFrame | None:
-        """`shown`, without the columns that hold only dashes. None if that leaves nothing."""
-        if self.shown is None or self.data.empty:
+        """Return the formatted cells under their headings, without columns of dashes, or None if nothing is left."""
+        rows = self.rows if self.page_rows is None else self.page_rows
+        if self.columns is None or not self.has_headings or self.rows.empty or rows.empty:
             return None
-        kept = self.shown.loc[:, ~self.shown.eq(MISSING).all().to_numpy()]
+        if isinstance(self.columns, pd.DataFrame):
+            cells = self.columns
+        else:
+            columns = [column for column in self.columns if column.heading]
+            if TASK.name in rows and rows[TASK.name].nunique() > 1:
+                columns.insert(0, TASK.shown_as("Task"))
+            cells = pd.DataFrame({column.heading: column.cells(rows) for column in columns})
+        only_dashes = cells.eq(MISSING).all().to_numpy()
+        kept = cells.loc[:, ~only_dashes]
         return None if kept.empty else kept
 
     @property
@@ -54,10 +138,10 @@ class Table:
 
     @property
     def printed_footnote(self) -> str:
-        """No dash goes unexplained."""
+        """Return the footnote, with `dash_note` if the table has a dash to explain."""
         if self.printed is None or "dash" in self.footnote or not self.printed.eq(MISSING).to_numpy().any():
             return self.footnote
-        return f"{self.footnote} A dash marks what does not apply, or needs more people or values that vary.".strip()
+        return f"{self.footnote} {self.dash_note}".strip()
 
 
 @dataclass(frozen=True)
@@ -71,8 +155,8 @@ class Figure:
     """Inches."""
 
 
-SectionContent = str | Note | Table | Figure
-"""A string is a paragraph."""
+SectionContent = str | Paragraph | Table | Figure
+"""A string is a paragraph without a lead."""
 
 
 @dataclass(frozen=True)
@@ -91,8 +175,7 @@ class ReportSection:
 class Chapter:
     """A kind's share of the report. The participant flow, exclusions, survey, plan and provenance are added to it."""
 
-    findings: Sequence[str]
-    """A few short sentences that lead the report and go to the terminal. Name each task by its `Cohort.title`."""
+    findings: Sequence[Finding | str]
     sections: Sequence[ReportSection]
     methods: str = ""
     """Sentences on the task, screening and statistics. They follow those on recruitment in the methods paragraph."""
@@ -109,7 +192,7 @@ class Report:
     title: str
     subtitle: str
     simulated: bool
-    findings: Sequence[str]
+    findings: Sequence[Finding | str]
     warnings: Sequence[str]
     sections: Sequence[ReportSection]
     leads: Sequence[str]

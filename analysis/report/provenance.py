@@ -186,13 +186,13 @@ def _codebook(given: Tables, tables: Sequence[Table], glossary: Mapping[str, str
     ]
     known = {column.name: column.meaning for column in (*PARTICIPANTS.columns, *AUTOMATION.columns)}
     known |= _GLOSSARY | dict(glossary)
-    entries += [
-        (table.name, column, known.get(f"{table.name}.{column}", known.get(column, "")))
-        for table in tables
-        for column in table.data.columns
-    ]
+    for each in tables:
+        if isinstance(each.columns, Sequence):
+            entries += [(each.name, column.name, column.meaning) for column in each.columns if column.name]
+        else:
+            entries += [(each.name, key, known.get(f"{each.name}.{key}", known.get(key, ""))) for key in each.data]
     data = pd.DataFrame(entries, columns=["table", "column", "meaning"])
-    on_page = [table.name for table in tables if table.on_page and table.shown is not None]
+    on_page = [table.name for table in tables if table.on_page and table.has_headings]
     distinct = data[data["table"].isin(on_page)].drop_duplicates(["column", "meaning"])
     table = shown(distinct, {"First in": "table", "Column": "column", "Meaning": "meaning"})
     footnote = "These are of the tables on this page. The CSV has every table's columns, and those of the input."

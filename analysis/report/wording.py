@@ -180,13 +180,14 @@ def shown(data: pd.DataFrame, columns: Mapping[str, str | Callable[[Any], object
     each = rows(data)
     return pd.DataFrame(
         {
-            heading: [_cell(cell) for cell in (data[source] if isinstance(source, str) else map(source, each))]
+            heading: [cell_text(cell) for cell in (data[source] if isinstance(source, str) else map(source, each))]
             for heading, source in columns.items()
         }
     )
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
+    """Return a value as a table's cell shows it when its column has no format of its own."""
     if isinstance(value, float):
         return plain(value, 3)
     return f"{value:,}".replace("-", "−") if isinstance(value, int) and not isinstance(value, bool) else str(value)

@@ -62,9 +62,9 @@ def _results(report: Report, files: list[str]) -> dict[str, object]:
     return {
         "format": 1,
         "files": files,
-        "findings": list(report.findings),
+        "findings": [str(finding) for finding in report.findings],
         "warnings": list(report.warnings),
-        "notes": [note.text for note in report.notes],
+        "notes": [str(note) for note in report.notes],
         "simulated": report.simulated,
         **report.facts,
         "tables": {table.name: json_rows(table.data) for table in report.tables},

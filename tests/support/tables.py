@@ -68,4 +68,4 @@ def table(report, name):
 
 
 def notes(report):
-    return " ".join(block.text for section in report.sections for block in section.blocks if isinstance(block, Note))
+    return " ".join(str(block) for section in report.sections for block in section.blocks if isinstance(block, Note))
