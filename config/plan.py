@@ -16,7 +16,7 @@ KINDS_OF_SETTING = {
     "max_pasted_share": ("teaching",),
 }
 """The keys of `[plan]` that mean something to these kinds of task, and to no others."""
-TEST_SETTINGS = {"primary_outcome", "test", "contrasts", "effect", "block", "equivalence_margin"}
+TEST_SETTINGS = {"primary_outcome", "test", "contrasts", "effect", "equal_variances", "block", "equivalence_margin"}
 """Together they name the confirmatory test."""
 
 
@@ -66,6 +66,8 @@ class AnalysisPlan(Section):
     """What it compares, in place of all pairs: `["a", "b"]` is a minus b, and `{a = 1, b = 1, c = -2}` has weights."""
     effect: str | None = None
     """Or a factor, such as `advice`, or an interaction, such as `advice:explanation`. Its F test is then the test."""
+    equal_variances: bool = False
+    """Test factors by the classical F test, which assumes that every group of people has the same variance."""
     block: int | None = Field(None, ge=1)
     """Where sequences are compared, the block at which that is confirmatory. By default the last."""
     equivalence_margin: PositiveFloat | None = None
