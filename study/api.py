@@ -14,24 +14,24 @@ from crowdtrial.hits.marketplace import Batch
 from crowdtrial.study.corpus.checks import CorpusReport
 from crowdtrial.study.participants.quotas import Standing
 from crowdtrial.study.payment import pay as paying
-from crowdtrial.study.payment.rules.costs import Estimate, estimate
+from crowdtrial.study.payment.rules.costs import CostEstimate, estimate_cost
 from crowdtrial.study.payment.rules.plan import PaymentPlan
 from crowdtrial.study.payment.rules.statements import PayStatement
 from crowdtrial.study.recruitment import launch as launching
 from crowdtrial.study.recruitment.check import (
     CheckFinding,
     Level,
-    findings,
+    check_study,
     plan_findings,
     refuse_if_unready,
+    speed_findings,
     study_findings,
 )
-from crowdtrial.study.recruitment.check_speed import speed_findings
-from crowdtrial.study.recruitment.check_summary import corpora, corpus_lines
-from crowdtrial.study.recruitment.market_session import MarketSession, open_market, other_marketplace
-from crowdtrial.study.recruitment.reset_rehearsal import WouldDiscard, clear_rehearsal, real_trials
+from crowdtrial.study.recruitment.check_summary import corpus_lines, corpus_reports_of
+from crowdtrial.study.recruitment.market_session import MarketSession, open_market_session, other_marketplace
+from crowdtrial.study.recruitment.reset_rehearsal import WouldDiscard, count_real_trials, reset_rehearsal
 from crowdtrial.study.recruitment.screening import refresh_exclusions
-from crowdtrial.study.recruitment.status import StudyStatus, progress_of
+from crowdtrial.study.recruitment.status import StudyStatus, study_status
 from crowdtrial.study.store.models import Role
 from crowdtrial.study.trials.closing import score_closed_trials
 from crowdtrial.study.workspace import Workspace, open_workspace
@@ -54,7 +54,7 @@ def _ignore(*_: object) -> None:
 @dataclass(frozen=True)
 class Readiness:
     corpus: list[str]
-    cost: Estimate
+    cost: CostEstimate
     findings: list[CheckFinding]
     corpora: list[CorpusReport]
 
@@ -81,8 +81,10 @@ class OpenStudy:
     def check(self, *, pilot: int | None = None) -> Readiness:
         """Loads the corpus, and asks the marketplace and the study's server. Nothing is published."""
         workspace = self._workspace
-        lines, cost = corpus_lines(workspace), estimate(workspace.study, pilot)
-        return Readiness(lines, cost, [*findings(self._market, pilot), *speed_findings(workspace)], corpora(workspace))
+        lines, cost = corpus_lines(workspace), estimate_cost(workspace.study, pilot)
+        return Readiness(
+            lines, cost, [*check_study(self._market, pilot), *speed_findings(workspace)], corpus_reports_of(workspace)
+        )
 
     def rehearse(
         self, out: Path | str | None = None, *, discard: bool = False, progress: OnProgress = _ignore
@@ -96,7 +98,7 @@ class OpenStudy:
         workspace, folder = self._workspace, Path(out or self._workspace.folder)
         if workspace.mode is not Mode.REHEARSAL:
             raise UserError(f'Simulated workers have no place in a {workspace.mode} study. Open it as "rehearsal".')
-        if (trials := real_trials(workspace)) and not discard:
+        if (trials := count_real_trials(workspace)) and not discard:
             raise WouldDiscard(f"This deletes {trials} rehearsal trials that real people did.")
         refuse_if_unready(plan_findings(workspace.study))
         check_rehearsal_outputs(workspace, folder)
@@ -119,7 +121,7 @@ class OpenStudy:
         pilot: int | None = None,
         discard: bool = False,
         confirm: Callable[[list[CheckFinding]], None] = _ignore,
-    ) -> launching.TopUp:
+    ) -> launching.PlacesTopUp:
         """Puts the places that are still needed on offer. `confirm` sees the findings first, and can raise."""
         workspace = self._workspace
         if pilot is not None and pilot < 1:
@@ -128,8 +130,8 @@ class OpenStudy:
             refuse_if_unready(study_findings(workspace, pilot))
             if self._market.snapshot().people and not (workspace.is_simulated or discard):
                 raise WouldDiscard(f"This deletes the last rehearsal, which was on {other_marketplace(workspace)}.")
-            clear_rehearsal(workspace, simulated=False)
-        found = findings(self._market, pilot)
+            reset_rehearsal(workspace, simulated=False)
+        found = check_study(self._market, pilot)
         if workspace.mode is Mode.LIVE:
             found += speed_findings(workspace)
         confirm(found)
@@ -139,7 +141,7 @@ class OpenStudy:
     def draft(self, *, pilot: int | None = None) -> Batch:
         """Saves what `launch` would publish, for the researcher to look at."""
         if self._workspace.is_simulated:
-            clear_rehearsal(self._workspace, simulated=False)
+            reset_rehearsal(self._workspace, simulated=False)
         return launching.draft(self._market, pilot)
 
     def links(self) -> list[str]:
@@ -153,11 +155,11 @@ class OpenStudy:
     def status(self) -> StudyStatus:
         """From the study's own records; the marketplace is not asked."""
         refresh_exclusions(self._workspace)
-        return progress_of(self._workspace, time.time())
+        return study_status(self._workspace, time.time())
 
     def payment_plan(self) -> PaymentPlan:
         """Collects from the marketplace, and says what `pay` would do. It pays nothing."""
-        return paying.prepare(self._market)
+        return paying.plan_payments(self._market)
 
     def pay(self, plan: PaymentPlan | None = None, *, progress: OnProgress = _ignore) -> paying.Receipt:
         """Pays what is due; given a `plan`, only what is in it. Safe to repeat after any failure."""
@@ -193,7 +195,7 @@ class OpenStudy:
 
     @cached_property
     def _market(self) -> MarketSession:
-        return open_market(self._workspace)
+        return open_market_session(self._workspace)
 
 
 @contextmanager

@@ -8,11 +8,11 @@ from sqlalchemy import Column, delete, or_, update
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.payment.payout_sheet import kept_sheets, sheet_path, write_payout_sheet
-from crowdtrial.study.payment.rules.matching import match
+from crowdtrial.study.payment.rules.matching import match_submissions
 from crowdtrial.study.payment.rules.plan import make_plan
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
-from crowdtrial.study.payment.rules.statements import PaymentResult, statements
-from crowdtrial.study.recruitment.market_session import exclusive, read_snapshot
+from crowdtrial.study.payment.rules.statements import PaymentResult, pay_statements
+from crowdtrial.study.recruitment.market_session import money_lock, read_snapshot
 from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.migrate import copies_before_upgrade
 from crowdtrial.study.store.models import OUT_OF_DATE, OUTLASTS_ERASURE, Base, Participant, ParticipantStatus, Worker
@@ -24,7 +24,7 @@ _KEPT = {"id", "mode", "pseudonym", "role", "design"}
 
 def identify(snapshot: PaymentSnapshot, who: str) -> tuple[Person | None, list[str]]:
     """By pseudonym, worker ID or confirmation code: the participant, if any, and the keys of their submissions."""
-    claims, worker, code = match(snapshot), snapshot.keys.worker(who), snapshot.keys.code(who)
+    matches, worker, code = match_submissions(snapshot), snapshot.keys.worker(who), snapshot.keys.code(who)
     found = [
         person
         for person in snapshot.people
@@ -33,11 +33,11 @@ def identify(snapshot: PaymentSnapshot, who: str) -> tuple[Person | None, list[s
         or snapshot.keys.code(snapshot.keys.reference(person.name)) == code
         or (person.participant.code and snapshot.keys.code(person.participant.code) == code)
     ]
-    found = found or [claim.person for claim in claims if claim.person and claim.row.worker_key == worker]
+    found = found or [match.person for match in matches if match.person and match.row.worker_key == worker]
     if len(set(found)) > 1:
         raise UserError("That is one person's pseudonym and another's ID. Give their confirmation code instead.")
     person = found[0] if found else None
-    keys = [c.row.key for c in claims if c.row.worker_key == worker or (person and c.person is person)]
+    keys = [c.row.key for c in matches if c.row.worker_key == worker or (person and c.person is person)]
     if not person and not keys:
         raise UserError(f"Nobody in the {snapshot.run.mode} study has that pseudonym, worker ID or confirmation code.")
     return person, keys
@@ -46,7 +46,7 @@ def identify(snapshot: PaymentSnapshot, who: str) -> tuple[Person | None, list[s
 def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) -> str | None:
     """Returns the pseudonym, if they had one. Refuses while they are owed money, unless they are to stay `unpaid`."""
     store = workspace.store
-    with exclusive(workspace):
+    with money_lock(workspace):
         snapshot = read_snapshot(workspace, now)
         person, keys = identify(snapshot, who)
         if not unpaid:
@@ -96,8 +96,8 @@ def copies_out_of_reach(workspace: Workspace) -> list[str]:
 
 def refuse_if_owed(snapshot: PaymentSnapshot, person: Person | None, keys: list[str]) -> None:
     plan = make_plan(snapshot)
-    names = {claim.name for claim in plan.claims if claim.row.key in keys} | ({person.name} if person else set())
-    for outcome in statements(plan):
+    names = {match.name for match in plan.matches if match.row.key in keys} | ({person.name} if person else set())
+    for outcome in pay_statements(plan):
         if outcome.participant in names and outcome.result in (PaymentResult.WAITING, PaymentResult.FAILED):
             raise UserError(
                 f"They may still be owed money ({outcome.notes[0]}), and cannot be paid once they are forgotten.\n"

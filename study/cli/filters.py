@@ -35,13 +35,13 @@ def filters(
     live: Live = False,
 ) -> None:
     """List Prolific's filters and their choices. Put the IDs in [recruitment.prolific.filters]."""
-    from crowdtrial.study.recruitment.market_session import open_market
+    from crowdtrial.study.recruitment.market_session import open_market_session
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         if not workspace.policy.has_filters:
             raise UserError(f"There are no filters to list for {workspace.policy.name}.")
-        found = _matching(open_market(workspace).client.filters(), search.strip().casefold())
+        found = _matching(open_market_session(workspace).client.filters(), search.strip().casefold())
     if workspace.mode is Mode.REHEARSAL:
         warn("These are the rehearsal's made-up filters. Add --live for the real ones; that publishes nothing.")
     if as_json:

@@ -18,12 +18,12 @@ def message(
     live: Live = False,
 ) -> None:
     """Send a participant a message on Prolific. Each run sends it again; replies arrive on Prolific's site."""
-    from crowdtrial.study.recruitment.market_session import open_market
+    from crowdtrial.study.recruitment.market_session import open_market_session
     from crowdtrial.study.recruitment.messages import send_message
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         where = "the rehearsal marketplace" if workspace.mode is Mode.REHEARSAL else workspace.policy.name
         question = f"{text.strip()}\n\nSend this to {participant} on {where}?"
-        send_message(open_market(workspace), participant, text, lambda: confirm(question, yes))
+        send_message(open_market_session(workspace), participant, text, lambda: confirm(question, yes))
     say(f"Sent to {participant} on {where}.")

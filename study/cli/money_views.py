@@ -9,7 +9,7 @@ from crowdtrial.config.study import Study
 from crowdtrial.hits.money import show
 from crowdtrial.study.cli.console import say, say_table, warn
 from crowdtrial.study.payment.rules.budget import Budget
-from crowdtrial.study.payment.rules.costs import Estimate, money
+from crowdtrial.study.payment.rules.costs import CostEstimate, format_money
 from crowdtrial.study.payment.rules.plan import PaymentPlan
 from crowdtrial.study.payment.rules.statements import PaymentResult, PayStatement
 from crowdtrial.study.recruitment.check import CheckFinding
@@ -30,9 +30,9 @@ _MOST_NAMED = 6
 _MOST_ROWS = 200
 
 
-def say_cost(study: Study, cost: Estimate) -> None:
+def say_cost(study: Study, cost: CostEstimate) -> None:
     lines = {
-        f"Rewards, {cost.participants} at {money(study, study.payment.reward_cents)}": cost.rewards,
+        f"Rewards, {cost.participants} at {format_money(study, study.payment.reward_cents)}": cost.rewards,
         "Fees on them": cost.fees,
         "Score bonuses at most, with fees": cost.score_bonuses,
         "Best-score bonuses, with fees": cost.best_bonuses,
@@ -40,7 +40,7 @@ def say_cost(study: Study, cost: Estimate) -> None:
     }
     say()
     for label, cents in [*((label, cents) for label, cents in lines.items() if cents), ("Total", cost.total)]:
-        say(f"{label:<38}{money(study, cents):>12}")
+        say(f"{label:<38}{format_money(study, cents):>12}")
 
 
 def say_findings(findings: Iterable[CheckFinding]) -> None:
@@ -123,7 +123,7 @@ def say_plan(plan: PaymentPlan) -> None:
         for label, dues in groups.items()
     ]
     for decision, label in {Decision.REJECT: "Rejections", Decision.RETURN: "Requests to return"}.items():
-        if names := [claim.name for claim in plan.refusals if claim.action is decision]:
+        if names := [match.name for match in plan.refusals if match.action is decision]:
             rows.append((label, len(names), "", "", _names(names)))
     if rows:
         say_table(["To do now", "People", "Amount", "With fees", "Who"], rows)

@@ -54,32 +54,32 @@ def review(
     """Propose approving everyone who did the work, and record your other decisions. `pay` carries them out."""
     from crowdtrial.study.payment import review as reviewing
     from crowdtrial.study.recruitment.collect import collect
-    from crowdtrial.study.recruitment.market_session import open_market
+    from crowdtrial.study.recruitment.market_session import open_market_session
     from crowdtrial.study.store.money import Decision
     from crowdtrial.study.workspace import open_workspace
 
     named = {Decision.APPROVE: approve or [], Decision.REJECT: reject or [], Decision.RETURN: ask_return or []}
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
-        market = open_market(workspace)
+        market = open_market_session(workspace)
         collect(market)
         if doomed := [
             c.name for c, decision in reviewing.resolve(market.snapshot(), named, reason) if decision == "reject"
         ]:
             confirm(f"A rejection goes unpaid and stays on a worker's record. Reject {', '.join(doomed)}?", yes)
         reviewing.decide(market, named, reason)
-        claims, flag, simulated = reviewing.review(market.snapshot()), workspace.flag, workspace.is_simulated
-    counts = {str(decision): sum(claim.action is decision for claim in claims) for decision in Decision}
-    counts["undecided"] = sum(claim.needs_decision for claim in claims)
+        matches, flag, simulated = reviewing.review(market.snapshot()), workspace.flag, workspace.is_simulated
+    counts = {str(decision): sum(match.action is decision for match in matches) for decision in Decision}
+    counts["undecided"] = sum(match.needs_decision for match in matches)
     rows = [
         {
-            "participant": claim.person.name if claim.person else "",
-            "assignment": claim.row.assignment,
-            "finding": claim.match,
-            "excluded": bool(claim.person and claim.person.participant.excluded),
-            "action": claim.action or "undecided",
-            "proposed": bool(claim.action and not claim.row.decision),
+            "participant": match.person.name if match.person else "",
+            "assignment": match.row.assignment,
+            "finding": match.kind,
+            "excluded": bool(match.person and match.person.participant.excluded),
+            "action": match.action or "undecided",
+            "proposed": bool(match.action and not match.row.decision),
         }
-        for claim in claims
+        for match in matches
     ]
     if as_json:
         return say_json({**counts, "simulated": simulated, "submissions": rows})
@@ -129,15 +129,15 @@ def pay(
     from crowdtrial.study.cli.money_views import say_plan
     from crowdtrial.study.payment import adjustments
     from crowdtrial.study.payment.pay import Receipt
-    from crowdtrial.study.payment.restoring import catch_up_from_sheet
     from crowdtrial.study.payment.rules.statements import PaymentResult
-    from crowdtrial.study.recruitment.market_session import open_market
+    from crowdtrial.study.recruitment.market_session import open_market_session
+    from crowdtrial.study.recruitment.restoring import catch_up_from_sheet
     from crowdtrial.study.workspace import open_workspace
 
     if dry_run and (bonus or paid or not_paid or cancel or reconcile):
         raise UserError("--dry-run changes nothing, so it cannot go with an option that records something.")
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
-        study, market, flag = OpenStudy(workspace), open_market(workspace), workspace.flag
+        study, market, flag = OpenStudy(workspace), open_market_session(workspace), workspace.flag
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
             if reconcile:
                 catch_up_from_sheet(market, None if reconcile == "none" else Path(reconcile))

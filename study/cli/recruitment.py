@@ -29,7 +29,7 @@ from crowdtrial.study.cli.console import (
 )
 
 if TYPE_CHECKING:
-    from crowdtrial.study.recruitment.launch import TopUp
+    from crowdtrial.study.recruitment.launch import PlacesTopUp
     from crowdtrial.study.recruitment.market_session import MarketSession
     from crowdtrial.study.workspace import Workspace
 
@@ -94,14 +94,14 @@ def launch(
 ) -> None:
     """Put the places that the quotas still need on offer. Run it again to top up."""
     from crowdtrial.study.recruitment import launch as launching
-    from crowdtrial.study.recruitment.market_session import open_market
+    from crowdtrial.study.recruitment.market_session import open_market_session
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         if draft:
             return _draft(workspace, pilot, watch, as_json)
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
-            result, market = _launch(workspace, pilot, yes), open_market(workspace)
+            result, market = _launch(workspace, pilot, yes), open_market_session(workspace)
             say()
             _say_round(market, result, links=True)
             if watch and not result.stopped:
@@ -126,10 +126,10 @@ def _draft(workspace: "Workspace", pilot: int | None, watch: bool, as_json: bool
     return say_next("launch", workspace.folder, workspace.flag, f"--pilot {pilot}" if pilot else "")
 
 
-def _launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "TopUp":
+def _launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "PlacesTopUp":
     from crowdtrial.study.api import OpenStudy, WouldDiscard
     from crowdtrial.study.cli.money_views import say_cost, say_findings
-    from crowdtrial.study.payment.rules.costs import estimate, money
+    from crowdtrial.study.payment.rules.costs import estimate_cost, format_money
     from crowdtrial.study.recruitment.check import CheckFinding, refuse_if_unready
 
     study, was_simulated = workspace.study, workspace.is_simulated
@@ -138,13 +138,13 @@ def _launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "TopUp":
         if was_simulated:
             say("The last rehearsal's data is cleared.")
         say(f"{study.name} ({workspace.mode}, {study.recruitment.marketplace})")
-        say_cost(study, estimate(study, pilot))
+        say_cost(study, estimate_cost(study, pilot))
         say_findings(found)
         refuse_if_unready(found)
         if workspace.mode is Mode.LIVE:
             freezes = not (pilot or workspace.store.current_run().frozen)
             frozen = " The design and the analysis plan will be frozen." if freezes else ""
-            cap = money(study, study.payment.budget_cents or 0)
+            cap = format_money(study, study.payment.budget_cents or 0)
             confirm(f"This recruits real people for real money, up to {cap}.{frozen} Launch?", yes)
 
     try:
@@ -154,8 +154,8 @@ def _launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "TopUp":
         return OpenStudy(workspace).launch(pilot=pilot, confirm=agree, discard=True)
 
 
-def _watch(market: "MarketSession", pilot: int | None, seconds: float, last: "TopUp") -> "TopUp":
-    from crowdtrial.study.recruitment.watch import watch
+def _watch(market: "MarketSession", pilot: int | None, seconds: float, last: "PlacesTopUp") -> "PlacesTopUp":
+    from crowdtrial.study.recruitment.launch import watch
 
     say("Watching. Ctrl-C ends the watch, but leaves the places on offer until `crowdtrial stop`.")
     for result in watch(market, pilot, lambda: time.sleep(seconds)):
@@ -168,7 +168,7 @@ def _watch(market: "MarketSession", pilot: int | None, seconds: float, last: "To
     return last
 
 
-def _say_round(market: "MarketSession", result: "TopUp", *, links: bool, at: str = "") -> None:
+def _say_round(market: "MarketSession", result: "PlacesTopUp", *, links: bool, at: str = "") -> None:
     from crowdtrial.study.recruitment import launch as launching
 
     if result.stopped:
@@ -245,15 +245,15 @@ def stop(
 ) -> None:
     """End recruitment at once. People who are working can finish, and `launch` starts it again."""
     from crowdtrial.study.api import OpenStudy
-    from crowdtrial.study.recruitment.delete_hits import delete_hits
-    from crowdtrial.study.recruitment.market_session import open_market
+    from crowdtrial.study.recruitment.launch import delete_hits
+    from crowdtrial.study.recruitment.market_session import open_market_session
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         working = OpenStudy(workspace).stop(pause=pause)
         say(f"Recruitment has stopped. Still working, and free to finish: {working}.")
         if delete:
-            say(f"HITs deleted: {delete_hits(open_market(workspace))}.")
+            say(f"HITs deleted: {delete_hits(open_market_session(workspace))}.")
         say_next("status" if working or delete else "review", folder, workspace.flag)
 
 
@@ -269,15 +269,15 @@ def collect(
 ) -> None:
     """Read submissions from the marketplace, or from its export, and match them to trials."""
     from crowdtrial.study.recruitment import collect as collecting
-    from crowdtrial.study.recruitment.collect_file import fetch_demographics, import_export
-    from crowdtrial.study.recruitment.market_session import open_market
+    from crowdtrial.study.recruitment.collect import fetch_demographics, import_export
+    from crowdtrial.study.recruitment.market_session import open_market_session
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         if export:
             result = import_export(workspace, export, time.time())
         else:
-            market = open_market(workspace)
+            market = open_market_session(workspace)
             result = collecting.collect(market)
             try:
                 fetch_demographics(market)

@@ -88,7 +88,7 @@ def _check_earlier_demo(folder: Path, yes: bool) -> None:
     """Returns only if the study in `folder` is a demo that may be replaced."""
     from crowdtrial.config.load import STUDY_FILE
     from crowdtrial.study.export.destination import check_rehearsal_outputs
-    from crowdtrial.study.recruitment.reset_rehearsal import real_trials
+    from crowdtrial.study.recruitment.reset_rehearsal import count_real_trials
     from crowdtrial.study.workspace import open_workspace
 
     if not (folder / STUDY_FILE).read_bytes().startswith(_DEMO_MARK.strip().encode()):
@@ -97,13 +97,13 @@ def _check_earlier_demo(folder: Path, yes: bool) -> None:
         if any(run.launched and run.mode is not earlier.mode for run in earlier.store.database.runs()):
             raise UserError(f"The study in {folder} has been launched. Choose another folder with --out.")
         check_rehearsal_outputs(earlier, folder)
-        if trials := real_trials(earlier):
+        if trials := count_real_trials(earlier):
             confirm(f"This deletes {trials} rehearsal trials that real people did in {folder}. Go on?", yes)
 
 
 def _simulate(workspace: "Workspace", out: Path, as_json: bool, *, discard: bool) -> None:
     from crowdtrial.study.api import OpenStudy
-    from crowdtrial.study.payment.rules.costs import money
+    from crowdtrial.study.payment.rules.costs import format_money
 
     with progress("Rehearsing") as step:
         done = OpenStudy(workspace).rehearse(out, discard=discard, progress=step)
@@ -122,7 +122,7 @@ def _simulate(workspace: "Workspace", out: Path, as_json: bool, *, discard: bool
     rows = [(name, s.randomised, s.dropped, s.excluded, s.usable) for name, s in done.conditions.items()]
     say_table((workspace.study.group_word, "started", "dropped out", "excluded", "usable"), rows)
     payments = ", ".join(f"{count} {result}" for result, count in results.most_common())
-    say(f"\nPay: {payments}. It would have cost {money(workspace.study, done.charged_cents)} with fees.\n")
+    say(f"\nPay: {payments}. It would have cost {format_money(workspace.study, done.charged_cents)} with fees.\n")
     for finding in report.findings:
         say(f"- {finding}")
     for warning in warnings:

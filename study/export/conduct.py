@@ -10,7 +10,7 @@ from crowdtrial.config.modes import Mode
 from crowdtrial.study.designs.registrations import Registration, read_registrations
 from crowdtrial.study.designs.settings import Difference, settings_of
 from crowdtrial.study.payment.rules.dues import seconds_taken
-from crowdtrial.study.payment.rules.matching import match
+from crowdtrial.study.payment.rules.matching import match_submissions
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Role
 from crowdtrial.study.store.money import PaymentState
@@ -39,10 +39,10 @@ def _pay(snapshot: PaymentSnapshot, people: Sequence[Participant]) -> Json:
     finishers = [person for person in snapshot.people if person.participant.id in finished]
     if not finishers:
         return {}
-    claims = defaultdict(list)
-    for claim in match(snapshot):
-        claims[claim.person].append(claim)
-    hours = {person: max(seconds_taken(snapshot, person, claims[person]), 1) / 3600 for person in finishers}
+    matches = defaultdict(list)
+    for match in match_submissions(snapshot):
+        matches[match.person].append(match)
+    hours = {person: max(seconds_taken(snapshot, person, matches[person]), 1) / 3600 for person in finishers}
     received = {p: sum(row.cents for row in p.payments if row.state is PaymentState.PAID) for p in finishers}
     paid = {person: cents for person, cents in received.items() if cents}
     pay: Json = {

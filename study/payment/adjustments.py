@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.payment.ledger import Ledger
-from crowdtrial.study.payment.rules.due import Due
+from crowdtrial.study.payment.rules.dues import Due
 from crowdtrial.study.payment.rules.plan import make_plan
 from crowdtrial.study.payment.rules.snapshot import RECORDS_LAG_SECONDS, PaymentSnapshot
 from crowdtrial.study.payment.unknown_outcomes import is_on_record, unexplained_bonuses
@@ -26,32 +26,32 @@ def extra_bonuses(snapshot: PaymentSnapshot, cents_by_name: Mapping[str, int], r
     ]
 
 
-def promise(market: MarketSession, bonuses: list[Due]) -> None:
+def promise(market_session: MarketSession, bonuses: list[Due]) -> None:
     """Makes extra bonuses due, so that they are paid even if they cannot be sent yet."""
-    with market.alone():
-        ledger = Ledger(market.workspace, market.clock())
+    with market_session.money_lock():
+        ledger = Ledger(market_session.workspace, market_session.clock())
         for due in bonuses:
             ledger.enter(due, PaymentState.WAITING)
 
 
-def mark_paid(market: MarketSession, reference: str) -> None:
+def mark_paid(market_session: MarketSession, reference: str) -> None:
     """For a payment that the researcher saw on the marketplace, or made some other way."""
-    _conclude(market, reference, PaymentState.PAID)
+    _conclude(market_session, reference, PaymentState.PAID)
 
 
-def cancel(market: MarketSession, reference: str) -> None:
-    _conclude(market, reference, PaymentState.CANCELLED)
+def cancel(market_session: MarketSession, reference: str) -> None:
+    _conclude(market_session, reference, PaymentState.CANCELLED)
 
 
-def mark_not_paid(market: MarketSession, reference: str) -> None:
+def mark_not_paid(market_session: MarketSession, reference: str) -> None:
     """Lets `pay` send it again, unless the marketplace's records say otherwise or may yet do so."""
-    with market.alone():
-        snapshot = market.snapshot()
+    with market_session.money_lock():
+        snapshot = market_session.snapshot()
         row = _unsettled(snapshot, reference)
         doubted = (due for due in make_plan(snapshot).dues if due.token == _plain(reference) and due.in_doubt)
         if row is None and (due := next(doubted, None)):
-            ledger = Ledger(market.workspace, snapshot.now)
-            with market.workspace.store.write() as session:
+            ledger = Ledger(market_session.workspace, snapshot.now)
+            with market_session.workspace.store.write() as session:
                 if entered := ledger.enter_in(session, due, PaymentState.WAITING):
                     entered.checked = True
             return
@@ -59,13 +59,15 @@ def mark_not_paid(market: MarketSession, reference: str) -> None:
             raise UserError("--not-paid takes the reference of a payment whose outcome is in doubt, as `pay` lists it.")
         foreign = row.foreign_bonuses
         if row.state.is_under_way:
-            if is_on_record(market, snapshot, row):
+            if is_on_record(market_session, snapshot, row):
                 raise UserError(f"The marketplace's records show {row.token} as paid. Run `pay` to note that.")
             if (left := row.changed_at + RECORDS_LAG_SECONDS - snapshot.now) > 0:
                 raise UserError(f"{row.token} may still be on its way. Look again in {left // 60 + 1:.0f} minutes.")
         elif row.state is PaymentState.DOUBTED:
-            foreign = unexplained_bonuses(market, snapshot.submission_by_key[row.submission_key or ""], row.cents)
-        with market.workspace.store.write() as session:
+            foreign = unexplained_bonuses(
+                market_session, snapshot.submission_by_key[row.submission_key or ""], row.cents
+            )
+        with market_session.workspace.store.write() as session:
             stored = session.get_one(LedgerRow, (row.mode, row.token))
             stored.state, stored.note, stored.batch_key, stored.foreign_bonuses = (
                 PaymentState.WAITING,
@@ -75,16 +77,16 @@ def mark_not_paid(market: MarketSession, reference: str) -> None:
             )
 
 
-def _conclude(market: MarketSession, reference: str, state: PaymentState) -> None:
-    with market.alone():
-        snapshot = market.snapshot()
-        ledger, reference = Ledger(market.workspace, snapshot.now), _plain(reference)
+def _conclude(market_session: MarketSession, reference: str, state: PaymentState) -> None:
+    with market_session.money_lock():
+        snapshot = market_session.snapshot()
+        ledger, reference = Ledger(market_session.workspace, snapshot.now), _plain(reference)
         if reference in snapshot.ledger and snapshot.ledger[reference].state is state:
             return
         if row := _unsettled(snapshot, reference):
             if state is PaymentState.CANCELLED and row.state.is_under_way:
                 raise UserError(f"{row.token} may have been paid. Settle it with --paid or --not-paid first.")
-            with market.workspace.store.write() as session:
+            with market_session.workspace.store.write() as session:
                 stored = session.get_one(LedgerRow, (row.mode, row.token))
                 stored.state, stored.note, stored.batch_key = state, "", None
                 if row.route is Route.HIT:

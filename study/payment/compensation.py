@@ -6,33 +6,33 @@ from sqlalchemy import update
 
 from crowdtrial.hits.marketplace import MarketplaceError, Refused
 from crowdtrial.study.payment.ledger import Ledger
-from crowdtrial.study.payment.rules.due import Due
-from crowdtrial.study.recruitment.collect import note_batches
+from crowdtrial.study.payment.rules.dues import Due
+from crowdtrial.study.recruitment.collect import record_batches
 from crowdtrial.study.recruitment.market_session import MarketSession
 from crowdtrial.study.recruitment.publishing import new_batch
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, LedgerRow, PaymentState
 
 
-def offer_compensation(market: MarketSession, ledger: Ledger, dues: list[Due]) -> None:
+def offer_compensation(market_session: MarketSession, ledger: Ledger, dues: list[Due]) -> None:
     """A HIT's reward is the amount due, so that MTurk's own approval pays it if `pay` is never run again."""
-    if not market.policy.compensation_places:
+    if not market_session.policy.compensation_places:
         return
-    _intend(market, ledger, dues)
-    snapshot = market.snapshot()
+    _intend(market_session, ledger, dues)
+    snapshot = market_session.snapshot()
     for batch in snapshot.of_kind(BatchKind.COMPENSATION):
         if batch.stage is BatchStage.INTENDED:
             people = (p for p in snapshot.people if any(row.batch_key == batch.key for row in p.payments))
-            _publish(market, batch, [person.worker_id for person in people if person.worker_id])
+            _publish(market_session, batch, [person.worker_id for person in people if person.worker_id])
 
 
-def _intend(market: MarketSession, ledger: Ledger, dues: list[Due]) -> None:
+def _intend(market_session: MarketSession, ledger: Ledger, dues: list[Due]) -> None:
     by_amount = defaultdict(list)
     for due in dues:
         by_amount[due.cents].append(due)
-    size = market.policy.compensation_places
+    size = market_session.policy.compensation_places
     groups = [same[start : start + size] for same in by_amount.values() for start in range(0, len(same), size)]
-    snapshot = market.snapshot()
-    with market.workspace.store.write() as session:
+    snapshot = market_session.snapshot()
+    with market_session.workspace.store.write() as session:
         for number, group in enumerate(groups, snapshot.next_batch_number):
             if rows := [row for due in group if (row := ledger.enter_in(session, due, PaymentState.OFFERED))]:
                 batch = new_batch(snapshot, number, BatchKind.COMPENSATION, group[0].cents, len(rows))
@@ -41,12 +41,15 @@ def _intend(market: MarketSession, ledger: Ledger, dues: list[Due]) -> None:
                     row.batch_key = batch.key
 
 
-def _publish(market: MarketSession, batch: BatchRow, workers: list[str]) -> None:
-    store = market.workspace.store
-    message = f'We owe you this for the study "{market.workspace.study.title}". Submit this HIT to be paid.'
+def _publish(market_session: MarketSession, batch: BatchRow, workers: list[str]) -> None:
+    store = market_session.workspace.store
+    message = f'We owe you this for the study "{market_session.workspace.study.title}". Submit this HIT to be paid.'
     changes: dict[str, object] = {"note": ""}
     try:
-        note_batches(market, [market.client.publish_compensation(batch.key, workers, batch.reward_cents, message)])
+        record_batches(
+            market_session,
+            [market_session.client.publish_compensation(batch.key, workers, batch.reward_cents, message)],
+        )
     except MarketplaceError as error:
         changes = {"note": f"their compensation HIT may not be published yet; run `pay` again. {error}"}
         if isinstance(error, Refused):

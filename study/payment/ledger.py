@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.hits.marketplace import SubmissionStatus
-from crowdtrial.study.payment.rules.due import Due
+from crowdtrial.study.payment.rules.dues import Due
 from crowdtrial.study.store.copies import ROUNDS_PER_COPY, copy_number
 from crowdtrial.study.store.money import LedgerRow, PaymentState, Route, SubmissionRow
 from crowdtrial.study.workspace import Workspace
@@ -35,7 +35,7 @@ class Ledger:
         with self._store.write() as session:
             self._store.run(session, lock=True)
             rows = {row.token: row for row in session.scalars(select(LedgerRow))}
-            approved = {due.claim.row.key for due in dues if due.claim and due.route is Route.APPROVAL}
+            approved = {due.match.row.key for due in dues if due.match and due.route is Route.APPROVAL}
             for submission in session.scalars(select(SubmissionRow)):
                 if submission.key in approved:
                     submission.status = SubmissionStatus.APPROVED
@@ -56,7 +56,7 @@ class Ledger:
         row.participant_id = due.person.participant.id if due.person else None
         row.purpose, row.reason, row.route = due.purpose, due.reason, due.route
         row.cents, row.cost_cents = due.cents, due.cost_cents
-        row.submission_key = due.claim.row.key if due.claim else None
+        row.submission_key = due.match.row.key if due.match else None
         row.state, row.note, row.round, row.changed_at = state, note, self._round, self._now
         return row
 

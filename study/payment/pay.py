@@ -10,14 +10,14 @@ from crowdtrial.hits.marketplace import Bonus, MarketplaceError, NotYet, Refused
 from crowdtrial.study.payment.compensation import offer_compensation
 from crowdtrial.study.payment.ledger import Ledger
 from crowdtrial.study.payment.payout_sheet import write_payout_sheet
-from crowdtrial.study.payment.rules.due import Due
+from crowdtrial.study.payment.rules.dues import Due
 from crowdtrial.study.payment.rules.matching import SubmissionMatch
 from crowdtrial.study.payment.rules.plan import PaymentPlan, make_plan
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
-from crowdtrial.study.payment.rules.statements import PayStatement, statements
+from crowdtrial.study.payment.rules.statements import PayStatement, pay_statements
 from crowdtrial.study.payment.unknown_outcomes import settle_from_records, unexplained_bonuses
-from crowdtrial.study.recruitment.collect import note_charges
-from crowdtrial.study.recruitment.launch import up_to_date
+from crowdtrial.study.recruitment.collect import record_charges
+from crowdtrial.study.recruitment.launch import bring_up_to_date
 from crowdtrial.study.recruitment.market_session import MarketSession
 from crowdtrial.study.recruitment.publishing import close_reopened
 from crowdtrial.study.store.models import OUT_OF_DATE
@@ -35,33 +35,33 @@ class Receipt:
 
     @cached_property
     def statements(self) -> list[PayStatement]:
-        return statements(self.after)
+        return pay_statements(self.after)
 
 
-def prepare(market: MarketSession) -> PaymentPlan:
+def plan_payments(market_session: MarketSession) -> PaymentPlan:
     """Collects, settles what the marketplace's records can settle, and plans. It pays nothing."""
-    with market.alone():
-        return _fresh_plan(market)
+    with market_session.money_lock():
+        return _fresh_plan(market_session)
 
 
 def pay(
-    market: MarketSession,
+    market_session: MarketSession,
     shown: PaymentPlan | None = None,
     progress: Callable[[int, int], None] = lambda done, of: None,
 ) -> Receipt:
     """Does what is due now; if a plan was `shown`, only what was in it. Safe to repeat after any failure."""
-    with market.alone():
-        plan = _fresh_plan(market)
+    with market_session.money_lock():
+        plan = _fresh_plan(market_session)
         agreed = {_terms(due) for due in (shown or plan).ready}
-        told = {(claim.row.key, claim.action) for claim in (shown or plan).refusals}
+        told = {(match.row.key, match.action) for match in (shown or plan).refusals}
         ready = [due for due in plan.ready if _terms(due) in agreed]
-        ledger = Ledger(market.workspace, market.clock())
-        for claim in plan.refusals:
-            if (claim.row.key, claim.action) in told:
-                _refuse(market, claim)
-        if market.policy.moves_money:
-            _send(market, plan.snapshot, ledger, [due for due in ready if due.route is not Route.HIT], progress)
-            offer_compensation(market, ledger, [due for due in ready if due.route is Route.HIT])
+        ledger = Ledger(market_session.workspace, market_session.clock())
+        for match in plan.refusals:
+            if (match.row.key, match.action) in told:
+                _refuse(market_session, match)
+        if market_session.policy.moves_money:
+            _send(market_session, plan.snapshot, ledger, [due for due in ready if due.route is not Route.HIT], progress)
+            offer_compensation(market_session, ledger, [due for due in ready if due.route is Route.HIT])
         elif ready:
             ledger.enter_as_paid(ready)
             progress(len(ready), len(ready))
@@ -69,24 +69,26 @@ def pay(
             batch.open_places for batch in plan.snapshot.batches if batch.kind is not BatchKind.COMPENSATION
         ):
             with suppress(MarketplaceError):  # `status` then says "stopping", and the next run tries again.
-                close_reopened(market)
+                close_reopened(market_session)
         if ready and plan.snapshot.run.cap_cents is not None:
-            market.workspace.store.set_run(admission_limit=OUT_OF_DATE)
+            market_session.workspace.store.set_run(admission_limit=OUT_OF_DATE)
         if ready:
             with suppress(MarketplaceError):
-                note_charges(market, plan.snapshot)
-        after = make_plan(settle_from_records(market, market.snapshot(), PaymentState.ACCEPTED))
-        return Receipt(after, write_payout_sheet(market.workspace, after.snapshot))
+                record_charges(market_session, plan.snapshot)
+        after = make_plan(settle_from_records(market_session, market_session.snapshot(), PaymentState.ACCEPTED))
+        return Receipt(after, write_payout_sheet(market_session.workspace, after.snapshot))
 
 
-def _fresh_plan(market: MarketSession) -> PaymentPlan:
-    recruiting = market.workspace.store.current_run().admitting  # Then an exclusion puts off the best-score bonus.
-    snapshot = up_to_date(market, screen=recruiting)
+def _fresh_plan(market_session: MarketSession) -> PaymentPlan:
+    recruiting = (
+        market_session.workspace.store.current_run().admitting
+    )  # Then an exclusion puts off the best-score bonus.
+    snapshot = bring_up_to_date(market_session, screen=recruiting)
     accepted = [token for token, row in snapshot.ledger.items() if row.state is PaymentState.ACCEPTED]
-    snapshot = settle_from_records(market, snapshot, PaymentState.UNKNOWN, PaymentState.ACCEPTED)
+    snapshot = settle_from_records(market_session, snapshot, PaymentState.UNKNOWN, PaymentState.ACCEPTED)
     if any(snapshot.ledger[token].state is PaymentState.PAID for token in accepted):
         with suppress(MarketplaceError):
-            note_charges(market, snapshot)
+            record_charges(market_session, snapshot)
     return make_plan(snapshot)
 
 
@@ -95,7 +97,7 @@ def _terms(due: Due) -> tuple[str, str, int]:
 
 
 def _send(
-    market: MarketSession,
+    market_session: MarketSession,
     snapshot: PaymentSnapshot,
     ledger: Ledger,
     dues: list[Due],
@@ -103,45 +105,47 @@ def _send(
 ) -> None:
     unanswered = 0
     for done, due in enumerate(dues, 1):
-        state = (_approve if due.route is Route.APPROVAL else _send_bonus)(market, snapshot, ledger, due)
+        state = (_approve if due.route is Route.APPROVAL else _send_bonus)(market_session, snapshot, ledger, due)
         unanswered = unanswered + 1 if state in (PaymentState.UNKNOWN, PaymentState.WAITING) else 0
         progress(done, len(dues))
         if unanswered == _PATIENCE_IN_FAILURES:
             break
 
 
-def _approve(market: MarketSession, snapshot: PaymentSnapshot, ledger: Ledger, due: Due) -> PaymentState | None:
-    assert due.claim
-    submission = _submission(due.claim)
+def _approve(market_session: MarketSession, snapshot: PaymentSnapshot, ledger: Ledger, due: Due) -> PaymentState | None:
+    assert due.match
+    submission = _submission(due.match)
     if not ledger.enter(due, PaymentState.UNKNOWN, "the approval got no answer; run `pay` again"):
         return None
-    state = _attempt(market, ledger, due, lambda: market.client.approve(submission), PaymentState.PAID)
+    state = _attempt(market_session, ledger, due, lambda: market_session.client.approve(submission), PaymentState.PAID)
     if state is PaymentState.PAID:
-        _update(market, due.claim, status=SubmissionStatus.APPROVED)
+        _update(market_session, due.match, status=SubmissionStatus.APPROVED)
     return state
 
 
-def _send_bonus(market: MarketSession, snapshot: PaymentSnapshot, ledger: Ledger, due: Due) -> PaymentState | None:
+def _send_bonus(
+    market_session: MarketSession, snapshot: PaymentSnapshot, ledger: Ledger, due: Due
+) -> PaymentState | None:
     assert due.person
     bonus = Bonus(
-        due.token, due.person.worker_id or "", *_place(snapshot, due.person, due.claim), due.cents, due.reason
+        due.token, due.person.worker_id or "", *_place(snapshot, due.person, due.match), due.cents, due.reason
     )
     try:
-        if _looks_paid(market, snapshot, due):
+        if _looks_paid(market_session, snapshot, due):
             ledger.enter(due, PaymentState.DOUBTED)
             return PaymentState.DOUBTED
-        ticket = market.client.prepare_bonus(bonus)
+        ticket = market_session.client.prepare_bonus(bonus)
     except MarketplaceError as error:
         ledger.enter(due, _state_after(error, due), str(error))
         return _state_after(error, due)
     if not ledger.enter(due, PaymentState.UNKNOWN):
         return None
-    sent = PaymentState.ACCEPTED if market.policy.bonus_is_queued else PaymentState.PAID
-    return _attempt(market, ledger, due, lambda: market.client.send_bonus(bonus, ticket), sent)
+    sent = PaymentState.ACCEPTED if market_session.policy.bonus_is_queued else PaymentState.PAID
+    return _attempt(market_session, ledger, due, lambda: market_session.client.send_bonus(bonus, ticket), sent)
 
 
 def _attempt(
-    market: MarketSession, ledger: Ledger, due: Due, call: Callable[[], None], state: PaymentState
+    market_session: MarketSession, ledger: Ledger, due: Due, call: Callable[[], None], state: PaymentState
 ) -> PaymentState:
     """`state` is what success means."""
     note = ""
@@ -149,7 +153,7 @@ def _attempt(
         call()
     except MarketplaceError as error:
         state, note = _state_after(error, due), str(error)
-    ledger.close(due.token, state, market.clock(), note)
+    ledger.close(due.token, state, market_session.clock(), note)
     return state
 
 
@@ -160,42 +164,48 @@ def _state_after(error: MarketplaceError, due: Due) -> PaymentState:
     return PaymentState.WAITING if isinstance(error, NotYet) and not due.is_repeat else PaymentState.UNKNOWN
 
 
-def _looks_paid(market: MarketSession, snapshot: PaymentSnapshot, due: Due) -> bool:
+def _looks_paid(market_session: MarketSession, snapshot: PaymentSnapshot, due: Due) -> bool:
     """True after a bonus paid by hand on Prolific, or in a copy of the study that does not know that it is one."""
-    if market.policy.bonus_is_repeatable or not due.claim:
+    if market_session.policy.bonus_is_repeatable or not due.match:
         return False
     explained = snapshot.ledger[due.token].foreign_bonuses if due.token in snapshot.ledger else 0
-    return unexplained_bonuses(market, due.claim.row, due.cents) > explained
+    return unexplained_bonuses(market_session, due.match.row, due.cents) > explained
 
 
-def _refuse(market: MarketSession, claim: SubmissionMatch) -> None:
-    rejects = claim.action is Decision.REJECT
+def _refuse(market_session: MarketSession, match: SubmissionMatch) -> None:
+    rejects = match.action is Decision.REJECT
     try:
-        (market.client.reject if rejects else market.client.request_return)(_submission(claim), claim.row.reason)
+        (market_session.client.reject if rejects else market_session.client.request_return)(
+            _submission(match), match.row.reason
+        )
     except MarketplaceError as error:
-        _update(market, claim, problem=str(error))
+        _update(market_session, match, problem=str(error))
     else:
         _update(
-            market, claim, problem="", delivered=True, status=SubmissionStatus.REJECTED if rejects else claim.row.status
+            market_session,
+            match,
+            problem="",
+            delivered=True,
+            status=SubmissionStatus.REJECTED if rejects else match.row.status,
         )
 
 
-def _submission(claim: SubmissionMatch) -> Submission:
-    worker = claim.row.worker_id or (claim.person and claim.person.worker_id) or ""
-    return Submission(worker, claim.row.assignment, claim.row.batch, claim.row.status)
+def _submission(match: SubmissionMatch) -> Submission:
+    worker = match.row.worker_id or (match.person and match.person.worker_id) or ""
+    return Submission(worker, match.row.assignment, match.row.batch, match.row.status)
 
 
-def _place(snapshot: PaymentSnapshot, person: Person, claim: SubmissionMatch | None) -> tuple[str, str]:
+def _place(snapshot: PaymentSnapshot, person: Person, match: SubmissionMatch | None) -> tuple[str, str]:
     """The assignment and batch that a bonus goes with."""
-    if claim:
-        return claim.row.assignment, claim.row.batch
+    if match:
+        return match.row.assignment, match.row.batch
     batch = person.batch
     assert batch and batch.id
     return person.visits[0].assignment, batch.id
 
 
-def _update(market: MarketSession, claim: SubmissionMatch, **values: object) -> None:
-    with market.workspace.store.write() as session:
-        row = session.get_one(SubmissionRow, (market.workspace.mode, claim.row.key))
+def _update(market_session: MarketSession, match: SubmissionMatch, **values: object) -> None:
+    with market_session.workspace.store.write() as session:
+        row = session.get_one(SubmissionRow, (market_session.workspace.mode, match.row.key))
         for name, value in values.items():
             setattr(row, name, value)

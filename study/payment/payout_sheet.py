@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.money import to_cents, to_decimal
-from crowdtrial.study.payment.rules.matching import match
+from crowdtrial.study.payment.rules.matching import match_submissions
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.store.money import LedgerRow, PaymentState, Purpose, Route
 from crowdtrial.study.workspace import Workspace
@@ -14,7 +14,7 @@ from crowdtrial.study.workspace import Workspace
 COLUMNS = ["round", "participant", "worker", "code", "amount", "currency", "for", "state", "references"]
 
 
-class Listed(NamedTuple):
+class SheetPayment(NamedTuple):
     """One payment of a sheet."""
 
     round: int
@@ -34,23 +34,23 @@ def write_payout_sheet(workspace: Workspace, snapshot: PaymentSnapshot) -> Path:
 
     from crowdtrial.files.tables import write_csv
 
-    people, claims = {person.participant.id: person for person in snapshot.people}, match(snapshot)
+    people, matches = {person.participant.id: person for person in snapshot.people}, match_submissions(snapshot)
     by_hand = not snapshot.policy.moves_money
-    by_key = {claim.row.key: claim for claim in claims}
-    known_as = {claim.person: claim.row.worker_id for claim in claims if claim.person and claim.row.worker_id}
+    by_key = {match.row.key: match for match in matches}
+    known_as = {match.person: match.row.worker_id for match in matches if match.person and match.row.worker_id}
     groups: dict[tuple[int, str, str, str, str], list[LedgerRow]] = defaultdict(list)
     for row in snapshot.ledger.values():
         if row.state is PaymentState.CANCELLED or (by_hand and row.state is not PaymentState.PAID) or not row.cents:
             continue
         state = "paid by hand" if row.route is Route.HAND else "for you to pay" if by_hand else row.state.value
-        person, claim = people.get(row.participant_id or 0), by_key.get(row.submission_key or "")
+        person, match = people.get(row.participant_id or 0), by_key.get(row.submission_key or "")
         if person and person.is_forgotten:
             who, state = (person.name, "", ""), "listed before they were forgotten" if by_hand else state
         elif person:
             reference = snapshot.keys.reference(person.name) if by_hand else ""
             who = person.name, known_as.get(person) or person.worker_id or "", person.participant.code or reference
         else:
-            who, state = ("", (claim and claim.row.worker_id) or "", ""), state if claim else "listed by the original"
+            who, state = ("", (match and match.row.worker_id) or "", ""), state if match else "listed by the original"
         groups[row.round, *who, f"{state} (simulated)" if snapshot.run.simulated else state].append(row)
 
     lines = [
@@ -69,7 +69,7 @@ def write_payout_sheet(workspace: Workspace, snapshot: PaymentSnapshot) -> Path:
     return sheet_path(workspace)
 
 
-def read_payout_sheet(path: Path) -> list[Listed]:
+def read_payout_sheet(path: Path) -> list[SheetPayment]:
     from crowdtrial.files.tables import read_table_file
 
     listed = []
@@ -77,7 +77,9 @@ def read_payout_sheet(path: Path) -> list[Listed]:
         try:
             for part, token in zip(row["for"].split(" + "), row["references"].split(), strict=True):
                 purpose, amount = part.split()
-                listed.append(Listed(int(row["round"]), row["participant"], Purpose(purpose), to_cents(amount), token))
+                listed.append(
+                    SheetPayment(int(row["round"]), row["participant"], Purpose(purpose), to_cents(amount), token)
+                )
         except ValueError:
             raise UserError(f"{path}, row {number}: this is not a row of a payout sheet as `pay` writes it.") from None
     return listed

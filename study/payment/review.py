@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.marketplace import SubmissionStatus
-from crowdtrial.study.payment.rules.matching import Match, SubmissionMatch, match
+from crowdtrial.study.payment.rules.matching import MatchKind, SubmissionMatch, match_submissions
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.recruitment.market_session import MarketSession
 from crowdtrial.study.store.money import Decision, SubmissionRow
@@ -18,30 +18,32 @@ _DECIDABLE = {
 
 def review(snapshot: PaymentSnapshot) -> list[SubmissionMatch]:
     """The submissions that `pay` will act on, and those that need a decision first."""
-    return sorted((c for c in match(snapshot) if c.action or c.needs_decision), key=lambda claim: claim.name)
+    return sorted(
+        (c for c in match_submissions(snapshot) if c.action or c.needs_decision), key=lambda match: match.name
+    )
 
 
 def resolve(
     snapshot: PaymentSnapshot, names: Mapping[Decision, Sequence[str]], reason: str
 ) -> list[tuple[SubmissionMatch, Decision]]:
     """Checks decisions without recording them. Each name is a pseudonym or an assignment ID."""
-    claims = [claim for claim in match(snapshot) if claim.batch]
+    matches = [match for match in match_submissions(snapshot) if match.batch]
     chosen: dict[str, tuple[SubmissionMatch, Decision]] = {}
     for decision, name in ((each, name) for each in names for name in names[each]):
         _check_reason(snapshot, decision, reason.strip())
-        claim = _find(claims, name, decision)
-        if chosen.setdefault(claim.row.key, (claim, decision))[1] is not decision:
-            raise UserError(f"You gave two different decisions for {claim.name}. Give one.")
+        match = _find(matches, name, decision)
+        if chosen.setdefault(match.row.key, (match, decision))[1] is not decision:
+            raise UserError(f"You gave two different decisions for {match.name}. Give one.")
     return list(chosen.values())
 
 
-def decide(market: MarketSession, names: Mapping[Decision, Sequence[str]], reason: str = "") -> None:
+def decide(market_session: MarketSession, names: Mapping[Decision, Sequence[str]], reason: str = "") -> None:
     """Records all of the decisions or none."""
-    with market.alone():
-        chosen = resolve(market.snapshot(), names, reason)
-        with market.workspace.store.write() as session:
-            for claim, decision in chosen:
-                row = session.get_one(SubmissionRow, (claim.row.mode, claim.row.key))
+    with market_session.money_lock():
+        chosen = resolve(market_session.snapshot(), names, reason)
+        with market_session.workspace.store.write() as session:
+            for match, decision in chosen:
+                row = session.get_one(SubmissionRow, (match.row.mode, match.row.key))
                 row.delivered = row.delivered and row.decision is decision
                 row.decision, row.reason, row.problem = decision, reason.strip(), ""
 
@@ -56,19 +58,19 @@ def _check_reason(snapshot: PaymentSnapshot, decision: Decision, reason: str) ->
         raise UserError(f"The reason has {len(reason)} characters, and this marketplace needs {least} to {most:,}.")
 
 
-def _find(claims: list[SubmissionMatch], name: str, decision: Decision) -> SubmissionMatch:
+def _find(matches: list[SubmissionMatch], name: str, decision: Decision) -> SubmissionMatch:
     wanted = name.strip().casefold()
-    named = [c for c in claims if wanted and wanted in (c.name.casefold(), c.row.assignment.casefold())]
-    named = [claim for claim in named if claim.match not in (Match.COMPENSATION, Match.FORGOTTEN)]
+    named = [c for c in matches if wanted and wanted in (c.name.casefold(), c.row.assignment.casefold())]
+    named = [match for match in named if match.kind not in (MatchKind.COMPENSATION, MatchKind.FORGOTTEN)]
     if not named:
         raise UserError(
             "No submission has one of the names that you gave. Use a pseudonym or an assignment from `review`."
         )
     if len(named) > 1:
-        choices = ", ".join(claim.row.assignment for claim in named)
+        choices = ", ".join(match.row.assignment for match in named)
         raise UserError(f"{named[0].name} has several submissions. Name one by its assignment: {choices}.")
-    claim = named[0]
+    match = named[0]
     is_so = {Decision.APPROVE: SubmissionStatus.APPROVED, Decision.REJECT: SubmissionStatus.REJECTED}.get(decision)
-    if claim.row.status is not is_so and claim.row.status not in _DECIDABLE[decision]:
-        raise UserError(f"The submission of {claim.name} is {claim.row.status}, so you cannot {decision} it.")
-    return claim
+    if match.row.status is not is_so and match.row.status not in _DECIDABLE[decision]:
+        raise UserError(f"The submission of {match.name} is {match.row.status}, so you cannot {decision} it.")
+    return match

@@ -11,37 +11,41 @@ from crowdtrial.study.recruitment.market_session import MarketSession
 from crowdtrial.study.store.money import LedgerRow, PaymentState, Route, SubmissionRow
 
 
-def settle_from_records(market: MarketSession, snapshot: PaymentSnapshot, *states: PaymentState) -> PaymentSnapshot:
+def settle_from_records(
+    market_session: MarketSession, snapshot: PaymentSnapshot, *states: PaymentState
+) -> PaymentSnapshot:
     """Marks as paid the bonuses in these states that the records show. The rest stay, since the records can lag."""
     unknown = [row for row in snapshot.ledger.values() if row.state in states and row.route is Route.BONUS]
     unknown.sort(key=lambda row: row.state is not PaymentState.ACCEPTED)  # Of two equal amounts, the likelier first.
     if not unknown or not snapshot.policy.moves_money:
         return snapshot
-    ledger = Ledger(market.workspace, snapshot.now)
+    ledger = Ledger(market_session.workspace, snapshot.now)
     for row in unknown:
         with suppress(MarketplaceError):
-            if is_on_record(market, snapshot, row):
+            if is_on_record(market_session, snapshot, row):
                 ledger.close(row.token, PaymentState.PAID, snapshot.now)
-    return market.snapshot()
+    return market_session.snapshot()
 
 
-def is_on_record(market: MarketSession, snapshot: PaymentSnapshot, row: LedgerRow) -> bool:
+def is_on_record(market_session: MarketSession, snapshot: PaymentSnapshot, row: LedgerRow) -> bool:
     submission = snapshot.submission_by_key[row.submission_key or ""]
     if submission.forgotten:
         return False
-    if market.policy.bonus_is_repeatable:
-        return any(paid.token == row.token for paid in market.client.bonuses(submission.batch, submission.assignment))
-    return unexplained_bonuses(market, submission, row.cents) > row.foreign_bonuses
+    if market_session.policy.bonus_is_repeatable:
+        return any(
+            paid.token == row.token for paid in market_session.client.bonuses(submission.batch, submission.assignment)
+        )
+    return unexplained_bonuses(market_session, submission, row.cents) > row.foreign_bonuses
 
 
-def unexplained_bonuses(market: MarketSession, submission: SubmissionRow, cents: int) -> int:
+def unexplained_bonuses(market_session: MarketSession, submission: SubmissionRow, cents: int) -> int:
     """Prolific records only amounts: how many more bonuses of this one it shows than the ledger has as paid."""
-    shown = sum(paid.cents == cents for paid in market.client.bonuses(submission.batch, submission.assignment))
+    shown = sum(paid.cents == cents for paid in market_session.client.bonuses(submission.batch, submission.assignment))
     ours = (
         select(func.count())
         .select_from(LedgerRow)
         .filter_by(submission_key=submission.key, cents=cents, state=PaymentState.PAID)
         .where(LedgerRow.route != Route.APPROVAL)
     )
-    with market.workspace.store.read() as session:
+    with market_session.workspace.store.read() as session:
         return shown - session.execute(ours).scalar_one()

@@ -9,10 +9,10 @@ from sqlalchemy import select
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.marketplace import NotYet
 from crowdtrial.study.participants.admission import Admission
-from crowdtrial.study.payment.rules.admission_limit import room_for_newcomers
+from crowdtrial.study.payment.rules.admission_limit import newcomers_allowed
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.recruitment.collect import free_returned_places
-from crowdtrial.study.recruitment.market_session import open_market, read_snapshot
+from crowdtrial.study.recruitment.market_session import open_market_session, read_snapshot
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.models import Participant, ParticipantStatus
 from crowdtrial.study.trials.closing import close
@@ -33,13 +33,13 @@ def _look_again(workspace: Workspace, now: float) -> bool:
     if snapshot.policy.lists_unsubmitted and (batches := {p.batch.id for p in working if p.batch and p.batch.id}):
         asked = False
         with suppress(UserError):  # The server may have no credentials.
-            client = open_market(workspace, lambda: now, sleep=_do_not_wait).client
+            client = open_market_session(workspace, lambda: now, sleep=_do_not_wait).client
             listed = [submission for batch in batches for submission in client.submissions(batch)]
             if free_returned_places(workspace.store, listed, now):
                 snapshot = read_snapshot(workspace, now)
             asked = True
     if snapshot.run.admission_limit is not None:
-        if room_for_newcomers(snapshot) == 0 and _close_what_was_given_back(workspace.store, now):
+        if newcomers_allowed(snapshot) == 0 and _close_what_was_given_back(workspace.store, now):
             snapshot = read_snapshot(workspace, now)
         _set_limit(workspace.store, snapshot)
     return asked
@@ -59,7 +59,7 @@ def _close_what_was_given_back(store: Store, now: float) -> bool:
 
 def _set_limit(store: Store, snapshot: PaymentSnapshot) -> None:
     """Unless a command has changed the terms since the snapshot."""
-    placed, room = sum(p.participant.sequence is not None for p in snapshot.people), room_for_newcomers(snapshot)
+    placed, room = sum(p.participant.sequence is not None for p in snapshot.people), newcomers_allowed(snapshot)
     with store.write() as session:
         run, seen = store.run(session, lock=True), snapshot.run
         if (run.admission_limit, run.cap_cents, run.piloting) == (seen.admission_limit, seen.cap_cents, seen.piloting):

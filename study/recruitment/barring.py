@@ -42,9 +42,9 @@ def earlier_workers(workspace: Workspace) -> set[str]:
     return found - {""}
 
 
-def bar_workers(market: MarketSession, snapshot: PaymentSnapshot) -> None:
+def bar_workers(market_session: MarketSession, snapshot: PaymentSnapshot) -> None:
     """Tells the trial server, which has the last word, and then the marketplace, which spares them the visit."""
-    store, earlier = market.workspace.store, earlier_workers(market.workspace)
+    store, earlier = market_session.workspace.store, earlier_workers(market_session.workspace)
     keys = {store.keys.worker(worker) for worker in earlier}
     with store.write() as session:
         for row in session.scalars(select(BarredWorker)).all():
@@ -53,7 +53,7 @@ def bar_workers(market: MarketSession, snapshot: PaymentSnapshot) -> None:
             keys.discard(row.key)
         session.add_all(BarredWorker(key=key) for key in keys)
     took_part = {person.worker_id for person in snapshot.people if person.worker_id and person.participant.sequence}
-    market.client.bar(sorted(earlier | took_part))
+    market_session.client.bar(sorted(earlier | took_part))
 
 
 def _participants(file: Path, mode: Mode) -> list[str]:

@@ -14,13 +14,14 @@ from crowdtrial.hits.marketplace import BatchState, MarketplaceError
 from crowdtrial.hits.money import hourly_cents, top_up_cents
 from crowdtrial.study.designs.protocol import protocol_hash
 from crowdtrial.study.designs.variants import variant_of
-from crowdtrial.study.payment.rules.costs import cost_per_participant_cents, estimate, money
-from crowdtrial.study.payment.rules.dues import best_token
+from crowdtrial.study.payment.rules.costs import cost_per_participant_cents, estimate_cost, format_money
+from crowdtrial.study.payment.rules.dues import best_bonus_token
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
-from crowdtrial.study.payment.rules.terms import terms_of
+from crowdtrial.study.payment.rules.terms import pay_terms_of
 from crowdtrial.study.recruitment.barring import earlier_workers
-from crowdtrial.study.recruitment.check_summary import corpora, design_notes
+from crowdtrial.study.recruitment.check_summary import corpus_reports_of, design_notes
 from crowdtrial.study.recruitment.market_session import MarketSession
+from crowdtrial.study.slow_tasks import SlowTask, Timing
 from crowdtrial.study.store.drives import network_drive
 from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.money import BatchKind
@@ -44,14 +45,14 @@ class CheckFinding:
     text: str
 
 
-def findings(market: MarketSession, pilot: int | None = None) -> list[CheckFinding]:
+def check_study(market_session: MarketSession, pilot: int | None = None) -> list[CheckFinding]:
     """All of them. This asks the marketplace and the study's own server, and changes nothing."""
     return [
-        *study_findings(market.workspace, pilot),
-        *corpus_findings(market.workspace),
-        *_since_the_launch(market.snapshot()),
-        *_account(market, pilot),
-        server_finding(market.workspace),
+        *study_findings(market_session.workspace, pilot),
+        *corpus_findings(market_session.workspace),
+        *_since_the_launch(market_session.snapshot()),
+        *_account(market_session, pilot),
+        server_finding(market_session.workspace),
     ]
 
 
@@ -107,44 +108,48 @@ def plan_findings(study: Study) -> Iterator[CheckFinding]:
 
 def _rate(workspace: Workspace, live_only: Level) -> CheckFinding:
     study = workspace.study
-    reward, minutes, floor = study.payment.reward_cents, study.expected_minutes, terms_of(study).hourly_floor_cents
-    hourly = money(study, hourly_cents(reward, minutes * 60))
-    rate = f"{money(study, reward)} for about {round(minutes, 2):g} minutes is {hourly} an hour"
+    reward, minutes, floor = study.payment.reward_cents, study.expected_minutes, pay_terms_of(study).hourly_floor_cents
+    hourly = format_money(study, hourly_cents(reward, minutes * 60))
+    rate = f"{format_money(study, reward)} for about {round(minutes, 2):g} minutes is {hourly} an hour"
     if not (short := top_up_cents(reward, minutes * 60, floor)):
-        against = f"the floor is {money(study, floor)}" if floor else "this marketplace sets no floor"
+        against = f"the floor is {format_money(study, floor)}" if floor else "this marketplace sets no floor"
         return CheckFinding("pay", Level.OK, f"{rate}; {against}.")
     whose = f"{workspace.policy.name}'s" if floor == workspace.policy.hourly_floor_cents else "your"
     text = (
-        f"{rate}, under {whose} floor of {money(study, floor)}. Set payment.reward_cents to {reward + short} or more."
+        f"{rate}, under {whose} floor of {format_money(study, floor)}. "
+        f"Set payment.reward_cents to {reward + short} or more."
     )
     return CheckFinding("pay", live_only, text)
 
 
 def _cap(workspace: Workspace, pilot: int | None, live_only: Level) -> CheckFinding:
-    study, cost = workspace.study, estimate(workspace.study, pilot)
+    study, cost = workspace.study, estimate_cost(workspace.study, pilot)
     cap, each = study.payment.budget_cents, cost_per_participant_cents(study)
     advised = cost.total + -(-cost.participants // 5) * each
     advice = f"Set payment.budget_cents to at least {cost.total}; {advised} also replaces one person in five."
     if cap is None:
         return CheckFinding("budget", live_only, f"A live launch needs a cap. {advice}")
     if cap < cost.total:
-        text = f"The cap of {money(study, cap)} does not cover the cost of {money(study, cost.total)}. {advice}"
+        text = (
+            f"The cap of {format_money(study, cap)} does not cover "
+            f"the cost of {format_money(study, cost.total)}. {advice}"
+        )
         return CheckFinding("budget", Level.PROBLEM, text)
     room = f", with room to replace {(cap - cost.total) // each} of the participants" if each else ""
-    return CheckFinding("budget", Level.OK, f"The cap of {money(study, cap)} covers the cost{room}.")
+    return CheckFinding("budget", Level.OK, f"The cap of {format_money(study, cap)} covers the cost{room}.")
 
 
 def corpus_findings(workspace: Workspace) -> list[CheckFinding]:
     """Once a live launch has frozen the corpus and its classes, they can no longer be put right."""
     frozen = any(run.frozen for run in workspace.store.database.runs())
-    problems = [problem for report in corpora(workspace) for problem in report.problems]
+    problems = [problem for report in corpus_reports_of(workspace) for problem in report.problems]
     study = workspace.study
     problems += runner_of(study).problems(study, lambda block: workspace.tasks[variant_of(study, block)])
     return [CheckFinding("corpus", Level.NOTE if frozen else Level.PROBLEM, problem) for problem in problems]
 
 
 def refuse_another_currency(snapshot: PaymentSnapshot) -> None:
-    if (asked := terms_of(snapshot.study).currency) != snapshot.currency:
+    if (asked := pay_terms_of(snapshot.study).currency) != snapshot.currency:
         rehearsing = snapshot.run.mode is Mode.REHEARSAL
         raise UserError(
             f"This study was launched in {snapshot.currency}, and one cap cannot cover {asked} too. "
@@ -161,30 +166,33 @@ def _since_the_launch(snapshot: PaymentSnapshot) -> Iterator[CheckFinding]:
             refuse_another_currency(snapshot)
     except UserError as error:
         yield CheckFinding("currency", Level.PROBLEM, str(error))
-    awarded = (snapshot.ledger.get(best_token(snapshot, name)) for name in snapshot.study.quotas)
+    awarded = (snapshot.ledger.get(best_bonus_token(snapshot, name)) for name in snapshot.study.quotas)
     if snapshot.shortfall and any(row and not row.state.can_be_sent for row in awarded):
         text = "The best-score bonus is paid but still advertised. If a newcomer beats it, use `pay --bonus`."
         yield CheckFinding("bonus", Level.NOTE, text)
 
 
-def _account(market: MarketSession, pilot: int | None) -> Iterator[CheckFinding]:
-    study = market.workspace.study
+def _account(market_session: MarketSession, pilot: int | None) -> Iterator[CheckFinding]:
+    study = market_session.workspace.study
     try:
-        account = market.client.account()
+        account = market_session.client.account()
     except UserError as error:
         yield CheckFinding("account", Level.PROBLEM, str(error))
         return
     if account.balance_cents is None:
         yield CheckFinding("account", Level.OK, "You pay people yourself, from the payout sheet.")
         return
-    if account.currency != market.policy.currency:
+    if account.currency != market_session.policy.currency:
         text = f"The account is in {account.currency}. Set that currency in the study file, and check the amounts."
         yield CheckFinding("account", Level.PROBLEM, text)
         return
-    yield from _from_the_marketplace(market, pilot)
-    snapshot, text = market.snapshot(), f"{money(study, account.balance_cents)} is available in {account.name}"
+    yield from _from_the_marketplace(market_session, pilot)
+    snapshot, text = (
+        market_session.snapshot(),
+        f"{format_money(study, account.balance_cents)} is available in {account.name}",
+    )
     cost, placed = (
-        estimate(study, pilot),
+        estimate_cost(study, pilot),
         sum(b.places for b in snapshot.of_kind(BatchKind.PILOT if pilot else BatchKind.MAIN)),
     )
     needed = cost.total - min(placed, cost.participants) * cost_per_participant_cents(study)
@@ -192,17 +200,17 @@ def _account(market: MarketSession, pilot: int | None) -> Iterator[CheckFinding]
         yield CheckFinding("account", Level.OK, f"{text}.")
     else:
         level = Level.PROBLEM if placed < cost.participants else Level.NOTE
-        yield CheckFinding("account", level, f"{text}, and the study needs {money(study, needed)}. Add funds.")
+        yield CheckFinding("account", level, f"{text}, and the study needs {format_money(study, needed)}. Add funds.")
 
 
-def _from_the_marketplace(market: MarketSession, pilot: int | None) -> Iterator[CheckFinding]:
+def _from_the_marketplace(market_session: MarketSession, pilot: int | None) -> Iterator[CheckFinding]:
     """A stand-in's fee and audience would say nothing. What cannot be found out is no reason to refuse a launch."""
-    policy, is_real = market.policy, market.workspace.mode is not Mode.REHEARSAL
-    people = estimate(market.workspace.study, pilot).participants
+    policy, is_real = market_session.policy, market_session.workspace.mode is not Mode.REHEARSAL
+    people = estimate_cost(market_session.workspace.study, pilot).participants
     for topic, is_asked, find in (
-        ("fee", is_real and policy.reports_charges, partial(_fee, market, people)),
-        ("audience", is_real and policy.has_filters, partial(_audience, market, people)),
-        ("links", policy.needs_signed_links, partial(_signed_links, market)),
+        ("fee", is_real and policy.reports_charges, partial(_fee, market_session, people)),
+        ("audience", is_real and policy.has_filters, partial(_audience, market_session, people)),
+        ("links", policy.needs_signed_links, partial(_signed_links, market_session)),
     ):
         try:
             if is_asked:
@@ -211,39 +219,43 @@ def _from_the_marketplace(market: MarketSession, pilot: int | None) -> Iterator[
             yield CheckFinding(topic, Level.NOTE, f"Not known. {error}")
 
 
-def _fee(market: MarketSession, people: int) -> tuple[Level, str]:
-    study, policy = market.workspace.study, market.policy
+def _fee(market_session: MarketSession, people: int) -> tuple[Level, str]:
+    study, policy = market_session.workspace.study, market_session.policy
     reward = study.payment.reward_cents
     rewards = people * reward
-    fee, allowed = market.client.quote(reward, people) - rewards, people * policy.fees.reward_cost(reward) - rewards
+    fee, allowed = (
+        market_session.client.quote(reward, people) - rewards,
+        people * policy.fees.reward_cost(reward) - rewards,
+    )
     share = f" ({fee / rewards:.1%})" if rewards else ""
     text = (
-        f"{policy.name} adds {money(study, fee)}{share} in fees and tax to {money(study, rewards)} of rewards; "
-        f"the budget allows for {money(study, allowed)}."
+        f"{policy.name} adds {format_money(study, fee)}{share} in fees and tax "
+        f"to {format_money(study, rewards)} of rewards; "
+        f"the budget allows for {format_money(study, allowed)}."
     )
     if fee > allowed:
         return Level.PROBLEM, f"{text} Set your account's rates in [recruitment.{study.recruitment.marketplace}]."
     return Level.OK, text
 
 
-def _audience(market: MarketSession, people: int) -> tuple[Level, str]:
-    count = market.client.audience()
-    shown = f"{count:,}" if count else f"Fewer than {market.policy.least_audience_shown}"
+def _audience(market_session: MarketSession, people: int) -> tuple[Level, str]:
+    count = market_session.client.audience()
+    shown = f"{count:,}" if count else f"Fewer than {market_session.policy.least_audience_shown}"
     if count >= people:
         return Level.OK, f"{shown} people pass the filters."
     return Level.NOTE, f"{shown} people pass the filters, and the study needs {people}. See `crowdtrial filters`."
 
 
-def _signed_links(market: MarketSession) -> tuple[Level, str]:
+def _signed_links(market_session: MarketSession) -> tuple[Level, str]:
     """A published batch cannot start signing, and one that is full can still be given more places."""
-    published = [batch for batch in market.client.batches() if batch.state is not BatchState.DRAFT]
-    growable = {row.id for row in market.snapshot().of_kind(BatchKind.MAIN)}
+    published = [batch for batch in market_session.client.batches() if batch.state is not BatchState.DRAFT]
+    growable = {row.id for row in market_session.snapshot().of_kind(BatchKind.MAIN)}
     if any(not b.signs_links and (b.state is not BatchState.CLOSED or b.id in growable) for b in published):
         return (
             Level.PROBLEM,
             "The study was published with unsigned links, which are now refused. Turn signed_links off.",
         )
-    return Level.OK, f"Only links that {market.policy.name} has signed are let in."
+    return Level.OK, f"Only links that {market_session.policy.name} has signed are let in."
 
 
 def server_finding(workspace: Workspace) -> CheckFinding:
@@ -278,3 +290,29 @@ def server_finding(workspace: Workspace) -> CheckFinding:
         else:
             return CheckFinding("server", Level.OK, f"{url} answers as this study.")
     return CheckFinding("server", Level.NOTE if rehearsal else Level.PROBLEM, problem)
+
+
+NOTICEABLE_SECONDS = 0.2
+
+
+def speed_findings(workspace: Workspace) -> list[CheckFinding]:
+    """One for each learner that fails or is slow, or else one for them all."""
+    timings = [timing for task in workspace.tasks.values() if isinstance(task, SlowTask) for timing in task.timings()]
+    found = [_finding(timing) for timing in timings if timing.failure or timing.seconds > NOTICEABLE_SECONDS]
+    if found or not timings:
+        return found
+    longest = max(timings, key=lambda timing: timing.seconds)
+    text = f"A submit takes up to {max(1000 * longest.seconds, 1):.0f} ms here.{_warm_up(timings)}"
+    return [CheckFinding("learner", Level.OK, text)]
+
+
+def _finding(timing: Timing) -> CheckFinding:
+    if timing.failure:
+        return CheckFinding("learner", Level.PROBLEM, f"A trial run of {timing.what} failed. {timing.failure}")
+    text = f"Participants will wait {timing.seconds:.1f} s for {timing.what} at each submit, with their clock running."
+    return CheckFinding("learner", Level.NOTE, f"{text} {timing.remedy}{_warm_up([timing])}")
+
+
+def _warm_up(timings: list[Timing]) -> str:
+    seconds = max(timing.warm_up_seconds for timing in timings)
+    return f" Warming up, which `serve` does first, took {seconds:.0f} s." if seconds >= 2 else ""

@@ -21,7 +21,7 @@ def corpus_lines(workspace: Workspace) -> list[str]:
     return lines
 
 
-def corpora(workspace: Workspace) -> list[CorpusReport]:
+def corpus_reports_of(workspace: Workspace) -> list[CorpusReport]:
     """A corpus without a name has the study's."""
     return [
         report

@@ -1,25 +1,28 @@
 """Bringing the study's records up to date with the marketplace. Nothing here changes anything there."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
+from crowdtrial.hits.exports import ExportRow, read_export
 from crowdtrial.hits.marketplace import Batch, Submission, SubmissionStatus
 from crowdtrial.study.participants.places import give_back
 from crowdtrial.study.payment.ledger import Ledger
-from crowdtrial.study.payment.rules.dues import approval
-from crowdtrial.study.payment.rules.matching import GIVEN_UP, HANDED_IN, match
+from crowdtrial.study.payment.rules.dues import approval_due
+from crowdtrial.study.payment.rules.matching import GIVEN_UP, HANDED_IN, match_submissions
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.recruitment.links_file import mark_used_links
-from crowdtrial.study.recruitment.market_session import MarketSession, other_marketplace
+from crowdtrial.study.recruitment.market_session import MarketSession, money_lock, other_marketplace, read_snapshot
 from crowdtrial.study.store.copies import mark_as_copy
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Visit, Worker
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, LedgerRow, PaymentState, SubmissionRow
+from crowdtrial.study.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -39,28 +42,28 @@ class Collected:
         return self.submissions - len(self.unmatched)
 
 
-def collect(market: MarketSession) -> Collected:
-    with market.alone():
-        snapshot = refresh(market)
-        note_charges(market, snapshot)
-    claims = [claim for claim in match(snapshot) if claim.batch and claim.row.status in HANDED_IN]
-    return Collected(len(claims), [Unmatched(c.row.assignment, c.match) for c in claims if not c.is_matched])
+def collect(market_session: MarketSession) -> Collected:
+    with market_session.money_lock():
+        snapshot = refresh_records(market_session)
+        record_charges(market_session, snapshot)
+    matches = [match for match in match_submissions(snapshot) if match.batch and match.row.status in HANDED_IN]
+    return Collected(len(matches), [Unmatched(c.row.assignment, c.kind) for c in matches if not c.is_matched])
 
 
-def refresh(market: MarketSession) -> PaymentSnapshot:
-    """Call it inside `market.alone()`.
+def refresh_records(market_session: MarketSession) -> PaymentSnapshot:
+    """Call it inside `market_session.money_lock()`.
 
     Batches are read before submissions, so someone who submits in between is counted twice rather than not at all.
     """
-    store, batches = market.workspace.store, refresh_batches(market)
-    listed = [submission for batch in batches for submission in market.client.submissions(batch.id)]
+    store, batches = market_session.workspace.store, refresh_batches(market_session)
+    listed = [submission for batch in batches for submission in market_session.client.submissions(batch.id)]
     with store.write() as session:
-        note_submissions(session, store, listed, listed=True, knows_decisions=market.policy.moves_money)
-    free_returned_places(store, listed, market.clock())
-    snapshot = market.snapshot()
+        record_submissions(session, store, listed, listed=True, knows_decisions=market_session.policy.moves_money)
+    free_returned_places(store, listed, market_session.clock())
+    snapshot = market_session.snapshot()
     if snapshot.policy.one_link_each:
-        mark_used_links(market.workspace, snapshot)
-    return market.snapshot() if _note_approvals(market, snapshot) else snapshot
+        mark_used_links(market_session.workspace, snapshot)
+    return market_session.snapshot() if _note_approvals(market_session, snapshot) else snapshot
 
 
 def free_returned_places(store: Store, listed: list[Submission], now: float) -> bool:
@@ -83,15 +86,15 @@ def free_returned_places(store: Store, listed: list[Submission], now: float) -> 
     return bool(returned)
 
 
-def refresh_batches(market: MarketSession) -> list[Batch]:
+def refresh_batches(market_session: MarketSession) -> list[Batch]:
     """Refuses to go on without a batch that may hold new work: its workers would look as if they never submitted."""
-    store = market.workspace.store
-    if other := other_marketplace(market.workspace):
+    store = market_session.workspace.store
+    if other := other_marketplace(market_session.workspace):
         remedy = "run `crowdtrial launch` to rehearse afresh" if store.mode is Mode.REHEARSAL else "start a new study"
         raise UserError(
             f'This study was launched with recruitment.marketplace = "{other}". Change it back, or {remedy}.'
         )
-    batches = market.client.batches()
+    batches = market_session.client.batches()
     unlisted = (
         BatchRow.id.not_in([batch.id for batch in batches]),
         BatchRow.id.is_not(None),
@@ -100,53 +103,53 @@ def refresh_batches(market: MarketSession) -> list[Batch]:
     with store.write() as session:
         for row in session.scalars(select(BatchRow).where(*unlisted)):
             was_done = row.stage is BatchStage.DRAFT or (row.stage is BatchStage.CLOSED and not row.working)
-            if not was_done and market.clock() < row.seen_at + market.policy.disposal_seconds:
+            if not was_done and market_session.clock() < row.seen_at + market_session.policy.disposal_seconds:
                 raise UserError(
-                    f"{market.policy.name} does not list this study's batch {row.id}. "
+                    f"{market_session.policy.name} does not list this study's batch {row.id}. "
                     "Use the account, and the study folder, that launched it."
                 )
             row.id = None if row.stage is BatchStage.DRAFT else row.id
             row.stage, row.open_places, row.working, row.wanted_places = BatchStage.GONE, 0, 0, row.places
-    note_batches(market, batches)
+    record_batches(market_session, batches)
     return batches
 
 
-def note_batches(market: MarketSession, batches: Iterable[Batch]) -> None:
-    store, settings = market.workspace.store, market.workspace.study.recruitment
+def record_batches(market_session: MarketSession, batches: Iterable[Batch]) -> None:
+    store, settings = market_session.workspace.store, market_session.workspace.study.recruitment
     with store.write() as session:
         rows = {row.key: row for row in session.scalars(select(BatchRow))}
         for batch in batches:
             row = rows.get(batch.key)
             if row is None:  # The database was restored from before this batch.
                 if (run := store.run(session, lock=True)).copied_at is None or run.reconciled:
-                    mark_as_copy(run, market.clock())
+                    mark_as_copy(run, market_session.clock())
                 kind, _, number = batch.key.rpartition("-")
                 row = BatchRow(key=batch.key, kind=BatchKind(kind), number=int(number), wanted_places=0)
                 row.marketplace, row.currency, row.reward_cents = (
                     settings.marketplace,
-                    market.policy.currency,
+                    market_session.policy.currency,
                     batch.reward_cents,
                 )
-                row.place_cost_cents = market.policy.fees.reward_cost(batch.reward_cents, batch.places)
+                row.place_cost_cents = market_session.policy.fees.reward_cost(batch.reward_cents, batch.places)
                 session.add(row)
-            row.id, row.stage, row.seen_at = batch.id, BatchStage(batch.state), market.clock()
+            row.id, row.stage, row.seen_at = batch.id, BatchStage(batch.state), market_session.clock()
             row.places, row.wanted_places = batch.places, max(row.wanted_places, batch.places)
             row.open_places, row.working, row.allowed_minutes = batch.open_places, batch.working, batch.allowed_minutes
             if batch.reward_cents > row.reward_cents + (row.raise_cents or 0) and row.stage is not BatchStage.DRAFT:
                 row.raise_cents = batch.reward_cents - row.reward_cents
-                row.place_cost_cents = market.policy.fees.reward_cost(batch.reward_cents, batch.places)
+                row.place_cost_cents = market_session.policy.fees.reward_cost(batch.reward_cents, batch.places)
 
 
-def note_charges(market: MarketSession, snapshot: PaymentSnapshot) -> None:
+def record_charges(market_session: MarketSession, snapshot: PaymentSnapshot) -> None:
     """Stores what the marketplace says that it has charged, where it says, for `status` to set beside the ledger."""
-    for batch in snapshot.batches if market.policy.reports_charges else ():
+    for batch in snapshot.batches if market_session.policy.reports_charges else ():
         if batch.id and batch.stage not in (BatchStage.DRAFT, BatchStage.GONE):
-            cents = market.client.charges(batch.id).total_cents
-            with market.workspace.store.write() as session:
+            cents = market_session.client.charges(batch.id).total_cents
+            with market_session.workspace.store.write() as session:
                 session.execute(update(BatchRow).filter_by(key=batch.key).values(charged_cents=cents))
 
 
-def note_submissions(
+def record_submissions(
     session: Session, store: Store, submissions: list[Submission], *, listed: bool, knows_decisions: bool = True
 ) -> list[str]:
     """Returns their keys. An export, which may be old, never overrules a listing or takes back a decision.
@@ -180,19 +183,62 @@ def _progress(status: SubmissionStatus) -> int:
     return {SubmissionStatus.WORKING: 0, SubmissionStatus.SUBMITTED: 1, SubmissionStatus.APPROVED: 3}.get(status, 2)
 
 
-def _note_approvals(market: MarketSession, snapshot: PaymentSnapshot) -> bool:
+def _note_approvals(market_session: MarketSession, snapshot: PaymentSnapshot) -> bool:
     """Enters what was approved automatically, on the marketplace's site, or by a lost call; and raises made there."""
-    approved = [approval(snapshot, c) for c in match(snapshot) if c.batch and c.row.status is SubmissionStatus.APPROVED]
+    approved = [
+        approval_due(snapshot, c)
+        for c in match_submissions(snapshot)
+        if c.batch and c.row.status is SubmissionStatus.APPROVED
+    ]
     new = [
         due
         for due in approved
         if due.token not in snapshot.ledger or snapshot.ledger[due.token].state is not PaymentState.PAID
     ]
     if new:
-        Ledger(market.workspace, snapshot.now).enter_as_paid(new)
+        Ledger(market_session.workspace, snapshot.now).enter_as_paid(new)
     raised = [due for due in approved if due.token in snapshot.ledger and snapshot.ledger[due.token].cents < due.cents]
     for due in raised:
-        with market.workspace.store.write() as session:
+        with market_session.workspace.store.write() as session:
             amounts = {"cents": due.cents, "cost_cents": due.cost_cents}
             session.execute(update(LedgerRow).filter_by(token=due.token).values(amounts))
     return bool(new or raised)
+
+
+def import_export(workspace: Workspace, path: Path, now: float) -> Collected:
+    """Needs no marketplace, and is harmless to repeat."""
+    return _take_in(workspace, read_export(path, workspace.policy.id_parameter), now)
+
+
+def fetch_demographics(market_session: MarketSession) -> None:
+    """The same with the export of each batch that someone came through, where the marketplace gives one."""
+    came_through = {
+        person.batch.id for person in market_session.snapshot().people if person.batch and person.participant.trial
+    }
+    for batch_id in sorted(filter(None, came_through)) if market_session.policy.has_demographics else ():
+        _take_in(market_session.workspace, market_session.client.demographics(batch_id), market_session.clock())
+
+
+def _take_in(workspace: Workspace, rows: list[ExportRow], now: float) -> Collected:
+    """Demographics are kept only for those who consented, and go when a later export no longer has them."""
+    store = workspace.store
+    with money_lock(workspace):
+        # A row with neither a worker nor an assignment is told from the next by its code.
+        submissions = [
+            each if each.worker or each.assignment else replace(each, assignment=store.keys.code(each.code)[:12])
+            for each in (row.submission for row in rows)
+        ]
+        with store.write() as session:
+            keys = record_submissions(session, store, submissions, listed=False)
+        matches = {match.row.key: match for match in match_submissions(read_snapshot(workspace, now))}
+        unmatched, has_demographics = [], any(row.demographics for row in rows)
+        with store.write() as session:
+            for row, match in zip(rows, (matches[key] for key in keys), strict=True):
+                person = match.person
+                if not match.is_matched:
+                    unmatched.append(Unmatched(f"row {row.row}", match.kind))
+                elif person and person.participant.sequence and not person.is_forgotten:
+                    revoked = has_demographics or row.submission.status is SubmissionStatus.RETURNED
+                    if row.demographics or revoked:
+                        session.get_one(Participant, person.participant.id).demographics = row.demographics or None
+    return Collected(len(rows), unmatched)

@@ -11,12 +11,11 @@ from sqlalchemy.exc import OperationalError
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.hits.connect import open_marketplace, open_standin
+from crowdtrial.hits.connect import STATE_FOLDER, open_marketplace, open_standin
 from crowdtrial.hits.marketplace import Marketplace, Submission, SubmissionStatus
 from crowdtrial.hits.policy import Policy
 from crowdtrial.hits.standins.base import StandIn
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, batch_of
-from crowdtrial.study.recruitment.state_folder import refuse_if_records_are_lost
 from crowdtrial.study.store.models import Participant, Visit, Worker
 from crowdtrial.study.store.money import BatchRow, LedgerRow, PaymentState, Purpose
 from crowdtrial.study.workspace import Workspace
@@ -48,13 +47,13 @@ class MarketSession:
         return read_snapshot(self.workspace, self.clock())
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
-        with exclusive(self.workspace, self.patience):
+    def money_lock(self) -> Iterator[None]:
+        with money_lock(self.workspace, self.patience):
             yield
 
 
 @contextmanager
-def exclusive(workspace: Workspace, patience: float = PATIENCE_SECONDS) -> Iterator[None]:
+def money_lock(workspace: Workspace, patience: float = PATIENCE_SECONDS) -> Iterator[None]:
     """Keeps out every other command that changes this study's money. The lock dies with its process."""
     database = workspace.store.database
     if database.is_sqlite:
@@ -75,7 +74,7 @@ def exclusive(workspace: Workspace, patience: float = PATIENCE_SECONDS) -> Itera
         yield
 
 
-def open_market(
+def open_market_session(
     workspace: Workspace,
     clock: Callable[[], float] = time.time,
     standin: StandIn | str | None = None,
@@ -134,3 +133,19 @@ def _finished(workspace: Workspace) -> list[Submission]:
             for worker, visit, role, code, arrived, ended in session.execute(finishers)
             if worker and code and (batch := batch_of(policy, batches, role, [visit]))
         ]
+
+
+def refuse_if_records_are_lost(workspace: Workspace) -> None:
+    """A stand-in and the link keep all that they know there. A real marketplace can be asked again."""
+    folder, is_rehearsal = workspace.folder / STATE_FOLDER, workspace.mode is Mode.REHEARSAL
+    if folder.is_dir() or (workspace.policy.moves_money and not is_rehearsal):
+        return
+    with workspace.store.read() as session:
+        published = session.scalar(select(BatchRow.id).where(BatchRow.id.is_not(None)).limit(1))
+        if not published or workspace.store.run(session).simulated:
+            return
+    afresh = " Or start afresh with `crowdtrial rehearse`." if is_rehearsal else ""
+    raise UserError(
+        f"{folder} is missing, and with it the record of what this study offered and paid. "
+        f"Put it back from where the study was launched, or from a backup.{afresh}"
+    )

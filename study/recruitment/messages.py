@@ -9,19 +9,19 @@ from crowdtrial.study.recruitment.market_session import MarketSession, other_mar
 MAX_MESSAGE_LENGTH = 10_000
 
 
-def send_message(market: MarketSession, pseudonym: str, text: str, confirm: Callable[[], None]) -> None:
+def send_message(market_session: MarketSession, pseudonym: str, text: str, confirm: Callable[[], None]) -> None:
     """Sends it once, and never again by itself. `confirm` is called when all is in order, and can raise."""
-    policy = market.policy
-    if other := other_marketplace(market.workspace):
+    policy = market_session.policy
+    if other := other_marketplace(market_session.workspace):
         raise UserError(f'This study was launched with recruitment.marketplace = "{other}". Change it back.')
     if not policy.can_message:
         raise UserError(f"crowdtrial cannot send messages through {policy.name}.")
     if not text.strip() or len(text) > MAX_MESSAGE_LENGTH:
         raise UserError(f"A message needs some text, and at most {MAX_MESSAGE_LENGTH:,} characters.")
-    recipient = _recipient(market, pseudonym)
+    recipient = _recipient(market_session, pseudonym)
     confirm()
     try:
-        market.client.message(recipient, text.strip())
+        market_session.client.message(recipient, text.strip())
     except OutcomeUnknown:
         raise OutcomeUnknown(
             f"{policy.name} did not answer, so the message may have been sent. "
@@ -29,9 +29,9 @@ def send_message(market: MarketSession, pseudonym: str, text: str, confirm: Call
         ) from None
 
 
-def _recipient(market: MarketSession, pseudonym: str) -> Submission:
+def _recipient(market_session: MarketSession, pseudonym: str) -> Submission:
     """What was typed is not repeated in an error, since it could be a worker's ID."""
-    person = next((each for each in market.snapshot().people if each.name == pseudonym.strip().lower()), None)
+    person = next((each for each in market_session.snapshot().people if each.name == pseudonym.strip().lower()), None)
     if person is None:
         raise UserError("No participant has that pseudonym. `crowdtrial review` lists them, such as p0001.")
     if not person.worker_id or not person.visits:

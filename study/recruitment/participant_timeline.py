@@ -11,36 +11,36 @@ _DETAIL_CHARACTERS = 160
 
 
 @dataclass(frozen=True)
-class Moment:
+class TimelineEvent:
     seconds: float
     """From the start of the first block, so negative before it."""
     what: str
     detail: str = ""
 
 
-def timeline(workspace: Workspace, pseudonym: str, *, scores: bool) -> list[Moment]:
+def timeline(workspace: Workspace, pseudonym: str, *, scores: bool) -> list[TimelineEvent]:
     with workspace.store.read() as session:
         participant = by_pseudonym(session, pseudonym)
         logs = [(trial, read(session, trial.id)) for trial in participant.trials]
     if participant.status is ParticipantStatus.FORGOTTEN:
-        return [Moment(0, "forgotten on request")]
+        return [TimelineEvent(0, "forgotten on request")]
     start = next((t.started_at for t in participant.trials if t.started_at is not None), participant.arrived_at)
     steps = {"arrived": participant.arrived_at, "consented": participant.consented_at}
-    moments = [Moment(at - start, what) for what, at in steps.items() if at is not None]
+    moments = [TimelineEvent(at - start, what) for what, at in steps.items() if at is not None]
     offset = 0.0
     for trial, entries in logs:
         if trial.started_at is not None:
             offset = trial.started_at - start
-            moments.append(Moment(offset, "started", _block(trial) if len(logs) > 1 else ""))
+            moments.append(TimelineEvent(offset, "started", _block(trial) if len(logs) > 1 else ""))
         shown = (e for e in entries if scores or e.kind != EntryKind.SCORE)
-        moments += [Moment(offset + e.seconds, e.name, _detail(e.data)) for e in shown]
+        moments += [TimelineEvent(offset + e.seconds, e.name, _detail(e.data)) for e in shown]
         if trial.ended_at is not None and len(logs) > 1:
             offset = trial.ended_at - start
-            moments.append(Moment(offset, "closed", f"block {trial.block}, {trial.status}"))
+            moments.append(TimelineEvent(offset, "closed", f"block {trial.block}, {trial.status}"))
         if trial.ended_at is not None and trial.unscored:
-            moments.append(Moment(trial.ended_at - start, "no score yet", trial.unscored))
+            moments.append(TimelineEvent(trial.ended_at - start, "no score yet", trial.unscored))
     if participant.ended_at is not None:
-        moments.append(Moment(participant.ended_at - start, "ended", participant.status.value))
+        moments.append(TimelineEvent(participant.ended_at - start, "ended", participant.status.value))
     return sorted(moments, key=lambda moment: moment.seconds)
 
 

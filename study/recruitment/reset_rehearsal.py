@@ -7,7 +7,7 @@ from crowdtrial.config.modes import Mode
 from crowdtrial.hits.connect import STATE_FOLDER
 from crowdtrial.study.payment.payout_sheet import sheet_path
 from crowdtrial.study.recruitment.links_file import links_path
-from crowdtrial.study.recruitment.market_session import exclusive
+from crowdtrial.study.recruitment.market_session import money_lock
 from crowdtrial.study.store.models import Participant, Role, Trial
 from crowdtrial.study.workspace import Workspace
 
@@ -16,16 +16,16 @@ class WouldDiscard(UserError):
     """Going on would delete what real people did in a rehearsal."""
 
 
-def real_trials(workspace: Workspace) -> int:
+def count_real_trials(workspace: Workspace) -> int:
     """How many trials were started by people, not counting previews."""
     started = select(func.count(Trial.started_at)).join(Participant).where(Participant.role != Role.PREVIEW)
     with workspace.store.read() as session:
         return 0 if workspace.store.run(session).simulated else session.execute(started).scalar_one()
 
 
-def clear_rehearsal(workspace: Workspace, *, simulated: bool) -> None:
+def reset_rehearsal(workspace: Workspace, *, simulated: bool) -> None:
     """Deletes the rehearsal's people, batches and payments, and what the stand-ins remember of them."""
-    with exclusive(workspace):
+    with money_lock(workspace):
         workspace.store.start_rehearsal_afresh(simulated=simulated)
         state = workspace.folder / STATE_FOLDER
         for path in [

@@ -12,14 +12,14 @@ from crowdtrial.study.payment.rules.admission_limit import affordable_newcomers
 from crowdtrial.study.payment.rules.budget import Budget
 from crowdtrial.study.payment.rules.plan import make_plan
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
-from crowdtrial.study.payment.rules.statements import PaymentResult, PayStatement, statements
+from crowdtrial.study.payment.rules.statements import PaymentResult, PayStatement, pay_statements
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Role
 from crowdtrial.study.store.money import BatchKind, BatchStage
 from crowdtrial.study.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Attendee:
+class ParticipantSummary:
     participant: str
     role: str
     condition: str
@@ -53,19 +53,19 @@ class StudyStatus:
     """What the marketplace last said that it had charged, where it says."""
     payments: dict[PaymentResult, int]
     frozen_hash: str | None
-    people: list[Attendee]
+    people: list[ParticipantSummary]
     unscored: dict[str, str]
     """By pseudonym, why a closed trial does not have its score yet."""
 
 
-def progress_of(workspace: Workspace, now: float) -> StudyStatus:
+def study_status(workspace: Workspace, now: float) -> StudyStatus:
     """From the study's own records; the marketplace is not asked."""
     study = _todays_study(workspace)
     snapshot = PaymentSnapshot(workspace.store.records(), study, workspace.study_of, now)
     with workspace.store.read() as session:
         conditions = standing(session, study.quotas, now)
     plan, run = make_plan(snapshot), snapshot.run
-    paid = {each.participant: each for each in statements(plan)}
+    paid = {each.participant: each for each in pay_statements(plan)}
     everyone = [person.participant for person in snapshot.people]
     recruiting = [batch for batch in snapshot.batches if batch.kind is not BatchKind.COMPENSATION]
     room, on_offer = affordable_newcomers(snapshot, run.cap_cents, plan.dues), sum(b.open_places for b in recruiting)
@@ -109,14 +109,14 @@ def _todays_study(workspace: Workspace) -> Study:
         return workspace.study
 
 
-def _attendee(participant: Participant, now: float, statement: PayStatement) -> Attendee:
+def _attendee(participant: Participant, now: float, statement: PayStatement) -> ParticipantSummary:
     excluded = (participant.exclusion_reason or "yes") if participant.excluded else ""
     working = participant.trial if participant.is_active(now) else None
     status = _left_at(participant, now) or (working or participant).status.value
     if working and len(participant.trials) > 1:
         status += f" in block {working.block} of {len(participant.trials)}"
     about = participant.pseudonym, participant.role, participant.sequence or ""
-    return Attendee(*about, status, excluded, statement.result, statement.paid_cents)
+    return ParticipantSummary(*about, status, excluded, statement.result, statement.paid_cents)
 
 
 def _left_at(participant: Participant, now: float) -> str:

@@ -11,10 +11,10 @@ from crowdtrial.study.designs.variants import variants
 from crowdtrial.study.participants.quotas import Standing, standing
 from crowdtrial.study.payment.pay import pay
 from crowdtrial.study.payment.rules.snapshot import RECORDS_LAG_SECONDS
-from crowdtrial.study.payment.rules.statements import PayStatement, statements
-from crowdtrial.study.recruitment.launch import launch, stop, top_up
-from crowdtrial.study.recruitment.market_session import open_market
-from crowdtrial.study.recruitment.reset_rehearsal import clear_rehearsal
+from crowdtrial.study.payment.rules.statements import PayStatement, pay_statements
+from crowdtrial.study.recruitment.launch import launch, stop, top_up_places
+from crowdtrial.study.recruitment.market_session import open_market_session
+from crowdtrial.study.recruitment.reset_rehearsal import reset_rehearsal
 from crowdtrial.study.simulation.browser import browser_for
 from crowdtrial.study.simulation.timeline import Timeline
 from crowdtrial.study.simulation.worker import Scene, block_finder, work
@@ -44,9 +44,9 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
     block_at = block_finder(workspace)
     longest = max(study.task_of(block).seconds for block in variants(study).values())
     progress(0, 1)
-    clear_rehearsal(workspace, simulated=True)
+    reset_rehearsal(workspace, simulated=True)
     standin = open_standin(study.recruitment, workspace.folder, clock, balance_cents=10**10)
-    market = open_market(workspace, clock, standin, clock.sleep)
+    market = open_market_session(workspace, clock, standin, clock.sleep)
     wanted, workers = sum(study.quotas.values()), 0
     gaps = np.random.default_rng(study.seed)
     with (
@@ -62,7 +62,7 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
             for left in clock.run(wave):
                 progress(workers - left, workers + 1)
             clock.sleep(longest + GRACE_SECONDS + 1)
-            recruiting = top_up(market)
+            recruiting = top_up_places(market)
     stop(market)
     clock.sleep(SECONDS_UNTIL_PAY)
     receipt = pay(market)
@@ -72,7 +72,7 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
     with workspace.store.read() as session:
         standings = standing(session, study.quotas, clock.now)
     charged = standin.truth().charged_cents if workspace.policy.moves_money else receipt.after.budget.spent
-    return Rehearsed(standings, statements(receipt.after), charged, clock.now)
+    return Rehearsed(standings, pay_statements(receipt.after), charged, clock.now)
 
 
 def _claim_compensation(standin: StandIn, workers: int) -> bool:

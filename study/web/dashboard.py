@@ -17,7 +17,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.hits.money import show
 from crowdtrial.study.recruitment.live_scores import MOST_TRIALS_IN_A_CURVE, outcome_curves, shows_outcomes
 from crowdtrial.study.recruitment.participant_timeline import timeline
-from crowdtrial.study.recruitment.status import progress_of
+from crowdtrial.study.recruitment.status import study_status
 from crowdtrial.study.web.guards import RateLimit
 from crowdtrial.study.workspace import Workspace
 
@@ -66,7 +66,7 @@ def dashboard_routes(workspace: Workspace, clock: Callable[[], float]) -> list[R
 
     def overview(request: Request) -> Response:
         curves = outcome_curves(workspace) if with_outcomes(request) else None
-        progress = progress_of(workspace, clock())
+        progress = study_status(workspace, clock())
         return page("overview.html", "dashboard", progress=progress, curves=curves, most=MOST_TRIALS_IN_A_CURVE)
 
     def trial(request: Request) -> Response:

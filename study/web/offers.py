@@ -2,9 +2,9 @@
 
 from sqlalchemy import select
 
-from crowdtrial.study.payment.rules.dues import for_leaving
+from crowdtrial.study.payment.rules.dues import pay_for_leaving
 from crowdtrial.study.payment.rules.snapshot import batch_of
-from crowdtrial.study.payment.rules.terms import PayTerms, terms_of
+from crowdtrial.study.payment.rules.terms import PayTerms, pay_terms_of
 from crowdtrial.study.store.models import Participant, Role
 from crowdtrial.study.store.money import BatchKind, BatchRow
 from crowdtrial.study.trials.lookup import visits_of
@@ -19,7 +19,7 @@ def terms_for(workspace: Workspace, participant: Participant) -> PayTerms:
         visits = visits_of(session, participant)
     batch = batch_of(workspace.policy, batches, participant.role, visits) if visits else None
     study = workspace.study_of(participant.design)
-    return terms_of(study, batch, pilot=participant.role is Role.PILOT, sequence=participant.sequence)
+    return pay_terms_of(study, batch, pilot=participant.role is Role.PILOT, sequence=participant.sequence)
 
 
 def terms_on_offer(workspace: Workspace) -> PayTerms:
@@ -30,7 +30,7 @@ def terms_on_offer(workspace: Workspace) -> PayTerms:
             select(BatchRow).filter_by(kind=BatchKind.PILOT if pilot else BatchKind.MAIN).order_by(BatchRow.number)
         )
         on_offer = [batch for batch in session.scalars(batches) if not batch.is_over]
-    return terms_of(workspace.study, on_offer[-1] if on_offer else None, pilot=pilot)
+    return pay_terms_of(workspace.study, on_offer[-1] if on_offer else None, pilot=pilot)
 
 
 def owed_on_leaving(workspace: Workspace, participant: Participant) -> str:
@@ -38,5 +38,5 @@ def owed_on_leaving(workspace: Workspace, participant: Participant) -> str:
     if not participant.trial or participant.code or participant.role is Role.PREVIEW:
         return ""
     terms = terms_for(workspace, participant)
-    cents = for_leaving(participant, terms)
+    cents = pay_for_leaving(participant, terms)
     return terms.show(cents) if cents else ""

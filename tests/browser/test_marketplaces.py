@@ -9,7 +9,7 @@ from crowdtrial.hits.addresses import completion_code
 from crowdtrial.study.payment.pay import pay
 from crowdtrial.study.recruitment.collect import collect
 from crowdtrial.study.recruitment.launch import launch
-from crowdtrial.study.recruitment.market_session import open_market
+from crowdtrial.study.recruitment.market_session import open_market_session
 from devtools.studies import write_study
 from tests.support.browser import launch_options
 from tests.support.clicking import label, press, read_code, run_out_the_clock, saved, start_trial, submit, type_word
@@ -21,7 +21,7 @@ ONE_EACH = {"per_condition": 1}
 
 def launched(site):
     """The client talks to the stand-in over HTTP."""
-    market = open_market(site.workspace, standin=site.standin.url)
+    market = open_market_session(site.workspace, standin=site.standin.url)
     launch(market)
     return market
 

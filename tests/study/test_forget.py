@@ -2,11 +2,11 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.forget import forget
-from crowdtrial.study.payment.pay import prepare
+from crowdtrial.study.payment.pay import plan_payments
 from crowdtrial.study.payment.rules.statements import PaymentResult
 from crowdtrial.study.recruitment.collect import collect
 from crowdtrial.study.recruitment.launch import launch
-from crowdtrial.study.recruitment.status import progress_of
+from crowdtrial.study.recruitment.status import study_status
 from crowdtrial.study.store import log
 from tests.support.recruiting import MARKETPLACES
 
@@ -30,7 +30,7 @@ def test_nothing_of_theirs_stays_on_disk_but_the_amounts(make_world, marketplace
             [log.LogEntry("1", "action", "volunteer_word", 1, {"w": "my-word"})],
         )
     world.pay()
-    spent, private = prepare(world.market).budget.spent, [leaver.worker, leaver.code, leaver.token, "my-"]
+    spent, private = plan_payments(world.market).budget.spent, [leaver.worker, leaver.code, leaver.token, "my-"]
     assert all(files_holding(world.folder, text) for text in private)
 
     assert forget(world.workspace, leaver.worker.lower(), world.now) == leaver.name
@@ -40,9 +40,9 @@ def test_nothing_of_theirs_stays_on_disk_but_the_amounts(make_world, marketplace
     assert [row.assignment for row in world.market.snapshot().submissions if row.assignment] == [
         stayer.place.assignment
     ]
-    assert (results[leaver.name].paid_cents, prepare(world.market).budget.spent) == (100, spent)
+    assert (results[leaver.name].paid_cents, plan_payments(world.market).budget.spent) == (100, spent)
     assert "payouts-rehearsal.csv" in files_holding(world.folder, stayer.worker)
-    assert sum(each.usable for each in progress_of(world.workspace, world.now).conditions.values()) == 1
+    assert sum(each.usable for each in study_status(world.workspace, world.now).conditions.values()) == 1
     assert world.arrive(leaver.place).token is None
 
 

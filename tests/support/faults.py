@@ -16,7 +16,7 @@ from crowdtrial.hits.standins.wire import Lost
 from crowdtrial.study.payment import adjustments
 from crowdtrial.study.payment.pay import pay
 from crowdtrial.study.payment.review import decide
-from crowdtrial.study.payment.rules.statements import PaymentResult, statements
+from crowdtrial.study.payment.rules.statements import PaymentResult, pay_statements
 from crowdtrial.study.recruitment.collect import collect
 from crowdtrial.study.recruitment.launch import launch
 from crowdtrial.study.recruitment.market_session import Busy
@@ -151,7 +151,7 @@ class Story:
         with suppress(*((Killed, MarketplaceError) if mishap else ())):
             result = command(world.new_market())
         world.standin.hook = None
-        self._check(statements(result.after) if command is pay and result else None)
+        self._check(pay_statements(result.after) if command is pay and result else None)
         return calls
 
     def _check(self, reported):

@@ -30,12 +30,12 @@ from crowdtrial.study.forget import forget
 from crowdtrial.study.participants.leaving import withdraw
 from crowdtrial.study.payment import adjustments
 from crowdtrial.study.payment.pay import pay
-from crowdtrial.study.payment.restoring import catch_up_from_sheet
 from crowdtrial.study.payment.review import decide
 from crowdtrial.study.recruitment.admission_refresh import open_admission
 from crowdtrial.study.recruitment.launch import launch, links, stop
-from crowdtrial.study.recruitment.market_session import open_market
-from crowdtrial.study.recruitment.status import progress_of
+from crowdtrial.study.recruitment.market_session import open_market_session
+from crowdtrial.study.recruitment.restoring import catch_up_from_sheet
+from crowdtrial.study.recruitment.status import study_status
 from crowdtrial.study.store.backup import back_up
 from crowdtrial.study.store.database import Database, Store
 from crowdtrial.study.store.models import ParticipantStatus
@@ -306,7 +306,7 @@ class History(RuleBasedStateMachine):
         for _ in range(6):
             plan = self._pay(None, certain=True).after
             took = [self._take_compensation(human) for human in self.people if self.marketplace == "mturk"]
-            decided = [self._decide(claim) for claim in plan.claims if claim.needs_decision]
+            decided = [self._decide(match) for match in plan.matches if match.needs_decision]
             unreconciled = plan.snapshot.run.copied_at is not None and not plan.snapshot.run.reconciled
             ruled = self._reconcile() if unreconciled else self._rule_on_doubts(plan)
             under_way = any(row.state.is_under_way for row in plan.snapshot.ledger.values())
@@ -336,17 +336,17 @@ class History(RuleBasedStateMachine):
                 ruled = True
         return ruled
 
-    def _decide(self, claim):
+    def _decide(self, match):
         human = next(
             (
                 human
                 for human in self.people
-                if human.place.assignment == claim.row.assignment and human.score is not None
+                if human.place.assignment == match.row.assignment and human.score is not None
             ),
             None,
         )
         unpaid = human and self._received()[human.place.worker] == 0
-        decide(self.market, {Decision.APPROVE if unpaid else Decision.REJECT: [claim.row.assignment]}, LONG_REASON)
+        decide(self.market, {Decision.APPROVE if unpaid else Decision.REJECT: [match.row.assignment]}, LONG_REASON)
 
     def _take_compensation(self, human):
         offers = (batch for batch in self.standin.truth().batches if batch.key.startswith("compensation"))
@@ -515,7 +515,7 @@ class History(RuleBasedStateMachine):
         self._check_the_money()
 
     def _check_that_all_agree(self, rows):
-        status, dashboard = (progress_of(each, self.now) for each in (self.market.workspace, self.server))
+        status, dashboard = (study_status(each, self.now) for each in (self.market.workspace, self.server))
         assert status == dashboard, "status and the dashboard differ"
         on_sheet = Counter()
         for row in rows:
@@ -570,7 +570,7 @@ class History(RuleBasedStateMachine):
         self.standin = open_standin(workspace.study.recruitment, self.folder, lambda: self.now)
         if self.marketplace == "prolific":
             self.standin.terms.stops_when_full = self.fills  # Unconfirmed, so both are tried.
-        self.market = open_market(workspace, lambda: self.now, self.standin, sleep=lambda seconds: None)
+        self.market = open_market_session(workspace, lambda: self.now, self.standin, sleep=lambda seconds: None)
         self._serve()
 
     def _serve(self):

@@ -26,10 +26,10 @@ from crowdtrial.hits.standins.base import AcceptedPlace
 from crowdtrial.study.designs.protocol import protocol_hash
 from crowdtrial.study.participants.leaving import withdraw
 from crowdtrial.study.payment.pay import pay
-from crowdtrial.study.payment.rules.statements import statements
+from crowdtrial.study.payment.rules.statements import pay_statements
 from crowdtrial.study.recruitment.admission_refresh import open_admission
 from crowdtrial.study.recruitment.launch import links
-from crowdtrial.study.recruitment.market_session import open_market
+from crowdtrial.study.recruitment.market_session import open_market_session
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Trial, TrialStatus
 from crowdtrial.study.trials.closing import close
 from crowdtrial.study.trials.lookup import by_token
@@ -105,7 +105,9 @@ class World:
         self.health = {"study": self.workspace.store.keys.identity, "design": protocol_hash(self.workspace.study)}
 
     def new_market(self):
-        return replace(open_market(self.workspace, self.clock, self.standin, sleep=lambda seconds: None), patience=0)
+        return replace(
+            open_market_session(self.workspace, self.clock, self.standin, sleep=lambda seconds: None), patience=0
+        )
 
     def close(self):
         self._stack.close()
@@ -191,7 +193,7 @@ class World:
 
     def pay(self):
         """Each person's outcome, by pseudonym."""
-        return {outcome.participant: outcome for outcome in statements(pay(self.market).after)}
+        return {outcome.participant: outcome for outcome in pay_statements(pay(self.market).after)}
 
     def pay_and_confirm(self):
         """Prolific shows a bonus some minutes after it has accepted it."""

@@ -4,9 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from crowdtrial.hits.marketplace import SubmissionStatus
-from crowdtrial.study.payment.rules.costs import estimate
-from crowdtrial.study.payment.rules.due import Due
-from crowdtrial.study.payment.rules.dues import best_token, unawarded_best_bonuses
+from crowdtrial.study.payment.rules.costs import estimate_cost
+from crowdtrial.study.payment.rules.dues import Due, best_bonus_token, unawarded_best_bonuses
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.payment.rules.terms import largest_score_bonus_cents
 from crowdtrial.study.store.money import BatchKind, BatchRow, PaymentState, Purpose, Route
@@ -34,7 +33,7 @@ class Budget:
         return None if self.cap is None else self.cap - self.spent - self.held - self.owed - self.reserved
 
 
-def budget(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None = None) -> Budget:
+def budget_of(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None = None) -> Budget:
     """If every place on offer were taken, and everything in `owed` paid. In a pilot, only the pilot needs a reserve."""
     study, spent = snapshot.study, _spent(snapshot)
     offered = [batch for batch in snapshot.batches if batch.kind is not BatchKind.COMPENSATION]
@@ -49,7 +48,7 @@ def reserve_left(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None) 
     sent = [row for row in snapshot.ledger.values() if row.state in (*_MAYBE_PAID, PaymentState.OFFERED)]
     used = sum(due.cost_cents for due in _unsent(owed) if due.purpose in _FROM_RESERVE)
     used += sum(row.cost_cents for row in sent if row.purpose in _FROM_RESERVE)
-    return max(0, estimate(snapshot.study, pilot).reserve - used)
+    return max(0, estimate_cost(snapshot.study, pilot).reserve - used)
 
 
 def bound_to_be_spent(snapshot: PaymentSnapshot, owed: list[Due]) -> int:
@@ -70,7 +69,7 @@ def bound_to_be_spent(snapshot: PaymentSnapshot, owed: list[Due]) -> int:
 
 
 def within_cap(snapshot: PaymentSnapshot, owed: list[Due]) -> list[Due]:
-    """The same dues, with those that would break the cap made to wait. Earlier ones keep their claim on the money."""
+    """The same dues, with those that would break the cap made to wait. Earlier ones come first for the money."""
     cap = snapshot.study.payment.budget_cents
     if cap is None:
         return owed
@@ -79,7 +78,7 @@ def within_cap(snapshot: PaymentSnapshot, owed: list[Due]) -> list[Due]:
     wait = over_the_cap(snapshot)
     result = []
     for due in owed:
-        if due.is_repeat or (due.route is Route.APPROVAL and due.claim and due.claim.row.status in _CHARGEABLE):
+        if due.is_repeat or (due.route is Route.APPROVAL and due.match and due.match.row.status in _CHARGEABLE):
             fits = due.cost_cents <= unspent
         else:
             kept = 0 if due.purpose in (Purpose.REWARD, Purpose.WORK, Purpose.BEST) else advertised
@@ -129,4 +128,4 @@ def _chargeable_places(batch: BatchRow, taken: int) -> int:
 def _best_reserve(snapshot: PaymentSnapshot, owed: list[Due]) -> int:
     due, fees = {due.token for due in owed}, snapshot.policy.fees
     to_come = unawarded_best_bonuses(snapshot)
-    return sum(fees.bonus_cost(cents) for name, cents in to_come.items() if best_token(snapshot, name) not in due)
+    return sum(fees.bonus_cost(cents) for name, cents in to_come.items() if best_bonus_token(snapshot, name) not in due)

@@ -9,7 +9,7 @@ from crowdtrial.study.payment.rules.terms import best_bonus_cents, largest_score
 
 
 @dataclass(frozen=True)
-class Estimate:
+class CostEstimate:
     """What the study costs if nobody has to be replaced. The bonuses and the reserve include their fees."""
 
     participants: int
@@ -24,12 +24,12 @@ class Estimate:
         return self.rewards + self.fees + self.score_bonuses + self.best_bonuses + self.reserve
 
 
-def estimate(study: Study, pilot: int | None = None) -> Estimate:
+def estimate_cost(study: Study, pilot: int | None = None) -> CostEstimate:
     """For the quotas, or for a pilot of so many people. A place is offered before its sequence is known."""
     pay, fees = study.payment, policy_for(study.recruitment).fees
     people = pilot or sum(study.quotas.values())
     places = people * _place_cost_cents(study)
-    return Estimate(
+    return CostEstimate(
         participants=people,
         rewards=people * pay.reward_cents,
         fees=places - people * pay.reward_cents,
@@ -44,7 +44,7 @@ def cost_per_participant_cents(study: Study) -> int:
     return _place_cost_cents(study) + policy_for(study.recruitment).fees.bonus_cost(largest_score_bonus_cents(study))
 
 
-def money(study: Study, cents: int) -> str:
+def format_money(study: Study, cents: int) -> str:
     """An amount that the study file names. One that is owed or paid goes through `PaymentSnapshot.show`."""
     return show(cents, policy_for(study.recruitment).currency)
 

@@ -3,28 +3,49 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from statistics import median
 
 from crowdtrial.hits.marketplace import SubmissionStatus
 from crowdtrial.hits.money import top_up_cents
-from crowdtrial.study.payment.rules.due import Due
-from crowdtrial.study.payment.rules.matching import GIVEN_UP, Match, SubmissionMatch
-from crowdtrial.study.payment.rules.restored import doubted_in_a_copy
-from crowdtrial.study.payment.rules.routes import routed
+from crowdtrial.study.payment.rules.matching import GIVEN_UP, MatchKind, SubmissionMatch
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
 from crowdtrial.study.payment.rules.terms import PayTerms, best_bonus_cents
 from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, Role, ScreenOut, TrialStatus
 from crowdtrial.study.store.money import BatchKind, Decision, PaymentState, Purpose, Route
 
+
+@dataclass(frozen=True)
+class Due:
+    token: str
+    purpose: Purpose
+    cents: int
+    reason: str
+    """The worker may see it."""
+    person: Person | None
+    route: Route = Route.BONUS
+    match: SubmissionMatch | None = None
+    """The submission that is approved, or that the bonus goes with."""
+    cost_cents: int = 0
+    wait: str = ""
+    """Why it cannot be sent yet."""
+    is_repeat: bool = False
+    """It may have been paid, and the marketplace pays its token at most once."""
+    in_doubt: bool = False
+    """It waits because the original of this restored copy may have paid it."""
+    was_promised: bool = True
+    """False for someone who was turned away before consent. They are owed it only as far as the cap has room."""
+
+    @property
+    def name(self) -> str:
+        return self.person.name if self.person else self.match.name if self.match else ""
+
+
 _ByPerson = dict[Person | None, list[SubmissionMatch]]
 
 
-def dues(snapshot: PaymentSnapshot, claims: list[SubmissionMatch]) -> list[Due]:
+def unrouted_dues(snapshot: PaymentSnapshot, own: _ByPerson) -> list[Due]:
     """In the order in which a tight budget pays them."""
-    own: _ByPerson = defaultdict(list)
-    for claim in claims:
-        own[claim.person].append(claim)
     people = [person for person in snapshot.people if not person.is_forgotten and not _is_rejected(own[person])]
     finishers = [person for person in people if person.did_the_work]
     found = [
@@ -36,23 +57,22 @@ def dues(snapshot: PaymentSnapshot, claims: list[SubmissionMatch]) -> list[Due]:
     ]
     unsent = [due for due in found if due.cents > 0 and _is_unsent(snapshot, due.token)]
     unsent.sort(key=lambda due: list(Purpose).index(due.purpose))
-    everything = [*_rewards(snapshot, claims), *_repeats(snapshot, own), *routed(snapshot, unsent, own)]
-    return doubted_in_a_copy(snapshot, everything)
+    return unsent
 
 
-def approval(snapshot: PaymentSnapshot, claim: SubmissionMatch) -> Due:
+def approval_due(snapshot: PaymentSnapshot, match: SubmissionMatch) -> Due:
     """The payment that approving a listed submission makes. In a compensation HIT it is the one that was offered."""
-    assert claim.batch
-    purpose = Purpose.COMPENSATION if claim.batch.kind is BatchKind.COMPENSATION else Purpose.REWARD
-    token = snapshot.keys.payment(purpose, claim.row.key)
-    for row in claim.person.payments if claim.person else ():
-        if row.batch_key == claim.batch.key:
+    assert match.batch
+    purpose = Purpose.COMPENSATION if match.batch.kind is BatchKind.COMPENSATION else Purpose.REWARD
+    token = snapshot.keys.payment(purpose, match.row.key)
+    for row in match.person.payments if match.person else ():
+        if row.batch_key == match.batch.key:
             token, purpose = row.token, row.purpose
-    cents, cost = claim.batch.reward_cents + claim.batch.raise_cents, claim.batch.place_cost_cents
-    return Due(token, purpose, cents, "", claim.person, Route.APPROVAL, claim, cost)
+    cents, cost = match.batch.reward_cents + match.batch.raise_cents, match.batch.place_cost_cents
+    return Due(token, purpose, cents, "", match.person, Route.APPROVAL, match, cost)
 
 
-def best_token(snapshot: PaymentSnapshot, sequence: str) -> str:
+def best_bonus_token(snapshot: PaymentSnapshot, sequence: str) -> str:
     return snapshot.keys.payment(Purpose.BEST, sequence)
 
 
@@ -62,7 +82,9 @@ def unawarded_best_bonuses(snapshot: PaymentSnapshot) -> dict[str, int]:
     for person in snapshot.people:
         if name := person.participant.sequence:
             cents[name] = max(cents.get(name, 0), person.terms.best_bonus_cents)
-    return {name: most for name, most in cents.items() if most and _is_unsent(snapshot, best_token(snapshot, name))}
+    return {
+        name: most for name, most in cents.items() if most and _is_unsent(snapshot, best_bonus_token(snapshot, name))
+    }
 
 
 def has_ended(snapshot: PaymentSnapshot, role: Role) -> bool:
@@ -84,47 +106,47 @@ def _is_unsent(snapshot: PaymentSnapshot, token: str) -> bool:
     return token not in snapshot.ledger or snapshot.ledger[token].state.can_be_sent
 
 
-def _is_rejected(claims: list[SubmissionMatch]) -> bool:
+def _is_rejected(matches: list[SubmissionMatch]) -> bool:
     """Their own trial was rejected, and nothing else of theirs stands."""
     rejected = [
-        claim.action is Decision.REJECT or (claim.row.status is SubmissionStatus.REJECTED and not claim.action)
-        for claim in claims
-        if claim.row.status not in GIVEN_UP and claim.match is not Match.COMPENSATION and claim.row.assignment
+        match.action is Decision.REJECT or (match.row.status is SubmissionStatus.REJECTED and not match.action)
+        for match in matches
+        if match.row.status not in GIVEN_UP and match.kind is not MatchKind.COMPENSATION and match.row.assignment
     ]
     return bool(rejected) and all(rejected)
 
 
-def _rewards(snapshot: PaymentSnapshot, claims: list[SubmissionMatch]) -> Iterator[Due]:
-    elsewhere = {claim.person for claim in claims if not claim.batch and claim.row.status is SubmissionStatus.APPROVED}
-    for claim in claims:
-        if claim.action is Decision.APPROVE and (snapshot.policy.moves_money or claim.person not in elsewhere):
-            due = approval(snapshot, claim)
+def approvals_due(snapshot: PaymentSnapshot, matches: list[SubmissionMatch]) -> Iterator[Due]:
+    elsewhere = {match.person for match in matches if not match.batch and match.row.status is SubmissionStatus.APPROVED}
+    for match in matches:
+        if match.action is Decision.APPROVE and (snapshot.policy.moves_money or match.person not in elsewhere):
+            due = approval_due(snapshot, match)
             if due.token not in snapshot.ledger or snapshot.ledger[due.token].state is not PaymentState.PAID:
                 yield due
 
 
-def _repeats(snapshot: PaymentSnapshot, own: _ByPerson) -> Iterator[Due]:
+def bonuses_to_resend(snapshot: PaymentSnapshot, own: _ByPerson) -> Iterator[Due]:
     """Exactly as first sent. Never where each call pays again."""
     for person in snapshot.people if snapshot.policy.bonus_is_repeatable else ():
         for row in person.payments:
             if row.state is PaymentState.UNKNOWN and row.route is Route.BONUS and not person.is_forgotten:
-                claim = next((claim for claim in own[person] if claim.row.key == row.submission_key), None)
-                due = Due(row.token, row.purpose, row.cents, row.reason, person, row.route, claim, row.cost_cents)
+                match = next((match for match in own[person] if match.row.key == row.submission_key), None)
+                due = Due(row.token, row.purpose, row.cents, row.reason, person, row.route, match, row.cost_cents)
                 yield replace(due, is_repeat=True)
 
 
-def _base(snapshot: PaymentSnapshot, person: Person, claims: list[SubmissionMatch]) -> Due | None:
+def _base(snapshot: PaymentSnapshot, person: Person, matches: list[SubmissionMatch]) -> Due | None:
     """What stands in for the reward of someone who has no submission to approve."""
-    for claim in claims:
-        rewarded = claim.row.status is SubmissionStatus.APPROVED or claim.action is Decision.APPROVE
-        if rewarded and claim.match is not Match.COMPENSATION:
+    for match in matches:
+        rewarded = match.row.status is SubmissionStatus.APPROVED or match.action is Decision.APPROVE
+        if rewarded and match.kind is not MatchKind.COMPENSATION:
             return None
     if person.did_the_work:
         purpose, cents, reason = Purpose.WORK, person.terms.reward_cents, "Your reward for the trial that you finished."
     else:
         purpose, cents, reason = (
             Purpose.COMPENSATION,
-            _compensation(snapshot, person, claims),
+            _compensation(snapshot, person, matches),
             "For the time that you gave us.",
         )
     earlier = person.base_payments
@@ -135,11 +157,11 @@ def _base(snapshot: PaymentSnapshot, person: Person, claims: list[SubmissionMatc
     return Due(token, purpose, cents - sum(row.cents for row in earlier), reason, person, was_promised=was_promised)
 
 
-def _compensation(snapshot: PaymentSnapshot, person: Person, claims: list[SubmissionMatch]) -> int:
+def _compensation(snapshot: PaymentSnapshot, person: Person, matches: list[SubmissionMatch]) -> int:
     participant, terms = person.participant, person.terms
     if participant.is_active(snapshot.now) or not person.batch:
         return 0
-    is_listed = any(claim.batch for claim in claims)
+    is_listed = any(match.batch for match in matches)
     if not (trial := participant.trial):
         held_place = participant.held_place and (is_listed or not snapshot.policy.lists_unsubmitted)
         return terms.turned_away_cents if held_place and participant.status is ParticipantStatus.TURNED_AWAY else 0
@@ -148,25 +170,25 @@ def _compensation(snapshot: PaymentSnapshot, person: Person, claims: list[Submis
     server_never_came_back = (snapshot.run.alive_at or math.inf) <= (trial.expires_at or 0)
     if server_never_came_back and trial.status in OPEN:
         least = terms.reward_cents if trial.status is TrialStatus.RUNNING else terms.compensation_cents
-        return max(least, for_finished_blocks(participant, terms))
-    return for_leaving(participant, terms)
+        return max(least, pay_for_finished_blocks(participant, terms))
+    return pay_for_leaving(participant, terms)
 
 
-def for_leaving(participant: Participant, terms: PayTerms) -> int:
+def pay_for_leaving(participant: Participant, terms: PayTerms) -> int:
     """What someone without a code gets once their trial has closed."""
     ended_by = participant.trial
     if ended_by and participant.screened_out is ScreenOut.PASS_MARK:
         ended_by = participant.trial_in(ended_by.block - 1)
     if ended_by and ended_by.outage_seconds > 0:
         return terms.reward_cents
-    finished = for_finished_blocks(participant, terms)
+    finished = pay_for_finished_blocks(participant, terms)
     if participant.status is not ParticipantStatus.WITHDRAWN and not participant.screened_out:
         return finished
     spent = (participant.ended_at or participant.arrived_at) - (participant.consented_at or participant.arrived_at)
     return min(terms.reward_cents, max(terms.compensation_cents, terms.share_of_reward(spent / 60), finished))
 
 
-def for_finished_blocks(participant: Participant, terms: PayTerms) -> int:
+def pay_for_finished_blocks(participant: Participant, terms: PayTerms) -> int:
     blocks = zip(participant.trials, terms.blocks, strict=False)
     return terms.share_of_reward(sum(block.minutes for trial, block in blocks if trial.is_earned))
 
@@ -187,7 +209,9 @@ def _best_bonuses(snapshot: PaymentSnapshot, finishers: list[Person]) -> Iterato
             (f"{p.name} has no score yet, and may win it. {p.unscored}" for p in groups[sequence] if p.unscored), ""
         )
         reason = "You had the best score in your group."
-        yield Due(best_token(snapshot, sequence), Purpose.BEST, best.terms.best_bonus_cents, reason, best, wait=wait)
+        yield Due(
+            best_bonus_token(snapshot, sequence), Purpose.BEST, best.terms.best_bonus_cents, reason, best, wait=wait
+        )
 
 
 def _score_bonuses(snapshot: PaymentSnapshot, finishers: list[Person]) -> Iterator[Due]:
@@ -218,15 +242,15 @@ def _top_ups(snapshot: PaymentSnapshot, finishers: list[Person], own: _ByPerson)
                 yield Due(token, Purpose.TOP_UP, cents, reason, person, wait=wait)
 
 
-def _raise(claims: list[SubmissionMatch]) -> int:
+def _raise(matches: list[SubmissionMatch]) -> int:
     """What a raise on the marketplace's own site adds to their submission."""
-    rewarded = (c for c in claims if c.row.status is SubmissionStatus.APPROVED or c.action is Decision.APPROVE)
-    return max((claim.batch.raise_cents for claim in rewarded if claim.batch), default=0)
+    rewarded = (c for c in matches if c.row.status is SubmissionStatus.APPROVED or c.action is Decision.APPROVE)
+    return max((match.batch.raise_cents for match in rewarded if match.batch), default=0)
 
 
-def seconds_taken(snapshot: PaymentSnapshot, person: Person, claims: list[SubmissionMatch]) -> float:
+def seconds_taken(snapshot: PaymentSnapshot, person: Person, matches: list[SubmissionMatch]) -> float:
     """Prolific judges by its own clock. MTurk's would count the time that a HIT spends in a worker's queue."""
-    for row in (claim.row for claim in claims if snapshot.policy.times_work):
+    for row in (match.row for match in matches if snapshot.policy.times_work):
         if row.accepted_at is not None and row.submitted_at is not None:
             return row.submitted_at - row.accepted_at
     participant = person.participant

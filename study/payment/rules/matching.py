@@ -5,7 +5,7 @@ are reissued and codes get passed around. So the worker ID decides, and a code a
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -18,7 +18,7 @@ HANDED_IN = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionSt
 GIVEN_UP = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT)
 
 
-class Match(StrEnum):
+class MatchKind(StrEnum):
     FINISHED = "finished the trial"
     WRONG_CODE = "finished the trial, but entered another code"
     BY_CODE = "entered the code of a finished trial"
@@ -36,23 +36,28 @@ class Match(StrEnum):
 class SubmissionMatch:
     row: SubmissionRow
     person: Person | None
-    match: Match
+    kind: MatchKind
     batch: BatchRow | None
     """None unless the marketplace listed it."""
 
     @property
     def is_earned(self) -> bool:
-        return self.match in (Match.FINISHED, Match.WRONG_CODE, Match.BY_CODE, Match.COMPENSATION)
+        return self.kind in (MatchKind.FINISHED, MatchKind.WRONG_CODE, MatchKind.BY_CODE, MatchKind.COMPENSATION)
 
     @property
     def is_matched(self) -> bool:
-        return self.match not in (Match.SHARED_CODE, Match.NO_TRIAL)
+        return self.kind not in (MatchKind.SHARED_CODE, MatchKind.NO_TRIAL)
 
     @property
     def action(self) -> Decision | None:
         """What `pay` will do with it: the researcher's decision, or else approve what was earned."""
         row = self.row
-        if not self.batch or self.match is Match.FORGOTTEN or row.status is SubmissionStatus.APPROVED or row.delivered:
+        if (
+            not self.batch
+            or self.kind is MatchKind.FORGOTTEN
+            or row.status is SubmissionStatus.APPROVED
+            or row.delivered
+        ):
             return None
         return row.decision or (
             Decision.APPROVE if self.is_earned and row.status is SubmissionStatus.SUBMITTED else None
@@ -61,7 +66,7 @@ class SubmissionMatch:
     @property
     def needs_decision(self) -> bool:
         undecided = self.row.status is SubmissionStatus.SUBMITTED and not self.row.decision and not self.is_earned
-        return undecided and self.batch is not None and self.match is not Match.FORGOTTEN
+        return undecided and self.batch is not None and self.kind is not MatchKind.FORGOTTEN
 
     @property
     def name(self) -> str:
@@ -69,7 +74,7 @@ class SubmissionMatch:
         return self.person.name if self.person else self.row.assignment or self.row.key[:12]
 
 
-def match(snapshot: PaymentSnapshot) -> list[SubmissionMatch]:
+def match_submissions(snapshot: PaymentSnapshot) -> list[SubmissionMatch]:
     """Every submission, with the one that stands for a trial before any second one."""
     by_worker = {person.worker_key: person for person in snapshot.people}
     by_code = {
@@ -81,27 +86,35 @@ def match(snapshot: PaymentSnapshot) -> list[SubmissionMatch]:
     entrants = Counter(code for code, _ in {(row.code_key, row.worker_key) for row in handed_in})
     left_key = snapshot.keys.code(return_code(snapshot.keys.secret))
 
-    claims = []
+    matches = []
     for row in sorted(snapshot.submissions, key=_precedence):
         person, owner = by_worker.get(row.worker_key), by_code.get(row.code_key)
         batch = snapshot.batch_by_id.get(row.batch) if row.listed else None
         if row.forgotten or (person and person.is_forgotten):
-            found = Match.FORGOTTEN
+            found = MatchKind.FORGOTTEN
         elif person and batch and batch.kind is BatchKind.COMPENSATION:
-            found = Match.COMPENSATION
+            found = MatchKind.COMPENSATION
         elif person and person.did_the_work:
             right = owner is person or not snapshot.policy.code_is_personal
-            found = Match.FINISHED if right else Match.WRONG_CODE
+            found = MatchKind.FINISHED if right else MatchKind.WRONG_CODE
         elif person and row.code_key == left_key:
-            found = Match.LEFT
+            found = MatchKind.LEFT
         elif owner is None:
-            found = Match.UNFINISHED if person else Match.NO_TRIAL
+            found = MatchKind.UNFINISHED if person else MatchKind.NO_TRIAL
         elif not row.listed and owner.worker_key not in submitters and entrants[row.code_key] == 1:
-            person, found = owner, Match.BY_CODE
+            person, found = owner, MatchKind.BY_CODE
         else:
-            found = Match.SHARED_CODE
-        claims.append(SubmissionMatch(row, person, found, batch))
-    return _one_reward_each(claims, snapshot.policy.tracks_places)
+            found = MatchKind.SHARED_CODE
+        matches.append(SubmissionMatch(row, person, found, batch))
+    return _one_reward_each(matches, snapshot.policy.tracks_places)
+
+
+def group_by_person(matches: list[SubmissionMatch]) -> dict[Person | None, list[SubmissionMatch]]:
+    """Return each person's submissions. Someone with none gets an empty list, and strangers are under None."""
+    by_person = defaultdict(list)
+    for match in matches:
+        by_person[match.person].append(match)
+    return by_person
 
 
 def _precedence(row: SubmissionRow) -> tuple[int, float]:
@@ -110,22 +123,22 @@ def _precedence(row: SubmissionRow) -> tuple[int, float]:
     return rank, math.inf if row.submitted_at is None else row.submitted_at
 
 
-def _one_reward_each(claims: list[SubmissionMatch], tracks_places: bool) -> list[SubmissionMatch]:
+def _one_reward_each(matches: list[SubmissionMatch], tracks_places: bool) -> list[SubmissionMatch]:
     seen, result = set(), []
-    for claim in claims:
-        if (person := claim.person) and claim.is_earned and claim.match is not Match.COMPENSATION:
-            is_copy = not claim.row.assignment if tracks_places else claim.row.listed  # Of a row from the other source.
+    for match in matches:
+        if (person := match.person) and match.is_earned and match.kind is not MatchKind.COMPENSATION:
+            is_copy = not match.row.assignment if tracks_places else match.row.listed  # Of a row from the other source.
             trial = (person, is_copy)
             if trial in seen:
-                claim = replace(claim, match=Match.SECOND)
-            elif _is_paid_another_way(claim, person):
-                claim = replace(claim, match=Match.PAID_ALREADY)
+                match = replace(match, kind=MatchKind.SECOND)
+            elif _is_paid_another_way(match, person):
+                match = replace(match, kind=MatchKind.PAID_ALREADY)
             seen.add(trial)
-        result.append(claim)
+        result.append(match)
     return result
 
 
-def _is_paid_another_way(claim: SubmissionMatch, person: Person) -> bool:
+def _is_paid_another_way(match: SubmissionMatch, person: Person) -> bool:
     paid = sum(row.cents for row in person.base_payments if row.state is not PaymentState.CANCELLED)
-    awaits_approval = claim.row.status is SubmissionStatus.SUBMITTED
-    return claim.batch is not None and awaits_approval and paid >= max(1, claim.batch.reward_cents)
+    awaits_approval = match.row.status is SubmissionStatus.SUBMITTED
+    return match.batch is not None and awaits_approval and paid >= max(1, match.batch.reward_cents)

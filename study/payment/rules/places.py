@@ -27,7 +27,7 @@ def places_on_offer(snapshot: PaymentSnapshot, kind: BatchKind) -> int:
     return sum(batch.open_places for batch in batches) + held + paused + coming
 
 
-def recruiting(snapshot: PaymentSnapshot) -> list[BatchRow]:
+def recruiting_batches(snapshot: PaymentSnapshot) -> list[BatchRow]:
     """The batches in which a newcomer could yet take a place."""
     return [batch for batch in snapshot.batches if batch.kind is not BatchKind.COMPENSATION and not batch.is_over]
 

@@ -5,15 +5,22 @@ from dataclasses import dataclass, replace
 from crowdtrial.study.payment.rules.budget import (
     Budget,
     bound_to_be_spent,
-    budget,
+    budget_of,
     over_the_cap,
     reserve_left,
     within_cap,
 )
-from crowdtrial.study.payment.rules.due import Due
-from crowdtrial.study.payment.rules.dues import dues, has_ended, unawarded_best_bonuses
-from crowdtrial.study.payment.rules.matching import SubmissionMatch, match
-from crowdtrial.study.payment.rules.restored import how_to_reconcile
+from crowdtrial.study.payment.rules.dues import (
+    Due,
+    approvals_due,
+    bonuses_to_resend,
+    has_ended,
+    unawarded_best_bonuses,
+    unrouted_dues,
+)
+from crowdtrial.study.payment.rules.matching import SubmissionMatch, group_by_person, match_submissions
+from crowdtrial.study.payment.rules.restored import doubted_in_a_copy, how_to_reconcile
+from crowdtrial.study.payment.rules.routes import routed
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.store.models import Role
 from crowdtrial.study.store.money import BatchKind, Decision, Purpose
@@ -22,7 +29,7 @@ from crowdtrial.study.store.money import BatchKind, Decision, Purpose
 @dataclass(frozen=True)
 class PaymentPlan:
     snapshot: PaymentSnapshot
-    claims: list[SubmissionMatch]
+    matches: list[SubmissionMatch]
     dues: list[Due]
     budget: Budget
 
@@ -33,7 +40,7 @@ class PaymentPlan:
     @property
     def refusals(self) -> list[SubmissionMatch]:
         """Rejections and requests to return that have yet to be delivered."""
-        return [claim for claim in self.claims if claim.action in (Decision.REJECT, Decision.RETURN)]
+        return [match for match in self.matches if match.action in (Decision.REJECT, Decision.RETURN)]
 
     @property
     def notes(self) -> list[str]:
@@ -58,16 +65,27 @@ class PaymentPlan:
 
 
 def make_plan(snapshot: PaymentSnapshot) -> PaymentPlan:
-    claims = match(snapshot)
-    everything = dues(snapshot, claims)
+    matches = match_submissions(snapshot)
+    everything = all_dues(snapshot, matches)
     owed, beyond = _as_far_as_the_cap_goes(snapshot, everything)
-    return PaymentPlan(snapshot, claims, [*within_cap(snapshot, owed), *beyond], _as_it_stands(snapshot, owed))
+    return PaymentPlan(snapshot, matches, [*within_cap(snapshot, owed), *beyond], _as_it_stands(snapshot, owed))
+
+
+def all_dues(snapshot: PaymentSnapshot, matches: list[SubmissionMatch]) -> list[Due]:
+    """Return everything that is due whatever the cap, in the order in which a tight budget pays it."""
+    by_person = group_by_person(matches)
+    dues = [
+        *approvals_due(snapshot, matches),
+        *bonuses_to_resend(snapshot, by_person),
+        *routed(snapshot, unrouted_dues(snapshot, by_person), by_person),
+    ]
+    return doubted_in_a_copy(snapshot, dues)
 
 
 def _as_far_as_the_cap_goes(snapshot: PaymentSnapshot, everything: list[Due]) -> tuple[list[Due], list[Due]]:
     """What is owed, and what would be if the cap had room: compensation that nobody was promised comes last."""
     owed, pilot = [due for due in everything if due.was_promised], snapshot.pilot_places
-    if (free := budget(snapshot, owed, pilot).free) is None:
+    if (free := budget_of(snapshot, owed, pilot).free) is None:
         return everything, []
     room, beyond = free + reserve_left(snapshot, owed, pilot), []
     for due in (due for due in everything if not due.was_promised):
@@ -81,7 +99,7 @@ def _as_far_as_the_cap_goes(snapshot: PaymentSnapshot, everything: list[Due]) ->
 
 def _as_it_stands(snapshot: PaymentSnapshot, owed: list[Due]) -> Budget:
     """Places that the server will not fill, because the cap cannot pay for them, hold no money."""
-    money = budget(snapshot, owed, snapshot.pilot_places)
+    money = budget_of(snapshot, owed, snapshot.pilot_places)
     if money.cap is None or money.cap != snapshot.run.cap_cents or (short := -(money.free or 0)) <= 0:
         return money
     short -= max(0, bound_to_be_spent(snapshot, owed) - money.cap)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from crowdtrial.study.payment.rules.due import Due
+from crowdtrial.study.payment.rules.dues import Due
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.store.money import BatchKind, BatchRow, Purpose, Route
 

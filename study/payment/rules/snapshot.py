@@ -11,7 +11,7 @@ from crowdtrial.hits.marketplace import allowed_minutes
 from crowdtrial.hits.money import show
 from crowdtrial.hits.policy import Policy, policy_for
 from crowdtrial.study.participants.seats import spare_people
-from crowdtrial.study.payment.rules.terms import PayTerms, terms_of
+from crowdtrial.study.payment.rules.terms import PayTerms, pay_terms_of
 from crowdtrial.study.store.keys import Keys
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, Visit
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, LedgerRow, Purpose
@@ -148,7 +148,7 @@ class PaymentSnapshot:
     def _people(self, records: Records, study_of: Callable[[str], Study]) -> list[Person]:
         @cache
         def terms(design: str, batch: BatchRow | None, role: Role, sequence: str | None) -> PayTerms:
-            return terms_of(study_of(design), batch, pilot=role is Role.PILOT, sequence=sequence)
+            return pay_terms_of(study_of(design), batch, pilot=role is Role.PILOT, sequence=sequence)
 
         workers = {worker.participant_id: worker for worker in records.workers}
         payments, visits = defaultdict(list), defaultdict(list)

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 from crowdtrial.hits.marketplace import SubmissionStatus
-from crowdtrial.study.payment.rules.due import Due
-from crowdtrial.study.payment.rules.matching import Match, SubmissionMatch
+from crowdtrial.study.payment.rules.dues import Due
+from crowdtrial.study.payment.rules.matching import MatchKind, SubmissionMatch
 from crowdtrial.study.payment.rules.plan import PaymentPlan
 from crowdtrial.study.payment.rules.snapshot import RECORDS_LAG_SECONDS, PaymentSnapshot
 from crowdtrial.study.store.money import Decision, LedgerRow, PaymentState, Route
@@ -36,15 +36,15 @@ class PayStatement:
     notes: list[str]
 
 
-def statements(plan: PaymentPlan) -> list[PayStatement]:
+def pay_statements(plan: PaymentPlan) -> list[PayStatement]:
     """One for everyone who came to the study or handed something in."""
     snapshot = plan.snapshot
     names = {person.participant.id: person.name for person in snapshot.people}
-    strangers = {claim.row.key: claim.name for claim in plan.claims}
+    strangers = {match.row.key: match.name for match in plan.matches}
     events: dict[str, list[tuple[PaymentResult, str]]] = {name: [] for name in names.values()}
     paid: dict[str, int] = defaultdict(int)
     still_due = {due.token for due in plan.dues}
-    for name, result, note in [*_of_dues(plan), *_of_claims(plan)]:
+    for name, result, note in [*_of_dues(plan), *_of_matches(plan)]:
         events.setdefault(name, []).append((result, note))
     for row in snapshot.ledger.values():
         name = names.get(row.participant_id or 0) or strangers.get(row.submission_key or "") or LOST
@@ -81,27 +81,27 @@ def _of_dues(plan: PaymentPlan) -> Iterator[tuple[str, PaymentResult, str]]:
         )
 
 
-def _of_claims(plan: PaymentPlan) -> Iterator[tuple[str, PaymentResult, str]]:
-    for claim in plan.claims:
-        row = claim.row
-        if claim.needs_decision:
-            yield claim.name, PaymentResult.WAITING, f"{claim.match}; decide with `review`{_or_else(plan, claim)}"
-        elif claim.action in (Decision.REJECT, Decision.RETURN):
+def _of_matches(plan: PaymentPlan) -> Iterator[tuple[str, PaymentResult, str]]:
+    for match in plan.matches:
+        row = match.row
+        if match.needs_decision:
+            yield match.name, PaymentResult.WAITING, f"{match.kind}; decide with `review`{_or_else(plan, match)}"
+        elif match.action in (Decision.REJECT, Decision.RETURN):
             result = PaymentResult.FAILED if row.problem else PaymentResult.WAITING
-            yield claim.name, result, f"{claim.action}: {row.problem or 'not sent yet; run `pay`'}"
-        elif claim.batch and row.status is SubmissionStatus.SUBMITTED and row.decision is Decision.RETURN:
-            yield claim.name, PaymentResult.WAITING, f"was asked to return the submission{_or_else(plan, claim)}"
-        elif claim.batch and row.status is SubmissionStatus.REJECTED and not claim.action:
-            yield claim.name, PaymentResult.NOTHING_OWED, "rejected"
-        elif not claim.batch and claim.person and row.status is SubmissionStatus.APPROVED:
-            yield claim.name, PaymentResult.PAID, "approved on the site that the export came from"
-        elif claim.batch and claim.match is Match.NO_TRIAL and not claim.action:
-            yield claim.name, PaymentResult.NOTHING_OWED, ""
+            yield match.name, result, f"{match.action}: {row.problem or 'not sent yet; run `pay`'}"
+        elif match.batch and row.status is SubmissionStatus.SUBMITTED and row.decision is Decision.RETURN:
+            yield match.name, PaymentResult.WAITING, f"was asked to return the submission{_or_else(plan, match)}"
+        elif match.batch and row.status is SubmissionStatus.REJECTED and not match.action:
+            yield match.name, PaymentResult.NOTHING_OWED, "rejected"
+        elif not match.batch and match.person and row.status is SubmissionStatus.APPROVED:
+            yield match.name, PaymentResult.PAID, "approved on the site that the export came from"
+        elif match.batch and match.kind is MatchKind.NO_TRIAL and not match.action:
+            yield match.name, PaymentResult.NOTHING_OWED, ""
 
 
-def _or_else(plan: PaymentPlan, claim: SubmissionMatch) -> str:
+def _or_else(plan: PaymentPlan, match: SubmissionMatch) -> str:
     """Undecided work is paid in the end, even that of someone who declined."""
-    days, since = plan.snapshot.policy.auto_approve_days, claim.row.submitted_at
+    days, since = plan.snapshot.policy.auto_approve_days, match.row.submitted_at
     if days is None or since is None:
         return ""
     return (

@@ -125,7 +125,7 @@ def largest_score_bonus_cents(study: Study) -> int:
     return max(score_bonus_cents(study, sequence) for sequence in study.sequences)
 
 
-def terms_of(
+def pay_terms_of(
     study: Study, batch: BatchRow | None = None, *, pilot: bool = False, sequence: str | None = None
 ) -> PayTerms:
     """From a design's study, with the reward of the batch that they came through. Pilots compete for no best score."""

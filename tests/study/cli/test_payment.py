@@ -5,9 +5,9 @@ import time
 import pytest
 
 from crowdtrial.config.load import load_study
-from crowdtrial.study.payment.rules.costs import cost_per_participant_cents, estimate
-from crowdtrial.study.payment.rules.terms import terms_of
-from crowdtrial.study.recruitment.reset_rehearsal import clear_rehearsal
+from crowdtrial.study.payment.rules.costs import cost_per_participant_cents, estimate_cost
+from crowdtrial.study.payment.rules.terms import pay_terms_of
+from crowdtrial.study.recruitment.reset_rehearsal import reset_rehearsal
 from tests.support.commands import command, command_json
 from tests.support.recruiting import HOUR, LONG_REASON, MARKETPLACES, write_study
 
@@ -73,7 +73,7 @@ def test_a_mistake_gets_a_message(make_world, options, message):
 
 def test_launch_clears_a_simulated_rehearsal_and_asks_before_clearing_any_other(make_world):
     world = make_world("prolific", now=time.time())
-    clear_rehearsal(world.workspace, simulated=True)
+    reset_rehearsal(world.workspace, simulated=True)
     world.market.client.account()
     assert "is cleared" in command("launch", world.folder).output
     assert not world.run().simulated
@@ -91,9 +91,9 @@ def test_the_cost_and_the_terms(tmp_path):
     payment = {"reward_cents": 160, "best_bonus_cents": 200, "score_bonus_cents": 50}
     study = load_study(write_study(tmp_path, per_condition=25, payment=payment))
     assert cost_per_participant_cents(study) == 192 + 60
-    assert estimate(study).total == 50 * 252 + 2 * 240 + 960
-    assert estimate(study, pilot=3).total == 3 * 252 + 58
-    assert command_json("check", tmp_path)["cost_cents"]["total"] == estimate(study).total
+    assert estimate_cost(study).total == 50 * 252 + 2 * 240 + 960
+    assert estimate_cost(study, pilot=3).total == 3 * 252 + 58
+    assert command_json("check", tmp_path)["cost_cents"]["total"] == estimate_cost(study).total
     for pilot in (False, True):
-        terms = " ".join(terms_of(study, pilot=pilot).sentences)
+        terms = " ".join(pay_terms_of(study, pilot=pilot).sentences)
         assert [amount in terms for amount in ("$1.60", "$0.50", "$0.25", "$2.00")] == [True, True, True, not pilot]

@@ -1,13 +1,13 @@
 """What only some marketplaces can do, as a researcher types it: `filters`, `message` and the findings of `check`."""
 
 from crowdtrial.hits.standins.wire import Lost, Reply
-from crowdtrial.study.recruitment.check import Level, findings
+from crowdtrial.study.recruitment.check import Level, check_study
 from crowdtrial.study.recruitment.launch import launch
 from tests.support.commands import command, command_json
 
 
 def found(world, topic):
-    return next((each.level, each.text) for each in findings(world.market) if each.topic == topic)
+    return next((each.level, each.text) for each in check_study(world.market) if each.topic == topic)
 
 
 def test_check_shows_the_real_fee_and_audience(make_live_world):

@@ -11,9 +11,9 @@ from crowdtrial.config.load import load_study
 from crowdtrial.study.designs.protocol import check_settings, freeze
 from crowdtrial.study.forget import forget
 from crowdtrial.study.participants.admission import Admission
-from crowdtrial.study.recruitment.launch import launch, stop, top_up
+from crowdtrial.study.recruitment.launch import launch, stop, top_up_places
 from crowdtrial.study.recruitment.screening import refresh_exclusions
-from crowdtrial.study.recruitment.status import progress_of
+from crowdtrial.study.recruitment.status import study_status
 from crowdtrial.study.simulation.browser import browser_for, code_on, element, offers
 from crowdtrial.study.web.app import create_app
 from tests.support.databases import postgres_database
@@ -208,9 +208,9 @@ def test_someone_screened_out_is_told_the_truth_paid_once_and_replaced(on_market
     how = {"mturk": "a separate HIT", "prolific": "as a bonus", "link": "send it to us"}[marketplace]
     assert "Your last attempt" in page.text and "0.40" in page.text and how in page.text and not code_on(page)
     assert bool(element(page, "reference")) == (marketplace == "link")
-    assert progress_of(world.workspace, world.now).left == {"screened out": 1}
+    assert study_status(world.workspace, world.now).left == {"screened out": 1}
 
-    world.standin.give_back(place), top_up(world.market)
+    world.standin.give_back(place), top_up_places(world.market)
     other = world.work(2)
     ann.press("withdraw")
     world.wait(DAY), world.pay_and_confirm(), world.take_compensation(place.worker), world.pay_and_confirm()
@@ -232,7 +232,7 @@ def test_a_stream_of_people_who_are_screened_out_does_not_break_the_cap(on_marke
             world.standin.give_back(place)
     stop(world.market)
     world.wait(DAY), world.pay_and_confirm(), world.take_compensation(*promised), world.pay_and_confirm()
-    money = progress_of(world.workspace, world.now).money
+    money = study_status(world.workspace, world.now).money
     assert 2 <= len(promised) < 8 and all(world.received()[worker] == 25 for worker in promised)
     assert money.spent <= 260
 

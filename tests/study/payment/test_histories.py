@@ -60,6 +60,6 @@ def test_many_histories(run, marketplace):
 
 
 def test_they_catch_a_broken_promise(run, monkeypatch):
-    monkeypatch.setattr(dues, "for_leaving", lambda participant, terms: 0)
+    monkeypatch.setattr(dues, "pay_for_leaving", lambda participant, terms: 0)
     with pytest.raises(AssertionError):
         run("link", 200)

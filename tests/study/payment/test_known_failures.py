@@ -4,11 +4,11 @@ import pytest
 
 from crowdtrial.study.participants.admission import Admission
 from crowdtrial.study.payment.review import review
-from crowdtrial.study.payment.rules.matching import Match
+from crowdtrial.study.payment.rules.matching import MatchKind
 from crowdtrial.study.payment.rules.statements import PaymentResult
 from crowdtrial.study.recruitment.collect import collect
 from crowdtrial.study.recruitment.launch import launch
-from crowdtrial.study.recruitment.status import progress_of
+from crowdtrial.study.recruitment.status import study_status
 from crowdtrial.study.store.models import Participant, ParticipantStatus
 from crowdtrial.study.store.money import Decision
 from tests.support.recruiting import HOUR
@@ -87,8 +87,8 @@ def test_one_worker_holding_two_hits(make_world):
     outcome = world.pay()[worker.name]
     assert world.received() == {worker.worker: 100}
     assert outcome.result is PaymentResult.WAITING
-    assert [(c.row.assignment, c.match, c.action) for c in review(world.market.snapshot())] == [
-        (two.assignment, Match.SECOND, None)
+    assert [(c.row.assignment, c.kind, c.action) for c in review(world.market.snapshot())] == [
+        (two.assignment, MatchKind.SECOND, None)
     ]
 
 
@@ -102,9 +102,9 @@ def test_a_code_shared_between_workers(make_world):
 
     world.standin.hand_in(honest.place, honest.code)
     assert [(each.where, each.why) for each in collect(world.market).unmatched] == [
-        (borrower.assignment, Match.SHARED_CODE)
+        (borrower.assignment, MatchKind.SHARED_CODE)
     ]
-    assert [claim.action for claim in review(world.market.snapshot())] == [None, Decision.APPROVE]
+    assert [match.action for match in review(world.market.snapshot())] == [None, Decision.APPROVE]
     world.pay()
     assert world.received() == {honest.worker: 100}
 
@@ -125,7 +125,7 @@ def test_test_runs_do_not_count_in_live_quotas(make_world):
     pilot = live.finish(live.follow_link("pilot"))
     assert launch(live.market).missing == 4
 
-    progress = progress_of(live.workspace, live.now)
+    progress = study_status(live.workspace, live.now)
     assert [standing.usable for standing in progress.conditions.values()] == [0, 0]
     assert (progress.pilots, progress.money.spent) == (1, 0)
     assert {name: outcome.paid_cents for name, outcome in live.pay().items()} == {pilot.name: 100}

@@ -10,11 +10,11 @@ from crowdtrial.hits.standins.wire import Lost
 from crowdtrial.study.payment import adjustments
 from crowdtrial.study.payment.ledger import Ledger
 from crowdtrial.study.payment.pay import pay
-from crowdtrial.study.payment.rules.due import Due
+from crowdtrial.study.payment.rules.dues import Due
 from crowdtrial.study.payment.rules.statements import PaymentResult
 from crowdtrial.study.recruitment.launch import launch
 from crowdtrial.study.recruitment.market_session import Busy
-from crowdtrial.study.recruitment.reset_rehearsal import clear_rehearsal
+from crowdtrial.study.recruitment.reset_rehearsal import reset_rehearsal
 from crowdtrial.study.store.money import PaymentState, Purpose
 from tests.support.recruiting import HOUR, reference_in
 
@@ -83,13 +83,13 @@ def test_of_many_who_enter_one_intent_at_once_one_succeeds(world):
 
 
 def test_commands_take_turns(world):
-    with world.market.alone(), pytest.raises(Busy):
+    with world.market.money_lock(), pytest.raises(Busy):
         pay(world.new_market())
     desks = [replace(world.new_market(), patience=60) for _ in range(3)]
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(pay, desks))
     assert world.received() == {world.worker.worker: 140}
 
-    clear_rehearsal(world.workspace, simulated=False)
+    reset_rehearsal(world.workspace, simulated=False)
     snapshot = world.market.snapshot()
     assert (snapshot.ledger, snapshot.batches, snapshot.submissions, world.received()) == ({}, [], [], {})

@@ -3,8 +3,8 @@
 import time
 
 from crowdtrial.study.payment import adjustments
-from crowdtrial.study.payment.pay import prepare
-from crowdtrial.study.recruitment.launch import launch, stop, top_up
+from crowdtrial.study.payment.pay import plan_payments
+from crowdtrial.study.recruitment.launch import launch, stop, top_up_places
 from tests.support.commands import command, command_json
 from tests.support.recruiting import DAY, HOUR, reference_in
 
@@ -15,9 +15,9 @@ def test_a_full_study_is_topped_up_and_can_be_stopped(make_world):
     world = make_world("prolific", **ONE_PLACE)
     launch(world.market)
     world.work(1, excluded=True)
-    assert top_up(world.market).added == 1
+    assert top_up_places(world.market).added == 1
     last = world.work(2)
-    assert top_up(world.market).stopped
+    assert top_up_places(world.market).stopped
     world.standin.give_back(last.place)
     assert world.places() == [2] and world.accept(3) is None
 
@@ -54,7 +54,7 @@ def test_a_decliner_who_never_returns_is_pointed_out_replaced_and_counted_agains
     decliner = world.arrive(world.accept(1), consent=False)
     world.standin.hand_in_declined(decliner.place)
     assert "or Prolific approves it on 2026-06-18" in world.pay()[decliner.name].notes[0]
-    assert top_up(world.market).added == 1 and prepare(world.market).budget.held == 2 * 141
+    assert top_up_places(world.market).added == 1 and plan_payments(world.market).budget.held == 2 * 141
     stop(world.market), world.wait(22 * DAY)
     assert world.pay()[decliner.name].paid_cents == 100
 

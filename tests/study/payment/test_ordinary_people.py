@@ -15,9 +15,9 @@ from crowdtrial.study.payment.adjustments import mark_not_paid
 from crowdtrial.study.recruitment import admission_refresh
 from crowdtrial.study.recruitment.admission_refresh import open_admission
 from crowdtrial.study.recruitment.collect import collect
-from crowdtrial.study.recruitment.launch import launch, links, stop, top_up
+from crowdtrial.study.recruitment.launch import launch, links, stop, top_up_places
 from crowdtrial.study.recruitment.links_file import links_path
-from crowdtrial.study.recruitment.status import progress_of
+from crowdtrial.study.recruitment.status import study_status
 from crowdtrial.study.store.models import ParticipantStatus
 from crowdtrial.study.trials.closing import credit
 from crowdtrial.study.trials.lookup import by_token
@@ -28,7 +28,7 @@ ONE_PLACE = {"conditions": [{"name": "a"}], "per_condition": 1}
 
 
 def status(world):
-    return progress_of(world.workspace, world.now)
+    return study_status(world.workspace, world.now)
 
 
 def sheet(world):
@@ -93,7 +93,7 @@ def test_withdrawals_never_promise_more_than_the_cap(make_world, marketplace):
         world.standin.give_back(visitor.place)
         assert status(world).money.free >= 0
     assert 1 < len(leavers) < 4 and status(world).recruitment == "out of money"
-    assert top_up(world.market).unaffordable == 1
+    assert top_up_places(world.market).unaffordable == 1
 
     world.wait(DAY), world.pay(), world.take_compensation(*leavers), world.pay()
     assert [world.received()[worker] for worker in leavers] == [25] * len(leavers)
@@ -237,7 +237,7 @@ def test_a_link_that_was_posted_earlier_leads_to_todays_places_and_pay(make_worl
     launch(world.market, pilot=1)
     old = links(world.market)[0]
     world.finish(world.follow_link("first"))
-    assert top_up(world.market, pilot=1).stopped
+    assert top_up_places(world.market, pilot=1).stopped
     world.edit("payment.reward_cents", 60)
     launch(world.market, pilot=2)
     second, third = (world.arrive(AcceptedPlace(name, "", "", f"{old}&id={name}")) for name in ("second", "third"))
@@ -261,7 +261,7 @@ def test_a_cap_that_is_lowered_while_the_server_works_out_its_limit_holds(make_w
 
     world, room = make_world("link", payment={"budget_cents": 900}), admission_refresh.room_for_newcomers
     launch(world.market)
-    monkeypatch.setattr(admission_refresh, "room_for_newcomers", lowered_meanwhile)
+    monkeypatch.setattr(admission_refresh, "newcomers_allowed", lowered_meanwhile)
     assert [bool(world.follow_link(name).condition) for name in "ab"] == [True, False]
 
 
@@ -310,6 +310,6 @@ def test_a_share_of_the_items_that_nobody_finished_is_recruited_for(make_world, 
     for number in (1, 2):
         world.set(world.work(number), seat=0)
     assert (status(world).conditions["a"].usable, status(world).conditions["a"].quota) == (2, 3)
-    assert top_up(world.market).added == 1
+    assert top_up_places(world.market).added == 1
     world.set(world.work(3), seat=1)
-    assert top_up(world.market).stopped
+    assert top_up_places(world.market).stopped

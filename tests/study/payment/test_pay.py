@@ -7,14 +7,13 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.hits.marketplace import Bonus
 from crowdtrial.study.participants.leaving import withdraw
 from crowdtrial.study.payment import adjustments
-from crowdtrial.study.payment.pay import pay, prepare
+from crowdtrial.study.payment.pay import pay, plan_payments
 from crowdtrial.study.payment.payout_sheet import sheet_path
 from crowdtrial.study.payment.review import decide, review
 from crowdtrial.study.payment.rules.statements import PaymentResult
-from crowdtrial.study.recruitment.check import findings
+from crowdtrial.study.recruitment.check import check_study
 from crowdtrial.study.recruitment.collect import collect
-from crowdtrial.study.recruitment.delete_hits import delete_hits
-from crowdtrial.study.recruitment.launch import launch, stop
+from crowdtrial.study.recruitment.launch import delete_hits, launch, stop
 from crowdtrial.study.store.models import ParticipantStatus, TrialStatus
 from crowdtrial.study.store.money import Decision
 from tests.support.recruiting import DAY, HOUR, LONG_REASON, MARKETPLACES, reference_in
@@ -38,7 +37,7 @@ def test_everyone_who_did_the_work_is_paid_once_and_the_best_gets_the_bonus(make
     stop(world.market)
     assert {outcome.result for outcome in world.pay_and_confirm().values()} == {PaymentResult.PAID}
     assert world.received() == {spammer.worker: 100, early.worker: 300, late.worker: 100}
-    assert world.standin.truth().charged_cents <= prepare(world.market).budget.spent == charged
+    assert world.standin.truth().charged_cents <= plan_payments(world.market).budget.spent == charged
 
 
 def test_the_best_bonus_waits_for_those_still_working_and_never_moves_once_paid(make_world):
@@ -48,11 +47,11 @@ def test_the_best_bonus_waits_for_those_still_working_and_never_moves_once_paid(
     assert stop(world.market) == 1
     assert world.pay()[second.name].notes == ["still working"]
     world.finish(second, 0.6)
-    assert "stopped short" in prepare(world.market).warnings[0]
+    assert "stopped short" in plan_payments(world.market).warnings[0]
     world.pay()
 
     launch(world.market)
-    assert "bonus" in {finding.topic for finding in findings(world.market)}
+    assert "bonus" in {finding.topic for finding in check_study(world.market)}
     third = world.work(3, 0.9)
     world.pay()
     assert world.received() == {first.worker: 100, second.worker: 300, third.worker: 100}
@@ -214,7 +213,7 @@ def test_work_that_the_marketplace_approved_by_itself_counts_as_spent(make_world
     launch(world.market)
     worker = world.work(1)
     world.wait(8 * DAY)
-    plan = prepare(world.market)
+    plan = plan_payments(world.market)
     assert (plan.ready, plan.budget.spent, review(plan.snapshot)) == ([], 120, [])
     assert world.pay()[worker.name].paid_cents == 100
 
@@ -223,7 +222,7 @@ def test_only_what_was_shown_is_paid(make_world):
     world = make_world()
     launch(world.market)
     first = world.work(1)
-    shown = prepare(world.market)
+    shown = plan_payments(world.market)
     assert not world.received()
     world.work(2)
     pay(world.market, shown)

@@ -8,10 +8,10 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.files.tables import read_table_file
 from crowdtrial.hits.standins.base import AcceptedPlace
 from crowdtrial.study.payment import adjustments
-from crowdtrial.study.payment.pay import prepare
+from crowdtrial.study.payment.pay import plan_payments
 from crowdtrial.study.payment.payout_sheet import kept_sheets
-from crowdtrial.study.payment.restoring import catch_up_from_sheet
-from crowdtrial.study.recruitment.launch import launch, links, stop, top_up
+from crowdtrial.study.recruitment.launch import launch, links, stop, top_up_places
+from crowdtrial.study.recruitment.restoring import catch_up_from_sheet
 from crowdtrial.study.store.backup import back_up
 from tests.support.commands import command, command_json
 from tests.support.recruiting import DAY, HOUR, reference_in
@@ -55,7 +55,7 @@ def test_a_bonus_is_not_sent_again_even_at_once_and_the_rest_follow(make_world, 
     assert world.received()[paid.worker] == 140
     world.wait(HOUR), world.pay_and_confirm()
     assert world.received() == {paid.worker: 140, unpaid.worker: 130, since.worker: 120}
-    assert 0 <= prepare(world.market).budget.spent - world.standin.truth().charged_cents < 10
+    assert 0 <= plan_payments(world.market).budget.spent - world.standin.truth().charged_cents < 10
 
 
 @pytest.mark.parametrize("marketplace", ["prolific", "mturk"])
@@ -84,7 +84,7 @@ def test_a_payment_that_the_copy_cannot_place_is_left_to_the_researcher(make_wor
     world.edit("payment.budget_cents", 10**4)
     extra = adjustments.extra_bonuses(world.market.snapshot(), {worker.name: 7}, "Thanks")
     adjustments.promise(world.market, extra)
-    adjustments.cancel(world.market, prepare(world.market).dues[1].token)
+    adjustments.cancel(world.market, plan_payments(world.market).dues[1].token)
     world.pay(), restore(), world.pay(), world.wait(HOUR)
 
     statement = world.pay()[worker.name]
@@ -135,7 +135,7 @@ def test_a_link_study_gives_no_pseudonym_or_round_twice_and_asks_for_the_latest_
     assert who == [newcomer.name, "newcomer", "for you to pay"]
 
 
-@pytest.mark.parametrize("resume", [launch, top_up])
+@pytest.mark.parametrize("resume", [launch, top_up_places])
 def test_a_copy_neither_counts_on_nor_repeats_its_originals_single_use_links(make_world, resume):
     world = make_world("link", recruitment={"link": {"single_use": True}}, **ONE_CONDITION)
     launch(world.market)

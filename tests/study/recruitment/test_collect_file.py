@@ -1,10 +1,9 @@
 import pytest
 
 from crowdtrial.study.payment.payout_sheet import sheet_path
-from crowdtrial.study.payment.rules.matching import Match
+from crowdtrial.study.payment.rules.matching import MatchKind
 from crowdtrial.study.payment.rules.statements import PaymentResult
-from crowdtrial.study.recruitment.collect import collect
-from crowdtrial.study.recruitment.collect_file import import_export
+from crowdtrial.study.recruitment.collect import collect, import_export
 from crowdtrial.study.recruitment.launch import launch
 from tests.support.needs import shared
 
@@ -39,7 +38,7 @@ def test_a_link_posted_on_mturks_site_is_matched_by_code(make_world):
         f"A4,X4,Submitted,{generous.code}",
         "A5,X5,Submitted,A5",
     ]
-    unmatched = [("row 4", Match.SHARED_CODE), ("row 5", Match.SHARED_CODE), ("row 6", Match.NO_TRIAL)]
+    unmatched = [("row 4", MatchKind.SHARED_CODE), ("row 5", MatchKind.SHARED_CODE), ("row 6", MatchKind.NO_TRIAL)]
     assert take_in(world, *lines) == take_in(world, *lines) == (2, unmatched)
     take_in(world, lines[0], lines[2].replace("Approved", "Submitted"))
 

@@ -5,10 +5,9 @@ import pytest
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.marketplace import MarketplaceError, Refused
 from crowdtrial.hits.standins.wire import Lost
-from crowdtrial.study.payment.pay import prepare
+from crowdtrial.study.payment.pay import plan_payments
 from crowdtrial.study.recruitment.collect import collect
-from crowdtrial.study.recruitment.launch import TopUp, launch, links, stop, top_up
-from crowdtrial.study.recruitment.watch import watch
+from crowdtrial.study.recruitment.launch import PlacesTopUp, launch, links, stop, top_up_places, watch
 from crowdtrial.study.store.models import ParticipantStatus, Role
 from crowdtrial.study.workspace import open_workspace
 from tests.support.recruiting import DAY, HOUR, MARKETPLACES, edit_study
@@ -16,10 +15,10 @@ from tests.support.recruiting import DAY, HOUR, MARKETPLACES, edit_study
 
 def test_hits_have_at_most_nine_places_and_a_second_launch_adds_none(make_world):
     world = make_world(per_condition=10)
-    assert launch(world.market) == TopUp(added=20, missing=20, on_offer=20)
+    assert launch(world.market) == PlacesTopUp(added=20, missing=20, on_offer=20)
     assert launch(world.market).added == 0
     assert world.places() == [9, 9, 2]
-    assert prepare(world.market).budget.held == 20 * 120
+    assert plan_payments(world.market).budget.held == 20 * 120
 
 
 @pytest.mark.parametrize(
@@ -33,7 +32,7 @@ def test_drop_outs_and_exclusions_are_replaced_until_the_quotas_are_full(make_wo
     world.arrive(world.accept(3))
     world.wait(2 * HOUR)
     number = 4
-    while not top_up(world.market).stopped:
+    while not top_up_places(world.market).stopped:
         world.work(number)
         number += 1
     assert (number, world.places(), world.run().admitting) == (7, places, False)
@@ -45,9 +44,9 @@ def test_places_held_by_people_at_any_stage_are_not_offered_again(make_world, ma
     world = make_world(marketplace)
     launch(world.market)
     world.accept(1), world.arrive(world.accept(2)), world.work(3, hand_in=False)
-    assert top_up(world.market) == TopUp(added=0, missing=3, on_offer=3)
+    assert top_up_places(world.market) == PlacesTopUp(added=0, missing=3, on_offer=3)
     world.work(4, hand_in=False, excluded=True)
-    assert top_up(world.market).added == 1
+    assert top_up_places(world.market).added == 1
 
 
 def test_expired_hits_are_replaced_and_their_money_is_free_again(make_world):
@@ -55,7 +54,7 @@ def test_expired_hits_are_replaced_and_their_money_is_free_again(make_world):
     launch(world.market)
     world.work(1)
     world.wait(4 * DAY)
-    assert top_up(world.market).added == 3
+    assert top_up_places(world.market).added == 3
 
 
 @pytest.mark.parametrize(("marketplace", "cap"), [("mturk", 528 + 120), ("prolific", 621 + 141), ("link", 440 + 100)])
@@ -64,11 +63,11 @@ def test_replacements_stop_at_the_cap_with_the_reserve_untouched(make_world, mar
     launch(world.market)
     for number in range(4):
         world.work(number, excluded=number < 3)
-    assert top_up(world.market) == TopUp(added=1, missing=3, on_offer=1, unaffordable=2)
+    assert top_up_places(world.market) == PlacesTopUp(added=1, missing=3, on_offer=1, unaffordable=2)
     world.work(5)
-    assert top_up(world.market) == TopUp(added=0, missing=2, on_offer=0, unaffordable=2, stopped=True)
+    assert top_up_places(world.market) == PlacesTopUp(added=0, missing=2, on_offer=0, unaffordable=2, stopped=True)
     world.pay()
-    assert prepare(world.market).budget.free == 0
+    assert plan_payments(world.market).budget.free == 0
 
 
 def test_an_open_link_admits_no_more_than_the_cap_pays_for(make_world):
@@ -86,7 +85,7 @@ def test_stop_lets_workers_finish_and_launch_offers_only_the_rest(make_world, ma
     working = world.arrive(world.accept(1))
     assert stop(world.market, pause=pause) == 1
     assert world.accept(2) is None
-    assert top_up(world.market).stopped
+    assert top_up_places(world.market).stopped
     world.standin.hand_in(working.place, world.finish(working).code)
 
     launch(world.market)
@@ -126,7 +125,7 @@ def test_stop_after_an_interrupted_launch_leaves_nothing_on_offer(make_world, ma
     world.standin.hook = None
     stop(world.market)
     assert world.accept(1) is None
-    assert prepare(world.market).budget.held == 0
+    assert plan_payments(world.market).budget.held == 0
     assert launch(world.market).on_offer == 4
     assert world.accept(1)
 
@@ -135,7 +134,7 @@ def test_a_study_stopped_on_prolifics_site_is_not_published_again_by_the_watch(m
     world = make_world("prolific")
     launch(world.market)
     world.market.client.close(world.market.client.batches()[0].id)
-    assert top_up(world.market).stopped
+    assert top_up_places(world.market).stopped
     assert world.places() == [4]
 
 
@@ -144,7 +143,7 @@ def test_a_refused_launch_holds_no_money(make_world, marketplace):
     world = make_world(marketplace, standin={"balance_cents": 10})
     with pytest.raises(Refused):
         launch(world.market)
-    assert (world.places(), world.run().admitting, prepare(world.market).budget.held) == ([], False, 0)
+    assert (world.places(), world.run().admitting, plan_payments(world.market).budget.held) == ([], False, 0)
 
 
 @pytest.mark.parametrize("marketplace", MARKETPLACES)
@@ -156,7 +155,7 @@ def test_a_pilot_is_paid_at_its_own_rate_and_stays_outside_the_quotas(make_world
     assert launch(world.market, pilot=2).added == 0
 
     world.edit("payment.reward_cents", 150)
-    assert launch(world.market) == TopUp(added=4, missing=4, on_offer=4)
+    assert launch(world.market) == PlacesTopUp(added=4, missing=4, on_offer=4)
     assert marketplace == "link" or world.accept(1) is None
     main = world.work(2, 0.1)
     stop(world.market)
@@ -213,8 +212,8 @@ def test_another_account_is_noticed_before_anything_is_published_or_paid(make_wo
 
 
 def test_the_watch_outlasts_trouble_and_obeys_a_new_cap(make_world, monkeypatch):
-    monkeypatch.setattr("crowdtrial.study.recruitment.watch.refuse_if_unready", lambda findings: None)
-    monkeypatch.setattr("crowdtrial.study.recruitment.watch.server_finding", lambda workspace: None)
+    monkeypatch.setattr("crowdtrial.study.recruitment.launch.refuse_if_unready", lambda findings: None)
+    monkeypatch.setattr("crowdtrial.study.recruitment.launch.server_finding", lambda workspace: None)
     world = make_world(payment={"budget_cents": 528})
     launch(world.market)
 

@@ -7,8 +7,8 @@ from crowdtrial.config.load import load_study
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.marketplace import Refused
 from crowdtrial.study.designs.protocol import protocol_hash
-from crowdtrial.study.payment.pay import prepare
-from crowdtrial.study.recruitment.check import Level, findings
+from crowdtrial.study.payment.pay import plan_payments
+from crowdtrial.study.recruitment.check import Level, check_study
 from crowdtrial.study.recruitment.launch import launch, stop
 from crowdtrial.study.teaching.learning.plugins import LEARNERS
 from crowdtrial.study.workspace import open_workspace
@@ -17,7 +17,7 @@ from tests.support.recruiting import edit_study, write_study
 
 
 def problems(world):
-    return {finding.topic: finding.text for finding in findings(world.market) if finding.level is Level.PROBLEM}
+    return {finding.topic: finding.text for finding in check_study(world.market) if finding.level is Level.PROBLEM}
 
 
 @pytest.mark.parametrize("marketplace", ["mturk", "prolific"])
@@ -99,7 +99,7 @@ def test_a_change_to_the_frozen_design_is_refused_with_the_reason(make_live_worl
             world.workspace.check_protocol()
     with pytest.raises(UserError, match="reward_cents was 100"):
         launch(world.market)
-    assert prepare(world.market).dues == []
+    assert plan_payments(world.market).dues == []
     stop(world.market)
     assert not world.run().admitting
 

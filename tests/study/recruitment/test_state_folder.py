@@ -4,7 +4,7 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.recruitment.launch import launch
-from crowdtrial.study.recruitment.state_folder import refuse_if_records_are_lost
+from crowdtrial.study.recruitment.market_session import refuse_if_records_are_lost
 
 
 @pytest.mark.parametrize(("marketplace", "live"), [("link", True), ("mturk", False)])

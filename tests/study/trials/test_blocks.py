@@ -11,9 +11,9 @@ from crowdtrial.study.forget import forget
 from crowdtrial.study.participants.leaving import withdraw
 from crowdtrial.study.payment.pay import pay
 from crowdtrial.study.recruitment.launch import launch, stop
-from crowdtrial.study.recruitment.market_session import open_market
+from crowdtrial.study.recruitment.market_session import open_market_session
 from crowdtrial.study.recruitment.participant_timeline import timeline
-from crowdtrial.study.recruitment.status import progress_of
+from crowdtrial.study.recruitment.status import study_status
 from crowdtrial.study.simulation.browser import code_on, offers, trial_data
 from crowdtrial.study.store.models import ParticipantStatus, TrialStatus
 from crowdtrial.study.trials.closing import TUTORIAL_SECONDS, score_closed_trials
@@ -42,7 +42,7 @@ def make(toys, tmp_path):
             folder = write_study(tmp_path / "study", "link", payment={"reward_cents": 800} | payment, **settings)
             site = stack.enter_context(open_site(folder))
             standin = open_standin(site.workspace.study.recruitment, folder, site.clock)
-            site.market = open_market(site.workspace, site.clock, standin, site.clock.sleep)
+            site.market = open_market_session(site.workspace, site.clock, standin, site.clock.sleep)
             launch(site.market)
             return site
 
@@ -114,9 +114,9 @@ def test_whoever_leaves_is_paid_for_the_blocks_that_they_finished_and_is_replace
     people = [count(consented(site, f"did{done}"), *[10] * done) for done in range(3)]
     people[1].press("start")
     people.append(count(consented(site, "withdrew"), 10, 10).press("withdraw"))
-    assert progress_of(site.workspace, site.clock.now).conditions["s"].active == 3
+    assert study_status(site.workspace, site.clock.now).conditions["s"].active == 3
     site.clock.sleep(TUTORIAL_SECONDS + 1)
-    progress = progress_of(site.workspace, site.clock.now)
+    progress = study_status(site.workspace, site.clock.now)
     assert progress.conditions["s"].dropped == 4
     assert progress.left == {"left before block 1": 1, "left in block 2": 1, "left before block 3": 1, "withdrawn": 1}
     assert "$3.00" in people[2].reload().text and not offers(people[2].page, "start")

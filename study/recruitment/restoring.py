@@ -8,46 +8,48 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.hits.marketplace import PaidBonus
 from crowdtrial.study.payment.ledger import Ledger
 from crowdtrial.study.payment.payout_sheet import read_payout_sheet
-from crowdtrial.study.payment.rules.due import Due
-from crowdtrial.study.payment.rules.dues import dues
-from crowdtrial.study.payment.rules.matching import SubmissionMatch, match
-from crowdtrial.study.payment.rules.places import recruiting
+from crowdtrial.study.payment.rules.dues import Due
+from crowdtrial.study.payment.rules.matching import SubmissionMatch, match_submissions
+from crowdtrial.study.payment.rules.places import recruiting_batches
+from crowdtrial.study.payment.rules.plan import all_dues
 from crowdtrial.study.payment.rules.restored import is_inherited
 from crowdtrial.study.payment.rules.snapshot import RECORDS_LAG_SECONDS, PaymentSnapshot
-from crowdtrial.study.recruitment.collect import refresh
+from crowdtrial.study.recruitment.collect import refresh_records
 from crowdtrial.study.recruitment.market_session import MarketSession
-from crowdtrial.study.recruitment.publishing import withdraw
+from crowdtrial.study.recruitment.publishing import take_off_offer
 from crowdtrial.study.store.copies import copy_number
 from crowdtrial.study.store.models import OUT_OF_DATE
 from crowdtrial.study.store.money import BatchStage, PaymentState, Purpose, Route
 
 
-def catch_up(market: MarketSession, snapshot: PaymentSnapshot) -> PaymentSnapshot:
-    """Enters the bonuses that the marketplace shows and the ledger lacks. Call it inside `market.alone()`."""
-    store, policy = market.workspace.store, market.policy
+def catch_up(market_session: MarketSession, snapshot: PaymentSnapshot) -> PaymentSnapshot:
+    """Enter the bonuses that the marketplace shows and the ledger lacks. The caller holds the money lock."""
+    store, policy = market_session.workspace.store, market_session.policy
     if snapshot.run.copied_at is None or snapshot.run.reconciled or not policy.moves_money:
         return snapshot
     with store.write() as session:
         run = store.run(session, lock=True)
         copy_number(session, run, snapshot.now)
-    claims = match(snapshot)
-    owed, ledger = dues(snapshot, claims), Ledger(market.workspace, snapshot.now)
-    listed = [c for c in claims if c.batch and c.batch.stage is not BatchStage.GONE and not c.row.forgotten]
-    for claim in listed:
-        for due in _unrecorded(snapshot, claim, market.client.bonuses(claim.row.batch, claim.row.assignment), owed):
+    matches = match_submissions(snapshot)
+    owed, ledger = all_dues(snapshot, matches), Ledger(market_session.workspace, snapshot.now)
+    listed = [c for c in matches if c.batch and c.batch.stage is not BatchStage.GONE and not c.row.forgotten]
+    for match in listed:
+        for due in _unrecorded(
+            snapshot, match, market_session.client.bonuses(match.row.batch, match.row.assignment), owed
+        ):
             ledger.enter(due, PaymentState.PAID)
     lag = RECORDS_LAG_SECONDS if listed and not policy.bonus_is_repeatable else 0
     store.set_run(reconciled=snapshot.now >= (run.restored_at or 0) + lag, admission_limit=OUT_OF_DATE)
-    return market.snapshot()
+    return market_session.snapshot()
 
 
-def catch_up_from_sheet(market: MarketSession, sheet: Path | None) -> None:
+def catch_up_from_sheet(market_session: MarketSession, sheet: Path | None) -> None:
     """The same where the researcher pays. Without a sheet, they say that the original paid nothing more."""
-    with market.alone():
-        snapshot = refresh(market)
+    with market_session.money_lock():
+        snapshot = refresh_records(market_session)
         if snapshot.run.copied_at is None or snapshot.policy.moves_money:
             raise UserError("--reconcile is for a restored backup of a link study. Others reconcile by themselves.")
-        owed = {due.token: due for due in dues(snapshot, match(snapshot))}
+        owed = {due.token: due for due in all_dues(snapshot, match_submissions(snapshot))}
         people = {person.name: person for person in snapshot.people}
         listed = read_payout_sheet(sheet) if sheet else []
         known = {token for token, row in snapshot.ledger.items() if row.state is PaymentState.PAID and row.cents}
@@ -63,32 +65,32 @@ def catch_up_from_sheet(market: MarketSession, sheet: Path | None) -> None:
             due = due if due and due.person is person else Due(each.token, purpose, 0, "", person, Route.HAND)
             rounds[each.round].append(replace(due, cents=each.cents, cost_cents=each.cents))
         for number, paid in rounds.items():
-            Ledger(market.workspace, snapshot.now, number).enter_as_paid(paid)
-        market.workspace.store.set_run(reconciled=True, admission_limit=OUT_OF_DATE)
+            Ledger(market_session.workspace, snapshot.now, number).enter_as_paid(paid)
+        market_session.workspace.store.set_run(reconciled=True, admission_limit=OUT_OF_DATE)
 
 
-def retire_inherited_links(market: MarketSession, snapshot: PaymentSnapshot) -> PaymentSnapshot:
+def retire_inherited_links(market_session: MarketSession, snapshot: PaymentSnapshot) -> PaymentSnapshot:
     """A copy cannot tell which of its original's single-use links are spent, so it stops counting on them."""
-    if snapshot.run.copied_at is None or not market.policy.one_link_each:
+    if snapshot.run.copied_at is None or not market_session.policy.one_link_each:
         return snapshot
     if snapshot.run.copy_number is None:
-        store = market.workspace.store
+        store = market_session.workspace.store
         with store.write() as session:
             copy_number(session, store.run(session, lock=True), snapshot.now)
-        snapshot = market.snapshot()
-    if inherited := [batch for batch in recruiting(snapshot) if is_inherited(snapshot, batch)]:
-        withdraw(market, inherited)
-        snapshot = market.snapshot()
+        snapshot = market_session.snapshot()
+    if inherited := [batch for batch in recruiting_batches(snapshot) if is_inherited(snapshot, batch)]:
+        take_off_offer(market_session, inherited)
+        snapshot = market_session.snapshot()
     return snapshot
 
 
 def _unrecorded(
-    snapshot: PaymentSnapshot, claim: SubmissionMatch, shown: list[PaidBonus], owed: list[Due]
+    snapshot: PaymentSnapshot, match: SubmissionMatch, shown: list[PaidBonus], owed: list[Due]
 ) -> list[Due]:
     """A bonus is known by its token or, where the marketplace keeps none, by its person and amount."""
     sent = (row for row in snapshot.ledger.values() if row.route is not Route.APPROVAL and not row.state.can_be_sent)
-    recorded = Counter(row.cents for row in sent if row.submission_key == claim.row.key)
-    theirs = [due for due in owed if claim.person and due.person is claim.person and due.route is not Route.APPROVAL]
+    recorded = Counter(row.cents for row in sent if row.submission_key == match.row.key)
+    theirs = [due for due in owed if match.person and due.person is match.person and due.route is not Route.APPROVAL]
     found = []
     for number, bonus in enumerate(shown):
         if bonus.token in snapshot.ledger and not snapshot.ledger[bonus.token].state.can_be_sent:
@@ -102,10 +104,10 @@ def _unrecorded(
         if due:
             theirs.remove(due)
         else:
-            token = bonus.token or snapshot.keys.payment(Purpose.EARLIER, claim.row.key, number)
-            due = Due(token, _purpose_of(token), 0, "", claim.person)
+            token = bonus.token or snapshot.keys.payment(Purpose.EARLIER, match.row.key, number)
+            due = Due(token, _purpose_of(token), 0, "", match.person)
         cost = snapshot.policy.fees.bonus_cost(bonus.cents)
-        found.append(replace(due, cents=bonus.cents, cost_cents=cost, route=Route.BONUS, claim=claim))
+        found.append(replace(due, cents=bonus.cents, cost_cents=cost, route=Route.BONUS, match=match))
     return found
 
 
