@@ -1,0 +1,64 @@
+"""A live, frozen and registered study that 0.2.0 left half way ends as it would have under 0.2.0.
+
+Its participants are simulated. The fixtures are never regenerated: `tests/support/half_way.py` says how they were made.
+"""
+
+import json
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+from crowdtrial.study.api import open_study
+from tests.support.half_way import conclude, second_half
+
+FIXTURES = Path(__file__).with_name("half_way")
+
+
+@pytest.fixture(scope="module", params=["teaching", "labelling"])
+def ended(request, tmp_path_factory):
+    fixture = FIXTURES / request.param
+    folder = shutil.copytree(fixture / "study", tmp_path_factory.mktemp("half-way") / "study")
+    second_half(folder, json.loads((fixture / "left.json").read_text()))
+    return SimpleNamespace(fixture=fixture, expected=fixture / "expected", folder=folder, report=conclude(folder))
+
+
+def assert_same_columns(expected_file, found_file, ignoring=()):
+    expected = pd.read_csv(expected_file).drop(columns=list(ignoring), errors="ignore")
+    found = pd.read_csv(found_file)[expected.columns]
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-9, obj=expected_file.name)
+
+
+def test_it_exports_the_same_tables_as_one_design(ended):
+    for path in (ended.expected / "tables").iterdir():
+        assert_same_columns(path, ended.folder / "tables" / path.name)
+
+
+def test_the_same_people_are_excluded_and_the_confirmatory_test_gives_the_same_result(ended):
+    for path in (ended.expected / "report").iterdir():
+        assert_same_columns(path, ended.folder / "report/tables" / path.name, ignoring=("reason", "why"))
+
+
+def test_the_report_lists_no_deviation(ended):
+    results = json.loads((ended.folder / "report/results.json").read_text(encoding="utf-8"))
+    assert results["as_registered"] == {"half-way": True}
+    assert not {"deviations", "registration"} & ended.report.tables.keys()
+    assert list(ended.report.warnings) == []
+
+
+def test_everyone_is_paid_the_same_and_earlier_payments_keep_their_tokens(ended):
+    sheet = ended.folder / "payouts-live.csv"
+    assert_same_columns(ended.expected / "payouts-live.csv", sheet, ignoring=("code", "references"))
+    before = pd.read_csv(ended.fixture / "study/payouts-live.csv")
+    assert pd.read_csv(sheet)[before.columns].head(len(before)).equals(before)
+
+
+def test_registering_again_changes_nothing(ended):
+    [registration] = json.loads((ended.fixture / "study/registrations.json").read_text(encoding="utf-8"))
+    with open_study(ended.folder, "live") as study:
+        again = study.register()
+    assert (again.hash, list(again.changes)) == (registration["hash"], [])
+    for name in ("study.toml", "preregistration.md"):
+        assert (ended.folder / name).read_bytes() == (ended.fixture / "study" / name).read_bytes()
