@@ -7,7 +7,7 @@ export OMP_NUM_THREADS := 1
 # The tests start many processes, each of which would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test firefox soak soak-realtime soak-sweeps lint bench docs screenshots pins clean
+.PHONY: demo test firefox soak soak-sample soak-realtime soak-sweeps lint bench docs screenshots pins clean
 
 demo: .venv/.runtime
 	$(BIN)/crowdtrial demo
@@ -25,11 +25,16 @@ firefox: .venv/.dev
 soak: .venv/.dev
 	$(MAKE) --no-print-directory --jobs 2 soak-realtime soak-sweeps
 
+# A few cases of every soak test, which is what CI runs. Another SEED picks other cases.
+SEED ?= 1
+soak-sample: .venv/.dev
+	$(MAKE) --no-print-directory soak SAMPLE=--sample=$(SEED)
+
 soak-realtime: .venv/.dev
-	$(BIN)/pytest -m 'soak and realtime' --quiet --durations 5
+	$(BIN)/pytest -m 'soak and realtime' $(SAMPLE) --quiet --durations 5
 
 soak-sweeps: .venv/.dev
-	nice $(BIN)/pytest -m 'soak and not realtime' --quiet --durations 15 --numprocesses logical --maxschedchunk 1
+	nice $(BIN)/pytest -m 'soak and not realtime' $(SAMPLE) --quiet --durations 15 --numprocesses logical --maxschedchunk 1
 
 lint: .venv/.dev .links
 	$(BIN)/ruff check .

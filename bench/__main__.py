@@ -10,7 +10,6 @@ BENCHMARKS = (
     "learner",
     "large_corpus",
     "load",
-    "action_cpu",
     "large_study",
     "analysis",
     "labelling",

@@ -9,6 +9,8 @@ import pytest
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.databases import postgres_database
 
+pytest_plugins = ["pytester", "tests.support.sampling"]
+
 
 def pytest_configure():
     gc.set_threshold(50_000)  # At the usual 700, a tenth of the time goes on looking for garbage among the libraries.

@@ -63,7 +63,7 @@ def test_a_note_stands_in(case):
             figure.draw(Figure())
 
 
-@pytest.mark.soak
+@pytest.mark.soak(sample=2)
 @pytest.mark.parametrize("keep_all", [False, True])
 @pytest.mark.parametrize("case", CASES)
 def test_the_whole_report_is_written(case, keep_all, tmp_path):

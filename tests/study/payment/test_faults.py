@@ -15,7 +15,7 @@ from tests.support import faults
 from tests.support.faults import Fault, Mishap, Story, Sweep
 
 PAY = Story.LAUNCHES
-SHARDS = 6
+SHARDS = 24
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -38,7 +38,7 @@ def first_bonus(sweep):
     return next(n for n, call in enumerate(sweep.calls[PAY]) if call.name == "SendBonus" or call.name.endswith("/pay/"))
 
 
-@pytest.mark.soak
+@pytest.mark.soak(sample=5)
 @pytest.mark.parametrize("shard", range(SHARDS))
 @pytest.mark.parametrize("sweep", list(product(faults.CAPS, (1, 2))), indirect=True, ids=str)
 def test_every_fault_at_every_call(sweep, shard):
@@ -64,7 +64,7 @@ def test_a_kill_just_after_a_bonus_call(sweep):
 
 
 def test_the_ledger_alone_stops_a_second_payer_who_gets_past_the_lock(sweep, monkeypatch):
-    monkeypatch.setattr(MarketSession, "alone", lambda market: nullcontext())
+    monkeypatch.setattr(MarketSession, "money_lock", lambda market: nullcontext())
     for call in (first_bonus(sweep) - 1, first_bonus(sweep)):
         sweep.try_out([Mishap(PAY, call, Fault.TWO_AT_ONCE)])
 
