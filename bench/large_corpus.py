@@ -17,7 +17,7 @@ import psutil
 import tomlkit
 
 from bench.people import Person
-from crowdtrial.study.teaching.learning.features import terms
+from crowdtrial.study.teaching.learning.features import DEFAULT_TOKENISER
 from devtools.processes import COMMAND, ServerProcess
 from devtools.reference import FULL, corpus_of
 
@@ -27,7 +27,7 @@ _LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
 def write_corpus(path: Path) -> None:
-    messages, rng = [(terms(each.text), each.label) for each in corpus_of("science").pool], random.Random(0)
+    messages, rng = [(DEFAULT_TOKENISER(each.text), each.label) for each in corpus_of("science").pool], random.Random(0)
     with path.open("w", newline="", encoding="utf-8") as file:
         rows = csv.writer(file)
         rows.writerow(["text", "label"])

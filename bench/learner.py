@@ -19,7 +19,7 @@ import numpy as np
 
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.teaching.learning.document_queries import is_cold
-from crowdtrial.study.teaching.learning.features import terms
+from crowdtrial.study.teaching.learning.features import DEFAULT_TOKENISER
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from devtools.corpora import SHARED
@@ -66,7 +66,7 @@ def round_speed(task: str, corpus: Corpus) -> None:
 
 def grown(corpus: Corpus) -> Corpus:
     """Ten copies. In each, the words of only one document are new, so that the vocabulary grows too."""
-    documents = [(d, terms(d.text)) for d in corpus.pool]
+    documents = [(d, DEFAULT_TOKENISER(d.text)) for d in corpus.pool]
     words, held = np.unique([word for _, words in documents for word in set(words)], return_counts=True)
     rare = set(words[held == 1].tolist())
     copies = [

@@ -3,12 +3,12 @@
 import numpy as np
 
 from crowdtrial.study.corpus.documents import Corpus, Document
-from crowdtrial.study.reading.articles import Split
-from crowdtrial.study.reading.reuters import read_reuters
-from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
+from crowdtrial.study.reading.corpus import Split, read_reuters
+from crowdtrial.study.teaching.learning.labels import Labels, current_labels
 from crowdtrial.study.teaching.learning.plugins import find_learner
 from crowdtrial.study.teaching.learning.trainer import Trainer
-from crowdtrial.study.teaching.simulated import Knowledge, SimulatedTeacher
+from crowdtrial.study.teaching.simulated_knowledge import Knowledge
+from crowdtrial.study.teaching.simulation import SimulatedTeacher
 from devtools.corpora import SHARED
 from devtools.reference import FULL, corpus_of, lopsided, predictions, reference_labels, study_of
 
@@ -54,12 +54,12 @@ def simulated_labels(corpus: Corpus) -> list[Labels]:
         shown: list[str] = []
         seconds = 0.0
         while seconds < SECONDS:
-            queries = trainer.round(FULL["dualist"], standing_labels(actions), shown, rng)
+            queries = trainer.round(FULL["dualist"], current_labels(actions), shown, rng)
             shown += queries.documents
             for move in teacher.round([texts[name] for name in queries.documents], queries.words, None):
                 if (seconds := seconds + move.pause) < SECONDS:
                     actions.append((move.action, move.word or queries.documents[move.document or 0], move.label))
-        trials.append(standing_labels(actions))
+        trials.append(current_labels(actions))
     return trials
 
 

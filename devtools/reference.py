@@ -9,7 +9,7 @@ from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.load import load_corpus
 from crowdtrial.study.teaching.learning.arithmetic import most_probable, softmax
-from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
+from crowdtrial.study.teaching.learning.labels import Labels, current_labels
 from crowdtrial.study.teaching.learning.protocol import Integers, Learner
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from devtools.corpora import ARCHIVES, SHARED
@@ -43,7 +43,7 @@ def reference_labels(task: str, condition: str = "dualist", part: float = 1) -> 
         for row in _rows("participants.csv")
         if (row["task"], row["condition"], row["status"]) == (task, condition, "complete")
     ]
-    return [standing_labels(trial[: round(part * len(trial))]) for trial in trials]
+    return [current_labels(trial[: round(part * len(trial))]) for trial in trials]
 
 
 def _rows(name: str) -> list[dict[str, str]]:

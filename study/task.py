@@ -6,6 +6,8 @@ process can serve any request, and a restart loses nothing.
 
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
@@ -165,3 +167,29 @@ def shortened(text: str) -> str:
 def runner_of(study: Study) -> TaskRunner:
     runner: TaskRunner = task_part(study.task.kind, "runner")
     return runner
+
+
+class StillWorking(Exception):
+    """From `respond` or `conclude`: the work goes on elsewhere. Make the same call again once `job` is done."""
+
+    def __init__(self, job: Future[Any]) -> None:
+        self.job = job
+
+
+@dataclass(frozen=True)
+class Timing:
+    """For `check`. `seconds` is how long a participant waits for `what` after each submit."""
+
+    what: str
+    warm_up_seconds: float
+    seconds: float
+    remedy: str
+    failure: str = ""
+
+
+@runtime_checkable
+class SlowTask(Protocol):
+    def timings(self) -> list[Timing]: ...
+
+    def warmed_up(self) -> AbstractContextManager[None]:
+        """Entered before a server takes requests. Only within it may the task raise `StillWorking`."""

@@ -19,12 +19,11 @@ from crowdtrial.study.designs.design import Design, design_from, new_design, tas
 from crowdtrial.study.designs.protocol import check_corpus, check_settings
 from crowdtrial.study.designs.reconstruct import reconstruct_designs
 from crowdtrial.study.designs.variants import facts_of, joined_facts, variants
-from crowdtrial.study.slow_tasks import SlowTask
 from crowdtrial.study.store.database import Database, Store
 from crowdtrial.study.store.database_location import checked_url, remember
 from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.models import DesignRow
-from crowdtrial.study.task import Task, runner_of
+from crowdtrial.study.task import SlowTask, Task, runner_of
 
 DEFAULT_PORT = 8000
 _DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")

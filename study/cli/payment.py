@@ -2,7 +2,6 @@
 
 import re
 import sys
-import time
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
@@ -25,7 +24,6 @@ from crowdtrial.study.cli.console import (
     say_json,
     say_next,
     say_table,
-    warn,
 )
 
 if TYPE_CHECKING:
@@ -126,7 +124,7 @@ def pay(
 ) -> None:
     """Show what is owed, then approve and pay it. Safe to run again after any failure."""
     from crowdtrial.study.api import OpenStudy
-    from crowdtrial.study.cli.money_views import say_plan
+    from crowdtrial.study.cli.printing import say_plan
     from crowdtrial.study.payment import adjustments
     from crowdtrial.study.payment.pay import Receipt
     from crowdtrial.study.payment.rules.statements import PaymentResult
@@ -201,7 +199,7 @@ def _question(market: "MarketSession", plan: "PaymentPlan") -> str:
 
 
 def _report(plan: "PaymentPlan", receipt: "Receipt", *, as_json: bool) -> None:
-    from crowdtrial.study.cli.money_views import say_budget, say_statements
+    from crowdtrial.study.cli.printing import say_budget, say_statements
     from crowdtrial.study.payment.rules.statements import PaymentResult
 
     after, results = receipt.after, receipt.statements
@@ -233,38 +231,3 @@ def _report(plan: "PaymentPlan", receipt: "Receipt", *, as_json: bool) -> None:
     elif sheet:
         say(f"Payout sheet, with worker IDs: {sheet}")
     return None
-
-
-def forget(
-    folder: StudyFolder,
-    who: Annotated[str, typer.Argument(metavar="WHO", help="A pseudonym, worker ID or confirmation code.")],
-    unpaid: Annotated[bool, typer.Option("--unpaid", help="Go ahead even if they are still owed money.")] = False,
-    yes: Yes = False,
-    rehearsal: Rehearsal = False,
-    sandbox: Sandbox = False,
-    live: Live = False,
-) -> None:
-    """Erase one person's data on request. Only a keyed hash and the amounts paid are kept."""
-    from crowdtrial.study import forget as forgetting
-    from crowdtrial.study.export.erasure import erase_from_outputs
-    from crowdtrial.study.recruitment.market_session import read_snapshot
-    from crowdtrial.study.workspace import open_workspace
-
-    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
-        snapshot = read_snapshot(workspace, time.time())
-        person, keys = forgetting.identify(snapshot, who)
-        if not unpaid:
-            forgetting.refuse_if_owed(snapshot, person, keys)
-        name = person.name if person else "this worker, who has a submission but no trial"
-        listed = sum(row.cents for row in person.payments if row.state == "paid") if person else 0
-        if listed and not snapshot.policy.moves_money:
-            warn(f"The payout sheet lists {snapshot.show(listed)} for them. Pay that first: their ID will be gone.")
-        confirm(f"Erase the data of {name}? This cannot be undone.", yes)
-        pseudonym = forgetting.forget(workspace, who, time.time(), unpaid=unpaid)
-        say(f"Erased the data of {name}.")
-        for line in erase_from_outputs(workspace, pseudonym, time.time()) if pseudonym else ():
-            say(line)
-        say("These copies are out of reach:")
-        for copy in forgetting.copies_out_of_reach(workspace):
-            say(f"- {copy}")
-        say_next("export", folder, workspace.flag)

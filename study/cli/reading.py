@@ -13,7 +13,7 @@ from crowdtrial.study.cli.console import Encoding, JsonFlag, say, say_json, say_
 
 if TYPE_CHECKING:
     from crowdtrial.config.reading import EvidenceSettings
-    from crowdtrial.study.reading.articles import Article
+    from crowdtrial.study.reading.corpus import Article
 
 
 class ModelName(StrEnum):
@@ -49,7 +49,7 @@ def retrieval(
     from crowdtrial.analysis.report.model import Note, Table
     from crowdtrial.analysis.report.wording import json_rows
     from crowdtrial.analysis.report.write import write_report
-    from crowdtrial.study.reading.articles import Split, labelled
+    from crowdtrial.study.reading.corpus import Split, labelled
 
     settings = _evidence_settings(words, titles, floor)
     if output := report_output(out, "retrieval") if out else None:
@@ -101,7 +101,7 @@ def skim(
     from crowdtrial.files.tables import write_csv
     from crowdtrial.study.corpus.entries import label_key
     from crowdtrial.study.corpus.load import read_texts
-    from crowdtrial.study.reading.articles import Split, labelled
+    from crowdtrial.study.reading.corpus import Split, labelled
 
     if not (pair := re.fullmatch(r"\s*(\d+\.?\d*)\s*[-–]\s*(\d+\.?\d*)\s*", thresholds)):
         raise UserError(f"--thresholds cannot be {thresholds!r}. Give the yes and the no threshold, as in 25-10.")

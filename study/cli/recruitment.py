@@ -49,7 +49,7 @@ def check(
 ) -> None:
     """Validate the study, and show its corpus, cost and readiness. Nothing is published."""
     from crowdtrial.study.api import OpenStudy
-    from crowdtrial.study.cli.money_views import say_cost, say_findings
+    from crowdtrial.study.cli.printing import say_cost, say_findings
     from crowdtrial.study.recruitment.check_summary import sequence_lines
     from crowdtrial.study.workspace import open_workspace
 
@@ -128,7 +128,7 @@ def _draft(workspace: "Workspace", pilot: int | None, watch: bool, as_json: bool
 
 def _launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "PlacesTopUp":
     from crowdtrial.study.api import OpenStudy, WouldDiscard
-    from crowdtrial.study.cli.money_views import say_cost, say_findings
+    from crowdtrial.study.cli.printing import say_cost, say_findings
     from crowdtrial.study.payment.rules.costs import estimate_cost, format_money
     from crowdtrial.study.recruitment.check import CheckFinding, refuse_if_unready
 
@@ -212,7 +212,7 @@ def status(
 ) -> None:
     """Show progress in each condition, drop-outs and spending."""
     from crowdtrial.study.api import OpenStudy
-    from crowdtrial.study.cli.money_views import next_step, say_progress
+    from crowdtrial.study.cli.printing import next_step, say_progress
     from crowdtrial.study.recruitment.live_scores import mean_scores, shows_outcomes
     from crowdtrial.study.recruitment.participant_timeline import timeline
     from crowdtrial.study.workspace import open_workspace
@@ -296,3 +296,29 @@ def collect(
         if len(result.unmatched) > _MOST_LISTED:
             say(f"--json lists the other {len(result.unmatched) - _MOST_LISTED}.")
         return say_next("review", folder, workspace.flag)
+
+
+def override(
+    folder: StudyFolder,
+    participant: Annotated[str, typer.Argument(metavar="PARTICIPANT", help="A pseudonym, such as p0007.")],
+    keep: Annotated[bool, typer.Option("--keep", help="Analyse this trial, whatever the screening says.")] = False,
+    exclude: Annotated[bool, typer.Option("--exclude", help="Leave this trial out of the analysis.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Go back to the screening's verdict.")] = False,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. The report shows it.")] = "",
+    rehearsal: Rehearsal = False,
+    sandbox: Sandbox = False,
+    live: Live = False,
+) -> None:
+    """Overrule the spam screening for one participant. It counts for quotas and the report, and rejects nobody."""
+    from crowdtrial.study.recruitment import screening
+    from crowdtrial.study.workspace import open_workspace
+
+    if [keep, exclude, undo].count(True) != 1:
+        raise UserError("Give one of --keep, --exclude and --undo.")
+    if not undo and not reason.strip():
+        raise UserError("An override is on the record. Say why with --reason.")
+    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
+        screening.override(workspace, participant, None if undo else exclude, "" if undo else reason.strip())
+        flag = workspace.flag
+    say(f"{participant} is {'left to the screening' if undo else 'excluded' if exclude else 'kept'}.")
+    say_next("export", folder, flag)

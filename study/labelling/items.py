@@ -12,8 +12,8 @@ from crowdtrial.config.labelling import MAX_ITEMS, MAX_SHARED_ITEMS, LabellingSe
 from crowdtrial.files.grids import column_key
 from crowdtrial.study.corpus.documents import Corpus, Document
 from crowdtrial.study.corpus.load import load_corpus
-from crowdtrial.study.labelling.advice import Advice, ClassNames, advice_on, column_named
-from crowdtrial.study.labelling.dealing import Deck, seeded_order
+from crowdtrial.study.labelling.item_allocation import Deck, seeded_order
+from crowdtrial.study.labelling.suggestions import Advice, ClassNames, advice_on, column_named
 
 
 @dataclass(frozen=True)

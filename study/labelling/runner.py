@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from crowdtrial.config.design import Block
 from crowdtrial.config.labelling import LabellingStudy
-from crowdtrial.study.labelling.adapt import adapt_preset
-from crowdtrial.study.labelling.describing import design_problems
+from crowdtrial.study.labelling.adapt_preset import adapt_preset
+from crowdtrial.study.labelling.check import design_problems
 from crowdtrial.study.labelling.task import LabellingTask
 from crowdtrial.study.task import PHONE_SCREEN, Crowd, TaskRunner, TrialLog
 
@@ -22,7 +22,7 @@ def _tables(study: LabellingStudy, trials: Sequence[TrialLog]) -> Mapping[str, "
 
 
 def _crowd(task: LabellingTask) -> Crowd:
-    from crowdtrial.study.labelling.crowd import labelling_crowd
+    from crowdtrial.study.labelling.simulation import labelling_crowd
 
     return labelling_crowd(task)
 

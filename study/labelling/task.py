@@ -9,9 +9,9 @@ from crowdtrial.config.labelling import LabellingCondition, LabellingSettings, L
 from crowdtrial.config.questions import Question
 from crowdtrial.study.corpus.checks import CorpusReport
 from crowdtrial.study.corpus.words import word_rules
-from crowdtrial.study.labelling import actions, describing
-from crowdtrial.study.labelling.dealing import mixed_in
+from crowdtrial.study.labelling import actions, check
 from crowdtrial.study.labelling.highlights import pieces, spans_of_words
+from crowdtrial.study.labelling.item_allocation import mixed_in
 from crowdtrial.study.labelling.items import Item, load_materials
 from crowdtrial.study.labelling.steps import (
     ANSWER,
@@ -46,13 +46,13 @@ class LabellingTask:
         }
 
     def facts(self) -> Json:
-        return describing.facts(self.study, self.materials)
+        return check.facts(self.study, self.materials)
 
     def summary(self) -> list[str]:
-        return list(describing.summary(self.study, self.materials))
+        return list(check.summary(self.study, self.materials))
 
     def corpora(self) -> list[CorpusReport]:
-        return [describing.corpus_report(self.study, self.materials)]
+        return [check.corpus_report(self.study, self.materials)]
 
     def questions(self, condition: str, pseudonym: str = "") -> list[Question]:
         """Those asked after each item, in that person's order."""

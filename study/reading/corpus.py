@@ -1,16 +1,83 @@
-"""The articles of a reading corpus: Reuters-21578, or any corpus that a teaching study accepts."""
+"""A text with any number of topics: the unit of a reading corpus."""
 
+import html
+import re
 from collections import Counter
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path, PurePosixPath
 
+from crowdtrial.analysis.reading.evidence import Labelled
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.errors import UserError
+from crowdtrial.study.corpus.archives import members
 from crowdtrial.study.corpus.entries import LABEL_SEPARATOR, SEVERAL_LABELS, WRAPPED, label_key, labelled_entries
 from crowdtrial.study.corpus.sources import is_table
 from crowdtrial.study.corpus.split import held_out, settle_splits
-from crowdtrial.study.reading.articles import Article, Split
-from crowdtrial.study.reading.reuters import read_reuters
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    TEST = "test"
+    UNUSED = "unused"
+
+
+@dataclass(frozen=True)
+class Article:
+    """`body` is what a participant reads. Word evidence is learned from the `TRAIN` articles alone."""
+
+    id: str
+    title: str
+    body: str
+    topics: frozenset[str]
+    split: Split
+
+
+def labelled(articles: Iterable[Article], split: Split, titles: bool) -> list[Labelled]:
+    """One side of the split, as the models take it."""
+    return [(f"{a.title} {a.body}" if titles else a.body, a.topics) for a in articles if a.split is split]
+
+
+_ATTRIBUTE = re.compile(r'(\w+)="([^"]*)"')
+_TELEX_CONTROL = re.compile(r"&#\d+;")
+_MODAPTE = {("YES", "TRAIN"): Split.TRAIN, ("YES", "TEST"): Split.TEST}
+
+
+def read_reuters(path: Path) -> list[Article]:
+    """Every article in the `.sgm` files of a folder or archive, in the order of their NEWID. Empty without any."""
+    articles = [
+        article
+        for name, content in members(path)
+        if PurePosixPath(name).suffix.lower() == ".sgm"
+        for article in _articles(content.decode("latin-1"), f"{path}: {name}")
+    ]
+    return sorted(articles, key=lambda article: int(article.id))
+
+
+def _articles(sgml: str, source: str) -> Iterator[Article]:
+    for record in sgml.split("<REUTERS ")[1:]:
+        attributes = dict(_ATTRIBUTE.findall(record.partition(">")[0]))
+        if "</REUTERS>" not in record or not attributes.get("NEWID", "").isdecimal():
+            raise UserError(f"{source} has an article that is cut short or lacks its NEWID. Download the corpus again.")
+        text = _element(record, "TEXT")
+        unprocessed = '<TEXT TYPE="UNPROC">' in record
+        yield Article(
+            id=attributes["NEWID"],
+            title=_plain(_element(text, "TITLE")),
+            body=_plain(text if unprocessed else _element(text, "BODY")),
+            topics=frozenset(re.findall(r"<D>([^<]*)</D>", _element(record, "TOPICS"))),
+            split=_MODAPTE.get((attributes.get("TOPICS", ""), attributes.get("LEWISSPLIT", "")), Split.UNUSED),
+        )
+
+
+def _element(sgml: str, tag: str) -> str:
+    """What the first such element holds, or nothing."""
+    return sgml.partition(f"<{tag}")[2].partition(">")[2].partition(f"</{tag}>")[0]
+
+
+def _plain(text: str) -> str:
+    return html.unescape(_TELEX_CONTROL.sub("", text)).strip()
 
 
 def load_articles(path: Path, settings: CorpusSettings, left_out: Counter[str] | None = None) -> list[Article]:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from crowdtrial.study.reading.adapt import adapt_preset
-from crowdtrial.study.reading.crowd import reading_crowd
+from crowdtrial.study.reading.adapt_preset import adapt_preset
+from crowdtrial.study.reading.simulation import reading_crowd
 from crowdtrial.study.reading.tables import reading_tables
 from crowdtrial.study.reading.task import ReadingTask, design_problems
 from crowdtrial.study.task import PHONE_SCREEN, TaskRunner

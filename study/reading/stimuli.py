@@ -14,8 +14,7 @@ from crowdtrial.files.tables import read_table_file
 from crowdtrial.study.corpus.entries import label_key
 from crowdtrial.study.corpus.load import corpus_path
 from crowdtrial.study.corpus.words import WordRules, word_rules
-from crowdtrial.study.reading.articles import Article, Split, labelled
-from crowdtrial.study.reading.corpus import load_articles
+from crowdtrial.study.reading.corpus import Article, Split, labelled, load_articles
 
 
 @dataclass(frozen=True)

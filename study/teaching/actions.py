@@ -17,7 +17,7 @@ from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import RefusedAction, TrialLog
 from crowdtrial.study.teaching.learning.features import Tokeniser
-from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
+from crowdtrial.study.teaching.learning.labels import Labels, current_labels
 
 MAX_WORD_LENGTH = 40
 SUBMIT = "submit"
@@ -33,7 +33,7 @@ class _Sent(BaseModel):
 
 
 def labels_of(actions: Sequence[LogEntry]) -> Labels:
-    return standing_labels((a.name, a.data.get("item", ""), a.data.get("label", "")) for a in actions)
+    return current_labels((a.name, a.data.get("item", ""), a.data.get("label", "")) for a in actions)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Rules:
     classes: Sequence[str]
     gold: Mapping[str, str]
     knows: Callable[[str], bool]
-    terms: Tokeniser
+    tokeniser: Tokeniser
     budget: int | None
 
     def is_spent(self, trial: TrialLog) -> bool:
@@ -104,7 +104,7 @@ class Rules:
         """The word that a participant meant, as the learner spells it. One that it cannot know stays as typed."""
         typed = typed.strip()
         if 0 < len(typed) <= MAX_WORD_LENGTH and " " not in typed:
-            if isinstance(rules := self.terms.rules, Segmenter) and (words := rules.split(typed)):
+            if isinstance(rules := self.tokeniser.rules, Segmenter) and (words := rules.split(typed)):
                 # Alone, a word may be cut otherwise than in a sentence.
                 return whole if self.knows(whole := rules.spelling(typed)) else self._only_word(words)
             word = unicodedata.normalize("NFC", typed.lower())
@@ -114,7 +114,7 @@ class Rules:
 
     def _only_word(self, words: Sequence[str]) -> str:
         """A particle or an article may come with it, as in 好吃的 and l'homme."""
-        meant = list(dict.fromkeys(word for word in words if word not in self.terms.stop_words)) or words[:1]
+        meant = list(dict.fromkeys(word for word in words if word not in self.tokeniser.stop_words)) or words[:1]
         if len(meant) > 1:
             raise RefusedAction(
                 phrase(

@@ -29,7 +29,7 @@ from crowdtrial.study.teaching.learning.plugins import failures_named, find_lear
 from crowdtrial.study.teaching.learning.presence import Presence, PresenceModel
 from crowdtrial.study.teaching.learning.protocol import Documents, Lesson, Model, Pool
 from crowdtrial.study.teaching.learning.trainer import Trainer
-from crowdtrial.study.teaching.recorded import Recording
+from crowdtrial.study.teaching.recorded_trials import Recording
 
 MAX_BYTES = 1_000_000_000
 
@@ -161,8 +161,8 @@ def final_classifier(recording: Recording, participant: str, block: int | None =
         learner=condition.learner,
         learner_options=condition.learner_options or None,
         accuracy=accuracy,
-        language=trainer.terms.language,
-        segmenter=trainer.terms.rules.version,
+        language=trainer.tokeniser.language,
+        segmenter=trainer.tokeniser.rules.version,
         classes=trainer.pool.classes,
         vocabulary=trainer.pool.vocabulary,
         model=_stored(model, trainer.pool, trainer.lesson(labels)),

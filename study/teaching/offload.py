@@ -10,17 +10,17 @@ from typing import Any
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.teaching import TeachingCondition
 from crowdtrial.study.teaching.learning.trainer import Trainer
-from crowdtrial.study.teaching.trainer_process import TrainerApart
+from crowdtrial.study.teaching.trainer_process import TrainerProcess
 
 BUSY_ROUNDS = 40
 BUSY_SECONDS = 4.0
 """That many rounds within this time start the other process. It is what about 150 people ask for."""
 
 
-class Overflow:
-    """Stands in for a `TrainerApart`. Nobody waits for that to start, and if it fails the server does the work."""
+class OffloadingTrainer:
+    """Stands in for a `TrainerProcess`. Nobody waits for that to start, and if it fails the server does the work."""
 
-    def __init__(self, trainer: Trainer, apart: TrainerApart, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, trainer: Trainer, apart: TrainerProcess, clock: Callable[[], float] = time.monotonic) -> None:
         self._trainer, self._apart, self._clock = trainer, apart, clock
         self._asked: deque[float] = deque(maxlen=BUSY_ROUNDS)
         self._started: Future[Any] | None = None

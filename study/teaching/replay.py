@@ -15,7 +15,7 @@ from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.config.errors import UserError
 from crowdtrial.files.outputs import RECORD_SUFFIX, Origin, Output, OutputRecord, digest
 from crowdtrial.files.tables import read_table_file, write_csv
-from crowdtrial.study.teaching.recorded import Changes, Recording, read_recording
+from crowdtrial.study.teaching.recorded_trials import Changes, Recording, read_recording
 from crowdtrial.study.teaching.retraining import curves
 
 SAME_ACCURACY = 1e-6  # Tables from elsewhere may be rounded to six places.

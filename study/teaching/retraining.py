@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
+from crowdtrial.study.teaching.learning.labels import Labels, current_labels
 from crowdtrial.study.teaching.learning.plugins import failures_named
 from crowdtrial.study.teaching.learning.trainer import Score, Trainer
 
@@ -40,7 +40,7 @@ class RecordedTrial:
 
     def labels(self, seconds: float = math.inf) -> Labels:
         """The labels that stand once every action up to and including this moment is made."""
-        return standing_labels(action[1:] for action in self.actions if action.seconds <= seconds)
+        return current_labels(action[1:] for action in self.actions if action.seconds <= seconds)
 
 
 def curves(study: TeachingStudy, corpus: Corpus, trials: Sequence[RecordedTrial]) -> Iterator[list[Score]]:

@@ -30,7 +30,7 @@ def _tables(study: TeachingStudy, trials: Sequence[TrialLog]) -> Mapping[str, "p
 
 
 def _crowd(task: "TeachingTask") -> Crowd:
-    from crowdtrial.study.teaching.crowd import teaching_crowd
+    from crowdtrial.study.teaching.simulation import teaching_crowd
 
     return teaching_crowd(task)
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,16 +11,15 @@ from crowdtrial.config.teaching import TeachingStudy
 from crowdtrial.study.corpus import checks
 from crowdtrial.study.corpus.load import load_capped
 from crowdtrial.study.corpus.sizes import is_uneven
-from crowdtrial.study.slow_tasks import Timing
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.task import TrialLog, shortened
-from crowdtrial.study.teaching import coaching, preparing
+from crowdtrial.study.task import Timing, TrialLog, shortened
+from crowdtrial.study.teaching import warm_up
 from crowdtrial.study.teaching.actions import MAX_WORD_LENGTH, SUBMIT, Rules, labels_of
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Queries, Score, Suggestion, Trainer
-from crowdtrial.study.teaching.offload import Overflow
-from crowdtrial.study.teaching.trainer_process import TrainerApart
+from crowdtrial.study.teaching.offload import OffloadingTrainer
+from crowdtrial.study.teaching.trainer_process import TrainerProcess
 
 _UNEVEN = "The classes are uneven, so accuracy flatters the largest. Set task.macro_f1 = true to log macro-F1 too."
 _ACTION, _ROUND = EntryKind.ACTION.value, EntryKind.ROUND.value  # Plain strings compare faster.
@@ -35,13 +34,13 @@ class TeachingTask:
         self._conditions = {condition.name: condition for condition in study.conditions}
         self._texts = {document.id: document.text for document in self.corpus.pool}
         self._numbers = {name: number for number, name in enumerate(self.corpus.classes)}
-        self.terms = self._trainer.terms
+        self.tokeniser = self._trainer.tokeniser
         gold = {document.id: document.label for document in self.corpus.pool}
-        self._rules = Rules(self.corpus.classes, gold, self._trainer.knows, self.terms, study.task.label_budget)
-        self._apart: dict[str, TrainerApart | Overflow] = {}
+        self._rules = Rules(self.corpus.classes, gold, self._trainer.knows, self.tokeniser, study.task.label_budget)
+        self._apart: dict[str, TrainerProcess | OffloadingTrainer] = {}
 
     def facts(self) -> Json:
-        corpus, digest = self.corpus, hashlib.sha256(self.terms.identity + str(len(self.corpus.pool)).encode())
+        corpus, digest = self.corpus, hashlib.sha256(self.tokeniser.identity + str(len(self.corpus.pool)).encode())
         for document in (*corpus.pool, *corpus.test):
             digest.update("\0".join([document.id, document.label, document.text, ""]).encode(errors="surrogatepass"))
         majority = max(Counter(document.label for document in corpus.test).values()) / len(corpus.test)
@@ -51,7 +50,7 @@ class TeachingTask:
             "class_names": list(corpus.names),
             "corpus": sizes | {"credit": self.study.corpus.credit},
             "fingerprint": digest.hexdigest()[:16],
-            **self.terms.rules.facts,
+            **self.tokeniser.rules.facts,
         }
 
     def summary(self) -> list[str]:
@@ -66,7 +65,7 @@ class TeachingTask:
         ]
 
     def corpora(self) -> list[checks.CorpusReport]:
-        corpus, pool, language = self.corpus, self._trainer.pool, self.terms.language
+        corpus, pool, language = self.corpus, self._trainer.pool, self.tokeniser.language
         report = checks.CorpusReport(
             name=self.study.name,
             pool=len(corpus.pool),
@@ -82,11 +81,11 @@ class TeachingTask:
         return [report]
 
     def timings(self) -> list[Timing]:
-        return list(preparing.timings(self.study, self._trainer))
+        return list(warm_up.timings(self.study, self._trainer))
 
     @contextmanager
     def warmed_up(self) -> Iterator[None]:
-        with preparing.warmed_up(self.study, self.corpus, self._trainer) as self._apart:
+        with warm_up.warmed_up(self.study, self.corpus, self._trainer) as self._apart:
             yield
 
     def page(self, condition: str) -> Json:
@@ -124,7 +123,7 @@ class TeachingTask:
         if condition.coaching and number:
             words = Counter(label for _, label in labels.words)
             volunteered = sum(action.name == "volunteer_word" for action in taught)
-            if prompt := coaching.prompt({name: words[name] for name in self.corpus.classes}, volunteered):
+            if prompt := coaching_prompt({name: words[name] for name in self.corpus.classes}, volunteered):
                 shown["prompt"] = {"item": prompt[0], "label": prompt[1]}
                 entries.append(
                     LogEntry(f"prompt:{number}", EntryKind.EVENT, "prompt", seconds, shown["prompt"], seconds)
@@ -135,7 +134,7 @@ class TeachingTask:
         """A word that the participant cannot see, such as part of a masked address, explains nothing."""
         logged: Json = {"label": suggestion.label, "confidence": round(suggestion.confidence, 6)}
         if suggestion.words:
-            visible = set(self.terms.rules.split(self.display(self._texts[document])))
+            visible = set(self.tokeniser.rules.split(self.display(self._texts[document])))
             logged["words"] = [word for word in suggestion.words if word in visible][:most_words]
         return logged
 
@@ -245,3 +244,16 @@ def _last_actions(trial: TrialLog) -> dict[str, str]:
 def _score(number: int | str, seconds: float, score: Score) -> LogEntry:
     data = {"value": score.accuracy} | ({} if score.macro_f1 is None else {"macro_f1": score.macro_f1})
     return LogEntry(f"score:{number}", EntryKind.SCORE, "accuracy", seconds, data, seconds)
+
+
+LEAST_GAP = 2
+"""A class is neglected when it has at most half the words of the best-served one, and at least this many fewer."""
+
+
+def coaching_prompt(words: Mapping[str, int], volunteered: int) -> tuple[str, str] | None:
+    """The kind of prompt and the class that it names, from each class's count of standing words."""
+    neglected = min(words, key=words.__getitem__)
+    fewest, most = words[neglected], max(words.values())
+    if most >= 2 * fewest and most - fewest >= LEAST_GAP:
+        return "neglected_class", neglected
+    return None if volunteered else ("first_word", "")

@@ -16,7 +16,7 @@ from typing import Any
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.study.slow_tasks import StillWorking
+from crowdtrial.study.task import StillWorking
 from crowdtrial.study.teaching.learning.plugins import failures_named
 from crowdtrial.study.teaching.learning.trainer import Trainer
 
@@ -25,7 +25,7 @@ MAX_AT_ONCE = 200
 _MAX_UNCLAIMED = 5000
 
 
-class TrainerApart:
+class TrainerProcess:
     """`study` has the conditions that it trains for. If its process dies, the next call starts another."""
 
     def __init__(self, study: TeachingStudy, corpus: Corpus) -> None:

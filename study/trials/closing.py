@@ -10,10 +10,10 @@ from contextlib import suppress
 from sqlalchemy import select
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.slow_tasks import StillWorking
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, ScreenOut, Trial, TrialStatus
+from crowdtrial.study.task import StillWorking
 from crowdtrial.study.trials.checks import screen_out
 from crowdtrial.study.trials.lookup import UnknownToken, by_token, log_of
 from crowdtrial.study.workspace import Workspace

@@ -14,7 +14,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from crowdtrial.study.designs.protocol import protocol_hash
-from crowdtrial.study.slow_tasks import StillWorking
+from crowdtrial.study.task import StillWorking
 from crowdtrial.study.trials.lookup import UnknownToken
 from crowdtrial.study.trials.maintenance import take_over
 from crowdtrial.study.web import notices

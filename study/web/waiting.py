@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from crowdtrial.study.slow_tasks import StillWorking
 from crowdtrial.study.store.models import Json
+from crowdtrial.study.task import StillWorking
 
 NOT_YET: Json = {"waiting": True}
 """It acknowledges nothing, so the page sends the same again."""

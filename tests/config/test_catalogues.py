@@ -13,7 +13,7 @@ from crowdtrial.config.load import load_study, parse_study
 from crowdtrial.config.pages import Pages
 from crowdtrial.config.phrases import PLACEHOLDER, phrase
 from crowdtrial.config.wording import Wording, check_replacement, still_known
-from crowdtrial.study.cli.strings import strings
+from crowdtrial.study.cli.serving import strings
 from devtools.studies import write_study
 from scripts.catalogues import extract, sources
 

@@ -9,7 +9,7 @@ import tomlkit
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.load import parse_study
 from crowdtrial.study.corpus.documents import Corpus, Document
-from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
+from crowdtrial.study.teaching.learning.labels import Labels, current_labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from tests.support.needs import ROOT
 
@@ -89,7 +89,7 @@ def write_study(folder, corpus, learners=("supervised", "dualist", "balanced")):
         name, rng, made = f"p{number}", np.random.default_rng(number), []
         people.append((name, study.name, condition.name, "complete"))
         for turn in range(5):
-            final[name] = standing_labels(made)
+            final[name] = current_labels(made)
             queries = trainer.round(condition, final[name], (), rng)
             accuracy.append((name, float(len(made)), queries.score.accuracy))
             if turn < 4:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdtrial.study.teaching.learning.labels import standing_labels
+from crowdtrial.study.teaching.learning.labels import current_labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
-from crowdtrial.study.teaching.simulated import Knowledge, SimulatedTeacher
+from crowdtrial.study.teaching.simulated_knowledge import Knowledge
+from crowdtrial.study.teaching.simulation import SimulatedTeacher
 from tests.support.corpora import preset_study
 
 SUBMIT_SECONDS = 1.5
@@ -34,7 +35,7 @@ class Classroom:
         teacher = SimulatedTeacher(self.knowledge, rng, spammer=spammer, volunteering=condition.volunteering)
         now, actions, accuracies, shown = 0.0, [], [], set()
         while True:
-            labels = standing_labels(row[1:4] for row in actions)
+            labels = current_labels(row[1:4] for row in actions)
             queries = self.trainer.round(condition, labels, shown, rng)
             names, words = queries.documents, queries.words
             if scored:

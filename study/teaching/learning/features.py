@@ -61,7 +61,7 @@ class Tokeniser:
         return repr([self.language, self.rules.version, sorted(self.stop_words)]).encode()
 
 
-terms = Tokeniser()
+DEFAULT_TOKENISER = Tokeniser()
 """DUALIST's words, without English stop words."""
 
 
@@ -72,24 +72,24 @@ def count_words(texts: Sequence[str], vocabulary: Sequence[str], language: str |
     return csr_array(vectoriser.transform(texts))
 
 
-def vectorise(pool: Sequence[str], test: Sequence[str], terms: Tokeniser = terms) -> Features:
+def vectorise(pool: Sequence[str], test: Sequence[str], tokeniser: Tokeniser = DEFAULT_TOKENISER) -> Features:
     """The counts of both sets of texts over the pool's vocabulary, from the cache if they are there."""
-    digest = hashlib.sha256(terms.identity + str(len(pool)).encode())
+    digest = hashlib.sha256(tokeniser.identity + str(len(pool)).encode())
     for text in (*pool, *test):
         digest.update(text.encode(errors="surrogatepass") + b"\xff")
-    arrays = _cached(digest.hexdigest()[:32], lambda: _count_corpus(pool, test, terms))
+    arrays = _cached(digest.hexdigest()[:32], lambda: _count_corpus(pool, test, tokeniser))
     vocabulary = tuple(_unpack(arrays["vocabulary"]))
     counts = csr_array(tuple(arrays[part] for part in _CSR), shape=(len(pool) + len(test), len(vocabulary)))
     return Features(vocabulary, counts[: len(pool)], counts[len(pool) :])
 
 
-def _count_corpus(pool: Sequence[str], test: Sequence[str], terms: Tokeniser) -> Arrays:
+def _count_corpus(pool: Sequence[str], test: Sequence[str], tokeniser: Tokeniser) -> Arrays:
     from scipy.sparse import vstack
     from sklearn.feature_extraction.text import CountVectorizer
 
-    if not any(map(terms, pool)):
+    if not any(map(tokeniser, pool)):
         raise UserError("No training document has a word to learn from. Check that the corpus holds text.")
-    vectoriser = CountVectorizer(analyzer=terms, dtype=np.float64)
+    vectoriser = CountVectorizer(analyzer=tokeniser, dtype=np.float64)
     counts = vectoriser.fit_transform(pool)
     order = np.argsort(-np.bincount(counts.indices), kind="stable")
     both = vstack([counts, vectoriser.transform(test)], format="csr")[:, order].sorted_indices()

@@ -12,7 +12,7 @@ class Labels:
     words: frozenset[tuple[str, str]]
 
 
-def standing_labels(actions: Iterable[tuple[str, str, str]]) -> Labels:
+def current_labels(actions: Iterable[tuple[str, str, str]]) -> Labels:
     """Apply (action, item, label) rows in order. Actions that label nothing, such as `skip_doc`, are passed over.
 
     A document's second label replaces its first, but a word can stand in several classes.

@@ -12,7 +12,6 @@ from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.teaching.learning.arithmetic import TIE, macro_f1, most_probable
 from crowdtrial.study.teaching.learning.document_queries import highest, is_cold
-from crowdtrial.study.teaching.learning.explaining import strongest_words
 from crowdtrial.study.teaching.learning.features import Tokeniser, vectorise
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.plugins import (
@@ -22,6 +21,7 @@ from crowdtrial.study.teaching.learning.plugins import (
     find_strategy,
     posteriors,
 )
+from crowdtrial.study.teaching.learning.predictions import strongest_words
 from crowdtrial.study.teaching.learning.protocol import Documents, Floats, Learner, Lesson, Model, Pool
 from crowdtrial.study.teaching.learning.word_queries import WordQueries
 
@@ -88,8 +88,8 @@ class Trainer:
         self._strategies = {c.documents: find_strategy(c.documents) for c in study.conditions if c.has_documents}
         shares = _shares(study.task.class_shares, corpus.classes)
         pool_texts, test_texts = (tuple(d.text for d in part) for part in (corpus.pool, corpus.test))
-        self.terms = Tokeniser(study.corpus.language, study.corpus.stop_words)
-        features = vectorise(pool_texts, test_texts, self.terms)
+        self.tokeniser = Tokeniser(study.corpus.language, study.corpus.stop_words)
+        features = vectorise(pool_texts, test_texts, self.tokeniser)
         self.pool = Pool(pool_texts, features.pool, features.vocabulary, corpus.classes, shares)
         self._no_opinion = np.broadcast_to(shares, (len(self.pool), len(shares)))
         self.test = Documents(test_texts, features.test)

@@ -4,7 +4,7 @@ import numpy as np
 
 from crowdtrial.study.teaching.learning.arithmetic import most_probable
 from crowdtrial.study.teaching.learning.document_queries import is_cold
-from crowdtrial.study.teaching.learning.gain import GainRanker
+from crowdtrial.study.teaching.learning.information_gain import GainRanker
 from crowdtrial.study.teaching.learning.protocol import Floats, Integers, Lesson, Pool
 
 CANDIDATES = 100

@@ -9,7 +9,7 @@ from crowdtrial.analysis import tables_from
 from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.teaching.labels import label_counts, standing_documents, word_spells
 from crowdtrial.analysis.teaching.outcomes import Teachers
-from crowdtrial.study.teaching.learning.labels import standing_labels
+from crowdtrial.study.teaching.learning.labels import current_labels
 from tests.support.tables import ACTIONS, made_up, one_person
 
 
@@ -51,7 +51,7 @@ undoing = st.tuples(st.sampled_from(["unlabel_doc", "unlabel_word"]), st.sampled
 @given(st.lists(labelling | undoing, min_size=1, max_size=12))
 def test_the_labels_that_stand_are_those_that_the_learner_got(rows):
     actions = pd.DataFrame([("p1", at, *row, "") for at, row in enumerate(rows)], columns=ACTIONS).assign(block=1)
-    expected = standing_labels(rows)
+    expected = current_labels(rows)
 
     documents, words = standing_documents(actions), word_spells(actions)
 

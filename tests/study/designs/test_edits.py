@@ -23,7 +23,7 @@ from tests.support.site import FULL, Visitor, open_site
 TRAVEL = 2
 FRAGILE = """
 import os
-from crowdtrial.study.teaching.learning.bayes import supervised
+from crowdtrial.study.teaching.learning.naive_bayes import supervised
 
 def fragile(pool, lesson):
     if len(lesson.words) and not os.environ.get("LEARNER_MENDED"):

@@ -8,8 +8,8 @@ import pytest
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.config.presets import preset_study
-from crowdtrial.study.labelling.advice import Advice
 from crowdtrial.study.labelling.items import load_materials
+from crowdtrial.study.labelling.suggestions import Advice
 from crowdtrial.study.labelling.task import LabellingTask
 from crowdtrial.study.new_study import study_text
 from crowdtrial.study.workspace import open_workspace

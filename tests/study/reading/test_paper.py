@@ -7,7 +7,7 @@ import pytest
 from crowdtrial.analysis import screen, tables_from
 from crowdtrial.analysis.reading.model_fits import Fitter, agreed, item_means
 from crowdtrial.analysis.reading.models import Model, Thresholds
-from crowdtrial.study.reading.readers import Reader, Style
+from crowdtrial.study.reading.simulation import Reader, ReaderStyle
 from devtools.readers import papers_task
 from tests.support.needs import archive
 
@@ -19,7 +19,7 @@ def paper():
     return papers_task(archive("reading"))
 
 
-def answers(paper, thresholds, readers, rng, style=Style.HONEST):
+def answers(paper, thresholds, readers, rng, style=ReaderStyle.HONEST):
     return pd.DataFrame(
         {"participant": str(number), "item": s.item.name, **vars(reader.respond(s.evidence, rng))}
         for number in range(readers)
@@ -69,9 +69,9 @@ def test_it_does_so_for_nearly_every_crowd(paper, true):
 
 @pytest.mark.soak
 def test_screening_keeps_honest_readers_and_catches_most_spam(paper):
-    shares = {style: excluded_share(paper, PUBLISHED_THRESHOLDS[0], style, 500) for style in Style}
-    careful = excluded_share(paper, PUBLISHED_THRESHOLDS[1], Style.HONEST, 500)
+    shares = {style: excluded_share(paper, PUBLISHED_THRESHOLDS[0], style, 500) for style in ReaderStyle}
+    careful = excluded_share(paper, PUBLISHED_THRESHOLDS[1], ReaderStyle.HONEST, 500)
     print(shares, careful)
-    assert shares[Style.HONEST] == careful == 0
-    assert min(shares[Style.CLICKER], shares[Style.YEA_SAYER]) >= 0.95
-    assert shares[Style.GUESSER] >= 0.75
+    assert shares[ReaderStyle.HONEST] == careful == 0
+    assert min(shares[ReaderStyle.CLICKER], shares[ReaderStyle.YEA_SAYER]) >= 0.95
+    assert shares[ReaderStyle.GUESSER] >= 0.75

@@ -1,8 +1,7 @@
 import pytest
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.reading.articles import Article, Split
-from crowdtrial.study.reading.reuters import read_reuters
+from crowdtrial.study.reading.corpus import Article, Split, read_reuters
 
 SGML = """<!DOCTYPE lewis SYSTEM "lewis.dtd">
 <REUTERS TOPICS="YES" LEWISSPLIT="TEST" OLDID="1" NEWID="10">

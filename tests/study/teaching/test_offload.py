@@ -7,11 +7,11 @@ import numpy as np
 import psutil
 import pytest
 
-from crowdtrial.study.slow_tasks import StillWorking
+from crowdtrial.study.task import StillWorking
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
-from crowdtrial.study.teaching.offload import BUSY_ROUNDS, Overflow
-from crowdtrial.study.teaching.trainer_process import TrainerApart
+from crowdtrial.study.teaching.offload import BUSY_ROUNDS, OffloadingTrainer
+from crowdtrial.study.teaching.trainer_process import TrainerProcess
 from tests.support.learning import study_of, topical_corpus
 
 
@@ -36,8 +36,8 @@ def test_they_are_the_same_rounds_only_when_busy_and_survive_that_process():
             each for each in psutil.Process().children() if each not in before and "spawn_main" in str(each.cmdline())
         ]
 
-    with closing(TrainerApart(study, corpus)) as apart:
-        overflow = Overflow(trainer, apart, lambda: now)
+    with closing(TrainerProcess(study, corpus)) as apart:
+        overflow = OffloadingTrainer(trainer, apart, lambda: now)
         for _ in range(2 * BUSY_ROUNDS):
             now += 1
             assert ask() == expected

@@ -6,7 +6,7 @@ from pandas import read_csv as read
 from crowdtrial.analysis import read_tables
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.teaching import retraining
-from crowdtrial.study.teaching.learning.labels import standing_labels
+from crowdtrial.study.teaching.learning.labels import current_labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from crowdtrial.study.teaching.replay import replay
 from devtools import studies
@@ -80,7 +80,7 @@ def test_without_logged_times_it_retrains_at_a_stated_cadence(final, tmp_path, f
     until = [actions[actions.seconds <= at].fillna("")[["action", "item", "label"]] for at in range(0, 61, 10)]
     assert list(curve.seconds) == list(range(0, 61, 10))
     assert list(curve.accuracy) == [
-        accuracy_of(trainer, study.conditions[0], standing_labels(a.to_numpy())) for a in until
+        accuracy_of(trainer, study.conditions[0], current_labels(a.to_numpy())) for a in until
     ]
     assert read_tables("again").info.replay.description == "replayed every 10 s"
 

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from crowdtrial.study.teaching.coaching import prompt
+from crowdtrial.study.teaching.task import coaching_prompt
 from devtools.studies import write_study
 from tests.support.site import DOCUMENTS_ONLY, FULL, open_site
 
@@ -92,7 +92,7 @@ def test_coaching_prompts_are_shown_and_logged_only_in_their_condition(sites):
     ],
 )
 def test_when_coaching_prompts(words, volunteered, expected):
-    assert prompt(words, volunteered) == expected
+    assert coaching_prompt(words, volunteered) == expected
 
 
 def test_the_browser_gets_no_document_id_gold_label_accuracy_or_e_mail_address(tmp_path):

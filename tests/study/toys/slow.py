@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from crowdtrial.study.teaching.learning.bayes import supervised
+from crowdtrial.study.teaching.learning.naive_bayes import supervised
 
 
 def gated(pool, lesson, *, folder: str):

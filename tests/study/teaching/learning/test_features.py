@@ -5,7 +5,7 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.teaching.learning import features
-from crowdtrial.study.teaching.learning.features import count_words, terms, vectorise
+from crowdtrial.study.teaching.learning.features import DEFAULT_TOKENISER, count_words, vectorise
 
 POOL, TEST = ["moon orbit moon", "the orbit", "zebra"], ["orbit comet", "..."]
 
@@ -31,7 +31,7 @@ def table(found):
     ],
 )
 def test_terms(text, expected):
-    assert terms(text) == expected
+    assert DEFAULT_TOKENISER(text) == expected
 
 
 def test_the_vocabulary_is_the_pools_commonest_first(cache):

@@ -5,7 +5,7 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.teaching.learning.labels import Labels
-from crowdtrial.study.teaching.learning.options import with_options
+from crowdtrial.study.teaching.learning.plugins import with_options
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from tests.support.learning import study_of, topical_corpus, topical_words, word
 

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.teaching.learning import bayes
+from crowdtrial.study.teaching.learning import naive_bayes
 from crowdtrial.study.teaching.learning.arithmetic import softmax
 from crowdtrial.study.teaching.learning.features import Tokeniser
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.plugins import LEARNER_GROUP, STRATEGY_GROUP, find_learner, find_strategy
-from crowdtrial.study.teaching.learning.pretrained import suggestions
+from crowdtrial.study.teaching.learning.predictions import suggestions
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from tests.support.commands import run
 from tests.support.learning import (
@@ -57,7 +57,7 @@ def test_an_unknown_name_lists_the_known_ones(tmp_path, monkeypatch):
 def test_a_package_cannot_replace_a_built_in_learner_or_share_a_name(tmp_path, monkeypatch):
     install(tmp_path / "a", monkeypatch, "first", {LEARNER_GROUP: {"dualist": "math:sin", "mine": "math:sin"}})
     install(tmp_path / "b", monkeypatch, "second", {LEARNER_GROUP: {"mine": "math:cos", "broken": "absent:thing"}})
-    assert find_learner("dualist") is bayes.dualist
+    assert find_learner("dualist") is naive_bayes.dualist
     with pytest.raises(UserError, match="installed more than once, as math:cos and math:sin"):
         find_learner("mine")
     with pytest.raises(UserError, match=r"Cannot load the learner 'broken' from absent:thing: ModuleNotFound"):

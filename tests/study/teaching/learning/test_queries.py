@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import xlogy
 
-from crowdtrial.study.teaching.learning import gain
+from crowdtrial.study.teaching.learning import information_gain
 from crowdtrial.study.teaching.learning.arithmetic import most_probable
 from crowdtrial.study.teaching.learning.document_queries import highest, is_cold
 from crowdtrial.study.teaching.learning.protocol import Lesson
@@ -27,9 +27,9 @@ def mutual_information(held, inside):
 
 @pytest.mark.parametrize("n_classes", [2, 4, 11])
 def test_the_pruned_ranking_finds_the_highest_gains(n_classes, monkeypatch):
-    monkeypatch.setattr(gain, "_FIRST_BAND", 8)
+    monkeypatch.setattr(information_gain, "_FIRST_BAND", 8)
     pool, rng = pool_of([300 // n_classes] * n_classes, words=1500), np.random.default_rng(0)
-    ranker, held = gain.GainRanker(pool.by_word, n_classes), pool.counts.toarray() > 0
+    ranker, held = information_gain.GainRanker(pool.by_word, n_classes), pool.counts.toarray() > 0
     topical = (pool.counts[:, :n_classes].toarray() + rng.random((len(pool), n_classes))).argmax(axis=1)
     lopsided = [rng.choice(n_classes, len(pool), p=rng.dirichlet([0.3] * n_classes)) for _ in range(4)]
     for assigned in [topical, np.zeros(len(pool), dtype=int), *lopsided]:
@@ -40,7 +40,7 @@ def test_the_pruned_ranking_finds_the_highest_gains(n_classes, monkeypatch):
 
 def test_a_vocabulary_shorter_than_the_list_is_ranked_whole():
     pool = pool_of([5, 5], words=6)
-    for words in gain.GainRanker(pool.by_word, 2).best(np.arange(10) % 2, 100):
+    for words in information_gain.GainRanker(pool.by_word, 2).best(np.arange(10) % 2, 100):
         assert sorted(words) == list(range(6))
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.corpus.documents import Corpus, Document
-from crowdtrial.study.teaching.learning.labels import Labels, standing_labels
+from crowdtrial.study.teaching.learning.labels import Labels, current_labels
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from tests.support.learning import (
     NO_LABELS,
@@ -107,5 +107,5 @@ def test_labels_from_another_corpus_are_refused():
 def test_standing_labels_follow_changes_of_mind():
     actions = "label_doc 1 a, label_doc 1 b, label_doc 2 a, unlabel_doc 2 , skip_doc 3 , label_word x a, "
     actions += "volunteer_word x b, unlabel_word x a, label_word y a, label_word y b, unlabel_word y "
-    labels = standing_labels(tuple(action.split(" ")) for action in actions.split(", "))
+    labels = current_labels(tuple(action.split(" ")) for action in actions.split(", "))
     assert labels == Labels({"1": "b"}, frozenset({("x", "b")}))

@@ -1,15 +1,18 @@
 """What a classifier makes of documents: a class, a probability, and the words that count most for each class."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from crowdtrial.study.corpus.documents import Document
 from crowdtrial.study.teaching.learning.arithmetic import TIE, most_probable
+from crowdtrial.study.teaching.learning.features import Tokeniser, vectorise
 from crowdtrial.study.teaching.learning.linear import LinearModel
-from crowdtrial.study.teaching.learning.plugins import posteriors
+from crowdtrial.study.teaching.learning.plugins import failures_named, find_learner, posteriors
 from crowdtrial.study.teaching.learning.presence import PresenceModel
-from crowdtrial.study.teaching.learning.protocol import Documents, Floats, Integers, Model, Pool
+from crowdtrial.study.teaching.learning.protocol import Documents, Floats, Integers, Lesson, Model, Pool
 
 
 @dataclass(frozen=True)
@@ -56,3 +59,23 @@ def _pulls(model: Model, pool: Pool, columns: Integers, counts: Floats) -> Float
     alone = csr_array((np.ones(n), columns, np.minimum(np.arange(n + 2), n)), shape=(n + 1, len(pool.vocabulary)))
     scores = np.maximum(model.scores(Documents((*(pool.vocabulary[c] for c in columns), ""), alone)), -1e9)
     return np.asarray(scores[:-1] - scores[-1])
+
+
+def suggestions(
+    learner: str,
+    options: Mapping[str, object],
+    training: Sequence[Document],
+    texts: Sequence[str],
+    classes: Sequence[str],
+    tokeniser: Tokeniser,
+    words: int = 0,
+) -> list[Prediction]:
+    """A prediction for each text, with up to `words` words a class. The learner never sees `texts` in training."""
+    train, known = find_learner(learner, options), tuple(document.text for document in training)
+    features = vectorise(known, texts, tokeniser)
+    labels = [classes.index(document.label) for document in training]
+    sizes = np.maximum(np.bincount(labels, minlength=len(classes)), 1)
+    pool = Pool(known, features.pool, features.vocabulary, tuple(classes), sizes / sizes.sum())
+    with failures_named(learner):
+        model = train(pool, Lesson.of(enumerate(labels), ()))
+        return predict(learner, model, pool, Documents(tuple(texts), features.test), words)

@@ -10,11 +10,11 @@ from functools import partial
 
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.study.slow_tasks import Timing
+from crowdtrial.study.task import Timing
 from crowdtrial.study.teaching.learning.plugins import LEARNERS, STRATEGIES
 from crowdtrial.study.teaching.learning.trainer import Trainer
-from crowdtrial.study.teaching.offload import Overflow
-from crowdtrial.study.teaching.trainer_process import TrainerApart
+from crowdtrial.study.teaching.offload import OffloadingTrainer
+from crowdtrial.study.teaching.trainer_process import TrainerProcess
 
 INLINE_SECONDS = 0.05
 """A built-in learner whose round takes more of the processor than this gets a process of its own, as plug-ins do."""
@@ -34,15 +34,17 @@ def timings(study: TeachingStudy, trainer: Trainer) -> Iterator[Timing]:
 
 
 @contextmanager
-def warmed_up(study: TeachingStudy, corpus: Corpus, trainer: Trainer) -> Iterator[dict[str, TrainerApart | Overflow]]:
+def warmed_up(
+    study: TeachingStudy, corpus: Corpus, trainer: Trainer
+) -> Iterator[dict[str, TrainerProcess | OffloadingTrainer]]:
     """Gives the trainers that may run apart, by condition. One learner's failure does not stop the other conditions."""
     with ExitStack() as stack:
 
-        def apart_for(*conditions: TeachingCondition) -> TrainerApart:
+        def apart_for(*conditions: TeachingCondition) -> TrainerProcess:
             own = study.model_copy(update={"conditions": conditions})
-            return stack.enter_context(closing(TrainerApart(own, corpus)))
+            return stack.enter_context(closing(TrainerProcess(own, corpus)))
 
-        apart: dict[str, TrainerApart | Overflow] = {}
+        apart: dict[str, TrainerProcess | OffloadingTrainer] = {}
         warming, quick = {}, []
         for condition in study.conditions:
             if (seconds := _round_seconds(condition, trainer)) > INLINE_SECONDS:
@@ -51,7 +53,9 @@ def warmed_up(study: TeachingStudy, corpus: Corpus, trainer: Trainer) -> Iterato
             elif seconds > WORTH_SENDING_SECONDS:
                 quick.append(condition)
         if quick and (os.cpu_count() or 1) > 1:
-            apart |= dict.fromkeys((condition.name for condition in quick), Overflow(trainer, apart_for(*quick)))
+            apart |= dict.fromkeys(
+                (condition.name for condition in quick), OffloadingTrainer(trainer, apart_for(*quick))
+            )
         for name, job in warming.items():
             if error := job.exception():
                 logging.getLogger(__name__).error("The condition %r failed its warm-up. %s", name, error)

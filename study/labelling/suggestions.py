@@ -88,7 +88,7 @@ def advice_on(
     if not task.learner:
         return advice
     from crowdtrial.study.teaching.learning.features import Tokeniser
-    from crowdtrial.study.teaching.learning.pretrained import suggestions
+    from crowdtrial.study.teaching.learning.predictions import suggestions
 
     wants_words = not task.highlights_column and any(condition.highlights for condition in study.conditions)
     predictions = suggestions(

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crowdtrial.config.labelling import LabellingSettings
-from crowdtrial.study.labelling.dealing import Deck, mixed_in, seeded_order
+from crowdtrial.study.labelling.item_allocation import Deck, mixed_in, seeded_order
 
 
 def deck(strata, seed=1, **task):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.study.teaching.learning.features import Tokeniser, terms
+from crowdtrial.study.teaching.learning.features import DEFAULT_TOKENISER, Tokeniser
 
 RECALLABLE_WORDS = 150
 _DOCUMENTS_PER_PSEUDOCOUNT = 200
@@ -15,15 +15,17 @@ _DOCUMENTS_PER_PSEUDOCOUNT = 200
 class Knowledge:
     """Built once and shared. `display` turns a document's text into what a participant is shown."""
 
-    def __init__(self, corpus: Corpus, display: Callable[[str], str] = str, terms: Tokeniser = terms) -> None:
-        self.terms = terms
+    def __init__(
+        self, corpus: Corpus, display: Callable[[str], str] = str, tokeniser: Tokeniser = DEFAULT_TOKENISER
+    ) -> None:
+        self.tokeniser = tokeniser
         self.classes = corpus.classes
         shown = [(display(document.text), document.label) for document in corpus.pool]
         self._gold = {text.strip(): label for text, label in shown}
         holders = {name: Counter[str]() for name in self.classes}
         seen: set[tuple[str, ...]] = set()
         for text, label in shown:
-            holders[label].update(set(_fresh_words(text, seen, terms)))
+            holders[label].update(set(_fresh_words(text, seen, tokeniser)))
         words = sorted(set().union(*holders.values()))
         self._rows = {word: row for row, word in enumerate(words)}
         sizes = Counter(label for _, label in shown)
@@ -51,16 +53,16 @@ class Knowledge:
 
     def readings(self, text: str) -> list[str]:
         """The classes, from the document's true one on to the one that its words suggest least."""
-        rows = sorted({self._rows[word] for word in self.terms(text) if word in self._rows})
+        rows = sorted({self._rows[word] for word in self.tokeniser(text) if word in self._rows})
         evidence = dict(zip(self.classes, np.log(self._shares[rows]).sum(axis=0), strict=True))
         gold = self._gold.get(text.strip())
         return sorted(self.classes, key=lambda name: (name != gold, -evidence[name]))
 
 
-def _fresh_words(text: str, seen: set[tuple[str, ...]], terms: Tokeniser) -> Iterator[str]:
+def _fresh_words(text: str, seen: set[tuple[str, ...]], tokeniser: Tokeniser) -> Iterator[str]:
     """Skips lines met before, so that headers, signatures and quotations do not pass for a topic's vocabulary."""
     for line in text.splitlines():
-        words = tuple(terms(line))
+        words = tuple(tokeniser(line))
         if words not in seen:
             seen.add(words)
             yield from words

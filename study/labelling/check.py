@@ -73,8 +73,8 @@ def corpus_report(study: LabellingStudy, materials: LabellingMaterials) -> check
 
     corpus, language = materials.corpus, study.corpus.language
     texts = [document.text for document in corpus.pool or corpus.test]
-    terms = Tokeniser(language, study.corpus.stop_words)
-    words = Counter(word for text in texts[:: len(texts) // _SAMPLED_TEXTS + 1] for word in set(terms(text)))
+    tokeniser = Tokeniser(language, study.corpus.stop_words)
+    words = Counter(word for text in texts[:: len(texts) // _SAMPLED_TEXTS + 1] for word in set(tokeniser(text)))
     problems = list(checks.unnamed_classes(corpus.names))
     if study.task.learner and not language:
         problems += checks.mangled_words(texts)

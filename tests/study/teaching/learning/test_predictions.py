@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from crowdtrial.study.corpus.documents import Document
-from crowdtrial.study.teaching.learning.explaining import predict
-from crowdtrial.study.teaching.learning.features import count_words, terms
+from crowdtrial.study.teaching.learning.features import DEFAULT_TOKENISER, count_words
 from crowdtrial.study.teaching.learning.linear import LinearModel
-from crowdtrial.study.teaching.learning.pretrained import suggestions
+from crowdtrial.study.teaching.learning.predictions import predict, suggestions
 from crowdtrial.study.teaching.learning.protocol import Documents, Pool
 from tests.support.learning import topical_corpus, word
 
@@ -36,7 +35,9 @@ def test_any_other_model_is_asked_about_each_word_alone():
 @pytest.mark.parametrize("learner", ["supervised", "dualist", "balanced"])
 def test_a_learner_trained_beforehand_finds_the_classes_and_their_words(learner):
     corpus = topical_corpus([40, 40, 40])
-    found = suggestions(learner, {}, corpus.pool, [d.text for d in corpus.test], corpus.classes, terms, words=2)
+    found = suggestions(
+        learner, {}, corpus.pool, [d.text for d in corpus.test], corpus.classes, DEFAULT_TOKENISER, words=2
+    )
     assert np.mean([each.label == d.label for each, d in zip(found, corpus.test, strict=True)]) > 0.95
     topics = {word(number): f"c{number % 3}" for number in range(300)}
     assert np.mean([topics[w] == each.label for each in found for w in each.words[each.label]]) > 0.95
@@ -44,5 +45,7 @@ def test_a_learner_trained_beforehand_finds_the_classes_and_their_words(learner)
 
 def test_options_reach_a_learner_trained_beforehand():
     training = [Document("1", "goal match", "a"), Document("2", "oven match", "b")]
-    blunt, sharp = (suggestions("balanced", {"sharpness": s}, training * 2, ["goal"], "ab", terms)[0] for s in (1, 2))
+    blunt, sharp = (
+        suggestions("balanced", {"sharpness": s}, training * 2, ["goal"], "ab", DEFAULT_TOKENISER)[0] for s in (1, 2)
+    )
     assert 0.5 < blunt.confidence < sharp.confidence

@@ -127,7 +127,7 @@ def save_classifier(
     """Save a participant's final classifier, for `classify`."""
     from crowdtrial.files.outputs import OutputFile
     from crowdtrial.study.teaching.classifier import final_classifier, load_classifier
-    from crowdtrial.study.teaching.recorded import Changes, read_recording
+    from crowdtrial.study.teaching.recorded_trials import Changes, read_recording
 
     output = OutputFile(out, "save-classifier", load_classifier, "a classifier")
     output.check()

@@ -12,8 +12,7 @@ from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.reading import MAX_WORDS
 from crowdtrial.study.corpus.words import WordRules, word_rules
-from crowdtrial.study.reading.articles import Article, Split
-from crowdtrial.study.reading.corpus import own_articles, reuters_articles
+from crowdtrial.study.reading.corpus import Article, Split, own_articles, reuters_articles
 
 SAMPLE = 40
 SECONDS_PER_ITEM = 38

@@ -13,7 +13,9 @@ from crowdtrial.study.cli.console import (
     Rehearsal,
     Sandbox,
     StudyFolder,
+    Yes,
     chosen_mode,
+    confirm,
     say,
     say_json,
     say_table,
@@ -76,3 +78,24 @@ def _takes(shown: "Filter") -> str:
 def _in_full(shown: "Filter") -> str:
     choices = [f'"{name}"  {meaning}' for name, meaning in shown.choices.items()] or [f"Takes {_takes(shown)}."]
     return "\n  ".join(line for line in (f"{shown.id}: {shown.title}", shown.question, *choices) if line)
+
+
+def message(
+    folder: StudyFolder,
+    participant: Annotated[str, typer.Argument(metavar="PSEUDONYM", help="Such as p0007.", show_default=False)],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The message, in quotes.", show_default=False)],
+    yes: Yes = False,
+    rehearsal: Rehearsal = False,
+    sandbox: Sandbox = False,
+    live: Live = False,
+) -> None:
+    """Send a participant a message on Prolific. Each run sends it again; replies arrive on Prolific's site."""
+    from crowdtrial.study.recruitment.market_session import open_market_session
+    from crowdtrial.study.recruitment.messages import send_message
+    from crowdtrial.study.workspace import open_workspace
+
+    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
+        where = "the rehearsal marketplace" if workspace.mode is Mode.REHEARSAL else workspace.policy.name
+        question = f"{text.strip()}\n\nSend this to {participant} on {where}?"
+        send_message(open_market_session(workspace), participant, text, lambda: confirm(question, yes))
+    say(f"Sent to {participant} on {where}.")

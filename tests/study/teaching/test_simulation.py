@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from crowdtrial.study.corpus.documents import Corpus, Document
-from crowdtrial.study.teaching.simulated import Knowledge, SimulatedTeacher, Spam
+from crowdtrial.study.teaching.simulated_knowledge import Knowledge
+from crowdtrial.study.teaching.simulation import SimulatedTeacher, Spam
 from tests.support.corpora import preset_study
 from tests.support.needs import shared
 from tests.support.teachers import classroom

@@ -7,9 +7,11 @@ from enum import StrEnum
 
 import numpy as np
 
-from crowdtrial.study.teaching.knowledge import Knowledge
-
-__all__ = ["Knowledge", "Move", "SimulatedTeacher", "Spam", "TeacherHabits"]
+from crowdtrial.study.store.models import Json
+from crowdtrial.study.task import Crowd, Player, Step
+from crowdtrial.study.teaching.actions import SUBMIT
+from crowdtrial.study.teaching.simulated_knowledge import Knowledge
+from crowdtrial.study.teaching.task import TeachingTask
 
 NEVER_VOLUNTEER = 1 / 3
 SKIP_RATE = 0.02
@@ -126,7 +128,7 @@ class SimulatedTeacher:
 
     def _judge(self, position: int, text: str, guess: str | None) -> Iterator[Move]:
         # People skim: the time grows with the square root of the length.
-        length = len(self._knowledge.terms.rules.shown(text))
+        length = len(self._knowledge.tokeniser.rules.shown(text))
         self._spend(2 + 0.75 * math.sqrt(min(length, _LONGEST_READ_WORDS)))
         if self._chance(SKIP_RATE):
             yield self._move("skip_doc", document=position)
@@ -173,7 +175,7 @@ class SimulatedTeacher:
             doubled = self._rng.integers(len(word))
             typo = word[: doubled + 1] + word[doubled:]
             # A doubled Chinese character or emoji is two words, not a slip of the finger.
-            word = typo if self._knowledge.terms.rules.split(typo) == [typo] else word
+            word = typo if self._knowledge.tokeniser.rules.split(typo) == [typo] else word
         # Each further word for a class takes longer to think of.
         self._spend(2.5 + 0.15 * sum(other == label for _, other in self._taught) + 0.25 * len(word))
         if (word, label) not in self._taught:
@@ -216,3 +218,42 @@ class SimulatedTeacher:
     def _move(self, action: str, label: str = "", *, document: int | None = None, word: str | None = None) -> Move:
         pause, self._pause = self._pause, 0.0
         return Move(pause, action, document, word, label)
+
+
+_SUBMIT_SECONDS = (0.6, 2.0)
+_LABELS_ADDED = {"skip_doc": 0, "unlabel_doc": -1, "unlabel_word": -1}
+_PATIENCE = 5
+"""Teaching by words alone, someone stops after this many rounds in a row with nothing to teach."""
+
+
+def teaching_crowd(task: TeachingTask) -> Crowd:
+    knowledge, classes = Knowledge(task.corpus, task.display, task.tokeniser), task.corpus.classes
+
+    def recruit(page: Json, rng: np.random.Generator, spammer: bool) -> Player:
+        teacher = SimulatedTeacher(
+            knowledge, rng, spammer=spammer, volunteering=page["volunteering"], words_alone=not page["documents"]
+        )
+        idle_rounds = 0
+
+        def play(shown: Json, state: Json) -> list[Step]:
+            nonlocal idle_rounds
+            words = dict(zip(classes, shown["words"], strict=True)) if page["word_queries"] else {}
+            prompt = shown["prompt"] and ("" if shown["prompt"]["label"] is None else classes[shown["prompt"]["label"]])
+            guesses = [each and classes[each["label"]] for each in shown.get("suggestions", ())]
+            moves = teacher.round(shown["documents"], words, prompt, guesses)
+            steps, given = [], state["labelled"] + len(state["words"])
+            for move in moves:
+                label = classes.index(move.label) if move.label else None
+                data = {"round": shown["round"], "position": move.document, "word": move.word or "", "label": label}
+                steps.append(Step(move.pause, move.action, data))
+                given += _LABELS_ADDED.get(move.action, 1)
+                if given == page["budget"]:
+                    return steps
+            idle_rounds = 0 if steps else idle_rounds + 1
+            if idle_rounds >= (1 if page["documents"] else _PATIENCE):
+                return []
+            return [*steps, Step(rng.uniform(*_SUBMIT_SECONDS), SUBMIT, {"round": shown["round"]})]
+
+        return play
+
+    return recruit
