@@ -9,7 +9,9 @@ import pandas as pd
 from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.load import read_tables
 from crowdtrial.analysis.report.folder import PAGE, check_report_folder, report_output
-from crowdtrial.analysis.screening import screening_doubts
+from crowdtrial.analysis.report.model import Report
+from crowdtrial.analysis.screening import screening_doubts, screening_methods, verdict_columns
+from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.errors import UserError
 
@@ -39,10 +41,6 @@ def analyze(
 
     `keep_all` skips spam screening. `seed` replaces each study's own. `progress` gets the steps done and in all.
     """
-    from threadpoolctl import threadpool_limits
-
-    from crowdtrial.analysis.outcomes.chapter import whole_chapter
-    from crowdtrial.analysis.report.assemble import assemble
     from crowdtrial.analysis.report.write import write_report
 
     progress(0, 100)
@@ -54,15 +52,26 @@ def analyze(
     check_report_folder(output)
     cohorts = cohorts_of(studies, keep_all=keep_all, seed=seed)
     progress(15, 100)
-    with threadpool_limits(1):  # the matrices are small, and the last digits should not depend on the machine's cores
-        chapter = whole_chapter(cohorts)
-    screened = (cohort for cohort in cohorts if not cohort.keep_all and not cohort.info.replay)
-    doubts = [f"{each.title}: {text}" for each in screened for _, text in screening_doubts(each.people, each.info)]
-    chapter = replace(chapter, warnings=[*doubts, *chapter.warnings])
-    report = assemble(chapter, cohorts, studies, seed)
+    report = build_report(cohorts, studies, seed)
     progress(40, 100)
     report = write_report(report, output, lambda done, total: progress(40 + 55 * done // total, 100))
     progress(100, 100)
     tables = {table.name: table.data for table in report.tables}
     findings = [str(finding) for finding in report.findings]
     return Analysis(output.folder / PAGE, findings, report.warnings, report.simulated, tables)
+
+
+def build_report(cohorts: Sequence[Cohort], studies: Sequence[Tables], seed: int | None) -> Report:
+    """Analyse the screened cohorts of these studies and return their report, with nothing drawn or written yet."""
+    from threadpoolctl import threadpool_limits
+
+    from crowdtrial.analysis.outcomes.chapter import whole_chapter
+    from crowdtrial.analysis.report.assemble import assemble
+
+    with threadpool_limits(1):  # the matrices are small, and the last digits should not depend on the machine's cores
+        chapter = whole_chapter(cohorts)
+    screened = [cohort for cohort in cohorts if not cohort.keep_all and not cohort.info.replay]
+    doubts = [f"{each.title}: {text}" for each in screened for _, text in screening_doubts(each.people, each.info)]
+    methods = f"{screening_methods(cohorts)} {chapter.methods}".strip()
+    chapter = replace(chapter, methods=methods, warnings=[*doubts, *chapter.warnings])
+    return assemble(chapter, cohorts, studies, seed, verdict_columns(cohorts[0].info.kind))

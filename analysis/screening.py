@@ -1,136 +1,188 @@
-"""Who is analysed, and why not. Excluding someone never affects their pay."""
+"""Who is analysed, and why not. Excluding someone never affects their pay.
 
-from collections.abc import Iterator
-from typing import Any
+The verdicts, the methods paragraph and the preregistration all come from `rules_in_force`.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
-from crowdtrial.analysis.checks import check_evidence, failed_checks, screened_out
+from crowdtrial.analysis.common_rules import StudyFacts, common_evidence, common_rules
 from crowdtrial.analysis.kinds import kind_named
-from crowdtrial.analysis.report.wording import count, percent
-from crowdtrial.analysis.tables.cohort import Rule
+from crowdtrial.analysis.report.model import TASK, ReportColumn
+from crowdtrial.analysis.screening_rules import ScreeningRule, broken_rules
+from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.info import StudyInfo
-from crowdtrial.analysis.tables.model import AUTOMATION, Tables, in_trials
-from crowdtrial.analysis.tables.outcome import TRIAL
-from crowdtrial.config.plan import AutomationSign
+from crowdtrial.analysis.tables.model import AUTOMATION, PARTICIPANTS, Tables, in_trials
+from crowdtrial.config.plan import AnalysisPlan
+from crowdtrial.config.study import Study
 
-REGULAR_SPREAD = 0.1
-"""Timing is machine-regular when its spread is under this."""
+_OVERRIDE = "researcher's decision"
+
+
+@dataclass(frozen=True)
+class RulesInForce:
+    common: Sequence[ScreeningRule]
+    """The rules of every kind of task. They judge a person's whole visit, and take precedence."""
+    of_kind: Sequence[ScreeningRule]
+    """The kind's own rules, which judge each trial."""
+
+
+def rules_in_force(kind: str, plan: AnalysisPlan, study: StudyFacts) -> RulesInForce:
+    return RulesInForce(common_rules(plan, study), kind_named(kind).screening.rules(plan))
 
 
 def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
-    """One row a participant: `excluded`, `reason`, the `rule` behind it, `overridden`, and the evidence.
+    """Return a row for each participant: `excluded`, `reason`, the `rule` behind it, `overridden`, and the evidence.
 
     In order of precedence: an unfinished trial is out, then an override decides, then an outage or a lost
     connection, then spam screening, which `keep_all` skips. Each verdict depends only on that person's rows, given the
     classes in `study.json`. Automation, repeats and late actions have columns only in a study that has any.
     """
-    plan = tables.info.plan
     tables = tables.without_practice()
     people = tables["participants"].set_index("participant")
-    evidence = _evidence(tables).reindex(people.index)
-    verdict = evidence[["rule", "reason"]].fillna("").astype(str)
-
-    def rule_out(rule: Rule, reasons: "pd.Series[str]") -> None:
-        verdict.loc[reasons.index, "rule"] = rule.value
-        verdict.loc[reasons.index, "reason"] = reasons.astype(str)
-
-    away, outage = people["away_seconds"], people["outage_seconds"]
-    if (limit := plan.max_away_seconds) is not None:
-        rule_out(Rule.AWAY, away[away > limit].map(lambda s: f"Away from the tab for {s:g} s; the limit is {limit:g}."))
-    repeats = people["possible_repeat"]
-    if plan.exclude_possible_repeats:
-        rule_out(Rule.REPEAT, repeats[repeats].map(lambda _: "Came by an open link, and may have taken part before."))
-    checks = check_evidence(people)
-    for rule, reasons in failed_checks(checks, plan.checks):
-        rule_out(rule, reasons)
-    watched, programs = _automation(tables)
-    rule_out(Rule.AUTOMATION, programs)
+    rules = rules_in_force(tables.info.kind, tables.info.plan, StudyFacts.of_tables(tables))
+    of_kind = _screen_trials(tables, rules.of_kind).reindex(people.index)
+    verdicts = of_kind[["reason", "rule"]].fillna("").astype(str)
     if keep_all:
-        verdict.loc[:, :] = ""
-    late = (
-        tables["late_actions"]["participant"].value_counts().reindex(people.index, fill_value=0).rename("late_actions")
-    )
-    rule_out(Rule.LATE, late[late > 0].map(lambda n: f"{count(n, 'action')} arrived after the trial had closed."))
-    lost = outage[outage > plan.max_outage_seconds]
-    rule_out(Rule.OUTAGE, lost.map(lambda s: f"Lost {s:g} s to an outage; the limit is {plan.max_outage_seconds:g}."))
+        verdicts.loc[:, :] = ""
 
-    unfinished = people["status"][people["status"] != "complete"]
-    overrides = tables["overrides"].drop_duplicates("participant", keep="last").set_index("participant")
-    overrides = overrides[~overrides.index.isin(unfinished.index)]
-    out, kept = overrides["reason"][overrides["excluded"]], overrides["reason"][~overrides["excluded"]]
-    rule_out(Rule.RESEARCHER, "Excluded by the researcher: " + out)
-    verdict.loc[kept.index, "rule"] = ""
-    verdict.loc[kept.index, "reason"] = "Kept by the researcher: " + kept
-    rule_out(
-        Rule.UNFINISHED,
-        f"Did not finish the {'study' if 'trials' in tables.sources else 'trial'} (" + unfinished + ").",
-    )
-    rule_out(Rule.SCREENED_OUT, screened_out(people))
+    evidence = common_evidence(tables)
+    common = [rule for rule in rules.common if not (keep_all and rule.is_spam_rule)]
+    for participant, broken in zip(evidence.index, broken_rules(common, evidence), strict=True):
+        if broken:
+            rule, reason = broken[0]
+            verdicts.loc[participant, ["rule", "reason"]] = [rule.name, reason]
 
-    decided = pd.DataFrame(
-        {
-            "excluded": verdict["rule"] != "",
-            "reason": verdict["reason"],
-            "rule": verdict["rule"],
-            "overridden": people.index.isin(overrides.index),
-        }
+    overrides = _overrides(tables)
+    verdicts.loc[overrides.index, ["rule", "reason"]] = overrides
+    verdicts["excluded"] = verdicts["rule"] != ""
+    verdicts["overridden"] = people.index.isin(overrides.index)
+
+    unused = [name for name in ("late_actions", "possible_repeat") if not evidence[name].any()]
+    parts = [
+        verdicts,
+        people[["task", "condition"]],
+        of_kind.drop(columns=["rule", "reason"]),
+        evidence.drop(columns=unused),
+    ]
+    whole = pd.concat(parts, axis=1).reset_index()
+    return whole[[column.name for column in verdict_columns(tables.info.kind) if column.name in whole]]
+
+
+def verdict_columns(kind: str) -> list[ReportColumn]:
+    """Return every column that `screen` can give for this kind of task, in order."""
+    given = {column.name: ReportColumn(column.name, column.meaning) for column in PARTICIPANTS.columns}
+    automation = [column for column in AUTOMATION.columns if column.name not in ("participant", "block")]
+    return [
+        given["participant"],
+        ReportColumn("excluded", "Whether the person is left out of the analysis."),
+        ReportColumn("reason", "Why, in a sentence."),
+        ReportColumn("rule", "The first rule that excludes the person."),
+        ReportColumn("overridden", "Whether the researcher decided, in overrides.csv."),
+        TASK,
+        given["condition"],
+        given["status"],
+        *kind_named(kind).screening.columns,
+        ReportColumn(
+            "evidence_block", "The block that the evidence is from: the first that excludes, or else the last."
+        ),
+        ReportColumn("failed_comprehension", "Whether the person failed every attempt at the comprehension check."),
+        ReportColumn("failed_attention_checks", "How many of the questionnaires' attention checks the person failed."),
+        given["away_seconds"],
+        given["outage_seconds"],
+        ReportColumn("late_actions", "Actions that came after the trial had closed."),
+        given["possible_repeat"],
+        ReportColumn(
+            "automation_signs", "The signs of a bot that the person shows, whether or not the plan excludes for them."
+        ),
+        *(ReportColumn(column.name, column.meaning) for column in automation),
+    ]
+
+
+def _overrides(tables: Tables) -> pd.DataFrame:
+    """Return the `rule` and `reason` of the researcher's last decision about each person who finished."""
+    people = tables["participants"]
+    finished = people["participant"][people["status"] == "complete"]
+    decisions = tables["overrides"].drop_duplicates("participant", keep="last").set_index("participant")
+    decisions = decisions[decisions.index.isin(finished)]
+    verdicts = [
+        (_OVERRIDE, f"Excluded by the researcher: {reason}") if excluded else ("", f"Kept by the researcher: {reason}")
+        for excluded, reason in zip(decisions["excluded"], decisions["reason"], strict=True)
+    ]
+    return pd.DataFrame(verdicts, decisions.index, ["rule", "reason"], dtype=str)
+
+
+def _screen_trials(tables: Tables, rules: Sequence[ScreeningRule]) -> pd.DataFrame:
+    """Return each person's evidence, `rule` and `reason` under the kind's own rules.
+
+    With several blocks, the evidence is that of the first block which excludes the person, or else of their last.
+    """
+    trials = tables["trials"]
+    if "trials" not in tables.sources or trials.empty:
+        return _screen_one_trial_each(tables, rules)
+    screened = pd.concat(
+        _screen_one_trial_each(tables.as_one_trial(own), rules).assign(evidence_block=own["block"].iloc[0])
+        for _, own in trials.groupby(["block", "corpus"])
     )
-    facts: list[pd.DataFrame | pd.Series] = [people[["task", "condition", "status"]]]
-    facts += [evidence.drop(columns=["rule", "reason"]), checks, away, outage]
-    facts += [column for column in (late, repeats) if column.any()]
-    if len(watched):
-        facts.append(watched.reindex(people.index).fillna({"automation_signs": ""}))
-    return pd.concat([decided, *facts], axis=1).reset_index()
+    keys = pd.DataFrame({"participant": screened.index, "block": screened["evidence_block"].to_numpy()})
+    is_complete = in_trials(keys, trials[trials["status"] == "complete"])
+    screened.loc[~is_complete, ["rule", "reason"]] = ""
+
+    excluding = screened[screened["rule"] != ""]
+    block_reasons = "Block " + excluding["evidence_block"].astype(str) + ": " + excluding["reason"].astype(str)
+    reasons = block_reasons.groupby(level=0).agg(" ".join)
+    by_preference = pd.concat([excluding, screened[::-1]])
+    chosen = by_preference[~by_preference.index.duplicated()]
+    return chosen.assign(reason=reasons.reindex(chosen.index, fill_value=""))
+
+
+def _screen_one_trial_each(tables: Tables, rules: Sequence[ScreeningRule]) -> pd.DataFrame:
+    """Return the kind's evidence, with the name of the first rule that each person breaks and the reasons of all."""
+    evidence = kind_named(tables.info.kind).screening.evidence(tables)
+    broken = broken_rules(rules, evidence)
+    return evidence.assign(
+        rule=[own[0][0].name if own else "" for own in broken],
+        reason=[" ".join(reason for _, reason in own) for own in broken],
+    )
 
 
 def screening_doubts(verdicts: pd.DataFrame, info: StudyInfo) -> Iterator[tuple[str, str]]:
-    """From what `screen` returns: each task whose people show that a rule does not fit it, with a sentence on why."""
+    """Yield a task and a sentence wherever the verdicts from `screen` show that a rule does not fit that task."""
+    doubts = kind_named(info.kind).screening.doubts
     for task, finished in verdicts[verdicts["status"] == "complete"].groupby("task", sort=False):
-        yield from ((str(task), text) for text in kind_named(info.kind).screening_doubts(finished, info.plan))
+        for text in doubts(finished, info.plan):
+            yield str(task), text
 
 
-def _evidence(tables: Tables) -> pd.DataFrame:
-    """With several blocks, a person's evidence is that of the first which excludes them, or else of their last."""
-    evidence_of, trials = kind_named(tables.info.kind).evidence, tables["trials"]
-    if "trials" not in tables.sources or trials.empty:
-        return evidence_of(tables)
-    found = pd.concat(
-        evidence_of(tables.as_one_trial(own)).assign(evidence_block=own["block"].iloc[0])
-        for _, own in trials.groupby(["block", "corpus"])
-    )
-    named = found[["evidence_block"]].reset_index(names="participant").rename(columns={"evidence_block": "block"})
-    found.loc[~in_trials(named, trials[trials["status"] == "complete"]), ["rule", "reason"]] = ""
-    flagged = found[found["rule"] != ""]
-    reasons = ("Block " + flagged["evidence_block"].astype(str) + ": " + flagged["reason"].astype(str)).groupby(level=0)
-    chosen = pd.concat([flagged, found[::-1]])
-    chosen = chosen[~chosen.index.duplicated()]
-    return chosen.assign(reason=reasons.agg(" ".join).reindex(chosen.index, fill_value=""))
+def exclusion_rules(study: Study) -> list[str]:
+    """Describe a study's rules for its preregistration, each as the rest of a sentence that begins with `whoever`."""
+    rules = rules_in_force(study.task.kind, study.plan, StudyFacts.of_study(study))
+    return _descriptions([*rules.common, *rules.of_kind])
 
 
-def _automation(tables: Tables) -> tuple[pd.DataFrame, "pd.Series[str]"]:
-    """The evidence of those who were watched, with `automation_signs`; and a reason for each whom the plan excludes."""
-    watched = tables["automation"].drop_duplicates(TRIAL, keep="last")
-    people = watched.drop(columns="block").groupby("participant", sort=False)
-    evidence = people.last()
-    counts = [column.name for column in AUTOMATION.columns if column.type == "number"]
-    evidence[counts] = people[counts].sum(min_count=1)
-    evidence["automation_flag"] = people["automation_flag"].any()
-    evidence["timing_spread"] = people["timing_spread"].min()
-    signs = [dict(_signs(person)) for person in evidence.itertuples()]
-    excluding = tables.info.plan.exclude_automation
-    reasons = [" ".join(sentence for sign, sentence in own.items() if sign in excluding) for own in signs]
-    evidence.insert(0, "automation_signs", [", ".join(own) for own in signs])
-    return evidence, pd.Series(reasons, evidence.index, str).loc[lambda said: said != ""]
+def screening_methods(cohorts: Sequence[Cohort]) -> str:
+    """Return the methods paragraph's sentences on screening. What several tasks share is said once."""
+    sentences = [sentence for cohort in cohorts for sentence in _methods_sentences(cohort)]
+    return " ".join(dict.fromkeys(sentences))
 
 
-def _signs(person: Any) -> Iterator[tuple[AutomationSign, str]]:
-    """No count of clicks or copies is a sign, since screen readers and translators make them for honest people."""
-    if person.automation_flag:
-        yield "automation_flag", "The browser said that a program was driving it."
-    if person.no_script > 0:
-        yield "no_script", f"Sent {count(person.no_script, 'action')} without the page's script."
-    if person.untrusted_keys > 0:
-        yield "untrusted_keys", f"A script made {count(person.untrusted_keys, 'key press', 'key presses')}."
-    if person.timing_spread < REGULAR_SPREAD:
-        yield "regular_timing", f"The times between actions had a spread of only {percent(person.timing_spread)}."
+def _methods_sentences(cohort: Cohort) -> Iterator[str]:
+    kind = kind_named(cohort.info.kind)
+    in_force = rules_in_force(cohort.info.kind, cohort.info.plan, StudyFacts.of_tables(cohort.tables))
+    has_task = kind.has_data(cohort.tables)
+    rules = [*in_force.common, *in_force.of_kind] if has_task else in_force.common
+    applied = [rule for rule in rules if rule.can_apply_to(cohort.people)]
+    if cohort.keep_all:
+        applied = [rule for rule in applied if not rule.is_spam_rule]
+    *others, last = _descriptions(applied)
+    yield f"Screening excluded whoever {'; '.join(others)}; or {last}."
+    if cohort.keep_all:
+        yield "No spam screening was applied."
+    elif has_task and kind.screening.remark:
+        yield kind.screening.remark
+
+
+def _descriptions(rules: Iterable[ScreeningRule]) -> list[str]:
+    return list(dict.fromkeys(rule.description for rule in rules))

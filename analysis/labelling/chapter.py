@@ -7,7 +7,6 @@ from crowdtrial.analysis.labelling.glossary import GLOSSARY
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.labelling.performance import performance
 from crowdtrial.analysis.labelling.raters import raters
-from crowdtrial.analysis.labelling.spam import described
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.report.wording import count, listed, plain
 from crowdtrial.analysis.tables.cohort import Cohort
@@ -60,7 +59,6 @@ def _methods(task: Labellers) -> Iterator[str]:
             conditions.append(f"{condition.name} ({timing}{f', with {listed(shows)}' if shows else ''}{unlabelled})")
     if len(conditions) > 1:
         yield f"The conditions were {listed(conditions)}."
-    yield "No spam screening was applied." if task.cohort.keep_all else described(info.plan)
 
 
 def _warnings(task: Labellers) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from crowdtrial.analysis.kinds import TaskAnalysis
 from crowdtrial.analysis.labelling.answers import outcome_names, outcomes
 from crowdtrial.analysis.labelling.schemas import SCHEMAS, tidy
-from crowdtrial.analysis.labelling.spam import doubts, evidence, exclusions
+from crowdtrial.analysis.labelling.spam import SCREENING
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.cohort import Cohort
 
@@ -16,6 +16,4 @@ def _chapter(cohorts: Sequence[Cohort]) -> Chapter:
     return chapter(cohorts)
 
 
-ANALYSIS = TaskAnalysis(
-    SCHEMAS, tidy, evidence, _chapter, outcomes, outcome_names, screening_doubts=doubts, exclusions=exclusions
-)
+ANALYSIS = TaskAnalysis(SCHEMAS, tidy, SCREENING, _chapter, outcomes, outcome_names)

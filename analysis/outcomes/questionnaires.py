@@ -257,7 +257,7 @@ def _other_answers(tasks: Sequence[_Answered]) -> Iterator[SectionContent]:
 
 def _methods(cohorts: Sequence[Cohort]) -> Iterator[str]:
     for cohort in cohorts:
-        if stopped := screened_out_counts(cohort.people):
+        if stopped := screened_out_counts(cohort):
             yield f"Of those who did not finish{f' {cohort.name}' if len(cohorts) > 1 else ''}, {listed(stopped)}."
     for each in (each for cohort in cohorts for each in cohort.info.questionnaires):
         for scale in each.scales:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from crowdtrial.analysis.kinds import TaskAnalysis
 from crowdtrial.analysis.reading.schemas import SCHEMAS, answers_of, tidy
-from crowdtrial.analysis.reading.screening import evidence, exclusions
+from crowdtrial.analysis.reading.spam import SCREENING
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
@@ -30,9 +30,8 @@ def _outcomes(cohort: Cohort) -> list[Outcome]:
 ANALYSIS = TaskAnalysis(
     SCHEMAS,
     tidy,
-    evidence,
+    SCREENING,
     _chapter,
     _outcomes,
     lambda study: ("words_read", "label_accuracy", "confidence"),
-    exclusions=exclusions,
 )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from crowdtrial.analysis.report.methods import recruitment
-from crowdtrial.analysis.report.model import Chapter, Report, ReportSection, Table
+from crowdtrial.analysis.report.model import Chapter, Report, ReportColumn, ReportSection, Table
 from crowdtrial.analysis.report.participants import participants
 from crowdtrial.analysis.report.provenance import plan, provenance, reproduction
 from crowdtrial.analysis.report.registration import compare_with_registration
@@ -12,9 +12,15 @@ from crowdtrial.analysis.tables.cohort import Cohort, original_of
 from crowdtrial.analysis.tables.model import PER_PERSON, Tables
 
 
-def assemble(chapter: Chapter, cohorts: Sequence[Cohort], studies: Sequence[Tables], seed: int | None) -> Report:
+def assemble(
+    chapter: Chapter,
+    cohorts: Sequence[Cohort],
+    studies: Sequence[Tables],
+    seed: int | None,
+    verdict_columns: Sequence[ReportColumn],
+) -> Report:
     originals = [cohort for cohort in cohorts if not original_of(cohort, cohorts)]  # a replay has the same people
-    flow, flow_warnings = participants(originals)
+    flow, flow_warnings = participants(originals, verdict_columns)
     registration = compare_with_registration(originals, chapter.replaced_defaults)
     planned, plan_warnings = plan(originals, registration.blocks)
     methods = " ".join([*map(recruitment, originals), chapter.methods, *registration.methods]).strip()

@@ -5,10 +5,22 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Note, ReportSection, SectionContent, Table
-from crowdtrial.analysis.report.wording import MAX_SHOWN, count, cut_note, listed, p_is, percent, plain, rows, shown
+from crowdtrial.analysis.report.model import TASK, Note, Paragraph, ReportColumn, ReportSection, SectionContent, Table
+from crowdtrial.analysis.report.wording import (
+    MAX_SHOWN,
+    SCREENED_OUT_FOR,
+    count,
+    cut_note,
+    listed,
+    p_is,
+    percent,
+    plain,
+    rows,
+    shown,
+)
 from crowdtrial.analysis.stats.dropout import fisher_test
-from crowdtrial.analysis.tables.cohort import Cohort, Rule
+from crowdtrial.analysis.tables.cohort import Cohort
+from crowdtrial.analysis.tables.model import PARTICIPANTS
 
 MAX_OPTIONS = 8
 _MAX_GROUPS = 30
@@ -20,42 +32,58 @@ _NOT_RANDOMISED = {
 }
 
 
-def participants(cohorts: Sequence[Cohort]) -> tuple[ReportSection, list[str]]:
-    """The section, and its warnings."""
-    flow = pd.DataFrame([row for cohort in cohorts for row in _flow(cohort)])
+_CONDITION = next(ReportColumn(each.name, each.meaning) for each in PARTICIPANTS.columns if each.name == "condition")
+_DROPOUT_COLUMNS = (
+    TASK,
+    ReportColumn("test", "drop-out (of everyone whose trial has ended) or exclusion (of those who finished)."),
+    ReportColumn("p", "Fisher's test of equal rates in all conditions."),
+    ReportColumn("exact", "False where the size of the data called for an approximation."),
+)
+
+
+def participants(cohorts: Sequence[Cohort], verdict_columns: Sequence[ReportColumn]) -> tuple[ReportSection, list[str]]:
+    """Return the section and its warnings. `verdict_columns` describes the columns of `Cohort.people`."""
+    has_sequences = any(set(cohort.sequences) != set(cohort.conditions) for cohort in cohorts)
+    group = "sequence" if has_sequences else "condition"
+    contents: list[SectionContent] = [_arrivals(cohort, group) for cohort in cohorts]
+    contents.append(_flow_table(cohorts, group))
     tests = pd.DataFrame(
-        [row for cohort in cohorts for row in _dropout(cohort)], columns=["task", "test", "p", "exact"]
+        [row for cohort in cohorts for row in _dropout_tests(cohort)], columns=[each.name for each in _DROPOUT_COLUMNS]
     )
-    group = _group(cohorts)
-    headings = {group.title(): "condition", "Randomised": "randomised", "Finished": "finished"}
-    headings |= {"Excluded": "excluded", "Analysed": "analysed", "Why excluded": "why"}
-    blocks: list[SectionContent] = [
-        *(text for cohort in cohorts if (text := _arrivals(cohort, group))),
-        Table(
-            "flow",
-            "Participant flow. Excluded counts people who finished.",
-            flow,
-            shown(flow, headings),
-            folded=len(flow) > _MAX_GROUPS,
-        ),
-    ]
     warnings = []
     for cohort in cohorts:
-        own = tests[tests["task"] == cohort.name]
-        said = [f"{p_is(row.p)}{'' if row.exact else ' (sampled)'} for {row.test}" for row in rows(own)]
-        if said:
-            blocks.append(f"{cohort.title}: Fisher's exact test of equal rates across {group}s gives {listed(said)}.")
+        own = rows(tests[tests["task"] == cohort.name])
+        if own:
+            results = listed(f"{p_is(row.p)}{'' if row.exact else ' (sampled)'} for {row.test}" for row in own)
+            text = f"Fisher's exact test of equal rates across {group}s gives {results}."
+            contents.append(Paragraph(text, lead=cohort.title))
         warnings += [
             f"{cohort.title}: {row.test} differs between {group}s ({p_is(row.p)}), which can bias their comparison."
-            for row in rows(own[own["p"] < cohort.info.plan.alpha])
+            for row in own
+            if row.p < cohort.info.plan.alpha
         ]
-        warnings += _doubts(cohort)
-    blocks += [*_exclusions(cohorts), Table("dropout", "The tests of unequal drop-out and exclusion.", tests)]
-    return ReportSection("Participants", [*blocks, *_answers(cohorts)]), warnings
+        warnings += _kept_despite_evidence(cohort)
+    contents += _exclusions(cohorts, group, verdict_columns)
+    contents.append(Table("dropout", "The tests of unequal drop-out and exclusion.", tests, _DROPOUT_COLUMNS))
+    contents += _answers(cohorts)
+    return ReportSection("Participants", contents), warnings
 
 
-def _group(cohorts: Sequence[Cohort]) -> str:
-    return "sequence" if any(set(cohort.sequences) != set(cohort.conditions) for cohort in cohorts) else "condition"
+def _flow_table(cohorts: Sequence[Cohort], group: str) -> Table:
+    flow = pd.DataFrame([row for cohort in cohorts for row in _flow(cohort)])
+    columns = [
+        TASK,
+        _CONDITION.shown_as(group.title()),
+        ReportColumn("randomised", "People who were given the condition.", "Randomised"),
+        ReportColumn("active", "People still at work when the tables were exported."),
+        ReportColumn("withdrawn", "People who withdrew, and whose data are not in the tables."),
+        ReportColumn("finished", "People whose trial is complete.", "Finished"),
+        ReportColumn("excluded", "People who finished and were excluded.", "Excluded"),
+        ReportColumn("analysed", "People who finished and were not excluded.", "Analysed"),
+        ReportColumn("why", "The rules that excluded people, with counts.", "Why excluded"),
+    ]
+    caption = "Participant flow. Excluded counts people who finished."
+    return Table("flow", caption, flow, columns, folded=len(flow) > _MAX_GROUPS)
 
 
 def _flow(cohort: Cohort) -> Iterator[dict[str, object]]:
@@ -76,8 +104,8 @@ def _flow(cohort: Cohort) -> Iterator[dict[str, object]]:
         }
 
 
-def _dropout(cohort: Cohort) -> Iterator[tuple[str, str, float, bool]]:
-    """People who are still working have not dropped out."""
+def _dropout_tests(cohort: Cohort) -> Iterator[tuple[str, str, float, bool]]:
+    """Test whether drop-out and exclusion differ between conditions. People still at work have not dropped out."""
     ended = cohort.people[cohort.people["status"] != "active"]
     finished = ended[ended["status"] == "complete"]
     for test, lost in (("drop-out", ended["status"] != "complete"), ("exclusion", finished["excluded"])):
@@ -87,59 +115,73 @@ def _dropout(cohort: Cohort) -> Iterator[tuple[str, str, float, bool]]:
             yield cohort.name, test, p, exact
 
 
-def screened_out_counts(verdicts: pd.DataFrame) -> list[str]:
-    """Such as `4 were screened out for failing attention checks`."""
-    stopped = verdicts["reason"][verdicts["rule"] == Rule.SCREENED_OUT].value_counts()
-    return [f"{n} {'was' if n == 1 else 'were'} {str(why).lower().rstrip('.')}" for why, n in stopped.items()]
-
-
-def _arrivals(cohort: Cohort, group: str) -> str:
-    outside = {why: n for why, n in cohort.info.not_randomised.items() if n}
-    status = cohort.people["status"].value_counts()
-    parts = [f"{n} {_NOT_RANDOMISED.get(why, why)}" for why, n in outside.items()]
-    left = [
-        f"{status[key]} {text}"
-        for key, text in (("withdrawn", "withdrew"), ("active", "had not yet ended"))
-        if key in status
+def screened_out_counts(cohort: Cohort) -> list[str]:
+    """Return a clause for each check that ended someone's study, such as `4 were screened out for ...`."""
+    people = cohort.tables["participants"]
+    if "screened_out" not in people:
+        return []
+    checks = people["screened_out"][people["status"] != "complete"]
+    counts = checks[checks.isin(SCREENED_OUT_FOR)].value_counts()
+    return [
+        f"{n} {'was' if n == 1 else 'were'} screened out for {SCREENED_OUT_FOR[str(check)]}"
+        for check, n in counts.items()
     ]
-    left += screened_out_counts(cohort.people)
-    arrived = count(len(cohort.people) + sum(outside.values()), "person", "people")
-    return (
-        f"{cohort.title}: {arrived} arrived"
-        + (
-            f", of whom {listed(parts)}. The other {len(cohort.people)} were randomised."
-            if parts
-            else f" and got a {group}."
-        )
-        + (f" Of those, {listed(left)}." if left else "")
-    )
 
 
-def _doubts(cohort: Cohort) -> Iterator[str]:
-    """Evidence against people whom the plan keeps and the researcher has not ruled on."""
+def _arrivals(cohort: Cohort, group: str) -> Paragraph:
+    not_randomised = {why: n for why, n in cohort.info.not_randomised.items() if n}
+    arrived = count(len(cohort.people) + sum(not_randomised.values()), "person", "people")
+    if not_randomised:
+        whys = listed(f"{n} {_NOT_RANDOMISED.get(why, why)}" for why, n in not_randomised.items())
+        text = f"{arrived} arrived, of whom {whys}. The other {len(cohort.people)} were randomised."
+    else:
+        text = f"{arrived} arrived and got a {group}."
+    statuses = cohort.people["status"].value_counts()
+    verbs = {"withdrawn": "withdrew", "active": "had not yet ended"}
+    unfinished = [f"{statuses[status]} {verb}" for status, verb in verbs.items() if status in statuses]
+    unfinished += screened_out_counts(cohort)
+    if unfinished:
+        text += f" Of those, {listed(unfinished)}."
+    return Paragraph(text, lead=cohort.title)
+
+
+def _kept_despite_evidence(cohort: Cohort) -> Iterator[str]:
+    """Warn of evidence against people whom the plan keeps, and on whom the researcher has not ruled."""
     kept = cohort.people[~cohort.people["excluded"] & ~cohort.people["overridden"]]
     for column, doubt in (("automation_signs", "a sign of automation"), ("possible_repeat", "a possible repeat visit")):
-        if column in kept and (doubted := kept[column].astype(bool).sum()):
+        doubted = kept[column].astype(bool).sum() if column in kept else 0
+        if doubted:
             who = count(doubted, "person", "people")
             yield f"{cohort.title}: the analysis includes {who} with {doubt}. See tables/screening.csv."
 
 
-def _exclusions(cohorts: Sequence[Cohort]) -> Iterator[SectionContent]:
+def _exclusions(
+    cohorts: Sequence[Cohort], group: str, verdict_columns: Sequence[ReportColumn]
+) -> Iterator[SectionContent]:
     verdicts = pd.concat([cohort.people.assign(task=cohort.name) for cohort in cohorts]).reset_index()
+    columns = {column.name: column for column in verdict_columns if column.name in verdicts}
     if cohorts[0].keep_all:
         yield Note("Spam screening was skipped. Unfinished trials, outages and the researcher's overrides still count.")
-    decided = verdicts[(verdicts["excluded"] & (verdicts["status"] == "complete")) | verdicts["overridden"]]
+    finished_and_excluded = verdicts["excluded"] & (verdicts["status"] == "complete")
+    decided = verdicts[finished_and_excluded | verdicts["overridden"]]
     if len(decided):
-        headings = {"Participant": "participant", _group(cohorts).title(): "condition", "Reason": "reason"}
         yield Table(
             "exclusions",
             "Finished trials that were excluded, and the researcher's overrides. Exclusion does not affect pay.",
-            decided[["task", "participant", "condition", "excluded", "overridden", "reason"]],
-            shown(decided.head(MAX_SHOWN), headings),
+            decided,
+            [
+                TASK,
+                columns["participant"].shown_as("Participant"),
+                columns["condition"].shown_as(group.title()),
+                columns["excluded"],
+                columns["overridden"],
+                columns["reason"].shown_as("Reason"),
+            ],
             cut_note(decided),
             folded=len(decided) > 50,
+            page_rows=decided.head(MAX_SHOWN),
         )
-    yield Table("screening", "Every participant's verdict, with the evidence.", verdicts)
+    yield Table("screening", "Every participant's verdict, with the evidence.", verdicts, list(columns.values()))
 
 
 def _answers(cohorts: Sequence[Cohort]) -> Iterator[SectionContent]:

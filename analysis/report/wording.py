@@ -10,6 +10,12 @@ MISSING = "–"
 Headings = dict[str, str | Callable[[Any], object]]
 MAX_SHOWN = 200
 """The page lists this many rows of a table. Its CSV has them all."""
+SCREENED_OUT_FOR = {
+    "comprehension": "failing the comprehension check",
+    "attention": "failing attention checks",
+    "pass_mark": "a practice score under the pass mark",
+}
+"""What each value of `screened_out` in participants.csv means."""
 _NOISE = 1e-12
 """A value under this is the rounding of a zero."""
 _LEVELS = (0.005, 0.01, 0.05, 0.1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from functools import cached_property
 
 import numpy as np
@@ -10,21 +9,6 @@ import pandas as pd
 
 from crowdtrial.analysis.tables.info import StudyInfo
 from crowdtrial.analysis.tables.model import Tables
-
-
-class Rule(StrEnum):
-    """The grounds for exclusion that every kind of task shares."""
-
-    UNFINISHED = "did not finish"
-    SCREENED_OUT = "screened out"
-    COMPREHENSION = "comprehension check"
-    ATTENTION = "attention check"
-    OUTAGE = "server outage"
-    LATE = "lost connection"
-    AUTOMATION = "automation"
-    REPEAT = "possible repeat"
-    AWAY = "away from the tab"
-    RESEARCHER = "researcher's decision"
 
 
 @dataclass(frozen=True)

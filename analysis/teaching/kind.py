@@ -8,7 +8,7 @@ from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.teaching.outcomes import outcomes
 from crowdtrial.analysis.teaching.schemas import SCHEMAS, tidy
-from crowdtrial.analysis.teaching.spam import doubts, evidence, exclusions
+from crowdtrial.analysis.teaching.spam import SCREENING
 from crowdtrial.config.teaching import TeachingStudy
 
 
@@ -29,6 +29,4 @@ def _outcome_names(study: TeachingStudy) -> Sequence[str]:
     return [name for name, given in possible.items() if given]
 
 
-ANALYSIS = TaskAnalysis(
-    SCHEMAS, tidy, evidence, _chapter, outcomes, _outcome_names, screening_doubts=doubts, exclusions=exclusions
-)
+ANALYSIS = TaskAnalysis(SCHEMAS, tidy, SCREENING, _chapter, outcomes, _outcome_names)

@@ -10,7 +10,7 @@ _STATISTICS = "Learning curves are LOESS fits (degree 2, span 0.75)."
 
 def methods(tasks: Sequence[Teachers]) -> str:
     """What several tasks share is said once."""
-    sentences = dict.fromkeys(text for part in (_design, _conditions, _plan) for task in tasks for text in part(task))
+    sentences = dict.fromkeys(text for part in (_design, _conditions) for task in tasks for text in part(task))
     return " ".join([*sentences, _STATISTICS])
 
 
@@ -58,16 +58,3 @@ def _conditions(task: Teachers) -> Iterator[str]:
         described += [f"{condition.name} ({', '.join(words)})"] if words else []
     if described:
         yield f"The conditions were {listed(described)}."
-
-
-def _plan(task: Teachers) -> Iterator[str]:
-    plan = task.cohort.info.plan
-    a, b = plan.honest_error_prior
-    yield (
-        "No spam screening was applied."
-        if task.cohort.keep_all
-        else "Screening excluded people whose document labels favoured guessing over honest work "
-        f"(a Beta({a:g}, {b:g}) error rate) by a Bayes factor above {plan.guessing_bayes_factor:g}, whose median "
-        f"time for a document was under {plan.min_seconds_per_document:g} s, who kept pressing one button, or whose "
-        "word clicks looked arbitrary."
-    )

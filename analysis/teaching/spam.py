@@ -6,34 +6,211 @@ from typing import Any
 import pandas as pd
 from scipy.special import betaincinv
 
+from crowdtrial.analysis.report.model import ReportColumn
 from crowdtrial.analysis.report.wording import exact_percent, number, percent
-from crowdtrial.analysis.spam_flags import SpamFlag, guessing, guessing_rule, with_verdicts
+from crowdtrial.analysis.screening_rules import (
+    GUESSING,
+    IMPOSSIBLE_SPEED,
+    ONE_BUTTON,
+    ScreeningRule,
+    SpamScreening,
+    guessing_rule,
+)
 from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.analysis.teaching.labels import pace_of, standing_documents, word_spells
 from crowdtrial.analysis.teaching.schemas import classes_of
 from crowdtrial.config.plan import AnalysisPlan
 
-ENOUGH = 10
+MIN_LABELS_AS_EVIDENCE = 10
 """Pace, word clicks and runs count as evidence from this many labels."""
-_TO_JUDGE = 5
+_MIN_TO_JUDGE_DIFFICULTY = 5
 """How hard a task is shows in this many people, each with this many graded documents."""
+_ARBITRARY_WORDS = "arbitrary words"
+
+_COLUMNS = (
+    ReportColumn("docs", "Document labels that stand at the end."),
+    ReportColumn("graded", "Standing document labels that have a gold label."),
+    ReportColumn("wrong", "How many of them differ from it."),
+    ReportColumn("error_rate", "The share of standing document labels that differ from gold."),
+    ReportColumn("chance_error", "The error rate of guessing."),
+    ReportColumn(
+        "bayes_factor", "How many times as likely the document labels are under guessing as under honest work."
+    ),
+    ReportColumn("seconds_per_document", "The median time from the action before to a document label."),
+    ReportColumn("run_length", "The length of the run of one label that has the most errors."),
+    ReportColumn("run_errors", "The errors in that run."),
+    ReportColumn("words", "Clicked word labels that stand at the end."),
+    ReportColumn("volunteered", "Typed word labels that stand at the end."),
+    ReportColumn("seconds_per_word", "The median time from the action before to a word click."),
+    ReportColumn(
+        "contradictory_share", "The share of clicked word labels whose word was also clicked for another class."
+    ),
+    ReportColumn("clicked_share", "The share of the words on offer that were clicked. It needs rounds.csv."),
+    ReportColumn("pasted", "Volunteered words that were pasted."),
+)
 
 
-def evidence(tables: Tables) -> pd.DataFrame:
-    """Tables without actions hold nothing against anyone."""
+def _evidence(tables: Tables) -> pd.DataFrame:
+    """Return each teacher's counts, errors and pace. Tables without actions hold nothing against anyone."""
+    everyone = pd.Index(tables["participants"]["participant"])
     if "actions" not in tables.sources:
-        return pd.DataFrame({"rule": "", "reason": ""}, pd.Index(tables["participants"]["participant"]))
-    return with_verdicts(_facts(tables), lambda person: _spam_flags(person, tables.info.plan))
+        return pd.DataFrame(index=everyone)
+    actions = tables["actions"]
+    documents = standing_documents(actions)
+    graded = documents[documents["gold"] != ""]
+    graded = graded.assign(wrong=graded["label"] != graded["gold"])
+    words = word_spells(actions).query("until == inf")
+    clicked = words[words["action"] == "label_word"]
+    contradictory = clicked[clicked.duplicated(["participant", "item"], keep=False)]
+    typed = words[words["action"] == "volunteer_word"]
+    offered = tables["rounds"].query("shown == 'word'").drop_duplicates(["participant", "item", "label"])
+
+    def per_person(rows: pd.DataFrame) -> "pd.Series[int]":
+        return rows["participant"].value_counts().reindex(everyone, fill_value=0)
+
+    wrong = per_person(graded[graded["wrong"]])
+    right = per_person(graded) - wrong
+    classes = classes_of(tables)
+    runs = _worst_runs(graded).reindex(everyone, fill_value=0)
+    return pd.DataFrame(
+        {
+            "docs": per_person(documents),
+            "graded": per_person(graded),
+            "wrong": wrong,
+            "error_rate": wrong / per_person(graded),
+            "chance_error": 1 - 1 / classes,
+            "bayes_factor": guessing_bayes_factor(right, wrong, classes, tables.info.plan.honest_error_prior),
+            "seconds_per_document": pace_of(actions, "label_doc").droplevel("block"),
+            "run_length": runs["size"],
+            "run_errors": runs["sum"],
+            "words": per_person(clicked),
+            "volunteered": per_person(typed),
+            "seconds_per_word": pace_of(actions, "label_word").droplevel("block"),
+            "contradictory_share": per_person(contradictory) / per_person(clicked),
+            "clicked_share": per_person(clicked) / per_person(offered).where(lambda words: words > 0),
+            "pasted": per_person(typed[typed["pasted"]]),
+        },
+        index=everyone,
+    )
 
 
-def doubts(finished: pd.DataFrame, plan: AnalysisPlan) -> Iterator[str]:
-    """If the typical person errs more than nine in ten of the prior's honest workers, honest people get excluded."""
-    if "graded" not in finished or len(graded := finished[finished["graded"] >= _TO_JUDGE]) < _TO_JUDGE:
+def _worst_runs(graded: pd.DataFrame) -> pd.DataFrame:
+    """Return the length (`size`) and errors (`sum`) of each person's run of one label with the most errors."""
+    changed = graded["label"] != graded.groupby("participant")["label"].shift()
+    run = changed.groupby(graded["participant"]).cumsum()
+    runs = graded["wrong"].groupby([graded["participant"], run]).agg(["size", "sum"])
+    return runs.sort_values(["sum", "size"]).groupby(level=0).last().astype(int)
+
+
+def _rules(plan: AnalysisPlan) -> list[ScreeningRule]:
+    rules = []
+    if plan.min_labels:
+        rules.append(_too_few_labels(plan.min_labels))
+    rules.append(guessing_rule("document labels", _errors, plan.guessing_bayes_factor, plan.honest_error_prior))
+    if plan.min_seconds_per_document:
+        rules.append(_impossible_speed(plan.min_seconds_per_document))
+    rules += [_one_button(plan.one_button_errors), _arbitrary_words(plan)]
+    if plan.max_pasted_share is not None:
+        rules.append(_pasted_words(plan.max_pasted_share))
+    return rules
+
+
+def _errors(person: Any) -> str:
+    return f"{person.wrong} of {person.graded} document labels were wrong"
+
+
+def _shows_no_honest_work(person: Any) -> bool:
+    """Say whether the document labels are as likely from guessing. Only then do the weaker signs of spam count."""
+    return bool(person.bayes_factor >= 1)
+
+
+def _too_few_labels(least: int) -> ScreeningRule:
+    def labels(person: Any) -> int:
+        return int(person.docs + person.words + person.volunteered)
+
+    return ScreeningRule(
+        "too few labels",
+        "gave no labels" if least == 1 else f"gave fewer than {least} labels",
+        test=lambda person: labels(person) < least,
+        reason=lambda person: f"Gave {labels(person) or 'no'} labels; the least is {least}.",
+        needs=("docs",),
+    )
+
+
+def _impossible_speed(seconds: float) -> ScreeningRule:
+    return ScreeningRule(
+        IMPOSSIBLE_SPEED,
+        f"took a median of under {seconds:g} s for a document, over {MIN_LABELS_AS_EVIDENCE} or more",
+        test=lambda person: person.docs >= MIN_LABELS_AS_EVIDENCE and person.seconds_per_document < seconds,
+        reason=lambda person: f"Took a median of {number(person.seconds_per_document, 2)} s for a document.",
+        needs=("seconds_per_document",),
+    )
+
+
+def _one_button(errors: int) -> ScreeningRule:
+    def test(person: Any) -> bool:
+        is_long_and_a_third_wrong = MIN_LABELS_AS_EVIDENCE <= person.run_length <= 3 * person.run_errors
+        return bool(person.run_errors >= errors or (is_long_and_a_third_wrong and _shows_no_honest_work(person)))
+
+    return ScreeningRule(
+        ONE_BUTTON,
+        f"made {errors} errors within one unbroken run of the same label or, with no document labels to show honest "
+        f"work, got a third of a run of {MIN_LABELS_AS_EVIDENCE} or more wrong",
+        test=test,
+        reason=lambda person: f"Gave one label {person.run_length} times running, {person.run_errors} of them wrongly.",
+        needs=("run_length",),
+    )
+
+
+def _arbitrary_words(plan: AnalysisPlan) -> ScreeningRule:
+    def signs(person: Any) -> Iterator[str]:
+        if person.seconds_per_word < plan.min_seconds_per_word:
+            yield f"a median of {number(person.seconds_per_word, 2)} s each"
+        if person.contradictory_share > plan.max_contradictory_share:
+            yield f"{percent(person.contradictory_share)} give one word to several classes"
+        if person.clicked_share > plan.max_clicked_share:
+            yield f"{percent(person.clicked_share)} of those on offer"
+
+    def test(person: Any) -> bool:
+        return person.words >= MIN_LABELS_AS_EVIDENCE and _shows_no_honest_work(person) and any(signs(person))
+
+    def reason(person: Any) -> str:
+        return f"Word clicks look arbitrary ({'; '.join(signs(person))}), and no document labels show honest work."
+
+    return ScreeningRule(
+        _ARBITRARY_WORDS,
+        f"clicked {MIN_LABELS_AS_EVIDENCE} or more words, with no document labels to show honest work, and took a "
+        f"median of under {plan.min_seconds_per_word:g} s for one, or gave over "
+        f"{exact_percent(plan.max_contradictory_share)} of them to several classes, or clicked over "
+        f"{exact_percent(plan.max_clicked_share)} of those on offer",
+        test=test,
+        reason=reason,
+        needs=("seconds_per_word",),
+    )
+
+
+def _pasted_words(share: float) -> ScreeningRule:
+    return ScreeningRule(
+        "pasted words",
+        f"pasted over {exact_percent(share)} of the words that they volunteered",
+        test=lambda person: person.pasted > share * person.volunteered,
+        reason=lambda person: f"Pasted {person.pasted} of {person.volunteered} volunteered words.",
+        needs=("pasted",),
+    )
+
+
+def _doubts(finished: pd.DataFrame, plan: AnalysisPlan) -> Iterator[str]:
+    """Warn if the typical person errs more than nine in ten of the prior's honest workers do."""
+    if "graded" not in finished:
         return
-    (a, b), typical = plan.honest_error_prior, float(graded["error_rate"].median())
+    graded = finished[finished["graded"] >= _MIN_TO_JUDGE_DIFFICULTY]
+    if len(graded) < _MIN_TO_JUDGE_DIFFICULTY:
+        return
+    a, b = plan.honest_error_prior
+    typical = float(graded["error_rate"].median())
     if typical > betaincinv(a, b, 0.9):
-        blamed = int(finished["rule"].isin(["guessing", "one button", "arbitrary words"]).sum())
+        blamed = int(finished["rule"].isin([GUESSING, ONE_BUTTON, _ARBITRARY_WORDS]).sum())
         errors = min(typical, 0.95)
         yield (
             f"the typical person got {percent(typical)} of their documents wrong, and the screening expects "
@@ -44,95 +221,4 @@ def doubts(finished: pd.DataFrame, plan: AnalysisPlan) -> Iterator[str]:
         )
 
 
-def _facts(tables: Tables) -> pd.DataFrame:
-    everyone = pd.Index(tables["participants"]["participant"])
-    actions = tables["actions"]
-    documents = standing_documents(actions)
-    graded = documents[documents["gold"] != ""]
-    graded = graded.assign(wrong=graded["label"] != graded["gold"])
-    words = word_spells(actions).query("until == inf")
-    clicked, typed = words[words["action"] == "label_word"], words[words["action"] == "volunteer_word"]
-    offered = tables["rounds"].query("shown == 'word'").drop_duplicates(["participant", "item", "label"])
-
-    def count(rows: pd.DataFrame) -> "pd.Series[int]":
-        return rows["participant"].value_counts().reindex(everyone, fill_value=0)
-
-    wrong, classes = count(graded[graded["wrong"]]), classes_of(tables)
-    prior = tables.info.plan.honest_error_prior
-    runs = _runs(graded).reindex(everyone, fill_value=0)
-    return pd.DataFrame(
-        {
-            "docs": count(documents),
-            "graded": count(graded),
-            "wrong": wrong,
-            "error_rate": wrong / count(graded),
-            "chance_error": 1 - 1 / classes,
-            "bayes_factor": guessing_bayes_factor(count(graded) - wrong, wrong, classes, prior),
-            "seconds_per_document": pace_of(actions, "label_doc").droplevel("block"),
-            "run_length": runs["size"],
-            "run_errors": runs["sum"],
-            "words": count(clicked),
-            "volunteered": count(typed),
-            "seconds_per_word": pace_of(actions, "label_word").droplevel("block"),
-            "contradictory_share": count(clicked[clicked.duplicated(["participant", "item"], keep=False)])
-            / count(clicked),
-            "clicked_share": count(clicked) / count(offered).where(lambda words: words > 0),
-            "pasted": count(typed[typed["pasted"]]),
-        },
-        index=everyone,
-    )
-
-
-def _runs(graded: pd.DataFrame) -> pd.DataFrame:
-    """The length and errors of each person's run of one label with the most errors."""
-    changed = graded["label"] != graded.groupby("participant")["label"].shift()
-    run = changed.groupby(graded["participant"]).cumsum()
-    runs = graded["wrong"].groupby([graded["participant"], run]).agg(["size", "sum"]).sort_values(["sum", "size"])
-    return runs.groupby(level=0).last().astype(int)
-
-
-def _spam_flags(person: Any, plan: AnalysisPlan) -> Iterator[SpamFlag]:
-    """The rule and a sentence for each ground to exclude. Weak flags count only if no document shows honest work."""
-    labels = person.docs + person.words + person.volunteered
-    if labels < plan.min_labels:
-        yield "too few labels", f"Gave {labels or 'no'} labels; the least is {plan.min_labels}."
-    if person.bayes_factor > plan.guessing_bayes_factor:
-        yield guessing(f"{person.wrong} of {person.graded} document labels were wrong", person.bayes_factor)
-    if person.docs >= ENOUGH and person.seconds_per_document < plan.min_seconds_per_document:
-        yield "impossible speed", f"Took a median of {number(person.seconds_per_document, 2)} s for a document."
-    doubtful = person.bayes_factor >= 1
-    if person.run_errors >= plan.one_button_errors or (
-        doubtful and ENOUGH <= person.run_length <= 3 * person.run_errors
-    ):
-        yield "one button", f"Gave one label {person.run_length} times running, {person.run_errors} of them wrongly."
-    if doubtful and person.words >= ENOUGH and (how := "; ".join(_arbitrary(person, plan))):
-        yield "arbitrary words", f"Word clicks look arbitrary ({how}), and no document labels show honest work."
-    if plan.max_pasted_share is not None and person.pasted > plan.max_pasted_share * person.volunteered:
-        yield "pasted words", f"Pasted {person.pasted} of {person.volunteered} volunteered words."
-
-
-def exclusions(plan: AnalysisPlan) -> list[str]:
-    """`_spam_flags` in words."""
-    least = "no labels" if plan.min_labels == 1 else f"fewer than {plan.min_labels} labels"
-    rules = [f"gave {least}"] if plan.min_labels else []
-    rules += [
-        guessing_rule("document labels", plan),
-        f"took a median of under {plan.min_seconds_per_document:g} s for a document, over {ENOUGH} or more",
-        f"made {plan.one_button_errors} errors within one unbroken run of the same label or, with no document labels "
-        f"to show honest work, got a third of a run of {ENOUGH} or more wrong",
-        f"clicked {ENOUGH} or more words, with no document labels to show honest work, and took a median of under "
-        f"{plan.min_seconds_per_word:g} s for one, or gave over {exact_percent(plan.max_contradictory_share)} of them "
-        f"to several classes, or clicked over {exact_percent(plan.max_clicked_share)} of those on offer",
-    ]
-    if plan.max_pasted_share is not None:
-        rules.append(f"pasted over {exact_percent(plan.max_pasted_share)} of the words that they volunteered")
-    return rules
-
-
-def _arbitrary(person: Any, plan: AnalysisPlan) -> Iterator[str]:
-    if person.seconds_per_word < plan.min_seconds_per_word:
-        yield f"a median of {number(person.seconds_per_word, 2)} s each"
-    if person.contradictory_share > plan.max_contradictory_share:
-        yield f"{percent(person.contradictory_share)} give one word to several classes"
-    if person.clicked_share > plan.max_clicked_share:
-        yield f"{percent(person.clicked_share)} of those on offer"
+SCREENING = SpamScreening(_evidence, _COLUMNS, _rules, _doubts)

@@ -7,11 +7,11 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from sqlalchemy import func, select
 
-from crowdtrial.analysis.exclusions import exclusion_rules
 from crowdtrial.analysis.outcomes.definitions import definition_of
 from crowdtrial.analysis.outcomes.study_plan import confirmatory_of
 from crowdtrial.analysis.report.markup import markdown_text
 from crowdtrial.analysis.report.wording import count, listed, plain
+from crowdtrial.analysis.screening import exclusion_rules
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.study import Condition, Study

@@ -7,8 +7,7 @@ import pandas as pd
 
 from crowdtrial.analysis import tables_from
 from crowdtrial.analysis.cohorts import cohorts_of
-from crowdtrial.analysis.outcomes.chapter import whole_chapter
-from crowdtrial.analysis.report.assemble import assemble
+from crowdtrial.analysis.pipeline import build_report
 from crowdtrial.analysis.report.model import Note
 from crowdtrial.files.tables import write_csv
 
@@ -60,7 +59,7 @@ def write_folder(folder, frames, info=None):
 def report_of(*studies, keep_all=False, seed=None):
     studies = [tables_from(study) if isinstance(study, dict) else study for study in studies]
     cohorts = cohorts_of(studies, keep_all=keep_all, seed=seed)
-    return assemble(whole_chapter(cohorts), cohorts, studies, seed)
+    return build_report(cohorts, studies, seed)
 
 
 def table(report, name):

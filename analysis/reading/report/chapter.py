@@ -16,10 +16,9 @@ from crowdtrial.analysis.reading.results import Readers
 from crowdtrial.analysis.report import wording
 from crowdtrial.analysis.report.cautions import only_as_files, too_few
 from crowdtrial.analysis.report.model import Chapter, Note, ReportSection, Table
-from crowdtrial.analysis.report.wording import count, exact_percent, listed, number, plain, rows
+from crowdtrial.analysis.report.wording import count, listed, number, plain, rows
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
 from crowdtrial.analysis.tables.cohort import Cohort
-from crowdtrial.config.plan import AnalysisPlan
 
 
 def chapter(cohorts: Sequence[Cohort]) -> Chapter:
@@ -36,8 +35,7 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
     if not all(map(_has_enough, results)):
         sections = _with_every_row(sections, results)
     fitted = [(own.cohort.title, text) for own in enough for text in _fits(own)]
-    screening = [] if cohorts[0].keep_all else dict.fromkeys(_screening(cohort.info.plan) for cohort in cohorts)
-    methods = [*dict.fromkeys(map(_task, results)), *screening, *([PRIORS, METHOD] if enough else [])]
+    methods = [*dict.fromkeys(map(_task, results)), *([PRIORS, METHOD] if enough else [])]
     return Chapter(
         findings=claims.findings or [f"{own.cohort.title}: {_matches(own)}" for own in enough if len(own.fits)],
         sections=[*claims.sections, overview_section(results), *sections],
@@ -108,16 +106,6 @@ def _recovery(thresholds: str | None, holds: bool | None) -> str:
     if pd.isna(thresholds):
         return ""
     return f" Its fitting region {'holds' if holds else 'does not hold'} the simulated thresholds, {thresholds}."
-
-
-def _screening(plan: AnalysisPlan) -> str:
-    answered, alike = exact_percent(plan.reading.min_answered_share), exact_percent(plan.reading.one_button_share)
-    return (
-        f"We excluded readers who answered under {answered} of the items; whose "
-        f"errors on clear items were over {plan.guessing_bayes_factor:g} times as likely from guessing as from "
-        f"honest work; or whose answers showed no honest work and mostly came within "
-        f"{plan.reading.hasty_words} words, or were the same on {alike} of the items."
-    )
 
 
 def _task(own: Readers) -> str:

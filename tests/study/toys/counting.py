@@ -6,8 +6,8 @@ from typing import Literal
 import pandas as pd
 
 from crowdtrial.analysis.kinds import TaskAnalysis
-from crowdtrial.analysis.report.model import Chapter
-from crowdtrial.analysis.spam_flags import with_verdicts
+from crowdtrial.analysis.report.model import Chapter, Finding, ReportColumn
+from crowdtrial.analysis.screening_rules import ScreeningRule, SpamScreening
 from crowdtrial.analysis.tables.model import PARTICIPANT
 from crowdtrial.analysis.tables.schema import Column, TableSchema
 from crowdtrial.config.study import Study, TaskSettings
@@ -72,14 +72,18 @@ def crowd(task):
 
 
 def evidence(tables):
-    counts = tables["counts"].set_index("participant")
-    return with_verdicts(counts, lambda person: [] if person.dots else [("no dots", "Counted nothing.")])
+    return tables["counts"].set_index("participant")
+
+
+def rules(plan):
+    return [ScreeningRule("no dots", "counted nothing", lambda person: not person.dots, lambda _: "Counted nothing.")]
 
 
 def chapter(cohorts):
-    return Chapter([f"{cohort.analysed['counts']['dots'].mean():g} dots." for cohort in cohorts], [])
+    return Chapter([Finding("", f"{cohort.analysed['counts']['dots'].mean():g} dots.") for cohort in cohorts], [])
 
 
 RUNNER = TaskRunner(CountingTask, tables, crowd, lambda study_file, corpus: None, Path(__file__).with_name("pages"))
 COUNTS = TableSchema("counts", (PARTICIPANT, Column("dots", "Dots counted.", "number")))
-ANALYSIS = TaskAnalysis((COUNTS,), lambda tables: tables, evidence, chapter)
+SCREENING = SpamScreening(evidence, [ReportColumn("dots", "Dots counted.")], rules)
+ANALYSIS = TaskAnalysis((COUNTS,), lambda tables: tables, SCREENING, chapter)

@@ -1,0 +1,80 @@
+"""What a screening rule is, and what a kind of task supplies to screen its participants for spam."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from crowdtrial.analysis.report.model import ReportColumn
+from crowdtrial.analysis.tables.model import Tables
+
+GUESSING = "guessing"
+IMPOSSIBLE_SPEED = "impossible speed"
+ONE_BUTTON = "one button"
+
+
+@dataclass(frozen=True)
+class ScreeningRule:
+    """One ground for leaving a person out of the analysis. `test` and `reason` take that person's row of evidence."""
+
+    name: str
+    """A few words, for the verdicts' `rule` column and the flow table."""
+    description: str
+    """The rest of a sentence that begins with `whoever`, for the preregistration and the methods paragraph."""
+    test: Callable[[Any], bool]
+    """Says whether the person breaks the rule."""
+    reason: Callable[[Any], str]
+    """Says in a sentence what a person who breaks the rule did."""
+    needs: tuple[str, ...] = ()
+    """The columns of evidence that the rule reads, and that some studies lack."""
+    is_spam_rule: bool = True
+    """Whether `--keep-all` skips the rule."""
+
+    def can_apply_to(self, evidence: pd.DataFrame) -> bool:
+        return all(column in evidence for column in self.needs)
+
+
+def broken_rules(rules: Iterable[ScreeningRule], evidence: pd.DataFrame) -> list[list[tuple[ScreeningRule, str]]]:
+    """Return, for each row of the evidence, the rules that the person breaks, in order and each with its reason."""
+    applicable = [rule for rule in rules if rule.can_apply_to(evidence)]
+    return [
+        [(rule, rule.reason(person)) for rule in applicable if rule.test(person)] for person in evidence.itertuples()
+    ]
+
+
+@dataclass(frozen=True)
+class SpamScreening:
+    """How one kind of task tells spam from honest work."""
+
+    evidence: Callable[[Tables], pd.DataFrame]
+    """Measures what the rules test, in a row for each participant that depends only on that person's own rows. It is
+    given one block and one corpus at a time."""
+    columns: Sequence[ReportColumn]
+    """The columns of that evidence that are shown beside each verdict."""
+    rules: Callable[[Any], Sequence[ScreeningRule]]
+    """Lists the rules that the kind's plan puts in force. A verdict is named after the first that the person breaks."""
+    doubts: Callable[[pd.DataFrame, Any], Iterable[str]] = lambda finished, plan: ()
+    """Gives signs that the plan's rules do not fit a task, from the verdicts of everyone who finished it."""
+    remark: str = ""
+    """A sentence to follow the rules in the methods paragraph."""
+
+
+def guessing_rule(
+    judged: str, errors: Callable[[Any], str], bayes_factor: float, honest_error_prior: tuple[float, float]
+) -> ScreeningRule:
+    """Return the rule against answers that favour guessing. `errors` counts a person's wrong ones in a clause."""
+
+    def reason(person: Any) -> str:
+        odds = "over a million" if person.bayes_factor > 1e6 else f"{person.bayes_factor:,.0f}"
+        return f"{errors(person)}, which is {odds} times as likely from guessing as from honest work."
+
+    a, b = honest_error_prior
+    return ScreeningRule(
+        GUESSING,
+        f"gave {judged} that are over {bayes_factor:g} times as likely under guessing as under honest work, whose "
+        f"error rate is Beta({a:g}, {b:g})",
+        test=lambda person: person.bayes_factor > bayes_factor,
+        reason=reason,
+        needs=("bayes_factor",),
+    )
