@@ -79,7 +79,7 @@ class StudyFacts:
             has_comprehension_check="failed_comprehension" in people,
             has_attention_checks="failed_attention_checks" in people,
             screens_out_for=frozenset(SCREENED_OUT_FOR).intersection(people.get("screened_out", ())),
-            has_sequences="trials" in tables.sources,
+            has_sequences=tables.has_sequences,
         )
 
 

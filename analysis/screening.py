@@ -120,7 +120,7 @@ def _screen_trials(tables: Tables, rules: Sequence[ScreeningRule]) -> pd.DataFra
     With several blocks, the evidence is that of the first block which excludes the person, or else of their last.
     """
     trials = tables["trials"]
-    if "trials" not in tables.sources or trials.empty:
+    if not tables.has_sequences or trials.empty:
         return _screen_one_trial_each(tables, rules)
     screened = pd.concat(
         _screen_one_trial_each(tables.as_one_trial(own), rules).assign(evidence_block=own["block"].iloc[0])

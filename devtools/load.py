@@ -182,6 +182,6 @@ def in_the_export(folder):
     )
     classes = json.loads((folder / "tables/study.json").read_bytes())["classes"]
     found = {name: [] for name in sorted(participants.participant)}
-    for row in actions.assign(block=actions.get("block", 1)).sort_values(["block", "seconds"]).itertuples():
+    for row in actions.sort_values(["block", "seconds"]).itertuples():
         found[row.participant].append((row.action, classes.index(row.label)))
     return list(found.values()), participants

@@ -14,10 +14,10 @@ from crowdtrial.analysis.importing.request import USUAL_ENCODING, ImportOptions,
 from crowdtrial.analysis.labelling.schemas import ACTIONS, LABEL
 from crowdtrial.analysis.load import INFO_FILE
 from crowdtrial.analysis.report.wording import count
+from crowdtrial.analysis.tables.info import TABLES_FORMAT
 from crowdtrial.analysis.tables.schema import Column
 from crowdtrial.config.errors import UserError
 from crowdtrial.files.outputs import Origin, Output, OutputFile
-from crowdtrial.files.results import result_table
 from crowdtrial.files.tables import column_key, write_csv
 
 _READ_FROM_A_FOLDER = ("participants", "actions", "trials", "answers")
@@ -80,11 +80,9 @@ def _import(request: ImportOptions) -> Imported:
     labels = answers[answers["action"] == LABEL]
     standing = labels.drop_duplicates(["participant", "block", "item"], keep="last")
     remarks.notes.extend(_found(standing, 0 if "first_label" in source else len(labels) - len(standing)))
-    tables = {"participants": everyone, "actions": _actions(answers)}
-    if answers["block"].max() > 1 or "corpus" in source:
-        tables["trials"] = trials
+    tables = {"participants": everyone, "trials": trials, "actions": _actions(answers)}
     info = {
-        "format": 2 if answers["block"].max() > 1 else 1,
+        "format": TABLES_FORMAT,
         "kind": "labelling",
         "marketplace": "mturk" if is_batch else None,
         "imported": {"columns": source.theirs, "warnings": [text for text in remarks.warnings if "\n" not in text]},
@@ -124,7 +122,7 @@ def _output(request: ImportOptions) -> Output:
             return "not from `crowdtrial import`"
         return None if there == origin else f"from the import of another file, {there.get('file')}"
 
-    output = Output(request.out, "participants.csv", origin, objection, lambda: None)
+    output = Output(request.out, "participants.csv", origin, objection)
     going = output.check([INFO_FILE, *(f"{stem}.csv" for stem in _READ_FROM_A_FOLDER)])
     if request.file.resolve() in [(request.out / name).resolve() for name in going]:
         raise UserError(f"{request.file} would be replaced. Choose another folder with --out.")
@@ -136,7 +134,7 @@ def _key_file(request: ImportOptions) -> OutputFile | None:
         return None
     if request.key.resolve().is_relative_to(request.out.resolve()):
         raise UserError(f"The key holds worker IDs, so it cannot be in {request.out}. Give --key another place.")
-    return result_table(request.key, "import", "participant,worker")
+    return OutputFile.checked(request.key, "import")
 
 
 def _answers(source: Source, remarks: Remarks) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -180,18 +178,8 @@ def _optional(source: Source, column: Column) -> pd.Series:
 
 
 def _actions(answers: pd.DataFrame) -> pd.DataFrame:
-    first = [
-        "participant",
-        *(["block"] if answers["block"].max() > 1 else []),
-        "seconds",
-        "action",
-        "item",
-        "label",
-        "gold",
-    ]
-    rest = [
-        name for name in map(str, answers) if name not in (*first, "block", "task", "condition", "corpus", "simulated")
-    ]
+    first = ["participant", "block", "seconds", "action", "item", "label", "gold"]
+    rest = [name for name in map(str, answers) if name not in (*first, "task", "condition", "corpus", "simulated")]
     return answers.reindex(columns=[*first, *rest])
 
 

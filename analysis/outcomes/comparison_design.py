@@ -25,7 +25,7 @@ class ComparisonDesign:
     @classmethod
     def of_cohort(cls, cohort: Cohort) -> Self:
         """As `study.json` has it, or else as the trials do."""
-        if "trials" not in cohort.tables.sources:
+        if not cohort.tables.has_sequences:
             return cls(tuple((name, {1: name}) for name in cohort.conditions))
         if set(cohort.sequences) <= {each.name for each in cohort.info.sequences if each.blocks}:
             return cls._planned(cohort.info.sequences)

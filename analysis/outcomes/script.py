@@ -37,7 +37,6 @@ def r_script(results: Results) -> str:
         asked_once=bool(sample and is_asked_once(sample.outcome)),
         excluded=list(people.index[people["excluded"] & (people["status"] == "complete")]),
         comparisons=comparisons,
-        durations=cohort.tables["trials"].groupby("condition")["duration"].first().to_dict(),
         scale=scales.get(sample.outcome.name) if sample else None,
         factorial=results.factorial(sample) if sample else None,
     )

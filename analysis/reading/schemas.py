@@ -64,7 +64,7 @@ SCHEMAS = (
 
 def tidy(tables: Tables) -> Tables:
     """Puts words in order, gives each item its length as `words`, and refuses tables that do not fit together."""
-    tables = _of_all_blocks(tables) if "trials" in tables.sources else tables
+    tables = _of_all_blocks(tables) if tables.has_sequences else tables
     items, sources = tables["items"], tables.sources
     refuse_first(items["item"].duplicated(), items["item"], sources["items"], "An earlier row has it too. Keep one.")
     too_many = pd.Series(np.arange(len(items)) >= MAX_ITEMS, items.index)

@@ -38,8 +38,7 @@ class Cohort:
     @cached_property
     def sequences(self) -> list[str]:
         """What people were assigned to, likewise. With one trial each, these are the conditions."""
-        planned = [each.name for each in self.info.sequences] or [each.name for each in self.info.conditions]
-        return _ordered(self.people["condition"], planned)
+        return _ordered(self.people["condition"], self.info.group_names)
 
     @property
     def several_blocks(self) -> bool:
@@ -58,7 +57,7 @@ class Cohort:
         There is one for each corpus or, where someone met that corpus twice, for each of its blocks.
         """
         trials = self.tables["trials"]
-        if "trials" not in self.tables.sources or trials.empty:
+        if not self.tables.has_sequences or trials.empty:
             return [self]
         parts = []
         for corpus, own in trials.groupby("corpus", sort=False):

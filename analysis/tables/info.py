@@ -1,7 +1,7 @@
 """`study.json`: what an export says about its study. Every key is optional."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
@@ -9,6 +9,9 @@ from crowdtrial.analysis.tables.conduct import Dates, Pay, RegistrationInfo
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.plan import AnalysisPlan
 from crowdtrial.config.questionnaires import Questionnaire
+
+TABLES_FORMAT = 3
+"""The `format` that `study.json` gives for today's shape of a tables folder."""
 
 
 class _Part(BaseModel):
@@ -76,7 +79,6 @@ class Replay(_Part):
 class StudyInfo(_Part):
     """Keys that are not listed here, such as a kind's own, are in `model_extra`."""
 
-    format: Literal[1, 2] = 1
     name: str | None = None
     kind: str = "teaching"
     preset: str | None = None
@@ -105,11 +107,16 @@ class StudyInfo(_Part):
 
     @property
     def all_classes(self) -> tuple[str, ...]:
-        """Those of every corpus."""
+        """The classes of all the corpora."""
         return tuple(dict.fromkeys([*self.classes, *(name for corpus in self.corpora for name in corpus.classes)]))
 
+    @property
+    def group_names(self) -> list[str]:
+        """The names of what people are assigned to: the sequences, or else the conditions."""
+        return [each.name for each in self.sequences] or [each.name for each in self.conditions]
+
     def on_corpus(self, name: str) -> Self:
-        """As if this named corpus were the study's only one."""
+        """Return the description of a study whose only corpus is this one."""
         for own in self.corpora:
             if own.name == name:
                 facts = {"corpus": own, "classes": own.classes, "class_names": own.class_names, "corpora": ()}
@@ -117,10 +124,8 @@ class StudyInfo(_Part):
         return self
 
 
-def parse_info(info: object, source: str, changes: Mapping[str, Any] | None = None) -> StudyInfo:
-    """`changes` replace settings of the plan."""
-    if not isinstance(info, Mapping):
-        raise UserError(f"{source} must hold one JSON object, as `crowdtrial export` writes it.")
+def parse_info(info: Mapping[str, Any], source: str, changes: Mapping[str, Any] | None = None) -> StudyInfo:
+    """Check the contents of `study.json`. `changes` replace settings of its plan."""
     given = {key: value for key, value in info.items() if value is not None}
     try:
         parsed = StudyInfo.model_validate(given)

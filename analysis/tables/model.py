@@ -101,16 +101,22 @@ class Tables:
     """What each table was checked against, for the codebook."""
     warnings: tuple[str, ...] = ()
     """What was in the folder, did not fit, and was not used."""
+    has_sequences: bool = False
+    """Whether the design is more than one trial for each person on one corpus. A simpler study has a shorter report."""
 
     def __getitem__(self, stem: str) -> pd.DataFrame:
         return self.frames[stem]
+
+    def source_of(self, stem: str) -> str:
+        """Return the name by which a message calls a table."""
+        return self.sources.get(stem, stem)
 
     @property
     def simulated(self) -> bool:
         return self.info.simulated or bool(self["participants"]["simulated"].any())
 
     def only(self, participants: "Collection[str] | pd.Index[str] | pd.Series[str]") -> "Tables":
-        """These people's rows. Tables without a `participant` column stay whole."""
+        """Return these people's rows. Tables without a `participant` column stay whole."""
         frames = {
             stem: frame[frame["participant"].isin(participants)] if "participant" in frame else frame
             for stem, frame in self.frames.items()
@@ -118,7 +124,7 @@ class Tables:
         return replace(self, frames=frames)
 
     def of_trials(self, trials: pd.DataFrame) -> "Tables":
-        """The rows of these trials, and those that belong to no block."""
+        """Return the rows of these trials, and those that belong to no block."""
         if len(trials) == len(self["trials"]):
             return self
         frames = {
@@ -129,16 +135,15 @@ class Tables:
         return replace(self, frames={**self.frames, **frames})
 
     def without_practice(self) -> "Tables":
-        """A bot is one in practice too, so the evidence of automation stays."""
+        """Leave out the practice blocks, except for their evidence of automation, which counts in any block."""
         scored = self.of_trials(self["trials"][~self["trials"]["practice"]])
         return replace(scored, frames={**scored.frames, "automation": self["automation"]})
 
     def as_one_trial(self, trials: pd.DataFrame) -> "Tables":
-        """The tables of a study that had only these trials: at most one for each person, all on one corpus."""
+        """Return the tables of a study that had only these trials: at most one for each person, all on one corpus."""
         own = self.of_trials(trials).only(trials["participant"])
         people, trial = own["participants"], trials.set_index("participant")
         people = people.assign(**{name: people["participant"].map(trial[name]) for name in ("condition", "status")})
-        sources = {stem: source for stem, source in self.sources.items() if stem != "trials"}
         corpus = trials["corpus"].iloc[0]
         materials = {
             stem: frame[frame["corpus"] == corpus]
@@ -146,8 +151,9 @@ class Tables:
             if "corpus" in frame and "participant" not in frame
         }
         frames = {**own.frames, **materials, "participants": people}
-        return replace(own, frames=frames, info=self.info.on_corpus(corpus), sources=sources)
+        return replace(own, frames=frames, info=self.info.on_corpus(corpus), has_sequences=False)
 
 
 def in_trials(rows: pd.DataFrame, trials: pd.DataFrame) -> NDArray[np.bool_]:
+    """Return whether each row belongs to one of the trials."""
     return pd.MultiIndex.from_frame(rows[TRIAL]).isin(pd.MultiIndex.from_frame(trials[TRIAL]))

@@ -47,36 +47,43 @@ class TableSchema:
 
 
 def refuse_first(wrong: "pd.Series[bool]", cells: "pd.Series[str]", source: str, remedy: str) -> None:
-    """If any cell is wrong, raise the error that names the first one's file, row and column."""
+    """Raise an error that names the file, row and column of the first wrong cell, if there is one."""
     if wrong.any():
         at = int(np.argmax(wrong.to_numpy()))
         problem = "is not accepted" if cells.iloc[at] else "is empty"
         raise wrong_cell(source, cells.index[at], str(cells.name), cells.iloc[at], f"{problem}. {remedy}")
 
 
-def typed(frame: pd.DataFrame, schema: TableSchema, source: str) -> pd.DataFrame:
-    """The frame with the schema's types and every one of its columns. The index stays, since errors cite it."""
+def with_checked_header(frame: pd.DataFrame, schema: TableSchema, source: str) -> pd.DataFrame:
+    """Return the frame under plain column names. Refuse one that lacks a required column, or has a column twice."""
     frame = frame.rename(columns=lambda name: column_key(str(name)))
     listed = {column.name for column in schema.columns}
     for name in frame.columns[frame.columns.duplicated()]:
         if name in listed:
             raise UserError(f"{source} has two columns named {name}. Keep one.")
-    frame = frame.loc[:, ~frame.columns.duplicated()]
-    if len(frame) and (missing := [name for name in schema.header if name not in frame]):
+    missing = [name for name in schema.header if name not in frame]
+    if len(frame) and missing:
         raise MissingColumnError(f"{source} has no column {missing[0]}. It needs {', '.join(schema.header)}.")
+    return frame.loc[:, ~frame.columns.duplicated()]
+
+
+def typed(frame: pd.DataFrame, schema: TableSchema, source: str) -> pd.DataFrame:
+    """Return the frame with the schema's types and all of its columns. The index stays, since errors cite it."""
+    frame = with_checked_header(frame, schema, source)
+    listed = {column.name for column in schema.columns}
     converted: dict[Hashable, pd.Series] = {}
     for column in schema.columns:
         cells = frame[column.name] if column.name in frame else pd.Series("", frame.index, str, column.name)
         converted[column.name] = _convert(cells, column, source)
-    return pd.DataFrame(converted | {name: _text(frame[name]) for name in frame.columns if name not in listed})
+    return pd.DataFrame(converted | {name: as_text(frame[name]) for name in frame.columns if name not in listed})
 
 
 def _convert(cells: pd.Series, column: Column, source: str) -> pd.Series:
     may_be_blank = column.blank or not column.required
     if column.type == "number":
-        cells = cells if pd.api.types.is_float_dtype(cells) else _text(cells)
+        cells = cells if pd.api.types.is_float_dtype(cells) else as_text(cells)
         return numbers(cells.to_frame(), column.name, source, blank=may_be_blank, low=column.low, high=column.high)
-    text = _text(cells)
+    text = as_text(cells)
     if not may_be_blank:
         refuse_first(text == "", text, source, "Fill it in.")
     if column.type == "flag":
@@ -92,13 +99,14 @@ def _convert(cells: pd.Series, column: Column, source: str) -> pd.Series:
 
 
 def _each_distinct(cells: pd.Series, change: Callable[[Any], str]) -> "pd.Series[str]":
-    """An empty cell gives an empty text."""
+    """Apply `change` once to each distinct cell. A missing value gives an empty text."""
     places, distinct = pd.factorize(cells)
     texts = pd.Series([*map(change, distinct.tolist()), ""], dtype=str)
     return pd.Series(texts.array.take(places), cells.index, name=cells.name)
 
 
-def _text(cells: pd.Series) -> "pd.Series[str]":
+def as_text(cells: pd.Series) -> "pd.Series[str]":
+    """Return each cell as trimmed text, with an empty text for a missing value."""
     if pd.api.types.is_float_dtype(cells):  # pandas turns a column of whole numbers into floats when it has a gap
         return _each_distinct(cells, lambda number: repr(number).removesuffix(".0"))
     if cells.dtype == object:  # Or True and 1 would be one value.

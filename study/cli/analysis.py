@@ -33,13 +33,13 @@ def screen(
     """Decide who is left out of the analysis, and write each verdict with its reason and evidence."""
     from crowdtrial import analysis
     from crowdtrial.analysis.screening import screening_doubts
-    from crowdtrial.files.results import result_table
+    from crowdtrial.files.outputs import OutputFile
     from crowdtrial.files.tables import write_csv
 
     read = analysis.read_tables(tables, plan=_plan(settings))
     if out.exists() and any(out.samefile(source) for source in read.sources.values()):
         raise UserError(f"{out} is one of the tables that were read. Choose another --out.")
-    output = result_table(out, "screen", r"participant,excluded,reason,rule,overridden,.*,outage_seconds(,simulated)?")
+    output = OutputFile.checked(out, "screen")
     verdicts = analysis.screen(read)
     output.write(partial(write_csv, verdicts.assign(simulated=True) if read.simulated else verdicts))
     finished = verdicts[verdicts["status"] == "complete"]

@@ -97,7 +97,7 @@ def skim(
     from crowdtrial.analysis.reading.evidence import learn_evidence
     from crowdtrial.analysis.reading.models import Model, Thresholds, classify
     from crowdtrial.analysis.report.wording import json_rows
-    from crowdtrial.files.results import result_table
+    from crowdtrial.files.outputs import OutputFile
     from crowdtrial.files.tables import write_csv
     from crowdtrial.study.corpus.entries import label_key
     from crowdtrial.study.corpus.load import read_texts
@@ -107,7 +107,7 @@ def skim(
         raise UserError(f"--thresholds cannot be {thresholds!r}. Give the yes and the no threshold, as in 25-10.")
     limits, settings = Thresholds(float(pair[1]), float(pair[2])), _evidence_settings(words, titles, floor)
     columns = ["id", "topic", "decision", "words_read", "forced", "confidence"]
-    output = result_table(out, "skim", ",".join(columns)) if out else None
+    output = OutputFile.checked(out, "skim") if out else None
     training = labelled(_articles(corpus, encoding), Split.TRAIN, titles)
     lexicon = learn_evidence(training, settings, {label_key(name) for name in topic})
     rows = []

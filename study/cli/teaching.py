@@ -126,10 +126,10 @@ def save_classifier(
 ) -> None:
     """Save a participant's final classifier, for `classify`."""
     from crowdtrial.files.outputs import OutputFile
-    from crowdtrial.study.teaching.classifier import final_classifier, load_classifier
+    from crowdtrial.study.teaching.classifier import final_classifier
     from crowdtrial.study.teaching.recorded_trials import Changes, read_recording
 
-    output = OutputFile(out, "save-classifier", load_classifier, "a classifier")
+    output = OutputFile(out, "save-classifier", "a classifier")
     output.check()
     recording = read_recording(folder, tables or folder / "tables", Changes(learner, _options(option)))
     saved = final_classifier(recording, participant, block)
@@ -159,7 +159,7 @@ def classify(
     as_json: JsonFlag = False,
 ) -> None:
     """Label new texts with a saved classifier."""
-    from crowdtrial.files.results import result_table
+    from crowdtrial.files.outputs import OutputFile
     from crowdtrial.files.tables import write_csv
     from crowdtrial.study.corpus.load import read_texts
     from crowdtrial.study.teaching.classifier import load_classifier
@@ -169,7 +169,7 @@ def classify(
         warn(f"The classifier's words were cut by {saved.segmenter}. This installation may cut a few differently.")
     if out and out.resolve() in (texts.resolve(), classifier.resolve()):
         raise UserError(f"--out would overwrite {out}. Name a new file.")
-    output = result_table(out, "classify", r'id,label,known_words(,p_[^,]*|,"p_.*")+') if out else None
+    output = OutputFile.checked(out, "classify") if out else None
     ids, contents = zip(*read_texts(texts, encoding), strict=True)
     results = saved.classify(contents)
     results.insert(0, "id", list(ids))

@@ -28,7 +28,7 @@ def answers_table(
     if any(each.when == "after_each_item" for each in study.questionnaires):
         columns.append("item")
     for row in [] if about_items is None else about_items.to_dict("records"):
-        rows.append({"block": 1} | {str(name): value for name, value in row.items()})
+        rows.append({str(name): value for name, value in row.items()})
     order = {person.pseudonym: place for place, person in enumerate(people)}
     rows.sort(key=lambda row: order[row["participant"]])
     return {"answers": pd.DataFrame(rows, columns=columns, dtype=object)}

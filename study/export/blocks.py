@@ -14,13 +14,13 @@ _FOR_TABLES = ("tables", "trial")
 
 
 def joined_tables(
-    parts: Iterable[tuple[int | None, Mapping[str, pd.DataFrame]]], people: Sequence[str]
+    parts: Iterable[tuple[int, Mapping[str, pd.DataFrame]]], people: Sequence[str]
 ) -> dict[str, pd.DataFrame]:
-    """The tables of several groups of trials, in the order of `people` and blocks. A block of None adds no column."""
+    """Join the tables of several groups of trials, each with its block, in the order of `people` and blocks."""
     by_stem = defaultdict(list)
-    for block, tables in sorted(parts, key=lambda part: part[0] or 0):
+    for block, tables in sorted(parts, key=lambda part: part[0]):
         for stem, table in tables.items():
-            if block and "participant" in table:
+            if "participant" in table:
                 table.insert(list(table.columns).index("participant") + 1, "block", block)
             by_stem[stem].append(table)
     order = {name: place for place, name in enumerate(people)}
@@ -39,12 +39,12 @@ def _in_order(tables: list[pd.DataFrame], order: Mapping[str, int]) -> pd.DataFr
 
 def corpus_tables(design: Design) -> dict[str, pd.DataFrame]:
     """The tables that are the same for everyone. With several corpora, each row names its own."""
-    parts = []
+    by_stem = defaultdict(list)
     for variant, block in variants(design.study).items():
         named = {"corpus": block.corpus} if len(design.study.corpora) > 1 else {}
-        stored = facts_of(design.facts, variant).get("tables", {})
-        parts.append((None, {stem: pd.DataFrame(table).assign(**named) for stem, table in stored.items()}))
-    return joined_tables(parts, [])
+        for stem, table in facts_of(design.facts, variant).get("tables", {}).items():
+            by_stem[stem].append(pd.DataFrame(table).assign(**named))
+    return {stem: _in_order(tables, {}) for stem, tables in by_stem.items()}
 
 
 def corpus_facts(design: Design, study: Study) -> Json:

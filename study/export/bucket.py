@@ -29,7 +29,5 @@ def mirrored(workspace: Workspace, address: str) -> Iterator[Path]:
         except UserError as error:
             raise UserError(str(error).replace(str(output.folder), address.rstrip("/"))) from error
         after = output.earlier()
-        remote.delete(sorted(before.files if before else (), key=output.main.__ne__))
-        remote.upload(
-            output.folder, [output.record_name, *sorted(after.files if after else (), key=output.main.__eq__)]
-        )
+        remote.delete(output.main_first(before.files if before else ()))
+        remote.upload(output.folder, [output.record_name, *output.main_last(after.files if after else ())])

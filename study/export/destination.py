@@ -1,41 +1,62 @@
-"""Whose tables a folder holds, and whether an export or a rehearsal may replace them."""
+"""Whose tables a folder holds, and whether an export, a deposit or a rehearsal may replace them."""
 
-import json
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.load import INFO_FILE
 from crowdtrial.analysis.report.folder import check_report_folder, report_output
 from crowdtrial.config.load import STUDY_FILE
 from crowdtrial.config.modes import Mode
-from crowdtrial.files.outputs import Origin, Output, OutputRecord
+from crowdtrial.files.outputs import Origin, Output
 from crowdtrial.study.store.keys import Keys
 from crowdtrial.study.store.models import Role
 from crowdtrial.study.workspace import Workspace
 
 PARTICIPANTS_FILE = "participants.csv"
 DEPOSIT_README = "README.md"
-_SHARED_TABLES = ("participants", "events", "overrides")
-_TABLES_BEFORE_RECORDS = {
-    "teaching": ("actions", "accuracy", "rounds"),
-    "reading": ("items", "words", "positions", "decisions", "display"),
-}
+_TABLES_OF_EVERY_KIND = ("participants", "trials", "events", "overrides")
 
 
 def tables_output(workspace: Workspace, out: Path, role: Role = Role.MAIN) -> Output:
-    """An export replaces this study's tables only: a rehearsal's, or those of the same mode and role."""
-    return Output(out, PARTICIPANTS_FILE, *_ownership(workspace, out, "export", role), lambda: _recognise(out))
+    """Return an output that replaces only this study's tables: a rehearsal's, or those of the same mode and role."""
+    return _study_output(workspace, out, PARTICIPANTS_FILE, "export", role)
 
 
 def deposit_output(workspace: Workspace, out: Path) -> Output:
-    """By the same rule."""
-    return Output(out, DEPOSIT_README, *_ownership(workspace, out, "deposit", Role.MAIN), lambda: None)
+    """Return an output that replaces only this study's deposit: a rehearsal's, or one of the same mode."""
+    return _study_output(workspace, out, DEPOSIT_README, "deposit", Role.MAIN)
 
 
-def _ownership(
-    workspace: Workspace, out: Path, command: str, role: Role
-) -> tuple[Origin, Callable[[Origin], str | None]]:
+def study_report_output(workspace: Workspace, out: Path) -> Output:
+    """Return an output that replaces only a report about this study in this mode."""
+
+    def objection(earlier: Origin) -> str | None:
+        studies = earlier.get("studies")
+        if not isinstance(studies, list):
+            studies = []
+        for study in studies:
+            match study:
+                case [name, workspace.mode] if _belongs_by_place(workspace, out, name, may_be_renamed=True):
+                    return None
+        return f"not a report of this study's {workspace.mode} data"
+
+    return replace(report_output(out), objection=objection)
+
+
+def check_rehearsal_outputs(workspace: Workspace, folder: Path) -> None:
+    """Refuse, before anything is simulated or deleted, if a rehearsal could not write its tables and report."""
+    tables_output(workspace, folder / "tables").check(expected_files(workspace.study.task.kind))
+    check_report_folder(study_report_output(workspace, folder / "report"))
+
+
+def expected_files(kind: str) -> list[str]:
+    """Return the names of the files that an export of this kind of task has."""
+    stems = [*_TABLES_OF_EVERY_KIND, *(schema.name for schema in kind_named(kind).schemas)]
+    return [INFO_FILE, *(f"{stem}.csv" for stem in stems)]
+
+
+def _study_output(workspace: Workspace, out: Path, main: str, command: str, role: Role) -> Output:
     origin: Origin = {
         "command": command,
         "name": workspace.study.name,
@@ -45,70 +66,33 @@ def _ownership(
         "identity": None if workspace.is_simulated else workspace.store.keys.identity,
     }
 
-    def is_this_study(there: Origin) -> bool:
-        if there.get("identity"):
-            return there["identity"] in [Keys(run.secret).identity for run in workspace.store.database.runs()]
-        same_name = there.get("name") == origin["name"]
-        return _is_at_home(workspace, out, same_name, there.get("mode") == Mode.REHEARSAL)
-
-    def objection(there: Origin) -> str | None:
-        if there.get("command") != command:
+    def objection(earlier: Origin) -> str | None:
+        if earlier.get("command") != command:
             return f"not from `crowdtrial {command}`"
-        if not is_this_study(there):
-            return f"from another study, or another database, named {there.get('name')}"
-        if there.get("mode") == Mode.REHEARSAL or all(there.get(key) == origin[key] for key in ("mode", "pilot")):
+        if not _is_from_this_study(workspace, out, earlier):
+            return f"from another study, or another database, named {earlier.get('name')}"
+        is_same_data = all(earlier.get(key) == origin[key] for key in ("mode", "pilot"))
+        if is_same_data or earlier.get("mode") == Mode.REHEARSAL:
             return None
-        return f"from this study's {there.get('mode')} {'pilot' if there.get('pilot') else 'trials'}"
+        return f"from this study's {earlier.get('mode')} {'pilot' if earlier.get('pilot') else 'trials'}"
 
-    return origin, objection
-
-
-def own_report(workspace: Workspace, out: Path) -> Output:
-    """The report in `out`, which is this study's to replace only if it is about this study in this mode."""
-    output = report_output(out)
-
-    def objection(there: Origin) -> str | None:
-        studies = there.get("studies")
-        for study in studies if isinstance(studies, list) else ():
-            match study:
-                case [name, workspace.mode] if _is_at_home(workspace, out, name == workspace.study.name, True):
-                    return None
-        return f"not a report of this study's {workspace.mode} data"
-
-    return replace(output, objection=objection)
+    return Output(out, main, origin, objection)
 
 
-def check_rehearsal_outputs(workspace: Workspace, folder: Path) -> None:
-    """Before anything is simulated or deleted."""
-    tables_output(workspace, folder / "tables").check(usual_files(workspace.study.task.kind))
-    check_report_folder(own_report(workspace, folder / "report"))
+def _is_from_this_study(workspace: Workspace, out: Path, earlier: Origin) -> bool:
+    if earlier.get("identity"):
+        return earlier["identity"] in [Keys(run.secret).identity for run in workspace.store.database.runs()]
+    is_rehearsal = earlier.get("mode") == Mode.REHEARSAL
+    return _belongs_by_place(workspace, out, earlier.get("name"), may_be_renamed=is_rehearsal)
 
 
-def usual_files(kind: str) -> list[str]:
-    """What every export of a kind of task has."""
-    return [INFO_FILE, *(f"{stem}.csv" for stem in (*_SHARED_TABLES, *_TABLES_BEFORE_RECORDS.get(kind, ())))]
+def _belongs_by_place(workspace: Workspace, out: Path, name: object, *, may_be_renamed: bool) -> bool:
+    """Return whether an output with no identity is this study's.
 
-
-def design_folders(out: Path) -> Iterable[Path]:
-    return (out, *sorted(path.parent for path in out.glob(f"design-*/{INFO_FILE}")))
-
-
-def _is_at_home(workspace: Workspace, out: Path, same_name: bool, may_be_renamed: bool) -> bool:
-    """Without an identity, an output belongs to the study in whose folder it lies, and elsewhere goes by its name."""
-    holder = out.absolute().parent
-    if not (holder / STUDY_FILE).exists():
-        return same_name
-    return holder.samefile(workspace.folder) and (same_name or may_be_renamed)
-
-
-def _recognise(out: Path) -> OutputRecord:
-    """By `study.json`, which has a hash only of the overrides."""
-    infos = {folder: json.loads((folder / INFO_FILE).read_bytes()) for folder in design_folders(out)}
-    files = {
-        (folder / name).relative_to(out).as_posix(): info.get("overrides_sha256") if name == "overrides.csv" else None
-        for folder, info in infos.items()
-        for name in usual_files(info["kind"])
-    }
-    origin = {key: infos[out][key] for key in ("name", "mode", "pilot")}
-    command = next((name for name in ("replay", "deposit") if infos[out].get(name)), "export")
-    return OutputRecord(origin=origin | {"command": command}, files=files)
+    It belongs to the study in whose folder it lies. Anywhere else, it goes by the study's name.
+    """
+    has_same_name = name == workspace.study.name
+    parent = out.absolute().parent
+    if not (parent / STUDY_FILE).exists():
+        return has_same_name
+    return parent.samefile(workspace.folder) and (has_same_name or may_be_renamed)

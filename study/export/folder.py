@@ -8,11 +8,10 @@ from pathlib import Path
 import pandas as pd
 from sqlalchemy import select
 
-from crowdtrial.files.outputs import digest
 from crowdtrial.files.tables import write_csv
 from crowdtrial.study.designs.design import Design, new_design
 from crowdtrial.study.export.conduct import conduct
-from crowdtrial.study.export.destination import tables_output, usual_files
+from crowdtrial.study.export.destination import expected_files, tables_output
 from crowdtrial.study.export.masking import masker_for
 from crowdtrial.study.export.tables import frames, study_info
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
@@ -46,7 +45,7 @@ class Contents:
 def export(workspace: Workspace, out: Path, now: float, role: Role = Role.MAIN) -> list[Exported]:
     """The tables of everyone who had a place: the latest design's in `out`, and earlier ones' in `out/design-N`."""
     output = tables_output(workspace, out, role)
-    output.check(usual_files(workspace.study.task.kind))
+    output.check(expected_files(workspace.study.task.kind))
     groups = gather(workspace, now, role)
     with output.replacing() as draft:
         folders = write_tables(groups, draft)
@@ -87,8 +86,7 @@ def write_tables(groups: Sequence[Contents], out: Path) -> list[Path]:
         written.mkdir(parents=True, exist_ok=True)
         for name, frame in each.tables.items():
             write_csv(frame, written / f"{name}.csv")
-        info = each.info | {"overrides_sha256": digest(written / "overrides.csv")}
-        (written / "study.json").write_text(json.dumps(info, indent=2) + "\n", encoding="utf-8")
+        (written / "study.json").write_text(json.dumps(each.info, indent=2) + "\n", encoding="utf-8")
     return folders
 
 

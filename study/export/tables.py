@@ -8,6 +8,7 @@ import pandas as pd
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from crowdtrial.analysis.tables.info import TABLES_FORMAT
 from crowdtrial.config.study import Study
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.designs.design import Design
@@ -38,7 +39,7 @@ def frames(
 ) -> dict[str, pd.DataFrame]:
     """By file stem. Of someone who withdrew, only the condition and the status are left."""
     study, simulated = design.with_todays(workspace.study), workspace.store.run(session).simulated
-    rows, trials, overrides, has_blocks = [], [], [], study.has_blocks
+    rows, trials, overrides = [], [], []
     logs: dict[tuple[int, str], list[TrialLog]] = defaultdict(list)
     blocks = variants(study)
     for person in people:
@@ -68,14 +69,14 @@ def frames(
     questions = [f"survey_{question.name}" for question in study.pages.survey]
     columns = dict.fromkeys([*_PARTICIPANT_COLUMNS, *questions, *(column for row in rows for column in row)])
     parts = [
-        (number if has_blocks else None, _of_trials(study.for_block(blocks[variant]), group))
+        (number, _of_trials(study.for_block(blocks[variant]), group))
         for (number, variant), group in (logs or {(1, next(iter(blocks))): []}).items()
     ]
     trial_columns = list(trials[0] if trials else _TRIAL_COLUMNS)
     joined = joined_tables(parts, [person.pseudonym for person in people])
     return {
         "participants": pd.DataFrame(rows, columns=list(columns)),
-        **({"trials": pd.DataFrame(trials, columns=trial_columns)} if study.has_sequences else {}),
+        "trials": pd.DataFrame(trials, columns=trial_columns),
         **corpus_tables(design),
         **joined,
         **answers_table(study, people, joined.get("answers")),
@@ -139,7 +140,7 @@ def study_info(session: Session, workspace: Workspace, design: Design, role: Rol
     study, run = design.with_todays(workspace.study), workspace.store.run(session)
     outside = select(Participant.status, func.count()).filter_by(role=role, sequence=None).group_by(Participant.status)
     return {
-        "format": 2 if study.has_blocks else 1,
+        "format": TABLES_FORMAT,
         "name": study.name,
         "kind": study.task.kind,
         "preset": study.preset,

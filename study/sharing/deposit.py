@@ -72,7 +72,7 @@ def deposit(
     groups = [public(each, choices, questions, secrets) for each in private]
     left_out, warnings = list(_left_out(private, groups, choices, questions)), list(_doubts(workspace, private, now))
     with output.replacing() as draft:
-        folders = write_tables([replace(each, info=each.info | {"deposit": True}) for each in groups], draft / "tables")
+        folders = write_tables(groups, draft / "tables")
         tables = _as_if_inside(read_tables(draft / "tables"), draft)
         report = _report(tables, draft, lambda done, total: progress(10 + 70 * done // total, 100))
         write_csv(codebook(groups, tables), draft / "codebook.csv")

@@ -50,7 +50,7 @@ def register(workspace: Workspace, out: Path, now: float) -> Preregistration:
     study, record = workspace.study, workspace.folder / REGISTRATIONS_FILE
     if out.resolve() == record.resolve():
         raise UserError(f"{out} is where the study remembers its registrations. Name another file with --out.")
-    output = OutputFile(out, "register", lambda path: False, "a preregistration that crowdtrial wrote")
+    output = OutputFile(out, "register", "a preregistration that crowdtrial wrote")
     output.check()
     earlier, people = read_registrations(workspace.folder), _people(workspace)
     made = registration_of(workspace.design, people, now)

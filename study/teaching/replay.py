@@ -10,16 +10,15 @@ from typing import Any
 import pandas as pd
 
 from crowdtrial.analysis import Tables
-from crowdtrial.analysis.load import INFO_FILE
+from crowdtrial.analysis.load import INFO_FILE, read_raw_tables
 from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.config.errors import UserError
-from crowdtrial.files.outputs import RECORD_SUFFIX, Origin, Output, OutputRecord, digest
-from crowdtrial.files.tables import read_table_file, write_csv
+from crowdtrial.files.outputs import RECORD_SUFFIX, Origin, Output
+from crowdtrial.files.tables import write_csv
 from crowdtrial.study.teaching.recorded_trials import Changes, Recording, read_recording
 from crowdtrial.study.teaching.retraining import curves
 
 SAME_ACCURACY = 1e-6  # Tables from elsewhere may be rounded to six places.
-_REWRITTEN = [f"{stem}.csv" for stem in ("participants", "actions", "accuracy", "rounds", "events", "overrides")]
 
 
 @dataclass(frozen=True)
@@ -89,41 +88,29 @@ def _destination(tables: Path, out: Path) -> Output:
         raise UserError("--out is the folder of the original tables. Name a new one.")
     origin: Origin = {"command": "replay"}
 
-    def recognise() -> OutputRecord | None:
-        if not json.loads((out / INFO_FILE).read_bytes()).get("replay"):
-            return None
-        copies = {path.name: digest(path) for path in _files(tables).values()}
-        return OutputRecord(origin=dict(origin), files=copies | dict.fromkeys([INFO_FILE, *_REWRITTEN]))
-
     def objection(there: Origin) -> str | None:
         return None if there == origin else "not from `crowdtrial replay`"
 
-    output = Output(out, "participants.csv", origin, objection, recognise, "Name a new folder with --out.")
+    output = Output(out, "participants.csv", origin, objection, "Name a new folder with --out.")
     if not output.check() and any(out.glob("[!.]*")):
         raise UserError(f"{out} exists and is not an earlier replay. {output.remedy}")
     return output
 
 
-def _files(folder: Path) -> dict[str, Path]:
-    found = (path for path in folder.iterdir() if path.is_file() and path.suffix != RECORD_SUFFIX)
-    return {path.name.casefold(): path for path in found}
-
-
 def _write(tables: Tables, accuracy: pd.DataFrame, source: Path, out: Path, how: Mapping[str, object]) -> None:
-    files = _files(source)
-    original = files.pop(INFO_FILE, None)
-    info = json.loads(original.read_bytes()) if original else {}
-    (out / INFO_FILE).write_text(json.dumps(info | {"replay": how}, indent=2) + "\n", encoding="utf-8")
-    for stem, name in tables.sources.items():
-        path = files.pop(Path(name).name.casefold())
+    """Write the study's rows with their own columns and spelling, the new accuracies, and a copy of any other file."""
+    raw = read_raw_tables(source)
+    rewritten = {INFO_FILE, *(Path(name).name.casefold() for name in raw.sources.values())}
+    for path in source.iterdir():
+        if path.is_file() and path.suffix != RECORD_SUFFIX and path.name.casefold() not in rewritten:
+            shutil.copyfile(path, out / path.name)
+    (out / INFO_FILE).write_text(json.dumps(raw.info | {"replay": how}, indent=2) + "\n", encoding="utf-8")
+    for stem, frame in raw.frames.items():
         if stem != "accuracy":
-            # Read again as text, so that the study's rows keep their own columns and spelling.
-            frame = read_table_file(path, ["participant"])
             write_csv(frame[frame.index.isin(tables[stem].index)], out / f"{stem}.csv")
-    unused = {"block": (tables["trials"]["block"] == 1).all(), "macro_f1": accuracy["macro_f1"].isna().all()}
-    write_csv(accuracy.drop(columns=[name for name in unused if unused[name]]), out / "accuracy.csv")
-    for path in files.values():
-        shutil.copyfile(path, out / path.name)
+    if accuracy["macro_f1"].isna().all():
+        accuracy = accuracy.drop(columns="macro_f1")
+    write_csv(accuracy, out / "accuracy.csv")
 
 
 def _summary(recording: Recording, accuracy: pd.DataFrame) -> Replayed:

@@ -118,7 +118,7 @@ def test_a_wrong_value_is_reported_with_file_row_and_column(tmp_path, stem, colu
         ("study.json", "[" * 100_000, "not valid UTF-8 JSON"),
         ("study.json", "[]", "one JSON object"),
         ("study.json", '{"kind": "typing"}', "kind cannot be 'typing'"),
-        ("study.json", '{"format": 3}', "format is '3'"),
+        ("study.json", '{"format": 4}', "format is '4'"),
         ("study.json", '{"plan": {"alpah": 0.1}}', "plan.alpah is not a setting"),
         ("actions.tsv", "", "both actions.csv and actions.tsv"),
         ("overrides.csv", "participant,excluded,reason\np001,maybe,x\n", "row 2, column excluded"),

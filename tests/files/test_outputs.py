@@ -13,7 +13,7 @@ NEW = {"main.csv": "new\n", "b.csv": "new b\n", "more/c.csv": "new c\n"}
 
 
 def write(folder, files):
-    with Output(folder, "main.csv", {}, lambda there: None, lambda: None).replacing() as draft:
+    with Output(folder, "main.csv", {}, lambda there: None).replacing() as draft:
         for name, text in files.items():
             (draft / name).parent.mkdir(exist_ok=True)
             (draft / name).write_text(text)
@@ -90,7 +90,7 @@ from crowdtrial.files.outputs import Output
 resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 for folder in ({str(out)!r}, {str(tmp_path / "new/deep")!r}):
     try:
-        with Output(Path(folder), "main.csv", {{}}, lambda there: None, lambda: None).replacing() as draft:
+        with Output(Path(folder), "main.csv", {{}}, lambda there: None).replacing() as draft:
             (draft / "main.csv").write_text("new")
             (draft / "b.csv").write_text("x" * 2000)
     except UserError as error:
@@ -102,7 +102,7 @@ for folder in ({str(out)!r}, {str(tmp_path / "new/deep")!r}):
 
 
 def test_of_two_commands_at_once_the_later_wins_whole(out):
-    first = Output(out, "main.csv", {}, lambda there: None, lambda: None)
+    first = Output(out, "main.csv", {}, lambda there: None)
     with pytest.raises(UserError, match="Another command"), first.replacing() as draft:
         write(out, NEW)
         draft.mkdir(parents=True)
@@ -111,7 +111,7 @@ def test_of_two_commands_at_once_the_later_wins_whole(out):
 
 
 def save(path, text):
-    OutputFile(path, "screen", lambda file: False).write(lambda draft: draft.write_text(text))
+    OutputFile(path, "screen").write(lambda draft: draft.write_text(text))
 
 
 def test_a_link_is_followed_unless_it_dangles(tmp_path):

@@ -5,6 +5,7 @@ import subprocess
 
 from crowdtrial.analysis import read_tables
 from crowdtrial.analysis.cohorts import cohorts_of
+from crowdtrial.analysis.load import read_raw_tables
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.script import r_script
 from crowdtrial.files.tables import write_csv
@@ -19,8 +20,21 @@ def run_check(folder):
     return subprocess.run(words, capture_output=True, text=True, env=os.environ | {"LC_ALL": "C"}, check=False)
 
 
+def as_exported(folder):
+    """Rewrite hand-made tables as an export has them, since the script is only ever written for a deposit."""
+    raw, tables = read_raw_tables(folder), read_tables(folder)
+    for stem, frame in raw.frames.items():
+        if stem == "trials":
+            write_csv(tables["trials"], folder / "trials.csv")
+        elif "block" in frame:
+            blocks = tables[stem]["block"].astype(str).replace("0", "")
+            write_csv(frame.assign(block=blocks.reindex(frame.index).fillna(frame["block"])), folder / f"{stem}.csv")
+
+
 def checked(folder, **plan):
     """The confirmatory table of `folder/tables` under this plan, once R has found the same."""
+    if not any((folder / "tables").glob(".*.crowdtrial")):
+        as_exported(folder / "tables")
     results = Results(cohorts_of([read_tables(folder / "tables", plan=plan)])[0])
     (folder / "report/tables").mkdir(parents=True, exist_ok=True)
     write_csv(results.confirmatory, folder / "report/tables/confirmatory.csv")

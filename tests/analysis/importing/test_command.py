@@ -78,7 +78,8 @@ def test_it_replaces_only_its_own_output(tmp_path):
     importing(flat(within=True))
     (tmp_path / "tables/overrides.csv").write_text("participant,excluded,reason\n")
     assert importing(flat()).exit_code == 0
-    assert not (tmp_path / "tables/trials.csv").exists() and (tmp_path / "tables/overrides.csv").exists()
+    assert set(pd.read_csv(tmp_path / "tables/trials.csv")["block"]) == {1}
+    assert (tmp_path / "tables/overrides.csv").exists()
 
     flat().to_csv("other.csv")
     assert "another file" in str(command("import", "other.csv", "--out", "tables").exception)

@@ -1,6 +1,5 @@
 """No command destroys what it did not make."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -46,12 +45,11 @@ def append(path, text="My note\n"):
         file.write(text)
 
 
-def released_report(folder, name="practice", mode="rehearsal"):
-    (Path(folder) / "figures").mkdir(parents=True)
-    results = {"files": ["figures/a.png"], "findings": [], "provenance": {"seeds": {name: 1}}}
-    page = f"<p>A teaching study · 3 of 4 participants analysed · {mode} data</p>"
-    for file, text in {"results.json": json.dumps(results), "report.html": page, "figures/a.png": "PNG"}.items():
-        (Path(folder) / file).write_text(text, encoding="utf-8")
+def earlier_report(folder, name="practice", mode="rehearsal"):
+    with report_output(Path(folder), studies=[(name, mode)]).replacing() as draft:
+        (draft / "figures").mkdir()
+        for file in ("results.json", "report.html", "figures/a.png"):
+            (draft / file).write_text("Part of a report")
 
 
 @pytest.mark.parametrize("name", SINGLE_FILES)
@@ -62,14 +60,18 @@ def test_a_command_replaces_its_own_file_and_no_other(name):
     for precious in ("study/study.sqlite", "study/study.toml", "texts.csv", "study/tables/actions.csv", "study"):
         refused(*words, precious, match="--out")
     run(*words, "new/result")
-    Path("new/.result.crowdtrial").unlink()  # As release 0.1.0 wrote it.
-    run(*words, "new/result")
+    Path("new/.result.crowdtrial").rename("record")
+    refused(*words, "new/result", match="no record of writing it")
+    Path("record").rename("new/.result.crowdtrial")
     run(*words, "new/result")
     append("new/result")
     refused(*words, "new/result", match="edited by hand")
 
 
-def test_an_export_replaces_released_tables_and_then_notices_any_edit():
+def test_an_export_spares_tables_with_no_record_until_they_are_moved_and_then_notices_any_edit():
+    refused("export", "study", kept="study/tables", match="no record of writing it.*move it away")
+    Path("study/tables").rename("study/old-tables")
+    Path("study/tables").mkdir()
     append("study/tables/codes.csv")
     run("export", "study")
     assert Path("study/tables/codes.csv").read_text() == "My note\n"
@@ -81,10 +83,11 @@ def test_an_export_spares_a_users_tables_a_replay_and_another_studys():
     Path("mine").mkdir()
     append("mine/events.csv")
     run("replay", "study", "--out", "replayed")
-    Path("replayed/.participants.csv.crowdtrial").unlink()
     run("replay", "study", "--out", "replayed")
     for out in ("mine", "replayed"):
         refused("export", "study", "--out", out, kept=out)
+    shutil.rmtree("study/tables")
+    run("export", "study")
     for name in ("practice", "other"):
         refused("export", write_study(Path(name), name=name), "--out", "study/tables", kept="study/tables")
 
@@ -103,15 +106,15 @@ def test_a_report_stays_out_of_a_studys_tables_and_a_users_files(out):
     refused("retrieval", "--corpus", "texts.csv", "--out", out)
 
 
-def test_a_released_report_is_replaced_only_by_the_command_that_made_it():
-    released_report("report")
+def test_a_report_is_replaced_only_by_the_command_that_made_it():
+    earlier_report("report")
     assert sorted(report_output(Path("report")).check()) == ["figures/a.png", "report.html", "results.json"]
     refused("retrieval", "--corpus", "texts.csv", "--out", "report")
 
 
 @pytest.mark.parametrize(("name", "mode"), [("other", "rehearsal"), ("practice", "live")])
 def test_a_rehearsal_spares_the_report_of_other_data(name, mode):
-    released_report("out/report", name, mode)
+    earlier_report("out/report", name, mode)
     refused("rehearse", "study", "--out", "out", kept="out")
 
 

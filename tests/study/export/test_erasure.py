@@ -41,6 +41,17 @@ def test_what_the_researcher_wrote_is_kept_and_named(site, folder):
     assert all(str(path) in said and path.read_text() == "p0001 wrote to me" for path in mine)
 
 
+def test_outputs_with_no_record_are_kept_and_each_file_that_names_them_is_listed(site, folder):
+    for record in folder.glob("*/.*.crowdtrial"):
+        record.unlink()
+    before = {path: path.read_text() for name in ("tables", "report") for path in (folder / name).iterdir()}
+    said = erase(site)
+    assert f"Could not erase them from {folder / 'tables'}: crowdtrial has no record" in said
+    for path, text in before.items():
+        assert path.read_text() == text
+        assert (f"{path} still names them" in said) == ("p0001" in text)
+
+
 def test_the_outputs_of_another_mode_stay(folder):
     with open_workspace(folder, Mode.LIVE) as live:
         assert erase_from_outputs(live, "p0001", 0) == []

@@ -98,7 +98,7 @@ def test_a_file_that_nobody_came_to_holds_nothing_back_and_bars_nobody(tmp_path,
 def test_a_released_postgresql_folder_learns_it_when_first_opened(tmp_path, postgres, monkeypatch):
     folder = shutil.copytree(RELEASED / "0.1.0", tmp_path / "study")
     move_to_postgres(folder)
-    assert command_json("export", folder)["participants"]
+    assert command_json("export", folder, "--out", tmp_path / "tables")["participants"]
     monkeypatch.delenv(URL_VARIABLE)
     assert_refused(folder, f"Set {URL_VARIABLE}")
 

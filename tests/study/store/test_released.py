@@ -49,4 +49,7 @@ def test_its_links_show_the_same_codes_and_its_trials_replay_exactly(folder, tmp
     with open_site(folder) as site:
         assert codes and {token: code_on(site.browser.request("GET", f"/t/{token}")) for token in codes} == codes
     command_json("replay", folder, "--tables", folder / "tables", "--out", tmp_path / "replayed")
-    assert (tmp_path / "replayed/accuracy.csv").read_text() == (folder / "tables/accuracy.csv").read_text()
+    then, now = (
+        read_table_file(each / "accuracy.csv", ["participant"]) for each in (folder / "tables", tmp_path / "replayed")
+    )
+    assert now[then.columns].equals(then) and "block" in now

@@ -251,6 +251,6 @@ def test_the_export_has_a_row_for_each_block_begun_and_none_for_those_withdrawn_
     ]
     assert tables["counts"][["block", "dots"]].values.tolist() == [[1, 1], [2, 2], [3, 3], [1, 4]]
     assert tables["participants"].condition.tolist() == ["s"] * 3
-    assert json.loads((site.workspace.folder / "tables/study.json").read_bytes())["format"] == 2
+    assert json.loads((site.workspace.folder / "tables/study.json").read_bytes())["format"] == 3
     starts = {m.seconds: m.detail for m in timeline(site.workspace, "p0001", scores=False) if m.what == "started"}
     assert starts == {0: "block 1, a, practice", 1: "block 2, a", 2: "block 3, b"}
