@@ -21,6 +21,11 @@ def site(tmp_path, monkeypatch):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            if self.path == "/moved":
+                self.send_response_only(302)
+                self.send_header("Location", "/files/123")
+                self.end_headers()
+                return
             site.requests += 1
             self.send_response_only(site.status)
             self.send_header("Content-Length", site.length)
@@ -42,6 +47,11 @@ def test_a_corpus_is_downloaded_once_with_a_progress_bar(site, tmp_path, capsys)
     printed = capsys.readouterr()
     assert "100%" in printed.err
     assert printed.out == ""
+
+
+def test_a_redirect_is_followed(site, tmp_path):
+    moved = site.settings.model_copy(update={"url": site.settings.url.replace("/files/123", "/moved")})
+    assert len(load_corpus(moved, tmp_path).pool) == 6
 
 
 @pytest.mark.parametrize(
