@@ -1,4 +1,4 @@
-"""Did people leave some conditions more than others?"""
+"""Fisher's exact test of whether people left some conditions more than others."""
 
 import math
 from collections.abc import Sequence
@@ -11,11 +11,12 @@ DRAWS = 100_000
 
 
 def fisher_test(lost: Sequence[int], totals: Sequence[int], generator: np.random.Generator) -> tuple[float, bool]:
-    """Fisher's exact test of a 2 by k table, as R's `fisher.test`: the p-value, and whether it is exact.
+    """Return the p-value of a 2 by k table, as R's `fisher.test` gives it, and whether it is exact.
 
     With more than `EXACT_TABLES` tables to enumerate, `DRAWS` of them are sampled.
     """
-    sizes, all_lost = np.asarray(totals), sum(lost)
+    sizes = np.asarray(totals)
+    all_lost = sum(lost)
     shape = [min(size, all_lost) + 1 for size in totals[:-1]]
     exact = math.prod(shape) <= EXACT_TABLES
     if exact:
@@ -25,9 +26,9 @@ def fisher_test(lost: Sequence[int], totals: Sequence[int], generator: np.random
     else:
         tables = generator.multivariate_hypergeometric(sizes, all_lost, DRAWS)
     tables = np.vstack([lost, tables])
-    weights = -(gammaln(tables + 1) + gammaln(sizes - tables + 1)).sum(axis=1)
-    as_rare = weights <= weights[0] + 1e-7
+    log_chances = -(gammaln(tables + 1) + gammaln(sizes - tables + 1)).sum(axis=1)
+    as_rare = log_chances <= log_chances[0] + 1e-7
     if not exact:
         return float(as_rare.mean()), False
-    chances = np.exp(weights[1:] - weights.max())
+    chances = np.exp(log_chances[1:] - log_chances.max())
     return float(chances[as_rare[1:]].sum() / chances.sum()), True

@@ -1,86 +1,73 @@
-"""Rank tests, with the choices of R 4.2's `wilcox.test`: exact under 50 values without ties, else normal."""
+"""SciPy's rank tests, with the choices of R 4.2's `wilcox.test`.
+
+The p-value is exact when there are fewer than 50 values and no ties. Otherwise it comes from the normal
+approximation, with a continuity correction.
+"""
 
 import math
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtr
 
 EXACT_UNDER = 50
 _DECIMALS = 9
-"""Shares that are equal stay tied, however they were added up."""
+"""Values are rounded to this many decimals, so that equal shares stay tied however they were added up."""
 
 
 @dataclass(frozen=True)
 class RankTest:
+    """The result of a rank test. Whatever the data cannot give is NaN."""
+
     statistic: float = math.nan
     p: float = math.nan
-    """Two-sided."""
+    """The p-value is two-sided."""
     excess: float = math.nan
-    """The statistic less its expectation: above 0 when the first sample tends to be higher."""
+    """This is the statistic less its expectation. It is above 0 when the first sample tends to be higher."""
 
 
 def mann_whitney(a: ArrayLike, b: ArrayLike) -> RankTest:
-    """The statistic counts the pairs in which `a` is higher, with a half for a tie."""
-    m, n = np.size(a), np.size(b)
-    if not (m and n):
+    """Compare two independent samples. The statistic counts the pairs in which `a` is higher, and half of the ties."""
+    from scipy.stats import mannwhitneyu
+
+    first, second = _rounded(a), _rounded(b)
+    if len(first) == 0 or len(second) == 0:
         return RankTest()
-    ranks, ties = _ranks(np.round(np.concatenate([a, b]).astype(float), _DECIMALS))
-    statistic = float(ranks[:m].sum() - m * (m + 1) / 2)
-    if max(m, n) < EXACT_UNDER and not ties:
-        return _exact(statistic, _rank_sums(min(m, n), max(m, n)))
-    return _normal(statistic, m * n / 2, m * n / 12 * (m + n + 1 - ties / ((m + n) * (m + n - 1))))
+    expected = len(first) * len(second) / 2
+    pooled = np.concatenate([first, second])
+    if np.ptp(pooled) == 0:
+        return RankTest(expected, math.nan, 0.0)
+    is_exact = max(len(first), len(second)) < EXACT_UNDER and not _has_ties(pooled)
+    result = mannwhitneyu(first, second, use_continuity=True, method="exact" if is_exact else "asymptotic")
+    statistic = float(result.statistic)
+    return RankTest(statistic, float(result.pvalue), statistic - expected)
 
 
 def signed_rank(differences: ArrayLike) -> RankTest:
-    """Wilcoxon's sum of the ranks of the positive differences. Zeros are dropped, and rule out the exact test."""
-    given = np.round(np.asarray(differences, float), _DECIMALS)
-    if not len(given):
+    """Test paired differences by Wilcoxon's sum of the ranks of the positive ones.
+
+    Differences of zero are dropped, and rule out the exact test.
+    """
+    from scipy.stats import rankdata, wilcoxon
+
+    given = _rounded(differences)
+    if len(given) == 0:
         return RankTest()
-    kept = given[given != 0]
-    n, (ranks, ties) = len(kept), _ranks(np.abs(kept))
-    statistic = float(ranks[kept > 0].sum())
-    if n == len(given) < EXACT_UNDER and not ties:
-        return _exact(statistic, _signed_sums(n))
-    return _normal(statistic, n * (n + 1) / 4, n * (n + 1) * (2 * n + 1) / 24 - ties / 48)
+    nonzero = given[given != 0]
+    n = len(nonzero)
+    if n == 0:
+        return RankTest(0.0, math.nan, 0.0)
+    sizes = np.abs(nonzero)
+    is_exact = n == len(given) and n < EXACT_UNDER and not _has_ties(sizes)
+    result = wilcoxon(nonzero, correction=True, method="exact" if is_exact else "asymptotic")
+    # SciPy's own statistic is the smaller of the two sums, which hides the direction.
+    statistic = float(rankdata(sizes)[nonzero > 0].sum())
+    return RankTest(statistic, float(result.pvalue), statistic - n * (n + 1) / 4)
 
 
-def _ranks(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], float]:
-    """Mid-ranks, and the sum of t³ - t over runs of t equal values."""
-    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (counts.cumsum() - (counts - 1) / 2)[which], float((counts.astype(float) ** 3 - counts).sum())
+def _rounded(values: ArrayLike) -> NDArray[np.float64]:
+    return np.round(np.asarray(values, float), _DECIMALS)
 
 
-def _normal(statistic: float, mean: float, variance: float) -> RankTest:
-    excess = statistic - mean
-    p = 2 * ndtr(-max(abs(excess) - 0.5, 0) / math.sqrt(variance)) if variance > 0 else math.nan
-    return RankTest(statistic, float(p), excess)
-
-
-def _exact(statistic: float, chances: NDArray[np.float64]) -> RankTest:
-    most = len(chances) - 1
-    tail = chances[: round(min(statistic, most - statistic)) + 1].sum()
-    return RankTest(statistic, min(float(2 * tail), 1), statistic - most / 2)
-
-
-@cache
-def _rank_sums(m: int, n: int) -> NDArray[np.float64]:
-    """The coefficients of the Gaussian binomial, in whole numbers since its factors cancel."""
-    counts = [1] + [0] * (m * n)
-    for i in range(1, m + 1):
-        for at in range(m * n, n + i - 1, -1):
-            counts[at] -= counts[at - n - i]
-        for at in range(i, m * n + 1):
-            counts[at] += counts[at - i]
-    total = math.comb(m + n, m)
-    return np.array([count / total for count in counts], float)
-
-
-@cache
-def _signed_sums(n: int) -> NDArray[np.float64]:
-    chances = np.ones(1)
-    for rank in range(1, n + 1):
-        chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
-    return chances
+def _has_ties(values: NDArray[np.float64]) -> bool:
+    return len(np.unique(values)) < len(values)

@@ -10,7 +10,7 @@ _AT_ONCE = 500
 
 
 def plurality_accuracy(right: Counts, rivals: Counts, most: int) -> NDArray[np.float64]:
-    """For each item, and for 1 to `most` raters drawn without replacement: the chance that the true class wins.
+    """Return the chance that the true class wins, for each item and for 1 to `most` raters drawn without replacement.
 
     `right` has each item's votes for its true class, and `rivals` a row of its votes for the other classes. A tie is
     split evenly. An item with fewer raters than are asked for uses all that it has.
@@ -19,11 +19,12 @@ def plurality_accuracy(right: Counts, rivals: Counts, most: int) -> NDArray[np.f
     wins = np.vstack([_wins(patterns[at : at + _AT_ONCE], most) for at in range(0, len(patterns), _AT_ONCE)])
     raters = patterns.sum(axis=1, keepdims=True)
     drawn = np.minimum(np.arange(1, most + 1), raters)
-    return np.asarray((np.take_along_axis(wins, drawn, axis=1) / comb(raters, drawn))[which.ravel()])
+    chances = np.take_along_axis(wins, drawn, axis=1) / comb(raters, drawn)
+    return np.asarray(chances[which.ravel()])
 
 
 def _wins(patterns: Counts, most: int) -> NDArray[np.float64]:
-    """How many of the subsets of each size, from 0 to `most`, the true class wins.
+    """Count the subsets of each size, from 0 to `most`, that the true class wins.
 
     With g votes of its own, it needs at most g from each rival. A polynomial in x counts those subsets by size, with a
     factor z for each rival that ties. Integrating z from 0 to 1 gives a tie with t rivals its share of 1 / (t + 1).
@@ -31,14 +32,14 @@ def _wins(patterns: Counts, most: int) -> NDArray[np.float64]:
     wins = np.zeros((len(patterns), most + 1))
     rivals = patterns[:, 1:][:, patterns[:, 1:].any(axis=0)]
     for own in range(1, min(most, patterns[:, 0].max()) + 1):
-        room = most - own + 1
+        sizes = most - own + 1
         nodes, weights = leggauss(min(rivals.shape[1], most // own) // 2 + 1)
         z = (nodes[:, None] + 1) / 2
-        subsets = np.zeros((len(patterns), len(nodes), room))
+        subsets = np.zeros((len(patterns), len(nodes), sizes))
         subsets[:, :, 0] = 1
         for votes in rivals.T:
             before = subsets.copy()
-            for taken in range(1, min(own, room - 1, votes.max()) + 1):
+            for taken in range(1, min(own, sizes - 1, votes.max()) + 1):
                 ways = comb(votes, taken)[:, None, None] * (z if taken == own else 1)
                 subsets[:, :, taken:] += ways * before[:, :, :-taken]
         wins[:, own:] += comb(patterns[:, :1], own) * np.einsum("pns,n->ps", subsets, weights / 2)

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from statsmodels.regression.linear_model import OLS
 
 from crowdtrial.analysis.report.cautions import piles, too_few
 from crowdtrial.analysis.stats.fragility import Pile, deciding, extremes, pile_in, refit_without_few
@@ -75,7 +74,8 @@ def test_two_people_who_hold_up_a_fit_are_named_and_a_sound_fit_is_left_alone():
 
     gone, refit = search(propped)
     assert sorted(gone) == [28, 29]
-    assert refit.r2 == pytest.approx(OLS(propped[:28], x[:28].assign(one=1)).fit().rsquared)
+    _, (error,), *_ = np.linalg.lstsq(x[:28].assign(one=1), propped[:28])
+    assert refit.r2 == pytest.approx(1 - error / (28 * np.var(propped[:28])))
     assert search(sound) is None
 
 

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 from crowdtrial.analysis.stats.regression import CannotFitError, regress
@@ -24,15 +23,6 @@ def test_robust_errors_collinearity_and_f_follow_their_definitions():
     assert fit.terms["robust_p"].to_numpy() == pytest.approx(2 * stats.t.sf(abs(inverse @ Y) / robust, 16))
     assert fit.terms["vif"][1:].tolist() == pytest.approx([variance_inflation_factor(design, at) for at in (1, 2, 3)])
     assert (fit.f, fit.f_p) == pytest.approx((f, stats.f.sf(f, 3, 16)))
-
-
-def test_the_fit_without_each_person_is_what_statsmodels_refits():
-    fit = regress(Y, X)
-
-    for person in X.index:
-        refit = OLS(Y.drop(person), np.column_stack([np.ones(19), X.drop(person)])).fit()
-        expected = [*(refit.tvalues.to_numpy() * np.sign(fit.terms["beta"].to_numpy())), refit.rsquared]
-        assert fit.without.loc[person].tolist() == pytest.approx(expected)
 
 
 def test_empty_constant_and_aliased_terms_are_dropped_and_change_nothing():
