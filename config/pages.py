@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from crowdtrial.config.catalogues import ENGLISH, Text
 from crowdtrial.config.corpus import language_tag
 from crowdtrial.config.phrases import phrase
-from crowdtrial.config.section import Section, is_unset, repeated
+from crowdtrial.config.section import Section, is_unset
 from crowdtrial.config.wording import Wording, check_replacement
 
 PLACEHOLDER = "REPLACE ME"
@@ -33,10 +33,10 @@ class ComprehensionQuestion(Section):
 
 
 class SurveyQuestion(Section):
-    """One question of the exit survey. Answering is optional."""
+    """One optional question of the exit survey, which is a short way to write a last, `supplementary` questionnaire."""
 
     name: str = Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")
-    """The answers are exported in the column `survey_<name>` of `participants.csv`."""
+    """Its name in `answers.csv`. The answers are also the column `survey_<name>` of `participants.csv`."""
     question: str = Field(min_length=1)
     """The question."""
     options: tuple[str, ...] = ()
@@ -67,7 +67,8 @@ class Pages(Section):
     comprehension_attempts: int | None = Field(None, ge=1, le=20, exclude_if=is_unset)
     """The most attempts at the comprehension check. `plan.checks.comprehension` says what follows the last."""
     comprehension: tuple[ComprehensionQuestion, ...] = ()
-    survey: tuple[SurveyQuestion, ...] = ()
+    survey: tuple[SurveyQuestion, ...] = Field((), exclude=True)
+    """This is always empty once the file is read: `expand_survey` moves the questions to `Study.questionnaires`."""
 
     @field_validator("language")
     @classmethod
@@ -81,12 +82,6 @@ class Pages(Section):
             for key, text in strings.items():
                 check_replacement(key, text)
         return strings
-
-    @model_validator(mode="after")
-    def _survey_names_differ(self) -> Self:
-        if name := repeated(question.name for question in self.survey):
-            raise ValueError(f"two survey questions are named {name!r}; give each its own name")
-        return self
 
     @model_validator(mode="after")
     def _attempts_have_a_check(self) -> Self:

@@ -3,29 +3,32 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from crowdtrial.config.design import Block
-from crowdtrial.config.pages import Pages
-from crowdtrial.config.questions import Name, Order, Question, Scale, ordered
+from crowdtrial.config.pages import SurveyQuestion
+from crowdtrial.config.questions import Order, Question, Scale, ordered
 from crowdtrial.config.section import Section, repeated
 
 When = Literal["before", "after_each_block", "after", "after_each_item"]
 
-EXIT_SURVEY = "pages.survey"
-"""The name under which `[[pages.survey]]` is asked. No other questionnaire can have it."""
 MAX_TEXT_QUESTIONS = 10
 """So that a page of the longest answers, in any script, fits in one request."""
+_MAX_QUESTIONNAIRES = 50
+_MAX_QUESTIONS = 200
+_MAX_OPTIONS = 300
+_MAX_FIELDS = 900
 _SECONDS_TO_ANSWER = {"choice": 8, "choices": 12, "likert": 6, "slider": 8, "number": 8, "text": 40}
 _RULE_SIZES = {"sus": 10, "raw_tlx": 6}
+_SURVEY = TypeAdapter(list[SurveyQuestion])
 
 
 class Questionnaire(Section):
     """One page of questions. Those that are due at the same moment come in the order of the file."""
 
-    name: Name
+    name: str = Field(pattern=r"^[a-z][a-z0-9_.]{0,39}$")
     """Participants never see it."""
     when: When = "after"
     """`before` is between consent and the tutorial, and `after` is before the code. `after_each_block` leaves out
@@ -41,24 +44,48 @@ class Questionnaire(Section):
     minutes: float | None = Field(None, ge=0, le=120)
     """The time that it adds, each time, to what is advertised and paid for. By default 6 to 12 seconds for each answer,
     and 40 for a free text."""
-    questions: tuple[Question, ...] = Field(min_length=1, max_length=200)
+    supplementary: bool = False
+    """Marks a page of optional questions at the end that are no part of the experiment. It adds no paid time, and can
+    change after a live launch. Each question is also a column of `participants.csv`."""
+    questions: tuple[Question, ...] = Field(min_length=1)
     scales: tuple[Scale, ...] = ()
 
     @model_validator(mode="after")
     def _can_be_asked_and_scored(self) -> Self:
-        if sum(max(len(q.options) if q.type == "choices" else 1, len(q.rows)) for q in self.questions) > 900:
-            raise ValueError("one page takes at most 900 answers and boxes to tick; split it in two")
-        if sum(question.type == "text" for question in self.questions) > MAX_TEXT_QUESTIONS:
-            raise ValueError(f"one page takes at most {MAX_TEXT_QUESTIONS} text questions; split it in two")
+        if self.supplementary:
+            self._check_supplementary()
+        else:
+            self._check_size()
         if self.when == "after_each_item" and (self.attention_checks or self.order == "shuffled" or self.minutes):
             raise ValueError(
                 "after_each_item has no expect, order or minutes; see task.attention and task.typical_minutes"
             )
         for scale in self.scales:
-            self._check(scale)
+            self._check_scale(scale)
         return self
 
-    def _check(self, scale: Scale) -> None:
+    def _check_supplementary(self) -> None:
+        if self.when != "after" or self.minutes or self.scales:
+            raise ValueError('a supplementary page has when = "after", and no minutes or scales')
+        for part in self.parts:
+            if part.needs_answer:
+                raise ValueError(
+                    f"a supplementary page is optional, so {part.name} needs required = false and no expect"
+                )
+
+    def _check_size(self) -> None:
+        """Refuse a page that might not fit in one request. Such a page would keep a participant from going on."""
+        if len(self.questions) > _MAX_QUESTIONS:
+            raise ValueError(f"one page takes at most {_MAX_QUESTIONS} questions; split it in two")
+        if any(len(question.options) > _MAX_OPTIONS for question in self.questions):
+            raise ValueError(f"a question takes at most {_MAX_OPTIONS} options")
+        fields = sum(len(part.options) if part.type == "choices" else 1 for part in self.parts)
+        if fields > _MAX_FIELDS:
+            raise ValueError(f"one page takes at most {_MAX_FIELDS} answers and boxes to tick; split it in two")
+        if sum(question.type == "text" for question in self.questions) > MAX_TEXT_QUESTIONS:
+            raise ValueError(f"one page takes at most {MAX_TEXT_QUESTIONS} text questions; split it in two")
+
+    def _check_scale(self, scale: Scale) -> None:
         parts = self.parts_of(scale)
         names = [part.name for part in parts]
         if twice := repeated(names):
@@ -109,6 +136,8 @@ class Questionnaire(Section):
 
     def minutes_in(self, conditions: Collection[str]) -> float:
         """How long it should take each time."""
+        if self.supplementary:
+            return 0
         questions = self.asked_in(conditions)
         if questions and self.minutes is not None:
             return self.minutes
@@ -154,19 +183,39 @@ def schedule(questionnaires: Sequence[Questionnaire], blocks: Sequence[Block]) -
     ]
 
 
-def exit_survey(pages: Pages) -> Questionnaire:
-    """`[[pages.survey]]`, whose time is part of `task.tutorial_minutes`. The limits of other pages do not bind it."""
-    questions = tuple(
-        Question.model_construct(**dict(each), type="choice" if each.options else "text", required=False)
-        for each in pages.survey
-    )
-    return Questionnaire.model_construct(name=EXIT_SURVEY, minutes=0, questions=questions)
+def expand_survey(settings: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings with `[[pages.survey]]` written out as a last, supplementary questionnaire.
+
+    Settings with a mistake are returned as they are, so that validation names the key that the researcher wrote.
+    """
+    pages = settings.get("pages")
+    questionnaires = settings.get("questionnaires", [])
+    if not isinstance(pages, dict) or not pages.get("survey") or not isinstance(questionnaires, list | tuple):
+        return settings
+    try:
+        survey = _SURVEY.validate_python(pages["survey"])
+    except ValidationError:
+        return settings
+    last_page = {"name": "pages.survey", "supplementary": True, "questions": [_long_form(each) for each in survey]}
+    other_keys = {key: value for key, value in pages.items() if key != "survey"}
+    return settings | {"pages": other_keys, "questionnaires": [*questionnaires, last_page]}
+
+
+def _long_form(short: SurveyQuestion) -> dict[str, Any]:
+    """Return a survey question as a questionnaire has it. A blank or repeated option offers nothing, and is dropped."""
+    question = {"name": short.name, "question": short.question, "required": False}
+    options = [option for option in dict.fromkeys(short.options) if option.strip()]
+    if options:
+        return question | {"type": "choice", "options": options}
+    return question | {"type": "text"}
 
 
 def measures(questionnaires: Iterable[Questionnaire]) -> dict[str, str]:
     """What must stay the same for answers to be comparable. Wording and order are not part of it."""
     found = {}
     for each in questionnaires:
+        if each.supplementary:
+            continue
         for part in each.parts:
             low, high = (1, len(part.options)) if part.options and not part.is_numeric else part.bounds
             limits = [f"{word} {number:g}" for word, number in (("from", low), ("to", high)) if number is not None]
@@ -180,11 +229,13 @@ def measures(questionnaires: Iterable[Questionnaire]) -> dict[str, str]:
     return found
 
 
-def check_questionnaires(questionnaires: Sequence[Questionnaire], pages: Pages, conditions: Collection[str]) -> None:
+def check_questionnaires(questionnaires: Sequence[Questionnaire], conditions: Collection[str]) -> None:
     """What only the whole study can tell. Raises `ValueError`."""
     if twice := repeated(each.name for each in questionnaires):
         raise ValueError(f"two questionnaires are named {twice!r}; give each its own name")
-    names = [question.name for question in pages.survey]
+    if sum(not each.supplementary for each in questionnaires) > _MAX_QUESTIONNAIRES:
+        raise ValueError(f"a study takes at most {_MAX_QUESTIONNAIRES} questionnaires")
+    names: list[str] = []
     for each in questionnaires:
         names += [named.name for named in each.parts] + [scale.name for scale in each.scales]
         for name in (*each.conditions, *(name for question in each.questions for name in question.conditions)):

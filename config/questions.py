@@ -59,7 +59,7 @@ class Question(Section):
     """The question, or the heading of a matrix."""
     required: bool = True
     """Whether it must be answered. An attention check always must."""
-    options: tuple[str, ...] = Field((), max_length=300)
+    options: tuple[str, ...] = ()
     """The answers to choose from. For `likert`, the label of each point from the lowest; `""` shows its number."""
     rows: tuple[Row, ...] = Field((), max_length=100)
     order: Order = "fixed"
@@ -102,7 +102,8 @@ class Question(Section):
         return self
 
     def _check_options(self) -> None:
-        if len(self.options) < 2:
+        can_be_ticked_or_left = self.type == "choice" and not self.needs_answer
+        if len(self.options) < (1 if can_be_ticked_or_left else 2):
             raise ValueError(f"a {self.type} question needs two options or more")
         if self.type == "likert" and len(self.options) > 11:
             raise ValueError("a likert question has at most 11 points; use a slider for more")

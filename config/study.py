@@ -14,7 +14,7 @@ from crowdtrial.config.pages import Pages
 from crowdtrial.config.payment import MAX_CENTS, PaymentSettings
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.plan import AnalysisPlan
-from crowdtrial.config.questionnaires import Questionnaire, check_questionnaires, schedule
+from crowdtrial.config.questionnaires import Questionnaire, check_questionnaires, expand_survey, schedule
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.config.section import Section, is_unset, repeated
 
@@ -99,7 +99,7 @@ class Study(Section):
     recruitment: RecruitmentSettings = RecruitmentSettings()
     payment: PaymentSettings = PaymentSettings()
     pages: Pages = Pages()
-    questionnaires: tuple[Questionnaire, ...] = Field((), max_length=50, exclude_if=is_unset)
+    questionnaires: tuple[Questionnaire, ...] = Field((), exclude_if=is_unset)
     plan: AnalysisPlan = AnalysisPlan()
 
     @model_validator(mode="before")
@@ -147,9 +147,14 @@ class Study(Section):
                 raise ValueError(f"design.within has {what}, so the study needs two or more of them")
         return self
 
+    @model_validator(mode="before")
+    @classmethod
+    def _survey_is_a_questionnaire(cls, given: Any) -> Any:
+        return expand_survey(given) if isinstance(given, dict) else given
+
     @model_validator(mode="after")
     def _questionnaires_fit(self) -> Self:
-        check_questionnaires(self.questionnaires, self.pages, [condition.name for condition in self.conditions])
+        check_questionnaires(self.questionnaires, [condition.name for condition in self.conditions])
         if not self.task.asks_after_items and any(each.when == "after_each_item" for each in self.questionnaires):
             raise ValueError(f"a {self.task.kind} task asks nothing after_each_item; use after_each_block")
         return self

@@ -1,6 +1,5 @@
 """How each outcome is measured, in a sentence, for a preregistration and a codebook."""
 
-from crowdtrial.config.questionnaires import exit_survey
 from crowdtrial.config.questions import Question
 from crowdtrial.config.study import Study
 
@@ -36,7 +35,7 @@ def definition_of(outcome: str, study: Study) -> str:
 def answer_definitions(study: Study) -> dict[str, str]:
     """Of every question and scale, by `survey_<name>`."""
     found: dict[str, str] = {}
-    for page in (exit_survey(study.pages), *study.questionnaires):
+    for page in study.questionnaires:
         asked = f"asked {_WHEN[page.when]}"
         found |= {part.name: f"the answer to “{part.question}” ({_range(part)}), {asked}." for part in page.parts}
         for scale in page.scales:

@@ -71,7 +71,9 @@ class _Answered:
         """Those of the analysed, each with its block's condition or, if it was asked once, the person's sequence."""
         tables = self.cohort.analysed
         answers = answers_of(tables)
-        answers = answers[answers["question"].isin(tables["answers"]["question"].unique())]
+        # The section on participants counts the answers that are columns of participants.csv.
+        is_column = (PREFIX + answers["question"]).isin(tables["participants"].columns)
+        answers = answers[~is_column | answers["question"].isin(self.described)]
         return answers.assign(condition=self.conditions_of(answers))
 
     @cached_property
@@ -127,6 +129,7 @@ class _Answered:
 
 def questionnaires(cohorts: Sequence[Cohort]) -> Chapter:
     tasks = [_Answered(cohort) for cohort in cohorts if len(cohort.analysed["answers"])]
+    tasks = [task for task in tasks if len(task.answers)]
     blocks = [*_ratings(tasks), *_reliability(tasks), *_asked_once(tasks), *_other_answers(tasks)] if tasks else []
     sections = [ReportSection("Questionnaires", blocks)] if blocks else []
     return Chapter([], sections, " ".join(dict.fromkeys(_methods(cohorts))), glossary=_GLOSSARY)

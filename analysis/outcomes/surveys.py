@@ -37,12 +37,20 @@ def survey_outcome_names(study: Study) -> list[str]:
     """Those that a study file can give."""
     names = [scale.name for each in study.questionnaires for scale in each.scales]
     names += [name for name, question in questions_of(study.questionnaires).items() if _is_outcome(question)]
-    return [PREFIX + name for name in (*names, *(question.name for question in study.pages.survey))]
+    names += supplementary_questions(study.questionnaires)
+    return [PREFIX + name for name in names]
 
 
 def questions_of(questionnaires: Iterable[Questionnaire]) -> dict[str, Question]:
-    """By name, with each row of a matrix as one."""
-    return {part.name: part for each in questionnaires for part in each.parts}
+    """Return the questions by name, with each row of a matrix as one.
+
+    Those of a supplementary page are left out: they can change during a study, so only the answers say what they are.
+    """
+    return {part.name: part for page in questionnaires if not page.supplementary for part in page.parts}
+
+
+def supplementary_questions(questionnaires: Iterable[Questionnaire]) -> list[str]:
+    return [part.name for page in questionnaires if page.supplementary for part in page.parts]
 
 
 def answers_of(tables: Tables) -> pd.DataFrame:

@@ -34,6 +34,21 @@ def answers_table(
     return {"answers": pd.DataFrame(rows, columns=columns, dtype=object)}
 
 
+def answer_columns(study: Study) -> list[str]:
+    """Return the columns of `participants.csv` that repeat the answers to supplementary pages."""
+    return [f"survey_{part.name}" for page in study.questionnaires if page.supplementary for part in page.parts]
+
+
+def answer_cells(person: Participant, theirs: Study) -> Json:
+    """Return a participant's cells in those columns, by their own design."""
+    cells = {}
+    for page in theirs.questionnaires:
+        if page.supplementary and person.answers and page.name in person.answers:
+            given = person.answers[page.name]["given"]
+            cells |= {f"survey_{question}": answer for question, answer in given.items()}
+    return cells
+
+
 def check_results(person: Participant, theirs: Study, first: TrialLog) -> Json:
     """Columns of `participants.csv`, by their own design. `first` is the log of their first block."""
     found: Json = {}

@@ -69,10 +69,7 @@ def gather(workspace: Workspace, now: float, role: Role = Role.MAIN) -> list[Con
         masker, found = masker_for(session), []
         for design, people in groups:
             tables = frames(session, workspace, design, people, now)
-            masked = {
-                name: masker.masked(frame, design.study.pages.survey, design.study.questionnaires)
-                for name, frame in tables.items()
-            }
+            masked = {name: masker.masked(frame, design.study.questionnaires) for name, frame in tables.items()}
             info = study_info(session, workspace, design, role) | conduct(workspace, snapshot, people)
             found.append(Contents(design, people, masked, info))
     return found

@@ -8,7 +8,6 @@ import pandas as pd
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from crowdtrial.config.pages import SurveyQuestion
 from crowdtrial.config.questionnaires import Questionnaire
 from crowdtrial.study.store.models import Participant, Worker
 from crowdtrial.study.store.money import SubmissionRow
@@ -24,30 +23,31 @@ class Masker:
         anyones = re.compile("|".join(map(_anywhere, sorted(long, key=len, reverse=True))) or "(?!)", re.IGNORECASE)
         self._mask_long: Callable[[str], str] = cache(lambda text: anyones.sub(MASK, text))
 
-    def masked(
-        self, table: pd.DataFrame, survey: Collection[SurveyQuestion], asked: Collection[Questionnaire] = ()
-    ) -> pd.DataFrame:
+    def masked(self, table: pd.DataFrame, questionnaires: Collection[Questionnaire]) -> pd.DataFrame:
         """Choices from a list and words of the corpus stay as they are, so that no number changes."""
         if "participant" not in table or table.empty:
             return table
-        chosen = {f"survey_{question.name}" for question in survey if question.options}
+        # Any other answer counts as typed, since an earlier design may have asked what these questionnaires do not.
+        chosen = [part.name for page in questionnaires for part in page.parts if part.options or part.type == "slider"]
         table = table.copy()
         for column in table.columns:
-            is_typed = column.startswith("survey_") and column not in chosen
-            if is_typed or column.startswith("demographic_") or column in ("reason", "data"):
-                self._mask(table, column, table[column].notna(), own_too=is_typed)
+            if column.startswith("survey_") and column.removeprefix("survey_") not in chosen:
+                self._mask_answers(table, column, table[column].notna())
+            elif column.startswith("demographic_") or column in ("reason", "data"):
+                self._mask(table, column, table[column].notna(), own_too=False)
         if "answer" in table and "question" in table:
-            texts = [part.name for each in asked for part in each.parts if part.type == "text"]
-            self._mask(table, "answer", table["question"].isin(texts), own_too=True)
-            self._mask_numbers(table, [part.name for each in asked for part in each.parts if part.type == "number"])
+            self._mask_answers(table, "answer", ~table["question"].isin(chosen))
         if "in_corpus" in table:
             self._mask(table, "item", table["in_corpus"].eq(False), own_too=True)
         return table
 
-    def _mask_numbers(self, table: pd.DataFrame, questions: Collection[str]) -> None:
-        """Some panels' IDs are numbers."""
-        rows = table.loc[table["question"].isin(questions), "answer"]
-        table.loc[rows.index[[self._mask_long(str(answer)) == MASK for answer in rows]], "answer"] = MASK
+    def _mask_answers(self, table: pd.DataFrame, column: str, rows: "pd.Series[bool]") -> None:
+        """Mask typed answers, numbers included, since some panels' IDs are numbers."""
+        table[column] = table[column].astype(object)
+        self._mask(table, column, rows, own_too=True)
+        for row, answer in table.loc[rows, [column]].itertuples():
+            if self._mask_long(str(answer).removesuffix(".0")) == MASK:
+                table.at[row, column] = MASK
 
     def _mask(self, table: pd.DataFrame, column: str, rows: "pd.Series[bool]", *, own_too: bool) -> None:
         for row, name, text in table.loc[rows, ["participant", column]].itertuples():

@@ -13,7 +13,13 @@ from crowdtrial.config.study import Study
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.designs.design import Design
 from crowdtrial.study.designs.variants import facts_of, variants
-from crowdtrial.study.export.answers import answers_table, check_results, questionnaire_facts
+from crowdtrial.study.export.answers import (
+    answer_cells,
+    answer_columns,
+    answers_table,
+    check_results,
+    questionnaire_facts,
+)
 from crowdtrial.study.export.blocks import corpus_facts, corpus_tables, joined_tables, sequence_facts
 from crowdtrial.study.export.late import late_tables
 from crowdtrial.study.payment.rules.costs import cost_per_participant_cents
@@ -60,14 +66,16 @@ def frames(
             own.append(_trial_row(trial, log, block.study.task.seconds, study.name, now) | of_task)
             if trial.block == 1:
                 row |= check_results(person, workspace.study_of(person.design), log)
+        row |= answer_cells(person, workspace.study_of(person.design))
         rows.append(row | _details(person, [each for each in own if not each["practice"]], now))
         trials += own
         if person.override is not None:
             overrides.append((person.pseudonym, person.override, person.override_reason))
     if flagged := {log.pseudonym for group in logs.values() for log in group if POSSIBLE_REPEAT in log.entries}:
         rows = [row | {"possible_repeat": row["participant"] in flagged} for row in rows]
-    questions = [f"survey_{question.name}" for question in study.pages.survey]
-    columns = dict.fromkeys([*_PARTICIPANT_COLUMNS, *questions, *(column for row in rows for column in row)])
+    columns = dict.fromkeys(
+        [*_PARTICIPANT_COLUMNS, *answer_columns(study), *(column for row in rows for column in row)]
+    )
     parts = [
         (number, _of_trials(study.for_block(blocks[variant]), group))
         for (number, variant), group in (logs or {(1, next(iter(blocks))): []}).items()
@@ -121,7 +129,6 @@ def _details(person: Participant, scored: Sequence[Json], now: float) -> Json:
         "consent_version": person.consent_version,
         "consented_at": person.consented_at
         and datetime.fromtimestamp(person.consented_at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        **{f"survey_{name}": answer for name, answer in (person.survey or {}).items()},
         **{f"demographic_{name}": value for name, value in (person.demographics or {}).items()},
     }
 

@@ -1,7 +1,7 @@
 """Which questionnaires a participant has before them, and taking their answers. `study` is always their design's."""
 
 from crowdtrial.config.answers import Sent, is_expected, read_answers
-from crowdtrial.config.questionnaires import EXIT_SURVEY, Scheduled, exit_survey, schedule
+from crowdtrial.config.questionnaires import Scheduled, schedule
 from crowdtrial.config.questions import Question
 from crowdtrial.config.study import Study
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, ScreenOut, TrialStatus
@@ -15,13 +15,15 @@ _SLOWEST = 3
 
 
 def scheduled(participant: Participant, study: Study) -> list[Scheduled]:
-    """All of their sequence's, in order. The exit survey is the last."""
-    sequences = study.sequences if study.questionnaires else ()
-    blocks = next((each.blocks for each in sequences if each.name == participant.sequence), ())
-    pages = schedule(study.questionnaires, blocks) if blocks else []
-    if study.pages.survey:
-        pages.append(Scheduled(exit_survey(study.pages), len(blocks or participant.trials), frozenset()))
-    return pages
+    """Return the pages of the participant's sequence, in order.
+
+    A reconstructed design may lack their sequence, and then its first one stands in.
+    """
+    if not study.questionnaires:
+        return []
+    sequences = study.sequences
+    sequence = next((each for each in sequences if each.name == participant.sequence), sequences[0])
+    return schedule(study.questionnaires, sequence.blocks)
 
 
 def due(participant: Participant, study: Study) -> list[Scheduled]:
@@ -50,13 +52,14 @@ def keep_place(workspace: Workspace, token: str) -> None:
 
 
 def take_answers(
-    workspace: Workspace, token: str, key: str, sent: Sent, now: float
+    workspace: Workspace, token: str, key: str | None, sent: Sent, now: float
 ) -> tuple[Scheduled, list[str]] | None:
     """Stores a page's answers once, however late they come. If some are wanting, returns the page and their names."""
     with workspace.store.write() as session:
         participant = by_token(session, token, lock=True)
         study = workspace.study_of(participant.design)
-        page = next((page for page in scheduled(participant, study) if page.key == key), None)
+        pages = scheduled(participant, study)
+        page = next((page for page in reversed(pages) if key in (page.key, None)), None)
         is_open = page is not None and _is_open(page, participant)
         if not page or not (is_open or participant.role is Role.PREVIEW):
             return None
@@ -66,11 +69,10 @@ def take_answers(
             return page, answers.problems
         if is_open:
             given = {part.name: answers.given.get(part.name, "") for question in questions for part in question.parts}
-            if key == EXIT_SURVEY:
-                participant.survey = given
-            else:
-                participant.answers = {**(participant.answers or {}), key: {"at": now, "given": given}}
-                _follow_up(participant, study, now)
+            # Paid time runs until the last page that has a time.
+            record = {"given": given} if page.questionnaire.supplementary else {"at": now, "given": given}
+            participant.answers = {**(participant.answers or {}), page.key: record}
+            _follow_up(participant, study, now)
     return None
 
 
@@ -85,7 +87,7 @@ def _is_open(page: Scheduled, participant: Participant) -> bool:
     """Whether they have come as far as this page, and not sent it."""
     if participant.status is ParticipantStatus.WITHDRAWN or participant.screened_out or not participant.trials:
         return False
-    if participant.survey is not None if page.key == EXIT_SURVEY else page.key in (participant.answers or {}):
+    if page.key in (participant.answers or {}):
         return False
     before = participant.trial_in(page.after)
     return bool(participant.code) or before is None or before.status is TrialStatus.COMPLETE

@@ -24,7 +24,7 @@ _CHANGEABLE = (
     select(
         *(Participant.id, Participant.design, Participant.screened_on),
         *(func.max(Trial.last_seen_at), func.count(Trial.score)),
-        *(cast(Participant.survey, Text), cast(Participant.answers, Text)),
+        cast(Participant.answers, Text),
     )
     .join(Trial)
     .where(*_FINISHED)

@@ -9,7 +9,6 @@ import pandas as pd
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import nearest
-from crowdtrial.config.questionnaires import exit_survey
 from crowdtrial.config.study import Study
 from crowdtrial.study.designs.settings import WITHHELD, portable
 from crowdtrial.study.export.folder import Contents
@@ -101,7 +100,7 @@ def withheld_questions(studies: Iterable[Study], choices: Choices, outcome: str)
 
 def _questions(study: Study, choices: Choices) -> Iterator[tuple[str, str]]:
     """The reason is empty for one that stays. A scale goes with any of its questions."""
-    for page in (exit_survey(study.pages), *study.questionnaires):
+    for page in study.questionnaires:
         reasons = {}
         for question in page.questions:
             for part in question.parts:

@@ -7,7 +7,6 @@ import httpx
 import numpy as np
 
 from crowdtrial.config.answers import made_up_answers
-from crowdtrial.config.questionnaires import exit_survey
 from crowdtrial.config.study import Study
 
 
@@ -31,8 +30,7 @@ class Respondent:
     def fill_in(self, page: httpx.Response) -> tuple[float, dict[str, list[str]]]:
         """The minutes that the page should take, and the fields of its form."""
         key = re.findall(r'id="questionnaire" value="([^"]*)"', page.text)[0]
-        everything = (*self.study.questionnaires, exit_survey(self.study.pages))
-        asked = next(each for each in everything if each.name == key.partition("/")[0])
+        asked = next(each for each in self.study.questionnaires if each.name == key.partition("/")[0])
         turned = [name for scale in asked.scales for name in asked.reversed_in(scale)]
         sent = made_up_answers(asked.questions, self.rng, careless=self.is_careless, turned=turned)
         fields = {f"survey_{name}": values for name, values in sent.items()}

@@ -178,8 +178,7 @@ class Participant(InMode, Base):
     screened_out: Mapped[ScreenOut | None]
     """The check whose failure ended the study for them. They are then incomplete, and paid as for a withdrawal."""
     answers: Mapped[Json | None]
-    """By `Scheduled.key`, each questionnaire that they sent: `at` what time, and the answers `given`."""
-    survey: Mapped[Json | None]
+    """By `Scheduled.key`, each page that they sent: the answers `given` and, if its time is paid, `at` when."""
     demographics: Mapped[Json | None]
     trials: Mapped[list["Trial"]] = relationship(lazy="selectin", order_by="Trial.block", passive_deletes=True)
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from starlette.datastructures import FormData
 
 from crowdtrial.config.answers import Sent
-from crowdtrial.config.questionnaires import EXIT_SURVEY, Scheduled
+from crowdtrial.config.questionnaires import Scheduled
 from crowdtrial.config.study import Study
 from crowdtrial.study.participants.questionnaires import due, questions_on, scheduled
 from crowdtrial.study.store.models import Json, Participant, Role
@@ -19,11 +19,12 @@ def asked_for(participant: Participant, study: Study, key: str | None) -> Schedu
     return next((page for page in pages if page.key == key), None)
 
 
-def read_form(form: FormData) -> tuple[str, Sent]:
-    """The key of the page, and what was sent. The exit survey's form need not name it."""
+def read_form(form: FormData) -> tuple[str | None, Sent]:
+    """Return the key of the page, if the form names one, and what was sent."""
     names = (name for name in form if name.startswith(_FIELD))
     sent = {name.removeprefix(_FIELD): [str(value) for value in form.getlist(name)] for name in names}
-    return str(form.get("questionnaire", EXIT_SURVEY)), sent
+    key = str(form["questionnaire"]) if "questionnaire" in form else None
+    return key, sent
 
 
 def about(page: Scheduled, participant: Participant, study: Study, sent: Sent, problems: Collection[str]) -> Json:
@@ -37,5 +38,4 @@ def about(page: Scheduled, participant: Participant, study: Study, sent: Sent, p
         "step": "Finish" if at_the_end else "Task" if page.after else "Tutorial",
         "has_code": bool(participant.code),
         "is_last": bool(participant.code) and [each.key for each in due(participant, study)] == [page.key],
-        "is_exit_survey": page.key == EXIT_SURVEY,
     }

@@ -22,7 +22,7 @@ def test_nothing_of_theirs_stays_on_disk_but_the_amounts(make_world, marketplace
     world = make_world(marketplace)
     launch(world.market)
     leaver, stayer = world.work(1), world.work(2)
-    world.set(leaver, survey={"comments": "my-comment"}, demographics={"age": "my-age"})
+    world.set(leaver, answers={"pages.survey": {"given": {"comments": "my-comment"}}}, demographics={"age": "my-age"})
     with world.workspace.store.write() as session:
         log.append(
             session,

@@ -257,7 +257,8 @@ def seconds_taken(snapshot: PaymentSnapshot, person: Person, matches: list[Submi
     came = next((visit.arrived_at for visit in person.visits if not visit.repeat), participant.arrived_at)
     deadline = participant.trial and participant.trial.deadline
     ended = min(participant.ended_at or came, deadline or math.inf)
-    answered = (page["at"] for page in (participant.answers or {}).values() if page["at"] <= person.place_lapses_at)
+    paid_pages = [page for page in (participant.answers or {}).values() if "at" in page]
+    answered = [page["at"] for page in paid_pages if page["at"] <= person.place_lapses_at]
     return max([ended, *answered]) - came
 
 

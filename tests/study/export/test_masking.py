@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from crowdtrial.config.pages import SurveyQuestion
+from crowdtrial.config.questionnaires import Questionnaire
 from crowdtrial.study.export.masking import Masker
 from crowdtrial.study.store.models import Participant
 from devtools.studies import write_study
@@ -39,7 +39,8 @@ def test_no_exported_file_has_an_id_that_was_typed(tmp_path):
 )
 def test_short_ids_mangle_nothing(who, typed, exported):
     table = pd.DataFrame({"participant": [who], "survey_comments": [typed], "survey_name": ["ann"], "task": ["ann"]})
-    masked = Masker(IDS).masked(table, [SurveyQuestion(name="name", question="Who?", options=("ann", "bo"))])
+    choice = {"name": "name", "type": "choice", "question": "Who?", "options": ["ann", "bo"]}
+    masked = Masker(IDS).masked(table, [Questionnaire(name="page", questions=[choice])])
     assert list(masked.loc[0]) == [who, exported, "ann", "ann"]
 
 

@@ -84,6 +84,7 @@ def test_each_is_asked_in_its_place_exported_and_forgotten(tmp_path, monkeypatch
             ("", "job"): "I am [worker-id].",
             ("", "remarks"): "'=Fine, thanks",
             ("", "sum"): "[worker-id]",
+            ("", "bye"): "No",
         }
         assert [name for name in tables["participants"] if name.startswith("survey_")] == ["survey_bye"]
         forget(site.workspace, "1234567", site.clock.now, unpaid=True)

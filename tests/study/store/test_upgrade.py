@@ -93,6 +93,7 @@ def test_every_value_is_kept_nothing_is_paid_again_and_newcomers_can_take_part(f
     trials = {trial["participant_id"]: trial for trial in after["trials"]}
     for old, new in zip(before["participants"], after["participants"], strict=True):
         together = trials.get(old["id"], {}) | new | {"condition": new["sequence"]}
+        together["survey"] = new["answers"] and new["answers"]["pages.survey"]["given"]
         assert {name: together.get(name) or None for name in old} == {name: old[name] or None for name in old}
     whose = {trial["id"]: trial["participant_id"] for trial in after["trials"]}
     assert [{"participant_id": whose[row.pop("trial_id")], **row} for row in after["log"]] == before["log"]
