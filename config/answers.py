@@ -1,4 +1,4 @@
-"""From what a page sends to the answers that are stored; and what a simulated worker sends."""
+"""Turn what a page of questions sends into the answers that are stored."""
 
 import math
 import unicodedata
@@ -12,18 +12,19 @@ MAX_ANSWER_LENGTH = 5000
 
 Answer = str | int | float
 Sent = Mapping[str, Sequence[str]]
-"""By the name of a question or row, its form fields' values. An option is sent as its place in the file, from 0."""
+"""The form's values for each question or row, by its name. An option is sent as its position in the file, from 0."""
 
 
 @dataclass(frozen=True)
 class Answers:
     given: dict[str, Answer]
-    """As in `answers.csv`, in the order asked. A question that was left out is not here."""
+    """These are as in `answers.csv`, in the order asked. A question that was left out is not here."""
     problems: list[str]
     """The questions that need an answer and have none, or have one that they cannot take."""
 
 
 def read_answers(questions: Iterable[Question], sent: Sent) -> Answers:
+    """Return the valid answers among those that were sent, and the questions whose answers are missing or invalid."""
     given, problems = {}, []
     for part in (part for question in questions for part in question.parts):
         values = [value for value in sent.get(part.name, ()) if value.strip()]
@@ -36,10 +37,10 @@ def read_answers(questions: Iterable[Question], sent: Sent) -> Answers:
 
 
 def is_expected(expected: Answer, answer: Answer) -> bool:
-    """Whether an answer passes an attention check. See `Question.expected`."""
+    """Return whether an answer passes an attention check. See `Question.expected`."""
     if not isinstance(expected, str):
         return answer == expected
-    return _plain(expected) == _plain(str(answer))
+    return _normalised(expected) == _normalised(str(answer))
 
 
 class _Generator(Protocol):
@@ -47,19 +48,19 @@ class _Generator(Protocol):
 
 
 def made_up_answers(
-    questions: Iterable[Question], rng: _Generator, *, careless: bool = False, turned: Collection[str] = ()
+    questions: Iterable[Question], rng: _Generator, *, careless: bool = False, reversed_items: Collection[str] = ()
 ) -> dict[str, list[str]]:
-    """A simulated worker's. Their ratings on one page hang together, and owe nothing to the condition.
+    """Return a simulated worker's answers to a page, as its form would send them.
 
-    `turned` names the reversed items.
+    Their ratings on one page hang together, and owe nothing to the condition.
     """
     leaning, sent = rng.random(), {}
     for part in (part for question in questions for part in question.parts):
         share = rng.random()
         if part.is_numeric and not careless:
-            share = 0.6 * (1 - leaning if part.name in turned else leaning) + 0.4 * share
+            share = 0.6 * (1 - leaning if part.name in reversed_items else leaning) + 0.4 * share
         if part.expect is not None and not careless:
-            sent[part.name] = _passing(part)
+            sent[part.name] = _passing_values(part)
         elif part.options:
             sent[part.name] = [str(int(share * len(part.options)))]
         elif part.is_numeric:
@@ -69,7 +70,8 @@ def made_up_answers(
     return sent
 
 
-def _passing(check: Question) -> list[str]:
+def _passing_values(check: Question) -> list[str]:
+    """Return the field values that pass an attention check."""
     if check.type == "likert":
         return [str(at) for at in range(len(check.options)) if check.point(at) == check.expected]
     if check.options:
@@ -79,11 +81,14 @@ def _passing(check: Question) -> list[str]:
 
 
 def _number_at(question: Question, share: float) -> float:
-    """So far along its range, where an open end is taken to be 100 from the other."""
+    """Return the allowed number at this share of a question's range. An open end is taken to be 100 from the other."""
     low, high = question.bounds
     step, origin = question.increment or 1, low or 0
-    low = (0 if high is None else high - 100) if low is None else low
-    first, last = math.ceil((low - origin) / step), math.floor(((low + 100 if high is None else high) - origin) / step)
+    if low is None:
+        low = 0 if high is None else high - 100
+    if high is None:
+        high = low + 100
+    first, last = math.ceil((low - origin) / step), math.floor((high - origin) / step)
     return round(origin + step * (first + int(share * (last - first + 1))), 9)
 
 
@@ -93,6 +98,7 @@ def _clean_text(sent: str) -> str:
 
 
 def _answer(question: Question, values: Sequence[str]) -> Answer | None:
+    """Return one question's answer as it is stored, or None if the values are no answer to it."""
     if question.type == "text":
         return _clean_text(values[-1])
     if question.type in ("slider", "number"):
@@ -100,24 +106,24 @@ def _answer(question: Question, values: Sequence[str]) -> Answer | None:
             number = float(values[-1])
         except ValueError:
             return None
-        return _tidy(number) if question.allows(number) else None
+        return _int_if_whole(number) if question.allows(number) else None
     positions = [at for at in range(len(question.options)) if str(at) in values]
     if question.type == "choices":
         return SEPARATOR.join(question.options[at] for at in positions)
     if len(positions) != 1:
         return None
-    return _tidy(question.point(positions[0])) if question.type == "likert" else question.options[positions[0]]
+    return _int_if_whole(question.point(positions[0])) if question.type == "likert" else question.options[positions[0]]
 
 
-def _tidy(number: float) -> int | float:
+def _int_if_whole(number: float) -> int | float:
     return int(number) if float(number).is_integer() else number
 
 
-def _plain(text: str) -> list[str]:
-    """Without regard to case, spacing, a full stop or the order of several choices."""
+def _normalised(text: str) -> list[str]:
+    """Return a text without regard to case, spacing, a full stop or the order of several choices."""
     return sorted(" ".join(part.split()).strip(".") for part in text.casefold().split(SEPARATOR))
 
 
 def _is_junk(character: str) -> bool:
-    """A control character or half a surrogate pair. Joiners and direction marks are invisible, but part of the text."""
+    """Return whether this is a control character or half a surrogate pair. Joiners and direction marks are text."""
     return unicodedata.category(character) in ("Cc", "Cs")

@@ -1,4 +1,4 @@
-"""The gettext catalogues in `locales`. `en.po` lists every string; the others translate them.
+"""Read the gettext catalogues in `locales`. `en.po` lists every string, and the others translate them.
 
 A string's key is its English text: for one that depends on a number, the English plural.
 """
@@ -23,7 +23,7 @@ Text = str | dict[str, str]
 
 @cache
 def locale_of(language: str) -> Locale | None:
-    """Of the longest part of the tag that CLDR knows."""
+    """Return the locale of the longest part of the tag that CLDR knows."""
     parts = language.split("-")
     for length in range(len(parts), 0, -1):
         with suppress(UnknownLocaleError, ValueError):
@@ -32,11 +32,12 @@ def locale_of(language: str) -> Locale | None:
 
 
 def shipped() -> list[str]:
+    """Return the languages that have a catalogue."""
     return sorted(path.stem for path in LOCALES.glob("*.po"))
 
 
 def catalogue_for(language: str) -> str | None:
-    """The shipped language that serves this tag: `de` for `de-AT`, but none for `zh-TW`, which has another script."""
+    """Return the shipped language that serves this tag: `de` for `de-AT`, but none for `zh-TW`, in another script."""
     locale = locale_of(language)
     if locale is None or locale.language not in shipped():
         return None
@@ -56,11 +57,13 @@ def key_of(message: Message) -> str:
 
 @cache
 def english() -> dict[str, Message]:
+    """Return every string that participants can be shown, by key."""
     return {key_of(message): message for message in read_catalogue(ENGLISH) if message.id}
 
 
 @cache
 def translations(language: str) -> dict[str, Text]:
+    """Return a language's finished translations, by key."""
     name = catalogue_for(language)
     if name is None or name == ENGLISH:
         return {}
@@ -69,6 +72,11 @@ def translations(language: str) -> dict[str, Text]:
     indices = {"other": catalogue.num_plurals - 1} | {form_of(count): index_of(count) for count in range(200)}
     found: dict[str, Text] = {}
     for message in catalogue:
-        if message.id and (text := message.string) and all(text) and not message.fuzzy:
-            found[key_of(message)] = text if isinstance(text, str) else {f: text[i] for f, i in indices.items()}
+        text = message.string
+        if not message.id or not text or not all(text) or message.fuzzy:
+            continue
+        if isinstance(text, str):
+            found[key_of(message)] = text
+        else:
+            found[key_of(message)] = {form: text[index] for form, index in indices.items()}
     return found

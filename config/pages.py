@@ -1,4 +1,4 @@
-"""The `[pages]` table of the study file: what participants read and answer around the trial."""
+"""Define the `[pages]` table of the study file: what participants read and answer around the trial."""
 
 import hashlib
 import json
@@ -95,13 +95,13 @@ class Pages(Section):
 
     @property
     def placeholders(self) -> list[str]:
-        """The keys that must be filled in before real people take part."""
+        """Return the keys that must be filled in before real people take part."""
         texts = {"pages.consent": self.consent, "pages.contact": self.contact}
         return [key for key, text in texts.items() if not text.strip() or PLACEHOLDER.casefold() in text.casefold()]
 
     @property
     def consent_version(self) -> str:
-        """Changes whenever what a participant agrees to does."""
+        """Return a hash that changes whenever what a participant agrees to does."""
         agreed = [self.consent, self.contact, self.content_warning]
         if self.wording != Wording():
             agreed += [self.language, json.dumps(self.strings, sort_keys=True)]

@@ -1,4 +1,4 @@
-"""The `[[questionnaires]]` of the study file: pages of questions, and when each is asked."""
+"""Define the `[[questionnaires]]` of the study file: pages of questions, and when each is asked."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from crowdtrial.config.section import Section, repeated
 When = Literal["before", "after_each_block", "after", "after_each_item"]
 
 MAX_TEXT_QUESTIONS = 10
-"""So that a page of the longest answers, in any script, fits in one request."""
+"""With no more than this, a page of the longest answers, in any script, fits in one request."""
 _MAX_QUESTIONNAIRES = 50
 _MAX_QUESTIONS = 200
 _MAX_OPTIONS = 300
@@ -95,7 +95,8 @@ class Questionnaire(Section):
             raise ValueError(f"the scale {scale.name} needs {wanted} questions for {scale.score}, and has {len(parts)}")
         if scale.score == "sus" and scale.reversed:
             raise ValueError(f"sus reverses the even questions itself; remove reversed from the scale {scale.name}")
-        if stray := [name for name in scale.reversed if name not in names]:
+        stray = [name for name in scale.reversed if name not in names]
+        if stray:
             raise ValueError(f"the scale {scale.name} reverses {stray[0][:60]!r}, which is not one of its questions")
         for part in parts:
             if not part.is_numeric or part.expect is not None:
@@ -106,36 +107,43 @@ class Questionnaire(Section):
 
     @property
     def parts(self) -> tuple[Question, ...]:
+        """Return the questions, with each row of a matrix as one."""
         return tuple(part for question in self.questions for part in question.parts)
 
     @cached_property
     def attention_checks(self) -> dict[str, str | float]:
-        """By name, the answer that passes each."""
-        return {part.name: expected for part in self.parts if (expected := part.expected) is not None}
+        """Return the answer that passes each attention check, by its name."""
+        return {part.name: part.expected for part in self.parts if part.expected is not None}
 
     def parts_of(self, scale: Scale) -> list[Question]:
-        named = {q.name: [part for part in q.parts if part.expect is None] for q in self.questions if q.rows}
+        """Return the questions and rows that make up a scale."""
+        matrices = [question for question in self.questions if question.rows]
+        named = {matrix.name: [row for row in matrix.parts if row.expect is None] for matrix in matrices}
         named |= {part.name: [part] for part in self.parts}
-        if unknown := [name for name in scale.questions if name not in named]:
+        unknown = [name for name in scale.questions if name not in named]
+        if unknown:
             raise ValueError(f"the scale {scale.name} names {unknown[0][:60]!r}, which this questionnaire does not ask")
         return [part for name in scale.questions for part in named[name]]
 
     def reversed_in(self, scale: Scale) -> list[str]:
-        return [part.name for part in self.parts_of(scale)[1::2]] if scale.score == "sus" else list(scale.reversed)
+        """Return the names of the questions that a scale counts from the other end."""
+        if scale.score == "sus":
+            return [part.name for part in self.parts_of(scale)[1::2]]
+        return list(scale.reversed)
 
     def asked_in(self, conditions: Collection[str]) -> tuple[Question, ...]:
-        """The questions for someone in any of these conditions. With none, the page is left out."""
+        """Return the questions for someone in any of these conditions. With no questions, the page is left out."""
         if not _applies(self.conditions, conditions):
             return ()
         return tuple(question for question in self.questions if _applies(question.conditions, conditions))
 
     def shown_to(self, pseudonym: str, conditions: Collection[str], seed: int) -> tuple[Question, ...]:
-        """`asked_in`, with the questions, rows and options in this person's order."""
+        """Return the questions of `asked_in`, with the questions, rows and options in this person's order."""
         shown = (question.arranged(f"{seed} {pseudonym} {question.name}") for question in self.asked_in(conditions))
         return ordered(shown, self.order, f"{seed} {pseudonym} page {self.name}")
 
     def minutes_in(self, conditions: Collection[str]) -> float:
-        """How long it should take each time."""
+        """Return the paid minutes that the page adds each time that it is asked in these conditions."""
         if self.supplementary:
             return 0
         questions = self.asked_in(conditions)
@@ -155,11 +163,12 @@ class Scheduled:
 
     @property
     def block(self) -> int | None:
-        """The block that it is about. None if it is asked once."""
+        """Return the block that the page is about, or None if it is asked once."""
         return self.after if self.questionnaire.when == "after_each_block" else None
 
     @property
     def key(self) -> str:
+        """Return the name under which the page's answers are stored."""
         return self.questionnaire.name + (f"/{self.block}" if self.block else "")
 
     @property
@@ -168,7 +177,7 @@ class Scheduled:
 
 
 def schedule(questionnaires: Sequence[Questionnaire], blocks: Sequence[Block]) -> list[Scheduled]:
-    """The pages that someone with these blocks is asked, in order. Those about each item are part of the task."""
+    """Return the pages that someone with these blocks is asked, in order. Those about each item belong to the task."""
     scored = {number: block.condition for number, block in enumerate(blocks, 1) if not block.practice}
     moments = [
         ("before", 0, frozenset(scored.values())),
@@ -211,7 +220,10 @@ def _long_form(short: SurveyQuestion) -> dict[str, Any]:
 
 
 def measures(questionnaires: Iterable[Questionnaire]) -> dict[str, str]:
-    """What must stay the same for answers to be comparable. Wording and order are not part of it."""
+    """Return what must stay the same for answers to be comparable.
+
+    Wording, order and supplementary pages are no part of it.
+    """
     found = {}
     for each in questionnaires:
         if each.supplementary:
@@ -230,7 +242,7 @@ def measures(questionnaires: Iterable[Questionnaire]) -> dict[str, str]:
 
 
 def check_questionnaires(questionnaires: Sequence[Questionnaire], conditions: Collection[str]) -> None:
-    """What only the whole study can tell. Raises `ValueError`."""
+    """Raise `ValueError` for a mistake that shows only in the whole study, such as a name that is used twice."""
     if twice := repeated(each.name for each in questionnaires):
         raise ValueError(f"two questionnaires are named {twice!r}; give each its own name")
     if sum(not each.supplementary for each in questionnaires) > _MAX_QUESTIONNAIRES:

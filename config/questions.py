@@ -1,4 +1,4 @@
-"""One question of a questionnaire, and the score that several make together."""
+"""Define one question of a questionnaire, and the scale that several make together."""
 
 import random
 from collections.abc import Iterable
@@ -14,11 +14,11 @@ QuestionType = Literal["choice", "choices", "likert", "slider", "number", "text"
 ScoringRule = Literal["mean", "sum", "sus", "raw_tlx"]
 
 SEPARATOR = "; "
-"""Between the options of one answer to a `choices` question."""
+"""This stands between the options of one answer to a `choices` question."""
 LARGEST = 1e12
 _Item = TypeVar("_Item")
 
-_SETTINGS = {
+_KEYS_BY_TYPE = {
     "choice": {"options", "order"},
     "choices": {"options", "order"},
     "likert": {"options", "order", "rows", "min"},
@@ -29,7 +29,7 @@ _SETTINGS = {
 
 
 def _as_text(value: object) -> object:
-    """So that `options = [1, 2, 3]` and `expect = 3` need no quotes."""
+    """Turn numbers into text, so that `options = [1, 2, 3]` and `expect = 3` need no quotes."""
     if isinstance(value, list | tuple):
         return [_as_text(each) for each in value]
     return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
@@ -83,10 +83,10 @@ class Question(Section):
 
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
-        for key in sorted(set().union(*_SETTINGS.values()) - _SETTINGS[self.type]):
+        for key in sorted(set().union(*_KEYS_BY_TYPE.values()) - _KEYS_BY_TYPE[self.type]):
             if getattr(self, key) != Question.model_fields[key].default:
                 raise ValueError(f"a {self.type} question has no {key}; remove it, or change the type")
-        if "options" in _SETTINGS[self.type]:
+        if "options" in _KEYS_BY_TYPE[self.type]:
             self._check_options()
         low, high = self.bounds
         if low is not None and high is not None and (low >= high or (self.increment or 0) > high - low):
@@ -111,7 +111,8 @@ class Question(Section):
             raise ValueError("the points of a rating keep their order, and it has no rows to shuffle")
         if not all(label.strip() for label in self.option_labels):
             raise ValueError("an option is empty")
-        if (twice := repeated(self.option_labels)) is not None:
+        twice = repeated(self.option_labels)
+        if twice is not None:
             raise ValueError(f"the option {twice[:60]!r} is there twice")
         if self.type == "choices" and any(SEPARATOR.strip() in option for option in self.options):
             raise ValueError("a semicolon parts the chosen options in answers.csv, so no option can hold one")
@@ -126,7 +127,7 @@ class Question(Section):
 
     @property
     def parts(self) -> tuple["Question", ...]:
-        """What gets one answer each: the rows of a matrix, or else the question itself."""
+        """Return what gets one answer each: the rows of a matrix, or else the question itself."""
         return tuple(self.model_copy(update={**dict(row), "rows": ()}) for row in self.rows) or (self,)
 
     @property
@@ -139,6 +140,7 @@ class Question(Section):
 
     @property
     def bounds(self) -> tuple[float | None, float | None]:
+        """Return the lowest and the highest answer, with None for an open end."""
         if self.type == "likert":
             first = 1.0 if self.min is None else self.min
             return first, first + len(self.options) - 1
@@ -148,6 +150,7 @@ class Question(Section):
 
     @property
     def increment(self) -> float | None:
+        """Return the step between answers, or None if any number will do."""
         return self.step or (1.0 if self.type in ("likert", "slider") else None)
 
     @property
@@ -158,21 +161,22 @@ class Question(Section):
 
     @property
     def shown_options(self) -> list[tuple[int, str]]:
-        """The position in the file and the label of each, in the order of the page."""
+        """Return each option's position in the file and its label, in the order of the page."""
         labels = self.option_labels
         return [(at, labels[at]) for at in self._shown_order or range(len(labels))]
 
     def arranged(self, seed: str) -> Self:
-        """With its rows or options in one person's order."""
+        """Return the question with its rows or options in one person's order."""
         copy = self.model_copy(update={"rows": ordered(self.rows, self.order, seed)})
         copy._shown_order = () if self.rows else ordered(range(len(self.options)), self.order, seed)
         return copy
 
     def point(self, position: int) -> float:
-        """What the option of a rating at this position, from 0, counts as."""
+        """Return the number that a rating's option counts as. `position` counts from 0."""
         return (self.bounds[0] or 0.0) + position
 
     def allows(self, number: float) -> bool:
+        """Return whether a number is within the bounds, and on a step."""
         low, high = self.bounds
         if not (-LARGEST if low is None else low) <= number <= (LARGEST if high is None else high):
             return False
@@ -181,7 +185,7 @@ class Question(Section):
 
     @property
     def expected(self) -> str | float | None:
-        """The answer, as it is stored, that passes this attention check. None if it is not one."""
+        """Return the answer, as it is stored, that passes this attention check. Return None if it is not a check."""
         if self.expect is None:
             return None
         if self.type == "likert" and self.expect in self.option_labels:
@@ -209,6 +213,8 @@ class Scale(Section):
 
 
 def ordered(items: Iterable[_Item], order: Order, seed: str) -> tuple[_Item, ...]:
-    """By `random()` alone, which gives the same numbers in every version of Python."""
+    """Return the items, shuffled if `order` says so. Only `random()` is used, which is the same in every Python."""
     draw = random.Random(seed)
-    return tuple(sorted(items, key=lambda _: draw.random()) if order == "shuffled" else items)
+    if order == "shuffled":
+        return tuple(sorted(items, key=lambda _: draw.random()))
+    return tuple(items)

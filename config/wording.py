@@ -1,4 +1,4 @@
-"""What participants read in one study: its replacements, then its language's catalogue, then English."""
+"""Choose the words that participants read: the study's replacements, then its language's catalogue, then English."""
 
 import difflib
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ class Wording:
 
     @cached_property
     def texts(self) -> dict[str, Text]:
-        """Those that are not the English ones, by key."""
+        """Return the strings that differ from the English ones, by key."""
         return {**translations(self.language), **self.replacements}
 
     @cached_property
@@ -35,12 +35,14 @@ class Wording:
 
     @property
     def left_in_english(self) -> list[str]:
+        """Return the keys of the strings that have no translation."""
         return [] if catalogue_for(self.language) == ENGLISH else [key for key in english() if key not in self.texts]
 
     @property
     def caveat(self) -> str:
-        """What the researcher should know before a launch. Empty for English."""
-        if left := self.left_in_english:
+        """Return what the researcher should know about the translation before a launch. It is empty for English."""
+        left = self.left_in_english
+        if left:
             examples = ", ".join(repr(key) for key in sorted(left, key=len)[:3])
             return (
                 f"{len(left)} of {len(english())} strings have no translation into {self.language}, and stay in "
@@ -55,28 +57,29 @@ class Wording:
 
     @cached_property
     def for_scripts(self) -> dict[str, Text]:
+        """Return the translated strings that the pages' scripts use."""
         used = (key for key, message in english().items() if any(at.endswith(".js") for at, _ in message.locations))
         return {key: self.texts[key] for key in used if key in self.texts}
 
     def say(self, text: str) -> str:
-        """A phrase in this wording. A text that no catalogue has, such as a plug-in's, comes back as it is."""
+        """Return a phrase in this wording. A text that no catalogue has, such as a plug-in's, comes back as it is."""
         source, values = (text.source, text.values) if isinstance(text, Phrase) else (text, {})
         return fill(self.form(source), {name: self.show(value) for name, value in values.items()})
 
     def form(self, key: str, count: float | None = None, singular: str = "") -> str:
-        """With its placeholders still in it."""
+        """Return the text for a key, in the plural form for `count`, with its placeholders still in it."""
         text = self.texts.get(key, singular if count == 1 else key)
         return text if isinstance(text, str) else text.get(self.locale.plural_form(count or 0), text["other"])
 
     def show(self, value: object) -> str:
-        """In right-to-left text a name, an amount or an address keeps its own direction."""
+        """Format a value for a placeholder. In right-to-left text, a name or an address keeps its own direction."""
         if isinstance(value, int | float):
             return format_decimal(value, locale=self.locale)
         return f"{_ISOLATE}{value}{_END_ISOLATE}" if self.direction == "rtl" else str(value)
 
 
 def check_replacement(key: str, text: object) -> None:
-    """Raises ValueError unless `text` can stand for the string with this key."""
+    """Raise `ValueError` unless `text` can stand for the string with this key."""
     if key not in english():
         nearest = difflib.get_close_matches(key[:500], english(), 1, 0)[0]
         raise ValueError(f"no page says {key[:80]!r}. Did you mean {nearest!r}? `crowdtrial strings` lists them all")
@@ -84,7 +87,8 @@ def check_replacement(key: str, text: object) -> None:
     if is_plural and isinstance(text, dict) and ("other" not in text or text.keys() - set(PLURAL_FORMS)):
         raise ValueError(f"the forms of {name} can be {', '.join(PLURAL_FORMS)}, and must include other")
     wanted = set(PLACEHOLDER.findall(key))
-    for form in text.values() if is_plural and isinstance(text, dict) else [text]:
+    forms = list(text.values()) if is_plural and isinstance(text, dict) else [text]
+    for form in forms:
         if not isinstance(form, str) or not form.strip():
             raise ValueError(f"{name} needs some text, in quotes")
         if "{" in PLACEHOLDER.sub("", form) or set(PLACEHOLDER.findall(form)) - wanted:
@@ -92,7 +96,8 @@ def check_replacement(key: str, text: object) -> None:
             raise ValueError(f"the text for {name} has an unknown placeholder. It can have {allowed}")
         # A form may put its number in words.
         needed = wanted - {"count"} if isinstance(text, dict) else wanted
-        if missing := needed - set(PLACEHOLDER.findall(form)):
+        missing = needed - set(PLACEHOLDER.findall(form))
+        if missing:
             raise ValueError(f"the text for {name} lacks {{{min(missing)}}}")
 
 

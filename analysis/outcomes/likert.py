@@ -1,4 +1,4 @@
-"""Ratings as stacked bars: for each question, a bar for each condition."""
+"""Draw ratings as stacked bars, with a bar for each question and condition."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,11 +20,11 @@ _NARROWEST_LABEL = 0.095
 class Rating:
     title: str
     counts: Mapping[str, Sequence[int]]
-    """By condition, how many gave each point, from the lowest."""
+    """For each condition, this has how many people gave each point, from the lowest."""
 
     @property
     def heading(self) -> str:
-        """Narrow enough for a phone."""
+        """Return the title, wrapped to fit a phone."""
         return label(self.title, 44, 3)
 
     @property
@@ -33,6 +33,7 @@ class Rating:
 
 
 def size_of(ratings: Sequence[Rating]) -> tuple[float, float]:
+    """Return the width and height of the figure, in inches."""
     return 7.5, 0.9 + _INCHES_PER_ROW * sum(len(rating.counts) + rating.heading_rows for rating in ratings)
 
 

@@ -1,4 +1,4 @@
-"""Numeric answers and the scores of scales as outcomes, named `survey_<name>`."""
+"""Turn numeric answers and the scores of scales into outcomes, named `survey_<name>`."""
 
 from collections.abc import Iterable
 
@@ -17,24 +17,32 @@ _NO_ANSWER = ["", "na", "n/a", "#n/a", "nan", "null"]
 
 
 def survey_outcomes(tables: Tables) -> list[Outcome]:
-    """Scales, then single answers. What is asked after each item counts by its mean.
+    """Return the outcomes of the scales, and then of the single questions.
 
-    A question that `study.json` does not describe counts if most of its answers are numbers.
+    A question that is asked after each item counts by its mean. A question that `study.json` does not describe counts
+    if most of its answers are numbers.
     """
     answers, questionnaires = answers_of(tables), tables.info.questionnaires
     outcomes = [_score(answers, each, scale) for each in questionnaires for scale in each.scales]
     described, scales = questions_of(questionnaires), {outcome.name for outcome in outcomes}
     asked = {str(name): own for name, own in answers.groupby("question", sort=False)}
     for name in dict.fromkeys([*described, *asked]):
-        if (own := asked.get(name)) is None or PREFIX + name in scales:
+        own = asked.get(name)
+        if own is None or PREFIX + name in scales:
             continue
-        if _is_outcome(described[name]) if name in described else own["value"].notna().mean() > 0.5:
+        is_outcome = _is_outcome(described[name]) if name in described else is_mostly_numbers(own)
+        if is_outcome:
             outcomes.append(_outcome(name, own.set_index(TRIAL)["value"], _bounds(described.get(name))))
     return outcomes
 
 
+def is_mostly_numbers(answers: pd.DataFrame) -> bool:
+    """Return whether most of these rows of `answers_of` are numbers."""
+    return bool(answers["value"].notna().mean() > 0.5)
+
+
 def survey_outcome_names(study: Study) -> list[str]:
-    """Those that a study file can give."""
+    """Return the names of the outcomes that a study's questionnaires can give."""
     names = [scale.name for each in study.questionnaires for scale in each.scales]
     names += [name for name, question in questions_of(study.questionnaires).items() if _is_outcome(question)]
     names += supplementary_questions(study.questionnaires)
@@ -50,33 +58,37 @@ def questions_of(questionnaires: Iterable[Questionnaire]) -> dict[str, Question]
 
 
 def supplementary_questions(questionnaires: Iterable[Questionnaire]) -> list[str]:
+    """Return the names of the questions on supplementary pages."""
     return [part.name for page in questionnaires if page.supplementary for part in page.parts]
 
 
 def answers_of(tables: Tables) -> pd.DataFrame:
-    """The rows of `answers.csv` and the survey columns of `participants.csv` that it lacks, with a numeric `value`."""
+    """Return every answer that was given, with its numeric `value`.
+
+    These are the rows of `answers.csv`, and the `survey_` columns of `participants.csv` for questions that it lacks.
+    """
     listed, people = tables["answers"], tables["participants"]
-    columns = [
-        people[["participant"]].assign(block=0, item="", question=question, answer=people[name])
-        for name in people.columns
-        if (question := name.removeprefix(PREFIX)) != name and not (listed["question"] == question).any()
-    ]
-    answers = pd.concat([listed[[*_ASKED, "question", "answer"]], *columns], ignore_index=True)
-    choices = [name for name, question in questions_of(tables.info.questionnaires).items() if question.options]
+    parts = [listed[[*_ASKED, "question", "answer"]]]
+    for column in people.columns[people.columns.str.startswith(PREFIX)]:
+        question = column.removeprefix(PREFIX)
+        if not (listed["question"] == question).any():
+            parts.append(people[["participant"]].assign(block=0, item="", question=question, answer=people[column]))
+    answers = pd.concat(parts, ignore_index=True)
+    choices = [part.name for page in tables.info.questionnaires for part in page.parts if part.options]
     is_option = answers["question"].isin(choices) & (answers["answer"] != "")  # "N/A" can be one.
     answers = answers[is_option | ~answers["answer"].str.casefold().isin(_NO_ANSWER)]
     return answers.assign(value=_numbers(answers["answer"]))
 
 
 def item_scores(answers: pd.DataFrame, questionnaire: Questionnaire, scale: Scale) -> pd.DataFrame:
-    """A column for each question, as it counts, and a row for each time that someone answered them all."""
-    parts, turned = questionnaire.parts_of(scale), questionnaire.reversed_in(scale)
+    """Return a column for each question of a scale, as it counts, and a row for each time that all were answered."""
+    parts, reversed_items = questionnaire.parts_of(scale), questionnaire.reversed_in(scale)
     names = [part.name for part in parts]
     own = answers[answers["question"].isin(names)]
     scores = own.groupby([*_ASKED, "question"])["value"].mean().unstack().reindex(columns=names).astype(float).dropna()
     for part in parts:
         low, high = _bounds(part) or (np.nan, np.nan)
-        if part.name in turned:
+        if part.name in reversed_items:
             scores[part.name] = low + high - scores[part.name]
         if scale.score in ("sus", "raw_tlx"):
             scores[part.name] = 100 * (scores[part.name] - low) / (high - low)
@@ -84,10 +96,13 @@ def item_scores(answers: pd.DataFrame, questionnaire: Questionnaire, scale: Scal
 
 
 def _score(answers: pd.DataFrame, questionnaire: Questionnaire, scale: Scale) -> Outcome:
-    """SUS (Brooke 1996) and raw NASA-TLX (Hart 2006) are both the mean of their items, each put on 0 to 100."""
+    """Return a scale's outcome.
+
+    SUS (Brooke 1996) and raw NASA-TLX (Hart 2006) are both the mean of their items, each put on 0 to 100.
+    """
     scores, bounds = item_scores(answers, questionnaire, scale), None
     divisor = 1 if scale.score == "sum" else len(scores.columns)
-    ends = [own for part in questionnaire.parts_of(scale) if (own := _bounds(part))]
+    ends = list(filter(None, map(_bounds, questionnaire.parts_of(scale))))
     if scale.score in ("sus", "raw_tlx"):
         bounds = 0.0, 100.0
     elif len(ends) == len(scores.columns):
@@ -110,7 +125,7 @@ def _bounds(question: Question | None) -> tuple[float, float] | None:
 
 
 def _numbers(answers: "pd.Series[str]") -> "pd.Series[float]":
-    """With a decimal comma, unless it could part thousands."""
+    """Read answers as numbers. A comma is a decimal comma, unless it could separate thousands."""
     pointed = answers.str.replace(r"^([+-]?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", regex=True)
     values = pd.to_numeric(pointed, errors="coerce").astype(float)
     return values.where(np.abs(values) < 1e100)

@@ -1,4 +1,7 @@
-"""From a worker's arrival to their first trial. Each step locks the run, so arrivals take turns across processes."""
+"""Admit a worker, from their arrival to their first trial.
+
+Each step locks the run, so that arrivals are handled one at a time across all server processes.
+"""
 
 import secrets
 from collections.abc import Callable
@@ -13,8 +16,7 @@ from crowdtrial.hits.arrival import Arrival
 from crowdtrial.hits.marketplace import allowed_minutes
 from crowdtrial.study.designs.design import Design, store_design
 from crowdtrial.study.participants.places import batch_on_offer, holds_a_place, take_over_assignment
-from crowdtrial.study.participants.quotas import next_sequence, standing
-from crowdtrial.study.participants.seats import free_seat
+from crowdtrial.study.participants.quotas import free_seat, next_sequence, standing
 from crowdtrial.study.store.copies import copy_number
 from crowdtrial.study.store.models import (
     OPEN,
@@ -35,7 +37,7 @@ from crowdtrial.study.trials.lookup import by_token, visits_of
 from crowdtrial.study.workspace import Workspace
 
 VISITOR = "visitor-"
-"""How the ID starts that is made up for someone who has none."""
+"""The prefix of the worker ID that is made up for someone who arrives without one."""
 
 _Result = TypeVar("_Result")
 _COUNTS = select(func.count(Participant.id), func.count(Participant.sequence)).where(Participant.role != Role.PREVIEW)
@@ -43,38 +45,44 @@ _COUNTS = select(func.count(Participant.id), func.count(Participant.sequence)).w
 
 @dataclass(frozen=True)
 class _Attempt:
-    has_looked: bool = False
-    is_trusting: bool = False
+    """One try at an admission step, with what the earlier tries have learnt."""
+
+    has_refreshed: bool = False
+    trusts_marketplace: bool = False
     is_last: bool = False
 
 
-class _MayHaveRoom(Exception):
-    """There seems to be no place, but what says so may be out of date."""
+class _NeedsRefresh(Exception):
+    """The study seems to be full, but the records that say so may be out of date."""
 
 
 @dataclass(frozen=True)
 class Admission:
     workspace: Workspace
     look_again: Callable[[float], bool] = lambda now: True
-    """Called outside any transaction before someone is turned away, to free what places it can.
+    """This is called outside any transaction before someone is turned away, and frees what places it can.
 
-    False means that the marketplace could not be asked. It is then trusted that those whom it sends have a place.
+    It returns False if the marketplace could not be asked. Those whom it sends are then trusted to have a place.
     """
 
     def arrive(self, arrival: Arrival, now: float) -> str | None:
-        """The participant's token, or None if they have taken part under another assignment, or used up this link."""
+        """Register an arrival, and return the participant's token.
+
+        Return None if they have taken part under another assignment, or have used up this link.
+        """
         take_over_assignment(self.workspace.store, self.workspace.policy, arrival, now)
         return self._with_retries(partial(self._arrive, arrival, now), now)
 
     def consent(self, token: str, now: float, shown: str | None = None) -> None:
-        """Fixes their design. `shown` is the hash of the one on the page that they agreed to.
+        """Record their consent, and give them a sequence if there is a place. This fixes their design.
 
-        If that is not theirs, or can no longer be run, they stay where they are, to be asked about today's.
+        `shown` is the hash of the design on the page that they agreed to. If that design is not theirs, or cannot be
+        run any more, they stay on the consent page and are asked about today's.
         """
         self._with_retries(partial(self._consent, token, shown, now), now)
 
     def preview(self, sequence: str, now: float) -> str:
-        """The token of a participant for the researcher to be, who counts for nothing."""
+        """Create a participant who counts for nothing, for the researcher's preview, and return their token."""
         store, design = self.workspace.store, self.workspace.design
         with store.write() as session:
             store.run(session, lock=True)
@@ -90,13 +98,16 @@ class Admission:
                 participant.status = ParticipantStatus.DECLINED
 
     def _with_retries(self, step: Callable[[_Attempt], _Result], now: float) -> _Result:
-        """One more look is enough, unless a command changes the money at that very moment."""
+        """Run a step, and run it again after a refresh if it finds the study full.
+
+        One refresh is enough, unless a command changes the money at that very moment.
+        """
         attempt = _Attempt()
         for _ in range(3):
             try:
                 return step(attempt)
-            except _MayHaveRoom:
-                attempt = _Attempt(has_looked=True, is_trusting=not self.look_again(now))
+            except _NeedsRefresh:
+                attempt = _Attempt(has_refreshed=True, trusts_marketplace=not self.look_again(now))
         return step(replace(attempt, is_last=True))
 
     def _arrive(self, arrival: Arrival, now: float, attempt: _Attempt) -> str | None:
@@ -106,17 +117,18 @@ class Admission:
         with store.write() as session:
             run = store.run(session, lock=True)
             store_design(session, store.mode, design, now)
-            if worker := session.get(Worker, (store.mode, key)):
+            worker = session.get(Worker, (store.mode, key))
+            if worker:
                 participant = session.get_one(Participant, worker.participant_id, with_for_update=True)
             else:
                 copy = copy_number(session, run, now)
-                pseudonym = f"p{_count(session) + 1:04d}" + (f"-{copy}" if copy else "")
+                pseudonym = f"p{_count_arrived(session) + 1:04d}" + (f"-{copy}" if copy else "")
                 participant = _new_participant(session, pseudonym, design, now)
                 session.add(Worker(key=key, worker_id=worker_id, participant_id=participant.id))
             is_over = participant.trial is not None and participant.trial.status not in OPEN
             if participant.status is ParticipantStatus.FORGOTTEN or (policy.one_link_each and is_over):
                 return None
-            visit = _visit(session, participant, arrival, now)
+            visit = _record_visit(session, participant, arrival, now)
             if participant.status in UNPLACED:
                 self._offer_a_place(session, run, participant, visit, now, attempt)
                 if session.get(BarredWorker, (store.mode, key)):
@@ -126,32 +138,38 @@ class Admission:
     def _offer_a_place(
         self, session: Session, run: Run, participant: Participant, visit: Visit, now: float, attempt: _Attempt
     ) -> None:
-        """Someone who declined, or let their place lapse, can come again. If it is too late, they are owed nothing."""
-        policy, was = self.workspace.policy, participant.status
+        """Let a participant who has no place see the consent page, or turn them away.
+
+        Someone who declined, or let their place lapse, can come again. If they come too late, they are owed nothing.
+        """
+        policy, earlier_status = self.workspace.policy, participant.status
         is_in_time = self._is_in_time(visit, now)
-        participant.invited = run.admitting or (participant.invited and was is ParticipantStatus.ARRIVED and is_in_time)
+        is_still_invited = participant.invited and earlier_status is ParticipantStatus.ARRIVED and is_in_time
+        participant.invited = run.admitting or is_still_invited
         participant.role, participant.design = Role.PILOT if run.piloting else Role.MAIN, self.workspace.design.hash
-        has_room = self._is_far_from_full(session, run, participant) or bool(
-            self._place(session, run, participant, now, attempt)
-        )
-        if has_room:
+        has_place = self._is_far_from_full(session, run, participant)
+        if not has_place:
+            has_place = self._free_sequence(session, run, participant, now, attempt) is not None
+        if has_place:
             participant.status, participant.gave_back = ParticipantStatus.ARRIVED, False
-            visit.arrived_at = visit.arrived_at if is_in_time else now
+            if not is_in_time:
+                visit.arrived_at = now
             visit.batch = batch_on_offer(session, policy, participant.role) or visit.batch
-        elif was is not ParticipantStatus.DECLINED:
+        elif earlier_status is not ParticipantStatus.DECLINED:
             participant.status = ParticipantStatus.TURNED_AWAY
-        if has_room or is_in_time:
-            participant.held_place = participant.held_place or holds_a_place(session, policy, visit, has_room)
-        elif was is ParticipantStatus.ARRIVED:
+        if has_place or is_in_time:
+            participant.held_place = participant.held_place or holds_a_place(session, policy, visit, has_place)
+        elif earlier_status is ParticipantStatus.ARRIVED:
             participant.held_place = False
 
     def _is_far_from_full(self, session: Session, run: Run, participant: Participant) -> bool:
-        """In a rush of arrivals, this spares counting each sequence."""
-        placed, limit = _count(session, placed=True), run.admission_limit
+        """Return whether there is surely a place. In a rush of arrivals, this spares counting each sequence."""
+        placed, limit = _count_placed(session), run.admission_limit
         has_quota = placed < sum(self.workspace.study.quotas.values())
         return participant.invited and has_quota and (limit is None or placed < limit)
 
     def _is_in_time(self, visit: Visit, now: float) -> bool:
+        """Return whether the marketplace's time for this assignment is still running."""
         return now <= visit.arrived_at + 60 * allowed_minutes(self.workspace.study.expected_minutes)
 
     def _consent(self, token: str, shown: str | None, now: float, attempt: _Attempt) -> None:
@@ -169,7 +187,7 @@ class Admission:
             visit = next((visit for visit in visits_of(session, participant) if not visit.repeat), None)
             if visit and not self._is_in_time(visit, now):
                 participant.invited, participant.held_place = run.admitting, False
-            participant.sequence = participant.sequence or self._place(session, run, participant, now, attempt)
+            participant.sequence = participant.sequence or self._free_sequence(session, run, participant, now, attempt)
             participant.consented_at, participant.consent_version = now, design.study.pages.consent_version
             if participant.sequence is None:
                 participant.status = ParticipantStatus.TURNED_AWAY
@@ -183,36 +201,48 @@ class Admission:
                 trial.expires_at = now + TUTORIAL_SECONDS if number == 1 else None
                 participant.trials.append(trial)
 
-    def _place(self, session: Session, run: Run, participant: Participant, now: float, attempt: _Attempt) -> str | None:
-        """The sequence that they would get now, if any."""
+    def _free_sequence(
+        self, session: Session, run: Run, participant: Participant, now: float, attempt: _Attempt
+    ) -> str | None:
+        """Return the sequence that the participant would get now, or None if there is no place for them."""
         if not participant.invited:
             return None
         study, limit = self.workspace.study, run.admission_limit
-        standings = standing(session, study.quotas, now, participant.role)
-        if attempt.is_trusting:
-            standings = {name: replace(each, quota=each.quota + each.active) for name, each in standings.items()}
-        sequence = next_sequence(standings, study.seed, capped=participant.role is Role.MAIN)
-        at_limit = limit is not None and _count(session, placed=True) >= limit
-        may_have_room = at_limit if sequence else any(each.active for each in standings.values())
-        if may_have_room and not attempt.is_last and (not attempt.has_looked or (sequence and limit == OUT_OF_DATE)):
-            raise _MayHaveRoom
+        counts = standing(session, study.quotas, now, participant.role)
+        if attempt.trusts_marketplace:
+            counts = {name: replace(each, quota=each.quota + each.active) for name, each in counts.items()}
+        sequence = next_sequence(counts, study.seed, capped=participant.role is Role.MAIN)
+        at_limit = limit is not None and _count_placed(session) >= limit
+        may_have_place = at_limit if sequence else any(each.active for each in counts.values())
+        needs_refresh = not attempt.has_refreshed or (sequence and limit == OUT_OF_DATE)
+        if may_have_place and needs_refresh and not attempt.is_last:
+            raise _NeedsRefresh
         return None if at_limit else sequence
 
 
-def _count(session: Session, *, placed: bool = False) -> int:
-    return session.execute(_COUNTS).one()[1 if placed else 0]
+def _count_arrived(session: Session) -> int:
+    arrived, _ = session.execute(_COUNTS).one()
+    return int(arrived)
+
+
+def _count_placed(session: Session) -> int:
+    _, placed = session.execute(_COUNTS).one()
+    return int(placed)
 
 
 def _new_participant(session: Session, pseudonym: str, design: Design, now: float) -> Participant:
-    participant = Participant(pseudonym=pseudonym, token=_token(), design=design.hash, arrived_at=now)
+    participant = Participant(pseudonym=pseudonym, token=_new_token(), design=design.hash, arrived_at=now)
     participant.status = ParticipantStatus.ARRIVED
     session.add(participant)
     session.flush()
     return participant
 
 
-def _visit(session: Session, participant: Participant, arrival: Arrival, now: float) -> Visit:
-    """Until they have a place, they go with their latest assignment; from then on they stay with that one."""
+def _record_visit(session: Session, participant: Participant, arrival: Arrival, now: float) -> Visit:
+    """Find or add the visit of this arrival.
+
+    Until a participant has a place, their latest assignment is the one that counts. From then on, it stays the same.
+    """
     visits = visits_of(session, participant)
     visit = next((visit for visit in visits if visit.assignment == arrival.assignment), None)
     if visit is None:
@@ -228,10 +258,10 @@ def _visit(session: Session, participant: Participant, arrival: Arrival, now: fl
         for other in visits:
             other.repeat = True
             # Worker IDs are no secret. Whoever came with this one and another assignment must not keep the trial.
-            participant.token = _token()
+            participant.token = _new_token()
         visit.repeat = False
     return visit
 
 
-def _token() -> str:
+def _new_token() -> str:
     return secrets.token_hex(20)

@@ -1,4 +1,4 @@
-"""A participant's last steps: withdrawing, and the assignment with which they go back."""
+"""Let a participant withdraw, and find the assignment with which they go back to the marketplace."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -11,17 +11,19 @@ from crowdtrial.study.trials.lookup import by_token
 
 
 def withdraw(store: Store, token: str, now: float) -> None:
-    """Takes them out of every table. Someone who has a code keeps it, and is paid.
+    """Take a participant out of every table. Someone who has a code keeps it, and is paid in full.
 
-    Others are paid for their time. If their trial had lapsed, that ended when they were last heard from, and at its
+    Others are paid for their time. If their trial had lapsed, that time ended when they were last heard from, or at its
     deadline if they sent their work later.
     """
     with store.write() as session:
         participant = by_token(session, token, lock=True)
-        if not (trial := participant.trial) or participant.status is ParticipantStatus.WITHDRAWN:
+        trial = participant.trial
+        if not trial or participant.status is ParticipantStatus.WITHDRAWN:
             return
         if trial.is_active(now):
-            trial.status, trial.ended_at, participant.ended_at = TrialStatus.INCOMPLETE, now, now
+            trial.status = TrialStatus.INCOMPLETE
+            trial.ended_at = participant.ended_at = now
         else:
             end(participant, now)
             if not participant.code and not participant.screened_out:
@@ -32,7 +34,7 @@ def withdraw(store: Store, token: str, now: float) -> None:
 
 
 def arrival_of(session: Session, participant: Participant) -> Arrival | None:
-    """None for the researcher's preview."""
+    """Return the worker and assignment that a participant came with, or None for the researcher's preview."""
     query = (
         select(Worker.worker_id, Visit.assignment, Visit.batch)
         .join(Visit, Visit.participant_id == Worker.participant_id)

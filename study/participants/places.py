@@ -1,4 +1,4 @@
-"""What the server can tell of a person's place on the marketplace, whose URL parameters anyone could make up."""
+"""Work out whether a person holds a place on the marketplace, since anyone could make up its URL parameters."""
 
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
@@ -16,13 +16,14 @@ _ON_OFFER = (
 ).limit(1)
 
 
-def holds_a_place(session: Session, policy: Policy, visit: Visit, has_room: bool) -> bool:
-    """An open link gives a place only with the consent page. A batch has no more assignments than places.
+def holds_a_place(session: Session, policy: Policy, visit: Visit, study_has_place: bool) -> bool:
+    """Return whether a visitor holds a place of their own, as far as the server can tell.
 
-    Where the marketplace lists everyone who took a place, that list has the last word.
+    An open link gives a place only with the consent page. A batch has no more assignments than places. Where the
+    marketplace lists everyone who took a place, that list has the last word.
     """
     if not policy.tracks_places or policy.lists_unsubmitted:
-        return policy.lists_unsubmitted or policy.one_link_each or has_room
+        return policy.lists_unsubmitted or policy.one_link_each or study_has_place
     batch = session.scalar(select(BatchRow).filter_by(id=visit.batch))
     if batch is None or not (batch.open_places or batch.working or batch.is_pending):
         return False
@@ -38,29 +39,34 @@ def holds_a_place(session: Session, policy: Policy, visit: Visit, has_room: bool
 
 
 def batch_on_offer(session: Session, policy: Policy, role: Role) -> str | None:
-    """An open link that was posted earlier still works, and leads to the places that are on offer now."""
+    """Return the batch that an open link leads to, which is the latest even if the link was posted earlier."""
     if policy.tracks_places or policy.one_link_each:
         return None
     return session.scalar(_ON_OFFER, {"kind": BatchKind(role.value)})
 
 
 def take_over_assignment(store: Store, policy: Policy, arrival: Arrival, now: float) -> None:
-    """MTurk lists no returns, but gives a returned assignment to the next worker. So its last holder gave it back."""
+    """Free the place of whoever held this assignment before.
+
+    MTurk does not list returned assignments, but it gives one to the next worker. So its last holder gave it back.
+    """
     if not policy.tracks_places or policy.lists_unsubmitted:
         return
     holders = select(Visit.participant_id).filter_by(assignment=arrival.assignment, batch=arrival.batch)
-    is_one = (
+    same_worker = (
         select(Worker.key).filter_by(key=store.keys.worker(arrival.worker)).where(Worker.participant_id.in_(holders))
     )
     earlier = select(Participant).filter_by(status=ParticipantStatus.TAKING_PART)
     earlier = earlier.where(Participant.id.in_(holders.filter_by(repeat=False))).order_by(Participant.id)
     with store.write() as session:
-        for participant in () if session.scalar(is_one) else session.scalars(earlier.with_for_update()).all():
+        if session.scalar(same_worker):
+            return
+        for participant in session.scalars(earlier.with_for_update()).all():
             give_back(participant, now)
 
 
 def give_back(participant: Participant, now: float) -> None:
-    """Frees a locked participant's place at once. If their clock is running they can finish that block, for pay."""
+    """Free a locked participant's place at once. If their clock is running, they can finish that block for pay."""
     participant.gave_back = True
     if participant.trial and participant.trial.status is TrialStatus.TUTORIAL:
         close(participant, now)

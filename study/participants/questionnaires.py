@@ -1,4 +1,7 @@
-"""Which questionnaires a participant has before them, and taking their answers. `study` is always their design's."""
+"""Find the questionnaires that a participant has yet to answer, and store their answers.
+
+`study` is always that of the participant's own design.
+"""
 
 from crowdtrial.config.answers import Sent, is_expected, read_answers
 from crowdtrial.config.questionnaires import Scheduled, schedule
@@ -14,7 +17,7 @@ _SLOWEST = 3
 """A place is kept for this many times as long as the questionnaires should take."""
 
 
-def scheduled(participant: Participant, study: Study) -> list[Scheduled]:
+def scheduled_pages(participant: Participant, study: Study) -> list[Scheduled]:
     """Return the pages of the participant's sequence, in order.
 
     A reconstructed design may lack their sequence, and then its first one stands in.
@@ -26,39 +29,45 @@ def scheduled(participant: Participant, study: Study) -> list[Scheduled]:
     return schedule(study.questionnaires, sequence.blocks)
 
 
-def due(participant: Participant, study: Study) -> list[Scheduled]:
-    """Those that stand between them and their next block, or their code."""
+def due_pages(participant: Participant, study: Study) -> list[Scheduled]:
+    """Return the pages that a participant must pass before their next block or their code."""
     trial = participant.trial
     if not trial or not (participant.code or trial.status is TrialStatus.TUTORIAL):
         return []
     done = trial.block if participant.code else trial.block - 1
-    return [page for page in scheduled(participant, study) if page.after == done and _is_open(page, participant)]
+    return [page for page in scheduled_pages(participant, study) if page.after == done and _is_open(page, participant)]
 
 
 def questions_on(page: Scheduled, participant: Participant, study: Study) -> tuple[Question, ...]:
+    """Return a page's questions in this participant's order."""
     return page.questionnaire.shown_to(participant.pseudonym, page.conditions, study.seed)
 
 
 def keep_place(workspace: Workspace, token: str) -> None:
-    """Adds the time of the questionnaires that are due to the time that they have for starting their next block."""
+    """Add the time of the questionnaires that are due to the time that a participant has to start their next block."""
     with workspace.store.write() as session:
         participant = by_token(session, token, lock=True)
-        if (trial := participant.trial) and trial.status is TrialStatus.TUTORIAL:
-            before = participant.trial_in(trial.block - 1)
-            since = (before.ended_at if before else participant.consented_at) or 0
-            pages = scheduled(participant, workspace.study_of(participant.design))
-            allowed = _SLOWEST * 60 * sum(page.minutes for page in pages if page.after == trial.block - 1)
-            trial.expires_at = max(trial.expires_at or 0, since + TUTORIAL_SECONDS + allowed)
+        trial = participant.trial
+        if not trial or trial.status is not TrialStatus.TUTORIAL:
+            return
+        previous = participant.trial_in(trial.block - 1)
+        since = (previous.ended_at if previous else participant.consented_at) or 0
+        pages = scheduled_pages(participant, workspace.study_of(participant.design))
+        minutes = sum(page.minutes for page in pages if page.after == trial.block - 1)
+        trial.expires_at = max(trial.expires_at or 0, since + TUTORIAL_SECONDS + _SLOWEST * 60 * minutes)
 
 
-def take_answers(
+def store_answers(
     workspace: Workspace, token: str, key: str | None, sent: Sent, now: float
 ) -> tuple[Scheduled, list[str]] | None:
-    """Stores a page's answers once, however late they come. If some are wanting, returns the page and their names."""
+    """Store a page's answers once, however late they come. Without a `key`, they are for the last page.
+
+    If answers are missing or invalid, store nothing, and return the page with the names of those questions.
+    """
     with workspace.store.write() as session:
         participant = by_token(session, token, lock=True)
         study = workspace.study_of(participant.design)
-        pages = scheduled(participant, study)
+        pages = scheduled_pages(participant, study)
         page = next((page for page in reversed(pages) if key in (page.key, None)), None)
         is_open = page is not None and _is_open(page, participant)
         if not page or not (is_open or participant.role is Role.PREVIEW):
@@ -72,19 +81,22 @@ def take_answers(
             # Paid time runs until the last page that has a time.
             record = {"given": given} if page.questionnaire.supplementary else {"at": now, "given": given}
             participant.answers = {**(participant.answers or {}), page.key: record}
-            _follow_up(participant, study, now)
+            _screen_out_or_extend(participant, study, now)
     return None
 
 
 def attention_failures(participant: Participant, study: Study) -> int:
-    """Of the attention checks that they answered."""
+    """Return how many attention checks a participant has answered wrongly."""
     checks = {name: answer for each in study.questionnaires for name, answer in each.attention_checks.items()}
-    pages = (page["given"] for page in (participant.answers or {}).values())
-    return sum(not is_expected(checks[name], given[name]) for given in pages for name in given if name in checks)
+    failures = 0
+    for page in (participant.answers or {}).values():
+        given = page["given"]
+        failures += sum(not is_expected(checks[name], given[name]) for name in given if name in checks)
+    return failures
 
 
 def _is_open(page: Scheduled, participant: Participant) -> bool:
-    """Whether they have come as far as this page, and not sent it."""
+    """Return whether a participant has come as far as this page, and has not sent it."""
     if participant.status is ParticipantStatus.WITHDRAWN or participant.screened_out or not participant.trials:
         return False
     if page.key in (participant.answers or {}):
@@ -93,7 +105,8 @@ def _is_open(page: Scheduled, participant: Participant) -> bool:
     return bool(participant.code) or before is None or before.status is TrialStatus.COMPLETE
 
 
-def _follow_up(participant: Participant, study: Study, now: float) -> None:
+def _screen_out_or_extend(participant: Participant, study: Study, now: float) -> None:
+    """Screen out a participant who has failed too many attention checks, or else renew their time to start."""
     trial, failures = participant.trial, attention_failures(participant, study)
     assert trial
     if failures > study.screen_out_rules.get(ScreenOut.ATTENTION, failures):

@@ -1,4 +1,4 @@
-"""A stand-in for a participant's browser: real HTTP requests to the real routes, without a socket."""
+"""Stand in for a participant's browser, with real HTTP requests to the real routes but no socket."""
 
 import asyncio
 import json
@@ -27,7 +27,7 @@ class Browser:
         return response
 
     def press(self, url: str, step: str, **fields: str | list[str]) -> httpx.Response:
-        """Sends a page's form, and returns the page that follows."""
+        """Send a page's form, and return the page that follows."""
         return self.request("POST", url, data={"step": step, **fields}).raise_for_status()
 
     def sync(self, url: str, **body: object) -> Json:
@@ -51,7 +51,7 @@ def browser_for(app: ASGIApp) -> Iterator[Browser]:
 
 
 def _has_running_loop() -> bool:
-    """A notebook has, and one thread cannot run two."""
+    """Return whether this thread runs an event loop already, as a notebook's does. One thread cannot run two."""
     try:
         return asyncio.get_running_loop().is_running()
     except RuntimeError:
@@ -59,20 +59,22 @@ def _has_running_loop() -> bool:
 
 
 def offers(page: httpx.Response, step: str) -> bool:
-    """Whether the page has the button for this step."""
+    """Return whether the page has the button for this step."""
     return f'name="step" value="{step}"' in page.text
 
 
 def trial_data(page: httpx.Response) -> Json:
-    """What the trial page gives its script."""
+    """Return the data that the trial page gives its script."""
     data: Json = json.loads(element(page, "trial-data"))
     return data
 
 
 def code_on(page: httpx.Response) -> str:
+    """Return the confirmation code on the page, or an empty string."""
     return element(page, "code")
 
 
 def element(page: httpx.Response, name: str) -> str:
+    """Return the text of the element with this ID, or an empty string."""
     found = re.search(f'id="{name}">([^<]*)<', page.text)
     return found[1] if found else ""

@@ -1,4 +1,4 @@
-"""A whole study with simulated workers: launch, trials, replacements, and pay."""
+"""Run a whole study with simulated workers: the launch, the trials, replacements and pay."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -31,6 +31,8 @@ MOST_WORKERS_PER_PLACE = 3
 
 @dataclass(frozen=True)
 class Rehearsed:
+    """The result of a rehearsal."""
+
     standings: dict[str, Standing]
     statements: list[PayStatement]
     charged_cents: int
@@ -39,7 +41,7 @@ class Rehearsed:
 
 
 def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda done, total: None) -> Rehearsed:
-    """Replaces the study's rehearsal."""
+    """Run the study with simulated workers, in place of any earlier rehearsal."""
     study, clock = workspace.study, Timeline()
     block_at = block_finder(workspace)
     longest = max(study.task_of(block).seconds for block in variants(study).values())
@@ -76,8 +78,9 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
 
 
 def _claim_compensation(standin: StandIn, workers: int) -> bool:
-    """Everyone to whom a compensation HIT is offered takes it. Returns whether anyone did."""
-    places = [place for number in range(workers) if (place := standin.accept(standin.worker_id(number)))]
+    """Have everyone who is offered a compensation HIT take it, and return whether anyone did."""
+    accepted = [standin.accept(standin.worker_id(number)) for number in range(workers)]
+    places = [place for place in accepted if place]
     for place in places:
         standin.hand_in(place, "")
     return bool(places)

@@ -1,13 +1,13 @@
-"""A virtual clock, and the one queue in which everything simulated takes its turn."""
+"""Keep a simulation's virtual time, and run its processes in order of that time."""
 
 import heapq
 from collections.abc import Generator, Iterable, Iterator
 
 Process = Generator[float, None, None]
-"""Yields the times at which it wants to go on."""
+"""A process yields the times at which it wants to go on."""
 
 EPOCH = 1_767_225_600.0
-"""2026-01-01. Every simulation starts then, so that the same seed gives the same tables on any day."""
+"""Every simulation starts on 2026-01-01, so that the same seed gives the same tables on any day."""
 
 
 class Timeline:
@@ -21,12 +21,13 @@ class Timeline:
         self.now += seconds
 
     def run(self, processes: Iterable[Process]) -> Iterator[int]:
-        """Runs them in order of time, and then of the list. As each one ends, yields how many are left."""
+        """Run the processes in order of time, and then of the list. As each one ends, yield how many are left."""
         queue = [(self.now, number, process) for number, process in enumerate(processes)]
         while queue:
             time, number, process = heapq.heappop(queue)
             self.now = max(self.now, time)
-            if (then := next(process, None)) is not None:
-                heapq.heappush(queue, (then, number, process))
+            resumes_at = next(process, None)
+            if resumes_at is not None:
+                heapq.heappush(queue, (resumes_at, number, process))
             else:
                 yield len(queue)

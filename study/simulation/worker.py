@@ -1,4 +1,4 @@
-"""One simulated worker, from taking a place on the marketplace to handing in a code."""
+"""Simulate one worker, from taking a place on the marketplace to handing in a code."""
 
 from collections.abc import Callable, Generator
 from contextlib import suppress
@@ -29,11 +29,11 @@ _LATENCY_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class Scene:
-    """What all workers of one simulation share."""
+    """Everything that the workers of one simulation share."""
 
     study: Study
     block_at: Callable[[str], tuple[Crowd, int]]
-    """For a participant's address: the crowd of the block that they are on, and how many blocks they have."""
+    """Given a participant's URL, this returns the crowd of the block that they are on, and their number of blocks."""
     browser: Browser
     clock: Timeline
 
@@ -47,7 +47,7 @@ class WorkerHabits:
 
 
 def block_finder(workspace: Workspace) -> Callable[[str], tuple[Crowd, int]]:
-    """For `Scene.block_at`. It loads the corpora."""
+    """Load the corpora, and return the function for `Scene.block_at`."""
     crowds = {variant: runner_of(workspace.study).crowd(task) for variant, task in workspace.tasks.items()}
 
     def block_at(url: str) -> tuple[Crowd, int]:
@@ -61,6 +61,7 @@ def block_finder(workspace: Workspace) -> Callable[[str], tuple[Crowd, int]]:
 
 
 def work(scene: Scene, standin: StandIn, number: int, arrives_at: float) -> Process:
+    """Take a place as the worker with this number, do the study, and hand in the code or give the place back."""
     rng = np.random.default_rng([scene.study.seed, number])
     habits = WorkerHabits(*map(bool, rng.random(4) < (SPAMMERS, DECLINERS, DROP_OUTS, WITHDRAWING_DROP_OUTS)))
     yield arrives_at
@@ -69,7 +70,8 @@ def work(scene: Scene, standin: StandIn, number: int, arrives_at: float) -> Proc
         return
     page = yield from take_part(scene, place.url, number, rng, habits)
     with suppress(WorkerRefused):
-        if code := code_on(page):
+        code = code_on(page)
+        if code:
             standin.hand_in(place, code)
         else:
             standin.give_back(place)
@@ -78,15 +80,19 @@ def work(scene: Scene, standin: StandIn, number: int, arrives_at: float) -> Proc
 def take_part(
     scene: Scene, link: str, number: int, rng: np.random.Generator, habits: WorkerHabits
 ) -> Generator[float, None, httpx.Response]:
-    """From opening the link to the last page, which it returns."""
+    """Go from opening the link to the last page, and return that page."""
     study, browser, clock = scene.study, scene.browser, scene.clock
     page = browser.request("GET", link).raise_for_status()
     url = str(page.url)
     if offers(page, "consent"):
         yield clock.now + rng.uniform(10, 40)
         page = browser.press(url, "decline" if habits.declines else "consent")
-    traits, respondent = None, Respondent(study, np.random.default_rng([study.seed, number, 1]), habits.spams)
-    while offers(page := (yield from _answer(scene, url, page, respondent, rng)), "start"):
+    respondent = Respondent(study, np.random.default_rng([study.seed, number, 1]), habits.spams)
+    traits = None
+    while True:
+        page = yield from _answer_questionnaires(scene, url, page, respondent, rng)
+        if not offers(page, "start"):
+            return page
         yield clock.now + rng.uniform(20, 90) + (study.design.pause_seconds if traits else 0)
         crowd, blocks = scene.block_at(url)
         page = browser.press(url, "start", **respondent.comprehension())
@@ -94,24 +100,28 @@ def take_part(
             continue
         data = trial_data(page)
         # Every block's player begins from the same draws, so that a person is as quick and as careful in each.
-        own, traits = (deepcopy(traits), traits) if traits else (rng, deepcopy(rng))
-        player = crowd(data["page"], own, habits.spams)
-        if own is not rng:  # Their luck is another.
-            own.bit_generator.state = np.random.PCG64([study.seed, number, 2, data["block"]]).state
-        leaves = habits.drops_out and data["block"] == number % blocks + 1
-        usual = data["duration"] if data["timed"] else 60 * study.task.working_minutes
-        if (yield from _play(scene, url, player, data, usual * rng.uniform(0.05, 0.7) if leaves else data["duration"])):
-            page = browser.request("GET", url)
+        if traits is None:
+            traits = deepcopy(rng)
+            player = crowd(data["page"], rng, habits.spams)
         else:
-            page = browser.press(url, "withdraw") if habits.withdraws else page
-            break
-    return page
+            block_rng = deepcopy(traits)
+            player = crowd(data["page"], block_rng, habits.spams)
+            # Once the player is made, each block has luck of its own.
+            block_rng.bit_generator.state = np.random.PCG64([study.seed, number, 2, data["block"]]).state
+        stays = data["duration"]
+        if habits.drops_out and data["block"] == number % blocks + 1:
+            usual = data["duration"] if data["timed"] else 60 * study.task.working_minutes
+            stays = usual * rng.uniform(0.05, 0.7)
+        has_ended = yield from _play_trial(scene, url, player, data, stays)
+        if not has_ended:
+            return browser.press(url, "withdraw") if habits.withdraws else page
+        page = browser.request("GET", url)
 
 
-def _answer(
+def _answer_questionnaires(
     scene: Scene, url: str, page: httpx.Response, respondent: Respondent, rng: np.random.Generator
 ) -> Generator[float, None, httpx.Response]:
-    """Returns the first page that is no questionnaire."""
+    """Answer questionnaires, and return the first page that is not one."""
     while offers(page, "survey"):
         minutes, fields = respondent.fill_in(page)
         yield scene.clock.now + rng.uniform(5, 30) + 45 * minutes
@@ -119,15 +129,16 @@ def _answer(
     return page
 
 
-def _play(scene: Scene, url: str, player: Player, data: Json, stays: float) -> Generator[float, None, bool]:
-    """Works for `stays` seconds, sending a round's actions together. Returns whether the trial came to its end."""
+def _play_trial(scene: Scene, url: str, player: Player, data: Json, stays: float) -> Generator[float, None, bool]:
+    """Work for `stays` seconds, sending each round's actions together. Return whether the trial came to its end."""
     clock, ids, reply = scene.clock, count(), data["reply"]
     sync = partial(scene.browser.sync, url, block=data["block"])
     start = clock.now
     while "shown" in reply:
         seconds, actions = clock.now - start, []
         for step in player(reply["shown"], reply["state"]):
-            if (seconds := seconds + step.pause) < stays:
+            seconds += step.pause
+            if seconds < stays:
                 actions.append({"id": f"a{next(ids)}", "name": step.name, "seconds": seconds, "data": step.data})
         yield start + min(seconds, stays) + _LATENCY_SECONDS
         reply = sync(actions=actions, rounds=reply["rounds"])

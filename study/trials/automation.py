@@ -1,4 +1,4 @@
-"""Evidence that a program took a trial: logging what `evidence.js` saw, and summing it up for screening."""
+"""Log the evidence that `evidence.js` gathers of a program taking a trial, and sum it up for screening."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ _SHORTEST_GAP = 0.01
 
 
 def start_watching(session: Session, workspace: Workspace, participant: Participant) -> None:
-    """Marks a trial, as its clock starts, as one whose page sends evidence with every action.
+    """Mark a trial, as its clock starts, as one whose page sends evidence with every action.
 
     Simulated workers have no page. Whoever has a reconstructed design agreed to a consent page that did not mention it.
     """
@@ -37,10 +37,15 @@ def start_watching(session: Session, workspace: Workspace, participant: Particip
 
 
 def evidence_events(trial: TrialLog, stored: Sequence[LogEntry], sent: Mapping[str, object]) -> list[LogEntry]:
-    """The events to log with these new entries. `sent` has what came with each, by its key, which may be anything."""
+    """Return the events to log with these new entries.
+
+    `sent` has the evidence that came with each entry, by its key. It is unchecked, and may be anything.
+    """
     actions = [entry for entry in stored if entry.kind == EntryKind.ACTION]
-    counts = [own for action in actions if (own := _counts(sent.get(action.key)))]
-    if not counts or not (seen := sum(counts, Counter[str]())) or not _is_watched(trial):
+    seen = Counter[str]()
+    for action in actions:
+        seen += _counts(sent.get(action.key))
+    if not seen or not _is_watched(trial):
         return []
     if seen.pop(_FLAG, 0) and not any(entry.name == _FLAG for entry in trial.entries):
         seen[_FLAG] = 1
@@ -52,7 +57,7 @@ def evidence_events(trial: TrialLog, stored: Sequence[LogEntry], sent: Mapping[s
 
 
 def automation_tables(trials: Sequence[TrialLog]) -> dict[str, "pd.DataFrame"]:
-    """The `automation` table, with a row for each trial that was watched. Without any, there is no table."""
+    """Return the `automation` table, with a row for each watched trial. Without any, there is no table."""
     import pandas as pd
 
     rows = [_summary(trial) for trial in trials if _is_watched(trial)]
@@ -64,6 +69,7 @@ def _is_watched(trial: TrialLog) -> bool:
 
 
 def _counts(evidence: object) -> Counter[str]:
+    """Return the counts in one action's evidence. An action without evidence was not sent by the page's script."""
     if not isinstance(evidence, dict):
         return Counter({_NO_SCRIPT: 1})
     given = {name: evidence.get(name) for name in (_FLAG, *_COUNTS)}
@@ -71,8 +77,10 @@ def _counts(evidence: object) -> Counter[str]:
 
 
 def _summary(trial: TrialLog) -> Json:
-    events = trial.of(EntryKind.EVENT)
-    totals = {name: sum(e.data["value"] for e in events if e.name == name) for name in (_FLAG, _NO_SCRIPT, *_COUNTS)}
+    totals = dict.fromkeys((_FLAG, _NO_SCRIPT, *_COUNTS), 0)
+    for event in trial.of(EntryKind.EVENT):
+        if event.name in totals:
+            totals[event.name] += event.data["value"]
     return {
         "participant": trial.pseudonym,
         **totals,
@@ -82,7 +90,7 @@ def _summary(trial: TrialLog) -> Json:
 
 
 def _timing_spread(seconds: Sequence[float]) -> float | None:
-    """The interquartile range of the times between actions, over their median. None if there are too few to tell."""
+    """Return the interquartile range of the times between actions over their median, or None if there are too few."""
     gaps = [later - earlier for earlier, later in pairwise(seconds) if later - earlier >= _SHORTEST_GAP]
     if len(gaps) < _ENOUGH_GAPS:
         return None

@@ -1,6 +1,7 @@
-"""The end of a trial, in two steps. Closing needs only the store, so nobody's code or reward depends on the task.
+"""End a trial in two steps: close it, and then score it.
 
-Scoring needs the corpus and the learner. If either fails, the trial says why and is scored on a later try.
+Closing needs only the store, so nobody's code or reward depends on the task. Scoring needs the corpus and the learner.
+If either fails, the trial says why and is scored on a later try.
 """
 
 import secrets
@@ -30,7 +31,7 @@ _LONGEST_REASON = 300
 
 
 def close(participant: Participant, now: float, *, done: bool = False) -> None:
-    """Ends the open trial of a locked participant, if they have one. If it is complete, their next block opens.
+    """End the open trial of a locked participant, if they have one. If it is complete, their next block opens.
 
     `done` says that the task had no more for them.
     """
@@ -38,7 +39,7 @@ def close(participant: Participant, now: float, *, done: bool = False) -> None:
 
 
 def end(participant: Participant, now: float) -> None:
-    """The same, but no other block follows."""
+    """End the open trial of a locked participant, and open no further block."""
     _close(participant, now, done=False, may_go_on=False)
 
 
@@ -48,20 +49,24 @@ def _close(participant: Participant, now: float, *, done: bool, may_go_on: bool)
         return
     if trial.status is TrialStatus.RUNNING:
         trial.unscored = JUST_ENDED
-    stayed = trial.seconds_at(trial.last_seen_at or 0) > max(trial.limit - PRESENT_SECONDS, 0.75 * trial.limit)
+    last_seen = trial.seconds_at(trial.last_seen_at or 0)
+    stayed = last_seen > max(trial.limit - PRESENT_SECONDS, 0.75 * trial.limit)
     is_complete = done or (stayed and trial.timed)
-    trial.status, trial.ended_at = TrialStatus.COMPLETE if is_complete else TrialStatus.INCOMPLETE, now
-    left = participant.trials[trial.block :]
-    if trial.status is TrialStatus.COMPLETE and not left:
-        participant.status, participant.ended_at, participant.code = ParticipantStatus.COMPLETE, now, new_code()
-    elif trial.status is TrialStatus.COMPLETE and may_go_on:
-        left[0].status, left[0].expires_at = TrialStatus.TUTORIAL, min(now, trial.expires_at or now) + TUTORIAL_SECONDS
+    trial.status = TrialStatus.COMPLETE if is_complete else TrialStatus.INCOMPLETE
+    trial.ended_at = now
+    following = participant.trial_in(trial.block + 1)
+    if is_complete and not following:
+        participant.status, participant.ended_at = ParticipantStatus.COMPLETE, now
+        participant.code = new_code()
+    elif is_complete and following and may_go_on:
+        following.status = TrialStatus.TUTORIAL
+        following.expires_at = min(now, trial.expires_at or now) + TUTORIAL_SECONDS
     else:
         participant.status, participant.ended_at = ParticipantStatus.INCOMPLETE, now
 
 
 def credit(participant: Participant, trial: Trial) -> None:
-    """For someone who worked in a trial, and came back after it had closed. It is paid as if they had finished it."""
+    """Pay a trial as if it had been finished, for someone who worked in it and came back after it had closed."""
     if trial is participant.trials[-1]:
         participant.code = participant.code or new_code()
     elif trial.status is TrialStatus.INCOMPLETE:
@@ -73,13 +78,14 @@ def new_code() -> str:
 
 
 def score(workspace: Workspace, token: str, block: int) -> None:
-    """Stores the last entries and the score of that trial together, or else why there are none. It must be closed.
+    """Store the last entries and the score of a closed trial together, or else the reason why there are none.
 
     A score under the block's pass mark screens them out. Without a score they go on, since that is not their fault.
     """
     with workspace.store.read() as session:
         participant = by_token(session, token)
-        if not (closed := participant.trial_in(block)) or not closed.unscored:
+        closed = participant.trial_in(block)
+        if not closed or not closed.unscored:
             return
         history = log_of(session, participant, closed)
     seconds = round(min(closed.seconds_at(closed.ended_at or 0), closed.limit), 3)
@@ -89,7 +95,8 @@ def score(workspace: Workspace, token: str, block: int) -> None:
         pass_mark = design.block(participant.sequence, block).settings.pass_mark
         task = workspace.task_for(design, participant.sequence, block)
         last = task.conclude(history, seconds)
-        value = next((float(entry.data["value"]) for entry in reversed(history.plus(last).of(EntryKind.SCORE))), None)
+        scores = history.plus(last).of(EntryKind.SCORE)
+        value = float(scores[-1].data["value"]) if scores else None
     except StillWorking as work:
         work.job.add_done_callback(lambda _: _score_unless_forgotten(workspace, token, block))
         return
@@ -97,7 +104,8 @@ def score(workspace: Workspace, token: str, block: int) -> None:
         last, problem = [], _reason(error)
     with workspace.store.write() as session:
         participant = by_token(session, token, lock=True)
-        if (trial := participant.trial_in(block)) and trial.unscored:
+        trial = participant.trial_in(block)
+        if trial and trial.unscored:
             log.append(session, trial.id, last)
             trial.score, trial.unscored = value, problem
             failed = pass_mark and value is not None and round(value, 9) < pass_mark
@@ -106,7 +114,7 @@ def score(workspace: Workspace, token: str, block: int) -> None:
 
 
 def score_closed_trials(workspace: Workspace, skip: Collection[tuple[str, int]] = ()) -> set[tuple[str, int]]:
-    """Tries each that lacks its score, except those in `skip`. Returns the token and block of each that was tried."""
+    """Try to score each trial that lacks its score, except those in `skip`. Return the tokens and blocks tried."""
     unscored = select(Participant.token, Trial.block).join(Trial).where(Trial.unscored != "").order_by(Trial.id)
     with workspace.store.read() as session:
         waiting = [(token, block) for token, block in session.execute(unscored) if (token, block) not in skip]
@@ -121,5 +129,6 @@ def _score_unless_forgotten(workspace: Workspace, token: str, block: int) -> Non
 
 
 def _reason(error: Exception) -> str:
+    """Return why scoring failed, as one short line of printable text."""
     text = str(error) if isinstance(error, UserError) else f"Scoring raised {type(error).__name__}: {error}"
     return "".join(character if character.isprintable() else " " for character in text[:_LONGEST_REASON]) or "?"

@@ -1,7 +1,7 @@
-"""A trial from its start to its end.
+"""Run a trial from its start to its end.
 
-Whatever a method returns is on disk. The task's slow work is done between transactions, so no other process waits
-for it, and a crash between the two leaves work that the next request picks up.
+Whatever a method returns is on disk. The task's slow work is done between transactions, so no other process waits for
+it, and a crash between the two leaves work that the next request picks up.
 """
 
 from collections import defaultdict
@@ -28,15 +28,15 @@ from crowdtrial.study.workspace import Workspace
 
 GRACE_SECONDS = 20
 """How long after the deadline an action that was made before it still counts. Later, it is only kept."""
-_MARKING_SECONDS = 5.0
+_SCORING_SECONDS = 5.0
 
 _PEOPLE, _TRIALS = Participant.__table__.c, Trial.__table__.c
-_LOCK = RawSql(
+_LOCK_PARTICIPANT = RawSql(
     select(_PEOPLE.id, _PEOPLE.pseudonym, _PEOPLE.design, _PEOPLE.sequence)
     .where(_PEOPLE.token == bindparam("token"), _PEOPLE.mode == bindparam("mode"))
     .with_for_update()
 )
-_HEARD_FROM = RawSql(
+_MARK_SEEN = RawSql(
     update(Trial)
     .where(_TRIALS.participant_id == bindparam("whose"), _TRIALS.block == bindparam("number"))
     .where(_TRIALS.status == literal(TrialStatus.RUNNING.value), _TRIALS.expires_at >= bindparam("now"))
@@ -45,7 +45,7 @@ _HEARD_FROM = RawSql(
 )
 
 
-class _Running(NamedTuple):
+class _RunningTrial(NamedTuple):
     pseudonym: str
     design: str
     sequence: str | None
@@ -56,22 +56,36 @@ class _Running(NamedTuple):
 
 
 def pause_left(participant: Participant, design: Design, now: float) -> float:
-    """Seconds until they may start the block that they are on. It also waits for a score that has a pass mark."""
-    if not (before := participant.trial and participant.trial_in(participant.trial.block - 1)):
+    """Return the seconds until a participant may start their block.
+
+    The pause also waits for the score of a block that has a pass mark.
+    """
+    before = participant.trial and participant.trial_in(participant.trial.block - 1)
+    if not before:
         return 0.0
-    being_marked = before.unscored == JUST_ENDED and design.block(participant.sequence, before.block).settings.pass_mark
+    awaits_score = before.unscored == JUST_ENDED and design.block(participant.sequence, before.block).settings.pass_mark
     rested = max(0, now - (before.ended_at or now))
-    return max(_MARKING_SECONDS if being_marked else 0.0, design.study.design.pause_seconds - rested)
+    return max(_SCORING_SECONDS if awaits_score else 0.0, design.study.design.pause_seconds - rested)
+
+
+def _delayed(entry: LogEntry, seconds: float) -> LogEntry:
+    """Return the entry dated that much later. A score keeps the time of the work that it is for."""
+    if entry.kind == EntryKind.SCORE:
+        return entry
+    return entry._replace(seconds=round(entry.seconds + seconds, 3))
 
 
 class Engine:
     def __init__(self, workspace: Workspace, clock: Callable[[], float] | None = None) -> None:
-        """With a `clock`, a round is dated when it was ready, and not when its request came."""
+        """Make an engine. With a `clock`, a round is dated when it was ready, and not when its request came."""
         self.workspace, self._clock = workspace, clock
         self._logs = RecentLogs()
 
     def visit(self, token: str, now: float) -> Participant:
-        """The participant as their page should show them. Someone who worked and comes back late is paid for it."""
+        """Close a participant's overdue trials, and return the participant as their page should show them.
+
+        Someone who worked in a trial and comes back late is paid for it.
+        """
         store, closed = self.workspace.store, []
         with store.read() as session:
             participant = by_token(session, token)
@@ -79,11 +93,12 @@ class Engine:
         if overdue or (participant.status is ParticipantStatus.INCOMPLETE and not participant.code):
             with store.write() as session:
                 participant = by_token(session, token, lock=True)
-                while (trial := participant.trial) and self._is_overdue(session, participant, now):
-                    closed.append(trial.block)
+                while participant.trial and self._is_overdue(session, participant, now):
+                    closed.append(participant.trial.block)
                     close(participant, now)
-                left = trial and participant.status is ParticipantStatus.INCOMPLETE
-                if trial and left and log_of(session, participant, trial).of(EntryKind.ACTION):
+                trial = participant.trial
+                has_left = participant.status is ParticipantStatus.INCOMPLETE
+                if trial and has_left and log_of(session, participant, trial).of(EntryKind.ACTION):
                     credit(participant, trial)
         for block in closed:
             score(self.workspace, token, block)
@@ -92,9 +107,9 @@ class Engine:
     def start(
         self, token: str, answers: Sequence[str], now: float, block: int | None = None, attempt: int | None = None
     ) -> bool:
-        """Starts the clock, unless an answer to the comprehension check is wrong: then the result is False.
+        """Start the clock. Return False if an answer to the comprehension check is wrong.
 
-        `block` is the one whose instructions they had before them. An old page starts no other.
+        `block` is the block whose instructions they saw, so that an old page starts no other.
         """
         with self.workspace.store.write() as session:
             participant = by_token(session, token, lock=True)
@@ -112,11 +127,11 @@ class Engine:
             trial.expires_at = trial.deadline + GRACE_SECONDS
             trial.timed = study.task.minutes is not None
             start_watching(session, self.workspace, participant)
-            if isinstance(task := self.workspace.task_for(design, participant.sequence, trial.block), HasOpening):
+            task = self.workspace.task_for(design, participant.sequence, trial.block)
+            if isinstance(task, HasOpening):
                 *earlier, own = (log_of(session, participant, each) for each in participant.trials[: trial.block])
-                log.append(
-                    session, trial.id, task.opening(own, TrialPosition(participant.seat or 0, trial.practice, earlier))
-                )
+                position = TrialPosition(participant.seat or 0, trial.practice, earlier)
+                log.append(session, trial.id, task.opening(own, position))
             return True
 
     def sync(
@@ -129,10 +144,10 @@ class Engine:
         rounds: int = 0,
         finish: bool = False,
     ) -> Json:
-        """Stores actions and answers the page of `block`, which has had `rounds` rounds.
+        """Store actions, and return the reply for the page of `block`, which has had `rounds` rounds.
 
-        `finish` says that it has no more. An action that was left over from another block goes to that one.
-        `StillWorking` from the task passes through, once the actions are stored.
+        `finish` says that the page has no more actions. An action that was left over from another block goes to that
+        block. `StillWorking` from the task passes through, once the actions are stored.
         """
         by_block = defaultdict(list)
         for action in actions:
@@ -149,17 +164,21 @@ class Engine:
     ) -> Json:
         store = self.workspace.store
         with store.database.write_plainly() as connection:
-            if running := self._check_in(connection, token, block, now):
+            running = self._check_in(connection, token, block, now)
+            if running:
                 task = self.workspace.task_for(self.workspace.design_named(running.design), running.sequence, block)
                 entries = self._logs.read(connection, running.trial_id, token, now)
                 history = TrialLog(running.pseudonym, running.condition, entries, block)
-                seconds, limit = max(now - running.started_at, 0.0), round(running.deadline - running.started_at, 3)
+                seconds = max(now - running.started_at, 0.0)
+                limit = round(running.deadline - running.started_at, 3)
                 intake = take_in(task.accept, history, actions, seconds, limit)
-                intake.entries += evidence_events(history, intake.entries, {a.key: a.evidence for a in actions})
+                evidence = {action.key: action.evidence for action in actions}
+                intake.entries += evidence_events(history, intake.entries, evidence)
                 log.append(connection, running.trial_id, intake.entries)
                 history = history.plus(intake.entries)
                 done = task.is_done(history)
-                if ended := done or (finish and seconds >= limit):
+                ended = done or (finish and seconds >= limit)
+                if ended:
                     with store.session_on(connection) as session:
                         close(by_token(session, token), now, done=done)
                 reply: Json = {"stored": intake.stored, "refused": intake.refused, "seconds": seconds, "ended": ended}
@@ -172,35 +191,40 @@ class Engine:
         if reply["ended"]:
             score(self.workspace, token, block)
             return reply
-        if due := task.respond(history, round(seconds, 3)):
-            if self._clock and (late := self._clock() - now) > 0:
-                due = [e if e.kind == EntryKind.SCORE else e._replace(seconds=round(e.seconds + late, 3)) for e in due]
-            if not (answered := self._append_once(token, history, due, now)):
+        response = task.respond(history, round(seconds, 3))
+        if response:
+            delay = self._clock() - now if self._clock else 0
+            if delay > 0:
+                response = [_delayed(entry, delay) for entry in response]
+            answered = self._append_once(token, history, response, now)
+            if not answered:
                 return reply | {"ended": True}
             history = answered
         reply |= {"rounds": len(history.of(EntryKind.ROUND)), "state": task.state(history)}
         return reply if reply["rounds"] == rounds else reply | {"shown": task.shown(history)}
 
-    def _check_in(self, connection: Connection, token: str, block: int, now: float) -> _Running | None:
-        """Locks the participant. If that block is running, notes that its browser was heard from."""
-        for whose, *person in _LOCK(connection, token=token, mode=self.workspace.mode.value) if token.isalnum() else ():
-            for trial in _HEARD_FROM(connection, whose=whose, number=block, now=now):
-                return _Running(*person, *trial)
+    def _check_in(self, connection: Connection, token: str, block: int, now: float) -> _RunningTrial | None:
+        """Lock the participant. If the block is running, note that its browser was heard from, and return its trial."""
+        if token.isalnum():
+            for participant_id, *person in _LOCK_PARTICIPANT(connection, token=token, mode=self.workspace.mode.value):
+                for trial in _MARK_SEEN(connection, whose=participant_id, number=block, now=now):
+                    return _RunningTrial(*person, *trial)
         with self.workspace.store.session_on(connection) as session:
             return self._check_in_after_an_outage(session, token, block, now)
 
-    def _check_in_after_an_outage(self, session: Session, token: str, block: int, now: float) -> _Running | None:
+    def _check_in_after_an_outage(self, session: Session, token: str, block: int, now: float) -> _RunningTrial | None:
+        """Do the same for a trial that has expired only because no server was up."""
         participant = by_token(session, token, lock=True)
         trial = participant.trial_in(block)
         if not trial or trial.status is not TrialStatus.RUNNING or self._is_overdue(session, participant, now):
             return None
         assert trial.started_at is not None and trial.deadline is not None
         trial.last_seen_at = now
-        whose = participant.pseudonym, participant.design, participant.sequence
-        return _Running(*whose, trial.id, trial.condition, trial.started_at, trial.deadline)
+        person = participant.pseudonym, participant.design, participant.sequence
+        return _RunningTrial(*person, trial.id, trial.condition, trial.started_at, trial.deadline)
 
     def _not_running(self, session: Session, token: str, block: int, now: float) -> Json:
-        """The reply when that block is not running. It needs no task, whose corpus may be gone by now."""
+        """Return the reply for a block that is not running. It needs no task, whose corpus may be gone by now."""
         participant = by_token(session, token)
         if self._is_overdue(session, participant, now):
             close(participant, now)
@@ -208,9 +232,10 @@ class Engine:
         return {"stored": [], "refused": {}, "seconds": trial.seconds_at(now) if trial else 0.0, "ended": True}
 
     def _append_once(self, token: str, known: TrialLog, entries: Sequence[LogEntry], now: float) -> TrialLog | None:
-        """The log with these entries, or with another process's in their place. None if the trial has ended."""
+        """Append entries unless another process has, and return the log. Return None if the trial has ended."""
         with self.workspace.store.database.write_plainly() as connection:
-            if not (running := self._check_in(connection, token, known.block, now)):
+            running = self._check_in(connection, token, known.block, now)
+            if not running:
                 return None
             history = replace(known, entries=self._logs.read(connection, running.trial_id, token, now))
             keys = {entry.key for entry in entries}
@@ -220,7 +245,10 @@ class Engine:
         return history.plus(entries)
 
     def _is_overdue(self, session: Session, participant: Participant, now: float) -> bool:
-        """Time in which no server was up does not count until the heartbeat has allowed for it."""
+        """Return whether the participant's open trial has run out of time.
+
+        Time in which no server was up does not count until the heartbeat has allowed for it.
+        """
         trial = participant.trial
         if trial is None or trial.status not in OPEN or trial.is_active(now):
             return False

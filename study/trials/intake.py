@@ -1,4 +1,4 @@
-"""Turns what a browser sent into log entries: once each, on the trial's clock, and only if allowed."""
+"""Turn what a browser sent into log entries: once each, on the trial's clock, and only if the task allows them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ _EVENTS = ("away", "offline")
 
 
 class SentAction(BaseModel):
-    """`id` is made by the browser, so that sending an action again is harmless."""
+    """An action as a page sends it. The browser makes its `id`, so that sending it again is harmless."""
 
     id: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
     name: str = Field(max_length=40)
@@ -36,11 +36,11 @@ class SentAction(BaseModel):
 
     @property
     def key(self) -> str:
-        """In the log."""
+        """Return the action's key in the log."""
         return f"@{self.id}"
 
 
-class _Spell(BaseModel):
+class _Absence(BaseModel):
     """How many seconds a participant was away or offline, from the action's time on."""
 
     value: float = Field(ge=0, allow_inf_nan=False)
@@ -56,7 +56,10 @@ class Intake:
 
 
 def take_in(accept: Accept, trial: TrialLog, actions: Sequence[SentAction], received: float, limit: float) -> Intake:
-    """`received` is the time on the trial's clock. Actions made at `limit` or later are refused."""
+    """Return the log entries for new actions, and the reasons for those that are refused.
+
+    `received` is the time of arrival on the trial's clock. Actions made at `limit` or later are refused.
+    """
     intake = Intake()
     keys = {entry.key for entry in trial.entries}
     for action in actions:
@@ -85,7 +88,7 @@ def _entry(accept: Accept, trial: TrialLog, action: SentAction, received: float,
     if seconds >= limit:
         raise RefusedAction(phrase("The time is up."))
     if action.name in _EVENTS:
-        lasted = min(_Spell.model_validate(action.data).value, min(received, limit) - seconds)
+        lasted = min(_Absence.model_validate(action.data).value, min(received, limit) - seconds)
         kind, data = EntryKind.EVENT, {"value": round(max(lasted, 0), 3)}
     else:
         kind, data = EntryKind.ACTION, accept(trial, action.name, action.data)

@@ -1,4 +1,4 @@
-"""Actions that were made in time, and came after their trial had closed. They are kept, and count for no score."""
+"""Store actions that were made in time, but came after their trial had closed. They count for no score."""
 
 import json
 from collections.abc import Sequence
@@ -15,11 +15,14 @@ from crowdtrial.study.trials.lookup import by_token, log_of
 from crowdtrial.study.workspace import Workspace
 
 _LONGEST_UNCHECKED = 20_000
-"""Characters of JSON. The longest honest action has the times of a text of 2,000 words."""
+"""This is in characters of JSON. The longest honest action has the times of a text of 2,000 words."""
 
 
 def take_in_late(workspace: Workspace, token: str, block: int, actions: Sequence[SentAction], now: float) -> Intake:
-    """Whoever has such work is paid for that block. Nothing is taken before the start, or after a withdrawal."""
+    """Store late actions, and credit their trial so that it is paid.
+
+    Nothing is stored for a trial that has not started, or after a withdrawal.
+    """
     with workspace.store.read() as session:
         participant = by_token(session, token)
     task = _task_if_available(workspace, participant, block)
@@ -53,6 +56,7 @@ def _task_if_available(workspace: Workspace, participant: Participant, block: in
 
 
 def _as_sent(trial: TrialLog, name: str, data: Json) -> Json:
+    """Keep an action as it was sent, when there is no task to check it."""
     sent = json.dumps(data)
     if len(sent) > _LONGEST_UNCHECKED or not name.isidentifier():
         raise RefusedAction(phrase("That action was not understood."))

@@ -1,4 +1,4 @@
-"""Finding a participant, and the log of their trial."""
+"""Find a participant, their visits and the log of their trial."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from crowdtrial.study.store.models import Participant, ParticipantStatus, Trial,
 from crowdtrial.study.task import TrialLog
 
 _BY_TOKEN = select(Participant).where(Participant.token == bindparam("token"))
-_LOCKED_BY_TOKEN = _BY_TOKEN.with_for_update()  # Its trials are read afterwards, so as they are once it is locked.
+_LOCKED_BY_TOKEN = _BY_TOKEN.with_for_update()  # The trials are read in a second query, once the lock is held.
 _WITH_TRIALS = _BY_TOKEN.options(joinedload(Participant.trials))
 _VISITS = select(Visit).where(Visit.participant_id == bindparam("whose")).order_by(Visit.id)
 
@@ -21,14 +21,18 @@ class UnknownToken(Exception):
 
 
 def by_token(session: Session, token: str, *, lock: bool = False) -> Participant:
+    """Return the participant whose URL has this token, or raise `UnknownToken`."""
+    if not token.isalnum():
+        raise UnknownToken
     query = _LOCKED_BY_TOKEN if lock else _WITH_TRIALS
-    participant = session.scalars(query, {"token": token}).unique().one_or_none() if token.isalnum() else None
+    participant = session.scalars(query, {"token": token}).unique().one_or_none()
     if participant is None or participant.status is ParticipantStatus.FORGOTTEN:
         raise UnknownToken
     return participant
 
 
 def by_pseudonym(session: Session, pseudonym: str, *, lock: bool = False) -> Participant:
+    """Return the participant whose pseudonym a researcher typed, or raise `UserError`."""
     query = select(Participant).filter_by(pseudonym=pseudonym.strip().lower())
     participant = session.scalar(query.with_for_update() if lock else query) if pseudonym.isprintable() else None
     if participant is None:

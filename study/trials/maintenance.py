@@ -1,4 +1,4 @@
-"""Keeping trials' clocks true between requests: noting outages, and closing trials that were abandoned."""
+"""Keep trials' clocks true between requests: record outages, and close the trials that were abandoned."""
 
 from collections.abc import Callable
 
@@ -22,7 +22,7 @@ CLOCK_JUMP_SECONDS = 10
 
 
 def take_over(workspace: Workspace, now: float) -> None:
-    """Readies a server to carry on every open trial under its own design, which must have today's corpus."""
+    """Prepare a server to carry on every open trial under its own design, which must have today's corpus."""
     store, today = workspace.store, workspace.design
     carried_on: set[tuple[str, str | None, int]] = set()
     with store.write() as session:
@@ -30,13 +30,17 @@ def take_over(workspace: Workspace, now: float) -> None:
         store_design(session, store.mode, today, now)
         for participant, trial in _open_trials(session):
             design = workspace.design_named(participant.design)
-            left = range(trial.block, len(participant.trials) + 1)
+            blocks_left = range(trial.block, len(participant.trials) + 1)
             if design.fingerprint == today.fingerprint and participant.sequence in design.blocks:
                 if participant.role is not Role.PREVIEW:
-                    carried_on |= {(design.hash, participant.sequence, block) for block in left}
+                    carried_on |= {(design.hash, participant.sequence, block) for block in blocks_left}
             elif trial.is_active(now) and participant.role is not Role.PREVIEW:
                 minutes = ((trial.expires_at or now) - now) // 60 + 1
-                how_long = f"with {len(left)} blocks to go" if len(left) > 1 else f"for up to {minutes:.0f} min more"
+                how_long = (
+                    f"with {len(blocks_left)} blocks to go"
+                    if len(blocks_left) > 1
+                    else f"for up to {minutes:.0f} min more"
+                )
                 raise UserError(
                     f"People are working on the corpus as it was, {participant.pseudonym} {how_long}. "
                     "Change it back until they have finished."
@@ -48,7 +52,7 @@ def take_over(workspace: Workspace, now: float) -> None:
 
 
 def heartbeat(store: Store, clock: Callable[[], float]) -> None:
-    """Says that a server is up. After an outage, open trials get its length on record and a new grace period."""
+    """Record that a server is up. After an outage, open trials get its length on record and a new grace period."""
     with store.write() as session:
         run = store.run(session, lock=True)
         now = clock()
@@ -59,14 +63,14 @@ def heartbeat(store: Store, clock: Callable[[], float]) -> None:
                 _record_outage(session, trial, run.alive_at, now)
         elif run.alive_at is not None and run.alive_at - now > CLOCK_JUMP_SECONDS:
             for _, trial in _open_trials(session):
-                _turn_back(trial, run.alive_at - now, now)
+                _shift_clock_back(trial, run.alive_at - now, now)
                 _record_outage(session, trial, trial.last_seen_at or now, now)
             run.alive_at = now
         run.alive_at = max(now, run.alive_at or now)
 
 
 def close_overdue(store: Store, now: float) -> None:
-    """Ends the trials whose time ran out while a server was up."""
+    """End the trials whose time ran out while a server was up."""
     until = min(now, store.current_run().alive_at or now)
     with store.write() as session:
         for participant, _ in _open_trials(session, Trial.expires_at < until):
@@ -74,21 +78,25 @@ def close_overdue(store: Store, now: float) -> None:
                 close(participant, now)
 
 
-def _turn_back(trial: Trial, seconds: float, now: float) -> None:
-    """Keeps the time that was left to a trial which began while the clock was ahead."""
+def _shift_clock_back(trial: Trial, seconds: float, now: float) -> None:
+    """Keep the time that was left to a trial which began while the clock was ahead."""
     if trial.started_at is not None and trial.deadline is not None and trial.started_at > now:
         trial.started_at, trial.deadline = trial.started_at - seconds, trial.deadline - seconds
         trial.expires_at, trial.last_seen_at = trial.deadline + GRACE_SECONDS, now
 
 
 def _record_outage(session: Session, trial: Trial, since: float, now: float) -> None:
-    """Someone who has yet to start gets the time back, since they could not."""
+    """Extend a trial after an outage, and log the time that it lost.
+
+    Someone who has yet to start gets the time back, since they could not have started.
+    """
     waited = now - since if trial.started_at is None else 0
     trial.expires_at = max((trial.expires_at or 0) + waited, now + GRACE_SECONDS)
     if trial.started_at is None or trial.deadline is None:
         return
     start = max(since, trial.last_seen_at or trial.started_at)
-    if (lost := round(min(now, trial.deadline) - start, 3)) > 0:
+    lost = round(min(now, trial.deadline) - start, 3)
+    if lost > 0:
         trial.outage_seconds = round(trial.outage_seconds + lost, 3)
         entry = LogEntry(
             f"@outage:{now}", EntryKind.EVENT, "outage", round(start - trial.started_at, 3), {"value": lost}
@@ -97,9 +105,12 @@ def _record_outage(session: Session, trial: Trial, since: float, now: float) -> 
 
 
 def _open_trials(session: Session, *criteria: ColumnElement[bool]) -> list[tuple[Participant, Trial]]:
-    """Locks their participants. A trial may have closed while its lock was awaited, so each is looked at again."""
-    whose = select(Trial.participant_id).where(Trial.status.in_(OPEN), *criteria)
+    """Return the open trials that meet the criteria, with their participants locked.
+
+    A trial may have closed while its lock was awaited, so each is looked at again.
+    """
+    with_open_trial = select(Trial.participant_id).where(Trial.status.in_(OPEN), *criteria)
     people = session.scalars(
-        select(Participant).where(Participant.id.in_(whose)).order_by(Participant.id).with_for_update()
+        select(Participant).where(Participant.id.in_(with_open_trial)).order_by(Participant.id).with_for_update()
     )
     return [(person, trial) for person in people.all() for trial in person.trials if trial.status in OPEN]

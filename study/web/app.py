@@ -1,9 +1,11 @@
-"""The trial server. It keeps no participant's state, so any number of processes can serve one study."""
+"""Assemble the trial server. It keeps no participant's state, so any number of processes can serve one study."""
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from urllib.parse import urlsplit
 
+from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -13,33 +15,36 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from crowdtrial.config.modes import Mode
+from crowdtrial.hits.arrival import Arrival, Entrance
+from crowdtrial.hits.connect import open_standin
 from crowdtrial.study.designs.protocol import protocol_hash
+from crowdtrial.study.store.database import Store
+from crowdtrial.study.store.models import Visit, Worker
 from crowdtrial.study.task import StillWorking
 from crowdtrial.study.trials.lookup import UnknownToken
 from crowdtrial.study.trials.maintenance import take_over
 from crowdtrial.study.web import notices
 from crowdtrial.study.web.dashboard import dashboard_routes
-from crowdtrial.study.web.entrance import entrance_for
 from crowdtrial.study.web.guards import Guard, security_headers
 from crowdtrial.study.web.participant import ParticipantRoutes
-from crowdtrial.study.web.rendering import Templates
-from crowdtrial.study.web.static_files import static_route
+from crowdtrial.study.web.rendering import Templates, static_route
 from crowdtrial.study.web.waiting import reload_when_ready
 from crowdtrial.study.workspace import Workspace
 
 
 def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: str | None = None) -> Starlette:
-    """Loads the corpus. `standin_url` is where the rehearsal marketplace is served."""
+    """Load the corpus, and return the server. `standin_url` is where the rehearsal marketplace is served."""
     study, store = workspace.study, workspace.store
     take_over(workspace, clock())
     pages, protocol = Templates(workspace), protocol_hash(study)
-    entrance = entrance_for(workspace, clock, standin_url)
+    entrance = _entrance_for(workspace, clock, standin_url)
 
     def health(request: Request) -> Response:
         store.current_run()
         return JSONResponse({"status": "ok", "study": store.keys.identity, "mode": workspace.mode, "design": protocol})
 
-    async def explain(request: Request, error: Exception) -> Response:
+    async def error_page(request: Request, error: Exception) -> Response:
         if isinstance(error, SQLAlchemyError):
             logging.getLogger(__name__).error("The database failed: %s", str(error).splitlines()[0])
             error = HTTPException(503)
@@ -62,16 +67,34 @@ def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: st
             Middleware(Guard, headers=security_headers(workspace.policy.frame_ancestors(entrance))),
             Middleware(_under_prefix, prefix=urlsplit(study.recruitment.public_url or "").path.rstrip("/")),
         ],
-        exception_handlers={**dict.fromkeys(errors, explain), StillWorking: reload_when_ready},
+        exception_handlers={**dict.fromkeys(errors, error_page), StillWorking: reload_when_ready},
     )
     app.router.redirect_slashes = False
     return app
 
 
 def _under_prefix(app: ASGIApp, prefix: str) -> ASGIApp:
-    """Takes the public address's path off a request, so that a proxy may pass it on or take it off itself."""
-    return lambda scope, receive, send: app({**scope, "path": _without(prefix, scope["path"])}, receive, send)
+    """Take the public address's path off each request, so that a proxy may either pass it on or take it off."""
+    return lambda scope, receive, send: app({**scope, "path": _strip_prefix(prefix, scope["path"])}, receive, send)
 
 
-def _without(prefix: str, path: str) -> str:
+def _strip_prefix(prefix: str, path: str) -> str:
     return path.removeprefix(prefix) if path.startswith(f"{prefix}/") else path
+
+
+def _entrance_for(workspace: Workspace, clock: Callable[[], float], standin_url: str | None) -> Entrance:
+    """Return what a marketplace's policy must know about this server to read an arrival."""
+    standin, store = None, workspace.store
+    if workspace.mode is Mode.REHEARSAL and workspace.policy.needs_signed_links:
+        standin = open_standin(workspace.study.recruitment, workspace.folder, clock)
+    return Entrance(workspace.mode, store.keys.secret, standin_url, standin, clock, partial(_has_visited, store))
+
+
+def _has_visited(store: Store, arrival: Arrival) -> bool:
+    visits = (
+        select(Visit.id)
+        .join(Worker, Worker.participant_id == Visit.participant_id)
+        .where(Worker.key == store.keys.worker(arrival.worker), Visit.assignment == arrival.assignment)
+    )
+    with store.read() as session:
+        return session.scalar(visits) is not None

@@ -1,4 +1,4 @@
-"""What a server does between requests: it shows that it is up, and closes, scores and screens trials."""
+"""Do a server's work between requests: record its heartbeat, and close, score and screen trials."""
 
 import logging
 import threading
@@ -14,13 +14,13 @@ from crowdtrial.study.workspace import Workspace
 HEARTBEAT_SECONDS = 0.5
 TIDY_SECONDS = 5
 _BUSY_SHARE = 0.3
-"""Of a core. A busier server puts off screening, which would slow the trials. `launch` and `status` screen too."""
+"""A server that uses more than this share of a core puts off screening, which `launch` and `status` also do."""
 _SCREENED_AT_A_TIME = 100
 
 
 @contextmanager
 def maintained(workspace: Workspace, clock: Callable[[], float]) -> Iterator[None]:
-    """Does that in threads. The first heartbeat comes before the block, so before any request."""
+    """Run that work in threads while the block lasts. The first heartbeat comes before any request."""
     tried: set[tuple[str, int]] = set()
     cpu_before = time.process_time()
 
@@ -40,6 +40,7 @@ def maintained(workspace: Workspace, clock: Callable[[], float]) -> Iterator[Non
 
 @contextmanager
 def _every(seconds: float, job: Callable[[], None]) -> Iterator[None]:
+    """Repeat a job in a thread while the block lasts."""
     stop = threading.Event()
 
     def repeat() -> None:

@@ -1,4 +1,4 @@
-"""The researcher's read-only pages, behind a password."""
+"""Serve the researcher's read-only pages, behind a password."""
 
 import hmac
 import os
@@ -34,7 +34,7 @@ when <code>crowdtrial serve</code> was started. If it is lost, set a new one and
 
 
 def dashboard_routes(workspace: Workspace, clock: Callable[[], float]) -> list[Route]:
-    """`/dashboard` and what is under it. Without a password in the environment there are no such pages."""
+    """Return the routes under `/dashboard`. Without a password in the environment, there are none."""
     password = os.environ.get(PASSWORD_VARIABLE, "")
     if not password:
         return []
@@ -44,7 +44,8 @@ def dashboard_routes(workspace: Workspace, clock: Callable[[], float]) -> list[R
 
     def guarded(path: str, answer: Callable[[Request], Response]) -> Route:
         def if_signed_in(request: Request) -> Response:
-            if (given := _password_in(request)) is not None:
+            given = _password_in(request)
+            if given is not None:
                 # The right password counts too, or the answer past the limit would still tell it from a wrong one.
                 attempts.spend(request.client.host if request.client else "")
                 if hmac.compare_digest(given, password.encode()):

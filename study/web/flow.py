@@ -1,27 +1,27 @@
-"""Which page a participant sees next."""
+"""Decide which page a participant sees next."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from crowdtrial.config.design import Block
 from crowdtrial.config.study import Study
-from crowdtrial.study.participants.questionnaires import due
+from crowdtrial.study.participants.questionnaires import due_pages
 from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus
 
 
 class Page(Enum):
     CONSENT = auto()
     TUTORIAL = auto()
-    """The instructions before each block."""
+    """It has the instructions before each block."""
     TRIAL = auto()
     QUESTIONNAIRE = auto()
     END = auto()
-    """Their code, or why they have none."""
+    """It shows their code, or says why they have none."""
 
 
 @dataclass(frozen=True)
 class BlockView:
-    """A block, as its pages speak of it."""
+    """What a block's pages say about it: its number, out of how many, and its settings."""
 
     number: int
     of: int
@@ -29,11 +29,11 @@ class BlockView:
 
 
 def next_page(participant: Participant, study: Study) -> Page:
-    """`study` is their own design's."""
+    """Return the page that a participant is at. `study` is that of their own design."""
     trial = participant.trial
     if participant.status is ParticipantStatus.ARRIVED:
         return Page.CONSENT
-    if due(participant, study):
+    if due_pages(participant, study):
         return Page.QUESTIONNAIRE
     if trial and trial.status is TrialStatus.TUTORIAL:
         return Page.TUTORIAL

@@ -1,4 +1,4 @@
-"""Limits on what a request may ask of the server, and the headers on every answer."""
+"""Limit what a request may ask of the server, and add the security headers to every response."""
 
 import threading
 from collections import OrderedDict
@@ -12,7 +12,7 @@ _MAX_KEYS = 100_000
 
 
 class RateLimit:
-    """A bucket for each key that holds `burst` requests and refills at `per_second`. It counts in this process only."""
+    """A token bucket for each key, which holds `burst` requests and refills at `per_second`. It is per process."""
 
     def __init__(self, per_second: float, burst: int, clock: Callable[[], float]) -> None:
         self._per_second, self._burst, self._clock = per_second, burst, clock
@@ -20,6 +20,7 @@ class RateLimit:
         self._lock = threading.Lock()
 
     def spend(self, key: str) -> None:
+        """Count a request, and refuse it with status 429 if the key's bucket is empty."""
         with self._lock:
             now = self._clock()
             left, then = self._buckets.pop(key, (self._burst, now))
@@ -32,7 +33,7 @@ class RateLimit:
 
 
 def security_headers(frame_ancestors: Sequence[str]) -> dict[str, str]:
-    """A site that may frame the pages may also receive their forms."""
+    """Return the headers of every response. A site that may frame the pages may also receive their forms."""
     policy = {
         "default-src": ["'none'"],
         "script-src": ["'self'"],
@@ -53,7 +54,7 @@ def security_headers(frame_ancestors: Sequence[str]) -> dict[str, str]:
 
 
 class Guard:
-    """Middleware that stops reading a body at its limit, and adds the headers that an answer lacks."""
+    """Middleware that stops reading a body at its limit, and adds the headers that a response lacks."""
 
     def __init__(self, app: ASGIApp, headers: dict[str, str]) -> None:
         self._app = app
@@ -72,8 +73,9 @@ class Guard:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                own = dict(message["headers"])
-                message["headers"] = [*message["headers"], *(each for each in self._headers if each[0] not in own)]
+                present = dict(message["headers"])
+                missing = [(name, value) for name, value in self._headers if name not in present]
+                message["headers"] = [*message["headers"], *missing]
             await send(message)
 
         await self._app(scope, receive_within_limit, send_with_headers)

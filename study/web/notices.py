@@ -1,4 +1,4 @@
-"""What a person is told when there is no trial for them to do. Each is a heading and a paragraph."""
+"""These are the notices for a person who has no trial to do. Each is a heading and a paragraph."""
 
 from crowdtrial.config.phrases import phrase
 from crowdtrial.hits.policy import Policy
@@ -77,18 +77,18 @@ BY_HTTP_STATUS = {
 }
 OTHERWISE = (phrase("That did not work"), phrase("Please go back and reload the page."))
 BAD_LINK = phrase("This link does not work")
-"""A heading. The marketplace's policy gives the paragraph."""
+"""This is only a heading. The marketplace's policy gives the paragraph."""
 
 
 def how_paid(policy: Policy) -> str:
-    """For someone who is owed money and hands nothing in."""
+    """Return the sentence that tells someone who hands nothing in how their money will come."""
     if policy.compensation_places:
         return phrase("It comes as a separate HIT, reserved for you. Look for it in the coming days, and submit it.")
     return phrase("It comes as a bonus, once you have given your place back.")
 
 
 def notice_for(participant: Participant) -> tuple[str, str]:
-    """For someone who has no code, and nothing more to do."""
+    """Return the notice for someone who has no code, and nothing more to do."""
     if participant.status is ParticipantStatus.INCOMPLETE and participant.screened_out:
         return SCREENED_OUT[participant.screened_out]
     if participant.status is ParticipantStatus.INCOMPLETE and any(trial.is_earned for trial in participant.trials):

@@ -1,4 +1,4 @@
-"""The pay that a page promises, which comes from the batch as `pay` will take it."""
+"""Find the pay that a page promises. It comes from the same batch that `pay` will use."""
 
 from sqlalchemy import select
 
@@ -14,6 +14,7 @@ _BATCHES = select(BatchRow).order_by(BatchRow.number)
 
 
 def terms_for(workspace: Workspace, participant: Participant) -> PayTerms:
+    """Return the pay that this participant is promised."""
     with workspace.store.read() as session:
         batches = session.scalars(_BATCHES).all()
         visits = visits_of(session, participant)
@@ -23,18 +24,16 @@ def terms_for(workspace: Workspace, participant: Participant) -> PayTerms:
 
 
 def terms_on_offer(workspace: Workspace) -> PayTerms:
-    """What a newcomer would be promised."""
+    """Return the pay that a newcomer would be promised."""
     with workspace.store.read() as session:
         pilot = workspace.store.run(session).piloting
-        batches = (
-            select(BatchRow).filter_by(kind=BatchKind.PILOT if pilot else BatchKind.MAIN).order_by(BatchRow.number)
-        )
+        batches = _BATCHES.filter_by(kind=BatchKind.PILOT if pilot else BatchKind.MAIN)
         on_offer = [batch for batch in session.scalars(batches) if not batch.is_over]
     return pay_terms_of(workspace.study, on_offer[-1] if on_offer else None, pilot=pilot)
 
 
 def owed_on_leaving(workspace: Workspace, participant: Participant) -> str:
-    """What someone who left without a code is owed, as text. Empty if that is nothing."""
+    """Return what someone who left without a code is owed, as text. It is empty if they are owed nothing."""
     if not participant.trial or participant.code or participant.role is Role.PREVIEW:
         return ""
     terms = terms_for(workspace, participant)

@@ -1,4 +1,4 @@
-"""The participant's routes. One URL shows whichever step a trial is at, so reloading or going back is always safe."""
+"""Serve the participant's routes. One URL shows whichever step they are at, so reloading or going back is safe."""
 
 import json
 import math
@@ -18,7 +18,7 @@ from crowdtrial.config.phrases import phrase
 from crowdtrial.config.study import Study
 from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack, only_told
 from crowdtrial.study.participants.leaving import arrival_of, withdraw
-from crowdtrial.study.participants.questionnaires import due, keep_place, take_answers
+from crowdtrial.study.participants.questionnaires import due_pages, keep_place, store_answers
 from crowdtrial.study.recruitment.admission_refresh import open_admission
 from crowdtrial.study.store.models import Json, Participant, ParticipantStatus
 from crowdtrial.study.trials.checks import failed_attempts
@@ -35,11 +35,13 @@ from crowdtrial.study.web.request_queue import Turns, leave_the_turn
 from crowdtrial.study.web.waiting import reply_when_ready
 from crowdtrial.study.workspace import Workspace
 
-_BLOCKS = {str(number): number for number in range(1, MAX_BLOCKS + 1)}
+_SMALL_NUMBERS = {str(number): number for number in range(1, MAX_BLOCKS + 1)}
 _Render = Callable[..., Response]
 
 
-class _Sync(BaseModel):
+class _SyncRequest(BaseModel):
+    """The body of a request to `sync`."""
+
     actions: list[SentAction] = Field([], max_length=MAX_ACTIONS_PER_REQUEST)
     block: int = Field(1, ge=1, le=MAX_BLOCKS)
     rounds: int = 0
@@ -52,38 +54,42 @@ class ParticipantRoutes:
     def __init__(self, workspace: Workspace, pages: Templates, clock: Callable[[], float], entrance: Entrance) -> None:
         self._workspace, self._pages, self._clock = workspace, pages, clock
         self._policy, self._entrance = workspace.policy, entrance
-        self._admission, self._engine = open_admission(workspace, leave_the_turn), Engine(workspace, clock)
+        self._admission = open_admission(workspace, leave_the_turn)
+        self._engine = Engine(workspace, clock)
         self._per_address = RateLimit(per_second=10, burst=1000, clock=clock)
         self._per_trial = RateLimit(per_second=20, burst=100, clock=clock)
-        self._turns = Turns(workspace.store.database)
+        self._queue = Turns(workspace.store.database)
         self._just_started = deque[str](maxlen=100)
-        """Their clock is running, so their task's page does not queue behind other pages."""
+        """These participants' clocks are running, so their trial pages do not queue behind other pages."""
         self.routes = [
             Route("/t/{token}/sync", self.sync, methods=["POST"]),
-            Route("/t/{token}", self._at_their_address, methods=["GET", "POST"]),
-            Route("/join", self._at_the_door),
+            Route("/t/{token}", self.participant_route, methods=["GET", "POST"]),
+            Route("/join", self.join_route),
             Route("/", self.preview),
         ]
 
-    async def _at_their_address(self, request: Request) -> Response:
+    async def participant_route(self, request: Request) -> Response:
+        """Queue a request to a participant's own URL: a form that they sent, or else a view of their page."""
         token = request.path_params["token"]
         self._per_trial.spend(token[:64])
         if request.method == "POST":
-            return await self._turns.take(partial(self.step, request, token, await request.form(max_files=0)))
-        return await self._turns.take(partial(self.show, request, token), urgent=token in self._just_started)
+            form = await request.form(max_files=0)
+            return await self._queue.run(partial(self.step, request, token, form))
+        return await self._queue.run(partial(self.show, request, token), urgent=token in self._just_started)
 
-    async def _at_the_door(self, request: Request) -> Response:
-        """A HEAD, as a mail scanner sends to a link, takes no place."""
+    async def join_route(self, request: Request) -> Response:
+        """Queue an arrival. A HEAD request, which a mail scanner sends to a link, takes no place."""
         self._per_address.spend(request.client.host if request.client else "")
         if request.method == "HEAD":
             raise HTTPException(405, headers={"Allow": "GET"})
-        return await self._turns.take(partial(self.join, request))
+        return await self._queue.run(partial(self.join, request))
 
     def preview(self, request: Request) -> Response:
         terms = terms_on_offer(self._workspace)
         return self._pages.render(request, "preview.html", terms=terms, how_to_join=self._policy.how_to_join)
 
     def join(self, request: Request) -> Response:
+        """Admit an arrival and send them to their own URL, or tell them why not."""
         try:
             arrival = self._policy.read_arrival(request.query_params, self._entrance)
         except BadArrival as problem:
@@ -91,18 +97,22 @@ class ParticipantRoutes:
         if arrival is None:
             return self.preview(request)
         earlier = None if arrival.worker else returning.earlier_token(self._workspace, request.cookies)
-        if token := earlier or self._admission.arrive(arrival, self._clock()):
+        token = earlier or self._admission.arrive(arrival, self._clock())
+        if token:
             return RedirectResponse(f"t/{token}", 303)
         notice = notices.USED_LINK if self._policy.one_link_each else notices.REPEAT
         return self._pages.render(request, "notice.html", notice=notice, way=self._way_back(arrival, None))
 
     def show(self, request: Request, token: str) -> Response:
-        """Every page is made from the participant's own design."""
+        """Render the page that a participant is at, from their own design."""
         participant = self._engine.visit(token, self._clock())
         design = self._workspace.design_named(participant.design)
         render = partial(self._pages.render, request, study=design.study)
-        if page := questionnaires.asked_for(participant, design.study, request.query_params.get("questionnaire")):
-            return render("survey.html", **questionnaires.about(page, participant, design.study, {}, ()))
+        page = questionnaires.previewed_page(participant, design.study, request.query_params.get("questionnaire"))
+        if page:
+            return render(
+                "questionnaire.html", **questionnaires.template_values(page, participant, design.study, {}, ())
+            )
         match next_page(participant, design.study):
             case Page.CONSENT:
                 cookie = returning.cookie_for(self._workspace, participant)
@@ -111,19 +121,21 @@ class ParticipantRoutes:
             case Page.TUTORIAL:
                 return self._tutorial(render, participant, retry="retry" in request.query_params)
             case Page.TRIAL:
-                about = self._about_the_block(participant)
-                reply = self._engine.sync(token, [], self._clock(), block=about["part"].number)
-                return RedirectResponse(token, 303) if reply["ended"] else render("trial.html", reply=reply, **about)
+                values = self._block_values(participant)
+                reply = self._engine.sync(token, [], self._clock(), block=values["part"].number)
+                return RedirectResponse(token, 303) if reply["ended"] else render("trial.html", reply=reply, **values)
             case Page.QUESTIONNAIRE:
                 if not participant.code:
                     keep_place(self._workspace, token)
-                page = due(participant, design.study)[0]
-                return render("survey.html", **questionnaires.about(page, participant, design.study, {}, ()))
+                page = due_pages(participant, design.study)[0]
+                return render(
+                    "questionnaire.html", **questionnaires.template_values(page, participant, design.study, {}, ())
+                )
             case Page.END:
-                return self._end(render, participant)
+                return self._last_page(render, participant)
 
-    def _about_the_block(self, participant: Participant) -> Json:
-        """For its two pages, on which `study` has the block's own corpus and task settings."""
+    def _block_values(self, participant: Participant) -> Json:
+        """Return the values for a block's two pages, in which `study` has the block's own corpus and task settings."""
         design, trial = self._workspace.design_named(participant.design), participant.trial
         assert trial
         block = design.block(participant.sequence, trial.block)
@@ -136,8 +148,9 @@ class ParticipantRoutes:
         }
 
     def _tutorial(self, render: _Render, participant: Participant, *, retry: bool) -> Response:
-        study, about = self._workspace.study_of(participant.design), self._about_the_block(participant)
-        part = about["part"]
+        study = self._workspace.study_of(participant.design)
+        values = self._block_values(participant)
+        part = values["part"]
         with self._workspace.store.read() as session:
             failed = failed_attempts(session, participant) if study.pages.comprehension_attempts else 0
         return render(
@@ -148,10 +161,11 @@ class ParticipantRoutes:
             retry=retry,
             attempt=failed + 1,
             minutes_to_start=TUTORIAL_SECONDS // 60,
-            **about,
+            **values,
         )
 
-    def _end(self, render: _Render, participant: Participant) -> Response:
+    def _last_page(self, render: _Render, participant: Participant) -> Response:
+        """Render the last page, which has their code or says why they have none."""
         withdrew = participant.status is ParticipantStatus.WITHDRAWN
         with self._workspace.store.read() as session:
             way = self._way_back(arrival_of(session, participant), participant.code)
@@ -166,6 +180,7 @@ class ParticipantRoutes:
         return render("notice.html", notice=notice, way=way, owed=owed, how=notices.how_paid(self._policy))
 
     def step(self, request: Request, token: str, form: FormData) -> Response:
+        """Carry out the step that a form names, and send the browser to the page that follows."""
         match form.get("step"):
             case "consent":
                 self._admission.consent(token, self._clock(), str(form["design"]) if "design" in form else None)
@@ -179,10 +194,12 @@ class ParticipantRoutes:
                 self._just_started.append(token)
             case "survey":
                 key, sent = questionnaires.read_form(form)
-                if wanting := take_answers(self._workspace, token, key, sent, self._clock()):
-                    participant, study = self._whose(token)
-                    about = questionnaires.about(wanting[0], participant, study, sent, wanting[1])
-                    return self._pages.render(request, "survey.html", 422, study=study, **about)
+                refusal = store_answers(self._workspace, token, key, sent, self._clock())
+                if refusal:
+                    page, problems = refusal
+                    participant, study = self._participant_and_study(token)
+                    values = questionnaires.template_values(page, participant, study, sent, problems)
+                    return self._pages.render(request, "questionnaire.html", 422, study=study, **values)
             case "withdraw":
                 withdraw(self._workspace.store, token, self._clock())
             case _:
@@ -190,35 +207,40 @@ class ParticipantRoutes:
         return RedirectResponse(token, 303)
 
     def _start(self, token: str, form: FormData) -> bool:
-        """False if the comprehension check has to be taken again. A questionnaire that is due comes first."""
-        participant, study = self._whose(token)
+        """Start their block, unless a questionnaire is due.
+
+        Return False if the comprehension check must be taken again.
+        """
+        participant, study = self._participant_and_study(token)
         answers = [str(form.get(f"check{number}")) for number in range(len(study.pages.comprehension))]
-        block = _BLOCKS.get(str(form["block"]), 0) if "block" in form else None
-        attempt = _BLOCKS.get(str(form.get("attempt")))
-        return bool(due(participant, study)) or self._engine.start(token, answers, self._clock(), block, attempt)
+        block = _SMALL_NUMBERS.get(str(form["block"]), 0) if "block" in form else None
+        attempt = _SMALL_NUMBERS.get(str(form.get("attempt")))
+        return bool(due_pages(participant, study)) or self._engine.start(token, answers, self._clock(), block, attempt)
 
     async def sync(self, request: Request) -> Response:
+        """Store the actions that a trial page sends, and reply with what it should show."""
         token = request.path_params["token"]
         self._per_trial.spend(token[:64])
         try:
             # json.loads lets a broken character through, so that only the action that holds it is refused.
-            sent = _Sync.model_validate(json.loads(await request.body()))
+            sent = _SyncRequest.model_validate(json.loads(await request.body()))
         except (ValueError, RecursionError) as error:
             raise HTTPException(400) from error
 
         def attempt() -> Awaitable[Json]:
-            return self._turns.take(partial(self._reply, token, sent, self._clock()), urgent=True)
+            return self._queue.run(partial(self._reply, token, sent, self._clock()), urgent=True)
 
         return JSONResponse(await reply_when_ready(attempt, sent.patience))
 
-    def _reply(self, token: str, sent: _Sync, now: float) -> Json:
+    def _reply(self, token: str, sent: _SyncRequest, now: float) -> Json:
         reply = self._engine.sync(token, sent.actions, now, block=sent.block, rounds=sent.rounds, finish=sent.finish)
         if reply["refused"]:
-            wording = self._whose(token)[1].pages.wording
+            _, study = self._participant_and_study(token)
+            wording = study.pages.wording
             reply["refused"] = {action: wording.say(reason) for action, reason in reply["refused"].items()}
         return reply
 
-    def _whose(self, token: str) -> tuple[Participant, Study]:
+    def _participant_and_study(self, token: str) -> tuple[Participant, Study]:
         with self._workspace.store.read() as session:
             participant = by_token(session, token)
             return participant, self._workspace.study_of(participant.design)

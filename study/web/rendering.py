@@ -1,47 +1,57 @@
-"""Renders the participant's pages. Links in them are relative, so a study works under any path prefix."""
+"""Render the participant's pages, and serve their scripts and styles.
 
+Links in the pages are relative, so a study works under any path prefix.
+"""
+
+import re
+from collections.abc import Mapping
 from functools import lru_cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
-from markupsafe import Markup
+from markupsafe import Markup, escape
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
 
+from crowdtrial.config.phrases import Phrase, fill
 from crowdtrial.config.study import Study
 from crowdtrial.config.wording import Wording
 from crowdtrial.study.task import runner_of
-from crowdtrial.study.web.translating import template_functions
 from crowdtrial.study.workspace import Workspace
 
 _HERE = Path(__file__).parent
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 
 
 class Templates:
     def __init__(self, workspace: Workspace) -> None:
-        study, own = workspace.study, runner_of(workspace.study).pages
+        study, task_pages = workspace.study, runner_of(workspace.study).pages
         self.static = {
             path.name: path
-            for folder in (_HERE / "static", own)
+            for folder in (_HERE / "static", task_pages)
             for path in folder.iterdir()
-            if path.suffix in (".js", ".css")
+            if path.suffix in _MEDIA_TYPES
         }
         self._study, self._mode = study, workspace.mode
-        self._loader = FileSystemLoader([own, _HERE / "templates"])
+        self._loader = FileSystemLoader([task_pages, _HERE / "templates"])
         self._environments: dict[Wording, Environment] = {}
 
     def render(self, request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
-        """In the wording of the `study` that is given, or else of the current one."""
+        """Render a page in the wording of the `study` in `context`, or else in that of the current study."""
         wording = context.get("study", self._study).pages.wording
         if wording not in self._environments:
             self._environments[wording] = self._environment(wording)
-        page, depth = self._environments[wording].get_template(template), request.scope["path"].count("/") - 1
+        page = self._environments[wording].get_template(template)
+        depth = request.scope["path"].count("/") - 1
         return HTMLResponse(page.render(root="../" * depth, **context), status)
 
     def _environment(self, wording: Wording) -> Environment:
-        """Each wording has its own, because imported macros see only globals."""
+        """Make a wording's own Jinja environment. Each needs one, because imported macros see only globals."""
         environment = Environment(
             loader=self._loader,
             autoescape=True,
@@ -52,7 +62,7 @@ class Templates:
         )
         environment.filters["markdown"] = _markdown
         environment.globals.update(
-            template_functions(wording), study=self._study, mode=self._mode, min_width=_min_width
+            _translation_functions(wording), study=self._study, mode=self._mode, min_width=_min_width
         )
         return environment
 
@@ -63,6 +73,50 @@ def _min_width(study: Study) -> int:
 
 @lru_cache(256)
 def _markdown(text: str) -> Markup:
-    """HTML stays text. Links open in a new tab, so that they work in a marketplace's frame and lose no trial."""
+    """Render Markdown, in which HTML stays text.
+
+    Links open in a new tab, so that they work in a marketplace's frame and lose no trial.
+    """
     html = MarkdownIt("commonmark", {"html": False}).enable("table").render(text)
     return Markup(html.replace("<a href=", '<a target="_blank" rel="noopener" href='))
+
+
+def _translation_functions(wording: Wording) -> dict[str, object]:
+    """Return `_` and `ngettext` for the templates. Their strings are text, in which `**` marks what is bold."""
+
+    def html(text: str, values: dict[str, object]) -> Markup:
+        escaped = {
+            name: value if isinstance(value, Markup) else escape(wording.show(value)) for name, value in values.items()
+        }
+        with_bold = re.sub(r"\*\*(.+?)\*\*", r"<strong>\1</strong>", str(escape(text)))
+        return Markup(fill(with_bold, escaped))
+
+    def gettext(text: str, /, **values: object) -> Markup:
+        if isinstance(text, Phrase):
+            return html(wording.form(text.source), dict(text.values))
+        return html(wording.form(text), values)
+
+    def ngettext(singular: str, plural: str, count: float, /, **values: object) -> Markup:
+        return html(wording.form(plural, count, singular), {"count": count, **values})
+
+    return {"_": gettext, "ngettext": ngettext, "wording": wording}
+
+
+def static_route(paths: Mapping[str, Path]) -> Route:
+    """Return the route that serves scripts and styles from memory.
+
+    A browser always asks whether its copy is current, so an upgrade shows at once.
+    """
+    contents = {name: path.read_bytes() for name, path in paths.items()}
+    tags = {name: f'"{sha256(content).hexdigest()[:16]}"' for name, content in contents.items()}
+
+    async def static(request: Request) -> Response:
+        name = request.path_params["name"]
+        if name not in paths:
+            raise HTTPException(404)
+        headers = {"Cache-Control": "no-cache", "ETag": tags[name]}
+        if tags[name] in request.headers.get("If-None-Match", ""):
+            return Response(status_code=304, headers=headers)
+        return Response(contents[name], media_type=_MEDIA_TYPES[paths[name].suffix], headers=headers)
+
+    return Route("/static/{name}", static)

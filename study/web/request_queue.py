@@ -1,7 +1,7 @@
-"""Participants' requests take turns at the database, those of running trials first.
+"""Queue participants' requests for the database, with those of running trials first.
 
-SQLite has one writer, and threads would only fight over the interpreter. So its turns are taken on the event loop, and
-all the requests that are waiting share one wait for the disk. PostgreSQL is across a network, so it gets a few threads.
+SQLite has one writer, and threads would only fight over the interpreter. So its jobs run on the event loop, and all
+that are waiting share one commit. PostgreSQL is across a network, so it gets a few threads.
 """
 
 import asyncio
@@ -21,26 +21,28 @@ _Result = TypeVar("_Result")
 _Job = tuple[Callable[[], Any], asyncio.Future[Any]]
 
 _LONGEST_GROUP_SECONDS = 0.02
-"""After this long a group takes no more jobs, so that its replies can go out. With only pages left, a fifth of it."""
+"""After this long a group takes no more jobs, so that its replies can go out."""
+_LONGEST_GROUP_OF_PAGES_SHARE = 1 / 5
+"""A group stops after this share of that time if only pages are waiting."""
 _ROUNDS_BETWEEN_GROUPS = 4
-"""Of the event loop. A reply or a new request needs a few, and would otherwise wait for a whole group in each."""
+"""These are rounds of the event loop. A reply or a new request needs a few, and should not wait for a group in each."""
 _PAGE_EVERY_SECONDS = 0.1
-"""However many actions are waiting, a page gets a turn this often, so that people are still admitted and get codes."""
-_in_a_turn = ContextVar("in_a_turn", default=False)
+"""However many actions are waiting, a page is served this often, so that people are still admitted and get codes."""
+_is_queued = ContextVar("is_queued", default=False)
 
 
-class _TooSlowForATurn(Exception):
-    pass
+class _TooSlowForTheQueue(Exception):
+    """A queued job has found that it has slow work to do."""
 
 
 def leave_the_turn() -> None:
-    """Call it before slow work, such as asking a marketplace. The job starts again in a thread of its own."""
-    if _in_a_turn.get():
-        raise _TooSlowForATurn
+    """Call this before slow work, such as asking a marketplace. The job starts again in a thread of its own."""
+    if _is_queued.get():
+        raise _TooSlowForTheQueue
 
 
 @dataclass
-class _Waiting:
+class _WaitingJobs:
     urgent: deque[_Job] = field(default_factory=deque)
     others: deque[_Job] = field(default_factory=deque)
     page_due_at: float = 0.0
@@ -48,7 +50,12 @@ class _Waiting:
     def __bool__(self) -> bool:
         return bool(self.urgent or self.others)
 
+    @property
+    def longest_group_seconds(self) -> float:
+        return _LONGEST_GROUP_SECONDS * (1 if self.urgent else _LONGEST_GROUP_OF_PAGES_SHARE)
+
     def next(self, now: float) -> _Job:
+        """Take the next job: an urgent one, unless a page has waited too long."""
         if self.urgent and not (self.others and now >= self.page_due_at):
             return self.urgent.popleft()
         self.page_due_at = now + _PAGE_EVERY_SECONDS
@@ -58,40 +65,45 @@ class _Waiting:
 class Turns:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._waiting: WeakKeyDictionary[asyncio.AbstractEventLoop, _Waiting] = WeakKeyDictionary()
+        self._waiting: WeakKeyDictionary[asyncio.AbstractEventLoop, _WaitingJobs] = WeakKeyDictionary()
         self._threads = {True: ThreadPoolExecutor(3), False: ThreadPoolExecutor(1)}
 
-    async def take(self, job: Callable[[], _Result], *, urgent: bool = False) -> _Result:
-        """What the job wrote is on disk when this returns or raises."""
+    async def run(self, job: Callable[[], _Result], *, urgent: bool = False) -> _Result:
+        """Run a job when its time comes, and return its result.
+
+        What it wrote is on disk when this returns or raises.
+        """
         loop = asyncio.get_running_loop()
         try:
             if not self._database.is_sqlite:
-                return await loop.run_in_executor(self._threads[urgent], _as_a_turn, job)
-            if not (waiting := self._waiting.get(loop)):
-                waiting = self._waiting[loop] = _Waiting()
-                loop.call_soon(self._serve, loop, waiting)
+                return await loop.run_in_executor(self._threads[urgent], _run_as_queued, job)
+            waiting = self._waiting.get(loop)
+            if not waiting:
+                waiting = self._waiting[loop] = _WaitingJobs()
+                loop.call_soon(self._run_group, loop, waiting)
             done: asyncio.Future[_Result] = loop.create_future()
-            (waiting.urgent if urgent else waiting.others).append((job, done))
+            queue = waiting.urgent if urgent else waiting.others
+            queue.append((job, done))
             return await done
-        except _TooSlowForATurn:
+        except _TooSlowForTheQueue:
             return await asyncio.to_thread(job)
 
-    def _serve(self, loop: asyncio.AbstractEventLoop, waiting: _Waiting) -> None:
-        """One group."""
-        ends: list[tuple[asyncio.Future[Any], Any, Exception | None]] = []
+    def _run_group(self, loop: asyncio.AbstractEventLoop, waiting: _WaitingJobs) -> None:
+        """Run one group of waiting jobs under one commit, and then hand out their results."""
+        results: list[tuple[asyncio.Future[Any], Any, Exception | None]] = []
         try:
             with self._database.one_wait_for_the_disk():
                 began = now = time.monotonic()
-                while waiting and now - began < _LONGEST_GROUP_SECONDS / (1 if waiting.urgent else 5):
+                while waiting and now - began < waiting.longest_group_seconds:
                     job, done = waiting.next(now)
                     try:
-                        ends.append((done, _as_a_turn(job), None))
+                        results.append((done, _run_as_queued(job), None))
                     except Exception as error:
-                        ends.append((done, None, error))
+                        results.append((done, None, error))
                     now = time.monotonic()
         except Exception as error:
-            ends = [(done, None, error) for done, _, _ in ends]
-        for done, result, failure in ends:
+            results = [(done, None, error) for done, _, _ in results]
+        for done, result, failure in results:
             if done.cancelled():
                 continue
             if failure:
@@ -99,16 +111,17 @@ class Turns:
             else:
                 done.set_result(result)
         if waiting:
-            _after(_ROUNDS_BETWEEN_GROUPS, loop, partial(self._serve, loop, waiting))
+            _call_after_rounds(_ROUNDS_BETWEEN_GROUPS, loop, partial(self._run_group, loop, waiting))
 
 
-def _after(rounds: int, loop: asyncio.AbstractEventLoop, call: Callable[[], None]) -> None:
-    loop.call_soon(partial(_after, rounds - 1, loop, call) if rounds > 1 else call)
+def _call_after_rounds(rounds: int, loop: asyncio.AbstractEventLoop, call: Callable[[], None]) -> None:
+    """Call a function after so many rounds of the event loop."""
+    loop.call_soon(partial(_call_after_rounds, rounds - 1, loop, call) if rounds > 1 else call)
 
 
-def _as_a_turn(job: Callable[[], _Result]) -> _Result:
-    before = _in_a_turn.set(True)
+def _run_as_queued(job: Callable[[], _Result]) -> _Result:
+    before = _is_queued.set(True)
     try:
         return job()
     finally:
-        _in_a_turn.reset(before)
+        _is_queued.reset(before)

@@ -1,4 +1,4 @@
-"""Runs the trial server on a socket."""
+"""Run the trial server on a socket."""
 
 import gc
 import socket
@@ -14,7 +14,7 @@ from crowdtrial.config.errors import UserError
 
 @contextmanager
 def listening(host: str, port: int) -> Iterator[socket.socket]:
-    """Port 0 is any free port."""
+    """Open the server's socket. Port 0 means any free port."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -34,7 +34,7 @@ def url_of(listener: socket.socket) -> str:
 
 
 def server_for(app: ASGIApp) -> uvicorn.Server:
-    """It keeps no access log, since addresses, worker IDs and tokens would be in it."""
+    """Return a server that keeps no access log, since addresses, worker IDs and tokens would be in it."""
     config = uvicorn.Config(
         app,
         access_log=False,
@@ -49,7 +49,7 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
 
 
 def run(app: ASGIApp, listener: socket.socket) -> None:
-    """Serves until the process is interrupted."""
+    """Serve until the process is interrupted."""
     gc.freeze()  # The corpus stays for good. Walking it in every collection would pause all participants.
     gc.set_threshold(2000, 10, 1000)  # So would a large collection, or one that walks the running trials' logs.
     sys.setswitchinterval(0.0002)  # Otherwise each database call waits 5 ms for a busy thread.

@@ -1,4 +1,4 @@
-"""Requests that wait for a task's slow work. They wait on the event loop, where they hold no thread and no lock."""
+"""Let requests wait for a task's slow work on the event loop, where they hold no thread and no lock."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -10,11 +10,14 @@ from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import StillWorking
 
 NOT_YET: Json = {"waiting": True}
-"""It acknowledges nothing, so the page sends the same again."""
+"""This reply acknowledges nothing, so the page sends the same again."""
 
 
 async def reply_when_ready(attempt: Callable[[], Awaitable[Json]], patience: float | None) -> Json:
-    """`attempt` is made again once the work is done, unless that takes more than `patience` seconds."""
+    """Return the reply of `attempt`, which is made again each time that the slow work is done.
+
+    If the work takes more than `patience` seconds, return `NOT_YET`.
+    """
     while True:
         try:
             return await attempt()
@@ -24,15 +27,21 @@ async def reply_when_ready(attempt: Callable[[], Awaitable[Json]], patience: flo
 
 
 async def reload_when_ready(request: Request, work: Exception) -> Response:
+    """Wait for the slow work that held up a page, and then send the browser to that page again."""
     assert isinstance(work, StillWorking)
     await _finished(work, None)
     return RedirectResponse(request.path_params["token"], 303)
 
 
 async def _finished(work: StillWorking, seconds: float | None) -> bool:
-    """Whether it succeeded is for the next attempt to find out."""
+    """Wait for the work, and return whether it ended in time. The next attempt finds out whether it succeeded."""
     loop, done = asyncio.get_running_loop(), asyncio.Event()
-    work.job.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(done.set))
+
+    def wake(job: object) -> None:
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(done.set)
+
+    work.job.add_done_callback(wake)
     try:
         return await asyncio.wait_for(done.wait(), seconds)
     except TimeoutError:

@@ -10,7 +10,7 @@ from crowdtrial.config.study import Study
 from crowdtrial.hits.marketplace import allowed_minutes
 from crowdtrial.hits.money import show
 from crowdtrial.hits.policy import Policy, policy_for
-from crowdtrial.study.participants.seats import spare_people
+from crowdtrial.study.participants.quotas import spare_people
 from crowdtrial.study.payment.rules.terms import PayTerms, pay_terms_of
 from crowdtrial.study.store.keys import Keys
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, Visit

@@ -2,7 +2,7 @@
 
 const SWITCHING_SECONDS = 1;
 
-/** Calls `report(since, until)` for each spell away. Returns a function that ends a spell which is going on. */
+/** Calls `report(since, until)` for each absence. Returns a function that ends an absence which is going on. */
 export function watchAway(seconds, report) {
   const channel = openChannel();
   let since;
@@ -12,7 +12,7 @@ export function watchAway(seconds, report) {
     since = undefined;
   }
 
-  function look() {
+  function checkVisibility() {
     if (document.hidden) since ??= seconds();
     else end();
     channel?.postMessage({ inView: !document.hidden, at: seconds() });
@@ -20,14 +20,14 @@ export function watchAway(seconds, report) {
 
   channel?.addEventListener("message", ({ data }) => {
     if (data.inView) end(data.at, SWITCHING_SECONDS);
-    else if (data.closed || !document.hidden) look();
+    else if (data.closed || !document.hidden) checkVisibility();
   });
-  document.addEventListener("visibilitychange", look);
+  document.addEventListener("visibilitychange", checkVisibility);
   addEventListener("pagehide", () => {
     end(seconds(), SWITCHING_SECONDS);
     channel?.postMessage({ closed: true });
   });
-  look();
+  checkVisibility();
   return end;
 }
 

@@ -1,4 +1,4 @@
-// Cheap evidence of automation, which goes with each action. docs/bots.md says what each count means.
+// Gathers cheap evidence of automation, which goes with each action. docs/bots.md says what each count means.
 // Only counts leave the page: no positions, no keys, and nothing that tells one browser from another.
 
 const JUMP_PIXELS = 40;
@@ -8,7 +8,7 @@ let moves = 0;
 let pressedAt;
 let inTrustedKey = false;
 
-/** What has been seen since the last call. An action that comes without it was not sent by this page. */
+/** Returns what has been seen since the last call. An action that comes without it was not sent by this page. */
 export function takeEvidence() {
   const seen = counts;
   counts = {};
@@ -26,12 +26,17 @@ function watch(type, listener) {
 
 watch("keydown", (event) => {
   // A browser's autofill sends a key event that has no key.
-  if (!event.isTrusted) return event.key && count("untrusted_keys");
+  if (!event.isTrusted) {
+    if (event.key) count("untrusted_keys");
+    return;
+  }
   // A page's shortcut may click a button for the person.
   inTrustedKey = true;
   setTimeout(() => (inTrustedKey = false));
 });
-watch("click", (event) => event.isTrusted || inTrustedKey || count("untrusted_clicks"));
+watch("click", (event) => {
+  if (!event.isTrusted && !inTrustedKey) count("untrusted_clicks");
+});
 watch("copy", () => count("copies"));
 watch("pointermove", (event) => (moves += event.getCoalescedEvents?.().length || 1));
 watch("pointerdown", (event) => {

@@ -1,4 +1,4 @@
-// Keyboard shortcuts, for any keyboard layout, that keep out of the way of typing and of a control's own keys.
+// Provides keyboard shortcuts, for any keyboard layout, that keep out of the way of typing and of a control's own keys.
 
 const withdraw = document.querySelector(".withdraw");
 
@@ -19,13 +19,13 @@ export function onShortcut(handlerFor) {
   });
 }
 
-/** The second click of a double click, which must not undo the first or hit what took its place. */
+/** Returns whether this is the second click of a double click, which must not undo the first or hit what took its place. */
 export const isSecondClick = (event) => event.detail === 2;
 
 /** Safari ends the composition first, and marks the key only by its code. */
 const isComposing = (event) => event.isComposing || event.keyCode === 229;
 
-/** What is printed on the key if that is a Latin letter or a digit, and otherwise what a US keyboard has there. */
+/** Returns what is printed on the key if that is a Latin letter or a digit, and otherwise what a US keyboard has there. */
 function nameOf({ key = "", code = "" }) {
   if (/^([a-z0-9]|enter)$/i.test(key)) return key.toLowerCase();
   if (key === " ") return "space";
@@ -46,5 +46,9 @@ addEventListener(
   { capture: true },
 );
 // After a mouse click, or once Withdraw is closed, Enter and Space are for the task again.
-addEventListener("click", (event) => event.detail && event.target.closest("button, summary")?.blur());
-withdraw.addEventListener("toggle", () => withdraw.open || withdraw.querySelector(":focus")?.blur());
+addEventListener("click", (event) => {
+  if (event.detail) event.target.closest("button, summary")?.blur();
+});
+withdraw.addEventListener("toggle", () => {
+  if (!withdraw.open) withdraw.querySelector(":focus")?.blur();
+});

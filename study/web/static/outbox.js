@@ -1,4 +1,4 @@
-// The actions that the server has not yet acknowledged. Where the browser allows storage, they outlive their tab.
+// Keeps the actions that the server has not acknowledged. Where the browser allows storage, they outlive their tab.
 
 import { takeEvidence } from "./evidence.js";
 
@@ -24,7 +24,7 @@ export class Outbox {
     });
   }
 
-  /** Those of this page's block. */
+  /** Returns the actions of this page's block. */
   get own() {
     return this.actions.filter((action) => (action.block ?? 1) === this.#block);
   }

@@ -1,4 +1,4 @@
-// The questions that `questions.html` shows. Answers are by name: a list of field values, as the server reads them.
+// Runs the questions that `questions.html` shows. Answers are by name: a list of field values, as the server reads them.
 
 const ARROWS = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Home", "End"];
 
@@ -12,7 +12,7 @@ export class Questions {
       const slider = box.querySelector("[type=range]");
       const update = () => {
         draw(box);
-        if (isAcceptable(box)) complain(box, false);
+        if (isAcceptable(box)) showProblem(box, false);
         changed();
       };
       const slide = () => {
@@ -37,19 +37,19 @@ export class Questions {
     return Object.fromEntries(given.filter(([, values]) => values.length));
   }
 
-  /** `{}` empties them all. */
+  /** Fills in the answers. `{}` empties them all. */
   set answers(answers) {
     for (const box of this.#boxes) {
       fill(box, Object.hasOwn(answers, box.dataset.question) ? answers[box.dataset.question] : []);
       draw(box);
-      if (isAcceptable(box) || !Object.keys(answers).length) complain(box, false);
+      if (isAcceptable(box) || !Object.keys(answers).length) showProblem(box, false);
     }
   }
 
-  /** Whether they can be sent. If not, says so beside each that is at fault, and goes to the first. */
+  /** Returns whether the answers can be sent. If not, it marks each faulty one, and goes to the first. */
   check() {
     const faulty = this.#boxes.filter((box) => !isAcceptable(box));
-    for (const box of this.#boxes) complain(box, faulty.includes(box));
+    for (const box of this.#boxes) showProblem(box, faulty.includes(box));
     if (!faulty.length) return true;
     controlOf(faulty[0]).focus({ preventScroll: true });
     faulty[0].scrollIntoView({ block: "center" });
@@ -59,16 +59,16 @@ export class Questions {
 
 const fieldsOf = (box) => [...box.querySelectorAll("[name]")];
 const controlOf = (box) => box.querySelector("input:not([type=hidden]), textarea");
-const isTicked = (field) => field.type === "radio" || field.type === "checkbox";
+const isTickable = (field) => field.type === "radio" || field.type === "checkbox";
 
 function valuesOf(box) {
-  const filled = fieldsOf(box).filter((field) => (isTicked(field) ? field.checked : field.value.trim()));
+  const filled = fieldsOf(box).filter((field) => (isTickable(field) ? field.checked : field.value.trim()));
   return filled.map((field) => field.value);
 }
 
 function fill(box, values) {
   for (const field of fieldsOf(box)) {
-    if (isTicked(field)) field.checked = values.includes(field.value);
+    if (isTickable(field)) field.checked = values.includes(field.value);
     else field.value = values[0] ?? "";
   }
 }
@@ -79,13 +79,13 @@ function isAcceptable(box) {
   return valuesOf(box).length > 0 || !("required" in box.dataset);
 }
 
-function complain(box, isFaulty) {
+function showProblem(box, isFaulty) {
   const problem = box.querySelector(".problem");
   problem.textContent = isFaulty ? problem.dataset.message : "";
   (box.matches("[role=radiogroup]") ? box : controlOf(box)).setAttribute("aria-invalid", isFaulty);
 }
 
-/** A slider shows no thumb, and has no value, until it is touched. */
+/** Updates a question's look. A slider shows no thumb, and has no value, until it is touched. */
 function draw(box) {
   const [value] = valuesOf(box);
   const [slider, output, clear] = ["[type=range]", "output", ".clear"].map((part) => box.querySelector(part));

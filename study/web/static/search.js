@@ -1,13 +1,17 @@
-// Choosing among many topics by typing part of a name.
+// Lets a person choose among many topics by typing part of a name.
 
-const plain = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().trim();
+const normalise = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().trim();
 
-/** The numbers of the names that hold every typed word, the closest first. */
+/** Returns the numbers of the names that hold every typed word, the closest first. */
 export function matches(names, typed) {
-  const query = plain(typed);
-  const rank = (name) => (name === query ? 0 : name.startsWith(query) ? 1 : ` ${name} `.includes(` ${query} `) ? 2 : 3);
+  const query = normalise(typed);
+  function rank(name) {
+    if (name === query) return 0;
+    if (name.startsWith(query)) return 1;
+    return ` ${name} `.includes(` ${query} `) ? 2 : 3;
+  }
   return names
-    .map((name, number) => ({ name: plain(name), number }))
+    .map((name, number) => ({ name: normalise(name), number }))
     .filter(({ name }) => query.split(/\s+/).every((word) => name.includes(word)))
     .sort((a, b) => rank(a.name) - rank(b.name))
     .map(({ number }) => number);

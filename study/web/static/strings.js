@@ -1,14 +1,14 @@
-// A script's strings in the participant's language. The page holds those that are not the English ones.
+// Translates a script's strings into the participant's language. The page holds those that are not the English ones.
 
 const texts = new Map(Object.entries(JSON.parse(document.getElementById("strings").textContent)));
 const { lang, dir } = document.documentElement;
 
-/** `text` is a literal, with a `{name}` for each of the values. */
+/** Returns the translation of `text`, which is a literal with a `{name}` for each of the values. */
 export function _(text, values = {}) {
   return fill(texts.get(text) ?? text, values);
 }
 
-/** The number is `{count}`. */
+/** Returns the plural form for `count`, which fills in `{count}`. */
 export function ngettext(singular, plural, count) {
   const text = texts.get(plural) ?? (count === 1 ? singular : plural);
   return fill(typeof text === "string" ? text : (text[formOf(count)] ?? text.other), { count });

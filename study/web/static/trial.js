@@ -1,4 +1,4 @@
-// What every kind of trial page shares: the clock, and getting each action to the server exactly once.
+// Runs what every kind of trial page shares: the clock, and getting each action to the server exactly once.
 // A task calls `begin` with its handlers, then `act` for whatever the participant does.
 
 import { watchAway } from "./away.js";
@@ -11,8 +11,8 @@ const UNTIMED_WARNING_SECONDS = 300; // Without a time limit, the clock shows on
 const LAST_MOMENT_SECONDS = 0.1; // What is taken at the deadline is dated this long before it.
 
 const element = (id) => document.getElementById(id);
-const given = JSON.parse(element("trial-data").textContent);
-const outbox = new Outbox(given.block);
+const trialData = JSON.parse(element("trial-data").textContent);
+const outbox = new Outbox(trialData.block);
 
 let handlers, state, rounds, timer, endAway, offlineSince;
 let clockOffset = -Infinity;
@@ -21,16 +21,17 @@ let timeIsUp = false;
 let ended = false;
 let leaving = false;
 
-/** What `Task.page` gave. */
-export const page = given.page;
+/** This holds the values from `Task.page`. */
+export const page = trialData.page;
 
-/** A task's key in the browser's storage. What the clock cuts off must not turn up in the next block. */
-export const draftKey = `crowdtrial draft ${location.pathname} ${given.block}`;
+/** This is a task's key in the browser's storage. What the clock cuts off must not turn up in the next block. */
+export const draftKey = `crowdtrial draft ${location.pathname} ${trialData.block}`;
 
-/** Seconds on the trial's clock. It follows the server's, and is never ahead of it. */
+/** Returns the seconds on the trial's clock. It follows the server's, and is never ahead of it. */
 export const seconds = () => performance.now() / 1000 + clockOffset;
 
 /**
+ * Starts the trial with a task's handlers:
  * round(shown): a new round has come.
  * change(state, pending): the server's state, and the actions that it does not include yet.
  * refused(action, reason): optional. The page shows the reason, unless this returns true to say that it has.
@@ -39,8 +40,8 @@ export const seconds = () => performance.now() / 1000 + clockOffset;
  */
 export function begin(taskHandlers) {
   handlers = taskHandlers;
-  receive(given.reply);
-  endAway = watchAway(seconds, (since, until) => noteSpell("away", since, until));
+  receive(trialData.reply);
+  endAway = watchAway(seconds, (since, until) => logAbsence("away", since, until));
   setInterval(tick, 200);
   tick();
   sendIn(outbox.actions.length ? 0 : REPORT_EVERY_MS);
@@ -48,12 +49,12 @@ export function begin(taskHandlers) {
 
 export function act(name, data = {}, at = seconds()) {
   if (timeIsUp) return;
-  outbox.add(name, data, Math.max(at < given.duration ? at : given.duration - LAST_MOMENT_SECONDS, 0));
-  changed();
+  outbox.add(name, data, Math.max(at < trialData.duration ? at : trialData.duration - LAST_MOMENT_SECONDS, 0));
+  redraw();
   if (offlineSince === undefined) send();
 }
 
-function changed() {
+function redraw() {
   handlers.change(state, outbox.own);
   const waiting = outbox.actions.length;
   element("saved").textContent = waiting ? _("Saving…") : _("Saved");
@@ -74,19 +75,19 @@ async function send() {
   if (sending || leaving) return;
   sending = true;
   const began = seconds();
-  const finish = timeIsUp && began >= given.duration + (document.hidden ? HIDDEN_TAB_WAITS_SECONDS : 0);
+  const finish = timeIsUp && began >= trialData.duration + (document.hidden ? HIDDEN_TAB_WAITS_SECONDS : 0);
   const reply = await outbox.send({ rounds, finish });
   if (!reply) {
     sending = false;
     offlineSince ??= began;
-    changed();
+    redraw();
     return sendIn(RETRY_AFTER_MS);
   }
-  if (offlineSince !== undefined) noteSpell("offline", offlineSince);
+  if (offlineSince !== undefined) logAbsence("offline", offlineSince);
   offlineSince = undefined;
   if (reply.waiting) {
     sending = false;
-    changed();
+    redraw();
     return sendIn(0);
   }
   const wasUp = timeIsUp;
@@ -94,8 +95,13 @@ async function send() {
   tick();
   sending = false;
   if (outbox.actions.length) return sendIn(0);
-  if (ended) return element("refusals").hidden && leave();
-  sendIn(timeIsUp ? (wasUp ? RETRY_AFTER_MS : 0) : REPORT_EVERY_MS);
+  if (ended) {
+    if (element("refusals").hidden) leave();
+  } else if (timeIsUp) {
+    sendIn(wasUp ? RETRY_AFTER_MS : 0);
+  } else {
+    sendIn(REPORT_EVERY_MS);
+  }
 }
 
 function sendIn(milliseconds) {
@@ -112,7 +118,7 @@ function receive(reply) {
   if (reply.shown) handlers.round(reply.shown);
   // An earlier message that was left standing must not hold up the end.
   if (ended && !Object.keys(reply.refused).length && !element("refusals").dataset.atEnd) dismiss();
-  changed();
+  redraw();
   for (const action of refused) {
     const reason = reply.refused[action.id];
     const isEvent = action.name === "away" || action.name === "offline";
@@ -133,23 +139,25 @@ function dismiss() {
   element("reasons").replaceChildren();
 }
 
-function noteSpell(name, since, until = seconds()) {
-  if (since < given.duration) outbox.add(name, { value: until - since }, Math.max(since, 0));
+function logAbsence(name, since, until = seconds()) {
+  if (since < trialData.duration) outbox.add(name, { value: until - since }, Math.max(since, 0));
 }
 
 function tick() {
-  const left = Math.max(0, Math.ceil(given.duration - seconds()));
+  const left = Math.max(0, Math.ceil(trialData.duration - seconds()));
   element("timer").textContent = `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
   element("timer").classList.toggle("ending", left <= 30);
-  element("timer").parentNode.hidden = !given.timed && left > UNTIMED_WARNING_SECONDS;
+  element("timer").parentNode.hidden = !trialData.timed && left > UNTIMED_WARNING_SECONDS;
   if (left || timeIsUp) return;
   handlers.timeUp?.();
   timeIsUp = true;
   element("task").inert = true;
   endAway();
-  if (offlineSince !== undefined) noteSpell("offline", offlineSince);
-  if (offlineSince !== undefined) offlineSince = seconds();
-  changed();
+  if (offlineSince !== undefined) {
+    logAbsence("offline", offlineSince);
+    offlineSince = seconds();
+  }
+  redraw();
   send();
 }
 
@@ -164,14 +172,18 @@ function close() {
   if (outbox.actions.length) outbox.send({ rounds, keepalive: true });
 }
 
-document.addEventListener("visibilitychange", () => document.hidden || setTimeout(send));
+document.addEventListener("visibilitychange", () => {
+  if (!document.hidden) setTimeout(send);
+});
 document.querySelector(".withdraw form").addEventListener("submit", () => (leaving = true));
 element("dismiss").addEventListener("click", () => {
   dismiss();
   if (ended && !outbox.actions.length) leave();
 });
 addEventListener("online", send);
-addEventListener("pageshow", (event) => event.persisted && leave());
+addEventListener("pageshow", (event) => {
+  if (event.persisted) leave();
+});
 addEventListener("pagehide", close);
 addEventListener("beforeunload", (event) => {
   close();

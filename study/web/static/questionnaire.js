@@ -1,28 +1,30 @@
-// A questionnaire's page. Answers are kept in the browser until the server has them.
+// Runs a questionnaire's page. Answers are kept in the browser until the server has them.
 
 import { RETRY_AFTER_MS, withStorage } from "./outbox.js";
 import { Questions } from "./questions.js";
 
 const GIVE_UP_AFTER_MS = 20_000;
 
-const form = document.getElementById("survey");
+const form = document.getElementById("answers");
 const button = form.querySelector("[name=step]");
 const key = `crowdtrial answers ${location.pathname} ${document.getElementById("questionnaire").value}`;
-const questions = new Questions(form, keep);
+const questions = new Questions(form, saveDraft);
 let state = "open";
 
 // The history outlasts a reload where storage is blocked.
-const kept = withStorage((storage) => storage.getItem(key)) ?? history.state?.[key];
-if (kept) questions.answers = JSON.parse(kept);
+const draft = withStorage((storage) => storage.getItem(key)) ?? history.state?.[key];
+if (draft) questions.answers = JSON.parse(draft);
 
-function keep() {
+function saveDraft() {
   const answers = JSON.stringify(questions.answers);
   const isStored = withStorage((storage) => storage.setItem(key, answers) ?? true);
   if (!isStored) history.replaceState({ [key]: answers }, "");
 }
 
 // Enter in a box would send the page before its later questions were seen.
-form.addEventListener("keydown", (event) => event.key === "Enter" && event.target.matches("input") && event.preventDefault());
+form.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.matches("input")) event.preventDefault();
+});
 
 form.addEventListener("submit", (event) => {
   if (state === "refused") return;
