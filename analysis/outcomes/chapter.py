@@ -33,5 +33,6 @@ def whole_chapter(cohorts: Sequence[Cohort]) -> Chapter:
         results=" ".join(part.results for part in parts if part.results),
         warnings=[warning for part in parts for warning in part.warnings],
         glossary={**answer.glossary, **own.glossary, **asked.glossary},
+        about_participants=asked.about_participants,
         replaced_defaults={task.cohort.name: pair for task in leading if (pair := task.replaced_default)},
     )

@@ -183,6 +183,8 @@ class Chapter:
     warnings: Sequence[str] = ()
     glossary: Mapping[str, str] = field(default_factory=dict)
     """For the codebook: what each column of `Table.data` and of the evidence means, by `column` or `table.column`."""
+    about_participants: Sequence[SectionContent] = ()
+    """What is added to the end of the section on participants."""
     replaced_defaults: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """By task: a default primary outcome that had no values, and the outcome that was tested in its place."""
 

@@ -73,9 +73,8 @@ def frames(
             overrides.append((person.pseudonym, person.override, person.override_reason))
     if flagged := {log.pseudonym for group in logs.values() for log in group if POSSIBLE_REPEAT in log.entries}:
         rows = [row | {"possible_repeat": row["participant"] in flagged} for row in rows]
-    columns = dict.fromkeys(
-        [*_PARTICIPANT_COLUMNS, *answer_columns(study), *(column for row in rows for column in row)]
-    )
+    questions = answer_columns(study)
+    columns = dict.fromkeys([*_PARTICIPANT_COLUMNS, *questions, *(column for row in rows for column in row)])
     parts = [
         (number, _of_trials(study.for_block(blocks[variant]), group))
         for (number, variant), group in (logs or {(1, next(iter(blocks))): []}).items()

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field, NonNegativeInt, StrictInt
 
-from crowdtrial.config.answers import read_answers
 from crowdtrial.config.labelling import LabellingCondition
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.questions import Question
+from crowdtrial.study.answers import read_answers
 from crowdtrial.study.labelling.items import Item
 from crowdtrial.study.labelling.steps import (
     ANSWER,

@@ -3,10 +3,10 @@
 `study` is always that of the participant's own design.
 """
 
-from crowdtrial.config.answers import Sent, is_expected, read_answers
 from crowdtrial.config.questionnaires import Scheduled, schedule
 from crowdtrial.config.questions import Question
 from crowdtrial.config.study import Study
+from crowdtrial.study.answers import Sent, is_expected, read_answers
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, ScreenOut, TrialStatus
 from crowdtrial.study.trials.checks import screen_out
 from crowdtrial.study.trials.closing import TUTORIAL_SECONDS

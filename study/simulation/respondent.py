@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import httpx
 import numpy as np
 
-from crowdtrial.config.answers import made_up_answers
 from crowdtrial.config.study import Study
+from crowdtrial.study.simulated_answers import made_up_answers
 
 
 @dataclass(frozen=True)

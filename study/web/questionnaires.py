@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from starlette.datastructures import FormData
 
-from crowdtrial.config.answers import Sent
 from crowdtrial.config.questionnaires import Scheduled
 from crowdtrial.config.study import Study
+from crowdtrial.study.answers import Sent
 from crowdtrial.study.participants.questionnaires import due_pages, questions_on, scheduled_pages
 from crowdtrial.study.store.models import Json, Participant, Role
 

@@ -2,11 +2,12 @@ import random
 
 import pytest
 
-from crowdtrial.config.answers import is_expected, made_up_answers, read_answers
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.config.questionnaires import Questionnaire, schedule
 from crowdtrial.config.questions import Question
+from crowdtrial.study.answers import is_expected, read_answers
+from crowdtrial.study.simulated_answers import made_up_answers
 from tests.support.questionnaires import ABOUT_YOU, EVERY_KIND, RATING, question
 from tests.support.recruiting import write_study
 
