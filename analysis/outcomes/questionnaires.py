@@ -381,7 +381,7 @@ def _written_answers(name: str, answers: Sequence[pd.DataFrame], who: Sequence[R
 
 def _methods(cohorts: Sequence[Cohort]) -> Iterator[str]:
     for cohort in cohorts:
-        stopped = screened_out_counts(cohort.people)
+        stopped = screened_out_counts(cohort)
         if stopped:
             which_task = f" {cohort.name}" if len(cohorts) > 1 else ""
             yield f"Of those who did not finish{which_task}, {listed(stopped)}."

@@ -21,6 +21,7 @@ def assemble(
 ) -> Report:
     originals = [cohort for cohort in cohorts if not original_of(cohort, cohorts)]  # a replay has the same people
     flow, flow_warnings = participants(originals, verdict_columns)
+    flow = ReportSection(flow.title, [*flow.blocks, *chapter.about_participants])
     registration = compare_with_registration(originals, chapter.replaced_defaults)
     planned, plan_warnings = plan(originals, registration.blocks)
     methods = " ".join([*map(recruitment, originals), chapter.methods, *registration.methods]).strip()

@@ -1,8 +1,7 @@
-"""The report's section on who took part: flow, drop-out, exclusions, overrides and survey answers."""
+"""The report's section on who took part: flow, drop-out, exclusions and overrides."""
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.report.model import TASK, Note, Paragraph, ReportColumn, ReportSection, SectionContent, Table
@@ -13,16 +12,12 @@ from crowdtrial.analysis.report.wording import (
     cut_note,
     listed,
     p_is,
-    percent,
-    plain,
     rows,
-    shown,
 )
 from crowdtrial.analysis.stats.dropout import fisher_test
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import PARTICIPANTS
 
-MAX_OPTIONS = 8
 _MAX_GROUPS = 30
 _NOT_RANDOMISED = {
     "declined": "declined",
@@ -65,7 +60,6 @@ def participants(cohorts: Sequence[Cohort], verdict_columns: Sequence[ReportColu
         warnings += _kept_despite_evidence(cohort)
     contents += _exclusions(cohorts, group, verdict_columns)
     contents.append(Table("dropout", "The tests of unequal drop-out and exclusion.", tests, _DROPOUT_COLUMNS))
-    contents += _answers(cohorts)
     return ReportSection("Participants", contents), warnings
 
 
@@ -182,31 +176,3 @@ def _exclusions(
             page_rows=decided.head(MAX_SHOWN),
         )
     yield Table("screening", "Every participant's verdict, with the evidence.", verdicts, list(columns.values()))
-
-
-def _answers(cohorts: Sequence[Cohort]) -> Iterator[SectionContent]:
-    """Survey and demographic columns: counts where a few answers recur, a summary of numbers, and the rest in full."""
-    tallies, free = [], []
-    for cohort in cohorts:
-        people = cohort.analysed["participants"]
-        for column in people.columns[people.columns.str.startswith(("survey_", "demographic_"))]:
-            question = column.split("_", 1)[1].replace("_", " ")
-            given = people[people[column] != ""]
-            counts = given[column].value_counts()
-            numbers = pd.to_numeric(given[column], errors="coerce")
-            if len(counts) > MAX_OPTIONS and np.isfinite(numbers).mean() > 0.5:
-                summary = f"median {plain(numbers.median())}, from {plain(numbers.min())} to {plain(numbers.max())}"
-                tallies.append((cohort.name, question, summary, int(numbers.count()), len(people)))
-            elif len(counts) <= MAX_OPTIONS or column.startswith("demographic_"):
-                tallies += [(cohort.name, question, str(answer), n, len(people)) for answer, n in counts.items()]
-            else:
-                free += [(cohort.name, question, *row) for row in given[["participant", column]].to_numpy()]
-    if tallies:
-        data = pd.DataFrame(tallies, columns=["task", "question", "answer", "n", "asked"])
-        headings = {"Question": "question", "Answer": "answer", "People": "n"}
-        table = shown(data, {**headings, "Share": lambda row: percent(row.n / row.asked)})
-        yield Table("survey", "Survey answers and demographics of the people analysed.", data, table)
-    if free:
-        data = pd.DataFrame(free, columns=["task", "question", "participant", "answer"])
-        table = shown(data.head(MAX_SHOWN), {"Question": "question", "Participant": "participant", "Answer": "answer"})
-        yield Table("comments", "Answers in the participants' own words.", data, table, cut_note(data), folded=True)

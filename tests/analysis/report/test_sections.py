@@ -36,7 +36,7 @@ def test_answers_are_counted_summarised_or_listed():
         demographic_age=range(20, 36),
     )
 
-    section, _ = participants(cohorts_of([tables_from(frames)]))
+    [section] = [each for each in report_of(tables_from(frames)).sections if each.title == "Participants"]
 
     tallies = named(section, "survey")[["answer", "n"]].to_numpy().tolist()
     assert tallies == [["None", 10], ["Some", 5], ["median 27.5, from 20 to 35", 16]]
