@@ -41,7 +41,7 @@ def answer_columns(study: Study) -> list[str]:
 
 def answer_cells(person: Participant, theirs: Study) -> Json:
     """Return a participant's cells in those columns, by their own design."""
-    cells = {}
+    cells: Json = {}
     for page in theirs.questionnaires:
         if page.supplementary and person.answers and page.name in person.answers:
             given = person.answers[page.name]["given"]
