@@ -1,4 +1,4 @@
-"""The seam between the runner and a kind of task. A kind is an entry point in `crowdtrial.tasks`.
+"""The interface between the runner and a kind of task, which is an entry point in `crowdtrial.tasks`.
 
 A task holds its corpus and nothing about any participant: each method is a pure function of a trial's log. So any
 process can serve any request, and a restart loses nothing.
@@ -23,17 +23,17 @@ if TYPE_CHECKING:
     from tomlkit import TOMLDocument
 
 PHONE_SCREEN, WIDE_SCREEN = 320, 900
-"""Widths of a window, in CSS pixels."""
+"""These are widths of a window, in CSS pixels."""
 MAX_SHOWN_CHARACTERS = 200_000
 
 
 class RefusedAction(Exception):
-    """An action that this participant may not take. The message is a sentence for them."""
+    """Raised for an action that this participant may not take. The message is a sentence for them."""
 
 
 @dataclass(frozen=True)
 class TrialLog:
-    """What a task knows of a participant. `entries` are in the order in which they were stored."""
+    """The log of one trial, which is all that a task knows of a participant. `entries` are in stored order."""
 
     pseudonym: str
     condition: str
@@ -41,19 +41,21 @@ class TrialLog:
     block: int = 1
 
     def of(self, kind: EntryKind) -> list[LogEntry]:
-        plain = str(kind)  # It compares faster.
-        return [entry for entry in self.entries if entry.kind == plain]
+        """Return the entries of one kind."""
+        name = str(kind)  # A plain string compares faster than an enum.
+        return [entry for entry in self.entries if entry.kind == name]
 
     def plus(self, entries: Sequence[LogEntry]) -> "TrialLog":
+        """Return a copy of the log with these entries added at its end."""
         return TrialLog(self.pseudonym, self.condition, [*self.entries, *entries], self.block)
 
     def with_late_as_actions(self) -> "TrialLog":
-        """As if what came after the trial had closed had come in time."""
+        """Return the log as if the actions that came after the trial closed had come in time."""
         entries = [e._replace(kind=EntryKind.ACTION) if e.kind == EntryKind.LATE else e for e in self.entries]
         return replace(self, entries=entries)
 
     def rng(self, *seeds: int) -> "np.random.Generator":
-        """The same generator whenever this participant's trial gives the same seeds."""
+        """Return a random generator that is the same whenever this trial is given the same seeds."""
         import numpy as np
 
         whose = self.pseudonym if self.block == 1 else f"{self.pseudonym} {self.block}"
@@ -61,58 +63,67 @@ class TrialLog:
 
 
 class Task(Protocol):
-    def facts(self) -> Json:
-        """What `study.json` says of the corpus, and a `fingerprint` that changes with the corpus.
+    """The methods that the runner calls on every kind of task."""
 
-        Under `tables` it may hold tables to export as they are: for each file stem, the columns by name.
-        Under `trial` it may hold more columns for `trials.csv`, with the value that they have in this task's rows.
+    def facts(self) -> Json:
+        """Return what `study.json` says of the corpus, with a `fingerprint` that changes when the corpus does.
+
+        The key `tables` may hold tables to export as they are: for each file stem, the columns by name. The key `trial`
+        may hold more columns for `trials.csv`, with the value that they have in this task's rows.
         """
 
     def summary(self) -> list[str]:
-        """Lines for `crowdtrial check`."""
+        """Return the lines about the corpus that `crowdtrial check` prints."""
 
     def page(self, condition: str) -> Json:
-        """What the tutorial and trial pages need to know of a condition. It reaches the browser."""
+        """Return what the tutorial and trial pages need to know of a condition. It reaches the browser."""
 
     def accept(self, trial: TrialLog, name: str, data: Json) -> Json:
-        """What to log for an action that the browser sent. Raises `RefusedAction`, or pydantic's `ValidationError`."""
+        """Return the data to log for an action that the browser sent.
+
+        Raise `RefusedAction`, or pydantic's `ValidationError`, to refuse it.
+        """
 
     def respond(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
-        """The entries that are now due: the first round of a new trial, or the next. Often none.
+        """Return the entries that are due now, if any: the first round of a new trial, or the next round.
 
-        Two processes may work this out at once, so equal logs must give equal keys. Keys starting with `@` are taken.
+        Two processes may work this out at once, so equal logs must give equal keys. Keys starting with `@` are
+        reserved.
         """
 
     def shown(self, trial: TrialLog) -> Json:
-        """The latest round, for the browser. It is sent once."""
+        """Return the latest round for the browser, to which it is sent once."""
 
     def state(self, trial: TrialLog) -> Json:
-        """What the participant has done so far, for the browser. It is sent with every reply."""
+        """Return what the participant has done so far. It is sent to the browser with every reply."""
 
     def is_done(self, trial: TrialLog) -> bool:
-        """Whether the trial ends before its time is up."""
+        """Return whether the work is finished, so that the trial ends before its time is up."""
 
     def conclude(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
-        """The trial's last entries. The `value` in its last `EntryKind.SCORE` entry is the participant's score."""
+        """Return the trial's last entries.
+
+        The `value` of the log's last `EntryKind.SCORE` is the participant's score.
+        """
 
 
 @dataclass(frozen=True)
 class TrialPosition:
-    """Where a trial stands in its study."""
+    """The position of a trial in its study's design."""
 
     seat: int
-    """Its person's, from 0, if `TaskSettings.seats_people`. Whoever replaces someone gets their seat."""
+    """The person's number in their condition, from 0, if `TaskSettings.seats_people`. A replacement inherits it."""
     is_practice: bool
     earlier: Sequence[TrialLog]
-    """The logs of their blocks before it."""
+    """These are the logs of the person's earlier blocks."""
 
 
 @runtime_checkable
 class HasOpening(Protocol):
-    """A task may have this method beside those of `Task`."""
+    """A task that logs something before the first round."""
 
-    def opening(self, trial: TrialLog, place: TrialPosition) -> list[LogEntry]:
-        """The entries to log as the clock starts. From then on the log alone holds what the task needs of `place`."""
+    def opening(self, trial: TrialLog, position: TrialPosition) -> list[LogEntry]:
+        """Return the entries to log as the clock starts. They must hold all that the task needs of `position`."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +136,7 @@ class Step:
 
 
 Player = Callable[[Json, Json], Sequence[Step]]
-"""From `Task.shown` and `Task.state` to the steps that lead to the next round."""
+"""A simulated participant: given `Task.shown` and `Task.state`, it returns the steps that lead to the next round."""
 
 Crowd = Callable[[Json, "np.random.Generator", bool], Player]
 """Makes a simulated participant from `Task.page`, a generator of their own, and whether they are a spammer."""
@@ -133,44 +144,45 @@ Crowd = Callable[[Json, "np.random.Generator", bool], Player]
 
 @dataclass(frozen=True)
 class TaskRunner:
-    """What a kind's entry point names as its `runner`. `Any` stands for its own `Study` or `Task`."""
+    """The object that a kind's entry point names as its `runner`. `Any` stands for its own `Study` or `Task`."""
 
     open_task: Callable[[Any, Path], Task]
-    """From an ordinary study with one corpus, as `Study.for_block` gives it, and its folder."""
+    """Makes the task from a study with one corpus, as `Study.for_block` returns it, and from the study folder."""
     tables: Callable[[Any, Sequence[TrialLog]], Mapping[str, "pd.DataFrame"]]
-    """The kind's own tables by file stem, from the study and the logs alone. The runner adds the others.
+    """Returns the kind's own tables by file stem, from the study and the logs alone. The runner adds the others.
 
     It is called for one block at a time, and the runner adds the column `block`.
     """
     crowd: Callable[[Any], Crowd]
-    """From the task."""
+    """Returns the function that makes simulated participants for a task."""
     adapt: Callable[["TOMLDocument", Path], Iterable[str] | None]
     """Edits a preset's study file to suit the corpus that `init` or `demo` was given. `corpus.path` is set already.
 
-    It may give sentences that say what it chose.
+    It may return sentences that say what it chose.
     """
     pages: Path
     """A folder with `tutorial.html` and `trial.html`, and the `task.js` and `task.css` that go with them."""
     min_width: Callable[[Any], int] = lambda study: WIDE_SCREEN
-    """The narrowest window that the study's pages need, where `pages.min_width` does not say."""
+    """Returns the narrowest window that the study's pages need, where `pages.min_width` does not say."""
     corpus_text: tuple[str, ...] = ()
     """The keys of `Task.shown`, at any depth, and the columns of tables that quote the corpus. A deposit hides them."""
     problems: Callable[[Any, Callable[[Any], Any]], list[str]] = lambda study, task_of: []
-    """What `check` should refuse that no one task can see. `task_of` gives the task of a `Block` of the whole study."""
+    """Returns the problems that `check` can find only across blocks. `task_of` returns the task of a `Block`."""
 
 
 def shortened(text: str) -> str:
-    """As much of a text as a page shows."""
+    """Return as much of a text as a page shows."""
     return text if len(text) <= MAX_SHOWN_CHARACTERS else f"{text[:MAX_SHOWN_CHARACTERS]} [...]"
 
 
 def runner_of(study: Study) -> TaskRunner:
+    """Return the runner of the study's kind of task."""
     runner: TaskRunner = task_part(study.task.kind, "runner")
     return runner
 
 
 class StillWorking(Exception):
-    """From `respond` or `conclude`: the work goes on elsewhere. Make the same call again once `job` is done."""
+    """Raised by `respond` or `conclude` while another process works. Repeat the call once `job` is done."""
 
     def __init__(self, job: Future[Any]) -> None:
         self.job = job
@@ -178,7 +190,7 @@ class StillWorking(Exception):
 
 @dataclass(frozen=True)
 class Timing:
-    """For `check`. `seconds` is how long a participant waits for `what` after each submit."""
+    """A measurement for `check`. `seconds` is how long a participant waits for `what` after each submit."""
 
     what: str
     warm_up_seconds: float
@@ -189,7 +201,10 @@ class Timing:
 
 @runtime_checkable
 class SlowTask(Protocol):
-    def timings(self) -> list[Timing]: ...
+    """A task whose work can be slow, as a learner's can."""
+
+    def timings(self) -> list[Timing]:
+        """Measure how long participants will wait for each slow part."""
 
     def warmed_up(self) -> AbstractContextManager[None]:
-        """Entered before a server takes requests. Only within it may the task raise `StillWorking`."""
+        """Prepare the task before a server takes requests. Only in this context may it raise `StillWorking`."""

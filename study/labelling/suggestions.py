@@ -88,10 +88,10 @@ def advice_on(
     if not task.learner:
         return advice
     from crowdtrial.study.teaching.learning.features import Tokeniser
-    from crowdtrial.study.teaching.learning.predictions import suggestions
+    from crowdtrial.study.teaching.learning.predictions import train_and_predict
 
     wants_words = not task.highlights_column and any(condition.highlights for condition in study.conditions)
-    predictions = suggestions(
+    predictions = train_and_predict(
         task.learner,
         task.learner_options,
         training,

@@ -18,24 +18,35 @@ BUSY_SECONDS = 4.0
 
 
 class OffloadingTrainer:
-    """Stands in for a `TrainerProcess`. Nobody waits for that to start, and if it fails the server does the work."""
+    """Trains in the server while it is quiet, and in a `TrainerProcess` while it is busy.
 
-    def __init__(self, trainer: Trainer, apart: TrainerProcess, clock: Callable[[], float] = time.monotonic) -> None:
-        self._trainer, self._apart, self._clock = trainer, apart, clock
-        self._asked: deque[float] = deque(maxlen=BUSY_ROUNDS)
-        self._started: Future[Any] | None = None
+    Nobody waits for the process to start, and if it fails the server does the work.
+    """
+
+    def __init__(self, trainer: Trainer, process: TrainerProcess, clock: Callable[[], float] = time.monotonic) -> None:
+        self._trainer = trainer
+        self._process = process
+        self._clock = clock
+        self._request_times: deque[float] = deque(maxlen=BUSY_ROUNDS)
+        self._warm_up: Future[Any] | None = None
 
     def result(self, key: Hashable, method: str, condition: TeachingCondition, *arguments: object) -> Any:
-        if key in self._apart or (method == "round" and self._is_busy() and self._is_ready(condition)):
+        """Return what the trainer's method gave. Like `TrainerProcess.result`, it may raise `StillWorking`."""
+        if key in self._process or (method == "round" and self._is_busy() and self._is_ready(condition)):
             with suppress(UserError):
-                return self._apart.result(key, method, condition, *arguments)
-            self._started = None
+                return self._process.result(key, method, condition, *arguments)
+            self._warm_up = None
         return getattr(self._trainer, method)(condition, *arguments)
 
     def _is_busy(self) -> bool:
-        self._asked.append(self._clock())
-        return len(self._asked) == BUSY_ROUNDS and self._asked[-1] - self._asked[0] < BUSY_SECONDS
+        """Count this request, and return whether the latest ones came quickly enough to offload."""
+        self._request_times.append(self._clock())
+        return (
+            len(self._request_times) == BUSY_ROUNDS and self._request_times[-1] - self._request_times[0] < BUSY_SECONDS
+        )
 
     def _is_ready(self, condition: TeachingCondition) -> bool:
-        started = self._started = self._started or self._apart.begin("warm_up", condition)
-        return started.done() and not started.exception()
+        """Start the process if need be, and return whether it has warmed up."""
+        warm_up = self._warm_up or self._process.begin("warm_up", condition)
+        self._warm_up = warm_up
+        return warm_up.done() and not warm_up.exception()

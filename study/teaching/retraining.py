@@ -36,16 +36,18 @@ class RecordedTrial:
     """Only its learner and that learner's options matter."""
     actions: tuple[RecordedAction, ...]
     times: tuple[float, ...]
-    """When it retrains, in seconds."""
+    """The trial retrains at these times, in seconds."""
 
     def labels(self, seconds: float = math.inf) -> Labels:
-        """The labels that stand once every action up to and including this moment is made."""
-        return current_labels(action[1:] for action in self.actions if action.seconds <= seconds)
+        """Return the labels after every action up to and including this moment."""
+        made = (each for each in self.actions if each.seconds <= seconds)
+        return current_labels((each.action, each.item, each.label) for each in made)
 
 
 def curves(study: TeachingStudy, corpus: Corpus, trials: Sequence[RecordedTrial]) -> Iterator[list[Score]]:
-    """Each trial's score at each of its times."""
-    processes = min(_cores(), len(trials), sum(len(trial.times) for trial in trials) // RETRAININGS_PER_PROCESS)
+    """Yield each trial's learning curve: its score at each of its times."""
+    retrainings = sum(len(trial.times) for trial in trials)
+    processes = min(_cores(), len(trials), retrainings // RETRAININGS_PER_PROCESS)
     if processes <= 1:
         trainer = Trainer(study, corpus)
         yield from (_curve(trainer, trial) for trial in trials)
@@ -59,7 +61,7 @@ def _cores() -> int:
 
 
 def _curve(trainer: Trainer, trial: RecordedTrial) -> list[Score]:
-    """While the labels stay as they were, so does the score."""
+    """Score a trial at each of its times, retraining only where its labels have changed."""
     runs = [(labels, len(list(run))) for labels, run in groupby(map(trial.labels, trial.times))]
     with failures_named(trial.condition.learner):
         scores = trainer.scores(trial.condition, [labels for labels, _ in runs])

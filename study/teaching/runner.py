@@ -1,4 +1,4 @@
-"""Teaching, as the runner sees it. An export needs no learner and a restart no pandas, so their imports wait."""
+"""The `TaskRunner` of teaching. An export needs no learner and a restart no pandas, so their imports wait."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -35,22 +35,24 @@ def _crowd(task: "TeachingTask") -> Crowd:
     return teaching_crowd(task)
 
 
-def _adapt(study_file: TOMLDocument, path: Path) -> Iterator[str]:
-    """A paper's preset keeps its classes. One that came with the practice corpus takes those of the new corpus."""
+def _adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
+    """Fit a practice preset to the user's corpus and its classes. A paper's preset keeps its own classes."""
     from crowdtrial.config.corpus import CorpusSettings
     from crowdtrial.study.corpus.load import load_corpus
     from crowdtrial.study.corpus.recognition import first_class_names
     from crowdtrial.study.corpus.sizes import is_uneven
 
     settings: Any = study_file
-    table, task = settings["corpus"], settings["task"]
+    table = settings["corpus"]
+    task = settings["task"]
     if not table.pop("builtin", None):
         return
-    table["credit"] = settings["pages"]["content_warning"] = ""
+    table["credit"] = ""
+    settings["pages"]["content_warning"] = ""
     table["classes"].clear()
-    own = CorpusSettings.model_validate(table.unwrap() | {"path": str(path)})
-    corpus = load_corpus(own, Path())
-    table["classes"].update(first_class_names(own, corpus))
+    corpus_settings = CorpusSettings.model_validate(table.unwrap() | {"path": str(path)})
+    corpus = load_corpus(corpus_settings, Path())
+    table["classes"].update(first_class_names(corpus_settings, corpus))
     task["max_documents"] = MAX_DOCUMENTS
     task["max_documents"].comment("a larger pool or test set is sampled, so that rounds stay quick")
     if max(len(corpus.pool), len(corpus.test)) > MAX_DOCUMENTS:
@@ -61,10 +63,17 @@ def _adapt(study_file: TOMLDocument, path: Path) -> Iterator[str]:
 
 
 def _min_width(study: TeachingStudy) -> int:
-    """Columns of words need a wide window. Everyone is held to that, or the conditions would get different people."""
-    return WIDE_SCREEN if any(c.word_queries or c.volunteering for c in study.conditions) else PHONE_SCREEN
+    """Return a wide window if any condition has columns of words, so that all conditions get the same people."""
+    has_words = any(condition.word_queries or condition.volunteering for condition in study.conditions)
+    return WIDE_SCREEN if has_words else PHONE_SCREEN
 
 
 RUNNER = TaskRunner(
-    _open_task, _tables, _crowd, _adapt, Path(__file__).with_name("pages"), _min_width, corpus_text=("documents",)
+    open_task=_open_task,
+    tables=_tables,
+    crowd=_crowd,
+    adapt=_adapt_preset,
+    pages=Path(__file__).with_name("pages"),
+    min_width=_min_width,
+    corpus_text=("documents",),
 )

@@ -13,7 +13,10 @@ _DOCUMENTS_PER_PSEUDOCOUNT = 200
 
 
 class Knowledge:
-    """Built once and shared. `display` turns a document's text into what a participant is shown."""
+    """The associations between words and classes that all simulated teachers share.
+
+    `display` turns a document's text into what a participant is shown.
+    """
 
     def __init__(
         self, corpus: Corpus, display: Callable[[str], str] = str, tokeniser: Tokeniser = DEFAULT_TOKENISER
@@ -22,16 +25,16 @@ class Knowledge:
         self.classes = corpus.classes
         shown = [(display(document.text), document.label) for document in corpus.pool]
         self._gold = {text.strip(): label for text, label in shown}
-        holders = {name: Counter[str]() for name in self.classes}
+        frequencies = {name: Counter[str]() for name in self.classes}
         seen: set[tuple[str, ...]] = set()
         for text, label in shown:
-            holders[label].update(set(_fresh_words(text, seen, tokeniser)))
-        words = sorted(set().union(*holders.values()))
+            frequencies[label].update(set(_words_of_new_lines(text, seen, tokeniser)))
+        words = sorted(set().union(*frequencies.values()))
         self._rows = {word: row for row, word in enumerate(words)}
         sizes = Counter(label for _, label in shown)
         # Counted as if the classes were of one size, and shrunk so that a rare word says little.
         even = len(shown) / len(self.classes)
-        counts = np.array([[holders[name][word] * even / sizes[name] for word in words] for name in self.classes]).T
+        counts = np.array([[frequencies[name][word] * even / sizes[name] for word in words] for name in self.classes]).T
         shrunk = counts + (1 + len(shown) / _DOCUMENTS_PER_PSEUDOCOUNT) / len(self.classes)
         self._shares = shrunk / shrunk.sum(axis=1, keepdims=True)
         excess = np.maximum(self._shares - 1 / len(self.classes), 0)
@@ -42,25 +45,25 @@ class Knowledge:
         }
 
     def share(self, word: str, label: str) -> float:
-        """The chance that a document with this word is of this class."""
+        """Return the chance that a document with this word is of this class."""
         if word not in self._rows:
             return 1 / len(self.classes)
         return float(self._shares[self._rows[word], self.classes.index(label)])
 
     def recallable(self, label: str) -> tuple[str, ...]:
-        """The words that the class brings to mind, the most telling first."""
+        """Return the words that the class brings to mind, the most telling first."""
         return self._recallable[label]
 
-    def readings(self, text: str) -> list[str]:
-        """The classes, from the document's true one on to the one that its words suggest least."""
+    def likely_classes(self, text: str) -> list[str]:
+        """Return the document's true class, and then the others from the one that its words suggest most."""
         rows = sorted({self._rows[word] for word in self.tokeniser(text) if word in self._rows})
         evidence = dict(zip(self.classes, np.log(self._shares[rows]).sum(axis=0), strict=True))
         gold = self._gold.get(text.strip())
         return sorted(self.classes, key=lambda name: (name != gold, -evidence[name]))
 
 
-def _fresh_words(text: str, seen: set[tuple[str, ...]], tokeniser: Tokeniser) -> Iterator[str]:
-    """Skips lines met before, so that headers, signatures and quotations do not pass for a topic's vocabulary."""
+def _words_of_new_lines(text: str, seen: set[tuple[str, ...]], tokeniser: Tokeniser) -> Iterator[str]:
+    """Yield the words of lines not seen before, so that signatures and quotations do not pass for a topic's words."""
     for line in text.splitlines():
         words = tuple(tokeniser(line))
         if words not in seen:

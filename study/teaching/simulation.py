@@ -1,4 +1,4 @@
-"""How a simulated participant teaches. The numbers here are assumptions, fitted to no study's results."""
+"""Simulated participants who teach a classifier. The numbers here are assumptions, fitted to no study's results."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -67,6 +67,7 @@ class TeacherHabits:
 
     @classmethod
     def draw(cls, rng: np.random.Generator, n_classes: int, *, spammer: bool) -> "TeacherHabits":
+        """Draw one participant's habits at random."""
         return cls(
             slowness=rng.lognormal(0, 0.35),
             error_rate=rng.beta(2, 16),
@@ -80,7 +81,7 @@ class TeacherHabits:
 
 
 class SimulatedTeacher:
-    """One participant, who remembers the words met in earlier rounds. With `volunteering` they can type."""
+    """One participant, who remembers the words seen in earlier rounds. With `volunteering` they can type."""
 
     def __init__(
         self,
@@ -109,7 +110,7 @@ class SimulatedTeacher:
         prompt: str | None,
         guesses: Sequence[str | None] = (),
     ) -> list[Move]:
-        """What this person does before submitting.
+        """Return what this person does before submitting.
 
         `words` has each class's suggestions. `prompt` is the class that a coaching prompt names, or "" if it asks for
         any first word. `guesses` are the labels shown with the documents. Time spent after a round's last move is added
@@ -117,36 +118,40 @@ class SimulatedTeacher:
         """
         if self.habits.spam:
             return list(self._spam(self.habits.spam, len(documents), words))
-        shown = enumerate(zip(documents, guesses or [None] * len(documents), strict=True))
-        moves = [move for position, (text, guess) in shown for move in self._judge(position, text, guess)]
+        moves: list[Move] = []
+        for position, text in enumerate(documents):
+            guess = guesses[position] if guesses else None
+            moves += self._label_document(position, text, guess)
         for label, column in words.items():
-            moves += self._scan(label, column)
+            moves += self._label_words(label, column)
         if self._volunteering:
             for label in self._classes_to_volunteer_for(prompt):
                 moves += self._volunteer(label)
         return moves
 
-    def _judge(self, position: int, text: str, guess: str | None) -> Iterator[Move]:
+    def _label_document(self, position: int, text: str, guess: str | None) -> Iterator[Move]:
         # People skim: the time grows with the square root of the length.
         length = len(self._knowledge.tokeniser.rules.shown(text))
         self._spend(2 + 0.75 * math.sqrt(min(length, _LONGEST_READ_WORDS)))
         if self._chance(SKIP_RATE):
-            yield self._move("skip_doc", document=position)
+            yield self._make_move("skip_doc", document=position)
             return
-        right, tempting, *_ = self._knowledge.readings(text)
+        right, tempting, *_ = self._knowledge.likely_classes(text)
         mistaken = self._chance(self.habits.error_rate)
         if guess and guess != (tempting if mistaken else right) and self._chance(SWAYED_RATE):
-            mistaken, tempting = guess != right, guess
-        yield self._move("label_doc", tempting if mistaken else right, document=position)
+            mistaken = guess != right
+            tempting = guess
+        yield self._make_move("label_doc", tempting if mistaken else right, document=position)
         if mistaken and self._chance(NOTICED_MISTAKES):
             self._spend(2)
-            yield self._move("unlabel_doc", tempting, document=position)
+            yield self._make_move("unlabel_doc", tempting, document=position)
             self._spend(1)
-            yield self._move("label_doc", right, document=position)
+            yield self._make_move("label_doc", right, document=position)
 
-    def _scan(self, label: str, column: Sequence[str]) -> Iterator[Move]:
+    def _label_words(self, label: str, column: Sequence[str]) -> Iterator[Move]:
         count = self._rng.poisson(self.habits.attention * self._leaning[label] * len(self._leaning))
-        for word in [word for word in column if (word, label) not in self._read][:count]:
+        unread = [word for word in column if (word, label) not in self._read]
+        for word in unread[:count]:
             self._read.add((word, label))
             self._spend(0.4)
             fits = self._knowledge.share(word, label) + self._rng.logistic(0, 0.04) > self.habits.strictness
@@ -157,7 +162,7 @@ class SimulatedTeacher:
             if not fits and self._chance(0.5):
                 self._spend(1.5)
                 self._taught.remove((word, label))
-                yield self._move("unlabel_word", label, word=word)
+                yield self._make_move("unlabel_word", label, word=word)
 
     def _classes_to_volunteer_for(self, prompt: str | None) -> list[str]:
         labels = [self._favoured_class() for _ in range(self._rng.poisson(self.habits.appetite))]
@@ -184,17 +189,18 @@ class SimulatedTeacher:
     def _spam(self, kind: Spam, n_documents: int, words: Mapping[str, Sequence[str]]) -> Iterator[Move]:
         def pick() -> str:
             if kind is Spam.ONE_BUTTON:
-                return max(self._leaning, key=self._leaning.__getitem__)
+                return max(self._leaning, key=lambda label: self._leaning[label])
             return self._knowledge.classes[self._rng.integers(len(self._leaning))]
 
         if self._chance(0.15):
             self._spend(30)  # Away in another tab.
         for position in range(n_documents):
             self._spend(_SPAM_SECONDS[kind])
-            yield self._move("label_doc", pick(), document=position)
+            yield self._make_move("label_doc", pick(), document=position)
         for _ in range(self._rng.poisson(self.habits.attention / 2)):
             label = pick()
-            if left := [word for word in words.get(label, ()) if (word, label) not in self._taught]:
+            left = [word for word in words.get(label, ()) if (word, label) not in self._taught]
+            if left:
                 self._spend(_SPAM_SECONDS[kind] / 4)
                 yield self._teach("label_word", left[self._rng.integers(len(left))], label)
         if self._volunteering and self._chance(self.habits.appetite / 10):
@@ -208,15 +214,17 @@ class SimulatedTeacher:
         return self._rng.random() < probability
 
     def _spend(self, typical_seconds: float) -> None:
+        """Let about this much time pass before the next move."""
         self._pause += typical_seconds * self.habits.slowness * self._rng.lognormal(0, 0.35)
 
     def _teach(self, action: str, word: str, label: str) -> Move:
         self._read.add((word, label))
         self._taught.add((word, label))
-        return self._move(action, label, word=word)
+        return self._make_move(action, label, word=word)
 
-    def _move(self, action: str, label: str = "", *, document: int | None = None, word: str | None = None) -> Move:
-        pause, self._pause = self._pause, 0.0
+    def _make_move(self, action: str, label: str = "", *, document: int | None = None, word: str | None = None) -> Move:
+        pause = self._pause
+        self._pause = 0.0
         return Move(pause, action, document, word, label)
 
 
@@ -227,9 +235,11 @@ _PATIENCE = 5
 
 
 def teaching_crowd(task: TeachingTask) -> Crowd:
-    knowledge, classes = Knowledge(task.corpus, task.display, task.tokeniser), task.corpus.classes
+    """Return a maker of simulated teachers, who read what a page shows and send a browser's actions."""
+    knowledge = Knowledge(task.corpus, task.display, task.tokeniser)
+    classes = task.corpus.classes
 
-    def recruit(page: Json, rng: np.random.Generator, spammer: bool) -> Player:
+    def make_player(page: Json, rng: np.random.Generator, spammer: bool) -> Player:
         teacher = SimulatedTeacher(
             knowledge, rng, spammer=spammer, volunteering=page["volunteering"], words_alone=not page["documents"]
         )
@@ -238,10 +248,14 @@ def teaching_crowd(task: TeachingTask) -> Crowd:
         def play(shown: Json, state: Json) -> list[Step]:
             nonlocal idle_rounds
             words = dict(zip(classes, shown["words"], strict=True)) if page["word_queries"] else {}
-            prompt = shown["prompt"] and ("" if shown["prompt"]["label"] is None else classes[shown["prompt"]["label"]])
-            guesses = [each and classes[each["label"]] for each in shown.get("suggestions", ())]
+            prompt = None
+            if shown["prompt"]:
+                prompted_class = shown["prompt"]["label"]
+                prompt = "" if prompted_class is None else classes[prompted_class]
+            guesses = [classes[each["label"]] if each else None for each in shown.get("suggestions", ())]
             moves = teacher.round(shown["documents"], words, prompt, guesses)
-            steps, given = [], state["labelled"] + len(state["words"])
+            steps = []
+            given = state["labelled"] + len(state["words"])
             for move in moves:
                 label = classes.index(move.label) if move.label else None
                 data = {"round": shown["round"], "position": move.document, "word": move.word or "", "label": label}
@@ -256,4 +270,4 @@ def teaching_crowd(task: TeachingTask) -> Crowd:
 
         return play
 
-    return recruit
+    return make_player

@@ -1,4 +1,4 @@
-"""A teaching study's own tables, from its logs."""
+"""Builds a teaching study's own tables from its logs."""
 
 from collections.abc import Iterator, Sequence
 
@@ -15,6 +15,7 @@ _ROUND_COLUMNS = ("participant", "round", "seconds", "wait_seconds", "shown", "p
 
 
 def teaching_tables(study: TeachingStudy, trials: Sequence[TrialLog]) -> dict[str, pd.DataFrame]:
+    """Return the tables `actions`, `accuracy` and `rounds`."""
     actions = pd.DataFrame(
         [
             (trial.pseudonym, action.seconds, action.name, *map(action.data.get, _LOGGED), action.received_seconds)
@@ -24,10 +25,10 @@ def teaching_tables(study: TeachingStudy, trials: Sequence[TrialLog]) -> dict[st
         ],
         columns=["participant", "seconds", "action", *_LOGGED, "received_seconds"],
     )
-    rounds = pd.DataFrame([row for trial in trials for row in _shown(trial)], columns=_ROUND_COLUMNS)
+    rounds = pd.DataFrame([row for trial in trials for row in _round_rows(trial)], columns=_ROUND_COLUMNS)
     if study.task.export_suggestions:
         suggesting = {condition.name for condition in study.conditions if condition.suggestions != "none"}
-        rows = [row for trial in trials for row in _suggested(trial, trial.condition in suggesting)]
+        rows = [row for trial in trials for row in _suggestion_rows(trial, trial.condition in suggesting)]
         actions = actions.join(pd.DataFrame(rows, columns=_SUGGESTION_COLUMNS))
     scores = pd.DataFrame(
         [
@@ -41,25 +42,29 @@ def teaching_tables(study: TeachingStudy, trials: Sequence[TrialLog]) -> dict[st
     return {"actions": actions, "accuracy": accuracy, "rounds": rounds}
 
 
-def _suggested(trial: TrialLog, shown: bool) -> Iterator[tuple[object, ...]]:
-    """For each row of `actions`, what the classifier made of the document in the round that offered it."""
+def _suggestion_rows(trial: TrialLog, shown: bool) -> Iterator[tuple[object, ...]]:
+    """Yield, for each row of `actions`, what the classifier made of the document in the round that offered it."""
     rounds = [entry.data for entry in trial.of(EntryKind.ROUND)]
     for action in trial.of(EntryKind.ACTION):
-        if action.name.endswith("_doc"):
-            offered = rounds[action.data["round"]]
-            given = dict(zip(offered["documents"], offered.get("suggestions", ()), strict=False)).get(
-                action.data["item"]
-            )
-            words = " ".join(given.get("words", ())) if given else ""
-            yield (given["label"], shown, given["confidence"], words) if given else ("", False, None, "")
-        elif action.name != SUBMIT:
+        if action.name == SUBMIT:
+            continue
+        if not action.name.endswith("_doc"):
             yield "", None, None, ""
+            continue
+        offered = rounds[action.data["round"]]
+        suggestions = dict(zip(offered["documents"], offered.get("suggestions", ()), strict=False))
+        suggestion = suggestions.get(action.data["item"])
+        if suggestion:
+            yield suggestion["label"], shown, suggestion["confidence"], " ".join(suggestion.get("words", ()))
+        else:
+            yield "", False, None, ""
 
 
-def _shown(trial: TrialLog) -> Iterator[tuple[object, ...]]:
-    """Each round has a score, which is dated when the round was asked for."""
+def _round_rows(trial: TrialLog) -> Iterator[tuple[object, ...]]:
+    """Yield a row for each document and word that was shown. A round's score is dated when it was asked for."""
     for number, (entry, score) in enumerate(zip(trial.of(EntryKind.ROUND), trial.of(EntryKind.SCORE), strict=False)):
-        when = (trial.pseudonym, number, entry.seconds, round(max(entry.seconds - score.seconds, 0), 3))
+        wait_seconds = round(max(entry.seconds - score.seconds, 0), 3)
+        when = (trial.pseudonym, number, entry.seconds, wait_seconds)
         for position, document in enumerate(entry.data["documents"], 1):
             yield (*when, "document", position, document, "")
         for label, words in entry.data["words"].items():

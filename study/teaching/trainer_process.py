@@ -21,18 +21,20 @@ from crowdtrial.study.teaching.learning.plugins import failures_named
 from crowdtrial.study.teaching.learning.trainer import Trainer
 
 MAX_AT_ONCE = 200
-"""Retrainings under way. A learner may spend its time waiting, so they are not limited to the cores."""
+"""This many retrainings can be under way. It is more than the cores, since a learner may spend its time waiting."""
 _MAX_UNCLAIMED = 5000
 
 
 class TrainerProcess:
-    """`study` has the conditions that it trains for. If its process dies, the next call starts another."""
+    """Runs a `Trainer` for the conditions of `study` in another process. If that dies, the next call starts one."""
 
     def __init__(self, study: TeachingStudy, corpus: Corpus) -> None:
-        self._study, self._corpus = study, corpus
+        self._study = study
+        self._corpus = corpus
         self._threads = ThreadPoolExecutor(MAX_AT_ONCE)
         self._jobs: dict[Hashable, Future[Any]] = {}
-        self._jobs_lock, self._process_lock = threading.Lock(), threading.Lock()
+        self._jobs_lock = threading.Lock()
+        self._process_lock = threading.Lock()
         self._manager: _Manager | None = None
         self._remote: Any = None
         self._closed = False
@@ -41,10 +43,11 @@ class TrainerProcess:
         return key in self._jobs
 
     def begin(self, method: str, condition: TeachingCondition, *arguments: object) -> Future[Any]:
+        """Start a call of the `Trainer` method of this name, and return its future."""
         return self._threads.submit(self._call, method, condition, arguments)
 
     def result(self, key: Hashable, method: str, condition: TeachingCondition, *arguments: object) -> Any:
-        """What the trainer's method gave. Until it has, this raises `StillWorking`. Equal keys share one call."""
+        """Return what the trainer's method gave, or raise `StillWorking` until it has. Equal keys share one call."""
         with self._jobs_lock:
             if key not in self._jobs:
                 if len(self._jobs) >= _MAX_UNCLAIMED:
@@ -61,7 +64,7 @@ class TrainerProcess:
                 self._manager.shutdown()
 
     def _call(self, method: str, condition: TeachingCondition, arguments: tuple[object, ...]) -> Any:
-        remote = self._started()
+        remote = self._running_worker()
         try:
             return remote.call(method, condition, arguments)
         except (EOFError, OSError) as error:
@@ -70,13 +73,14 @@ class TrainerProcess:
                     self._remote = None
             raise UserError(f"The process of the learner {condition.learner!r} stopped.") from error
 
-    def _started(self) -> Any:
+    def _running_worker(self) -> Any:
+        """Return the proxy of the worker, after starting its process if there is none."""
         with self._process_lock:
             if self._closed:
                 raise UserError("The server stopped before the learner had finished.")
             if self._remote is None:
                 self._manager = _Manager(ctx=get_context("spawn"))
-                self._manager.start(_settle_in)
+                self._manager.start(_set_up_process)
                 self._remote = self._manager.Worker(self._study, self._corpus)  # type: ignore[attr-defined]
             return self._remote
 
@@ -100,11 +104,12 @@ class _Manager(BaseManager):
 _Manager.register("Worker", _Worker)
 
 
-def _settle_in() -> None:
-    """The server has first call on the processor, handles Ctrl+C, and takes this process with it however it ends."""
+def _set_up_process() -> None:
+    """Lower this process's priority, leave Ctrl+C to the server, and exit whenever the server ends."""
 
-    def follow_the_server() -> None:
-        if server := parent_process():
+    def exit_with_server() -> None:
+        server = parent_process()
+        if server:
             server.join()
             os.kill(os.getpid(), signal.SIGTERM)
 
@@ -112,4 +117,4 @@ def _settle_in() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     if hasattr(os, "nice"):
         os.nice(5)
-    threading.Thread(target=follow_the_server, daemon=True).start()
+    threading.Thread(target=exit_with_server, daemon=True).start()

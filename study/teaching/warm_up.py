@@ -1,4 +1,4 @@
-"""Before anyone arrives: how long each condition's learner takes, and warming it up."""
+"""Times and warms up each condition's learner before anyone arrives, and decides which process it runs in."""
 
 import logging
 import math
@@ -23,12 +23,14 @@ WORTH_SENDING_SECONDS = 0.002
 
 
 def timings(study: TeachingStudy, trainer: Trainer) -> Iterator[Timing]:
+    """Time the warm-up and one round of each condition's learner, for `check`."""
     for condition in study.conditions:
         what = f"the {condition.learner} learner of {condition.name}"
         remedy = "Make it quicker, or lower task.max_documents, which caps the pool."
         try:
             warm_up = _seconds(partial(trainer.warm_up, condition), time.perf_counter)
-            yield Timing(what, warm_up, _seconds(partial(trainer.sample_round, condition), time.perf_counter), remedy)
+            one_round = _seconds(partial(trainer.sample_round, condition), time.perf_counter)
+            yield Timing(what, warm_up, one_round, remedy)
         except Exception as error:  # A plug-in can raise anything.
             yield Timing(what, 0, 0, remedy, f"{type(error).__name__}: {error}")
 
@@ -37,33 +39,39 @@ def timings(study: TeachingStudy, trainer: Trainer) -> Iterator[Timing]:
 def warmed_up(
     study: TeachingStudy, corpus: Corpus, trainer: Trainer
 ) -> Iterator[dict[str, TrainerProcess | OffloadingTrainer]]:
-    """Gives the trainers that may run apart, by condition. One learner's failure does not stop the other conditions."""
+    """Warm up every learner, and yield by condition the trainers that may use another process.
+
+    One learner's failure does not stop the other conditions.
+    """
     with ExitStack() as stack:
 
-        def apart_for(*conditions: TeachingCondition) -> TrainerProcess:
-            own = study.model_copy(update={"conditions": conditions})
-            return stack.enter_context(closing(TrainerProcess(own, corpus)))
+        def process_for(*conditions: TeachingCondition) -> TrainerProcess:
+            narrowed = study.model_copy(update={"conditions": conditions})
+            return stack.enter_context(closing(TrainerProcess(narrowed, corpus)))
 
-        apart: dict[str, TrainerProcess | OffloadingTrainer] = {}
-        warming, quick = {}, []
+        trainers: dict[str, TrainerProcess | OffloadingTrainer] = {}
+        warm_ups = {}
+        quick = []
         for condition in study.conditions:
-            if (seconds := _round_seconds(condition, trainer)) > INLINE_SECONDS:
-                alone = apart[condition.name] = apart_for(condition)
-                warming[condition.name] = alone.begin("warm_up", condition)
+            seconds = _round_seconds(condition, trainer)
+            if seconds > INLINE_SECONDS:
+                process = process_for(condition)
+                trainers[condition.name] = process
+                warm_ups[condition.name] = process.begin("warm_up", condition)
             elif seconds > WORTH_SENDING_SECONDS:
                 quick.append(condition)
         if quick and (os.cpu_count() or 1) > 1:
-            apart |= dict.fromkeys(
-                (condition.name for condition in quick), OffloadingTrainer(trainer, apart_for(*quick))
-            )
-        for name, job in warming.items():
+            shared = OffloadingTrainer(trainer, process_for(*quick))
+            for condition in quick:
+                trainers[condition.name] = shared
+        for name, job in warm_ups.items():
             if error := job.exception():
                 logging.getLogger(__name__).error("The condition %r failed its warm-up. %s", name, error)
-        yield apart
+        yield trainers
 
 
 def _round_seconds(condition: TeachingCondition, trainer: Trainer) -> float:
-    """A plug-in is not even tried in the server."""
+    """Return the processor time of a round. A plug-in counts as infinitely slow, and is never run in the server."""
     if condition.learner not in LEARNERS or (condition.has_documents and condition.documents not in STRATEGIES):
         return math.inf
     trainer.warm_up(condition)

@@ -9,10 +9,11 @@ from scipy.sparse import csr_array
 from crowdtrial.study.teaching.learning.protocol import Floats, Integers
 
 TIE = 1e-8
+"""Probabilities or priorities that differ by less than this count as equal."""
 
 
 def softmax(scores: Floats) -> Floats:
-    """Each row of scores as probabilities."""
+    """Turn each row of scores into probabilities."""
     odds = np.array(scores, dtype=np.float64, order="F")
     odds -= odds.max(axis=1, keepdims=True)
     np.exp(odds, out=odds)
@@ -21,7 +22,7 @@ def softmax(scores: Floats) -> Floats:
 
 
 def most_probable(probabilities: Floats) -> Integers:
-    """Each row's class. Ties go to the first."""
+    """Return the most probable class of each row. Ties go to the first class."""
     enough = probabilities.max(axis=1) - TIE
     chosen = np.zeros(len(probabilities), dtype=np.int64)
     passed_over = np.ones(len(probabilities), dtype=bool)
@@ -32,14 +33,14 @@ def most_probable(probabilities: Floats) -> Integers:
 
 
 def macro_f1(gold: Integers, chosen: Integers, n_classes: int) -> float:
-    """The mean F1 of the classes that are some document's true or chosen one."""
+    """Return the mean F1 over the classes that are the true or the chosen class of some document."""
     right = np.bincount(gold[gold == chosen], minlength=n_classes)
     either = np.bincount(gold, minlength=n_classes) + np.bincount(chosen, minlength=n_classes)
     return float(np.mean(2 * right[either > 0] / either[either > 0]))
 
 
 def cells_of(matrix: csr_array, rows: Integers, classes: Integers) -> tuple[Integers, Integers, Floats]:
-    """The class, the column and the value of each cell in these `rows`. It reads no other row."""
+    """Return the class, the column and the value of each stored cell in `rows`, without reading any other row."""
     starts = matrix.indptr[rows]
     lengths = matrix.indptr[rows + 1] - starts
     cells = np.repeat(starts + lengths - np.cumsum(lengths), lengths)
@@ -48,7 +49,7 @@ def cells_of(matrix: csr_array, rows: Integers, classes: Integers) -> tuple[Inte
 
 
 def class_sums(matrix: csr_array, rows: Integers, classes: Integers, n_classes: int) -> Floats:
-    """A row per class: the sum of the matrix's `rows` that are in it."""
+    """Return a row for each class, which is the sum of those of the matrix's `rows` that are in the class."""
     labels, columns, values = cells_of(matrix, rows, classes)
     sums = np.zeros((n_classes, matrix.shape[1]))
     np.add.at(sums.reshape(-1), labels * matrix.shape[1] + columns, values)

@@ -31,12 +31,12 @@ class _Fit:
     scores: Floats
 
 
-class _Space:
+class _VectorSpace:
     """The pool as unit-length, idf-weighted presence vectors, over the words that link documents."""
 
     def __init__(self, pool: Pool, idf_power: float) -> None:
-        held = np.diff(pool.by_word.indptr)
-        self.presence = Presence(np.log((len(pool) + 1) / held[held >= MIN_DOCUMENTS]) ** idf_power)
+        frequencies = np.diff(pool.by_word.indptr)
+        self.presence = Presence(np.log((len(pool) + 1) / frequencies[frequencies >= MIN_DOCUMENTS]) ** idf_power)
         self.vectors = self.presence.vectors(pool)
         squares = self.vectors.counts.power(2)
         self.mean = self.vectors.counts.sum(axis=0) / len(pool)
@@ -44,7 +44,7 @@ class _Space:
         self.self_similarity = squares.sum(axis=1)
 
     def fit(self, weights: Floats, members: Floats) -> _Fit:
-        """Scores in which no document votes for itself. `weights` hold each document `members` times.
+        """Score the pool so that no document votes for itself. `weights` hold each document `members` times.
 
         Both add up to zero across the classes, so the last class follows from the others.
         """
@@ -56,6 +56,7 @@ class _Space:
         return _Fit(weights, *_standardise(scores), scores)
 
     def prototypes(self, members: Floats) -> Floats:
+        """Return each class's word weights: the sum of the documents, each counted `members` times."""
         weights = np.zeros((len(members), len(self.mean)))
         for label, row in enumerate(members[:-1]):
             weights[label] = self.vectors.by_word @ row
@@ -63,7 +64,7 @@ class _Space:
         return weights
 
 
-_space = lru_cache(maxsize=4)(_Space)
+_vector_space = lru_cache(maxsize=4)(_VectorSpace)
 
 
 def balanced(
@@ -77,35 +78,38 @@ def balanced(
     sharpness: PositiveFloat = 5.0,
     anchor: NonNegativeFloat = 0.2,
 ) -> PresenceModel:
-    """The defaults were chosen on held-out pool documents of Science and Movies. docs/learners.md explains each."""
-    space = _space(pool, idf_power)
-    taught = np.eye(len(pool.classes))[:, lesson.document_classes]
-    seed = _seed(space, lesson, taught, document_weight)
-    if not seed.scale.any():
-        return PresenceModel(space.presence, LinearModel(np.zeros_like(seed.weights), np.log(pool.shares)))
-    scores = seed.scores
+    """Train the `balanced` learner. docs/learners.md explains each option.
+
+    The defaults were chosen on held-out pool documents of Science and Movies.
+    """
+    space = _vector_space(pool, idf_power)
+    given_classes = np.eye(len(pool.classes))[:, lesson.document_classes]
+    first = _first_fit(space, lesson, given_classes, document_weight)
+    if not first.scale.any():
+        return PresenceModel(space.presence, LinearModel(np.zeros_like(first.weights), np.log(pool.shares)))
+    scores = first.scores
     for _ in range(rounds):
         members = softmax(sharpness * (scores + _offsets(scores, pool.shares, sweeps=1)).T).T
-        members[:, lesson.documents] = taught
+        members[:, lesson.documents] = given_classes
         members -= members.mean(axis=1, keepdims=True)
         learned = space.fit(space.prototypes(members), members)
-        scores = learned.scores + anchor * seed.scores
+        scores = learned.scores + anchor * first.scores
         scale, _ = _standardise(scores)
     offsets = _offsets(scores, pool.shares, sweeps=2)
     scale *= sharpness
-    weights = learned.weights * (scale * learned.scale) + seed.weights * (scale * anchor * seed.scale)
-    bias = sharpness * offsets - scale * (learned.centre + anchor * seed.centre)
+    weights = learned.weights * (scale * learned.scale) + first.weights * (scale * anchor * first.scale)
+    bias = sharpness * offsets - scale * (learned.centre + anchor * first.centre)
     pool_scores = sharpness * (scores + offsets)
     return PresenceModel(space.presence, LinearModel(weights, bias.ravel()), {pool: pool_scores.T})
 
 
-def _seed(space: _Space, lesson: Lesson, taught: Floats, document_weight: float) -> _Fit:
-    """The first prototypes: labelled documents less the mean document, and labelled words at equal strength."""
-    n_classes, n_documents = len(taught), len(space.vectors)
+def _first_fit(space: _VectorSpace, lesson: Lesson, given_classes: Floats, document_weight: float) -> _Fit:
+    """Fit the first prototypes: labelled documents less the mean document, and labelled words at equal strength."""
+    n_classes, n_documents = len(given_classes), len(space.vectors)
     weights = class_sums(space.vectors.counts, lesson.documents, lesson.document_classes, n_classes)
     members = np.zeros((n_classes, n_documents))
-    members[:, lesson.documents] = taught
-    labelled = taught.sum(axis=1, keepdims=True)
+    members[:, lesson.documents] = given_classes
+    labelled = given_classes.sum(axis=1, keepdims=True)
     weights -= labelled * space.mean
     members -= labelled / n_documents
     weights *= document_weight
@@ -119,7 +123,10 @@ def _seed(space: _Space, lesson: Lesson, taught: Floats, document_weight: float)
 
 
 def _standardise(scores: Floats) -> tuple[Floats, Floats]:
-    """Gives each row mean 0 and variance 1 in place, as `scores * scale - centre`. A flat row becomes zeros."""
+    """Give each row mean 0 and variance 1 in place, and return the `scale` and `centre` that do so.
+
+    The new scores are `scores * scale - centre`. A flat row becomes zeros.
+    """
     mean = scores.mean(axis=1, keepdims=True)
     scores -= mean
     spread = np.sqrt(np.einsum("ij,ij->i", scores, scores) / scores.shape[1])[:, np.newaxis]
@@ -129,15 +136,18 @@ def _standardise(scores: Floats) -> tuple[Floats, Floats]:
 
 
 def _offsets(scores: Floats, shares: Floats, sweeps: int) -> Floats:
-    """What to add to each class's scores for it to win about its share of the pool, settled class by class."""
+    """Return what to add to each class's scores for it to win about its share of the pool.
+
+    The classes are settled one at a time, `sweeps` times over.
+    """
     shifted = scores.copy()
     offsets = np.zeros((len(shares), 1))
     last = scores.shape[1] - 1
     for label in [*range(len(shares))] * sweeps:
         shifted[label] = -np.inf
         deficits = shifted.max(axis=0) - scores[label]
-        place = round(shares[label] * last)
-        deficits.partition(place)
-        offsets[label] = deficits[place]
-        shifted[label] = scores[label] + deficits[place]
+        quantile = round(shares[label] * last)
+        deficits.partition(quantile)
+        offsets[label] = deficits[quantile]
+        shifted[label] = scores[label] + deficits[quantile]
     return offsets

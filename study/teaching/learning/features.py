@@ -1,4 +1,4 @@
-"""Texts to word counts, and the cache that spares a restart the work."""
+"""Turns texts into word counts, which are cached so that a restart need not count again."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from crowdtrial.files.cache import cache_folder
 from crowdtrial.study.corpus.words import Segmenter, WordRules, word_rules
 
 _FORMAT = 2  # Raise this with any change to what the cache holds.
-_CSR = ("data", "indices", "indptr")
+_CSR_ARRAYS = ("data", "indices", "indptr")
 
 Arrays = dict[str, np.ndarray]
 
@@ -34,7 +34,7 @@ class Features:
 
 @dataclass(frozen=True)
 class Tokeniser:
-    """From a text to the words that a learner counts, under the settings of `[corpus]`."""
+    """Splits a text into the words that a learner counts, under the settings of `[corpus]`."""
 
     language: str | None = None
     chosen_stop_words: tuple[str, ...] | None = None
@@ -49,23 +49,25 @@ class Tokeniser:
 
     @cached_property
     def stop_words(self) -> frozenset[str]:
-        if not isinstance(rules := self.rules, Segmenter):
-            return _stop_words()
+        rules = self.rules
+        if not isinstance(rules, Segmenter):
+            return _english_stop_words()
         return rules.stop_words if self.chosen_stop_words is None else rules.spellings(self.chosen_stop_words)
 
     @property
     def identity(self) -> bytes:
-        """All that decides the words. It is empty without a language, since that rule never changes."""
+        """Return bytes that change whenever the words could. They are empty without a language: that rule is fixed."""
         if not self.language:
             return b""
         return repr([self.language, self.rules.version, sorted(self.stop_words)]).encode()
 
 
 DEFAULT_TOKENISER = Tokeniser()
-"""DUALIST's words, without English stop words."""
+"""It finds words as DUALIST does, and drops English stop words."""
 
 
 def count_words(texts: Sequence[str], vocabulary: Sequence[str], language: str | None = None) -> csr_array:
+    """Count the vocabulary's words in each text, with a row for each text."""
     from sklearn.feature_extraction.text import CountVectorizer
 
     vectoriser = CountVectorizer(analyzer=word_rules(language).split, vocabulary=vocabulary, dtype=np.float64)
@@ -73,13 +75,13 @@ def count_words(texts: Sequence[str], vocabulary: Sequence[str], language: str |
 
 
 def vectorise(pool: Sequence[str], test: Sequence[str], tokeniser: Tokeniser = DEFAULT_TOKENISER) -> Features:
-    """The counts of both sets of texts over the pool's vocabulary, from the cache if they are there."""
+    """Count the words of both sets of texts over the pool's vocabulary, or read the counts from the cache."""
     digest = hashlib.sha256(tokeniser.identity + str(len(pool)).encode())
     for text in (*pool, *test):
         digest.update(text.encode(errors="surrogatepass") + b"\xff")
     arrays = _cached(digest.hexdigest()[:32], lambda: _count_corpus(pool, test, tokeniser))
     vocabulary = tuple(_unpack(arrays["vocabulary"]))
-    counts = csr_array(tuple(arrays[part] for part in _CSR), shape=(len(pool) + len(test), len(vocabulary)))
+    counts = csr_array(tuple(arrays[name] for name in _CSR_ARRAYS), shape=(len(pool) + len(test), len(vocabulary)))
     return Features(vocabulary, counts[: len(pool)], counts[len(pool) :])
 
 
@@ -94,12 +96,12 @@ def _count_corpus(pool: Sequence[str], test: Sequence[str], tokeniser: Tokeniser
     order = np.argsort(-np.bincount(counts.indices), kind="stable")
     both = vstack([counts, vectoriser.transform(test)], format="csr")[:, order].sorted_indices()
     words = vectoriser.get_feature_names_out()[order].tolist()
-    return {"vocabulary": _pack(words)} | {part: getattr(both, part) for part in _CSR}
+    return {"vocabulary": _pack(words)} | {name: getattr(both, name) for name in _CSR_ARRAYS}
 
 
 @cache
-def _stop_words() -> frozenset[str]:
-    """scikit-learn's list, by way of the cache, because importing that library takes about a second."""
+def _english_stop_words() -> frozenset[str]:
+    """Return scikit-learn's list. It is cached on disk, because importing that library takes about a second."""
 
     def fetch() -> Arrays:
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
@@ -110,7 +112,7 @@ def _stop_words() -> frozenset[str]:
 
 
 def _cached(key: str, make: Callable[[], Arrays]) -> Arrays:
-    """A missing, damaged or unwritable cache costs time and nothing else."""
+    """Read the arrays from the cache, or make and store them. A damaged or unwritable cache only costs time."""
     name = f"features-{_FORMAT}-{version('scikit-learn')}-{key}.npz"
     with suppress(OSError, ValueError, EOFError, BadZipFile), (cache_folder() / name).open("rb") as file:
         return dict(np.load(file, allow_pickle=False))
@@ -123,7 +125,7 @@ def _cached(key: str, make: Callable[[], Arrays]) -> Arrays:
 
 
 def _pack(words: Sequence[str]) -> np.ndarray:
-    """One run of bytes: an array of strings would pad every word to the longest."""
+    """Join the words into one run of bytes, since an array of strings would pad every word to the longest."""
     return np.frombuffer(" ".join(words).encode(), dtype=np.uint8)
 
 

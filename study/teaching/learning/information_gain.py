@@ -23,9 +23,11 @@ class _Band:
 
 
 class GainRanker:
-    """With t(n) = n ln n, N times the gain is t summed over the cells of a 2×2 table, less its margins, plus t(N).
+    """Finds the words with the highest information gain for each class.
 
-    All of these are counts, so t is looked up, in integers: equal gains are exactly equal on every machine.
+    With t(n) = n ln n, N times the gain is t summed over the cells of a 2×2 table, less its margins, plus t(N). All of
+    these are counts, so t is looked up, in integers: equal gains are exactly equal on every machine.
+
     Words come commonest first, in bands, and a class leaves the search once no rarer word could make its list.
     """
 
@@ -50,7 +52,7 @@ class GainRanker:
             start += len(held)
 
     def best(self, assigned: Integers, count: int) -> list[Integers]:
-        """Each class's `count` best words, best first, given each document's class. Ties go to the commoner word."""
+        """Return each class's `count` best words, best first, given each document's class. Ties go to the commoner."""
         sizes = np.bincount(assigned, minlength=len(self._fields)).tolist()
         searches = [_Search(self._t, size, count) for size in sizes]
         packed = self._lanes.take(assigned, axis=1)
@@ -68,7 +70,8 @@ class _Search:
     """One class's best words so far. Gains leave out the terms that are the same for all words."""
 
     def __init__(self, t: Integers, size: int, count: int) -> None:
-        self._t, self._count = t, count
+        self._t = t
+        self._count = count
         self._sides = size, len(t) - 1 - size
         self._inside, self._outside = (t[: side + 1] + t[side::-1] for side in self._sides)
         self._words: list[Integers] = []
@@ -76,8 +79,12 @@ class _Search:
         self._to_beat = -(2**62)
 
     def may_improve(self, frequency: int) -> bool:
-        """Gain is convex in the table, so a word this rare does best when it is only inside or only outside."""
-        t, n = self._t.item, sum(self._sides)
+        """Return whether a word in at most `frequency` documents could still make the list.
+
+        Gain is convex in the table, so such a word does best when it is only inside the class or only outside.
+        """
+        t = self._t.item
+        n = sum(self._sides)
         for side in self._sides:
             held = min(frequency, side)
             if t(side - held) + t(n - side) - t(n - held) > self._to_beat:
@@ -85,7 +92,7 @@ class _Search:
         return False
 
     def offer(self, band: _Band, inside: Integers) -> None:
-        """`inside` is the number of the class's documents that hold each word of the band."""
+        """Keep the band's words that make the list. `inside` counts the class's documents that hold each word."""
         gains = self._inside.take(inside)
         gains += self._outside.take(band.frequencies - inside)
         gains -= band.margins
@@ -96,6 +103,7 @@ class _Search:
             self._to_beat = int(np.partition(self._gains, -self._count)[-self._count])
 
     def ranked(self) -> Integers:
+        """Return the best words, best first."""
         kept = (self._gains >= self._to_beat).nonzero()[0]
         order = (-self._gains[kept]).argsort(kind="stable")[: self._count]
         return np.concatenate(self._words)[kept[order]]

@@ -1,4 +1,4 @@
-"""The labels that stand after a run of actions."""
+"""Works out which labels a participant has left in place after a run of actions."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -13,9 +13,9 @@ class Labels:
 
 
 def current_labels(actions: Iterable[tuple[str, str, str]]) -> Labels:
-    """Apply (action, item, label) rows in order. Actions that label nothing, such as `skip_doc`, are passed over.
+    """Return the labels that are left after these (action, item, label) rows. Actions such as `skip_doc` do nothing.
 
-    A document's second label replaces its first, but a word can stand in several classes.
+    A document's second label replaces its first, but a word can be in several classes.
     `unlabel_word` takes a word out of the class that it names, or out of every class if it names none.
     """
     documents: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""The form that every built-in classifier takes."""
+"""The linear classifier that the built-in learners return, and that plug-ins may return."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,11 @@ class LinearModel:
     bias: Floats
 
     def scores(self, documents: Documents, /) -> Floats:
-        """Two classes need one product, of their difference. More share one pass, best with a row for each word."""
+        """Return a score for each document and class.
+
+        Two classes need only one product, with the difference of their weights. More classes share one pass, which is
+        fastest when the weights are stored word by word.
+        """
         if len(self.bias) > 2:
             scores = np.asfortranarray(documents.by_column @ self.weights.T)
         else:

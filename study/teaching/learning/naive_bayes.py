@@ -15,20 +15,21 @@ from crowdtrial.study.teaching.learning.protocol import Floats, Lesson, Pool
 WORD_PSEUDOCOUNT = 1.0
 CLASS_PSEUDOCOUNT = 5.0
 WORD_WEIGHT = 50.0
-"""What a label adds to a word's pseudocount."""
+"""A label adds this much to a word's pseudocount."""
 
 
 def supervised(pool: Pool, lesson: Lesson, *, word_weight: NonNegativeFloat = WORD_WEIGHT) -> LinearModel:
-    """Labelled documents count once each, and labelled words raise their pseudocounts."""
+    """Train on the labels alone. Labelled documents count once each, and labelled words get larger pseudocounts."""
     n_classes = len(pool.classes)
     labels, words, counts = cells_of(pool.counts, lesson.documents, lesson.document_classes)
-    labels, words = np.concatenate([labels, lesson.word_classes]), np.concatenate([words, lesson.words])
+    labels = np.concatenate([labels, lesson.word_classes])
+    words = np.concatenate([words, lesson.words])
     counts = np.concatenate([counts, np.full(len(lesson.words), word_weight)])
     totals = WORD_PSEUDOCOUNT * len(pool.vocabulary) + np.bincount(labels, counts, n_classes)
     # Most words have only their pseudocount, so a logarithm is taken of the others alone.
     weights = np.tile(np.log(totals[0] / totals), len(pool.vocabulary))
-    places, merged = np.unique(words * n_classes + labels, return_inverse=True)
-    weights[places] += np.log1p(np.bincount(merged, counts) / WORD_PSEUDOCOUNT)
+    cells, merged = np.unique(words * n_classes + labels, return_inverse=True)
+    weights[cells] += np.log1p(np.bincount(merged, counts) / WORD_PSEUDOCOUNT)
     documents = np.bincount(lesson.document_classes, minlength=n_classes)
     return LinearModel(weights.reshape(-1, n_classes).T, np.log(documents + CLASS_PSEUDOCOUNT))
 
@@ -40,7 +41,7 @@ def dualist(
     word_weight: NonNegativeFloat = WORD_WEIGHT,
     unlabelled_weight: Annotated[float, Field(gt=0, le=1)] = 0.1,
 ) -> LinearModel:
-    """One step of EM: unlabelled documents also count, a little, in the classes that the labelled words suggest."""
+    """Train with one step of EM: unlabelled documents also count a little, in the classes that the words suggest."""
     shares = _guess_from_words(pool, lesson, word_weight)
     shares *= unlabelled_weight
     shares[lesson.documents] = 0
@@ -54,7 +55,10 @@ def dualist(
 
 
 def _word_counts(pool: Pool, lesson: Lesson, shares: Floats, unlabelled_weight: float) -> Floats:
-    """A column per class. Of two classes, the second gets what the first leaves, which spares a product."""
+    """Return the expected count of each word, with a column for each class.
+
+    Of two classes, the second gets what the first leaves, which spares a product.
+    """
     if len(pool.classes) > 2:
         return np.asarray(pool.by_word @ shares)
     first = pool.by_word @ shares[:, 0]
@@ -63,7 +67,7 @@ def _word_counts(pool: Pool, lesson: Lesson, shares: Floats, unlabelled_weight: 
 
 
 def _guess_from_words(pool: Pool, lesson: Lesson, word_weight: float) -> Floats:
-    """The pool's posteriors under the pseudocounts alone. Words without a label act only through document length."""
+    """Return the pool's posteriors under the pseudocounts alone. Unlabelled words act only through document length."""
     hits = class_sums(pool.by_word, lesson.words, lesson.word_classes, len(pool.classes))
     mass = _pseudocounts(pool, lesson, word_weight)
     boost = np.log1p(word_weight / WORD_PSEUDOCOUNT)
@@ -71,6 +75,6 @@ def _guess_from_words(pool: Pool, lesson: Lesson, word_weight: float) -> Floats:
 
 
 def _pseudocounts(pool: Pool, lesson: Lesson, word_weight: float) -> Floats:
-    """Each class's, over all words."""
+    """Return each class's pseudocounts, summed over all words."""
     labelled = np.bincount(lesson.word_classes, minlength=len(pool.classes))
     return WORD_PSEUDOCOUNT * len(pool.vocabulary) + word_weight * labelled

@@ -1,7 +1,4 @@
-"""Finds learners and query strategies by name: the built-in ones, and those of installed packages.
-
-Also checks what they return.
-"""
+"""Finds learners and query strategies by name, built in or installed, and checks their options and their results."""
 
 import inspect
 from collections.abc import Iterator, Mapping
@@ -29,10 +26,11 @@ LEARNERS: dict[str, Learner] = {
 }
 STRATEGIES: dict[str, QueryStrategy] = {"random": document_queries.random, "uncertain": document_queries.uncertain}
 
-_Part = TypeVar("_Part")
+_Plugin = TypeVar("_Plugin")
 
 
 def find_learner(name: str, options: Mapping[str, object] | None = None) -> Learner:
+    """Return the learner of this name, with its options checked and filled in."""
     return with_options(name, _find("learner", name, LEARNERS, LEARNER_GROUP), options or {})
 
 
@@ -42,7 +40,7 @@ def find_strategy(name: str) -> QueryStrategy:
 
 @contextmanager
 def failures_named(learner: str) -> Iterator[None]:
-    """A plug-in can raise anything. This makes it a `UserError`, which can also be sent between processes."""
+    """Turn whatever a learner raises into a `UserError` that names it, and that can be sent between processes."""
     try:
         yield
     except UserError:
@@ -52,8 +50,9 @@ def failures_named(learner: str) -> Iterator[None]:
 
 
 def posteriors(learner: str, model: Model, documents: Documents, n_classes: int) -> Floats:
-    """The model's probabilities. A plug-in's mistake stops here, before it can be logged as a result."""
-    scores, shape = model.scores(documents), (len(documents), n_classes)
+    """Return the model's probabilities. A plug-in's mistake is refused here, before it can be logged as a result."""
+    scores = model.scores(documents)
+    shape = (len(documents), n_classes)
     if np.shape(scores) != shape:
         raise UserError(f"The learner {learner!r} gave scores of shape {np.shape(scores)}, not {shape}. Fix it.")
     with np.errstate(invalid="ignore"):
@@ -64,13 +63,14 @@ def posteriors(learner: str, model: Model, documents: Documents, n_classes: int)
 
 
 def checked_priorities(strategy: str, priorities: Floats, n_documents: int) -> Floats:
+    """Return a strategy's priorities, or raise `UserError` unless there is a number for each document."""
     if np.shape(priorities) != (n_documents,) or np.isnan(priorities).any():
         raise UserError(f"The query strategy {strategy!r} must give {n_documents:,} priorities and no NaN. Fix it.")
     return priorities
 
 
-def _find(kind: str, name: str, built_in: Mapping[str, _Part], group: str) -> _Part:
-    """A built-in name always means the built-in part, so that no installed package can change a study unasked."""
+def _find(kind: str, name: str, built_in: Mapping[str, _Plugin], group: str) -> _Plugin:
+    """Load a learner or strategy. A built-in name comes first, so that no installed package can change a study."""
     if name in built_in:
         return built_in[name]
     installed = entry_points(group=group)
@@ -82,7 +82,7 @@ def _find(kind: str, name: str, built_in: Mapping[str, _Part], group: str) -> _P
         sources = " and ".join(point.value for point in matches)
         raise UserError(f"The {kind} {name!r} is installed more than once, as {sources}. Uninstall or rename one.")
     try:
-        return cast(_Part, matches[0].load())
+        return cast(_Plugin, matches[0].load())
     except Exception as error:
         raise UserError(
             f"Cannot load the {kind} {name!r} from {matches[0].value}: {error!r}. Fix its package."
@@ -90,21 +90,32 @@ def _find(kind: str, name: str, built_in: Mapping[str, _Part], group: str) -> _P
 
 
 def with_options(name: str, learner: Learner, options: Mapping[str, object]) -> Learner:
-    """The learner with its options filled in, each checked against its parameter's annotation."""
-    parameters = _parameters(learner)
+    """Return the learner with its options filled in.
+
+    A learner's options are its parameters after the pool and the lesson, so its signature is their schema.
+    """
+    parameters = _option_parameters(learner)
     named = {p.name: p for p in parameters if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
-    if not takes_any and (unknown := [key for key in options if key not in named]):
-        has = f"It has {', '.join(named)}." if named else "It takes none."
-        raise UserError(f"The learner {name!r} has no option {unknown[0]!r}. {has}")
-    if missing := [key for key, p in named.items() if p.default is p.empty and key not in options]:
-        raise UserError(f"The learner {name!r} needs the option {missing[0]!r}. Set it under learner_options.")
-    checked = {key: _checked(name, named[key], value) if key in named else value for key, value in options.items()}
+    for key in options:
+        if key not in named and not takes_any:
+            known = f"It has {', '.join(named)}." if named else "It takes none."
+            raise UserError(f"The learner {name!r} has no option {key!r}. {known}")
+    for key, parameter in named.items():
+        if parameter.default is parameter.empty and key not in options:
+            raise UserError(f"The learner {name!r} needs the option {key!r}. Set it under learner_options.")
+    checked = dict(options)
+    for key, value in options.items():
+        if key in named:
+            checked[key] = _checked_option(name, named[key], value)
     return partial(learner, **checked) if checked else learner
 
 
-def _parameters(learner: Learner) -> list[inspect.Parameter]:
-    """An annotation that cannot be evaluated stays a string, and a compiled learner may have no signature."""
+def _option_parameters(learner: Learner) -> list[inspect.Parameter]:
+    """Return the learner's parameters after the pool and the lesson.
+
+    An annotation that cannot be evaluated stays a string, and a compiled learner may have no signature.
+    """
     for evaluate in (True, False):
         try:
             return list(inspect.signature(learner, eval_str=evaluate).parameters.values())[2:]
@@ -113,7 +124,8 @@ def _parameters(learner: Learner) -> list[inspect.Parameter]:
     return []
 
 
-def _checked(name: str, parameter: inspect.Parameter, value: object) -> Any:
+def _checked_option(name: str, parameter: inspect.Parameter, value: object) -> Any:
+    """Return the value as the parameter's annotation reads it, if pydantic can check that annotation."""
     if parameter.annotation is parameter.empty or isinstance(parameter.annotation, str):
         return value
     try:

@@ -12,28 +12,31 @@ from crowdtrial.study.teaching.learning.protocol import Documents, Floats
 
 
 class Presence:
-    """`weights` are positive, and belong to the first words of the vocabulary. The other words are left out."""
+    """Turns word counts into unit-length vectors of weighted presence.
+
+    `weights` are positive, and belong to the first words of the vocabulary. The other words are left out.
+    """
 
     def __init__(self, weights: Floats) -> None:
         self.weights = weights
-        self._made: WeakKeyDictionary[Documents, Documents] = WeakKeyDictionary()
+        self._vectors: WeakKeyDictionary[Documents, Documents] = WeakKeyDictionary()
 
     def vectors(self, documents: Documents) -> Documents:
-        """The documents with their vectors in place of their counts."""
-        if documents not in self._made:
-            held = documents.counts[:, : len(self.weights)]
-            values = self.weights[held.indices]
-            rows = np.repeat(np.arange(len(documents)), np.diff(held.indptr))
+        """Return the documents with their vectors in place of their counts."""
+        if documents not in self._vectors:
+            counts = documents.counts[:, : len(self.weights)]
+            values = self.weights[counts.indices]
+            rows = np.repeat(np.arange(len(documents)), np.diff(counts.indptr))
             values /= np.sqrt(np.bincount(rows, values**2))[rows]
-            self._made[documents] = Documents(
-                documents.texts, csr_array((values, held.indices, held.indptr), held.shape)
+            self._vectors[documents] = Documents(
+                documents.texts, csr_array((values, counts.indices, counts.indptr), counts.shape)
             )
-        return self._made[documents]
+        return self._vectors[documents]
 
 
 @dataclass(frozen=True, eq=False)
 class PresenceModel:
-    """`scored` holds scores that training has already worked out."""
+    """A linear classifier over presence vectors. `scored` holds scores that training has already worked out."""
 
     presence: Presence
     linear: LinearModel

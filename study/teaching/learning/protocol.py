@@ -29,17 +29,17 @@ class Documents:
 
     @cached_property
     def by_word(self) -> csr_array:
-        """`counts` with a row for each word."""
+        """Return `counts` with a row for each word."""
         return self.counts.T.tocsr()
 
     @cached_property
     def cells(self) -> coo_array:
-        """`counts`, listed word by word: the form that SciPy multiplies by a vector fastest."""
+        """Return `counts` listed word by word, which is the form that SciPy multiplies by a vector fastest."""
         return self.by_word.tocoo(copy=False).T
 
     @cached_property
     def by_column(self) -> csc_array:
-        """`counts` in the form that SciPy multiplies by a matrix fastest. It shares its memory with `by_word`."""
+        """Return `counts` in the form that SciPy multiplies by a matrix fastest. It shares memory with `by_word`."""
         return self.by_word.T
 
 
@@ -58,18 +58,18 @@ class Pool(Documents):
 
     @cached_property
     def lengths(self) -> Floats:
-        """How many words each document has."""
+        """Return the number of words in each document."""
         return np.asarray(self.counts.sum(axis=1))
 
     @cached_property
     def totals(self) -> Floats:
-        """How often each word occurs."""
+        """Return how often each word occurs."""
         return np.asarray(self.counts.sum(axis=0))
 
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """A participant's standing labels, sorted. A word that is labelled with two classes appears twice."""
+    """A participant's current labels, sorted. A word that is labelled with two classes appears twice."""
 
     documents: Integers
     document_classes: Integers
@@ -78,7 +78,7 @@ class Lesson:
 
     @classmethod
     def of(cls, documents: Iterable[tuple[int, int]], words: Iterable[tuple[int, int]]) -> Self:
-        """From (document, class) and (word, class) pairs in any order."""
+        """Make a lesson from (document, class) and (word, class) pairs in any order."""
         return cls(*_columns(documents), *_columns(words))
 
 
@@ -88,8 +88,10 @@ def _columns(pairs: Iterable[tuple[int, int]]) -> tuple[Integers, Integers]:
 
 
 class Model(Protocol):
+    """The classifier that a learner returns."""
+
     def scores(self, documents: Documents, /) -> Floats:
-        """A row per document and a column per class: log-probabilities, give or take a constant in each row."""
+        """Return log-probabilities, up to a constant in each row, with a row per document and a column per class."""
 
 
 class Learner(Protocol):
@@ -99,4 +101,4 @@ class Learner(Protocol):
 
 class QueryStrategy(Protocol):
     def __call__(self, pool: Pool, lesson: Lesson, probabilities: Floats, rng: np.random.Generator, /) -> Floats:
-        """A priority for each document of the pool. The highest ones that can still be shown make the round."""
+        """Return a priority for each pool document. The highest ones that can still be shown make the round."""

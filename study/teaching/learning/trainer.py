@@ -1,8 +1,9 @@
-"""Retrains on a participant's standing labels, and makes the next round of queries."""
+"""Retrains on a participant's current labels, and makes the next round of queries."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ Options = Mapping[str, object]
 
 
 class Score(NamedTuple):
-    """On the test set. There is a macro-F1 if `task.macro_f1` asks for one."""
+    """A classifier's score on the test set. There is a macro-F1 if `task.macro_f1` asks for one."""
 
     accuracy: float
     macro_f1: float | None
@@ -52,15 +53,17 @@ class Queries:
     documents: tuple[str, ...]
     words: dict[str, tuple[str, ...]]
     suggestions: tuple[Suggestion | None, ...]
-    """For each document, if they are shown or exported. There is none before the first label, nor in a tie."""
+    """There is one for each document if they are shown or exported. It is None before any label, and in a tie."""
     score: Score
 
 
-class _Taught:
+class _TrainedModel:
     """A classifier, and what it makes of the pool and the test set, each worked out when first needed."""
 
     def __init__(self, trainer: "Trainer", learner: str, model: Model) -> None:
-        self._trainer, self._learner, self.model = trainer, learner, model
+        self._trainer = trainer
+        self._learner = learner
+        self.model = model
         # Not `cached_property`: in Python 3.11 it makes all threads queue behind one lock.
         self._probabilities: Floats | None = None
         self._score: Score | None = None
@@ -72,7 +75,8 @@ class _Taught:
         return self._probabilities
 
     def score(self) -> Score:
-        self._score = self._score or self._trainer.score(self._learner, self.model)
+        if self._score is None:
+            self._score = self._trainer.score(self._learner, self.model)
         return self._score
 
 
@@ -82,16 +86,17 @@ class Trainer:
     def __init__(self, study: TeachingStudy, corpus: Corpus) -> None:
         self._task = study.task
         self._learners: dict[str, Learner] = {}
-        self._untaught: dict[int, _Taught] = {}
+        self._untrained: dict[int, _TrainedModel] = {}
         for condition in study.conditions:
             self._learner(condition.learner, condition.learner_options)
         self._strategies = {c.documents: find_strategy(c.documents) for c in study.conditions if c.has_documents}
-        shares = _shares(study.task.class_shares, corpus.classes)
-        pool_texts, test_texts = (tuple(d.text for d in part) for part in (corpus.pool, corpus.test))
+        shares = _class_shares(study.task.class_shares, corpus.classes)
+        pool_texts = tuple(document.text for document in corpus.pool)
+        test_texts = tuple(document.text for document in corpus.test)
         self.tokeniser = Tokeniser(study.corpus.language, study.corpus.stop_words)
         features = vectorise(pool_texts, test_texts, self.tokeniser)
         self.pool = Pool(pool_texts, features.pool, features.vocabulary, corpus.classes, shares)
-        self._no_opinion = np.broadcast_to(shares, (len(self.pool), len(shares)))
+        self._prior = np.broadcast_to(shares, (len(self.pool), len(shares)))
         self.test = Documents(test_texts, features.test)
         self._ids = [document.id for document in corpus.pool]
         self._rows = {name: row for row, name in enumerate(self._ids)}
@@ -104,20 +109,22 @@ class Trainer:
         return WordQueries(self.pool)
 
     def knows(self, word: str) -> bool:
-        """Whether the pool has this word. If not, labelling it has no effect on the classifier."""
+        """Return whether the pool has this word. If not, labelling it has no effect on the classifier."""
         return word in self._columns
 
     def train(self, learner: str, labels: Labels, options: Options | None = None) -> Model:
+        """Train the learner of this name on the labels, and return its classifier."""
         return self._learner(learner, options or {})(self.pool, self.lesson(labels))
 
     def score(self, learner: str, model: Model) -> Score:
+        """Score a classifier on the test set. `learner` names it in any error."""
         chosen = most_probable(posteriors(learner, model, self.test, len(self._classes)))
         accuracy = int(np.count_nonzero(chosen == self.gold)) / len(chosen)
         return Score(accuracy, macro_f1(self.gold, chosen, len(self._classes)) if self._task.macro_f1 else None)
 
     def scores(self, condition: TeachingCondition, labels: Sequence[Labels]) -> list[Score]:
-        """What the condition's learner scores from each set of labels."""
-        return [self._taught(condition, self.lesson(each)).score() for each in labels]
+        """Train the condition's learner on each set of labels, and return the scores."""
+        return [self._trained(condition, self.lesson(each)).score() for each in labels]
 
     def round(
         self,
@@ -127,10 +134,15 @@ class Trainer:
         rng: np.random.Generator,
         number: int = 0,
     ) -> Queries:
-        """The next queries. No document is labelled or in `avoid`, so there are fewer when the pool runs out."""
+        """Retrain, and return the queries of the round with this `number`.
+
+        No document is labelled already or in `avoid`, so there are fewer when the pool runs out.
+        """
         lesson = self.lesson(labels)
-        taught, rows, words = self._taught(condition, lesson), [], {}
-        probabilities = taught.probabilities() if self._consults(condition, lesson) else self._no_opinion
+        trained = self._trained(condition, lesson)
+        rows = []
+        words = {}
+        probabilities = trained.probabilities() if self._needs_probabilities(condition, lesson) else self._prior
         if condition.has_documents:
             priorities = self._strategies[condition.documents](self.pool, lesson, probabilities, rng)
             priorities = checked_priorities(condition.documents, priorities, len(self.pool))
@@ -142,27 +154,29 @@ class Trainer:
             queries = self._word_queries(lesson, probabilities, self._task.words_per_class, page)
             for name, columns in zip(self.pool.classes, queries, strict=True):
                 words[name] = tuple(self.pool.vocabulary[column] for column in columns)
-        suggested = rows if self._task.export_suggestions or condition.suggestions != "none" else []
-        suggestions = tuple(None if _is_empty(lesson) else self._suggestion(condition, taught, r) for r in suggested)
-        return Queries(tuple(self._ids[row] for row in rows), words, suggestions, taught.score())
+        suggestions = []
+        if self._task.export_suggestions or condition.suggestions != "none":
+            suggestions = [None if _is_empty(lesson) else self._suggestion(condition, trained, row) for row in rows]
+        documents = tuple(self._ids[row] for row in rows)
+        return Queries(documents, words, tuple(suggestions), trained.score())
 
     def sample_round(self, condition: TeachingCondition) -> None:
-        """A round on made-up labels, which takes as long as a participant's."""
-        classes, count = self.pool.classes, max(_SAMPLE_LABELS, 2 * len(self.pool.classes))
-        documents = {
-            name: classes[n % len(classes)] for n, name in enumerate(self._ids[: min(count, len(self._ids) // 2)])
-        }
+        """Run a round on made-up labels, which takes as long as a participant's round."""
+        classes = self.pool.classes
+        wanted = max(_SAMPLE_LABELS, 2 * len(classes))
+        ids = self._ids[: min(wanted, len(self._ids) // 2)]
+        documents = dict(zip(ids, cycle(classes)))
         words = frozenset(zip(self.pool.vocabulary, classes, strict=False))
         self.round(condition, Labels(documents, words), (), np.random.default_rng(0))
 
     def warm_up(self, condition: TeachingCondition) -> None:
-        """Lets a learner fill its caches, and trains the classifier that every trial starts with."""
-        self._taught(condition, Lesson.of((), ())).probabilities()
+        """Let a learner fill its caches, and train the classifier that every trial starts with."""
+        self._trained(condition, Lesson.of((), ())).probabilities()
         self.round(condition, Labels({}, frozenset()), (), np.random.default_rng(0))
         self.sample_round(condition)
 
     def lesson(self, labels: Labels) -> Lesson:
-        """The labels as learners get them. Words that the pool lacks are left out."""
+        """Turn the labels into the numbers that learners take. Words that the pool lacks are left out."""
         try:
             documents = [(self._rows[name], self._classes[label]) for name, label in labels.documents.items()]
             words = [(self._columns[word], self._classes[label]) for word, label in labels.words if self.knows(word)]
@@ -173,42 +187,46 @@ class Trainer:
             ) from error
         return Lesson.of(documents, words)
 
-    def _consults(self, condition: TeachingCondition, lesson: Lesson) -> bool:
-        """Whether the queries depend on what the classifier makes of the pool, which is most of a round's work."""
+    def _needs_probabilities(self, condition: TeachingCondition, lesson: Lesson) -> bool:
+        """Return whether the queries need the pool to be classified, which is most of a round's work."""
         if condition.has_documents and condition.documents not in STRATEGIES:
             return True
-        return (condition.word_queries or condition.documents == "uncertain") and not is_cold(self.pool, lesson)
+        is_active = condition.word_queries or condition.documents == "uncertain"
+        return is_active and not is_cold(self.pool, lesson)
 
     def _learner(self, name: str, options: Options) -> Learner:
-        if (key := repr((name, options))) not in self._learners:
+        key = repr((name, options))
+        if key not in self._learners:
             self._learners[key] = find_learner(name, options)
         return self._learners[key]
 
-    def _taught(self, condition: TeachingCondition, lesson: Lesson) -> _Taught:
+    def _trained(self, condition: TeachingCondition, lesson: Lesson) -> _TrainedModel:
+        """Train the condition's learner. The model of an empty lesson is kept, since every trial starts with it."""
         learner = self._learner(condition.learner, condition.learner_options)
         if not _is_empty(lesson):
-            return _Taught(self, condition.learner, learner(self.pool, lesson))
-        if (key := id(learner)) not in self._untaught:
-            self._untaught[key] = _Taught(self, condition.learner, learner(self.pool, lesson))
-        return self._untaught[key]
+            return _TrainedModel(self, condition.learner, learner(self.pool, lesson))
+        key = id(learner)
+        if key not in self._untrained:
+            self._untrained[key] = _TrainedModel(self, condition.learner, learner(self.pool, lesson))
+        return self._untrained[key]
 
-    def _suggestion(self, condition: TeachingCondition, taught: _Taught, row: int) -> Suggestion | None:
-        probabilities = taught.probabilities()[row].tolist()
+    def _suggestion(self, condition: TeachingCondition, trained: _TrainedModel, row: int) -> Suggestion | None:
+        probabilities = trained.probabilities()[row].tolist()
         *_, second, best = sorted(probabilities)
         if best - second <= TIE:
             return None
         label = self.pool.classes[probabilities.index(best)]
-        explained = condition.suggestions != "none" and condition.strongest_words
-        return Suggestion(
-            label, best, strongest_words(taught.model, self.pool, self.pool, row)[label] if explained else ()
-        )
+        if condition.suggestions == "none" or not condition.strongest_words:
+            return Suggestion(label, best, ())
+        return Suggestion(label, best, strongest_words(trained.model, self.pool, self.pool, row)[label])
 
 
 def _is_empty(lesson: Lesson) -> bool:
     return not len(lesson.documents) and not len(lesson.words)
 
 
-def _shares(given: Mapping[str, float], classes: tuple[str, ...]) -> Floats:
+def _class_shares(given: Mapping[str, float], classes: tuple[str, ...]) -> Floats:
+    """Return `task.class_shares` in class order, scaled to add up to 1. By default they are equal."""
     if given and set(given) != set(classes):
         raise UserError(
             f"task.class_shares names {', '.join(given)}, but the classes are {', '.join(classes)}. "

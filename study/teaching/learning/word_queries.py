@@ -1,4 +1,4 @@
-"""Which words to ask about in each class."""
+"""Chooses the words that a participant is asked about in each class."""
 
 import numpy as np
 
@@ -9,10 +9,11 @@ from crowdtrial.study.teaching.learning.protocol import Floats, Integers, Lesson
 
 CANDIDATES = 100
 AFFINITY = 0.75
+"""A word is offered for a class if its mean count there is over this share of its highest in any class."""
 
 
 class WordQueries:
-    """Built once for a pool."""
+    """Chooses word queries from one pool, for which it is built once."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
@@ -20,7 +21,7 @@ class WordQueries:
         self._commonest = np.argsort(-pool.totals, kind="stable")
 
     def __call__(self, lesson: Lesson, probabilities: Floats, count: int, page: int = 0) -> list[list[int]]:
-        """For each class, up to `count` words that are not yet labelled with it, best first.
+        """Return for each class up to `count` words that are not yet labelled with it, best first.
 
         In the cold start they are the commonest words, after `page` times `count` of them.
         """
@@ -36,12 +37,12 @@ class WordQueries:
         return queries
 
     def _informative(self, lesson: Lesson, probabilities: Floats) -> list[Integers]:
-        """Of the words that best tell each class from the rest, those that are about as common in it as anywhere."""
+        """Return the words that best tell each class from the rest and are about as common in it as in any other."""
         assigned = most_probable(probabilities)
         assigned[lesson.documents] = lesson.document_classes
         ranked = self._ranker.best(assigned, CANDIDATES)
         words = np.unique(np.concatenate(ranked))
         mass = np.maximum(probabilities.sum(axis=0), np.finfo(np.float64).tiny)
         means = np.asfortranarray(self._pool.by_word[words] @ probabilities) / mass
-        at_home = means > AFFINITY * means.max(axis=1, keepdims=True)
-        return [best[at_home[words.searchsorted(best), label]] for label, best in enumerate(ranked)]
+        is_typical = means > AFFINITY * means.max(axis=1, keepdims=True)
+        return [best[is_typical[words.searchsorted(best), label]] for label, best in enumerate(ranked)]

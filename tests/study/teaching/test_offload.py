@@ -22,9 +22,9 @@ def test_they_are_the_same_rounds_only_when_busy_and_survive_that_process():
     expected, before = trainer.round(condition, labels, (), np.random.default_rng(1)), psutil.Process().children()
 
     def ask():
-        return overflow.result("key", "round", condition, labels, (), np.random.default_rng(1))
+        return offloading.result("key", "round", condition, labels, (), np.random.default_rng(1))
 
-    def sent_apart():
+    def offloaded_job():
         give_up = time.monotonic() + 60
         with pytest.raises(StillWorking) as work:
             while ask() == expected and time.monotonic() < give_up:
@@ -36,17 +36,17 @@ def test_they_are_the_same_rounds_only_when_busy_and_survive_that_process():
             each for each in psutil.Process().children() if each not in before and "spawn_main" in str(each.cmdline())
         ]
 
-    with closing(TrainerProcess(study, corpus)) as apart:
-        overflow = OffloadingTrainer(trainer, apart, lambda: now)
+    with closing(TrainerProcess(study, corpus)) as process:
+        offloading = OffloadingTrainer(trainer, process, lambda: now)
         for _ in range(2 * BUSY_ROUNDS):
             now += 1
             assert ask() == expected
         assert learners() == []
 
-        assert sent_apart().result() == expected
+        assert offloaded_job().result() == expected
         now += 60
-        assert ask() == expected and "key" not in apart
+        assert ask() == expected and "key" not in process
 
         [process] = learners()
         process.kill()
-        assert sent_apart().exception() and ask() == expected
+        assert offloaded_job().exception() and ask() == expected

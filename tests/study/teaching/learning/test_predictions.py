@@ -6,7 +6,7 @@ import pytest
 from crowdtrial.study.corpus.documents import Document
 from crowdtrial.study.teaching.learning.features import DEFAULT_TOKENISER, count_words
 from crowdtrial.study.teaching.learning.linear import LinearModel
-from crowdtrial.study.teaching.learning.predictions import predict, suggestions
+from crowdtrial.study.teaching.learning.predictions import predict, train_and_predict
 from crowdtrial.study.teaching.learning.protocol import Documents, Pool
 from tests.support.learning import topical_corpus, word
 
@@ -35,7 +35,7 @@ def test_any_other_model_is_asked_about_each_word_alone():
 @pytest.mark.parametrize("learner", ["supervised", "dualist", "balanced"])
 def test_a_learner_trained_beforehand_finds_the_classes_and_their_words(learner):
     corpus = topical_corpus([40, 40, 40])
-    found = suggestions(
+    found = train_and_predict(
         learner, {}, corpus.pool, [d.text for d in corpus.test], corpus.classes, DEFAULT_TOKENISER, words=2
     )
     assert np.mean([each.label == d.label for each, d in zip(found, corpus.test, strict=True)]) > 0.95
@@ -46,6 +46,7 @@ def test_a_learner_trained_beforehand_finds_the_classes_and_their_words(learner)
 def test_options_reach_a_learner_trained_beforehand():
     training = [Document("1", "goal match", "a"), Document("2", "oven match", "b")]
     blunt, sharp = (
-        suggestions("balanced", {"sharpness": s}, training * 2, ["goal"], "ab", DEFAULT_TOKENISER)[0] for s in (1, 2)
+        train_and_predict("balanced", {"sharpness": s}, training * 2, ["goal"], "ab", DEFAULT_TOKENISER)[0]
+        for s in (1, 2)
     )
     assert 0.5 < blunt.confidence < sharp.confidence
