@@ -18,12 +18,13 @@ _READERS = {".py": ("python", {"phrase": None}), ".html": ("jinja2", _IN_PAGES),
 
 
 def sources():
+    """Return the files that may hold strings for participants."""
     paths = (path for package in ("study", "hits", "config") for path in sorted((ROOT / package).rglob("*")))
     return [path for path in paths if path.suffix in _READERS]
 
 
 def extract() -> Catalog:
-    """Locations have no line numbers, which every edit would change."""
+    """Collect the marked strings. Their locations have no line numbers, which every edit would change."""
     found = Catalog(ENGLISH)
     for path in sources():
         method, keywords = _READERS[path.suffix]

@@ -37,6 +37,7 @@ is left out; a preset sets its own values."""
 
 
 def commands() -> str:
+    """Return the text of docs/commands.md."""
     group: Any = typer.main.get_command(app)
     parts = ["# Commands", _GENERATED, _COMMANDS_INTRODUCTION]
     for name, command in group.commands.items():
@@ -46,6 +47,7 @@ def commands() -> str:
 
 
 def study_file() -> str:
+    """Return the text of docs/study-file.md."""
     by_kind = {kind: dict(tables_of(model)) for kind, model in KINDS.items()}
     parts = ["# The study file", _GENERATED, _STUDY_FILE_INTRODUCTION]
     paths = list(dict.fromkeys(path for tables in by_kind.values() for path in tables))
@@ -84,7 +86,7 @@ def _default(field: FieldInfo) -> str:
 
 
 def _choices(field: FieldInfo) -> str:
-    """The allowed values, unless the description names them."""
+    """Return a sentence with the allowed values, unless the description names them."""
     kind = field.annotation
     if isinstance(kind, type) and issubclass(kind, Enum):
         values = [member.value for member in kind]

@@ -28,7 +28,7 @@ def embeddings(
     word_weight: PositiveFloat = 1.0,
     sharpness: PositiveFloat = 20.0,
 ) -> "Prototypes":
-    """The parameters after `lesson` are its `learner_options`.
+    """Train the learner. The parameters after `lesson` are its `learner_options`.
 
     `model` is a Hugging Face repository, or a folder, with `tokenizer.json` and `onnx/model.onnx`. It reads the first
     `tokens` of a text. A labelled word counts as `word_weight` documents. Scores are `sharpness` times a cosine.
@@ -67,18 +67,20 @@ class Encoder:
         )
         self.identity = hashlib.sha256(words.read_bytes() + network.read_bytes() + str(tokens).encode()).digest()
         tokenizer = Tokenizer.from_file(str(words))
-        tokenizer.truncation, tokenizer.padding = Truncation(tokens), Padding()
+        tokenizer.truncation = Truncation(tokens)
+        tokenizer.padding = Padding()
         self._tokenizer = tokenizer.compile()
         options = SessionOptions()
         options.intra_op_num_threads = 1  # The server needs the other cores.
         self._session = InferenceSession(str(network), options, ["CPUExecutionProvider"])
 
     def __call__(self, texts: Sequence[str]) -> Floats:
-        """Unit vectors: the mean over each text's tokens."""
+        """Return a unit vector for each text: the mean over its tokens."""
         batches = []
         for start in range(0, len(texts), BATCH):
             encoded = self._tokenizer.encode_batch([text[:5000] for text in texts[start : start + BATCH]])
-            ids, mask = np.array([e.ids for e in encoded]), np.array([e.attention_mask for e in encoded])
+            ids = np.array([e.ids for e in encoded])
+            mask = np.array([e.attention_mask for e in encoded])
             given = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
             states = self._session.run(None, {each.name: given[each.name] for each in self._session.get_inputs()})[0]
             batches.append((states * mask[..., np.newaxis]).sum(axis=1))
@@ -89,7 +91,7 @@ open_encoder = cache(Encoder)
 
 
 def vectors(encoder: Encoder, documents: Documents) -> Floats:
-    """The pool and the test set are embedded at the first warm-up, and read from disk after a restart."""
+    """Return the documents' embeddings. Those of the pool and the test set are made once, and kept on disk."""
     if len(documents) < KEPT_ON_DISK_FROM:
         return few_vectors(encoder, documents.texts)
     return stored_vectors(encoder, documents)
@@ -120,9 +122,10 @@ def word_vector(encoder: Encoder, word: str) -> Floats:
 
 @lru_cache(maxsize=16)
 def word_centre(encoder: Encoder, pool: Pool) -> Floats:
-    """Single words lie apart from documents, so they are measured from the mean of the commonest."""
+    """Return the mean of the commonest words. Words are measured from it, since they lie apart from documents."""
     return encoder(pool.vocabulary[:500]).mean(axis=0)
 
 
 def unit(rows: Floats) -> Floats:
+    """Scale each row to length 1."""
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)

@@ -11,8 +11,10 @@ REPEATS = 10
 
 
 def logistic(pool: Pool, lesson: Lesson) -> LinearModel:
-    """Logistic regression on word counts. A labelled word is a document that repeats that word."""
-    n_classes, n_words, n_labelled = len(pool.classes), len(pool.vocabulary), len(lesson.words)
+    """Fit a logistic regression on word counts. A labelled word is a document that repeats that word."""
+    n_classes = len(pool.classes)
+    n_words = len(pool.vocabulary)
+    n_labelled = len(lesson.words)
     words = csr_array((np.full(n_labelled, REPEATS), (np.arange(n_labelled), lesson.words)), (n_labelled, n_words))
     # An empty document of each class lets it train before every class has a label, and on no label at all.
     rows = vstack([pool.counts[lesson.documents], words, csr_array((n_classes, n_words))], format="csr")

@@ -1,4 +1,4 @@
-"""From what a browser sent to what is logged. Each entry holds all that its row in a table needs."""
+"""Checks what a labeller's browser sent, and makes its log entry. An entry holds all that its table row needs."""
 
 from collections.abc import Sequence
 
@@ -24,37 +24,38 @@ from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import RefusedAction
 
 
-class _Step(BaseModel):
+class _SentStep(BaseModel):
     round: NonNegativeInt
     step: NonNegativeInt
 
 
-class _Choice(BaseModel):
+class _SentChoice(BaseModel):
     """The number of a class, of "Not sure" after the classes, or of a level of confidence."""
 
     choice: StrictInt = Field(ge=0)
 
 
-class _Answers(BaseModel):
+class _SentAnswers(BaseModel):
     answers: dict[str, list[str]]
     unfinished: bool = False
     """The time ran out, so required questions may be left."""
 
 
-def placed(name: str, data: Json, progress: ItemState, condition: LabellingCondition, item: Item) -> Json:
-    """Refuses an action that is not the one due. Otherwise gives its place, and what the person could see."""
-    sent = _Step.model_validate(data)
-    if name not in progress.steps and (name != REQUEST or condition.suggestions != "on_request"):
+def checked_context(name: str, data: Json, state: ItemState, condition: LabellingCondition, item: Item) -> Json:
+    """Refuse an action that is not the one due. Otherwise return its item and step, and what the person could see."""
+    sent = _SentStep.model_validate(data)
+    is_request = name == REQUEST
+    if name not in state.steps and not (is_request and condition.suggestions == "on_request"):
         raise RefusedAction(phrase("That action is not part of your task."))
-    if sent.round < progress.first_round or sent.step < progress.step or (name == REQUEST and progress.has_requested):
+    if sent.round < state.first_round or sent.step < state.step or (is_request and state.has_requested):
         raise RefusedAction(phrase("That document was answered already."))
-    seen = [entry.name for entry in progress.rounds[: sent.round - progress.first_round + 1]]
-    if sent.round >= progress.first_round + len(progress.rounds) or NEEDS_ROUND.get(name, ITEM) not in seen:
+    seen = [entry.name for entry in state.rounds[: sent.round - state.first_round + 1]]
+    if sent.round >= state.first_round + len(state.rounds) or NEEDS_ROUND.get(name, ITEM) not in seen:
         raise RefusedAction(phrase("That document has not been shown."))
-    if sent.step > progress.step or progress.due != (LABEL if name == REQUEST else name):
+    if sent.step > state.step or state.due != (LABEL if is_request else name):
         raise RefusedAction(phrase("That action was not understood."))
     return {
-        "position": progress.position,
+        "position": state.position,
         "step": sent.step,
         "item": item.id,
         "gold": item.gold,
@@ -62,23 +63,29 @@ def placed(name: str, data: Json, progress: ItemState, condition: LabellingCondi
         "suggested": item.advice.label,
         "suggestion_confidence": item.advice.confidence,
         "suggestion_shown": condition.suggestions == "before" or SUGGESTION in seen,
-        "shown_at": progress.rounds[0].seconds,
+        "shown_at": state.rounds[0].seconds,
     }
 
 
-def content(
+def checked_answer(
     name: str, data: Json, labels: Sequence[str], percents: Sequence[int], questions: Sequence[Question]
 ) -> Json:
-    """What the person said. `labels` are the answers on offer."""
-    if name in (LABEL, REVISE, RATE):
-        choice = _Choice.model_validate(data).choice
-        if choice >= len(percents if name == RATE else labels):
-            raise RefusedAction(phrase("That action was not understood."))
-        return {"confidence": percents[choice] / 100} if name == RATE else {"label": labels[choice]}
+    """Return what the person said in an action. `labels` and `percents` are the answers and confidences on offer."""
+    if name in (LABEL, REVISE):
+        return {"label": labels[_choice(data, len(labels))]}
+    if name == RATE:
+        return {"confidence": percents[_choice(data, len(percents))] / 100}
     if name == ANSWER:
-        sent = _Answers.model_validate(data)
+        sent = _SentAnswers.model_validate(data)
         answers = read_answers(questions, sent.answers)
         if answers.problems and not sent.unfinished:
             raise RefusedAction(phrase("That action was not understood."))
         return {"answers": answers.given}
     return {}
+
+
+def _choice(data: Json, options: int) -> int:
+    choice = _SentChoice.model_validate(data).choice
+    if choice >= options:
+        raise RefusedAction(phrase("That action was not understood."))
+    return choice

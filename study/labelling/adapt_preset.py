@@ -1,4 +1,4 @@
-"""The `assisted` preset, made over for a corpus of one's own."""
+"""Adapts the `assisted` preset to the user's own corpus."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -24,32 +24,38 @@ _USUAL_COLUMNS = {
     "explanation_column": ("explanation", "rationale"),
     "highlights_column": ("highlights",),
 }
-_SECONDS_TO_ANSWER, _CHARACTERS_PER_SECOND, _MOST_CHARACTERS_READ = 6, 25, 5000
+_SECONDS_TO_ANSWER = 6
+_CHARACTERS_PER_SECOND = 25
+_MOST_CHARACTERS_READ = 5000
 
 
 def adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
-    """Suggestions come from a column with a usual name, or else from the learner if there are labels to train it."""
+    """Edit the preset's study file to suit the corpus at `path`, and yield a sentence for each choice.
+
+    Suggestions come from a column with a usual name, or else from the learner if there are labels to train it.
+    """
     settings: Any = study_file
-    task, table = settings["task"], settings["corpus"]
+    task = settings["task"]
+    table = settings["corpus"]
     for key in ("attention", "question", "training_documents"):
         del task[key]
     del table["builtin"]
-    table["credit"] = settings["pages"]["content_warning"] = ""
+    table["credit"] = ""
+    settings["pages"]["content_warning"] = ""
     table["classes"].clear()
-    settings["title"], settings["description"] = "Label texts", "Read texts, and choose the label that fits each."
+    settings["title"] = "Label texts"
+    settings["description"] = "Read texts, and choose the label that fits each."
 
-    def own() -> ItemsCorpus:
+    def corpus_settings() -> ItemsCorpus:
         return ItemsCorpus.model_validate(table.unwrap() | {"path": str(path)})
 
-    entries = [entry for entry in labelled_entries(path, own(), lambda _: True) if entry.text]
+    entries = [entry for entry in labelled_entries(path, corpus_settings(), lambda _: True) if entry.text]
     if not entries:
         raise UserError(f"{path} holds no texts. Check that it is the right file, and the right column.")
     known = {name for entry in entries for name in entry.columns}
-    columns = {key: found[0] for key, names in _USUAL_COLUMNS.items() if (found := [n for n in names if n in known])}
+    columns = _model_columns(known)
     labels = {label_key(entry.label) for entry in entries} - {""}
     can_train = len(labels) > 1
-    if "suggestion_column" not in columns:
-        columns.pop("confidence_column", None)
     if "suggestion_column" in columns or not can_train:
         del task["learner"], table["test_fraction"]
     task.update(columns)
@@ -58,18 +64,18 @@ def adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
         yield "Suggestions come from a learner, which is trained on the labelled texts that people are not shown."
         for name in sorted(name for name in known if _holds_classes(entries, name, labels)):
             yield (
-                f'If the column {name!r} holds a model\'s labels, write suggestion_column = "{name}" in place of '
+                f'If the column {name!r} holds a model\'s labels, write suggestion_column = "{name}" in index of '
                 "task.learner, and remove corpus.test_fraction."
             )
 
     if can_train:
-        table["classes"].update(first_class_names(own()))
+        table["classes"].update(first_class_names(corpus_settings()))
     else:
         table["classes"].update({name: name for name in _likely_classes(entries, columns.get("suggestion_column"))})
         yield f"The labels do not give the classes, so they are {', '.join(table['classes'])}: see [corpus.classes]."
     if not any(entry.label for entry in entries):
         del task["stratify"], settings["payment"]["score_bonus_cents"]
-    corpus = load_corpus(own(), Path())
+    corpus = load_corpus(corpus_settings(), Path())
     shown = corpus.test or corpus.pool
     task["sample"] = min(task["sample"], len(shown))
     reading = mean(min(len(document.text), _MOST_CHARACTERS_READ) for document in shown) / _CHARACTERS_PER_SECOND
@@ -78,29 +84,47 @@ def adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
     yield from _fit_conditions(settings["conditions"], task)
 
 
+def _model_columns(known: set[str]) -> dict[str, str]:
+    """Return, by setting, the corpus's columns whose names say that they hold a model's output."""
+    columns = {}
+    for setting, usual_names in _USUAL_COLUMNS.items():
+        found = [name for name in usual_names if name in known]
+        if found:
+            columns[setting] = found[0]
+    if "suggestion_column" not in columns:
+        columns.pop("confidence_column", None)
+    return columns
+
+
 def _holds_classes(entries: Sequence[RawDocument], column: str, labels: set[str]) -> bool:
     cells = (label_key(entry.columns.get(column, "")) for entry in entries)
     return all(cell in labels for cell in cells if cell) and any(entry.columns.get(column) for entry in entries)
 
 
 def _likely_classes(entries: Sequence[RawDocument], column: str | None) -> list[str]:
+    """Guess the classes of a corpus with too few gold labels, from those and from the model's suggestions."""
     given = (name for entry in entries for name in (entry.label, entry.columns.get(column or "", "")))
     names = sorted({label_key(name): name for name in given if label_key(name) not in BLANKS}.values())
-    return names if 2 <= len(names) <= MAX_CLASSES else [*names[:1], "other"] if len(names) == 1 else ["yes", "no"]
+    if len(names) == 1:
+        return [names[0], "other"]
+    if 2 <= len(names) <= MAX_CLASSES:
+        return names
+    return ["yes", "no"]
 
 
 def _fit_conditions(conditions: Any, task: Any) -> Iterator[str]:
+    """Remove the conditions and switches that would show something which the corpus does not supply."""
     if "learner" not in task and "suggestion_column" not in task:
         while len(conditions) > 1:
             del conditions[-1]
         yield "There is no model, so one condition is left. For suggestions, set task.suggestion_column."
         return
-    place = next(place for place, condition in enumerate(conditions) if condition["name"] == "explained")
-    explained = conditions[place]
+    index = next(index for index, condition in enumerate(conditions) if condition["name"] == "explained")
+    explained = conditions[index]
     for switch, setting in (("show_confidence", "confidence_column"), ("highlights", "highlights_column")):
         if "learner" not in task and setting not in task:
             del explained[switch]
     if "explanation_column" in task:
         explained["show_explanation"] = True
     if not explained.keys() & {"show_confidence", "highlights", "show_explanation"}:
-        del conditions[place]
+        del conditions[index]

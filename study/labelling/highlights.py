@@ -1,4 +1,4 @@
-"""The passages of a text that speak for a class: as a corpus column gives them, or from a learner's words."""
+"""Finds the passages of a text that speak for a class, from a corpus column or from a learner's words."""
 
 import ast
 import html
@@ -23,10 +23,14 @@ class Span(NamedTuple):
     label: str
 
 
-def spans_in(cell: str, text: str, untidied: str, class_named: Callable[[object], str]) -> list[Span]:
-    """The cell's positions count in `untidied`, and the result's in `text`. Raises `ValueError`, with the cause."""
-    if (entries := _entries(cell)) is None:
-        return _spans_of_markup(cell, text, class_named)
+def parse_spans(cell: str, text: str, untidied: str, find_class: Callable[[object], str]) -> list[Span]:
+    """Read the highlights in a cell, or raise `ValueError` with the cause.
+
+    The cell's positions count in `untidied`, the text as its file has it. The result's count in `text`.
+    """
+    entries = _list_in(cell)
+    if entries is None:
+        return _spans_of_markup(cell, text, find_class)
     spans = []
     for entry in entries:
         match entry:
@@ -35,35 +39,44 @@ def spans_in(cell: str, text: str, untidied: str, class_named: Callable[[object]
                     raise ValueError(f"{start} to {end} is no passage of a text of {len(untidied)} characters.")
                 if isinstance(entry, dict) and entry.get("text", untidied[start:end]) != untidied[start:end]:
                     raise ValueError(f"{start} to {end} is {untidied[start:end][:40]!r}, not {entry['text']!r:.40}.")
-                places = [(_tidied(start, untidied, text), _tidied(end, untidied, text))]
+                positions = [(_tidied_position(start, untidied, text), _tidied_position(end, untidied, text))]
             case {"text": str(passage)} | [str(passage), _] | str(passage):
-                if not (places := _occurrences(passage, text)):
+                positions = _occurrences(passage, text)
+                if not positions:
                     raise ValueError(f"{passage[:40]!r} is not in the text.")
             case _:
                 raise ValueError(f"{entry!r:.40} is no highlight. {_FORMS}")
-        label = class_named(_label_of(entry))
-        spans += [Span(start, end, label) for start, end in places]
+        label = find_class(_label_of(entry))
+        spans += [Span(start, end, label) for start, end in positions]
     return spans
 
 
 def spans_of_words(text: str, words: Mapping[str, Sequence[str]], rules: WordRules) -> list[Span]:
-    """`words` are by class, as the learner spells them."""
-    classes = {word: label for label, own in words.items() for word in own}
-    spans, at = [], 0
-    for piece in rules.shown(text) if classes else ():
-        if (start := text.find(piece, at)) >= 0:
-            at = start + len(piece)
-            for word in filter(classes.__contains__, rules.split(piece)):
-                (begin, end), *_ = _occurrences(word, piece) or [(0, len(piece))]
+    """Return a span for each use of these words in the text. `words` are by class, as the learner spells them."""
+    classes = {word: label for label, class_words in words.items() for word in class_words}
+    if not classes:
+        return []
+    spans = []
+    at = 0
+    for piece in rules.shown(text):
+        start = text.find(piece, at)
+        if start < 0:
+            continue
+        at = start + len(piece)
+        for word in rules.split(piece):
+            if word in classes:
+                found = _occurrences(word, piece)
+                begin, end = found[0] if found else (0, len(piece))
                 spans.append(Span(start + begin, start + end, classes[word]))
     return spans
 
 
 def pieces(text: str, spans: Iterable[Span]) -> Iterator[tuple[str, str | None]]:
-    """The whole text in order, each piece with its class, or None where it is plain. An overlap goes to the first."""
+    """Cut the text into pieces, each with its class, or with None if it is plain. An overlap goes to the first span."""
     at = 0
     for span in sorted(spans):
-        if (start := max(span.start, at)) < min(span.end, len(text)):
+        start = max(span.start, at)
+        if start < min(span.end, len(text)):
             if at < start:
                 yield text[at:start], None
             yield text[start : span.end], span.label
@@ -72,46 +85,49 @@ def pieces(text: str, spans: Iterable[Span]) -> Iterator[tuple[str, str | None]]
         yield text[at:], None
 
 
-def _entries(cell: str) -> Sequence[object] | None:
-    """None if it is no list. pandas writes a list as Python would."""
+def _list_in(cell: str) -> Sequence[object] | None:
+    """Return the list that a cell holds, as JSON or as Python (which pandas writes), or None if it holds none."""
     if len(cell) > _LONGEST_CELL:
         raise ValueError(f"it is over the limit of {_LONGEST_CELL:,} characters.")
     for parse in (json.loads, ast.literal_eval):
         try:
-            if isinstance(entries := parse(cell or "[]"), list):
-                return entries
+            entries = parse(cell or "[]")
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
+        if isinstance(entries, list):
+            return entries
     return None
 
 
-def _spans_of_markup(cell: str, text: str, class_named: Callable[[object], str]) -> list[Span]:
-    """The cell is the text with tags round its passages. Only their places are taken, so spacing may differ."""
-    parts = _TAG.split(cell)
-    places = [place for place, character in enumerate(text) if not character.isspace()]
+def _spans_of_markup(cell: str, text: str, find_class: Callable[[object], str]) -> list[Span]:
+    """Read a cell that is the text with tags round its passages. Its spacing may differ from the text's."""
+    runs_and_tags = _TAG.split(cell)
+    positions = [position for position, character in enumerate(text) if not character.isspace()]
     for read in (str, html.unescape):
-        runs = ["".join(read(run).split()) for run in parts[::2]]
+        runs = ["".join(read(run).split()) for run in runs_and_tags[::2]]
         if "".join(runs) == "".join(text.split()):
             break
     else:
         raise ValueError(f"{cell[:40]!r} is no list, and without its tags it is not the text. {_FORMS}")
-    spans, at = [], len(runs[0])
+    spans = []
+    at = len(runs[0])
     labels: list[str] = []
-    for tag, run in zip(parts[1::2], runs[1:], strict=True):
-        labels = labels[:-1] if tag.startswith("</") else [*labels, _class_of(tag, class_named)]
+    for tag, run in zip(runs_and_tags[1::2], runs[1:], strict=True):
+        labels = labels[:-1] if tag.startswith("</") else [*labels, _class_of(tag, find_class)]
         if labels and run:
-            spans.append(Span(places[at], places[at + len(run) - 1] + 1, labels[-1]))
+            spans.append(Span(positions[at], positions[at + len(run) - 1] + 1, labels[-1]))
         at += len(run)
     return spans
 
 
-def _class_of(tag: str, class_named: Callable[[object], str]) -> str:
-    """CSS has no class that starts with a digit, so the class 0 is written `class0`."""
-    name = "".join(filter(None, found.groups())) if (found := _CLASS.search(tag)) else ""
+def _class_of(tag: str, find_class: Callable[[object], str]) -> str:
+    """Return the class that a tag names. No CSS class starts with a digit, so the class 0 is written `class0`."""
+    found = _CLASS.search(tag)
+    name = "".join(filter(None, found.groups())) if found else ""
     try:
-        return class_named(name)
+        return find_class(name)
     except ValueError:
-        return class_named(re.sub(r"^class[-_]?(?=.)", "", name))
+        return find_class(re.sub(r"^class[-_]?(?=.)", "", name))
 
 
 def _label_of(entry: object) -> object:
@@ -122,13 +138,14 @@ def _label_of(entry: object) -> object:
 
 
 def _occurrences(passage: str, text: str) -> list[tuple[int, int]]:
-    """As whole words if there are any such, since a script without spaces has none."""
+    """Return where the passage occurs: as whole words, or else anywhere, since some scripts have no spaces."""
     pattern = r"\s+".join(map(re.escape, passage.split()))
-    for bounded in (rf"(?<!\w){pattern}(?!\w)", pattern) if pattern else ():
-        if found := [match.span() for match in re.finditer(bounded, text, re.IGNORECASE)]:
-            return found
-    return []
+    if not pattern:
+        return []
+    as_words = [match.span() for match in re.finditer(rf"(?<!\w){pattern}(?!\w)", text, re.IGNORECASE)]
+    return as_words or [match.span() for match in re.finditer(pattern, text, re.IGNORECASE)]
 
 
-def _tidied(position: int, untidied: str, text: str) -> int:
+def _tidied_position(position: int, untidied: str, text: str) -> int:
+    """Convert a position in the file's text to one in the text that is shown."""
     return min(len(untidied[:position].replace("\r\n", "\n").replace("\0", "").lstrip()), len(text))

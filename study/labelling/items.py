@@ -13,12 +13,12 @@ from crowdtrial.files.grids import column_key
 from crowdtrial.study.corpus.documents import Corpus, Document
 from crowdtrial.study.corpus.load import load_corpus
 from crowdtrial.study.labelling.item_allocation import Deck, seeded_order
-from crowdtrial.study.labelling.suggestions import Advice, ClassNames, advice_on, column_named
+from crowdtrial.study.labelling.suggestions import Advice, ClassFinder, advice_on, find_column
 
 
 @dataclass(frozen=True)
 class Item:
-    """`gold` is empty if there is none."""
+    """One text to label. `gold` is empty if it has no gold label."""
 
     id: str
     text: str
@@ -27,14 +27,14 @@ class Item:
     is_attention: bool = False
 
     @cached_property
-    def mark(self) -> str:
-        """Tells it from an item of another corpus that has the same ID."""
+    def fingerprint(self) -> str:
+        """Return a hash that tells this item from one of another corpus that has the same ID."""
         return hashlib.sha256(f"{self.id}\0{self.text}".encode()).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
 class LabellingMaterials:
-    """`items` are all that anyone can be shown, by ID. `training` are the documents that the learner had."""
+    """What a task shows. `items` has all that anyone can get, by ID, and `training` what the learner was given."""
 
     corpus: Corpus
     deck: Deck
@@ -43,44 +43,58 @@ class LabellingMaterials:
 
     @cached_property
     def attention(self) -> list[str]:
+        """Return the IDs of the attention items."""
         return [item.id for item in self.items.values() if item.is_attention]
 
     def deal(
-        self, task: LabellingSettings, seat: int, met: Collection[str], *, practice: bool
+        self, task: LabellingSettings, seat: int, seen_items: Collection[str], *, practice: bool
     ) -> tuple[list[str], list[str]]:
-        """A trial's items and its attention items. `met` has the marks of those of the person's earlier blocks."""
+        """Return the IDs of a trial's items and attention items.
+
+        `seen_items` has the fingerprints of the items in the person's earlier blocks.
+        """
 
         def is_new(name: str) -> bool:
-            return task.repeat_items or self.items[name].mark not in met
+            return task.repeat_items or self.items[name].fingerprint not in seen_items
 
-        checks = [] if practice else list(filter(is_new, self.attention))[: task.attention_per_block]
-        return self.deck.deal(seat, is_new, practice=practice), checks
+        items = self.deck.deal(seat, is_new, practice=practice)
+        if practice:
+            return items, []
+        attention = [name for name in self.attention if is_new(name)]
+        return items, attention[: task.attention_per_block]
 
 
 def load_materials(study: LabellingStudy, folder: Path) -> LabellingMaterials:
-    task, corpus = study.task, load_corpus(study.corpus, folder)
+    """Load the corpus, choose the items that can be shown, and get the model's advice on each."""
+    task = study.task
+    corpus = load_corpus(study.corpus, folder)
     documents = {document.id: document for document in (*corpus.pool, *corpus.test)}
     attention = {document.id: document for document in _attention_documents(task, documents, corpus)}
-    listed = [_document("task.items", name, documents) for name in task.items]
+    listed = [_find_document("task.items", name, documents) for name in task.items]
     showable = [document for document in listed or corpus.test or corpus.pool if document.id not in attention]
     _check_sizes(task, len(showable))
     deck = Deck(_strata(showable, study, corpus), task, study.seed)
     shown = [*(documents[name] for name in deck.ids), *attention.values()]
-    training = _training(study, corpus, [*showable, *attention.values()]) if task.learner else []
+    training = _training_documents(study, corpus, [*showable, *attention.values()]) if task.learner else []
     advice = advice_on(shown, training, study, corpus)
-    items = {d.id: Item(d.id, d.text, d.label, own) for d, own in zip(shown, advice, strict=True)}
+    items = {
+        document.id: Item(document.id, document.text, document.label, its_advice)
+        for document, its_advice in zip(shown, advice, strict=True)
+    }
     confidences = [each.confidence for each in advice if each.confidence is not None]
-    usual = median_low(confidences) if confidences else None
+    usual_confidence = median_low(confidences) if confidences else None
     for name, given in zip(attention, task.attention, strict=True):
         # Were the model wrong here, the check would exclude those who rely on it, which is the outcome.
-        item, own = items[name], items[name].advice
-        own = own if own.label == item.gold else Advice(item.gold if task.has_model else "", usual)
-        own = replace(own, explanation=given.explanation or own.explanation)
-        items[name] = replace(item, advice=own, is_attention=True)
+        item = items[name]
+        right = item.advice
+        if right.label != item.gold:
+            right = Advice(item.gold if task.has_model else "", usual_confidence)
+        right = replace(right, explanation=given.explanation or right.explanation)
+        items[name] = replace(item, advice=right, is_attention=True)
     return LabellingMaterials(corpus, deck, items, training)
 
 
-def _document(setting: str, name: str, documents: Mapping[str, Document]) -> Document:
+def _find_document(setting: str, name: str, documents: Mapping[str, Document]) -> Document:
     if name not in documents:
         raise UserError(
             f"{setting} names {name[:60]!r}, which is not among the corpus's documents, or was left out of them. "
@@ -92,12 +106,15 @@ def _document(setting: str, name: str, documents: Mapping[str, Document]) -> Doc
 def _attention_documents(
     task: LabellingSettings, documents: Mapping[str, Document], corpus: Corpus
 ) -> Iterator[Document]:
-    class_named, taken = ClassNames(corpus), set()
+    """Yield the document of each entry of `task.attention`, with the expected answer as its label."""
+    find_class = ClassFinder(corpus)
+    taken = set()
     for number, given in enumerate(task.attention, 1):
-        setting, name = f"task.attention[{number}]", given.id or f"attention-{number}"
-        document = _document(setting, name, documents) if given.id else Document(name, given.text, "")
+        setting = f"task.attention[{number}]"
+        name = given.id or f"attention-{number}"
+        document = _find_document(setting, name, documents) if given.id else Document(name, given.text, "")
         try:
-            answer = class_named(given.answer) or document.label
+            answer = find_class(given.answer) or document.label
         except ValueError as error:
             raise UserError(f"{setting}.answer: {error}") from error
         if not answer:
@@ -126,18 +143,28 @@ def _check_sizes(task: LabellingSettings, available: int) -> None:
 
 
 def _strata(documents: Sequence[Document], study: LabellingStudy, corpus: Corpus) -> dict[str, Hashable]:
-    """The label's own column is not among a document's others."""
-    given, label = study.task.stratify, column_key(str(study.corpus.label_column))
-    names = [label] if given is True else [given] if isinstance(given, str) else list(given or ())
-    keys = [None if column_key(name) in (label, "label") else column_named("stratify", name, corpus) for name in names]
+    """Return each document's stratum: its values in the columns that `task.stratify` names."""
+    given = study.task.stratify
+    label_column = column_key(str(study.corpus.label_column))
+    if given is True:
+        names = [label_column]
+    elif isinstance(given, str):
+        names = [given]
+    else:
+        names = list(given or ())
+    # None stands for the gold label, which is not among a document's other columns.
+    keys = [
+        None if column_key(name) in (label_column, "label") else find_column("stratify", name, corpus) for name in names
+    ]
     if None in keys and not any(document.label for document in documents):
         raise UserError("task.stratify needs gold labels, and there are none. Name a column instead, or remove it.")
     return {d.id: tuple(d.columns.get(key, "") if key else d.label for key in keys) for d in documents}
 
 
-def _training(study: LabellingStudy, corpus: Corpus, showable: Sequence[Document]) -> list[Document]:
-    """A copy of a shown text under another ID stays out too."""
-    texts, most = {document.text for document in showable}, study.task.training_documents
+def _training_documents(study: LabellingStudy, corpus: Corpus, showable: Sequence[Document]) -> list[Document]:
+    """Return the documents that the learner trains on. No shown text is among them, even under another ID."""
+    texts = {document.text for document in showable}
+    most = study.task.training_documents
     spare = {document.id: document for document in corpus.pool if document.label and document.text not in texts}
     if len({document.label for document in spare.values()}) < 2:
         raise UserError(

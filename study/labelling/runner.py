@@ -1,4 +1,4 @@
-"""Labelling, as the runner sees it. A restart needs neither pandas nor a crowd, so their imports wait."""
+"""The `TaskRunner` of labelling. A restart needs neither pandas nor simulated people, so their imports wait."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -32,11 +32,11 @@ def _problems(study: LabellingStudy, task_of: Callable[[Block], LabellingTask]) 
 
 
 RUNNER = TaskRunner(
-    LabellingTask,
-    _tables,
-    _crowd,
-    adapt_preset,
-    Path(__file__).with_name("pages"),
+    open_task=LabellingTask,
+    tables=_tables,
+    crowd=_crowd,
+    adapt=adapt_preset,
+    pages=Path(__file__).with_name("pages"),
     min_width=lambda study: PHONE_SCREEN,
     corpus_text=("text", "explanation"),
     problems=_problems,

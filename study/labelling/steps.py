@@ -10,28 +10,40 @@ from crowdtrial.config.labelling import LabellingCondition
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.task import TrialLog
 
-LABEL, RATE, REVISE, ANSWER, NEXT = "label", "rate", "revise", "answer", "next"
+LABEL = "label"
+RATE = "rate"
+REVISE = "revise"
+ANSWER = "answer"
+NEXT = "next"
 REQUEST = "request"
 
-ITEM, SUGGESTION, FEEDBACK = "item", "suggestion", "feedback"
-"""The rounds of one item. Each shows more of it."""
+# These are the rounds of one item. Each shows more of it.
+ITEM = "item"
+SUGGESTION = "suggestion"
+FEEDBACK = "feedback"
 
 NEEDS_ROUND = {REVISE: SUGGESTION, NEXT: FEEDBACK}
+"""These steps can be taken only once that round has been shown."""
 
 
 def steps_of(condition: LabellingCondition, *, has_questions: bool, has_feedback: bool) -> list[str]:
-    """Feedback comes last, so that it colours no answer."""
+    """Return the names of the steps on each item, in order. Feedback comes last, so that it colours no answer."""
     steps = []
-    for name in (LABEL, REVISE) if condition.suggestions == "after" else (LABEL,):
-        steps += [name, RATE] if condition.ask_confidence else [name]
+    answers = [LABEL, REVISE] if condition.suggestions == "after" else [LABEL]
+    for name in answers:
+        steps.append(name)
+        if condition.ask_confidence:
+            steps.append(RATE)
     if has_questions:
         steps.append(ANSWER)
-    return [*steps, NEXT] if has_feedback else steps
+    if has_feedback:
+        steps.append(NEXT)
+    return steps
 
 
 @dataclass(frozen=True)
 class ItemState:
-    """On the latest item. Before the first, `position` is -1 and there are no rounds."""
+    """How far a person has got on their latest item. Before the first, `position` is -1 and there are no rounds."""
 
     dealt: list[str]
     position: int
@@ -47,21 +59,23 @@ class ItemState:
 
     @property
     def step(self) -> int:
-        """Someone who is not sure is not asked how sure they are."""
+        """Return the number of the step to take next. Someone who is not sure is not asked how sure they are."""
         last = next((action for action in reversed(self.actions) if action.name != REQUEST), None)
         if last is None:
             return 0
         step: int = last.data["step"] + 1
-        return step + 1 if last.data.get("label") == "" and self.steps[step : step + 1] == [RATE] else step
+        was_unsure = last.data.get("label") == ""
+        rating_is_next = step < len(self.steps) and self.steps[step] == RATE
+        return step + 1 if was_unsure and rating_is_next else step
 
     @property
     def due(self) -> str | None:
-        """The name of the step to take. None once the item is finished."""
+        """Return the name of the step to take next, or None once the item is finished."""
         return self.steps[self.step] if self.rounds and self.step < len(self.steps) else None
 
     @property
     def labels(self) -> list[str]:
-        """The first answer and any revision. "Not sure" is empty."""
+        """Return the first answer and any revision. "Not sure" is the empty string."""
         return [action.data["label"] for action in self.actions if action.name in (LABEL, REVISE)]
 
     @property
@@ -69,12 +83,14 @@ class ItemState:
         return any(action.name == REQUEST for action in self.actions)
 
 
-def progress_of(trial: TrialLog, steps: list[str]) -> ItemState:
+def item_state(trial: TrialLog, steps: list[str]) -> ItemState:
+    """Read from a trial's log how far the person has got on their latest item."""
     dealt = next(entry.data["items"] for entry in trial.entries if entry.kind == EntryKind.OPENING)
     rounds = trial.of(EntryKind.ROUND)
     position = rounds[-1].data["position"] if rounds else -1
-    own = [entry for entry in rounds[-3:] if entry.data["position"] == position]
+    # An item has at most three rounds, and an action for each step and one request, so only the log's end is read.
+    item_rounds = [entry for entry in rounds[-3:] if entry.data["position"] == position]
     actions = [
         action for action in trial.of(EntryKind.ACTION)[-len(steps) - 1 :] if action.data["position"] == position
     ]
-    return ItemState(dealt, position, len(rounds) - len(own), own, actions, steps)
+    return ItemState(dealt, position, len(rounds) - len(item_rounds), item_rounds, actions, steps)

@@ -1,4 +1,7 @@
-"""What a model says of each document: read from the corpus's columns, or worked out by a learner."""
+"""A model's advice on each document: its suggested label, with any confidence, explanation and highlights.
+
+It is read from the corpus's columns, or worked out by a learner.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -12,14 +15,17 @@ from crowdtrial.files.cells import BLANKS
 from crowdtrial.files.grids import column_key
 from crowdtrial.study.corpus.documents import Corpus, Document
 from crowdtrial.study.corpus.entries import UNTIDIED_TEXT, cell_text, label_key
-from crowdtrial.study.labelling.highlights import Span, spans_in
+from crowdtrial.study.labelling.highlights import Span, parse_spans
 
 _Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
 class Advice:
-    """`label` is empty if the model gave none. `words` are a learner's strongest, by class."""
+    """What a model says of one document.
+
+    `label` is empty if it gave none. `words` are a learner's strongest, by class.
+    """
 
     label: str = ""
     confidence: float | None = None
@@ -28,7 +34,7 @@ class Advice:
     words: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
-class ClassNames:
+class ClassFinder:
     """Finds a class by its own name, or by the one that participants see."""
 
     def __init__(self, corpus: Corpus) -> None:
@@ -40,18 +46,24 @@ class ClassNames:
         }
 
     def __call__(self, given: object) -> str:
-        """Empty for nothing, or for an `NA` that is no class. Whole numbers with gaps are often saved as 1.0, 2.0."""
+        """Return the class that a cell names, or "" for a blank such as `NA`. Raise `ValueError` for anything else.
+
+        Whole numbers in a column with gaps are often saved as 1.0 and 2.0, so those find the classes 1 and 2.
+        """
         key = label_key(cell_text(given))
-        if (label := self._known.get(key) or self._known.get(key.removesuffix(".0"))) or key in BLANKS:
-            return label or ""
+        label = self._known.get(key) or self._known.get(key.removesuffix(".0"))
+        if label:
+            return label
+        if key in BLANKS:
+            return ""
         raise ValueError(
             f"{given!r:.40} is no class. Did you mean {nearest(key, self._classes)!r}? "
             "Correct it, leave it empty, or add it to corpus.classes."
         )
 
 
-def column_named(setting: str, name: str, corpus: Corpus) -> str:
-    """Its key in `Document.columns`."""
+def find_column(setting: str, name: str, corpus: Corpus) -> str:
+    """Return the key in `Document.columns` of the column that a setting names, or raise `UserError`."""
     known = {key for document in (*corpus.pool, *corpus.test) for key in document.columns} - {UNTIDIED_TEXT}
     if column_key(name) not in known:
         others = f"Beside its text and label it has: {', '.join(sorted(known))[:200]}." if known else "It has no other."
@@ -62,12 +74,15 @@ def column_named(setting: str, name: str, corpus: Corpus) -> str:
 def advice_on(
     documents: Sequence[Document], training: Sequence[Document], study: LabellingStudy, corpus: Corpus
 ) -> list[Advice]:
-    task, class_named = study.task, ClassNames(corpus)
+    """Return the model's advice on each document. If the model is a learner, it is trained on `training`."""
+    task = study.task
+    find_class = ClassFinder(corpus)
 
     def read(setting: str, parse: Callable[[str, Document], _Value]) -> list[_Value]:
-        """Without the setting, every cell is empty."""
+        """Parse the column that a setting names. Without the setting, every cell is empty."""
         name = getattr(task, setting)
-        key, values = name and column_named(setting, name, corpus), []
+        key = find_column(setting, name, corpus) if name else ""
+        values = []
         for document in documents:
             try:
                 values.append(parse(document.columns.get(key, ""), document))
@@ -76,12 +91,14 @@ def advice_on(
         return values
 
     def spans(cell: str, document: Document) -> list[Span]:
-        return spans_in(_filled(cell), document.text, document.columns.get(UNTIDIED_TEXT, document.text), class_named)
+        return parse_spans(
+            _unless_blank(cell), document.text, document.columns.get(UNTIDIED_TEXT, document.text), find_class
+        )
 
     columns = (
-        read("suggestion_column", lambda cell, _: class_named(cell)),
-        read("confidence_column", lambda cell, _: _share(_filled(cell))),
-        read("explanation_column", lambda cell, _: _filled(cell)),
+        read("suggestion_column", lambda cell, _: find_class(cell)),
+        read("confidence_column", lambda cell, _: _parse_confidence(_unless_blank(cell))),
+        read("explanation_column", lambda cell, _: _unless_blank(cell)),
         read("highlights_column", spans),
     )
     advice = list(map(Advice, *columns))
@@ -101,16 +118,16 @@ def advice_on(
         task.highlighted_words if wants_words else 0,
     )
     return [
-        replace(given, label=made.label, confidence=round(made.confidence, 4), words=made.words)
-        for given, made in zip(advice, predictions, strict=True)
+        replace(from_columns, label=predicted.label, confidence=round(predicted.confidence, 4), words=predicted.words)
+        for from_columns, predicted in zip(advice, predictions, strict=True)
     ]
 
 
-def _filled(cell: str) -> str:
+def _unless_blank(cell: str) -> str:
     return "" if cell.casefold() in BLANKS else cell
 
 
-def _share(cell: str) -> float | None:
+def _parse_confidence(cell: str) -> float | None:
     if not cell:
         return None
     with suppress(ValueError):

@@ -1,4 +1,4 @@
-"""A labelling study's own tables, from its logs."""
+"""Builds a labelling study's own tables from its logs."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,10 @@ _ACTION_COLUMNS = (
 
 
 def labelling_tables(study: LabellingStudy, trials: Sequence[TrialLog]) -> dict[str, pd.DataFrame]:
-    tables = {"actions": pd.DataFrame([row for trial in trials for row in _rows(trial)], columns=_ACTION_COLUMNS)}
+    """Return the table `actions`, and `answers` if any questions were asked after items."""
+    tables = {
+        "actions": pd.DataFrame([row for trial in trials for row in _action_rows(trial)], columns=_ACTION_COLUMNS)
+    }
     answers = [
         (trial.pseudonym, question, answer, action.data["item"])
         for trial in trials
@@ -31,18 +34,19 @@ def labelling_tables(study: LabellingStudy, trials: Sequence[TrialLog]) -> dict[
     return tables
 
 
-def _rows(trial: TrialLog) -> list[Json]:
-    """A rating goes into the row of its answer. It has a row of its own only if it alone came late."""
+def _action_rows(trial: TrialLog) -> list[Json]:
+    """Return a trial's rows. A rating joins the row of its answer, and has its own only if it alone came late."""
     rows: list[Json] = []
     rating_seconds: dict[int, float] = {}
     for action in trial.of(EntryKind.ACTION):
-        data, position = action.data, action.data["position"]
+        data = action.data
+        position = data["position"]
         if action.name == RATE and rows:
             rows[-1]["confidence"] = data["confidence"]
             rating_seconds[position] = action.seconds - rows[-1]["seconds"]
         elif action.name in (LABEL, REVISE, REQUEST, RATE):
             answered = "label_doc" if data.get("label") else "unsure_doc"
-            own = {
+            columns = {
                 "participant": trial.pseudonym,
                 "seconds": action.seconds,
                 "action": {REQUEST: "request_suggestion", RATE: "rate_doc"}.get(action.name, answered),
@@ -50,5 +54,5 @@ def _rows(trial: TrialLog) -> list[Json]:
                 "item_seconds": round(max(action.seconds - data["shown_at"] - rating_seconds.get(position, 0), 0), 3),
                 "received_seconds": action.received_seconds,
             }
-            rows.append(data | own)
+            rows.append(data | columns)
     return rows

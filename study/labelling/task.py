@@ -11,7 +11,7 @@ from crowdtrial.study.corpus.checks import CorpusReport
 from crowdtrial.study.corpus.words import word_rules
 from crowdtrial.study.labelling import actions, check
 from crowdtrial.study.labelling.highlights import pieces, spans_of_words
-from crowdtrial.study.labelling.item_allocation import mixed_in
+from crowdtrial.study.labelling.item_allocation import with_attention_items
 from crowdtrial.study.labelling.items import Item, load_materials
 from crowdtrial.study.labelling.steps import (
     ANSWER,
@@ -22,7 +22,7 @@ from crowdtrial.study.labelling.steps import (
     REVISE,
     SUGGESTION,
     ItemState,
-    progress_of,
+    item_state,
     steps_of,
 )
 from crowdtrial.study.store.log import EntryKind, LogEntry
@@ -31,14 +31,16 @@ from crowdtrial.study.task import TrialLog, TrialPosition, shortened
 
 
 class LabellingTask:
+    """The `Task` in which a participant labels one item after another."""
+
     def __init__(self, study: LabellingStudy, folder: Path) -> None:
         for condition in study.conditions:
             _check_sources(condition, study.task)
         self.study = study
         self.materials = load_materials(study, folder)
         self.labels = [*self.materials.corpus.classes, *([""] if study.task.not_sure else [])]
-        """The answers on offer, by the browser's numbers."""
-        self._numbers = {label: number for number, label in enumerate(self.materials.corpus.classes)}
+        """These are the answers on offer, which the browser knows by number."""
+        self._class_numbers = {label: number for number, label in enumerate(self.materials.corpus.classes)}
         self._conditions = {condition.name: condition for condition in study.conditions}
         self._steps = {
             c.name: steps_of(c, has_questions=bool(self.questions(c.name)), has_feedback=study.has_feedback(c.name))
@@ -55,77 +57,94 @@ class LabellingTask:
         return [check.corpus_report(self.study, self.materials)]
 
     def questions(self, condition: str, pseudonym: str = "") -> list[Question]:
-        """Those asked after each item, in that person's order."""
+        """Return the questions that are asked after each item, in that person's order."""
         due = (each for each in self.study.questionnaires if each.when == "after_each_item")
         return [question for each in due for question in each.shown_to(pseudonym, [condition], self.study.seed)]
 
     def page(self, condition: str) -> Json:
-        """`condition` is for simulated workers, as a number that means nothing to a person."""
-        task, own = self.study.task, self._conditions[condition]
+        """Return the pages' settings. The `condition` in them is a bare number, which only simulated workers use."""
+        task = self.study.task
+        settings = self._conditions[condition]
         return {
             "classes": list(self.materials.corpus.names),
             "question": task.question,
             "not_sure": task.not_sure,
             "percents": list(task.confidence_percents),
-            "suggestions": own.suggestions,
-            "shows": own.shows,
+            "suggestions": settings.suggestions,
+            "shows": settings.shows,
             "steps": self._steps[condition],
             "condition": list(self._conditions).index(condition),
         }
 
-    def opening(self, trial: TrialLog, place: TrialPosition) -> list[LogEntry]:
-        task, seed = self.study.task, self.study.seed
-        met = {mark for log in place.earlier for entry in log.of(EntryKind.OPENING) for mark in entry.data["marks"]}
-        items, checks = self.materials.deal(task, place.seat, met, practice=place.is_practice)
+    def opening(self, trial: TrialLog, position: TrialPosition) -> list[LogEntry]:
+        """Deal the trial's items, and return the entry that records them."""
+        task = self.study.task
+        seed = self.study.seed
+        seen_items = {
+            mark for log in position.earlier for entry in log.of(EntryKind.OPENING) for mark in entry.data["marks"]
+        }
+        items, attention = self.materials.deal(task, position.seat, seen_items, practice=position.is_practice)
         rng = Random(seed if task.order == "fixed" else f"{seed} {trial.pseudonym} {trial.block}")
         if task.order == "shuffled":
-            items, checks = (sorted(part, key=lambda _: rng.random()) for part in (items, checks))
-        dealt = mixed_in(items, checks, rng)
-        marks = [self.materials.items[name].mark for name in dealt]
+            items.sort(key=lambda _: rng.random())
+            attention.sort(key=lambda _: rng.random())
+        dealt = with_attention_items(items, attention, rng)
+        marks = [self.materials.items[name].fingerprint for name in dealt]
         return [LogEntry("dealt", EntryKind.OPENING, "dealt", 0, {"items": dealt, "marks": marks})]
 
     def accept(self, trial: TrialLog, name: str, data: Json) -> Json:
-        progress = self._progress(trial)
-        place = actions.placed(name, data, progress, self._conditions[trial.condition], self._item(progress))
+        state = self._item_state(trial)
+        context = actions.checked_context(name, data, state, self._conditions[trial.condition], self._item(state))
         questions = self.questions(trial.condition, trial.pseudonym) if name == ANSWER else []
-        return actions.content(name, data, self.labels, self.study.task.confidence_percents, questions) | place
+        return actions.checked_answer(name, data, self.labels, self.study.task.confidence_percents, questions) | context
 
     def respond(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
-        progress = self._progress(trial)
-        position, name = progress.position, NEEDS_ROUND.get(progress.due or "")
-        if progress.due is None:
-            position, name = position + 1, ITEM
-        elif progress.due == LABEL and progress.has_requested:
+        state = self._item_state(trial)
+        position = state.position
+        name = NEEDS_ROUND.get(state.due or "")
+        if state.due is None:
+            position += 1
+            name = ITEM
+        elif state.due == LABEL and state.has_requested:
             name = SUGGESTION
         key = f"{name}:{position}"
-        if name is None or position == len(progress.dealt) or any(entry.key == key for entry in progress.rounds):
+        if name is None or position == len(state.dealt) or any(entry.key == key for entry in state.rounds):
             return []
-        shown = {"position": position, "item": progress.dealt[position]}
+        shown = {"position": position, "item": state.dealt[position]}
         return [LogEntry(key, EntryKind.ROUND, name, seconds, shown, seconds)]
 
     def shown(self, trial: TrialLog) -> Json:
-        """All that has been revealed of the item, and nothing else."""
-        progress, condition = self._progress(trial), self._conditions[trial.condition]
-        item, revealed = self._item(progress), {entry.name for entry in progress.rounds}
+        """Return all that has been revealed of the item, and nothing else."""
+        state = self._item_state(trial)
+        condition = self._conditions[trial.condition]
+        item = self._item(state)
+        revealed = {entry.name for entry in state.rounds}
         is_helped = condition.suggestions in ("none", "before") or SUGGESTION in revealed
         shown: Json = {
-            "round": progress.first_round + len(progress.rounds) - 1,
-            "position": progress.position,
-            "count": len(progress.dealt),
+            "round": state.first_round + len(state.rounds) - 1,
+            "position": state.position,
+            "count": len(state.dealt),
             "text": shortened(item.text),
         }
         if is_helped and condition.shows:
-            shown["help"] = self._help(item, condition.shows)
-        return shown | {"feedback": {"label": self._numbers.get(item.gold)}} if FEEDBACK in revealed else shown
+            shown["help"] = self._shown_advice(item, condition.shows)
+        if FEEDBACK in revealed:
+            shown["feedback"] = {"label": self._class_numbers.get(item.gold)}
+        return shown
 
-    def _help(self, item: Item, parts: Sequence[str]) -> Json:
-        advice, marked = item.advice, []
+    def _shown_advice(self, item: Item, parts: Sequence[str]) -> Json:
+        """Return those `parts` of the model's advice that the condition shows, as the browser takes them."""
+        advice = item.advice
+        marked = []
         if "highlights" in parts:
-            text, rules = shortened(item.text), word_rules(self.study.corpus.language)
+            text = shortened(item.text)
+            rules = word_rules(self.study.corpus.language)
             for piece, label in pieces(text, advice.spans or spans_of_words(text, advice.words, rules)):
-                marked.append({"text": piece} if label is None else {"text": piece, "label": self._numbers.get(label)})
+                marked.append(
+                    {"text": piece} if label is None else {"text": piece, "label": self._class_numbers.get(label)}
+                )
         every = {
-            "label": self._numbers.get(advice.label),
+            "label": self._class_numbers.get(advice.label),
             "confidence": None if advice.confidence is None else round(100 * advice.confidence),
             "explanation": shortened(advice.explanation),
             "highlights": marked,
@@ -133,37 +152,44 @@ class LabellingTask:
         return {part: every[part] for part in parts}
 
     def state(self, trial: TrialLog) -> Json:
-        progress = self._progress(trial)
-        choices = [self.labels.index(label) for label in progress.labels]
-        return {"step": progress.step, "choices": choices, "requested": progress.has_requested}
+        state = self._item_state(trial)
+        choices = [self.labels.index(label) for label in state.labels]
+        return {"step": state.step, "choices": choices, "requested": state.has_requested}
 
     def is_done(self, trial: TrialLog) -> bool:
-        progress = self._progress(trial)
-        return progress.due is None and progress.position == len(progress.dealt) - 1
+        state = self._item_state(trial)
+        return state.due is None and state.position == len(state.dealt) - 1
 
     def conclude(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
-        """The score is the share of the items with a gold label, answered or not, whose last answer equals it."""
-        known = [item for name in self._progress(trial).dealt if (item := self.materials.items[name]).gold]
-        if not (scored := [item for item in known if not item.is_attention] or known):
+        """Score the trial: the share of the items with a gold label, answered or not, whose last answer equals it.
+
+        Attention items count only if no other item has a gold label.
+        """
+        dealt = [self.materials.items[name] for name in self._item_state(trial).dealt]
+        with_gold = [item for item in dealt if item.gold]
+        scored = [item for item in with_gold if not item.is_attention] or with_gold
+        if not scored:
             return []
         given = {a.data["item"]: a.data["label"] for a in trial.of(EntryKind.ACTION) if a.name in (LABEL, REVISE)}
         value = sum(given.get(item.id) == item.gold for item in scored) / len(scored)
         return [LogEntry("score", EntryKind.SCORE, "label_accuracy", seconds, {"value": value}, seconds)]
 
-    def _progress(self, trial: TrialLog) -> ItemState:
-        return progress_of(trial, self._steps[trial.condition])
+    def _item_state(self, trial: TrialLog) -> ItemState:
+        return item_state(trial, self._steps[trial.condition])
 
-    def _item(self, progress: ItemState) -> Item:
-        return self.materials.items[progress.item]
+    def _item(self, state: ItemState) -> Item:
+        return self.materials.items[state.item]
 
 
 def _check_sources(condition: LabellingCondition, task: LabellingSettings) -> None:
+    """Refuse a condition that shows a part of the advice which no setting supplies."""
     sources = {
         "label": ("suggestions", task.has_model, "task.suggestion_column or task.learner"),
         "confidence": ("confidence", task.learner or task.confidence_column, "task.confidence_column or task.learner"),
         "explanation": ("explanations", task.explanation_column, "task.explanation_column"),
         "highlights": ("highlights", task.learner or task.highlights_column, "task.highlights_column or task.learner"),
     }
-    for what, source, setting in map(sources.__getitem__, condition.shows):
+    for shown in condition.shows:
+        what, source, setting = sources[shown]
         if not source:
             raise UserError(f"The condition {condition.name!r} shows the model's {what}, so it needs {setting}.")

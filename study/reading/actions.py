@@ -16,17 +16,21 @@ from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import RefusedAction, TrialLog
 
-STEPS = START, DECIDE, RATE = "start", "decide", "rate"
-RELOAD, PROGRESS = "reload", "progress"
+START = "start"
+DECIDE = "decide"
+RATE = "rate"
+STEPS = (START, DECIDE, RATE)
+RELOAD = "reload"
+PROGRESS = "progress"
 
 _Milliseconds = Annotated[int, Field(ge=0, lt=2**31)]
 
 
-class _Round(BaseModel):
+class _SentRound(BaseModel):
     round: NonNegativeInt
 
 
-class _Progress(_Round):
+class _SentProgress(_SentRound):
     """`onsets` has the time at which each word appeared, and then "(end-of-document)" if it did."""
 
     onsets: list[_Milliseconds] = Field(min_length=1, max_length=MAX_WORDS + 1)
@@ -35,27 +39,29 @@ class _Progress(_Round):
     paused_ms: _Milliseconds = 0
 
 
-class _Decided(_Progress):
+class _SentDecision(_SentProgress):
     yes: StrictBool
 
 
-class _Rated(_Round):
+class _SentRating(_SentRound):
     confidence: int = Field(ge=0, le=MAX_CONFIDENCE)
 
 
 def actions_on(trial: TrialLog, number: int) -> dict[str, LogEntry]:
-    """A round's actions by name."""
+    """Return the latest action of each name in the round with this number."""
     return {action.name: action for action in trial.of(EntryKind.ACTION) if action.data["round"] == number}
 
 
-def furthest(trial: TrialLog, number: int) -> Json | None:
-    """The report of a round's progress that got furthest, if there is one."""
+def furthest_progress(trial: TrialLog, number: int) -> Json | None:
+    """Return the report of a round's progress that got furthest, if there is one."""
     reports = (a.data for a in trial.of(EntryKind.ACTION) if a.name == PROGRESS and a.data["round"] == number)
     return max(reports, key=lambda report: (len(report["onsets"]), report["response_ms"]), default=None)
 
 
 def accept(trial: TrialLog, name: str, data: Json) -> Json:
-    number, rounds = _Round.model_validate(data).round, trial.of(EntryKind.ROUND)
+    """Return the data to log for an action, or raise `RefusedAction` if it is out of order or its times do not fit."""
+    number = _SentRound.model_validate(data).round
+    rounds = trial.of(EntryKind.ROUND)
     if name not in (*STEPS, RELOAD, PROGRESS):
         raise RefusedAction(phrase("That action is not part of your task."))
     if number >= len(rounds):
@@ -66,11 +72,11 @@ def accept(trial: TrialLog, name: str, data: Json) -> Json:
     if name in STEPS and STEPS.index(name) > len(done):
         raise RefusedAction(phrase("Start the document, then answer, then say how sure you are."))
     if name in (DECIDE, PROGRESS):
-        read = (_Decided if name == DECIDE else _Progress).model_validate(data)
+        read = (_SentDecision if name == DECIDE else _SentProgress).model_validate(data)
         _check_times(read.onsets, read.response_ms, rounds[number].data["words"])
         return read.model_dump()
     if name == RATE:
-        return _Rated.model_validate(data).model_dump()
+        return _SentRating.model_validate(data).model_dump()
     return {"round": number}
 
 

@@ -1,4 +1,4 @@
-"""A text with any number of topics: the unit of a reading corpus."""
+"""Loads the articles of a reading corpus: Reuters-21578 (Distribution 1.0), or any corpus that teaching accepts."""
 
 import html
 import re
@@ -25,7 +25,7 @@ class Split(StrEnum):
 
 @dataclass(frozen=True)
 class Article:
-    """`body` is what a participant reads. Word evidence is learned from the `TRAIN` articles alone."""
+    """A text with any number of topics. A participant reads `body`. Evidence is learned from `TRAIN` articles alone."""
 
     id: str
     title: str
@@ -35,7 +35,7 @@ class Article:
 
 
 def labelled(articles: Iterable[Article], split: Split, titles: bool) -> list[Labelled]:
-    """One side of the split, as the models take it."""
+    """Return the text and the topics of each article on one side of the split, as the models take them."""
     return [(f"{a.title} {a.body}" if titles else a.body, a.topics) for a in articles if a.split is split]
 
 
@@ -45,17 +45,17 @@ _MODAPTE = {("YES", "TRAIN"): Split.TRAIN, ("YES", "TEST"): Split.TEST}
 
 
 def read_reuters(path: Path) -> list[Article]:
-    """Every article in the `.sgm` files of a folder or archive, in the order of their NEWID. Empty without any."""
+    """Return the articles in the `.sgm` files of a folder or archive, by NEWID, with the README's ModApte split."""
     articles = [
         article
         for name, content in members(path)
         if PurePosixPath(name).suffix.lower() == ".sgm"
-        for article in _articles(content.decode("latin-1"), f"{path}: {name}")
+        for article in _articles_in_sgml(content.decode("latin-1"), f"{path}: {name}")
     ]
     return sorted(articles, key=lambda article: int(article.id))
 
 
-def _articles(sgml: str, source: str) -> Iterator[Article]:
+def _articles_in_sgml(sgml: str, source: str) -> Iterator[Article]:
     for record in sgml.split("<REUTERS ")[1:]:
         attributes = dict(_ATTRIBUTE.findall(record.partition(">")[0]))
         if "</REUTERS>" not in record or not attributes.get("NEWID", "").isdecimal():
@@ -64,33 +64,37 @@ def _articles(sgml: str, source: str) -> Iterator[Article]:
         unprocessed = '<TEXT TYPE="UNPROC">' in record
         yield Article(
             id=attributes["NEWID"],
-            title=_plain(_element(text, "TITLE")),
-            body=_plain(text if unprocessed else _element(text, "BODY")),
+            title=_plain_text(_element(text, "TITLE")),
+            body=_plain_text(text if unprocessed else _element(text, "BODY")),
             topics=frozenset(re.findall(r"<D>([^<]*)</D>", _element(record, "TOPICS"))),
             split=_MODAPTE.get((attributes.get("TOPICS", ""), attributes.get("LEWISSPLIT", "")), Split.UNUSED),
         )
 
 
 def _element(sgml: str, tag: str) -> str:
-    """What the first such element holds, or nothing."""
+    """Return the content of the first element with this tag, or "" if there is none."""
     return sgml.partition(f"<{tag}")[2].partition(">")[2].partition(f"</{tag}>")[0]
 
 
-def _plain(text: str) -> str:
+def _plain_text(text: str) -> str:
     return html.unescape(_TELEX_CONTROL.sub("", text)).strip()
 
 
 def load_articles(path: Path, settings: CorpusSettings, left_out: Counter[str] | None = None) -> list[Article]:
-    """Topics are spelt as `label_key` gives them. A label may hold several, or none. `left_out` gets its counts."""
+    """Load a corpus of either kind, and count in `left_out` the documents that were dropped, by reason.
+
+    Topics are spelt as `label_key` gives them. A label may hold several, or none.
+    """
     return reuters_articles(path) or own_articles(path, settings, left_out)
 
 
 def reuters_articles(path: Path) -> list[Article]:
-    """Empty if the corpus is another."""
+    """Return the articles of Reuters-21578, or none if the corpus is another."""
     return [] if is_table(path) else read_reuters(path)
 
 
 def own_articles(path: Path, settings: CorpusSettings, left_out: Counter[str] | None = None) -> list[Article]:
+    """Return the articles of the user's own corpus, in the order of their IDs."""
     entries = labelled_entries(path, settings, lambda _: True)
     entries = settle_splits(
         [replace(e, left_out="") if e.left_out in (SEVERAL_LABELS, WRAPPED) else e for e in entries], settings
@@ -98,7 +102,8 @@ def own_articles(path: Path, settings: CorpusSettings, left_out: Counter[str] | 
     if left_out is not None:
         left_out.update(entry.left_out or "without text" for entry in entries if entry.left_out or not entry.text)
     entries = [entry for entry in entries if not entry.left_out]
-    entries = sorted((replace(e, label=label_key(e.label)) for e in entries if e.text), key=lambda entry: entry.id)
+    entries = [replace(entry, label=label_key(entry.label)) for entry in entries if entry.text]
+    entries.sort(key=lambda entry: entry.id)
     if not entries:
         raise UserError(f"{path} holds no documents with text. Check that it is the right file.")
     test = held_out(entries, settings, path)

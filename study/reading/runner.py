@@ -1,4 +1,4 @@
-"""The reading task, as the runner sees it."""
+"""The `TaskRunner` of reading."""
 
 from pathlib import Path
 
@@ -9,11 +9,11 @@ from crowdtrial.study.reading.task import ReadingTask, design_problems
 from crowdtrial.study.task import PHONE_SCREEN, TaskRunner
 
 RUNNER = TaskRunner(
-    ReadingTask,
-    reading_tables,
-    reading_crowd,
-    adapt_preset,
-    Path(__file__).with_name("pages"),
+    open_task=ReadingTask,
+    tables=reading_tables,
+    crowd=reading_crowd,
+    adapt=adapt_preset,
+    pages=Path(__file__).with_name("pages"),
     min_width=lambda study: PHONE_SCREEN,
     problems=design_problems,
     corpus_text=("words", "word"),

@@ -1,4 +1,4 @@
-"""How simulated readers answer. They check the machinery, and say nothing about people."""
+"""Simulated readers. They check the machinery, and say nothing about people."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -48,9 +48,11 @@ class Reader:
 
     @classmethod
     def around(cls, thresholds: Thresholds, style: ReaderStyle, rng: np.random.Generator) -> Self:
+        """Draw a reader whose thresholds are near these."""
         return cls(style, _wobble(thresholds, PERSON_SPREAD, rng))
 
     def respond(self, evidence: Sequence[float], rng: np.random.Generator) -> Response:
+        """Decide about a text, given the evidence of each of its words."""
         if self.style is not ReaderStyle.HONEST:
             words = rng.integers(1, 3) if self.style is ReaderStyle.CLICKER else rng.integers(5, 30)
             yes = self.style is ReaderStyle.YEA_SAYER or rng.random() < 0.5
@@ -71,26 +73,27 @@ _SPAM = tuple(style for style in ReaderStyle if style is not ReaderStyle.HONEST)
 
 
 def reading_crowd(task: ReadingTask) -> Crowd:
-    """They know the evidence of the words that they are shown, and nothing of the corpus's labels."""
+    """Return a maker of simulated readers, who know the evidence of the words shown and none of the corpus's labels."""
     evidence = {(stimulus.question, stimulus.words): stimulus.evidence for stimulus in task.materials.stimuli}
 
-    def recruit(page: Json, rng: np.random.Generator, spammer: bool) -> Player:
+    def make_player(page: Json, rng: np.random.Generator, spammer: bool) -> Player:
         thresholds = Thresholds(*task.study.conditions[page["condition"]].simulated_thresholds)
-        reader = Reader.around(thresholds, _SPAM[rng.integers(len(_SPAM))] if spammer else ReaderStyle.HONEST, rng)
+        style = _SPAM[rng.integers(len(_SPAM))] if spammer else ReaderStyle.HONEST
+        reader = Reader.around(thresholds, style, rng)
         interval = 1000 / page["words_per_second"]
 
         def play(shown: Json, state: Json) -> Sequence[Step]:
             response = reader.respond(evidence[shown["question"], tuple(shown["words"])], rng)
             onsets = [round(word * interval) for word in range(response.words_read + response.reached_end)]
             response_ms = onsets[-1] + int(rng.uniform(0.3, 0.95) * interval)
-            which = {"round": shown["round"]}
-            decided = which | {"yes": response.yes, "onsets": onsets, "response_ms": response_ms}
+            in_round = {"round": shown["round"]}
+            decided = in_round | {"yes": response.yes, "onsets": onsets, "response_ms": response_ms}
             return [
-                Step(rng.uniform(1, 3), START, which),
+                Step(rng.uniform(1, 3), START, in_round),
                 Step(response_ms / 1000, DECIDE, decided),
-                Step(rng.uniform(0.8, 2), RATE, which | {"confidence": response.confidence}),
+                Step(rng.uniform(0.8, 2), RATE, in_round | {"confidence": response.confidence}),
             ]
 
         return play
 
-    return recruit
+    return make_player

@@ -19,11 +19,11 @@ from crowdtrial.study.reading.corpus import Article, Split, labelled, load_artic
 
 @dataclass(frozen=True)
 class Stimulus:
-    """Only `question` and `words` may reach a browser. `evidence` has a value for each of `words`."""
+    """An item with its words. Only `question` and `words` may reach a browser. `evidence` has a value for each word."""
 
     item: ReadingItem
     topic: str
-    """As the question words it."""
+    """This is the topic as the question words it."""
     question: str
     words: tuple[str, ...]
     evidence: tuple[float, ...]
@@ -33,7 +33,7 @@ class Stimulus:
 
 @dataclass(frozen=True)
 class ReadingMaterials:
-    """`positions` is the evidence by position in the training documents."""
+    """What a task shows and learns from. `positions` is the evidence by position in the training documents."""
 
     stimuli: tuple[Stimulus, ...]
     training: tuple[str, ...]
@@ -47,11 +47,12 @@ class ReadingMaterials:
 
 
 def load_materials(study: ReadingStudy, folder: Path) -> ReadingMaterials:
-    """A document that participants read is never learned from."""
+    """Load the items, and learn each word's evidence from the training documents that participants do not read."""
     task = study.task
     items = read_items(folder / task.items_file) if task.items_file else task.items
     path = corpus_path(study.corpus, folder)
-    rules, left_out = word_rules(study.corpus.language), Counter[str]()
+    rules = word_rules(study.corpus.language)
+    left_out = Counter[str]()
     articles = {article.id: article for article in load_articles(path, study.corpus, left_out)}
     for item in items:
         _check_document(item, articles.get(item.id), path, rules)
@@ -62,16 +63,20 @@ def load_materials(study: ReadingStudy, folder: Path) -> ReadingMaterials:
     wording = {label_key(topic): words for topic, words in study.corpus.classes.items()}
     stimuli = []
     for item in items:
-        topic, article = label_key(item.topic), articles[item.id]
-        name, words = wording.get(topic) or item.topic, tuple(rules.shown(article.body))
+        topic = label_key(item.topic)
+        article = articles[item.id]
+        name = wording.get(topic) or item.topic
+        words = tuple(rules.shown(article.body))
         evidence = tuple(round(sum(lexicon.stream(word, topic)), 6) for word in words)
-        question, gold = task.question.replace("{topic}", name), topic in article.topics
+        question = task.question.replace("{topic}", name)
+        gold = topic in article.topics
         stimuli.append(Stimulus(item, name, question, words, evidence, lexicon.prior(topic), gold))
     positions = evidence_by_position(lexicon.strengths(text for text, _ in training))
     return ReadingMaterials(tuple(stimuli), tuple(text for text, _ in training), lexicon, positions, dict(left_out))
 
 
 def read_items(path: Path) -> Sequence[ReadingItem]:
+    """Read the table of items that `task.items_file` names."""
     frame = read_table_file(path, ("id", "topic"))
     if not 0 < len(frame) <= MAX_ITEMS:
         raise UserError(f"{path} lists {len(frame):,} items. List from 1 to {MAX_ITEMS}.")
@@ -87,7 +92,8 @@ def read_items(path: Path) -> Sequence[ReadingItem]:
 
 def _check_document(item: ReadingItem, article: Article | None, path: Path, rules: WordRules) -> None:
     remedy = "Correct task.items, or the table that task.items_file names."
-    if article is None or not (words := len(rules.shown(article.body))):
+    words = len(rules.shown(article.body)) if article else 0
+    if not words:
         raise UserError(f"{path} has no text with the ID {item.id!r}. {remedy}")
     if words > MAX_WORDS:
         raise UserError(f"The document {item.id!r} has {words:,} words, over the limit of {MAX_WORDS:,}. {remedy}")

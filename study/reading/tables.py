@@ -1,4 +1,4 @@
-"""A reading study's own tables: its materials, and what each participant did with them."""
+"""Builds a reading study's own tables: its materials, and what each participant did with them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ _DISPLAY_COLUMNS = ("participant", "item", "position", "onset_ms", "duration_ms"
 
 
 def material_tables(materials: ReadingMaterials) -> dict[str, Json]:
-    """The tables that are the same for everyone, each as its columns."""
+    """Return the tables that are the same for everyone, each as its columns."""
     stimuli = materials.stimuli
     return {
         "items": {
@@ -46,26 +46,30 @@ def material_tables(materials: ReadingMaterials) -> dict[str, Json]:
 
 
 def reading_tables(study: ReadingStudy, trials: Sequence[TrialLog]) -> dict[str, pd.DataFrame]:
-    decisions, display = [], []
+    """Return the tables `decisions`, with a row for each item started, and `display`, with one for each word shown."""
+    decisions = []
+    display = []
     for trial in trials:
-        for order, shown, actions in _started(trial):
-            who, item = trial.pseudonym, shown["item"]
+        for order, shown, actions in _started_rounds(trial):
+            participant = trial.pseudonym
+            item = shown["item"]
             # A text that began again after a reload was read as far as it ever got.
             reports = [*actions[DECIDE], *actions[PROGRESS]]
             furthest = max(reports, key=lambda report: len(report.data["onsets"]), default=None)
             row = {
-                "participant": who,
+                "participant": participant,
                 "order": order,
                 "item": item,
                 "seconds": (actions[DECIDE] or actions[PROGRESS] or actions[START])[-1].seconds,
                 "reloaded": bool(actions[RELOAD]) or len(actions[START]) > 1,
             }
             if furthest:
-                onsets, response_ms = furthest.data["onsets"], furthest.data["response_ms"]
+                onsets = furthest.data["onsets"]
+                response_ms = furthest.data["response_ms"]
                 words_read = min(len(onsets), shown["words"])
                 row |= furthest.data | {"words_read": words_read, "reached_end": len(onsets) > words_read}
                 spans = enumerate(pairwise([*onsets, response_ms][: words_read + 1]), 1)
-                display += [(who, item, position, onset, end - onset) for position, (onset, end) in spans]
+                display += [(participant, item, position, onset, end - onset) for position, (onset, end) in spans]
             if actions[DECIDE]:
                 row["decision"] = "yes" if actions[DECIDE][0].data["yes"] else "no"
             if actions[RATE]:
@@ -77,8 +81,8 @@ def reading_tables(study: ReadingStudy, trials: Sequence[TrialLog]) -> dict[str,
     }
 
 
-def _started(trial: TrialLog) -> Iterator[tuple[int, Json, dict[str, list[LogEntry]]]]:
-    """Each round that was started: its place from 1, what it showed, and its actions by name."""
+def _started_rounds(trial: TrialLog) -> Iterator[tuple[int, Json, dict[str, list[LogEntry]]]]:
+    """Yield each round that was started: its number from 1, what it showed, and its actions by name."""
     actions: dict[int, dict[str, list[LogEntry]]] = defaultdict(lambda: defaultdict(list))
     for action in trial.of(EntryKind.ACTION):
         actions[action.data["round"]][action.name].append(action)

@@ -19,13 +19,16 @@ from crowdtrial.study.task import TrialLog
 
 
 class ReadingTask:
+    """The `Task` in which a participant decides whether a text, shown word by word, is about a topic."""
+
     def __init__(self, study: ReadingStudy, folder: Path) -> None:
         self.study = study
         self.materials = load_materials(study, folder)
         self._stimuli = {stimulus.item.name: stimulus for stimulus in self.materials.stimuli}
 
     def facts(self) -> Json:
-        tables, rules = material_tables(self.materials), word_rules(self.study.corpus.language)
+        tables = material_tables(self.materials)
+        rules = word_rules(self.study.corpus.language)
         content = json.dumps([tables["items"], tables["words"], *rules.facts.values()])
         return {
             "corpus": {"training": self.materials.training_documents, "credit": self.study.corpus.credit},
@@ -36,7 +39,8 @@ class ReadingTask:
         }
 
     def summary(self) -> list[str]:
-        stimuli, task = self.materials.stimuli, self.study.task
+        stimuli = self.materials.stimuli
+        task = self.study.task
         words = sum(len(stimulus.words) for stimulus in stimuli)
         types = Counter(stimulus.item.type for stimulus in stimuli)
         return [
@@ -50,8 +54,9 @@ class ReadingTask:
         ]
 
     def corpora(self) -> list[checks.CorpusReport]:
-        """Its pool is the training documents, and its test set the documents that are read."""
-        materials, settings = self.materials, self.study.corpus
+        """Return the report for `check`. Its pool is the training documents, and its test set those that are read."""
+        materials = self.materials
+        settings = self.study.corpus
         topics = {stimulus.item.topic: stimulus.topic for stimulus in materials.stimuli}
         problems = list(checks.unnamed_classes(list(topics.values())))
         if not settings.language:
@@ -76,7 +81,7 @@ class ReadingTask:
         return self.materials.lexicon.commonest(checks.COMMON_WORDS)
 
     def page(self, condition: str) -> Json:
-        """`condition` is for simulated readers, as a number that means nothing to a person."""
+        """Return the pages' settings. The `condition` in them is a bare number, which only simulated readers use."""
         return {
             "items": len(self._stimuli),
             "words_per_second": self.study.task.words_per_second,
@@ -89,10 +94,11 @@ class ReadingTask:
         return actions.accept(trial, name, data)
 
     def respond(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
-        number = _rated(trial)
+        number = _items_finished(trial)
         if number < len(trial.of(EntryKind.ROUND)) or self.is_done(trial):
             return []
-        stimulus = self.materials.stimuli[trial.rng(self.study.seed).permutation(len(self._stimuli))[number]]
+        order = trial.rng(self.study.seed).permutation(len(self._stimuli))
+        stimulus = self.materials.stimuli[order[number]]
         shown = {"item": stimulus.item.name, "words": len(stimulus.words)}
         return [LogEntry(f"round:{number}", EntryKind.ROUND, "item", seconds, shown, seconds)]
 
@@ -108,14 +114,14 @@ class ReadingTask:
         return {
             "started": actions.START in done,
             "yes": decided.data["yes"] if decided else None,
-            "progress": actions.furthest(trial, number),
+            "progress": actions.furthest_progress(trial, number),
         }
 
     def is_done(self, trial: TrialLog) -> bool:
-        return _rated(trial) >= len(self._stimuli)
+        return _items_finished(trial) >= len(self._stimuli)
 
     def conclude(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
-        """The score is the share of all items on which the answer agrees with the corpus."""
+        """Score the trial: the share of all items on which the answer agrees with the corpus."""
         rounds = trial.of(EntryKind.ROUND)
         agreeing = sum(
             action.data["yes"] == self._stimuli[rounds[action.data["round"]].data["item"]].gold
@@ -128,15 +134,16 @@ class ReadingTask:
 
 
 def design_problems(study: ReadingStudy, task_of: Callable[[Block], ReadingTask]) -> list[str]:
-    """The tables hold each item of a corpus once, with one type and one evidence for each word."""
+    """Find an item whose type or evidence differs between blocks, since the tables hold each item only once."""
     known: dict[tuple[str | None, str], object] = {}
-    for corpus, task in dict.fromkeys((b.corpus, task_of(b)) for each in study.sequences for b in each.blocks):
+    blocks = [block for sequence in study.sequences for block in sequence.blocks]
+    for corpus, task in dict.fromkeys((block.corpus, task_of(block)) for block in blocks):
         for stimulus in task.materials.stimuli:
-            own = stimulus.item.type, task.study.task.evidence
-            if known.setdefault((corpus, stimulus.item.name), own) != own:
+            settings = stimulus.item.type, task.study.task.evidence
+            if known.setdefault((corpus, stimulus.item.name), settings) != settings:
                 return [f"Blocks differ in the type or the evidence settings of {stimulus.item.name}. Make them agree."]
     return []
 
 
-def _rated(trial: TrialLog) -> int:
+def _items_finished(trial: TrialLog) -> int:
     return sum(action.name == actions.RATE for action in trial.of(EntryKind.ACTION))

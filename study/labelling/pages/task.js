@@ -18,8 +18,15 @@ const choices = [...element("labelling").querySelectorAll("button[value]")];
 const ratings = [...element("rating").querySelectorAll("button")];
 const search = document.querySelector(".picker input");
 const questions = new Questions(element("questions"), keepDraft);
-let shown, step, due, place, choice, settling, isHelpNew;
+let shown; // The latest round from the server.
+let step; // The number of the step to take.
+let due; // That step's name, or undefined while the page waits for the server.
+let stepKey; // The item and step on screen, which a saved draft must match.
+let choice; // The class that is chosen and not yet confirmed.
+let settlingTimer;
+let isHelpNew;
 
+/** Shows the step that follows from the server's state and the actions that are on their way to it. */
 function change(state, pending) {
   const given = [...state.choices];
   let requested = state.requested;
@@ -42,23 +49,24 @@ function change(state, pending) {
   element("given").hidden = !due || PANELS[due] === "labelling";
   element("given").textContent = _("Your answer: {label}", { label: nameOf(given.at(-1)) });
   if (due === "next") showVerdict(shown.feedback, given.at(-1));
-  const reached = `${shown.position} ${step} ${due}`;
-  if (reached !== place) enter(reached);
+  const newKey = `${shown.position} ${step} ${due}`;
+  if (newKey !== stepKey) enter(newKey);
   // Help that comes later than its text is logged as shown, so it must not appear out of sight.
   if (isHelpNew) element("help").scrollIntoView({ block: "nearest" });
   isHelpNew = false;
 }
 
-function enter(reached) {
+/** Opens a step: restores its draft, and moves the focus to it. */
+function enter(newKey) {
   const draft = withStorage((storage) => JSON.parse(storage.getItem(draftKey)));
-  const kept = draft?.place === reached ? draft : {};
-  place = reached;
+  const kept = draft?.place === newKey ? draft : {};
+  stepKey = newKey;
   questions.answers = kept.answers ?? {};
   showChoice(kept.choice);
   if (!due) return;
   element("item").classList.add("settling");
-  clearTimeout(settling);
-  settling = setTimeout(() => element("item").classList.remove("settling"), SETTLING_MS);
+  clearTimeout(settlingTimer);
+  settlingTimer = setTimeout(() => element("item").classList.remove("settling"), SETTLING_MS);
   const panel = element(PANELS[due]);
   (step ? (panel.querySelector("h3[tabindex]") ?? panel) : element("count")).focus({ preventScroll: true });
   if (step) return panel.scrollIntoView({ block: "nearest" });
@@ -81,19 +89,19 @@ function choose(number) {
 }
 
 function keepDraft() {
-  withStorage((storage) => storage.setItem(draftKey, JSON.stringify({ place, choice, answers: questions.answers })));
+  withStorage((storage) => storage.setItem(draftKey, JSON.stringify({ place: stepKey, choice, answers: questions.answers })));
 }
 
-function take(name, data = {}) {
+function sendStep(name, data = {}) {
   if (name !== "request") withStorage((storage) => storage.removeItem(draftKey));
   act(name, { round: shown.round, position: shown.position, step, ...data });
 }
 
-const confirm = () => isOpen("labelling") && choice !== undefined && take(due, { choice });
-const rate = (level) => isOpen("rating") && take("rate", { choice: level });
-const answer = () => isOpen("questions") && questions.check() && take("answer", { answers: questions.answers });
-const next = () => isOpen("feedback") && take("next");
-const request = () => isOpen("labelling") && !element("request").hidden && !element("request").disabled && take("request");
+const confirm = () => isOpen("labelling") && choice !== undefined && sendStep(due, { choice });
+const rate = (level) => isOpen("rating") && sendStep("rate", { choice: level });
+const answer = () => isOpen("questions") && questions.check() && sendStep("answer", { answers: questions.answers });
+const next = () => isOpen("feedback") && sendStep("next");
+const request = () => isOpen("labelling") && !element("request").hidden && !element("request").disabled && sendStep("request");
 
 function onClick(button, handler) {
   button.addEventListener("click", (event) => isSecondClick(event) || handler());
@@ -111,13 +119,16 @@ element("questions").addEventListener("submit", (event) => {
 if (search) picker(search.parentNode, page.classes, "labels", choose);
 
 onShortcut((key) => {
+  // The keys 1 to 9 choose the first nine options, and 0 the tenth.
   const number = /^\d$/.test(key) ? (Number(key) + 9) % 10 : Infinity;
   if (due === "rate") return number < ratings.length && (() => rate(number));
   if (key === "enter") return () => confirm() || answer() || next();
   if (PANELS[due] !== "labelling") return;
   if (!search && number < page.classes.length) return () => choose(number);
   if (key === "u") return () => choose(undefined);
-  return { f: search && (() => search.focus()), n: page.not_sure && (() => choose(page.classes.length)), m: request }[key];
+  if (key === "f" && search) return () => search.focus();
+  if (key === "n" && page.not_sure) return () => choose(page.classes.length);
+  if (key === "m") return request;
 });
 
 begin({
@@ -130,7 +141,7 @@ begin({
   // Asking twice, as from two tabs, loses nothing.
   refused: (action) => action.name === "request",
   timeUp() {
-    if (PANELS[due] === "labelling" && choice !== undefined) take(due, { choice });
-    else if (due === "answer" && Object.keys(questions.answers).length) take("answer", { answers: questions.answers, unfinished: true });
+    if (PANELS[due] === "labelling" && choice !== undefined) sendStep(due, { choice });
+    else if (due === "answer" && Object.keys(questions.answers).length) sendStep("answer", { answers: questions.answers, unfinished: true });
   },
 });

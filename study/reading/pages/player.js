@@ -44,7 +44,7 @@ export class Player {
     this.frame = this.origin = null;
   }
 
-  // The item's own clock: milliseconds since the first word, without the pauses.
+  // Returns the time on the item's own clock: milliseconds since the first word, without the pauses.
   now() {
     return this.origin === null ? this.elapsed : performance.now() - this.origin;
   }
@@ -59,7 +59,8 @@ export class Player {
     };
   }
 
-  // Words keep to one schedule, so small delays do not add up. After a stall the schedule moves: no word is cut short.
+  // Shows the next word if it is due. Words keep to one schedule, so small delays do not add up.
+  // After a stall the schedule moves: no word is cut short.
   tick() {
     this.frame = requestAnimationFrame(() => this.tick());
     this.origin ??= performance.now();

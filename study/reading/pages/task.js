@@ -9,26 +9,26 @@ import { act, begin, draftKey, page } from "./trial.js";
 const element = (id) => document.getElementById(id);
 const [word, start, yes, no, confidence] = ["word", "start", "yes", "no", "confidence"].map(element);
 const ratings = [...confidence.querySelectorAll("button")];
-let item, player, phase, started, answer, known;
+let item, player, phase, started, answer, latest;
 let reported = 0;
 
-function remember() {
+function saveProgress() {
   if (phase !== "reading") return;
   withStorage((storage) => storage.setItem(draftKey, JSON.stringify({ round: item.round, ...player.progress() })));
 }
 
 /** Tells the server how far the text has got, so that neither a reload without storage nor the deadline loses that. */
-function report() {
+function sendProgress() {
   if (phase !== "reading" || player.onsets.length <= reported) return;
   const { at, ...times } = player.progress();
   reported = times.onsets.length;
   act("progress", { round: item.round, ...times });
 }
 
-/** The furthest that this browser or the server knows the item to have got. */
-function recall() {
+/** Returns the furthest that this browser or the server knows the item to have got. */
+function furthestProgress() {
   const saved = withStorage((storage) => JSON.parse(storage.getItem(draftKey)));
-  const reports = [saved, known.state.progress, ...known.pending.map((action) => action.data)];
+  const reports = [saved, latest.state.progress, ...latest.pending.map((action) => action.data)];
   const own = reports.filter((progress) => progress?.onsets && progress.round === item.round);
   return own.sort((a, b) => b.onsets.length - a.onsets.length)[0] ?? {};
 }
@@ -49,14 +49,14 @@ function enter(next) {
 function show(text) {
   word.textContent = text;
   yes.disabled = no.disabled = false;
-  remember();
+  saveProgress();
 }
 
-/** Takes up an item where the server, and the actions on their way to it, left it. */
-function takeUp() {
-  const sent = (name) => known.pending.find((action) => action.name === name && action.data.round === item.round);
-  started = known.state.started || Boolean(sent("start"));
-  answer = known.state.yes ?? sent("decide")?.data.yes ?? null;
+/** Resumes an item where the server, and the actions on their way to it, left it. */
+function resume() {
+  const sent = (name) => latest.pending.find((action) => action.name === name && action.data.round === item.round);
+  started = latest.state.started || Boolean(sent("start"));
+  answer = latest.state.yes ?? sent("decide")?.data.yes ?? null;
   player?.pause();
   start.textContent = started ? _("Continue") : _("Start");
   enter(sent("rate") ? "waiting" : answer === null ? "ready" : "rating");
@@ -64,11 +64,11 @@ function takeUp() {
 
 function play() {
   if (phase !== "ready") return;
-  player = new Player(item.words, page.words_per_second, show, started ? recall() : {});
+  player = new Player(item.words, page.words_per_second, show, started ? furthestProgress() : {});
   reported = player.onsets.length;
   enter("reading");
   player.play();
-  remember();
+  saveProgress();
   if (!started) act("start", { round: item.round });
 }
 
@@ -90,8 +90,8 @@ function rate(level) {
 
 function pause() {
   player?.pause();
-  remember();
-  report();
+  saveProgress();
+  sendProgress();
 }
 
 start.addEventListener("click", play);
@@ -117,19 +117,19 @@ begin({
     element("question").textContent = item.question;
   },
   change(state, pending) {
-    known = { state, pending };
+    latest = { state, pending };
     if (phase !== undefined) return;
-    takeUp();
+    resume();
     if (started && phase !== "waiting") act("reload", { round: item.round });
   },
   refused(action) {
     // The page sends these by itself, and needs neither once the item has been answered in another tab.
     if (action.name === "reload" || action.name === "progress") return true;
-    if (action.data.round === item.round && !element("task").inert) takeUp();
+    if (action.data.round === item.round && !element("task").inert) resume();
   },
   closing() {
-    remember();
-    report();
+    saveProgress();
+    sendProgress();
   },
   timeUp() {
     pause();

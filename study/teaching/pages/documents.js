@@ -19,14 +19,14 @@ export class Documents {
   }
 
   show(texts, suggestions) {
-    this.#cards = texts.map((text, position) => this.#card(text, position));
-    suggestions?.forEach((each, position) => this.#guess(this.#cards[position].querySelector(".guess"), each));
+    this.#cards = texts.map((text, position) => this.#makeCard(text, position));
+    suggestions?.forEach((each, position) => this.#showGuess(this.#cards[position].querySelector(".guess"), each));
     document.getElementById("documents").replaceChildren(...this.#cards);
     document.getElementById("exhausted").hidden = texts.length > 0;
     this.#isNew = true;
   }
 
-  /** Shows the server's state with the unsent actions applied, and gives the number of labelled texts. */
+  /** Shows the server's state with the unsent actions applied, and returns the number of labelled texts. */
   update(state, pending) {
     this.#marks = [...state.documents];
     for (const { name, data } of pending.filter((action) => action.name.endsWith("_doc"))) {
@@ -39,7 +39,7 @@ export class Documents {
       const picked = card.querySelector(".picked");
       if (picked && picked.textContent !== (this.#names[label] ?? "")) picked.textContent = this.#names[label] ?? "";
     });
-    if (this.#isNew) this.select(pending.some((action) => action.name === "submit") ? null : this.#unmarked(0));
+    if (this.#isNew) this.select(pending.some((action) => action.name === "submit") ? null : this.#nextUnmarked(0));
     this.#isNew = false;
     const count = (marks) => marks.filter((mark) => mark.label !== null).length;
     const labelled = state.labelled + count(this.#marks) - count(state.documents);
@@ -48,19 +48,27 @@ export class Documents {
   }
 
   label(label, position = this.#current) {
-    if (position !== null) this.#mark(position, this.#marks[position].label === label ? [] : [{ label }]);
+    if (position === null) return;
+    const isUnchanged = this.#marks[position].label === label;
+    this.#mark(position, isUnchanged ? [] : [{ label }]);
   }
 
   skip(position = this.#current) {
     if (position === null) return;
     const { label, skipped } = this.#marks[position];
-    this.#mark(position, skipped ? [] : label === null ? [{ skipped: true }] : [{}, { skipped: true }]);
+    const marks = [];
+    if (!skipped) {
+      if (label !== null) marks.push({ label: null }); // A skip alone would leave the label in place.
+      marks.push({ skipped: true });
+    }
+    this.#mark(position, marks);
   }
 
-  /** Without an outline, forward leads to the first text and back to the last. */
+  /** Moves the outline. If there is none, forward leads to the first text and back to the last. */
   move(by) {
     const last = this.#cards.length - 1;
-    const position = this.#current === null ? (by > 0 ? 0 : last) : this.#current + by;
+    const start = by > 0 ? 0 : last;
+    const position = this.#current === null ? start : this.#current + by;
     if (last >= 0) this.select(Math.max(0, Math.min(position, last)));
   }
 
@@ -74,20 +82,20 @@ export class Documents {
     if (scroll) this.#cards[position]?.scrollIntoView({ block: "nearest" });
   }
 
-  /** The marks are one step for Undo. */
+  /** Sends the marks as one step for Undo, and outlines the next text to do. */
   #mark(position, marks) {
     const actions = marks.map((mark) => actionFor(position, mark));
     if (actions.length) this.#teach(actions, actionFor(position, this.#marks[position]));
-    this.select(this.#unmarked(position + 1));
+    this.select(this.#nextUnmarked(position + 1));
   }
 
-  /** The first text from here on, and then from the top, that has neither a label nor a skip. */
-  #unmarked(from) {
+  /** Returns the first text from here on, and then from the top, that has neither a label nor a skip. */
+  #nextUnmarked(from) {
     const open = [...this.#marks.keys()].filter((at) => this.#marks[at].label === null && !this.#marks[at].skipped);
     return open.find((position) => position >= from) ?? open[0] ?? null;
   }
 
-  #guess(line, suggestion) {
+  #showGuess(line, suggestion) {
     if (!suggestion) return line.append(_("The computer has no guess yet."));
     const topic = document.createElement("strong");
     topic.textContent = _("The computer's guess: {topic}", { topic: this.#names[suggestion.label] });
@@ -95,7 +103,7 @@ export class Documents {
     if (suggestion.words.length) line.append(" · ", _("Strongest words: {words}", { words: suggestion.words.join(", ") }));
   }
 
-  #card(text, position) {
+  #makeCard(text, position) {
     const card = document.getElementById("document").content.firstElementChild.cloneNode(true);
     card.querySelector(".text").textContent = text;
     card.querySelector(".text").setAttribute("aria-label", _("Text {number}", { number: position + 1 }));
@@ -116,7 +124,7 @@ export class Documents {
   }
 }
 
-/** The action that leaves a text with this mark. */
+/** Returns the action that leaves a text with this mark. */
 function actionFor(position, { label = null, skipped = false }) {
   if (label !== null) return { name: "label_doc", data: { position, label } };
   return { name: skipped ? "skip_doc" : "unlabel_doc", data: { position } };

@@ -13,13 +13,13 @@ const undoButton = document.getElementById("undo");
 const submitButton = document.getElementById("submit");
 const hasButtons = Boolean(document.getElementById("document").content.querySelector("[data-label]"));
 let round, waitTimer;
-let isSpent = false;
+let isBudgetSpent = false;
 let undoable = [];
 let submittedAt = -Infinity;
 
 /** Sends the actions of one step, and remembers the action that would take it back, if there is one. */
 function teach(actions, inverse) {
-  if (isSpent) return;
+  if (isBudgetSpent) return;
   if (inverse) undoable.push(inverse);
   else undoable = [];
   submittedAt = -Infinity;
@@ -28,7 +28,7 @@ function teach(actions, inverse) {
 
 function undo() {
   const inverse = undoable.pop();
-  if (!inverse || isSpent) return;
+  if (!inverse || isBudgetSpent) return;
   act(inverse.name, { ...inverse.data, round });
   if ("position" in inverse.data) documents.select(inverse.data.position);
 }
@@ -44,7 +44,10 @@ function submit() {
 function showWait(waiting) {
   const note = document.getElementById("learning");
   const say = () => (note.textContent = _("The computer is learning from your work…"));
-  if (waiting) return (waitTimer ??= setTimeout(say, NOTICEABLE_WAIT_MS));
+  if (waiting) {
+    waitTimer ??= setTimeout(say, NOTICEABLE_WAIT_MS);
+    return;
+  }
   clearTimeout(waitTimer);
   waitTimer = undefined;
   note.textContent = "";
@@ -64,6 +67,7 @@ const KEYS = {
 };
 
 onShortcut((key) => {
+  // The keys 1 to 9 choose the first nine classes, and 0 the tenth.
   const label = hasButtons && /^\d$/.test(key) ? (Number(key) + 9) % 10 : Infinity;
   return label < page.classes.length ? () => documents.label(label) : KEYS[key];
 });
@@ -82,12 +86,13 @@ begin({
     const given = documents.update(state, ofThisRound) + words.update(state.words, pending);
     const waiting = ofThisRound.some((action) => action.name === "submit");
     if (page.budget) {
-      isSpent = given >= page.budget;
-      const [counter, left] = [document.getElementById("budget"), String(Math.max(page.budget - given, 0))];
+      isBudgetSpent = given >= page.budget;
+      const counter = document.getElementById("budget");
+      const left = String(Math.max(page.budget - given, 0));
       if (counter.textContent !== left) counter.textContent = left;
     }
-    undoButton.disabled = isSpent || !undoable.length;
-    submitButton.disabled = isSpent || waiting;
+    undoButton.disabled = isBudgetSpent || !undoable.length;
+    submitButton.disabled = isBudgetSpent || waiting;
     showWait(waiting);
   },
   refused(action, reason) {

@@ -20,9 +20,9 @@ export class Words {
     this.#prompt = prompt;
   }
 
-  /** Shows the server's words with the unsent actions applied, and gives their number. */
-  update(standing, pending) {
-    let words = standing;
+  /** Shows the server's words with the unsent actions applied, and returns their number. */
+  update(saved, pending) {
+    let words = saved;
     for (const { name, data } of pending.filter((action) => action.name.endsWith("_word"))) {
       const word = name === "label_word" ? data.word : tidy(data.word);
       words = words.filter((other) => ![word, data.word].includes(other.word) || other.label !== data.label);
@@ -30,20 +30,20 @@ export class Words {
       if (name !== "unlabel_word") words = [...words, added];
     }
     const byColumn = this.#columns.map((column) => words.filter((word) => word.label === column.label));
-    const most = Math.max(1, ...byColumn.map((own) => own.length));
+    const most = Math.max(1, ...byColumn.map((each) => each.length));
     for (const column of this.#columns) column.update(byColumn[column.label], most);
     if (this.#page.coaching) this.#coach(byColumn);
     return words.length;
   }
 
-  /** The round's prompt stays up for as long as what it says is true. */
+  /** Shows the round's prompt for as long as what it says is true. */
   #coach(byColumn) {
     const label = this.#prompt?.label;
-    const fewest = Math.min(...byColumn.map((own) => own.length));
+    const fewest = Math.min(...byColumn.map((each) => each.length));
     const neglected = byColumn[label]?.length === fewest;
     const nothingTyped = label === null && !byColumn.flat().some((word) => word.typed);
     let text = _("The bars show how evenly your words cover the topics.");
-    if (nothingTyped) text = _("Tip: try typing a word of your own for a topic.");
+    if (nothingTyped) text = _("Tip: try typing a word of your each for a topic.");
     const topic = this.#page.classes[label];
     if (neglected) text = _("Tip: {topic} has the fewest words. Can you give it one?", { topic });
     const coach = document.getElementById("coach");
@@ -61,7 +61,7 @@ export class Words {
     (document.getElementById("find-column") ?? this.#columns[0]?.input)?.focus();
   }
 
-  /** A typed word's refusal is shown under its box. */
+  /** Shows the refusal of a typed word under its box, and returns whether it did. */
   refused(action, reason) {
     if (action.name !== "volunteer_word" || document.getElementById("task").inert) return false;
     this.#columns[action.data.label].say(reason, true);
@@ -146,7 +146,7 @@ class Column {
   }
 
   #has(word) {
-    return this.#words.some((own) => own.word === word);
+    return this.#words.some((each) => each.word === word);
   }
 
   #action(name, word) {
@@ -159,10 +159,12 @@ class Column {
   }
 
   #remove(word) {
-    const { typed } = this.#words.find((own) => own.word === word);
+    const { typed } = this.#words.find((each) => each.word === word);
     const shown = [...this.node.querySelectorAll(".suggested button")].some((button) => button.value === word);
-    const again = typed ? "volunteer_word" : shown ? "label_word" : undefined;
-    this.#teach([this.#action("unlabel_word", word)], again && this.#action(again, word));
+    let inverse; // A suggested word that has left the list cannot be labelled again.
+    if (typed) inverse = this.#action("volunteer_word", word);
+    else if (shown) inverse = this.#action("label_word", word);
+    this.#teach([this.#action("unlabel_word", word)], inverse);
   }
 
   #chip({ word, known }) {
@@ -173,7 +175,7 @@ class Column {
   }
 }
 
-/** What the server will probably make of a typed word, to show until it has answered. */
+/** Returns what the server will probably make of a typed word, to show until it has answered. */
 function tidy(typed) {
   const word = typed.toLowerCase().normalize("NFC");
   return /\p{L}/u.test(word) ? word.replace(/^[\p{P}\p{S}]+|[\p{P}\p{S}]+$/gu, "") : word;

@@ -3,13 +3,13 @@ import json
 import pytest
 
 from crowdtrial.study.corpus.words import word_rules
-from crowdtrial.study.labelling.highlights import Span, pieces, spans_in, spans_of_words
+from crowdtrial.study.labelling.highlights import Span, parse_spans, pieces, spans_of_words
 
 TEXT = "😀 Good start, bad end. Goodness!"
 
 
 def marked(cell, text=TEXT, untidied=None):
-    spans = spans_in(cell, text, untidied or text, lambda name: name or "")
+    spans = parse_spans(cell, text, untidied or text, lambda name: name or "")
     assert "".join(piece for piece, _ in pieces(text, spans)) == text
     return [(piece, label) for piece, label in pieces(text, spans) if label is not None]
 

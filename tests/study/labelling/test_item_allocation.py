@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crowdtrial.config.labelling import LabellingSettings
-from crowdtrial.study.labelling.item_allocation import Deck, mixed_in, seeded_order
+from crowdtrial.study.labelling.item_allocation import Deck, seeded_order, with_attention_items
 
 
 def deck(strata, seed=1, **task):
@@ -23,7 +23,7 @@ def dealt(deck, seat=0, met=(), practice=False):
 def test_shares_give_every_item_its_raters_in_each_block_and_nobody_an_item_twice(size, each, raters, blocks, practice):
     size = max(size, each * (blocks + practice))
     shared = deck(size, items_per_person=each)
-    people, counts = shared.people_for(raters), [Counter() for _ in range(blocks)]
+    people, counts = shared.people_needed(raters), [Counter() for _ in range(blocks)]
     for seat in range(people):
         met = set(dealt(shared, seat, practice=True)) if practice else set()
         for block in counts:
@@ -68,6 +68,6 @@ def test_a_stratified_sample_keeps_the_shares(seed):
 def test_attention_items_are_spread_out_and_never_first():
     items = list("abcdefghij")
     for seed in range(50):
-        mixed = mixed_in(items, ["X", "Y"], Random(seed))
+        mixed = with_attention_items(items, ["X", "Y"], Random(seed))
         assert [name for name in mixed if name.islower()] == items
         assert 0 < mixed.index("X") <= 5 < mixed.index("Y")

@@ -111,7 +111,7 @@ def test_people_get_the_test_set_and_the_unlabelled_and_the_learner_gets_neither
 
 def test_the_presets_model_is_sometimes_right_and_sometimes_wrong(tmp_path):
     materials = load_materials(preset_study("assisted"), tmp_path)
-    sample = [materials.items[name] for name in materials.deck.ids[: materials.deck.each]]
+    sample = [materials.items[name] for name in materials.deck.ids[: materials.deck.per_person]]
     assert 0.6 <= sum(item.advice.label == item.gold for item in sample) / len(sample) <= 0.8
     assert not {document.id for document in materials.training} & set(materials.items)
 
@@ -141,5 +141,5 @@ def test_init_fits_the_preset_to_what_a_corpus_has(tmp_path, header, conditions,
     assert {key: value for key, value in settings["task"].items() if key in (*MODEL, "learner")} == model
     assert len(settings["conditions"]) == conditions
     with open_workspace(tmp_path) as workspace:
-        assert workspace.task.materials.deck.each == (6 if "learner" in model else 12)
+        assert workspace.task.materials.deck.per_person == (6 if "learner" in model else 12)
         assert workspace.task.facts()["classes"] == (["fine", "poor"] if model else ["yes", "no"])
