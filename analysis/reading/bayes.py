@@ -14,22 +14,22 @@ PRIORS = (
 
 
 def rates_log_bf(first: ArrayLike, second: ArrayLike) -> float:
-    """Two samples of yes (1) and no (0): two rates against one, each with a uniform prior."""
+    """Compare two samples of yes (1) and no (0): two rates against one, each with a uniform prior."""
     a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
     if not (a.size and b.size):
         return math.nan
-    apart_a, apart_b, together = (betaln(1 + x.sum(), 1 + x.size - x.sum()) for x in (a, b, np.concatenate([a, b])))
-    return float(apart_a + apart_b - together) / math.log(10)
+    only_a, only_b, together = (betaln(1 + x.sum(), 1 + x.size - x.sum()) for x in (a, b, np.concatenate([a, b])))
+    return float(only_a + only_b - together) / math.log(10)
 
 
 def means_log_bf(first: ArrayLike, second: ArrayLike) -> float:
-    """Two independent Gaussian samples. NaN if either has fewer than two values, or neither varies."""
+    """Compare two independent Gaussian samples. It is NaN if either has fewer than two values, or neither varies."""
     a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
     if min(a.size, b.size) < 2:
         return math.nan
-    freedom = a.size + b.size - 2
-    variance = (a.size * a.var() + b.size * b.var()) / freedom
-    return _jzs(a.mean() - b.mean(), variance, a.size * b.size / (a.size + b.size), freedom)
+    df = a.size + b.size - 2
+    variance = (a.size * a.var() + b.size * b.var()) / df
+    return _jzs(a.mean() - b.mean(), variance, a.size * b.size / (a.size + b.size), df)
 
 
 def paired_log_bf(differences: ArrayLike) -> float:
@@ -37,13 +37,13 @@ def paired_log_bf(differences: ArrayLike) -> float:
     return _jzs(d.mean(), d.var(ddof=1), d.size, d.size - 1) if d.size > 1 else math.nan
 
 
-def _jzs(difference: float, variance: float, size: float, freedom: int) -> float:
-    """Rouder, Speckman, Sun, Morey and Iverson (2009), equation 1, summed over ln g so that no term overflows."""
+def _jzs(difference: float, variance: float, size: float, df: int) -> float:
+    """Evaluate equation 1 of Rouder, Speckman, Sun, Morey and Iverson (2009), over ln g so that no term overflows."""
     if variance < 1e-20:
         return math.nan
-    ratio = difference**2 * size / variance / freedom
+    ratio = difference**2 * size / variance / df
     log_g, step = np.linspace(-12, 80, 1841, retstep=True)
     g = np.exp(log_g)
-    likelihood = -np.log1p(size * g) / 2 - (freedom + 1) / 2 * (np.log1p(ratio / (1 + size * g)) - np.log1p(ratio))
+    likelihood = -np.log1p(size * g) / 2 - (df + 1) / 2 * (np.log1p(ratio / (1 + size * g)) - np.log1p(ratio))
     prior = math.log(CAUCHY_SCALE / math.sqrt(2 * math.pi)) - log_g / 2 - CAUCHY_SCALE**2 / (2 * g)
     return float(logsumexp(likelihood + prior) + math.log(step)) / math.log(10)

@@ -18,14 +18,14 @@ MIN_POINTS = 3
 
 
 def means_by(answers: pd.DataFrame, unit: str) -> pd.DataFrame:
-    """A row per condition and `unit` (`item` or `type`): the `answers`, and each measure's mean and standard error."""
+    """Return each measure's mean and standard error, for each condition and `unit` (`item` or `type`)."""
     groups = answers.astype({"yes": float}).groupby(["condition", unit])[list(MEASURES)]
     means = groups.mean().join(groups.sem().add_suffix("_se")).assign(answers=groups.size())
     return means.reset_index()
 
 
 def condition_differences(answers: pd.DataFrame, conditions: Sequence[str], unit: str) -> pd.DataFrame:
-    """The first condition against each other one, for every `unit` and measure.
+    """Compare the first condition with each other one, for every `unit` and measure.
 
     `log10_bf` pools the decisions, as the paper does. `log10_bf_participants` compares each person's mean instead,
     so it does not take one person's decisions for independent.
@@ -45,7 +45,7 @@ def condition_differences(answers: pd.DataFrame, conditions: Sequence[str], unit
 
 
 def type_differences(answers: pd.DataFrame) -> pd.DataFrame:
-    """Confidence in each pair of types, over all conditions: paired on each participant's mean."""
+    """Compare confidence in each pair of types, over all conditions, paired on each participant's mean."""
     means = answers.pivot_table(index="participant", columns="type", values="confidence")
     rows = []
     for first, second in combinations(means.columns, 2):
@@ -55,31 +55,32 @@ def type_differences(answers: pd.DataFrame) -> pd.DataFrame:
 
 
 def slopes(answers: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
-    """The least-squares line through the origin, of mean words read in each other condition on those in the first.
+    """Fit a line through the origin, of the mean words read in each other condition on those in the first.
 
     `r2` is the share of the variance about the mean that it explains. Statistics packages print `r2_uncentred`.
     """
+    from statsmodels.regression.linear_model import OLS
+
     rows = []
     for unit in ("type", "item"):
         means = answers.pivot_table(index=unit, columns="condition", values="words_read")
         for other in conditions[1:]:
             x, y = means[[conditions[0], other]].dropna().to_numpy().T
             if x.any() and y.any():
-                slope = x @ y / (x @ x)
-                error, spread = ((y - slope * x) ** 2).sum(), ((y - y.mean()) ** 2).sum()
-                r2 = 1 - error / spread if spread else np.nan
-                rows.append((unit, conditions[0], other, len(x), slope, r2, 1 - error / (y @ y)))
+                fit = OLS(y, x, hasconst=False).fit()
+                r2 = 1 - fit.ssr / fit.centered_tss if fit.centered_tss else np.nan
+                rows.append((unit, conditions[0], other, len(x), fit.params[0], r2, fit.rsquared))
     return pd.DataFrame(rows, columns=["unit", "first", "second", "points", "slope", "r2", "r2_uncentred"])
 
 
 def words_read_counts(answers: pd.DataFrame) -> pd.DataFrame:
-    """How many `answers` of each condition and decision came after each number of words (the paper's figure 8)."""
+    """Count the `answers` of each condition and decision after each number of words (the paper's figure 8)."""
     labelled = answers.assign(decision=np.where(answers["yes"], "yes", "no"))
     return labelled.groupby(["condition", "decision", "words_read"]).size().reset_index(name="answers")
 
 
 def evidence_counts(answers: pd.DataFrame, evidence: Mapping[str, Floats]) -> pd.DataFrame:
-    """How many of `all_words` read, and of the `last_words` before a decision, had each whole number of nats.
+    """Count `all_words` read, and the `last_words` before a decision, at each whole number of nats.
 
     Evidence is rounded to the nearest (the paper's figure 9).
     """

@@ -14,13 +14,13 @@ _FLAT = 1e-12
 
 
 def pearson(rows: ArrayLike, observed: Floats) -> Floats:
-    """Each row's correlation with `observed`, or NaN where either does not vary."""
+    """Return each row's correlation with `observed`, or NaN where either does not vary."""
     x = np.asarray(rows, dtype=float)
     return _from_sums(x @ np.ones(len(observed)), np.einsum("...i,...i", x, x), x @ _centred(observed), observed)
 
 
 def correlate_balance(first_passage: FirstPassage, yes: Cells, no: Cells, observed: Floats) -> Floats:
-    """A few hundred pairs at a time, so that the work stays within the processor's cache."""
+    """Correlate the balance of evidence, a few hundred pairs at a time so as to stay within the processor's cache."""
     step = max(_CHUNK_VALUES // len(observed), 1)
     chunks = (first_passage.balance(yes[at : at + step], no[at : at + step]) for at in range(0, len(yes), step))
     return np.concatenate([pearson(chunk, observed) for chunk in chunks])
@@ -33,7 +33,7 @@ def correlate_words(
     observed: Floats,
     measure: Callable[[Ints], ArrayLike] = np.asarray,
 ) -> Floats:
-    """For a `measure` of the words read, at a cost for each pair that does not grow with the number of streams.
+    """Correlate a `measure` of the words read, at a cost for each pair that does not grow with the streams.
 
     A stream ends at its yes time once the no threshold is high enough, and otherwise at its no time. So a sum over
     streams is two running totals of steps, one along each axis.
@@ -53,7 +53,7 @@ def correlate_words(
 
 
 def _distinct(times: Ints, cells: Cells) -> tuple[Ints, Cells]:
-    """The different rows of `times` that `cells` span, and each cell's place among them."""
+    """Return the different rows of `times` that `cells` span, and each cell's place among them."""
     used = np.arange(cells.min(), cells.max() + 1)
     starts = np.r_[True, (times[used[1:]] != times[used[:-1]]).any(axis=1)]
     place = np.zeros(len(times), dtype=np.int16)
@@ -62,7 +62,7 @@ def _distinct(times: Ints, cells: Cells) -> tuple[Ints, Cells]:
 
 
 def _running(values: Floats, start: Cells, width: int) -> Floats:
-    """Cell (i, j) is the sum of the `values` in row i whose `start` is j or less."""
+    """Return a matrix whose cell (i, j) is the sum of the `values` in row i whose `start` is j or less."""
     flat = np.arange(len(values))[:, None] * (width + 1) + start
     steps = np.bincount(flat.ravel(), values.ravel(), len(values) * (width + 1)).reshape(-1, width + 1)
     return np.asarray(np.cumsum(steps, axis=1, out=steps)[:, :width], dtype=float)
@@ -73,7 +73,7 @@ def _centred(observed: Floats) -> Floats:
 
 
 def _from_sums(total: Floats, squares: Floats, products: Floats, observed: Floats) -> Floats:
-    """From the sums of x, of its square, and of its product with the centred observations."""
+    """Return Pearson's r from the sums of x, of its square, and of its product with the centred observations."""
     spread, observed_spread = squares - total**2 / len(observed), len(observed) * observed.var()
     varies = (spread > _FLAT * squares) & (observed_spread > _FLAT * (observed @ observed))
     return np.asarray(np.clip(products / np.sqrt(np.where(varies, spread * observed_spread, np.nan)), -1, 1))

@@ -34,29 +34,29 @@ class Lexicon:
     vocabulary: Mapping[str, int]
     values: Floats
     log_prior_odds: Floats
-    holders: NDArray[np.intp]
+    document_frequency: NDArray[np.intp]
     """For each word, how many training texts have it."""
 
     def commonest(self, number: int) -> list[str]:
         words = list(self.vocabulary)
-        return [words[row] for row in np.argsort(-self.holders, kind="stable")[:number]]
+        return [words[row] for row in np.argsort(-self.document_frequency, kind="stable")[:number]]
 
     def rows(self, text: str) -> list[int]:
-        """The row of `values` for each word of the text."""
+        """Return the row of `values` for each word of the text."""
         return list(map(self.vocabulary.get, self.split(text), repeat(-1)))
 
     def stream(self, text: str, topic: str) -> Iterator[float]:
-        """The evidence of each word in turn. Words that are not asked for are never looked up."""
+        """Yield the evidence of each word in turn. Words that are not asked for are never looked up."""
         column = self.values[:, self._column(topic)]
         return (float(column[self.vocabulary.get(word, -1)]) for word in self.split(text))
 
     def strengths(self, texts: Iterable[str]) -> Iterator[Floats]:
-        """For each text, each word's absolute evidence, averaged over the topics."""
+        """Yield, for each text, each word's absolute evidence, averaged over the topics."""
         strength = np.abs(self.values).mean(axis=1)
         return (strength[self.rows(text)] for text in texts)
 
     def prior(self, topic: str) -> float:
-        """The log odds that a training text is about the topic."""
+        """Return the log odds that a training text is about the topic."""
         return float(self.log_prior_odds[self._column(topic)])
 
     def _column(self, topic: str) -> int:
@@ -71,7 +71,7 @@ def learn_evidence(
     topics: Collection[str] | None = None,
     split: Split | None = None,
 ) -> Lexicon:
-    """ln(p(word | topic) / p(word | not topic)), with both probabilities raised to at least `settings.floor`.
+    """Learn ln(p(word | topic) / p(word | not topic)), with both probabilities at least `settings.floor`.
 
     Of `topics` (by default, all), it keeps those that some of the texts are about and some are not.
     `split` takes the place of `settings.words`.
@@ -90,7 +90,7 @@ def learn_evidence(
         vocabulary=vocabulary,
         values=np.vstack([np.log(inside / outside), np.zeros(about.shape[1])]),
         log_prior_odds=np.log(about.sum(axis=0) / (~about).sum(axis=0)),
-        holders=np.bincount(counts.indices, minlength=len(vocabulary)),
+        document_frequency=np.bincount(counts.indices, minlength=len(vocabulary)),
     )
 
 
@@ -119,7 +119,7 @@ def _probabilities(counts: Floats, floor: float) -> Floats:
 
 
 def evidence_by_position(streams: Iterable[Floats]) -> pd.DataFrame:
-    """The mean absolute `evidence` and the number of `words` in each twentieth of a text (the paper's figure 1).
+    """Return the mean absolute `evidence` and the `words` in each twentieth of a text (the paper's figure 1).
 
     `position` is the middle of the twentieth, from 0 to 1.
     """

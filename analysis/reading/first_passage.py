@@ -51,7 +51,7 @@ class FirstPassage:
 
     @classmethod
     def of(cls, texts: Iterable[tuple[Floats, ArrayLike]], model: Model, levels: Floats) -> Self:
-        """Each text is its evidence (a row per word, a column per topic) and those topics' log prior odds."""
+        """Time the texts. Each is its evidence (a row per word, a column per topic) and the topics' log prior odds."""
         yes, no, length, forced_yes = [], [], [], []
         for evidence, prior in texts:
             pro, con = _totals(evidence, prior, model)
@@ -75,13 +75,13 @@ class FirstPassage:
         return np.asarray(np.minimum(np.minimum(self.yes.time[yes], self.no.time[no]), self.length))
 
     def balance(self, yes: Index, no: Index) -> Floats:
-        """Totals only grow in the accumulator, so each has its smaller value at the earlier passage."""
+        """Return the accumulator's balance of evidence. Its totals only grow, so the earlier passage has the smaller."""
         pro = np.minimum(self.yes.pro.take(yes, axis=0), self.no.pro.take(no, axis=0))
         con = np.minimum(self.yes.con.take(yes, axis=0), self.no.con.take(no, axis=0))
         return balance_confidence(pro, con, self.levels[yes, None], self.levels[no, None])
 
     def first_yes(self) -> NDArray[np.intp]:
-        """For each yes threshold and stream, the index of the lowest no threshold at which the answer is yes.
+        """Return, for each yes threshold and stream, the index of the lowest no threshold that gives a yes.
 
         Raising the no threshold can only turn a no into a yes. `len(levels)` stands for never.
         """
@@ -90,7 +90,7 @@ class FirstPassage:
 
 
 def _totals(evidence: Floats, prior: ArrayLike, model: Model) -> tuple[Floats, Floats]:
-    """The totals for and against after 0, 1, 2, ... words."""
+    """Return the totals for and against after 0, 1, 2, ... words."""
     if model is Model.RANDOM_WALK:
         state = np.vstack([np.broadcast_to(prior, evidence.shape[1]), evidence]).cumsum(axis=0)
         return state, -state
@@ -99,7 +99,7 @@ def _totals(evidence: Floats, prior: ArrayLike, model: Model) -> tuple[Floats, F
 
 
 def _side(peak: Floats, pro: Floats, con: Floats, levels: Floats) -> Side:
-    """`peak` is the highest that this side's total has been after each word."""
+    """Time one side's passages, from `peak`, the highest that its total has been after each word."""
     time = 1 + (peak <= levels[:, None, None]).sum(axis=1, dtype=np.int32)
     last = np.minimum(time, len(peak)), np.arange(peak.shape[1])
     return Side(time, pro[last], con[last])

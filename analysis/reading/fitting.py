@@ -37,7 +37,7 @@ class Observed:
 
 @dataclass(frozen=True)
 class ThresholdFit:
-    """The decision region: every pair of thresholds that reproduces `matched` decisions, the most that any does.
+    """The fitting region: every pair of thresholds that reproduces `matched` decisions, the most that any does.
 
     `yes` and `no` index `first_passage.levels`, with an entry for each pair of the region. `words_r` is the pair's
     correlation with the words read, NaN where either does not vary.
@@ -52,8 +52,8 @@ class ThresholdFit:
 
     @cached_property
     def best(self) -> int:
-        """The pair with the highest correlation; of several, the middle one in the grid's order."""
-        r = np.fmax(self.words_r, -2)
+        """Return the index of the pair with the highest correlation, or of the middle one among several."""
+        r = np.nan_to_num(self.words_r, nan=-2)  # below any correlation
         tied = np.flatnonzero(r >= r.max() - 1e-12)
         return int(tied[len(tied) // 2])
 
@@ -67,7 +67,7 @@ class ThresholdFit:
 
     @cached_property
     def close(self) -> Bools:
-        """The close region: the pairs whose correlation lies within the Fisher 95% interval of the best."""
+        """Mark the close region: the pairs whose correlation lies within the Fisher 95% interval of the best."""
         best, documents = self.words_r[self.best], len(self.observed.yes)
         if np.isnan(best) or documents < MIN_DOCUMENTS:
             return np.ones(len(self.yes), dtype=bool)
@@ -75,13 +75,14 @@ class ThresholdFit:
         return np.asarray(self.words_r >= min(np.tanh(z), best - 1e-12))
 
     def at(self, thresholds: Thresholds) -> Bools:
-        """Which pair of the decision region, if any, is the grid's nearest to these thresholds."""
+        """Mark the pair of the fitting region, if any, that is the grid's nearest to these thresholds."""
         yes, no = (np.abs(self.first_passage.levels - value).argmin() for value in (thresholds.yes, thresholds.no))
         return np.asarray((self.yes == yes) & (self.no == no))
 
     def confidence_r(self, pairs: slice = slice(None)) -> tuple[Floats, Floats]:
-        """The correlations of the readers' confidence with the balance of evidence, and with the words-read measure."""
-        first_passage, yes, no, rated = self.first_passage, self.yes[pairs], self.no[pairs], self.observed.confidence
+        """Correlate the readers' confidence with the balance of evidence, and with the words-read measure."""
+        first_passage, rated = self.first_passage, self.observed.confidence
+        yes, no = self.yes[pairs], self.no[pairs]
         speed = correlate_words(first_passage, yes, no, rated, speed_confidence)
         if first_passage.model is Model.RANDOM_WALK:
             return np.full(len(yes), np.nan), speed
@@ -101,15 +102,17 @@ class Validation:
 def fit_thresholds(first_passage: FirstPassage, observed: Observed) -> ThresholdFit:
     matches = _matches(first_passage, observed.yes)
     matched = matches.max()
-    region, cells = matches == matched, np.arange(len(matches), dtype=np.int16)
-    yes, no = cells.repeat(np.count_nonzero(region, axis=1)), np.broadcast_to(cells, region.shape)[region]
+    region = matches == matched
+    cells = np.arange(len(matches), dtype=np.int16)
+    yes = cells.repeat(np.count_nonzero(region, axis=1))
+    no = np.broadcast_to(cells, region.shape)[region]
     return ThresholdFit(
         first_passage, observed, int(matched), yes, no, correlate_words(first_passage, yes, no, observed.words_read)
     )
 
 
 def cross_validate(first_passage: FirstPassage, observed: Observed) -> Validation:
-    """Every fifth document is held out in turn, and the correlations are over all the held-out predictions."""
+    """Hold out every fifth document in turn, and correlate over all the held-out predictions."""
     streams = np.arange(len(observed.yes))
     decisions, words, balance = np.empty((3, len(streams)))
     for fold in range(min(FOLDS, len(streams))):
@@ -127,7 +130,7 @@ def cross_validate(first_passage: FirstPassage, observed: Observed) -> Validatio
 
 
 def _matches(first_passage: FirstPassage, yes: Bools) -> NDArray[np.int16]:
-    """How many decisions each pair reproduces. Along the no axis, the count changes only where an answer flips."""
+    """Count the decisions that each pair reproduces. Along the no axis, that changes only where an answer flips."""
     size = len(first_passage.levels)
     changes = np.zeros((size, size + 1), dtype=np.int16)
     changes[:, 0] = np.count_nonzero(~yes)

@@ -40,7 +40,7 @@ class Fitter:
         return self.first_passage[model].take(self.items.get_indexer(items))
 
     def fit(self, model: Model, means: pd.DataFrame) -> ThresholdFit:
-        """`means` has a row per item: the share of `yes`, the `words_read` and the `confidence`."""
+        """Fit the model to `means`, which has each item's share of `yes`, `words_read` and `confidence`."""
         yes, words, confidence = (means[name].to_numpy(float) for name in ("yes", "words_read", "confidence"))
         return fit_thresholds(self.streams(model, means.index), Observed(yes > 0.5, words, confidence))
 
@@ -59,19 +59,19 @@ def item_means(answers: pd.DataFrame) -> pd.DataFrame:
 
 
 def agreed(means: pd.DataFrame) -> pd.DataFrame:
-    """The items on which at least 90% of the readers made the same decision."""
+    """Return the items on which at least 90% of the readers made the same decision."""
     return means[np.maximum(means["yes"], 1 - means["yes"]) >= AGREEMENT - 1e-12]
 
 
 def fit_condition(fitter: Fitter, condition: str, answers: pd.DataFrame, true: Thresholds | None) -> Iterator[ModelFit]:
-    """Nothing, if readers agree on too few items. `true` are the thresholds of simulated readers."""
+    """Yield each model's fit, unless readers agree on too few items. `true` are simulated readers' thresholds."""
     means = item_means(answers)
     fitted = agreed(means)
     if len(fitted) < MIN_DOCUMENTS:
         return
     for model in Model:
         fit = fitter.fit(model, fitted)
-        everywhere = fitter.streams(model, means.index).words_read(*fit.best_pair)
+        words_on_all_items = fitter.streams(model, means.index).words_read(*fit.best_pair)
         balance, speed = fit.confidence_r()
         validation = cross_validate(fit.first_passage, fit.observed)
         summary = {
@@ -79,7 +79,7 @@ def fit_condition(fitter: Fitter, condition: str, answers: pd.DataFrame, true: T
             "model": model.label,
             **best_of(fit),
             "agreed_yes": int(fit.observed.yes.sum()),
-            "words_r_all_documents": float(pearson(everywhere, means["words_read"].to_numpy())),
+            "words_r_all_documents": float(pearson(words_on_all_items, means["words_read"].to_numpy())),
             "max_balance_r": float(np.fmax.reduce(balance)),
             "max_speed_r": float(np.fmax.reduce(speed)),
             **_extent("region", fit, np.ones(len(fit.yes), dtype=bool)),
@@ -96,7 +96,7 @@ def fit_condition(fitter: Fitter, condition: str, answers: pd.DataFrame, true: T
 
 
 def fit_participants(fitter: Fitter, answers: pd.DataFrame) -> Sequence[dict[str, object]]:
-    """The accumulator's fit to each reader of one condition, on the items that the condition agrees on."""
+    """Fit the accumulator to each reader of one condition, on the items that the condition agrees on."""
     kept = answers[answers["item"].isin(agreed(item_means(answers)).index)]
     rows = []
     for (participant, condition), own in kept.groupby(["participant", "condition"]):
@@ -109,6 +109,7 @@ def fit_participants(fitter: Fitter, answers: pd.DataFrame) -> Sequence[dict[str
 
 
 def best_of(fit: ThresholdFit) -> dict[str, object]:
+    """Return the best pair of thresholds and how well it fits, as the columns of a row."""
     balance, speed = fit.confidence_r(slice(fit.best, fit.best + 1))
     return {
         "documents": len(fit.observed.yes),

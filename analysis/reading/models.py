@@ -38,7 +38,10 @@ class Thresholds:
 
 @dataclass(frozen=True)
 class ModelAnswer:
-    """`forced` says that the text ended first. Confidences run from 0 to 1; only the accumulator has a `balance`."""
+    """A model's decision. `forced` says that the text ended first.
+
+    Confidences run from 0 to 1, and only the accumulator has a `balance`.
+    """
 
     yes: bool
     words_read: int
@@ -47,17 +50,17 @@ class ModelAnswer:
 
     @property
     def speed(self) -> float:
-        """The words-read measure of confidence."""
+        """Return the words-read measure of confidence."""
         return float(speed_confidence(self.words_read))
 
     @property
     def confidence(self) -> float:
-        """The balance of evidence where the model has one, and otherwise the words-read measure."""
+        """Return the balance of evidence where the model has one, and otherwise the words-read measure."""
         return self.speed if self.balance is None else self.balance
 
 
 def classify(lexicon: Lexicon, text: str, topic: str, model: Model, thresholds: Thresholds) -> ModelAnswer:
-    """Whether the text is about the topic, from as few of its words as the thresholds allow."""
+    """Decide whether the text is about the topic, from as few of its words as the thresholds allow."""
     return decide(lexicon.stream(text, topic), model, thresholds, lexicon.prior(topic))
 
 
@@ -85,7 +88,7 @@ def decide(evidence: Iterable[float], model: Model, thresholds: Thresholds, prio
 
 
 def balance_confidence(pro: ArrayLike, con: ArrayLike, yes_threshold: ArrayLike, no_threshold: ArrayLike) -> Floats:
-    """Equation 3, multiplied through by both thresholds, so that a threshold of zero gives its limit."""
+    """Evaluate equation 3, multiplied through by both thresholds, so that a threshold of zero gives its limit."""
     first, second = np.multiply(pro, no_threshold, dtype=float), np.multiply(con, yes_threshold, dtype=float)
     total = first + second
     if total.all():
@@ -95,5 +98,5 @@ def balance_confidence(pro: ArrayLike, con: ArrayLike, yes_threshold: ArrayLike,
 
 
 def speed_confidence(words_read: ArrayLike) -> Floats:
-    """One over the words read, or 0 for an empty text. The paper says only that more words mean less confidence."""
+    """Return one over the words read, or 0 for none. The paper says only that more words mean less confidence."""
     return np.asarray(np.greater(words_read, 0) / np.maximum(words_read, 1))

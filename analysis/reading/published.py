@@ -99,5 +99,5 @@ TYPE_CONFIDENCE_BF = {
 
 
 def item_names() -> set[str]:
-    """Table 1, which the preset holds."""
+    """Return the items of the paper's Table 1, which the preset holds."""
     return {item.name for item in cast(ReadingStudy, preset_study("reading")).task.items}

@@ -29,15 +29,15 @@ STARTS = ("the prior odds", "zero")
 
 @dataclass(frozen=True)
 class Readers:
-    """`answers` are those of the people analysed, and `conditions` those in which someone is."""
+    """One task's results. `answers` are those of the people analysed, and `conditions` those that have enough."""
 
     cohort: Cohort
-    least: int = 1
+    min_readers: int = 1
     """A condition with fewer readers than this is left out."""
 
     @cached_property
-    def readers(self) -> dict[str, int]:
-        """Of every condition, also one that is left out."""
+    def counts(self) -> dict[str, int]:
+        """Count the readers of every condition, also of one that is left out."""
         counts = self._every_answer.groupby("condition")["participant"].nunique()
         return {condition: int(counts.get(condition, 0)) for condition in self.cohort.conditions}
 
@@ -47,7 +47,7 @@ class Readers:
 
     @cached_property
     def conditions(self) -> list[str]:
-        return [condition for condition, readers in self.readers.items() if readers >= self.least]
+        return [condition for condition, readers in self.counts.items() if readers >= self.min_readers]
 
     @cached_property
     def evidence(self) -> dict[str, Floats]:
@@ -63,7 +63,7 @@ class Readers:
     def overview(self) -> pd.DataFrame:
         rows = []
         for condition, own in self._by_condition.items():
-            settled = agreed(item_means(own))
+            agreed_items = agreed(item_means(own))
             rows.append(
                 {
                     "condition": condition,
@@ -72,8 +72,8 @@ class Readers:
                     **own[list(comparisons.MEASURES)].mean(),
                     "gold_agreement": (own["yes"] == own["gold"]).mean(),
                     "read_to_end": (own["words_read"] == own["words"]).mean(),
-                    "agreed": len(settled),
-                    "agreed_yes": int((settled["yes"] > 0.5).sum()),
+                    "agreed": len(agreed_items),
+                    "agreed_yes": int((agreed_items["yes"] > 0.5).sum()),
                     "paused": int((own["pauses"] > 0).sum()),
                     "reloaded": int(own["reloaded"].sum()),
                 }
@@ -106,7 +106,7 @@ class Readers:
 
     @cached_property
     def timing(self) -> pd.DataFrame:
-        """How long words stayed on the screen. An item's last word is left out, since the decision cuts it short."""
+        """Summarise how long words stayed on the screen, without each item's last, which the decision cuts short."""
         display = self.cohort.analysed["display"]
         last = display.groupby(["participant", "item"])["position"].transform("max")
         spans = display["duration_ms"][display["position"] < last]
@@ -115,12 +115,15 @@ class Readers:
 
     @cached_property
     def true_thresholds(self) -> dict[str, Thresholds]:
-        """Those of simulated readers, by condition."""
-        given = {c.name: c.switches.get("simulated_thresholds") for c in self.cohort.info.conditions}
+        """Return the thresholds of simulated readers, by condition."""
+        if not self.cohort.tables.simulated:
+            return {}
+        given = {each.name: each.switches.get("simulated_thresholds") for each in self.cohort.info.conditions}
         pair = TypeAdapter(tuple[float, float])
         try:
-            simulated = given.items() if self.cohort.tables.simulated else ()
-            return {name: Thresholds(*pair.validate_python(value)) for name, value in simulated if value is not None}
+            return {
+                name: Thresholds(*pair.validate_python(value)) for name, value in given.items() if value is not None
+            }
         except ValidationError as error:
             raise UserError("study.json: simulated_thresholds must be two numbers. Export it again.") from error
 
@@ -142,15 +145,17 @@ class Readers:
 
     @cached_property
     def walks(self) -> pd.DataFrame:
-        """The random walk's best fit to each fitted condition, from the topic's log prior odds and from zero."""
+        """Return the random walk's best fit to each fitted condition, from the log prior odds and from zero."""
         from_zero = Fitter.of(self.evidence, dict.fromkeys(self.evidence, 0.0), [Model.RANDOM_WALK])
-        walks = (each for each in self.model_fits if each.fit.first_passage.model is Model.RANDOM_WALK)
-        return pd.DataFrame(
-            {"condition": each.condition, "start": start, **best_of(fit)}
-            for each in walks
-            for means in [agreed(item_means(self._by_condition[each.condition]))]
-            for start, fit in zip(STARTS, (each.fit, from_zero.fit(Model.RANDOM_WALK, means)), strict=True)
-        ).drop(columns="balance_r", errors="ignore")
+        rows = []
+        for model_fit in self.model_fits:
+            if model_fit.fit.first_passage.model is not Model.RANDOM_WALK:
+                continue
+            means = agreed(item_means(self._by_condition[model_fit.condition]))
+            fits = (model_fit.fit, from_zero.fit(Model.RANDOM_WALK, means))
+            for start, fit in zip(STARTS, fits, strict=True):
+                rows.append({"condition": model_fit.condition, "start": start, **best_of(fit)})
+        return pd.DataFrame(rows).drop(columns="balance_r", errors="ignore")
 
     @cached_property
     def _every_answer(self) -> pd.DataFrame:
@@ -167,7 +172,8 @@ class Readers:
 
 
 def of_all_tasks(results: Sequence[Readers], table: Callable[[Readers], pd.DataFrame]) -> pd.DataFrame:
-    """One table of every task, under a first column `task`."""
-    frames = [frame.assign(task=own.cohort.name) for own in results if len(frame := table(own))]
+    """Return the rows of every task in one table, under a first column `task`."""
+    frames = [table(task).assign(task=task.cohort.name) for task in results]
+    frames = [frame for frame in frames if len(frame)]
     joined = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame({"task": []})
     return joined[["task", *joined.columns.drop("task")]]

@@ -22,7 +22,7 @@ EFFORTS = (0.001, 0.002, 0.003, 0.005, 0.0075, *(percent / 100 for percent in ra
 
 @dataclass(frozen=True)
 class Variant:
-    """`ranked` are the thresholds at which the paper studies the model's confidence."""
+    """A model and its start. `ranked` are the thresholds at which the paper studies the model's confidence."""
 
     name: str
     model: Model
@@ -39,7 +39,7 @@ VARIANTS = (
 
 @dataclass(frozen=True)
 class Benchmark:
-    """Precision and recall are micro-averaged. The `model` column of a table is a variant's name."""
+    """The benchmark's results. Precision and recall are micro-averaged, and a table's `model` is a variant's name."""
 
     settings: EvidenceSettings
     documents: int
@@ -53,7 +53,7 @@ class Benchmark:
 
 
 def run_benchmark(training: Sequence[Labelled], test: Sequence[Labelled], settings: EvidenceSettings) -> Benchmark:
-    """Uses the topics that both sets have."""
+    """Classify each test document at each pair of thresholds, for the topics that both sets have."""
     lexicon = learn_evidence(training, settings, {topic for _, about in test for topic in about})
     if not lexicon.topics:
         raise UserError("The training and test documents share no topic that can be learned. Check labels and split.")
@@ -67,9 +67,9 @@ def run_benchmark(training: Sequence[Labelled], test: Sequence[Labelled], settin
             ((lexicon.values[rows], start) for rows in texts), variant.model, np.array(LEVELS, float)
         )
         grid += ({"model": variant.name, **row} for row in _grid(first_passage, gold))
-        said_yes, sureness = _ranked(first_passage, variant.ranked)
-        confidence.append(_confidence_by_outcome(said_yes, sureness, gold).assign(model=variant.name))
-        effort.append(effort_reward(said_yes, sureness, gold).assign(model=variant.name))
+        said_yes, confidence_of_pairs = _ranked(first_passage, variant.ranked)
+        confidence.append(_confidence_by_outcome(said_yes, confidence_of_pairs, gold).assign(model=variant.name))
+        effort.append(effort_reward(said_yes, confidence_of_pairs, gold).assign(model=variant.name))
     posterior = np.concatenate([lexicon.values[rows].sum(axis=0) + lexicon.log_prior_odds for rows in texts])
     return Benchmark(
         settings=settings,
@@ -85,7 +85,7 @@ def run_benchmark(training: Sequence[Labelled], test: Sequence[Labelled], settin
 
 
 def effort_reward(said_yes: Bools, confidence: Floats, gold: Bools) -> pd.DataFrame:
-    """The share of relevant pairs found (`reward`) in the first share of the list (`effort`), as in section 6.3.
+    """Return the share of relevant pairs (`reward`) in the first share of the list (`effort`), as in section 6.3.
 
     The list runs from the surest yes to the surest no. Within a tie, the reward is its mean over all orders.
     """
@@ -108,23 +108,25 @@ def _grid(first_passage: FirstPassage, gold: Bools) -> Iterator[dict[str, float]
 
 
 def _scores(said_yes: Bools, gold: Bools) -> dict[str, float]:
-    hits, claimed, relevant = (int(np.count_nonzero(x)) for x in (said_yes & gold, said_yes, gold))
+    hits, retrieved, relevant = (int(np.count_nonzero(x)) for x in (said_yes & gold, said_yes, gold))
     return {
-        "precision": hits / claimed if claimed else np.nan,
+        "precision": hits / retrieved if retrieved else np.nan,
         "recall": hits / relevant,
-        "f1": 2 * hits / (claimed + relevant),
+        "f1": 2 * hits / (retrieved + relevant),
     }
 
 
 def _ranked(first_passage: FirstPassage, thresholds: Thresholds) -> tuple[Bools, Floats]:
     pair = LEVELS.index(thresholds.yes), LEVELS.index(thresholds.no)
     balanced = first_passage.model is Model.ACCUMULATOR
-    sureness = first_passage.balance(*pair) if balanced else speed_confidence(first_passage.words_read(*pair))
-    return first_passage.decisions(*pair), sureness
+    confidence_of_pairs = (
+        first_passage.balance(*pair) if balanced else speed_confidence(first_passage.words_read(*pair))
+    )
+    return first_passage.decisions(*pair), confidence_of_pairs
 
 
 def _confidence_by_outcome(said_yes: Bools, confidence: Floats, gold: Bools) -> pd.DataFrame:
-    """A row for each outcome and tenth of the confidence scale."""
+    """Return a row for each outcome and tenth of the confidence scale."""
     rows = []
     masks = (said_yes & gold, ~said_yes & gold, said_yes & ~gold, ~said_yes & ~gold)
     for outcome, mask in zip(OUTCOMES, masks, strict=True):

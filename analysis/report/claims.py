@@ -5,18 +5,21 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Any
 
-from crowdtrial.analysis.report.model import Chapter, Note, ReportSection, SectionContent, Table
-from crowdtrial.analysis.report.wording import (
-    Headings,
-    count,
-    listed,
-    p_is,
-    plain,
-    shown,
-    table_of,
-    with_interval,
+import pandas as pd
+
+from crowdtrial.analysis.report.model import (
+    TASK,
+    Chapter,
+    Finding,
+    Note,
+    ReportColumn,
+    ReportSection,
+    SectionContent,
+    Table,
 )
+from crowdtrial.analysis.report.wording import count, listed, p_is, plain, with_interval
 from crowdtrial.analysis.stats.contrasts import Contrast
 
 CLAIMS = "The paper's claims"
@@ -26,19 +29,6 @@ RULE = (
     "it holds both no effect and nothing as large as the published one. Otherwise it is inconclusive. The ranges are "
     "crowdtrial's reading of the paper, and the intervals are not adjusted for their number."
 )
-GLOSSARY = {
-    "claim": "What the paper claims, and the measure of it.",
-    "claims.published": "The paper's figure or words.",
-    "claims.found": "The value in these data.",
-    "claims.low": "The lower end of its interval.",
-    "claims.high": "The upper end of its interval.",
-    "claims.here": "The result, as the page gives it.",
-    "claims.sample": "Whom or what it is computed from.",
-    "claims.claimed": "The values that would bear the claim out.",
-    "claims.verdict": "replicated, contradicted or inconclusive, by the rule under the table.",
-    "claims.caution": "A reason to distrust the verdict.",
-}
-_COLUMNS = "task claim published found low high here sample claimed verdict caution"
 
 
 class Verdict(StrEnum):
@@ -90,6 +80,7 @@ class Untested:
 def measured(
     text: str, published: str, found: Contrast, sample: str, claimed: Range, digits: int = 3
 ) -> PaperClaim | Untested:
+    """Judge a claim by where the interval of `found` lies."""
     if math.isnan(found.low):
         return Untested("values that vary")
     here = with_interval(found.difference, found.low, found.high, digits)
@@ -97,7 +88,7 @@ def measured(
 
 
 def with_test(claim: PaperClaim, name: str, p: float, alpha: float, *, significant: bool) -> PaperClaim:
-    """Where the paper's claim is that a test of its own was `significant`, or was not, that test has its say too."""
+    """Add the paper's own test to a claim, and weaken the verdict if it is not `significant` as the paper's was."""
     verdict = claim.verdict
     if p < alpha and not significant:
         verdict = Verdict.CONTRADICTED
@@ -107,7 +98,7 @@ def with_test(claim: PaperClaim, name: str, p: float, alpha: float, *, significa
 
 
 def tally(claims: Sequence[PaperClaim]) -> str:
-    """`3 replicated and 2 inconclusive`."""
+    """Count the verdicts in words, such as `3 replicated and 2 inconclusive`."""
     counts = Counter(claim.verdict for claim in claims)
     return listed(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
 
@@ -127,39 +118,66 @@ class Replication:
 
 
 def claims_chapter(paper: str, replications: Sequence[Replication], rule: str) -> Chapter:
-    """The table that opens a report, and a finding that counts its verdicts."""
+    """Return the table that opens a report, and a finding for each task that counts its verdicts."""
     if not replications:
         return Chapter([], [])
-    simulated = {own.task for own in replications if own.simulated}
-    entries = (
-        {"task": own.task, "claim": claim.text, "found": claim.found.difference}
-        | vars(claim.found)
-        | {key: str(getattr(claim, key)) for key in ("published", "here", "sample", "claimed", "verdict", "caution")}
-        for own in replications
-        for claim in own.judged
-    )
-    data = table_of(entries, _COLUMNS)
-    headings: Headings = {
-        "PaperClaim": "claim",
-        "Published": "published",
-        "Here": lambda row: f"{row.here} ({row.sample})",
-        "Claimed range": "claimed",
-        "Verdict": lambda row: (
-            row.verdict
-            + (" (simulated)" if row.task in simulated else "")
-            + (f"; {row.caution}" if row.caution else "")
-        ),
-    }
-    blocks: list[SectionContent] = [Table("claims", f"The claims of {paper}.", data, shown(data, headings), rule)]
+    contents: list[SectionContent] = [_claims_table(paper, replications, rule)]
     findings = []
-    for own in replications:
-        needs = [claim.needs for claim in own.claims if isinstance(claim, Untested)]
-        if needs and own.judged:
-            left_out = f"{len(needs)} of the paper's {len(own.claims)} claims cannot be judged without"
-            blocks.append(Note(f"{own.title}: {left_out} {listed(dict.fromkeys(needs))}."))
+    for replication in replications:
+        judged = replication.judged
+        needs = [claim.needs for claim in replication.claims if isinstance(claim, Untested)]
+        if needs and judged:
+            left_out = f"{len(needs)} of the paper's {len(replication.claims)} claims cannot be judged without"
+            contents.append(Note(f"{left_out} {listed(dict.fromkeys(needs))}.", lead=replication.title))
         elif needs:
-            blocks.append(Note(f"{own.title}: no claim can be judged yet. The first needs {needs[0]}."))
-        if own.judged:
-            findings.append(f"{own.title}: of {count(len(own.judged), 'claim')} of {paper}, {tally(own.judged)}.")
-    section = ReportSection(CLAIMS, blocks, leading=True)
-    return Chapter(findings, [section], glossary=GLOSSARY)
+            contents.append(Note(f"no claim can be judged yet. The first needs {needs[0]}.", lead=replication.title))
+        if judged:
+            findings.append(
+                Finding(replication.title, f"of {count(len(judged), 'claim')} of {paper}, {tally(judged)}.")
+            )
+    return Chapter(findings, [ReportSection(CLAIMS, contents, leading=True)])
+
+
+def _claims_table(paper: str, replications: Sequence[Replication], rule: str) -> Table:
+    rows = pd.DataFrame(
+        {
+            "task": replication.task,
+            "simulated": replication.simulated,
+            "claim": claim.text,
+            "published": claim.published,
+            "found": claim.found.difference,
+            "low": claim.found.low,
+            "high": claim.found.high,
+            "here": claim.here,
+            "sample": claim.sample,
+            "claimed": claim.claimed,
+            "verdict": claim.verdict.value,
+            "caution": claim.caution,
+        }
+        for replication in replications
+        for claim in replication.judged
+    )
+    columns = [
+        TASK,
+        ReportColumn("claim", "What the paper claims, and the measure of it.", "Claim"),
+        ReportColumn("published", "The paper's figure or words.", "Published"),
+        ReportColumn("found", "The value in these data."),
+        ReportColumn("low", "The lower end of its interval."),
+        ReportColumn("high", "The upper end of its interval."),
+        ReportColumn("here", "The result, as the page gives it.", "Here", lambda row: f"{row.here} ({row.sample})"),
+        ReportColumn("sample", "Whom or what it is computed from."),
+        ReportColumn("claimed", "The values that would bear the claim out.", "Claimed range"),
+        ReportColumn(
+            "verdict",
+            "replicated, contradicted or inconclusive, by the rule under the table.",
+            "Verdict",
+            _verdict_cell,
+        ),
+        ReportColumn("caution", "A reason to distrust the verdict."),
+    ]
+    return Table("claims", f"The claims of {paper}.", rows, columns, rule)
+
+
+def _verdict_cell(row: Any) -> str:
+    verdict = f"{row.verdict} (simulated)" if row.simulated else str(row.verdict)
+    return f"{verdict}; {row.caution}" if row.caution else verdict

@@ -1,19 +1,42 @@
 """The report's sections on the evidence and on what readers did."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from crowdtrial.analysis.reading.bayes import PRIORS
 from crowdtrial.analysis.reading.comparisons import MEASURES, MIN_POINTS
 from crowdtrial.analysis.reading.report import behaviour_figures as draw
-from crowdtrial.analysis.reading.report.common import figures, odds
+from crowdtrial.analysis.reading.report.common import (
+    CONDITION,
+    MEAN_EVIDENCE,
+    POSITION,
+    READERS,
+    decimals,
+    figures,
+    odds,
+)
 from crowdtrial.analysis.reading.results import Readers, of_all_tasks
-from crowdtrial.analysis.report.model import Note, ReportSection, SectionContent, Table
-from crowdtrial.analysis.report.wording import number, percent, rows, shown
+from crowdtrial.analysis.report.model import TASK, Note, Paragraph, ReportColumn, ReportSection, SectionContent, Table
+from crowdtrial.analysis.report.wording import number, percent, rows
+
+_MEANS = {"yes": "share of yes", "confidence": "confidence, from 0 to 4", "words_read": "number of words read"}
+_MEAN = {name: ReportColumn(name, f"The mean {what}.") for name, what in _MEANS.items()}
+_UNIT = {
+    "item": ReportColumn("item", "A document's ID and the topic that was asked about."),
+    "type": ReportColumn("type", "A group of items."),
+}
+_ANSWERS = ReportColumn("answers", "The number of decisions that were rated.")
+_FIRST = ReportColumn("first", "The first condition, or type, of the two compared.")
+_SECOND = ReportColumn("second", "The second.")
+_BAYES_FACTOR = ReportColumn(
+    "log10_bf",
+    "The base-10 logarithm of the Bayes factor. Above zero favours a difference.",
+    "Bayes factor",
+    lambda row: odds(row.log10_bf),
+)
 
 
 def overview_section(results: Sequence[Readers]) -> ReportSection:
-    return ReportSection("Decisions, confidence and words read", [*_overview(results)])
+    return ReportSection("Decisions, confidence and words read", [_conditions_table(results), *_timing(results)])
 
 
 def behaviour_sections(results: Sequence[Readers]) -> list[ReportSection]:
@@ -24,99 +47,169 @@ def behaviour_sections(results: Sequence[Readers]) -> list[ReportSection]:
     ]
 
 
-def _overview(results: Sequence[Readers]) -> Iterator[SectionContent]:
-    data = of_all_tasks(results, lambda own: own.overview)
-    table = shown(
-        data,
-        {
-            "Condition": "condition",
-            "Readers": "participants",
-            "Answers": "answers",
-            "Yes": lambda row: percent(row.yes),
-            "Agree with corpus": lambda row: percent(row.gold_agreement),
-            "Confidence": lambda row: number(row.confidence, 2),
-            "Words read": lambda row: number(row.words_read, 1),
-            "Read to the end": lambda row: percent(row.read_to_end, 1),
-            "Paused": "paused",
-            "Reloaded": "reloaded",
-        },
-    )
+def _conditions_table(results: Sequence[Readers]) -> Table:
+    columns = [
+        TASK,
+        CONDITION,
+        READERS.shown_as("Readers"),
+        _ANSWERS.shown_as("Answers"),
+        _MEAN["yes"].shown_as("Yes", lambda row: percent(row.yes)),
+        ReportColumn.page_only("Agree with corpus", lambda row: percent(row.gold_agreement)),
+        _MEAN["confidence"].shown_as("Confidence", decimals("confidence")),
+        _MEAN["words_read"].shown_as("Words read", decimals("words_read", 1)),
+        ReportColumn("gold_agreement", "The share of answers that agree with the corpus's label."),
+        ReportColumn(
+            "read_to_end",
+            "The share of answers given once the last word had appeared.",
+            "Read to the end",
+            lambda row: percent(row.read_to_end, 1),
+        ),
+        ReportColumn("agreed", "The documents on which at least 90% of the readers made the same decision."),
+        ReportColumn("agreed_yes", "Those of them on which that decision was yes."),
+        ReportColumn("paused", "The answers during which the text was paused.", "Paused"),
+        ReportColumn("reloaded", "The answers during which the page was reloaded.", "Reloaded"),
+    ]
+    means = of_all_tasks(results, lambda task: task.overview)
     footnote = "Paused and reloaded answers are analysed too. A decision without a rating of confidence is not."
-    yield Table("conditions", "Means over all answers.", data, table, footnote)
-    timing = of_all_tasks(results, lambda own: own.timing)
-    for title, row in ((own.cohort.title, row) for own in results for row in rows(own.timing)):
-        yield (
-            f"{title}: words stayed on the screen for a median of {number(row.median_ms, 0)} ms. Of {row.words:,}, 98% "
-            f"stayed from {number(row.p01_ms, 0)} to {number(row.p99_ms, 0)} ms, and the longest "
-            f"{number(row.max_ms, 0)} ms."
-        )
+    return Table("conditions", "Means over all answers.", means, columns, footnote)
+
+
+def _timing(results: Sequence[Readers]) -> Iterator[SectionContent]:
+    for task in results:
+        for row in rows(task.timing):
+            text = (
+                f"words stayed on the screen for a median of {number(row.median_ms, 0)} ms. Of {row.words:,}, 98% "
+                f"stayed from {number(row.p01_ms, 0)} to {number(row.p99_ms, 0)} ms, and the longest "
+                f"{number(row.max_ms, 0)} ms."
+            )
+            yield Paragraph(text, lead=task.cohort.title)
+    columns = [
+        TASK,
+        ReportColumn("words", "The words shown, without the last of each answer."),
+        ReportColumn("p01_ms", "The first percentile of a word's time on the screen."),
+        ReportColumn("median_ms", "The median of a word's time on the screen."),
+        ReportColumn("p99_ms", "The 99th percentile of a word's time on the screen."),
+        ReportColumn("max_ms", "The longest time of a word on the screen."),
+    ]
+    timing = of_all_tasks(results, lambda task: task.timing)
     if len(timing):
-        yield Table("timing", "Display times.", timing)
+        yield Table("timing", "Display times.", timing, columns)
 
 
 def _comparisons(results: Sequence[Readers]) -> Iterator[SectionContent]:
-    compared = [own for own in results if len(own.conditions) > 1]
+    compared = [task for task in results if len(task.conditions) > 1]
     yield from figures(
         compared,
         "conditions",
         "one condition against the other, with one standard error over answers. "
         "On the dotted line their means are equal.",
         draw.conditions_compared,
-        lambda own: (9, 2.7 * len(draw.units(own)) * (len(own.conditions) - 1)),
+        lambda task: (9, 2.7 * len(draw.units(task)) * (len(task.conditions) - 1)),
     )
-    yield Table("types", "Means and standard errors by type.", of_all_tasks(results, lambda own: own.means["type"]))
-    yield Table("documents", "The same by document.", of_all_tasks(results, lambda own: own.means["item"]))
+    yield _means_table(results, "type", "types", "Means and standard errors by type.")
+    yield _means_table(results, "item", "documents", "The same by document.")
     if compared:
-        yield _differences(compared, "type", "differences_by_type", "Do the conditions differ within a type?")
-        yield _differences(compared, "item", "differences_by_document", "Do the conditions differ on a document?")
-        data = of_all_tasks(compared, lambda own: own.slopes)
-        headings: dict[str, Any] = {
-            "Words read in": "second",
-            "On those in": "first",
-            "Points": lambda row: f"{row.points} {'types' if row.unit == 'type' else 'documents'}",
-            "Slope": lambda row: number(row.slope, 2),
-            "R² about the mean": lambda row: number(row.r2, 2),
-            "R² about zero": lambda row: number(row.r2_uncentred, 2),
-        }
-        if len(data):
-            table = shown(data[data["points"] >= MIN_POINTS], headings)
-            footnote = "R² about the mean is below zero where a level line would fit better."
-            yield Table("slopes", "The best line through the origin.", data, table, footnote)
+        yield _differences_table(compared, "type", "differences_by_type", "Do the conditions differ within a type?")
+        yield _differences_table(compared, "item", "differences_by_document", "Do the conditions differ on a document?")
+        slopes = _slopes_table(compared)
+        if len(slopes.rows):
+            yield slopes
     else:
         yield Note("Only one condition has enough readers, so there is nothing to compare it with.")
-    data = of_all_tasks(results, lambda own: own.type_differences)
-    if len(data):
-        headings = {
-            "Type": "first",
-            "Against": "second",
-            "Difference": lambda row: number(row.difference, 2),
-            "Bayes factor": lambda row: odds(row.log10_bf),
-        }
-        caption = "Does confidence differ between types? Paired on each reader's mean."
-        yield Table("type_confidence", caption, data, shown(data, headings), folded=True)
-    if compared or len(data):
+    type_confidence = _type_confidence_table(results)
+    if len(type_confidence.rows):
+        yield type_confidence
+    if compared or len(type_confidence.rows):
         yield f"A Bayes factor is followed by the hypothesis that it favours. One under 3 settles nothing. {PRIORS}"
 
 
-def _differences(results: Sequence[Readers], unit: str, name: str, caption: str) -> Table:
-    data = of_all_tasks(results, lambda own: own.differences[unit])
-    table = shown(
-        data,
-        {
-            unit.capitalize(): unit,
-            "Measure": lambda row: MEASURES[row.measure],
-            "Conditions": lambda row: f"{row.first} / {row.second}",
-            "Means": lambda row: f"{number(row.first_mean, 2)} / {number(row.second_mean, 2)}",
-            "Bayes factor, decisions": lambda row: odds(row.log10_bf),
-            "Bayes factor, readers": lambda row: odds(row.log10_bf_participants),
-        },
-    )
-    footnote = "The first factor pools decisions as if they were independent. The second compares readers' means."
-    sizes = ", ".join(dict.fromkeys(f"{own.readers[name]:,} in {name}" for own in results for name in own.conditions))
-    caption = f"{caption} Readers: {sizes}."
-    if unit == "item":
-        table, footnote = table.drop(columns="Bayes factor, readers"), "Each reader decided a document once."
-    return Table(name, caption, data, table, footnote, folded=True)
+def _means_table(results: Sequence[Readers], unit: str, name: str, caption: str) -> Table:
+    errors = [
+        ReportColumn(f"{measure}_se", f"The standard error of the mean {what}, over answers.")
+        for measure, what in _MEANS.items()
+    ]
+    columns = [TASK, CONDITION.shown_as(""), _UNIT[unit], *_MEAN.values(), *errors, _ANSWERS]
+    return Table(name, caption, of_all_tasks(results, lambda task: task.means[unit]), columns)
+
+
+def _differences_table(results: Sequence[Readers], unit: str, name: str, caption: str) -> Table:
+    by_reader = ReportColumn("log10_bf_participants", "The same, from each reader's mean.")
+    if unit == "type":
+        by_reader = by_reader.shown_as("Bayes factor, readers", lambda row: odds(row.log10_bf_participants))
+        footnote = "The first factor pools decisions as if they were independent. The second compares readers' means."
+    else:
+        footnote = "Each reader decided a document once."
+    columns = [
+        TASK,
+        _UNIT[unit].shown_as(unit.capitalize()),
+        ReportColumn("measure", "yes, confidence or words_read.", "Measure", lambda row: MEASURES[row.measure]),
+        _FIRST.shown_as("Conditions", lambda row: f"{row.first} / {row.second}"),
+        _SECOND,
+        ReportColumn(
+            "first_mean",
+            "The mean in the first condition.",
+            "Means",
+            lambda row: f"{number(row.first_mean, 2)} / {number(row.second_mean, 2)}",
+        ),
+        ReportColumn("second_mean", "The mean in the second condition."),
+        _BAYES_FACTOR.shown_as("Bayes factor, decisions"),
+        by_reader,
+    ]
+    sizes = [f"{task.counts[condition]:,} in {condition}" for task in results for condition in task.conditions]
+    caption = f"{caption} Readers: {', '.join(dict.fromkeys(sizes))}."
+    differences = of_all_tasks(results, lambda task: task.differences[unit])
+    return Table(name, caption, differences, columns, footnote, folded=True)
+
+
+def _slopes_table(results: Sequence[Readers]) -> Table:
+    columns = [
+        TASK,
+        ReportColumn("unit", "Whether the points are types or items."),
+        ReportColumn.page_only("Words read in", lambda row: row.second),
+        _FIRST.shown_as("On those in"),
+        _SECOND,
+        ReportColumn(
+            "points",
+            "The number of points.",
+            "Points",
+            lambda row: f"{row.points} {'types' if row.unit == 'type' else 'documents'}",
+        ),
+        ReportColumn("slope", "The slope of the least-squares line through the origin.", "Slope", decimals("slope")),
+        ReportColumn(
+            "r2",
+            "The share of the variance about the mean that the line explains.",
+            "R² about the mean",
+            decimals("r2"),
+        ),
+        ReportColumn(
+            "r2_uncentred",
+            "The share of the sum of squares about zero that it explains.",
+            "R² about zero",
+            decimals("r2_uncentred"),
+        ),
+    ]
+    slopes = of_all_tasks(results, lambda task: task.slopes)
+    with_enough_points = slopes[slopes["points"] >= MIN_POINTS] if len(slopes) else slopes
+    footnote = "R² about the mean is below zero where a level line would fit better."
+    return Table("slopes", "The best line through the origin.", slopes, columns, footnote, page_rows=with_enough_points)
+
+
+def _type_confidence_table(results: Sequence[Readers]) -> Table:
+    columns = [
+        TASK,
+        _FIRST.shown_as("Type"),
+        _SECOND.shown_as("Against"),
+        ReportColumn(
+            "difference",
+            "The mean confidence in the first type, less that in the second.",
+            "Difference",
+            decimals("difference"),
+        ),
+        _BAYES_FACTOR,
+    ]
+    caption = "Does confidence differ between types? Paired on each reader's mean."
+    differences = of_all_tasks(results, lambda task: task.type_differences)
+    return Table("type_confidence", caption, differences, columns, folded=True)
 
 
 def _stopping(results: Sequence[Readers]) -> Iterator[SectionContent]:
@@ -126,13 +219,36 @@ def _stopping(results: Sequence[Readers]) -> Iterator[SectionContent]:
         "the words read before a yes and a no, and the evidence of the last word read against that of all. If readers "
         "ignored weak evidence, no last word would lie near zero.",
         draw.distributions,
-        lambda own: (9, 0.4 + 2.2 * len(own.conditions)),
+        lambda task: (9, 0.4 + 2.2 * len(task.conditions)),
     )
-    yield Table("words_read", "Decisions by the words read.", of_all_tasks(results, lambda own: own.words_read))
-    yield Table("last_words", "Words by their evidence.", of_all_tasks(results, lambda own: own.last_words))
+    yield Table(
+        "words_read",
+        "Decisions by the words read.",
+        of_all_tasks(results, lambda task: task.words_read),
+        [
+            TASK,
+            CONDITION.shown_as(""),
+            ReportColumn("decision", "yes or no."),
+            ReportColumn("words_read", "A number of words read."),
+            _ANSWERS,
+        ],
+    )
+    yield Table(
+        "last_words",
+        "Words by their evidence.",
+        of_all_tasks(results, lambda task: task.last_words),
+        [
+            TASK,
+            CONDITION.shown_as(""),
+            ReportColumn("evidence", "A word's evidence, to the nearest nat."),
+            ReportColumn("all_words", "How many of the words read had that evidence."),
+            ReportColumn("last_words", "How many of the last words before a decision had it."),
+        ],
+    )
 
 
 def _positions(results: Sequence[Readers]) -> Iterator[SectionContent]:
     caption = "the strength of a word's evidence along a document. Stopping early pays if the first words say most."
     yield from figures(results, "positions", caption, draw.positions, lambda _: (9, 2.8))
-    yield Table("positions", "Evidence by position.", of_all_tasks(results, lambda own: own.positions))
+    columns = [TASK, POSITION, MEAN_EVIDENCE, ReportColumn("documents", "training, or the items that readers saw.")]
+    yield Table("positions", "Evidence by position.", of_all_tasks(results, lambda task: task.positions), columns)

@@ -9,12 +9,27 @@ import pandas as pd
 from crowdtrial.analysis.reading import published
 from crowdtrial.analysis.reading.models import Model
 from crowdtrial.analysis.reading.report import benchmark_figures as draw
+from crowdtrial.analysis.reading.report.common import MEAN_EVIDENCE, POSITION, decimals
 from crowdtrial.analysis.reading.retrieval import FROM_ZERO, LEVELS, Benchmark
-from crowdtrial.analysis.report.model import Figure, Report, ReportSection, SectionContent, Table
-from crowdtrial.analysis.report.wording import MISSING, count, number, percent, plain, rows, shown
+from crowdtrial.analysis.report.model import Figure, Finding, Report, ReportColumn, ReportSection, SectionContent, Table
+from crowdtrial.analysis.report.wording import MISSING, count, number, percent, plain, rows
 
 TOLERANCE = 0.1
 """A mean of words read reproduces the paper's if it is within this share of it."""
+
+_MODEL = ReportColumn("model", "The accumulator, or the random walk from the log prior odds or from zero.")
+_THRESHOLDS = (
+    ReportColumn("yes_threshold", "The evidence, in nats, that a yes must exceed."),
+    ReportColumn("no_threshold", "The evidence, in nats, that a no must exceed."),
+)
+_PRECISION = ReportColumn("precision", "The share of the model's yes answers that are right.")
+_RECALL = ReportColumn("recall", "The share of the relevant pairs of document and topic that got a yes.")
+_F1 = ReportColumn("f1", "The harmonic mean of precision and recall.")
+_MEAN_WORDS = ReportColumn("mean_words", "The mean number of words read.")
+_MIN_WORDS = ReportColumn("min_words", "The fewest words read.")
+_MAX_WORDS = ReportColumn("max_words", "The most words read.")
+_OUTCOME = ReportColumn("outcome", "hit, miss, false alarm or correct rejection.")
+_PAIRS = ReportColumn("pairs", "The number of pairs of a document and a topic.")
 
 
 def benchmark_report(found: Benchmark) -> Report:
@@ -26,7 +41,8 @@ def benchmark_report(found: Benchmark) -> Report:
     )
     size = f"{count(found.documents, 'document')} by {count(found.topics, 'topic')}"
     best = rows(found.grid.nlargest(1, "f1"))[0]
-    table_3, is_reuters = _beside_table_3(found), (found.documents, found.topics) == published.RETRIEVAL_SIZE
+    table_3 = _beside_table_3(found)
+    is_reuters = (found.documents, found.topics) == published.RETRIEVAL_SIZE
     findings = [
         f"{best.model} {best.yes_threshold}–{best.no_threshold} has the highest F1, {number(best.f1, 2)}, and reads "
         f"{number(best.mean_words, 1)} of {found.mean_words:.0f} words on average. Naive Bayes reads them all, for an "
@@ -38,7 +54,7 @@ def benchmark_report(found: Benchmark) -> Report:
         title="Retrieval benchmark",
         subtitle=f"{size} by {len(LEVELS) ** 2} pairs of thresholds, beside {published.CITATION}",
         simulated=False,
-        findings=findings,
+        findings=[Finding("", text) for text in findings],
         warnings=[] if is_reuters else ["The published values are for Reuters-21578, and this corpus is another."],
         sections=[
             ReportSection("Precision and recall", list(_accuracy(found))),
@@ -71,16 +87,21 @@ def _accuracy(found: Benchmark) -> Iterator[SectionContent]:
         [(name, ours[name], value) for name, value in published.RETRIEVAL.items()],
         columns=["result", "found", "published"],
     )
-    headings: dict[str, Any] = {
-        "Result": "result",
-        "Here": lambda row: number(row.found, 0 if row.published > 1 else 2),
-        "Published": lambda row: number(row.published, 0 if row.published > 1 else 2),
-    }
+
+    def like_the_paper(value: float, row: Any) -> str:
+        return number(value, 0 if row.published > 1 else 2)
+
+    columns = [
+        ReportColumn("result", "What the paper reports.", "Result"),
+        ReportColumn("found", "The value on this corpus.", "Here", lambda row: like_the_paper(row.found, row)),
+        ReportColumn("published", "The paper's value.", "Published", lambda row: like_the_paper(row.published, row)),
+    ]
     footnote = 'The paper calls the two values of 1 "perfect", and gives the last four as "about".'
-    yield Table("summary", "The figures in the paper's text.", data, shown(data, headings), footnote)
+    yield Table("summary", "The figures in the paper's text.", data, columns, footnote)
     caption = "Precision and recall at every pair of thresholds. The pairs of the paper's Table 3 are labelled."
     yield Figure("precision_recall", caption, partial(draw.precision_recall, found), (9, 4))
-    yield Table("grid", "Every model and pair of thresholds.", found.grid)
+    columns = [_MODEL, *_THRESHOLDS, _PRECISION, _RECALL, _F1, _MEAN_WORDS, _MIN_WORDS, _MAX_WORDS]
+    yield Table("grid", "Every model and pair of thresholds.", found.grid, columns)
 
 
 def _beside_table_3(found: Benchmark) -> pd.DataFrame:
@@ -93,7 +114,8 @@ def _beside_table_3(found: Benchmark) -> pd.DataFrame:
     data = paper.merge(found.grid, on=keys).merge(
         from_zero[[*keys, "mean_words"]].rename(columns={"mean_words": "mean_words_from_zero"}), "left", keys
     )
-    near = data[["mean_words", "mean_words_from_zero"]].div(data["published_mean"], axis=0).sub(1).abs() <= TOLERANCE
+    ratios = data[["mean_words", "mean_words_from_zero"]].div(data["published_mean"], axis=0)
+    near = (ratios - 1).abs() <= TOLERANCE
     return data.assign(reproduces=near["mean_words"], reproduces_from_zero=near["mean_words_from_zero"])
 
 
@@ -108,45 +130,78 @@ def _reproduced(data: pd.DataFrame) -> str:
 
 
 def _table_3(data: pd.DataFrame) -> Iterator[SectionContent]:
-    headings: dict[str, Any] = {
-        "Model": lambda row: f"{row.model} {row.yes_threshold}–{row.no_threshold}",
-        "Precision": lambda row: number(row.precision, 2),
-        "Recall": lambda row: number(row.recall, 2),
-        "Mean words": lambda row: number(row.mean_words, 1),
-        "From zero": lambda row: number(row.mean_words_from_zero, 1),
-        "Published mean": lambda row: number(row.published_mean, 1),
-        "Within 10%": lambda row: "yes" if row.reproduces else "from zero" if row.reproduces_from_zero else "no",
-        "Range": lambda row: f"{row.min_words}–{row.max_words}",
-        "Published range": lambda row: f"{row.published_min}–{row.published_max}",
-    }
+    def within_tolerance(row: Any) -> str:
+        if row.reproduces:
+            return "yes"
+        return "from zero" if row.reproduces_from_zero else "no"
+
+    columns = [
+        _MODEL.shown_as("Model", lambda row: f"{row.model} {row.yes_threshold}–{row.no_threshold}"),
+        *_THRESHOLDS,
+        _PRECISION.shown_as("Precision", decimals("precision")),
+        _RECALL.shown_as("Recall", decimals("recall")),
+        _F1,
+        _MEAN_WORDS.shown_as("Mean words", decimals("mean_words", 1)),
+        ReportColumn(
+            "mean_words_from_zero",
+            "The same for a random walk that starts at zero.",
+            "From zero",
+            decimals("mean_words_from_zero", 1),
+        ),
+        ReportColumn("published_mean", "The paper's mean words read.", "Published mean", decimals("published_mean", 1)),
+        ReportColumn("reproduces", "Whether mean_words is within 10% of the paper's.", "Within 10%", within_tolerance),
+        ReportColumn("reproduces_from_zero", "Whether mean_words_from_zero is."),
+        _MIN_WORDS.shown_as("Range", lambda row: f"{row.min_words}–{row.max_words}"),
+        _MAX_WORDS,
+        ReportColumn(
+            "published_min",
+            "The paper's fewest words read.",
+            "Published range",
+            lambda row: f"{row.published_min}–{row.published_max}",
+        ),
+        ReportColumn("published_max", "The paper's most words read."),
+    ]
     footnote = (
         "From zero: the mean words of a random walk that starts at zero, not at the log prior odds. The paper's two "
         "10–25 rows are identical, which is probably a misprint."
     )
-    yield Table("table_3", "Words read, as in the paper's Table 3.", data, shown(data, headings), footnote)
+    yield Table("table_3", "Words read, as in the paper's Table 3.", data, columns, footnote)
 
 
 def _confidence(found: Benchmark) -> Iterator[SectionContent]:
     groups = found.confidence.groupby(["model", "outcome"], sort=False)
     data = groups.agg(pairs=("pairs", "sum"), confidence=("outcome_mean", "first")).reset_index()
     data["published"] = [published.CONFIDENCE.get((row.model, row.outcome), "") for row in rows(data)]
-    headings: dict[str, Any] = {
-        "Model": "model",
-        "Outcome": "outcome",
-        "Pairs": lambda row: f"{row.pairs:,}",
-        "Mean confidence": lambda row: number(row.confidence, 2),
-        "Published": lambda row: row.published or MISSING,
-    }
+    columns = [
+        _MODEL.shown_as("Model"),
+        _OUTCOME.shown_as("Outcome"),
+        _PAIRS.shown_as("Pairs"),
+        ReportColumn("confidence", "Their mean confidence, from 0 to 1.", "Mean confidence", decimals("confidence")),
+        ReportColumn("published", "What the paper says of it.", "Published", lambda row: row.published or MISSING),
+    ]
     caption = "Confidence by outcome: the balance of evidence at 25–10, and for the walks one over the words at 25–5."
-    yield Table("confidence", caption, data, shown(data, headings), "The paper's text gives no numbers for these.")
+    yield Table("confidence", caption, data, columns, "The paper's text gives no numbers for these.")
     yield Figure("confidence", "The distributions of confidence.", partial(draw.confidence, found), (9, 4))
-    yield Table("confidence_bins", "Pairs by tenth of the confidence scale.", found.confidence)
+    columns = [
+        _OUTCOME,
+        ReportColumn("from", "The lower end of a tenth of the confidence scale."),
+        _PAIRS,
+        ReportColumn("outcome_mean", "The mean confidence of all the pairs with this outcome."),
+        _MODEL,
+    ]
+    yield Table("confidence_bins", "Pairs by tenth of the confidence scale.", found.confidence, columns)
     caption = "Relevant pairs found by working down the list, from the surest yes to the surest no."
     yield Figure("effort_reward", caption, partial(draw.effort_reward, found), (6, 3.4))
-    yield Table("effort_reward", "The effort-reward curves.", found.effort)
+    columns = [
+        ReportColumn("effort", "The share of the list that was examined."),
+        ReportColumn("reward", "The share of the relevant pairs that it held."),
+        _MODEL,
+    ]
+    yield Table("effort_reward", "The effort-reward curves.", found.effort, columns)
 
 
 def _positions(found: Benchmark) -> Iterator[SectionContent]:
     caption = "The strength of a word's evidence along the training documents. The paper finds it highest at the start."
     yield Figure("positions", caption, partial(draw.positions, found), (6, 2.8))
-    yield Table("positions", "Evidence by position.", found.positions)
+    columns = [POSITION, MEAN_EVIDENCE, ReportColumn("words", "The number of words there.")]
+    yield Table("positions", "Evidence by position.", found.positions, columns)

@@ -18,13 +18,15 @@ _MARGIN = 20
 _AXES = {"xlabel": "Yes threshold", "ylabel": "No threshold"}
 
 
-def parameter_spaces(own: Readers, canvas: Canvas) -> None:
-    """A row for each condition: the accumulator, its close region enlarged, and the random walk."""
+def parameter_spaces(readers: Readers, canvas: Canvas) -> None:
+    """Draw a row for each condition: the accumulator, its close region enlarged, and the random walk."""
     fitted = [
-        model_fit.condition for model_fit in own.model_fits if model_fit.fit.first_passage.model is Model.ACCUMULATOR
+        model_fit.condition
+        for model_fit in readers.model_fits
+        if model_fit.fit.first_passage.model is Model.ACCUMULATOR
     ]
     panels = dict(zip(fitted, canvas.subplots(len(fitted), 3, squeeze=False), strict=True))
-    for model_fit in own.model_fits:
+    for model_fit in readers.model_fits:
         fit, (whole, enlarged, walk) = model_fit.fit, panels[model_fit.condition]
         heading = f"{fit.first_passage.model.label}, {label(model_fit.condition, 16)}\n"
         heading += f"{fit.matched} of {len(fit.observed.yes)} decisions"
@@ -36,7 +38,7 @@ def parameter_spaces(own: Readers, canvas: Canvas) -> None:
             _region(walk, model_fit, everywhere, grid[0], grid[1], None)
             walk.set_title(heading)
             continue
-        true = own.true_thresholds.get(model_fit.condition)
+        true = readers.true_thresholds.get(model_fit.condition)
         image = _region(whole, model_fit, everywhere, grid[0], grid[1], true)
         yes, no = (
             (max(int(cells.min()) - _MARGIN, 0), int(cells.max()) + _MARGIN)
@@ -51,11 +53,10 @@ def parameter_spaces(own: Readers, canvas: Canvas) -> None:
 def _region(
     axes: Axes, model_fit: ModelFit, pairs: Bools, yes: tuple[int, int], no: tuple[int, int], true: Thresholds | None
 ) -> AxesImage:
-    """A pixel has the highest correlation of the pairs in it, so that no small island disappears."""
+    """Draw a region. A pixel has the highest correlation of the pairs in it, so that no small island disappears."""
     fit = model_fit.fit
-    (width, columns), (height, rows) = (
-        (step := (high - low) // _PIXELS + 1, (high - low) // step + 1) for low, high in (yes, no)
-    )
+    width, columns = _pixel_grid(*yes)
+    height, rows = _pixel_grid(*no)
     cells = np.full((columns * width, rows * height), -np.inf, dtype=np.float32)
     cells[fit.yes[pairs] - yes[0], fit.no[pairs] - no[0]] = np.fmax(fit.words_r[pairs], -1)
     pixels = cells.reshape(columns, width, rows, height).max(axis=1).max(axis=2).T
@@ -79,9 +80,15 @@ def _region(
     return image
 
 
-def individuals(own: Readers, canvas: Canvas) -> None:
+def _pixel_grid(low: int, high: int) -> tuple[int, int]:
+    """Return how many of these thresholds go into one pixel, and how many pixels they take."""
+    step = (high - low) // _PIXELS + 1
+    return step, (high - low) // step + 1
+
+
+def individuals(readers: Readers, canvas: Canvas) -> None:
     space, correlations = canvas.subplots(1, 2)
-    for place, (condition, rows) in enumerate(own.individuals.groupby("condition", sort=False)):
+    for place, (condition, rows) in enumerate(readers.individuals.groupby("condition", sort=False)):
         style = look(place)
         for axes, x, y in ((space, "yes_threshold", "no_threshold"), (correlations, "words_r", "balance_r")):
             axes.scatter(
