@@ -1,4 +1,4 @@
-"""The seam for a kind of task. `study.json` names the kind, and everything else in `analysis` goes through here."""
+"""What a kind of task supplies to the analysis. The rest of `analysis` reaches a kind only through here."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""`analyze`: from tables to a report folder."""
+"""The `analyze` command's work, from tables to a report folder."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace

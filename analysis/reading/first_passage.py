@@ -75,7 +75,7 @@ class FirstPassage:
         return np.asarray(np.minimum(np.minimum(self.yes.time[yes], self.no.time[no]), self.length))
 
     def balance(self, yes: Index, no: Index) -> Floats:
-        """Return the accumulator's balance of evidence. Its totals only grow, so the earlier passage has the smaller."""
+        """Return the accumulator's balance of evidence. Totals only grow, so the earlier passage has the smaller."""
         pro = np.minimum(self.yes.pro.take(yes, axis=0), self.no.pro.take(no, axis=0))
         con = np.minimum(self.yes.con.take(yes, axis=0), self.no.con.take(no, axis=0))
         return balance_confidence(pro, con, self.levels[yes, None], self.levels[no, None])

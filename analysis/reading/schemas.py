@@ -63,7 +63,7 @@ SCHEMAS = (
 
 
 def tidy(tables: Tables) -> Tables:
-    """Puts words in order, gives each item its length as `words`, and refuses tables that do not fit together."""
+    """Put words in order, give each item its length as `words`, and refuse tables that do not fit together."""
     tables = _of_all_blocks(tables) if tables.has_sequences else tables
     items, sources = tables["items"], tables.sources
     refuse_first(items["item"].duplicated(), items["item"], sources["items"], "An earlier row has it too. Keep one.")
@@ -91,7 +91,7 @@ def tidy(tables: Tables) -> Tables:
 
 
 def answers_of(tables: Tables) -> pd.DataFrame:
-    """A row per decision that was rated, with `yes`, its `condition`, and its item's `type`, `gold` and `words`."""
+    """Return each decision that was rated, with `yes`, its `condition`, and its item's `type`, `gold` and `words`."""
     columns = ["participant", "block", "item", "decision", "confidence", "words_read", "pauses", "reloaded"]
     answers = tables["decisions"][columns].dropna(subset="confidence").rename(columns={"decision": "yes"})
     answers = answers.merge(tables["trials"][["participant", "block", "condition"]], on=["participant", "block"])
@@ -99,7 +99,7 @@ def answers_of(tables: Tables) -> pd.DataFrame:
 
 
 def _of_all_blocks(tables: Tables) -> Tables:
-    """An item that blocks ask about in other words is one item. Two corpora may use one ID, so it gets their names."""
+    """Merge an item that blocks word differently. If two corpora share an ID, put their names before IDs."""
     frames, items = dict(tables.frames), tables["items"]
     frames["items"] = items.drop_duplicates([column for column in items if column != "question"])
     positions = tables["positions"]
@@ -114,7 +114,7 @@ def _of_all_blocks(tables: Tables) -> Tables:
 
 
 def _without_cut_off(decisions: pd.DataFrame, display: pd.DataFrame, source: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """An item that the clock cut off has no decision and no confidence, and counts for nothing."""
+    """Drop the items that the clock cut off, which have no decision and no confidence."""
     cut = decisions["decision"].isna() & decisions["confidence"].isna()
     for name in ("decision", "words_read"):
         refuse_first(decisions[name].isna() & ~cut, pd.Series("", decisions.index, name=name), source, "Fill it in.")
@@ -124,6 +124,7 @@ def _without_cut_off(decisions: pd.DataFrame, display: pd.DataFrame, source: str
 
 
 def _linked(tables: Tables, stem: str) -> pd.DataFrame:
+    """Return the table with its items spelled as in the items table, and refuse an item that is not there."""
     frame, known = tables[stem], tables["items"]["item"]
     if frame["item"].isin(known).all():
         return frame

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from crowdtrial.analysis.report.methods import recruitment
-from crowdtrial.analysis.report.model import Chapter, Report, ReportColumn, ReportSection, Table
+from crowdtrial.analysis.report.model import Chapter, Paragraph, Report, ReportColumn, ReportSection, Table
 from crowdtrial.analysis.report.participants import participants
 from crowdtrial.analysis.report.provenance import plan, provenance, reproduction
 from crowdtrial.analysis.report.registration import compare_with_registration
@@ -19,15 +19,16 @@ def assemble(
     seed: int | None,
     verdict_columns: Sequence[ReportColumn],
 ) -> Report:
+    """Return the whole report: the chapter, then participants, text for a paper, the plan and provenance."""
     originals = [cohort for cohort in cohorts if not original_of(cohort, cohorts)]  # a replay has the same people
     flow, flow_warnings = participants(originals, verdict_columns)
     flow = ReportSection(flow.title, [*flow.blocks, *chapter.about_participants])
     registration = compare_with_registration(originals, chapter.replaced_defaults)
     planned, plan_warnings = plan(originals, registration.blocks)
     methods = " ".join([*map(recruitment, originals), chapter.methods, *registration.methods]).strip()
-    paragraphs = [f"Methods: {methods}"]
+    paragraphs = [Paragraph(methods, lead="Methods")]
     if chapter.results:
-        paragraphs.append(f"Results: {chapter.results}")
+        paragraphs.append(Paragraph(chapter.results, lead="Results"))
     sections = [*chapter.sections, flow, ReportSection("Text for a paper", paragraphs), planned]
     facts = provenance(cohorts, studies, seed)
     tables = [block for section in sections for block in section.blocks if isinstance(block, Table)]

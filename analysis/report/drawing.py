@@ -14,12 +14,12 @@ from crowdtrial.analysis.report.model import Figure
 from crowdtrial.analysis.report.style import RC
 
 DPI = 160
-_NAMED = 5
+_MAX_NAMED = 5
 
 
 @dataclass(frozen=True)
 class Image:
-    """For the page. It is SVG if the usual font does not suffice, so that the reader's browser draws the text."""
+    """A figure for the page. It is SVG if the usual font does not suffice, so that the browser draws the text."""
 
     content: bytes
     media_type: str
@@ -32,7 +32,7 @@ class Picture:
     pdf: bytes
     wide: Image
     narrow: Image
-    """For a phone."""
+    """The layout for a phone."""
     missing: frozenset[str]
     """The characters that no installed font has."""
 
@@ -52,16 +52,17 @@ def draw(figure: Figure, footer: str = "") -> Picture:
         pdf = _saved(canvas, "pdf", metadata={"CreationDate": None})
         if figure.size[0] > mobile_figures.WIDTH:
             mobile_figures.stack(canvas)
-            narrow = _image(_settled(canvas), as_svg=bool(unusual))
+            narrow = _image(_with_fixed_layout(canvas), as_svg=bool(unusual))
         return Picture(png, pdf, wide, narrow, missing)
 
 
 def font_warnings(pictures: Iterable[Picture]) -> list[str]:
-    """One warning for all the figures, or none."""
-    if not (missing := sorted({character for picture in pictures for character in picture.missing})):
+    """Return one warning of the characters that no installed font has, or none."""
+    missing = sorted({character for picture in pictures for character in picture.missing})
+    if not missing:
         return []
-    named = ", ".join(f"{character} (U+{ord(character):04X})" for character in missing[:_NAMED])
-    more = f" and {len(missing) - _NAMED} more" if len(missing) > _NAMED else ""
+    named = ", ".join(f"{character} (U+{ord(character):04X})" for character in missing[:_MAX_NAMED])
+    more = f" and {len(missing) - _MAX_NAMED} more" if len(missing) > _MAX_NAMED else ""
     return [
         f"No installed font can draw {named}{more}, so the PNG and PDF figures show boxes there. report.html uses the "
         "browser's fonts. Install one, such as Noto Sans for that script or the black-and-white Noto Emoji, and run "
@@ -74,10 +75,10 @@ def _laid_out(figure: Figure, footer: str) -> Canvas:
     figure.draw(canvas)
     if footer:
         canvas.supxlabel(footer, x=0.995, ha="right", fontsize=7, color="#8a4b00")
-    return _settled(canvas)
+    return _with_fixed_layout(canvas)
 
 
-def _settled(canvas: Canvas) -> Canvas:
+def _with_fixed_layout(canvas: Canvas) -> Canvas:
     canvas.get_layout_engine().execute(canvas)  # type: ignore[union-attr]
     canvas.set_layout_engine(None)  # or each save would draw everything twice
     return canvas

@@ -13,16 +13,20 @@ _UNDRAWN = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cc}]")
 
 
 def beyond_usual(text: str) -> frozenset[str]:
+    """Return the characters of the text that the usual font cannot draw."""
     characters = frozenset(_UNDRAWN.sub("", text))
     return characters - _drawn_by(USUAL, characters)
 
 
 @cache
 def fallbacks(characters: frozenset[str]) -> tuple[tuple[str, ...], frozenset[str]]:
-    """A few font families that have these characters between them, and the characters that none has."""
+    """Return a few font families that have these characters between them, and the characters that none has."""
     offers = {family: _drawn_by(family, characters) for family in _families()} if characters else {}
     chosen = []
-    while offers and offers[best := max(offers, key=lambda family: len(offers[family] & characters))] & characters:
+    while offers:
+        best = max(offers, key=lambda family: len(offers[family] & characters))
+        if not offers[best] & characters:
+            break
         chosen.append(best)
         characters -= offers[best]
     return tuple(chosen), characters
@@ -35,7 +39,7 @@ def _drawn_by(family: str, characters: frozenset[str]) -> frozenset[str]:
 
 @cache
 def _families() -> list[str]:
-    """Those with a regular face, the likest to the usual font first."""
+    """Return the installed families that have a regular face, those most like the usual font first."""
     installed = set(findSystemFonts())
     # matplotlib lists the fonts once, on its first run, so it knows of none that was installed since.
     for path in sorted(installed - {font.fname for font in fontManager.ttflist}):

@@ -14,6 +14,7 @@ _LINE = {r"\small": 73, r"\footnotesize": 79, r"\scriptsize": 87}
 """About how many characters of each size fit across the 345 pt of LaTeX's article class."""
 _ROWS_ON_A_PAGE = 40
 _LONGEST_CELL = 1000
+_NARROWEST_COLUMN = 12
 _BEYOND_PLAIN_LATEX = re.compile("[^ -~¡-žΑ-Ωα-ω–—\u2018’“”…€−≤≥]|[«»\xb8ÐÞðþĄąĐđĘęĦħĮįĸŉŊŋŦŧŲų\u03a2\xad]")
 """What pylatexenc does not know, or writes with a package or a font encoding that a paper may not load."""
 _ACCENTS = dict(
@@ -73,7 +74,7 @@ def markdown_text(text: str) -> str:
 
 
 def latex(table: pd.DataFrame, caption: str, footnote: str, name: str) -> str:
-    """A `table` float that needs only booktabs. A long table continues in further floats."""
+    """Return a `table` float that needs only booktabs. A long table continues in further floats."""
     layout = layout_of(table)
     size, widths = _fit(layout)
 
@@ -112,7 +113,7 @@ def latex(table: pd.DataFrame, caption: str, footnote: str, name: str) -> str:
 
 
 def _fit(layout: TableLayout) -> tuple[str, list[int]]:
-    """The largest type that fits the line, and each column's width in characters. If none does, wide text wraps."""
+    """Return the largest type that fits the line, and each column's width in characters. If none fits, text wraps."""
     columns = zip(*(row for _, rows in layout.groups for row in rows), strict=True)
     widths = [
         max(len(text) for text in [*cells, *heading.split(), "x" * min(len(heading), 8), "x"])
@@ -125,13 +126,16 @@ def _fit(layout: TableLayout) -> tuple[str, list[int]]:
     for at in texts:
         widths[at] = min(widths[at], line)
     for among in (texts, range(len(widths))):  # an estimate and its interval part only as a last resort
-        while sum(widths) + 2 * len(widths) > line and widths[widest := max(among, key=widths.__getitem__)] > 12:
+        while sum(widths) + 2 * len(widths) > line:
+            widest = max(among, key=lambda column: widths[column])
+            if widths[widest] <= _NARROWEST_COLUMN:
+                break
             widths[widest] -= 1
     return size, widths
 
 
 def _cell(text: str, width: int, numeric: bool, valign: str, size: str) -> str:
-    """Text wider than its column becomes a paragraph, in which a very long word may break too."""
+    """Return a cell's LaTeX. Text wider than its column becomes a paragraph, in which a long word may break too."""
     if len(text) <= width:
         return latex_text(text)
     words = (wrap(word, 8) if len(word) > width else [word] for word in shorten(text, _LONGEST_CELL).split())
@@ -141,12 +145,12 @@ def _cell(text: str, width: int, numeric: bool, valign: str, size: str) -> str:
 
 
 def latex_text(text: str) -> str:
-    """ASCII that pdflatex prints as this text. A character that its fonts lack shows as its code, such as U+4E2D."""
+    """Return ASCII that pdflatex prints as this text. A character that its fonts lack shows as a code like U+4E2D."""
     return str(_ENCODER.unicode_to_latex(" ".join(text.split())))
 
 
 def _accented(character: str) -> str | None:
-    """A Latin letter with one accent, or with one above and one below. Plain LaTeX cannot stack two above."""
+    """Return the LaTeX of a Latin letter with one accent, or one above and one below. It cannot stack two above."""
     letter, *marks = list(unicodedata.normalize("NFD", character))
     places = {unicodedata.combining(mark) for mark in marks}
     if not (letter.isascii() and marks and len(places) == len(marks) and set(marks) <= set(_ACCENTS)):

@@ -14,7 +14,7 @@ _MOST_LISTED = 8
 
 
 def recruitment(cohort: Cohort) -> str:
-    """What the tables do not say, such as the pay in another tool's, is left out."""
+    """Describe one task's people. What the tables do not say, such as the pay in another tool's, is left out."""
     people, info = cohort.people, cohort.info
     who = count(len(people), "participant")
     if cohort.tables.simulated:
@@ -28,11 +28,12 @@ def recruitment(cohort: Cohort) -> str:
 
 
 def _dates(cohort: Cohort, aside: str = "") -> str:
-    if dates := cohort.info.dates:
-        first, last = dates.first, dates.last
+    if cohort.info.dates:
+        first, last = cohort.info.dates.first, cohort.info.dates.last
     else:
         cells = cohort.tables["participants"].get("consented_at", pd.Series(dtype=str))
-        if (times := pd.to_datetime(cells, errors="coerce", utc=True, format="ISO8601").dropna()).empty:
+        times = pd.to_datetime(cells, errors="coerce", utc=True, format="ISO8601").dropna()
+        if times.empty:
             return ""
         first, last = times.min().date(), times.max().date()
     return f"{aside} on {_day(first)}" if first == last else f"{aside} between {_day(first)} and {_day(last)}"
@@ -46,11 +47,13 @@ def _assignment(cohort: Cohort) -> str:
     trials = cohort.tables["trials"].groupby("participant")["condition"]
     if not trials.ngroups or trials.size().max() == 1:
         return ", each in one condition"
-    most, met = int(trials.size().max()), int(trials.nunique().max())
-    if met == 1:
-        return f", each with up to {most} trials in one condition"
-    which = f"{met} of the {len(cohort.conditions)}" if met < len(cohort.conditions) else f"all {met}"
-    return f", each with up to {most} trials over {'both' if which == 'all 2' else which} conditions"
+    opening = f", each with up to {trials.size().max()} trials"
+    per_person, in_study = int(trials.nunique().max()), len(cohort.conditions)
+    if per_person == 1:
+        return f"{opening} in one condition"
+    if per_person < in_study:
+        return f"{opening} over {per_person} of the {in_study} conditions"
+    return f"{opening} over both conditions" if in_study == 2 else f"{opening} over all {in_study} conditions"
 
 
 def _pay(pay: Pay, cohort: Cohort) -> Iterator[str]:

@@ -20,9 +20,10 @@ _AXIS_LABELS = 0.45
 
 
 def stack(canvas: Canvas) -> None:
-    """Takes a canvas that has been laid out, and leaves it to be laid out again."""
+    """Put the panels of a canvas that has been laid out one under another. It must then be laid out again."""
     canvas.set_layout_engine("constrained", hspace=0, h_pad=0.08)
-    if not (rows := _rows(canvas)):
+    rows = _rows(canvas)
+    if not rows:
         return
     heights = [_height(canvas, row[0]) for row in rows]
     beside = [_move_under(axes) for row in rows for axes in row]
@@ -48,10 +49,11 @@ def stack(canvas: Canvas) -> None:
 
 
 def _rows(canvas: Canvas) -> list[list[Axes]]:
-    """The panels in reading order, each with any twin. A colour bar follows its panel by itself."""
+    """Return the panels in reading order, each with any twin. A colour bar follows its panel by itself."""
     places: dict[Any, list[Axes]] = {}
     for axes in canvas.axes:
-        if (place := axes.get_subplotspec()) and axes.get_visible() and (axes.axison or axes.has_data() or axes.texts):
+        place = axes.get_subplotspec()
+        if place and axes.get_visible() and (axes.axison or axes.has_data() or axes.texts):
             places.setdefault(place, []).append(axes)
         elif place:
             axes.remove()
@@ -59,7 +61,7 @@ def _rows(canvas: Canvas) -> list[list[Axes]]:
 
 
 def _height(canvas: Canvas, axes: Axes) -> float:
-    """Its share of the figure's, which has room for its title and labels unless it shared them."""
+    """Return the panel's share of the figure's height, with more room for labels if it shared its x axis."""
     place = cast(Any, axes.get_subplotspec())
     ratios = place.get_gridspec().get_height_ratios()
     share = sum(ratios[row] for row in place.rowspan) / sum(ratios)
@@ -68,10 +70,11 @@ def _height(canvas: Canvas, axes: Axes) -> float:
 
 
 def _label(canvas: Canvas, axes: Axes, panels: list[Axes]) -> None:
-    """A panel that shared an axis gets the labels that its neighbour had for it."""
+    """Give a panel that shared an axis the labels that its neighbour had for it."""
     if not axes.axison:
         return
-    if len(across := axes.get_shared_x_axes().get_siblings(axes)) > 1:
+    across = axes.get_shared_x_axes().get_siblings(axes)
+    if len(across) > 1:
         axes.tick_params(labelbottom=True)
         axes.set_xlabel(axes.get_xlabel() or max((other.get_xlabel() for other in across), key=len))
     if len(axes.get_shared_y_axes().get_siblings(axes)) > 1:
@@ -82,16 +85,20 @@ def _label(canvas: Canvas, axes: Axes, panels: list[Axes]) -> None:
 
 
 def _wrap(text: Text, pixels: float) -> None:
-    """matplotlib's own wrapping would read a name with dollar signs as a formula."""
-    if text.get_text() and (needed := text.get_window_extent().width) > pixels:
+    """Wrap the text to this width. matplotlib's own wrapping would read a name with dollar signs as a formula."""
+    if not text.get_text():
+        return
+    needed = text.get_window_extent().width
+    if needed > pixels:
         lines = text.get_text().splitlines()
         letters = max(int(max(map(len, lines)) * pixels / needed), 10)
         text.set_text("\n".join(fill(line, letters, break_long_words=False) for line in lines))
 
 
 def _move_under(axes: Axes) -> float:
-    """Moves a legend that stands beside its panel. Returns the height that it then needs."""
-    if not (legend := axes.get_legend()) or not legend.get_in_layout():
+    """Move a legend from beside its panel to under it, and return the height that it then needs."""
+    legend = axes.get_legend()
+    if not legend or not legend.get_in_layout():
         return 0
     canvas, box = cast(Canvas, axes.figure), legend.get_window_extent()
     if axes.bbox.x0 - 1 <= box.x0 and box.x1 <= axes.bbox.x1 + 1:
@@ -111,7 +118,7 @@ def _move_above(canvas: Canvas, legend: Legend) -> float:
 
 
 def _narrowed(owner: Axes | Canvas, legend: Legend) -> Legend:
-    """The same legend or, if it is too wide, one with a single column."""
+    """Return the same legend or, if it is too wide, one with a single column."""
     if legend.get_window_extent().width / legend.figure.dpi < WIDTH - 0.7:
         return legend
     legend.remove()

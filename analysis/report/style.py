@@ -60,23 +60,25 @@ class Look:
 
 
 def look(position: int) -> Look:
-    """The look of the series at this position. No two of the first 140 are alike."""
+    """Return the look of the series at this position. No two of the first 140 are alike."""
     return Look(COLOURS[position % len(COLOURS)], _DASHES[position % len(_DASHES)], _MARKERS[position % len(_MARKERS)])
 
 
 def label(text: str, width: int = 24, lines: int = 3) -> str:
-    """A name of any length, wrapped. If it is too long its middle goes, since names often differ only at the end."""
+    """Wrap a name of any length. If it is too long its middle goes, since names often differ only at the end."""
     letters = regex.findall(r"\X", " ".join(text.split()))  # each with its marks, which no break may part from it
-    width = width * len(letters) // _breadth("".join(letters)) if letters else width
-    if len(letters) > (room := width * lines):
+    width = width * len(letters) // _width("".join(letters)) if letters else width
+    room = width * lines
+    if len(letters) > room:
         letters = [*letters[: room // 2], "…", *letters[len(letters) - (room - 1) // 2 :]]
     whole = (letter for letter in letters if letter[0] != " ")
-    wrapped = "".join(first if first in " \n" else next(whole) for first in fill("".join(c[0] for c in letters), width))
+    without_marks = fill("".join(letter[0] for letter in letters), width)
+    wrapped = "".join(character if character in " \n" else next(whole) for character in without_marks)
     return str(RIGHT_TO_LEFT.sub(_ISOLATED, wrapped))
 
 
-def _breadth(text: str) -> int:
-    """In Latin letters, of which a Chinese character or an emoji takes two."""
+def _width(text: str) -> int:
+    """Return the width in Latin letters, of which a Chinese character or an emoji takes two."""
     return sum(2 if _WIDE.match(letter) else 1 for letter in regex.findall(r"\X", text))
 
 
@@ -88,7 +90,7 @@ def say_instead(axes: "Axes", text: str) -> None:
 
 def name_ticks(axes: "Axes", names: Sequence[str]) -> None:
     """Put names at 0, 1, ... along the x axis, slanted if they would collide."""
-    slant = sum(map(_breadth, names)) > 32
+    slant = sum(map(_width, names)) > 32
     texts = [label(name, 24, 1 if len(names) > 4 else 2) for name in names]
     axes.set_xticks(range(len(names)), texts, rotation=35 if slant else 0, ha="right" if slant else "center")
     axes.set_xlim(-0.6, len(names) - 0.4)

@@ -22,7 +22,7 @@ _LEVELS = (0.005, 0.01, 0.05, 0.1)
 
 
 def number(value: float, digits: int = 3) -> str:
-    """With more than `digits` decimals where it would otherwise print as zero, and is not."""
+    """Format a number with `digits` decimals, or with more if it is not zero and would print as zero."""
     if pd.isna(value) or math.isinf(value):
         return MISSING
     if abs(value) < _NOISE:
@@ -35,7 +35,7 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def plain(value: float, digits: int = 2) -> str:
-    """Without closing zeros, for a setting, a threshold or a median of counts."""
+    """Format a number without closing zeros, for a setting, a threshold or a median of counts."""
     text = number(value, digits)
     return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 
@@ -45,9 +45,13 @@ def signed(value: float, digits: int = 3) -> str:
 
 
 def digits_for(values: Iterable[float]) -> int:
-    """The decimals for an outcome with these values: 3 for shares, 2 for ratings, 1 from 20 and none from 1,000."""
+    """Return the decimals for these values: 3 for shares, 2 for ratings, 1 from 20 and none from 1,000."""
     largest = max((abs(value) for value in values if math.isfinite(value)), default=0)
-    return 3 if largest <= 1 else 2 if largest < 20 else 1 if largest < 1000 else 0
+    if largest <= 1:
+        return 3
+    if largest < 20:
+        return 2
+    return 1 if largest < 1000 else 0
 
 
 def interval(low: float, high: float, digits: int = 3) -> str:
@@ -55,23 +59,25 @@ def interval(low: float, high: float, digits: int = 3) -> str:
 
 
 def with_interval(value: float, low: float, high: float, digits: int = 3, *, sign: bool = False) -> str:
-    """`0.120 [0.050, 0.190]`, or the value alone if it has no interval."""
-    return f"{(signed if sign else number)(value, digits)} {interval(low, high, digits)}".removesuffix(f" {MISSING}")
+    """Format an estimate as `0.120 [0.050, 0.190]`, or give the value alone if it has no interval."""
+    estimate = signed(value, digits) if sign else number(value, digits)
+    return estimate if pd.isna(low) or pd.isna(high) else f"{estimate} {interval(low, high, digits)}"
 
 
 def error_digits(se: float, digits: int = 3) -> int:
-    """The decimals that show two digits of a standard error, and at least `digits`."""
+    """Return the decimals that show two digits of a standard error, and at least `digits`."""
     return max(digits, 1 - math.floor(math.log10(se))) if 1e-6 <= se < math.inf else digits
 
 
 def with_error(value: float, se: float, digits: int = 3) -> str:
-    """`0.00312 (0.00041)`."""
+    """Format an estimate and its standard error, as in `0.00312 (0.00041)`."""
     digits = error_digits(se, digits)
-    return f"{number(value, digits)} ({number(se, digits)})".removesuffix(f" ({MISSING})")
+    estimate = number(value, digits)
+    return estimate if pd.isna(se) or math.isinf(se) else f"{estimate} ({number(se, digits)})"
 
 
 def percent(share: float, digits: int = 0) -> str:
-    """Only none is 0%, and only all is 100%."""
+    """Format a share. Only none is 0%, and only all is 100%."""
     if pd.isna(share) or math.isinf(share):
         return MISSING
     while abs(share - 1) >= _NOISE and round(100 * share, digits) == 100:
@@ -80,10 +86,14 @@ def percent(share: float, digits: int = 0) -> str:
 
 
 def factor(log10: float) -> str:
-    """A Bayes factor or other ratio, from its base-10 logarithm: `3.2`, `152` or `7.8e10`."""
+    """Format a Bayes factor or other ratio, from its base-10 logarithm: `3.2`, `152` or `7.8e10`."""
     if pd.isna(log10) or math.isinf(log10):
         return MISSING
-    return _scientific(log10) if abs(log10) >= 4 else number(10**log10, 0 if log10 >= 2 else 1 if log10 >= 0 else 2)
+    if abs(log10) >= 4:
+        return _scientific(log10)
+    if log10 >= 2:
+        return number(10**log10, 0)
+    return number(10**log10, 1 if log10 >= 0 else 2)
 
 
 def _scientific(log10: float, sign: str = "") -> str:
@@ -92,7 +102,7 @@ def _scientific(log10: float, sign: str = "") -> str:
 
 
 def p_value(p: float) -> str:
-    """Never rounded onto a usual level of significance, so that 0.0496 does not read as 0.050."""
+    """Format p without rounding it onto a usual level of significance, so that 0.0496 does not read as 0.050."""
     if p < 0.001:
         return "< 0.001"
     digits = 3
@@ -102,41 +112,42 @@ def p_value(p: float) -> str:
 
 
 def p_is(p: float) -> str:
-    """For a sentence: `p = 0.021` or `p < 0.001`."""
+    """Format p for a sentence: `p = 0.021` or `p < 0.001`."""
     return "p < 0.001" if p < 0.001 else f"p = {p_value(p)}"
 
 
 def stars(p: float) -> str:
-    """R's marks, which the paper uses."""
+    """Return R's marks of significance, which the paper uses."""
     return next((mark for limit, mark in ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, ".")) if p < limit), "")
 
 
 def exact_percent(share: float) -> str:
-    """For a setting, which must not be rounded: `97.5%`."""
+    """Format a share that is a setting, and so must not be rounded: `97.5%`."""
     return f"{100 * share:g}%"
 
 
 def coverage(*alphas: float) -> str:
-    """`95%`, or `95% and 90%` for tasks whose levels differ."""
+    """Return the intervals' level: `95%`, or `95% and 90%` for tasks whose levels differ."""
     return listed(dict.fromkeys(exact_percent(1 - alpha) for alpha in alphas))
 
 
 def span(values: "pd.Series[float]", form: Callable[[float], str] = number) -> str:
-    """`0.2 to 0.4`, or one value if both ends print alike."""
+    """Return the range of the values, as in `0.2 to 0.4`, or one value if both ends print alike."""
     return " to ".join(dict.fromkeys(form(end) for end in (values.min(), values.max())))
 
 
 def cut_note(data: pd.DataFrame) -> str:
-    """For the footnote of a table that shows only `MAX_SHOWN` of these rows."""
+    """Return the footnote of a table that shows only `MAX_SHOWN` of these rows."""
     return f"The first {MAX_SHOWN} of {len(data):,} rows. The CSV has them all." if len(data) > MAX_SHOWN else ""
 
 
 def count(n: float, one: str, many: str = "") -> str:
+    """Return the number with its noun, as in `1 item` or `1,200 items`."""
     return f"{int(n):,} {one if n == 1 else many or one + 's'}"
 
 
 def listed(items: Iterable[str]) -> str:
-    """`a, b and c`."""
+    """Join the items as in `a, b and c`."""
     *most, last = list(items) or [""]
     return f"{', '.join(most)} and {last}" if most else last
 
@@ -152,23 +163,23 @@ def results(said: Iterable[tuple[str, str]]) -> str:
 
 
 def table_of(entries: Iterable[Mapping[str, object]], columns: str) -> pd.DataFrame:
-    """The entries under these space-separated columns, which it has even when it is empty."""
+    """Return the entries under these space-separated columns, which the table has even when it is empty."""
     return pd.DataFrame(list(entries), columns=columns.split())
 
 
 def stacked(parts: Iterable[Mapping[Any, object]], columns: str) -> pd.DataFrame:
-    """Like `table_of`, where each part has arrays for some columns and so gives many rows."""
+    """Do as `table_of`, where each part has arrays for some columns and so gives many rows."""
     frames = [pd.DataFrame(dict(part)) for part in parts]
     return (pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()).reindex(columns=columns.split())
 
 
 def rows(data: pd.DataFrame) -> list[Any]:
-    """Named tuples."""
+    """Return the rows as named tuples."""
     return list(data.itertuples(index=False))
 
 
 def json_rows(data: pd.DataFrame) -> list[dict[str, object]]:
-    """For JSON, which has no NaN."""
+    """Return the rows as dicts, with None for NaN and infinity, which JSON lacks."""
 
     def known(value: object) -> object:
         return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -10,8 +10,8 @@ from crowdtrial.analysis.report.drawing import Picture, font_warnings
 from crowdtrial.analysis.report.folder import PAGE, RESULTS
 from crowdtrial.analysis.report.model import Report, Table
 from crowdtrial.analysis.report.page import page
+from crowdtrial.analysis.report.parallel_drawing import draw_in_parallel
 from crowdtrial.analysis.report.wording import json_rows
-from crowdtrial.analysis.report.workers import drawing
 from crowdtrial.files.outputs import Output
 from crowdtrial.files.tables import write_csv
 
@@ -19,8 +19,9 @@ SIMULATED = "Simulated participants, not people."
 
 
 def write_report(report: Report, output: Output, progress: Callable[[int, int], None]) -> Report:
-    """Returns the report with any warning from drawing it. An earlier report's files are replaced, and no others."""
-    with drawing(report.figures, SIMULATED if report.simulated else "") as drawn, output.replacing() as out:
+    """Write the folder in place of an earlier report's files, and return the report with any warning from drawing."""
+    footer = SIMULATED if report.simulated else ""
+    with draw_in_parallel(report.figures, footer) as drawn, output.replacing() as out:
         for folder in ("figures", "tables"):
             (out / folder).mkdir()
         files = [path for table in report.tables for path in _write_table(table, out / "tables", report.simulated)]
@@ -38,7 +39,8 @@ def write_report(report: Report, output: Output, progress: Callable[[int, int], 
 
 def _write_table(table: Table, folder: Path, simulated: bool) -> list[Path]:
     path = folder / f"{table.name}.csv"
-    write_csv(table.data.assign(simulated=True) if simulated and "simulated" not in table.data else table.data, path)
+    needs_mark = simulated and "simulated" not in table.data
+    write_csv(table.data.assign(simulated=True) if needs_mark else table.data, path)
     if table.printed is None:
         return [path]
     caption = f"{table.caption} {SIMULATED}" if simulated else table.caption

@@ -60,18 +60,19 @@ def retrieval(
     if output:
         report = write_report(report, output, lambda done, total: None)
     page = output.folder / PAGE if output else None
+    findings = [str(finding) for finding in report.findings]
     if json:
         tables = {table.name: json_rows(table.data) for table in report.tables}
-        say_json({"findings": report.findings, "warnings": report.warnings, **report.facts, "tables": tables})
+        say_json({"findings": findings, "warnings": report.warnings, **report.facts, "tables": tables})
         return
-    say("\n".join([report.subtitle, *report.findings]))
+    say("\n".join([report.subtitle, *findings]))
     for block in (block for section in report.sections for block in section.blocks):
-        if isinstance(block, Table) and block.shown is not None:
+        if isinstance(block, Table) and block.printed is not None:
             say(f"\n{block.caption}")
-            say_table(list(block.shown.columns), block.shown.itertuples(index=False))
+            say_table(list(block.printed.columns), block.printed.itertuples(index=False))
             say(block.footnote)
         elif isinstance(block, Note):
-            say(block.text)
+            say(str(block))
     for warning in report.warnings:
         warn(warning)
     say(f"\nThe report is {page}" if page else "\nFor the figures and every pair of thresholds, add --out DIR.")

@@ -129,8 +129,8 @@ def _task_methods(readers: Readers) -> str:
     """Describe the task, with its settings if the tables came with an exported `study.json`."""
     task = (readers.cohort.info.model_extra or {}).get("task")
     text = (
-        f"Readers saw {count(len(readers.evidence), 'document')} one word at a time, decided at any moment whether each "
-        "was about a given topic, and rated their confidence from 0 to 4."
+        f"Readers saw {count(len(readers.evidence), 'document')} one word at a time, decided at any moment whether "
+        "each was about a given topic, and rated their confidence from 0 to 4."
     )
     match task:
         case {"words_per_second": int(rate) | float(rate), "evidence": {"words": words, "floor": float(floor)} as how}:

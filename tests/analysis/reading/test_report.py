@@ -8,7 +8,7 @@ from crowdtrial.analysis import analyze, tables_from
 from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.reading.kind import ANALYSIS
 from crowdtrial.analysis.reading.models import Model, Thresholds, decide
-from crowdtrial.analysis.report.model import Note, Table
+from crowdtrial.analysis.report.model import Finding, Note, Table
 from crowdtrial.files.tables import write_csv
 
 TRUE = {"speed": (10, 20), "accuracy": (20, 45)}
@@ -40,7 +40,7 @@ def noiseless(conditions=TRUE, readers=5):
 def chapter_of(frames, keep_all=True, **info):
     chapter = ANALYSIS.chapter(cohorts_of([tables_from(frames, INFO | info)], keep_all=keep_all))
     blocks = [block for section in chapter.sections for block in section.blocks]
-    notes = " ".join(block.text for block in blocks if isinstance(block, Note))
+    notes = " ".join(str(block) for block in blocks if isinstance(block, Note))
     return chapter, {block.name: block.data for block in blocks if isinstance(block, Table)}, notes
 
 
@@ -132,7 +132,7 @@ def test_readers_who_never_agree_get_no_fit():
 def test_a_study_without_answers_says_so():
     frames = noiseless()
     chapter, tables, _ = chapter_of(frames | {"decisions": frames["decisions"].head(0)}, keep_all=False)
-    assert (chapter.findings, tables) == (["study: nobody with an answer is left to analyse."], {})
+    assert (chapter.findings, tables) == ([Finding("study", "nobody with an answer is left to analyse.")], {})
 
 
 def test_a_pilots_outcome_is_each_readers_mean_words_read(frames):

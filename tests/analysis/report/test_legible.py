@@ -12,7 +12,7 @@ from crowdtrial.analysis.report.drawing import draw
 from crowdtrial.analysis.report.mobile_figures import WIDTH, stack
 from crowdtrial.analysis.report.model import Figure, Report, ReportSection, Table
 from crowdtrial.analysis.report.page import page as page_of
-from crowdtrial.analysis.report.workers import drawing
+from crowdtrial.analysis.report.parallel_drawing import drawing
 from tests.support.browser import IN_FIREFOX
 from tests.support.legible import PHONE, check_in_print, check_on_a_phone
 from tests.support.needs import program
