@@ -10,7 +10,7 @@ from crowdtrial.config.load import load_study, parse_study
 from crowdtrial.config.presets import preset_text
 from crowdtrial.study.reading.runner import RUNNER
 from crowdtrial.study.task import TrialLog
-from crowdtrial.study.trials.intake import SentAction, take_in
+from crowdtrial.study.trials.intake import SentAction, accept_actions
 from devtools.corpora import write_corpus
 
 
@@ -38,7 +38,7 @@ def papers_task(corpus):
 def send(task, trial, name, data, seconds=1.0):
     """The trial after the action and the task's response, and the reason if the action was refused."""
     action = SentAction(id=str(len(trial.entries)), name=name, seconds=seconds, data=data)
-    intake = take_in(task.accept, trial, [action], seconds, np.inf)
+    intake = accept_actions(task.accept, trial, [action], seconds, np.inf)
     trial = trial.plus(intake.entries)
     return trial.plus(task.respond(trial, seconds)), next(iter(intake.refused.values()), None)
 

@@ -12,7 +12,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.marketplace import Batch
 from crowdtrial.study.corpus.checks import CorpusReport
-from crowdtrial.study.participants.quotas import Standing
+from crowdtrial.study.participants.quotas import SequenceCounts
 from crowdtrial.study.payment import pay as paying
 from crowdtrial.study.payment.rules.costs import CostEstimate, estimate_cost
 from crowdtrial.study.payment.rules.plan import PaymentPlan
@@ -65,7 +65,7 @@ class Readiness:
 
 @dataclass(frozen=True)
 class Rehearsal:
-    conditions: dict[str, Standing]
+    conditions: dict[str, SequenceCounts]
     statements: list[PayStatement]
     charged_cents: int
     tables: Path
@@ -107,7 +107,7 @@ class OpenStudy:
         report = analyze(
             folder / "tables", folder / "report", progress=lambda step, of: progress(70 + 30 * step // of, 100)
         )
-        return Rehearsal(done.standings, done.statements, done.charged_cents, folder / "tables", report)
+        return Rehearsal(done.counts, done.statements, done.charged_cents, folder / "tables", report)
 
     def register(self, out: Path | str | None = None) -> "Preregistration":
         """Writes the preregistration, and holds the study to it in every mode. Nothing is sent anywhere."""

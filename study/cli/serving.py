@@ -44,8 +44,8 @@ def serve(
     from crowdtrial.hits.connect import open_standin
     from crowdtrial.study.web import server
     from crowdtrial.study.web.app import create_app
-    from crowdtrial.study.web.background import maintained
-    from crowdtrial.study.web.offers import terms_on_offer
+    from crowdtrial.study.web.background import background_maintenance
+    from crowdtrial.study.web.promised_pay import terms_on_offer
     from crowdtrial.study.workspace import open_workspace
 
     with ExitStack() as stack:
@@ -66,7 +66,7 @@ def serve(
         app = create_app(workspace, time.time, standin_url)
         stack.enter_context(threadpool_limits(1))  # Requests already run side by side.
         stack.enter_context(workspace.warmed_up())
-        stack.enter_context(maintained(workspace, time.time))
+        stack.enter_context(background_maintenance(workspace, time.time))
         say(f"Serving {workspace.study.name} ({workspace.mode}) at {url}. Press Ctrl+C to stop.")
         say(
             f"Be a worker on the rehearsal marketplace: {standin_url}"

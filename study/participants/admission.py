@@ -16,7 +16,7 @@ from crowdtrial.hits.arrival import Arrival
 from crowdtrial.hits.marketplace import allowed_minutes
 from crowdtrial.study.designs.design import Design, store_design
 from crowdtrial.study.participants.places import batch_on_offer, holds_a_place, take_over_assignment
-from crowdtrial.study.participants.quotas import free_seat, next_sequence, standing
+from crowdtrial.study.participants.quotas import free_seat, next_sequence, sequence_counts
 from crowdtrial.study.store.copies import copy_number
 from crowdtrial.study.store.models import (
     OPEN,
@@ -208,7 +208,7 @@ class Admission:
         if not participant.invited:
             return None
         study, limit = self.workspace.study, run.admission_limit
-        counts = standing(session, study.quotas, now, participant.role)
+        counts = sequence_counts(session, study.quotas, now, participant.role)
         if attempt.trusts_marketplace:
             counts = {name: replace(each, quota=each.quota + each.active) for name, each in counts.items()}
         sequence = next_sequence(counts, study.seed, capped=participant.role is Role.MAIN)

@@ -8,7 +8,7 @@ from crowdtrial.hits.policy import Policy
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, TrialStatus, Visit, Worker
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, SubmissionRow
-from crowdtrial.study.trials.closing import close
+from crowdtrial.study.trials.closing import close_trial
 
 _LEFT = (ParticipantStatus.DECLINED, ParticipantStatus.INCOMPLETE, ParticipantStatus.WITHDRAWN)
 _ON_OFFER = (
@@ -69,4 +69,4 @@ def give_back(participant: Participant, now: float) -> None:
     """Free a locked participant's place at once. If their clock is running, they can finish that block for pay."""
     participant.gave_back = True
     if participant.trial and participant.trial.status is TrialStatus.TUTORIAL:
-        close(participant, now)
+        close_trial(participant, now)

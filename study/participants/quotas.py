@@ -25,7 +25,7 @@ _COUNTS = (
 
 
 @dataclass(frozen=True)
-class Standing:
+class SequenceCounts:
     """The participants of one sequence.
 
     `usable` ones are complete and not excluded; `dropped` ones left or withdrew.
@@ -46,7 +46,9 @@ class Standing:
         return self.taken + self.excluded + self.dropped
 
 
-def standing(session: Session, quotas: Mapping[str, int], now: float, role: Role = Role.MAIN) -> dict[str, Standing]:
+def sequence_counts(
+    session: Session, quotas: Mapping[str, int], now: float, role: Role = Role.MAIN
+) -> dict[str, SequenceCounts]:
     """Return the counts of each sequence, in the order of `quotas`.
 
     Where people have seats, a quota is met only when each seat is filled.
@@ -61,10 +63,10 @@ def standing(session: Session, quotas: Mapping[str, int], now: float, role: Role
         else:
             column = "active" if active else "dropped"
         counts.get(sequence, Counter())[column] += count
-    return {name: Standing(quota + spare[name], **counts[name]) for name, quota in quotas.items()}
+    return {name: SequenceCounts(quota + spare[name], **counts[name]) for name, quota in quotas.items()}
 
 
-def next_sequence(counts: Mapping[str, Standing], seed: int, *, capped: bool = True) -> str | None:
+def next_sequence(counts: Mapping[str, SequenceCounts], seed: int, *, capped: bool = True) -> str | None:
     """Return the sequence with the fewest usable and active participants, or None if all are full.
 
     The seed breaks ties.

@@ -15,7 +15,7 @@ from crowdtrial.study.recruitment.collect import free_returned_places
 from crowdtrial.study.recruitment.market_session import open_market_session, read_snapshot
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.models import Participant, ParticipantStatus
-from crowdtrial.study.trials.closing import close
+from crowdtrial.study.trials.closing import close_trial
 from crowdtrial.study.workspace import Workspace
 
 
@@ -53,7 +53,7 @@ def _close_what_was_given_back(store: Store, now: float) -> bool:
     with store.write() as session:
         people = session.scalars(running.with_for_update()).all()
         for participant in people:
-            close(participant, now)
+            close_trial(participant, now)
     return bool(people)
 
 

@@ -7,7 +7,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.study import Study
-from crowdtrial.study.participants.quotas import Standing, standing
+from crowdtrial.study.participants.quotas import SequenceCounts, sequence_counts
 from crowdtrial.study.payment.rules.admission_limit import affordable_newcomers
 from crowdtrial.study.payment.rules.budget import Budget
 from crowdtrial.study.payment.rules.plan import make_plan
@@ -39,7 +39,7 @@ class StudyStatus:
     recruitment: str
     group: str
     """What the quotas are for: `condition` or `sequence`."""
-    conditions: dict[str, Standing]
+    conditions: dict[str, SequenceCounts]
     pilots: int
     """How many have finished."""
     left: dict[str, int]
@@ -63,7 +63,7 @@ def study_status(workspace: Workspace, now: float) -> StudyStatus:
     study = _todays_study(workspace)
     snapshot = PaymentSnapshot(workspace.store.records(), study, workspace.study_of, now)
     with workspace.store.read() as session:
-        conditions = standing(session, study.quotas, now)
+        conditions = sequence_counts(session, study.quotas, now)
     plan, run = make_plan(snapshot), snapshot.run
     paid = {each.participant: each for each in pay_statements(plan)}
     everyone = [person.participant for person in snapshot.people]

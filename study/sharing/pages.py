@@ -19,9 +19,9 @@ from crowdtrial.config.design import BlockSequence
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.study import Study
 from crowdtrial.study.participants.admission import Admission
-from crowdtrial.study.simulation.browser import browser_for, code_on, element, offers
-from crowdtrial.study.simulation.timeline import Timeline
-from crowdtrial.study.simulation.worker import Scene, WorkerHabits, block_finder, take_part
+from crowdtrial.study.simulation.browser import browser_for, code_on, element, has_button
+from crowdtrial.study.simulation.virtual_clock import VirtualClock
+from crowdtrial.study.simulation.worker import Simulation, WorkerHabits, block_finder, take_part
 from crowdtrial.study.store.database import Database, Store
 from crowdtrial.study.task import runner_of
 from crowdtrial.study.trials.lookup import by_token
@@ -72,9 +72,9 @@ def static_pages(workspace: Workspace, study: Study, fingerprint: str, *, shows_
 
 
 def _walks(workspace: Workspace) -> Iterator[tuple[str, list[_Page]]]:
-    clock, seen = Timeline(), list[httpx.Response]()
+    clock, seen = VirtualClock(), list[httpx.Response]()
     with browser_for(create_app(workspace, clock)) as browser:
-        scene = Scene(workspace.study, block_finder(workspace), replace(browser, on_response=seen.append), clock)
+        scene = Simulation(workspace.study, block_finder(workspace), replace(browser, on_response=seen.append), clock)
         for number, sequence in enumerate(_covering(workspace.study.sequences)):
             walks = []
             for attempt in range(number * _ATTEMPTS, (number + 1) * _ATTEMPTS):
@@ -106,7 +106,7 @@ def _is_page(response: httpx.Response) -> bool:
 def _page(response: httpx.Response) -> _Page:
     if element(response, "trial-data"):
         return _Page("task", response.text)
-    kind = next((kind for step, kind in _STEPS.items() if offers(response, step)), "end")
+    kind = next((kind for step, kind in _STEPS.items() if has_button(response, step)), "end")
     return _Page(
         kind, response.text.replace(code, re.sub(r"\w", "X", code)) if (code := code_on(response)) else response.text
     )

@@ -58,7 +58,7 @@ def _has_running_loop() -> bool:
         return False
 
 
-def offers(page: httpx.Response, step: str) -> bool:
+def has_button(page: httpx.Response, step: str) -> bool:
     """Return whether the page has the button for this step."""
     return f'name="step" value="{step}"' in page.text
 

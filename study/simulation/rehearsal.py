@@ -8,7 +8,7 @@ import numpy as np
 from crowdtrial.hits.connect import open_standin
 from crowdtrial.hits.standins.base import StandIn
 from crowdtrial.study.designs.variants import variants
-from crowdtrial.study.participants.quotas import Standing, standing
+from crowdtrial.study.participants.quotas import SequenceCounts, sequence_counts
 from crowdtrial.study.payment.pay import pay
 from crowdtrial.study.payment.rules.snapshot import RECORDS_LAG_SECONDS
 from crowdtrial.study.payment.rules.statements import PayStatement, pay_statements
@@ -16,8 +16,8 @@ from crowdtrial.study.recruitment.launch import launch, stop, top_up_places
 from crowdtrial.study.recruitment.market_session import open_market_session
 from crowdtrial.study.recruitment.reset_rehearsal import reset_rehearsal
 from crowdtrial.study.simulation.browser import browser_for
-from crowdtrial.study.simulation.timeline import Timeline
-from crowdtrial.study.simulation.worker import Scene, block_finder, work
+from crowdtrial.study.simulation.virtual_clock import VirtualClock
+from crowdtrial.study.simulation.worker import Simulation, block_finder, work
 from crowdtrial.study.trials.engine import GRACE_SECONDS
 from crowdtrial.study.web.app import create_app
 from crowdtrial.study.workspace import Workspace
@@ -33,7 +33,7 @@ MOST_WORKERS_PER_PLACE = 3
 class Rehearsed:
     """The result of a rehearsal."""
 
-    standings: dict[str, Standing]
+    counts: dict[str, SequenceCounts]
     statements: list[PayStatement]
     charged_cents: int
     """What the marketplace took from the account, with fees."""
@@ -42,7 +42,7 @@ class Rehearsed:
 
 def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda done, total: None) -> Rehearsed:
     """Run the study with simulated workers, in place of any earlier rehearsal."""
-    study, clock = workspace.study, Timeline()
+    study, clock = workspace.study, VirtualClock()
     block_at = block_finder(workspace)
     longest = max(study.task_of(block).seconds for block in variants(study).values())
     progress(0, 1)
@@ -55,11 +55,11 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
         workspace.store.database.expendable_writes(),
         browser_for(create_app(workspace, clock, standin.url)) as browser,
     ):
-        scene = Scene(study, block_at, browser, clock)
+        simulation = Simulation(study, block_at, browser, clock)
         recruiting = launch(market)
         while not recruiting.stopped and workers < MOST_WORKERS_PER_PLACE * wanted + 20:
             arrivals = clock.now + gaps.exponential(MEAN_SECONDS_BETWEEN_ARRIVALS, recruiting.missing).cumsum()
-            wave = [work(scene, standin, workers + number, float(time)) for number, time in enumerate(arrivals)]
+            wave = [work(simulation, standin, workers + number, float(time)) for number, time in enumerate(arrivals)]
             workers += len(wave)
             for left in clock.run(wave):
                 progress(workers - left, workers + 1)
@@ -72,9 +72,9 @@ def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda
     if _claim_compensation(standin, workers) or workspace.policy.bonus_is_queued:
         receipt = pay(market)
     with workspace.store.read() as session:
-        standings = standing(session, study.quotas, clock.now)
+        counts = sequence_counts(session, study.quotas, clock.now)
     charged = standin.truth().charged_cents if workspace.policy.moves_money else receipt.after.budget.spent
-    return Rehearsed(standings, pay_statements(receipt.after), charged, clock.now)
+    return Rehearsed(counts, pay_statements(receipt.after), charged, clock.now)
 
 
 def _claim_compensation(standin: StandIn, workers: int) -> bool:

@@ -12,9 +12,9 @@ import numpy as np
 
 from crowdtrial.config.study import Study
 from crowdtrial.hits.standins.base import StandIn, WorkerRefused
-from crowdtrial.study.simulation.browser import Browser, code_on, element, offers, trial_data
+from crowdtrial.study.simulation.browser import Browser, code_on, element, has_button, trial_data
 from crowdtrial.study.simulation.respondent import Respondent
-from crowdtrial.study.simulation.timeline import Process, Timeline
+from crowdtrial.study.simulation.virtual_clock import Process, VirtualClock
 from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import Crowd, Player, runner_of
 from crowdtrial.study.trials.lookup import by_token
@@ -28,14 +28,14 @@ _LATENCY_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class Scene:
+class Simulation:
     """Everything that the workers of one simulation share."""
 
     study: Study
     block_at: Callable[[str], tuple[Crowd, int]]
     """Given a participant's URL, this returns the crowd of the block that they are on, and their number of blocks."""
     browser: Browser
-    clock: Timeline
+    clock: VirtualClock
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class WorkerHabits:
 
 
 def block_finder(workspace: Workspace) -> Callable[[str], tuple[Crowd, int]]:
-    """Load the corpora, and return the function for `Scene.block_at`."""
+    """Load the corpora, and return the function for `Simulation.block_at`."""
     crowds = {variant: runner_of(workspace.study).crowd(task) for variant, task in workspace.tasks.items()}
 
     def block_at(url: str) -> tuple[Crowd, int]:
@@ -60,15 +60,15 @@ def block_finder(workspace: Workspace) -> Callable[[str], tuple[Crowd, int]]:
     return block_at
 
 
-def work(scene: Scene, standin: StandIn, number: int, arrives_at: float) -> Process:
+def work(simulation: Simulation, standin: StandIn, number: int, arrives_at: float) -> Process:
     """Take a place as the worker with this number, do the study, and hand in the code or give the place back."""
-    rng = np.random.default_rng([scene.study.seed, number])
+    rng = np.random.default_rng([simulation.study.seed, number])
     habits = WorkerHabits(*map(bool, rng.random(4) < (SPAMMERS, DECLINERS, DROP_OUTS, WITHDRAWING_DROP_OUTS)))
     yield arrives_at
     place = standin.accept(standin.worker_id(number))
     if place is None or place.url is None:
         return
-    page = yield from take_part(scene, place.url, number, rng, habits)
+    page = yield from take_part(simulation, place.url, number, rng, habits)
     with suppress(WorkerRefused):
         code = code_on(page)
         if code:
@@ -78,23 +78,23 @@ def work(scene: Scene, standin: StandIn, number: int, arrives_at: float) -> Proc
 
 
 def take_part(
-    scene: Scene, link: str, number: int, rng: np.random.Generator, habits: WorkerHabits
+    simulation: Simulation, link: str, number: int, rng: np.random.Generator, habits: WorkerHabits
 ) -> Generator[float, None, httpx.Response]:
     """Go from opening the link to the last page, and return that page."""
-    study, browser, clock = scene.study, scene.browser, scene.clock
+    study, browser, clock = simulation.study, simulation.browser, simulation.clock
     page = browser.request("GET", link).raise_for_status()
     url = str(page.url)
-    if offers(page, "consent"):
+    if has_button(page, "consent"):
         yield clock.now + rng.uniform(10, 40)
         page = browser.press(url, "decline" if habits.declines else "consent")
     respondent = Respondent(study, np.random.default_rng([study.seed, number, 1]), habits.spams)
     traits = None
     while True:
-        page = yield from _answer_questionnaires(scene, url, page, respondent, rng)
-        if not offers(page, "start"):
+        page = yield from _answer_questionnaires(simulation, url, page, respondent, rng)
+        if not has_button(page, "start"):
             return page
         yield clock.now + rng.uniform(20, 90) + (study.design.pause_seconds if traits else 0)
-        crowd, blocks = scene.block_at(url)
+        crowd, blocks = simulation.block_at(url)
         page = browser.press(url, "start", **respondent.comprehension())
         if not element(page, "trial-data"):
             continue
@@ -112,27 +112,29 @@ def take_part(
         if habits.drops_out and data["block"] == number % blocks + 1:
             usual = data["duration"] if data["timed"] else 60 * study.task.working_minutes
             stays = usual * rng.uniform(0.05, 0.7)
-        has_ended = yield from _play_trial(scene, url, player, data, stays)
+        has_ended = yield from _play_trial(simulation, url, player, data, stays)
         if not has_ended:
             return browser.press(url, "withdraw") if habits.withdraws else page
         page = browser.request("GET", url)
 
 
 def _answer_questionnaires(
-    scene: Scene, url: str, page: httpx.Response, respondent: Respondent, rng: np.random.Generator
+    simulation: Simulation, url: str, page: httpx.Response, respondent: Respondent, rng: np.random.Generator
 ) -> Generator[float, None, httpx.Response]:
     """Answer questionnaires, and return the first page that is not one."""
-    while offers(page, "survey"):
+    while has_button(page, "survey"):
         minutes, fields = respondent.fill_in(page)
-        yield scene.clock.now + rng.uniform(5, 30) + 45 * minutes
-        page = scene.browser.press(url, "survey", **fields)
+        yield simulation.clock.now + rng.uniform(5, 30) + 45 * minutes
+        page = simulation.browser.press(url, "survey", **fields)
     return page
 
 
-def _play_trial(scene: Scene, url: str, player: Player, data: Json, stays: float) -> Generator[float, None, bool]:
+def _play_trial(
+    simulation: Simulation, url: str, player: Player, data: Json, stays: float
+) -> Generator[float, None, bool]:
     """Work for `stays` seconds, sending each round's actions together. Return whether the trial came to its end."""
-    clock, ids, reply = scene.clock, count(), data["reply"]
-    sync = partial(scene.browser.sync, url, block=data["block"])
+    clock, ids, reply = simulation.clock, count(), data["reply"]
+    sync = partial(simulation.browser.sync, url, block=data["block"])
     start = clock.now
     while "shown" in reply:
         seconds, actions = clock.now - start, []

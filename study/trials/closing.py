@@ -30,7 +30,7 @@ _CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 _LONGEST_REASON = 300
 
 
-def close(participant: Participant, now: float, *, done: bool = False) -> None:
+def close_trial(participant: Participant, now: float, *, done: bool = False) -> None:
     """End the open trial of a locked participant, if they have one. If it is complete, their next block opens.
 
     `done` says that the task had no more for them.
@@ -38,7 +38,7 @@ def close(participant: Participant, now: float, *, done: bool = False) -> None:
     _close(participant, now, done=done, may_go_on=not participant.gave_back)
 
 
-def end(participant: Participant, now: float) -> None:
+def end_participation(participant: Participant, now: float) -> None:
     """End the open trial of a locked participant, and open no further block."""
     _close(participant, now, done=False, may_go_on=False)
 
@@ -65,7 +65,7 @@ def _close(participant: Participant, now: float, *, done: bool, may_go_on: bool)
         participant.status, participant.ended_at = ParticipantStatus.INCOMPLETE, now
 
 
-def credit(participant: Participant, trial: Trial) -> None:
+def credit_trial(participant: Participant, trial: Trial) -> None:
     """Pay a trial as if it had been finished, for someone who worked in it and came back after it had closed."""
     if trial is participant.trials[-1]:
         participant.code = participant.code or new_code()
@@ -77,7 +77,7 @@ def new_code() -> str:
     return "".join(secrets.choice(_CODE_LETTERS) for _ in range(10))
 
 
-def score(workspace: Workspace, token: str, block: int) -> None:
+def score_trial(workspace: Workspace, token: str, block: int) -> None:
     """Store the last entries and the score of a closed trial together, or else the reason why there are none.
 
     A score under the block's pass mark screens them out. Without a score they go on, since that is not their fault.
@@ -125,7 +125,7 @@ def score_closed_trials(workspace: Workspace, skip: Collection[tuple[str, int]] 
 
 def _score_unless_forgotten(workspace: Workspace, token: str, block: int) -> None:
     with suppress(UnknownToken):
-        score(workspace, token, block)
+        score_trial(workspace, token, block)
 
 
 def _reason(error: Exception) -> str:

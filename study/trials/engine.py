@@ -20,9 +20,9 @@ from crowdtrial.study.store.raw_sql import RawSql
 from crowdtrial.study.task import HasOpening, TrialLog, TrialPosition
 from crowdtrial.study.trials.automation import evidence_events, start_watching
 from crowdtrial.study.trials.checks import may_start
-from crowdtrial.study.trials.closing import JUST_ENDED, close, credit, score
-from crowdtrial.study.trials.intake import SentAction, take_in
-from crowdtrial.study.trials.late import take_in_late
+from crowdtrial.study.trials.closing import JUST_ENDED, close_trial, credit_trial, score_trial
+from crowdtrial.study.trials.intake import SentAction, accept_actions
+from crowdtrial.study.trials.late import store_late_actions
 from crowdtrial.study.trials.lookup import by_token, log_of
 from crowdtrial.study.workspace import Workspace
 
@@ -95,13 +95,13 @@ class Engine:
                 participant = by_token(session, token, lock=True)
                 while participant.trial and self._is_overdue(session, participant, now):
                     closed.append(participant.trial.block)
-                    close(participant, now)
+                    close_trial(participant, now)
                 trial = participant.trial
                 has_left = participant.status is ParticipantStatus.INCOMPLETE
                 if trial and has_left and log_of(session, participant, trial).of(EntryKind.ACTION):
-                    credit(participant, trial)
+                    credit_trial(participant, trial)
         for block in closed:
-            score(self.workspace, token, block)
+            score_trial(self.workspace, token, block)
         return self.visit(token, now) if closed else participant  # A score may have screened them out.
 
     def start(
@@ -171,7 +171,7 @@ class Engine:
                 history = TrialLog(running.pseudonym, running.condition, entries, block)
                 seconds = max(now - running.started_at, 0.0)
                 limit = round(running.deadline - running.started_at, 3)
-                intake = take_in(task.accept, history, actions, seconds, limit)
+                intake = accept_actions(task.accept, history, actions, seconds, limit)
                 evidence = {action.key: action.evidence for action in actions}
                 intake.entries += evidence_events(history, intake.entries, evidence)
                 log.append(connection, running.trial_id, intake.entries)
@@ -180,16 +180,16 @@ class Engine:
                 ended = done or (finish and seconds >= limit)
                 if ended:
                     with store.session_on(connection) as session:
-                        close(by_token(session, token), now, done=done)
+                        close_trial(by_token(session, token), now, done=done)
                 reply: Json = {"stored": intake.stored, "refused": intake.refused, "seconds": seconds, "ended": ended}
             else:
                 with store.session_on(connection) as session:
                     reply = self._not_running(session, token, block, now)
         if actions and not running:
-            intake = take_in_late(self.workspace, token, block, actions, now)
+            intake = store_late_actions(self.workspace, token, block, actions, now)
             reply |= {"stored": intake.stored, "refused": intake.refused}
         if reply["ended"]:
-            score(self.workspace, token, block)
+            score_trial(self.workspace, token, block)
             return reply
         response = task.respond(history, round(seconds, 3))
         if response:
@@ -227,7 +227,7 @@ class Engine:
         """Return the reply for a block that is not running. It needs no task, whose corpus may be gone by now."""
         participant = by_token(session, token)
         if self._is_overdue(session, participant, now):
-            close(participant, now)
+            close_trial(participant, now)
         trial = participant.trial_in(block)
         return {"stored": [], "refused": {}, "seconds": trial.seconds_at(now) if trial else 0.0, "ended": True}
 

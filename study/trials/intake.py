@@ -55,7 +55,9 @@ class Intake:
     refused: dict[str, str] = field(default_factory=dict)
 
 
-def take_in(accept: Accept, trial: TrialLog, actions: Sequence[SentAction], received: float, limit: float) -> Intake:
+def accept_actions(
+    accept: Accept, trial: TrialLog, actions: Sequence[SentAction], received: float, limit: float
+) -> Intake:
     """Return the log entries for new actions, and the reasons for those that are refused.
 
     `received` is the time of arrival on the trial's clock. Actions made at `limit` or later are refused.

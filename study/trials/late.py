@@ -9,8 +9,8 @@ from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus
 from crowdtrial.study.task import RefusedAction, Task, TrialLog
-from crowdtrial.study.trials.closing import credit
-from crowdtrial.study.trials.intake import TICK, Intake, SentAction, take_in
+from crowdtrial.study.trials.closing import credit_trial
+from crowdtrial.study.trials.intake import TICK, Intake, SentAction, accept_actions
 from crowdtrial.study.trials.lookup import by_token, log_of
 from crowdtrial.study.workspace import Workspace
 
@@ -18,7 +18,9 @@ _LONGEST_UNCHECKED = 20_000
 """This is in characters of JSON. The longest honest action has the times of a text of 2,000 words."""
 
 
-def take_in_late(workspace: Workspace, token: str, block: int, actions: Sequence[SentAction], now: float) -> Intake:
+def store_late_actions(
+    workspace: Workspace, token: str, block: int, actions: Sequence[SentAction], now: float
+) -> Intake:
     """Store late actions, and credit their trial so that it is paid.
 
     Nothing is stored for a trial that has not started, or after a withdrawal.
@@ -38,13 +40,13 @@ def take_in_late(workspace: Workspace, token: str, block: int, actions: Sequence
         if history.of(EntryKind.UNCHECKED):  # The next action may depend on one that the task never saw.
             task = None
         accept, kind = (task.accept, EntryKind.LATE) if task else (_as_sent, EntryKind.UNCHECKED)
-        intake = take_in(accept, history.with_late_as_actions(), actions, trial.seconds_at(now), trial.limit)
+        intake = accept_actions(accept, history.with_late_as_actions(), actions, trial.seconds_at(now), trial.limit)
         entries = [entry._replace(kind=kind) if entry.kind == EntryKind.ACTION else entry for entry in intake.entries]
         log.append(session, trial.id, entries)
         if entries:
             trial.last_seen_at = max(now, (trial.ended_at or 0) + TICK)
         if any(entry.kind == kind for entry in entries):
-            credit(participant, trial)
+            credit_trial(participant, trial)
         return replace(intake, entries=entries)
 
 

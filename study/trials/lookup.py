@@ -6,8 +6,9 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, joinedload
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.hits.arrival import Arrival
 from crowdtrial.study.store import log
-from crowdtrial.study.store.models import Participant, ParticipantStatus, Trial, Visit
+from crowdtrial.study.store.models import Participant, ParticipantStatus, Trial, Visit, Worker
 from crowdtrial.study.task import TrialLog
 
 _BY_TOKEN = select(Participant).where(Participant.token == bindparam("token"))
@@ -43,6 +44,17 @@ def by_pseudonym(session: Session, pseudonym: str, *, lock: bool = False) -> Par
 
 def visits_of(session: Session, participant: Participant) -> Sequence[Visit]:
     return session.scalars(_VISITS, {"whose": participant.id}).all()
+
+
+def arrival_of(session: Session, participant: Participant) -> Arrival | None:
+    """Return the worker and assignment that a participant came with, or None for the researcher's preview."""
+    query = (
+        select(Worker.worker_id, Visit.assignment, Visit.batch)
+        .join(Visit, Visit.participant_id == Worker.participant_id)
+        .where(Worker.participant_id == participant.id, ~Visit.repeat)
+    )
+    row = session.execute(query).first()
+    return Arrival(row.worker_id or "", row.assignment, row.batch) if row else None
 
 
 def log_of(session: Session, participant: Participant, trial: Trial) -> TrialLog:

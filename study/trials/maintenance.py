@@ -11,7 +11,7 @@ from crowdtrial.study.store import log
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import OPEN, Participant, Role, Trial
-from crowdtrial.study.trials.closing import close, end
+from crowdtrial.study.trials.closing import close_trial, end_participation
 from crowdtrial.study.trials.engine import GRACE_SECONDS
 from crowdtrial.study.workspace import Workspace
 
@@ -21,7 +21,7 @@ CLOCK_JUMP_SECONDS = 10
 """A heartbeat from further in the future shows that the clock was put back, not that two hosts' clocks differ."""
 
 
-def take_over(workspace: Workspace, now: float) -> None:
+def resume_open_trials(workspace: Workspace, now: float) -> None:
     """Prepare a server to carry on every open trial under its own design, which must have today's corpus."""
     store, today = workspace.store, workspace.design
     carried_on: set[tuple[str, str | None, int]] = set()
@@ -46,7 +46,7 @@ def take_over(workspace: Workspace, now: float) -> None:
                     "Change it back until they have finished."
                 )
             else:
-                end(participant, now)
+                end_participation(participant, now)
     for name, sequence, block in carried_on:
         workspace.task_for(workspace.design_named(name), sequence, block)
 
@@ -75,7 +75,7 @@ def close_overdue(store: Store, now: float) -> None:
     with store.write() as session:
         for participant, _ in _open_trials(session, Trial.expires_at < until):
             while participant.trial and participant.trial.status in OPEN and not participant.is_active(until):
-                close(participant, now)
+                close_trial(participant, now)
 
 
 def _shift_clock_back(trial: Trial, seconds: float, now: float) -> None:

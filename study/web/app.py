@@ -23,20 +23,20 @@ from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.models import Visit, Worker
 from crowdtrial.study.task import StillWorking
 from crowdtrial.study.trials.lookup import UnknownToken
-from crowdtrial.study.trials.maintenance import take_over
+from crowdtrial.study.trials.maintenance import resume_open_trials
 from crowdtrial.study.web import notices
 from crowdtrial.study.web.dashboard import dashboard_routes
 from crowdtrial.study.web.guards import Guard, security_headers
 from crowdtrial.study.web.participant import ParticipantRoutes
 from crowdtrial.study.web.rendering import Templates, static_route
-from crowdtrial.study.web.waiting import reload_when_ready
+from crowdtrial.study.web.slow_work import reload_when_ready
 from crowdtrial.study.workspace import Workspace
 
 
 def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: str | None = None) -> Starlette:
     """Load the corpus, and return the server. `standin_url` is where the rehearsal marketplace is served."""
     study, store = workspace.study, workspace.store
-    take_over(workspace, clock())
+    resume_open_trials(workspace, clock())
     pages, protocol = Templates(workspace), protocol_hash(study)
     entrance = _entrance_for(workspace, clock, standin_url)
 

@@ -19,7 +19,7 @@ _SCREENED_AT_A_TIME = 100
 
 
 @contextmanager
-def maintained(workspace: Workspace, clock: Callable[[], float]) -> Iterator[None]:
+def background_maintenance(workspace: Workspace, clock: Callable[[], float]) -> Iterator[None]:
     """Run that work in threads while the block lasts. The first heartbeat comes before any request."""
     tried: set[tuple[str, int]] = set()
     cpu_before = time.process_time()

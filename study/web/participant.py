@@ -17,22 +17,22 @@ from crowdtrial.config.design import MAX_BLOCKS
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.study import Study
 from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack, only_told
-from crowdtrial.study.participants.leaving import arrival_of, withdraw
 from crowdtrial.study.participants.questionnaires import due_pages, keep_place, store_answers
+from crowdtrial.study.participants.withdrawal import withdraw
 from crowdtrial.study.recruitment.admission_refresh import open_admission
 from crowdtrial.study.store.models import Json, Participant, ParticipantStatus
 from crowdtrial.study.trials.checks import failed_attempts
 from crowdtrial.study.trials.closing import TUTORIAL_SECONDS
 from crowdtrial.study.trials.engine import Engine, pause_left
 from crowdtrial.study.trials.intake import MAX_ACTIONS_PER_REQUEST, SentAction
-from crowdtrial.study.trials.lookup import by_token
-from crowdtrial.study.web import notices, questionnaires, returning
+from crowdtrial.study.trials.lookup import arrival_of, by_token
+from crowdtrial.study.web import notices, questionnaires, visitor_cookie
 from crowdtrial.study.web.flow import BlockView, Page, next_page
 from crowdtrial.study.web.guards import RateLimit
-from crowdtrial.study.web.offers import owed_on_leaving, terms_for, terms_on_offer
+from crowdtrial.study.web.promised_pay import owed_on_leaving, terms_for, terms_on_offer
 from crowdtrial.study.web.rendering import Templates
-from crowdtrial.study.web.request_queue import Turns, leave_the_turn
-from crowdtrial.study.web.waiting import reply_when_ready
+from crowdtrial.study.web.request_queue import RequestQueue, leave_the_queue
+from crowdtrial.study.web.slow_work import reply_when_ready
 from crowdtrial.study.workspace import Workspace
 
 _SMALL_NUMBERS = {str(number): number for number in range(1, MAX_BLOCKS + 1)}
@@ -54,11 +54,11 @@ class ParticipantRoutes:
     def __init__(self, workspace: Workspace, pages: Templates, clock: Callable[[], float], entrance: Entrance) -> None:
         self._workspace, self._pages, self._clock = workspace, pages, clock
         self._policy, self._entrance = workspace.policy, entrance
-        self._admission = open_admission(workspace, leave_the_turn)
+        self._admission = open_admission(workspace, leave_the_queue)
         self._engine = Engine(workspace, clock)
         self._per_address = RateLimit(per_second=10, burst=1000, clock=clock)
         self._per_trial = RateLimit(per_second=20, burst=100, clock=clock)
-        self._queue = Turns(workspace.store.database)
+        self._queue = RequestQueue(workspace.store.database)
         self._just_started = deque[str](maxlen=100)
         """These participants' clocks are running, so their trial pages do not queue behind other pages."""
         self.routes = [
@@ -96,7 +96,7 @@ class ParticipantRoutes:
             return self._pages.render(request, "notice.html", 400, notice=(notices.BAD_LINK, str(problem)))
         if arrival is None:
             return self.preview(request)
-        earlier = None if arrival.worker else returning.earlier_token(self._workspace, request.cookies)
+        earlier = None if arrival.worker else visitor_cookie.earlier_token(self._workspace, request.cookies)
         token = earlier or self._admission.arrive(arrival, self._clock())
         if token:
             return RedirectResponse(f"t/{token}", 303)
@@ -115,7 +115,7 @@ class ParticipantRoutes:
             )
         match next_page(participant, design.study):
             case Page.CONSENT:
-                cookie = returning.cookie_for(self._workspace, participant)
+                cookie = visitor_cookie.cookie_for(self._workspace, participant)
                 terms = terms_for(self._workspace, participant)
                 return render("consent.html", terms=terms, design=design.hash, cookie=cookie)
             case Page.TUTORIAL:
@@ -185,7 +185,7 @@ class ParticipantRoutes:
             case "consent":
                 self._admission.consent(token, self._clock(), str(form["design"]) if "design" in form else None)
                 if form.get("cookie") == "refused":
-                    returning.flag_possible_repeat(self._workspace, token)
+                    visitor_cookie.flag_possible_repeat(self._workspace, token)
             case "decline":
                 self._admission.decline(token)
             case "start":

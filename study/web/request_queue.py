@@ -35,7 +35,7 @@ class _TooSlowForTheQueue(Exception):
     """A queued job has found that it has slow work to do."""
 
 
-def leave_the_turn() -> None:
+def leave_the_queue() -> None:
     """Call this before slow work, such as asking a marketplace. The job starts again in a thread of its own."""
     if _is_queued.get():
         raise _TooSlowForTheQueue
@@ -62,7 +62,7 @@ class _WaitingJobs:
         return self.others.popleft()
 
 
-class Turns:
+class RequestQueue:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._waiting: WeakKeyDictionary[asyncio.AbstractEventLoop, _WaitingJobs] = WeakKeyDictionary()

@@ -14,8 +14,8 @@ from importlib.resources import files
 from crowdtrial.analysis import analyze
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.api import open_study
-from crowdtrial.study.simulation.browser import browser_for, offers
-from crowdtrial.study.simulation.timeline import Timeline
+from crowdtrial.study.simulation.browser import browser_for, has_button
+from crowdtrial.study.simulation.virtual_clock import VirtualClock
 from crowdtrial.study.web.app import create_app
 from crowdtrial.study.workspace import open_workspace
 from tests.support.commands import command_json
@@ -31,7 +31,7 @@ PEOPLE = 11
 
 @contextmanager
 def live_site(folder, now):
-    clock = Timeline(now)
+    clock = VirtualClock(now)
     with open_workspace(folder, Mode.LIVE) as workspace, browser_for(create_app(workspace, clock)) as browser:
         yield Site(workspace, clock, browser)
 
@@ -110,7 +110,7 @@ def _choice(text, number):
 
 
 def _answer_survey(visitor, number):
-    assert offers(visitor.page, "survey")
+    assert has_button(visitor.page, "survey")
     [questionnaire] = re.findall(r'id="questionnaire" value="([^"]*)"', visitor.page.text)
     visitor.site.clock.sleep(4)
     visitor.press("survey", questionnaire=questionnaire, survey_comments=f"Model-written remark {number}.")

@@ -27,7 +27,7 @@ from crowdtrial.hits.connect import open_standin
 from crowdtrial.hits.standins.base import AcceptedPlace, WorkerRefused
 from crowdtrial.hits.standins.wire import Lost
 from crowdtrial.study.forget import forget
-from crowdtrial.study.participants.leaving import withdraw
+from crowdtrial.study.participants.withdrawal import withdraw
 from crowdtrial.study.payment import adjustments
 from crowdtrial.study.payment.pay import pay
 from crowdtrial.study.payment.review import decide
@@ -43,7 +43,7 @@ from crowdtrial.study.store.money import Decision, PaymentState, Purpose
 from crowdtrial.study.trials.engine import Engine
 from crowdtrial.study.trials.intake import SentAction
 from crowdtrial.study.trials.lookup import by_token
-from crowdtrial.study.web.offers import terms_for
+from crowdtrial.study.web.promised_pay import terms_for
 from crowdtrial.study.workspace import Workspace
 from tests.support.recruiting import DAY, HOUR, LONG_REASON, START, edit_study, write_study
 

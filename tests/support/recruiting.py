@@ -24,14 +24,14 @@ from crowdtrial.hits.arrival import Entrance
 from crowdtrial.hits.connect import open_standin
 from crowdtrial.hits.standins.base import AcceptedPlace
 from crowdtrial.study.designs.protocol import protocol_hash
-from crowdtrial.study.participants.leaving import withdraw
+from crowdtrial.study.participants.withdrawal import withdraw
 from crowdtrial.study.payment.pay import pay
 from crowdtrial.study.payment.rules.statements import pay_statements
 from crowdtrial.study.recruitment.admission_refresh import open_admission
 from crowdtrial.study.recruitment.launch import links
 from crowdtrial.study.recruitment.market_session import open_market_session
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Trial, TrialStatus
-from crowdtrial.study.trials.closing import close
+from crowdtrial.study.trials.closing import close_trial
 from crowdtrial.study.trials.lookup import by_token
 from crowdtrial.study.workspace import open_workspace
 from tests.support.needs import program
@@ -181,7 +181,7 @@ class World:
         visitor = self.arrive(self.accept(number))
         self.wait(150)
         with self.workspace.store.write() as session:
-            close(by_token(session, visitor.token, lock=True), self.now, done=True)
+            close_trial(by_token(session, visitor.token, lock=True), self.now, done=True)
         self.standin.give_back(visitor.place)
         return visitor
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowdtrial.study.export.folder import export
 from crowdtrial.study.simulation.browser import browser_for, trial_data
-from crowdtrial.study.simulation.timeline import Timeline
+from crowdtrial.study.simulation.virtual_clock import VirtualClock
 from crowdtrial.study.store import log
 from crowdtrial.study.trials.lookup import by_token
 from crowdtrial.study.web.app import create_app
@@ -107,6 +107,6 @@ class Visitor:
 
 @contextmanager
 def open_site(folder, clock=None, standin_url="http://127.0.0.1:9"):
-    clock = clock or Timeline()
+    clock = clock or VirtualClock()
     with open_workspace(folder) as workspace, browser_for(create_app(workspace, clock, standin_url)) as browser:
         yield Site(workspace, clock, browser)

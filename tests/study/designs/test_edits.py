@@ -10,8 +10,8 @@ import pytest
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.participants.admission import Admission
-from crowdtrial.study.simulation.browser import code_on, offers, trial_data
-from crowdtrial.study.simulation.timeline import Timeline
+from crowdtrial.study.simulation.browser import code_on, has_button, trial_data
+from crowdtrial.study.simulation.virtual_clock import VirtualClock
 from crowdtrial.study.teaching.learning.plugins import LEARNER_GROUP
 from crowdtrial.study.workspace import open_workspace
 from devtools.studies import write_study
@@ -38,7 +38,7 @@ class Lab:
     def __init__(self, folder, *launch, **changes):
         settings = {"conditions": [FULL], "pages": {"survey": []}, "payment": {"best_bonus_cents": 0}}
         settings |= {key: settings.get(key, {}) | v if isinstance(v, dict) else v for key, v in changes.items()}
-        self.folder, self.clock = write_study(folder, **settings), Timeline(time.time() - 3 * HOUR)
+        self.folder, self.clock = write_study(folder, **settings), VirtualClock(time.time() - 3 * HOUR)
         self.run("launch", *launch)
 
     def run(self, name, *words):
@@ -268,7 +268,7 @@ def test_nobody_is_held_to_a_consent_page_that_they_did_not_see(pilot):
     with lab.serving() as site:
         ann, bob = site.join("ann").press("consent", design=seen), again(site, bob).press("consent")
         for person in (ann, bob):
-            assert offers(person.page, "consent") and "Other terms." in person.page.text
+            assert has_button(person.page, "consent") and "Other terms." in person.page.text
             assert person.press("consent", design=person.row.design).row.sequence == "renamed"
 
 

@@ -5,7 +5,7 @@ import pytest
 from crowdtrial.analysis import read_tables, screen
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.export.folder import export
-from crowdtrial.study.participants.quotas import standing
+from crowdtrial.study.participants.quotas import sequence_counts
 from crowdtrial.study.recruitment.screening import override, refresh_exclusions
 from devtools.studies import write_study
 from tests.support.site import FULL, open_site
@@ -13,7 +13,7 @@ from tests.support.site import FULL, open_site
 
 def usable(site):
     with site.workspace.store.read() as session:
-        return standing(session, site.workspace.study.quotas, site.clock.now)["full"].usable
+        return sequence_counts(session, site.workspace.study.quotas, site.clock.now)["full"].usable
 
 
 def test_the_tables_hold_what_was_shown_and_done(site):

@@ -7,7 +7,7 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study import api
-from crowdtrial.study.participants.quotas import standing
+from crowdtrial.study.participants.quotas import sequence_counts
 from crowdtrial.study.recruitment.check import corpus_findings, refuse_if_unready
 from crowdtrial.study.recruitment.check_summary import corpus_lines, design_notes
 from crowdtrial.study.recruitment.screening import override
@@ -42,7 +42,7 @@ def test_the_seat_of_someone_who_leaves_or_is_excluded_goes_to_the_next_person(t
         override(site.workspace, ann.visitor.row.pseudonym, False, "not spam after all")
         assert Labeller(site.started("gus")).finish() == cats
         with site.workspace.store.read() as session:
-            full = standing(session, {"only": 3}, site.clock.now)["only"]
+            full = sequence_counts(session, {"only": 3}, site.clock.now)["only"]
         assert full.usable == full.quota == 4
 
 

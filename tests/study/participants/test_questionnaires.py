@@ -14,7 +14,7 @@ from crowdtrial.study.participants.admission import Admission
 from crowdtrial.study.recruitment.launch import launch, stop, top_up_places
 from crowdtrial.study.recruitment.screening import refresh_exclusions
 from crowdtrial.study.recruitment.status import study_status
-from crowdtrial.study.simulation.browser import browser_for, code_on, element, offers
+from crowdtrial.study.simulation.browser import browser_for, code_on, element, has_button
 from crowdtrial.study.web.app import create_app
 from tests.support.databases import postgres_database
 from tests.support.questionnaires import ABOUT_YOU, CHECK, EVERY_KIND, LAST, RATING, form
@@ -122,7 +122,7 @@ def test_a_preview_opens_any_questionnaire_and_a_participant_cannot(make_site):
     site = make_site(questionnaires=[RATING])
     tokens = Admission(site.workspace).preview("b", site.clock.now), site.join().press("consent").token
     pages = [site.browser.request("GET", f"/t/{token}?questionnaire=rating/1") for token in tokens]
-    assert [offers(page, "survey") for page in pages] == [True, False]
+    assert [has_button(page, "survey") for page in pages] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_people_are_screened_out_by_the_rule_that_they_agreed_to(tmp_path):
     with open_site(folder) as site:
         ann, bob = site.join("ann"), site.join("bob")
         assert "Failing them can end the study. You are then paid as if you had withdrawn." in bob.page.text
-        assert offers(answer(ann, colour="0").page, "start")
+        assert has_button(answer(ann, colour="0").page, "start")
         assert "you missed more of them" in answer(bob.press("consent"), colour="0").page.text
         assert verdicts(site).reason[1] == "Screened out for failing attention checks."
 

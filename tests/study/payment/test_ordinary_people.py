@@ -10,7 +10,7 @@ from crowdtrial.hits.arrival import Arrival
 from crowdtrial.hits.marketplace import Refused
 from crowdtrial.hits.standins.base import AcceptedPlace
 from crowdtrial.study.forget import forget
-from crowdtrial.study.participants.leaving import withdraw
+from crowdtrial.study.participants.withdrawal import withdraw
 from crowdtrial.study.payment.adjustments import mark_not_paid
 from crowdtrial.study.recruitment import admission_refresh
 from crowdtrial.study.recruitment.admission_refresh import open_admission
@@ -19,9 +19,9 @@ from crowdtrial.study.recruitment.launch import launch, links, stop, top_up_plac
 from crowdtrial.study.recruitment.links_file import links_path
 from crowdtrial.study.recruitment.status import study_status
 from crowdtrial.study.store.models import ParticipantStatus
-from crowdtrial.study.trials.closing import credit
+from crowdtrial.study.trials.closing import credit_trial
 from crowdtrial.study.trials.lookup import by_token
-from crowdtrial.study.web.offers import owed_on_leaving
+from crowdtrial.study.web.promised_pay import owed_on_leaving
 from tests.support.recruiting import DAY, HOUR, MARKETPLACES, edit_study, reference_in
 
 ONE_PLACE = {"conditions": [{"name": "a"}], "per_condition": 1}
@@ -279,7 +279,7 @@ def leave_in_the_last_of_two_blocks(make_world, marketplace):
 def come_back(world, visitor):
     with world.workspace.store.write() as session:
         participant = by_token(session, visitor.token, lock=True)
-        credit(participant, participant.trial)
+        credit_trial(participant, participant.trial)
 
 
 @pytest.mark.parametrize("marketplace", ["prolific", "link"])

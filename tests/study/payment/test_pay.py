@@ -5,7 +5,7 @@ import pytest
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.marketplace import Bonus
-from crowdtrial.study.participants.leaving import withdraw
+from crowdtrial.study.participants.withdrawal import withdraw
 from crowdtrial.study.payment import adjustments
 from crowdtrial.study.payment.pay import pay, plan_payments
 from crowdtrial.study.payment.payout_sheet import sheet_path

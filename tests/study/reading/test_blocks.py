@@ -37,7 +37,7 @@ def test_each_block_is_screened_against_its_own_items(tmp_path, monkeypatch):
     with open_workspace(in_blocks(tmp_path)) as workspace:
         done = rehearse(workspace)
         trials = exported(workspace, done.now)["trials"]
-    assert (done.standings["all"].usable, done.standings["all"].excluded) == (2, 0)
+    assert (done.counts["all"].usable, done.counts["all"].excluded) == (2, 0)
     assert trials["items"].tolist()[:4] == [9, 2, 3, 2]
     words = read_tables(tmp_path / "tables")["items"].set_index("item")["words"]
     assert words["long/d000:farming"] == words["short/d000:farming"] + 1

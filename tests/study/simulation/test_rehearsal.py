@@ -3,7 +3,7 @@ import pytest
 from crowdtrial.study.payment.rules.statements import PaymentResult
 from crowdtrial.study.simulation import worker
 from crowdtrial.study.simulation.rehearsal import rehearse
-from crowdtrial.study.simulation.timeline import Timeline
+from crowdtrial.study.simulation.virtual_clock import VirtualClock
 from crowdtrial.study.workspace import open_workspace
 from devtools.studies import write_study
 from tests.support.site import FULL, exported
@@ -18,7 +18,7 @@ def rehearsed(folder):
 
 
 def test_processes_take_turns_in_order_of_time():
-    clock, seen = Timeline(0), []
+    clock, seen = VirtualClock(0), []
 
     def process(name, times):
         for time in times:
@@ -39,7 +39,7 @@ def test_drop_outs_are_replaced_and_everyone_is_settled_with(tmp_path, monkeypat
         monkeypatch.setattr(worker, share, value)
     done, tables = rehearsed(write_study(tmp_path, **SMALL, seed=6, recruitment=recruitment | {"per_condition": 5}))
     people = tables["participants"].set_index("participant")
-    assert done.standings["full"].usable == 5 and set(people.status) == {"complete", "incomplete", "withdrawn"}
+    assert done.counts["full"].usable == 5 and set(people.status) == {"complete", "incomplete", "withdrawn"}
     assert people.simulated.all()
     results = {outcome.participant: outcome.result for outcome in done.statements}
     assert {results[name] for name in people.index[people.status != "incomplete"]} == {PaymentResult.PAID}
@@ -61,4 +61,4 @@ def test_a_study_that_cannot_fill_its_quota_still_ends(tmp_path, monkeypatch):
     monkeypatch.setattr(worker, "DECLINERS", 1)
     monkeypatch.setattr("crowdtrial.study.simulation.rehearsal.MOST_WORKERS_PER_PLACE", 0)
     done, _ = rehearsed(write_study(tmp_path, **SMALL, recruitment={"per_condition": 10}))
-    assert done.standings["full"].usable == 0 and len(done.statements) == 20
+    assert done.counts["full"].usable == 0 and len(done.statements) == 20

@@ -8,13 +8,13 @@ import pytest
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.connect import open_standin
 from crowdtrial.study.forget import forget
-from crowdtrial.study.participants.leaving import withdraw
+from crowdtrial.study.participants.withdrawal import withdraw
 from crowdtrial.study.payment.pay import pay
 from crowdtrial.study.recruitment.launch import launch, stop
 from crowdtrial.study.recruitment.market_session import open_market_session
 from crowdtrial.study.recruitment.participant_timeline import timeline
 from crowdtrial.study.recruitment.status import study_status
-from crowdtrial.study.simulation.browser import code_on, offers, trial_data
+from crowdtrial.study.simulation.browser import code_on, has_button, trial_data
 from crowdtrial.study.store.models import ParticipantStatus, TrialStatus
 from crowdtrial.study.trials.closing import TUTORIAL_SECONDS, score_closed_trials
 from crowdtrial.study.trials.maintenance import close_overdue, heartbeat
@@ -90,7 +90,7 @@ def test_an_old_page_neither_starts_the_next_block_nor_acts_in_it(make):
     person = consented(make()).press("start")
     first, stray = person.action("count", dots=3), person.action("count", dots=9)
     person.send(first, block=1)
-    assert offers(person.press("start", block="1").page, "start")
+    assert has_button(person.press("start", block="1").page, "start")
     person.press("start", block="2")
     assert person.send(first, block=1)["stored"] == [first["id"]]
     assert not person.send(first | {"block": 1}, stray | {"block": 1}, block=2)["ended"]
@@ -119,7 +119,7 @@ def test_whoever_leaves_is_paid_for_the_blocks_that_they_finished_and_is_replace
     progress = study_status(site.workspace, site.clock.now)
     assert progress.conditions["s"].dropped == 4
     assert progress.left == {"left before block 1": 1, "left in block 2": 1, "left before block 3": 1, "withdrawn": 1}
-    assert "$3.00" in people[2].reload().text and not offers(people[2].page, "start")
+    assert "$3.00" in people[2].reload().text and not has_button(people[2].page, "start")
     assert paid(site, *people) == [0, 100, 300, 300]
 
 
@@ -128,7 +128,7 @@ def test_whoever_is_under_the_pass_mark_is_told_so_paid_and_replaced(make):
     failed = consented(site, "failed")
     assert "a score of at least 70%" in failed.page.text
     assert "under the pass mark" in count(failed, 6).page.text and "$1.00" in failed.page.text
-    assert not offers(failed.press("start").page, "start") and failed.trial.started_at is None
+    assert not has_button(failed.press("start").page, "start") and failed.trial.started_at is None
     assert paid(site, failed, count(consented(site, "passed"), 7, 0, 0)) == [100, 800]
 
 
@@ -143,7 +143,7 @@ def test_a_pass_mark_that_an_outage_cost_is_paid_in_full(make):
 def test_the_next_block_waits_for_the_practice_score_unless_there_can_be_none(make, monkeypatch):
     site = make(MARKED)
     with monkeypatch.context() as patch:
-        patch.setattr("crowdtrial.study.trials.engine.score", lambda *which: None)
+        patch.setattr("crowdtrial.study.trials.engine.score_trial", lambda *which: None)
         slow = count(consented(site, "slow"), 1)
         assert slow.press("start").trial.status is TrialStatus.TUTORIAL
     score_closed_trials(site.workspace)

@@ -7,7 +7,7 @@ from sqlalchemy import Engine as AnyEngine
 from sqlalchemy import event
 from sqlalchemy.exc import OperationalError
 
-from crowdtrial.study.simulation.browser import code_on, offers
+from crowdtrial.study.simulation.browser import code_on, has_button
 from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.store.models import ParticipantStatus, TrialStatus
 from crowdtrial.study.trials import intake
@@ -200,7 +200,7 @@ def test_a_trials_log_has_a_limit(site, monkeypatch):
 def test_the_comprehension_check_must_be_passed_and_failures_are_logged(tmp_path):
     with open_site(write_study(tmp_path, pages={"comprehension": [CHECK]})) as site:
         person = site.join().press("consent").press("start").press("start", check0="0")
-        assert "answer was wrong" in person.page.text and offers(person.page, "start")
+        assert "answer was wrong" in person.page.text and has_button(person.page, "start")
         assert person.press("start", check0="1").trial.status is TrialStatus.RUNNING
         assert list(site.tables()["events"].event) == ["check_failed", "check_failed", "watched"]
 

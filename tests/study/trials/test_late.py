@@ -41,7 +41,7 @@ def test_a_complete_trial_that_had_passed_screening_is_excluded_and_keeps_its_co
     person = site.started()
     action = person.action("label_doc", position=0, label=1)
     code = person.finish().row.code
-    with background.maintained(site.workspace, site.clock):
+    with background.background_maintenance(site.workspace, site.clock):
         wait_until(lambda: person.row.excluded)  # For having done nothing.
         idle = person.row.exclusion_reason
         person.send(action)

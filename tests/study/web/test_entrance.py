@@ -3,14 +3,14 @@
 from urllib.parse import urlsplit
 
 from crowdtrial.study.recruitment.launch import launch
-from crowdtrial.study.simulation.timeline import Timeline
+from crowdtrial.study.simulation.virtual_clock import VirtualClock
 from tests.support.site import open_site
 
 
 def test_a_signed_link_lets_its_owner_in_and_back_and_nobody_else(make_world):
     world = make_world("prolific", recruitment={"prolific": {"signed_links": True, "workspace": "d" * 24}})
     launch(world.market)
-    prompt, late, clock = world.accept(1), world.accept(2), Timeline()
+    prompt, late, clock = world.accept(1), world.accept(2), VirtualClock()
     clock.now = world.now
     with open_site(world.folder, clock) as site:
 

@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.store.database import Database, Store
-from crowdtrial.study.web.request_queue import Turns, leave_the_turn
+from crowdtrial.study.web.request_queue import RequestQueue, leave_the_queue
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def together(*waits):
 
 
 def test_those_who_wait_share_one_wait_for_the_disk_and_none_is_answered_before_it(store, events):
-    turns = Turns(store.database)
+    queue = RequestQueue(store.database)
 
     async def ask(name):
         def job():
@@ -44,7 +44,7 @@ def test_those_who_wait_share_one_wait_for_the_disk_and_none_is_answered_before_
                 raise ValueError
 
         try:
-            await turns.take(job, urgent=name.startswith("action"))
+            await queue.run(job, urgent=name.startswith("action"))
         finally:
             events.append("answer")
 
@@ -54,7 +54,7 @@ def test_those_who_wait_share_one_wait_for_the_disk_and_none_is_answered_before_
 
 
 def test_reading_waits_for_no_disk(store, events):
-    assert together(Turns(store.database).take(lambda: store.current_run().study_name)) == ["small"]
+    assert together(RequestQueue(store.database).run(lambda: store.current_run().study_name)) == ["small"]
     assert events == []
 
 
@@ -63,8 +63,8 @@ def test_nothing_is_acknowledged_if_the_disk_fails(store, monkeypatch):
         raise OSError("Input/output error")
 
     monkeypatch.setattr(os, "open", fail)
-    turns = Turns(store.database)
-    ends = together(*(turns.take(lambda: store.set_run(local_url="a"), urgent=True) for _ in range(2)))
+    queue = RequestQueue(store.database)
+    ends = together(*(queue.run(lambda: store.set_run(local_url="a"), urgent=True) for _ in range(2)))
     assert [type(end) for end in ends] == [OperationalError] * 2
 
 
@@ -73,14 +73,14 @@ def test_outside_a_group_each_commit_waits_for_the_disk(store):
         with store.database.write_plainly() as connection:
             return connection.exec_driver_sql("PRAGMA synchronous").scalar()
 
-    assert [level(), *together(Turns(store.database).take(level)), level()] == [2, 1, 2]
+    assert [level(), *together(RequestQueue(store.database).run(level)), level()] == [2, 1, 2]
 
 
 def test_slow_work_holds_up_nobody(store):
-    turns, served = Turns(store.database), threading.Event()
+    queue, served = RequestQueue(store.database), threading.Event()
 
     def slow():
-        leave_the_turn()
+        leave_the_queue()
         return served.wait(30)
 
-    assert together(turns.take(slow), turns.take(served.set)) == [True, None]
+    assert together(queue.run(slow), queue.run(served.set)) == [True, None]

@@ -10,7 +10,7 @@ EPOCH = 1_767_225_600.0
 """Every simulation starts on 2026-01-01, so that the same seed gives the same tables on any day."""
 
 
-class Timeline:
+class VirtualClock:
     def __init__(self, start: float = EPOCH) -> None:
         self.now = start
 

@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 
 from crowdtrial.study.participants.admission import VISITOR
-from crowdtrial.study.participants.leaving import arrival_of
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import POSSIBLE_REPEAT
 from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus
-from crowdtrial.study.trials.lookup import UnknownToken, by_token
+from crowdtrial.study.trials.lookup import UnknownToken, arrival_of, by_token
 from crowdtrial.study.workspace import Workspace
 
 

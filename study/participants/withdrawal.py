@@ -1,12 +1,8 @@
-"""Let a participant withdraw, and find the assignment with which they go back to the marketplace."""
+"""Let a participant withdraw from the study."""
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
-
-from crowdtrial.hits.arrival import Arrival
 from crowdtrial.study.store.database import Store
-from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus, Visit, Worker
-from crowdtrial.study.trials.closing import end
+from crowdtrial.study.store.models import ParticipantStatus, TrialStatus
+from crowdtrial.study.trials.closing import end_participation
 from crowdtrial.study.trials.lookup import by_token
 
 
@@ -25,20 +21,9 @@ def withdraw(store: Store, token: str, now: float) -> None:
             trial.status = TrialStatus.INCOMPLETE
             trial.ended_at = participant.ended_at = now
         else:
-            end(participant, now)
+            end_participation(participant, now)
             if not participant.code and not participant.screened_out:
                 begun = (each for each in participant.trials if each.last_seen_at)
                 heard = (min(each.last_seen_at or now, each.deadline or now) for each in begun)
                 participant.ended_at = max(heard, default=participant.consented_at)
         participant.status = ParticipantStatus.WITHDRAWN
-
-
-def arrival_of(session: Session, participant: Participant) -> Arrival | None:
-    """Return the worker and assignment that a participant came with, or None for the researcher's preview."""
-    query = (
-        select(Worker.worker_id, Visit.assignment, Visit.batch)
-        .join(Visit, Visit.participant_id == Worker.participant_id)
-        .where(Worker.participant_id == participant.id, ~Visit.repeat)
-    )
-    row = session.execute(query).first()
-    return Arrival(row.worker_id or "", row.assignment, row.batch) if row else None
