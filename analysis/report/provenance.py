@@ -190,7 +190,8 @@ def _codebook(given: Tables, tables: Sequence[Table], glossary: Mapping[str, str
         if isinstance(each.columns, Sequence):
             entries += [(each.name, column.name, column.meaning) for column in each.columns if column.name]
         else:
-            entries += [(each.name, key, known.get(f"{each.name}.{key}", known.get(key, ""))) for key in each.data]
+            for key in each.data.columns:
+                entries.append((each.name, key, known.get(f"{each.name}.{key}", known.get(key, ""))))
     data = pd.DataFrame(entries, columns=["table", "column", "meaning"])
     on_page = [table.name for table in tables if table.on_page and table.has_headings]
     distinct = data[data["table"].isin(on_page)].drop_duplicates(["column", "meaning"])

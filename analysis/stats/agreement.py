@@ -44,7 +44,7 @@ def krippendorff_alpha(
         within, overall, without = _nominal_distances(item, sizes, labels)
     else:
         values = labels.rank() if metric == "ordinal" else labels
-        within, overall, without = _squared_distances(item, sizes, values.to_numpy(float))
+        within, overall, without = _squared_distances(item, sizes, np.asarray(values, float))
     observed = within / (sizes - 1)
     alpha = float(1 - (total - 1) * observed.sum() / overall)
     if item_count < 3 or without.min() < _NO_SPREAD:

@@ -58,4 +58,5 @@ def simultaneous_band(a: Resampled, b: Resampled, alpha: float) -> tuple[Floats,
 
 
 def _unbiased_variance(group: Resampled) -> Floats:
-    return np.maximum(group.se, CONSTANT) ** 2 * group.people / (group.people - 1)
+    variance: Floats = np.maximum(group.se, CONSTANT) ** 2
+    return variance * group.people / (group.people - 1)
