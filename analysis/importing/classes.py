@@ -2,87 +2,100 @@
 
 import pandas as pd
 
-from crowdtrial.analysis.importing.columns import Source
-from crowdtrial.analysis.importing.request import Remarks, some
+from crowdtrial.analysis.importing.columns import FlatTable
+from crowdtrial.analysis.importing.options import Remarks, first_few
 from crowdtrial.analysis.labelling.schemas import MAX_CLASSES, NOTHING, one_class_each
 from crowdtrial.analysis.report.wording import count
 
 _NOTHING_UNLESS_GIVEN = ("none", "n/a", "na", "-", ".", "?")
-_TWO_WAYS = ({"true": True, "false": False}, {"1": True, "0": False}, {"yes": True, "no": False})
+_YES_NO_SPELLINGS = ({"true": True, "false": False}, {"1": True, "0": False}, {"yes": True, "no": False})
 
 
-def classes(source: Source, remarks: Remarks) -> pd.DataFrame:
-    """`label`, and whichever of `first_label`, `gold` and `suggested` the file has. No value is an empty string."""
-    cells = source.cells[[name for name in ("label", "first_label", "gold", "suggested") if name in source]]
-    cells = one_class_each(_as_asked(source, cells))
+def read_classes(table: FlatTable, remarks: Remarks) -> pd.DataFrame:
+    """Return `label`, and whichever of `first_label`, `gold` and `suggested` the file has. A missing value is ""."""
+    cells = table.cells[[name for name in ("label", "first_label", "gold", "suggested") if name in table]]
+    cells = one_class_each(_with_same_applied(table, cells))
     given = set(cells["label"].unique()) - {"", *NOTHING}
-    _refuse_free_text(source, cells["label"], len(given))
+    _refuse_free_text(table, cells["label"], len(given))
     for name in map(str, cells):
         values = cells[name].unique()
         empty = [v for v in values if v in NOTHING or (v.casefold() in _NOTHING_UNLESS_GIVEN and v not in given)]
         if empty:
-            remarks.notes.append(f"In {source.theirs[name]}, {some(empty)} is read as an empty cell.")
+            remarks.notes.append(f"In {table.file_names[name]}, {first_few(empty)} is read as an empty cell.")
             cells[name] = cells[name].mask(cells[name].isin(empty), "")
         if name != "label" and given:
-            cells[name] = _in_the_same_words(source, cells[name], given, remarks)
+            cells[name] = _spelt_as_labels(table, cells[name], given, remarks)
     return cells
 
 
-def _as_asked(source: Source, cells: pd.DataFrame) -> pd.DataFrame:
-    if not (same := source.request.same):
+def _with_same_applied(table: FlatTable, cells: pd.DataFrame) -> pd.DataFrame:
+    """Replace the values that `--same` names."""
+    same = table.options.same
+    if not same:
         return cells
     spelled = one_class_each(cells, same)
-    if absent := [value for value in same if not spelled.eq(value).any(axis=None)]:
-        raise source.request.refusal(f"--same names {some(absent)}, which is no label, gold label or suggestion.")
+    absent = [value for value in same if not spelled.eq(value).any(axis=None)]
+    if absent:
+        raise table.options.refusal(f"--same names {first_few(absent)}, which is no label, gold label or suggestion.")
     return spelled.replace(dict(same))
 
 
-def _refuse_free_text(source: Source, labels: "pd.Series[str]", distinct: int) -> None:
+def _refuse_free_text(table: FlatTable, labels: "pd.Series[str]", distinct: int) -> None:
     answers = int((labels != "").sum())
     if distinct > MAX_CLASSES or (answers >= 20 and distinct > 0.8 * answers):
-        raise source.request.refusal(
-            f"{source.theirs['label']} has {distinct:,} different values in {count(answers, 'answer')}, so it holds "
+        raise table.options.refusal(
+            f"{table.file_names['label']} has {distinct:,} different values in {count(answers, 'answer')}, so it holds "
             f"codes, measures or free text. Labels are classes, at most {MAX_CLASSES:,}.",
-            ("Name the column that has them", source.request.command(label="NAME")),
+            ("Name the column that has them", table.options.command(label="NAME")),
         )
 
 
-def _in_the_same_words(source: Source, cells: "pd.Series[str]", given: set[str], remarks: Remarks) -> "pd.Series[str]":
-    """A truth that is written another way than the labels would make every answer wrong."""
-    ours, found = str(cells.name), sorted(set(cells.unique()) - {""})
-    name, strange = source.theirs[ours], [value for value in found if value not in given]
+def _spelt_as_labels(table: FlatTable, cells: "pd.Series[str]", given: set[str], remarks: Remarks) -> "pd.Series[str]":
+    """Spell a column's classes as the people's labels do, since otherwise every answer would count as wrong."""
+    ours = str(cells.name)
+    name = table.file_names[ours]
+    found = sorted(set(cells.unique()) - {""})
+    strange = [value for value in found if value not in given]
     if not strange:
         return cells
     if len(strange) < len(found):
         remarks.warnings.append(
-            f"{name} has {some(strange)}, which nobody gave as a label, in {count(cells.isin(strange).sum(), 'row')}. "
-            f"If that stands for no value, add --same '{strange[0][:60]}='."
+            f"{name} has {first_few(strange)}, which nobody gave as a label, in "
+            f"{count(cells.isin(strange).sum(), 'row')}. If that stands for no value, add --same '{strange[0][:60]}='."
         )
         return cells
-    for theirs in (way for way in _TWO_WAYS if {value.casefold() for value in found} <= way.keys()):
-        for people in (way for way in _TWO_WAYS if {label.casefold() for label in given} == way.keys()):
-            labels = {people[label.casefold()]: label for label in given}
-            same = {value: labels[theirs[value.casefold()]] for value in found}
-            remarks.notes.append(f"In {name}, {' and '.join(f'{a} is read as {b}' for a, b in same.items())}.")
-            return cells.replace(same)
-    raise source.request.refusal(
-        f"{name} ({some(found)}) shares no value with the labels ({some(sorted(given))}).",
-        (
-            "Say which is which",
-            source.request.command(*(w for value in found[:12] for w in ("--same", f"{value}=LABEL"))),
-        ),
-        ("Or leave the column out", source.request.command(**{ours: ""})),
+    same = _yes_no_translation(found, given)
+    if same:
+        remarks.notes.append(f"In {name}, {' and '.join(f'{a} is read as {b}' for a, b in same.items())}.")
+        return cells.replace(same)
+    flags = [word for value in found[:12] for word in ("--same", f"{value}=LABEL")]
+    raise table.options.refusal(
+        f"{name} ({first_few(found)}) shares no value with the labels ({first_few(sorted(given))}).",
+        ("Say which is which", table.options.command(*flags)),
+        ("Or leave the column out", table.options.command(**{ours: ""})),
     )
 
 
-def doubts(source: Source, answers: pd.DataFrame, remarks: Remarks) -> None:
-    """Signs that a column is not what it was taken for."""
+def _yes_no_translation(values: list[str], labels: set[str]) -> dict[str, str]:
+    """Return the label that each value stands for, if both are ways of writing yes and no."""
+    value_keys = {value.casefold() for value in values}
+    label_keys = {label.casefold() for label in labels}
+    value_truth = next((spelling for spelling in _YES_NO_SPELLINGS if value_keys <= spelling.keys()), None)
+    label_truth = next((spelling for spelling in _YES_NO_SPELLINGS if label_keys == spelling.keys()), None)
+    if not value_truth or not label_truth:
+        return {}
+    label_for = {label_truth[label.casefold()]: label for label in labels}
+    return {value: label_for[value_truth[value.casefold()]] for value in values}
+
+
+def warn_of_misread_columns(table: FlatTable, answers: pd.DataFrame, remarks: Remarks) -> None:
+    """Warn of signs that a column is not what it was taken for."""
     items = answers.groupby([name for name in ("task", "corpus", "item") if name in answers])
     shared = items["participant"].nunique() > 1
     if shared.sum() >= 10 and (items["label"].nunique() <= 1).all():
         remarks.warnings.append(
-            f"Nobody ever differs from anyone else in {source.theirs['label']}. If it holds the true class, add "
-            f"--column gold={source.theirs['label']} --column label=NAME."
+            f"Nobody ever differs from anyone else in {table.file_names['label']}. If it holds the true class, add "
+            f"--column gold={table.file_names['label']} --column label=NAME."
         )
     if "gold" in answers:
         known = answers[answers["gold"] != ""]
@@ -90,6 +103,7 @@ def doubts(source: Source, answers: pd.DataFrame, remarks: Remarks) -> None:
         if mixed.any():
             remarks.warnings.append(
                 f"{count(mixed.sum(), 'item')} of {len(mixed):,} {'has' if mixed.sum() == 1 else 'have'} more than one "
-                f"gold label, and each is analysed as several items. Check that {source.theirs['item']} names the "
-                f"item, not its place in the order, and that {source.theirs['gold']} is the true class, not a score."
+                f"gold label, and each is analysed as several items. Check that {table.file_names['item']} names "
+                f"the item, not its place in the order, and that {table.file_names['gold']} is the true class, not a "
+                "score."
             )

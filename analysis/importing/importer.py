@@ -8,9 +8,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from crowdtrial.analysis.importing import advice, classes, measures, mturk, people
-from crowdtrial.analysis.importing.columns import Source, choose, read
-from crowdtrial.analysis.importing.request import USUAL_ENCODING, ImportOptions, Remarks
+from crowdtrial.analysis.importing.classes import read_classes, warn_of_misread_columns
+from crowdtrial.analysis.importing.columns import FlatTable, map_columns, read_cells
+from crowdtrial.analysis.importing.measures import read_confidences, read_times
+from crowdtrial.analysis.importing.mturk import batch_answers, is_batch
+from crowdtrial.analysis.importing.options import USUAL_ENCODING, ImportOptions, Remarks
+from crowdtrial.analysis.importing.people import (
+    assign_pseudonyms,
+    mask_worker_ids,
+    participants_and_trials,
+    read_blocks,
+    read_groups,
+)
+from crowdtrial.analysis.importing.suggestions import split_into_actions, with_unaided
 from crowdtrial.analysis.labelling.schemas import ACTIONS, LABEL
 from crowdtrial.analysis.load import INFO_FILE
 from crowdtrial.analysis.report.wording import count
@@ -20,12 +30,14 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.files.outputs import Origin, Output, OutputFile
 from crowdtrial.files.tables import column_key, write_csv
 
-_READ_FROM_A_FOLDER = ("participants", "actions", "trials", "answers")
+_ANALYSED_TABLES = ("participants", "actions", "trials", "answers")
 _FLAGS = ("suggestion_shown", "requested", "attention", "simulated")
 
 
 @dataclass(frozen=True)
 class Imported:
+    """What an import found in the file."""
+
     columns: Mapping[str, str]
     """The file's name for each of ours."""
     unused: Sequence[str]
@@ -35,7 +47,7 @@ class Imported:
     classes: Mapping[str, int]
     """How many answers each has."""
     conditions: Mapping[str, int]
-    """How many people met each."""
+    """How many people had each."""
     blocks: int
     notes: Sequence[str]
     warnings: Sequence[str]
@@ -67,45 +79,51 @@ def import_table(
     )
 
 
-def _import(request: ImportOptions) -> Imported:
-    output, remarks = _output(request), Remarks()
-    key_file = _key_file(request)
-    frame, known = read(request), dict[str, str]()
-    if is_batch := mturk.is_batch(frame):
+def _import(options: ImportOptions) -> Imported:
+    output = _output(options)
+    key_file = _key_file(options)
+    remarks = Remarks()
+    frame = read_cells(options)
+    known: dict[str, str] = {}
+    from_mturk = is_batch(frame)
+    if from_mturk:
         remarks.notes.append("This is an MTurk batch file.")
-        request, frame, known = mturk.answers(request, frame, remarks)
-    source = choose(request, frame, known)
-    answers, key = _answers(source, remarks)
-    everyone, trials = people.participants(answers)
+        options, frame, known = batch_answers(options, frame, remarks)
+    table = map_columns(options, frame, known)
+    answers, key = _answers(table, remarks)
+    participants, trials = participants_and_trials(answers)
     labels = answers[answers["action"] == LABEL]
-    standing = labels.drop_duplicates(["participant", "block", "item"], keep="last")
-    remarks.notes.extend(_found(standing, 0 if "first_label" in source else len(labels) - len(standing)))
-    tables = {"participants": everyone, "trials": trials, "actions": _actions(answers)}
+    final_answers = labels.drop_duplicates(["participant", "block", "item"], keep="last")
+    superseded = 0 if "first_label" in table else len(labels) - len(final_answers)
+    remarks.notes.extend(_notes_on_answers(final_answers, superseded))
+
     info = {
         "format": TABLES_FORMAT,
         "kind": "labelling",
-        "marketplace": "mturk" if is_batch else None,
-        "imported": {"columns": source.theirs, "warnings": [text for text in remarks.warnings if "\n" not in text]},
+        "marketplace": "mturk" if from_mturk else None,
+        "imported": {"columns": table.file_names, "warnings": [text for text in remarks.warnings if "\n" not in text]},
     }
     with output.replacing() as draft:
-        for stem, table in tables.items():
-            write_csv(table, draft / f"{stem}.csv")
+        write_csv(participants, draft / "participants.csv")
+        write_csv(trials, draft / "trials.csv")
+        write_csv(_actions(answers), draft / "actions.csv")
         (draft / INFO_FILE).write_text(json.dumps(info, indent=1) + "\n", encoding="utf-8")
     if key_file and len(key):
         key_file.write(partial(write_csv, key, private=True))
     elif key_file:
         remarks.notes.append("No names were replaced, so there is no key to write.")
+
+    unused = [name for name in map(str, frame) if name not in table.file_names.values()]
+    if from_mturk:
+        unused = [name for name in unused if name.startswith(("input.", "answer."))]
+    item_columns = [name for name in ("task", "corpus", "item") if name in final_answers]
     return Imported(
-        columns=source.theirs,
-        unused=[
-            name
-            for name in map(str, frame)
-            if name not in source.theirs.values() and (not is_batch or name.startswith(("input.", "answer.")))
-        ],
-        participants=len(everyone),
-        answers=len(standing),
-        items=len(standing.drop_duplicates([name for name in ("task", "corpus", "item") if name in standing])),
-        classes=_tally(standing["label"]),
+        columns=table.file_names,
+        unused=unused,
+        participants=len(participants),
+        answers=len(final_answers),
+        items=len(final_answers.drop_duplicates(item_columns)),
+        classes=_tally(final_answers["label"]),
         conditions=_tally(trials.drop_duplicates(["participant", "condition"])["condition"]),
         blocks=int(answers["block"].max()),
         notes=remarks.notes,
@@ -113,67 +131,72 @@ def _import(request: ImportOptions) -> Imported:
     )
 
 
-def _output(request: ImportOptions) -> Output:
-    """Refuses at once if the folder is not this file's to write. A stray table there would be analysed with ours."""
-    origin: Origin = {"command": "import", "file": request.file.name}
+def _output(options: ImportOptions) -> Output:
+    """Return the output, or refuse a folder that is not this file's. A stray table would be analysed with ours."""
+    origin: Origin = {"command": "import", "file": options.file.name}
 
-    def objection(there: Origin) -> str | None:
-        if there.get("command") != "import":
+    def objection(earlier: Origin) -> str | None:
+        if earlier.get("command") != "import":
             return "not from `crowdtrial import`"
-        return None if there == origin else f"from the import of another file, {there.get('file')}"
+        return None if earlier == origin else f"from the import of another file, {earlier.get('file')}"
 
-    output = Output(request.out, "participants.csv", origin, objection)
-    going = output.check([INFO_FILE, *(f"{stem}.csv" for stem in _READ_FROM_A_FOLDER)])
-    if request.file.resolve() in [(request.out / name).resolve() for name in going]:
-        raise UserError(f"{request.file} would be replaced. Choose another folder with --out.")
+    output = Output(options.out, "participants.csv", origin, objection)
+    going = output.check([INFO_FILE, *(f"{stem}.csv" for stem in _ANALYSED_TABLES)])
+    if options.file.resolve() in [(options.out / name).resolve() for name in going]:
+        raise UserError(f"{options.file} would be replaced. Choose another folder with --out.")
     return output
 
 
-def _key_file(request: ImportOptions) -> OutputFile | None:
-    if request.key is None:
+def _key_file(options: ImportOptions) -> OutputFile | None:
+    if options.key is None:
         return None
-    if request.key.resolve().is_relative_to(request.out.resolve()):
-        raise UserError(f"The key holds worker IDs, so it cannot be in {request.out}. Give --key another place.")
-    return OutputFile.checked(request.key, "import")
+    if options.key.resolve().is_relative_to(options.out.resolve()):
+        raise UserError(f"The key holds worker IDs, so it cannot be in {options.out}. Give --key another place.")
+    return OutputFile.checked(options.key, "import")
 
 
-def _answers(source: Source, remarks: Remarks) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row for each action, with its person's task and condition; and the key to the pseudonyms."""
-    labels = classes.classes(source, remarks)
-    labels["action"] = _optional(source, Column("action", "", choices=ACTIONS)) if "action" in source else LABEL
-    if (empty := (labels["label"] == "") & (labels["action"] == LABEL)).all():
-        raise source.request.refusal(f"{source.theirs['label']} is empty in every row.")
+def _answers(table: FlatTable, remarks: Remarks) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return a row for each action, with its person's task and condition, and the key to the pseudonyms."""
+    labels = read_classes(table, remarks)
+    labels["action"] = _optional_column(table, Column("action", "", choices=ACTIONS)) if "action" in table else LABEL
+    empty = (labels["label"] == "") & (labels["action"] == LABEL)
+    if empty.all():
+        raise table.options.refusal(f"{table.file_names['label']} is empty in every row.")
     if empty.any():
         remarks.warnings.append(
-            f"Left out {count(empty.sum(), 'row')} with no label; the first is row {source.row(empty)}."
+            f"Left out {count(empty.sum(), 'row')} with no label; the first is row {table.first_row(empty)}."
         )
-        source, labels = source.only(~empty), labels[~empty].reset_index(drop=True)
-    answers = people.groups(source)
-    answers["participant"], key = people.pseudonyms(source, answers["task"], remarks)
-    answers["item"] = source.names("item")
+        table = table.only(~empty)
+        labels = labels[~empty].reset_index(drop=True)
+    answers = read_groups(table)
+    answers["participant"], key = assign_pseudonyms(table, answers["task"], remarks)
+    answers["item"] = table.ids("item")
     answers = answers.join(labels)
     if len(key):
-        names = key.set_index("worker")["participant"]
-        answers = answers.apply(lambda cells: people.masked(cells, names))
-    answers["block"] = people.blocks(source, answers, remarks)
-    for name in (name for name in _FLAGS if name in source):
-        answers[name] = _optional(source, Column(name, "", "flag", required=False))
+        pseudonyms = key.set_index("worker")["participant"]
+        answers = answers.apply(lambda cells: mask_worker_ids(cells, pseudonyms))
+    answers["block"] = read_blocks(table, answers, remarks)
+    for name in _FLAGS:
+        if name in table:
+            answers[name] = _optional_column(table, Column(name, "", "flag", required=False))
     if "attention" in answers and answers["attention"].mean() > 0.5:
-        raise source.request.refusal(
-            f"{source.theirs['attention']} marks most rows as attention items, which count for no outcome.",
-            ("If it says who passed a check, leave it out", source.request.command(attention="")),
+        raise table.options.refusal(
+            f"{table.file_names['attention']} marks most rows as attention items, which count for no outcome.",
+            ("If it says who passed a check, leave it out", table.options.command(attention="")),
         )
     trial = answers.groupby(["participant", "block"]).ngroup()
-    answers = answers.join([measures.times(source, trial, remarks), measures.confidences(source, remarks)])
-    classes.doubts(source, answers, remarks)
-    return advice.one_row_an_action(advice.with_unaided(source, answers, remarks)), key
+    answers = answers.join([read_times(table, trial, remarks), read_confidences(table, remarks)])
+    warn_of_misread_columns(table, answers, remarks)
+    answers = with_unaided(table, answers, remarks)
+    return split_into_actions(answers), key
 
 
-def _optional(source: Source, column: Column) -> pd.Series:
+def _optional_column(table: FlatTable, column: Column) -> pd.Series:
+    """Return the column with its type. An error also says how to import the file without it."""
     try:
-        return source.checked(column)
+        return table.typed_column(column)
     except UserError as error:
-        without = source.request.command(**{column.name: ""})
+        without = table.options.command(**{column.name: ""})
         raise UserError(f"{error}\nIf the column means something else:\n  {without}") from error
 
 
@@ -183,14 +206,14 @@ def _actions(answers: pd.DataFrame) -> pd.DataFrame:
     return answers.reindex(columns=[*first, *rest])
 
 
-def _found(standing: pd.DataFrame, earlier: int) -> Iterator[str]:
-    if earlier:
-        yield f"{count(earlier, 'answer')} had a later one by the same person to the same item, which stands."
+def _notes_on_answers(final_answers: pd.DataFrame, superseded: int) -> Iterator[str]:
+    if superseded:
+        yield f"{count(superseded, 'answer')} had a later one by the same person to the same item, which stands."
     for name, what, without in (("gold", "a gold label", "accuracy"), ("suggested", "a suggestion", "reliance")):
-        have = int((standing[name] != "").sum()) if name in standing else 0
+        have = int((final_answers[name] != "").sum()) if name in final_answers else 0
         if not have:
             yield f"No answer has {what}, so there is no {without} to report. If one does, add --column {name}=NAME."
-        elif have < len(standing):
+        elif have < len(final_answers):
             yield f"{have:,} of the answers have {what}."
 
 

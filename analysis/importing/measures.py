@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from crowdtrial.analysis.importing.columns import Source
-from crowdtrial.analysis.importing.request import Remarks
+from crowdtrial.analysis.importing.columns import FlatTable
+from crowdtrial.analysis.importing.options import Remarks
 from crowdtrial.analysis.report.wording import plain
 from crowdtrial.analysis.tables.schema import Column
 from crowdtrial.config.errors import UserError
@@ -18,40 +18,43 @@ _EPOCH = 5e8
 """A time above this counts from 1970."""
 _SERIAL_DAYS = (36_000, 60_000)
 """How a spreadsheet numbers the days of this century."""
-_SLOWEST = 500
+_SLOWEST_SECONDS = 500
 """Seconds for a typical item, above which the unit is more likely to be milliseconds."""
 _HUGE = 1e15
 
 
-def times(source: Source, trial: "pd.Series[int]", remarks: Remarks) -> pd.DataFrame:
-    """`seconds` from the start of each `trial`, which is empty without times, and `item_seconds` if the file has it."""
-    found = pd.DataFrame({"seconds": np.nan}, source.cells.index)
-    spent, name = None, source.theirs.get("item_seconds", "")
+def read_times(table: FlatTable, trial: "pd.Series[int]", remarks: Remarks) -> pd.DataFrame:
+    """Return `seconds` from the start of each `trial` (empty without times), and any `item_seconds`."""
+    found = pd.DataFrame({"seconds": np.nan}, table.cells.index)
+    spent = None
+    name = table.file_names.get("item_seconds", "")
     if name:
-        spent = source.checked(Column("item_seconds", "", "number", blank=True))
-    if "seconds" in source:
-        theirs = source.theirs["seconds"]
-        values, absolute = _numbers(source)
+        spent = table.typed_column(Column("item_seconds", "", "number", blank=True))
+    if "seconds" in table:
+        theirs = table.file_names["seconds"]
+        values, absolute = _time_values(table)
         if absolute:
             found["seconds"] = values - values.groupby(trial).transform("min")
             remarks.notes.append(f"{theirs} is a time of day, so it gives each person's first answer no duration.")
-        elif name or _is_a_clock(source, values, trial, remarks):
-            found["seconds"] = _in_seconds(theirs, values, values.sort_values().groupby(trial).diff(), remarks)
+        elif name or _is_a_clock(table, values, trial, remarks):
+            gaps = values.sort_values().groupby(trial).diff()
+            found["seconds"] = _in_seconds(theirs, values, gaps, remarks)
         else:
             spent, name = values, theirs
     if spent is not None:
         spent = _in_seconds(name, spent, spent, remarks)
-        found["item_seconds"] = spent.groupby([trial, source.cells["item"]]).cumsum()
+        found["item_seconds"] = spent.groupby([trial, table.cells["item"]]).cumsum()
     return found.round(3)
 
 
-def _numbers(source: Source) -> tuple["pd.Series[float]", bool]:
-    """The column that was given as `seconds`, and whether it counts from 1970."""
-    name, cells = source.theirs["seconds"], source.cells["seconds"]
+def _time_values(table: FlatTable) -> tuple["pd.Series[float]", bool]:
+    """Return the column that was given as `seconds`, and whether it counts from 1970."""
+    name = table.file_names["seconds"]
+    cells = table.cells["seconds"]
     if cells[cells != ""].head(100).str.contains(_DATE).any():
-        when = moments(cells.set_axis(source.rows).to_frame(name), name, source.request.file, blank=True)
+        when = moments(cells.set_axis(table.rows).to_frame(name), name, table.options.file, blank=True)
         return pd.Series([moment.timestamp() if moment else np.nan for moment in when], cells.index), True
-    values = source.checked(Column("seconds", "", "number", blank=True, high=_HUGE))
+    values = table.typed_column(Column("seconds", "", "number", blank=True, high=_HUGE))
     if values.median() > _EPOCH:
         return values / (1000 if values.median() > 1000 * _EPOCH else 1), True
     if _SERIAL_DAYS[0] < values.min() <= values.max() < min(values.min() + 1000, _SERIAL_DAYS[1]):
@@ -59,53 +62,64 @@ def _numbers(source: Source) -> tuple["pd.Series[float]", bool]:
     return values, False
 
 
-def _is_a_clock(source: Source, values: "pd.Series[float]", trial: "pd.Series[int]", remarks: Remarks) -> bool:
-    """Or else they are durations. Rows may be in any order, but a clock's times spread evenly from near zero."""
-    name, request, each = source.theirs["seconds"], source.request, values.groupby(trial)
+def _is_a_clock(table: FlatTable, values: "pd.Series[float]", trial: "pd.Series[int]", remarks: Remarks) -> bool:
+    """Return whether the values are times since the start of the trial, rather than each answer's duration.
+
+    Rows may be in any order, but a clock's times spread evenly from near zero.
+    """
+    name = table.file_names["seconds"]
+    options = table.options
+    each = values.groupby(trial)
     if (each.diff() < 0).sum() <= 0.1 * each.diff().count():
         return True
-    first, middle = ((part / each.max()).median() for part in (each.min(), each.median()))
+    first = (each.min() / each.max()).median()
+    middle = (each.median() / each.max()).median()
     if middle < 0.42 or first > max(0.25, 1.5 / each.count().median()):
         remarks.warnings.append(
             f"{name} does not rise down each person's rows, so it is read as the time that each answer took. If it is "
             "the time since the start, sort the rows by it."
         )
         return False
-    if each.min().median() > 1.5 * values.sort_values().groupby(trial).diff().groupby(trial).median().median():
-        raise request.refusal(
+    gaps = values.sort_values().groupby(trial).diff()
+    typical_gap = gaps.groupby(trial).median().median()
+    if each.min().median() > 1.5 * typical_gap:
+        raise options.refusal(
             f"{name} could be the time since the start, or each answer's. If it is the first, sort the rows by it.",
-            ("If it is the time that each answer took", request.command(seconds="", item_seconds=name)),
+            ("If it is the time that each answer took", options.command(seconds="", item_seconds=name)),
         )
     remarks.notes.append(f"{name} is read as the time since the start. If it is each answer's, call it item_seconds.")
     return True
 
 
 def _in_seconds(
-    name: str, values: "pd.Series[float]", each: "pd.Series[float]", remarks: Remarks
+    name: str, values: "pd.Series[float]", per_answer: "pd.Series[float]", remarks: Remarks
 ) -> "pd.Series[float]":
+    """Convert from milliseconds if the column's name, or the time that an answer took, says that they are."""
     if _MILLISECONDS.search(name):
         remarks.notes.append(f"{name} is read as milliseconds.")
         return values / 1000
-    if each.median() > _SLOWEST and "second" not in name:
+    if per_answer.median() > _SLOWEST_SECONDS and "second" not in name:
         remarks.warnings.append(
-            f"{name} is read as milliseconds, since a typical answer took {plain(each.median(), 0)}. If those are "
-            "seconds, put that word in the column's name."
+            f"{name} is read as milliseconds, since a typical answer took {plain(per_answer.median(), 0)}. If those "
+            "are seconds, put that word in the column's name."
         )
         return values / 1000
     return values
 
 
-def confidences(source: Source, remarks: Remarks) -> pd.DataFrame:
-    """Probabilities from 0 to 1. A rating is no probability, and is kept apart as `confidence_rating`."""
-    found = pd.DataFrame(index=source.cells.index)
-    for ours in (name for name in ("suggestion_confidence", "confidence") if name in source):
-        name = source.theirs[ours]
+def read_confidences(table: FlatTable, remarks: Remarks) -> pd.DataFrame:
+    """Return the confidences from 0 to 1. A rating is no probability, and is kept apart as `confidence_rating`."""
+    found = pd.DataFrame(index=table.cells.index)
+    for ours in ("suggestion_confidence", "confidence"):
+        if ours not in table:
+            continue
+        name = table.file_names[ours]
         try:
-            values = source.checked(Column(ours, "", "number", blank=True, low=-_HUGE, high=_HUGE))
+            values = table.typed_column(Column(ours, "", "number", blank=True, low=-_HUGE, high=_HUGE))
         except UserError:
-            if pd.to_numeric(source.cells[ours], errors="coerce").notna().mean() > 0.5:
+            if pd.to_numeric(table.cells[ours], errors="coerce").notna().mean() > 0.5:
                 raise
-            values, scale = source.cells[ours].replace("NA", ""), "is in words"
+            values, scale = table.cells[ours].replace("NA", ""), "is in words"
         else:
             low, high = values.min(), values.max()
             scale = f"runs from {plain(low)} to {plain(high)}"

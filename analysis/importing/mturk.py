@@ -1,4 +1,4 @@
-"""A batch file from MTurk's requester site, with a row for each assignment, as a row for each answer."""
+"""Turning a batch file from MTurk's requester site, with a row for each assignment, into a row for each answer."""
 
 import json
 import re
@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from crowdtrial.analysis.importing.columns import OURS, fitting
-from crowdtrial.analysis.importing.request import ImportOptions, Remarks, some
+from crowdtrial.analysis.importing.columns import OUR_COLUMNS, matching_names
+from crowdtrial.analysis.importing.options import ImportOptions, Remarks, first_few
 from crowdtrial.analysis.report.wording import count
 from crowdtrial.files.cells import numbers, wrong_cell
 from crowdtrial.files.grids import column_key
@@ -17,23 +17,26 @@ _BUNDLE = "answer.taskanswers"
 _NUMBERED = re.compile(r"((?:input|answer)\..*?)[._]?(\d+)(\D*)")
 _REMARK = re.compile(r"comment|feedback|submit")
 _ID = re.compile(r"(^|[._])id([._]|$)")
-_PLACE, _SECONDS = "hitid_and_number", "worktimeinseconds_per_answer"
+_PLACE = "hitid_and_number"
+_SECONDS = "worktimeinseconds_per_answer"
 
 
 def is_batch(frame: pd.DataFrame) -> bool:
     return "workerid" in frame and any(str(name).startswith("answer.") for name in frame)
 
 
-def answers(
-    request: ImportOptions, frame: pd.DataFrame, remarks: Remarks
+def batch_answers(
+    options: ImportOptions, frame: pd.DataFrame, remarks: Remarks
 ) -> tuple[ImportOptions, pd.DataFrame, dict[str, str]]:
-    """The request with numbered columns under their one name, the answers, and which column is which of ours."""
-    frame = _radio_buttons(_unbundled(request, _accepted(request, frame, remarks)))
+    """Return the options with numbered columns under their one name, the answers, and the file's name for ours."""
+    frame = _accepted(options, frame, remarks)
+    frame = _unbundled(options, frame)
+    frame = _join_radio_buttons(frame)
     families = _families(frame)
-    asked = {ours: _family_name(theirs, frame) for ours, theirs in request.columns.items()}
-    label = asked.get("label") or _label(request, frame, families)
-    known = {"participant": "workerid", "label": label}
-    if label in families:
+    asked = {ours: _family_name(theirs, frame) for ours, theirs in options.columns.items()}
+    label = asked.get("label") or _label_column(options, frame, families)
+    has_several_items = label in families
+    if has_several_items:
         frame = _one_row_each(frame, families, label)
         remarks.notes.append(f"Each HIT has up to {len(families[label])} items, told apart by their columns' numbers.")
         varying = [name for name in families if name.startswith("input.") and name in frame]
@@ -44,31 +47,59 @@ def answers(
             )
     else:
         varying = [str(name) for name in frame if str(name).startswith("input.")]
-    inputs = {str(name).removeprefix("input."): str(name) for name in frame if str(name).startswith("input.")}
-    for ours in (name for name in OURS if name not in known and name != "item"):
-        if len(fits := fitting(ours, inputs)) == 1:
-            known[ours] = inputs[fits[0]]
-    varying = [name for name in varying if name not in (*known.values(), *asked.values())]
-    ids = [name for name in varying if _ID.search(name)]
-    ids = ids if label in families else [name for name in ids if _tells_hits_apart(frame, name)]
-    places = [name for name in (_PLACE, "hitid") if name in frame]
-    if items := ids if len(ids) == 1 else varying if len(varying) == 1 and label in families else places:
-        known["item"] = items[0]
+
+    known = {"participant": "workerid", "label": label} | _plainly_named_inputs(frame)
+    unused = [name for name in varying if name not in (*known.values(), *asked.values())]
+    item = _item_column(frame, unused, has_several_items=has_several_items)
+    if item:
+        known["item"] = item
     if "worktimeinseconds" in frame and label in frame and "seconds" not in asked:
-        given = (frame[label] != "").groupby(level=0).transform("sum").clip(lower=1)
-        whole = frame["worktimeinseconds"].str.replace(r"[.,](?=\d{3}\b)", "", regex=True)  # it has no decimals
-        spent = numbers(whole.to_frame(), "worktimeinseconds", request.file, blank=True, low=0) / given
-        frame[_SECONDS], known["item_seconds"] = spent.map(repr), _SECONDS
+        frame[_SECONDS] = _seconds_per_answer(options, frame, label).map(repr)
+        known["item_seconds"] = _SECONDS
         remarks.notes.append("An item's time is its share of its HIT's, which includes any wait after accepting it.")
-    return replace(request, columns=asked), frame, known
+    return replace(options, columns=asked), frame, known
+
+
+def _plainly_named_inputs(frame: pd.DataFrame) -> dict[str, str]:
+    """Return the Input columns, such as `Input.gold`, that are plainly one of our optional columns."""
+    inputs = {str(name).removeprefix("input."): str(name) for name in frame if str(name).startswith("input.")}
+    found = {}
+    for ours in OUR_COLUMNS:
+        matches = matching_names(ours, inputs)
+        if len(matches) == 1 and ours not in ("participant", "label", "item"):
+            found[ours] = inputs[matches[0]]
+    return found
+
+
+def _item_column(frame: pd.DataFrame, inputs: list[str], *, has_several_items: bool) -> str | None:
+    """Return the one input that is an ID, or else the one numbered input, or else the answer's place in its HIT."""
+    ids = [name for name in inputs if _ID.search(name)]
+    if not has_several_items:
+        ids = [name for name in ids if _tells_hits_apart(frame, name)]
+    if len(ids) == 1:
+        return ids[0]
+    if has_several_items and len(inputs) == 1:
+        return inputs[0]
+    return next((name for name in (_PLACE, "hitid") if name in frame), None)
+
+
+def _seconds_per_answer(options: ImportOptions, frame: pd.DataFrame, label: str) -> "pd.Series[float]":
+    answers = (frame[label] != "").groupby(level=0).transform("sum").clip(lower=1)
+    # MTurk gives whole seconds, so a point or a comma before three digits parts thousands.
+    whole = frame["worktimeinseconds"].str.replace(r"[.,](?=\d{3}\b)", "", regex=True)
+    seconds: pd.Series[float] = (
+        numbers(whole.to_frame(), "worktimeinseconds", options.file, blank=True, low=0) / answers
+    )
+    return seconds
 
 
 def _tells_hits_apart(frame: pd.DataFrame, name: str) -> bool:
-    """An item may be in two HITs, but a column such as `batch_id` names no item."""
+    """Return whether the column could name items. One may be in two HITs, but a `batch_id` is in most."""
     return "hitid" not in frame or 2 * frame[name].nunique() > frame["hitid"].nunique()
 
 
-def _accepted(request: ImportOptions, frame: pd.DataFrame, remarks: Remarks) -> pd.DataFrame:
+def _accepted(options: ImportOptions, frame: pd.DataFrame, remarks: Remarks) -> pd.DataFrame:
+    """Keep the last row of each assignment, and leave out rejected work unless it is asked for."""
     if "assignmentid" in frame:
         again = frame["assignmentid"].duplicated(keep="last") & (frame["assignmentid"] != "")
         if again.any():
@@ -76,10 +107,10 @@ def _accepted(request: ImportOptions, frame: pd.DataFrame, remarks: Remarks) -> 
         frame = frame[~again]
     marks = frame.reindex(columns=["assignmentstatus", "reject"], fill_value="")
     rejected = (marks["assignmentstatus"].str.casefold() == "rejected") | (marks["reject"] != "")
-    if request.keep_rejected or not rejected.any():
+    if options.keep_rejected or not rejected.any():
         return frame
     if rejected.all():
-        raise request.refusal("all its work was rejected.", ("To keep it", request.command("--keep-rejected")))
+        raise options.refusal("all its work was rejected.", ("To keep it", options.command("--keep-rejected")))
     remarks.warnings.append(
         f"Left out {count(rejected.sum(), 'rejected assignment')} of {len(frame):,}. If work was rejected for being "
         "wrong, accuracy and agreement are overstated; --keep-rejected keeps it."
@@ -87,8 +118,8 @@ def _accepted(request: ImportOptions, frame: pd.DataFrame, remarks: Remarks) -> 
     return frame[~rejected]
 
 
-def _unbundled(request: ImportOptions, frame: pd.DataFrame) -> pd.DataFrame:
-    """A crowd-form sends all its fields as one JSON value."""
+def _unbundled(options: ImportOptions, frame: pd.DataFrame) -> pd.DataFrame:
+    """Give a column to each field of a crowd-form, which sends them all as one JSON value."""
     if _BUNDLE not in frame:
         return frame
     forms = []
@@ -98,34 +129,35 @@ def _unbundled(request: ImportOptions, frame: pd.DataFrame) -> pd.DataFrame:
             forms.append({**form})
         except (ValueError, TypeError, RecursionError) as error:
             raise wrong_cell(
-                request.file, row, _BUNDLE, text, "is not a form's answers in JSON. Correct it."
+                options.file, row, _BUNDLE, text, "is not a form's answers in JSON. Correct it."
             ) from error
     fields = pd.json_normalize(forms).astype(object).set_axis(frame.index)
     fields = fields.where(fields.notna(), "").map(lambda value: str(value).strip())
     return frame.drop(columns=_BUNDLE).assign(**{f"answer.{column_key(str(name))}": fields[name] for name in fields})
 
 
-def _radio_buttons(frame: pd.DataFrame) -> pd.DataFrame:
-    """`Answer.mood.happy` and `Answer.mood.sad`, of which at most one is true, become `answer.mood`."""
+def _join_radio_buttons(frame: pd.DataFrame) -> pd.DataFrame:
+    """Join `Answer.mood.happy` and `Answer.mood.sad`, of which at most one is true, as `answer.mood`."""
     groups: dict[str, dict[str, str]] = defaultdict(dict)
     for name in map(str, frame):
         if name.startswith("answer.") and {cell.casefold() for cell in frame[name].unique()} <= {"true", "false", ""}:
             group, _, option = name.removesuffix(".on").rpartition(".")
             if group != "answer" or name.endswith(".on"):
                 groups["answer.choice" if group == "answer" else group][name] = option
-    for group, options in groups.items():
-        chosen = frame[list(options)].map(str.casefold).eq("true").rename(columns=options)
-        if len(options) > 1 and chosen.sum(axis=1).max() == 1:
-            frame = frame.drop(columns=list(options))
+    for group, buttons in groups.items():
+        chosen = frame[list(buttons)].map(str.casefold).eq("true").rename(columns=buttons)
+        if len(buttons) > 1 and chosen.sum(axis=1).max() == 1:
+            frame = frame.drop(columns=list(buttons))
             frame[group] = chosen.idxmax(axis=1).where(chosen.any(axis=1), "")
     return frame
 
 
 def _families(frame: pd.DataFrame) -> dict[str, dict[int, str]]:
-    """Columns that differ only in a number, under their name without it."""
+    """Return each family of columns that differ only in a number, under their name without it."""
     found: dict[str, dict[int, str]] = defaultdict(dict)
     for name in map(str, frame):
-        if match := _NUMBERED.fullmatch(name):
+        match = _NUMBERED.fullmatch(name)
+        if match:
             found[_without_number(match[1] + match[3])][int(match[2])] = name
     return {name: dict(sorted(members.items())) for name, members in found.items() if len(members) > 1}
 
@@ -138,24 +170,26 @@ def _family_name(theirs: str, frame: pd.DataFrame) -> str:
     return column_key(theirs) if column_key(theirs) in frame else _without_number(column_key(theirs))
 
 
-def _label(request: ImportOptions, frame: pd.DataFrame, families: dict[str, dict[int, str]]) -> str:
+def _label_column(options: ImportOptions, frame: pd.DataFrame, families: dict[str, dict[int, str]]) -> str:
     family_of = {member: name for name, members in families.items() for member in members.values()}
     filled = [name for name in map(str, frame) if name.startswith("answer.") and (frame[name] != "").any()]
     names = [name for name in dict.fromkeys(family_of.get(name, name) for name in filled) if not _REMARK.search(name)]
     if len(names) == 1:
         return names[0]
     if not names:
-        raise request.refusal("this MTurk batch file has no answers.")
-    ways = ((f"If the label is {name}", request.command(label=name)) for name in names[:5])
-    raise request.refusal(f"this MTurk batch file has several answers: {some(names)}.", *ways)
+        raise options.refusal("this MTurk batch file has no answers.")
+    remedies = ((f"If the label is {name}", options.command(label=name)) for name in names[:5])
+    raise options.refusal(f"this MTurk batch file has several answers: {first_few(names)}.", *remedies)
 
 
 def _one_row_each(frame: pd.DataFrame, families: dict[str, dict[int, str]], label: str) -> pd.DataFrame:
-    """A family goes with the answers only if it has their numbers."""
+    """Give each numbered answer a row. Another family goes with the answers only if it has their numbers."""
     alike = {name: members for name, members in families.items() if members.keys() >= families[label].keys()}
     shared = frame.drop(columns=[member for members in alike.values() for member in members.values()])
     parts = []
     for number in families[label]:
         own = {name: frame[members[number]] for name, members in alike.items()}
-        parts.append(shared.assign(**own, **({_PLACE: frame["hitid"] + f"-{number}"} if "hitid" in frame else {})))
+        if "hitid" in frame:
+            own[_PLACE] = frame["hitid"] + f"-{number}"
+        parts.append(shared.assign(**own))
     return pd.concat(parts).sort_index(kind="stable")

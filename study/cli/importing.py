@@ -40,7 +40,7 @@ def import_(
 ) -> None:
     """Turn another tool's table of labels into a folder of tables, to screen and analyse."""
     from crowdtrial.analysis import import_table
-    from crowdtrial.analysis.importing.request import some
+    from crowdtrial.analysis.importing.options import first_few
     from crowdtrial.analysis.report.wording import count
 
     found = import_table(
@@ -63,10 +63,10 @@ def import_(
     named = (ours if ours == theirs else f"{ours}={theirs}" for ours, theirs in found.columns.items())
     say(f"Columns: {', '.join(named)}")
     if found.unused:
-        say(f"Not used: {some(found.unused, 40)}")
-    say(f"Classes (answers): {some(f'{name[:40]} ({n:,})' for name, n in found.classes.items())}")
+        say(f"Not used: {first_few(found.unused, 40)}")
+    say(f"Classes (answers): {first_few(f'{name[:40]} ({n:,})' for name, n in found.classes.items())}")
     if "condition" in found.columns:
-        say(f"Conditions (people): {some(f'{name[:40]} ({n:,})' for name, n in found.conditions.items())}")
+        say(f"Conditions (people): {first_few(f'{name[:40]} ({n:,})' for name, n in found.conditions.items())}")
     else:
         say("There is no condition column, so everyone is in one.")
     for note in found.notes:

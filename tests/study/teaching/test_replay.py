@@ -30,13 +30,20 @@ def edit(path, change):
     change(read(path)).to_csv(path, index=False)
 
 
+def in_block_one(path):
+    """A hand-made table, with the `block` column that a replay writes."""
+    table = read(path)
+    table.insert(1, "block", 1)
+    return table
+
+
 def replayed(*options, out="again"):
     run("replay", ".", "--out", out, *options)
     return read(f"{out}/accuracy.csv")
 
 
 def test_each_trials_own_learner_gives_the_logged_accuracies_exactly(final):
-    logged = read("tables/accuracy.csv")
+    logged = in_block_one("tables/accuracy.csv")
     assert logged["accuracy"].nunique() > 8
     assert replayed().equals(logged)
     assert "15 of 15 logged accuracies are unchanged" in run("replay", ".", "--out", "again").stdout
@@ -61,8 +68,8 @@ def test_worker_processes_find_a_plug_in_and_agree_with_one_process(final, tmp_p
 @pytest.mark.parametrize("kinds", [["volunteer_word"], ["unlabel_doc"], ["label_word", "label_doc"]])
 def test_leaving_out_actions_is_as_if_they_were_never_made(final, kinds):
     without = replayed(*(f"--without={kind}" for kind in kinds))
-    assert read("again/actions.csv").equals(read("tables/actions.csv"))
-    assert not without.equals(read("tables/accuracy.csv"))
+    assert read("again/actions.csv").equals(in_block_one("tables/actions.csv"))
+    assert not without.equals(in_block_one("tables/accuracy.csv"))
     edit("tables/actions.csv", lambda actions: actions[~actions["action"].isin(kinds)])
     assert without.equals(replayed())
 
@@ -152,7 +159,7 @@ def test_conditions_with_pools_of_their_own_size_are_no_change_of_corpus(tmp_pat
 
 def test_the_order_of_rows_and_the_case_of_labels_do_not_matter(final):
     edit("tables/actions.csv", lambda a: a.assign(label=a["label"].str.upper(), gold=a["gold"].str.upper())[::-1])
-    assert replayed().equals(read("tables/accuracy.csv"))
+    assert replayed().equals(in_block_one("tables/accuracy.csv"))
 
 
 def test_it_keeps_other_files_and_says_how_it_was_made(final, tmp_path):
@@ -163,7 +170,9 @@ def test_it_keeps_other_files_and_says_how_it_was_made(final, tmp_path):
     assert "3 simulated participants" in result.stdout
     assert "would have been shown other queries" in result.stdout
     how = {"learner": "dualist", "without": ["label_word"]}
-    assert json.loads((tmp_path / "again/study.json").read_text()) == {"simulated": True, "own": 1, "replay": how}
+    info = {"simulated": True, "own": 1, "format": 3, "kind": "teaching", "replay": how}
+    assert json.loads((tmp_path / "again/study.json").read_text()) == info
+    assert read("again/trials.csv")["block"].tolist() == [1, 1, 1]
     assert (tmp_path / "again/notes.txt").read_text() == "kept"
     assert read_tables("again")["overrides"]["participant"].tolist() == ["p1"]
     (tmp_path / "tables/overrides.csv").unlink()
@@ -182,9 +191,9 @@ def test_it_takes_only_the_studys_task_and_no_curve_for_someone_who_withdrew(fin
 def test_the_exports_learner_comes_before_an_edited_study_file(final, tmp_path):
     study = tmp_path / "study.toml"
     study.write_text(study.read_text().replace('learner = "dualist"', 'learner = "balanced"'))
-    assert not replayed().equals(read("tables/accuracy.csv"))
+    assert not replayed().equals(in_block_one("tables/accuracy.csv"))
     (tmp_path / "tables/study.json").write_text('{"conditions": [{"name": "dualist", "learner": "dualist"}]}')
-    assert replayed().equals(read("tables/accuracy.csv"))
+    assert replayed().equals(in_block_one("tables/accuracy.csv"))
 
 
 def test_a_changed_corpus_is_pointed_out(final, tmp_path):
