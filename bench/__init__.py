@@ -1,1 +1,1 @@
-"""Scripts that measure crowdtrial against its targets. Run one with `python -m bench.NAME`."""
+"""These scripts measure crowdtrial against its targets. Run one with `python -m bench.NAME`."""

@@ -1,4 +1,4 @@
-"""Runs every speed and memory benchmark, each in a process of its own. They need `../shared`."""
+"""Run every speed and memory benchmark, each in a process of its own. They need `../shared`."""
 
 import subprocess
 import sys

@@ -1,17 +1,17 @@
-"""How fast corpora and tables are read, and how fast oversized ones are refused. Times are CPU seconds."""
+"""Time reading corpora and tables, and refusing oversized ones. Times are CPU seconds."""
 
 import gzip
 import io
 import os
 import resource
 import tarfile
-import time
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from bench.measuring import cpu_seconds
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.errors import UserError
 from crowdtrial.files.cells import numbers
@@ -24,13 +24,7 @@ from devtools.corpora import SHARED
 from devtools.reference import corpus_of, study_of
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
-def tables(folder: Path) -> None:
+def time_tables(folder: Path) -> None:
     header, *rows = (SHARED / "reference/study/actions.csv").read_text().splitlines()
     path = folder / "actions.csv"
     taken = []
@@ -38,15 +32,15 @@ def tables(folder: Path) -> None:
         with path.open("w") as file:
             print(header, file=file)
             file.writelines(f"{copy}-{row}\n" for copy in range(copies) for row in rows)
-        taken.append(seconds(lambda: numbers(read_table_file(path, ["seconds"]), "seconds", path)))
+        taken.append(cpu_seconds(lambda: numbers(read_table_file(path, ["seconds"]), "seconds", path)))
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
     print(f"100 times the reference actions ({100 * len(rows):,} rows): {taken[1]:.1f} s")
     print(f"  {taken[1] / taken[0]:.1f} times as long as 10 times (target: about 10)")
     print(f"  {megabytes:.0f} MB at the peak (target: 2,000 for the whole analysis)")
 
 
-def science(folder: Path) -> None:
-    """The download has twenty groups. Copies of the four under other names stand in for the rest."""
+def time_science_archive(folder: Path) -> None:
+    """Time loading Science from an archive of twenty groups, as the download has. Copies stand in for sixteen."""
     settings = study_of("science").corpus
     files = list(members(Path(settings.path or "")))
     with tarfile.open(folder / "science.tgz", "w:gz", compresslevel=1, format=tarfile.GNU_FORMAT) as archive:
@@ -56,12 +50,12 @@ def science(folder: Path) -> None:
                 header.size = len(data)
                 archive.addfile(header, io.BytesIO(data))
     load = partial(load_corpus, settings.model_copy(update={"path": "science.tgz"}), folder)
-    print(f"Science from an archive of twenty groups: {seconds(load):.2f} s at first")
-    print(f"  {seconds(load):.2f} s on a restart (target: 3 for the whole server)")
+    print(f"Science from an archive of twenty groups: {cpu_seconds(load):.2f} s at first")
+    print(f"  {cpu_seconds(load):.2f} s on a restart (target: 3 for the whole server)")
 
 
-def words(folder: Path) -> None:
-    """The best of three, each with an empty cache and a new segmenter."""
+def time_word_splitting(folder: Path) -> None:
+    """Time vectorising with and without a language: the best of three, each with an empty cache."""
     corpus = corpus_of("science")
     pool, test = ([document.text for document in part] for part in (corpus.pool, corpus.test))
     taken: dict[str | None, list[float]] = {None: [], "en": []}
@@ -69,14 +63,14 @@ def words(folder: Path) -> None:
         for language, times in taken.items():
             os.environ["CROWDTRIAL_CACHE"] = str(folder / f"words-{attempt}")
             word_rules.cache_clear()
-            times.append(seconds(partial(vectorise, pool, test, Tokeniser(language))))
+            times.append(cpu_seconds(partial(vectorise, pool, test, Tokeniser(language))))
     plain, segmented = map(min, taken.values())
     print(f"Vectorising Science: {plain:.2f} s without a language, {segmented:.2f} s with one")
     print(f"  {segmented / plain:.2f} times as long (target: 2)")
 
 
-def oversized(folder: Path) -> Iterator[Path]:
-    """Writes a file past each limit."""
+def write_oversized(folder: Path) -> Iterator[Path]:
+    """Write a file past each limit, and yield its path."""
     (folder / "unpacks-large.tgz").write_bytes(
         b"".join(_packed(f"a/{number}", MAX_MEMBER_BYTES) for number in range(MAX_TOTAL_BYTES // MAX_MEMBER_BYTES + 1))
     )
@@ -117,11 +111,11 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         os.environ["CROWDTRIAL_CACHE"] = str(folder / "cache")
-        tables(folder)
-        science(folder)
-        words(folder)
-        for path in oversized(folder):
-            print(f"{path.name} is refused in {seconds(partial(refuse, path)):.2f} s (target: quickly)")
+        time_tables(folder)
+        time_science_archive(folder)
+        time_word_splitting(folder)
+        for path in write_oversized(folder):
+            print(f"{path.name} is refused in {cpu_seconds(partial(refuse, path)):.2f} s (target: quickly)")
 
 
 if __name__ == "__main__":

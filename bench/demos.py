@@ -1,11 +1,10 @@
-"""Wall time and peak memory of each demo, as a user runs it for the first time: with an empty cache."""
+"""Measure the time and peak memory of each demo, as a user runs it for the first time: with an empty cache."""
 
 import os
 import subprocess
-import sys
-import time
 from tempfile import TemporaryDirectory
 
+from bench.measuring import run_measured
 from devtools.corpora import ARCHIVES
 from devtools.processes import COMMAND
 
@@ -21,18 +20,13 @@ TARGETS = {
 
 def main() -> None:
     for preset, target in TARGETS.items():
-        corpus = ["--corpus", str(ARCHIVES[preset])] if preset in ARCHIVES else []
+        corpus = ["--corpus", ARCHIVES[preset]] if preset in ARCHIVES else []
         with TemporaryDirectory() as scratch:
-            began = time.perf_counter()
-            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             environment = os.environ | {"CROWDTRIAL_CACHE": scratch}
-            process = subprocess.Popen([*COMMAND, "demo", preset, *corpus], cwd=scratch, env=environment, **quiet)
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"The {preset} demo failed.")
-        print(
-            f"demo {preset:<9} {time.perf_counter() - began:5.1f} s, {usage.ru_maxrss / 1024:4.0f} MB (target {target})"
-        )
+            usage = run_measured(
+                *COMMAND, "demo", preset, *corpus, cwd=scratch, env=environment, stderr=subprocess.DEVNULL
+            )
+        print(f"demo {preset:<9} {usage} (target {target})")
 
 
 if __name__ == "__main__":

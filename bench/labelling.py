@@ -1,4 +1,4 @@
-"""How often `item_p` finds an effect in simulated studies, and how long a real labelling study takes to analyse."""
+"""Count how often `item_p` finds an effect in simulated studies, and time the analysis of a real labelling study."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory

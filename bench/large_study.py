@@ -1,4 +1,4 @@
-"""`pay`, `status` and the dashboard in a link study of 5,000 people, who are copies of a few simulated ones."""
+"""Time `pay`, `status` and the dashboard in a link study of 5,000 people, who are copies of a few simulated ones."""
 
 import os
 import subprocess
@@ -10,6 +10,7 @@ import httpx
 import psutil
 from sqlalchemy import Connection, Table, delete, insert, literal, select
 
+from bench.measuring import peak_megabytes, run_measured
 from crowdtrial.study.simulation.rehearsal import rehearse
 from crowdtrial.study.store.models import Base
 from crowdtrial.study.workspace import open_workspace
@@ -20,7 +21,7 @@ PEOPLE = 5000
 
 
 def write_large_study(folder: Path) -> None:
-    """Everyone has finished six minutes, and nobody is screened or paid yet."""
+    """Write a study in which everyone has finished six minutes, and nobody is screened or paid yet."""
     settings = {"recruitment": {"marketplace": "link", "per_condition": 4}, "task": {"minutes": 6}}
     write_study(folder, payment={"budget_cents": 10_000_000}, **settings)
     with open_workspace(folder) as workspace:
@@ -32,14 +33,14 @@ def write_large_study(folder: Path) -> None:
                 connection.execute(delete(tables[name]))
             people = rows(connection, tables["participants"], status="complete")
             for number in range(PEOPLE - len(people)):
-                copy(connection, people[number % len(people)], f"copy{number}", workspace.store.keys.worker)
+                copy_person(connection, people[number % len(people)], f"copy{number}", workspace.store.keys.worker)
 
 
 def rows(connection: Connection, table: Table, **values: object) -> list[dict]:
     return [dict(row) for row in connection.execute(select(table).filter_by(**values)).mappings()]
 
 
-def copy(connection: Connection, person: dict, name: str, key_of) -> None:
+def copy_person(connection: Connection, person: dict, name: str, key_of) -> None:
     tables = Base.metadata.tables
 
     def add(table: str, row: dict, **changes: object) -> int:
@@ -50,28 +51,26 @@ def copy(connection: Connection, person: dict, name: str, key_of) -> None:
     for table, changes in (("workers", {"key": key_of(name), "worker_id": name}), ("visits", {"assignment": name})):
         add(table, rows(connection, tables[table], participant_id=person["id"])[0], participant_id=own, **changes)
     for trial in rows(connection, tables["trials"], participant_id=person["id"]):
-        log, number = tables["log"], add("trials", trial, participant_id=own)
+        log = tables["log"]
+        number = add("trials", trial, participant_id=own)
         kept = [column for column in log.c if column.name not in ("id", "trial_id")]
         entries = select(literal(number), *kept).where(log.c.trial_id == trial["id"]).order_by(log.c.id)
         connection.execute(insert(log).from_select([log.c.trial_id, *kept], entries))
 
 
 def measure(title: str, target: str, *arguments: object) -> None:
-    began = time.perf_counter()
-    process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, used = os.wait4(process.pid, 0)
-    assert status == 0, f"{title} failed."
-    cpu = used.ru_utime + used.ru_stime
-    print(f"{title}: {time.perf_counter() - began:.1f} s ({cpu:.1f} of CPU), {used.ru_maxrss / 1024:.0f} MB {target}")
+    print(f"{title}: {run_measured(*COMMAND, *arguments)} {target}")
 
 
 def dashboard(folder: Path) -> None:
     with ServerProcess(folder, environment=os.environ | {"CROWDTRIAL_DASHBOARD_PASSWORD": "bench"}) as server:
-        process, began = psutil.Process(server.process.pid), time.perf_counter()
+        process = psutil.Process(server.process.pid)
+        began = time.perf_counter()
         before = sum(process.cpu_times()[:2])
         httpx.get(f"{server.url}/dashboard", auth=("", "bench"), trust_env=False, timeout=120).raise_for_status()
-        seconds, cpu = time.perf_counter() - began, sum(process.cpu_times()[:2]) - before
-        megabytes = int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+        seconds = time.perf_counter() - began
+        cpu = sum(process.cpu_times()[:2]) - before
+        megabytes = peak_megabytes(process.pid)
     print(f"the dashboard: {seconds:.1f} s ({cpu:.1f} of CPU), {megabytes:.0f} MB for the server (target 2 s, 250 MB)")
 
 

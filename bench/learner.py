@@ -1,4 +1,4 @@
-"""How fast a round is, how it grows with the corpus, and how long a restart and a replay take.
+"""Time a round of the learner, its growth with the corpus, a restart and a replay.
 
 A round is retraining, document and word queries, and test accuracy. It is timed in CPU seconds, over the labels of the
 reference study's full condition once past the cold start.
@@ -7,9 +7,7 @@ reference study's full condition once past the cold start.
 import os
 import subprocess
 import sys
-import time
 import tracemalloc
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +15,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from bench.measuring import cpu_seconds, run_measured
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.teaching.learning.document_queries import is_cold
 from crowdtrial.study.teaching.learning.features import DEFAULT_TOKENISER
@@ -38,16 +37,8 @@ Trainer(study, load_corpus(study.corpus, Path(sys.argv[1])))
 """
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
 def wall_seconds(*arguments: object) -> float:
-    start = time.perf_counter()
-    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
-    return time.perf_counter() - start
+    return run_measured(sys.executable, *arguments, stderr=subprocess.DEVNULL).seconds
 
 
 def warm_labels(trainer: Trainer, task: str) -> list[Labels]:
@@ -56,7 +47,8 @@ def warm_labels(trainer: Trainer, task: str) -> list[Labels]:
 
 
 def round_speed(task: str, corpus: Corpus) -> None:
-    trainer, rng = Trainer(study_of(task), corpus), np.random.default_rng(0)
+    trainer = Trainer(study_of(task), corpus)
+    rng = np.random.default_rng(0)
     labelled = warm_labels(trainer, task)
     for learner, condition in FULL.items():
         trainer.warm_up(condition)
@@ -65,7 +57,7 @@ def round_speed(task: str, corpus: Corpus) -> None:
 
 
 def grown(corpus: Corpus) -> Corpus:
-    """Ten copies. In each, the words of only one document are new, so that the vocabulary grows too."""
+    """Return ten copies of a corpus. Each renames the words that only one document has, so the vocabulary grows."""
     documents = [(d, DEFAULT_TOKENISER(d.text)) for d in corpus.pool]
     words, held = np.unique([word for _, words in documents for word in set(words)], return_counts=True)
     rare = set(words[held == 1].tolist())
@@ -78,9 +70,15 @@ def grown(corpus: Corpus) -> Corpus:
 
 
 def growth(task: str, corpus: Corpus) -> None:
-    """Memory is the peak that Python and NumPy allocate for a restart and a round under each learner."""
-    study, rng = study_of(task), np.random.default_rng(0)
-    trainers, starts, peaks = [], [], []
+    """Print how time and memory grow with the corpus.
+
+    Memory is the peak that Python and NumPy allocate for a restart and a round under each learner.
+    """
+    study = study_of(task)
+    rng = np.random.default_rng(0)
+    trainers = []
+    starts = []
+    peaks = []
     for sized in (corpus, grown(corpus)):
         with TemporaryDirectory() as cache:
             os.environ["CROWDTRIAL_CACHE"] = cache

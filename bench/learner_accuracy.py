@@ -1,4 +1,4 @@
-"""Mean final test accuracy of each learner on the same labels, all from simulated participants."""
+"""Print the mean final test accuracy of each learner on the same labels, all from simulated participants."""
 
 import numpy as np
 
@@ -19,7 +19,7 @@ SECONDS = 360
 
 
 def reuters() -> Corpus:
-    """The ModApte articles that have exactly one of the topics."""
+    """Return the ModApte articles that have exactly one of the topics."""
     sides: dict[Split, list[Document]] = {split: [] for split in Split}
     for article in read_reuters(SHARED / "data/corpora/reuters21578.tar.gz"):
         if len(topics := article.topics & set(TOPICS)) == 1:
@@ -28,7 +28,7 @@ def reuters() -> Corpus:
 
 
 def eighty_twenty(corpus: Corpus, common: str, rare: str) -> Corpus:
-    """All of one class and every fourth document of another of the same size, in pool and test set alike."""
+    """Keep all of one class and every fourth document of another of the same size, in pool and test set alike."""
 
     def thinned(documents: tuple[Document, ...]) -> tuple[Document, ...]:
         kept = {d.id for d in [d for d in documents if d.label == rare][::4]}
@@ -44,8 +44,10 @@ def trainer_of(corpus: Corpus, shares: dict[str, float] | None = None) -> Traine
 
 
 def simulated_labels(corpus: Corpus) -> list[Labels]:
-    """What honest simulated participants teach in six minutes of the paper's full condition."""
-    trainer, knowledge, texts = trainer_of(corpus), Knowledge(corpus), {d.id: d.text for d in corpus.pool}
+    """Return what honest simulated participants teach in six minutes of the paper's full condition."""
+    trainer = trainer_of(corpus)
+    knowledge = Knowledge(corpus)
+    texts = {d.id: d.text for d in corpus.pool}
     trials = []
     for seed in range(TEACHERS):
         rng = np.random.default_rng(seed)
@@ -57,14 +59,15 @@ def simulated_labels(corpus: Corpus) -> list[Labels]:
             queries = trainer.round(FULL["dualist"], current_labels(actions), shown, rng)
             shown += queries.documents
             for move in teacher.round([texts[name] for name in queries.documents], queries.words, None):
-                if (seconds := seconds + move.pause) < SECONDS:
+                seconds = seconds + move.pause
+                if seconds < SECONDS:
                     actions.append((move.action, move.word or queries.documents[move.document or 0], move.label))
         trials.append(current_labels(actions))
     return trials
 
 
 def scores(trainer: Trainer, learner: str, trials: list[Labels]) -> str:
-    """Plain accuracy, then balanced accuracy: the mean of the classes' recalls."""
+    """Return plain accuracy, then balanced accuracy, which is the mean of the classes' recalls."""
     right = np.mean([predictions(trainer, find_learner(learner), labels) == trainer.gold for labels in trials], axis=0)
     return f"{right.mean():.3f} / {np.mean(np.bincount(trainer.gold, right) / np.bincount(trainer.gold)):.3f}"
 
@@ -77,7 +80,9 @@ def main() -> None:
     show("plain / balanced accuracy", [*FULL, "with shares", "target"])
     corpora = {task: corpus_of(task) for task in TARGETS}
     for task, corpus in corpora.items():
-        trainer, full, classes = trainer_of(corpus), reference_labels(task), corpus.classes
+        trainer = trainer_of(corpus)
+        full = reference_labels(task)
+        classes = corpus.classes
         show(f"{task}, full condition", [*(scores(trainer, name, full) for name in FULL), "", str(TARGETS[task])])
         for kind, trials in {
             "active-doc condition": reference_labels(task, "active-doc"),
@@ -89,7 +94,8 @@ def main() -> None:
         "sci.med 80, sci.electronics 20": eighty_twenty(corpora["science"], "sci.med", "sci.electronics"),
         "movies, pos 80, neg 20": eighty_twenty(corpora["movies"], "pos", "neg"),
     }.items():
-        trials, even = simulated_labels(corpus), trainer_of(corpus)
+        trials = simulated_labels(corpus)
+        even = trainer_of(corpus)
         shares = {c: round(np.mean([d.label == c for d in corpus.pool]).item(), 2) for c in corpus.classes}
         informed = scores(trainer_of(corpus, shares), "balanced", trials)
         show(name, [*(scores(even, learner, trials) for learner in FULL), informed])

@@ -1,4 +1,4 @@
-"""The real server on Science, driven over loopback from this process: whole trials, a rush of arrivals, a restart.
+"""Drive the real server on Science over loopback: whole trials, a rush of arrivals and a restart.
 
 People arrive at 20 a second, act every 3 s, submit every 15 s, and stay until they have their code.
 """
@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
+from bench.measuring import peak_megabytes
 from bench.people import Person
 from devtools.databases import SERVER_VARIABLE, new_database
 from devtools.load import in_the_export, stampede
@@ -25,7 +26,8 @@ from devtools.studies import write_real_study
 
 LOADS = (1000, 2000, 3000)
 ARRIVALS_PER_SECOND = 20
-ACT_EVERY, ACTIONS_PER_SUBMIT = 3.0, 5
+ACT_EVERY = 3.0
+ACTIONS_PER_SUBMIT = 5
 P95_MS = 100
 MEMORY_MB = 1000
 
@@ -60,7 +62,8 @@ async def everyone(people: list[Person], waits: dict[str, list[float]]) -> list[
     return [end for end in ends if end is not None]
 
 
-def holds(number: int, minutes: float, processes: int) -> bool:
+def server_holds_load(number: int, minutes: float, processes: int) -> bool:
+    """Run so many people through a trial, print the waits, and return whether every target was met."""
     waits: dict[str, list[float]] = {}
     with TemporaryDirectory() as scratch, ExitStack() as stack:
         folder = science(scratch, minutes)
@@ -75,11 +78,10 @@ def holds(number: int, minutes: float, processes: int) -> bool:
         errors = asyncio.run(everyone(people, waits))
         busy = sum(process.cpu_percent() for process in watched)
         watched += [child for process in watched for child in process.children()]
-        statuses = [Path(f"/proc/{process.pid}/status").read_text() for process in watched]
+        megabytes = sum(peak_megabytes(process.pid) for process in watched)
         exported, participants = in_the_export(folder)
     exact = sorted(exported) == sorted(person.acknowledged for person in people)
     whole = int(((participants.status == "complete") & (participants.outage_seconds == 0)).sum())
-    megabytes = sum(int(status.split("VmHWM:")[1].split()[0]) / 1024 for status in statuses)
     print(
         f"{number} people for {minutes:g} min on {'SQLite' if processes == 1 else 'PostgreSQL'}: "
         f"{whole} complete with no outage; {len(errors)} errors {repr(errors[0])[:200] if errors else ''}; "
@@ -121,10 +123,16 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     if not asked.loads:
         rush_and_restart()
-    for processes in [2] if asked.postgres else [1, 2] if SERVER_VARIABLE in os.environ and not asked.loads else [1]:
+    if asked.postgres:
+        process_counts = [2]
+    elif SERVER_VARIABLE in os.environ and not asked.loads:
+        process_counts = [1, 2]
+    else:
+        process_counts = [1]
+    for processes in process_counts:
         highest = None
         for people in asked.loads or LOADS:
-            if not holds(people, asked.minutes, processes):
+            if not server_holds_load(people, asked.minutes, processes):
                 break
             highest = people
         print(f"highest load tried that holds: {highest} (target 1000, with a submit's p95 under {P95_MS} ms)")

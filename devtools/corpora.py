@@ -1,4 +1,4 @@
-"""Where the real corpora are, beside the checkout, and a made-up one that needs none of them."""
+"""Find the real corpora beside the checkout, or write a made-up one that needs none of them."""
 
 from pathlib import Path
 
@@ -11,16 +11,17 @@ ARCHIVES = {
     "movies": SHARED / "data/corpora/review_polarity.tar.gz",
     "reading": SHARED / "data/corpora/reuters21578.tar.gz",
 }
-"""By the preset that uses each."""
+"""The archives are keyed by the preset that uses each."""
 TOPICS = ("farming", "sailing", "music")
 
 
 def write_corpus(path, documents=180):
-    """Each document mixes words of its topic with common ones, in its own proportion."""
+    """Write a corpus in which each document mixes words of its topic with common ones, in its own proportion."""
     rng = np.random.default_rng(0)
     rows = []
     for number in range(documents):
-        topic, share = TOPICS[number % len(TOPICS)], rng.uniform(0.2, 0.7)
+        topic = TOPICS[number % len(TOPICS)]
+        share = rng.uniform(0.2, 0.7)
         stems = np.where(rng.random(rng.integers(40, 90)) < share, topic[:4], "common")
         rows.append((f"d{number:03}", " ".join(f"{stem}{rng.integers(25)}" for stem in stems), topic))
     pd.DataFrame(rows, columns=["id", "text", "label"]).to_csv(path, index=False)

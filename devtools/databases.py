@@ -1,4 +1,4 @@
-"""Throwaway PostgreSQL databases."""
+"""Create throwaway PostgreSQL databases."""
 
 import secrets
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ SERVER_VARIABLE = "CROWDTRIAL_TEST_POSTGRES"
 
 @contextmanager
 def new_database(server):
-    """The URL of a new, empty database on that server."""
+    """Yield the URL of a new, empty database on that server, and drop it afterwards."""
     url = make_url(server).set(drivername="postgresql+psycopg")
     name = f"crowdtrial_{secrets.token_hex(6)}"
     engine = create_engine(url, isolation_level="AUTOCOMMIT")

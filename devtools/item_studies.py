@@ -1,4 +1,4 @@
-"""Simulated studies of people and items, by which the test that treats items as a sample is judged."""
+"""Simulate studies of people and items, to judge the test that treats items as a sample."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -15,21 +15,22 @@ Layout = Literal["between", "between, different items", "between, half the items
 
 @dataclass(frozen=True)
 class ItemStudy:
-    """A logistic model of right answers. People and items differ in their level by 0.7 and 1 logit."""
+    """This is a logistic model of right answers. People and items differ in their level by 0.7 and 1 logit."""
 
     layout: Layout = "between"
     people: int = 150
-    """In each condition."""
+    """Each condition has this many people."""
     items: int = 10
     spread: float = 0.8
-    """The standard deviation of the condition's effect over items, in logits."""
+    """This is the standard deviation of the condition's effect over items, in logits."""
     effect: float = 0
     level: float = 0.7
-    """The mean logit. Half of each effect is added in one condition and half taken off in the other."""
+    """This is the mean logit. Half of each effect is added in one condition and half taken off in the other."""
 
     def draw(self, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
         person, item = (grid.ravel() for grid in np.indices((self.people, self.items)))
-        skill, ease = rng.normal(0, 0.7, 2 * self.people), rng.normal(self.level, 1, 2 * self.items)
+        skill = rng.normal(0, 0.7, 2 * self.people)
+        ease = rng.normal(self.level, 1, 2 * self.items)
         effects = rng.normal(self.effect, self.spread, 2 * self.items)
         sides = []
         for side, sign in enumerate((0.5, -0.5)):
@@ -45,8 +46,10 @@ class ItemStudy:
         return sides[0], sides[1]
 
     def rejections(self, studies: int, seed: int) -> tuple[float, float]:
-        """The shares of studies with p < 0.05, by person and by `item_p`."""
-        rng, by_item, shares = np.random.default_rng(seed), [], []
+        """Return the shares of studies with p < 0.05, by person and by `item_p`."""
+        rng = np.random.default_rng(seed)
+        by_item = []
+        shares = []
         for _ in range(studies):
             sides = self.draw(rng)
             by_item.append(item_p(*sides))

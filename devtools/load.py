@@ -1,4 +1,4 @@
-"""Many participants at once on a real server. Like the trial page, each resends until it is acknowledged."""
+"""Run many participants at once on a real server. Like the trial page, each resends until it is acknowledged."""
 
 import asyncio
 import json
@@ -24,10 +24,12 @@ _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Spares each client the load
 
 @dataclass
 class Tally:
+    """A tally holds what the server acknowledged to each participant, and how long they waited."""
+
     acknowledged: dict = field(default_factory=dict)
-    """For each token, in order of arrival, the (action, label's number) of what the server said that it had stored."""
+    """This maps each token, in order of arrival, to the (action, label's number) pairs that the server stored."""
     blocks: dict = field(default_factory=dict)
-    """Likewise, the block of each."""
+    """This maps each token to the block of each of those actions."""
     submit_seconds: list = field(default_factory=list)
     action_seconds: list = field(default_factory=list)
     failures: int = 0
@@ -37,14 +39,15 @@ def _client():
     return httpx.AsyncClient(verify=_NO_TLS, trust_env=False, follow_redirects=True, timeout=30)
 
 
-class Line:
-    """A kept-alive connection. httpx would use much of the CPU that the server needs."""
+class Connection:
+    """This is a kept-alive HTTP connection. httpx would use much of the CPU that the server needs."""
 
     def __init__(self, url):
-        self._port, self._streams = httpx.URL(url).port, None
+        self._port = httpx.URL(url).port
+        self._streams = None
 
     async def ask(self, method, path, content="", headers=""):
-        """The head and the body of the answer."""
+        """Send a request, and return the head and the body of the answer."""
         reader, writer = self._streams = self._streams or await asyncio.open_connection("127.0.0.1", self._port)
         head = f"{method} {path} HTTP/1.1\r\nhost: load\r\n{headers}content-length: {len(content)}\r\n\r\n"
         writer.write(f"{head}{content}".encode())
@@ -64,7 +67,7 @@ class Line:
 
 
 async def _join(client, url, name):
-    """The trial's path."""
+    """Follow the study's link, and return the trial's path."""
     return (await client.get(f"{url}/join", params={"id": name})).raise_for_status().url.path
 
 
@@ -73,7 +76,7 @@ async def _press(client, url, step):
 
 
 async def stampede(url, people):
-    """Everyone arrives and consents at the same moment. Returns the seconds that each took."""
+    """Have everyone arrive and consent at the same moment, and return the seconds that each took."""
 
     async def one(number):
         async with _client() as client:
@@ -85,34 +88,39 @@ async def stampede(url, people):
 
 
 async def drive(urls, people, until, *, act_every=3.0, submit_every=15.0, all_started=lambda: None):
-    """Once all have started, they work out of step until `until()`. Each request picks any of `urls`.
+    """Start everyone's trial, then have them work out of step until `until()`. Each request picks any of `urls`.
 
     When a block's time is up they start the next, so the last must outlast the run.
     """
-    tally, door, everyone = Tally(), asyncio.Semaphore(4), asyncio.Barrier(people)
+    tally = Tally()
+    few_at_a_time = asyncio.Semaphore(4)
+    everyone = asyncio.Barrier(people)
     turn = asyncio.Lock()  # Pseudonyms are numbered as people join, so joining in turn tells who is who.
 
     async def one(number):
         rng = random.Random(number)
-        async with door, _client() as client:
+        async with few_at_a_time, _client() as client:
             async with turn:
                 path = await _join(client, rng.choice(urls), f"load{number}")
                 token = path.rpartition("/")[2]
                 stored, blocks = tally.acknowledged[token], tally.blocks[token] = [], []
             await _press(client, rng.choice(urls) + path, "consent")
             started = await _press(client, rng.choice(urls) + path, "start")
-        lines, ids = [Line(url) for url in urls], count()
-        retried = partial(_until_answered, lines, rng, tally)
+        connections = [Connection(url) for url in urls]
+        ids = count()
+        retried = partial(_until_answered, connections, rng, tally)
         data, reply, shown, start = _opened(started.text)
 
         async def send(name, fields, times):
             nonlocal reply, shown
-            if (seconds := time.monotonic() - start) >= data["duration"] or reply["ended"]:
+            seconds = time.monotonic() - start
+            if seconds >= data["duration"] or reply["ended"]:
                 return
             fields = fields | {"round": shown["round"]}
             action = {"id": str(next(ids)), "name": name, "seconds": seconds, "data": fields}
-            began, body = time.perf_counter(), {"actions": [action], "rounds": reply["rounds"], "block": data["block"]}
-            reply = await retried(lambda line: line.post(f"{path}/sync", body))
+            began = time.perf_counter()
+            body = {"actions": [action], "rounds": reply["rounds"], "block": data["block"]}
+            reply = await retried(lambda connection: connection.post(f"{path}/sync", body))
             times.append(time.perf_counter() - began)
             assert reply["stored"] == [action["id"]], reply
             assert ("shown" in reply) == (name == "submit") or reply["seconds"] >= data["duration"], reply
@@ -121,11 +129,11 @@ async def drive(urls, people, until, *, act_every=3.0, submit_every=15.0, all_st
                 stored.append((name, fields["label"]))
                 blocks.append(data["block"])
 
-        async def next_block(line):
+        async def next_block(connection):
             """All three requests are safe to repeat."""
-            assert (await line.post(f"{path}/sync", {"block": data["block"], "finish": True}))["ended"]
-            await line.ask("POST", path, f"step=start&block={data['block'] + 1}", _FORM)
-            return _opened((await line.ask("GET", path))[1].decode())
+            assert (await connection.post(f"{path}/sync", {"block": data["block"], "finish": True}))["ended"]
+            await connection.ask("POST", path, f"step=start&block={data['block'] + 1}", _FORM)
+            return _opened((await connection.ask("GET", path))[1].decode())
 
         if await everyone.wait() == 0:
             all_started()
@@ -140,31 +148,32 @@ async def drive(urls, people, until, *, act_every=3.0, submit_every=15.0, all_st
             await send(*choose(data["page"], shown, reply["state"], tick, rng), tally.action_seconds)
             if tick % round(submit_every / act_every) == 0:
                 await send("submit", {}, tally.submit_seconds)
-        for line in lines:
-            line.close()
+        for connection in connections:
+            connection.close()
 
     await asyncio.gather(*map(one, range(people)))
     return tally
 
 
 def _opened(page):
-    """A trial page's data, its first reply and round, and when its clock began."""
+    """Return a trial page's data, its first reply and round, and when its clock began."""
     data = json.loads(re.search('id="trial-data">([^<]*)<', page)[1])
     return data, data["reply"], data["reply"]["shown"], time.monotonic() - data["reply"]["seconds"]
 
 
-async def _until_answered(lines, rng, tally, ask):
+async def _until_answered(connections, rng, tally, ask):
     for _ in range(600):
-        line = rng.choice(lines)
+        connection = rng.choice(connections)
         with suppress(OSError, EOFError):
-            return await asyncio.wait_for(ask(line), 30)
-        line.close()
+            return await asyncio.wait_for(ask(connection), 30)
+        connection.close()
         tally.failures += 1
         await asyncio.sleep(0.5)
     raise TimeoutError("The server stayed away for five minutes.")
 
 
 def choose(page, shown, state, tick, rng):
+    """Return the name and data of a participant's next action."""
     label = tick % len(page["classes"])
     if page["word_queries"] and rng.random() < 0.4 and shown["words"][label]:
         return "label_word", {"word": rng.choice(shown["words"][label]), "label": label}
@@ -175,7 +184,7 @@ def choose(page, shown, state, tick, rng):
 
 
 def in_the_export(folder):
-    """What the values of `Tally.acknowledged` should be, and the table of participants."""
+    """Export the study. Return its actions, shaped like the values of `Tally.acknowledged`, and its participants."""
     subprocess.run([*COMMAND, "export", folder], check=True, stdout=subprocess.DEVNULL)
     participants, actions = (
         pd.read_csv(folder / f"tables/{stem}.csv", keep_default_na=False) for stem in ("participants", "actions")

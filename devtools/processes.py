@@ -1,4 +1,4 @@
-"""The real command in a process of its own, and waiting for it to answer."""
+"""Run the real command in a process of its own, and wait for it to answer."""
 
 import socket
 import subprocess
@@ -16,7 +16,7 @@ def free_port():
 
 
 def wait_until(condition, seconds=60):
-    """The first true value that `condition` gives."""
+    """Return the first true value that `condition` gives."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "The wait timed out."
@@ -25,6 +25,7 @@ def wait_until(condition, seconds=60):
 
 
 def answers(url):
+    """Return whether a GET of the address gives 200."""
     try:
         return httpx.get(url, verify=False, trust_env=False).status_code == 200
     except httpx.TransportError:
@@ -32,7 +33,7 @@ def answers(url):
 
 
 class ServerProcess:
-    """`crowdtrial serve`, which can be killed and started again on the same port. Its output goes to `log`."""
+    """This runs `crowdtrial serve`, which can be killed and started again on its port. Its output goes to `log`."""
 
     def __init__(self, folder, *flags, environment=None):
         self._environment = environment

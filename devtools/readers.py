@@ -1,4 +1,4 @@
-"""A small reading study on made-up documents, and simulated readers who take it without a server."""
+"""Write a small reading study on made-up documents, and simulate readers who take it without a server."""
 
 import tomllib
 
@@ -15,7 +15,7 @@ from devtools.corpora import write_corpus
 
 
 def write_study(folder, **task):
-    """The reading preset, adapted to the made-up corpus. `task` replaces settings of its [task] table."""
+    """Write the reading preset, adapted to the made-up corpus. `task` replaces settings of its [task] table."""
     folder.mkdir(parents=True, exist_ok=True)
     settings = tomlkit.parse(preset_text("reading"))
     settings["corpus"]["path"] = "corpus.csv"
@@ -36,7 +36,7 @@ def papers_task(corpus):
 
 
 def send(task, trial, name, data, seconds=1.0):
-    """The trial after the action and the task's response, and the reason if the action was refused."""
+    """Return the trial after the action and the task's response, and the reason if the action was refused."""
     action = SentAction(id=str(len(trial.entries)), name=name, seconds=seconds, data=data)
     intake = accept_actions(task.accept, trial, [action], seconds, np.inf)
     trial = trial.plus(intake.entries)
@@ -59,8 +59,10 @@ def play(task, player, trial):
 
 
 def simulate(task, per_condition, spammers=0, seed=0):
-    """The frames and the study.json of an export. The names of spammers start with `spam`."""
-    rng, recruit, study = np.random.default_rng(seed), RUNNER.crowd(task), task.study
+    """Return the frames and the study.json of a simulated export. The names of spammers start with `spam`."""
+    rng = np.random.default_rng(seed)
+    recruit = RUNNER.crowd(task)
+    study = task.study
     people = [(f"{c.name}{n:02}", c.name) for c in study.conditions for n in range(per_condition)]
     people += [(f"spam{n:02}", study.conditions[0].name) for n in range(spammers)]
     trials = [

@@ -1,4 +1,4 @@
-"""The reference study's corpora and its simulated participants' labels, on which learners are measured."""
+"""Load the reference study's corpora and its simulated participants' labels, on which learners are measured."""
 
 import csv
 from collections import defaultdict
@@ -22,7 +22,7 @@ FULL = {
 
 
 def study_of(task: str) -> TeachingStudy:
-    """The task's preset on the local copy of its corpus, with the full interface under each learner."""
+    """Return the task's preset on the local copy of its corpus, with the full interface under each learner."""
     study = preset_study(task)
     assert isinstance(study, TeachingStudy)
     corpus = study.corpus.model_copy(update={"path": str(ARCHIVES[task])})
@@ -34,7 +34,7 @@ def corpus_of(task: str) -> Corpus:
 
 
 def reference_labels(task: str, condition: str = "dualist", part: float = 1) -> list[Labels]:
-    """What each complete trial of the reference study had labelled after this part of its actions."""
+    """Return what each complete trial of the reference study had labelled after this part of its actions."""
     actions = defaultdict(list)
     for row in _rows("actions.csv"):
         actions[row["participant"]].append((row["action"], row["item"], row["label"]))
@@ -52,7 +52,7 @@ def _rows(name: str) -> list[dict[str, str]]:
 
 
 def lopsided(labels: Labels, favoured: str) -> Labels:
-    """The same teaching with no documents, and with one word left in each class but the favoured one."""
+    """Return the same teaching with no documents, and with one word left in each class but the favoured one."""
     kept = {label: (word, label) for word, label in sorted(labels.words)}
     return Labels({}, frozenset(kept.values()) | {pair for pair in labels.words if pair[1] == favoured})
 

@@ -1,4 +1,4 @@
-"""Study folders made from the presets."""
+"""Write study folders from the presets."""
 
 import tomllib
 
@@ -9,7 +9,7 @@ from devtools.corpora import ARCHIVES
 
 
 def write_study(folder, preset="practice", **changes):
-    """A preset on the link marketplace, with changes such as `task={"minutes": 1}` merged into its tables."""
+    """Write a preset on the link marketplace, with changes such as `task={"minutes": 1}` merged into its tables."""
     settings = tomllib.loads(preset_text(preset))
     settings["recruitment"]["marketplace"] = "link"
     for key, value in changes.items():
@@ -20,5 +20,5 @@ def write_study(folder, preset="practice", **changes):
 
 
 def write_real_study(folder, preset, **changes):
-    """The same, on the local copy of the preset's corpus."""
+    """Write a preset as `write_study` does, on the local copy of its corpus."""
     return write_study(folder, preset, corpus={"path": str(ARCHIVES[preset])}, **changes)

@@ -1,4 +1,4 @@
-"""Erasing one person on request. A keyed hash stays, so that they cannot take part again, and so do the amounts."""
+"""Erase one person on request. A keyed hash stays, so that they cannot take part again, and so do the amounts."""
 
 import secrets
 from contextlib import closing
@@ -23,8 +23,10 @@ _KEPT = {"id", "mode", "pseudonym", "role", "design"}
 
 
 def identify(snapshot: PaymentSnapshot, who: str) -> tuple[Person | None, list[str]]:
-    """By pseudonym, worker ID or confirmation code: the participant, if any, and the keys of their submissions."""
-    matches, worker, code = match_submissions(snapshot), snapshot.keys.worker(who), snapshot.keys.code(who)
+    """Find someone by pseudonym, worker ID or code. Return the participant, if any, and their submissions' keys."""
+    matches = match_submissions(snapshot)
+    worker = snapshot.keys.worker(who)
+    code = snapshot.keys.code(who)
     found = [
         person
         for person in snapshot.people
@@ -37,14 +39,17 @@ def identify(snapshot: PaymentSnapshot, who: str) -> tuple[Person | None, list[s
     if len(set(found)) > 1:
         raise UserError("That is one person's pseudonym and another's ID. Give their confirmation code instead.")
     person = found[0] if found else None
-    keys = [c.row.key for c in matches if c.row.worker_key == worker or (person and c.person is person)]
+    keys = [match.row.key for match in matches if match.row.worker_key == worker or (person and match.person is person)]
     if not person and not keys:
         raise UserError(f"Nobody in the {snapshot.run.mode} study has that pseudonym, worker ID or confirmation code.")
     return person, keys
 
 
 def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) -> str | None:
-    """Returns the pseudonym, if they had one. Refuses while they are owed money, unless they are to stay `unpaid`."""
+    """Erase someone's records, and return their pseudonym if they had one.
+
+    It refuses while they are owed money, unless they are to stay `unpaid`.
+    """
     store = workspace.store
     with money_lock(workspace):
         snapshot = read_snapshot(workspace, now)
@@ -52,7 +57,8 @@ def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) 
         if not unpaid:
             refuse_if_owed(snapshot, person, keys)
         with store.write() as session:
-            if (run := store.run(session, lock=True)).admission_limit is not None:
+            run = store.run(session, lock=True)
+            if run.admission_limit is not None:
                 run.admission_limit = OUT_OF_DATE  # It counts those who have a sequence.
             blank = {"worker_id": None, "assignment": "", "code_key": "", "accepted_at": None, "submitted_at": None}
             theirs = update(SubmissionRow).where(SubmissionRow.key.in_(keys))
@@ -76,6 +82,7 @@ def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) 
 
 
 def copies_out_of_reach(workspace: Workspace) -> list[str]:
+    """Return the places that may still hold someone's data after `forget`."""
     copies = [
         "classifiers, and tables, reports and deposits that you wrote elsewhere or to S3: make them again",
         "backups, marketplace exports that you downloaded, and copies of the payout sheet",
@@ -95,6 +102,7 @@ def copies_out_of_reach(workspace: Workspace) -> list[str]:
 
 
 def refuse_if_owed(snapshot: PaymentSnapshot, person: Person | None, keys: list[str]) -> None:
+    """Raise if someone may still be owed money."""
     plan = make_plan(snapshot)
     names = {match.name for match in plan.matches if match.row.key in keys} | ({person.name} if person else set())
     for outcome in pay_statements(plan):
@@ -106,13 +114,16 @@ def refuse_if_owed(snapshot: PaymentSnapshot, person: Person | None, keys: list[
 
 
 def _columns_naming_a_participant() -> list[Column[int]]:
-    """Goes by the schema, so that a table added later is emptied too. What hangs from its rows goes with them."""
+    """Return the columns by which a participant's rows are deleted, along with the rows that depend on them.
+
+    They come from the schema, so that a table added later is emptied too.
+    """
     tables = (table for table in Base.metadata.sorted_tables if not table.info.get(OUTLASTS_ERASURE))
     return [key.parent for table in tables for key in table.foreign_keys if key.target_fullname == "participants.id"]
 
 
 def _erased() -> dict[str, object]:
-    """Goes by the table, so that a column added later is erased too."""
+    """Return the values of an erased participant. They come from the table, so a column added later is erased too."""
     columns = (column for column in Participant.__table__.columns if column.name not in _KEPT)
     values = {column.name: getattr(column.default, "arg", None) for column in columns}
     return values | {"status": ParticipantStatus.FORGOTTEN, "token": secrets.token_hex(20), "arrived_at": 0.0}

@@ -20,8 +20,8 @@ def test_a_sample_has_cases_of_every_sweep_and_depends_only_on_its_seed(pytester
     pytester.makepyfile(SWEEPS)
 
     def collected(*options):
-        items, _ = pytester.inline_genitems("-p", "tests.support.sampling", "-m", "soak", *options)
-        return [item.name for item in items]
+        recorded = pytester.inline_run("--collect-only", "-p", "tests.support.sampling", "-m", "soak", *options)
+        return [item.name for item in recorded.getcall("pytest_collection_finish").session.items]
 
     sample = collected("--sample=1")
     assert [name.partition("[")[0] for name in sample] == [*["test_wide"] * 3, "test_partly_quick", "test_single"]

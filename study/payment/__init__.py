@@ -1,1 +1,1 @@
-"""Reviewing submissions and paying for them. The rules that decide who is owed what are in `rules`."""
+"""This package reviews submissions and pays for them. The rules that decide who is owed what are in `rules`."""

@@ -1,4 +1,4 @@
-"""What only the researcher can put in the ledger: a bonus for one person, and the last word on a payment."""
+"""Record what only the researcher can decide: a bonus for one person, and the last word on a payment."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,9 +14,13 @@ from crowdtrial.study.store.money import LedgerRow, PaymentState, Purpose, Route
 
 
 def extra_bonuses(snapshot: PaymentSnapshot, cents_by_name: Mapping[str, int], reason: str) -> list[Due]:
-    """The same person, amount and reason are the same bonus, so repeating a command does not pay twice."""
+    """Return the bonuses that `pay --bonus` asks for, without recording them.
+
+    The same person, amount and reason are the same bonus, so repeating a command does not pay twice.
+    """
     people = {person.name: person for person in snapshot.people if not person.is_forgotten}
-    if not (reason := " ".join(reason.split())):
+    reason = " ".join(reason.split())
+    if not reason:
         raise UserError("A bonus needs a reason, which the worker may read. Give it with --reason.")
     if not cents_by_name.keys() <= people.keys():
         raise UserError("--bonus names someone who is not in this study. Use a pseudonym, such as p0007.")
@@ -27,7 +31,7 @@ def extra_bonuses(snapshot: PaymentSnapshot, cents_by_name: Mapping[str, int], r
 
 
 def promise(market_session: MarketSession, bonuses: list[Due]) -> None:
-    """Makes extra bonuses due, so that they are paid even if they cannot be sent yet."""
+    """Make extra bonuses due, so that they are paid even if they cannot be sent yet."""
     with market_session.money_lock():
         ledger = Ledger(market_session.workspace, market_session.clock())
         for due in bonuses:
@@ -35,24 +39,27 @@ def promise(market_session: MarketSession, bonuses: list[Due]) -> None:
 
 
 def mark_paid(market_session: MarketSession, reference: str) -> None:
-    """For a payment that the researcher saw on the marketplace, or made some other way."""
+    """Record a payment that the researcher saw on the marketplace, or made some other way."""
     _conclude(market_session, reference, PaymentState.PAID)
 
 
 def cancel(market_session: MarketSession, reference: str) -> None:
+    """Record that a payment will not be made."""
     _conclude(market_session, reference, PaymentState.CANCELLED)
 
 
 def mark_not_paid(market_session: MarketSession, reference: str) -> None:
-    """Lets `pay` send it again, unless the marketplace's records say otherwise or may yet do so."""
+    """Let `pay` send a payment again, unless the marketplace's records show it as paid or may yet do so."""
     with market_session.money_lock():
         snapshot = market_session.snapshot()
-        row = _unsettled(snapshot, reference)
-        doubted = (due for due in make_plan(snapshot).dues if due.token == _plain(reference) and due.in_doubt)
-        if row is None and (due := next(doubted, None)):
+        row = _payment_in_doubt(snapshot, reference)
+        doubted = (due for due in make_plan(snapshot).dues if due.token == _token_in(reference) and due.in_doubt)
+        due = next(doubted, None) if row is None else None
+        if due:
             ledger = Ledger(market_session.workspace, snapshot.now)
             with market_session.workspace.store.write() as session:
-                if entered := ledger.enter_in(session, due, PaymentState.WAITING):
+                entered = ledger.enter_in(session, due, PaymentState.WAITING)
+                if entered:
                     entered.checked = True
             return
         if row is None:
@@ -61,7 +68,8 @@ def mark_not_paid(market_session: MarketSession, reference: str) -> None:
         if row.state.is_under_way:
             if is_on_record(market_session, snapshot, row):
                 raise UserError(f"The marketplace's records show {row.token} as paid. Run `pay` to note that.")
-            if (left := row.changed_at + RECORDS_LAG_SECONDS - snapshot.now) > 0:
+            left = row.changed_at + RECORDS_LAG_SECONDS - snapshot.now
+            if left > 0:
                 raise UserError(f"{row.token} may still be on its way. Look again in {left // 60 + 1:.0f} minutes.")
         elif row.state is PaymentState.DOUBTED:
             foreign = unexplained_bonuses(
@@ -69,28 +77,31 @@ def mark_not_paid(market_session: MarketSession, reference: str) -> None:
             )
         with market_session.workspace.store.write() as session:
             stored = session.get_one(LedgerRow, (row.mode, row.token))
-            stored.state, stored.note, stored.batch_key, stored.foreign_bonuses = (
-                PaymentState.WAITING,
-                "",
-                None,
-                foreign,
-            )
+            stored.state = PaymentState.WAITING
+            stored.note = ""
+            stored.batch_key = None
+            stored.foreign_bonuses = foreign
 
 
 def _conclude(market_session: MarketSession, reference: str, state: PaymentState) -> None:
     with market_session.money_lock():
         snapshot = market_session.snapshot()
-        ledger, reference = Ledger(market_session.workspace, snapshot.now), _plain(reference)
+        ledger = Ledger(market_session.workspace, snapshot.now)
+        reference = _token_in(reference)
         if reference in snapshot.ledger and snapshot.ledger[reference].state is state:
             return
-        if row := _unsettled(snapshot, reference):
+        row = _payment_in_doubt(snapshot, reference)
+        if row:
             if state is PaymentState.CANCELLED and row.state.is_under_way:
                 raise UserError(f"{row.token} may have been paid. Settle it with --paid or --not-paid first.")
             with market_session.workspace.store.write() as session:
                 stored = session.get_one(LedgerRow, (row.mode, row.token))
-                stored.state, stored.note, stored.batch_key = state, "", None
+                stored.state = state
+                stored.note = ""
+                stored.batch_key = None
                 if row.route is Route.HIT:
-                    stored.route, stored.cost_cents = Route.HAND, row.cents
+                    stored.route = Route.HAND
+                    stored.cost_cents = row.cents
             return
         due = next((due for due in make_plan(snapshot).dues if due.token == reference), None)
         if due is None:
@@ -100,17 +111,16 @@ def _conclude(market_session: MarketSession, reference: str, state: PaymentState
         ledger.enter(replace(due, route=Route.HAND, cost_cents=due.cents), state)
 
 
-def _unsettled(snapshot: PaymentSnapshot, reference: str) -> LedgerRow | None:
-    row = snapshot.ledger.get(_plain(reference))
-    if row and row.state is PaymentState.OFFERED and not snapshot.has_lapsed(row):
+def _payment_in_doubt(snapshot: PaymentSnapshot, reference: str) -> LedgerRow | None:
+    row = snapshot.ledger.get(_token_in(reference))
+    if row is None:
+        return None
+    if row.state is PaymentState.OFFERED and not snapshot.has_lapsed(row):
         raise UserError(f"{row.token} is in a compensation HIT that is still on offer, and could be paid twice.")
-    in_doubt = (
-        row
-        and row.route is not Route.APPROVAL
-        and (row.state.is_under_way or row.state in (PaymentState.DOUBTED, PaymentState.OFFERED))
-    )
-    return row if in_doubt else None
+    is_in_doubt = row.state.is_under_way or row.state in (PaymentState.DOUBTED, PaymentState.OFFERED)
+    return row if is_in_doubt and row.route is not Route.APPROVAL else None
 
 
-def _plain(reference: str) -> str:
+def _token_in(reference: str) -> str:
+    """Return the ledger token in a reference that was copied from the output of `pay`."""
     return reference.strip(" []:").lower()

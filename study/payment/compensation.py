@@ -1,4 +1,4 @@
-"""Paying MTurk workers who have no submission, through HITs that only they can take."""
+"""Pay MTurk workers who have no submission, through HITs that only they can take."""
 
 from collections import defaultdict
 
@@ -14,18 +14,24 @@ from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, Ledger
 
 
 def offer_compensation(market_session: MarketSession, ledger: Ledger, dues: list[Due]) -> None:
-    """A HIT's reward is the amount due, so that MTurk's own approval pays it if `pay` is never run again."""
+    """Offer each due in a HIT that only its worker can take.
+
+    A HIT's reward is the amount due, so that MTurk's own approval pays it if `pay` is never run again.
+    """
     if not market_session.policy.compensation_places:
         return
     _intend(market_session, ledger, dues)
     snapshot = market_session.snapshot()
     for batch in snapshot.of_kind(BatchKind.COMPENSATION):
         if batch.stage is BatchStage.INTENDED:
-            people = (p for p in snapshot.people if any(row.batch_key == batch.key for row in p.payments))
+            people = [
+                person for person in snapshot.people if any(row.batch_key == batch.key for row in person.payments)
+            ]
             _publish(market_session, batch, [person.worker_id for person in people if person.worker_id])
 
 
 def _intend(market_session: MarketSession, ledger: Ledger, dues: list[Due]) -> None:
+    """Store the HITs that are to be published, each for one amount, together with their ledger rows."""
     by_amount = defaultdict(list)
     for due in dues:
         by_amount[due.cents].append(due)
@@ -34,7 +40,9 @@ def _intend(market_session: MarketSession, ledger: Ledger, dues: list[Due]) -> N
     snapshot = market_session.snapshot()
     with market_session.workspace.store.write() as session:
         for number, group in enumerate(groups, snapshot.next_batch_number):
-            if rows := [row for due in group if (row := ledger.enter_in(session, due, PaymentState.OFFERED))]:
+            entered = [ledger.enter_in(session, due, PaymentState.OFFERED) for due in group]
+            rows = [row for row in entered if row is not None]
+            if rows:
                 batch = new_batch(snapshot, number, BatchKind.COMPENSATION, group[0].cents, len(rows))
                 session.add(batch)
                 for row in rows:
@@ -58,4 +66,5 @@ def _publish(market_session: MarketSession, batch: BatchRow, workers: list[str])
         session.execute(update(LedgerRow).filter_by(batch_key=batch.key).values(changes))
         if "state" in changes:
             row = session.get_one(BatchRow, (store.mode, batch.key))
-            row.stage, row.wanted_places = BatchStage.GONE, 0
+            row.stage = BatchStage.GONE
+            row.wanted_places = 0

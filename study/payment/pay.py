@@ -1,4 +1,4 @@
-"""Carrying out a plan: approvals, rejections, bonuses and compensation HITs."""
+"""Carry out a payment plan: approvals, rejections, bonuses and compensation HITs."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,14 +23,16 @@ from crowdtrial.study.recruitment.publishing import close_reopened
 from crowdtrial.study.store.models import OUT_OF_DATE
 from crowdtrial.study.store.money import BatchKind, Decision, PaymentState, Route, SubmissionRow
 
-_PATIENCE_IN_FAILURES = 5
+_MAX_UNANSWERED_CALLS = 5
 """After this many calls in a row without an answer, the rest are left for the next run."""
 
 
 @dataclass(frozen=True)
 class Receipt:
+    """A receipt says how things stand after `pay`."""
+
     after: PaymentPlan
-    """What is left."""
+    """This plan holds what is left to pay."""
     sheet: Path | None
 
     @cached_property
@@ -39,7 +41,7 @@ class Receipt:
 
 
 def plan_payments(market_session: MarketSession) -> PaymentPlan:
-    """Collects, settles what the marketplace's records can settle, and plans. It pays nothing."""
+    """Collect, settle what the marketplace's records can settle, and return the plan. Nothing is paid."""
     with market_session.money_lock():
         return _fresh_plan(market_session)
 
@@ -49,12 +51,15 @@ def pay(
     shown: PaymentPlan | None = None,
     progress: Callable[[int, int], None] = lambda done, of: None,
 ) -> Receipt:
-    """Does what is due now; if a plan was `shown`, only what was in it. Safe to repeat after any failure."""
+    """Make the payments that are due or, if a plan was `shown`, only those in it.
+
+    It is safe to repeat after any failure.
+    """
     with market_session.money_lock():
         plan = _fresh_plan(market_session)
-        agreed = {_terms(due) for due in (shown or plan).ready}
+        agreed = {_agreement_key(due) for due in (shown or plan).ready}
         told = {(match.row.key, match.action) for match in (shown or plan).refusals}
-        ready = [due for due in plan.ready if _terms(due) in agreed]
+        ready = [due for due in plan.ready if _agreement_key(due) in agreed]
         ledger = Ledger(market_session.workspace, market_session.clock())
         for match in plan.refusals:
             if (match.row.key, match.action) in told:
@@ -65,9 +70,10 @@ def pay(
         elif ready:
             ledger.enter_as_paid(ready)
             progress(len(ready), len(ready))
-        if plan.refusals or any(
+        has_open_places = any(
             batch.open_places for batch in plan.snapshot.batches if batch.kind is not BatchKind.COMPENSATION
-        ):
+        )
+        if plan.refusals or has_open_places:
             with suppress(MarketplaceError):  # `status` then says "stopping", and the next run tries again.
                 close_reopened(market_session)
         if ready and plan.snapshot.run.cap_cents is not None:
@@ -92,7 +98,8 @@ def _fresh_plan(market_session: MarketSession) -> PaymentPlan:
     return make_plan(snapshot)
 
 
-def _terms(due: Due) -> tuple[str, str, int]:
+def _agreement_key(due: Due) -> tuple[str, str, int]:
+    """Return what must be unchanged for a payment to count as one that the researcher agreed to."""
     return due.token, due.name, due.cents
 
 
@@ -105,10 +112,11 @@ def _send(
 ) -> None:
     unanswered = 0
     for done, due in enumerate(dues, 1):
-        state = (_approve if due.route is Route.APPROVAL else _send_bonus)(market_session, snapshot, ledger, due)
+        send = _approve if due.route is Route.APPROVAL else _send_bonus
+        state = send(market_session, snapshot, ledger, due)
         unanswered = unanswered + 1 if state in (PaymentState.UNKNOWN, PaymentState.WAITING) else 0
         progress(done, len(dues))
-        if unanswered == _PATIENCE_IN_FAILURES:
+        if unanswered == _MAX_UNANSWERED_CALLS:
             break
 
 
@@ -119,7 +127,7 @@ def _approve(market_session: MarketSession, snapshot: PaymentSnapshot, ledger: L
         return None
     state = _attempt(market_session, ledger, due, lambda: market_session.client.approve(submission), PaymentState.PAID)
     if state is PaymentState.PAID:
-        _update(market_session, due.match, status=SubmissionStatus.APPROVED)
+        _update_submission(market_session, due.match, status=SubmissionStatus.APPROVED)
     return state
 
 
@@ -128,7 +136,11 @@ def _send_bonus(
 ) -> PaymentState | None:
     assert due.person
     bonus = Bonus(
-        due.token, due.person.worker_id or "", *_place(snapshot, due.person, due.match), due.cents, due.reason
+        due.token,
+        due.person.worker_id or "",
+        *_assignment_and_batch(snapshot, due.person, due.match),
+        due.cents,
+        due.reason,
     )
     try:
         if _looks_paid(market_session, snapshot, due):
@@ -147,25 +159,29 @@ def _send_bonus(
 def _attempt(
     market_session: MarketSession, ledger: Ledger, due: Due, call: Callable[[], None], state: PaymentState
 ) -> PaymentState:
-    """`state` is what success means."""
+    """Make the call and record its outcome, which is `state` if it succeeds."""
     note = ""
     try:
         call()
     except MarketplaceError as error:
-        state, note = _state_after(error, due), str(error)
+        state = _state_after(error, due)
+        note = str(error)
     ledger.close(due.token, state, market_session.clock(), note)
     return state
 
 
 def _state_after(error: MarketplaceError, due: Due) -> PaymentState:
-    """That a repeat had no effect says nothing about the call that it repeated."""
+    """Return a payment's state after a failed call. A repeat that had no effect says nothing of the first call."""
     if isinstance(error, Refused):
         return PaymentState.FAILED
     return PaymentState.WAITING if isinstance(error, NotYet) and not due.is_repeat else PaymentState.UNKNOWN
 
 
 def _looks_paid(market_session: MarketSession, snapshot: PaymentSnapshot, due: Due) -> bool:
-    """True after a bonus paid by hand on Prolific, or in a copy of the study that does not know that it is one."""
+    """Return whether the marketplace shows a bonus of this amount that the ledger cannot explain.
+
+    That happens after a bonus paid by hand on Prolific, or in a copy of the study that does not know that it is one.
+    """
     if market_session.policy.bonus_is_repeatable or not due.match:
         return False
     explained = snapshot.ledger[due.token].foreign_bonuses if due.token in snapshot.ledger else 0
@@ -173,21 +189,20 @@ def _looks_paid(market_session: MarketSession, snapshot: PaymentSnapshot, due: D
 
 
 def _refuse(market_session: MarketSession, match: SubmissionMatch) -> None:
-    rejects = match.action is Decision.REJECT
-    try:
-        (market_session.client.reject if rejects else market_session.client.request_return)(
-            _submission(match), match.row.reason
-        )
-    except MarketplaceError as error:
-        _update(market_session, match, problem=str(error))
+    """Deliver a rejection or a request to return, and record how that went."""
+    client = market_session.client
+    if match.action is Decision.REJECT:
+        deliver = client.reject
+        status = SubmissionStatus.REJECTED
     else:
-        _update(
-            market_session,
-            match,
-            problem="",
-            delivered=True,
-            status=SubmissionStatus.REJECTED if rejects else match.row.status,
-        )
+        deliver = client.request_return
+        status = match.row.status
+    try:
+        deliver(_submission(match), match.row.reason)
+    except MarketplaceError as error:
+        _update_submission(market_session, match, problem=str(error))
+    else:
+        _update_submission(market_session, match, problem="", delivered=True, status=status)
 
 
 def _submission(match: SubmissionMatch) -> Submission:
@@ -195,8 +210,8 @@ def _submission(match: SubmissionMatch) -> Submission:
     return Submission(worker, match.row.assignment, match.row.batch, match.row.status)
 
 
-def _place(snapshot: PaymentSnapshot, person: Person, match: SubmissionMatch | None) -> tuple[str, str]:
-    """The assignment and batch that a bonus goes with."""
+def _assignment_and_batch(snapshot: PaymentSnapshot, person: Person, match: SubmissionMatch | None) -> tuple[str, str]:
+    """Return the IDs of the assignment and the batch that a bonus goes with."""
     if match:
         return match.row.assignment, match.row.batch
     batch = person.batch
@@ -204,7 +219,7 @@ def _place(snapshot: PaymentSnapshot, person: Person, match: SubmissionMatch | N
     return person.visits[0].assignment, batch.id
 
 
-def _update(market_session: MarketSession, match: SubmissionMatch, **values: object) -> None:
+def _update_submission(market_session: MarketSession, match: SubmissionMatch, **values: object) -> None:
     with market_session.workspace.store.write() as session:
         row = session.get_one(SubmissionRow, (market_session.workspace.mode, match.row.key))
         for name, value in values.items():

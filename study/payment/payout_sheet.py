@@ -1,4 +1,4 @@
-"""The payout sheet: the one file that puts worker IDs next to pseudonyms."""
+"""Write and read the payout sheet, which is the one file that puts worker IDs next to pseudonyms."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -15,7 +15,7 @@ COLUMNS = ["round", "participant", "worker", "code", "amount", "currency", "for"
 
 
 class SheetPayment(NamedTuple):
-    """One payment of a sheet."""
+    """This is one payment, as a payout sheet lists it."""
 
     round: int
     participant: str
@@ -29,40 +29,61 @@ def sheet_path(workspace: Workspace) -> Path:
 
 
 def write_payout_sheet(workspace: Workspace, snapshot: PaymentSnapshot) -> Path:
-    """A row for each person and round of `pay`, made anew from the ledger. Earlier rounds never gain a payment."""
+    """Write the sheet anew from the ledger, with a row for each person and round of `pay`.
+
+    Earlier rounds never gain a payment.
+    """
     import pandas as pd
 
     from crowdtrial.files.tables import write_csv
 
-    people, matches = {person.participant.id: person for person in snapshot.people}, match_submissions(snapshot)
-    by_hand = not snapshot.policy.moves_money
+    people = {person.participant.id: person for person in snapshot.people}
+    matches = match_submissions(snapshot)
+    researcher_pays = not snapshot.policy.moves_money
     by_key = {match.row.key: match for match in matches}
     known_as = {match.person: match.row.worker_id for match in matches if match.person and match.row.worker_id}
     groups: dict[tuple[int, str, str, str, str], list[LedgerRow]] = defaultdict(list)
     for row in snapshot.ledger.values():
-        if row.state is PaymentState.CANCELLED or (by_hand and row.state is not PaymentState.PAID) or not row.cents:
+        if (
+            row.state is PaymentState.CANCELLED
+            or (researcher_pays and row.state is not PaymentState.PAID)
+            or not row.cents
+        ):
             continue
-        state = "paid by hand" if row.route is Route.HAND else "for you to pay" if by_hand else row.state.value
-        person, match = people.get(row.participant_id or 0), by_key.get(row.submission_key or "")
-        if person and person.is_forgotten:
-            who, state = (person.name, "", ""), "listed before they were forgotten" if by_hand else state
-        elif person:
-            reference = snapshot.keys.reference(person.name) if by_hand else ""
-            who = person.name, known_as.get(person) or person.worker_id or "", person.participant.code or reference
+        if row.route is Route.HAND:
+            state = "paid by hand"
+        elif researcher_pays:
+            state = "for you to pay"
         else:
-            who, state = ("", (match and match.row.worker_id) or "", ""), state if match else "listed by the original"
-        groups[row.round, *who, f"{state} (simulated)" if snapshot.run.simulated else state].append(row)
+            state = row.state.value
+        person = people.get(row.participant_id or 0)
+        match = by_key.get(row.submission_key or "")
+        if person and person.is_forgotten:
+            who = person.name, "", ""
+            if researcher_pays:
+                state = "listed before they were forgotten"
+        elif person:
+            reference = snapshot.keys.reference(person.name) if researcher_pays else ""
+            who = person.name, known_as.get(person) or person.worker_id or "", person.participant.code or reference
+        elif match:
+            who = "", match.row.worker_id or "", ""
+        else:
+            who = "", "", ""
+            state = "listed by the original"
+        if snapshot.run.simulated:
+            state += " (simulated)"
+        groups[row.round, *who, state].append(row)
 
     lines = [
         (
-            *group[:-1],
+            *round_and_payee,
             to_decimal(sum(row.cents for row in rows)),
             snapshot.currency,
             " + ".join(f"{row.purpose} {to_decimal(row.cents)}" for row in rows),
-            group[-1],
+            state,
             " ".join(row.token for row in rows),
         )
-        for group, rows in sorted(groups.items())
+        for (*round_and_payee, state), rows in sorted(groups.items())
     ]
     _keep_a_newer_sheet(workspace, snapshot)
     write_csv(pd.DataFrame(lines, columns=COLUMNS), sheet_path(workspace), private=True)
@@ -70,6 +91,7 @@ def write_payout_sheet(workspace: Workspace, snapshot: PaymentSnapshot) -> Path:
 
 
 def read_payout_sheet(path: Path) -> list[SheetPayment]:
+    """Return the payments in a sheet that `pay` wrote."""
     from crowdtrial.files.tables import read_table_file
 
     listed = []
@@ -86,12 +108,17 @@ def read_payout_sheet(path: Path) -> list[SheetPayment]:
 
 
 def kept_sheets(workspace: Workspace) -> list[Path]:
+    """Return the sheets that were set aside when a backup was restored."""
     return sorted(workspace.folder.glob(f"payouts-{workspace.mode}-before-restore-*.csv"))
 
 
 def _keep_a_newer_sheet(workspace: Workspace, snapshot: PaymentSnapshot) -> None:
-    """If only the database was restored, the folder's sheet is the one record of what the original paid since."""
-    path, number = sheet_path(workspace), snapshot.run.copy_number
+    """Set aside the sheet that a restored copy finds in its folder.
+
+    If only the database was restored, that sheet is the one record of what the original paid since.
+    """
+    path = sheet_path(workspace)
+    number = snapshot.run.copy_number
     kept = path.with_stem(f"{path.stem}-before-restore-{number}")
     if snapshot.run.copied_at is not None and path.exists() and not kept.exists():
         path.rename(kept)

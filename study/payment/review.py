@@ -1,4 +1,4 @@
-"""The researcher's decisions about submissions. They are only recorded here; `pay` delivers them."""
+"""Record the researcher's decisions about submissions. `pay` delivers them."""
 
 from collections.abc import Mapping, Sequence
 
@@ -17,35 +17,38 @@ _DECIDABLE = {
 
 
 def review(snapshot: PaymentSnapshot) -> list[SubmissionMatch]:
-    """The submissions that `pay` will act on, and those that need a decision first."""
-    return sorted(
-        (c for c in match_submissions(snapshot) if c.action or c.needs_decision), key=lambda match: match.name
-    )
+    """Return the submissions that `pay` will act on, and those that need a decision first."""
+    open_matches = [match for match in match_submissions(snapshot) if match.action or match.needs_decision]
+    return sorted(open_matches, key=lambda match: match.name)
 
 
 def resolve(
     snapshot: PaymentSnapshot, names: Mapping[Decision, Sequence[str]], reason: str
 ) -> list[tuple[SubmissionMatch, Decision]]:
-    """Checks decisions without recording them. Each name is a pseudonym or an assignment ID."""
+    """Check decisions and return their submissions, without recording them. A name is a pseudonym or assignment ID."""
     matches = [match for match in match_submissions(snapshot) if match.batch]
     chosen: dict[str, tuple[SubmissionMatch, Decision]] = {}
-    for decision, name in ((each, name) for each in names for name in names[each]):
-        _check_reason(snapshot, decision, reason.strip())
-        match = _find(matches, name, decision)
-        if chosen.setdefault(match.row.key, (match, decision))[1] is not decision:
-            raise UserError(f"You gave two different decisions for {match.name}. Give one.")
+    for decision, named in names.items():
+        for name in named:
+            _check_reason(snapshot, decision, reason.strip())
+            match = _find(matches, name, decision)
+            _, first_decision = chosen.setdefault(match.row.key, (match, decision))
+            if first_decision is not decision:
+                raise UserError(f"You gave two different decisions for {match.name}. Give one.")
     return list(chosen.values())
 
 
 def decide(market_session: MarketSession, names: Mapping[Decision, Sequence[str]], reason: str = "") -> None:
-    """Records all of the decisions or none."""
+    """Record all of the decisions or none."""
     with market_session.money_lock():
         chosen = resolve(market_session.snapshot(), names, reason)
         with market_session.workspace.store.write() as session:
             for match, decision in chosen:
                 row = session.get_one(SubmissionRow, (match.row.mode, match.row.key))
                 row.delivered = row.delivered and row.decision is decision
-                row.decision, row.reason, row.problem = decision, reason.strip(), ""
+                row.decision = decision
+                row.reason = reason.strip()
+                row.problem = ""
 
 
 def _check_reason(snapshot: PaymentSnapshot, decision: Decision, reason: str) -> None:
@@ -60,7 +63,9 @@ def _check_reason(snapshot: PaymentSnapshot, decision: Decision, reason: str) ->
 
 def _find(matches: list[SubmissionMatch], name: str, decision: Decision) -> SubmissionMatch:
     wanted = name.strip().casefold()
-    named = [c for c in matches if wanted and wanted in (c.name.casefold(), c.row.assignment.casefold())]
+    named = [
+        match for match in matches if wanted and wanted in (match.name.casefold(), match.row.assignment.casefold())
+    ]
     named = [match for match in named if match.kind not in (MatchKind.COMPENSATION, MatchKind.FORGOTTEN)]
     if not named:
         raise UserError(
@@ -70,7 +75,9 @@ def _find(matches: list[SubmissionMatch], name: str, decision: Decision) -> Subm
         choices = ", ".join(match.row.assignment for match in named)
         raise UserError(f"{named[0].name} has several submissions. Name one by its assignment: {choices}.")
     match = named[0]
-    is_so = {Decision.APPROVE: SubmissionStatus.APPROVED, Decision.REJECT: SubmissionStatus.REJECTED}.get(decision)
-    if match.row.status is not is_so and match.row.status not in _DECIDABLE[decision]:
+    resulting_status = {Decision.APPROVE: SubmissionStatus.APPROVED, Decision.REJECT: SubmissionStatus.REJECTED}.get(
+        decision
+    )
+    if match.row.status is not resulting_status and match.row.status not in _DECIDABLE[decision]:
         raise UserError(f"The submission of {match.name} is {match.row.status}, so you cannot {decision} it.")
     return match

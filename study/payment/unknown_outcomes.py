@@ -1,4 +1,4 @@
-"""Settling bonuses of unknown outcome from the marketplace's own records."""
+"""Settle bonuses of unknown outcome from the marketplace's own records."""
 
 from contextlib import suppress
 
@@ -14,7 +14,7 @@ from crowdtrial.study.store.money import LedgerRow, PaymentState, Route, Submiss
 def settle_from_records(
     market_session: MarketSession, snapshot: PaymentSnapshot, *states: PaymentState
 ) -> PaymentSnapshot:
-    """Marks as paid the bonuses in these states that the records show. The rest stay, since the records can lag."""
+    """Mark as paid the bonuses in these states that the records show. The rest stay, since the records can lag."""
     unknown = [row for row in snapshot.ledger.values() if row.state in states and row.route is Route.BONUS]
     unknown.sort(key=lambda row: row.state is not PaymentState.ACCEPTED)  # Of two equal amounts, the likelier first.
     if not unknown or not snapshot.policy.moves_money:
@@ -28,6 +28,7 @@ def settle_from_records(
 
 
 def is_on_record(market_session: MarketSession, snapshot: PaymentSnapshot, row: LedgerRow) -> bool:
+    """Return whether the marketplace's records show this bonus as paid."""
     submission = snapshot.submission_by_key[row.submission_key or ""]
     if submission.forgotten:
         return False
@@ -39,7 +40,10 @@ def is_on_record(market_session: MarketSession, snapshot: PaymentSnapshot, row: 
 
 
 def unexplained_bonuses(market_session: MarketSession, submission: SubmissionRow, cents: int) -> int:
-    """Prolific records only amounts: how many more bonuses of this one it shows than the ledger has as paid."""
+    """Return how many more bonuses of this amount the marketplace shows than the ledger has as paid.
+
+    Prolific records only amounts, so a bonus cannot be found by its token.
+    """
     shown = sum(paid.cents == cents for paid in market_session.client.bonuses(submission.batch, submission.assignment))
     ours = (
         select(func.count())

@@ -1,1 +1,1 @@
-"""Checking and launching a study, keeping its quotas filled, and reporting its status."""
+"""This package checks and launches a study, keeps its quotas filled, and reports its status."""

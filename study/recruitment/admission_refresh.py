@@ -1,4 +1,4 @@
-"""What the trial server does before it turns someone away: it looks for returned places, and at the money."""
+"""Before the trial server turns someone away, it looks for returned places and works out the admission limit again."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,6 +20,8 @@ from crowdtrial.study.workspace import Workspace
 
 
 def open_admission(workspace: Workspace, before_slow_work: Callable[[], None] = lambda: None) -> Admission:
+    """Return the study's admission, which looks for returned places and at the money before it refuses anyone."""
+
     def look_again(now: float) -> bool:
         before_slow_work()
         return _look_again(workspace, now)
@@ -28,9 +30,14 @@ def open_admission(workspace: Workspace, before_slow_work: Callable[[], None] = 
 
 
 def _look_again(workspace: Workspace, now: float) -> bool:
-    snapshot, asked = read_snapshot(workspace, now), True
-    working = (p for p in snapshot.people if p.participant.is_active(now) and not p.participant.gave_back)
-    if snapshot.policy.lists_unsubmitted and (batches := {p.batch.id for p in working if p.batch and p.batch.id}):
+    """Free returned places and update the admission limit. Return False if the marketplace could not be asked."""
+    snapshot = read_snapshot(workspace, now)
+    asked = True
+    working = [
+        person for person in snapshot.people if person.participant.is_active(now) and not person.participant.gave_back
+    ]
+    batches = {person.batch.id for person in working if person.batch and person.batch.id}
+    if snapshot.policy.lists_unsubmitted and batches:
         asked = False
         with suppress(UserError):  # The server may have no credentials.
             client = open_market_session(workspace, lambda: now, sleep=_do_not_wait).client
@@ -46,7 +53,10 @@ def _look_again(workspace: Workspace, now: float) -> bool:
 
 
 def _close_what_was_given_back(store: Store, now: float) -> bool:
-    """Someone who returned their place may finish, unless the money kept for that is all that a newcomer lacks."""
+    """Close the trials of those who returned their place, and return whether there were any.
+
+    Such a person may finish, unless the money kept for that is all that a newcomer lacks.
+    """
     running = (
         select(Participant).filter_by(status=ParticipantStatus.TAKING_PART, gave_back=True).order_by(Participant.id)
     )
@@ -58,12 +68,14 @@ def _close_what_was_given_back(store: Store, now: float) -> bool:
 
 
 def _set_limit(store: Store, snapshot: PaymentSnapshot) -> None:
-    """Unless a command has changed the terms since the snapshot."""
-    placed, room = sum(p.participant.sequence is not None for p in snapshot.people), newcomers_allowed(snapshot)
+    """Store the admission limit, unless a command has changed the cap, the pilot or the limit since the snapshot."""
+    placed = sum(person.participant.sequence is not None for person in snapshot.people)
+    allowed = newcomers_allowed(snapshot)
     with store.write() as session:
-        run, seen = store.run(session, lock=True), snapshot.run
+        run = store.run(session, lock=True)
+        seen = snapshot.run
         if (run.admission_limit, run.cap_cents, run.piloting) == (seen.admission_limit, seen.cap_cents, seen.piloting):
-            run.admission_limit = None if room is None else placed + room
+            run.admission_limit = None if allowed is None else placed + allowed
 
 
 def _do_not_wait(seconds: float) -> NoReturn:

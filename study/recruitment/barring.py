@@ -1,4 +1,4 @@
-"""Keeping out the workers of earlier studies, and those who have already taken part in this one."""
+"""Keep out the workers of earlier studies, and those who have already taken part in this one."""
 
 import sqlite3
 from contextlib import closing
@@ -19,7 +19,7 @@ _WORKER_COLUMNS = {"worker": ("WorkerId", "worker id", "Participant id", "PROLIF
 
 
 def earlier_workers(workspace: Workspace) -> set[str]:
-    """The IDs in `recruitment.bar_studies`. Of a study folder, those who took part in the same mode."""
+    """Return the worker IDs that `recruitment.bar_studies` names. A folder gives those who took part in this mode."""
     found: set[str] = set()
     for name in workspace.study.recruitment.bar_studies:
         path = workspace.folder / Path(name).expanduser()
@@ -43,8 +43,9 @@ def earlier_workers(workspace: Workspace) -> set[str]:
 
 
 def bar_workers(market_session: MarketSession, snapshot: PaymentSnapshot) -> None:
-    """Tells the trial server, which has the last word, and then the marketplace, which spares them the visit."""
-    store, earlier = market_session.workspace.store, earlier_workers(market_session.workspace)
+    """Bar workers on the trial server, which has the last word, and on the marketplace, which spares them the visit."""
+    store = market_session.workspace.store
+    earlier = earlier_workers(market_session.workspace)
     keys = {store.keys.worker(worker) for worker in earlier}
     with store.write() as session:
         for row in session.scalars(select(BarredWorker)).all():
@@ -57,7 +58,10 @@ def bar_workers(market_session: MarketSession, snapshot: PaymentSnapshot) -> Non
 
 
 def _participants(file: Path, mode: Mode) -> list[str]:
-    """In SQL that suits every release's schema. Another study's database is only read, and never upgraded."""
+    """Return the worker IDs of those who took part in another study.
+
+    Its database is only read and never upgraded, so the SQL suits every release's schema.
+    """
     query = f"""
         SELECT worker_id FROM workers JOIN participants ON participants.id = participant_id
         WHERE workers.mode = ? AND worker_id IS NOT NULL AND status NOT IN ({", ".join("?" for _ in UNPLACED)})

@@ -1,5 +1,6 @@
-"""What `check` and `launch` find out before anything is published."""
+"""Find out whether a study is ready, for `check` and `launch`, before anything is published."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
@@ -34,33 +35,36 @@ class Level(StrEnum):
     OK = "ok"
     NOTE = "note"
     PROBLEM = "problem"
-    """`launch` refuses."""
+    """A problem makes `launch` refuse."""
 
 
 @dataclass(frozen=True)
 class CheckFinding:
+    """A finding is one line of what `check` prints."""
+
     topic: str
     level: Level
     text: str
 
 
 def check_study(market_session: MarketSession, pilot: int | None = None) -> list[CheckFinding]:
-    """All of them. This asks the marketplace and the study's own server, and changes nothing."""
+    """Return all findings except on speed. This asks the marketplace and the study's server, and changes nothing."""
     return [
         *study_findings(market_session.workspace, pilot),
         *corpus_findings(market_session.workspace),
-        *_since_the_launch(market_session.snapshot()),
-        *_account(market_session, pilot),
+        *_findings_since_launch(market_session.snapshot()),
+        *_account_findings(market_session, pilot),
         server_finding(market_session.workspace),
     ]
 
 
 def study_findings(workspace: Workspace, pilot: int | None) -> list[CheckFinding]:
-    """Those that need no network. What only a live launch refuses is a note in the other modes."""
+    """Return the findings that need no network. What only a live launch refuses is a note in the other modes."""
     study = workspace.study
     live_only = Level.PROBLEM if workspace.mode is Mode.LIVE else Level.NOTE
-    found = [_rate(workspace, live_only), _cap(workspace, pilot, live_only)]
-    if notice := workspace.policy.notice:
+    found = [_hourly_rate_finding(workspace, live_only), _cap_finding(workspace, pilot, live_only)]
+    notice = workspace.policy.notice
+    if notice:
         found.insert(0, CheckFinding("marketplace", Level.NOTE, notice))
     if study.pages.placeholders:
         text = f"Fill in {' and '.join(study.pages.placeholders)}: a live launch refuses placeholder text."
@@ -69,7 +73,8 @@ def study_findings(workspace: Workspace, pilot: int | None) -> list[CheckFinding
         text = f"{DATABASE_FILE} is on a network drive ({kind}), where it can be damaged."
         found.append(CheckFinding("database", Level.NOTE, f"{text} Move the study to a local disk, or use PostgreSQL."))
     found += [CheckFinding("design", Level.NOTE, note) for note in design_notes(study)]
-    if caveat := study.pages.wording.caveat:
+    caveat = study.pages.wording.caveat
+    if caveat:
         found.append(CheckFinding("language", Level.NOTE, caveat))
     found += plan_findings(study)
     try:
@@ -87,13 +92,14 @@ def study_findings(workspace: Workspace, pilot: int | None) -> list[CheckFinding
 
 
 def refuse_if_unready(found: Iterable[CheckFinding]) -> None:
+    """Raise the first problem among the findings as a `UserError`."""
     for finding in found:
         if finding.level is Level.PROBLEM:
             raise UserError(finding.text)
 
 
 def plan_findings(study: Study) -> Iterator[CheckFinding]:
-    """A plan that chooses nothing can always be followed."""
+    """Yield the confirmatory test, or why the plan cannot be followed. A plan that chooses nothing always can be."""
     if study.plan.model_dump(include=TEST_SETTINGS, exclude_defaults=True):
         from crowdtrial.analysis.outcomes.study_plan import confirmatory_of
 
@@ -105,12 +111,15 @@ def plan_findings(study: Study) -> Iterator[CheckFinding]:
             yield CheckFinding("plan", Level.OK, f"The confirmatory test is {planned.described(outcome)}.")
 
 
-def _rate(workspace: Workspace, live_only: Level) -> CheckFinding:
+def _hourly_rate_finding(workspace: Workspace, live_only: Level) -> CheckFinding:
     study = workspace.study
-    reward, minutes, floor = study.payment.reward_cents, study.expected_minutes, pay_terms_of(study).hourly_floor_cents
+    reward = study.payment.reward_cents
+    minutes = study.expected_minutes
+    floor = pay_terms_of(study).hourly_floor_cents
     hourly = format_money(study, hourly_cents(reward, minutes * 60))
     rate = f"{format_money(study, reward)} for about {round(minutes, 2):g} minutes is {hourly} an hour"
-    if not (short := top_up_cents(reward, minutes * 60, floor)):
+    short = top_up_cents(reward, minutes * 60, floor)
+    if not short:
         against = f"the floor is {format_money(study, floor)}" if floor else "this marketplace sets no floor"
         return CheckFinding("pay", Level.OK, f"{rate}; {against}.")
     whose = f"{workspace.policy.name}'s" if floor == workspace.policy.hourly_floor_cents else "your"
@@ -121,10 +130,12 @@ def _rate(workspace: Workspace, live_only: Level) -> CheckFinding:
     return CheckFinding("pay", live_only, text)
 
 
-def _cap(workspace: Workspace, pilot: int | None, live_only: Level) -> CheckFinding:
-    study, cost = workspace.study, estimate_cost(workspace.study, pilot)
-    cap, each = study.payment.budget_cents, cost_per_participant_cents(study)
-    advised = cost.total + -(-cost.participants // 5) * each
+def _cap_finding(workspace: Workspace, pilot: int | None, live_only: Level) -> CheckFinding:
+    study = workspace.study
+    cost = estimate_cost(workspace.study, pilot)
+    cap = study.payment.budget_cents
+    each = cost_per_participant_cents(study)
+    advised = cost.total + math.ceil(cost.participants / 5) * each
     advice = f"Set payment.budget_cents to at least {cost.total}; {advised} also replaces one person in five."
     if cap is None:
         return CheckFinding("budget", live_only, f"A live launch needs a cap. {advice}")
@@ -134,12 +145,15 @@ def _cap(workspace: Workspace, pilot: int | None, live_only: Level) -> CheckFind
             f"the cost of {format_money(study, cost.total)}. {advice}"
         )
         return CheckFinding("budget", Level.PROBLEM, text)
-    room = f", with room to replace {(cap - cost.total) // each} of the participants" if each else ""
-    return CheckFinding("budget", Level.OK, f"The cap of {format_money(study, cap)} covers the cost{room}.")
+    replacements = f", with room to replace {(cap - cost.total) // each} of the participants" if each else ""
+    return CheckFinding("budget", Level.OK, f"The cap of {format_money(study, cap)} covers the cost{replacements}.")
 
 
 def corpus_findings(workspace: Workspace) -> list[CheckFinding]:
-    """Once a live launch has frozen the corpus and its classes, they can no longer be put right."""
+    """Return what is wrong with the corpora.
+
+    Once a live launch has frozen a corpus and its classes they cannot be put right, so these are only notes.
+    """
     frozen = any(run.frozen for run in workspace.store.database.runs())
     problems = [problem for report in corpus_reports_of(workspace) for problem in report.problems]
     study = workspace.study
@@ -148,7 +162,9 @@ def corpus_findings(workspace: Workspace) -> list[CheckFinding]:
 
 
 def refuse_another_currency(snapshot: PaymentSnapshot) -> None:
-    if (asked := pay_terms_of(snapshot.study).currency) != snapshot.currency:
+    """Raise if the study file names another currency than the one that the study was launched in."""
+    asked = pay_terms_of(snapshot.study).currency
+    if asked != snapshot.currency:
         rehearsing = snapshot.run.mode is Mode.REHEARSAL
         raise UserError(
             f"This study was launched in {snapshot.currency}, and one cap cannot cover {asked} too. "
@@ -156,7 +172,7 @@ def refuse_another_currency(snapshot: PaymentSnapshot) -> None:
         )
 
 
-def _since_the_launch(snapshot: PaymentSnapshot) -> Iterator[CheckFinding]:
+def _findings_since_launch(snapshot: PaymentSnapshot) -> Iterator[CheckFinding]:
     try:
         if (
             snapshot.policy.settings.marketplace == snapshot.study.recruitment.marketplace
@@ -171,7 +187,7 @@ def _since_the_launch(snapshot: PaymentSnapshot) -> Iterator[CheckFinding]:
         yield CheckFinding("bonus", Level.NOTE, text)
 
 
-def _account(market_session: MarketSession, pilot: int | None) -> Iterator[CheckFinding]:
+def _account_findings(market_session: MarketSession, pilot: int | None) -> Iterator[CheckFinding]:
     study = market_session.workspace.study
     try:
         account = market_session.client.account()
@@ -185,15 +201,11 @@ def _account(market_session: MarketSession, pilot: int | None) -> Iterator[Check
         text = f"The account is in {account.currency}. Set that currency in the study file, and check the amounts."
         yield CheckFinding("account", Level.PROBLEM, text)
         return
-    yield from _from_the_marketplace(market_session, pilot)
-    snapshot, text = (
-        market_session.snapshot(),
-        f"{format_money(study, account.balance_cents)} is available in {account.name}",
-    )
-    cost, placed = (
-        estimate_cost(study, pilot),
-        sum(b.places for b in snapshot.of_kind(BatchKind.PILOT if pilot else BatchKind.MAIN)),
-    )
+    yield from _marketplace_findings(market_session, pilot)
+    snapshot = market_session.snapshot()
+    text = f"{format_money(study, account.balance_cents)} is available in {account.name}"
+    cost = estimate_cost(study, pilot)
+    placed = sum(b.places for b in snapshot.of_kind(BatchKind.PILOT if pilot else BatchKind.MAIN))
     needed = cost.total - min(placed, cost.participants) * cost_per_participant_cents(study)
     if account.balance_cents >= needed:
         yield CheckFinding("account", Level.OK, f"{text}.")
@@ -202,9 +214,13 @@ def _account(market_session: MarketSession, pilot: int | None) -> Iterator[Check
         yield CheckFinding("account", level, f"{text}, and the study needs {format_money(study, needed)}. Add funds.")
 
 
-def _from_the_marketplace(market_session: MarketSession, pilot: int | None) -> Iterator[CheckFinding]:
-    """A stand-in's fee and audience would say nothing. What cannot be found out is no reason to refuse a launch."""
-    policy, is_real = market_session.policy, market_session.workspace.mode is not Mode.REHEARSAL
+def _marketplace_findings(market_session: MarketSession, pilot: int | None) -> Iterator[CheckFinding]:
+    """Yield what the marketplace says of its fee, the audience and signed links.
+
+    A stand-in's fee and audience would say nothing. What cannot be found out is no reason to refuse a launch.
+    """
+    policy = market_session.policy
+    is_real = market_session.workspace.mode is not Mode.REHEARSAL
     people = estimate_cost(market_session.workspace.study, pilot).participants
     for topic, is_asked, find in (
         ("fee", is_real and policy.reports_charges, partial(_fee, market_session, people)),
@@ -219,13 +235,12 @@ def _from_the_marketplace(market_session: MarketSession, pilot: int | None) -> I
 
 
 def _fee(market_session: MarketSession, people: int) -> tuple[Level, str]:
-    study, policy = market_session.workspace.study, market_session.policy
+    study = market_session.workspace.study
+    policy = market_session.policy
     reward = study.payment.reward_cents
     rewards = people * reward
-    fee, allowed = (
-        market_session.client.quote(reward, people) - rewards,
-        people * policy.fees.reward_cost(reward) - rewards,
-    )
+    fee = market_session.client.quote(reward, people) - rewards
+    allowed = people * policy.fees.reward_cost(reward) - rewards
     share = f" ({fee / rewards:.1%})" if rewards else ""
     text = (
         f"{policy.name} adds {format_money(study, fee)}{share} in fees and tax "
@@ -246,7 +261,10 @@ def _audience(market_session: MarketSession, people: int) -> tuple[Level, str]:
 
 
 def _signed_links(market_session: MarketSession) -> tuple[Level, str]:
-    """A published batch cannot start signing, and one that is full can still be given more places."""
+    """Check that every batch which can still take people signs its links.
+
+    A published batch cannot start signing, and one that is full can still be given more places.
+    """
     published = [batch for batch in market_session.client.batches() if batch.state is not BatchState.DRAFT]
     growable = {row.id for row in market_session.snapshot().of_kind(BatchKind.MAIN)}
     if any(not b.signs_links and (b.state is not BatchState.CLOSED or b.id in growable) for b in published):
@@ -258,12 +276,13 @@ def _signed_links(market_session: MarketSession) -> tuple[Level, str]:
 
 
 def server_finding(workspace: Workspace) -> CheckFinding:
+    """Ask the study's public address whether it serves this study, with these settings."""
     rehearsal = workspace.mode is Mode.REHEARSAL
     try:
         url = workspace.public_url
     except UserError as error:
         return CheckFinding("server", Level.PROBLEM, str(error))
-    serve = f"`crowdtrial serve {flag}`" if (flag := workspace.flag) else "`crowdtrial serve`"
+    serve = f"`crowdtrial serve {workspace.flag}`" if workspace.flag else "`crowdtrial serve`"
     if rehearsal and not workspace.store.current_run().local_url:
         return CheckFinding("server", Level.NOTE, f"People can take part only while {serve} runs.")
     import httpx
@@ -295,23 +314,25 @@ NOTICEABLE_SECONDS = 0.2
 
 
 def speed_findings(workspace: Workspace) -> list[CheckFinding]:
-    """One for each learner that fails or is slow, or else one for them all."""
+    """Train every learner, and return a finding for each that fails or is slow, or else one for them all."""
     timings = [timing for task in workspace.tasks.values() if isinstance(task, SlowTask) for timing in task.timings()]
-    found = [_finding(timing) for timing in timings if timing.failure or timing.seconds > NOTICEABLE_SECONDS]
+    found = [
+        _slow_learner_finding(timing) for timing in timings if timing.failure or timing.seconds > NOTICEABLE_SECONDS
+    ]
     if found or not timings:
         return found
     longest = max(timings, key=lambda timing: timing.seconds)
-    text = f"A submit takes up to {max(1000 * longest.seconds, 1):.0f} ms here.{_warm_up(timings)}"
+    text = f"A submit takes up to {max(1000 * longest.seconds, 1):.0f} ms here.{_warm_up_note(timings)}"
     return [CheckFinding("learner", Level.OK, text)]
 
 
-def _finding(timing: Timing) -> CheckFinding:
+def _slow_learner_finding(timing: Timing) -> CheckFinding:
     if timing.failure:
         return CheckFinding("learner", Level.PROBLEM, f"A trial run of {timing.what} failed. {timing.failure}")
     text = f"Participants will wait {timing.seconds:.1f} s for {timing.what} at each submit, with their clock running."
-    return CheckFinding("learner", Level.NOTE, f"{text} {timing.remedy}{_warm_up([timing])}")
+    return CheckFinding("learner", Level.NOTE, f"{text} {timing.remedy}{_warm_up_note([timing])}")
 
 
-def _warm_up(timings: list[Timing]) -> str:
+def _warm_up_note(timings: list[Timing]) -> str:
     seconds = max(timing.warm_up_seconds for timing in timings)
     return f" Warming up, which `serve` does first, took {seconds:.0f} s." if seconds >= 2 else ""

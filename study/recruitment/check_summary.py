@@ -1,4 +1,4 @@
-"""What `check` says of a study's corpora and sequences."""
+"""Describe a study's corpora and sequences, for `check` to print."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,26 +13,30 @@ from crowdtrial.study.workspace import Workspace
 
 
 def corpus_lines(workspace: Workspace) -> list[str]:
+    """Return the lines that describe each corpus."""
     lines = []
-    for name, task in _by_corpus(workspace).items():
+    for name, task in _task_by_corpus(workspace).items():
         lines += task.summary() if name is None else [f"Corpus {name}:", *(f"  {line}" for line in task.summary())]
-    if any(not workspace.study.task_of(block).may_repeat_texts for block in _on_a_met_corpus(workspace.study)):
+    if any(
+        not workspace.study.task_of(block).may_repeat_texts for block in _blocks_on_a_repeated_corpus(workspace.study)
+    ):
         lines.append("That is one block's set. Each further block has items that the person has not met")
     return lines
 
 
 def corpus_reports_of(workspace: Workspace) -> list[CorpusReport]:
-    """A corpus without a name has the study's."""
-    return [
-        report
-        if name is None
-        else replace(report, name=name, problems=[in_corpus(name, problem) for problem in report.problems])
-        for name, task in _by_corpus(workspace).items()
-        for report in corpus_reports(task)
-    ]
+    """Return a report on each of the study's corpora. A corpus without a name has the study's."""
+    reports = []
+    for name, task in _task_by_corpus(workspace).items():
+        for report in corpus_reports(task):
+            if name is not None:
+                report = replace(report, name=name, problems=[in_corpus(name, problem) for problem in report.problems])
+            reports.append(report)
+    return reports
 
 
 def sequence_lines(study: Study) -> list[str]:
+    """Return the lines that describe the conditions or the sequences, with their quotas."""
     quotas = study.quotas
     if not study.has_sequences:
         return ["Conditions: " + ", ".join(f"{name} ({quota})" for name, quota in quotas.items())]
@@ -44,25 +48,25 @@ def sequence_lines(study: Study) -> list[str]:
 
 
 def design_notes(study: Study) -> list[str]:
-    """What is allowed, but probably not meant."""
+    """Return notes on what the design allows but the researcher probably did not mean."""
     blocks = [block for sequence in study.sequences for block in sequence.blocks]
     unused = [f"the condition {c.name}" for c in study.conditions if c.name not in {b.condition for b in blocks}]
     unused += [f"the corpus {name}" for name in study.corpora if name not in {b.corpus for b in blocks}]
     notes = [f"No sequence has {' or '.join(unused)}."] if unused else []
-    if any(study.task_of(block).may_repeat_texts for block in _on_a_met_corpus(study)):
+    if any(study.task_of(block).may_repeat_texts for block in _blocks_on_a_repeated_corpus(study)):
         notes.append("People meet one corpus in several blocks, so they may see a text twice. [corpora] can add more.")
     return notes
 
 
-def _on_a_met_corpus(study: Study) -> Iterator[Block]:
+def _blocks_on_a_repeated_corpus(study: Study) -> Iterator[Block]:
     for sequence in study.sequences:
         for place, block in enumerate(sequence.blocks):
             if block.corpus in {earlier.corpus for earlier in sequence.blocks[:place]}:
                 yield block
 
 
-def _by_corpus(workspace: Workspace) -> dict[str | None, Task]:
-    """In the file's order."""
+def _task_by_corpus(workspace: Workspace) -> dict[str | None, Task]:
+    """Return the first task that uses each corpus, in the order of the study file."""
     study = workspace.study
     first = {block.corpus: workspace.tasks[variant] for variant, block in reversed(variants(study).items())}
     return {name: first[name] for name in (None, *study.corpora) if name in first}

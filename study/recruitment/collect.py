@@ -1,4 +1,7 @@
-"""Bringing the study's records up to date with the marketplace. Nothing here changes anything there."""
+"""Bring the study's records up to date with the marketplace, or with a file that it exported.
+
+Nothing here changes anything on the marketplace.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -27,13 +30,17 @@ from crowdtrial.study.workspace import Workspace
 
 @dataclass(frozen=True)
 class Unmatched:
+    """This is a submission that stands for no trial, with the reason."""
+
     where: str
-    """An assignment ID, or a row of a file."""
+    """This is an assignment ID, or a row of a file."""
     why: str
 
 
 @dataclass(frozen=True)
 class Collected:
+    """This counts the submissions that were read, and lists those that match no trial."""
+
     submissions: int
     unmatched: list[Unmatched]
 
@@ -43,19 +50,23 @@ class Collected:
 
 
 def collect(market_session: MarketSession) -> Collected:
+    """Bring the records up to date with the marketplace, and report how its submissions match the trials."""
     with market_session.money_lock():
         snapshot = refresh_records(market_session)
         record_charges(market_session, snapshot)
     matches = [match for match in match_submissions(snapshot) if match.batch and match.row.status in HANDED_IN]
-    return Collected(len(matches), [Unmatched(c.row.assignment, c.kind) for c in matches if not c.is_matched])
+    return Collected(
+        len(matches), [Unmatched(match.row.assignment, match.kind) for match in matches if not match.is_matched]
+    )
 
 
 def refresh_records(market_session: MarketSession) -> PaymentSnapshot:
-    """Call it inside `market_session.money_lock()`.
+    """Store the marketplace's batches and submissions, and return a new snapshot. The caller holds the money lock.
 
     Batches are read before submissions, so someone who submits in between is counted twice rather than not at all.
     """
-    store, batches = market_session.workspace.store, refresh_batches(market_session)
+    store = market_session.workspace.store
+    batches = refresh_batches(market_session)
     listed = [submission for batch in batches for submission in market_session.client.submissions(batch.id)]
     with store.write() as session:
         record_submissions(session, store, listed, listed=True, knows_decisions=market_session.policy.moves_money)
@@ -63,11 +74,11 @@ def refresh_records(market_session: MarketSession) -> PaymentSnapshot:
     snapshot = market_session.snapshot()
     if snapshot.policy.one_link_each:
         mark_used_links(market_session.workspace, snapshot)
-    return market_session.snapshot() if _note_approvals(market_session, snapshot) else snapshot
+    return market_session.snapshot() if _record_approvals(market_session, snapshot) else snapshot
 
 
 def free_returned_places(store: Store, listed: list[Submission], now: float) -> bool:
-    """Whether anyone who was still taking part turned out to have given their place back."""
+    """Mark those still taking part who have given their place back, and return whether there were any."""
     gone = {(store.keys.worker(each.worker), each.assignment) for each in listed if each.status in GIVEN_UP}
     if not gone:
         return False
@@ -87,9 +98,13 @@ def free_returned_places(store: Store, listed: list[Submission], now: float) -> 
 
 
 def refresh_batches(market_session: MarketSession) -> list[Batch]:
-    """Refuses to go on without a batch that may hold new work: its workers would look as if they never submitted."""
+    """Store and return the marketplace's batches.
+
+    It refuses to go on without a batch that may hold new work, whose workers would look as if they never submitted.
+    """
     store = market_session.workspace.store
-    if other := other_marketplace(market_session.workspace):
+    other = other_marketplace(market_session.workspace)
+    if other:
         remedy = "run `crowdtrial launch` to rehearse afresh" if store.mode is Mode.REHEARSAL else "start a new study"
         raise UserError(
             f'This study was launched with recruitment.marketplace = "{other}". Change it back, or {remedy}.'
@@ -109,40 +124,51 @@ def refresh_batches(market_session: MarketSession) -> list[Batch]:
                     "Use the account, and the study folder, that launched it."
                 )
             row.id = None if row.stage is BatchStage.DRAFT else row.id
-            row.stage, row.open_places, row.working, row.wanted_places = BatchStage.GONE, 0, 0, row.places
+            row.stage = BatchStage.GONE
+            row.open_places = 0
+            row.working = 0
+            row.wanted_places = row.places
     record_batches(market_session, batches)
     return batches
 
 
 def record_batches(market_session: MarketSession, batches: Iterable[Batch]) -> None:
-    store, settings = market_session.workspace.store, market_session.workspace.study.recruitment
+    """Store what the marketplace says of these batches. An unknown batch shows that this study is a restored copy."""
+    store = market_session.workspace.store
+    settings = market_session.workspace.study.recruitment
     with store.write() as session:
         rows = {row.key: row for row in session.scalars(select(BatchRow))}
         for batch in batches:
             row = rows.get(batch.key)
             if row is None:  # The database was restored from before this batch.
-                if (run := store.run(session, lock=True)).copied_at is None or run.reconciled:
+                run = store.run(session, lock=True)
+                if run.copied_at is None or run.reconciled:
                     mark_as_copy(run, market_session.clock())
                 kind, _, number = batch.key.rpartition("-")
                 row = BatchRow(key=batch.key, kind=BatchKind(kind), number=int(number), wanted_places=0)
-                row.marketplace, row.currency, row.reward_cents = (
-                    settings.marketplace,
-                    market_session.policy.currency,
-                    batch.reward_cents,
-                )
+                row.marketplace = settings.marketplace
+                row.currency = market_session.policy.currency
+                row.reward_cents = batch.reward_cents
                 row.place_cost_cents = market_session.policy.fees.reward_cost(batch.reward_cents, batch.places)
                 session.add(row)
-            row.id, row.stage, row.seen_at = batch.id, BatchStage(batch.state), market_session.clock()
-            row.places, row.wanted_places = batch.places, max(row.wanted_places, batch.places)
-            row.open_places, row.working, row.allowed_minutes = batch.open_places, batch.working, batch.allowed_minutes
+            row.id = batch.id
+            row.stage = BatchStage(batch.state)
+            row.seen_at = market_session.clock()
+            row.places = batch.places
+            row.wanted_places = max(row.wanted_places, batch.places)
+            row.open_places = batch.open_places
+            row.working = batch.working
+            row.allowed_minutes = batch.allowed_minutes
             if batch.reward_cents > row.reward_cents + (row.raise_cents or 0) and row.stage is not BatchStage.DRAFT:
                 row.raise_cents = batch.reward_cents - row.reward_cents
                 row.place_cost_cents = market_session.policy.fees.reward_cost(batch.reward_cents, batch.places)
 
 
 def record_charges(market_session: MarketSession, snapshot: PaymentSnapshot) -> None:
-    """Stores what the marketplace says that it has charged, where it says, for `status` to set beside the ledger."""
-    for batch in snapshot.batches if market_session.policy.reports_charges else ():
+    """Store what the marketplace says that it has charged, where it says, for `status` to set beside the ledger."""
+    if not market_session.policy.reports_charges:
+        return
+    for batch in snapshot.batches:
         if batch.id and batch.stage not in (BatchStage.DRAFT, BatchStage.GONE):
             cents = market_session.client.charges(batch.id).total_cents
             with market_session.workspace.store.write() as session:
@@ -152,9 +178,10 @@ def record_charges(market_session: MarketSession, snapshot: PaymentSnapshot) -> 
 def record_submissions(
     session: Session, store: Store, submissions: list[Submission], *, listed: bool, knows_decisions: bool = True
 ) -> list[str]:
-    """Returns their keys. An export, which may be old, never overrules a listing or takes back a decision.
+    """Store submissions, and return their keys.
 
-    Where the listing does not know of approvals and rejections, those on record stand.
+    An export, which may be old, never overrules a listing or takes back a decision. Where the listing does not know of
+    approvals and rejections, those on record stand.
     """
     keys = [store.keys.submission(each.worker, each.assignment) for each in submissions]
     rows = {row.key: row for row in session.scalars(select(SubmissionRow))}
@@ -162,33 +189,41 @@ def record_submissions(
     erased = set(session.scalars(select(Worker.key).filter_by(worker_id=None)))
     erased |= {row.worker_key for row in rows.values() if row.forgotten}
     for key, submission in zip(keys, submissions, strict=True):
-        row, worker_key = rows.get(key), store.keys.worker(submission.worker)
+        row = rows.get(key)
+        worker_key = store.keys.worker(submission.worker)
         if row is None:
             row = rows[key] = SubmissionRow(key=key, worker_key=worker_key, assignment="", code_key="")
             session.add(row)
-        elif not listed and (row.listed or _progress(submission.status) < _progress(row.status)):
+        elif not listed and (row.listed or _status_rank(submission.status) < _status_rank(row.status)):
             continue
         if knows_decisions or row.status not in (SubmissionStatus.APPROVED, SubmissionStatus.REJECTED):
             row.status = submission.status
-        row.listed, row.batch = listed, submission.batch
+        row.listed = listed
+        row.batch = submission.batch
         row.forgotten = worker_key in erased
         if not row.forgotten:
             row.worker_id = None if worker_key in workers else submission.worker
-            row.assignment, row.code_key = submission.assignment, store.keys.code(submission.code)
-            row.accepted_at, row.submitted_at = submission.accepted_at, submission.submitted_at
+            row.assignment = submission.assignment
+            row.code_key = store.keys.code(submission.code)
+            row.accepted_at = submission.accepted_at
+            row.submitted_at = submission.submitted_at
     return keys
 
 
-def _progress(status: SubmissionStatus) -> int:
+def _status_rank(status: SubmissionStatus) -> int:
+    """Return how far a submission has come, so that an older status never replaces a later one."""
     return {SubmissionStatus.WORKING: 0, SubmissionStatus.SUBMITTED: 1, SubmissionStatus.APPROVED: 3}.get(status, 2)
 
 
-def _note_approvals(market_session: MarketSession, snapshot: PaymentSnapshot) -> bool:
-    """Enters what was approved automatically, on the marketplace's site, or by a lost call; and raises made there."""
+def _record_approvals(market_session: MarketSession, snapshot: PaymentSnapshot) -> bool:
+    """Enter approvals and raises that the ledger lacks, and return whether there were any.
+
+    They were made automatically, on the marketplace's site, or by a call whose reply was lost.
+    """
     approved = [
-        approval_due(snapshot, c)
-        for c in match_submissions(snapshot)
-        if c.batch and c.row.status is SubmissionStatus.APPROVED
+        approval_due(snapshot, match)
+        for match in match_submissions(snapshot)
+        if match.batch and match.row.status is SubmissionStatus.APPROVED
     ]
     new = [
         due
@@ -206,21 +241,25 @@ def _note_approvals(market_session: MarketSession, snapshot: PaymentSnapshot) ->
 
 
 def import_export(workspace: Workspace, path: Path, now: float) -> Collected:
-    """Needs no marketplace, and is harmless to repeat."""
-    return _take_in(workspace, read_export(path, workspace.policy.id_parameter), now)
+    """Store the submissions in a file that a marketplace exported. This needs no network, and is harmless to repeat."""
+    return _record_export(workspace, read_export(path, workspace.policy.id_parameter), now)
 
 
 def fetch_demographics(market_session: MarketSession) -> None:
-    """The same with the export of each batch that someone came through, where the marketplace gives one."""
-    came_through = {
-        person.batch.id for person in market_session.snapshot().people if person.batch and person.participant.trial
-    }
-    for batch_id in sorted(filter(None, came_through)) if market_session.policy.has_demographics else ():
-        _take_in(market_session.workspace, market_session.client.demographics(batch_id), market_session.clock())
+    """Fetch and store the export of each batch that someone came through, where the marketplace gives one."""
+    if not market_session.policy.has_demographics:
+        return
+    people = [person for person in market_session.snapshot().people if person.participant.trial]
+    batch_ids = {person.batch.id for person in people if person.batch and person.batch.id}
+    for batch_id in sorted(batch_ids):
+        _record_export(market_session.workspace, market_session.client.demographics(batch_id), market_session.clock())
 
 
-def _take_in(workspace: Workspace, rows: list[ExportRow], now: float) -> Collected:
-    """Demographics are kept only for those who consented, and go when a later export no longer has them."""
+def _record_export(workspace: Workspace, rows: list[ExportRow], now: float) -> Collected:
+    """Store an export's submissions and demographics.
+
+    Demographics are kept only for those who consented, and go when a later export no longer has them.
+    """
     store = workspace.store
     with money_lock(workspace):
         # A row with neither a worker nor an assignment is told from the next by its code.
@@ -231,7 +270,8 @@ def _take_in(workspace: Workspace, rows: list[ExportRow], now: float) -> Collect
         with store.write() as session:
             keys = record_submissions(session, store, submissions, listed=False)
         matches = {match.row.key: match for match in match_submissions(read_snapshot(workspace, now))}
-        unmatched, has_demographics = [], any(row.demographics for row in rows)
+        unmatched = []
+        has_demographics = any(row.demographics for row in rows)
         with store.write() as session:
             for row, match in zip(rows, (matches[key] for key in keys), strict=True):
                 person = match.person

@@ -1,4 +1,4 @@
-"""Putting places on offer until the quotas are full, inside the budget, and taking them off again."""
+"""Put places on offer until the quotas are full, inside the budget, and take them off again."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -47,21 +47,21 @@ class WrongPhase(UserError):
 
 @dataclass(frozen=True)
 class PlacesTopUp:
-    """What one top-up did."""
+    """This says how many places one round of `launch` added, and how recruitment stands after it."""
 
     added: int
     missing: int
-    """Usable trials that are still needed; in a pilot, finished ones."""
+    """This many usable trials are still needed; in a pilot, finished ones."""
     on_offer: int
-    """Places that are open or held."""
+    """This many places are open or held."""
     unaffordable: int = 0
-    """Places that were needed and that the budget has no room for."""
+    """This many places were needed, and the budget cannot pay for them."""
     stopped: bool = False
     """Recruitment is over, so there is nothing more to watch."""
 
 
 def launch(market_session: MarketSession, pilot: int | None = None) -> PlacesTopUp:
-    """Opens recruitment, for the quotas or for a pilot of so many people in all. Harmless to repeat."""
+    """Open recruitment, for the quotas or for a pilot of so many people in all. It is harmless to repeat."""
     workspace = market_session.workspace
     refuse_if_unready(study_findings(workspace, pilot))
     with market_session.money_lock():
@@ -70,13 +70,17 @@ def launch(market_session: MarketSession, pilot: int | None = None) -> PlacesTop
         _refuse_unknown_money(snapshot)
         if pilot and _was_published(snapshot.of_kind(BatchKind.MAIN)):
             raise UserError("The main study has been launched, so it is too late for a pilot. Leave out --pilot.")
-        kind, reward = _kind(pilot), workspace.study.payment.reward_cents
-        outdated = [b for b in recruiting_batches(snapshot) if b.kind is not kind or b.reward_cents != reward]
-        drafts = (b for b in recruiting_batches(snapshot) if b.stage is BatchStage.DRAFT and b not in outdated)
-        outdated += [batch for batch in drafts if batch.wanted_places > trials_missing(snapshot, pilot)]
-        paused = [
-            b.id for b in recruiting_batches(snapshot) if b.id and b.stage is BatchStage.PAUSED and b not in outdated
-        ]
+        kind = _batch_kind(pilot)
+        reward = workspace.study.payment.reward_cents
+        missing = trials_missing(snapshot, pilot)
+        outdated = []
+        paused = []
+        for batch in recruiting_batches(snapshot):
+            is_oversized_draft = batch.stage is BatchStage.DRAFT and batch.wanted_places > missing
+            if batch.kind is not kind or batch.reward_cents != reward or is_oversized_draft:
+                outdated.append(batch)
+            elif batch.id and batch.stage is BatchStage.PAUSED:
+                paused.append(batch.id)
         take_off_offer(market_session, outdated)
         freezes = workspace.mode is Mode.LIVE and not pilot and not snapshot.run.frozen
         record = {"frozen": freeze(workspace.study, workspace.design.fingerprint, snapshot.now)} if freezes else {}
@@ -86,7 +90,9 @@ def launch(market_session: MarketSession, pilot: int | None = None) -> PlacesTop
         for batch_id in paused:
             market_session.client.resume(batch_id)
         try:
-            return _fill(market_session, refresh_records(market_session) if outdated or paused else snapshot, pilot)
+            if outdated or paused:
+                snapshot = refresh_records(market_session)
+            return _offer_missing_places(market_session, snapshot, pilot)
         except Refused:
             if not _was_published(market_session.snapshot().of_kind(kind)):
                 workspace.store.set_run(admitting=False, frozen=None)
@@ -94,12 +100,13 @@ def launch(market_session: MarketSession, pilot: int | None = None) -> PlacesTop
 
 
 def draft(market_session: MarketSession, pilot: int | None = None) -> Batch:
-    """Saves what `launch` would publish, and no more: nothing is frozen, and nobody is admitted."""
+    """Save what `launch` would publish, and no more: nothing is frozen, and nobody is admitted."""
     if not market_session.policy.can_draft:
         raise UserError("Only Prolific has drafts. Leave out --draft.")
     refuse_if_unready(study_findings(market_session.workspace, pilot))
     with market_session.money_lock():
-        snapshot, kind = bring_up_to_date(market_session), _kind(pilot)
+        snapshot = bring_up_to_date(market_session)
+        kind = _batch_kind(pilot)
         _refuse_unknown_money(snapshot)
         if _was_published(snapshot.of_kind(kind)) or _was_published(snapshot.of_kind(BatchKind.MAIN)):
             raise UserError("This study is published already. Look at it on the marketplace's site.")
@@ -109,21 +116,22 @@ def draft(market_session: MarketSession, pilot: int | None = None) -> Batch:
 
 
 def top_up_places(market_session: MarketSession, pilot: int | None = None) -> PlacesTopUp:
-    """Replaces drop-outs and exclusions. Stops recruitment once the quotas are full or the budget is used up."""
+    """Replace drop-outs and exclusions. Stop recruitment once the quotas are full or the budget is used up."""
     with market_session.money_lock():
         snapshot = bring_up_to_date(market_session)
         if snapshot.run.piloting != bool(pilot):
             raise WrongPhase("Another `launch` has moved this study between its pilot and its main run.")
         if not snapshot.run.admitting:
             return PlacesTopUp(0, trials_missing(snapshot, pilot), 0, stopped=True)
-        latest = snapshot.of_kind(_kind(pilot))[-1:]
+        latest = snapshot.of_kind(_batch_kind(pilot))[-1:]
         if market_session.policy.largest_batch is None and any(was_cut_short(snapshot, batch) for batch in latest):
-            return _end(market_session, snapshot, pilot)  # The researcher stopped it on the marketplace's own site.
-        return _fill(market_session, snapshot, pilot)
+            # The researcher stopped it on the marketplace's own site.
+            return _end_recruitment(market_session, snapshot, pilot)
+        return _offer_missing_places(market_session, snapshot, pilot)
 
 
 def stop(market_session: MarketSession, *, pause: bool = False) -> int:
-    """Admits nobody else and takes every place off offer. Returns how many people are still working."""
+    """Admit nobody else and take every place off offer. Return how many people are still working."""
     market_session.workspace.store.set_run(admitting=False)
     with market_session.money_lock():
         market_session.workspace.store.set_run(admitting=False)
@@ -134,13 +142,13 @@ def stop(market_session: MarketSession, *, pause: bool = False) -> int:
 
 
 def links(market_session: MarketSession) -> list[str]:
-    """What the researcher hands out, on the link marketplace."""
+    """Return the links that the researcher hands out, on the link marketplace."""
     open_now = (batch.id for batch in market_session.snapshot().batches if batch.stage is BatchStage.OPEN and batch.id)
     return [link for batch_id in open_now for link in market_session.client.batch(batch_id).links]
 
 
 def bring_up_to_date(market_session: MarketSession, *, screen: bool = True) -> PaymentSnapshot:
-    """Closes, scores and screens trials, and collects. Call it inside `market_session.money_lock()`."""
+    """Close, score and screen trials, collect, and return a new snapshot. The caller holds the money lock."""
     close_overdue(market_session.workspace.store, market_session.clock())
     score_closed_trials(market_session.workspace)
     if screen:
@@ -148,40 +156,43 @@ def bring_up_to_date(market_session: MarketSession, *, screen: bool = True) -> P
     return catch_up(market_session, refresh_records(market_session))
 
 
-def _fill(market_session: MarketSession, snapshot: PaymentSnapshot, pilot: int | None) -> PlacesTopUp:
+def _offer_missing_places(market_session: MarketSession, snapshot: PaymentSnapshot, pilot: int | None) -> PlacesTopUp:
+    """Publish as many of the missing places as the budget allows, or end recruitment."""
     missing = trials_missing(snapshot, pilot)
     if not missing:
-        return _end(market_session, snapshot, pilot)
+        return _end_recruitment(market_session, snapshot, pilot)
     _refuse_unknown_money(snapshot)
     snapshot = retire_inherited_links(market_session, snapshot)
-    on_offer = places_on_offer(snapshot, _kind(pilot))
+    on_offer = places_on_offer(snapshot, _batch_kind(pilot))
     promised = [due for due in all_dues(snapshot, match_submissions(snapshot)) if due.was_promised]
-    free, each = budget_of(snapshot, promised, pilot).free, cost_per_participant_cents(snapshot.study)
-    each += max(
-        (market_session.policy.fees.bonus_cost(b.raise_cents) for b in snapshot.of_kind(_kind(pilot))[-1:]), default=0
-    )
+    free = budget_of(snapshot, promised, pilot).free
+    cost_each = cost_per_participant_cents(snapshot.study)
+    batches = snapshot.of_kind(_batch_kind(pilot))
+    if batches:
+        cost_each += market_session.policy.fees.bonus_cost(batches[-1].raise_cents)
     cap = snapshot.study.payment.budget_cents
     if cap != snapshot.run.cap_cents:
         market_session.workspace.store.set_run(cap_cents=cap, admission_limit=OUT_OF_DATE)
-    if free is not None and free < 0 and (unfinished := [b for b in recruiting_batches(snapshot) if b.is_pending]):
+    unfinished = [batch for batch in recruiting_batches(snapshot) if batch.is_pending]
+    if free is not None and free < 0 and unfinished:
         drop_intents(market_session, unfinished)  # The cap was lowered after they were intended.
-        return _fill(market_session, market_session.snapshot(), pilot)
+        return _offer_missing_places(market_session, market_session.snapshot(), pilot)
     needed = max(0, missing - on_offer)
-    affordable = None if free is None or not each else max(0, free // each)
+    affordable = None if free is None or not cost_each else max(0, free // cost_each)
     added = needed if affordable is None else min(needed, affordable)
     working = any(person.participant.is_active(snapshot.now) for person in snapshot.people)
     is_used_up = not added and not working and affordable_newcomers(snapshot, cap, promised) == 0
     if is_used_up or not on_offer + added:
-        return _end(market_session, snapshot, pilot, unaffordable=missing)
+        return _end_recruitment(market_session, snapshot, pilot, unaffordable=missing)
     bar_workers(market_session, snapshot)
-    intend_places(market_session, snapshot, _kind(pilot), added)
-    publish_pending(market_session, _kind(pilot))
+    intend_places(market_session, snapshot, _batch_kind(pilot), added)
+    publish_pending(market_session, _batch_kind(pilot))
     if market_session.policy.one_link_each:
         add_links(market_session.workspace, links(market_session))
     return PlacesTopUp(added, missing, on_offer + added, needed - added)
 
 
-def _end(
+def _end_recruitment(
     market_session: MarketSession, snapshot: PaymentSnapshot, pilot: int | None, unaffordable: int = 0
 ) -> PlacesTopUp:
     market_session.workspace.store.set_run(admitting=False)
@@ -190,6 +201,7 @@ def _end(
 
 
 def _refuse_unknown_money(snapshot: PaymentSnapshot) -> None:
+    """Raise if what has been spent cannot be set against the cap."""
     refuse_another_currency(snapshot)
     if is_blind_to_the_cap(snapshot):
         raise UserError(f"This is a restored copy, whose original may have spent more. {how_to_reconcile(snapshot)}.")
@@ -199,14 +211,14 @@ def _was_published(batches: list[BatchRow]) -> bool:
     return any(batch.id and batch.stage is not BatchStage.DRAFT for batch in batches)
 
 
-def _kind(pilot: int | None) -> BatchKind:
+def _batch_kind(pilot: int | None) -> BatchKind:
     return BatchKind.PILOT if pilot else BatchKind.MAIN
 
 
 def watch(
     market_session: MarketSession, pilot: int | None, wait: Callable[[], None]
 ) -> Iterator[PlacesTopUp | UserError]:
-    """Yields each round, or the trouble that kept it from happening and may pass.
+    """Top up places until recruitment ends, and yield each round or the passing trouble that prevented it.
 
     The study file is read again each time, so a new cap applies at once. Nothing is added while the server is down.
     """
@@ -230,6 +242,10 @@ def watch(
 
 
 def delete_hits(market_session: MarketSession) -> int:
+    """Delete a finished study's HITs, and return how many.
+
+    MTurk then takes no more bonuses for them, so this refuses while anyone is working or unpaid.
+    """
     if not market_session.policy.can_delete_batches:
         raise UserError("Only MTurk's HITs can be deleted. Leave out --delete.")
     with market_session.money_lock():

@@ -1,4 +1,4 @@
-"""The file of single-use links. It only grows, so that the researcher's notes of who got which link are safe in it."""
+"""Keep the file of single-use links. It only grows, so the researcher's notes of who got which link are safe in it."""
 
 import re
 from collections.abc import Sequence
@@ -20,22 +20,24 @@ def links_path(workspace: Workspace) -> Path:
 
 
 def add_links(workspace: Workspace, links: Sequence[str]) -> None:
-    """Appends those that it lacks."""
+    """Append the links that the file lacks."""
     lines = _read(workspace)
     known = set(_LINK.findall("\n".join(lines)))
-    if new := [link for link in links if link not in known]:
+    new = [link for link in links if link not in known]
+    if new:
         _write(workspace, [*lines, *new])
 
 
 def mark_used_links(workspace: Workspace, snapshot: PaymentSnapshot) -> None:
-    """A link is used once its holder has consented, declined or been turned away."""
+    """Mark each link whose holder has consented, declined or been turned away."""
     used = {
         person.worker_key for person in snapshot.people if person.participant.status is not ParticipantStatus.ARRIVED
     }
     entrance = Entrance(workspace.mode, snapshot.keys.secret)
 
     def marked(line: str) -> str:
-        if USED.strip() in line or not (link := _LINK.search(line)):
+        link = _LINK.search(line)
+        if USED.strip() in line or not link:
             return line
         try:
             arrival = snapshot.policy.read_arrival(dict(parse_qsl(urlsplit(link[0]).query)), entrance)
@@ -44,12 +46,13 @@ def mark_used_links(workspace: Workspace, snapshot: PaymentSnapshot) -> None:
         return line + USED if arrival and snapshot.keys.worker(arrival.worker) in used else line
 
     lines = _read(workspace)
-    if (now := [marked(line) for line in lines]) != lines:
-        _write(workspace, now)
+    marked_lines = [marked(line) for line in lines]
+    if marked_lines != lines:
+        _write(workspace, marked_lines)
 
 
 def _read(workspace: Workspace) -> list[str]:
-    """Notes in any encoding come back as they were."""
+    """Return the file's lines, decoded so that notes in any encoding are written back as they were."""
     path = links_path(workspace)
     return path.read_text(encoding="utf-8", errors="surrogateescape").splitlines() if path.exists() else []
 

@@ -1,4 +1,4 @@
-"""Scores as they come in."""
+"""Summarise the scores of a running study, for `status` and the dashboard."""
 
 from bisect import bisect_right
 from statistics import fmean
@@ -13,18 +13,20 @@ from crowdtrial.study.workspace import Workspace
 MOST_TRIALS_IN_A_CURVE = 200
 _CURVE_STEPS = 60
 _USABLE = (
-    *(Participant.role == Role.MAIN, Participant.status == ParticipantStatus.COMPLETE, ~Participant.excluded),
+    Participant.role == Role.MAIN,
+    Participant.status == ParticipantStatus.COMPLETE,
+    ~Participant.excluded,
     ~Trial.practice,
 )
 
 
 def shows_outcomes(workspace: Workspace, asked: bool) -> bool:
-    """Watching the results come in tempts one to stop early, so a live study shows them only when asked."""
+    """Return whether to show scores. They tempt one to stop early, so a live study shows them only when asked."""
     return asked or workspace.mode is not Mode.LIVE
 
 
 def mean_scores(workspace: Workspace) -> dict[str, float]:
-    """By sequence, over the scored blocks of usable participants."""
+    """Return each sequence's mean score, over the scored blocks of usable participants."""
     query = select(Participant.sequence, func.avg(Trial.score)).join(Trial).where(*_USABLE, Trial.score.is_not(None))
     with workspace.store.read() as session:
         means = dict(session.execute(query.group_by(Participant.sequence)).all())
@@ -32,7 +34,10 @@ def mean_scores(workspace: Workspace) -> dict[str, float]:
 
 
 def outcome_curves(workspace: Workspace) -> dict[str, list[tuple[float, float]]]:
-    """By condition, the mean over usable trials of the latest score at each time: a glance, not the report's LOESS."""
+    """Return each condition's (seconds, score) curve: the mean over usable trials of the latest score at each time.
+
+    It is for a glance at the dashboard, and is not the report's LOESS curve.
+    """
     curves: dict[str, dict[int, list[tuple[float, float]]]] = {}
     limit = 0.0
     with workspace.store.read() as session:
@@ -53,6 +58,7 @@ def _mean_curve(trials: list[list[tuple[float, float]]], times: list[float]) -> 
     for time in times:
         until = float("inf") if time == times[-1] else time
         counts = [bisect_right(trial, until, key=lambda score: score[0]) for trial in trials]
-        if latest := [trial[count - 1][1] for trial, count in zip(trials, counts, strict=True) if count]:
+        latest = [trial[count - 1][1] for trial, count in zip(trials, counts, strict=True) if count]
+        if latest:
             curve.append((time, fmean(latest)))
     return curve

@@ -1,4 +1,4 @@
-"""A study together with its marketplace and a clock: what recruiting and paying start from."""
+"""Recruiting and paying start from a market session, and change money only under its lock."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -25,7 +25,7 @@ _ADVISORY_LOCKS = {mode: 0x6D6F6E00 + number for number, mode in enumerate(Mode)
 
 
 class Busy(UserError):
-    """Another command has the study's money."""
+    """Another command holds the study's money lock."""
 
     def __init__(self) -> None:
         super().__init__("Another crowdtrial command is publishing or paying for this study. Try again when it ends.")
@@ -33,11 +33,13 @@ class Busy(UserError):
 
 @dataclass(frozen=True)
 class MarketSession:
+    """A market session is an open study together with its marketplace's client and a clock."""
+
     workspace: Workspace
     client: Marketplace
     clock: Callable[[], float]
     patience: float = PATIENCE_SECONDS
-    """How many seconds to wait for another command."""
+    """The money lock waits this many seconds for another command."""
 
     @property
     def policy(self) -> Policy:
@@ -48,13 +50,14 @@ class MarketSession:
 
     @contextmanager
     def money_lock(self) -> Iterator[None]:
+        """Hold the study's money lock."""
         with money_lock(self.workspace, self.patience):
             yield
 
 
 @contextmanager
 def money_lock(workspace: Workspace, patience: float = PATIENCE_SECONDS) -> Iterator[None]:
-    """Keeps out every other command that changes this study's money. The lock dies with its process."""
+    """Keep out every other command that changes this study's money. The lock dies with its process."""
     database = workspace.store.database
     if database.is_sqlite:
         lock = FileLock(workspace.folder / f".money-{workspace.mode}.lock")
@@ -80,7 +83,10 @@ def open_market_session(
     standin: StandIn | str | None = None,
     sleep: Callable[[float], None] = time.sleep,
 ) -> MarketSession:
-    """A rehearsal talks to `standin`: by default one in this process, which shares its state with `serve`'s."""
+    """Connect to the study's marketplace.
+
+    A rehearsal talks to `standin`. By default that is one in this process, which shares its state with `serve`'s.
+    """
     refuse_if_records_are_lost(workspace)
     settings = workspace.study.recruitment
     if workspace.mode is Mode.REHEARSAL and standin is None:
@@ -91,7 +97,7 @@ def open_market_session(
         workspace.store.keys.secret,
         standin,
         folder=workspace.folder,
-        finished=lambda: _finished(workspace),
+        finished=lambda: _finishers_as_submissions(workspace),
         clock=clock,
         sleep=sleep,
     )
@@ -99,7 +105,7 @@ def open_market_session(
 
 
 def other_marketplace(workspace: Workspace) -> str | None:
-    """The marketplace that has this study's batches, if the study file now names another."""
+    """Return the marketplace that has this study's batches, if the study file now names another."""
     other = BatchRow.marketplace != workspace.study.recruitment.marketplace
     with workspace.store.read() as session:
         return session.scalar(select(BatchRow.marketplace).where(other).limit(1))
@@ -109,8 +115,12 @@ def read_snapshot(workspace: Workspace, now: float) -> PaymentSnapshot:
     return PaymentSnapshot(workspace.store.records(), workspace.study, workspace.study_of, now)
 
 
-def _finished(workspace: Workspace) -> list[Submission]:
-    """Without those who were paid for their trial before they had a code. An approval would pay the whole reward."""
+def _finishers_as_submissions(workspace: Workspace) -> list[Submission]:
+    """Return a submission for each finisher, for a marketplace that has no list of its own.
+
+    Those who were paid for their trial before they had a code are left out, since an approval would pay the whole
+    reward.
+    """
     for_their_trial = (
         select(Participant.id)
         .join(LedgerRow)
@@ -128,24 +138,32 @@ def _finished(workspace: Workspace) -> list[Submission]:
     policy = workspace.policy
     with workspace.store.read() as session:
         batches = session.scalars(select(BatchRow).order_by(BatchRow.number)).all()
-        return [
-            Submission(worker, visit.assignment, batch.id or "", SubmissionStatus.SUBMITTED, code, arrived, ended)
-            for worker, visit, role, code, arrived, ended in session.execute(finishers)
-            if worker and code and (batch := batch_of(policy, batches, role, [visit]))
-        ]
+        rows = session.execute(finishers).all()
+    submissions = []
+    for worker, visit, role, code, arrived, ended in rows:
+        batch = batch_of(policy, batches, role, [visit])
+        if worker and code and batch:
+            submissions.append(
+                Submission(worker, visit.assignment, batch.id or "", SubmissionStatus.SUBMITTED, code, arrived, ended)
+            )
+    return submissions
 
 
 def refuse_if_records_are_lost(workspace: Workspace) -> None:
-    """A stand-in and the link keep all that they know there. A real marketplace can be asked again."""
-    folder, is_rehearsal = workspace.folder / STATE_FOLDER, workspace.mode is Mode.REHEARSAL
+    """Raise if the folder with the marketplace's records has gone missing.
+
+    A stand-in and the link keep all that they know there. A real marketplace can be asked again.
+    """
+    folder = workspace.folder / STATE_FOLDER
+    is_rehearsal = workspace.mode is Mode.REHEARSAL
     if folder.is_dir() or (workspace.policy.moves_money and not is_rehearsal):
         return
     with workspace.store.read() as session:
         published = session.scalar(select(BatchRow.id).where(BatchRow.id.is_not(None)).limit(1))
         if not published or workspace.store.run(session).simulated:
             return
-    afresh = " Or start afresh with `crowdtrial rehearse`." if is_rehearsal else ""
+    or_reset = " Or start afresh with `crowdtrial rehearse`." if is_rehearsal else ""
     raise UserError(
         f"{folder} is missing, and with it the record of what this study offered and paid. "
-        f"Put it back from where the study was launched, or from a backup.{afresh}"
+        f"Put it back from where the study was launched, or from a backup.{or_reset}"
     )

@@ -1,4 +1,4 @@
-"""Writing to a participant through the marketplace, by pseudonym."""
+"""Write to a participant through the marketplace, by pseudonym."""
 
 from collections.abc import Callable
 
@@ -10,9 +10,10 @@ MAX_MESSAGE_LENGTH = 10_000
 
 
 def send_message(market_session: MarketSession, pseudonym: str, text: str, confirm: Callable[[], None]) -> None:
-    """Sends it once, and never again by itself. `confirm` is called when all is in order, and can raise."""
+    """Send a message once, and never again unasked. `confirm` is called when all is in order, and can raise."""
     policy = market_session.policy
-    if other := other_marketplace(market_session.workspace):
+    other = other_marketplace(market_session.workspace)
+    if other:
         raise UserError(f'This study was launched with recruitment.marketplace = "{other}". Change it back.')
     if not policy.can_message:
         raise UserError(f"crowdtrial cannot send messages through {policy.name}.")
@@ -30,7 +31,7 @@ def send_message(market_session: MarketSession, pseudonym: str, text: str, confi
 
 
 def _recipient(market_session: MarketSession, pseudonym: str) -> Submission:
-    """What was typed is not repeated in an error, since it could be a worker's ID."""
+    """Return the submission to write to. An error does not repeat what was typed, which could be a worker's ID."""
     person = next((each for each in market_session.snapshot().people if each.name == pseudonym.strip().lower()), None)
     if person is None:
         raise UserError("No participant has that pseudonym. `crowdtrial review` lists them, such as p0001.")

@@ -1,4 +1,4 @@
-"""What happened to one participant, in order."""
+"""List what happened to one participant, for `status --participant` and the dashboard."""
 
 from dataclasses import dataclass
 
@@ -12,36 +12,41 @@ _DETAIL_CHARACTERS = 160
 
 @dataclass(frozen=True)
 class TimelineEvent:
+    """An event is one line of `status --participant`."""
+
     seconds: float
-    """From the start of the first block, so negative before it."""
+    """The time counts from the start of the first block, so it is negative before that."""
     what: str
     detail: str = ""
 
 
 def timeline(workspace: Workspace, pseudonym: str, *, scores: bool) -> list[TimelineEvent]:
+    """Return what happened to one participant, in order. Scores are left out unless `scores` is true."""
     with workspace.store.read() as session:
         participant = by_pseudonym(session, pseudonym)
         logs = [(trial, read(session, trial.id)) for trial in participant.trials]
     if participant.status is ParticipantStatus.FORGOTTEN:
         return [TimelineEvent(0, "forgotten on request")]
-    start = next((t.started_at for t in participant.trials if t.started_at is not None), participant.arrived_at)
+    start = next(
+        (trial.started_at for trial in participant.trials if trial.started_at is not None), participant.arrived_at
+    )
     steps = {"arrived": participant.arrived_at, "consented": participant.consented_at}
-    moments = [TimelineEvent(at - start, what) for what, at in steps.items() if at is not None]
+    events = [TimelineEvent(at - start, what) for what, at in steps.items() if at is not None]
     offset = 0.0
     for trial, entries in logs:
         if trial.started_at is not None:
             offset = trial.started_at - start
-            moments.append(TimelineEvent(offset, "started", _block(trial) if len(logs) > 1 else ""))
-        shown = (e for e in entries if scores or e.kind != EntryKind.SCORE)
-        moments += [TimelineEvent(offset + e.seconds, e.name, _detail(e.data)) for e in shown]
+            events.append(TimelineEvent(offset, "started", _block(trial) if len(logs) > 1 else ""))
+        shown = (entry for entry in entries if scores or entry.kind != EntryKind.SCORE)
+        events += [TimelineEvent(offset + entry.seconds, entry.name, _detail(entry.data)) for entry in shown]
         if trial.ended_at is not None and len(logs) > 1:
             offset = trial.ended_at - start
-            moments.append(TimelineEvent(offset, "closed", f"block {trial.block}, {trial.status}"))
+            events.append(TimelineEvent(offset, "closed", f"block {trial.block}, {trial.status}"))
         if trial.ended_at is not None and trial.unscored:
-            moments.append(TimelineEvent(trial.ended_at - start, "no score yet", trial.unscored))
+            events.append(TimelineEvent(trial.ended_at - start, "no score yet", trial.unscored))
     if participant.ended_at is not None:
-        moments.append(TimelineEvent(participant.ended_at - start, "ended", participant.status.value))
-    return sorted(moments, key=lambda moment: moment.seconds)
+        events.append(TimelineEvent(participant.ended_at - start, "ended", participant.status.value))
+    return sorted(events, key=lambda event: event.seconds)
 
 
 def _block(trial: Trial) -> str:

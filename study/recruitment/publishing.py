@@ -1,4 +1,4 @@
-"""Publishing, growing and closing batches. Each intent is stored first, for the next run to finish."""
+"""Publish, grow and close batches. Each intent is stored first, so that the next run can finish it."""
 
 from crowdtrial.hits.marketplace import Batch, MarketplaceError, Offer, Refused
 from crowdtrial.study.payment.rules.places import recruiting_batches, was_cut_short
@@ -12,7 +12,7 @@ from crowdtrial.study.workspace import Workspace
 
 
 def new_batch(snapshot: PaymentSnapshot, number: int, kind: BatchKind, reward_cents: int, places: int) -> BatchRow:
-    """An intent, to be stored before the call that publishes it."""
+    """Return the row of an intended batch, to be stored before the call that publishes it."""
     return BatchRow(
         key=f"{kind}-{number}",
         number=number,
@@ -29,11 +29,16 @@ def new_batch(snapshot: PaymentSnapshot, number: int, kind: BatchKind, reward_ce
 
 
 def intend_places(market_session: MarketSession, snapshot: PaymentSnapshot, kind: BatchKind, places: int) -> None:
-    """Records new HITs, or a larger total for the one study or set of links."""
+    """Store the intent to offer more places: new HITs, or a larger total for the one study or set of links."""
     if not places:
         return
-    largest, reward = market_session.policy.largest_batch, snapshot.study.payment.reward_cents
-    growable = [b for b in snapshot.of_kind(kind)[-1:] if b.stage is not BatchStage.GONE and b.reward_cents == reward]
+    largest = market_session.policy.largest_batch
+    reward = snapshot.study.payment.reward_cents
+    growable = [
+        batch
+        for batch in snapshot.of_kind(kind)[-1:]
+        if batch.stage is not BatchStage.GONE and batch.reward_cents == reward
+    ]
     with market_session.workspace.store.write() as session:
         if largest is None and growable and not was_cut_short(snapshot, growable[0]):
             session.get_one(BatchRow, (market_session.workspace.store.mode, growable[0].key)).wanted_places += places
@@ -44,6 +49,7 @@ def intend_places(market_session: MarketSession, snapshot: PaymentSnapshot, kind
 
 
 def publish_pending(market_session: MarketSession, kind: BatchKind) -> None:
+    """Carry out the stored intents. If the marketplace refuses, they are dropped."""
     pending = [batch for batch in market_session.snapshot().of_kind(kind) if batch.is_pending]
     offer = _offer(market_session.workspace, pilot=kind is BatchKind.PILOT)
     try:
@@ -51,7 +57,8 @@ def publish_pending(market_session: MarketSession, kind: BatchKind) -> None:
             if row.id is None or row.stage is BatchStage.DRAFT:
                 batch = market_session.client.publish(row.key, offer, row.wanted_places)
                 record_batches(market_session, [batch])
-                row.id, row.places = batch.id, batch.places
+                row.id = batch.id
+                row.places = batch.places
             if row.places < row.wanted_places:
                 record_batches(market_session, [market_session.client.set_places(row.id, row.wanted_places)])
     except Refused:
@@ -63,7 +70,7 @@ def publish_pending(market_session: MarketSession, kind: BatchKind) -> None:
 
 
 def save_draft(market_session: MarketSession, kind: BatchKind) -> Batch:
-    """Of the batch that was last intended."""
+    """Save the batch that was last intended as a draft on the marketplace."""
     row = market_session.snapshot().of_kind(kind)[-1]
     batch = market_session.client.draft(
         row.key, _offer(market_session.workspace, pilot=kind is BatchKind.PILOT), row.wanted_places
@@ -73,14 +80,18 @@ def save_draft(market_session: MarketSession, kind: BatchKind) -> Batch:
 
 
 def take_off_offer(market_session: MarketSession, batches: list[BatchRow], *, pause: bool = False) -> None:
-    """Tries every batch even if one fails, since each that stays open costs money."""
+    """Close or pause batches. Every batch is tried even if one fails, since each that stays open costs money."""
     problems = []
     for batch in batches:
         try:
             if batch.id and batch.stage in (BatchStage.OPEN, BatchStage.PAUSED):
-                (market_session.client.pause if pause else market_session.client.close)(batch.id)
+                if pause:
+                    market_session.client.pause(batch.id)
+                else:
+                    market_session.client.close(batch.id)
                 record_batches(market_session, [market_session.client.batch(batch.id)])
-            drop_intents(market_session, [batch] if batch.is_pending else [])
+            if batch.is_pending:
+                drop_intents(market_session, [batch])
         except MarketplaceError as problem:
             problems.append(problem)
     if problems:
@@ -90,7 +101,7 @@ def take_off_offer(market_session: MarketSession, batches: list[BatchRow], *, pa
 
 
 def drop_intents(market_session: MarketSession, batches: list[BatchRow]) -> None:
-    """Drops intents. If a lost call turns out to have worked after all, the next refresh picks the batch up."""
+    """Drop what was intended for these batches. If a lost call worked after all, the next refresh finds the batch."""
     store = market_session.workspace.store
     for batch in batches:
         if batch.id and batch.stage is BatchStage.DRAFT:
@@ -99,11 +110,17 @@ def drop_intents(market_session: MarketSession, batches: list[BatchRow]) -> None
             row = session.get_one(BatchRow, (store.mode, batch.key))
             row.wanted_places = row.places
             if row.stage in (BatchStage.INTENDED, BatchStage.DRAFT):
-                row.stage, row.id, row.places, row.wanted_places = BatchStage.GONE, None, 0, 0
+                row.stage = BatchStage.GONE
+                row.id = None
+                row.places = 0
+                row.wanted_places = 0
 
 
 def close_reopened(market_session: MarketSession) -> None:
-    """Prolific offers a rejected or returned place again by itself, even after the quotas were filled."""
+    """Close batches that opened again after recruitment ended.
+
+    Prolific offers a rejected or returned place again by itself, even after the quotas were filled.
+    """
     if not market_session.snapshot().run.admitting:
         refresh_batches(market_session)
         take_off_offer(

@@ -1,4 +1,4 @@
-"""Starting a rehearsal afresh, which is the only way in which a study's records are ever deleted wholesale."""
+"""Resetting a rehearsal is the only way in which a study's records are ever deleted wholesale."""
 
 from sqlalchemy import func, select
 
@@ -17,14 +17,14 @@ class WouldDiscard(UserError):
 
 
 def count_real_trials(workspace: Workspace) -> int:
-    """How many trials were started by people, not counting previews."""
+    """Count the trials that real people started, leaving out previews."""
     started = select(func.count(Trial.started_at)).join(Participant).where(Participant.role != Role.PREVIEW)
     with workspace.store.read() as session:
         return 0 if workspace.store.run(session).simulated else session.execute(started).scalar_one()
 
 
 def reset_rehearsal(workspace: Workspace, *, simulated: bool) -> None:
-    """Deletes the rehearsal's people, batches and payments, and what the stand-ins remember of them."""
+    """Delete the rehearsal's people, batches and payments, and what the stand-ins remember of them."""
     with money_lock(workspace):
         workspace.store.start_rehearsal_afresh(simulated=simulated)
         state = workspace.folder / STATE_FOLDER

@@ -24,15 +24,21 @@ from crowdtrial.study.store.money import BatchStage, PaymentState, Purpose, Rout
 
 def catch_up(market_session: MarketSession, snapshot: PaymentSnapshot) -> PaymentSnapshot:
     """Enter the bonuses that the marketplace shows and the ledger lacks. The caller holds the money lock."""
-    store, policy = market_session.workspace.store, market_session.policy
+    store = market_session.workspace.store
+    policy = market_session.policy
     if snapshot.run.copied_at is None or snapshot.run.reconciled or not policy.moves_money:
         return snapshot
     with store.write() as session:
         run = store.run(session, lock=True)
         copy_number(session, run, snapshot.now)
     matches = match_submissions(snapshot)
-    owed, ledger = all_dues(snapshot, matches), Ledger(market_session.workspace, snapshot.now)
-    listed = [c for c in matches if c.batch and c.batch.stage is not BatchStage.GONE and not c.row.forgotten]
+    owed = all_dues(snapshot, matches)
+    ledger = Ledger(market_session.workspace, snapshot.now)
+    listed = [
+        match
+        for match in matches
+        if match.batch and match.batch.stage is not BatchStage.GONE and not match.row.forgotten
+    ]
     for match in listed:
         for due in _unrecorded(
             snapshot, match, market_session.client.bonuses(match.row.batch, match.row.assignment), owed
@@ -44,7 +50,10 @@ def catch_up(market_session: MarketSession, snapshot: PaymentSnapshot) -> Paymen
 
 
 def catch_up_from_sheet(market_session: MarketSession, sheet: Path | None) -> None:
-    """The same where the researcher pays. Without a sheet, they say that the original paid nothing more."""
+    """Enter the payments that the original's latest payout sheet lists and the ledger lacks.
+
+    This is for a study in which the researcher pays. With no sheet, they say that the original paid nothing more.
+    """
     with market_session.money_lock():
         snapshot = refresh_records(market_session)
         if snapshot.run.copied_at is None or snapshot.policy.moves_money:
@@ -59,10 +68,14 @@ def catch_up_from_sheet(market_session: MarketSession, sheet: Path | None) -> No
                 f"{sheet} lacks payments that this copy knows of, so it is not the original's latest sheet."
             )
         rounds = defaultdict(list)
-        for each in (each for each in listed if each.token not in known):
-            person, due = people.get(each.participant), owed.get(each.token)
+        for each in listed:
+            if each.token in known:
+                continue
+            person = people.get(each.participant)
+            due = owed.get(each.token)
             purpose = Purpose.EARLIER if person and not due and each.purpose is not Purpose.EXTRA else each.purpose
-            due = due if due and due.person is person else Due(each.token, purpose, 0, "", person, Route.HAND)
+            if due is None or due.person is not person:
+                due = Due(each.token, purpose, 0, "", person, Route.HAND)
             rounds[each.round].append(replace(due, cents=each.cents, cost_cents=each.cents))
         for number, paid in rounds.items():
             Ledger(market_session.workspace, snapshot.now, number).enter_as_paid(paid)
@@ -70,7 +83,7 @@ def catch_up_from_sheet(market_session: MarketSession, sheet: Path | None) -> No
 
 
 def retire_inherited_links(market_session: MarketSession, snapshot: PaymentSnapshot) -> PaymentSnapshot:
-    """A copy cannot tell which of its original's single-use links are spent, so it stops counting on them."""
+    """Stop counting on the original's single-use links, since a copy cannot tell which of them are spent."""
     if snapshot.run.copied_at is None or not market_session.policy.one_link_each:
         return snapshot
     if snapshot.run.copy_number is None:
@@ -78,7 +91,8 @@ def retire_inherited_links(market_session: MarketSession, snapshot: PaymentSnaps
         with store.write() as session:
             copy_number(session, store.run(session, lock=True), snapshot.now)
         snapshot = market_session.snapshot()
-    if inherited := [batch for batch in recruiting_batches(snapshot) if is_inherited(snapshot, batch)]:
+    inherited = [batch for batch in recruiting_batches(snapshot) if is_inherited(snapshot, batch)]
+    if inherited:
         take_off_offer(market_session, inherited)
         snapshot = market_session.snapshot()
     return snapshot
@@ -87,7 +101,10 @@ def retire_inherited_links(market_session: MarketSession, snapshot: PaymentSnaps
 def _unrecorded(
     snapshot: PaymentSnapshot, match: SubmissionMatch, shown: list[PaidBonus], owed: list[Due]
 ) -> list[Due]:
-    """A bonus is known by its token or, where the marketplace keeps none, by its person and amount."""
+    """Return the bonuses that the marketplace shows for a submission and the ledger lacks.
+
+    A bonus is known by its token or, where the marketplace keeps none, by its person and amount.
+    """
     sent = (row for row in snapshot.ledger.values() if row.route is not Route.APPROVAL and not row.state.can_be_sent)
     recorded = Counter(row.cents for row in sent if row.submission_key == match.row.key)
     theirs = [due for due in owed if match.person and due.person is match.person and due.route is not Route.APPROVAL]
@@ -113,4 +130,6 @@ def _unrecorded(
 
 def _purpose_of(token: str) -> Purpose:
     name = token.rpartition("-")[0]
-    return Purpose.COMPENSATION if name == "base" else Purpose(name) if name in tuple(Purpose) else Purpose.EARLIER
+    if name == "base":
+        return Purpose.COMPENSATION
+    return Purpose(name) if name in tuple(Purpose) else Purpose.EARLIER

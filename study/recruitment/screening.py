@@ -1,4 +1,4 @@
-"""Keeps each finished trial's screening verdict in the store, where quotas need it, and records overrides."""
+"""Keep each finisher's screening verdict in the store, where the quotas need it, and record overrides."""
 
 from collections.abc import Mapping
 from contextlib import nullcontext, suppress
@@ -17,7 +17,7 @@ from crowdtrial.study.workspace import Workspace
 
 _FINISHED = (Participant.role != Role.PREVIEW, Participant.status == ParticipantStatus.COMPLETE)
 _AT_A_TIME = 250
-"""People whose logs are in memory together."""
+"""The logs of this many people are in memory together."""
 
 # Whatever can still change once someone has finished: late actions, a late score, and answers.
 _CHANGEABLE = (
@@ -34,18 +34,21 @@ _CHANGEABLE = (
 
 
 def refresh_exclusions(workspace: Workspace, *, rules_are_current: bool = True, most: int | None = None) -> None:
-    """Screens those who finished, unless neither their records nor the rules have changed since their verdict.
+    """Screen those who finished, unless neither their records nor the rules have changed since their verdict.
 
-    A server's plan may be older than the study file's, so it leaves alone a verdict that other rules gave.
+    A server's plan may be older than the study file's, so a server leaves alone a verdict that other rules gave.
     """
-    rules, due = _digest(version("crowdtrial"), workspace.study.plan.model_dump_json()), []
+    rules = _digest(version("crowdtrial"), workspace.study.plan.model_dump_json())
+    due = []
     with workspace.store.read() as session:
         for number, name, screened_on, *records in session.execute(_CHANGEABLE):
-            basis = f"{rules} {(own := _digest(*records))}"
+            own = _digest(*records)
+            basis = f"{rules} {own}"
             if not (screened_on or "").endswith(basis if rules_are_current else own):
                 due.append((name, number, basis))
     for name, people in groupby(sorted(due[:most]), key=itemgetter(0)):
-        design, bases = workspace.design_named(name), [(number, basis) for _, number, basis in people]
+        design = workspace.design_named(name)
+        bases = [(number, basis) for _, number, basis in people]
         for start in range(0, len(bases), _AT_A_TIME):
             _screen(workspace, design, dict(bases[start : start + _AT_A_TIME]))
 
@@ -71,17 +74,21 @@ def _screen(workspace: Workspace, design: Design, bases: Mapping[int, str]) -> N
         for participant in session.scalars(people.with_for_update()):
             if participant.override is None and participant.pseudonym in reasons:
                 reason = reasons[participant.pseudonym]
-                participant.excluded, participant.exclusion_reason = reason is not None, reason or ""
+                participant.excluded = reason is not None
+                participant.exclusion_reason = reason or ""
             participant.screened_on = bases[participant.id]
 
 
 def override(workspace: Workspace, pseudonym: str, excluded: bool | None, reason: str) -> None:
-    """Overrules the screening for one participant or, with None, goes back to its verdict."""
+    """Overrule the screening for one participant or, with None, go back to its verdict."""
     with workspace.store.write() as session:
         participant = by_pseudonym(session, pseudonym, lock=True)
         if participant.status is not ParticipantStatus.COMPLETE:
             raise UserError(f"{pseudonym} has no complete trial, so is not analysed whatever the screening says.")
-        participant.override, participant.override_reason, participant.screened_on = excluded, reason, None
-        participant.excluded, participant.exclusion_reason = bool(excluded), reason if excluded else ""
+        participant.override = excluded
+        participant.override_reason = reason
+        participant.screened_on = None
+        participant.excluded = bool(excluded)
+        participant.exclusion_reason = reason if excluded else ""
     if excluded is None:
         refresh_exclusions(workspace)

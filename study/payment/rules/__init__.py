@@ -1,1 +1,4 @@
-"""Records and terms in; dues, budget and places out. Nothing here touches a database or a marketplace."""
+"""The pay rules are pure functions from records and terms to dues, budget and places.
+
+Nothing here touches a database or a marketplace.
+"""

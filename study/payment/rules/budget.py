@@ -1,4 +1,4 @@
-"""The budget cap: what is spent, what the marketplace could still charge, and what is left for more places."""
+"""These rules divide the cap into what is spent, what could still be charged, and what is left for more places."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -17,16 +17,16 @@ _MAYBE_PAID = (PaymentState.PAID, PaymentState.ACCEPTED, PaymentState.UNKNOWN, P
 
 @dataclass(frozen=True)
 class Budget:
-    """All in cents, with fees."""
+    """A budget divides the cap by what the money is for. Amounts are in cents, and include fees."""
 
     cap: int | None
     spent: int
     held: int
-    """Places on offer or awaiting approval, and payments whose outcome is unknown."""
+    """This covers places on offer or awaiting approval, and payments whose outcome is unknown."""
     owed: int
-    """Bonuses and compensation that are due and not yet sent."""
+    """This covers bonuses and compensation that are due and not yet sent."""
     reserved: int
-    """Advertised bonuses that are not due yet, and what is left of the reserve."""
+    """This covers advertised bonuses that are not due yet, and what is left of the reserve."""
 
     @property
     def free(self) -> int | None:
@@ -34,17 +34,27 @@ class Budget:
 
 
 def budget_of(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None = None) -> Budget:
-    """If every place on offer were taken, and everything in `owed` paid. In a pilot, only the pilot needs a reserve."""
-    study, spent = snapshot.study, _spent(snapshot)
-    offered = [batch for batch in snapshot.batches if batch.kind is not BatchKind.COMPENSATION]
-    to_come = sum(b.open_places + b.working + b.wanted_places - b.places for b in offered)
-    reserved = reserve_left(snapshot, owed, pilot) + (0 if pilot else _best_reserve(snapshot, owed))
-    reserved += to_come * snapshot.policy.fees.bonus_cost(largest_score_bonus_cents(study))
+    """Return the budget as it would be if every place on offer were taken and everything in `owed` paid.
+
+    During a pilot, only the pilot needs a reserve.
+    """
+    spent = _spent(snapshot)
     held = max(0, _committed(snapshot) - spent)
-    return Budget(study.payment.budget_cents, spent, held, sum(due.cost_cents for due in _unsent(owed)), reserved)
+    unsent = sum(due.cost_cents for due in _unsent(owed))
+    people_to_come = sum(
+        batch.open_places + batch.working + batch.wanted_places - batch.places
+        for batch in snapshot.batches
+        if batch.kind is not BatchKind.COMPENSATION
+    )
+    reserved = reserve_left(snapshot, owed, pilot)
+    reserved += people_to_come * snapshot.policy.fees.bonus_cost(largest_score_bonus_cents(snapshot.study))
+    if not pilot:
+        reserved += _reserved_for_best_bonuses(snapshot, owed)
+    return Budget(snapshot.study.payment.budget_cents, spent, held, unsent, reserved)
 
 
 def reserve_left(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None) -> int:
+    """Return what remains of the reserve for compensation and top-ups, once `owed` is paid."""
     sent = [row for row in snapshot.ledger.values() if row.state in (*_MAYBE_PAID, PaymentState.OFFERED)]
     used = sum(due.cost_cents for due in _unsent(owed) if due.purpose in _FROM_RESERVE)
     used += sum(row.cost_cents for row in sent if row.purpose in _FROM_RESERVE)
@@ -52,39 +62,42 @@ def reserve_left(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None) 
 
 
 def bound_to_be_spent(snapshot: PaymentSnapshot, owed: list[Due]) -> int:
-    """The most that the study costs if nobody else is admitted: what is spent, handed in, due, or promised."""
-    fees, taken = snapshot.policy.fees, _taken(snapshot)
-    places = sum(
-        batch.place_cost_cents * (_chargeable_places(batch, count) if batch.kind is BatchKind.COMPENSATION else count)
-        for batch in snapshot.batches
-        for count in [taken[batch.id or ""]]
-    )
-    working = sum(
-        (person.batch.place_cost_cents if person.batch else 0) + fees.bonus_cost(person.terms.score_bonus_cents)
-        for person in snapshot.people
-        if person.participant.is_active(snapshot.now)
-    )
-    best = 0 if snapshot.run.piloting else _best_reserve(snapshot, owed)
-    return places + _sent_apart_from_places(snapshot) + sum(due.cost_cents for due in _unsent(owed)) + working + best
+    """Return the most that the study costs if nobody else is admitted: what is spent, handed in, due or promised."""
+    total = _cost_of_bonuses_sent(snapshot) + sum(due.cost_cents for due in _unsent(owed))
+    submissions = _chargeable_submissions(snapshot)
+    for batch in snapshot.batches:
+        places = submissions[batch.id or ""]
+        if batch.kind is BatchKind.COMPENSATION:
+            places = _chargeable_places(batch, places)
+        total += places * batch.place_cost_cents
+    for person in snapshot.people:
+        if person.participant.is_active(snapshot.now):
+            total += person.batch.place_cost_cents if person.batch else 0
+            total += snapshot.policy.fees.bonus_cost(person.terms.score_bonus_cents)
+    if not snapshot.run.piloting:
+        total += _reserved_for_best_bonuses(snapshot, owed)
+    return total
 
 
 def within_cap(snapshot: PaymentSnapshot, owed: list[Due]) -> list[Due]:
-    """The same dues, with those that would break the cap made to wait. Earlier ones come first for the money."""
+    """Return the same dues, with those that would break the cap made to wait. Earlier ones get the money first."""
     cap = snapshot.study.payment.budget_cents
     if cap is None:
         return owed
-    advertised = _best_reserve(snapshot, owed) if snapshot.of_kind(BatchKind.MAIN) else 0
-    unspent, room = cap - _spent(snapshot), cap - _committed(snapshot)
+    advertised = _reserved_for_best_bonuses(snapshot, owed) if snapshot.of_kind(BatchKind.MAIN) else 0
+    unspent = cap - _spent(snapshot)
+    uncommitted = cap - _committed(snapshot)
     wait = over_the_cap(snapshot)
     result = []
     for due in owed:
-        if due.is_repeat or (due.route is Route.APPROVAL and due.match and due.match.row.status in _CHARGEABLE):
+        is_held_approval = due.route is Route.APPROVAL and due.match and due.match.row.status in _CHARGEABLE
+        if due.is_repeat or is_held_approval:  # Its cost is committed already.
             fits = due.cost_cents <= unspent
         else:
             kept = 0 if due.purpose in (Purpose.REWARD, Purpose.WORK, Purpose.BEST) else advertised
-            fits = due.cost_cents <= room - kept
+            fits = due.cost_cents <= uncommitted - kept
             if fits and (not due.wait or due.purpose is Purpose.BEST):
-                room -= due.cost_cents
+                uncommitted -= due.cost_cents
         if fits and not due.wait:
             unspent -= due.cost_cents
         result.append(due if fits or due.wait else replace(due, wait=wait))
@@ -92,6 +105,7 @@ def within_cap(snapshot: PaymentSnapshot, owed: list[Due]) -> list[Due]:
 
 
 def over_the_cap(snapshot: PaymentSnapshot) -> str:
+    """Return the reason to give for a payment that the cap holds back."""
     cap = snapshot.show(snapshot.study.payment.budget_cents or 0)
     or_stop = ", or `stop` to take places off offer" if any(batch.open_places for batch in snapshot.batches) else ""
     return f"it would break the cap of {cap}; raise payment.budget_cents{or_stop}"
@@ -106,17 +120,18 @@ def _unsent(owed: list[Due]) -> list[Due]:
 
 
 def _committed(snapshot: PaymentSnapshot) -> int:
-    """The most that can be charged if no command is ever run again."""
-    taken = _taken(snapshot)
+    """Return the most that can be charged if no command is ever run again."""
+    taken = _chargeable_submissions(snapshot)
     places = (_chargeable_places(batch, taken[batch.id or ""]) * batch.place_cost_cents for batch in snapshot.batches)
-    return sum(places) + _sent_apart_from_places(snapshot)
+    return sum(places) + _cost_of_bonuses_sent(snapshot)
 
 
-def _taken(snapshot: PaymentSnapshot) -> Counter[str]:
+def _chargeable_submissions(snapshot: PaymentSnapshot) -> Counter[str]:
+    """Count, by batch ID, the listed submissions that the marketplace has charged for or still may."""
     return Counter(row.batch for row in snapshot.submissions if row.listed and row.status in _CHARGEABLE)
 
 
-def _sent_apart_from_places(snapshot: PaymentSnapshot) -> int:
+def _cost_of_bonuses_sent(snapshot: PaymentSnapshot) -> int:
     others = (row for row in snapshot.ledger.values() if row.route in (Route.BONUS, Route.HAND))
     return sum(row.cost_cents for row in others if row.state in _MAYBE_PAID)
 
@@ -125,7 +140,10 @@ def _chargeable_places(batch: BatchRow, taken: int) -> int:
     return max(taken + batch.working + batch.open_places, 0 if batch.is_over else batch.wanted_places)
 
 
-def _best_reserve(snapshot: PaymentSnapshot, owed: list[Due]) -> int:
-    due, fees = {due.token for due in owed}, snapshot.policy.fees
+def _reserved_for_best_bonuses(snapshot: PaymentSnapshot, owed: list[Due]) -> int:
+    due_tokens = {due.token for due in owed}
+    fees = snapshot.policy.fees
     to_come = unawarded_best_bonuses(snapshot)
-    return sum(fees.bonus_cost(cents) for name, cents in to_come.items() if best_bonus_token(snapshot, name) not in due)
+    return sum(
+        fees.bonus_cost(cents) for name, cents in to_come.items() if best_bonus_token(snapshot, name) not in due_tokens
+    )

@@ -1,5 +1,6 @@
-"""What a study file is expected to cost."""
+"""These rules estimate what a study file will cost."""
 
+import math
 from dataclasses import dataclass
 
 from crowdtrial.config.study import Study
@@ -10,7 +11,7 @@ from crowdtrial.study.payment.rules.terms import best_bonus_cents, largest_score
 
 @dataclass(frozen=True)
 class CostEstimate:
-    """What the study costs if nobody has to be replaced. The bonuses and the reserve include their fees."""
+    """This is what the study costs if nobody has to be replaced. The bonuses and the reserve include their fees."""
 
     participants: int
     rewards: int
@@ -25,27 +26,31 @@ class CostEstimate:
 
 
 def estimate_cost(study: Study, pilot: int | None = None) -> CostEstimate:
-    """For the quotas, or for a pilot of so many people. A place is offered before its sequence is known."""
-    pay, fees = study.payment, policy_for(study.recruitment).fees
+    """Return the cost of filling the quotas, or of a pilot of so many people.
+
+    A place is offered before its sequence is known, so each is priced with the largest score bonus.
+    """
+    payment = study.payment
+    fees = policy_for(study.recruitment).fees
     people = pilot or sum(study.quotas.values())
-    places = people * _place_cost_cents(study)
+    cost_of_places = people * _place_cost_cents(study)
     return CostEstimate(
         participants=people,
-        rewards=people * pay.reward_cents,
-        fees=places - people * pay.reward_cents,
+        rewards=people * payment.reward_cents,
+        fees=cost_of_places - people * payment.reward_cents,
         score_bonuses=people * fees.bonus_cost(largest_score_bonus_cents(study)),
         best_bonuses=0 if pilot else sum(fees.bonus_cost(best_bonus_cents(study, each)) for each in study.sequences),
-        reserve=-(-places * pay.reserve_percent // 100),
+        reserve=math.ceil(cost_of_places * payment.reserve_percent / 100),
     )
 
 
 def cost_per_participant_cents(study: Study) -> int:
-    """The most that one more finished trial costs: the reward and the score bonus, with fees."""
+    """Return the most that one more finished trial costs: the reward and the score bonus, with fees."""
     return _place_cost_cents(study) + policy_for(study.recruitment).fees.bonus_cost(largest_score_bonus_cents(study))
 
 
 def format_money(study: Study, cents: int) -> str:
-    """An amount that the study file names. One that is owed or paid goes through `PaymentSnapshot.show`."""
+    """Format an amount in the study file's currency. One that is owed or paid goes through `PaymentSnapshot.show`."""
     return show(cents, policy_for(study.recruitment).currency)
 
 

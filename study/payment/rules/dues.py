@@ -1,4 +1,4 @@
-"""Who is owed what, by the terms that each was promised."""
+"""These rules say who is owed what, by the terms that each person was promised."""
 
 import math
 from collections import defaultdict
@@ -17,42 +17,47 @@ from crowdtrial.study.store.money import BatchKind, Decision, PaymentState, Purp
 
 @dataclass(frozen=True)
 class Due:
+    """A due is one payment that `pay` should make."""
+
     token: str
     purpose: Purpose
     cents: int
     reason: str
-    """The worker may see it."""
+    """The worker may see this."""
     person: Person | None
     route: Route = Route.BONUS
     match: SubmissionMatch | None = None
-    """The submission that is approved, or that the bonus goes with."""
+    """This is the submission that is approved, or that the bonus goes with."""
     cost_cents: int = 0
     wait: str = ""
-    """Why it cannot be sent yet."""
+    """This says why it cannot be sent yet, and is empty if it can."""
     is_repeat: bool = False
     """It may have been paid, and the marketplace pays its token at most once."""
     in_doubt: bool = False
     """It waits because the original of this restored copy may have paid it."""
     was_promised: bool = True
-    """False for someone who was turned away before consent. They are owed it only as far as the cap has room."""
+    """This is false for someone turned away before consent, who is owed it only as far as the cap allows."""
 
     @property
     def name(self) -> str:
-        return self.person.name if self.person else self.match.name if self.match else ""
+        if self.person:
+            return self.person.name
+        return self.match.name if self.match else ""
 
 
-_ByPerson = dict[Person | None, list[SubmissionMatch]]
+_MatchesByPerson = dict[Person | None, list[SubmissionMatch]]
 
 
-def unrouted_dues(snapshot: PaymentSnapshot, own: _ByPerson) -> list[Due]:
-    """In the order in which a tight budget pays them."""
-    people = [person for person in snapshot.people if not person.is_forgotten and not _is_rejected(own[person])]
+def unrouted_dues(snapshot: PaymentSnapshot, by_person: _MatchesByPerson) -> list[Due]:
+    """Return the unsent payments other than approvals, in the order in which a tight budget pays them."""
+    people = [person for person in snapshot.people if not person.is_forgotten and not _is_rejected(by_person[person])]
     finishers = [person for person in people if person.did_the_work]
+    in_place_of_rewards = [_in_place_of_reward(snapshot, person, by_person[person]) for person in people]
     found = [
-        *(due for person in people if (due := _base(snapshot, person, own[person]))),
+        *(due for due in in_place_of_rewards if due is not None),
         *_best_bonuses(snapshot, finishers),
         *_score_bonuses(snapshot, finishers),
-        *_top_ups(snapshot, finishers, own),
+        *_top_ups(snapshot, finishers, by_person),
         *_extras(snapshot),
     ]
     unsent = [due for due in found if due.cents > 0 and _is_unsent(snapshot, due.token)]
@@ -61,26 +66,31 @@ def unrouted_dues(snapshot: PaymentSnapshot, own: _ByPerson) -> list[Due]:
 
 
 def approval_due(snapshot: PaymentSnapshot, match: SubmissionMatch) -> Due:
-    """The payment that approving a listed submission makes. In a compensation HIT it is the one that was offered."""
+    """Return the payment that approving a listed submission makes. In a compensation HIT it is the one offered."""
     assert match.batch
     purpose = Purpose.COMPENSATION if match.batch.kind is BatchKind.COMPENSATION else Purpose.REWARD
     token = snapshot.keys.payment(purpose, match.row.key)
-    for row in match.person.payments if match.person else ():
+    payments = match.person.payments if match.person else []
+    for row in payments:
         if row.batch_key == match.batch.key:
-            token, purpose = row.token, row.purpose
-    cents, cost = match.batch.reward_cents + match.batch.raise_cents, match.batch.place_cost_cents
+            token = row.token
+            purpose = row.purpose
+    cents = match.batch.reward_cents + match.batch.raise_cents
+    cost = match.batch.place_cost_cents
     return Due(token, purpose, cents, "", match.person, Route.APPROVAL, match, cost)
 
 
 def best_bonus_token(snapshot: PaymentSnapshot, sequence: str) -> str:
+    """Return the ledger token of a sequence's best-score bonus, which is the same whoever wins it."""
     return snapshot.keys.payment(Purpose.BEST, sequence)
 
 
 def unawarded_best_bonuses(snapshot: PaymentSnapshot) -> dict[str, int]:
-    """By sequence, the most that anyone in it was promised for the best score, or that a newcomer would be."""
+    """Return, by sequence, the largest unsent best-score bonus that anyone was promised or a newcomer would be."""
     cents = {each.name: best_bonus_cents(snapshot.study, each) for each in snapshot.study.sequences}
     for person in snapshot.people:
-        if name := person.participant.sequence:
+        name = person.participant.sequence
+        if name:
             cents[name] = max(cents.get(name, 0), person.terms.best_bonus_cents)
     return {
         name: most for name, most in cents.items() if most and _is_unsent(snapshot, best_bonus_token(snapshot, name))
@@ -88,15 +98,16 @@ def unawarded_best_bonuses(snapshot: PaymentSnapshot) -> dict[str, int]:
 
 
 def has_ended(snapshot: PaymentSnapshot, role: Role) -> bool:
-    """Whether nobody else can finish in this role, so that medians and best scores are final."""
+    """Return whether nobody else can finish in this role, so that medians and best scores are final."""
     people = [person for person in snapshot.people if person.participant.role is role]
     if any(person.participant.is_active(snapshot.now) for person in people):
         return False
     if role is Role.MAIN and not snapshot.shortfall:
         return True
-    undecided = (p for p in people if p.participant.status is ParticipantStatus.ARRIVED and p.participant.invited)
-    if any(snapshot.now < person.place_lapses_at for person in undecided):
-        return False
+    for person in people:
+        is_undecided = person.participant.status is ParticipantStatus.ARRIVED and person.participant.invited
+        if is_undecided and snapshot.now < person.place_lapses_at:
+            return False
     if role is Role.MAIN:
         return not snapshot.run.admitting
     return not any(batch.open_places or batch.working for batch in snapshot.of_kind(BatchKind.PILOT))
@@ -107,7 +118,7 @@ def _is_unsent(snapshot: PaymentSnapshot, token: str) -> bool:
 
 
 def _is_rejected(matches: list[SubmissionMatch]) -> bool:
-    """Their own trial was rejected, and nothing else of theirs stands."""
+    """Return whether every submission that a person made for their trial, and did not give up, is rejected."""
     rejected = [
         match.action is Decision.REJECT or (match.row.status is SubmissionStatus.REJECTED and not match.action)
         for match in matches
@@ -117,6 +128,7 @@ def _is_rejected(matches: list[SubmissionMatch]) -> bool:
 
 
 def approvals_due(snapshot: PaymentSnapshot, matches: list[SubmissionMatch]) -> Iterator[Due]:
+    """Yield a payment for each submission that is to be approved and is not paid yet."""
     elsewhere = {match.person for match in matches if not match.batch and match.row.status is SubmissionStatus.APPROVED}
     for match in matches:
         if match.action is Decision.APPROVE and (snapshot.policy.moves_money or match.person not in elsewhere):
@@ -125,30 +137,31 @@ def approvals_due(snapshot: PaymentSnapshot, matches: list[SubmissionMatch]) -> 
                 yield due
 
 
-def bonuses_to_resend(snapshot: PaymentSnapshot, own: _ByPerson) -> Iterator[Due]:
-    """Exactly as first sent. Never where each call pays again."""
-    for person in snapshot.people if snapshot.policy.bonus_is_repeatable else ():
+def bonuses_to_resend(snapshot: PaymentSnapshot, by_person: _MatchesByPerson) -> Iterator[Due]:
+    """Yield bonuses of unknown outcome exactly as first sent, on marketplaces that ignore a repeated token."""
+    if not snapshot.policy.bonus_is_repeatable:
+        return
+    for person in snapshot.people:
         for row in person.payments:
             if row.state is PaymentState.UNKNOWN and row.route is Route.BONUS and not person.is_forgotten:
-                match = next((match for match in own[person] if match.row.key == row.submission_key), None)
+                match = next((match for match in by_person[person] if match.row.key == row.submission_key), None)
                 due = Due(row.token, row.purpose, row.cents, row.reason, person, row.route, match, row.cost_cents)
                 yield replace(due, is_repeat=True)
 
 
-def _base(snapshot: PaymentSnapshot, person: Person, matches: list[SubmissionMatch]) -> Due | None:
-    """What stands in for the reward of someone who has no submission to approve."""
+def _in_place_of_reward(snapshot: PaymentSnapshot, person: Person, matches: list[SubmissionMatch]) -> Due | None:
+    """Return the pay for work, or the compensation, of someone who has no submission to approve."""
     for match in matches:
-        rewarded = match.row.status is SubmissionStatus.APPROVED or match.action is Decision.APPROVE
-        if rewarded and match.kind is not MatchKind.COMPENSATION:
+        if match.is_rewarded and match.kind is not MatchKind.COMPENSATION:
             return None
     if person.did_the_work:
-        purpose, cents, reason = Purpose.WORK, person.terms.reward_cents, "Your reward for the trial that you finished."
+        purpose = Purpose.WORK
+        cents = person.terms.reward_cents
+        reason = "Your reward for the trial that you finished."
     else:
-        purpose, cents, reason = (
-            Purpose.COMPENSATION,
-            _compensation(snapshot, person, matches),
-            "For the time that you gave us.",
-        )
+        purpose = Purpose.COMPENSATION
+        cents = _compensation(snapshot, person, matches)
+        reason = "For the time that you gave us."
     earlier = person.base_payments
     # An instalment that turned out to be unpaid has left its number free, and a later one may have the next.
     tokens = (snapshot.keys.payment("base", person.name, number) for number in range(len(earlier), -1, -1))
@@ -158,11 +171,14 @@ def _base(snapshot: PaymentSnapshot, person: Person, matches: list[SubmissionMat
 
 
 def _compensation(snapshot: PaymentSnapshot, person: Person, matches: list[SubmissionMatch]) -> int:
-    participant, terms = person.participant, person.terms
+    """Return the cents owed to someone who did not finish."""
+    participant = person.participant
+    terms = person.terms
     if participant.is_active(snapshot.now) or not person.batch:
         return 0
     is_listed = any(match.batch for match in matches)
-    if not (trial := participant.trial):
+    trial = participant.trial
+    if not trial:
         held_place = participant.held_place and (is_listed or not snapshot.policy.lists_unsubmitted)
         return terms.turned_away_cents if held_place and participant.status is ParticipantStatus.TURNED_AWAY else 0
     if snapshot.policy.lists_unsubmitted and not is_listed and person.batch.seen_at > person.place_lapses_at:
@@ -175,7 +191,7 @@ def _compensation(snapshot: PaymentSnapshot, person: Person, matches: list[Submi
 
 
 def pay_for_leaving(participant: Participant, terms: PayTerms) -> int:
-    """What someone without a code gets once their trial has closed."""
+    """Return the cents that someone without a code gets once their trial has closed."""
     ended_by = participant.trial
     if ended_by and participant.screened_out is ScreenOut.PASS_MARK:
         ended_by = participant.trial_in(ended_by.block - 1)
@@ -189,12 +205,13 @@ def pay_for_leaving(participant: Participant, terms: PayTerms) -> int:
 
 
 def pay_for_finished_blocks(participant: Participant, terms: PayTerms) -> int:
+    """Return the share of the reward that a participant's finished blocks have earned."""
     blocks = zip(participant.trials, terms.blocks, strict=False)
     return terms.share_of_reward(sum(block.minutes for trial, block in blocks if trial.is_earned))
 
 
 def _best_bonuses(snapshot: PaymentSnapshot, finishers: list[Person]) -> Iterator[Due]:
-    """Only those who were promised one, and have not withdrawn, compete for it."""
+    """Yield each sequence's best-score bonus. Only those who were promised one and have not withdrawn compete."""
     if not has_ended(snapshot, Role.MAIN):
         return
     groups = defaultdict(list)
@@ -205,9 +222,8 @@ def _best_bonuses(snapshot: PaymentSnapshot, finishers: list[Person]) -> Iterato
     order = {name: place for place, name in enumerate(snapshot.study.quotas)}
     for sequence in sorted(groups, key=lambda name: order.get(name, len(order))):
         best = min(groups[sequence], key=lambda person: (-(person.score or 0), person.participant.ended_at))
-        wait = next(
-            (f"{p.name} has no score yet, and may win it. {p.unscored}" for p in groups[sequence] if p.unscored), ""
-        )
+        unscored = next((person for person in groups[sequence] if person.unscored), None)
+        wait = f"{unscored.name} has no score yet, and may win it. {unscored.unscored}" if unscored else ""
         reason = "You had the best score in your group."
         yield Due(
             best_bonus_token(snapshot, sequence), Purpose.BEST, best.terms.best_bonus_cents, reason, best, wait=wait
@@ -215,26 +231,33 @@ def _best_bonuses(snapshot: PaymentSnapshot, finishers: list[Person]) -> Iterato
 
 
 def _score_bonuses(snapshot: PaymentSnapshot, finishers: list[Person]) -> Iterator[Due]:
-    """Until someone has their score, the whole bonus is kept for them."""
+    """Yield each finisher's score bonus. Until someone has their score, the whole bonus is kept for them."""
     for person in finishers:
-        wait = person.unscored and f"at most this, once they have a score. {person.unscored}"
-        cents = person.terms.score_bonus([1 if wait else trial.score or 0 for trial in person.participant.trials])
+        scores = [trial.score or 0 for trial in person.participant.trials]
+        wait = ""
+        if person.unscored:
+            scores = [1.0] * len(scores)
+            wait = f"at most this, once they have a score. {person.unscored}"
+        cents = person.terms.score_bonus(scores)
         if cents:
             token = snapshot.keys.payment(Purpose.SCORE, person.name)
             yield Due(token, Purpose.SCORE, cents, "Your bonus for accuracy.", person, wait=wait)
 
 
-def _top_ups(snapshot: PaymentSnapshot, finishers: list[Person], own: _ByPerson) -> Iterator[Due]:
-    """People who were told different times have different medians, so that a later design leaves earlier pay alone."""
+def _top_ups(snapshot: PaymentSnapshot, finishers: list[Person], by_person: _MatchesByPerson) -> Iterator[Due]:
+    """Yield the bonuses that raise pay to the hourly floor, by the median time of each group.
+
+    People who were told different times have different medians, so that a later design leaves earlier pay alone.
+    """
     groups = defaultdict(list)
     for person in finishers:
         groups[person.participant.role, person.participant.sequence, person.terms.expected_minutes].append(person)
     for (role, *_), people in groups.items():
-        seconds = median(seconds_taken(snapshot, person, own[person]) for person in people)
+        seconds = median(seconds_taken(snapshot, person, by_person[person]) for person in people)
         wait = "" if has_ended(snapshot, role) else "the median time is final when recruitment ends"
         for person in people:
             cents = top_up_cents(
-                person.terms.reward_cents + _raise(own[person]), seconds, person.terms.hourly_floor_cents
+                person.terms.reward_cents + _raise_cents(by_person[person]), seconds, person.terms.hourly_floor_cents
             )
             if cents:
                 reason = "The study took longer than we expected, so this raises your hourly pay."
@@ -242,17 +265,20 @@ def _top_ups(snapshot: PaymentSnapshot, finishers: list[Person], own: _ByPerson)
                 yield Due(token, Purpose.TOP_UP, cents, reason, person, wait=wait)
 
 
-def _raise(matches: list[SubmissionMatch]) -> int:
-    """What a raise on the marketplace's own site adds to their submission."""
-    rewarded = (c for c in matches if c.row.status is SubmissionStatus.APPROVED or c.action is Decision.APPROVE)
-    return max((match.batch.raise_cents for match in rewarded if match.batch), default=0)
+def _raise_cents(matches: list[SubmissionMatch]) -> int:
+    """Return what a raise on the marketplace's own site adds to a person's submission."""
+    return max((match.batch.raise_cents for match in matches if match.is_rewarded and match.batch), default=0)
 
 
 def seconds_taken(snapshot: PaymentSnapshot, person: Person, matches: list[SubmissionMatch]) -> float:
-    """Prolific judges by its own clock. MTurk's would count the time that a HIT spends in a worker's queue."""
-    for row in (match.row for match in matches if snapshot.policy.times_work):
-        if row.accepted_at is not None and row.submitted_at is not None:
-            return row.submitted_at - row.accepted_at
+    """Return how long a finisher took, by the marketplace's clock where it times work and otherwise by the study's.
+
+    Prolific judges by its own clock. MTurk's would count the time that a HIT spends in a worker's queue.
+    """
+    if snapshot.policy.times_work:
+        for match in matches:
+            if match.row.accepted_at is not None and match.row.submitted_at is not None:
+                return match.row.submitted_at - match.row.accepted_at
     participant = person.participant
     came = next((visit.arrived_at for visit in person.visits if not visit.repeat), participant.arrived_at)
     deadline = participant.trial and participant.trial.deadline
@@ -263,6 +289,7 @@ def seconds_taken(snapshot: PaymentSnapshot, person: Person, matches: list[Submi
 
 
 def _extras(snapshot: PaymentSnapshot) -> Iterator[Due]:
+    """Yield the bonuses that the researcher gave with `pay --bonus`."""
     for person in snapshot.people:
         for row in person.payments:
             if row.purpose is Purpose.EXTRA and not person.is_forgotten:

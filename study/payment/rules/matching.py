@@ -1,4 +1,4 @@
-"""Whose trial each submission stands for.
+"""These rules say whose trial each submission stands for.
 
 The marketplace vouches for a submission's worker ID and for nothing else: URL parameters are unsigned, assignment IDs
 are reissued and codes get passed around. So the worker ID decides, and a code alone counts only in an imported file.
@@ -19,6 +19,8 @@ GIVEN_UP = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT)
 
 
 class MatchKind(StrEnum):
+    """A kind says how a submission relates to the study's trials, in the words that `review` prints."""
+
     FINISHED = "finished the trial"
     WRONG_CODE = "finished the trial, but entered another code"
     BY_CODE = "entered the code of a finished trial"
@@ -34,11 +36,13 @@ class MatchKind(StrEnum):
 
 @dataclass(frozen=True)
 class SubmissionMatch:
+    """A match is one submission, together with the person whom it stands for."""
+
     row: SubmissionRow
     person: Person | None
     kind: MatchKind
     batch: BatchRow | None
-    """None unless the marketplace listed it."""
+    """This is None unless the marketplace listed the submission."""
 
     @property
     def is_earned(self) -> bool:
@@ -50,7 +54,7 @@ class SubmissionMatch:
 
     @property
     def action(self) -> Decision | None:
-        """What `pay` will do with it: the researcher's decision, or else approve what was earned."""
+        """Return what `pay` will do with it: the researcher's decision, or else approve what was earned."""
         row = self.row
         if (
             not self.batch
@@ -59,9 +63,16 @@ class SubmissionMatch:
             or row.delivered
         ):
             return None
-        return row.decision or (
-            Decision.APPROVE if self.is_earned and row.status is SubmissionStatus.SUBMITTED else None
-        )
+        if row.decision:
+            return row.decision
+        if self.is_earned and row.status is SubmissionStatus.SUBMITTED:
+            return Decision.APPROVE
+        return None
+
+    @property
+    def is_rewarded(self) -> bool:
+        """Return whether it is approved, or will be by the next `pay`."""
+        return self.row.status is SubmissionStatus.APPROVED or self.action is Decision.APPROVE
 
     @property
     def needs_decision(self) -> bool:
@@ -70,12 +81,12 @@ class SubmissionMatch:
 
     @property
     def name(self) -> str:
-        """The pseudonym, or for a stranger the assignment ID."""
+        """Return the pseudonym or, for a stranger, the assignment ID."""
         return self.person.name if self.person else self.row.assignment or self.row.key[:12]
 
 
 def match_submissions(snapshot: PaymentSnapshot) -> list[SubmissionMatch]:
-    """Every submission, with the one that stands for a trial before any second one."""
+    """Match every submission to a person. The one that stands for a trial comes before any second one."""
     by_worker = {person.worker_key: person for person in snapshot.people}
     by_code = {
         snapshot.keys.code(person.participant.code): person for person in snapshot.people if person.participant.code
@@ -88,24 +99,26 @@ def match_submissions(snapshot: PaymentSnapshot) -> list[SubmissionMatch]:
 
     matches = []
     for row in sorted(snapshot.submissions, key=_precedence):
-        person, owner = by_worker.get(row.worker_key), by_code.get(row.code_key)
+        person = by_worker.get(row.worker_key)
+        code_owner = by_code.get(row.code_key)
         batch = snapshot.batch_by_id.get(row.batch) if row.listed else None
         if row.forgotten or (person and person.is_forgotten):
-            found = MatchKind.FORGOTTEN
+            kind = MatchKind.FORGOTTEN
         elif person and batch and batch.kind is BatchKind.COMPENSATION:
-            found = MatchKind.COMPENSATION
+            kind = MatchKind.COMPENSATION
         elif person and person.did_the_work:
-            right = owner is person or not snapshot.policy.code_is_personal
-            found = MatchKind.FINISHED if right else MatchKind.WRONG_CODE
+            has_right_code = code_owner is person or not snapshot.policy.code_is_personal
+            kind = MatchKind.FINISHED if has_right_code else MatchKind.WRONG_CODE
         elif person and row.code_key == left_key:
-            found = MatchKind.LEFT
-        elif owner is None:
-            found = MatchKind.UNFINISHED if person else MatchKind.NO_TRIAL
-        elif not row.listed and owner.worker_key not in submitters and entrants[row.code_key] == 1:
-            person, found = owner, MatchKind.BY_CODE
+            kind = MatchKind.LEFT
+        elif code_owner is None:
+            kind = MatchKind.UNFINISHED if person else MatchKind.NO_TRIAL
+        elif not row.listed and code_owner.worker_key not in submitters and entrants[row.code_key] == 1:
+            person = code_owner
+            kind = MatchKind.BY_CODE
         else:
-            found = MatchKind.SHARED_CODE
-        matches.append(SubmissionMatch(row, person, found, batch))
+            kind = MatchKind.SHARED_CODE
+        matches.append(SubmissionMatch(row, person, kind, batch))
     return _one_reward_each(matches, snapshot.policy.tracks_places)
 
 
@@ -124,10 +137,14 @@ def _precedence(row: SubmissionRow) -> tuple[int, float]:
 
 
 def _one_reward_each(matches: list[SubmissionMatch], tracks_places: bool) -> list[SubmissionMatch]:
-    seen, result = set(), []
+    """Mark the submissions that would reward one trial twice."""
+    seen = set()
+    result = []
     for match in matches:
-        if (person := match.person) and match.is_earned and match.kind is not MatchKind.COMPENSATION:
-            is_copy = not match.row.assignment if tracks_places else match.row.listed  # Of a row from the other source.
+        person = match.person
+        if person and match.is_earned and match.kind is not MatchKind.COMPENSATION:
+            # A listing and an imported file can each have a row for one submission.
+            is_copy = not match.row.assignment if tracks_places else match.row.listed
             trial = (person, is_copy)
             if trial in seen:
                 match = replace(match, kind=MatchKind.SECOND)

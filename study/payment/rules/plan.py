@@ -1,4 +1,4 @@
-"""What `pay` would do now."""
+"""A payment plan says what `pay` would do now. It puts the other rules together."""
 
 from dataclasses import dataclass, replace
 
@@ -28,6 +28,8 @@ from crowdtrial.study.store.money import BatchKind, Decision, Purpose
 
 @dataclass(frozen=True)
 class PaymentPlan:
+    """A plan holds everything that is due, whether or not it can be sent yet, and the budget that results."""
+
     snapshot: PaymentSnapshot
     matches: list[SubmissionMatch]
     dues: list[Due]
@@ -35,16 +37,17 @@ class PaymentPlan:
 
     @property
     def ready(self) -> list[Due]:
+        """Return the payments that can be made at once."""
         return [due for due in self.dues if not due.wait]
 
     @property
     def refusals(self) -> list[SubmissionMatch]:
-        """Rejections and requests to return that have yet to be delivered."""
+        """Return the rejections and requests to return that have yet to be delivered."""
         return [match for match in self.matches if match.action in (Decision.REJECT, Decision.RETURN)]
 
     @property
     def notes(self) -> list[str]:
-        """What is still to come for nobody in particular."""
+        """Return notes on payments that are still to come and belong to nobody in particular."""
         snapshot = self.snapshot
         notes = []
         if snapshot.run.copied_at is not None and not snapshot.run.reconciled:
@@ -58,17 +61,18 @@ class PaymentPlan:
 
     @property
     def warnings(self) -> list[str]:
-        """What to know before agreeing to it."""
+        """Return what the researcher should know before agreeing to the plan."""
         if self.snapshot.shortfall and any(due.purpose is Purpose.BEST for due in self.ready):
             return ["Recruitment stopped short of the quotas. A best-score bonus is paid once, even if you relaunch."]
         return []
 
 
 def make_plan(snapshot: PaymentSnapshot) -> PaymentPlan:
+    """Work out what `pay` would do now."""
     matches = match_submissions(snapshot)
     everything = all_dues(snapshot, matches)
-    owed, beyond = _as_far_as_the_cap_goes(snapshot, everything)
-    return PaymentPlan(snapshot, matches, [*within_cap(snapshot, owed), *beyond], _as_it_stands(snapshot, owed))
+    owed, beyond = _split_at_the_cap(snapshot, everything)
+    return PaymentPlan(snapshot, matches, [*within_cap(snapshot, owed), *beyond], _budget_to_show(snapshot, owed))
 
 
 def all_dues(snapshot: PaymentSnapshot, matches: list[SubmissionMatch]) -> list[Due]:
@@ -82,26 +86,37 @@ def all_dues(snapshot: PaymentSnapshot, matches: list[SubmissionMatch]) -> list[
     return doubted_in_a_copy(snapshot, dues)
 
 
-def _as_far_as_the_cap_goes(snapshot: PaymentSnapshot, everything: list[Due]) -> tuple[list[Due], list[Due]]:
-    """What is owed, and what would be if the cap had room: compensation that nobody was promised comes last."""
-    owed, pilot = [due for due in everything if due.was_promised], snapshot.pilot_places
-    if (free := budget_of(snapshot, owed, pilot).free) is None:
+def _split_at_the_cap(snapshot: PaymentSnapshot, everything: list[Due]) -> tuple[list[Due], list[Due]]:
+    """Return what is owed, and what would be owed under a higher cap.
+
+    Compensation that nobody was promised is owed only from the money that is left after everything else.
+    """
+    owed = [due for due in everything if due.was_promised]
+    pilot = snapshot.pilot_places
+    free = budget_of(snapshot, owed, pilot).free
+    if free is None:
         return everything, []
-    room, beyond = free + reserve_left(snapshot, owed, pilot), []
-    for due in (due for due in everything if not due.was_promised):
-        if due.cost_cents <= room:
-            room -= due.cost_cents
+    available = free + reserve_left(snapshot, owed, pilot)
+    beyond = []
+    for due in everything:
+        if due.was_promised:
+            continue
+        if due.cost_cents <= available:
+            available -= due.cost_cents
             owed.append(due)
         else:
             beyond.append(replace(due, wait=over_the_cap(snapshot)))
     return owed, beyond
 
 
-def _as_it_stands(snapshot: PaymentSnapshot, owed: list[Due]) -> Budget:
-    """Places that the server will not fill, because the cap cannot pay for them, hold no money."""
-    money = budget_of(snapshot, owed, snapshot.pilot_places)
-    if money.cap is None or money.cap != snapshot.run.cap_cents or (short := -(money.free or 0)) <= 0:
-        return money
-    short -= max(0, bound_to_be_spent(snapshot, owed) - money.cap)
-    from_held = min(max(short, 0), money.held)
-    return replace(money, held=money.held - from_held, reserved=money.reserved - max(0, short - from_held))
+def _budget_to_show(snapshot: PaymentSnapshot, owed: list[Due]) -> Budget:
+    """Return the budget without the places that the server will not fill because the cap cannot pay for them."""
+    budget = budget_of(snapshot, owed, snapshot.pilot_places)
+    overdrawn = -(budget.free or 0)
+    if budget.cap is None or budget.cap != snapshot.run.cap_cents or overdrawn <= 0:
+        return budget
+    unavoidable = max(0, bound_to_be_spent(snapshot, owed) - budget.cap)
+    unfilled = overdrawn - unavoidable
+    from_held = min(max(unfilled, 0), budget.held)
+    from_reserved = max(0, unfilled - from_held)
+    return replace(budget, held=budget.held - from_held, reserved=budget.reserved - from_reserved)

@@ -1,4 +1,4 @@
-"""One consistent reading of everything that bears on money, so that the rules can be plain functions of it."""
+"""A snapshot is one consistent reading of all that bears on money, so that the rules can be plain functions of it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -18,14 +18,14 @@ from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, Ledger
 from crowdtrial.study.store.records import Records
 
 LISTING_LAG_SECONDS = 600
-"""How long a marketplace is given to list a submission."""
+"""A marketplace is given this long to list a submission."""
 RECORDS_LAG_SECONDS = 3600
 """Prolific pays a bonus over some minutes. Until this long has passed, its absence proves nothing."""
 
 
 @dataclass(eq=False)
 class Person:
-    """A participant, with their identity, their promise and their payments."""
+    """A person is a participant together with their identity, the terms promised to them and their payments."""
 
     participant: Participant
     worker_key: str
@@ -33,7 +33,7 @@ class Person:
     visits: list[Visit]
     payments: list[LedgerRow]
     batch: BatchRow | None
-    """The one that they came through."""
+    """This is the batch that they came through."""
     terms: PayTerms
 
     @property
@@ -50,35 +50,44 @@ class Person:
 
     @property
     def score(self) -> float | None:
-        """The mean over their scored blocks."""
+        """Return the mean score of their scored blocks, or None if they have none."""
         scores = [trial.score for trial in self.participant.trials if not trial.practice and trial.score is not None]
         return fmean(scores) if scores else None
 
     @property
     def unscored(self) -> str:
-        """Why their score is still to come, if it is."""
+        """Return why their score is still to come, or an empty string."""
         return next((trial.unscored for trial in self.participant.trials if trial.unscored and not trial.practice), "")
 
     @property
     def place_lapses_at(self) -> float:
-        """By then, the place that they came with has been either listed as submitted or lost."""
+        """Return the time by which the place that they came with is either listed as submitted or lost."""
         came = max([self.participant.arrived_at, *(visit.arrived_at for visit in self.visits)])
-        minutes = max(allowed_minutes(self.terms.expected_minutes), (self.batch and self.batch.allowed_minutes) or 0)
+        minutes = allowed_minutes(self.terms.expected_minutes)
+        if self.batch and self.batch.allowed_minutes:
+            minutes = max(minutes, self.batch.allowed_minutes)
         return came + minutes * 60 + LISTING_LAG_SECONDS
 
     @property
     def base_payments(self) -> list[LedgerRow]:
-        """What has gone, or may have gone, to them in place of an approved submission."""
+        """Return the payments that have gone, or may have gone, to them in place of an approved submission."""
         purposes = (Purpose.WORK, Purpose.COMPENSATION)
         return [row for row in self.payments if row.purpose in purposes and not row.state.can_be_sent]
 
 
 class PaymentSnapshot:
-    """`study` is today's file, for the cap, the reserve and the quotas. `study_of` gives that of a design."""
+    """A snapshot holds the study's records at one moment.
+
+    `study` is today's file, which gives the cap, the reserve and the quotas. `study_of` gives a design's settings.
+    """
 
     def __init__(self, records: Records, study: Study, study_of: Callable[[str], Study], now: float) -> None:
-        self.study, self.now, self.run, self.keys = study, now, records.run, Keys(records.run.secret)
-        self.batches, self.submissions = records.batches, records.submissions
+        self.study = study
+        self.now = now
+        self.run = records.run
+        self.keys = Keys(records.run.secret)
+        self.batches = records.batches
+        self.submissions = records.submissions
         self.ledger = {row.token: row for row in records.ledger}
         self.batch_by_id = {batch.id: batch for batch in self.batches if batch.id}
         self.submission_by_key = {row.key: row for row in self.submissions}
@@ -93,11 +102,16 @@ class PaymentSnapshot:
 
     @cached_property
     def shortfall(self) -> int:
-        """How many more usable trials the quotas need. Where people have seats, each seat needs one."""
+        """Return how many more usable trials the quotas need. Where people have seats, each seat needs one."""
         usable: dict[str | None, list[int | None]] = defaultdict(list)
-        for each in (person.participant for person in self.people):
-            if each.role is Role.MAIN and each.status is ParticipantStatus.COMPLETE and not each.excluded:
-                usable[each.sequence].append(each.seat)
+        for person in self.people:
+            participant = person.participant
+            if (
+                participant.role is Role.MAIN
+                and participant.status is ParticipantStatus.COMPLETE
+                and not participant.excluded
+            ):
+                usable[participant.sequence].append(participant.seat)
         missing = 0
         for name, quota in self.study.quotas.items():
             spare = spare_people([seat for seat in usable[name] if seat is not None], quota)
@@ -106,7 +120,7 @@ class PaymentSnapshot:
 
     @property
     def pilot_places(self) -> int | None:
-        """How many the pilot has, while it is on."""
+        """Return how many places the pilot has, or None unless a pilot is running."""
         return sum(batch.wanted_places for batch in self.of_kind(BatchKind.PILOT)) if self.run.piloting else None
 
     @property
@@ -114,6 +128,7 @@ class PaymentSnapshot:
         return 1 + max((batch.number for batch in self.batches), default=0)
 
     def show(self, cents: int) -> str:
+        """Format an amount in the currency in which the study was launched."""
         return show(cents, self.currency)
 
     def may_hold_a_place(self, person: Person) -> bool:
@@ -123,18 +138,22 @@ class PaymentSnapshot:
         return [batch for batch in self.batches if batch.kind is kind]
 
     def has_lapsed(self, offer: LedgerRow) -> bool:
-        """Whether the compensation HIT that holds this payment closed without their submission."""
+        """Return whether the compensation HIT that holds this payment closed without the worker's submission."""
         batch = next(batch for batch in self.batches if batch.key == offer.batch_key)
         worker = next(person.worker_key for person in self.people if person.participant.id == offer.participant_id)
         taken = any(row.batch == batch.id and row.worker_key == worker for row in self.submissions)
         return batch.is_over and not batch.working and not taken
 
     def _count_places(self) -> None:
-        """For a marketplace that cannot see who is working, or which single-use links went on a dropped trial."""
+        """Set each batch's open and held places from the study's own records.
+
+        This is for a marketplace that cannot see who is working, or which single-use links went on a dropped trial.
+        """
         working: Counter[str] = Counter()
         used: Counter[str] = Counter()
         for person in self.people:
-            participant, batch = person.participant, person.batch
+            participant = person.participant
+            batch = person.batch
             if batch and (participant.role is Role.PILOT) == (batch.kind is BatchKind.PILOT):
                 active = participant.is_active(self.now)
                 may_consent = participant.status is ParticipantStatus.ARRIVED and self.now < person.place_lapses_at
@@ -151,23 +170,33 @@ class PaymentSnapshot:
             return pay_terms_of(study_of(design), batch, pilot=role is Role.PILOT, sequence=sequence)
 
         workers = {worker.participant_id: worker for worker in records.workers}
-        payments, visits = defaultdict(list), defaultdict(list)
+        payments = defaultdict(list)
+        visits = defaultdict(list)
         for row in records.ledger:
             payments[row.participant_id].append(row)
         for visit in records.visits:
             visits[visit.participant_id].append(visit)
         people = []
-        for each in records.participants:
-            worker, batch = workers[each.id], batch_of(self.policy, self.batches, each.role, visits[each.id])
-            promised = terms(each.design, batch, each.role, each.sequence)
+        for participant in records.participants:
+            worker = workers[participant.id]
+            batch = batch_of(self.policy, self.batches, participant.role, visits[participant.id])
+            promised = terms(participant.design, batch, participant.role, participant.sequence)
             people.append(
-                Person(each, worker.key, worker.worker_id, visits[each.id], payments[each.id], batch, promised)
+                Person(
+                    participant,
+                    worker.key,
+                    worker.worker_id,
+                    visits[participant.id],
+                    payments[participant.id],
+                    batch,
+                    promised,
+                )
             )
         return people
 
 
 def batch_of(policy: Policy, batches: Sequence[BatchRow], role: Role, visits: Sequence[Visit]) -> BatchRow | None:
-    """The batch that someone came through, whose reward is theirs."""
+    """Return the batch that someone came through, whose reward is theirs."""
     published = {batch.id: batch for batch in batches if batch.id}
     named = [visit.batch for visit in sorted(visits, key=lambda visit: visit.repeat)]
     if policy.tracks_places:

@@ -1,4 +1,4 @@
-"""Where each person stands: paid, owed nothing, waiting or failed, and why."""
+"""A pay statement says whether a person is paid, owed nothing, waiting or failed, and why."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,12 +13,12 @@ from crowdtrial.study.payment.rules.plan import PaymentPlan
 from crowdtrial.study.payment.rules.snapshot import RECORDS_LAG_SECONDS, PaymentSnapshot
 from crowdtrial.study.store.money import Decision, LedgerRow, PaymentState, Route
 
-LOST = "since the backup"
-"""Stands for those whom the original of a restored copy paid, and of whom the copy knows nothing else."""
+UNKNOWN_PAYEES = "since the backup"
+"""This name stands for those whom the original of a restored copy paid, and of whom the copy knows nothing else."""
 
 
 class PaymentResult(StrEnum):
-    """From the most pressing."""
+    """Results are listed from the most pressing. A person has the most pressing of their payments' results."""
 
     FAILED = "failed"
     WAITING = "waiting"
@@ -28,29 +28,32 @@ class PaymentResult(StrEnum):
 
 @dataclass(frozen=True)
 class PayStatement:
+    """A statement says what one person has been paid, and what is still open."""
+
     participant: str
-    """The pseudonym, or for a stranger the assignment ID."""
+    """This is the pseudonym or, for a stranger, the assignment ID."""
     result: PaymentResult
     paid_cents: int
-    """In all runs so far, without fees."""
+    """This is the total of all runs so far, without fees."""
     notes: list[str]
 
 
 def pay_statements(plan: PaymentPlan) -> list[PayStatement]:
-    """One for everyone who came to the study or handed something in."""
+    """Return a statement for everyone who came to the study or handed something in."""
     snapshot = plan.snapshot
     names = {person.participant.id: person.name for person in snapshot.people}
     strangers = {match.row.key: match.name for match in plan.matches}
     events: dict[str, list[tuple[PaymentResult, str]]] = {name: [] for name in names.values()}
     paid: dict[str, int] = defaultdict(int)
     still_due = {due.token for due in plan.dues}
-    for name, result, note in [*_of_dues(plan), *_of_matches(plan)]:
+    for name, result, note in [*_results_of_dues(plan), *_results_of_submissions(plan)]:
         events.setdefault(name, []).append((result, note))
     for row in snapshot.ledger.values():
-        name = names.get(row.participant_id or 0) or strangers.get(row.submission_key or "") or LOST
+        name = names.get(row.participant_id or 0) or strangers.get(row.submission_key or "") or UNKNOWN_PAYEES
         if row.state is PaymentState.PAID:
             paid[name] += row.cents
-        if row.token not in still_due and (event := _of_row(snapshot, row)):
+        event = None if row.token in still_due else _result_of_payment(snapshot, row)
+        if event:
             events.setdefault(name, []).append(event)
     for person in snapshot.people:
         if person.participant.is_active(snapshot.now):
@@ -70,27 +73,32 @@ def _describe(snapshot: PaymentSnapshot, payment: Due | LedgerRow, why: str) -> 
     return f"{payment.purpose} {snapshot.show(payment.cents)} [{payment.token}]: {why}"
 
 
-def _of_dues(plan: PaymentPlan) -> Iterator[tuple[str, PaymentResult, str]]:
+def _results_of_dues(plan: PaymentPlan) -> Iterator[tuple[str, PaymentResult, str]]:
     for due in plan.dues:
         row = None if due.wait else plan.snapshot.ledger.get(due.token)
         result = PaymentResult.FAILED if row and row.state is PaymentState.FAILED else PaymentResult.WAITING
-        yield (
-            due.name,
-            result,
-            _describe(plan.snapshot, due, due.wait or (row and row.note) or "not sent yet; run `pay`"),
-        )
+        why = due.wait or (row and row.note) or "not sent yet; run `pay`"
+        yield due.name, result, _describe(plan.snapshot, due, why)
 
 
-def _of_matches(plan: PaymentPlan) -> Iterator[tuple[str, PaymentResult, str]]:
+def _results_of_submissions(plan: PaymentPlan) -> Iterator[tuple[str, PaymentResult, str]]:
     for match in plan.matches:
         row = match.row
         if match.needs_decision:
-            yield match.name, PaymentResult.WAITING, f"{match.kind}; decide with `review`{_or_else(plan, match)}"
+            yield (
+                match.name,
+                PaymentResult.WAITING,
+                f"{match.kind}; decide with `review`{_automatic_approval_note(plan, match)}",
+            )
         elif match.action in (Decision.REJECT, Decision.RETURN):
             result = PaymentResult.FAILED if row.problem else PaymentResult.WAITING
             yield match.name, result, f"{match.action}: {row.problem or 'not sent yet; run `pay`'}"
         elif match.batch and row.status is SubmissionStatus.SUBMITTED and row.decision is Decision.RETURN:
-            yield match.name, PaymentResult.WAITING, f"was asked to return the submission{_or_else(plan, match)}"
+            yield (
+                match.name,
+                PaymentResult.WAITING,
+                f"was asked to return the submission{_automatic_approval_note(plan, match)}",
+            )
         elif match.batch and row.status is SubmissionStatus.REJECTED and not match.action:
             yield match.name, PaymentResult.NOTHING_OWED, "rejected"
         elif not match.batch and match.person and row.status is SubmissionStatus.APPROVED:
@@ -99,17 +107,16 @@ def _of_matches(plan: PaymentPlan) -> Iterator[tuple[str, PaymentResult, str]]:
             yield match.name, PaymentResult.NOTHING_OWED, ""
 
 
-def _or_else(plan: PaymentPlan, match: SubmissionMatch) -> str:
-    """Undecided work is paid in the end, even that of someone who declined."""
-    days, since = plan.snapshot.policy.auto_approve_days, match.row.submitted_at
-    if days is None or since is None:
+def _automatic_approval_note(plan: PaymentPlan, match: SubmissionMatch) -> str:
+    """Say when the marketplace will approve an undecided submission, as it does even for someone who declined."""
+    policy = plan.snapshot.policy
+    if policy.auto_approve_days is None or match.row.submitted_at is None:
         return ""
-    return (
-        f", or {plan.snapshot.policy.name} approves it on {datetime.fromtimestamp(since + days * 86_400, UTC):%Y-%m-%d}"
-    )
+    date = datetime.fromtimestamp(match.row.submitted_at + policy.auto_approve_days * 86_400, UTC)
+    return f", or {policy.name} approves it on {date:%Y-%m-%d}"
 
 
-def _of_row(snapshot: PaymentSnapshot, row: LedgerRow) -> tuple[PaymentResult, str] | None:
+def _result_of_payment(snapshot: PaymentSnapshot, row: LedgerRow) -> tuple[PaymentResult, str] | None:
     match row.state:
         case PaymentState.PAID:
             return (PaymentResult.PAID, "") if row.cents else None

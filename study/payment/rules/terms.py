@@ -1,4 +1,4 @@
-"""What a participant is promised. Their consent page and their dues are both made from it."""
+"""Pay terms are what a participant is promised. Their consent page and their dues are both made from them."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -16,31 +16,35 @@ from crowdtrial.study.store.money import BatchRow
 
 @dataclass(frozen=True)
 class BlockTerms:
+    """These are the terms of one block of a sequence."""
+
     minutes: float
-    """How long it is expected to take. Its share of the reward goes by that."""
+    """The block is expected to take this long, which sets its share of the reward."""
     score_bonus_cents: float
-    """Its part of the whole bonus, for a score of 1."""
+    """This is the block's part of the whole bonus, for a score of 1."""
     has_best_bonus: bool
 
 
 @dataclass(frozen=True)
 class PayTerms:
+    """Pay terms are what one participant is promised on the consent page."""
+
     currency: str
     reward_cents: int
     score_bonus_cents: int
-    """The most. Before someone has a sequence, both bonuses are the largest of any."""
+    """This is the most that they can get. Before someone has a sequence, both bonuses are the largest of any."""
     best_bonus_cents: int
     compensation_cents: int
-    """The least for withdrawing."""
+    """This is the least that they get if they withdraw."""
     turned_away_cents: int
     hourly_floor_cents: int
-    """The least pay for an hour of median time: the marketplace's or the researcher's, whichever is higher."""
+    """This is the least pay for an hour of median time: the higher of the marketplace's and the researcher's."""
     expected_minutes: float
-    """What they were told, which is the time of the longest sequence."""
+    """This is the time that they were told, which is that of the longest sequence."""
     best_bonus_offer: str
     wording: Wording
     blocks: tuple[BlockTerms, ...]
-    """Those of their sequence or, before they have one, of the sequence with the most."""
+    """These are the blocks of their sequence or, before they have one, of the sequence with the most."""
     has_pass_mark: bool
     screens_out_for: tuple[str, ...]
     """See `Study.screen_out_rules`."""
@@ -49,8 +53,9 @@ class PayTerms:
 
     @property
     def sentences(self) -> list[str]:
-        """For the consent page and the marketplace, in the participant's language."""
-        reward, least = self.show(self.reward_cents), self.show(self.compensation_cents)
+        """Return the terms in the participant's language, for the consent page and the marketplace."""
+        reward = self.show(self.reward_cents)
+        least = self.show(self.compensation_cents)
         if self.reward_cents:
             said = [phrase("You will be paid {amount} for finishing, whatever your results.", amount=reward)]
         else:
@@ -85,17 +90,18 @@ class PayTerms:
         return [self.wording.say(sentence) for sentence in said]
 
     def sentences_before(self, block: int) -> list[str]:
-        """What the consent page left to be said."""
+        """Return the sentences about a block's own bonuses, where the consent page left them out."""
         own = self.blocks[block - 1]
         said = self._bonuses(round(own.score_bonus_cents), self.best_bonus_cents if own.has_best_bonus else 0)
         return [self.wording.say(sentence) for sentence in said] if self.bonuses_vary else []
 
     def score_bonus(self, scores: Sequence[float]) -> int:
-        """From the score of each block."""
+        """Return the bonus in cents, given the score of each block."""
         earned = (b.score_bonus_cents * min(1, max(0, score)) for b, score in zip(self.blocks, scores, strict=False))
         return round(sum(earned))
 
     def share_of_reward(self, minutes: float) -> int:
+        """Return the part of the reward that so many minutes earn, rounded up to a cent."""
         return math.ceil(round(self.reward_cents * minutes / sum(block.minutes for block in self.blocks), 6))
 
     def show(self, cents: int) -> str:
@@ -113,23 +119,30 @@ class PayTerms:
 
 
 def score_bonus_cents(study: Study, sequence: BlockSequence) -> int:
-    """The most that it can be: the mean of the scored blocks' own."""
+    """Return the largest score bonus of a sequence, which is the mean of its scored blocks' bonuses."""
     return math.ceil(fmean(study.payment_of(block).score_bonus_cents for block in sequence.scored))
 
 
 def best_bonus_cents(study: Study, sequence: BlockSequence) -> int:
+    """Return a sequence's best-score bonus, which is the largest of its scored blocks' bonuses."""
     return max(study.payment_of(block).best_bonus_cents for block in sequence.scored)
 
 
 def largest_score_bonus_cents(study: Study) -> int:
+    """Return the largest score bonus of any sequence."""
     return max(score_bonus_cents(study, sequence) for sequence in study.sequences)
 
 
 def pay_terms_of(
     study: Study, batch: BatchRow | None = None, *, pilot: bool = False, sequence: str | None = None
 ) -> PayTerms:
-    """From a design's study, with the reward of the batch that they came through. Pilots compete for no best score."""
-    pay, policy, sequences = study.payment, policy_for(study.recruitment), study.sequences
+    """Return the terms that a design's settings promise, with the reward of the batch that someone came through.
+
+    Pilot participants compete for no best-score bonus.
+    """
+    pay = study.payment
+    policy = policy_for(study.recruitment)
+    sequences = study.sequences
     possible = [each for each in sequences if each.name == sequence] or sequences
     on_offer = (study.payment_of(block) for each in sequences for block in each.scored)
     reward, currency = (batch.reward_cents, batch.currency) if batch else (pay.reward_cents, policy.currency)
