@@ -1,7 +1,7 @@
-"""Running a study from Python. The commands call this, and `docs/python-api.md` describes it."""
+"""Runs a study from Python. The commands call this module, and `docs/python-api.md` describes it."""
 
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,14 +10,20 @@ from typing import TYPE_CHECKING
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.hits.marketplace import Batch
+from crowdtrial.config.payment import MAX_CENTS
+from crowdtrial.hits.marketplace import Batch, Filter
+from crowdtrial.study import forget as forgetting
 from crowdtrial.study.corpus.checks import CorpusReport
 from crowdtrial.study.participants.quotas import SequenceCounts
+from crowdtrial.study.payment import adjustments
 from crowdtrial.study.payment import pay as paying
+from crowdtrial.study.payment import review as reviewing
 from crowdtrial.study.payment.rules.costs import CostEstimate, estimate_cost
 from crowdtrial.study.payment.rules.plan import PaymentPlan
 from crowdtrial.study.payment.rules.statements import PayStatement
+from crowdtrial.study.recruitment import collect as collecting
 from crowdtrial.study.recruitment import launch as launching
+from crowdtrial.study.recruitment import screening
 from crowdtrial.study.recruitment.check import (
     CheckFinding,
     Level,
@@ -28,11 +34,19 @@ from crowdtrial.study.recruitment.check import (
     study_findings,
 )
 from crowdtrial.study.recruitment.check_summary import corpus_lines, corpus_reports_of
-from crowdtrial.study.recruitment.market_session import MarketSession, open_market_session, other_marketplace
+from crowdtrial.study.recruitment.market_session import (
+    MarketSession,
+    open_market_session,
+    other_marketplace,
+    read_snapshot,
+)
+from crowdtrial.study.recruitment.messages import send_message
 from crowdtrial.study.recruitment.reset_rehearsal import WouldDiscard, count_real_trials, reset_rehearsal
+from crowdtrial.study.recruitment.restoring import catch_up_from_sheet
 from crowdtrial.study.recruitment.screening import refresh_exclusions
 from crowdtrial.study.recruitment.status import StudyStatus, study_status
 from crowdtrial.study.store.models import Role
+from crowdtrial.study.store.money import Decision, PaymentState
 from crowdtrial.study.trials.closing import score_closed_trials
 from crowdtrial.study.workspace import Workspace, open_workspace
 
@@ -42,17 +56,27 @@ if TYPE_CHECKING:
     from crowdtrial.study.sharing.deposit import Deposit
     from crowdtrial.study.sharing.preregistration import Preregistration
 
-__all__ = ["OpenStudy", "WouldDiscard", "open_study"]
+__all__ = ["OpenStudy", "WouldDiscard", "back_up_study", "open_study"]
 
 OnProgress = Callable[[int, int], None]
+Confirm = Callable[[str], None]
+"""It is called with a question before a step that cannot be undone, and raises to call the step off."""
+Warn = Callable[[str], None]
+Names = str | Collection[str]
 
 
 def _ignore(*_: object) -> None:
     pass
 
 
+def _as_list(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
 @dataclass(frozen=True)
 class Readiness:
+    """The result of `check`. `corpus` has the lines that the command prints about the corpus."""
+
     corpus: list[str]
     cost: CostEstimate
     findings: list[CheckFinding]
@@ -65,11 +89,45 @@ class Readiness:
 
 @dataclass(frozen=True)
 class Rehearsal:
+    """The result of `rehearse`."""
+
     conditions: dict[str, SequenceCounts]
     statements: list[PayStatement]
     charged_cents: int
     tables: Path
     report: "Analysis"
+
+
+@dataclass(frozen=True)
+class ReviewedSubmission:
+    """A submission that `pay` will act on, or that needs a decision first."""
+
+    participant: str
+    assignment: str
+    finding: str
+    excluded: bool
+    """The screening leaves its trial out of the analysis, which is no reason to refuse payment."""
+    action: str
+    """It is `approve`, `reject`, `return` or `undecided`."""
+    proposed: bool
+    """The action is crowdtrial's proposal, and not a decision of the researcher's."""
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """The result of `forget`: who was erased, what was done to the outputs, and the copies that remain."""
+
+    name: str
+    outputs: list[str]
+    out_of_reach: list[str]
+
+
+@dataclass(frozen=True)
+class Backup:
+    """The folder that `back_up_study` made, and the number of rows of data in it."""
+
+    out: Path
+    rows: int
 
 
 class OpenStudy:
@@ -79,26 +137,35 @@ class OpenStudy:
         self._workspace = workspace
 
     def check(self, *, pilot: int | None = None) -> Readiness:
-        """Loads the corpus, and asks the marketplace and the study's server. Nothing is published."""
+        """Load the corpus, and ask the marketplace and the study's server whether they are ready. Publish nothing."""
         workspace = self._workspace
-        lines, cost = corpus_lines(workspace), estimate_cost(workspace.study, pilot)
-        return Readiness(
-            lines, cost, [*check_study(self._market, pilot), *speed_findings(workspace)], corpus_reports_of(workspace)
-        )
+        corpus = corpus_lines(workspace)
+        cost = estimate_cost(workspace.study, pilot)
+        findings = [*check_study(self._market, pilot), *speed_findings(workspace)]
+        return Readiness(corpus, cost, findings, corpus_reports_of(workspace))
+
+    def filters(self) -> list[Filter]:
+        """Return the filters by which the marketplace lets a study choose its audience."""
+        policy = self._workspace.policy
+        if not policy.has_filters:
+            raise UserError(f"There are no filters to list for {policy.name}.")
+        return self._market.client.filters()
 
     def rehearse(
         self, out: Path | str | None = None, *, discard: bool = False, progress: OnProgress = _ignore
     ) -> Rehearsal:
-        """Replaces the rehearsal with a simulated one, and writes its `tables` and `report` in `out`."""
+        """Replace the rehearsal with a simulated one, and write its `tables` and `report` in `out`."""
         from crowdtrial.analysis import analyze
         from crowdtrial.study.export.destination import check_rehearsal_outputs
         from crowdtrial.study.export.folder import export
         from crowdtrial.study.simulation.rehearsal import rehearse
 
-        workspace, folder = self._workspace, Path(out or self._workspace.folder)
+        workspace = self._workspace
+        folder = Path(out or workspace.folder)
         if workspace.mode is not Mode.REHEARSAL:
             raise UserError(f'Simulated workers have no place in a {workspace.mode} study. Open it as "rehearsal".')
-        if (trials := count_real_trials(workspace)) and not discard:
+        trials = count_real_trials(workspace)
+        if trials and not discard:
             raise WouldDiscard(f"This deletes {trials} rehearsal trials that real people did.")
         refuse_if_unready(plan_findings(workspace.study))
         check_rehearsal_outputs(workspace, folder)
@@ -110,7 +177,7 @@ class OpenStudy:
         return Rehearsal(done.counts, done.statements, done.charged_cents, folder / "tables", report)
 
     def register(self, out: Path | str | None = None) -> "Preregistration":
-        """Writes the preregistration, and holds the study to it in every mode. Nothing is sent anywhere."""
+        """Write the preregistration, and hold the study to it in every mode. Nothing is sent anywhere."""
         from crowdtrial.study.sharing.preregistration import PREREGISTRATION_FILE, register
 
         return register(self._workspace, Path(out or self._workspace.folder / PREREGISTRATION_FILE), time.time())
@@ -122,7 +189,7 @@ class OpenStudy:
         discard: bool = False,
         confirm: Callable[[list[CheckFinding]], None] = _ignore,
     ) -> launching.PlacesTopUp:
-        """Puts the places that are still needed on offer. `confirm` sees the findings first, and can raise."""
+        """Put the places that are still needed on offer. `confirm` sees the findings first, and can raise."""
         workspace = self._workspace
         if pilot is not None and pilot < 1:
             raise UserError("A pilot needs at least one person.")
@@ -138,35 +205,148 @@ class OpenStudy:
         refuse_if_unready(found)
         return launching.launch(self._market, pilot)
 
+    def watch(self, *, pilot: int | None = None, every: float = 30) -> Iterator[launching.PlacesTopUp | UserError]:
+        """Top up the places every so many seconds until recruitment stops. Yield each result, or its error."""
+        return launching.watch(self._market, pilot, lambda: time.sleep(every))
+
     def draft(self, *, pilot: int | None = None) -> Batch:
-        """Saves what `launch` would publish, for the researcher to look at."""
+        """Save what `launch` would publish, for the researcher to look at."""
         if self._workspace.is_simulated:
             reset_rehearsal(self._workspace, simulated=False)
         return launching.draft(self._market, pilot)
 
     def links(self) -> list[str]:
-        """What there is to hand out, in a study that recruits by link."""
+        """Return the links to hand out, in a study that recruits by link."""
         return launching.links(self._market)
 
     def stop(self, *, pause: bool = False) -> int:
-        """Ends recruitment. Returns how many people are still working."""
+        """End recruitment, and return how many people are still working."""
         return launching.stop(self._market, pause=pause)
 
+    def delete_hits(self) -> int:
+        """Delete the study's HITs from MTurk, and return how many there were."""
+        return launching.delete_hits(self._market)
+
     def status(self) -> StudyStatus:
-        """From the study's own records; the marketplace is not asked."""
+        """Return the study's progress and spending, from its own records. The marketplace is not asked."""
         refresh_exclusions(self._workspace)
         return study_status(self._workspace, time.time())
 
+    def collect(self, file: Path | str | None = None, *, warn: Warn = _ignore) -> collecting.Collected:
+        """Read the submissions from the marketplace, or from its export in `file`, and match them to trials."""
+        if file:
+            return collecting.import_export(self._workspace, Path(file), time.time())
+        market = self._market
+        collected = collecting.collect(market)
+        try:
+            collecting.fetch_demographics(market)
+        except UserError as error:
+            warn(f"The demographics were not fetched. {error}")
+        return collected
+
+    def review(
+        self,
+        *,
+        approve: Names = (),
+        reject: Names = (),
+        ask_return: Names = (),
+        reason: str = "",
+        confirm: Confirm = _ignore,
+    ) -> list[ReviewedSubmission]:
+        """Collect, record any decisions for `pay` to carry out, and return the submissions that are still open.
+
+        Each name is a pseudonym or an assignment ID. Either all of the decisions are recorded or none is.
+        """
+        market = self._market
+        decisions = {
+            Decision.APPROVE: _as_list(approve),
+            Decision.REJECT: _as_list(reject),
+            Decision.RETURN: _as_list(ask_return),
+        }
+        collecting.collect(market)
+        resolved = reviewing.resolve(market.snapshot(), decisions, reason)
+        rejected = [match.name for match, decision in resolved if decision is Decision.REJECT]
+        if rejected:
+            confirm(f"A rejection goes unpaid and stays on a worker's record. Reject {', '.join(rejected)}?")
+        reviewing.decide(market, decisions, reason)
+        return [
+            ReviewedSubmission(
+                participant=match.person.name if match.person else "",
+                assignment=match.row.assignment,
+                finding=match.kind,
+                excluded=bool(match.person and match.person.participant.excluded),
+                action=match.action or "undecided",
+                proposed=bool(match.action and not match.row.decision),
+            )
+            for match in reviewing.review(market.snapshot())
+        ]
+
+    def message(self, participant: str, text: str, *, confirm: Confirm = _ignore) -> str:
+        """Send a participant a message, once for each call. Return the name of the marketplace that took it."""
+        workspace = self._workspace
+        marketplace = "the rehearsal marketplace" if workspace.mode is Mode.REHEARSAL else workspace.policy.name
+        question = f"{text.strip()}\n\nSend this to {participant} on {marketplace}?"
+        send_message(self._market, participant, text, lambda: confirm(question))
+        return marketplace
+
+    def override(self, participant: str, *, excluded: bool | None, reason: str = "") -> None:
+        """Exclude or keep one participant whatever the screening says. With None, go back to its verdict."""
+        if excluded is None:
+            reason = ""
+        elif not reason.strip():
+            raise UserError("An override is on the record. Say why with --reason.")
+        screening.override(self._workspace, participant, excluded, reason.strip())
+
     def payment_plan(self) -> PaymentPlan:
-        """Collects from the marketplace, and says what `pay` would do. It pays nothing."""
+        """Collect from the marketplace, and return what `pay` would do. Pay nothing."""
         return paying.plan_payments(self._market)
 
+    def adjust_payments(
+        self,
+        *,
+        bonuses: Mapping[str, int] | None = None,
+        reason: str = "",
+        paid: Names = (),
+        not_paid: Names = (),
+        cancel: Names = (),
+        confirm: Confirm = _ignore,
+    ) -> PaymentPlan:
+        """Record extra bonuses and the researcher's word on payments, and return the new plan. Pay nothing.
+
+        `bonuses` gives cents by pseudonym, and needs a `reason`. The other lists hold references of payments.
+        """
+        market = self._market
+        self.payment_plan()  # What follows must be judged against the marketplace's latest records.
+        if bonuses:
+            self._promise_bonuses(bonuses, reason, confirm)
+        for reference in _as_list(paid):
+            adjustments.mark_paid(market, reference)
+        for reference in _as_list(not_paid):
+            adjustments.mark_not_paid(market, reference)
+        for reference in _as_list(cancel):
+            adjustments.cancel(market, reference)
+        return self.payment_plan()
+
+    def _promise_bonuses(self, bonuses: Mapping[str, int], reason: str, confirm: Confirm) -> None:
+        # The amount is part of a bonus's token, so 150.0 would be another bonus than 150, and both would be paid.
+        if not all(type(cents) is int and 0 < cents <= MAX_CENTS for cents in bonuses.values()):
+            raise UserError(f"A bonus is a whole number of cents from 1 to {MAX_CENTS:,}, such as 150 for 1.50.")
+        snapshot = self._market.snapshot()
+        dues = adjustments.extra_bonuses(snapshot, bonuses, reason)
+        listed = ", ".join(f"{snapshot.show(due.cents)} for {due.name}" for due in dues)
+        confirm(f"Add a bonus of {listed}?")
+        adjustments.promise(self._market, dues)
+
+    def reconcile(self, sheet: Path | str | None) -> None:
+        """Tell a restored link study what the original paid: its latest payout sheet, or None for nothing more."""
+        catch_up_from_sheet(self._market, None if sheet is None else Path(sheet))
+
     def pay(self, plan: PaymentPlan | None = None, *, progress: OnProgress = _ignore) -> paying.Receipt:
-        """Pays what is due; given a `plan`, only what is in it. Safe to repeat after any failure."""
+        """Pay what is due or, given a `plan`, only what is in it. It is safe to repeat after any failure."""
         return paying.pay(self._market, plan, progress)
 
     def export(self, out: Path | str | None = None, *, pilot: bool = False) -> list["Exported"]:
-        """Writes a folder of tables for each design, the latest last."""
+        """Write a folder of tables for each design, and return them with the latest last."""
         from crowdtrial.study.export.folder import export
 
         workspace = self._workspace
@@ -181,17 +361,39 @@ class OpenStudy:
         free_text: bool = False,
         demographics: bool = False,
         corpus_text: bool = False,
-        without: Collection[str] = (),
+        without: Names = (),
         progress: OnProgress = _ignore,
     ) -> "Deposit":
-        """Writes the folder to publish. `without` names questions to leave out, beside free text and demographics."""
+        """Write the folder to publish. `without` names questions to leave out, beside free text and demographics."""
         from crowdtrial.study.sharing.deposit import deposit
         from crowdtrial.study.sharing.withholding import Choices
 
         workspace = self._workspace
         score_closed_trials(workspace)
-        choices = Choices(free_text, demographics, corpus_text, [without] if isinstance(without, str) else [*without])
+        choices = Choices(free_text, demographics, corpus_text, _as_list(without))
         return deposit(workspace, Path(out or workspace.folder / "deposit"), time.time(), choices, progress)
+
+    def forget(self, who: str, *, unpaid: bool = False, confirm: Confirm = _ignore, warn: Warn = _ignore) -> Erasure:
+        """Erase one person, named by pseudonym, worker ID or confirmation code, from the store and the outputs.
+
+        Someone who is still owed money is refused, unless they are to stay `unpaid`.
+        """
+        from crowdtrial.study.export.erasure import erase_from_outputs
+
+        workspace = self._workspace
+        snapshot = read_snapshot(workspace, time.time())
+        person, submission_keys = forgetting.identify(snapshot, who)
+        if not unpaid:
+            forgetting.refuse_if_owed(snapshot, person, submission_keys)
+        if person and not snapshot.policy.moves_money:
+            listed = sum(row.cents for row in person.payments if row.state == PaymentState.PAID)
+            if listed:
+                warn(f"The payout sheet lists {snapshot.show(listed)} for them. Pay that first: their ID will be gone.")
+        name = person.name if person else "this worker, who has a submission but no trial"
+        confirm(f"Erase the data of {name}? This cannot be undone.")
+        pseudonym = forgetting.forget(workspace, who, time.time(), unpaid=unpaid)
+        outputs = erase_from_outputs(workspace, pseudonym, time.time()) if pseudonym else []
+        return Erasure(name, outputs, forgetting.copies_out_of_reach(workspace))
 
     @cached_property
     def _market(self) -> MarketSession:
@@ -200,8 +402,24 @@ class OpenStudy:
 
 @contextmanager
 def open_study(folder: Path | str, mode: str | None = None) -> Iterator[OpenStudy]:
-    """`mode` is `rehearsal`, `sandbox` or `live`. It can be left out until the study is launched outside rehearsal."""
+    """Open a study folder in the mode `rehearsal`, `sandbox` or `live`.
+
+    The mode can be left out until the study is launched outside rehearsal.
+    """
     if mode not in (None, *Mode):
         raise UserError(f"There is no mode {mode!r}. Use {', '.join(Mode)}.")
     with open_workspace(Path(folder), Mode(mode) if mode else None) as workspace:
         yield OpenStudy(workspace)
+
+
+def back_up_study(folder: Path | str, out: Path | str | None = None) -> Backup:
+    """Copy a study with the data of all its modes to a new study folder, by default one beside it."""
+    from crowdtrial.config.load import load_study
+    from crowdtrial.study.store.backup import back_up
+    from crowdtrial.study.workspace import open_database
+
+    folder = Path(folder)
+    home = folder.resolve()
+    target = Path(out) if out else home.with_name(f"{home.name}-backup-{time.strftime('%Y%m%d-%H%M%S')}")
+    with open_database(folder, load_study(folder)) as database:
+        return Backup(target, back_up(folder, database, target))

@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +22,7 @@ Rehearsal = Annotated[bool, typer.Option("--rehearsal", help="Use the rehearsal'
 
 
 def chosen_mode(rehearsal: bool, sandbox: bool, live: bool) -> Mode | None:
+    """Return the mode that the flags name, or None if there is no such flag."""
     flags = {Mode.REHEARSAL: rehearsal, Mode.SANDBOX: sandbox, Mode.LIVE: live}
     named = [mode for mode, given in flags.items() if given]
     if len(named) > 1:
@@ -52,9 +53,15 @@ def say_json(result: object) -> None:
     typer.echo(json.dumps(result, indent=2, default=str))
 
 
+def messages_aside(as_json: bool) -> AbstractContextManager[object]:
+    """Return a context in which, with `--json`, messages go to standard error and so stay out of the JSON."""
+    return redirect_stdout(sys.stderr) if as_json else nullcontext()
+
+
 def say_next(*words: object) -> None:
     """End a command by naming the likely next one. Paths are quoted for the shell."""
-    command = " ".join(shlex.quote(str(w)) if isinstance(w, Path) else str(w).strip() for w in words if w != "")
+    given = [word for word in words if word != ""]
+    command = " ".join(shlex.quote(str(word)) if isinstance(word, Path) else str(word).strip() for word in given)
     typer.echo(f"\nNext: crowdtrial {command}")
 
 
@@ -83,7 +90,7 @@ def confirm(question: str, yes: bool) -> None:
 
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """A progress bar on standard error. Call what it yields with the steps done and the steps in all."""
+    """Show a progress bar on standard error. Call what this yields with the steps done and the steps in all."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 

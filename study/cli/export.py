@@ -1,4 +1,4 @@
-"""`export`, `override` and `backup`: taking a study's data out, and caring for it."""
+"""The `export` command."""
 
 from contextlib import nullcontext
 from dataclasses import asdict
@@ -45,22 +45,24 @@ def export(
         mirrored(workspace, target) if to_s3 else nullcontext(Path(target)) as local,
     ):
         written = OpenStudy(workspace).export(local, pilot=pilot)
-        simulated, flag = workspace.is_simulated, workspace.flag
-    places = [*(f"{target.rstrip('/')}/{each.out.name}" for each in written[:-1]), target]
+        simulated = workspace.is_simulated
+        flag = workspace.flag
+    locations = [*(f"{target.rstrip('/')}/{each.out.name}" for each in written[:-1]), target]
     people = sum(each.participants for each in written)
-    if unscored := [name for each in written for name in each.unscored]:
+    unscored = [name for each in written for name in each.unscored]
+    if unscored:
         warn(f"The last score of {', '.join(unscored)} is missing. `crowdtrial status` says why.")
     if as_json:
-        designs = [asdict(each) | {"out": place} for each, place in zip(written, places, strict=True)]
+        designs = [asdict(each) | {"out": location} for each, location in zip(written, locations, strict=True)]
         about = {"participants": people, "mode": workspace.mode, "simulated": simulated}
         say_json({**about, "out": target, "designs": designs})
         return
     if len(written) > 1:
         say(f"People took part under {len(written)} designs, so each has its own tables. The latest is last.")
     who = "simulated" if simulated else workspace.mode
-    for each, place in zip(written, places, strict=True):
+    for each, location in zip(written, locations, strict=True):
         noun = "participant" if each.participants == 1 else "participants"
-        say(f"Wrote the tables of {each.participants} {who} {noun} to {place}.")
+        say(f"Wrote the tables of {each.participants} {who} {noun} to {location}.")
     if not people:
         warn("Nobody has taken part yet, so the tables are empty.")
     if to_s3 or not people:

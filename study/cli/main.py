@@ -34,7 +34,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-# In the order in which a study meets them.
+# `--help` lists the commands in this order, which is the order in which a study needs them.
 COMMANDS: list[Callable[..., None]] = [
     rehearsing.demo,
     init.init,
@@ -68,7 +68,7 @@ COMMANDS: list[Callable[..., None]] = [
     storage.forget,
 ]
 for command in COMMANDS:
-    summary = re.split(r"(?<=\.)\s", command.__doc__ or "")[0]  # Whole, not cut off with dots.
+    summary = re.split(r"(?<=\.)\s", command.__doc__ or "")[0]  # Typer would cut the first sentence short.
     app.command(command.__name__.strip("_").replace("_", "-"), short_help=summary)(command)
 
 

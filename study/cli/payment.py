@@ -1,10 +1,8 @@
-"""The commands that decide and pay: review, pay and forget."""
+"""The commands that decide about submissions and pay for them: `review` and `pay`."""
 
 import re
-import sys
-from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -19,6 +17,7 @@ from crowdtrial.study.cli.console import (
     Yes,
     chosen_mode,
     confirm,
+    messages_aside,
     progress,
     say,
     say_json,
@@ -29,18 +28,19 @@ from crowdtrial.study.cli.console import (
 if TYPE_CHECKING:
     from crowdtrial.study.payment.pay import Receipt
     from crowdtrial.study.payment.rules.plan import PaymentPlan
-    from crowdtrial.study.recruitment.market_session import MarketSession
+    from crowdtrial.study.workspace import Workspace
 
-Many = list[str] | None
+Repeatable = list[str] | None
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. The worker reads it.", show_default=False)]
+_ACTIONS = {"approve": "to approve", "reject": "to reject", "return": "to return", "undecided": "undecided"}
 
 
 def review(
     folder: StudyFolder,
-    approve: Annotated[Many, typer.Option(metavar="WHO", help="Approve this pseudonym or assignment.")] = None,
-    reject: Annotated[Many, typer.Option(metavar="WHO", help="Reject it. Needs --reason.")] = None,
+    approve: Annotated[Repeatable, typer.Option(metavar="WHO", help="Approve this pseudonym or assignment.")] = None,
+    reject: Annotated[Repeatable, typer.Option(metavar="WHO", help="Reject it. Needs --reason.")] = None,
     ask_return: Annotated[
-        Many, typer.Option("--return", metavar="WHO", help="On Prolific, ask them to return it. Needs --reason.")
+        Repeatable, typer.Option("--return", metavar="WHO", help="On Prolific, ask them to return it. Needs --reason.")
     ] = None,
     reason: Reason = "",
     yes: Yes = False,
@@ -50,68 +50,51 @@ def review(
     live: Live = False,
 ) -> None:
     """Propose approving everyone who did the work, and record your other decisions. `pay` carries them out."""
-    from crowdtrial.study.payment import review as reviewing
-    from crowdtrial.study.recruitment.collect import collect
-    from crowdtrial.study.recruitment.market_session import open_market_session
-    from crowdtrial.study.store.money import Decision
+    from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.workspace import open_workspace
 
-    named = {Decision.APPROVE: approve or [], Decision.REJECT: reject or [], Decision.RETURN: ask_return or []}
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
-        market = open_market_session(workspace)
-        collect(market)
-        if doomed := [
-            c.name for c, decision in reviewing.resolve(market.snapshot(), named, reason) if decision == "reject"
-        ]:
-            confirm(f"A rejection goes unpaid and stays on a worker's record. Reject {', '.join(doomed)}?", yes)
-        reviewing.decide(market, named, reason)
-        matches, flag, simulated = reviewing.review(market.snapshot()), workspace.flag, workspace.is_simulated
-    counts = {str(decision): sum(match.action is decision for match in matches) for decision in Decision}
-    counts["undecided"] = sum(match.needs_decision for match in matches)
-    rows = [
-        {
-            "participant": match.person.name if match.person else "",
-            "assignment": match.row.assignment,
-            "finding": match.kind,
-            "excluded": bool(match.person and match.person.participant.excluded),
-            "action": match.action or "undecided",
-            "proposed": bool(match.action and not match.row.decision),
-        }
-        for match in matches
-    ]
+        submissions = OpenStudy(workspace).review(
+            approve=approve or (),
+            reject=reject or (),
+            ask_return=ask_return or (),
+            reason=reason,
+            confirm=partial(confirm, yes=yes),
+        )
+        flag = workspace.flag
+        simulated = workspace.is_simulated
+    counts = {action: sum(each.action == action for each in submissions) for action in _ACTIONS}
     if as_json:
-        return say_json({**counts, "simulated": simulated, "submissions": rows})
+        say_json({**counts, "simulated": simulated, "submissions": [asdict(each) for each in submissions]})
+        return
+    rows = []
+    for each in submissions:
+        finding = f"{each.finding}; excluded from the analysis" if each.excluded else each.finding
+        decision = f"{each.action} (proposed)" if each.proposed else each.action
+        rows.append((each.participant, each.assignment, finding, decision))
     if rows:
-        lines = [
-            (
-                row["participant"],
-                row["assignment"],
-                f"{row['finding']}{'; excluded from the analysis' if row['excluded'] else ''}",
-                f"{row['action']}{' (proposed)' if row['proposed'] else ''}",
-            )
-            for row in rows
-        ]
-        say_table(["Participant", "Assignment", "Finding", "Decision"], lines)
+        say_table(["Participant", "Assignment", "Finding", "Decision"], rows)
         say()
-    to_do = ", ".join(
-        f"{count} {'' if name == 'undecided' else 'to '}{name}" for name, count in counts.items() if count
-    )
-    say(f"{to_do or 'No submission awaits a decision'}{' (simulated participants)' if simulated else ''}.")
+    to_do = ", ".join(f"{count} {_ACTIONS[action]}" for action, count in counts.items() if count)
+    note = " (simulated participants)" if simulated else ""
+    say(f"{to_do or 'No submission awaits a decision'}{note}.")
     if counts["undecided"]:
         say("Decide with --approve WHO, or --reject WHO --reason TEXT. Left alone, the marketplace approves in time.")
-    return say_next("pay", folder, flag)
+    say_next("pay", folder, flag)
 
 
 def pay(
     folder: StudyFolder,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and pay nothing.")] = False,
     bonus: Annotated[
-        Many, typer.Option(metavar="PSEUDONYM=CENTS", help="Add a bonus for one person. Needs --reason.")
+        Repeatable, typer.Option(metavar="PSEUDONYM=CENTS", help="Add a bonus for one person. Needs --reason.")
     ] = None,
     reason: Reason = "",
-    paid: Annotated[Many, typer.Option(metavar="REF", help="Record that this payment has been made.")] = None,
-    not_paid: Annotated[Many, typer.Option(metavar="REF", help="Record that it has not, and send it again.")] = None,
-    cancel: Annotated[Many, typer.Option(metavar="REF", help="Record that it is not owed.")] = None,
+    paid: Annotated[Repeatable, typer.Option(metavar="REF", help="Record that this payment has been made.")] = None,
+    not_paid: Annotated[
+        Repeatable, typer.Option(metavar="REF", help="Record that it has not, and send it again.")
+    ] = None,
+    cancel: Annotated[Repeatable, typer.Option(metavar="REF", help="Record that it is not owed.")] = None,
     reconcile: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="In a restored link study: the original's latest payout sheet, or `none`."),
@@ -125,109 +108,114 @@ def pay(
     """Show what is owed, then approve and pay it. Safe to run again after any failure."""
     from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.cli.printing import say_plan
-    from crowdtrial.study.payment import adjustments
     from crowdtrial.study.payment.pay import Receipt
     from crowdtrial.study.payment.rules.statements import PaymentResult
-    from crowdtrial.study.recruitment.market_session import open_market_session
-    from crowdtrial.study.recruitment.restoring import catch_up_from_sheet
     from crowdtrial.study.workspace import open_workspace
 
-    if dry_run and (bonus or paid or not_paid or cancel or reconcile):
+    adjusts = bool(bonus or paid or not_paid or cancel)
+    if dry_run and (adjusts or reconcile):
         raise UserError("--dry-run changes nothing, so it cannot go with an option that records something.")
-    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
-        study, market, flag = OpenStudy(workspace), open_market_session(workspace), workspace.flag
-        with redirect_stdout(sys.stderr) if as_json else nullcontext():
-            if reconcile:
-                catch_up_from_sheet(market, None if reconcile == "none" else Path(reconcile))
-            plan = study.payment_plan()
-            if bonus or paid or not_paid or cancel:
-                _promise(market, bonus or [], reason, yes)
-                for rule, references in {
-                    adjustments.mark_paid: paid,
-                    adjustments.mark_not_paid: not_paid,
-                    adjustments.cancel: cancel,
-                }.items():
-                    for reference in references or ():
-                        rule(market, reference)
-                plan = study.payment_plan()
-            say_plan(plan)
-            if (plan.ready or plan.refusals) and not dry_run:
-                confirm(_question(market, plan), yes)
-            if dry_run:
-                receipt = Receipt(plan, None)
-            else:
-                with progress("Paying") if plan.ready else nullcontext(lambda done, total: None) as advance:
-                    receipt = study.pay(plan, progress=advance)
-    results = receipt.statements
-    _report(plan, receipt, as_json=as_json)
-    if not dry_run and (failed := sum(each.result is PaymentResult.FAILED for each in results)):
-        raise UserError(f"Payment failed for {failed}, as noted above. Remove the cause and run `pay` again.")
-    if not as_json:
-        if any(each.result is PaymentResult.WAITING for each in results):
-            say_next("pay", folder, flag)
-        elif receipt.after.snapshot.run.admitting and receipt.after.snapshot.shortfall:
-            say_next("status", folder, flag)
+    bonuses = _parse_bonuses(bonus or [])
+    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace, messages_aside(as_json):
+        study = OpenStudy(workspace)
+        flag = workspace.flag
+        if reconcile:
+            study.reconcile(None if reconcile == "none" else reconcile)
+        if adjusts:
+            plan = study.adjust_payments(
+                bonuses=bonuses,
+                reason=reason,
+                paid=paid or (),
+                not_paid=not_paid or (),
+                cancel=cancel or (),
+                confirm=partial(confirm, yes=yes),
+            )
         else:
-            say_next("export", folder, flag)
+            plan = study.payment_plan()
+        say_plan(plan)
+        if (plan.ready or plan.refusals) and not dry_run:
+            confirm(_pay_question(workspace, plan), yes)
+        if dry_run:
+            receipt = Receipt(plan, None)
+        elif plan.ready:
+            with progress("Paying") as advance:
+                receipt = study.pay(plan, progress=advance)
+        else:
+            receipt = study.pay(plan)
+
+    if as_json:
+        say_json(_receipt_json(plan, receipt))
+    else:
+        _say_receipt(receipt)
+    results = [each.result for each in receipt.statements]
+    failed = results.count(PaymentResult.FAILED)
+    if failed and not dry_run:
+        raise UserError(f"Payment failed for {failed}, as noted above. Remove the cause and run `pay` again.")
+    if as_json:
+        return
+    if PaymentResult.WAITING in results:
+        say_next("pay", folder, flag)
+    elif receipt.after.snapshot.run.admitting and receipt.after.snapshot.shortfall:
+        say_next("status", folder, flag)
+    else:
+        say_next("export", folder, flag)
 
 
-def _promise(market: "MarketSession", bonuses: list[str], reason: str, yes: bool) -> None:
+def _parse_bonuses(given: list[str]) -> dict[str, int]:
+    """Return the cents of each `--bonus`, by pseudonym."""
     from crowdtrial.config.payment import MAX_CENTS
-    from crowdtrial.study.payment import adjustments
 
     amounts = {}
-    for text in bonuses:
+    for text in given:
         found = re.fullmatch(r"\s*(\S+?)\s*=\s*([0-9]{1,9})\s*", text)
         if not found or not 0 < int(found[2]) <= MAX_CENTS or found[1].lower() in amounts:
             raise UserError("--bonus takes a pseudonym, once, and whole cents, such as p0007=150 for 1.50.")
         amounts[found[1].lower()] = int(found[2])
-    if amounts:
-        snapshot = market.snapshot()
-        dues = adjustments.extra_bonuses(snapshot, amounts, reason)
-        listed = ", ".join(f"{snapshot.show(due.cents)} for {due.name}" for due in dues)
-        confirm(f"Add a bonus of {listed}?", yes)
-        adjustments.promise(market, dues)
+    return amounts
 
 
-def _question(market: "MarketSession", plan: "PaymentPlan") -> str:
-
+def _pay_question(workspace: "Workspace", plan: "PaymentPlan") -> str:
     total = plan.snapshot.show(sum(due.cost_cents for due in plan.ready))
-    if not market.policy.moves_money:
+    if not workspace.policy.moves_money:
         return f"Put {total} on the payout sheet?"
-    real = "real" if market.workspace.mode == "live" else "pretend"
-    return f"Pay {total} of {real} money on {market.policy.name}?"
+    real = "real" if workspace.mode == "live" else "pretend"
+    return f"Pay {total} of {real} money on {workspace.policy.name}?"
 
 
-def _report(plan: "PaymentPlan", receipt: "Receipt", *, as_json: bool) -> None:
-    from crowdtrial.study.cli.printing import say_budget, say_statements
+def _receipt_json(plan: "PaymentPlan", receipt: "Receipt") -> dict[str, object]:
     from crowdtrial.study.payment.rules.statements import PaymentResult
 
-    after, results = receipt.after, receipt.statements
-    currency, sheet = after.snapshot.currency, receipt.sheet
-    if as_json:
-        planned = [
-            {"participant": d.name, "purpose": d.purpose, "cents": d.cents, "reference": d.token} for d in plan.ready
-        ]
-        return say_json(
-            {
-                **{result.name.lower(): sum(o.result is result for o in results) for result in PaymentResult},
-                "simulated": after.snapshot.run.simulated,
-                "currency": currency,
-                "money": {**asdict(after.budget), "free": after.budget.free},
-                "plan": planned,
-                "people": [asdict(each) for each in results],
-                "notes": after.notes,
-                "payout_sheet": sheet,
-            }
-        )
-    say_statements(results, currency)
-    say_budget(after.budget, currency)
-    for note in [*after.notes, *(["These participants are simulated."] if after.snapshot.run.simulated else [])]:
+    after = receipt.after
+    statements = receipt.statements
+    return {
+        **{result.name.lower(): sum(each.result is result for each in statements) for result in PaymentResult},
+        "simulated": after.snapshot.run.simulated,
+        "currency": after.snapshot.currency,
+        "money": {**asdict(after.budget), "free": after.budget.free},
+        "plan": [
+            {"participant": due.name, "purpose": due.purpose, "cents": due.cents, "reference": due.token}
+            for due in plan.ready
+        ],
+        "people": [asdict(each) for each in statements],
+        "notes": after.notes,
+        "payout_sheet": receipt.sheet,
+    }
+
+
+def _say_receipt(receipt: "Receipt") -> None:
+    from crowdtrial.study.cli.printing import say_budget, say_statements
+
+    after = receipt.after
+    snapshot = after.snapshot
+    say_statements(receipt.statements, snapshot.currency)
+    say_budget(after.budget, snapshot.currency)
+    for note in after.notes:
         say(note)
-    if sheet and not after.snapshot.policy.moves_money:
-        last = max((row.round for row in after.snapshot.ledger.values() if row.state == "paid"), default=0)
-        say(f'No money has moved: "paid" means listed in {sheet}.')
+    if snapshot.run.simulated:
+        say("These participants are simulated.")
+    if receipt.sheet and not snapshot.policy.moves_money:
+        last = max((row.round for row in snapshot.ledger.values() if row.state == "paid"), default=0)
+        say(f'No money has moved: "paid" means listed in {receipt.sheet}.')
         say(f"Its latest round is {last}. Pay each round once." if last else "It is still empty.")
-    elif sheet:
-        say(f"Payout sheet, with worker IDs: {sheet}")
-    return None
+    elif receipt.sheet:
+        say(f"Payout sheet, with worker IDs: {receipt.sheet}")

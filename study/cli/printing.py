@@ -1,4 +1,4 @@
-"""How cost, readiness, progress and payments are printed."""
+"""Prints a study's cost, findings, status and payments."""
 
 import textwrap
 from collections import defaultdict
@@ -39,7 +39,9 @@ def say_cost(study: Study, cost: CostEstimate) -> None:
         "Reserve for compensation and top-ups": cost.reserve,
     }
     say()
-    for label, cents in [*((label, cents) for label, cents in lines.items() if cents), ("Total", cost.total)]:
+    shown = {label: cents for label, cents in lines.items() if cents}
+    shown["Total"] = cost.total
+    for label, cents in shown.items():
         say(f"{label:<38}{format_money(study, cents):>12}")
 
 
@@ -59,57 +61,66 @@ def say_budget(budget: Budget, currency: str) -> None:
     say(f"Money, with fees: {text}.")
 
 
-def say_progress(progress: StudyStatus, mean_scores: Mapping[str, float] | None) -> None:
-    simulated = ", simulated participants" if progress.simulated else ""
-    say(f"{progress.study} ({progress.mode}, {progress.marketplace}{simulated}): {progress.recruitment}\n")
-    header = [progress.group.title(), "Usable", "Working", "Excluded", "Dropped out"]
-    header += ["Mean score"] if mean_scores else []
+def say_status(status: StudyStatus, mean_scores: Mapping[str, float] | None) -> None:
+    """Print what `status` shows. `mean_scores` is None while a live study hides them."""
+    simulated = ", simulated participants" if status.simulated else ""
+    say(f"{status.study} ({status.mode}, {status.marketplace}{simulated}): {status.recruitment}\n")
+    header = [status.group.title(), "Usable", "Working", "Excluded", "Dropped out"]
+    if mean_scores:
+        header.append("Mean score")
     rows = []
-    for name, each in progress.conditions.items():
-        score = [f"{mean_scores[name]:.3f}" if name in mean_scores else ""] if mean_scores else []
-        rows.append([name, f"{each.usable} of {each.quota}", each.active, each.excluded, each.dropped, *score])
+    for name, each in status.conditions.items():
+        row = [name, f"{each.usable} of {each.quota}", each.active, each.excluded, each.dropped]
+        if mean_scores:
+            row.append(f"{mean_scores[name]:.3f}" if name in mean_scores else "")
+        rows.append(row)
     say_table(header, rows)
     say()
     if mean_scores is None:
         say("Scores are hidden during a live study. --outcomes shows them.")
-    if progress.pilots:
-        say(f"Pilots finished: {progress.pilots}.")
-    if progress.left:
-        say("Did not finish: " + ", ".join(f"{count} {where}" for where, count in progress.left.items()) + ".")
-    for name, why in progress.unscored.items():
+    if status.pilots:
+        say(f"Pilots finished: {status.pilots}.")
+    if status.left:
+        say("Did not finish: " + ", ".join(f"{count} {where}" for where, count in status.left.items()) + ".")
+    for name, why in status.unscored.items():
         say(f"{name} has no score yet. {why}")
-    if progress.people:
-        say_counts(progress.payments)
-    say_budget(progress.money, progress.currency)
-    if progress.charged_cents is not None:
-        charged, spent = (show(cents, progress.currency) for cents in (progress.charged_cents, progress.money.spent))
+    if status.people:
+        say_counts(status.payments)
+    say_budget(status.money, status.currency)
+    if status.charged_cents is not None:
+        charged = show(status.charged_cents, status.currency)
+        spent = show(status.money.spent, status.currency)
         say(f"The marketplace has charged {charged}; the ledger, which rounds fees up, has {spent} as spent.")
-        if progress.charged_cents > progress.money.spent:
+        if status.charged_cents > status.money.spent:
             warn("It has charged more. Run `pay`; what is left over then was paid on its site, outside the cap.")
-    if progress.collected_at:
-        when = f"{datetime.fromtimestamp(progress.collected_at, UTC):%Y-%m-%d %H:%M} UTC"
-        say(f"Places on offer: {progress.open_places}. Places and money are as of {when}; `collect` updates them.")
-    if progress.frozen_hash:
-        say(f"Design and plan frozen as {progress.frozen_hash}.")
+    if status.collected_at:
+        when = f"{datetime.fromtimestamp(status.collected_at, UTC):%Y-%m-%d %H:%M} UTC"
+        say(f"Places on offer: {status.open_places}. Places and money are as of {when}; `collect` updates them.")
+    if status.frozen_hash:
+        say(f"Design and plan frozen as {status.frozen_hash}.")
 
 
-def next_step(progress: StudyStatus) -> str:
-    is_full = all(each.usable >= each.quota for each in progress.conditions.values())
-    if progress.recruitment == "stopping" or (is_full and progress.recruitment == "recruiting"):
+def next_step(status: StudyStatus) -> str:
+    """Return the name of the command that the researcher most likely needs next."""
+    is_full = all(each.usable >= each.quota for each in status.conditions.values())
+    if status.recruitment == "stopping" or (is_full and status.recruitment == "recruiting"):
         return "stop"
-    if progress.recruitment in ("not launched", "paused", "out of money"):
+    if status.recruitment in ("not launched", "paused", "out of money"):
         return "launch"
-    if progress.recruitment != "stopped":
+    if status.recruitment != "stopped":
         return "collect"
-    return "review" if progress.payments[PaymentResult.WAITING] + progress.payments[PaymentResult.FAILED] else "export"
+    return "review" if status.payments[PaymentResult.WAITING] + status.payments[PaymentResult.FAILED] else "export"
 
 
 def say_counts(counts: Mapping[PaymentResult, int]) -> None:
+    """Print how many people have each result of payment."""
     say("People: " + ", ".join(f"{counts.get(result, 0)} {result}" for result in _ORDER) + ".")
 
 
 def say_plan(plan: PaymentPlan) -> None:
-    snapshot, groups = plan.snapshot, defaultdict(list)
+    """Print the payments, rejections and requests to return that can be sent now."""
+    snapshot = plan.snapshot
+    groups = defaultdict(list)
     for due in plan.ready:
         groups[_PURPOSES[due.purpose] + (", by a HIT for them" if due.route is Route.HIT else "")].append(due)
     rows = [
@@ -123,7 +134,8 @@ def say_plan(plan: PaymentPlan) -> None:
         for label, dues in groups.items()
     ]
     for decision, label in {Decision.REJECT: "Rejections", Decision.RETURN: "Requests to return"}.items():
-        if names := [match.name for match in plan.refusals if match.action is decision]:
+        names = [match.name for match in plan.refusals if match.action is decision]
+        if names:
             rows.append((label, len(names), "", "", _names(names)))
     if rows:
         say_table(["To do now", "People", "Amount", "With fees", "Who"], rows)
@@ -133,7 +145,7 @@ def say_plan(plan: PaymentPlan) -> None:
 
 
 def say_statements(statements: list[PayStatement], currency: str) -> None:
-    """Those that need attention come last, where they are seen. A large study lists only those."""
+    """Print each person's pay, with those who need attention last. A large study lists only those."""
     ranked = sorted(statements, key=lambda each: _ORDER.index(each.result))
     if len(ranked) > _MOST_ROWS:
         ranked = [each for each in ranked if each.notes or each.result in _ORDER[2:]]

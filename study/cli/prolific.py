@@ -1,11 +1,11 @@
-"""The command that lists the filters by which a study can choose its audience."""
+"""The commands that only Prolific supports: `filters` and `message`."""
 
 from dataclasses import asdict, replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.cli.console import (
     JsonFlag,
@@ -37,13 +37,11 @@ def filters(
     live: Live = False,
 ) -> None:
     """List Prolific's filters and their choices. Put the IDs in [recruitment.prolific.filters]."""
-    from crowdtrial.study.recruitment.market_session import open_market_session
+    from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
-        if not workspace.policy.has_filters:
-            raise UserError(f"There are no filters to list for {workspace.policy.name}.")
-        found = _matching(open_market_session(workspace).client.filters(), search.strip().casefold())
+        found = _matching(OpenStudy(workspace).filters(), search.strip().casefold())
     if workspace.mode is Mode.REHEARSAL:
         warn("These are the rehearsal's made-up filters. Add --live for the real ones; that publishes nothing.")
     if as_json:
@@ -53,12 +51,12 @@ def filters(
     elif search:
         say("\n\n".join(map(_in_full, found)))
     else:
-        say_table(["Filter", "Title", "Takes"], [(each.id, each.title, _takes(each)) for each in found])
+        say_table(["Filter", "Title", "Takes"], [(each.id, each.title, _accepted_values(each)) for each in found])
         say("\nAdd --search TEXT to see choices.")
 
 
 def _matching(listed: list["Filter"], text: str) -> list["Filter"]:
-    """A filter that holds the text only in its choices is left with just those."""
+    """Return the filters that hold the text. One that holds it only in its choices keeps just those choices."""
     found = []
     for each in listed:
         if text in f"{each.id} {each.title} {each.question}".casefold():
@@ -68,7 +66,7 @@ def _matching(listed: list["Filter"], text: str) -> list["Filter"]:
     return found
 
 
-def _takes(shown: "Filter") -> str:
+def _accepted_values(shown: "Filter") -> str:
     if shown.bounds is None:
         return f"{len(shown.choices)} choices" if shown.choices else "a list of IDs"
     lower, upper = ("any" if bound is None else bound for bound in shown.bounds)
@@ -76,7 +74,9 @@ def _takes(shown: "Filter") -> str:
 
 
 def _in_full(shown: "Filter") -> str:
-    choices = [f'"{name}"  {meaning}' for name, meaning in shown.choices.items()] or [f"Takes {_takes(shown)}."]
+    choices = [f'"{name}"  {meaning}' for name, meaning in shown.choices.items()] or [
+        f"Takes {_accepted_values(shown)}."
+    ]
     return "\n  ".join(line for line in (f"{shown.id}: {shown.title}", shown.question, *choices) if line)
 
 
@@ -90,12 +90,8 @@ def message(
     live: Live = False,
 ) -> None:
     """Send a participant a message on Prolific. Each run sends it again; replies arrive on Prolific's site."""
-    from crowdtrial.study.recruitment.market_session import open_market_session
-    from crowdtrial.study.recruitment.messages import send_message
-    from crowdtrial.study.workspace import open_workspace
+    from crowdtrial.study.api import open_study
 
-    with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
-        where = "the rehearsal marketplace" if workspace.mode is Mode.REHEARSAL else workspace.policy.name
-        question = f"{text.strip()}\n\nSend this to {participant} on {where}?"
-        send_message(open_market_session(workspace), participant, text, lambda: confirm(question, yes))
-    say(f"Sent to {participant} on {where}.")
+    with open_study(folder, chosen_mode(rehearsal, sandbox, live)) as study:
+        marketplace = study.message(participant, text, confirm=partial(confirm, yes=yes))
+    say(f"Sent to {participant} on {marketplace}.")

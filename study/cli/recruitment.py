@@ -1,9 +1,6 @@
-"""The commands that recruit: check, launch, status, stop and collect."""
+"""The commands that recruit and follow participants: `check`, `launch`, `status`, `stop`, `collect` and `override`."""
 
-import sys
 import time
-from collections.abc import Sequence
-from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -21,6 +18,7 @@ from crowdtrial.study.cli.console import (
     Yes,
     chosen_mode,
     confirm,
+    messages_aside,
     say,
     say_json,
     say_next,
@@ -29,8 +27,8 @@ from crowdtrial.study.cli.console import (
 )
 
 if TYPE_CHECKING:
+    from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.recruitment.launch import PlacesTopUp
-    from crowdtrial.study.recruitment.market_session import MarketSession
     from crowdtrial.study.workspace import Workspace
 
 Pilot = Annotated[
@@ -54,29 +52,38 @@ def check(
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
-        readiness, study, flag = OpenStudy(workspace).check(pilot=pilot), workspace.study, workspace.flag
-    corpus, cost, found = readiness.corpus, readiness.cost, readiness.findings
+        readiness = OpenStudy(workspace).check(pilot=pilot)
+        flag = workspace.flag
+    study = workspace.study
+    cost = readiness.cost
     problems = [finding.topic for finding in readiness.problems]
     if as_json:
-        cents = {**asdict(cost), "total": cost.total, "currency": workspace.policy.currency}
-        about = {"study": study.name, "mode": workspace.mode, "corpus": corpus, "quotas": study.quotas}
-        corpora = {"corpora": [asdict(each) for each in readiness.corpora]}
-        verdict = {"findings": [asdict(f) for f in found], "ready": not problems}
-        sequences = {
-            "sequences": [each.model_dump(mode="json", include={"name", "blocks"}) for each in study.sequences]
-        }
-        say_json({**about, **corpora, **sequences, "cost_cents": cents, **verdict})
+        say_json(
+            {
+                "study": study.name,
+                "mode": workspace.mode,
+                "corpus": readiness.corpus,
+                "quotas": study.quotas,
+                "corpora": [asdict(each) for each in readiness.corpora],
+                "sequences": [each.model_dump(mode="json", include={"name", "blocks"}) for each in study.sequences],
+                "cost_cents": {**asdict(cost), "total": cost.total, "currency": workspace.policy.currency},
+                "findings": [asdict(each) for each in readiness.findings],
+                "ready": not problems,
+            }
+        )
     else:
         say(f"{study.name} ({workspace.mode}, {study.recruitment.marketplace})")
-        say("\n".join(corpus))
+        say("\n".join(readiness.corpus))
         say("\n".join(sequence_lines(study)))
         say_cost(study, cost)
-        say_findings(found)
+        say_findings(readiness.findings)
     if problems:
         raise UserError(f"The study is not ready to launch. Fix the problem with: {', '.join(problems)}.")
-    if not as_json and workspace.mode is Mode.REHEARSAL and not pilot:
+    if as_json:
+        return
+    if workspace.mode is Mode.REHEARSAL and not pilot:
         say_next("rehearse", folder)
-    elif not as_json:
+    else:
         say_next("launch", folder, flag, f"--pilot {pilot}" if pilot else "")
 
 
@@ -93,24 +100,29 @@ def launch(
     live: Live = False,
 ) -> None:
     """Put the places that the quotas still need on offer. Run it again to top up."""
-    from crowdtrial.study.recruitment import launch as launching
-    from crowdtrial.study.recruitment.market_session import open_market_session
+    from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         if draft:
-            return _draft(workspace, pilot, watch, as_json)
-        with redirect_stdout(sys.stderr) if as_json else nullcontext():
-            result, market = _launch(workspace, pilot, yes), open_market_session(workspace)
+            _draft(workspace, pilot, watch, as_json)
+            return
+        study = OpenStudy(workspace)
+        with messages_aside(as_json):
+            result = _launch(workspace, pilot, yes)
             say()
-            _say_round(market, result, links=True)
+            _say_top_up(result)
+            _say_links(workspace, study)
             if watch and not result.stopped:
-                result = _watch(market, pilot, every, result)
+                result = _watch(workspace, study, pilot, every, result)
         if as_json:
-            return say_json({**asdict(result), "links": launching.links(market)})
-        if workspace.mode is Mode.REHEARSAL and not result.stopped and not _is_served(workspace):
-            return say_next("serve", folder, workspace.flag)
-        return say_next("review" if result.stopped else "status", folder, workspace.flag)
+            say_json({**asdict(result), "links": study.links()})
+        elif result.stopped:
+            say_next("review", folder, workspace.flag)
+        elif workspace.mode is Mode.REHEARSAL and not _is_served(workspace):
+            say_next("serve", folder, workspace.flag)
+        else:
+            say_next("status", folder, workspace.flag)
 
 
 def _draft(workspace: "Workspace", pilot: int | None, watch: bool, as_json: bool) -> None:
@@ -120,19 +132,22 @@ def _draft(workspace: "Workspace", pilot: int | None, watch: bool, as_json: bool
         raise UserError("A draft recruits nobody, so there is nothing to watch. Leave out --watch or --draft.")
     batch = OpenStudy(workspace).draft(pilot=pilot)
     if as_json:
-        return say_json({"draft": batch.id, "url": batch.url, "places": batch.places})
+        say_json({"draft": batch.id, "url": batch.url, "places": batch.places})
+        return
     say(f"Saved a draft with {batch.places} places. Nobody can take one yet. Look at it: {batch.url or batch.id}")
     say("Change it in the study file and publish it with `launch`, not on the site: the server would turn people away.")
-    return say_next("launch", workspace.folder, workspace.flag, f"--pilot {pilot}" if pilot else "")
+    say_next("launch", workspace.folder, workspace.flag, f"--pilot {pilot}" if pilot else "")
 
 
 def _launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "PlacesTopUp":
+    """Show the cost and the findings, ask before spending real money or deleting a rehearsal, and launch."""
     from crowdtrial.study.api import OpenStudy, WouldDiscard
     from crowdtrial.study.cli.printing import say_cost, say_findings
     from crowdtrial.study.payment.rules.costs import estimate_cost, format_money
     from crowdtrial.study.recruitment.check import CheckFinding, refuse_if_unready
 
-    study, was_simulated = workspace.study, workspace.is_simulated
+    study = workspace.study
+    was_simulated = workspace.is_simulated
 
     def agree(found: list[CheckFinding]) -> None:
         if was_simulated:
@@ -154,23 +169,25 @@ def _launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "PlacesTopU
         return OpenStudy(workspace).launch(pilot=pilot, confirm=agree, discard=True)
 
 
-def _watch(market: "MarketSession", pilot: int | None, seconds: float, last: "PlacesTopUp") -> "PlacesTopUp":
-    from crowdtrial.study.recruitment.launch import watch
-
+def _watch(
+    workspace: "Workspace", study: "OpenStudy", pilot: int | None, seconds: float, last: "PlacesTopUp"
+) -> "PlacesTopUp":
+    """Keep topping up, print each change, and return the last result."""
     say("Watching. Ctrl-C ends the watch, but leaves the places on offer until `crowdtrial stop`.")
-    for result in watch(market, pilot, lambda: time.sleep(seconds)):
+    for result in study.watch(pilot=pilot, every=seconds):
         if isinstance(result, UserError):
             warn(f"{result} Trying again in {seconds:g} s.")
-        else:
-            if result.added or result.stopped or (result.missing, result.on_offer) != (last.missing, last.on_offer):
-                _say_round(market, result, links=bool(result.added), at=time.strftime("%H:%M "))
-            last = result
+            continue
+        has_changed = result.missing != last.missing or result.on_offer != last.on_offer
+        if result.added or result.stopped or has_changed:
+            _say_top_up(result, at=time.strftime("%H:%M "))
+        if result.added:
+            _say_links(workspace, study)
+        last = result
     return last
 
 
-def _say_round(market: "MarketSession", result: "PlacesTopUp", *, links: bool, at: str = "") -> None:
-    from crowdtrial.study.recruitment import launch as launching
-
+def _say_top_up(result: "PlacesTopUp", at: str = "") -> None:
     if result.stopped:
         short = f"Recruitment has stopped, {result.missing} short."
         say(at + (short if result.missing else "No more people are needed, so recruitment has stopped."))
@@ -178,13 +195,14 @@ def _say_round(market: "MarketSession", result: "PlacesTopUp", *, links: bool, a
         say(f"{at}Places added: {result.added}. On offer: {result.on_offer}. Trials still needed: {result.missing}.")
     if result.unaffordable:
         warn(f"The budget has no room for {result.unaffordable} more. Raise payment.budget_cents to fill the quotas.")
-    if links and not market.policy.tracks_places:
-        _say_links(market.workspace, launching.links(market))
 
 
-def _say_links(workspace: "Workspace", links: Sequence[str]) -> None:
+def _say_links(workspace: "Workspace", study: "OpenStudy") -> None:
     from crowdtrial.study.recruitment.links_file import links_path
 
+    if workspace.policy.tracks_places:
+        return
+    links = study.links()
     if links and workspace.policy.one_link_each:
         say(f"Give each person one of the links in {links_path(workspace)}. New ones are added at the end.")
         say("Your notes in that file are kept. `launch`, `collect` and `pay` mark the links that have been used.")
@@ -212,7 +230,7 @@ def status(
 ) -> None:
     """Show progress in each condition, drop-outs and spending."""
     from crowdtrial.study.api import OpenStudy
-    from crowdtrial.study.cli.printing import next_step, say_progress
+    from crowdtrial.study.cli.printing import next_step, say_status
     from crowdtrial.study.recruitment.live_scores import mean_scores, shows_outcomes
     from crowdtrial.study.recruitment.participant_timeline import timeline
     from crowdtrial.study.workspace import open_workspace
@@ -220,19 +238,23 @@ def status(
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         scores = shows_outcomes(workspace, outcomes)
         if participant is not None:
-            moments, simulated = timeline(workspace, participant, scores=scores), workspace.is_simulated
+            moments = timeline(workspace, participant, scores=scores)
+            simulated = workspace.is_simulated
             if as_json:
-                return say_json({"simulated": simulated, "timeline": [asdict(moment) for moment in moments]})
+                say_json({"simulated": simulated, "timeline": [asdict(moment) for moment in moments]})
+                return
             say(f"The trial of {participant}{' (simulated)' if simulated else ''}")
             say_table(["Seconds", "What", "Detail"], [(f"{m.seconds:7.1f}", m.what, m.detail) for m in moments])
-            return say_next("status", folder, workspace.flag)
-        progress = OpenStudy(workspace).status()
+            say_next("status", folder, workspace.flag)
+            return
+        current = OpenStudy(workspace).status()
         means = mean_scores(workspace) if scores else None
         if as_json:
-            money = {**asdict(progress.money), "free": progress.money.free}
-            return say_json({**asdict(progress), "money": money, "mean_scores": means})
-        say_progress(progress, means)
-        return say_next(next_step(progress), folder, workspace.flag)
+            money = {**asdict(current.money), "free": current.money.free}
+            say_json({**asdict(current), "money": money, "mean_scores": means})
+            return
+        say_status(current, means)
+        say_next(next_step(current), folder, workspace.flag)
 
 
 def stop(
@@ -245,15 +267,14 @@ def stop(
 ) -> None:
     """End recruitment at once. People who are working can finish, and `launch` starts it again."""
     from crowdtrial.study.api import OpenStudy
-    from crowdtrial.study.recruitment.launch import delete_hits
-    from crowdtrial.study.recruitment.market_session import open_market_session
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
-        working = OpenStudy(workspace).stop(pause=pause)
+        study = OpenStudy(workspace)
+        working = study.stop(pause=pause)
         say(f"Recruitment has stopped. Still working, and free to finish: {working}.")
         if delete:
-            say(f"HITs deleted: {delete_hits(open_market_session(workspace))}.")
+            say(f"HITs deleted: {study.delete_hits()}.")
         say_next("status" if working or delete else "review", folder, workspace.flag)
 
 
@@ -268,34 +289,25 @@ def collect(
     live: Live = False,
 ) -> None:
     """Read submissions from the marketplace, or from its export, and match them to trials."""
-    from crowdtrial.study.recruitment import collect as collecting
-    from crowdtrial.study.recruitment.collect import fetch_demographics, import_export
-    from crowdtrial.study.recruitment.market_session import open_market_session
+    from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
-        if export:
-            result = import_export(workspace, export, time.time())
-        else:
-            market = open_market_session(workspace)
-            result = collecting.collect(market)
-            try:
-                fetch_demographics(market)
-            except UserError as error:
-                warn(f"The demographics were not fetched. {error}")
-        counts = {"submissions": result.submissions, "matched": result.matched, "unmatched": len(result.unmatched)}
-        if as_json:
-            details = [asdict(each) for each in result.unmatched]
-            return say_json({**counts, "unmatched_submissions": details, "simulated": workspace.is_simulated})
-        say(
-            ", ".join(f"{n} {what}" for what, n in counts.items())
-            + (" (simulated)." if workspace.is_simulated else ".")
-        )
-        if result.unmatched:
-            say_table(["Unmatched", "Why"], [(each.where, each.why) for each in result.unmatched[:_MOST_LISTED]])
-        if len(result.unmatched) > _MOST_LISTED:
-            say(f"--json lists the other {len(result.unmatched) - _MOST_LISTED}.")
-        return say_next("review", folder, workspace.flag)
+        result = OpenStudy(workspace).collect(export, warn=warn)
+        flag = workspace.flag
+        simulated = workspace.is_simulated
+    counts = {"submissions": result.submissions, "matched": result.matched, "unmatched": len(result.unmatched)}
+    if as_json:
+        details = [asdict(each) for each in result.unmatched]
+        say_json({**counts, "unmatched_submissions": details, "simulated": simulated})
+        return
+    counted = ", ".join(f"{count} {what}" for what, count in counts.items())
+    say(f"{counted} (simulated)." if simulated else f"{counted}.")
+    if result.unmatched:
+        say_table(["Unmatched", "Why"], [(each.where, each.why) for each in result.unmatched[:_MOST_LISTED]])
+    if len(result.unmatched) > _MOST_LISTED:
+        say(f"--json lists the other {len(result.unmatched) - _MOST_LISTED}.")
+    say_next("review", folder, flag)
 
 
 def override(
@@ -310,15 +322,16 @@ def override(
     live: Live = False,
 ) -> None:
     """Overrule the spam screening for one participant. It counts for quotas and the report, and rejects nobody."""
-    from crowdtrial.study.recruitment import screening
+    from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.workspace import open_workspace
 
     if [keep, exclude, undo].count(True) != 1:
         raise UserError("Give one of --keep, --exclude and --undo.")
-    if not undo and not reason.strip():
-        raise UserError("An override is on the record. Say why with --reason.")
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
-        screening.override(workspace, participant, None if undo else exclude, "" if undo else reason.strip())
+        OpenStudy(workspace).override(participant, excluded=None if undo else exclude, reason=reason)
         flag = workspace.flag
-    say(f"{participant} is {'left to the screening' if undo else 'excluded' if exclude else 'kept'}.")
+    if undo:
+        say(f"{participant} is left to the screening.")
+    else:
+        say(f"{participant} is {'excluded' if exclude else 'kept'}.")
     say_next("export", folder, flag)

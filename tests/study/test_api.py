@@ -1,7 +1,7 @@
 import pytest
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.api import WouldDiscard, open_study
+from crowdtrial.study.api import WouldDiscard, back_up_study, open_study
 from devtools.studies import write_study
 from tests.support.site import FULL, open_site
 
@@ -34,3 +34,41 @@ def test_a_live_study_cannot_be_launched_unready_or_rehearsed(tmp_path):
         assert study.status().recruitment == "not launched"
     with pytest.raises(UserError, match="no mode 'Live'"), open_study(tmp_path, "Live"):
         pass
+
+
+def test_bonuses_overrides_backups_and_erasure(tmp_path):
+    def decline(question):
+        raise UserError(question)
+
+    folder = write_study(tmp_path / "study", conditions=[FULL])
+    with open_study(folder) as study:
+        study.launch(pilot=1)
+        with open_site(folder) as site:
+            site.started().finish()
+        assert study.collect().unmatched == []
+        with pytest.raises(UserError, match="Say why"):
+            study.override("p0001", excluded=True)
+        with pytest.raises(UserError, match="No submission has"):
+            study.review(approve="p0009")
+
+        for cents in (0, -5, 150.0, True):
+            with pytest.raises(UserError, match="whole number of cents"):
+                study.adjust_payments(bonuses={"p0001": cents}, reason="Thanks")
+        with pytest.raises(UserError, match=r"Add a bonus of .*0\.70 for p0001"):
+            study.adjust_payments(bonuses={"p0001": 70}, reason="Thanks", confirm=decline)
+        for _ in range(2):
+            plan = study.adjust_payments(bonuses={"p0001": 50}, reason="Thanks")
+        assert sorted(due.cents for due in plan.ready) == [50, 100]
+        with pytest.raises(UserError, match="still be owed"):
+            study.forget("p0001")
+        assert study.pay(plan).statements[0].paid_cents == 150
+
+        with pytest.raises(UserError, match="Erase the data of p0001"):
+            study.forget("p0001", confirm=decline)
+        backup = back_up_study(folder, tmp_path / "copy")
+        warnings = []
+        assert study.forget("p0001", warn=warnings.append).name == "p0001"
+        assert "1.50" in warnings[0]
+        assert study.status().pilots == 0
+    with open_study(backup.out) as copy:
+        assert copy.status().pilots == 1
