@@ -14,6 +14,7 @@ from crowdtrial.config.payment import MAX_CENTS
 from crowdtrial.hits.marketplace import Batch, Filter
 from crowdtrial.study import forget as forgetting
 from crowdtrial.study.corpus.checks import CorpusReport
+from crowdtrial.study.participants.previews import Previews, make_previews
 from crowdtrial.study.participants.quotas import SequenceCounts
 from crowdtrial.study.payment import adjustments
 from crowdtrial.study.payment import pay as paying
@@ -150,6 +151,10 @@ class OpenStudy:
         if not policy.has_filters:
             raise UserError(f"There are no filters to list for {policy.name}.")
         return self._market.client.filters()
+
+    def preview(self, name: str | None = None) -> Previews:
+        """Return paths on the study's server at which to try a condition or sequence, or each one."""
+        return make_previews(self._workspace, name, time.time())
 
     def rehearse(
         self, out: Path | str | None = None, *, discard: bool = False, progress: OnProgress = _ignore

@@ -1,4 +1,4 @@
-"""Writing a new study folder."""
+"""Writes a new study folder."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,26 +11,30 @@ _IGNORED = ("study.sqlite*", "study.postgresql", "marketplace/", "payout*.csv", 
 
 
 def write_study(folder: Path, text: str) -> None:
-    """The study file comes last, so that no study is ever without its `.gitignore`."""
-    study, ignore = folder / STUDY_FILE, folder / ".gitignore"
+    """Write the `.gitignore` and then the study file, so that no study is ever without the former."""
+    study = folder / STUDY_FILE
+    ignore = folder / ".gitignore"
     for path in (study, ignore):
         refuse_if_unwritable(path, "Mend that, or choose another folder.")
     with ExitStack() as undo:
         make_folders(folder, undo)
         if not ignore.exists():
             undo.callback(ignore.unlink, missing_ok=True)
-        _extend(ignore)
+        _add_ignored_lines(ignore)
         write_atomically(study, text.encode())
         undo.pop_all()
 
 
-def _extend(ignore: Path) -> None:
-    """As bytes, so that what is there stays as it is."""
-    before = ignore.read_bytes() if ignore.exists() else b""
-    there = {line.rstrip() for line in before.splitlines()}
-    if missing := [line for line in _IGNORED if line.encode() not in there]:
-        end = b"\r\n" if b"\r\n" in before else b"\n"
-        gap = b"" if not before else end if before.endswith(end) else end + end
-        write_atomically(
-            ignore.resolve(), before + gap + b"".join(line.encode() + end for line in (_HEADING, *missing))
-        )
+def _add_ignored_lines(ignore: Path) -> None:
+    """Add the lines that a `.gitignore` lacks. It is handled as bytes, so that what it has stays as it is."""
+    content = ignore.read_bytes() if ignore.exists() else b""
+    present = {line.rstrip() for line in content.splitlines()}
+    missing = [line for line in _IGNORED if line.encode() not in present]
+    if not missing:
+        return
+    newline = b"\r\n" if b"\r\n" in content else b"\n"
+    if content:
+        content = content.removesuffix(newline) + newline + newline
+    for line in (_HEADING, *missing):
+        content += line.encode() + newline
+    write_atomically(ignore.resolve(), content)

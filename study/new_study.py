@@ -1,4 +1,4 @@
-"""A new study file, from a preset."""
+"""Makes the text of a new study file from a preset."""
 
 import shlex
 import tomllib
@@ -27,31 +27,33 @@ def study_text(
     seed: int | None = None,
     say: Callable[[str], object] = str,
 ) -> str:
-    """The preset's study file with these settings, its comments kept. `say` hears what was worked out of the corpus."""
+    """Return the preset's study file with these settings, and with its comments kept.
+
+    `say` is called with a sentence for each setting that was worked out from the corpus.
+    """
     document = tomlkit.parse(preset_text(preset))
     settings: Any = document
     # Of several corpora, the researcher's own takes the place of the first.
     first = next(iter(settings.get("corpora", ())), None)
     table = settings["corpora"][first] if first else settings["corpus"]
     given = {key: value for key, value in (corpus_settings or {}).items() if value is not None}
-    changes = [
-        (settings, "name", name),
-        (settings, "seed", seed),
-        *((table, key, value) for key, value in given.items()),
-        (settings["recruitment"], "marketplace", marketplace),
-    ]
-    for section, key, value in changes:
-        if value is not None:
-            section[key] = value
+    table.update(given)
+    settings["name"] = name
+    if seed is not None:
+        settings["seed"] = seed
+    if marketplace is not None:
+        settings["recruitment"]["marketplace"] = marketplace
     study = parse_study(document.unwrap())
-    if (language := study.corpus.language) and catalogue_for(language) not in (None, ENGLISH):
+    language = study.corpus.language
+    if language and catalogue_for(language) not in (None, ENGLISH):
         settings["pages"]["language"] = language
         say(
             f"pages.language is {language} too. Those pages are model-translated, so have them checked; "
             "and translate the title, description, content warning and survey."
         )
     if corpus:
-        path, home = corpus.expanduser().resolve(), folder.resolve()
+        path = corpus.expanduser().resolve()
+        home = folder.resolve()
         if not path.exists():
             raise UserError(f"There is no corpus at {corpus}. Check the path after --corpus.")
         table["path"] = (path.relative_to(home) if path.is_relative_to(home) else path).as_posix()
@@ -63,7 +65,8 @@ def study_text(
             raise UserError(f"{error}\nIf this names the right columns, run it:\n  {command}") from error
         table.update(found.settings)
         view: Any = {**settings, "corpus": table} if first else document
-        for note in (*found.notes, *(runner_of(preset_study(preset)).adapt(view, path) or ())):
+        task_notes = runner_of(preset_study(preset)).adapt(view, path) or ()
+        for note in (*found.notes, *task_notes):
             say(note)
     text = tomlkit.dumps(document)
     if corpus and first:
@@ -74,7 +77,7 @@ def study_text(
 
 
 def _init_command(folder: Path, options: Mapping[str, Any]) -> str:
-    """The format needs no flag, since `init` works it out again."""
+    """Return the `init` command that has these options. The format needs no flag, as `init` works it out again."""
     words = ["crowdtrial", "init", str(folder)]
     for key, value in options.items():
         if key == "header":

@@ -1,4 +1,4 @@
-"""Commands that work on tables alone: `screen`, `analyze` and `power`."""
+"""The commands that work on tables alone: `screen`, `analyze` and `power`."""
 
 import json
 import math
@@ -21,7 +21,7 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the analysis plan, such as many_words=20."),
 ]
-_LISTED = 20
+_MOST_LISTED = 20
 
 
 def screen(
@@ -36,7 +36,7 @@ def screen(
     from crowdtrial.files.outputs import OutputFile
     from crowdtrial.files.tables import write_csv
 
-    read = analysis.read_tables(tables, plan=_plan(settings))
+    read = analysis.read_tables(tables, plan=_plan_changes(settings))
     if out.exists() and any(out.samefile(source) for source in read.sources.values()):
         raise UserError(f"{out} is one of the tables that were read. Choose another --out.")
     output = OutputFile.checked(out, "screen")
@@ -52,10 +52,16 @@ def screen(
     who = "simulated participants" if read.simulated else "participants"
     say(f"{len(finished)} of {len(verdicts)} {who} finished. Of those, {len(excluded)} are excluded.")
     if len(excluded):
-        say_table(["Participant", "Condition", "Reason"], excluded.head(_LISTED).to_numpy().tolist())
+        say_table(["Participant", "Condition", "Reason"], excluded.head(_MOST_LISTED).to_numpy().tolist())
         say(f"To overrule a verdict, use `crowdtrial override`, or add a row to {tables / 'overrides.csv'}.")
-    if "automation_signs" in finished and (kept := finished["automation_signs"][~finished["excluded"]].ne("").sum()):
-        say(f"Kept despite a sign of automation: {kept}. The plan's exclude_automation lists the signs that exclude.")
+    if "automation_signs" in finished:
+        kept = finished[~finished["excluded"]]
+        with_signs = kept["automation_signs"].ne("").sum()
+        if with_signs:
+            say(
+                f"Kept despite a sign of automation: {with_signs}. "
+                "The plan's exclude_automation lists the signs that exclude."
+            )
     for doubt in doubts:
         warn(doubt)
     say(f"Every verdict, with its evidence: {out}")
@@ -75,7 +81,7 @@ def analyze(
     """Write the report: findings, figures, tables and text for a paper."""
     from crowdtrial import analysis
 
-    studies = [analysis.read_tables(folder, plan=_plan(settings)) for folder in tables]
+    studies = [analysis.read_tables(folder, plan=_plan_changes(settings)) for folder in tables]
     if as_json:
         result = analysis.analyze(studies, out, keep_all=keep_all, seed=seed)
         said = {"findings": result.findings, "warnings": result.warnings, "simulated": result.simulated}
@@ -128,16 +134,20 @@ def power(
 
     pilot = analysis.read_tables(tables) if tables else None
     currency = pilot.info.currency if pilot else "USD"
-    paired, tests, sequences = paired or correlation is not None, None, None
+    paired = paired or correlation is not None
+    tests = sequences = None
     if pilot and paired:
         raise UserError("A pilot's tables show whether people are paired. Leave out --paired and --correlation.")
     if study:
         planned = load_study(study)
         currency, test = policy_for(planned.recruitment).currency, confirmatory_of(planned)[1]
-        if contrasts := test.among(test.names):
-            paired = paired or all(map(test.is_paired, contrasts))
-            if not conditions and paired == all(map(test.is_paired, contrasts)):
-                tests, sequences = len(test.contrasts), min(filter(None, map(test.sequences, contrasts)), default=None)
+        contrasts = test.among(test.names)
+        if contrasts:
+            plan_is_paired = all(test.is_paired(contrast) for contrast in contrasts)
+            paired = paired or plan_is_paired
+            if not conditions and paired == plan_is_paired:
+                tests = len(test.contrasts)
+                sequences = min(filter(None, map(test.sequences, contrasts)), default=None)
         if not (pilot and planned.has_sequences):
             conditions = conditions or max(2, len(test.names))
         alpha = planned.plan.alpha if alpha is None else alpha
@@ -188,7 +198,8 @@ def power(
 def _say_sizes(sizes: "list[SampleSize]", power: float, currency: str) -> None:
     from crowdtrial.hits.money import show
 
-    paired, first = all(size.paired for size in sizes), sizes[0]
+    first = sizes[0]
+    paired = all(size.paired for size in sizes)
     test = "paired t test" if paired else "t test"
     say(f"For {power:.0%} power in a two-sided {test} at {first.alpha:.3g}, with {first.conditions} conditions:")
     columns: dict[str, list[object]] = {
@@ -208,10 +219,12 @@ def _say_sizes(sizes: "list[SampleSize]", power: float, currency: str) -> None:
         say("Where the same people meet both conditions, SD is that of a person's difference between them.")
 
 
-def _plan(settings: list[str] | None) -> dict[str, object]:
+def _plan_changes(settings: list[str] | None) -> dict[str, object]:
+    """Return the value of each `--set` by its key. A value is read as JSON, or else as text."""
     changes: dict[str, object] = {}
     for setting in settings or ():
-        if not (match := re.fullmatch(r"\s*(?:plan\.)?([\w.]+)\s*=\s*(.+?)\s*", setting)):
+        match = re.fullmatch(r"\s*(?:plan\.)?([\w.]+)\s*=\s*(.+?)\s*", setting)
+        if not match:
             raise UserError(f"--set takes KEY=VALUE, such as many_words=20, not {setting[:60]!r}.")
         try:
             changes[match[1]] = json.loads(match[2])

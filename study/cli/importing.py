@@ -77,6 +77,7 @@ def import_(
 
 
 def _pairs(flag: str, example: str, given: list[str] | None) -> dict[str, str]:
+    """Return the values of a repeatable `LEFT=RIGHT` option as a mapping."""
     pairs: dict[str, str] = {}
     for pair in given or ():
         left, equals, right = (part.strip() for part in pair.partition("="))

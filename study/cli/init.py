@@ -1,4 +1,4 @@
-"""`init`: making a study folder."""
+"""The `init` command, which makes a study folder."""
 
 import sys
 from pathlib import Path
@@ -71,7 +71,8 @@ def init(
         raise UserError("Columns, separators and quotes describe a corpus of your own. Name it with --corpus.")
     if marketplace is None and _at_a_terminal():
         marketplace = _ask_for_marketplace()
-    name, settings = folder.resolve().name, layout | {"encoding": encoding, "language": language}
+    name = folder.resolve().name
+    settings = layout | {"encoding": encoding, "language": language}
     text = study_text(
         preset, folder, name=name, corpus=corpus, corpus_settings=settings, marketplace=marketplace, say=say
     )
@@ -81,6 +82,7 @@ def init(
 
 
 def _column(given: str) -> str | int:
+    """Return a column's number if the text is one, and otherwise its name."""
     return int(given) if given.strip().isdecimal() and len(given) < 10 else given
 
 
@@ -93,6 +95,8 @@ def _ask_for_marketplace() -> str:
 
     names = list(dict.fromkeys([*_MARKETPLACES, *installed(MARKETPLACES)]))
     question = f"Where will you recruit ({', '.join(names)})?"
-    while (answer := str(typer.prompt(question, default=names[0])).strip().lower()) not in names:
+    while True:
+        answer = str(typer.prompt(question, default=names[0])).strip().lower()
+        if answer in names:
+            return answer
         say(f"Type one of {', '.join(names)}. With link, you hand out the links yourself.")
-    return answer

@@ -61,7 +61,9 @@ def _matching(listed: list["Filter"], text: str) -> list["Filter"]:
     for each in listed:
         if text in f"{each.id} {each.title} {each.question}".casefold():
             found.append(each)
-        elif choices := {name: meaning for name, meaning in each.choices.items() if text in meaning.casefold()}:
+            continue
+        choices = {name: meaning for name, meaning in each.choices.items() if text in meaning.casefold()}
+        if choices:
             found.append(replace(each, choices=choices))
     return found
 
@@ -74,9 +76,9 @@ def _accepted_values(shown: "Filter") -> str:
 
 
 def _in_full(shown: "Filter") -> str:
-    choices = [f'"{name}"  {meaning}' for name, meaning in shown.choices.items()] or [
-        f"Takes {_accepted_values(shown)}."
-    ]
+    choices = [f'"{name}"  {meaning}' for name, meaning in shown.choices.items()]
+    if not choices:
+        choices = [f"Takes {_accepted_values(shown)}."]
     return "\n  ".join(line for line in (f"{shown.id}: {shown.title}", shown.question, *choices) if line)
 
 

@@ -1,4 +1,4 @@
-"""Commands that use the reading study's models as text classifiers."""
+"""The commands that use the reading study's models as text classifiers: `retrieval` and `skim`."""
 
 import re
 from enum import StrEnum
@@ -40,7 +40,7 @@ def retrieval(
     titles: Titles = True,
     floor: Floor = 1e-6,
     encoding: Encoding = "utf-8-sig",
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Run the retrieval benchmark of Lee and Corlett 2003: every test document, topic and pair of thresholds."""
     from crowdtrial.analysis.reading.report.benchmark import benchmark_report
@@ -52,16 +52,18 @@ def retrieval(
     from crowdtrial.study.reading.corpus import Split, labelled
 
     settings = _evidence_settings(words, titles, floor)
-    if output := report_output(out, "retrieval") if out else None:
+    output = report_output(out, "retrieval") if out else None
+    if output:
         check_report_folder(output)
     articles = _articles(corpus, encoding)
-    training, test = (labelled(articles, split, titles) for split in (Split.TRAIN, Split.TEST))
+    training = labelled(articles, Split.TRAIN, titles)
+    test = labelled(articles, Split.TEST, titles)
     report = benchmark_report(run_benchmark(training, test, settings))
     if output:
         report = write_report(report, output, lambda done, total: None)
     page = output.folder / PAGE if output else None
     findings = [str(finding) for finding in report.findings]
-    if json:
+    if as_json:
         tables = {table.name: json_rows(table.data) for table in report.tables}
         say_json({"findings": findings, "warnings": report.warnings, **report.facts, "tables": tables})
         return
@@ -76,7 +78,7 @@ def retrieval(
     for warning in report.warnings:
         warn(warning)
     say(f"\nThe report is {page}" if page else "\nFor the figures and every pair of thresholds, add --out DIR.")
-    say_next("demo reading", *(("--corpus", corpus) if corpus else ()))
+    say_next("demo reading", *_corpus_option(corpus))
 
 
 def skim(
@@ -90,7 +92,7 @@ def skim(
     titles: Titles = True,
     floor: Floor = 1e-6,
     encoding: Encoding = "utf-8-sig",
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Decide whether texts are about a topic, reading only as many words as it takes."""
     import pandas as pd
@@ -104,9 +106,11 @@ def skim(
     from crowdtrial.study.corpus.load import read_texts
     from crowdtrial.study.reading.corpus import Split, labelled
 
-    if not (pair := re.fullmatch(r"\s*(\d+\.?\d*)\s*[-–]\s*(\d+\.?\d*)\s*", thresholds)):
+    pair = re.fullmatch(r"\s*(\d+\.?\d*)\s*[-–]\s*(\d+\.?\d*)\s*", thresholds)
+    if not pair:
         raise UserError(f"--thresholds cannot be {thresholds!r}. Give the yes and the no threshold, as in 25-10.")
-    limits, settings = Thresholds(float(pair[1]), float(pair[2])), _evidence_settings(words, titles, floor)
+    limits = Thresholds(float(pair[1]), float(pair[2]))
+    settings = _evidence_settings(words, titles, floor)
     columns = ["id", "topic", "decision", "words_read", "forced", "confidence"]
     output = OutputFile.checked(out, "skim") if out else None
     training = labelled(_articles(corpus, encoding), Split.TRAIN, titles)
@@ -119,14 +123,18 @@ def skim(
     table = pd.DataFrame(rows, columns=columns)
     if output:
         output.write(partial(write_csv, table))
-    if json:
+    if as_json:
         say_json(json_rows(table))
         return
     if out:
         say(f"Wrote {len(table):,} decisions to {out}, made after {table['words_read'].mean():.1f} words on average.")
     else:
         say_table(list(table.columns), ((*row[:4], "yes" if row[4] else "no", f"{row[5]:.2f}") for row in rows))
-    say_next("retrieval", *(("--corpus", corpus) if corpus else ()))
+    say_next("retrieval", *_corpus_option(corpus))
+
+
+def _corpus_option(corpus: Path | None) -> list[object]:
+    return ["--corpus", corpus] if corpus else []
 
 
 def _evidence_settings(words: Words, titles: bool, floor: float) -> "EvidenceSettings":

@@ -1,4 +1,4 @@
-"""`demo` and `rehearse`: trying a study with simulated workers."""
+"""The commands that try a study with simulated workers: `demo` and `rehearse`."""
 
 from collections import Counter
 from pathlib import Path
@@ -51,10 +51,10 @@ def demo(
     text = study_text(preset, folder, name=preset, corpus=corpus, seed=seed, say=str if as_json else say)
     if (folder / STUDY_FILE).exists():
         _check_earlier_demo(folder, yes)
-    elif taken := [
-        path for path in (folder / DATABASE_FILE, *folder.glob("tables/*"), *folder.glob("report/*")) if path.exists()
-    ]:
-        raise UserError(f"{taken[0]} exists, and is not from an earlier demo. Choose another folder with --out.")
+    else:
+        for path in (folder / DATABASE_FILE, *folder.glob("tables/*"), *folder.glob("report/*")):
+            if path.exists():
+                raise UserError(f"{path} exists, and is not from an earlier demo. Choose another folder with --out.")
     write_study(folder, _DEMO_MARK + text)
     with open_workspace(folder) as workspace:
         _simulate(workspace, folder, as_json, discard=True)
@@ -85,7 +85,7 @@ def rehearse(
 
 
 def _check_earlier_demo(folder: Path, yes: bool) -> None:
-    """Returns only if the study in `folder` is a demo that may be replaced."""
+    """Raise unless the study in `folder` is a demo that may be replaced."""
     from crowdtrial.config.load import STUDY_FILE
     from crowdtrial.study.export.destination import check_rehearsal_outputs
     from crowdtrial.study.recruitment.reset_rehearsal import count_real_trials
@@ -97,23 +97,26 @@ def _check_earlier_demo(folder: Path, yes: bool) -> None:
         if any(run.launched and run.mode is not earlier.mode for run in earlier.store.database.runs()):
             raise UserError(f"The study in {folder} has been launched. Choose another folder with --out.")
         check_rehearsal_outputs(earlier, folder)
-        if trials := count_real_trials(earlier):
+        trials = count_real_trials(earlier)
+        if trials:
             confirm(f"This deletes {trials} rehearsal trials that real people did in {folder}. Go on?", yes)
 
 
 def _simulate(workspace: "Workspace", out: Path, as_json: bool, *, discard: bool) -> None:
+    """Rehearse the study, and print who took part, what they would have cost and what the report found."""
     from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.payment.rules.costs import format_money
 
     with progress("Rehearsing") as step:
         done = OpenStudy(workspace).rehearse(out, discard=discard, progress=step)
     report = done.report
-    short = [name for name, standing in done.conditions.items() if standing.usable < standing.quota]
-    unfilled = [f"The quota was not reached in {', '.join(short)}. Check the budget and the screening rules."]
-    warnings = [*report.warnings, *(unfilled if short else [])]
+    warnings = list(report.warnings)
+    short = [name for name, counts in done.conditions.items() if counts.usable < counts.quota]
+    if short:
+        warnings.append(f"The quota was not reached in {', '.join(short)}. Check the budget and the screening rules.")
     results = Counter(each.result.value for each in done.statements)
     if as_json:
-        conditions = {name: vars(standing) for name, standing in done.conditions.items()}
+        conditions = {name: vars(counts) for name, counts in done.conditions.items()}
         paid = {"payments": results, "charged_cents": done.charged_cents}
         found = {"findings": report.findings, "warnings": warnings, "tables": out / "tables", "report": report.path}
         say_json({"simulated": True, "conditions": conditions, **paid, **found})

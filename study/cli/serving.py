@@ -1,19 +1,16 @@
-"""`serve` and `preview`: the commands that run the trial server."""
+"""The commands that show participants' pages: `serve`, `preview` and `strings`."""
 
 import os
 import sys
 import time
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.cli.console import Live, Rehearsal, Sandbox, StudyFolder, chosen_mode, say, say_next, warn
-
-if TYPE_CHECKING:
-    from crowdtrial.config.study import Study
 
 _LOOPBACK = "127.0.0.1"
 _HIGHEST_PORT = 65535
@@ -55,24 +52,25 @@ def serve(
             raise UserError("A rehearsal is served on this computer only. Leave out --host, or serve with --live.")
         public_url = None if rehearsing else workspace.public_url
         listener = stack.enter_context(server.listening(host, port))
-        url, standin_url = server.url_of(listener), None
+        url = server.url_of(listener)
+        standin_url = None
         workspace.check_protocol()
         if rehearsing:
             beside = port + _STANDIN_OFFSET if 0 < port <= _HIGHEST_PORT - _STANDIN_OFFSET else 0
             standin = open_standin(workspace.study.recruitment, folder)
             stack.enter_context(standin.serving(beside if marketplace_port is None else marketplace_port))
-            standin.trial_url, standin_url = url, standin.url
+            standin.trial_url = url
+            standin_url = standin.url
             workspace.store.set_run(local_url=url)
         app = create_app(workspace, time.time, standin_url)
         stack.enter_context(threadpool_limits(1))  # Requests already run side by side.
         stack.enter_context(workspace.warmed_up())
         stack.enter_context(background_maintenance(workspace, time.time))
         say(f"Serving {workspace.study.name} ({workspace.mode}) at {url}. Press Ctrl+C to stop.")
-        say(
-            f"Be a worker on the rehearsal marketplace: {standin_url}"
-            if rehearsing
-            else f"It must be reachable at {public_url}."
-        )
+        if rehearsing:
+            say(f"Be a worker on the rehearsal marketplace: {standin_url}")
+        else:
+            say(f"It must be reachable at {public_url}.")
         terms = terms_on_offer(workspace)
         if (terms.reward_cents, terms.currency) != (workspace.study.payment.reward_cents, workspace.policy.currency):
             warn(f"The places on offer pay {terms.show(terms.reward_cents)}, and the pages say so until you launch.")
@@ -82,20 +80,6 @@ def serve(
             say("Set CROWDTRIAL_DASHBOARD_PASSWORD to get a dashboard.")
         say_next("launch", folder, workspace.flag, "  # in another terminal")
         server.run(app, listener)
-
-
-def _questionnaire_links(study: "Study", previews: dict[str, str]) -> dict[str, str]:
-    """One for each set of questions that a questionnaire can have in these sequences."""
-    from crowdtrial.config.questionnaires import schedule
-
-    found: dict[tuple[str, ...], tuple[str, str]] = {}
-    for sequence in (each for each in study.sequences if each.name in previews):
-        for page in schedule(study.questionnaires, sequence.blocks):
-            name, asked = page.questionnaire.name, page.questionnaire.asked_in(page.conditions)
-            title = name if asked == page.questionnaire.questions else f"{name} in {'+'.join(sorted(page.conditions))}"
-            link = f"{previews[sequence.name]}?questionnaire={page.key}"
-            found.setdefault((name, *(question.name for question in asked)), (title, link))
-    return dict(found.values())
 
 
 def preview(
@@ -113,41 +97,31 @@ def preview(
     browser: Annotated[bool, typer.Option(help="Open the first link in your browser.")] = True,
 ) -> None:
     """Try a condition, or a sequence of blocks, as a participant would. Previews count for nothing."""
-    from crowdtrial.config.load import nearest
-    from crowdtrial.study.participants.admission import Admission
+    from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.web import server
     from crowdtrial.study.web.app import create_app
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, Mode.REHEARSAL) as workspace, server.listening(_LOOPBACK, port) as listener:
-        study = workspace.study
-        names = [name for name in study.quotas if condition in (None, name)]
-        # A condition that has no sequence of its own is tried in the one that comes to it first.
-        places = {
-            each.name: place
-            for each in study.sequences
-            for place, block in reversed(list(enumerate(each.blocks)))
-            if block.condition == condition
-        }
-        if not names and not places:
-            near = nearest(condition or "", [*study.quotas, *(each.name for each in study.conditions)])
-            raise UserError(f"There is no {study.group_word} {condition!r}. Did you mean {near!r}?")
-        names = names or [min(places, key=places.__getitem__)]
+        previews = OpenStudy(workspace).preview(condition)
         app = create_app(workspace, time.time)
-        links = {
-            name: f"{server.url_of(listener)}/t/{Admission(workspace).preview(name, time.time())}" for name in names
-        }
-        say(f"Open a link to try that {study.group_word}. Press Ctrl+C when you are done.\n")
-        for name, link in links.items():
-            say(f"{name:<{max(map(len, links))}}  {link}")
-        if pages := _questionnaire_links(study, links):
+        url = server.url_of(listener)
+        say(f"Open a link to try that {workspace.study.group_word}. Press Ctrl+C when you are done.\n")
+        _say_links(url, previews.sequences)
+        if previews.questionnaires:
             say("\nOr look at a questionnaire at once:\n")
-            say("\n".join(f"{name:<{max(map(len, pages))}}  {link}" for name, link in pages.items()))
+            _say_links(url, previews.questionnaires)
         say_next("rehearse", folder)
         if browser and sys.stdout.isatty():
-            typer.launch(next(iter(links.values())))
+            typer.launch(url + next(iter(previews.sequences.values())))
         with workspace.warmed_up():
             server.run(app, listener)
+
+
+def _say_links(url: str, paths: dict[str, str]) -> None:
+    width = max(len(name) for name in paths)
+    for name, path in paths.items():
+        say(f"{name:<{width}}  {url}{path}")
 
 
 def strings(

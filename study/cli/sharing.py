@@ -1,4 +1,4 @@
-"""`register` and `deposit`: what is made public before a study, and after it."""
+"""The commands that write what is made public before a study and after it: `register` and `deposit`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -85,7 +85,8 @@ def deposit(
     if as_json:
         say_json(asdict(made))
         return
-    who = f"{'simulated ' if made.simulated else ''}participant{'' if made.participants == 1 else 's'}"
+    noun = "participant" if made.participants == 1 else "participants"
+    who = f"simulated {noun}" if made.simulated else noun
     say(f"Wrote {len(made.files)} files on {made.participants} {who} to {made.out}. Nothing was sent anywhere.")
     say(f"Left out: {'; '.join(['worker IDs, tokens and codes', *made.left_out])}.")
     if made.questions:

@@ -1,4 +1,4 @@
-"""Commands that put a study's logged labels to new use: `replay`, `save-classifier` and `classify`."""
+"""The commands that put a study's logged labels to new use: `replay`, `save-classifier` and `classify`."""
 
 import json
 import tomllib
@@ -23,7 +23,7 @@ from crowdtrial.study.cli.console import (
     warn,
 )
 
-SHOWN_TEXTS = 20
+_MOST_LISTED = 20
 _CORPUS_CHANGED = "The corpus, its classes or its test split have changed since these trials ran."
 
 TablesFolder = Annotated[
@@ -70,7 +70,8 @@ def replay(
     """Recompute every accuracy from the logged actions, under any learner."""
     from crowdtrial.study.teaching.replay import replay
 
-    tables, left_out = tables or folder / "tables", [action.value for action in dict.fromkeys(without or ())]
+    tables = tables or folder / "tables"
+    left_out = [action.value for action in dict.fromkeys(without or ())]
     with progress("Replaying") as advance:
         result = replay(folder, tables, out, learner, left_out, advance, options=_options(option), every=every)
     if result.untimed:
@@ -98,13 +99,15 @@ def replay(
         say_table(["condition", "trials", "logged", "replayed"], rows)
     if learner or left_out:
         say("\nThe actions are the logged ones. With this classifier, people would have been shown other queries.")
-    say_next("analyze", *([tables] if result.compared else []), out, "--out", out.with_name(f"{out.name}-report"))
+    to_analyse = [tables, out] if result.compared else [out]
+    say_next("analyze", *to_analyse, "--out", out.with_name(f"{out.name}-report"))
 
 
 def _options(given: list[str] | None) -> dict[str, object]:
-    """A value is read as the study file would read it, or else as text."""
+    """Return each `--option` by name. A value is read as the study file would read it, or else as text."""
     options = {}
-    for name, sign, value in (each.partition("=") for each in given or ()):
+    for option in given or ():
+        name, sign, value = option.partition("=")
         if not sign:
             raise UserError(f"--option {name} has no value. Write it as NAME=VALUE.")
         try:
@@ -175,7 +178,8 @@ def classify(
     results.insert(0, "id", list(ids))
     if output:
         output.write(partial(write_csv, results))
-    if unknown := int((results["known_words"] == 0).sum()):
+    unknown = int((results["known_words"] == 0).sum())
+    if unknown:
         warn(f"{unknown:,} of {len(ids):,} texts have no word that the classifier knows, so their labels are guesses.")
     if as_json:
         say_json(
@@ -184,10 +188,10 @@ def classify(
         return
     who = f"{saved.participant} (simulated)" if saved.simulated else saved.participant
     say(f"Labelled by the {saved.learner} classifier of {who}:\n")
-    shown = results.head(SHOWN_TEXTS).to_dict("records")
+    shown = results.head(_MOST_LISTED).to_dict("records")
     say_table(["id", "label", "probability"], [(r["id"], r["label"], f"{r['p_' + r['label']]:.3f}") for r in shown])
-    if len(ids) > SHOWN_TEXTS:
-        say(f"... and {len(ids) - SHOWN_TEXTS:,} more")
+    if len(ids) > _MOST_LISTED:
+        say(f"... and {len(ids) - _MOST_LISTED:,} more")
     say("\n" + ", ".join(f"{name}: {(results['label'] == name).sum():,}" for name in saved.classes))
     if out:
         say(f"Wrote {out}.")
