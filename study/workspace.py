@@ -1,4 +1,4 @@
-"""A study folder, opened in one mode: what every command starts from."""
+"""Opens a study folder in one mode. Every command starts from the `Workspace` that this gives."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -49,7 +49,7 @@ class Workspace:
 
     @property
     def flag(self) -> str:
-        """What the next command needs to choose this mode."""
+        """Return the flag with which the next command chooses this mode, or nothing if it needs none."""
         return f"--{self.mode}" if self.mode is not Mode.REHEARSAL or _launched_modes(self.store.database) else ""
 
     @property
@@ -58,7 +58,7 @@ class Workspace:
 
     @property
     def public_url(self) -> str:
-        """Where participants reach the server, without a final slash."""
+        """Return the address at which participants reach the server, without a final slash."""
         if self.mode is Mode.REHEARSAL:
             return self.store.current_run().local_url or f"http://127.0.0.1:{DEFAULT_PORT}"
         url = self.study.recruitment.public_url
@@ -68,12 +68,12 @@ class Workspace:
 
     @cached_property
     def tasks(self) -> dict[str, Task]:
-        """Today's, by variant. It loads the corpora, so only the commands that need them ask."""
+        """Return the study file's tasks by variant. This loads the corpora, which not every command needs."""
         return {key: self._open_task(self.study, block) for key, block in variants(self.study).items()}
 
     @property
     def task(self) -> Task:
-        """That of the first scored block, which in most studies is the only one."""
+        """Return the task of the first scored block, which in most studies is the only one."""
         return next(iter(self.tasks.values()))
 
     @cached_property
@@ -102,7 +102,7 @@ class Workspace:
         return self.design_named(design).study
 
     def task_for(self, design: Design, sequence: str | None, number: int) -> Task:
-        """The task of that block, as the design set it. Refuses if its corpus is no longer to be had."""
+        """Return the task of a block as the design set it, or refuse if its corpus has changed since."""
         block = design.block(sequence, number)
         own = design.hash, block.variant
         if own not in self._tasks:
@@ -118,9 +118,10 @@ class Workspace:
 
     @contextmanager
     def warmed_up(self) -> Iterator[None]:
-        """For a server: while this lasts, the tasks that are open are ready, and do their slow work apart."""
+        """Prepare the open tasks for a server. In this context they do their slow work in other processes."""
         with ExitStack() as stack:
-            for task in {id(task): task for task in (*self.tasks.values(), *self._tasks.values())}.values():
+            distinct = {id(task): task for task in (*self.tasks.values(), *self._tasks.values())}
+            for task in distinct.values():
                 if isinstance(task, SlowTask):
                     stack.enter_context(task.warmed_up())
             yield
@@ -134,8 +135,9 @@ class Workspace:
             raise UserError(in_corpus(block.corpus, str(error))) from error
 
     def check_protocol(self) -> None:
-        """Refuses settings or a corpus that differ from the frozen ones."""
-        if frozen := self.store.current_run().frozen:
+        """Refuse settings or a corpus that differ from the frozen ones."""
+        frozen = self.store.current_run().frozen
+        if frozen:
             check_settings(frozen, self.study)
             check_corpus(frozen, self.design.fingerprint)
 
