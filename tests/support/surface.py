@@ -3,6 +3,7 @@
 A fact that starts with `requires` is a demand on the caller. Every other fact is a promise to the caller.
 """
 
+import ast
 import dataclasses
 import enum
 import inspect
@@ -75,12 +76,26 @@ def python_names(released):
             made_by_callers = any(fact.startswith("takes ") for fact in facts)
             found[name] = [*(_signature(thing) if made_by_callers else ()), *(f"has {m}" for m in _members(thing))]
         elif inspect.isroutine(thing):
-            result = inspect.signature(thing).return_annotation
-            records = [kind for kind in (result, *typing.get_args(result)) if dataclasses.is_dataclass(kind)]
+            records = _result_types(thing) if any(fact.startswith("result ") for fact in facts) else []
             found[name] = [*_signature(thing), *(f"result has {m}" for kind in records for m in _members(kind))]
         else:
             found[name] = []
     return found
+
+
+def _result_types(function):
+    """Return the dataclasses that a function returns, alone or in a list."""
+    result = typing.get_type_hints(function, localns=_imported_for_typing(inspect.getmodule(function)))["return"]
+    return [kind for kind in (result, *typing.get_args(result)) if dataclasses.is_dataclass(kind)]
+
+
+def _imported_for_typing(module):
+    """Return the names that a module imports only under `if TYPE_CHECKING`."""
+    names = {}
+    for block in ast.parse(inspect.getsource(module)).body:
+        if isinstance(block, ast.If) and ast.unparse(block.test) == "TYPE_CHECKING":
+            exec(compile(ast.Module(block.body, []), module.__file__, "exec"), names)
+    return names
 
 
 def _members(kind):
