@@ -128,6 +128,7 @@ class History(RuleBasedStateMachine):
         )
         self._put_back(self.home / "empty.sqlite")
         self.now, self.steps, self.people, self.fills, self.pilot = START, 0, [], fills, pilot
+        self.top_ups_of_the_original = Counter()
         self.highest_cap, self.strained, self.restored, self.backed_up_at = cap, False, False, None
         self.handed_out, self.rounds_paid, self.from_sheet = set(), set(), Counter()
         self._open()
@@ -224,7 +225,8 @@ class History(RuleBasedStateMachine):
             self.steps += 1
             human.changed_at, human.token = self.steps, ""
             # Without --unpaid they have had all that is due so far, and only later bonuses are lost.
-            assert unpaid or human.lost or self.restored or self._received()[human.place.worker] >= human.earned
+            has_had_it = self._received()[human.place.worker] >= human.earned
+            assert unpaid or human.lost or has_had_it, f"{human.name} was forgotten while owed money"
             human.lost = self.strained = True
             self.seen["forgotten"] += 1
 
@@ -236,6 +238,8 @@ class History(RuleBasedStateMachine):
             back_up(self.folder, self.store.database, self.home / "backup", lambda: self.now)
             self.backed_up_at, self.now = self.steps, self.now + 1
             return
+        sent = (PaymentState.PAID, PaymentState.ACCEPTED, PaymentState.UNKNOWN)
+        self.top_ups_of_the_original = self._top_ups(self.market.snapshot(), sent)
         if (sheet := self.folder / "payouts-rehearsal.csv").exists():
             sheet.replace(self.home / "latest.csv")
         self._put_back(self.home / "backup/study.sqlite")
@@ -245,8 +249,10 @@ class History(RuleBasedStateMachine):
         shutil.copytree(self.home / "backup", self.folder, ignore=others, dirs_exist_ok=True)
         shutil.rmtree(self.home / "backup")
         for human in self.people:
-            human.lost |= human.changed_at > self.backed_up_at
-        self.restored, self.strained, self.backed_up_at = True, True, None
+            if human.changed_at > self.backed_up_at:
+                # The copy cannot know what they were promised, so it may promise the same money to someone else.
+                human.lost = self.strained = True
+        self.restored, self.backed_up_at = True, None
         self.seen["restores"] += 1
         self._open()
 
@@ -259,6 +265,8 @@ class History(RuleBasedStateMachine):
             self.seen["left between blocks"] += sum(0 < len(human.counts) < self.blocks for human in self.people)
 
     def _wind_up(self):
+        if self.backed_up_at is not None:
+            self.backs_up_or_restores()
         if self.fills:
             self._fill()
         self._command(stop, certain=True)
@@ -266,21 +274,34 @@ class History(RuleBasedStateMachine):
         plan = self._settle()
         if any("break the cap" in due.wait for due in plan.dues if due.was_promised):
             unforeseen = self.strained or any(due.purpose is Purpose.TOP_UP for due in plan.dues)
-            assert unforeseen or self._top_ups(plan), "more was promised than the cap can pay"
+            assert unforeseen or self._top_ups(plan.snapshot), "more was promised than the cap can pay"
             self.edits_the_file(("payment.budget_cents", PLENTY), False)
             plan = self._settle()
-        top_ups, winners = self._top_ups(plan), Counter()
-        for human in (human for human in self.people if not human.lost):
-            extra = self._received()[human.place.worker] - human.earned - top_ups[human.name]
+        self._check_the_final_amounts(self._top_ups(plan.snapshot))
+
+    def _check_the_final_amounts(self, top_ups):
+        """Everyone has what they earned and at most one top-up, and each group has one best-score bonus.
+
+        A restore changes none of that, except that those whose records it lost may have had too little.
+        """
+        received, winners = self._received(), Counter()
+        for human in self.people:
+            extra = received[human.place.worker] - human.earned
             best = human.promised("gets a bonus of") if human.score is not None else 0
-            allowed = (0, best) if human.consented_at else range(41)
-            assert extra in allowed or (self.restored and extra > 0), f"{human.name} got {extra} more than promised"
-            winners[human.sequence] += bool(best and extra >= best)
-        assert self.restored or max(winners.values(), default=0) <= 1, "two best-score bonuses in one group"
-        rivals = {
-            h.sequence for h in self.people if h.score is not None and h.promised("gets a bonus of") and not h.withdrew
-        }
-        assert any(h.lost for h in self.people) or all(winners[each] for each in rivals), "a best score went unpaid"
+            possible_top_ups = {top_ups[human.name], self.top_ups_of_the_original[human.name]}
+            if top_ups[human.name]:
+                possible_top_ups = {top_ups[human.name]}
+            if best and extra - best in possible_top_ups:
+                winners[human.sequence] += 1
+            elif not human.lost:
+                allowed = possible_top_ups if human.consented_at else range(41)
+                assert extra >= min(allowed), f"{human.name} got {min(allowed) - extra} cents less than promised"
+                assert extra in allowed, f"{human.name} got {extra} cents more than promised"
+        assert max(winners.values(), default=0) <= 1, "two best-score bonuses in one group"
+        rivals = [h for h in self.people if h.score is not None and h.promised("gets a bonus of") and not h.withdrew]
+        with_a_lost_rival = {human.sequence for human in self.people if human.lost and human.score is not None}
+        for group in {human.sequence for human in rivals} - with_a_lost_rival:
+            assert winners[group], "a best score went unpaid"
 
     def _fill(self):
         """With money enough, and people who all finish."""
@@ -355,12 +376,12 @@ class History(RuleBasedStateMachine):
             self.standin.hand_in(place, "")
         return bool(places)
 
-    def _top_ups(self, plan):
+    def _top_ups(self, snapshot, states=(PaymentState.PAID,)):
         paid = (
             (person.name, row.cents)
-            for person in plan.snapshot.people
+            for person in snapshot.people
             for row in person.payments
-            if row.purpose is Purpose.TOP_UP and row.state is PaymentState.PAID
+            if row.purpose is Purpose.TOP_UP and row.state in states
         )
         return Counter(dict(paid))
 
@@ -540,7 +561,7 @@ class History(RuleBasedStateMachine):
     def _check_the_money(self):
         received = self._received()
         charged = sum(received.values()) if self.marketplace == "link" else self.standin.truth().charged_cents
-        assert charged <= self.highest_cap or (self.restored and self.marketplace == "link"), "over the cap"
+        assert charged <= self.highest_cap, "over the cap"
         known = {human.place.worker: human for human in self.people}
         for worker, cents in received.items():
             human = known[worker]

@@ -52,14 +52,16 @@ def test_a_few_histories(run, marketplace):
 
 @pytest.mark.soak
 @pytest.mark.parametrize("marketplace", MARKETPLACES)
-def test_many_histories(run, marketplace):
-    count, number = (int(os.environ.get(f"CROWDTRIAL_TEST_{name}", n)) for name, n in [("HISTORIES", 30), ("SEED", 2)])
-    seen = run(marketplace, count, number)
+@pytest.mark.parametrize("turn", range(3))
+def test_many_histories(run, marketplace, turn):
+    count = int(os.environ.get("CROWDTRIAL_TEST_HISTORIES", 30))
+    first_seed = int(os.environ.get("CROWDTRIAL_TEST_SEED", 2))
+    seen = run(marketplace, count, first_seed + turn)
     print(marketplace, dict(seen))
-    assert seen["histories"] >= count and seen["filled"] and seen["left between blocks"]
+    assert seen["histories"] >= count and seen["filled"] and seen["left between blocks"] and seen["restores"]
 
 
 def test_they_catch_a_broken_promise(run, monkeypatch):
     monkeypatch.setattr(dues, "pay_for_leaving", lambda participant, terms: 0)
-    with pytest.raises(AssertionError):
+    with pytest.raises(AssertionError, match=r"p\d+ got \d+ cents less than promised"):
         run("link", 200)
