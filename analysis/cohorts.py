@@ -1,4 +1,4 @@
-"""Splitting studies into cohorts, screened and named apart."""
+"""Splitting studies into screened cohorts, one for each task."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,9 +14,10 @@ MAX_CONDITIONS = 100
 
 
 def cohorts_of(studies: Sequence[Tables], *, keep_all: bool = False, seed: int | None = None) -> list[Cohort]:
-    """Without `seed`, each study uses its own."""
+    """Return a screened cohort for each task of each study. Without `seed`, each study uses its own."""
     for key in ("kind", "mode"):
-        if len(values := sorted({getattr(tables.info, key) for tables in studies} - {None})) > 1:
+        values = sorted({getattr(tables.info, key) for tables in studies} - {None})
+        if len(values) > 1:
             raise UserError(f"These tables mix {values[0]} and {values[1]} data. Analyse each {key} separately.")
     if sum(tables["participants"]["task"].nunique() for tables in studies) > MAX_TASKS:
         raise UserError(f"A report holds at most {MAX_TASKS} tasks. Check the task column, or make several reports.")
@@ -29,26 +30,30 @@ def cohorts_of(studies: Sequence[Tables], *, keep_all: bool = False, seed: int |
             if own["trials"]["condition"].nunique() > MAX_CONDITIONS:
                 raise UserError(f"{task} has over the limit of {MAX_CONDITIONS} conditions. Check that column.")
             verdicts = screen(own, keep_all=keep_all).set_index("participant")
-            cohorts.append(
-                Cohort(str(task), str(task), own, verdicts, own.info.seed if seed is None else seed, keep_all)
-            )
-    return _named_apart([_screened_as_original(cohort, cohorts) for cohort in cohorts])
+            own_seed = own.info.seed if seed is None else seed
+            cohorts.append(Cohort(str(task), str(task), own, verdicts, own_seed, keep_all))
+    return _with_distinct_names([_screened_as_original(cohort, cohorts) for cohort in cohorts])
 
 
 def _screened_as_original(cohort: Cohort, cohorts: Sequence[Cohort]) -> Cohort:
-    """A replay may leave out the very actions that a verdict rests on."""
+    """Give a replay its original's verdicts, since it may leave out the very actions that they rest on."""
     original = original_of(cohort, cohorts)
     return replace(cohort, people=original.people.loc[cohort.people.index]) if original else cohort
 
 
-def _named_apart(cohorts: list[Cohort]) -> list[Cohort]:
+def _with_distinct_names(cohorts: list[Cohort]) -> list[Cohort]:
+    """Lengthen the names that cohorts share: by their replay, then their folder, then their number."""
+
     def by_replay(cohort: Cohort, _: int) -> str:
         return f", {cohort.info.replay.description}" if cohort.info.replay else ""
 
     def by_folder(cohort: Cohort, _: int) -> str:
         return f" [{cohort.tables.folder.resolve().name}]" if cohort.tables.folder else ""
 
-    for suffix in (by_replay, by_folder, lambda _, number: f" {number}"):
+    def by_number(_: Cohort, number: int) -> str:
+        return f" {number}"
+
+    for suffix in (by_replay, by_folder, by_number):
         counts = Counter(cohort.name for cohort in cohorts)
         cohorts = [
             replace(cohort, name=cohort.name + suffix(cohort, number)) if counts[cohort.name] > 1 else cohort

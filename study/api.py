@@ -371,11 +371,11 @@ class OpenStudy:
     ) -> "Deposit":
         """Write the folder to publish. `without` names questions to leave out, beside free text and demographics."""
         from crowdtrial.study.sharing.deposit import deposit
-        from crowdtrial.study.sharing.withholding import Choices
+        from crowdtrial.study.sharing.withholding import DepositOptions
 
         workspace = self._workspace
         score_closed_trials(workspace)
-        choices = Choices(free_text, demographics, corpus_text, _as_list(without))
+        choices = DepositOptions(free_text, demographics, corpus_text, _as_list(without))
         return deposit(workspace, Path(out or workspace.folder / "deposit"), time.time(), choices, progress)
 
     def forget(self, who: str, *, unpaid: bool = False, confirm: Confirm = _ignore, warn: Warn = _ignore) -> Erasure:

@@ -19,11 +19,11 @@ class Cohort:
     tables: Tables
     """The rows of everyone who was randomised, without practice blocks."""
     people: pd.DataFrame
-    """What `screen` says of everyone who was randomised, indexed by participant. `condition` is their sequence."""
+    """The screening verdict on everyone who was randomised, by participant. `condition` is their sequence."""
     seed: int
     keep_all: bool
-    order: Sequence[str] = ()
-    """Of a part, the conditions of the whole."""
+    condition_order: Sequence[str] = ()
+    """For a cohort from `parts`, the conditions of the cohort that it was split from."""
 
     @property
     def info(self) -> StudyInfo:
@@ -31,13 +31,13 @@ class Cohort:
 
     @cached_property
     def conditions(self) -> list[str]:
-        """Those of the trials, in the study file's order, or else in order of appearance."""
-        planned = self.order or [condition.name for condition in self.info.conditions]
+        """The trials' conditions, in the study file's order, or else in order of appearance."""
+        planned = self.condition_order or [condition.name for condition in self.info.conditions]
         return _ordered(self.tables["trials"]["condition"], planned)
 
     @cached_property
     def sequences(self) -> list[str]:
-        """What people were assigned to, likewise. With one trial each, these are the conditions."""
+        """The sequences that people were assigned to, in order. With one trial each, these are the conditions."""
         return _ordered(self.people["condition"], self.info.group_names)
 
     @property
@@ -61,11 +61,11 @@ class Cohort:
             return [self]
         parts = []
         for corpus, own in trials.groupby("corpus", sort=False):
-            named = f", {corpus!s}" if corpus and trials["corpus"].nunique() > 1 else ""
+            suffix = f", {corpus!s}" if corpus and trials["corpus"].nunique() > 1 else ""
             if own["participant"].is_unique:
-                parts.append(self._part(own, named))
+                parts.append(self._part(own, suffix))
             else:
-                parts += [self._part(rows, f"{named}, block {block}") for block, rows in own.groupby("block")]
+                parts += [self._part(rows, f"{suffix}, block {block}") for block, rows in own.groupby("block")]
         return parts
 
     def _part(self, trials: pd.DataFrame, suffix: str) -> "Cohort":
@@ -73,8 +73,9 @@ class Cohort:
         own = tables["participants"].set_index("participant")
         people = self.people.loc[own.index].assign(condition=own["condition"], status=own["status"])
         people["excluded"] |= people["status"] != "complete"
-        name, task = self.name + suffix, self.task + suffix
-        return replace(self, name=name, task=task, tables=tables, people=people, order=self.conditions)
+        name = self.name + suffix
+        task = self.task + suffix
+        return replace(self, name=name, task=task, tables=tables, people=people, condition_order=self.conditions)
 
     @property
     def title(self) -> str:
@@ -86,7 +87,7 @@ class Cohort:
         return f"{self.name} ({', '.join(marks)})" if marks else self.name
 
     def generator(self, purpose: str) -> np.random.Generator:
-        """A seeded stream of its own, so that no result depends on what else the report holds."""
+        """Return a seeded generator for one purpose, so that no result depends on what else the report holds."""
         return np.random.default_rng([self.seed, *purpose.encode()])
 
 
@@ -96,8 +97,12 @@ def _ordered(names: "pd.Series[str]", planned: Sequence[str]) -> list[str]:
 
 
 def original_of(replayed: Cohort, cohorts: Sequence[Cohort]) -> Cohort | None:
-    """The cohort that this one is a replay of: the same task, with the same people in the same conditions."""
+    """Return the cohort that this one is a replay of: the same task, with the same people in the same conditions."""
+    if not replayed.info.replay:
+        return None
     conditions = replayed.people["condition"]
-    candidates = (cohort for cohort in cohorts if cohort.task == replayed.task and not cohort.info.replay)
-    same = (cohort for cohort in candidates if cohort.people["condition"].reindex(conditions.index).equals(conditions))
-    return next(same, None) if replayed.info.replay else None
+    for cohort in cohorts:
+        is_candidate = cohort.task == replayed.task and not cohort.info.replay
+        if is_candidate and cohort.people["condition"].reindex(conditions.index).equals(conditions):
+            return cohort
+    return None

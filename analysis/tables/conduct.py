@@ -16,7 +16,7 @@ class Dates(_Record):
 
 
 class Pay(_Record):
-    """Of the people who finished. The hourly amounts are medians."""
+    """What the people who finished were paid. The hourly amounts are medians."""
 
     currency: str
     rewards_cents: tuple[NonNegativeInt, ...] = Field(min_length=1)
@@ -29,12 +29,16 @@ class Pay(_Record):
 
 
 class Registered(_Record):
+    """When a registration was made, and how many people had taken part by then."""
+
     hash: str
     date: date
     people_before: NonNegativeInt
 
 
 class DesignChange(_Record):
+    """A setting that differed from the registered one, and how many people met it."""
+
     setting: str
     before: str
     after: str

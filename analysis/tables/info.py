@@ -39,6 +39,8 @@ class SequenceInfo(_Part):
 
 
 class Frozen(_Part):
+    """The protocol that a live launch froze."""
+
     hash: str = ""
     at: str = ""
     plan: dict[str, Any] = Field(default_factory=dict)
@@ -58,8 +60,10 @@ class NamedCorpusInfo(CorpusInfo):
 
 
 class Replay(_Part):
+    """How `replay` made these tables from a study's own."""
+
     learner: str | None = None
-    """None when each trial kept its own learner."""
+    """The learner that was used, or None if each trial kept its own."""
     options: dict[str, Any] = Field(default_factory=dict)
     without: str | tuple[str, ...] | None = None
     every_seconds: float | None = None
@@ -71,7 +75,7 @@ class Replay(_Part):
     def description(self) -> str:
         left_out = self.without if isinstance(self.without, str) else ", ".join(self.without or ())
         learner = ", ".join([self.learner or "", *(f"{name} = {value}" for name, value in self.options.items())])
-        cadence = self.every_seconds and f"{self.every_seconds:g} s"
+        cadence = f"{self.every_seconds:g} s" if self.every_seconds else ""
         parts = (("every", cadence), ("with", learner), ("without", left_out))
         return " ".join(["replayed", *(f"{word} {what}" for word, what in parts if what)])
 

@@ -13,11 +13,11 @@ TRIAL = ["participant", "block"]
 @dataclass(frozen=True)
 class Outcome:
     name: str
-    """As the plan and `outcomes.csv` have it."""
+    """The name that the plan and `outcomes.csv` use."""
     title: str
-    """For the middle of a sentence, such as `final accuracy`."""
+    """Its name in the middle of a sentence, such as `final accuracy`."""
     values: "pd.Series[float]"
-    """By participant and block. A trial that is absent or NaN has no value. Block 0 is a question asked once."""
+    """The values by participant and block. An absent or NaN trial has none. Block 0 is a question asked once."""
     items: pd.DataFrame | None = None
     """For a share of items: `participant`, `block`, `item`, and a `value` of 0 or 1."""
     bounds: tuple[float, float] | None = None
@@ -35,6 +35,6 @@ class Outcome:
 
     @classmethod
     def of_items(cls, name: str, title: str, items: pd.DataFrame, **more: Any) -> Self:
-        """The share of each trial's items whose `value` is 1."""
+        """Return the outcome that is the share of each trial's items whose `value` is 1."""
         items = items[[*TRIAL, "item", "value"]].astype({"value": float})
         return cls(name, title, items.groupby(TRIAL)["value"].mean(), items, (0, 1), **more)

@@ -39,10 +39,10 @@ def export(
     target = out or str(folder / ("pilot-tables" if pilot else "tables"))
     to_s3 = target.startswith("s3://")
     if to_s3:
-        from crowdtrial.study.export.bucket import mirrored
+        from crowdtrial.study.export.s3 import s3_mirror
     with (
         open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace,
-        mirrored(workspace, target) if to_s3 else nullcontext(Path(target)) as local,
+        s3_mirror(workspace, target) if to_s3 else nullcontext(Path(target)) as local,
     ):
         written = OpenStudy(workspace).export(local, pilot=pilot)
         simulated = workspace.is_simulated

@@ -14,7 +14,7 @@ from crowdtrial.study.trials.checks import CHECK_FAILED
 def answers_table(
     study: Study, people: Sequence[Participant], about_items: pd.DataFrame | None
 ) -> dict[str, pd.DataFrame]:
-    """Each person's answers in the order shown, and then the task's own about each item."""
+    """Return `answers.csv`: each person's answers in the order shown, and then those about each item."""
     if not study.questionnaires:
         return {}
     rows: list[Json] = [
@@ -27,8 +27,8 @@ def answers_table(
     columns = ["participant", "block", "question", "answer"]
     if any(each.when == "after_each_item" for each in study.questionnaires):
         columns.append("item")
-    for row in [] if about_items is None else about_items.to_dict("records"):
-        rows.append({str(name): value for name, value in row.items()})
+    if about_items is not None:
+        rows += [{str(name): value for name, value in row.items()} for row in about_items.to_dict("records")]
     order = {person.pseudonym: place for place, person in enumerate(people)}
     rows.sort(key=lambda row: order[row["participant"]])
     return {"answers": pd.DataFrame(rows, columns=columns, dtype=object)}
@@ -50,16 +50,13 @@ def answer_cells(person: Participant, theirs: Study) -> Json:
 
 
 def check_results(person: Participant, theirs: Study, first: TrialLog) -> Json:
-    """Columns of `participants.csv`, by their own design. `first` is the log of their first block."""
+    """Return a participant's cells about checks, by their own design. `first` is the log of their first block."""
     found: Json = {}
-    if attempts := theirs.pages.comprehension_attempts:
+    attempts = theirs.pages.comprehension_attempts
+    if attempts:
         found["failed_comprehension"] = sum(entry.name == CHECK_FAILED for entry in first.entries) >= attempts
     if any(each.attention_checks for each in theirs.questionnaires):
         found["failed_attention_checks"] = str(attention_failures(person, theirs))
-    return found | ({"screened_out": person.screened_out.value} if person.screened_out else {})
-
-
-def questionnaire_facts(study: Study) -> Json:
-    """For `study.json`."""
-    asked = [each.model_dump(mode="json", exclude_defaults=True) for each in study.questionnaires]
-    return {"questionnaires": asked} if asked else {}
+    if person.screened_out:
+        found["screened_out"] = person.screened_out.value
+    return found

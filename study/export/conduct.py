@@ -17,8 +17,8 @@ from crowdtrial.study.store.money import PaymentState
 from crowdtrial.study.workspace import Workspace
 
 
-def conduct(workspace: Workspace, snapshot: PaymentSnapshot, people: Sequence[Participant]) -> Json:
-    """Of the people in one folder of tables. Whatever is not known is left out."""
+def conduct_facts(workspace: Workspace, snapshot: PaymentSnapshot, people: Sequence[Participant]) -> Json:
+    """Return the dates, pay and registration of the people in one folder. Whatever is not known is left out."""
     found = {
         "dates": _dates(people),
         "pay": _pay(snapshot, people),
@@ -28,13 +28,14 @@ def conduct(workspace: Workspace, snapshot: PaymentSnapshot, people: Sequence[Pa
 
 
 def _dates(people: Sequence[Participant]) -> Json:
-    times = [time for person in people for time in (person.consented_at, person.code and person.ended_at) if time]
-    days = [f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d}" for time in times]
+    consents = [person.consented_at for person in people]
+    finishes = [person.ended_at for person in people if person.code]
+    days = [f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d}" for time in (*consents, *finishes) if time]
     return {"first": min(days), "last": max(days)} if days else {}
 
 
 def _pay(snapshot: PaymentSnapshot, people: Sequence[Participant]) -> Json:
-    """Of those who finished, timed as the floor on hourly pay times them. It has no one person's amounts."""
+    """Summarise the pay of those who finished, timed as for the floor on hourly pay. No one's own amount is given."""
     finished = {person.id for person in people if person.status is ParticipantStatus.COMPLETE}
     finishers = [person for person in snapshot.people if person.participant.id in finished]
     if not finishers:
@@ -60,10 +61,11 @@ def _pay(snapshot: PaymentSnapshot, people: Sequence[Participant]) -> Json:
 
 
 def _registration(workspace: Workspace, snapshot: PaymentSnapshot, people: Sequence[Participant]) -> Json:
-    """The one that counts is the last before anyone took part, or else the first. None binds a pilot."""
-    if any(person.role is Role.PILOT for person in people) or not (
-        registrations := read_registrations(workspace.folder)
-    ):
+    """Describe the binding registration: the last before anyone took part, or else the first. None binds a pilot."""
+    if any(person.role is Role.PILOT for person in people):
+        return {}
+    registrations = read_registrations(workspace.folder)
+    if not registrations:
         return {}
     before = [_people_before(each, snapshot) for each in registrations]
     number = max((number for number, count in enumerate(before) if not count), default=0)
@@ -87,7 +89,11 @@ def _registration(workspace: Workspace, snapshot: PaymentSnapshot, people: Seque
 
 
 def _people_before(registration: Registration, snapshot: PaymentSnapshot) -> int:
-    """By the database, which `register` may not have had; and by the registration, which outlasts `forget`."""
+    """Count the people who had consented before a registration.
+
+    It is the greater of two counts: the database's, which `register` may not have had, and the registration's own,
+    which outlasts `forget`.
+    """
     if snapshot.run.simulated:
         return 0
     everyone = (person.participant for person in snapshot.people)

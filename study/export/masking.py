@@ -13,18 +13,24 @@ from crowdtrial.study.store.models import Participant, Worker
 from crowdtrial.study.store.money import SubmissionRow
 
 MASK = "[worker-id]"
-_LONG, _LONG_IF_ALL_LETTERS, _SHORTEST = 6, 12, 3
+_LONG = 6
+_LONG_IF_ALL_LETTERS = 12
+_SHORTEST = 3
 
 
-class Masker:
+class WorkerIdMasker:
+    """Masks anyone's long ID, and a person's own short one, in typed text."""
+
     def __init__(self, by_pseudonym: Mapping[str, str], others: Collection[str] = ()) -> None:
         self._own = {name: worker.strip().lower() for name, worker in by_pseudonym.items()}
-        long = {each for each in (*self._own.values(), *(other.strip().lower() for other in others)) if _is_long(each)}
-        anyones = re.compile("|".join(map(_anywhere, sorted(long, key=len, reverse=True))) or "(?!)", re.IGNORECASE)
+        workers = {*self._own.values(), *(other.strip().lower() for other in others)}
+        longest_first = sorted(filter(_is_long, workers), key=len, reverse=True)
+        matches_nothing = "(?!)"
+        anyones = re.compile("|".join(map(_pattern_for, longest_first)) or matches_nothing, re.IGNORECASE)
         self._mask_long: Callable[[str], str] = cache(lambda text: anyones.sub(MASK, text))
 
     def masked(self, table: pd.DataFrame, questionnaires: Collection[Questionnaire]) -> pd.DataFrame:
-        """Choices from a list and words of the corpus stay as they are, so that no number changes."""
+        """Return a masked copy. Choices from a list and words of the corpus stay, so that no number changes."""
         if "participant" not in table or table.empty:
             return table
         # Any other answer counts as typed, since an earlier design may have asked what these questionnaires do not.
@@ -52,25 +58,27 @@ class Masker:
     def _mask(self, table: pd.DataFrame, column: str, rows: "pd.Series[bool]", *, own_too: bool) -> None:
         for row, name, text in table.loc[rows, ["participant", column]].itertuples():
             if isinstance(text, str):
-                masked, own = self._mask_long(text), self._own.get(name, "")
+                masked = self._mask_long(text)
+                own = self._own.get(name, "")
                 if own_too and len(own) >= _SHORTEST and any(map(str.isalpha, own)):
                     parts = masked.split(MASK)
                     masked = MASK.join(re.sub(rf"(?i)(?<!\w){re.escape(own)}(?!\w)", MASK, part) for part in parts)
                 table.at[row, column] = masked
 
 
-def masker_for(session: Session) -> Masker:
-    """Knows everyone who came to the study, and everyone whom the marketplace listed."""
+def masker_for(session: Session) -> WorkerIdMasker:
+    """Return a masker that knows everyone who came to the study, and everyone whom the marketplace listed."""
     known = select(Participant.pseudonym, Worker.worker_id).join(Worker, Worker.participant_id == Participant.id)
     listed = session.scalars(select(SubmissionRow.worker_id))
-    return Masker({name: worker for name, worker in session.execute(known) if worker}, list(filter(None, listed)))
+    by_pseudonym = {name: worker for name, worker in session.execute(known) if worker}
+    return WorkerIdMasker(by_pseudonym, [worker for worker in listed if worker])
 
 
 def _is_long(worker: str) -> bool:
-    """Too long to be in an answer by chance."""
+    """Return whether an ID is too long to be in an answer by chance."""
     return len(worker) >= (_LONG_IF_ALL_LETTERS if worker.isalpha() else _LONG)
 
 
-def _anywhere(worker: str) -> str:
-    """A number is not looked for inside a longer number."""
+def _pattern_for(worker: str) -> str:
+    """Return a pattern that finds an ID anywhere, except a number inside a longer number."""
     return rf"(?<!\d){worker}(?!\d)" if worker.isdigit() else re.escape(worker)

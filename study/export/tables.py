@@ -1,30 +1,19 @@
-"""The tables of some participants, and their `study.json`, by the design that they ran. This needs no corpus."""
+"""Building the tables of some participants, by the design that they ran. This needs no corpus."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 import pandas as pd
-from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from crowdtrial.analysis.tables.info import TABLES_FORMAT
 from crowdtrial.config.study import Study
-from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.designs.design import Design
 from crowdtrial.study.designs.variants import facts_of, variants
-from crowdtrial.study.export.answers import (
-    answer_cells,
-    answer_columns,
-    answers_table,
-    check_results,
-    questionnaire_facts,
-)
-from crowdtrial.study.export.blocks import corpus_facts, corpus_tables, joined_tables, sequence_facts
-from crowdtrial.study.export.late import late_tables
-from crowdtrial.study.payment.rules.costs import cost_per_participant_cents
+from crowdtrial.study.export.answers import answer_cells, answer_columns, answers_table, check_results
+from crowdtrial.study.export.late_actions import late_tables
 from crowdtrial.study.store.log import POSSIBLE_REPEAT, EntryKind
-from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Role, Trial, TrialStatus
+from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Trial, TrialStatus
 from crowdtrial.study.task import TrialLog, runner_of
 from crowdtrial.study.trials.automation import automation_tables
 from crowdtrial.study.trials.lookup import log_of
@@ -40,14 +29,14 @@ _PARTICIPANT_COLUMNS = (
 )
 
 
-def frames(
+def build_tables(
     session: Session, workspace: Workspace, design: Design, people: Sequence[Participant], now: float
 ) -> dict[str, pd.DataFrame]:
-    """By file stem. Of someone who withdrew, only the condition and the status are left."""
-    study, simulated = design.with_todays(workspace.study), workspace.store.run(session).simulated
+    """Return the tables by file stem. Of someone who withdrew, only the condition and the status are left."""
+    study = design.with_todays(workspace.study)
+    simulated = workspace.store.run(session).simulated
     rows, trials, overrides = [], [], []
     logs: dict[tuple[int, str], list[TrialLog]] = defaultdict(list)
-    blocks = variants(study)
     for person in people:
         row = {
             "participant": person.pseudonym,
@@ -58,40 +47,80 @@ def frames(
         if person.status is ParticipantStatus.WITHDRAWN or not person.trial:
             rows.append(row | {"status": "withdrawn"})
             continue
-        own = []
-        for trial in (trial for trial in person.trials if trial.status is not TrialStatus.WAITING):
-            log, block = log_of(session, person, trial), design.block(person.sequence, trial.block)
+        their_study = workspace.study_of(person.design)
+        their_trials = []
+        for trial in person.trials:
+            if trial.status is TrialStatus.WAITING:
+                continue
+            log = log_of(session, person, trial)
+            block = design.block(person.sequence, trial.block)
             logs[trial.block, block.variant].append(log)
-            of_task = facts_of(design.facts, block.variant).get("trial", {})
-            own.append(_trial_row(trial, log, block.study.task.seconds, study.name, now) | of_task)
+            task_cells = facts_of(design.facts, block.variant).get("trial", {})
+            their_trials.append(_trial_row(trial, log, block.study.task.seconds, study.name, now) | task_cells)
             if trial.block == 1:
-                row |= check_results(person, workspace.study_of(person.design), log)
-        row |= answer_cells(person, workspace.study_of(person.design))
-        rows.append(row | _details(person, [each for each in own if not each["practice"]], now))
-        trials += own
+                row |= check_results(person, their_study, log)
+        row |= answer_cells(person, their_study)
+        rows.append(row | _participant_cells(person, their_trials, now))
+        trials += their_trials
         if person.override is not None:
             overrides.append((person.pseudonym, person.override, person.override_reason))
-    if flagged := {log.pseudonym for group in logs.values() for log in group if POSSIBLE_REPEAT in log.entries}:
-        rows = [row | {"possible_repeat": row["participant"] in flagged} for row in rows]
-    questions = answer_columns(study)
-    columns = dict.fromkeys([*_PARTICIPANT_COLUMNS, *questions, *(column for row in rows for column in row)])
-    parts = [
-        (number, _of_trials(study.for_block(blocks[variant]), group))
-        for (number, variant), group in (logs or {(1, next(iter(blocks))): []}).items()
-    ]
-    trial_columns = list(trials[0] if trials else _TRIAL_COLUMNS)
-    joined = joined_tables(parts, [person.pseudonym for person in people])
+
+    repeats = {log.pseudonym for group in logs.values() for log in group if POSSIBLE_REPEAT in log.entries}
+    if repeats:
+        rows = [row | {"possible_repeat": row["participant"] in repeats} for row in rows]
+    columns = dict.fromkeys([*_PARTICIPANT_COLUMNS, *answer_columns(study), *(name for row in rows for name in row)])
+    from_logs = _tables_of_all_blocks(study, logs, people)
     return {
         "participants": pd.DataFrame(rows, columns=list(columns)),
-        "trials": pd.DataFrame(trials, columns=trial_columns),
-        **corpus_tables(design),
-        **joined,
-        **answers_table(study, people, joined.get("answers")),
+        "trials": pd.DataFrame(trials, columns=list(trials[0] if trials else _TRIAL_COLUMNS)),
+        **_corpus_tables(design),
+        **from_logs,
+        **answers_table(study, people, from_logs.get("answers")),
         "overrides": pd.DataFrame(overrides, columns=["participant", "excluded", "reason"]),
     }
 
 
-def _of_trials(study: Study, logs: Sequence[TrialLog]) -> dict[str, pd.DataFrame]:
+def _corpus_tables(design: Design) -> dict[str, pd.DataFrame]:
+    """Return the tables that are the same for everyone. With several corpora, each row names its own."""
+    by_stem = defaultdict(list)
+    for variant, block in variants(design.study).items():
+        corpus_column = {"corpus": block.corpus} if len(design.study.corpora) > 1 else {}
+        for stem, table in facts_of(design.facts, variant).get("tables", {}).items():
+            by_stem[stem].append(pd.DataFrame(table).assign(**corpus_column))
+    return {stem: _joined(tables, {}) for stem, tables in by_stem.items()}
+
+
+def _tables_of_all_blocks(
+    study: Study, logs: Mapping[tuple[int, str], Sequence[TrialLog]], people: Sequence[Participant]
+) -> dict[str, pd.DataFrame]:
+    """Return the tables of logs that are keyed by block and variant, in the order of `people` and then of blocks."""
+    blocks = variants(study)
+    if not logs:  # The tables still need their headers.
+        logs = {(1, next(iter(blocks))): []}
+    by_stem = defaultdict(list)
+    for number, variant in sorted(logs, key=lambda key: key[0]):
+        for stem, table in _log_tables(study.for_block(blocks[variant]), logs[number, variant]).items():
+            if "participant" in table:
+                table.insert(list(table.columns).index("participant") + 1, "block", number)
+            by_stem[stem].append(table)
+    place_of = {person.pseudonym: place for place, person in enumerate(people)}
+    return {stem: _joined(tables, place_of) for stem, tables in by_stem.items()}
+
+
+def _joined(tables: list[pd.DataFrame], place_of: Mapping[str, int]) -> pd.DataFrame:
+    """Join tables of one stem. Rows about people go in order of `place_of`, and any others are listed once."""
+    if len(tables) == 1:
+        return tables[0]
+    columns = list(dict.fromkeys(column for table in tables for column in table.columns))
+    filled = [table for table in tables if len(table)]
+    whole = pd.concat(filled or tables[:1]).reindex(columns=columns)
+    if "participant" not in whole:
+        return whole.drop_duplicates(ignore_index=True)
+    return whole.sort_values("participant", key=lambda names: names.map(place_of), kind="stable", ignore_index=True)
+
+
+def _log_tables(study: Study, logs: Sequence[TrialLog]) -> dict[str, pd.DataFrame]:
+    """Return the tables that come from the logs of some trials of one block."""
     events = [
         (log.pseudonym, entry.seconds, entry.name, *(entry.data.get(name) for name in ("item", "label", "value")))
         for log in logs
@@ -120,51 +149,28 @@ def _trial_row(trial: Trial, log: TrialLog, limit: float, only_corpus: str, now:
     }
 
 
-def _details(person: Participant, scored: Sequence[Json], now: float) -> Json:
+def _participant_cells(person: Participant, trials: Sequence[Json], now: float) -> Json:
+    """Return a person's status, consent, demographics, and the time that they lost in scored trials."""
+    scored = [trial for trial in trials if not trial["practice"]]
     unfinished = "active" if person.is_active(now) else "incomplete"
     return {
         "status": "complete" if person.status is ParticipantStatus.COMPLETE else unfinished,
         **{name: round(sum((row[name] for row in scored), 0.0), 3) for name in ("outage_seconds", "away_seconds")},
         "consent_version": person.consent_version,
-        "consented_at": person.consented_at
-        and datetime.fromtimestamp(person.consented_at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "consented_at": _utc_text(person.consented_at),
         **{f"demographic_{name}": value for name, value in (person.demographics or {}).items()},
     }
 
 
+def _utc_text(time: float | None) -> str | None:
+    return None if time is None else f"{datetime.fromtimestamp(time, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
 def _away_seconds(log: TrialLog) -> float:
-    """Time that two hidden tabs both report counts once."""
+    """Return the time spent away from the tab. Time that two hidden tabs both report counts once."""
+    absences = [(entry.seconds, entry.data["value"]) for entry in log.of(EntryKind.EVENT) if entry.name == "away"]
     total = reached = 0.0
-    for start, lasted in sorted((e.seconds, e.data["value"]) for e in log.of(EntryKind.EVENT) if e.name == "away"):
+    for start, lasted in sorted(absences):
         total += max(start + lasted - max(start, reached), 0)
         reached = max(reached, start + lasted)
     return round(total, 3)
-
-
-def study_info(session: Session, workspace: Workspace, design: Design, role: Role = Role.MAIN) -> Json:
-    """The contents of `study.json`."""
-    study, run = design.with_todays(workspace.study), workspace.store.run(session)
-    outside = select(Participant.status, func.count()).filter_by(role=role, sequence=None).group_by(Participant.status)
-    return {
-        "format": TABLES_FORMAT,
-        "name": study.name,
-        "kind": study.task.kind,
-        "preset": study.preset,
-        "mode": workspace.mode.value,
-        "pilot": role is Role.PILOT,
-        "simulated": run.simulated,
-        "design": {"hash": design.hash, "reconstructed": design.reconstructed},
-        "duration": max(study.task_of(block).seconds for block in variants(study).values() if not block.practice),
-        "seed": study.seed,
-        **corpus_facts(design, study),
-        "task": study.task.model_dump(mode="json"),
-        "conditions": [condition.model_dump(mode="json") for condition in study.conditions],
-        **sequence_facts(study),
-        **questionnaire_facts(study),
-        "plan": study.plan.model_dump(mode="json"),
-        "frozen": run.frozen,
-        "marketplace": study.recruitment.marketplace,
-        "currency": policy_for(study.recruitment).currency,
-        "cost_per_participant_cents": cost_per_participant_cents(study),
-        "not_randomised": dict(sorted((status.value, count) for status, count in session.execute(outside))),
-    }

@@ -59,14 +59,15 @@ def _digest(*values: object) -> str:
 
 def _screen(workspace: Workspace, design: Design, bases: Mapping[int, str]) -> None:
     from crowdtrial.analysis import screen, tables_from
-    from crowdtrial.study.export.tables import frames, study_info
+    from crowdtrial.study.export.study_info import study_info
+    from crowdtrial.study.export.tables import build_tables
 
     people = select(Participant).where(*_FINISHED, Participant.id.in_(bases)).order_by(Participant.id)
     reasons: dict[str, str | None] = {}
     # A reconstructed design may not fit the logs. The verdicts that were reached at the time then stand.
     with suppress(UserError) if design.reconstructed else nullcontext():
         with workspace.store.read() as session:
-            theirs = frames(session, workspace, design, session.scalars(people).all(), now=0)
+            theirs = build_tables(session, workspace, design, session.scalars(people).all(), now=0)
             info = study_info(session, workspace, design)
         verdicts = screen(tables_from(theirs, info))[["participant", "excluded", "reason"]].to_numpy()
         reasons = {name: str(reason) if excluded else None for name, excluded, reason in verdicts}

@@ -6,7 +6,7 @@ import pandas as pd
 
 from crowdtrial.analysis.outcomes.definitions import answer_definitions
 from crowdtrial.analysis.tables.model import Tables
-from crowdtrial.study.export.folder import Contents
+from crowdtrial.study.export.folder import FolderContents
 
 _EXPORTED = {
     "participant": "The participant's pseudonym.",
@@ -48,21 +48,24 @@ _EXPORTED = {
 """The columns that an export has beside those that the analysis reads."""
 
 
-def codebook(groups: Sequence[Contents], tables: Tables) -> pd.DataFrame:
+def codebook(groups: Sequence[FolderContents], tables: Tables) -> pd.DataFrame:
+    """Return a row for each column of each table, and for each question."""
     rows = dict.fromkeys(row for each in reversed(groups) for row in _entries(each, tables))
     return pd.DataFrame(list(rows), columns=["table", "column", "question", "meaning"])
 
 
-def _entries(contents: Contents, tables: Tables) -> Iterator[tuple[str, str, str, str]]:
+def _entries(contents: FolderContents, tables: Tables) -> Iterator[tuple[str, str, str, str]]:
     known = _EXPORTED | {
         f"{each.name}.{column.name}": column.meaning for each in tables.schemas for column in each.columns
     }
     answers = {name: text[:1].upper() + text[1:] for name, text in answer_definitions(contents.design.study).items()}
     for stem, table in contents.tables.items():
-        like = stem.removeprefix("late_").replace("actions", "decisions" if "decision" in table else "actions")
+        schema = stem.removeprefix("late_")
+        if schema == "actions" and "decision" in table:
+            schema = "decisions"
         for column in table.columns:
             other = "From the marketplace's records." if column.startswith("demographic_") else answers.get(column, "")
-            yield f"{stem}.csv", column, "", known.get(f"{like}.{column}") or known.get(column, other)
+            yield f"{stem}.csv", column, "", known.get(f"{schema}.{column}") or known.get(column, other)
         if stem == "answers":
             for name in table["question"].unique():
                 yield f"{stem}.csv", "answer", name, answers.get(f"survey_{name}", "")

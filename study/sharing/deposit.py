@@ -27,12 +27,11 @@ from crowdtrial.study.designs.design import Design
 from crowdtrial.study.designs.registrations import read_registrations
 from crowdtrial.study.designs.settings import portable
 from crowdtrial.study.export.destination import DEPOSIT_README, deposit_output
-from crowdtrial.study.export.folder import Contents, gather, write_tables
+from crowdtrial.study.export.folder import FolderContents, folder_contents, unscored_finishers, write_tables
 from crowdtrial.study.sharing.codebook import codebook
 from crowdtrial.study.sharing.pages import static_pages
 from crowdtrial.study.sharing.preregistration import PREREGISTRATION_FILE, markdown_template
-from crowdtrial.study.sharing.withholding import Choices, Secrets, public, withheld_questions
-from crowdtrial.study.store.models import ParticipantStatus
+from crowdtrial.study.sharing.withholding import DepositOptions, SecretMasker, publishable, withheld_questions
 from crowdtrial.study.task import runner_of
 from crowdtrial.study.workspace import Workspace
 
@@ -41,7 +40,7 @@ _PRIVATE_SETTINGS = {
     "recruitment": {"public_url", "bar_studies", "mturk", "prolific", "link", "options"},
     "payment": {"budget_cents", "reserve_percent"},
 }
-"""They name the researcher's accounts, servers and funds."""
+"""The settings that name the researcher's accounts, servers and funds."""
 
 
 @dataclass(frozen=True)
@@ -53,24 +52,27 @@ class Deposit:
     left_out: list[str]
     """What was held back, in words."""
     questions: list[str]
-    """Those whose answers are in it."""
+    """The questions whose answers are in it."""
     findings: Sequence[str]
     warnings: list[str]
 
 
 def deposit(
-    workspace: Workspace, out: Path, now: float, choices: Choices, progress: Callable[[int, int], None]
+    workspace: Workspace, out: Path, now: float, options: DepositOptions, progress: Callable[[int, int], None]
 ) -> Deposit:
+    """Write the tables, report, design and pages of a study to a folder that can be published."""
     output = deposit_output(workspace, out)
     _check_place(workspace, output)
     progress(0, 100)
-    private = gather(workspace, now)
+    private = folder_contents(workspace, now)
     if not private[-1].people:
         raise UserError(f"Nobody has taken part in the {workspace.mode} study, so there is nothing to deposit.")
-    secrets, designs = Secrets(workspace.store.records()), _designs(workspace, private)
-    questions = withheld_questions((each.study for each in designs), choices, workspace.study.plan.primary_outcome)
-    groups = [public(each, choices, questions, secrets) for each in private]
-    left_out, warnings = list(_left_out(private, groups, choices, questions)), list(_doubts(workspace, private, now))
+    secrets = SecretMasker(workspace.store.records())
+    designs = _designs(workspace, private)
+    questions = withheld_questions((each.study for each in designs), options, workspace.study.plan.primary_outcome)
+    groups = [publishable(each, options, questions, secrets) for each in private]
+    left_out = list(_left_out(private, groups, options, questions))
+    warnings = list(_warnings(workspace, private, now))
     with output.replacing() as draft:
         folders = write_tables(groups, draft / "tables")
         tables = _as_if_inside(read_tables(draft / "tables"), draft)
@@ -82,15 +84,14 @@ def deposit(
             study = _as_run(design, workspace.study, secrets)
             texts[f"design/{place}{STUDY_FILE}"] = _study_file(study)
             try:
-                pages = static_pages(workspace, study, design.fingerprint, shows_corpus=choices.shows_corpus(study))
+                pages = static_pages(workspace, study, design.fingerprint, shows_corpus=options.shows_corpus(study))
                 texts |= {f"pages/{place}{name}": html for name, html in pages.items()}
             except UserError as error:
                 warnings.append(f"The participant's pages{f' of {place[:-1]}' if place else ''} are missing. {error}")
-        if registered := tables.info.registration:
-            document = next(
-                each.document for each in read_registrations(workspace.folder) if each.hash == registered.hash
-            )
-            texts[PREREGISTRATION_FILE] = secrets.masked(document)
+        if tables.info.registration:
+            registrations = read_registrations(workspace.folder)
+            binding = next(each for each in registrations if each.hash == tables.info.registration.hash)
+            texts[PREREGISTRATION_FILE] = secrets.masked(binding.document)
         texts[DEPOSIT_README] = markdown_template(
             "README.md.jinja",
             study=workspace.study,
@@ -107,9 +108,11 @@ def deposit(
         )
         files = _write(texts, draft)
     progress(100, 100)
-    if strays := [path for path in _files_in(out) if path not in files and path != output.record_name]:
-        warnings.append(f"{out} also holds {count(len(strays), 'file')} of yours, such as {strays[0]}. Check them.")
-    people, kept = sum(len(each.people) for each in groups), list(dict.fromkeys(_questions_in(groups)))
+    others = [path for path in _files_in(out) if path not in files and path != output.record_name]
+    if others:
+        warnings.append(f"{out} also holds {count(len(others), 'file')} of yours, such as {others[0]}. Check them.")
+    people = sum(len(each.people) for each in groups)
+    kept = list(dict.fromkeys(_questions_in(groups)))
     return Deposit(out, people, report.simulated, files, left_out, kept, report.findings, warnings)
 
 
@@ -120,20 +123,20 @@ def _check_place(workspace: Workspace, output: Output) -> None:
     output.check([CHECKSUMS, "check.R", "tables/participants.csv", "report/report.html"])
 
 
-def _designs(workspace: Workspace, groups: Sequence[Contents]) -> list[Design]:
-    """All that anyone met, with that of the latest tables last."""
+def _designs(workspace: Workspace, groups: Sequence[FolderContents]) -> list[Design]:
+    """Return every design that anyone met, with that of the latest tables last."""
     people = sorted((person for each in groups for person in each.people), key=lambda person: person.consented_at or 0)
     latest = groups[-1].design
     earlier = dict.fromkeys(person.design for person in people if person.design != latest.hash)
     return [*map(workspace.design_named, earlier), latest]
 
 
-def _as_run(design: Design, today: Study, secrets: Secrets) -> Study:
+def _as_run(design: Design, today: Study, secrets: SecretMasker) -> Study:
     return parse_study(secrets.masked(design.with_todays(today).model_dump(mode="json")))
 
 
 def _study_file(study: Study) -> str:
-    """Every setting is spelled out, so that it means the same under other defaults."""
+    """Return a study file with every setting written out, so that it means the same under other defaults."""
     settings = portable(study.model_dump(mode="json", exclude=_PRIVATE_SETTINGS, exclude_none=True))
     if study.corpora:
         del settings["corpus"]
@@ -141,7 +144,7 @@ def _study_file(study: Study) -> str:
 
 
 def _as_if_inside(tables: Tables, draft: Path) -> Tables:
-    """So that the report names its inputs as a reader of the deposit finds them."""
+    """Rename the tables' sources, so that the report names its inputs as a reader of the deposit finds them."""
     sources = {stem: f"tables/{Path(source).name}" for stem, source in tables.sources.items()}
     warnings = tuple(text.replace(str(draft / "tables"), "tables") for text in tables.warnings)
     return replace(tables, folder=Path("tables"), sources=sources, warnings=warnings)
@@ -155,42 +158,49 @@ def _report(tables: Tables, draft: Path, progress: Callable[[int, int], None]) -
 
 
 def _left_out(
-    private: Sequence[Contents], groups: Sequence[Contents], choices: Choices, questions: dict[str, str]
+    private: Sequence[FolderContents],
+    groups: Sequence[FolderContents],
+    options: DepositOptions,
+    questions: dict[str, str],
 ) -> Iterator[str]:
     for reason in dict.fromkeys(questions.values()):
         yield f"the answers to {listed(name for name in questions if questions[name] == reason)} ({reason})"
     people = [each.tables["participants"] for each in private]
-    if not choices.demographics and any(name.startswith("demographic_") for each in people for name in each.columns):
+    if not options.demographics and any(name.startswith("demographic_") for each in people for name in each.columns):
         yield "the marketplace's demographics"
     tables = [table for each in private for table in each.tables.values()]
-    if not choices.free_text and any("in_corpus" in table and table["in_corpus"].eq(False).any() for table in tables):
+    if not options.free_text and any("in_corpus" in table and table["in_corpus"].eq(False).any() for table in tables):
         yield "words that people typed and the corpus lacks, each of which is now a [typed-word-N]"
-    if not choices.free_text and any(len(each.tables["overrides"]) for each in groups):
+    if not options.free_text and any(len(each.tables["overrides"]) for each in groups):
         yield "the researcher's reasons in overrides.csv"
-    if any(runner_of(each.design.study).corpus_text and not choices.shows_corpus(each.design.study) for each in groups):
+    if any(runner_of(each.design.study).corpus_text and not options.shows_corpus(each.design.study) for each in groups):
         yield "the texts of the corpus"
 
 
-def _questions_in(groups: Sequence[Contents]) -> Iterator[str]:
+def _questions_in(groups: Sequence[FolderContents]) -> Iterator[str]:
     for each in groups:
         columns = each.tables["participants"].columns
         yield from (name.partition("_")[2] for name in columns if name.startswith(("survey_", "demographic_")))
-        yield from each.tables["answers"]["question"].unique() if "answers" in each.tables else ()
+        if "answers" in each.tables:
+            yield from each.tables["answers"]["question"].unique()
 
 
-def _doubts(workspace: Workspace, groups: Sequence[Contents], now: float) -> Iterator[str]:
-    people, run = [person for each in groups for person in each.people], workspace.store.current_run()
+def _warnings(workspace: Workspace, groups: Sequence[FolderContents], now: float) -> Iterator[str]:
+    people = [person for each in groups for person in each.people]
+    run = workspace.store.current_run()
     if workspace.mode is not Mode.LIVE and not run.simulated:
         yield f"These are {workspace.mode} data, and the deposit says so."
-    if active := sum(person.is_active(now) for person in people):
+    active = sum(person.is_active(now) for person in people)
+    if active:
         yield f"{count(active, 'person is', 'people are')} still at work. Deposit again when the study has ended."
     elif run.launched and run.admitting:
         yield "The study still admits people. Run `crowdtrial stop`, and deposit again."
     pays = [each.info["pay"] for each in groups if "pay" in each.info]
-    if unpaid := sum(pay["finished"] - pay["paid"] for pay in pays if any(pay["rewards_cents"])):
+    unpaid = sum(pay["finished"] - pay["paid"] for pay in pays if any(pay["rewards_cents"]))
+    if unpaid:
         yield f"{unpaid:,} of those who finished have no payment on record. Deposit again after `crowdtrial pay`."
-    finished = [person for person in people if person.status is ParticipantStatus.COMPLETE]
-    if unscored := sum(any(trial.unscored and not trial.practice for trial in person.trials) for person in finished):
+    unscored = len(unscored_finishers(people))
+    if unscored:
         yield f"The last score of {count(unscored, 'person', 'people')} is missing. `crowdtrial status` says why."
     if len(groups) > 1:
         yield (
@@ -204,7 +214,7 @@ def _credits(study: Study) -> Iterator[str]:
 
 
 def _versions() -> str:
-    """As pip takes them."""
+    """Return the installed versions of crowdtrial and its dependencies, as a requirements file."""
     lines = [f"# Python {platform.python_version()}", f"crowdtrial=={version('crowdtrial')}"]
     for requirement in sorted(each for each in requires("crowdtrial") or () if "extra ==" not in each):
         name = re.split(r"[^\w.-]", requirement)[0]
@@ -214,7 +224,7 @@ def _versions() -> str:
 
 
 def _write(texts: dict[str, str], draft: Path) -> list[str]:
-    """Ends with the checksums of everything in the draft, as `sha256sum --check` takes them."""
+    """Write the texts, and then the checksums of the whole draft for `sha256sum --check`. Return its files."""
     for name, text in texts.items():
         (draft / name).parent.mkdir(parents=True, exist_ok=True)
         (draft / name).write_text(text, encoding="utf-8", newline="\n")

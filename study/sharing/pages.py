@@ -30,7 +30,7 @@ from crowdtrial.study.web.rendering import Templates
 from crowdtrial.study.workspace import Workspace
 
 _ATTEMPTS = 5
-"""A simulated person can miss a pass mark."""
+"""How often a sequence is tried, since a simulated person can miss a pass mark."""
 _STEPS = {"consent": "consent", "start": "instructions", "survey": "questions"}
 _STATIC = r"(?:\.\./)*static/([\w.-]+)"
 _IMPORT = re.compile(r"""((?:from|import) ")\./([\w.-]+)(")""")
@@ -50,7 +50,10 @@ class _Page:
 
 
 def static_pages(workspace: Workspace, study: Study, fingerprint: str, *, shows_corpus: bool) -> dict[str, str]:
-    """By file name, with an `index.html`. It works in a database of its own, and refuses if the corpus has changed."""
+    """Return the pages by file name, with an `index.html`.
+
+    It works in a database of its own, and refuses if the corpus has changed.
+    """
     with (
         TemporaryDirectory() as scratch,
         closing(Database(URL.create("sqlite", database=f"{scratch}/pages.sqlite"))) as database,
@@ -61,21 +64,24 @@ def static_pages(workspace: Workspace, study: Study, fingerprint: str, *, shows_
         if fingerprint and own.design.fingerprint != fingerprint:
             raise UserError("The corpus has changed since the study ran. Put it back as it was.")
         walks = dict(_walks(own))
-    static, hidden = Templates(own).static, () if shows_corpus else runner_of(study).corpus_text
+    static = Templates(own).static
+    hidden = () if shows_corpus else runner_of(study).corpus_text
     names: dict[_Page, str] = {}
     for page in (page for walk in walks.values() for page in walk):
         names.setdefault(page, f"{len(names) + 1:02}-{page.kind}.html")
     index = Environment(loader=FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True)
-    return {name: _standing_alone(page.html, static, hidden) for page, name in names.items()} | {
+    return {name: _self_contained(page.html, static, hidden) for page, name in names.items()} | {
         "index.html": index.get_template("pages.html").render(study=study, walks=walks, names=names, hidden=hidden)
     }
 
 
 def _walks(workspace: Workspace) -> Iterator[tuple[str, list[_Page]]]:
-    clock, seen = VirtualClock(), list[httpx.Response]()
+    """Yield a sequence's name, and the pages that a simulated person met in it."""
+    clock = VirtualClock()
+    seen: list[httpx.Response] = []
     with browser_for(create_app(workspace, clock)) as browser:
         scene = Simulation(workspace.study, block_finder(workspace), replace(browser, on_response=seen.append), clock)
-        for number, sequence in enumerate(_covering(workspace.study.sequences)):
+        for number, sequence in enumerate(_sequences_with_new_blocks(workspace.study.sequences)):
             walks = []
             for attempt in range(number * _ATTEMPTS, (number + 1) * _ATTEMPTS):
                 token = Admission(workspace).preview(sequence.name, clock.now)
@@ -90,11 +96,12 @@ def _walks(workspace: Workspace) -> Iterator[tuple[str, list[_Page]]]:
             yield sequence.name, max(walks, key=len)
 
 
-def _covering(sequences: list[BlockSequence]) -> Iterator[BlockSequence]:
-    """Those with a block that none before has. The rest differ only in order."""
+def _sequences_with_new_blocks(sequences: list[BlockSequence]) -> Iterator[BlockSequence]:
+    """Yield the sequences that have a block which no earlier one has. The rest differ only in order."""
     met: set[str] = set()
     for sequence in sequences:
-        if not (blocks := {block.model_dump_json() for block in sequence.blocks}) <= met:
+        blocks = {block.model_dump_json() for block in sequence.blocks}
+        if not blocks <= met:
             yield sequence
         met |= blocks
 
@@ -107,13 +114,14 @@ def _page(response: httpx.Response) -> _Page:
     if element(response, "trial-data"):
         return _Page("task", response.text)
     kind = next((kind for step, kind in _STEPS.items() if has_button(response, step)), "end")
-    return _Page(
-        kind, response.text.replace(code, re.sub(r"\w", "X", code)) if (code := code_on(response)) else response.text
-    )
+    code = code_on(response)
+    if code:
+        return _Page(kind, response.text.replace(code, re.sub(r"\w", "X", code)))
+    return _Page(kind, response.text)
 
 
-def _standing_alone(html: str, static: Mapping[str, Path], hidden: Collection[str]) -> str:
-    """A browser loads no module from a file, so each goes into the page's import map."""
+def _self_contained(html: str, static: Mapping[str, Path], hidden: Collection[str]) -> str:
+    """Put a page's styles and scripts inside it. A browser loads no module from a file, so they go in an import map."""
     modules: dict[str, str] = {}
 
     def imported(name: str) -> str:
@@ -145,7 +153,7 @@ def _standing_alone(html: str, static: Mapping[str, Path], hidden: Collection[st
 
 
 def _hiding(value: Any, keys: Collection[str], inside: bool = False) -> Any:
-    """Under these keys, each letter and digit of a text becomes an x, so that the page keeps its shape."""
+    """Replace each character of the texts under these keys with an x, so that the page keeps its shape."""
     if isinstance(value, dict):
         return {key: _hiding(part, keys, inside or key in keys) for key, part in value.items()}
     if isinstance(value, list):

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from crowdtrial.config.questionnaires import Questionnaire
-from crowdtrial.study.export.masking import Masker
+from crowdtrial.study.export.masking import WorkerIdMasker
 from crowdtrial.study.store.models import Participant
 from devtools.studies import write_study
 from tests.support.site import FULL, open_site
@@ -40,10 +40,10 @@ def test_no_exported_file_has_an_id_that_was_typed(tmp_path):
 def test_short_ids_mangle_nothing(who, typed, exported):
     table = pd.DataFrame({"participant": [who], "survey_comments": [typed], "survey_name": ["ann"], "task": ["ann"]})
     choice = {"name": "name", "type": "choice", "question": "Who?", "options": ["ann", "bo"]}
-    masked = Masker(IDS).masked(table, [Questionnaire(name="page", questions=[choice])])
+    masked = WorkerIdMasker(IDS).masked(table, [Questionnaire(name="page", questions=[choice])])
     assert list(masked.loc[0]) == [who, exported, "ann", "ann"]
 
 
 def test_a_late_action_that_is_kept_as_it_was_sent_is_masked_too():
     table = pd.DataFrame({"participant": ["p3"], "data": ['{"word": "A1B2C3D4E5F6G7", "label": 1}']})
-    assert Masker(IDS).masked(table, []).at[0, "data"] == '{"word": "[worker-id]", "label": 1}'
+    assert WorkerIdMasker(IDS).masked(table, []).at[0, "data"] == '{"word": "[worker-id]", "label": 1}'

@@ -14,9 +14,9 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.files.tables import read_table_file
 from crowdtrial.study.api import open_study
-from crowdtrial.study.export.folder import export, gather
+from crowdtrial.study.export.folder import export, folder_contents
 from crowdtrial.study.sharing.codebook import codebook
-from crowdtrial.study.sharing.withholding import Choices, Secrets, public, withheld_questions
+from crowdtrial.study.sharing.withholding import DepositOptions, SecretMasker, publishable, withheld_questions
 from crowdtrial.study.simulation.rehearsal import rehearse
 from crowdtrial.study.workspace import open_workspace
 from devtools import readers
@@ -177,7 +177,7 @@ def test_it_replaces_only_its_own_and_nothing_replaces_its_tables(study, deposit
     (tmp_path / "README.md").write_text("mine")
     for out in (tmp_path, study, study.parent, study / "study.sqlite"):
         assert isinstance(command("deposit", study, "--out", out).exception, UserError), out
-    assert "not from `crowdtrial export`" in str(command("export", study, "--out", deposited / "tables").exception)
+    assert "has no record of writing it" in str(command("export", study, "--out", deposited / "tables").exception)
     assert "Did you mean 'fun'" in str(command("deposit", study, "--without", "fn").exception)
     empty = write_study(tmp_path / "empty")
     assert "another study" in str(command("deposit", empty, "--out", deposited).exception)
@@ -197,10 +197,12 @@ def test_a_typed_word_is_replaced_and_the_primary_outcome_cannot_be_left_out(tmp
             assert not visitor.act("volunteer_word", word=word, label=0)["refused"]
         visitor.finish()
         workspace = site.workspace
-        tables = public(gather(workspace, site.clock.now)[0], Choices(), (), Secrets(workspace.store.records())).tables
+        tables = publishable(
+            folder_contents(workspace, site.clock.now)[0], DepositOptions(), (), SecretMasker(workspace.store.records())
+        ).tables
         assert tables["actions"]["item"].tolist() == ["[typed-word-1]", "oven"]
         with pytest.raises(UserError, match="Add --free-text"):
-            withheld_questions([workspace.study], Choices(), "survey_comments")
+            withheld_questions([workspace.study], DepositOptions(), "survey_comments")
 
 
 def test_the_codebook_explains_the_results_of_checks(tmp_path):
@@ -212,7 +214,7 @@ def test_the_codebook_explains_the_results_of_checks(tmp_path):
     changes = {"task": {"minutes": 0.2}, "recruitment": {"per_condition": 1}, "conditions": [FULL], "pages": pages}
     folder = simulated(write_study(tmp_path, questionnaires=[{"name": "last", "questions": [check]}], **changes))
     with open_workspace(folder) as workspace:
-        entries = codebook(gather(workspace, 0), read_tables(folder / "tables"))
+        entries = codebook(folder_contents(workspace, 0), read_tables(folder / "tables"))
     assert {"failed_comprehension", "failed_attention_checks"} <= set(entries["column"]) and all(entries["meaning"])
 
 

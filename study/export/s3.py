@@ -14,8 +14,8 @@ _NAMES_OF_AN_EXPORT = r"(design-\d+/)?([a-z_]+\.csv|study\.json|\.participants\.
 
 
 @contextmanager
-def mirrored(workspace: Workspace, address: str) -> Iterator[Path]:
-    """A local copy of what an export could replace at `address`. An export made into it is then sent there.
+def s3_mirror(workspace: Workspace, address: str) -> Iterator[Path]:
+    """Yield a local copy of what an export could replace at `address`, and then send it back there.
 
     S3 cannot rename, so a failure part-way leaves some tables. They are all of one export, and lack `participants.csv`.
     """

@@ -11,18 +11,17 @@ from crowdtrial.study.task import TrialLog, runner_of
 
 
 def late_tables(study: Study, logs: Sequence[TrialLog]) -> dict[str, pd.DataFrame]:
-    """`late_actions`, if there are any, with the columns of the kind's own `actions` table, and `late_answers`.
+    """Return `late_actions`, with the columns of the kind's `actions` table, and `late_answers`, if there are any.
 
     If the kind has no such table, or the action could not be checked, what it held is in the column `data`, as JSON.
     """
     late = [log for log in logs if log.of(EntryKind.LATE) or log.of(EntryKind.UNCHECKED)]
     if not late:
         return {}
-    tables = runner_of(study).tables(study, [_only_late(log) for log in late])
-    own, answers = tables.get("actions"), {"late_answers": tables["answers"]} if "answers" in tables else {}
-    rows = [] if own is None else own.to_dict("records")
-    columns = [] if own is None else list(own.columns)
-    plain = [
+    of_kind = runner_of(study).tables(study, [_only_late(log) for log in late])
+    actions = of_kind.get("actions", pd.DataFrame())
+    raw_kinds = [EntryKind.UNCHECKED] if "actions" in of_kind else [EntryKind.UNCHECKED, EntryKind.LATE]
+    raw_rows = [
         {
             "participant": log.pseudonym,
             "seconds": entry.seconds,
@@ -32,10 +31,16 @@ def late_tables(study: Study, logs: Sequence[TrialLog]) -> dict[str, pd.DataFram
         }
         for log in late
         for entry in log.entries
-        if entry.kind == EntryKind.UNCHECKED or (entry.kind == EntryKind.LATE and own is None)
+        if entry.kind in raw_kinds
     ]
-    columns = list(dict.fromkeys([*columns, *(plain[0] if plain else ())]))
-    return {"late_actions": pd.DataFrame([*rows, *plain], columns=columns)} | answers if rows or plain else answers
+    rows = [*actions.to_dict("records"), *raw_rows]
+    columns = dict.fromkeys([*actions.columns, *(name for row in raw_rows for name in row)])
+    tables = {}
+    if rows:
+        tables["late_actions"] = pd.DataFrame(rows, columns=list(columns))
+    if "answers" in of_kind:
+        tables["late_answers"] = of_kind["answers"]
+    return tables
 
 
 def _only_late(log: TrialLog) -> TrialLog:
