@@ -10,7 +10,7 @@ from crowdtrial.config.errors import UserError
 
 
 def write_atomically(path: Path, content: bytes, *, private: bool = False, durable: bool = False) -> None:
-    """A reader finds the old file or the new one, whole.
+    """Replace a file, so that a reader finds either the old one or the new one, whole.
 
     Only its owner can read a `private` file. A `durable` one is on disk when this returns.
     """
@@ -31,26 +31,28 @@ def write_atomically(path: Path, content: bytes, *, private: bool = False, durab
 
 
 def refuse_if_unwritable(path: Path, remedy: str) -> None:
-    """Finds out beforehand whether a file can be put at `path`, in folders that may have to be made."""
-    there = next(each for each in (path, *path.parents) if os.path.lexists(each))
-    if not there.exists():
-        raise UserError(f"{there} is a link to {there.readlink()}, which does not exist. {remedy}")
-    if there != path and not there.is_dir():
-        raise UserError(f"{there} is a file, not a folder. {remedy}")
-    for each in (there, path.parent) if there == path else (there,):
+    """Raise `UserError` unless a file can be put at `path`, in folders that may have to be made."""
+    existing = next(each for each in (path, *path.parents) if os.path.lexists(each))
+    if not existing.exists():
+        raise UserError(f"{existing} is a link to {existing.readlink()}, which does not exist. {remedy}")
+    if existing != path and not existing.is_dir():
+        raise UserError(f"{existing} is a file, not a folder. {remedy}")
+    must_be_writable = [path, path.parent] if existing == path else [existing]
+    for each in must_be_writable:
         if not os.access(each, os.W_OK) or not each.stat().st_mode & 0o222:
             raise UserError(f"{each} is read-only. {remedy}")
 
 
 def keep_private(path: Path) -> None:
-    """Takes away everyone's access but the owner's, if the file exists and its permissions are ours to change."""
+    """Take away everyone's access but the owner's, if the file exists and its permissions are ours to change."""
     with suppress(OSError):
-        if (mode := path.stat().st_mode) & 0o077:
+        mode = path.stat().st_mode
+        if mode & 0o077:
             path.chmod(mode & 0o700)
 
 
 def make_folders(folder: Path, undo: ExitStack) -> None:
-    """`undo` takes away those that were made, if they are still empty."""
+    """Make a folder and its parents. Closing `undo` removes those that were made, if they are still empty."""
     for path in reversed([folder, *folder.parents]):
         if not os.path.lexists(path):
             path.mkdir(exist_ok=True)

@@ -1,4 +1,4 @@
-"""Numbers and times in a column of text, in the spellings that people and spreadsheets use."""
+"""Blanks, numbers and times in a column of text, in the spellings that people and spreadsheets use."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -15,7 +15,11 @@ from dateutil import parser
 
 from crowdtrial.config.errors import UserError
 
-BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
+MISSING_VALUE_CODES = frozenset({"NA", "NaN", "nan", "NULL", "null", "#N/A", "<NA>"})
+"""Programs write a missing value in exactly these ways, so they mean nothing even where any word could be a value."""
+BLANKS = frozenset({"", "n/a", "none", *(code.casefold() for code in MISSING_VALUE_CODES)})
+"""People leave a cell blank in these ways, in any letter case. Look for a class or an option of that name first."""
+
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+") for mark in (",", ".", r"\s'’")}
 _NUMERIC_DATE = re.compile(r"(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d\d(?:\d\d)?)(?!\d)")
@@ -27,16 +31,16 @@ T = TypeVar("T")
 
 
 def wrong_cell(source: Path | str, row: object, column: str, value: object, problem: str) -> UserError:
-    """`problem` goes on from the value, such as "is not a number. Correct it."."""
+    """Return the error for one cell. `problem` goes on from the value, such as "is not a number. Correct it."."""
     return UserError(f"{source}, row {row}, column {column}: {str(value)[:60]!r} {problem}")
 
 
 def numbers(
     frame: pd.DataFrame, column: str, source: Path | str, *, blank: bool = False, low: float = -inf, high: float = inf
 ) -> "pd.Series[float]":
-    """Finite floats from `low` to `high`. With `blank`, an empty cell or `NA` is NaN.
+    """Return a column as finite floats from `low` to `high`. With `blank`, an empty cell or `NA` is NaN.
 
-    Reads decimal commas, thousands marks and percentages. The rest of the column says what `1,234` means.
+    Decimal commas, thousands marks and percentages are understood. The rest of the column says what `1,234` means.
     """
     cells = _Cells(frame, column, source, blank)
     values = None
@@ -54,13 +58,12 @@ def numbers(
 
 
 def moments(frame: pd.DataFrame, column: str, source: Path | str, *, blank: bool = False) -> list[datetime | None]:
-    """Each row's time in UTC, which is also taken for a time that names no zone. With `blank`, an empty cell is None.
+    """Return each row's time in UTC, which is also taken for a time that names no zone.
 
-    The rest of the column says what `01/02/2024` means.
+    With `blank`, an empty cell is None. The rest of the column says what `01/02/2024` means.
     """
     cells = _Cells(frame, column, source, blank)
-    dates = [match for text in cells.texts if (match := _NUMERIC_DATE.match(text.strip()))]
-    day_first = {int(date[1]) > 12 for date in dates if max(int(date[1]), int(date[3])) > 12}
+    day_first = _date_orders(cells.texts)
     values: list[datetime | None] = cells.parse(lambda text: _moment(text, day_first), None)
     return [values[code] for code in cells.codes]
 
@@ -71,7 +74,10 @@ class _Cells:
     def __init__(self, frame: pd.DataFrame, column: str, source: Path | str, blank: bool) -> None:
         self.codes, distinct = pd.factorize(frame[column].to_numpy(dtype=object), use_na_sentinel=False)
         self.texts = [str(value) for value in distinct]
-        self._rows, self._column, self._source, self._blank = frame.index, column, source, blank
+        self._rows = frame.index
+        self._column = column
+        self._source = source
+        self._blank = blank
 
     def parse(self, read: Callable[[str], T], missing: T) -> list[T]:
         values = []
@@ -79,7 +85,8 @@ class _Cells:
             try:
                 if len(text) > _LONGEST_VALUE:
                     raise ValueError("is too long. Correct it.")
-                values.append(missing if self._blank and text.casefold() in BLANKS else read(text))
+                is_blank = self._blank and text.casefold() in BLANKS
+                values.append(missing if is_blank else read(text))
             except ValueError as error:
                 raise self.wrong(code, str(error) if text else "is empty. Fill it in.") from error
         return values
@@ -94,7 +101,7 @@ def _digits(text: str) -> str:
 
 
 def _readings(digits: str) -> dict[str, str]:
-    """Each decimal mark under which this is a number, and that number as Python writes it."""
+    """Return each decimal mark under which this is a number, and that number as Python writes it."""
     found = {}
     for mark, other in (".,", ",."):
         whole, has_mark, fraction = digits.partition(mark)
@@ -107,7 +114,7 @@ def _readings(digits: str) -> dict[str, str]:
 
 
 def _decimal_marks(texts: Iterable[str]) -> set[str]:
-    """The marks that some value can only be read with."""
+    """Return the decimal marks that some value can only be read with."""
     readings = (_readings(_digits(text.strip())) for text in texts if len(text) <= _LONGEST_VALUE)
     return {mark for reading in readings if len(reading) == 1 for mark in reading}
 
@@ -120,38 +127,67 @@ def _number(text: str, marks: set[str]) -> float:
             raise ValueError(f"could mean {options}. Write decimals with a point, and no thousands marks.")
         readings = {mark: readings[mark] for mark in marks or "."}
     plain = next(iter(readings.values()), "nan")
-    # Moving the point, unlike dividing, gives 65.3% the very same float as 0.653.
-    value = float(Decimal(plain).scaleb(-2) if text.endswith("%") and np.isfinite(float(plain)) else plain)
-    if not np.isfinite(value):
+    if not np.isfinite(float(plain)):
         raise ValueError("is not a number. Correct it.")
-    return value
+    if text.endswith("%"):
+        # Moving the point, unlike dividing, gives 65.3% the very same float as 0.653.
+        return float(Decimal(plain).scaleb(-2))
+    return float(plain)
+
+
+def _date_orders(texts: Iterable[str]) -> set[bool]:
+    """Return True if some date can only have its day first, and False if some can only have its month first."""
+    day_first = set()
+    for text in texts:
+        date = _NUMERIC_DATE.match(text.strip())
+        if date and max(int(date[1]), int(date[3])) > 12:
+            day_first.add(int(date[1]) > 12)
+    return day_first
 
 
 def _moment(text: str, day_first: set[bool]) -> datetime:
-    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
-        return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
-    if date := _NUMERIC_DATE.match(text):
-        first, second = int(date[1]), int(date[3])
-        # Nobody writes the month first with dots.
-        orders = {True} if date[2] == "." or first > 12 else {False} if second > 12 or first == second else day_first
-        if len(orders) != 1:
-            raise ValueError("could have the day or the month first. Write dates as 2024-01-31.")
-        day, month = (first, second) if True in orders else (second, first)
-        text = f"{date[4] if len(date[4]) == 4 else '20' + date[4]}-{month:02}-{day:02}{text[date.end() :]}"
+    is_spreadsheet_serial = re.fullmatch(r"\d{5}([.,]\d+)?", text)
+    if is_spreadsheet_serial:
+        days = float(text.replace(",", "."))
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(days * 86400))
+    text = _with_year_first(text, day_first)
     # dateutil reads GMT+1 as POSIX does, as an hour behind.
     text = re.sub(r"(GMT|UTC)(?=[+-]\d)", "", text)
     try:
         # A date that lacks a part would take it from the default, and so differ between the two.
-        (moment,) = {parser.parse(text, default=datetime(n + 2000, n, n), tzinfos=_zone) for n in (1, 3)}
-        if text[:4].isdigit() and (found := re.match(r"\d{4}\D(\d\d?)\D", text)) and int(found[1]) != moment.month:
+        (moment,) = {parser.parse(text, default=datetime(n + 2000, n, n), tzinfos=_zone_offset) for n in (1, 3)}
+        year_and_month = re.match(r"\d{4}\D(\d\d?)\D", text)
+        if year_and_month and int(year_and_month[1]) != moment.month:
             raise ValueError(text)
         return moment.astimezone(UTC)
     except (ValueError, OverflowError):
         raise ValueError("is not a date and time. Write it as 2024-01-31 14:30:00, in UTC.") from None
 
 
-def _zone(name: str | None, offset: int | None) -> int:
-    """Seconds ahead of UTC."""
-    if offset is None and name and name not in _ZONE_HOURS:
+def _with_year_first(text: str, day_first: set[bool]) -> str:
+    """Rewrite a leading `31/01/24` as `2024-01-31`. `day_first` is what the whole column shows."""
+    date = _NUMERIC_DATE.match(text)
+    if date is None:
+        return text
+    first, second = int(date[1]), int(date[3])
+    if date[2] == "." or first > 12:  # Nobody writes the month first with dots.
+        day, month = first, second
+    elif second > 12 or first == second or day_first == {False}:
+        day, month = second, first
+    elif day_first == {True}:
+        day, month = first, second
+    else:
+        raise ValueError("could have the day or the month first. Write dates as 2024-01-31.")
+    year = date[4] if len(date[4]) == 4 else f"20{date[4]}"
+    return f"{year}-{month:02}-{day:02}{text[date.end() :]}"
+
+
+def _zone_offset(name: str | None, offset: int | None) -> int:
+    """Return how many seconds a time zone is ahead of UTC."""
+    if offset is not None:
+        return offset
+    if not name:
+        return 0
+    if name not in _ZONE_HOURS:
         raise ValueError(name)
-    return offset if offset is not None else 3600 * _ZONE_HOURS.get(name or "", 0)
+    return 3600 * _ZONE_HOURS[name]

@@ -1,98 +1,171 @@
-"""Finding a table's separator and quote from the shape of its rows, when no header of known names shows them."""
+"""Finding out how a table is written: which row is its header, and what its separator and quote are.
+
+Each separator gives a grid of its own, so finding the header also finds the separator.
+"""
 
 import csv
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import TypeGuard
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.files.grids import Dialect, Grid, TableFile, column_key, open_grids
+from crowdtrial.files.grids import DelimitedText, Dialect, Grid, TableFile, clean_cell, column_key, open_grids
 
 HEADER_WITHIN_ROWS = 50
+MAX_COLUMNS = 2_000
+_LONGEST_NAME = 500
+_NAMES_THAT_SHOW_A_HEADER = 2
 
 
 @dataclass(frozen=True)
-class Top:
-    """A grid's first rows. `start` is the index of the one that would be its header, and `width` that row's."""
+class TopRow:
+    """One of a grid's first rows, which could be its header."""
 
     grid: Grid
-    rows: list[list[str]]
-    start: int
-    width: int
-    is_named: bool
-    """Whether that row has two of the names that were looked for."""
+    number: int
+    """Rows count from 1, as in a spreadsheet."""
+    cells: list[str]
+    names: list[str]
+    """These are the names that the columns would have if this row were the header."""
 
     @property
-    def first(self) -> list[str]:
-        return [cell.removeprefix("\ufeff").strip() for cell in self.rows[self.start]]
+    def width(self) -> int:
+        return len(self.cells)
+
+    def count_of(self, names: Collection[str]) -> int:
+        """Return how many of these names the row holds."""
+        return len(set(self.names).intersection(names))
+
+
+def top_rows(grids: Sequence[Grid], aliases: Mapping[str, str] | None = None) -> list[TopRow]:
+    """Return those of each grid's first rows that are not empty. `aliases` maps other names of columns to their own."""
+    rows = []
+    for grid in grids:
+        with suppress(csv.Error):
+            for number, cells in enumerate(islice(grid.rows(HEADER_WITHIN_ROWS), HEADER_WITHIN_ROWS), 1):
+                cleaned = list(map(clean_cell, cells))
+                if any(cleaned):
+                    rows.append(TopRow(grid, number, cleaned, _column_names(cleaned, aliases or {})))
+    return rows
+
+
+def header_by_names(rows: Sequence[TopRow], names: Collection[str], enough: int) -> TopRow:
+    """Return the first row that holds `enough` of the names, or else the first that holds the most."""
+    return max(rows, key=lambda row: (min(row.count_of(names), enough), -row.number, row.width))
+
+
+def find_header(path: TableFile, grids: Sequence[Grid], known_names: Collection[str] = ()) -> TopRow:
+    """Return the row that is the header, or would be if the table had one.
+
+    That is the first row with two of `known_names`. Without one, the shape of the rows decides.
+    """
+    rows = top_rows(grids)
+    if not rows:
+        raise UserError(f"{path} is empty.")
+    header = header_by_names(rows, known_names, _NAMES_THAT_SHOW_A_HEADER)
+    if header.count_of(known_names) >= _NAMES_THAT_SHOW_A_HEADER:
+        return header
+    return _header_by_shape(rows)
+
+
+def find_dialect(
+    path: TableFile, encoding: str, given: Dialect, known_names: Collection[str]
+) -> tuple[Dialect, TopRow]:
+    """Return `given` with its separator and quote filled in, and the header. The usual quote stays None."""
+    with open_grids(path, encoding, given) as grids:
+        texts = [grid for grid in grids if isinstance(grid, DelimitedText)]
+        if not texts:
+            return replace(given, separator=None), find_header(path, grids, known_names)
+        if not given.quote:
+            texts = [replace(text, quote=quote) for quote in (None, "none", "'") for text in texts]
+        likeliest = find_header(path, texts, known_names).grid
+        separator = next(text.separator for text in texts if text is likeliest)
+        headers = {text.quote: find_header(path, [text], known_names) for text in texts if text.separator == separator}
+        quote = given.quote or _likeliest_quote(headers)
+        return replace(given, separator=separator, quote=quote), headers[quote]
+
+
+def unquoted_header(header: TopRow) -> TopRow | None:
+    """Return the header with quotes read as text, if the file is tab-separated and all its rows then line up."""
+    if not may_be_unquoted(header.grid):
+        return None
+    unquoted = replace(header, grid=replace(header.grid, quote="none"))
+    return unquoted if _count_rows(unquoted).line_up else None
+
+
+def may_be_unquoted(grid: Grid) -> TypeGuard[DelimitedText]:
+    """Return whether its quotes could be plain text. Programs often write tab-separated files without quoting."""
+    return isinstance(grid, DelimitedText) and grid.separator == "\t" and grid.quote is None
+
+
+def _column_names(cells: Sequence[str], aliases: Mapping[str, str]) -> list[str]:
+    """Return each cell's name as a column. An alias counts only if no column has the name that it stands for."""
+    keys = [column_key(cell[:_LONGEST_NAME]) for cell in cells[: MAX_COLUMNS + 1]]
+    taken = set(keys)
+    return [key if aliases.get(key) in taken else aliases.get(key, key) for key in keys]
+
+
+def _header_by_shape(rows: Sequence[TopRow]) -> TopRow:
+    """Return the first row of the usual width, in the grid whose rows are most alike in width.
+
+    A title is padded to that width too, so a row that fills two cells goes before one that does not.
+    """
+    evenness_and_header = []
+    for grid in dict.fromkeys(row.grid for row in rows):
+        own = [row for row in rows if row.grid is grid]
+        ((width, count),) = Counter(row.width for row in own).most_common(1)
+        whole = [row for row in own if row.width == width]
+        header = next((row for row in whole if sum(map(bool, row.cells)) > 1), whole[0])
+        evenness = count / len(own) if width > 1 else 0
+        evenness_and_header.append((evenness, header))
+    return max(evenness_and_header, key=lambda pair: pair[0])[1]
+
+
+@dataclass(frozen=True)
+class _RowCount:
+    rows: int
+    short_rows: int
 
     @property
-    def evenness(self) -> float:
-        widths = [len(row) for row in self.rows if any(row)]
-        return widths.count(self.width) / len(widths) if self.width > 1 else 0
+    def line_up(self) -> bool:
+        return self.rows > 0 and self.short_rows == 0
 
 
-def likeliest_grid(path: TableFile, grids: Sequence[Grid], names: Collection[str] = ()) -> Top:
-    """The one with a row of `names`, or else the one whose rows are most alike in length."""
-    if tops := [top for grid in grids for top in _top(grid, names)]:
-        return max(tops, key=lambda top: (top.is_named, top.evenness))
-    raise UserError(f"{path} is empty.")
-
-
-def find_layout(path: TableFile, encoding: str, given: Dialect, names: Collection[str]) -> tuple[Dialect, Top]:
-    """`given` with its separator, and with the quote under which all rows line up, if that is not the usual one."""
-    tops = {}
-    for quote in [given.quote] if given.quote else [None, "none", "'"]:
-        with open_grids(path, encoding, replace(given, quote=quote)) as grids:
-            tops[quote] = likeliest_grid(path, grids, names)
-    separator = max(tops.values(), key=lambda top: (top.is_named, top.evenness)).grid.separator
-    if separator is None or given.quote:
-        return replace(given, separator=separator), tops[given.quote]
-
-    def view(quote: str | None) -> tuple[Dialect, Top]:
-        layout = replace(given, separator=separator, quote=quote)
-        with open_grids(path, encoding, layout) as grids:
-            return layout, likeliest_grid(path, grids, names)
-
-    usual = view(None)
-    rows, _ = _count(usual[1])
-    opened = [any(cell.startswith("'") for cell in row) for row in usual[1].rows if any(row)]
-    if sum(opened) > len(opened) / 2 and _count((single := view("'"))[1])[0]:
-        return single
-    # Tab-separated files are often written without quoting, and two bare quotes then swallow the rows between them.
-    for other in map(view, ["none", "'"] if not rows else ["none"] if separator == "\t" else []):
-        other_rows, short = _count(other[1])
-        if other_rows > rows and not short and other[1].width > 1:
-            return other
-    return usual
-
-
-def _top(grid: Grid, names: Collection[str]) -> Iterator[Top]:
-    rows: list[list[str]] = []
-    with suppress(csv.Error):
-        rows.extend(islice(grid.rows(HEADER_WITHIN_ROWS), HEADER_WITHIN_ROWS))
-    filled = {index: row for index, row in enumerate(rows) if "".join(row).strip()}
-    for index, row in filled.items():
-        if len({column_key(cell[:500]) for cell in row}.intersection(names)) > 1:
-            yield Top(grid, rows, index, len(row), is_named=True)
-            return
-    if filled:
-        ((width, _),) = Counter(map(len, filled.values())).most_common(1)
-        whole = [index for index, row in filled.items() if len(row) == width]
-        start = next((index for index in whole if sum(map(bool, rows[index])) > 1), whole[0])
-        yield Top(grid, rows, start, width, is_named=False)
-
-
-def _count(top: Top) -> tuple[int, int]:
-    """How many rows the whole table has, and how many are short. Zero if one is too long or has a stray quote."""
-    rows = short = 0
+def _count_rows(header: TopRow) -> _RowCount:
+    """Count the rows of the whole table, from its header on. One that is too long or has a stray quote makes it 0."""
+    rows_above = max(header.number - 1, 0)
+    rows = short_rows = 0
     try:
-        for row in filter(any, islice(top.grid.rows(top.start), top.start, None)):
-            if "".join(row[top.width :]).strip():
-                return 0, 0
-            rows, short = rows + 1, short + (len(row) < top.width)
+        for row in islice(header.grid.rows(rows_above), rows_above, None):
+            if "".join(row[header.width :]).strip():
+                return _RowCount(0, 0)
+            if "".join(row).strip():
+                rows += 1
+                short_rows += len(row) < header.width
     except csv.Error:
-        return 0, 0
-    return rows, short
+        return _RowCount(0, 0)
+    return _RowCount(rows, short_rows)
+
+
+def _likeliest_quote(headers: Mapping[str | None, TopRow]) -> str | None:
+    """Return the quote under which the rows line up, or None for the usual one. `headers` has the header under each."""
+    usual = headers[None]
+    first_rows = top_rows([usual.grid])
+    single_quoted = [row for row in first_rows if any(cell.startswith("'") for cell in row.cells)]
+    if len(single_quoted) > len(first_rows) / 2 and _count_rows(headers["'"]).rows:
+        return "'"
+    usual_rows = _count_rows(usual).rows
+    if usual_rows == 0:
+        others = ["none", "'"]
+    elif may_be_unquoted(usual.grid):
+        others = ["none"]  # Two bare quotes may have swallowed the rows between them.
+    else:
+        others = []
+    for quote in others:
+        count = _count_rows(headers[quote])
+        if count.line_up and count.rows > usual_rows and headers[quote].width > 1:
+            return quote
+    return None

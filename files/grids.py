@@ -5,11 +5,11 @@ import io
 import re
 import warnings
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
@@ -20,10 +20,11 @@ MAX_BYTES = 500_000_000
 MAX_WORKBOOK_BYTES = 200_000_000
 MAX_LINES = 10_000_000
 MAX_LINE_CHARACTERS = 20_000_000
+FORMULA = re.compile(r"'*[=+\-@\t]")
+"""A spreadsheet would run text that starts like this, once its leading `'` marks are gone."""
 _SEPARATORS = ",;\t|"
+_SEPARATORS_TAB_FIRST = "\t,;|"
 _NOT_A_WORKBOOK = (BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, SyntaxError, RuntimeError)
-
-Rows = Iterator[list[str]]
 
 
 @dataclass(frozen=True)
@@ -47,19 +48,27 @@ TableFile = Path | Unpacked
 
 @dataclass(frozen=True)
 class Dialect:
-    """How a table is written, where that is not to be found out from its header. `quote` is a character, or `none`."""
+    """How a table is written. `quote` is a character, or `none`. Whatever is None is found out from the file."""
 
     header: bool = True
     separator: str | None = None
     quote: str | None = None
 
 
-USUAL = Dialect()
+DEFAULT_DIALECT = Dialect()
 
 
 def column_key(name: str) -> str:
-    """`Submission ID ` and `submission_id` are the same column."""
+    """Return the spelling under which `Submission ID ` and `submission_id` are the same column."""
     return re.sub(r"[\s_\-]+", "_", name.strip().casefold())
+
+
+def clean_cell(cell: str) -> str:
+    """Return a cell's text without margins, a byte order mark, or the `'` that keeps it from being a formula."""
+    text = cell.removeprefix("\ufeff").strip().replace("\r\n", "\n")
+    if text.startswith("'") and FORMULA.match(text):
+        return text[1:]
+    return text
 
 
 def open_bytes(path: TableFile) -> IO[bytes]:
@@ -77,61 +86,91 @@ class EncodingError(UserError):
         super().__init__(f"{source} is not {encoding.removesuffix('-sig').upper()} text. {remedy}")
 
 
-@dataclass(frozen=True)
-class Grid:
-    """One way to see a file as rows: split at one separator, or one of its worksheets.
+@dataclass(frozen=True, eq=False)
+class DelimitedText:
+    """A text file, split at one separator."""
 
-    `rows(n)` starts afresh, and raises `csv.Error` at a stray quote once it is past the first `n` rows.
-    `unquoted` is the same with quotes as plain characters, where programs write files that way.
-    """
+    path: TableFile
+    encoding: str
+    separator: str
+    quote: str | None
+    declares_separator: bool
+    """If so, its first line is Excel's `sep=;`, which is no row."""
 
-    rows: Callable[[int], Rows]
-    worksheet: str | None = None
-    unquoted: Callable[[int], Rows] | None = None
-    separator: str | None = None
+    def rows(self, lenient_rows: int) -> Iterator[list[str]]:
+        """Return the rows from the start. After the first `lenient_rows`, a stray quote raises `csv.Error`."""
+        lines = _lines(self.path, self.encoding)
+        if self.declares_separator:
+            next(lines)
+        options: dict[str, Any] = {"delimiter": self.separator, "skipinitialspace": self.separator != " "}
+        if self.quote == "none":
+            options["quoting"] = csv.QUOTE_NONE
+        elif self.quote:
+            options["quotechar"] = self.quote
+        lenient = islice(csv.reader(lines, **options), lenient_rows)
+        return chain(lenient, csv.reader(lines, strict=True, **options))
+
+
+@dataclass(frozen=True, eq=False)
+class Worksheet:
+    """One worksheet of an open workbook."""
+
+    path: TableFile
+    sheet: Any
+
+    @property
+    def title(self) -> str:
+        return str(self.sheet.title)
+
+    def rows(self, lenient_rows: int) -> Iterator[list[str]]:
+        """Yield the rows from the start, as text. A worksheet has no quoting, so `lenient_rows` changes nothing."""
+        from openpyxl.utils.escape import unescape
+
+        self.sheet.reset_dimensions()  # Some programs declare a wrong size.
+        with _damage_reported(self.path):
+            for row in self.sheet.iter_rows(values_only=True):
+                yield [unescape(value) if isinstance(value, str) else _as_text(value) for value in row]
+
+
+Grid = DelimitedText | Worksheet
+"""A grid is one way to see a file as rows of cells."""
 
 
 @contextmanager
-def open_grids(path: TableFile, encoding: str, layout: Dialect = USUAL) -> Iterator[list[Grid]]:
-    """Every way to see the file, likeliest first."""
+def open_grids(path: TableFile, encoding: str, dialect: Dialect = DEFAULT_DIALECT) -> Iterator[Sequence[Grid]]:
+    """Yield every way to see the file as rows, likeliest first."""
     suffix = path.suffix.lower()
     if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
         raise UserError(f"Cannot read {suffix} files such as {path}. Save it as .xlsx or as CSV UTF-8.")
     try:
         if size_of(path) > MAX_BYTES:
             raise UserError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB. Split it.")
-        with ExitStack() as files:
-            yield _worksheets(path, files) if suffix in (".xlsx", ".xlsm") else list(_delimited(path, encoding, layout))
+        if suffix in (".xlsx", ".xlsm"):
+            with ExitStack() as stack:
+                yield _worksheets(path, stack)
+        else:
+            yield _delimited_texts(path, encoding, dialect)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or error}.") from error
 
 
-def _delimited(path: TableFile, encoding: str, layout: Dialect) -> Iterator[Grid]:
+def _delimited_texts(path: TableFile, encoding: str, dialect: Dialect) -> list[DelimitedText]:
     with open_bytes(path) as file:
-        if sum(block.count(b"\n") for block in iter(partial(file.read, 2**20), b"")) > MAX_LINES:
+        blocks = iter(partial(file.read, 2**20), b"")
+        if sum(block.count(b"\n") for block in blocks) > MAX_LINES:
             raise UserError(f"{path} is over the limit of {MAX_LINES:,} lines. Split it.")
     csv.field_size_limit(MAX_LINE_CHARACTERS)
-    first = next(_lines(path, encoding), "")
-    if "\0" in first:
+    first_line = next(_lines(path, encoding), "")
+    if "\0" in first_line:
         raise EncodingError(path, encoding)
-    declared = re.fullmatch(r'"?sep=(.)"?[,;\s]*', first, re.IGNORECASE)
-
-    def rows(separator: str, quoting: Any, lenient: int) -> Rows:
-        lines = _lines(path, encoding)
-        if declared:
-            next(lines)
-        marks: dict[str, Any] = {
-            "delimiter": separator,
-            "quotechar": '"' if layout.quote in (None, "none") else layout.quote,
-        }
-        reader = partial(csv.reader, lines, quoting=quoting, skipinitialspace=separator != " ", **marks)
-        return chain((row for _, row in zip(range(lenient), reader(), strict=False)), reader(strict=True))
-
-    usual = _SEPARATORS if path.suffix.lower() == ".csv" else "\t" + _SEPARATORS.replace("\t", "")
-    quoting = csv.QUOTE_NONE if layout.quote == "none" else csv.QUOTE_MINIMAL
-    for separator in layout.separator or (declared[1] if declared else usual):
-        unquoted = partial(rows, separator, csv.QUOTE_NONE) if separator == "\t" and not layout.quote else None
-        yield Grid(partial(rows, separator, quoting), unquoted=unquoted, separator=separator)
+    declared = re.fullmatch(r'"?sep=(.)"?[,;\s]*', first_line, re.IGNORECASE)
+    if dialect.separator:
+        separators = dialect.separator
+    elif declared:
+        separators = declared[1]
+    else:
+        separators = _SEPARATORS if path.suffix.lower() == ".csv" else _SEPARATORS_TAB_FIRST
+    return [DelimitedText(path, encoding, separator, dialect.quote, bool(declared)) for separator in separators]
 
 
 def _lines(path: TableFile, encoding: str) -> Iterator[str]:
@@ -145,36 +184,29 @@ def _lines(path: TableFile, encoding: str) -> Iterator[str]:
         raise EncodingError(path, encoding) from error
 
 
-def _worksheets(path: TableFile, files: ExitStack) -> list[Grid]:
+def _worksheets(path: TableFile, stack: ExitStack) -> list[Worksheet]:
+    """Return the visible worksheets, which can be read until `stack` is closed."""
     from openpyxl import load_workbook
-    from openpyxl.utils.escape import unescape
-
-    def text(value: object) -> str:
-        match value:
-            case None:
-                return ""
-            case str():
-                return unescape(value)
-            case bool():
-                return str(value).lower()
-            case float():
-                return repr(value).removesuffix(".0")
-        return str(value)
-
-    def rows(sheet: Any, lenient: int) -> Rows:
-        sheet.reset_dimensions()  # Some programs declare a wrong size.
-        with _damage_reported(path):
-            for row in sheet.iter_rows(values_only=True):
-                yield list(map(text, row))
 
     # openpyxl warns of styles and extensions that it drops, none of which is a value.
-    files.enter_context(warnings.catch_warnings(action="ignore", category=UserWarning))
-    file = files.enter_context(open_bytes(path))
+    stack.enter_context(warnings.catch_warnings(action="ignore", category=UserWarning))
+    file = stack.enter_context(open_bytes(path))
     with _damage_reported(path):
         if sum(part.file_size for part in ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
             raise UserError(f"{path} unpacks to over the limit of {MAX_WORKBOOK_BYTES // 10**6} MB. Save it as CSV.")
         book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-    return [Grid(partial(rows, sheet), sheet.title) for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    return [Worksheet(path, sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"]
+
+
+def _as_text(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case float():
+            return repr(value).removesuffix(".0")
+    return str(value)
 
 
 @contextmanager

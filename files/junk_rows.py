@@ -1,9 +1,10 @@
-"""Rows that a spreadsheet or its user has left in a table, and that are no records as they stand."""
+"""Rows that a spreadsheet or its user has left in a table: totals, and whole rows saved in one cell."""
 
 import csv
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,34 +18,62 @@ _FIGURE = re.compile(r"[-+$£€%\d.,:\s]*|=.*")
 _LISTED_ROWS = 20
 
 
-def say_skipped(path: TableFile, rows: Sequence[int], reason: str) -> None:
+def warn_of_skipped_rows(path: TableFile, rows: Sequence[int], reason: str) -> None:
     if rows:
         logging.getLogger("crowdtrial").warning("Warning: %s: skipped %s (%s).", path, row_numbers(rows), reason)
 
 
 def row_numbers(rows: Sequence[int]) -> str:
+    """Return words such as `rows 2, 5`, for a message."""
+    noun = "row" if len(rows) == 1 else "rows"
+    listed = ", ".join(map(str, rows[:_LISTED_ROWS]))
     more = f" and {len(rows) - _LISTED_ROWS:,} more" if len(rows) > _LISTED_ROWS else ""
-    return f"{'rows' if rows[1:] else 'row'} {', '.join(map(str, rows[:_LISTED_ROWS]))}{more}"
+    return f"{noun} {listed}{more}"
 
 
 def totals_rows(table: np.ndarray) -> list[int]:
-    """The rows whose first filled cell is a caption such as `Total`, and whose others are figures."""
-    captions = {cell for cell in set(table[:, 0]) if not cell or _CAPTION.fullmatch(cell)}
+    """Return the positions of the rows that hold a caption such as `Total`, and after it only figures."""
+    first_cells = table[:, 0]
+    possible_starts = {cell for cell in set(first_cells) if not cell or _CAPTION.fullmatch(cell)}
     found = []
-    for row in (row for row, first in enumerate(table[:, 0]) if first in captions) if captions else ():
-        caption, *figures = list(filter(None, table[row])) or [""]
-        if _CAPTION.fullmatch(caption) and all(map(_FIGURE.fullmatch, figures)):
-            found.append(row)
+    for position, first_cell in enumerate(first_cells):
+        if first_cell in possible_starts:
+            filled = list(filter(None, table[position]))
+            if filled and _CAPTION.fullmatch(filled[0]) and all(map(_FIGURE.fullmatch, filled[1:])):
+                found.append(position)
     return found
 
 
-def unwrapped(path: TableFile, number: int, cell: str, separator: str | None, width: int) -> list[str] | None:
-    """The cells of a row that was saved as one, as happens when a spreadsheet expects another separator."""
-    separator = max((separator or "") + ",;\t", key=cell.count)
-    try:
-        cells = next(csv.reader([cell], delimiter=separator, strict=True), [])
-    except csv.Error as error:
-        if cell.count(separator) < width - 1:
-            return None
-        raise UserError(f"{path}, row {number}: the whole row is in one cell. Split it into its columns.") from error
-    return cells if len(cells) >= max(width * 3 / 4, 3) else None
+@dataclass(frozen=True)
+class WrappedRow:
+    """A row that was saved in one cell, as happens when a spreadsheet expects another separator."""
+
+    cells: list[str]
+    is_intact: bool
+    """If it is not, its quotes do not pair up, and `cells` is only a guess."""
+
+
+class WrappedRowError(UserError):
+    """Some rows are each in one cell, and cannot safely be put back."""
+
+    def __init__(self, path: TableFile, places: str) -> None:
+        super().__init__(f"{path}, {places}: the whole row is in one cell. Split it into its columns.")
+
+
+def find_wrapped_row(cell: str, is_row: Callable[[list[str]], bool], separator: str = "") -> WrappedRow | None:
+    """Return the row that this cell holds, if some separator splits it into cells that `is_row` accepts.
+
+    `separator` is the table's own, which is tried beside the usual ones.
+    """
+    present = [each for each in dict.fromkeys(separator + ",;\t") if each in cell]
+    for each in sorted(present, key=cell.count, reverse=True):
+        try:
+            readings = [WrappedRow(next(csv.reader([cell], delimiter=each, strict=True)), is_intact=True)]
+        except csv.Error:
+            one_line = " ".join(cell.splitlines())[: csv.field_size_limit()]
+            guesses = [next(csv.reader([one_line], delimiter=each)), one_line.split(each)]
+            readings = [WrappedRow(cells, is_intact=False) for cells in guesses]
+        for reading in readings:
+            if is_row(reading.cells):
+                return reading
+    return None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from unicodedata import normalize
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.files.cells import moments
-from crowdtrial.files.junk_rows import row_numbers, say_skipped
+from crowdtrial.files.junk_rows import WrappedRowError, find_wrapped_row, row_numbers, warn_of_skipped_rows
 from crowdtrial.files.tables import read_table_file
 from crowdtrial.hits.addresses import MTURK_ID, MTURK_WORKER, PROLIFIC_ID
 from crowdtrial.hits.marketplace import Submission, SubmissionStatus
@@ -35,37 +36,39 @@ _BOOKKEEPING = re.compile(
 )
 _COUNTS = ("age", "total_approvals", "num_rejections", "prolific_score")
 _IDENTIFYING = re.compile(rf"{PROLIFIC_ID}|\S@\S|\b\d{{1,3}}(\.\d{{1,3}}){{3}}\b", re.IGNORECASE)
-_IDS_IN_ONE_CELL = re.compile(r'[0-9A-Za-z]{24}"?[,;\t]"?[0-9A-Za-z]{12}')
 _CODE_IN_JSON = re.compile(r'"[^"]{0,40}code"\s*:\s*"([^"]*)"', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class ExportRow:
+    """One row of a marketplace's export."""
+
     row: int
-    """As a spreadsheet numbers it."""
+    """Rows are numbered as in a spreadsheet."""
     submission: Submission
     """Any of its IDs may be empty. Its times are None if saving the file left them unreadable or ambiguous."""
     demographics: dict[str, str] = field(repr=False)
-    """Prolific's, by column, without IDs or expired answers. Empty for someone who revoked their consent."""
+    """These are Prolific's answers by column, without IDs or expired ones. Revoking consent empties them."""
 
 
 def read_export(path: Path, id_parameter: str = "") -> list[ExportRow]:
-    """Reads either marketplace's file, or a panel's that names its people under `id_parameter`.
+    """Read either marketplace's file, or a panel's that names its people under `id_parameter`.
 
     A row that repeats an earlier one is left out. So is one that is no submission, with a warning.
     """
-    worker, own = "participant_id", (id_parameter,) if id_parameter else ()
-    frame = read_table_file(path, [worker], aliases={**_ALIASES, worker: (*_WORKER, *own)})
+    worker = "participant_id"
+    worker_aliases = (*_WORKER, id_parameter) if id_parameter else _WORKER
+    frame = read_table_file(path, [worker], aliases={**_ALIASES, worker: worker_aliases})
     code_columns = _code_columns(list(frame.columns))
     traits = [name for name in frame.columns if name != worker and not _BOOKKEEPING.fullmatch(name)]
     times = zip(_seconds(frame, "accepted", path), _seconds(frame, "submitted", path), strict=True)
     rows: dict[Submission, ExportRow] = {}
-    strays: list[int] = []
-    jumbled: list[int] = []
+    junk_rows: list[int] = []
+    wrapped_rows: list[int] = []
     for number, values, (accepted, submitted) in zip(frame.index, frame.to_numpy(dtype=object), times, strict=True):
         cells = dict(zip(frame.columns, values, strict=True))
         submission = Submission(
-            cells[worker] if own else _identifier(cells[worker], MTURK_WORKER),
+            cells[worker] if id_parameter else _identifier(cells[worker], MTURK_WORKER),
             _identifier(cells.get("assignment", ""), MTURK_ID),
             _identifier(cells.get("batch", ""), MTURK_ID),
             status_named(cells["status"]) if "status" in cells else SubmissionStatus.SUBMITTED,
@@ -73,37 +76,47 @@ def read_export(path: Path, id_parameter: str = "") -> list[ExportRow]:
             accepted,
             submitted,
         )
-        if not _is_submission(submission, cells):
-            (jumbled if any(map(_IDS_IN_ONE_CELL.search, values)) else strays).append(number)
-        else:
+        if _is_submission(submission, cells):
             on_prolific = re.fullmatch(PROLIFIC_ID, submission.worker)
             demographics = _demographics({name: cells[name] for name in traits}) if on_prolific else {}
             rows.setdefault(submission, ExportRow(number, submission, demographics))
-    if jumbled:
-        raise UserError(f"{path}, {row_numbers(jumbled)}: the whole row is in one cell. Split it into its columns.")
-    say_skipped(path, strays, "no submission")
+        elif any(find_wrapped_row(cell, _has_adjacent_ids) for cell in values):
+            wrapped_rows.append(number)
+        else:
+            junk_rows.append(number)
+    if wrapped_rows:
+        raise WrappedRowError(path, row_numbers(wrapped_rows))
+    warn_of_skipped_rows(path, junk_rows, "no submission")
     return list(rows.values())
 
 
 def _is_submission(submission: Submission, cells: Mapping[str, str]) -> bool:
-    """A count or a note typed under the workers' IDs is not one. A mistyped ID with a status or a code is."""
+    """Tell a submission from a count or a note typed under the IDs. A mistyped ID with a status or a code is one."""
     worker = submission.worker
     if re.fullmatch("[0-9A-Za-z]{20,}", submission.assignment) or re.fullmatch(PROLIFIC_ID, worker):
         return True
-    if any(_is_word(text) for text in (submission.code, cells.get("status", "") if worker else "")):
+    if _is_word(submission.code) or (worker and _is_word(cells.get("status", ""))):
         return True
     if "assignment" in cells:
         return bool(re.fullmatch(MTURK_WORKER, worker)) or (_is_word(worker) and _is_word(submission.assignment))
     return bool(submission.code or (worker and " " not in worker))
 
 
+def _has_adjacent_ids(cells: Sequence[str]) -> bool:
+    """Return whether a submission's ID is followed by a worker's, as in both marketplaces' files."""
+    return any(
+        re.search('[0-9A-Za-z]{24}"?$', first) and re.match('"?[0-9A-Za-z]{12}', second)
+        for first, second in pairwise(cells)
+    )
+
+
 def _is_word(text: str) -> bool:
-    """As opposed to nothing, or a count."""
+    """Return whether the text is more than nothing or a small count."""
     return not re.fullmatch(r"\d{0,4}", text)
 
 
 def _identifier(text: str, mturk_form: str) -> str:
-    """In the letter case that its marketplace uses."""
+    """Return an ID in the letter case that its marketplace uses."""
     text = normalize("NFKC", text)
     if re.fullmatch(PROLIFIC_ID, text.lower()):
         return text.lower()
@@ -111,7 +124,10 @@ def _identifier(text: str, mturk_form: str) -> str:
 
 
 def _code_columns(columns: Sequence[str]) -> list[str]:
-    """A HIT made on MTurk's site names its own fields: the one about a code, or else the only one, is meant."""
+    """Return the columns that may hold the completion code, likeliest first.
+
+    A HIT made on MTurk's site names its own fields. The one about a code is meant, or else the only one.
+    """
     answers = [name for name in columns if re.match("answer[._]", name)]
     named = [name for name in answers if "code" in name and not re.search("zip|post", name)]
     bundled = [name for name in answers if name.endswith("taskanswers")]
@@ -120,18 +136,22 @@ def _code_columns(columns: Sequence[str]) -> list[str]:
 
 
 def _code(cells: Mapping[str, str], columns: Sequence[str]) -> str:
-    """`{}` is how MTurk writes an empty field."""
+    """Return the first code in these columns. `{}` is how MTurk writes an empty field."""
     for name in columns:
         text = cells[name]
         if name.endswith("taskanswers"):
-            text = found[1] if (found := _CODE_IN_JSON.search(text)) else ""
+            found = _CODE_IN_JSON.search(text)
+            text = found[1] if found else ""
         if text not in ("", "{}"):
             return text
     return ""
 
 
 def _seconds(frame: pd.DataFrame, column: str, path: Path) -> list[float | None]:
-    """Spreadsheets cut times such as Prolific's down to `55:58.2`. Nobody should go unpaid over that."""
+    """Return each row's time in epoch seconds, or None for all if the column cannot be read.
+
+    Spreadsheets cut times such as Prolific's down to `55:58.2`, and nobody should go unpaid over that.
+    """
     if column in frame:
         with suppress(UserError):
             return [moment.timestamp() if moment else None for moment in moments(frame, column, path, blank=True)]
@@ -143,11 +163,11 @@ def _demographics(answers: Mapping[str, str]) -> dict[str, str]:
     if "CONSENT REVOKED" in spelled.values():
         return {}
     kept = (name for name in answers if spelled[name] not in ("", "DATA EXPIRED"))
-    return {name: _plain(name, answers[name]) for name in kept if not _IDENTIFYING.search(answers[name])}
+    return {name: _normalised_answer(name, answers[name]) for name in kept if not _IDENTIFYING.search(answers[name])}
 
 
-def _plain(column: str, answer: str) -> str:
-    """A count has no fraction, so `1.424` can only be 1424."""
+def _normalised_answer(column: str, answer: str) -> str:
+    """Return the answer with a count as bare digits. A count has no fraction, so `1.424` can only be 1424."""
     answer = normalize("NFKC", answer)
     count = re.fullmatch(r"(\d+(?:[,. ]\d{3})*)(?:[.,]00?)?", answer) if column in _COUNTS else None
     return re.sub(r"\D", "", count[1]) if count else answer

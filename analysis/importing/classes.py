@@ -4,10 +4,11 @@ import pandas as pd
 
 from crowdtrial.analysis.importing.columns import FlatTable
 from crowdtrial.analysis.importing.options import Remarks, first_few
-from crowdtrial.analysis.labelling.schemas import MAX_CLASSES, NOTHING, one_class_each
+from crowdtrial.analysis.labelling.schemas import MAX_CLASSES, one_class_each
 from crowdtrial.analysis.report.wording import count
+from crowdtrial.files.cells import BLANKS, MISSING_VALUE_CODES
 
-_NOTHING_UNLESS_GIVEN = ("none", "n/a", "na", "-", ".", "?")
+_BLANK_UNLESS_GIVEN = BLANKS - {""} | {"-", ".", "?"}
 _YES_NO_SPELLINGS = ({"true": True, "false": False}, {"1": True, "0": False}, {"yes": True, "no": False})
 
 
@@ -15,11 +16,11 @@ def read_classes(table: FlatTable, remarks: Remarks) -> pd.DataFrame:
     """Return `label`, and whichever of `first_label`, `gold` and `suggested` the file has. A missing value is ""."""
     cells = table.cells[[name for name in ("label", "first_label", "gold", "suggested") if name in table]]
     cells = one_class_each(_with_same_applied(table, cells))
-    given = set(cells["label"].unique()) - {"", *NOTHING}
+    given = set(cells["label"].unique()) - {"", *MISSING_VALUE_CODES}
     _refuse_free_text(table, cells["label"], len(given))
     for name in map(str, cells):
         values = cells[name].unique()
-        empty = [v for v in values if v in NOTHING or (v.casefold() in _NOTHING_UNLESS_GIVEN and v not in given)]
+        empty = [value for value in values if value.casefold() in _BLANK_UNLESS_GIVEN and value not in given]
         if empty:
             remarks.notes.append(f"In {table.file_names[name]}, {first_few(empty)} is read as an empty cell.")
             cells[name] = cells[name].mask(cells[name].isin(empty), "")

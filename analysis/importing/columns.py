@@ -11,7 +11,7 @@ import pandas as pd
 from crowdtrial.analysis.importing.options import ImportOptions, first_few
 from crowdtrial.analysis.tables.schema import Column, TableSchema, typed
 from crowdtrial.config.errors import UserError
-from crowdtrial.files.dialects import find_layout
+from crowdtrial.files.dialects import find_dialect
 from crowdtrial.files.grids import MAX_BYTES, Dialect, EncodingError, TableFile, Unpacked, column_key
 from crowdtrial.files.tables import read_table_file
 
@@ -88,10 +88,10 @@ def read_cells(options: ImportOptions) -> pd.DataFrame:
     asked_names = map(column_key, options.columns.values())
     names = {*OUR_COLUMNS, *plain_names, "hitid", *asked_names} - {""}
     try:
-        layout, top = find_layout(file, options.encoding, Dialect(header=options.header), names)
-        header = [key for key in map(column_key, top.first) if key] if options.header else []
+        dialect, header_row = find_dialect(file, options.encoding, Dialect(header=options.header), names)
+        header = [key for key in map(column_key, header_row.cells) if key] if options.header else []
         frame = read_table_file(
-            file, [key for key in header if key in names] or header, encoding=options.encoding, layout=layout
+            file, [key for key in header if key in names] or header, encoding=options.encoding, dialect=dialect
         )
     except EncodingError as error:
         again = options.command("--encoding", "cp1252")

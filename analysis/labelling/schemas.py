@@ -13,12 +13,11 @@ from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
 from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.analysis.tables.schema import Column, TableSchema, refuse_first, typed
 from crowdtrial.config.errors import UserError
+from crowdtrial.files.cells import MISSING_VALUE_CODES
 
 LABEL, UNSURE, UNDO, REQUEST = "label_doc", "unsure_doc", "unlabel_doc", "request_suggestion"
 ACTIONS = (LABEL, UNSURE, REQUEST, UNDO, "skip_doc")
 MAX_CLASSES = 1000
-NOTHING = ("NA", "NaN", "nan", "NULL", "null", "#N/A", "<NA>")
-"""How programs write an empty cell."""
 
 _MEASURES = (
     SUGGESTION_SHOWN,
@@ -69,7 +68,7 @@ def tidy(tables: Tables) -> Tables:
 
 
 def _classes(cells: pd.DataFrame, known: tuple[str, ...], source: str) -> pd.DataFrame:
-    spelled = one_class_each(cells.mask(cells.isin(set(NOTHING) - set(known)), ""), known)
+    spelled = one_class_each(cells.mask(cells.isin(MISSING_VALUE_CODES - set(known)), ""), known)
     if known:
         remedy = f"study.json lists the classes {shorten(', '.join(known), 300, placeholder=' and more')}."
         for name in cells:

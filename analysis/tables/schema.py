@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.files.cells import numbers, wrong_cell
+from crowdtrial.files.cells import BLANKS, numbers, wrong_cell
 from crowdtrial.files.tables import MissingColumnError, column_key
 
 _FLAGS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
-_NO_VALUE = ["", "na", "n/a", "nan", "null", "#n/a"]
 
 
 @dataclass(frozen=True)
@@ -88,9 +87,9 @@ def _convert(cells: pd.Series, column: Column, source: str) -> pd.Series:
         refuse_first(text == "", text, source, "Fill it in.")
     if column.type == "flag":
         keys = _each_distinct(text, lambda cell: cell.casefold().removesuffix(".0"))
-        refuse_first(~keys.isin([*_FLAGS, *(_NO_VALUE if may_be_blank else [])]), text, source, "Write true or false.")
+        refuse_first(~keys.isin([*_FLAGS, *(BLANKS if may_be_blank else [])]), text, source, "Write true or false.")
         flags = keys.isin([key for key, value in _FLAGS.items() if value])
-        return flags.astype("boolean").mask(keys.isin(_NO_VALUE)) if column.blank else flags
+        return flags.astype("boolean").mask(keys.isin(BLANKS)) if column.blank else flags
     if column.choices:
         keys = _each_distinct(text, column_key)
         refuse_first(~keys.isin([*column.choices, ""]), text, source, f"Write one of {', '.join(column.choices)}.")

@@ -7,12 +7,13 @@ from typing import Any
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.files.grids import TableFile, column_key
-from crowdtrial.study.corpus.records import Record, label_key
+from crowdtrial.study.corpus.records import CorpusRecord, label_key
 
 
-def tool_of(records: Sequence[Record]) -> str | None:
-    """The `corpus.format` of these records, if a tool wrote them."""
-    for values in (record.values for record in records):
+def tool_of(records: Sequence[CorpusRecord]) -> str | None:
+    """Return the `corpus.format` of these records, if an annotation tool wrote them."""
+    for record in records:
+        values = record.values
         if isinstance(values.get("data"), dict) and ("annotations" in values or "completions" in values):
             return "label-studio"
         if values.get("answer") in ("accept", "reject", "ignore"):
@@ -22,30 +23,36 @@ def tool_of(records: Sequence[Record]) -> str | None:
     return None
 
 
-def label_studio(file: TableFile, tasks: Sequence[Record]) -> Iterator[Record]:
-    """A task's labels are all that its annotators chose. With several questions, each is a column of its name."""
+def label_studio(file: TableFile, tasks: Sequence[CorpusRecord]) -> Iterator[CorpusRecord]:
+    """Yield a record for each task, with all the labels that its annotators chose.
+
+    With several questions, each becomes a column of its name.
+    """
     read = []
     for task in tasks:
         with _shape_of("Label Studio", file, task) as values:
             annotations = values.get("annotations") or values.get("completions") or []
             done = [each for each in annotations if not (each.get("was_cancelled") or each.get("skipped"))]
             answers: dict[str, list[str]] = defaultdict(list)
-            for result in (
-                result for each in done for result in each["result"] if "choices" in result.get("value", {})
-            ):
-                answers[column_key(result["from_name"])] += result["value"]["choices"]
+            for annotation in done:
+                for result in annotation["result"]:
+                    if "choices" in result.get("value", {}):
+                        answers[column_key(result["from_name"])] += result["value"]["choices"]
             data = {column_key(name): value for name, value in values["data"].items()} | {"id": values.get("id")}
             read.append((task.place, data, answers, "cancelled" if annotations and not done else ""))
     questions = list(dict.fromkeys(name for _, _, answers, _ in read for name in answers))
     if not questions:
         raise UserError(f"{file} has no annotation with a choice. Export the tasks of a text classification project.")
     for place, data, answers, left_out in read:
-        labels = {name if questions[1:] else "label": answers[name] for name in questions}
-        yield Record(place, data | labels, left_out)
+        labels = {name if len(questions) > 1 else "label": answers[name] for name in questions}
+        yield CorpusRecord(place, data | labels, left_out)
 
 
-def prodigy(file: TableFile, answers: Sequence[Record]) -> Iterator[Record]:
-    """A rejection gives a class only if every question was about one label. Answers about one text are one record."""
+def prodigy(file: TableFile, answers: Sequence[CorpusRecord]) -> Iterator[CorpusRecord]:
+    """Yield a record for each answer. The first about a text gets the labels of all, and the rest are left out.
+
+    A rejection gives a class only if every question was about one label.
+    """
     asked = {label_key(str(answer.values.get("label"))) for answer in answers}
     labels_of: dict[str, list[str]] = {}
     for answer in answers:
@@ -56,19 +63,19 @@ def prodigy(file: TableFile, answers: Sequence[Record]) -> Iterator[Record]:
             elif values["answer"] == "reject" and not is_choice and len(asked) == 1:
                 labels = [f"not {values['label']}"]
             else:
-                yield Record(answer.place, values, "rejected" if values["answer"] == "reject" else "ignored")
+                yield CorpusRecord(answer.place, values, "rejected" if values["answer"] == "reject" else "ignored")
                 continue
             text = str(values.get("_input_hash", answer.place))
         if text in labels_of:
             labels_of[text] += labels
-            yield Record(answer.place, values, "about a text that was answered before")
+            yield CorpusRecord(answer.place, values, "about a text that was answered before")
         else:
             labels_of[text] = labels
-            yield Record(answer.place, {**values, "label": labels})
+            yield CorpusRecord(answer.place, {**values, "label": labels})
 
 
-def spacy(file: TableFile, documents: Sequence[Record]) -> Iterator[Record]:
-    """With a single category, the other class is its absence."""
+def spacy(file: TableFile, documents: Sequence[CorpusRecord]) -> Iterator[CorpusRecord]:
+    """Yield a record for each document. With a single category, the other class is its absence."""
     cats = []
     for document in documents:
         with _shape_of("spaCy", file, document) as values:
@@ -76,11 +83,12 @@ def spacy(file: TableFile, documents: Sequence[Record]) -> Iterator[Record]:
     is_binary = len(set().union(*cats)) == 1
     for document, own in zip(documents, cats, strict=True):
         labels = [name if holds else f"not {name}" for name, holds in own.items() if holds or is_binary]
-        yield Record(document.place, {**document.values, "label": labels})
+        yield CorpusRecord(document.place, {**document.values, "label": labels})
 
 
 @contextmanager
-def _shape_of(tool: str, file: TableFile, record: Record) -> Iterator[Any]:
+def _shape_of(tool: str, file: TableFile, record: CorpusRecord) -> Iterator[Any]:
+    """Yield the record's values, and turn any surprise in their shape into a message for the user."""
     try:
         yield record.values
     except (LookupError, TypeError, AttributeError, ValueError) as error:

@@ -17,11 +17,11 @@ MAX_MEMBER_BYTES = 20_000_000
 MAX_TOTAL_BYTES = 500_000_000
 MAX_DEPTH = 20
 _CLUTTER = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "$recycle.bin", "__pycache__", "@eadir"}
-DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, RuntimeError)
+ARCHIVE_ERRORS = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, RuntimeError)
 _MAY_BE_LARGE = re.compile(
     r"\.(csv|tsv|jsonl?|ndjson|parquet|arrow|xlsx|feat|gz|bz2|xz)$|(train|test)[^/]*$", re.IGNORECASE
 )
-"""Tables, and the word counts that lie beside the class folders of the IMDB reviews."""
+"""This matches tables, and the word counts that lie beside the class folders of the IMDB reviews."""
 _ZIP_ENTRY = b"PK\x01\x02"
 _UNIX = 3
 _UTF8_NAMES = 0x800
@@ -30,7 +30,7 @@ Member = tuple[str, bytes]
 
 
 def members(path: Path) -> Iterator[Member]:
-    """Each file's path inside `path`, with `/` between its parts, and its bytes.
+    """Yield each file's path inside `path`, with `/` between its parts, and its bytes.
 
     Hidden files, and what operating systems and editors leave behind, are passed over.
     """
@@ -45,12 +45,12 @@ def members(path: Path) -> Iterator[Member]:
             yield from _tar_members(path)
     except OSError as error:
         raise UserError(f"Cannot read {error.filename or path}: {error.strerror or error}.") from error
-    except DAMAGE as error:
+    except ARCHIVE_ERRORS as error:
         raise UserError(f"The archive {path} is damaged or locked ({error}). Download or pack it again.") from error
 
 
 class _Limits:
-    """Counts what a source says it holds, so that one past a limit is refused before it is read."""
+    """A count of what a source says it holds, so that one past a limit is refused before it is read."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -70,11 +70,11 @@ class _Limits:
             raise UserError(
                 f"{self._path} holds more than the limit of {MAX_TOTAL_BYTES // 10**6} MB. Use a sample of its files."
             )
-        if _tidy(name).count("/") > MAX_DEPTH:
+        if _plain_path(name).count("/") > MAX_DEPTH:
             raise UserError(f"{self._path} nests folders deeper than the limit of {MAX_DEPTH}. Flatten them.")
 
 
-def _tidy(name: str) -> str:
+def _plain_path(name: str) -> str:
     return "/".join(part for part in name.replace("\\", "/").split("/") if part not in ("", ".", ".."))
 
 
@@ -90,7 +90,9 @@ def _folder_members(root: Path) -> Iterator[Member]:
     while folders:
         folder = folders.pop()
         with os.scandir(root / folder) as entries:
-            for entry in (entry for entry in entries if not _is_clutter(entry.name)):
+            for entry in entries:
+                if _is_clutter(entry.name):
+                    continue
                 name = folder + entry.name
                 limits.count(name, 0 if entry.is_dir() else entry.stat().st_size)
                 if entry.is_dir():
@@ -109,14 +111,14 @@ def _zip_members(path: Path) -> Iterator[Member]:
             if _ZIP_ENTRY in entry.comment + entry.extra:
                 raise zipfile.BadZipFile("an entry of its index runs into the next")
         for entry in archive.infolist():
-            name = _tidy(_zip_name(entry))
+            name = _plain_path(_zip_name(entry))
             if not entry.filename.endswith(("/", "\\")) and not _is_clutter(name):
                 with archive.open(entry.filename) as file:
                     yield name, file.read(entry.file_size)
 
 
 def _zip_name(entry: zipfile.ZipInfo) -> str:
-    """macOS writes names in UTF-8 without setting the flag that says so."""
+    """Return the entry's name. macOS writes names in UTF-8 without setting the flag that says so."""
     if entry.create_system == _UNIX and not entry.flag_bits & _UTF8_NAMES:
         return entry.filename.encode("cp437").decode(errors="surrogateescape")
     return entry.filename
@@ -127,7 +129,7 @@ def _tar_members(path: Path) -> Iterator[Member]:
     with _open_tar(path) as archive:
         for entry in archive:
             limits.count(entry.name, entry.size)
-            name = _tidy(entry.name)
+            name = _plain_path(entry.name)
             if _is_clutter(name) or entry.isdir():
                 continue
             file = archive.extractfile(entry) if entry.isfile() else None
@@ -144,7 +146,7 @@ def _open_tar(path: Path) -> tarfile.TarFile:
     extended_headers = _Limits(path)
 
     class CountedHeader(tarfile.TarInfo):
-        """Uses tarfile's hook for subclasses, the only place that sees an extended header before it is loaded."""
+        """tarfile's hook for subclasses is the only place that sees an extended header before it is loaded."""
 
         def _proc_member(self, archive: tarfile.TarFile) -> Any:
             if not self.isfile():

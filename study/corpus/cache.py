@@ -16,22 +16,25 @@ from crowdtrial.study.corpus.documents import Corpus
 
 
 def cached_corpus(path: Path, settings: CorpusSettings, read: Callable[[], Corpus], variant: str = "") -> Corpus:
-    """`variant` is whatever else `read` depends on. A missing, damaged or unwritable cache costs only time."""
+    """Return the corpus from the cache, or else `read` it and keep it there.
+
+    `variant` is whatever else `read` depends on. A missing, damaged or unwritable cache costs only time.
+    """
     adapter = TypeAdapter(Corpus)
-    kept = None
+    cache_file = None
     with suppress(OSError, ValueError):
         if path.stat().st_size <= MAX_TOTAL_BYTES:
-            kept = cache_folder() / f"corpus-{_fingerprint(path, settings, variant)}.json"
-            return adapter.validate_json(kept.read_bytes())
+            cache_file = cache_folder() / f"corpus-{_fingerprint(path, settings, variant)}.json"
+            return adapter.validate_json(cache_file.read_bytes())
     corpus = read()
-    if kept:
+    if cache_file:
         with suppress(OSError):
-            write_atomically(kept, adapter.dump_json(corpus), private=True)
+            write_atomically(cache_file, adapter.dump_json(corpus), private=True)
     return corpus
 
 
 def _fingerprint(path: Path, settings: CorpusSettings, variant: str) -> str:
-    """Of all that decides the result: the file's bytes, the settings, and the code that reads it."""
+    """Return a hash of all that decides the result: the file's bytes, the settings, and the code that reads it."""
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
     digest.update((type(settings).__name__ + variant).encode())

@@ -22,7 +22,7 @@ _LANGUAGES = {"Hiragana": "ja", "Han": "zh", "Thai": "th", "Devanagari": "hi", "
 
 @dataclass(frozen=True)
 class CorpusReport:
-    """An entry of `corpora` in `check --json`. `left_out_reasons` divides `left_out`."""
+    """One entry of `corpora` in `check --json`. The counts of `left_out_reasons` add up to `left_out`."""
 
     name: str
     pool: int
@@ -57,7 +57,9 @@ def common_words_line(words: Sequence[str]) -> str:
 
 
 def unnamed_classes(names: Sequence[str]) -> Iterator[str]:
-    if numbers := [name for name in names if re.fullmatch(r"[+-]?\d+([.,]\d+)?", name.strip())]:
+    """Yield a problem if some classes have only numbers for names."""
+    numbers = [name for name in names if re.fullmatch(r"[+-]?\d+([.,]\d+)?", name.strip())]
+    if numbers:
         yield (
             f"Participants would see bare numbers as classes, such as {', '.join(numbers[:6])}. "
             f'Give each a name under [corpus.classes] in study.toml, as in "{numbers[0]}" = "Negative".'
@@ -65,15 +67,18 @@ def unnamed_classes(names: Sequence[str]) -> Iterator[str]:
 
 
 def mangled_words(texts: Sequence[str], *, letters_only: bool = True) -> Iterator[str]:
-    """For a corpus without a language, whose words are runs of letters, or else whatever stands between spaces."""
+    """Yield a problem if these texts need `corpus.language` to be split into words.
+
+    Without a language, a word is a run of letters or, unless `letters_only`, whatever stands between spaces.
+    """
     step = max(len(texts) // _SAMPLE_TEXTS, 1)
     sample = [unicodedata.normalize("NFC", text[:_SAMPLE_CHARACTERS]) for text in texts[::step]]
     whole = " ".join(sample)
     chunks = whole.split()
 
     def is_common(pattern: "regex.Pattern[str]") -> bool:
-        hit = sum(len(chunk) for chunk in chunks if not chunk.isascii() and pattern.search(chunk))
-        return hit > _MANGLED_CHARACTERS * len(whole)
+        characters = sum(len(chunk) for chunk in chunks if not chunk.isascii() and pattern.search(chunk))
+        return characters > _MANGLED_CHARACTERS * len(whole)
 
     if is_common(_UNSPACED):
         cause = "are written without spaces, so whole phrases would count as words"
@@ -83,6 +88,14 @@ def mangled_words(texts: Sequence[str], *, letters_only: bool = True) -> Iterato
         cause = "have emoji or HTML, so words would be lost, joined or made up"
     else:
         return
-    scripts = _LANGUAGES | {"Arabic": "fa" if "\u200c" in whole else "ar", "Hebrew": "he"}
-    found = (tag for script, tag in scripts.items() if len(regex.findall(rf"\p{{{script}}}", whole)) > len(whole) / 20)
-    yield f'The texts {cause}. Set corpus.language in study.toml to their language, such as "{next(found, "en")}".'
+    example = _likely_language(whole)
+    yield f'The texts {cause}. Set corpus.language in study.toml to their language, such as "{example}".'
+
+
+def _likely_language(text: str) -> str:
+    """Guess a language from the text's script, as an example for a message."""
+    languages = _LANGUAGES | {"Arabic": "fa" if "\u200c" in text else "ar", "Hebrew": "he"}
+    for script, language in languages.items():
+        if len(regex.findall(rf"\p{{{script}}}", text)) > len(text) / 20:
+            return language
+    return "en"

@@ -5,17 +5,20 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Document:
+    """One text of a corpus, with its class."""
+
     id: str
     text: str
     label: str
     columns: dict[str, str] = field(default_factory=dict, compare=False)
-    """The other columns of its row, by name. See `entries.UNTIDIED_TEXT` too."""
+    """These are the other columns of its row, by name. See `raw_documents.UNTIDIED_TEXT` too."""
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """`names` are what participants see for `classes`. `pool` and `test` are sorted by ID.
+    """The documents of a study.
 
+    `names` are what participants see for `classes`. `pool` and `test` are sorted by ID.
     If its settings need no labels, they are in the source's order instead, a label may be empty, and so may `test`.
     Documents without a label are then in `test` if there is one.
 

@@ -1,6 +1,5 @@
 """Documents as a table or a tree of files gives them, before classes and the test set are settled."""
 
-import csv
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,8 +8,9 @@ from pathlib import Path
 from crowdtrial.config.corpus import Column, CorpusSettings
 from crowdtrial.config.errors import UserError
 from crowdtrial.files.grids import TableFile, column_key
+from crowdtrial.files.junk_rows import find_wrapped_row
 from crowdtrial.study.corpus.formats import COLUMNS_REMEDY, read_records
-from crowdtrial.study.corpus.records import Record, check_count, decode, plain_line_ends, read_text
+from crowdtrial.study.corpus.records import CorpusRecord, check_count, decode, plain_line_ends, read_text
 from crowdtrial.study.corpus.records import label_key as label_key
 from crowdtrial.study.corpus.sources import SplitTable, decompressed, is_table, tables_among
 from crowdtrial.study.corpus.trees import classes_and_splits, files_in
@@ -20,16 +20,17 @@ NO_LABEL = "without a label"
 SEVERAL_LABELS = "with several labels"
 WRAPPED = "with the whole row in one cell"
 UNTIDIED_TEXT = "untidied text"
-"""Among a document's columns where labels are optional: its text before any line ends and margins were tidied.
+"""Where labels are optional, this column holds a document's text before its line ends and margins were tidied.
 
-Positions that another column gives count in that. No real column has a space in its key.
+The positions that another column gives refer to that text. No real column has a space in its key.
 """
 
 
 @dataclass(frozen=True, slots=True)
 class RawDocument:
-    """`place` says where to find it in the source, for messages. `label` and `split` are empty when not given.
+    """A document as its source gives it.
 
+    `place` says where to find it in the source, for messages. `label` and `split` are empty when not given.
     `left_out` is the reason, if there is one already, why a classifier cannot use it.
     """
 
@@ -43,12 +44,13 @@ class RawDocument:
 
 
 def labelled_entries(path: Path, settings: CorpusSettings, wanted: Callable[[str], bool]) -> list[RawDocument]:
-    """Every entry. A file whose label is not `wanted` is left undecoded, with an empty text."""
+    """Return every document of a corpus. A file whose label is not `wanted` is left undecoded, with an empty text."""
     if is_table(path):
-        return _numbered(path, _table_entries(SplitTable(path), settings))
+        return _numbered(path, _documents_of_table(SplitTable(path), settings))
     files = files_in(path)
-    if parts := tables_among(path, files):
-        return _parts_entries(path, parts, settings)
+    tables = tables_among(path, files)
+    if tables:
+        return _documents_of_splits(path, tables, settings)
 
     def text(name: str) -> str:
         return _tidy(decode(files[name], settings.encoding, f"{name} in {path}"))
@@ -60,16 +62,18 @@ def labelled_entries(path: Path, settings: CorpusSettings, wanted: Callable[[str
 
 
 def unlabelled_entries(path: Path, encoding: str) -> list[RawDocument]:
+    """Return the documents of a table, folder or archive, or of one .txt file, without looking for labels."""
     if path.suffix.lower() == ".txt" and not path.is_dir():
         return [RawDocument(path.name, path.name, _tidy(read_text(path, encoding)))]
     if is_table(path):
-        return _numbered(path, _table_entries(SplitTable(path), CorpusSettings(encoding=encoding), labelled=False))
+        settings = CorpusSettings(encoding=encoding)
+        return _numbered(path, _documents_of_table(SplitTable(path), settings, labelled=False))
     files = files_in(path)
     return [RawDocument(name, name, _tidy(decode(files[name], encoding, f"{name} in {path}"))) for name in files]
 
 
 def cell_text(value: object) -> str:
-    """Of a value that is no list and no object."""
+    """Return the text of a value that is no list and no object."""
     match value:
         case str():
             # Half of an emoji, left by a cut at a fixed length, cannot be stored or shown.
@@ -82,34 +86,40 @@ def cell_text(value: object) -> str:
 
 
 def _tidy(text: str) -> str:
-    """PostgreSQL cannot store a NUL, which fixed-width exports leave after a value."""
+    """Return the text with plain line ends, and without margins or NULs, which PostgreSQL cannot store."""
     return plain_line_ends(text).replace("\0", "").strip()
 
 
-def _parts_entries(path: Path, parts: Sequence[SplitTable], settings: CorpusSettings) -> list[RawDocument]:
-    """Each split counts its own IDs. One whose labels are all -1 has had them withheld, and is left out."""
+def _documents_of_splits(path: Path, tables: Sequence[SplitTable], settings: CorpusSettings) -> list[RawDocument]:
+    """Return the documents of all the tables. Each split has its own IDs, so its name goes before them."""
     by_split: dict[str, list[RawDocument]] = {}
-    for part in parts:
-        own = [replace(entry, place=f"{part.file.name}, {entry.place}") for entry in _table_entries(part, settings)]
-        by_split.setdefault(part.split, []).extend(own)
+    for table in tables:
+        own = by_split.setdefault(table.split, [])
+        for document in _documents_of_table(table, settings):
+            own.append(replace(document, place=f"{table.file.name}, {document.place}"))
         check_count(path, sum(map(len, by_split.values())))
-    entries = []
+    documents = []
     for split, own in by_split.items():
-        if split == "unlabelled" or (split not in ("", "train") and all(e.label in ("", "-1") for e in own)):
-            own = [replace(entry, label="", left_out=NO_LABEL) for entry in own]
-        entries += [replace(e, id=f"{split}/{e.id}", split=split) if split else e for e in _numbered(path, own)]
-    if all(entry.split == "train" or entry.left_out for entry in entries):
-        return [replace(entry, split="") for entry in entries]
-    return entries
+        labels_are_withheld = split not in ("", "train") and all(document.label in ("", "-1") for document in own)
+        if split == "unlabelled" or labels_are_withheld:
+            own = [replace(document, label="", left_out=NO_LABEL) for document in own]
+        for document in _numbered(path, own):
+            documents.append(replace(document, id=f"{split}/{document.id}", split=split) if split else document)
+    if all(document.split == "train" or document.left_out for document in documents):
+        return [replace(document, split="") for document in documents]
+    return documents
 
 
-def _table_entries(part: SplitTable, settings: CorpusSettings, *, labelled: bool = True) -> list[RawDocument]:
-    """A published test table may have no column of labels."""
-    file, needs_labels = decompressed(part.file), labelled and part.split in ("", "train")
-    needs_labels = needs_labels and (settings.needs_labels or settings.label_column != "label")
-    by_number = labelled and isinstance(settings.label_column, int)
-    required = [*settings.text_columns, *([settings.label_column] if needs_labels or by_number else [])]
-    if not (records := read_records(file, settings, required)):
+def _documents_of_table(table: SplitTable, settings: CorpusSettings, *, labelled: bool = True) -> list[RawDocument]:
+    """Return the documents of one table. A published test table may have no column of labels."""
+    file = decompressed(table.file)
+    is_for_training = table.split in ("", "train")
+    labels_are_expected = is_for_training and (settings.needs_labels or settings.label_column != "label")
+    required = list(settings.text_columns)
+    if labelled and (labels_are_expected or isinstance(settings.label_column, int)):
+        required.append(settings.label_column)
+    records = read_records(file, settings, required)
+    if not records:
         return []
     names = list(dict.fromkeys(name for record in records for name in record.values))
     for column in required:
@@ -122,19 +132,22 @@ def _table_entries(part: SplitTable, settings: CorpusSettings, *, labelled: bool
         raise UserError(
             f"The column {label!r} of {file} cannot be both text and label. Choose another for one of them."
         )
-    entries = [_entry(file, record, texts, label) for record in records]
+    documents = [_document_of(file, record, texts, label) for record in records]
     if not settings.needs_labels:
-        for entry, record in zip(entries, records, strict=True):
-            entry.columns.update(_annotations(record, entry, texts, label))
-    return list(_wrapped_rows_marked(entries, records, label))
+        for document, record in zip(documents, records, strict=True):
+            document.columns.update(_extra_columns(record, document, texts, label))
+    return list(_wrapped_rows_marked(documents, records, label))
 
 
-def _annotations(record: Record, entry: RawDocument, texts: Sequence[str], label: str) -> Iterator[tuple[str, str]]:
-    """The lists and objects of a record, as JSON. A classifier has no use for them."""
+def _extra_columns(
+    record: CorpusRecord, document: RawDocument, texts: Sequence[str], label: str
+) -> Iterator[tuple[str, str]]:
+    """Yield the columns that only a labelling task uses: lists and objects as JSON, and the untidied text."""
     for name, value in record.values.items():
         if isinstance(value, list | dict) and name != label:
             yield name, json.dumps(value, default=str)
-    if len(texts) == 1 and isinstance(given := record.values.get(texts[0]), str) and given != entry.text:
+    given = record.values.get(texts[0])
+    if len(texts) == 1 and isinstance(given, str) and given != document.text:
         yield UNTIDIED_TEXT, given.encode(errors="replace").decode()
 
 
@@ -143,7 +156,7 @@ def _name_of(column: Column, names: Sequence[str]) -> str:
     return names[int(column) - 1] if is_position else column_key(str(column))
 
 
-def _entry(file: TableFile, record: Record, texts: Sequence[str], label: str) -> RawDocument:
+def _document_of(file: TableFile, record: CorpusRecord, texts: Sequence[str], label: str) -> RawDocument:
     def single(name: str, value: object) -> str:
         if isinstance(value, list | dict):
             raise UserError(f"{file}, {record.place}: {name} holds a list or an object. Give it one string.")
@@ -153,7 +166,8 @@ def _entry(file: TableFile, record: Record, texts: Sequence[str], label: str) ->
     given = record.values.get(label)
     given = given.get("choices", given) if isinstance(given, dict) else given  # Label Studio's short export
     if isinstance(given, list):
-        labels = list({label_key(text): text for each in given if (text := single(label, each))}.values())
+        listed = [single(label, each) for each in given]
+        labels = list({label_key(name): name for name in listed if name}.values())
     else:
         labels = [single(label, given)]
     return RawDocument(
@@ -168,36 +182,47 @@ def _entry(file: TableFile, record: Record, texts: Sequence[str], label: str) ->
 
 
 def _wrapped_rows_marked(
-    entries: Sequence[RawDocument], records: Sequence[Record], label: str
+    documents: Sequence[RawDocument], records: Sequence[CorpusRecord], label: str
 ) -> Iterator[RawDocument]:
-    """Such a row fills only its first cell, which has a known label where the row should have it."""
-    known = {entry.label for entry in entries if entry.text and entry.label}
-    for entry, record in zip(entries, records, strict=True):
-        is_wrapped = not (entry.text and entry.label) and _inner_label(record.values, label) in known
-        yield replace(entry, left_out=WRAPPED) if is_wrapped else entry
+    """Leave out each row that was saved in one cell. A known label in the right place tells it from a mere text."""
+    known_labels = {document.label for document in documents if document.text and document.label}
+    for document, record in zip(documents, records, strict=True):
+        is_complete = document.text and document.label
+        if not is_complete and _is_wrapped(record.values, label, known_labels):
+            yield replace(document, left_out=WRAPPED)
+        else:
+            yield document
 
 
-def _inner_label(values: Mapping[str, object], label: str) -> str | None:
-    first, *rest = values.values() or [None]
-    if isinstance(first, str) and all(cell == "" for cell in rest):
-        for separator in ",;\t":
-            cells = next(csv.reader([" ".join(first.splitlines())[:100_000]], delimiter=separator), [])
-            if len(cells) == len(values) > 1:
-                return dict(zip(values, cells, strict=True)).get(label, "").strip()
-    return None
+def _is_wrapped(values: Mapping[str, object], label: str, known_labels: set[str]) -> bool:
+    if label not in values:
+        return False
+    first, *rest = values.values()
+    if not isinstance(first, str) or any(cell != "" for cell in rest):
+        return False
+    position = list(values).index(label)
+
+    def is_row(cells: list[str]) -> bool:
+        return len(cells) == len(values) > 1 and cells[position].strip() in known_labels
+
+    return find_wrapped_row(first, is_row) is not None
 
 
-def _numbered(path: Path, entries: Sequence[RawDocument]) -> list[RawDocument]:
-    """A table without IDs numbers its documents from 1."""
-    if not any(entry.id for entry in entries):
-        return [replace(entry, id=str(number)) for number, entry in enumerate(entries, 1)]
+def _numbered(path: Path, documents: Sequence[RawDocument]) -> list[RawDocument]:
+    """Check the documents' IDs, or number the documents from 1 if the table has none."""
+    if not any(document.id for document in documents):
+        return [replace(document, id=str(number)) for number, document in enumerate(documents, 1)]
     places: dict[str, str] = {}
-    for entry in (entry for entry in entries if entry.left_out in ("", SEVERAL_LABELS)):
-        if not entry.id:
-            raise UserError(f"{path}, {entry.place}: the id is empty. Give every document an id, or remove the column.")
-        if entry.id in places:
+    for document in documents:
+        if document.left_out not in ("", SEVERAL_LABELS):
+            continue
+        if not document.id:
             raise UserError(
-                f"{path}: {places[entry.id]} and {entry.place} share the id {entry.id!r}. Give each its own."
+                f"{path}, {document.place}: the id is empty. Give every document an id, or remove the column."
             )
-        places[entry.id] = entry.place
-    return list(entries)
+        if document.id in places:
+            raise UserError(
+                f"{path}: {places[document.id]} and {document.place} share the id {document.id!r}. Give each its own."
+            )
+        places[document.id] = document.place
+    return list(documents)

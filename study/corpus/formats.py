@@ -8,11 +8,11 @@ from typing import Any
 
 from crowdtrial.config.corpus import Column, CorpusSettings
 from crowdtrial.config.errors import UserError
-from crowdtrial.files.dialects import likeliest_grid
+from crowdtrial.files.dialects import find_header
 from crowdtrial.files.grids import Dialect, EncodingError, TableFile, column_key, open_bytes, open_grids
 from crowdtrial.study.corpus import annotations
 from crowdtrial.study.corpus.archives import MAX_TOTAL_BYTES
-from crowdtrial.study.corpus.records import ENCODING_REMEDY, Record, check_count, read_bytes, read_text
+from crowdtrial.study.corpus.records import ENCODING_REMEDY, CorpusRecord, check_count, read_bytes, read_text
 from crowdtrial.study.corpus.sources import ARROW_SUFFIXES, JSON_SUFFIXES, SHEET_SUFFIXES, split_named
 
 COLUMNS_REMEDY = "Or set corpus.text_column and corpus.label_column, which `crowdtrial init --corpus` works out."
@@ -24,17 +24,19 @@ _key = lru_cache(maxsize=4096)(column_key)
 
 
 def container_of(file: TableFile) -> str:
-    """`arrow`, `json` or `sheet`: by the file's name, or else by how it starts."""
+    """Return `arrow`, `json` or `sheet`, by the file's name, or else by how it starts."""
     for name, suffixes in {"arrow": ARROW_SUFFIXES, "json": JSON_SUFFIXES, "sheet": SHEET_SUFFIXES}.items():
         if file.suffix.lower() in suffixes:
             return name
     start = read_bytes(file, 200).removeprefix(b"\xef\xbb\xbf")
-    return "arrow" if start.startswith(b"PAR1") else "json" if re.match(rb'[\s\[]*\{\s*"', start) else "sheet"
+    if start.startswith(b"PAR1"):
+        return "arrow"
+    return "json" if re.match(rb'[\s\[]*\{\s*"', start) else "sheet"
 
 
-def read_records(file: TableFile, settings: CorpusSettings, required: Sequence[Column]) -> list[Record]:
-    """Columns are named as `column_key` gives them. `required` are those by which a sheet's header is found."""
-    formats: dict[str, Callable[[], Iterable[Record]]] = {
+def read_records(file: TableFile, settings: CorpusSettings, required: Sequence[Column]) -> list[CorpusRecord]:
+    """Return the file's records, with `column_key` names. A sheet's header is found by the `required` columns."""
+    formats: dict[str, Callable[[], Iterable[CorpusRecord]]] = {
         "sheet": lambda: _sheet(file, settings, required),
         "arrow": lambda: _arrow(file),
         "json": lambda: _json(file, settings.encoding),
@@ -50,25 +52,29 @@ def read_records(file: TableFile, settings: CorpusSettings, required: Sequence[C
     return records
 
 
-def layout_of(settings: CorpusSettings) -> Dialect:
+def dialect_of(settings: CorpusSettings) -> Dialect:
     return Dialect(settings.header, settings.separator, settings.quote)
 
 
-def _sheet(file: TableFile, settings: CorpusSettings, required: Sequence[Column]) -> Iterator[Record]:
-    """A column that is asked for by number is there under that number too, since unnamed ones are skipped."""
+def _sheet(file: TableFile, settings: CorpusSettings, required: Sequence[Column]) -> Iterator[CorpusRecord]:
+    """Yield the rows of a delimited file or a workbook.
+
+    A column that is asked for by number is there under that number too, since unnamed ones are skipped.
+    """
     from crowdtrial.files.tables import MissingColumnError, StrayQuoteError, read_table_file
 
-    layout, names = layout_of(settings), {str(column): _key(str(column)) for column in required}
+    dialect = dialect_of(settings)
+    names = {str(column): _key(str(column)) for column in required}
     numbers = [column for column in required if isinstance(column, int)] if settings.header else []
     try:
         if numbers:
-            with open_grids(file, settings.encoding, layout) as grids:
-                header = likeliest_grid(file, grids).first
+            with open_grids(file, settings.encoding, dialect) as grids:
+                header = find_header(file, grids).cells
             for number in numbers:
                 if number > len(header) or not header[number - 1]:
                     raise MissingColumnError(f"{file} has no column {number} with a name in its header. Give it one.")
                 names[str(number)] = _key(header[number - 1])
-        sheet = read_table_file(file, list(names.values()), encoding=settings.encoding, layout=layout, free_text=True)
+        sheet = read_table_file(file, list(names.values()), encoding=settings.encoding, dialect=dialect, free_text=True)
     except EncodingError as error:
         raise EncodingError(file, settings.encoding, ENCODING_REMEDY) from error
     except MissingColumnError as error:
@@ -81,11 +87,11 @@ def _sheet(file: TableFile, settings: CorpusSettings, required: Sequence[Column]
     sheet = sheet.assign(**{str(number): sheet[names[str(number)]] for number in numbers})
     columns = list(sheet.columns)
     for row, cells in zip(sheet.index, sheet.to_numpy(dtype=object).tolist(), strict=True):
-        yield Record(f"row {row}", dict(zip(columns, cells, strict=True)))
+        yield CorpusRecord(f"row {row}", dict(zip(columns, cells, strict=True)))
 
 
-def _arrow(file: TableFile) -> Iterator[Record]:
-    """Hugging Face keeps a class as a number, with the names in the metadata and -1 for none."""
+def _arrow(file: TableFile) -> Iterator[CorpusRecord]:
+    """Yield the rows of a Parquet or Arrow file."""
     import pyarrow as pa
     from pyarrow import parquet
 
@@ -102,27 +108,30 @@ def _arrow(file: TableFile) -> Iterator[Record]:
                 if sum(group.total_byte_size for group in groups) > MAX_TOTAL_BYTES:
                     raise UserError(f"{file} unpacks to over the limit of {MAX_TOTAL_BYTES // 10**6} MB. Use a sample.")
                 table = whole.read(use_threads=False)
-        features = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features")
-        columns = {
-            _key(name): _named(table[name].to_pylist(), (features or {}).get(name)) for name in table.column_names
-        }
+        metadata = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
+        features = metadata.get("info", {}).get("features") or {}
+        columns = {_key(name): _class_names(table[name].to_pylist(), features.get(name)) for name in table.column_names}
     except (pa.ArrowException, OSError, ValueError, LookupError) as error:
         raise UserError(f"{file} is damaged, or is not Parquet ({str(error)[:100]}). Download it again.") from error
     for number, values in enumerate(zip(*columns.values(), strict=True), 1):
-        yield Record(f"row {number}", dict(zip(columns, values, strict=True)))
+        yield CorpusRecord(f"row {number}", dict(zip(columns, values, strict=True)))
 
 
-def _named(value: Any, feature: Any) -> Any:
+def _class_names(value: Any, feature: Any) -> Any:
+    """Replace class numbers by their names. Hugging Face keeps those in the metadata, and writes -1 for none."""
     while isinstance(feature, list) or (isinstance(feature, dict) and "feature" in feature):
         feature = feature[0] if isinstance(feature, list) else feature["feature"]
-    if not (isinstance(feature, dict) and isinstance(names := feature.get("names"), list)):
+    names = feature.get("names") if isinstance(feature, dict) else None
+    if not isinstance(names, list):
         return value
     if isinstance(value, list):
-        return [_named(each, feature) for each in value]
-    return (names[value] if value >= 0 else None) if isinstance(value, int) else value
+        return [_class_names(each, feature) for each in value]
+    if isinstance(value, int):
+        return names[value] if value >= 0 else None
+    return value
 
 
-def _json(file: TableFile, encoding: str) -> Iterator[Record]:
+def _json(file: TableFile, encoding: str) -> Iterator[CorpusRecord]:
     text = read_text(file, encoding)
     first, _, rest = text.strip().partition("\n")
     if rest and isinstance(_parsed(first), dict):
@@ -135,7 +144,7 @@ def _json(file: TableFile, encoding: str) -> Iterator[Record]:
     for place, row in rows:
         if not isinstance(row, dict):
             raise UserError(f'{file}, {place} is not a JSON object. Write each as {{"text": "...", "label": "..."}}')
-        yield Record(place, {_key(key): value for key, value in row.items()})
+        yield CorpusRecord(place, {_key(key): value for key, value in row.items()})
 
 
 def _parsed(line: str) -> object:
@@ -146,17 +155,20 @@ def _parsed(line: str) -> object:
 
 
 def _rows_in(whole: Any) -> list[Any]:
-    """An array of records, or an object of them: by key, by column as pandas writes it, by split, or under one name."""
+    """Return the records of a JSON document.
+
+    It is an array of them, or an object that holds them by key, by column (as pandas does), by split or under one name.
+    """
     if isinstance(whole, list):
         return [{str(n): cell for n, cell in enumerate(row, 1)} if isinstance(row, list) else row for row in whole]
     if not isinstance(whole, dict) or not whole:
         return [whole]
     if all(isinstance(part, dict) for part in whole.values()):
         keys = dict.fromkeys(key for part in whole.values() for key in part)
-        by_column = all(key.isdecimal() for key in keys)
-        return (
-            [{name: part.get(key) for name, part in whole.items()} for key in keys] if by_column else [*whole.values()]
-        )
+        is_by_column = all(key.isdecimal() for key in keys)
+        if is_by_column:
+            return [{name: part.get(key) for name, part in whole.items()} for key in keys]
+        return list(whole.values())
     arrays = {name: part for name, part in whole.items() if isinstance(part, list) and part}
     tables = {name: _rows_in(part) for name, part in arrays.items() if isinstance(part[0], dict | list)}
     if len(arrays) == len(whole) and not tables and len(set(map(len, arrays.values()))) == 1:
@@ -175,29 +187,33 @@ def _lines(file: TableFile, text: str) -> Iterator[tuple[str, str]]:
     return ((f"line {number}", line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip())
 
 
-def _fasttext(file: TableFile, encoding: str) -> Iterator[Record]:
+def _fasttext(file: TableFile, encoding: str) -> Iterator[CorpusRecord]:
     for place, line in _lines(file, read_text(file, encoding)):
-        yield Record(place, {"text": FASTTEXT_LABEL.sub("", line), "label": FASTTEXT_LABEL.findall(line)})
+        yield CorpusRecord(place, {"text": FASTTEXT_LABEL.sub("", line), "label": FASTTEXT_LABEL.findall(line)})
 
 
-def _trec(file: TableFile, encoding: str) -> Iterator[Record]:
+def _trec(file: TableFile, encoding: str) -> Iterator[CorpusRecord]:
     for place, line in _lines(file, read_text(file, encoding)):
-        if not (found := TREC_LINE.fullmatch(line)):
+        found = TREC_LINE.fullmatch(line)
+        if not found:
             raise UserError(f"{file}, {place} does not start with its classes, as in `LOC:city Which town ...`.")
-        yield Record(place, {"text": found[3], "label": found[1], "fine": f"{found[1]}:{found[2]}"})
+        yield CorpusRecord(place, {"text": found[3], "label": found[1], "fine": f"{found[1]}:{found[2]}"})
 
 
-def _arff(file: TableFile, encoding: str) -> Iterator[Record]:
-    """SciPy's reader has no string attributes."""
+def _arff(file: TableFile, encoding: str) -> Iterator[CorpusRecord]:
+    """Yield the rows of one of Weka's files. SciPy's reader will not do, since it has no string attributes."""
     names = []
     for place, line in _lines(file, read_text(file, encoding)):
-        if found := _ARFF_NAME.match(line):
-            names.append(_key(found[1].strip("'\"")))
+        attribute = _ARFF_NAME.match(line)
+        if attribute:
+            names.append(_key(attribute[1].strip("'\"")))
         elif not line.startswith(("@", "%")):
             cells = list(iter(_ARFF_VALUE.scanner(f"{line},").match, None))[:-1]  # type: ignore[attr-defined]
             if line.startswith("{") or len(cells) != len(names) or cells[-1].end() <= len(line):
                 raise UserError(f"{file}, {place} has not one value for each attribute. Convert it to CSV with Weka.")
-            yield Record(place, {name: _arff_value(cell[1].strip()) for name, cell in zip(names, cells, strict=True)})
+            yield CorpusRecord(
+                place, {name: _arff_value(cell[1].strip()) for name, cell in zip(names, cells, strict=True)}
+            )
 
 
 def _arff_value(cell: str) -> str:

@@ -22,7 +22,7 @@ LARGE_BYTES = 5_000_000
 
 
 def corpus_path(settings: CorpusSettings, folder: Path) -> Path:
-    """Where the corpus of the study in `folder` is on this computer, after downloading it if need be."""
+    """Return where the corpus of the study in `folder` is on this computer, after downloading it if need be."""
     if settings.path:
         path = folder / Path(settings.path).expanduser()
         if not path.exists():
@@ -36,7 +36,7 @@ def corpus_path(settings: CorpusSettings, folder: Path) -> Path:
 
 
 def load_corpus(settings: CorpusSettings, folder: Path) -> Corpus:
-    """The corpus of the study in `folder`. Records that it cannot use are left out and counted."""
+    """Return the corpus of the study in `folder`. Records that it cannot use are left out and counted."""
     path = corpus_path(settings, folder)
     if path.is_dir() or is_table(path):
         return _read_corpus(path, settings)
@@ -44,7 +44,10 @@ def load_corpus(settings: CorpusSettings, folder: Path) -> Corpus:
 
 
 def load_capped(settings: CorpusSettings, folder: Path, most: int | None, seed: int) -> Corpus:
-    """The same, with at most `most` documents in the pool and in the test set. A large file's sample is cached."""
+    """Return the corpus with at most `most` documents in the pool and in the test set.
+
+    A large file's sample is cached.
+    """
     path = corpus_path(settings, folder)
     if most is None or not path.is_file() or path.stat().st_size < LARGE_BYTES:
         return capped(load_corpus(settings, folder), most, seed)
@@ -53,10 +56,10 @@ def load_capped(settings: CorpusSettings, folder: Path, most: int | None, seed: 
 
 
 def read_texts(path: Path, encoding: str = "utf-8-sig") -> list[tuple[str, str]]:
-    """The ID and text of each document of a table, folder or archive, or of one .txt file. Labels are not needed."""
+    """Return the ID and text of each document of a table, folder, archive or .txt file. Labels are not needed."""
     if not path.exists():
         raise UserError(f"There is no file or folder {path}. Give a .txt file, a table, a folder or an archive.")
-    texts = [(entry.id, entry.text) for entry in unlabelled_entries(path, encoding)]
+    texts = [(document.id, document.text) for document in unlabelled_entries(path, encoding)]
     if not texts:
         raise UserError(f"{path} holds no texts. Check that it is the right file.")
     return texts
@@ -64,37 +67,42 @@ def read_texts(path: Path, encoding: str = "utf-8-sig") -> list[tuple[str, str]]
 
 def _read_corpus(path: Path, settings: CorpusSettings) -> Corpus:
     picked = {label_key(name) for name in settings.classes}
-    entries = labelled_entries(path, settings, lambda label: not picked or label_key(label) in picked)
-    places = {entry.id: place for place, entry in enumerate(entries)}
-    entries = [entry if entry.left_out else _screened(entry, picked) for entry in entries]
-    entries = settle_splits(entries, settings)
+    documents = labelled_entries(path, settings, lambda label: not picked or label_key(label) in picked)
+    positions = {document.id: position for position, document in enumerate(documents)}
+    documents = [
+        document if document.left_out else _with_reason_to_leave_out(document, picked) for document in documents
+    ]
+    documents = settle_splits(documents, settings)
     unlabelled: list[RawDocument] = []
     if not settings.needs_labels:
-        unlabelled = [replace(entry, left_out="") for entry in entries if entry.left_out == NO_LABEL]
-        entries = [entry for entry in entries if entry.left_out != NO_LABEL]
-    left_out = Counter(entry.left_out for entry in entries if entry.left_out)
-    every, entries = entries, [entry for entry in entries if not entry.left_out]
-    if unlabelled and not picked and len({label_key(entry.label) for entry in entries}) < 2:
+        unlabelled = [replace(document, left_out="") for document in documents if document.left_out == NO_LABEL]
+        documents = [document for document in documents if document.left_out != NO_LABEL]
+    left_out = Counter(document.left_out for document in documents if document.left_out)
+    all_documents = documents
+    documents = [document for document in documents if not document.left_out]
+    if unlabelled and not picked and len({label_key(document.label) for document in documents}) < 2:
         raise UserError(f"The labels in {path} do not show what its classes are. List them under [corpus.classes].")
-    classes = _picked_classes(every, settings, path) if picked else _all_classes(entries, left_out, path)
+    classes = _picked_classes(all_documents, settings, path) if picked else _all_classes(documents, left_out, path)
     spelling = {label_key(name): name for name in classes}
-    entries = [replace(entry, label=spelling[key]) for entry in entries if (key := label_key(entry.label)) in spelling]
-    entries += unlabelled
-    with_text = [entry for entry in entries if entry.text]
-    with_text.sort(key=lambda entry: entry.id if settings.needs_labels else places[entry.id])
+    documents = [document for document in documents if label_key(document.label) in spelling]
+    documents = [replace(document, label=spelling[label_key(document.label)]) for document in documents]
+    documents += unlabelled
+    with_text = [document for document in documents if document.text]
+    with_text.sort(key=lambda document: document.id if settings.needs_labels else positions[document.id])
     if not with_text:
         raise UserError(f"Every text in {path} is empty. Check that it is the right file.")
-    labelled = [entry for entry in with_text if entry.label]
-    if test := held_out(with_text if settings.test else labelled, settings, path):
-        test |= {entry.id for entry in unlabelled}
-    if empty := len(entries) - len(with_text):
-        left_out["without text"] += empty
-    documents = [Document(entry.id, entry.text, entry.label, entry.columns) for entry in with_text]
+    labelled = [document for document in with_text if document.label]
+    test = held_out(with_text if settings.test else labelled, settings, path)
+    if test:
+        test |= {document.id for document in unlabelled}
+    if len(with_text) < len(documents):
+        left_out["without text"] += len(documents) - len(with_text)
+    kept = [Document(document.id, document.text, document.label, document.columns) for document in with_text]
     corpus = Corpus(
         classes=classes,
         names=tuple(settings.classes.get(name) or name for name in classes),
-        pool=tuple(document for document in documents if document.id not in test),
-        test=tuple(document for document in documents if document.id in test),
+        pool=tuple(document for document in kept if document.id not in test),
+        test=tuple(document for document in kept if document.id in test),
         left_out=dict(left_out),
     )
     if settings.needs_labels:
@@ -102,15 +110,17 @@ def _read_corpus(path: Path, settings: CorpusSettings) -> Corpus:
     return corpus
 
 
-def _screened(entry: RawDocument, picked: Collection[str]) -> RawDocument:
-    if not entry.label:
-        return replace(entry, left_out=NO_LABEL)
-    return replace(entry, left_out="of other classes") if picked and label_key(entry.label) not in picked else entry
+def _with_reason_to_leave_out(document: RawDocument, picked: Collection[str]) -> RawDocument:
+    if not document.label:
+        return replace(document, left_out=NO_LABEL)
+    if picked and label_key(document.label) not in picked:
+        return replace(document, left_out="of other classes")
+    return document
 
 
-def _all_classes(entries: Sequence[RawDocument], left_out: Mapping[str, int], path: Path) -> tuple[str, ...]:
-    """Sorted, each in its most common spelling."""
-    counts = Counter(entry.label.strip() for entry in entries if entry.label)
+def _all_classes(documents: Sequence[RawDocument], left_out: Mapping[str, int], path: Path) -> tuple[str, ...]:
+    """Return the classes, sorted, each in its most common spelling."""
+    counts = Counter(document.label.strip() for document in documents if document.label)
     spelling = {label_key(label): label for label in sorted(counts, key=lambda label: (counts[label], label))}
     classes = tuple(spelling[key] for key in sorted(spelling))
     if not classes:
@@ -127,8 +137,11 @@ def _all_classes(entries: Sequence[RawDocument], left_out: Mapping[str, int], pa
     return classes
 
 
-def _picked_classes(entries: Sequence[RawDocument], settings: CorpusSettings, path: Path) -> tuple[str, ...]:
-    """Where labels are optional a class may have no documents, unless a label that is not listed hints at a slip."""
+def _picked_classes(documents: Sequence[RawDocument], settings: CorpusSettings, path: Path) -> tuple[str, ...]:
+    """Check the classes that the study file lists, and return them.
+
+    Where labels are optional a class may have no documents, unless a label that is not listed hints at a slip.
+    """
     classes = settings.classes
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise UserError(f"corpus.classes lists {len(classes)}. List between 2 and {MAX_CLASSES} classes.")
@@ -137,7 +150,7 @@ def _picked_classes(entries: Sequence[RawDocument], settings: CorpusSettings, pa
     shown, count = Counter(label_key(shown or name) for name, shown in classes.items()).most_common(1)[0]
     if count > 1:
         raise UserError(f"Two of corpus.classes both show as {shown!r}. Give each its own name.")
-    found = sorted({label_key(entry.label) for entry in entries} - {""})
+    found = sorted({label_key(document.label) for document in documents} - {""})
     may_be_empty = not settings.needs_labels and set(found) <= set(map(label_key, classes))
     for name in classes:
         if label_key(name) not in found and not may_be_empty:
@@ -150,7 +163,8 @@ def _picked_classes(entries: Sequence[RawDocument], settings: CorpusSettings, pa
 def _check_both_sides(corpus: Corpus, path: Path) -> None:
     for side, documents in (("training", corpus.pool), ("test", corpus.test)):
         present = {document.label for document in documents}
-        if lacking := [name for name in corpus.classes if name not in present]:
+        lacking = [name for name in corpus.classes if name not in present]
+        if lacking:
             raise UserError(
                 f"{path} has no {side} document of the class {_some(lacking)}. "
                 "Correct the label or the split, add documents, or leave the class out of corpus.classes."

@@ -12,12 +12,13 @@ from typing import Any
 
 from crowdtrial.config.corpus import Column, CorpusSettings
 from crowdtrial.config.errors import UserError
-from crowdtrial.files.dialects import find_layout, likeliest_grid
-from crowdtrial.files.grids import EncodingError, TableFile, column_key, open_grids
+from crowdtrial.files.dialects import find_dialect, find_header
+from crowdtrial.files.grids import EncodingError, TableFile, clean_cell, column_key, open_grids
+from crowdtrial.files.junk_rows import WrappedRowError
 from crowdtrial.study.corpus.annotations import tool_of
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.entries import WRAPPED, cell_text, label_key, labelled_entries
-from crowdtrial.study.corpus.formats import FASTTEXT_LABEL, TREC_LINE, container_of, layout_of, read_records
+from crowdtrial.study.corpus.formats import FASTTEXT_LABEL, TREC_LINE, container_of, dialect_of, read_records
 from crowdtrial.study.corpus.load import MAX_CLASSES, corpus_path, load_corpus
 from crowdtrial.study.corpus.records import ENCODING_REMEDY, MAX_RECORDS, read_bytes
 from crowdtrial.study.corpus.sources import SplitTable, decompressed, is_table, tables_among
@@ -81,14 +82,14 @@ Rows = list[list[str]]
 
 @dataclass(frozen=True)
 class Recognised:
-    """Settings of `[corpus]` that were not given, and sentences that say so."""
+    """The settings of `[corpus]` that were worked out, and sentences that tell the user of them."""
 
     settings: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
 class UnclearColumnsError(UserError):
-    """`suggested` are settings that would read the table, for a person to check."""
+    """The columns can only be guessed. `suggested` are settings that would read the table, for a person to check."""
 
     def __init__(self, message: str, suggested: Mapping[str, Any]) -> None:
         super().__init__(message)
@@ -96,15 +97,18 @@ class UnclearColumnsError(UserError):
 
 
 def recognise(path: Path, given: CorpusSettings) -> Recognised:
-    """A setting that `given` has, even at its default, is never changed."""
-    parts = [SplitTable(path)] if is_table(path) else tables_among(path, files_in(path))
-    if not parts:
+    """Work out the settings that `given` lacks. One that it has, even at its default, is never changed."""
+    tables = [SplitTable(path)] if is_table(path) else tables_among(path, files_in(path))
+    if not tables:
         return Recognised()
-    file, found = decompressed(parts[0].file), Recognised()
-    if parts[0].file is not path:
-        found.notes.append(f"Reading {', '.join(part.file.name for part in parts)}.")
+    file = decompressed(tables[0].file)
+    found = Recognised()
+    if tables[0].file is not path:
+        found.notes.append(f"Reading {', '.join(table.file.name for table in tables)}.")
     try:
-        name = given.format or (_line_format(file, given.encoding) if container_of(file) == "sheet" else None)
+        name: str | None = given.format
+        if not name and container_of(file) == "sheet":
+            name = _line_format(file, given.encoding)
         is_sheet = not name and container_of(file) == "sheet"
         rows = _sheet_rows(file, given, found) if is_sheet else _record_rows(file, given, name, found)
     except EncodingError as error:
@@ -115,12 +119,12 @@ def recognise(path: Path, given: CorpusSettings) -> Recognised:
 
 
 def first_class_names(settings: CorpusSettings, corpus: Corpus | None = None) -> dict[str, str]:
-    """Each class of a new study's corpus, with its own name or the one that a column such as `label_text` gives it."""
+    """Return each class of a new study's corpus, with its own name or the one that a column like `label_text` gives."""
     corpus = corpus or load_corpus(settings, Path())
     if WRAPPED in corpus.left_out:
-        entries = labelled_entries(path := corpus_path(settings, Path()), settings, bool)
-        places = ", ".join([entry.place for entry in entries if entry.left_out == WRAPPED][:20])
-        raise UserError(f"{path}, {places}: the whole row is in one cell. Take away the quotes around it.")
+        path = corpus_path(settings, Path())
+        places = [document.place for document in labelled_entries(path, settings, bool) if document.left_out == WRAPPED]
+        raise WrappedRowError(path, ", ".join(places[:20]))
     for column in ("label_text", "label_name"):
         pairs = {(document.label, document.columns.get(column, "")) for document in corpus.pool}
         if len(pairs) == len({label_key(name) for _, name in pairs if name}) == len(corpus.classes):
@@ -129,6 +133,7 @@ def first_class_names(settings: CorpusSettings, corpus: Corpus | None = None) ->
 
 
 def _line_format(file: TableFile, encoding: str) -> str | None:
+    """Return `arff`, `fasttext` or `trec` if the first lines are in that format."""
     text = read_bytes(file, 200_000).decode(encoding, errors="replace").removeprefix("\ufeff")
     lines = [line.strip() for line in text.splitlines() if line.strip() and not line.startswith("%")][:5]
     if lines and lines[0].lower().startswith("@relation"):
@@ -139,10 +144,12 @@ def _line_format(file: TableFile, encoding: str) -> str | None:
 
 
 def _record_rows(file: TableFile, given: CorpusSettings, name: str | None, found: Recognised) -> Rows:
-    """The columns' names, and then a sample of the records."""
+    """Return the columns' names, and then a sample of the records."""
     records = read_records(file, given.model_copy(update={"format": name}), ())
-    if not name and container_of(file) == "json" and (name := tool_of(records)):
-        records = read_records(file, given.model_copy(update={"format": name}), ())
+    if not name and container_of(file) == "json":
+        name = tool_of(records)
+        if name:
+            records = read_records(file, given.model_copy(update={"format": name}), ())
     if name != given.format:
         found.settings["format"] = name
         found.notes.append(f"The format is {name}.")
@@ -157,31 +164,41 @@ def _record_rows(file: TableFile, given: CorpusSettings, name: str | None, found
 
 
 def _sheet_rows(file: TableFile, given: CorpusSettings, found: Recognised) -> Rows:
-    asked = (column_key(str(column)) for column in (*given.text_columns, given.label_column) if isinstance(column, str))
+    """Return the columns' names, and then a sample of the rows. Add the table's dialect to `found`."""
+    asked = [column_key(column) for column in (*given.text_columns, given.label_column) if isinstance(column, str)]
     names = {*asked, *TEXT_NAMES, *TITLE_NAMES, *LABEL_NAMES} if given.header else set()
-    layout, top = find_layout(file, given.encoding, layout_of(given), names)
-    if layout.quote != given.quote:
-        found.settings["quote"] = layout.quote
+    dialect, header = find_dialect(file, given.encoding, dialect_of(given), names)
+    if dialect.quote != given.quote:
+        found.settings["quote"] = dialect.quote
         found.notes.append(
-            "Quotes are read as text." if layout.quote == "none" else f"Cells are quoted with {layout.quote}."
+            "Quotes are read as text." if dialect.quote == "none" else f"Cells are quoted with {dialect.quote}."
         )
-    if layout.separator != given.separator and not given.header:
-        found.settings["separator"] = layout.separator
+    if dialect.separator != given.separator and not given.header:
+        found.settings["separator"] = dialect.separator
     rows: Rows = []
-    with open_grids(file, given.encoding, layout) as grids, suppress(csv.Error):
-        rows.extend(
-            filter(any, islice(likeliest_grid(file, grids, names).grid.rows(MAX_RECORDS), top.start, MAX_RECORDS))
-        )
-    sample = rows[: _SHOWN_ROWS + 1] + rows[_SHOWN_ROWS + 1 :: len(rows) // _SAMPLE_ROWS + 1]
-    table = [[cell.removeprefix("\ufeff").strip() for cell in (row + [""] * top.width)[: top.width]] for row in sample]
-    return table if given.header else [[str(number) for number in range(1, top.width + 1)], *table]
+    with open_grids(file, given.encoding, dialect) as grids, suppress(csv.Error):
+        grid = find_header(file, grids, names).grid
+        rows.extend(filter(any, islice(grid.rows(MAX_RECORDS), header.number - 1, MAX_RECORDS)))
+    step = len(rows) // _SAMPLE_ROWS + 1
+    sample = rows[: _SHOWN_ROWS + 1] + rows[_SHOWN_ROWS + 1 :: step]
+    padding = [""] * header.width
+    table = [list(map(clean_cell, (row + padding)[: header.width])) for row in sample]
+    if given.header:
+        return table
+    numbers = [str(number) for number in range(1, header.width + 1)]
+    return [numbers, *table]
 
 
 def _choose_columns(file: TableFile, rows: Rows, given: CorpusSettings, found: Recognised, *, is_sheet: bool) -> None:
-    header, columns = rows[0], [list(cells) for cells in zip(*rows[1:], strict=True)]
-    keys, asked = [column_key(name) for name in header], _asked(given)
-    texts = _positions(asked["text"], keys) if "text" in asked else _plain(keys, "text", TEXT_NAMES, TITLE_NAMES)
-    labels = _positions(asked["label"], keys) if "label" in asked else _plain(keys, "label", LABEL_NAMES)
+    """Add the columns of the text and the label to `found` if they are plain to see, and otherwise ask the user."""
+    header = rows[0]
+    columns = [list(cells) for cells in zip(*rows[1:], strict=True)]
+    keys = [column_key(name) for name in header]
+    asked = _asked(given)
+    texts = (
+        _positions(asked["text"], keys) if "text" in asked else _plainly_named(keys, "text", TEXT_NAMES, TITLE_NAMES)
+    )
+    labels = _positions(asked["label"], keys) if "label" in asked else _plainly_named(keys, "label", LABEL_NAMES)
     label = labels[0] if labels else _likely_label(keys, columns, texts)
     is_named = bool(labels) and isinstance(given.label_column, str)
     lacks_header = is_sheet and given.header and not is_named and _is_record(header, columns, label)
@@ -195,17 +212,20 @@ def _choose_columns(file: TableFile, rows: Rows, given: CorpusSettings, found: R
                 found.settings[f"{role}_column"] = header[position]
                 found.notes.append(f"The {role} is the column {header[position]!r}.")
         return
-    if absent := [column for own in asked.values() for column in own if not _positions([column], keys)]:
+    absent = [column for own in asked.values() for column in own if not _positions([column], keys)]
+    if absent:
         cause = f"has no column {absent[0]!r}"
     elif lacks_header:
         cause = "seems to have no header"
     else:
         cause = f"has no column whose name shows that it alone is the {'label' if texts else 'text'}"
-    shown = (" | ".join(map(_short, row[:12])) for row in (rows if given.header else rows[1:])[: _SHOWN_ROWS + 1])
+    file_rows = rows if given.header else rows[1:]
+    shown = [" | ".join(map(_short, row[:12])) for row in file_rows[: _SHOWN_ROWS + 1]]
     message = "\n  ".join([f"{file} {cause}. Its first rows are:", *shown])
     if is_unlabelled and not texts and label is None:
         raise UserError(f"{message}\nName it with --text-column, and any gold labels with --label-column.")
-    if label is None or not (texts := texts or _likely_texts(keys, columns, label)):
+    texts = texts or _likely_texts(keys, columns, label)
+    if label is None or not texts:
         raise UserError(f"{message}\nName its columns with --text-column and --label-column.")
 
     def column_at(position: int) -> Column:
@@ -217,26 +237,29 @@ def _choose_columns(file: TableFile, rows: Rows, given: CorpusSettings, found: R
 
 
 def _is_record(first: Sequence[str], columns: Rows, label: int | None) -> bool:
-    """A record has a class or a sentence where a header has a name."""
+    """Return whether the first row is a record, which has a class or a sentence where a header has a name."""
     if label is not None and label_key(first[label]) in set(map(label_key, set(columns[label]))):
         return True
     return any(len(cell.split()) > 5 and not cell.endswith(("?", ":")) for cell in first)
 
 
 def _asked(given: CorpusSettings) -> dict[str, Sequence[Column]]:
+    """Return the columns that the user has named for the text and for the label."""
     columns = {"text": given.text_columns, "label": (given.label_column,)}
     return {role: own for role, own in columns.items() if f"{role}_column" in given.model_fields_set}
 
 
 def _positions(columns: Sequence[Column], keys: Sequence[str]) -> list[int]:
-    """Empty unless all are there."""
+    """Return where these columns are, counting from 0. Return nothing unless all are there."""
     numbers = {key: number for number, key in enumerate(keys, 1)}
     found = [column if isinstance(column, int) else numbers.get(column_key(column), 0) for column in columns]
     return [number - 1 for number in found] if all(0 < number <= len(keys) for number in found) else []
 
 
-def _plain(keys: Sequence[str], own: str, names: frozenset[str], rivals: frozenset[str] = frozenset()) -> list[int]:
-    """The column of that very name, or else the only one of `names`, if none of `rivals` stands beside it."""
+def _plainly_named(
+    keys: Sequence[str], own: str, names: frozenset[str], rivals: frozenset[str] = frozenset()
+) -> list[int]:
+    """Find the column named `own`, or else the only one of `names`, if none of `rivals` stands beside it."""
     if own in keys:
         return [keys.index(own)]
     found = [position for position, key in enumerate(keys) if key in names]
@@ -244,22 +267,24 @@ def _plain(keys: Sequence[str], own: str, names: frozenset[str], rivals: frozens
 
 
 def _likely_label(keys: Sequence[str], columns: Sequence[Sequence[str]], texts: Sequence[int]) -> int | None:
-    """A column of a few values that recur. Words go before numbers."""
+    """Find a column of a few values that recur. Words go before numbers."""
     ranks = {}
     for position, (key, cells) in enumerate(zip(keys, columns, strict=True)):
         counts = Counter(filter(None, cells))
         if position not in texts and key != "split" and 1 < len(counts) <= min(MAX_CLASSES, counts.total() * 2 / 3):
-            is_sparse, is_number = counts.total() < len(cells) / 2, not any(map(str.isalpha, "".join(counts)))
+            is_sparse = counts.total() < len(cells) / 2
+            is_number = not any(map(str.isalpha, "".join(counts)))
             ranks[position] = (key not in LABEL_NAMES, is_sparse, is_number, len(counts))
     return min(ranks, key=ranks.__getitem__, default=None)
 
 
 def _likely_texts(keys: Sequence[str], columns: Sequence[Sequence[str]], label: int | None) -> list[int]:
-    """Those named like texts, or else those of prose that seldom recurs."""
+    """Find the columns that are named like texts, or else those of prose that seldom recurs."""
     others = [position for position in range(len(keys)) if position != label]
 
     def is_prose(cells: Sequence[str]) -> bool:
-        filled, whole = list(filter(None, cells)), "".join(cells[:500])
+        filled = list(filter(None, cells))
+        whole = "".join(cells[:500])
         worded = sum(" " in cell or not cell.isascii() for cell in filled)
         return min(worded, len(set(filled))) > len(cells) / 2 and len(re.findall(r"\d", whole)) < len(whole) / 4
 

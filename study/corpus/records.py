@@ -13,8 +13,11 @@ ENCODING_REMEDY = "Save it as UTF-8, or give its encoding (such as cp1252) with 
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
-    """`place` says where to find it, for messages. `left_out` is the reason, if its format says not to use it."""
+class CorpusRecord:
+    """One row, line or JSON object of a corpus's file.
+
+    `place` says where to find it, for messages. `left_out` is the reason, if its format says not to use it.
+    """
 
     place: str
     values: Mapping[str, object]
@@ -22,7 +25,7 @@ class Record:
 
 
 def label_key(label: str) -> str:
-    """Labels that differ only in letter case, spacing or the way an accent is stored are one class."""
+    """Return one spelling for all labels that differ only in letter case, spacing or the way an accent is stored."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
@@ -32,7 +35,7 @@ def check_count(file: TableFile, rows: int) -> None:
 
 
 def decode(data: bytes, encoding: str, source: str) -> str:
-    """With plain line ends."""
+    """Return the text with plain line ends. `source` is what messages call it."""
     try:
         text = data.decode(encoding)
     except UnicodeError as error:

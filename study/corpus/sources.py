@@ -14,7 +14,7 @@ from typing import IO, Any
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.files.grids import TableFile, Unpacked, open_bytes
-from crowdtrial.study.corpus.archives import DAMAGE, MAX_TOTAL_BYTES
+from crowdtrial.study.corpus.archives import ARCHIVE_ERRORS, MAX_TOTAL_BYTES
 from crowdtrial.study.corpus.trees import classes_and_splits
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".numbers")
@@ -44,24 +44,26 @@ class SplitTable:
 
 
 def is_table(path: Path) -> bool:
-    """Whether it is one table, as opposed to a folder or an archive."""
+    """Return whether it is one table, as opposed to a folder or an archive."""
     if not path.is_file() or _ARCHIVE.search(path.name):
         return False
     if path.suffix.lower() in _TABLE_SUFFIXES:
         return True
-    with suppress(OSError, *DAMAGE), path.open("rb") as file:
+    with suppress(OSError, *ARCHIVE_ERRORS), path.open("rb") as file:
         tarfile.TarInfo.frombuf(_decompressing(file).read(tarfile.BLOCKSIZE), "utf-8", "replace")
         return False
     return not zipfile.is_zipfile(path)
 
 
 def decompressed(file: TableFile) -> TableFile:
+    """Return the contents of a gzip, bzip2 or xz file, and any other file as it is."""
     try:
         with open_bytes(file) as packed:
-            if (stream := _decompressing(packed)) is packed:
+            stream = _decompressing(packed)
+            if stream is packed:
                 return file
             data = stream.read(MAX_TOTAL_BYTES + 1)
-    except (OSError, *DAMAGE) as error:
+    except (OSError, *ARCHIVE_ERRORS) as error:
         raise UserError(f"Cannot read {file}: {getattr(error, 'strerror', None) or error}.") from error
     if len(data) > MAX_TOTAL_BYTES:
         raise UserError(f"{file} unpacks to over the limit of {MAX_TOTAL_BYTES // 10**6} MB. Use a sample of it.")
@@ -69,15 +71,15 @@ def decompressed(file: TableFile) -> TableFile:
 
 
 def split_named(name: str) -> str:
-    """`train`, `test`, `validation` or `unlabelled`, if the name has just one of them in it."""
+    """Return `train`, `test`, `validation` or `unlabelled`, if the name has just one of them in it."""
     found = {match.lastgroup or "" for match in _SPLIT.finditer(name.lower())}
     return found.pop() if len(found) == 1 else ""
 
 
 def tables_among(path: Path, files: Mapping[str, bytes]) -> list[SplitTable]:
-    """The tables of a folder or archive, those to train on first. None, if it is a tree of documents."""
+    """Return the tables of a folder or archive, those to train on first. A tree of documents has none."""
     names = [name for name in files if not _HUGGING_FACE_NOTES.search(name)]
-    splits = {name: split for name in names if (split := _split_of_table(name))}
+    splits = {name: _split_of_table(name) for name in names if _split_of_table(name)}
     surely_tables = {name for name in splits if _suffix(name) in _TABLE_SUFFIXES and _suffix(name) != ".txt"}
     with suppress(UserError):
         places = classes_and_splits(path, [name for name in names if name not in surely_tables])
@@ -99,7 +101,7 @@ def tables_among(path: Path, files: Mapping[str, bytes]) -> list[SplitTable]:
 
 
 def _split_of_table(name: str) -> str:
-    """As in `train.csv`, `test-00000-of-00001.parquet`, `reviews.valid` and `train/data.jsonl`."""
+    """Return the split in a name like `train.csv`, `test-0-of-1.parquet`, `reviews.valid` or `train/data.jsonl`."""
     file, suffix = PurePosixPath(name), _suffix(name)
     if suffix and suffix not in _TABLE_SUFFIXES and not split_named(suffix):
         return ""
@@ -113,4 +115,8 @@ def _suffix(name: str) -> str:
 def _decompressing(file: IO[bytes]) -> IO[bytes]:
     start = file.read(8)
     file.seek(0)
-    return next((opener(file) for magic, opener in _OPENERS.items() if re.match(magic, start)), file)
+    for magic, opener in _OPENERS.items():
+        if re.match(magic, start):
+            stream: IO[bytes] = opener(file)
+            return stream
+    return file

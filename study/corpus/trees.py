@@ -14,6 +14,7 @@ _UNLABELLED = re.compile(r"unsup(ervised)?|unlabell?ed", re.IGNORECASE)
 
 
 def files_in(path: Path) -> dict[str, bytes]:
+    """Return the files of a folder or archive by name, sorted, without its README and licence."""
     files = {}
     for name, data in members(path):
         if name in files:
@@ -26,7 +27,7 @@ def files_in(path: Path) -> dict[str, bytes]:
 
 
 def classes_and_splits(path: Path, names: Collection[str]) -> dict[str, tuple[str, str]]:
-    """The class and split of each file that is a document.
+    """Return the class and split of each file that is a document.
 
     Folders that wrap everything, and train and test folders, hold notes beside their subfolders and are no classes.
     """
@@ -46,14 +47,15 @@ def classes_and_splits(path: Path, names: Collection[str]) -> dict[str, tuple[st
     divided = any(splits[leaf] == "test" for leaf in leaves)
     tested = {leaf[-1] for leaf in leaves if splits[leaf] == "test"}
     unlabelled = {leaf[-1] for leaf in leaves if divided and _UNLABELLED.fullmatch(leaf[-1])} - tested
-    return {
-        name: (
-            "" if folder[-1] in unlabelled else folder[-1],
-            (splits[folder] or "/".join(folder[wrappers:-1])) if divided else "",
-        )
-        for name, folder in folders.items()
-        if len(folder) > wrappers and not (folder in branches and _split_of(folder[-1:]))
-    }
+    found = {}
+    for name, folder in folders.items():
+        is_note = len(folder) <= wrappers or (folder in branches and _split_of(folder[-1:]))
+        if is_note:
+            continue
+        label = "" if folder[-1] in unlabelled else folder[-1]
+        split = splits[folder] or "/".join(folder[wrappers:-1])
+        found[name] = (label, split if divided else "")
+    return found
 
 
 def _split_of(folders: Sequence[str]) -> str:

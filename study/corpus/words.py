@@ -6,7 +6,6 @@ import tomllib
 import unicodedata
 from collections.abc import Sequence
 from functools import cache, cached_property
-from itertools import chain
 from pathlib import Path
 
 import regex
@@ -21,7 +20,7 @@ _MISSING_SPACE = re.compile(r"[.:](?<=\w\w.)(?=\w\w)")
 _ELISION = re.compile(r"\b(\w\w?|[dns]?[aeu]ll|\w+qu|que[sl][tl])'(?=\w)")
 _INVISIBLE = "\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff\ud800-\udfff"
 _OPTIONAL_MARKS = "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u0652\u0670\u06d6-\u06dc"
-"""The vowel signs of Hebrew and Arabic, which most writers leave out, and Arabic's stretching stroke."""
+"""These are the vowel signs of Hebrew and Arabic, which most writers leave out, and Arabic's stretching stroke."""
 _IGNORED = re.compile(f"[{_INVISIBLE}{_OPTIONAL_MARKS}]")
 _RESPELT = {"’": "'", "\u0e4d\u0e32": "\u0e33", "\u0ecd\u0eb2": "\u0eb3"}
 """NFKC takes the Thai and Lao vowel "am" apart, and ICU's dictionaries have it whole."""
@@ -35,24 +34,24 @@ _LETTERS = re.compile(r"[^\W\d_]{2,}")
 
 
 class WordRules:
-    """DUALIST's: lower-cased runs of two or more letters, without `<...>` within a line."""
+    """DUALIST's rules, by which words are lower-cased runs of two or more letters, without `<...>` within a line."""
 
     language: str | None = None
     version: str | None = None
-    """Changes whenever a text could give other words."""
+    """It changes whenever a text could give other words."""
 
     @property
     def facts(self) -> dict[str, str | None]:
-        """For a design and `study.json`."""
+        """Return what a design and `study.json` record of these rules."""
         return {"language": self.language, "segmenter": self.version} if self.language else {}
 
     def split(self, text: str) -> list[str]:
-        """The words as a learner counts them, stop words included."""
+        """Return the words as a learner counts them, stop words included."""
         untagged = _ANY_TAG.sub(lambda tag: "" if tag[1] else tag[0], text)
         return _LETTERS.findall(unicodedata.normalize("NFC", untagged).lower())
 
     def shown(self, text: str) -> list[str]:
-        """The words as a person reads them, one at a time, each with its punctuation."""
+        """Return the words as a person reads them, one at a time, each with its punctuation."""
         return text.split()
 
 
@@ -71,28 +70,35 @@ class Segmenter(WordRules):
         self._words = _Words()
 
     def split(self, text: str) -> list[str]:
-        parts = _EMOTICON.split(_MISSING_SPACE.sub(" ", self.spelling(without_markup(text))))
-        words = (
-            (part.replace("-", ""),) if number % 2 else map(self._words.__getitem__, self._breaker(part, self._code))
-            for number, part in enumerate(parts)
-        )
-        return list(filter(None, chain.from_iterable(words)))
+        spelled = self.spelling(without_markup(text))
+        spaced = _MISSING_SPACE.sub(" ", spelled)
+        words = []
+        for number, part in enumerate(_EMOTICON.split(spaced)):
+            is_emoticon = number % 2 == 1
+            if is_emoticon:
+                words.append(part.replace("-", ""))
+            else:
+                words.extend(map(self._words.__getitem__, self._breaker(part, self._code)))
+        return list(filter(None, words))
 
     def shown(self, text: str) -> list[str]:
         pieces = []
         for chunk in without_markup(text).encode(errors="replace").decode().split():
             piece, has_word, at = "", False, 0
-            for segment in [chunk] if chunk.isascii() else self._breaker(chunk, self._code):
+            segments = [chunk] if chunk.isascii() else self._breaker(chunk, self._code)
+            for segment in segments:
                 is_word = bool(_WORD.search(segment)) or segment[0].isdigit()
                 if has_word and (is_word or _OPENING.match(chunk, at)) and not _holds_together(piece[-1], segment[0]):
                     pieces.append(piece)
                     piece, has_word = "", False
-                piece, has_word, at = piece + segment, has_word or is_word, at + len(segment)
+                piece += segment
+                has_word = has_word or is_word
+                at += len(segment)
             pieces.append(piece)
         return pieces
 
     def spelling(self, text: str) -> str:
-        """One spelling for all the ways to type a text."""
+        """Return one spelling for all the ways to type a text."""
         if not text.isascii():
             text = _IGNORED.sub("", unicodedata.normalize("NFKC", text.replace("™", " ")))
         for typed, meant in self._respelt.items():
@@ -102,7 +108,7 @@ class Segmenter(WordRules):
 
     @cached_property
     def stop_words(self) -> frozenset[str]:
-        """The language's own. See `stop-words.toml`."""
+        """Return the language's own stop words. See `stop-words.toml`."""
         lists = tomllib.loads(Path(__file__).with_name("stop-words.toml").read_text(encoding="utf-8"))
         code = {"nb": "no", "nn": "no", "fil": "tl"}.get(self._code, self._code)
         if code in lists["stop"]:
@@ -119,12 +125,12 @@ class Segmenter(WordRules):
 
 
 def _holds_together(before: str, after: str) -> bool:
-    """As in "e-mail" and "and/or", which a reader takes in at once."""
+    """Return whether a reader takes in both sides at once, as in "e-mail" and "and/or"."""
     return before in "-/" or (before + after).isascii()
 
 
 class _Words(dict[str, str]):
-    """Each distinct segment's word, or an empty string for spaces, punctuation and numbers."""
+    """A memo of each distinct segment's word, which is an empty string for spaces, punctuation and numbers."""
 
     def __missing__(self, segment: str) -> str:
         word = segment.replace(" ", "").strip("_\u200c\u200d") if _WORD.search(segment) else ""
@@ -139,5 +145,5 @@ def word_rules(language: str | None) -> WordRules:
 
 
 def without_markup(text: str) -> str:
-    """Entities become their characters, and tags spaces. Feeds escape their tags, so the entities go first."""
+    """Turn entities into their characters, and tags into spaces. Feeds escape their tags, so the entities go first."""
     return _TAG.sub(" ", _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), text))

@@ -120,7 +120,7 @@ def test_tab_separated_text_with_bare_quotes(read):
         ('word,label\n"two\nlines",x\na,b,c\n', "row 3: more cells"),
         ('word,label\na,b\n"open,c\nd,e\n', "row 3: a cell opens a quote"),
         ('word,label\n"open,c\n"d",e\n', "row 2: a cell opens a quote"),
-        ('word\tlabel\n"two\nlines"\tx\n"bare" quote\ty\n', "row 2: a cell opens a quote"),
+        ('word\tlabel\n"two\nlines"\tx\n"bare" quote\ty\n', "row 3: a cell opens a quote"),
         ("word,label,label\na,b,c\n", "two columns for 'label'"),
         ("word,label\ncafé,x\n".encode("cp1252"), "not UTF-8 text"),
         ("word,label\n".encode("utf-16"), "not UTF-8 text"),
