@@ -31,17 +31,17 @@ PROLIFIC_PARAMETERS = ("PROLIFIC_PID", "SESSION_ID", "STUDY_ID")
 
 
 def derive(secret: str, purpose: str, length: int) -> str:
-    """Hex digits that only the holder of the study's secret can compute."""
+    """Return hex digits that only the holder of the study's secret can compute."""
     return hmac.new(secret.encode(), purpose.encode(), "sha256").hexdigest()[:length]
 
 
 def completion_code(secret: str) -> str:
-    """What everyone who finishes hands in on Prolific."""
+    """Return the code that everyone who finishes hands in on Prolific."""
     return "C" + derive(secret, "prolific completion", 7).upper()
 
 
 def return_code(secret: str) -> str:
-    """What those who decline or are turned away hand in on Prolific, which then asks them to return their place."""
+    """Return the code with which Prolific asks those who decline or are turned away to return their place."""
     return "R" + derive(secret, "prolific return", 7).upper()
 
 
@@ -50,7 +50,7 @@ def single_use_pass(secret: str, batch: str, number: int) -> str:
 
 
 def single_use_holder(batch: str, number: int) -> str:
-    """The worker ID of whoever uses that link."""
+    """Return the worker ID of whoever uses that link."""
     return f"link-{batch}-{number}"
 
 
@@ -73,10 +73,10 @@ def is_loopback(url: str) -> bool:
 
 
 def is_secure(url: str) -> bool:
-    """Whether credentials may be sent there."""
+    """Return whether credentials may be sent there."""
     return url.startswith("https://") or is_loopback(url)
 
 
 def with_query(url: str, query: dict[str, str]) -> str:
-    """`url` with more parameters; its own stay as they are."""
+    """Return `url` with more parameters. Its own stay as they are."""
     return f"{url}{'&' if '?' in url else '?'}{urlencode(query)}"

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Entrance:
-    """The trial server's side of the way in and out."""
+    """What a policy needs from the trial server to read an arrival and to send a worker back."""
 
     mode: Mode
     secret: str = field(repr=False)
@@ -36,6 +36,8 @@ class BadArrival(Exception):
 
 @dataclass(frozen=True)
 class Arrival:
+    """The IDs with which a worker opened the study."""
+
     worker: str = field(repr=False)
     """Empty for an open link without an ID: the server then mints one."""
     assignment: str
@@ -45,6 +47,8 @@ class Arrival:
 
 @dataclass(frozen=True)
 class WayBack:
+    """How a worker returns to the marketplace from the last page."""
+
     method: Literal["post", "get", "none"]
     """`post`: a form with hidden `fields`, sent from inside the frame. `get`: a link. `none`: only instructions."""
     url: str
@@ -56,4 +60,5 @@ class WayBack:
 
 
 def only_told(instructions: str) -> WayBack:
+    """Return a way back that has instructions, and no link or form."""
     return WayBack("none", "", {}, instructions)

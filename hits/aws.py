@@ -20,7 +20,7 @@ CREDENTIALS_REMEDY = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or name a
 
 
 def configured_endpoint(service: str) -> str | None:
-    """What boto3's standard variables say. boto3 ignores them when it is given an endpoint, as MTurk's modes are."""
+    """Return the endpoint in boto3's standard variables, which boto3 ignores when it is given one."""
     if os.environ.get("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "").lower() == "true":
         return None
     return os.environ.get(f"AWS_ENDPOINT_URL_{service.upper()}") or os.environ.get("AWS_ENDPOINT_URL")
@@ -46,7 +46,7 @@ def open_client(
 
 
 def identity(profile: str | None) -> str:
-    """Whose credentials these are. MTurk works without STS, so a failure is described rather than raised."""
+    """Say whose credentials these are. MTurk works without STS, so a failure is described and not raised."""
     try:
         caller = open_client("sts", profile, ONE_ATTEMPT).get_caller_identity()
     except (BotoCoreError, ClientError, ResponseParserError):

@@ -1,4 +1,4 @@
-"""Opens a study's marketplace, or its stand-in."""
+"""Opening a study's marketplace, or its stand-in."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -28,7 +28,7 @@ def open_marketplace(
     clock: Callable[[], float] = time.time,
     sleep: Callable[[float], None] = time.sleep,
 ) -> Marketplace:
-    """Makes no call yet, and needs no closing.
+    """Return the study's client, which has made no call yet and needs no closing.
 
     `standin` is used only in rehearsal: the URL of a served stand-in, or the stand-in itself, which then gets the same
     bytes without a socket. `folder` is the study's. `finished` goes into the `Context`.
@@ -52,6 +52,6 @@ def open_standin(
     *,
     balance_cents: int = OPENING_BALANCE_CENTS,
 ) -> StandIn:
-    """The stand-in for the study in `folder`. `balance_cents` is what the account held before anything was spent."""
+    """Return the stand-in for the study in `folder`. `balance_cents` is what the account held at the start."""
     state = folder / STATE_FOLDER / f"{settings.marketplace}-stand-in.json"
     return policy_for(settings).stand_in(state, clock, balance_cents)

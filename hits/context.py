@@ -17,6 +17,8 @@ _LABEL = "crowdtrial"
 
 @dataclass(frozen=True)
 class Context:
+    """Everything that a marketplace's client needs from the study."""
+
     settings: RecruitmentSettings
     mode: Mode
     secret: str = field(repr=False)
@@ -29,16 +31,17 @@ class Context:
     """For a marketplace that does not track places: the study's finished trials, each with its arrival's IDs."""
 
     def label(self, key: str) -> str:
-        """The name on the marketplace of this study's `key`, apart from that of any other study in the account."""
+        """Return the marketplace's name for this study's `key`, which differs from any other study's in the account."""
         if not re.fullmatch(KEY_PATTERN, key):
             raise ValueError(f"A key or token must match {KEY_PATTERN}.")
         return self._prefix + key
 
     def owns(self, label: str) -> bool:
+        """Return whether the label is one of this study's."""
         return label.startswith(self._prefix)
 
     def digest(self, subject: str) -> str:
-        """Stands for `subject` in this study and mode: as a request token, or for a worker's ID in the notes."""
+        """Return a keyed hash of `subject` in this study and mode, for a request token or in place of a worker's ID."""
         return derive(self.secret, f"{self.mode} {subject}", 32)
 
     @cached_property
@@ -48,9 +51,8 @@ class Context:
     def check_offer(self, offer: Offer, places: int) -> None:
         if places < 1:
             raise Refused("A batch needs at least one place.")
-        if not (
-            offer.entry_url.startswith("https://") or (self.mode is Mode.REHEARSAL and is_loopback(offer.entry_url))
-        ):
+        is_local_rehearsal = self.mode is Mode.REHEARSAL and is_loopback(offer.entry_url)
+        if not (offer.entry_url.startswith("https://") or is_local_rehearsal):
             raise Refused(
                 "Participants must reach the study over HTTPS. Set recruitment.public_url to such an address."
             )
@@ -62,5 +64,5 @@ class Context:
 
 
 def key_of(label: str) -> str:
-    """The inverse of `Context.label`."""
+    """Return the key from which `Context.label` made this label."""
     return label.rpartition(" ")[2]

@@ -15,8 +15,7 @@ from crowdtrial.files.cells import moments
 from crowdtrial.files.junk_rows import WrappedRowError, find_wrapped_row, row_numbers, warn_of_skipped_rows
 from crowdtrial.files.tables import read_table_file
 from crowdtrial.hits.addresses import MTURK_ID, MTURK_WORKER, PROLIFIC_ID
-from crowdtrial.hits.marketplace import Submission, SubmissionStatus
-from crowdtrial.hits.statuses import status_named
+from crowdtrial.hits.marketplace import Submission, SubmissionStatus, status_named
 
 _WORKER = ("WorkerId", "Worker id", "Participant id", "ParticipantId", "PROLIFIC_PID", "Prolific id")
 _ALIASES = {

@@ -7,10 +7,12 @@ exceptions are `message`, and `send_bonus` where `Policy.bonus_is_repeatable` is
 """
 
 import math
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Protocol
+from unicodedata import normalize
 
 from crowdtrial.config.errors import UserError
 
@@ -27,7 +29,7 @@ _UNABLE = "This marketplace cannot do that."
 
 
 class MarketplaceError(UserError):
-    """A call did not succeed. Always one of the three kinds below."""
+    """A call did not succeed. The error is always one of the three kinds below."""
 
 
 class Refused(MarketplaceError):
@@ -48,6 +50,8 @@ class OutcomeUnknown(MarketplaceError):
 
 @dataclass(frozen=True)
 class Account:
+    """The researcher's account on a marketplace."""
+
     name: str
     """The AWS account and identity, or the Prolific workspace."""
     currency: str
@@ -74,7 +78,7 @@ class Offer:
 
 
 def allowed_minutes(expected_minutes: float) -> int:
-    """How long a worker may hold a place. Above Prolific's minimum, 2 + 2t + 2√t, for every t."""
+    """Return how long a worker may hold a place, which is always above Prolific's minimum of 2 + 2t + 2√t."""
     return max(60, 3 * math.ceil(expected_minutes))
 
 
@@ -90,6 +94,8 @@ class BatchState(StrEnum):
 
 @dataclass(frozen=True)
 class Batch:
+    """A HIT, a Prolific study or a set of links, as the marketplace has it now."""
+
     id: str
     """The marketplace's ID, which is `Arrival.batch` and `Submission.batch`."""
     key: str
@@ -124,6 +130,23 @@ class SubmissionStatus(StrEnum):
     """Screened out, partly approved, or a status that is new to us. It is for the researcher to look at."""
 
 
+_STATUSES = {
+    "reserved": SubmissionStatus.WORKING,
+    "active": SubmissionStatus.WORKING,
+    "submitted": SubmissionStatus.SUBMITTED,
+    "awaitingreview": SubmissionStatus.SUBMITTED,
+    "approved": SubmissionStatus.APPROVED,
+    "rejected": SubmissionStatus.REJECTED,
+    "returned": SubmissionStatus.RETURNED,
+    "timedout": SubmissionStatus.TIMED_OUT,
+}
+
+
+def status_named(name: str) -> SubmissionStatus:
+    """Return the status for a marketplace's word, as its API or its export spells it."""
+    return _STATUSES.get(re.sub("[^a-z]", "", normalize("NFKC", name).lower()), SubmissionStatus.OTHER)
+
+
 @dataclass(frozen=True)
 class Submission:
     """The marketplace's word on one place. MTurk reissues assignment IDs, so match on worker *and* assignment."""
@@ -140,6 +163,8 @@ class Submission:
 
 @dataclass(frozen=True)
 class Bonus:
+    """A bonus that is to be sent."""
+
     token: str
     """Derived from the ledger's intent, never from the clock. It must match `KEY_PATTERN`; MTurk's workers see it."""
     worker: str = field(repr=False)
@@ -152,6 +177,8 @@ class Bonus:
 
 @dataclass(frozen=True)
 class PaidBonus:
+    """A bonus in the marketplace's own records."""
+
     cents: int
     token: str | None
     """None on Prolific, which records only amounts, and for a bonus that was paid by hand."""
@@ -186,70 +213,70 @@ class Filter:
 class Marketplace(Protocol):
     """One study's view of one marketplace in one mode.
 
-    Call a method that names a flag of `Policy` only where that is set. A client need not have the others.
+    Call a method that *needs* a flag of `Policy` only where that is set. A client need not have the others.
     """
 
     def account(self) -> Account:
-        """Also the test of credentials and endpoint."""
+        """Return the account. This also tests the credentials and the endpoint."""
 
     def publish(self, key: str, offer: Offer, places: int) -> Batch:
-        """Puts a batch on offer, unless one with this key exists: that one is returned, and published if a draft."""
+        """Put a batch on offer. If one has this key already, return that one, and publish it if it is a draft."""
 
     def publish_compensation(self, key: str, workers: Collection[str], reward_cents: int, message: str) -> Batch:
-        """Like `publish`: a one-click HIT with a place for each of `workers`, whom MTurk e-mails, and nobody else.
+        """Publish a one-click HIT with a place for each of `workers`, whom MTurk e-mails, and for nobody else.
 
         It needs no trial server. Its submissions are approved, and can get bonuses, like any others. At most
         `Policy.compensation_places` workers.
         """
 
     def batches(self) -> list[Batch]:
-        """All of this study's batches. After a lost reply, look for the key here. Deleted ones are left out."""
+        """Return this study's batches, except deleted ones. After a lost reply, look for the key here."""
 
     def batch(self, batch_id: str) -> Batch: ...
 
     def set_places(self, batch_id: str, total: int) -> Batch:
-        """Raises the batch to `total` places; with as many already, does nothing.
+        """Raise the batch to `total` places, unless it has as many already.
 
         On Prolific and the link this reopens a closed batch. On MTurk it is refused: publish another.
         """
 
     def pause(self, batch_id: str) -> None:
-        """Takes the batch off offer until `resume`. On MTurk, and for a full Prolific study, this is `close`."""
+        """Take the batch off offer until `resume`. On MTurk, and for a full Prolific study, this is `close`."""
 
     def resume(self, batch_id: str) -> None:
-        """Puts a paused batch back on offer. Refused for a closed one."""
+        """Put a paused batch back on offer. This is refused for a closed one."""
 
     def close(self, batch_id: str) -> None:
-        """Ends recruitment at once. People who are working can finish."""
+        """End recruitment at once. People who are working can finish."""
 
     def delete(self, batch_id: str) -> None:
-        """Removes a draft, or a closed HIT whose work is all decided (else `NotYet`). Pay its bonuses first.
+        """Remove a draft, or a closed HIT whose work is all decided (else raise `NotYet`). Pay its bonuses first.
 
         A published Prolific study and a set of links cannot be removed, and are left as they are.
         """
 
     def submissions(self, batch_id: str) -> list[Submission]:
-        """Every page of them."""
+        """Return all of the batch's submissions, from every page of the listing."""
 
     def approve(self, submission: Submission) -> None:
-        """`Policy.moves_money`. Pays the reward, once. Reverses a rejection. `NotYet` until the worker submits."""
+        """Pay the reward once, even after a rejection. Raise `NotYet` until it is submitted. Needs `moves_money`."""
         raise Refused(_UNABLE)
 
     def reject(self, submission: Submission, reason: str) -> None:
-        """The worker sees `reason`. Prolific wants 100 characters or more; MTurk takes at most 1,024."""
+        """Reject the work, and show the worker `reason`, whose length `Policy.reason_lengths` limits."""
 
     def request_return(self, submission: Submission, reason: str) -> None:
-        """Asks the participant to give the place back. Refused except on Prolific."""
+        """Ask the participant to give the place back. This is refused except on Prolific."""
 
     def prepare_bonus(self, bonus: Bonus) -> str:
-        """`Policy.moves_money`. Does all that can be done without paying, and returns the ticket for `send_bonus`.
+        """Do all that can be done without paying, and return the ticket for `send_bonus`. Needs `moves_money`.
 
-        Never `OutcomeUnknown`. Write "sending" to the ledger between the two calls.
+        It never raises `OutcomeUnknown`. Write "sending" to the ledger between the two calls.
         """
         raise Refused(_UNABLE)
 
     def send_bonus(self, bonus: Bonus, ticket: str) -> None:
-        """Pays, or with `Policy.bonus_is_queued` only asks for that. `NotYet` on MTurk until the work is listed.
+        """Pay, or with `Policy.bonus_is_queued` only ask for that. On MTurk, raise `NotYet` until the work is listed.
 
         Unless `Policy.bonus_is_repeatable`, **each call pays again**: after `OutcomeUnknown` or a crash, settle it
         from `bonuses` or by the researcher's decision.
@@ -257,40 +284,40 @@ class Marketplace(Protocol):
         raise Refused(_UNABLE)
 
     def bonuses(self, batch_id: str, assignment: str) -> list[PaidBonus]:
-        """The marketplace's record. Prolific's lags by minutes, so a missing bonus there proves nothing."""
+        """Return the bonuses on record. Prolific's record lags by minutes, so a missing one there proves nothing."""
         return []
 
     def bar(self, workers: Collection[str]) -> None:
-        """Silently keeps workers out of this study's batches, present and future, except for compensation.
+        """Silently keep workers out of this study's batches, present and future, except for compensation.
 
         IDs of another marketplace's form are skipped. This only spares people a wasted visit: it takes effect after
         an unknown delay, if at all, and the trial server has the last word.
         """
 
     def draft(self, key: str, offer: Offer, places: int) -> Batch:
-        """`Policy.can_draft`. Like `publish`, but stops at the draft. A published batch is returned as it is."""
+        """Save a batch without publishing it. One that is published is returned as it is. Needs `can_draft`."""
         raise Refused(_UNABLE)
 
     def charges(self, batch_id: str) -> Charges:
-        """`Policy.reports_charges`."""
+        """Return what the batch has cost so far. Needs `reports_charges`."""
         raise Refused(_UNABLE)
 
     def quote(self, reward_cents: int, places: int) -> int:
-        """`Policy.reports_charges`. What so many rewards would cost this account, with fees and tax."""
+        """Return what so many rewards would cost this account, with fees and tax. Needs `reports_charges`."""
         raise Refused(_UNABLE)
 
     def demographics(self, batch_id: str) -> "list[ExportRow]":
-        """`Policy.has_demographics`. A row for everyone who took a place. It can be fetched any number of times."""
+        """Return a row for everyone who took a place. It may be called again. Needs `has_demographics`."""
         raise Refused(_UNABLE)
 
     def filters(self) -> list[Filter]:
-        """`Policy.has_filters`."""
+        """Return the filters by which a study can choose its audience. Needs `has_filters`."""
         raise Refused(_UNABLE)
 
     def audience(self) -> int:
-        """`Policy.has_filters`. How many pass the study file's filters; 0 if under `Policy.least_audience_shown`."""
+        """Count who passes the study file's filters, as 0 if under `least_audience_shown`. Needs `has_filters`."""
         raise Refused(_UNABLE)
 
     def message(self, submission: Submission, text: str) -> None:
-        """`Policy.can_message`. **Each call sends it again**, so after `OutcomeUnknown` the researcher must look."""
+        """Send a message. **Each call sends it again**, so look after `OutcomeUnknown`. Needs `can_message`."""
         raise Refused(_UNABLE)

@@ -13,19 +13,20 @@ _SYMBOLS = {"USD": "$", "GBP": "£", "EUR": "€"}
 
 
 def to_decimal(cents: int) -> str:
-    """150 is `1.50`, the form that MTurk takes everywhere and Prolific takes for bonuses."""
+    """Write 150 as `1.50`, the form that MTurk takes everywhere and Prolific takes for bonuses."""
     return f"{'-' if cents < 0 else ''}{abs(cents) // 100}.{abs(cents) % 100:02d}"
 
 
 def to_cents(amount: str) -> int:
-    """`1.5` is 150. Raises ValueError for anything but digits with at most two decimals."""
-    if not (match := re.fullmatch(r"([0-9]+)(?:\.([0-9]{0,2}))?", amount)):
+    """Read `1.5` as 150. Raise ValueError for anything but digits with at most two decimals."""
+    match = re.fullmatch(r"([0-9]+)(?:\.([0-9]{0,2}))?", amount)
+    if not match:
         raise ValueError(f"{amount!r} is not an amount such as 1.50")
     return int(match[1]) * 100 + int((match[2] or "").ljust(2, "0"))
 
 
 def show(cents: int, currency: str) -> str:
-    """For people: `$1.50`, or `1.50 CHF`."""
+    """Write an amount for people, as `$1.50` or `1.50 CHF`."""
     if currency not in _SYMBOLS:
         return f"{to_decimal(cents)} {currency}"
     return f"{'-' if cents < 0 else ''}{_SYMBOLS[currency]}{to_decimal(abs(cents))}"
@@ -33,10 +34,10 @@ def show(cents: int, currency: str) -> str:
 
 class Fees(Protocol):
     def reward_cost(self, cents: int, batch_places: int = 1) -> int:
-        """The most that one place can cost, with fees."""
+        """Return the most that one place can cost, with fees."""
 
     def bonus_cost(self, cents: int) -> int:
-        """The most that one bonus can cost, with fees."""
+        """Return the most that one bonus can cost, with fees."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class MTurkFees:
     masters: bool = False
 
     def reward_cost(self, cents: int, batch_places: int = 1) -> int:
-        """Whether the parts are rounded together or apart is not documented, so this is the dearer of the two."""
+        """Return the dearer of rounding the fee's parts together and apart, since MTurk does not say which it does."""
         extras = [20] if batch_places >= MTURK_SURCHARGE_FROM else []
         if self.masters:
             extras.append(5)
@@ -78,12 +79,12 @@ class PercentFees:
 
 
 def hourly_cents(reward_cents: int, seconds: float) -> int:
-    """Rounded down, so that a rate shown as meeting a floor does meet it."""
+    """Return the hourly rate, rounded down so that a rate shown as meeting a floor does meet it."""
     return math.floor(reward_cents * 3600 / _exact(seconds))
 
 
 def top_up_cents(reward_cents: int, seconds: float, floor_cents: int) -> int:
-    """The least that must be added to a reward for `seconds` of work to reach an hourly floor."""
+    """Return the least that must be added to a reward for `seconds` of work to reach an hourly floor."""
     return max(0, math.ceil(floor_cents * _exact(seconds) / 3600) - reward_cents)
 
 

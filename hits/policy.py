@@ -25,7 +25,7 @@ class Policy(ABC):
     """A subclass states where it differs from these defaults, in `__init__` if that depends on its settings."""
 
     name: str
-    """For messages."""
+    """Messages call the marketplace by this name."""
     notice = ""
     """What `check` and `launch` tell the researcher about it."""
     has_sandbox = False
@@ -92,23 +92,23 @@ class Policy(ABC):
 
     @abstractmethod
     def read_arrival(self, query: Mapping[str, str], entrance: Entrance) -> Arrival | None:
-        """Who opened `/join`, or None for a preview. Raises `BadArrival`."""
+        """Return who opened `/join`, or None for a preview. Raise `BadArrival` for a link that cannot be right."""
 
     @abstractmethod
     def way_back(self, arrival: Arrival, code: str | None, entrance: Entrance) -> WayBack:
-        """How someone with a code hands it in or, with None, how someone who declined or was turned away leaves."""
+        """Return how someone hands in their code or, with None, how someone who has none leaves."""
 
     def frame_ancestors(self, entrance: Entrance) -> tuple[str, ...]:
-        """The origins that may frame the study's pages and receive their forms."""
+        """Return the origins that may frame the study's pages and receive their forms."""
         return ()
 
     @abstractmethod
     def client(self, context: "Context") -> Marketplace:
-        """Makes no call yet, and needs no closing."""
+        """Return a client, which has made no call yet and needs no closing."""
 
     @abstractmethod
     def stand_in(self, state: Path, clock: Callable[[], float], balance_cents: int) -> "StandIn":
-        """`state` is the file in which it keeps what it knows."""
+        """Return a stand-in that keeps what it knows in the file `state`."""
 
 
 def policy_for(settings: RecruitmentSettings) -> Policy:

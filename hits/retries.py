@@ -1,4 +1,4 @@
-"""When a call is repeated, and what its failure is called. The same for every marketplace."""
+"""When a call to any marketplace is repeated, and what its failure is called."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -25,8 +25,10 @@ class Unanswered(Exception):
     """The call may have arrived, and got no answer or a server's error. The message is for the researcher."""
 
 
-def with_retries(attempt: Callable[[], Result], name: str, sleep: Callable[[float], None], *, decisive: bool) -> Result:
-    """Repeats what certainly had no effect. A `decisive` call, one that publishes or pays, never arrives twice."""
+def with_retries(
+    attempt: Callable[[], Result], name: str, sleep: Callable[[float], None], *, at_most_once: bool
+) -> Result:
+    """Call `attempt` until it works. With `at_most_once`, repeat it only if it certainly had no effect."""
     throttled, failed = iter(_THROTTLED_PAUSES), iter(_FAILED_PAUSES)
     while True:
         try:
@@ -34,7 +36,7 @@ def with_retries(attempt: Callable[[], Result], name: str, sleep: Callable[[floa
         except Throttled:
             pause, problem = next(throttled, None), f"{name} is limiting this account's calls. Try again in a while."
         except (Unsent, Unanswered) as error:
-            if decisive and isinstance(error, Unanswered):
+            if at_most_once and isinstance(error, Unanswered):
                 raise OutcomeUnknown(str(error)) from None
             pause, problem = next(failed, None), str(error)
         if pause is None:

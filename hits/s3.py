@@ -1,4 +1,4 @@
-"""Copies a folder to and from Amazon S3. The bucket must exist, and its own settings decide who can read the files."""
+"""Copying a folder to and from Amazon S3. The bucket must exist, and its own settings decide who can read the files."""
 
 import mimetypes
 import re
@@ -13,20 +13,22 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.hits.aws import open_client
 from crowdtrial.hits.retries import CONNECT_SECONDS, READ_SECONDS
 
-_PATIENT = Config(retries={"total_max_attempts": 3}, connect_timeout=CONNECT_SECONDS, read_timeout=READ_SECONDS)
+_THREE_ATTEMPTS = Config(retries={"total_max_attempts": 3}, connect_timeout=CONNECT_SECONDS, read_timeout=READ_SECONDS)
 
 
 class S3Folder:
     """What is under `s3://bucket/prefix`. Files are named by their paths below it."""
 
     def __init__(self, address: str, profile: str | None = None) -> None:
-        if not (match := re.fullmatch(r"s3://([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])(?:/(.*))?", address)):
+        match = re.fullmatch(r"s3://([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])(?:/(.*))?", address)
+        if not match:
             raise UserError(f"{address} is not an S3 address. Write it as s3://bucket/folder.")
-        self._bucket, self._prefix = match[1], "".join(f"{part}/" for part in (match[2] or "").split("/") if part)
-        self._client = open_client("s3", profile, _PATIENT)
+        self._bucket = match[1]
+        self._prefix = "".join(f"{part}/" for part in (match[2] or "").split("/") if part)
+        self._client = open_client("s3", profile, _THREE_ATTEMPTS)
 
     def download(self, pattern: str, folder: Path) -> list[str]:
-        """The files whose whole names match."""
+        """Download the files whose whole names match `pattern`, and return their names."""
         with self._explained(f"to list {self._prefix or 'the bucket'}"):
             pages = self._client.get_paginator("list_objects_v2").paginate(Bucket=self._bucket, Prefix=self._prefix)
             keys = [each["Key"].removeprefix(self._prefix) for page in pages for each in page.get("Contents", ())]
@@ -39,7 +41,7 @@ class S3Folder:
         return names
 
     def upload(self, folder: Path, names: Sequence[str]) -> list[str]:
-        """In order, and over any of the same name. Returns their addresses."""
+        """Upload the files in order, over any of the same name, and return their addresses."""
         for name in names:
             kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
             with self._explained(f"to write {self._prefix}{name}"), (folder / name).open("rb") as content:

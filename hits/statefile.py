@@ -15,13 +15,15 @@ State = TypeVar("State", bound=BaseModel)
 
 
 class StateFile(Generic[State]):
-    """A missing file is the model's defaults. A `durable` one reaches the disk before `edit` returns.
+    """A model kept in a file. A missing file gives its defaults, and a `durable` one is on disk after `edit`.
 
     It may hold worker IDs, so only its owner can read it.
     """
 
     def __init__(self, path: Path, model: type[State], *, durable: bool = False) -> None:
-        self._path, self._model, self._durable = path, model, durable
+        self._path = path
+        self._model = model
+        self._durable = durable
         keep_private(path)
         self._lock = FileLock(path.with_suffix(".lock"))
 
@@ -30,7 +32,7 @@ class StateFile(Generic[State]):
 
     @contextmanager
     def edit(self) -> Iterator[State]:
-        """Saves the changes whole, or none of them if the block raises. Not reentrant."""
+        """Save the block's changes whole, or none of them if it raises. Calls must not be nested."""
         if not self._path.parent.exists():
             refuse_if_unwritable(self._path, "Mend that, and run the command again.")
             self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -38,7 +40,8 @@ class StateFile(Generic[State]):
             before = self._bytes()
             state = self._parse(before)
             yield state
-            if (after := state.model_dump_json().encode()) != before:
+            after = state.model_dump_json().encode()
+            if after != before:
                 write_atomically(self._path, after, private=True, durable=self._durable)
 
     def _bytes(self) -> bytes:
@@ -49,3 +52,18 @@ class StateFile(Generic[State]):
             return self._model.model_validate_json(content)
         except ValidationError:
             raise UserError(f"{self._path} is damaged. Restore it from a backup.") from None
+
+
+class Notes(BaseModel):
+    """What a client writes down in the study folder. Losing it costs extra calls, never money."""
+
+    batches: dict[str, str] = {}
+    """IDs by key, because a listing can lag behind a new batch and leaves out a deleted one."""
+    groups: dict[str, str] = {}
+    """IDs of qualification types or participant groups by key, because a search for a new one can lag."""
+    members: set[str] = set()
+    """Keyed hashes that stand for a worker in a group."""
+    stopped: set[str] = set()
+    """IDs of batches that were stopped, because a stopped one that is full looks like one that is merely full."""
+    growing: dict[str, int] = {}
+    """By ID, the places of a batch before a raise that is not yet known to be on offer."""

@@ -10,10 +10,10 @@ from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
 from crowdtrial.config.questionnaires import Questionnaire
 from crowdtrial.config.questions import Question, Scale
 from crowdtrial.config.study import Study
+from crowdtrial.files.cells import BLANKS
 
 PREFIX = "survey_"
 _ASKED = [*TRIAL, "item"]
-_NO_ANSWER = ["", "na", "n/a", "#n/a", "nan", "null"]
 
 
 def survey_outcomes(tables: Tables) -> list[Outcome]:
@@ -76,7 +76,8 @@ def answers_of(tables: Tables) -> pd.DataFrame:
     answers = pd.concat(parts, ignore_index=True)
     choices = [part.name for page in tables.info.questionnaires for part in page.parts if part.options]
     is_option = answers["question"].isin(choices) & (answers["answer"] != "")  # "N/A" can be one.
-    answers = answers[is_option | ~answers["answer"].str.casefold().isin(_NO_ANSWER)]
+    is_blank = answers["answer"].str.casefold().isin(BLANKS - {"none"})  # "None" answers "What went wrong?".
+    answers = answers[is_option | ~is_blank]
     return answers.assign(value=_numbers(answers["answer"]))
 
 

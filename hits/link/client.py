@@ -30,7 +30,7 @@ class LinkSet(BaseModel):
 
 
 class LinkRecords(BaseModel):
-    """They hold no worker's ID."""
+    """The sets of links that the study has made. They hold no worker's ID."""
 
     assignment_key: str = ""
     """Lets the stand-in work out a visitor's assignment as the trial server will."""
@@ -42,11 +42,12 @@ class LinkRecords(BaseModel):
         return self.sets[batch_id]
 
     def batch_of(self, visit: Submission) -> str:
-        """Someone who typed the open link without its `batch` belongs to the set that was newest then."""
+        """Return the visit's set. Someone who typed the link without its `batch` belongs to the set newest then."""
         if visit.batch in self.sets:
             return visit.batch
         came = visit.accepted_at or visit.submitted_at or 0
-        return [next(iter(self.sets)), *(name for name, each in self.sets.items() if each.created <= came)][-1]
+        earlier = [name for name, links in self.sets.items() if links.created <= came]
+        return earlier[-1] if earlier else next(iter(self.sets))
 
 
 class Link(Marketplace):
@@ -92,12 +93,14 @@ class Link(Marketplace):
 
     def pause(self, batch_id: str) -> None:
         with self._file.edit() as records:
-            if (links := records.set_named(batch_id)).state is BatchState.OPEN:
+            links = records.set_named(batch_id)
+            if links.state is BatchState.OPEN:
                 links.state = BatchState.PAUSED
 
     def resume(self, batch_id: str) -> None:
         with self._file.edit() as records:
-            if (links := records.set_named(batch_id)).state is BatchState.CLOSED:
+            links = records.set_named(batch_id)
+            if links.state is BatchState.CLOSED:
                 raise Refused("These links are closed. Add places to reopen them.")
             links.state = BatchState.OPEN
 

@@ -29,13 +29,15 @@ class LinkPolicy(Policy):
     def __init__(self, settings: RecruitmentSettings) -> None:
         super().__init__(settings)
         link = settings.link
-        self.currency, self.id_parameter, self.one_link_each = link.currency, link.id_parameter, link.single_use
+        self.currency = link.currency
+        self.id_parameter = link.id_parameter
+        self.one_link_each = link.single_use
         self.identifies_people = link.single_use or link.require_id
         need = "Each person's link must end in" if link.require_id else "To know who is who, add"
         self.how_to_share = f"{need} &{link.id_parameter}=THEIR-ID. The payout sheet has each person's ID and code."
 
     def read_arrival(self, query: Mapping[str, str], entrance: Entrance) -> Arrival | None:
-        """Without an ID nothing identifies a visit to the open link, so its assignment is random."""
+        """Return who came. Without an ID nothing identifies a visit to the open link, so its assignment is random."""
         if self.one_link_each:
             return _from_single_use_link(query["link"], entrance.secret) if "link" in query else None
         worker, batch = query.get(self.id_parameter, "").strip(), query.get("batch", "")
@@ -53,7 +55,8 @@ class LinkPolicy(Policy):
     def way_back(self, arrival: Arrival, code: str | None, entrance: Entrance) -> WayBack:
         if code is None:
             return only_told(phrase("You can close this page."))
-        if (url := self.settings.link.return_url) is None:
+        url = self.settings.link.return_url
+        if url is None:
             return only_told(phrase("Keep this code as proof that you took part. You can then close this page."))
         url = url.replace("{id}", quote(arrival.worker, safe="")).replace("{code}", quote(code))
         if entrance.mode is Mode.REHEARSAL:

@@ -35,7 +35,7 @@ class RequestError(Refused):
 
     @property
     def is_repeat(self) -> bool:
-        """Whether the call's token was used before. The wording is not documented, so callers also check records."""
+        """Return whether the call's token was used before. The wording is undocumented, so check the records too."""
         return bool(re.search("already been processed|HitAlreadyExists", str(self), re.IGNORECASE))
 
 
@@ -44,15 +44,19 @@ class Api:
         self._context = context
 
     def call(self, operation: str, **parameters: object) -> Json:
-        """For a read, or a write that is harmless to repeat."""
-        return with_retries(partial(self._attempt, operation, parameters), "MTurk", self._context.sleep, decisive=False)
+        """Make a read, or a write that is harmless to repeat."""
+        return with_retries(
+            partial(self._attempt, operation, parameters), "MTurk", self._context.sleep, at_most_once=False
+        )
 
-    def decide(self, operation: str, **parameters: object) -> Json:
-        """For a write that publishes, decides or pays."""
-        return with_retries(partial(self._attempt, operation, parameters), "MTurk", self._context.sleep, decisive=True)
+    def call_once(self, operation: str, **parameters: object) -> Json:
+        """Make a write that publishes, decides or pays, and so must not arrive twice."""
+        return with_retries(
+            partial(self._attempt, operation, parameters), "MTurk", self._context.sleep, at_most_once=True
+        )
 
     def listing(self, operation: str, field: str, **parameters: object) -> Iterator[Json]:
-        """The last page may or may not have a token, so an empty page ends the listing too."""
+        """Yield every entry. The last page may or may not have a token, so an empty page ends the listing too."""
         while True:
             page = self.call(operation, MaxResults=_PAGE, **parameters)
             yield from page.get(field, ())
@@ -64,7 +68,7 @@ class Api:
         try:
             reply: Json = getattr(self._client, xform_name(operation))(**parameters)
         except exceptions.ClientError as error:
-            raise self._sort(operation, dict(error.response), parameters.get("WorkerId")) from None
+            raise self._classify(operation, dict(error.response), parameters.get("WorkerId")) from None
         except _NO_CONNECTION:
             raise Unsent(self._explain("cannot be reached", "Check the network.")) from None
         except (exceptions.HTTPClientError, exceptions.ConnectionError, exceptions.IncompleteReadError):
@@ -77,7 +81,7 @@ class Api:
             raise Unanswered(self._explain(f"answered {operation} with a page, not its API", "Check any proxy."))
         return reply
 
-    def _sort(self, operation: str, response: Json, worker: str | None) -> Exception:
+    def _classify(self, operation: str, response: Json, worker: str | None) -> Exception:
         kind, status = response["Error"].get("Code"), response["ResponseMetadata"]["HTTPStatusCode"]
         if kind in ("ThrottlingException", "Throttling") or status == 429:
             return Throttled()
@@ -112,7 +116,7 @@ class Api:
 
 @cache
 def _rehearsal_session() -> boto3.Session:
-    """Blind to the researcher's profiles and keys. Shared, because loading the service model is slow."""
+    """Return a session that sees none of the researcher's keys. It is shared, since loading it is slow."""
     nowhere = (None, None, os.devnull, None)
     blind = {"profile": (None, None, None, None), "config_file": nowhere, "credentials_file": nowhere}
     return boto3.Session("rehearsal", "rehearsal", None, aws.REGION, botocore.session.Session(blind))

@@ -15,8 +15,7 @@ from crowdtrial.hits.mturk import questions
 from crowdtrial.hits.mturk.api import Json, RequestError
 from crowdtrial.hits.mturk.qualifications import Groups, requirement, requirements
 from crowdtrial.hits.mturk.work import MTurkWork
-from crowdtrial.hits.notes import Notes
-from crowdtrial.hits.statefile import StateFile
+from crowdtrial.hits.statefile import Notes, StateFile
 
 _DAY = 86_400
 _COMPENSATION_DAYS = 30
@@ -45,10 +44,11 @@ class MTurk(MTurkWork, Marketplace):
             question = questions.framed(offer.entry_url)
         else:
             question = questions.hosted(offer.title, text, self._site, offer.entry_url)
-        hit = self._describe(offer.title, text, question, offer.reward_cents, places)
-        if existing := self._find(key):
+        hit = self._hit_parameters(offer.title, text, question, offer.reward_cents, places)
+        existing = self._find(key)
+        if existing:
             return existing
-        newcomer = requirement(self._participants(), "DoesNotExist")
+        newcomer = requirement(self._participants_qualification(), "DoesNotExist")
         return self._create(
             key,
             **hit,
@@ -59,11 +59,12 @@ class MTurk(MTurkWork, Marketplace):
         )
 
     def publish_compensation(self, key: str, workers: Collection[str], reward_cents: int, message: str) -> Batch:
-        """The qualification's own e-mail invites them, since NotifyWorkers reaches only those with decided work."""
+        """Invite the workers by the qualification's own e-mail, since NotifyWorkers needs decided work."""
         title = f"Payment for a study that you took part in ({self._context.digest(f'title {key}')[:8]})"
         question = questions.hosted(title, message, self._site, None)
-        hit = self._describe(title, message, question, reward_cents, len(set(workers)))
-        if existing := self._find(key):
+        hit = self._hit_parameters(title, message, question, reward_cents, len(set(workers)))
+        existing = self._find(key)
+        if existing:
             return existing
         invited = self._groups.type_id(key, "payment", f'To be paid, search for the HIT "{title}" and submit it.')
         self._groups.add(invited, workers, notify=True)
@@ -95,7 +96,7 @@ class MTurk(MTurkWork, Marketplace):
             raise Refused("This HIT has expired. Publish another.")
         self._check_size(total)
         try:
-            self._api.decide(
+            self._api.call_once(
                 "CreateAdditionalAssignmentsForHIT",
                 HITId=batch_id,
                 NumberOfAdditionalAssignments=total - batch.places,
@@ -126,7 +127,8 @@ class MTurk(MTurkWork, Marketplace):
                 raise
 
     def delete(self, batch_id: str) -> None:
-        if not (hit := self._undeleted(batch_id)):
+        hit = self._undeleted(batch_id)
+        if not hit:
             return
         if self._batch(hit).state is not BatchState.CLOSED:
             raise NotYet("This HIT is still on offer. Stop recruitment first.")
@@ -138,17 +140,17 @@ class MTurk(MTurkWork, Marketplace):
 
     def bar(self, workers: Collection[str]) -> None:
         if workers:
-            self._groups.add(self._participants(), workers, notify=False)
+            self._groups.add(self._participants_qualification(), workers, notify=False)
 
-    def _participants(self) -> str:
+    def _participants_qualification(self) -> str:
         return self._groups.type_id("study", "participants", "Has taken part in this study or an earlier one like it.")
 
     def _check_size(self, places: int) -> None:
         if not 1 <= places <= self._settings.batch_size:
             raise Refused(f"A HIT has 1 to {self._settings.batch_size} places (recruitment.mturk.batch_size).")
 
-    def _describe(self, title: str, text: str, question: str, cents: int, places: int) -> Json:
-        """Checks the limits that boto3's service model leaves out."""
+    def _hit_parameters(self, title: str, text: str, question: str, cents: int, places: int) -> Json:
+        """Return what every HIT needs, after checking the limits that boto3's service model leaves out."""
         self._check_size(places)
         texts = {"Title": title, "Description": text}
         for name, limit in _TEXT_LIMITS.items():
@@ -167,7 +169,7 @@ class MTurk(MTurkWork, Marketplace):
 
     def _create(self, key: str, **hit: object) -> Batch:
         try:
-            created = self._api.decide(
+            created = self._api.call_once(
                 "CreateHIT",
                 **hit,
                 AutoApprovalDelayInSeconds=round(self._settings.auto_approve_days * _DAY),

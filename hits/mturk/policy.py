@@ -51,7 +51,8 @@ class MTurkPolicy(Policy):
     def way_back(self, arrival: Arrival, code: str | None, entrance: Entrance) -> WayBack:
         if code is None:
             return only_told(phrase("Please return the HIT on MTurk. Returning it does not affect your approval rate."))
-        if not (sites := self.frame_ancestors(entrance)):
+        sites = self.frame_ancestors(entrance)
+        if not sites:
             return only_told(phrase("Copy this code into the box in the HIT on MTurk, and submit the HIT there."))
         fields = {"assignmentId": arrival.assignment, "code": code}
         return WayBack("post", sites[0] + addresses.MTURK_SUBMIT_PATH, fields, phrase("Submit the HIT to be paid."))

@@ -10,8 +10,7 @@ from crowdtrial.hits.addresses import MTURK_WORKER
 from crowdtrial.hits.context import Context
 from crowdtrial.hits.marketplace import NotYet
 from crowdtrial.hits.mturk.api import Api, Json, RequestError
-from crowdtrial.hits.notes import Notes
-from crowdtrial.hits.statefile import StateFile
+from crowdtrial.hits.statefile import Notes, StateFile
 
 APPROVAL_RATE = "000000000000000000L0"
 APPROVED_HITS = "00000000000000000040"
@@ -44,7 +43,7 @@ def requirements(settings: MTurkSettings, mode: Mode) -> list[Json]:
 
 
 class Groups:
-    """Qualification types that belong to the study."""
+    """The study's own groups of workers, each of which is a qualification type."""
 
     def __init__(self, context: Context, api: Api, notes: StateFile[Notes]) -> None:
         self._context, self._api, self._notes = context, api, notes
@@ -58,7 +57,7 @@ class Groups:
             return notes.groups.setdefault(name, created)
 
     def add(self, type_id: str, workers: Collection[str], *, notify: bool) -> None:
-        """Skips anyone whom MTurk does not know: an ID in an arrival's URL can be made up."""
+        """Grant the qualification. Skip anyone whom MTurk does not know, since an arrival's ID can be made up."""
         marks = {self._context.digest(f"{type_id} {w}"): w for w in workers if re.fullmatch(MTURK_WORKER, w)}
         granted = set()
         for mark in sorted(marks.keys() - self._notes.read().members):
@@ -76,7 +75,7 @@ class Groups:
                 notes.members |= granted
 
     def _find_or_create(self, stem: str, description: str) -> str:
-        """A name that is taken but that the search does not show yet was never used, so the next name will do."""
+        """Return the type's ID. A taken name that the search does not show yet was never used, so the next will do."""
         for number in range(1, _SPARE_NAMES + 1):
             name = f"{stem} {number}"
             try:

@@ -13,6 +13,7 @@ _SCHEMAS = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/"
 
 
 def framed(url: str) -> str:
+    """Return a question that shows the study's own page in MTurk's frame."""
     return (
         f'<ExternalQuestion xmlns="{_SCHEMAS}2006-07-14/ExternalQuestion.xsd">'
         f"<ExternalURL>{escape(url)}</ExternalURL><FrameHeight>0</FrameHeight></ExternalQuestion>"
@@ -20,7 +21,7 @@ def framed(url: str) -> str:
 
 
 def hosted(title: str, text: str, site: str, link: str | None) -> str:
-    """A page that MTurk hosts: a `link` and a box for the code or, without one, only a button.
+    """Return a page for MTurk to host, with a `link` and a box for the code or, without a link, only a button.
 
     It submits to `site` if MTurk does not say where.
     """
@@ -34,7 +35,7 @@ def hosted(title: str, text: str, site: str, link: str | None) -> str:
 
 
 def code_in(answers: str) -> str:
-    """MTurk does not validate answers, and one worker's broken one must not hide everyone else's."""
+    """Return the code among the answers, or nothing if they are broken, which must not hide anyone else's."""
     try:
         document = fromstring(answers)
     except (ParseError, ValueError):

@@ -12,11 +12,11 @@ from crowdtrial.hits.marketplace import (
     Refused,
     Submission,
     SubmissionStatus,
+    status_named,
 )
 from crowdtrial.hits.money import to_cents, to_decimal
 from crowdtrial.hits.mturk.api import Api, Json, RequestError
 from crowdtrial.hits.mturk.questions import code_in
-from crowdtrial.hits.statuses import status_named
 
 _MAX_FEEDBACK = 1024
 
@@ -59,13 +59,13 @@ class MTurkWork:
         return self._context.digest(f"bonus {bonus.token}")
 
     def send_bonus(self, bonus: Bonus, ticket: str) -> None:
-        """The request token covers 24 hours, and the reference in the reason covers the time after that."""
+        """Pay once. The request token covers 24 hours, and the reference in the reason covers the time after that."""
         token = self.prepare_bonus(bonus)
         self._status(bonus)
         if self._is_paid(bonus):
             return
         try:
-            self._api.decide(
+            self._api.call_once(
                 "SendBonus",
                 WorkerId=bonus.worker,
                 AssignmentId=bonus.assignment,
@@ -103,7 +103,7 @@ class MTurkWork:
 
     def _decide(self, operation: str, submission: Submission, wanted: SubmissionStatus, **parameters: object) -> None:
         try:
-            self._api.decide(operation, AssignmentId=submission.assignment, **parameters)
+            self._api.call_once(operation, AssignmentId=submission.assignment, **parameters)
         except RequestError:
             if self._status(submission) is not wanted:
                 raise

@@ -7,10 +7,9 @@ from functools import cached_property
 from crowdtrial.hits.addresses import PROLIFIC_ID
 from crowdtrial.hits.context import Context
 from crowdtrial.hits.marketplace import Account, Filter, Refused
-from crowdtrial.hits.notes import Notes
 from crowdtrial.hits.prolific.api import Api, BadRequest, Json
 from crowdtrial.hits.prolific.drafts import selected_filters
-from crowdtrial.hits.statefile import StateFile
+from crowdtrial.hits.statefile import Notes, StateFile
 
 
 class ProlificAccount:
@@ -19,35 +18,36 @@ class ProlificAccount:
         self._settings = context.settings.prolific
 
     def account(self) -> Account:
-        balance = self._api.call("GET", f"/workspaces/{self._chosen['id']}/balance/")
-        if (currency := balance["currency_code"]) != self._settings.currency:
+        balance = self._api.call("GET", f"/workspaces/{self._workspace['id']}/balance/")
+        currency = balance["currency_code"]
+        if currency != self._settings.currency:
             raise Refused(
                 f"The Prolific workspace pays in {currency}, not {self._settings.currency}. "
                 "Set recruitment.prolific.currency, and check the study's amounts."
             )
-        return Account(self._chosen["title"], currency, round(balance["available_balance"]))
+        return Account(self._workspace["title"], currency, round(balance["available_balance"]))
 
     def project(self) -> str:
-        """Given none, Prolific would use the account's first project, which another workspace may pay for."""
-        ids = [project["id"] for project in self._api.listing(f"/workspaces/{self._chosen['id']}/projects/")]
+        """Return the project's ID. Given none, Prolific would use one that another workspace may pay for."""
+        ids = [project["id"] for project in self._api.listing(f"/workspaces/{self._workspace['id']}/projects/")]
         if not ids or self._settings.project not in (None, *ids):
             raise Refused("The Prolific workspace has no such project. Create one; set recruitment.prolific.project.")
         return self._settings.project or str(ids[0])
 
     def filters(self) -> list[Filter]:
-        return [_filter(row) for row in self._api.listing("/filters/", "filter_id", workspace_id=self._chosen["id"])]
+        return [_filter(row) for row in self._api.listing("/filters/", "filter_id", workspace_id=self._workspace["id"])]
 
     def audience(self) -> int:
         wanted = selected_filters(self._settings, None)
-        counted = self._api.call("POST", "/eligibility-count/", filters=wanted, workspace_id=self._chosen["id"])
+        counted = self._api.call("POST", "/eligibility-count/", filters=wanted, workspace_id=self._workspace["id"])
         return int(counted["count"])
 
     def barred_group(self) -> str | None:
-        """None for an account that may not have groups."""
+        """Return the ID of the group that is kept out of the study, or None if the account may not have groups."""
         name = f"{self._context.label('study')} participants"
         if known := self._notes.read().groups.get(name):
             return known
-        place = {"workspace_id": self._chosen["id"]}
+        place = {"workspace_id": self._workspace["id"]}
         try:
             listed = self._api.listing("/participant-groups/", active="true", **place)
             group = next((each for each in listed if each["name"] == name), None)
@@ -60,15 +60,17 @@ class ProlificAccount:
     def bar(self, workers: Collection[str]) -> None:
         known = self._notes.read().members
         new = sorted({w for w in workers if re.fullmatch(PROLIFIC_ID, w) and self._context.digest(w) not in known})
-        if new and (group := self.barred_group()):
+        group = self.barred_group() if new else None
+        if group:
             self._add(group, new)
 
     def _add(self, group: str, workers: list[str]) -> None:
-        """An ID in an arrival's URL can be made up, and one such ID spoils a call, so a refused list is halved."""
+        """Add workers to a group. One made-up ID spoils a call, so a list that is refused is tried in halves."""
         try:
             self._api.call("POST", f"/participant-groups/{group}/participants/", participant_ids=workers)
         except BadRequest:
-            if half := len(workers) // 2:
+            half = len(workers) // 2
+            if half:
                 self._add(group, workers[:half])
                 self._add(group, workers[half:])
             return
@@ -76,7 +78,7 @@ class ProlificAccount:
             notes.members.update(map(self._context.digest, workers))
 
     @cached_property
-    def _chosen(self) -> Json:
+    def _workspace(self) -> Json:
         listed = self._api.listing("/workspaces/")
         fitting = [each for each in listed if self._settings.workspace in (None, each["id"])]
         if len(fitting) != 1:
@@ -86,7 +88,7 @@ class ProlificAccount:
 
 
 def _filter(row: Json) -> Filter:
-    """Choices that are people are left out."""
+    """Return a filter, without any choices that are people."""
     choices = {} if row.get("data_type") == "ParticipantID" else row.get("choices") or {}
     return Filter(
         row["filter_id"],

@@ -30,7 +30,7 @@ class BadRequest(Refused):
 
 
 class NotFound(BadRequest):
-    pass
+    """Prolific has nothing at that path."""
 
 
 class Api:
@@ -38,20 +38,24 @@ class Api:
         self._context = context
 
     def call(self, method: str, path: str, **body: object) -> Json:
-        """For a read, or a write that is harmless to repeat. A GET's `body` is its query."""
-        return with_retries(partial(self._attempt, method, path, body), "Prolific", self._context.sleep, decisive=False)
+        """Make a read, or a write that is harmless to repeat. A GET's `body` is its query."""
+        return with_retries(
+            partial(self._attempt, method, path, body), "Prolific", self._context.sleep, at_most_once=False
+        )
 
-    def decide(self, method: str, path: str, **body: object) -> Json:
-        """For a write that publishes, decides or pays."""
-        return with_retries(partial(self._attempt, method, path, body), "Prolific", self._context.sleep, decisive=True)
+    def call_once(self, method: str, path: str, **body: object) -> Json:
+        """Make a write that publishes, decides or pays, and so must not arrive twice."""
+        return with_retries(
+            partial(self._attempt, method, path, body), "Prolific", self._context.sleep, at_most_once=True
+        )
 
     def download(self, method: str, path: str, **body: object) -> bytes:
-        """Like `call`, for an answer that is a file."""
+        """Make a call that is harmless to repeat, and whose answer is a file."""
         attempt = partial(self._send, method, path, body)
-        return with_retries(attempt, "Prolific", self._context.sleep, decisive=False).content
+        return with_retries(attempt, "Prolific", self._context.sleep, at_most_once=False).content
 
     def listing(self, path: str, identifier: str = "id", **query: object) -> list[Json]:
-        """Listings go by page number, by offset or not at all. Not all link to the next, and one past the end is a 404.
+        """Return every row. Listings go by page number, by offset or not at all, and a page past the end is a 404.
 
         Only the query of a link is followed, so that the token goes to no other address.
         """
@@ -76,7 +80,8 @@ class Api:
         reply = self._send(method, path, body)
         if reply.status_code in (202, 204):
             return {}
-        if not isinstance(answer := _json(reply), dict):
+        answer = _json(reply)
+        if not isinstance(answer, dict):
             raise _unusable(method, path, reply)
         return answer
 
@@ -102,13 +107,13 @@ class Api:
 
     @cached_property
     def _client(self) -> httpx.Client:
-        """It keeps no connection open, so a write is never lost on one that has gone stale."""
+        """Return a client that keeps no connection open, so that a write is never lost on a stale one."""
         standin = self._context.standin
         return connect(standin, READ_SECONDS, {"authorization": f"Token {'rehearsal' if standin else _live_token()}"})
 
 
 def connect(standin: StandIn | str | None, seconds: float, headers: dict[str, str]) -> httpx.Client:
-    """To the stand-in or its URL, or without one to Prolific. It waits `seconds` for an answer."""
+    """Return a client of the stand-in or, without one, of Prolific. It waits `seconds` for an answer."""
     url = standin or _live_url()
     return httpx.Client(
         base_url=url if isinstance(url, str) else UNSERVED_URL,
@@ -160,7 +165,7 @@ def _json(reply: httpx.Response) -> object:
 
 
 def _reason(reply: httpx.Response) -> str:
-    """Without IDs, any of which could be a participant's."""
+    """Return Prolific's reason for a refusal, without IDs, any of which could be a participant's."""
     body = _json(reply)
     error = body.get("error", body) if isinstance(body, dict) else None
     detail = (error.get("detail") or error.get("title") if isinstance(error, dict) else error) or reply.reason_phrase

@@ -19,14 +19,13 @@ from crowdtrial.hits.marketplace import (
     Refused,
     SubmissionStatus,
 )
-from crowdtrial.hits.notes import Notes
 from crowdtrial.hits.prolific import reports
 from crowdtrial.hits.prolific.account import ProlificAccount
 from crowdtrial.hits.prolific.api import BadRequest, Json, NotFound
 from crowdtrial.hits.prolific.drafts import CLEARED, GROUP_BLOCKLIST, draft
 from crowdtrial.hits.prolific.states import awaits_start, is_draft, is_passing, places_of, shown_state, true_state
 from crowdtrial.hits.prolific.work import ProlificWork
-from crowdtrial.hits.statefile import StateFile
+from crowdtrial.hits.statefile import Notes, StateFile
 
 if TYPE_CHECKING:
     from crowdtrial.hits.exports import ExportRow
@@ -70,7 +69,8 @@ class Prolific(ProlificWork):
         try:
             return self._batch(self._transition_study(study["id"], "PUBLISH"), untaken=True)
         except BadRequest:
-            if is_draft(study := self._study(study["id"])):
+            study = self._study(study["id"])
+            if is_draft(study):
                 raise
         return self._batch(study)
 
@@ -78,8 +78,9 @@ class Prolific(ProlificWork):
         raise Refused("Prolific needs no compensation study: anyone who arrived can be sent a bonus.")
 
     def batches(self) -> list[Batch]:
-        """One for each key, even if two commands at once each left a draft."""
-        noted, by_key = self._notes.read().batches.values(), {}
+        """Return one batch for each key, even if two commands at once each left a draft."""
+        noted = self._notes.read().batches.values()
+        by_key = {}
         studies = self._studies()
         for study in sorted(studies, key=lambda each: (not is_draft(each), each["id"] in noted)):
             by_key[study["internal_name"]] = study
@@ -102,9 +103,10 @@ class Prolific(ProlificWork):
             notes.growing[batch_id] = before.places
         if places_of(study) < total:
             try:
-                study = self._api.decide("PATCH", f"/studies/{batch_id}/", total_available_places=total)
+                study = self._api.call_once("PATCH", f"/studies/{batch_id}/", total_available_places=total)
             except BadRequest:
-                if places_of(study := self._study(batch_id)) < total:
+                study = self._study(batch_id)
+                if places_of(study) < total:
                     raise
         try:
             return self._batch(self._start_added_places(study))
@@ -153,7 +155,7 @@ class Prolific(ProlificWork):
         return list(studies.values())
 
     def _choose(self, key: str, rivals: list[Json]) -> Json | None:
-        """Prolific lets names repeat, so the first study to be noted under a key is the one, and other drafts go."""
+        """Return the first study that was noted under this key, and delete the other drafts of the same name."""
         if not rivals:
             return None
         published = next((each for each in rivals if not is_draft(each)), None)
@@ -167,11 +169,11 @@ class Prolific(ProlificWork):
         return next((each for each in rivals if each["id"] == chosen), None) or self._study(chosen)
 
     def _in_full(self, listed: Json) -> Json:
-        """A listing leaves out the time limit, and whether the reward was raised."""
+        """Fetch a listed study again, since a listing leaves out the time limit and whether the reward was raised."""
         return self._study(listed["id"]) | {"internal_name": listed["internal_name"]}
 
     def _draft(self, key: str, offer: Offer, places: int) -> Json:
-        """The study with this key: as it is if published, and otherwise saved with today's offer."""
+        """Return the study with this key: as it is if it is published, and otherwise saved with today's offer."""
         self._context.check_offer(offer, places)
         label = self._context.label(key)
         study = self._choose(key, [each for each in self._studies() if each["internal_name"] == label])
@@ -182,20 +184,23 @@ class Prolific(ProlificWork):
         try:
             return self._save(study, key, offer, places)
         except BadRequest:
-            if not study or is_draft(study := self._in_full(study)):
+            if not study:
+                raise
+            study = self._in_full(study)
+            if is_draft(study):
                 raise
             return study
 
     def _save(self, study: Json | None, key: str, offer: Offer, places: int) -> Json:
-        """Creates the draft, or brings an earlier one up to date."""
+        """Create the draft, or bring an earlier one up to date."""
         project, group = self._account.project(), self._account.barred_group()
         method, path, base = ("PATCH", f"/studies/{study['id']}/", CLEARED) if study else ("POST", "/studies/", {})
         try:
-            saved = self._api.decide(method, path, **base | draft(self._context, key, offer, places, project, group))
+            saved = self._api.call_once(method, path, **base | draft(self._context, key, offer, places, project, group))
         except BadRequest as error:
             if GROUP_BLOCKLIST not in str(error):
                 raise
-            saved = self._api.decide(method, path, **base | draft(self._context, key, offer, places, project, None))
+            saved = self._api.call_once(method, path, **base | draft(self._context, key, offer, places, project, None))
         saved = self._choose(key, [saved]) or saved
         if self._context.settings.prolific.signed_links and not saved.get("is_external_study_url_secure"):
             raise Refused(
@@ -218,7 +223,7 @@ class Prolific(ProlificWork):
         return study
 
     def _stop(self, study: Json) -> None:
-        """Prolific may refuse to stop a full study. If that one comes back on offer, it is open again."""
+        """Stop the study. Prolific may refuse to stop a full one, which is open again if it comes back on offer."""
         if true_state(study, self._notes.read()) not in (BatchState.OPEN, BatchState.PAUSED):
             return
         try:
@@ -241,7 +246,7 @@ class Prolific(ProlificWork):
             notes.stopped.add(study_id)
 
     def _move(self, study: Json, action: str) -> Json:
-        """The study afterwards. A refusal is no error if the study has meanwhile left the state that it was in."""
+        """Return the study after the action. A refusal is no error if the study has left its state meanwhile."""
         try:
             return self._transition_study(study["id"], action)
         except BadRequest:
@@ -253,10 +258,10 @@ class Prolific(ProlificWork):
             return after
 
     def _transition_study(self, study_id: str, action: str) -> Json:
-        return self._api.decide("POST", f"/studies/{study_id}/transition/", action=action)
+        return self._api.call_once("POST", f"/studies/{study_id}/transition/", action=action)
 
     def _batch(self, study: Json, *, untaken: bool = False) -> Batch:
-        """Places that wait for START are left out, so that `set_places` is called again and finishes the job."""
+        """Return the study as a batch, without places that wait for START, so that `set_places` is called again."""
         notes = self._notes.read()
         if notes.growing.get(study["id"], math.inf) < places_of(study) and not awaits_start(study, notes):
             self._note_started(study["id"])  # The reply to the raise, or to START, was lost.

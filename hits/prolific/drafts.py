@@ -19,7 +19,7 @@ CLEARED: Json = {
 
 
 def draft(context: Context, key: str, offer: Offer, places: int, project: str, barred_group: str | None) -> Json:
-    """The estimate is rounded down, so that an offer that meets the pay floor also meets it in Prolific's sum."""
+    """Return the study's body. Its minutes are rounded down, so that Prolific's sum also meets the pay floor."""
     settings = context.settings.prolific
     placeholders = "&".join(f"{name}={{{{%{name}%}}}}" for name in PROLIFIC_PARAMETERS)
     leave = {"action": "REQUEST_RETURN", "return_reason": "You declined to take part, or the study had no place."}

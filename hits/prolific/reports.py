@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def charges(api: Api, study_id: str, *, projected: bool = False) -> Charges:
-    """`projected` is what it would cost with every place approved."""
+    """Return what the study has cost or, if `projected`, what it would cost with every place approved."""
     cost = api.call("GET", f"/studies/{study_id}/cost/", is_projected=projected)
     rewards, bonuses = (_amounts(cost.get(name) or {}) for name in ("rewards", "bonuses"))
     paid = rewards.pop("rewards", 0), bonuses.pop("rewards", 0)
@@ -25,7 +25,7 @@ def _amounts(breakdown: Json) -> dict[str, float]:
 
 
 def present_reward(api: Api, study: Json, approved: int) -> int:
-    """A raise on the site may leave the study's `reward` as it was, and show only in its cost."""
+    """Return what an approval pays now. A raise on the site may show only in the study's cost."""
     reward: int = round(study["reward"])
     if not study.get("has_had_adjustment"):
         return reward
@@ -34,7 +34,7 @@ def present_reward(api: Api, study: Json, approved: int) -> int:
 
 
 def demographics(api: Api, study_id: str) -> "list[ExportRow]":
-    """A study may be exported with only two different sets of filters. Asking always for none uses one at most."""
+    """Return the demographics, with no filters, since a study may be exported with only two sets of them."""
     from crowdtrial.hits.exports import read_export
 
     content = api.download("POST", f"/studies/{study_id}/demographic-export/", filters=[])

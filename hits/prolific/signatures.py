@@ -26,7 +26,7 @@ _NOT_SIGNED = phrase("This link does not have Prolific's signature. Please open 
 
 
 class Signatures:
-    """One for each server process, which keeps Prolific's keys in it. It needs no API token."""
+    """Each server process has one of these, which keeps Prolific's keys. It needs no API token."""
 
     def __init__(self, settings: RecruitmentSettings) -> None:
         self._settings, self._lock = settings, threading.Lock()
@@ -34,7 +34,7 @@ class Signatures:
         self._fetched_at = self._tried_at = -math.inf
 
     def verify(self, token: str, arrival: Arrival, entrance: Entrance) -> None:
-        """A token lasts two minutes. After that it lets nobody new in, but takes its owner back to their trial."""
+        """Raise `BadArrival` unless the token is good. After its two minutes, it only lets its owner come back."""
         try:
             key = self._key(jwt.get_unverified_header(token).get("kid"), entrance)
             claims = jwt.decode(
@@ -52,7 +52,7 @@ class Signatures:
             raise BadArrival(phrase("This link has expired. Please open the study again from Prolific."))
 
     def _is_for(self, arrival: Arrival, claims: dict[str, Any], mode: Mode) -> bool:
-        """The audience is the study's URL, perhaps with placeholders, so only its host is compared."""
+        """Return whether the token is for this arrival. Its audience may hold placeholders, so only the host counts."""
         wanted = dict(zip(PROLIFIC_PARAMETERS, (arrival.worker, arrival.assignment, arrival.batch), strict=True))
         wanted["workspace_id"] = self._settings.prolific.workspace or ""
         signed, host = claims.get("prolific") or {}, urlsplit(self._settings.public_url or "").hostname
@@ -63,7 +63,7 @@ class Signatures:
         return is_ours and all(signed.get(name) == value for name, value in wanted.items())
 
     def _key(self, kid: str | None, entrance: Entrance) -> jwt.PyJWK:
-        """Old keys serve while new ones cannot be fetched. Made-up key IDs cause no flood of fetches."""
+        """Return the key with this ID. Old keys serve while new ones cannot be fetched, and fetches are spaced."""
         if kid in self._keys and abs(entrance.clock() - self._fetched_at) < _KEYS_LAST_SECONDS:
             return self._keys[kid]
         with self._lock:

@@ -5,8 +5,8 @@ again, and of one whose added places wait for START. Its places, and the client'
 """
 
 from crowdtrial.hits.marketplace import BatchState
-from crowdtrial.hits.notes import Notes
 from crowdtrial.hits.prolific.api import Json
+from crowdtrial.hits.statefile import Notes
 
 _STATES = {
     "UNPUBLISHED": BatchState.DRAFT,
@@ -18,7 +18,7 @@ _STATES = {
 
 
 def shown_state(study: Json) -> BatchState:
-    """By the status alone. A passing or unknown one counts as open, so that nothing is published in its place."""
+    """Return the state by the status alone. An unknown one counts as open, so nothing is published in its place."""
     return _STATES.get(study["status"], BatchState.OPEN)
 
 
@@ -27,10 +27,12 @@ def is_draft(study: Json) -> bool:
 
 
 def is_passing(study: Json) -> bool:
+    """Return whether Prolific is still moving the study from one status to another."""
     return study["status"] not in _STATES
 
 
 def true_state(study: Json, notes: Notes) -> BatchState:
+    """Return the state, in which a study that is merely full, or waits for START, is open."""
     full = study["status"] == "AWAITING REVIEW" and study.get("places_taken", 0) >= places_of(study)
     if awaits_start(study, notes) or (full and study["id"] not in notes.stopped):
         return BatchState.OPEN
@@ -38,7 +40,7 @@ def true_state(study: Json, notes: Notes) -> BatchState:
 
 
 def awaits_start(study: Json, notes: Notes) -> bool:
-    """Whether places were added to it that have never been on offer."""
+    """Return whether places were added to the study that have never been on offer."""
     before = notes.growing.get(study["id"], places_of(study))
     return shown_state(study) is BatchState.CLOSED and study.get("places_taken", 0) <= before < places_of(study)
 

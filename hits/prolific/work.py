@@ -7,11 +7,10 @@ from filelock import FileLock, Timeout
 
 from crowdtrial.hits.addresses import PROLIFIC_ID
 from crowdtrial.hits.context import Context
-from crowdtrial.hits.marketplace import Bonus, NotYet, PaidBonus, Refused, Submission, SubmissionStatus
+from crowdtrial.hits.marketplace import Bonus, NotYet, PaidBonus, Refused, Submission, SubmissionStatus, status_named
 from crowdtrial.hits.money import show, to_decimal
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.hits.prolific.api import Api, BadRequest, Json
-from crowdtrial.hits.statuses import status_named
 
 _SHORTEST_REJECTION = 100
 
@@ -30,7 +29,7 @@ class ProlificWork:
 
     def message(self, submission: Submission, text: str) -> None:
         study = self._own_detail(submission)["study_id"]
-        self._api.decide("POST", "/messages/", recipient_id=submission.worker, body=text, study_id=study)
+        self._api.call_once("POST", "/messages/", recipient_id=submission.worker, body=text, study_id=study)
 
     def approve(self, submission: Submission) -> None:
         status = self._finished_status(submission)
@@ -41,7 +40,8 @@ class ProlificWork:
             self._transition(submission, (SubmissionStatus.APPROVED,), action="APPROVE")
 
     def reject(self, submission: Submission, reason: str) -> None:
-        if len(reason := reason.strip()) < _SHORTEST_REJECTION:
+        reason = reason.strip()
+        if len(reason) < _SHORTEST_REJECTION:
             raise Refused(f"Prolific needs a reason of {_SHORTEST_REJECTION} characters or more, not {len(reason)}.")
         status = self._finished_status(submission)
         if status is SubmissionStatus.APPROVED:
@@ -54,10 +54,10 @@ class ProlificWork:
     def request_return(self, submission: Submission, reason: str) -> None:
         detail = self._own_detail(submission)
         if not detail.get("return_requested") and status_named(detail["status"]) is not SubmissionStatus.RETURNED:
-            self._api.decide("POST", f"/submissions/{detail['id']}/request-return/", request_return_reasons=[reason])
+            self._api.call_once("POST", f"/submissions/{detail['id']}/request-return/", request_return_reasons=[reason])
 
     def prepare_bonus(self, bonus: Bonus) -> str:
-        """Bonuses go in decimal currency and come back in cents, so the echo catches a slip between the two."""
+        """Get a quote, and check it: bonuses go in decimal currency and come back in cents, which shows any slip."""
         self._context.check_bonus(bonus)
         detail = self._own_detail(bonus)
         line = f"{bonus.assignment},{to_decimal(bonus.cents)}"
@@ -69,10 +69,10 @@ class ProlificWork:
         return str(quote["id"])
 
     def send_bonus(self, bonus: Bonus, ticket: str) -> None:
-        """Prolific wants one of these requests at a time."""
+        """Ask Prolific to pay. It takes only one of these requests at a time."""
         try:
             with FileLock(self._context.notes.with_suffix(".bonus.lock"), timeout=0):
-                self._api.decide("POST", f"/bulk-bonus-payments/{ticket}/pay/")
+                self._api.call_once("POST", f"/bulk-bonus-payments/{ticket}/pay/")
         except Timeout:
             raise NotYet("Another bonus is being sent to Prolific. Try again in a moment.") from None
 
@@ -108,7 +108,7 @@ class ProlificWork:
 
     def _transition(self, submission: Submission, wanted: tuple[SubmissionStatus, ...], **body: object) -> None:
         try:
-            self._api.decide("POST", f"/submissions/{submission.assignment}/transition/", **body)
+            self._api.call_once("POST", f"/submissions/{submission.assignment}/transition/", **body)
         except BadRequest:
             if self._finished_status(submission) not in wanted:
                 raise

@@ -14,7 +14,7 @@ from crowdtrial.hits.statefile import StateFile
 class Ageing(BaseModel):
     @abstractmethod
     def advance(self, now: float) -> None:
-        """Applies whatever the passing of time alone has done by `now`."""
+        """Apply whatever the passing of time alone has done by `now`."""
 
 
 State = TypeVar("State", bound=Ageing)

@@ -74,30 +74,30 @@ class StandIn(ABC):
 
     @abstractmethod
     def worker_id(self, number: int) -> str:
-        """An ID of this marketplace's form for simulated worker `number`."""
+        """Return an ID of this marketplace's form for simulated worker `number`."""
 
     @abstractmethod
     def accept(self, worker: str, batch: str | None = None) -> AcceptedPlace | None:
-        """Takes a place in `batch`, or in the oldest batch that has one for this worker. None if there is none."""
+        """Take a place in `batch`, or in the oldest batch that has one for this worker. Return None if none has."""
 
     @abstractmethod
     def hand_in(self, place: AcceptedPlace, code: str) -> None:
-        """Submits the trial's confirmation code. On Prolific, follows the completion link instead."""
+        """Submit the trial's confirmation code. On Prolific, follow the completion link instead."""
 
     @abstractmethod
     def give_back(self, place: AcceptedPlace) -> None:
-        """Returns the place. One that is neither handed in nor returned lapses when its time runs out."""
+        """Give the place back. One that is neither handed in nor returned lapses when its time runs out."""
 
     @abstractmethod
     def truth(self) -> Truth: ...
 
     @abstractmethod
     def respond(self, request: Request) -> Reply:
-        """Answers a call of the API or a request for a worker's page."""
+        """Answer a call of the API, or a request for a worker's page."""
 
     @contextmanager
     def serving(self, port: int = 0) -> Iterator[Self]:
-        """Serves the API and the worker's pages at `self.url` from a thread. Port 0 is any free port."""
+        """Serve the API and the worker's pages at `self.url`, from a thread. Port 0 is any free port."""
         with serve(self.respond, port) as self.url:
             try:
                 yield self

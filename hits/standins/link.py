@@ -39,7 +39,7 @@ class LinkStandIn(StandIn):
         return f"simulated-{number:05d}"
 
     def accept(self, worker: str, batch: str | None = None) -> AcceptedPlace | None:
-        """With single-use links, the place's `worker` is the link's holder: the server never learns `worker`."""
+        """Take a place. With single-use links its `worker` is the link's holder, as the server knows them."""
         records = self._records.read()
         with self._file.edit() as invitations:
             for batch_id, links in records.sets.items():
@@ -64,7 +64,7 @@ class LinkStandIn(StandIn):
         self._count(place, self.clock())
 
     def truth(self) -> Truth:
-        """No money moves here."""
+        """Return an empty record, since no money moves here."""
         sets = self._records.read().sets
         return Truth(tuple(TrueBatch(name, each.key, each.places, published=True) for name, each in sets.items()), ())
 

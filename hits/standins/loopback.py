@@ -41,12 +41,12 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_POST = do_PATCH = do_DELETE = _answer
 
     def log_message(self, format: str, *args: object) -> None:
-        """Silent, because addresses hold worker IDs."""
+        """Log nothing, because addresses hold worker IDs."""
 
 
 @contextmanager
 def serve(respond: Callable[[Request], Reply], port: int) -> Iterator[str]:
-    """Yields the server's URL."""
+    """Serve on loopback from a thread, and yield the server's URL."""
     try:
         server = _Server(("127.0.0.1", port), _Handler)
     except OSError as error:

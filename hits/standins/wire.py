@@ -21,7 +21,7 @@ class Request:
 
     @property
     def fields(self) -> dict[str, str]:
-        """The query's parameters and, if a form was posted, its fields."""
+        """Return the query's parameters and, if a form was posted, its fields."""
         posted = self.headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
         form = self.body.decode(errors="replace") if posted else ""
         return dict(parse_qsl(f"{urlsplit(self.target).query}&{form}", keep_blank_values=True))
@@ -48,7 +48,7 @@ class Call:
 
 
 class Lost(Exception):
-    """Raised by a hook: the connection drops without an answer."""
+    """A hook raises this to drop the connection without an answer."""
 
 
 Hook = Callable[[Call, Callable[[], Reply]], Reply]

@@ -18,7 +18,7 @@ _ORDERS = {
 
 
 def unmet(records: Records, hit: Hit, worker: str, scores: Scores) -> set[str]:
-    """The `ActionsGuarded` of each requirement that fails. One that neither the records nor `scores` know is met."""
+    """Return the `ActionsGuarded` of each requirement that fails. One that is not known here counts as met."""
     known = {type_id: each.scores.get(worker) for type_id, each in records.qualifications.items()} | dict(scores)
     return {
         each.get("ActionsGuarded", "Accept")

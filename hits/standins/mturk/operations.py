@@ -148,7 +148,7 @@ class Operation:
         return {"QualificationType": {"QualificationTypeId": type_id, "Name": name}}
 
     def list_qualification_types(self) -> Json:
-        """The search is loose, and lags."""
+        """Search as MTurk does, loosely and with a lag."""
         words = set(self.given.get("Query", "").split())
         found = [
             {"QualificationTypeId": type_id, "Name": each.name}
@@ -195,7 +195,7 @@ class Operation:
             raise Refusal("This account has insufficient funds for the transaction.", "InsufficientFunds")
 
     def _page(self, field: str, items: list[Any], show: Callable[[Any], Json]) -> Json:
-        """Even the last page with anything on it has a token."""
+        """Return a page of a listing. Even the last page with anything on it has a token."""
         start = int(self.given.get("NextToken", 0))
         page = [show(item) for item in items[start : start + self.given.get("MaxResults", 10)]]
         return {field: page, "NumResults": len(page)} | ({"NextToken": str(start + len(page))} if page else {})

@@ -15,7 +15,7 @@ _DISPOSED_AFTER = 120 * DAY
 
 
 class Refusal(Exception):
-    """Becomes a `RequestError`."""
+    """The stand-in refuses a call. The client sees a `RequestError`."""
 
     def __init__(self, message: str, code: str = "InvalidParameterValue") -> None:
         super().__init__(message)
@@ -23,12 +23,12 @@ class Refusal(Exception):
 
 
 def new_id(subject: str) -> str:
-    """Of MTurk's form, and the same in every rehearsal."""
+    """Return an ID of MTurk's form, which is the same in every rehearsal."""
     return "3" + base64.b32encode(hashlib.sha256(subject.encode()).digest()).decode()[:29]
 
 
 def fee(cents: int, percent: int = 20) -> int:
-    """Worked out apart from `hits.money`, whose estimates are tested against it."""
+    """Return the fee. It is worked out apart from `hits.money`, whose estimates are tested against it."""
     whole, rest = divmod(cents * percent, 100)
     return max(1, whole + (rest >= 50))
 
@@ -80,7 +80,7 @@ class Hit(BaseModel):
         return (self.reward + self.fee) * (on_offer + self.count("Accepted", "Submitted"))
 
     def free_assignment_id(self) -> str:
-        """The ID of a place that was returned or that lapsed goes to the next worker."""
+        """Return an unused ID. That of a place which was returned or has lapsed goes to the next worker."""
         ids = (new_id(f"{self.id} place {number}") for number in range(self.places))
         return next(each for each in ids if each not in self.assignments)
 
@@ -109,7 +109,7 @@ class Records(Ageing, BaseModel):
     emailed: list[str] = []
 
     def advance(self, now: float) -> None:
-        """Lapses places, approves overdue work, disposes of old HITs and forgets tokens."""
+        """Lapse places, approve overdue work, dispose of old HITs and forget tokens."""
         self.tokens = {token: use for token, use in self.tokens.items() if now < use[0] + DAY}
         for hit in self.hits.values():
             allowed, delay = hit.given["AssignmentDurationInSeconds"], hit.given["AutoApprovalDelayInSeconds"]
@@ -131,7 +131,7 @@ class Records(Ageing, BaseModel):
         return rewards + [Payment("bonus", b.worker, b.assignment, b.cents, fee(b.cents)) for b in self.bonuses]
 
     def committed(self, now: float) -> int:
-        """Spent, or held for open places and undecided work."""
+        """Return what is spent, or held for open places and undecided work."""
         hits = sum(hit.held(now) + (hit.reward + hit.fee) * hit.count("Approved") for hit in self.hits.values())
         return hits + sum(bonus.cents + fee(bonus.cents) for bonus in self.bonuses)
 

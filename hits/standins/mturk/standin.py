@@ -63,7 +63,7 @@ class MTurkStandIn(StandIn):
         return Truth(tuple(batches), tuple(records.payments()))
 
     def emailed(self) -> list[str]:
-        """The workers to whom MTurk would have sent an e-mail about a qualification."""
+        """Return the workers to whom MTurk would have sent an e-mail about a qualification."""
         return self._state.read().emailed
 
     def respond(self, request: Request) -> Reply:
@@ -122,7 +122,7 @@ class MTurkStandIn(StandIn):
         return with_query(self._entry(html.unescape(link[0])), parameters) if link else None
 
     def _browse(self, request: Request) -> Reply:
-        """There is no log-in: the `worker` parameter says who is looking."""
+        """Serve a worker's page. There is no log-in, so the `worker` parameter says who is looking."""
         fields, records = request.fields, self._state.read()
         worker, hit = fields.get("worker") or _visitor(records), records.hits.get(fields.get("hitId", ""))
         if not re.fullmatch(MTURK_WORKER, worker):
@@ -179,7 +179,7 @@ def _holding(records: Records, assignment_id: str, worker: str | None) -> Hit:
 
 
 def _visitor(records: Records) -> str:
-    """An ID that holds no place and no qualification."""
+    """Return a worker ID that holds no place and no qualification."""
     seen = {each.worker for hit in records.hits.values() for each in hit.assignments.values()}
     seen.update(*(each.scores for each in records.qualifications.values()))
     return next(worker for number in range(1, len(seen) + 2) if (worker := f"AVISITOR{number:05d}") not in seen)

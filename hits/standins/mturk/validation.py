@@ -34,7 +34,7 @@ _PATTERNS = {"WorkerId": "A[A-Z0-9]{1,63}", "HITId": "[A-Z0-9]{1,64}", "Assignme
 
 @dataclass(frozen=True)
 class Question:
-    """One of the two is set."""
+    """A HIT's page, for which exactly one of the two fields is set."""
 
     url: str = ""
     html: str = ""
@@ -56,7 +56,7 @@ def amount(text: str) -> int:
 
 
 def read_question(xml: str) -> Question:
-    """Unlike MTurk, allows HTTP on loopback."""
+    """Parse a HIT's question. Unlike MTurk, allow HTTP on loopback."""
     if len(xml.encode()) > 65_535:
         raise Refusal("The question is over 65,535 bytes.")
     try:

@@ -22,13 +22,13 @@ FILTERS: list[dict[str, Any]] = [
 
 
 def count_passing(filters: list[dict[str, Any]]) -> int:
-    """Each filter keeps a tenth, and fewer than 25 are counted as none."""
+    """Count the audience. Each filter keeps a tenth, and fewer than 25 are counted as none."""
     count: int = _PEOPLE // 10 ** len(filters)
     return count if count >= 25 else 0
 
 
 def demographics_file(study: ProlificStudy) -> bytes:
-    """Returning a place revokes the consent to share them."""
+    """Return the export of demographics, in which someone who returned their place has revoked consent."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(["Submission id", "Participant id", "Status", "Completion code", "Age", "Country of residence"])

@@ -219,7 +219,7 @@ class Operation:
         return {name: {"amount": float(cents), "currency": self.terms.currency} for name, cents in parts.items()}
 
     def _slice(self, rows: list[Json]) -> Json:
-        """By `limit` and `offset`, taking no notice of a page number."""
+        """Cut a listing by `limit` and `offset`, taking no notice of a page number."""
         start, size = int(self.given.get("offset", 0)), int(self.given.get("limit", 20))
         following = f"?limit={size}&offset={start + size}" if start + size < len(rows) else None
         return {"results": rows[start : start + size], "_links": {"next": {"href": following}}}
@@ -278,7 +278,7 @@ def _move(moves: dict[tuple[str, str], str], status: str, action: str) -> str:
 
 
 def _show_study(study: ProlificStudy) -> Json:
-    """Its `reward` stays as published, even after a raise."""
+    """Describe a study. Its `reward` stays as it was published, even after a raise."""
     taken, raised = study.places - study.available, study.raised_reward is not None
     return study.given | {"id": study.id, "status": study.status, "places_taken": taken, "has_had_adjustment": raised}
 

@@ -20,7 +20,7 @@ class Refusal(Exception):
 
 
 def new_id(subject: str) -> str:
-    """Of Prolific's form, and the same in every rehearsal."""
+    """Return an ID of Prolific's form, which is the same in every rehearsal."""
     return hashlib.sha256(subject.encode()).hexdigest()[:24]
 
 
@@ -44,7 +44,7 @@ class AccountSettings:
     """If not, a study's request for signed links is silently dropped."""
 
     def fees(self, cents: int) -> tuple[int, int]:
-        """The fee and its tax. Worked out apart from `hits.money`, whose estimates are tested against it."""
+        """Return the fee and its tax, worked out apart from `hits.money`, whose estimates are tested against it."""
         fee = _share(cents, self.fee_percent)
         return fee, _share(fee, self.vat_percent)
 
@@ -89,12 +89,12 @@ class ProlificStudy(BaseModel):
 
     @property
     def available(self) -> int:
-        """The place of rejected work is offered again."""
+        """Count the free places. The place of rejected work is offered again."""
         return max(0, self.places - self.count("ACTIVE", "AWAITING REVIEW", "APPROVED"))
 
     @property
     def status(self) -> str:
-        """A study awaits review as soon as its places are taken, while people are still working."""
+        """Return the status. A study awaits review as soon as its places are taken, while people still work."""
         if self.phase == "STOPPED" or (self.phase == "ACTIVE" and not self.available):
             return "AWAITING REVIEW" if self.count("ACTIVE", "AWAITING REVIEW") else "COMPLETED"
         return self.phase
@@ -152,11 +152,11 @@ class Records(Ageing, BaseModel):
         return next((study for study in self.studies.values() if session_id in study.sessions), None)
 
     def paid_bonuses(self) -> list[tuple[str, int, float]]:
-        """Each a session, its cents and the time."""
+        """Return each paid bonus's session, cents and time."""
         return [(*line, time) for bulk in self.bonuses.values() for time in bulk.payments for line in bulk.lines]
 
     def shown_bonuses(self, now: float) -> list[tuple[str, int]]:
-        """Those that are no longer on their way."""
+        """Return the bonuses that are no longer on their way."""
         return [(session, cents) for session, cents, time in self.paid_bonuses() if time <= now - BONUS_LAG_SECONDS]
 
     def balance(self, terms: AccountSettings) -> int:

@@ -15,7 +15,7 @@ _TOKEN_SECONDS = 120
 
 
 def new_key() -> str:
-    """As PEM. It guards nothing but a rehearsal."""
+    """Return a new private key as PEM. It guards nothing but a rehearsal."""
     form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     return rsa.generate_private_key(65537, 2048).private_bytes(*form).decode()
 

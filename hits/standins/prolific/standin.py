@@ -42,7 +42,7 @@ _READS = ("POST /study-cost-calculator/", "POST /eligibility-count/")
 
 
 class ProlificStandIn(StandIn):
-    """Its participants pass every filter except the blocklists."""
+    """A stand-in for Prolific, whose participants pass every filter except the blocklists."""
 
     def __init__(self, state: Path, clock: Callable[[], float], balance_cents: int, settings: ProlificSettings) -> None:
         super().__init__(clock)
@@ -74,24 +74,24 @@ class ProlificStandIn(StandIn):
             _holding(records, place.assignment, "ACTIVE", "AWAITING REVIEW")[1].status = "RETURNED"
 
     def hand_in_declined(self, place: AcceptedPlace) -> None:
-        """Follows the link for those who decline or are turned away, and does not go on to return the place."""
+        """Follow the link for those who decline or are turned away, and do not go on to return the place."""
         codes = self._state.read().studies[place.batch].given["completion_codes"]
         self._complete(place.assignment, next(each["code"] for each in codes if each["code_type"] == "NO_CONSENT"))
 
     def raise_reward(self, batch: str, cents: int) -> None:
-        """As the researcher can on the site. Those who are already approved get the difference."""
+        """Raise the reward, as the researcher can on the site. Those already approved get the difference."""
         with self._state.edit() as records:
             if cents <= records.studies[batch].reward:
                 raise ValueError("A reward can only be raised.")
             records.studies[batch].raised_reward = cents
 
     def move_on_site(self, batch: str, action: Literal["PUBLISH", "PAUSE", "START", "STOP"]) -> None:
-        """As the researcher can. Raises `Refusal` where the site would not offer it."""
+        """Change the study's status, as the researcher can. Raise `Refusal` where the site would not offer it."""
         with self._state.edit() as records:
             Operation(records, self.clock(), self.terms, batch, {"action": action}).move_study()
 
     def drop_bonuses(self, count: int = 1) -> None:
-        """So many of the next bonuses are accepted and never paid."""
+        """Have so many of the next bonuses accepted and never paid."""
         with self._state.edit() as records:
             records.bonuses_to_drop = count
 
@@ -131,7 +131,7 @@ class ProlificStandIn(StandIn):
             return notice("That did not work", str(refusal), 409)
 
     def _one_at_a_time(self, pay: Callable[[], Reply]) -> Reply:
-        """A request to pay that overlaps another is accepted and never paid."""
+        """Accept a request to pay that overlaps another, and never pay it, as Prolific may."""
         if not self._paying.acquire(blocking=False):
             return json_reply(202, {})
         try:
@@ -173,7 +173,7 @@ class ProlificStandIn(StandIn):
         return json_reply(200, key_set(key) if key else {"keys": []})
 
     def _complete(self, session_id: str, code: str | None) -> Session:
-        """Any code is taken, as on Prolific. None stands for the right one."""
+        """Complete a submission. Any code is taken, as on Prolific, and None stands for the right one."""
         with self._state.edit() as records:
             study, session = _holding(records, session_id, "ACTIVE")
             codes = study.given["completion_codes"]
@@ -186,7 +186,7 @@ class ProlificStandIn(StandIn):
             return session
 
     def _browse(self, request: Request) -> Reply:
-        """There is no log-in: the `worker` parameter says who is looking."""
+        """Serve a participant's page. There is no log-in, so the `worker` parameter says who is looking."""
         fields, records = request.fields, self._state.read()
         taken = sum(len(study.sessions) for study in records.studies.values())
         worker = fields.get("worker") or new_id(f"visitor {taken}")
