@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import ConfigDict, Field, JsonValue, model_validator
 
 from crowdtrial.config.corpus import CorpusSettings
+from crowdtrial.config.plan import AnalysisPlan
 from crowdtrial.config.section import Section, is_unset, repeated
 from crowdtrial.config.study import Condition, Study, TaskSettings
 
@@ -182,6 +183,31 @@ class LabellingCondition(Condition):
         return [part for part, is_shown in parts.items() if is_shown]
 
 
+class LabellingScreening(Section):
+    """Spam screening in a labelling study. Accuracy is its outcome, so nobody is excluded for being wrong."""
+
+    min_seconds_per_item: float = Field(0.8, ge=0)
+    """Exclude whoever's median time for an item is under this, given five timed items or more."""
+    constant_answers: int = Field(10, ge=0)
+    """Exclude whoever gave one answer to all their items, given this many of mixed classes, or twice as many without
+    gold labels. 0 switches the rule off."""
+    max_failed_attention: int = Field(0, ge=0)
+    """Exclude whoever got more attention items wrong than this, in one trial."""
+
+
+class LabellingPlan(AnalysisPlan):
+    """The analysis plan. A live launch freezes it, and the report shows any later change as a deviation."""
+
+    outcomes: ClassVar[tuple[str, ...]] = (
+        *("label_accuracy", "agreement", "over_reliance", "under_reliance", "switch_rate", "request_rate"),
+        *("seconds_per_item", "confidence", "confidence_rating"),
+    )
+    primary_outcome: str | None = Field(None, min_length=1)
+    """The [outcome](outcomes.md) that the findings rest on. By default `label_accuracy` or, with no gold labels, the
+    first outcome that has values."""
+    labelling: LabellingScreening = LabellingScreening()
+
+
 class LabellingStudy(Study):
     task: LabellingSettings
     corpus: ItemsCorpus
@@ -190,6 +216,7 @@ class LabellingStudy(Study):
         default_factory=dict, max_length=50, exclude_if=is_unset
     )
     conditions: tuple[LabellingCondition, ...] = Field(min_length=1)
+    plan: LabellingPlan = LabellingPlan()
 
     def has_feedback(self, condition: str) -> bool:
         return self.task.feedback or any(each.feedback for each in self.conditions if each.name == condition)

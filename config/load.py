@@ -1,19 +1,19 @@
 """Reading a study file, and saying what is wrong with one."""
 
-import difflib
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Any, get_origin
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from crowdtrial.config.design import Block, TaskOverrides
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.plugins import TASKS, installed, task_part
+from crowdtrial.config.schema import nearest, refuse_other_kinds, study_model, tables_of
 from crowdtrial.config.study import Study
+from crowdtrial.config.upgrade import kind_of
 
 STUDY_FILE = "study.toml"
 MAX_BYTES = 1_000_000
@@ -54,11 +54,9 @@ def load_study(folder: Path) -> Study:
 
 
 def parse_study(settings: Mapping[str, Any]) -> Study:
-    task = settings.get("task")
-    kind = str(task.get("kind", "teaching")) if isinstance(task, Mapping) else "teaching"
-    if kind not in installed(TASKS):
-        raise UserError(f"task.kind cannot be {kind!r}. Did you mean {nearest(kind, installed(TASKS))!r}?")
-    model: type[Study] = task_part(kind, "settings")
+    kind = kind_of(settings)
+    model = study_model(kind)
+    refuse_other_kinds(settings.get("plan"), kind)
     try:
         study = model.model_validate(settings)
     except ValidationError as error:
@@ -75,19 +73,6 @@ def parse_study(settings: Mapping[str, Any]) -> Study:
 
 def preset_names() -> list[str]:
     return sorted(path.stem for path in Path(__file__).with_name("presets").glob("*.toml"))
-
-
-def nearest(word: str, known: Iterable[str]) -> str:
-    return max(known, key=lambda other: difflib.SequenceMatcher(None, word[:200].lower(), other.lower()).ratio())
-
-
-def tables_of(model: type[BaseModel], path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], type[BaseModel]]]:
-    """Every table of a study file, the top one first, each with its path."""
-    yield path, model
-    for name, field in model.model_fields.items():
-        for candidate in (field.annotation, *get_args(field.annotation)):
-            if isinstance(candidate, type) and issubclass(candidate, BaseModel):
-                yield from tables_of(candidate, (*path, name))
 
 
 def _check_overrides(study: Study) -> None:

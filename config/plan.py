@@ -1,6 +1,6 @@
 """The `[plan]` table of the study file: how the data will be analysed."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
@@ -9,26 +9,8 @@ from crowdtrial.config.section import Section
 AutomationSign = Literal["automation_flag", "no_script", "untrusted_keys", "regular_timing"]
 Failing = Literal["screen_out", "exclude", "keep"]
 ConfirmatoryTest = Literal["t", "rank", "adjusted", "items", "equivalence"]
-KINDS_OF_SETTING = {
-    **dict.fromkeys(("guessing_bayes_factor", "honest_error_prior"), ("teaching", "reading")),
-    **dict.fromkeys(("many_words", "min_labels", "min_seconds_per_document", "one_button_errors"), ("teaching",)),
-    **dict.fromkeys(("min_seconds_per_word", "max_contradictory_share", "max_clicked_share"), ("teaching",)),
-    "max_pasted_share": ("teaching",),
-}
-"""The keys of `[plan]` that mean something to these kinds of task, and to no others."""
 TEST_SETTINGS = {"primary_outcome", "test", "contrasts", "effect", "equal_variances", "block", "equivalence_margin"}
 """Together they name the confirmatory test."""
-
-
-class ReadingPlan(Section):
-    """Spam screening in a reading study. Haste and sameness count from ten answers, unless they show honest work."""
-
-    min_answered_share: float = Field(0.5, ge=0, le=1)
-    """Exclude a reader who answered less than this share of the items."""
-    hasty_words: int = Field(2, ge=0)
-    """Exclude a reader who gave half or more of their answers within this many words."""
-    one_button_share: float = Field(0.95, gt=0.5, le=1)
-    """Exclude a reader who gave the same answer to this share of the items or more."""
 
 
 class ChecksPlan(Section):
@@ -43,23 +25,13 @@ class ChecksPlan(Section):
     """How many of them a person can fail to no effect."""
 
 
-class LabellingPlan(Section):
-    """Spam screening in a labelling study. Accuracy is its outcome, so nobody is excluded for being wrong."""
-
-    min_seconds_per_item: float = Field(0.8, ge=0)
-    """Exclude whoever's median time for an item is under this, given five timed items or more."""
-    constant_answers: int = Field(10, ge=0)
-    """Exclude whoever gave one answer to all their items, given this many of mixed classes, or twice as many without
-    gold labels. 0 switches the rule off."""
-    max_failed_attention: int = Field(0, ge=0)
-    """Exclude whoever got more attention items wrong than this, in one trial."""
-
-
 class AnalysisPlan(Section):
     """The analysis plan. A live launch freezes it, and the report shows any later change as a deviation."""
 
-    primary_outcome: str = Field("final_accuracy", min_length=1)
-    """The [outcome](outcomes.md) that the findings rest on. A study with no classifier has its own first."""
+    outcomes: ClassVar[tuple[str, ...]] = ()
+    """The outcomes that this kind of task can give, beside those of questionnaires."""
+    primary_outcome: str | None = Field(None, min_length=1)
+    """The [outcome](outcomes.md) that the findings rest on. By default, the first of them that has values."""
     test: ConfirmatoryTest | None = None
     """The confirmatory test. By default `t` or, where sequences share their first block, `adjusted`."""
     contrasts: tuple[tuple[str, str] | dict[str, float], ...] = ()
@@ -76,8 +48,6 @@ class AnalysisPlan(Section):
     """The significance level. Intervals and simultaneous bands cover 1 - alpha."""
     resamples: int = Field(2000, ge=200, le=20_000)
     """How often the bootstrap resamples participants."""
-    many_words: int | None = Field(None, ge=2)
-    """DV++ is everyone who volunteered at least this many words. By default the data's natural break decides."""
     max_outage_seconds: float = Field(15, ge=0)
     """A trial that lost more time than this to a server outage is excluded, and still paid."""
     max_away_seconds: float | None = Field(None, ge=0)
@@ -86,31 +56,11 @@ class AnalysisPlan(Section):
     """The signs of a bot that exclude. The presets list the first two, which a person cannot produce."""
     exclude_possible_repeats: bool = False
     """Exclude a visit to an open link that could be someone's second. By default it is only shown as evidence."""
-    min_labels: int = Field(1, ge=0)
-    """Exclude a teacher who labelled fewer documents and words than this."""
-    guessing_bayes_factor: float = Field(10, gt=1)
-    """Exclude whoever's answers are more than this many times as likely under guessing as under honest work."""
-    honest_error_prior: tuple[PositiveFloat, PositiveFloat] = (1.5, 8.5)
-    """The two parameters of the Beta distribution of honest workers' error rates."""
-    min_seconds_per_document: float = Field(0.8, ge=0)
-    """Exclude a teacher whose median time for a document is under this, given ten documents or more."""
-    one_button_errors: int = Field(8, ge=2)
-    """Exclude a teacher who made this many errors within one unbroken run of the same label."""
-    min_seconds_per_word: float = Field(0.3, ge=0)
-    """Word clicks look arbitrary when the median time for one is under this, given ten words or more."""
-    max_contradictory_share: float = Field(0.5, ge=0, le=1)
-    """Word clicks look arbitrary when more than this share give one word to several classes."""
-    max_clicked_share: float = Field(0.9, ge=0, le=1)
-    """Word clicks look arbitrary when more than this share of the words on offer were clicked."""
-    max_pasted_share: float | None = Field(None, ge=0, le=1)
-    """Exclude a teacher who pasted more than this share of their own words. By default it is only shown as evidence."""
     hypotheses: tuple[str, ...] = ()
     """What you expect to find, a sentence for each. `crowdtrial register` puts them in the preregistration."""
     notes: str = ""
     """Anything else for the preregistration, such as who may take part or the reason for the sample size."""
     checks: ChecksPlan = ChecksPlan()
-    reading: ReadingPlan = ReadingPlan()
-    labelling: LabellingPlan = LabellingPlan()
 
     @model_validator(mode="after")
     def _names_one_test(self) -> Self:
@@ -125,8 +75,28 @@ class AnalysisPlan(Section):
                 raise ValueError(f"the {self.test} test compares two conditions, and {contrast} has more")
         return self
 
+    @classmethod
+    def of(cls, plan: "AnalysisPlan") -> Self:
+        """Return the plan as this kind's, for code that only ever gets a plan of its own kind of task."""
+        if not isinstance(plan, cls):
+            raise TypeError(f"{type(plan).__name__} is no {cls.__name__}.")
+        return plan
+
+    @property
+    def has_default_outcome(self) -> bool:
+        return self.primary_outcome == type(self)().primary_outcome
+
     @property
     def weights(self) -> list[dict[str, float]]:
         """Each contrast's weights by name, without zeros."""
         each = (own if isinstance(own, dict) else {own[0]: 1.0, own[1]: -1.0} for own in self.contrasts)
         return [{name: weight for name, weight in weights.items() if weight} for weights in each]
+
+
+class GuessingPlan(AnalysisPlan):
+    """The part of the plan that is shared by the kinds of task that exclude people for guessing."""
+
+    guessing_bayes_factor: float = Field(10, gt=1)
+    """Exclude whoever's answers are more than this many times as likely under guessing as under honest work."""
+    honest_error_prior: tuple[PositiveFloat, PositiveFloat] = (1.5, 8.5)
+    """The two parameters of the Beta distribution of honest workers' error rates."""

@@ -1,11 +1,12 @@
 """The study file of a reading study."""
 
 from enum import StrEnum
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Field, NonNegativeFloat, model_validator
 
 from crowdtrial.config.phrases import phrase
+from crowdtrial.config.plan import GuessingPlan
 from crowdtrial.config.section import Section, repeated
 from crowdtrial.config.study import Condition, Study, TaskSettings
 
@@ -85,9 +86,30 @@ class ReadingCondition(Condition):
     """The yes and no thresholds of this condition's simulated readers, who are noisy accumulators."""
 
 
+class ReadingScreening(Section):
+    """Spam screening in a reading study. Haste and sameness count from ten answers, unless they show honest work."""
+
+    min_answered_share: float = Field(0.5, ge=0, le=1)
+    """Exclude a reader who answered less than this share of the items."""
+    hasty_words: int = Field(2, ge=0)
+    """Exclude a reader who gave half or more of their answers within this many words."""
+    one_button_share: float = Field(0.95, gt=0.5, le=1)
+    """Exclude a reader who gave the same answer to this share of the items or more."""
+
+
+class ReadingPlan(GuessingPlan):
+    """The analysis plan. A live launch freezes it, and the report shows any later change as a deviation."""
+
+    outcomes: ClassVar[tuple[str, ...]] = ("words_read", "label_accuracy", "confidence")
+    primary_outcome: str = Field("words_read", min_length=1)
+    """The [outcome](outcomes.md) that the findings rest on."""
+    reading: ReadingScreening = ReadingScreening()
+
+
 class ReadingStudy(Study):
     task: ReadingSettings
     conditions: tuple[ReadingCondition, ...] = Field(min_length=1)
+    plan: ReadingPlan = ReadingPlan()
 
     @model_validator(mode="after")
     def _question_is_translated(self) -> Self:

@@ -6,6 +6,7 @@ from pydantic import Field, JsonValue, PositiveFloat, model_validator
 
 from crowdtrial.config.design import Block
 from crowdtrial.config.phrases import phrase
+from crowdtrial.config.plan import GuessingPlan
 from crowdtrial.config.section import is_unset
 from crowdtrial.config.study import Condition, Study, TaskSettings
 
@@ -72,9 +73,37 @@ class TeachingCondition(Condition):
         return self
 
 
+class TeachingPlan(GuessingPlan):
+    """The analysis plan. A live launch freezes it, and the report shows any later change as a deviation."""
+
+    outcomes: ClassVar[tuple[str, ...]] = (
+        *("final_accuracy", "macro_f1", "mean_accuracy", "label_accuracy", "seconds_per_item"),
+        *("agreement", "over_reliance", "under_reliance"),
+    )
+    primary_outcome: str = Field("final_accuracy", min_length=1)
+    """The [outcome](outcomes.md) that the findings rest on."""
+    many_words: int | None = Field(None, ge=2)
+    """DV++ is everyone who volunteered at least this many words. By default the data's natural break decides."""
+    min_labels: int = Field(1, ge=0)
+    """Exclude a teacher who labelled fewer documents and words than this."""
+    min_seconds_per_document: float = Field(0.8, ge=0)
+    """Exclude a teacher whose median time for a document is under this, given ten documents or more."""
+    one_button_errors: int = Field(8, ge=2)
+    """Exclude a teacher who made this many errors within one unbroken run of the same label."""
+    min_seconds_per_word: float = Field(0.3, ge=0)
+    """Word clicks look arbitrary when the median time for one is under this, given ten words or more."""
+    max_contradictory_share: float = Field(0.5, ge=0, le=1)
+    """Word clicks look arbitrary when more than this share give one word to several classes."""
+    max_clicked_share: float = Field(0.9, ge=0, le=1)
+    """Word clicks look arbitrary when more than this share of the words on offer were clicked."""
+    max_pasted_share: float | None = Field(None, ge=0, le=1)
+    """Exclude a teacher who pasted more than this share of their own words. By default it is only shown as evidence."""
+
+
 class TeachingStudy(Study):
     task: TeachingSettings
     conditions: tuple[TeachingCondition, ...] = Field(min_length=1)
+    plan: TeachingPlan = TeachingPlan()
 
     def for_block(self, block: Block) -> Self:
         """Suggestions that one condition shows are exported for all, so that there is something to compare with."""

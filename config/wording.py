@@ -4,7 +4,6 @@ import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from babel import Locale
 from babel.numbers import format_decimal
@@ -99,10 +98,3 @@ def check_replacement(key: str, text: object) -> None:
         missing = needed - set(PLACEHOLDER.findall(form))
         if missing:
             raise ValueError(f"the text for {name} lacks {{{min(missing)}}}")
-
-
-def still_known(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A stored study's settings, without the replacements of strings that a later release has reworded."""
-    pages = settings.get("pages", {})
-    kept = {key: text for key, text in pages.get("strings", {}).items() if key in english()}
-    return {**settings, "pages": {**pages, "strings": kept}}

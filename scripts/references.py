@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from crowdtrial.config.load import tables_of
 from crowdtrial.config.plugins import task_part
+from crowdtrial.config.schema import tables_of
 from crowdtrial.study.cli.main import app
 
 KINDS = {kind: task_part(kind, "settings") for kind in ("teaching", "reading", "labelling")}

@@ -10,7 +10,7 @@ from crowdtrial.analysis.report.model import ReportColumn
 from crowdtrial.analysis.report.wording import count, number, percent, plain
 from crowdtrial.analysis.screening_rules import IMPOSSIBLE_SPEED, ScreeningRule, SpamScreening
 from crowdtrial.analysis.tables.model import Tables
-from crowdtrial.config.plan import AnalysisPlan
+from crowdtrial.config.labelling import LabellingPlan
 
 _CONSTANT_ANSWERS = "constant answers"
 _MIN_TIMED_ITEMS = 5
@@ -62,7 +62,7 @@ def _commonest_share(answers: pd.DataFrame, column: str) -> "pd.Series[float]":
     return counts.max() / counts.sum()
 
 
-def _rules(plan: AnalysisPlan) -> list[ScreeningRule]:
+def _rules(plan: LabellingPlan) -> list[ScreeningRule]:
     limits = plan.labelling
     rules = [_attention_items(limits.max_failed_attention)]
     if limits.min_seconds_per_item:
@@ -106,7 +106,7 @@ def _constant_answers(items: int) -> ScreeningRule:
     )
 
 
-def _doubts(finished: pd.DataFrame, plan: AnalysisPlan) -> Iterator[str]:
+def _doubts(finished: pd.DataFrame, plan: LabellingPlan) -> Iterator[str]:
     """Yield signs that a rule does not fit this task."""
     constant = int((finished["rule"] == _CONSTANT_ANSWERS).sum())
     usual_share = finished["same_answer_share"].median()

@@ -14,8 +14,6 @@ from crowdtrial.config.plan import AnalysisPlan, ConfirmatoryTest
 
 Weights = Mapping[str, float]
 By = Literal["condition", "sequence"]
-CLASSIFIER_OUTCOMES = ("final_accuracy", "mean_accuracy")
-"""A study with no classifier takes either to mean its own first outcome."""
 METHODS = {
     "welch": "Welch's t test",
     "paired": "the paired t test",

@@ -12,7 +12,6 @@ from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.outcomes.comparison_design import ComparisonDesign
 from crowdtrial.analysis.outcomes.factorial import Factorial
 from crowdtrial.analysis.outcomes.planned import (
-    CLASSIFIER_OUTCOMES,
     By,
     PlannedTest,
     cells_of,
@@ -54,9 +53,11 @@ class Results:
     @cached_property
     def primary(self) -> Sample | None:
         """None if there is no outcome at all. An exported plan's is never replaced because it has no values."""
-        name, outcomes = self.cohort.info.plan.primary_outcome, {each.name: each for each in self.outcomes}
+        name = self.cohort.info.plan.primary_outcome or ""
+        outcomes = {each.name: each for each in self.outcomes}
         typed = "primary_outcome" in self.cohort.tables.plan_changes
-        if name in CLASSIFIER_OUTCOMES and not typed and not self._can_give(outcomes.get(name)):
+        is_default = self.cohort.info.plan.has_default_outcome and not typed
+        if not name or (is_default and not self._can_give(outcomes.get(name))):
             first = next((each for each in self.outcomes if each.values.notna().any()), outcomes.get(name))
             return self.sample(first) if first else None
         if name in outcomes:

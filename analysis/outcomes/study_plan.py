@@ -3,7 +3,6 @@
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.outcomes.comparison_design import ComparisonDesign
 from crowdtrial.analysis.outcomes.planned import (
-    CLASSIFIER_OUTCOMES,
     PlannedTest,
     cells_of,
     factors_of,
@@ -20,7 +19,7 @@ def confirmatory_of(study: Study) -> tuple[str, PlannedTest]:
     """The primary outcome's name, which is empty if the kind of task has none, and its test."""
     plan, layout = study.plan, ComparisonDesign.of_study(study)
     own, outcome = kind_named(study.task.kind).outcome_names(study), plan.primary_outcome
-    if outcome in CLASSIFIER_OUTCOMES and outcome not in own:
+    if outcome is None:
         outcome = next(iter(own), "")
     else:
         refuse_unknown("primary_outcome", outcome, [*own, *survey_outcome_names(study)], "outcome")

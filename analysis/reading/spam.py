@@ -11,7 +11,7 @@ from crowdtrial.analysis.report.wording import exact_percent, percent
 from crowdtrial.analysis.screening_rules import ONE_BUTTON, ScreeningRule, SpamScreening, guessing_rule
 from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
-from crowdtrial.config.plan import AnalysisPlan
+from crowdtrial.config.reading import ReadingPlan
 
 OPENING_WORDS, CLEAR_NATS = 20, 5
 """People often differ from a corpus's label. An item is clear if its opening gives this much evidence for the label."""
@@ -38,7 +38,8 @@ _COLUMNS = (
 
 def _evidence(tables: Tables) -> pd.DataFrame:
     """Return each reader's counts, errors on clear items and haste, and the `items` that they had to read."""
-    plan, answers, words = tables.info.plan, answers_of(tables), tables["words"]
+    plan = ReadingPlan.of(tables.info.plan)
+    answers, words = answers_of(tables), tables["words"]
     opening = words[words["position"] <= OPENING_WORDS].groupby("item")["evidence"].sum()
     nats_for_label = opening.reindex(answers["item"]).to_numpy() * np.where(answers["gold"], 1, -1)
     is_clear = nats_for_label >= CLEAR_NATS
@@ -67,7 +68,7 @@ def _evidence(tables: Tables) -> pd.DataFrame:
     )
 
 
-def _rules(plan: AnalysisPlan) -> list[ScreeningRule]:
+def _rules(plan: ReadingPlan) -> list[ScreeningRule]:
     limits = plan.reading
     rules = [_too_few_answers(limits.min_answered_share)] if limits.min_answered_share else []
     judged = f"answers on clear items ({CLEAR_NATS} nats in the first {OPENING_WORDS} words)"

@@ -9,17 +9,17 @@ from typing import Any
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Note, ReportSection, SectionContent, Table
+from crowdtrial.analysis.report.model import TASK, Note, Paragraph, ReportColumn, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import count, listed, shown
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import AUTOMATION, PARTICIPANTS, Tables
-from crowdtrial.config.plan import KINDS_OF_SETTING, AnalysisPlan
+from crowdtrial.config.differences import differences, flat_settings
+from crowdtrial.config.plan import TEST_SETTINGS
+from crowdtrial.config.upgrade import complete_plan
 
 _LIBRARIES = ("crowdtrial", "numpy", "pandas", "scipy", "matplotlib")
-_LATER_SETTINGS = {
-    *("exclude_automation", "exclude_possible_repeats"),
-    *("test", "contrasts", "effect", "block", "equivalence_margin"),
-}
+_NOT_FOR_SCREENING = {*TEST_SETTINGS, "alpha", "resamples", "many_words", "max_outage_seconds"}
+"""The settings that still apply when spam screening is skipped."""
 _GLOSSARY = {
     "task": "The task. With two folders of one task, also what tells them apart.",
     "randomised": "People who were given the condition.",
@@ -45,100 +45,98 @@ _GLOSSARY = {
     "answer": "An answer, or a summary of numeric answers.",
     "n": "The number of people.",
     "asked": "The number of people analysed.",
-    "setting": "A key of the study file's [plan] table.",
-    "plan.value": "The value that this report used.",
-    "planned": "The value that was frozen at launch.",
-    "used": "The value that this report used.",
-    "registration.setting": "A key of the study file, a choice made in the analysis, or a sample size.",
-    "registration.registered": "Its value in the registration. A long text is cut to the place that differs.",
-    "registration.run": "Its value as the study was run and analysed.",
-    "registration.people": "How many participants met this value, for a setting of the design.",
     "file": "An input file.",
     "sha256": "The SHA-256 of its bytes.",
 }
 
 
+_SETTING = ReportColumn("setting", "A key of the study file's [plan] table.", "Setting")
+_DEVIATION_COLUMNS = (
+    TASK,
+    _SETTING,
+    ReportColumn("planned", "The value that was frozen at launch.", "Planned"),
+    ReportColumn("used", "The value that this report used.", "Used"),
+)
+_PLAN_COLUMNS = (TASK, _SETTING, ReportColumn("value", "The value that this report used.", "Value"))
+
+
 def plan(cohorts: Sequence[Cohort], opening: Sequence[SectionContent] = ()) -> tuple[ReportSection, list[str]]:
-    """The section on the analysis plan, and a warning for each task that departs from a frozen one."""
-    blocks = list(opening)
+    """Return the section on the analysis plan, and a warning for each task that departs from a frozen one."""
+    contents = list(opening)
     changes, warnings = [], []
     for cohort in cohorts:
-        if not (frozen := cohort.info.frozen):
+        frozen = cohort.info.frozen
+        if not frozen:
             if not cohort.info.registration:
-                blocks.append(f"{cohort.title}: the tables record no frozen plan and no registration.")
+                contents.append(Paragraph("the tables record no frozen plan and no registration.", lead=cohort.title))
             continue
         own = list(deviations(cohort, frozen.plan))
         changes += [(cohort.name, *change) for change in own]
         outcome = f"This report has {count(len(own), 'deviation')} from it." if own else "This report follows it."
-        blocks.append(f"{cohort.title}: the plan was frozen at {frozen.at}, with the hash {frozen.hash}. {outcome}")
+        text = f"the plan was frozen at {frozen.at}, with the hash {frozen.hash}. {outcome}"
+        contents.append(Paragraph(text, lead=cohort.title))
         if own:
             warnings.append(f"{cohort.title}: a deviation from the frozen plan, in {listed(key for key, *_ in own)}.")
     if changes:
-        data = pd.DataFrame(changes, columns=["task", "setting", "planned", "used"])
-        table = shown(data, {"Setting": "setting", "Planned": "planned", "Used": "used"})
-        blocks.append(Table("deviations", "Deviations from the frozen plan.", data, table))
-    settings = pd.DataFrame(
+        rows = pd.DataFrame(changes, columns=[column.name for column in _DEVIATION_COLUMNS])
+        contents.append(Table("deviations", "Deviations from the frozen plan.", rows, _DEVIATION_COLUMNS))
+    return ReportSection("Analysis plan", [*contents, _plan_table(cohorts)]), warnings
+
+
+def _plan_table(cohorts: Sequence[Cohort]) -> Table:
+    """Return the settings in effect. The page has a row for each setting that is set, with every task's value."""
+    rows = pd.DataFrame(
         [(cohort.name, *setting) for cohort in cohorts for setting in _in_effect(cohort).items()],
-        columns=["task", "setting", "value"],
+        columns=[column.name for column in _PLAN_COLUMNS],
     )
-    distinct = settings.groupby("setting", sort=False)["value"].agg(lambda values: " / ".join(dict.fromkeys(values)))
-    table = shown(distinct[distinct != "none"].reset_index(), {"Setting": "setting", "Value": "value"})
-    blocks.append(Table("plan", "The settings that this report used.", settings, table, folded=True))
-    return ReportSection("Analysis plan", blocks), warnings
+    distinct = rows.groupby("setting", sort=False)["value"].agg(lambda values: " / ".join(dict.fromkeys(values)))
+    page_rows = distinct[distinct != "none"].reset_index()
+    return Table("plan", "The settings that this report used.", rows, _PLAN_COLUMNS, folded=True, page_rows=page_rows)
 
 
-def _settings(cohort: Cohort) -> dict[str, str]:
-    """The plan, without what belongs to other kinds of task."""
-    unread = (key for key, kinds in KINDS_OF_SETTING.items() if cohort.info.kind not in kinds)
-    settings = cohort.info.plan.model_dump(mode="json", exclude={"hypotheses", "notes", *unread})
-    has_checks = not {"failed_comprehension", "failed_attention_checks"}.isdisjoint(cohort.people.columns)
-    own = {cohort.info.kind, "checks"} if has_checks else {cohort.info.kind}
-    return _flat({key: part for key, part in settings.items() if key in own or not isinstance(part, dict)})
+def _settings(cohort: Cohort, plan: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings of a plan that bear on the analysis of these tables."""
+    unread = {"hypotheses", "notes"}
+    if {"failed_comprehension", "failed_attention_checks"}.isdisjoint(cohort.people.columns):
+        unread.add("checks")
+    return {key: value for key, value in plan.items() if key not in unread}
 
 
 def _in_effect(cohort: Cohort) -> dict[str, str]:
-    """The settings, without those about evidence that nobody has, a screening that was skipped, or no classifier."""
-    needs = {"exclude_automation": "automation_signs", "exclude_possible_repeats": "possible_repeat"}
-    settings, kind = _settings(cohort), cohort.info.kind
-    idle = {key for key, column in needs.items() if column not in cohort.people}
+    """Return the settings as text, without those about evidence that nobody has or a screening that was skipped."""
+    evidence = {"exclude_automation": "automation_signs", "exclude_possible_repeats": "possible_repeat"}
+    settings = flat_settings(_settings(cohort, cohort.info.plan.model_dump(mode="json")))
+    idle = {key for key, column in evidence.items() if column not in cohort.people}
     if cohort.keep_all:
-        screening = {*KINDS_OF_SETTING, *needs, "max_away_seconds"} - {"many_words"}
-        idle |= {key for key in settings if key in screening or key.startswith((f"{kind}.", "checks."))}
-    if kind != "teaching" and cohort.info.plan.primary_outcome == AnalysisPlan().primary_outcome:
-        idle.add("primary_outcome")
-    return {key: value for key, value in settings.items() if key not in idle}
+        idle |= settings.keys() - _NOT_FOR_SCREENING
+    return {key: _text(value) for key, value in settings.items() if key not in idle}
 
 
-def deviations(cohort: Cohort, frozen: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
-    """A plan that was frozen before a setting existed had its default."""
-    unplanned = AnalysisPlan().model_dump(mode="json", include=_LATER_SETTINGS)
-    planned = _flat(unplanned | dict(frozen))
-    for key, used in _settings(cohort).items():
-        if planned.get(key, used) != used:
-            yield key, planned[key], used
+def deviations(cohort: Cohort, planned: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
+    """Yield what departs from a frozen or registered plan: the setting, its planned value and the one used."""
+    before = _settings(cohort, complete_plan(planned, cohort.info.kind))
+    after = _settings(cohort, cohort.info.plan.model_dump(mode="json"))
+    for change in differences(before, after):
+        yield change.setting, change.before, change.after
     if cohort.keep_all:
         yield "spam screening", "applied", "skipped"
     if cohort.seed != cohort.info.seed:
         yield "seed", str(cohort.info.seed), str(cohort.seed)
-    if overridden := int(cohort.people["overridden"].sum()):
+    overridden = int(cohort.people["overridden"].sum())
+    if overridden:
         yield "overrides", "none", count(overridden, "verdict") + " set by the researcher"
 
 
-def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    def text(value: object) -> str:
-        if isinstance(value, Mapping):
-            return ", ".join(f"{name} = {text(part)}" for name, part in sorted(value.items()))
-        if isinstance(value, list | tuple):
-            parts = (f"[{text(part)}]" if isinstance(part, list | tuple | Mapping) else text(part) for part in value)
-            return ", ".join(parts) or "none"
-        if isinstance(value, str):
-            return value
-        return f"{value:.12g}" if isinstance(value, float) else str(value).lower()
-
-    flat: dict[str, str] = {}
-    for key, value in settings.items():
-        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: text(value)}
-    return flat
+def _text(value: object) -> str:
+    """Return a setting's value without quotes and outer brackets."""
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name} = {_text(part)}" for name, part in sorted(value.items()))
+    if isinstance(value, list):
+        parts = (f"[{_text(part)}]" if isinstance(part, list | Mapping) else _text(part) for part in value)
+        return ", ".join(parts) or "none"
+    if isinstance(value, str):
+        return value
+    return f"{value:.12g}" if isinstance(value, float) else str(value).lower()
 
 
 def provenance(cohorts: Sequence[Cohort], studies: Sequence[Tables], seed: int | None) -> dict[str, Any]:

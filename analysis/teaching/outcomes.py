@@ -16,6 +16,7 @@ from crowdtrial.analysis.tables.model import in_trials
 from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
 from crowdtrial.analysis.teaching.labels import label_counts, pace_of, standing_documents
 from crowdtrial.analysis.teaching.schemas import WORD_LABELS, classes_of
+from crowdtrial.config.teaching import TeachingPlan
 
 Floats = NDArray[np.float64]
 STEP = 5
@@ -84,7 +85,7 @@ class Teachers:
     def many_words(self) -> int | None:
         """The least number of volunteered words in DV++."""
         counts = self.everyone["volunteered"][~self.everyone["excluded"]]
-        return self.cohort.info.plan.many_words or natural_break(counts[counts > 0].to_numpy())
+        return TeachingPlan.of(self.cohort.info.plan).many_words or natural_break(counts[counts > 0].to_numpy())
 
     @cached_property
     def with_words(self) -> list[str]:

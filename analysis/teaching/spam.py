@@ -20,7 +20,7 @@ from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.analysis.teaching.labels import pace_of, standing_documents, word_spells
 from crowdtrial.analysis.teaching.schemas import classes_of
-from crowdtrial.config.plan import AnalysisPlan
+from crowdtrial.config.teaching import TeachingPlan
 
 MIN_LABELS_AS_EVIDENCE = 10
 """Pace, word clicks and runs count as evidence from this many labels."""
@@ -80,7 +80,9 @@ def _evidence(tables: Tables) -> pd.DataFrame:
             "wrong": wrong,
             "error_rate": wrong / per_person(graded),
             "chance_error": 1 - 1 / classes,
-            "bayes_factor": guessing_bayes_factor(right, wrong, classes, tables.info.plan.honest_error_prior),
+            "bayes_factor": guessing_bayes_factor(
+                right, wrong, classes, TeachingPlan.of(tables.info.plan).honest_error_prior
+            ),
             "seconds_per_document": pace_of(actions, "label_doc").droplevel("block"),
             "run_length": runs["size"],
             "run_errors": runs["sum"],
@@ -103,7 +105,7 @@ def _worst_runs(graded: pd.DataFrame) -> pd.DataFrame:
     return runs.sort_values(["sum", "size"]).groupby(level=0).last().astype(int)
 
 
-def _rules(plan: AnalysisPlan) -> list[ScreeningRule]:
+def _rules(plan: TeachingPlan) -> list[ScreeningRule]:
     rules = []
     if plan.min_labels:
         rules.append(_too_few_labels(plan.min_labels))
@@ -163,7 +165,7 @@ def _one_button(errors: int) -> ScreeningRule:
     )
 
 
-def _arbitrary_words(plan: AnalysisPlan) -> ScreeningRule:
+def _arbitrary_words(plan: TeachingPlan) -> ScreeningRule:
     def signs(person: Any) -> Iterator[str]:
         if person.seconds_per_word < plan.min_seconds_per_word:
             yield f"a median of {number(person.seconds_per_word, 2)} s each"
@@ -200,7 +202,7 @@ def _pasted_words(share: float) -> ScreeningRule:
     )
 
 
-def _doubts(finished: pd.DataFrame, plan: AnalysisPlan) -> Iterator[str]:
+def _doubts(finished: pd.DataFrame, plan: TeachingPlan) -> Iterator[str]:
     """Warn if the typical person errs more than nine in ten of the prior's honest workers do."""
     if "graded" not in finished:
         return

@@ -27,6 +27,7 @@ from crowdtrial.analysis.teaching import figures
 from crowdtrial.analysis.teaching.comparisons import summary_table
 from crowdtrial.analysis.teaching.labels import entropy, word_spells
 from crowdtrial.analysis.teaching.outcomes import SUBGROUPS, Teachers
+from crowdtrial.config.teaching import TeachingPlan
 
 _BEHAVIOUR = ["participant", "task", "condition", "final", "docs", "words", "volunteered", "error_rate", "entropy"]
 
@@ -166,7 +167,7 @@ def _entropy_curves(task: Teachers) -> Iterator[dict[str, object]]:
 
 
 def _split(task: Teachers) -> str:
-    how = "the plan's many_words" if task.cohort.info.plan.many_words else "the natural break"
+    how = "the plan's many_words" if TeachingPlan.of(task.cohort.info.plan).many_words else "the natural break"
     return f"In {task.name}, DV++ starts at {task.many_words} words, {how}."
 
 

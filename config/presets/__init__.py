@@ -4,7 +4,8 @@ import tomllib
 from importlib.resources import files
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.load import nearest, parse_study, preset_names
+from crowdtrial.config.load import parse_study, preset_names
+from crowdtrial.config.schema import nearest
 from crowdtrial.config.study import Study
 
 __all__ = ["preset_names", "preset_study", "preset_text"]

@@ -14,7 +14,7 @@ from crowdtrial.config.load import parse_study
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.questionnaires import measures
 from crowdtrial.config.study import Condition, Study
-from crowdtrial.config.wording import still_known
+from crowdtrial.config.upgrade import upgrade_record
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.designs.variants import digest, variant_of
 from crowdtrial.study.store.models import DesignRow, Json
@@ -141,4 +141,4 @@ def store_design(session: Session, mode: Mode, design: Design, now: float) -> No
 
 
 def design_from(row: DesignRow) -> Design:
-    return Design(row.hash, parse_study(still_known(row.settings)), row.facts, row.reconstructed)
+    return Design(row.hash, parse_study(upgrade_record(row.settings)), row.facts, row.reconstructed)

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.labelling import LabellingStudy
-from crowdtrial.config.load import nearest
+from crowdtrial.config.schema import nearest
 from crowdtrial.files.cells import BLANKS
 from crowdtrial.files.grids import column_key
 from crowdtrial.study.corpus.documents import Corpus, Document

@@ -69,7 +69,8 @@ def deposit(
         raise UserError(f"Nobody has taken part in the {workspace.mode} study, so there is nothing to deposit.")
     secrets = SecretMasker(workspace.store.records())
     designs = _designs(workspace, private)
-    questions = withheld_questions((each.study for each in designs), options, workspace.study.plan.primary_outcome)
+    primary_outcome = workspace.study.plan.primary_outcome or ""
+    questions = withheld_questions((each.study for each in designs), options, primary_outcome)
     groups = [publishable(each, options, questions, secrets) for each in private]
     left_out = list(_left_out(private, groups, options, questions))
     warnings = list(_warnings(workspace, private, now))

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.load import nearest
+from crowdtrial.config.schema import nearest
 from crowdtrial.config.study import Study
 from crowdtrial.study.designs.settings import WITHHELD, portable
 from crowdtrial.study.export.folder import FolderContents

@@ -19,7 +19,7 @@ from pydantic import (
 
 from crowdtrial.config.corpus import LANGUAGE_TAG
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.load import nearest
+from crowdtrial.config.schema import nearest
 from crowdtrial.files.atomic import write_atomically
 from crowdtrial.study.corpus.words import word_rules
 from crowdtrial.study.teaching.learning.arithmetic import most_probable

@@ -12,7 +12,8 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study, parse_study
 from crowdtrial.config.pages import Pages
 from crowdtrial.config.phrases import PLACEHOLDER, phrase
-from crowdtrial.config.wording import Wording, check_replacement, still_known
+from crowdtrial.config.upgrade import upgrade_record
+from crowdtrial.config.wording import Wording, check_replacement
 from crowdtrial.study.cli.serving import strings
 from devtools.studies import write_study
 from scripts.catalogues import extract, sources
@@ -125,7 +126,7 @@ def test_the_default_question_is_translated_and_ones_own_is_not(tmp_path):
 def test_a_stored_study_opens_after_a_string_was_reworded(tmp_path):
     stored = load_study(write_study(tmp_path)).model_dump(mode="json")
     stored["pages"]["strings"] = {"Undo": "Back", "A string that is gone": "Text"}
-    assert parse_study(still_known(stored)).pages.strings == {"Undo": "Back"}
+    assert parse_study(upgrade_record(stored)).pages.strings == {"Undo": "Back"}
 
 
 def test_the_wording_is_part_of_what_is_consented_to():

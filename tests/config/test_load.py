@@ -4,9 +4,10 @@ import pytest
 import tomlkit
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.load import load_study, parse_study, tables_of
+from crowdtrial.config.load import load_study, parse_study
 from crowdtrial.config.plugins import task_part
 from crowdtrial.config.presets import preset_names, preset_text
+from crowdtrial.config.schema import tables_of
 
 PRESETS = {name: preset_text(name) for name in preset_names()}
 PRACTICE = PRESETS["practice"]

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from crowdtrial.config.load import tables_of
 from crowdtrial.config.plugins import TASKS, installed, task_part
+from crowdtrial.config.schema import tables_of
 from scripts.references import DOCS, REFERENCES
 
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]

@@ -7,10 +7,10 @@ from crowdtrial.analysis import read_tables, tables_from
 from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.report.participants import participants
 from crowdtrial.analysis.report.provenance import plan
-from crowdtrial.config.plan import AnalysisPlan
+from crowdtrial.config.teaching import TeachingPlan
 from tests.support.tables import made_up, report_of, table, write_folder
 
-FROZEN = {"hash": "abc123", "at": "2026-01-05T09:00:00Z", "plan": AnalysisPlan().model_dump(mode="json")}
+FROZEN = {"hash": "abc123", "at": "2026-01-05T09:00:00Z", "plan": TeachingPlan().model_dump(mode="json")}
 
 
 def named(section, name):

@@ -10,8 +10,8 @@ from crowdtrial.analysis.outcomes.study_plan import confirmatory_of
 from crowdtrial.analysis.teaching.crossed import squares
 from crowdtrial.analysis.teaching.outcomes import Teachers
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.plan import AnalysisPlan
 from crowdtrial.config.presets import preset_study
+from crowdtrial.config.teaching import TeachingPlan
 from tests.support.tables import made_up, notes, one_person, report_of, table
 
 CROSSED = {"plain": 0.6, "coached": 0.8, "new": 0.8, "new-coached": 0.8}
@@ -185,7 +185,7 @@ def test_accuracy_is_not_called_the_primary_outcome_when_a_rating_is():
 
 def test_macro_f1_can_be_primary_only_if_it_is_logged():
     study = preset_study("science")
-    study = study.model_copy(update={"plan": AnalysisPlan(primary_outcome="macro_f1")})
+    study = study.model_copy(update={"plan": TeachingPlan(primary_outcome="macro_f1")})
 
     with pytest.raises(UserError, match="no such outcome"):
         confirmatory_of(study)

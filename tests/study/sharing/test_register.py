@@ -6,6 +6,7 @@ import time
 import pytest
 
 from crowdtrial.analysis import read_tables
+from crowdtrial.analysis.report.model import Paragraph
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.api import open_study
 from crowdtrial.study.recruitment.launch import launch
@@ -122,7 +123,7 @@ def test_a_study_that_kept_to_it_says_so_with_its_pay_and_dates(make_world):
     after = report(world)
     assert after.facts["as_registered"] == {"small": True} and "as registered" in after.subtitle
     assert made.hash in " ".join(
-        block for section in after.sections for block in section.blocks if isinstance(block, str)
+        str(block) for section in after.sections for block in section.blocks if isinstance(block, Paragraph)
     )
     for words in (
         "5 participants through Amazon Mechanical Turk on 28 May 2026",

@@ -1,0 +1,217 @@
+"""Turning the study files and stored settings of earlier versions into today's shape.
+
+A study that people have met, or that is frozen or registered, keeps the defaults that it had. Each of its records
+holds every setting and the defaults of its day, so a later version can change a default freely. Releases 0.1.0 and
+0.2.0 recorded no defaults, and `EARLIER_DEFAULTS` stands in for them.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
+
+from crowdtrial.config.catalogues import english
+from crowdtrial.config.schema import plan_model, study_model, table_model, tables_of
+
+Json = dict[str, Any]
+
+EARLIER_DEFAULTS: Json = {
+    "plan.equal_variances": lambda plan: bool(plan.get("effect")),
+}
+"""What 0.1.0 and 0.2.0 did where a setting was left out, for each default that has changed or been added since.
+
+A key is the setting's path, such as `task.mask_emails`, `conditions.learner` or `plan.labelling.constant_answers`.
+`corpus.*` also covers named corpora, and `design.sequences.blocks.*` the practice block. `teaching:corpus.*` is for one
+kind of task. A value may be a function of the setting's table. It also replaces a stored `None`, so a default that
+was worked out later needs a value that names the old way of working it out.
+"""
+
+_SHARES_DEFAULTS_WITH = {"corpora": "corpus", "design.practice": "design.sequences.blocks"}
+_ACCEPTED_BY_EVERY_PLAN = (
+    *("many_words", "min_labels", "guessing_bayes_factor", "honest_error_prior", "min_seconds_per_document"),
+    *("one_button_errors", "min_seconds_per_word", "max_contradictory_share", "max_clicked_share", "max_pasted_share"),
+    *("reading", "labelling"),
+)
+"""Up to 0.2.0 these were in the plan of every kind of task, whether or not it read them."""
+_CLASSIFIER_OUTCOMES = ("final_accuracy", "mean_accuracy")
+"""Up to 0.2.0 a kind of task with no classifier took either to mean its own first outcome."""
+
+
+@dataclass(frozen=True)
+class KeptDefaults:
+    """What a study takes for the settings that it leaves out. An empty one stands for today's defaults."""
+
+    values: Json = field(default_factory=dict)
+    """The defaults by the path of their setting."""
+    is_early: bool = False
+    """Whether the study began under 0.1.0 or 0.2.0."""
+    strings: frozenset[str] = frozenset()
+    """The English strings that the study has replaced, which a later version may have reworded."""
+
+    @classmethod
+    def of(cls, records: Iterable[Mapping[str, Any]]) -> Self:
+        """Return the defaults that these designs, protocols or registrations had. The first to name one counts."""
+        values: Json = {}
+        is_early = False
+        strings: set[str] = set()
+        for record in records:
+            stored = record.get("defaults", {"values": {}, "is_early": True})
+            values = stored["values"] | values
+            is_early = is_early or stored["is_early"]
+            strings.update(record.get("pages", {}).get("strings", {}))
+        return cls(values, is_early, frozenset(strings))
+
+    def to_store(self, kind: str) -> Json:
+        """Return what a new record holds under `defaults`: these, and today's for every other setting."""
+        todays = {
+            ".".join((*path, name)): _default_of(setting)
+            for path, table in tables_of(study_model(kind))
+            for name, setting in table.model_fields.items()
+            if not setting.is_required() and not table_model(setting)
+        }
+        return {"values": todays | self.values, "is_early": self.is_early}
+
+
+def upgrade(settings: Mapping[str, Any], kept: KeptDefaults | None = None, *, complete: bool = False) -> Json:
+    """Return a study's settings in today's shape, with what their version took for granted and without what it ignored.
+
+    `settings` have the shape of a study file, and may be a part of one. `kept` is for a study file, since a stored
+    record says itself which defaults it had. With `complete` every setting is written out, for a comparison.
+    """
+    kept = kept or KeptDefaults.of([settings])
+    kind = kind_of(settings)
+    upgraded = dict(settings)
+    if kept.is_early and isinstance(upgraded.get("plan"), Mapping):
+        upgraded["plan"] = _without_other_kinds(upgraded["plan"], kind)
+    if kept.strings and isinstance(upgraded.get("pages"), Mapping):
+        upgraded["pages"] = _without_reworded_strings(upgraded["pages"], kept.strings)
+    return _Filler(kind, kept, complete).filled(upgraded, study_model(kind), ())
+
+
+def upgrade_record(record: Mapping[str, Any], *, complete: bool = False) -> Json:
+    """Return the upgraded settings of a stored record, without its `defaults`."""
+    settings = {key: value for key, value in record.items() if key != "defaults"}
+    return upgrade(settings, KeptDefaults.of([record]), complete=complete)
+
+
+def upgrade_plan(plan: Mapping[str, Any], kind: str) -> Json:
+    """Return the plan, whole or in part, of tables that 0.1.0 or 0.2.0 exported, in today's shape."""
+    upgraded: Json = upgrade_record({"task": {"kind": kind}, "plan": plan}).get("plan", {})
+    return upgraded
+
+
+def complete_plan(plan: Mapping[str, Any], kind: str) -> Json:
+    """Return a plan of today's shape with every setting written out."""
+    return _Filler(kind, KeptDefaults(), complete=True).filled(plan, plan_model(kind), ("plan",))
+
+
+def kind_of(settings: Mapping[str, Any]) -> str:
+    """Return the kind of task that unchecked settings name."""
+    task = settings.get("task")
+    return str(task.get("kind", "teaching")) if isinstance(task, Mapping) else "teaching"
+
+
+def registration_parts(record: Mapping[str, Any]) -> tuple[Json, Json]:
+    """Return what a stored registration's hash covers, and its design and plan as they were stored.
+
+    The hash of 0.2.0 left out the defaults. Raises `ValueError` if its two copies of the settings disagree.
+    """
+    design, plan, quotas = record["design"], record["plan"], record["quotas"]
+    if "defaults" in record:
+        settings = design | {"plan": plan, "defaults": record["defaults"]}
+        return {"design": design, "plan": plan, "quotas": quotas}, settings
+    if not all(_is_within(part["chosen"], part["full"]) for part in (design, plan)):
+        raise ValueError("the settings are not those that the hash covers")
+    hashed = {"design": design["chosen"], "plan": plan["chosen"], "quotas": quotas}
+    return hashed, design["full"] | {"plan": plan["full"]}
+
+
+def _is_within(part: object, whole: object) -> bool:
+    if isinstance(part, dict) and isinstance(whole, dict):
+        return all(_is_within(value, whole.get(key)) for key, value in part.items())
+    if isinstance(part, list) and isinstance(whole, list):
+        return len(part) == len(whole) and all(map(_is_within, part, whole))
+    return part == whole
+
+
+def _without_other_kinds(plan: Mapping[str, Any], kind: str) -> Json:
+    model = plan_model(kind)
+    ignored = {key for key in _ACCEPTED_BY_EVERY_PLAN if key not in model.model_fields}
+    outcome = plan.get("primary_outcome")
+    if outcome in _CLASSIFIER_OUTCOMES and outcome not in model.outcomes:
+        ignored.add("primary_outcome")
+    return {key: value for key, value in plan.items() if key not in ignored}
+
+
+def _without_reworded_strings(pages: Mapping[str, Any], replaced: frozenset[str]) -> Json:
+    strings = pages.get("strings")
+    if not isinstance(strings, Mapping):
+        return dict(pages)
+    reworded = replaced - english().keys()
+    return {**pages, "strings": {key: text for key, text in strings.items() if key not in reworded}}
+
+
+@dataclass(frozen=True)
+class _Filler:
+    """Walks the settings beside their schema, and writes in the defaults. What is misshapen is left to be refused."""
+
+    kind: str
+    kept: KeptDefaults
+    complete: bool
+
+    def filled(self, given: Mapping[str, Any], model: type[BaseModel], path: tuple[str, ...]) -> Json:
+        table = dict(given)
+        for name, setting in model.model_fields.items():
+            if table_model(setting):
+                self._fill_nested(table, name, setting, path)
+            elif not setting.is_required():
+                self._fill_value(table, name, setting, path)
+        return table
+
+    def _fill_value(self, table: Json, name: str, setting: FieldInfo, path: tuple[str, ...]) -> None:
+        earlier_key = self._earlier_key(path, name)
+        if earlier_key and table.get(name) is None:
+            earlier = EARLIER_DEFAULTS[earlier_key]
+            table[name] = to_jsonable_python(earlier(table) if callable(earlier) else earlier)
+        elif name not in table:
+            todays = _default_of(setting)
+            value = self.kept.values.get(".".join((*path, name)), todays)
+            if self.complete or value != todays:
+                table[name] = value
+
+    def _earlier_key(self, path: tuple[str, ...], name: str) -> str | None:
+        if not self.kept.is_early:
+            return None
+        own = ".".join(path)
+        keys = [f"{table}.{name}".lstrip(".") for table in (own, _SHARES_DEFAULTS_WITH.get(own, own))]
+        candidates = [*(f"{self.kind}:{key}" for key in keys), *keys]
+        return next((key for key in candidates if key in EARLIER_DEFAULTS), None)
+
+    def _fill_nested(self, table: Json, name: str, setting: FieldInfo, path: tuple[str, ...]) -> None:
+        model = table_model(setting)
+        assert model
+
+        def filled(given: object) -> object:
+            return self.filled(given, model, (*path, name)) if isinstance(given, Mapping) else given
+
+        given = table.get(name)
+        if name not in table:
+            if isinstance(setting.default, BaseModel):
+                defaults = filled({})
+                if defaults:
+                    table[name] = defaults
+            elif self.complete and not setting.is_required():
+                table[name] = _default_of(setting)
+        elif isinstance(given, list):
+            table[name] = [filled(each) for each in given]
+        elif isinstance(given, Mapping) and get_origin(setting.annotation) is dict:
+            table[name] = {key: filled(each) for key, each in given.items()}
+        else:
+            table[name] = filled(given)
+
+
+def _default_of(setting: FieldInfo) -> Any:
+    return to_jsonable_python(setting.get_default(call_default_factory=True))
