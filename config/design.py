@@ -5,16 +5,16 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from crowdtrial.config.section import Section, is_unset
+from crowdtrial.config.section import Section
 
 MAX_BLOCKS = 50
 MAX_SEQUENCES = 1000
 
 
 class TaskOverrides(Section):
-    minutes: float | None = Field(None, gt=0, le=240, exclude_if=is_unset)
+    minutes: float | None = Field(None, gt=0, le=240)
     """A time limit in place of `task.minutes`."""
-    task: dict[str, JsonValue] = Field(default_factory=dict, exclude_if=is_unset)
+    task: dict[str, JsonValue] = Field(default_factory=dict)
     """Other keys of `[task]`, with the values that they have here. They can also be written without `task.`."""
 
     @property
@@ -125,7 +125,7 @@ def _crossed(design: DesignSettings, quotas: Mapping[str, int | None], corpora: 
     for number, order in enumerate(orders):
         for corpus_order in corpus_orders[number % halves * size :][:size]:
             blocks = tuple(
-                Block(
+                _plain_block(
                     condition=conditions[order[place % len(order)]],
                     corpus=corpora[corpus_order[place % len(corpus_order)]] if corpora else None,
                 )
@@ -133,6 +133,13 @@ def _crossed(design: DesignSettings, quotas: Mapping[str, int | None], corpora: 
             )
             name = "+".join(f"{b.condition}/{b.corpus}" if len(corpora) > 1 else b.condition for b in blocks)
             yield BlockSequence(name=name, blocks=blocks, participants=quotas[blocks[0].condition])
+
+
+def _plain_block(condition: str, corpus: str | None) -> Block:
+    """Return a block that no file describes. It takes no default, so it stays the same in every version."""
+    return Block(
+        condition=condition, corpus=corpus, minutes=None, task={}, practice=False, pass_mark=None, instructions=""
+    )
 
 
 def _orders(count: int, within: bool) -> list[list[int]]:

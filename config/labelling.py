@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field, JsonValue, model_validator
 
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.plan import AnalysisPlan
-from crowdtrial.config.section import Section, is_unset, repeated
+from crowdtrial.config.section import Section, repeated
 from crowdtrial.config.study import Condition, Study, TaskSettings
 
 MAX_ITEMS = 1000
@@ -213,7 +213,7 @@ class LabellingStudy(Study):
     corpus: ItemsCorpus
     """Where corpora are named, the first of them."""
     corpora: dict[Annotated[str, Field(min_length=1, max_length=100)], ItemsCorpus] = Field(  # type: ignore[assignment]
-        default_factory=dict, max_length=50, exclude_if=is_unset
+        default_factory=dict, max_length=50
     )
     conditions: tuple[LabellingCondition, ...] = Field(min_length=1)
     plan: LabellingPlan = LabellingPlan()

@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -13,7 +14,7 @@ from crowdtrial.config.design import Block, TaskOverrides
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.schema import nearest, refuse_other_kinds, study_model, tables_of
 from crowdtrial.config.study import Study
-from crowdtrial.config.upgrade import kind_of
+from crowdtrial.config.upgrade import TODAYS_DEFAULTS, KeptDefaults, kind_of, upgrade
 
 STUDY_FILE = "study.toml"
 MAX_BYTES = 1_000_000
@@ -33,7 +34,15 @@ _SYNTAX_HINTS = {
 Location = tuple[int | str, ...]
 
 
-def load_study(folder: Path) -> Study:
+def load_study(folder: Path, kept: KeptDefaults = TODAYS_DEFAULTS) -> Study:
+    """Read and validate a folder's study file. `study.store.study_folder` knows which defaults a study has kept."""
+    settings = read_study_file(folder)
+    with _naming(folder / STUDY_FILE):
+        return parse_study(upgrade(settings, kept))
+
+
+def read_study_file(folder: Path) -> dict[str, Any]:
+    """Return the settings of a folder's study file as they are written."""
     path = folder / STUDY_FILE
     if folder.is_file():
         raise UserError(f"{folder} is a file, and a study is a folder that holds {STUDY_FILE}. Give its folder.")
@@ -41,8 +50,15 @@ def load_study(folder: Path) -> Study:
         raise UserError(f"{folder} is no study folder: it has no {STUDY_FILE}. Make one with `crowdtrial init`.")
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a study file.")
+    with _naming(path):
+        return _parse_toml(path.read_text(encoding="utf-8-sig"))
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Turn whatever is wrong with a study file into a message that names the file."""
     try:
-        return parse_study(_parse_toml(path.read_text(encoding="utf-8-sig")))
+        yield
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeError as error:
@@ -54,21 +70,27 @@ def load_study(folder: Path) -> Study:
 
 
 def parse_study(settings: Mapping[str, Any]) -> Study:
-    kind = kind_of(settings)
-    model = study_model(kind)
-    refuse_other_kinds(settings.get("plan"), kind)
+    """Validate the settings of a study file, and refuse the first mistake with its key and a remedy."""
+    refuse_other_kinds(settings.get("plan"), kind_of(settings))
+    study = parse_stored_study(settings)
+    _check_overrides(study)
+    _refuse_flags_for_numbers(settings, study.model_dump())
+    if study.preset is not None and study.preset not in preset_names():
+        suggestion = nearest(study.preset, preset_names())
+        raise UserError(f"preset cannot be {study.preset[:60]!r}. Did you mean {suggestion!r}?")
+    return study
+
+
+def parse_stored_study(settings: Mapping[str, Any]) -> Study:
+    """Validate settings against their schema alone. What was stored cannot be corrected, so nothing more is asked."""
+    model = study_model(kind_of(settings))
     try:
-        study = model.model_validate(settings)
+        return model.model_validate(settings)
     except ValidationError as error:
         # A misspelt key also shows up as a missing one, and the misspelling is the cause.
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         written = [each for each in problems if "corpus" in settings or each["loc"][:1] != ("corpus",)]
         raise UserError(_explain((written or problems)[0], model)) from error
-    _check_overrides(study)
-    _check_flags(settings, study.model_dump())
-    if study.preset is not None and study.preset not in (names := preset_names()):
-        raise UserError(f"preset cannot be {study.preset[:60]!r}. Did you mean {nearest(study.preset, names)!r}?")
-    return study
 
 
 def preset_names() -> list[str]:
@@ -84,7 +106,7 @@ def _check_overrides(study: Study) -> None:
         try:
             if study.overrides_of(block).get("kind", study.task.kind) != study.task.kind:
                 raise UserError("a study has one kind of task.")
-            _check_flags(study.overrides_of(block), study.task_of(block).model_dump())
+            _refuse_flags_for_numbers(study.overrides_of(block), study.task_of(block).model_dump())
         except ValidationError as error:
             problem = error.errors()[0]
             problem["loc"] = ("task", *problem["loc"])
@@ -154,16 +176,16 @@ def _parse_toml(text: str) -> dict[str, Any]:
         raise UserError(f"not valid TOML: {str(error)[:200]}. {next(hints, 'Correct that line.')}") from error
 
 
-def _check_flags(given: object, taken: Any, location: Location = ()) -> None:
+def _refuse_flags_for_numbers(given: object, taken: Any, location: Location = ()) -> None:
     """pydantic would take `true` for the number 1."""
     if isinstance(given, bool) and not isinstance(taken, bool | str):
         raise UserError(f"{_key(location)} is {str(given).lower()}. Write a number.")
     if isinstance(given, Mapping) and isinstance(taken, Mapping):
         for name in given.keys() & taken.keys():
-            _check_flags(given[name], taken[name], (*location, name))
+            _refuse_flags_for_numbers(given[name], taken[name], (*location, name))
     if isinstance(given, list) and isinstance(taken, tuple | list):
         for position, pair in enumerate(zip(given, taken, strict=False)):
-            _check_flags(*pair, (*location, position))
+            _refuse_flags_for_numbers(*pair, (*location, position))
 
 
 def _key(location: Location) -> str:

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from crowdtrial.config.catalogues import ENGLISH, Text
 from crowdtrial.config.corpus import language_tag
 from crowdtrial.config.phrases import phrase
-from crowdtrial.config.section import Section, is_unset
+from crowdtrial.config.section import Section
 from crowdtrial.config.wording import Wording, check_replacement
 
 PLACEHOLDER = "REPLACE ME"
@@ -64,7 +64,7 @@ class Pages(Section):
     min_width: int | None = Field(None, ge=0, le=4000)
     """The narrowest window, in CSS pixels, in which a trial may start. Without it, 900 if any condition has columns of
     words, and otherwise 320, which admits phones."""
-    comprehension_attempts: int | None = Field(None, ge=1, le=20, exclude_if=is_unset)
+    comprehension_attempts: int | None = Field(None, ge=1, le=20)
     """The most attempts at the comprehension check. `plan.checks.comprehension` says what follows the last."""
     comprehension: tuple[ComprehensionQuestion, ...] = ()
     survey: tuple[SurveyQuestion, ...] = Field((), exclude=True)

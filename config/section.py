@@ -12,12 +12,5 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
 
 
-def is_unset(value: object) -> bool:
-    """As a field's `exclude_if`: a study that does not use the setting is stored and exported without it."""
-    if isinstance(value, BaseModel):
-        return not value.model_dump(exclude_defaults=True)
-    return value in (None, {}, ())
-
-
 def repeated(names: Iterable[str]) -> str | None:
     return next((name for name, count in Counter(names).items() if count > 1), None)

@@ -16,7 +16,7 @@ from crowdtrial.config.phrases import phrase
 from crowdtrial.config.plan import AnalysisPlan
 from crowdtrial.config.questionnaires import Questionnaire, check_questionnaires, expand_survey, schedule
 from crowdtrial.config.recruitment import RecruitmentSettings
-from crowdtrial.config.section import Section, is_unset, repeated
+from crowdtrial.config.section import Section, repeated
 
 _LEAST_UNTIMED_MINUTES = 45
 _BONUSES = {"score_bonus_cents", "best_bonus_cents"}
@@ -69,11 +69,11 @@ class Condition(TaskOverrides):
     """This condition's quota, when it differs from `recruitment.per_condition`."""
     instructions: str = ""
     """Markdown added to the tutorial in this condition."""
-    factors: dict[_Name, _Level] = Field(default_factory=dict, exclude_if=is_unset)
+    factors: dict[_Name, _Level] = Field(default_factory=dict)
     """This condition's level of each factor, as in `{advice = "shown", pay = "flat"}`, for a factorial analysis."""
-    score_bonus_cents: int | None = Field(None, ge=0, le=MAX_CENTS, strict=True, exclude_if=is_unset)
+    score_bonus_cents: int | None = Field(None, ge=0, le=MAX_CENTS, strict=True)
     """In place of `payment.score_bonus_cents`."""
-    best_bonus_cents: int | None = Field(None, ge=0, le=MAX_CENTS, strict=True, exclude_if=is_unset)
+    best_bonus_cents: int | None = Field(None, ge=0, le=MAX_CENTS, strict=True)
     """In place of `payment.best_bonus_cents`."""
 
 
@@ -93,13 +93,13 @@ class Study(Section):
     task: TaskSettings
     corpus: CorpusSettings
     """Where corpora are named, the first of them."""
-    corpora: dict[_Name, CorpusSettings] = Field(default_factory=dict, max_length=50, exclude_if=is_unset)
+    corpora: dict[_Name, CorpusSettings] = Field(default_factory=dict, max_length=50)
     conditions: tuple[Condition, ...] = Field(min_length=1)
-    design: DesignSettings = Field(DesignSettings(), exclude_if=is_unset)
+    design: DesignSettings = DesignSettings()
     recruitment: RecruitmentSettings = RecruitmentSettings()
     payment: PaymentSettings = PaymentSettings()
     pages: Pages = Pages()
-    questionnaires: tuple[Questionnaire, ...] = Field((), exclude_if=is_unset)
+    questionnaires: tuple[Questionnaire, ...] = ()
     plan: AnalysisPlan = AnalysisPlan()
 
     @model_validator(mode="before")
@@ -220,14 +220,12 @@ class Study(Section):
 
     def task_of(self, block: Block) -> TaskSettings:
         overrides = self.overrides_of(block)
-        return (
-            self.task.model_validate(self.task.model_dump(exclude_defaults=True) | overrides)
-            if overrides
-            else self.task
-        )
+        if not overrides:
+            return self.task
+        return self.task.model_validate(self.task.model_dump() | overrides)
 
     def payment_of(self, block: Block) -> PaymentSettings:
-        own = self.condition_of(block).model_dump(include=_BONUSES)
+        own = self.condition_of(block).model_dump(include=_BONUSES, exclude_none=True)
         return self.payment.model_copy(update=own) if own else self.payment
 
     def for_block(self, block: Block) -> Self:

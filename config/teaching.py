@@ -7,7 +7,6 @@ from pydantic import Field, JsonValue, PositiveFloat, model_validator
 from crowdtrial.config.design import Block
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.plan import GuessingPlan
-from crowdtrial.config.section import is_unset
 from crowdtrial.config.study import Condition, Study, TaskSettings
 
 
@@ -28,13 +27,13 @@ class TeachingSettings(TaskSettings):
     """The expected share of each class, for the `balanced` learner. Only the ratios matter. Even by default."""
     mask_emails: bool = True
     """Hide e-mail addresses in the documents that participants see."""
-    label_budget: int | None = Field(None, ge=1, le=10_000, exclude_if=is_unset)
+    label_budget: int | None = Field(None, ge=1, le=10_000)
     """End the trial once this many labels stand, of documents and words together. `minutes` is still the limit."""
-    max_documents: int | None = Field(None, ge=100, exclude_if=is_unset)
+    max_documents: int | None = Field(None, ge=100)
     """Cut a larger pool, and a larger test set, to a sample of this size drawn by `seed`, so that rounds stay quick."""
-    macro_f1: bool | None = Field(None, exclude_if=is_unset)
+    macro_f1: bool | None = None
     """Log macro-F1 beside each accuracy. `init` turns it on for a corpus whose classes are uneven."""
-    export_suggestions: bool | None = Field(None, exclude_if=is_unset)
+    export_suggestions: bool | None = None
     """Export each person's classifier's label for the documents that they judged, even if no condition shows it."""
 
 
@@ -49,7 +48,7 @@ class TeachingCondition(Condition):
     """Let participants type words of their own."""
     learner: str = "supervised"
     """`supervised`, `dualist`, `balanced`, or a learner that you installed."""
-    learner_options: dict[str, JsonValue] = Field(default_factory=dict, exclude_if=is_unset)
+    learner_options: dict[str, JsonValue] = Field(default_factory=dict)
     """The learner's [options](learners.md#options), as in `{rounds = 3}`."""
     suggestions: Literal["none", "before"] = "none"
     """With `before`, each document comes with the label that the participant's own classifier gives it."""

@@ -14,6 +14,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from crowdtrial.config.catalogues import english
+from crowdtrial.config.questionnaires import expand_survey
 from crowdtrial.config.schema import plan_model, study_model, table_model, tables_of
 
 Json = dict[str, Any]
@@ -75,15 +76,18 @@ class KeptDefaults:
         return {"values": todays | self.values, "is_early": self.is_early}
 
 
-def upgrade(settings: Mapping[str, Any], kept: KeptDefaults | None = None, *, complete: bool = False) -> Json:
+TODAYS_DEFAULTS = KeptDefaults()
+EARLY_DEFAULTS = KeptDefaults(is_early=True)
+
+
+def upgrade(settings: Mapping[str, Any], kept: KeptDefaults, *, complete: bool = False) -> Json:
     """Return a study's settings in today's shape, with what their version took for granted and without what it ignored.
 
-    `settings` have the shape of a study file, and may be a part of one. `kept` is for a study file, since a stored
-    record says itself which defaults it had. With `complete` every setting is written out, for a comparison.
+    `settings` have the shape of a study file, and may be a part of one. With `complete` every setting is written out,
+    so that they can be compared with today's without being validated.
     """
-    kept = kept or KeptDefaults.of([settings])
     kind = kind_of(settings)
-    upgraded = dict(settings)
+    upgraded = expand_survey(dict(settings))
     if kept.is_early and isinstance(upgraded.get("plan"), Mapping):
         upgraded["plan"] = _without_other_kinds(upgraded["plan"], kind)
     if kept.strings and isinstance(upgraded.get("pages"), Mapping):
@@ -105,13 +109,28 @@ def upgrade_plan(plan: Mapping[str, Any], kind: str) -> Json:
 
 def complete_plan(plan: Mapping[str, Any], kind: str) -> Json:
     """Return a plan of today's shape with every setting written out."""
-    return _Filler(kind, KeptDefaults(), complete=True).filled(plan, plan_model(kind), ("plan",))
+    return _Filler(kind, TODAYS_DEFAULTS, complete=True).filled(plan, plan_model(kind), ("plan",))
 
 
 def kind_of(settings: Mapping[str, Any]) -> str:
     """Return the kind of task that unchecked settings name."""
     task = settings.get("task")
     return str(task.get("kind", "teaching")) if isinstance(task, Mapping) else "teaching"
+
+
+def protocol_settings(frozen: Mapping[str, Any]) -> Json:
+    """Return the task, payment, design, conditions and plan of a frozen protocol, upgraded and complete."""
+    by_key = frozen["design"]
+
+    def table(name: str) -> Json:
+        prefix = f"{name}."
+        own = {key.removeprefix(prefix): value for key, value in by_key.items() if key.startswith(prefix)}
+        return {key: value for key, value in own.items() if "." not in key}
+
+    settings: Json = {name: table(name) for name in ("task", "payment", "design")}
+    settings["conditions"] = [table(f"conditions.{name}") for name in by_key["conditions"]]
+    settings["plan"] = frozen["plan"]
+    return upgrade(settings, KeptDefaults.of([frozen]), complete=True)
 
 
 def registration_parts(record: Mapping[str, Any]) -> tuple[Json, Json]:
@@ -165,7 +184,11 @@ class _Filler:
     def filled(self, given: Mapping[str, Any], model: type[BaseModel], path: tuple[str, ...]) -> Json:
         table = dict(given)
         for name, setting in model.model_fields.items():
-            if table_model(setting):
+            if setting.exclude:
+                # A shorthand is never part of the settings as they are stored.
+                if self.complete:
+                    table.pop(name, None)
+            elif table_model(setting):
                 self._fill_nested(table, name, setting, path)
             elif not setting.is_required():
                 self._fill_value(table, name, setting, path)

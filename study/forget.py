@@ -13,7 +13,7 @@ from crowdtrial.study.payment.rules.plan import make_plan
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
 from crowdtrial.study.payment.rules.statements import PaymentResult, pay_statements
 from crowdtrial.study.recruitment.market_session import money_lock, read_snapshot
-from crowdtrial.study.store.location import DATABASE_FILE
+from crowdtrial.study.store.database_location import DATABASE_FILE
 from crowdtrial.study.store.migrate import copies_before_upgrade
 from crowdtrial.study.store.models import OUT_OF_DATE, OUTLASTS_ERASURE, Base, Participant, ParticipantStatus, Worker
 from crowdtrial.study.store.money import LedgerRow, PaymentState, SubmissionRow

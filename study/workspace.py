@@ -1,12 +1,10 @@
 """Opens a study folder in one mode. Every command starts from the `Workspace` that this gives."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-
-from sqlalchemy.exc import OperationalError
 
 from crowdtrial.config.corpus import in_corpus
 from crowdtrial.config.design import Block
@@ -14,19 +12,17 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.study import Study
+from crowdtrial.config.upgrade import TODAYS_DEFAULTS, KeptDefaults
 from crowdtrial.hits.policy import Policy, policy_for
-from crowdtrial.study.designs.design import Design, design_from, new_design, task_key
+from crowdtrial.study.designs.design import Design, design_from, new_design, task_key, under_its_stored_hash
 from crowdtrial.study.designs.protocol import check_corpus, check_settings
-from crowdtrial.study.designs.reconstruct import reconstruct_designs
 from crowdtrial.study.designs.variants import facts_of, joined_facts, variants
 from crowdtrial.study.store.database import Database, Store
-from crowdtrial.study.store.database_location import checked_url, remember
-from crowdtrial.study.store.location import DATABASE_FILE
 from crowdtrial.study.store.models import DesignRow
+from crowdtrial.study.store.study_folder import note_database, open_folder
 from crowdtrial.study.task import SlowTask, Task, runner_of
 
 DEFAULT_PORT = 8000
-_DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")
 
 
 @dataclass
@@ -35,6 +31,7 @@ class Workspace:
     study: Study
     """Today's file. Whatever is about one participant comes from `design_named` instead."""
     store: Store
+    kept_defaults: KeptDefaults = TODAYS_DEFAULTS
     _designs: dict[str, Design] = field(default_factory=dict, init=False)
     _tasks: dict[tuple[str, str], Task] = field(default_factory=dict, init=False)
     """By a design's hash or experiment, and a variant."""
@@ -79,15 +76,18 @@ class Workspace:
     @cached_property
     def design(self) -> Design:
         """What a newcomer gets. It loads the corpora too."""
-        design = new_design(self.study, joined_facts(self.study, {k: task.facts() for k, task in self.tasks.items()}))
+        facts = joined_facts(self.study, {variant: task.facts() for variant, task in self.tasks.items()})
+        with self.store.read() as session:
+            design = under_its_stored_hash(session, new_design(self.study, facts, self.kept_defaults))
         self._designs[design.hash] = design
         for variant, task in self.tasks.items():
-            self._tasks[design.hash, variant] = self._tasks[design.experiment, variant] = task
+            self._tasks[design.hash, variant] = self._tasks[design.task_sharing_key, variant] = task
         return design
 
     def read_again(self) -> None:
         """Takes up an edit of the study file. The tasks and the design are made anew when they are next needed."""
-        if (study := load_study(self.folder)) != self.study:
+        study = load_study(self.folder, self.kept_defaults)
+        if study != self.study:
             self.study = study
             for cached in ("tasks", "design"):
                 vars(self).pop(cached, None)
@@ -106,7 +106,7 @@ class Workspace:
         block = design.block(sequence, number)
         own = design.hash, block.variant
         if own not in self._tasks:
-            if (shared := (design.experiment, block.variant)) not in self._tasks:
+            if (shared := (design.task_sharing_key, block.variant)) not in self._tasks:
                 study = design.with_todays(self.study)
                 is_todays = task_key(study) == task_key(self.study)
                 task = self.tasks[block.variant] if is_todays else self._open_task(study, block.settings)
@@ -143,42 +143,20 @@ class Workspace:
 
 
 @contextmanager
-def open_database(folder: Path, study: Study) -> Iterator[Database]:
-    """All modes of the study, upgraded if an earlier release wrote them."""
-    with closing(Database(checked_url(folder, study.name))) as database:
-        try:
-            _remember(folder, database)
-            reconstruct_designs(database, study)
-            yield database
-        except OperationalError as error:
-            if not getattr(error.orig, "sqlite_errorname", "").startswith(_DISK_ERRORS):
-                raise
-            raise UserError(
-                f"Cannot write {folder / DATABASE_FILE}: {error.orig}. The step that failed was not stored. "
-                "Check the disk's free space and the folder's permissions, and run the command again."
-            ) from error
-
-
-@contextmanager
 def open_workspace(folder: Path, mode: Mode | None = None) -> Iterator[Workspace]:
-    """Without a mode it is the rehearsal, unless the study was launched in another: then it must be named."""
-    study = load_study(folder)
-    if mode is Mode.SANDBOX and not policy_for(study.recruitment).has_sandbox:
-        raise UserError("Only MTurk has a sandbox. Leave out --sandbox to rehearse on the local stand-in.")
-    with open_database(folder, study) as database:
-        if mode is None and (launched := _launched_modes(database)):
+    """Open a study in one mode. Without a mode it is the rehearsal, unless the study was launched in another."""
+    with open_folder(folder) as (database, study, kept_defaults):
+        if mode is Mode.SANDBOX and not policy_for(study.recruitment).has_sandbox:
+            raise UserError("Only MTurk has a sandbox. Leave out --sandbox to rehearse on the local stand-in.")
+        launched = _launched_modes(database)
+        if mode is None and launched:
             choices = ", ".join(f"--{each}" for each in launched)
             raise UserError(
                 f"This study has {' and '.join(launched)} data. Say which you mean: {choices} or --rehearsal."
             )
         store = Store(database, mode or Mode.REHEARSAL, study.name)
-        _remember(folder, database)
-        yield Workspace(folder, study, store)
-
-
-def _remember(folder: Path, database: Database) -> None:
-    if not database.is_sqlite:
-        remember(folder, database.engine.url, (run.secret for run in database.runs()))
+        note_database(folder, database)
+        yield Workspace(folder, study, store, kept_defaults)
 
 
 def _launched_modes(database: Database) -> list[Mode]:

@@ -8,11 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, SerializeAsAn
 from crowdtrial.analysis.tables.conduct import Dates, Pay, RegistrationInfo
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.plan import AnalysisPlan
-from crowdtrial.config.plugins import TASKS, installed
 from crowdtrial.config.questionnaires import Questionnaire
 from crowdtrial.config.schema import plan_model, refuse_other_kinds
 from crowdtrial.config.teaching import TeachingPlan
-from crowdtrial.config.upgrade import upgrade_plan
 
 TABLES_FORMAT = 3
 """The `format` that `study.json` gives for today's shape of a tables folder."""
@@ -136,9 +134,6 @@ def parse_info(info: Mapping[str, Any], source: str, changes: Mapping[str, Any] 
     """Check the contents of `study.json`. `changes` replace settings of its plan."""
     given = {key: value for key, value in info.items() if value is not None}
     kind = str(given.get("kind", "teaching"))
-    if kind not in installed(TASKS):
-        raise UserError(f"{source}: kind cannot be {kind[:60]!r}. Write {' or '.join(installed(TASKS))}.")
-    given = _with_todays_plans(given, kind)
     model = plan_model(kind)
     try:
         refuse_other_kinds(given.get("plan"), kind)
@@ -164,17 +159,6 @@ def parse_info(info: Mapping[str, Any], source: str, changes: Mapping[str, Any] 
         return parsed.model_copy(update={"plan": model.model_validate(settings)})
     except ValidationError as error:
         raise UserError(f"The plan's {_explain(error)} docs/study-file.md lists the settings under [plan].") from error
-
-
-def _with_todays_plans(info: dict[str, Any], kind: str) -> dict[str, Any]:
-    """Upgrade each plan that 0.1.0 or 0.2.0 wrote, which has the settings of every kind of task."""
-
-    def upgraded(owner: Any) -> Any:
-        plan = owner.get("plan") if isinstance(owner, dict) else None
-        is_early = isinstance(plan, dict) and {"min_labels", "reading"} <= plan.keys()
-        return owner | {"plan": upgrade_plan(owner["plan"], kind)} if is_early else owner
-
-    return {key: upgraded(part) if key in ("frozen", "registration") else part for key, part in upgraded(info).items()}
 
 
 def _explain(error: ValidationError, *table: str) -> str:

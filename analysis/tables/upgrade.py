@@ -15,6 +15,7 @@ from crowdtrial.analysis.tables.info import TABLES_FORMAT
 from crowdtrial.analysis.tables.model import ANSWERS, PARTICIPANT, PER_PERSON, TRIALS
 from crowdtrial.analysis.tables.schema import TableSchema, as_text
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.upgrade import upgrade_plan
 from crowdtrial.files.tables import MissingColumnError
 
 _OLDER_FORMATS = (1, 2)
@@ -58,6 +59,8 @@ def upgrade_tables(
     info = {**stated, "format": TABLES_FORMAT, "kind": _kind_of(stated, reader)}
 
     frames, sources, misfits = _read_all(reader, schemas_of(info["kind"]))
+    if stated_format in _OLDER_FORMATS:
+        info = _with_todays_plans(info)
     promises_trials = stated_format not in (None, 1)
     if "trials" in misfits and (promises_trials or any(map(_names_later_blocks, frames.values()))):
         raise misfits["trials"]
@@ -73,6 +76,18 @@ def upgrade_tables(
         sources.pop("trials", None)
         info.pop("sequences", None)
     return RawTables(info, frames, sources, tuple(warnings))
+
+
+def _with_todays_plans(info: dict[str, Any]) -> dict[str, Any]:
+    """Upgrade the plan, the frozen plan and the registered plan. What is misshapen is left to be refused."""
+
+    def with_todays_plan(holder: Any) -> Any:
+        if not isinstance(holder, dict) or not isinstance(holder.get("plan") or {}, dict):
+            return holder
+        return holder | {"plan": upgrade_plan(holder.get("plan") or {}, info["kind"])}
+
+    upgraded: dict[str, Any] = with_todays_plan(info)
+    return upgraded | {key: with_todays_plan(info[key]) for key in ("frozen", "registration") if key in info}
 
 
 def _format_of(stated: Mapping[str, Any], source: str) -> int | None:

@@ -73,6 +73,7 @@ def _evidence(tables: Tables) -> pd.DataFrame:
     right = per_person(graded) - wrong
     classes = classes_of(tables)
     runs = _worst_runs(graded).reindex(everyone, fill_value=0)
+    plan = TeachingPlan.of(tables.info.plan)
     return pd.DataFrame(
         {
             "docs": per_person(documents),
@@ -80,9 +81,7 @@ def _evidence(tables: Tables) -> pd.DataFrame:
             "wrong": wrong,
             "error_rate": wrong / per_person(graded),
             "chance_error": 1 - 1 / classes,
-            "bayes_factor": guessing_bayes_factor(
-                right, wrong, classes, TeachingPlan.of(tables.info.plan).honest_error_prior
-            ),
+            "bayes_factor": guessing_bayes_factor(right, wrong, classes, plan.honest_error_prior),
             "seconds_per_document": pace_of(actions, "label_doc").droplevel("block"),
             "run_length": runs["size"],
             "run_errors": runs["sum"],

@@ -128,9 +128,9 @@ def power(
     """Work out how many participants each condition needs, and their cost, from a pilot or from an effect."""
     from crowdtrial import analysis
     from crowdtrial.analysis.outcomes.study_plan import confirmatory_of
-    from crowdtrial.config.load import load_study
     from crowdtrial.hits.policy import policy_for
     from crowdtrial.study.payment.rules.costs import cost_per_participant_cents
+    from crowdtrial.study.store.study_folder import read_study
 
     pilot = analysis.read_tables(tables) if tables else None
     currency = pilot.info.currency if pilot else "USD"
@@ -139,7 +139,7 @@ def power(
     if pilot and paired:
         raise UserError("A pilot's tables show whether people are paired. Leave out --paired and --correlation.")
     if study:
-        planned = load_study(study)
+        planned = read_study(study)
         currency, test = policy_for(planned.recruitment).currency, confirmatory_of(planned)[1]
         contrasts = test.among(test.names)
         if contrasts:

@@ -44,7 +44,7 @@ def demo(
     from crowdtrial.config.load import STUDY_FILE
     from crowdtrial.study.new_folder import write_study
     from crowdtrial.study.new_study import study_text
-    from crowdtrial.study.store.location import DATABASE_FILE
+    from crowdtrial.study.store.database_location import DATABASE_FILE
     from crowdtrial.study.workspace import open_workspace
 
     folder = out or Path(f"demo-{preset}")

@@ -132,9 +132,9 @@ def strings(
     import tomlkit
 
     from crowdtrial.config.catalogues import PLURAL_FORMS, english
-    from crowdtrial.config.load import load_study
+    from crowdtrial.study.store.study_folder import read_study
 
-    wording = load_study(folder).pages.wording
+    wording = read_study(folder).pages.wording
     forms = [form for form in PLURAL_FORMS if form in {*wording.locale.plural_form.tags, "other"}]
     typer.echo("[pages.strings]\n# To replace a string, take away its # and change the text after the =.")
     for key in wording.left_in_english if missing else english():

@@ -1,32 +1,23 @@
-"""The protocol: the settings, corpus and analysis plan that a live launch freezes. And noticing a later change."""
+"""The protocol: the settings, corpus and analysis plan that a live launch freezes, and the refusal of later changes."""
 
-import json
-
+from crowdtrial.config.differences import differences
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.questionnaires import measures
 from crowdtrial.config.study import Study
+from crowdtrial.config.upgrade import TODAYS_DEFAULTS, KeptDefaults, protocol_settings
 from crowdtrial.hits.policy import policy_for
+from crowdtrial.study.designs.design import settings_digest
 from crowdtrial.study.designs.variants import digest
 from crowdtrial.study.store.models import Json
 
-_PROMISES = {"reward_cents", "best_bonus_cents", "score_bonus_cents"}
-_SHOWN_CHARACTERS = 40
+_PROMISES = ("reward_cents", "best_bonus_cents", "score_bonus_cents")
 
 
-def protocol_of(study: Study, *, defaults: bool = True) -> Json:
-    """The settings that may not change once people take part, by their key in the study file.
+def protocol_of(study: Study) -> Json:
+    """Return the settings that may not change once people take part, by their key in the study file.
 
     The corpus is frozen by its fingerprint instead of its settings, so that it can move to another folder.
     """
-    tables = {
-        "task": study.task.model_dump(mode="json", exclude_defaults=not defaults),
-        "payment": study.payment.model_dump(mode="json", include=_PROMISES, exclude_defaults=not defaults),
-        "design": study.design.model_dump(mode="json", exclude_defaults=True),
-        **{
-            f"conditions.{c.name}": c.model_dump(mode="json", exclude={"participants"}, exclude_defaults=not defaults)
-            for c in study.conditions
-        },
-    }
     return {
         "name": study.name,
         "seed": study.seed,
@@ -37,30 +28,53 @@ def protocol_of(study: Study, *, defaults: bool = True) -> Json:
         "corpus.classes": study.corpus.classes,
         **{f"corpora.{name}.classes": corpus.classes for name, corpus in study.corpora.items()},
         **measures(study.questionnaires),
-        **{f"{table}.{key}": value for table, values in tables.items() for key, value in values.items()},
+        **_frozen_tables(study.model_dump(mode="json")),
     }
 
 
+def _frozen_tables(settings: Json) -> Json:
+    """Return the settings of the task, the promised pay, the design and the conditions, by their key."""
+    tables = {
+        "task": settings["task"],
+        "payment": {key: settings["payment"][key] for key in _PROMISES},
+        "design": settings["design"],
+    }
+    for condition in settings["conditions"]:
+        without_quota = {key: value for key, value in condition.items() if key != "participants"}
+        tables[f"conditions.{condition['name']}"] = without_quota
+    return {f"{table}.{key}": value for table, values in tables.items() for key, value in values.items()}
+
+
 def protocol_hash(study: Study) -> str:
-    return digest(protocol_of(study))
+    return settings_digest(protocol_of(study))
 
 
-def freeze(study: Study, fingerprint: str, now: float) -> Json:
-    """What `Run.frozen` holds. Its `hash` covers the settings, the corpus and the plan."""
-    parts = {"design": protocol_of(study), "corpus": fingerprint, "plan": study.plan.model_dump(mode="json")}
-    return {"hash": digest(parts), "at": now, **parts}
+def freeze(study: Study, fingerprint: str, now: float, kept: KeptDefaults = TODAYS_DEFAULTS) -> Json:
+    """Return what `Run.frozen` holds. Its `hash` covers the settings, the corpus and the plan."""
+    hashed = {"design": protocol_of(study), "corpus": fingerprint, "plan": study.plan.model_dump(mode="json")}
+    return {"hash": digest(hashed), "at": now, **hashed, "defaults": kept.to_store(study.task.kind)}
+
+
+def exported_protocol(frozen: Json | None) -> Json | None:
+    """Return the frozen protocol as `study.json` has it, with its plan in today's shape."""
+    if not frozen:
+        return None
+    kept = {key: value for key, value in frozen.items() if key != "defaults"}
+    return kept | {"plan": protocol_settings(frozen)["plan"]}
 
 
 def check_settings(frozen: Json | None, study: Study) -> None:
-    """Refuses a setting that changed, went or came. One that did not exist at the launch may have only its default."""
-    if frozen:
-        then, now = frozen["design"], protocol_of(study)
-        for key in then | protocol_of(study, defaults=False):
-            if key not in then or then[key] != now.get(key):
-                raise _changed(f"{key} was {_brief(then, key)} and is now {_brief(now, key)}")
+    """Refuse a study whose settings differ from the frozen ones."""
+    if not frozen:
+        return
+    at_launch = frozen["design"] | _frozen_tables(protocol_settings(frozen))
+    changes = differences(at_launch, protocol_of(study))
+    if changes:
+        raise _changed(f"{changes[0].setting} was {changes[0].before} and is now {changes[0].after}")
 
 
 def check_corpus(frozen: Json, fingerprint: str) -> None:
+    """Refuse a corpus other than the frozen one."""
     if frozen["corpus"] != fingerprint:
         raise _changed("the corpus, or its split, is not the one that was launched")
 
@@ -70,8 +84,3 @@ def _changed(what: str) -> UserError:
         f"The live launch froze the design, so that all trials can be compared, but {what}.\n"
         "Change it back, or start a new study with `crowdtrial init`."
     )
-
-
-def _brief(settings: Json, key: str) -> str:
-    text = json.dumps(settings[key], ensure_ascii=False) if key in settings else "not set"
-    return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "..."

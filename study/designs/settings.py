@@ -1,109 +1,68 @@
-"""A design's settings as they can be published, and how two sets of them differ."""
+"""A design's settings as they can be published, in a registration or a deposit."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from itertools import takewhile
+from collections.abc import Mapping
 from pathlib import PureWindowsPath
 from typing import Any
 
 from crowdtrial.hits.policy import policy_for
-from crowdtrial.study.designs.design import Design
+from crowdtrial.study.designs.design import Design, seen_settings
 from crowdtrial.study.store.models import Json
 
 WITHHELD = "[withheld]"
-_SHOWN_CHARACTERS = 80
 _CREDENTIAL = re.compile(r"(.*_)?(api_?key|token|secret|password)")
+_USER_OR_QUERY_OF_URL = re.compile(r"(?<=//)[^/]*@|[?#].*")
 _NAMED_FREELY = ("classes", "factors")
-"""Tables whose keys are no settings: a class may be called `reset_password`."""
+"""The keys of these tables are no settings: a class may be called `reset_password`."""
 
 
-@dataclass(frozen=True)
-class Difference:
-    setting: str
-    before: str
-    after: str
-
-
-@dataclass(frozen=True)
-class Settings:
-    """What a participant sees, does and is promised. It comes from the schema, so a setting added later is in it."""
-
-    full: Json
-    chosen: Json
-    """Without the defaults, so that it is the same in a later version."""
-
-    def differences(self, later: "Settings") -> list[Difference]:
-        """A setting that only one version knows makes no difference while it has its default."""
-        before, after = _flat(self.full), _flat(later.full)
-        chosen = _flat(self.chosen).keys() | _flat(later.chosen).keys()
-        changed = [key for key in before | after if key in chosen and before.get(key) != after.get(key)]
-        return [Difference(key, *_excerpts(before.get(key), after.get(key))) for key in changed]
-
-
-def settings_of(design: Design) -> Settings:
+def published_settings(design: Design) -> Json:
+    """Return every setting that decides what a participant sees, does and is promised."""
     recruitment = design.study.recruitment
-    facts = {"marketplace": recruitment.marketplace, "currency": policy_for(recruitment).currency}
-    facts["corpus_fingerprint"] = design.fingerprint
-    full, chosen = (_in_order(portable(design.seen(defaults=each))) | facts for each in (True, False))
-    if design.study.corpora:
-        del full["corpus"], chosen["corpus"]
-    return Settings(full, chosen)
+    return published(design.study.model_dump(mode="json")) | {
+        "marketplace": recruitment.marketplace,
+        "currency": policy_for(recruitment).currency,
+        "corpus_fingerprint": design.fingerprint,
+    }
+
+
+def published(settings: Json) -> Json:
+    """Return the part of a study's settings that a registration holds."""
+    shown: Json = _with_ordered_classes(portable(seen_settings(settings)))
+    if shown["corpora"]:
+        shown.pop("corpus", None)
+    return shown
 
 
 def portable(value: Any, key: str = "") -> Any:
-    """Without what belongs to one computer or account: a path is cut to its last part, and a credential is hidden."""
-    last = key.rpartition(".")[2].lower()
+    """Remove what belongs to one computer or account: cut a path to its last part, and hide a credential."""
+    name = key.rpartition(".")[2].lower()
     if isinstance(value, Mapping):
-        is_named_freely = last in _NAMED_FREELY and all(isinstance(part, str) for part in value.values())
-        return {name: part if is_named_freely else portable(part, name) for name, part in value.items()}
+        if name in _NAMED_FREELY and _holds_only_text(value):
+            return dict(value)
+        return {inner_key: portable(part, inner_key) for inner_key, part in value.items()}
     if isinstance(value, list):
         return [portable(part, key) for part in value]
-    if isinstance(value, str) and _CREDENTIAL.fullmatch(last):
+    if not isinstance(value, str):
+        return value
+    if _CREDENTIAL.fullmatch(name):
         return WITHHELD
-    if isinstance(value, str) and last.rpartition("_")[2] in ("path", "file", "folder", "dir"):
+    last_word = name.rpartition("_")[2]
+    if last_word in ("path", "file", "folder", "dir"):
         return PureWindowsPath(value).name
-    if isinstance(value, str) and last.rpartition("_")[2] == "url":
-        return re.sub(r"(?<=//)[^/]*@|[?#].*", "", value)
+    if last_word == "url":
+        return _USER_OR_QUERY_OF_URL.sub("", value)
     return value
 
 
-def _in_order(value: Any, key: str = "") -> Any:
-    """The order of a table's keys counts only for the classes, where it is that of the buttons."""
+def _with_ordered_classes(value: Any, key: str = "") -> Any:
+    """Turn each table of classes into a list, since its order is that of the buttons."""
     if not isinstance(value, Mapping):
         return value
-    if key == "classes" and all(isinstance(part, str) for part in value.values()):
+    if key == "classes" and _holds_only_text(value):
         return [f"{name} = {shown}" for name, shown in value.items()]
-    return {name: _in_order(part, name) for name, part in value.items()}
+    return {name: _with_ordered_classes(part, name) for name, part in value.items()}
 
 
-def _flat(settings: Json) -> Json:
-    def entries(key: str, value: Any) -> Iterator[tuple[str, Any]]:
-        if isinstance(value, Mapping):
-            for name, part in value.items():
-                yield from entries(f"{key}.{name}", part)
-        elif isinstance(value, list) and value and all(isinstance(p, Mapping) and "name" in p for p in value):
-            yield key, [part["name"] for part in value]
-            for part in value:
-                yield from entries(f"{key}.{part['name']}", {name: part[name] for name in part if name != "name"})
-        else:
-            yield key, value
-
-    return {key: value for name, part in settings.items() for key, value in entries(name, part)}
-
-
-def _excerpts(before: object, after: object) -> tuple[str, str]:
-    """Long texts are shown from just before the place where they part."""
-    texts = [setting_text(before), setting_text(after)]
-    alike = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(*texts, strict=False)))
-    start = max(alike - 20, 0) if max(map(len, texts)) > _SHOWN_CHARACTERS else 0
-    end = start + _SHOWN_CHARACTERS
-    first, second = (("…" if start else "") + text[start:end] + ("…" if text[end:] else "") for text in texts)
-    return first, second
-
-
-def setting_text(value: object) -> str:
-    if value in (None, "", []):
-        return "not set"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _holds_only_text(table: Mapping[str, Any]) -> bool:
+    return all(isinstance(value, str) for value in table.values())

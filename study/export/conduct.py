@@ -6,9 +6,9 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from statistics import mean, median
 
+from crowdtrial.config.differences import Difference
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.designs.registrations import Registration, read_registrations
-from crowdtrial.study.designs.settings import Difference, settings_of
 from crowdtrial.study.payment.rules.dues import seconds_taken
 from crowdtrial.study.payment.rules.matching import match_submissions
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
@@ -72,7 +72,7 @@ def _registration(workspace: Workspace, snapshot: PaymentSnapshot, people: Seque
     binding = registrations[number]
     differences: Counter[Difference] = Counter()
     for name, count in Counter(person.design for person in people).items():
-        differences.update(dict.fromkeys(binding.design.differences(settings_of(workspace.design_named(name))), count))
+        differences.update(dict.fromkeys(binding.design_differences(workspace.design_named(name)), count))
     history = [
         {"hash": each.hash, "date": f"{each.at:%Y-%m-%d}", "people_before": count}
         for each, count in zip(registrations, before, strict=True)
@@ -80,7 +80,7 @@ def _registration(workspace: Workspace, snapshot: PaymentSnapshot, people: Seque
     return history[number] | {
         "pilot_before": binding.people.get("pilot", 0) if workspace.mode is Mode.LIVE else 0,
         "replaced": number,
-        "plan": binding.plan.full,
+        "plan": binding.plan,
         "quotas": binding.quotas,
         "quotas_run": workspace.study.quotas,
         "differences": [asdict(each) | {"people": count} for each, count in differences.items()],

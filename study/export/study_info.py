@@ -7,6 +7,7 @@ from crowdtrial.analysis.tables.info import TABLES_FORMAT
 from crowdtrial.config.study import Study
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.designs.design import Design
+from crowdtrial.study.designs.protocol import exported_protocol
 from crowdtrial.study.designs.variants import facts_of, variants
 from crowdtrial.study.payment.rules.costs import cost_per_participant_cents
 from crowdtrial.study.store.models import Json, Participant, Role
@@ -37,7 +38,7 @@ def study_info(session: Session, workspace: Workspace, design: Design, role: Rol
         **_sequence_facts(study),
         "questionnaires": [each.model_dump(mode="json") for each in study.questionnaires],
         "plan": study.plan.model_dump(mode="json"),
-        "frozen": run.frozen,
+        "frozen": exported_protocol(run.frozen),
         "marketplace": study.recruitment.marketplace,
         "currency": policy_for(study.recruitment).currency,
         "cost_per_participant_cents": cost_per_participant_cents(study),

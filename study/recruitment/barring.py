@@ -10,8 +10,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.recruitment.market_session import MarketSession
-from crowdtrial.study.store.database_location import elsewhere, has_data_in_file
-from crowdtrial.study.store.location import DATABASE_FILE
+from crowdtrial.study.store.database_location import DATABASE_FILE, elsewhere, has_data_in_file
 from crowdtrial.study.store.models import UNPLACED, BarredWorker
 from crowdtrial.study.workspace import Workspace
 

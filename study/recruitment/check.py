@@ -22,8 +22,7 @@ from crowdtrial.study.payment.rules.terms import pay_terms_of
 from crowdtrial.study.recruitment.barring import earlier_workers
 from crowdtrial.study.recruitment.check_summary import corpus_reports_of, design_notes
 from crowdtrial.study.recruitment.market_session import MarketSession
-from crowdtrial.study.store.drives import network_drive
-from crowdtrial.study.store.location import DATABASE_FILE
+from crowdtrial.study.store.database_location import DATABASE_FILE, network_drive
 from crowdtrial.study.store.money import BatchKind
 from crowdtrial.study.task import SlowTask, Timing, runner_of
 from crowdtrial.study.workspace import Workspace

@@ -83,7 +83,11 @@ def launch(market_session: MarketSession, pilot: int | None = None) -> PlacesTop
                 paused.append(batch.id)
         take_off_offer(market_session, outdated)
         freezes = workspace.mode is Mode.LIVE and not pilot and not snapshot.run.frozen
-        record = {"frozen": freeze(workspace.study, workspace.design.fingerprint, snapshot.now)} if freezes else {}
+        record = (
+            {"frozen": freeze(workspace.study, workspace.design.fingerprint, snapshot.now, workspace.kept_defaults)}
+            if freezes
+            else {}
+        )
         workspace.store.set_run(
             launched=True, admitting=True, piloting=bool(pilot), admission_limit=OUT_OF_DATE, **record
         )

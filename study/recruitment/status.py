@@ -116,7 +116,7 @@ def study_status(workspace: Workspace, now: float) -> StudyStatus:
 def _todays_study(workspace: Workspace) -> Study:
     """Read the study file again, since a server may be older than the cap. A half-made edit changes nothing."""
     try:
-        return load_study(workspace.folder)
+        return load_study(workspace.folder, workspace.kept_defaults)
     except UserError:
         return workspace.study
 

@@ -1,7 +1,9 @@
 """`register`: the preregistration, under AsPredicted's headings, and the study's record of it."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -12,6 +14,7 @@ from crowdtrial.analysis.outcomes.study_plan import confirmatory_of
 from crowdtrial.analysis.report.markup import markdown_text
 from crowdtrial.analysis.report.wording import count, listed, plain
 from crowdtrial.analysis.screening import exclusion_rules
+from crowdtrial.config.differences import Difference, setting_text
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.study import Condition, Study
@@ -19,16 +22,16 @@ from crowdtrial.files.atomic import refuse_if_unwritable
 from crowdtrial.files.outputs import OutputFile
 from crowdtrial.hits.money import to_decimal
 from crowdtrial.study.designs.registrations import (
-    REGISTRATIONS_FILE,
     Registration,
+    new_registration_record,
     read_registrations,
-    registration_of,
-    write_registrations,
+    registration_from,
 )
-from crowdtrial.study.designs.settings import Difference, portable, setting_text
+from crowdtrial.study.designs.settings import portable
 from crowdtrial.study.recruitment.check import corpus_findings
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.models import Participant, Role
+from crowdtrial.study.store.registrations_file import REGISTRATIONS_FILE, add_registration_record
 from crowdtrial.study.workspace import Workspace
 
 PREREGISTRATION_FILE = "preregistration.md"
@@ -41,47 +44,53 @@ class Preregistration:
     date: str
     """When this design and plan were first registered."""
     changes: list[Difference]
-    """Since the registration before, if this one is new."""
+    """What changed since the registration before, if this one is new."""
     warnings: list[str]
 
 
 def register(workspace: Workspace, out: Path, now: float) -> Preregistration:
-    """With the design and plan of the last registration, it writes that one again, as it was."""
-    study, record = workspace.study, workspace.folder / REGISTRATIONS_FILE
-    if out.resolve() == record.resolve():
+    """Register the study and write its preregistration. If nothing has changed, write the last one again as it was."""
+    records_file = workspace.folder / REGISTRATIONS_FILE
+    if out.resolve() == records_file.resolve():
         raise UserError(f"{out} is where the study remembers its registrations. Name another file with --out.")
     output = OutputFile(out, "register", "a preregistration that crowdtrial wrote")
     output.check()
-    earlier, people = read_registrations(workspace.folder), _people(workspace)
-    made = registration_of(workspace.design, people, now)
-    changes, warnings = [], []
-    if earlier and earlier[-1].hash == made.hash:
-        made = earlier[-1]
-        output.write(lambda path: _save(made, path))
+    earlier = read_registrations(workspace.folder)
+    record = new_registration_record(workspace.design, workspace.kept_defaults, _people(workspace), now)
+    registration = registration_from(record)
+    changes = earlier[-1].differences(registration) if earlier else []
+    if earlier and not changes:
+        registration = earlier.pop()
+        output.write(partial(_save, registration.document))
     else:
-        made = made.model_copy(update={"document": _document(workspace, made)})
-        refuse_if_unwritable(record, "The study remembers its registrations there.")
-        output.write(lambda path: _save(made, path))
-        write_registrations(workspace.folder, [*earlier, made])
-        changes = earlier[-1].differences(made) if earlier else []
-    if taken := made.people.get(Mode.LIVE):
-        stands = any(each is not made for each in earlier)
-        outcome = "The report holds the study to the earlier one" if stands else "It is no preregistration"
-        warnings.append(f"{count(taken, 'person', 'people')} had taken part before this registration. {outcome}.")
+        document = _document(workspace, registration)
+        refuse_if_unwritable(records_file, "The study remembers its registrations there.")
+        output.write(partial(_save, document))
+        add_registration_record(workspace.folder, record | {"document": document})
+    warnings = list(_warnings(workspace, registration, is_first=not earlier))
+    return Preregistration(out, registration.hash, f"{registration.at:%Y-%m-%d}", changes, warnings)
+
+
+def _warnings(workspace: Workspace, registration: Registration, *, is_first: bool) -> Iterator[str]:
+    study = workspace.study
+    people = registration.people.get(Mode.LIVE)
+    if people:
+        outcome = "It is no preregistration" if is_first else "The report holds the study to the earlier one"
+        yield f"{count(people, 'person', 'people')} had taken part before this registration. {outcome}."
     if not study.plan.hypotheses:
-        warnings.append('It states no hypothesis. Add hypotheses = ["..."] under [plan], and register again.')
-    if unfilled := study.pages.placeholders:
-        warnings.append(f"Fill in {listed(unfilled)} and register again, or the report will list them as changed.")
-    warnings += [finding.text for finding in corpus_findings(workspace)]
-    return Preregistration(out, made.hash, f"{made.at:%Y-%m-%d}", changes, warnings)
+        yield 'It states no hypothesis. Add hypotheses = ["..."] under [plan], and register again.'
+    if study.pages.placeholders:
+        yield f"Fill in {listed(study.pages.placeholders)} and register again, or the report will list them as changed."
+    for finding in corpus_findings(workspace):
+        yield finding.text
 
 
-def _save(registration: Registration, path: Path) -> None:
-    path.write_text(registration.document, encoding="utf-8", newline="\n")
+def _save(document: str, path: Path) -> None:
+    path.write_text(document, encoding="utf-8", newline="\n")
 
 
 def _people(workspace: Workspace) -> dict[str, int]:
-    """Real people who have consented: by mode, with the live pilot apart."""
+    """Count the real people who have consented, by mode, with the live pilot apart."""
     found: dict[str, int] = {}
     database = workspace.store.database
     for run in (run for run in database.runs() if not run.simulated):
@@ -95,7 +104,7 @@ def _people(workspace: Workspace) -> dict[str, int]:
 
 
 def markdown_template(name: str, **context: object) -> str:
-    """Every value is put in as text, unless it is marked `safe`."""
+    """Render a template. Every value is put in as text, unless it is marked `safe`."""
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         undefined=StrictUndefined,
@@ -109,7 +118,7 @@ def markdown_template(name: str, **context: object) -> str:
 
 
 def _as_text(value: object) -> str:
-    """An underscore inside a word needs no escape, and reads better without one in a registry's form."""
+    """Escape Markdown, except an underscore inside a word, which reads better unescaped in a registry's form."""
     return re.sub(r"(?<=[^\W_])\\_(?=[^\W_])", "_", markdown_text(str(value)))
 
 
@@ -132,9 +141,12 @@ def _document(workspace: Workspace, registration: Registration) -> str:
 
 
 def _settings_of(condition: Condition, study: Study) -> str:
-    """Those in which the conditions differ or, with only one, those that it sets."""
-    own, *every = (portable(each.model_dump(mode="json")) for each in (condition, *study.conditions))
-    chosen = condition.model_dump(exclude_defaults=True)
-    differing = [key for key in own if any(other.get(key) != own[key] for other in every)] if every[1:] else chosen
-    shown = [key for key in differing if key not in ("name", "participants") and own[key] not in (None, "", [], {})]
+    """Describe the settings in which the conditions differ or, with only one, those that are not the usual ones."""
+    own = portable(condition.model_dump(mode="json"))
+    if len(study.conditions) > 1:
+        every = [portable(each.model_dump(mode="json")) for each in study.conditions]
+        notable = [key for key in own if any(other[key] != own[key] for other in every)]
+    else:
+        notable = list(condition.model_dump(exclude_defaults=True))
+    shown = [key for key in notable if key not in ("name", "participants") and own[key] not in (None, "", [], {})]
     return "; ".join(f"{key.replace('_', ' ')}: {setting_text(own[key])}" for key in shown)

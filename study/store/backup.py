@@ -13,7 +13,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.files.atomic import refuse_if_unwritable
 from crowdtrial.study.store.copies import mark_as_copy
 from crowdtrial.study.store.database import Database
-from crowdtrial.study.store.location import DATABASE_FILE, NOTE_FILE
+from crowdtrial.study.store.database_location import DATABASE_FILE, NOTE_FILE
 from crowdtrial.study.store.migrate import copy_sqlite
 from crowdtrial.study.store.models import Base, Run
 

@@ -17,8 +17,8 @@ from sqlalchemy.orm import LoaderCriteriaOption, ORMExecuteState, Session, with_
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.store import raw_sql
+from crowdtrial.study.store.database_location import URL_VARIABLE
 from crowdtrial.study.store.keys import Keys
-from crowdtrial.study.store.location import URL_VARIABLE
 from crowdtrial.study.store.migrate import SETUP_LOCK, migrate
 from crowdtrial.study.store.models import InMode, Run
 from crowdtrial.study.store.records import QUERIES, Records

@@ -14,14 +14,21 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
-from sqlalchemy import URL, NullPool, create_engine, inspect, text
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import URL, NullPool, create_engine, inspect, make_url, text
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.files.atomic import keep_private, refuse_if_unwritable, write_atomically
 from crowdtrial.study.store.keys import Keys
-from crowdtrial.study.store.location import DATABASE_FILE, NOTE_FILE, URL_VARIABLE, database_url
+
+DATABASE_FILE = "study.sqlite"
+NOTE_FILE = "study.postgresql"
+URL_VARIABLE = "CROWDTRIAL_DATABASE_URL"
+_NETWORK_KINDS = {
+    *("nfs", "nfs4", "cifs", "smb3", "smbfs", "afs", "afpfs", "webdav", "davfs", "9p"),
+    *("ceph", "glusterfs", "lustre", "gpfs", "beegfs", "sshfs", "rclone", "s3fs", "gcsfuse"),
+}
 
 # In SQL that suits every release's schema, since a database that is refused must not be upgraded.
 _RUNS = """
@@ -55,6 +62,19 @@ class _Contents:
     revision: str | None = None
 
 
+def database_url(folder: Path) -> URL:
+    """PostgreSQL if the environment names a database, otherwise the SQLite file in the study folder."""
+    given = os.environ.get(URL_VARIABLE)
+    if not given:
+        return URL.create("sqlite", database=str(folder.resolve() / DATABASE_FILE))
+    try:
+        if given.startswith("postgres"):
+            return make_url(given).set(drivername="postgresql+psycopg")
+    except (ArgumentError, ValueError):
+        pass
+    raise UserError(f"{URL_VARIABLE} must look like postgresql://user:password@host/database.")
+
+
 def checked_url(folder: Path, study_name: str) -> URL:
     """The database that the environment names, if it is this study's. An SQLite file is made, for its owner alone."""
     url = database_url(folder)
@@ -66,7 +86,7 @@ def checked_url(folder: Path, study_name: str) -> URL:
     return url
 
 
-def remember(folder: Path, url: URL, secrets: Iterable[str]) -> None:
+def write_note(folder: Path, url: URL, secrets: Iterable[str]) -> None:
     """Leaves the note in the folder of a PostgreSQL study, given the secrets of its runs."""
     identities = sorted(Keys(secret).identity for secret in secrets)
     if url.get_backend_name() == "sqlite" or not identities or (folder / NOTE_FILE).exists():
@@ -88,6 +108,20 @@ def elsewhere(folder: Path) -> LocationNote | None:
 
 def has_data_in_file(folder: Path) -> bool:
     return bool(_in_file(folder).used_modes)
+
+
+def network_drive(path: Path, mounts: Iterable[tuple[str, str, str]] | None = None) -> str | None:
+    """The kind of its file system, if that is remote. Each of `mounts` is a mount point, a kind and its options."""
+    path = path.resolve()
+    if path.drive.startswith("\\\\"):
+        return "a Windows share"
+    if mounts is None:
+        import psutil
+
+        mounts = [(each.mountpoint, each.fstype, each.opts) for each in psutil.disk_partitions(all=True)]
+    above = sorted((mount for mount in mounts if path.is_relative_to(mount[0])), key=lambda mount: len(mount[0]))
+    _, kind, options = above[-1] if above else ("", "", "")
+    return kind if kind.removeprefix("fuse.") in _NETWORK_KINDS or "remote" in options.split(",") else None
 
 
 def _check_sqlite(folder: Path) -> None:

@@ -13,10 +13,10 @@ from crowdtrial.analysis import Tables, read_tables
 from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.config.design import Block
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.load import load_study
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.entries import label_key
+from crowdtrial.study.store.study_folder import read_study
 from crowdtrial.study.teaching.learning.plugins import find_learner
 from crowdtrial.study.teaching.retraining import RecordedAction, RecordedTrial
 from crowdtrial.study.teaching.task import TeachingTask
@@ -58,7 +58,7 @@ class Recording:
 
 def read_recording(folder: Path, tables_folder: Path, changes: Changes) -> Recording:
     """The trials whose task is the name of the study in `folder`."""
-    study = load_study(folder)
+    study = read_study(folder)
     if not isinstance(study, TeachingStudy):
         raise UserError(f"{folder} is a {study.task.kind} study. Only a teaching study has a learner to retrain.")
     if changes.learner is not None:

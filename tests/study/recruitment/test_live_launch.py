@@ -88,7 +88,7 @@ def test_a_change_to_the_frozen_design_is_refused_with_the_reason(make_live_worl
     for key, value, reason in [
         ("task.minutes", 4, "task.minutes was 3.0 and is now 4.0"),
         ("recruitment.per_condition", 3, "the quota of a was 2 and is now 3"),
-        ("conditions.1.documents", "uncertain", 'conditions.b.documents was "random" and is now "uncertain"'),
+        ("conditions.1.documents", "uncertain", "conditions.b.documents was random and is now uncertain"),
         ("conditions.1.name", "c", r'conditions was \["a", "b"\]'),
         ("corpus.test_fraction", 0.5, "the corpus, or its split"),
         ("payment.reward_cents", 90, "payment.reward_cents was 100"),

@@ -99,7 +99,7 @@ def test_it_replaces_only_its_own_file_and_then_records_nothing(tmp_path):
 def test_a_record_that_was_edited_is_refused(tmp_path):
     registered(write_study(tmp_path))
     records = json.loads((tmp_path / "registrations.json").read_text())
-    records[0]["plan"]["chosen"]["alpha"] = 0.1
+    records[0]["plan"]["alpha"] = 0.1
     (tmp_path / "registrations.json").write_text(json.dumps(records))
     with pytest.raises(UserError, match="was edited"):
         registered(tmp_path)

@@ -10,7 +10,7 @@ from crowdtrial.config.modes import Mode
 from crowdtrial.hits.arrival import Arrival
 from crowdtrial.study.participants.admission import Admission
 from crowdtrial.study.store.database import Database
-from crowdtrial.study.store.location import database_url
+from crowdtrial.study.store.database_location import database_url
 from crowdtrial.study.store.models import InMode, LogRow, Participant, Trial, Visit
 from crowdtrial.study.store.money import Base
 from crowdtrial.study.trials.lookup import UnknownToken

@@ -10,8 +10,7 @@ from sqlalchemy import create_engine, inspect, make_url
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.recruitment.barring import earlier_workers
-from crowdtrial.study.store.drives import network_drive
-from crowdtrial.study.store.location import NOTE_FILE, URL_VARIABLE
+from crowdtrial.study.store.database_location import NOTE_FILE, URL_VARIABLE, network_drive
 from crowdtrial.study.workspace import open_workspace
 from devtools.studies import write_study
 from tests.study.store.test_released import RELEASED

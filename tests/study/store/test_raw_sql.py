@@ -6,7 +6,7 @@ from sqlalchemy.exc import IntegrityError
 
 from crowdtrial.study import api
 from crowdtrial.study.store import log
-from crowdtrial.study.store.location import URL_VARIABLE
+from crowdtrial.study.store.database_location import URL_VARIABLE
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from devtools.studies import write_study
 from tests.support.databases import postgres_database

@@ -19,7 +19,7 @@ from crowdtrial.study.designs.protocol import freeze
 from crowdtrial.study.recruitment.barring import earlier_workers
 from crowdtrial.study.simulation.browser import code_on
 from crowdtrial.study.store import migrate
-from crowdtrial.study.store.location import database_url
+from crowdtrial.study.store.database_location import database_url
 from crowdtrial.study.workspace import open_workspace
 from tests.support.commands import command_json
 from tests.support.recruiting import edit_study, write_study

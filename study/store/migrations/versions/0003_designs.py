@@ -1,7 +1,7 @@
 """Designs, participants and trials become separate records.
 
 On SQLite this rebuilds tables, so it must run with foreign keys off: otherwise dropping the old `participants` empties
-the log, the workers and the ledger. Everyone gets a placeholder design, which `study.designs.reconstruct` replaces
+the log, the workers and the ledger. Everyone gets a placeholder design, which `first_designs.py` replaces
 once it has the study file.
 """
 

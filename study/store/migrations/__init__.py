@@ -1,0 +1,1 @@
+"""The migrations of a study's database, which Alembic runs in order."""
