@@ -419,12 +419,11 @@ def open_study(folder: Path | str, mode: str | None = None) -> Iterator[OpenStud
 
 def back_up_study(folder: Path | str, out: Path | str | None = None) -> Backup:
     """Copy a study with the data of all its modes to a new study folder, by default one beside it."""
-    from crowdtrial.config.load import load_study
     from crowdtrial.study.store.backup import back_up
-    from crowdtrial.study.workspace import open_database
+    from crowdtrial.study.store.study_folder import open_folder
 
     folder = Path(folder)
     home = folder.resolve()
     target = Path(out) if out else home.with_name(f"{home.name}-backup-{time.strftime('%Y%m%d-%H%M%S')}")
-    with open_database(folder, load_study(folder)) as database:
-        return Backup(target, back_up(folder, database, target))
+    with open_folder(folder) as opened:
+        return Backup(target, back_up(folder, opened.database, target))

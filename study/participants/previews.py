@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.load import nearest
 from crowdtrial.config.questionnaires import schedule
+from crowdtrial.config.schema import nearest
 from crowdtrial.config.study import Study
 from crowdtrial.study.participants.admission import Admission
 from crowdtrial.study.workspace import Workspace

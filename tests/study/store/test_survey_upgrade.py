@@ -3,7 +3,7 @@
 import shutil
 
 from crowdtrial.study.simulation.browser import code_on, has_button
-from crowdtrial.study.store.location import database_url
+from crowdtrial.study.store.database_location import database_url
 from tests.study.store.test_upgrade import RELEASED, change, move_to_postgres, rows_in
 from tests.support.site import Visitor, open_site
 
