@@ -57,7 +57,7 @@ def test_every_way_to_change_a_frozen_plan_shows_as_a_deviation(tmp_path):
 
     assert named(section, "deviations").drop(columns="task").to_numpy().tolist() == [
         ["primary_outcome", "final_accuracy", "mean_accuracy"],
-        ["many_words", "none", "9"],
+        ["many_words", "not set", "9"],
         ["spam screening", "applied", "skipped"],
         ["seed", "1", "4"],
     ]
