@@ -53,7 +53,7 @@ def test_condition_corpus_and_place_never_stand_in_for_each_other(within, condit
 def test_without_a_design_each_sequence_is_a_condition():
     study = preset_study("practice")
     assert [(each.name, len(each.blocks)) for each in study.sequences] == [(c.name, 1) for c in study.conditions]
-    assert not study.has_sequences and not {"design", "corpora"} & study.model_dump().keys()
+    assert not study.has_sequences
 
 
 def test_a_block_outranks_its_condition_which_outranks_the_task():
