@@ -1,142 +1,203 @@
-"""The report's section on the model's advice: who followed it, what it did, and the model alone."""
+"""The report's section on the model's advice: who followed it, what it did, and the model alone.
+
+The means and tests come from `analysis.outcomes`. This module only chooses the pairs of an aided and an unaided
+condition, and puts them into words.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
 from crowdtrial.analysis.labelling import figures
-from crowdtrial.analysis.labelling.headings import UNFOLDED, estimate, level, only, share_columns
 from crowdtrial.analysis.labelling.labellers import Labellers
+from crowdtrial.analysis.outcomes import columns
+from crowdtrial.analysis.outcomes.columns import estimate_columns, estimate_values, number_column
+from crowdtrial.analysis.outcomes.comparison import Comparison
 from crowdtrial.analysis.outcomes.reliance import RELIANCE
 from crowdtrial.analysis.outcomes.results import Results
-from crowdtrial.analysis.report import wording
-from crowdtrial.analysis.report.model import Caution, Chapter, Figure, Note, ReportSection, SectionContent, Table
+from crowdtrial.analysis.report.model import (
+    TASK,
+    Caution,
+    Chapter,
+    Figure,
+    Finding,
+    Note,
+    Paragraph,
+    ReportColumn,
+    ReportSection,
+    SectionContent,
+    Table,
+    results_paragraph,
+)
 from crowdtrial.analysis.report.wording import (
-    Headings,
     count,
     coverage,
     interval,
     listed,
     number,
-    p_value,
     percent,
     rows,
-    shown,
     signed,
     span,
-    table_of,
     with_interval,
 )
+from crowdtrial.analysis.tables.outcome import Outcome
 
-_RATES = (*RELIANCE, "switch_rate", "request_rate")
-_RELIANCE = "task condition aided people shown " + " ".join(f"{name} {name}_low {name}_high" for name in _RATES)
-_EFFECTS = "task outcome a b mean_a mean_b difference low high p item_p items unscreened_difference"
-_AGAINST = (
-    "task condition people items people_right people_right_low people_right_high model_right gain gain_low gain_high"
-)
 _NAMED = 3
 _FEW_ITEMS = 10
+_UNFOLDED = 15
+_RATES = (*RELIANCE, "switch_rate", "request_rate")
+_PEOPLE = ReportColumn("people", "The number of people.", "People")
+_ITEMS = ReportColumn("items", "The number of items.", "Items")
+_RELIANCE = [
+    TASK,
+    columns.CONDITION,
+    ReportColumn("aided", "Whether the condition had the model's help. Empty if the tables do not say."),
+    _PEOPLE,
+    ReportColumn("shown", "The share of the suggestions that were shown.", "Seen", lambda row: percent(row.shown)),
+    *estimate_columns(
+        "agreement", "Of the items with a suggestion, shown or not, the share where the label equals it.", "Agreement"
+    ),
+    *estimate_columns(
+        "over_reliance", "Of the items whose suggestion is wrong, the share where the label equals it.", "Over-reliance"
+    ),
+    *estimate_columns(
+        "under_reliance", "Of the items whose suggestion is right, the share where the label differs.", "Under-reliance"
+    ),
+    *estimate_columns("switch_rate", "Of first answers that differed from the suggestion, the share changed to it."),
+    *estimate_columns("request_rate", "The share of items on which the suggestion was asked for."),
+    ReportColumn.page_only("Switched", lambda row: number(row.switch_rate)),
+    ReportColumn.page_only("Asked", lambda row: number(row.request_rate)),
+]
+_UNSCREENED = ReportColumn(
+    "unscreened_difference",
+    "The same difference among everyone who finished, excluded or not.",
+    format=lambda row: signed(row.unscreened_difference),
+)
+_AGAINST_MODEL = [
+    TASK,
+    columns.CONDITION,
+    _PEOPLE.shown_as(""),
+    _ITEMS,
+    *estimate_columns("people_right", "People's accuracy on the items with a suggestion and gold.", "People right"),
+    number_column("model_right", "The model's accuracy on the items that the people labelled.", "Model right"),
+    *estimate_columns("gain", "People's accuracy minus the model's, on the same items.", "People − model", sign=True),
+]
 
 
-def advice(tasks: Sequence[Labellers]) -> Chapter:
-    if not (tasks := [task for task in tasks if (task.answers["suggested"] != "").any()]):
+def advice(all_tasks: Sequence[Labellers]) -> Chapter:
+    """Return the section, for the tasks in which a model made any suggestion."""
+    tasks = [task for task in all_tasks if (task.answers["suggested"] != "").any()]
+    if not tasks:
         return Chapter([], [])
-    reliance = table_of((row for task in tasks for row in _reliance(task)), _RELIANCE)
-    effects = table_of((row for task in tasks for row in _effects(task)), _EFFECTS)
-    against = table_of((row for task in tasks for row in _against_the_model(task)), _AGAINST)
-    said = [
-        (task.title, text)
-        for task in tasks
-        for text in (
-            *_reliance_finding(task, reliance[reliance["task"] == task.name], effects[effects["task"] == task.name]),
-            *_model_finding(against[against["task"] == task.name]),
+    level = coverage(*(task.alpha for task in tasks))
+    reliance = columns.frame((row for task in tasks for row in _reliance(task)), _RELIANCE)
+    effects = columns.frame((row for task in tasks for row in _effects(task)), _effect_columns(tasks[0], level))
+    against = columns.frame((row for task in tasks for row in _against_the_model(task)), _AGAINST_MODEL)
+
+    findings = []
+    notes = []
+    for task in tasks:
+        own_reliance, own_effects, own_against = (
+            table[table["task"] == task.name] for table in (reliance, effects, against)
         )
-    ]
-    blocks: list[SectionContent] = [
+        sentences = [*_reliance_finding(task, own_reliance, own_effects), *_model_finding(own_against)]
+        findings += [Finding(task.title, text) for text in sentences]
+        notes += [Note(text, lead=task.title) for text in _why_no_effect(task, own_effects)]
+    contents: list[SectionContent] = [
         *map(Caution, dict.fromkeys(text for task in tasks for text in _assumptions(task))),
         "People also agree with suggestions that they never saw. So only the excess over an unaided condition is an "
         "effect of the advice.",
-        *(f"{task.title}: {_the_model(task)}" for task in tasks),
-        *_figure(tasks, reliance, against),
-        _reliance_table(tasks, reliance),
-        *(Note(f"{task.title}: {text}") for task in tasks for text in _no_effect(task, effects)),
-        _effects_table(tasks, effects),
-        _against_table(tasks, against),
+        *(Paragraph(_the_model(task), lead=task.title) for task in tasks),
+        *_figure(tasks, reliance, against, level),
+        _reliance_table(reliance, level),
+        *notes,
+        _effects_table(tasks[0], effects, level),
+        _against_table(against, level),
     ]
     return Chapter(
-        wording.findings(said),
-        [ReportSection("The model's advice", blocks)],
+        findings,
+        [ReportSection("The model's advice", contents)],
         methods="Agreement with the model was counted whether or not its suggestion was shown. Over-reliance is "
         "agreement with its wrong suggestions, and under-reliance is disagreement with its right ones.",
-        results=wording.results(said),
+        results=results_paragraph(findings),
     )
 
 
 def _assumptions(task: Labellers) -> Sequence[str]:
+    """Return what a simulation took for granted about how people rely on advice."""
     stated = (task.cohort.info.model_extra or {}).get("assumptions")
     return list(map(str, stated)) if task.cohort.tables.simulated and isinstance(stated, list) else []
 
 
 def _the_model(task: Labellers) -> str:
-    pairs = task.answers.drop_duplicates(["item", "gold", "suggested"])
-    advised = pairs[pairs["suggested"] != ""]
-    graded, items = advised[advised["gold"] != ""], pairs["item"].nunique()
-    right = int((graded["suggested"] == graded["gold"]).sum())
+    """Return a sentence on how many suggestions the model made, and how many were right."""
+    distinct = task.answers.drop_duplicates(["item", "gold", "suggested"])
+    advised = distinct[distinct["suggested"] != ""]
+    items = count(distinct["item"].nunique(), "item")
     varied = "" if advised["item"].is_unique else f", {len(advised):,} different ones in all"
-    text = f"the model made a suggestion on {advised['item'].nunique():,} of {count(items, 'item')}{varied}."
-    return f"{text} It was right on {right:,} and wrong on {len(graded) - right:,}." if len(graded) else text
+    text = f"the model made a suggestion on {advised['item'].nunique():,} of {items}{varied}."
+    graded = advised[advised["gold"] != ""]
+    if graded.empty:
+        return text
+    right = int((graded["suggested"] == graded["gold"]).sum())
+    return f"{text} It was right on {right:,} and wrong on {len(graded) - right:,}."
 
 
 def _reliance(task: Labellers) -> Iterator[dict[str, object]]:
+    results = Results(task.cohort)
+    rates = {name: results.by_condition(task.outcomes[name]) for name in _RATES}
     for condition, answers in task.conditions.items():
         advised = answers[answers["suggested"] != ""]
         row: dict[str, object] = {
             "task": task.name,
             "condition": condition,
             "aided": task.exposure.aided.get(condition),
+            "people": answers["participant"].nunique(),
+            "shown": advised["suggestion_shown"].astype(float).mean(),
         }
-        row["people"] = answers["participant"].nunique()
-        row["shown"] = advised["suggestion_shown"].astype(float).mean()
-        for name in _RATES:
-            row |= share_columns(name, task.outcome_mean(name, condition))
+        for name, grouping in rates.items():
+            row |= estimate_values(name, grouping.mean(condition))
         yield row
 
 
 def _effects(task: Labellers) -> Iterator[dict[str, object]]:
-    results, trials = Results(task.cohort), task.cohort.tables["trials"]
+    """Yield each aided condition minus each unaided one."""
+    results = Results(task.cohort)
     pairs = [(a, b) for b in task.exposure.unaided for a, aided in task.exposure.aided.items() if aided]
-    if not pairs or not results.layout.compares_conditions:
+    if not pairs or not results.design.compares_conditions:
         return
-    finishers = task.cohort.people.index[task.cohort.people["status"] == "complete"]
-    finished = trials[(trials["status"] == "complete") & trials["participant"].isin(finishers)]
-    for outcome in (task.outcomes[name] for name in ("label_accuracy", *RELIANCE)):
-        view = unscreened = results.sample(outcome).view("condition")
-        if len(finished) > len(task.cohort.analysed["trials"]):
-            unscreened = results.sample(outcome, finished).view("condition")
+    for name in ("label_accuracy", *RELIANCE):
+        analysed = results.by_condition(task.outcomes[name])
+        unscreened = results.by_condition(task.outcomes[name], results.finished_trials)
         for a, b in pairs:
-            if len(view.present([a, b])) == 2 and (comparison := view.compare({a: 1, b: -1})).n:
-                test = comparison.t
-                row: dict[str, object] = {"task": task.name, "outcome": outcome.name, "a": a, "b": b}
-                row |= {"mean_a": comparison.values(a).mean(), "mean_b": comparison.values(b).mean()}
-                row |= {"difference": test.difference, "low": test.low, "high": test.high, "p": test.p}
-                row |= {"item_p": comparison.item_p, "items": view.items[a]["item"].nunique()}
-                yield row | {"unscreened_difference": unscreened.compare({a: 1, b: -1}).t.difference}
+            comparison = Comparison(analysed, {a: 1, b: -1})
+            if len(analysed.present([a, b])) < 2 or not comparison.n:
+                continue
+            yield {
+                "task": task.name,
+                "outcome": name,
+                **comparison.row(),
+                "item_p": comparison.item_p,
+                "items": analysed.items[a]["item"].nunique(),
+                "unscreened_difference": Comparison(unscreened, comparison.weights).t.difference,
+            }
 
 
-def _no_effect(task: Labellers, effects: pd.DataFrame) -> Iterator[str]:
-    own = effects[effects["task"] == task.name]
+def _why_no_effect(task: Labellers, effects: pd.DataFrame) -> Iterator[str]:
     if not task.exposure.aided:
         yield "the tables do not say who saw the suggestions, so nothing here is an effect of the advice."
     elif not task.exposure.unaided:
         yield "no condition was unaided, so nothing here is an effect of the advice."
     elif not any(task.exposure.aided.values()):
         yield "nobody saw a suggestion, so all of this agreement is the people's own."
-    elif not Results(task.cohort).layout.compares_conditions:
+    elif not Results(task.cohort).design.compares_conditions:
         yield "everyone began in one condition, so take the advice's effect from the comparison of sequences."
-    elif own.empty:
+    elif effects.empty:
         yield "the advice's effect needs people in an aided and an unaided condition."
-    elif not own["outcome"].isin(RELIANCE).any():
+    elif not effects["outcome"].isin(RELIANCE).any():
         yield (
             f"{listed(task.exposure.unaided)} has no suggestions in the tables, so its agreement is not known. "
             "Fill in `suggested` there too, or import with --unaided."
@@ -147,93 +208,90 @@ def _reliance_finding(task: Labellers, reliance: pd.DataFrame, effects: pd.DataF
     outcome = "over_reliance" if reliance["over_reliance"].notna().any() else "agreement"
     what = "the model's wrong suggestions" if outcome == "over_reliance" else "the model's suggestions"
     assumed = " Simulated reliance is an assumption." if _assumptions(task) else ""
-    own = effects[(effects["outcome"] == outcome) & effects["p"].notna()]
-    if own.empty:
-        if not task.exposure.unaided and len(known := reliance[outcome].dropna()):
-            share = span(known, partial(percent, digits=1))
+    tested = effects[(effects["outcome"] == outcome) & effects["p"].notna()]
+    if tested.empty:
+        known = reliance[outcome].dropna()
+        if len(known) and not task.exposure.unaided:
             yield (
-                f"people agreed with {share} of {what}. No condition is known to be unaided, so the tables cannot say "
-                f"how much of that the advice caused.{assumed}"
+                f"people agreed with {span(known, partial(percent, digits=1))} of {what}. No condition is known to be "
+                f"unaided, so the tables cannot say how much of that the advice caused.{assumed}"
             )
         return
-    base = own["b"].iloc[0]
-    each = rows(own[own["b"] == base].sort_values("difference", ascending=False))
-    named = each if len(each) <= _NAMED else [each[0], each[-1]]
-    excess = [
-        f"{signed(100 * row.difference, 1)} points {interval(100 * row.low, 100 * row.high, 1)} in {row.a}"
-        for row in named
-    ]
-    said = listed(excess) if named is each else f"from {excess[1]} to {excess[0]}"
-    planned = "" if task.cohort.info.plan.primary_outcome == outcome else "exploratory; "
+
+    unaided = tested["b"].iloc[0]
+    aided = rows(tested[tested["b"] == unaided].sort_values("difference", ascending=False))
+    largest, smallest = aided[0], aided[-1]
+    excess = listed(map(_excess, aided)) if len(aided) <= _NAMED else f"from {_excess(smallest)} to {_excess(largest)}"
+    status = "" if task.cohort.info.plan.primary_outcome == outcome else "exploratory; "
     text = (
-        f"people in {base} agreed with {percent(each[0].mean_b, 1)} of {what} without seeing them. Only the excess "
-        f"over that is an effect of the advice: {said} ({planned}unadjusted {coverage(task.alpha)} intervals)."
+        f"people in {unaided} agreed with {percent(largest.mean_b, 1)} of {what} without seeing them. Only the excess "
+        f"over that is an effect of the advice: {excess} ({status}unadjusted {coverage(task.alpha)} intervals)."
     )
-    if doubted := [row.a for row in each if row.p < task.alpha and not row.item_p < task.alpha]:
-        where = "" if len(doubted) == len(each) else f"in {listed(doubted)} "
-        text += f" It rests on {count(each[0].items, 'item')}, and {where}is not shown to hold for others (item p)."
-    elif each[0].items < _FEW_ITEMS:
-        text += f" It rests on only {count(each[0].items, 'item')}."
+    doubted = [row.a for row in aided if row.p < task.alpha and not row.item_p < task.alpha]
+    if doubted:
+        where = "" if len(doubted) == len(aided) else f"in {listed(doubted)} "
+        text += f" It rests on {count(largest.items, 'item')}, and {where}is not shown to hold for others (item p)."
+    elif largest.items < _FEW_ITEMS:
+        text += f" It rests on only {count(largest.items, 'item')}."
     yield text + assumed
 
 
+def _excess(row: Any) -> str:
+    return f"{signed(100 * row.difference, 1)} points {interval(100 * row.low, 100 * row.high, 1)} in {row.a}"
+
+
 def _against_the_model(task: Labellers) -> Iterator[dict[str, object]]:
-    for condition, answers in task.conditions.items():
-        if len(both := answers[(answers["suggested"] != "") & (answers["gold"] != "")]):
-            person, model = ((both[name] == both["gold"]).astype(float) for name in ("label", "suggested"))
-            yield {
-                "task": task.name,
-                "condition": condition,
-                "people": both["participant"].nunique(),
-                "items": both["item"].nunique(),
-                **share_columns("people_right", task.mean(both, person)),
-                "model_right": task.mean(both, model).difference,
-                **share_columns("gain", task.mean(both, person - model), -1),
-            }
+    both = task.answers[(task.answers["suggested"] != "") & (task.answers["gold"] != "")]
+    people_right = (both["label"] == both["gold"]).astype(float)
+    model_right = (both["suggested"] == both["gold"]).astype(float)
+    results = Results(task.cohort)
+    people = results.by_condition(Outcome.of_items("people_right", "", both.assign(value=people_right)))
+    model = results.by_condition(Outcome.of_items("model_right", "", both.assign(value=model_right)))
+    gains = both.assign(value=people_right - model_right)
+    gain = results.by_condition(Outcome.of_items("gain", "", gains, bounds=(-1, 1)))
+    for condition in results.groups(people):
+        yield {
+            "task": task.name,
+            "condition": condition,
+            "people": len(people.values(condition)),
+            "items": people.items[condition]["item"].nunique(),
+            **estimate_values("people_right", people.mean(condition)),
+            "model_right": model.mean(condition).difference,
+            **estimate_values("gain", gain.mean(condition)),
+        }
 
 
 def _model_finding(against: pd.DataFrame) -> Iterator[str]:
     if against.empty:
         return
-
     model, people = (span(against[name], partial(percent, digits=1)) for name in ("model_right", "people_right"))
-    above, below = against["condition"][against["gain_low"] > 0], against["condition"][against["gain_high"] < 0]
-    verdicts = [
-        f"{way} than the model in {'every condition' if len(names) == len(against) else listed(names)}"
-        for way, names in (("better", above), ("worse", below))
-        if len(names)
-    ]
-    verdict = (
-        f" On these items they did {', and '.join(verdicts)} (exploratory)." if verdicts and len(against) > 1 else ""
-    )
-    yield (
-        f"where the model made a suggestion, it alone was right on {model} of the items, and people on {people}."
-        + verdict
-    )
+    text = f"where the model made a suggestion, it alone was right on {model} of the items, and people on {people}."
+    verdicts = []
+    for way, is_clear in (("better", against["gain_low"] > 0), ("worse", against["gain_high"] < 0)):
+        if is_clear.any():
+            where = "every condition" if is_clear.all() else listed(against["condition"][is_clear])
+            verdicts.append(f"{way} than the model in {where}")
+    if verdicts and len(against) > 1:
+        text += f" On these items they did {', and '.join(verdicts)} (exploratory)."
+    yield text
 
 
-def _figure(tasks: Sequence[Labellers], reliance: pd.DataFrame, against: pd.DataFrame) -> Iterator[Figure]:
+def _figure(tasks: Sequence[Labellers], reliance: pd.DataFrame, against: pd.DataFrame, level: str) -> Iterator[Figure]:
     data = reliance.merge(against.drop(columns="people"), how="left", on=["task", "condition"])
-    drawn = [own for _, own in data.groupby("task", sort=False) if len(own) > 1 and own["gain_low"].notna().any()]
-    if drawn := drawn[: figures.MAX_PANELS]:
-        caption = (
-            f"Means of people, with {level(tasks)} intervals, on the items that have a suggestion. A hollow mark is an "
-            "unaided condition."
-        )
-        yield Figure("reliance", caption + only(tasks, drawn), partial(figures.reliance, drawn), (9, 3 * len(drawn)))
+    by_task = [own for _, own in data.groupby("task", sort=False)]
+    drawn = [own for own in by_task if len(own) > 1 and own["gain_low"].notna().any()][: figures.MAX_PANELS]
+    if not drawn:
+        return
+    caption = (
+        f"Means of people, with {level} intervals, on the items that have a suggestion. A hollow mark is an unaided "
+        "condition."
+    )
+    if len(drawn) < len(tasks):
+        caption += f" Only {listed(own['task'].iloc[0] for own in drawn)}."
+    yield Figure("reliance", caption, partial(figures.reliance, drawn), (9, 3 * len(drawn)))
 
 
-def _reliance_table(tasks: Sequence[Labellers], data: pd.DataFrame) -> Table:
-    headings: Headings = {
-        "Condition": "condition",
-        "People": "people",
-        "Seen": lambda row: percent(row.shown),
-        "Agreement": estimate("agreement"),
-        "Over-reliance": estimate("over_reliance"),
-        "Under-reliance": estimate("under_reliance"),
-        "Switched": lambda row: number(row.switch_rate),
-        "Asked": lambda row: number(row.request_rate),
-    }
+def _reliance_table(data: pd.DataFrame, level: str) -> Table:
     meanings = {
         "shown": "Seen is the share of suggestions that were shown.",
         "over_reliance": "Over-reliance is agreement with wrong suggestions.",
@@ -242,35 +300,46 @@ def _reliance_table(tasks: Sequence[Labellers], data: pd.DataFrame) -> Table:
         "request_rate": "Asked is the share of items on which it was asked for.",
     }
     footnote = " ".join(text for column, text in meanings.items() if data[column].notna().any())
-    caption = f"Agreement with the model, seen or not: means of people, with {level(tasks)} intervals."
-    return Table("reliance", caption, data, shown(data, headings), footnote, len(data) > UNFOLDED)
+    caption = f"Agreement with the model, seen or not: means of people, with {level} intervals."
+    return Table("reliance", caption, data, _RELIANCE, footnote, folded=len(data) > _UNFOLDED)
 
 
-def _effects_table(tasks: Sequence[Labellers], data: pd.DataFrame) -> Table:
-    headings: Headings = {
-        "Outcome": lambda row: tasks[0].outcomes[row.outcome].title,
-        "Comparison": lambda row: f"{row.a} − {row.b}",
-        f"Effect [{level(tasks)}]": lambda row: with_interval(row.difference, row.low, row.high, sign=True),
-        "p": lambda row: p_value(row.p),
-        "Items": "items",
-        "Item p": lambda row: p_value(row.item_p),
-    }
+def _effect_columns(task: Labellers, level: str, *, shows_unscreened: bool = False) -> list[ReportColumn]:
+    return [
+        TASK,
+        columns.OUTCOME.shown_as("Outcome", lambda row: task.outcomes[row.outcome].title),
+        ReportColumn("a", "An aided condition.", "Comparison", columns.pair_name),
+        ReportColumn("b", "An unaided condition."),
+        columns.MEAN_A,
+        columns.MEAN_B,
+        columns.DIFFERENCE.shown_as(
+            f"Effect [{level}]", lambda row: with_interval(row.difference, row.low, row.high, sign=True)
+        ),
+        columns.LOW,
+        columns.HIGH,
+        columns.P,
+        columns.ITEM_P,
+        _ITEMS,
+        _UNSCREENED.shown_as("Unscreened" if shows_unscreened else ""),
+    ]
+
+
+def _effects_table(task: Labellers, data: pd.DataFrame, level: str) -> Table:
+    screening_matters = bool(((data["unscreened_difference"] - data["difference"]).abs() > 1e-9).any())
     footnote = "No p is adjusted. Item p asks whether the effect would hold for new items too."
-    if ((data["unscreened_difference"] - data["difference"]).abs() > 1e-9).any():
-        headings["Unscreened"] = lambda row: signed(row.unscreened_difference)
+    if screening_matters:
         footnote += " Unscreened is the effect among everyone who finished."
-    caption = "Exploratory: the effect of the advice, as each aided condition minus the unaided one."
-    return Table("advice_effects", caption, data, shown(data, headings), footnote, len(data) > UNFOLDED + 1)
+    return Table(
+        "advice_effects",
+        "Exploratory: the effect of the advice, as each aided condition minus the unaided one.",
+        data,
+        _effect_columns(task, level, shows_unscreened=screening_matters),
+        footnote,
+        folded=len(data) > _UNFOLDED + 1,
+    )
 
 
-def _against_table(tasks: Sequence[Labellers], data: pd.DataFrame) -> Table:
-    headings: Headings = {
-        "Condition": "condition",
-        "Items": "items",
-        "People right": estimate("people_right"),
-        "Model right": lambda row: number(row.model_right),
-        "People − model": estimate("gain", sign=True),
-    }
-    caption = f"Accuracy against the model alone, on the same items, with {level(tasks)} intervals."
+def _against_table(data: pd.DataFrame, level: str) -> Table:
+    caption = f"Accuracy against the model alone, on the same items, with {level} intervals."
     footnote = "Items without a suggestion are left out. The intervals take the items as given."
-    return Table("against_model", caption, data, shown(data, headings), footnote, len(data) > UNFOLDED)
+    return Table("against_model", caption, data, _AGAINST_MODEL, footnote, folded=len(data) > _UNFOLDED)

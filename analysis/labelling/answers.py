@@ -15,7 +15,7 @@ _KEPT = ["item", "label", "confidence", "confidence_rating", "attention"]
 
 
 def standing(tables: Tables) -> pd.DataFrame:
-    """A row for each item that a trial ended with an answer to, attention items included. "Not sure" has no label.
+    """Return the last answer to each item of each trial, attention items included. "Not sure" has no label.
 
     What is known of the item may be on any of its rows: a suggestion, say, only on that of the revised answer.
     """
@@ -42,7 +42,7 @@ def standing(tables: Tables) -> pd.DataFrame:
 
 
 def _gaps(actions: pd.DataFrame) -> "pd.Series[float]":
-    """The time since the action before. Actions at one instant share it, and one at 0 has none that is known."""
+    """Return the time since the action before. Actions at one instant share it, and one at 0 has none that is known."""
     moment = [*TRIAL, "seconds"]
     at_once = actions.groupby(moment).size().rename("together").reset_index()
     since = at_once.groupby(TRIAL)["seconds"].diff().fillna(at_once["seconds"].where(at_once["seconds"] > 0))
@@ -51,7 +51,7 @@ def _gaps(actions: pd.DataFrame) -> "pd.Series[float]":
 
 
 def counted(tables: Tables) -> pd.DataFrame:
-    """The standing answers that count for outcomes. Two corpora may use the same IDs, so `item` has its corpus."""
+    """Return the final answers that count for outcomes. Two corpora may use the same IDs, so `item` has its corpus."""
     answers = standing(tables).query("not attention")
     several = tables["trials"]["corpus"].nunique() > 1
     return answers.assign(
@@ -82,7 +82,7 @@ def outcomes_of(cohort: Cohort, answers: pd.DataFrame) -> Iterator[Outcome]:
 
 
 def _where_possible(cohort: Cohort, answers: pd.DataFrame, when: str, column: str) -> pd.DataFrame:
-    """Those of the conditions that allow this: by `study.json` or, where that does not say, by anyone's doing it."""
+    """Return the answers of the conditions with this timing or, if `study.json` does not say, where anyone did it."""
     possible = answers.groupby("condition")[column].any().to_dict()
     for condition in cohort.info.conditions:
         if "suggestions" in condition.switches:

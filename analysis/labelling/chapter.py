@@ -28,8 +28,8 @@ _SWITCHES = {
 
 def chapter(cohorts: Sequence[Cohort]) -> Chapter:
     tasks = [Labellers(cohort) for cohort in cohorts]
-    advised, others = advice(tasks), [performance(tasks), raters(tasks)]
-    parts = [advised, *others] if advised.sections else others[::-1]
+    advised = advice(tasks)
+    parts = [advised, performance(tasks), raters(tasks)] if advised.sections else [raters(tasks), performance(tasks)]
     methods = [*(text for task in tasks for text in _methods(task)), *(part.methods for part in parts)]
     return Chapter(
         findings=[finding for part in parts for finding in part.findings],
@@ -53,7 +53,8 @@ def _methods(task: Labellers) -> Iterator[str]:
         yield f"Corpus: {info.corpus.credit}"
     conditions = []
     for condition in info.conditions:
-        if timing := _TIMINGS.get(str(condition.switches.get("suggestions"))):
+        timing = _TIMINGS.get(str(condition.switches.get("suggestions")))
+        if timing:
             shows = [text for name, text in _SWITCHES.items() if condition.switches.get(name)]
             unlabelled = ", without the model's label" if condition.switches.get("show_label") is False else ""
             conditions.append(f"{condition.name} ({timing}{f', with {listed(shows)}' if shows else ''}{unlabelled})")

@@ -1,69 +1,119 @@
-"""Reasons to distrust the confirmatory result: a floor or a ceiling, and a few people who decide it."""
+"""Reasons to distrust the confirmatory result: a floor or a ceiling, a few people who decide it, and unused rows.
 
-import math
+Each sentence starts in lower case, to follow the task's name.
+"""
+
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
+from crowdtrial.analysis.outcomes.comparison import Comparison
 from crowdtrial.analysis.outcomes.findings import NAMED
-from crowdtrial.analysis.outcomes.results import Results, digits_of
+from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sample import Sample
+from crowdtrial.analysis.outcomes.surveys import PREFIX, answers_of, questions_of
 from crowdtrial.analysis.report.cautions import PILES_MISLEAD, few, piles, too_few
-from crowdtrial.analysis.report.wording import count, p_is, rows
-from crowdtrial.analysis.stats.fragility import deciding, extremes
+from crowdtrial.analysis.report.wording import count, listed, p_is, rows
+from crowdtrial.analysis.stats.fragility import extremes, influential_participants
 
 FIRM = 1e-3
-"""A p under this share of alpha is not searched for people who decide it."""
+"""A p under this share of alpha is not searched for influential participants."""
 
 
 def cautions(results: Results) -> Iterator[str]:
-    """Each is the rest of a sentence that begins with the task's name."""
-    if not (sample := results.primary) or sample.rows.empty:
+    """Yield the reasons to distrust the test of the primary outcome."""
+    sample = results.primary
+    if not sample or sample.rows.empty:
         return
-    if piled := _piles(results, sample):
-        yield f"{piled}. {PILES_MISLEAD}"
-    view = results.planned_view(sample)
-    sizes = {name: len(view.values(name)) for name in view.present(results.names(view.by))}
-    if results.confirmatory["p"].notna().any() and (short := too_few("trustworthy tests", sizes, view.by)):
-        yield f"{short} Read these results as a trial run."
+    clause = _floor_or_ceiling(results, sample)
+    if clause:
+        yield f"{clause}. {PILES_MISLEAD}"
+    grouping = results.planned_grouping(sample)
+    sizes = {name: len(grouping.values(name)) for name in results.groups(grouping)}
+    shortfall = too_few("trustworthy tests", sizes, grouping.by)
+    if results.is_tested and shortfall:
+        yield f"{shortfall} Read these results as a trial run."
     else:
         yield from _resting_on_few(results, sample)
 
 
-def other_piles(results: Results) -> str:
-    """The same of the outcomes that are not primary, or nothing."""
-    found = [piled for sample in results.samples if sample is not results.primary if (piled := _piles(results, sample))]
-    if len(found) > NAMED:
-        found[NAMED:] = [f"and so for {count(len(found) - NAMED, 'more outcome')}"]
-    return f"{'; '.join(found)}. {PILES_MISLEAD}" if found else ""
+def other_floors_and_ceilings(results: Results) -> Iterator[str]:
+    """Yield one caution on the floors and ceilings of the outcomes that are not primary, if they have any."""
+    clauses = [_floor_or_ceiling(results, sample) for sample in results.samples if sample is not results.primary]
+    clauses = [clause for clause in clauses if clause]
+    if len(clauses) > NAMED:
+        clauses[NAMED:] = [f"and so for {count(len(clauses) - NAMED, 'more outcome')}"]
+    if clauses:
+        yield f"{'; '.join(clauses)}. {PILES_MISLEAD}"
 
 
-def _piles(results: Results, sample: Sample) -> str:
-    view = results.planned_view(sample)
-    groups = {name: view.values(name) for name in view.present(results.names(view.by))}
-    return piles(groups, sample.outcome.title, digits_of(sample), sample.outcome.bounds)
+def _floor_or_ceiling(results: Results, sample: Sample) -> str:
+    grouping = results.planned_grouping(sample)
+    groups = {name: grouping.values(name) for name in results.groups(grouping)}
+    return piles(groups, sample.outcome.title, sample.digits, sample.outcome.bounds)
 
 
 def _resting_on_few(results: Results, sample: Sample) -> Iterator[str]:
-    """Of the results that are significant, the weakest are tried."""
+    """Yield a caution on each of the weakest significant results that goes without one or two people."""
     tests, alpha = results.confirmatory, results.alpha
-    weakest = tests[(tests["p_holm"] < alpha) & (tests["p_holm"] > FIRM * alpha)].sort_values("p", ascending=False)
-    wide = results.planned_view(sample).wide
-    for row, at in zip(rows(weakest.head(NAMED)), weakest.index, strict=False):
-        weights = results.planned_comparisons[at].weights if results.planned_comparisons else {}
-        groups = [wide[name] for name in weights or wide.columns]
-        if not weights:
-            groups += [wide[name] - wide.mean(axis=1) for name in wide.columns if results.layout.design != "between"]
-        elif results.planned_comparisons[at].paired:
-            groups = [(wide[list(weights)] * pd.Series(weights)).sum(axis=1, skipna=False)]
+    is_weak = (tests["p_holm"] < alpha) & (tests["p_holm"] > FIRM * alpha)
+    weakest = tests[is_weak].sort_values("p", ascending=False).head(NAMED)
+    for at, row in zip(weakest.index, rows(weakest), strict=True):
+        comparison = results.planned_comparisons[at] if results.planned_comparisons else None
+        candidates = extremes(_tested_values(results, sample, comparison))
+        p_without = partial(_p_without, results, sample, row.contrast)
+        people, p = influential_participants(p_without, candidates, row.n, alpha)
+        if not people:
+            continue
+        adjustment = "Holm " if len(tests) > 1 else ""
+        consequence = "it cannot be tested" if pd.isna(p) else adjustment + p_is(p)
+        yield f"the result for {row.contrast} rests on {few(people)}: without them {consequence}."
 
-        def p_without(people: list[Hashable], contrast: str = row.contrast) -> float:
-            rest = replace(sample, rows=sample.rows[~sample.rows["participant"].isin(people)])
-            again = results.tested(rest, results.comparisons(rest))
-            return float(again["p_holm"][again["contrast"] == contrast].max())
 
-        gone, p = deciding(p_without, extremes(groups), row.n, alpha)
-        if gone:
-            then = "it cannot be tested" if math.isnan(p) else f"{'Holm ' if len(tests) > 1 else ''}{p_is(p)}"
-            yield f"the result for {row.contrast} rests on {few(gone)}: without them {then}."
+def _tested_values(results: Results, sample: Sample, comparison: Comparison | None) -> list["pd.Series[float]"]:
+    """Return the people's values whose means decide a comparison or, without one, the F test."""
+    wide = results.planned_grouping(sample).wide
+    if comparison is None:
+        values = [wide[name] for name in wide.columns]
+        if results.design.kind != "between":
+            values += [wide[name] - wide.mean(axis=1) for name in wide.columns]
+        return values
+    if comparison.paired:
+        weighted = wide[list(comparison.weights)] * pd.Series(comparison.weights)
+        return [weighted.sum(axis=1, skipna=False)]
+    return [wide[name] for name in comparison.weights]
+
+
+def _p_without(results: Results, sample: Sample, contrast: str, people: list[Hashable]) -> float:
+    rest = replace(sample, rows=sample.rows[~sample.rows["participant"].isin(people)])
+    tests = results.run_planned_test(rest, results.comparisons(rest))
+    return float(tests["p_holm"][tests["contrast"] == contrast].max())
+
+
+def unused(results: Results) -> Iterator[str]:
+    """Yield warnings of rows that belong to someone who is analysed, and yet count for nothing."""
+    cohort = results.cohort
+    trials = cohort.tables["trials"]
+    is_excluded = cohort.people["excluded"].reindex(trials["participant"]).to_numpy(bool)
+    incomplete = trials[~is_excluded & (trials["status"] != "complete")]
+    if len(incomplete):
+        yield (
+            f"the analysis leaves out {count(len(incomplete), 'trial')} that people who finished did not complete "
+            f"({incomplete['status'].iloc[0][:40]})."
+        )
+    if not results.has_ratings:
+        return
+    numeric = {sample.outcome.name.removeprefix(PREFIX) for sample in results.samples}
+    answers = answers_of(cohort.analysed)
+    answers = answers[answers["question"].isin(numeric - questions_of(cohort.info.questionnaires).keys())]
+    lacks_block = (answers["block"] == 0) & (answers.groupby("question")["block"].transform("max") > 0)
+    for left_out, lacking in ((answers[answers["value"].isna()], "number"), (answers[lacks_block], "block")):
+        if len(left_out):
+            first = left_out.iloc[0]
+            questions = listed(left_out["question"].unique()[:NAMED])
+            yield (
+                f"the analysis leaves out {count(len(left_out), 'answer')} to {questions} with no {lacking}, such as "
+                f"{first['participant']}'s {first['answer'][:40]!r}."
+            )

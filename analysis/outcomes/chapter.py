@@ -1,38 +1,55 @@
-"""A kind's chapter, between the confirmatory test and the comparisons that are for look-up."""
+"""A kind's chapter, set between the confirmatory test and the comparisons that are for look-up."""
 
 from collections.abc import Sequence
 
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.outcomes.confirmatory import confirmatory
 from crowdtrial.analysis.outcomes.exploratory import exploratory
+from crowdtrial.analysis.outcomes.factorial_section import factorial_section
 from crowdtrial.analysis.outcomes.questionnaires import questionnaires
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sensitivity import sensitivity
 from crowdtrial.analysis.report.claims import CLAIMS
-from crowdtrial.analysis.report.model import Chapter
+from crowdtrial.analysis.report.model import Chapter, Finding
 from crowdtrial.analysis.tables.cohort import Cohort, original_of
 
 
 def whole_chapter(cohorts: Sequence[Cohort]) -> Chapter:
-    tasks = [Results(cohort) for cohort in cohorts]
-    leading = [task for task in tasks if not original_of(task.cohort, cohorts)]  # a replay is told with its original
-    kind = kind_named(cohorts[0].info.kind)
-    has_rows = any(schema.name in cohort.tables.sources for cohort in cohorts for schema in kind.schemas)
-    answer, own = confirmatory(leading), kind.chapter(cohorts) if has_rows or not kind.schemas else Chapter([], [])
-    others, repeated = exploratory(tasks, leading), sensitivity(leading)
-    asked = questionnaires([task.cohort for task in leading])
-    blocks = any(task.layout.several_blocks for task in tasks)  # then the kind's chapter has only a part at a time
-    parts = [answer, asked, others, own, repeated] if blocks else [answer, own, asked, others, repeated]
-    findings = [finding for part in parts for finding in part.findings]
-    titles = list(dict.fromkeys(str(finding).partition(": ")[0] for finding in findings))
+    """Return all that the report says of the cohorts' outcomes. A replay is reported with its original."""
+    all_results = [Results(cohort) for cohort in cohorts]
+    originals = [results for results in all_results if not original_of(results.cohort, cohorts)]
+    answer = confirmatory(originals)
+    of_kind = _chapter_of_kind(cohorts)
+    factors = factorial_section(originals)
+    others = exploratory(all_results, originals)
+    exclusions = sensitivity(originals)
+    questions = questionnaires([results.cohort for results in originals])
+    if any(results.design.several_blocks for results in all_results):  # the kind's chapter has one block at a time
+        parts = [answer, questions, factors, others, of_kind, exclusions]
+    else:
+        parts = [answer, of_kind, questions, factors, others, exclusions]
     sections = [section for part in parts for section in part.sections]
     return Chapter(
-        findings=sorted(findings, key=lambda finding: titles.index(str(finding).partition(": ")[0])),
+        findings=_grouped_by_task([finding for part in parts for finding in part.findings]),
         sections=sorted(sections, key=lambda section: section.title != CLAIMS),
-        methods=" ".join(part.methods for part in (own, asked, answer, others) if part.methods),
+        methods=" ".join(part.methods for part in (of_kind, questions, answer, factors) if part.methods),
         results=" ".join(part.results for part in parts if part.results),
         warnings=[warning for part in parts for warning in part.warnings],
-        glossary={**answer.glossary, **own.glossary, **asked.glossary},
-        about_participants=asked.about_participants,
-        replaced_defaults={task.cohort.name: pair for task in leading if (pair := task.replaced_default)},
+        glossary={**of_kind.glossary, **questions.glossary},
+        about_participants=questions.about_participants,
+        replaced_defaults={results.name: results.replaced_default for results in originals if results.replaced_default},
     )
+
+
+def _chapter_of_kind(cohorts: Sequence[Cohort]) -> Chapter:
+    """Return the kind's own chapter, which is empty if the folders hold none of the kind's tables."""
+    kind = kind_named(cohorts[0].info.kind)
+    has_data = any(kind.has_data(cohort.tables) for cohort in cohorts)
+    return kind.chapter(cohorts) if has_data else Chapter([], [])
+
+
+def _grouped_by_task(findings: Sequence[Finding | str]) -> list[Finding | str]:
+    by_task: dict[str, list[Finding | str]] = {}
+    for finding in findings:
+        by_task.setdefault(finding.task if isinstance(finding, Finding) else "", []).append(finding)
+    return [finding for of_task in by_task.values() for finding in of_task]

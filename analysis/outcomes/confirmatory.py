@@ -1,116 +1,133 @@
 """The part of every report that answers the study's question: the confirmatory test."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
-from crowdtrial.analysis.outcomes import figures
-from crowdtrial.analysis.outcomes.cautions import cautions
+from crowdtrial.analysis.outcomes import columns, figures
+from crowdtrial.analysis.outcomes.cautions import cautions, unused
 from crowdtrial.analysis.outcomes.findings import findings, missing
-from crowdtrial.analysis.outcomes.glossary import GLOSSARY
-from crowdtrial.analysis.outcomes.headings import Format, f_test
 from crowdtrial.analysis.outcomes.planned import METHODS
-from crowdtrial.analysis.outcomes.results import Results
-from crowdtrial.analysis.outcomes.unused import unused
-from crowdtrial.analysis.report import wording
-from crowdtrial.analysis.report.model import Chapter, Figure, Note, ReportSection, SectionContent, Table
-from crowdtrial.analysis.report.wording import Headings, coverage, interval, listed, p_value, shown
-from crowdtrial.analysis.tables.info import StudyInfo
+from crowdtrial.analysis.outcomes.results import Results, outcome_format
+from crowdtrial.analysis.report.model import Chapter, Figure, Finding, Note, ReportSection, SectionContent, Table
+from crowdtrial.analysis.report.wording import coverage, interval, listed, p_value, signed
 
 _MAX_PANELS = 9
-_MAX_ROWS = 15
+_UNFOLDED = 15
 
 
-def confirmatory(tasks: Sequence[Results]) -> Chapter:
-    if not (tasks := [task for task in tasks if task.primary]):
+def confirmatory(all_results: Sequence[Results]) -> Chapter:
+    all_results = [results for results in all_results if results.primary]
+    if not all_results:
         return Chapter([], [])
-    said = [(task.cohort.title, text) for task in tasks for text in findings(task)]
-    doubts = [(task.cohort.title, text) for task in tasks for text in cautions(task)]
-    data = pd.concat([task.confirmatory for task in tasks if len(task.confirmatory)] or [tasks[0].confirmatory])
-    blocks: list[SectionContent] = [
-        *(Note(f"{task.cohort.title}: {text}") for task in tasks for text in missing(task)),
-        *_figure(tasks),
-        _table(tasks, data),
-    ]
-    paragraphs = (
-        f"On the {task.cohort.title} task, {' '.join(text[:1].upper() + text[1:] if at else text for at, text in own)}"
-        for task in tasks
-        if (own := list(enumerate(text for title, text in (*said, *doubts) if title == task.cohort.title)))
-    )
+    found: list[Finding] = []
+    warnings: list[Finding] = []
+    paragraphs = []
+    contents: list[SectionContent] = []
+    for results in all_results:
+        answers = list(findings(results))
+        doubts = list(cautions(results))
+        found += [Finding(results.title, text) for text in answers]
+        warnings += [Finding(results.title, text) for text in doubts]
+        contents += [Note(text, lead=results.title) for text in missing(results)]
+        if answers or doubts:
+            first, *rest = answers + doubts
+            paragraphs += [f"On the {results.title} task, {first}", *(text[:1].upper() + text[1:] for text in rest)]
+    warnings += [Finding(results.title, text) for results in all_results for text in unused(results)]
+    contents += [*_figure(all_results), _table(all_results)]
     return Chapter(
-        wording.findings(said),
-        [ReportSection("The confirmatory test", blocks, leading=True)],
-        methods=" ".join(dict.fromkeys(_methods(tasks))),
+        found,
+        [ReportSection("The confirmatory test", contents, leading=True)],
+        methods=" ".join(dict.fromkeys(text for results in all_results for text in _methods(results))),
         results=" ".join(paragraphs),
-        warnings=wording.findings([*doubts, *((task.cohort.title, text) for task in tasks for text in unused(task))]),
-        glossary=GLOSSARY | {each.name: f"The outcome: {each.title}." for task in tasks for each in task.outcomes},
+        warnings=[str(warning) for warning in warnings],
     )
 
 
-def _methods(tasks: Sequence[Results]) -> Iterator[str]:
-    for task in tasks:
-        if task.primary and task.confirmatory["p"].notna().any():
-            yield (
-                f"The confirmatory test was {task.planned.described(task.primary.outcome.title)}, at a level of "
-                f"{task.alpha:g}. Intervals cover {coverage(task.alpha)}, and every other test is exploratory."
-            )
-        if task.planned.by == "condition" and any(each.adjusted.p <= 1 for each in task.planned_comparisons):
-            yield "Differences that allow for order are from least squares on participant, block, corpus and condition."
+def _methods(results: Results) -> Iterator[str]:
+    if results.primary and results.is_tested:
+        yield (
+            f"The confirmatory test was {results.planned.described(results.primary.outcome.title)}, at a level of "
+            f"{results.alpha:g}. Intervals cover {coverage(results.alpha)}, and every other test is exploratory."
+        )
+    if results.planned.by == "condition" and any(pd.notna(each.adjusted.p) for each in results.planned_comparisons):
+        yield "Differences that allow for order are from least squares on participant, block, corpus and condition."
 
 
-def _figure(tasks: Sequence[Results]) -> Iterator[Figure]:
-    panels = [
-        (task, sample)
-        for task in tasks
-        if (sample := task.primary) and task.confirmatory["p"].notna().any() and not task.told_by_its_kind
-    ][:_MAX_PANELS]
-    if panels:
-        groups = max(len(task.cohort.conditions) for task, _ in panels)
-        level = coverage(*(task.alpha for task, _ in panels))
-        if all(task.planned.by == "sequence" and task.planned.block for task, _ in panels):
-            caption = f"The primary outcome: each sequence's mean at each block, with its {level} interval."
-        else:
-            joined = any(task.layout.design != "between" for task, _ in panels)
-            each = "A line joins one person's trials" if joined else "A dot is a person"
-            caption = f"The primary outcome. {each}, and beside them is the mean with its {level} interval."
-        draw = partial(figures.by_design, panels, groups)
-        yield Figure("primary_outcome", caption, draw, figures.size_of(len(panels), groups))
+def _figure(all_results: Sequence[Results]) -> Iterator[Figure]:
+    drawn = [results for results in all_results if results.is_tested and not results.shown_by_its_kind][:_MAX_PANELS]
+    if not drawn:
+        return
+    level = coverage(*(results.alpha for results in drawn))
+    if all(results.planned.by == "sequence" and results.planned.block for results in drawn):
+        caption = f"The primary outcome: each sequence's mean at each block, with its {level} interval."
+    else:
+        has_lines = any(results.design.kind != "between" for results in drawn)
+        marks = "A line joins one person's trials" if has_lines else "A dot is a person"
+        caption = f"The primary outcome. {marks}, and beside them is the mean with its {level} interval."
+    panels = [(results, results.primary) for results in drawn if results.primary]
+    groups = max(len(results.cohort.conditions) for results in drawn)
+    draw = partial(figures.by_design, panels, groups)
+    yield Figure("primary_outcome", caption, draw, figures.size_of(len(panels), groups))
 
 
-def _planned_ahead(info: StudyInfo) -> bool:
+def _table(all_results: Sequence[Results]) -> Table:
+    frames = [results.confirmatory for results in all_results if len(results.confirmatory)]
+    every_row = pd.concat(frames) if frames else all_results[0].confirmatory
+    tested = every_row[every_row["p"].notna()]
+    form = outcome_format(all_results)
+    has_holm = tested["task"].duplicated().any()
+    page: dict[str, Callable[[Any], object]] = {
+        "Comparison": lambda row: row.contrast.replace(":", " × ") if row.method == "anova" else row.contrast,
+        "People": lambda row: row.n,
+        "Difference": lambda row: signed(row.difference, form.digits(row)),
+        f"{form.coverage} interval": lambda row: interval(row.low, row.high, form.digits(row)),
+        "F (df)": columns.f_test,
+        "p": lambda row: p_value(row.p),
+    }
+    if has_holm:
+        page["Holm p"] = lambda row: p_value(row.p_holm)
+    if tested["margin"].notna().any():
+        inner = coverage(*(2 * results.alpha for results in all_results))
+        page[f"{inner} interval"] = lambda row: interval(row.equivalence_low, row.equivalence_high, form.digits(row))
+        if (tested["test"] != "equivalence").any():
+            page["Equivalence p"] = lambda row: p_value(row.equivalence_p)
+
+    notes = ["Intervals are not adjusted."] if has_holm else []
+    if not all(_is_planned_ahead(results) or results.cohort.tables.simulated for results in all_results):
+        notes.append("The tables record no frozen plan, so nothing shows that this test was chosen in advance.")
+    if any(_has_no_plan(results) and len(results.samples) > 1 for results in all_results):
+        notes.append("For another outcome of tables/outcomes.csv, add --set primary_outcome=NAME.")
+    return Table(
+        "confirmatory",
+        _caption(all_results, tested),
+        every_row,
+        columns.with_own_page(columns.CONFIRMATORY, page),
+        " ".join(notes),
+        folded=len(tested) > _UNFOLDED,
+        page_rows=tested,
+    )
+
+
+def _caption(all_results: Sequence[Results], tested: pd.DataFrame) -> str:
+    titles = listed(dict.fromkeys(results.primary.outcome.title for results in all_results if results.primary))
+    caption = f"The test of {titles}"
+    if tested["block"].notna().any():
+        caption += f" at block {listed(str(block) for block in tested['block'].dropna().unique())}"
+    if len(tested):
+        caption += f", by {listed(METHODS[method] for method in tested['method'].unique())}"
+    if (tested["test"] == "equivalence").any():
+        caption += ", as two one-sided tests of equivalence"
+    return f"{caption}."
+
+
+def _is_planned_ahead(results: Results) -> bool:
+    info = results.cohort.info
     return bool(info.frozen or (info.registration and not info.registration.people_before))
 
 
-def _table(tasks: Sequence[Results], data: pd.DataFrame) -> Table:
-    form, tested = Format(tasks), data[data["p"].notna()]
-    headings: Headings = {
-        "Comparison": lambda row: row.contrast.replace(":", " × ") if row.method == "anova" else row.contrast
-    }
-    headings["People"] = "n"
-    if tested["difference"].notna().any():
-        headings |= form.estimate
-    if tested["f"].notna().any():
-        headings["F (df)"] = f_test
-    headings["p"] = lambda row: p_value(row.p)
-    if tested["task"].duplicated().any():
-        headings["Holm p"] = lambda row: p_value(row.p_holm)
-    if tested["margin"].notna().any():
-        level = coverage(*(2 * task.alpha for task in tasks))
-        headings[f"{level} interval"] = lambda row: interval(
-            row.equivalence_low, row.equivalence_high, form.digits(row)
-        )
-        if (tested["test"] != "equivalence").any():
-            headings["Equivalence p"] = lambda row: p_value(row.equivalence_p)
-    titles = listed(dict.fromkeys(task.primary.outcome.title for task in tasks if task.primary))
-    blocks = listed(f"{block:.0f}" for block in tested["block"].dropna().unique())
-    how = listed(METHODS[method] for method in tested["method"].unique())
-    if (tested["test"] == "equivalence").any():
-        how += ", as two one-sided tests of equivalence"
-    notes = ["Intervals are not adjusted."] if "Holm p" in headings else []
-    if not all(_planned_ahead(task.cohort.info) or task.cohort.tables.simulated for task in tasks):
-        notes.append("The tables record no frozen plan, so nothing shows that this test was chosen in advance.")
-    if any(len(task.samples) > 1 and not (task.cohort.info.name or task.cohort.tables.plan_changes) for task in tasks):
-        notes.append("For another outcome of tables/outcomes.csv, add --set primary_outcome=NAME.")
-    caption = f"The test of {titles}{f' at block {blocks}' if blocks else ''}{f', by {how}' if how else ''}."
-    return Table("confirmatory", caption, data, shown(tested, headings), " ".join(notes), len(tested) > _MAX_ROWS)
+def _has_no_plan(results: Results) -> bool:
+    """Return whether the tables come from no study file, and no setting of the plan was given for them."""
+    return not (results.cohort.info.name or results.cohort.tables.plan_changes)

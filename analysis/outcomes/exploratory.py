@@ -1,257 +1,295 @@
-"""The sections for look-up: the factors, the other outcomes and tests, and order."""
+"""The sections for look-up: the other outcomes and tests, and order."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from crowdtrial.analysis.outcomes import figures, tables
-from crowdtrial.analysis.outcomes.cautions import other_piles
+from crowdtrial.analysis.outcomes import columns, figures, tables
+from crowdtrial.analysis.outcomes.cautions import other_floors_and_ceilings
+from crowdtrial.analysis.outcomes.columns import OutcomeFormat, p_column, pair_name
 from crowdtrial.analysis.outcomes.disagreement import on_other_tests
-from crowdtrial.analysis.outcomes.headings import Format, at_block, compared, f_test
-from crowdtrial.analysis.outcomes.results import Results
-from crowdtrial.analysis.report.model import Caution, Chapter, Figure, Note, ReportSection, SectionContent, Table
+from crowdtrial.analysis.outcomes.results import Results, outcome_format
+from crowdtrial.analysis.report.model import (
+    TASK,
+    Caution,
+    Chapter,
+    Figure,
+    ReportColumn,
+    ReportSection,
+    SectionContent,
+    Table,
+)
 from crowdtrial.analysis.report.wording import (
     MAX_SHOWN,
     MISSING,
-    Headings,
     count,
     cut_note,
     listed,
-    number,
     p_is,
     p_value,
     rows,
-    shown,
     signed,
-    table_of,
     with_interval,
 )
 
 _UNFOLDED = 8
 _MAX_PANELS = 6
+_NAMED = 3
+_RANK_P = p_column("rank_p", "The rank test's p-value.", "Rank p")
+_PAIRS = [
+    TASK,
+    columns.OUTCOME,
+    columns.A,
+    columns.B,
+    ReportColumn("paired", "Whether the same people met a and b."),
+    columns.N_A,
+    columns.N_B,
+    columns.DIFFERENCE,
+    columns.LOW,
+    columns.HIGH,
+    columns.P,
+    ReportColumn("rank_statistic", "Mann and Whitney's U for a or, if paired, the rank sum of positive differences."),
+    _RANK_P,
+    ReportColumn("adjusted_difference", "a minus b by least squares, allowing for order or for a shared first block."),
+    ReportColumn("adjusted_p", "The p-value of the adjusted difference."),
+    columns.ITEM_P,
+    columns.P_HOLM,
+    columns.BY,
+    columns.BLOCK,
+    columns.MEAN_A,
+    columns.MEAN_B,
+    ReportColumn("effect_size", "Hedges' g or, if paired, the mean difference over the differences' SD."),
+    ReportColumn("adjusted_low", "The lower end of the adjusted difference's interval."),
+    ReportColumn("adjusted_high", "The upper end of the adjusted difference's interval."),
+    ReportColumn("confirmatory", "Whether the confirmatory test covers this pair."),
+]
 
 
-def exploratory(tasks: Sequence[Results], leading: Sequence[Results]) -> Chapter:
-    """`leading` are the tasks that are not replays of others."""
-    if not any(task.samples for task in tasks):
+def exploratory(all_results: Sequence[Results], originals: Sequence[Results]) -> Chapter:
+    """Return the sections. `originals` are the tasks that are not replays of others, and the page shows only them."""
+    if not any(results.samples for results in all_results):
         return Chapter([], [])
-    form, pairs = Format(tasks), _gathered(tasks, tables.pairs, tables.PAIRS)
-    sections = [
-        ReportSection("Factors", list(_factors(leading, form))),
-        ReportSection("Exploratory comparisons", list(_outcomes(tasks, leading, pairs, form))),
-        ReportSection("Order effects", list(_order(leading, form))),
-    ]
-    return Chapter(
-        [],
-        [section for section in sections if section.blocks],
-        methods="Factors were tested by analysis of variance with type III sums of squares."
-        if sections[0].blocks
-        else "",
-        warnings=[text for task in leading for text in _confounded(task, pairs)],
-    )
+    form = outcome_format(all_results)
+    pairs = columns.frame((row for results in all_results for row in tables.pairs(results)), _PAIRS)
+    tested = _pairs_to_show(originals, pairs)
+    unshown = [results for results in originals if not results.shown_by_its_kind or results.has_ratings]
 
-
-def _gathered(
-    tasks: Sequence[Results], rows_of: Callable[[Results], Iterable[Mapping[str, object]]], columns: str
-) -> pd.DataFrame:
-    data = table_of((row for task in tasks for row in rows_of(task)), columns)
-    return data.astype({"block": "Int64"}) if "block" in data else data
-
-
-def _of_primary(data: pd.DataFrame, tasks: Sequence[Results]) -> pd.DataFrame:
-    primary = {task.cohort.name: task.primary.outcome.name for task in tasks if task.primary}
-    return data[data["outcome"] == data["task"].map(primary)]
-
-
-def _outcomes(
-    tasks: Sequence[Results], leading: Sequence[Results], pairs: pd.DataFrame, form: Format
-) -> Iterator[SectionContent]:
-    tested = pairs[pairs["p"].notna() & pairs["task"].isin([task.cohort.name for task in leading])]
-    orders = [task.cohort.name for task in leading if task.layout.counterbalanced and task.planned.by == "condition"]
-    tested = tested[~(tested["task"].isin(orders) & (tested["by"] == "sequence"))]
-    told = [task for task in leading if not task.told_by_its_kind or task.has_ratings]
-    if leads := list(_leads(told, tested, form)):
-        yield " ".join(["These comparisons suggest what to test next, and confirm nothing.", *leads])
+    contents: list[SectionContent] = []
+    leads = list(_leads(unshown, tested, form))
+    if leads:
+        contents.append(" ".join(["These comparisons suggest what to test next, and confirm nothing.", *leads]))
     if len(tested):
-        yield from (Caution(f"{task.cohort.title}: {text}") for task in leading if (text := other_piles(task)))
+        for results in originals:
+            contents += [Caution(text, lead=results.title) for text in other_floors_and_ceilings(results)]
+        contents += _paired_figure(originals, form)
+    contents += [
+        _pairs_table(pairs, tested, form, on_page=bool(unshown)),
+        _means_table(all_results, form, on_page=bool(unshown)),
+        _trials_table(all_results),
+    ]
+    sections = [ReportSection("Exploratory comparisons", contents), *_order_section(originals, form)]
+    return Chapter([], sections, warnings=[text for results in originals for text in _confounded(results, pairs)])
+
+
+def _pairs_to_show(originals: Sequence[Results], pairs: pd.DataFrame) -> pd.DataFrame:
+    """Return the pairs that have a test, without comparisons of sequences that differ only in their order."""
+    counterbalanced = [
+        each.name for each in originals if each.design.counterbalanced and each.planned.by == "condition"
+    ]
+    is_original = pairs["task"].isin([each.name for each in originals])
+    compares_orders = pairs["task"].isin(counterbalanced) & (pairs["by"] == "sequence")
+    return pairs[pairs["p"].notna() & is_original & ~compares_orders]
+
+
+def _leads(all_results: Sequence[Results], tested: pd.DataFrame, form: OutcomeFormat) -> Iterator[str]:
+    """Yield sentences on the exploratory tests that came out lowest."""
+    for results in all_results:
+        others = tested[(tested["task"] == results.name) & ~tested["confirmatory"].astype(bool)]
+        if others.empty:
+            continue
+        low = others[others["p"] < results.alpha].sort_values("p", kind="stable")
+        named = listed(
+            f"{form.title(row)} ({pair_name(row)}: {signed(row.difference, form.digits(row))}, {p_is(row.p)})"
+            for row in rows(low.head(_NAMED))
+        )
+        opening = f"In {results.title}, of" if len(all_results) > 1 else "Of"
+        text = f"{opening} {count(len(others), 'other t test')}, {len(low) or 'none'} had an unadjusted p under "
+        text += f"{results.alpha:g}"
+        if len(low) > _NAMED:
+            text += f", most clearly {named}"
+        elif len(low):
+            text += f": {named}"
+        yield f"{text}."
+        yield from on_other_tests(others, form, results.alpha)
+
+
+def _paired_figure(originals: Sequence[Results], form: OutcomeFormat) -> Iterator[Figure]:
+    paired = [each for each in originals if each.design.kind != "between" and each.planned.by == "condition"]
     panels = [
-        (task, sample)
-        for task in leading
-        for sample in task.samples
-        if task.layout.design != "between"
-        and task.planned.by == "condition"
-        and sample is not task.primary
-        and not sample.asked_once
-        and len(tested)
+        (results, sample)
+        for results in paired
+        for sample in results.samples
+        if sample is not results.primary and not sample.asked_once
     ][:_MAX_PANELS]
     if panels:
-        groups = max(len(task.cohort.conditions) for task, _ in panels)
-        caption = f"Other outcomes, with a line for each person, and the means with their {form.level} intervals."
-        yield Figure(
-            "paired_outcomes", caption, partial(figures.by_design, panels, groups), figures.size_of(len(panels), groups)
-        )
-    yield replace(_pairs_table(pairs, tested, form), on_page=bool(told))
-    means = _gathered(tasks, tables.means, tables.MEANS)
-    headings: Headings = {
-        "Outcome": form.title,
-        "Group": lambda row: row.name + at_block(row),
-        "People": "n",
-        "Mean": lambda row: number(row.mean, form.digits(row)),
-        "SD": lambda row: number(row.sd, form.digits(row)),
-        "Median": lambda row: number(row.median, form.digits(row)),
-    }
-    spread = means[means["n"] > 1]
-    caption = "Each outcome's mean and spread."
-    table = shown(spread.head(MAX_SHOWN), headings)
-    yield Table("outcome_means", caption, means, table, cut_note(spread), folded=True, on_page=bool(told))
-    each = pd.concat([tables.trial_outcomes(task) for task in tasks])
-    yield Table("trial_outcomes", "Every outcome of each analysed trial.", each)
+        groups = max(len(results.cohort.conditions) for results, _ in panels)
+        caption = f"Other outcomes, with a line for each person, and the means with their {form.coverage} intervals."
+        draw = partial(figures.by_design, panels, groups)
+        yield Figure("paired_outcomes", caption, draw, figures.size_of(len(panels), groups))
 
 
-def _leads(tasks: Sequence[Results], tested: pd.DataFrame, form: Format) -> Iterator[str]:
-    for task in tasks:
-        own = tested[(tested["task"] == task.cohort.name) & ~tested["confirmatory"].astype(bool)]
-        if own.empty:
-            continue
-        low = own[own["p"] < task.alpha].sort_values("p", kind="stable")
-        named = listed(
-            f"{form.title(row)} ({compared(row)}: {signed(row.difference, form.digits(row))}, {p_is(row.p)})"
-            for row in rows(low.head(3))
-        )
-        which = "" if low.empty else f"{', most clearly' if len(low) > 3 else ':'} {named}"
-        opening = f"In {task.cohort.title}, of" if len(tasks) > 1 else "Of"
-        yield (
-            f"{opening} {count(len(own), 'other t test')}, {len(low) or 'none'} had an unadjusted p under "
-            f"{task.alpha:g}{which}."
-        )
-        yield from on_other_tests(own, form, task.alpha)
+def _pairs_table(pairs: pd.DataFrame, tested: pd.DataFrame, form: OutcomeFormat, *, on_page: bool) -> Table:
+    def difference(row: Any) -> str:
+        return with_interval(row.difference, row.low, row.high, form.digits(row), sign=True)
 
+    def adjusted(by: str, row: Any) -> str:
+        if row.by != by or pd.isna(row.adjusted_p):
+            return MISSING
+        return f"{signed(row.adjusted_difference, form.digits(row))} ({p_value(row.adjusted_p)})"
 
-def _pairs_table(pairs: pd.DataFrame, tested: pd.DataFrame, form: Format) -> Table:
-    headings: Headings = {
+    has_holm = (tested["p_holm"] != tested["p"]).any()
+    page: dict[str, Callable[[Any], object]] = {
         "Outcome": lambda row: form.title(row) + (" (primary)" if row.confirmatory else ""),
-        "Comparison": compared,
+        "Comparison": pair_name,
         "People": lambda row: str(row.n_a) if row.paired else f"{row.n_a}, {row.n_b}",
-        f"Difference [{form.level}]": lambda row: with_interval(
-            row.difference, row.low, row.high, form.digits(row), sign=True
-        ),
+        f"Difference [{form.coverage}]": difference,
         "p": lambda row: p_value(row.p),
+        "Holm p": lambda row: p_value(row.p_holm) if has_holm else MISSING,
+        "Rank p": lambda row: p_value(row.rank_p),
+        "Allowing for order (p)": partial(adjusted, "condition"),
+        "Allowing for the first block (p)": partial(adjusted, "sequence"),
+        "Item p": lambda row: p_value(row.item_p),
     }
-    if (tested["p_holm"] != tested["p"]).any():
-        headings["Holm p"] = lambda row: p_value(row.p_holm)
-    headings["Rank p"] = lambda row: p_value(row.rank_p)
     notes = []
     if not tested["paired"].all():
         notes.append("Different people get Welch's t test and the Mann-Whitney test.")
     if tested["paired"].any():
         notes.append("The same people get the paired t test and the Wilcoxon signed-rank test.")
-    if "Holm p" in headings:
-        notes.append("Holm adjusts over the pairs of one outcome. Nothing is adjusted for the number of outcomes.")
-    else:
-        notes.append("Nothing is adjusted for the number of outcomes.")
-    for by, what in (("condition", "order"), ("sequence", "the first block")):
-        if tested["adjusted_p"][tested["by"] == by].notna().any():
-            headings[f"Allowing for {what} (p)"] = partial(_adjusted, form, by)
+    if has_holm:
+        notes.append("Holm adjusts over the pairs of one outcome.")
+    notes.append("Nothing is adjusted for the number of outcomes.")
     if tested["item_p"].notna().any():
-        headings["Item p"] = lambda row: p_value(row.item_p)
         notes.append("Item p treats the items as a sample too, and is given for shares of items.")
-    if cut := cut_note(tested):
-        notes.append(cut)
-    table = shown(tested.head(MAX_SHOWN), headings)
     return Table(
         "outcomes",
         "Every outcome, compared in pairs. All but the confirmatory test are exploratory.",
         pairs,
-        table,
-        " ".join(notes),
-        len(tested) > _UNFOLDED,
+        columns.with_own_page(_PAIRS, page),
+        " ".join([*notes, cut_note(tested)]).strip(),
+        folded=len(tested) > _UNFOLDED,
+        on_page=on_page,
+        page_rows=tested.head(MAX_SHOWN),
     )
 
 
-def _adjusted(form: Format, by: str, row: Any) -> str:
-    if row.by != by or pd.isna(row.adjusted_p):
-        return MISSING
-    return f"{signed(row.adjusted_difference, form.digits(row))} ({p_value(row.adjusted_p)})"
-
-
-def _confounded(task: Results, pairs: pd.DataFrame) -> Iterator[str]:
-    own = pairs[(pairs["task"] == task.cohort.name) & pairs["paired"].astype(bool) & (pairs["n_a"] > 1)]
-    told = own["adjusted_difference"].notna().groupby([own["a"], own["b"]], sort=False).any()
-    if names := [f"{a} − {b}" for a, b in told.index[~told]]:
-        which = listed(names) if len(names) <= 3 else count(len(names), "comparison")
-        several = task.cohort.tables["trials"]["corpus"].nunique() > 1
-        what, effects = ("order or corpus", ", tiredness or the corpus") if several else ("order", " or tiredness")
-        yield (
-            f"{task.cohort.title}: for {which}, condition cannot be told apart from {what}. "
-            f"The difference includes any effect of practice{effects}."
-        )
-
-
-def _order(tasks: Sequence[Results], form: Format) -> Iterator[SectionContent]:
-    data = _gathered(tasks, tables.order_effects, tables.ORDER)
-    if data.empty:
-        return
-    headings: Headings = {
-        "Outcome": form.title,
-        "Comparison": _order_name,
-        **form.estimate,
-        "p": lambda row: p_value(row.p),
-    }
-    tested = data[data["p"].notna()]
-    alphas = tested["task"].map({task.cohort.name: task.alpha for task in tasks}).astype(float)
-    chosen = tested[
-        tested.index.isin(_of_primary(tested, tasks).index)
-        | ((tested["p"] < alphas) & (tested["term"] != "first block only"))
+def _means_table(all_results: Sequence[Results], form: OutcomeFormat, *, on_page: bool) -> Table:
+    table_columns = [
+        TASK,
+        columns.OUTCOME.shown_as("Outcome", form.title),
+        columns.BY,
+        columns.BLOCK,
+        ReportColumn("name", "The condition or sequence.", "Group", lambda row: row.name + columns.at_block(row)),
+        columns.N,
+        form.number("mean", "The mean of the people's values.", "Mean"),
+        form.number("sd", "The standard deviation of the people's values.", "SD"),
+        form.number("median", "The median of the people's values.", "Median"),
+        columns.LOW,
+        columns.HIGH,
     ]
+    means = columns.frame((row for results in all_results for row in tables.means(results)), table_columns)
+    with_spread = means[means["n"] > 1]
+    return Table(
+        "outcome_means",
+        "Each outcome's mean and spread.",
+        means,
+        table_columns,
+        cut_note(with_spread),
+        folded=True,
+        on_page=on_page,
+        page_rows=with_spread.head(MAX_SHOWN),
+    )
+
+
+def _trials_table(all_results: Sequence[Results]) -> Table:
+    titles = {sample.outcome.name: sample.outcome.title for results in all_results for sample in results.samples}
+    return Table(
+        "trial_outcomes",
+        "Every outcome of each analysed trial.",
+        pd.concat([tables.trial_outcomes(results) for results in all_results]),
+        [
+            TASK,
+            ReportColumn("participant", "The participant's pseudonym."),
+            ReportColumn("sequence", "The sequence that the participant was assigned to."),
+            ReportColumn("block", "The trial's place in the person's sequence."),
+            ReportColumn("condition", "The trial's condition."),
+            ReportColumn("corpus", "The trial's corpus."),
+            *(ReportColumn(name, f"The outcome: {title}.") for name, title in titles.items()),
+        ],
+    )
+
+
+def _confounded(results: Results, pairs: pd.DataFrame) -> Iterator[str]:
+    """Yield a warning if the same people met some pair of conditions in one order only."""
+    paired = pairs[(pairs["task"] == results.name) & pairs["paired"].astype(bool) & (pairs["n_a"] > 1)]
+    can_adjust = paired["adjusted_difference"].notna().groupby([paired["a"], paired["b"]], sort=False).any()
+    names = [f"{a} − {b}" for a, b in can_adjust.index[~can_adjust]]
+    if not names:
+        return
+    which = listed(names) if len(names) <= _NAMED else count(len(names), "comparison")
+    if results.cohort.tables["trials"]["corpus"].nunique() > 1:
+        confound, effects = "order or corpus", "practice, tiredness or the corpus"
+    else:
+        confound, effects = "order", "practice or tiredness"
+    yield (
+        f"{results.title}: for {which}, condition cannot be told apart from {confound}. "
+        f"The difference includes any effect of {effects}."
+    )
+
+
+def _order_section(originals: Sequence[Results], form: OutcomeFormat) -> Iterator[ReportSection]:
+    table_columns = [
+        TASK,
+        columns.OUTCOME.shown_as("Outcome", form.title),
+        ReportColumn(
+            "term",
+            "block, corpus, or first block only for conditions compared before anything could carry over.",
+            "Comparison",
+            _order_name,
+        ),
+        columns.A,
+        columns.B,
+        *form.estimate(),
+        columns.P,
+    ]
+    effects = columns.frame((row for results in originals for row in tables.order_effects(results)), table_columns)
+    if effects.empty:
+        return
+    primary_of = {results.name: results.primary.outcome.name for results in originals if results.primary}
+    alpha_of = {results.name: results.alpha for results in originals}
+    is_primary = effects["outcome"] == effects["task"].map(primary_of)
+    is_clear = (effects["p"] < effects["task"].map(alpha_of)) & (effects["term"] != "first block only")
+    chosen = effects[effects["p"].notna() & (is_primary | is_clear)]
     footnote = (
         "Blocks and corpora are from least squares on participant, block, corpus and condition. The first block alone "
         f"compares different people, and nothing can carry over into it. The CSV has every outcome. {cut_note(chosen)}"
-    ).strip()
-    caption = (
-        "Exploratory: how the primary outcome moved with block and corpus, and any other outcome that clearly did."
     )
-    yield Table(
-        "order_effects", caption, data, shown(chosen.head(MAX_SHOWN), headings), footnote, len(chosen) > 2 * _UNFOLDED
+    table = Table(
+        "order_effects",
+        "Exploratory: how the primary outcome moved with block and corpus, and any other outcome that clearly did.",
+        effects,
+        table_columns,
+        footnote.strip(),
+        folded=len(chosen) > 2 * _UNFOLDED,
+        page_rows=chosen.head(MAX_SHOWN),
     )
+    yield ReportSection("Order effects", [table])
 
 
 def _order_name(row: Any) -> str:
     if row.term == "block":
         return f"block {row.a} − block {row.b}"
-    return f"{row.a} − {row.b}" + (" (corpus)" if row.term == "corpus" else ", first block alone")
-
-
-def _factors(tasks: Sequence[Results], form: Format) -> Iterator[SectionContent]:
-    if not (tasks := [task for task in tasks if task.factors and task.primary]):
-        return
-    drawn = []
-    for task in tasks:
-        factorial = task.factorial(task.primary) if task.primary else None
-        if not factorial:
-            yield Note(
-                f"{task.cohort.title}: the factors are not tested, since a combination of levels has no condition."
-            )
-        elif not any(effect.p <= 1 for effect in factorial.effects):
-            yield Note(f"{task.cohort.title}: testing the factors needs two people in each cell, and values that vary.")
-        else:
-            drawn.append((task, factorial))
-    if drawn := drawn[:_MAX_PANELS]:
-        caption = f"The primary outcome in each cell, with {form.level} intervals. Parallel lines mean no interaction."
-        yield Figure("factors", caption, partial(figures.crossed, drawn), figures.size_of(len(drawn), 0))
-    data = _gathered(tasks, tables.factorial, tables.FACTORIAL)
-    headings: Headings = {
-        "Effect": lambda row: row.effect.replace(":", " × "),
-        "Compares": lambda row: "the same people" if row.within else "different people",
-        "People": "n",
-        "F (df)": f_test,
-        "p": lambda row: p_value(row.p),
-        "Partial η²": lambda row: number(row.partial_eta2),
-    }
-    notes = ["Type III sums of squares. Each test is exploratory unless the plan names it. The CSV has every outcome."]
-    if (data["epsilon"] < 1 - 1e-9).any():
-        notes.append("Within people, p has Greenhouse and Geisser's correction.")
-    table = shown(_of_primary(data[data["p"].notna()], tasks), headings)
-    yield Table("factorial", "Analysis of variance of the primary outcome.", data, table, " ".join(notes))
+    if row.term == "corpus":
+        return f"{row.a} − {row.b} (corpus)"
+    return f"{row.a} − {row.b}, first block alone"

@@ -9,29 +9,24 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.kinds import kind_named
+from crowdtrial.analysis.outcomes import columns
+from crowdtrial.analysis.outcomes.comparison import TESTS, Comparison
 from crowdtrial.analysis.outcomes.comparison_design import ComparisonDesign
 from crowdtrial.analysis.outcomes.factorial import Factorial
+from crowdtrial.analysis.outcomes.factors import Crossing, crossed_switches, declared_crossing, declared_factors
 from crowdtrial.analysis.outcomes.planned import (
     By,
     PlannedTest,
-    cells_of,
     contrast_name,
-    factors_of,
     planned_test,
     refuse_impossible,
     refuse_unknown,
 )
-from crowdtrial.analysis.outcomes.sample import Comparison, Sample, View, values_on
+from crowdtrial.analysis.outcomes.sample import Grouping, Sample, values_on
 from crowdtrial.analysis.outcomes.surveys import PREFIX, survey_outcomes
-from crowdtrial.analysis.report.wording import digits_for, table_of
 from crowdtrial.analysis.stats.contrasts import equivalence, holm
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
-
-CONFIRMATORY = (
-    "task outcome test method design by block contrast weights a b n n_a n_b difference low high p p_holm "
-    "margin equivalence_low equivalence_high equivalence_p equivalence_p_holm f df error_df epsilon"
-)
 
 
 @dataclass(frozen=True)
@@ -39,11 +34,19 @@ class Results:
     cohort: Cohort
 
     @property
+    def name(self) -> str:
+        return self.cohort.name
+
+    @property
+    def title(self) -> str:
+        return self.cohort.title
+
+    @property
     def alpha(self) -> float:
         return self.cohort.info.plan.alpha
 
     @cached_property
-    def layout(self) -> ComparisonDesign:
+    def design(self) -> ComparisonDesign:
         return ComparisonDesign.of_cohort(self.cohort)
 
     @cached_property
@@ -79,60 +82,93 @@ class Results:
 
     @cached_property
     def samples(self) -> list[Sample]:
-        """The analysed trials of each outcome that has any, the primary one first."""
-        first = [self.primary] if self.primary else []
-        others = (self.sample(each) for each in self.outcomes if not first or each.name != first[0].outcome.name)
-        return [sample for sample in (*first, *others) if len(sample.rows)]
+        """Return the analysed trials of each outcome that has any, the primary one first."""
+        if not self.primary:
+            return []
+        others = [self.sample(outcome) for outcome in self.outcomes if outcome.name != self.primary.outcome.name]
+        return [sample for sample in (self.primary, *others) if len(sample.rows)]
 
     def sample(self, outcome: Outcome, trials: pd.DataFrame | None = None, fill: float | None = None) -> Sample:
-        """By default on the analysed trials. `fill` stands in for a missing value."""
-        rows = self.trials(trials)
+        """Return an outcome on these trials, or else on the analysed ones. `fill` stands in for a missing value."""
+        rows = self.analysed_trials if trials is None else self._with_sequences(trials)
         values = values_on(rows, outcome)
-        rows = rows.assign(value=values if fill is None else np.where(np.isnan(values), fill, values))
-        return Sample(outcome, rows.dropna(subset="value"), self.layout, self.alpha)
+        if fill is not None:
+            values = np.where(np.isnan(values), fill, values)
+        return Sample(outcome, rows.assign(value=values).dropna(subset="value"), self.design, self.alpha)
 
-    def trials(self, trials: pd.DataFrame | None = None) -> pd.DataFrame:
-        rows = (self.cohort.analysed["trials"] if trials is None else trials)[[*TRIAL, "condition", "corpus"]]
-        return rows.assign(sequence=self.cohort.people["condition"].reindex(rows["participant"]).to_numpy())
+    def by_condition(self, outcome: Outcome, trials: pd.DataFrame | None = None) -> Grouping:
+        """Return an outcome's values in each condition. A kind's own tables take their means and tests from this."""
+        return self.sample(outcome, trials).grouped("condition")
 
     @cached_property
-    def planned(self) -> PlannedTest:
-        info = self.cohort.info
-        planned = planned_test(info.plan, self.layout, asked_once=bool(self.primary and self.primary.asked_once))
-        refuse_impossible(planned, info.plan, [condition.name for condition in info.conditions], self.factors)
-        return planned
+    def analysed_trials(self) -> pd.DataFrame:
+        return self._with_sequences(self.cohort.analysed["trials"])
+
+    @cached_property
+    def finished_trials(self) -> pd.DataFrame:
+        """Return the complete trials of everyone who finished, whether or not they were excluded."""
+        people, trials = self.cohort.people, self.cohort.tables["trials"]
+        finishers = people.index[people["status"] == "complete"]
+        return trials[trials["participant"].isin(finishers) & (trials["status"] == "complete")]
+
+    def _with_sequences(self, trials: pd.DataFrame) -> pd.DataFrame:
+        sequences = self.cohort.people["condition"].reindex(trials["participant"])
+        return trials[[*TRIAL, "condition", "corpus"]].assign(sequence=sequences.to_numpy())
+
+    def names(self, by: By) -> list[str]:
+        """Return the cohort's conditions or sequences, in order."""
+        return self.cohort.conditions if by == "condition" else self.cohort.sequences
+
+    def groups(self, grouping: Grouping) -> list[str]:
+        """Return the names of the groups in which someone has a value, in order."""
+        return grouping.present(self.names(grouping.by))
 
     @property
-    def told_by_its_kind(self) -> bool:
-        """Whether the kind's chapter has the primary outcome's figure and means, so that less is needed here."""
-        return bool(self.primary and self.primary.outcome.short_name and not self.layout.several_blocks)
+    def shown_by_its_kind(self) -> bool:
+        """Return whether the kind's chapter has the primary outcome's figure and means."""
+        return bool(self.primary and self.primary.outcome.has_own_figure and not self.design.several_blocks)
 
     @property
     def has_ratings(self) -> bool:
         return any(sample.outcome.name.startswith(PREFIX) for sample in self.samples)
 
     @cached_property
-    def factors(self) -> dict[str, list[str]]:
-        return factors_of(self.cohort.info.conditions)
+    def crossings(self) -> list[Crossing]:
+        """Return the declared factors or, if the conditions declare none, each set of switches that they cross."""
+        conditions = self.cohort.info.conditions
+        if not any(condition.factors for condition in conditions):
+            return crossed_switches([each for each in conditions if each.name in self.cohort.conditions])
+        declared = declared_crossing(conditions)
+        return [declared] if declared else []
 
-    def factorial(self, sample: Sample) -> Factorial | None:
-        cells = cells_of(self.cohort.info.conditions, self.factors) if self.factors else None
-        if not cells:
-            return None
-        whole = Factorial(sample, self.factors, cells)
-        return whole.between_people() if sample.asked_once else whole
+    def factorials(self, sample: Sample) -> list[Factorial]:
+        """Return the factorial analysis of a sample for each of `crossings`."""
+        equal_variances = self.cohort.info.plan.equal_variances
+        factorials = [Factorial(sample, crossing, equal_variances) for crossing in self.crossings]
+        return [each.between_people() for each in factorials] if sample.asked_once else factorials
 
-    def names(self, by: By) -> list[str]:
-        return self.cohort.conditions if by == "condition" else self.cohort.sequences
+    @cached_property
+    def planned(self) -> PlannedTest:
+        info = self.cohort.info
+        planned = planned_test(info.plan, self.design, asked_once=bool(self.primary and self.primary.asked_once))
+        conditions = [condition.name for condition in info.conditions]
+        refuse_impossible(planned, info.plan, conditions, declared_factors(info.conditions))
+        return planned
 
-    def planned_view(self, sample: Sample) -> View:
-        return sample.view(self.planned.by, self.planned.block)
+    def planned_grouping(self, sample: Sample) -> Grouping:
+        return sample.grouped(self.planned.by, self.planned.block)
+
+    def planned_factorial(self, sample: Sample) -> Factorial | None:
+        """Return the analysis whose F test the plan names, if it names one and the factors are wholly crossed."""
+        factorials = self.factorials(sample) if self.planned.effect else []
+        return factorials[0] if factorials else None
 
     def comparisons(self, sample: Sample) -> list[Comparison]:
-        """The planned contrasts, or every pair that has values."""
-        view, planned = self.planned_view(sample), self.planned
-        contrasts = () if planned.effect else planned.among(view.present(self.names(view.by)))
-        return [view.compare(weights) for weights in contrasts]
+        """Return the planned contrasts in a sample, or else every pair of groups that have values."""
+        if self.planned.effect:
+            return []
+        grouping = self.planned_grouping(sample)
+        return [Comparison(grouping, weights) for weights in self.planned.contrasts_among(self.groups(grouping))]
 
     @cached_property
     def planned_comparisons(self) -> list[Comparison]:
@@ -140,53 +176,61 @@ class Results:
 
     @cached_property
     def confirmatory(self) -> pd.DataFrame:
-        """A row for each of `planned_comparisons`, or one for an F test."""
-        return self.tested(self.primary, self.planned_comparisons) if self.primary else table_of([], CONFIRMATORY)
+        """Return a row for each of `planned_comparisons`, or one row for an F test."""
+        if not self.primary:
+            return columns.frame([], columns.CONFIRMATORY)
+        return self.run_planned_test(self.primary, self.planned_comparisons)
 
-    def tested(self, sample: Sample, comparisons: Sequence[Comparison]) -> pd.DataFrame:
+    @property
+    def is_tested(self) -> bool:
+        """Return whether the data allow the confirmatory test of at least one contrast."""
+        return bool(self.confirmatory["p"].notna().any())
+
+    def run_planned_test(self, sample: Sample, comparisons: Sequence[Comparison]) -> pd.DataFrame:
+        """Return the rows that `confirmatory` would have for this sample and its `comparisons`."""
         planned = self.planned
-        shared = {"task": self.cohort.name, "outcome": sample.outcome.name, "test": planned.test}
-        shared |= {"design": self.layout.design, "by": planned.by}
-        rows = [*self._effect(sample), *map(self._contrast, comparisons)]
-        table = table_of((shared | {"block": planned.block} | row for row in rows), CONFIRMATORY)
+        shared = {
+            "task": self.name,
+            "outcome": sample.outcome.name,
+            "test": planned.test,
+            "design": self.design.kind,
+            "by": planned.by,
+            "block": planned.block,
+        }
+        rows = [*self._effect_rows(sample), *map(self._contrast_row, comparisons)]
+        table = columns.frame(({**shared, **row} for row in rows), columns.CONFIRMATORY)
         return table.assign(p_holm=holm(table["p"]), equivalence_p_holm=holm(table["equivalence_p"]))
 
-    def _effect(self, sample: Sample) -> Iterator[dict[str, object]]:
-        if self.planned.effect and (factorial := self.factorial(sample)):
-            for effect in factorial.effects:
-                if set(effect.factors) == set(self.planned.effect):
-                    yield {"method": "anova", "contrast": ":".join(effect.factors), "n": factorial.n} | asdict(effect)
+    def _effect_rows(self, sample: Sample) -> Iterator[dict[str, object]]:
+        factorial = self.planned_factorial(sample)
+        if not factorial:
+            return
+        for effect in factorial.effects:
+            if set(effect.factors) == set(self.planned.effect):
+                test = {name: getattr(effect, name) for name in ("f", "df", "error_df", "epsilon", "p")}
+                yield {"method": "anova", "contrast": ":".join(effect.factors), "n": factorial.n, **test}
 
-    def _contrast(self, comparison: Comparison) -> dict[str, object]:
+    def _contrast_row(self, comparison: Comparison) -> dict[str, object]:
         planned = self.planned
-        estimate = comparison.adjusted if planned.adjusted else comparison.t
+        test = TESTS[planned.estimator](comparison)
         row: dict[str, object] = {
             "method": planned.method(comparison.weights),
             "contrast": contrast_name(comparison.weights),
             "weights": json.dumps(dict(comparison.weights), ensure_ascii=False),
             "n": comparison.n,
-            **sides(comparison),
-            **asdict(estimate),
+            **comparison.sides(),
+            **{name: getattr(test, name) for name in ("difference", "low", "high", "p")},
         }
         if planned.margin:
-            low, high, p = equivalence(estimate, planned.margin, self.alpha)
-            row |= {"margin": planned.margin, "equivalence_low": low, "equivalence_high": high, "equivalence_p": p}
-        if planned.test == "rank":
-            row["p"] = comparison.rank.p
-        elif planned.test == "items":
-            row["p"] = comparison.item_p
-        elif planned.test == "equivalence":
+            within_margin = equivalence(test, planned.margin, self.alpha)
+            row["margin"] = planned.margin
+            row |= {f"equivalence_{name}": value for name, value in asdict(within_margin).items()}
+        if planned.test == "equivalence":
             row["p"] = row["equivalence_p"]
         return row
 
 
-def sides(comparison: Comparison) -> dict[str, object]:
-    """The `a`, `b`, `n_a` and `n_b` of a plain difference."""
-    if not comparison.pair:
-        return {}
-    a, b = comparison.pair
-    return {"a": a, "b": b, "n_a": len(comparison.values(a)), "n_b": len(comparison.values(b))}
-
-
-def digits_of(sample: Sample) -> int:
-    return digits_for([sample.rows["value"].abs().max()])
+def outcome_format(all_results: Sequence[Results]) -> columns.OutcomeFormat:
+    """Return the format for tables that have rows of these tasks."""
+    samples = {results.name: results.samples for results in all_results}
+    return columns.OutcomeFormat(samples, [results.alpha for results in all_results])

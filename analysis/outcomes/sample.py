@@ -1,6 +1,5 @@
-"""One outcome on some trials, and every test of a contrast in it."""
+"""One outcome on some trials, and its values in each of the groups that are compared."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,36 +9,39 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crowdtrial.analysis.outcomes.comparison_design import ComparisonDesign
-from crowdtrial.analysis.outcomes.planned import By, Weights, pair_in
+from crowdtrial.analysis.outcomes.planned import By
+from crowdtrial.analysis.report.wording import digits_for
 from crowdtrial.analysis.stats.contrasts import TTest, contrast
-from crowdtrial.analysis.stats.items import item_p
-from crowdtrial.analysis.stats.ks import ks_test
 from crowdtrial.analysis.stats.linear import LinearModel
-from crowdtrial.analysis.stats.ranks import RankTest, mann_whitney, signed_rank
 from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
 
 Floats = NDArray[np.float64]
-MAX_ITEM_PAIRS = 200
-"""With more pairs than this, only a confirmatory test gets its `item_p`."""
 
 
 @dataclass(frozen=True)
 class Sample:
     outcome: Outcome
     rows: pd.DataFrame
-    """The trials with a value: `participant`, `sequence`, `block`, `condition`, `corpus` and `value`."""
-    layout: ComparisonDesign
+    """Each trial with a value has a row: `participant`, `sequence`, `block`, `condition`, `corpus` and `value`."""
+    design: ComparisonDesign
     alpha: float
-    _views: dict[tuple[By, int | None], "View"] = field(default_factory=dict, init=False)
+    _groupings: dict[tuple[By, int | None], "Grouping"] = field(default_factory=dict, init=False)
 
     @property
     def asked_once(self) -> bool:
-        return is_asked_once(self.outcome) and self.layout.several_blocks
+        """Return whether people have several trials, and one value for all of them."""
+        return is_asked_once(self.outcome) and self.design.several_blocks
 
-    def view(self, by: By, block: int | None = None) -> "View":
-        if (by, block) not in self._views:
-            self._views[by, block] = View(self, by, block)
-        return self._views[by, block]
+    @property
+    def digits(self) -> int:
+        """Return the number of decimals with which the outcome is printed."""
+        return digits_for([self.rows["value"].abs().max()])
+
+    def grouped(self, by: By, block: int | None = None) -> "Grouping":
+        """Return the values by condition or by sequence, at one block or over all of them."""
+        if (by, block) not in self._groupings:
+            self._groupings[by, block] = Grouping(self, by, block)
+        return self._groupings[by, block]
 
     @cached_property
     def order_model(self) -> LinearModel:
@@ -47,8 +49,8 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class View:
-    """A sample by condition or by sequence, at one block or over all. A person has one value in each: their mean."""
+class Grouping:
+    """A sample split by one column of its rows. A person has one value in each group, the mean of their trials."""
 
     sample: Sample
     by: By
@@ -61,7 +63,7 @@ class View:
 
     @cached_property
     def wide(self) -> pd.DataFrame:
-        """A row for each person and a column for each condition or sequence."""
+        """Return a table with a row for each person and a column for each group."""
         return self.rows.groupby(["participant", self.by])["value"].mean().unstack()
 
     @cached_property
@@ -69,132 +71,68 @@ class View:
         return {str(name): column.to_numpy(float) for name, column in self.wide.items()}
 
     def column(self, name: str) -> Floats:
+        """Return a group's value for every person of `wide`, with NaN for those who are not in it."""
         return self._columns[name] if name in self._columns else np.full(len(self.wide), np.nan)
 
     def values(self, name: str) -> Floats:
+        """Return the values of the people in a group."""
         column = self.column(name)
         return column[~np.isnan(column)]
 
     def present(self, names: Sequence[str]) -> list[str]:
+        """Return those of the names in which someone has a value."""
         return [name for name in names if name in self._columns]
+
+    def mean(self, name: str) -> TTest:
+        """Return a group's mean, with its t interval cut off at the ends of the scale."""
+        mean = contrast([self.values(name)], [1], self.sample.alpha)
+        return mean.within(*self.sample.outcome.bounds) if self.sample.outcome.bounds else mean
+
+    def summary(self, name: str) -> dict[str, object]:
+        """Return a group's `n`, `mean`, `sd` and `median`, and the `low` and `high` of the mean's interval."""
+        values = pd.Series(self.values(name))
+        mean = self.mean(name)
+        spread = {"sd": values.std(), "median": values.median()}
+        return {"n": len(values), "mean": mean.difference, **spread, "low": mean.low, "high": mean.high}
 
     @cached_property
     def items(self) -> dict[str, pd.DataFrame]:
-        """Two corpora may use the same IDs, so `item` has its corpus."""
-        if (items := self.sample.outcome.items) is None or items.empty:
+        """Return each group's values by item. Two corpora may use the same IDs, so `item` includes the corpus."""
+        items = self.sample.outcome.items
+        if items is None or items.empty:
             return {}
         items = items.merge(self.rows[[*TRIAL, "corpus", self.by]], on=TRIAL)
         items["item"] = items["corpus"] + "/" + items["item"]
-        return {str(name): own for name, own in items.groupby(self.by)}
+        return {str(name): rows for name, rows in items.groupby(self.by)}
 
     @cached_property
     def model(self) -> LinearModel | None:
-        """Least squares that allows for order or for a shared first block, where there is one to allow for."""
-        sample, layout = self.sample, self.sample.layout
+        """Return the least-squares model that allows for order or for a shared first block, if there is either."""
+        sample, design = self.sample, self.sample.design
         if sample.asked_once or self.rows.empty:
             return None
         if self.by == "condition":
-            return sample.order_model if layout.design != "between" and self.block is None else None
-        first = sample.rows["sequence"].map({name: blocks[0] for name, blocks in layout.blocks.items()})
-        if not layout.shared_first_block or self.block is None or (first == self.block).any():
+            return sample.order_model if design.kind != "between" and self.block is None else None
+        first_block = sample.rows["sequence"].map(design.first_blocks)
+        if not design.shared_first_block or self.block is None or (first_block == self.block).any():
             return None
-        before = sample.rows[sample.rows["block"] == first].set_index("participant")["value"].rename("before")
-        both = self.rows.join(before, on="participant", how="inner").assign(everyone=1)
-        return LinearModel(both, "value", "everyone", ["sequence"], ["before"]) if len(both) else None
-
-    def compare(self, weights: Weights) -> "Comparison":
-        return Comparison(self, weights)
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """A contrast of a view. Each test is worked out when it is asked for, and is NaN where it does not apply."""
-
-    view: View
-    weights: Weights
-
-    @cached_property
-    def _groups(self) -> list[tuple[list[str], NDArray[np.bool_]]]:
-        """The names that share people, each with the people who have a value in all of them."""
-        known = {name: ~np.isnan(self.view.column(name)) for name in self.weights}
-        groups: list[list[str]] = []
-        for name in self.weights:
-            linked = [group for group in groups if any((known[name] & known[other]).any() for other in group)]
-            groups = [*(group for group in groups if group not in linked), [*(n for g in linked for n in g), name]]
-        return [(group, np.logical_and.reduce([known[name] for name in group])) for group in groups]
-
-    @cached_property
-    def scores(self) -> list[Floats]:
-        """Each person's weighted sum, in groups of different people. The contrast is the sum of the groups' means."""
-        return [
-            np.sum([self.weights[name] * self.view.column(name)[whole] for name in group], axis=0)
-            for group, whole in self._groups
-        ]
-
-    @property
-    def paired(self) -> bool:
-        return len(self._groups) == 1
-
-    @property
-    def pair(self) -> tuple[str, str] | None:
-        return pair_in(self.weights)
-
-    @property
-    def n(self) -> int:
-        return sum(map(len, self.scores))
-
-    def values(self, name: str) -> Floats:
-        """Those that the contrast uses."""
-        return self.view.column(name)[next(whole for group, whole in self._groups if name in group)]
-
-    @cached_property
-    def t(self) -> TTest:
-        """Welch's test of different people, the paired test of the same, and Welch's of a mixed contrast."""
-        return contrast(self.scores, [1] * len(self.scores), self.view.sample.alpha)
-
-    @cached_property
-    def rank(self) -> RankTest:
-        if not self.pair:
-            return RankTest()
-        return signed_rank(self.scores[0]) if self.paired else mann_whitney(*map(self.values, self.pair))
-
-    @cached_property
-    def adjusted(self) -> TTest:
-        view = self.view
-        if not view.model:
-            return TTest(math.nan)
-        return view.model.contrast(
-            {(view.by, name): weight for name, weight in self.weights.items()}, view.sample.alpha
-        )
-
-    @cached_property
-    def item_p(self) -> float:
-        if not self.pair or not self.view.items.keys() >= set(self.pair):
-            return math.nan
-        a, b = (self.view.items[name] for name in self.pair)
-        if self.paired:
-            both = self.view.wide.index[self._groups[0][1]]
-            a, b = a[a["participant"].isin(both)], b[b["participant"].isin(both)]
-        return item_p(a, b)
-
-    @cached_property
-    def ks_p(self) -> float:
-        if not (self.pair and self.view.sample.outcome.ks and not self.paired and all(map(len, self.scores))):
-            return math.nan
-        return ks_test(*map(self.values, self.pair)).p
+        baseline = sample.rows[sample.rows["block"] == first_block].set_index("participant")["value"]
+        both = self.rows.join(baseline.rename("baseline"), on="participant", how="inner")
+        if both.empty:
+            return None
+        return LinearModel(both.assign(everyone=1), "value", "everyone", ["sequence"], ["baseline"])
 
 
 def is_asked_once(outcome: Outcome) -> bool:
+    """Return whether the outcome's values belong to no block."""
     known = outcome.values.dropna()
     return len(known) > 0 and bool((known.index.get_level_values(1) == 0).all())
 
 
 def values_on(trials: pd.DataFrame, outcome: Outcome) -> Floats:
-    """The value of each trial. The answer to a question that was asked once counts for each of its person's trials."""
-
-    def at(blocks: "pd.Series[int]") -> Floats:
-        return np.asarray(outcome.values.reindex(pd.MultiIndex.from_arrays([trials["participant"], blocks])), float)
-
+    """Return each trial's value. The answer to a question that was asked once counts for all its person's trials."""
     if outcome.values.empty:
         return np.full(len(trials), np.nan)
-    return at(trials["block"].clip(upper=0) if is_asked_once(outcome) else trials["block"])
+    blocks = np.zeros(len(trials), int) if is_asked_once(outcome) else trials["block"].to_numpy()
+    keys = pd.MultiIndex.from_arrays([trials["participant"].to_numpy(), blocks])
+    return np.asarray(outcome.values.reindex(keys), float)

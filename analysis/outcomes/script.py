@@ -14,7 +14,7 @@ _ESCAPES = {'"': '\\"', "\\": "\\\\"}
 
 
 def r_script(results: Results) -> str:
-    """For a folder with the cohort's tables in `tables`, and their report in `report`."""
+    """Return the script, for a folder with the cohort's tables in `tables`, and their report in `report`."""
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("r")),
         undefined=StrictUndefined,
@@ -24,8 +24,8 @@ def r_script(results: Results) -> str:
     )
     environment.filters.update(r=_literal, comment=_comment)
     cohort, sample = results.cohort, results.primary
-    tested = results.confirmatory["p"].notna()
-    comparisons = [each for each, has_p in zip(results.planned_comparisons, tested, strict=False) if has_p]
+    has_p = results.confirmatory["p"].notna()
+    comparisons = [each for each, tested in zip(results.planned_comparisons, has_p, strict=False) if tested]
     people = cohort.people
     scales = {PREFIX + scale.name: (page, scale) for page in cohort.info.questionnaires for scale in page.scales}
     return environment.get_template("check.R.jinja").render(
@@ -33,19 +33,19 @@ def r_script(results: Results) -> str:
         info=cohort.info,
         sample=sample,
         planned=results.planned,
-        is_tested=tested.any(),
+        is_tested=results.is_tested,
         asked_once=bool(sample and is_asked_once(sample.outcome)),
         excluded=list(people.index[people["excluded"] & (people["status"] == "complete")]),
         comparisons=comparisons,
         scale=scales.get(sample.outcome.name) if sample else None,
-        factorial=results.factorial(sample) if sample else None,
+        factorial=results.planned_factorial(sample) if sample else None,
     )
 
 
 def _literal(value: object) -> str:
-    """In ASCII, so that it reads the same in any locale. A mapping is a named vector."""
+    """Return a value as R source, in ASCII so that it reads the same in any locale. A mapping is a named vector."""
     if isinstance(value, str):
-        return '"' + "".join(_ESCAPES.get(c, c) if " " <= c <= "~" else f"\\U{{{ord(c):x}}}" for c in value) + '"'
+        return '"' + "".join(map(_escaped, value)) + '"'
     if isinstance(value, Mapping):
         if all(name.isascii() for name in value):
             return f"c({', '.join(f'{_literal(name)} = {_literal(part)}' for name, part in value.items())})"
@@ -57,7 +57,19 @@ def _literal(value: object) -> str:
     return "NA" if value is None else str(value).removesuffix(".0")
 
 
+def _escaped(character: str) -> str:
+    if _is_printable_ascii(character):
+        return _ESCAPES.get(character, character)
+    return f"\\U{{{ord(character):x}}}"
+
+
+def _is_printable_ascii(character: str) -> bool:
+    return " " <= character <= "~"
+
+
 def _comment(text: str) -> str:
+    """Return text as lines of an R comment, in ASCII."""
     plain = text.translate({ord("−"): "-", ord("×"): "x", ord("“"): '"', ord("”"): '"', ord("±"): "+/-"})
-    visible = "".join(c if " " <= c <= "~" else " " if c.isspace() else "?" for c in plain)
+    spaced = (" " if character.isspace() else character for character in plain)
+    visible = "".join(character if _is_printable_ascii(character) else "?" for character in spaced)
     return fill(visible, 110, initial_indent="# ", subsequent_indent="# ")

@@ -1,86 +1,126 @@
-"""Whether the confirmatory test depends on who is counted."""
+"""The report's section on whether the confirmatory test depends on who is counted."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crowdtrial.analysis.outcomes.headings import Format
-from crowdtrial.analysis.outcomes.results import Results
-from crowdtrial.analysis.report.model import Chapter, Note, ReportSection, SectionContent, Table
-from crowdtrial.analysis.report.wording import Headings, listed, p_value, shown
+from crowdtrial.analysis.outcomes import columns
+from crowdtrial.analysis.outcomes.results import Results, outcome_format
+from crowdtrial.analysis.outcomes.sample import Sample
+from crowdtrial.analysis.report.model import (
+    TASK,
+    Chapter,
+    Note,
+    Paragraph,
+    ReportColumn,
+    ReportSection,
+    SectionContent,
+    Table,
+)
+from crowdtrial.analysis.report.wording import interval, listed, p_value, signed
 
-_COLUMNS = "task sample outcome a b n_a n_b difference low high p p_holm ks_p contrast n"
+_NAMED = 3
+_COLUMNS = [
+    TASK,
+    ReportColumn("sample", "Who is counted."),
+    columns.OUTCOME,
+    columns.A,
+    columns.B,
+    columns.N_A,
+    columns.N_B,
+    columns.DIFFERENCE,
+    columns.LOW,
+    columns.HIGH,
+    columns.P,
+    columns.P_HOLM,
+    ReportColumn("ks_p", "The Kolmogorov-Smirnov p-value, not adjusted."),
+    columns.CONTRAST,
+    columns.N,
+]
 
 
-def sensitivity(tasks: Sequence[Results]) -> Chapter:
-    if not (tasks := [task for task in tasks if task.primary]):
+def sensitivity(all_results: Sequence[Results]) -> Chapter:
+    repeated = [(results, _repeated(results, results.primary)) for results in all_results if results.primary]
+    if not repeated:
         return Chapter([], [])
-    each = [_repeated(task) for task in tasks]
-    data = pd.concat([own for own in each if len(own)] or each[:1], ignore_index=True)
-    blocks: list[SectionContent] = []
-    warnings = []
-    for task, own in zip(tasks, each, strict=True):
-        if (own := own[own["p"].notna()]).empty:
+    reassurances: list[SectionContent] = []
+    warnings: list[Note] = []
+    for results, tests in repeated:
+        tested = tests[tests["p"].notna()]
+        if tested.empty:
             continue
-        side = 1 if task.planned.test in ("anova", "equivalence") else np.sign(own["difference"])
-        verdicts = pd.Series(np.where(own["p_holm"] < task.alpha, side, 0)).groupby(
-            own["contrast"].to_numpy(), sort=False
-        )
-        if changed := list(verdicts.nunique().loc[lambda kinds: kinds > 1].index):
-            which = listed(changed) if len(changed) <= 3 else f"{len(changed)} comparisons"
-            warnings.append(f"{task.cohort.title}: the verdict on {which} depends on who is counted.")
-        elif len(task.trials()) == len(task.cohort.tables["trials"]):
-            blocks.append(f"{task.cohort.title}: nobody was left out.")
+        changed = _changed_verdicts(results, tested)
+        if changed:
+            which = listed(changed) if len(changed) <= _NAMED else f"{len(changed)} comparisons"
+            warnings.append(Note(f"the verdict on {which} depends on who is counted.", lead=results.title))
+        elif len(results.analysed_trials) == len(results.cohort.tables["trials"]):
+            reassurances.append(Paragraph("nobody was left out.", lead=results.title))
         else:
-            blocks.append(f"{task.cohort.title}: every comparison has the same verdict in each sample.")
-    tested = data[data["p"].notna()].drop_duplicates(["task", "contrast", "n", "p"])
-    headings: Headings = {
-        "Comparison": "contrast",
-        "Sample": "sample",
-        "People": "n",
-        **(Format(tasks).estimate if tested["difference"].notna().any() else {}),
-        "Holm p" if (tested["p_holm"] != tested["p"]).any() else "p": lambda row: p_value(row.p_holm),
+            reassurances.append(Paragraph("every comparison has the same verdict in each sample.", lead=results.title))
+    frames = [tests for _, tests in repeated]
+    every_row = pd.concat([tests for tests in frames if len(tests)] or frames[:1], ignore_index=True)
+    table = _table([results for results, _ in repeated], every_row, folded=not warnings)
+    section = ReportSection("Do exclusions matter?", [*reassurances, *warnings, table])
+    return Chapter([], [section], warnings=[str(warning) for warning in warnings])
+
+
+def _changed_verdicts(results: Results, tested: pd.DataFrame) -> list[str]:
+    """Return the contrasts that are significant in only some of the samples, or in both directions."""
+    direction = 1 if results.planned.test in ("anova", "equivalence") else np.sign(tested["difference"])
+    verdicts = pd.Series(np.where(tested["p_holm"] < results.alpha, direction, 0))
+    distinct = verdicts.groupby(tested["contrast"].to_numpy(), sort=False).nunique()
+    return list(distinct.index[distinct > 1])
+
+
+def _table(all_results: Sequence[Results], every_row: pd.DataFrame, *, folded: bool) -> Table:
+    tested = every_row[every_row["p"].notna()].drop_duplicates(["task", "contrast", "n", "p"])
+    form = outcome_format(all_results)
+    p_heading = "Holm p" if (tested["p_holm"] != tested["p"]).any() else "p"
+    page: dict[str, Callable[[Any], object]] = {
+        "Comparison": lambda row: row.contrast,
+        "Sample": lambda row: row.sample,
+        "People": lambda row: row.n,
+        "Difference": lambda row: signed(row.difference, form.digits(row)),
+        f"{form.coverage} interval": lambda row: interval(row.low, row.high, form.digits(row)),
+        p_heading: lambda row: p_value(row.p_holm),
+        "KS p": lambda row: p_value(row.ks_p),
     }
-    if tested["ks_p"].notna().any():
-        headings["KS p"] = lambda row: p_value(row.ks_p)
-    filled = any(task.primary and task.primary.outcome.unstarted is not None for task in tasks)
-    table = Table(
+    if any(results.primary and results.primary.outcome.unstarted is not None for results in all_results):
+        footnote = "An unfinished trial counts with its last accuracy or, with none, the accuracy before any label."
+    else:
+        footnote = "An unfinished trial counts with what was done in it, if that gives a value."
+    return Table(
         "sensitivity",
         "The confirmatory test with and without exclusions, and for everyone who was randomised, where these differ.",
-        data,
-        shown(tested, headings),
-        "An unfinished trial counts with its last accuracy or, with none, the accuracy before any label."
-        if filled
-        else "An unfinished trial counts with what was done in it, if that gives a value.",
-        folded=not warnings,
+        every_row,
+        columns.with_own_page(_COLUMNS, page),
+        footnote,
+        folded=folded,
         on_page=bool((tested["sample"] != "analysed").any()),
+        page_rows=tested,
     )
-    section = ReportSection("Do exclusions matter?", [*blocks, *map(Note, warnings), table])
-    if tested.empty:
-        section = replace(section, blocks=[table])
-    return Chapter([], [section], warnings=warnings)
 
 
-def _repeated(task: Results) -> pd.DataFrame:
-    table = pd.concat(_samples(task), ignore_index=True)
-    order = {name: at for at, name in enumerate(table["contrast"][::-1].drop_duplicates()[::-1])}
-    return table.sort_values("contrast", key=lambda names: names.map(order), kind="stable")[_COLUMNS.split()]
+def _repeated(results: Results, primary: Sample) -> pd.DataFrame:
+    """Return the confirmatory test in each sample, with a contrast's rows together, in the widest sample's order."""
+    table = pd.concat(_tests_by_sample(results, primary), ignore_index=True)
+    place = {name: at for at, name in enumerate(table["contrast"].drop_duplicates(keep="last"))}
+    return table.sort_values("contrast", key=lambda names: names.map(place), kind="stable")
 
 
-def _samples(task: Results) -> Iterator[pd.DataFrame]:
-    assert task.primary
-    outcome, people, trials = task.primary.outcome, task.cohort.people, task.cohort.tables["trials"]
-    finished = trials["participant"].isin(people.index[people["status"] == "complete"])
+def _tests_by_sample(results: Results, primary: Sample) -> Iterator[pd.DataFrame]:
+    outcome = primary.outcome
     samples = {
-        "analysed": task.primary,
-        "everyone who finished": task.sample(outcome, trials[finished & (trials["status"] == "complete")]),
-        "everyone randomised": task.sample(outcome, trials, outcome.unstarted),
+        "analysed": primary,
+        "everyone who finished": results.sample(outcome, results.finished_trials),
+        "everyone randomised": results.sample(outcome, results.cohort.tables["trials"], outcome.unstarted),
     }
     for name, sample in samples.items():
-        same = len(sample.rows) == len(task.primary.rows)
-        comparisons = task.planned_comparisons if same else task.comparisons(sample)
-        table = task.confirmatory if same else task.tested(sample, comparisons)
-        ks = [each.ks_p for each in comparisons] or np.nan
-        yield table.assign(sample=name, outcome=outcome.short_name or outcome.name, ks_p=ks)
+        if len(sample.rows) == len(primary.rows):
+            comparisons, table = results.planned_comparisons, results.confirmatory
+        else:
+            comparisons = results.comparisons(sample)
+            table = results.run_planned_test(sample, comparisons)
+        yield table.assign(sample=name, ks_p=[each.ks_p for each in comparisons] or np.nan)

@@ -6,121 +6,130 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from crowdtrial.analysis.outcomes.planned import pairs_of
-from crowdtrial.analysis.outcomes.results import Results, sides
-from crowdtrial.analysis.outcomes.sample import MAX_ITEM_PAIRS, Comparison, Sample, View, values_on
-from crowdtrial.analysis.stats.contrasts import CONSTANT, contrast, hedges_g, holm
-
-PAIRS = (
-    "task outcome a b paired n_a n_b difference low high p rank_statistic rank_p adjusted_difference adjusted_p "
-    "item_p p_holm by block mean_a mean_b effect_size adjusted_low adjusted_high confirmatory"
-)
-MEANS = "task outcome by block name n mean sd median low high"
-ORDER = "task outcome term a b difference low high p"
-FACTORIAL = "task outcome effect within n f df error_df epsilon p p_spherical partial_eta2"
+from crowdtrial.analysis.outcomes.comparison import MAX_ITEM_PAIRS, Comparison, all_pairs
+from crowdtrial.analysis.outcomes.results import Results
+from crowdtrial.analysis.outcomes.sample import Grouping, Sample, values_on
+from crowdtrial.analysis.stats.contrasts import holm, t_test
 
 Row = dict[str, object]
 
 
-def views(results: Results, sample: Sample) -> Iterator[View]:
-    """The ways in which an outcome is compared. One that was asked once cannot part conditions that share people."""
-    layout = results.layout
+def groupings(results: Results, sample: Sample) -> list[Grouping]:
+    """Return the ways in which an outcome is compared. One that was asked once compares only different people."""
+    design = results.design
     found = []
     if sample.asked_once:
-        found += [sample.view("condition")] if layout.design == "between" else []
-        found += [sample.view("sequence")] if layout.design == "sequences" else []
+        if design.kind == "between":
+            found.append(sample.grouped("condition"))
+        if design.kind == "sequences":
+            found.append(sample.grouped("sequence"))
     else:
-        found += [sample.view("condition")] if layout.compares_conditions else []
-        blocks = sorted({block for own in layout.blocks.values() for block in own}) if layout.last_block else [None]
-        found += [sample.view("sequence", block) for block in blocks if layout.compares_sequences]
-    yield from found
-    if sample is results.primary and not any(view is results.planned_view(sample) for view in found):
-        yield results.planned_view(sample)
+        if design.compares_conditions:
+            found.append(sample.grouped("condition"))
+        if design.compares_sequences and design.last_block:
+            every_block = sorted({block for blocks in design.blocks.values() for block in blocks})
+            found += [sample.grouped("sequence", block) for block in every_block]
+        elif design.compares_sequences:
+            found.append(sample.grouped("sequence"))
+    if sample is results.primary:
+        planned = results.planned_grouping(sample)
+        if not any(grouping is planned for grouping in found):
+            found.append(planned)
+    return found
 
 
 def pairs(results: Results) -> Iterator[Row]:
-    planned = {frozenset(each.pair): each for each in results.planned_comparisons if each.pair}
+    """Yield the rows of `outcomes.csv`. A pair that the plan names keeps the plan's direction."""
+    planned_pairs = {frozenset(each.pair): each for each in results.planned_comparisons if each.pair}
     for sample in results.samples:
-        for view in views(results, sample):
-            own = planned if sample is results.primary and view is results.planned_view(sample) else {}
-            every = pairs_of(view.present(results.names(view.by)))
-            comparisons = [own.get(frozenset(weights)) or view.compare(weights) for weights in every]
-            for comparison, p_holm in zip(comparisons, holm([each.t.p for each in comparisons]), strict=True):
-                yield _pair(comparison, with_items=len(every) <= MAX_ITEM_PAIRS) | {
-                    **_where(results, view),
+        for grouping in groupings(results, sample):
+            is_planned = sample is results.primary and grouping is results.planned_grouping(sample)
+            planned = planned_pairs if is_planned else {}
+            every_pair = all_pairs(grouping, results.names(grouping.by))
+            comparisons = [planned.get(frozenset(each.weights), each) for each in every_pair]
+            adjusted = holm([each.t.p for each in comparisons])
+            for comparison, p_holm in zip(comparisons, adjusted, strict=True):
+                yield {
+                    **_grouping_columns(results, grouping),
+                    **_every_test(comparison, with_items=len(comparisons) <= MAX_ITEM_PAIRS),
                     "p_holm": p_holm,
-                    "confirmatory": frozenset(comparison.weights) in own,
+                    "confirmatory": frozenset(comparison.weights) in planned,
                 }
 
 
-def _pair(comparison: Comparison, with_items: bool) -> Row:
-    a, b = map(comparison.values, comparison.pair or ())
-    if comparison.paired:
-        sd = (a - b).std(ddof=1) if len(a) > 1 else 0
-        size = comparison.t.difference / sd if sd > CONSTANT else math.nan
-    else:
-        size = hedges_g(a, b, comparison.view.sample.alpha)[0]
+def _every_test(comparison: Comparison, *, with_items: bool) -> Row:
     return {
-        **sides(comparison),
-        **asdict(comparison.t),
-        **{f"adjusted_{key}": value for key, value in asdict(comparison.adjusted).items()},
+        **comparison.row(),
+        **{f"adjusted_{name}": value for name, value in asdict(comparison.adjusted).items()},
         "paired": comparison.paired,
         "rank_statistic": comparison.rank.statistic,
         "rank_p": comparison.rank.p,
         "item_p": comparison.item_p if with_items else math.nan,
-        "mean_a": a.mean(),
-        "mean_b": b.mean(),
-        "effect_size": size,
+        "effect_size": comparison.effect_size[0],
     }
 
 
-def _where(results: Results, view: View) -> Row:
-    return {"task": results.cohort.name, "outcome": view.sample.outcome.name, "by": view.by, "block": view.block}
+def _grouping_columns(results: Results, grouping: Grouping) -> Row:
+    return {"task": results.name, "outcome": grouping.sample.outcome.name, "by": grouping.by, "block": grouping.block}
 
 
 def means(results: Results) -> Iterator[Row]:
+    """Yield the rows of `outcome_means.csv`."""
     for sample in results.samples:
-        for view in views(results, sample):
-            for name in view.present(results.names(view.by)):
-                values = pd.Series(view.values(name))
-                mean = contrast([values], [1], results.alpha)
-                spread = {"sd": values.std(), "median": values.median(), "low": mean.low, "high": mean.high}
-                yield _where(results, view) | {"name": name, "n": len(values), "mean": mean.difference, **spread}
+        for grouping in groupings(results, sample):
+            for name in results.groups(grouping):
+                yield {**_grouping_columns(results, grouping), "name": name, **grouping.summary(name)}
 
 
 def order_effects(results: Results) -> Iterator[Row]:
-    """Each block and corpus against the first, and the conditions where nothing came before them."""
-    for sample in results.samples if results.layout.several_blocks else ():
-        rows, own = sample.rows, {"task": results.cohort.name, "outcome": sample.outcome.name}
+    """Yield each block and corpus against the first, and the conditions where nothing came before them."""
+    if not results.design.several_blocks:
+        return
+    for sample in results.samples:
         if sample.asked_once:
             continue
+        shared = {"task": results.name, "outcome": sample.outcome.name}
         for term in ("block", "corpus"):
-            first, *later = sorted(rows[term].unique())
+            first, *later = sorted(sample.rows[term].unique())
             for level in later:
                 estimate = sample.order_model.contrast({(term, level): 1, (term, first): -1}, results.alpha)
                 if not math.isnan(estimate.difference):
-                    yield own | {"term": term, "a": str(level), "b": str(first), **asdict(estimate)}
-        if results.layout.design == "within":
-            view = sample.view("condition", min(blocks[0] for blocks in results.layout.blocks.values()))
-            for comparison in map(view.compare, pairs_of(view.present(results.cohort.conditions))):
-                yield own | {"term": "first block only", **sides(comparison), **asdict(comparison.t)}
+                    yield {**shared, "term": term, "a": str(level), "b": str(first), **asdict(estimate)}
+        if results.design.kind == "within":
+            first_block = sample.grouped("condition", min(results.design.first_blocks.values()))
+            for comparison in all_pairs(first_block, results.cohort.conditions):
+                yield {**shared, "term": "first block only", **comparison.row()}
 
 
 def factorial(results: Results) -> Iterator[Row]:
+    """Yield the rows of `factorial.csv`. Holm adjusts an outcome's main effects and its interactions separately."""
     for sample in results.samples:
-        if found := results.factorial(sample):
-            for effect in found.effects:
-                yield asdict(effect) | {
-                    "task": results.cohort.name,
-                    "outcome": sample.outcome.name,
-                    "effect": ":".join(effect.factors),
-                    "within": any(name in found.within for name in effect.factors),
-                    "n": found.n,
-                }
+        effects = [(each, effect) for each in results.factorials(sample) for effect in each.effects]
+        p_values = pd.Series([effect.p for _, effect in effects], dtype=float)
+        is_interaction = pd.Series([len(effect.factors) > 1 for _, effect in effects], dtype=bool)
+        adjusted = p_values.groupby(is_interaction).transform(holm)
+        for (analysis, effect), p_holm in zip(effects, adjusted, strict=True):
+            estimate = t_test(effect.difference, effect.se, effect.error_df, results.alpha)
+            yield {
+                **asdict(effect),
+                "task": results.name,
+                "outcome": sample.outcome.name,
+                "effect": ":".join(effect.factors),
+                "within": any(name in analysis.within for name in effect.factors),
+                "n": analysis.n,
+                "low": estimate.low,
+                "high": estimate.high,
+                "p_holm": p_holm,
+                "levels": "; ".join(", ".join(analysis.factors[name]) for name in effect.factors),
+                "conditions": ", ".join(analysis.crossing.cells),
+                "declared": analysis.crossing.declared,
+            }
 
 
 def trial_outcomes(results: Results) -> pd.DataFrame:
-    trials = results.trials()[["participant", "sequence", "block", "condition", "corpus"]]
+    """Return every outcome of each analysed trial."""
+    trials = results.analysed_trials[["participant", "sequence", "block", "condition", "corpus"]]
     values = {sample.outcome.name: values_on(trials, sample.outcome) for sample in results.samples}
-    trials.insert(0, "task", results.cohort.name)
-    return pd.concat([trials, pd.DataFrame(values, trials.index)], axis=1).sort_values(["participant", "block"])
+    table = pd.concat([trials, pd.DataFrame(values, trials.index)], axis=1)
+    table.insert(0, "task", results.name)
+    return table.sort_values(["participant", "block"])

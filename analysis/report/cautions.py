@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from crowdtrial.analysis.report.model import Chapter, Figure, SectionContent, Table
 from crowdtrial.analysis.report.wording import count, listed, number
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
-from crowdtrial.analysis.stats.fragility import Pile, pile_in
+from crowdtrial.analysis.stats.fragility import FloorOrCeiling, floor_or_ceiling
 
 _NAMED = 3
 PILES_MISLEAD = "Means and intervals describe such values poorly, and can hide a difference."
@@ -16,7 +16,7 @@ PILES_MISLEAD = "Means and intervals describe such values poorly, and can hide a
 
 def piles(groups: Mapping[str, ArrayLike], what: str, digits: int, bounds: tuple[float, float] | None = None) -> str:
     """A clause on the groups whose values of `what` pile up, or nothing."""
-    found = [(name, pile) for name, values in groups.items() if (pile := pile_in(values, bounds))]
+    found = [(name, pile) for name, values in groups.items() if (pile := floor_or_ceiling(values, bounds))]
     if not found:
         return ""
     found.sort(key=lambda each: -each[1].people / each[1].of)
@@ -27,7 +27,7 @@ def piles(groups: Mapping[str, ArrayLike], what: str, digits: int, bounds: tuple
     return f"{what} {f'has {ends}' if ends else 'does not vary'}: {listed(said)}"
 
 
-def _pile(name: str, pile: Pile, digits: int) -> str:
+def _pile(name: str, pile: FloorOrCeiling, digits: int) -> str:
     return f"{pile.people:,} of {pile.of:,} people in {name} are at exactly {number(pile.value, digits)}"
 
 

@@ -1,8 +1,10 @@
-"""The t tests: of independent groups' means, without assuming equal variances, and of equivalence."""
+"""The t tests of means and of equivalence, Hedges' g, and Holm's adjustment."""
 
+import gc
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,36 +16,45 @@ CONSTANT = 1e-12
 
 @dataclass(frozen=True)
 class Contrast:
-    """Whatever the data cannot give is NaN."""
+    """An estimate with its interval and p-value. Whatever the data cannot give is NaN."""
 
     difference: float
     low: float = math.nan
     high: float = math.nan
     p: float = math.nan
 
+    def within(self, least: float, most: float) -> Self:
+        """Return the estimate with its interval cut off where the true value cannot be."""
+        return replace(self, low=float(np.maximum(self.low, least)), high=float(np.minimum(self.high, most)))
+
 
 @dataclass(frozen=True)
 class TTest(Contrast):
     se: float = math.nan
-    freedom: float = math.nan
+    df: float = math.nan
 
 
-def t_test(estimate: float, se: float, freedom: float, alpha: float) -> TTest:
-    if not se >= CONSTANT:
+def t_test(estimate: float, se: float, df: float, alpha: float) -> TTest:
+    """Return the two-sided test of an estimate against zero, with the interval that covers 1 - alpha."""
+    if math.isnan(se) or se < CONSTANT:
         return TTest(estimate)
-    margin = float(stdtrit(freedom, 1 - alpha / 2)) * se
-    p = float(2 * stdtr(freedom, -abs(estimate) / se))
-    return TTest(estimate, estimate - margin, estimate + margin, p, se, freedom)
+    half_width = float(stdtrit(df, 1 - alpha / 2)) * se
+    p = float(2 * stdtr(df, -abs(estimate) / se))
+    return TTest(estimate, estimate - half_width, estimate + half_width, p, se, df)
 
 
-def equivalence(test: TTest, margin: float, alpha: float) -> tuple[float, float, float]:
-    """Two one-sided tests (Schuirmann 1987): the interval that covers 1 - 2 alpha, and the larger p-value."""
-    inner = t_test(test.difference, test.se, test.freedom, 2 * alpha)
-    return inner.low, inner.high, float(stdtr(test.freedom, (abs(test.difference) - margin) / test.se))
+def equivalence(test: TTest, margin: float, alpha: float) -> Contrast:
+    """Return two one-sided tests (Schuirmann 1987): the interval that covers 1 - 2 alpha, and the larger p-value."""
+    inner = t_test(test.difference, test.se, test.df, 2 * alpha)
+    p = float(stdtr(test.df, (abs(test.difference) - margin) / test.se))
+    return Contrast(test.difference, inner.low, inner.high, p)
 
 
 def contrast(groups: Sequence[ArrayLike], weights: Sequence[float], alpha: float) -> TTest:
-    """A weighted sum of means, with Welch and Satterthwaite's t interval. Weights (1, -1) give Welch's test."""
+    """Return a weighted sum of independent groups' means, with Welch and Satterthwaite's t test and interval.
+
+    Weights (1, -1) give Welch's test, and one group with weight 1 gives its mean.
+    """
     samples = [np.asarray(group, float) for group in groups]
     sizes = np.array([len(sample) for sample in samples])
     if sizes.min() < 1:
@@ -51,33 +62,48 @@ def contrast(groups: Sequence[ArrayLike], weights: Sequence[float], alpha: float
     estimate = float(np.dot(weights, [sample.mean() for sample in samples]))
     if sizes.min() < 2:
         return TTest(estimate)
-    parts = np.square(weights) * [sample.var(ddof=1) for sample in samples] / sizes
-    se = math.sqrt(parts.sum())
+    variances = np.square(weights) * [sample.var(ddof=1) for sample in samples] / sizes
+    se = math.sqrt(variances.sum())
     if se < CONSTANT:
         return TTest(estimate)
-    return t_test(estimate, se, parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum(), alpha)
+    df = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
+    return t_test(estimate, se, df, alpha)
 
 
 def pooled_sd(groups: Sequence[ArrayLike]) -> float:
-    samples = [sample for group in groups if len(sample := np.asarray(group, float))]
-    freedom = sum(len(sample) - 1 for sample in samples)
-    return math.sqrt(sum(sample.var() * len(sample) for sample in samples) / freedom) if freedom else math.nan
+    """Return the standard deviation within the groups, or NaN if none has two values."""
+    samples = [np.asarray(group, float) for group in groups if np.size(group)]
+    df = sum(len(sample) - 1 for sample in samples)
+    if not df:
+        return math.nan
+    return math.sqrt(sum(sample.var() * len(sample) for sample in samples) / df)
 
 
 def hedges_g(a: NDArray[np.float64], b: NDArray[np.float64], alpha: float) -> tuple[float, float, float]:
-    """The unbiased standardised difference a - b, and its large-sample interval (Hedges and Olkin 1985)."""
-    total = len(a) + len(b)
-    if min(len(a), len(b)) < 2 or (sd := pooled_sd([a, b])) < CONSTANT:
+    """Return the unbiased standardised difference a - b, and its large-sample interval (Hedges and Olkin 1985)."""
+    sd = pooled_sd([a, b])
+    if min(len(a), len(b)) < 2 or sd < CONSTANT:
         return math.nan, math.nan, math.nan
-    half = (total - 2) / 2
-    g = float((a.mean() - b.mean()) / sd * math.exp(gammaln(half) - gammaln(half - 0.5)) / math.sqrt(half))
-    margin = float(ndtri(1 - alpha / 2)) * math.sqrt(total / (len(a) * len(b)) + g**2 / (2 * total))
-    return g, g - margin, g + margin
+    total = len(a) + len(b)
+    half_df = (total - 2) / 2
+    correction = math.exp(gammaln(half_df) - gammaln(half_df - 0.5)) / math.sqrt(half_df)
+    g = float((a.mean() - b.mean()) / sd * correction)
+    se = math.sqrt(total / (len(a) * len(b)) + g**2 / (2 * total))
+    half_width = float(ndtri(1 - alpha / 2)) * se
+    return g, g - half_width, g + half_width
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
-    """Holm's adjustment, as R's `p.adjust`. A NaN stays one, and does not count as a test."""
-    p = np.array(p_values, float)
-    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
-    p[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
-    return p
+    """Return the p-values after Holm's adjustment. A NaN stays one, and does not count as a test."""
+    adjusted = np.array(p_values, float)
+    tested = ~np.isnan(adjusted)
+    if tested.sum() < 2:
+        return adjusted
+    from statsmodels.stats.multitest import multipletests
+
+    gc.freeze()  # statsmodels runs a full garbage collection in each call, and a report makes hundreds of calls
+    try:
+        adjusted[tested] = multipletests(adjusted[tested], method="holm")[1]
+    finally:
+        gc.unfreeze()
+    return adjusted

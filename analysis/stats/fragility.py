@@ -1,4 +1,4 @@
-"""Values that pile up at an end, and results that a few people decide."""
+"""Floors and ceilings, and results that rest on a few influential participants."""
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -11,66 +11,77 @@ from numpy.typing import ArrayLike
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
 from crowdtrial.analysis.stats.regression import CannotFitError, Regression, regress
 
-FEW = 2
+MAX_INFLUENTIAL = 2
 """A result rests on a few people if it goes without this many, who are at most a tenth of all, or without one."""
-AT_A_BOUND, AT_A_VALUE, BEYOND = 1 / 3, 1 / 2, 0.1
-"""A pile is this share of people at an end of the scale, or that share at a value with at most the third beyond it."""
-_COARSE = 25
+SHARE_AT_A_BOUND = 1 / 3
+"""An end of the scale is a floor or a ceiling if this share of the people are at it."""
+SHARE_AT_A_VALUE = 1 / 2
+"""Any other value is one if this share of the people are at it, and at most `SHARE_BEYOND` are beyond it."""
+SHARE_BEYOND = 0.1
+_COARSE_STEPS = 25
 """On a scale of no more steps than this, a common value that is not an end of it is no floor or ceiling."""
 
 
 @dataclass(frozen=True)
-class Pile:
+class FloorOrCeiling:
     value: float
     people: int
     of: int
     end: str
-    """`floor` or `ceiling`, or empty if everyone has one value that is not known to be either."""
+    """This is `floor` or `ceiling`, or empty if everyone has one value that is not known to be either."""
 
 
-def pile_in(values: ArrayLike, bounds: tuple[float, float] | None = None) -> Pile | None:
+def floor_or_ceiling(values: ArrayLike, bounds: tuple[float, float] | None = None) -> FloorOrCeiling | None:
+    """Return the value at which people's values pile up, if there is one. `bounds` are the ends of the scale."""
     known = np.round(np.asarray(values, float), 9)
     known = known[~np.isnan(known)]
     if len(known) < MIN_PEOPLE:
         return None
-    distinct, counts = np.unique(known, return_counts=True)
-    value, people = float(distinct[counts.argmax()]), int(counts.max())
     for end, bound in zip(("floor", "ceiling"), bounds or (), strict=False):
-        if (there := int((known == bound).sum())) >= max(AT_A_BOUND * len(known), 3):
-            return Pile(bound, there, len(known), end)
-    if people == len(known):
-        return Pile(value, people, people, "")
-    is_coarse = np.ptp(bounds or known) / np.diff(distinct).min() <= _COARSE and (bounds or not (known % 1).any())
-    below, above = (known < value).mean(), (known > value).mean()
-    if is_coarse or people < AT_A_VALUE * len(known) or min(below, above) > BEYOND:
+        at_bound = int((known == bound).sum())
+        if at_bound >= max(SHARE_AT_A_BOUND * len(known), 3):
+            return FloorOrCeiling(bound, at_bound, len(known), end)
+
+    distinct, counts = np.unique(known, return_counts=True)
+    mode = float(distinct[counts.argmax()])
+    at_mode = int(counts.max())
+    if at_mode == len(known):
+        return FloorOrCeiling(mode, at_mode, at_mode, "")
+    steps = np.ptp(bounds or known) / np.diff(distinct).min()
+    is_scale = bounds is not None or not (known % 1).any()
+    if is_scale and steps <= _COARSE_STEPS:
         return None
-    reach_down, reach_up = value - known.min(), known.max() - value
-    return Pile(value, people, len(known), "floor" if reach_down < reach_up else "ceiling")
-
-
-def few_of(people: int) -> int:
-    return max(1, min(FEW, people // 10))
+    share_beyond = min((known < mode).mean(), (known > mode).mean())
+    if at_mode < SHARE_AT_A_VALUE * len(known) or share_beyond > SHARE_BEYOND:
+        return None
+    is_low = mode - known.min() < known.max() - mode
+    return FloorOrCeiling(mode, at_mode, len(known), "floor" if is_low else "ceiling")
 
 
 def extremes(groups: Iterable["pd.Series[float]"]) -> list[Hashable]:
-    """Those who can move a mean furthest, either way."""
-    ordered = [list(group.dropna().sort_values(kind="stable").index) for group in groups]
-    return list(dict.fromkeys(person for people in ordered for person in (*people[:FEW], *people[-FEW:])))
+    """Return the people who can move a group's mean furthest, either way."""
+    found: list[Hashable] = []
+    for group in groups:
+        ordered = list(group.dropna().sort_values(kind="stable").index)
+        found += ordered[:MAX_INFLUENTIAL] + ordered[-MAX_INFLUENTIAL:]
+    return list(dict.fromkeys(found))
 
 
-def deciding(
-    p_without: Callable[[list[Hashable]], float], suspects: Sequence[Hashable], people: int, alpha: float
+def influential_participants(
+    p_without: Callable[[list[Hashable]], float], candidates: Sequence[Hashable], people: int, alpha: float
 ) -> tuple[list[Hashable], float]:
-    """The few without whom a significant result is not, and its p then. Nobody, if it holds.
+    """Return the few without whom a significant result is not, and its p then. The list is empty if it holds.
 
-    At each step the suspect goes whose absence raises p most. A test that then cannot be made counts as undone.
+    Each step removes the candidate whose absence raises p most. A test that can no longer be made counts as undone.
     """
-    gone: list[Hashable] = []
-    for _ in range(min(few_of(people), len(suspects))):
-        tried = {person: p_without([*gone, person]) for person in suspects if person not in gone}
-        gone.append(max(tried, key=lambda person: math.inf if math.isnan(tried[person]) else tried[person]))
-        if not tried[gone[-1]] < alpha:
-            return gone, tried[gone[-1]]
+    removed: list[Hashable] = []
+    for _ in range(min(_most_removed(people), len(candidates))):
+        remaining = [person for person in candidates if person not in removed]
+        p_values = [p_without([*removed, person]) for person in remaining]
+        worst = int(np.argmax(np.nan_to_num(p_values, nan=math.inf)))
+        removed.append(remaining[worst])
+        if math.isnan(p_values[worst]) or p_values[worst] >= alpha:
+            return removed, p_values[worst]
     return [], math.nan
 
 
@@ -78,22 +89,27 @@ def refit_without_few(
     outcome: "pd.Series[float]",
     predictors: pd.DataFrame,
     fit: Regression,
-    what: str,
+    statistic: str,
     holds: Callable[[Regression], bool],
 ) -> tuple[list[Hashable], Regression] | None:
-    """The few without whom the fit no longer `holds`, and that fit. `what` is the term, or `r2`, that they prop up.
+    """Return the few without whom the fit no longer `holds`, and that fit. `statistic` is a term, or `r2`.
 
     A term is undone by the fewest who suffice. R² has no threshold to cross, so it is given without all of the few.
     """
-    gone: list[Hashable] = []
-    for _ in range(most := few_of(fit.n)):
-        if what not in fit.without or fit.without[what].isna().all():
+    removed: list[Hashable] = []
+    most = _most_removed(fit.n)
+    for _ in range(most):
+        if statistic not in fit.without or fit.without[statistic].isna().all():
             return None
-        gone.append(fit.without[what].idxmin())
+        removed.append(fit.without[statistic].idxmin())
         try:
-            fit = regress(outcome.drop(gone), predictors.drop(gone))
+            fit = regress(outcome.drop(removed), predictors.drop(removed))
         except CannotFitError:
             return None
-        if not holds(fit) and (what != "r2" or len(gone) == most):
-            return gone, fit
+        if not holds(fit) and (statistic != "r2" or len(removed) == most):
+            return removed, fit
     return None
+
+
+def _most_removed(people: int) -> int:
+    return max(1, min(MAX_INFLUENTIAL, people // 10))

@@ -12,7 +12,7 @@ EXACT_PRODUCT = 25_000_000
 
 
 @dataclass(frozen=True)
-class KS:
+class KSTest:
     """The result of a Kolmogorov-Smirnov test."""
 
     statistic: float
@@ -20,7 +20,7 @@ class KS:
     exact: bool
 
 
-def ks_test(a: ArrayLike, b: ArrayLike) -> KS:
+def ks_test(a: ArrayLike, b: ArrayLike) -> KSTest:
     """Compare two samples, two-sided, as R's `ks.test(exact = TRUE)` does.
 
     The p-value is the share of all splits of the pooled values whose distributions are at least as far apart.
@@ -33,8 +33,8 @@ def ks_test(a: ArrayLike, b: ArrayLike) -> KS:
     widest = int(np.abs(gaps).max())
     statistic = widest / (m * n)
     if m * n > EXACT_PRODUCT:
-        return KS(statistic, float(kolmogorov(statistic * math.sqrt(m * n / (m + n)))), exact=False)
-    return KS(statistic, _exact_p(widest, m, n, np.cumsum(counts)), exact=True)
+        return KSTest(statistic, float(kolmogorov(statistic * math.sqrt(m * n / (m + n)))), exact=False)
+    return KSTest(statistic, _exact_p(widest, m, n, np.cumsum(counts)), exact=True)
 
 
 def _exact_p(widest: int, m: int, n: int, tie_ends: NDArray[np.int64]) -> float:

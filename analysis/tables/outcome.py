@@ -7,34 +7,36 @@ from typing import Any, Self
 import pandas as pd
 
 TRIAL = ["participant", "block"]
-"""The columns that name a trial."""
+"""These columns name a trial."""
 
 
 @dataclass(frozen=True)
 class Outcome:
     name: str
-    """The name that the plan and `outcomes.csv` use."""
+    """The plan and `outcomes.csv` call it this."""
     title: str
-    """Its name in the middle of a sentence, such as `final accuracy`."""
+    """This stands in the middle of a sentence, as `final accuracy` does."""
     values: "pd.Series[float]"
-    """The values by participant and block. An absent or NaN trial has none. Block 0 is a question asked once."""
+    """The index is participant and block. An absent or NaN trial has no value. Block 0 is a question asked once."""
     items: pd.DataFrame | None = None
-    """For a share of items: `participant`, `block`, `item`, and a `value` of 0 or 1."""
+    """A share of items has a row for each answer: `participant`, `block`, `item`, and a `value` of 0 or 1."""
     bounds: tuple[float, float] | None = None
-    """The least and the most that it can be."""
+    """These are the least and the most that it can be."""
     caveat: Callable[[str, str], str] | None = None
-    """A sentence, or nothing, to follow a finding on these two conditions."""
+    """Returns a sentence, or nothing, to follow a finding on these two conditions."""
     unstarted: float | None = None
-    """What a trial without a value counts as, when everyone who was randomised is counted."""
+    """A trial without a value counts as this when everyone who was randomised is counted."""
     ks: bool = False
     """Whether the field also compares it by the Kolmogorov-Smirnov test."""
-    short_name: str | None = None
-    """Its name in the kind's own tables, if that is another."""
+    has_own_figure: bool = False
+    """Whether the kind's chapter draws it, so that the confirmatory section need not."""
     beside: str | None = None
-    """An accuracy that uneven classes flatter, beside which the findings give this outcome."""
+    """The findings give this outcome beside the one named here, an accuracy that uneven classes flatter."""
 
     @classmethod
-    def of_items(cls, name: str, title: str, items: pd.DataFrame, **more: Any) -> Self:
-        """Return the outcome that is the share of each trial's items whose `value` is 1."""
+    def of_items(
+        cls, name: str, title: str, items: pd.DataFrame, bounds: tuple[float, float] | None = (0, 1), **more: Any
+    ) -> Self:
+        """Return the mean `value` of each trial's items, which by default is a share."""
         items = items[[*TRIAL, "item", "value"]].astype({"value": float})
-        return cls(name, title, items.groupby(TRIAL)["value"].mean(), items, (0, 1), **more)
+        return cls(name, title, items.groupby(TRIAL)["value"].mean(), items, bounds, **more)

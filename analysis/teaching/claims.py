@@ -13,7 +13,7 @@ from crowdtrial.analysis.report.wording import count, error_digits
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
 from crowdtrial.analysis.stats.contrasts import Contrast, contrast
 from crowdtrial.analysis.stats.correlation import fisher_interval, spearman
-from crowdtrial.analysis.stats.fragility import deciding, extremes, pile_in
+from crowdtrial.analysis.stats.fragility import extremes, floor_or_ceiling, influential_participants
 from crowdtrial.analysis.stats.ks import ks_test
 from crowdtrial.analysis.stats.regression import Regression
 from crowdtrial.analysis.teaching.outcomes import Teachers
@@ -29,11 +29,14 @@ _RULE = (
 
 
 def paper_claims(tasks: Sequence[Teachers], fits: Mapping[str, Regression | str]) -> Chapter:
-    replications = [
-        Replication(task.name, task.title, task.cohort.tables.simulated, list(judge(task, fits[task.name])))
-        for task in tasks
-        if (judge := {"science": _science, "movies": _movies}.get(preset_of(task)))
-    ]
+    """Return the verdict on each claim, for the tasks that began as one of the paper's presets."""
+    claims_of = {"science": _science, "movies": _movies}
+    replications = []
+    for task in tasks:
+        preset = preset_of(task)
+        if preset in claims_of:
+            judged = list(claims_of[preset](task, fits[task.name]))
+            replications.append(Replication(task.name, task.title, task.cohort.tables.simulated, judged))
     return claims.claims_chapter("Settles and Zhu (2012)", replications, _RULE)
 
 
@@ -68,15 +71,17 @@ def _conditions(task: Teachers, text: str, published: str, other: str, claimed: 
 
 def _subgroups(task: Teachers) -> Iterator[PaperClaim | Untested]:
     people = task.analysed[task.analysed["condition"] == "dualist"].dropna(subset="final")
-    many, some, none = (
-        people["final"][people["subgroup"].isin(names)] for names in (["DV++"], ["DV++", "DV+"], ["DV-"])
-    )
-    groups = {"DV++ or DV+": some, "DV-": none}
+    many = people["final"][people["subgroup"] == "DV++"]
+    volunteers = people["final"][people["subgroup"].isin(["DV++", "DV+"])]
+    others = people["final"][people["subgroup"] == "DV-"]
+    groups = {"DV++ or DV+": volunteers, "DV-": others}
     yield _difference(task, "Volunteers beat those who volunteer no word", "ahead, in Figure 2c", groups, AHEAD)
-    name, best = max(_groups(task, *BASELINES).items(), key=lambda each: each[1].mean() if len(each[1]) else 2)
-    yield _difference(
-        task, f"DV++ beats the better baseline, {name}", "ahead, in Figure 2", {"DV++": many, name: best}, AHEAD
-    )
+
+    baselines = _groups(task, *BASELINES)
+    empty = [name for name, values in baselines.items() if values.empty]
+    better = empty[0] if empty else max(baselines, key=lambda name: baselines[name].mean())
+    groups = {"DV++": many, better: baselines[better]}
+    yield _difference(task, f"DV++ beats the better baseline, {better}", "ahead, in Figure 2", groups, AHEAD)
 
 
 def _difference(
@@ -87,14 +92,13 @@ def _difference(
         return Untested(f"{MIN_PEOPLE} people in each {'subgroup' if 'DV' in ''.join(groups) else 'condition'}")
 
     def without(people: list[Hashable]) -> Contrast:
-        return contrast(
-            [[value for who, value in group.items() if who not in people] for group in (a, b)], [1, -1], task.alpha
-        )
+        return contrast([group.drop(people, errors="ignore") for group in (a, b)], [1, -1], task.alpha)
 
-    claim = _beside_piles(measured(text, published, without([]), f"n = {len(a):,} and {len(b):,}", claimed), a, b)
+    claim = measured(text, published, without([]), f"n = {len(a):,} and {len(b):,}", claimed)
+    claim = _with_floor_or_ceiling(claim, a, b)
     if isinstance(claim, Untested) or claimed != AHEAD or claim.verdict is Verdict.INCONCLUSIVE:
         return claim
-    gone, _ = deciding(lambda people: without(people).p, extremes([a, b]), len(a) + len(b), task.alpha)
+    gone, _ = influential_participants(lambda people: without(people).p, extremes([a, b]), len(a) + len(b), task.alpha)
     return _resting_on(claim, gone)
 
 
@@ -107,7 +111,8 @@ def _term(
     margin = se * float(stdtrit(fit.n - fit.terms["beta"].count(), 1 - task.alpha / 2))
     found = Contrast(beta, beta - margin, beta + margin)
     claim = measured(text, published, found, f"n = {fit.n:,}", Range(0, published=least), error_digits(se))
-    claim, fragile = _beside_piles(claim, task.analysed["final"][fit.without.index]), term_without_few(task, fit, term)
+    claim = _with_floor_or_ceiling(claim, task.analysed["final"][fit.without.index])
+    fragile = term_without_few(task, fit, term)
     return _resting_on(claim, fragile[0]) if fragile and isinstance(claim, PaperClaim) else claim
 
 
@@ -119,11 +124,14 @@ def _correlation(task: Teachers, text: str, published: str, claimed: Range) -> P
     return measured(text, published, found, count(len(people), "volunteer"), claimed, 2)
 
 
-def _beside_piles(claim: PaperClaim | Untested, *groups: "pd.Series[float]") -> PaperClaim | Untested:
-    pile = next((pile for group in groups if (pile := pile_in(group, (0, 1)))), None)
-    if isinstance(claim, Untested) or not pile:
-        return claim
-    return replace(claim, caution=f"{pile.people:,} of {pile.of:,} at {f'a {pile.end}' if pile.end else 'one value'}")
+def _with_floor_or_ceiling(claim: PaperClaim | Untested, *groups: "pd.Series[float]") -> PaperClaim | Untested:
+    """Return the claim with a caution on the first of the groups that has a floor or a ceiling."""
+    for group in groups:
+        found = floor_or_ceiling(group, (0, 1))
+        if found and isinstance(claim, PaperClaim):
+            where = f"a {found.end}" if found.end else "one value"
+            return replace(claim, caution=f"{found.people:,} of {found.of:,} at {where}")
+    return claim
 
 
 def _resting_on(claim: PaperClaim, people: Sequence[Hashable]) -> PaperClaim:

@@ -3,21 +3,23 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Chapter, Figure, Note, ReportSection, SectionContent, Table
-from crowdtrial.analysis.report.wording import (
-    Headings,
-    coverage,
-    listed,
-    number,
-    rows,
-    shown,
-    stacked,
-    table_of,
+from crowdtrial.analysis.outcomes import columns
+from crowdtrial.analysis.report.model import (
+    TASK,
+    Chapter,
+    Figure,
+    Note,
+    ReportColumn,
+    ReportSection,
+    SectionContent,
+    Table,
 )
+from crowdtrial.analysis.report.wording import coverage, listed, number, rows, stacked
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE, Resampled, resample, simultaneous_band
 from crowdtrial.analysis.stats.contrasts import CONSTANT
 from crowdtrial.analysis.stats.loess import EXACT_POINTS, loess
@@ -31,27 +33,73 @@ _SUBGROUPS_CAPTION = (
     "Settles and Zhu's Figure 2."
 )
 _SHOWN_TIMES = 6
+_SECONDS = ReportColumn("seconds", "The time since the trial began.")
+_FIT = [
+    _SECONDS.shown_as("Seconds"),
+    columns.number_column("fit", "The LOESS fit of accuracy.", "Fit"),
+    columns.number_column("se", "The standard error of the fit.", "SE"),
+    ReportColumn("exact", "Whether the standard error is exact."),
+]
+_SUBGROUP = ReportColumn("subgroup", "DV++ volunteered many words, DV+ some and DV- none.")
+_MEAN_CURVES = [
+    TASK,
+    columns.CONDITION.shown_as(""),
+    _SECONDS,
+    ReportColumn("mean", "The mean of each person's latest accuracy."),
+    ReportColumn("se", "The standard deviation of the resampled means."),
+    columns.LOW,
+    columns.HIGH,
+]
+_BANDS = [
+    TASK,
+    columns.A,
+    columns.B,
+    _SECONDS,
+    columns.DIFFERENCE,
+    ReportColumn("low", "The lower edge of the simultaneous band."),
+    ReportColumn("high", "The upper edge of the simultaneous band."),
+]
+_PARTINGS = [
+    TASK,
+    columns.A.shown_as("Comparison", columns.pair_name),
+    columns.B,
+    ReportColumn("ahead", "The condition that is ahead at the end, if the band then excludes zero."),
+    ReportColumn(
+        "first_apart",
+        "The first time at which the band excludes zero.",
+        "First apart",
+        lambda row: "not shown" if pd.isna(row.first_apart) else f"{row.first_apart:g} s",
+    ),
+    ReportColumn(
+        "apart_from",
+        "The time from which the band excludes zero until the end.",
+        "Apart until the end",
+        lambda row: f"from {row.apart_from:g} s, {row.ahead} ahead" if row.ahead else "not shown",
+    ),
+]
 
 
 def loess_table(tasks: Sequence[Teachers], by: str) -> pd.DataFrame:
-    """A curve for each condition or each subgroup, over the pooled rows of its people, up to its last row."""
+    """Return a curve for each condition or each subgroup, over the pooled rows of its people, up to its last row."""
     curves = []
     for task in tasks:
         accuracy = task.cohort.analysed["accuracy"]
         group_of = accuracy["participant"].map(task.analysed[by])
         for group in task.cohort.conditions if by == "condition" else SUBGROUPS:
             x, y = accuracy[group_of == group][["seconds", "accuracy"]].to_numpy(float).T
-            at = STEP * np.arange(x.max(initial=0) // STEP + 1)
-            if smooth := loess(x, y, at):
-                columns = {"seconds": at.astype(int), "fit": smooth.fit, "se": smooth.se, "exact": smooth.exact}
-                curves.append({"task": task.name, by: group, **columns})
+            times = STEP * np.arange(x.max(initial=0) // STEP + 1)
+            smooth = loess(x, y, times)
+            if smooth:
+                fit = {"seconds": times.astype(int), "fit": smooth.fit, "se": smooth.se, "exact": smooth.exact}
+                curves.append({"task": task.name, by: group, **fit})
     return stacked(curves, f"task {by} seconds fit se exact")
 
 
 def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[SectionContent]:
-    """Figure 2 of the paper, and the tables behind it."""
+    """Yield Figure 2 of the paper, and the tables behind it."""
     by_subgroup = loess_table(tasks, "subgroup")
-    if scored := [task for task in tasks if task.analysed["final"].notna().any()]:
+    scored = [task for task in tasks if task.analysed["final"].notna().any()]
+    if scored:
         yield Figure(
             "figure2",
             "(a) LOESS fits of test accuracy to time, ±1 standard error, which is too narrow because it counts each "
@@ -62,95 +110,98 @@ def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[Se
         )
     for task in scored:
         drawn = set(curves["condition"][curves["task"] == task.name])
-        if sparse := [name for name in task.cohort.conditions if name not in drawn]:
-            yield Note(f"{task.title}: {listed(sparse)} had too few retrainings for a LOESS curve.")
+        sparse = [name for name in task.cohort.conditions if name not in drawn]
+        if sparse:
+            yield Note(f"{listed(sparse)} had too few retrainings for a LOESS curve.", lead=task.title)
     if not (curves["exact"].all() and by_subgroup["exact"].all()):
         yield Note(f"The LOESS standard errors are approximate for curves with over {EXACT_POINTS:,} distinct times.")
-    step = 60 * math.ceil(max(task.duration for task in tasks) / 60 / _SHOWN_TIMES)
-    headings: Headings = {
-        "Condition": "condition",
-        "Seconds": "seconds",
-        "Fit": lambda row: number(row.fit),
-        "SE": lambda row: number(row.se),
-    }
-    table = shown(curves[curves["seconds"] % step == 0], headings)
-    yield Table("curves", "The LOESS curves.", curves, table, f"The CSV has a row every {STEP} s.", folded=True)
-    yield Table("subgroup_curves", "The subgroups' LOESS curves.", by_subgroup)
+    shown_step = 60 * math.ceil(max(task.duration for task in tasks) / 60 / _SHOWN_TIMES)
+    yield Table(
+        "curves",
+        "The LOESS curves.",
+        curves,
+        [TASK, columns.CONDITION, *_FIT],
+        f"The CSV has a row every {STEP} s.",
+        folded=True,
+        page_rows=curves[curves["seconds"] % shown_step == 0],
+    )
+    subgroup_columns = [TASK, _SUBGROUP, *(column.shown_as("") for column in _FIT)]
+    yield Table("subgroup_curves", "The subgroups' LOESS curves.", by_subgroup, subgroup_columns)
 
 
-def person_curves(tasks: Sequence[Teachers], leading: Sequence[Teachers], curves: pd.DataFrame) -> Chapter:
+def person_curves(tasks: Sequence[Teachers], originals: Sequence[Teachers], curves: pd.DataFrame) -> Chapter:
+    """Return the section on the means of people's own curves, and on when two conditions part."""
     resampled = {task.name: _resampled(task) for task in tasks}
-    means = stacked(
-        (row for task in tasks for row in _means(task, resampled[task.name])), "task condition seconds mean se low high"
-    )
-    bands = stacked(
-        (row for task in tasks for row in _bands(task, resampled[task.name])), "task a b seconds difference low high"
-    )
-    partings = table_of(
-        (
-            {"task": task, "a": a, "b": b, **_parting(band)}
-            for (task, a, b), band in bands.groupby(["task", "a", "b"], sort=False)
-        ),
-        "task a b ahead first_apart apart_from",
+    means = stacked((row for task in tasks for row in _means(task, resampled[task.name])), _names(_MEAN_CURVES))
+    bands = stacked((row for task in tasks for row in _bands(task, resampled[task.name])), _names(_BANDS))
+    by_pair = bands.groupby(["task", "a", "b"], sort=False)
+    partings = columns.frame(
+        ({"task": task, "a": a, "b": b, **_parting(band)} for (task, a, b), band in by_pair), _PARTINGS
     )
     level = coverage(*(task.alpha for task in tasks))
-    blocks: list[SectionContent] = [
+    contents: list[SectionContent] = [
         "LOESS treats each retraining as independent, and weighs people by how often they submit. "
         "Here each person counts once, with their latest accuracy at each moment, and the bootstrap resamples people."
         + _understatement(curves, means)
     ]
-    if drawn := [task for task in tasks if (means["task"] == task.name).any()]:
+    drawn = [task for task in tasks if (means["task"] == task.name).any()]
+    if drawn:
         caption = f"The mean of the participants' own curves, with {level} bootstrap intervals at each time."
         size = figures.grid_size(len(drawn), 2, figures.legend_width(drawn))
-        blocks.append(Figure("mean_curves", caption, partial(figures.mean_curves, drawn, means), size))
-    if few := [task.title for task in tasks if len(resampled[task.name]) < len(task.cohort.conditions)]:
-        blocks.append(
-            Note(f"{listed(few)}: conditions with fewer than {MIN_PEOPLE} people get no bootstrap interval or band.")
-        )
+        contents.append(Figure("mean_curves", caption, partial(figures.mean_curves, drawn, means), size))
+    small = [task.title for task in tasks if len(resampled[task.name]) < len(task.cohort.conditions)]
+    if small:
+        reason = f"conditions with fewer than {MIN_PEOPLE} people get no bootstrap interval or band."
+        contents.append(Note(reason, lead=listed(small)))
     if len(bands):
-        furthest = bands["difference"].abs().groupby([bands["task"], bands["a"], bands["b"]], sort=False).max()
-        pairs = list(furthest.index[furthest.groupby(level=0).rank("first", ascending=False) <= MAX_BANDS])
-        caption = (
-            f"Differences between conditions, with {level} simultaneous bands: each is meant to hold its true "
-            "difference at all times at once. The bar marks where it excludes zero."
-        )
-        if len(pairs) < len(furthest):
-            caption += f" Shown are each task's {MAX_BANDS} pairs that part furthest."
-        size = figures.grid_size(len(pairs), 3)
-        blocks.append(Figure("bands", caption, partial(figures.bands, pairs, bands), size))
-    headings = {
-        "Comparison": lambda row: f"{row.a} − {row.b}",
-        "First apart": lambda row: "not shown" if pd.isna(row.first_apart) else f"{row.first_apart:g} s",
-        "Apart until the end": lambda row: (
-            f"from {row.apart_from:g} s, {row.ahead} ahead" if row.ahead else "not shown"
-        ),
-    }
+        contents.append(_bands_figure(bands, level))
     footnote = (
         "Each band covers its own pair, and is not adjusted for the other pairs. Where it holds zero, a difference is "
         "neither shown nor ruled out."
     )
-    blocks += [
-        Table("partings", "When two conditions part.", partings, shown(partings, headings), footnote),
-        Table("mean_curves", "The mean curves.", means),
-        Table("bands", "The differences and their bands.", bands),
+    contents += [
+        Table("partings", "When two conditions part.", partings, _PARTINGS, footnote),
+        Table("mean_curves", "The mean curves.", means, _MEAN_CURVES),
+        Table("bands", "The differences and their bands.", bands, _BANDS),
     ]
-    said = []
-    for task in leading:
-        own = partings[(partings["task"] == task.name) & (partings["ahead"] != "")]
-        leads = [f"{r.ahead} over {r.b if r.ahead == r.a else r.a} from {r.apart_from:g} s" for r in rows(own)]
-        if 0 < len(leads) <= MAX_BANDS:
-            opening = (
-                f"On the {task.title} task, exploratory {coverage(task.alpha)} simultaneous bands showed a lasting lead"
-            )
-            said.append(f"{opening} for {listed(leads)}.")
-    resamples = listed(
-        dict.fromkeys(f"{task.cohort.info.plan.resamples:,}" for task in leading if resampled[task.name])
+    counts = [f"{task.cohort.info.plan.resamples:,}" for task in originals if resampled[task.name]]
+    resamples = listed(dict.fromkeys(counts))
+    methods = f"The intervals of the mean curves come from {resamples} bootstrap resamples of participants."
+    results = " ".join(text for task in originals for text in _lasting_leads(task, partings))
+    return Chapter([], [ReportSection("When conditions part", contents)], methods if counts else "", results)
+
+
+def _names(table_columns: Sequence[ReportColumn]) -> str:
+    return " ".join(column.name for column in table_columns)
+
+
+def _bands_figure(bands: pd.DataFrame, level: str) -> Figure:
+    furthest = bands["difference"].abs().groupby([bands["task"], bands["a"], bands["b"]], sort=False).max()
+    rank_in_task = furthest.groupby(level=0).rank("first", ascending=False)
+    pairs = list(furthest.index[rank_in_task <= MAX_BANDS])
+    caption = (
+        f"Differences between conditions, with {level} simultaneous bands: each is meant to hold its true "
+        "difference at all times at once. The bar marks where it excludes zero."
     )
-    method = f"The intervals of the mean curves come from {resamples} bootstrap resamples of participants."
-    return Chapter([], [ReportSection("When conditions part", blocks)], method if resamples else "", " ".join(said))
+    if len(pairs) < len(furthest):
+        caption += f" Shown are each task's {MAX_BANDS} pairs that part furthest."
+    return Figure("bands", caption, partial(figures.bands, pairs, bands), figures.grid_size(len(pairs), 3))
 
 
-def _by_condition(task: Teachers) -> dict[str, pd.DataFrame]:
+def _lasting_leads(task: Teachers, partings: pd.DataFrame) -> Iterator[str]:
+    def lead(row: Any) -> str:
+        behind = row.b if row.ahead == row.a else row.a
+        return f"{row.ahead} over {behind} from {row.apart_from:g} s"
+
+    lasting = partings[(partings["task"] == task.name) & (partings["ahead"] != "")]
+    if 0 < len(lasting) <= MAX_BANDS:
+        yield (
+            f"On the {task.title} task, exploratory {coverage(task.alpha)} simultaneous bands showed a lasting lead "
+            f"for {listed(map(lead, rows(lasting)))}."
+        )
+
+
+def _curves_by_condition(task: Teachers) -> dict[str, pd.DataFrame]:
     condition = task.analysed["condition"][task.curves.index]
     return {name: task.curves[condition == name] for name in task.cohort.conditions if (condition == name).any()}
 
@@ -159,19 +210,15 @@ def _resampled(task: Teachers) -> dict[str, Resampled]:
     resamples = task.cohort.info.plan.resamples
     return {
         name: resample(people.to_numpy(float), resamples, task.cohort.generator(f"curve of {name}"))
-        for name, people in _by_condition(task).items()
+        for name, people in _curves_by_condition(task).items()
         if len(people) >= MIN_PEOPLE
     }
 
 
 def _means(task: Teachers, resampled: dict[str, Resampled]) -> Iterator[dict[str, object]]:
-    for name, people in _by_condition(task).items():
-        curve: dict[str, object] = {
-            "task": task.name,
-            "condition": name,
-            "seconds": task.grid,
-            "mean": people.mean().to_numpy(),
-        }
+    for name, people in _curves_by_condition(task).items():
+        curve: dict[str, object] = {"task": task.name, "condition": name, "seconds": task.grid}
+        curve["mean"] = people.mean().to_numpy()
         if name in resampled:
             low, high = resampled[name].interval(task.alpha)
             curve |= {"se": resampled[name].se, "low": low, "high": high}
@@ -182,34 +229,30 @@ def _bands(task: Teachers, resampled: dict[str, Resampled]) -> Iterator[dict[str
     for a, b in task.pairs:
         if a in resampled and b in resampled:
             difference, low, high = simultaneous_band(resampled[a], resampled[b], task.alpha)
-            yield {
-                "task": task.name,
-                "a": a,
-                "b": b,
-                "seconds": task.grid,
-                "difference": difference,
-                "low": low,
-                "high": high,
-            }
+            band = {"seconds": task.grid, "difference": difference, "low": low, "high": high}
+            yield {"task": task.name, "a": a, "b": b, **band}
 
 
 def _parting(band: pd.DataFrame) -> dict[str, object]:
+    """Return when a band first excludes zero, and from when it does so on one side until the end."""
     side = ((band["low"] > CONSTANT).astype(int) - (band["high"] < -CONSTANT)).to_numpy()
     seconds = band["seconds"].to_numpy()
-    lasting = np.logical_and.accumulate(side[::-1] == side[-1])[::-1] & (side != 0)
+    stays_on_last_side = np.logical_and.accumulate(side[::-1] == side[-1])[::-1]
+    ahead = band["a" if side[-1] > 0 else "b"].iloc[0] if side[-1] else ""
     return {
-        "ahead": band["a" if side[-1] > 0 else "b"].iloc[0] if side[-1] else "",
+        "ahead": ahead,
         "first_apart": min(seconds[side != 0], default=np.nan),
-        "apart_from": min(seconds[lasting], default=np.nan),
+        "apart_from": min(seconds[stays_on_last_side & (side != 0)], default=np.nan),
     }
 
 
 def _understatement(curves: pd.DataFrame, means: pd.DataFrame) -> str:
+    """Return a sentence on how far the LOESS fit's standard error is under the bootstrap's."""
     both = curves.astype({"seconds": float}).merge(
-        means.astype({"seconds": float}), on=["task", "condition", "seconds"]
+        means.astype({"seconds": float}), on=["task", "condition", "seconds"], suffixes=("_loess", "_bootstrap")
     )
-    both = both[(both["se_x"] > CONSTANT) & (both["se_y"] > CONSTANT)]
+    both = both[(both["se_loess"] > CONSTANT) & (both["se_bootstrap"] > CONSTANT)]
     if both.empty:
         return ""
-    ratio = both["se_y"] / both["se_x"]
+    ratio = both["se_bootstrap"] / both["se_loess"]
     return f" In these data its standard error is typically {number(ratio.median(), 1)} times that of the LOESS fit."

@@ -1,6 +1,6 @@
 """The methods paragraph of a teaching study."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from crowdtrial.analysis.report.wording import count, listed
 from crowdtrial.analysis.teaching.outcomes import Teachers
@@ -9,7 +9,7 @@ _STATISTICS = "Learning curves are LOESS fits (degree 2, span 0.75)."
 
 
 def methods(tasks: Sequence[Teachers]) -> str:
-    """What several tasks share is said once."""
+    """Return the sentences on the task and the conditions. What several tasks share is said once."""
     sentences = dict.fromkeys(text for part in (_design, _conditions) for task in tasks for text in part(task))
     return " ".join([*sentences, _STATISTICS])
 
@@ -18,7 +18,8 @@ def _design(task: Teachers) -> Iterator[str]:
     info, corpus = task.cohort.info, task.cohort.info.corpus
     classes = f" of {task.classes} classes" if info.classes or len(task.cohort.tables["actions"]) else ""
     yield f"In {task.name}, participants taught a classifier{classes} in {_trials(task)}."
-    if budget := _budget_in((info.model_extra or {}).get("task")):
+    budget = _budget_in((info.model_extra or {}).get("task"))
+    if budget:
         yield f"A trial also ended once {budget} stood."
     if corpus.pool and corpus.test:
         yield f"Queries came from a pool of {corpus.pool:,} documents, and accuracy from {corpus.test:,} others."
@@ -39,7 +40,7 @@ def _minutes(minutes: float) -> str:
 
 
 def _budget_in(settings: object) -> str:
-    """From the `task` of `study.json`, or of one of its conditions."""
+    """Return the label budget in the `task` of `study.json`, or of one of its conditions."""
     budget = settings.get("label_budget") if isinstance(settings, dict) else None
     return count(budget, "label") if isinstance(budget, int) else ""
 
@@ -47,14 +48,28 @@ def _budget_in(settings: object) -> str:
 def _conditions(task: Teachers) -> Iterator[str]:
     described = []
     for condition in task.cohort.info.conditions:
-        switches = condition.switches
-        documents = switches.get("documents")
-        words = [f"{'no' if documents == 'none' else documents} documents"] if documents else []
-        words += [name.replace("_", " ") for name in ("word_queries", "volunteering", "coaching") if switches.get(name)]
-        words += ["the classifier's suggestions"] if switches.get("suggestions") == "before" else []
-        words += [f"the {switches['learner']} learner"] if "learner" in switches else []
-        words += [_minutes(minutes)] if isinstance(minutes := switches.get("minutes"), int | float) else []
-        words += [f"a budget of {budget}"] if (budget := _budget_in(switches.get("task"))) else []
-        described += [f"{condition.name} ({', '.join(words)})"] if words else []
+        features = list(_features(condition.switches))
+        if features:
+            described.append(f"{condition.name} ({', '.join(features)})")
     if described:
         yield f"The conditions were {listed(described)}."
+
+
+def _features(switches: Mapping[str, object]) -> Iterator[str]:
+    """Yield a phrase for each thing that a condition's switches give its people."""
+    documents = switches.get("documents")
+    if documents:
+        yield f"{'no' if documents == 'none' else documents} documents"
+    for name in ("word_queries", "volunteering", "coaching"):
+        if switches.get(name):
+            yield name.replace("_", " ")
+    if switches.get("suggestions") == "before":
+        yield "the classifier's suggestions"
+    if "learner" in switches:
+        yield f"the {switches['learner']} learner"
+    minutes = switches.get("minutes")
+    if isinstance(minutes, int | float):
+        yield _minutes(minutes)
+    budget = _budget_in(switches.get("task"))
+    if budget:
+        yield f"a budget of {budget}"

@@ -20,7 +20,7 @@ from crowdtrial.config.teaching import TeachingPlan
 
 Floats = NDArray[np.float64]
 STEP = 5
-"""Seconds between the rows of a curve."""
+"""A curve has a row every so many seconds."""
 SUBGROUPS = ("DV++", "DV+", "DV-")
 OUTCOMES = {"final": "final accuracy", "area": "mean accuracy over the trial"}
 
@@ -45,12 +45,12 @@ class Teachers:
 
     @property
     def primary(self) -> str:
-        """The column of `everyone` that holds the plan's primary outcome or, if that is no accuracy, the final one."""
+        """Return the column of `everyone` with the primary outcome or, if that is no accuracy, the final one."""
         return "area" if self.cohort.info.plan.primary_outcome == "mean_accuracy" else "final"
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
-        """Each later condition with each earlier one, of those in which someone has an accuracy."""
+        """Return each later condition with each earlier one, of those in which someone has an accuracy."""
         scored = [name for name in self.cohort.conditions if len(self.values(name, "final"))]
         return [(later, earlier) for earlier, later in combinations(scored, 2)]
 
@@ -60,7 +60,7 @@ class Teachers:
 
     @cached_property
     def duration(self) -> float:
-        """That of the longest trial."""
+        """Return the length of the longest trial, in seconds."""
         return float(max(_durations(self.cohort), default=self.cohort.info.duration or STEP))
 
     @cached_property
@@ -69,13 +69,13 @@ class Teachers:
 
     @cached_property
     def everyone(self) -> pd.DataFrame:
-        """Everyone randomised, by participant."""
+        """Return the scores and label counts of everyone who was randomised, by participant."""
         people = self.cohort.people[["condition", "status", "excluded"]]
         return people.join(_scores(self.cohort).droplevel("block")).join(label_counts(self.cohort.tables))
 
     @cached_property
     def analysed(self) -> pd.DataFrame:
-        """The people who are not excluded, with their `subgroup` where volunteering was possible."""
+        """Return the people who are not excluded, with their `subgroup` where volunteering was possible."""
         people = self.everyone[~self.everyone["excluded"]]
         many = people["volunteered"] >= (self.many_words or math.inf)
         subgroup = np.select([many, people["volunteered"] > 0], SUBGROUPS[:2], SUBGROUPS[2])
@@ -83,7 +83,7 @@ class Teachers:
 
     @cached_property
     def many_words(self) -> int | None:
-        """The least number of volunteered words in DV++."""
+        """Return the least number of volunteered words in DV++."""
         counts = self.everyone["volunteered"][~self.everyone["excluded"]]
         return TeachingPlan.of(self.cohort.info.plan).many_words or natural_break(counts[counts > 0].to_numpy())
 
@@ -96,7 +96,7 @@ class Teachers:
         return self._having("volunteering")
 
     def _having(self, *switches: str) -> list[str]:
-        """By `study.json` or, where that does not say, by whether anyone in the condition labelled a word."""
+        """Return the conditions with any of these switches or, if `study.json` does not say, with any word label."""
         actions = self.cohort.tables["actions"]
         labellers = actions["participant"][actions["action"].isin(WORD_LABELS)].unique()
         seen = set(self.cohort.people["condition"][labellers])
@@ -107,7 +107,13 @@ class Teachers:
         }
         return [name for name in self.cohort.conditions if stated.get(name, name in seen)]
 
+    @cached_property
+    def accuracy_outcomes(self) -> dict[str, Outcome]:
+        """Return the `final` accuracy and the `area` under the curve, as the comparison engine takes them."""
+        return _accuracy_outcomes(self.cohort)
+
     def values(self, condition: str, outcome: str) -> Floats:
+        """Return the `final` accuracies, or the `area`s, of a condition's analysed people."""
         return self._values[outcome].get(condition, np.empty(0))
 
     @cached_property
@@ -116,7 +122,7 @@ class Teachers:
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        """Each analysed person's latest accuracy at each time of the grid. The last column is their final accuracy."""
+        """Return each analysed person's latest accuracy at each time of the grid, which ends with their final one."""
         rows = self.cohort.analysed["accuracy"]
         column = np.searchsorted(self.grid, rows["seconds"].clip(upper=self.duration))
         latest = rows["accuracy"].groupby([rows["participant"], column]).last().unstack()
@@ -125,43 +131,52 @@ class Teachers:
 
 
 def by_condition(people: pd.DataFrame, outcome: str) -> dict[str, Floats]:
-    """The known outcomes of each condition that has any."""
+    """Return the known outcomes of each condition that has any."""
     return {str(name): own.to_numpy(float) for name, own in people[outcome].dropna().groupby(people["condition"])}
 
 
 def outcomes(cohort: Cohort) -> list[Outcome]:
-    scores, accuracy, actions = _scores(cohort), cohort.tables["accuracy"], cohort.tables["actions"]
-    start = float(accuracy.groupby(TRIAL)["accuracy"].first().median())
-    graded = standing_documents(actions).query("gold != ''")
-    pace = pace_of(actions, "label_doc")
-    found = [
-        Outcome(name, OUTCOMES[short], scores[short], bounds=(0, 1), unstarted=start, ks=True, short_name=short)
-        for name, short in (("final_accuracy", "final"), ("mean_accuracy", "area"))
-    ]
+    """Return every outcome of a teaching study."""
+    accuracy, actions = cohort.tables["accuracy"], cohort.tables["actions"]
+    documents = standing_documents(actions)
+    graded = documents[documents["gold"] != ""]
+    found = list(_accuracy_outcomes(cohort).values())
     if accuracy["macro_f1"].notna().any():
         last = accuracy.groupby(TRIAL)["macro_f1"].last()
         found.insert(1, Outcome("macro_f1", "final macro-F1", last, bounds=(0, 1), beside="final_accuracy"))
     return [
         *found,
         Outcome.of_items("label_accuracy", "label accuracy", graded.assign(value=graded["label"] == graded["gold"])),
-        Outcome("seconds_per_item", "seconds per document", pace),
-        *(Exposure(cohort, standing_documents(actions)).outcomes() if "suggested" in actions else ()),
+        Outcome("seconds_per_item", "seconds per document", pace_of(actions, "label_doc")),
+        *(Exposure(cohort, documents).outcomes() if "suggested" in actions else ()),
     ]
 
 
+def _accuracy_outcomes(cohort: Cohort) -> dict[str, Outcome]:
+    scores = _scores(cohort)
+    start = float(cohort.tables["accuracy"].groupby(TRIAL)["accuracy"].first().median())
+    return {
+        measure: Outcome(
+            name, OUTCOMES[measure], scores[measure], bounds=(0, 1), unstarted=start, ks=True, has_own_figure=True
+        )
+        for measure, name in (("final", "final_accuracy"), ("area", "mean_accuracy"))
+    }
+
+
 def has_curves(cohort: Cohort) -> bool:
+    """Return False for a replay whose actions have no times."""
     return not (cohort.info.replay and cohort.info.replay.untimed)
 
 
 def _durations(cohort: Cohort) -> "pd.Series[float]":
-    """Each trial's own or, if the tables do not say, the last retraining of any finished trial, rounded up."""
+    """Return each trial's length or, if the tables do not say, the last retraining of any finished one, rounded up."""
     trials, rows = cohort.tables["trials"], cohort.tables["accuracy"]
     finished = rows["seconds"][in_trials(rows, trials[trials["status"] == "complete"])]
     return trials.set_index(TRIAL)["duration"].fillna(STEP * max(1, math.ceil(max(finished, default=0) / STEP)))
 
 
 def _scores(cohort: Cohort) -> pd.DataFrame:
-    """By trial: the `final` accuracy, and the `area` under its step curve, over its length."""
+    """Return each trial's `final` accuracy, and the `area` under its step curve over its length."""
     durations = _durations(cohort)
     rows = cohort.tables["accuracy"][[*TRIAL, "seconds", "accuracy"]].join(durations, on=TRIAL)
     rows["start"] = rows["seconds"].clip(upper=rows["duration"]).where(rows.duplicated(TRIAL), 0.0)

@@ -141,7 +141,7 @@ def power(
     if study:
         planned = read_study(study)
         currency, test = policy_for(planned.recruitment).currency, confirmatory_of(planned)[1]
-        contrasts = test.among(test.names)
+        contrasts = test.contrasts_among(test.names)
         if contrasts:
             plan_is_paired = all(test.is_paired(contrast) for contrast in contrasts)
             paired = paired or plan_is_paired

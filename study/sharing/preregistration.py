@@ -125,7 +125,6 @@ def _as_text(value: object) -> str:
 def _document(workspace: Workspace, registration: Registration) -> str:
     study = workspace.study
     outcome, planned = confirmatory_of(study)
-    compared = planned.layout.conditions if planned.by == "condition" else list(planned.layout.blocks)
     return markdown_template(
         "preregistration.md.jinja",
         study=study,
@@ -133,7 +132,7 @@ def _document(workspace: Workspace, registration: Registration) -> str:
         registration=registration,
         outcome=outcome,
         definition=definition_of(outcome, study),
-        test=planned.described(outcome) if len(compared) > 1 else "",
+        test=planned.described(outcome) if len(planned.names) > 1 else "",
         settings=[(condition.name, _settings_of(condition, study)) for condition in study.conditions],
         exclusions=exclusion_rules(study),
         reward=f"{to_decimal(study.payment.reward_cents)} {workspace.policy.currency}",

@@ -73,7 +73,7 @@ class Told:
 
     @property
     def findings(self):
-        return " ".join(self.chapter.findings)
+        return " ".join(map(str, self.chapter.findings))
 
     @property
     def notes(self):

@@ -17,7 +17,6 @@ CELLS = [{"name": name, "factors": {"p": at % 2, "q": at // 2}} for at, name in 
 DESIGNS = ["a,b,c,d", "ab,ba", "ab,ba,cd,dc", "ab,cd", "aaa,aba,aca", "abcd,bdac,cadb,dcba", "aa,bb", "aba", "a,ab,abc"]
 PLANS = [
     {},
-    {},
     {"test": "rank"},
     {"test": "adjusted"},
     {"test": "items"},
@@ -31,8 +30,13 @@ PLANS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_nothing_breaks(seed):
+SEEDS = range(len(DESIGNS) * len(PLANS))
+"""There is one for each design with each plan."""
+REFUSED = dict.fromkeys((18, 21, 24, 26), "needs conditions that the same people meet") | {63: "does not compare"}
+"""These designs cannot follow their plan. Every other seed must give a report."""
+
+
+def drawn(seed):
     rng = np.random.default_rng(seed)
     most, points = rng.choice([2, 4, 9]), rng.choice([1, 3, 50], p=[0.1, 0.5, 0.4])
     frames = in_blocks(
@@ -47,16 +51,22 @@ def test_nothing_breaks(seed):
     people = frames["participants"]
     people["survey_once"] = rng.integers(5, size=len(people))
     people["status"] = np.where(rng.random(len(people)) < rng.choice([0, 0.2, 0.9]), "incomplete", "complete")
-    info = {"conditions": CELLS, "plan": PLANS[rng.integers(len(PLANS))]}
+    info = {"conditions": CELLS, "plan": PLANS[seed // len(DESIGNS)]}
+    return tables_from(frames, info)
 
-    try:
-        report = report_of(tables_from(frames, info))
-    except UserError as error:
-        assert str(error).startswith("plan.")
-        return
+
+@pytest.mark.parametrize(("seed", "reason"), REFUSED.items())
+def test_an_impossible_plan_is_refused(seed, reason):
+    with pytest.raises(UserError, match=reason):
+        report_of(drawn(seed))
+
+
+@pytest.mark.parametrize("seed", [seed for seed in SEEDS if seed not in REFUSED])
+def test_nothing_breaks(seed):
+    report = report_of(drawn(seed))
 
     cells = [" ".join(each.printed.to_numpy(str).ravel()) for each in report.tables if each.printed is not None]
-    text = " ".join([*report.findings, *report.warnings, report.facts["methods"], notes(report), *cells])
+    text = " ".join([*map(str, report.findings), *report.warnings, report.facts["methods"], notes(report), *cells])
     assert not re.search(r"\b(nan|inf|None|NA)\b|= –|\(–|averaged \.", text), text
     assert table(report, "codebook").query("meaning == ''").empty
     for figure in report.figures:

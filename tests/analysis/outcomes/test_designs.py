@@ -32,7 +32,7 @@ def design(name, **plan):
 
 @cache
 def found(name):
-    results = design(name, contrasts=CONTRASTS[name], equivalence_margin=1.5)
+    results = design(name, contrasts=CONTRASTS[name], equivalence_margin=1.5, equal_variances=True)
     rows = {f"contrast {at}": row for at, row in enumerate(results.confirmatory.to_dict("records"), 1)}
     rows |= {row["effect"]: row for row in tables.factorial(results)}
     rows |= {f"block {row['a']}": row for row in tables.order_effects(results) if row["term"] == "block"}
@@ -62,7 +62,9 @@ def test_after_a_shared_first_block_the_test_is_of_the_last_allowing_for_the_fir
 def test_the_plan_can_name_an_interaction_in_either_order(name):
     expected = EXPECTED.query("design == @name and what == 'pay:advice' and column == 'p'")["value"]
 
-    assert design(name, effect="advice:pay").confirmatory["p"].tolist() == pytest.approx(expected.tolist())
+    test = design(name, effect="advice:pay", equal_variances=True).confirmatory
+
+    assert test["p"].tolist() == pytest.approx(expected.tolist())
 
 
 def test_a_paired_sample_size_matches_r():

@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from crowdtrial.analysis import sample_sizes_from_pilot, tables_from
 from crowdtrial.analysis.cohorts import cohorts_of
+from crowdtrial.analysis.outcomes.cautions import unused
 from crowdtrial.analysis.outcomes.findings import findings
-from crowdtrial.analysis.outcomes.unused import unused
 from crowdtrial.config.errors import UserError
 from tests.support.outcomes import between, in_blocks, results_of
 from tests.support.tables import made_up, notes, report_of, table
@@ -59,13 +59,13 @@ def test_one_order_for_everyone_is_warned_of_and_four_people_are_too_few_for_ran
 
     assert table(report, "outcomes")["adjusted_p"].isna().all()
     assert any("condition cannot be told apart from order" in text for text in report.warnings)
-    assert "the rank test cannot reach that level" in " ".join(report.findings)
+    assert "the rank test cannot reach that level" in " ".join(map(str, report.findings))
 
 
 def test_a_folder_of_ratings_alone_gets_a_paired_report():
     report = report_of(in_blocks(CROSSOVER))
 
-    assert "by the paired t test, b is higher than a (+1.88" in report.findings[1]
+    assert "by the paired t test, b is higher than a (+1.88" in str(report.findings[1])
     assert "teaching" not in report.subtitle and "classifier" not in report.facts["methods"]
     assert table(report, "codebook").query("meaning == ''").empty
     canvas = Figure()
@@ -97,7 +97,7 @@ def test_the_design_decides_the_default_test(sequences, design, by, block, test)
     results = results_of(in_blocks({name: [[1, 2, 3, 4]] for name in sequences}))
 
     planned = results.planned
-    assert (results.layout.design, planned.by, planned.block, planned.test) == (design, by, block, test)
+    assert (results.design.kind, planned.by, planned.block, planned.test) == (design, by, block, test)
 
 
 def test_a_question_asked_once_is_tested_on_the_factor_between_people():
@@ -117,7 +117,7 @@ def test_macro_f1_stands_beside_accuracy():
 
     report = report_of(frames)
 
-    assert "final macro-F1 averaged 0.300 in passive and 0.400 in dualist" in report.findings[0]
+    assert "final macro-F1 averaged 0.300 in passive and 0.400 in dualist" in str(report.findings[0])
     assert table(report, "summary")["macro_f1"].tolist() == pytest.approx([0.3, 0.4])
 
 

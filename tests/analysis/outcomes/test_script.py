@@ -78,6 +78,7 @@ def write_design(folder, design):
         ("mixed", {"effect": "advice"}, "anova"),
         ("mixed", {"effect": "pay"}, "anova"),
         ("mixed", {"effect": "pay:advice"}, "anova"),
+        ("mixed", {"effect": "pay:advice", "equal_variances": True}, "anova"),
         ("crossed", {"effect": "pay"}, "anova"),
         ("crossed", {"effect": "advice:pay"}, "anova"),
     ],

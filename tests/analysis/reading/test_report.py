@@ -78,7 +78,7 @@ def test_two_readers_get_what_is_missing_and_no_dashes_headline_or_teaching_sett
     page = report.path.read_text(encoding="utf-8")
     assert "need 5 people in a condition, and speed has 1 and accuracy has 1" in page
     assert ">–<" not in page and "<img" not in page
-    assert [finding.split(". ")[0] for finding in report.findings] == [
+    assert [str(finding).split(". ")[0] for finding in report.findings] == [
         "study: there are too few people to answer the study's question"
     ]
     settings = set(report.tables["plan"]["setting"])

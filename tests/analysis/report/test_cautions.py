@@ -9,7 +9,13 @@ import pytest
 from scipy import stats
 
 from crowdtrial.analysis.report.cautions import piles, too_few
-from crowdtrial.analysis.stats.fragility import Pile, deciding, extremes, pile_in, refit_without_few
+from crowdtrial.analysis.stats.fragility import (
+    FloorOrCeiling,
+    extremes,
+    floor_or_ceiling,
+    influential_participants,
+    refit_without_few,
+)
 from crowdtrial.analysis.stats.regression import regress
 from tests.support.tables import made_up, notes, report_of, table
 
@@ -19,21 +25,21 @@ SPREAD = np.linspace(0.55, 0.7, 7).tolist()
 @pytest.mark.parametrize(
     ("values", "bounds", "expected"),
     [
-        ([0.5] * 28 + SPREAD, (0, 1), Pile(0.5, 28, 35, "floor")),
-        ([0.5] * 27 + [0.49] + SPREAD, (0, 1), Pile(0.5, 27, 35, "floor")),
-        ([1.0] * 4 + SPREAD, (0, 1), Pile(1, 4, 11, "ceiling")),
-        ([5, 5, 5, 4, 3, 2], (1, 5), Pile(5, 3, 6, "ceiling")),
-        ([0.7] * 6, (0, 1), Pile(0.7, 6, 6, "")),
+        ([0.5] * 28 + SPREAD, (0, 1), FloorOrCeiling(0.5, 28, 35, "floor")),
+        ([0.5] * 27 + [0.49] + SPREAD, (0, 1), FloorOrCeiling(0.5, 27, 35, "floor")),
+        ([1.0] * 4 + SPREAD, (0, 1), FloorOrCeiling(1, 4, 11, "ceiling")),
+        ([5, 5, 5, 4, 3, 2], (1, 5), FloorOrCeiling(5, 3, 6, "ceiling")),
+        ([0.7] * 6, (0, 1), FloorOrCeiling(0.7, 6, 6, "")),
         ([4, 4, 4, 4, 4, 3], (1, 5), None),
         ([0.2] * 7 + [0, 0.4, 0.4], (0, 1), None),
-        ([0.5] * 27 + [0.495, 0.505, 0.505, 0.51], (0, 1), Pile(0.5, 27, 31, "floor")),
+        ([0.5] * 27 + [0.495, 0.505, 0.505, 0.51], (0, 1), FloorOrCeiling(0.5, 27, 31, "floor")),
         ([0.6] * 8 + SPREAD, (0, 1), None),
         (SPREAD, (0, 1), None),
         ([1, 1, 1, np.nan, np.nan], (0, 1), None),
     ],
 )
 def test_what_counts_as_a_floor_or_a_ceiling(values, bounds, expected):
-    assert pile_in(values, bounds) == expected
+    assert floor_or_ceiling(values, bounds) == expected
 
 
 def test_a_pile_is_named_with_its_group_and_its_count():
@@ -58,7 +64,7 @@ def test_the_few_who_decide_a_test_are_found_whenever_trying_every_pair_finds_th
     def p_without(people):
         return stats.ttest_ind(*(g.to_numpy()[~g.index.isin(people)] for g in (a, b)), equal_var=False).pvalue
 
-    gone, p = deciding(p_without, extremes([a, b]), 20, 0.05)
+    gone, p = influential_participants(p_without, extremes([a, b]), 20, 0.05)
 
     assert bool(gone) == any(p_without(pair) >= 0.05 for pair in combinations(range(20), 2))
     assert not gone or p == p_without(gone) >= 0.05
@@ -104,7 +110,7 @@ def test_a_floor_and_the_people_who_decide_the_test_stand_beside_the_finding_and
 def test_a_handful_of_teachers_get_their_curves_and_no_tests_or_subgroups():
     report = report_of(made_up(people=1))
 
-    assert report.findings == [
+    assert list(map(str, report.findings)) == [
         "pets: there are too few people to answer the study's question. Conclusions need 5 people in a condition, and "
         "passive has 1 and dualist has 1."
     ]

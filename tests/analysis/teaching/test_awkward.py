@@ -56,8 +56,8 @@ def test_a_note_stands_in(case):
     report = report_of(frames())
 
     assert note in notes(report)
-    cells = [" ".join(table.shown.to_numpy(str).ravel()) for table in report.tables if table.shown is not None]
-    assert_reads_well(" ".join([*report.findings, report.facts["results"], notes(report), *cells]))
+    cells = [" ".join(table.printed.to_numpy(str).ravel()) for table in report.tables if table.printed is not None]
+    assert_reads_well(" ".join([*map(str, report.findings), report.facts["results"], notes(report), *cells]))
     if case in ("no words", "one accuracy each", "untimed actions"):  # these have panels with nothing to show
         for figure in report.figures:
             figure.draw(Figure())

@@ -6,9 +6,8 @@ from statsmodels.regression.linear_model import OLS
 
 from crowdtrial.analysis import tables_from
 from crowdtrial.analysis.cohorts import cohorts_of
+from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.study_plan import confirmatory_of
-from crowdtrial.analysis.teaching.crossed import squares
-from crowdtrial.analysis.teaching.outcomes import Teachers
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.presets import preset_study
 from crowdtrial.config.teaching import TeachingPlan
@@ -34,10 +33,10 @@ def test_findings_lead_with_the_direction_size_and_certainty():
 
     report = report_of(tables_from(frames, {"simulated": True}))
 
-    assert all(finding.startswith("pets (simulated): ") for finding in report.findings)
+    assert all(finding.task == "pets (simulated)" for finding in report.findings)
     assert (
         f"dualist is higher than passive (+{dualist.mean() - passive.mean():.3f}, 95% CI [{low:.3f}, {high:.3f}]"
-        in report.findings[1]
+        in str(report.findings[1])
     )
     assert table(report, "partings").iloc[0]["ahead"] == "dualist"
     assert "we simulated 16 participants" in report.facts["methods"]
@@ -49,8 +48,8 @@ def test_the_plan_chooses_the_primary_outcome_and_the_seed_only_moves_the_bootst
 
     first, other = report_of(tables), report_of(tables, seed=2)
 
-    assert "mean accuracy over the trial averaged" in first.findings[0]
-    assert set(table(first, "sensitivity")["outcome"]) == {"area"}
+    assert "mean accuracy over the trial averaged" in str(first.findings[0])
+    assert set(table(first, "sensitivity")["outcome"]) == {"mean_accuracy"}
     assert first.findings == other.findings
     assert not table(first, "bands").equals(table(other, "bands"))
 
@@ -84,16 +83,36 @@ def test_crossed_switches_get_the_interaction_of_a_robust_regression():
     assert effects["difference"].tolist() == pytest.approx(fit.params[:3])
     margins = (effects["high"] - effects["difference"]) / fit.HC2_se[:3]
     assert margins.between(stats.t.ppf(0.975, 20), stats.t.ppf(0.975, 5)).all()
-    assert "the effect of coaching depended on learner" in report.findings[-1]
+    assert "the effect of coaching depended on learner" in str(report.findings[-1])
     assert table(report, "regression")["term"].str.startswith("condition ").sum() == 3
     assert table(report, "codebook").query("meaning == ''").empty
+
+
+def test_switches_and_declared_factors_get_the_same_test():
+    frames = made_up(CROSSED, people=6, words=CROSSED)
+    frames["participants"].loc[:2, "status"] = "incomplete"
+    declared = [
+        {"name": name, "factors": {"new": str("new" in name), "coached": str("coached" in name)}} for name in CROSSED
+    ]
+
+    p_values = [
+        table(report_of(tables_from(frames, {"conditions": conditions})), "factorial")["p"][:3].tolist()
+        for conditions in (list(map(switches, CROSSED)), declared)
+    ]
+
+    groups = [finals(frames, name)[3 * (name == "plain") :] for name in CROSSED]
+    variances = np.array([group.var() / len(group) for group in groups])
+    df = variances.sum() ** 2 / (variances**2 / [len(group) - 1 for group in groups]).sum()
+    t = np.dot([1, -1, -1, 1], [group.mean() for group in groups]) / variances.sum() ** 0.5
+    assert p_values[0] == pytest.approx(p_values[1], nan_ok=True)
+    assert p_values[0][2] == pytest.approx(2 * stats.t.sf(abs(t), df))
 
 
 @pytest.mark.parametrize(
     ("conditions", "expected"),
     [
         ([{"a": a, "b": b} for a in "xy" for b in "xy"][:3], 0),
-        ([{"a": a, "b": b} for a in "xyz" for b in "xy"], 3),
+        ([{"a": a, "b": b} for a in "xyz" for b in "xy"], 1),
         ([{"a": a, "same_as_a": a, "b": b} for a in "xy" for b in "xy"], 1),
         ([{"a": a, "b": b, "c": a != b} for a in "xy" for b in "xy"], 0),
     ],
@@ -102,7 +121,7 @@ def test_only_conditions_that_differ_in_two_switches_alone_are_crossed(condition
     named = [{"name": f"c{at}", **settings} for at, settings in enumerate(conditions)]
     tables = tables_from(made_up({c["name"]: 0.7 for c in named}, people=1), {"conditions": named})
 
-    assert len(list(squares(Teachers(*cohorts_of([tables]))))) == expected
+    assert len(Results(*cohorts_of([tables])).crossings) == expected
 
 
 def test_what_followed_each_prompt():
@@ -178,9 +197,9 @@ def test_accuracy_is_not_called_the_primary_outcome_when_a_rating_is():
 
     report = report_of(tables_from(frames, info), tables_from(frames, info | {"replay": {"learner": "balanced"}}))
 
-    captions = [each.caption for each in (*report.tables, *report.figures) if each.name in ("interaction", "replay")]
-    assert len(captions) == 3 and all("final accuracy" in caption for caption in captions)
-    assert any("exploratory test of final accuracy" in finding for finding in report.findings)
+    captions = [each.caption for each in (*report.tables, *report.figures) if each.name == "replay"]
+    assert len(captions) == 1 and "final accuracy" in captions[0]
+    assert set(table(report, "interaction")["outcome"]) == {"survey_ease"}
 
 
 def test_macro_f1_can_be_primary_only_if_it_is_logged():
