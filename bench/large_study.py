@@ -27,7 +27,7 @@ def write_large_study(folder: Path) -> None:
     with open_workspace(folder) as workspace:
         rehearse(workspace)
         workspace.store.set_run(cap_cents=10_000_000)
-        with workspace.store.database.write_plainly() as connection:
+        with workspace.store.database.write_raw() as connection:
             tables = Base.metadata.tables
             for name in ("ledger", "submissions"):
                 connection.execute(delete(tables[name]))

@@ -1,1 +1,1 @@
-"""The study file: its schema, its presets, and the plumbing that every other package shares."""
+"""The study file: its schema, the default texts of `[pages.strings]`, its presets, and upgrading it."""

@@ -130,7 +130,7 @@ def language_tag(given: str) -> str:
 
 
 def in_corpus(name: str, message: str) -> str:
-    """A message about `[corpus]`, for the corpus of this name."""
+    """Reword a message about `[corpus]` for the corpus of this name."""
     key = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name, ensure_ascii=False)
     known = CorpusSettings.model_fields
     about = re.sub(r"(?<![\w/.-])corpus\.(\w+)", lambda m: f"corpora.{key}.{m[1]}" if m[1] in known else m[0], message)

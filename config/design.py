@@ -92,27 +92,32 @@ class DesignSettings(Section):
 
 
 def sequences_of(design: DesignSettings, quotas: Mapping[str, int | None], corpora: list[str]) -> list[BlockSequence]:
-    """Each block names its condition and, if corpora are named, its corpus. `quotas` are the conditions' own."""
+    """Return the sequences, each block with its condition and any named corpus. `quotas` are the conditions' own."""
     practice = design.practice
     scored = [name for name in corpora if not practice or name != practice.corpus] or corpora
-    sequences = [
-        sequence.model_copy(update={"blocks": tuple(_filled(b, list(quotas), scored) for b in sequence.blocks)})
-        for sequence in design.sequences
-    ] or list(_crossed(design, quotas, scored))
+    sequences = []
+    for sequence in design.sequences:
+        blocks = tuple(_with_only_choices(block, list(quotas), scored) for block in sequence.blocks)
+        sequences.append(sequence.model_copy(update={"blocks": blocks}))
+    if not sequences:
+        sequences = list(_crossed(design, quotas, scored))
     if not practice:
         return sequences
     return [each.model_copy(update={"blocks": (_before(each.blocks[0], practice), *each.blocks)}) for each in sequences]
 
 
 def balanced_orders(count: int) -> list[list[int]]:
-    """Williams (1949): each is equally often in each place, and right after each other. An odd count needs 2n rows."""
+    """Return a Williams (1949) square, in which each is equally often in each place and right after each other.
+
+    An odd count needs twice as many rows.
+    """
     first = [(step + 1) // 2 if step % 2 else -(step // 2) for step in range(count)]
     rows = [[(each + shift) % count for each in first] for shift in range(count)]
     return rows + [row[::-1] for row in rows] if count % 2 and count > 1 else rows
 
 
 def _crossed(design: DesignSettings, quotas: Mapping[str, int | None], corpora: list[str]) -> Iterator[BlockSequence]:
-    """Every order of conditions meets every corpus in every place, so that none of the three stands in for another."""
+    """Yield sequences in which every order of conditions meets every corpus in every place, so none is confounded."""
     conditions = list(quotas)
     orders = _orders(len(conditions), "conditions" in design.within)
     corpus_orders = _orders(len(corpora) or 1, "corpora" in design.within)
@@ -146,12 +151,14 @@ def _orders(count: int, within: bool) -> list[list[int]]:
     return balanced_orders(min(count, MAX_BLOCKS + 1)) if within else [[each] for each in range(count)]
 
 
-def _filled(block: Block, conditions: list[str], corpora: list[str]) -> Block:
+def _with_only_choices(block: Block, conditions: list[str], corpora: list[str]) -> Block:
+    """Name the block's condition and corpus, where it leaves one out and the study has only one."""
     condition = block.condition or (conditions[0] if len(conditions) == 1 else "")
     corpus = block.corpus or (corpora[0] if len(corpora) == 1 else None)
     return block.model_copy(update={"condition": condition, "corpus": corpus})
 
 
 def _before(following: Block, practice: Block) -> Block:
+    """Return the practice block, with the condition and corpus of the following one where it names none."""
     names = {"condition": practice.condition or following.condition, "corpus": practice.corpus or following.corpus}
     return Block.model_validate(practice.model_dump() | names)

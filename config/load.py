@@ -98,7 +98,7 @@ def preset_names() -> list[str]:
 
 
 def _check_overrides(study: Study) -> None:
-    """A condition's or a block's own task settings must be valid among the rest."""
+    """Refuse a condition's or a block's own task settings unless they are valid among the rest."""
     blocks = {f"conditions[{n}]": Block(condition=each.name) for n, each in enumerate(study.conditions, 1)}
     for sequence in study.sequences:
         blocks |= {f"block {n} of {sequence.name!r}": b for n, b in enumerate(sequence.blocks, 1) if b.overrides}
@@ -177,7 +177,7 @@ def _parse_toml(text: str) -> dict[str, Any]:
 
 
 def _refuse_flags_for_numbers(given: object, taken: Any, location: Location = ()) -> None:
-    """pydantic would take `true` for the number 1."""
+    """Refuse `true` where a number belongs, which pydantic would take for 1."""
     if isinstance(given, bool) and not isinstance(taken, bool | str):
         raise UserError(f"{_key(location)} is {str(given).lower()}. Write a number.")
     if isinstance(given, Mapping) and isinstance(taken, Mapping):

@@ -88,7 +88,7 @@ class AnalysisPlan(Section):
 
     @property
     def weights(self) -> list[dict[str, float]]:
-        """Each contrast's weights by name, without zeros."""
+        """Return each contrast's weights by name, without zeros."""
         each = (own if isinstance(own, dict) else {own[0]: 1.0, own[1]: -1.0} for own in self.contrasts)
         return [{name: weight for name, weight in weights.items() if weight} for weights in each]
 

@@ -13,13 +13,15 @@ MARKETPLACES = "crowdtrial.marketplaces"
 
 
 def installed(group: str) -> list[str]:
-    if not (names := sorted(_entry_points(group, tuple(sys.path)).names)):
+    """Return the names of the plug-ins in an entry point group."""
+    names = sorted(_entry_points(group, tuple(sys.path)).names)
+    if not names:
         raise UserError(f"Nothing is installed under {group}. Install crowdtrial again, with pip.")
     return names
 
 
 def load_plugin(group: str, name: str) -> Any:
-    """`name` is one of `installed(group)`."""
+    """Import a plug-in, whose `name` is one of `installed(group)`."""
     sources = _sources(group, name, tuple(sys.path))
     if len(sources) > 1:
         raise UserError(f"{name!r} is installed more than once, as {' and '.join(sources)}. Uninstall or rename one.")
@@ -27,9 +29,9 @@ def load_plugin(group: str, name: str) -> Any:
 
 
 def task_part(kind: str, part: Literal["settings", "runner", "analysis"]) -> Any:
-    """A kind's entry point is a dict of three `module:attribute` names, so each part is imported only when needed.
+    """Import a kind of task's subclass of `Study`, its `TaskRunner` or its `TaskAnalysis`.
 
-    They name its subclass of `Study`, its `TaskRunner` and its `TaskAnalysis`.
+    Its entry point is a dict of three `module:attribute` names, so each part is imported only when needed.
     """
     return _resolve(load_plugin(TASKS, kind)[part])
 
@@ -48,5 +50,5 @@ def _sources(group: str, name: str, path: tuple[str, ...]) -> list[str]:
 
 @cache
 def _entry_points(group: str, path: tuple[str, ...]) -> EntryPoints:
-    """Searching takes tens of milliseconds, and finds the same until the import path changes."""
+    """Return a group's entry points. The search is slow, and finds the same until the import path changes."""
     return entry_points(group=group)

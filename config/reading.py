@@ -45,7 +45,7 @@ class ReadingItem(Section):
 
     @property
     def name(self) -> str:
-        """The `item` column of the tables."""
+        """Return the item's name, which is the `item` column of the tables."""
         return f"{self.id}:{self.topic}"
 
 
@@ -70,7 +70,8 @@ class ReadingSettings(TaskSettings):
     def _items_are_given_once(self) -> Self:
         if not self.items and not self.items_file:
             raise ValueError("list the documents to read in `items`, or name a table of them in `items_file`")
-        if name := repeated(item.name for item in self.items):
+        name = repeated(item.name for item in self.items)
+        if name:
             raise ValueError(f"the item {name} is listed twice; keep one")
         return self
 
@@ -113,7 +114,7 @@ class ReadingStudy(Study):
 
     @model_validator(mode="after")
     def _question_is_translated(self) -> Self:
-        """The question is part of the design, and so is stored, frozen and exported as participants read it."""
+        """Translate the question, so that it is stored, frozen and exported as participants read it."""
         question = self.pages.wording.form(self.task.question)
         if question == self.task.question:
             return self

@@ -151,6 +151,7 @@ class RecruitmentSettings(Section):
     @field_validator("marketplace")
     @classmethod
     def _is_installed(cls, name: str) -> str:
-        if name not in (known := installed(MARKETPLACES)):
+        known = installed(MARKETPLACES)
+        if name not in known:
             raise PydanticKnownError("literal_error", {"expected": " or ".join(map(repr, known))})
         return name

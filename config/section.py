@@ -7,10 +7,11 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Section(BaseModel):
-    """Frozen, and strict about unknown keys. A field's docstring is its entry in the study-file reference."""
+    """A frozen table that refuses unknown keys. A field's docstring is its entry in the study-file reference."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
 
 
 def repeated(names: Iterable[str]) -> str | None:
+    """Return the first name that occurs twice, if any."""
     return next((name for name, count in Counter(names).items() if count > 1), None)

@@ -38,27 +38,27 @@ class TaskSettings(Section):
 
     @property
     def seconds(self) -> float:
-        """How long a trial can last. Where a kind of task allows it no time limit, a place is kept this long."""
+        """Return how long a trial can last. Without a time limit, a place is kept this long."""
         return round(60 * (self.minutes or max(_LEAST_UNTIMED_MINUTES, 3 * self.working_minutes)), 3)
 
     @property
     def working_minutes(self) -> float:
-        """How long a trial should take."""
+        """Return how long a trial should take."""
         return self.minutes or 0
 
     @property
     def may_repeat_texts(self) -> bool:
-        """Whether a block can show what an earlier one on the same corpus did."""
+        """Return whether a block can show what an earlier one on the same corpus did."""
         return True
 
     @property
     def seats_people(self) -> bool:
-        """Whether the task needs `Place.seat`."""
+        """Return whether the task deals its items out, so that each person needs a seat number."""
         return False
 
     @property
     def expected_minutes(self) -> float:
-        """How long taking part should last, from consent to the code."""
+        """Return how long taking part should last, from consent to the code."""
         return self.working_minutes + self.tutorial_minutes
 
 
@@ -105,11 +105,13 @@ class Study(Section):
     @model_validator(mode="before")
     @classmethod
     def _as_stored(cls, given: Any) -> Any:
-        """Fills in `corpus`, and moves the keys of `[task]` that a condition or a block has under its `task`."""
+        """Fill in `corpus`, and move the keys of `[task]` that a condition or a block has under its `task`."""
         if not isinstance(given, dict):
             return given
-        given, condition = dict(given), get_args(cls.model_fields["conditions"].annotation)[0]
-        if "corpus" not in given and isinstance(corpora := given.get("corpora"), dict) and corpora:
+        given = dict(given)
+        condition = get_args(cls.model_fields["conditions"].annotation)[0]
+        corpora = given.get("corpora")
+        if "corpus" not in given and isinstance(corpora, dict) and corpora:
             given["corpus"] = next(iter(corpora.values()))
         keys = set(getattr(cls.model_fields["task"].annotation, "model_fields", ())) - {"kind"}
         places = (
@@ -118,7 +120,7 @@ class Study(Section):
             (("design", "sequences", "blocks"), Block),
         )
         for path, model in places:
-            given = _gathered(given, path, keys - set(model.model_fields))
+            given = _nested_under_task(given, path, keys - set(model.model_fields))
         return given
 
     @model_validator(mode="after")
@@ -161,40 +163,40 @@ class Study(Section):
 
     @property
     def sequences(self) -> list[BlockSequence]:
-        """Without a `[design]` or several corpora, each has one block and is named after its condition."""
+        """Return the sequences. Without a `[design]` or several corpora, each is one condition, and has its name."""
         quotas = tuple((each.name, each.participants) for each in self.conditions)
         return list(_sequences(self.design.model_dump_json(), quotas, tuple(self.corpora)))
 
     @property
     def quotas(self) -> dict[str, int]:
-        """The usable participants wanted in each sequence."""
+        """Return the number of usable participants wanted in each sequence."""
         return {each.name: each.participants or self.recruitment.per_condition for each in self.sequences}
 
     @property
     def has_blocks(self) -> bool:
-        """Whether anyone does more than one trial."""
+        """Return whether anyone does more than one trial."""
         return any(len(sequence.blocks) > 1 for sequence in self.sequences)
 
     @property
     def has_sequences(self) -> bool:
-        """Whether a participant's group is anything other than one condition."""
+        """Return whether a participant's group is anything other than one condition."""
         return len(self.corpora) > 1 or bool(self.design.sequences) or self.has_blocks
 
     @property
     def group_word(self) -> str:
-        """What the researcher is told that a quota is for."""
+        """Return the word for what a quota applies to."""
         return "sequence" if self.has_sequences else "condition"
 
     @property
     def expected_minutes(self) -> float:
-        """From consent to the code, in the longest sequence."""
+        """Return the time from consent to the code, in the longest sequence."""
         return max(map(self.minutes_of, self.sequences))
 
     def minutes_of(self, sequence: BlockSequence) -> float:
         return sum(self.minutes_by_block(sequence))
 
     def minutes_by_block(self, sequence: BlockSequence) -> list[float]:
-        """A pause counts with the block that follows it, and a questionnaire with the nearest."""
+        """Return each block's minutes. A pause counts with the next block, and a questionnaire with the nearest."""
         minutes = [self.task_of(block).expected_minutes for block in sequence.blocks]
         for page in schedule(self.questionnaires, sequence.blocks):
             minutes[max(page.after, 1) - 1] += page.minutes
@@ -202,8 +204,10 @@ class Study(Section):
 
     @property
     def screen_out_rules(self) -> dict[str, int]:
-        """The checks that end the study for whoever fails them, each with the number of failures that it allows."""
-        checks, attempts, rules = self.plan.checks, self.pages.comprehension_attempts, {}
+        """Return the checks that end the study for whoever fails them, each with the failures that it allows."""
+        checks = self.plan.checks
+        attempts = self.pages.comprehension_attempts
+        rules = {}
         if checks.comprehension == "screen_out" and attempts:
             rules["comprehension"] = attempts - 1
         early = (q for q in self.questionnaires if q.when == "before" or (q.when != "after" and self.has_blocks))
@@ -215,7 +219,7 @@ class Study(Section):
         return next(condition for condition in self.conditions if condition.name == block.condition)
 
     def overrides_of(self, block: Block) -> dict[str, Any]:
-        """The keys of `[task]` that have another value in this block. Its own outrank its condition's."""
+        """Return the keys of `[task]` that have another value in this block. Its own outrank its condition's."""
         return self.condition_of(block).overrides | block.overrides
 
     def task_of(self, block: Block) -> TaskSettings:
@@ -229,7 +233,7 @@ class Study(Section):
         return self.payment.model_copy(update=own) if own else self.payment
 
     def for_block(self, block: Block) -> Self:
-        """An ordinary study, with this block's corpus, task settings and bonuses.
+        """Return an ordinary study, with this block's corpus, task settings and bonuses.
 
         It keeps the other conditions that meet this corpus with these settings, so that they can share one task.
         """
@@ -249,21 +253,25 @@ class Study(Section):
         )
 
 
-def _gathered(given: Any, path: tuple[str, ...], keys: set[str]) -> Any:
-    """A copy in which each table at `path` has those keys under `task`. Whatever is misshapen is left to be refused."""
+def _nested_under_task(given: Any, path: tuple[str, ...], keys: set[str]) -> Any:
+    """Return a copy in which each table at `path` has these keys under `task`. What is misshapen is left as it is."""
     if isinstance(given, list):
-        return [_gathered(each, path, keys) for each in given]
+        return [_nested_under_task(each, path, keys) for each in given]
     if not isinstance(given, dict):
         return given
     if path:
-        return given | {path[0]: _gathered(given[path[0]], path[1:], keys)} if path[0] in given else given
-    if not (own := {key: given[key] for key in given if key in keys}) or not isinstance(given.get("task", {}), dict):
+        if path[0] not in given:
+            return given
+        return given | {path[0]: _nested_under_task(given[path[0]], path[1:], keys)}
+    own = {key: given[key] for key in given if key in keys}
+    if not own or not isinstance(given.get("task", {}), dict):
         return given
     return {key: given[key] for key in given if key not in keys} | {"task": given.get("task", {}) | own}
 
 
 def _check_names_differ(what: str, names: Iterable[str]) -> None:
-    if (twice := repeated(name.strip().casefold() for name in names)) is not None:
+    twice = repeated(name.strip().casefold() for name in names)
+    if twice is not None:
         raise ValueError(f"two {what} are named {twice!r}; give each its own name")
 
 
@@ -280,5 +288,5 @@ def _check_name(where: str, what: str, name: str | None, known: Collection[str])
 def _sequences(
     design: str, quotas: tuple[tuple[str, int | None], ...], corpora: tuple[str, ...]
 ) -> list[BlockSequence]:
-    """Every page asks for them several times."""
+    """Return a design's sequences. They are cached, since every page asks for them several times."""
     return sequences_of(DesignSettings.model_validate_json(design), dict(quotas), list(corpora))

@@ -105,7 +105,7 @@ class TeachingStudy(Study):
     plan: TeachingPlan = TeachingPlan()
 
     def for_block(self, block: Block) -> Self:
-        """Suggestions that one condition shows are exported for all, so that there is something to compare with."""
+        """Return the block's study. If any condition shows suggestions, they are exported for all, to compare with."""
         study = super().for_block(block)
         if all(condition.suggestions == "none" for condition in self.conditions):
             return study

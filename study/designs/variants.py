@@ -10,12 +10,12 @@ from crowdtrial.study.store.models import Json
 
 
 def variant_of(study: Study, block: Block) -> str:
-    """Equal for blocks with the same corpus and task settings."""
+    """Return a key that is equal for blocks with the same corpus and task settings."""
     return digest([block.corpus, study.overrides_of(block)])[:12]
 
 
 def variants(study: Study) -> dict[str, Block]:
-    """The first block of each, with those that are scored before practice. Most studies have one."""
+    """Return the first block of each variant, scored blocks before practice. Most studies have one variant."""
     blocks = [block for sequence in study.sequences for block in sequence.blocks]
     found: dict[str, Block] = {}
     for block in sorted(blocks, key=lambda block: block.practice):
@@ -24,7 +24,7 @@ def variants(study: Study) -> dict[str, Block]:
 
 
 def joined_facts(study: Study, by_variant: Mapping[str, Json]) -> Json:
-    """With a `fingerprint` of all the corpora, which a change of time limits alone leaves as it is."""
+    """Join the variants' facts under one `fingerprint`, which a change of time limits alone leaves as it is."""
     if len(by_variant) == 1:
         return next(iter(by_variant.values()))
     prints = sorted({(block.corpus or "", by_variant[key]["fingerprint"]) for key, block in variants(study).items()})

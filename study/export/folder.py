@@ -61,7 +61,7 @@ def export(workspace: Workspace, out: Path, now: float, role: Role = Role.MAIN) 
 def folder_contents(workspace: Workspace, now: float, role: Role = Role.MAIN) -> list[FolderContents]:
     """Return the tables of each design, with the latest last and worker IDs masked."""
     snapshot = PaymentSnapshot(workspace.store.records(), workspace.study, workspace.study_of, now)
-    with workspace.store.database.read_one_moment(workspace.mode) as session:
+    with workspace.store.database.read_snapshot(workspace.mode) as session:
         placed = select(Participant).where(Participant.role == role, Participant.sequence.is_not(None))
         everyone = session.scalars(placed.order_by(Participant.consented_at, Participant.id)).all()
         groups = _comparable_groups(workspace, everyone)

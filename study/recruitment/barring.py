@@ -10,7 +10,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.recruitment.market_session import MarketSession
-from crowdtrial.study.store.database_location import DATABASE_FILE, elsewhere, has_data_in_file
+from crowdtrial.study.store.database_location import DATABASE_FILE, has_data_in_file, remote_location
 from crowdtrial.study.store.models import UNPLACED, BarredWorker
 from crowdtrial.study.workspace import Workspace
 
@@ -26,7 +26,7 @@ def earlier_workers(workspace: Workspace) -> set[str]:
             from crowdtrial.files.tables import read_table_file
 
             found.update(read_table_file(path, ["worker"], aliases=_WORKER_COLUMNS)["worker"].str.strip())
-        elif note := elsewhere(path):
+        elif note := remote_location(path):
             raise UserError(
                 f"recruitment.bar_studies names {path}, whose data is in {note}.\n"
                 "Give a backup of that study instead, or its payout sheet."

@@ -26,7 +26,7 @@ def count_real_trials(workspace: Workspace) -> int:
 def reset_rehearsal(workspace: Workspace, *, simulated: bool) -> None:
     """Delete the rehearsal's people, batches and payments, and what the stand-ins remember of them."""
     with money_lock(workspace):
-        workspace.store.start_rehearsal_afresh(simulated=simulated)
+        workspace.store.reset_rehearsal(simulated=simulated)
         state = workspace.folder / STATE_FOLDER
         for path in [
             *state.glob("*-stand-in.json"),

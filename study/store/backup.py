@@ -21,7 +21,7 @@ _ROWS_AT_A_TIME = 5000
 
 
 def back_up(folder: Path, database: Database, out: Path, clock: Callable[[], float] = time.time) -> int:
-    """Makes `out` a study folder with an SQLite file, whichever database the study uses. Returns the rows copied."""
+    """Make `out` a study folder with an SQLite file, whatever database the study uses. Return the number of rows."""
     if out.exists():
         raise UserError(f"{out} exists, and a backup replaces nothing. Choose another place with --out.")
     if out.resolve().is_relative_to(folder.resolve()):
@@ -58,7 +58,7 @@ def _copy_files(folder: Path, copy: Path) -> None:
 
 
 def _copy_rows(source: Database, target: Database) -> None:
-    with source.read_one_moment() as reading, target.write() as writing:
+    with source.read_snapshot() as reading, target.write() as writing:
         connection = reading.connection()
         for table in Base.metadata.sorted_tables:
             for rows in connection.execute(select(table)).mappings().partitions(_ROWS_AT_A_TIME):

@@ -12,19 +12,22 @@ ROUNDS_PER_COPY = 1000
 
 
 def mark_as_copy(run: Run, now: float) -> None:
-    """A copy that had not caught up with its own original is still that far behind."""
-    behind = run.copied_at is not None and not run.reconciled and run.restored_at is None
-    run.copied_at, run.copy_number, run.restored_at, run.reconciled = (
-        run.copied_at if behind else now,
-        None,
-        None,
-        False,
-    )
+    """Mark a run as copied now. A copy that had not caught up with its own original keeps its earlier date."""
+    is_behind = run.copied_at is not None and not run.reconciled and run.restored_at is None
+    if not is_behind:
+        run.copied_at = now
+    run.copy_number = None
+    run.restored_at = None
+    run.reconciled = False
 
 
 def copy_number(session: Session, run: Run, now: float) -> int:
-    """0 for an original. Call it with the run locked. Two restores of one backup almost surely differ in it."""
+    """Return the number of this copy, or 0 for an original. Call it with the run locked.
+
+    It is drawn at random on first use, so two restores of one backup almost surely differ in it.
+    """
     if run.copied_at is not None and run.copy_number is None:
         last_round = session.scalar(select(func.max(LedgerRow.round))) or 0
-        run.copy_number, run.restored_at = last_round // ROUNDS_PER_COPY + 1 + secrets.randbelow(9000), now
+        run.copy_number = last_round // ROUNDS_PER_COPY + 1 + secrets.randbelow(9000)
+        run.restored_at = now
     return run.copy_number or 0

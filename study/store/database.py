@@ -28,8 +28,11 @@ _LOCKED_RUN = _RUN.with_for_update(key_share=True)
 _OPTIONS = {"hide_parameters": True, "json_deserializer": from_json}  # Parameters may be worker IDs.
 
 
-class _Group(threading.local):
-    is_open = has_written = False
+class _GroupCommit(threading.local):
+    """Whether this thread is within `Database.group_commit`, and whether it has written there."""
+
+    is_open = False
+    has_written = False
 
 
 class Database:
@@ -38,53 +41,55 @@ class Database:
     def __init__(self, url: URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         # SQLite has one writer. Queueing threads here is fairer and quicker than its sleep-and-retry.
-        self._turn: AbstractContextManager[object] = threading.RLock() if self.is_sqlite else nullcontext()
-        self._group, self._is_expendable = _Group(), False
+        self._write_lock: AbstractContextManager[object] = threading.RLock() if self.is_sqlite else nullcontext()
+        self._group = _GroupCommit()
+        self._is_expendable = False
         try:
             self.engine = _sqlite_engine(url, "FULL") if self.is_sqlite else _postgres_engine(url)
             self._writer = self.engine.execution_options(writing=True)
-            self._hurried = _sqlite_engine(url, "NORMAL") if self.is_sqlite else self._writer
-            self._hurried.update_execution_options(writing=True)
+            self._unsynced_writer = _sqlite_engine(url, "NORMAL") if self.is_sqlite else self._writer
+            self._unsynced_writer.update_execution_options(writing=True)
             migrate(self.engine)
         except DBAPIError as error:
             raise UserError(f"Cannot open the database {url}: {str(error.orig).splitlines()[0]}") from error
 
     def read(self, mode: Mode | None = None) -> Session:
-        """Use it in a `with`. Given a mode, it sees no other."""
+        """Return a session for a `with` block. Given a mode, it sees no other."""
         return _session(self.engine, mode)
 
     @contextmanager
     def write(self, mode: Mode | None = None) -> Iterator[Session]:
-        """A transaction that is on disk when the block ends. On PostgreSQL, lock the rows that you read and change."""
-        with self._turn, _session(self._writing(), mode) as session, session.begin():
+        """Open a transaction that is on disk when the block ends. On PostgreSQL, lock the rows that you change."""
+        with self._write_lock, _session(self._engine_for_writing(), mode) as session, session.begin():
             yield session
 
     @contextmanager
-    def write_plainly(self) -> Iterator[Connection]:
-        """The same for `plain` statements, which need no session."""
-        with self._turn, self._writing().connect() as connection, connection.begin():
+    def write_raw(self) -> Iterator[Connection]:
+        """Open a transaction for `RawSql` statements, which need no session."""
+        with self._write_lock, self._engine_for_writing().connect() as connection, connection.begin():
             yield connection
 
     @contextmanager
-    def read_one_moment(self, mode: Mode | None = None) -> Iterator[Session]:
-        """Every query sees the database as it was at the first, and no writer is held up."""
+    def read_snapshot(self, mode: Mode | None = None) -> Iterator[Session]:
+        """Open a session whose queries all see the database as it was at the first. No writer is held up."""
         with self.read(mode) as session:
             if not self.is_sqlite:
                 session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
             yield session
 
     @contextmanager
-    def setting_up(self) -> Iterator[Session]:
-        """A transaction that excludes every other of its kind, for when there is no row to lock yet."""
+    def write_exclusively(self) -> Iterator[Session]:
+        """Open a transaction that excludes every other of its kind, for when there is no row to lock yet."""
         with self.write() as session:
             if not self.is_sqlite:
                 session.execute(SETUP_LOCK)
             yield session
 
     @contextmanager
-    def one_wait_for_the_disk(self) -> Iterator[None]:
-        """What this thread writes to SQLite within the block is on disk when the block ends, and not before."""
-        self._group.is_open, self._group.has_written = True, False
+    def group_commit(self) -> Iterator[None]:
+        """Let this thread's SQLite transactions share one wait for the disk, at the end of the block."""
+        self._group.is_open = True
+        self._group.has_written = False
         try:
             yield
         finally:
@@ -94,23 +99,23 @@ class Database:
 
     @contextmanager
     def expendable_writes(self) -> Iterator[None]:
-        """For simulations. SQLite does not wait for the disk, so a power cut may lose these writes, but no others."""
+        """Skip SQLite's wait for the disk, for a simulation. A power cut may lose these writes, but no others."""
         self._is_expendable = True
         try:
             yield
         finally:
             self._is_expendable = False
 
-    def _writing(self) -> Engine:
+    def _engine_for_writing(self) -> Engine:
         self._group.has_written = True
-        return self._hurried if self._group.is_open or self._is_expendable else self._writer
+        return self._unsynced_writer if self._group.is_open or self._is_expendable else self._writer
 
     def runs(self) -> list[Run]:
         with self.read() as session:
             return list(session.scalars(select(Run).order_by(Run.mode)))
 
     def close(self) -> None:
-        self._hurried.dispose()
+        self._unsynced_writer.dispose()
         self.engine.dispose()
 
 
@@ -121,17 +126,17 @@ class _ModeSession(Session):
 @event.listens_for(_ModeSession, "do_orm_execute")
 def _keep_to_the_mode(execution: ORMExecuteState) -> None:
     if execution.is_orm_statement and not (execution.is_column_load or execution.is_relationship_load):
-        execution.statement = _limited(execution.statement, execution.session.info["mode"])
+        execution.statement = _limited_to_mode(execution.statement, execution.session.info["mode"])
 
 
 @lru_cache(64)
-def _limited(statement: Executable, mode: Mode) -> Executable:
-    """A statement that is made once stays one object, which SQLAlchemy then need not analyse again."""
-    return statement.options(_only(mode))
+def _limited_to_mode(statement: Executable, mode: Mode) -> Executable:
+    """Return the statement limited to one mode. The cache spares SQLAlchemy analysing it again."""
+    return statement.options(_mode_criterion(mode))
 
 
 @cache
-def _only(mode: Mode) -> LoaderCriteriaOption:
+def _mode_criterion(mode: Mode) -> LoaderCriteriaOption:
     return with_loader_criteria(InMode, lambda table: table.mode == mode, include_aliases=True)
 
 
@@ -152,7 +157,7 @@ class Store:
         self.mode = mode
         self.read = partial(database.read, mode)
         self.write = partial(database.write, mode)
-        with database.setting_up() as session:
+        with database.write_exclusively() as session:
             names = set(session.scalars(select(Run.study_name))) - {study_name}
             if names and not database.is_sqlite:
                 raise UserError(f"{URL_VARIABLE} names the database of {names.pop()!r}. Give each study its own.")
@@ -161,7 +166,7 @@ class Store:
 
     @contextmanager
     def session_on(self, connection: Connection) -> Iterator[Session]:
-        """For a part of a plain transaction that needs records. Their changes go into that transaction."""
+        """Open a session within a raw transaction. Its changes go into that transaction."""
         with _session(connection, self.mode) as session, session.begin():
             yield session
 
@@ -177,20 +182,20 @@ class Store:
             session.execute(update(Run).values(values))
 
     def records(self) -> Records:
-        with self.database.read_one_moment(self.mode) as session:
+        with self.database.read_snapshot(self.mode) as session:
             return Records(self.run(session), *(session.scalars(query).all() for query in QUERIES))
 
-    def start_rehearsal_afresh(self, *, simulated: bool) -> None:
+    def reset_rehearsal(self, *, simulated: bool) -> None:
         """Delete the rehearsal's rows from every table. The secret stays, so a running server remains valid."""
         if self.mode is not Mode.REHEARSAL:
             raise ValueError("Only a rehearsal can be cleared.")
         with self.write() as session:
             old = self.run(session, lock=True)
-            kept = old.secret, old.local_url
             session.expunge(old)
             session.execute(delete(Run))
             run = self._new_run(session, old.study_name)
-            run.secret, run.local_url = kept
+            run.secret = old.secret
+            run.local_url = old.local_url
             run.simulated = simulated
 
     def _new_run(self, session: Session, study_name: str) -> Run:
@@ -201,7 +206,7 @@ class Store:
 
 
 def _flush(write_ahead_log: str) -> None:
-    """All that `synchronous=FULL` adds to `NORMAL`. SQLite holds no lock on this file, so closing it drops none."""
+    """Sync the log, as `synchronous=FULL` would. SQLite holds no lock on this file, so closing it drops none."""
     try:
         file = os.open(write_ahead_log, os.O_RDWR)
         try:

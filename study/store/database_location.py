@@ -21,6 +21,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.files.atomic import keep_private, refuse_if_unwritable, write_atomically
 from crowdtrial.study.store.keys import Keys
+from crowdtrial.study.store.migrate import predates_location_notes
 
 DATABASE_FILE = "study.sqlite"
 NOTE_FILE = "study.postgresql"
@@ -37,7 +38,6 @@ _RUNS = """
     FROM runs
 """
 _REVISION = "SELECT version_num FROM alembic_version"
-_LAST_REVISION_WITHOUT_NOTE = "0002"
 _HOW_TO_MOVE = "To move a study on purpose, see docs/deployment.md."
 
 
@@ -56,14 +56,14 @@ class _Contents:
     identities: frozenset[str] = frozenset()
     names: frozenset[str] = frozenset()
     used_modes: frozenset[str] = frozenset()
-    """Those that were launched, or that someone came to."""
+    """The modes that were launched, or that someone came to."""
     real_modes: frozenset[str] = frozenset()
-    """The same without a simulated rehearsal, which can be made again."""
+    """The used modes without a simulated rehearsal, which can be made again."""
     revision: str | None = None
 
 
 def database_url(folder: Path) -> URL:
-    """PostgreSQL if the environment names a database, otherwise the SQLite file in the study folder."""
+    """Return PostgreSQL if the environment names a database, otherwise the SQLite file in the study folder."""
     given = os.environ.get(URL_VARIABLE)
     if not given:
         return URL.create("sqlite", database=str(folder.resolve() / DATABASE_FILE))
@@ -76,7 +76,7 @@ def database_url(folder: Path) -> URL:
 
 
 def checked_url(folder: Path, study_name: str) -> URL:
-    """The database that the environment names, if it is this study's. An SQLite file is made, for its owner alone."""
+    """Return the database that the environment names, if it is this study's. A missing SQLite file is made."""
     url = database_url(folder)
     if url.get_backend_name() == "sqlite":
         _check_sqlite(folder)
@@ -87,7 +87,7 @@ def checked_url(folder: Path, study_name: str) -> URL:
 
 
 def write_note(folder: Path, url: URL, secrets: Iterable[str]) -> None:
-    """Leaves the note in the folder of a PostgreSQL study, given the secrets of its runs."""
+    """Leave the note in the folder of a PostgreSQL study, given the secrets of its runs."""
     identities = sorted(Keys(secret).identity for secret in secrets)
     if url.get_backend_name() == "sqlite" or not identities or (folder / NOTE_FILE).exists():
         return
@@ -100,8 +100,8 @@ def write_note(folder: Path, url: URL, secrets: Iterable[str]) -> None:
             raise
 
 
-def elsewhere(folder: Path) -> LocationNote | None:
-    """Where the study's data is, unless that is the folder's own file. A backup's file has the same runs."""
+def remote_location(folder: Path) -> LocationNote | None:
+    """Return where the study's data is, or None if it is in the folder's own file, as a backup's is."""
     note = _note(folder)
     return note if note and _in_file(folder).identities.isdisjoint(note.identities) else None
 
@@ -111,7 +111,7 @@ def has_data_in_file(folder: Path) -> bool:
 
 
 def network_drive(path: Path, mounts: Iterable[tuple[str, str, str]] | None = None) -> str | None:
-    """The kind of its file system, if that is remote. Each of `mounts` is a mount point, a kind and its options."""
+    """Return the kind of a path's file system, if it is remote. A mount is a mount point, a kind and its options."""
     path = path.resolve()
     if path.drive.startswith("\\\\"):
         return "a Windows share"
@@ -125,7 +125,8 @@ def network_drive(path: Path, mounts: Iterable[tuple[str, str, str]] | None = No
 
 
 def _check_sqlite(folder: Path) -> None:
-    if note := elsewhere(folder):
+    note = remote_location(folder)
+    if note:
         raise UserError(f"This study's data is in {note}. Set {URL_VARIABLE} to it. {_HOW_TO_MOVE}")
     patterns = (
         f"{stem}-{mode}.*" for mode in (Mode.LIVE, Mode.SANDBOX) for stem in ("marketplace/*", "payouts", "links")
@@ -141,24 +142,25 @@ def _check_sqlite(folder: Path) -> None:
 def _check_postgres(folder: Path, url: URL, study_name: str) -> None:
     note, here = _note(folder), _in_file(folder)
     in_file = UserError(f"This study's data is in {folder / DATABASE_FILE}. Unset {URL_VARIABLE}. {_HOW_TO_MOVE}")
-    if note and not elsewhere(folder):
+    if note and not remote_location(folder):
         raise in_file
-    # Release 0.1.0 let a study be rehearsed in the file and then run in PostgreSQL, and left no note of it.
-    may_have_moved = here.real_modes == {Mode.REHEARSAL} and here.revision == _LAST_REVISION_WITHOUT_NOTE
+    may_have_moved = here.real_modes == {Mode.REHEARSAL} and predates_location_notes(here.revision)
     if not note and here.real_modes and not may_have_moved:
         raise in_file
-    if (there := _in_postgres(url)) is None:
+    there = _in_postgres(url)
+    if there is None:
         return
     if note and (note.database != (url.database or "") or there.identities.isdisjoint(note.identities)):
         raise UserError(f"{URL_VARIABLE} does not lead to this study's data, which is in {note}. {_HOW_TO_MOVE}")
     if not note and (here.identities & there.identities or (here.real_modes and not there.identities)):
         raise in_file
-    if others := there.names - {study_name}:
+    others = there.names - {study_name}
+    if others:
         raise UserError(f"{URL_VARIABLE} names the database of {min(others)!r}. Give each study its own.")
 
 
 def _prepare(file: Path) -> None:
-    """SQLite gives its -wal and -shm files the permissions of the main one."""
+    """Make the file if it is missing, and keep it and its -wal and -shm files private."""
     refuse_if_unwritable(file, "Every command that opens a study writes to it. Mend that, or work on a copy.")
     if not file.exists():  # Closing a file that this process has open would release SQLite's locks on it.
         file.touch(0o600)
@@ -167,7 +169,8 @@ def _prepare(file: Path) -> None:
 
 
 def _note(folder: Path) -> LocationNote | None:
-    if not (path := folder / NOTE_FILE).exists():
+    path = folder / NOTE_FILE
+    if not path.exists():
         return None
     try:
         return LocationNote.model_validate_json(path.read_bytes())
@@ -176,7 +179,8 @@ def _note(folder: Path) -> LocationNote | None:
 
 
 def _in_file(folder: Path) -> _Contents:
-    if not (file := folder / DATABASE_FILE).is_file():
+    file = folder / DATABASE_FILE
+    if not file.is_file():
         return _Contents()
     try:
         with closing(sqlite3.connect(file, timeout=30)) as database:
@@ -188,7 +192,7 @@ def _in_file(folder: Path) -> _Contents:
 
 
 def _in_postgres(url: URL) -> _Contents | None:
-    """None without a driver, which opening the database then explains."""
+    """Return what the database holds, or None without a driver, which opening the database then explains."""
     try:
         with create_engine(url, poolclass=NullPool, connect_args={"connect_timeout": 10}).connect() as connection:
             return _contents(connection.execute(text(_RUNS)).all() if inspect(connection).has_table("runs") else [])

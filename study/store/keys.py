@@ -15,7 +15,7 @@ class Keys:
 
     @property
     def identity(self) -> str:
-        """A public name for this study in this mode, which the health route gives."""
+        """Return a public name for this study in this mode, which the health route gives."""
         return derive(self.secret, "identity", 16)
 
     def worker(self, worker_id: str) -> str:
@@ -25,14 +25,14 @@ class Keys:
         return derive(self.secret, f"submission:{self.worker(worker_id)}:{assignment.strip().casefold()}", 64)
 
     def code(self, code: str) -> str:
-        """The same for any case, spacing and punctuation. Empty for no code."""
+        """Return a code's key, whatever its case, spacing and punctuation. It is empty if there is no code."""
         plain = re.sub(r"[\W_]", "", code).casefold()
         return plain and derive(self.secret, f"code:{plain}", 64)
 
     def reference(self, pseudonym: str) -> str:
-        """What someone without a confirmation code quotes to claim their compensation."""
+        """Return what someone without a confirmation code quotes to claim their compensation."""
         return "W" + derive(self.secret, f"reference:{pseudonym}", 9).upper()
 
     def payment(self, purpose: str, *about: object) -> str:
-        """The ledger's token for a payment. It reveals nothing, since MTurk shows it to the worker."""
+        """Return the ledger's token for a payment. It reveals nothing, since MTurk shows it to the worker."""
         return f"{purpose}-{derive(self.secret, repr((str(purpose), *about)), 12)}"

@@ -34,7 +34,7 @@ class EntryKind(StrEnum):
 
 
 class LogEntry(NamedTuple):
-    """`key` is unique in its trial. `seconds` is when it was made, on the trial's clock."""
+    """One entry. Its `key` is unique in its trial, and `seconds` is when it was made, on the trial's clock."""
 
     key: str
     kind: str
@@ -64,39 +64,41 @@ def append(to: Session | Connection, trial_id: int, entries: Sequence[LogEntry])
 
 
 def read(session: Session, trial_id: int) -> list[LogEntry]:
-    """In the order in which they were stored."""
-    return _read_on(session.connection(), trial_id, _Known(0, [], 0), 0).entries
+    """Return a trial's entries in the order in which they were stored."""
+    return _with_new_entries(session.connection(), trial_id, _CachedLog(0, [], 0), 0).entries
 
 
-class _Known(NamedTuple):
+class _CachedLog(NamedTuple):
     last_id: int
     entries: list[LogEntry]
     used_at: float
 
 
-def _read_on(connection: Connection, trial_id: int, known: _Known, now: float) -> _Known:
-    rows = sorted(_AFTER(connection, trial_id=trial_id, after=known.last_id))
+def _with_new_entries(connection: Connection, trial_id: int, cached: _CachedLog, now: float) -> _CachedLog:
+    rows = sorted(_AFTER(connection, trial_id=trial_id, after=cached.last_id))
     new = [
         LogEntry(key, intern(kind), intern(name), seconds, from_json(data), received)
         for _, key, kind, name, seconds, data, received in rows
     ]
-    return _Known(rows[-1][0] if rows else known.last_id, known.entries + new, now)
+    return _CachedLog(rows[-1][0] if rows else cached.last_id, cached.entries + new, now)
 
 
 class RecentLogs:
-    """Spares each request the decoding of a whole log. A log only grows, so what was read once stays true."""
+    """A cache that spares each request the decoding of a whole log. A log only grows, so it never goes stale."""
 
     def __init__(self, kept_seconds: float = 60, most: int = 10_000) -> None:
-        self._kept_seconds, self._most = kept_seconds, most
-        self._known: OrderedDict[tuple[str, int], _Known] = OrderedDict()
+        self._kept_seconds = kept_seconds
+        self._most = most
+        self._logs: OrderedDict[tuple[str, int], _CachedLog] = OrderedDict()
         self._lock = threading.Lock()
 
     def read(self, connection: Connection, trial_id: int, token: str, now: float) -> list[LogEntry]:
-        """Call it before appending in the same transaction. `token` is needed, since an ID can be used again."""
-        known = _read_on(connection, trial_id, self._known.get((token, trial_id)) or _Known(0, [], now), now)
+        """Return a trial's entries. Call it before appending. `token` is needed, since an ID can be used again."""
+        earlier = self._logs.get((token, trial_id)) or _CachedLog(0, [], now)
+        cached = _with_new_entries(connection, trial_id, earlier, now)
         with self._lock:
-            self._known[token, trial_id] = known
-            self._known.move_to_end((token, trial_id))
-            while len(self._known) > self._most or next(iter(self._known.values())).used_at < now - self._kept_seconds:
-                self._known.popitem(last=False)
-        return known.entries
+            self._logs[token, trial_id] = cached
+            self._logs.move_to_end((token, trial_id))
+            while len(self._logs) > self._most or next(iter(self._logs.values())).used_at < now - self._kept_seconds:
+                self._logs.popitem(last=False)
+        return cached.entries

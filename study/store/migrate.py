@@ -11,6 +11,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.study.store.money import LedgerRow
 
 REVISION = "0008"
+_LAST_REVISION_WITHOUT_NOTE = "0002"
 SETUP_LOCK = text("SELECT pg_advisory_xact_lock(1668444023)")
 _HEARTBEAT_WAIT_SECONDS = 1.5
 
@@ -33,26 +34,33 @@ def migrate(engine: Engine) -> None:
                 _upgrade(connection)
 
 
+def predates_location_notes(revision: str | None) -> bool:
+    """Return whether a file of this revision may have been left for PostgreSQL without a note of the move."""
+    return revision == _LAST_REVISION_WITHOUT_NOTE
+
+
 def copies_before_upgrade(file: Path) -> list[Path]:
     return sorted(file.parent.glob(f"{file.name}.revision-*"))
 
 
 def _migrate_sqlite(connection: Connection, file: Path) -> None:
-    """Rebuilding a table drops it, which would delete every row that refers to it if foreign keys were on."""
+    """Upgrade with foreign keys off, since rebuilding a table would otherwise delete every row that refers to it."""
     connection.connection.cursor().execute("PRAGMA foreign_keys=OFF")  # It has no effect inside a transaction.
     try:
         with connection.begin():
-            if (found := _revision(connection)) not in (None, REVISION):
+            found = _revision(connection)
+            if found not in (None, REVISION):
                 copy_sqlite(file, file.with_name(f"{file.name}.revision-{found}"))
             _upgrade(connection)
-            if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+            broken = connection.exec_driver_sql("PRAGMA foreign_key_check").first()
+            if broken:
                 raise UserError(f"{file} was not upgraded: its table {broken[0]} refers to rows that are missing.")
     finally:
         connection.invalidate()  # Nothing else may get a connection without foreign keys.
 
 
 def _upgrade(connection: Connection) -> None:
-    """An empty database gets today's tables at once, which is many times quicker than going through every migration."""
+    """Run the migrations. An empty database gets today's tables at once, which is many times quicker."""
     if not inspect(connection).get_table_names():
         LedgerRow.metadata.create_all(connection)  # Every table, since the money refers to the people.
         connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
@@ -74,13 +82,14 @@ def _revision(connection: Connection) -> str | None:
 
 
 def _is_being_served(engine: Engine) -> bool:
-    """A recent heartbeat may be the last one of a server that has just stopped, so this waits for another."""
+    """Return whether a server runs. A recent heartbeat may have been its last, so this waits for another."""
 
     def heartbeat() -> float:
         with engine.connect() as connection:
             return connection.scalar(text("SELECT MAX(alive_at) FROM runs")) or 0.0
 
-    if abs(time.time() - (last := heartbeat())) > 60:
+    last = heartbeat()
+    if abs(time.time() - last) > 60:
         return False
     time.sleep(_HEARTBEAT_WAIT_SECONDS)
     with engine.connect() as connection:
@@ -88,7 +97,7 @@ def _is_being_served(engine: Engine) -> bool:
 
 
 def copy_sqlite(file: Path, copy: Path) -> None:
-    """The file as it stands at one moment, readable by its owner only."""
+    """Copy a database as it stands at one moment, to a file that only its owner can read."""
     copy.touch(0o600)
     try:
         with closing(sqlite3.connect(file)) as source, closing(sqlite3.connect(copy)) as target:

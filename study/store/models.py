@@ -132,7 +132,7 @@ class DesignRow(InMode, Base):
     facts: Mapped[Json]
     """What the task said of its corpus, so that an export needs none."""
     reconstructed: Mapped[bool]
-    """Pieced together for people who took part under 0.1.0, which kept no designs."""
+    """Whether it was pieced together afterwards, since no record of it was kept at the time."""
     stored_at: Mapped[float]
 
 
@@ -184,7 +184,7 @@ class Participant(InMode, Base):
 
     @property
     def trial(self) -> "Trial | None":
-        """The one that they are on, or ended with. None before consent."""
+        """Return the trial that they are on or ended with, or None before consent."""
         return next((trial for trial in reversed(self.trials) if trial.status is not TrialStatus.WAITING), None)
 
     def trial_in(self, block: int) -> "Trial | None":
@@ -230,15 +230,15 @@ class Trial(InMode, Base):
 
     @property
     def limit(self) -> float:
-        """Its time limit in seconds, or 0 before it starts."""
+        """Return its time limit in seconds, or 0 before it starts."""
         return 0.0 if self.started_at is None or self.deadline is None else round(self.deadline - self.started_at, 3)
 
     def seconds_at(self, moment: float) -> float:
-        """The time on its clock."""
+        """Return the time on its clock at a moment."""
         return 0.0 if self.started_at is None else max(moment - self.started_at, 0.0)
 
     def is_active(self, now: float) -> bool:
-        """In the tutorial or running, with time left."""
+        """Return whether it is in the tutorial or running, with time left."""
         return self.status in OPEN and now <= (self.expires_at or 0)
 
 

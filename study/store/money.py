@@ -60,12 +60,12 @@ class BatchRow(InMode, Base):
 
     @property
     def is_pending(self) -> bool:
-        """A call to publish or enlarge it has not been seen to work."""
+        """Return whether a call to publish or enlarge it has not been seen to work."""
         return self.stage in (BatchStage.INTENDED, BatchStage.DRAFT) or self.wanted_places > self.places
 
     @property
     def is_over(self) -> bool:
-        """Nobody else can take a place in it."""
+        """Return whether nobody else can take a place in it."""
         return self.stage in (BatchStage.CLOSED, BatchStage.GONE) and not self.is_pending
 
 
@@ -146,12 +146,12 @@ class PaymentState(StrEnum):
 
     @property
     def can_be_sent(self) -> bool:
-        """Certainly nothing was paid, and it is still wanted."""
+        """Return whether certainly nothing was paid, and it is still wanted."""
         return self in (PaymentState.WAITING, PaymentState.FAILED)
 
     @property
     def is_under_way(self) -> bool:
-        """It was sent, and may or may not have been paid."""
+        """Return whether it was sent, and may or may not have been paid."""
         return self in (PaymentState.UNKNOWN, PaymentState.ACCEPTED)
 
 
@@ -168,7 +168,7 @@ class LedgerRow(InMode, Base):
     reason: Mapped[str]
     cents: Mapped[int]
     cost_cents: Mapped[int]
-    """With fees."""
+    """The amount with its fees."""
     route: Mapped[Route]
     submission_key: Mapped[str | None]
     batch_key: Mapped[str | None]

@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 
 class RawSql:
-    """It is compiled once for each database. No value is converted on the way in or out, and no mode is added."""
+    """A statement that is compiled once for each database. No value is converted, and no mode is added."""
 
     def __init__(self, statement: ClauseElement) -> None:
         self._statement = statement
@@ -27,14 +27,15 @@ class RawSql:
         return str(compiled), dict(compiled.params)
 
     def __call__(self, connection: Connection, **values: object) -> list[Any]:
-        """The rows that it gives, if any."""
+        """Run the statement, and return its rows, if any."""
         sql, constants = self._for_sqlite if connection.dialect.name == "sqlite" else self._for_postgres
         return run(connection, sql, constants | values)
 
 
 def run(connection: Connection, sql: str, values: dict[str, Any]) -> list[Any]:
-    """The driver's errors become SQLAlchemy's, without the values."""
-    driver, errors = connection.connection.driver_connection, connection.dialect.loaded_dbapi.Error
+    """Run SQL and return its rows. The driver's errors are raised as SQLAlchemy's, without the values."""
+    driver = connection.connection.driver_connection
+    errors = connection.dialect.loaded_dbapi.Error
     assert driver
     try:
         cursor = driver.execute(sql, values)

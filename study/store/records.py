@@ -12,7 +12,7 @@ from crowdtrial.study.store.money import BatchRow, LedgerRow, SubmissionRow
 
 @dataclass(frozen=True)
 class Records:
-    """Previews are left out. The rows are detached: changing one changes nothing in the database."""
+    """The rows of one mode, without previews. They are detached: changing one changes nothing in the database."""
 
     run: Run
     participants: Sequence[Participant] = ()
@@ -31,4 +31,4 @@ QUERIES: list[Select[Any]] = [
     select(SubmissionRow).order_by(SubmissionRow.key),
     select(LedgerRow).order_by(LedgerRow.round, LedgerRow.token),
 ]
-"""For the lists of `Records`, in its order."""
+"""The query for each list of `Records`, in the order of its fields."""

@@ -163,7 +163,7 @@ class Engine:
         self, token: str, block: int, actions: Sequence[SentAction], now: float, rounds: int, *, finish: bool
     ) -> Json:
         store = self.workspace.store
-        with store.database.write_plainly() as connection:
+        with store.database.write_raw() as connection:
             running = self._check_in(connection, token, block, now)
             if running:
                 task = self.workspace.task_for(self.workspace.design_named(running.design), running.sequence, block)
@@ -233,7 +233,7 @@ class Engine:
 
     def _append_once(self, token: str, known: TrialLog, entries: Sequence[LogEntry], now: float) -> TrialLog | None:
         """Append entries unless another process has, and return the log. Return None if the trial has ended."""
-        with self.workspace.store.database.write_plainly() as connection:
+        with self.workspace.store.database.write_raw() as connection:
             running = self._check_in(connection, token, known.block, now)
             if not running:
                 return None

@@ -92,7 +92,7 @@ class RequestQueue:
         """Run one group of waiting jobs under one commit, and then hand out their results."""
         results: list[tuple[asyncio.Future[Any], Any, Exception | None]] = []
         try:
-            with self._database.one_wait_for_the_disk():
+            with self._database.group_commit():
                 began = now = time.monotonic()
                 while waiting and now - began < waiting.longest_group_seconds:
                     job, done = waiting.next(now)

@@ -50,8 +50,8 @@ def test_modes_share_nothing_and_clearing_a_rehearsal_spares_live_data(tmp_path,
         with pytest.raises(UnknownToken):
             Admission(live).decline(person.token)
         with pytest.raises(ValueError, match="Only a rehearsal"):
-            live.store.start_rehearsal_afresh(simulated=False)
-        rehearsal.workspace.store.start_rehearsal_afresh(simulated=False)
+            live.store.reset_rehearsal(simulated=False)
+        rehearsal.workspace.store.reset_rehearsal(simulated=False)
         assert [len(exported(each)["participants"]) for each in (rehearsal.workspace, live)] == [0, 1]
 
 

@@ -19,9 +19,9 @@ def test_the_log_keeps_awkward_values_and_a_failed_transaction_keeps_nothing(tmp
     entry = LogEntry("@a%s", EntryKind.UNCHECKED, "name", 0.1 + 0.2, data, 0)
     with open_site(write_study(tmp_path)) as site:
         store, trial = site.workspace.store, site.started().row.trial.id
-        with store.database.write_plainly() as connection:
+        with store.database.write_raw() as connection:
             log.append(connection, trial, [entry])
-        with pytest.raises(IntegrityError), store.database.write_plainly() as connection:
+        with pytest.raises(IntegrityError), store.database.write_raw() as connection:
             log.append(connection, trial, [entry._replace(key="@b"), entry])
         with store.read() as session:
             assert log.read(session, trial)[-1] == entry

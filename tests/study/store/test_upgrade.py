@@ -100,6 +100,7 @@ def test_every_value_is_kept_nothing_is_paid_again_and_newcomers_can_take_part(f
     assert [design["reconstructed"] for design in after["designs"]] == [True]
 
     edit_study(folder, "recruitment.per_condition", 3)
+    (folder / "tables").rename(folder / "earlier-tables")
     with open_site(folder) as site:
         site.set_run(admitting=True)
         assert code_on(

@@ -33,7 +33,7 @@ def together(*waits):
     return asyncio.run(everything())
 
 
-def test_those_who_wait_share_one_wait_for_the_disk_and_none_is_answered_before_it(store, events):
+def test_those_who_wait_share_a_group_commit_and_none_is_answered_before_it(store, events):
     queue = RequestQueue(store.database)
 
     async def ask(name):
@@ -70,7 +70,7 @@ def test_nothing_is_acknowledged_if_the_disk_fails(store, monkeypatch):
 
 def test_outside_a_group_each_commit_waits_for_the_disk(store):
     def level():
-        with store.database.write_plainly() as connection:
+        with store.database.write_raw() as connection:
             return connection.exec_driver_sql("PRAGMA synchronous").scalar()
 
     assert [level(), *together(RequestQueue(store.database).run(level)), level()] == [2, 1, 2]
