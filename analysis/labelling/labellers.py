@@ -37,7 +37,7 @@ class Labellers:
 
     @cached_property
     def answers(self) -> pd.DataFrame:
-        """Those of the analysed trials."""
+        """Return the answers of the analysed trials."""
         everyone = self.exposure.answers
         return everyone[in_trials(everyone, self.cohort.analysed["trials"])]
 
@@ -47,40 +47,44 @@ class Labellers:
 
     @cached_property
     def conditions(self) -> dict[str, pd.DataFrame]:
-        """The answers of each condition that has any."""
+        """Return the answers of each condition that has any."""
         found = dict(list(self.answers.groupby("condition")))
         return {name: found[name] for name in self.cohort.conditions if name in found}
 
     def groups(self) -> Iterator[tuple[dict[str, object], pd.DataFrame]]:
-        """Each condition on each corpus, with the columns that name it, and each person's last answer to each item."""
+        """Yield each condition on each corpus: the columns that name it, and each person's last answer to an item."""
         several = self.answers["corpus"].nunique() > 1
         for condition, answers in self.conditions.items():
             for corpus, own in answers.sort_values("block", kind="stable").groupby("corpus"):
-                named: dict[str, object] = {
+                keys: dict[str, object] = {
                     "task": self.name,
                     "condition": condition,
                     "corpus": corpus if several else "",
                 }
-                yield named, own.drop_duplicates(["participant", "item", "gold"], keep="last")
+                yield keys, own.drop_duplicates(["participant", "item", "gold"], keep="last")
 
     def mean(self, answers: pd.DataFrame, values: pd.Series) -> Contrast:
-        """Of a value for each answer, over people. Someone with several trials counts once, by their mean."""
+        """Return the mean over people of a value for each answer. Someone with several trials counts once."""
         trials = values.astype(float).groupby([answers[name] for name in TRIAL]).mean()
         return contrast([trials.groupby(level=0).mean().to_numpy(float)], [1], self.alpha)
 
     def outcome_mean(self, outcome: str, condition: str) -> Contrast:
+        """Return the mean of an outcome over a condition's people, with its interval."""
         return contrast([self._people[outcome][condition].dropna().to_numpy(float)], [1], self.alpha)
 
     @cached_property
     def _people(self) -> pd.DataFrame:
-        """Each analysed person's mean of each outcome, by condition and participant."""
+        """Return each analysed person's mean of each outcome, by condition and participant."""
         trials = self.cohort.analysed["trials"][[*TRIAL, "condition"]]
         values = {name: values_on(trials, outcome) for name, outcome in self.outcomes.items()}
         return trials.assign(**values).groupby(["condition", "participant"]).mean()
 
     def class_name(self, label: str) -> str:
+        """Return a class as participants saw it."""
         info = self.cohort.info
-        for classes, given in ((info.classes, info.class_names), *((c.classes, c.class_names) for c in info.corpora)):
-            if label in (names := given if isinstance(given, dict) else dict(zip(classes, given, strict=False))):
+        namings = [(info.classes, info.class_names), *((each.classes, each.class_names) for each in info.corpora)]
+        for classes, given in namings:
+            names = given if isinstance(given, dict) else dict(zip(classes, given, strict=False))
+            if label in names:
                 return names[label]
         return label or "not sure"

@@ -2,36 +2,37 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.labelling import figures
-from crowdtrial.analysis.labelling.headings import (
-    UNFOLDED,
-    estimate,
-    group_heading,
-    level,
-    only,
-    share_columns,
-)
+from crowdtrial.analysis.labelling.headings import UNFOLDED, group_columns, level, only, share_columns
 from crowdtrial.analysis.labelling.labellers import Labellers
-from crowdtrial.analysis.report import wording
-from crowdtrial.analysis.report.model import Chapter, Figure, Note, ReportSection, SectionContent, Table
+from crowdtrial.analysis.outcomes.columns import estimate_columns, frame, number_column
+from crowdtrial.analysis.report.model import (
+    Chapter,
+    Figure,
+    Finding,
+    Note,
+    ReportColumn,
+    ReportSection,
+    SectionContent,
+    Table,
+    results_paragraph,
+)
 from crowdtrial.analysis.report.wording import (
     MAX_SHOWN,
-    Headings,
     count,
     cut_note,
-    number,
+    listed,
     percent,
     plain,
     rows,
-    shown,
     span,
-    table_of,
+    stacked,
+    with_interval,
 )
 from crowdtrial.analysis.stats.agreement import krippendorff_alpha
 from crowdtrial.analysis.stats.contrasts import contrast
@@ -40,46 +41,202 @@ from crowdtrial.analysis.stats.votes import plurality_accuracy
 MAX_RATERS = 25
 _FEW_ROWS = 8
 _SHOWN_RATERS = (1, 3, 5, 10, 15)
-_GROUP = "task condition corpus "
-_SHARES = _GROUP + "label class_name answers share gold_share suggested_share"
-_AGREEMENT = _GROUP + "items ratings raters_per_item alpha alpha_low alpha_high ordinal_alpha"
-_VOTES = _GROUP + "raters accuracy accuracy_low accuracy_high items items_with_fewer"
-_ITEMS = _GROUP + "item gold raters majority majority_share accuracy"
+_NOTABLE_GAP = 0.02
+"""The finding explains a gap of this size between the mean answer's accuracy and the mean person's."""
+_ITEMS = ReportColumn("items", "The number of items.")
 
 
 def raters(tasks: Sequence[Labellers]) -> Chapter:
-    if not (groups := [(task, named, own) for task in tasks for named, own in task.groups()]):
+    """Return the section, with findings for the tasks that have no model. With one, the question is its advice."""
+    if all(task.answers.empty for task in tasks):
         return Chapter([], [])
-    shares = table_of((named | row for task, named, own in groups for row in _shares(task, own)), _SHARES)
-    sure = [(task, named, own[own["label"] != ""]) for task, named, own in groups if (own["label"] != "").any()]
-    agreement = table_of((named | _agreement(own, task.alpha) for task, named, own in sure), _AGREEMENT)
-    votes = table_of((named | row for task, named, own in sure for row in _votes(own, task.alpha)), _VOTES)
-    items = wording.stacked(({**named, **_items(own)} for _, named, own in sure), _ITEMS)
-    said = [
-        (task.title, text)
+    agreement = _agreement_table(tasks)
+    votes = _votes_table(tasks)
+    findings = [
+        Finding(task.title, text)
         for task in tasks
-        if not (task.answers["suggested"] != "").any()  # with a model, the question is about its advice
-        for text in _finding(task, agreement[agreement["task"] == task.name], votes[votes["task"] == task.name])
+        if (task.answers["suggested"] == "").all()
+        for text in _findings(task, agreement.rows, votes.rows)
     ]
-    blocks: list[SectionContent] = []
-    if agreement["alpha"].isna().all():
-        blocks.append(Note("Agreement needs items with two raters in one condition, and labels that vary."))
-    blocks += [_agreement_table(tasks, agreement), *_vote_blocks(tasks, votes), _shares_table(shares)]
-    blocks.append(Table("item_labels", "Each item's majority label.", items))
-    methods = ["Agreement among raters is Krippendorff's alpha, with a jackknife interval over items."]
-    if len(votes):
-        methods.append("The majority vote's accuracy is exact over all subsets of raters, with ties split evenly.")
-    return Chapter(
-        wording.findings(said),
-        [ReportSection("Labels and raters", blocks)],
-        methods=" ".join(methods) if agreement["alpha"].notna().any() else "",
-        results=wording.results(said),
+    contents: list[SectionContent] = []
+    methods = []
+    if agreement.rows["alpha"].isna().all():
+        contents.append(Note("Agreement needs items with two raters in one condition, and labels that vary."))
+    else:
+        methods.append("Agreement among raters is Krippendorff's alpha, with a jackknife interval over items.")
+        if len(votes.rows):
+            methods.append("The majority vote's accuracy is exact over all subsets of raters, with ties split evenly.")
+    contents.append(agreement)
+    if len(votes.rows):
+        contents.append(_votes_figure(tasks, votes))
+    contents += [votes, _shares_table(tasks), _items_table(tasks)]
+    section = ReportSection("Labels and raters", contents)
+    return Chapter(findings, [section], methods=" ".join(methods), results=results_paragraph(findings))
+
+
+def _rated_groups(tasks: Sequence[Labellers]) -> Iterator[tuple[Labellers, dict[str, object], pd.DataFrame]]:
+    """Yield each task's groups, as `Labellers.groups` has them, without the answers that are “not sure”."""
+    for task in tasks:
+        for keys, answers in task.groups():
+            rated = answers[answers["label"] != ""]
+            if len(rated):
+                yield task, keys, rated
+
+
+def _item_numbers(answers: pd.DataFrame) -> "pd.Series[int]":
+    """Return the number of each answer's item. An ID with two gold labels names two items."""
+    return answers.groupby(["item", "gold"]).ngroup()
+
+
+def _agreement_table(tasks: Sequence[Labellers]) -> Table:
+    entries = [keys | _agreement(answers, task.alpha) for task, keys, answers in _rated_groups(tasks)]
+    columns = [
+        *group_columns(entries),
+        _ITEMS.shown_as("Items"),
+        ReportColumn("ratings", "The labels of the items that have two or more."),
+        ReportColumn(
+            "raters_per_item",
+            "The median number of raters of an item.",
+            "Raters an item",
+            lambda row: plain(row.raters_per_item),
+        ),
+        *estimate_columns("alpha", "Krippendorff's alpha for classes in no order.", f"Alpha [{level(tasks)}]"),
+        number_column(
+            "ordinal_alpha", "Krippendorff's alpha if the labels, which are numbers, are an ordered scale.", "If ordered"
+        ),
+    ]
+    notes = [
+        "0 is chance and 1 is perfect. Only items with two raters count, and the interval takes the raters as given."
+    ]
+    if any(any(task.exposure.aided.values()) for task in tasks):
+        notes.append(
+            "People who saw the same suggestions are not independent, so their agreement is no sign of quality."
+        )
+    if any((task.answers["label"] == "").any() for task in tasks):
+        notes.append("“Not sure” counts as no rating, here and in the vote.")
+    agreement = frame(entries, columns)
+    known = agreement.dropna(subset="alpha")
+    caption = "Agreement among raters: Krippendorff's alpha."
+    return Table(
+        "rater_agreement", caption, agreement, columns, " ".join(notes), folded=len(known) > UNFOLDED, page_rows=known
     )
+
+
+def _agreement(answers: pd.DataFrame, alpha: float) -> dict[str, object]:
+    items = _item_numbers(answers)
+    nominal = krippendorff_alpha(items, answers["label"], level=alpha)
+    numbers = pd.to_numeric(answers["label"], errors="coerce")
+    is_scale = numbers.notna().all() and numbers.nunique() > 2
+    return {
+        "items": nominal.items,
+        "ratings": nominal.ratings,
+        "raters_per_item": items.value_counts().median(),
+        "alpha": nominal.alpha,
+        "alpha_low": nominal.low,
+        "alpha_high": nominal.high,
+        "ordinal_alpha": krippendorff_alpha(items, numbers, "ordinal").alpha if is_scale else math.nan,
+    }
+
+
+def _votes_table(tasks: Sequence[Labellers]) -> Table:
+    entries = [keys | row for task, keys, answers in _rated_groups(tasks) for row in _votes(answers, task.alpha)]
+    columns = [
+        *group_columns(entries),
+        ReportColumn("raters", "The number of raters who vote.", "Raters"),
+        *estimate_columns(
+            "accuracy",
+            "The chance that a vote of that many raters is right, with ties split evenly.",
+            f"Accuracy [{level(tasks)}]",
+        ),
+        _ITEMS,
+        ReportColumn("items_with_fewer", "Items that have fewer raters, and so use all that they have."),
+    ]
+    votes = frame(entries, columns)
+    is_last = votes["raters"] == votes.groupby(["task", "condition", "corpus"])["raters"].transform("max")
+    chosen = votes[is_last | votes["raters"].isin(_SHOWN_RATERS)]
+    notes = [
+        "The mean over items, of every way to draw that many of an item's raters. The commonest label wins, and a tie "
+        "is split evenly. One rater's accuracy weighs items equally, whereas label accuracy weighs people equally."
+    ]
+    short = max(votes["items_with_fewer"], default=0)
+    if short:
+        notes.append(f"An item with fewer raters uses all that it has ({count(short, 'item')} at most).")
+    return Table(
+        "majority_vote",
+        "The accuracy of a majority vote as raters are added.",
+        votes,
+        columns,
+        " ".join([*notes, cut_note(chosen)]).strip(),
+        folded=len(chosen) > _FEW_ROWS,
+        page_rows=chosen.head(MAX_SHOWN),
+    )
+
+
+def _votes(answers: pd.DataFrame, alpha: float) -> Iterator[dict[str, object]]:
+    """Yield a row for each number of voters, up to the typical item's raters. Every row is of the same items."""
+    graded = answers[answers["gold"] != ""]
+    if graded.empty:
+        return
+    item = _item_numbers(graded)
+    sizes = item.value_counts()
+    most = min(math.ceil(sizes.median()), MAX_RATERS)
+    if most < 2:
+        return
+    is_right = graded["label"] == graded["gold"]
+    right = np.asarray(is_right.groupby(item).sum(), np.int64)
+    wrong = graded[~is_right].groupby([item[~is_right], "label"]).size().droplevel("label")
+    rivals = np.zeros((len(right), max(wrong.index.value_counts(), default=1)), np.int64)
+    rivals[wrong.index.to_numpy(int), wrong.groupby(level=0).cumcount().to_numpy(int)] = wrong.to_numpy()
+    for voters, chances in enumerate(plurality_accuracy(right, rivals, most).T, 1):
+        yield {
+            "raters": voters,
+            "items": len(right),
+            "items_with_fewer": int((sizes < voters).sum()),
+            **share_columns("accuracy", contrast([chances], [1], alpha)),
+        }
+
+
+def _votes_figure(tasks: Sequence[Labellers], votes: Table) -> Figure:
+    panels = [own for _, own in votes.rows.groupby("task", sort=False)][: figures.MAX_PANELS]
+    band = f" The band is a {level(tasks)} interval over items." if any(map(figures.is_one_line, panels)) else ""
+    caption = votes.caption + band + only(tasks, panels)
+    return Figure("majority_vote", caption, partial(figures.votes, panels), figures.size_of(len(panels)))
+
+
+def _shares_table(tasks: Sequence[Labellers]) -> Table:
+    entries = [keys | row for task in tasks for keys, answers in task.groups() for row in _shares(task, answers)]
+    columns = [
+        *group_columns(entries),
+        ReportColumn("label", "A class. Empty for “not sure”."),
+        ReportColumn("class_name", "The class, as participants saw it.", "Label"),
+        ReportColumn("answers", "The number of answers that stand.", "Answers"),
+        _percent_column("share", "The label's share of the answers.", "Share"),
+        _percent_column("gold_share", "Its share of the gold labels of those answers' items.", "Gold"),
+        _percent_column("suggested_share", "Its share of the suggestions for them.", "Model"),
+    ]
+    shares = frame(entries, columns)
+    references = {"gold labels": "gold_share", "suggestions": "suggested_share"}
+    others = listed(name for name, column in references.items() if shares[column].any())
+    caption = f"The share of each label, beside its share of the {others}." if others else "The share of each label."
+    return Table(
+        "label_shares",
+        caption,
+        shares,
+        columns,
+        cut_note(shares),
+        folded=len(shares) > _FEW_ROWS,
+        page_rows=shares.head(MAX_SHOWN),
+    )
+
+
+def _percent_column(name: str, meaning: str, heading: str) -> ReportColumn:
+    return ReportColumn(name, meaning, heading, lambda row: percent(getattr(row, name), 1))
 
 
 def _shares(task: Labellers, answers: pd.DataFrame) -> Iterator[dict[str, object]]:
     given = answers["label"].value_counts()
-    gold, model = (answers[name][answers[name] != ""].value_counts(normalize=True) for name in ("gold", "suggested"))
+    gold = answers["gold"][answers["gold"] != ""].value_counts(normalize=True)
+    model = answers["suggested"][answers["suggested"] != ""].value_counts(normalize=True)
     for label in sorted({*given.index, *gold.index, *model.index}, key=lambda name: (not name, name)):
         yield {
             "label": label,
@@ -91,46 +248,31 @@ def _shares(task: Labellers, answers: pd.DataFrame) -> Iterator[dict[str, object
         }
 
 
-def _item_numbers(answers: pd.DataFrame) -> "pd.Series[int]":
-    """An ID with two gold labels names two items."""
-    return answers.groupby(["item", "gold"]).ngroup()
+def _items_table(tasks: Sequence[Labellers]) -> Table:
+    columns = [
+        *group_columns([]),
+        ReportColumn("item", "The item's ID."),
+        ReportColumn("gold", "The item's true class."),
+        ReportColumn("raters", "The number of people who labelled the item."),
+        ReportColumn("majority", "The commonest label. Empty for a tie."),
+        ReportColumn("majority_share", "The share of the raters who gave the commonest label."),
+        ReportColumn("accuracy", "The share of the raters who gave the gold label."),
+    ]
+    parts = (keys | _majorities(answers) for _, keys, answers in _rated_groups(tasks))
+    items = stacked(parts, [column.name for column in columns])
+    return Table("item_labels", "Each item's majority label.", items, columns)
 
 
-def _agreement(answers: pd.DataFrame, alpha: float) -> dict[str, object]:
-    items = _item_numbers(answers)
-    found = asdict(krippendorff_alpha(items, answers["label"], level=alpha))
-    found |= {"alpha_low": found["low"], "alpha_high": found["high"], "raters_per_item": items.value_counts().median()}
-    numbers = pd.to_numeric(answers["label"], errors="coerce")
-    if numbers.notna().all() and numbers.nunique() > 2:
-        found["ordinal_alpha"] = krippendorff_alpha(items, numbers, "ordinal").alpha
-    return found
-
-
-def _votes(answers: pd.DataFrame, alpha: float) -> Iterator[dict[str, object]]:
-    """Up to the number of raters that the typical item has. Every row is of the same items."""
-    graded = answers[answers["gold"] != ""]
-    item, is_right = _item_numbers(graded), graded["label"] == graded["gold"]
-    sizes = item.value_counts()
-    if graded.empty or (most := min(math.ceil(sizes.median()), MAX_RATERS)) < 2:
-        return
-    right = np.asarray(is_right.groupby(item).sum(), np.int64)
-    wrong = graded[~is_right].groupby([item[~is_right], "label"]).size().droplevel("label")
-    rivals = np.zeros((len(right), max(wrong.index.value_counts(), default=1)), np.int64)
-    rivals[wrong.index.to_numpy(int), wrong.groupby(level=0).cumcount().to_numpy(int)] = wrong.to_numpy()
-    for drawn, chances in enumerate(plurality_accuracy(right, rivals, most).T, 1):
-        counts = {"raters": drawn, "items": len(right), "items_with_fewer": int((sizes < drawn).sum())}
-        yield {**counts, **share_columns("accuracy", contrast([chances], [1], alpha))}
-
-
-def _items(answers: pd.DataFrame) -> dict[str, object]:
-    """A tie has no majority."""
-    votes = answers.groupby(["id", "gold", "label"]).size().rename("votes").reset_index()
-    each = votes.groupby(["id", "gold"])["votes"]
-    votes = votes.assign(raters=each.transform("sum"), right=votes["votes"].where(votes["label"] == votes["gold"], 0))
-    votes["right"] = votes.groupby(["id", "gold"])["right"].transform("sum")
-    top = votes[votes["votes"] == each.transform("max")]
-    top = top.assign(label=top["label"].mask(top.duplicated(["id", "gold"], keep=False), ""))
-    top = top.drop_duplicates(["id", "gold"])
+def _majorities(answers: pd.DataFrame) -> dict[str, object]:
+    """Return the columns of a row for each item. A tie has no majority."""
+    item = ["id", "gold"]
+    votes = answers.groupby([*item, "label"]).size().rename("votes").reset_index()
+    votes["right"] = votes["votes"].where(votes["label"] == votes["gold"], 0)
+    votes["right"] = votes.groupby(item)["right"].transform("sum")
+    votes["raters"] = votes.groupby(item)["votes"].transform("sum")
+    top = votes[votes["votes"] == votes.groupby(item)["votes"].transform("max")]
+    is_tied = top.duplicated(item, keep=False)
+    top = top.assign(label=top["label"].mask(is_tied, "")).drop_duplicates(item)
     return {
         "item": top["id"],
         "gold": top["gold"],
@@ -141,87 +283,36 @@ def _items(answers: pd.DataFrame) -> dict[str, object]:
     }
 
 
-def _finding(task: Labellers, agreement: pd.DataFrame, votes: pd.DataFrame) -> Iterator[str]:
-    by = ", by condition" if agreement["condition"].nunique() > 1 else ", by corpus" if len(agreement) > 1 else ""
+def _findings(task: Labellers, agreement: pd.DataFrame, votes: pd.DataFrame) -> Iterator[str]:
+    agreement = agreement[agreement["task"] == task.name]
+    votes = votes[votes["task"] == task.name]
+    by_group = ""
+    if len(agreement) > 1:
+        by_group = ", by condition" if agreement["condition"].nunique() > 1 else ", by corpus"
     if len(votes):
-        most = int(votes.groupby(["condition", "corpus"])["raters"].max().min())
-        one, many = (span(votes["accuracy"][votes["raters"] == n], partial(percent, digits=1)) for n in (1, most))
-        text = f"a majority vote of {most} raters, with ties split evenly, got {many} right, and one rater {one}{by}."
-        graded = task.answers[task.answers["gold"] != ""]
-        right = graded["label"] == graded["gold"]
-        if abs(gap := right.mean() - right.groupby(graded["participant"]).mean().mean()) > 0.02:
-            way = "above" if gap > 0 else "below"
-            text += f" That is {way} the average person, since those who labelled most were {way} it."
-        yield text
-    if len(known := agreement.dropna(subset="alpha")):
-        alpha = estimate("alpha")(rows(known)[0]) if len(known) == 1 else span(known["alpha"])
+        yield _vote_finding(task, votes, by_group)
+    known = agreement.dropna(subset="alpha")
+    if len(known):
+        first = rows(known)[0]
+        alpha = span(known["alpha"]) if len(known) > 1 else with_interval(first.alpha, first.alpha_low, first.alpha_high)
         ordinal = known["ordinal_alpha"].dropna()
-        ordered = f" If the labels are ordered, it is {span(ordinal)}." if len(ordinal) else ""
-        yield f"Krippendorff's alpha was {alpha}{by}, where 0 is chance and 1 is perfect agreement.{ordered}"
+        if_ordered = f" If the labels are ordered, it is {span(ordinal)}." if len(ordinal) else ""
+        yield f"Krippendorff's alpha was {alpha}{by_group}, where 0 is chance and 1 is perfect agreement.{if_ordered}"
 
 
-def _agreement_table(tasks: Sequence[Labellers], data: pd.DataFrame) -> Table:
-    headings: Headings = {
-        **group_heading(data),
-        "Items": "items",
-        "Raters an item": lambda row: plain(row.raters_per_item),
-        f"Alpha [{level(tasks)}]": estimate("alpha"),
-        "If ordered": lambda row: number(row.ordinal_alpha),
-    }
-    notes = [
-        "0 is chance and 1 is perfect. Only items with two raters count, and the interval takes the raters as given."
-    ]
-    if any(any(task.exposure.aided.values()) for task in tasks):
-        notes.append(
-            "People who saw the same suggestions are not independent, so their agreement is no sign of quality."
-        )
-    if any((task.answers["label"] == "").any() for task in tasks):
-        notes.append("“Not sure” counts as no rating, here and in the vote.")
-    table = shown(data.dropna(subset="alpha"), headings)
-    caption = "Agreement among raters: Krippendorff's alpha."
-    return Table("rater_agreement", caption, data, table, " ".join(notes), len(table) > UNFOLDED)
+def _vote_finding(task: Labellers, votes: pd.DataFrame, by_group: str) -> str:
+    def accuracy_of(voters: int) -> str:
+        return span(votes["accuracy"][votes["raters"] == voters], partial(percent, digits=1))
 
-
-def _vote_blocks(tasks: Sequence[Labellers], data: pd.DataFrame) -> Iterator[SectionContent]:
-    caption = "The accuracy of a majority vote as raters are added."
-    if data.empty:
-        yield Table("majority_vote", caption, data)
-        return
-    panels = [own for _, own in data.groupby("task", sort=False)][: figures.MAX_PANELS]
-    band = f" The band is a {level(tasks)} interval over items." if any(map(figures.is_one_line, panels)) else ""
-    yield Figure(
-        "majority_vote",
-        caption + band + only(tasks, panels),
-        partial(figures.votes, panels),
-        figures.size_of(len(panels)),
+    most = int(votes.groupby(["condition", "corpus"])["raters"].max().min())
+    text = (
+        f"a majority vote of {most} raters, with ties split evenly, got {accuracy_of(most)} right, "
+        f"and one rater {accuracy_of(1)}{by_group}."
     )
-    is_last = data["raters"] == data.groupby(_GROUP.split())["raters"].transform("max")
-    chosen = data[is_last | data["raters"].isin(_SHOWN_RATERS)]
-    headings: Headings = {**group_heading(data), "Raters": "raters", f"Accuracy [{level(tasks)}]": estimate("accuracy")}
-    notes = [
-        "The mean over items, of every way to draw that many of an item's raters. The commonest label wins, and a tie "
-        "is split evenly. One rater's accuracy weighs items equally, whereas label accuracy weighs people equally."
-    ]
-    if (short := data["items_with_fewer"].max()) > 0:
-        notes.append(f"An item with fewer raters uses all that it has ({count(short, 'item')} at most).")
-    table, footnote = shown(chosen.head(MAX_SHOWN), headings), " ".join([*notes, cut_note(chosen)]).strip()
-    yield Table("majority_vote", caption, data, table, footnote, len(chosen) > _FEW_ROWS)
-
-
-def _shares_table(data: pd.DataFrame) -> Table:
-    headings: Headings = {
-        **group_heading(data),
-        "Label": "class_name",
-        "Answers": "answers",
-        "Share": lambda row: percent(row.share, 1),
-        "Gold": lambda row: percent(row.gold_share, 1),
-        "Model": lambda row: percent(row.suggested_share, 1),
-    }
-    others = [
-        name
-        for name, column in (("gold labels", "gold_share"), ("suggestions", "suggested_share"))
-        if data[column].any()
-    ]
-    caption = f"The share of each label{f', beside its share of the {wording.listed(others)}' if others else ''}."
-    table = shown(data.head(MAX_SHOWN), headings)
-    return Table("label_shares", caption, data, table, cut_note(data), len(data) > _FEW_ROWS)
+    graded = task.answers[task.answers["gold"] != ""]
+    is_right = graded["label"] == graded["gold"]
+    gap = is_right.mean() - is_right.groupby(graded["participant"]).mean().mean()
+    if abs(gap) > _NOTABLE_GAP:
+        side = "above" if gap > 0 else "below"
+        text += f" That is {side} the average person, since those who labelled most were {side} it."
+    return text
