@@ -1,11 +1,12 @@
 """What the tables of a labelling report share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from crowdtrial.analysis.labelling.labellers import Labellers
+from crowdtrial.analysis.report.model import TASK, ReportColumn
 from crowdtrial.analysis.report.wording import Headings, coverage, listed, with_interval
 from crowdtrial.analysis.stats.contrasts import Contrast
 
@@ -32,6 +33,16 @@ def estimate(name: str, *, sign: bool = False) -> Callable[[Any], str]:
 
 def group_name(row: Any) -> str:
     return f"{row.condition}, {row.corpus}" if getattr(row, "corpus", "") else str(row.condition)
+
+
+def group_columns(entries: Sequence[Mapping[str, object]]) -> list[ReportColumn]:
+    """Return the columns `task`, `condition` and `corpus`. The page names a group only if the entries have several."""
+    groups = {(entry["condition"], entry.get("corpus")) for entry in entries}
+    return [
+        TASK,
+        ReportColumn("condition", "The condition.", "Condition" if len(groups) > 1 else "", group_name),
+        ReportColumn("corpus", "The corpus, where there are several."),
+    ]
 
 
 def group_heading(data: pd.DataFrame) -> Headings:

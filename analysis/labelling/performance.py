@@ -102,7 +102,9 @@ def _performance_table(tasks: Sequence[Labellers]) -> Table:
             lambda row: percent(row.not_sure, 1),
         ),
         *estimate_columns(
-            "label_accuracy", "Of the items with a gold label, the share where the person's label equals it.", "Accuracy"
+            "label_accuracy",
+            "Of the items with a gold label, the share where the person's label equals it.",
+            "Accuracy",
         ),
         number_column("seconds_per_item", "The mean of each person's median time for an item.", "Seconds an item", 1),
         _CONFIDENCE,

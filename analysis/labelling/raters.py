@@ -102,7 +102,9 @@ def _agreement_table(tasks: Sequence[Labellers]) -> Table:
         ),
         *estimate_columns("alpha", "Krippendorff's alpha for classes in no order.", f"Alpha [{level(tasks)}]"),
         number_column(
-            "ordinal_alpha", "Krippendorff's alpha if the labels, which are numbers, are an ordered scale.", "If ordered"
+            "ordinal_alpha",
+            "Krippendorff's alpha if the labels, which are numbers, are an ordered scale.",
+            "If ordered",
         ),
     ]
     notes = [
@@ -294,7 +296,9 @@ def _findings(task: Labellers, agreement: pd.DataFrame, votes: pd.DataFrame) -> 
     known = agreement.dropna(subset="alpha")
     if len(known):
         first = rows(known)[0]
-        alpha = span(known["alpha"]) if len(known) > 1 else with_interval(first.alpha, first.alpha_low, first.alpha_high)
+        alpha = (
+            span(known["alpha"]) if len(known) > 1 else with_interval(first.alpha, first.alpha_low, first.alpha_high)
+        )
         ordinal = known["ordinal_alpha"].dropna()
         if_ordered = f" If the labels are ordered, it is {span(ordinal)}." if len(ordinal) else ""
         yield f"Krippendorff's alpha was {alpha}{by_group}, where 0 is chance and 1 is perfect agreement.{if_ordered}"

@@ -167,10 +167,11 @@ def table_of(entries: Iterable[Mapping[str, object]], columns: str) -> pd.DataFr
     return pd.DataFrame(list(entries), columns=columns.split())
 
 
-def stacked(parts: Iterable[Mapping[Any, object]], columns: str) -> pd.DataFrame:
+def stacked(parts: Iterable[Mapping[Any, object]], columns: str | list[str]) -> pd.DataFrame:
     """Do as `table_of`, where each part has arrays for some columns and so gives many rows."""
     frames = [pd.DataFrame(dict(part)) for part in parts]
-    return (pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()).reindex(columns=columns.split())
+    names = columns.split() if isinstance(columns, str) else columns
+    return (pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()).reindex(columns=names)
 
 
 def rows(data: pd.DataFrame) -> list[Any]:

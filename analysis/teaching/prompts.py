@@ -55,7 +55,10 @@ _COLUMNS = (
     number_column("median_seconds", "The median time to follow one.", "Median seconds", 1),
     ReportColumn("words_after", "All word labels in the time after those prompts."),
     ReportColumn(
-        "to_class", "How many of them went to the class that the prompt named.", "Words for that class", _words_for_class
+        "to_class",
+        "How many of them went to the class that the prompt named.",
+        "Words for that class",
+        _words_for_class,
     ),
 )
 
