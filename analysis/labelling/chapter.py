@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from crowdtrial.analysis.labelling.advice import advice
-from crowdtrial.analysis.labelling.glossary import GLOSSARY
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.labelling.performance import performance
 from crowdtrial.analysis.labelling.raters import raters
@@ -37,7 +36,6 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
         methods=" ".join(dict.fromkeys(filter(None, methods))),
         results=" ".join(part.results for part in parts if part.results),
         warnings=list(dict.fromkeys(text for task in tasks for text in _warnings(task))),
-        glossary=GLOSSARY,
     )
 
 

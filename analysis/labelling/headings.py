@@ -1,37 +1,35 @@
 """What the tables of a labelling report share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.report.model import TASK, ReportColumn
-from crowdtrial.analysis.report.wording import Headings, coverage, listed, with_interval
+from crowdtrial.analysis.report.wording import coverage, listed
 from crowdtrial.analysis.stats.contrasts import Contrast
 
 UNFOLDED = 15
 
 
 def level(tasks: Sequence[Labellers]) -> str:
+    """Return the level of the tasks' intervals, such as `95%`."""
     return coverage(*(task.alpha for task in tasks))
 
 
 def only(tasks: Sequence[Labellers], panels: Sequence[pd.DataFrame]) -> str:
-    """For the caption of a figure that leaves some tasks out."""
+    """Return the end of the caption of a figure that leaves some tasks out."""
     return f" Only {listed(own['task'].iloc[0] for own in panels)}." if len(panels) < len(tasks) else ""
 
 
 def share_columns(name: str, mean: Contrast, least: float = 0) -> dict[str, float]:
-    """A t interval can pass the ends of the scale, where the truth cannot be."""
+    """Return a mean and its interval as three columns. The interval is cut at the ends of the scale."""
     return {name: mean.difference, f"{name}_low": max(mean.low, least), f"{name}_high": min(mean.high, 1)}
 
 
-def estimate(name: str, *, sign: bool = False) -> Callable[[Any], str]:
-    return lambda row: with_interval(*(getattr(row, name + end) for end in ("", "_low", "_high")), sign=sign)
-
-
 def group_name(row: Any) -> str:
+    """Return a row's condition, with its corpus if there are several."""
     return f"{row.condition}, {row.corpus}" if getattr(row, "corpus", "") else str(row.condition)
 
 
@@ -43,9 +41,3 @@ def group_columns(entries: Sequence[Mapping[str, object]]) -> list[ReportColumn]
         ReportColumn("condition", "The condition.", "Condition" if len(groups) > 1 else "", group_name),
         ReportColumn("corpus", "The corpus, where there are several."),
     ]
-
-
-def group_heading(data: pd.DataFrame) -> Headings:
-    """None if there is only one group."""
-    several = any(data[name].nunique() > 1 for name in ("condition", "corpus") if name in data)
-    return {"Condition": group_name} if several else {}

@@ -10,7 +10,7 @@ import pandas as pd
 from crowdtrial.analysis.labelling import figures
 from crowdtrial.analysis.labelling.headings import UNFOLDED, group_columns, level, only, share_columns
 from crowdtrial.analysis.labelling.labellers import Labellers
-from crowdtrial.analysis.outcomes.columns import estimate_columns, frame, number_column
+from crowdtrial.analysis.outcomes.columns import estimate_columns, frame, number_column, stacked
 from crowdtrial.analysis.report.model import (
     Chapter,
     Figure,
@@ -31,7 +31,6 @@ from crowdtrial.analysis.report.wording import (
     plain,
     rows,
     span,
-    stacked,
     with_interval,
 )
 from crowdtrial.analysis.stats.agreement import krippendorff_alpha
@@ -261,7 +260,7 @@ def _items_table(tasks: Sequence[Labellers]) -> Table:
         ReportColumn("accuracy", "The share of the raters who gave the gold label."),
     ]
     parts = (keys | _majorities(answers) for _, keys, answers in _rated_groups(tasks))
-    items = stacked(parts, [column.name for column in columns])
+    items = stacked(parts, columns)
     return Table("item_labels", "Each item's majority label.", items, columns)
 
 

@@ -14,7 +14,7 @@ from crowdtrial.analysis.outcomes.findings import NAMED
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sample import Sample
 from crowdtrial.analysis.outcomes.surveys import PREFIX, answers_of, questions_of
-from crowdtrial.analysis.report.cautions import PILES_MISLEAD, few, piles, too_few
+from crowdtrial.analysis.report.cautions import FLOORS_MISLEAD, floors_and_ceilings, named_people, too_few
 from crowdtrial.analysis.report.wording import count, listed, p_is, rows
 from crowdtrial.analysis.stats.fragility import extremes, influential_participants
 
@@ -29,7 +29,7 @@ def cautions(results: Results) -> Iterator[str]:
         return
     clause = _floor_or_ceiling(results, sample)
     if clause:
-        yield f"{clause}. {PILES_MISLEAD}"
+        yield f"{clause}. {FLOORS_MISLEAD}"
     grouping = results.planned_grouping(sample)
     sizes = {name: len(grouping.values(name)) for name in results.groups(grouping)}
     shortfall = too_few("trustworthy tests", sizes, grouping.by)
@@ -46,13 +46,13 @@ def other_floors_and_ceilings(results: Results) -> Iterator[str]:
     if len(clauses) > NAMED:
         clauses[NAMED:] = [f"and so for {count(len(clauses) - NAMED, 'more outcome')}"]
     if clauses:
-        yield f"{'; '.join(clauses)}. {PILES_MISLEAD}"
+        yield f"{'; '.join(clauses)}. {FLOORS_MISLEAD}"
 
 
 def _floor_or_ceiling(results: Results, sample: Sample) -> str:
     grouping = results.planned_grouping(sample)
     groups = {name: grouping.values(name) for name in results.groups(grouping)}
-    return piles(groups, sample.outcome.title, sample.digits, sample.outcome.bounds)
+    return floors_and_ceilings(groups, sample.outcome.title, sample.digits, sample.outcome.bounds)
 
 
 def _resting_on_few(results: Results, sample: Sample) -> Iterator[str]:
@@ -69,7 +69,7 @@ def _resting_on_few(results: Results, sample: Sample) -> Iterator[str]:
             continue
         adjustment = "Holm " if len(tests) > 1 else ""
         consequence = "it cannot be tested" if pd.isna(p) else adjustment + p_is(p)
-        yield f"the result for {row.contrast} rests on {few(people)}: without them {consequence}."
+        yield f"the result for {row.contrast} rests on {named_people(people)}: without them {consequence}."
 
 
 def _tested_values(results: Results, sample: Sample, comparison: Comparison | None) -> list["pd.Series[float]"]:

@@ -35,7 +35,6 @@ def whole_chapter(cohorts: Sequence[Cohort]) -> Chapter:
         methods=" ".join(part.methods for part in (of_kind, questions, answer, factors) if part.methods),
         results=" ".join(part.results for part in parts if part.results),
         warnings=[warning for part in parts for warning in part.warnings],
-        glossary={**of_kind.glossary, **questions.glossary},
         about_participants=questions.about_participants,
         replaced_defaults={results.name: results.replaced_default for results in originals if results.replaced_default},
     )
@@ -48,8 +47,8 @@ def _chapter_of_kind(cohorts: Sequence[Cohort]) -> Chapter:
     return kind.chapter(cohorts) if has_data else Chapter([], [])
 
 
-def _grouped_by_task(findings: Sequence[Finding | str]) -> list[Finding | str]:
-    by_task: dict[str, list[Finding | str]] = {}
+def _grouped_by_task(findings: Sequence[Finding]) -> list[Finding]:
+    by_task: dict[str, list[Finding]] = {}
     for finding in findings:
-        by_task.setdefault(finding.task if isinstance(finding, Finding) else "", []).append(finding)
+        by_task.setdefault(finding.task, []).append(finding)
     return [finding for of_task in by_task.values() for finding in of_task]

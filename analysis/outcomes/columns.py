@@ -27,6 +27,13 @@ def frame(entries: Iterable[Mapping[str, object]], columns: Sequence[ReportColum
     return table.astype({"block": "Int64"}) if "block" in table else table
 
 
+def stacked(parts: Iterable[Mapping[Any, object]], columns: Sequence[ReportColumn]) -> pd.DataFrame:
+    """Do as `frame`, where each part has arrays for some columns and so gives many rows."""
+    frames = [pd.DataFrame(dict(part)) for part in parts]
+    table = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+    return table.reindex(columns=[column.name for column in columns if column.name])
+
+
 def p_column(name: str, meaning: str, heading: str = "") -> ReportColumn:
     """Return a column of p-values."""
     return ReportColumn(name, meaning, heading, lambda row: p_value(getattr(row, name)))

@@ -32,17 +32,9 @@ def assemble(
     sections = [*chapter.sections, flow, ReportSection("Text for a paper", paragraphs), planned]
     facts = provenance(cohorts, studies, seed)
     tables = [block for section in sections for block in section.blocks if isinstance(block, Table)]
-    analysed = sum(int((~cohort.people["excluded"]).sum()) for cohort in originals)
-    randomised = sum(len(cohort.people) for cohort in originals)
-    mode = next((f" · {cohort.info.mode} data" for cohort in cohorts if cohort.info.mode), "")
-    if any(cohort.info.pilot for cohort in cohorts):
-        mode += " · pilot"
-    mode += registration.verdict
-    only_answers = all(tables.sources.keys() <= {*PER_PERSON, "trials", "answers"} for tables in studies)
-    kind = "study" if only_answers else f"{cohorts[0].info.kind} study"
     return Report(
         title=listed(dict.fromkeys(cohort.task for cohort in cohorts)),
-        subtitle=f"A {kind} · {analysed:,} of {count(randomised, 'participant')} analysed{mode}",
+        subtitle=_subtitle(originals, studies) + registration.verdict,
         simulated=any(cohort.tables.simulated for cohort in cohorts),
         findings=chapter.findings,
         warnings=[
@@ -52,8 +44,7 @@ def assemble(
             *chapter.warnings,
             *flow_warnings,
         ],
-        sections=[*sections, reproduction(facts, studies[0], tables, chapter.glossary)],
-        leads=["Methods", "Results", *(cohort.title for cohort in cohorts)],
+        sections=[*sections, reproduction(facts, studies[0], tables)],
         facts={
             "methods": methods,
             "results": chapter.results,
@@ -61,3 +52,18 @@ def assemble(
             "as_registered": registration.as_registered,
         },
     )
+
+
+def _subtitle(cohorts: Sequence[Cohort], studies: Sequence[Tables]) -> str:
+    """Return the kind of study, the number of people, the mode, and whether it is a pilot."""
+    has_only_answers = all(tables.sources.keys() <= {*PER_PERSON, "trials", "answers"} for tables in studies)
+    analysed = sum(int((~cohort.people["excluded"]).sum()) for cohort in cohorts)
+    randomised = sum(len(cohort.people) for cohort in cohorts)
+    parts = [
+        "A study" if has_only_answers else f"A {cohorts[0].info.kind} study",
+        f"{analysed:,} of {count(randomised, 'participant')} analysed",
+        *dict.fromkeys(f"{cohort.info.mode} data" for cohort in cohorts if cohort.info.mode),
+    ]
+    if any(cohort.info.pilot for cohort in cohorts):
+        parts.append("pilot")
+    return " · ".join(parts)

@@ -8,55 +8,57 @@ from numpy.typing import ArrayLike
 from crowdtrial.analysis.report.model import Chapter, Figure, SectionContent, Table
 from crowdtrial.analysis.report.wording import count, listed, number
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
-from crowdtrial.analysis.stats.fragility import FloorOrCeiling, floor_or_ceiling
+from crowdtrial.analysis.stats.fragility import floor_or_ceiling
 
-_NAMED = 3
-PILES_MISLEAD = "Means and intervals describe such values poorly, and can hide a difference."
+_MOST_GROUPS_NAMED = 3
+FLOORS_MISLEAD = "Means and intervals describe such values poorly, and can hide a difference."
 
 
-def piles(groups: Mapping[str, ArrayLike], what: str, digits: int, bounds: tuple[float, float] | None = None) -> str:
-    """A clause on the groups whose values of `what` pile up, or nothing."""
-    found = [(name, pile) for name, values in groups.items() if (pile := floor_or_ceiling(values, bounds))]
+def floors_and_ceilings(
+    groups: Mapping[str, ArrayLike], what: str, digits: int, bounds: tuple[float, float] | None = None
+) -> str:
+    """Return a clause on the groups whose values of `what` have a floor or a ceiling, or nothing if none has."""
+    examined = [(name, floor_or_ceiling(values, bounds)) for name, values in groups.items()]
+    found = [(name, limit) for name, limit in examined if limit]
     if not found:
         return ""
     found.sort(key=lambda each: -each[1].people / each[1].of)
-    said = [_pile(name, pile, digits) for name, pile in found[:_NAMED]]
-    if len(found) > _NAMED:
-        said.append(f"likewise in {len(found) - _NAMED} more")
-    ends = listed(dict.fromkeys(f"a {pile.end}" for _, pile in found if pile.end))
-    return f"{what} {f'has {ends}' if ends else 'does not vary'}: {listed(said)}"
+    counts = [
+        f"{limit.people:,} of {limit.of:,} people in {name} are at exactly {number(limit.value, digits)}"
+        for name, limit in found[:_MOST_GROUPS_NAMED]
+    ]
+    if len(found) > _MOST_GROUPS_NAMED:
+        counts.append(f"likewise in {len(found) - _MOST_GROUPS_NAMED} more")
+    ends = listed(dict.fromkeys(f"a {limit.end}" for _, limit in found if limit.end))
+    verdict = f"has {ends}" if ends else "does not vary"
+    return f"{what} {verdict}: {listed(counts)}"
 
 
-def _pile(name: str, pile: FloorOrCeiling, digits: int) -> str:
-    return f"{pile.people:,} of {pile.of:,} people in {name} are at exactly {number(pile.value, digits)}"
-
-
-def few(people: Sequence[Hashable]) -> str:
-    """`2 people (p003 and p017)`."""
+def named_people(people: Sequence[Hashable]) -> str:
+    """Count and name some people, as in `2 people (p003 and p017)`."""
     return f"{count(len(people), 'person', 'people')} ({listed(map(str, people))})"
 
 
 def too_few(what: str, sizes: Mapping[str, int], where: str = "condition") -> str:
-    """A sentence on the groups that are too small for `what`, a plural, or nothing."""
+    """Return a sentence on the groups that are too small for `what`, which is a plural, or nothing if none is."""
     short = [f"{name} has {size or 'none'}" for name, size in sizes.items() if size < MIN_PEOPLE]
-    if len(short) > 2 * _NAMED:
-        short[_NAMED:] = [f"{len(short) - _NAMED} more have too few"]
+    if len(short) > 2 * _MOST_GROUPS_NAMED:
+        short[_MOST_GROUPS_NAMED:] = [f"{len(short) - _MOST_GROUPS_NAMED} more have too few"]
     return f"{what} need {MIN_PEOPLE} people in a {where}, and {listed(short)}." if short else ""
 
 
-def only_as_files(blocks: Iterable[SectionContent]) -> list[Table]:
-    """What is left of results that the page does not show for want of data."""
-    return [replace(block, on_page=False) for block in blocks if isinstance(block, Table)]
+def only_as_files(contents: Iterable[SectionContent]) -> list[Table]:
+    """Return the tables among these contents, taken off the page. Their files are still written."""
+    return [replace(content, on_page=False) for content in contents if isinstance(content, Table)]
 
 
-def left_out(chapter: Chapter, keeping: Collection[str] = ()) -> Chapter:
-    """Only its files and warnings, and the tables and figures with these names."""
-    sections = [
-        replace(section, blocks=[each for block in section.blocks for each in _kept(block, keeping)])
-        for section in chapter.sections
-    ]
-    return Chapter([], sections, warnings=chapter.warnings, glossary=chapter.glossary)
-
-
-def _kept(block: SectionContent, keeping: Collection[str]) -> Sequence[SectionContent]:
-    return [block] if isinstance(block, Table | Figure) and block.name in keeping else only_as_files([block])
+def files_only(chapter: Chapter, keeping: Collection[str] = ()) -> Chapter:
+    """Return only a chapter's files and warnings. The tables and figures named in `keeping` stay on the page."""
+    sections = []
+    for section in chapter.sections:
+        kept: list[SectionContent] = []
+        for content in section.blocks:
+            stays = isinstance(content, Table | Figure) and content.name in keeping
+            kept += [content] if stays else only_as_files([content])
+        sections.append(replace(section, blocks=kept))
+    return Chapter([], sections, warnings=chapter.warnings)

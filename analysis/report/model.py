@@ -89,7 +89,7 @@ class Table:
     caption: str
     rows: pd.DataFrame
     """The unrounded values. A column that `columns` does not name is seen only by the formats."""
-    columns: Sequence[ReportColumn] | pd.DataFrame | None = None
+    columns: Sequence[ReportColumn]
     """The columns in order. If none has a heading, there is only the CSV file."""
     footnote: str = ""
     folded: bool = False
@@ -104,30 +104,24 @@ class Table:
     @cached_property
     def data(self) -> pd.DataFrame:
         """Return the table for the CSV file and `results.json`."""
-        if self.columns is None or isinstance(self.columns, pd.DataFrame):
-            return self.rows
         names = [column.name for column in self.columns if column.name]
         return self.rows.reindex(columns=names) if self.rows.empty else self.rows[names]
 
     @property
     def has_headings(self) -> bool:
-        if self.columns is None or isinstance(self.columns, pd.DataFrame):
-            return self.columns is not None
         return any(column.heading for column in self.columns)
 
     @cached_property
     def printed(self) -> pd.DataFrame | None:
         """Return the formatted cells under their headings, without columns of dashes, or None if nothing is left."""
         rows = self.rows if self.page_rows is None else self.page_rows
-        if self.columns is None or not self.has_headings or self.rows.empty or rows.empty:
+        if not self.has_headings or self.rows.empty or rows.empty:
             return None
-        if isinstance(self.columns, pd.DataFrame):
-            cells = self.columns
-        else:
-            columns = [column for column in self.columns if column.heading]
-            if TASK.name in rows and rows[TASK.name].nunique() > 1:
-                columns.insert(0, TASK.shown_as("Task"))
-            cells = pd.DataFrame({column.heading: column.cells(rows) for column in columns})
+        columns = [column for column in self.columns if column.heading]
+        if TASK.name in rows and rows[TASK.name].nunique() > 1:
+            columns.insert(0, TASK.shown_as("Task"))
+        by_row = zip(*(column.cells(rows) for column in columns), strict=True)
+        cells = pd.DataFrame(list(by_row), columns=[column.heading for column in columns])
         only_dashes = cells.eq(MISSING).all().to_numpy()
         kept = cells.loc[:, ~only_dashes]
         return None if kept.empty else kept
@@ -139,7 +133,7 @@ class Table:
     @property
     def printed_footnote(self) -> str:
         """Return the footnote, with `dash_note` if the table has a dash to explain."""
-        if self.printed is None or "dash" in self.footnote or not self.printed.eq(MISSING).to_numpy().any():
+        if self.printed is None or not self.printed.eq(MISSING).to_numpy().any():
             return self.footnote
         return f"{self.footnote} {self.dash_note}".strip()
 
@@ -175,14 +169,12 @@ class ReportSection:
 class Chapter:
     """A kind's share of the report. The participant flow, exclusions, survey, plan and provenance are added to it."""
 
-    findings: Sequence[Finding | str]
+    findings: Sequence[Finding]
     sections: Sequence[ReportSection]
     methods: str = ""
     """Sentences on the task, screening and statistics. They follow those on recruitment in the methods paragraph."""
     results: str = ""
     warnings: Sequence[str] = ()
-    glossary: Mapping[str, str] = field(default_factory=dict)
-    """For the codebook: what each column of `Table.data` and of the evidence means, by `column` or `table.column`."""
     about_participants: Sequence[SectionContent] = ()
     """What is added to the end of the section on participants."""
     replaced_defaults: Mapping[str, tuple[str, str]] = field(default_factory=dict)
@@ -194,11 +186,9 @@ class Report:
     title: str
     subtitle: str
     simulated: bool
-    findings: Sequence[Finding | str]
+    findings: Sequence[Finding]
     warnings: Sequence[str]
     sections: Sequence[ReportSection]
-    leads: Sequence[str]
-    """Words that the page sets in bold where they open a paragraph, before a colon."""
     facts: Mapping[str, object]
     """More keys for `results.json`."""
 

@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 
 from crowdtrial.analysis.report.model import TASK, Note, Paragraph, ReportColumn, ReportSection, SectionContent, Table
-from crowdtrial.analysis.report.wording import count, listed, shown
+from crowdtrial.analysis.report.wording import count, listed
 from crowdtrial.analysis.tables.cohort import Cohort
-from crowdtrial.analysis.tables.model import AUTOMATION, PARTICIPANTS, Tables
+from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.differences import differences, flat_settings
 from crowdtrial.config.plan import TEST_SETTINGS
 from crowdtrial.config.upgrade import complete_plan
@@ -20,36 +20,6 @@ from crowdtrial.config.upgrade import complete_plan
 _LIBRARIES = ("crowdtrial", "numpy", "pandas", "scipy", "matplotlib")
 _NOT_FOR_SCREENING = {*TEST_SETTINGS, "alpha", "resamples", "many_words", "max_outage_seconds"}
 """The settings that still apply when spam screening is skipped."""
-_GLOSSARY = {
-    "task": "The task. With two folders of one task, also what tells them apart.",
-    "randomised": "People who were given the condition.",
-    "active": "People still at work when the tables were exported.",
-    "withdrawn": "People who withdrew, and whose data are not in the tables.",
-    "finished": "People whose trial is complete.",
-    "flow.excluded": "People who finished and were excluded.",
-    "analysed": "People who finished and were not excluded.",
-    "why": "The rules that excluded people, with counts.",
-    "dropout.test": "drop-out (of everyone whose trial has ended) or exclusion (of those who finished).",
-    "dropout.p": "Fisher's test of equal rates in all conditions.",
-    "exact": "False where the size of the data called for an approximation.",
-    "excluded": "Whether the person is left out of the analysis.",
-    "reason": "Why, in a sentence.",
-    "rule": "The first rule that excludes the person.",
-    "overridden": "Whether the researcher decided, in overrides.csv.",
-    "evidence_block": "The block that the evidence is from: the first that excludes, or else the last.",
-    "failed_comprehension": "Whether the person failed every attempt at the comprehension check.",
-    "failed_attention_checks": "How many of the questionnaires' attention checks the person failed.",
-    "late_actions": "Actions that came after the trial had closed.",
-    "automation_signs": "The signs of a bot that the person shows, whether or not the plan excludes for them.",
-    "question": "A survey or demographic column of participants.csv.",
-    "answer": "An answer, or a summary of numeric answers.",
-    "n": "The number of people.",
-    "asked": "The number of people analysed.",
-    "file": "An input file.",
-    "sha256": "The SHA-256 of its bytes.",
-}
-
-
 _SETTING = ReportColumn("setting", "A key of the study file's [plan] table.", "Setting")
 _DEVIATION_COLUMNS = (
     TASK,
@@ -58,6 +28,15 @@ _DEVIATION_COLUMNS = (
     ReportColumn("used", "The value that this report used.", "Used"),
 )
 _PLAN_COLUMNS = (TASK, _SETTING, ReportColumn("value", "The value that this report used.", "Value"))
+_INPUT_COLUMNS = (
+    ReportColumn("file", "An input file.", "File"),
+    ReportColumn("sha256", "The SHA-256 of its bytes.", "SHA-256"),
+)
+_CODEBOOK_COLUMNS = (
+    ReportColumn("table", "A table of the report or of its input.", "First in"),
+    ReportColumn("column", "One of its columns.", "Column"),
+    ReportColumn("meaning", "What the column holds.", "Meaning"),
+)
 
 
 def plan(cohorts: Sequence[Cohort], opening: Sequence[SectionContent] = ()) -> tuple[ReportSection, list[str]]:
@@ -140,7 +119,7 @@ def _text(value: object) -> str:
 
 
 def provenance(cohorts: Sequence[Cohort], studies: Sequence[Tables], seed: int | None) -> dict[str, Any]:
-    """`command` is None when some tables were DataFrames."""
+    """Return what it takes to make the report again. Its `command` is None if some tables were DataFrames."""
     words = ["crowdtrial", "analyze", *(str(tables.folder) for tables in studies), "--out", "report"]
     if cohorts[0].keep_all:
         words.append("--keep-all")
@@ -161,38 +140,36 @@ def provenance(cohorts: Sequence[Cohort], studies: Sequence[Tables], seed: int |
     }
 
 
-def reproduction(
-    facts: Mapping[str, Any], given: Tables, tables: Sequence[Table], glossary: Mapping[str, str]
-) -> ReportSection:
+def reproduction(facts: Mapping[str, Any], given: Tables, tables: Sequence[Table]) -> ReportSection:
+    """Return the section with the command, versions, inputs and codebook. `facts` are from `provenance`."""
+    if facts["command"]:
+        how = f"To make this report again: {facts['command']}"
+    else:
+        how = "The tables were passed in from Python, so there is no command or file hash to give."
     seeds = listed(dict.fromkeys(map(str, facts["seeds"].values())))
-    blocks: list[SectionContent] = [
-        Note(f"To make this report again: {facts['command']}")
-        if facts["command"]
-        else Note("The tables were passed in from Python, so there is no command or file hash to give."),
-        f"Seed {seeds}. Made with {listed(f'{name} {number}' for name, number in facts['versions'].items())}.",
-    ]
+    versions = listed(f"{name} {number}" for name, number in facts["versions"].items())
+    contents: list[SectionContent] = [Note(how), f"Seed {seeds}. Made with {versions}."]
     if facts["inputs"]:
         inputs = pd.DataFrame(list(facts["inputs"].items()), columns=["file", "sha256"])
-        table = shown(inputs, {"File": "file", "SHA-256": "sha256"})
-        blocks.append(Table("inputs", "The files that were read.", inputs, table))
-    return ReportSection("Reproducing this report", [*blocks, _codebook(given, tables, glossary)])
+        contents.append(Table("inputs", "The files that were read.", inputs, _INPUT_COLUMNS))
+    return ReportSection("Reproducing this report", [*contents, _codebook(given, tables)])
 
 
-def _codebook(given: Tables, tables: Sequence[Table], glossary: Mapping[str, str]) -> Table:
+def _codebook(given: Tables, tables: Sequence[Table]) -> Table:
     entries = [
         (f"{schema.name} (input)", column.name, column.meaning) for schema in given.schemas for column in schema.columns
     ]
-    known = {column.name: column.meaning for column in (*PARTICIPANTS.columns, *AUTOMATION.columns)}
-    known |= _GLOSSARY | dict(glossary)
-    for each in tables:
-        if isinstance(each.columns, Sequence):
-            entries += [(each.name, column.name, column.meaning) for column in each.columns if column.name]
-        else:
-            for key in each.data.columns:
-                entries.append((each.name, key, known.get(f"{each.name}.{key}", known.get(key, ""))))
-    data = pd.DataFrame(entries, columns=["table", "column", "meaning"])
+    entries += [
+        (table.name, column.name, column.meaning) for table in tables for column in table.columns if column.name
+    ]
+    rows = pd.DataFrame(entries, columns=["table", "column", "meaning"])
     on_page = [table.name for table in tables if table.on_page and table.has_headings]
-    distinct = data[data["table"].isin(on_page)].drop_duplicates(["column", "meaning"])
-    table = shown(distinct, {"First in": "table", "Column": "column", "Meaning": "meaning"})
-    footnote = "These are of the tables on this page. The CSV has every table's columns, and those of the input."
-    return Table("codebook", "The codebook: what each column means.", data, table, footnote, folded=True)
+    return Table(
+        "codebook",
+        "The codebook: what each column means.",
+        rows,
+        _CODEBOOK_COLUMNS,
+        "These are of the tables on this page. The CSV has every table's columns, and those of the input.",
+        folded=True,
+        page_rows=rows[rows["table"].isin(on_page)].drop_duplicates(["column", "meaning"]),
+    )

@@ -1,13 +1,12 @@
 """Numbers and lists as a paper prints them. Every table and sentence of a report formats its numbers here."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
 
 MISSING = "–"
-Headings = dict[str, str | Callable[[Any], object]]
 MAX_SHOWN = 200
 """The page lists this many rows of a table. Its CSV has them all."""
 SCREENED_OUT_FOR = {
@@ -152,28 +151,6 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def findings(said: Iterable[tuple[str, str]]) -> list[str]:
-    """From pairs of a task's title and a sentence about it."""
-    return [f"{title}: {sentence}" for title, sentence in said]
-
-
-def results(said: Iterable[tuple[str, str]]) -> str:
-    """The same pairs, as running text."""
-    return " ".join(f"On the {title} task, {sentence}" for title, sentence in said)
-
-
-def table_of(entries: Iterable[Mapping[str, object]], columns: str) -> pd.DataFrame:
-    """Return the entries under these space-separated columns, which the table has even when it is empty."""
-    return pd.DataFrame(list(entries), columns=columns.split())
-
-
-def stacked(parts: Iterable[Mapping[Any, object]], columns: str | list[str]) -> pd.DataFrame:
-    """Do as `table_of`, where each part has arrays for some columns and so gives many rows."""
-    frames = [pd.DataFrame(dict(part)) for part in parts]
-    names = columns.split() if isinstance(columns, str) else columns
-    return (pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()).reindex(columns=names)
-
-
 def rows(data: pd.DataFrame) -> list[Any]:
     """Return the rows as named tuples."""
     return list(data.itertuples(index=False))
@@ -186,22 +163,6 @@ def json_rows(data: pd.DataFrame) -> list[dict[str, object]]:
         return None if isinstance(value, float) and not math.isfinite(value) else value
 
     return [{str(key): known(value) for key, value in row.items()} for row in data.to_dict("records")]
-
-
-def shown(data: pd.DataFrame, columns: Mapping[str, str | Callable[[Any], object]]) -> pd.DataFrame:
-    """A table for readers. Each heading has a column of `data`, or a function of one of its rows.
-
-    A `task` column comes first when there are several tasks.
-    """
-    several = "task" in data and data["task"].nunique() > 1
-    columns = {"Task": "task", **columns} if several else columns
-    each = rows(data)
-    return pd.DataFrame(
-        {
-            heading: [cell_text(cell) for cell in (data[source] if isinstance(source, str) else map(source, each))]
-            for heading, source in columns.items()
-        }
-    )
 
 
 def cell_text(value: object) -> str:

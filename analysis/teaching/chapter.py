@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from crowdtrial.analysis.report.cautions import left_out, too_few
+from crowdtrial.analysis.report.cautions import files_only, too_few
 from crowdtrial.analysis.report.model import Chapter, Note, ReportSection
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
 from crowdtrial.analysis.tables.cohort import Cohort, original_of
 from crowdtrial.analysis.teaching.claims import paper_claims
 from crowdtrial.analysis.teaching.comparisons import accuracy_by_condition, ks_table
 from crowdtrial.analysis.teaching.curves import loess_table, paper_figure, person_curves
-from crowdtrial.analysis.teaching.glossary import GLOSSARY
 from crowdtrial.analysis.teaching.methods import methods
 from crowdtrial.analysis.teaching.outcomes import Teachers, has_curves
 from crowdtrial.analysis.teaching.predictors import fit_all, predictors
@@ -39,17 +38,17 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
     opening = accuracy_by_condition(tasks, originals, ks, figure, several_blocks=several_blocks)
     behaviour = [volunteering(tasks, originals, subgroups, spearman), predictors(tasks, originals, fits)]
     if all(task.cohort.analysed["actions"].empty for task in tasks):
-        behaviour = [left_out(part) for part in behaviour]
+        behaviour = [files_only(part) for part in behaviour]
     elif not any(task.with_words for task in tasks):
-        behaviour = [left_out(part, {"effort"}) for part in behaviour]
+        behaviour = [files_only(part, {"effort"}) for part in behaviour]
     details = [*behaviour, replication(originals, ks, subgroups, spearman, fits)]
     if timed:
         timed_originals = [task for task in originals if has_curves(task.cohort)]
         details.insert(0, person_curves(timed, timed_originals, curves))
     shortfalls = _too_few(tasks)
     if shortfalls:
-        opening = left_out(opening, _FOR_A_FEW)
-        details = [left_out(part, _FOR_A_FEW) for part in details]
+        opening = files_only(opening, _FOR_A_FEW)
+        details = [files_only(part, _FOR_A_FEW) for part in details]
         details.append(Chapter([], [ReportSection("Left out for too few people", shortfalls)]))
     parts = [paper_claims(originals, fits), opening, after_prompts(originals), replayed(tasks), *details]
     return Chapter(
@@ -58,7 +57,6 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
         methods=" ".join([methods(originals), *(part.methods for part in parts if part.methods)]),
         results=" ".join(part.results.strip() for part in parts if part.results.strip()),
         warnings=[warning for part in parts for warning in part.warnings],
-        glossary={key: text for part in parts for key, text in part.glossary.items()} | GLOSSARY,
     )
 
 

@@ -19,7 +19,7 @@ from crowdtrial.analysis.report.model import (
     SectionContent,
     Table,
 )
-from crowdtrial.analysis.report.wording import coverage, listed, number, rows, stacked
+from crowdtrial.analysis.report.wording import coverage, listed, number, rows
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE, Resampled, resample, simultaneous_band
 from crowdtrial.analysis.stats.contrasts import CONSTANT
 from crowdtrial.analysis.stats.loess import EXACT_POINTS, loess
@@ -92,7 +92,7 @@ def loess_table(tasks: Sequence[Teachers], by: str) -> pd.DataFrame:
             if smooth:
                 fit = {"seconds": times.astype(int), "fit": smooth.fit, "se": smooth.se, "exact": smooth.exact}
                 curves.append({"task": task.name, by: group, **fit})
-    return stacked(curves, f"task {by} seconds fit se exact")
+    return columns.stacked(curves, [TASK, columns.CONDITION if by == "condition" else _SUBGROUP, *_FIT])
 
 
 def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[SectionContent]:
@@ -132,8 +132,8 @@ def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[Se
 def person_curves(tasks: Sequence[Teachers], originals: Sequence[Teachers], curves: pd.DataFrame) -> Chapter:
     """Return the section on the means of people's own curves, and on when two conditions part."""
     resampled = {task.name: _resampled(task) for task in tasks}
-    means = stacked((row for task in tasks for row in _means(task, resampled[task.name])), _names(_MEAN_CURVES))
-    bands = stacked((row for task in tasks for row in _bands(task, resampled[task.name])), _names(_BANDS))
+    means = columns.stacked((row for task in tasks for row in _means(task, resampled[task.name])), _MEAN_CURVES)
+    bands = columns.stacked((row for task in tasks for row in _bands(task, resampled[task.name])), _BANDS)
     by_pair = bands.groupby(["task", "a", "b"], sort=False)
     partings = columns.frame(
         ({"task": task, "a": a, "b": b, **_parting(band)} for (task, a, b), band in by_pair), _PARTINGS
@@ -169,10 +169,6 @@ def person_curves(tasks: Sequence[Teachers], originals: Sequence[Teachers], curv
     methods = f"The intervals of the mean curves come from {resamples} bootstrap resamples of participants."
     results = " ".join(text for task in originals for text in _lasting_leads(task, partings))
     return Chapter([], [ReportSection("When conditions part", contents)], methods if counts else "", results)
-
-
-def _names(table_columns: Sequence[ReportColumn]) -> str:
-    return " ".join(column.name for column in table_columns)
 
 
 def _bands_figure(bands: pd.DataFrame, level: str) -> Figure:

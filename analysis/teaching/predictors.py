@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from crowdtrial.analysis.outcomes.columns import number_column, p_column
-from crowdtrial.analysis.report.cautions import few, piles
+from crowdtrial.analysis.outcomes.columns import number_column, p_column, stacked
+from crowdtrial.analysis.report.cautions import floors_and_ceilings, named_people
 from crowdtrial.analysis.report.model import (
     TASK,
     Caution,
@@ -25,7 +25,6 @@ from crowdtrial.analysis.report.wording import (
     number,
     p_is,
     percent,
-    stacked,
     stars,
     with_error,
 )
@@ -147,7 +146,7 @@ def predictors(
 
 
 def _tables(fits: dict[str, Regression]) -> list[Table]:
-    rows = stacked((_term_rows(name, fit) for name, fit in fits.items()), [column.name for column in _COLUMNS])
+    rows = stacked((_term_rows(name, fit) for name, fit in fits.items()), _COLUMNS)
     by_task = [ReportColumn.page_only(name, _cell_of_task(name)) for name in fits]
     return [
         Table(
@@ -168,7 +167,7 @@ def _tables(fits: dict[str, Regression]) -> list[Table]:
     ]
 
 
-def _term_rows(task: str, fit: Regression) -> dict[Hashable, object]:
+def _term_rows(task: str, fit: Regression) -> dict[Any, object]:
     whole = {"task": task, "r2": fit.r2, "n": fit.n, "adjusted_r2": fit.adjusted_r2, "f": fit.f, "f_p": fit.f_p}
     return {"term": fit.terms.index, "stars": fit.terms["p"].map(stars), **fit.terms.to_dict("series"), **whole}
 
@@ -218,7 +217,7 @@ def _remarks(task: Teachers, fit: Regression | str) -> Iterator[str]:
 def _doubts(task: Teachers, fit: Regression) -> Iterator[str]:
     """Yield the reasons to distrust the regression: a floor or ceiling, a few influential people, or too few."""
     final, behaviour = _variables(task)
-    at_an_end = piles({"the regression": final[fit.without.index]}, "final accuracy", 3, (0, 1))
+    at_an_end = floors_and_ceilings({"the regression": final[fit.without.index]}, "final accuracy", 3, (0, 1))
     if at_an_end:
         yield f"{at_an_end}. Its errors and p-values assume that values spread evenly about the line."
     if fit.f_p < task.alpha:
@@ -226,14 +225,14 @@ def _doubts(task: Teachers, fit: Regression) -> Iterator[str]:
         if fragile:
             people, refit = fragile
             fall = f"from {number(fit.r2, 2)} to {number(refit.r2, 2)}"
-            yield f"the fit rests on {few(people)}: without them R² falls {fall}."
+            yield f"the fit rests on {named_people(people)}: without them R² falls {fall}."
     for term, name in BEHAVIOURS.items():
         fragile = term_without_few(task, fit, term)
         if fragile:
             people, refit = fragile
             p = refit.terms["p"][term]
             without = "it cannot be estimated" if pd.isna(p) else p_is(p)
-            yield f"the coefficient of {name} rests on {few(people)}: without them {without}."
+            yield f"the coefficient of {name} rests on {named_people(people)}: without them {without}."
     if fit.n < _people_needed(fit):
         yield (
             f"the regression needs at least {_people_needed(fit)} people, and has {fit.n}, so R² overstates the fit "

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from crowdtrial.analysis.report.model import Chapter, ReportSection, SectionContent, Table
+from crowdtrial.analysis.report.model import TASK, Chapter, ReportColumn, ReportSection, Table
 from crowdtrial.analysis.report.wording import MISSING, number, p_is, rows, stars
 from crowdtrial.analysis.stats.regression import Regression
 from crowdtrial.analysis.teaching.outcomes import Teachers
@@ -30,10 +30,16 @@ PUBLISHED = {
     "R²": ("0.3342", "0.4608 **"),
     "Spearman's ρ": ("0.03", "0.51, p = 0.02"),
 }
+_COLUMNS = (
+    TASK,
+    ReportColumn("measure", "What is compared with the paper.", "Measure"),
+    ReportColumn("published", "The value in Settles and Zhu 2012.", "Published"),
+    ReportColumn("observed", "This study's value.", "Here"),
+)
 
 
 def preset_of(task: Teachers) -> str:
-    """The one that it began as or, in tables without `study.json`, its name."""
+    """Return the preset that the study began as or, in tables without `study.json`, its name."""
     info = task.cohort.info
     return (info.preset or "") if info.name or info.preset else task.cohort.task.casefold()
 
@@ -45,33 +51,32 @@ def replication(
     spearman: pd.DataFrame,
     fits: Mapping[str, Regression | str],
 ) -> Chapter:
-    entries, columns = [], []
+    """Return the section that sets each preset's results beside the paper's, or an empty chapter without one."""
+    entries = []
     for task in tasks:
-        if (preset := preset_of(task)) in PRESETS:
-            own = (table[table["task"] == task.name] for table in (ks, subgroups, spearman))
-            found = dict(_observed(task, fits[task.name], *own))
-            published = [values[PRESETS.index(preset)] for values in PUBLISHED.values()]
-            observed = [found.get(measure, MISSING) for measure in PUBLISHED]
-            entries += [(task.name, *row) for row in zip(PUBLISHED, published, observed, strict=True)]
-            columns += [
-                pd.Series(published, name=f"Published {preset}"),
-                pd.Series(observed, name=f"Here: {task.name}"),
-            ]
+        preset = preset_of(task)
+        if preset not in PRESETS:
+            continue
+        own = (table[table["task"] == task.name] for table in (ks, subgroups, spearman))
+        found = dict(_observed(task, fits[task.name], *own))
+        for measure, published in PUBLISHED.items():
+            entries.append((task.name, measure, published[PRESETS.index(preset)], found.get(measure, MISSING)))
     if not entries:
         return Chapter([], [])
-    beside = pd.concat([pd.Series(list(PUBLISHED), name="Measure"), *columns], axis=1)
+    values = pd.DataFrame(entries, columns=[column.name for column in _COLUMNS])
     table = Table(
         "replication",
         "The values published by Settles and Zhu (2012), beside this study's.",
-        pd.DataFrame(entries, columns=["task", "measure", "published", "observed"]),
-        beside[beside.iloc[:, 2::2].ne(MISSING).any(axis=1)],
+        values,
+        _COLUMNS,
         "Spearman's ρ is that of the people who volunteered a word, the group that the published p-value fits.",
+        page_rows=values[values["observed"] != MISSING],
     )
-    blocks: list[SectionContent] = [table]
-    return Chapter([], [ReportSection("Beside the paper", blocks)])
+    return Chapter([], [ReportSection("Beside the paper", [table])])
 
 
 def _observed(task: Teachers, fit: Regression | str, *tables: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    """Yield each measure that the task has, under its key in `PUBLISHED`."""
     ks, subgroups, spearman = map(rows, tables)
     for condition, n in task.analysed["condition"].value_counts().items():
         yield f"People in {condition}", str(n)

@@ -9,7 +9,6 @@ from crowdtrial.analysis.outcomes.columns import (
     CONDITION,
     HIGH,
     LOW,
-    PAIR,
     A,
     B,
     N,
@@ -17,6 +16,7 @@ from crowdtrial.analysis.outcomes.columns import (
     estimate_columns,
     frame,
     number_column,
+    pair_name,
 )
 from crowdtrial.analysis.report.model import (
     TASK,
@@ -42,9 +42,8 @@ _SHORT_CAUTION = "a replay reuses people's actions. In a real trial they would h
 _OUTCOME = ReportColumn("outcome", "final or area.")
 _SPLIT_COLUMNS = (
     TASK,
-    A,
+    A.shown_as("Comparison", pair_name),
     B,
-    PAIR,
     _OUTCOME,
     ReportColumn("total", "a minus b, as the study was run.", "As run", lambda row: signed(row.total)),
     *estimate_columns("interface", "a minus b, when both use the replay's learner.", "From the interface", sign=True),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdtrial.analysis.outcomes.columns import CONDITION, N, P, frame, number_column
+from crowdtrial.analysis.outcomes.columns import CONDITION, N, P, frame, number_column, stacked
 from crowdtrial.analysis.report.model import (
     TASK,
     Chapter,
@@ -18,13 +18,14 @@ from crowdtrial.analysis.report.model import (
     SectionContent,
     Table,
 )
-from crowdtrial.analysis.report.wording import MISSING, count, listed, number, p_is, plain, rows, stacked
+from crowdtrial.analysis.report.wording import MISSING, count, listed, number, p_is, plain, rows
 from crowdtrial.analysis.stats import correlation
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
 from crowdtrial.analysis.teaching import figures
 from crowdtrial.analysis.teaching.comparisons import summary_table
 from crowdtrial.analysis.teaching.labels import entropy, word_spells
 from crowdtrial.analysis.teaching.outcomes import SUBGROUPS, Teachers
+from crowdtrial.config.teaching import TeachingPlan
 
 _MEAN = " In a table of groups, the mean."
 _DOCS = number_column("docs", f"Document labels that stand at the end.{_MEAN}", digits=1)
@@ -137,7 +138,7 @@ def volunteering(
     """Return the section on how people taught. `leading` are the tasks that are not replays."""
     behaviour = pd.concat([task.analysed.assign(task=task.name) for task in tasks]).reset_index()
     curves = (curve for task in leading for curve in _entropy_curves(task))
-    over_time = stacked(curves, [column.name for column in _ENTROPY_COLUMNS])
+    over_time = stacked(curves, _ENTROPY_COLUMNS)
     with_subgroups = [task for task in leading if _has_subgroups(task)]
     contents: list[SectionContent] = [_effort(leading)]
     contents += [Note(text, lead=task.title) for task in leading for text in _remarks(task, spearman)]
@@ -182,7 +183,9 @@ def _subgroups(tasks: Sequence[Teachers], subgroups: pd.DataFrame) -> Table:
     notes = []
     for task in tasks:
         if task.many_words:
-            source = "the plan's many_words" if task.cohort.info.plan.many_words else "the natural break"
+            source = (
+                "the plan's many_words" if TeachingPlan.of(task.cohort.info.plan).many_words else "the natural break"
+            )
             notes.append(f"In {task.name}, DV++ starts at {task.many_words} words, {source}.")
     notes.append("People chose their subgroup, so a difference need not be an effect of volunteering.")
     caption = "Subgroups by the number of volunteered words, as in Settles and Zhu's Table 1."

@@ -62,7 +62,6 @@ def benchmark_report(found: Benchmark) -> Report:
             ReportSection("Confidence", list(_confidence(found))),
             ReportSection("Evidence by position", list(_positions(found))),
         ],
-        leads=(),
         facts={"settings": how.model_dump(mode="json")},
     )
 

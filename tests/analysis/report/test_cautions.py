@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from crowdtrial.analysis.report.cautions import piles, too_few
+from crowdtrial.analysis.report.cautions import floors_and_ceilings, too_few
 from crowdtrial.analysis.stats.fragility import (
     FloorOrCeiling,
     extremes,
@@ -43,10 +43,10 @@ def test_what_counts_as_a_floor_or_a_ceiling(values, bounds, expected):
 
 
 def test_a_pile_is_named_with_its_group_and_its_count():
-    said = piles({"spread": SPREAD, "stuck": [0.5] * 28 + SPREAD}, "accuracy", 3, (0, 1))
+    said = floors_and_ceilings({"spread": SPREAD, "stuck": [0.5] * 28 + SPREAD}, "accuracy", 3, (0, 1))
 
     assert said == "accuracy has a floor: 28 of 35 people in stuck are at exactly 0.500"
-    assert piles({"spread": SPREAD}, "accuracy", 3) == ""
+    assert floors_and_ceilings({"spread": SPREAD}, "accuracy", 3) == ""
 
 
 def test_too_few_says_how_many_are_needed_and_who_lacks_them():

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure as Canvas
 
 from crowdtrial.analysis.report.drawing import draw
 from crowdtrial.analysis.report.mobile_figures import WIDTH, stack
-from crowdtrial.analysis.report.model import Figure, Report, ReportSection, Table
+from crowdtrial.analysis.report.model import Figure, Finding, Report, ReportColumn, ReportSection, Table
 from crowdtrial.analysis.report.page import page as page_of
 from crowdtrial.analysis.report.parallel_drawing import drawing
 from tests.support.browser import IN_FIREFOX
@@ -33,7 +33,7 @@ def awkward(canvas):
 
 
 def table(name, shown, **options):
-    return Table(name, f"The table {name}.", shown, shown, **options)
+    return Table(name, f"The table {name}.", shown, [ReportColumn(key, "", key) for key in shown], **options)
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,7 @@ def html():
         ReportSection("Folded", [table("folded", pd.DataFrame({"Word": ["zeugma", "y" * 200]}), folded=True)]),
         ReportSection("Answer", [table("gaps", pd.DataFrame({"Some": ["1", "–"], "None": "–"}))], leading=True),
     ]
-    return page_of(Report("Title", "", False, ["It rose."], [], sections, [], {}), {"awkward": draw(figure)})
+    return page_of(Report("Title", "", False, [Finding("", "It rose.")], [], sections, {}), {"awkward": draw(figure)})
 
 
 def test_the_answer_comes_first_and_empty_parts_are_left_out(html, page):

@@ -16,7 +16,7 @@ from matplotlib.image import imread
 
 from crowdtrial.analysis.report import fonts
 from crowdtrial.analysis.report.drawing import draw, font_warnings
-from crowdtrial.analysis.report.model import Figure, Report, ReportSection, Table
+from crowdtrial.analysis.report.model import Figure, Report, ReportColumn, ReportSection, Table
 from crowdtrial.analysis.report.page import page as page_of
 from crowdtrial.analysis.report.style import label
 
@@ -96,8 +96,10 @@ def test_a_long_name_wraps_by_its_breadth_and_keeps_marks_with_their_letters():
 def test_the_page_keeps_a_difference_in_order_and_draws_the_figures_text_itself(installed, page):
     shown = pd.DataFrame({"Comparison": [f"{ACTIVE} − {PASSIVE}", f"{PASSIVE} 2 − <i>"]})
     figure = titled("中文")
-    section = ReportSection("Differences", [Table("differences", "", shown, shown), figure])
-    report = Report("Title", "", False, [], [], [section], [], {})
+    section = ReportSection(
+        "Differences", [Table("differences", "", shown, [ReportColumn(key, "", key) for key in shown]), figure]
+    )
+    report = Report("Title", "", False, [], [], [section], {})
 
     page.set_content(page_of(report, {figure.name: draw(figure)}))
 

@@ -7,6 +7,7 @@ from crowdtrial.analysis import read_tables, tables_from
 from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.report.participants import participants
 from crowdtrial.analysis.report.provenance import plan
+from crowdtrial.analysis.screening import verdict_columns
 from crowdtrial.config.teaching import TeachingPlan
 from tests.support.tables import made_up, report_of, table, write_folder
 
@@ -20,12 +21,13 @@ def named(section, name):
 def test_unequal_drop_out_is_tested_without_those_still_working():
     frames = made_up()
     frames["participants"].loc[8:14, "status"] = ["incomplete"] * 6 + ["active"]
+    cohorts = cohorts_of([tables_from(frames, {"not_randomised": {"declined": 3}})])
 
-    section, warnings = participants(cohorts_of([tables_from(frames, {"not_randomised": {"declined": 3}})]))
+    section, warnings = participants(cohorts, verdict_columns("teaching"))
 
     assert named(section, "dropout")["p"].tolist() == [pytest.approx(fisher_exact([[0, 8], [6, 1]]).pvalue)]
     assert "drop-out differs between conditions" in warnings[0]
-    assert "19 people arrived, of whom 3 declined" in section.blocks[0]
+    assert "19 people arrived, of whom 3 declined" in section.blocks[0].text
 
 
 def test_answers_are_counted_summarised_or_listed():
@@ -47,7 +49,7 @@ def test_a_plan_that_was_followed_has_no_deviation():
     section, warnings = plan(cohorts_of([tables_from(made_up(people=1), {"frozen": FROZEN})]))
 
     assert warnings == []
-    assert section.blocks[0].endswith("with the hash abc123. This report follows it.")
+    assert section.blocks[0].text.endswith("with the hash abc123. This report follows it.")
 
 
 def test_every_way_to_change_a_frozen_plan_shows_as_a_deviation(tmp_path):
