@@ -58,7 +58,7 @@ def _movies(task: Teachers, fit: Regression | str) -> Iterator[PaperClaim | Unte
 
 
 def _groups(task: Teachers, *conditions: str) -> dict[str, "pd.Series[float]"]:
-    return {name: task.analysed["final"][task.analysed["condition"] == name].dropna() for name in conditions}
+    return {name: task.analysed["final_accuracy"][task.analysed["condition"] == name].dropna() for name in conditions}
 
 
 def _conditions(task: Teachers, text: str, published: str, other: str, claimed: Range) -> PaperClaim | Untested:
@@ -70,10 +70,10 @@ def _conditions(task: Teachers, text: str, published: str, other: str, claimed: 
 
 
 def _subgroups(task: Teachers) -> Iterator[PaperClaim | Untested]:
-    people = task.analysed[task.analysed["condition"] == "dualist"].dropna(subset="final")
-    many = people["final"][people["subgroup"] == "DV++"]
-    volunteers = people["final"][people["subgroup"].isin(["DV++", "DV+"])]
-    others = people["final"][people["subgroup"] == "DV-"]
+    people = task.analysed[task.analysed["condition"] == "dualist"].dropna(subset="final_accuracy")
+    many = people["final_accuracy"][people["subgroup"] == "DV++"]
+    volunteers = people["final_accuracy"][people["subgroup"].isin(["DV++", "DV+"])]
+    others = people["final_accuracy"][people["subgroup"] == "DV-"]
     groups = {"DV++ or DV+": volunteers, "DV-": others}
     yield _difference(task, "Volunteers beat those who volunteer no word", "ahead, in Figure 2c", groups, AHEAD)
 
@@ -111,7 +111,7 @@ def _term(
     margin = se * float(stdtrit(fit.n - fit.terms["beta"].count(), 1 - task.alpha / 2))
     found = Contrast(beta, beta - margin, beta + margin)
     claim = measured(text, published, found, f"n = {fit.n:,}", Range(0, published=least), error_digits(se))
-    claim = _with_floor_or_ceiling(claim, task.analysed["final"][fit.without.index])
+    claim = _with_floor_or_ceiling(claim, task.analysed["final_accuracy"][fit.without.index])
     fragile = term_without_few(task, fit, term)
     return _resting_on(claim, fragile[0]) if fragile and isinstance(claim, PaperClaim) else claim
 

@@ -13,7 +13,7 @@ from crowdtrial.analysis.outcomes.sample import Grouping
 from crowdtrial.analysis.report.model import TASK, Chapter, ReportColumn, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import coverage, interval, listed, number, p_is, p_value, rows, signed
 from crowdtrial.analysis.stats.contrasts import holm
-from crowdtrial.analysis.teaching.outcomes import OUTCOMES, Teachers
+from crowdtrial.analysis.teaching.outcomes import NAMES_IN_TABLES, OUTCOMES, Teachers
 
 NEAR_CHANCE = 0.02
 """A condition whose mean final accuracy is no further above chance than this gets a warning."""
@@ -55,8 +55,8 @@ _DIFFERENCES = [
 ]
 
 
-def accuracies(task: Teachers, measure: str = "final") -> Grouping:
-    """Return the analysed people's `final` accuracy, or the `area` under their curves, by condition."""
+def accuracies(task: Teachers, measure: str = "final_accuracy") -> Grouping:
+    """Return the analysed people's final or mean accuracy, by condition."""
     return Results(task.cohort).by_condition(task.accuracy_outcomes[measure])
 
 
@@ -138,11 +138,12 @@ def _summaries(task: Teachers) -> Iterator[dict[str, object]]:
     macro_f1 = task.cohort.analysed["accuracy"].groupby("participant")["macro_f1"].last()
     for condition in task.cohort.conditions:
         people = task.analysed[task.analysed["condition"] == condition]
+        behaviour = people.rename(columns=NAMES_IN_TABLES)
         yield {
             "task": task.name,
             "condition": condition,
             **final.summary(condition),
-            **{column.name: people[column.name].mean() for column in _BEHAVIOUR},
+            **{column.name: behaviour[column.name].mean() for column in _BEHAVIOUR},
             "macro_f1": macro_f1.reindex(people.index).mean(),
         }
 
@@ -155,7 +156,13 @@ def _differences(task: Teachers) -> Iterator[dict[str, object]]:
         adjusted = holm([comparison.t.p for comparison in comparisons])
         for comparison, p_holm in zip(comparisons, adjusted, strict=True):
             effect_size = dict(zip(("g", "g_low", "g_high"), comparison.effect_size, strict=True))
-            yield {"task": task.name, "outcome": measure, **comparison.row(), **effect_size, "p_holm": p_holm}
+            yield {
+                "task": task.name,
+                "outcome": NAMES_IN_TABLES[measure],
+                **comparison.row(),
+                **effect_size,
+                "p_holm": p_holm,
+            }
 
 
 def _ks_results(task: Teachers, ks: pd.DataFrame) -> Iterator[str]:
@@ -170,7 +177,7 @@ def _ks_results(task: Teachers, ks: pd.DataFrame) -> Iterator[str]:
 def _at_chance(task: Teachers) -> Iterator[str]:
     chance = task.cohort.info.corpus.majority_share or 1 / task.classes
     for condition in task.cohort.conditions:
-        final = task.values(condition, "final")
+        final = task.values(condition, "final_accuracy")
         if len(final) and final.mean() <= chance + NEAR_CHANCE:
             yield (
                 f"{task.title}: accuracy in {condition} stays at chance. It ends at {number(final.mean())}, and always "

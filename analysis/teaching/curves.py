@@ -98,7 +98,7 @@ def loess_table(tasks: Sequence[Teachers], by: str) -> pd.DataFrame:
 def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[SectionContent]:
     """Yield Figure 2 of the paper, and the tables behind it."""
     by_subgroup = loess_table(tasks, "subgroup")
-    scored = [task for task in tasks if task.analysed["final"].notna().any()]
+    scored = [task for task in tasks if task.analysed["final_accuracy"].notna().any()]
     if scored:
         yield Figure(
             "figure2",

@@ -161,7 +161,7 @@ def _time_axis(axes: Axes, duration: float) -> None:
 
 def _boxes(axes: Axes, task: Teachers) -> None:
     for at, (name, style) in enumerate(_looks(task).items()):
-        final = task.values(name, "final")
+        final = task.values(name, "final_accuracy")
         if not len(final):
             continue
         dotted = len(final) <= _MAX_DOTS

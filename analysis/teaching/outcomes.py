@@ -22,7 +22,9 @@ Floats = NDArray[np.float64]
 STEP = 5
 """A curve has a row every so many seconds."""
 SUBGROUPS = ("DV++", "DV+", "DV-")
-OUTCOMES = {"final": "final accuracy", "area": "mean accuracy over the trial"}
+OUTCOMES = {"final_accuracy": "final accuracy", "mean_accuracy": "mean accuracy over the trial"}
+NAMES_IN_TABLES = {"final_accuracy": "final", "mean_accuracy": "area"}
+"""What the CSV files of the teaching chapter call those outcomes."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,13 @@ class Teachers:
     @property
     def primary(self) -> str:
         """Return the column of `everyone` with the primary outcome or, if that is no accuracy, the final one."""
-        return "area" if self.cohort.info.plan.primary_outcome == "mean_accuracy" else "final"
+        named = self.cohort.info.plan.primary_outcome
+        return named if named in OUTCOMES else "final_accuracy"
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
         """Return each later condition with each earlier one, of those in which someone has an accuracy."""
-        scored = [name for name in self.cohort.conditions if len(self.values(name, "final"))]
+        scored = [name for name in self.cohort.conditions if len(self.values(name, "final_accuracy"))]
         return [(later, earlier) for earlier, later in combinations(scored, 2)]
 
     @cached_property
@@ -109,11 +112,11 @@ class Teachers:
 
     @cached_property
     def accuracy_outcomes(self) -> dict[str, Outcome]:
-        """Return the `final` accuracy and the `area` under the curve, as the comparison engine takes them."""
+        """Return the final and the mean accuracy, as the comparison engine takes them."""
         return _accuracy_outcomes(self.cohort)
 
     def values(self, condition: str, outcome: str) -> Floats:
-        """Return the `final` accuracies, or the `area`s, of a condition's analysed people."""
+        """Return the final or the mean accuracies of a condition's analysed people."""
         return self._values[outcome].get(condition, np.empty(0))
 
     @cached_property
@@ -156,10 +159,8 @@ def _accuracy_outcomes(cohort: Cohort) -> dict[str, Outcome]:
     scores = _scores(cohort)
     start = float(cohort.tables["accuracy"].groupby(TRIAL)["accuracy"].first().median())
     return {
-        measure: Outcome(
-            name, OUTCOMES[measure], scores[measure], bounds=(0, 1), unstarted=start, ks=True, has_own_figure=True
-        )
-        for measure, name in (("final", "final_accuracy"), ("area", "mean_accuracy"))
+        name: Outcome(name, title, scores[name], bounds=(0, 1), unstarted=start, ks=True, has_own_figure=True)
+        for name, title in OUTCOMES.items()
     }
 
 
@@ -176,11 +177,11 @@ def _durations(cohort: Cohort) -> "pd.Series[float]":
 
 
 def _scores(cohort: Cohort) -> pd.DataFrame:
-    """Return each trial's `final` accuracy, and the `area` under its step curve over its length."""
+    """Return each trial's final accuracy, and its mean accuracy: the area under its step curve over its length."""
     durations = _durations(cohort)
     rows = cohort.tables["accuracy"][[*TRIAL, "seconds", "accuracy"]].join(durations, on=TRIAL)
     rows["start"] = rows["seconds"].clip(upper=rows["duration"]).where(rows.duplicated(TRIAL), 0.0)
     held = rows.groupby(TRIAL)["start"].shift(-1).fillna(rows["duration"]) - rows["start"]
     trials = rows.assign(area=rows["accuracy"] * held).groupby(TRIAL)
-    area = trials["area"].sum() / trials["duration"].first() if has_curves(cohort) else math.nan
-    return pd.DataFrame({"final": trials["accuracy"].last(), "area": area})
+    mean = trials["area"].sum() / trials["duration"].first() if has_curves(cohort) else math.nan
+    return pd.DataFrame({"final_accuracy": trials["accuracy"].last(), "mean_accuracy": mean})

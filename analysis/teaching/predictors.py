@@ -107,7 +107,7 @@ def _variables(task: Teachers) -> tuple["pd.Series[float]", pd.DataFrame]:
     """Return the final accuracy and the predictors of the people who could label words."""
     people = task.analysed[task.analysed["condition"].isin(task.with_words)]
     controls = {f"condition {name}": people["condition"] == name for name in task.with_words[1:]}
-    return people["final"], people[list(BEHAVIOURS)].assign(**controls)
+    return people["final_accuracy"], people[list(BEHAVIOURS)].assign(**controls)
 
 
 def term_without_few(task: Teachers, fit: Regression, term: str) -> tuple[list[Hashable], Regression] | None:

@@ -81,7 +81,7 @@ def _observed(task: Teachers, fit: Regression | str, *tables: pd.DataFrame) -> I
     for condition, n in task.analysed["condition"].value_counts().items():
         yield f"People in {condition}", str(n)
     for row in ks:
-        ahead = max(row.a, row.b, key=lambda name: task.values(name, "final").mean())
+        ahead = max(row.a, row.b, key=lambda name: task.values(name, "final_accuracy").mean())
         verdict = f"{ahead} ahead, {p_is(row.p)}" if row.p < task.alpha else p_is(row.p)
         yield from ((f"KS, {a} and {b}", verdict) for a, b in ((row.a, row.b), (row.b, row.a)))
     for row in subgroups:

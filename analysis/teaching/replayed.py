@@ -32,7 +32,7 @@ from crowdtrial.analysis.report.model import (
 from crowdtrial.analysis.report.wording import coverage, interval, listed, rows, signed
 from crowdtrial.analysis.stats.contrasts import contrast
 from crowdtrial.analysis.tables.cohort import original_of
-from crowdtrial.analysis.teaching.outcomes import OUTCOMES, Teachers
+from crowdtrial.analysis.teaching.outcomes import NAMES_IN_TABLES, OUTCOMES, Teachers
 
 CAUTION = (
     "A replay keeps the actions that people took. Under another learner, or without some of their actions, they would "
@@ -123,7 +123,7 @@ def _changes(original: Teachers, replay: Teachers) -> Iterator[dict[str, object]
         yield {
             "task": replay.name,
             "condition": condition,
-            "outcome": original.primary,
+            "outcome": NAMES_IN_TABLES[original.primary],
             "n": len(people),
             "original": people["before"].mean(),
             "replayed": people["after"].mean(),
@@ -146,7 +146,7 @@ def _splits(original: Teachers, replay: Teachers) -> Iterator[dict[str, object]]
             "task": replay.name,
             "a": a,
             "b": b,
-            "outcome": original.primary,
+            "outcome": NAMES_IN_TABLES[original.primary],
             "total": interface.difference + learner.difference,
             "interface": interface.difference,
             "interface_low": interface.low,

@@ -24,7 +24,7 @@ from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
 from crowdtrial.analysis.teaching import figures
 from crowdtrial.analysis.teaching.comparisons import summary_table
 from crowdtrial.analysis.teaching.labels import entropy, word_spells
-from crowdtrial.analysis.teaching.outcomes import SUBGROUPS, Teachers
+from crowdtrial.analysis.teaching.outcomes import NAMES_IN_TABLES, SUBGROUPS, Teachers
 from crowdtrial.config.teaching import TeachingPlan
 
 _MEAN = " In a table of groups, the mean."
@@ -104,8 +104,8 @@ def _subgroup_row(task: Teachers, subgroup: str) -> dict[str, object]:
         "n": len(people),
         "least": people["volunteered"].min(),
         "most": people["volunteered"].max(),
-        "mean": people["final"].mean(),
-        "sd": people["final"].std(),
+        "mean": people["final_accuracy"].mean(),
+        "sd": people["final_accuracy"].std(),
         "entropy": people["entropy"].mean(),
     }
 
@@ -136,7 +136,8 @@ def volunteering(
     tasks: Sequence[Teachers], leading: Sequence[Teachers], subgroups: pd.DataFrame, spearman: pd.DataFrame
 ) -> Chapter:
     """Return the section on how people taught. `leading` are the tasks that are not replays."""
-    behaviour = pd.concat([task.analysed.assign(task=task.name) for task in tasks]).reset_index()
+    people = pd.concat([task.analysed.assign(task=task.name) for task in tasks]).reset_index()
+    behaviour = people.rename(columns=NAMES_IN_TABLES)
     curves = (curve for task in leading for curve in _entropy_curves(task))
     over_time = stacked(curves, _ENTROPY_COLUMNS)
     with_subgroups = [task for task in leading if _has_subgroups(task)]

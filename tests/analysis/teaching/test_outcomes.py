@@ -65,7 +65,9 @@ def test_a_curve_holds_each_accuracy_until_the_next_and_ends_at_the_final_one():
     task = teachers(one_person([]) | {"accuracy": accuracy}, duration=20)
 
     assert task.curves.iloc[0].tolist() == [0.5, 0.6, 0.6, 0.8, 0.9]
-    assert task.analysed.loc["p1", ["final", "area"]].tolist() == pytest.approx([0.9, (2.5 + 4.2 + 6.4) / 20])
+    assert task.analysed.loc["p1", ["final_accuracy", "mean_accuracy"]].tolist() == pytest.approx(
+        [0.9, (2.5 + 4.2 + 6.4) / 20]
+    )
 
 
 def test_the_plan_overrides_the_natural_break():
