@@ -9,7 +9,8 @@ from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from crowdtrial.config.design import Block
 from crowdtrial.config.pages import SurveyQuestion
-from crowdtrial.config.questions import Order, Question, Scale, ordered
+from crowdtrial.config.question_types.settings import Order
+from crowdtrial.config.questions import Question, Scale, ordered
 from crowdtrial.config.section import Section, repeated
 
 When = Literal["before", "after_each_block", "after", "after_each_item"]
@@ -20,7 +21,6 @@ _MAX_QUESTIONNAIRES = 50
 _MAX_QUESTIONS = 200
 _MAX_OPTIONS = 300
 _MAX_FIELDS = 900
-_SECONDS_TO_ANSWER = {"choice": 8, "choices": 12, "likert": 6, "slider": 8, "number": 8, "text": 40}
 _RULE_SIZES = {"sus": 10, "raw_tlx": 6}
 _SURVEY = TypeAdapter(list[SurveyQuestion])
 
@@ -60,6 +60,8 @@ class Questionnaire(Section):
             raise ValueError(
                 "after_each_item has no expect, order or minutes; see task.attention and task.typical_minutes"
             )
+        if any(question.not_sure for question in self.questions):
+            raise ValueError("not_sure is for [[task.questions]]; here, add it to the options")
         for scale in self.scales:
             self._check_scale(scale)
         return self
@@ -111,9 +113,9 @@ class Questionnaire(Section):
         return tuple(part for question in self.questions for part in question.parts)
 
     @cached_property
-    def attention_checks(self) -> dict[str, str | float]:
-        """Return the answer that passes each attention check, by its name."""
-        return {part.name: part.expected for part in self.parts if part.expected is not None}
+    def attention_checks(self) -> dict[str, Question]:
+        """Return the questions and rows that are attention checks, by name."""
+        return {part.name: part for part in self.parts if part.expect is not None}
 
     def parts_of(self, scale: Scale) -> list[Question]:
         """Return the questions and rows that make up a scale."""
@@ -149,7 +151,7 @@ class Questionnaire(Section):
         questions = self.asked_in(conditions)
         if questions and self.minutes is not None:
             return self.minutes
-        return sum(_SECONDS_TO_ANSWER[question.type] * len(question.parts) for question in questions) / 60
+        return sum(question.rules.seconds * len(question.parts) for question in questions) / 60
 
 
 @dataclass(frozen=True)

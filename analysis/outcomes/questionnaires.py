@@ -44,7 +44,8 @@ from crowdtrial.analysis.report.wording import (
 from crowdtrial.analysis.stats.reliability import cronbach, with_the_rest
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.outcome import TRIAL
-from crowdtrial.config.questions import SEPARATOR, Question
+from crowdtrial.config.question_types.options import SEPARATOR
+from crowdtrial.config.questions import Question
 
 _Row = dict[str, object]
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from crowdtrial.study.answers import made_up_answers
 from crowdtrial.study.labelling.items import Item
 from crowdtrial.study.labelling.steps import ANSWER, LABEL, NEXT, RATE, REQUEST, REVISE
 from crowdtrial.study.labelling.task import LabellingTask
-from crowdtrial.study.simulated_answers import made_up_answers
 from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import Crowd, Player, Step, shortened
 

@@ -6,7 +6,7 @@
 from crowdtrial.config.questionnaires import Scheduled, schedule
 from crowdtrial.config.questions import Question
 from crowdtrial.config.study import Study
-from crowdtrial.study.answers import Sent, is_expected, read_answers
+from crowdtrial.study.answers import Sent, read_answers
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, ScreenOut, TrialStatus
 from crowdtrial.study.trials.checks import screen_out
 from crowdtrial.study.trials.closing import TUTORIAL_SECONDS
@@ -87,11 +87,11 @@ def store_answers(
 
 def attention_failures(participant: Participant, study: Study) -> int:
     """Return how many attention checks a participant has answered wrongly."""
-    checks = {name: answer for each in study.questionnaires for name, answer in each.attention_checks.items()}
+    checks = {name: check for each in study.questionnaires for name, check in each.attention_checks.items()}
     failures = 0
     for page in (participant.answers or {}).values():
         given = page["given"]
-        failures += sum(not is_expected(checks[name], given[name]) for name in given if name in checks)
+        failures += sum(not checks[name].passes(given[name]) for name in given if name in checks)
     return failures
 
 

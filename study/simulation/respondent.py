@@ -7,7 +7,7 @@ import httpx
 import numpy as np
 
 from crowdtrial.config.study import Study
-from crowdtrial.study.simulated_answers import made_up_answers
+from crowdtrial.study.answers import made_up_answers
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.config.questionnaires import Questionnaire, schedule
 from crowdtrial.config.questions import Question
-from crowdtrial.study.answers import is_expected, read_answers
-from crowdtrial.study.simulated_answers import made_up_answers
+from crowdtrial.study.answers import made_up_answers, read_answers
 from tests.support.questionnaires import ABOUT_YOU, EVERY_KIND, RATING, question
 from tests.support.recruiting import write_study
 
@@ -85,7 +84,7 @@ def test_simulated_answers_are_accepted_and_pass_the_checks():
         for seed in range(30):
             found = read_answers(asked.questions, made_up_answers(asked.questions, random.Random(seed)))
             assert found.problems == []
-            assert all(is_expected(right, found.given[name]) for name, right in asked.attention_checks.items())
+            assert all(check.passes(found.given[name]) for name, check in asked.attention_checks.items())
 
 
 def test_consent_warns_only_of_a_check_that_can_end_the_study(tmp_path):
