@@ -34,7 +34,8 @@ class TaskAnalysis:
 
     def has_data(self, tables: Tables) -> bool:
         """Say whether the tables include any of the kind's own. A study of questionnaires alone has none."""
-        return not self.schemas or any(schema.name in tables.sources for schema in self.schemas)
+        has_own_table = any(schema.name in tables.sources for schema in self.schemas)
+        return has_own_table or bool(tables.info.questions) or not self.schemas
 
 
 def kind_named(name: str) -> TaskAnalysis:

@@ -3,6 +3,7 @@
 import difflib
 import hashlib
 import json
+import shlex
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -152,7 +153,7 @@ def _checked(raw: RawTables, info: StudyInfo) -> Tables:
         if schema is TRIALS:
             frame = _respelt_trials(frame, frames["participants"], info, source)
         if schema is ANSWERS:
-            frame = frame.assign(question=one_spelling(frame["question"]))
+            frame = _with_task_rows_marked(frame, info, source)
         frames[schema.name] = frame
     absent = [schema for schema in (ANSWERS, LATE_ACTIONS, AUTOMATION) if schema.name not in raw.frames]
     described = tuple(schema for schema in schemas if schema not in absent)
@@ -189,6 +190,18 @@ def _respelt_trials(trials: pd.DataFrame, people: pd.DataFrame, info: StudyInfo,
         status=_checked_status(trials["status"], source),
         practice=trials["practice"] | is_practice,
     )
+
+
+def _with_task_rows_marked(answers: pd.DataFrame, info: StudyInfo, source: str) -> pd.DataFrame:
+    """Add `of_task`, which tells the answers to the task's own questions from those to questionnaires."""
+    names = [question.name for question in info.questions]
+    if not names and {"system", "system_a"} & set(answers.columns):
+        raise UserError(
+            f"{source} compares systems, and no study.json says what its questions are. To make a tables folder:\n"
+            f"  crowdtrial import {shlex.quote(source)} --out NEW_FOLDER"
+        )
+    questions = one_spelling(answers["question"], names)
+    return answers.assign(question=questions, of_task=questions.isin(names) & (answers["item"] != ""))
 
 
 def _checked_status(cells: "pd.Series[str]", source: str) -> "pd.Series[str]":

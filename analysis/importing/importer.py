@@ -21,7 +21,7 @@ from crowdtrial.analysis.importing.people import (
     read_groups,
 )
 from crowdtrial.analysis.importing.suggestions import split_into_actions, with_unaided
-from crowdtrial.analysis.labelling.schemas import ACTIONS, LABEL
+from crowdtrial.analysis.labelling.actions import ACTIONS, LABEL
 from crowdtrial.analysis.load import INFO_FILE
 from crowdtrial.analysis.report.wording import count
 from crowdtrial.analysis.tables.info import TABLES_FORMAT

@@ -4,7 +4,7 @@ import pandas as pd
 
 from crowdtrial.analysis.importing.columns import FlatTable
 from crowdtrial.analysis.importing.options import ImportOptions, Remarks, first_few
-from crowdtrial.analysis.labelling.schemas import LABEL, REQUEST
+from crowdtrial.analysis.labelling.actions import LABEL, REQUEST
 from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.report.wording import count
 

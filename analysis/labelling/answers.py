@@ -1,53 +1,53 @@
-"""From actions to the answer that stands on each item, and the outcomes of each trial."""
+"""The answers to the task's questions, and the outcomes of each trial."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from crowdtrial.analysis.labelling.schemas import LABEL, REQUEST, UNDO, UNSURE
+from crowdtrial.analysis.labelling.actions import LABEL_QUESTION
 from crowdtrial.analysis.outcomes.reliance import RELIANCE, Exposure
 from crowdtrial.analysis.tables.cohort import Cohort
+from crowdtrial.analysis.tables.info import QuestionInfo
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
 from crowdtrial.config.labelling import LabellingStudy
 
-_KEPT = ["item", "label", "confidence", "confidence_rating", "attention"]
+PREFERENCE_VALUES = {"A": 1.0, "tie": 0.5, "B": 0.0}
+
+
+def task_answers(tables: Tables) -> pd.DataFrame:
+    """Return every final answer to a question of the task, attention items included.
+
+    Beside the columns of `TASK_ANSWERS` and each `judge_NAME`, a row has its trial's `condition` and `corpus`, and:
+
+    - `unit`, which names what was judged: the item, one system's output, or a pair in either order.
+    - `value`, which is a numeric answer as a number, or 1, 0.5 or 0 for the preferences A, tie and B.
+    """
+    answers = tables["task_answers"].merge(tables["trials"][[*TRIAL, "condition", "corpus"]], on=TRIAL)
+    in_order = answers["system_a"] <= answers["system_b"]
+    first = answers["system_a"].where(in_order, answers["system_b"])
+    second = answers["system_b"].where(in_order, answers["system_a"])
+    unit = answers["corpus"] + "\t" + answers["item"] + "\t" + answers["system"] + "\t" + first + "\t" + second
+    return answers.assign(unit=unit, value=values_of(answers, "answer", tables.info.questions))
+
+
+def values_of(answers: pd.DataFrame, column: str, questions: Iterable[QuestionInfo]) -> "pd.Series[float]":
+    """Return a column of answers, such as a judge's, as numbers. Other types than ratings and preferences give NaN."""
+    values = pd.Series(float("nan"), answers.index)
+    for question in questions:
+        is_own = answers["question"] == question.name
+        if question.is_numeric:
+            values[is_own] = pd.to_numeric(answers.loc[is_own, column], errors="coerce").astype(float)
+        elif question.type == "preference":
+            values[is_own] = answers.loc[is_own, column].map(PREFERENCE_VALUES).astype(float)
+    return values
 
 
 def standing(tables: Tables) -> pd.DataFrame:
-    """Return the last answer to each item of each trial, attention items included. "Not sure" has no label.
-
-    What is known of the item may be on any of its rows: a suggestion, say, only on that of the revised answer.
-    """
-    actions = tables["actions"].reset_index(drop=True)
-    visit = actions.groupby([*TRIAL, "item"], sort=False).ngroup()
-    given = actions["action"].isin([LABEL, UNSURE])
-    facts = pd.DataFrame(
-        {
-            **{name: actions[name].where(actions[name] != "").groupby(visit).last() for name in ("gold", "suggested")},
-            "suggestion_confidence": actions["suggestion_confidence"].groupby(visit).last(),
-            "suggestion_shown": actions["suggestion_shown"].groupby(visit).max(),
-            "first_label": actions["label"].where(given).groupby(visit).first(),
-            "revised": given.groupby(visit).sum() > 1,
-            "requested": (actions["action"] == REQUEST).groupby(visit).any(),
-            "seconds": actions["item_seconds"]
-            .groupby(visit)
-            .last()
-            .fillna(_gaps(actions).groupby(visit).sum(skipna=False)),
-        }
-    ).fillna({"gold": "", "suggested": ""})
-    last = actions.assign(visit=visit)[given | (actions["action"] == UNDO)].drop_duplicates("visit", keep="last")
-    answers = last.loc[last["action"] != UNDO, [*TRIAL, "visit", *_KEPT]].join(facts, on="visit")
-    return answers.drop(columns="visit").merge(tables["trials"][[*TRIAL, "condition", "corpus"]], on=TRIAL)
-
-
-def _gaps(actions: pd.DataFrame) -> "pd.Series[float]":
-    """Return the time since the action before. Actions at one instant share it, and one at 0 has none that is known."""
-    moment = [*TRIAL, "seconds"]
-    at_once = actions.groupby(moment).size().rename("together").reset_index()
-    since = at_once.groupby(TRIAL)["seconds"].diff().fillna(at_once["seconds"].where(at_once["seconds"] > 0))
-    gaps = actions[moment].merge(at_once.assign(gap=since / at_once["together"]), how="left", on=moment)["gap"]
-    return gaps.astype(float)
+    """Return the answers to the question `label`, with the answer as `label` and the first one as `first_label`."""
+    answers = task_answers(tables)
+    labels = answers[answers["question"] == LABEL_QUESTION].reset_index(drop=True)
+    return labels.rename(columns={"answer": "label", "first_answer": "first_label"})
 
 
 def counted(tables: Tables) -> pd.DataFrame:

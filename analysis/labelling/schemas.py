@@ -7,79 +7,205 @@ from textwrap import shorten
 
 import pandas as pd
 
+from crowdtrial.analysis.labelling.actions import ACTIONS, LABEL, LABEL_QUESTION, UNSURE, final_answers
 from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.outcomes.reliance import SUGGESTION_SHOWN
-from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
+from crowdtrial.analysis.tables.info import QuestionInfo
+from crowdtrial.analysis.tables.model import ANSWERS, PARTICIPANT, Tables
 from crowdtrial.analysis.tables.outcome import TRIAL
-from crowdtrial.analysis.tables.schema import Column, TableSchema, refuse_first, typed
+from crowdtrial.analysis.tables.schema import Column, TableSchema, as_text, refuse_first, typed
 from crowdtrial.config.errors import UserError
-from crowdtrial.files.cells import MISSING_VALUE_CODES
+from crowdtrial.files.cells import MISSING_VALUE_CODES, numbers
 
-LABEL, UNSURE, UNDO, REQUEST = "label_doc", "unsure_doc", "unlabel_doc", "request_suggestion"
-ACTIONS = (LABEL, UNSURE, REQUEST, UNDO, "skip_doc")
 MAX_CLASSES = 1000
+JUDGE_PREFIX = "judge_"
+SYSTEM_COLUMNS = ["system", "system_a", "system_b"]
+PREFERENCES = ("A", "B", "tie")
 
 _MEASURES = (
     SUGGESTION_SHOWN,
     Column("suggestion_confidence", "The model's confidence, from 0 to 1.", "number", required=False, high=1),
     Column("confidence", "The person's confidence, from 0 to 1.", "number", required=False, high=1),
     Column("attention", "Whether the item is an attention check, and counts for no outcome.", "flag", required=False),
+)
+_RATING = Column("confidence_rating", "The person's confidence, on a scale that is no probability.", required=False)
+_ACTION_MEASURES = (
+    *_MEASURES,
     Column("item_seconds", "The time from the item's appearing to this action.", "number", required=False),
 )
 """A column of the user's own may have one of these names, so one that does not fit is set aside with a warning."""
 
-SCHEMAS = (
-    TableSchema(
-        "actions",
-        (
-            PARTICIPANT,
-            Column("seconds", "Time since the trial began.", "number", required=False),
-            Column("action", f"One of {', '.join(ACTIONS)}. By default {LABEL}.", required=False, choices=ACTIONS),
-            Column("item", "What was labelled."),
-            Column("label", "The class that the participant gave.", blank=True),
-            Column("gold", "The item's true class.", required=False),
-            Column("suggested", "The model's label, also where it was not shown.", required=False),
-            *(replace(column, type="text") for column in _MEASURES),
-            Column("confidence_rating", "The person's confidence, on a scale that is no probability.", required=False),
-        ),
+ACTIONS_TABLE = TableSchema(
+    "actions",
+    (
+        PARTICIPANT,
+        Column("seconds", "Time since the trial began.", "number", required=False),
+        Column("action", f"One of {', '.join(ACTIONS)}. By default {LABEL}.", required=False, choices=ACTIONS),
+        Column("item", "What was labelled."),
+        Column("label", "The class that the participant gave.", blank=True),
+        Column("gold", "The item's true class.", required=False),
+        Column("suggested", "The model's label, also where it was not shown.", required=False),
+        *(replace(column, type="text") for column in _ACTION_MEASURES),
+        _RATING,
     ),
+    required=False,
 )
+TASK_ANSWERS = TableSchema(
+    "answers",
+    (
+        *ANSWERS.columns,
+        Column("system", "The system whose output was judged.", required=False),
+        Column("system_a", "Of a pair, the system whose output was shown first.", required=False),
+        Column("system_b", "Of a pair, the system whose output was shown second.", required=False),
+        Column("position", "The item's place in the trial, from 1.", "number", required=False),
+        Column("seconds", "The time spent on the item, for all its questions together.", "number", required=False),
+        Column("gold", "The right answer.", required=False),
+        Column("correct", "Whether the answer was near enough to the right one.", "flag", required=False, blank=True),
+        Column("suggested", "The model's answer, also where it was not shown.", required=False),
+        Column("first_answer", "The answer before the person saw the suggestion.", required=False),
+        Column("revised", "Whether the person answered a second time.", "flag", required=False),
+        Column("requested", "Whether the person asked for the suggestion.", "flag", required=False),
+        *_MEASURES,
+        _RATING,
+    ),
+    required=False,
+)
+"""The rows of `answers.csv` that answer the task's own questions have these columns, and one for each judge."""
+ITEMS = TableSchema(
+    "items",
+    (
+        Column("item", "The item's ID.", required=False),
+        Column("system", "The system, if the row is about one output.", required=False),
+        Column("corpus", "The item's corpus, if there are several.", required=False),
+        Column("length", "The length of the text, in characters.", "number", required=False),
+    ),
+    required=False,
+)
+SCHEMAS = (ACTIONS_TABLE, ITEMS)
 
 
 def tidy(tables: Tables) -> Tables:
+    """Check the answers, and gather those to the task's questions, the label included, as the table `task_answers`."""
+    if "actions" not in tables.sources and not tables.info.questions:
+        raise UserError(
+            f"There is no actions table beside {tables.source_of('participants')}, and no study.json that lists "
+            "questions. `crowdtrial import` makes a tables folder from a table with a row for each answer."
+        )
+    actions, warnings = _checked_actions(tables)
+    answers = _checked_answers(tables)
+    info = tables.info
+    if len(actions):
+        answers = _with_labels(answers, final_answers(actions), tables)
+        info = info.with_question(QuestionInfo(name=LABEL_QUESTION, type="choice", options=info.all_classes))
+    return replace(
+        tables,
+        frames={**tables.frames, "actions": actions, "task_answers": answers},
+        info=info,
+        schemas=_described(tables),
+        warnings=(*tables.warnings, *warnings),
+    )
+
+
+def judge_columns(answers: pd.DataFrame) -> list[str]:
+    return [name for name in map(str, answers.columns) if name.startswith(JUDGE_PREFIX)]
+
+
+def answer_columns(answers: pd.DataFrame) -> list[str]:
+    """Return the columns that hold an answer to the row's question, whoever gave it."""
+    own = [name for name in ("answer", "first_answer", "gold", "suggested") if name in answers]
+    return [*own, *judge_columns(answers)]
+
+
+def _described(tables: Tables) -> tuple[TableSchema, ...]:
+    """Return the schemas for the codebook, without those of the kind's tables that the folder lacks."""
+    present = [schema for schema in tables.schemas if schema not in SCHEMAS or schema.name in tables.sources]
+    return tuple(TASK_ANSWERS if schema is ANSWERS and tables.info.questions else schema for schema in present)
+
+
+def _checked_actions(tables: Tables) -> tuple[pd.DataFrame, list[str]]:
     """Give each class one spelling and each measure its type, and put each trial's rows in order of time."""
-    actions, source = tables["actions"], tables.sources["actions"]
+    actions = tables["actions"]
+    source = tables.source_of("actions")
     classes = _classes(actions[["label", "gold", "suggested"]], tables.info.all_classes, source)
     action = actions["action"].replace("", LABEL)
     actions = actions.assign(action=action.mask((action == LABEL) & (classes["label"] == ""), UNSURE))
     actions[classes.columns] = classes
     actions.loc[actions["action"] == UNSURE, "label"] = ""
     warnings = []
-    for column in _MEASURES:
+    for column in _ACTION_MEASURES:
         schema = TableSchema("", (column,))
         try:
             actions[column.name] = typed(actions[[column.name]], schema, source)[column.name]
         except UserError as error:
             warnings.append(f"{error} The column was not used.")
             actions[column.name] = typed(actions[[]], schema, source)[column.name]
-    timed = actions["seconds"].notna().groupby([actions[name] for name in TRIAL]).transform("all")
-    ordered = actions.iloc[actions["seconds"].where(timed, 0).to_numpy(float).argsort(kind="stable")]
-    return replace(tables, frames={**tables.frames, "actions": ordered}, warnings=(*tables.warnings, *warnings))
+    is_timed = actions["seconds"].notna().groupby([actions[name] for name in TRIAL]).transform("all")
+    return actions.iloc[actions["seconds"].where(is_timed, 0).to_numpy(float).argsort(kind="stable")], warnings
+
+
+def _checked_answers(tables: Tables) -> pd.DataFrame:
+    """Return the rows of `answers.csv` that answer the task's questions, each checked by its question's type."""
+    source = tables.source_of("answers")
+    rows = tables["answers"][tables["answers"]["of_task"]]
+    known = [column.name for column in TASK_ANSWERS.columns]
+    answers = typed(rows[[name for name in (*known, *judge_columns(rows)) if name in rows]], TASK_ANSWERS, source)
+    only_block = tables["trials"].drop_duplicates("participant", keep=False).set_index("participant")["block"]
+    blocks = rows["block"].where(rows["block"] > 0, rows["participant"].map(only_block))
+    refuse_first(blocks.isna(), pd.Series("", rows.index, name="block"), source, "Give it, as trials.csv has it.")
+    answers.insert(1, "block", blocks.astype(int))
+    answers["revised"] |= answers["first_answer"] != ""
+    answers["first_answer"] = answers["first_answer"].where(answers["revised"], answers["answer"])
+    columns = answer_columns(answers)
+    for question in tables.info.questions:
+        is_own = answers["question"] == question.name
+        answers.loc[is_own, columns] = checked_cells(answers.loc[is_own, columns], question, source)
+        if question.type == "preference":
+            for name in ("system_a", "system_b"):
+                refuse_first(is_own & (answers[name] == ""), answers[name], source, "Name both systems of a pair.")
+    return answers
+
+
+def checked_cells(cells: pd.DataFrame, question: QuestionInfo, source: str) -> pd.DataFrame:
+    """Return columns of answers to one question as the tables write them. Refuse a cell that its type cannot hold."""
+    if question.type == "choice":
+        return one_class_each(cells, question.options)
+    cells = cells.copy()
+    for name in map(str, cells):
+        if question.is_numeric:
+            cells[name] = as_text(numbers(cells, name, source, blank=True))
+        elif question.type == "preference":
+            spelt = one_spelling(cells[name], PREFERENCES)
+            refuse_first(~spelt.isin([*PREFERENCES, ""]), cells[name], source, "Write A, B or tie.")
+            cells[name] = spelt
+    return cells
+
+
+def _with_labels(answers: pd.DataFrame, labels: pd.DataFrame, tables: Tables) -> pd.DataFrame:
+    if (answers["question"] == LABEL_QUESTION).any():
+        raise UserError(
+            f"Both {tables.source_of('actions')} and {tables.source_of('answers')} have answers to the question "
+            f"{LABEL_QUESTION}. Keep them in one."
+        )
+    labels = labels.assign(**dict.fromkeys([*SYSTEM_COLUMNS, *judge_columns(answers)], ""))
+    labels = labels.reindex(columns=answers.columns).astype(answers.dtypes)
+    return pd.concat([labels, answers], ignore_index=True)
 
 
 def _classes(cells: pd.DataFrame, known: tuple[str, ...], source: str) -> pd.DataFrame:
+    """Give each class one spelling. A code such as `NA` is no value, unless it is a class of the study."""
     spelled = one_class_each(cells.mask(cells.isin(MISSING_VALUE_CODES - set(known)), ""), known)
+    distinct = spelled["label"].nunique()
     if known:
         remedy = f"study.json lists the classes {shorten(', '.join(known), 300, placeholder=' and more')}."
         for name in cells:
             refuse_first(~spelled[name].isin([*known, ""]), cells[name], source, remedy)
-    elif (distinct := spelled["label"].nunique()) > MAX_CLASSES + 1:
+    elif distinct > MAX_CLASSES + 1:
         raise UserError(f"{source} has {distinct:,} different labels. The limit is {MAX_CLASSES:,} classes.")
     return spelled
 
 
 def one_class_each(cells: pd.DataFrame, preferred: Iterable[str] = ()) -> pd.DataFrame:
-    """One spelling for each class in all the columns. `1.0`, which a column with a gap is often saved as, is `1`."""
+    """Give a class one spelling in all the columns. `1.0`, which a column with a gap is often saved as, is `1`."""
     if cells.empty:
         return cells
     stated = list(preferred)

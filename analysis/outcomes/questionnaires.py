@@ -148,7 +148,7 @@ class _TaskAnswers:
 def questionnaires(cohorts: Sequence[Cohort]) -> Chapter:
     """Return the section on questionnaires, and the background answers for the section on participants."""
     tasks = [_TaskAnswers(cohort) for cohort in cohorts]
-    asked = [task for task in tasks if len(task.cohort.analysed["answers"]) and len(task.answers)]
+    asked = [task for task in tasks if len(task.cohort.analysed.questionnaire_answers) and len(task.answers)]
     contents = [*_ratings(asked), *_reliability(asked), *_asked_once(asked), *_choices_and_texts(asked)]
     sections = [ReportSection("Questionnaires", contents)] if contents else []
     methods = " ".join(dict.fromkeys(_methods(cohorts)))

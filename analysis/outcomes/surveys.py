@@ -67,7 +67,7 @@ def answers_of(tables: Tables) -> pd.DataFrame:
 
     These are the rows of `answers.csv`, and the `survey_` columns of `participants.csv` for questions that it lacks.
     """
-    listed, people = tables["answers"], tables["participants"]
+    listed, people = tables.questionnaire_answers, tables["participants"]
     parts = [listed[[*_ASKED, "question", "answer"]]]
     for column in people.columns[people.columns.str.startswith(PREFIX)]:
         question = column.removeprefix(PREFIX)

@@ -30,6 +30,36 @@ class ConditionInfo(_Part):
         return {key: value for key, value in (self.model_extra or {}).items() if key != "participants"}
 
 
+class QuestionInfo(_Part):
+    """A question that the task asks about each item."""
+
+    name: str
+    type: str
+    question: str = ""
+    options: tuple[str, ...] = ()
+    """The options of a choice, or the labels of a rating's points. It is empty if they differ by item."""
+    min: float | None = None
+    max: float | None = None
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.type in ("likert", "slider", "number")
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        """Return the ends of a rating's scale, if both are known."""
+        if self.type == "likert" and self.options:
+            first = 1.0 if self.min is None else self.min
+            return first, first + len(self.options) - 1
+        if self.type == "slider":
+            return self.min or 0.0, 100.0 if self.max is None else self.max
+        return None if self.min is None or self.max is None else (self.min, self.max)
+
+
+class TaskInfo(_Part):
+    questions: tuple[QuestionInfo, ...] = ()
+
+
 class BlockInfo(_Part):
     condition: str
     practice: bool = False
@@ -95,6 +125,7 @@ class StudyInfo(_Part):
     class_names: dict[str, str] | tuple[str, ...] = ()
     duration: float | None = Field(None, gt=0, le=6 * 3600)
     seed: NonNegativeInt = 1
+    task: TaskInfo = TaskInfo()
     conditions: tuple[ConditionInfo, ...] = ()
     sequences: tuple[SequenceInfo, ...] = ()
     questionnaires: tuple[Questionnaire, ...] = ()
@@ -110,6 +141,18 @@ class StudyInfo(_Part):
     dates: Dates | None = None
     pay: Pay | None = None
     registration: RegistrationInfo | None = None
+
+    @property
+    def questions(self) -> tuple[QuestionInfo, ...]:
+        """The questions that the task asks about each item. Those of questionnaires are not among them."""
+        return self.task.questions
+
+    def with_question(self, question: QuestionInfo) -> Self:
+        """Return the description with this as its first question, unless it has one of that name."""
+        if any(each.name == question.name for each in self.questions):
+            return self
+        task = self.task.model_copy(update={"questions": (question, *self.questions)})
+        return self.model_copy(update={"task": task})
 
     @property
     def all_classes(self) -> tuple[str, ...]:

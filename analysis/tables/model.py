@@ -112,6 +112,11 @@ class Tables:
         return self.sources.get(stem, stem)
 
     @property
+    def questionnaire_answers(self) -> pd.DataFrame:
+        """The rows of `answers.csv` that do not answer the task's own questions."""
+        return self["answers"][~self["answers"]["of_task"]]
+
+    @property
     def simulated(self) -> bool:
         return self.info.simulated or bool(self["participants"]["simulated"].any())
 

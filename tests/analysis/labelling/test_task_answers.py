@@ -1,0 +1,59 @@
+import pandas as pd
+import pytest
+
+from crowdtrial.analysis import tables_from
+from crowdtrial.analysis.labelling.answers import task_answers
+from crowdtrial.analysis.outcomes.surveys import survey_outcomes
+from crowdtrial.config.errors import UserError
+
+PEOPLE = pd.DataFrame({"participant": ["p1", "p2"], "task": "t", "condition": "all", "status": "complete"})
+QUESTIONS = [{"name": "better", "type": "preference"}, {"name": "fluent", "type": "likert", "min": 1, "max": 5}]
+ANSWERS = pd.DataFrame(
+    [
+        ("p1", "better", "a", "i1", "", "big", "small", "TIE"),
+        ("p2", "Better", "B", "i1", "", "small", "big", ""),
+        ("p1", "fluent", "4,0", "i1", "big", "", "", "3.5"),
+        ("p1", "age", "30", "", "", "", "", ""),
+    ],
+    columns=["participant", "question", "answer", "item", "system", "system_a", "system_b", "judge_x"],
+)
+
+
+def opened(answers=ANSWERS, questions=QUESTIONS, **frames):
+    info = {"kind": "labelling", "task": {"questions": questions}}
+    return tables_from({"participants": PEOPLE, "answers": answers, **frames}, info)
+
+
+def test_the_label_is_a_choice_question_among_the_others():
+    actions = pd.DataFrame({"participant": "p2", "item": "i1", "label": ["no", "yes"], "gold": "yes"})
+
+    tables = opened(actions=actions)
+    answers = task_answers(tables)
+
+    assert [(each.name, each.type) for each in tables.info.questions][:2] == [
+        ("label", "choice"),
+        ("better", "preference"),
+    ]
+    assert answers[["question", "block", "first_answer", "answer", "revised", "judge_x"]].to_numpy().tolist() == [
+        ["label", 1, "no", "yes", True, ""],
+        ["better", 1, "A", "A", False, "tie"],
+        ["better", 1, "B", "B", False, ""],
+        ["fluent", 1, "4", "4", False, "3.5"],
+    ]
+    assert answers["value"].tolist()[1:] == [1, 0, 4]
+    assert answers.groupby("unit", sort=False).ngroup().tolist() == [0, 1, 1, 2]
+    assert [outcome.name for outcome in survey_outcomes(tables)] == ["survey_age"]
+
+
+@pytest.mark.parametrize(
+    ("answers", "questions", "problem"),
+    [
+        (ANSWERS.replace("B", "left"), QUESTIONS, "row 1, column answer: 'left' is not accepted. Write A, B or tie"),
+        (ANSWERS.replace("4,0", "good"), QUESTIONS, "'good' is not a number"),
+        (ANSWERS.assign(system_b=""), QUESTIONS, "Name both systems"),
+        (ANSWERS, [], "crowdtrial import answers"),
+    ],
+)
+def test_an_answer_that_does_not_fit_its_question_is_refused(answers, questions, problem):
+    with pytest.raises(UserError, match=problem):
+        opened(answers, questions)
