@@ -75,6 +75,8 @@ class LabellingSettings(TaskSettings):
     """`shuffled` for each person, or `fixed`: as listed, as sampled, or as in the corpus."""
     repeat_items: bool = False
     """Let a block show items that the person met in an earlier one."""
+    mask_emails: bool = True
+    """Hide e-mail addresses in the texts that participants see."""
     not_sure: bool = False
     """Offer "Not sure" beside the classes."""
     feedback: bool = False

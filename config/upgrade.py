@@ -20,6 +20,7 @@ from crowdtrial.config.schema import plan_model, study_model, table_model, table
 Json = dict[str, Any]
 
 EARLIER_DEFAULTS: Json = {
+    "labelling:task.mask_emails": False,
     "plan.equal_variances": lambda plan: bool(plan.get("effect")),
 }
 """What 0.1.0 and 0.2.0 did where a setting was left out, for each default that has changed or been added since.

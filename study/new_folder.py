@@ -6,8 +6,11 @@ from pathlib import Path
 from crowdtrial.config.load import STUDY_FILE
 from crowdtrial.files.atomic import make_folders, refuse_if_unwritable, write_atomically
 
-_HEADING = "# These hold worker IDs and the study's secret, or say where they are."
-_IGNORED = ("study.sqlite*", "study.postgresql", "marketplace/", "payout*.csv", "links-*", ".money-*.lock")
+_HEADING = "# These hold worker IDs, people's answers or the study's secret, or say where they are."
+_IGNORED = (
+    *("study.sqlite*", "study.postgresql", "marketplace/", "payout*.csv", "links-*", ".money-*.lock"),
+    *("/tables/", "/report/", "/pilot-tables/", "/pilot-report/"),
+)
 
 
 def write_study(folder: Path, text: str) -> None:

@@ -12,7 +12,7 @@ from crowdtrial.study.labelling.items import Item
 from crowdtrial.study.labelling.steps import ANSWER, LABEL, NEXT, RATE, REQUEST, REVISE
 from crowdtrial.study.labelling.task import LabellingTask
 from crowdtrial.study.store.models import Json
-from crowdtrial.study.task import Crowd, Player, Step, shortened
+from crowdtrial.study.task import Crowd, Player, Step
 
 # Skill and difficulty are in logits of knowing an item's class.
 _SKILL_MEAN = 0.4
@@ -25,7 +25,7 @@ _SHARE_OF_TIME_TO_ANSWER = 0.7
 
 def labelling_crowd(task: LabellingTask) -> Crowd:
     """Return a maker of simulated labellers. They know an item by its text, and see only the advice on their page."""
-    items = {shortened(item.text): item for item in task.materials.items.values()}
+    items = {task.display(item.text): item for item in task.materials.items.values()}
 
     def make_player(page: Json, rng: np.random.Generator, spammer: bool) -> Player:
         seconds_per_item = (

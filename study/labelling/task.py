@@ -8,6 +8,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.labelling import LabellingCondition, LabellingSettings, LabellingStudy
 from crowdtrial.config.questions import Question
 from crowdtrial.study.corpus.checks import CorpusReport
+from crowdtrial.study.corpus.emails import blot_out_emails
 from crowdtrial.study.corpus.words import word_rules
 from crowdtrial.study.labelling import actions, check
 from crowdtrial.study.labelling.highlights import pieces, spans_of_words
@@ -124,7 +125,7 @@ class LabellingTask:
             "round": state.first_round + len(state.rounds) - 1,
             "position": state.position,
             "count": len(state.dealt),
-            "text": shortened(item.text),
+            "text": self.display(item.text),
         }
         if is_helped and condition.shows:
             shown["help"] = self._shown_advice(item, condition.shows)
@@ -132,12 +133,16 @@ class LabellingTask:
             shown["feedback"] = {"label": self._class_numbers.get(item.gold)}
         return shown
 
+    def display(self, text: str) -> str:
+        """Return a text as participants see it. Each character keeps its position."""
+        return shortened(blot_out_emails(text) if self.study.task.mask_emails else text)
+
     def _shown_advice(self, item: Item, parts: Sequence[str]) -> Json:
         """Return those `parts` of the model's advice that the condition shows, as the browser takes them."""
         advice = item.advice
         marked = []
         if "highlights" in parts:
-            text = shortened(item.text)
+            text = self.display(item.text)
             rules = word_rules(self.study.corpus.language)
             for piece, label in pieces(text, advice.spans or spans_of_words(text, advice.words, rules)):
                 marked.append(
@@ -146,7 +151,7 @@ class LabellingTask:
         every = {
             "label": self._class_numbers.get(advice.label),
             "confidence": None if advice.confidence is None else round(100 * advice.confidence),
-            "explanation": shortened(advice.explanation),
+            "explanation": self.display(advice.explanation),
             "highlights": marked,
         }
         return {part: every[part] for part in parts}

@@ -1,7 +1,6 @@
 """The teaching task: rounds of queries, and a retraining at every submit."""
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus import checks
+from crowdtrial.study.corpus.emails import mask_emails
 from crowdtrial.study.corpus.load import load_capped
 from crowdtrial.study.corpus.sizes import is_uneven
 from crowdtrial.study.store.log import EntryKind, LogEntry
@@ -24,7 +24,6 @@ from crowdtrial.study.teaching.trainer_process import TrainerProcess
 
 _UNEVEN = "The classes are uneven, so accuracy flatters the largest. Set task.macro_f1 = true to log macro-F1 too."
 _ACTION, _ROUND = EntryKind.ACTION.value, EntryKind.ROUND.value  # Plain strings compare faster.
-_EMAIL = re.compile(r"(?<![\w.+%!=-])[\w.+%!=-]+@[\w-]+(?:\.[\w-]+)*")
 
 
 class TeachingTask:
@@ -191,9 +190,7 @@ class TeachingTask:
     def display(self, text: str) -> str:
         """Return a document's text as participants see it."""
         text = shortened(text)
-        if not self.study.task.mask_emails:
-            return text
-        return "\n".join(_EMAIL.sub("[e-mail address]", line) if "@" in line else line for line in text.split("\n"))
+        return mask_emails(text) if self.study.task.mask_emails else text
 
     def state(self, trial: TrialLog) -> Json:
         """Return the participant's current labels. Every request asks for them, so it reads the log only once."""

@@ -1,6 +1,7 @@
 """No command destroys what it did not make."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -145,3 +146,13 @@ def test_init_extends_a_gitignore(before):
     after = Path("new/.gitignore").read_bytes()
     assert after.startswith(before) and set(before.splitlines()) < set(after.splitlines())
     assert [after.splitlines().count(line) for line in (b"study.sqlite*", b"marketplace/", b"payout*.csv")] == [1, 1, 1]
+
+
+def test_git_sees_a_deposit_and_no_tables_or_report():
+    assert command("init", "new").exit_code == 0
+    for folder in ("tables", "report", "pilot-tables", "pilot-report", "deposit/tables", "deposit/report"):
+        Path("new", folder).mkdir(parents=True)
+        Path("new", folder, "a.csv").touch()
+    subprocess.run(["git", "init", "-q"], cwd="new", check=True)
+    seen = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard", "*.csv"], cwd="new", text=True)
+    assert seen.split() == ["deposit/report/a.csv", "deposit/tables/a.csv"]
