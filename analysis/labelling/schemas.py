@@ -85,7 +85,10 @@ SCHEMAS = (ACTIONS_TABLE, ITEMS)
 
 
 def tidy(tables: Tables) -> Tables:
-    """Check the answers, and gather those to the task's questions, the label included, as the table `task_answers`."""
+    """Check the answers, and gather those to the task's questions, the label included, as the table `task_answers`.
+
+    Where `answers.csv` has no labels, they come from their log, `actions.csv`.
+    """
     if "actions" not in tables.sources and not tables.info.questions:
         raise UserError(
             f"There is no actions table beside {tables.source_of('participants')}, and no study.json that lists "
@@ -94,8 +97,11 @@ def tidy(tables: Tables) -> Tables:
     actions, warnings = _checked_actions(tables)
     answers = _checked_answers(tables)
     info = tables.info
-    if len(actions):
-        answers = _with_labels(answers, final_answers(actions), tables)
+    stated_labels = answers[answers["question"] == LABEL_QUESTION]
+    if len(actions) and len(stated_labels):
+        warnings += _disagreements(stated_labels, final_answers(actions), tables)
+    elif len(actions):
+        answers = _with_labels(answers, final_answers(actions))
         info = info.with_question(QuestionInfo(name=LABEL_QUESTION, type="choice", options=info.all_classes))
     return replace(
         tables,
@@ -153,7 +159,8 @@ def _checked_answers(tables: Tables) -> pd.DataFrame:
     blocks = rows["block"].where(rows["block"] > 0, rows["participant"].map(only_block))
     refuse_first(blocks.isna(), pd.Series("", rows.index, name="block"), source, "Give it, as trials.csv has it.")
     answers.insert(1, "block", blocks.astype(int))
-    answers["revised"] |= answers["first_answer"] != ""
+    if "revised" not in rows:
+        answers["revised"] = answers["first_answer"] != ""
     answers["first_answer"] = answers["first_answer"].where(answers["revised"], answers["answer"])
     columns = answer_columns(answers)
     for question in tables.info.questions:
@@ -180,12 +187,17 @@ def checked_cells(cells: pd.DataFrame, question: QuestionInfo, source: str) -> p
     return cells
 
 
-def _with_labels(answers: pd.DataFrame, labels: pd.DataFrame, tables: Tables) -> pd.DataFrame:
-    if (answers["question"] == LABEL_QUESTION).any():
-        raise UserError(
-            f"Both {tables.source_of('actions')} and {tables.source_of('answers')} have answers to the question "
-            f"{LABEL_QUESTION}. Keep them in one."
-        )
+def _disagreements(stated: pd.DataFrame, logged: pd.DataFrame, tables: Tables) -> list[str]:
+    """Return a warning if someone has edited the log, which changes no result, and not the answers."""
+    both = stated.merge(logged, on=[*TRIAL, "item"], suffixes=("", "_logged"))
+    changed = [name for name in ("answer", "gold", "suggested") if (both[name] != both[f"{name}_logged"]).any()]
+    if not changed:
+        return []
+    log, answers = tables.source_of("actions"), tables.source_of("answers")
+    return [f"{log} and {answers} differ in an item's {changed[0]}. The results come from {answers}."]
+
+
+def _with_labels(answers: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     labels = labels.assign(**dict.fromkeys([*SYSTEM_COLUMNS, *judge_columns(answers)], ""))
     labels = labels.reindex(columns=answers.columns).astype(answers.dtypes)
     return pd.concat([labels, answers], ignore_index=True)

@@ -56,10 +56,6 @@ class QuestionInfo(_Part):
         return None if self.min is None or self.max is None else (self.min, self.max)
 
 
-class TaskInfo(_Part):
-    questions: tuple[QuestionInfo, ...] = ()
-
-
 class BlockInfo(_Part):
     condition: str
     practice: bool = False
@@ -125,7 +121,8 @@ class StudyInfo(_Part):
     class_names: dict[str, str] | tuple[str, ...] = ()
     duration: float | None = Field(None, gt=0, le=6 * 3600)
     seed: NonNegativeInt = 1
-    task: TaskInfo = TaskInfo()
+    questions: tuple[QuestionInfo, ...] = ()
+    """The questions that the task asks about each item. Those of questionnaires are not among them."""
     conditions: tuple[ConditionInfo, ...] = ()
     sequences: tuple[SequenceInfo, ...] = ()
     questionnaires: tuple[Questionnaire, ...] = ()
@@ -142,17 +139,11 @@ class StudyInfo(_Part):
     pay: Pay | None = None
     registration: RegistrationInfo | None = None
 
-    @property
-    def questions(self) -> tuple[QuestionInfo, ...]:
-        """The questions that the task asks about each item. Those of questionnaires are not among them."""
-        return self.task.questions
-
     def with_question(self, question: QuestionInfo) -> Self:
         """Return the description with this as its first question, unless it has one of that name."""
         if any(each.name == question.name for each in self.questions):
             return self
-        task = self.task.model_copy(update={"questions": (question, *self.questions)})
-        return self.model_copy(update={"task": task})
+        return self.model_copy(update={"questions": (question, *self.questions)})
 
     @property
     def all_classes(self) -> tuple[str, ...]:

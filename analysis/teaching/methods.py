@@ -18,7 +18,7 @@ def _design(task: Teachers) -> Iterator[str]:
     info, corpus = task.cohort.info, task.cohort.info.corpus
     classes = f" of {task.classes} classes" if info.classes or len(task.cohort.tables["actions"]) else ""
     yield f"In {task.name}, participants taught a classifier{classes} in {_trials(task)}."
-    budget = _budget_in(info.task.model_extra)
+    budget = _budget_in((info.model_extra or {}).get("task"))
     if budget:
         yield f"A trial also ended once {budget} stood."
     if corpus.pool and corpus.test:

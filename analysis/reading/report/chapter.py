@@ -127,7 +127,7 @@ def _recovery(thresholds: str | None, holds: bool | None) -> str:
 
 def _task_methods(readers: Readers) -> str:
     """Describe the task, with its settings if the tables came with an exported `study.json`."""
-    task = readers.cohort.info.task.model_extra
+    task = (readers.cohort.info.model_extra or {}).get("task")
     text = (
         f"Readers saw {count(len(readers.evidence), 'document')} one word at a time, decided at any moment whether "
         "each was about a given topic, and rated their confidence from 0 to 4."

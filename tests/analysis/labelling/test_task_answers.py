@@ -20,7 +20,7 @@ ANSWERS = pd.DataFrame(
 
 
 def opened(answers=ANSWERS, questions=QUESTIONS, **frames):
-    info = {"kind": "labelling", "task": {"questions": questions}}
+    info = {"kind": "labelling", "questions": questions}
     return tables_from({"participants": PEOPLE, "answers": answers, **frames}, info)
 
 
@@ -57,3 +57,14 @@ def test_the_label_is_a_choice_question_among_the_others():
 def test_an_answer_that_does_not_fit_its_question_is_refused(answers, questions, problem):
     with pytest.raises(UserError, match=problem):
         opened(answers, questions)
+
+
+def test_an_edit_to_the_log_alone_is_pointed_out():
+    answers = pd.DataFrame({"participant": "p1", "question": "label", "item": ["i1"], "answer": "yes", "gold": "no"})
+    log = answers.drop(columns="question").rename(columns={"answer": "label"})
+    label = [{"name": "label", "type": "choice"}]
+
+    assert opened(answers, label, actions=log).warnings == ()
+    edited = opened(answers, label, actions=log.assign(gold="yes"))
+    assert "differ in an item's gold" in edited.warnings[0]
+    assert task_answers(edited)["gold"].tolist() == ["no"]
