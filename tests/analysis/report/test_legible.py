@@ -12,7 +12,7 @@ from crowdtrial.analysis.report.drawing import draw
 from crowdtrial.analysis.report.mobile_figures import WIDTH, stack
 from crowdtrial.analysis.report.model import Figure, Finding, Report, ReportColumn, ReportSection, Table
 from crowdtrial.analysis.report.page import page as page_of
-from crowdtrial.analysis.report.parallel_drawing import drawing
+from crowdtrial.analysis.report.parallel_drawing import draw_in_parallel
 from tests.support.browser import IN_FIREFOX
 from tests.support.legible import PHONE, check_in_print, check_on_a_phone
 from tests.support.needs import program
@@ -84,7 +84,7 @@ def test_a_folded_table_is_printed(html, page):
 def test_figures_drawn_by_other_processes_are_the_same_and_in_order():
     figures = [Figure(name, "", lambda canvas, name=name: canvas.text(0, 0, name), (1, 1)) for name in "abc"]
 
-    with drawing(figures, "") as pictures:
+    with draw_in_parallel(figures, "") as pictures:
         assert list(pictures) == [draw(figure) for figure in figures]
 
     assert multiprocessing.active_children() == []

@@ -10,7 +10,7 @@ from crowdtrial.study.teaching.learning.arithmetic import softmax
 from crowdtrial.study.teaching.learning.features import Tokeniser
 from crowdtrial.study.teaching.learning.labels import Labels
 from crowdtrial.study.teaching.learning.plugins import LEARNER_GROUP, STRATEGY_GROUP, find_learner, find_strategy
-from crowdtrial.study.teaching.learning.predictions import suggestions
+from crowdtrial.study.teaching.learning.predictions import train_and_predict
 from crowdtrial.study.teaching.learning.trainer import Trainer
 from tests.support.commands import run
 from tests.support.learning import (
@@ -90,7 +90,7 @@ def test_a_learner_that_raises_is_named_wherever_it_is_trained(tmp_path, monkeyp
     (tmp_path / "tables/study.json").write_text('{"conditions": [{"name": "dualist", "learner": "raises"}]}')
     message = "The learner 'raises' raised KeyError: 'weights'"
     with pytest.raises(UserError, match=message):
-        suggestions("raises", {}, CORPUS.pool, ["A text to label."], CORPUS.classes, Tokeniser())
+        train_and_predict("raises", {}, CORPUS.pool, ["A text to label."], CORPUS.classes, Tokeniser())
     with pytest.raises(UserError, match=message):
         run("replay", ".", "--out", "again")
     with pytest.raises(UserError, match=message):
