@@ -33,6 +33,8 @@ class CorpusSettings(Section):
     """The column with the text, by name or by number from 1. Several, as in `["title", "body"]`, are joined."""
     label_column: Column = "label"
     """The column with the class, by name or by number from 1."""
+    annotations: Literal["ground_truth", "unanimous"] = "ground_truth"
+    """Which of Label Studio's annotations give a text's class: those marked as ground truth, if any is, or all."""
     header: bool = True
     """Whether a row of the table names its columns. `init --no-header` makes it false."""
     separator: str | None = Field(None, pattern=r"^[^\w\r\n\"']$")
@@ -40,7 +42,9 @@ class CorpusSettings(Section):
     quote: str | None = None
     """The character around a cell that holds a separator, if it is not `"`. With `none`, quotes are text."""
     language: str | None = None
-    """The texts' language, as a tag such as `de` or `zh-Hant`. With it, words follow Unicode's rules, not DUALIST's."""
+    """The texts' language, as a tag such as `de` or `zh-Hant`, for its stop words and spelling. By default English."""
+    words: Literal["unicode", "dualist"] = "unicode"
+    """What a [word](corpora.md#words) is: by Unicode's rules, or by those of DUALIST, which the papers need."""
     stop_words: tuple[str, ...] | None = None
     """The words that the learner ignores, in place of those of `language`. `[]` keeps every word."""
     classes: dict[str, str] = Field(default_factory=dict)
@@ -57,6 +61,11 @@ class CorpusSettings(Section):
     @property
     def text_columns(self) -> tuple[str | int, ...]:
         return self.text_column if isinstance(self.text_column, tuple) else (self.text_column,)
+
+    @property
+    def word_language(self) -> str | None:
+        """Return the language by whose rules texts are split into words, or None for DUALIST's rules."""
+        return None if self.words == "dualist" else self.language or "en"
 
     @model_validator(mode="before")
     @classmethod
@@ -108,9 +117,9 @@ class CorpusSettings(Section):
         return None if language is None else language_tag(language)
 
     @model_validator(mode="after")
-    def _stop_words_of_a_language(self) -> Self:
-        if self.stop_words is not None and not self.language:
-            raise ValueError('stop_words needs language, such as "en"')
+    def _dualist_rules_are_fixed(self) -> Self:
+        if self.words == "dualist" and (self.language or self.stop_words is not None):
+            raise ValueError('words = "dualist" takes no language and no stop_words; remove it, or them')
         return self
 
     @model_validator(mode="after")

@@ -24,7 +24,7 @@ class EvidenceSettings(Section):
     """How the evidence of a word for a topic is learned from the training documents."""
 
     words: WordRule = WordRule.SPACES
-    """What a word is, after lower-casing: whatever stands between `spaces`, as in the paper, or a run of `letters`."""
+    """With `corpus.words = "dualist"`, a word is whatever stands between `spaces`, as in the paper, or `letters`."""
     titles: bool = True
     """Count the words of a document's title as well as those of its body."""
     floor: float = Field(1e-6, gt=0, lt=1)

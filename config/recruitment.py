@@ -134,7 +134,7 @@ class LinkSettings(Section):
 class RecruitmentSettings(Section):
     """Where participants come from, and how many."""
 
-    marketplace: str = "mturk"
+    marketplace: str = "prolific"
     """Where the study is published: `prolific`, `link`, `mturk`, or a marketplace that you installed."""
     per_condition: int = Field(25, ge=1, le=100_000)
     """The quota of usable participants in each condition or, where people do several blocks, in each sequence."""

@@ -24,7 +24,8 @@ class TeachingSettings(TaskSettings):
     words_per_class: int = Field(30, ge=1, le=100)
     """How many word queries a class's column shows at most."""
     class_shares: dict[str, PositiveFloat] = Field(default_factory=dict)
-    """The expected share of each class, for the `balanced` learner. Only the ratios matter. Even by default."""
+    """The expected share of each class, for the `balanced` learner. Only the ratios matter. Even by default, and
+    `init` writes those of an uneven corpus."""
     mask_emails: bool = True
     """Hide e-mail addresses in the documents that participants see."""
     label_budget: int | None = Field(None, ge=1, le=10_000)
@@ -32,7 +33,7 @@ class TeachingSettings(TaskSettings):
     max_documents: int | None = Field(None, ge=100)
     """Cut a larger pool, and a larger test set, to a sample of this size drawn by `seed`, so that rounds stay quick."""
     macro_f1: bool | None = None
-    """Log macro-F1 beside each accuracy. `init` turns it on for a corpus whose classes are uneven."""
+    """Log macro-F1 beside each accuracy. By default it is logged if the classes are uneven."""
     export_suggestions: bool | None = None
     """Export each person's classifier's label for the documents that they judged, even if no condition shows it."""
 
@@ -46,8 +47,8 @@ class TeachingCondition(Condition):
     """Show a column of suggested words for each class."""
     volunteering: bool = False
     """Let participants type words of their own."""
-    learner: str = "supervised"
-    """`supervised`, `dualist`, `balanced`, or a learner that you installed."""
+    learner: str = "balanced"
+    """`balanced`, the paper's `supervised` or `dualist`, or a learner that you installed."""
     learner_options: dict[str, JsonValue] = Field(default_factory=dict)
     """The learner's [options](learners.md#options), as in `{rounds = 3}`."""
     suggestions: Literal["none", "before"] = "none"

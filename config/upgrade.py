@@ -21,6 +21,11 @@ Json = dict[str, Any]
 
 EARLIER_DEFAULTS: Json = {
     "labelling:task.mask_emails": False,
+    "corpus.annotations": "unanimous",
+    "corpus.words": lambda corpus: "unicode" if corpus.get("language") else "dualist",
+    "recruitment.marketplace": "mturk",
+    "teaching:conditions.learner": "supervised",
+    "teaching:task.macro_f1": False,
     "plan.equal_variances": lambda plan: bool(plan.get("effect")),
 }
 """What 0.1.0 and 0.2.0 did where a setting was left out, for each default that has changed or been added since.

@@ -1,8 +1,9 @@
 """Makes the text of a new study file from a preset."""
 
+import math
 import shlex
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,12 @@ from crowdtrial.config.catalogues import ENGLISH, catalogue_for
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import parse_study
 from crowdtrial.config.presets import preset_study, preset_text
+from crowdtrial.study.corpus.copying import place_in
 from crowdtrial.study.corpus.recognition import UnclearColumnsError, recognise
 from crowdtrial.study.task import runner_of
+
+FAIR_HOURLY_CENTS = 1200
+"""What the presets pay for an hour, and what Prolific recommends in US dollars."""
 
 
 def study_text(
@@ -25,11 +30,13 @@ def study_text(
     corpus_settings: Mapping[str, Any] | None = None,
     marketplace: str | None = None,
     seed: int | None = None,
+    copies_corpus: bool = False,
     say: Callable[[str], object] = str,
 ) -> str:
     """Return the preset's study file with these settings, and with its comments kept.
 
-    `say` is called with a sentence for each setting that was worked out from the corpus.
+    `say` is called with a sentence for each setting that was worked out from the corpus. With `copies_corpus`,
+    the file names the corpus where `write_study` puts its copy.
     """
     document = tomlkit.parse(preset_text(preset))
     settings: Any = document
@@ -38,6 +45,8 @@ def study_text(
     table = settings["corpora"][first] if first else settings["corpus"]
     given = {key: value for key, value in (corpus_settings or {}).items() if value is not None}
     table.update(given)
+    if "language" in given:
+        table.pop("words", None)
     settings["name"] = name
     if seed is not None:
         settings["seed"] = seed
@@ -56,7 +65,8 @@ def study_text(
         home = folder.resolve()
         if not path.exists():
             raise UserError(f"There is no corpus at {corpus}. Check the path after --corpus.")
-        table["path"] = (path.relative_to(home) if path.is_relative_to(home) else path).as_posix()
+        kept = home / place_in(folder, corpus) if copies_corpus else path
+        table["path"] = (kept.relative_to(home) if kept.is_relative_to(home) else kept).as_posix()
         try:
             found = recognise(path, study.corpus)
         except UnclearColumnsError as error:
@@ -66,7 +76,7 @@ def study_text(
         table.update(found.settings)
         view: Any = {**settings, "corpus": table} if first else document
         task_notes = runner_of(preset_study(preset)).adapt(view, path) or ()
-        for note in (*found.notes, *task_notes):
+        for note in (*found.notes, *task_notes, *_raise_reward(document)):
             say(note)
     text = tomlkit.dumps(document)
     if corpus and first:
@@ -74,6 +84,18 @@ def study_text(
         say("Your corpus is [corpora.own]. The other is still the preset's: set its path and classes in study.toml.")
     parse_study(tomllib.loads(text))
     return text
+
+
+def _raise_reward(settings: Any) -> Iterator[str]:
+    """Raise the reward to a fair one if the study now takes longer than its preset, and yield a sentence if so."""
+    study = parse_study(settings.unwrap())
+    fair_cents = math.ceil(FAIR_HOURLY_CENTS * study.expected_minutes / 60)
+    if study.payment.reward_cents < fair_cents:
+        settings["payment"]["reward_cents"] = fair_cents
+        yield (
+            f"payment.reward_cents is {fair_cents}, which is {FAIR_HOURLY_CENTS} an hour "
+            f"for about {study.expected_minutes:g} minutes."
+        )
 
 
 def _init_command(folder: Path, options: Mapping[str, Any]) -> str:

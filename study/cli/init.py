@@ -13,7 +13,7 @@ PRESETS = "practice, science, movies, coaching, crossover, assisted or reading"
 CorpusOption = Annotated[
     Path | None, typer.Option(metavar="PATH", help="A corpus on this computer, in place of the preset's.")
 ]
-_MARKETPLACES = ("prolific", "link", "mturk")
+_MARKETPLACES = ("prolific", "link")
 
 
 def init(
@@ -43,13 +43,13 @@ def init(
         str | None,
         typer.Option(
             metavar="TAG",
-            help="The texts' language, such as de or zh. It decides what a word is. "
+            help="The texts' language, such as de or zh. It decides the stop words. "
             "With de, es, zh or ar, the pages are in it too.",
         ),
     ] = None,
     marketplace: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="prolific, link or mturk. A terminal is asked; a script gets mturk."),
+        typer.Option(metavar="NAME", help="prolific or link. A terminal is asked; a script gets prolific."),
     ] = None,
 ) -> None:
     """Make a study folder from a preset, or around your own corpus."""
@@ -74,9 +74,18 @@ def init(
     name = folder.resolve().name
     settings = layout | {"encoding": encoding, "language": language}
     text = study_text(
-        preset, folder, name=name, corpus=corpus, corpus_settings=settings, marketplace=marketplace, say=say
+        preset,
+        folder,
+        name=name,
+        corpus=corpus,
+        corpus_settings=settings,
+        marketplace=marketplace,
+        copies_corpus=True,
+        say=say,
     )
-    write_study(folder, text)
+    write_study(folder, text, corpus)
+    if corpus and not corpus.expanduser().resolve().is_relative_to(folder.resolve()):
+        say("The study has its own copy of the corpus: see corpus.path. Make any changes there.")
     say(f"Made the study {name}. Set its conditions, pay and consent text in {folder / STUDY_FILE}.")
     say_next("check", folder)
 
@@ -94,7 +103,7 @@ def _ask_for_marketplace() -> str:
     from crowdtrial.config.plugins import MARKETPLACES, installed
 
     names = list(dict.fromkeys([*_MARKETPLACES, *installed(MARKETPLACES)]))
-    question = f"Where will you recruit ({', '.join(names)})?"
+    question = f"Where will you recruit ({' or '.join(_MARKETPLACES)})?"
     while True:
         answer = str(typer.prompt(question, default=names[0])).strip().lower()
         if answer in names:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.errors import UserError
 from crowdtrial.files.grids import TableFile, column_key
 from crowdtrial.study.corpus.records import CorpusRecord, label_key
@@ -23,8 +24,8 @@ def tool_of(records: Sequence[CorpusRecord]) -> str | None:
     return None
 
 
-def label_studio(file: TableFile, tasks: Sequence[CorpusRecord]) -> Iterator[CorpusRecord]:
-    """Yield a record for each task, with all the labels that its annotators chose.
+def label_studio(file: TableFile, tasks: Sequence[CorpusRecord], settings: CorpusSettings) -> Iterator[CorpusRecord]:
+    """Yield a record for each task, with the labels of its ground truth, or else all that its annotators chose.
 
     With several questions, each becomes a column of its name.
     """
@@ -33,6 +34,8 @@ def label_studio(file: TableFile, tasks: Sequence[CorpusRecord]) -> Iterator[Cor
         with _shape_of("Label Studio", file, task) as values:
             annotations = values.get("annotations") or values.get("completions") or []
             done = [each for each in annotations if not (each.get("was_cancelled") or each.get("skipped"))]
+            if settings.annotations == "ground_truth":
+                done = [each for each in done if each.get("ground_truth")] or done
             answers: dict[str, list[str]] = defaultdict(list)
             for annotation in done:
                 for result in annotation["result"]:
@@ -48,7 +51,7 @@ def label_studio(file: TableFile, tasks: Sequence[CorpusRecord]) -> Iterator[Cor
         yield CorpusRecord(place, data | labels, left_out)
 
 
-def prodigy(file: TableFile, answers: Sequence[CorpusRecord]) -> Iterator[CorpusRecord]:
+def prodigy(file: TableFile, answers: Sequence[CorpusRecord], settings: CorpusSettings) -> Iterator[CorpusRecord]:
     """Yield a record for each answer. The first about a text gets the labels of all, and the rest are left out.
 
     A rejection gives a class only if every question was about one label.
@@ -59,7 +62,7 @@ def prodigy(file: TableFile, answers: Sequence[CorpusRecord]) -> Iterator[Corpus
         with _shape_of("Prodigy", file, answer) as values:
             is_choice = "accept" in values
             if values["answer"] == "accept":
-                labels = list(values["accept"]) if is_choice else [values["label"]]
+                labels = _option_names(values, settings) if is_choice else [values["label"]]
             elif values["answer"] == "reject" and not is_choice and len(asked) == 1:
                 labels = [f"not {values['label']}"]
             else:
@@ -72,6 +75,16 @@ def prodigy(file: TableFile, answers: Sequence[CorpusRecord]) -> Iterator[Corpus
         else:
             labels_of[text] = labels
             yield CorpusRecord(answer.place, {**values, "label": labels})
+
+
+def _option_names(values: Any, settings: CorpusSettings) -> list[Any]:
+    """Return the accepted options. A numbered one is named by its text, unless `corpus.classes` lists its number."""
+    names = {}
+    for option in values.get("options") or ():
+        number = str(option.get("id"))
+        if number.isdecimal() and number not in settings.classes and option.get("text"):
+            names[number] = option["text"]
+    return [names.get(str(accepted), accepted) for accepted in values["accept"]]
 
 
 def spacy(file: TableFile, documents: Sequence[CorpusRecord]) -> Iterator[CorpusRecord]:

@@ -8,12 +8,17 @@ from typing import Protocol, runtime_checkable
 
 import regex
 
+from crowdtrial.config.corpus import CorpusSettings
+from crowdtrial.study.corpus.words import Segmenter, languages_with_stop_words
+
 COMMON_WORDS = 50
 _SHOWN_WORDS = 15
 _SAMPLE_TEXTS = 500
 _SAMPLE_CHARACTERS = 2000
 _MANGLED_CHARACTERS = 0.05
 _MANGLED_TEXTS = 0.2
+_TOP_WORDS = 20
+_FOREIGN_STOP_WORDS = 4
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]")
 _MARKED = regex.compile(r"\p{L}[\p{M}\u200c\u200d]")
 _SOCIAL = regex.compile(r"&#?\w{2,8};|\w(?:<br ?/?>)+\w|</?3(?!\d)|\p{Emoji_Presentation}")
@@ -66,10 +71,37 @@ def unnamed_classes(names: Sequence[str]) -> Iterator[str]:
         )
 
 
-def mangled_words(texts: Sequence[str], *, letters_only: bool = True) -> Iterator[str]:
-    """Yield a problem if these texts need `corpus.language` to be split into words.
+def word_problems(settings: CorpusSettings, texts: Sequence[str], common_words: Sequence[str]) -> list[str]:
+    """Return what would keep a learner from learning the words of these texts."""
+    mangled = list(mangled_words(texts)) if settings.words == "dualist" else []
+    return mangled or list(foreign_stop_words(settings, common_words))
 
-    Without a language, a word is a run of letters or, unless `letters_only`, whatever stands between spaces.
+
+def foreign_stop_words(settings: CorpusSettings, common_words: Sequence[str]) -> Iterator[str]:
+    """Yield a problem if the commonest words that a learner counts are the stop words of another language."""
+    own = Segmenter(settings.language or "en")
+    if settings.stop_words is not None or not own.stop_words:
+        return
+    # Single letters are stop words in many languages, and also initials, variables and ends of cut words.
+    top = [word for word in common_words[:_TOP_WORDS] if len(word) > 1 or not word.isascii()]
+    found = {}
+    for language in languages_with_stop_words():
+        stop_words = Segmenter(language).stop_words
+        found[language] = [word for word in top if word in stop_words]
+    language = max(found, key=lambda each: len(found[each]))
+    if len(found[language]) >= _FOREIGN_STOP_WORDS:
+        remove = " Remove corpus.words." if settings.words == "dualist" else ""
+        yield (
+            f"The commonest words include {' '.join(found[language][:6])}, which are stop words of another language. "
+            f'Set corpus.language in study.toml to the texts\' language, such as "{language}", or list '
+            f"corpus.stop_words.{remove}"
+        )
+
+
+def mangled_words(texts: Sequence[str], *, letters_only: bool = True) -> Iterator[str]:
+    """Yield a problem if DUALIST's rules cannot split these texts into words.
+
+    By those rules a word is a run of letters or, unless `letters_only`, whatever stands between spaces.
     """
     step = max(len(texts) // _SAMPLE_TEXTS, 1)
     sample = [unicodedata.normalize("NFC", text[:_SAMPLE_CHARACTERS]) for text in texts[::step]]
@@ -89,7 +121,7 @@ def mangled_words(texts: Sequence[str], *, letters_only: bool = True) -> Iterato
     else:
         return
     example = _likely_language(whole)
-    yield f'The texts {cause}. Set corpus.language in study.toml to their language, such as "{example}".'
+    yield f'The texts {cause}. In study.toml, replace corpus.words by corpus.language, such as "{example}".'
 
 
 def _likely_language(text: str) -> str:

@@ -1,7 +1,8 @@
 """Documents as a table or a tree of files gives them, before classes and the test set are settled."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -19,6 +20,9 @@ LABEL_SEPARATOR = ";"
 NO_LABEL = "without a label"
 SEVERAL_LABELS = "with several labels"
 WRAPPED = "with the whole row in one cell"
+_BETWEEN_LABELS = re.compile(r"[#|;,]")
+_ANNOTATION_COLUMNS = {"annotation_id", "annotator"}
+"""Label Studio's JSON-MIN and CSV exports have these columns, and a row for each annotation."""
 UNTIDIED_TEXT = "untidied text"
 """Where labels are optional, this column holds a document's text before its line ends and margins were tidied.
 
@@ -136,7 +140,44 @@ def _documents_of_table(table: SplitTable, settings: CorpusSettings, *, labelled
     if not settings.needs_labels:
         for document, record in zip(documents, records, strict=True):
             document.columns.update(_extra_columns(record, document, texts, label))
-    return list(_wrapped_rows_marked(documents, records, label))
+    documents = _joined_labels_split(list(_wrapped_rows_marked(documents, records, label)), settings)
+    return _annotations_merged(documents) if set(names) >= _ANNOTATION_COLUMNS else documents
+
+
+def _with_labels(document: RawDocument, labels: Iterable[str]) -> RawDocument:
+    distinct = {label_key(name): name for name in labels if name}
+    left_out = document.left_out or (SEVERAL_LABELS if len(distinct) > 1 else "")
+    return replace(document, label=LABEL_SEPARATOR.join(distinct.values()), left_out=left_out)
+
+
+def _joined_labels_split(documents: Sequence[RawDocument], settings: CorpusSettings) -> list[RawDocument]:
+    """Read a label such as `food#sport` as several, if its parts are classes and `corpus.classes` does not list it."""
+    listed = set(map(label_key, settings.classes))
+    labels = {document.label for document in documents}
+    known = listed | set(map(label_key, labels))
+    parts_of = {}
+    for label in labels:
+        parts = [part.strip() for part in _BETWEEN_LABELS.split(label)]
+        if len(parts) < 2 or not all(parts) or label_key(label) in listed:
+            continue
+        are_classes = [label_key(part) in known for part in parts]
+        # doccano joins with #, which is rare in a name, so there a class that never stands alone is allowed for.
+        if all(are_classes) or ("#" in label and any(are_classes)):
+            parts_of[label] = parts
+    return [_with_labels(each, parts_of[each.label]) if each.label in parts_of else each for each in documents]
+
+
+def _annotations_merged(documents: Sequence[RawDocument]) -> list[RawDocument]:
+    """Return one document for each text of a table that has a row for each annotation, with all of its labels."""
+    rows_of: dict[tuple[str, str], list[RawDocument]] = {}
+    for document in documents:
+        rows_of.setdefault((document.id or document.place, document.text), []).append(document)
+    return [
+        _with_labels(rows[0], (name for row in rows for name in row.label.split(LABEL_SEPARATOR)))
+        if len(rows) > 1
+        else rows[0]
+        for rows in rows_of.values()
+    ]
 
 
 def _extra_columns(

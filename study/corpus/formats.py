@@ -18,8 +18,11 @@ from crowdtrial.study.corpus.sources import ARROW_SUFFIXES, JSON_SUFFIXES, SHEET
 COLUMNS_REMEDY = "Or set corpus.text_column and corpus.label_column, which `crowdtrial init --corpus` works out."
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 TREC_LINE = re.compile(r"([A-Z]+):([a-z]+) (.*)")
-_ARFF_VALUE = re.compile(r"""\s*('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^,'"]*+)\s*(?:,|$)""")
+_ARFF_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[^\s,'"%][^\t,'"%]*+|['"]""")
+"""A quoted value, a comment, a bare value, or a quote that is never closed. Commas or tabs stand between them."""
 _ARFF_NAME = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|\S+)""", re.IGNORECASE)
+_ARROW_FILE = b"ARROW1"
+"""How Arrow's file format, or Feather, starts. Hugging Face writes its stream format, which starts otherwise."""
 _key = lru_cache(maxsize=4096)(column_key)
 
 
@@ -29,7 +32,7 @@ def container_of(file: TableFile) -> str:
         if file.suffix.lower() in suffixes:
             return name
     start = read_bytes(file, 200).removeprefix(b"\xef\xbb\xbf")
-    if start.startswith(b"PAR1"):
+    if start.startswith((b"PAR1", _ARROW_FILE)):
         return "arrow"
     return "json" if re.match(rb'[\s\[]*\{\s*"', start) else "sheet"
 
@@ -43,8 +46,8 @@ def read_records(file: TableFile, settings: CorpusSettings, required: Sequence[C
         "fasttext": lambda: _fasttext(file, settings.encoding),
         "trec": lambda: _trec(file, settings.encoding),
         "arff": lambda: _arff(file, settings.encoding),
-        "label-studio": lambda: annotations.label_studio(file, list(_json(file, settings.encoding))),
-        "prodigy": lambda: annotations.prodigy(file, list(_json(file, settings.encoding))),
+        "label-studio": lambda: annotations.label_studio(file, list(_json(file, settings.encoding)), settings),
+        "prodigy": lambda: annotations.prodigy(file, list(_json(file, settings.encoding)), settings),
         "spacy": lambda: annotations.spacy(file, list(_json(file, settings.encoding))),
     }
     records = list(formats[settings.format or container_of(file)]())
@@ -95,11 +98,14 @@ def _arrow(file: TableFile) -> Iterator[CorpusRecord]:
     import pyarrow as pa
     from pyarrow import parquet
 
-    if read_bytes(file, 100).startswith(b"version https://git-lfs"):
+    start = read_bytes(file, 100)
+    if start.startswith(b"version https://git-lfs"):
         raise UserError(f"{file} only points to its data. Fetch that with `git lfs pull`.")
     try:
         with open_bytes(file) as stream:
-            if file.suffix.lower() == ".arrow":
+            if start.startswith(_ARROW_FILE):
+                table = pa.ipc.open_file(stream).read_all()
+            elif file.suffix.lower() == ".arrow":
                 table = pa.ipc.open_stream(stream).read_all()
             else:
                 whole = parquet.ParquetFile(stream)
@@ -112,7 +118,9 @@ def _arrow(file: TableFile) -> Iterator[CorpusRecord]:
         features = metadata.get("info", {}).get("features") or {}
         columns = {_key(name): _class_names(table[name].to_pylist(), features.get(name)) for name in table.column_names}
     except (pa.ArrowException, OSError, ValueError, LookupError) as error:
-        raise UserError(f"{file} is damaged, or is not Parquet ({str(error)[:100]}). Download it again.") from error
+        raise UserError(
+            f"{file} is damaged, or is not Parquet or Arrow ({str(error)[:100]}). Download it again."
+        ) from error
     for number, values in enumerate(zip(*columns.values(), strict=True), 1):
         yield CorpusRecord(f"row {number}", dict(zip(columns, values, strict=True)))
 
@@ -208,12 +216,10 @@ def _arff(file: TableFile, encoding: str) -> Iterator[CorpusRecord]:
         if attribute:
             names.append(_key(attribute[1].strip("'\"")))
         elif not line.startswith(("@", "%")):
-            cells = list(iter(_ARFF_VALUE.scanner(f"{line},").match, None))[:-1]  # type: ignore[attr-defined]
-            if line.startswith("{") or len(cells) != len(names) or cells[-1].end() <= len(line):
+            cells = [token.strip() for token in _ARFF_TOKEN.findall(line) if not token.startswith("%")]
+            if line.startswith("{") or len(cells) != len(names) or {"'", '"'} & set(cells):
                 raise UserError(f"{file}, {place} has not one value for each attribute. Convert it to CSV with Weka.")
-            yield CorpusRecord(
-                place, {name: _arff_value(cell[1].strip()) for name, cell in zip(names, cells, strict=True)}
-            )
+            yield CorpusRecord(place, dict(zip(names, map(_arff_value, cells), strict=True)))
 
 
 def _arff_value(cell: str) -> str:

@@ -74,6 +74,8 @@ LABEL_NAMES = frozenset(
         "target",
     ]
 )
+_ABOUT_THE_LABEL = re.compile(r"explanation|rationale|reason|justification|highlights")
+"""A column with such a name gives the label away, so it is never proposed as text."""
 _SAMPLE_ROWS = 20_000
 _SHOWN_ROWS = 3
 
@@ -280,7 +282,7 @@ def _likely_label(keys: Sequence[str], columns: Sequence[Sequence[str]], texts: 
 
 def _likely_texts(keys: Sequence[str], columns: Sequence[Sequence[str]], label: int | None) -> list[int]:
     """Find the columns that are named like texts, or else those of prose that seldom recurs."""
-    others = [position for position in range(len(keys)) if position != label]
+    others = [position for position, key in enumerate(keys) if position != label and not _ABOUT_THE_LABEL.search(key)]
 
     def is_prose(cells: Sequence[str]) -> bool:
         filled = list(filter(None, cells))

@@ -19,7 +19,7 @@ from crowdtrial.study.corpus.trees import classes_and_splits
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".numbers")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-ARROW_SUFFIXES = (".parquet", ".arrow")
+ARROW_SUFFIXES = (".parquet", ".arrow", ".feather")
 _TABLE_SUFFIXES = (*SHEET_SUFFIXES, *JSON_SUFFIXES, *ARROW_SUFFIXES, ".arff", ".label")
 _ARCHIVE = re.compile(r"\.(zip|tgz|tbz2?|txz|tar(\.gz|\.bz2|\.xz)?)$", re.IGNORECASE)
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)

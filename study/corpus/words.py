@@ -1,4 +1,4 @@
-"""What a word is: by Unicode's rules for a corpus that names its language, and else by DUALIST's."""
+"""What a word is: by Unicode's rules or, where `corpus.words` says so, by DUALIST's."""
 
 import html
 import re
@@ -109,7 +109,7 @@ class Segmenter(WordRules):
     @cached_property
     def stop_words(self) -> frozenset[str]:
         """Return the language's own stop words. See `stop-words.toml`."""
-        lists = tomllib.loads(Path(__file__).with_name("stop-words.toml").read_text(encoding="utf-8"))
+        lists = _stop_word_lists()
         code = {"nb": "no", "nn": "no", "fil": "tl"}.get(self._code, self._code)
         if code in lists["stop"]:
             return self.spellings(lists["stop"][code].split())
@@ -141,7 +141,19 @@ class _Words(dict[str, str]):
 
 @cache
 def word_rules(language: str | None) -> WordRules:
+    """Return the rules for a corpus's `word_language`."""
     return Segmenter(language) if language else WordRules()
+
+
+def languages_with_stop_words() -> list[str]:
+    """Return the languages that have stop words, those with a list of their own first."""
+    lists = _stop_word_lists()
+    return [*lists["stop"], *lists["spared"]]
+
+
+@cache
+def _stop_word_lists() -> dict[str, dict[str, str]]:
+    return tomllib.loads(Path(__file__).with_name("stop-words.toml").read_text(encoding="utf-8"))
 
 
 def without_markup(text: str) -> str:

@@ -14,6 +14,7 @@ from crowdtrial.files.cells import BLANKS
 from crowdtrial.study.corpus.entries import RawDocument, label_key, labelled_entries
 from crowdtrial.study.corpus.load import MAX_CLASSES, load_corpus
 from crowdtrial.study.corpus.recognition import first_class_names
+from crowdtrial.study.task import shortened
 
 _USUAL_COLUMNS = {
     "suggestion_column": (
@@ -21,12 +22,12 @@ _USUAL_COLUMNS = {
         *("pred", "pred_label", "y_pred", "model_label", "model_prediction"),
     ),
     "confidence_column": ("suggestion_confidence", "confidence", "model_confidence", "conf"),
-    "explanation_column": ("explanation", "rationale"),
+    "explanation_column": ("explanation", "model_explanation", "model_rationale"),
     "highlights_column": ("highlights",),
 }
 _SECONDS_TO_ANSWER = 6
 _CHARACTERS_PER_SECOND = 25
-_MOST_CHARACTERS_READ = 5000
+_LONGEST_TRIAL_SECONDS = 3600
 
 
 def adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
@@ -60,11 +61,13 @@ def adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
         del task["learner"], table["test_fraction"]
     task.update(columns)
     yield from (f"task.{key} is {name!r}." for key, name in columns.items())
+    if "suggestion_column" in columns and "explanation_column" not in columns and "rationale" in known:
+        yield "If the column 'rationale' is the model's and not an annotator's, set task.explanation_column to it."
     if "learner" in task:
         yield "Suggestions come from a learner, which is trained on the labelled texts that people are not shown."
         for name in sorted(name for name in known if _holds_classes(entries, name, labels)):
             yield (
-                f'If the column {name!r} holds a model\'s labels, write suggestion_column = "{name}" in index of '
+                f'If the column {name!r} holds a model\'s labels, write suggestion_column = "{name}" in place of '
                 "task.learner, and remove corpus.test_fraction."
             )
 
@@ -77,23 +80,25 @@ def adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
         del task["stratify"], settings["payment"]["score_bonus_cents"]
     corpus = load_corpus(corpus_settings(), Path())
     shown = corpus.test or corpus.pool
-    task["sample"] = min(task["sample"], len(shown))
-    reading = mean(min(len(document.text), _MOST_CHARACTERS_READ) for document in shown) / _CHARACTERS_PER_SECOND
-    task["typical_minutes"] = math.ceil(task["sample"] * (_SECONDS_TO_ANSWER + reading) / 60)
+    characters = mean(len(shortened(document.text)) for document in shown)
+    seconds_each = _SECONDS_TO_ANSWER + characters / _CHARACTERS_PER_SECOND
+    task["sample"] = min(task["sample"], len(shown), math.ceil(_LONGEST_TRIAL_SECONDS / seconds_each))
+    task["typical_minutes"] = math.ceil(task["sample"] * seconds_each / 60)
     yield f"task.typical_minutes is {task['typical_minutes']}, a guess from the texts' length. Time it in a pilot."
     yield from _fit_conditions(settings["conditions"], task)
 
 
 def _model_columns(known: set[str]) -> dict[str, str]:
-    """Return, by setting, the corpus's columns whose names say that they hold a model's output."""
+    """Return, by setting, the corpus's columns whose names say that they hold a model's output.
+
+    Without a model's labels there are none: explanations and highlights are then the annotators', and give the gold.
+    """
     columns = {}
     for setting, usual_names in _USUAL_COLUMNS.items():
         found = [name for name in usual_names if name in known]
         if found:
             columns[setting] = found[0]
-    if "suggestion_column" not in columns:
-        columns.pop("confidence_column", None)
-    return columns
+    return columns if "suggestion_column" in columns else {}
 
 
 def _holds_classes(entries: Sequence[RawDocument], column: str, labels: set[str]) -> bool:

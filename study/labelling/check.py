@@ -26,7 +26,7 @@ _NEED_GOLD = ("label_accuracy", "over_reliance", "under_reliance")
 def facts(study: LabellingStudy, materials: LabellingMaterials) -> Json:
     """Return the corpus's entries for `study.json`. Every column is in the fingerprint, since any may hold advice."""
     corpus = materials.corpus
-    rules = word_rules(study.corpus.language)
+    rules = word_rules(study.corpus.word_language)
     digest = hashlib.sha256(json.dumps([corpus.classes, len(corpus.pool), rules.facts]).encode())
     for document in (*corpus.pool, *corpus.test):
         digest.update(
@@ -87,14 +87,14 @@ def corpus_report(study: LabellingStudy, materials: LabellingMaterials) -> check
     from crowdtrial.study.teaching.learning.features import Tokeniser
 
     corpus = materials.corpus
-    language = study.corpus.language
     texts = [document.text for document in corpus.pool or corpus.test]
-    tokeniser = Tokeniser(language, study.corpus.stop_words)
+    tokeniser = Tokeniser(study.corpus.word_language, study.corpus.stop_words)
     sampled = texts[:: len(texts) // _SAMPLED_TEXTS + 1]
     words = Counter(word for text in sampled for word in set(tokeniser(text)))
     problems = list(checks.unnamed_classes(corpus.names))
-    if study.task.learner and not language:
-        problems += checks.mangled_words(texts)
+    common_words = sorted(words, key=lambda word: (-words[word], word))[: checks.COMMON_WORDS]
+    if study.task.learner:
+        problems += checks.word_problems(study.corpus, texts, common_words)
     return checks.CorpusReport(
         name=study.name,
         pool=len(corpus.pool),
@@ -103,8 +103,8 @@ def corpus_report(study: LabellingStudy, materials: LabellingMaterials) -> check
         left_out_reasons=corpus.left_out,
         classes=list(corpus.classes),
         class_names=list(corpus.names),
-        language=language,
-        common_words=sorted(words, key=lambda word: (-words[word], word))[: checks.COMMON_WORDS],
+        language=study.corpus.language,
+        common_words=common_words,
         problems=problems,
     )
 

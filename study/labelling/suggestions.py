@@ -114,7 +114,7 @@ def advice_on(
         training,
         [document.text for document in documents],
         corpus.classes,
-        Tokeniser(study.corpus.language, study.corpus.stop_words),
+        Tokeniser(study.corpus.word_language, study.corpus.stop_words),
         task.highlighted_words if wants_words else 0,
     )
     return [

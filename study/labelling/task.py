@@ -143,7 +143,7 @@ class LabellingTask:
         marked = []
         if "highlights" in parts:
             text = self.display(item.text)
-            rules = word_rules(self.study.corpus.language)
+            rules = word_rules(self.study.corpus.word_language)
             for piece, label in pieces(text, advice.spans or spans_of_words(text, advice.words, rules)):
                 marked.append(
                     {"text": piece} if label is None else {"text": piece, "label": self._class_numbers.get(label)}

@@ -23,8 +23,10 @@ def adapt_preset(study_file: tomlkit.TOMLDocument, corpus: Path) -> None:
     if reuters_articles(corpus):
         return
     settings: Any = study_file
+    settings["corpus"].pop("words", None)
+    del settings["task"]["evidence"]["words"]
     corpus_settings = CorpusSettings.model_validate(settings["corpus"].unwrap())
-    sample = _sample(own_articles(corpus, corpus_settings), corpus, word_rules(corpus_settings.language))
+    sample = _sample(own_articles(corpus, corpus_settings), corpus, word_rules(corpus_settings.word_language))
     items = tomlkit.array().multiline(True)
     items.extend(sample)
     settings["title"] = "Decide what texts are about"

@@ -51,7 +51,7 @@ def load_materials(study: ReadingStudy, folder: Path) -> ReadingMaterials:
     task = study.task
     items = read_items(folder / task.items_file) if task.items_file else task.items
     path = corpus_path(study.corpus, folder)
-    rules = word_rules(study.corpus.language)
+    rules = word_rules(study.corpus.word_language)
     left_out = Counter[str]()
     articles = {article.id: article for article in load_articles(path, study.corpus, left_out)}
     for item in items:

@@ -28,7 +28,7 @@ class ReadingTask:
 
     def facts(self) -> Json:
         tables = material_tables(self.materials)
-        rules = word_rules(self.study.corpus.language)
+        rules = word_rules(self.study.corpus.word_language)
         content = json.dumps([tables["items"], tables["words"], *rules.facts.values()])
         return {
             "corpus": {"training": self.materials.training_documents, "credit": self.study.corpus.credit},
@@ -59,10 +59,11 @@ class ReadingTask:
         settings = self.study.corpus
         topics = {stimulus.item.topic: stimulus.topic for stimulus in materials.stimuli}
         problems = list(checks.unnamed_classes(list(topics.values())))
-        if not settings.language:
-            problems += checks.mangled_words(
-                materials.training, letters_only=self.study.task.evidence.words is WordRule.LETTERS
-            )
+        letters_only = self.study.task.evidence.words is WordRule.LETTERS
+        if settings.words == "dualist":
+            problems += checks.mangled_words(materials.training, letters_only=letters_only)
+        elif letters_only and not settings.language:
+            problems.append('task.evidence.words = "letters" needs corpus.words = "dualist". Add that, or remove it.')
         report = checks.CorpusReport(
             name=self.study.name,
             pool=materials.training_documents,

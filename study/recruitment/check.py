@@ -28,6 +28,8 @@ from crowdtrial.study.task import SlowTask, Timing, runner_of
 from crowdtrial.study.workspace import Workspace
 
 _HEALTH_SECONDS = 10
+_LEAST_USUAL_HOURLY_CENTS = {"USD": 800, "GBP": 600}
+"""Prolific's floors, as a guide where the marketplace sets none."""
 
 
 class Level(StrEnum):
@@ -118,6 +120,9 @@ def _hourly_rate_finding(workspace: Workspace, live_only: Level) -> CheckFinding
     hourly = format_money(study, hourly_cents(reward, minutes * 60))
     rate = f"{format_money(study, reward)} for about {round(minutes, 2):g} minutes is {hourly} an hour"
     short = top_up_cents(reward, minutes * 60, floor)
+    usual = _LEAST_USUAL_HOURLY_CENTS.get(workspace.policy.currency, 0)
+    if reward and not floor and top_up_cents(reward, minutes * 60, usual):
+        return CheckFinding("pay", Level.NOTE, f"{rate}. Research usually pays {format_money(study, usual)} or more.")
     if not short:
         against = f"the floor is {format_money(study, floor)}" if floor else "this marketplace sets no floor"
         return CheckFinding("pay", Level.OK, f"{rate}; {against}.")

@@ -114,7 +114,7 @@ class ActionRules:
         """Return the word that a participant meant, as the learner spells it. One it cannot know stays as typed."""
         typed = typed.strip()
         not_a_word = RefusedAction(phrase("Type one word of at most {most} characters.", most=MAX_WORD_LENGTH))
-        if not typed or len(typed) > MAX_WORD_LENGTH or " " in typed:
+        if not typed or len(typed) > MAX_WORD_LENGTH or " " in typed or "\0" in typed:
             raise not_a_word
         rules = self.tokeniser.rules
         if isinstance(rules, Segmenter) and (words := rules.split(typed)):

@@ -11,6 +11,7 @@ import pandas as pd
 
 from crowdtrial.analysis import Tables, read_tables
 from crowdtrial.analysis.tables.outcome import TRIAL
+from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.design import Block
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
@@ -70,7 +71,9 @@ def read_recording(folder: Path, tables_folder: Path, changes: Changes) -> Recor
     learners = {name: _learner(name, tables, study, changes) for name in tables["trials"]["condition"].unique()}
     for block, rows in _by_setting(tables, study):
         conditions = tuple(learners[name] for name in rows["condition"].unique())
-        task = TeachingTask(study.for_block(block).model_copy(update={"conditions": conditions}), folder)
+        block_study = study.for_block(block)
+        corpus = _with_exported_word_rules(block_study.corpus, _corpus_facts(tables, block))
+        task = TeachingTask(block_study.model_copy(update={"conditions": conditions, "corpus": corpus}), folder)
         actions = _actions(tables.of_trials(rows), task.corpus, changes.without)
         trials = []
         for name, number, condition, status, limit in rows[[*TRIAL, "condition", "status", "duration"]].to_numpy():
@@ -78,7 +81,7 @@ def read_recording(folder: Path, tables_folder: Path, changes: Changes) -> Recor
             trials.append(RecordedTrial(name, number, learners[condition], tuple(actions[name, number]), times))
         parts.append(RecordedVariant(task.study, task.corpus, tuple(trials)))
         if not block.practice and _has_one_pool(study, block.corpus):
-            changed |= _fingerprint(tables, block) not in (None, task.facts()["fingerprint"])
+            changed |= _corpus_facts(tables, block).get("fingerprint") not in (None, task.facts()["fingerprint"])
     return Recording(tables, tuple(parts), changed, schedule.used_cadence, schedule.untimed)
 
 
@@ -147,10 +150,19 @@ def _has_one_pool(study: TeachingStudy, corpus: str | None) -> bool:
     return len({study.overrides_of(block).get("max_documents", study.task.max_documents) for block in blocks}) <= 1
 
 
-def _fingerprint(tables: Tables, block: Block) -> object:
+def _corpus_facts(tables: Tables, block: Block) -> Mapping[str, object]:
+    """Return what `study.json` says of a block's corpus."""
     named = [each for each in tables.info.corpora if each.name == block.corpus]
     stated = named[0] if named else None if tables.info.corpora else tables.info
-    return stated and (stated.model_extra or {}).get("fingerprint")
+    return (stated.model_extra or {}) if stated else {}
+
+
+def _with_exported_word_rules(corpus: CorpusSettings, facts: Mapping[str, object]) -> CorpusSettings:
+    """Return the corpus with DUALIST's word rules if the trials had them, and the study file chooses no others."""
+    had_dualist_words = "fingerprint" in facts and "segmenter" not in facts
+    if had_dualist_words and corpus.language is None and corpus.stop_words is None:
+        return corpus.model_copy(update={"words": "dualist"})
+    return corpus
 
 
 def _actions(tables: Tables, corpus: Corpus, without: Collection[str]) -> dict[tuple[str, int], list[RecordedAction]]:

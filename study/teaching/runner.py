@@ -1,5 +1,6 @@
 """The `TaskRunner` of teaching. An export needs no learner and a restart no pandas, so their imports wait."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -50,6 +51,10 @@ def _adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
     table["credit"] = ""
     settings["pages"]["content_warning"] = ""
     table["classes"].clear()
+    if all(condition["learner"] != "balanced" for condition in settings["conditions"]):
+        # The paper's learners suit the practice texts, and stay at chance on many others.
+        for condition in settings["conditions"]:
+            del condition["learner"]
     corpus_settings = CorpusSettings.model_validate(table.unwrap() | {"path": str(path)})
     corpus = load_corpus(corpus_settings, Path())
     table["classes"].update(first_class_names(corpus_settings, corpus))
@@ -57,9 +62,15 @@ def _adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
     task["max_documents"].comment("a larger pool or test set is sampled, so that rounds stay quick")
     if max(len(corpus.pool), len(corpus.test)) > MAX_DOCUMENTS:
         yield f"The pool and the test set are each cut to a seeded sample of {MAX_DOCUMENTS:,}: see task.max_documents."
-    if is_uneven(corpus):
-        task["macro_f1"] = True
+    if not is_uneven(corpus):
+        return
+    counts = Counter(document.label for document in corpus.pool)
+    shares = {name: counts[name] for name in corpus.classes}
+    if "corpora" in settings:
         yield "The classes are uneven, so macro-F1 is logged beside accuracy."
+    else:
+        task["class_shares"] = shares
+        yield "The classes are uneven, so macro-F1 is logged, and task.class_shares tells the learner their sizes."
 
 
 def _min_width(study: TeachingStudy) -> int:

@@ -38,7 +38,8 @@ def teaching_tables(study: TeachingStudy, trials: Sequence[TrialLog]) -> dict[st
         ],
         columns=["participant", "seconds", "accuracy", "macro_f1"],
     )
-    accuracy = scores if study.task.macro_f1 else scores.drop(columns="macro_f1")
+    has_macro_f1 = study.task.macro_f1 or scores["macro_f1"].notna().any()
+    accuracy = scores if has_macro_f1 else scores.drop(columns="macro_f1")
     return {"actions": actions, "accuracy": accuracy, "rounds": rounds}
 
 

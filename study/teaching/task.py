@@ -11,7 +11,6 @@ from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus import checks
 from crowdtrial.study.corpus.emails import mask_emails
 from crowdtrial.study.corpus.load import load_capped
-from crowdtrial.study.corpus.sizes import is_uneven
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import Timing, TrialLog, shortened
@@ -22,7 +21,6 @@ from crowdtrial.study.teaching.learning.trainer import Queries, Score, Suggestio
 from crowdtrial.study.teaching.offload import OffloadingTrainer
 from crowdtrial.study.teaching.trainer_process import TrainerProcess
 
-_UNEVEN = "The classes are uneven, so accuracy flatters the largest. Set task.macro_f1 = true to log macro-F1 too."
 _ACTION, _ROUND = EntryKind.ACTION.value, EntryKind.ROUND.value  # Plain strings compare faster.
 
 
@@ -65,8 +63,6 @@ class TeachingTask:
         lines = [f"{len(corpus.pool):,} documents to teach from and {len(corpus.test):,} to test on"]
         for label, name in zip(corpus.classes, corpus.names, strict=True):
             lines.append(f"{name}: {in_pool[label]:,} and {in_test[label]:,}")
-        if self.study.task.macro_f1 is None and is_uneven(corpus):
-            lines.append(_UNEVEN)
         lines += checks.left_out_lines(corpus.left_out)
         lines.append(checks.common_words_line(self._trainer.pool.vocabulary))
         return lines
@@ -75,10 +71,8 @@ class TeachingTask:
         """Return the report on the corpus for `check`."""
         corpus = self.corpus
         pool = self._trainer.pool
-        language = self.tokeniser.language
         problems = list(checks.unnamed_classes(corpus.names))
-        if not language:
-            problems += checks.mangled_words(pool.texts)
+        problems += checks.word_problems(self.study.corpus, pool.texts, pool.vocabulary)
         report = checks.CorpusReport(
             name=self.study.name,
             pool=len(corpus.pool),
@@ -87,7 +81,7 @@ class TeachingTask:
             left_out_reasons=corpus.left_out,
             classes=list(corpus.classes),
             class_names=list(corpus.names),
-            language=language,
+            language=self.study.corpus.language,
             common_words=list(pool.vocabulary[: checks.COMMON_WORDS]),
             problems=problems,
         )

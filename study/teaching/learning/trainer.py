@@ -11,6 +11,7 @@ import numpy as np
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
 from crowdtrial.study.corpus.documents import Corpus
+from crowdtrial.study.corpus.sizes import is_uneven
 from crowdtrial.study.teaching.learning.arithmetic import TIE, macro_f1, most_probable
 from crowdtrial.study.teaching.learning.document_queries import highest, is_cold
 from crowdtrial.study.teaching.learning.features import Tokeniser, vectorise
@@ -32,7 +33,7 @@ Options = Mapping[str, object]
 
 
 class Score(NamedTuple):
-    """A classifier's score on the test set. There is a macro-F1 if `task.macro_f1` asks for one."""
+    """A classifier's score on the test set. There is a macro-F1 if the study logs one."""
 
     accuracy: float
     macro_f1: float | None
@@ -93,7 +94,8 @@ class Trainer:
         shares = _class_shares(study.task.class_shares, corpus.classes)
         pool_texts = tuple(document.text for document in corpus.pool)
         test_texts = tuple(document.text for document in corpus.test)
-        self.tokeniser = Tokeniser(study.corpus.language, study.corpus.stop_words)
+        self._logs_macro_f1 = is_uneven(corpus) if study.task.macro_f1 is None else study.task.macro_f1
+        self.tokeniser = Tokeniser(study.corpus.word_language, study.corpus.stop_words)
         features = vectorise(pool_texts, test_texts, self.tokeniser)
         self.pool = Pool(pool_texts, features.pool, features.vocabulary, corpus.classes, shares)
         self._prior = np.broadcast_to(shares, (len(self.pool), len(shares)))
@@ -120,7 +122,7 @@ class Trainer:
         """Score a classifier on the test set. `learner` names it in any error."""
         chosen = most_probable(posteriors(learner, model, self.test, len(self._classes)))
         accuracy = int(np.count_nonzero(chosen == self.gold)) / len(chosen)
-        return Score(accuracy, macro_f1(self.gold, chosen, len(self._classes)) if self._task.macro_f1 else None)
+        return Score(accuracy, macro_f1(self.gold, chosen, len(self._classes)) if self._logs_macro_f1 else None)
 
     def scores(self, condition: TeachingCondition, labels: Sequence[Labels]) -> list[Score]:
         """Train the condition's learner on each set of labels, and return the scores."""

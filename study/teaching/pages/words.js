@@ -43,7 +43,7 @@ export class Words {
     const neglected = byColumn[label]?.length === fewest;
     const nothingTyped = label === null && !byColumn.flat().some((word) => word.typed);
     let text = _("The bars show how evenly your words cover the topics.");
-    if (nothingTyped) text = _("Tip: try typing a word of your each for a topic.");
+    if (nothingTyped) text = _("Tip: try typing a word of your own for a topic.");
     const topic = this.#page.classes[label];
     if (neglected) text = _("Tip: {topic} has the fewest words. Can you give it one?", { topic });
     const coach = document.getElementById("coach");

@@ -36,10 +36,10 @@ def test_check_reports_the_corpus_and_passes_once_it_has_a_language_and_names(tm
 def test_problems_are_only_notes_once_the_study_is_frozen(tmp_path):
     with open_workspace(started(tmp_path), Mode.LIVE) as workspace:
         study = OpenStudy(workspace)
-        assert corpus_levels(map(vars, study.check().findings)) == ["problem", "problem"]
+        assert corpus_levels(map(vars, study.check().findings)) == ["problem"]
         with workspace.store.write() as session:
             session.get_one(Run, Mode.LIVE).frozen = freeze(workspace.study, workspace.design.fingerprint, 0)
-        assert corpus_levels(map(vars, study.check().findings)) == ["note", "note"]
+        assert corpus_levels(map(vars, study.check().findings)) == ["note"]
 
 
 def test_a_launch_refuses_a_corpus_with_a_problem(tmp_path):

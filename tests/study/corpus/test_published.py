@@ -285,7 +285,7 @@ def test_init_names_the_cause_and_makes_nothing(tmp_path, name, content, flags, 
 
 
 @pytest.mark.parametrize(
-    ("terminal", "answer", "chosen"), [(True, "\n", "prolific"), (True, "lnk\nLink\n", "link"), (False, "", "mturk")]
+    ("terminal", "answer", "chosen"), [(True, "\n", "prolific"), (True, "lnk\nLink\n", "link"), (False, "", "prolific")]
 )
 def test_only_a_terminal_is_asked_for_the_marketplace(tmp_path, monkeypatch, terminal, answer, chosen):
     if terminal:

@@ -26,7 +26,7 @@ def materials(folder, items, corpus=CORPUS, **task):
     (folder / "corpus.csv").write_text(corpus)
     (folder / "items.csv").write_text(items, encoding="utf-8")
     settings = tomllib.loads(preset_text("reading"))
-    settings["corpus"] = {"path": "corpus.csv", "classes": {"Grain": "cereal crops"}}
+    settings["corpus"] = {"path": "corpus.csv", "words": "dualist", "classes": {"Grain": "cereal crops"}}
     settings["task"] |= {"items_file": "items.csv", **task}
     return load_materials(parse_study(settings), folder)
 

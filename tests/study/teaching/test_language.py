@@ -16,7 +16,7 @@ ROWS = [f"我们的{a}和{b}。,{label}" for label, words in SUBJECTS.items() fo
 
 
 def task_of(folder, language, **changes):
-    corpus = {"path": "c.csv", "classes": {}} | ({"language": language} if language else {})
+    corpus = {"path": "c.csv", "classes": {}} | ({"language": language} if language else {"words": "dualist"})
     write_study(folder, **{"corpus": corpus} | changes)
     (folder / "c.csv").write_text("\n".join(["text,label", *ROWS]), encoding="utf-8")
     study = load_study(folder)

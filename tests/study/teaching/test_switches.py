@@ -81,7 +81,7 @@ def test_words_alone_shows_no_document_and_other_words_while_the_start_is_cold(t
     [
         ({"documents": "none"}, "nothing to label"),
         (WORDS_ALONE | {"suggestions": "before"}, "about documents"),
-        ({"learner_options": {"rounds": 3}}, "no option 'rounds'. It has word_weight"),
+        ({"learner_options": {"word_weight": 3}}, "no option 'word_weight'. It has idf_power"),
     ],
 )
 def test_switches_that_cannot_work_are_refused(tmp_path, switches, problem):
@@ -116,17 +116,17 @@ def test_macro_f1_is_scikit_learns():
         assert trainer.score("dualist", model).macro_f1 == pytest.approx(expected, abs=1e-12)
 
 
-def test_init_gives_uneven_classes_a_macro_f1_and_an_older_study_file_keeps_its_columns(tmp_path):
+def test_uneven_classes_get_a_macro_f1_and_init_tells_the_learner_their_sizes(tmp_path):
     corpus = topical_corpus([30, 10])
     rows = [(d.id, d.text, d.label, side) for side in ("pool", "test") for d in getattr(corpus, side)]
     with open_site(own_corpus(tmp_path, rows, conditions=[DOCUMENTS_ONLY])) as site:
         site.started().finish()
-        assert "macro_f1" not in site.tables()["accuracy"]
-        assert "Set task.macro_f1 = true" in " ".join(site.workspace.task.summary())
+        assert "macro_f1" in site.tables()["accuracy"]
     printed("init", tmp_path / "new", "--corpus", tmp_path / "texts.csv", "--marketplace", "link")
     with open_site(tmp_path / "new") as site:
         site.started().finish()
         accuracy = site.tables()["accuracy"]
+        assert list(site.workspace.study.task.class_shares.values()) == [30, 10]
     assert accuracy[["accuracy", "macro_f1"]].to_numpy() == pytest.approx(np.array([[3 / 4, 3 / 7]] * 2))
 
 
