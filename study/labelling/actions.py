@@ -27,6 +27,8 @@ from crowdtrial.study.task import RefusedAction
 class _SentStep(BaseModel):
     round: NonNegativeInt
     step: NonNegativeInt
+    open_seconds: float | None = Field(None, ge=0, allow_inf_nan=False)
+    """The item has been on the page for this long, without the waits for the server."""
 
 
 class _SentChoice(BaseModel):
@@ -64,6 +66,7 @@ def checked_context(name: str, data: Json, state: ItemState, condition: Labellin
         "suggestion_confidence": item.advice.confidence,
         "suggestion_shown": condition.suggestions == "before" or SUGGESTION in seen,
         "shown_at": state.rounds[0].seconds,
+        "open_seconds": None if sent.open_seconds is None else round(sent.open_seconds, 3),
     }
 
 

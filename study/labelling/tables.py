@@ -6,7 +6,7 @@ import pandas as pd
 
 from crowdtrial.config.labelling import LabellingStudy
 from crowdtrial.study.labelling.steps import ANSWER, LABEL, RATE, REQUEST, REVISE
-from crowdtrial.study.store.log import EntryKind
+from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import TrialLog
 
@@ -34,6 +34,13 @@ def labelling_tables(study: LabellingStudy, trials: Sequence[TrialLog]) -> dict[
     return tables
 
 
+def _seconds_on_item(action: LogEntry) -> float:
+    """Return how long an action's item had been on the page. Only the page knows how late a reply reached it."""
+    since_sent: float = action.seconds - action.data["shown_at"]
+    on_page: float | None = action.data.get("open_seconds")
+    return since_sent if on_page is None else min(on_page, since_sent)
+
+
 def _action_rows(trial: TrialLog) -> list[Json]:
     """Return a trial's rows. A rating joins the row of its answer, and has its own only if it alone came late."""
     rows: list[Json] = []
@@ -51,7 +58,7 @@ def _action_rows(trial: TrialLog) -> list[Json]:
                 "seconds": action.seconds,
                 "action": {REQUEST: "request_suggestion", RATE: "rate_doc"}.get(action.name, answered),
                 "position": position + 1,
-                "item_seconds": round(max(action.seconds - data["shown_at"] - rating_seconds.get(position, 0), 0), 3),
+                "item_seconds": round(max(_seconds_on_item(action) - rating_seconds.get(position, 0), 0), 3),
                 "received_seconds": action.received_seconds,
             }
             rows.append(data | columns)

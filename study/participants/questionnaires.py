@@ -17,6 +17,10 @@ _SLOWEST = 3
 """A place is kept for this many times as long as the questionnaires should take."""
 
 
+class AnsweredDifferently(Exception):
+    """A page was sent a second time with other answers, as from a second tab. The first answers stand."""
+
+
 def scheduled_pages(participant: Participant, study: Study) -> list[Scheduled]:
     """Return the pages of the participant's sequence, in order.
 
@@ -70,14 +74,17 @@ def store_answers(
         pages = scheduled_pages(participant, study)
         page = next((page for page in reversed(pages) if key in (page.key, None)), None)
         is_open = page is not None and _is_open(page, participant)
-        if not page or not (is_open or participant.role is Role.PREVIEW):
+        if not page:
             return None
         questions = questions_on(page, participant, study)
         answers = read_answers(questions, sent)
-        if answers.problems:
+        given = {part.name: answers.given.get(part.name, "") for question in questions for part in question.parts}
+        earlier = (participant.answers or {}).get(page.key)
+        if earlier and any(earlier["given"].get(name, "") != answer for name, answer in given.items()):
+            raise AnsweredDifferently
+        if answers.problems and (is_open or participant.role is Role.PREVIEW):
             return page, answers.problems
         if is_open:
-            given = {part.name: answers.given.get(part.name, "") for question in questions for part in question.parts}
             # Paid time runs until the last page that has a time.
             record = {"given": given} if page.questionnaire.supplementary else {"at": now, "given": given}
             participant.answers = {**(participant.answers or {}), page.key: record}

@@ -17,7 +17,7 @@ from crowdtrial.config.design import MAX_BLOCKS
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.study import Study
 from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack, only_told
-from crowdtrial.study.participants.questionnaires import due_pages, keep_place, store_answers
+from crowdtrial.study.participants.questionnaires import AnsweredDifferently, due_pages, keep_place, store_answers
 from crowdtrial.study.participants.withdrawal import withdraw
 from crowdtrial.study.recruitment.admission_refresh import open_admission
 from crowdtrial.study.store.models import Json, Participant, ParticipantStatus
@@ -194,7 +194,11 @@ class ParticipantRoutes:
                 self._just_started.append(token)
             case "survey":
                 key, sent = questionnaires.read_form(form)
-                refusal = store_answers(self._workspace, token, key, sent, self._clock())
+                try:
+                    refusal = store_answers(self._workspace, token, key, sent, self._clock())
+                except AnsweredDifferently:
+                    _, study = self._participant_and_study(token)
+                    return self._pages.render(request, "answered_already.html", 409, study=study, token=token)
                 if refusal:
                     page, problems = refusal
                     participant, study = self._participant_and_study(token)

@@ -34,10 +34,10 @@ def fill_in(page):
     for name, option in (chosen | {"device": "Phone", "colour": "Green", "words": "Yes"}).items():
         page.get_by_role("radiogroup", name=name).get_by_role("radio", name=option, exact=True).check()
     press(page, "Clear")
-    page.get_by_role("slider").click()
+    page.locator(".track").click()
     for tool in ("R", "Spreadsheets"):
         page.get_by_role("checkbox", name=tool, exact=True).check()
-    page.get_by_role("spinbutton", name="age").fill("41")
+    page.get_by_role("textbox", name="age").fill("41")
     page.get_by_role("textbox", name="job").fill(GIVEN["job"])
 
 
@@ -47,12 +47,12 @@ def test_answers_outlast_a_reload_and_a_lost_connection(server, page, has_storag
         block_storage(page.context)
     open_page(server, page)
     fill_in(page)
-    page.get_by_role("spinbutton").press("Enter")
+    page.get_by_role("textbox", name="age").press("Enter")
     page.reload()
-    expect(page.get_by_role("spinbutton")).to_have_value("41")
+    expect(page.get_by_role("textbox", name="age")).to_have_value("41")
     page.route("**/t/*", lambda route: route.abort())
     press(page, "Continue")
-    expect(page.get_by_text("There is no connection")).to_be_visible()
+    expect(page.get_by_text("Your answers are kept")).to_be_visible()
     page.unroute("**/t/*")
     expect(page.get_by_role("button", name="Start the task")).to_be_visible()
     answers = exported_for(server.workspace, page.url)["answers"]
@@ -62,7 +62,7 @@ def test_answers_outlast_a_reload_and_a_lost_connection(server, page, has_storag
 
 def test_what_is_missing_is_marked_and_an_untouched_slider_is_no_answer(server, page):
     open_page(server, page)
-    page.get_by_role("spinbutton").fill("17")
+    page.get_by_role("textbox", name="age").fill("17")
     press(page, "Continue")
     expect(page.get_by_text("Please answer this question.")).to_have_count(6)
     expect(page.get_by_text("Please enter a number that fits.")).to_be_visible()
@@ -82,7 +82,7 @@ def test_it_fits_a_phone_and_runs_from_the_right_in_arabic(tmp_path, page):
         lowest, _, highest = (each.bounding_box()["x"] for each in page.locator("[name=survey_words]").all())
         low_end, high_end = (each.bounding_box()["x"] for each in page.locator(".ends span").all())
         assert lowest > highest and low_end > high_end
-        slider = page.get_by_role("slider")
+        slider = page.locator(".track")
         slider.click(position={"x": slider.bounding_box()["width"] - 3, "y": 20})
         expect(page.locator("output")).to_have_text("0")
         assert serious_findings(page) == []

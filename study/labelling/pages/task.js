@@ -1,11 +1,12 @@
 // The labelling trial. An item goes through `page.steps`. The step that is shown follows from the server's state and
 // the actions on their way to it, so a reload, a refusal or a second tab needs no handling of its own.
 
+import { Stopwatch } from "./clock.js";
 import { nameOf, showItem, showVerdict } from "./item.js";
 import { isSecondClick, onShortcut } from "./keys.js";
-import { withStorage } from "./outbox.js";
 import { Questions } from "./questions.js";
 import { picker } from "./search.js";
+import { withStorage } from "./storage.js";
 import { _ } from "./strings.js";
 import { act, begin, draftKey, page } from "./trial.js";
 
@@ -18,6 +19,7 @@ const choices = [...element("labelling").querySelectorAll("button[value]")];
 const ratings = [...element("rating").querySelectorAll("button")];
 const search = document.querySelector(".picker input");
 const questions = new Questions(element("questions"), keepDraft);
+const stopwatch = new Stopwatch(`${draftKey} stopwatch`);
 let shown; // The latest round from the server.
 let step; // The number of the step to take.
 let due; // That step's name, or undefined while the page waits for the server.
@@ -40,6 +42,7 @@ function change(state, pending) {
   }
   due = page.steps[step];
   if ((due === "revise" && !shown.help) || (due === "next" && !shown.feedback)) due = undefined;
+  stopwatch.watch(shown.position, Boolean(due));
 
   for (const panel of Object.values(PANELS)) element(panel).hidden = panel !== PANELS[due];
   element("waiting").hidden = Boolean(due);
@@ -94,7 +97,7 @@ function keepDraft() {
 
 function sendStep(name, data = {}) {
   if (name !== "request") withStorage((storage) => storage.removeItem(draftKey));
-  act(name, { round: shown.round, position: shown.position, step, ...data });
+  act(name, { round: shown.round, position: shown.position, step, open_seconds: stopwatch.seconds, ...data });
 }
 
 const confirm = () => isOpen("labelling") && choice !== undefined && sendStep(due, { choice });

@@ -1,8 +1,8 @@
 // The reading trial. An item goes through the phases ready, reading, rating and waiting.
 
 import { onShortcut } from "./keys.js";
-import { withStorage } from "./outbox.js";
 import { Player } from "./player.js";
+import { withStorage } from "./storage.js";
 import { _ } from "./strings.js";
 import { act, begin, draftKey, page } from "./trial.js";
 

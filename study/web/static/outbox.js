@@ -1,12 +1,12 @@
 // Keeps the actions that the server has not acknowledged. Where the browser allows storage, they outlive their tab.
 
 import { takeEvidence } from "./evidence.js";
+import { pauseBeforeRetry, timeoutSignal } from "./network.js";
+import { withStorage } from "./storage.js";
 
 const ACTIONS_PER_REQUEST = 50;
 const GIVE_UP_AFTER_MS = 6_000;
 const PATIENCE_SECONDS = 4; // For a slow learner. The server then answers `waiting`, and the same is sent again.
-
-export const RETRY_AFTER_MS = 1_000;
 
 export class Outbox {
   actions = [];
@@ -51,12 +51,28 @@ export class Outbox {
           finish: finish && actions.length === this.actions.length,
           patience: PATIENCE_SECONDS,
         }),
-        ...(keepalive ? { keepalive } : { signal: AbortSignal.timeout(GIVE_UP_AFTER_MS) }),
+        ...(keepalive ? { keepalive } : { signal: timeoutSignal(GIVE_UP_AFTER_MS) }),
       });
       if (response.ok) return await response.json();
     } catch {
       // No answer. Whether or not the actions arrived, sending them again is harmless.
     }
+  }
+
+  /** Sends every action, however long that takes, and returns whether any was stored. */
+  async drain(onFailure = () => {}) {
+    let stored = false;
+    while (this.actions.length) {
+      const reply = await this.send();
+      if (reply) {
+        this.settle(reply);
+        stored ||= reply.stored.length > 0;
+      } else {
+        onFailure();
+        await pauseBeforeRetry();
+      }
+    }
+    return stored;
   }
 
   /** Drops the actions that a reply answers, and gives those of this block that it refused. */
@@ -66,13 +82,5 @@ export class Outbox {
     this.actions = this.actions.filter((action) => !ids.includes(action.id));
     withStorage((storage) => ids.forEach((id) => storage.removeItem(this.#prefix + id)));
     return refused;
-  }
-}
-
-export function withStorage(use) {
-  try {
-    return use(localStorage);
-  } catch {
-    // Storage is blocked, as it often is in a marketplace's frame. What was to be kept then lives in memory.
   }
 }

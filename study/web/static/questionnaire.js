@@ -1,25 +1,17 @@
 // Runs a questionnaire's page. Answers are kept in the browser until the server has them.
 
-import { RETRY_AFTER_MS, withStorage } from "./outbox.js";
+import { postUntilAnswered } from "./network.js";
 import { Questions } from "./questions.js";
-
-const GIVE_UP_AFTER_MS = 20_000;
+import { forget, recall, remember } from "./storage.js";
 
 const form = document.getElementById("answers");
 const button = form.querySelector("[name=step]");
 const key = `crowdtrial answers ${location.pathname} ${document.getElementById("questionnaire").value}`;
-const questions = new Questions(form, saveDraft);
+const questions = new Questions(form, () => remember(key, questions.answers));
 let state = "open";
 
-// The history outlasts a reload where storage is blocked.
-const draft = withStorage((storage) => storage.getItem(key)) ?? history.state?.[key];
-if (draft) questions.answers = JSON.parse(draft);
-
-function saveDraft() {
-  const answers = JSON.stringify(questions.answers);
-  const isStored = withStorage((storage) => storage.setItem(key, answers) ?? true);
-  if (!isStored) history.replaceState({ [key]: answers }, "");
-}
+const draft = recall(key);
+if (draft) questions.answers = draft;
 
 // Enter in a box would send the page before its later questions were seen.
 form.addEventListener("keydown", (event) => {
@@ -34,22 +26,11 @@ form.addEventListener("submit", (event) => {
 
 async function send() {
   state = "sending";
-  const response = await post();
-  if (response?.type === "opaqueredirect") {
-    withStorage((storage) => storage.removeItem(key));
-    location.replace(location.pathname);
-  } else if (response && response.status < 500 && response.status !== 429) {
-    state = "refused"; // Sent the plain way, it brings the page that says why.
-    form.requestSubmit(button);
-  } else {
-    document.getElementById("unsent").hidden = false;
-    setTimeout(send, RETRY_AFTER_MS);
-  }
-}
-
-function post() {
-  const body = new URLSearchParams(new FormData(form));
-  body.set(button.name, button.value);
-  const signal = AbortSignal.timeout(GIVE_UP_AFTER_MS);
-  return fetch(location.pathname, { method: "POST", body, redirect: "manual", signal }).catch(() => undefined);
+  form.inert = true; // A change that is made while the answers are on their way would seem to be saved.
+  const isAccepted = await postUntilAnswered(button, () => (document.getElementById("unsent").hidden = false));
+  forget(key);
+  if (isAccepted) return location.replace(location.pathname);
+  state = "refused"; // Sent the plain way, it brings the page that says why.
+  form.inert = false;
+  button.click();
 }

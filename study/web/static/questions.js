@@ -1,5 +1,8 @@
 // Runs the questions that `questions.html` shows. Answers are by name: a list of field values, as the server reads them.
 
+import { readNumber, writeNumber } from "./numbers.js";
+import { followPointer } from "./slider.js";
+
 const ARROWS = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Home", "End"];
 
 export class Questions {
@@ -19,9 +22,12 @@ export class Questions {
         fieldsOf(box)[0].value = slider.value;
         update();
       };
+      const typed = box.querySelector(".number");
+      typed?.addEventListener("input", () => (fieldsOf(box)[0].value = readNumber(typed.value).value ?? ""));
+      if (typed) typed.value = writeNumber(fieldsOf(box)[0].value);
       box.addEventListener("input", slider ? slide : update);
+      if (slider) followPointer(slider.parentNode, slide);
       // Choosing the very place where the hidden thumb rests moves nothing, and is an answer all the same.
-      slider?.addEventListener("click", slide);
       slider?.addEventListener("keyup", (event) => ARROWS.includes(event.key) && slide());
       box.querySelector(".clear")?.addEventListener("click", () => {
         fill(box, []);
@@ -71,17 +77,26 @@ function fill(box, values) {
     if (isTickable(field)) field.checked = values.includes(field.value);
     else field.value = values[0] ?? "";
   }
+  const typed = box.querySelector(".number");
+  if (typed) typed.value = writeNumber(values[0] ?? "");
 }
 
 function isAcceptable(box) {
-  const control = controlOf(box);
-  if (control.type === "number" && !control.validity.valid) return false;
+  if (numberProblem(box)) return false;
   return valuesOf(box).length > 0 || !("required" in box.dataset);
+}
+
+/** Returns what is wrong with the text in a number box, if there is one. */
+function numberProblem(box) {
+  const text = box.querySelector(".number")?.value.trim();
+  if (!text) return undefined;
+  return readNumber(text).problem ?? (fieldsOf(box)[0].validity.valid ? undefined : "out of range");
 }
 
 function showProblem(box, isFaulty) {
   const problem = box.querySelector(".problem");
-  problem.textContent = isFaulty ? problem.dataset.message : "";
+  const message = numberProblem(box) === "grouped" ? problem.dataset.grouped : problem.dataset.message;
+  problem.textContent = isFaulty ? message : "";
   (box.matches("[role=radiogroup]") ? box : controlOf(box)).setAttribute("aria-invalid", isFaulty);
 }
 

@@ -2,8 +2,11 @@
 // A task calls `begin` with its handlers, then `act` for whatever the participant does.
 
 import { watchAway } from "./away.js";
-import { Outbox, RETRY_AFTER_MS } from "./outbox.js";
+import { pageSeconds, TrialClock } from "./clock.js";
+import { RETRY_AFTER_MS } from "./network.js";
+import { Outbox } from "./outbox.js";
 import { _ } from "./strings.js";
+import { beforeWithdrawal } from "./withdraw.js";
 
 const REPORT_EVERY_MS = 10_000;
 const HIDDEN_TAB_WAITS_SECONDS = 5; // Lets the tab in use send its last actions before this one ends the trial.
@@ -13,9 +16,9 @@ const LAST_MOMENT_SECONDS = 0.1; // What is taken at the deadline is dated this 
 const element = (id) => document.getElementById(id);
 const trialData = JSON.parse(element("trial-data").textContent);
 const outbox = new Outbox(trialData.block);
+const clock = new TrialClock();
 
 let handlers, state, rounds, timer, endAway, offlineSince;
-let clockOffset = -Infinity;
 let sending = false;
 let timeIsUp = false;
 let ended = false;
@@ -27,8 +30,8 @@ export const page = trialData.page;
 /** This is a task's key in the browser's storage. What the clock cuts off must not turn up in the next block. */
 export const draftKey = `crowdtrial draft ${location.pathname} ${trialData.block}`;
 
-/** Returns the seconds on the trial's clock. It follows the server's, and is never ahead of it. */
-export const seconds = () => performance.now() / 1000 + clockOffset;
+/** Returns the seconds on the trial's clock. */
+export const seconds = () => clock.seconds;
 
 /**
  * Starts the trial with a task's handlers:
@@ -40,11 +43,14 @@ export const seconds = () => performance.now() / 1000 + clockOffset;
  */
 export function begin(taskHandlers) {
   handlers = taskHandlers;
+  // The server told the time before the page arrived, however long its scripts then took.
+  const [navigation] = performance.getEntriesByType("navigation");
+  clock.set(trialData.reply.seconds, 0, navigation.responseStart / 1000);
   receive(trialData.reply);
   endAway = watchAway(seconds, (since, until) => logAbsence("away", since, until));
   setInterval(tick, 200);
   tick();
-  sendIn(outbox.actions.length ? 0 : REPORT_EVERY_MS);
+  sendIn(0); // The page itself may have been long on its way.
 }
 
 export function act(name, data = {}, at = seconds()) {
@@ -74,6 +80,7 @@ function redraw() {
 async function send() {
   if (sending || leaving) return;
   sending = true;
+  const asked = pageSeconds();
   const began = seconds();
   const finish = timeIsUp && began >= trialData.duration + (document.hidden ? HIDDEN_TAB_WAITS_SECONDS : 0);
   const reply = await outbox.send({ rounds, finish });
@@ -83,6 +90,7 @@ async function send() {
     redraw();
     return sendIn(RETRY_AFTER_MS);
   }
+  if (!reply.waiting && !reply.ended) clock.set(reply.seconds, asked, pageSeconds());
   if (offlineSince !== undefined) logAbsence("offline", offlineSince);
   offlineSince = undefined;
   if (reply.waiting) {
@@ -110,7 +118,6 @@ function sendIn(milliseconds) {
 }
 
 function receive(reply) {
-  clockOffset = Math.max(clockOffset, reply.seconds - performance.now() / 1000);
   const refused = outbox.settle(reply);
   ended = reply.ended;
   if (ended) element("task").inert = true;
@@ -140,11 +147,13 @@ function dismiss() {
 }
 
 function logAbsence(name, since, until = seconds()) {
-  if (since < trialData.duration) outbox.add(name, { value: until - since }, Math.max(since, 0));
+  if (since < trialData.duration) outbox.add(name, { value: Math.max(until - since, 0) }, Math.max(since, 0));
 }
 
 function tick() {
   const left = Math.max(0, Math.ceil(trialData.duration - seconds()));
+  // A date that was set forward must not end the trial. Only without a connection does the page trust it.
+  if (clock.unconfirmed && offlineSince === undefined && !ended) return void send();
   element("timer").textContent = `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
   element("timer").classList.toggle("ending", left <= 30);
   element("timer").parentNode.hidden = !trialData.timed && left > UNTIMED_WARNING_SECONDS;
@@ -175,7 +184,12 @@ function close() {
 document.addEventListener("visibilitychange", () => {
   if (!document.hidden) setTimeout(send);
 });
-document.querySelector(".withdraw form").addEventListener("submit", () => (leaving = true));
+// What a person is owed on withdrawing can depend on their having done some work, so that goes first.
+beforeWithdrawal((onFailure) => {
+  leaving = true;
+  element("banner").hidden = true;
+  return outbox.drain(onFailure);
+});
 element("dismiss").addEventListener("click", () => {
   dismiss();
   if (ended && !outbox.actions.length) leave();
