@@ -44,6 +44,8 @@ class Policy(ABC):
     """False if every visit is a new person, whom nobody can pay for being turned away."""
     one_link_each = False
     """Whether a place is a link that is spent by being opened."""
+    links_are_secret = False
+    """Whether a person's link holds something that nobody can guess. If not, it resumes only in their own browser."""
     id_parameter = ""
     """The query parameter, and column of a result file, in which a third party names people."""
     largest_batch: int | None = None

@@ -31,7 +31,7 @@ class LinkPolicy(Policy):
         link = settings.link
         self.currency = link.currency
         self.id_parameter = link.id_parameter
-        self.one_link_each = link.single_use
+        self.one_link_each = self.links_are_secret = link.single_use
         self.identifies_people = link.single_use or link.require_id
         need = "Each person's link must end in" if link.require_id else "To know who is who, add"
         self.how_to_share = f"{need} &{link.id_parameter}=THEIR-ID. The payout sheet has each person's ID and code."

@@ -23,6 +23,7 @@ class MTurkPolicy(Policy):
     name = "MTurk"
     notice = MTURK_CLOSURE
     has_sandbox = True
+    links_are_secret = True
     can_delete_batches = True
     how_to_join = phrase("To take part, accept the HIT.")
     reason_lengths = (1, 1024)

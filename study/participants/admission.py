@@ -34,6 +34,7 @@ from crowdtrial.study.store.models import (
 )
 from crowdtrial.study.trials.closing import TUTORIAL_SECONDS
 from crowdtrial.study.trials.lookup import by_token, visits_of
+from crowdtrial.study.trials.tokens import new_token
 from crowdtrial.study.workspace import Workspace
 
 VISITOR = "visitor-"
@@ -195,6 +196,7 @@ class Admission:
             if any(design.study.task_of(block).seats_people for block in design.blocks[participant.sequence]):
                 participant.seat = free_seat(session, participant.role, participant.sequence, now)
             participant.status = ParticipantStatus.TAKING_PART
+            participant.token = token  # Its siblings, which other browsers may hold, stop working here.
             for number, block in enumerate(design.blocks[participant.sequence], 1):
                 trial = Trial(block=number, condition=block.condition, corpus=block.corpus, practice=block.practice)
                 trial.status = TrialStatus.TUTORIAL if number == 1 else TrialStatus.WAITING
@@ -231,7 +233,7 @@ def _count_placed(session: Session) -> int:
 
 
 def _new_participant(session: Session, pseudonym: str, design: Design, now: float) -> Participant:
-    participant = Participant(pseudonym=pseudonym, token=_new_token(), design=design.hash, arrived_at=now)
+    participant = Participant(pseudonym=pseudonym, token=new_token(), design=design.hash, arrived_at=now)
     participant.status = ParticipantStatus.ARRIVED
     session.add(participant)
     session.flush()
@@ -258,10 +260,6 @@ def _record_visit(session: Session, participant: Participant, arrival: Arrival, 
         for other in visits:
             other.repeat = True
             # Worker IDs are no secret. Whoever came with this one and another assignment must not keep the trial.
-            participant.token = _new_token()
+            participant.token = new_token()
         visit.repeat = False
     return visit
-
-
-def _new_token() -> str:
-    return secrets.token_hex(20)

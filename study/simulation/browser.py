@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import httpx
@@ -17,9 +17,14 @@ from crowdtrial.study.store.models import Json
 
 @dataclass(frozen=True)
 class Browser:
+    _app: ASGIApp
     _client: httpx.AsyncClient
     _run: Callable[[Coroutine[Any, Any, httpx.Response]], httpx.Response]
     on_response: Callable[[httpx.Response], None] = lambda response: None
+
+    def another(self) -> "Browser":
+        """Return someone else's browser, which has cookies of its own."""
+        return replace(self, _client=_client_of(self._app))
 
     def request(self, method: str, url: str, **options: Any) -> httpx.Response:
         response = self._run(self._client.request(method, url, **options))
@@ -37,17 +42,21 @@ class Browser:
 
 @contextmanager
 def browser_for(app: ASGIApp) -> Iterator[Browser]:
-    client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://127.0.0.1", follow_redirects=True)
+    client = _client_of(app)
     if not _has_running_loop():
         with asyncio.Runner() as runner:
-            yield Browser(client, runner.run)
+            yield Browser(app, client, runner.run)
         return
     runner = asyncio.Runner()
     with ThreadPoolExecutor(1) as thread:
         try:
-            yield Browser(client, lambda request: thread.submit(runner.run, request).result())
+            yield Browser(app, client, lambda request: thread.submit(runner.run, request).result())
         finally:
             thread.submit(runner.close).result()
+
+
+def _client_of(app: ASGIApp) -> httpx.AsyncClient:
+    return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://127.0.0.1", follow_redirects=True)
 
 
 def _has_running_loop() -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 
@@ -81,6 +81,7 @@ def take_part(
     simulation: Simulation, link: str, number: int, rng: np.random.Generator, habits: WorkerHabits
 ) -> Generator[float, None, httpx.Response]:
     """Go from opening the link to the last page, and return that page."""
+    simulation = replace(simulation, browser=simulation.browser.another())
     study, browser, clock = simulation.study, simulation.browser, simulation.clock
     page = browser.request("GET", link).raise_for_status()
     url = str(page.url)

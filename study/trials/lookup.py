@@ -8,12 +8,16 @@ from sqlalchemy.orm import Session, joinedload
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.arrival import Arrival
 from crowdtrial.study.store import log
-from crowdtrial.study.store.models import Participant, ParticipantStatus, Trial, Visit, Worker
+from crowdtrial.study.store.models import UNPLACED, Participant, ParticipantStatus, Trial, Visit, Worker
 from crowdtrial.study.task import TrialLog
+from crowdtrial.study.trials.tokens import is_well_formed, sibling_range
 
 _BY_TOKEN = select(Participant).where(Participant.token == bindparam("token"))
 _LOCKED_BY_TOKEN = _BY_TOKEN.with_for_update()  # The trials are read in a second query, once the lock is held.
 _WITH_TRIALS = _BY_TOKEN.options(joinedload(Participant.trials))
+_BY_STEM = select(Participant).where(Participant.token.between(bindparam("first"), bindparam("last")))
+_LOCKED_SIBLING = _BY_STEM.with_for_update()
+_SIBLING = _BY_STEM.options(joinedload(Participant.trials))
 _VISITS = select(Visit).where(Visit.participant_id == bindparam("whose")).order_by(Visit.id)
 
 
@@ -27,6 +31,10 @@ def by_token(session: Session, token: str, *, lock: bool = False) -> Participant
         raise UnknownToken
     query = _LOCKED_BY_TOKEN if lock else _WITH_TRIALS
     participant = session.scalars(query, {"token": token}).unique().one_or_none()
+    if participant is None and is_well_formed(token):
+        query = _LOCKED_SIBLING if lock else _SIBLING
+        sibling = session.scalars(query, sibling_range(token)).unique().first()
+        participant = sibling if sibling and sibling.status in UNPLACED else None
     if participant is None or participant.status is ParticipantStatus.FORGOTTEN:
         raise UnknownToken
     return participant

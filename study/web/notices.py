@@ -30,6 +30,14 @@ REPEAT = (
     phrase("You have opened this study before"),
     phrase("Each person can take part only once. If you are still working on it, carry on where you first opened it."),
 )
+BEGUN_ELSEWHERE = (
+    phrase("This study was begun in another browser"),
+    phrase(
+        "To keep your answers private, this link leads back to them only there. To go on here, copy the page's address "
+        "from that browser or its history. What you did is saved under your ID, and you do not need to come back to "
+        "be paid for it. If it was not you, or you cannot find the page, write to us."
+    ),
+)
 GAVE_BACK = (
     phrase("You gave your place back"),
     phrase(

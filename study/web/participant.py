@@ -26,13 +26,14 @@ from crowdtrial.study.trials.closing import TUTORIAL_SECONDS
 from crowdtrial.study.trials.engine import Engine, pause_left
 from crowdtrial.study.trials.intake import MAX_ACTIONS_PER_REQUEST, SentAction
 from crowdtrial.study.trials.lookup import arrival_of, by_token
-from crowdtrial.study.web import notices, questionnaires, visitor_cookie
+from crowdtrial.study.web import notices, questionnaires
 from crowdtrial.study.web.flow import BlockView, Page, next_page
 from crowdtrial.study.web.guards import RateLimit
 from crowdtrial.study.web.promised_pay import owed_on_leaving, terms_for, terms_on_offer
 from crowdtrial.study.web.rendering import Templates
 from crowdtrial.study.web.request_queue import RequestQueue, leave_the_queue
 from crowdtrial.study.web.slow_work import reply_when_ready
+from crowdtrial.study.web.visitor_cookie import VisitorCookie
 from crowdtrial.study.workspace import Workspace
 
 _SMALL_NUMBERS = {str(number): number for number in range(1, MAX_BLOCKS + 1)}
@@ -96,8 +97,13 @@ class ParticipantRoutes:
             return self._pages.render(request, "notice.html", 400, notice=(notices.BAD_LINK, str(problem)))
         if arrival is None:
             return self.preview(request)
-        earlier = None if arrival.worker else visitor_cookie.earlier_token(self._workspace, request.cookies)
+        cookie = VisitorCookie(self._workspace, request)
+        earlier = None if arrival.worker else cookie.earlier_visitor()
         token = earlier or self._admission.arrive(arrival, self._clock())
+        if token and arrival.worker:
+            token = cookie.token_on_arrival(token)
+            if token is None:
+                return self._pages.render(request, "notice.html", notice=notices.BEGUN_ELSEWHERE)
         if token:
             return RedirectResponse(f"t/{token}", 303)
         notice = notices.USED_LINK if self._policy.one_link_each else notices.REPEAT
@@ -115,9 +121,7 @@ class ParticipantRoutes:
             )
         match next_page(participant, design.study):
             case Page.CONSENT:
-                cookie = visitor_cookie.cookie_for(self._workspace, participant)
-                terms = terms_for(self._workspace, participant)
-                return render("consent.html", terms=terms, design=design.hash, cookie=cookie)
+                return self._consent_page(render, VisitorCookie(self._workspace, request), token, participant)
             case Page.TUTORIAL:
                 return self._tutorial(render, participant, retry="retry" in request.query_params)
             case Page.TRIAL:
@@ -133,6 +137,14 @@ class ParticipantRoutes:
                 )
             case Page.END:
                 return self._last_page(render, participant)
+
+    def _consent_page(self, render: _Render, cookie: VisitorCookie, token: str, participant: Participant) -> Response:
+        own = cookie.token_for_consent(token)
+        if own != token:
+            return RedirectResponse(own, 303)
+        terms = terms_for(self._workspace, participant)
+        page = render("consent.html", terms=terms, design=participant.design, cookie=cookie.is_used)
+        return cookie.keep(token, page)
 
     def _block_values(self, participant: Participant) -> Json:
         """Return the values for a block's two pages, in which `study` has the block's own corpus and task settings."""
@@ -183,9 +195,7 @@ class ParticipantRoutes:
         """Carry out the step that a form names, and send the browser to the page that follows."""
         match form.get("step"):
             case "consent":
-                self._admission.consent(token, self._clock(), str(form["design"]) if "design" in form else None)
-                if form.get("cookie") == "refused":
-                    visitor_cookie.flag_possible_repeat(self._workspace, token)
+                return self._consent(VisitorCookie(self._workspace, request), token, form)
             case "decline":
                 self._admission.decline(token)
             case "start":
@@ -209,6 +219,12 @@ class ParticipantRoutes:
             case _:
                 raise HTTPException(400)
         return RedirectResponse(token, 303)
+
+    def _consent(self, cookie: VisitorCookie, token: str, form: FormData) -> Response:
+        own = cookie.token_for_consent(token)
+        self._admission.consent(own, self._clock(), str(form["design"]) if "design" in form else None)
+        cookie.flag_if_refused(own)
+        return cookie.keep(own, RedirectResponse(own, 303))
 
     def _start(self, token: str, form: FormData) -> bool:
         """Start their block, unless a questionnaire is due.

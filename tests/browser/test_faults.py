@@ -9,7 +9,6 @@ from crowdtrial.analysis import read_tables, screen
 from devtools.processes import answers, free_port, wait_until
 from devtools.studies import write_study
 from tests.support.clicking import (
-    block_storage,
     label,
     pass_time,
     press,
@@ -196,8 +195,8 @@ def test_an_open_link_leads_back_to_the_same_trial_and_another_browser_to_a_new_
 
 
 def test_an_open_link_without_cookies_works_and_is_flagged(server, page):
-    block_storage(page.context)
     page.goto(f"{server.url}/join")
+    page.context.clear_cookies()
     start_trial(page)
     exported_for(server.workspace, page.url)
     assert screen(read_tables(server.workspace.folder / "tables")).possible_repeat.iloc[-1]

@@ -1,5 +1,6 @@
 """A study served in this process on a clock that the test moves, and a participant's requests to it."""
 
+from collections import defaultdict
 from contextlib import contextmanager
 from io import StringIO
 from itertools import count
@@ -38,9 +39,13 @@ def exported_for(workspace, url):
 class Site:
     def __init__(self, workspace, clock, browser):
         self.workspace, self.clock, self.browser = workspace, clock, browser
+        self._browsers = defaultdict(browser.another)
 
     def join(self, worker="ann", **query):
-        return Visitor(self, self.browser.request("GET", "/join", params=query or {"id": worker}))
+        """Each ID has a browser of its own, and so has each visit without one."""
+        query = query or {"id": worker}
+        browser = self._browsers[query["id"]] if query.get("id") else self.browser.another()
+        return Visitor(self, browser.request("GET", "/join", params=query), browser)
 
     def started(self, worker="ann"):
         return self.join(worker).press("consent").press("start")
@@ -55,17 +60,17 @@ class Site:
 class Visitor:
     _ids = count()
 
-    def __init__(self, site, page):
-        self.site, self.page = site, page
+    def __init__(self, site, page, browser=None):
+        self.site, self.page, self.browser = site, page, browser or site.browser
         self.url = page.url.path
         self.token = self.url.rpartition("/")[2]
 
     def press(self, step, **fields):
-        self.page = self.site.browser.press(self.url, step, **fields)
+        self.page = self.browser.press(self.url, step, **fields)
         return self
 
     def reload(self):
-        self.page = self.site.browser.request("GET", self.url)
+        self.page = self.browser.request("GET", self.url)
         return self.page
 
     @property
@@ -93,7 +98,7 @@ class Visitor:
         return {"id": f"a{next(self._ids)}", "name": name, "seconds": seconds, "data": {"round": 0} | data} | _AS_PAGE
 
     def send(self, *actions, **body):
-        return self.site.browser.sync(self.url, actions=actions, **body)
+        return self.browser.sync(self.url, actions=actions, **body)
 
     def act(self, name, **data):
         return self.send(self.action(name, **data))

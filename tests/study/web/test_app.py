@@ -28,11 +28,12 @@ def test_a_trial_is_reached_only_by_its_token(site):
 
 
 @pytest.mark.parametrize("path", ["/", "/join", "/health", "/static/trial.js", "/static/..%2Fapp.py", "/t/x", "/docs"])
-def test_every_answer_has_the_strict_policy_and_no_cookie(site, path):
+def test_every_answer_has_the_strict_policy_and_only_consent_sets_a_cookie(site, path):
     response = site.browser.request("GET", path)
     policy = response.headers["content-security-policy"]
     assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
-    assert response.headers["referrer-policy"] == "no-referrer" and "set-cookie" not in response.headers
+    assert response.headers["referrer-policy"] == "no-referrer"
+    assert ("set-cookie" in response.headers) == (path == "/join")
     assert response.status_code == (200 if path in ("/", "/join", "/health", "/static/trial.js") else 404)
 
 
