@@ -63,7 +63,9 @@ def test_each_is_asked_in_its_place_exported_and_forgotten(tmp_path, monkeypatch
         ann = site.join("1234567").press("consent")
         ann.press("start").press("survey", **form("last"))
         assert asked(ann) == "about_you" and ann.trial.status == "tutorial"
-        answer(ann, job="I am 1234567.").press("survey", **form("about_you", age="99"))
+        answer(ann, job="I am 1234567.")
+        again = site.browser.request("POST", ann.url, data={"step": "survey"} | form("about_you", age="99"))
+        assert again.status_code == 409 and "were not saved" in again.text
         assert asked(do_block(ann)) == "rating/1" and "What about words" not in ann.page.text
         assert asked(do_block(answer(ann))) == "rating/2" and "What about words" in ann.page.text
         assert asked(answer(answer(ann, effort="100"), sum="1234567")) == "pages.survey"
