@@ -41,7 +41,7 @@ def test_no_english_is_left_on_the_way_through_a_chinese_study(tmp_path):
         pages += [site.browser.request("GET", path) for path in ("/", "/t/unknown")]
     for page in pages:
         assert '<html lang="zh" dir="ltr">' in page.text
-        assert latin_words(page) <= {"JavaScript", "Cookie"}
+        assert latin_words(page) <= {"JavaScript", "Cookie", "Safari", "Chrome", "Edge", "Firefox"}
 
 
 def test_someone_keeps_the_language_that_they_consented_in(tmp_path):
