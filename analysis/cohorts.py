@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from crowdtrial.analysis.screening import screen
+from crowdtrial.analysis.screening import run_screening
 from crowdtrial.analysis.tables.cohort import Cohort, original_of
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.errors import UserError
@@ -29,16 +29,21 @@ def cohorts_of(studies: Sequence[Tables], *, keep_all: bool = False, seed: int |
             own = tables.only(people["participant"]).without_practice()
             if own["trials"]["condition"].nunique() > MAX_CONDITIONS:
                 raise UserError(f"{task} has over the limit of {MAX_CONDITIONS} conditions. Check that column.")
-            verdicts = screen(own, keep_all=keep_all).set_index("participant")
+            screening = run_screening(own, keep_all=keep_all)
+            verdicts = screening.verdicts.set_index("participant")
             own_seed = own.info.seed if seed is None else seed
-            cohorts.append(Cohort(str(task), str(task), own, verdicts, own_seed, keep_all))
+            cohorts.append(Cohort(str(task), str(task), own, verdicts, own_seed, keep_all, screening.rules_applied))
     return _with_distinct_names([_screened_as_original(cohort, cohorts) for cohort in cohorts])
 
 
 def _screened_as_original(cohort: Cohort, cohorts: Sequence[Cohort]) -> Cohort:
     """Give a replay its original's verdicts, since it may leave out the very actions that they rest on."""
     original = original_of(cohort, cohorts)
-    return replace(cohort, people=original.people.loc[cohort.people.index]) if original else cohort
+    return (
+        replace(cohort, people=original.people.loc[cohort.people.index], rules_applied=original.rules_applied)
+        if original
+        else cohort
+    )
 
 
 def _with_distinct_names(cohorts: list[Cohort]) -> list[Cohort]:

@@ -10,7 +10,7 @@ from crowdtrial.analysis.report.wording import SCREENED_OUT_FOR, count, listed, 
 from crowdtrial.analysis.screening_rules import ScreeningRule, broken_rules
 from crowdtrial.analysis.tables.model import AUTOMATION, Tables
 from crowdtrial.analysis.tables.outcome import TRIAL
-from crowdtrial.config.plan import AnalysisPlan
+from crowdtrial.config.plan import AnalysisPlan, ChecksPlan
 from crowdtrial.config.study import Study
 
 REGULAR_SPREAD = 0.1
@@ -57,6 +57,8 @@ class StudyFacts:
     comprehension_attempts: int | None = None
     pass_marks: Sequence[float] = ()
     has_sequences: bool = False
+    was_served: bool = True
+    """Whether crowdtrial's server ran the trials, and so saw any action that came late."""
 
     @classmethod
     def of_study(cls, study: Study) -> Self:
@@ -75,17 +77,22 @@ class StudyFacts:
     @classmethod
     def of_tables(cls, tables: Tables) -> Self:
         people = tables["participants"]
+        blocks = [block for sequence in tables.info.sequences for block in sequence.blocks]
+        pass_marks = sorted({block.pass_mark for block in blocks if block.pass_mark})
+        screens_out_for = frozenset(SCREENED_OUT_FOR).intersection(people.get("screened_out", ()))
         return cls(
             has_comprehension_check="failed_comprehension" in people,
             has_attention_checks="failed_attention_checks" in people,
-            screens_out_for=frozenset(SCREENED_OUT_FOR).intersection(people.get("screened_out", ())),
+            screens_out_for=screens_out_for | {"pass_mark"} if pass_marks else screens_out_for,
+            pass_marks=pass_marks,
             has_sequences=tables.has_sequences,
+            was_served=tables.info.mode is not None or "late_actions" in tables.sources,
         )
 
 
 def common_rules(plan: AnalysisPlan, study: StudyFacts) -> list[ScreeningRule]:
     """Return the shared rules that are in force. The first that a person breaks gives their verdict."""
-    return [*_unfinished_rules(plan, study), *_fault_rules(plan), *_spam_rules(plan, study)]
+    return [*_unfinished_rules(plan, study), *_fault_rules(plan, study), *_spam_rules(plan, study)]
 
 
 def _unfinished_rules(plan: AnalysisPlan, study: StudyFacts) -> Iterator[ScreeningRule]:
@@ -120,19 +127,21 @@ def _failed_check_descriptions(plan: AnalysisPlan, study: StudyFacts) -> dict[st
     marks = f" ({listed(plain(mark, 3) for mark in study.pass_marks)})" if study.pass_marks else ""
     return {
         "comprehension": f"did not pass the comprehension check{attempts}",
-        "attention": f"failed {too_many}",
+        "attention": f"{'failed or left unanswered' if plan.checks.unanswered_fails else 'failed'} {too_many}",
         "pass_mark": f"scored under a practice block's pass mark{marks}",
     }
 
 
-def _fault_rules(plan: AnalysisPlan) -> Iterator[ScreeningRule]:
+def _fault_rules(plan: AnalysisPlan, study: StudyFacts) -> Iterator[ScreeningRule]:
     """Yield the rules about trials that a fault of the server or the network spoiled."""
     limit = plan.max_outage_seconds
+    where = "" if plan.exclude_untimed_outages else " in a timed trial"
     yield ScreeningRule(
         "server outage",
-        f"lost more than {plain(limit)} s to an outage of the server",
-        test=lambda person: person.outage_seconds > limit,
-        reason=lambda person: f"Lost {person.outage_seconds:g} s to an outage; the limit is {limit:g}.",
+        f"lost more than {plain(limit)} s{where} to an outage of the server",
+        test=lambda person: person.lost_seconds > limit,
+        reason=lambda person: f"Lost {person.lost_seconds:g} s to an outage; the limit is {limit:g}.",
+        can_judge=lambda person: pd.notna(person.lost_seconds),
         is_spam_rule=False,
     )
     yield ScreeningRule(
@@ -140,6 +149,7 @@ def _fault_rules(plan: AnalysisPlan) -> Iterator[ScreeningRule]:
         "had actions that reached the server only after the trial had closed",
         test=lambda person: person.late_actions > 0,
         reason=lambda person: f"{count(person.late_actions, 'action')} arrived after the trial had closed.",
+        can_judge=lambda person: study.was_served,
         is_spam_rule=False,
     )
 
@@ -149,15 +159,7 @@ def _spam_rules(plan: AnalysisPlan, study: StudyFacts) -> Iterator[ScreeningRule
     if plan.exclude_automation:
         yield _automation_rule([sign for sign in AUTOMATION_SIGNS if sign.name in plan.exclude_automation])
     if study.has_attention_checks and plan.checks.attention != "keep":
-        allowed = plan.checks.attention_failures_allowed
-        yield ScreeningRule(
-            "attention check",
-            descriptions["attention"],
-            test=lambda person: person.failed_attention_checks > allowed,
-            reason=lambda person: (
-                f"Failed {count(person.failed_attention_checks, 'attention check')}; the plan allows {allowed}."
-            ),
-        )
+        yield _attention_rule(plan.checks, descriptions["attention"])
     if study.has_comprehension_check and plan.checks.comprehension != "keep":
         yield ScreeningRule(
             "comprehension check",
@@ -179,7 +181,31 @@ def _spam_rules(plan: AnalysisPlan, study: StudyFacts) -> Iterator[ScreeningRule
             f"was away from the tab for more than {plain(limit)} s",
             test=lambda person: person.away_seconds > limit,
             reason=lambda person: f"Away from the tab for {person.away_seconds:g} s; the limit is {limit:g}.",
+            can_judge=lambda person: pd.notna(person.away_seconds),
         )
+
+
+def _attention_rule(checks: ChecksPlan, description: str) -> ScreeningRule:
+    allowed = checks.attention_failures_allowed
+
+    def unanswered(person: Any) -> int:
+        return int(person.unanswered_attention_checks) if checks.unanswered_fails else 0
+
+    def reason(person: Any) -> str:
+        deeds = []
+        if person.failed_attention_checks:
+            deeds.append(f"failed {count(person.failed_attention_checks, 'attention check')}")
+        if unanswered(person):
+            deeds.append(f"did not answer {count(unanswered(person), 'attention check')}")
+        return f"{listed(deeds).capitalize()}; the plan allows {allowed}."
+
+    return ScreeningRule(
+        "attention check",
+        description,
+        test=lambda person: person.failed_attention_checks + unanswered(person) > allowed,
+        reason=reason,
+        can_judge=lambda person: pd.notna(person.failed_attention_checks),
+    )
 
 
 def _automation_rule(signs: Sequence[ScreeningRule]) -> ScreeningRule:
@@ -201,15 +227,29 @@ def common_evidence(tables: Tables) -> pd.DataFrame:
     evidence = people[["status", "away_seconds", "outage_seconds", "possible_repeat"]].copy()
     late_actions = tables["late_actions"]["participant"].value_counts()
     evidence["late_actions"] = late_actions.reindex(people.index, fill_value=0)
-    if "screened_out" in people:
-        evidence["screened_out"] = people["screened_out"]
+    evidence["lost_seconds"] = _lost_seconds(tables)
+    evidence["screened_out"] = people.get("screened_out", "")
     if "failed_comprehension" in people:
         evidence["failed_comprehension"] = people["failed_comprehension"].str.casefold().isin(["true", "1", "yes"])
     if "failed_attention_checks" in people:
         evidence["failed_attention_checks"] = pd.to_numeric(people["failed_attention_checks"], errors="coerce")
+        unanswered = people.get("unanswered_attention_checks", pd.Series(0, people.index))
+        evidence["unanswered_attention_checks"] = pd.to_numeric(unanswered, errors="coerce").fillna(0).astype(int)
     if len(tables["automation"]):
         evidence = evidence.join(_automation_evidence(tables)).fillna({"automation_signs": ""})
     return evidence
+
+
+def _lost_seconds(tables: Tables) -> "pd.Series[float]":
+    """Return the time that outages took from each person's task. It is unknown if none of their trials had a clock."""
+    total = tables["participants"].set_index("participant")["outage_seconds"]
+    if tables.info.plan.exclude_untimed_outages:
+        return total
+    trials = tables["trials"]
+    harmless = trials["outage_seconds"].where(trials["untimed"]).groupby(trials["participant"]).sum()
+    has_no_clock = trials["untimed"].groupby(trials["participant"]).all()
+    lost = (total - harmless.reindex(total.index, fill_value=0)).round(3)
+    return lost.mask(has_no_clock.reindex(total.index, fill_value=False))
 
 
 def _automation_evidence(tables: Tables) -> pd.DataFrame:

@@ -8,10 +8,12 @@ import pandas as pd
 
 from crowdtrial.analysis.report.model import ReportColumn
 from crowdtrial.analysis.tables.model import Tables
+from crowdtrial.config.plan import GuessingPlan
 
 GUESSING = "guessing"
 IMPOSSIBLE_SPEED = "impossible speed"
 ONE_BUTTON = "one button"
+HONEST_ERROR = ReportColumn("honest_error", "The mean error rate of honest work that bayes_factor assumes.")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class ScreeningRule:
     """Says in a sentence what a person who breaks the rule did."""
     needs: tuple[str, ...] = ()
     """The columns of evidence that the rule reads, and that some studies lack."""
+    can_judge: Callable[[Any], bool] = lambda person: True
+    """Says whether the person's evidence is enough for the rule. The methods omit a rule that could judge nobody."""
     is_spam_rule: bool = True
     """Whether `--keep-all` skips the rule."""
 
@@ -39,8 +43,14 @@ def broken_rules(rules: Iterable[ScreeningRule], evidence: pd.DataFrame) -> list
     """Return, for each row of the evidence, the rules that the person breaks, in order and each with its reason."""
     applicable = [rule for rule in rules if rule.can_apply_to(evidence)]
     return [
-        [(rule, rule.reason(person)) for rule in applicable if rule.test(person)] for person in evidence.itertuples()
+        [(rule, rule.reason(person)) for rule in applicable if rule.can_judge(person) and rule.test(person)]
+        for person in evidence.itertuples()
     ]
+
+
+def applied_rules(rules: Iterable[ScreeningRule], evidence: pd.DataFrame) -> list[ScreeningRule]:
+    """Return the rules that can judge at least one row of the evidence."""
+    return [rule for rule in rules if rule.can_apply_to(evidence) and any(map(rule.can_judge, evidence.itertuples()))]
 
 
 @dataclass(frozen=True)
@@ -49,32 +59,39 @@ class SpamScreening:
 
     evidence: Callable[[Tables], pd.DataFrame]
     """Measures what the rules test, in a row for each participant that depends only on that person's own rows. It is
-    given one block and one corpus at a time."""
+    given one block and one corpus at a time. If the kind's plan is a `GuessingPlan`, the row has the numbers of `right`
+    and `wrong` answers and of `options`, and the rules also get the `bayes_factor` for guessing."""
     columns: Sequence[ReportColumn]
     """The columns of that evidence that are shown beside each verdict."""
     rules: Callable[[Any], Sequence[ScreeningRule]]
     """Lists the rules that the kind's plan puts in force. A verdict is named after the first that the person breaks."""
     doubts: Callable[[pd.DataFrame, Any], Iterable[str]] = lambda finished, plan: ()
-    """Gives signs that the plan's rules do not fit a task, from the verdicts of everyone who finished it."""
+    """Gives signs that something is wrong with a task or its tables, from the verdicts of everyone who finished it."""
     remark: str = ""
     """A sentence to follow the rules in the methods paragraph."""
 
 
-def guessing_rule(
-    judged: str, errors: Callable[[Any], str], bayes_factor: float, honest_error_prior: tuple[float, float]
-) -> ScreeningRule:
+def guessing_rule(judged: str, errors: Callable[[Any], str], plan: GuessingPlan) -> ScreeningRule:
     """Return the rule against answers that favour guessing. `errors` counts a person's wrong ones in a clause."""
 
     def reason(person: Any) -> str:
         odds = "over a million" if person.bayes_factor > 1e6 else f"{person.bayes_factor:,.0f}"
         return f"{errors(person)}, which is {odds} times as likely from guessing as from honest work."
 
-    a, b = honest_error_prior
+    a, b = plan.honest_error_prior
+    honest = f"Beta({a:g}, {b:g})"
+    if plan.fit_error_prior:
+        honest += (
+            " or, where that favours the person, the Beta distribution that an empirical Bayes mixture of guessers "
+            "and honest workers fits to everyone who finished on the same corpus, or in the same condition, if "
+            "together they beat chance"
+        )
     return ScreeningRule(
         GUESSING,
-        f"gave {judged} that are over {bayes_factor:g} times as likely under guessing as under honest work, whose "
-        f"error rate is Beta({a:g}, {b:g})",
-        test=lambda person: person.bayes_factor > bayes_factor,
+        f"gave {judged} that are over {plan.guessing_bayes_factor:g} times as likely under guessing as under honest "
+        f"work, whose error rate is {honest}",
+        test=lambda person: person.bayes_factor > plan.guessing_bayes_factor,
         reason=reason,
         needs=("bayes_factor",),
+        can_judge=lambda person: person.right + person.wrong > 0,
     )

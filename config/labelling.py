@@ -188,11 +188,13 @@ class LabellingCondition(Condition):
 class LabellingScreening(Section):
     """Spam screening in a labelling study. Accuracy is its outcome, so nobody is excluded for being wrong."""
 
+    min_answers: int = Field(1, ge=0)
+    """Exclude whoever answered fewer items than this in a trial, as someone can who only waits for its time to end."""
     min_seconds_per_item: float = Field(0.8, ge=0)
     """Exclude whoever's median time for an item is under this, given five timed items or more."""
-    constant_answers: int = Field(10, ge=0)
+    constant_answers: int = Field(0, ge=0)
     """Exclude whoever gave one answer to all their items, given this many of mixed classes, or twice as many without
-    gold labels. 0 switches the rule off."""
+    gold labels. It is off by default, since it selects people by their answers, which are the outcome."""
     max_failed_attention: int = Field(0, ge=0)
     """Exclude whoever got more attention items wrong than this, in one trial."""
 

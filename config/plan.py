@@ -23,6 +23,8 @@ class ChecksPlan(Section):
     """For the attention checks of questionnaires. After the last block, `screen_out` is the same as `exclude`."""
     attention_failures_allowed: int = Field(0, ge=0)
     """How many of them a person can fail to no effect."""
+    unanswered_fails: bool = True
+    """Whether someone who finished, and left without answering an attention check, has failed it."""
 
 
 class AnalysisPlan(Section):
@@ -50,10 +52,12 @@ class AnalysisPlan(Section):
     """How often the bootstrap resamples participants."""
     max_outage_seconds: float = Field(15, ge=0)
     """A trial that lost more time than this to a server outage is excluded, and still paid."""
+    exclude_untimed_outages: bool = False
+    """Count an outage in a trial that has no clock too, where it takes no time from the task."""
     max_away_seconds: float | None = Field(None, ge=0)
     """Exclude whoever was away from the tab for longer than this. By default it is only shown as evidence."""
-    exclude_automation: tuple[AutomationSign, ...] = ()
-    """The signs of a bot that exclude. The presets list the first two, which a person cannot produce."""
+    exclude_automation: tuple[AutomationSign, ...] = ("automation_flag", "no_script")
+    """The [signs of a bot](bots.md) that exclude. By default, the two that a person cannot produce."""
     exclude_possible_repeats: bool = False
     """Exclude a visit to an open link that could be someone's second. By default it is only shown as evidence."""
     hypotheses: tuple[str, ...] = ()
@@ -100,3 +104,5 @@ class GuessingPlan(AnalysisPlan):
     """Exclude whoever's answers are more than this many times as likely under guessing as under honest work."""
     honest_error_prior: tuple[PositiveFloat, PositiveFloat] = (1.5, 8.5)
     """The two parameters of the Beta distribution of honest workers' error rates."""
+    fit_error_prior: bool = True
+    """Also fit that distribution to the people who did the task, so that a hard task excludes nobody honest."""

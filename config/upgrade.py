@@ -26,6 +26,12 @@ EARLIER_DEFAULTS: Json = {
     "recruitment.marketplace": "mturk",
     "teaching:conditions.learner": "supervised",
     "teaching:task.macro_f1": False,
+    "plan.checks.unanswered_fails": False,
+    "plan.exclude_automation": (),
+    "plan.exclude_untimed_outages": True,
+    "plan.fit_error_prior": False,
+    "plan.labelling.constant_answers": 10,
+    "plan.labelling.min_answers": 0,
     "plan.equal_variances": lambda plan: bool(plan.get("effect")),
 }
 """What 0.1.0 and 0.2.0 did where a setting was left out, for each default that has changed or been added since.

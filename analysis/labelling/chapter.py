@@ -6,6 +6,7 @@ from crowdtrial.analysis.labelling.advice import advice
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.labelling.performance import performance
 from crowdtrial.analysis.labelling.raters import raters
+from crowdtrial.analysis.report.methods import said_of_tasks
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.report.wording import count, listed, plain
 from crowdtrial.analysis.tables.cohort import Cohort
@@ -29,7 +30,8 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
     tasks = [Labellers(cohort) for cohort in cohorts]
     advised = advice(tasks)
     parts = [advised, performance(tasks), raters(tasks)] if advised.sections else [raters(tasks), performance(tasks)]
-    methods = [*(text for task in tasks for text in _methods(task)), *(part.methods for part in parts)]
+    methods = said_of_tasks({task.name: list(_methods(task)) for task in tasks})
+    methods += [part.methods for part in parts]
     return Chapter(
         findings=[finding for part in parts for finding in part.findings],
         sections=[section for part in parts for section in part.sections],
@@ -46,9 +48,7 @@ def _methods(task: Labellers) -> Iterator[str]:
         items = answers["item"].nunique()
         some = f"{'a median of ' if sizes.nunique() > 1 else ''}{plain(sizes.median())} of"
         trial = " in each block" if task.cohort.several_blocks else ""
-        yield f"In {task.name}, people labelled {some if sizes.min() < items else 'all'} {count(items, 'item')}{trial}."
-    if info.corpus.credit:
-        yield f"Corpus: {info.corpus.credit}"
+        yield f"People labelled {some if sizes.min() < items else 'all'} {count(items, 'item')}{trial}."
     conditions = []
     for condition in info.conditions:
         timing = _TIMINGS.get(str(condition.switches.get("suggestions")))

@@ -5,14 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from crowdtrial.analysis.labelling.answers import standing
+from crowdtrial.analysis.labelling.answers import task_answers
 from crowdtrial.analysis.report.model import ReportColumn
-from crowdtrial.analysis.report.wording import count, number, percent, plain
+from crowdtrial.analysis.report.wording import count, number, plain
 from crowdtrial.analysis.screening_rules import IMPOSSIBLE_SPEED, ScreeningRule, SpamScreening
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.labelling import LabellingPlan
 
-_CONSTANT_ANSWERS = "constant answers"
 _MIN_TIMED_ITEMS = 5
 """Speed counts as evidence from this many timed items."""
 _LOPSIDED = 0.8
@@ -33,43 +32,63 @@ _COLUMNS = (
 
 def _evidence(tables: Tables) -> pd.DataFrame:
     """Return each labeller's counts of items, their pace, and how alike their answers and their items were."""
-    answers = standing(tables)
-    attention_items = answers[answers["attention"] & (answers["gold"] != "")]
-    is_failed = attention_items["label"] != attention_items["gold"]
-    items = answers[~answers["attention"]]
-    graded = items[items["gold"] != ""]
-    by_person = items.groupby("participant")
+    answers = task_answers(tables)
+    screens = _screens(answers)
+    attention_items = screens[screens["attention"] & screens["is_graded"]].groupby("participant")
+    items = screens[~screens["attention"]].groupby("participant")
     counts = pd.DataFrame(
         {
-            "items": by_person.size(),
-            "graded_items": graded.groupby("participant").size(),
-            "timed_items": by_person["seconds"].count(),
-            "attention_items": attention_items.groupby("participant").size(),
-            "attention_failed": is_failed.groupby(attention_items["participant"]).sum(),
+            "items": items.size(),
+            "graded_items": items["is_graded"].sum(),
+            "timed_items": items["seconds"].count(),
+            "attention_items": attention_items.size(),
+            "attention_failed": attention_items["is_wrong"].sum(),
         }
     )
     counts = counts.reindex(pd.Index(tables["participants"]["participant"])).fillna(0).astype(int)
+    counted = answers[~answers["attention"]]
     return counts.assign(
-        seconds_per_item=by_person["seconds"].median(),
-        same_answer_share=_commonest_share(items, "label"),
-        same_gold_share=_commonest_share(graded, "gold"),
-        same_suggestion_share=_commonest_share(items[items["suggested"] != ""], "suggested"),
+        seconds_per_item=items["seconds"].median(),
+        same_answer_share=_commonest_share(counted, "answer"),
+        same_gold_share=_commonest_share(counted[counted["gold"] != ""], "gold"),
+        same_suggestion_share=_commonest_share(counted[counted["suggested"] != ""], "suggested"),
     )
 
 
+def _screens(answers: pd.DataFrame) -> pd.DataFrame:
+    """Return a row for each thing that a person was shown, however many questions and outputs it had."""
+    is_graded = answers["gold"] != ""
+    is_right = answers["correct"].astype("boolean").fillna(answers["answer"] == answers["gold"]).astype(bool)
+    screen = answers["unit"].where(answers["position"].isna(), answers["item"])
+    marked = answers.assign(screen=screen, is_graded=is_graded, is_wrong=is_graded & ~is_right)
+    by_screen = marked.groupby(["participant", "screen", "position"], dropna=False, as_index=False)
+    return by_screen[["attention", "is_graded", "is_wrong", "seconds"]].max()
+
+
 def _commonest_share(answers: pd.DataFrame, column: str) -> "pd.Series[float]":
-    counts = answers.groupby(["participant", column]).size().groupby(level=0)
-    return counts.max() / counts.sum()
+    """Return the share of each person's commonest value, in the question where that share is least."""
+    counts = answers.groupby(["participant", "question", column]).size().groupby(level=[0, 1])
+    return (counts.max() / counts.sum()).groupby(level=0).min()
 
 
 def _rules(plan: LabellingPlan) -> list[ScreeningRule]:
     limits = plan.labelling
-    rules = [_attention_items(limits.max_failed_attention)]
+    rules = [_too_few_answers(limits.min_answers)] if limits.min_answers else []
+    rules.append(_attention_items(limits.max_failed_attention))
     if limits.min_seconds_per_item:
         rules.append(_impossible_speed(limits.min_seconds_per_item))
     if limits.constant_answers:
         rules.append(_constant_answers(limits.constant_answers))
     return rules
+
+
+def _too_few_answers(least: int) -> ScreeningRule:
+    return ScreeningRule(
+        "too few answers",
+        "answered no item" if least == 1 else f"answered fewer than {least} items",
+        test=lambda person: person.items < least,
+        reason=lambda person: f"Answered {count(person.items, 'item')}; the least is {least}.",
+    )
 
 
 def _attention_items(allowed: int) -> ScreeningRule:
@@ -78,6 +97,7 @@ def _attention_items(allowed: int) -> ScreeningRule:
         f"failed more than {count(allowed, 'attention item')}" if allowed else "failed an attention item",
         test=lambda person: person.attention_failed > allowed,
         reason=lambda person: f"Failed {person.attention_failed} of {count(person.attention_items, 'attention item')}.",
+        can_judge=lambda person: person.attention_items > 0,
     )
 
 
@@ -85,8 +105,9 @@ def _impossible_speed(seconds: float) -> ScreeningRule:
     return ScreeningRule(
         IMPOSSIBLE_SPEED,
         f"took a median of under {plain(seconds)} s for an item",
-        test=lambda person: person.timed_items >= _MIN_TIMED_ITEMS and person.seconds_per_item < seconds,
+        test=lambda person: person.seconds_per_item < seconds,
         reason=lambda person: f"Took a median of {number(person.seconds_per_item, 2)} s for an item.",
+        can_judge=lambda person: person.timed_items >= _MIN_TIMED_ITEMS,
     )
 
 
@@ -95,26 +116,19 @@ def _constant_answers(items: int) -> ScreeningRule:
 
     def test(person: Any) -> bool:
         is_lopsided = person.same_gold_share > _LOPSIDED or person.same_suggestion_share == 1
-        has_enough_items = person.graded_items >= items or person.items >= 2 * items
-        return bool(person.same_answer_share == 1 and has_enough_items and not is_lopsided)
+        return bool(person.same_answer_share == 1 and not is_lopsided)
 
     return ScreeningRule(
-        _CONSTANT_ANSWERS,
+        "constant answers",
         f"gave one answer to all of {items} or more items of mixed classes ({2 * items} without gold labels)",
         test=test,
         reason=lambda person: f"Gave the same answer to all {person.items:,} items.",
+        can_judge=lambda person: person.graded_items >= items or person.items >= 2 * items,
     )
 
 
 def _doubts(finished: pd.DataFrame, plan: LabellingPlan) -> Iterator[str]:
-    """Yield signs that a rule does not fit this task."""
-    constant = int((finished["rule"] == _CONSTANT_ANSWERS).sum())
-    usual_share = finished["same_answer_share"].median()
-    if constant and usual_share > _LOPSIDED:
-        yield (
-            f"a typical person gave one answer to {percent(usual_share)} of the items, so the {constant:,} excluded "
-            "for constant answers may be honest. To keep them, add --set labelling.constant_answers=0."
-        )
+    """Warn if so many people are too quick that the times may be wrong."""
     hasty = int((finished["rule"] == IMPOSSIBLE_SPEED).sum())
     if hasty > max(len(finished) / 4, 2):
         yield (

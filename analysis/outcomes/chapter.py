@@ -10,7 +10,7 @@ from crowdtrial.analysis.outcomes.questionnaires import questionnaires
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sensitivity import sensitivity
 from crowdtrial.analysis.report.claims import CLAIMS
-from crowdtrial.analysis.report.model import Chapter, Finding
+from crowdtrial.analysis.report.model import Chapter, grouped_by_task
 from crowdtrial.analysis.tables.cohort import Cohort, original_of
 
 
@@ -30,7 +30,7 @@ def whole_chapter(cohorts: Sequence[Cohort]) -> Chapter:
         parts = [answer, of_kind, questions, factors, others, exclusions]
     sections = [section for part in parts for section in part.sections]
     return Chapter(
-        findings=_grouped_by_task([finding for part in parts for finding in part.findings]),
+        findings=grouped_by_task([finding for part in parts for finding in part.findings]),
         sections=sorted(sections, key=lambda section: section.title != CLAIMS),
         methods=" ".join(part.methods for part in (of_kind, questions, answer, factors) if part.methods),
         results=" ".join(part.results for part in parts if part.results),
@@ -45,10 +45,3 @@ def _chapter_of_kind(cohorts: Sequence[Cohort]) -> Chapter:
     kind = kind_named(cohorts[0].info.kind)
     has_data = any(kind.has_data(cohort.tables) for cohort in cohorts)
     return kind.chapter(cohorts) if has_data else Chapter([], [])
-
-
-def _grouped_by_task(findings: Sequence[Finding]) -> list[Finding]:
-    by_task: dict[str, list[Finding]] = {}
-    for finding in findings:
-        by_task.setdefault(finding.task, []).append(finding)
-    return [finding for of_task in by_task.values() for finding in of_task]

@@ -15,7 +15,8 @@ from crowdtrial.analysis.report.style import GREY, Look, label, look, name_ticks
 from crowdtrial.analysis.stats.contrasts import contrast
 
 Panel = tuple[Results, Sample]
-_MAX_PEOPLE = 400
+_CROWD = 400
+"""More people than this get smaller dots."""
 """More would hide each other, so this many are drawn, evenly spaced through the list."""
 
 
@@ -77,15 +78,18 @@ def _grid(canvas: Canvas, panels: int, groups: int) -> list[Axes]:
 def _draw_people(axes: Axes, results: Results, sample: Sample) -> None:
     grouping = results.planned_grouping(sample) if sample is results.primary else sample.grouped("condition")
     names = results.groups(grouping)
-    step = math.ceil(len(grouping.wide) / _MAX_PEOPLE)
-    values = grouping.wide[names].to_numpy(float)[::step]
+    values = grouping.wide[names].to_numpy(float)
     x = np.arange(len(names)) + 0.26 * jitter(len(values))[:, None]
     points = [np.column_stack([xs, ys])[~np.isnan(ys)] for xs, ys in zip(x, values, strict=True)]
     opacity = 0.5 if len(values) < 60 else 0.2
-    axes.add_collection(LineCollection([line for line in points if len(line) > 1], colors=GREY, lw=0.7, alpha=opacity))
+    is_crowded = len(values) > _CROWD
+    lines = [line for line in points if len(line) > 1]
+    axes.add_collection(LineCollection(lines, colors=GREY, lw=0.7, alpha=opacity))
     for at, name in enumerate(names):
         style = look(results.names(grouping.by).index(name))
-        axes.plot(x[:, at], values[:, at], "o", ms=3, mew=0, alpha=0.3 + opacity, color=style.colour)
+        axes.plot(
+            x[:, at], values[:, at], "o", ms=2 if is_crowded else 3, mew=0, alpha=0.3 + opacity, color=style.colour
+        )
         offset = -0.27 if at == 0 and len(names) == 2 else 0.27
         _draw_means(axes, np.array([at + offset]), [grouping.values(name)], style, results.alpha)
     name_ticks(axes, names)

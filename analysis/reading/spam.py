@@ -8,8 +8,7 @@ import pandas as pd
 from crowdtrial.analysis.reading.schemas import answers_of
 from crowdtrial.analysis.report.model import ReportColumn
 from crowdtrial.analysis.report.wording import exact_percent, percent
-from crowdtrial.analysis.screening_rules import ONE_BUTTON, ScreeningRule, SpamScreening, guessing_rule
-from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
+from crowdtrial.analysis.screening_rules import HONEST_ERROR, ONE_BUTTON, ScreeningRule, SpamScreening, guessing_rule
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.reading import ReadingPlan
 
@@ -33,6 +32,7 @@ _COLUMNS = (
     ReportColumn(
         "bayes_factor", "How much likelier the answers to clear items are from guessing than from honest work."
     ),
+    HONEST_ERROR,
 )
 
 
@@ -63,7 +63,8 @@ def _evidence(tables: Tables) -> pd.DataFrame:
     right = people["clear"] - people["wrong"]
     items = tables["trials"].set_index("participant")["items"].fillna(len(tables["items"])).astype(int)
     return people.assign(
-        bayes_factor=guessing_bayes_factor(right, people["wrong"], 2, plan.honest_error_prior),
+        right=right,
+        options=2,
         items=items.reindex(people.index, fill_value=0),
     )
 
@@ -76,7 +77,7 @@ def _rules(plan: ReadingPlan) -> list[ScreeningRule]:
         *rules,
         _did_not_read(limits.hasty_words),
         _one_button(limits.one_button_share),
-        guessing_rule(judged, _errors, plan.guessing_bayes_factor, plan.honest_error_prior),
+        guessing_rule(judged, _errors, plan),
     ]
 
 

@@ -2,10 +2,20 @@
 
 from collections.abc import Sequence
 
-from crowdtrial.analysis.report.methods import recruitment
-from crowdtrial.analysis.report.model import Chapter, Paragraph, Report, ReportColumn, ReportSection, Table
+from crowdtrial.analysis.report.deviations import is_interim, leading_findings
+from crowdtrial.analysis.report.methods import corpus_credits, recruitment, said_of_tasks
+from crowdtrial.analysis.report.model import (
+    Chapter,
+    Paragraph,
+    Report,
+    ReportColumn,
+    ReportSection,
+    Table,
+    grouped_by_task,
+    results_paragraph,
+)
 from crowdtrial.analysis.report.participants import participants
-from crowdtrial.analysis.report.provenance import plan, provenance, reproduction
+from crowdtrial.analysis.report.provenance import frozen_methods, plan, provenance, reproduction
 from crowdtrial.analysis.report.registration import compare_with_registration
 from crowdtrial.analysis.report.wording import count, listed
 from crowdtrial.analysis.tables.cohort import Cohort, original_of
@@ -25,10 +35,20 @@ def assemble(
     flow = ReportSection(flow.title, [*flow.blocks, *chapter.about_participants])
     registration = compare_with_registration(originals, chapter.replaced_defaults)
     planned, plan_warnings = plan(originals, registration.blocks)
-    methods = " ".join([*map(recruitment, originals), chapter.methods, *registration.methods]).strip()
+    interim = any(map(is_interim, originals))
+    sentences = [
+        *map(recruitment, originals),
+        chapter.methods,
+        *corpus_credits(originals),
+        *registration.methods,
+        *said_of_tasks({cohort.name: frozen_methods(cohort) for cohort in originals}),
+    ]
+    methods = " ".join(filter(None, sentences))
+    caveats = [finding for cohort in originals for finding in leading_findings(cohort)]
+    results = f"{results_paragraph(caveats)} {chapter.results}".strip() if chapter.results else ""
     paragraphs = [Paragraph(methods, lead="Methods")]
-    if chapter.results:
-        paragraphs.append(Paragraph(chapter.results, lead="Results"))
+    if results:
+        paragraphs.append(Paragraph(results, lead="Results"))
     sections = [*chapter.sections, flow, ReportSection("Text for a paper", paragraphs), planned]
     facts = provenance(cohorts, studies, seed)
     tables = [block for section in sections for block in section.blocks if isinstance(block, Table)]
@@ -36,7 +56,7 @@ def assemble(
         title=listed(dict.fromkeys(cohort.task for cohort in cohorts)),
         subtitle=_subtitle(originals, studies) + registration.verdict,
         simulated=any(cohort.tables.simulated for cohort in cohorts),
-        findings=chapter.findings,
+        findings=grouped_by_task([*caveats, *chapter.findings]),
         warnings=[
             *(text for tables in studies for text in tables.warnings),
             *registration.warnings,
@@ -47,15 +67,17 @@ def assemble(
         sections=[*sections, reproduction(facts, studies[0], tables)],
         facts={
             "methods": methods,
-            "results": chapter.results,
+            "results": results,
+            "interim": interim,
             "provenance": facts,
             "as_registered": registration.as_registered,
         },
+        interim=interim,
     )
 
 
 def _subtitle(cohorts: Sequence[Cohort], studies: Sequence[Tables]) -> str:
-    """Return the kind of study, the number of people, the mode, and whether it is a pilot."""
+    """Return the kind of study, the number of people, the mode, and whether it is a pilot or has yet to end."""
     has_only_answers = all(tables.sources.keys() <= {*PER_PERSON, "trials", "answers"} for tables in studies)
     analysed = sum(int((~cohort.people["excluded"]).sum()) for cohort in cohorts)
     randomised = sum(len(cohort.people) for cohort in cohorts)
@@ -66,4 +88,6 @@ def _subtitle(cohorts: Sequence[Cohort], studies: Sequence[Tables]) -> str:
     ]
     if any(cohort.info.pilot for cohort in cohorts):
         parts.append("pilot")
+    if any(map(is_interim, cohorts)):
+        parts.append("interim")
     return " · ".join(parts)

@@ -1,11 +1,10 @@
 """The methods paragraph's sentences on people: who took part and when, what they earned, and who was excluded."""
 
-from collections.abc import Iterator
-from datetime import date
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from crowdtrial.analysis.report.wording import count, listed, number, plain
+from crowdtrial.analysis.report.wording import count, day, listed, number, plain
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.conduct import Pay
 
@@ -27,6 +26,33 @@ def recruitment(cohort: Cohort) -> str:
     return " ".join([*sentences, _exclusions(cohort)])
 
 
+def said_of_tasks(sentences: Mapping[str, Sequence[str]]) -> list[str]:
+    """Return each task's sentences, each said once. One that is not true of every task names those that it is of."""
+    tasks_of: dict[str, list[str]] = {}
+    for task, own in sentences.items():
+        for sentence in dict.fromkeys(own):
+            tasks_of.setdefault(sentence, []).append(task)
+    return [
+        sentence if len(tasks) == len(sentences) else f"In {listed(tasks)}, {sentence[0].lower()}{sentence[1:]}"
+        for sentence, tasks in tasks_of.items()
+    ]
+
+
+def corpus_credits(cohorts: Sequence[Cohort]) -> list[str]:
+    """Return the credit of each corpus. Where there are several, each sentence names its own."""
+    names_of: dict[str, list[str]] = {}
+    for cohort in cohorts:
+        corpora = {each.name: each.credit for each in cohort.info.corpora} or {cohort.name: cohort.info.corpus.credit}
+        for name, credit in corpora.items():
+            names_of.setdefault(credit or "", []).append(name)
+    is_only_one = len(names_of) == 1
+    return [
+        f"Corpus: {credit}" if is_only_one else f"Corpus of {listed(dict.fromkeys(names))}: {credit}"
+        for credit, names in names_of.items()
+        if credit
+    ]
+
+
 def _dates(cohort: Cohort, aside: str = "") -> str:
     if cohort.info.dates:
         first, last = cohort.info.dates.first, cohort.info.dates.last
@@ -36,11 +62,7 @@ def _dates(cohort: Cohort, aside: str = "") -> str:
         if times.empty:
             return ""
         first, last = times.min().date(), times.max().date()
-    return f"{aside} on {_day(first)}" if first == last else f"{aside} between {_day(first)} and {_day(last)}"
-
-
-def _day(day: date) -> str:
-    return f"{day.day} {day:%B %Y}"
+    return f"{aside} on {day(first)}" if first == last else f"{aside} between {day(first)} and {day(last)}"
 
 
 def _assignment(cohort: Cohort) -> str:

@@ -25,6 +25,14 @@ class Finding:
         return f"{self.task}: {self.text}" if self.task else self.text
 
 
+def grouped_by_task(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the findings with each task's together, and otherwise in their order."""
+    by_task: dict[str, list[Finding]] = {}
+    for finding in findings:
+        by_task.setdefault(finding.task, []).append(finding)
+    return [finding for of_task in by_task.values() for finding in of_task]
+
+
 def results_paragraph(findings: Iterable[Finding]) -> str:
     """Return the findings as running text for a paper."""
     return " ".join(f"On the {finding.task} task, {finding.text}" for finding in findings)
@@ -191,6 +199,14 @@ class Report:
     sections: Sequence[ReportSection]
     facts: Mapping[str, object]
     """More keys for `results.json`."""
+    interim: bool = False
+    """Whether the study had yet to end when its tables were exported."""
+
+    @property
+    def stamp(self) -> str:
+        """Return what every figure and table file must say, since it may be used without the page."""
+        marks = {"Simulated participants, not people.": self.simulated, "Interim results.": self.interim}
+        return " ".join(text for text, applies in marks.items() if applies)
 
     @property
     def notes(self) -> list[Note]:

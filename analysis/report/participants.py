@@ -19,6 +19,7 @@ from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import PARTICIPANTS
 
 _MAX_GROUPS = 30
+_MIN_CONSTANT_ITEMS = 10
 _NOT_RANDOMISED = {
     "declined": "declined",
     "turned_away": "found the study full or closed",
@@ -58,6 +59,7 @@ def participants(cohorts: Sequence[Cohort], verdict_columns: Sequence[ReportColu
             if row.p < cohort.info.plan.alpha
         ]
         warnings += _kept_despite_evidence(cohort)
+        contents += _constant_answers(cohort)
     contents += _exclusions(cohorts, group, verdict_columns)
     contents.append(Table("dropout", "The tests of unequal drop-out and exclusion.", tests, _DROPOUT_COLUMNS))
     return ReportSection("Participants", contents), warnings
@@ -147,6 +149,24 @@ def _kept_despite_evidence(cohort: Cohort) -> Iterator[str]:
         if doubted:
             who = count(doubted, "person", "people")
             yield f"{cohort.title}: the analysis includes {who} with {doubt}. See tables/screening.csv."
+
+
+def _constant_answers(cohort: Cohort) -> Iterator[Note]:
+    """Count the analysed people who gave one answer to every item, where the evidence says."""
+    kept = cohort.people[~cohort.people["excluded"]]
+    if "same_answer_share" not in kept:
+        return
+    constant = kept["condition"][(kept["same_answer_share"] == 1) & (kept["items"] >= _MIN_CONSTANT_ITEMS)]
+    if constant.empty:
+        return
+    counts = constant.value_counts()
+    by_group = listed(f"{counts.get(name, 0):,} in {name}" for name in cohort.sequences)
+    where = f" ({by_group})" if 1 < len(cohort.sequences) <= _MAX_GROUPS else ""
+    yield Note(
+        f"{count(len(constant), 'person', 'people')}{where} gave one answer to all of {_MIN_CONSTANT_ITEMS} or more "
+        "items. They are analysed, since choosing people by their answers would bias the result.",
+        lead=cohort.title,
+    )
 
 
 def _exclusions(

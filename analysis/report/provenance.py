@@ -3,27 +3,40 @@
 import json
 import platform
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
 
+from crowdtrial.analysis.report.deviations import (
+    Deviation,
+    analysis_settings,
+    analyst_choices,
+    plan_changes,
+    sample_sizes,
+)
 from crowdtrial.analysis.report.model import TASK, Note, Paragraph, ReportColumn, ReportSection, SectionContent, Table
-from crowdtrial.analysis.report.wording import count, listed
+from crowdtrial.analysis.report.wording import count, day, listed
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import Tables
-from crowdtrial.config.differences import differences, flat_settings
+from crowdtrial.config.differences import flat_settings
 from crowdtrial.config.plan import TEST_SETTINGS
-from crowdtrial.config.upgrade import complete_plan
 
 _LIBRARIES = ("crowdtrial", "numpy", "pandas", "scipy", "matplotlib")
-_NOT_FOR_SCREENING = {*TEST_SETTINGS, "alpha", "resamples", "many_words", "max_outage_seconds"}
+_NOT_FOR_SCREENING = {
+    *TEST_SETTINGS,
+    "alpha",
+    "resamples",
+    "many_words",
+    "max_outage_seconds",
+    "exclude_untimed_outages",
+}
 """The settings that still apply when spam screening is skipped."""
 _SETTING = ReportColumn("setting", "A key of the study file's [plan] table.", "Setting")
 _DEVIATION_COLUMNS = (
     TASK,
-    _SETTING,
+    ReportColumn("setting", "A key of the [plan] table, a choice made in the analysis, or a sample size.", "Setting"),
     ReportColumn("planned", "The value that was frozen at launch.", "Planned"),
     ReportColumn("used", "The value that this report used.", "Used"),
 )
@@ -49,17 +62,37 @@ def plan(cohorts: Sequence[Cohort], opening: Sequence[SectionContent] = ()) -> t
             if not cohort.info.registration:
                 contents.append(Paragraph("the tables record no frozen plan and no registration.", lead=cohort.title))
             continue
-        own = list(deviations(cohort, frozen.plan))
-        changes += [(cohort.name, *change) for change in own]
+        own = frozen_deviations(cohort)
+        changes += [(cohort.name, each.setting, each.planned, each.actual) for each in own]
         outcome = f"This report has {count(len(own), 'deviation')} from it." if own else "This report follows it."
-        text = f"the plan was frozen at {frozen.at}, with the hash {frozen.hash}. {outcome}"
+        when = f" on {day(frozen.at)}" if frozen.at else ""
+        text = f"the plan was frozen{when}, with the hash {frozen.hash}. {outcome}"
         contents.append(Paragraph(text, lead=cohort.title))
         if own:
-            warnings.append(f"{cohort.title}: a deviation from the frozen plan, in {listed(key for key, *_ in own)}.")
+            settings = listed(each.setting for each in own)
+            warnings.append(f"{cohort.title}: a deviation from the frozen plan, in {settings}.")
     if changes:
         rows = pd.DataFrame(changes, columns=[column.name for column in _DEVIATION_COLUMNS])
         contents.append(Table("deviations", "Deviations from the frozen plan.", rows, _DEVIATION_COLUMNS))
     return ReportSection("Analysis plan", [*contents, _plan_table(cohorts)]), warnings
+
+
+def frozen_deviations(cohort: Cohort) -> list[Deviation]:
+    """Return what departs from the plan and the quotas that a live launch froze, if it did."""
+    info = cohort.info
+    if not info.frozen:
+        return []
+    quotas = info.recruitment.quotas if info.recruitment else {}
+    return [*plan_changes(cohort, info.frozen.plan), *analyst_choices(cohort), *sample_sizes(cohort, quotas, quotas)]
+
+
+def frozen_methods(cohort: Cohort) -> list[str]:
+    """Return the methods paragraph's sentence on the deviations of a study that has no registration to report them."""
+    deviations = [] if cohort.info.registration else frozen_deviations(cohort)
+    if not deviations:
+        return []
+    described = "; ".join(f"{each.setting} (planned {each.planned}, actual {each.actual})" for each in deviations)
+    return [f"The study departs from the plan that was fixed at its launch in {described}."]
 
 
 def _plan_table(cohorts: Sequence[Cohort]) -> Table:
@@ -73,37 +106,16 @@ def _plan_table(cohorts: Sequence[Cohort]) -> Table:
     return Table("plan", "The settings that this report used.", rows, _PLAN_COLUMNS, folded=True, page_rows=page_rows)
 
 
-def _settings(cohort: Cohort, plan: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the settings of a plan that bear on the analysis of these tables."""
-    unread = {"hypotheses", "notes"}
-    if {"failed_comprehension", "failed_attention_checks"}.isdisjoint(cohort.people.columns):
-        unread.add("checks")
-    return {key: value for key, value in plan.items() if key not in unread}
-
-
 def _in_effect(cohort: Cohort) -> dict[str, str]:
     """Return the settings as text, without those about evidence that nobody has or a screening that was skipped."""
     evidence = {"exclude_automation": "automation_signs", "exclude_possible_repeats": "possible_repeat"}
-    settings = flat_settings(_settings(cohort, cohort.info.plan.model_dump(mode="json")))
+    settings = flat_settings(analysis_settings(cohort, cohort.info.plan.model_dump(mode="json")))
     idle = {key for key, column in evidence.items() if column not in cohort.people}
+    if not cohort.tables["trials"]["untimed"].any():
+        idle.add("exclude_untimed_outages")
     if cohort.keep_all:
         idle |= settings.keys() - _NOT_FOR_SCREENING
     return {key: _text(value) for key, value in settings.items() if key not in idle}
-
-
-def deviations(cohort: Cohort, planned: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
-    """Yield what departs from a frozen or registered plan: the setting, its planned value and the one used."""
-    before = _settings(cohort, complete_plan(planned, cohort.info.kind))
-    after = _settings(cohort, cohort.info.plan.model_dump(mode="json"))
-    for change in differences(before, after):
-        yield change.setting, change.before, change.after
-    if cohort.keep_all:
-        yield "spam screening", "applied", "skipped"
-    if cohort.seed != cohort.info.seed:
-        yield "seed", str(cohort.info.seed), str(cohort.seed)
-    overridden = int(cohort.people["overridden"].sum())
-    if overridden:
-        yield "overrides", "none", count(overridden, "verdict") + " set by the researcher"
 
 
 def _text(value: object) -> str:

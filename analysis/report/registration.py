@@ -2,28 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
+from crowdtrial.analysis.report.deviations import Deviation, analyst_choices, plan_changes, sample_sizes
 from crowdtrial.analysis.report.model import TASK, Paragraph, ReportColumn, SectionContent, Table
-from crowdtrial.analysis.report.provenance import deviations
-from crowdtrial.analysis.report.wording import count, listed
+from crowdtrial.analysis.report.wording import count, day, listed
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.conduct import Registered, RegistrationInfo
 from crowdtrial.config.differences import differences
 from crowdtrial.config.upgrade import complete_plan
 
-_MOST_SETTINGS_NAMED = 5
-
-
-class _Departure(NamedTuple):
-    """Something that was run or analysed otherwise than it was registered."""
-
-    setting: str
-    registered: str
-    run: str
-    people: int | None = None
+_MOST_DESIGN_SETTINGS_NAMED = 5
 
 
 def _run_with_people(row: Any) -> str:
@@ -69,12 +60,14 @@ def compare_with_registration(
         registered = cohort.info.registration
         if not registered:
             continue
-        departures = list(_departures(cohort, registered))
+        of_design = [Deviation(each.setting, each.before, each.after, each.people) for each in registered.differences]
+        of_analysis = list(_deviations_of_analysis(cohort, registered))
         if cohort.name in replaced_defaults:
-            departures.append(_Departure("primary outcome", *replaced_defaults[cohort.name]))
+            of_analysis.insert(0, Deviation("primary outcome", *replaced_defaults[cohort.name]))
+        departures = [*of_analysis, *of_design]
         rows += [(cohort.name, *departure) for departure in departures]
 
-        outcome = _outcome(departures)
+        outcome = _outcome(of_analysis, of_design)
         methods = [*_history(registered), f"What was run and analysed {outcome}."]
         sentences = [*methods, *_other_registrations(registered), f"The hash is {registered.hash}."]
         result.blocks.append(Paragraph(" ".join(sentences), lead=cohort.title))
@@ -90,14 +83,15 @@ def compare_with_registration(
     return result
 
 
-def _outcome(departures: Sequence[_Departure]) -> str:
-    """Return the rest of a sentence that begins with "What was run and analysed"."""
-    if not departures:
+def _outcome(of_analysis: Sequence[Deviation], of_design: Sequence[Deviation]) -> str:
+    """Return the rest of a sentence that begins with "What was run and analysed". Only the design's list is cut."""
+    if not of_analysis and not of_design:
         return "is what was registered"
-    names = list(dict.fromkeys(departure.setting for departure in departures))
-    if len(names) > _MOST_SETTINGS_NAMED:
-        names = [*names[:_MOST_SETTINGS_NAMED], f"{len(names) - _MOST_SETTINGS_NAMED} more"]
-    return f"differs from the registration in {listed(names)}"
+    design = list(dict.fromkeys(each.setting for each in of_design))
+    unnamed = len(design) - _MOST_DESIGN_SETTINGS_NAMED
+    if unnamed > 1:
+        design[_MOST_DESIGN_SETTINGS_NAMED:] = [f"{unnamed} more settings of the design"]
+    return f"differs from the registration in {listed([*(each.setting for each in of_analysis), *design])}"
 
 
 def _history(registered: RegistrationInfo) -> Iterator[str]:
@@ -116,30 +110,18 @@ def _other_registrations(registered: RegistrationInfo) -> Iterator[str]:
 def _when(registered: Registered) -> str:
     before = registered.people_before
     who = f"after {count(before, 'person', 'people')} had taken part" if before else "before anyone took part"
-    return f"on {registered.date.day} {registered.date:%B %Y}, {who}"
+    return f"on {day(registered.date)}, {who}"
 
 
-def _departures(cohort: Cohort, registered: RegistrationInfo) -> Iterator[_Departure]:
-    for change in registered.differences:
-        yield _Departure(change.setting, change.before, change.after, change.people)
-    plan = complete_plan(registered.plan, cohort.info.kind)
+def _deviations_of_analysis(cohort: Cohort, registered: RegistrationInfo) -> Iterator[Deviation]:
+    """Yield what differs in the plan, in the researcher's choices and in the sample."""
+    for change in plan_changes(cohort, registered.plan):
+        yield change._replace(setting=f"plan.{change.setting}")
     texts = {"hypotheses", "notes"}
-    planned_texts = {key: value for key, value in plan.items() if key in texts}
-    for difference in differences(planned_texts, cohort.info.plan.model_dump(mode="json", include=texts)):
-        yield _Departure(f"plan.{difference.setting}", difference.before, difference.after)
-    for setting, before, after in deviations(cohort, plan):
-        is_of_the_plan = setting.partition(".")[0] in plan
-        yield _Departure(f"plan.{setting}" if is_of_the_plan else setting, before, after)
+    planned = {key: value for key, value in complete_plan(registered.plan, cohort.info.kind).items() if key in texts}
+    for difference in differences(planned, cohort.info.plan.model_dump(mode="json", include=texts)):
+        yield Deviation(f"plan.{difference.setting}", difference.before, difference.after)
+    yield from analyst_choices(cohort)
     if cohort.info.replay:
-        yield _Departure("learner", "as run", cohort.info.replay.description)
-    yield from _sample_sizes(cohort, registered)
-
-
-def _sample_sizes(cohort: Cohort, registered: RegistrationInfo) -> Iterator[_Departure]:
-    analysed = cohort.people["condition"][~cohort.people["excluded"]].value_counts()
-    for name, quota in registered.quotas.items():
-        usable = int(analysed.get(name, 0))
-        quota_changed = registered.quotas_run.get(name, quota) != quota
-        # The stopping rule lets those at work finish, so a sample may be a little over an unchanged quota.
-        if usable < quota or (usable > quota and quota_changed):
-            yield _Departure(f"sample size of {name}", str(quota), str(usable))
+        yield Deviation("learner", "as run", cohort.info.replay.description)
+    yield from sample_sizes(cohort, registered.quotas, registered.quotas_run)

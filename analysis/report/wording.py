@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from datetime import date
 from typing import Any
 
 import pandas as pd
@@ -138,6 +139,11 @@ def span(values: "pd.Series[float]", form: Callable[[float], str] = number) -> s
 def cut_note(data: pd.DataFrame) -> str:
     """Return the footnote of a table that shows only `MAX_SHOWN` of these rows."""
     return f"The first {MAX_SHOWN} of {len(data):,} rows. The CSV has them all." if len(data) > MAX_SHOWN else ""
+
+
+def day(when: date) -> str:
+    """Format a date, as in `5 January 2026`."""
+    return f"{when.day} {when:%B %Y}"
 
 
 def count(n: float, one: str, many: str = "") -> str:

@@ -15,16 +15,13 @@ from crowdtrial.analysis.report.wording import json_rows
 from crowdtrial.files.outputs import Output
 from crowdtrial.files.tables import write_csv
 
-SIMULATED = "Simulated participants, not people."
-
 
 def write_report(report: Report, output: Output, progress: Callable[[int, int], None]) -> Report:
     """Write the folder in place of an earlier report's files, and return the report with any warning from drawing."""
-    footer = SIMULATED if report.simulated else ""
-    with draw_in_parallel(report.figures, footer) as drawn, output.replacing() as out:
+    with draw_in_parallel(report.figures, report.stamp) as drawn, output.replacing() as out:
         for folder in ("figures", "tables"):
             (out / folder).mkdir()
-        files = [path for table in report.tables for path in _write_table(table, out / "tables", report.simulated)]
+        files = [path for table in report.tables for path in _write_table(table, out / "tables", report)]
         pictures = {}
         for figure, picture in zip(report.figures, drawn, strict=True):
             pictures[figure.name] = picture
@@ -37,13 +34,13 @@ def write_report(report: Report, output: Output, progress: Callable[[int, int], 
     return report
 
 
-def _write_table(table: Table, folder: Path, simulated: bool) -> list[Path]:
+def _write_table(table: Table, folder: Path, report: Report) -> list[Path]:
     path = folder / f"{table.name}.csv"
-    needs_mark = simulated and "simulated" not in table.data
+    needs_mark = report.simulated and "simulated" not in table.data
     write_csv(table.data.assign(simulated=True) if needs_mark else table.data, path)
     if table.printed is None:
         return [path]
-    caption = f"{table.caption} {SIMULATED}" if simulated else table.caption
+    caption = f"{table.caption} {report.stamp}".strip()
     texts = {
         path.with_suffix(".md"): markup.markdown(table.printed, caption, table.printed_footnote),
         path.with_suffix(".tex"): markup.latex(table.printed, caption, table.printed_footnote, table.name),

@@ -56,7 +56,9 @@ def _with_unstarted_trials(trials: pd.DataFrame, people: pd.DataFrame) -> pd.Dat
     task_of = people.set_index("participant")["task"]
     corpus_of_task = trials["corpus"].groupby(trials["participant"].map(task_of)).first().to_dict()
     corpora = [corpus_of_task.get(task, "") for task in unstarted["task"]]
-    added = unstarted[["participant", "condition", "status"]].assign(block=1, corpus=corpora, practice=False)
+    added = unstarted[["participant", "condition", "status"]].assign(
+        block=1, corpus=corpora, practice=False, untimed=False
+    )
     added.index = pd.RangeIndex(-len(added), 0)  # The index is a row's number in its file, and these are in none.
     everyone = pd.concat([trials, added]) if len(trials) else added.reindex(columns=trials.columns)
     place_of = {name: place for place, name in enumerate(people["participant"])}

@@ -22,6 +22,8 @@ class Cohort:
     """The screening verdict on everyone who was randomised, by participant. `condition` is their sequence."""
     seed: int
     keep_all: bool
+    rules_applied: Sequence[str] = ()
+    """The screening rules that had evidence to judge someone by, each as the rest of a sentence after `whoever`."""
     condition_order: Sequence[str] = ()
     """For a cohort from `parts`, the conditions of the cohort that it was split from."""
 

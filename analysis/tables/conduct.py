@@ -28,6 +28,22 @@ class Pay(_Record):
     paid_hourly_cents: NonNegativeInt = 0
 
 
+class Look(_Record):
+    """A time when a live study's outcomes were given out."""
+
+    date: date
+    how: str
+    finished: NonNegativeInt
+
+
+class Recruitment(_Record):
+    """Where a live study stood when it was exported."""
+
+    quotas: dict[str, NonNegativeInt]
+    is_open: bool
+    interim_looks: tuple[Look, ...] = ()
+
+
 class Registered(_Record):
     """When a registration was made, and how many people had taken part by then."""
 

@@ -1,11 +1,12 @@
 """`study.json`: what an export says about its study. Every key is optional."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, SerializeAsAny, ValidationError
 
-from crowdtrial.analysis.tables.conduct import Dates, Pay, RegistrationInfo
+from crowdtrial.analysis.tables.conduct import Dates, Pay, Recruitment, RegistrationInfo
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.plan import AnalysisPlan
 from crowdtrial.config.questionnaires import Questionnaire
@@ -59,6 +60,7 @@ class QuestionInfo(_Part):
 class BlockInfo(_Part):
     condition: str
     practice: bool = False
+    pass_mark: float | None = None
 
 
 class SequenceInfo(_Part):
@@ -70,7 +72,7 @@ class Frozen(_Part):
     """The protocol that a live launch froze."""
 
     hash: str = ""
-    at: str = ""
+    at: datetime | None = None
     plan: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -137,6 +139,7 @@ class StudyInfo(_Part):
     replay: Replay | None = None
     dates: Dates | None = None
     pay: Pay | None = None
+    recruitment: Recruitment | None = None
     registration: RegistrationInfo | None = None
 
     def with_question(self, question: QuestionInfo) -> Self:

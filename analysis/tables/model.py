@@ -39,6 +39,8 @@ TRIALS = TableSchema(
         Column("status", "Only a complete trial is analysed. By default the participant's.", required=False),
         Column("practice", "Whether the block was practice, which is not analysed.", "flag", required=False),
         Column("duration", "The trial's time limit in seconds.", "number", required=False, low=1e-3, high=6 * 3600),
+        Column("untimed", "Whether the trial had no clock.", "flag", required=False),
+        Column("outage_seconds", "Time that the trial lost to a server outage.", "number", required=False),
         Column("items", "How many items the trial had to read. By default all.", "number", required=False),
     ),
     required=False,

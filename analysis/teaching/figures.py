@@ -18,7 +18,8 @@ _SUBGROUP_LOOKS = dict(
 )
 """From Paul Tol's muted scheme, so that no subgroup has a condition's colour."""
 _ROUND = [1, 2, 5, 10]
-_MAX_DOTS = 200
+_CROWD = 200
+"""More people than this get smaller dots."""
 _LEGEND_INSIDE = 4
 _LEGEND_ROWS = 17
 
@@ -164,7 +165,6 @@ def _boxes(axes: Axes, task: Teachers) -> None:
         final = task.values(name, "final_accuracy")
         if not len(final):
             continue
-        dotted = len(final) <= _MAX_DOTS
         line = {"color": style.colour, "lw": 1}
         axes.boxplot(
             final,
@@ -172,14 +172,14 @@ def _boxes(axes: Axes, task: Teachers) -> None:
             widths=0.55,
             manage_ticks=False,
             patch_artist=True,
-            showfliers=not dotted,
+            showfliers=False,
             boxprops={"facecolor": (style.colour, 0.16), "edgecolor": style.colour},
             medianprops=line | {"lw": 2},
             whiskerprops=line,
             capprops=line,
-            flierprops={"marker": ".", "markersize": 2, "markeredgecolor": style.colour},
         )
-        if dotted:
-            spread = np.arange(len(final)) * 0.618 % 1 - 0.5  # the golden ratio scatters evenly, with no seed
-            axes.plot(at + 0.36 * spread, final, "o", ms=2.4, mew=0, alpha=0.7, color=style.colour)
+        spread = np.arange(len(final)) * 0.618 % 1 - 0.5  # the golden ratio scatters evenly, with no seed
+        is_crowded = len(final) > _CROWD
+        size, opacity = (1.4, 0.4) if is_crowded else (2.4, 0.7)
+        axes.plot(at + 0.36 * spread, final, "o", ms=size, mew=0, alpha=opacity, color=style.colour)
     name_ticks(axes, task.cohort.conditions)

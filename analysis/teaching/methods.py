@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from crowdtrial.analysis.report.methods import said_of_tasks
 from crowdtrial.analysis.report.wording import count, listed
 from crowdtrial.analysis.teaching.outcomes import Teachers
 
@@ -10,21 +11,27 @@ _STATISTICS = "Learning curves are LOESS fits (degree 2, span 0.75)."
 
 def methods(tasks: Sequence[Teachers]) -> str:
     """Return the sentences on the task and the conditions. What several tasks share is said once."""
-    sentences = dict.fromkeys(text for part in (_design, _conditions) for task in tasks for text in part(task))
+    sentences = [
+        sentence
+        for describe in (_design, _corpus, _conditions)
+        for sentence in said_of_tasks({task.name: list(describe(task)) for task in tasks})
+    ]
     return " ".join([*sentences, _STATISTICS])
 
 
 def _design(task: Teachers) -> Iterator[str]:
-    info, corpus = task.cohort.info, task.cohort.info.corpus
+    info = task.cohort.info
     classes = f" of {task.classes} classes" if info.classes or len(task.cohort.tables["actions"]) else ""
-    yield f"In {task.name}, participants taught a classifier{classes} in {_trials(task)}."
+    yield f"Participants taught a classifier{classes} in {_trials(task)}."
     budget = _budget_in((info.model_extra or {}).get("task"))
     if budget:
         yield f"A trial also ended once {budget} stood."
+
+
+def _corpus(task: Teachers) -> Iterator[str]:
+    corpus = task.cohort.info.corpus
     if corpus.pool and corpus.test:
         yield f"Queries came from a pool of {corpus.pool:,} documents, and accuracy from {corpus.test:,} others."
-    if corpus.credit:
-        yield f"Corpus: {corpus.credit}"
 
 
 def _trials(task: Teachers) -> str:

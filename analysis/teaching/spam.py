@@ -4,19 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
-from scipy.special import betaincinv
 
 from crowdtrial.analysis.report.model import ReportColumn
 from crowdtrial.analysis.report.wording import exact_percent, number, percent
 from crowdtrial.analysis.screening_rules import (
-    GUESSING,
+    HONEST_ERROR,
     IMPOSSIBLE_SPEED,
     ONE_BUTTON,
     ScreeningRule,
     SpamScreening,
     guessing_rule,
 )
-from crowdtrial.analysis.stats.guessing import guessing_bayes_factor
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.analysis.teaching.labels import pace_of, standing_documents, word_spells
 from crowdtrial.analysis.teaching.schemas import classes_of
@@ -26,7 +24,8 @@ MIN_LABELS_AS_EVIDENCE = 10
 """Pace, word clicks and runs count as evidence from this many labels."""
 _MIN_TO_JUDGE_DIFFICULTY = 5
 """How hard a task is shows in this many people, each with this many graded documents."""
-_ARBITRARY_WORDS = "arbitrary words"
+_NEAR_CHANCE = 0.9
+"""An error rate of this share of a guesser's cannot be told from guessing."""
 
 _COLUMNS = (
     ReportColumn("docs", "Document labels that stand at the end."),
@@ -37,6 +36,7 @@ _COLUMNS = (
     ReportColumn(
         "bayes_factor", "How many times as likely the document labels are under guessing as under honest work."
     ),
+    HONEST_ERROR,
     ReportColumn("seconds_per_document", "The median time from the action before to a document label."),
     ReportColumn("run_length", "The length of the run of one label that has the most errors."),
     ReportColumn("run_errors", "The errors in that run."),
@@ -73,7 +73,6 @@ def _evidence(tables: Tables) -> pd.DataFrame:
     right = per_person(graded) - wrong
     classes = classes_of(tables)
     runs = _worst_runs(graded).reindex(everyone, fill_value=0)
-    plan = TeachingPlan.of(tables.info.plan)
     return pd.DataFrame(
         {
             "docs": per_person(documents),
@@ -81,7 +80,8 @@ def _evidence(tables: Tables) -> pd.DataFrame:
             "wrong": wrong,
             "error_rate": wrong / per_person(graded),
             "chance_error": 1 - 1 / classes,
-            "bayes_factor": guessing_bayes_factor(right, wrong, classes, plan.honest_error_prior),
+            "right": right,
+            "options": classes,
             "seconds_per_document": pace_of(actions, "label_doc").droplevel("block"),
             "run_length": runs["size"],
             "run_errors": runs["sum"],
@@ -108,7 +108,7 @@ def _rules(plan: TeachingPlan) -> list[ScreeningRule]:
     rules = []
     if plan.min_labels:
         rules.append(_too_few_labels(plan.min_labels))
-    rules.append(guessing_rule("document labels", _errors, plan.guessing_bayes_factor, plan.honest_error_prior))
+    rules.append(guessing_rule("document labels", _errors, plan))
     if plan.min_seconds_per_document:
         rules.append(_impossible_speed(plan.min_seconds_per_document))
     rules += [_one_button(plan.one_button_errors), _arbitrary_words(plan)]
@@ -143,9 +143,10 @@ def _impossible_speed(seconds: float) -> ScreeningRule:
     return ScreeningRule(
         IMPOSSIBLE_SPEED,
         f"took a median of under {seconds:g} s for a document, over {MIN_LABELS_AS_EVIDENCE} or more",
-        test=lambda person: person.docs >= MIN_LABELS_AS_EVIDENCE and person.seconds_per_document < seconds,
+        test=lambda person: person.seconds_per_document < seconds,
         reason=lambda person: f"Took a median of {number(person.seconds_per_document, 2)} s for a document.",
         needs=("seconds_per_document",),
+        can_judge=lambda person: person.docs >= MIN_LABELS_AS_EVIDENCE and pd.notna(person.seconds_per_document),
     )
 
 
@@ -161,6 +162,7 @@ def _one_button(errors: int) -> ScreeningRule:
         test=test,
         reason=lambda person: f"Gave one label {person.run_length} times running, {person.run_errors} of them wrongly.",
         needs=("run_length",),
+        can_judge=lambda person: person.graded > 0,
     )
 
 
@@ -174,13 +176,13 @@ def _arbitrary_words(plan: TeachingPlan) -> ScreeningRule:
             yield f"{percent(person.clicked_share)} of those on offer"
 
     def test(person: Any) -> bool:
-        return person.words >= MIN_LABELS_AS_EVIDENCE and _shows_no_honest_work(person) and any(signs(person))
+        return _shows_no_honest_work(person) and any(signs(person))
 
     def reason(person: Any) -> str:
         return f"Word clicks look arbitrary ({'; '.join(signs(person))}), and no document labels show honest work."
 
     return ScreeningRule(
-        _ARBITRARY_WORDS,
+        "arbitrary words",
         f"clicked {MIN_LABELS_AS_EVIDENCE} or more words, with no document labels to show honest work, and took a "
         f"median of under {plan.min_seconds_per_word:g} s for one, or gave over "
         f"{exact_percent(plan.max_contradictory_share)} of them to several classes, or clicked over "
@@ -188,6 +190,7 @@ def _arbitrary_words(plan: TeachingPlan) -> ScreeningRule:
         test=test,
         reason=reason,
         needs=("seconds_per_word",),
+        can_judge=lambda person: person.words >= MIN_LABELS_AS_EVIDENCE,
     )
 
 
@@ -198,27 +201,23 @@ def _pasted_words(share: float) -> ScreeningRule:
         test=lambda person: person.pasted > share * person.volunteered,
         reason=lambda person: f"Pasted {person.pasted} of {person.volunteered} volunteered words.",
         needs=("pasted",),
+        can_judge=lambda person: person.volunteered > 0,
     )
 
 
 def _doubts(finished: pd.DataFrame, plan: TeachingPlan) -> Iterator[str]:
-    """Warn if the typical person errs more than nine in ten of the prior's honest workers do."""
+    """Warn if the typical person's labels are no better than guesses."""
     if "graded" not in finished:
         return
     graded = finished[finished["graded"] >= _MIN_TO_JUDGE_DIFFICULTY]
     if len(graded) < _MIN_TO_JUDGE_DIFFICULTY:
         return
-    a, b = plan.honest_error_prior
     typical = float(graded["error_rate"].median())
-    if typical > betaincinv(a, b, 0.9):
-        blamed = int(finished["rule"].isin([GUESSING, ONE_BUTTON, _ARBITRARY_WORDS]).sum())
-        errors = min(typical, 0.95)
+    chance = float(graded["chance_error"].median())
+    if typical >= _NEAR_CHANCE * chance:
         yield (
-            f"the typical person got {percent(typical)} of their documents wrong, and the screening expects "
-            f"{percent(a / (a + b))} of honest work. Unless most people guessed, the task is too hard for that prior, "
-            f"and honest people are taken for guessers ({blamed:,} of {len(finished):,} are excluded on rules that "
-            f"count errors). Compare with --keep-all, or with --set 'honest_error_prior=[{errors * (a + b):.2g}, "
-            f"{(1 - errors) * (a + b):.2g}]'."
+            f"the typical person got {percent(typical)} of their documents wrong, and guessing gets {percent(chance)} "
+            "wrong. Where labels are no better than guesses, check the corpus's own labels and the instructions."
         )
 
 

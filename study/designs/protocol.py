@@ -11,6 +11,7 @@ from crowdtrial.study.designs.variants import digest
 from crowdtrial.study.store.models import Json
 
 _PROMISES = ("reward_cents", "best_bonus_cents", "score_bonus_cents")
+_QUOTA = "the quota of "
 
 
 def protocol_of(study: Study) -> Json:
@@ -22,7 +23,7 @@ def protocol_of(study: Study) -> Json:
         "name": study.name,
         "seed": study.seed,
         "conditions": [condition.name for condition in study.conditions],
-        **{f"the quota of {name}": quota for name, quota in study.quotas.items()},
+        **{_QUOTA + name: quota for name, quota in study.quotas.items()},
         "recruitment.marketplace": study.recruitment.marketplace,
         "the currency": policy_for(study.recruitment).currency,
         "corpus.classes": study.corpus.classes,
@@ -61,6 +62,11 @@ def exported_protocol(frozen: Json | None) -> Json | None:
         return None
     kept = {key: value for key, value in frozen.items() if key != "defaults"}
     return kept | {"plan": protocol_settings(frozen)["plan"]}
+
+
+def frozen_quotas(frozen: Json) -> dict[str, int]:
+    """Return each sequence's quota at the launch."""
+    return {key.removeprefix(_QUOTA): quota for key, quota in frozen["design"].items() if key.startswith(_QUOTA)}
 
 
 def check_settings(frozen: Json | None, study: Study) -> None:

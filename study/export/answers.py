@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from crowdtrial.config.study import Study
-from crowdtrial.study.participants.questionnaires import attention_failures
+from crowdtrial.study.participants.questionnaires import attention_failures, unanswered_attention_checks
 from crowdtrial.study.store.models import Json, Participant, ParticipantStatus
 from crowdtrial.study.task import TrialLog
 from crowdtrial.study.trials.checks import CHECK_FAILED
@@ -57,6 +57,7 @@ def check_results(person: Participant, theirs: Study, first: TrialLog) -> Json:
         found["failed_comprehension"] = sum(entry.name == CHECK_FAILED for entry in first.entries) >= attempts
     if any(each.attention_checks for each in theirs.questionnaires):
         found["failed_attention_checks"] = str(attention_failures(person, theirs))
+        found["unanswered_attention_checks"] = str(unanswered_attention_checks(person, theirs))
     if person.screened_out:
         found["screened_out"] = person.screened_out.value
     return found

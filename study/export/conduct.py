@@ -6,31 +6,42 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from statistics import mean, median
 
+from sqlalchemy.orm import Session
+
 from crowdtrial.config.differences import Difference
 from crowdtrial.config.modes import Mode
+from crowdtrial.study.designs.protocol import frozen_quotas
 from crowdtrial.study.designs.registrations import Registration, read_registrations
+from crowdtrial.study.participants.looks import interim_looks
 from crowdtrial.study.payment.rules.dues import seconds_taken
 from crowdtrial.study.payment.rules.matching import match_submissions
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Role
-from crowdtrial.study.store.money import PaymentState
+from crowdtrial.study.store.money import BatchStage, PaymentState
 from crowdtrial.study.workspace import Workspace
 
 
-def conduct_facts(workspace: Workspace, snapshot: PaymentSnapshot, people: Sequence[Participant]) -> Json:
-    """Return the dates, pay and registration of the people in one folder. Whatever is not known is left out."""
+def conduct_facts(
+    session: Session, workspace: Workspace, snapshot: PaymentSnapshot, people: Sequence[Participant]
+) -> Json:
+    """Return the dates, pay, recruitment and registration of one folder's people. What is not known is left out."""
     found = {
         "dates": _dates(people),
         "pay": _pay(snapshot, people),
+        "recruitment": _recruitment(session, workspace, snapshot, people),
         "registration": _registration(workspace, snapshot, people),
     }
     return {key: part for key, part in found.items() if part}
 
 
+def _day(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d}"
+
+
 def _dates(people: Sequence[Participant]) -> Json:
     consents = [person.consented_at for person in people]
     finishes = [person.ended_at for person in people if person.code]
-    days = [f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d}" for time in (*consents, *finishes) if time]
+    days = [_day(time) for time in (*consents, *finishes) if time]
     return {"first": min(days), "last": max(days)} if days else {}
 
 
@@ -60,6 +71,33 @@ def _pay(snapshot: PaymentSnapshot, people: Sequence[Participant]) -> Json:
     return pay
 
 
+def _recruitment(
+    session: Session, workspace: Workspace, snapshot: PaymentSnapshot, people: Sequence[Participant]
+) -> Json:
+    """Return a live study's quotas, whether more people can come, and the earlier looks at its outcomes."""
+    run = workspace.store.run(session)
+    if not run.frozen or not people or any(person.role is Role.PILOT for person in people):
+        return {}
+    looks = [
+        {"date": _day(look["at"]), "how": look["how"], "finished": look["finished"]}
+        for look in interim_looks(session, run)
+    ]
+    return {
+        "quotas": frozen_quotas(run.frozen),
+        "is_open": run.admitting or any(batch.stage is BatchStage.PAUSED for batch in snapshot.batches),
+        "interim_looks": looks,
+    }
+
+
+def _quotas_run(workspace: Workspace, people: Sequence[Participant]) -> dict[str, int]:
+    """Return each sequence's highest quota on record, since one that was raised may have been put back."""
+    frozen = workspace.store.current_run().frozen
+    on_record = [workspace.study_of(name).quotas for name in {person.design for person in people}]
+    on_record.append(frozen_quotas(frozen) if frozen else {})
+    todays = workspace.study.quotas
+    return {name: max(quota, *(quotas.get(name, 0) for quotas in on_record)) for name, quota in todays.items()}
+
+
 def _registration(workspace: Workspace, snapshot: PaymentSnapshot, people: Sequence[Participant]) -> Json:
     """Describe the binding registration: the last before anyone took part, or else the first. None binds a pilot."""
     if any(person.role is Role.PILOT for person in people):
@@ -82,7 +120,7 @@ def _registration(workspace: Workspace, snapshot: PaymentSnapshot, people: Seque
         "replaced": number,
         "plan": binding.plan,
         "quotas": binding.quotas,
-        "quotas_run": workspace.study.quotas,
+        "quotas_run": _quotas_run(workspace, people),
         "differences": [asdict(each) | {"people": count} for each, count in differences.items()],
         "later": history[number + 1 :],
     }

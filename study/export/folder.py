@@ -15,6 +15,7 @@ from crowdtrial.study.export.destination import expected_files, tables_output
 from crowdtrial.study.export.masking import masker_for
 from crowdtrial.study.export.study_info import study_info
 from crowdtrial.study.export.tables import build_tables
+from crowdtrial.study.participants.looks import record_look
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.store.models import DesignRow, Json, Participant, ParticipantStatus, Role
 from crowdtrial.study.workspace import Workspace
@@ -59,7 +60,9 @@ def export(workspace: Workspace, out: Path, now: float, role: Role = Role.MAIN) 
 
 
 def folder_contents(workspace: Workspace, now: float, role: Role = Role.MAIN) -> list[FolderContents]:
-    """Return the tables of each design, with the latest last and worker IDs masked."""
+    """Return the tables of each design, with the latest last and worker IDs masked. The look is recorded."""
+    if role is Role.MAIN:
+        record_look(workspace, now, "export")
     snapshot = PaymentSnapshot(workspace.store.records(), workspace.study, workspace.study_of, now)
     with workspace.store.database.read_snapshot(workspace.mode) as session:
         placed = select(Participant).where(Participant.role == role, Participant.sequence.is_not(None))
@@ -73,7 +76,7 @@ def folder_contents(workspace: Workspace, now: float, role: Role = Role.MAIN) ->
         for design, people in groups:
             tables = build_tables(session, workspace, design, people, now)
             masked = {name: masker.masked(frame, design.study.questionnaires) for name, frame in tables.items()}
-            info = study_info(session, workspace, design, role) | conduct_facts(workspace, snapshot, people)
+            info = study_info(session, workspace, design, role) | conduct_facts(session, workspace, snapshot, people)
             found.append(FolderContents(design, people, masked, info))
     return found
 

@@ -21,7 +21,7 @@ from crowdtrial.study.workspace import Workspace
 
 _TRIAL_COLUMNS = (
     *("participant", "block", "condition", "corpus", "status"),
-    *("practice", "duration", "outage_seconds", "away_seconds"),
+    *("practice", "duration", "untimed", "outage_seconds", "away_seconds"),
 )
 _PARTICIPANT_COLUMNS = (
     *("participant", "task", "condition", "status", "simulated"),
@@ -144,6 +144,7 @@ def _trial_row(trial: Trial, log: TrialLog, limit: float, only_corpus: str, now:
         "status": "complete" if trial.status is TrialStatus.COMPLETE else unfinished,
         "practice": trial.practice,
         "duration": limit,
+        "untimed": not trial.timed,
         "outage_seconds": trial.outage_seconds,
         "away_seconds": _away_seconds(log),
     }

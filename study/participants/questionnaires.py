@@ -102,6 +102,27 @@ def attention_failures(participant: Participant, study: Study) -> int:
     return failures
 
 
+def unanswered_attention_checks(participant: Participant, study: Study) -> int:
+    """Return how many attention checks are on the pages that a participant has not sent since their last block."""
+    if not participant.code:
+        return 0
+    return sum(
+        part.name in page.questionnaire.attention_checks
+        for page in scheduled_pages(participant, study)
+        if _is_open(page, participant)
+        for question in questions_on(page, participant, study)
+        for part in question.parts
+    )
+
+
+def is_awaited(participant: Participant, study: Study, now: float) -> bool:
+    """Return whether a participant who has finished their blocks still has time to answer an attention check."""
+    if not unanswered_attention_checks(participant, study):
+        return False
+    minutes = sum(page.minutes for page in scheduled_pages(participant, study) if page.after == len(participant.trials))
+    return now < (participant.ended_at or 0) + TUTORIAL_SECONDS + _SLOWEST * 60 * minutes
+
+
 def _is_open(page: Scheduled, participant: Participant) -> bool:
     """Return whether a participant has come as far as this page, and has not sent it."""
     if participant.status is ParticipantStatus.WITHDRAWN or participant.screened_out or not participant.trials:

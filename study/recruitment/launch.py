@@ -156,7 +156,7 @@ def bring_up_to_date(market_session: MarketSession, *, screen: bool = True) -> P
     close_overdue(market_session.workspace.store, market_session.clock())
     score_closed_trials(market_session.workspace)
     if screen:
-        refresh_exclusions(market_session.workspace)
+        refresh_exclusions(market_session.workspace, clock=market_session.clock)
     return catch_up(market_session, refresh_records(market_session))
 
 

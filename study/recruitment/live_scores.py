@@ -1,11 +1,14 @@
 """Summarise the scores of a running study, for `status` and the dashboard."""
 
+import time
 from bisect import bisect_right
+from collections.abc import Callable
 from statistics import fmean
 
 from sqlalchemy import func, select
 
 from crowdtrial.config.modes import Mode
+from crowdtrial.study.participants.looks import record_look
 from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.store.models import LogRow, Participant, ParticipantStatus, Role, Trial
 from crowdtrial.study.workspace import Workspace
@@ -25,19 +28,23 @@ def shows_outcomes(workspace: Workspace, asked: bool) -> bool:
     return asked or workspace.mode is not Mode.LIVE
 
 
-def mean_scores(workspace: Workspace) -> dict[str, float]:
-    """Return each sequence's mean score, over the scored blocks of usable participants."""
+def mean_scores(workspace: Workspace, clock: Callable[[], float] = time.time) -> dict[str, float]:
+    """Return each sequence's mean score, over the scored blocks of usable participants, and record the look."""
+    record_look(workspace, clock(), "status")
     query = select(Participant.sequence, func.avg(Trial.score)).join(Trial).where(*_USABLE, Trial.score.is_not(None))
     with workspace.store.read() as session:
         means = dict(session.execute(query.group_by(Participant.sequence)).all())
     return {name: means[name] for name in workspace.study.quotas if name in means}
 
 
-def outcome_curves(workspace: Workspace) -> dict[str, list[tuple[float, float]]]:
+def outcome_curves(
+    workspace: Workspace, clock: Callable[[], float] = time.time
+) -> dict[str, list[tuple[float, float]]]:
     """Return each condition's (seconds, score) curve: the mean over usable trials of the latest score at each time.
 
-    It is for a glance at the dashboard, and is not the report's LOESS curve.
+    It is for a glance at the dashboard, and is not the report's LOESS curve. The look is recorded.
     """
+    record_look(workspace, clock(), "dashboard")
     curves: dict[str, dict[int, list[tuple[float, float]]]] = {}
     limit = 0.0
     with workspace.store.read() as session:
@@ -55,10 +62,10 @@ def outcome_curves(workspace: Workspace) -> dict[str, list[tuple[float, float]]]
 
 def _mean_curve(trials: list[list[tuple[float, float]]], times: list[float]) -> list[tuple[float, float]]:
     curve = []
-    for time in times:
-        until = float("inf") if time == times[-1] else time
+    for seconds in times:
+        until = float("inf") if seconds == times[-1] else seconds
         counts = [bisect_right(trial, until, key=lambda score: score[0]) for trial in trials]
         latest = [trial[count - 1][1] for trial, count in zip(trials, counts, strict=True) if count]
         if latest:
-            curve.append((time, fmean(latest)))
+            curve.append((seconds, fmean(latest)))
     return curve

@@ -18,6 +18,7 @@ _EXPORTED = {
     "consented_at": "The day of consent, in UTC.",
     "failed_comprehension": "Whether the person failed every attempt at the comprehension check.",
     "failed_attention_checks": "How many of the questionnaires' attention checks the person failed.",
+    "unanswered_attention_checks": "How many of those checks a person who finished has not answered.",
     "data": "What a late action held, as JSON, where it has no columns of its own.",
     "screened_out": "The check that ended the study for this person.",
     "outage_seconds": "Time lost to a server outage.",

@@ -106,6 +106,8 @@ class Run(InMode, Base):
     """The cap at the last launch or top-up, to which the server keeps admission."""
     frozen: Mapped[Json | None]
     """The protocol, as a live launch froze it: at least `hash`, `at` and `plan`."""
+    looks: Mapped[Json | None]
+    """Each time that a live study's outcomes were given out. `participants/looks.py` keeps it."""
     local_url: Mapped[str | None]
     """Where a rehearsal was last served."""
     alive_at: Mapped[float | None]
@@ -173,6 +175,8 @@ class Participant(InMode, Base):
     exclusion_reason: Mapped[str] = mapped_column(default="")
     screened_on: Mapped[str | None]
     """Digests of the rules and of the records that the verdict was based on."""
+    error_counts: Mapped[Json | None]
+    """Under `trials`, each one's right and wrong answers, to which the guessing rule is fitted for everyone."""
     override: Mapped[bool | None]
     override_reason: Mapped[str] = mapped_column(default="")
     screened_out: Mapped[ScreenOut | None]

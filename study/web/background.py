@@ -30,7 +30,7 @@ def background_maintenance(workspace: Workspace, clock: Callable[[], float]) -> 
             close_overdue(workspace.store, clock())
             tried.update(score_closed_trials(workspace, skip=tried))
             if time.process_time() - cpu_before < _BUSY_SHARE * TIDY_SECONDS:
-                refresh_exclusions(workspace, rules_are_current=False, most=_SCREENED_AT_A_TIME)
+                refresh_exclusions(workspace, rules_are_current=False, most=_SCREENED_AT_A_TIME, clock=clock)
         cpu_before = time.process_time()
 
     heartbeat(workspace.store, clock)

@@ -6,7 +6,7 @@ import pytest
 from crowdtrial.analysis import screen, tables_from
 from tests.support.tables import made_up, report_of, table
 
-PRESET = {"exclude_automation": ["automation_flag", "no_script"]}
+NO_SIGN = {"exclude_automation": []}
 EVERY_SIGN = {"exclude_automation": ["automation_flag", "no_script", "untrusted_keys", "regular_timing"]}
 
 
@@ -26,7 +26,7 @@ def verdicts(frames, plan=None, keep_all=False):
 
 
 @pytest.mark.parametrize(
-    ("evidence", "sign", "by_preset", "reason"),
+    ("evidence", "sign", "by_default", "reason"),
     [
         ({"automation_flag": True}, "automation_flag", True, "The browser said"),
         ({"no_script": 12}, "no_script", True, "Sent 12 actions without"),
@@ -34,12 +34,12 @@ def verdicts(frames, plan=None, keep_all=False):
         ({"timing_spread": 0.02}, "regular_timing", False, "only 2%"),
     ],
 )
-def test_a_sign_is_always_shown_and_excludes_only_if_the_plan_lists_it(evidence, sign, by_preset, reason):
+def test_a_sign_is_always_shown_and_excludes_only_if_the_plan_lists_it(evidence, sign, by_default, reason):
     frames = watched(**evidence)
 
     assert verdicts(frames)["automation_signs"].tolist() == [sign, *[""] * 5]
-    assert not verdicts(frames)["excluded"].any()
-    assert verdicts(frames, PRESET)["excluded"][0] == by_preset
+    assert not verdicts(frames, NO_SIGN)["excluded"].any()
+    assert verdicts(frames)["excluded"][0] == by_default
     assert verdicts(frames, EVERY_SIGN)["rule"].tolist() == ["automation", *[""] * 5]
     assert reason in verdicts(frames, EVERY_SIGN)["reason"][0]
     assert not verdicts(frames, EVERY_SIGN, keep_all=True)["excluded"].any()
@@ -74,9 +74,9 @@ def test_a_possible_repeat_is_shown_and_excludes_only_if_the_plan_says_so():
 
 
 def test_a_report_speaks_of_this_evidence_only_when_there_is_some():
-    plain = report_of(tables_from(made_up(people=3), {"plan": PRESET}))
+    plain = report_of(tables_from(made_up(people=3)))
     frames = watched(untrusted_keys=3) | repeating()
-    doubted = report_of(tables_from(frames, {"plan": PRESET, "frozen": {"plan": {"alpha": 0.05}}}))
+    doubted = report_of(tables_from(frames, {"frozen": {"plan": NO_SIGN}}))
 
     assert table(plain, "screening").columns[-1] == "outage_seconds"
     assert not table(plain, "plan")["setting"].str.startswith("exclude").any()
@@ -85,7 +85,7 @@ def test_a_report_speaks_of_this_evidence_only_when_there_is_some():
     assert "includes 1 person with a possible repeat" in " ".join(doubted.warnings)
     assert table(doubted, "deviations").iloc[0, 1:].tolist() == [
         "exclude_automation",
-        "none",
-        "automation_flag, no_script",
+        "not set",
+        '["automation_flag", "no_script"]',
     ]
     assert table(doubted, "codebook")["meaning"].all()

@@ -99,8 +99,8 @@ def test_precedence_of_status_overrides_outages_and_spam(wrong, columns, overrid
     assert ("I looked" in found["reason"]) == found["overridden"] == (override is not None and "status" not in columns)
 
 
-def test_a_verdict_depends_on_that_persons_rows_alone():
-    tables = tables_from(made_up(people=3), {"classes": CLASSES})
+def test_without_the_fit_a_verdict_depends_on_that_persons_rows_alone():
+    tables = tables_from(made_up(people=3), {"classes": CLASSES, "plan": {"fit_error_prior": False}})
     together = screen(tables)
 
     alone = pd.concat([screen(tables.only([name])) for name in together["participant"]], ignore_index=True)

@@ -226,7 +226,7 @@ def reference_in(outcome):
 @pytest.fixture
 def make_world(tmp_path, monkeypatch):
     """Opens worlds, and closes them after the test. `World.finish` sets each verdict, so screening is skipped."""
-    monkeypatch.setattr("crowdtrial.study.recruitment.launch.refresh_exclusions", lambda workspace: None)
+    monkeypatch.setattr("crowdtrial.study.recruitment.launch.refresh_exclusions", lambda *_, **__: None)
     with ExitStack() as stack:
 
         def make(marketplace="mturk", *, folder="study", now=START, standin=None, **settings):

@@ -13,6 +13,7 @@ from crowdtrial.analysis.reading.report.fits import METHOD, fit_section
 from crowdtrial.analysis.reading.report.paper import paper_section
 from crowdtrial.analysis.reading.results import Readers
 from crowdtrial.analysis.report.cautions import only_as_files, too_few
+from crowdtrial.analysis.report.methods import said_of_tasks
 from crowdtrial.analysis.report.model import (
     Chapter,
     Finding,
@@ -46,7 +47,7 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
     sections = _details(enough) if enough else []
     if not all(map(_has_enough, results)):
         sections = _with_every_row(sections, results)
-    methods = list(dict.fromkeys(map(_task_methods, results)))
+    methods = said_of_tasks({readers.cohort.name: [_task_methods(readers)] for readers in results})
     if enough:
         methods += [PRIORS, METHOD]
     return Chapter(

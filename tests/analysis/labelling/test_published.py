@@ -20,15 +20,11 @@ def test_deverna_matches_r_and_only_the_excess_is_called_an_effect(deverna):
     assert list(told["against_model"]["model_right"]) == pytest.approx([21 / 25] * 3)
 
 
-def test_devernas_effect_survives_the_default_screening(deverna):
-    verdicts = screen(deverna).set_index("participant")
-    answers = deverna["actions"].groupby("participant")["label"].nunique()
+def test_the_default_screening_leaves_devernas_published_effect(deverna):
     effects = Told(deverna, keep_all=False)["advice_effects"].set_index(["outcome", "a"])
-    effect = effects.loc["over_reliance", "forced"]
 
-    assert set(verdicts.index[verdicts["excluded"]]) == set(answers.index[answers == 1])
-    assert effect["unscreened_difference"] == pytest.approx(0.127488366623549)
-    assert effect["difference"] == pytest.approx(0.127, abs=0.02) and effect["p"] < 0.001
+    assert not screen(deverna)["excluded"].any()
+    assert effects.at[("over_reliance", "forced"), "difference"] == pytest.approx(0.127488366623549)
 
 
 def test_snows_majority_vote_is_the_published_one(tmp_path):

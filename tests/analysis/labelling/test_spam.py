@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from crowdtrial.analysis import screen, tables_from
-from crowdtrial.analysis.screening import screening_doubts
-from tests.support.commands import command, command_json
 from tests.support.labels import frames_of, labelled
-from tests.support.tables import made_up, write_folder
+from tests.support.tables import notes, report_of
+
+WITH_SAMENESS = {"labelling": {"constant_answers": 10}}
 
 
 def person(labels, gold="ab" * 10, name="p", **columns):
@@ -34,38 +34,44 @@ def person(labels, gold="ab" * 10, name="p", **columns):
     ],
 )
 def test_only_speed_sameness_and_attention_exclude(table, rule):
-    assert list(screen(labelled(table))["rule"]) == [rule]
+    assert list(screen(labelled(table, plan=WITH_SAMENESS))["rule"]) == [rule]
 
 
 def test_the_plan_can_switch_each_rule_off():
     table = person("a" * 12, item_seconds=0.1, attention=[False] * 11 + [True])
     plan = {"labelling": {"min_seconds_per_item": 0, "constant_answers": 0, "max_failed_attention": 1}}
 
-    assert screen(labelled(table))["reason"][0].count(". ") == 2
+    assert screen(labelled(table, plan=WITH_SAMENESS))["reason"][0].count(". ") == 2
     assert not screen(labelled(table, plan=plan))["excluded"].any()
 
 
-def test_screen_warns_when_one_class_is_rare_and_there_is_no_gold_to_show_it(tmp_path):
-    table = pd.concat(person("a" * (20 - at) + "b" * at, gold="", name=f"p{at}") for at in range(4))
-    folder = write_folder(tmp_path / "tables", frames_of(table), {"kind": "labelling"})
-    words = ["screen", folder, "--out", tmp_path / "verdicts.csv"]
+def test_by_default_constant_answers_are_counted_and_exclude_nobody():
+    table = pd.concat([person("a" * 20), person("ab" * 10, name="q"), person("b" * 20, gold="", name="r")])
 
-    assert "--set labelling.constant_answers=0" in command(*words).stderr
-    assert command_json(*words, "--set", "labelling.constant_answers=0")["excluded"] == []
+    assert not screen(labelled(table))["excluded"].any()
+    assert "2 people gave one answer to all of 10 or more items" in notes(report_of(labelled(table)))
 
 
-def test_a_teaching_task_that_is_too_hard_for_the_prior_gets_a_warning_and_a_prior_that_fits():
-    def doubts(frames, **plan):
-        tables = tables_from(frames, {"plan": plan})
-        return [text for _, text in screening_doubts(screen(tables), tables.info)]
+def test_someone_who_finished_with_no_answer_is_excluded():
+    frames = frames_of(pd.concat([person("ab"), person("ab", name="idle")]))
+    frames["actions"] = frames["actions"].query("participant == 'p'")
 
-    frames = made_up()
-    assert doubts(frames) == []
-    actions = frames["actions"]
-    hard = actions["item"].isin(["d3", "d4", "d6"])
-    actions.loc[hard, "gold"] = actions["gold"].map({"cats": "dogs", "dogs": "cats"})
+    assert list(screen(tables_from(frames, {"kind": "labelling"}))["rule"]) == ["", "too few answers"]
 
-    (warning,) = doubts(frames)
-    assert "too hard for that prior" in warning
-    prior = [float(part) for part in warning.split("[")[1].split("]")[0].split(",")]
-    assert doubts(frames, honest_error_prior=prior) == []
+
+@pytest.mark.parametrize(
+    ("changes", "rule"),
+    [({}, ""), ({"seconds": 0.5}, "impossible speed"), ({"correct": ["false"] + [None] * 23}, "attention items")],
+)
+def test_ratings_are_screened_by_the_page_and_by_the_questions_tolerance(changes, rule):
+    pages = pd.MultiIndex.from_product([range(1, 7), ["x", "y"], ["fluent", "true"]])
+    answers = pages.to_frame(index=False, name=["position", "system", "question"])
+    answers = answers.assign(participant="p", item=answers["position"], answer=4, seconds=2.0)
+    answers = answers.assign(attention=answers["item"] == 1, gold=[5] + [None] * 23, correct=["true"] + [None] * 23)
+    people = pd.DataFrame([{"participant": "p", "task": "t", "condition": "only", "status": "complete"}])
+    questions = [{"name": name, "type": "likert"} for name in ("fluent", "true")]
+    info = {"kind": "labelling", "questions": questions}
+
+    found = screen(tables_from({"participants": people, "answers": answers.assign(**changes)}, info)).iloc[0]
+
+    assert (found["items"], found["attention_items"], found["rule"]) == (5, 1, rule)

@@ -1,17 +1,21 @@
 """What every kind's report has: the flow, the survey and the plan."""
 
+import pandas as pd
 import pytest
+from matplotlib.figure import Figure as Canvas
 from scipy.stats import fisher_exact
 
 from crowdtrial.analysis import read_tables, tables_from
 from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.report.participants import participants
 from crowdtrial.analysis.report.provenance import plan
-from crowdtrial.analysis.screening import verdict_columns
+from crowdtrial.analysis.report.registration import compare_with_registration
+from crowdtrial.analysis.screening import screening_methods, verdict_columns
 from crowdtrial.config.teaching import TeachingPlan
-from tests.support.tables import made_up, report_of, table, write_folder
+from tests.support.tables import CLASSES, made_up, report_of, table, write_folder
 
 FROZEN = {"hash": "abc123", "at": "2026-01-05T09:00:00Z", "plan": TeachingPlan().model_dump(mode="json")}
+REGISTERED = {"hash": "abc", "date": "2026-01-05", "people_before": 0, "plan": {}, "quotas": {}}
 
 
 def named(section, name):
@@ -99,3 +103,68 @@ def test_another_outcome_in_place_of_the_registered_default_is_a_difference(gold
     assert not any("chosen in advance" in each.footnote for each in report.tables)
     if not gold:
         assert table(report, "registration").iloc[0, 1:4].tolist() == ["primary outcome", "label_accuracy", "agreement"]
+
+
+def test_a_switched_outcome_leads_the_findings_and_is_never_cut_from_the_list():
+    edits = [{"setting": f"pages.text{at}", "before": "a", "after": "b", "people": 1} for at in range(12)]
+    registration = REGISTERED | {"differences": edits}
+
+    report = report_of(
+        tables_from(made_up(), {"registration": registration, "plan": {"primary_outcome": "mean_accuracy"}})
+    )
+
+    switched = "this is not the registered test: primary_outcome was final_accuracy and is now mean_accuracy."
+    assert report.findings[0].text == switched and switched in report.facts["results"]
+    assert "registration in plan.primary_outcome, pages.text0" in report.warnings[0]
+    assert report.warnings[0].endswith("and 7 more settings of the design.")
+
+
+@pytest.mark.parametrize(("quota", "is_as_registered"), [(5, False), (7, True), (8, True), (9, False)])
+def test_a_sample_may_pass_its_quota_only_by_those_who_were_at_work(quota, is_as_registered):
+    registration = REGISTERED | {"quotas": {"passive": quota}}
+
+    check = compare_with_registration(cohorts_of([tables_from(made_up(), {"registration": registration})]), {})
+
+    assert check.as_registered == {"pets": is_as_registered}
+
+
+@pytest.mark.parametrize("at", [1798697165.7283266, "2026-12-31T06:06:05Z"])
+def test_a_freeze_has_a_date(at):
+    section, _ = plan(cohorts_of([tables_from(made_up(people=1), {"frozen": FROZEN | {"at": at}})]))
+
+    assert "frozen on 31 December 2026," in section.blocks[0].text
+
+
+def test_the_methods_name_the_rules_that_had_evidence_and_the_researchers_decisions():
+    frames = made_up(people=2, words=())
+    frames["actions"]["seconds"] = None
+    frames["overrides"] = pd.DataFrame({"participant": ["p001"], "excluded": [True], "reason": ["A colleague"]})
+
+    methods = screening_methods(cohorts_of([tables_from(frames)]))
+
+    assert "under guessing" in methods and "decided to exclude 1 person" in methods
+    assert not any(words in methods for words in ("median", "outage", "reached the server", "words"))
+
+
+def test_a_sentence_that_is_of_one_corpus_names_it():
+    frames = made_up(people=2)
+    frames["trials"] = frames["participants"].drop(columns="task").assign(block=1, corpus=["mail", "news"] * 2)
+    corpora = [
+        {"name": name, "classes": CLASSES, "pool": size, "test": 9, "credit": f"By {name}."}
+        for name, size in (("mail", 70), ("news", 80))
+    ]
+
+    methods = report_of(tables_from(frames, {"corpora": corpora})).facts["methods"]
+
+    assert "In pets, mail, queries came from a pool of 70" in methods and "Corpus of news: By news." in methods
+
+
+def test_the_main_figure_has_a_dot_for_everyone_in_a_large_study():
+    people = pd.DataFrame({"participant": range(450), "task": "t", "condition": ["a", "b"] * 225, "status": "complete"})
+    report = report_of({"participants": people.assign(survey_score=range(450))})
+    canvas = Canvas()
+
+    report.figures[0].draw(canvas)
+
+    dots = {y for line in canvas.axes[0].lines if line.get_linestyle() == "None" for y in line.get_ydata()}
+    assert dots >= set(range(450))

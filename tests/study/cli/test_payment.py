@@ -14,7 +14,7 @@ from tests.support.recruiting import HOUR, LONG_REASON, MARKETPLACES, write_stud
 
 @pytest.mark.parametrize("marketplace", MARKETPLACES)
 def test_a_whole_study_never_prints_a_worker_id(make_world, marketplace, monkeypatch):
-    monkeypatch.setattr("crowdtrial.study.recruitment.screening.refresh_exclusions", lambda workspace: None)
+    monkeypatch.setattr("crowdtrial.study.recruitment.screening.refresh_exclusions", lambda *_, **__: None)
     world, printed = make_world(marketplace, now=time.time() - HOUR, payment={"best_bonus_cents": 200}), []
 
     def run(name, *options, answer=None):

@@ -139,10 +139,19 @@ def test_a_preview_opens_any_questionnaire_and_a_participant_cannot(make_site):
 def test_a_check_that_is_failed_after_the_work_costs_no_pay(make_site, checks, reason):
     site = make_site(questionnaires=[LAST], plan={"checks": checks, "min_labels": 0})
     ann = do_block(site.started())
-    refresh_exclusions(site.workspace)
+    refresh_exclusions(site.workspace, clock=site.clock)
     assert not ann.row.excluded and code_on(answer(ann, sum="8").page) == ann.row.code
     refresh_exclusions(site.workspace)
     assert (ann.row.excluded, ann.row.exclusion_reason) == (bool(reason), reason)
+
+
+def test_a_check_that_is_never_answered_fails_once_its_time_is_up(make_site):
+    site = make_site(questionnaires=[LAST], plan={"min_labels": 0})
+    ann = do_block(site.started())
+    site.clock.sleep(3600)
+    refresh_exclusions(site.workspace, clock=site.clock)
+    assert ann.row.exclusion_reason == "Did not answer 1 attention check; the plan allows 0."
+    assert site.tables()["participants"]["unanswered_attention_checks"].tolist() == [1]
 
 
 @pytest.mark.parametrize(("meaning", "rule"), [("exclude", "comprehension check"), ("keep", "")])

@@ -22,7 +22,7 @@ SHARDS = 24
 def no_screening():
     """The story sets each verdict itself, and screening would take most of the time."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("crowdtrial.study.recruitment.launch.refresh_exclusions", lambda workspace: None)
+        patch.setattr("crowdtrial.study.recruitment.launch.refresh_exclusions", lambda *_, **__: None)
         yield
 
 

@@ -22,7 +22,7 @@ IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 
 @pytest.fixture
 def run(toys, monkeypatch):
-    monkeypatch.setattr("crowdtrial.study.recruitment.launch.refresh_exclusions", lambda workspace: None)
+    monkeypatch.setattr("crowdtrial.study.recruitment.launch.refresh_exclusions", lambda *_, **__: None)
     with ExitStack() as stack:
         home = Path(stack.enter_context(TemporaryDirectory(dir=IN_MEMORY)))
         (home / "study").mkdir()

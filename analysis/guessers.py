@@ -1,0 +1,50 @@
+"""The odds that each trial's answers are guesses, judged by how hard the task proved for everyone."""
+
+import numpy as np
+import pandas as pd
+
+from crowdtrial.analysis.stats.guessing import beat_chance, fit_honest_errors, guessing_bayes_factor
+from crowdtrial.config.plan import GuessingPlan
+
+ERROR_COUNTS = ["participant", "block", "task", "corpus", "condition", "right", "wrong", "options"]
+"""The columns that the odds are worked out from. A guesser is right once in `options`."""
+_PEERS = (["task", "corpus"], ["task", "corpus", "condition"])
+"""A trial is compared with all on its corpus, and with those of its own condition, which may be harder."""
+
+
+def guessing_odds(trials: pd.DataFrame, finished: pd.DataFrame, plan: GuessingPlan) -> pd.DataFrame:
+    """Return each trial's `bayes_factor` for guessing, and the mean `honest_error` rate that it was judged by.
+
+    Both tables have the `ERROR_COUNTS`, and `finished` holds everyone's complete trials. The plan's prior and those
+    fitted to a trial's peers are all tried. The one that favours the person counts, so a fit never adds an exclusion.
+    Peers who do not beat chance may all be guessers, and show nothing about honest work.
+    """
+    right, wrong, options = trials[["right", "wrong", "options"]].to_numpy(float).T
+    a, b = plan.honest_error_prior
+    factors = guessing_bayes_factor(right, wrong, options, (a, b))
+    means = np.full(len(trials), a / (a + b))
+    graded = finished[finished["right"] + finished["wrong"] > 0]
+    for keys in _PEERS if plan.fit_error_prior else ():
+        for group, peers in graded.groupby(keys):
+            in_group = trials[keys].eq(list(group)).all(axis=1).to_numpy()
+            counts = peers["right"], peers["wrong"], peers["options"]
+            if peers["participant"].nunique() < 2 or not beat_chance(*counts):
+                continue
+            a, b = fit_honest_errors(*counts, plan.honest_error_prior)
+            fitted = guessing_bayes_factor(right, wrong, options, (a, b))
+            is_milder = in_group & (fitted < factors)
+            factors[is_milder] = fitted[is_milder]
+            means[is_milder] = a / (a + b)
+    return pd.DataFrame({"bayes_factor": factors, "honest_error": means}, index=trials.index)
+
+
+def outdated_verdicts(finished: pd.DataFrame, plan: GuessingPlan) -> set[str]:
+    """Return the people whose verdict may differ now, given the `bayes_factor` that each trial was last judged by."""
+
+    def as_the_rules_see_it(factors: "pd.Series[float]") -> "pd.Series[float]":
+        is_in_doubt = (factors >= 1).astype(float)
+        return factors.round().where(factors > plan.guessing_bayes_factor, is_in_doubt)  # The reason gives the odds.
+
+    now = guessing_odds(finished, finished, plan)["bayes_factor"]
+    has_changed = as_the_rules_see_it(now) != as_the_rules_see_it(finished["bayes_factor"])
+    return set(finished["participant"][has_changed])
