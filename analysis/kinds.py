@@ -8,7 +8,7 @@ from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.screening_rules import SpamScreening
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import Tables
-from crowdtrial.analysis.tables.outcome import Outcome
+from crowdtrial.analysis.tables.outcome import Outcome, OutcomeShape
 from crowdtrial.analysis.tables.schema import TableSchema
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.plugins import TASKS, installed, task_part
@@ -31,6 +31,8 @@ class TaskAnalysis:
     the primary outcome, unless the plan names another."""
     outcome_names: Callable[[Any], Sequence[str]] = lambda study: ()
     """The outcomes that a study file of this kind can give, in the same order."""
+    outcome_shape: Callable[[Any, str], OutcomeShape] = lambda study, name: OutcomeShape()
+    """What a study file of this kind says of one of those outcomes."""
 
     def has_data(self, tables: Tables) -> bool:
         """Say whether the tables include any of the kind's own. A study of questionnaires alone has none."""

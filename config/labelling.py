@@ -209,6 +209,13 @@ class LabellingPlan(AnalysisPlan):
     primary_outcome: str | None = Field(None, min_length=1)
     """The [outcome](outcomes.md) that the findings rest on. By default `label_accuracy` or, with no gold labels, the
     first outcome that has values."""
+    compare: str | None = Field(None, min_length=1)
+    """What the confirmatory test compares: `condition`, `system`, or the values of a column of the items. By default
+    the systems, if there are any."""
+    split_by: tuple[str, ...] = Field((), max_length=10)
+    """Columns of the items. The results are also given for each of their values, with a test of whether they differ."""
+    judge_margin: float = Field(0.1, ge=0, lt=1)
+    """How far a judge may trail a rater in the alternative annotator test: 0.1 for crowd workers, 0.2 for experts."""
     labelling: LabellingScreening = LabellingScreening()
 
 

@@ -9,7 +9,10 @@ from crowdtrial.config.section import Section
 AutomationSign = Literal["automation_flag", "no_script", "untrusted_keys", "regular_timing"]
 Failing = Literal["screen_out", "exclude", "keep"]
 ConfirmatoryTest = Literal["t", "rank", "adjusted", "items", "equivalence"]
-TEST_SETTINGS = {"primary_outcome", "test", "contrasts", "effect", "equal_variances", "block", "equivalence_margin"}
+TEST_SETTINGS = {
+    *("primary_outcome", "test", "contrasts", "effect", "equal_variances", "block", "equivalence_margin"),
+    *("items_as_sample", "compare"),
+}
 """Together they name the confirmatory test."""
 
 
@@ -35,7 +38,10 @@ class AnalysisPlan(Section):
     primary_outcome: str | None = Field(None, min_length=1)
     """The [outcome](outcomes.md) that the findings rest on. By default, the first of them that has values."""
     test: ConfirmatoryTest | None = None
-    """The confirmatory test. By default `t` or, where sequences share their first block, `adjusted`."""
+    """The confirmatory test. By default `items` for an outcome that is measured on several items, and otherwise `t`.
+    Where sequences share their first block, the default allows for it."""
+    items_as_sample: bool = True
+    """Default tests and intervals speak of new items as well as new people. With `false`, only of these very items."""
     contrasts: tuple[tuple[str, str] | dict[str, float], ...] = ()
     """What it compares, in place of all pairs: `["a", "b"]` is a minus b, and `{a = 1, b = 1, c = -2}` has weights."""
     effect: str | None = None
@@ -75,8 +81,8 @@ class AnalysisPlan(Section):
         for contrast, weights in zip(self.contrasts, self.weights, strict=True):
             if len(weights) < 2 or abs(sum(weights.values())) > 1e-9:
                 raise ValueError(f"the contrast {contrast} needs two names or more, with weights that add up to 0")
-            if self.test in ("rank", "items") and len(weights) > 2:
-                raise ValueError(f"the {self.test} test compares two conditions, and {contrast} has more")
+            if self.test == "rank" and sorted(weights.values()) != [-1, 1]:
+                raise ValueError(f'the rank test compares two conditions, so write {contrast} as a pair, ["a", "b"]')
         return self
 
     @classmethod

@@ -33,6 +33,7 @@ EARLIER_DEFAULTS: Json = {
     "plan.labelling.constant_answers": 10,
     "plan.labelling.min_answers": 0,
     "plan.equal_variances": lambda plan: bool(plan.get("effect")),
+    "plan.items_as_sample": False,
 }
 """What 0.1.0 and 0.2.0 did where a setting was left out, for each default that has changed or been added since.
 

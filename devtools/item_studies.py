@@ -8,9 +8,15 @@ import pandas as pd
 from scipy.special import expit
 from scipy.stats import ttest_ind, ttest_rel
 
-from crowdtrial.analysis.stats.items import item_p
+from crowdtrial.analysis.outcomes.sample import crossed_means
 
 Layout = Literal["between", "between, different items", "between, half the items each", "within", "counterbalanced"]
+
+
+def item_p(a: pd.DataFrame, b: pd.DataFrame) -> float:
+    """Return the p-value of the difference between two conditions' answers, with items as a sample."""
+    sides = [side.assign(weight=1 / side.groupby("participant")["value"].transform("size")) for side in (a, b)]
+    return crossed_means(sides).test([1, -1], 0.05).p
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ The means and tests come from `analysis.outcomes`. This module only chooses the 
 condition, and puts them into words.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -11,12 +12,13 @@ from typing import Any
 import pandas as pd
 
 from crowdtrial.analysis.labelling import figures
+from crowdtrial.analysis.labelling.answers import revisable
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.outcomes import columns
 from crowdtrial.analysis.outcomes.columns import estimate_columns, estimate_values, number_column
 from crowdtrial.analysis.outcomes.comparison import Comparison
+from crowdtrial.analysis.outcomes.planned import MIN_TESTED
 from crowdtrial.analysis.outcomes.reliance import RELIANCE
-from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.report.model import (
     TASK,
     Caution,
@@ -37,13 +39,13 @@ from crowdtrial.analysis.report.wording import (
     interval,
     listed,
     number,
+    p_value,
     percent,
     rows,
     signed,
     span,
     with_interval,
 )
-from crowdtrial.analysis.tables.outcome import Outcome
 
 _NAMED = 3
 _FEW_ITEMS = 10
@@ -85,6 +87,15 @@ _AGAINST_MODEL = [
     number_column("model_right", "The model's accuracy on the items that the people labelled.", "Model right"),
     *estimate_columns("gain", "People's accuracy minus the model's, on the same items.", "People − model", sign=True),
 ]
+_BEFORE_AFTER = [
+    TASK,
+    columns.CONDITION,
+    _PEOPLE,
+    *estimate_columns("before", "The accuracy of the first answers, given before the advice.", "Before"),
+    *estimate_columns("after", "The accuracy of the last answers to the same items.", "After"),
+    *estimate_columns("change", "after minus before.", "Change", sign=True),
+    columns.P,
+]
 
 
 def advice(all_tasks: Sequence[Labellers]) -> Chapter:
@@ -96,6 +107,7 @@ def advice(all_tasks: Sequence[Labellers]) -> Chapter:
     reliance = columns.frame((row for task in tasks for row in _reliance(task)), _RELIANCE)
     effects = columns.frame((row for task in tasks for row in _effects(task)), _effect_columns(tasks[0], level))
     against = columns.frame((row for task in tasks for row in _against_the_model(task)), _AGAINST_MODEL)
+    before_after = columns.frame((row for task in tasks for row in _before_and_after(task)), _BEFORE_AFTER)
 
     findings = []
     notes = []
@@ -104,6 +116,7 @@ def advice(all_tasks: Sequence[Labellers]) -> Chapter:
             table[table["task"] == task.name] for table in (reliance, effects, against)
         )
         sentences = [*_reliance_finding(task, own_reliance, own_effects), *_model_finding(own_against)]
+        sentences += _before_after_finding(before_after[before_after["task"] == task.name], level)
         findings += [Finding(task.title, text) for text in sentences]
         notes += [Note(text, lead=task.title) for text in _why_no_effect(task, own_effects)]
     contents: list[SectionContent] = [
@@ -115,8 +128,12 @@ def advice(all_tasks: Sequence[Labellers]) -> Chapter:
         _reliance_table(reliance, level),
         *notes,
         _effects_table(tasks[0], effects, level),
-        _against_table(against, level),
+        _against_table(tasks[0], against, level),
     ]
+    if len(before_after):
+        caption = f"Accuracy before and after the advice: means of people, with {level} intervals."
+        footnote = "Only items with a gold label count. A first answer that was not revised is also the last."
+        contents.append(Table("before_after", caption, before_after, _BEFORE_AFTER, footnote))
     return Chapter(
         findings,
         [ReportSection("The model's advice", contents)],
@@ -147,8 +164,7 @@ def _the_model(task: Labellers) -> str:
 
 
 def _reliance(task: Labellers) -> Iterator[dict[str, object]]:
-    results = Results(task.cohort)
-    rates = {name: results.by_condition(task.outcomes[name]) for name in _RATES}
+    rates = {name: task.results.by_condition(task.outcomes[name]) for name in _RATES}
     for condition, answers in task.conditions.items():
         advised = answers[answers["suggested"] != ""]
         row: dict[str, object] = {
@@ -165,7 +181,7 @@ def _reliance(task: Labellers) -> Iterator[dict[str, object]]:
 
 def _effects(task: Labellers) -> Iterator[dict[str, object]]:
     """Yield each aided condition minus each unaided one."""
-    results = Results(task.cohort)
+    results = task.results
     pairs = [(a, b) for b in task.exposure.unaided for a, aided in task.exposure.aided.items() if aided]
     if not pairs or not results.design.compares_conditions:
         return
@@ -180,7 +196,6 @@ def _effects(task: Labellers) -> Iterator[dict[str, object]]:
                 "task": task.name,
                 "outcome": name,
                 **comparison.row(),
-                "item_p": comparison.item_p,
                 "items": analysed.items[a]["item"].nunique(),
                 "unscreened_difference": Comparison(unscreened, comparison.weights).t.difference,
             }
@@ -193,7 +208,7 @@ def _why_no_effect(task: Labellers, effects: pd.DataFrame) -> Iterator[str]:
         yield "no condition was unaided, so nothing here is an effect of the advice."
     elif not any(task.exposure.aided.values()):
         yield "nobody saw a suggestion, so all of this agreement is the people's own."
-    elif not Results(task.cohort).design.compares_conditions:
+    elif not task.results.design.compares_conditions:
         yield "everyone began in one condition, so take the advice's effect from the comparison of sequences."
     elif effects.empty:
         yield "the advice's effect needs people in an aided and an unaided condition."
@@ -208,7 +223,7 @@ def _reliance_finding(task: Labellers, reliance: pd.DataFrame, effects: pd.DataF
     outcome = "over_reliance" if reliance["over_reliance"].notna().any() else "agreement"
     what = "the model's wrong suggestions" if outcome == "over_reliance" else "the model's suggestions"
     assumed = " Simulated reliance is an assumption." if _assumptions(task) else ""
-    tested = effects[(effects["outcome"] == outcome) & effects["p"].notna()]
+    tested = effects[(effects["outcome"] == outcome) & effects["test_p"].notna()]
     if tested.empty:
         known = reliance[outcome].dropna()
         if len(known) and not task.exposure.unaided:
@@ -227,7 +242,7 @@ def _reliance_finding(task: Labellers, reliance: pd.DataFrame, effects: pd.DataF
         f"people in {unaided} agreed with {percent(largest.mean_b, 1)} of {what} without seeing them. Only the excess "
         f"over that is an effect of the advice: {excess} ({status}unadjusted {coverage(task.alpha)} intervals)."
     )
-    doubted = [row.a for row in aided if row.p < task.alpha and not row.item_p < task.alpha]
+    doubted = [row.a for row in aided if row.test_p < task.alpha and not row.item_p < task.alpha]
     if doubted:
         where = "" if len(doubted) == len(aided) else f"in {listed(doubted)} "
         text += f" It rests on {count(largest.items, 'item')}, and {where}is not shown to hold for others (item p)."
@@ -237,19 +252,17 @@ def _reliance_finding(task: Labellers, reliance: pd.DataFrame, effects: pd.DataF
 
 
 def _excess(row: Any) -> str:
-    return f"{signed(100 * row.difference, 1)} points {interval(100 * row.low, 100 * row.high, 1)} in {row.a}"
+    return f"{signed(100 * row.difference, 1)} points {interval(100 * row.test_low, 100 * row.test_high, 1)} in {row.a}"
 
 
 def _against_the_model(task: Labellers) -> Iterator[dict[str, object]]:
     both = task.answers[(task.answers["suggested"] != "") & (task.answers["gold"] != "")]
     people_right = (both["label"] == both["gold"]).astype(float)
     model_right = (both["suggested"] == both["gold"]).astype(float)
-    results = Results(task.cohort)
-    people = results.by_condition(Outcome.of_items("people_right", "", both.assign(value=people_right)))
-    model = results.by_condition(Outcome.of_items("model_right", "", both.assign(value=model_right)))
-    gains = both.assign(value=people_right - model_right)
-    gain = results.by_condition(Outcome.of_items("gain", "", gains, bounds=(-1, 1)))
-    for condition in results.groups(people):
+    people = task.by_condition(both, people_right)
+    model = task.by_condition(both, model_right)
+    gain = task.by_condition(both, people_right - model_right, (-1, 1))
+    for condition in people.present(task.cohort.conditions):
         yield {
             "task": task.name,
             "condition": condition,
@@ -272,8 +285,43 @@ def _model_finding(against: pd.DataFrame) -> Iterator[str]:
             where = "every condition" if is_clear.all() else listed(against["condition"][is_clear])
             verdicts.append(f"{way} than the model in {where}")
     if verdicts and len(against) > 1:
-        text += f" On these items they did {', and '.join(verdicts)} (exploratory)."
+        text += f" They did {', and '.join(verdicts)} (exploratory)."
     yield text
+
+
+def _before_and_after(task: Labellers) -> Iterator[dict[str, object]]:
+    """Yield a row for each condition in which people answered before the advice, and could then revise."""
+    answers = revisable(task.cohort, task.answers)
+    graded = answers[answers["gold"] != ""]
+    right_before = (graded["first_label"] == graded["gold"]).astype(float)
+    right_after = (graded["label"] == graded["gold"]).astype(float)
+    before = task.by_condition(graded, right_before)
+    after = task.by_condition(graded, right_after)
+    change = task.by_condition(graded, right_after - right_before, (-1, 1))
+    for condition in before.present(task.cohort.conditions):
+        people = len(before.values(condition))
+        test = change.mean(condition)
+        yield {
+            "task": task.name,
+            "condition": condition,
+            "people": people,
+            **estimate_values("before", before.mean(condition)),
+            **estimate_values("after", after.mean(condition)),
+            **estimate_values("change", test),
+            "p": test.p if people >= MIN_TESTED else math.nan,
+        }
+
+
+def _before_after_finding(table: pd.DataFrame, level: str) -> Iterator[str]:
+    def change(row: Any) -> str:
+        points = with_interval(100 * row.change, 100 * row.change_low, 100 * row.change_high, 1, sign=True)
+        return f"from {percent(row.before, 1)} to {percent(row.after, 1)} in {row.condition} ({points} points)"
+
+    if 0 < len(table) <= _NAMED:
+        yield f"after the advice, accuracy went {listed(map(change, rows(table)))} (exploratory; {level} intervals)."
+    elif len(table):
+        before, after = (span(table[name], partial(percent, digits=1)) for name in ("before", "after"))
+        yield f"accuracy was {before} before the advice, by condition, and {after} after it."
 
 
 def _figure(tasks: Sequence[Labellers], reliance: pd.DataFrame, against: pd.DataFrame, level: str) -> Iterator[Figure]:
@@ -312,21 +360,21 @@ def _effect_columns(task: Labellers, level: str, *, shows_unscreened: bool = Fal
         ReportColumn("b", "An unaided condition."),
         columns.MEAN_A,
         columns.MEAN_B,
-        columns.DIFFERENCE.shown_as(
-            f"Effect [{level}]", lambda row: with_interval(row.difference, row.low, row.high, sign=True)
-        ),
-        columns.LOW,
-        columns.HIGH,
-        columns.P,
+        *columns.BY_PERSON,
         columns.ITEM_P,
+        ReportColumn.page_only(
+            f"Effect [{level}]", lambda row: with_interval(row.difference, row.test_low, row.test_high, sign=True)
+        ),
+        ReportColumn.page_only("p", lambda row: p_value(row.test_p)),
         _ITEMS,
         _UNSCREENED.shown_as("Unscreened" if shows_unscreened else ""),
+        *columns.TEST,
     ]
 
 
 def _effects_table(task: Labellers, data: pd.DataFrame, level: str) -> Table:
     screening_matters = bool(((data["unscreened_difference"] - data["difference"]).abs() > 1e-9).any())
-    footnote = "No p is adjusted. Item p asks whether the effect would hold for new items too."
+    footnote = f"No p is adjusted. The intervals and tests {_scope(task)}."
     if screening_matters:
         footnote += " Unscreened is the effect among everyone who finished."
     return Table(
@@ -339,7 +387,11 @@ def _effects_table(task: Labellers, data: pd.DataFrame, level: str) -> Table:
     )
 
 
-def _against_table(data: pd.DataFrame, level: str) -> Table:
+def _scope(task: Labellers) -> str:
+    return "treat the items as a sample too" if task.cohort.info.plan.items_as_sample else "take the items as given"
+
+
+def _against_table(task: Labellers, data: pd.DataFrame, level: str) -> Table:
     caption = f"Accuracy against the model alone, on the same items, with {level} intervals."
-    footnote = "Items without a suggestion are left out. The intervals take the items as given."
+    footnote = f"Items without a suggestion are left out. The intervals {_scope(task)}."
     return Table("against_model", caption, data, _AGAINST_MODEL, footnote, folded=len(data) > _UNFOLDED)

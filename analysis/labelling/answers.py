@@ -67,18 +67,20 @@ def outcomes_of(cohort: Cohort, answers: pd.DataFrame) -> Iterator[Outcome]:
     graded = answers[answers["gold"] != ""]
     yield Outcome.of_items("label_accuracy", "label accuracy", graded.assign(value=graded["label"] == graded["gold"]))
     yield from Exposure(cohort, answers).outcomes()
-    differed = _where_possible(cohort, answers, "after", "revised").query(
-        "suggested != '' and first_label != suggested"
-    )
+    differed = revisable(cohort, answers).query("suggested != '' and first_label != suggested")
     switched = differed.assign(value=differed["label"] == differed["suggested"])
     yield Outcome.of_items("switch_rate", "the switch rate", switched)
     offered = _where_possible(cohort, answers, "on_request", "requested")
     yield Outcome.of_items("request_rate", "the request rate", offered.assign(value=offered["requested"]))
-    trials = answers.groupby(TRIAL)
-    yield Outcome("seconds_per_item", "seconds per item", trials["seconds"].median())
-    yield Outcome("confidence", "confidence", trials["confidence"].mean(), bounds=(0, 1))
-    rating = pd.to_numeric(answers["confidence_rating"], errors="coerce").astype(float)
-    yield Outcome("confidence_rating", "rated confidence", answers.assign(value=rating).groupby(TRIAL)["value"].mean())
+    yield Outcome.of_item_medians("seconds_per_item", "seconds per item", answers.assign(value=answers["seconds"]))
+    yield Outcome.of_items("confidence", "confidence", answers.assign(value=answers["confidence"]))
+    rating = pd.to_numeric(answers["confidence_rating"], errors="coerce")
+    yield Outcome.of_items("confidence_rating", "rated confidence", answers.assign(value=rating), None)
+
+
+def revisable(cohort: Cohort, answers: pd.DataFrame) -> pd.DataFrame:
+    """Return the answers of the conditions in which people answered first, and then saw the advice."""
+    return _where_possible(cohort, answers, "after", "revised")
 
 
 def _where_possible(cohort: Cohort, answers: pd.DataFrame, when: str, column: str) -> pd.DataFrame:

@@ -8,7 +8,6 @@ import pandas as pd
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.report.model import TASK, ReportColumn
 from crowdtrial.analysis.report.wording import coverage, listed
-from crowdtrial.analysis.stats.contrasts import Contrast
 
 UNFOLDED = 15
 
@@ -21,11 +20,6 @@ def level(tasks: Sequence[Labellers]) -> str:
 def only(tasks: Sequence[Labellers], panels: Sequence[pd.DataFrame]) -> str:
     """Return the end of the caption of a figure that leaves some tasks out."""
     return f" Only {listed(own['task'].iloc[0] for own in panels)}." if len(panels) < len(tasks) else ""
-
-
-def share_columns(name: str, mean: Contrast, least: float = 0) -> dict[str, float]:
-    """Return a mean and its interval as three columns. The interval is cut at the ends of the scale."""
-    return {name: mean.difference, f"{name}_low": max(mean.low, least), f"{name}_high": min(mean.high, 1)}
 
 
 def group_name(row: Any) -> str:

@@ -8,6 +8,7 @@ from crowdtrial.analysis.labelling.schemas import SCHEMAS, tidy
 from crowdtrial.analysis.labelling.spam import SCREENING
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.cohort import Cohort
+from crowdtrial.analysis.tables.outcome import OutcomeShape
 
 
 def _chapter(cohorts: Sequence[Cohort]) -> Chapter:
@@ -16,4 +17,6 @@ def _chapter(cohorts: Sequence[Cohort]) -> Chapter:
     return chapter(cohorts)
 
 
-ANALYSIS = TaskAnalysis(SCHEMAS, tidy, SCREENING, _chapter, outcomes, outcome_names)
+ANALYSIS = TaskAnalysis(
+    SCHEMAS, tidy, SCREENING, _chapter, outcomes, outcome_names, lambda study, name: OutcomeShape(has_items=True)
+)

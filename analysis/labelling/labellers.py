@@ -8,11 +8,11 @@ import pandas as pd
 
 from crowdtrial.analysis.labelling.answers import counted, outcomes_of
 from crowdtrial.analysis.outcomes.reliance import Exposure
-from crowdtrial.analysis.outcomes.sample import values_on
-from crowdtrial.analysis.stats.contrasts import Contrast, contrast
+from crowdtrial.analysis.outcomes.results import Results
+from crowdtrial.analysis.outcomes.sample import Grouping
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import in_trials
-from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
+from crowdtrial.analysis.tables.outcome import Outcome
 
 
 @dataclass(frozen=True)
@@ -63,21 +63,15 @@ class Labellers:
                 }
                 yield keys, own.drop_duplicates(["participant", "item", "gold"], keep="last")
 
-    def mean(self, answers: pd.DataFrame, values: pd.Series) -> Contrast:
-        """Return the mean over people of a value for each answer. Someone with several trials counts once."""
-        trials = values.astype(float).groupby([answers[name] for name in TRIAL]).mean()
-        return contrast([trials.groupby(level=0).mean().to_numpy(float)], [1], self.alpha)
-
-    def outcome_mean(self, outcome: str, condition: str) -> Contrast:
-        """Return the mean of an outcome over a condition's people, with its interval."""
-        return contrast([self._people[outcome][condition].dropna().to_numpy(float)], [1], self.alpha)
-
     @cached_property
-    def _people(self) -> pd.DataFrame:
-        """Return each analysed person's mean of each outcome, by condition and participant."""
-        trials = self.cohort.analysed["trials"][[*TRIAL, "condition"]]
-        values = {name: values_on(trials, outcome) for name, outcome in self.outcomes.items()}
-        return trials.assign(**values).groupby(["condition", "participant"]).mean()
+    def results(self) -> Results:
+        return Results(self.cohort)
+
+    def by_condition(
+        self, answers: pd.DataFrame, values: pd.Series, bounds: tuple[float, float] | None = (0, 1)
+    ) -> Grouping:
+        """Return the means, in each condition, of a value for each of these answers."""
+        return self.results.by_condition(Outcome.of_items("", "", answers.assign(value=values), bounds))
 
     def class_name(self, label: str) -> str:
         """Return a class as participants saw it."""

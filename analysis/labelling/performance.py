@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.labelling import figures
-from crowdtrial.analysis.labelling.headings import UNFOLDED, group_columns, level, only, share_columns
+from crowdtrial.analysis.labelling.headings import UNFOLDED, group_columns, level, only
 from crowdtrial.analysis.labelling.labellers import Labellers
-from crowdtrial.analysis.outcomes.columns import CONDITION, estimate_columns, frame, number_column
+from crowdtrial.analysis.outcomes.columns import CONDITION, estimate_columns, estimate_values, frame, number_column
 from crowdtrial.analysis.report.model import (
     TASK,
     Chapter,
@@ -71,20 +71,25 @@ def _missing_data(task: Labellers) -> Iterator[str]:
 
 
 def _performance(task: Labellers) -> Iterator[dict[str, object]]:
+    rated = task.answers[(task.answers["gold"] != "") & task.answers["confidence"].notna()]
+    excess = rated["confidence"] - (rated["label"] == rated["gold"])
+    overconfidence = task.by_condition(rated, excess, (-1, 1))
+    brier = task.by_condition(rated, excess**2)
+    accuracy, seconds, confidence = (
+        task.results.by_condition(task.outcomes[name]) for name in ("label_accuracy", "seconds_per_item", "confidence")
+    )
     for condition, answers in task.conditions.items():
-        rated = answers[(answers["gold"] != "") & answers["confidence"].notna()]
-        excess = rated["confidence"] - (rated["label"] == rated["gold"])
         yield {
             "task": task.name,
             "condition": condition,
             "people": answers["participant"].nunique(),
             "answers": len(answers),
             "not_sure": (answers["label"] == "").mean(),
-            **share_columns("label_accuracy", task.outcome_mean("label_accuracy", condition)),
-            "seconds_per_item": task.outcome_mean("seconds_per_item", condition).difference,
-            "confidence": task.outcome_mean("confidence", condition).difference,
-            **share_columns("overconfidence", task.mean(rated, excess), -1),
-            "brier": task.mean(rated, excess**2).difference,
+            **estimate_values("label_accuracy", accuracy.mean(condition)),
+            "seconds_per_item": seconds.mean(condition).difference,
+            "confidence": confidence.mean(condition).difference,
+            **estimate_values("overconfidence", overconfidence.mean(condition)),
+            "brier": brier.mean(condition).difference,
         }
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.labelling import figures
-from crowdtrial.analysis.labelling.headings import UNFOLDED, group_columns, level, only, share_columns
+from crowdtrial.analysis.labelling.headings import UNFOLDED, group_columns, level, only
 from crowdtrial.analysis.labelling.labellers import Labellers
-from crowdtrial.analysis.outcomes.columns import estimate_columns, frame, number_column, stacked
+from crowdtrial.analysis.outcomes.columns import estimate_columns, estimate_values, frame, number_column, stacked
 from crowdtrial.analysis.report.model import (
     Chapter,
     Figure,
@@ -193,7 +193,7 @@ def _votes(answers: pd.DataFrame, alpha: float) -> Iterator[dict[str, object]]:
             "raters": voters,
             "items": len(right),
             "items_with_fewer": int((sizes < voters).sum()),
-            **share_columns("accuracy", contrast([chances], [1], alpha)),
+            **estimate_values("accuracy", contrast([chances], [1], alpha).within(0, 1)),
         }
 
 

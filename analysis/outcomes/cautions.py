@@ -14,7 +14,7 @@ from crowdtrial.analysis.outcomes.findings import NAMED
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sample import Sample
 from crowdtrial.analysis.outcomes.surveys import PREFIX, answers_of, questions_of
-from crowdtrial.analysis.report.cautions import FLOORS_MISLEAD, floors_and_ceilings, named_people, too_few
+from crowdtrial.analysis.report.cautions import FLOORS_MISLEAD, floors_and_ceilings, named_people
 from crowdtrial.analysis.report.wording import count, listed, p_is, rows
 from crowdtrial.analysis.stats.fragility import extremes, influential_participants
 
@@ -30,13 +30,7 @@ def cautions(results: Results) -> Iterator[str]:
     clause = _floor_or_ceiling(results, sample)
     if clause:
         yield f"{clause}. {FLOORS_MISLEAD}"
-    grouping = results.planned_grouping(sample)
-    sizes = {name: len(grouping.values(name)) for name in results.groups(grouping)}
-    shortfall = too_few("trustworthy tests", sizes, grouping.by)
-    if results.is_tested and shortfall:
-        yield f"{shortfall} Read these results as a trial run."
-    else:
-        yield from _resting_on_few(results, sample)
+    yield from _resting_on_few(results, sample)
 
 
 def other_floors_and_ceilings(results: Results) -> Iterator[str]:
@@ -50,13 +44,19 @@ def other_floors_and_ceilings(results: Results) -> Iterator[str]:
 
 
 def _floor_or_ceiling(results: Results, sample: Sample) -> str:
+    if results.planned.compares_items or sample.outcome.is_preference:
+        return ""
     grouping = results.planned_grouping(sample)
     groups = {name: grouping.values(name) for name in results.groups(grouping)}
-    return floors_and_ceilings(groups, sample.outcome.title, sample.digits, sample.outcome.bounds)
+    return floors_and_ceilings(
+        groups, sample.outcome.title, sample.digits, sample.outcome.bounds, sample.outcome.unstarted
+    )
 
 
 def _resting_on_few(results: Results, sample: Sample) -> Iterator[str]:
     """Yield a caution on each of the weakest significant results that goes without one or two people."""
+    if results.planned.compares_items:
+        return
     tests, alpha = results.confirmatory, results.alpha
     is_weak = (tests["p_holm"] < alpha) & (tests["p_holm"] > FIRM * alpha)
     weakest = tests[is_weak].sort_values("p", ascending=False).head(NAMED)

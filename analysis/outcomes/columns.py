@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from crowdtrial.analysis.outcomes.planned import bracketed
+from crowdtrial.analysis.outcomes.planned import METHODS, bracketed
 from crowdtrial.analysis.outcomes.sample import Sample
 from crowdtrial.analysis.report.model import TASK, ReportColumn
 from crowdtrial.analysis.report.wording import (
@@ -85,7 +85,7 @@ def degrees_of_freedom(row: Any) -> str:
 
 OUTCOME = ReportColumn("outcome", "The outcome's name.")
 CONDITION = ReportColumn("condition", "The condition.", "Condition")
-BY = ReportColumn("by", "Whether conditions or sequences are compared.")
+BY = ReportColumn("by", "What is compared: condition, sequence, system, or a column of the items.")
 BLOCK = ReportColumn("block", "The block at which sequences are compared. Empty for the mean of a person's trials.")
 CONTRAST = ReportColumn("contrast", "What is compared.")
 A = ReportColumn("a", "The first of a pair.")
@@ -100,7 +100,23 @@ LOW = ReportColumn("low", "The lower end of the interval, which covers 1 - alpha
 HIGH = ReportColumn("high", "The upper end of the interval.")
 P = p_column("p", "The two-sided p-value, not adjusted.", "p")
 P_HOLM = p_column("p_holm", "The p-value after Holm's adjustment over the contrasts of one task, outcome and block.")
-ITEM_P = p_column("item_p", "For a share of items, the p-value if the items are a sample too.", "Item p")
+ITEM_P = p_column("item_p", "For an outcome that is measured on items, the p-value if they are a sample too.")
+BY_PERSON = [
+    DIFFERENCE,
+    ReportColumn("low", "The lower end of the t test's interval, which takes the items as given."),
+    ReportColumn("high", "The upper end of that interval."),
+    p_column("p", "The t test's two-sided p-value, not adjusted. It takes the items as given."),
+]
+TEST = [
+    ReportColumn(
+        "test_difference",
+        "The difference by the test that the page shows: the confirmatory one, or else the default, which treats any "
+        "items as a sample.",
+    ),
+    ReportColumn("test_low", "The lower end of that test's interval."),
+    ReportColumn("test_high", "The upper end of that interval."),
+    p_column("test_p", "That test's p-value, not adjusted."),
+]
 F_TEST = [
     ReportColumn("f", "The F statistic.", "F (df)", f_test),
     ReportColumn("df", "The degrees of freedom of the effect."),
@@ -113,8 +129,8 @@ F_TEST = [
 CONFIRMATORY = [
     TASK,
     OUTCOME,
-    ReportColumn("test", "The plan's test: t, rank, adjusted, items, equivalence or anova."),
-    ReportColumn("method", "welch, paired, mann_whitney, signed_rank, order, baseline, items or anova."),
+    ReportColumn("test", "The plan's test: t, rank, adjusted, items, adjusted_items, equivalence or anova."),
+    ReportColumn("method", f"One of {', '.join(name for name in METHODS if name != 'ks')}."),
     ReportColumn("design", "between, within or sequences."),
     BY,
     BLOCK,

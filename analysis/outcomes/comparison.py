@@ -2,8 +2,7 @@
 
 To add a test, write it as a property of `Comparison` and list it in `TESTS`. The plan can then name it, and the
 findings say when it disagrees with the confirmatory test. `planned.METHODS` has its name in a sentence, and
-`r/contrasts.R.jinja` repeats it. To compare something other than conditions or sequences, give the sample's rows a
-column for it and add that to `planned.By`: the tests ask only which people have a value in which group.
+`r/contrasts.R.jinja` repeats it.
 """
 
 import math
@@ -12,17 +11,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from crowdtrial.analysis.outcomes.planned import Weights, pair_in, pairs_of
-from crowdtrial.analysis.outcomes.sample import Floats, Grouping
+from crowdtrial.analysis.outcomes.item_grouping import ItemGrouping
+from crowdtrial.analysis.outcomes.planned import MIN_TESTED, Weights, pair_in, pairs_of
+from crowdtrial.analysis.outcomes.sample import Floats, Grouping, crossed_means, weighted_by_person
 from crowdtrial.analysis.stats.contrasts import CONSTANT, TTest, contrast, hedges_g
-from crowdtrial.analysis.stats.items import item_p
+from crowdtrial.analysis.stats.items import CrossedMeans, Variance
 from crowdtrial.analysis.stats.ks import KSTest, ks_test
+from crowdtrial.analysis.stats.linear import Term
 from crowdtrial.analysis.stats.ranks import RankTest, mann_whitney, signed_rank
 
-MAX_ITEM_PAIRS = 200
-"""With more pairs than this, only a confirmatory test gets its `item_p`."""
+ESTIMATE = ("difference", "low", "high", "p")
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,10 @@ class Comparison:
         return sum(map(len, self.scores))
 
     @property
+    def has_enough_people(self) -> bool:
+        return min(map(len, self.scores)) >= MIN_TESTED
+
+    @property
     def alpha(self) -> float:
         return self.grouping.sample.alpha
 
@@ -75,12 +80,12 @@ class Comparison:
     @cached_property
     def t(self) -> TTest:
         """Return the paired t test if the groups share their people, and otherwise Welch's."""
-        return contrast(self.scores, [1] * len(self.scores), self.alpha)
+        return self._reported(contrast(self.scores, [1] * len(self.scores), self.alpha))
 
     @cached_property
     def rank(self) -> RankTest:
         """Return the signed-rank test if the pair shares its people, and otherwise the Mann-Whitney test."""
-        if not self.pair:
+        if not self.pair or not self.has_enough_people:
             return RankTest()
         if self.paired:
             return signed_rank(self.scores[0])
@@ -93,25 +98,74 @@ class Comparison:
         model = self.grouping.model
         if not model:
             return TTest(math.nan)
-        return model.contrast({(self.grouping.by, name): weight for name, weight in self.weights.items()}, self.alpha)
+        terms: dict[Term, float] = {(self.grouping.by, name): weight for name, weight in self.weights.items()}
+        return self._reported(model.contrast(terms, self.alpha))
 
     @cached_property
-    def item_p(self) -> float:
-        """Return the p-value of the test that treats the items as a sample, as well as the people."""
-        if not self.pair or not self.grouping.items.keys() >= set(self.pair):
-            return math.nan
-        a, b = (self.grouping.items[name] for name in self.pair)
-        if self.paired:
-            _, complete = self._independent_sets[0]
-            in_both = self.grouping.wide.index[complete]
-            a = a[a["participant"].isin(in_both)]
-            b = b[b["participant"].isin(in_both)]
-        return item_p(a, b)
+    def with_items(self) -> TTest:
+        """Return the test that treats the items as a sample, as well as the people."""
+        means = self._crossed_means
+        return self._reported(means.test(list(self.weights.values()), self.alpha)) if means else TTest(math.nan)
+
+    @cached_property
+    def adjusted_with_items(self) -> TTest:
+        """Return the contrast that allows for a shared first block, with the items of both blocks as a sample."""
+        adjusted = self._adjusted_means
+        return self._reported(adjusted[0].test(adjusted[1], self.alpha)) if adjusted else TTest(math.nan)
+
+    @property
+    def default(self) -> TTest:
+        """Return the test by which a report judges a contrast that is not the confirmatory one."""
+        return self.with_items if self.grouping.sample.items_as_sample else self.t
+
+    def variance(self, *, adjusted: bool = False) -> Variance:
+        """Return the parts of the variance of `with_items`, or of `adjusted_with_items`."""
+        if adjusted and self._adjusted_means:
+            means, coefficients = self._adjusted_means
+            return means.variance(coefficients)
+        assert self._crossed_means
+        return self._crossed_means.variance(list(self.weights.values()))
+
+    def answers(self, name: str) -> pd.DataFrame:
+        """Return those of a group's answers that the contrast uses."""
+        answers = self.grouping.items[name]
+        names, complete = next(each for each in self._independent_sets if name in each[0])
+        return answers[answers["participant"].isin(self.grouping.wide.index[complete])] if len(names) > 1 else answers
+
+    @cached_property
+    def _crossed_means(self) -> CrossedMeans | None:
+        if not self.grouping.items.keys() >= self.weights.keys() or not all(map(len, self.scores)):
+            return None
+        return crossed_means([self.answers(name) for name in self.weights])
+
+    @cached_property
+    def _adjusted_means(self) -> tuple[CrossedMeans, list[float]] | None:
+        """Return each sequence's means at the block and at the first, with the coefficients of least squares."""
+        both = self.grouping.baselines
+        if both is None or not self.grouping.items or not set(both["sequence"]) >= self.weights.keys():
+            return None
+        centred = both[["baseline", "value"]] - both.groupby("sequence")[["baseline", "value"]].transform("mean")
+        squares = (centred["baseline"] ** 2).sum()
+        slope = (centred["baseline"] * centred["value"]).sum() / squares if squares > CONSTANT else 0.0
+        answers = self.grouping.sample.items.merge(both[["participant", "first_block"]], on="participant")
+        groups, coefficients = [], []
+        for name, weight in self.weights.items():
+            own = answers[answers["sequence"] == name]
+            for block, factor in ((self.grouping.block, 1), (own["first_block"], -slope)):
+                groups.append(weighted_by_person(own[own["block"] == block], "sequence"))
+                coefficients.append(weight * factor)
+        return crossed_means(groups), coefficients
+
+    def _reported(self, test: TTest) -> TTest:
+        """Return a test with its interval on the outcome's scale or, with too few people, only its estimate."""
+        if not self.has_enough_people:
+            return TTest(test.difference)
+        return self.grouping.sample.within_scale(test, self.weights)
 
     @cached_property
     def ks(self) -> KSTest | None:
         """Return the Kolmogorov-Smirnov test of different people, for an outcome that the field compares so."""
-        if not self.pair or self.paired or not self.grouping.sample.outcome.ks or not all(map(len, self.scores)):
+        if not self.pair or self.paired or not self.grouping.sample.outcome.ks or not self.has_enough_people:
             return None
         a, b = self.pair
         return ks_test(self.values(a), self.values(b))
@@ -139,11 +193,58 @@ class Comparison:
         a, b = self.pair
         return {"a": a, "b": b, "n_a": len(self.values(a)), "n_b": len(self.values(b))}
 
+    def mean(self, name: str) -> float:
+        """Return a group's mean, as the contrast uses it."""
+        values = self.values(name)
+        return float(values.mean()) if len(values) else math.nan
+
     def row(self) -> dict[str, object]:
-        """Return the columns that every table of pairs has: the sides, their means, and the t test."""
-        means = {f"mean_{side}": self.values(name).mean() for side, name in zip("ab", self.pair or (), strict=False)}
-        test = self.t
-        return {**self.sides(), **means, "difference": test.difference, "low": test.low, "high": test.high, "p": test.p}
+        """Return the columns that every table of pairs has: the sides, their means, the t test and the default test."""
+        means = {f"mean_{side}": self.mean(name) for side, name in zip("ab", self.pair or (), strict=False)}
+        by_person = {name: getattr(self.t, name) for name in ESTIMATE}
+        default = {f"test_{name}": getattr(self.default, name) for name in ESTIMATE}
+        return {**self.sides(), **means, **by_person, **default, "item_p": self.with_items.p}
+
+
+@dataclass(frozen=True)
+class ItemComparison(Comparison):
+    """A contrast between systems, or between the values of a column of the items. No test by person applies to it."""
+
+    grouping: ItemGrouping
+
+    @cached_property
+    def _independent_sets(self) -> list[tuple[list[str], NDArray[np.bool_]]]:
+        return [([name], ~np.isnan(self.grouping.column(name))) for name in self.weights]
+
+    @property
+    def n(self) -> int:
+        return int(np.logical_or.reduce([has_value for _, has_value in self._independent_sets]).sum())
+
+    @property
+    def has_enough_people(self) -> bool:
+        return False
+
+    @cached_property
+    def t(self) -> TTest:
+        return TTest(self.with_items.difference)
+
+    @cached_property
+    def with_items(self) -> TTest:
+        return self.grouping.test(self.weights)
+
+    @property
+    def default(self) -> TTest:
+        return self.with_items
+
+    @cached_property
+    def effect_size(self) -> tuple[float, float, float]:
+        return math.nan, math.nan, math.nan
+
+    def variance(self, *, adjusted: bool = False) -> Variance:
+        return self.grouping.variance(self.weights)
+
+    def mean(self, name: str) -> float:
+        return self.grouping.mean(name).difference
 
 
 TESTS: dict[str, Callable[[Comparison], TTest]] = {
@@ -151,11 +252,17 @@ TESTS: dict[str, Callable[[Comparison], TTest]] = {
     "rank": lambda comparison: replace(comparison.t, p=comparison.rank.p),
     "ks": lambda comparison: replace(comparison.t, p=comparison.ks_p),
     "adjusted": lambda comparison: comparison.adjusted,
-    "items": lambda comparison: replace(comparison.t, p=comparison.item_p),
+    "items": lambda comparison: comparison.with_items,
+    "adjusted_items": lambda comparison: comparison.adjusted_with_items,
 }
 """Each test gives an estimate, an interval and a p-value. One with only a p-value borrows the rest from the t test."""
 
 
+def compare(grouping: Grouping, weights: Weights) -> Comparison:
+    """Return a contrast between groups of either kind."""
+    return ItemComparison(grouping, weights) if isinstance(grouping, ItemGrouping) else Comparison(grouping, weights)
+
+
 def all_pairs(grouping: Grouping, names: Sequence[str]) -> list[Comparison]:
-    """Return each later group against each earlier one, of those in which someone has a value."""
-    return [Comparison(grouping, weights) for weights in pairs_of(grouping.present(names))]
+    """Return every pair of those groups in which someone has a value."""
+    return [compare(grouping, weights) for weights in pairs_of(grouping.present(names), grouping.by)]

@@ -11,8 +11,21 @@ from crowdtrial.analysis.outcomes.cautions import cautions, unused
 from crowdtrial.analysis.outcomes.findings import findings, missing
 from crowdtrial.analysis.outcomes.planned import METHODS
 from crowdtrial.analysis.outcomes.results import Results, outcome_format
-from crowdtrial.analysis.report.model import Chapter, Figure, Finding, Note, ReportSection, SectionContent, Table
+from crowdtrial.analysis.outcomes.script import takes_values_from_report
+from crowdtrial.analysis.report.model import (
+    TASK,
+    Chapter,
+    Figure,
+    Finding,
+    Note,
+    ReportColumn,
+    ReportSection,
+    SectionContent,
+    Table,
+)
 from crowdtrial.analysis.report.wording import coverage, interval, listed, p_value, signed
+from crowdtrial.analysis.tables.model import in_trials
+from crowdtrial.analysis.tables.outcome import item_column
 
 _MAX_PANELS = 9
 _UNFOLDED = 15
@@ -36,7 +49,7 @@ def confirmatory(all_results: Sequence[Results]) -> Chapter:
             first, *rest = answers + doubts
             paragraphs += [f"On the {results.title} task, {first}", *(text[:1].upper() + text[1:] for text in rest)]
     warnings += [Finding(results.title, text) for results in all_results for text in unused(results)]
-    contents += [*_figure(all_results), _table(all_results)]
+    contents += [*_figure(all_results), _table(all_results), *_answer_values(all_results)]
     return Chapter(
         found,
         [ReportSection("The confirmatory test", contents, leading=True)],
@@ -57,18 +70,19 @@ def _methods(results: Results) -> Iterator[str]:
 
 
 def _figure(all_results: Sequence[Results]) -> Iterator[Figure]:
-    drawn = [results for results in all_results if results.is_tested and not results.shown_by_its_kind][:_MAX_PANELS]
+    drawn = [results for results in all_results if results.is_tested and not results.shown_by_its_kind]
+    drawn = [results for results in drawn if results.planned.by != "system"][:_MAX_PANELS]
     if not drawn:
         return
     level = coverage(*(results.alpha for results in drawn))
     if all(results.planned.by == "sequence" and results.planned.block for results in drawn):
         caption = f"The primary outcome: each sequence's mean at each block, with its {level} interval."
     else:
-        has_lines = any(results.design.kind != "between" for results in drawn)
-        marks = "A line joins one person's trials" if has_lines else "A dot is a person"
+        has_lines = any(results.design.kind != "between" or results.planned.compares_items for results in drawn)
+        marks = "A line joins one person's values" if has_lines else "A dot is a person"
         caption = f"The primary outcome. {marks}, and beside them is the mean with its {level} interval."
     panels = [(results, results.primary) for results in drawn if results.primary]
-    groups = max(len(results.cohort.conditions) for results in drawn)
+    groups = max(len(results.planned.names) for results in drawn)
     draw = partial(figures.by_design, panels, groups)
     yield Figure("primary_outcome", caption, draw, figures.size_of(len(panels), groups))
 
@@ -109,6 +123,26 @@ def _table(all_results: Sequence[Results]) -> Table:
         folded=len(tested) > _UNFOLDED,
         page_rows=tested,
     )
+
+
+def _answer_values(all_results: Sequence[Results]) -> Iterator[Table]:
+    """Yield the primary outcome answer by answer, where `check.R` cannot work that out from the tables."""
+    parts = []
+    for results in filter(takes_values_from_report, all_results):
+        assert results.primary and results.primary.outcome.items is not None
+        items = results.primary.outcome.items
+        items = items[in_trials(items, results.primary.rows)]
+        parts.append(items.assign(task=results.name, group=items.get(item_column(results.planned.by), "")))
+    if parts:
+        table_columns = [
+            TASK,
+            ReportColumn("participant", "The participant's pseudonym."),
+            ReportColumn("block", "The trial's place in the person's sequence."),
+            ReportColumn("item", "The item's ID."),
+            ReportColumn("group", "The system, or the value of the items' column, where these are compared."),
+            ReportColumn("value", "The answer's value. For a median, a stand-in whose mean in a trial is the median."),
+        ]
+        yield Table("answer_values", "The primary outcome of each analysed answer.", pd.concat(parts), table_columns)
 
 
 def _caption(all_results: Sequence[Results], tested: pd.DataFrame) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.outcomes.columns import OutcomeFormat, pair_name
-from crowdtrial.analysis.outcomes.comparison import MAX_ITEM_PAIRS, TESTS, Comparison
-from crowdtrial.analysis.outcomes.planned import METHODS, By, method_of
+from crowdtrial.analysis.outcomes.comparison import TESTS, Comparison
+from crowdtrial.analysis.outcomes.planned import METHODS, method_of
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sample import Floats, Sample
 from crowdtrial.analysis.report.wording import count, listed, number, p_is, plain, rows, signed
@@ -31,12 +31,12 @@ _P_COLUMNS = {"rank": "rank_p", "adjusted": "adjusted_p", "items": "item_p"}
 def on_the_confirmatory_test(results: Results, sample: Sample) -> Iterator[str]:
     """Yield a finding if another test of the planned contrasts, adjusted alike, gives another verdict."""
     planned, comparisons, alpha = results.planned, results.planned_comparisons, results.alpha
-    if planned.effect or planned.test == "equivalence":
-        return
+    if planned.effect or planned.test == "equivalence" or planned.samples_items:
+        return  # a test by person answers a narrower question than one with items, and so does not contradict it
     confirmatory = results.confirmatory["p_holm"].to_numpy(float)
     differing: dict[int, dict[str, float]] = {}
     for test, run in TESTS.items():
-        if test == "items" and len(comparisons) > MAX_ITEM_PAIRS:
+        if test == "adjusted_items":
             continue
         for at, p in enumerate(holm([run(comparison).p for comparison in comparisons])):
             if _straddle(p, confirmatory[at], alpha):
@@ -73,7 +73,8 @@ def on_the_confirmatory_test(results: Results, sample: Sample) -> Iterator[str]:
 def on_other_tests(tested: pd.DataFrame, form: OutcomeFormat, alpha: float) -> Iterator[str]:
     """Yield sentences on the rows of `outcomes.csv` whose other tests disagree with their t test."""
     differing = []
-    for row in rows(tested.sort_values("p", kind="stable")):
+    by_person = tested[tested["test_p"] == tested["p"]]
+    for row in rows(by_person.sort_values("p", kind="stable")):
         every_p = {test: getattr(row, column) for test, column in _P_COLUMNS.items()}
         others = {test: p for test, p in every_p.items() if _straddle(p, row.p, alpha)}
         if others:
@@ -94,7 +95,7 @@ def on_other_tests(tested: pd.DataFrame, form: OutcomeFormat, alpha: float) -> I
     yield _reasons(tests, clearest_row.by, p_values, alpha)
 
 
-def _how(test: str, by: By) -> str:
+def _how(test: str, by: str) -> str:
     if test == "adjusted":
         return "allowing for order" if by == "condition" else "allowing for the first block"
     return "by ranks" if test == "rank" else "with items as a sample"
@@ -104,7 +105,7 @@ def _straddle(p: float, q: float, alpha: float) -> bool:
     return p < alpha <= q or q < alpha <= p
 
 
-def _reasons(tests: Iterable[str], by: By, p_values: Collection[float], alpha: float) -> str:
+def _reasons(tests: Iterable[str], by: str, p_values: Collection[float], alpha: float) -> str:
     if all(alpha / 2 < p < 2 * alpha for p in p_values):
         return f"All are close to {plain(alpha, 4)}, so the evidence is borderline whichever is used."
     reasons = _REASONS | {"adjusted": _REASONS["order" if by == "condition" else "baseline"]}

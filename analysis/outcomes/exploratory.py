@@ -10,6 +10,7 @@ from crowdtrial.analysis.outcomes import columns, figures, tables
 from crowdtrial.analysis.outcomes.cautions import other_floors_and_ceilings
 from crowdtrial.analysis.outcomes.columns import OutcomeFormat, p_column, pair_name
 from crowdtrial.analysis.outcomes.disagreement import on_other_tests
+from crowdtrial.analysis.outcomes.planned import MIN_TESTED
 from crowdtrial.analysis.outcomes.results import Results, outcome_format
 from crowdtrial.analysis.report.model import (
     TASK,
@@ -46,10 +47,7 @@ _PAIRS = [
     ReportColumn("paired", "Whether the same people met a and b."),
     columns.N_A,
     columns.N_B,
-    columns.DIFFERENCE,
-    columns.LOW,
-    columns.HIGH,
-    columns.P,
+    *columns.BY_PERSON,
     ReportColumn("rank_statistic", "Mann and Whitney's U for a or, if paired, the rank sum of positive differences."),
     _RANK_P,
     ReportColumn("adjusted_difference", "a minus b by least squares, allowing for order or for a shared first block."),
@@ -64,6 +62,8 @@ _PAIRS = [
     ReportColumn("adjusted_low", "The lower end of the adjusted difference's interval."),
     ReportColumn("adjusted_high", "The upper end of the adjusted difference's interval."),
     ReportColumn("confirmatory", "Whether the confirmatory test covers this pair."),
+    *columns.TEST,
+    p_column("test_p_holm", "That p-value after Holm's adjustment."),
 ]
 
 
@@ -74,7 +74,7 @@ def exploratory(all_results: Sequence[Results], originals: Sequence[Results]) ->
     form = outcome_format(all_results)
     pairs = columns.frame((row for results in all_results for row in tables.pairs(results)), _PAIRS)
     tested = _pairs_to_show(originals, pairs)
-    unshown = [results for results in originals if not results.shown_by_its_kind or results.has_ratings]
+    unshown = [results for results in originals if not _is_shown_elsewhere(results) or results.has_ratings]
 
     contents: list[SectionContent] = []
     leads = list(_leads(unshown, tested, form))
@@ -93,6 +93,11 @@ def exploratory(all_results: Sequence[Results], originals: Sequence[Results]) ->
     return Chapter([], sections, warnings=[text for results in originals for text in _confounded(results, pairs)])
 
 
+def _is_shown_elsewhere(results: Results) -> bool:
+    """Return whether the kind's chapter, or the section on systems, has all the means that are worth showing."""
+    return results.shown_by_its_kind or (results.planned.by == "system" and len(results.cohort.conditions) < 2)
+
+
 def _pairs_to_show(originals: Sequence[Results], pairs: pd.DataFrame) -> pd.DataFrame:
     """Return the pairs that have a test, without comparisons of sequences that differ only in their order."""
     counterbalanced = [
@@ -100,7 +105,7 @@ def _pairs_to_show(originals: Sequence[Results], pairs: pd.DataFrame) -> pd.Data
     ]
     is_original = pairs["task"].isin([each.name for each in originals])
     compares_orders = pairs["task"].isin(counterbalanced) & (pairs["by"] == "sequence")
-    return pairs[pairs["p"].notna() & is_original & ~compares_orders]
+    return pairs[pairs["test_p"].notna() & is_original & ~compares_orders]
 
 
 def _leads(all_results: Sequence[Results], tested: pd.DataFrame, form: OutcomeFormat) -> Iterator[str]:
@@ -109,13 +114,13 @@ def _leads(all_results: Sequence[Results], tested: pd.DataFrame, form: OutcomeFo
         others = tested[(tested["task"] == results.name) & ~tested["confirmatory"].astype(bool)]
         if others.empty:
             continue
-        low = others[others["p"] < results.alpha].sort_values("p", kind="stable")
+        low = others[others["test_p"] < results.alpha].sort_values("test_p", kind="stable")
         named = listed(
-            f"{form.title(row)} ({pair_name(row)}: {signed(row.difference, form.digits(row))}, {p_is(row.p)})"
+            f"{form.title(row)} ({pair_name(row)}: {signed(row.difference, form.digits(row))}, {p_is(row.test_p)})"
             for row in rows(low.head(_NAMED))
         )
         opening = f"In {results.title}, of" if len(all_results) > 1 else "Of"
-        text = f"{opening} {count(len(others), 'other t test')}, {len(low) or 'none'} had an unadjusted p under "
+        text = f"{opening} {count(len(others), 'other test')}, {len(low) or 'none'} had an unadjusted p under "
         text += f"{results.alpha:g}"
         if len(low) > _NAMED:
             text += f", most clearly {named}"
@@ -131,7 +136,7 @@ def _paired_figure(originals: Sequence[Results], form: OutcomeFormat) -> Iterato
         (results, sample)
         for results in paired
         for sample in results.samples
-        if sample is not results.primary and not sample.asked_once
+        if sample is not results.primary and not sample.asked_once and not sample.outcome.is_preference
     ][:_MAX_PANELS]
     if panels:
         groups = max(len(results.cohort.conditions) for results, _ in panels)
@@ -142,27 +147,31 @@ def _paired_figure(originals: Sequence[Results], form: OutcomeFormat) -> Iterato
 
 def _pairs_table(pairs: pd.DataFrame, tested: pd.DataFrame, form: OutcomeFormat, *, on_page: bool) -> Table:
     def difference(row: Any) -> str:
-        return with_interval(row.difference, row.low, row.high, form.digits(row), sign=True)
+        return with_interval(row.test_difference, row.test_low, row.test_high, form.digits(row), sign=True)
 
     def adjusted(by: str, row: Any) -> str:
         if row.by != by or pd.isna(row.adjusted_p):
             return MISSING
         return f"{signed(row.adjusted_difference, form.digits(row))} ({p_value(row.adjusted_p)})"
 
-    has_holm = (tested["p_holm"] != tested["p"]).any()
+    has_holm = (tested["test_p_holm"] != tested["test_p"]).any()
     page: dict[str, Callable[[Any], object]] = {
         "Outcome": lambda row: form.title(row) + (" (primary)" if row.confirmatory else ""),
         "Comparison": pair_name,
         "People": lambda row: str(row.n_a) if row.paired else f"{row.n_a}, {row.n_b}",
         f"Difference [{form.coverage}]": difference,
-        "p": lambda row: p_value(row.p),
-        "Holm p": lambda row: p_value(row.p_holm) if has_holm else MISSING,
+        "p": lambda row: p_value(row.test_p),
+        "Holm p": lambda row: p_value(row.test_p_holm) if has_holm else MISSING,
+        "t test p": lambda row: MISSING if row.p == row.test_p else p_value(row.p),
         "Rank p": lambda row: p_value(row.rank_p),
         "Allowing for order (p)": partial(adjusted, "condition"),
         "Allowing for the first block (p)": partial(adjusted, "sequence"),
-        "Item p": lambda row: p_value(row.item_p),
+        "Item p": lambda row: MISSING if row.item_p == row.test_p else p_value(row.item_p),
     }
     notes = []
+    if (tested["item_p"] == tested["test_p"]).any():
+        notes.append("For an outcome that is measured on items, the interval and p treat the items as a sample too.")
+        notes.append("The other tests take these very items as given.")
     if not tested["paired"].all():
         notes.append("Different people get Welch's t test and the Mann-Whitney test.")
     if tested["paired"].any():
@@ -170,8 +179,8 @@ def _pairs_table(pairs: pd.DataFrame, tested: pd.DataFrame, form: OutcomeFormat,
     if has_holm:
         notes.append("Holm adjusts over the pairs of one outcome.")
     notes.append("Nothing is adjusted for the number of outcomes.")
-    if tested["item_p"].notna().any():
-        notes.append("Item p treats the items as a sample too, and is given for shares of items.")
+    if (tested["item_p"].notna() & (tested["item_p"] != tested["test_p"])).any():
+        notes.append("Item p treats the items as a sample too.")
     return Table(
         "outcomes",
         "Every outcome, compared in pairs. All but the confirmatory test are exploratory.",
@@ -232,7 +241,7 @@ def _trials_table(all_results: Sequence[Results]) -> Table:
 
 def _confounded(results: Results, pairs: pd.DataFrame) -> Iterator[str]:
     """Yield a warning if the same people met some pair of conditions in one order only."""
-    paired = pairs[(pairs["task"] == results.name) & pairs["paired"].astype(bool) & (pairs["n_a"] > 1)]
+    paired = pairs[(pairs["task"] == results.name) & pairs["paired"].astype(bool) & (pairs["n_a"] >= MIN_TESTED)]
     can_adjust = paired["adjusted_difference"].notna().groupby([paired["a"], paired["b"]], sort=False).any()
     names = [f"{a} − {b}" for a, b in can_adjust.index[~can_adjust]]
     if not names:

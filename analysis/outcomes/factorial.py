@@ -6,10 +6,14 @@ from functools import cached_property
 from itertools import combinations, product
 
 import numpy as np
+import pandas as pd
 
 from crowdtrial.analysis.outcomes.factors import Cell, Crossing
-from crowdtrial.analysis.outcomes.sample import Floats, Sample
-from crowdtrial.analysis.stats.anova import Effect, anova
+from crowdtrial.analysis.outcomes.planned import MIN_TESTED
+from crowdtrial.analysis.outcomes.sample import Floats, Sample, weighted_by_person
+from crowdtrial.analysis.stats.anova import Effect, anova, contrasts_of
+from crowdtrial.analysis.stats.contrasts import TTest, contrast
+from crowdtrial.analysis.stats.items import CrossedMeans
 
 
 @dataclass(frozen=True)
@@ -58,9 +62,21 @@ class Factorial:
         between = {name: len(self.factors[name]) for name in self.between}
         within = {name: len(self.factors[name]) for name in self.within}
         effects = anova(self._groups, between, within, equal_variances=self.equal_variances)
+        if min(map(len, self._groups)) < MIN_TESTED:
+            effects = [Effect(effect.factors, difference=effect.difference) for effect in effects]
+        elif self.sample.items_as_sample and not self.equal_variances:
+            levels = {**between, **within}
+            effects = [self._crossed_means.f_test(each, contrasts_of(levels, each.factors)) for each in effects]
         place = list(self.factors).index
         effects = [replace(effect, factors=tuple(sorted(effect.factors, key=place))) for effect in effects]
         return sorted(effects, key=lambda effect: (len(effect.factors), [place(name) for name in effect.factors]))
+
+    def mean(self, cell: Cell) -> TTest:
+        """Return a cell's mean, with the default interval."""
+        if self.sample.items_as_sample:
+            coefficients = [cell == other for other in self.values]
+            return self.sample.within_scale(self._crossed_means.test(coefficients, self.sample.alpha))
+        return self.sample.within_scale(contrast([self.values[cell]], [1], self.sample.alpha))
 
     def level_means(self, factor: str) -> dict[str, float]:
         """Return the mean of the cells' means at each level of a factor."""
@@ -71,7 +87,23 @@ class Factorial:
         }
 
     @cached_property
+    def _crossed_means(self) -> CrossedMeans:
+        """Return the means of the cells' answers, in the order of `values`."""
+        numbers = {cell: at for at, cell in enumerate(self.values)}
+        items = self.sample.items
+        items = items.assign(
+            cell=items["condition"].map({name: numbers[cell] for name, cell in self.crossing.cells.items()})
+        )
+        counted = [person for table in self._tables for person in table.index]
+        items = items[items["cell"].notna() & items["participant"].isin(counted)]
+        return CrossedMeans(weighted_by_person(items, "cell").rename(columns={"cell": "group"}), len(numbers))
+
+    @cached_property
     def _groups(self) -> list[Floats]:
+        return [table.to_numpy(float) for table in self._tables]
+
+    @cached_property
+    def _tables(self) -> list[pd.DataFrame]:
         """Return a table for each cell between people, with a row for each person and a column for each cell within."""
         cells = self.crossing.cells
         numbers = {cell: at for at, cell in enumerate(dict.fromkeys(cells.values()))}
@@ -81,7 +113,7 @@ class Factorial:
         groups = []
         for between_levels in self._levels(self.between):
             columns = [numbers[self._cell(between_levels, levels)] for levels in self._levels(self.within)]
-            groups.append(wide.reindex(columns=columns).dropna().to_numpy(float))
+            groups.append(wide.reindex(columns=columns).dropna())
         return groups
 
     def _levels(self, factors: Sequence[str]) -> list[Cell]:

@@ -50,7 +50,7 @@ def factorial_section(all_results: Sequence[Results]) -> Chapter:
             reason = "the factors are not tested, since a combination of levels has no condition."
             contents.append(Note(reason, lead=results.title))
         elif len(tested) < len(factorials):
-            reason = "testing the factors needs two people in each cell, and values that vary."
+            reason = "testing the factors needs three people in each cell, and values that vary."
             contents.append(Note(reason, lead=results.title))
     if not contents and not panels:
         return Chapter([], [])
@@ -83,7 +83,8 @@ def _method(results: Results) -> str:
             "analysis of variance with type III sums of squares, which assumes equal variances, and Greenhouse and "
             "Geisser's correction within people"
         )
-    return "analysis of variance that does not assume equal variances (the ANOVA-type statistic)"
+    items = ", with items as a sample" if results.primary and results.primary.items_as_sample else ""
+    return f"analysis of variance that does not assume equal variances (the ANOVA-type statistic){items}"
 
 
 def _columns(form: columns.OutcomeFormat, *, several_crossings: bool) -> list[ReportColumn]:

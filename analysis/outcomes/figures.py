@@ -12,12 +12,11 @@ from crowdtrial.analysis.outcomes.factorial import Factorial
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sample import Floats, Sample
 from crowdtrial.analysis.report.style import GREY, Look, label, look, name_ticks
-from crowdtrial.analysis.stats.contrasts import contrast
+from crowdtrial.analysis.stats.contrasts import TTest
 
 Panel = tuple[Results, Sample]
 _CROWD = 400
 """More people than this get smaller dots."""
-"""More would hide each other, so this many are drawn, evenly spaced through the list."""
 
 
 def size_of(panels: int, groups: int) -> tuple[float, float]:
@@ -53,11 +52,11 @@ def crossed(panels: Sequence[tuple[Results, Factorial]], canvas: Canvas) -> None
         names = list(factorial.factors)
         along = int(np.argmax([len(levels) for levels in factorial.factors.values()]))
         levels = factorial.factors[names[along]]
-        lines: dict[str, list[Floats]] = {}
+        lines: dict[str, list[TTest]] = {}
         for cell in sorted(factorial.values, key=lambda cell: levels.index(cell[along])):
             other_levels = ", ".join(cell[:along] + cell[along + 1 :])
-            lines.setdefault(other_levels, []).append(factorial.values[cell])
-        _draw_lines(axes, lines, results.alpha, legend_title=", ".join(names[:along] + names[along + 1 :]))
+            lines.setdefault(other_levels, []).append(factorial.mean(cell))
+        _draw_lines(axes, lines, legend_title=", ".join(names[:along] + names[along + 1 :]))
         name_ticks(axes, levels)
         axes.set_xlabel(label(names[along], 50))
         axes.set_title(label(f"{results.name}: {factorial.sample.outcome.title}", 50))
@@ -86,27 +85,27 @@ def _draw_people(axes: Axes, results: Results, sample: Sample) -> None:
     lines = [line for line in points if len(line) > 1]
     axes.add_collection(LineCollection(lines, colors=GREY, lw=0.7, alpha=opacity))
     for at, name in enumerate(names):
-        style = look(results.names(grouping.by).index(name))
+        style = look(results.names(grouping).index(name))
         axes.plot(
             x[:, at], values[:, at], "o", ms=2 if is_crowded else 3, mew=0, alpha=0.3 + opacity, color=style.colour
         )
         offset = -0.27 if at == 0 and len(names) == 2 else 0.27
-        _draw_means(axes, np.array([at + offset]), [grouping.values(name)], style, results.alpha)
+        _draw_means(axes, np.array([at + offset]), [grouping.mean(name)], style)
     name_ticks(axes, names)
 
 
 def _draw_sequences(axes: Axes, results: Results, sample: Sample) -> None:
     blocks = sorted(sample.rows["block"].unique())
     names = results.groups(sample.grouped("sequence"))
-    lines = {name: [sample.grouped("sequence", block).values(name) for block in blocks] for name in names}
-    _draw_lines(axes, lines, results.alpha)
+    lines = {name: [sample.grouped("sequence", block).mean(name) for block in blocks] for name in names}
+    _draw_lines(axes, lines)
     name_ticks(axes, [f"Block {block}" if len(blocks) < 7 else str(block) for block in blocks])
 
 
-def _draw_lines(axes: Axes, lines: dict[str, list[Floats]], alpha: float, legend_title: str = "") -> None:
+def _draw_lines(axes: Axes, lines: dict[str, list[TTest]], legend_title: str = "") -> None:
     for at, groups in enumerate(lines.values()):
         offset = 0.24 * (at - (len(lines) - 1) / 2) / max(len(lines), 3)
-        _draw_means(axes, np.asarray(np.arange(len(groups)) + offset, float), groups, look(at), alpha)
+        _draw_means(axes, np.asarray(np.arange(len(groups)) + offset, float), groups, look(at))
     if len(lines) > 1:
         axes.legend(
             list(axes.lines),
@@ -118,8 +117,7 @@ def _draw_lines(axes: Axes, lines: dict[str, list[Floats]], alpha: float, legend
         )
 
 
-def _draw_means(axes: Axes, x: Floats, groups: Sequence[Floats], style: Look, alpha: float) -> None:
-    means = [contrast([values], [1], alpha) for values in groups]
+def _draw_means(axes: Axes, x: Floats, means: Sequence[TTest], style: Look) -> None:
     dash = style.dash if len(x) > 1 else ""
     axes.plot(x, [mean.difference for mean in means], color=style.colour, ls=dash, marker=style.marker, ms=5.5)
     axes.vlines(x, [mean.low for mean in means], [mean.high for mean in means], color=style.colour)

@@ -11,7 +11,8 @@ from typing import Any
 from crowdtrial.analysis.outcomes.columns import degrees_of_freedom
 from crowdtrial.analysis.outcomes.comparison import Comparison
 from crowdtrial.analysis.outcomes.disagreement import on_the_confirmatory_test
-from crowdtrial.analysis.outcomes.planned import METHODS, effect_name
+from crowdtrial.analysis.outcomes.item_grouping import ItemGrouping
+from crowdtrial.analysis.outcomes.planned import METHODS, MIN_TESTED, effect_name
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sample import Sample
 from crowdtrial.analysis.report.cautions import too_few
@@ -31,12 +32,14 @@ def findings(results: Results) -> Iterator[str]:
     if grouping.rows.empty:
         yield f"nobody analysed has a value of {sample.outcome.title}."
         return
+    if results.planned.by == "system" and not results.planned.contrasts and not results.planned.margin:
+        return  # the section on systems tells this question as it tells the others
     if not results.is_tested:
-        sizes = {name: len(grouping.values(name)) for name in results.names(grouping.by)}
-        shortfall = too_few("Conclusions", sizes, grouping.by)
-        if shortfall:
+        sizes = {name: len(grouping.values(name)) for name in results.names(grouping)}
+        shortfall = too_few("Tests", sizes, grouping.by, MIN_TESTED)
+        if shortfall and not results.planned.compares_items and not results.planned.obstacle:
             yield f"there are too few people to answer the study's question. {shortfall}"
-        if max(sizes.values()) > 1:
+        if max(sizes.values(), default=0) > 1:
             yield _means(results, sample)
         return
     yield _means(results, sample)
@@ -57,18 +60,24 @@ def missing(results: Results) -> Iterator[str]:
     if lacking:
         left_out = count(lacking, "trial" if results.design.several_blocks else "participant")
         yield f"the tables give no {title.removeprefix('the ')} for {left_out}, which the comparison leaves out."
-    if planned.effect and not results.planned_factorial(sample):
-        yield "the F test needs a condition for every combination of the factors' levels."
+    if planned.obstacle:
+        yield f"there is no confirmatory test of {title}: {planned.obstacle}"
     elif len(results.groups(results.planned_grouping(sample))) < 2:
-        yield f"a comparison needs values of {title} from two {planned.by}s."
-    elif planned.test == "items" and sample.outcome.items is None:
-        yield f"the plan's test treats items as a sample, and {title} is not a share of items."
+        yield f"a comparison needs values of {title} from two {planned.noun}s."
     elif results.confirmatory.empty or results.confirmatory["p"].isna().any():
-        is_paired = any(each.paired for each in results.planned_comparisons)
-        who = "with both values" if is_paired else f"in each {planned.by}"
-        if planned.estimator == "adjusted" and planned.by == "condition":
-            who += ", in orders that tell the conditions apart"
-        yield f"intervals and tests need two people {who}, and values that vary."
+        yield f"intervals and tests need {_needs(results)}, and values that vary."
+
+
+def _needs(results: Results) -> str:
+    """Return the least that the planned test needs of the data."""
+    planned = results.planned
+    if planned.compares_items:
+        return f"two items for each {planned.noun}, two raters for each unless all are a fixed panel"
+    is_paired = any(each.paired for each in results.planned_comparisons)
+    needs = "three people with both values" if is_paired else f"three people in each {planned.by}"
+    if planned.estimator == "adjusted" and planned.by == "condition":
+        needs += ", in orders that tell the conditions apart"
+    return f"{needs}, two items in each {planned.by}" if planned.samples_items else needs
 
 
 def _means(results: Results, sample: Sample) -> str:
@@ -77,21 +86,23 @@ def _means(results: Results, sample: Sample) -> str:
     in_plan = [name for name in names if any(name in weights for weights in results.planned.contrasts)]
     if in_plan and len(names) > _MAX_MEANS:
         names = in_plan
-    ranked = [
-        f"{number(grouping.values(name).mean(), sample.digits)} in {name} (n = {len(grouping.values(name)):,})"
-        for name in sorted(names, key=lambda name: -grouping.values(name).mean())
-    ]
+    means = {name: grouping.mean(name).difference for name in names}
+    ranked = []
+    for name in sorted(names, key=lambda name: -means[name]):
+        where = f"for {name}" if results.planned.compares_items else f"in {name} (n = {len(grouping.values(name)):,})"
+        ranked.append(f"{number(means[name], sample.digits)} {where}")
+    title = f"the win rate on {sample.outcome.title}" if sample.outcome.is_preference else sample.outcome.title
     at_block = f"at block {grouping.block}, " if grouping.block else ""
     if len(names) > _MAX_MEANS:
-        return f"{at_block}{sample.outcome.title} averaged between {ranked[-1]} and {ranked[0]}."
-    text = f"{at_block}{sample.outcome.title} averaged {listed(ranked)}."
+        return f"{at_block}{title} averaged between {ranked[-1]} and {ranked[0]}."
+    text = f"{at_block}{title} averaged {listed(ranked)}."
     for other in results.samples:
         if other.outcome.beside != sample.outcome.name:
             continue
         beside = results.planned_grouping(other)
-        means = [f"{number(beside.values(name).mean(), other.digits)} in {name}" for name in beside.present(names)]
-        if means:
-            text += f" Beside it, {other.outcome.title} averaged {listed(means)}."
+        others = [f"{number(beside.values(name).mean(), other.digits)} in {name}" for name in beside.present(names)]
+        if others:
+            text += f" Beside it, {other.outcome.title} averaged {listed(others)}."
     return text
 
 
@@ -102,6 +113,9 @@ def _contrasts(results: Results, sample: Sample) -> str:
     tested.sort(key=lambda pair: pair[0].p)
     say = _Phrases(alpha, sample.digits, is_adjusted=len(tested) > 1)
     methods = listed(dict.fromkeys(METHODS[row.method] for row, _ in tested))
+    grouping = results.planned_grouping(sample)
+    if isinstance(grouping, ItemGrouping) and grouping.fixed_people:
+        methods += f", as judged {grouping.panel}"
     if planned.test == "equivalence":
         return f"by two one-sided tests of equivalence ({methods}), {say.equivalence([row for row, _ in tested])}."
 
@@ -115,7 +129,7 @@ def _contrasts(results: Results, sample: Sample) -> str:
         sentences.append(f"{text}.")
     if unclear:
         sentences.append(say.inconclusive(unclear, len(clear)))
-    if sample.outcome.caveat:
+    if sample.outcome.caveat and not planned.compares_items:
         sentences += dict.fromkeys(sample.outcome.caveat(*each.pair) for _, each in clear[:NAMED] if each.pair)
     if planned.margin:
         sentences.append(f"By the planned test of equivalence, {say.equivalence([row for row, _ in tested])}.")
@@ -136,7 +150,7 @@ class _Phrases:
     def estimate(self, row: Any, sign: int = 1) -> str:
         """Return a row's difference, interval and p. A `sign` of -1 turns the difference round."""
         low, high = (row.low, row.high) if sign > 0 else (-row.high, -row.low)
-        parts = [signed(sign * row.difference, self.digits)]
+        parts = ["one won every time" if math.isinf(row.difference) else signed(sign * row.difference, self.digits)]
         if not math.isnan(low):
             parts.append(f"{coverage(self.alpha)} CI {interval(low, high, self.digits)}")
         return ", ".join([*parts, self.p(row.p_holm)])

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,23 +10,23 @@ import pandas as pd
 
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.outcomes import columns
-from crowdtrial.analysis.outcomes.comparison import TESTS, Comparison
+from crowdtrial.analysis.outcomes.comparison import ESTIMATE, TESTS, Comparison, compare
 from crowdtrial.analysis.outcomes.comparison_design import ComparisonDesign
 from crowdtrial.analysis.outcomes.factorial import Factorial
-from crowdtrial.analysis.outcomes.factors import Crossing, crossed_switches, declared_crossing, declared_factors
+from crowdtrial.analysis.outcomes.factors import Crossing, crossed_switches, declared_crossing
+from crowdtrial.analysis.outcomes.item_grouping import ItemGrouping, grouped_by_items
 from crowdtrial.analysis.outcomes.planned import (
-    By,
     PlannedTest,
     contrast_name,
+    item_columns_of,
     planned_test,
-    refuse_impossible,
     refuse_unknown,
 )
 from crowdtrial.analysis.outcomes.sample import Grouping, Sample, values_on
 from crowdtrial.analysis.outcomes.surveys import PREFIX, survey_outcomes
 from crowdtrial.analysis.stats.contrasts import equivalence, holm
 from crowdtrial.analysis.tables.cohort import Cohort
-from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
+from crowdtrial.analysis.tables.outcome import TRIAL, Outcome, OutcomeShape
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Results:
 
     @cached_property
     def primary(self) -> Sample | None:
-        """None if there is no outcome at all. An exported plan's is never replaced because it has no values."""
+        """Return the primary outcome, if there is any. An exported plan's is never replaced for lack of values."""
         name = self.cohort.info.plan.primary_outcome or ""
         outcomes = {each.name: each for each in self.outcomes}
         typed = "primary_outcome" in self.cohort.tables.plan_changes
@@ -71,7 +71,7 @@ class Results:
 
     @property
     def replaced_default(self) -> tuple[str, str] | None:
-        """The kind's first outcome, which a registration names by default, and the one tested for lack of it."""
+        """Return the outcome that a registration names by default, and the one that was tested for lack of it."""
         named = self.cohort.info.plan.primary_outcome
         if not self.primary or (tested := self.primary.outcome.name) == named or tested == self.outcomes[0].name:
             return None
@@ -94,7 +94,9 @@ class Results:
         values = values_on(rows, outcome)
         if fill is not None:
             values = np.where(np.isnan(values), fill, values)
-        return Sample(outcome, rows.assign(value=values).dropna(subset="value"), self.design, self.alpha)
+        rows = rows.assign(value=values).dropna(subset="value")
+        items_as_sample = self.cohort.info.plan.items_as_sample and outcome.has_several_items
+        return Sample(outcome, rows, self.design, self.alpha, items_as_sample)
 
     def by_condition(self, outcome: Outcome, trials: pd.DataFrame | None = None) -> Grouping:
         """Return an outcome's values in each condition. A kind's own tables take their means and tests from this."""
@@ -115,13 +117,15 @@ class Results:
         sequences = self.cohort.people["condition"].reindex(trials["participant"])
         return trials[[*TRIAL, "condition", "corpus"]].assign(sequence=sequences.to_numpy())
 
-    def names(self, by: By) -> list[str]:
-        """Return the cohort's conditions or sequences, in order."""
-        return self.cohort.conditions if by == "condition" else self.cohort.sequences
+    def names(self, grouping: Grouping) -> list[str]:
+        """Return the names of all the groups, in order."""
+        if isinstance(grouping, ItemGrouping):
+            return grouping.names
+        return self.cohort.conditions if grouping.by == "condition" else self.cohort.sequences
 
     def groups(self, grouping: Grouping) -> list[str]:
         """Return the names of the groups in which someone has a value, in order."""
-        return grouping.present(self.names(grouping.by))
+        return grouping.present(self.names(grouping))
 
     @property
     def shown_by_its_kind(self) -> bool:
@@ -150,25 +154,38 @@ class Results:
     @cached_property
     def planned(self) -> PlannedTest:
         info = self.cohort.info
-        planned = planned_test(info.plan, self.design, asked_once=bool(self.primary and self.primary.asked_once))
-        conditions = [condition.name for condition in info.conditions]
-        refuse_impossible(planned, info.plan, conditions, declared_factors(info.conditions))
-        return planned
+        return planned_test(info.plan, self.design, self._shape, info.conditions)
+
+    @property
+    def _shape(self) -> OutcomeShape:
+        if not self.primary:
+            return OutcomeShape()
+        outcome = self.primary.outcome
+        names = ["system", *item_columns_of(self.cohort.info.plan)]
+        return OutcomeShape(
+            has_items=outcome.has_several_items,
+            asked_once=self.primary.asked_once,
+            is_question=outcome.question is not None,
+            is_preference=outcome.is_preference,
+            item_groups={name: outcome.values_of(name) for name in names},
+        )
 
     def planned_grouping(self, sample: Sample) -> Grouping:
+        if self.planned.compares_items:
+            return grouped_by_items(sample, self.planned.by)
         return sample.grouped(self.planned.by, self.planned.block)
 
     def planned_factorial(self, sample: Sample) -> Factorial | None:
         """Return the analysis whose F test the plan names, if it names one and the factors are wholly crossed."""
-        factorials = self.factorials(sample) if self.planned.effect else []
+        factorials = self.factorials(sample) if self.planned.effect and not self.planned.obstacle else []
         return factorials[0] if factorials else None
 
     def comparisons(self, sample: Sample) -> list[Comparison]:
         """Return the planned contrasts in a sample, or else every pair of groups that have values."""
-        if self.planned.effect:
+        if self.planned.effect or self.planned.obstacle:
             return []
         grouping = self.planned_grouping(sample)
-        return [Comparison(grouping, weights) for weights in self.planned.contrasts_among(self.groups(grouping))]
+        return [compare(grouping, weights) for weights in self.planned.contrasts_among(self.groups(grouping))]
 
     @cached_property
     def planned_comparisons(self) -> list[Comparison]:
@@ -219,12 +236,14 @@ class Results:
             "weights": json.dumps(dict(comparison.weights), ensure_ascii=False),
             "n": comparison.n,
             **comparison.sides(),
-            **{name: getattr(test, name) for name in ("difference", "low", "high", "p")},
+            **{name: getattr(test, name) for name in ESTIMATE},
         }
         if planned.margin:
             within_margin = equivalence(test, planned.margin, self.alpha)
+            if not planned.shape.is_preference:
+                within_margin = comparison.grouping.sample.within_scale(within_margin, comparison.weights)
             row["margin"] = planned.margin
-            row |= {f"equivalence_{name}": value for name, value in asdict(within_margin).items()}
+            row |= {f"equivalence_{name}": getattr(within_margin, name) for name in ("low", "high", "p")}
         if planned.test == "equivalence":
             row["p"] = row["equivalence_p"]
         return row

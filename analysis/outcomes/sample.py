@@ -1,7 +1,7 @@
 """One outcome on some trials, and its values in each of the groups that are compared."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crowdtrial.analysis.outcomes.comparison_design import ComparisonDesign
-from crowdtrial.analysis.outcomes.planned import By
 from crowdtrial.analysis.report.wording import digits_for
 from crowdtrial.analysis.stats.contrasts import TTest, contrast
+from crowdtrial.analysis.stats.items import CrossedMeans
 from crowdtrial.analysis.stats.linear import LinearModel
-from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
+from crowdtrial.analysis.tables.outcome import TRIAL, Outcome, item_column
 
 Floats = NDArray[np.float64]
 
@@ -25,7 +25,12 @@ class Sample:
     """Each trial with a value has a row: `participant`, `sequence`, `block`, `condition`, `corpus` and `value`."""
     design: ComparisonDesign
     alpha: float
-    _groupings: dict[tuple[By, int | None], "Grouping"] = field(default_factory=dict, init=False)
+    items_as_sample: bool
+    """Whether default tests and intervals treat the items as a sample. It needs an outcome with several."""
+    raters: int | None = None
+    """A sample of only some items has here the number of people in the whole."""
+    groupings: dict[tuple[str, int | None], "Grouping"] = field(default_factory=dict, init=False)
+    """Each grouping is made once, and kept here."""
 
     @property
     def asked_once(self) -> bool:
@@ -37,11 +42,40 @@ class Sample:
         """Return the number of decimals with which the outcome is printed."""
         return digits_for([self.rows["value"].abs().max()])
 
-    def grouped(self, by: By, block: int | None = None) -> "Grouping":
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """Return the trials' answers. Two corpora may use the same IDs, so `item` includes the corpus."""
+        items = self.outcome.items
+        if items is None:
+            items = self.rows[[*TRIAL, "value"]].head(0).assign(item="")
+        items = items.merge(self.rows.drop(columns="value"), on=TRIAL)
+        if items["corpus"].nunique() > 1:
+            items["item"] = items["corpus"] + "/" + items["item"]
+        return items
+
+    def only_items(self, column: str, value: str) -> "Sample":
+        """Return the outcome on just the items that have this value in a column."""
+        assert self.outcome.items is not None
+        items = self.outcome.items[self.outcome.items[item_column(column)] == value]
+        outcome = replace(self.outcome, values=items.groupby(TRIAL)["value"].mean(), items=items)
+        rows = self.rows.assign(value=values_on(self.rows, outcome)).dropna(subset="value")
+        return replace(self, outcome=outcome, rows=rows, raters=self.rows["participant"].nunique())
+
+    def within_scale(self, estimate: TTest, weights: Mapping[str, float] | None = None) -> TTest:
+        """Return a mean, or a contrast with these weights, with its interval cut off where the scale ends."""
+        if not self.outcome.bounds:
+            return estimate
+        least, most = self.outcome.bounds
+        if weights is None:
+            return estimate.within(least, most)
+        widest = (most - least) * sum(weight for weight in weights.values() if weight > 0)
+        return estimate.within(-widest, widest)
+
+    def grouped(self, by: str, block: int | None = None) -> "Grouping":
         """Return the values by condition or by sequence, at one block or over all of them."""
-        if (by, block) not in self._groupings:
-            self._groupings[by, block] = Grouping(self, by, block)
-        return self._groupings[by, block]
+        if (by, block) not in self.groupings:
+            self.groupings[by, block] = Grouping(self, by, block)
+        return self.groupings[by, block]
 
     @cached_property
     def order_model(self) -> LinearModel:
@@ -53,8 +87,18 @@ class Grouping:
     """A sample split by one column of its rows. A person has one value in each group, the mean of their trials."""
 
     sample: Sample
-    by: By
+    by: str
     block: int | None
+
+    @property
+    def _key(self) -> str:
+        """Return the column of `rows` that names each row's group."""
+        return self.by
+
+    @property
+    def fixed_people(self) -> bool:
+        """Return whether the results speak of these very people, and not of others like them."""
+        return False
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -64,7 +108,7 @@ class Grouping:
     @cached_property
     def wide(self) -> pd.DataFrame:
         """Return a table with a row for each person and a column for each group."""
-        return self.rows.groupby(["participant", self.by])["value"].mean().unstack()
+        return self.rows.groupby(["participant", self._key])["value"].mean().unstack()
 
     @cached_property
     def _columns(self) -> dict[str, Floats]:
@@ -84,9 +128,12 @@ class Grouping:
         return [name for name in names if name in self._columns]
 
     def mean(self, name: str) -> TTest:
-        """Return a group's mean, with its t interval cut off at the ends of the scale."""
-        mean = contrast([self.values(name)], [1], self.sample.alpha)
-        return mean.within(*self.sample.outcome.bounds) if self.sample.outcome.bounds else mean
+        """Return a group's mean, with the default interval."""
+        if self.sample.items_as_sample and name in self.items:
+            mean = crossed_means([self.items[name]]).test([1], self.sample.alpha)
+        else:
+            mean = contrast([self.values(name)], [1], self.sample.alpha)
+        return self.sample.within_scale(mean)
 
     def summary(self, name: str) -> dict[str, object]:
         """Return a group's `n`, `mean`, `sd` and `median`, and the `low` and `high` of the mean's interval."""
@@ -97,30 +144,44 @@ class Grouping:
 
     @cached_property
     def items(self) -> dict[str, pd.DataFrame]:
-        """Return each group's values by item. Two corpora may use the same IDs, so `item` includes the corpus."""
-        items = self.sample.outcome.items
-        if items is None or items.empty:
-            return {}
-        items = items.merge(self.rows[[*TRIAL, "corpus", self.by]], on=TRIAL)
-        items["item"] = items["corpus"] + "/" + items["item"]
-        return {str(name): rows for name, rows in items.groupby(self.by)}
+        """Return each group's answers, each with its `weight` in the group's mean."""
+        items = self.sample.items
+        if self.block is not None:
+            items = items[items["block"] == self.block]
+        return {str(name): rows for name, rows in weighted_by_person(items, self.by).groupby(self.by)}
+
+    @cached_property
+    def baselines(self) -> pd.DataFrame | None:
+        """Return the rows that follow a shared first block, with its value as `baseline` and its `first_block`."""
+        sample, design = self.sample, self.sample.design
+        if self.by != "sequence" or sample.asked_once or not design.has_baseline_for(self.block):
+            return None
+        first = sample.rows[sample.rows["block"] == sample.rows["sequence"].map(design.first_blocks)]
+        first = first[["participant", "block", "value"]].rename(columns={"block": "first_block", "value": "baseline"})
+        both = self.rows.merge(first, on="participant")
+        return both if len(both) else None
 
     @cached_property
     def model(self) -> LinearModel | None:
         """Return the least-squares model that allows for order or for a shared first block, if there is either."""
-        sample, design = self.sample, self.sample.design
-        if sample.asked_once or self.rows.empty:
-            return None
-        if self.by == "condition":
-            return sample.order_model if design.kind != "between" and self.block is None else None
-        first_block = sample.rows["sequence"].map(design.first_blocks)
-        if not design.shared_first_block or self.block is None or (first_block == self.block).any():
-            return None
-        baseline = sample.rows[sample.rows["block"] == first_block].set_index("participant")["value"]
-        both = self.rows.join(baseline.rename("baseline"), on="participant", how="inner")
-        if both.empty:
-            return None
-        return LinearModel(both.assign(everyone=1), "value", "everyone", ["sequence"], ["baseline"])
+        sample = self.sample
+        if self.baselines is not None:
+            return LinearModel(self.baselines.assign(everyone=1), "value", "everyone", ["sequence"], ["baseline"])
+        has_order = self.by == "condition" and self.block is None and sample.design.kind != "between"
+        return sample.order_model if has_order and len(self.rows) and not sample.asked_once else None
+
+
+def weighted_by_person(items: pd.DataFrame, by: str) -> pd.DataFrame:
+    """Return the answers with a `weight` that makes each person count once in a group, as the mean of their trials."""
+    in_trial = items.groupby(TRIAL)["value"].transform("size")
+    trials = items.groupby(["participant", by])["block"].transform("nunique")
+    return items.assign(weight=1 / (in_trial * trials))
+
+
+def crossed_means(groups: Sequence[pd.DataFrame], *, fixed_people: bool = False) -> CrossedMeans:
+    """Return the means of these groups of weighted answers, with people and items as samples."""
+    answers = [rows[["participant", "item", "value", "weight"]].assign(group=at) for at, rows in enumerate(groups)]
+    return CrossedMeans(pd.concat(answers), len(groups), fixed_people=fixed_people)
 
 
 def is_asked_once(outcome: Outcome) -> bool:

@@ -1,16 +1,20 @@
 """`check.R`: the confirmatory test again, in base R and from the tables, with only the parts that this study needs."""
 
 from collections.abc import Iterable, Mapping
+from math import prod
 from pathlib import Path
 from textwrap import fill
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from crowdtrial.analysis.outcomes.item_grouping import MIN_SAMPLED_RATERS
+from crowdtrial.analysis.outcomes.reliance import RELIANCE
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sample import is_asked_once
 from crowdtrial.analysis.outcomes.surveys import PREFIX
 
 _ESCAPES = {'"': '\\"', "\\": "\\\\"}
+_FROM_ACTIONS = (*RELIANCE, "label_accuracy", "switch_rate", "request_rate", "seconds_per_item", "confidence")
 
 
 def r_script(results: Results) -> str:
@@ -28,6 +32,7 @@ def r_script(results: Results) -> str:
     comparisons = [each for each, tested in zip(results.planned_comparisons, has_p, strict=False) if tested]
     people = cohort.people
     scales = {PREFIX + scale.name: (page, scale) for page in cohort.info.questionnaires for scale in page.scales}
+    factorial = results.planned_factorial(sample) if sample else None
     return environment.get_template("check.R.jinja").render(
         cohort=cohort,
         info=cohort.info,
@@ -38,8 +43,27 @@ def r_script(results: Results) -> str:
         excluded=list(people.index[people["excluded"] & (people["status"] == "complete")]),
         comparisons=comparisons,
         scale=scales.get(sample.outcome.name) if sample else None,
-        factorial=results.planned_factorial(sample) if sample else None,
+        factorial=factorial,
+        within_cells=prod(len(factorial.factors[name]) for name in factorial.within) if factorial else 1,
+        min_sampled_raters=MIN_SAMPLED_RATERS,
+        takes_values_from_report=takes_values_from_report(results),
     )
+
+
+def takes_values_from_report(results: Results) -> bool:
+    """Return whether the script cannot work out each answer's value, and so needs the report's `answer_values.csv`."""
+    if not results.primary or results.primary.outcome.items is None or not results.is_tested:
+        return False
+    outcome, cohort = results.primary.outcome, results.cohort
+    if results.planned.compares_items and results.planned.by != "system":
+        return True
+    if outcome.question:
+        return not outcome.is_the_answer
+    if results.planned.compares_items:
+        return True
+    if outcome.name.startswith(PREFIX) or cohort.info.kind == "reading":
+        return False
+    return outcome.name not in _FROM_ACTIONS or "actions" not in cohort.tables.sources or cohort.tables["actions"].empty
 
 
 def _literal(value: object) -> str:

@@ -1,42 +1,52 @@
 """The confirmatory test of a study file, so that a plan which cannot be followed is found before anyone is paid."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.outcomes.comparison_design import ComparisonDesign
-from crowdtrial.analysis.outcomes.factors import declared_crossing, declared_factors
-from crowdtrial.analysis.outcomes.planned import (
-    PlannedTest,
-    planned_test,
-    refuse_impossible,
-    refuse_unknown,
-)
+from crowdtrial.analysis.outcomes.planned import PlannedTest, item_columns_of, planned_test, refuse_unknown
 from crowdtrial.analysis.outcomes.surveys import PREFIX, survey_outcome_names
+from crowdtrial.analysis.tables.outcome import OutcomeShape
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.study import Study
 
+ItemValues = Mapping[str, Sequence[str]]
+"""These are the values of `system` and of each other column of a study's items."""
 
-def confirmatory_of(study: Study) -> tuple[str, PlannedTest]:
-    """Return the primary outcome's name, which is empty if the kind of task has none, and its test."""
-    plan, design = study.plan, ComparisonDesign.of_study(study)
-    own, outcome = kind_named(study.task.kind).outcome_names(study), plan.primary_outcome
+
+def confirmatory_of(study: Study, item_values: ItemValues | None = None) -> tuple[str, PlannedTest]:
+    """Return the primary outcome's name, which is empty if the kind of task has none, and its test.
+
+    Without `item_values`, what the plan says of systems and of columns of the items is taken on trust.
+    """
+    plan, design, kind = study.plan, ComparisonDesign.of_study(study), kind_named(study.task.kind)
+    own, outcome = kind.outcome_names(study), plan.primary_outcome
     if outcome is None:
         outcome = next(iter(own), "")
     else:
         refuse_unknown("primary_outcome", outcome, [*own, *survey_outcome_names(study)], "outcome")
-    planned = planned_test(plan, design, asked_once=_is_asked_once(study, outcome))
-    factors = declared_factors(study.conditions)
-    refuse_impossible(planned, plan, [condition.name for condition in study.conditions], factors)
-    if plan.effect and not declared_crossing(study.conditions):
-        raise UserError("plan.effect needs a condition for every combination of levels. Add them, or use contrasts.")
-    if _is_asked_once(study, outcome) and design.kind == "within" and not plan.contrasts:
-        raise UserError(
-            f"plan.primary_outcome is {outcome}, which is asked once, so it cannot compare conditions that the same "
-            'people meet. Ask it with when = "after_each_block".'
-        )
-    return outcome, planned
+    shape = kind.outcome_shape(study, outcome) if outcome in own else _survey_shape(study, outcome, design)
+    if item_values is not None:
+        for column in item_columns_of(plan):
+            setting = "compare" if column == getattr(plan, "compare", None) else "split_by"
+            refuse_unknown(setting, column, item_values, "column of the items")
+        shape = replace(shape, item_groups={name: item_values.get(name, ()) for name in shape.item_groups})
+    return outcome, planned_test(plan, design, shape, study.conditions)
 
 
-def _is_asked_once(study: Study, outcome: str) -> bool:
-    repeated = [each for each in study.questionnaires if each.when not in ("before", "after")]
-    names = {PREFIX + part.name for each in repeated for part in each.parts}
-    names |= {PREFIX + scale.name for each in repeated for scale in each.scales}
-    return outcome.startswith(PREFIX) and outcome not in names and ComparisonDesign.of_study(study).several_blocks
+def refuse_untestable(study: Study, outcome: str, planned: PlannedTest) -> None:
+    """Refuse a plan that asks for a test which no data could give. A study with nothing to compare needs no test."""
+    plan = study.plan
+    asks_for_a_test = plan.test or plan.contrasts or plan.effect or plan.equivalence_margin or planned.compares_items
+    if planned.obstacle and (asks_for_a_test or planned.has_two_groups):
+        raise UserError(f"The report could not test {outcome} as planned: {planned.obstacle} Change [plan].")
+
+
+def _survey_shape(study: Study, outcome: str, design: ComparisonDesign) -> OutcomeShape:
+    for page in study.questionnaires:
+        names = [part.name for part in page.parts] + [scale.name for scale in page.scales]
+        if outcome.removeprefix(PREFIX) in names:
+            asked_once = page.when in ("before", "after") and design.several_blocks
+            return OutcomeShape(has_items=page.when == "after_each_item", asked_once=asked_once)
+    return OutcomeShape()

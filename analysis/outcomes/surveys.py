@@ -32,7 +32,7 @@ def survey_outcomes(tables: Tables) -> list[Outcome]:
             continue
         is_outcome = _is_outcome(described[name]) if name in described else is_mostly_numbers(own)
         if is_outcome:
-            outcomes.append(_outcome(name, own.set_index(TRIAL)["value"], _bounds(described.get(name))))
+            outcomes.append(_outcome(name, own.set_index(_ASKED)["value"], _bounds(described.get(name))))
     return outcomes
 
 
@@ -112,7 +112,12 @@ def _score(answers: pd.DataFrame, questionnaire: Questionnaire, scale: Scale) ->
 
 
 def _outcome(name: str, values: "pd.Series[float]", bounds: tuple[float, float] | None) -> Outcome:
-    return Outcome(PREFIX + name, f"“{name.replace('_', ' ')}”", values.groupby(TRIAL).mean(), bounds=bounds)
+    """Return the outcome of these values, whose index is participant, block and item."""
+    title = f"“{name.replace('_', ' ')}”"
+    answers = values.rename("value").reset_index()
+    if len(answers) and (answers["item"] != "").all():
+        return Outcome.of_items(PREFIX + name, title, answers, bounds)
+    return Outcome(PREFIX + name, title, values.groupby(TRIAL).mean(), bounds=bounds)
 
 
 def _is_outcome(question: Question) -> bool:

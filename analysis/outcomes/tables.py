@@ -6,7 +6,8 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from crowdtrial.analysis.outcomes.comparison import MAX_ITEM_PAIRS, Comparison, all_pairs
+from crowdtrial.analysis.outcomes.comparison import ESTIMATE, Comparison, all_pairs
+from crowdtrial.analysis.outcomes.planned import MIN_TESTED
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sample import Grouping, Sample, values_on
 from crowdtrial.analysis.stats.contrasts import holm, t_test
@@ -17,7 +18,9 @@ Row = dict[str, object]
 def groupings(results: Results, sample: Sample) -> list[Grouping]:
     """Return the ways in which an outcome is compared. One that was asked once compares only different people."""
     design = results.design
-    found = []
+    found: list[Grouping] = []
+    if sample.outcome.is_preference:
+        return found
     if sample.asked_once:
         if design.kind == "between":
             found.append(sample.grouped("condition"))
@@ -31,7 +34,7 @@ def groupings(results: Results, sample: Sample) -> list[Grouping]:
             found += [sample.grouped("sequence", block) for block in every_block]
         elif design.compares_sequences:
             found.append(sample.grouped("sequence"))
-    if sample is results.primary:
+    if sample is results.primary and results.planned.by != "system":
         planned = results.planned_grouping(sample)
         if not any(grouping is planned for grouping in found):
             found.append(planned)
@@ -39,32 +42,32 @@ def groupings(results: Results, sample: Sample) -> list[Grouping]:
 
 
 def pairs(results: Results) -> Iterator[Row]:
-    """Yield the rows of `outcomes.csv`. A pair that the plan names keeps the plan's direction."""
-    planned_pairs = {frozenset(each.pair): each for each in results.planned_comparisons if each.pair}
+    """Yield the rows of `outcomes.csv`. A pair that the plan names keeps the plan's direction and the plan's test."""
+    confirmatory = zip(results.planned_comparisons, results.confirmatory.to_dict("records"), strict=False)
+    planned_pairs = {frozenset(each.pair): (each, row) for each, row in confirmatory if each.pair}
     for sample in results.samples:
         for grouping in groupings(results, sample):
             is_planned = sample is results.primary and grouping is results.planned_grouping(sample)
             planned = planned_pairs if is_planned else {}
-            every_pair = all_pairs(grouping, results.names(grouping.by))
-            comparisons = [planned.get(frozenset(each.weights), each) for each in every_pair]
-            adjusted = holm([each.t.p for each in comparisons])
-            for comparison, p_holm in zip(comparisons, adjusted, strict=True):
-                yield {
-                    **_grouping_columns(results, grouping),
-                    **_every_test(comparison, with_items=len(comparisons) <= MAX_ITEM_PAIRS),
-                    "p_holm": p_holm,
-                    "confirmatory": frozenset(comparison.weights) in planned,
-                }
+            every_pair = all_pairs(grouping, results.names(grouping))
+            comparisons = [planned.get(frozenset(each.weights), (each, None)) for each in every_pair]
+            by_person = holm([each.t.p for each, _ in comparisons])
+            by_default = holm([each.default.p for each, _ in comparisons])
+            for at, (comparison, test) in enumerate(comparisons):
+                row = {**_grouping_columns(results, grouping), **_every_test(comparison)}
+                row |= {"p_holm": by_person[at], "test_p_holm": by_default[at], "confirmatory": test is not None}
+                if test:
+                    row |= {f"test_{name}": test[name] for name in (*ESTIMATE, "p_holm")}
+                yield row
 
 
-def _every_test(comparison: Comparison, *, with_items: bool) -> Row:
+def _every_test(comparison: Comparison) -> Row:
     return {
         **comparison.row(),
-        **{f"adjusted_{name}": value for name, value in asdict(comparison.adjusted).items()},
+        **{f"adjusted_{name}": getattr(comparison.adjusted, name) for name in ESTIMATE},
         "paired": comparison.paired,
         "rank_statistic": comparison.rank.statistic,
         "rank_p": comparison.rank.p,
-        "item_p": comparison.item_p if with_items else math.nan,
         "effect_size": comparison.effect_size[0],
     }
 
@@ -86,30 +89,34 @@ def order_effects(results: Results) -> Iterator[Row]:
     if not results.design.several_blocks:
         return
     for sample in results.samples:
-        if sample.asked_once:
+        if sample.asked_once or sample.outcome.is_preference or sample.rows["participant"].nunique() < MIN_TESTED:
             continue
         shared = {"task": results.name, "outcome": sample.outcome.name}
         for term in ("block", "corpus"):
             first, *later = sorted(sample.rows[term].unique())
             for level in later:
                 estimate = sample.order_model.contrast({(term, level): 1, (term, first): -1}, results.alpha)
+                estimate = sample.within_scale(estimate, {"later": 1, "first": -1})
                 if not math.isnan(estimate.difference):
                     yield {**shared, "term": term, "a": str(level), "b": str(first), **asdict(estimate)}
         if results.design.kind == "within":
             first_block = sample.grouped("condition", min(results.design.first_blocks.values()))
             for comparison in all_pairs(first_block, results.cohort.conditions):
-                yield {**shared, "term": "first block only", **comparison.row()}
+                yield {**shared, "term": "first block only", **comparison.sides(), **asdict(comparison.default)}
 
 
 def factorial(results: Results) -> Iterator[Row]:
     """Yield the rows of `factorial.csv`. Holm adjusts an outcome's main effects and its interactions separately."""
     for sample in results.samples:
+        if sample.outcome.is_preference:
+            continue
         effects = [(each, effect) for each in results.factorials(sample) for effect in each.effects]
         p_values = pd.Series([effect.p for _, effect in effects], dtype=float)
         is_interaction = pd.Series([len(effect.factors) > 1 for _, effect in effects], dtype=bool)
         adjusted = p_values.groupby(is_interaction).transform(holm)
         for (analysis, effect), p_holm in zip(effects, adjusted, strict=True):
             estimate = t_test(effect.difference, effect.se, effect.error_df, results.alpha)
+            estimate = sample.within_scale(estimate, {"positive cells": 2 ** (len(effect.factors) - 1)})
             yield {
                 **asdict(effect),
                 "task": results.name,
@@ -129,7 +136,8 @@ def factorial(results: Results) -> Iterator[Row]:
 def trial_outcomes(results: Results) -> pd.DataFrame:
     """Return every outcome of each analysed trial."""
     trials = results.analysed_trials[["participant", "sequence", "block", "condition", "corpus"]]
-    values = {sample.outcome.name: values_on(trials, sample.outcome) for sample in results.samples}
+    samples = [sample for sample in results.samples if not sample.outcome.is_preference]
+    values = {sample.outcome.name: values_on(trials, sample.outcome) for sample in samples}
     table = pd.concat([trials, pd.DataFrame(values, trials.index)], axis=1)
     table.insert(0, "task", results.name)
     return table.sort_values(["participant", "block"])

@@ -7,7 +7,7 @@ from crowdtrial.analysis.reading.schemas import SCHEMAS, answers_of, tidy
 from crowdtrial.analysis.reading.spam import SCREENING
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.cohort import Cohort
-from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
+from crowdtrial.analysis.tables.outcome import Outcome, OutcomeShape
 from crowdtrial.config.reading import MAX_CONFIDENCE
 
 
@@ -19,11 +19,10 @@ def _chapter(cohorts: Sequence[Cohort]) -> Chapter:
 
 def _outcomes(cohort: Cohort) -> list[Outcome]:
     answers = answers_of(cohort.tables)
-    means = answers.groupby(TRIAL)[["words_read", "confidence"]].mean()
     return [
-        Outcome("words_read", "the number of words read", means["words_read"]),
+        Outcome.of_items("words_read", "the number of words read", answers.assign(value=answers["words_read"]), None),
         Outcome.of_items("label_accuracy", "accuracy", answers.assign(value=answers["yes"] == answers["gold"])),
-        Outcome("confidence", "confidence", means["confidence"], bounds=(0, MAX_CONFIDENCE)),
+        Outcome.of_items("confidence", "confidence", answers.assign(value=answers["confidence"]), (0, MAX_CONFIDENCE)),
     ]
 
 
@@ -34,4 +33,5 @@ ANALYSIS = TaskAnalysis(
     _chapter,
     _outcomes,
     lambda study: ("words_read", "label_accuracy", "confidence"),
+    lambda study, name: OutcomeShape(has_items=True),
 )

@@ -15,10 +15,14 @@ FLOORS_MISLEAD = "Means and intervals describe such values poorly, and can hide 
 
 
 def floors_and_ceilings(
-    groups: Mapping[str, ArrayLike], what: str, digits: int, bounds: tuple[float, float] | None = None
+    groups: Mapping[str, ArrayLike],
+    what: str,
+    digits: int,
+    bounds: tuple[float, float] | None = None,
+    chance: float | None = None,
 ) -> str:
     """Return a clause on the groups whose values of `what` have a floor or a ceiling, or nothing if none has."""
-    examined = [(name, floor_or_ceiling(values, bounds)) for name, values in groups.items()]
+    examined = [(name, floor_or_ceiling(values, bounds, chance)) for name, values in groups.items()]
     found = [(name, limit) for name, limit in examined if limit]
     if not found:
         return ""
@@ -30,7 +34,7 @@ def floors_and_ceilings(
     if len(found) > _MOST_GROUPS_NAMED:
         counts.append(f"likewise in {len(found) - _MOST_GROUPS_NAMED} more")
     ends = listed(dict.fromkeys(f"a {limit.end}" for _, limit in found if limit.end))
-    verdict = f"has {ends}" if ends else "does not vary"
+    verdict = f"has {ends}" if ends else "hardly varies"
     return f"{what} {verdict}: {listed(counts)}"
 
 
@@ -39,12 +43,12 @@ def named_people(people: Sequence[Hashable]) -> str:
     return f"{count(len(people), 'person', 'people')} ({listed(map(str, people))})"
 
 
-def too_few(what: str, sizes: Mapping[str, int], where: str = "condition") -> str:
+def too_few(what: str, sizes: Mapping[str, int], where: str = "condition", needed: int = MIN_PEOPLE) -> str:
     """Return a sentence on the groups that are too small for `what`, which is a plural, or nothing if none is."""
-    short = [f"{name} has {size or 'none'}" for name, size in sizes.items() if size < MIN_PEOPLE]
+    short = [f"{name} has {size or 'none'}" for name, size in sizes.items() if size < needed]
     if len(short) > 2 * _MOST_GROUPS_NAMED:
         short[_MOST_GROUPS_NAMED:] = [f"{len(short) - _MOST_GROUPS_NAMED} more have too few"]
-    return f"{what} need {MIN_PEOPLE} people in a {where}, and {listed(short)}." if short else ""
+    return f"{what} need {needed} people in a {where}, and {listed(short)}." if short else ""
 
 
 def only_as_files(contents: Iterable[SectionContent]) -> list[Table]:

@@ -52,9 +52,9 @@ def anova(
     effects = []
     for size in range(1, len(names) + 1):
         for factors in combinations(names, size):
-            within_contrasts = _contrasts(within, factors)
+            within_contrasts = contrasts_of(within, factors)
             scores = [group @ within_contrasts.T for group in groups]
-            effects.append(_effect(factors, scores, _contrasts(between, factors), equal_variances))
+            effects.append(_effect(factors, scores, contrasts_of(between, factors), equal_variances))
     return effects
 
 
@@ -107,7 +107,7 @@ def _classical_test(effect: Effect, cross_products: Floats) -> Effect:
     return replace(effect, epsilon=epsilon, p=p, p_spherical=p_spherical)
 
 
-def _contrasts(levels: Mapping[str, int], tested: tuple[str, ...]) -> Floats:
+def contrasts_of(levels: Mapping[str, int], tested: tuple[str, ...]) -> Floats:
     """Return orthogonal rows of one length that contrast the tested factors' levels, and average over the rest.
 
     A factor of two levels gets the weights -1 and 1.

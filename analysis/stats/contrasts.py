@@ -43,11 +43,11 @@ def t_test(estimate: float, se: float, df: float, alpha: float) -> TTest:
     return TTest(estimate, estimate - half_width, estimate + half_width, p, se, df)
 
 
-def equivalence(test: TTest, margin: float, alpha: float) -> Contrast:
+def equivalence(test: TTest, margin: float, alpha: float) -> TTest:
     """Return two one-sided tests (Schuirmann 1987): the interval that covers 1 - 2 alpha, and the larger p-value."""
     inner = t_test(test.difference, test.se, test.df, 2 * alpha)
     p = float(stdtr(test.df, (abs(test.difference) - margin) / test.se))
-    return Contrast(test.difference, inner.low, inner.high, p)
+    return replace(inner, p=p)
 
 
 def contrast(groups: Sequence[ArrayLike], weights: Sequence[float], alpha: float) -> TTest:

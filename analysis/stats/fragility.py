@@ -16,8 +16,9 @@ MAX_INFLUENTIAL = 2
 SHARE_AT_A_BOUND = 1 / 3
 """An end of the scale is a floor or a ceiling if this share of the people are at it."""
 SHARE_AT_A_VALUE = 1 / 2
-"""Any other value is one if this share of the people are at it, and at most `SHARE_BEYOND` are beyond it."""
+"""People pile up at any other value if this share of the people are at it, and at most `SHARE_BEYOND` are beyond it."""
 SHARE_BEYOND = 0.1
+_NEAR_CHANCE = 0.02
 _COARSE_STEPS = 25
 """On a scale of no more steps than this, a common value that is not an end of it is no floor or ceiling."""
 
@@ -28,11 +29,16 @@ class FloorOrCeiling:
     people: int
     of: int
     end: str
-    """This is `floor` or `ceiling`, or empty if everyone has one value that is not known to be either."""
+    """This is `floor` or `ceiling`, or empty for any other value that most people have."""
 
 
-def floor_or_ceiling(values: ArrayLike, bounds: tuple[float, float] | None = None) -> FloorOrCeiling | None:
-    """Return the value at which people's values pile up, if there is one. `bounds` are the ends of the scale."""
+def floor_or_ceiling(
+    values: ArrayLike, bounds: tuple[float, float] | None = None, chance: float | None = None
+) -> FloorOrCeiling | None:
+    """Return the value at which people's values pile up, if there is one.
+
+    Only the `bounds` of the scale are a floor or a ceiling, and so is the score that doing nothing gets by `chance`.
+    """
     known = np.round(np.asarray(values, float), 9)
     known = known[~np.isnan(known)]
     if len(known) < MIN_PEOPLE:
@@ -45,8 +51,9 @@ def floor_or_ceiling(values: ArrayLike, bounds: tuple[float, float] | None = Non
     distinct, counts = np.unique(known, return_counts=True)
     mode = float(distinct[counts.argmax()])
     at_mode = int(counts.max())
+    end = "floor" if chance is not None and mode <= chance + _NEAR_CHANCE else ""
     if at_mode == len(known):
-        return FloorOrCeiling(mode, at_mode, at_mode, "")
+        return FloorOrCeiling(mode, at_mode, at_mode, end)
     steps = np.ptp(bounds or known) / np.diff(distinct).min()
     is_scale = bounds is not None or not (known % 1).any()
     if is_scale and steps <= _COARSE_STEPS:
@@ -54,8 +61,7 @@ def floor_or_ceiling(values: ArrayLike, bounds: tuple[float, float] | None = Non
     share_beyond = min((known < mode).mean(), (known > mode).mean())
     if at_mode < SHARE_AT_A_VALUE * len(known) or share_beyond > SHARE_BEYOND:
         return None
-    is_low = mode - known.min() < known.max() - mode
-    return FloorOrCeiling(mode, at_mode, len(known), "floor" if is_low else "ceiling")
+    return FloorOrCeiling(mode, at_mode, len(known), end)
 
 
 def extremes(groups: Iterable["pd.Series[float]"]) -> list[Hashable]:

@@ -95,7 +95,7 @@ def _difference(
         return contrast([group.drop(people, errors="ignore") for group in (a, b)], [1, -1], task.alpha)
 
     claim = measured(text, published, without([]), f"n = {len(a):,} and {len(b):,}", claimed)
-    claim = _with_floor_or_ceiling(claim, a, b)
+    claim = _with_floor_or_ceiling(task, claim, a, b)
     if isinstance(claim, Untested) or claimed != AHEAD or claim.verdict is Verdict.INCONCLUSIVE:
         return claim
     gone, _ = influential_participants(lambda people: without(people).p, extremes([a, b]), len(a) + len(b), task.alpha)
@@ -111,7 +111,7 @@ def _term(
     margin = se * float(stdtrit(fit.n - fit.terms["beta"].count(), 1 - task.alpha / 2))
     found = Contrast(beta, beta - margin, beta + margin)
     claim = measured(text, published, found, f"n = {fit.n:,}", Range(0, published=least), error_digits(se))
-    claim = _with_floor_or_ceiling(claim, task.analysed["final_accuracy"][fit.without.index])
+    claim = _with_floor_or_ceiling(task, claim, task.analysed["final_accuracy"][fit.without.index])
     fragile = term_without_few(task, fit, term)
     return _resting_on(claim, fragile[0]) if fragile and isinstance(claim, PaperClaim) else claim
 
@@ -124,10 +124,12 @@ def _correlation(task: Teachers, text: str, published: str, claimed: Range) -> P
     return measured(text, published, found, count(len(people), "volunteer"), claimed, 2)
 
 
-def _with_floor_or_ceiling(claim: PaperClaim | Untested, *groups: "pd.Series[float]") -> PaperClaim | Untested:
+def _with_floor_or_ceiling(
+    task: Teachers, claim: PaperClaim | Untested, *groups: "pd.Series[float]"
+) -> PaperClaim | Untested:
     """Return the claim with a caution on the first of the groups that has a floor or a ceiling."""
     for group in groups:
-        found = floor_or_ceiling(group, (0, 1))
+        found = floor_or_ceiling(group, (0, 1), task.chance)
         if found and isinstance(claim, PaperClaim):
             where = f"a {found.end}" if found.end else "one value"
             return replace(claim, caution=f"{found.people:,} of {found.of:,} at {where}")

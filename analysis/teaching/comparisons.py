@@ -175,7 +175,7 @@ def _ks_results(task: Teachers, ks: pd.DataFrame) -> Iterator[str]:
 
 
 def _at_chance(task: Teachers) -> Iterator[str]:
-    chance = task.cohort.info.corpus.majority_share or 1 / task.classes
+    chance = task.chance
     for condition in task.cohort.conditions:
         final = task.values(condition, "final_accuracy")
         if len(final) and final.mean() <= chance + NEAR_CHANCE:

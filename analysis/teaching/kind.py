@@ -6,6 +6,7 @@ from crowdtrial.analysis.kinds import TaskAnalysis
 from crowdtrial.analysis.outcomes.reliance import RELIANCE
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.tables.cohort import Cohort
+from crowdtrial.analysis.tables.outcome import OutcomeShape
 from crowdtrial.analysis.teaching.outcomes import outcomes
 from crowdtrial.analysis.teaching.schemas import SCHEMAS, tidy
 from crowdtrial.analysis.teaching.spam import SCREENING
@@ -29,4 +30,8 @@ def _outcome_names(study: TeachingStudy) -> Sequence[str]:
     return [name for name, given in possible.items() if given]
 
 
-ANALYSIS = TaskAnalysis(SCHEMAS, tidy, SCREENING, _chapter, outcomes, _outcome_names)
+def _outcome_shape(study: TeachingStudy, name: str) -> OutcomeShape:
+    return OutcomeShape(has_items=name in ("label_accuracy", "seconds_per_item", *RELIANCE))
+
+
+ANALYSIS = TaskAnalysis(SCHEMAS, tidy, SCREENING, _chapter, outcomes, _outcome_names, _outcome_shape)

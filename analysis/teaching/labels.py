@@ -35,12 +35,17 @@ def word_spells(actions: pd.DataFrame) -> pd.DataFrame:
     return rows.iloc[list(until)].assign(until=np.array(list(until.values()), dtype=float))
 
 
-def pace_of(actions: pd.DataFrame, action: str) -> "pd.Series[float]":
-    """Each trial's median time since the action before. Actions at one instant share the time that led up to it."""
+def times_of(actions: pd.DataFrame, action: str) -> pd.DataFrame:
+    """Return each such action with the time since the one before as its `value`. Actions at one instant share it."""
     moment = [*TRIAL, "seconds"]
     at_once = actions.groupby(moment).size().rename("together").reset_index()
-    at_once["each"] = at_once.groupby(TRIAL)["seconds"].diff() / at_once["together"]
-    return actions.loc[actions["action"] == action, moment].merge(at_once, on=moment).groupby(TRIAL)["each"].median()
+    at_once["value"] = at_once.groupby(TRIAL)["seconds"].diff() / at_once["together"]
+    return actions.loc[actions["action"] == action, [*moment, "item"]].merge(at_once, on=moment)
+
+
+def pace_of(actions: pd.DataFrame, action: str) -> "pd.Series[float]":
+    """Return each trial's median time for such an action."""
+    return times_of(actions, action).groupby(TRIAL)["value"].median()
 
 
 def entropy(counts: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -14,7 +14,7 @@ from crowdtrial.analysis.stats.breaks import natural_break
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.model import in_trials
 from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
-from crowdtrial.analysis.teaching.labels import label_counts, pace_of, standing_documents
+from crowdtrial.analysis.teaching.labels import label_counts, standing_documents, times_of
 from crowdtrial.analysis.teaching.schemas import WORD_LABELS, classes_of
 from crowdtrial.config.teaching import TeachingPlan
 
@@ -60,6 +60,11 @@ class Teachers:
     @cached_property
     def classes(self) -> int:
         return int(classes_of(self.cohort.tables).max())
+
+    @property
+    def chance(self) -> float:
+        """Return the accuracy of always naming the largest class."""
+        return self.cohort.info.corpus.majority_share or 1 / self.classes
 
     @cached_property
     def duration(self) -> float:
@@ -150,7 +155,7 @@ def outcomes(cohort: Cohort) -> list[Outcome]:
     return [
         *found,
         Outcome.of_items("label_accuracy", "label accuracy", graded.assign(value=graded["label"] == graded["gold"])),
-        Outcome("seconds_per_item", "seconds per document", pace_of(actions, "label_doc")),
+        Outcome.of_item_medians("seconds_per_item", "seconds per document", times_of(actions, "label_doc")),
         *(Exposure(cohort, documents).outcomes() if "suggested" in actions else ()),
     ]
 

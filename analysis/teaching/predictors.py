@@ -217,7 +217,9 @@ def _remarks(task: Teachers, fit: Regression | str) -> Iterator[str]:
 def _doubts(task: Teachers, fit: Regression) -> Iterator[str]:
     """Yield the reasons to distrust the regression: a floor or ceiling, a few influential people, or too few."""
     final, behaviour = _variables(task)
-    at_an_end = floors_and_ceilings({"the regression": final[fit.without.index]}, "final accuracy", 3, (0, 1))
+    at_an_end = floors_and_ceilings(
+        {"the regression": final[fit.without.index]}, "final accuracy", 3, (0, 1), task.chance
+    )
     if at_an_end:
         yield f"{at_an_end}. Its errors and p-values assume that values spread evenly about the line."
     if fit.f_p < task.alpha:

@@ -77,7 +77,7 @@ def study_findings(workspace: Workspace, pilot: int | None) -> list[CheckFinding
     caveat = study.pages.wording.caveat
     if caveat:
         found.append(CheckFinding("language", Level.NOTE, caveat))
-    found += plan_findings(study)
+    found += plan_findings(study, is_frozen=bool(workspace.store.current_run().frozen))
     try:
         workspace.check_protocol()
     except UserError as error:
@@ -99,17 +99,23 @@ def refuse_if_unready(found: Iterable[CheckFinding]) -> None:
             raise UserError(finding.text)
 
 
-def plan_findings(study: Study) -> Iterator[CheckFinding]:
+def plan_findings(study: Study, *, is_frozen: bool = False) -> Iterator[CheckFinding]:
     """Yield the confirmatory test, or why the plan cannot be followed. A plan that chooses nothing always can be."""
-    if study.plan.model_dump(include=TEST_SETTINGS, exclude_defaults=True):
-        from crowdtrial.analysis.outcomes.study_plan import confirmatory_of
+    if study.plan.model_dump(include=TEST_SETTINGS) == type(study.plan)().model_dump(include=TEST_SETTINGS):
+        return
+    from crowdtrial.analysis.outcomes.study_plan import confirmatory_of, refuse_untestable
 
-        try:
-            outcome, planned = confirmatory_of(study)
-        except UserError as error:
-            yield CheckFinding("plan", Level.PROBLEM, str(error))
-        else:
-            yield CheckFinding("plan", Level.OK, f"The confirmatory test is {planned.described(outcome)}.")
+    try:
+        outcome, planned = confirmatory_of(study)
+        if not is_frozen:  # a study that is under way goes on, and its report says why
+            refuse_untestable(study, outcome, planned)
+    except UserError as error:
+        yield CheckFinding("plan", Level.PROBLEM, str(error))
+        return
+    if planned.obstacle:
+        yield CheckFinding("plan", Level.NOTE, f"There is no confirmatory test of {outcome}: {planned.obstacle}")
+    else:
+        yield CheckFinding("plan", Level.OK, f"The confirmatory test is {planned.described(outcome)}.")
 
 
 def _hourly_rate_finding(workspace: Workspace, live_only: Level) -> CheckFinding:

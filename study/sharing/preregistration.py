@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from sqlalchemy import func, select
 
 from crowdtrial.analysis.outcomes.definitions import definition_of
-from crowdtrial.analysis.outcomes.study_plan import confirmatory_of
+from crowdtrial.analysis.outcomes.study_plan import confirmatory_of, refuse_untestable
 from crowdtrial.analysis.report.markup import markdown_text
 from crowdtrial.analysis.report.wording import count, listed, plain
 from crowdtrial.analysis.screening import exclusion_rules
@@ -125,6 +125,7 @@ def _as_text(value: object) -> str:
 def _document(workspace: Workspace, registration: Registration) -> str:
     study = workspace.study
     outcome, planned = confirmatory_of(study)
+    refuse_untestable(study, outcome, planned)
     return markdown_template(
         "preregistration.md.jinja",
         study=study,
@@ -132,7 +133,7 @@ def _document(workspace: Workspace, registration: Registration) -> str:
         registration=registration,
         outcome=outcome,
         definition=definition_of(outcome, study),
-        test=planned.described(outcome) if len(planned.names) > 1 else "",
+        test="" if planned.obstacle else planned.described(outcome),
         settings=[(condition.name, _settings_of(condition, study)) for condition in study.conditions],
         exclusions=exclusion_rules(study),
         reward=f"{to_decimal(study.payment.reward_cents)} {workspace.policy.currency}",

@@ -22,7 +22,7 @@ def test_more_conditions_share_alpha_and_losses_are_replaced_and_paid():
     assert (size.per_condition, size.recruits, size.cost_cents) == (needed, 8 * needed, 8 * needed * 192)
 
 
-@pytest.mark.parametrize(("effect", "per_condition"), [(0, None), (1e-5, None), (1e6, 2)])
+@pytest.mark.parametrize(("effect", "per_condition"), [(0, None), (1e-5, None), (1e6, 3)])
 def test_extreme_effects(effect, per_condition):
     assert sample_size(effect, 0.1).per_condition == per_condition
 

@@ -6,8 +6,10 @@ import subprocess
 from crowdtrial.analysis import read_tables
 from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.load import read_raw_tables
+from crowdtrial.analysis.outcomes.confirmatory import confirmatory
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.script import r_script
+from crowdtrial.analysis.report.model import Table
 from crowdtrial.files.tables import write_csv
 from tests.support.needs import program
 
@@ -37,7 +39,9 @@ def checked(folder, **plan):
         as_exported(folder / "tables")
     results = Results(cohorts_of([read_tables(folder / "tables", plan=plan)])[0])
     (folder / "report/tables").mkdir(parents=True, exist_ok=True)
-    write_csv(results.confirmatory, folder / "report/tables/confirmatory.csv")
+    for table in confirmatory([results]).sections[0].blocks:
+        if isinstance(table, Table):
+            write_csv(table.data, folder / f"report/tables/{table.name}.csv")
     (folder / "check.R").write_text(r_script(results), encoding="ascii")
     done = run_check(folder)
     assert AGREES in done.stdout and not done.stderr, f"{plan}\n{done.stdout}{done.stderr}\n{results.confirmatory.T}"

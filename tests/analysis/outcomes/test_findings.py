@@ -77,7 +77,7 @@ def test_a_folder_of_ratings_alone_gets_a_paired_report():
 def test_one_person_with_both_values_is_too_few():
     report = report_of(in_blocks({"a > b": [[1], [2], [3, 4]], "b > a": [[4], [5]]}))
 
-    assert "need two people with both values" in notes(report)
+    assert "need three people with both values" in notes(report)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from tests.support.tables import made_up, write_folder
 
 AWKWARD = ['-a "b" \\', "组 é", "#c\U0001f600"]
 CELLS = [f"{advice}{pay}" for advice in "xy" for pay in "pqr"]
+BY_PERSON = {"items_as_sample": False}
 DESIGNS = {
     "between": [[name] for name in AWKWARD],
     "within": [["a", "b", "c"], ["b", "c", "a"], ["c", "a", "b"], ["c", "b", "a"]],
@@ -61,26 +62,31 @@ def write_design(folder, design):
 @pytest.mark.parametrize(
     ("design", "plan", "method"),
     [
-        ("between", {"alpha": 0.1}, "welch"),
-        ("between", {"contrasts": [dict(zip(AWKWARD, (1, 1, -2), strict=True))]}, "welch"),
+        ("between", {"alpha": 0.1}, "items"),
+        ("between", {"items_as_sample": False}, "welch"),
+        ("between", {"contrasts": [dict(zip(AWKWARD, (1, 1, -2), strict=True))]}, "items"),
+        ("between", {"contrasts": [dict(zip(AWKWARD, (1, 1, -2), strict=True))], "test": "t"}, "welch"),
         ("between", {"test": "rank"}, "mann_whitney"),
         ("between", {"test": "rank", "primary_outcome": "seconds_per_item"}, "mann_whitney"),
-        ("between", {"test": "items"}, "items"),
-        ("within", {}, "paired"),
+        ("between", {"primary_outcome": "seconds_per_item"}, "items"),
+        ("within", {}, "items"),
+        ("within", {"test": "t"}, "paired"),
         ("within", {"test": "rank"}, "signed_rank"),
         ("within", {"test": "rank", "primary_outcome": "seconds_per_item"}, "signed_rank"),
         ("within", {"test": "adjusted"}, "order"),
-        ("within", {"test": "items"}, "items"),
-        ("within", {"test": "equivalence", "equivalence_margin": 0.2}, "paired"),
-        ("baseline", {}, "baseline"),
-        ("baseline", {"block": 2, "test": "equivalence", "equivalence_margin": 0.2}, "baseline"),
-        ("mixed", {"contrasts": [{"xp": 1, "xq": -1, "yp": -1, "yq": 1}]}, "welch"),
+        ("within", {"test": "equivalence", "equivalence_margin": 0.2}, "items"),
+        ("baseline", {}, "adjusted_items"),
+        ("baseline", {"contrasts": [["a", "b"]]}, "items"),
+        ("baseline", {"block": 2, "test": "equivalence", "equivalence_margin": 0.2, **BY_PERSON}, "baseline"),
+        ("mixed", {"contrasts": [{"xp": 1, "xq": -1, "yp": -1, "yq": 1}]}, "items"),
+        ("mixed", {"contrasts": [{"xp": 1, "xq": -1, "yp": -1, "yq": 1}], **BY_PERSON}, "welch"),
         ("mixed", {"effect": "advice"}, "anova"),
-        ("mixed", {"effect": "pay"}, "anova"),
+        ("mixed", {"effect": "pay", **BY_PERSON}, "anova"),
         ("mixed", {"effect": "pay:advice"}, "anova"),
+        ("mixed", {"effect": "pay:advice", **BY_PERSON}, "anova"),
         ("mixed", {"effect": "pay:advice", "equal_variances": True}, "anova"),
         ("crossed", {"effect": "pay"}, "anova"),
-        ("crossed", {"effect": "advice:pay"}, "anova"),
+        ("crossed", {"effect": "advice:pay", **BY_PERSON}, "anova"),
     ],
 )
 def test_r_finds_the_reported_result(tmp_path, design, plan, method):

@@ -58,7 +58,7 @@ def test_a_folder_of_tables_gives_the_whole_report_without_a_corpus(tmp_path):
     beside = report.tables["published"].query("result == 'Mean words read'")
     assert beside[["published", "found"]].to_numpy().T.tolist() == [[18.0, 32.9], list(words)]
     figures = {path.stem for path in (tmp_path / "report/figures").glob("*.pdf")}
-    assert figures == {"conditions", "distributions", "positions", "parameter_space", "individuals"}
+    assert figures == {"primary_outcome", "conditions", "distributions", "positions", "parameter_space", "individuals"}
     assert "" not in set(report.tables["codebook"]["meaning"])
     page = report.path.read_text(encoding="utf-8")
     assert all(text in page for text in ("did not use the paper", "Cauchy", "&lt;b&gt;$x_0"))

@@ -30,6 +30,7 @@ SPREAD = np.linspace(0.55, 0.7, 7).tolist()
         ([1.0] * 4 + SPREAD, (0, 1), FloorOrCeiling(1, 4, 11, "ceiling")),
         ([5, 5, 5, 4, 3, 2], (1, 5), FloorOrCeiling(5, 3, 6, "ceiling")),
         ([0.7] * 6, (0, 1), FloorOrCeiling(0.7, 6, 6, "")),
+        ([0.84] * 28 + [0.85, 0.861, 0.9], (0, 1), FloorOrCeiling(0.84, 28, 31, "")),
         ([4, 4, 4, 4, 4, 3], (1, 5), None),
         ([0.2] * 7 + [0, 0.4, 0.4], (0, 1), None),
         ([0.5] * 27 + [0.495, 0.505, 0.505, 0.51], (0, 1), FloorOrCeiling(0.5, 27, 31, "floor")),
@@ -39,11 +40,11 @@ SPREAD = np.linspace(0.55, 0.7, 7).tolist()
     ],
 )
 def test_what_counts_as_a_floor_or_a_ceiling(values, bounds, expected):
-    assert floor_or_ceiling(values, bounds) == expected
+    assert floor_or_ceiling(values, bounds, chance=0.5) == expected
 
 
 def test_a_pile_is_named_with_its_group_and_its_count():
-    said = floors_and_ceilings({"spread": SPREAD, "stuck": [0.5] * 28 + SPREAD}, "accuracy", 3, (0, 1))
+    said = floors_and_ceilings({"spread": SPREAD, "stuck": [0.5] * 28 + SPREAD}, "accuracy", 3, (0, 1), 0.5)
 
     assert said == "accuracy has a floor: 28 of 35 people in stuck are at exactly 0.500"
     assert floors_and_ceilings({"spread": SPREAD}, "accuracy", 3) == ""
@@ -111,10 +112,10 @@ def test_a_handful_of_teachers_get_their_curves_and_no_tests_or_subgroups():
     report = report_of(made_up(people=1))
 
     assert list(map(str, report.findings)) == [
-        "pets: there are too few people to answer the study's question. Conclusions need 5 people in a condition, and "
+        "pets: there are too few people to answer the study's question. Tests need 3 people in a condition, and "
         "passive has 1 and dualist has 1."
     ]
     assert [figure.name for figure in report.figures] == ["figure2"]
     assert {each.name for each in report.tables if each.is_shown} == {"summary", "effort", "flow", "plan", "codebook"}
-    assert len(table(report, "ks")) == 1
+    assert table(report, "ks").empty
     assert "KS" not in report.facts["results"] and "bootstrap" not in report.facts["methods"]

@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 from scipy.stats import ttest_ind
 
-from crowdtrial.analysis.stats.items import item_p
-from devtools.item_studies import ItemStudy
+from devtools.item_studies import ItemStudy, item_p
 
 
 def side(number, first_person=0):
