@@ -5,7 +5,7 @@ import hashlib
 import json
 import shlex
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from crowdtrial.analysis.tables.model import ANSWERS, AUTOMATION, LATE_ACTIONS, 
 from crowdtrial.analysis.tables.schema import TableSchema, refuse_first, typed, with_checked_header
 from crowdtrial.analysis.tables.upgrade import RawTables, upgrade_tables
 from crowdtrial.config.errors import UserError
+from crowdtrial.files.junk_rows import skipped_rows_text
 from crowdtrial.files.tables import read_table_file
 
 INFO_FILE = "study.json"
@@ -73,12 +74,14 @@ class _FolderReader:
         if not folder.is_dir():
             raise UserError(f"{folder} is not a folder. Give the folder that holds participants.csv.")
         self.folder = folder
+        self._skipped: dict[str, None] = {}
         self._paths = sorted(path for path in folder.iterdir() if path.is_file())
         self.info_path = next((path for path in self._paths if path.name.casefold() == INFO_FILE), None)
 
     def read_all(self) -> RawTables:
         stated = _read_info(self.info_path) if self.info_path else {}
-        return upgrade_tables(stated, str(self.info_path), self, _schemas_of)
+        raw = upgrade_tables(stated, str(self.info_path), self, _schemas_of)
+        return replace(raw, warnings=(*self._skipped, *raw.warnings))
 
     def source(self, schema: TableSchema) -> str | None:
         named = [path for path in self._paths if path.stem.casefold() == schema.name]
@@ -92,7 +95,12 @@ class _FolderReader:
         return str(found[0]) if found else None
 
     def read(self, schema: TableSchema) -> pd.DataFrame:
-        return read_table_file(Path(str(self.source(schema))), schema.header)
+        path = Path(str(self.source(schema)))
+
+        def count_skipped(rows: Sequence[int], reason: str) -> None:
+            self._skipped[f"{path}: {skipped_rows_text(rows, reason)}"] = None
+
+        return read_table_file(path, schema.header, on_skip=count_skipped)
 
 
 class _FrameReader:

@@ -3,6 +3,7 @@
 import csv
 import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -23,6 +24,11 @@ def warn_of_skipped_rows(path: TableFile, rows: Sequence[int], reason: str) -> N
         logging.getLogger("crowdtrial").warning("Warning: %s: skipped %s (%s).", path, row_numbers(rows), reason)
 
 
+def skipped_rows_text(rows: Sequence[int], reason: str) -> str:
+    """Return a sentence for a report."""
+    return f"Left out {row_numbers(rows)} ({reason})."
+
+
 def row_numbers(rows: Sequence[int]) -> str:
     """Return words such as `rows 2, 5`, for a message."""
     noun = "row" if len(rows) == 1 else "rows"
@@ -32,16 +38,32 @@ def row_numbers(rows: Sequence[int]) -> str:
 
 
 def totals_rows(table: np.ndarray) -> list[int]:
-    """Return the positions of the rows that hold a caption such as `Total`, and after it only figures."""
-    first_cells = table[:, 0]
-    possible_starts = {cell for cell in set(first_cells) if not cell or _CAPTION.fullmatch(cell)}
-    found = []
-    for position, first_cell in enumerate(first_cells):
+    """Return the positions of the rows of totals: a caption such as `Total`, and after it only figures.
+
+    `average` may as well be someone's answer. So such a row must also leave a column empty that every record fills,
+    as must each row with the same caption. Without such a gap, only a last row that says `Total` is one.
+    """
+    possible_starts = {cell for cell in set(table[:, 0]) if not cell or _CAPTION.fullmatch(cell)}
+    captions = {}
+    for position, first_cell in enumerate(table[:, 0]):
         if first_cell in possible_starts:
-            filled = list(filter(None, table[position]))
-            if filled and _CAPTION.fullmatch(filled[0]) and all(map(_FIGURE.fullmatch, filled[1:])):
-                found.append(position)
-    return found
+            caption, *figures = list(filter(None, table[position])) or [""]
+            if _CAPTION.fullmatch(caption) and all(map(_FIGURE.fullmatch, figures)):
+                captions[position] = caption
+    if not captions:
+        return []
+    is_filled = table != ""
+    is_record = is_filled.any(axis=1)
+    last_row = np.flatnonzero(is_record)[-1]
+    is_record[list(captions)] = False
+    always_filled = is_filled[is_record].all(axis=0)
+    whole_rows = [position for position in captions if is_filled[position, always_filled].all()]
+    values = Counter(captions[position] for position in whole_rows)
+    totals = [position for position, caption in captions.items() if caption not in values]
+    last_caption = captions.get(last_row, "")
+    if values[last_caption] == 1 and last_row in whole_rows and "total" in last_caption.casefold():
+        totals.append(int(last_row))
+    return totals
 
 
 @dataclass(frozen=True)

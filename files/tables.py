@@ -1,9 +1,10 @@
 """Tables as people save them (CSV with any usual separator, TSV, xlsx), read and written as text."""
 
 import csv
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -38,6 +39,8 @@ from crowdtrial.files.grids import column_key as column_key
 from crowdtrial.files.junk_rows import WrappedRowError, find_wrapped_row, totals_rows, warn_of_skipped_rows
 
 MAX_CELLS = 50_000_000
+OnSkip = Callable[[Sequence[int], str], None]
+"""This is told the numbers of some rows that are skipped, and the reason."""
 
 
 class MissingColumnError(UserError):
@@ -62,6 +65,7 @@ def read_table_file(
     encoding: str = "utf-8-sig",
     dialect: Dialect = DEFAULT_DIALECT,
     free_text: bool = False,
+    on_skip: OnSkip | None = None,
 ) -> pd.DataFrame:
     """Return every cell as a trimmed string, under `column_key` names, indexed by a spreadsheet's row numbers.
 
@@ -70,12 +74,13 @@ def read_table_file(
     Without a header, the columns are named 1, 2 and so on.
 
     A row that was saved in one cell is split, and a row of totals is skipped with a warning, unless the table holds
-    `free_text`, in which either may be a record.
+    `free_text`, in which either may be a record. `on_skip` takes the place of such warnings.
     """
+    on_skip = on_skip or partial(warn_of_skipped_rows, path)
     own_names = {column_key(alias): name for name, others in (aliases or {}).items() for alias in others}
     with open_grids(path, encoding, dialect) as grids:
         if dialect.header:
-            header = _required_header(path, top_rows(grids, own_names), required)
+            header = _required_header(path, top_rows(grids, own_names), required, on_skip)
         else:
             header = _numbered_header(path, grids, required)
         try:
@@ -89,7 +94,8 @@ def read_table_file(
     row_numbers = np.arange(len(table)) + header.number + 1
     if not free_text and header.width > 1:
         totals = totals_rows(table)
-        warn_of_skipped_rows(path, row_numbers[totals].tolist(), "totals")
+        if totals:
+            on_skip(row_numbers[totals].tolist(), "totals")
         is_record[totals] = False
     return pd.DataFrame(_columns(path, header.names, table[is_record]), index=row_numbers[is_record], dtype=str)
 
@@ -136,7 +142,7 @@ class _CleanedCells(dict[str, str]):
         return self[cell]
 
 
-def _required_header(path: TableFile, rows: Sequence[TopRow], required: Sequence[str]) -> TopRow:
+def _required_header(path: TableFile, rows: Sequence[TopRow], required: Sequence[str], on_skip: OnSkip) -> TopRow:
     """Return the first row that holds all the required names, or say what is missing."""
     if not rows:
         raise UserError(f"{path} is empty. It needs a header row with the columns {', '.join(required)}.")
@@ -161,7 +167,9 @@ def _required_header(path: TableFile, rows: Sequence[TopRow], required: Sequence
             f"{path} has such a table on two worksheets, {worksheets[0]!r} and {worksheets[1]!r}. "
             "Merge them, or hide the one that is not wanted."
         )
-    _warn_of_records_above(path, header, rows)
+    above = _records_above(header, rows)
+    if above:
+        on_skip(above, "above the header")
     return header
 
 
@@ -186,12 +194,11 @@ def _fewest_cells_of_a_record(columns: int) -> float:
     return max(columns * 3 / 4, 3)
 
 
-def _warn_of_records_above(path: TableFile, header: TopRow, rows: Sequence[TopRow]) -> None:
-    """Warn of whole rows above the header, which get there when a sheet is sorted along with its header."""
+def _records_above(header: TopRow, rows: Sequence[TopRow]) -> list[int]:
+    """Return the whole rows above the header, which get there when a sheet is sorted along with its header."""
     fewest = _fewest_cells_of_a_record(sum(map(bool, header.names)))
     above = [row for row in rows if row.grid is header.grid and row.number < header.number]
-    records = [row.number for row in above if sum(map(bool, row.names)) >= fewest]
-    warn_of_skipped_rows(path, records, "above the header")
+    return [row.number for row in above if sum(map(bool, row.names)) >= fewest]
 
 
 def _read_cells(path: TableFile, header: TopRow, free_text: bool) -> np.ndarray:

@@ -1,53 +1,85 @@
-"""Giving the people's labels, the gold labels and the suggestions one set of classes."""
+"""Reading the answers to a question that has classes, so that one class is written one way."""
+
+import re
+from collections.abc import Mapping
 
 import pandas as pd
 
 from crowdtrial.analysis.importing.columns import FlatTable
-from crowdtrial.analysis.importing.options import Remarks, first_few
+from crowdtrial.analysis.importing.options import Remarks, each_as, first_few
+from crowdtrial.analysis.labelling.actions import JUDGED, LABEL_QUESTION
 from crowdtrial.analysis.labelling.schemas import MAX_CLASSES, one_class_each
 from crowdtrial.analysis.report.wording import count
+from crowdtrial.config.question_types.base import comparable
 from crowdtrial.files.cells import BLANKS, MISSING_VALUE_CODES
 
 _BLANK_UNLESS_GIVEN = BLANKS - {""} | {"-", ".", "?"}
 _YES_NO_SPELLINGS = ({"true": True, "false": False}, {"1": True, "0": False}, {"yes": True, "no": False})
 
 
-def read_classes(table: FlatTable, remarks: Remarks) -> pd.DataFrame:
-    """Return `label`, and whichever of `first_label`, `gold` and `suggested` the file has. A missing value is ""."""
-    cells = table.cells[[name for name in ("label", "first_label", "gold", "suggested") if name in table]]
-    cells = one_class_each(_with_same_applied(table, cells))
-    given = set(cells["label"].unique()) - {"", *MISSING_VALUE_CODES}
-    _refuse_free_text(table, cells["label"], len(given))
+def with_same_applied(table: FlatTable, cells: pd.DataFrame) -> pd.DataFrame:
+    """Replace the values that `--same` names, in any letter case."""
+    if not table.options.same:
+        return cells
+
+    def key(value: str) -> str:
+        return re.sub(r"^(-?\d+)[.,]0+$", r"\1", comparable(value))
+
+    same = {key(value): meaning for value, meaning in table.options.same.items()}
+    key_of = {value: key(value) for value in pd.unique(cells.to_numpy().ravel())}
+    absent = [value for value in table.options.same if key(value) not in key_of.values()]
+    if absent:
+        raise table.options.refusal(f"--same names {first_few(absent)}, which is no label, gold label or suggestion.")
+    meanings = {value: same.get(own, value) for value, own in key_of.items()}
+    return pd.DataFrame({name: column.map(meanings) for name, column in cells.items()})
+
+
+def read_classes(table: FlatTable, written: pd.DataFrame, remarks: Remarks) -> pd.DataFrame:
+    """Return one question's `label`, and its other columns of answers. A missing value is ""."""
+    declared = set(table.options.same.values())
+    codes = MISSING_VALUE_CODES - declared
+    _refuse_doubtful_na(table, written["label"], codes)
+    cells = one_class_each(written.mask(written.isin(codes), ""), declared)
+    respelt = pd.DataFrame({"from": written["label"], "to": cells["label"]}).drop_duplicates()
+    merged = [f"{a} as {b}" for a, b in respelt.to_numpy() if b and a != b and (written["label"] == b).any()]
+    if merged:
+        remarks.notes.append(f"Some answers differ only in spelling, and are read as one class: {first_few(merged)}.")
+    given = set(cells["label"].unique()) - {""}
+    _refuse_codes(table, cells["label"], len(given))
     for name in map(str, cells):
-        values = cells[name].unique()
-        empty = [value for value in values if value.casefold() in _BLANK_UNLESS_GIVEN and value not in given]
-        if empty:
-            remarks.notes.append(f"In {table.file_names[name]}, {first_few(empty)} is read as an empty cell.")
-            cells[name] = cells[name].mask(cells[name].isin(empty), "")
+        is_empty = cells[name].str.casefold().isin(_BLANK_UNLESS_GIVEN) & ~cells[name].isin(given | declared)
+        if is_empty.any():
+            remarks.warnings.append(
+                f"In {table.file_names[name]}, {first_few(cells[name][is_empty].unique())} is read as an empty cell, "
+                f"in {count(is_empty.sum(), 'row')}, since nobody gave it as an answer."
+            )
+            cells[name] = cells[name].mask(is_empty, "")
         if name != "label" and given:
             cells[name] = _spelt_as_labels(table, cells[name], given, remarks)
     return cells
 
 
-def _with_same_applied(table: FlatTable, cells: pd.DataFrame) -> pd.DataFrame:
-    """Replace the values that `--same` names."""
-    same = table.options.same
-    if not same:
-        return cells
-    spelled = one_class_each(cells, same)
-    absent = [value for value in same if not spelled.eq(value).any(axis=None)]
-    if absent:
-        raise table.options.refusal(f"--same names {first_few(absent)}, which is no label, gold label or suggestion.")
-    return spelled.replace(dict(same))
+def _refuse_doubtful_na(table: FlatTable, labels: "pd.Series[str]", codes: frozenset[str]) -> None:
+    """Refuse `NA` among words: R writes it for no answer, but it is also North America, and "not applicable"."""
+    is_na = labels == "NA"
+    others = {label.casefold() for label in labels.unique() if label not in codes} - {""}
+    are_numbers = pd.to_numeric(pd.Series(list(others)), errors="coerce").notna().all()
+    if "NA" in codes and is_na.any() and not are_numbers and not others <= {"true", "false"}:
+        raise table.options.refusal(
+            f"{table.file_names['label']} is NA in {count(is_na.sum(), 'row')}, which could be a class or no answer.",
+            ("If it is a class", table.options.command("--same", "NA=NA")),
+            ("If it is no answer", table.options.command("--same", "NA=")),
+        )
 
 
-def _refuse_free_text(table: FlatTable, labels: "pd.Series[str]", distinct: int) -> None:
+def _refuse_codes(table: FlatTable, labels: "pd.Series[str]", distinct: int) -> None:
     answers = int((labels != "").sum())
-    if distinct > MAX_CLASSES or (answers >= 20 and distinct > 0.8 * answers):
+    if distinct > MAX_CLASSES or (answers >= 20 and distinct > 0.8 * answers and not table.options.types):
         raise table.options.refusal(
             f"{table.file_names['label']} has {distinct:,} different values in {count(answers, 'answer')}, so it holds "
             f"codes, measures or free text. Labels are classes, at most {MAX_CLASSES:,}.",
             ("Name the column that has them", table.options.command(label="NAME")),
+            ("If they are measures", table.options.command("--type", "number")),
         )
 
 
@@ -69,7 +101,7 @@ def _spelt_as_labels(table: FlatTable, cells: "pd.Series[str]", given: set[str],
     if same:
         remarks.notes.append(f"In {name}, {' and '.join(f'{a} is read as {b}' for a, b in same.items())}.")
         return cells.replace(same)
-    flags = [word for value in found[:12] for word in ("--same", f"{value}=LABEL")]
+    flags = each_as("--same", (f"{value}=LABEL" for value in found[:12]))
     raise table.options.refusal(
         f"{name} ({first_few(found)}) shares no value with the labels ({first_few(sorted(given))}).",
         ("Say which is which", table.options.command(*flags)),
@@ -89,18 +121,22 @@ def _yes_no_translation(values: list[str], labels: set[str]) -> dict[str, str]:
     return {value: label_for[value_truth[value.casefold()]] for value in values}
 
 
-def warn_of_misread_columns(table: FlatTable, answers: pd.DataFrame, remarks: Remarks) -> None:
+def warn_of_misread_columns(
+    table: FlatTable, answers: pd.DataFrame, types: Mapping[str, str], remarks: Remarks
+) -> None:
     """Warn of signs that a column is not what it was taken for."""
-    items = answers.groupby([name for name in ("task", "corpus", "item") if name in answers])
+    keys = [name for name in ("task", "corpus", *JUDGED) if name in answers]
+    items = answers.groupby(keys)
     shared = items["participant"].nunique() > 1
-    if shared.sum() >= 10 and (items["label"].nunique() <= 1).all():
+    could_be_gold = types == {LABEL_QUESTION: "choice"} and "gold" not in table
+    if could_be_gold and shared.sum() >= 10 and (items["label"].nunique() <= 1).all():
         remarks.warnings.append(
             f"Nobody ever differs from anyone else in {table.file_names['label']}. If it holds the true class, add "
             f"--column gold={table.file_names['label']} --column label=NAME."
         )
     if "gold" in answers:
         known = answers[answers["gold"] != ""]
-        mixed = known.groupby([name for name in ("task", "corpus", "item") if name in known])["gold"].nunique() > 1
+        mixed = known.groupby(keys)["gold"].nunique() > 1
         if mixed.any():
             remarks.warnings.append(
                 f"{count(mixed.sum(), 'item')} of {len(mixed):,} {'has' if mixed.sum() == 1 else 'have'} more than one "

@@ -1,45 +1,58 @@
-"""Reading the file, and finding which of its columns is which of ours."""
+"""Finding out which of the file's columns is which of ours."""
 
-import gzip
-import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 import pandas as pd
 
-from crowdtrial.analysis.importing.options import ImportOptions, first_few
+from crowdtrial.analysis.importing.options import ImportOptions
+from crowdtrial.analysis.importing.reading import FileCells
+from crowdtrial.analysis.labelling.schemas import JUDGE_PREFIX
 from crowdtrial.analysis.tables.schema import Column, TableSchema, typed
 from crowdtrial.config.errors import UserError
-from crowdtrial.files.dialects import find_dialect
-from crowdtrial.files.grids import MAX_BYTES, Dialect, EncodingError, TableFile, Unpacked, column_key
-from crowdtrial.files.tables import read_table_file
+from crowdtrial.files.grids import column_key
 
+MAX_QUESTIONS = 100
+JOIN = "+"
+"""This stands between the names of columns that make one of ours together."""
 REQUIRED = {"participant": "who answered", "item": "what was labelled", "label": "the person's answer"}
+SYNONYMS = {"answer": "label", "first_answer": "first_label", "rater": "participant"}
+"""Other names that `--column` takes for ours."""
 PLAIN_NAMES = {
     "participant": "worker workerid participantid annotator annotatorid rater raterid coder coderid subject subjectid "
     "user userid prolificpid prolificid",
-    "item": "itemid doc docid document documentid question questionid stimulus stimulusid instanceid unitid",
-    "label": "answer response annotation rating judgment judgement choice",
-    "gold": "goldlabel groundtruth truth truelabel correctanswer correctlabel",
-    "suggested": "suggestion ailabel aiprediction modellabel modelprediction",
+    "item": "itemid document documentid docid questionid stimulus stimulusid instanceid exampleid",
+    "label": "answer response annotation rating choice decision judgment judgement",
+    "gold": "goldlabel truth groundtruth truelabel trueclass correctanswer correctlabel correctresponse",
+    "suggested": "suggestion suggestedlabel modelprediction modellabel aiprediction ailabel aisuggestion aiadvice",
     "condition": "treatment",
+    "question": "criterion criteria questionname",
+    "system": "systemid systemname",
+    "system_a": "modela",
+    "system_b": "modelb",
+    "first_label": "firstanswer",
 }
 """Names that leave no doubt, written without their spaces, dots and underscores."""
+_LAST_RESORTS = {"label": "score winner preference"}
+"""Names that are plain only in a file with none of the others."""
 OUR_COLUMNS = (
     *PLAIN_NAMES,
-    *("task", "corpus", "block", "action", "seconds", "item_seconds", "first_label", "requested", "suggestion_shown"),
-    *("suggestion_confidence", "confidence", "attention", "simulated"),
+    *("task", "corpus", "block", "action", "position", "seconds", "item_seconds", "requested", "suggestion_shown"),
+    *("suggestion_confidence", "confidence", "attention", "simulated", "text"),
 )
-_NOT_FLAT = (".json", ".jsonl", ".parquet", ".sav", ".dta", ".rds", ".rdata", ".zip")
+_FEW_VALUES = 101
 
 
 @dataclass(frozen=True)
 class FlatTable:
-    """The file's cells under our names. The index counts from 0."""
+    """The file's cells, with a row for each answer. The index counts from 0."""
 
     options: ImportOptions
     cells: pd.DataFrame
+    """Our columns, under our names."""
+    unused: pd.DataFrame
+    """The other columns."""
     rows: "pd.Index[int]"
     """The number of each answer's row in the file."""
     file_names: Mapping[str, str]
@@ -55,6 +68,14 @@ class FlatTable:
         schema = TableSchema("", (replace(column, name=name),))
         return typed(frame, schema, str(self.options.file))[name].set_axis(self.cells.index)
 
+    def optional_column(self, column: Column) -> pd.Series:
+        """Return the column with its type. An error also says how to import the file without it."""
+        try:
+            return self.typed_column(column)
+        except UserError as error:
+            without = self.options.command(**{column.name: ""})
+            raise UserError(f"{error}\nIf the column means something else:\n  {without}") from error
+
     def ids(self, ours: str) -> "pd.Series[str]":
         """Return a column of IDs. Refuse one that a spreadsheet has turned into rounded numbers."""
         cells = self.typed_column(Column(ours, ""))
@@ -67,49 +88,23 @@ class FlatTable:
         return cells
 
     def first_row(self, where: "pd.Series[bool]") -> int:
-        """Return the file's number for the first row where this holds."""
-        return int(self.rows[int(where.to_numpy().argmax())])
+        """Return the file's number for the first row where this holds. `where` may cover only some rows."""
+        return int(self.rows.to_numpy()[where.index[where].to_numpy()[0]])
 
     def only(self, kept: "pd.Series[bool]") -> "FlatTable":
-        return replace(self, cells=self.cells[kept].reset_index(drop=True), rows=self.rows[kept.to_numpy()])
+        cells = self.cells[kept].reset_index(drop=True)
+        return replace(self, cells=cells, unused=self.unused[kept].reset_index(drop=True), rows=self.rows[kept])
 
 
-def read_cells(options: ImportOptions) -> pd.DataFrame:
-    """Return every cell as text, indexed by the file's row numbers."""
-    for ours in options.columns:
-        if ours not in OUR_COLUMNS:
-            swapped = column_key(options.columns[ours]) in OUR_COLUMNS
-            hint = "Our name goes before the =." if swapped else f"Ours are {', '.join(OUR_COLUMNS)}."
+def known_names(options: ImportOptions) -> set[str]:
+    """Return the names by which a row is known to be the header. Refuse a `--column` that is none of ours."""
+    for ours, theirs in options.columns.items():
+        if ours not in OUR_COLUMNS and not _is_judge(ours):
+            is_swapped = column_key(theirs) in OUR_COLUMNS
+            hint = "Our name goes before the =." if is_swapped else f"Ours are {', '.join(OUR_COLUMNS)}, judge_NAME."
             raise UserError(f"--column: {ours[:60]!r} is not one of our columns. {hint}")
-    file = _unpacked(options)
-    if file.suffix.lower() in _NOT_FLAT:
-        raise options.refusal("import reads CSV, TSV and xlsx. Save the table as one of those, with a row an answer.")
     plain_names = " ".join(PLAIN_NAMES.values()).split()
-    asked_names = map(column_key, options.columns.values())
-    names = {*OUR_COLUMNS, *plain_names, "hitid", *asked_names} - {""}
-    try:
-        dialect, header_row = find_dialect(file, options.encoding, Dialect(header=options.header), names)
-        header = [key for key in map(column_key, header_row.cells) if key] if options.header else []
-        frame = read_table_file(
-            file, [key for key in header if key in names] or header, encoding=options.encoding, dialect=dialect
-        )
-    except EncodingError as error:
-        again = options.command("--encoding", "cp1252")
-        raise UserError(f"{error} Or name its encoding, such as Windows':\n  {again}") from error
-    if frame.empty:
-        raise options.refusal("there are no rows under its header.")
-    return frame
-
-
-def _unpacked(options: ImportOptions) -> TableFile:
-    path = options.file
-    if path.suffix.lower() != ".gz" or not path.is_file():
-        return path
-    try:
-        with gzip.open(path) as packed:
-            return Unpacked(path.stem, str(path), packed.read(MAX_BYTES + 1))
-    except (OSError, EOFError, zlib.error) as error:
-        raise options.refusal(f"it cannot be unpacked ({error}). Get the file again.") from error
+    return {*OUR_COLUMNS, *plain_names, "hitid", *map(column_key, options.columns.values())} - {""}
 
 
 def letters_and_digits(name: str) -> str:
@@ -118,47 +113,80 @@ def letters_and_digits(name: str) -> str:
 
 def matching_names(ours: str, names: Collection[str]) -> list[str]:
     """Return our own name if it is among these, or else those that plainly mean the same."""
-    own = [name for name in names if letters_and_digits(name) == letters_and_digits(ours)]
-    return own or [name for name in names if letters_and_digits(name) in PLAIN_NAMES.get(ours, "").split()]
+    for meanings in (letters_and_digits(ours), PLAIN_NAMES.get(ours, ""), _LAST_RESORTS.get(ours, "")):
+        found = [name for name in names if letters_and_digits(name) in meanings.split()]
+        if found:
+            return found
+    return []
 
 
-def map_columns(options: ImportOptions, frame: pd.DataFrame, known: Mapping[str, str]) -> FlatTable:
-    """Find our columns in the file: as the options say, or else as is `known` of its kind, or else by plain names."""
-    file_names = {ours: name for ours, name in known.items() if ours not in options.columns}
-    file_names |= {ours: _column_asked_for(options, frame, ours) for ours, name in options.columns.items() if name}
+def map_columns(options: ImportOptions, cells: FileCells, known: Mapping[str, str]) -> FlatTable:
+    """Find our columns in the file: as the options say, or else as is `known` of its shape, or else by plain names."""
+    frame = cells.frame
+    parts = {ours: [name] for ours, name in known.items() if ours not in options.columns}
+    parts |= {ours: _columns_asked_for(options, cells, ours) for ours, name in options.columns.items() if name}
     ambiguous = {}
-    for ours in OUR_COLUMNS:
-        if ours in file_names or ours in options.columns:
+    for ours in (*OUR_COLUMNS, *filter(_is_judge, map(str, frame))):
+        if ours in parts or ours in options.columns:
             continue
-        # A column may give both a condition and its block, but no other is used twice.
-        free = [name for name in frame if ours == "condition" == name or name not in file_names.values()]
-        candidates = [str(name) for name in free if ours in REQUIRED or (frame[name] != "").any()]
-        matches = matching_names(ours, candidates)
+        # A condition may also give its block, or be part of a person's ID. No other column is used twice.
+        free = [str(name) for name in frame if ours == "condition" == name or [name] not in parts.values()]
+        matches = [name for name in matching_names(ours, free) if _could_be(ours, frame[name])]
         if len(matches) == 1:
-            file_names[ours] = matches[0]
+            parts[ours] = matches
         elif matches:
             ambiguous[ours] = matches
-    missing = [ours for ours in OUR_COLUMNS if ours not in file_names and (ours in REQUIRED or ours in ambiguous)]
+    missing = [ours for ours in OUR_COLUMNS if ours not in parts and (ours in REQUIRED or ours in ambiguous)]
+    unused = frame.drop(columns=[name for names in parts.values() for name in names])
     if missing:
-        raise _missing_columns_error(options, frame, missing, ambiguous)
-    cells = pd.DataFrame({ours: frame[name].to_numpy() for ours, name in file_names.items()}, dtype=str)
-    in_our_order = {ours: file_names[ours] for ours in OUR_COLUMNS if ours in file_names}
-    return FlatTable(options, cells, frame.index, in_our_order)
+        raise _missing_columns_error(options, cells, unused, missing, ambiguous)
+    frame = frame.reset_index(drop=True)
+    in_our_order = sorted(parts, key=lambda ours: OUR_COLUMNS.index(ours) if ours in OUR_COLUMNS else len(OUR_COLUMNS))
+    ours_by_name = pd.DataFrame({ours: _joined(frame, parts[ours]) for ours in in_our_order}, dtype=str)
+    file_names = {ours: JOIN.join(parts[ours]) for ours in in_our_order}
+    return FlatTable(options, ours_by_name, unused.reset_index(drop=True), cells.frame.index, file_names)
 
 
-def _column_asked_for(options: ImportOptions, frame: pd.DataFrame, ours: str) -> str:
+def _is_judge(name: str) -> bool:
+    return name.startswith(JUDGE_PREFIX) and name != JUDGE_PREFIX
+
+
+def _could_be(ours: str, cells: "pd.Series[str]") -> bool:
+    """Return whether a column with a plain name holds what ours does. `question` is often an item's own text."""
+    if ours in REQUIRED:
+        return True
+    filled = cells[cells != ""]
+    if ours == "position" and not filled.str.fullmatch(r"\d+(\.0)?").all():
+        return False
+    if ours == "question" and filled.nunique() > MAX_QUESTIONS:
+        return False
+    return not filled.empty
+
+
+def _joined(frame: pd.DataFrame, names: list[str]) -> "pd.Series[str]":
+    first, *others = names
+    joined = frame[first]
+    for name in others:
+        joined = joined + "/" + frame[name]
+    return joined.where(frame[first] != "", "")
+
+
+def _columns_asked_for(options: ImportOptions, cells: FileCells, ours: str) -> list[str]:
     asked = options.columns[ours]
-    key = column_key(asked)
-    if key in frame:
-        return key
-    names = list(map(str, frame))
-    problem = f"there is no column {asked[:60]!r}. Its columns are {first_few(names, 60)}."
-    remedies = [(f"If you meant {name}", options.command(**{ours: name})) for name in get_close_matches(key, names, 1)]
-    raise options.refusal(problem, *remedies)
+    for keys in ([column_key(asked)], [column_key(name) for name in asked.split(JOIN)]):
+        if all(key in cells.frame for key in keys):
+            return keys
+    near = get_close_matches(column_key(asked), list(map(str, cells.frame)), 1)
+    remedies = [(f"If you meant {name}", options.command(**{ours: name})) for name in near]
+    raise options.refusal(f"there is no column {asked[:60]!r}. {cells.listing}", *remedies)
 
 
 def _missing_columns_error(
-    options: ImportOptions, frame: pd.DataFrame, missing: list[str], ambiguous: Mapping[str, list[str]]
+    options: ImportOptions,
+    cells: FileCells,
+    unused: pd.DataFrame,
+    missing: list[str],
+    ambiguous: Mapping[str, list[str]],
 ) -> UserError:
     guesses, problems = {}, []
     for ours in missing:
@@ -169,10 +197,23 @@ def _missing_columns_error(
             guesses[ours] = "NAME"
             problems.append(f"no column is plainly {ours} ({REQUIRED[ours]})")
     if guesses.get("item") == "NAME":  # Several tools call an item a task.
-        guesses["item"] = next((name for name in ("task", "task_id", "id", "text") if name in frame), "NAME")
-    columns = first_few(map(str, frame), 60)
-    problem = f"{'; '.join(problems)}. It needs a row for each answer. Its columns are {columns}."
+        usual = ("task", "task_id", "id", "idx", "question", "text")
+        guesses["item"] = next((name for name in usual if name in cells.frame), "NAME")
     remedies = [("Name the right ones", options.command(**guesses))]
+    if guesses.get("label") == "NAME":
+        remedies += _wide_remedies(options, unused.drop(columns=guesses.values(), errors="ignore"), guesses)
     if options.header and set(REQUIRED) <= set(missing):
         remedies.append(("If it has no header", options.command("--no-header", participant="1", item="2", label="3")))
-    return options.refusal(problem, *remedies)
+    return options.refusal(f"{'; '.join(problems)}. {cells.listing}", *remedies)
+
+
+def _wide_remedies(options: ImportOptions, unused: pd.DataFrame, guesses: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Return the commands for a table that has its answers in several columns."""
+    short = [str(name) for name in unused if 1 < unused[name].nunique() <= _FEW_VALUES]
+    numeric = [name for name in short if pd.to_numeric(unused[name], errors="coerce").notna().mean() > 0.5]
+    names = ",".join((numeric if len(numeric) > 1 else short)[:40]) or "NAME,NAME"
+    others = {ours: name for ours, name in guesses.items() if ours != "label"}
+    remedies = [("If each question has a column", options.command("--questions", names, **others))]
+    if others.pop("participant", None):
+        remedies.append(("If each rater has a column", options.command("--raters", names, **others)))
+    return remedies

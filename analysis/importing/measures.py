@@ -7,7 +7,9 @@ import pandas as pd
 
 from crowdtrial.analysis.importing.columns import FlatTable
 from crowdtrial.analysis.importing.options import Remarks
-from crowdtrial.analysis.report.wording import plain
+from crowdtrial.analysis.labelling.actions import ANSWER_KEY
+from crowdtrial.analysis.report.wording import count, plain
+from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.analysis.tables.schema import Column
 from crowdtrial.config.errors import UserError
 from crowdtrial.files.cells import moments
@@ -23,38 +25,53 @@ _SLOWEST_SECONDS = 500
 _HUGE = 1e15
 
 
-def read_times(table: FlatTable, trial: "pd.Series[int]", remarks: Remarks) -> pd.DataFrame:
-    """Return `seconds` from the start of each `trial` (empty without times), and any `item_seconds`."""
+def read_times(table: FlatTable, answers: pd.DataFrame, remarks: Remarks) -> pd.DataFrame:
+    """Return `seconds` from the start of each trial (empty without times), and any `item_seconds`.
+
+    Beside questions or systems, a number in `seconds` is the time on the item, as it is in `answers.csv`.
+    """
+    trial = answers.groupby(TRIAL).ngroup()
+    may_be_a_clock = not any(ours in table for ours in ("question", "system", "system_a"))
     found = pd.DataFrame({"seconds": np.nan}, table.cells.index)
     spent = None
     name = table.file_names.get("item_seconds", "")
     if name:
-        spent = table.typed_column(Column("item_seconds", "", "number", blank=True))
+        spent = _times(table, "item_seconds", remarks)
     if "seconds" in table:
         theirs = table.file_names["seconds"]
-        values, absolute = _time_values(table)
+        values, absolute = _time_values(table, remarks)
         if absolute:
             found["seconds"] = values - values.groupby(trial).transform("min")
             remarks.notes.append(f"{theirs} is a time of day, so it gives each person's first answer no duration.")
-        elif name or _is_a_clock(table, values, trial, remarks):
+        elif name or (may_be_a_clock and _is_a_clock(table, values, trial, remarks)):
             gaps = values.sort_values().groupby(trial).diff()
             found["seconds"] = _in_seconds(theirs, values, gaps, remarks)
         else:
             spent, name = values, theirs
     if spent is not None:
         spent = _in_seconds(name, spent, spent, remarks)
-        found["item_seconds"] = spent.groupby([trial, table.cells["item"]]).cumsum()
+        found["item_seconds"] = spent.groupby([answers[key] for key in ANSWER_KEY]).cumsum()
     return found.round(3)
 
 
-def _time_values(table: FlatTable) -> tuple["pd.Series[float]", bool]:
+def _times(table: FlatTable, ours: str, remarks: Remarks) -> "pd.Series[float]":
+    """Return a column of times. One below 0 is a tool's code for none."""
+    values = table.typed_column(Column(ours, "", "number", blank=True, low=-_HUGE, high=_HUGE))
+    is_code = values < 0
+    if is_code.any():
+        name = table.file_names[ours]
+        remarks.warnings.append(f"{name} is below 0 in {count(is_code.sum(), 'row')}, which is read as no time.")
+    return values.mask(is_code)
+
+
+def _time_values(table: FlatTable, remarks: Remarks) -> tuple["pd.Series[float]", bool]:
     """Return the column that was given as `seconds`, and whether it counts from 1970."""
     name = table.file_names["seconds"]
     cells = table.cells["seconds"]
     if cells[cells != ""].head(100).str.contains(_DATE).any():
         when = moments(cells.set_axis(table.rows).to_frame(name), name, table.options.file, blank=True)
         return pd.Series([moment.timestamp() if moment else np.nan for moment in when], cells.index), True
-    values = table.typed_column(Column("seconds", "", "number", blank=True, high=_HUGE))
+    values = _times(table, "seconds", remarks)
     if values.median() > _EPOCH:
         return values / (1000 if values.median() > 1000 * _EPOCH else 1), True
     if _SERIAL_DAYS[0] < values.min() <= values.max() < min(values.min() + 1000, _SERIAL_DAYS[1]):

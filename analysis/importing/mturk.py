@@ -9,6 +9,7 @@ import pandas as pd
 
 from crowdtrial.analysis.importing.columns import OUR_COLUMNS, matching_names
 from crowdtrial.analysis.importing.options import ImportOptions, Remarks, first_few
+from crowdtrial.analysis.importing.reading import FileCells, cell_text
 from crowdtrial.analysis.report.wording import count
 from crowdtrial.files.cells import numbers, wrong_cell
 from crowdtrial.files.grids import column_key
@@ -17,6 +18,8 @@ _BUNDLE = "answer.taskanswers"
 _NUMBERED = re.compile(r"((?:input|answer)\..*?)[._]?(\d+)(\D*)")
 _REMARK = re.compile(r"comment|feedback|submit")
 _ID = re.compile(r"(^|[._])id([._]|$)")
+_OPTION = re.compile(r"(.+?)\.(-?\d+\.\d+|[^.]+\.?)")
+_LAST_PART = re.compile(r"(.+)\.([^.]+\.?)")
 _PLACE = "hitid_and_number"
 _SECONDS = "worktimeinseconds_per_answer"
 
@@ -26,15 +29,15 @@ def is_batch(frame: pd.DataFrame) -> bool:
 
 
 def batch_answers(
-    options: ImportOptions, frame: pd.DataFrame, remarks: Remarks
-) -> tuple[ImportOptions, pd.DataFrame, dict[str, str]]:
+    options: ImportOptions, cells: FileCells, remarks: Remarks
+) -> tuple[ImportOptions, FileCells, dict[str, str]]:
     """Return the options with numbered columns under their one name, the answers, and the file's name for ours."""
-    frame = _accepted(options, frame, remarks)
-    frame = _unbundled(options, frame)
-    frame = _join_radio_buttons(frame)
+    cells = _unbundled(options, cells.with_frame(_accepted(options, cells.frame, remarks)))
+    frame = _join_buttons(cells)
     families = _families(frame)
     asked = {ours: _family_name(theirs, frame) for ours, theirs in options.columns.items()}
-    label = asked.get("label") or _label_column(options, frame, families)
+    is_wide = bool(options.questions or options.wide)
+    label = "" if is_wide else asked.get("label") or _label_column(options, frame, families)
     has_several_items = label in families
     if has_several_items:
         frame = _one_row_each(frame, families, label)
@@ -43,21 +46,23 @@ def batch_answers(
         if not varying:
             remarks.warnings.append(
                 f"No Input column is numbered as {label} is. If those are different questions about one item, "
-                f"import one at a time, with --column label={next(iter(families[label].values()))}."
+                f"add --questions {','.join(families[label].values())}."
             )
     else:
         varying = [str(name) for name in frame if str(name).startswith("input.")]
 
-    known = {"participant": "workerid", "label": label} | _plainly_named_inputs(frame)
+    known = {"participant": "workerid"} | _plainly_named_inputs(frame)
+    if label:
+        known["label"] = label
     unused = [name for name in varying if name not in (*known.values(), *asked.values())]
     item = _item_column(frame, unused, has_several_items=has_several_items)
     if item:
         known["item"] = item
-    if "worktimeinseconds" in frame and label in frame and "seconds" not in asked:
+    if "worktimeinseconds" in frame and "seconds" not in asked:
         frame[_SECONDS] = _seconds_per_answer(options, frame, label).map(repr)
         known["item_seconds"] = _SECONDS
         remarks.notes.append("An item's time is its share of its HIT's, which includes any wait after accepting it.")
-    return replace(options, columns=asked), frame, known
+    return replace(options, columns=asked), cells.with_frame(frame), known
 
 
 def _plainly_named_inputs(frame: pd.DataFrame) -> dict[str, str]:
@@ -66,7 +71,7 @@ def _plainly_named_inputs(frame: pd.DataFrame) -> dict[str, str]:
     found = {}
     for ours in OUR_COLUMNS:
         matches = matching_names(ours, inputs)
-        if len(matches) == 1 and ours not in ("participant", "label", "item"):
+        if len(matches) == 1 and ours not in ("participant", "label", "item", "question", "text"):
             found[ours] = inputs[matches[0]]
     return found
 
@@ -84,7 +89,8 @@ def _item_column(frame: pd.DataFrame, inputs: list[str], *, has_several_items: b
 
 
 def _seconds_per_answer(options: ImportOptions, frame: pd.DataFrame, label: str) -> "pd.Series[float]":
-    answers = (frame[label] != "").groupby(level=0).transform("sum").clip(lower=1)
+    """Share a HIT's time among its items. Without a `label` column, it has one item with several questions."""
+    answers = (frame[label] != "").groupby(level=0).transform("sum").clip(lower=1) if label in frame else 1
     # MTurk gives whole seconds, so a point or a comma before three digits parts thousands.
     whole = frame["worktimeinseconds"].str.replace(r"[.,](?=\d{3}\b)", "", regex=True)
     seconds: pd.Series[float] = (
@@ -103,7 +109,7 @@ def _accepted(options: ImportOptions, frame: pd.DataFrame, remarks: Remarks) -> 
     if "assignmentid" in frame:
         again = frame["assignmentid"].duplicated(keep="last") & (frame["assignmentid"] != "")
         if again.any():
-            remarks.notes.append(f"Left out {count(again.sum(), 'row')} whose assignment is listed again later.")
+            remarks.warnings.append(f"Left out {count(again.sum(), 'row')} whose assignment is listed again later.")
         frame = frame[~again]
     marks = frame.reindex(columns=["assignmentstatus", "reject"], fill_value="")
     rejected = (marks["assignmentstatus"].str.casefold() == "rejected") | (marks["reject"] != "")
@@ -118,10 +124,11 @@ def _accepted(options: ImportOptions, frame: pd.DataFrame, remarks: Remarks) -> 
     return frame[~rejected]
 
 
-def _unbundled(options: ImportOptions, frame: pd.DataFrame) -> pd.DataFrame:
+def _unbundled(options: ImportOptions, cells: FileCells) -> FileCells:
     """Give a column to each field of a crowd-form, which sends them all as one JSON value."""
+    frame = cells.frame
     if _BUNDLE not in frame:
-        return frame
+        return cells
     forms = []
     for row, text in frame[_BUNDLE].items():
         try:
@@ -132,24 +139,54 @@ def _unbundled(options: ImportOptions, frame: pd.DataFrame) -> pd.DataFrame:
                 options.file, row, _BUNDLE, text, "is not a form's answers in JSON. Correct it."
             ) from error
     fields = pd.json_normalize(forms).astype(object).set_axis(frame.index)
-    fields = fields.where(fields.notna(), "").map(lambda value: str(value).strip())
-    return frame.drop(columns=_BUNDLE).assign(**{f"answer.{column_key(str(name))}": fields[name] for name in fields})
+    columns = {f"answer.{column_key(str(name))}": str(name) for name in fields}
+    spellings = {**cells.spellings, **{key: f"Answer.{name}" for key, name in columns.items()}}
+    texts = {key: fields[name].map(cell_text) for key, name in columns.items()}
+    return FileCells(frame.drop(columns=_BUNDLE).assign(**texts), spellings)
 
 
-def _join_radio_buttons(frame: pd.DataFrame) -> pd.DataFrame:
-    """Join `Answer.mood.happy` and `Answer.mood.sad`, of which at most one is true, as `answer.mood`."""
+def _join_buttons(cells: FileCells) -> pd.DataFrame:
+    """Join `Answer.mood.happy` and `Answer.mood.sad`, each true or false, as `answer.mood`.
+
+    If someone chose several, they are check boxes, and each cell is a list.
+    """
+    frame = cells.frame
+    is_true = {
+        name: frame[name].str.casefold() == "true"
+        for name in map(str, frame)
+        if name.startswith("answer.") and frame[name].str.casefold().isin(["true", "false", ""]).all()
+    }
     groups: dict[str, dict[str, str]] = defaultdict(dict)
-    for name in map(str, frame):
-        if name.startswith("answer.") and {cell.casefold() for cell in frame[name].unique()} <= {"true", "false", ""}:
-            group, _, option = name.removesuffix(".on").rpartition(".")
-            if group != "answer" or name.endswith(".on"):
-                groups["answer.choice" if group == "answer" else group][name] = option
+    for name in is_true:
+        group, option = _group_and_option(cells.spelling(name), _OPTION)
+        groups[group][name] = option
+    for group, buttons in list(groups.items()):
+        if pd.concat([is_true[name] for name in buttons], axis=1).sum(axis=1).max() > 1:
+            # `q.1.5` may be the option 5 of the question q.1.
+            del groups[group]
+            for name in buttons:
+                own_group, option = _group_and_option(cells.spelling(name), _LAST_PART)
+                groups[own_group][name] = option
     for group, buttons in groups.items():
-        chosen = frame[list(buttons)].map(str.casefold).eq("true").rename(columns=buttons)
-        if len(buttons) > 1 and chosen.sum(axis=1).max() == 1:
-            frame = frame.drop(columns=list(buttons))
+        if not group or len(buttons) < 2:
+            continue
+        chosen = pd.DataFrame({option: is_true[name] for name, option in buttons.items()})
+        frame = frame.drop(columns=list(buttons))
+        if chosen.sum(axis=1).max() > 1:
+            frame[group] = [json.dumps(list(chosen.columns[row])) for row in chosen.to_numpy()]
+        else:
             frame[group] = chosen.idxmax(axis=1).where(chosen.any(axis=1), "")
     return frame
+
+
+def _group_and_option(name: str, pattern: re.Pattern[str]) -> tuple[str, str]:
+    """Return the column that a button belongs in, or "", and its option as the header spells it."""
+    field = name.partition(".")[2]
+    if field.casefold().endswith(".on"):  # Each button has a name of its own, and no value.
+        group, _, option = field[: -len(".on")].rpartition(".")
+        return f"answer.{column_key(group) or 'choice'}", option
+    found = pattern.fullmatch(field)
+    return (f"answer.{column_key(found[1])}", found[2]) if found else ("", "")
 
 
 def _families(frame: pd.DataFrame) -> dict[str, dict[int, str]]:
@@ -178,7 +215,9 @@ def _label_column(options: ImportOptions, frame: pd.DataFrame, families: dict[st
         return names[0]
     if not names:
         raise options.refusal("this MTurk batch file has no answers.")
-    remedies = ((f"If the label is {name}", options.command(label=name)) for name in names[:5])
+    remedies = [(f"If the label is {name}", options.command(label=name)) for name in names[:5]]
+    if not any(name in families for name in names):
+        remedies.append(("If each is a question", options.command("--questions", ",".join(names))))
     raise options.refusal(f"this MTurk batch file has several answers: {first_few(names)}.", *remedies)
 
 

@@ -1,11 +1,13 @@
 """Who answered, under which name, and in which trials."""
 
 import re
+from collections import Counter
+from collections.abc import Callable
 
 import pandas as pd
 
 from crowdtrial.analysis.cohorts import MAX_CONDITIONS, MAX_TASKS
-from crowdtrial.analysis.importing.columns import FlatTable, letters_and_digits
+from crowdtrial.analysis.importing.columns import JOIN, FlatTable, letters_and_digits
 from crowdtrial.analysis.importing.options import Remarks, first_few
 from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.report.wording import count
@@ -14,8 +16,12 @@ from crowdtrial.config.errors import UserError
 
 ONE_CONDITION = "all"
 MAX_IMPORTED_BLOCKS = 100
-_IDENTIFYING = re.compile(r"\b(A[0-9A-Z]{9,20}|a(?=[a-z]*\d)[0-9a-z]{11,20}|[0-9a-fA-F]{24})\b|[^@\s]@[^@\s]+\.\w")
-"""An MTurk ID, a Prolific ID or an email address."""
+_SERIAL_NAME = re.compile(r"([^\W\d]{0,12}[ ._#-]?)\d{1,4}(?:\.0)?|[^\W\d_]")
+"""A letter, or a small number after a prefix, as in `p12`."""
+_MOST_PREFIXES = 3
+_TOKENS = (r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+", r"[^\W_]+(?:-[^\W_]+){4}", r"[^\W_]+")
+"""An email address, a UUID and a word."""
+_SHORTEST_MASKED = 8
 _MARKETPLACE_COLUMN = re.compile(r"workerid|turk|prolific")
 _MOST_NAMED_ORDERS = 24
 
@@ -45,12 +51,12 @@ def assign_pseudonyms(
     distinct = sorted(ids.unique())
     key = pd.DataFrame(columns=["participant", "worker"])
     is_marketplace_column = _MARKETPLACE_COLUMN.search(letters_and_digits(table.file_names["participant"]))
-    if is_marketplace_column or any(map(_IDENTIFYING.search, distinct)):
+    if is_marketplace_column or not _are_serial_names(distinct):
         width = max(4, len(str(len(distinct))))
         key = pd.DataFrame({"participant": [f"p{n:0{width}}" for n in range(1, len(distinct) + 1)], "worker": distinct})
         ids = ids.map(key.set_index("worker")["participant"])
         kept = f"The key is in {table.options.key}." if table.options.key else "--key FILE would write the key."
-        remarks.notes.append(f"Worker IDs are replaced by pseudonyms. {kept}")
+        remarks.notes.append(f"The participants' names are replaced by pseudonyms. {kept}")
     twice = task.groupby(ids).transform("nunique") > 1
     if twice.any():
         remarks.notes.append(
@@ -60,11 +66,28 @@ def assign_pseudonyms(
     return ids, key
 
 
-def mask_worker_ids(cells: "pd.Series[str]", pseudonyms: "pd.Series[str]") -> "pd.Series[str]":
-    """Replace a worker's ID with their pseudonym, wherever someone typed it or an item is named by it."""
-    known = {str(worker).casefold(): name for worker, name in pseudonyms.items() if _IDENTIFYING.search(str(worker))}
-    words = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[^\W_]+")
-    return cells.map({cell: words.sub(lambda m: known.get(m[0].casefold(), m[0]), cell) for cell in cells.unique()})
+def _are_serial_names(names: list[str]) -> bool:
+    """Return whether the names only number people, as `p1` and `expert_2` do. Any other name may say who someone is."""
+    found = [_SERIAL_NAME.fullmatch(name.partition("/")[0]) for name in names]
+    prefixes = Counter((match[1] or "").casefold() for match in found if match)
+    is_shared = all(times > 1 or len(prefix) <= 1 for prefix, times in prefixes.items())
+    return all(found) and is_shared and len(prefixes) <= _MOST_PREFIXES
+
+
+def id_masker(key: pd.DataFrame) -> Callable[[str], str]:
+    """Return a function that puts pseudonyms for IDs in a text. A short ID, or a plain word, could be an answer."""
+    known: dict[str, str] = {}
+    for pseudonym, whole in key[["participant", "worker"]].to_numpy():
+        worker = whole.partition("/")[0].casefold()
+        if len(worker) >= _SHORTEST_MASKED and not worker.isalpha():
+            known[worker] = pseudonym
+
+    def masked(text: str) -> str:
+        for token in _TOKENS:
+            text = re.sub(token, lambda word: known.get(word[0].casefold(), word[0]), text)
+        return known.get(text.casefold(), text)
+
+    return masked
 
 
 def read_blocks(table: FlatTable, answers: pd.DataFrame, remarks: Remarks) -> "pd.Series[int]":
@@ -85,6 +108,10 @@ def _mixed_block_error(table: FlatTable, answers: pd.DataFrame, ours: str, mixed
     name = table.file_names[ours]
     remedies = [
         (f"If each person was meant to have several, make each {ours} a block", options.command(block=name)),
+        (
+            f"If they are different people, who are numbered anew in each {ours}",
+            options.command(participant=f"{table.file_names['participant']}{JOIN}{name}", **{ours: name}),
+        ),
         (f"To analyse the answers without their {ours}", options.command(**{ours: ""})),
     ]
     where = "within one block"

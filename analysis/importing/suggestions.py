@@ -4,7 +4,7 @@ import pandas as pd
 
 from crowdtrial.analysis.importing.columns import FlatTable
 from crowdtrial.analysis.importing.options import ImportOptions, Remarks, first_few
-from crowdtrial.analysis.labelling.actions import LABEL, REQUEST
+from crowdtrial.analysis.labelling.actions import JUDGED, LABEL, REQUEST
 from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.report.wording import count
 
@@ -44,10 +44,10 @@ def _warn_that_none_is_unaided(options: ImportOptions, answers: pd.DataFrame, re
     without = [str(name) for name in has_suggestions.index[~has_suggestions]]
     if without:
         remarks.warnings.append(
-            f"{first_few(without)} has no suggestions. To measure how far people agree with ones that they "
-            f"never saw, give it the others':\n  {options.command('--unaided', without[0])}"
+            f"{first_few(without)} has no suggestions, so it has no agreement with the model to compare.\n"
+            f"To give it the others' suggestions:\n  {options.command('--unaided', without[0])}"
         )
-    elif "suggestion_shown" not in answers:
+    elif "suggestion_shown" not in answers and "first_label" not in answers:
         remarks.warnings.append(
             "The file does not say who saw the suggestions, so the report can call nothing their effect. "
             "If a condition saw none, add --unaided CONDITION."
@@ -58,7 +58,7 @@ def _borrowed_suggestions(answers: pd.DataFrame, lacking: "pd.Series[bool]", rem
     """Give the rows that are `lacking` their item's suggestion, if everyone else was given the same one."""
     if not lacking.any():
         return answers["suggested"]
-    items = [answers[name] for name in ("task", "corpus", "item") if name in answers]
+    items = [answers[name] for name in ("task", "corpus", *JUDGED) if name in answers]
     others = answers["suggested"].mask(answers["suggested"] == "").groupby(items)
     found = others.transform("first").where(others.transform("nunique") == 1).fillna("")
     remarks.notes.append(

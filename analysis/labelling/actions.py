@@ -1,5 +1,7 @@
 """`actions.csv`, the log of the question `label`, and the final answers that it comes to."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from crowdtrial.analysis.tables.outcome import TRIAL
@@ -10,16 +12,25 @@ UNSURE = "unsure_doc"
 UNDO = "unlabel_doc"
 REQUEST = "request_suggestion"
 ACTIONS = (LABEL, UNSURE, REQUEST, UNDO, "skip_doc")
+JUDGED = ["question", "item", "system", "system_a", "system_b"]
+"""These columns say what an answer is about. A pair in its other order is another judgement."""
+ANSWER_KEY = [*TRIAL, *JUDGED]
 
 
-def final_answers(actions: pd.DataFrame) -> pd.DataFrame:
+def in_order_of_time(actions: pd.DataFrame) -> pd.DataFrame:
+    """Sort the actions by time. Those of a trial that lacks any time stay in the order of their rows."""
+    is_timed = actions["seconds"].notna().groupby([actions[name] for name in TRIAL]).transform("all")
+    return actions.iloc[actions["seconds"].where(is_timed, 0).to_numpy(float).argsort(kind="stable")]
+
+
+def final_answers(actions: pd.DataFrame, keys: Sequence[str] = ("item",), kept: Sequence[str] = ()) -> pd.DataFrame:
     """Return the last answer to each item of each trial, as rows of `answers.csv`. "Not sure" is an empty answer.
 
     `actions` is in order of time. What is known of an item may be on any of its rows: a suggestion, say, only on that
-    of the revised answer.
+    of the revised answer. `keys` say what was answered, and `kept` are further columns to take from the last row.
     """
     actions = actions.reset_index(drop=True)
-    visit = actions.groupby([*TRIAL, "item"], sort=False).ngroup()
+    visit = actions.groupby([*TRIAL, *keys], sort=False).ngroup()
     is_answer = actions["action"].isin([LABEL, UNSURE])
     stated_seconds = actions["item_seconds"].groupby(visit).last()
     facts = pd.DataFrame(
@@ -34,9 +45,9 @@ def final_answers(actions: pd.DataFrame) -> pd.DataFrame:
         }
     ).fillna({"gold": "", "suggested": ""})
     last = actions.assign(visit=visit)[is_answer | (actions["action"] == UNDO)].drop_duplicates("visit", keep="last")
-    kept = [*TRIAL, "visit", "item", "label", "confidence", "confidence_rating", "attention"]
-    answers = last.loc[last["action"] != UNDO, kept].join(facts, on="visit").drop(columns="visit")
-    return answers.rename(columns={"label": "answer"}).assign(question=LABEL_QUESTION)
+    columns = [*TRIAL, "visit", *keys, "label", "confidence", "confidence_rating", "attention", *kept]
+    answers = last.loc[last["action"] != UNDO, columns].join(facts, on="visit").drop(columns="visit")
+    return answers.rename(columns={"label": "answer"})
 
 
 def _gaps(actions: pd.DataFrame) -> "pd.Series[float]":

@@ -44,9 +44,15 @@ def values_of(answers: pd.DataFrame, column: str, questions: Iterable[QuestionIn
 
 
 def standing(tables: Tables) -> pd.DataFrame:
-    """Return the answers to the question `label`, with the answer as `label` and the first one as `first_label`."""
+    """Return the labels, with the answer as `label` and the first one as `first_label`.
+
+    They answer the question `label` or else the first choice question, so long as it is about items and not systems.
+    """
     answers = task_answers(tables)
-    labels = answers[answers["question"] == LABEL_QUESTION].reset_index(drop=True)
+    of_systems = set(answers["question"][(answers["system"] != "") | (answers["system_a"] != "")])
+    choices = [each.name for each in tables.info.questions if each.type == "choice" and each.name not in of_systems]
+    name = LABEL_QUESTION if LABEL_QUESTION in choices else next(iter(choices), None)
+    labels = answers[answers["question"] == name].reset_index(drop=True)
     return labels.rename(columns={"answer": "label", "first_answer": "first_label"})
 
 

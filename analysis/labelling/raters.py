@@ -315,7 +315,8 @@ def _vote_finding(task: Labellers, votes: pd.DataFrame, by_group: str) -> str:
     graded = task.answers[task.answers["gold"] != ""]
     is_right = graded["label"] == graded["gold"]
     gap = is_right.mean() - is_right.groupby(graded["participant"]).mean().mean()
-    if abs(gap) > _NOTABLE_GAP:
+    is_one_group = graded.groupby(["condition", "corpus"]).ngroups == 1  # Otherwise the gap may be between groups.
+    if is_one_group and abs(gap) > _NOTABLE_GAP:
         side = "above" if gap > 0 else "below"
         text += f" That is {side} the average person, since those who labelled most were {side} it."
     return text

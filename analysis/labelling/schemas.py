@@ -7,13 +7,22 @@ from textwrap import shorten
 
 import pandas as pd
 
-from crowdtrial.analysis.labelling.actions import ACTIONS, LABEL, LABEL_QUESTION, UNSURE, final_answers
+from crowdtrial.analysis.labelling.actions import (
+    ACTIONS,
+    LABEL,
+    LABEL_QUESTION,
+    UNSURE,
+    final_answers,
+    in_order_of_time,
+)
 from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.outcomes.reliance import SUGGESTION_SHOWN
+from crowdtrial.analysis.report.wording import count
 from crowdtrial.analysis.tables.info import QuestionInfo
 from crowdtrial.analysis.tables.model import ANSWERS, PARTICIPANT, Tables
 from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.analysis.tables.schema import Column, TableSchema, as_text, refuse_first, typed
+from crowdtrial.analysis.tables.upgrade import with_logged_answers
 from crowdtrial.config.errors import UserError
 from crowdtrial.files.cells import MISSING_VALUE_CODES, numbers
 
@@ -78,6 +87,7 @@ ITEMS = TableSchema(
         Column("system", "The system, if the row is about one output.", required=False),
         Column("corpus", "The item's corpus, if there are several.", required=False),
         Column("length", "The length of the text, in characters.", "number", required=False),
+        Column("word_offsets", "Where each word of a text with spans starts and ends, as JSON.", required=False),
     ),
     required=False,
 )
@@ -85,10 +95,7 @@ SCHEMAS = (ACTIONS_TABLE, ITEMS)
 
 
 def tidy(tables: Tables) -> Tables:
-    """Check the answers, and gather those to the task's questions, the label included, as the table `task_answers`.
-
-    Where `answers.csv` has no labels, they come from their log, `actions.csv`.
-    """
+    """Check the answers, and gather those to the task's questions, the label included, as the table `task_answers`."""
     if "actions" not in tables.sources and not tables.info.questions:
         raise UserError(
             f"There is no actions table beside {tables.source_of('participants')}, and no study.json that lists "
@@ -97,12 +104,10 @@ def tidy(tables: Tables) -> Tables:
     actions, warnings = _checked_actions(tables)
     answers = _checked_answers(tables)
     info = tables.info
-    stated_labels = answers[answers["question"] == LABEL_QUESTION]
-    if len(actions) and len(stated_labels):
-        warnings += _disagreements(stated_labels, final_answers(actions), tables)
-    elif len(actions):
-        answers = _with_labels(answers, final_answers(actions))
-        info = info.with_question(QuestionInfo(name=LABEL_QUESTION, type="choice", options=info.all_classes))
+    if len(actions):
+        logged = final_answers(actions).assign(question=LABEL_QUESTION)
+        warnings += _disagreements(answers, logged, tables)
+        answers, info = with_logged_answers(answers, logged, info)
     return replace(
         tables,
         frames={**tables.frames, "actions": actions, "task_answers": answers},
@@ -134,10 +139,16 @@ def _checked_actions(tables: Tables) -> tuple[pd.DataFrame, list[str]]:
     source = tables.source_of("actions")
     classes = _classes(actions[["label", "gold", "suggested"]], tables.info.all_classes, source)
     action = actions["action"].replace("", LABEL)
+    warnings = []
+    blanked = (action == LABEL) & (actions["label"] != "") & (classes["label"] == "")
+    if blanked.any():
+        warnings.append(
+            f"{source}: the label {actions['label'][blanked].iloc[0]} is read as “not sure”, in "
+            f"{count(blanked.sum(), 'row')}. If that is a class, list the classes in study.json."
+        )
     actions = actions.assign(action=action.mask((action == LABEL) & (classes["label"] == ""), UNSURE))
     actions[classes.columns] = classes
     actions.loc[actions["action"] == UNSURE, "label"] = ""
-    warnings = []
     for column in _ACTION_MEASURES:
         schema = TableSchema("", (column,))
         try:
@@ -145,8 +156,7 @@ def _checked_actions(tables: Tables) -> tuple[pd.DataFrame, list[str]]:
         except UserError as error:
             warnings.append(f"{error} The column was not used.")
             actions[column.name] = typed(actions[[]], schema, source)[column.name]
-    is_timed = actions["seconds"].notna().groupby([actions[name] for name in TRIAL]).transform("all")
-    return actions.iloc[actions["seconds"].where(is_timed, 0).to_numpy(float).argsort(kind="stable")], warnings
+    return in_order_of_time(actions), warnings
 
 
 def _checked_answers(tables: Tables) -> pd.DataFrame:
@@ -189,18 +199,12 @@ def checked_cells(cells: pd.DataFrame, question: QuestionInfo, source: str) -> p
 
 def _disagreements(stated: pd.DataFrame, logged: pd.DataFrame, tables: Tables) -> list[str]:
     """Return a warning if someone has edited the log, which changes no result, and not the answers."""
-    both = stated.merge(logged, on=[*TRIAL, "item"], suffixes=("", "_logged"))
+    both = stated.merge(logged, on=[*TRIAL, "question", "item"], suffixes=("", "_logged"))
     changed = [name for name in ("answer", "gold", "suggested") if (both[name] != both[f"{name}_logged"]).any()]
     if not changed:
         return []
     log, answers = tables.source_of("actions"), tables.source_of("answers")
     return [f"{log} and {answers} differ in an item's {changed[0]}. The results come from {answers}."]
-
-
-def _with_labels(answers: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
-    labels = labels.assign(**dict.fromkeys([*SYSTEM_COLUMNS, *judge_columns(answers)], ""))
-    labels = labels.reindex(columns=answers.columns).astype(answers.dtypes)
-    return pd.concat([labels, answers], ignore_index=True)
 
 
 def _classes(cells: pd.DataFrame, known: tuple[str, ...], source: str) -> pd.DataFrame:

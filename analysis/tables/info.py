@@ -142,12 +142,6 @@ class StudyInfo(_Part):
     recruitment: Recruitment | None = None
     registration: RegistrationInfo | None = None
 
-    def with_question(self, question: QuestionInfo) -> Self:
-        """Return the description with this as its first question, unless it has one of that name."""
-        if any(each.name == question.name for each in self.questions):
-            return self
-        return self.model_copy(update={"questions": (question, *self.questions)})
-
     @property
     def all_classes(self) -> tuple[str, ...]:
         """The classes of all the corpora."""

@@ -1,8 +1,9 @@
 """Turning older and hand-made tables into today's shape. No other module knows that another shape exists.
 
-Today's shape is what an export writes: a `study.json` that names its `format` and `kind`, a `trials` table, and a
-`block` column in every other table about trials. Format 1 had one trial for each person, and no `block`. Format 2 had
-several blocks. Hand-made tables name no format, and may leave out any of these.
+Today's shape is what an export writes: a `study.json` that names its `format` and `kind`, a `trials` table, a
+`block` column in every other table about trials, and labels in `answers.csv`. Format 1 had one trial for each person,
+and no `block`. Format 2 had several blocks. Both had labels only in `actions.csv`. Hand-made tables name no format,
+and may leave out any of these.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import Any, Protocol
 
 import pandas as pd
 
-from crowdtrial.analysis.tables.info import TABLES_FORMAT
+from crowdtrial.analysis.tables.info import TABLES_FORMAT, QuestionInfo, StudyInfo
 from crowdtrial.analysis.tables.model import ANSWERS, PARTICIPANT, PER_PERSON, TRIALS
 from crowdtrial.analysis.tables.schema import TableSchema, as_text
 from crowdtrial.config.errors import UserError
@@ -76,6 +77,22 @@ def upgrade_tables(
         sources.pop("trials", None)
         info.pop("sequences", None)
     return RawTables(info, frames, sources, tuple(warnings))
+
+
+def with_logged_answers(answers: pd.DataFrame, logged: pd.DataFrame, info: StudyInfo) -> tuple[pd.DataFrame, StudyInfo]:
+    """Add a labelling study's labels to its answers, as a choice question, if only `actions.csv` has them.
+
+    That is so in formats 1 and 2, and in most hand-made tables. It comes after the cells are checked, so that an error
+    names the row of the user's own file. `logged` are the final answers that the log comes to.
+    """
+    name = logged["question"].iloc[0] if len(logged) else None
+    if name is None or (answers["question"] == name).any():
+        return answers, info
+    texts = answers.columns.difference(logged.columns).intersection(answers.select_dtypes("str").columns)
+    labels = logged.assign(**dict.fromkeys(texts, "")).reindex(columns=answers.columns).astype(answers.dtypes)
+    others = [question for question in info.questions if question.name != name]
+    questions = (QuestionInfo(name=name, type="choice", options=info.all_classes), *others)
+    return pd.concat([labels, answers], ignore_index=True), info.model_copy(update={"questions": questions})
 
 
 def _with_todays_plans(info: dict[str, Any]) -> dict[str, Any]:

@@ -1,17 +1,21 @@
 """The `import` command."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.cli.console import Encoding, JsonFlag, say, say_json, say_next, warn
 
+if TYPE_CHECKING:
+    from crowdtrial.analysis import Imported
+
 
 def import_(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with a row an answer, or an MTurk batch file.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table of answers, or an MTurk batch file.")],
     out: Annotated[Path, typer.Option(metavar="TABLES", help="The folder of tables to write.")],
     column: Annotated[
         list[str] | None,
@@ -23,6 +27,31 @@ def import_(
             metavar="VALUE=CLASS", help="Read a value as a class, such as 1=spam. `unsure=` reads it as empty."
         ),
     ] = None,
+    type_: Annotated[
+        list[str] | None,
+        typer.Option("--type", metavar="[QUESTION=]TYPE", help="A question's type, such as fluency=likert."),
+    ] = None,
+    separator: Annotated[
+        str, typer.Option(metavar="MARK", help="What parts the options of an answer that holds several.")
+    ] = "",
+    questions: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMNS", help="Columns that each hold one question's answers.")
+    ] = None,
+    raters: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMNS", help="Columns that each hold one person's answers.")
+    ] = None,
+    wide: Annotated[
+        str, typer.Option(metavar="PATTERN", help="How columns of answers are named, such as '{system}_{question}'.")
+    ] = "",
+    judge: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A participant that is a model, to test as a judge.")
+    ] = None,
+    items: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table with each item's or output's text and other columns.")
+    ] = None,
+    revisions: Annotated[
+        bool, typer.Option("--revisions", help="A person's later row about an item replaces their earlier one.")
+    ] = False,
     unaided: Annotated[
         list[str] | None, typer.Option(metavar="CONDITION", help="A condition that was shown no suggestions.")
     ] = None,
@@ -38,16 +67,22 @@ def import_(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Turn another tool's table of labels into a folder of tables, to screen and analyse."""
+    """Turn another tool's table of labels, ratings or preferences into a folder of tables, to screen and analyse."""
     from crowdtrial.analysis import import_table
-    from crowdtrial.analysis.importing.options import first_few
-    from crowdtrial.analysis.report.wording import count
 
     found = import_table(
         file,
         out,
         columns=_pairs("--column", "item=tweet_id", column),
         same=_pairs("--same", "1=spam", same),
+        types=_types(type_ or []),
+        separator=separator,
+        questions=questions or (),
+        raters=raters or (),
+        wide=wide,
+        judges=judge or (),
+        items=items,
+        revisions=revisions,
         unaided=unaided or (),
         keep_rejected=keep_rejected,
         header=not no_header,
@@ -57,6 +92,17 @@ def import_(
     if as_json:
         say_json({**asdict(found), "out": out})
         return
+    _say_found(found)
+    say_next("analyze", out, "--out report")
+
+
+def _say_found(found: "Imported") -> None:
+    from crowdtrial.analysis.importing.options import first_few
+    from crowdtrial.analysis.report.wording import count
+
+    def tally(counts: Mapping[str, int]) -> str:
+        return first_few((f"{name[:40]} ({times:,})" for name, times in counts.items()), 20)
+
     people = count(found.participants, "person", "people")
     blocks = f", in {found.blocks} blocks" if found.blocks > 1 else ""
     say(f"Found {count(found.answers, 'answer')} by {people} to {count(found.items, 'item')}{blocks}.")
@@ -64,16 +110,31 @@ def import_(
     say(f"Columns: {', '.join(named)}")
     if found.unused:
         say(f"Not used: {first_few(found.unused, 40)}")
-    say(f"Classes (answers): {first_few(f'{name[:40]} ({n:,})' for name, n in found.classes.items())}")
+    if found.item_columns:
+        say(f"Kept about each item: {first_few(found.item_columns, 40)}")
+    for question in found.questions:
+        has_range = question.lowest is not None and question.highest is not None
+        held = f"from {question.lowest:g} to {question.highest:g}" if has_range else tally(question.options)
+        say(f"Question {question.name[:60]} is of type {question.type}: {held or count(question.answers, 'answer')}")
+    say("If a type is wrong, add --type QUESTION=TYPE.")
+    if found.systems:
+        say(f"Systems (answers): {tally(found.systems)}")
+    if found.judges:
+        say(f"Judges (answers): {tally(found.judges)}")
     if "condition" in found.columns:
-        say(f"Conditions (people): {first_few(f'{name[:40]} ({n:,})' for name, n in found.conditions.items())}")
-    else:
+        say(f"Conditions (people): {tally(found.conditions)}")
+    elif not found.systems:
         say("There is no condition column, so everyone is in one.")
     for note in found.notes:
         say(note)
     for warning in found.warnings:
         warn(warning)
-    say_next("analyze", out, "--out report")
+
+
+def _types(given: list[str]) -> dict[str, str]:
+    """Return each question's type. One that is given alone is under the empty name, for all the others."""
+    pairs = (each.rpartition("=") for each in given)
+    return {name.strip(): kind.strip().casefold() for name, _, kind in pairs}
 
 
 def _pairs(flag: str, example: str, given: list[str] | None) -> dict[str, str]:

@@ -101,6 +101,11 @@ def test_totals_are_skipped_aloud(read, caplog, totals):
     assert len(read(content, free_text=True)) == 3
 
 
+@pytest.mark.parametrize("last", ["average,3,1", "mean,3,1", "average,3,", "total,3,1"])
+def test_an_answer_that_reads_like_a_caption_is_a_record(read, last):
+    assert len(read(f"word,label,n\ngood,1,1\naverage,2,1\ntotal,2,2\n{last}\n")) == 4
+
+
 def test_records_above_the_header_are_skipped_aloud(read, caplog):
     assert len(read("Pilot,day 1\na,x,1\nword,label,n\nz,y,2\n")) == 1
     assert "skipped row 2 (above the header)" in caplog.text

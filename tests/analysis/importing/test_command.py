@@ -35,7 +35,7 @@ def test_it_says_what_it_found():
     assert "Found 191 answers by 12 people to 16 items." in result.stdout
     assert "participant=annotator" in result.stdout and "Not used: browser" in result.stdout
     assert "aided (6), alone (6)" in result.stdout
-    assert "Left out 1 row with no label; the first is row 5." in result.stderr
+    assert "Left out 1 row with no answer; the first is row 5." in result.stderr
 
 
 @pytest.mark.parametrize(
