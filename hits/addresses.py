@@ -4,6 +4,7 @@ import hmac
 from urllib.parse import urlencode, urlsplit
 
 from crowdtrial.config.modes import Mode
+from crowdtrial.hits.arrival import Exit
 
 MTURK_API = {
     Mode.SANDBOX: "https://mturk-requester-sandbox.us-east-1.amazonaws.com",
@@ -40,9 +41,10 @@ def completion_code(secret: str) -> str:
     return "C" + derive(secret, "prolific completion", 7).upper()
 
 
-def return_code(secret: str) -> str:
-    """Return the code with which Prolific asks those who decline or are turned away to return their place."""
-    return "R" + derive(secret, "prolific return", 7).upper()
+def return_code(secret: str, reason: Exit = Exit.DECLINED) -> str:
+    """Return what someone who does not finish hands in on Prolific, which then asks them to return their place."""
+    purpose = "prolific return" if reason is Exit.DECLINED else f"prolific return {reason.name}"
+    return "R" + derive(secret, purpose, 7).upper()
 
 
 def single_use_pass(secret: str, batch: str, number: int) -> str:

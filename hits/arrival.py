@@ -7,6 +7,7 @@ marketplace's own listing before anyone is paid.
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Literal
 
 from crowdtrial.config.modes import Mode
@@ -43,6 +44,14 @@ class Arrival:
     assignment: str
     batch: str
     """Empty for an open link that was typed without its `batch` parameter."""
+
+
+class Exit(Enum):
+    """An exit is the reason why someone leaves without a code."""
+
+    DECLINED = auto()
+    SCREENED_OUT = auto()
+    OTHER = auto()
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.plugins import MARKETPLACES, load_plugin
 from crowdtrial.config.recruitment import RecruitmentSettings
-from crowdtrial.hits.arrival import Arrival, Entrance, WayBack
+from crowdtrial.hits.arrival import Arrival, Entrance, Exit, WayBack
 from crowdtrial.hits.marketplace import Marketplace
 from crowdtrial.hits.money import Fees, PercentFees
 
@@ -73,6 +73,8 @@ class Policy(ABC):
     reason_lengths = (1, 5000)
     """The fewest and most characters in the reason for a rejection."""
     can_request_return = False
+    least_comprehension_attempts = 1
+    """Its rules give people at least this many tries at a comprehension check."""
     auto_approve_days: float | None = None
     """When it approves undecided work by itself, even that of someone who declined and was asked to return."""
     has_demographics = False
@@ -92,6 +94,11 @@ class Policy(ABC):
     def __init__(self, settings: RecruitmentSettings) -> None:
         self.settings = settings
 
+    @property
+    def is_open_link(self) -> bool:
+        """Return whether anyone who has the study's address can come, as often as they make up a new ID."""
+        return not (self.tracks_places or self.one_link_each)
+
     @abstractmethod
     def read_arrival(self, query: Mapping[str, str], entrance: Entrance) -> Arrival | None:
         """Return who opened `/join`, or None for a preview. Raise `BadArrival` for a link that cannot be right."""
@@ -99,6 +106,10 @@ class Policy(ABC):
     @abstractmethod
     def way_back(self, arrival: Arrival, code: str | None, entrance: Entrance) -> WayBack:
         """Return how someone hands in their code or, with None, how someone who has none leaves."""
+
+    def way_out(self, arrival: Arrival, reason: Exit, entrance: Entrance) -> WayBack:
+        """Return how someone without a code leaves, for a marketplace that tells them why."""
+        return self.way_back(arrival, None, entrance)
 
     def frame_ancestors(self, entrance: Entrance) -> tuple[str, ...]:
         """Return the origins that may frame the study's pages and receive their forms."""

@@ -100,21 +100,6 @@ class Rehearsal:
 
 
 @dataclass(frozen=True)
-class ReviewedSubmission:
-    """A submission that `pay` will act on, or that needs a decision first."""
-
-    participant: str
-    assignment: str
-    finding: str
-    excluded: bool
-    """The screening leaves its trial out of the analysis, which is no reason to refuse payment."""
-    action: str
-    """It is `approve`, `reject`, `return` or `undecided`."""
-    proposed: bool
-    """The action is crowdtrial's proposal, and not a decision of the researcher's."""
-
-
-@dataclass(frozen=True)
 class Erasure:
     """The result of `forget`: who was erased, what was done to the outputs, and the copies that remain."""
 
@@ -257,7 +242,7 @@ class OpenStudy:
         ask_return: Names = (),
         reason: str = "",
         confirm: Confirm = _ignore,
-    ) -> list[ReviewedSubmission]:
+    ) -> list[reviewing.ReviewedSubmission]:
         """Collect, record any decisions for `pay` to carry out, and return the submissions that are still open.
 
         Each name is a pseudonym or an assignment ID. Either all of the decisions are recorded or none is.
@@ -274,17 +259,7 @@ class OpenStudy:
         if rejected:
             confirm(f"A rejection goes unpaid and stays on a worker's record. Reject {', '.join(rejected)}?")
         reviewing.decide(market, decisions, reason)
-        return [
-            ReviewedSubmission(
-                participant=match.person.name if match.person else "",
-                assignment=match.row.assignment,
-                finding=match.kind,
-                excluded=bool(match.person and match.person.participant.excluded),
-                action=match.action or "undecided",
-                proposed=bool(match.action and not match.row.decision),
-            )
-            for match in reviewing.review(market.snapshot())
-        ]
+        return reviewing.review(market.snapshot())
 
     def message(self, participant: str, text: str, *, confirm: Confirm = _ignore) -> str:
         """Send a participant a message, once for each call. Return the name of the marketplace that took it."""

@@ -126,6 +126,14 @@ class HasOpening(Protocol):
         """Return the entries to log as the clock starts. They must hold all that the task needs of `position`."""
 
 
+@runtime_checkable
+class HasItems(Protocol):
+    """A task with a set number of items, by which someone who leaves in the middle is paid."""
+
+    def share_done(self, trial: TrialLog) -> float:
+        """Return the share of the trial's items that are finished."""
+
+
 @dataclass(frozen=True)
 class Step:
     """A simulated participant's action, `pause` seconds after the previous one."""

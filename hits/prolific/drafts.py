@@ -5,6 +5,7 @@ import math
 
 from crowdtrial.config.recruitment import ProlificSettings
 from crowdtrial.hits.addresses import PROLIFIC_PARAMETERS, completion_code, return_code
+from crowdtrial.hits.arrival import Exit
 from crowdtrial.hits.context import Context
 from crowdtrial.hits.marketplace import Offer
 from crowdtrial.hits.prolific.api import Json
@@ -16,13 +17,26 @@ CLEARED: Json = {
     "submissions_config": {"max_concurrent_submissions": -1},
 }
 """What takes the optional parts out of an earlier draft."""
+_EXITS = {
+    Exit.DECLINED: ("NO_CONSENT", "You declined to take part."),
+    Exit.SCREENED_OUT: ("SCREENED_OUT", "A check in the study ended it for you. Any pay for your time is a bonus."),
+    Exit.OTHER: ("OTHER", "The study had no place for you, or you did not finish. Any pay for your time is a bonus."),
+}
+"""Each exit has a code of its own, with Prolific's type for it and the reason that the participant reads there."""
 
 
 def draft(context: Context, key: str, offer: Offer, places: int, project: str, barred_group: str | None) -> Json:
     """Return the study's body. Its minutes are rounded down, so that Prolific's sum also meets the pay floor."""
     settings = context.settings.prolific
     placeholders = "&".join(f"{name}={{{{%{name}%}}}}" for name in PROLIFIC_PARAMETERS)
-    leave = {"action": "REQUEST_RETURN", "return_reason": "You declined to take part, or the study had no place."}
+    return_codes = [
+        {
+            "code": return_code(context.secret, reason),
+            "code_type": code_type,
+            "actions": [{"action": "REQUEST_RETURN", "return_reason": text}],
+        }
+        for reason, (code_type, text) in _EXITS.items()
+    ]
     body = {
         "name": offer.title,
         "internal_name": context.label(key),
@@ -35,7 +49,7 @@ def draft(context: Context, key: str, offer: Offer, places: int, project: str, b
                 "code_type": "COMPLETED",
                 "actions": [{"action": "MANUALLY_REVIEW"}],
             },
-            {"code": return_code(context.secret), "code_type": "NO_CONSENT", "actions": [leave]},
+            *return_codes,
         ],
         "total_available_places": places,
         "estimated_completion_time": max(1, math.floor(offer.minutes)),

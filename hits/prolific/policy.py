@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from crowdtrial.config.modes import Mode
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits import addresses
-from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack
+from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, Exit, WayBack
 from crowdtrial.hits.marketplace import Marketplace
 from crowdtrial.hits.money import PercentFees
 from crowdtrial.hits.policy import Policy
@@ -33,6 +34,7 @@ class ProlificPolicy(Policy):
     lists_unsubmitted = True
     reason_lengths = (100, 5000)
     can_request_return = True
+    least_comprehension_attempts = 2
     auto_approve_days = 21
     has_demographics = True
     can_message = True
@@ -69,23 +71,14 @@ class ProlificPolicy(Policy):
 
     def way_back(self, arrival: Arrival, code: str | None, entrance: Entrance) -> WayBack:
         if code is None:
-            query = {"cc": addresses.return_code(entrance.secret)}
-            instructions = phrase(
-                "Please go back to Prolific and return your submission. That does not count against you."
-            )
-        else:
-            query = {"cc": addresses.completion_code(entrance.secret)}
-            instructions = phrase(
-                "Go back to Prolific to be paid. If it asks for a completion code, enter the one above."
-            )
-        shown = query["cc"] if code else ""
-        site = entrance.standin_url if entrance.mode is Mode.REHEARSAL else addresses.PROLIFIC_SITE
-        if site is None:
-            return WayBack("none", "", {}, instructions, shown)
-        if site != addresses.PROLIFIC_SITE:
-            query["session"] = arrival.assignment  # Prolific knows who is logged in; its stand-in has to be told.
-        url = addresses.with_query(addresses.origin(site) + addresses.PROLIFIC_COMPLETE_PATH, query)
-        return WayBack("get", url, {}, instructions, shown)
+            return self.way_out(arrival, Exit.DECLINED, entrance)
+        shared_code = addresses.completion_code(entrance.secret)
+        instructions = phrase("Go back to Prolific to be paid. If it asks for a completion code, enter the one above.")
+        return replace(_handing_in(shared_code, instructions, arrival, entrance), code=shared_code)
+
+    def way_out(self, arrival: Arrival, reason: Exit, entrance: Entrance) -> WayBack:
+        instructions = phrase("Please go back to Prolific and return your submission. That does not count against you.")
+        return _handing_in(addresses.return_code(entrance.secret, reason), instructions, arrival, entrance)
 
     def client(self, context: "Context") -> Marketplace:
         from crowdtrial.hits.prolific.client import Prolific
@@ -96,3 +89,15 @@ class ProlificPolicy(Policy):
         from crowdtrial.hits.standins.prolific.standin import ProlificStandIn
 
         return ProlificStandIn(state, clock, balance_cents, self.settings.prolific)
+
+
+def _handing_in(code: str, instructions: str, arrival: Arrival, entrance: Entrance) -> WayBack:
+    """Return the link that hands a code in to Prolific, or to its stand-in."""
+    site = entrance.standin_url if entrance.mode is Mode.REHEARSAL else addresses.PROLIFIC_SITE
+    if site is None:
+        return WayBack("none", "", {}, instructions)
+    query = {"cc": code}
+    if site != addresses.PROLIFIC_SITE:
+        query["session"] = arrival.assignment  # Prolific knows who is logged in; its stand-in has to be told.
+    url = addresses.with_query(addresses.origin(site) + addresses.PROLIFIC_COMPLETE_PATH, query)
+    return WayBack("get", url, {}, instructions)

@@ -82,6 +82,8 @@ def say_status(status: StudyStatus, mean_scores: Mapping[str, float] | None) -> 
         say(f"Pilots finished: {status.pilots}.")
     if status.left:
         say("Did not finish: " + ", ".join(f"{count} {where}" for where, count in status.left.items()) + ".")
+    if status.turned_away:
+        say("Turned away: " + ", ".join(f"{n} when the study was {why}" for why, n in status.turned_away.items()) + ".")
     for name, why in status.unscored.items():
         say(f"{name} has no score yet. {why}")
     if status.people:

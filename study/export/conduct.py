@@ -1,6 +1,6 @@
 """What `study.json` says of how a study was conducted: when, for what pay, and under which registration."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -13,11 +13,13 @@ from crowdtrial.config.modes import Mode
 from crowdtrial.study.designs.protocol import frozen_quotas
 from crowdtrial.study.designs.registrations import Registration, read_registrations
 from crowdtrial.study.participants.looks import interim_looks
+from crowdtrial.study.participants.standing import Standing
 from crowdtrial.study.payment.rules.dues import seconds_taken
 from crowdtrial.study.payment.rules.matching import match_submissions
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
-from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Role
-from crowdtrial.study.store.money import BatchStage, PaymentState
+from crowdtrial.study.payment.rules.state import participant_states
+from crowdtrial.study.store.models import Json, Participant, Role
+from crowdtrial.study.store.money import BatchStage
 from crowdtrial.study.workspace import Workspace
 
 
@@ -47,16 +49,18 @@ def _dates(people: Sequence[Participant]) -> Json:
 
 def _pay(snapshot: PaymentSnapshot, people: Sequence[Participant]) -> Json:
     """Summarise the pay of those who finished, timed as for the floor on hourly pay. No one's own amount is given."""
-    finished = {person.id for person in people if person.status is ParticipantStatus.COMPLETE}
-    finishers = [person for person in snapshot.people if person.participant.id in finished]
+    exported = {person.id for person in people}
+    states = participant_states(snapshot, match_submissions(snapshot))
+    finishers = {
+        state.person: state
+        for state in states
+        if state.standing is Standing.COMPLETE and state.person.participant.id in exported
+    }
     if not finishers:
         return {}
-    matches = defaultdict(list)
-    for match in match_submissions(snapshot):
-        matches[match.person].append(match)
-    hours = {person: max(seconds_taken(snapshot, person, matches[person]), 1) / 3600 for person in finishers}
-    received = {p: sum(row.cents for row in p.payments if row.state is PaymentState.PAID) for p in finishers}
-    paid = {person: cents for person, cents in received.items() if cents}
+    seconds = {person: seconds_taken(snapshot, person, state.matches) for person, state in finishers.items()}
+    hours = {person: max(taken, 1) / 3600 for person, taken in seconds.items()}
+    paid = {person: state.paid_cents for person, state in finishers.items() if state.paid_cents}
     pay: Json = {
         "currency": snapshot.currency,
         "rewards_cents": sorted({person.terms.reward_cents for person in finishers}),

@@ -10,7 +10,7 @@ from crowdtrial.study.designs.design import Design
 from crowdtrial.study.designs.protocol import exported_protocol
 from crowdtrial.study.designs.variants import facts_of, variants
 from crowdtrial.study.payment.rules.costs import cost_per_participant_cents
-from crowdtrial.study.store.models import Json, Participant, Role
+from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Role
 from crowdtrial.study.workspace import Workspace
 
 _FACTS_FOR_TABLES = ("tables", "trial")
@@ -21,6 +21,11 @@ def study_info(session: Session, workspace: Workspace, design: Design, role: Rol
     study = design.with_todays(workspace.study)
     run = workspace.store.run(session)
     outside = select(Participant.status, func.count()).filter_by(role=role, sequence=None).group_by(Participant.status)
+    turned_away = (
+        select(Participant.turned_away, func.count())
+        .filter_by(role=role, status=ParticipantStatus.TURNED_AWAY)
+        .group_by(Participant.turned_away)
+    )
     return {
         "format": TABLES_FORMAT,
         "name": study.name,
@@ -43,6 +48,7 @@ def study_info(session: Session, workspace: Workspace, design: Design, role: Rol
         "currency": policy_for(study.recruitment).currency,
         "cost_per_participant_cents": cost_per_participant_cents(study),
         "not_randomised": dict(sorted((status.value, count) for status, count in session.execute(outside))),
+        "turned_away": dict(sorted((why.value, count) for why, count in session.execute(turned_away) if why)),
     }
 
 

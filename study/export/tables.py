@@ -12,13 +12,15 @@ from crowdtrial.study.designs.design import Design
 from crowdtrial.study.designs.variants import facts_of, variants
 from crowdtrial.study.export.answers import answer_cells, answer_columns, answers_table, check_results
 from crowdtrial.study.export.late_actions import late_tables
+from crowdtrial.study.participants.standing import Standing, standing_of
 from crowdtrial.study.store.log import POSSIBLE_REPEAT, EntryKind
-from crowdtrial.study.store.models import Json, Participant, ParticipantStatus, Trial, TrialStatus
+from crowdtrial.study.store.models import Json, Participant, Trial, TrialStatus
 from crowdtrial.study.task import TrialLog, runner_of
 from crowdtrial.study.trials.automation import automation_tables
 from crowdtrial.study.trials.lookup import log_of
 from crowdtrial.study.workspace import Workspace
 
+_STATUSES = {Standing.COMPLETE: "complete", Standing.WORKING: "active"}
 _TRIAL_COLUMNS = (
     *("participant", "block", "condition", "corpus", "status"),
     *("practice", "duration", "untimed", "outage_seconds", "away_seconds"),
@@ -44,7 +46,8 @@ def build_tables(
             "condition": person.sequence,
             "simulated": simulated,
         }
-        if person.status is ParticipantStatus.WITHDRAWN or not person.trial:
+        standing = standing_of(person, now)
+        if standing is Standing.WITHDRAWN or not person.trial:
             rows.append(row | {"status": "withdrawn"})
             continue
         their_study = workspace.study_of(person.design)
@@ -56,11 +59,11 @@ def build_tables(
             block = design.block(person.sequence, trial.block)
             logs[trial.block, block.variant].append(log)
             task_cells = facts_of(design.facts, block.variant).get("trial", {})
-            their_trials.append(_trial_row(trial, log, block.study.task.seconds, study.name, now) | task_cells)
+            their_trials.append(_trial_row(trial, log, block.study.task.seconds, study.name, standing) | task_cells)
             if trial.block == 1:
                 row |= check_results(person, their_study, log)
         row |= answer_cells(person, their_study)
-        rows.append(row | _participant_cells(person, their_trials, now))
+        rows.append(row | _participant_cells(person, their_trials, standing))
         trials += their_trials
         if person.override is not None:
             overrides.append((person.pseudonym, person.override, person.override_reason))
@@ -134,8 +137,8 @@ def _log_tables(study: Study, logs: Sequence[TrialLog]) -> dict[str, pd.DataFram
     }
 
 
-def _trial_row(trial: Trial, log: TrialLog, limit: float, only_corpus: str, now: float) -> Json:
-    unfinished = "active" if trial.is_active(now) else "incomplete"
+def _trial_row(trial: Trial, log: TrialLog, limit: float, only_corpus: str, standing: Standing) -> Json:
+    unfinished = "active" if standing is Standing.WORKING else "incomplete"
     return {
         "participant": log.pseudonym,
         "block": trial.block,
@@ -150,12 +153,11 @@ def _trial_row(trial: Trial, log: TrialLog, limit: float, only_corpus: str, now:
     }
 
 
-def _participant_cells(person: Participant, trials: Sequence[Json], now: float) -> Json:
+def _participant_cells(person: Participant, trials: Sequence[Json], standing: Standing) -> Json:
     """Return a person's status, consent, demographics, and the time that they lost in scored trials."""
     scored = [trial for trial in trials if not trial["practice"]]
-    unfinished = "active" if person.is_active(now) else "incomplete"
     return {
-        "status": "complete" if person.status is ParticipantStatus.COMPLETE else unfinished,
+        "status": _STATUSES.get(standing, "incomplete"),
         **{name: round(sum((row[name] for row in scored), 0.0), 3) for name in ("outage_seconds", "away_seconds")},
         "consent_version": person.consent_version,
         "consented_at": _utc_text(person.consented_at),

@@ -165,6 +165,11 @@ class LabellingTask:
         state = self._item_state(trial)
         return state.due is None and state.position == len(state.dealt) - 1
 
+    def share_done(self, trial: TrialLog) -> float:
+        state = self._item_state(trial)
+        finished = state.position + (state.due is None)
+        return finished / len(state.dealt)
+
     def conclude(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
         """Score the trial: the share of the items with a gold label, answered or not, whose last answer equals it.
 

@@ -19,9 +19,9 @@ from crowdtrial.study.participants.places import batch_on_offer, holds_a_place, 
 from crowdtrial.study.participants.quotas import free_seat, next_sequence, sequence_counts
 from crowdtrial.study.store.copies import copy_number
 from crowdtrial.study.store.models import (
-    OPEN,
     OUT_OF_DATE,
     UNPLACED,
+    VISITOR,
     BarredWorker,
     Participant,
     ParticipantStatus,
@@ -29,6 +29,7 @@ from crowdtrial.study.store.models import (
     Run,
     Trial,
     TrialStatus,
+    TurnedAway,
     Visit,
     Worker,
 )
@@ -36,9 +37,6 @@ from crowdtrial.study.trials.closing import TUTORIAL_SECONDS
 from crowdtrial.study.trials.lookup import by_token, visits_of
 from crowdtrial.study.trials.tokens import new_token
 from crowdtrial.study.workspace import Workspace
-
-VISITOR = "visitor-"
-"""The prefix of the worker ID that is made up for someone who arrives without one."""
 
 _Result = TypeVar("_Result")
 _COUNTS = select(func.count(Participant.id), func.count(Participant.sequence)).where(Participant.role != Role.PREVIEW)
@@ -69,7 +67,7 @@ class Admission:
     def arrive(self, arrival: Arrival, now: float) -> str | None:
         """Register an arrival, and return the participant's token.
 
-        Return None if they have taken part under another assignment, or have used up this link.
+        Return None if they have taken part under another assignment, or were forgotten.
         """
         take_over_assignment(self.workspace.store, self.workspace.policy, arrival, now)
         return self._with_retries(partial(self._arrive, arrival, now), now)
@@ -112,7 +110,7 @@ class Admission:
         return step(replace(attempt, is_last=True))
 
     def _arrive(self, arrival: Arrival, now: float, attempt: _Attempt) -> str | None:
-        store, design, policy = self.workspace.store, self.workspace.design, self.workspace.policy
+        store, design = self.workspace.store, self.workspace.design
         worker_id = arrival.worker or f"{VISITOR}{secrets.token_hex(6)}"
         key = store.keys.worker(worker_id)
         with store.write() as session:
@@ -126,8 +124,7 @@ class Admission:
                 pseudonym = f"p{_count_arrived(session) + 1:04d}" + (f"-{copy}" if copy else "")
                 participant = _new_participant(session, pseudonym, design, now)
                 session.add(Worker(key=key, worker_id=worker_id, participant_id=participant.id))
-            is_over = participant.trial is not None and participant.trial.status not in OPEN
-            if participant.status is ParticipantStatus.FORGOTTEN or (policy.one_link_each and is_over):
+            if participant.status is ParticipantStatus.FORGOTTEN:
                 return None
             visit = _record_visit(session, participant, arrival, now)
             if participant.status in UNPLACED:
@@ -206,8 +203,9 @@ class Admission:
     def _free_sequence(
         self, session: Session, run: Run, participant: Participant, now: float, attempt: _Attempt
     ) -> str | None:
-        """Return the sequence that the participant would get now, or None if there is no place for them."""
+        """Return the sequence that the participant would get now, or record why there is no place for them."""
         if not participant.invited:
+            participant.turned_away = TurnedAway.FULL if self._quotas_are_met(session, now) else TurnedAway.STOPPED
             return None
         study, limit = self.workspace.study, run.admission_limit
         counts = sequence_counts(session, study.quotas, now, participant.role)
@@ -219,7 +217,15 @@ class Admission:
         needs_refresh = not attempt.has_refreshed or (sequence and limit == OUT_OF_DATE)
         if may_have_place and needs_refresh and not attempt.is_last:
             raise _NeedsRefresh
+        if sequence is None:
+            participant.turned_away = TurnedAway.FULL
+        elif at_limit:
+            participant.turned_away = TurnedAway.FULL if run.piloting else TurnedAway.OUT_OF_MONEY
         return None if at_limit else sequence
+
+    def _quotas_are_met(self, session: Session, now: float) -> bool:
+        counts = sequence_counts(session, self.workspace.study.quotas, now)
+        return all(each.usable >= each.quota for each in counts.values())
 
 
 def _count_arrived(session: Session) -> int:

@@ -11,6 +11,7 @@ from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, Submis
 from crowdtrial.study.trials.closing import close_trial
 
 _LEFT = (ParticipantStatus.DECLINED, ParticipantStatus.INCOMPLETE, ParticipantStatus.WITHDRAWN)
+_BATCH_IDS = select(BatchRow.id, BatchRow.stage)
 _ON_OFFER = (
     select(BatchRow.id).filter_by(kind=bindparam("kind"), stage=BatchStage.OPEN).order_by(BatchRow.number.desc())
 ).limit(1)
@@ -38,9 +39,25 @@ def holds_a_place(session: Session, policy: Policy, visit: Visit, study_has_plac
     return session.execute(others).scalar_one() < places
 
 
+def names_another_study(store: Store, policy: Policy, arrival: Arrival) -> bool:
+    """Return whether an arrival names a batch that is not the study's, on a marketplace that lists everyone who came.
+
+    Nobody could ask after such a person, so they would hold a place until their time ran out. While a batch is being
+    published, or a restored copy has yet to catch up, the study does not know all of its batches.
+    """
+    if not policy.lists_unsubmitted:
+        return False
+    with store.read() as session:
+        batches = session.execute(_BATCH_IDS).all()
+        if not batches or any(name == arrival.batch or stage is BatchStage.INTENDED for name, stage in batches):
+            return False
+        run = store.run(session)
+        return run.copied_at is None or run.reconciled
+
+
 def batch_on_offer(session: Session, policy: Policy, role: Role) -> str | None:
     """Return the batch that an open link leads to, which is the latest even if the link was posted earlier."""
-    if policy.tracks_places or policy.one_link_each:
+    if not policy.is_open_link:
         return None
     return session.scalar(_ON_OFFER, {"kind": BatchKind(role.value)})
 

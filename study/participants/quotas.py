@@ -6,22 +6,38 @@ A seat is a participant's number within their sequence, by which a task can shar
 import itertools
 import random
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
-from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, Role, Trial
+from crowdtrial.study.participants.standing import Tally, standing_from, tally_of
+from crowdtrial.study.store.models import OPEN, Participant, Role, Trial
 
 _WITH_TIME = select(Trial.participant_id).where(Trial.status.in_(OPEN), Trial.expires_at >= bindparam("now"))
-_GROUP = (Participant.sequence, Participant.status, Participant.excluded)
-_COUNTS = (
-    select(*_GROUP, (Participant.id.in_(_WITH_TIME) & ~Participant.gave_back).label("active"))
-    .add_columns(func.count(), func.count(Participant.seat))
-    .where(Participant.role == bindparam("role"))
-    .group_by(*_GROUP, "active")
+_COLUMNS = (Participant.sequence, Participant.seat, Participant.status, Participant.excluded, Participant.gave_back)
+_FACTS = (
+    Participant.code.is_not(None).label("has_code"),
+    Participant.screened_out.is_not(None).label("is_screened_out"),
+    Participant.id.in_(_WITH_TIME).label("has_time"),
 )
+_ALIKE = (
+    select(*_COLUMNS, *_FACTS, func.count())
+    .where(Participant.role == bindparam("role"), Participant.sequence.is_not(None))
+    .group_by(*_COLUMNS, *(fact.name for fact in _FACTS))
+)
+_ALIKE_IN_A_SEQUENCE = _ALIKE.where(Participant.sequence == bindparam("name"))
+
+
+class Headcount(NamedTuple):
+    """A headcount is a number of people with the same sequence, seat and tally."""
+
+    sequence: str | None
+    seat: int | None
+    tally: Tally
+    people: int = 1
 
 
 @dataclass(frozen=True)
@@ -49,21 +65,47 @@ class SequenceCounts:
 def sequence_counts(
     session: Session, quotas: Mapping[str, int], now: float, role: Role = Role.MAIN
 ) -> dict[str, SequenceCounts]:
+    """Return the counts of each sequence from the store, without loading anyone."""
+    return add_up(_headcounts(session, role, now), quotas)
+
+
+def add_up(headcounts: Iterable[Headcount], quotas: Mapping[str, int]) -> dict[str, SequenceCounts]:
     """Return the counts of each sequence, in the order of `quotas`.
 
     Where people have seats, a quota is met only when each seat is filled.
     """
-    counts: dict[str | None, Counter[str]] = {name: Counter() for name in quotas}
-    spare = Counter[str]()
-    for sequence, status, excluded, active, count, seated in session.execute(_COUNTS, {"role": role, "now": now}):
-        if seated and sequence and sequence in quotas and sequence not in spare:
-            spare[sequence] = spare_people(held_seats(session, role, sequence, now), quotas[sequence])
-        if status is ParticipantStatus.COMPLETE:
-            column = "excluded" if excluded else "usable"
-        else:
-            column = "active" if active else "dropped"
-        counts.get(sequence, Counter())[column] += count
-    return {name: SequenceCounts(quota + spare[name], **counts[name]) for name, quota in quotas.items()}
+    by_sequence: dict[str | None, list[Headcount]] = {name: [] for name in quotas}
+    for each in headcounts:
+        if each.sequence in by_sequence:
+            by_sequence[each.sequence].append(each)
+    counts = {}
+    for name, quota in quotas.items():
+        tallies = Counter[str]()
+        for each in by_sequence[name]:
+            tallies[each.tally.value] += each.people
+        spare = spare_people(_seats_held(by_sequence[name]), quota)
+        counts[name] = SequenceCounts(quota + spare, **tallies)
+    return counts
+
+
+def _headcounts(session: Session, role: Role, now: float, only: str | None = None) -> list[Headcount]:
+    """Count the people of every sequence, or of `only` one. The database groups those whose facts are the same."""
+    rows = session.execute(_ALIKE_IN_A_SEQUENCE if only else _ALIKE, {"role": role, "now": now, "name": only})
+    headcounts = []
+    for sequence, seat, status, excluded, gave_back, has_code, is_screened_out, has_time, people in rows:
+        standing = standing_from(
+            status, has_code=has_code, is_screened_out=is_screened_out, gave_back=gave_back, has_time=has_time
+        )
+        headcounts.append(Headcount(sequence, seat, tally_of(standing, excluded=excluded), people))
+    return headcounts
+
+
+def _seats_held(headcounts: Iterable[Headcount]) -> list[int]:
+    seats = []
+    for each in headcounts:
+        if each.seat is not None and each.tally in (Tally.USABLE, Tally.ACTIVE):
+            seats += [each.seat] * each.people
+    return seats
 
 
 def next_sequence(counts: Mapping[str, SequenceCounts], seed: int, *, capped: bool = True) -> str | None:
@@ -84,11 +126,7 @@ def held_seats(session: Session, role: Role, sequence: str, now: float) -> list[
 
     A seat is there twice if someone who had lost it came back into the study.
     """
-    with_time = select(Trial.participant_id).where(Trial.status.in_(OPEN), Trial.expires_at >= now)
-    usable = (Participant.status == ParticipantStatus.COMPLETE) & ~Participant.excluded
-    active = Participant.id.in_(with_time) & ~Participant.gave_back
-    seats = select(Participant.seat).filter_by(role=role, sequence=sequence).where(usable | active)
-    return [seat for seat in session.scalars(seats) if seat is not None]
+    return _seats_held(_headcounts(session, role, now, sequence))
 
 
 def free_seat(session: Session, role: Role, sequence: str, now: float) -> int:

@@ -9,8 +9,7 @@ from crowdtrial.study.trials.lookup import by_token
 def withdraw(store: Store, token: str, now: float) -> None:
     """Take a participant out of every table. Someone who has a code keeps it, and is paid in full.
 
-    Others are paid for their time. If their trial had lapsed, that time ended when they were last heard from, or at its
-    deadline if they sent their work later.
+    Others are paid for their time. Once their trial has closed, their pay is that for leaving, and no time is added.
     """
     with store.write() as session:
         participant = by_token(session, token, lock=True)
@@ -23,7 +22,5 @@ def withdraw(store: Store, token: str, now: float) -> None:
         else:
             end_participation(participant, now)
             if not participant.code and not participant.screened_out:
-                begun = (each for each in participant.trials if each.last_seen_at)
-                heard = (min(each.last_seen_at or now, each.deadline or now) for each in begun)
-                participant.ended_at = max(heard, default=participant.consented_at)
+                participant.ended_at = None
         participant.status = ParticipantStatus.WITHDRAWN

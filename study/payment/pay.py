@@ -86,10 +86,7 @@ def pay(
 
 
 def _fresh_plan(market_session: MarketSession) -> PaymentPlan:
-    recruiting = (
-        market_session.workspace.store.current_run().admitting
-    )  # Then an exclusion puts off the best-score bonus.
-    snapshot = bring_up_to_date(market_session, screen=recruiting)
+    snapshot = bring_up_to_date(market_session)
     accepted = [token for token, row in snapshot.ledger.items() if row.state is PaymentState.ACCEPTED]
     snapshot = settle_from_records(market_session, snapshot, PaymentState.UNKNOWN, PaymentState.ACCEPTED)
     if any(snapshot.ledger[token].state is PaymentState.PAID for token in accepted):

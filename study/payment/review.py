@@ -1,11 +1,14 @@
 """Record the researcher's decisions about submissions. `pay` delivers them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.marketplace import SubmissionStatus
+from crowdtrial.study.participants.standing import Tally
 from crowdtrial.study.payment.rules.matching import MatchKind, SubmissionMatch, match_submissions
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
+from crowdtrial.study.payment.rules.state import ParticipantState, participant_states
 from crowdtrial.study.recruitment.market_session import MarketSession
 from crowdtrial.study.store.money import Decision, SubmissionRow
 
@@ -16,10 +19,48 @@ _DECIDABLE = {
 }
 
 
-def review(snapshot: PaymentSnapshot) -> list[SubmissionMatch]:
+@dataclass(frozen=True)
+class ReviewedSubmission:
+    """A submission that `pay` will act on, or that needs a decision first."""
+
+    participant: str
+    assignment: str
+    finding: str
+    excluded: bool
+    """The screening leaves its trial out of the analysis, which is no reason to refuse payment."""
+    action: str
+    """It is `approve`, `reject`, `return` or `undecided`."""
+    proposed: bool
+    """The action is crowdtrial's proposal, and not a decision of the researcher's."""
+    status: str
+    """This is where the participant stands, as in `status`. It is empty for a stranger."""
+    earned_cents: int
+    """This is the reward, or the part of it that they have earned. An approval always pays the whole."""
+
+
+def review(snapshot: PaymentSnapshot) -> list[ReviewedSubmission]:
     """Return the submissions that `pay` will act on, and those that need a decision first."""
-    open_matches = [match for match in match_submissions(snapshot) if match.action or match.needs_decision]
-    return sorted(open_matches, key=lambda match: match.name)
+    matches = match_submissions(snapshot)
+    states = {state.person: state for state in participant_states(snapshot, matches)}
+    open_matches = sorted((match for match in matches if match.action or match.needs_decision), key=lambda m: m.name)
+    return [_reviewed(snapshot, match, states[match.person] if match.person else None) for match in open_matches]
+
+
+def _reviewed(snapshot: PaymentSnapshot, match: SubmissionMatch, state: ParticipantState | None) -> ReviewedSubmission:
+    finding = match.kind.value
+    if state and match.needs_decision and match.kind in (MatchKind.UNFINISHED, MatchKind.LEFT):
+        earned = snapshot.show(state.earned_cents)
+        finding += f" ({state.whereabouts}; did {state.share_done:.0%} of the work, and earned {earned})"
+    return ReviewedSubmission(
+        participant=state.person.name if state else "",
+        assignment=match.row.assignment,
+        finding=finding,
+        excluded=state is not None and state.tally is Tally.EXCLUDED,
+        action=match.action or "undecided",
+        proposed=bool(match.action and not match.row.decision),
+        status=state.whereabouts if state else "",
+        earned_cents=state.earned_cents if state else 0,
+    )
 
 
 def resolve(

@@ -121,6 +121,9 @@ class ReadingTask:
     def is_done(self, trial: TrialLog) -> bool:
         return _items_finished(trial) >= len(self._stimuli)
 
+    def share_done(self, trial: TrialLog) -> float:
+        return _items_finished(trial) / len(self._stimuli)
+
     def conclude(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
         """Score the trial: the share of all items on which the answer agrees with the corpus."""
         rounds = trial.of(EntryKind.ROUND)

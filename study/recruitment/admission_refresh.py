@@ -9,6 +9,7 @@ from sqlalchemy import select
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.marketplace import NotYet
 from crowdtrial.study.participants.admission import Admission
+from crowdtrial.study.participants.standing import Standing
 from crowdtrial.study.payment.rules.admission_limit import newcomers_allowed
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.recruitment.collect import free_returned_places
@@ -33,9 +34,7 @@ def _look_again(workspace: Workspace, now: float) -> bool:
     """Free returned places and update the admission limit. Return False if the marketplace could not be asked."""
     snapshot = read_snapshot(workspace, now)
     asked = True
-    working = [
-        person for person in snapshot.people if person.participant.is_active(now) and not person.participant.gave_back
-    ]
+    working = [person for person in snapshot.people if person.standing is Standing.WORKING]
     batches = {person.batch.id for person in working if person.batch and person.batch.id}
     if snapshot.policy.lists_unsubmitted and batches:
         asked = False

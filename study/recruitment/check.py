@@ -78,6 +78,7 @@ def study_findings(workspace: Workspace, pilot: int | None) -> list[CheckFinding
     if caveat:
         found.append(CheckFinding("language", Level.NOTE, caveat))
     found += plan_findings(study, is_frozen=bool(workspace.store.current_run().frozen))
+    found += _comprehension_findings(workspace)
     try:
         workspace.check_protocol()
     except UserError as error:
@@ -116,6 +117,17 @@ def plan_findings(study: Study, *, is_frozen: bool = False) -> Iterator[CheckFin
         yield CheckFinding("plan", Level.NOTE, f"There is no confirmatory test of {outcome}: {planned.obstacle}")
     else:
         yield CheckFinding("plan", Level.OK, f"The confirmatory test is {planned.described(outcome)}.")
+
+
+def _comprehension_findings(workspace: Workspace) -> Iterator[CheckFinding]:
+    """Yield a problem if people get fewer tries than the marketplace allows. A frozen study may go on as it began."""
+    attempts = workspace.study.pages.comprehension_attempts
+    policy = workspace.policy
+    least = policy.least_comprehension_attempts
+    if attempts and attempts < least:
+        level = Level.NOTE if workspace.store.current_run().frozen else Level.PROBLEM
+        text = f"{policy.name} requires {least} tries at a comprehension check."
+        yield CheckFinding("checks", level, f"{text} Set pages.comprehension_attempts to {least} or more.")
 
 
 def _hourly_rate_finding(workspace: Workspace, live_only: Level) -> CheckFinding:

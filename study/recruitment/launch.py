@@ -7,6 +7,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.marketplace import Batch, Refused
 from crowdtrial.study.designs.protocol import check_settings, freeze
+from crowdtrial.study.participants.standing import Standing
 from crowdtrial.study.payment.rules.admission_limit import affordable_newcomers
 from crowdtrial.study.payment.rules.budget import budget_of
 from crowdtrial.study.payment.rules.costs import cost_per_participant_cents
@@ -142,7 +143,7 @@ def stop(market_session: MarketSession, *, pause: bool = False) -> int:
         refresh_batches(market_session)
         take_off_offer(market_session, recruiting_batches(market_session.snapshot()), pause=pause)
         snapshot = refresh_records(market_session)
-    return sum(person.participant.is_active(snapshot.now) for person in snapshot.people)
+    return sum(person.standing is Standing.WORKING for person in snapshot.people)
 
 
 def links(market_session: MarketSession) -> list[str]:
@@ -151,12 +152,11 @@ def links(market_session: MarketSession) -> list[str]:
     return [link for batch_id in open_now for link in market_session.client.batch(batch_id).links]
 
 
-def bring_up_to_date(market_session: MarketSession, *, screen: bool = True) -> PaymentSnapshot:
+def bring_up_to_date(market_session: MarketSession) -> PaymentSnapshot:
     """Close, score and screen trials, collect, and return a new snapshot. The caller holds the money lock."""
     close_overdue(market_session.workspace.store, market_session.clock())
     score_closed_trials(market_session.workspace)
-    if screen:
-        refresh_exclusions(market_session.workspace, clock=market_session.clock)
+    refresh_exclusions(market_session.workspace, clock=market_session.clock)
     return catch_up(market_session, refresh_records(market_session))
 
 

@@ -25,6 +25,7 @@ def new_batch(snapshot: PaymentSnapshot, number: int, kind: BatchKind, reward_ce
         places=0,
         wanted_places=places,
         seen_at=snapshot.now,
+        has_return_codes=True,
     )
 
 

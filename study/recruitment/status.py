@@ -1,19 +1,22 @@
 """Report how far a study has come: its quotas, its people and its money."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.study import Study
-from crowdtrial.study.participants.quotas import SequenceCounts, sequence_counts
+from crowdtrial.study.participants.quotas import Headcount, SequenceCounts, add_up
+from crowdtrial.study.participants.standing import Standing, Tally
 from crowdtrial.study.payment.rules.admission_limit import affordable_newcomers
 from crowdtrial.study.payment.rules.budget import Budget
 from crowdtrial.study.payment.rules.plan import make_plan
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
+from crowdtrial.study.payment.rules.state import ParticipantState
 from crowdtrial.study.payment.rules.statements import PaymentResult, PayStatement, pay_statements
-from crowdtrial.study.store.models import Participant, ParticipantStatus, Role
+from crowdtrial.study.store.models import Role
 from crowdtrial.study.store.money import BatchKind, BatchStage
 from crowdtrial.study.workspace import Workspace
 
@@ -30,6 +33,10 @@ class ParticipantSummary:
     """This is the reason for the exclusion, or is empty."""
     payment: PaymentResult
     paid_cents: int
+    owed_cents: int
+    """This is due to them, and has yet to be sent or put on the payout sheet."""
+    share_done: float
+    """This is how much of the study they did, from 0 to 1."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,8 @@ class StudyStatus:
     """This many pilot participants have finished."""
     left: dict[str, int]
     """This counts those who came and did not finish, by where they left."""
+    turned_away: dict[str, int]
+    """This counts those of them who found no place, by the reason."""
     open_places: int
     collected_at: float | None
     """The marketplace was last asked at this time, which is the date of `open_places` and of the money."""
@@ -66,8 +75,6 @@ def study_status(workspace: Workspace, now: float) -> StudyStatus:
     """Return the study's status from its own records. The marketplace is not asked."""
     study = _todays_study(workspace)
     snapshot = PaymentSnapshot(workspace.store.records(), study, workspace.study_of, now)
-    with workspace.store.read() as session:
-        conditions = sequence_counts(session, study.quotas, now)
     plan = make_plan(snapshot)
     run = snapshot.run
     paid = {each.participant: each for each in pay_statements(plan)}
@@ -90,7 +97,11 @@ def study_status(workspace: Workspace, now: float) -> StudyStatus:
             state = "paused"
         else:
             state = "stopped"
-    exits = [_left_at(each, now) for each in everyone]
+    gone = [each for each in plan.states if each.standing not in (Standing.COMPLETE, Standing.WORKING)]
+    reasons = [each.person.participant.turned_away for each in gone if each.standing is Standing.TURNED_AWAY]
+    owed = Counter[str]()
+    for due in plan.dues:
+        owed[due.name] += due.cents
     return StudyStatus(
         study=study.name,
         mode=workspace.mode,
@@ -98,9 +109,10 @@ def study_status(workspace: Workspace, now: float) -> StudyStatus:
         marketplace=study.recruitment.marketplace,
         recruitment=state,
         group=study.group_word,
-        conditions=conditions,
+        conditions=add_up(_headcounts(plan.states), study.quotas),
         pilots=sum(each.role is Role.PILOT and each.code is not None for each in everyone),
-        left=dict(Counter(where for where in exits if where).most_common()),
+        left=dict(Counter(each.whereabouts for each in gone).most_common()),
+        turned_away=dict(Counter(reason.value for reason in reasons if reason).most_common()),
         open_places=on_offer if affordable is None or snapshot.policy.tracks_places else min(on_offer, affordable),
         collected_at=max((batch.seen_at for batch in snapshot.batches), default=None),
         currency=snapshot.currency,
@@ -108,7 +120,7 @@ def study_status(workspace: Workspace, now: float) -> StudyStatus:
         charged_cents=sum(charges) if charges else None,
         payments={result: sum(each.result is result for each in paid.values()) for result in PaymentResult},
         frozen_hash=run.frozen["hash"] if run.frozen else None,
-        people=[_summarise(each, now, paid[each.pseudonym]) for each in everyone],
+        people=[_summarise(each, paid[each.person.name], owed[each.person.name]) for each in plan.states],
         unscored={person.name: person.unscored for person in snapshot.people if person.unscored},
     )
 
@@ -121,28 +133,24 @@ def _todays_study(workspace: Workspace) -> Study:
         return workspace.study
 
 
-def _summarise(participant: Participant, now: float, statement: PayStatement) -> ParticipantSummary:
-    excluded = (participant.exclusion_reason or "yes") if participant.excluded else ""
-    working = participant.trial if participant.is_active(now) else None
-    status = _left_at(participant, now) or (working or participant).status.value
-    if working and len(participant.trials) > 1:
-        status += f" in block {working.block} of {len(participant.trials)}"
-    about = participant.pseudonym, participant.role, participant.sequence or ""
-    return ParticipantSummary(*about, status, excluded, statement.result, statement.paid_cents)
+def _headcounts(states: list[ParticipantState]) -> Iterator[Headcount]:
+    for state in states:
+        participant = state.person.participant
+        if state.tally and participant.sequence and participant.role is Role.MAIN:
+            yield Headcount(participant.sequence, participant.seat, state.tally)
 
 
-def _left_at(participant: Participant, now: float) -> str:
-    """Return where someone left the study, or an empty string if they finished or are still working."""
-    status = participant.status
-    trial = participant.trial
-    if status is ParticipantStatus.COMPLETE or participant.is_active(now):
-        return ""
-    if participant.screened_out and status is not ParticipantStatus.WITHDRAWN:
-        return "screened out"
-    if participant.gave_back and status is not ParticipantStatus.WITHDRAWN:
-        return "gave the place back"
-    if trial and status is not ParticipantStatus.WITHDRAWN:
-        if len(participant.trials) > 1:
-            return f"left {'before' if trial.started_at is None else 'in'} block {trial.block}"
-        return "left in the tutorial" if trial.started_at is None else "left in the trial"
-    return "has not consented" if status is ParticipantStatus.ARRIVED else status.replace("_", " ")
+def _summarise(state: ParticipantState, statement: PayStatement, owed_cents: int) -> ParticipantSummary:
+    participant = state.person.participant
+    reason = participant.turned_away if state.standing is Standing.TURNED_AWAY else None
+    return ParticipantSummary(
+        participant=participant.pseudonym,
+        role=participant.role,
+        condition=participant.sequence or "",
+        status=f"{state.whereabouts} ({reason})" if reason else state.whereabouts,
+        excluded=(participant.exclusion_reason or "yes") if state.tally is Tally.EXCLUDED else "",
+        payment=statement.result,
+        paid_cents=state.paid_cents,
+        owed_cents=owed_cents,
+        share_done=round(state.share_done, 3),
+    )

@@ -28,6 +28,7 @@ from crowdtrial.study.designs.registrations import read_registrations
 from crowdtrial.study.designs.settings import portable
 from crowdtrial.study.export.destination import DEPOSIT_README, deposit_output
 from crowdtrial.study.export.folder import FolderContents, folder_contents, unscored_finishers, write_tables
+from crowdtrial.study.participants.standing import Standing, standing_of
 from crowdtrial.study.sharing.codebook import codebook
 from crowdtrial.study.sharing.pages import static_pages
 from crowdtrial.study.sharing.preregistration import PREREGISTRATION_FILE, markdown_template
@@ -191,7 +192,7 @@ def _warnings(workspace: Workspace, groups: Sequence[FolderContents], now: float
     run = workspace.store.current_run()
     if workspace.mode is not Mode.LIVE and not run.simulated:
         yield f"These are {workspace.mode} data, and the deposit says so."
-    active = sum(person.is_active(now) for person in people)
+    active = sum(standing_of(person, now) is Standing.WORKING for person in people)
     if active:
         yield f"{count(active, 'person is', 'people are')} still at work. Deposit again when the study has ended."
     elif run.launched and run.admitting:

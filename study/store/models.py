@@ -56,6 +56,14 @@ UNPLACED = (
 """They have had no place, and may come again."""
 
 
+class TurnedAway(StrEnum):
+    """This is why there was no place for someone."""
+
+    FULL = "full"
+    STOPPED = "stopped"
+    OUT_OF_MONEY = "out of money"
+
+
 class ScreenOut(StrEnum):
     COMPREHENSION = "comprehension"
     ATTENTION = "attention"
@@ -120,6 +128,8 @@ class Run(InMode, Base):
     """When it was first used, by which time the original is taken to have stopped."""
     reconciled: Mapped[bool] = mapped_column(default=False)
     """Whether the copy has learned all that the original paid."""
+    terms_confirmed: Mapped[bool] = mapped_column(default=False)
+    """Whether the researcher has confirmed the pay in its reconstructed designs."""
 
 
 class DesignRow(InMode, Base):
@@ -163,13 +173,15 @@ class Participant(InMode, Base):
     """Whether the study was admitting when they first came."""
     held_place: Mapped[bool] = mapped_column(default=False)
     """Whether, as far as the server could tell, they came with a place of their own."""
+    turned_away: Mapped[TurnedAway | None]
+    """Why they last found no place."""
     gave_back: Mapped[bool] = mapped_column(default=False)
     """The marketplace has their place again, so they no longer hold up a quota."""
     consented_at: Mapped[float | None]
     consent_version: Mapped[str | None]
     ended_at: Mapped[float | None]
     code: Mapped[str | None] = mapped_column(unique=True)
-    """Issued in the transaction that closes their last trial. Whoever has one did the work."""
+    """Issued in the transaction that closes their last trial. Whoever has one did all the work."""
     excluded: Mapped[bool] = mapped_column(default=False)
     """The latest screening verdict, with any override applied."""
     exclusion_reason: Mapped[str] = mapped_column(default="")
@@ -190,6 +202,11 @@ class Participant(InMode, Base):
     def trial(self) -> "Trial | None":
         """Return the trial that they are on or ended with, or None before consent."""
         return next((trial for trial in reversed(self.trials) if trial.status is not TrialStatus.WAITING), None)
+
+    @property
+    def has_worked(self) -> bool:
+        """Return whether they have done anything in a task."""
+        return any(trial.share_done is not None or trial.status is TrialStatus.COMPLETE for trial in self.trials)
 
     def trial_in(self, block: int) -> "Trial | None":
         return self.trials[block - 1] if 0 < block <= len(self.trials) else None
@@ -222,15 +239,11 @@ class Trial(InMode, Base):
     last_seen_at: Mapped[float | None]
     ended_at: Mapped[float | None]
     outage_seconds: Mapped[float] = mapped_column(default=0.0)
-    credited: Mapped[bool] = mapped_column(default=False)
-    """It is incomplete, but paid as if finished: they had worked in it, and came back."""
+    share_done: Mapped[float | None]
+    """How much of it they have done, from 0 to 1, by which it is paid unless it is complete. None before any action."""
     score: Mapped[float | None]
     unscored: Mapped[str] = mapped_column(default="")
     """Why a closed trial does not have its score yet. Empty once it has, and if none is due."""
-
-    @property
-    def is_earned(self) -> bool:
-        return self.status is TrialStatus.COMPLETE or self.credited
 
     @property
     def limit(self) -> float:
@@ -244,6 +257,10 @@ class Trial(InMode, Base):
     def is_active(self, now: float) -> bool:
         """Return whether it is in the tutorial or running, with time left."""
         return self.status in OPEN and now <= (self.expires_at or 0)
+
+
+VISITOR = "visitor-"
+"""The prefix of the worker ID that is made up for someone who arrives without one."""
 
 
 class Worker(InMode, Base):

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits.marketplace import SubmissionStatus
-from crowdtrial.study.store.models import OUTLASTS_ERASURE, Base, InMode
+from crowdtrial.study.store.models import OUTLASTS_ERASURE, Base, InMode, Json
 
 
 class BatchKind(StrEnum):
@@ -57,6 +57,8 @@ class BatchRow(InMode, Base):
     open_places: Mapped[int] = mapped_column(default=0)
     working: Mapped[int] = mapped_column(default=0)
     seen_at: Mapped[float]
+    has_return_codes: Mapped[bool] = mapped_column(default=False)
+    """Whether the marketplace was told of a code for each `Exit`. Otherwise it knows only the code for declining."""
 
     @property
     def is_pending(self) -> bool:
@@ -179,6 +181,10 @@ class LedgerRow(InMode, Base):
     """How many bonuses of this amount in Prolific's records the researcher says are other payments."""
     checked: Mapped[bool] = mapped_column(default=False)
     """The researcher has looked, and says that the original of this restored copy did not pay it."""
+    handed_over: Mapped[bool] = mapped_column(default=False)
+    """Where paying only lists a payment on the payout sheet, the researcher has recorded that they made it."""
+    payee: Mapped[Json | None]
+    """The `participant`, `worker` and `code` on the original's payout sheet, if this restored copy lacks the person."""
     round: Mapped[int]
     """Which run of `pay` made it, counting from 1."""
     changed_at: Mapped[float]

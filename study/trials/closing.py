@@ -49,8 +49,7 @@ def _close(participant: Participant, now: float, *, done: bool, may_go_on: bool)
         return
     if trial.status is TrialStatus.RUNNING:
         trial.unscored = JUST_ENDED
-    last_seen = trial.seconds_at(trial.last_seen_at or 0)
-    stayed = last_seen > max(trial.limit - PRESENT_SECONDS, 0.75 * trial.limit)
+    stayed = stayed_to_the_end(trial.seconds_at(trial.last_seen_at or 0), trial.limit)
     is_complete = done or (stayed and trial.timed)
     trial.status = TrialStatus.COMPLETE if is_complete else TrialStatus.INCOMPLETE
     trial.ended_at = now
@@ -65,12 +64,9 @@ def _close(participant: Participant, now: float, *, done: bool, may_go_on: bool)
         participant.status, participant.ended_at = ParticipantStatus.INCOMPLETE, now
 
 
-def credit_trial(participant: Participant, trial: Trial) -> None:
-    """Pay a trial as if it had been finished, for someone who worked in it and came back after it had closed."""
-    if trial is participant.trials[-1]:
-        participant.code = participant.code or new_code()
-    elif trial.status is TrialStatus.INCOMPLETE:
-        trial.credited = True
+def stayed_to_the_end(seconds: float, limit: float) -> bool:
+    """Return whether someone who was still there after so many seconds saw a timed trial out."""
+    return seconds > max(limit - PRESENT_SECONDS, 0.75 * limit)
 
 
 def new_code() -> str:

@@ -15,15 +15,16 @@ from sqlalchemy.orm import Session
 from crowdtrial.study.designs.design import Design
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind, LogEntry, RecentLogs
-from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus, Trial, TrialStatus
+from crowdtrial.study.store.models import OPEN, Json, Participant, Trial, TrialStatus
 from crowdtrial.study.store.raw_sql import RawSql
 from crowdtrial.study.task import HasOpening, TrialLog, TrialPosition
 from crowdtrial.study.trials.automation import evidence_events, start_watching
 from crowdtrial.study.trials.checks import may_start
-from crowdtrial.study.trials.closing import JUST_ENDED, close_trial, credit_trial, score_trial
+from crowdtrial.study.trials.closing import JUST_ENDED, close_trial, score_trial
 from crowdtrial.study.trials.intake import SentAction, accept_actions
 from crowdtrial.study.trials.late import store_late_actions
 from crowdtrial.study.trials.lookup import by_token, log_of
+from crowdtrial.study.trials.progress import share_done
 from crowdtrial.study.workspace import Workspace
 
 GRACE_SECONDS = 20
@@ -41,8 +42,9 @@ _MARK_SEEN = RawSql(
     .where(_TRIALS.participant_id == bindparam("whose"), _TRIALS.block == bindparam("number"))
     .where(_TRIALS.status == literal(TrialStatus.RUNNING.value), _TRIALS.expires_at >= bindparam("now"))
     .values(last_seen_at=bindparam("now"))
-    .returning(_TRIALS.id, _TRIALS.condition, _TRIALS.started_at, _TRIALS.deadline)
+    .returning(_TRIALS.id, _TRIALS.condition, _TRIALS.started_at, _TRIALS.deadline, _TRIALS.timed)
 )
+_RECORD_PROGRESS = RawSql(update(Trial).where(_TRIALS.id == bindparam("trial")).values(share_done=bindparam("share")))
 
 
 class _RunningTrial(NamedTuple):
@@ -53,6 +55,7 @@ class _RunningTrial(NamedTuple):
     condition: str
     started_at: float
     deadline: float
+    timed: bool
 
 
 def pause_left(participant: Participant, design: Design, now: float) -> float:
@@ -82,24 +85,17 @@ class Engine:
         self._logs = RecentLogs()
 
     def visit(self, token: str, now: float) -> Participant:
-        """Close a participant's overdue trials, and return the participant as their page should show them.
-
-        Someone who worked in a trial and comes back late is paid for it.
-        """
+        """Close a participant's overdue trials, and return the participant as their page should show them."""
         store, closed = self.workspace.store, []
         with store.read() as session:
             participant = by_token(session, token)
             overdue = self._is_overdue(session, participant, now)
-        if overdue or (participant.status is ParticipantStatus.INCOMPLETE and not participant.code):
+        if overdue:
             with store.write() as session:
                 participant = by_token(session, token, lock=True)
                 while participant.trial and self._is_overdue(session, participant, now):
                     closed.append(participant.trial.block)
                     close_trial(participant, now)
-                trial = participant.trial
-                has_left = participant.status is ParticipantStatus.INCOMPLETE
-                if trial and has_left and log_of(session, participant, trial).of(EntryKind.ACTION):
-                    credit_trial(participant, trial)
         for block in closed:
             score_trial(self.workspace, token, block)
         return self.visit(token, now) if closed else participant  # A score may have screened them out.
@@ -176,6 +172,9 @@ class Engine:
                 intake.entries += evidence_events(history, intake.entries, evidence)
                 log.append(connection, running.trial_id, intake.entries)
                 history = history.plus(intake.entries)
+                if intake.entries:
+                    share = share_done(task, history, limit, timed=running.timed)
+                    _RECORD_PROGRESS(connection, trial=running.trial_id, share=share)
                 done = task.is_done(history)
                 ended = done or (finish and seconds >= limit)
                 if ended:
@@ -221,7 +220,7 @@ class Engine:
         assert trial.started_at is not None and trial.deadline is not None
         trial.last_seen_at = now
         person = participant.pseudonym, participant.design, participant.sequence
-        return _RunningTrial(*person, trial.id, trial.condition, trial.started_at, trial.deadline)
+        return _RunningTrial(*person, trial.id, trial.condition, trial.started_at, trial.deadline, trial.timed)
 
     def _not_running(self, session: Session, token: str, block: int, now: float) -> Json:
         """Return the reply for a block that is not running. It needs no task, whose corpus may be gone by now."""

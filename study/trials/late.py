@@ -7,11 +7,12 @@ from dataclasses import replace
 from crowdtrial.config.phrases import phrase
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind
-from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus
+from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus, Trial
 from crowdtrial.study.task import RefusedAction, Task, TrialLog
-from crowdtrial.study.trials.closing import credit_trial
+from crowdtrial.study.trials.closing import new_code
 from crowdtrial.study.trials.intake import TICK, Intake, SentAction, accept_actions
 from crowdtrial.study.trials.lookup import by_token, log_of
+from crowdtrial.study.trials.progress import share_done
 from crowdtrial.study.workspace import Workspace
 
 _LONGEST_UNCHECKED = 20_000
@@ -21,7 +22,7 @@ _LONGEST_UNCHECKED = 20_000
 def store_late_actions(
     workspace: Workspace, token: str, block: int, actions: Sequence[SentAction], now: float
 ) -> Intake:
-    """Store late actions, and credit their trial so that it is paid.
+    """Store late actions, which are paid like any others.
 
     Nothing is stored for a trial that has not started, or after a withdrawal.
     """
@@ -45,9 +46,18 @@ def store_late_actions(
         log.append(session, trial.id, entries)
         if entries:
             trial.last_seen_at = max(now, (trial.ended_at or 0) + TICK)
-        if any(entry.kind == kind for entry in entries):
-            credit_trial(participant, trial)
+            _record_progress(participant, trial, task, history.plus(entries).with_late_as_actions())
         return replace(intake, entries=entries)
+
+
+def _record_progress(participant: Participant, trial: Trial, task: Task | None, history: TrialLog) -> None:
+    """Store how much of a closed trial is done. If that is all of the last block, the participant gets a code."""
+    share = 1.0 if task and task.is_done(history) else share_done(task, history, trial.limit, timed=trial.timed)
+    if share is None:
+        return
+    trial.share_done = max(share, trial.share_done or 0)
+    if share == 1 and trial is participant.trials[-1]:
+        participant.code = participant.code or new_code()
 
 
 def _task_if_available(workspace: Workspace, participant: Participant, block: int) -> Task | None:

@@ -2,30 +2,44 @@
 
 from crowdtrial.config.phrases import phrase
 from crowdtrial.hits.policy import Policy
-from crowdtrial.study.store.models import Participant, ParticipantStatus, ScreenOut
+from crowdtrial.study.participants.standing import Standing
+from crowdtrial.study.payment.rules.state import ParticipantState
+from crowdtrial.study.store.models import ScreenOut, TrialStatus, TurnedAway
 
-BY_STATUS = {
-    ParticipantStatus.DECLINED: (
+_NO_PLACE = phrase("This study has no place left")
+_TIME_UP = phrase("Your time has run out")
+BY_STANDING = {
+    Standing.DECLINED: (
         phrase("You have chosen not to take part"),
         phrase("Thank you for considering it. We have none of your work."),
     ),
-    ParticipantStatus.TURNED_AWAY: (
-        phrase("This study has no place left"),
+    Standing.TURNED_AWAY: (
+        _NO_PLACE,
         phrase("It is full, or is not taking new participants now. That has nothing to do with you, and we are sorry."),
     ),
-    ParticipantStatus.BARRED: (
+    Standing.BARRED: (
         phrase("You cannot take part in this study"),
         phrase("You took part in an earlier, related study, and this one needs people who are new to the task."),
     ),
-    ParticipantStatus.INCOMPLETE: (
-        phrase("Your time has run out"),
+    Standing.LEFT: (
+        _TIME_UP,
         phrase("The task was left open and no work arrived, so it was closed. It cannot be started again."),
     ),
-    ParticipantStatus.WITHDRAWN: (
+    Standing.WITHDRAWN: (
         phrase("You have withdrawn"),
         phrase("Nothing that you did here will be analysed. Thank you for your time."),
     ),
 }
+_CLOSED = (
+    phrase("This study is closed"),
+    phrase("It has stopped taking new participants. That has nothing to do with you, and we are sorry."),
+)
+TURNED_AWAY = {
+    TurnedAway.FULL: (_NO_PLACE, phrase("It is full. That has nothing to do with you, and we are sorry.")),
+    TurnedAway.STOPPED: _CLOSED,
+    TurnedAway.OUT_OF_MONEY: _CLOSED,
+}
+LEFT_MIDWAY = (_TIME_UP, phrase("The task closed before you had done all of it. It cannot be started again."))
 REPEAT = (
     phrase("You have opened this study before"),
     phrase("Each person can take part only once. If you are still working on it, carry on where you first opened it."),
@@ -66,10 +80,7 @@ SCREENED_OUT = {
 }
 USED_LINK = (
     phrase("This link has been used"),
-    phrase(
-        "It works for one person, once. If that was you, your code is still on the page where you finished, "
-        "which you can find in your browser's history. If you cannot find it, write to us."
-    ),
+    phrase("It works for one person, once."),
 )
 BY_HTTP_STATUS = {
     404: (
@@ -86,6 +97,7 @@ BY_HTTP_STATUS = {
 OTHERWISE = (phrase("That did not work"), phrase("Please go back and reload the page."))
 BAD_LINK = phrase("This link does not work")
 """This is only a heading. The marketplace's policy gives the paragraph."""
+OTHER_STUDY = (BAD_LINK, phrase("It is for another study. Please open this one again from the site that sent you."))
 
 
 def how_paid(policy: Policy) -> str:
@@ -95,12 +107,17 @@ def how_paid(policy: Policy) -> str:
     return phrase("It comes as a bonus, once you have given your place back.")
 
 
-def notice_for(participant: Participant) -> tuple[str, str]:
+def notice_for(state: ParticipantState) -> tuple[str, str]:
     """Return the notice for someone who has no code, and nothing more to do."""
-    if participant.status is ParticipantStatus.INCOMPLETE and participant.screened_out:
+    participant = state.person.participant
+    if state.standing is Standing.SCREENED_OUT and participant.screened_out:
         return SCREENED_OUT[participant.screened_out]
-    if participant.status is ParticipantStatus.INCOMPLETE and any(trial.is_earned for trial in participant.trials):
-        return LEFT_EARLY
-    if participant.status is ParticipantStatus.INCOMPLETE and participant.gave_back:
+    if state.standing is Standing.TURNED_AWAY and participant.turned_away:
+        return TURNED_AWAY[participant.turned_away]
+    if state.standing is Standing.GAVE_BACK:
         return GAVE_BACK
-    return BY_STATUS[participant.status]
+    if state.standing is Standing.LEFT and participant.trials[0].status is TrialStatus.COMPLETE:
+        return LEFT_EARLY
+    if state.standing is Standing.LEFT and participant.has_worked:
+        return LEFT_MIDWAY
+    return BY_STANDING[state.standing]

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from pydantic import BaseModel, Field
+from sqlalchemy import select
 from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -16,11 +17,14 @@ from starlette.routing import Route
 from crowdtrial.config.design import MAX_BLOCKS
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.study import Study
-from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, WayBack, only_told
+from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, Exit, WayBack, only_told
+from crowdtrial.study.participants.places import names_another_study
 from crowdtrial.study.participants.questionnaires import AnsweredDifferently, due_pages, keep_place, store_answers
+from crowdtrial.study.participants.standing import Standing
 from crowdtrial.study.participants.withdrawal import withdraw
 from crowdtrial.study.recruitment.admission_refresh import open_admission
-from crowdtrial.study.store.models import Json, Participant, ParticipantStatus
+from crowdtrial.study.store.models import Json, Participant
+from crowdtrial.study.store.money import BatchRow
 from crowdtrial.study.trials.checks import failed_attempts
 from crowdtrial.study.trials.closing import TUTORIAL_SECONDS
 from crowdtrial.study.trials.engine import Engine, pause_left
@@ -29,7 +33,7 @@ from crowdtrial.study.trials.lookup import arrival_of, by_token
 from crowdtrial.study.web import notices, questionnaires
 from crowdtrial.study.web.flow import BlockView, Page, next_page
 from crowdtrial.study.web.guards import RateLimit
-from crowdtrial.study.web.promised_pay import owed_on_leaving, terms_for, terms_on_offer
+from crowdtrial.study.web.promised_pay import state_for, terms_for, terms_on_offer
 from crowdtrial.study.web.rendering import Templates
 from crowdtrial.study.web.request_queue import RequestQueue, leave_the_queue
 from crowdtrial.study.web.slow_work import reply_when_ready
@@ -38,6 +42,8 @@ from crowdtrial.study.workspace import Workspace
 
 _SMALL_NUMBERS = {str(number): number for number in range(1, MAX_BLOCKS + 1)}
 _Render = Callable[..., Response]
+_END_OF_PREVIEW = only_told(phrase("This was a preview, and counts for nothing. You can close this page."))
+_EXITS = {Standing.DECLINED: Exit.DECLINED, Standing.SCREENED_OUT: Exit.SCREENED_OUT}
 
 
 class _SyncRequest(BaseModel):
@@ -97,6 +103,8 @@ class ParticipantRoutes:
             return self._pages.render(request, "notice.html", 400, notice=(notices.BAD_LINK, str(problem)))
         if arrival is None:
             return self.preview(request)
+        if names_another_study(self._workspace.store, self._policy, arrival):
+            return self._pages.render(request, "notice.html", 400, notice=notices.OTHER_STUDY)
         cookie = VisitorCookie(self._workspace, request)
         earlier = None if arrival.worker else cookie.earlier_visitor()
         token = earlier or self._admission.arrive(arrival, self._clock())
@@ -107,7 +115,7 @@ class ParticipantRoutes:
         if token:
             return RedirectResponse(f"t/{token}", 303)
         notice = notices.USED_LINK if self._policy.one_link_each else notices.REPEAT
-        return self._pages.render(request, "notice.html", notice=notice, way=self._way_back(arrival, None))
+        return self._pages.render(request, "notice.html", notice=notice, way=self._way_out(arrival, Exit.OTHER))
 
     def show(self, request: Request, token: str) -> Response:
         """Render the page that a participant is at, from their own design."""
@@ -177,19 +185,26 @@ class ParticipantRoutes:
         )
 
     def _last_page(self, render: _Render, participant: Participant) -> Response:
-        """Render the last page, which has their code or says why they have none."""
-        withdrew = participant.status is ParticipantStatus.WITHDRAWN
+        """Render the last page, which shows their state: their code, or else why they have none and what they get."""
+        state = state_for(self._workspace, participant, self._clock())
+        withdrew = state.standing is Standing.WITHDRAWN
         with self._workspace.store.read() as session:
-            way = self._way_back(arrival_of(session, participant), participant.code)
+            arrival = arrival_of(session, participant)
         if participant.code:
+            way = self._policy.way_back(arrival, participant.code, self._entrance) if arrival else _END_OF_PREVIEW
             return render("code.html", code=participant.code, way=way, withdrew=withdrew)
-        notice, owed = notices.notice_for(participant), ""
-        if notice is notices.LEFT_EARLY or participant.screened_out or (withdrew and not self._policy.moves_money):
-            owed = owed_on_leaving(self._workspace, participant)
-        if owed and not self._policy.moves_money:
-            reference = self._workspace.store.keys.reference(participant.pseudonym)
-            return render("claim.html", notice=notice, owed=owed, reference=reference)
-        return render("notice.html", notice=notice, way=way, owed=owed, how=notices.how_paid(self._policy))
+        is_owed = state.earned_cents > 0 and not state.is_rewarded
+        is_on_the_sheet = is_owed and not self._policy.moves_money
+        return render(
+            "unfinished.html",
+            notice=notices.notice_for(state),
+            owed=state.person.terms.show(state.earned_cents) if is_owed else "",
+            how=notices.how_paid(self._policy),
+            reference=self._workspace.store.keys.reference(participant.pseudonym) if is_on_the_sheet else "",
+            is_promised=state.is_promised,
+            left_work=participant.has_worked and state.standing in (Standing.LEFT, Standing.GAVE_BACK),
+            way=self._way_out(arrival, _EXITS.get(state.standing, Exit.OTHER)) if arrival else _END_OF_PREVIEW,
+        )
 
     def step(self, request: Request, token: str, form: FormData) -> Response:
         """Carry out the step that a form names, and send the browser to the page that follows."""
@@ -265,7 +280,8 @@ class ParticipantRoutes:
             participant = by_token(session, token)
             return participant, self._workspace.study_of(participant.design)
 
-    def _way_back(self, arrival: Arrival | None, code: str | None) -> WayBack:
-        if arrival is None:
-            return only_told(phrase("This was a preview, and counts for nothing. You can close this page."))
-        return self._policy.way_back(arrival, code, self._entrance)
+    def _way_out(self, arrival: Arrival, reason: Exit) -> WayBack:
+        """Return how someone without a code leaves. A batch that knows of only one exit is told that one."""
+        with self._workspace.store.read() as session:
+            has_return_codes = session.scalar(select(BatchRow.has_return_codes).filter_by(id=arrival.batch))
+        return self._policy.way_out(arrival, reason if has_return_codes else Exit.DECLINED, self._entrance)

@@ -1,13 +1,15 @@
-"""Find the pay that a page promises. It comes from the same batch that `pay` will use."""
+"""Find the pay that a page promises, by the same rules and records that `pay` will use."""
 
 from sqlalchemy import select
 
-from crowdtrial.study.payment.rules.dues import pay_for_leaving
-from crowdtrial.study.payment.rules.snapshot import batch_of
+from crowdtrial.study.payment.rules.matching import match_submissions
+from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, batch_of
+from crowdtrial.study.payment.rules.state import ParticipantState, participant_states
 from crowdtrial.study.payment.rules.terms import PayTerms, pay_terms_of
-from crowdtrial.study.store.models import Participant, Role
+from crowdtrial.study.store.models import VISITOR, Participant, Role
 from crowdtrial.study.store.money import BatchKind, BatchRow
-from crowdtrial.study.trials.lookup import visits_of
+from crowdtrial.study.store.records import records_of
+from crowdtrial.study.trials.lookup import arrival_of, visits_of
 from crowdtrial.study.workspace import Workspace
 
 _BATCHES = select(BatchRow).order_by(BatchRow.number)
@@ -15,12 +17,18 @@ _BATCHES = select(BatchRow).order_by(BatchRow.number)
 
 def terms_for(workspace: Workspace, participant: Participant) -> PayTerms:
     """Return the pay that this participant is promised."""
+    policy = workspace.policy
     with workspace.store.read() as session:
         batches = session.scalars(_BATCHES).all()
         visits = visits_of(session, participant)
-    batch = batch_of(workspace.policy, batches, participant.role, visits) if visits else None
-    study = workspace.study_of(participant.design)
-    return pay_terms_of(study, batch, pilot=participant.role is Role.PILOT, sequence=participant.sequence)
+        arrival = arrival_of(session, participant) if policy.is_open_link else None
+    return pay_terms_of(
+        workspace.study_of(participant.design),
+        batch_of(policy, batches, participant.role, visits) if visits else None,
+        pilot=participant.role is Role.PILOT,
+        sequence=participant.sequence,
+        has_id=not (arrival and arrival.worker.startswith(VISITOR)),
+    )
 
 
 def terms_on_offer(workspace: Workspace) -> PayTerms:
@@ -32,10 +40,10 @@ def terms_on_offer(workspace: Workspace) -> PayTerms:
     return pay_terms_of(workspace.study, on_offer[-1] if on_offer else None, pilot=pilot)
 
 
-def owed_on_leaving(workspace: Workspace, participant: Participant) -> str:
-    """Return what someone who left without a code is owed, as text. It is empty if they are owed nothing."""
-    if not participant.trial or participant.code or participant.role is Role.PREVIEW:
-        return ""
-    terms = terms_for(workspace, participant)
-    cents = pay_for_leaving(participant, terms)
-    return terms.show(cents) if cents else ""
+def state_for(workspace: Workspace, participant: Participant, now: float) -> ParticipantState:
+    """Return one participant's state. It reads nobody else's records."""
+    with workspace.store.read() as session:
+        records = records_of(session, workspace.store.run(session), participant)
+    snapshot = PaymentSnapshot(records, workspace.study, workspace.study_of, now)
+    [state] = participant_states(snapshot, match_submissions(snapshot))
+    return state

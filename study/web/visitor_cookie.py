@@ -12,10 +12,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from crowdtrial.config.modes import Mode
-from crowdtrial.study.participants.admission import VISITOR
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import POSSIBLE_REPEAT
-from crowdtrial.study.store.models import UNPLACED, Participant, ParticipantStatus, TrialStatus, Worker
+from crowdtrial.study.store.models import UNPLACED, VISITOR, Participant, ParticipantStatus, TrialStatus, Worker
 from crowdtrial.study.trials.lookup import UnknownToken, by_token
 from crowdtrial.study.trials.tokens import is_well_formed, sibling_of, stem_of
 from crowdtrial.study.workspace import Workspace

@@ -120,7 +120,7 @@ def test_prolific_gets_its_participant_back(tmp_path, page, agrees):
         assert [p.cents for p in site.standin.truth().payments if p.kind == "reward"] == ([100] if agrees else [])
 
 
-def test_withdrawing_on_a_link_gives_a_reference_that_the_used_link_shows_nobody_else(tmp_path, page):
+def test_withdrawing_on_a_link_gives_a_reference_that_the_link_leads_back_to(tmp_path, page):
     recruitment = ONE_EACH | {"link": {"single_use": True}}
     with served(write_study(tmp_path, conditions=[FULL], recruitment=recruitment)) as site:
         client = launched(site).client
@@ -133,5 +133,4 @@ def test_withdrawing_on_a_link_gives_a_reference_that_the_used_link_shows_nobody
         expect(page.locator("#reference")).to_have_text(reference)
         expect(page.locator("main")).to_contain_text("You are owed $0.25")
         page.goto(link)
-        expect(page.get_by_role("heading", name="This link has been used")).to_be_visible()
-        assert reference not in page.content()
+        expect(page.locator("#reference")).to_have_text(reference)

@@ -18,6 +18,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+from sqlalchemy import select
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
@@ -26,24 +27,29 @@ from crowdtrial.hits.arrival import Arrival, Entrance
 from crowdtrial.hits.connect import open_standin
 from crowdtrial.hits.standins.base import AcceptedPlace, WorkerRefused
 from crowdtrial.hits.standins.wire import Lost
+from crowdtrial.study.export.tables import build_tables
 from crowdtrial.study.forget import forget
+from crowdtrial.study.participants.quotas import sequence_counts
 from crowdtrial.study.participants.withdrawal import withdraw
 from crowdtrial.study.payment import adjustments
 from crowdtrial.study.payment.pay import pay
-from crowdtrial.study.payment.review import decide
+from crowdtrial.study.payment.review import decide, review
+from crowdtrial.study.payment.rules.plan import make_plan
+from crowdtrial.study.payment.rules.statements import pay_statements
 from crowdtrial.study.recruitment.admission_refresh import open_admission
+from crowdtrial.study.recruitment.collect import collect
 from crowdtrial.study.recruitment.launch import launch, links, stop
 from crowdtrial.study.recruitment.market_session import open_market_session
 from crowdtrial.study.recruitment.restoring import catch_up_from_sheet
 from crowdtrial.study.recruitment.status import study_status
 from crowdtrial.study.store.backup import back_up
 from crowdtrial.study.store.database import Database, Store
-from crowdtrial.study.store.models import ParticipantStatus
+from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus
 from crowdtrial.study.store.money import Decision, PaymentState, Purpose
 from crowdtrial.study.trials.engine import Engine
 from crowdtrial.study.trials.intake import SentAction
 from crowdtrial.study.trials.lookup import by_token
-from crowdtrial.study.web.promised_pay import terms_for
+from crowdtrial.study.web.promised_pay import state_for, terms_for
 from crowdtrial.study.workspace import Workspace
 from tests.support.recruiting import DAY, HOUR, LONG_REASON, START, edit_study, write_study
 
@@ -59,7 +65,7 @@ EDITS = {
 }
 DEEDS = st.sampled_from(
     ["finishes", "finishes", "withdraws", "returns", "declines", "consents", "starts", "waits", "forgets to submit"]
-    + ["does one block"] * 2
+    + ["does one block", "does a part"] * 2
 )
 SCORES = st.integers(0, DOTS)
 FAULTS = st.none() | st.tuples(st.integers(0, 14), st.sampled_from(["request", "reply", "kill before", "kill after"]))
@@ -79,13 +85,13 @@ class Human:
     minutes: float = 0
     sequence: str = ""
     consented_at: float | None = None
-    last_heard_at: float | None = None
     earned: int = 0
     """All that they are owed, apart from a best-score bonus and a top-up."""
     counts: tuple[int, ...] = ()
     """Their answer in each block that they finished."""
     score: float | None = None
     withdrew: bool = False
+    was_late: bool = False
     changed_at: int = 0
     lost: bool = False
     """A restore or `forget --unpaid` took the record of what they did. They must still not get too much."""
@@ -161,7 +167,7 @@ class History(RuleBasedStateMachine):
         self._do(human, "starts", 0)
         if human.consented_at is None:
             return
-        human.last_heard_at = self._participant(human).trial.deadline
+        human.was_late = True
         self.now += away
         if paid_meanwhile:
             self._pay(None)
@@ -182,6 +188,13 @@ class History(RuleBasedStateMachine):
             self.admission.arrive(
                 Arrival(self.standin.worker_id(900 + self.steps), f"{self.steps:024x}", batch), self.now
             )
+
+    @precondition(lambda self: self.people)
+    @rule(collects=st.booleans())
+    def looks_at_everything(self, collects):
+        if collects:
+            self._command(collect, certain=True)
+        self._check_the_states()
 
     @rule(seconds=st.sampled_from([60, 400, 2 * HOUR, 2 * DAY]))
     def the_clock_jumps(self, seconds):
@@ -272,12 +285,17 @@ class History(RuleBasedStateMachine):
         self._command(stop, certain=True)
         self.now += 2 * HOUR
         plan = self._settle()
-        if any("break the cap" in due.wait for due in plan.dues if due.was_promised):
+        over_the_cap = [due for due in plan.dues if "break the cap" in due.wait]
+        if over_the_cap:
             unforeseen = self.strained or any(due.purpose is Purpose.TOP_UP for due in plan.dues)
-            assert unforeseen or self._top_ups(plan.snapshot), "more was promised than the cap can pay"
+            is_promised = any(due.was_promised for due in over_the_cap)
+            assert unforeseen or self._top_ups(plan.snapshot) or not is_promised, (
+                "more was promised than the cap can pay"
+            )
             self.edits_the_file(("payment.budget_cents", PLENTY), False)
             plan = self._settle()
         self._check_the_final_amounts(self._top_ups(plan.snapshot))
+        self._check_the_states()
 
     def _check_the_final_amounts(self, top_ups):
         """Everyone has what they earned and at most one top-up, and each group has one best-score bonus.
@@ -287,7 +305,7 @@ class History(RuleBasedStateMachine):
         received, winners = self._received(), Counter()
         for human in self.people:
             extra = received[human.place.worker] - human.earned
-            best = human.promised("gets a bonus of") if human.score is not None else 0
+            best = human.promised("gets a bonus of") if human.score is not None and not human.was_late else 0
             possible_top_ups = {top_ups[human.name], self.top_ups_of_the_original[human.name]}
             if top_ups[human.name]:
                 possible_top_ups = {top_ups[human.name]}
@@ -298,7 +316,8 @@ class History(RuleBasedStateMachine):
                 assert extra >= min(allowed), f"{human.name} got {min(allowed) - extra} cents less than promised"
                 assert extra in allowed, f"{human.name} got {extra} cents more than promised"
         assert max(winners.values(), default=0) <= 1, "two best-score bonuses in one group"
-        rivals = [h for h in self.people if h.score is not None and h.promised("gets a bonus of") and not h.withdrew]
+        finishers = (h for h in self.people if h.score is not None and not (h.withdrew or h.was_late))
+        rivals = [human for human in finishers if human.promised("gets a bonus of")]
         with_a_lost_rival = {human.sequence for human in self.people if human.lost and human.score is not None}
         for group in {human.sequence for human in rivals} - with_a_lost_rival:
             assert winners[group], "a best score went unpaid"
@@ -434,23 +453,23 @@ class History(RuleBasedStateMachine):
             if (participant := self._participant(human)).trial is None:
                 self._tell_marketplace(self.standin.give_back, human.place)
                 return
-            human.consented_at, human.last_heard_at, human.sequence = self.now, self.now, participant.sequence
+            human.consented_at, human.sequence = self.now, participant.sequence
         self.now += 20
         if deed == "withdraws":
             self._withdraw(human)
         elif deed in ("returns", "declines"):
             if human.score is None:
                 self._tell_marketplace(self.standin.give_back, human.place)
+        elif deed == "does a part":
+            self._do_a_part(human)
         elif deed != "consents":
             self._work(human, score, deed)
 
     def _withdraw(self, human):
         if not human.withdrew and human.score is None:
             in_time = self._participant(human).is_active(self.now)
-            reward, spent = (
-                human.promised("will be paid"),
-                (self.now if in_time else human.last_heard_at) - human.consented_at,
-            )
+            reward = human.promised("will be paid")
+            spent = self.now - human.consented_at if in_time else 0
             for_time = max(human.promised("at least"), math.ceil(round(reward * spent / 60 / human.minutes, 6)))
             human.earned = max(human.earned, min(reward, for_time))
             self.strained |= not in_time
@@ -471,10 +490,23 @@ class History(RuleBasedStateMachine):
             dots = abs(dots - (dots + human.counts[0]) % 2)
         self.engine.start(human.token, [], self.now)
         self.now += 0 if dots is None else 1
-        human.last_heard_at = self.now
         self._send_count(human, dots)
         if dots is not None:
             self._earn(human, dots)
+
+    def _do_a_part(self, human):
+        """They work for ten seconds of a new block. That is paid even if they are never heard from again."""
+        trial = self._participant(human).trial
+        if trial.status is not TrialStatus.TUTORIAL or not trial.is_active(self.now):
+            return
+        self.engine.start(human.token, [], self.now)
+        self.now += 10
+        look = SentAction(id="look", name="look", seconds=10, data={"dots": 0})
+        self.engine.sync(human.token, [look], self.now, block=trial.block)
+        assert "you are paid for the share of it that you did" in human.page
+        blocks_done = len(human.counts) + 10 / self._participant(human).trial.limit
+        for_work = math.ceil(round(human.promised("will be paid") * blocks_done / self.blocks, 6))
+        human.earned = max(for_work, human.promised("at least"))
 
     def _send_count(self, human, dots):
         count = [] if dots is None else [SentAction(id="a", name="count", seconds=0.5, data={"dots": dots})]
@@ -554,6 +586,49 @@ class History(RuleBasedStateMachine):
         assert status.money.free >= 0 or not in_force or self.strained or self._top_ups_loom(), (
             f"{status.money} is over the cap"
         )
+
+    def _check_the_states(self):
+        """The last page, `status`, `review`, `pay`, the quotas and the export tell one story about each person."""
+        status = study_status(self.server, self.now)
+        rows = {each.participant: each for each in status.people}
+        plan = make_plan(self.market.snapshot())
+        notes = {each.participant: each.notes for each in pay_statements(plan)}
+        reviewed = {each.participant: each for each in review(plan.snapshot)}
+        with self.store.read() as session:
+            assert sequence_counts(session, self.server.study.quotas, self.now) == status.conditions
+            participants = session.scalars(select(Participant)).all()
+            exported = self._exported_statuses(session, [each for each in participants if each.sequence])
+        for participant in participants:
+            name = participant.pseudonym
+            on_page, row = state_for(self.server, participant, self.now), rows[name]
+            is_working = row.status.startswith(("tutorial", "running"))
+            assert row.status.startswith(on_page.whereabouts), f"{name}'s page and status differ"
+            assert ("still working" in notes[name]) == is_working, f"pay and status differ on {name}"
+            in_tables = (
+                "active" if is_working else row.status if row.status in ("complete", "withdrawn") else "incomplete"
+            )
+            assert exported.get(name, in_tables) == in_tables, f"the export and status differ on {name}"
+            if name in reviewed:
+                assert (reviewed[name].status, reviewed[name].earned_cents) == (
+                    on_page.whereabouts,
+                    on_page.earned_cents,
+                )
+                assert not reviewed[name].proposed or participant.code or "compensation" in reviewed[name].finding
+            if participant.trial and not participant.code and not on_page.is_rewarded:
+                sent = sum(payment.cents for payment in on_page.person.base_payments)
+                assert on_page.earned_cents <= sent + row.owed_cents, f"{name}'s page promises what pay will not pay"
+                assert not row.owed_cents or on_page.earned_cents == sent + row.owed_cents
+            self.seen["states compared"] += 1
+
+    def _exported_statuses(self, session, participants):
+        statuses = {}
+        for design in {each.design for each in participants}:
+            theirs = [each for each in participants if each.design == design]
+            table = build_tables(session, self.server, self.server.design_named(design), theirs, self.now)[
+                "participants"
+            ]
+            statuses |= dict(zip(table["participant"], table["status"], strict=True))
+        return statuses
 
     def _top_ups_loom(self):
         return self.marketplace == "prolific" and self.now > START + 400

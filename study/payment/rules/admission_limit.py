@@ -21,8 +21,7 @@ def newcomers_allowed(snapshot: PaymentSnapshot, owed: list[Due] | None = None) 
     """
     policy = snapshot.policy
     limits = []
-    is_open_link = not (policy.tracks_places or policy.one_link_each)
-    if snapshot.run.piloting and is_open_link:
+    if snapshot.run.piloting and policy.is_open_link:
         limits.append(sum(batch.open_places for batch in recruiting_batches(snapshot)))
     affordable = affordable_newcomers(snapshot, snapshot.run.cap_cents, owed)
     if affordable is not None:

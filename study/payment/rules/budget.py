@@ -1,16 +1,19 @@
 """These rules divide the cap into what is spent, what could still be charged, and what is left for more places."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 from crowdtrial.hits.marketplace import SubmissionStatus
+from crowdtrial.study.participants.standing import Standing
 from crowdtrial.study.payment.rules.costs import estimate_cost
 from crowdtrial.study.payment.rules.dues import Due, best_bonus_token, unawarded_best_bonuses
-from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
+from crowdtrial.study.payment.rules.matching import GIVEN_UP, HANDED_IN
+from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
 from crowdtrial.study.payment.rules.terms import largest_score_bonus_cents
 from crowdtrial.study.store.money import BatchKind, BatchRow, PaymentState, Purpose, Route
 
 _CHARGEABLE = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionStatus.OTHER)
+_ENDED = (*HANDED_IN, *GIVEN_UP)
 _FROM_RESERVE = (Purpose.WORK, Purpose.TOP_UP, Purpose.COMPENSATION)
 _MAYBE_PAID = (PaymentState.PAID, PaymentState.ACCEPTED, PaymentState.UNKNOWN, PaymentState.DOUBTED)
 
@@ -40,17 +43,47 @@ def budget_of(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None = No
     """
     spent = _spent(snapshot)
     held = max(0, _committed(snapshot) - spent)
+    still_in_their_places = _rewards_that_places_cover(snapshot, owed)
+    owed = [due for due in owed if due.token not in still_in_their_places]
     unsent = sum(due.cost_cents for due in _unsent(owed))
     people_to_come = sum(
         batch.open_places + batch.working + batch.wanted_places - batch.places
         for batch in snapshot.batches
         if batch.kind is not BatchKind.COMPENSATION
     )
+    if snapshot.policy.tracks_places:
+        people_to_come -= len(still_in_their_places)
     reserved = reserve_left(snapshot, owed, pilot)
     reserved += people_to_come * snapshot.policy.fees.bonus_cost(largest_score_bonus_cents(snapshot.study))
     if not pilot:
         reserved += _reserved_for_best_bonuses(snapshot, owed)
     return Budget(snapshot.study.payment.budget_cents, spent, held, unsent, reserved)
+
+
+def _rewards_that_places_cover(snapshot: PaymentSnapshot, owed: list[Due]) -> set[str]:
+    """Return the tokens of the rewards that are held already, as places whose submissions are yet to be collected."""
+    has_submission = {row.worker_key for row in snapshot.submissions if row.listed and row.status in _ENDED}
+    finishers: dict[BatchRow, dict[str, Person]] = defaultdict(dict)
+    for due in owed:
+        person = due.person
+        is_whole_reward = due.purpose is Purpose.WORK and person and not person.base_payments
+        if is_whole_reward and person and person.batch and person.worker_key not in has_submission:
+            finishers[person.batch][due.token] = person
+    taken = _chargeable_submissions(snapshot)
+    covered: list[str] = []
+    for batch, by_token in finishers.items():
+        places = _places_of_finishers(snapshot, batch, list(by_token.values()), taken[batch.id or ""])
+        covered += list(by_token)[: max(0, places)]
+    return set(covered)
+
+
+def _places_of_finishers(snapshot: PaymentSnapshot, batch: BatchRow, finishers: list[Person], taken: int) -> int:
+    """Count the places for which money is held, and which can only be those of these finishers."""
+    if not snapshot.policy.tracks_places:
+        return _chargeable_places(batch, taken) - taken - batch.working - batch.open_places
+    working = [person for person in snapshot.people if person.batch is batch and person.standing is Standing.WORKING]
+    came_since = sum(person.participant.arrived_at >= batch.seen_at for person in (*working, *finishers))
+    return batch.working + min(batch.open_places, came_since) - len(working)
 
 
 def reserve_left(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None) -> int:
@@ -70,9 +103,12 @@ def bound_to_be_spent(snapshot: PaymentSnapshot, owed: list[Due]) -> int:
         if batch.kind is BatchKind.COMPENSATION:
             places = _chargeable_places(batch, places)
         total += places * batch.place_cost_cents
+    compensation = {due.person: due.cost_cents for due in _unsent(owed) if due.purpose is Purpose.COMPENSATION}
     for person in snapshot.people:
         if person.participant.is_active(snapshot.now):
-            total += person.batch.place_cost_cents if person.batch else 0
+            # Someone who gave their place back can still finish, and what they have earned so far is counted above.
+            counted = compensation.get(person, 0) + sum(row.cost_cents for row in person.base_payments)
+            total += max(0, person.batch.place_cost_cents - counted) if person.batch else 0
             total += snapshot.policy.fees.bonus_cost(person.terms.score_bonus_cents)
     if not snapshot.run.piloting:
         total += _reserved_for_best_bonuses(snapshot, owed)

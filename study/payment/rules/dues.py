@@ -1,17 +1,19 @@
-"""These rules say who is owed what, by the terms that each person was promised."""
+"""These rules turn what people have earned into payments, and add those that depend on a whole group."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
 from crowdtrial.hits.marketplace import SubmissionStatus
 from crowdtrial.hits.money import top_up_cents
-from crowdtrial.study.payment.rules.matching import GIVEN_UP, MatchKind, SubmissionMatch
+from crowdtrial.study.participants.standing import Standing
+from crowdtrial.study.payment.rules.matching import SubmissionMatch
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
-from crowdtrial.study.payment.rules.terms import PayTerms, best_bonus_cents
-from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, Role, ScreenOut, TrialStatus
+from crowdtrial.study.payment.rules.state import ParticipantState
+from crowdtrial.study.payment.rules.terms import best_bonus_cents
+from crowdtrial.study.store.models import Role
 from crowdtrial.study.store.money import BatchKind, Decision, PaymentState, Purpose, Route
 
 
@@ -36,7 +38,7 @@ class Due:
     in_doubt: bool = False
     """It waits because the original of this restored copy may have paid it."""
     was_promised: bool = True
-    """This is false for someone turned away before consent, who is owed it only as far as the cap allows."""
+    """If this is false, it is owed only as far as the cap has room. See `ParticipantState.is_promised`."""
 
     @property
     def name(self) -> str:
@@ -45,19 +47,13 @@ class Due:
         return self.match.name if self.match else ""
 
 
-_MatchesByPerson = dict[Person | None, list[SubmissionMatch]]
-
-
-def unrouted_dues(snapshot: PaymentSnapshot, by_person: _MatchesByPerson) -> list[Due]:
+def unrouted_dues(snapshot: PaymentSnapshot, states: list[ParticipantState]) -> list[Due]:
     """Return the unsent payments other than approvals, in the order in which a tight budget pays them."""
-    people = [person for person in snapshot.people if not person.is_forgotten and not _is_rejected(by_person[person])]
-    finishers = [person for person in people if person.did_the_work]
-    in_place_of_rewards = [_in_place_of_reward(snapshot, person, by_person[person]) for person in people]
     found = [
-        *(due for due in in_place_of_rewards if due is not None),
-        *_best_bonuses(snapshot, finishers),
-        *_score_bonuses(snapshot, finishers),
-        *_top_ups(snapshot, finishers, by_person),
+        *(_in_place_of_reward(snapshot, state) for state in states if state.earned_cents and not state.is_rewarded),
+        *(_best_bonuses(snapshot, states) if has_ended(snapshot, Role.MAIN) else ()),
+        *(_score_bonus(snapshot, state) for state in states if state.score_bonus_cents),
+        *_top_ups(snapshot, states),
         *_extras(snapshot),
     ]
     unsent = [due for due in found if due.cents > 0 and _is_unsent(snapshot, due.token)]
@@ -100,12 +96,12 @@ def unawarded_best_bonuses(snapshot: PaymentSnapshot) -> dict[str, int]:
 def has_ended(snapshot: PaymentSnapshot, role: Role) -> bool:
     """Return whether nobody else can finish in this role, so that medians and best scores are final."""
     people = [person for person in snapshot.people if person.participant.role is role]
-    if any(person.participant.is_active(snapshot.now) for person in people):
+    if any(person.standing is Standing.WORKING for person in people):
         return False
     if role is Role.MAIN and not snapshot.shortfall:
         return True
     for person in people:
-        is_undecided = person.participant.status is ParticipantStatus.ARRIVED and person.participant.invited
+        is_undecided = person.standing is Standing.UNDECIDED and person.participant.invited
         if is_undecided and snapshot.now < person.place_lapses_at:
             return False
     if role is Role.MAIN:
@@ -115,16 +111,6 @@ def has_ended(snapshot: PaymentSnapshot, role: Role) -> bool:
 
 def _is_unsent(snapshot: PaymentSnapshot, token: str) -> bool:
     return token not in snapshot.ledger or snapshot.ledger[token].state.can_be_sent
-
-
-def _is_rejected(matches: list[SubmissionMatch]) -> bool:
-    """Return whether every submission that a person made for their trial, and did not give up, is rejected."""
-    rejected = [
-        match.action is Decision.REJECT or (match.row.status is SubmissionStatus.REJECTED and not match.action)
-        for match in matches
-        if match.row.status not in GIVEN_UP and match.kind is not MatchKind.COMPENSATION and match.row.assignment
-    ]
-    return bool(rejected) and all(rejected)
 
 
 def approvals_due(snapshot: PaymentSnapshot, matches: list[SubmissionMatch]) -> Iterator[Due]:
@@ -137,88 +123,47 @@ def approvals_due(snapshot: PaymentSnapshot, matches: list[SubmissionMatch]) -> 
                 yield due
 
 
-def bonuses_to_resend(snapshot: PaymentSnapshot, by_person: _MatchesByPerson) -> Iterator[Due]:
+def bonuses_to_resend(snapshot: PaymentSnapshot, states: list[ParticipantState]) -> Iterator[Due]:
     """Yield bonuses of unknown outcome exactly as first sent, on marketplaces that ignore a repeated token."""
     if not snapshot.policy.bonus_is_repeatable:
         return
-    for person in snapshot.people:
+    for state in states:
+        person = state.person
         for row in person.payments:
             if row.state is PaymentState.UNKNOWN and row.route is Route.BONUS and not person.is_forgotten:
-                match = next((match for match in by_person[person] if match.row.key == row.submission_key), None)
+                match = next((match for match in state.matches if match.row.key == row.submission_key), None)
                 due = Due(row.token, row.purpose, row.cents, row.reason, person, row.route, match, row.cost_cents)
                 yield replace(due, is_repeat=True)
 
 
-def _in_place_of_reward(snapshot: PaymentSnapshot, person: Person, matches: list[SubmissionMatch]) -> Due | None:
-    """Return the pay for work, or the compensation, of someone who has no submission to approve."""
-    for match in matches:
-        if match.is_rewarded and match.kind is not MatchKind.COMPENSATION:
-            return None
+def _in_place_of_reward(snapshot: PaymentSnapshot, state: ParticipantState) -> Due:
+    """Return what is left of the pay for work, or the compensation, of someone who has no submission to approve."""
+    person = state.person
     if person.did_the_work:
         purpose = Purpose.WORK
-        cents = person.terms.reward_cents
         reason = "Your reward for the trial that you finished."
     else:
         purpose = Purpose.COMPENSATION
-        cents = _compensation(snapshot, person, matches)
         reason = "For the time that you gave us."
     earlier = person.base_payments
     # An instalment that turned out to be unpaid has left its number free, and a later one may have the next.
     tokens = (snapshot.keys.payment("base", person.name, number) for number in range(len(earlier), -1, -1))
     token = next(token for token in tokens if all(row.token != token for row in earlier))
-    was_promised = person.participant.trial is not None
-    return Due(token, purpose, cents - sum(row.cents for row in earlier), reason, person, was_promised=was_promised)
+    cents = state.earned_cents - sum(row.cents for row in earlier)
+    return Due(token, purpose, cents, reason, person, was_promised=state.is_promised)
 
 
-def _compensation(snapshot: PaymentSnapshot, person: Person, matches: list[SubmissionMatch]) -> int:
-    """Return the cents owed to someone who did not finish."""
-    participant = person.participant
-    terms = person.terms
-    if participant.is_active(snapshot.now) or not person.batch:
-        return 0
-    is_listed = any(match.batch for match in matches)
-    trial = participant.trial
-    if not trial:
-        held_place = participant.held_place and (is_listed or not snapshot.policy.lists_unsubmitted)
-        return terms.turned_away_cents if held_place and participant.status is ParticipantStatus.TURNED_AWAY else 0
-    if snapshot.policy.lists_unsubmitted and not is_listed and person.batch.seen_at > person.place_lapses_at:
-        return 0  # The marketplace would have listed them by now, so their IDs were made up.
-    server_never_came_back = (snapshot.run.alive_at or math.inf) <= (trial.expires_at or 0)
-    if server_never_came_back and trial.status in OPEN:
-        least = terms.reward_cents if trial.status is TrialStatus.RUNNING else terms.compensation_cents
-        return max(least, pay_for_finished_blocks(participant, terms))
-    return pay_for_leaving(participant, terms)
+def best_bonuses_to_come(snapshot: PaymentSnapshot, states: list[ParticipantState]) -> list[Due]:
+    """Return the unsent best-score bonuses as they would be awarded if nobody else finished."""
+    return [due for due in _best_bonuses(snapshot, states) if _is_unsent(snapshot, due.token)]
 
 
-def pay_for_leaving(participant: Participant, terms: PayTerms) -> int:
-    """Return the cents that someone without a code gets once their trial has closed."""
-    ended_by = participant.trial
-    if ended_by and participant.screened_out is ScreenOut.PASS_MARK:
-        ended_by = participant.trial_in(ended_by.block - 1)
-    if ended_by and ended_by.outage_seconds > 0:
-        return terms.reward_cents
-    finished = pay_for_finished_blocks(participant, terms)
-    if participant.status is not ParticipantStatus.WITHDRAWN and not participant.screened_out:
-        return finished
-    spent = (participant.ended_at or participant.arrived_at) - (participant.consented_at or participant.arrived_at)
-    return min(terms.reward_cents, max(terms.compensation_cents, terms.share_of_reward(spent / 60), finished))
-
-
-def pay_for_finished_blocks(participant: Participant, terms: PayTerms) -> int:
-    """Return the share of the reward that a participant's finished blocks have earned."""
-    blocks = zip(participant.trials, terms.blocks, strict=False)
-    return terms.share_of_reward(sum(block.minutes for trial, block in blocks if trial.is_earned))
-
-
-def _best_bonuses(snapshot: PaymentSnapshot, finishers: list[Person]) -> Iterator[Due]:
-    """Yield each sequence's best-score bonus. Only those who were promised one and have not withdrawn compete."""
-    if not has_ended(snapshot, Role.MAIN):
-        return
+def _best_bonuses(snapshot: PaymentSnapshot, states: list[ParticipantState]) -> Iterator[Due]:
+    """Yield each sequence's best-score bonus, for the best so far of those who compete."""
     groups = defaultdict(list)
-    for person in finishers:
-        stayed = person.participant.status is not ParticipantStatus.WITHDRAWN
-        if stayed and person.terms.best_bonus_cents and (person.score is not None or person.unscored):
-            groups[person.participant.sequence or ""].append(person)
+    for state in states:
+        if state.competes:
+            groups[state.person.participant.sequence or ""].append(state.person)
     order = {name: place for place, name in enumerate(snapshot.study.quotas)}
     for sequence in sorted(groups, key=lambda name: order.get(name, len(order))):
         best = min(groups[sequence], key=lambda person: (-(person.score or 0), person.participant.ended_at))
@@ -230,47 +175,42 @@ def _best_bonuses(snapshot: PaymentSnapshot, finishers: list[Person]) -> Iterato
         )
 
 
-def _score_bonuses(snapshot: PaymentSnapshot, finishers: list[Person]) -> Iterator[Due]:
-    """Yield each finisher's score bonus. Until someone has their score, the whole bonus is kept for them."""
-    for person in finishers:
-        scores = [trial.score or 0 for trial in person.participant.trials]
-        wait = ""
-        if person.unscored:
-            scores = [1.0] * len(scores)
-            wait = f"at most this, once they have a score. {person.unscored}"
-        cents = person.terms.score_bonus(scores)
-        if cents:
-            token = snapshot.keys.payment(Purpose.SCORE, person.name)
-            yield Due(token, Purpose.SCORE, cents, "Your bonus for accuracy.", person, wait=wait)
+def _score_bonus(snapshot: PaymentSnapshot, state: ParticipantState) -> Due:
+    person = state.person
+    wait = f"at most this, once they have a score. {person.unscored}" if person.unscored else ""
+    token = snapshot.keys.payment(Purpose.SCORE, person.name)
+    return Due(token, Purpose.SCORE, state.score_bonus_cents, "Your bonus for accuracy.", person, wait=wait)
 
 
-def _top_ups(snapshot: PaymentSnapshot, finishers: list[Person], by_person: _MatchesByPerson) -> Iterator[Due]:
-    """Yield the bonuses that raise pay to the hourly floor, by the median time of each group.
+def _top_ups(snapshot: PaymentSnapshot, states: list[ParticipantState]) -> Iterator[Due]:
+    """Yield the bonuses that raise finishers' pay to the hourly floor, by the median time of each group.
 
     People who were told different times have different medians, so that a later design leaves earlier pay alone.
     """
     groups = defaultdict(list)
-    for person in finishers:
-        groups[person.participant.role, person.participant.sequence, person.terms.expected_minutes].append(person)
-    for (role, *_), people in groups.items():
-        seconds = median(seconds_taken(snapshot, person, by_person[person]) for person in people)
+    for state in states:
+        person = state.person
+        if person.did_the_work and not state.is_rejected:
+            groups[person.participant.role, person.participant.sequence, person.terms.expected_minutes].append(state)
+    for (role, *_), finishers in groups.items():
+        seconds = median(seconds_taken(snapshot, state.person, state.matches) for state in finishers)
         wait = "" if has_ended(snapshot, role) else "the median time is final when recruitment ends"
-        for person in people:
-            cents = top_up_cents(
-                person.terms.reward_cents + _raise_cents(by_person[person]), seconds, person.terms.hourly_floor_cents
-            )
+        for state in finishers:
+            person = state.person
+            reward = person.terms.reward_cents + _raise_cents(state.matches)
+            cents = top_up_cents(reward, seconds, person.terms.hourly_floor_cents)
             if cents:
                 reason = "The study took longer than we expected, so this raises your hourly pay."
                 token = snapshot.keys.payment(Purpose.TOP_UP, person.name)
                 yield Due(token, Purpose.TOP_UP, cents, reason, person, wait=wait)
 
 
-def _raise_cents(matches: list[SubmissionMatch]) -> int:
+def _raise_cents(matches: Sequence[SubmissionMatch]) -> int:
     """Return what a raise on the marketplace's own site adds to a person's submission."""
     return max((match.batch.raise_cents for match in matches if match.is_rewarded and match.batch), default=0)
 
 
-def seconds_taken(snapshot: PaymentSnapshot, person: Person, matches: list[SubmissionMatch]) -> float:
+def seconds_taken(snapshot: PaymentSnapshot, person: Person, matches: Sequence[SubmissionMatch]) -> float:
     """Return how long a finisher took, by the marketplace's clock where it times work and otherwise by the study's.
 
     Prolific judges by its own clock. MTurk's would count the time that a HIT spends in a worker's queue.

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from crowdtrial.hits.addresses import return_code
+from crowdtrial.hits.arrival import Exit
 from crowdtrial.hits.marketplace import SubmissionStatus
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
 from crowdtrial.study.store.money import BatchKind, BatchRow, Decision, PaymentState, SubmissionRow
@@ -28,7 +29,7 @@ class MatchKind(StrEnum):
     SECOND = "is a second submission for one trial"
     PAID_ALREADY = "was already paid for this trial another way"
     UNFINISHED = "did not finish the trial"
-    LEFT = "left without a trial, and Prolific has asked them to return the place"
+    LEFT = "left without finishing, and Prolific has asked them to return the place"
     FORGOTTEN = "was forgotten on request"
     SHARED_CODE = "entered a code that someone else earned or entered too"
     NO_TRIAL = "has no trial under this worker ID or code"
@@ -95,11 +96,14 @@ def match_submissions(snapshot: PaymentSnapshot) -> list[SubmissionMatch]:
     handed_in = [row for row in snapshot.submissions if snapshot.policy.tracks_places or not row.listed]
     submitters = {row.worker_key for row in handed_in}
     entrants = Counter(code for code, _ in {(row.code_key, row.worker_key) for row in handed_in})
-    left_key = snapshot.keys.code(return_code(snapshot.keys.secret))
+    return_keys = {snapshot.keys.code(return_code(snapshot.keys.secret, reason)) for reason in Exit}
+    by_reference = {}
+    if handed_in and not snapshot.policy.moves_money:
+        by_reference = {snapshot.keys.code(snapshot.keys.reference(person.name)): person for person in snapshot.people}
 
     matches = []
     for row in sorted(snapshot.submissions, key=_precedence):
-        person = by_worker.get(row.worker_key)
+        person = by_worker.get(row.worker_key) or by_reference.get(row.code_key)
         code_owner = by_code.get(row.code_key)
         batch = snapshot.batch_by_id.get(row.batch) if row.listed else None
         if row.forgotten or (person and person.is_forgotten):
@@ -109,7 +113,7 @@ def match_submissions(snapshot: PaymentSnapshot) -> list[SubmissionMatch]:
         elif person and person.did_the_work:
             has_right_code = code_owner is person or not snapshot.policy.code_is_personal
             kind = MatchKind.FINISHED if has_right_code else MatchKind.WRONG_CODE
-        elif person and row.code_key == left_key:
+        elif person and row.code_key in return_keys:
             kind = MatchKind.LEFT
         elif code_owner is None:
             kind = MatchKind.UNFINISHED if person else MatchKind.NO_TRIAL

@@ -1,5 +1,6 @@
 """A payment plan says what `pay` would do now. It puts the other rules together."""
 
+import math
 from dataclasses import dataclass, replace
 
 from crowdtrial.study.payment.rules.budget import (
@@ -18,12 +19,15 @@ from crowdtrial.study.payment.rules.dues import (
     unawarded_best_bonuses,
     unrouted_dues,
 )
-from crowdtrial.study.payment.rules.matching import SubmissionMatch, group_by_person, match_submissions
+from crowdtrial.study.payment.rules.matching import SubmissionMatch, match_submissions
 from crowdtrial.study.payment.rules.restored import doubted_in_a_copy, how_to_reconcile
 from crowdtrial.study.payment.rules.routes import routed
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
+from crowdtrial.study.payment.rules.state import ParticipantState, participant_states
 from crowdtrial.study.store.models import Role
 from crowdtrial.study.store.money import BatchKind, Decision, Purpose
+
+_UNCONFIRMED = "their terms were reconstructed; check them, and say --confirm-terms"
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class PaymentPlan:
 
     snapshot: PaymentSnapshot
     matches: list[SubmissionMatch]
+    states: list[ParticipantState]
     dues: list[Due]
     budget: Budget
 
@@ -54,6 +59,11 @@ class PaymentPlan:
             notes.append(
                 f"This study is a restored copy, and its original may have paid more. {how_to_reconcile(snapshot)}."
             )
+        if any(person.participant.design in snapshot.unconfirmed_designs for person in snapshot.people):
+            notes.append(
+                "Release 0.1.0 did not store what it promised, so nothing new is paid to those who took part under it. "
+                "Put [payment] in the study file back as they saw it, and run `pay --confirm-terms`."
+            )
         advertised = snapshot.of_kind(BatchKind.MAIN) and unawarded_best_bonuses(snapshot)
         if advertised and not has_ended(snapshot, Role.MAIN):
             notes.append("The best-score bonuses are paid once recruitment has ended and everyone has finished.")
@@ -70,38 +80,51 @@ class PaymentPlan:
 def make_plan(snapshot: PaymentSnapshot) -> PaymentPlan:
     """Work out what `pay` would do now."""
     matches = match_submissions(snapshot)
-    everything = all_dues(snapshot, matches)
+    states = participant_states(snapshot, matches)
+    everything = _dues_of(snapshot, matches, states)
     owed, beyond = _split_at_the_cap(snapshot, everything)
-    return PaymentPlan(snapshot, matches, [*within_cap(snapshot, owed), *beyond], _budget_to_show(snapshot, owed))
+    dues = [*within_cap(snapshot, owed), *beyond]
+    return PaymentPlan(snapshot, matches, states, dues, _budget_to_show(snapshot, owed))
 
 
 def all_dues(snapshot: PaymentSnapshot, matches: list[SubmissionMatch]) -> list[Due]:
     """Return everything that is due whatever the cap, in the order in which a tight budget pays it."""
-    by_person = group_by_person(matches)
+    return _dues_of(snapshot, matches, participant_states(snapshot, matches))
+
+
+def _dues_of(snapshot: PaymentSnapshot, matches: list[SubmissionMatch], states: list[ParticipantState]) -> list[Due]:
     dues = [
         *approvals_due(snapshot, matches),
-        *bonuses_to_resend(snapshot, by_person),
-        *routed(snapshot, unrouted_dues(snapshot, by_person), by_person),
+        *bonuses_to_resend(snapshot, states),
+        *routed(snapshot, unrouted_dues(snapshot, states), states),
     ]
-    return doubted_in_a_copy(snapshot, dues)
+    return doubted_in_a_copy(snapshot, [_held_until_confirmed(snapshot, due) for due in dues])
+
+
+def _held_until_confirmed(snapshot: PaymentSnapshot, due: Due) -> Due:
+    """Make a new payment wait if it is for someone whose reconstructed terms the researcher has yet to confirm."""
+    is_on_their_terms = not due.is_repeat and due.purpose is not Purpose.EXTRA
+    if is_on_their_terms and due.person and due.person.participant.design in snapshot.unconfirmed_designs:
+        return replace(due, wait=_UNCONFIRMED)
+    return due
 
 
 def _split_at_the_cap(snapshot: PaymentSnapshot, everything: list[Due]) -> tuple[list[Due], list[Due]]:
     """Return what is owed, and what would be owed under a higher cap.
 
-    Compensation that nobody was promised is owed only from the money that is left after everything else.
+    Compensation that nobody was promised is owed only once it can be sent, from the money that is left.
     """
     owed = [due for due in everything if due.was_promised]
     pilot = snapshot.pilot_places
     free = budget_of(snapshot, owed, pilot).free
-    if free is None:
-        return everything, []
-    available = free + reserve_left(snapshot, owed, pilot)
+    available = math.inf if free is None else free + reserve_left(snapshot, owed, pilot)
     beyond = []
     for due in everything:
         if due.was_promised:
             continue
-        if due.cost_cents <= available:
+        if due.wait:
+            beyond.append(due)
+        elif due.cost_cents <= available:
             available -= due.cost_cents
             owed.append(due)
         else:

@@ -1,20 +1,20 @@
 """These rules say by which route a payment can reach someone, what that costs, and why it has to wait."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from crowdtrial.hits.marketplace import SubmissionStatus
 from crowdtrial.study.payment.rules.dues import Due
 from crowdtrial.study.payment.rules.matching import MatchKind, SubmissionMatch
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
+from crowdtrial.study.payment.rules.state import ParticipantState
 from crowdtrial.study.store.money import BatchStage, PaymentState, Purpose, Route
 
 
-def routed(
-    snapshot: PaymentSnapshot, unsent: list[Due], by_person: Mapping[Person | None, list[SubmissionMatch]]
-) -> Iterator[Due]:
+def routed(snapshot: PaymentSnapshot, unsent: list[Due], states: list[ParticipantState]) -> Iterator[Due]:
     """Yield the same dues, each with its route, its cost with fees, and any reason to wait."""
     fees = snapshot.policy.fees
+    by_person = {state.person: state.matches for state in states}
     invited = {p for p in snapshot.people if any(row.state is PaymentState.OFFERED for row in p.payments)}
     for due in unsent:
         assert due.person
@@ -29,7 +29,7 @@ def routed(
 
 
 def _route(
-    snapshot: PaymentSnapshot, due: Due, person: Person, matches: list[SubmissionMatch]
+    snapshot: PaymentSnapshot, due: Due, person: Person, matches: Sequence[SubmissionMatch]
 ) -> tuple[Route, SubmissionMatch | None, str]:
     """Return how a payment reaches a person, the submission that it goes with, and any reason to wait."""
     replaces_reward = due.purpose in (Purpose.WORK, Purpose.COMPENSATION)

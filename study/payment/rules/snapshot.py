@@ -11,9 +11,10 @@ from crowdtrial.hits.marketplace import allowed_minutes
 from crowdtrial.hits.money import show
 from crowdtrial.hits.policy import Policy, policy_for
 from crowdtrial.study.participants.quotas import spare_people
+from crowdtrial.study.participants.standing import Standing, Tally, standing_of, tally_of
 from crowdtrial.study.payment.rules.terms import PayTerms, pay_terms_of
 from crowdtrial.study.store.keys import Keys
-from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, Visit
+from crowdtrial.study.store.models import VISITOR, Participant, Role, Visit
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, LedgerRow, Purpose
 from crowdtrial.study.store.records import Records
 
@@ -35,6 +36,7 @@ class Person:
     batch: BatchRow | None
     """This is the batch that they came through."""
     terms: PayTerms
+    standing: Standing
 
     @property
     def name(self) -> str:
@@ -46,7 +48,12 @@ class Person:
 
     @property
     def is_forgotten(self) -> bool:
-        return self.participant.status is ParticipantStatus.FORGOTTEN
+        return self.standing is Standing.FORGOTTEN
+
+    @property
+    def tally(self) -> Tally | None:
+        """Return how they count toward their sequence's quota, or None if they have no sequence."""
+        return tally_of(self.standing, excluded=self.participant.excluded) if self.participant.sequence else None
 
     @property
     def score(self) -> float | None:
@@ -89,6 +96,7 @@ class PaymentSnapshot:
         self.batches = records.batches
         self.submissions = records.submissions
         self.ledger = {row.token: row for row in records.ledger}
+        self.unconfirmed_designs = frozenset(() if records.run.terms_confirmed else records.reconstructed_designs)
         self.batch_by_id = {batch.id: batch for batch in self.batches if batch.id}
         self.submission_by_key = {row.key: row for row in self.submissions}
         # All the money of a mode is on one marketplace and in one currency, whatever the file says by now.
@@ -106,11 +114,7 @@ class PaymentSnapshot:
         usable: dict[str | None, list[int | None]] = defaultdict(list)
         for person in self.people:
             participant = person.participant
-            if (
-                participant.role is Role.MAIN
-                and participant.status is ParticipantStatus.COMPLETE
-                and not participant.excluded
-            ):
+            if participant.role is Role.MAIN and person.tally is Tally.USABLE:
                 usable[participant.sequence].append(participant.seat)
         missing = 0
         for name, quota in self.study.quotas.items():
@@ -155,8 +159,8 @@ class PaymentSnapshot:
             participant = person.participant
             batch = person.batch
             if batch and (participant.role is Role.PILOT) == (batch.kind is BatchKind.PILOT):
-                active = participant.is_active(self.now)
-                may_consent = participant.status is ParticipantStatus.ARRIVED and self.now < person.place_lapses_at
+                active = person.standing is Standing.WORKING
+                may_consent = person.standing is Standing.UNDECIDED and self.now < person.place_lapses_at
                 spent = self.policy.one_link_each and not may_consent
                 working[batch.key] += active
                 used[batch.key] += active or person.did_the_work or spent
@@ -166,8 +170,8 @@ class PaymentSnapshot:
 
     def _people(self, records: Records, study_of: Callable[[str], Study]) -> list[Person]:
         @cache
-        def terms(design: str, batch: BatchRow | None, role: Role, sequence: str | None) -> PayTerms:
-            return pay_terms_of(study_of(design), batch, pilot=role is Role.PILOT, sequence=sequence)
+        def terms(design: str, batch: BatchRow | None, role: Role, sequence: str | None, has_id: bool) -> PayTerms:
+            return pay_terms_of(study_of(design), batch, pilot=role is Role.PILOT, sequence=sequence, has_id=has_id)
 
         workers = {worker.participant_id: worker for worker in records.workers}
         payments = defaultdict(list)
@@ -180,7 +184,8 @@ class PaymentSnapshot:
         for participant in records.participants:
             worker = workers[participant.id]
             batch = batch_of(self.policy, self.batches, participant.role, visits[participant.id])
-            promised = terms(participant.design, batch, participant.role, participant.sequence)
+            has_id = not (worker.worker_id or "").startswith(VISITOR)
+            promised = terms(participant.design, batch, participant.role, participant.sequence, has_id)
             people.append(
                 Person(
                     participant,
@@ -190,6 +195,7 @@ class PaymentSnapshot:
                     payments[participant.id],
                     batch,
                     promised,
+                    standing_of(participant, self.now),
                 )
             )
         return people

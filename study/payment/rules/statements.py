@@ -1,12 +1,13 @@
 """A pay statement says whether a person is paid, owed nothing, waiting or failed, and why."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
 from crowdtrial.hits.marketplace import SubmissionStatus
+from crowdtrial.study.participants.standing import Standing
 from crowdtrial.study.payment.rules.dues import Due
 from crowdtrial.study.payment.rules.matching import MatchKind, SubmissionMatch
 from crowdtrial.study.payment.rules.plan import PaymentPlan
@@ -44,20 +45,22 @@ def pay_statements(plan: PaymentPlan) -> list[PayStatement]:
     names = {person.participant.id: person.name for person in snapshot.people}
     strangers = {match.row.key: match.name for match in plan.matches}
     events: dict[str, list[tuple[PaymentResult, str]]] = {name: [] for name in names.values()}
-    paid: dict[str, int] = defaultdict(int)
+    paid = Counter({state.person.name: state.paid_cents for state in plan.states})
     still_due = {due.token for due in plan.dues}
     for name, result, note in [*_results_of_dues(plan), *_results_of_submissions(plan)]:
         events.setdefault(name, []).append((result, note))
     for row in snapshot.ledger.values():
-        name = names.get(row.participant_id or 0) or strangers.get(row.submission_key or "") or UNKNOWN_PAYEES
-        if row.state is PaymentState.PAID:
-            paid[name] += row.cents
+        name = names.get(row.participant_id or 0, "")
+        if not name:
+            name = strangers.get(row.submission_key or "") or (row.payee or {}).get("participant") or UNKNOWN_PAYEES
+            if row.state is PaymentState.PAID:
+                paid[name] += row.cents
         event = None if row.token in still_due else _result_of_payment(snapshot, row)
         if event:
             events.setdefault(name, []).append(event)
-    for person in snapshot.people:
-        if person.participant.is_active(snapshot.now):
-            events[person.name].append((PaymentResult.WAITING, "still working"))
+    for state in plan.states:
+        if state.standing is Standing.WORKING:
+            events[state.person.name].append((PaymentResult.WAITING, "still working"))
     return [
         PayStatement(
             name,

@@ -36,6 +36,10 @@ class PayTerms:
     best_bonus_cents: int
     compensation_cents: int
     """This is the least that they get if they withdraw."""
+    is_open_link: bool
+    """Anyone could come again under a made-up ID, so the cap keeps no room for those who do none of the task."""
+    needs_work: bool
+    """They came with no ID, so they get nothing unless they do some of the task."""
     turned_away_cents: int
     hourly_floor_cents: int
     """This is the least pay for an hour of median time: the higher of the marketplace's and the researcher's."""
@@ -68,6 +72,8 @@ class PayTerms:
             said.append(
                 phrase("There are several parts. If you leave early, you are paid for those that you finished.")
             )
+        if self.reward_cents:
+            said.append(phrase("If you stop in the middle of a task, you are paid for the share of it that you did."))
         if (self.score_bonus_cents or self.best_bonus_cents) and len(self.blocks) > 1:
             said.append(phrase("Bonuses are only for those who finish every part."))
         if self.has_pass_mark:
@@ -87,6 +93,10 @@ class PayTerms:
             )
         elif self.reward_cents:
             said.append(phrase("If you withdraw, you are paid for the share of the time that you spent."))
+        if self.reward_cents and self.needs_work:
+            said.append(phrase("You are paid only if you do some of the task."))
+        elif self.reward_cents and self.is_open_link:
+            said.append(phrase("If you do none of the task, any pay depends on what is left of the study's budget."))
         return [self.wording.say(sentence) for sentence in said]
 
     def sentences_before(self, block: int) -> list[str]:
@@ -100,9 +110,13 @@ class PayTerms:
         earned = (b.score_bonus_cents * min(1, max(0, score)) for b, score in zip(self.blocks, scores, strict=False))
         return round(sum(earned))
 
+    def share_of_study(self, minutes: float) -> float:
+        """Return so many minutes as a share of the expected time of their sequence."""
+        return minutes / sum(block.minutes for block in self.blocks)
+
     def share_of_reward(self, minutes: float) -> int:
         """Return the part of the reward that so many minutes earn, rounded up to a cent."""
-        return math.ceil(round(self.reward_cents * minutes / sum(block.minutes for block in self.blocks), 6))
+        return math.ceil(round(self.reward_cents * self.share_of_study(minutes), 6))
 
     def show(self, cents: int) -> str:
         return show(cents, self.currency)
@@ -115,6 +129,7 @@ class PayTerms:
         if best_cents:
             said.append(phrase(self.best_bonus_offer, amount=self.show(best_cents)))
             said.append(phrase("A tie goes to whoever finished first."))
+            said.append(phrase("Work that our checks leave out of the study cannot win it."))
         return said
 
 
@@ -134,7 +149,12 @@ def largest_score_bonus_cents(study: Study) -> int:
 
 
 def pay_terms_of(
-    study: Study, batch: BatchRow | None = None, *, pilot: bool = False, sequence: str | None = None
+    study: Study,
+    batch: BatchRow | None = None,
+    *,
+    pilot: bool = False,
+    sequence: str | None = None,
+    has_id: bool = True,
 ) -> PayTerms:
     """Return the terms that a design's settings promise, with the reward of the batch that someone came through.
 
@@ -153,6 +173,8 @@ def pay_terms_of(
         score_bonus_cents=max(score_bonus_cents(study, each) for each in possible),
         best_bonus_cents=0 if pilot else max(best_bonus_cents(study, each) for each in possible),
         compensation_cents=compensation,
+        is_open_link=policy.is_open_link,
+        needs_work=not has_id,
         turned_away_cents=compensation if policy.identifies_people else 0,
         hourly_floor_cents=max(policy.hourly_floor_cents, pay.min_hourly_cents),
         expected_minutes=study.expected_minutes,

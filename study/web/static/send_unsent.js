@@ -3,5 +3,5 @@
 import { Outbox } from "./outbox.js";
 
 const stored = await new Outbox().drain();
-// Only a page that says that they have no code can be out of date by now.
-if (stored && !document.querySelector("#code, [name=step]")) location.reload();
+// Only a page that says that they did not finish can be out of date by now.
+if (stored && document.querySelector("#unfinished")) location.reload();

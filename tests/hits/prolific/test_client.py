@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from crowdtrial.hits.addresses import completion_code, return_code
+from crowdtrial.hits.arrival import Exit
 from crowdtrial.hits.marketplace import BatchState, Charges, NotYet, OutcomeUnknown, Refused, SubmissionStatus
 from crowdtrial.hits.standins.wire import json_reply
 from tests.hits.rig import DAY, HOUR, OFFER, SECRET, bonus_for, lose_reply, submission_of
@@ -37,7 +38,8 @@ def test_the_study_says_what_the_study_file_says(make_rig):
         {"filter_id": "previous_studies_blocklist", "selected_values": [earlier]},
     ]
     actions = {each["code"]: each["actions"][0]["action"] for each in study["completion_codes"]}
-    assert actions == {completion_code(SECRET): "MANUALLY_REVIEW", return_code(SECRET): "REQUEST_RETURN"}
+    returns = {return_code(SECRET, reason): "REQUEST_RETURN" for reason in Exit}
+    assert actions == {completion_code(SECRET): "MANUALLY_REVIEW", **returns} and len(returns) == 3
     assert study["content_warning_details"] == "Strong language"
     assert [bool(rig.accept()) for _ in range(3)] == [True, True, False]
 

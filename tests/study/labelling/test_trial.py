@@ -171,7 +171,7 @@ def test_staying_to_the_end_completes_only_a_trial_that_has_a_time_limit(tmp_pat
         ann.do("label", choice=0).visitor.finish()
         assert (ann.visitor.trial.limit, ann.visitor.trial.score) == (limit, 0.25)
         assert site.tables()["participants"].status.tolist() == [status]
-        assert ann.visitor.row.code
+        assert bool(ann.visitor.row.code) == (status == "complete")
 
 
 def test_answers_that_come_after_the_end_are_kept_apart(tmp_path):

@@ -232,16 +232,18 @@ def test_someone_screened_out_is_told_the_truth_paid_once_and_replaced(on_market
 @pytest.mark.parametrize("marketplace", MARKETPLACES)
 def test_a_stream_of_people_who_are_screened_out_does_not_break_the_cap(on_market, marketplace):
     world, join = on_market(
-        marketplace, pages=TWO_ATTEMPTS | {"comprehension_attempts": 1}, payment={"budget_cents": 260}
+        marketplace, pages=TWO_ATTEMPTS, payment={"budget_cents": 260}, recruitment={"link": {"single_use": True}}
     )
     promised = []
     for number in range(8):
         place, person = join(number)
         if person and person.row.trial:
             promised.append(place.worker)
-            assert person.press("start", check0="1").row.screened_out == "comprehension"
+            assert person.press("start", check0="1").press("start", check0="1").row.screened_out == "comprehension"
         if place:
             world.standin.give_back(place)
+        if marketplace == "link":
+            top_up_places(world.market)
     stop(world.market)
     world.wait(DAY), world.pay_and_confirm(), world.take_compensation(*promised), world.pay_and_confirm()
     money = study_status(world.workspace, world.now).money

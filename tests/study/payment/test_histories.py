@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 from sqlalchemy import URL
 
-from crowdtrial.study.payment.rules import dues
+from crowdtrial.study.payment.rules import state
 from crowdtrial.study.store.database import Database
 from crowdtrial.study.store.migrate import copy_sqlite
 from tests.support.histories import History
@@ -59,9 +59,10 @@ def test_many_histories(run, marketplace, turn):
     seen = run(marketplace, count, first_seed + turn)
     print(marketplace, dict(seen))
     assert seen["histories"] >= count and seen["filled"] and seen["left between blocks"] and seen["restores"]
+    assert seen["does a part"] and seen["states compared"]
 
 
 def test_they_catch_a_broken_promise(run, monkeypatch):
-    monkeypatch.setattr(dues, "pay_for_leaving", lambda participant, terms: 0)
+    monkeypatch.setattr(state, "_pay_for_leaving", lambda person, trial: 0)
     with pytest.raises(AssertionError, match=r"p\d+ got \d+ cents less than promised"):
         run("link", 200)

@@ -10,7 +10,6 @@ from crowdtrial.study.recruitment.collect import collect
 from crowdtrial.study.recruitment.launch import launch
 from crowdtrial.study.recruitment.status import study_status
 from crowdtrial.study.store.models import Participant, ParticipantStatus
-from crowdtrial.study.store.money import Decision
 from tests.support.recruiting import HOUR
 
 
@@ -87,8 +86,8 @@ def test_one_worker_holding_two_hits(make_world):
     outcome = world.pay()[worker.name]
     assert world.received() == {worker.worker: 100}
     assert outcome.result is PaymentResult.WAITING
-    assert [(c.row.assignment, c.kind, c.action) for c in review(world.market.snapshot())] == [
-        (two.assignment, MatchKind.SECOND, None)
+    assert [(c.assignment, c.finding, c.action) for c in review(world.market.snapshot())] == [
+        (two.assignment, MatchKind.SECOND, "undecided")
     ]
 
 
@@ -104,7 +103,7 @@ def test_a_code_shared_between_workers(make_world):
     assert [(each.where, each.why) for each in collect(world.market).unmatched] == [
         (borrower.assignment, MatchKind.SHARED_CODE)
     ]
-    assert [match.action for match in review(world.market.snapshot())] == [None, Decision.APPROVE]
+    assert [match.action for match in review(world.market.snapshot())] == ["undecided", "approve"]
     world.pay()
     assert world.received() == {honest.worker: 100}
 

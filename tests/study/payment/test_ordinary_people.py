@@ -19,9 +19,7 @@ from crowdtrial.study.recruitment.launch import launch, links, stop, top_up_plac
 from crowdtrial.study.recruitment.links_file import links_path
 from crowdtrial.study.recruitment.status import study_status
 from crowdtrial.study.store.models import ParticipantStatus
-from crowdtrial.study.trials.closing import credit_trial
-from crowdtrial.study.trials.lookup import by_token
-from crowdtrial.study.web.promised_pay import owed_on_leaving
+from crowdtrial.study.web.promised_pay import state_for
 from tests.support.recruiting import DAY, HOUR, MARKETPLACES, edit_study, reference_in
 
 ONE_PLACE = {"conditions": [{"name": "a"}], "per_condition": 1}
@@ -76,7 +74,7 @@ def test_a_server_that_cannot_ask_trusts_the_marketplace_and_one_that_can_does_n
     made_up = replace(first.place, url=first.place.url.replace(first.worker, "f" * 24))
     assert world.arrive(made_up).condition is None
     world.standin.give_back(first.place)
-    monkeypatch.setattr(admission_refresh, "open_market", no_credentials)
+    monkeypatch.setattr(admission_refresh, "open_market_session", no_credentials)
     assert world.arrive(world.accept(2)).condition == "a"
 
 
@@ -113,19 +111,16 @@ def test_made_up_ids_that_open_a_full_stopped_study_are_owed_nothing(make_world,
     assert [each.result for each in world.pay().values()] == ["paid", *["nothing owed"] * 3]
 
 
-@pytest.mark.parametrize(("last_heard", "cents"), [(None, 25), (120, 40)])
-def test_withdrawing_after_the_place_has_lapsed_pays_for_the_time_until_they_were_last_heard(
-    make_world, last_heard, cents
-):
+@pytest.mark.parametrize(("share_done", "cents"), [(None, 25), (0.1, 25), (0.4, 40)])
+def test_withdrawing_after_the_trial_has_closed_pays_for_the_work_and_adds_no_time(make_world, share_done, cents):
     world = make_world("link")
     launch(world.market)
     visitor = world.follow_link("ann")
-    if last_heard:
-        times = {"started_at": world.now + 100, "deadline": world.now + 280, "last_seen_at": world.now + last_heard}
-        world.set_trial(visitor, status="running", **times)
+    times = {"started_at": world.now + 100, "deadline": world.now + 280, "last_seen_at": world.now + 220}
+    world.set_trial(visitor, status="running", share_done=share_done, **times)
     leave(world, visitor, 2 * HOUR), leave(world, visitor, HOUR)
     assert world.pay()[visitor.name].paid_cents == cents
-    assert owed_on_leaving(world.workspace, world.participant(visitor)) == f"$0.{cents}"
+    assert state_for(world.workspace, world.participant(visitor), world.now).earned_cents == cents
     reference = world.workspace.store.keys.reference(visitor.name)
     assert sheet(world)["code"].tolist() == [reference]
     assert forget(world.workspace, reference.lower(), world.now) == visitor.name
@@ -194,7 +189,7 @@ def test_the_file_of_links_keeps_notes_and_old_links_and_marks_the_used(make_wor
         *links(world.market),
     ]
     assert path.stat().st_mode & 0o077 == 0
-    assert world.arrive(AcceptedPlace("", "", "", first)).token is None, "only the trial's own address leads to it now"
+    assert world.arrive(AcceptedPlace("", "", "", first)).token == visitor.token
     assert world.participant(visitor).status is ParticipantStatus.WITHDRAWN
 
 
@@ -259,14 +254,14 @@ def test_a_cap_that_is_lowered_while_the_server_works_out_its_limit_holds(make_w
         world.workspace.store.set_run(cap_cents=140)
         return room(snapshot)
 
-    world, room = make_world("link", payment={"budget_cents": 900}), admission_refresh.room_for_newcomers
+    world, room = make_world("link", payment={"budget_cents": 900}), admission_refresh.newcomers_allowed
     launch(world.market)
     monkeypatch.setattr(admission_refresh, "newcomers_allowed", lowered_meanwhile)
     assert [bool(world.follow_link(name).condition) for name in "ab"] == [True, False]
 
 
 def leave_in_the_last_of_two_blocks(make_world, marketplace):
-    """They are due 50 for the first block, and `come_back` earns them a code for the second."""
+    """They are due 50 for the first block, and `come_back` sends the work that finishes the second."""
     task = {"kind": "teaching", "minutes": 2, "tutorial_minutes": 0.5}
     world = make_world(marketplace, task=task, design={"within": ["conditions"]})
     launch(world.market)
@@ -277,9 +272,7 @@ def leave_in_the_last_of_two_blocks(make_world, marketplace):
 
 
 def come_back(world, visitor):
-    with world.workspace.store.write() as session:
-        participant = by_token(session, visitor.token, lock=True)
-        credit_trial(participant, participant.trial)
+    world.set(visitor, code="LATE")
 
 
 @pytest.mark.parametrize("marketplace", ["prolific", "link"])

@@ -52,7 +52,7 @@ class CountingTask:
         return {}
 
     def is_done(self, trial):
-        return bool(trial.of(EntryKind.ACTION))
+        return any(action.name == "count" for action in trial.of(EntryKind.ACTION))
 
     def conclude(self, trial, seconds):
         right = sum(min(1, action.data["dots"] / self.dots) for action in trial.of(EntryKind.ACTION))

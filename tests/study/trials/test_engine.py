@@ -87,14 +87,14 @@ def test_a_finished_trial_always_shows_the_same_code(site):
     assert code_on(person.page) == code_on(site.join().page) == person.row.code != site.started("bob").finish().row.code
 
 
-def test_an_abandoned_trial_is_incomplete_and_gets_a_code_only_if_work_was_done(site):
+def test_an_abandoned_trial_is_incomplete_and_is_owed_something_only_if_work_was_done(site):
     worker, idler = site.started("worker"), site.started("idler")
     worker.act("label_doc", position=0, label=0)
     site.clock.sleep(1000)
     close_overdue(site.workspace.store, site.clock.now)
     assert [(p.row.status, p.row.code) for p in (worker, idler)] == [(ParticipantStatus.INCOMPLETE, None)] * 2
-    assert code_on(worker.reload()) and "time has run out" in idler.reload().text
-    assert worker.row.status is ParticipantStatus.INCOMPLETE
+    assert code_on(worker.reload()) and "You will be paid" in worker.page.text and not worker.row.code
+    assert "no work arrived" in idler.reload().text and "You will be paid" not in idler.page.text
 
 
 def test_someone_who_closes_the_tab_in_the_last_seconds_is_complete(site):

@@ -10,7 +10,7 @@ from crowdtrial.study.web import background
 from devtools.processes import wait_until
 
 
-def test_they_are_checked_kept_once_and_earn_a_code_but_no_score(site):
+def test_they_are_checked_kept_once_and_are_paid_for_but_not_scored(site):
     person = site.started()
     made = [
         person.action("volunteer_word", word="oven", label=0),
@@ -24,7 +24,7 @@ def test_they_are_checked_kept_once_and_earn_a_code_but_no_score(site):
     reply = person.send(*made, never_shown, out_of_time)
     assert reply["ended"] and reply["stored"] == [action["id"] for action in made]
     assert list(reply["refused"].values()) == ["That text was not shown.", "The time is up."]
-    assert person.row.code == code_on(person.reload()) and person.row.status is ParticipantStatus.INCOMPLETE
+    assert person.trial.share_done == 3 / 180 and person.row.status is ParticipantStatus.INCOMPLETE
     tables = site.tables()
     late = tables["late_actions"]
     assert list(late.columns) == list(tables["actions"].columns) and tables["actions"].empty
@@ -34,6 +34,14 @@ def test_they_are_checked_kept_once_and_earn_a_code_but_no_score(site):
         [3, "cooking", 201],
     ]
     assert person.trial.score == 0.25
+
+
+def test_someone_who_waited_offline_until_the_end_gets_their_code(site):
+    person = site.started()
+    made = [person.action("label_doc", position=0, label=1), person.action("offline", value=178)]
+    site.clock.sleep(1000)
+    person.send(*made)
+    assert code_on(person.reload()) == person.row.code and "You have finished" in person.page.text
 
 
 def test_a_complete_trial_that_had_passed_screening_is_excluded_and_keeps_its_code(site, monkeypatch):
@@ -57,7 +65,7 @@ def test_they_are_kept_as_sent_when_the_task_cannot_be_had(site, monkeypatch):
     action = person.action("label_doc", position=0, label=1)
     site.clock.sleep(1000)
     monkeypatch.setattr(site.workspace, "task_for", gone)
-    assert person.send(action, action)["stored"] == [action["id"]] * 2 and person.row.code
+    assert person.send(action, action)["stored"] == [action["id"]] * 2 and person.trial.share_done == 1 / 180
     [row] = site.tables()["late_actions"].itertuples()
     assert (row.action, json.loads(row.data)) == ("label_doc", action["data"])
 

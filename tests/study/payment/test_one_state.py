@@ -1,0 +1,200 @@
+"""The last page, `status`, `review`, `pay` and the export say the same of each person. The reward is 100."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from crowdtrial.config.errors import UserError
+from crowdtrial.hits.addresses import return_code
+from crowdtrial.hits.arrival import Exit
+from crowdtrial.study.payment.review import review
+from crowdtrial.study.recruitment.collect import collect
+from crowdtrial.study.recruitment.launch import launch, links, stop, top_up_places
+from crowdtrial.study.recruitment.status import study_status
+from crowdtrial.study.simulation.browser import browser_for, code_on, element
+from crowdtrial.study.store.money import BatchRow
+from crowdtrial.study.web.app import create_app
+from tests.support.labelling import Labeller, documents, write_labelling
+from tests.support.recruiting import DAY, HOUR, MARKETPLACES, edit_study
+from tests.support.site import Site, Visitor, exported
+
+ONE_PLACE = {"conditions": [{"name": "a"}], "per_condition": 1}
+CHECK = {"consent": "Yes.", "comprehension": [{"question": "Ready?", "options": ["Yes", "No"], "answer": "Yes"}]}
+
+
+@pytest.fixture
+def visit():
+    """Opens an address of a world's study in a browser of its own."""
+    with ExitStack() as stack:
+
+        def open_page(world, url):
+            browser = stack.enter_context(browser_for(create_app(world.workspace, world.clock, world.standin.url)))
+            return Visitor(Site(world.workspace, world, browser), browser.request("GET", url))
+
+        yield open_page
+
+
+def status(world):
+    return study_status(world.workspace, world.now)
+
+
+def seven_items(make_world, marketplace):
+    world = make_world(marketplace)
+    write_labelling(world.folder, rows=documents(7))
+    settings = {"marketplace": marketplace, "link.single_use": True, "per_condition": 2}
+    for key, value in settings.items():
+        edit_study(world.folder, f"recruitment.{key}", value)
+    edit_study(world.folder, "payment", {"reward_cents": 100})
+    world.reopen()
+    world.sleep = world.wait
+    launch(world.market)
+    return world
+
+
+def label(visitor, items):
+    labeller = Labeller(visitor.press("consent").press("start"))
+    for _ in range(items):
+        labeller.do("label", choice=0)
+    return labeller
+
+
+def test_part_of_the_work_is_paid_the_same_whether_or_not_they_come_back(make_world, visit):
+    world = seven_items(make_world, "link")
+    returns, vanishes = links(world.market)
+    label(visit(world, returns), 2), label(visit(world, vanishes), 2)
+    world.wait(HOUR)
+    assert [(each.status, each.share_done, each.owed_cents) for each in status(world).people] == [
+        ("left in the trial", 0.286, 29)
+    ] * 2
+
+    page = visit(world, returns).page
+    assert "You will be paid $0.29" in page.text and "You have finished" not in page.text
+    assert [each.paid_cents for each in world.pay().values()] == [29, 29]
+    assert code_on(page) in (world.folder / "payouts-rehearsal.csv").read_text()
+    assert exported(world.workspace, world.now)["participants"].status.tolist() == ["incomplete"] * 2
+
+
+def test_a_last_answer_that_comes_late_by_the_same_link_earns_the_code_and_the_reward(make_world, visit):
+    world = seven_items(make_world, "link")
+    link = links(world.market)[0]
+    labeller = label(visit(world, link), 6)
+    unsent = labeller.action("label", choice=0)
+    world.wait(HOUR), world.pay()
+    again = visit(world, link)
+    assert "send_unsent.js" in again.page.text and "$0.86" in again.page.text
+
+    assert again.send(unsent)["stored"] == [unsent["id"]]
+    assert code_on(again.reload()) == again.row.code and "You have finished" in again.page.text
+    assert world.pay()["p0001"].paid_cents == 100 and status(world).left == {"finished too late": 1}
+
+
+def test_review_proposes_no_whole_reward_for_part_of_the_work(make_world, visit):
+    world = seven_items(make_world, "prolific")
+    place = world.accept(1)
+    visitor = label(visit(world, place.url), 2).visitor
+    world.standin.hand_in(place, "")
+    world.wait(HOUR)
+    assert "$0.29" in visitor.reload().text and not code_on(visitor.page)
+    collect(world.market)
+    [submission] = review(world.market.snapshot())
+    assert (submission.action, submission.status, submission.earned_cents) == ("undecided", "left in the trial", 29)
+
+
+def test_someone_who_returns_their_place_is_not_working_anywhere_and_holds_up_no_bonus(make_world):
+    world = make_world("prolific", payment={"best_bonus_cents": 200}, conditions=[{"name": "a"}])
+    launch(world.market)
+    finisher, leaver = world.work(1), world.arrive(world.accept(2))
+    world.set_trial(leaver, status="running", started_at=world.now, deadline=world.now + HOUR, share_done=0.5)
+    world.standin.give_back(leaver.place)
+    assert stop(world.market) == 0
+    assert [each.status for each in status(world).people] == ["complete", "gave the place back"]
+    assert exported(world.workspace, world.now)["participants"].status.tolist() == ["complete", "incomplete"]
+    assert {each.result for each in world.pay_and_confirm().values()} == {"paid"}
+    assert world.received() == {finisher.worker: 300, leaver.worker: 50}
+
+
+@pytest.mark.parametrize("marketplace", MARKETPLACES)
+def test_collecting_does_not_change_the_money(make_world, marketplace):
+    world = make_world(marketplace, payment={"budget_cents": 1000, "score_bonus_cents": 50})
+    launch(world.market)
+    world.work(1), world.work(2), world.arrive(world.accept(3))
+    before = status(world).money
+    collect(world.market)
+    assert status(world).money == before and before.owed < 100
+
+
+def test_the_best_score_bonus_is_not_for_excluded_work_as_the_consent_page_says(make_world, visit):
+    world = make_world("link", payment={"best_bonus_cents": 200}, conditions=[{"name": "a"}])
+    launch(world.market)
+    assert "cannot win it" in visit(world, links(world.market)[0]).page.text
+    script, person = world.work(1, 1.0, excluded=True), world.work(2, 0.6)
+    stop(world.market), world.wait(DAY), world.pay()
+    assert world.received() == {script.worker: 100, person.worker: 300}
+
+
+@pytest.mark.parametrize(("query", "owed"), [("", ""), ("&id=made-up-{}", "depends on what is left")])
+def test_strangers_who_consent_and_withdraw_do_not_use_up_the_cap(make_world, visit, query, owed):
+    world = make_world("link", payment={"budget_cents": 150}, **ONE_PLACE)
+    launch(world.market)
+    [link] = links(world.market)
+    for number in range(8):
+        page = visit(world, link + query.format(number)).press("consent").press("withdraw").page
+        assert "You have withdrawn" in page.text and owed in page.text
+        assert bool(element(page, "reference")) == bool(owed)
+    assert not top_up_places(world.market).stopped
+    world.pay()
+    honest = world.finish(world.follow_link("honest"))
+    assert world.pay()[honest.name].paid_cents == 100 and status(world).money.spent == (150 if owed else 100)
+
+
+@pytest.mark.parametrize("marketplace", ["mturk", "prolific"])
+def test_those_who_withdraw_or_are_turned_away_are_told_what_they_get(make_world, visit, marketplace):
+    world = make_world(marketplace)
+    launch(world.market)
+    leaver, late = world.withdraw(1, after=150), world.accept(2)
+    stop(world.market)
+    assert "You will be paid $0.50" in visit(world, f"/t/{leaver.token}").page.text
+    page = visit(world, late.url).page
+    assert "stopped taking new participants" in page.text and "You will be paid $0.25" in page.text
+
+
+def test_why_someone_was_turned_away_is_shown_and_recorded(make_world, visit):
+    world = make_world("link", **ONE_PLACE)
+    launch(world.market)
+    [link] = links(world.market)
+    first = world.follow_link("first")
+    assert "It is full." in visit(world, f"{link}&id=second").page.text
+    stop(world.market)
+    assert "This study is closed" in visit(world, f"{link}&id=third").page.text
+    world.finish(first)
+    assert "It is full." in visit(world, f"{link}&id=fourth").page.text
+    assert status(world).turned_away == {"full": 2, "stopped": 1}
+    assert status(world).people[2].status == "turned away (stopped)"
+
+
+def test_on_prolific_someone_screened_out_is_not_told_that_they_declined(make_world, visit):
+    world = make_world("prolific", pages=CHECK | {"comprehension_attempts": 2})
+    launch(world.market)
+    secret = world.workspace.store.keys.secret
+    failing = visit(world, world.accept(1).url).press("consent").press("start", check0="1").press("start", check0="1")
+    declining = visit(world, world.accept(2).url).press("decline")
+    assert return_code(secret, Exit.SCREENED_OUT) in failing.page.text and return_code(secret) in declining.page.text
+
+    with world.workspace.store.write() as session:
+        session.query(BatchRow).one().has_return_codes = False
+    assert return_code(secret) in failing.reload().text, "a study that was published with one code knows no other"
+
+
+def test_prolific_requires_two_tries_at_a_comprehension_check(make_world):
+    world = make_world("prolific", pages=CHECK | {"comprehension_attempts": 1})
+    with pytest.raises(UserError, match="comprehension_attempts to 2"):
+        launch(world.market)
+
+
+def test_a_link_with_another_studys_id_takes_no_place(make_world, visit):
+    world = make_world("prolific", **ONE_PLACE)
+    launch(world.market)
+    place = world.accept(1)
+    page = visit(world, place.url.replace(place.batch, "f" * 24)).page
+    assert page.status_code == 400 and "another study" in page.text and not status(world).people
+    assert visit(world, place.url).press("consent").row.sequence == "a"
