@@ -35,6 +35,7 @@ from crowdtrial.study.recruitment.check import (
     study_findings,
 )
 from crowdtrial.study.recruitment.check_summary import corpus_lines, corpus_reports_of
+from crowdtrial.study.recruitment.keep_filled import TopUpRecord, last_top_up
 from crowdtrial.study.recruitment.market_session import (
     MarketSession,
     open_market_session,
@@ -176,13 +177,20 @@ class OpenStudy:
         self,
         *,
         pilot: int | None = None,
+        keep_filled: bool = False,
+        every: float = 30,
         discard: bool = False,
         confirm: Callable[[list[CheckFinding]], None] = _ignore,
     ) -> launching.PlacesTopUp:
-        """Put the places that are still needed on offer. `confirm` sees the findings first, and can raise."""
+        """Put the places that are still needed on offer. `confirm` sees the findings first, and can raise.
+
+        With `keep_filled`, the study's server tops them up `every` so many seconds, until recruitment stops.
+        """
         workspace = self._workspace
         if pilot is not None and pilot < 1:
             raise UserError("A pilot needs at least one person.")
+        if every < 1:
+            raise UserError("Top up at most once a second.")
         if workspace.mode is Mode.REHEARSAL and (workspace.is_simulated or other_marketplace(workspace)):
             refuse_if_unready(study_findings(workspace, pilot))
             if self._market.snapshot().people and not (workspace.is_simulated or discard):
@@ -193,7 +201,16 @@ class OpenStudy:
             found += speed_findings(workspace)
         confirm(found)
         refuse_if_unready(found)
-        return launching.launch(self._market, pilot)
+        return launching.launch(self._market, pilot, every if keep_filled else None)
+
+    @property
+    def is_kept_filled(self) -> bool:
+        """Return whether a launch has asked the server to keep the quotas filled, and that is not over."""
+        return self._workspace.store.current_run().top_up is not None
+
+    def last_top_up(self) -> TopUpRecord | None:
+        """Return the server's latest attempt to top up."""
+        return last_top_up(self._workspace.store)
 
     def watch(self, *, pilot: int | None = None, every: float = 30) -> Iterator[launching.PlacesTopUp | UserError]:
         """Top up the places every so many seconds until recruitment stops. Yield each result, or its error."""

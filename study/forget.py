@@ -13,6 +13,7 @@ from crowdtrial.study.payment.rules.plan import make_plan
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
 from crowdtrial.study.payment.rules.statements import PaymentResult, pay_statements
 from crowdtrial.study.recruitment.market_session import money_lock, read_snapshot
+from crowdtrial.study.store.backup import delete_automatic_backups
 from crowdtrial.study.store.database_location import DATABASE_FILE
 from crowdtrial.study.store.migrate import copies_before_upgrade
 from crowdtrial.study.store.models import OUT_OF_DATE, OUTLASTS_ERASURE, Base, Participant, ParticipantStatus, Worker
@@ -78,6 +79,7 @@ def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) 
     if store.database.is_sqlite:
         with closing(store.database.engine.raw_connection()) as connection:  # The write-ahead log has the old pages.
             connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    delete_automatic_backups(workspace.folder)
     return person.name if person else None
 
 
@@ -85,7 +87,7 @@ def copies_out_of_reach(workspace: Workspace) -> list[str]:
     """Return the places that may still hold someone's data after `forget`."""
     copies = [
         "classifiers, and tables, reports and deposits that you wrote elsewhere or to S3: make them again",
-        "backups, marketplace exports that you downloaded, and copies of the payout sheet",
+        "backups and marketplace exports that you made or downloaded, and copies of the payout sheet",
         "the access logs of any proxy or host in front of the server",
     ]
     if workspace.mode is Mode.REHEARSAL:

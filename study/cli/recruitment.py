@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -90,8 +91,10 @@ def check(
 def launch(
     folder: StudyFolder,
     pilot: Pilot = None,
-    watch: Annotated[bool, typer.Option("--watch", help="Keep topping up until the quotas are full.")] = False,
-    every: Annotated[float, typer.Option(metavar="SECONDS", min=1, max=86_400, help="How often --watch looks.")] = 30,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Have the server keep the quotas filled, and follow it.")
+    ] = False,
+    every: Annotated[float, typer.Option(metavar="SECONDS", min=1, max=86_400, help="How often it tops up.")] = 30,
     draft: Annotated[bool, typer.Option("--draft", help="On Prolific, stop at a draft that you can look at.")] = False,
     yes: Yes = False,
     as_json: JsonFlag = False,
@@ -109,12 +112,12 @@ def launch(
             return
         study = OpenStudy(workspace)
         with messages_aside(as_json):
-            result = _launch(workspace, pilot, yes)
+            result = _launch(workspace, pilot, yes, watch, every)
             say()
             _say_top_up(result)
             _say_links(workspace, study)
             if watch and not result.stopped:
-                result = _watch(workspace, study, pilot, every, result)
+                result = _watch(workspace, study, result)
         if as_json:
             say_json({**asdict(result), "links": study.links()})
         elif result.stopped:
@@ -139,7 +142,7 @@ def _draft(workspace: "Workspace", pilot: int | None, watch: bool, as_json: bool
     say_next("launch", workspace.folder, workspace.flag, f"--pilot {pilot}" if pilot else "")
 
 
-def _launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "PlacesTopUp":
+def _launch(workspace: "Workspace", pilot: int | None, yes: bool, watch: bool, every: float) -> "PlacesTopUp":
     """Show the cost and the findings, ask before spending real money or deleting a rehearsal, and launch."""
     from crowdtrial.study.api import OpenStudy, WouldDiscard
     from crowdtrial.study.cli.printing import say_cost, say_findings
@@ -162,21 +165,22 @@ def _launch(workspace: "Workspace", pilot: int | None, yes: bool) -> "PlacesTopU
             cap = format_money(study, study.payment.budget_cents or 0)
             confirm(f"This recruits real people for real money, up to {cap}.{frozen} Launch?", yes)
 
+    launch = partial(OpenStudy(workspace).launch, pilot=pilot, keep_filled=watch, every=every, confirm=agree)
     try:
-        return OpenStudy(workspace).launch(pilot=pilot, confirm=agree)
+        return launch()
     except WouldDiscard as loss:
         confirm(f"{loss} Go on?", yes)
-        return OpenStudy(workspace).launch(pilot=pilot, confirm=agree, discard=True)
+        return launch(discard=True)
 
 
-def _watch(
-    workspace: "Workspace", study: "OpenStudy", pilot: int | None, seconds: float, last: "PlacesTopUp"
-) -> "PlacesTopUp":
-    """Keep topping up, print each change, and return the last result."""
-    say("Watching. Ctrl-C ends the watch, but leaves the places on offer until `crowdtrial stop`.")
-    for result in study.watch(pilot=pilot, every=seconds):
+def _watch(workspace: "Workspace", study: "OpenStudy", last: "PlacesTopUp") -> "PlacesTopUp":
+    """Print each change that the server's top-ups make, and return the last result."""
+    from crowdtrial.study.recruitment.keep_filled import follow_top_ups
+
+    say("The server now keeps the quotas filled, until `crowdtrial stop`. Ctrl+C only ends these messages.")
+    for result in follow_top_ups(workspace.store, last, time.time, lambda: time.sleep(0.5)):
         if isinstance(result, UserError):
-            warn(f"{result} Trying again in {seconds:g} s.")
+            warn(str(result))
             continue
         has_changed = result.missing != last.missing or result.on_offer != last.on_offer
         if result.added or result.stopped or has_changed:

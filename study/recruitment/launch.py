@@ -1,7 +1,7 @@
 """Put places on offer until the quotas are full, inside the budget, and take them off again."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
@@ -36,7 +36,7 @@ from crowdtrial.study.recruitment.publishing import (
 )
 from crowdtrial.study.recruitment.restoring import catch_up, retire_inherited_links
 from crowdtrial.study.recruitment.screening import refresh_exclusions
-from crowdtrial.study.store.models import OUT_OF_DATE
+from crowdtrial.study.store.models import OUT_OF_DATE, Run
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage
 from crowdtrial.study.trials.closing import score_closed_trials
 from crowdtrial.study.trials.maintenance import close_overdue
@@ -61,8 +61,24 @@ class PlacesTopUp:
     """Recruitment is over, so there is nothing more to watch."""
 
 
-def launch(market_session: MarketSession, pilot: int | None = None) -> PlacesTopUp:
-    """Open recruitment, for the quotas or for a pilot of so many people in all. It is harmless to repeat."""
+@dataclass(frozen=True)
+class TopUpRequest:
+    """A launch's request, made `at` some time, that the server top up `every` so many seconds."""
+
+    pilot: int | None
+    every: float
+    at: float
+
+
+def top_up_request(run: Run) -> TopUpRequest | None:
+    return TopUpRequest(**run.top_up) if run.top_up else None
+
+
+def launch(market_session: MarketSession, pilot: int | None = None, top_up_every: float | None = None) -> PlacesTopUp:
+    """Open recruitment, for the quotas or for a pilot of so many people in all. It is harmless to repeat.
+
+    With `top_up_every`, in seconds, the server is asked to keep the quotas filled from then on.
+    """
     workspace = market_session.workspace
     refuse_if_unready(study_findings(workspace, pilot))
     with market_session.money_lock():
@@ -89,6 +105,9 @@ def launch(market_session: MarketSession, pilot: int | None = None) -> PlacesTop
             if freezes
             else {}
         )
+        earlier_request = top_up_request(snapshot.run)
+        if earlier_request and (earlier_request.pilot != pilot or not snapshot.run.admitting):
+            workspace.store.set_run(top_up=None)
         workspace.store.set_run(
             launched=True, admitting=True, piloting=bool(pilot), admission_limit=OUT_OF_DATE, **record
         )
@@ -97,11 +116,15 @@ def launch(market_session: MarketSession, pilot: int | None = None) -> PlacesTop
         try:
             if outdated or paused:
                 snapshot = refresh_records(market_session)
-            return _offer_missing_places(market_session, snapshot, pilot)
+            result = _offer_missing_places(market_session, snapshot, pilot)
         except Refused:
             if not _was_published(market_session.snapshot().of_kind(kind)):
                 workspace.store.set_run(admitting=False, frozen=None)
             raise
+        if top_up_every and not result.stopped:
+            request = TopUpRequest(pilot, top_up_every, market_session.clock())
+            workspace.store.set_run(top_up=asdict(request), last_top_up=None)
+        return result
 
 
 def draft(market_session: MarketSession, pilot: int | None = None) -> Batch:
@@ -137,9 +160,9 @@ def top_up_places(market_session: MarketSession, pilot: int | None = None) -> Pl
 
 def stop(market_session: MarketSession, *, pause: bool = False) -> int:
     """Admit nobody else and take every place off offer. Return how many people are still working."""
-    market_session.workspace.store.set_run(admitting=False)
+    market_session.workspace.store.set_run(admitting=False, top_up=None)
     with market_session.money_lock():
-        market_session.workspace.store.set_run(admitting=False)
+        market_session.workspace.store.set_run(admitting=False, top_up=None)
         refresh_batches(market_session)
         take_off_offer(market_session, recruiting_batches(market_session.snapshot()), pause=pause)
         snapshot = refresh_records(market_session)
@@ -219,22 +242,24 @@ def _batch_kind(pilot: int | None) -> BatchKind:
     return BatchKind.PILOT if pilot else BatchKind.MAIN
 
 
+def top_up_round(market_session: MarketSession, pilot: int | None) -> PlacesTopUp:
+    """Read the study file again, so that a new cap applies at once, and top up. Refuse while the server is down."""
+    workspace = market_session.workspace
+    workspace.read_again()
+    run = workspace.store.current_run()
+    check_settings(run.frozen, workspace.study)
+    refuse_if_unready([server_finding(workspace)] if run.admitting else [])
+    return top_up_places(market_session, pilot)
+
+
 def watch(
     market_session: MarketSession, pilot: int | None, wait: Callable[[], None]
 ) -> Iterator[PlacesTopUp | UserError]:
-    """Top up places until recruitment ends, and yield each round or the passing trouble that prevented it.
-
-    The study file is read again each time, so a new cap applies at once. Nothing is added while the server is down.
-    """
-    workspace = market_session.workspace
+    """Top up in this process until recruitment ends, and yield each round or the trouble that prevented it."""
     while True:
         wait()
         try:
-            workspace.read_again()
-            run = workspace.store.current_run()
-            check_settings(run.frozen, workspace.study)
-            refuse_if_unready([server_finding(workspace)] if run.admitting else [])
-            result = top_up_places(market_session, pilot)
+            result = top_up_round(market_session, pilot)
         except (Refused, WrongPhase):
             raise
         except UserError as trouble:

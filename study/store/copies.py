@@ -19,6 +19,7 @@ def mark_as_copy(run: Run, now: float) -> None:
     run.copy_number = None
     run.restored_at = None
     run.reconciled = False
+    run.top_up = None  # A copy that is served only to be looked at must publish nothing.
 
 
 def copy_number(session: Session, run: Run, now: float) -> int:

@@ -116,6 +116,10 @@ class Run(InMode, Base):
     """The protocol, as a live launch froze it: at least `hash`, `at` and `plan`."""
     looks: Mapped[Json | None]
     """Each time that a live study's outcomes were given out. `participants/looks.py` keeps it."""
+    top_up: Mapped[Json | None]
+    """A launch's request that the server keep the quotas filled, until recruitment stops."""
+    last_top_up: Mapped[Json | None]
+    """The server's latest attempt at that."""
     local_url: Mapped[str | None]
     """Where a rehearsal was last served."""
     alive_at: Mapped[float | None]

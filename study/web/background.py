@@ -1,18 +1,20 @@
-"""Do a server's work between requests: record its heartbeat, and close, score and screen trials."""
+"""Do a server's work between requests: record its heartbeat, close, score and screen trials, and start its chores."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from crowdtrial.study.recruitment.screening import refresh_exclusions
 from crowdtrial.study.trials.closing import score_closed_trials
 from crowdtrial.study.trials.maintenance import close_overdue, heartbeat
+from crowdtrial.study.web.chores import Chores
 from crowdtrial.study.workspace import Workspace
 
 HEARTBEAT_SECONDS = 0.5
 TIDY_SECONDS = 5
+CHORE_SECONDS = 1
 _BUSY_SHARE = 0.3
 """A server that uses more than this share of a core puts off screening, which `launch` and `status` also do."""
 _SCREENED_AT_A_TIME = 100
@@ -34,7 +36,12 @@ def background_maintenance(workspace: Workspace, clock: Callable[[], float]) -> 
         cpu_before = time.process_time()
 
     heartbeat(workspace.store, clock)
-    with _every(HEARTBEAT_SECONDS, lambda: heartbeat(workspace.store, clock)), _every(TIDY_SECONDS, tidy):
+    chores = Chores(workspace, clock)
+    with ExitStack() as stack:
+        stack.callback(chores.stop)
+        stack.enter_context(_every(HEARTBEAT_SECONDS, lambda: heartbeat(workspace.store, clock)))
+        stack.enter_context(_every(TIDY_SECONDS, tidy))
+        stack.enter_context(_every(CHORE_SECONDS, chores.start_due))
         yield
 
 

@@ -291,7 +291,9 @@ def test_a_learner_that_raises_holds_up_only_the_bonuses_that_need_its_score(tmp
     install(tmp_path / "site", monkeypatch, "fragile", {LEARNER_GROUP: {"fragile": "fragile_learner:fragile"}})
     (tmp_path / "site/fragile_learner.py").write_text(FRAGILE)
     payment = {"score_bonus_cents": 100, "best_bonus_cents": 200}
-    lab = Lab(tmp_path / "study", conditions=[FULL | {"learner": "fragile"}], payment=payment)
+    lab = Lab(
+        tmp_path / "study", conditions=[FULL | {"learner": "fragile"}], payment=payment, corpus={"words": "dualist"}
+    )
     score = lab.takes_part("ann")
     with lab.serving() as site:
         gone, stayed = site.started("gone"), site.started("stayed")
