@@ -29,6 +29,8 @@ class Policy(ABC):
     notice = ""
     """What `check` and `launch` tell the researcher about it."""
     has_sandbox = False
+    secret_variables: tuple[str, ...] = ()
+    """The environment variables that hold the credentials of a live study. A deployment asks for each."""
 
     currency = "USD"
     """The ISO 4217 code of every amount."""

@@ -54,11 +54,12 @@ from crowdtrial.study.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
     from crowdtrial.analysis import Analysis
+    from crowdtrial.study.deployment.folder import Deployment
     from crowdtrial.study.export.folder import Exported
     from crowdtrial.study.sharing.deposit import Deposit
     from crowdtrial.study.sharing.preregistration import Preregistration
 
-__all__ = ["OpenStudy", "WouldDiscard", "back_up_study", "open_study"]
+__all__ = ["OpenStudy", "WouldDiscard", "back_up_study", "deploy_study", "open_study"]
 
 OnProgress = Callable[[int, int], None]
 Confirm = Callable[[str], None]
@@ -407,6 +408,14 @@ def open_study(folder: Path | str, mode: str | None = None) -> Iterator[OpenStud
         raise UserError(f"There is no mode {mode!r}. Use {', '.join(Mode)}.")
     with open_workspace(Path(folder), Mode(mode) if mode else None) as workspace:
         yield OpenStudy(workspace)
+
+
+def deploy_study(folder: Path | str, out: Path | str) -> "Deployment":
+    """Write a folder that runs the study on another machine, in a container. It holds no data and no secret."""
+    from crowdtrial.study.deployment.folder import write_deployment
+
+    with open_workspace(Path(folder), Mode.LIVE) as workspace:
+        return write_deployment(workspace, Path(out))
 
 
 def back_up_study(folder: Path | str, out: Path | str | None = None) -> Backup:

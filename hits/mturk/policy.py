@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 class MTurkPolicy(Policy):
     name = "MTurk"
     notice = MTURK_CLOSURE
+    secret_variables = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
     has_sandbox = True
     links_are_secret = True
     can_delete_batches = True

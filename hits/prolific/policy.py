@@ -27,6 +27,7 @@ _PREVIEW_SESSION = r"[0-9a-z]{8,16}"
 
 class ProlificPolicy(Policy):
     name = "Prolific"
+    secret_variables = ("PROLIFIC_API_TOKEN",)
     times_work = True
     links_are_secret = True
     how_to_join = phrase("To take part, start the study on Prolific.")

@@ -44,6 +44,7 @@ COMMANDS: list[Callable[..., None]] = [
     serving.strings,
     rehearsing.rehearse,
     sharing.register,
+    serving.deploy,
     serving.serve,
     recruitment.launch,
     recruitment.status,

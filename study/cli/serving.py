@@ -1,9 +1,10 @@
-"""The commands that show participants' pages: `serve`, `preview` and `strings`."""
+"""The commands that show participants' pages: `serve`, `deploy`, `preview` and `strings`."""
 
 import os
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -80,6 +81,25 @@ def serve(
             say("Set CROWDTRIAL_DASHBOARD_PASSWORD to get a dashboard.")
         say_next("launch", folder, workspace.flag, "  # in another terminal")
         server.run(app, listener)
+
+
+def deploy(
+    folder: StudyFolder,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="The folder to make. [default: DIR-deploy, beside the study]")
+    ] = None,
+) -> None:
+    """Make a folder that runs the study on a server or a hosting platform. It holds no data and no secret."""
+    from crowdtrial.study.api import deploy_study
+
+    home = folder.resolve()
+    made = deploy_study(folder, out or home.with_name(f"{home.name}-deploy"))
+    say(f"Made {made.out}. Copy it to a machine with Docker and a host name, and run there:\n")
+    say(f"  cp env.example .env    # and fill in HOST_NAME, {', '.join(made.secrets)}")
+    say("  docker compose up --build --detach\n")
+    say("Then sign in at https://HOST_NAME/dashboard. The folder's README.md has the steps for Fly.io too.")
+    for note in made.notes:
+        warn(note)
 
 
 def preview(

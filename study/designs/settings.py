@@ -47,12 +47,16 @@ def portable(value: Any, key: str = "") -> Any:
         return value
     if _CREDENTIAL.fullmatch(name):
         return WITHHELD
-    last_word = name.rpartition("_")[2]
-    if last_word in ("path", "file", "folder", "dir"):
+    if names_a_file(name):
         return PureWindowsPath(value).name
-    if last_word == "url":
+    if name.rpartition("_")[2] == "url":
         return _USER_OR_QUERY_OF_URL.sub("", value)
     return value
+
+
+def names_a_file(setting: str) -> bool:
+    """Return whether a setting of this name holds the path of a file or a folder."""
+    return setting.lower().rpartition("_")[2] in ("path", "file", "folder", "dir")
 
 
 def _with_ordered_classes(value: Any, key: str = "") -> Any:
