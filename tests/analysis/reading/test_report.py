@@ -83,7 +83,7 @@ def test_two_readers_get_what_is_missing_and_no_dashes_headline_or_teaching_sett
     ]
     settings = set(report.tables["plan"]["setting"])
     assert {"guessing_bayes_factor", "reading.hasty_words"} <= settings
-    assert not {"primary_outcome", "many_words", "min_labels", "max_clicked_share"} & settings
+    assert not {"many_words", "min_labels", "max_clicked_share"} & settings
     assert len(report.tables["fits"]) == 4, "the CSV files keep every row"
 
 

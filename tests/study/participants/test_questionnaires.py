@@ -184,7 +184,7 @@ def test_a_live_study_may_reword_a_question_but_not_change_what_it_measures(tmp_
     edit_study(folder, "questionnaires.0.questions.1.question", "How hard was it?")
     check_settings(frozen, load_study(folder))
     edit_study(folder, "questionnaires.0.questions.1.max", 10)
-    with pytest.raises(UserError, match='the question effort was "slider from 0 to 100'):
+    with pytest.raises(UserError, match="the question effort was slider from 0 to 100"):
         check_settings(frozen, load_study(folder))
 
 
