@@ -343,14 +343,16 @@ class OpenStudy:
         """Pay what is due or, given a `plan`, only what is in it. It is safe to repeat after any failure."""
         return paying.pay(self._market, plan, progress)
 
-    def export(self, out: Path | str | None = None, *, pilot: bool = False) -> list["Exported"]:
+    def export(
+        self, out: Path | str | None = None, *, pilot: bool = False, keep_emails: bool = False
+    ) -> list["Exported"]:
         """Write a folder of tables for each design, and return them with the latest last."""
         from crowdtrial.study.export.folder import export
 
         workspace = self._workspace
         score_closed_trials(workspace)
         folder = Path(out or workspace.folder / ("pilot-tables" if pilot else "tables"))
-        return export(workspace, folder, time.time(), Role.PILOT if pilot else Role.MAIN)
+        return export(workspace, folder, time.time(), Role.PILOT if pilot else Role.MAIN, keep_emails=keep_emails)
 
     def deposit(
         self,
@@ -359,16 +361,17 @@ class OpenStudy:
         free_text: bool = False,
         demographics: bool = False,
         corpus_text: bool = False,
+        include: Names = (),
         without: Names = (),
         progress: OnProgress = _ignore,
     ) -> "Deposit":
-        """Write the folder to publish. `without` names questions to leave out, beside free text and demographics."""
+        """Write the folder to publish. Answers about the person are in it only if the plan or `include` names them."""
         from crowdtrial.study.sharing.deposit import deposit
         from crowdtrial.study.sharing.withholding import DepositOptions
 
         workspace = self._workspace
         score_closed_trials(workspace)
-        choices = DepositOptions(free_text, demographics, corpus_text, _as_list(without))
+        choices = DepositOptions(free_text, demographics, corpus_text, _as_list(without), _as_list(include))
         return deposit(workspace, Path(out or workspace.folder / "deposit"), time.time(), choices, progress)
 
     def forget(self, who: str, *, unpaid: bool = False, confirm: Confirm = _ignore, warn: Warn = _ignore) -> Erasure:

@@ -27,6 +27,9 @@ def export(
         str | None, typer.Option(metavar="TABLES", help="A folder, or s3://bucket/prefix. [default: DIR/tables]")
     ] = None,
     pilot: Annotated[bool, typer.Option("--pilot", help="Export the pilot's trials instead.")] = False,
+    keep_emails: Annotated[
+        bool, typer.Option("--keep-emails", help="Do not mask the e-mail addresses that people typed.")
+    ] = False,
     rehearsal: Rehearsal = False,
     sandbox: Sandbox = False,
     live: Live = False,
@@ -44,7 +47,7 @@ def export(
         open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace,
         s3_mirror(workspace, target) if to_s3 else nullcontext(Path(target)) as local,
     ):
-        written = OpenStudy(workspace).export(local, pilot=pilot)
+        written = OpenStudy(workspace).export(local, pilot=pilot, keep_emails=keep_emails)
         simulated = workspace.is_simulated
         flag = workspace.flag
     locations = [*(f"{target.rstrip('/')}/{each.out.name}" for each in written[:-1]), target]

@@ -55,8 +55,16 @@ def deposit(
     out: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="The folder to make. [default: DIR/deposit]")
     ] = None,
-    free_text: Annotated[bool, typer.Option("--free-text", help="Include what people typed. Read it first.")] = False,
-    demographics: Annotated[bool, typer.Option("--demographics", help="Include demographics.")] = False,
+    include: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Publish this question, scale, questionnaire or demographic. Repeatable."),
+    ] = None,
+    free_text: Annotated[
+        bool, typer.Option("--free-text", help="Include what people typed about the items. Read it first.")
+    ] = False,
+    demographics: Annotated[
+        bool, typer.Option("--demographics", help="Include all the marketplace's demographics.")
+    ] = False,
     corpus_text: Annotated[
         bool, typer.Option("--corpus-text", help="Quote the corpus, if its licence lets you pass it on.")
     ] = False,
@@ -77,6 +85,7 @@ def deposit(
             free_text=free_text,
             demographics=demographics,
             corpus_text=corpus_text,
+            include=include or (),
             without=without or (),
             progress=advance,
         )
@@ -90,5 +99,6 @@ def deposit(
     say(f"Wrote {len(made.files)} files on {made.participants} {who} to {made.out}. Nothing was sent anywhere.")
     say(f"Left out: {'; '.join(['worker IDs, tokens and codes', *made.left_out])}.")
     if made.questions:
-        say(f"It has the answers to {', '.join(made.questions)}. Use --without for any that could identify someone.")
+        say(f"It has the answers to {', '.join(made.questions)}.")
+    say("To publish a question that was left out, name it with --include.")
     say(f"Read {made.out / 'README.md'}, and add a licence before you publish it.")

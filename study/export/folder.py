@@ -12,7 +12,7 @@ from crowdtrial.files.tables import write_csv
 from crowdtrial.study.designs.design import Design, new_design
 from crowdtrial.study.export.conduct import conduct_facts
 from crowdtrial.study.export.destination import expected_files, tables_output
-from crowdtrial.study.export.masking import masker_for
+from crowdtrial.study.export.masking import Masker, closed_questions
 from crowdtrial.study.export.study_info import study_info
 from crowdtrial.study.export.tables import build_tables
 from crowdtrial.study.participants.looks import record_look
@@ -44,11 +44,13 @@ class FolderContents:
     info: Json
 
 
-def export(workspace: Workspace, out: Path, now: float, role: Role = Role.MAIN) -> list[Exported]:
+def export(
+    workspace: Workspace, out: Path, now: float, role: Role = Role.MAIN, *, keep_emails: bool = False
+) -> list[Exported]:
     """Write the tables of everyone who had a place: the latest design's in `out`, earlier ones' in `design-N`."""
     output = tables_output(workspace, out, role)
     output.check(expected_files(workspace.study.task.kind))
-    groups = folder_contents(workspace, now, role)
+    groups = folder_contents(workspace, now, role, keep_emails=keep_emails)
     with output.replacing() as draft:
         folders = write_tables(groups, draft)
     return [
@@ -59,11 +61,15 @@ def export(workspace: Workspace, out: Path, now: float, role: Role = Role.MAIN) 
     ]
 
 
-def folder_contents(workspace: Workspace, now: float, role: Role = Role.MAIN) -> list[FolderContents]:
-    """Return the tables of each design, with the latest last and worker IDs masked. The look is recorded."""
+def folder_contents(
+    workspace: Workspace, now: float, role: Role = Role.MAIN, *, keep_emails: bool = False
+) -> list[FolderContents]:
+    """Return the tables of each design, with the latest last and what people typed masked. The look is recorded."""
     if role is Role.MAIN:
         record_look(workspace, now, "export")
-    snapshot = PaymentSnapshot(workspace.store.records(), workspace.study, workspace.study_of, now)
+    records = workspace.store.records()
+    masker = Masker.of(records, keep_emails=keep_emails)
+    snapshot = PaymentSnapshot(records, workspace.study, workspace.study_of, now)
     with workspace.store.database.read_snapshot(workspace.mode) as session:
         placed = select(Participant).where(Participant.role == role, Participant.sequence.is_not(None))
         everyone = session.scalars(placed.order_by(Participant.consented_at, Participant.id)).all()
@@ -71,12 +77,11 @@ def folder_contents(workspace: Workspace, now: float, role: Role = Role.MAIN) ->
         if not groups:
             served = session.scalar(select(DesignRow.facts).order_by(DesignRow.stored_at.desc()).limit(1))
             groups = [(new_design(workspace.study, served or {}), [])]
-        masker = masker_for(session)
         found = []
         for design, people in groups:
             tables = build_tables(session, workspace, design, people, now)
-            masked = {name: masker.masked(frame, design.study.questionnaires) for name, frame in tables.items()}
             info = study_info(session, workspace, design, role) | conduct_facts(session, workspace, snapshot, people)
+            masked = {name: masker.masked(frame, closed_questions(info)) for name, frame in tables.items()}
             found.append(FolderContents(design, people, masked, info))
     return found
 

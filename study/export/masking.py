@@ -1,48 +1,94 @@
-"""Taking worker IDs out of what people typed. `docs/tables.md` states the rule."""
+"""Taking what could identify someone, or open their trial, out of what people typed. `docs/tables.md` has the rules."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
 from functools import cache
+from typing import Any, Self
 
 import pandas as pd
-from sqlalchemy import select
-from sqlalchemy.orm import Session
 
-from crowdtrial.config.questionnaires import Questionnaire
-from crowdtrial.study.store.models import Participant, Worker
-from crowdtrial.study.store.money import SubmissionRow
+from crowdtrial.study.corpus.emails import EMAIL_MASK, mask_emails
+from crowdtrial.study.designs.settings import WITHHELD
+from crowdtrial.study.store.keys import Keys
+from crowdtrial.study.store.models import Json
+from crowdtrial.study.store.records import Records
 
-MASK = "[worker-id]"
+WORKER_MASK = "[worker-id]"
 _LONG = 6
 _LONG_IF_ALL_LETTERS = 12
 _SHORTEST = 3
+_SHORTEST_SECRET = 12
+"""A shorter ID from outside, or one of letters alone, could be a word of the study, and so is no secret."""
+_TYPED_ANSWER_COLUMNS = ("answer", "first_answer")
 
 
-class WorkerIdMasker:
-    """Masks anyone's long ID, and a person's own short one, in typed text."""
+class Masker:
+    """Masks a study's secrets anywhere, and in typed text also worker IDs and e-mail addresses."""
 
-    def __init__(self, by_pseudonym: Mapping[str, str], others: Collection[str] = ()) -> None:
-        self._own = {name: worker.strip().lower() for name, worker in by_pseudonym.items()}
-        workers = {*self._own.values(), *(other.strip().lower() for other in others)}
+    def __init__(
+        self,
+        worker_by_pseudonym: Mapping[str, str],
+        other_workers: Collection[str] = (),
+        secrets: Collection[str] = (),
+        *,
+        keep_emails: bool = False,
+    ) -> None:
+        self._own = {name: worker.strip().lower() for name, worker in worker_by_pseudonym.items()}
+        workers = {*self._own.values(), *(other.strip().lower() for other in other_workers)}
         longest_first = sorted(filter(_is_long, workers), key=len, reverse=True)
         matches_nothing = "(?!)"
-        anyones = re.compile("|".join(map(_pattern_for, longest_first)) or matches_nothing, re.IGNORECASE)
-        self._mask_long: Callable[[str], str] = cache(lambda text: anyones.sub(MASK, text))
+        self._long_ids = re.compile("|".join(map(_pattern_for, longest_first)) or matches_nothing, re.IGNORECASE)
+        self._secrets = {_letters(secret)[0] for secret in secrets} - {""}
+        self._secret_lengths = set(map(len, self._secrets))
+        self._keep_emails = keep_emails
+        self._anyones: Callable[[str], str] = cache(self._mask_whoever_typed_it)
 
-    def masked(self, table: pd.DataFrame, questionnaires: Collection[Questionnaire]) -> pd.DataFrame:
-        """Return a masked copy. Choices from a list and words of the corpus stay, so that no number changes."""
+    @classmethod
+    def of(cls, records: Records, *, keep_emails: bool = False) -> Self:
+        """Return a masker that knows everyone who came to the study, and everyone whom the marketplace listed."""
+        pseudonyms = {person.id: person.pseudonym for person in records.participants}
+        workers = {pseudonyms[row.participant_id]: row.worker_id for row in records.workers if row.worker_id}
+        listed = [row.worker_id for row in records.submissions if row.worker_id]
+        return cls(workers, listed, _secrets_of(records), keep_emails=keep_emails)
+
+    def without_secrets(self, value: Any) -> Any:
+        """Return a text, or JSON with texts in it, with each secret withheld, in any letter case and punctuation."""
+        if isinstance(value, dict):
+            return {key: self.without_secrets(part) for key, part in value.items()}
+        if isinstance(value, list):
+            return [self.without_secrets(part) for part in value]
+        if not isinstance(value, str):
+            return value
+        plain, places = _letters(value)
+        spans = sorted(
+            (places[at], places[at + length - 1] + 1)
+            for length in self._secret_lengths
+            for at in range(len(plain) - length + 1)
+            if plain[at : at + length] in self._secrets
+        )
+        parts = []
+        reached = 0
+        for start, end in spans:
+            if start >= reached:
+                parts += [value[reached:start], WITHHELD]
+            reached = max(reached, end)
+        return "".join([*parts, value[reached:]])
+
+    def masked(self, table: pd.DataFrame, closed_questions: Collection[str]) -> pd.DataFrame:
+        """Return a masked copy. Answers to `closed_questions` and words of the corpus stay, so that no number changes.
+
+        Any other answer counts as typed, since an earlier design may have asked a question that today's does not.
+        """
         if "participant" not in table or table.empty:
             return table
-        # Any other answer counts as typed, since an earlier design may have asked what these questionnaires do not.
-        chosen = [part.name for page in questionnaires for part in page.parts if part.options or part.type == "slider"]
         table = table.copy()
         for column in table.columns:
-            if column.startswith("survey_") and column.removeprefix("survey_") not in chosen:
+            if column.startswith("survey_") and column.removeprefix("survey_") not in closed_questions:
                 self._mask_answers(table, column, table[column].notna())
+            elif column in _TYPED_ANSWER_COLUMNS and "question" in table:
+                self._mask_answers(table, column, ~table["question"].isin(closed_questions))
             elif column.startswith("demographic_") or column in ("reason", "data"):
                 self._mask(table, column, table[column].notna(), own_too=False)
-        if "answer" in table and "question" in table:
-            self._mask_answers(table, "answer", ~table["question"].isin(chosen))
         if "in_corpus" in table:
             self._mask(table, "item", table["in_corpus"].eq(False), own_too=True)
         return table
@@ -52,26 +98,64 @@ class WorkerIdMasker:
         table[column] = table[column].astype(object)
         self._mask(table, column, rows, own_too=True)
         for row, answer in table.loc[rows, [column]].itertuples():
-            if self._mask_long(str(answer).removesuffix(".0")) == MASK:
-                table.at[row, column] = MASK
+            if self._anyones(str(answer).removesuffix(".0")) == WORKER_MASK:
+                table.at[row, column] = WORKER_MASK
 
     def _mask(self, table: pd.DataFrame, column: str, rows: "pd.Series[bool]", *, own_too: bool) -> None:
-        for row, name, text in table.loc[rows, ["participant", column]].itertuples():
+        for row, pseudonym, text in table.loc[rows, ["participant", column]].itertuples():
             if isinstance(text, str):
-                masked = self._mask_long(text)
-                own = self._own.get(name, "")
-                if own_too and len(own) >= _SHORTEST and any(map(str.isalpha, own)):
-                    parts = masked.split(MASK)
-                    masked = MASK.join(re.sub(rf"(?i)(?<!\w){re.escape(own)}(?!\w)", MASK, part) for part in parts)
-                table.at[row, column] = masked
+                masked = self._anyones(text)
+                if own_too:
+                    masked = _mask_short_id(masked, self._own.get(pseudonym, ""))
+                if masked != text:
+                    table.at[row, column] = masked
+
+    def _mask_whoever_typed_it(self, text: str) -> str:
+        if not self._keep_emails:
+            text = mask_emails(text)
+        masked: str = self.without_secrets(self._long_ids.sub(WORKER_MASK, text))
+        return masked
 
 
-def masker_for(session: Session) -> WorkerIdMasker:
-    """Return a masker that knows everyone who came to the study, and everyone whom the marketplace listed."""
-    known = select(Participant.pseudonym, Worker.worker_id).join(Worker, Worker.participant_id == Participant.id)
-    listed = session.scalars(select(SubmissionRow.worker_id))
-    by_pseudonym = {name: worker for name, worker in session.execute(known) if worker}
-    return WorkerIdMasker(by_pseudonym, [worker for worker in listed if worker])
+def closed_questions(info: Json) -> set[str]:
+    """Return the questions in a `study.json` whose answers nobody types."""
+    asked = [question for page in info["questionnaires"] for question in page["questions"]]
+    closed = [question for question in asked if question["type"] not in ("text", "number")]
+    rows = [row for question in closed for row in question["rows"]]
+    of_task = [question for question in info.get("questions", ()) if question["type"] != "text"]
+    return {each["name"] for each in (*closed, *rows, *of_task)}
+
+
+def _secrets_of(records: Records) -> list[str]:
+    """Return the study's tokens and codes, and the marketplace's IDs for its people, places and batches."""
+    keys = Keys(records.run.secret)
+    made: list[str | None] = [keys.secret]
+    for person in records.participants:
+        made += [person.token, person.code, keys.reference(person.pseudonym)]
+    given = [
+        *(row.worker_id for rows in (records.workers, records.submissions) for row in rows),
+        *(row.assignment for rows in (records.visits, records.submissions) for row in rows),
+        *(row.key for row in records.workers),
+        *(row.token for row in records.ledger),
+        *(batch.id for batch in records.batches),
+    ]
+    distinct = [each for each in given if each and len(each) >= _SHORTEST_SECRET and not each.isalpha()]
+    return [each for each in (*made, *distinct) if each]
+
+
+def _letters(text: str) -> tuple[str, list[int]]:
+    """Return a text's letters and digits in lower case, and where each stood."""
+    places = [at for at, character in enumerate(text) if character.isalnum()]
+    return "".join(text[at].lower()[0] for at in places), places
+
+
+def _mask_short_id(text: str, own: str) -> str:
+    """Mask a person's own ID where it is a whole word, outside the masks that are there already."""
+    if len(own) < _SHORTEST or _is_long(own) or not any(map(str.isalpha, own)):
+        return text
+    masks = "|".join(map(re.escape, (WORKER_MASK, WITHHELD, EMAIL_MASK)))
+    pattern = rf"(?i)({masks})|(?<!\w){re.escape(own)}(?!\w)"
+    return re.sub(pattern, lambda found: found[1] or WORKER_MASK, text)
 
 
 def _is_long(worker: str) -> bool:

@@ -28,11 +28,12 @@ from crowdtrial.study.designs.registrations import read_registrations
 from crowdtrial.study.designs.settings import portable
 from crowdtrial.study.export.destination import DEPOSIT_README, deposit_output
 from crowdtrial.study.export.folder import FolderContents, folder_contents, unscored_finishers, write_tables
+from crowdtrial.study.export.masking import Masker
 from crowdtrial.study.participants.standing import Standing, standing_of
 from crowdtrial.study.sharing.codebook import codebook
 from crowdtrial.study.sharing.pages import static_pages
 from crowdtrial.study.sharing.preregistration import PREREGISTRATION_FILE, markdown_template
-from crowdtrial.study.sharing.withholding import DepositOptions, SecretMasker, publishable, withheld_questions
+from crowdtrial.study.sharing.withholding import DepositOptions, Selection, publishable, select_answers
 from crowdtrial.study.task import runner_of
 from crowdtrial.study.workspace import Workspace
 
@@ -68,12 +69,12 @@ def deposit(
     private = folder_contents(workspace, now)
     if not private[-1].people:
         raise UserError(f"Nobody has taken part in the {workspace.mode} study, so there is nothing to deposit.")
-    secrets = SecretMasker(workspace.store.records())
+    masker = Masker.of(workspace.store.records())
     designs = _designs(workspace, private)
     primary_outcome = workspace.study.plan.primary_outcome or ""
-    questions = withheld_questions((each.study for each in designs), options, primary_outcome)
-    groups = [publishable(each, options, questions, secrets) for each in private]
-    left_out = list(_left_out(private, groups, options, questions))
+    selection = select_answers((each.study for each in designs), private, options, primary_outcome)
+    groups = [publishable(each, options, selection, masker) for each in private]
+    left_out = list(_left_out(private, groups, options, selection))
     warnings = list(_warnings(workspace, private, now))
     with output.replacing() as draft:
         folders = write_tables(groups, draft / "tables")
@@ -83,7 +84,7 @@ def deposit(
         texts = {"check.R": r_script(Results(cohorts_of([tables])[0])), "versions.txt": _versions()}
         places = [*(f"earlier-{number}/" for number in range(1, len(designs))), ""]
         for place, design in zip(places, designs, strict=True):
-            study = _as_run(design, workspace.study, secrets)
+            study = _as_run(design, workspace.study, masker)
             texts[f"design/{place}{STUDY_FILE}"] = _study_file(study)
             try:
                 pages = static_pages(workspace, study, design.fingerprint, shows_corpus=options.shows_corpus(study))
@@ -93,7 +94,7 @@ def deposit(
         if tables.info.registration:
             registrations = read_registrations(workspace.folder)
             binding = next(each for each in registrations if each.hash == tables.info.registration.hash)
-            texts[PREREGISTRATION_FILE] = secrets.masked(binding.document)
+            texts[PREREGISTRATION_FILE] = masker.without_secrets(binding.document)
         texts[DEPOSIT_README] = markdown_template(
             "README.md.jinja",
             study=workspace.study,
@@ -133,8 +134,8 @@ def _designs(workspace: Workspace, groups: Sequence[FolderContents]) -> list[Des
     return [*map(workspace.design_named, earlier), latest]
 
 
-def _as_run(design: Design, today: Study, secrets: SecretMasker) -> Study:
-    return parse_study(secrets.masked(design.with_todays(today).model_dump(mode="json")))
+def _as_run(design: Design, today: Study, masker: Masker) -> Study:
+    return parse_study(masker.without_secrets(design.with_todays(today).model_dump(mode="json")))
 
 
 def _study_file(study: Study) -> str:
@@ -163,13 +164,16 @@ def _left_out(
     private: Sequence[FolderContents],
     groups: Sequence[FolderContents],
     options: DepositOptions,
-    questions: dict[str, str],
+    selection: Selection,
 ) -> Iterator[str]:
+    questions = selection.withheld
     for reason in dict.fromkeys(questions.values()):
         yield f"the answers to {listed(name for name in questions if questions[name] == reason)} ({reason})"
-    people = [each.tables["participants"] for each in private]
-    if not options.demographics and any(name.startswith("demographic_") for each in people for name in each.columns):
-        yield "the marketplace's demographics"
+    columns = {
+        name for each in private for name in each.tables["participants"].columns if name.startswith("demographic_")
+    }
+    if len(selection.demographics) < len(columns):
+        yield f"the marketplace's {'other ' if selection.demographics else ''}demographics"
     tables = [table for each in private for table in each.tables.values()]
     if not options.free_text and any("in_corpus" in table and table["in_corpus"].eq(False).any() for table in tables):
         yield "words that people typed and the corpus lacks, each of which is now a [typed-word-N]"

@@ -144,7 +144,7 @@ def _self_contained(html: str, static: Mapping[str, Path], hidden: Collection[st
         html,
     )
     html = re.sub(
-        f'<script type="module" src="{_STATIC}">',
+        f'<script (?:type="module"|defer) src="{_STATIC}">',
         lambda found: f'<script type="module">import "{imported(found[1])}";',
         html,
     )

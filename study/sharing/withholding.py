@@ -1,27 +1,27 @@
-"""What a deposit leaves out of the tables. `docs/registering.md` states the rules."""
+"""What a deposit leaves out of the tables. `docs/registering.md` states the rules.
 
-import re
-from collections.abc import Collection, Iterable, Iterator
+Nothing says which questions are personal, so every answer that is not about an item is taken to be.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import pandas as pd
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.questionnaires import Questionnaire
 from crowdtrial.config.schema import nearest
 from crowdtrial.config.study import Study
 from crowdtrial.study.designs.settings import WITHHELD, portable
 from crowdtrial.study.export.folder import FolderContents
-from crowdtrial.study.store.keys import Keys
-from crowdtrial.study.store.records import Records
+from crowdtrial.study.export.masking import Masker
 from crowdtrial.study.task import runner_of
 
-_DEMOGRAPHIC = re.compile(
-    r"(.*_)?(demographics?|age|birth\w*|born|gender|sex|sexuality|ethnicity|race|nationality|country|city|zip\w*|"
-    r"postcode|income|education|occupation|employment|religion|disability)(_.*)?"
-)
-_SHORTEST_ID = 12
-"""A shorter ID, or one of letters alone, may be a word of the study. An export masks those in what people typed."""
+_SURVEY = "survey_"
+_DEMOGRAPHIC = "demographic_"
+_ON_REQUEST = "on request"
+_FREE_TEXT = "free text"
+_PERSONAL = "about the person"
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class DepositOptions:
     demographics: bool = False
     corpus_text: bool = False
     without: Collection[str] = ()
+    include: Collection[str] = ()
 
     def shows_corpus(self, study: Study) -> bool:
         """Return whether the corpus's texts are published. Those that come with crowdtrial are free to pass on."""
@@ -39,123 +40,125 @@ class DepositOptions:
         return self.corpus_text or all(corpus.builtin and not corpus.path for corpus in corpora)
 
 
-class SecretMasker:
-    """Finds a study's IDs, tokens and codes in a text, in any letter case and however they are punctuated."""
+@dataclass(frozen=True)
+class Selection:
+    """Which answers a deposit has. An answer to any other question, or any other demographic, is left out."""
 
-    def __init__(self, records: Records) -> None:
-        keys = Keys(records.run.secret)
-        made: list[str | None] = [keys.secret]
-        for person in records.participants:
-            made += [person.token, person.code, keys.reference(person.pseudonym)]
-        given = [
-            *(row.worker_id for rows in (records.workers, records.submissions) for row in rows),
-            *(row.assignment for rows in (records.visits, records.submissions) for row in rows),
-            *(row.key for row in records.workers),
-            *(row.token for row in records.ledger),
-            *(batch.id for batch in records.batches),
-        ]
-        distinct = [each for each in given if each and len(each) >= _SHORTEST_ID and not each.isalpha()]
-        self._known = {_letters(each)[0] for each in (*made, *distinct) if each} - {""}
-        self._lengths = set(map(len, self._known))
+    questions: frozenset[str]
+    demographics: frozenset[str]
+    withheld: dict[str, str]
+    """This has the reason for each question that is left out."""
 
-    def masked(self, value: Any) -> Any:
-        """Return a text, or JSON with texts in it, with each secret withheld."""
-        if isinstance(value, dict):
-            return {key: self.masked(part) for key, part in value.items()}
-        if isinstance(value, list):
-            return [self.masked(part) for part in value]
-        if not isinstance(value, str):
-            return value
-        plain, places = _letters(value)
-        spans = sorted(
-            (places[at], places[at + length - 1] + 1)
-            for length in self._lengths
-            for at in range(len(plain) - length + 1)
-            if plain[at : at + length] in self._known
+
+@dataclass(frozen=True)
+class _Asked:
+    """A question, or a row of a matrix."""
+
+    name: str
+    groups: frozenset[str]
+    """These name it along with others: its questionnaire, its matrix and its scales."""
+    is_text: bool
+    is_about_item: bool
+
+    def is_among(self, names: Collection[str]) -> bool:
+        return self.name in names or not self.groups.isdisjoint(names)
+
+
+def select_answers(
+    studies: Iterable[Study], groups: Sequence[FolderContents], options: DepositOptions, outcome: str
+) -> Selection:
+    """Choose the answers to publish. `studies` are the designs that people met, and `outcome` is the primary one."""
+    asked = [each for study in studies for page in study.questionnaires for each in _asked_on(page)]
+    for question in (question for group in groups for question in group.info.get("questions", ())):
+        asked.append(_Asked(question["name"], frozenset(), question["type"] == "text", is_about_item=True))
+    columns = (column for group in groups for column in group.tables["participants"].columns)
+    demographics = {column.removeprefix(_DEMOGRAPHIC) for column in columns if column.startswith(_DEMOGRAPHIC)}
+    known = {name for each in asked for name in (each.name, *each.groups)} | demographics
+    _refuse_unknown([*options.without, *options.include], known)
+    withheld: dict[str, str] = {}
+    for each in asked:
+        is_analysed = each.is_among([outcome.removeprefix(_SURVEY)]) and (
+            outcome.startswith(_SURVEY) or each.is_about_item
         )
-        parts, reached = [], 0
-        for start, end in spans:
-            if start >= reached:
-                parts += [value[reached:start], WITHHELD]
-            reached = max(reached, end)
-        return "".join([*parts, value[reached:]])
+        reason = _reason_to_withhold(each, options, is_analysed=is_analysed)
+        if reason and is_analysed:
+            remedy = "Keep it in." if reason == _ON_REQUEST else f"Read its answers, and add --include {each.name}."
+            raise UserError(f"The primary outcome, {outcome}, would be left out of the deposit ({reason}). {remedy}")
+        if reason:
+            withheld.setdefault(each.name, reason)
+    chosen = demographics if options.demographics else demographics.intersection(options.include)
+    published = frozenset(each.name for each in asked if each.name not in withheld)
+    return Selection(published, frozenset(chosen.difference(options.without)), withheld)
 
 
-def _letters(text: str) -> tuple[str, list[int]]:
-    """Return a text's letters and digits in lower case, and where each stood."""
-    places = [at for at, character in enumerate(text) if character.isalnum()]
-    return "".join(text[at].lower()[0] for at in places), places
+def _asked_on(page: Questionnaire) -> Iterator[_Asked]:
+    in_scale = {scale.name: {part.name for part in page.parts_of(scale)} for scale in page.scales}
+    for question in page.questions:
+        for part in question.parts:
+            scales = (scale for scale, parts in in_scale.items() if part.name in parts)
+            groups = frozenset({page.name, question.name, *scales})
+            yield _Asked(part.name, groups, part.type == "text", page.when == "after_each_item")
 
 
-def withheld_questions(studies: Iterable[Study], options: DepositOptions, outcome: str) -> dict[str, str]:
-    """Return the name of each question to leave out, with the reason. `outcome` is the plan's primary one."""
-    reasons: dict[str, str] = {}
-    for name, reason in (each for study in studies for each in _questions(study, options)):
-        reasons[name] = reasons.get(name) or reason
-    unknown = [name for name in options.without if name not in reasons]
-    if unknown:
-        hint = f"Did you mean {nearest(unknown[0], list(reasons))!r}?" if reasons else "It has none."
-        raise UserError(f"The study has no question {unknown[0][:60]!r} to leave out. {hint}")
-    reason = reasons.get(outcome.removeprefix("survey_"), "") if outcome.startswith("survey_") else ""
-    if reason:
-        remedy = {"free text": "Add --free-text.", "demographic": "Add --demographics."}.get(reason, "Keep it in.")
-        raise UserError(f"The primary outcome, {outcome}, would be left out of the deposit ({reason}). {remedy}")
-    return {name: reason for name, reason in reasons.items() if reason}
+def _refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            hint = f"Did you mean {nearest(name, sorted(known))!r}?" if known else "It has none."
+            raise UserError(f"The study has no question, scale or demographic {name[:60]!r}. {hint}")
 
 
-def _questions(study: Study, options: DepositOptions) -> Iterator[tuple[str, str]]:
-    """Yield each question's name and the reason to leave it out, if any. A scale goes if any of its questions does."""
-    for page in study.questionnaires:
-        reasons = {}
-        for question in page.questions:
-            for part in question.parts:
-                names = {page.name, question.name, part.name}
-                grounds = {
-                    "on request": not names.isdisjoint(options.without),
-                    "free text": part.type == "text" and not options.free_text,
-                    "demographic": any(map(_DEMOGRAPHIC.fullmatch, names)) and not options.demographics,
-                }
-                reasons[part.name] = next((reason for reason, holds in grounds.items() if holds), "")
-        yield from reasons.items()
-        yield from ((name, "") for name in {page.name, *(question.name for question in page.questions)} - set(reasons))
-        for scale in page.scales:
-            yield scale.name, next(filter(None, (reasons[part.name] for part in page.parts_of(scale))), "")
+def _reason_to_withhold(asked: _Asked, options: DepositOptions, *, is_analysed: bool) -> str:
+    """Return why a question's answers are left out, or nothing if they are published."""
+    if asked.is_among(options.without):
+        return _ON_REQUEST
+    if asked.name in options.include:
+        return ""
+    if not (asked.is_about_item or is_analysed or asked.is_among(options.include)):
+        return _PERSONAL
+    return _FREE_TEXT if asked.is_text and not options.free_text else ""
 
 
 def publishable(
-    contents: FolderContents, options: DepositOptions, questions: Collection[str], secrets: SecretMasker
+    contents: FolderContents, options: DepositOptions, selection: Selection, masker: Masker
 ) -> FolderContents:
-    """Return the tables without the answers to `questions`, and whatever else is not to be published."""
+    """Return the tables with only the selected answers, and without whatever else is not to be published."""
     study = contents.design.study
-    tables = {}
     quoting = () if options.shows_corpus(study) else runner_of(study).corpus_text
-    typed_words = {
-        word: f"[typed-word-{number}]"
-        for number, word in enumerate(dict.fromkeys(_typed_words(contents.tables.values())), 1)
-    }
-
-    def typed(text: object, stand_in: str = WITHHELD) -> object:
-        return secrets.masked(text) if options.free_text or not text else stand_in
-
-    for stem, table in contents.tables.items():
-        gone = [f"survey_{name}" for name in questions]
-        gone += [name for name in table.columns if name.startswith("demographic_") and not options.demographics]
-        gone += [name for name in table.columns if name in quoting and table[name].dtype.kind == "O"]
-        table = table.drop(columns=gone, errors="ignore")
-        if {"question", "answer"} <= set(table.columns):
-            table = table[~table["question"].isin(questions)].copy()
-        for name in table.columns:
-            if name in ("reason", "data"):
-                table[name] = table[name].map(typed, na_action="ignore")
-            elif name == "answer" or name.startswith(("survey_", "demographic_")):
-                table[name] = pd.Series([secrets.masked(cell) for cell in table[name]], table.index, object)
-        if "in_corpus" in table:
-            own = table["item"].isin(typed_words) & ~table["action"].astype(str).str.endswith("_doc")
-            table["item"] = table["item"].mask(own, table["item"][own].map(lambda word: typed(word, typed_words[word])))
+    typed_words = dict.fromkeys(_typed_words(contents.tables.values()))
+    stand_ins = {word: f"[typed-word-{number}]" for number, word in enumerate(typed_words, 1)}
+    tables = {}
+    for stem, whole in contents.tables.items():
+        table = _only_selected(whole, selection)
+        table = table.drop(columns=[name for name in table if name in quoting and table[name].dtype.kind == "O"])
+        if not options.free_text:
+            table = _without_typed_text(table, stand_ins)
         if "consented_at" in table:  # With the time, a marketplace's records would say who it was.
             table["consented_at"] = table["consented_at"].map(lambda time: time[:10], na_action="ignore")
         tables[stem] = table
-    return replace(contents, tables=tables, info=secrets.masked(portable(contents.info)))
+    return replace(contents, tables=tables, info=masker.without_secrets(portable(contents.info)))
+
+
+def _only_selected(table: pd.DataFrame, selection: Selection) -> pd.DataFrame:
+    selected = {_SURVEY + name for name in selection.questions} | {
+        _DEMOGRAPHIC + name for name in selection.demographics
+    }
+    if "participant" not in table:
+        return table
+    gone = [name for name in table.columns if name.startswith((_SURVEY, _DEMOGRAPHIC)) and name not in selected]
+    if {"question", "answer"} <= set(table.columns):
+        table = table[table["question"].isin(selection.questions)]
+    return table.drop(columns=gone)
+
+
+def _without_typed_text(table: pd.DataFrame, stand_ins: dict[str, str]) -> pd.DataFrame:
+    """Replace the researcher's reasons, the contents of late actions, and typed words that the corpus lacks."""
+    table = table.copy()
+    for name in table.columns.intersection(["reason", "data"]):
+        table[name] = table[name].map(lambda text: WITHHELD if text else text, na_action="ignore")
+    if "in_corpus" in table:
+        is_typed = table["item"].isin(stand_ins) & ~table["action"].astype(str).str.endswith("_doc")
+        table["item"] = table["item"].mask(is_typed, table["item"].map(stand_ins))
+    return table
 
 
 def _typed_words(tables: Iterable[pd.DataFrame]) -> Iterator[str]:

@@ -1,18 +1,26 @@
 import pandas as pd
 import pytest
 
-from crowdtrial.config.questionnaires import Questionnaire
-from crowdtrial.study.export.masking import WorkerIdMasker
+from crowdtrial.study.export.masking import Masker
 from crowdtrial.study.store.models import Participant
 from devtools.studies import write_study
+from tests.support.commands import command
 from tests.support.site import FULL, open_site
 
-IDS = {"p1": "1", "p2": "ann", "p3": "A1B2C3D4E5F6G7", "p4": "20231234", "p5": "worker", "p6": "jo+x@lab.example"}
+IDS = {
+    "p1": "1",
+    "p2": "ann",
+    "p3": "A1B2C3D4E5F6G7",
+    "p4": "20231234",
+    "p5": "worker",
+    "p6": "jo+x@lab.example",
+    "p7": "mail",
+}
 
 
 def test_no_exported_file_has_an_id_that_was_typed(tmp_path):
     worker = IDS["p3"]
-    with open_site(write_study(tmp_path, conditions=[FULL])) as site:
+    with open_site(write_study(tmp_path, conditions=[FULL], corpus={"words": "dualist"})) as site:
         person = site.started(worker)
         person.act("volunteer_word", word=f"id:{worker}", label=0)
         person.act("volunteer_word", word="oven", label=0)
@@ -26,24 +34,38 @@ def test_no_exported_file_has_an_id_that_was_typed(tmp_path):
     assert not any(worker.lower() in path.read_text().lower() for path in (tmp_path / "tables").iterdir())
 
 
+def test_typed_addresses_tokens_and_codes_are_masked_and_addresses_only_can_be_kept(tmp_path):
+    with open_site(write_study(tmp_path, conditions=[FULL])) as site:
+        person = site.started().finish()
+        code = person.row.code
+        typed = f"Write to jo@lab.example about http://lab.example{person.url}, code {code[:5]}-{code[5:].lower()}"
+        person.press("survey", survey_comments=typed)
+        tables = site.tables()
+    masked = "Write to [e-mail address] about http://lab.example/t/[withheld], code [withheld]"
+    assert [*tables["participants"].survey_comments, *filter(None, tables["answers"].answer)] == [masked, masked]
+    assert command("export", tmp_path, "--keep-emails").exit_code == 0
+    kept = masked.replace("[e-mail address]", "jo@lab.example")
+    assert list(pd.read_csv(tmp_path / "tables/answers.csv").answer.dropna()) == [kept]
+
+
 @pytest.mark.parametrize(
     ("who", "typed", "exported"),
     [
         ("p1", "1 of 10", "1 of 10"),
         ("p1", "Ann sent me", "Ann sent me"),
         ("p2", "Ann here: annoying, but I planned", "[worker-id] here: annoying, but I planned"),
-        ("p1", "with a1b2c3d4e5f6g7 and JO+X@lab.example", "with [worker-id] and [worker-id]"),
+        ("p1", "with a1b2c3d4e5f6g7 and JO+X@lab.example", "with [worker-id] and [e-mail address]"),
+        ("p7", "My mail is mail@lab.example", "My [worker-id] is [e-mail address]"),
         ("p4", "no. 20231234, not 1202312345", "no. [worker-id], not 1202312345"),
         ("p5", "I know 20231234", "I know [worker-id]"),
     ],
 )
 def test_short_ids_mangle_nothing(who, typed, exported):
     table = pd.DataFrame({"participant": [who], "survey_comments": [typed], "survey_name": ["ann"], "task": ["ann"]})
-    choice = {"name": "name", "type": "choice", "question": "Who?", "options": ["ann", "bo"]}
-    masked = WorkerIdMasker(IDS).masked(table, [Questionnaire(name="page", questions=[choice])])
+    masked = Masker(IDS).masked(table, ["name"])
     assert list(masked.loc[0]) == [who, exported, "ann", "ann"]
 
 
 def test_a_late_action_that_is_kept_as_it_was_sent_is_masked_too():
     table = pd.DataFrame({"participant": ["p3"], "data": ['{"word": "A1B2C3D4E5F6G7", "label": 1}']})
-    assert WorkerIdMasker(IDS).masked(table, []).at[0, "data"] == '{"word": "[worker-id]", "label": 1}'
+    assert Masker(IDS).masked(table, []).at[0, "data"] == '{"word": "[worker-id]", "label": 1}'

@@ -12,11 +12,13 @@ import pytest
 from crowdtrial.analysis import read_tables
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
+from crowdtrial.config.questionnaires import Questionnaire
 from crowdtrial.files.tables import read_table_file
 from crowdtrial.study.api import open_study
 from crowdtrial.study.export.folder import export, folder_contents
+from crowdtrial.study.export.masking import Masker
 from crowdtrial.study.sharing.codebook import codebook
-from crowdtrial.study.sharing.withholding import DepositOptions, SecretMasker, publishable, withheld_questions
+from crowdtrial.study.sharing.withholding import DepositOptions, publishable, select_answers
 from crowdtrial.study.simulation.rehearsal import rehearse
 from crowdtrial.study.workspace import open_workspace
 from devtools import readers
@@ -47,6 +49,7 @@ ABOUT_YOU = {
         {"name": "age", "type": "number", "question": "Your age?", "min": 18, "max": 99},
         {"name": "remark", "type": "text", "question": "Any remark?"},
         {"name": "fun", "type": "slider", "question": "Was it fun?"},
+        {"name": "q7", "type": "choice", "question": "Whom do you love?", "options": ["Men", "Women"]},
     ],
 }
 CONDITIONS = [
@@ -105,7 +108,9 @@ def study(tmp_path_factory):
     simulated(folder)
     [answers, *_] = query(folder, "SELECT answers FROM participants WHERE status = 'complete' ORDER BY id")
     pages = json.loads(answers)
-    next(iter(pages.values()))["given"]["remark"] = f"I am Zebedee. {' '.join(secrets_of(folder)).swapcase()}"
+    next(iter(pages.values()))["given"]["remark"] = (
+        f"I am Zebedee, zeb@mail.example. {' '.join(secrets_of(folder)).swapcase()}"
+    )
     query(folder, "UPDATE participants SET answers = ? WHERE answers = ?", json.dumps(pages), answers)
     query(folder, "UPDATE participants SET demographics = ?", json.dumps({"nationality": "Ruritanian"}))
     return folder
@@ -122,15 +127,18 @@ def test_no_byte_of_it_is_an_id_a_token_a_code_or_private_text(study, deposited)
     assert len(secrets) > 80 and b"p0001" in content
     private = ["Zebedee", "Ruritanian", "lab.example.org", str(study), "is <b>fine", "u003cb>fine", "because \\u003ci"]
     assert [each for each in (*secrets, *private) if each.lower().encode() in content] == []
-    assert set(read_tables(deposited / "tables")["answers"]["question"]) == {"hard", "fun"}
+    assert set(read_tables(deposited / "tables")["answers"]["question"]) - {"label"} == {"hard"}
+    reported = every_byte(deposited / "report")
+    assert [each for each in (b"survey_age", b"survey_fun", b"women", b"whom do you") if each in reported] == []
 
 
 def test_what_is_asked_for_is_in_it_and_still_no_id_token_or_code(study, tmp_path):
-    flags = ["--free-text", "--demographics", "--corpus-text", "--without", "fun"]
+    flags = ["--free-text", "--demographics", "--corpus-text", "--include", "last", "--without", "fun"]
     said = command_json("deposit", study, "--out", tmp_path, *flags)
     content = every_byte(tmp_path)
     assert all(each in content for each in (b"zebedee", b"ruritanian", b"u003cb"))
     assert [each for each in secrets_of(study) if each.lower().encode() in content] == []
+    assert b"zeb@" not in content
     assert {"age", "remark", "nationality"} <= set(said["questions"]) and "fun" not in said["questions"]
 
 
@@ -197,12 +205,31 @@ def test_a_typed_word_is_replaced_and_the_primary_outcome_cannot_be_left_out(tmp
             assert not visitor.act("volunteer_word", word=word, label=0)["refused"]
         visitor.finish()
         workspace = site.workspace
-        tables = publishable(
-            folder_contents(workspace, site.clock.now)[0], DepositOptions(), (), SecretMasker(workspace.store.records())
-        ).tables
+        groups = folder_contents(workspace, site.clock.now)
+        selection = select_answers([workspace.study], groups, DepositOptions(), "final_accuracy")
+        tables = publishable(groups[0], DepositOptions(), selection, Masker.of(workspace.store.records())).tables
         assert tables["actions"]["item"].tolist() == ["[typed-word-1]", "oven"]
-        with pytest.raises(UserError, match="Add --free-text"):
-            withheld_questions([workspace.study], DepositOptions(), "survey_comments")
+        with pytest.raises(UserError, match="add --include comments"):
+            select_answers([workspace.study], groups, DepositOptions(), "survey_comments")
+
+
+@pytest.mark.parametrize(
+    ("outcome", "options", "published"),
+    [
+        ("accuracy", {}, "hard"),
+        ("accuracy", {"free_text": True, "demographics": True}, "hard note nationality"),
+        ("survey_fun", {}, "hard fun"),
+        ("survey_pair", {}, "hard part0 part2"),
+        ("accuracy", {"include": ["remark", "nationality", "pair"]}, "hard remark nationality part0 part2"),
+        ("accuracy", {"include": ["last"], "without": ["q7", "hard"]}, "age fun"),
+    ],
+)
+def test_an_answer_about_the_person_is_published_only_if_it_is_analysed_or_named(study, outcome, options, published):
+    with open_workspace(study) as workspace:
+        groups = folder_contents(workspace, 0)
+        rated = workspace.study.model_copy(update={"questionnaires": (Questionnaire(**RATING),)})
+        selection = select_answers([workspace.study, rated], groups, DepositOptions(**options), outcome)
+    assert (selection.questions | selection.demographics) - {"label"} == set(published.split())
 
 
 def test_the_codebook_explains_the_results_of_checks(tmp_path):
