@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from crowdtrial.analysis.common_rules import StudyFacts, common_evidence, common_rules
-from crowdtrial.analysis.guessers import ERROR_COUNTS, guessing_odds
+from crowdtrial.analysis.guessers import ERROR_COUNTS, ODDS, guessing_odds
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.report.methods import said_of_tasks
 from crowdtrial.analysis.report.model import TASK, ReportColumn
@@ -44,7 +44,7 @@ class Screening:
     rules_applied: list[str]
     """The description of each rule that had evidence to judge someone by."""
     error_counts: pd.DataFrame
-    """The `ERROR_COUNTS` and `bayes_factor` of these people's finished trials. It is empty with no guessing rule."""
+    """The `ERROR_COUNTS` and `ODDS` of these people's finished trials. It is empty with no guessing rule."""
 
 
 def screen(tables: Tables, *, keep_all: bool = False) -> pd.DataFrame:
@@ -86,7 +86,7 @@ def run_screening(tables: Tables, *, keep_all: bool = False, others: pd.DataFram
     parts = [verdicts, people[["task", "condition"]], by_person.filter(shown_of_kind), evidence.drop(columns=unused)]
     whole = pd.concat(parts, axis=1).reset_index()
     finished = trials[trials["is_finished"]]
-    counts = [*ERROR_COUNTS, "bayes_factor"]
+    counts = [*ERROR_COUNTS, *ODDS]
     return Screening(
         whole[[column.name for column in verdict_columns(tables.info.kind) if column.name in whole]],
         _descriptions([*applied_rules(common, evidence), *applied_rules(of_kind, finished)]),

@@ -60,7 +60,7 @@ class SpamScreening:
     evidence: Callable[[Tables], pd.DataFrame]
     """Measures what the rules test, in a row for each participant that depends only on that person's own rows. It is
     given one block and one corpus at a time. If the kind's plan is a `GuessingPlan`, the row has the numbers of `right`
-    and `wrong` answers and of `options`, and the rules also get the `bayes_factor` for guessing."""
+    and `wrong` answers and of `options`, and the rules also get the columns of `guessing_odds`."""
     columns: Sequence[ReportColumn]
     """The columns of that evidence that are shown beside each verdict."""
     rules: Callable[[Any], Sequence[ScreeningRule]]
@@ -69,6 +69,12 @@ class SpamScreening:
     """Gives signs that something is wrong with a task or its tables, from the verdicts of everyone who finished it."""
     remark: str = ""
     """A sentence to follow the rules in the methods paragraph."""
+
+
+def hard_task_error(plan: GuessingPlan) -> float:
+    """Return the fitted honest error rate above which a task is hard: half as much again as the plan expects."""
+    a, b = plan.honest_error_prior
+    return 1.5 * a / (a + b)
 
 
 def guessing_rule(judged: str, errors: Callable[[Any], str], plan: GuessingPlan) -> ScreeningRule:

@@ -89,7 +89,8 @@ class TeachingPlan(GuessingPlan):
     min_seconds_per_document: float = Field(0.8, ge=0)
     """Exclude a teacher whose median time for a document is under this, given ten documents or more."""
     one_button_errors: int = Field(8, ge=2)
-    """Exclude a teacher who made this many errors within one unbroken run of the same label."""
+    """Exclude a teacher who made this many errors within one unbroken run of the same label. With
+    `fit_error_prior`, they must be a third of the run, and twice as many on a hard task."""
     min_seconds_per_word: float = Field(0.3, ge=0)
     """Word clicks look arbitrary when the median time for one is under this, given ten words or more."""
     max_contradictory_share: float = Field(0.5, ge=0, le=1)

@@ -18,9 +18,12 @@ MIN_POINTS = 3
 
 
 def means_by(answers: pd.DataFrame, unit: str) -> pd.DataFrame:
-    """Return each measure's mean and standard error, for each condition and `unit` (`item` or `type`)."""
-    groups = answers.astype({"yes": float}).groupby(["condition", unit])[list(MEASURES)]
-    means = groups.mean().join(groups.sem().add_suffix("_se")).assign(answers=groups.size())
+    """Return each measure's mean and standard error over readers, by condition and `unit` (`item` or `type`)."""
+    numeric = answers.astype({"yes": float})
+    groups = numeric.groupby(["condition", unit])[list(MEASURES)]
+    readers = numeric.groupby(["condition", unit, "participant"])[list(MEASURES)].mean()
+    errors = readers.groupby(["condition", unit]).sem()
+    means = groups.mean().join(errors.add_suffix("_se")).assign(answers=groups.size())
     return means.reset_index()
 
 

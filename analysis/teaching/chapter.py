@@ -44,7 +44,7 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
     details = [*behaviour, replication(originals, ks, subgroups, spearman, fits)]
     if timed:
         timed_originals = [task for task in originals if has_curves(task.cohort)]
-        details.insert(0, person_curves(timed, timed_originals, curves))
+        details.insert(0, person_curves(timed, timed_originals))
     shortfalls = _too_few(tasks)
     if shortfalls:
         opening = files_only(opening, _FOR_A_FEW)

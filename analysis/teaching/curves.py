@@ -19,10 +19,10 @@ from crowdtrial.analysis.report.model import (
     SectionContent,
     Table,
 )
-from crowdtrial.analysis.report.wording import coverage, listed, number, rows
+from crowdtrial.analysis.report.wording import coverage, listed, rows
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE, Resampled, resample, simultaneous_band
 from crowdtrial.analysis.stats.contrasts import CONSTANT
-from crowdtrial.analysis.stats.loess import EXACT_POINTS, loess
+from crowdtrial.analysis.stats.loess import loess
 from crowdtrial.analysis.teaching import figures
 from crowdtrial.analysis.teaching.outcomes import STEP, SUBGROUPS, Teachers
 
@@ -37,8 +37,11 @@ _SECONDS = ReportColumn("seconds", "The time since the trial began.")
 _FIT = [
     _SECONDS.shown_as("Seconds"),
     columns.number_column("fit", "The LOESS fit of accuracy.", "Fit"),
-    columns.number_column("se", "The standard error of the fit.", "SE"),
-    ReportColumn("exact", "Whether the standard error is exact."),
+    columns.number_column(
+        "se", "The fit's own standard error, which takes each retraining for independent, as the paper does."
+    ),
+    ReportColumn("exact", "Whether se is exact."),
+    columns.number_column("person_se", "The standard error of the mean of people's own curves.", "SE"),
 ]
 _SUBGROUP = ReportColumn("subgroup", "DV++ volunteered many words, DV+ some and DV- none.")
 _MEAN_CURVES = [
@@ -91,7 +94,9 @@ def loess_table(tasks: Sequence[Teachers], by: str) -> pd.DataFrame:
             smooth = loess(x, y, times)
             if smooth:
                 fit = {"seconds": times.astype(int), "fit": smooth.fit, "se": smooth.se, "exact": smooth.exact}
-                curves.append({"task": task.name, by: group, **fit})
+                own_curves = task.curves[task.analysed[by].reindex(task.curves.index) == group]
+                person_se = np.interp(times, task.grid, own_curves.sem().to_numpy(float))
+                curves.append({"task": task.name, by: group, **fit, "person_se": person_se})
     return columns.stacked(curves, [TASK, columns.CONDITION if by == "condition" else _SUBGROUP, *_FIT])
 
 
@@ -102,8 +107,8 @@ def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[Se
     if scored:
         yield Figure(
             "figure2",
-            "(a) LOESS fits of test accuracy to time, ±1 standard error, which is too narrow because it counts each "
-            "retraining as independent. (b) Final accuracies, with a dot for each person."
+            "(a) LOESS fits of test accuracy to time, ±1 standard error over people. "
+            "(b) Final accuracies, with a dot for each person."
             + (_SUBGROUPS_CAPTION if figures.has_subgroups(scored) else ""),
             partial(figures.paper_figure, scored, curves, by_subgroup),
             figures.paper_size(scored),
@@ -113,8 +118,6 @@ def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[Se
         sparse = [name for name in task.cohort.conditions if name not in drawn]
         if sparse:
             yield Note(f"{listed(sparse)} had too few retrainings for a LOESS curve.", lead=task.title)
-    if not (curves["exact"].all() and by_subgroup["exact"].all()):
-        yield Note(f"The LOESS standard errors are approximate for curves with over {EXACT_POINTS:,} distinct times.")
     shown_step = 60 * math.ceil(max(task.duration for task in tasks) / 60 / _SHOWN_TIMES)
     yield Table(
         "curves",
@@ -129,7 +132,7 @@ def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[Se
     yield Table("subgroup_curves", "The subgroups' LOESS curves.", by_subgroup, subgroup_columns)
 
 
-def person_curves(tasks: Sequence[Teachers], originals: Sequence[Teachers], curves: pd.DataFrame) -> Chapter:
+def person_curves(tasks: Sequence[Teachers], originals: Sequence[Teachers]) -> Chapter:
     """Return the section on the means of people's own curves, and on when two conditions part."""
     resampled = {task.name: _resampled(task) for task in tasks}
     means = columns.stacked((row for task in tasks for row in _means(task, resampled[task.name])), _MEAN_CURVES)
@@ -140,9 +143,7 @@ def person_curves(tasks: Sequence[Teachers], originals: Sequence[Teachers], curv
     )
     level = coverage(*(task.alpha for task in tasks))
     contents: list[SectionContent] = [
-        "LOESS treats each retraining as independent, and weighs people by how often they submit. "
         "Here each person counts once, with their latest accuracy at each moment, and the bootstrap resamples people."
-        + _understatement(curves, means)
     ]
     drawn = [task for task in tasks if (means["task"] == task.name).any()]
     if drawn:
@@ -240,15 +241,3 @@ def _parting(band: pd.DataFrame) -> dict[str, object]:
         "first_apart": min(seconds[side != 0], default=np.nan),
         "apart_from": min(seconds[stays_on_last_side & (side != 0)], default=np.nan),
     }
-
-
-def _understatement(curves: pd.DataFrame, means: pd.DataFrame) -> str:
-    """Return a sentence on how far the LOESS fit's standard error is under the bootstrap's."""
-    both = curves.astype({"seconds": float}).merge(
-        means.astype({"seconds": float}), on=["task", "condition", "seconds"], suffixes=("_loess", "_bootstrap")
-    )
-    both = both[(both["se_loess"] > CONSTANT) & (both["se_bootstrap"] > CONSTANT)]
-    if both.empty:
-        return ""
-    ratio = both["se_bootstrap"] / both["se_loess"]
-    return f" In these data its standard error is typically {number(ratio.median(), 1)} times that of the LOESS fit."

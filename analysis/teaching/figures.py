@@ -66,7 +66,8 @@ def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame, by_subgroup: p
         sides = (curves, "condition", _looks(task)), (by_subgroup, "subgroup", _SUBGROUP_LOOKS)
         for axes, (table, by, looks) in zip(row[::2], sides, strict=False):
             own = table[table["task"] == task.name]
-            _lines(axes, own.assign(y=own["fit"], low=own["fit"] - own["se"], high=own["fit"] + own["se"]), by, looks)
+            fit, se = own["fit"], own["person_se"]
+            _lines(axes, own.assign(y=fit, low=fit - se, high=fit + se), by, looks)
             _time_axis(axes, task.duration)
             if not axes.lines:
                 possible = by == "condition" or task.volunteering

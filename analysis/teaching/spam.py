@@ -14,6 +14,7 @@ from crowdtrial.analysis.screening_rules import (
     ScreeningRule,
     SpamScreening,
     guessing_rule,
+    hard_task_error,
 )
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.analysis.teaching.labels import pace_of, standing_documents, word_spells
@@ -111,7 +112,7 @@ def _rules(plan: TeachingPlan) -> list[ScreeningRule]:
     rules.append(guessing_rule("document labels", _errors, plan))
     if plan.min_seconds_per_document:
         rules.append(_impossible_speed(plan.min_seconds_per_document))
-    rules += [_one_button(plan.one_button_errors), _arbitrary_words(plan)]
+    rules += [_one_button(plan), _arbitrary_words(plan)]
     if plan.max_pasted_share is not None:
         rules.append(_pasted_words(plan.max_pasted_share))
     return rules
@@ -150,15 +151,32 @@ def _impossible_speed(seconds: float) -> ScreeningRule:
     )
 
 
-def _one_button(errors: int) -> ScreeningRule:
-    def test(person: Any) -> bool:
-        is_long_and_a_third_wrong = MIN_LABELS_AS_EVIDENCE <= person.run_length <= 3 * person.run_errors
-        return bool(person.run_errors >= errors or (is_long_and_a_third_wrong and _shows_no_honest_work(person)))
+def _one_button(plan: TeachingPlan) -> ScreeningRule:
+    """Return the rule against a run of one label. Honest people make such runs where a class is rare or hard to see."""
+    errors = plan.one_button_errors
 
+    def test(person: Any) -> bool:
+        is_a_third_wrong = person.run_length <= 3 * person.run_errors
+        if plan.fit_error_prior and not is_a_third_wrong:
+            return False
+        if person.is_hard_task:
+            return bool(person.run_errors >= 2 * errors)
+        is_long_and_in_doubt = person.run_length >= MIN_LABELS_AS_EVIDENCE and _shows_no_honest_work(person)
+        return bool(person.run_errors >= errors or (is_a_third_wrong and is_long_and_in_doubt))
+
+    description = (
+        f"made {errors} errors within one unbroken run of the same label or, with no document labels to show honest "
+        f"work, got a third of a run of {MIN_LABELS_AS_EVIDENCE} or more wrong"
+    )
+    if plan.fit_error_prior:
+        description = (
+            f"got a third of an unbroken run of one label wrong, if that was {errors} errors, or a run of "
+            f"{MIN_LABELS_AS_EVIDENCE} with no document labels to show honest work ({2 * errors} errors in any case "
+            f"where the fitted honest error rate is over {exact_percent(hard_task_error(plan))})"
+        )
     return ScreeningRule(
         ONE_BUTTON,
-        f"made {errors} errors within one unbroken run of the same label or, with no document labels to show honest "
-        f"work, got a third of a run of {MIN_LABELS_AS_EVIDENCE} or more wrong",
+        description,
         test=test,
         reason=lambda person: f"Gave one label {person.run_length} times running, {person.run_errors} of them wrongly.",
         needs=("run_length",),

@@ -11,13 +11,18 @@ from crowdtrial.analysis.stats.guessing import fit_honest_errors
 from tests.support.tables import CLASSES, report_of
 
 
-def teachers(error_rates, documents=40, seed=0, **plan):
-    """`error_rates` has a rate for each person of each condition."""
+def teachers(error_rates, documents=40, seed=0, share=0.5, lean=0.0, **plan):
+    """`error_rates` has a rate for each person of each condition.
+
+    The second class has this `share`, and people miss it more often by `lean`, and the first less often.
+    """
     generator = np.random.default_rng(seed)
     people = [(condition, rate) for condition, rates in error_rates.items() for rate in rates]
     person = np.repeat(np.arange(len(people)), documents)
-    gold = generator.integers(2, size=len(person))
-    label = gold ^ (generator.random(len(person)) < np.array([rate for _, rate in people])[person])
+    gold = generator.integers(2, size=len(person)) if share == 0.5 else 1 * (generator.random(len(person)) < share)
+    label = gold ^ (
+        generator.random(len(person)) < np.array([rate for _, rate in people])[person] + lean * (2 * gold - 1)
+    )
     participants = pd.DataFrame(
         [(f"p{at}", "pets", condition, "complete") for at, (condition, _) in enumerate(people)],
         columns=["participant", "task", "condition", "status"],
@@ -48,6 +53,14 @@ def test_honest_people_stay_on_a_task_where_everyone_errs_38_percent_of_the_time
 
     assert excluded(hard, seed=seed, fit_error_prior=False).sum() >= 15
     assert excluded(hard, seed=seed).sum() <= 2
+
+
+@pytest.mark.parametrize(("error", "lean", "share"), [(0.38, 0.22, 0.5), (0.355, 0.345, 0.1)], ids=["leaning", "rare"])
+def test_runs_of_one_label_exclude_nobody_where_a_class_is_hard_to_see(error, lean, share):
+    options = {"documents": 160, "lean": lean, "share": share}
+
+    assert excluded({"only": [error] * 100}, fit_error_prior=False, **options).sum() >= 5
+    assert excluded({"only": [error] * 100}, **options).sum() <= 2
 
 
 def test_a_harder_condition_loses_few_honest_people_and_an_easier_one_still_loses_its_guessers():

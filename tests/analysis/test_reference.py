@@ -63,6 +63,13 @@ def test_even_the_smallest_ks_p_values_equal_exact_fractions(report):
         assert row.p == pytest.approx(float(exact), rel=1e-12, abs=0)
 
 
+def test_the_bands_of_figure_2_are_over_people(report):
+    last = table(report, "curves").sort_values("seconds").groupby(["task", "condition"]).last()
+    finals = table(report, "behaviour").groupby(["task", "condition"])["final"]
+
+    np.testing.assert_allclose(last["person_se"], finals.sem(), rtol=0.15)
+
+
 def test_curves_have_a_row_every_five_seconds(report):
     assert set(table(report, "curves").groupby(["task", "condition"])["seconds"].diff().dropna()) == {5}
 

@@ -26,7 +26,8 @@ def test_released_tables_open_as_todays_export_of_the_same_study_does(tmp_path, 
         pd.testing.assert_frame_equal(then[stem], now[stem][then[stem].columns], check_index_type=False)
     columns = ["participant", "block", "condition", "status", "practice", "duration"]
     assert then["trials"][columns].values.tolist() == now["trials"][columns].values.tolist()
-    pd.testing.assert_frame_equal(screen(then), screen(now))
+    verdicts = ["participant", "excluded", "reason", "wrong"]
+    pd.testing.assert_frame_equal(screen(then)[verdicts], screen(now)[verdicts])
 
 
 def test_three_hand_made_tables_get_trials_blocks_a_kind_and_a_format(tmp_path):

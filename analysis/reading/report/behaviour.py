@@ -101,7 +101,7 @@ def _comparisons(results: Sequence[Readers]) -> Iterator[SectionContent]:
     yield from figures(
         compared,
         "conditions",
-        "one condition against the other, with one standard error over answers. "
+        "one condition against the other, with one standard error over readers. "
         "On the dotted line their means are equal.",
         draw.conditions_compared,
         lambda task: (9, 2.7 * len(draw.units(task)) * (len(task.conditions) - 1)),
@@ -125,7 +125,7 @@ def _comparisons(results: Sequence[Readers]) -> Iterator[SectionContent]:
 
 def _means_table(results: Sequence[Readers], unit: str, name: str, caption: str) -> Table:
     errors = [
-        ReportColumn(f"{measure}_se", f"The standard error of the mean {what}, over answers.")
+        ReportColumn(f"{measure}_se", f"The standard error of the mean {what}, over readers.")
         for measure, what in _MEANS.items()
     ]
     columns = [TASK, CONDITION.shown_as(""), _UNIT[unit], *_MEAN.values(), *errors, _ANSWERS]
@@ -134,9 +134,11 @@ def _means_table(results: Sequence[Readers], unit: str, name: str, caption: str)
 
 def _differences_table(results: Sequence[Readers], unit: str, name: str, caption: str) -> Table:
     by_reader = ReportColumn("log10_bf_participants", "The same, from each reader's mean.")
-    if unit == "type":
-        by_reader = by_reader.shown_as("Bayes factor, readers", lambda row: odds(row.log10_bf_participants))
-        footnote = "The first factor pools decisions as if they were independent. The second compares readers' means."
+    pooled = _BAYES_FACTOR
+    if unit == "type":  # Pooling would take one reader's decisions for independent.
+        by_reader = by_reader.shown_as("Bayes factor", lambda row: odds(row.log10_bf_participants))
+        pooled = pooled.shown_as("")
+        footnote = "The factors compare readers' means."
     else:
         footnote = "Each reader decided a document once."
     columns = [
@@ -152,7 +154,7 @@ def _differences_table(results: Sequence[Readers], unit: str, name: str, caption
             lambda row: f"{number(row.first_mean, 2)} / {number(row.second_mean, 2)}",
         ),
         ReportColumn("second_mean", "The mean in the second condition."),
-        _BAYES_FACTOR.shown_as("Bayes factor, decisions"),
+        pooled,
         by_reader,
     ]
     sizes = [f"{task.counts[condition]:,} in {condition}" for task in results for condition in task.conditions]

@@ -21,10 +21,10 @@ ANSWERS = pd.DataFrame(
 ).assign(yes=YES.ravel(), confidence=CONFIDENCE.ravel(), words_read=WORDS.ravel())
 
 
-def test_means_have_their_standard_errors():
+def test_means_have_standard_errors_over_readers():
     row = comparisons.means_by(ANSWERS, "type").set_index(["condition", "type"]).loc["accuracy", "2"]
-    own = WORDS[1, :, 2].ravel()
-    assert [row.words_read, row.words_read_se, row.answers] == pytest.approx([own.mean(), sem(own), 15])
+    own = WORDS[1, :, 2]
+    assert [row.words_read, row.words_read_se, row.answers] == pytest.approx([own.mean(), sem(own.mean(axis=1)), 15])
 
 
 def test_conditions_are_compared_on_decisions_and_on_readers():

@@ -17,8 +17,8 @@ def changed(stem, change, **options):
 
 
 CASES = {
-    "one condition": (lambda: made_up({"dualist": 0.8}), "needs values of final accuracy from two conditions"),
-    "two participants": (lambda: made_up(people=1), "need two people in each condition"),
+    "one condition": (lambda: made_up({"dualist": 0.8}), "a comparison needs two conditions"),
+    "two participants": (lambda: made_up(people=1), "need three people in each condition"),
     "constant accuracy": (lambda: changed("accuracy", lambda rows: rows.assign(accuracy=0.7)), "same final accuracy"),
     "nobody volunteers": (
         lambda: changed("actions", lambda rows: rows.query("action != 'volunteer_word'")),
