@@ -213,7 +213,7 @@ class LabellingPlan(AnalysisPlan):
     """What the confirmatory test compares: `condition`, `system`, or the values of a column of the items. By default
     the systems, if there are any."""
     split_by: tuple[str, ...] = Field((), max_length=10)
-    """Columns of the items. The results are also given for each of their values, with a test of whether they differ."""
+    """Columns of the items, or `condition`. Results are also given for each value, and tested for a difference."""
     judge_margin: float = Field(0.1, ge=0, lt=1)
     """How far a judge may trail a rater in the alternative annotator test: 0.1 for crowd workers, 0.2 for experts."""
     labelling: LabellingScreening = LabellingScreening()

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
+from crowdtrial.analysis.labelling.actions import LABEL_QUESTION
 from crowdtrial.analysis.labelling.advice import advice
+from crowdtrial.analysis.labelling.judges import judges
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.labelling.performance import performance
+from crowdtrial.analysis.labelling.question_scores import question_scores
 from crowdtrial.analysis.labelling.raters import raters
+from crowdtrial.analysis.labelling.schemas import SYSTEM_COLUMNS
 from crowdtrial.analysis.report.methods import said_of_tasks
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.report.wording import count, listed, plain
 from crowdtrial.analysis.tables.cohort import Cohort
+from crowdtrial.analysis.tables.info import QuestionInfo
 from crowdtrial.analysis.tables.outcome import TRIAL
 
 _TIMINGS = {
@@ -17,6 +22,16 @@ _TIMINGS = {
     "before": "help before the answer",
     "on_request": "help on request",
     "after": "help after a first answer",
+}
+_FORMS = {
+    "choice": "one option",
+    "choices": "any options",
+    "likert": "a rating",
+    "slider": "a slider",
+    "number": "a number",
+    "preference": "a preference between two outputs",
+    "spans": "marked passages",
+    "text": "free text",
 }
 _SWITCHES = {
     "show_confidence": "the model's confidence",
@@ -30,6 +45,7 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
     tasks = [Labellers(cohort) for cohort in cohorts]
     advised = advice(tasks)
     parts = [advised, performance(tasks), raters(tasks)] if advised.sections else [raters(tasks), performance(tasks)]
+    parts = [judges(tasks), question_scores(tasks), *parts]
     methods = said_of_tasks({task.name: list(_methods(task)) for task in tasks})
     methods += [part.methods for part in parts]
     return Chapter(
@@ -43,7 +59,9 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
 
 def _methods(task: Labellers) -> Iterator[str]:
     info, answers = task.cohort.info, task.answers
-    if len(answers):
+    if any(question.name != LABEL_QUESTION for question in info.questions) or (answers["system"] != "").any():
+        yield from _design_of_questions(task)
+    elif len(answers):
         sizes = answers.groupby(TRIAL).size()
         items = answers["item"].nunique()
         some = f"{'a median of ' if sizes.nunique() > 1 else ''}{plain(sizes.median())} of"
@@ -58,6 +76,30 @@ def _methods(task: Labellers) -> Iterator[str]:
             conditions.append(f"{condition.name} ({timing}{f', with {listed(shows)}' if shows else ''}{unlabelled})")
     if len(conditions) > 1:
         yield f"The conditions were {listed(conditions)}."
+
+
+def _design_of_questions(task: Labellers) -> Iterator[str]:
+    """Yield sentences on what was judged, by how many, and on which questions."""
+    answers = task.all_answers
+    if answers.empty:
+        return
+    systems = {name for column in SYSTEM_COLUMNS for name in answers[column].unique()} - {""}
+    items = count(answers["item"].nunique(), "item")
+    judged = f"the outputs of {count(len(systems), 'system')} for {items}" if systems else items
+    unit = "pair" if (answers["system_a"] != "").any() else "output" if systems else "item"
+    raters = answers.groupby(["question", "unit"]).size()
+    typical = ("a median of " if raters.nunique() > 1 else "") + count(round(raters.median()), "answer")
+    yield f"Raters judged {judged}, with {typical} for each {unit} and question."
+    asked = [_described(each.question) for each in task.questions if len(each.answers)]
+    yield f"The question{'s were' if len(asked) > 1 else ' was'} {listed(asked)}."
+
+
+def _described(question: QuestionInfo) -> str:
+    form = _FORMS[question.type]
+    if question.bounds:
+        form += f" from {plain(question.bounds[0])} to {plain(question.bounds[1])}"
+    wording = f"“{question.question}”, " if question.question else ""
+    return f"{question.name} ({wording}{form})"
 
 
 def _warnings(task: Labellers) -> Iterator[str]:

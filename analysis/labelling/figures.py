@@ -25,6 +25,12 @@ def is_one_line(votes: pd.DataFrame) -> bool:
     return votes["raters"].is_unique
 
 
+def cut_note(tasks: Sequence[pd.DataFrame], line: list[str]) -> str:
+    """Return the end of the caption of a figure with more lines, each named by these columns, than are drawn."""
+    is_cut = any(len(data.drop_duplicates(line)) > _MAX_LINES for data in tasks)
+    return f" Only the first {_MAX_LINES} lines are drawn." if is_cut else ""
+
+
 def reliance(tasks: Sequence[pd.DataFrame], canvas: Canvas) -> None:
     titles = {
         "people_right": "Accuracy",

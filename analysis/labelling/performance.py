@@ -78,13 +78,20 @@ def _performance(task: Labellers) -> Iterator[dict[str, object]]:
     accuracy, seconds, confidence = (
         task.results.by_condition(task.outcomes[name]) for name in ("label_accuracy", "seconds_per_item", "confidence")
     )
-    for condition, answers in task.conditions.items():
+    has_labels = len(task.answers) > 0
+    if not has_labels and task.all_answers[["seconds", "confidence"]].isna().all(axis=None):
+        return
+    counted = task.answers if has_labels else task.all_answers
+    for condition in task.cohort.conditions:
+        answers = counted[counted["condition"] == condition]
+        if answers.empty:
+            continue
         yield {
             "task": task.name,
             "condition": condition,
             "people": answers["participant"].nunique(),
             "answers": len(answers),
-            "not_sure": (answers["label"] == "").mean(),
+            "not_sure": (answers["label"] == "").mean() if has_labels else 0.0,
             **estimate_values("label_accuracy", accuracy.mean(condition)),
             "seconds_per_item": seconds.mean(condition).difference,
             "confidence": confidence.mean(condition).difference,
@@ -181,7 +188,7 @@ def _calibration_figure(tasks: Sequence[Labellers], calibration: pd.DataFrame) -
         return
     caption = (
         "Calibration: on the diagonal, answers are right as often as their confidence says. Levels with fewer than "
-        f"{figures.ENOUGH_ANSWERS} answers are left out.{only(tasks, panels)}"
+        f"{figures.ENOUGH_ANSWERS} answers are left out.{only(tasks, panels)}{figures.cut_note(panels, ['condition'])}"
     )
     yield Figure("calibration", caption, partial(figures.calibration, panels), figures.size_of(len(panels)))
 

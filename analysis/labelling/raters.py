@@ -8,9 +8,16 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.labelling import figures
-from crowdtrial.analysis.labelling.headings import UNFOLDED, group_columns, level, only
+from crowdtrial.analysis.labelling.agreement import (
+    agreement_finding,
+    agreement_table,
+    item_answers_table,
+    option_agreement_table,
+    unknown_words,
+)
+from crowdtrial.analysis.labelling.headings import group_columns, level, only
 from crowdtrial.analysis.labelling.labellers import Labellers
-from crowdtrial.analysis.outcomes.columns import estimate_columns, estimate_values, frame, number_column, stacked
+from crowdtrial.analysis.outcomes.columns import estimate_columns, estimate_values, frame, stacked
 from crowdtrial.analysis.report.model import (
     Chapter,
     Figure,
@@ -28,12 +35,8 @@ from crowdtrial.analysis.report.wording import (
     cut_note,
     listed,
     percent,
-    plain,
-    rows,
     span,
-    with_interval,
 )
-from crowdtrial.analysis.stats.agreement import krippendorff_alpha
 from crowdtrial.analysis.stats.contrasts import contrast
 from crowdtrial.analysis.stats.votes import plurality_accuracy
 
@@ -47,9 +50,9 @@ _ITEMS = ReportColumn("items", "The number of items.")
 
 def raters(tasks: Sequence[Labellers]) -> Chapter:
     """Return the section, with findings for the tasks that have no model. With one, the question is its advice."""
-    if all(task.answers.empty for task in tasks):
+    if all(task.all_answers.empty for task in tasks):
         return Chapter([], [])
-    agreement = _agreement_table(tasks)
+    agreement = agreement_table(tasks)
     votes = _votes_table(tasks)
     findings = [
         Finding(task.title, text)
@@ -59,13 +62,17 @@ def raters(tasks: Sequence[Labellers]) -> Chapter:
     ]
     contents: list[SectionContent] = []
     methods = []
-    if agreement.rows["alpha"].isna().all():
+    if agreement.rows["main_alpha"].isna().all():
         contents.append(Note("Agreement needs items with two raters in one condition, and labels that vary."))
     else:
         methods.append("Agreement among raters is Krippendorff's alpha, with a jackknife interval over items.")
         if len(votes.rows):
             methods.append("The majority vote's accuracy is exact over all subsets of raters, with ties split evenly.")
-    contents.append(agreement)
+    contents += [Note(text, lead=task.title) for task in tasks for text in unknown_words(task)]
+    contents += [agreement, *option_agreement_table(tasks), *item_answers_table(tasks)]
+    if all(task.answers.empty for task in tasks):
+        section = ReportSection("Agreement among raters", contents)
+        return Chapter(findings, [section], methods=" ".join(methods), results=results_paragraph(findings))
     if len(votes.rows):
         contents.append(_votes_figure(tasks, votes))
     contents += [votes, _shares_table(tasks), _items_table(tasks)]
@@ -76,67 +83,15 @@ def raters(tasks: Sequence[Labellers]) -> Chapter:
 def _rated_groups(tasks: Sequence[Labellers]) -> Iterator[tuple[Labellers, dict[str, object], pd.DataFrame]]:
     """Yield each task's groups, as `Labellers.groups` has them, without the answers that are “not sure”."""
     for task in tasks:
-        for keys, answers in task.groups():
+        for keys, answers in task.groups(task.answers):
             rated = answers[answers["label"] != ""]
             if len(rated):
                 yield task, keys, rated
 
 
 def _item_numbers(answers: pd.DataFrame) -> "pd.Series[int]":
-    """Return the number of each answer's item. An ID with two gold labels names two items."""
-    return answers.groupby(["item", "gold"]).ngroup()
-
-
-def _agreement_table(tasks: Sequence[Labellers]) -> Table:
-    entries = [keys | _agreement(answers, task.alpha) for task, keys, answers in _rated_groups(tasks)]
-    columns = [
-        *group_columns(entries),
-        _ITEMS.shown_as("Items"),
-        ReportColumn("ratings", "The labels of the items that have two or more."),
-        ReportColumn(
-            "raters_per_item",
-            "The median number of raters of an item.",
-            "Raters an item",
-            lambda row: plain(row.raters_per_item),
-        ),
-        *estimate_columns("alpha", "Krippendorff's alpha for classes in no order.", f"Alpha [{level(tasks)}]"),
-        number_column(
-            "ordinal_alpha",
-            "Krippendorff's alpha if the labels, which are numbers, are an ordered scale.",
-            "If ordered",
-        ),
-    ]
-    notes = [
-        "0 is chance and 1 is perfect. Only items with two raters count, and the interval takes the raters as given."
-    ]
-    if any(any(task.exposure.aided.values()) for task in tasks):
-        notes.append(
-            "People who saw the same suggestions are not independent, so their agreement is no sign of quality."
-        )
-    if any((task.answers["label"] == "").any() for task in tasks):
-        notes.append("“Not sure” counts as no rating, here and in the vote.")
-    agreement = frame(entries, columns)
-    known = agreement.dropna(subset="alpha")
-    caption = "Agreement among raters: Krippendorff's alpha."
-    return Table(
-        "rater_agreement", caption, agreement, columns, " ".join(notes), folded=len(known) > UNFOLDED, page_rows=known
-    )
-
-
-def _agreement(answers: pd.DataFrame, alpha: float) -> dict[str, object]:
-    items = _item_numbers(answers)
-    nominal = krippendorff_alpha(items, answers["label"], level=alpha)
-    numbers = pd.to_numeric(answers["label"], errors="coerce")
-    is_scale = numbers.notna().all() and numbers.nunique() > 2
-    return {
-        "items": nominal.items,
-        "ratings": nominal.ratings,
-        "raters_per_item": items.value_counts().median(),
-        "alpha": nominal.alpha,
-        "alpha_low": nominal.low,
-        "alpha_high": nominal.high,
-        "ordinal_alpha": krippendorff_alpha(items, numbers, "ordinal").alpha if is_scale else math.nan,
-    }
+    """Return the number of each answer's item or output."""
+    return answers.groupby("unit").ngroup()
 
 
 def _votes_table(tasks: Sequence[Labellers]) -> Table:
@@ -200,12 +155,14 @@ def _votes(answers: pd.DataFrame, alpha: float) -> Iterator[dict[str, object]]:
 def _votes_figure(tasks: Sequence[Labellers], votes: Table) -> Figure:
     panels = [own for _, own in votes.rows.groupby("task", sort=False)][: figures.MAX_PANELS]
     band = f" The band is a {level(tasks)} interval over items." if any(map(figures.is_one_line, panels)) else ""
-    caption = votes.caption + band + only(tasks, panels)
+    caption = votes.caption + band + only(tasks, panels) + figures.cut_note(panels, ["condition", "corpus"])
     return Figure("majority_vote", caption, partial(figures.votes, panels), figures.size_of(len(panels)))
 
 
 def _shares_table(tasks: Sequence[Labellers]) -> Table:
-    entries = [keys | row for task in tasks for keys, answers in task.groups() for row in _shares(task, answers)]
+    entries = [
+        keys | row for task in tasks for keys, answers in task.groups(task.answers) for row in _shares(task, answers)
+    ]
     columns = [
         *group_columns(entries),
         ReportColumn("label", "A class. Empty for “not sure”."),
@@ -259,6 +216,8 @@ def _items_table(tasks: Sequence[Labellers]) -> Table:
         ReportColumn("majority_share", "The share of the raters who gave the commonest label."),
         ReportColumn("accuracy", "The share of the raters who gave the gold label."),
     ]
+    if any((task.answers["system"] != "").any() for task in tasks):
+        columns.append(ReportColumn("system", "The system whose output was labelled."))
     parts = (keys | _majorities(answers) for _, keys, answers in _rated_groups(tasks))
     items = stacked(parts, columns)
     return Table("item_labels", "Each item's majority label.", items, columns)
@@ -266,7 +225,7 @@ def _items_table(tasks: Sequence[Labellers]) -> Table:
 
 def _majorities(answers: pd.DataFrame) -> dict[str, object]:
     """Return the columns of a row for each item. A tie has no majority."""
-    item = ["id", "gold"]
+    item = ["id", "system", "gold"]
     votes = answers.groupby([*item, "label"]).size().rename("votes").reset_index()
     votes["right"] = votes["votes"].where(votes["label"] == votes["gold"], 0)
     votes["right"] = votes.groupby(item)["right"].transform("sum")
@@ -276,6 +235,7 @@ def _majorities(answers: pd.DataFrame) -> dict[str, object]:
     top = top.assign(label=top["label"].mask(is_tied, "")).drop_duplicates(item)
     return {
         "item": top["id"],
+        "system": top["system"],
         "gold": top["gold"],
         "raters": top["raters"],
         "majority": top["label"],
@@ -285,22 +245,13 @@ def _majorities(answers: pd.DataFrame) -> dict[str, object]:
 
 
 def _findings(task: Labellers, agreement: pd.DataFrame, votes: pd.DataFrame) -> Iterator[str]:
-    agreement = agreement[agreement["task"] == task.name]
     votes = votes[votes["task"] == task.name]
-    by_group = ""
-    if len(agreement) > 1:
-        by_group = ", by condition" if agreement["condition"].nunique() > 1 else ", by corpus"
     if len(votes):
+        by_group = ""
+        if votes["raters"].duplicated().any():
+            by_group = ", by condition" if votes["condition"].nunique() > 1 else ", by corpus"
         yield _vote_finding(task, votes, by_group)
-    known = agreement.dropna(subset="alpha")
-    if len(known):
-        first = rows(known)[0]
-        alpha = (
-            span(known["alpha"]) if len(known) > 1 else with_interval(first.alpha, first.alpha_low, first.alpha_high)
-        )
-        ordinal = known["ordinal_alpha"].dropna()
-        if_ordered = f" If the labels are ordered, it is {span(ordinal)}." if len(ordinal) else ""
-        yield f"Krippendorff's alpha was {alpha}{by_group}, where 0 is chance and 1 is perfect agreement.{if_ordered}"
+    yield from agreement_finding(agreement[agreement["task"] == task.name])
 
 
 def _vote_finding(task: Labellers, votes: pd.DataFrame, by_group: str) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowdtrial.analysis.outcomes import columns, figures
 from crowdtrial.analysis.outcomes.cautions import cautions, unused
-from crowdtrial.analysis.outcomes.findings import findings, missing
+from crowdtrial.analysis.outcomes.findings import findings, is_told_with_systems, missing
 from crowdtrial.analysis.outcomes.planned import METHODS
 from crowdtrial.analysis.outcomes.results import Results, outcome_format
 from crowdtrial.analysis.outcomes.script import takes_values_from_report
@@ -25,7 +25,7 @@ from crowdtrial.analysis.report.model import (
 )
 from crowdtrial.analysis.report.wording import coverage, interval, listed, p_value, signed
 from crowdtrial.analysis.tables.model import in_trials
-from crowdtrial.analysis.tables.outcome import item_column
+from crowdtrial.analysis.tables.outcome import MEASURED, item_column
 
 _MAX_PANELS = 9
 _UNFOLDED = 15
@@ -52,7 +52,7 @@ def confirmatory(all_results: Sequence[Results]) -> Chapter:
     contents += [*_figure(all_results), _table(all_results), *_answer_values(all_results)]
     return Chapter(
         found,
-        [ReportSection("The confirmatory test", contents, leading=True)],
+        [ReportSection("The confirmatory test", contents, leading=not all(map(is_told_with_systems, all_results)))],
         methods=" ".join(dict.fromkeys(text for results in all_results for text in _methods(results))),
         results=" ".join(paragraphs),
         warnings=[str(warning) for warning in warnings],
@@ -113,14 +113,14 @@ def _table(all_results: Sequence[Results]) -> Table:
     if not all(_is_planned_ahead(results) or results.cohort.tables.simulated for results in all_results):
         notes.append("The tables record no frozen plan, so nothing shows that this test was chosen in advance.")
     if any(_has_no_plan(results) and len(results.samples) > 1 for results in all_results):
-        notes.append("For another outcome of tables/outcomes.csv, add --set primary_outcome=NAME.")
+        notes.append("For another outcome or question, add --set primary_outcome=NAME.")
     return Table(
         "confirmatory",
         _caption(all_results, tested),
         every_row,
         columns.with_own_page(columns.CONFIRMATORY, page),
         " ".join(notes),
-        folded=len(tested) > _UNFOLDED,
+        folded=len(tested) > _UNFOLDED or all(map(is_told_with_systems, all_results)),
         page_rows=tested,
     )
 
@@ -132,6 +132,8 @@ def _answer_values(all_results: Sequence[Results]) -> Iterator[Table]:
         assert results.primary and results.primary.outcome.items is not None
         items = results.primary.outcome.items
         items = items[in_trials(items, results.primary.rows)]
+        if results.planned.compares_items and MEASURED in items:
+            items = items.assign(value=items[MEASURED])
         parts.append(items.assign(task=results.name, group=items.get(item_column(results.planned.by), "")))
     if parts:
         table_columns = [

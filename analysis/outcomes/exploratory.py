@@ -222,7 +222,8 @@ def _means_table(all_results: Sequence[Results], form: OutcomeFormat, *, on_page
 
 
 def _trials_table(all_results: Sequence[Results]) -> Table:
-    titles = {sample.outcome.name: sample.outcome.title for results in all_results for sample in results.samples}
+    outcomes = [sample.outcome for results in all_results for sample in tables.of_trials(results)]
+    titles = {outcome.name: outcome.title for outcome in outcomes}
     return Table(
         "trial_outcomes",
         "Every outcome of each analysed trial.",

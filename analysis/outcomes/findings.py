@@ -32,8 +32,8 @@ def findings(results: Results) -> Iterator[str]:
     if grouping.rows.empty:
         yield f"nobody analysed has a value of {sample.outcome.title}."
         return
-    if results.planned.by == "system" and not results.planned.contrasts and not results.planned.margin:
-        return  # the section on systems tells this question as it tells the others
+    if is_told_with_systems(results):
+        return
     if not results.is_tested:
         sizes = {name: len(grouping.values(name)) for name in results.names(grouping)}
         shortfall = too_few("Tests", sizes, grouping.by, MIN_TESTED)
@@ -45,6 +45,12 @@ def findings(results: Results) -> Iterator[str]:
     yield _means(results, sample)
     yield _effect(results, sample) if results.planned.effect else _contrasts(results, sample)
     yield from on_the_confirmatory_test(results, sample)
+
+
+def is_told_with_systems(results: Results) -> bool:
+    """Return whether the test is of all pairs of systems, which the section on systems tells for every question."""
+    planned = results.planned
+    return planned.by == "system" and not (planned.contrasts or planned.margin or planned.obstacle)
 
 
 def missing(results: Results) -> Iterator[str]:

@@ -12,7 +12,7 @@ from crowdtrial.analysis.outcomes.sample import Floats, Grouping, Sample
 from crowdtrial.analysis.stats.bradley_terry import BradleyTerry
 from crowdtrial.analysis.stats.contrasts import TTest
 from crowdtrial.analysis.stats.items import CrossedMeans, Variance
-from crowdtrial.analysis.tables.outcome import item_column
+from crowdtrial.analysis.tables.outcome import MEASURED, item_column
 
 MIN_SAMPLED_RATERS = 5
 """Fewer raters than this are a fixed panel: results speak of them alone, and only the items are a sample."""
@@ -34,7 +34,7 @@ class ItemGrouping(Grouping):
         answers = self.sample.items
         if self.sample.outcome.is_preference:
             return answers[answers["system_a"] != answers["system_b"]]
-        return answers
+        return answers.assign(value=answers[MEASURED]) if MEASURED in answers else answers
 
     @cached_property
     def rows(self) -> pd.DataFrame:

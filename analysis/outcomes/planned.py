@@ -213,6 +213,11 @@ def item_columns_of(plan: AnalysisPlan) -> list[str]:
     return [name for name in dict.fromkeys(named) if name not in (*BY_PERSON, "system")]
 
 
+def splits_of(plan: AnalysisPlan) -> Sequence[str]:
+    """Return what the plan splits the results by: `condition`, `system`, or columns of the items."""
+    return plan.split_by if isinstance(plan, LabellingPlan) else ()
+
+
 def _default_test(has_baseline: bool, items_as_sample: bool) -> str:
     if items_as_sample:
         return "adjusted_items" if has_baseline else "items"

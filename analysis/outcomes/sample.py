@@ -13,7 +13,7 @@ from crowdtrial.analysis.report.wording import digits_for
 from crowdtrial.analysis.stats.contrasts import TTest, contrast
 from crowdtrial.analysis.stats.items import CrossedMeans
 from crowdtrial.analysis.stats.linear import LinearModel
-from crowdtrial.analysis.tables.outcome import TRIAL, Outcome, item_column
+from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
 
 Floats = NDArray[np.float64]
 
@@ -53,13 +53,14 @@ class Sample:
             items["item"] = items["corpus"] + "/" + items["item"]
         return items
 
-    def only_items(self, column: str, value: str) -> "Sample":
-        """Return the outcome on just the items that have this value in a column."""
-        assert self.outcome.items is not None
-        items = self.outcome.items[self.outcome.items[item_column(column)] == value]
-        outcome = replace(self.outcome, values=items.groupby(TRIAL)["value"].mean(), items=items)
+    def only(self, column: str, value: str) -> "Sample":
+        """Return the outcome in one `condition`, or on just the items that have this value in any other column."""
+        raters = self.rows["participant"].nunique()
+        if column == "condition":
+            return replace(self, rows=self.rows[self.rows["condition"] == value], raters=raters)
+        outcome = self.outcome.only(column, value)
         rows = self.rows.assign(value=values_on(self.rows, outcome)).dropna(subset="value")
-        return replace(self, outcome=outcome, rows=rows, raters=self.rows["participant"].nunique())
+        return replace(self, outcome=outcome, rows=rows, raters=raters)
 
     def within_scale(self, estimate: TTest, weights: Mapping[str, float] | None = None) -> TTest:
         """Return a mean, or a contrast with these weights, with its interval cut off where the scale ends."""

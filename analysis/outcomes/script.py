@@ -59,7 +59,7 @@ def takes_values_from_report(results: Results) -> bool:
         return True
     if outcome.question:
         return not outcome.is_the_answer
-    if results.planned.compares_items:
+    if results.planned.compares_items or outcome.values_of("system"):
         return True
     if outcome.name.startswith(PREFIX) or cohort.info.kind == "reading":
         return False

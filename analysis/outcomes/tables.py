@@ -13,6 +13,7 @@ from crowdtrial.analysis.outcomes.sample import Grouping, Sample, values_on
 from crowdtrial.analysis.stats.contrasts import holm, t_test
 
 Row = dict[str, object]
+_OF_A_TRIAL = ["participant", "sequence", "block", "condition", "corpus"]
 
 
 def groupings(results: Results, sample: Sample) -> list[Grouping]:
@@ -133,11 +134,16 @@ def factorial(results: Results) -> Iterator[Row]:
             }
 
 
+def of_trials(results: Results) -> list[Sample]:
+    """Return the outcomes that have a column of `trial_outcomes.csv`. A mean of preferences would mean nothing."""
+    taken = ["task", *_OF_A_TRIAL]
+    return [each for each in results.samples if not each.outcome.is_preference and each.outcome.name not in taken]
+
+
 def trial_outcomes(results: Results) -> pd.DataFrame:
     """Return every outcome of each analysed trial."""
-    trials = results.analysed_trials[["participant", "sequence", "block", "condition", "corpus"]]
-    samples = [sample for sample in results.samples if not sample.outcome.is_preference]
-    values = {sample.outcome.name: values_on(trials, sample.outcome) for sample in samples}
+    trials = results.analysed_trials[_OF_A_TRIAL]
+    values = {sample.outcome.name: values_on(trials, sample.outcome) for sample in of_trials(results)}
     table = pd.concat([trials, pd.DataFrame(values, trials.index)], axis=1)
     table.insert(0, "task", results.name)
     return table.sort_values(["participant", "block"])

@@ -12,6 +12,8 @@ TRIAL = ["participant", "block"]
 """These columns name a trial."""
 SYSTEM_COLUMNS = ("system", "system_a", "system_b", "length_a", "length_b")
 """These columns say whose output an answer is about and, for a pair, how many characters each output has."""
+MEASURED = "measured"
+"""Where an answer's `value` only stands in for it, as for a median, this column has what was measured."""
 _ITEM_PREFIX = "item."
 
 
@@ -55,7 +57,9 @@ class Outcome:
         cls, name: str, title: str, items: pd.DataFrame, bounds: tuple[float, float] | None = (0, 1), **more: Any
     ) -> Self:
         """Return the mean `value` of each trial's items, which by default is a share."""
-        kept = [column for column in items if column in SYSTEM_COLUMNS or str(column).startswith(_ITEM_PREFIX)]
+        kept = [
+            column for column in items if column in (*SYSTEM_COLUMNS, MEASURED) or str(column).startswith(_ITEM_PREFIX)
+        ]
         items = items[[*TRIAL, "item", "value", *kept]].astype({"value": float}).dropna(subset="value")
         return cls(name, title, items.groupby(TRIAL)["value"].mean(), items, bounds, **more)
 
@@ -73,7 +77,16 @@ class Outcome:
         spread = trial.map(by_trial.quantile(0.75) - by_trial.quantile(0.25))
         influence = np.sign((items["value"] - median).round(9)) * spread
         stand_ins = items.assign(value=median + influence - influence.groupby(trial).transform("mean"))
+        stand_ins[MEASURED] = items["value"]
         return replace(cls.of_items(name, title, stand_ins, None), values=items.groupby(TRIAL)["value"].median())
+
+    def only(self, column: str, value: str) -> Self:
+        """Return the outcome on just the items that have this value in a column."""
+        assert self.items is not None
+        items = self.items[self.items[item_column(column)] == value]
+        if MEASURED in items:
+            return self.of_item_medians(self.name, self.title, items.assign(value=items[MEASURED]))
+        return replace(self, values=items.groupby(TRIAL)["value"].mean(), items=items)
 
     @cached_property
     def has_several_items(self) -> bool:

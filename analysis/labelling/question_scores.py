@@ -1,0 +1,64 @@
+"""The report's section on questions other than the label: scores against gold, and reliance on a suggestion."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from crowdtrial.analysis.labelling.headings import UNFOLDED, group_columns, level
+from crowdtrial.analysis.labelling.labellers import Labellers
+from crowdtrial.analysis.outcomes import columns
+from crowdtrial.analysis.report.model import Chapter, Finding, ReportColumn, ReportSection, Table, results_paragraph
+from crowdtrial.analysis.report.wording import listed, rows, span, with_interval
+
+_NAMED = 4
+
+
+def question_scores(tasks: Sequence[Labellers]) -> Chapter:
+    """Return the section, if any such question has a right answer or a suggestion."""
+    entries = [row for task in tasks for row in _scores(task)]
+    if not entries:
+        return Chapter([], [])
+
+    def mean(row: Any) -> str:
+        return with_interval(row.mean, row.low, row.high)
+
+    table_columns = [
+        *(column for column in group_columns(entries) if column.name != "corpus"),
+        ReportColumn("question", "The question."),
+        columns.OUTCOME,
+        ReportColumn("measure", "The outcome in words.", "Measure"),
+        ReportColumn("against", "gold or suggestion."),
+        columns.N,
+        ReportColumn("mean", "The mean of the people's values.", f"Mean [{level(tasks)}]", mean),
+        columns.LOW,
+        columns.HIGH,
+    ]
+    scores = columns.frame(entries, table_columns)
+    footnote = ""
+    if (scores["against"] == "suggestion").any():
+        footnote = (
+            "Agreement is giving the suggested answer exactly, whether or not it was shown. Over-reliance is doing so "
+            "when it is wrong, and under-reliance is not doing so when it is right."
+        )
+    findings = []
+    for task in tasks:
+        graded = scores[(scores["task"] == task.name) & (scores["against"] == "gold")]
+        clauses = [
+            f"{measure!s} was {mean(rows(own)[0]) if len(own) == 1 else span(own['mean']) + ' by condition'}"
+            for measure, own in graded.groupby("measure", sort=False)
+        ]
+        if clauses:
+            findings.append(Finding(task.title, f"against gold, {listed(clauses[:_NAMED])}."))
+    caption = "Answers against the right ones and the suggested ones: means of people."
+    table = Table("question_scores", caption, scores, table_columns, footnote, folded=len(scores) > 2 * UNFOLDED)
+    return Chapter(findings, [ReportSection("Scores by question", [table])], results=results_paragraph(findings))
+
+
+def _scores(task: Labellers) -> Iterator[dict[str, object]]:
+    for answered in task.questions:
+        for against, outcomes in (("gold", answered.gold_outcomes()), ("suggestion", answered.reliance_outcomes())):
+            for outcome in outcomes:
+                grouping = task.results.by_condition(outcome)
+                keys = {"task": task.name, "question": answered.question.name, "against": against}
+                keys |= {"outcome": outcome.name, "measure": outcome.title}
+                for condition in task.results.groups(grouping):
+                    yield {**keys, "condition": condition, **grouping.summary(condition)}

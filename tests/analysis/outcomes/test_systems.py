@@ -1,0 +1,206 @@
+"""Comparing systems, on real evaluations against R, and on made-up ones. With `-s`, simulations print their rates."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from scipy.special import expit
+from scipy.stats import ttest_rel
+from statsmodels.api import GLM, families
+
+from crowdtrial.analysis import import_table, read_tables, sample_sizes_from_pilot
+from crowdtrial.analysis.cohorts import cohorts_of
+from crowdtrial.analysis.outcomes.results import Results
+from crowdtrial.config.errors import UserError
+from tests.support.needs import shared
+from tests.support.rscript import checked
+from tests.support.systems import folder_of, judged, pairs, ratings
+from tests.support.tables import notes, report_of, table, write_folder
+
+REFERENCES = {"systems": ["question", "system"], "agreement": ["question"], "judges": ["question", "judge"]}
+CATEGORIES = pd.DataFrame({"item": [f"i{at}" for at in range(30)], "category": ["code", "prose", "maths"] * 10})
+
+
+def told(answers, *more, **plan):
+    return report_of(judged(answers, *more, **plan), keep_all=True)
+
+
+def said(report):
+    return " ".join(map(str, report.findings))
+
+
+def confirmatory(answers, **plan):
+    return Results(cohorts_of([judged(answers, **plan)], keep_all=True)[0]).confirmatory
+
+
+def imported(name, tmp_path):
+    import_table(shared(f"data/evaluations/{name}/answers.csv"), tmp_path / "tables")
+    return read_tables(tmp_path / "tables")
+
+
+@pytest.mark.parametrize("name", ["rankme2018", "squality2022", "paraphrase2025", "pandalm2024"])
+def test_real_evaluations_match_r(name, tmp_path):
+    report = report_of(imported(name, tmp_path), keep_all=True)
+
+    compared = 0
+    for stem, keys in REFERENCES.items():
+        path = shared("reference/evaluations") / f"{name}-{stem}.csv"
+        if path.exists():
+            expected = pd.read_csv(path).set_index(keys)
+            found = table(report, stem.replace("agreement", "rater_agreement")).set_index(keys)
+            assert len(found) == len(expected)
+            np.testing.assert_allclose(found.loc[expected.index, expected.columns].astype(float), expected, atol=1e-9)
+            compared += 1
+    assert compared >= 2 and "too few" not in " ".join([said(report), *report.warnings])
+    assert table(report, "codebook").query("meaning == ''").empty
+    for figure in report.figures:
+        figure.draw(Figure())
+
+
+def test_default_screening_gives_the_published_best_worst_scores(tmp_path):
+    systems = table(report_of(imported("paraphrase2025", tmp_path)), "systems")
+
+    assert systems["best_worst"].round(2).tolist() == [57.0, 1.44, -13.44, -45.0]
+
+
+def test_three_raters_are_a_fixed_panel_whose_test_is_the_paired_one_over_items():
+    answers = ratings(quality=(0, 0.5), raters=3)
+    by_item = answers.pivot_table("answer", "item", "system")
+    expected = ttest_rel(by_item["s0"], by_item["s1"])
+
+    report = told(answers)
+
+    (row,) = table(report, "system_differences").itertuples()
+    assert (row.low, row.high, row.p) == pytest.approx((*expected.confidence_interval(), expected.pvalue))
+    assert "by these three raters" in said(report) and not report.warnings
+    assert table(report, "confirmatory")["p"].item() == row.p
+
+
+def test_a_panels_strengths_have_the_clustered_errors_of_a_logistic_regression():
+    answers = pairs(quality=(0, 0.5, 1), raters=3, items=60)
+    x = pd.get_dummies(answers["system_a"], dtype=float) - pd.get_dummies(answers["system_b"], dtype=float)
+    model = GLM(answers["answer"].map({"A": 1, "tie": 0.5, "B": 0}), x[["s1", "s2"]], families.Binomial())
+    fit = model.fit(cov_type="cluster", cov_kwds={"groups": pd.factorize(answers["item"])[0]})
+
+    found = confirmatory(answers).query("a == 's0'")
+
+    assert (-found["difference"]).tolist() == pytest.approx(fit.params.tolist())
+    assert ((found["high"] - found["low"]) / 4).tolist() == pytest.approx(fit.bse.tolist(), rel=0.01)
+
+
+def test_places_that_cannot_be_told_apart_are_left_open():
+    report = told(ratings(quality=(0, 0, 2), spread=0.2))
+
+    systems = table(report, "systems")
+    assert systems[["rank_best", "rank_worst"]].to_numpy().tolist() == [[1, 1], [2, 3], [2, 3]]
+    assert "s2 is higher than" in report.findings[0].text and "cannot be told apart" in report.findings[0].text
+
+
+def test_the_first_side_and_the_longer_text_are_measured_apart_from_the_systems():
+    answers = pairs(quality=(0, 1.5), items=300, spread=0, first=0.8)
+    items = answers.melt("item", ["system_a", "system_b"], value_name="system").drop_duplicates(["item", "system"])
+    is_longer = (items["system"] == "s1") ^ (items["item"].str[-1] < "3")
+
+    leanings = table(told(answers, items.assign(length=100 + 50 * is_longer)), "pair_leanings").set_index("output")
+
+    assert leanings.loc["first", "adjusted_low"] < 0.05 + 0.9 * expit(0.8) < leanings.loc["first", "adjusted_high"]
+    assert leanings.loc["longer", "win_rate_low"] > 0.5 > leanings.loc["longer", "adjusted_low"]
+
+
+def never_loses():
+    answers = pairs(quality=(0, 0.5, 0))
+    answers.loc[answers["system_a"] == "s2", "answer"] = "A"
+    answers.loc[answers["system_b"] == "s2", "answer"] = "B"
+    return answers
+
+
+def test_a_system_that_never_loses_has_no_strength_and_is_still_first():
+    report = told(never_loses())
+
+    assert "s2 never lost to the others" in said(report) and "s2 won every time" in said(report)
+    assert table(report, "systems")["strength"].isna().all()
+    assert table(report, "system_differences")["p"].tolist()[1:] == [2 * 0.5**12] * 2
+
+
+def test_pairs_that_do_not_connect_the_systems_give_no_one_ranking():
+    other = pairs(1).replace({"s0": "t0", "s1": "t1"})
+
+    report = told(pd.concat([pairs(), other], ignore_index=True))
+
+    assert "do not connect the systems" in said(report) and "(s0 and s1; t0 and t1)" in said(report)
+    assert table(report, "system_differences")["p"].notna().sum() == 2
+
+
+def test_a_column_of_the_items_splits_the_results_and_is_tested_as_a_factor():
+    answers = ratings(spread=0.2).merge(CATEGORIES)
+    answers["answer"] = (answers["answer"] + 2 * (answers["category"] + answers["system"] == "codes1")).clip(upper=7)
+    expected = answers.groupby(["category", "system"])["answer"].mean()
+
+    report = told(answers.drop(columns="category"), CATEGORIES, split_by=["category"])
+
+    found = table(report, "split_means").set_index(["value", "name"])["mean"]
+    assert found[expected.index].tolist() == pytest.approx(expected.tolist())
+    assert table(report, "split_differences").query("p_holm < 0.05")["value"].tolist() == ["code"]
+    assert "the differences between systems on “good” depended on category" in said(report)
+
+
+def test_a_choice_about_each_output_compares_the_systems_shares():
+    answers = ratings(quality=(0, 1))
+    answers["answer"] = np.where(answers["answer"] > 4, "yes", "no")
+
+    report = told(answers, None, [{"name": "good", "type": "choice", "options": ["no", "yes"]}])
+
+    expected = (answers["answer"] == "yes").groupby(answers["system"]).mean()
+    assert table(report, "systems").set_index("system")["mean"].to_dict() == pytest.approx(expected.to_dict())
+
+
+@pytest.mark.parametrize(
+    ("plan", "message"),
+    [({"contrasts": [["s0", "s9"]]}, "no such system"), ({"split_by": ["categry"]}, "Did you mean 'category'")],
+)
+def test_a_plan_that_names_what_the_tables_lack_is_refused(plan, message):
+    with pytest.raises(UserError, match=message):
+        told(ratings(), CATEGORIES, **plan)
+
+
+def test_a_test_by_person_does_not_apply_to_systems():
+    assert "only the default test or equivalence applies" in notes(told(ratings(), test="rank"))
+
+
+@pytest.mark.parametrize(
+    ("answers", "plan"),
+    [
+        (ratings(quality=(0, 0.3, 1)), {}),
+        (ratings(raters=3), {"test": "equivalence", "equivalence_margin": 0.5}),
+        (ratings(), {"compare": "category"}),
+        (pairs(quality=(0, 0.3, 1)), {}),
+        (pairs(quality=(0, 0.3, 1), raters=4), {"contrasts": [{"s2": 2, "s0": -1, "s1": -1}]}),
+        (never_loses(), {}),
+    ],
+)
+def test_r_repeats_the_confirmatory_test(tmp_path, answers, plan):
+    frames, info = folder_of(answers, CATEGORIES)
+    write_folder(tmp_path / "tables", frames, info)
+
+    assert checked(tmp_path, **plan)["p"].notna().all()
+
+
+def test_a_pilot_gives_items_and_raters_and_a_panel_only_items():
+    (crowd,), (panel,) = (sample_sizes_from_pilot(judged(ratings(raters=n)), effect=0.2) for n in (12, 3))
+
+    assert crowd.items > 30 and crowd.per_condition == np.ceil(crowd.items / 30 * 12)
+    assert panel.per_condition == 3
+    assert panel.items == pytest.approx((2.8 * panel.item_sd / 0.2) ** 2, abs=3)
+
+
+@pytest.mark.soak(sample=1)
+@pytest.mark.parametrize("draw", [ratings, pairs])
+@pytest.mark.parametrize(("systems", "raters", "items"), [(2, 12, 30), (2, 6, 60), (4, 40, 20)])
+def test_about_one_study_in_twenty_finds_a_difference_that_is_not_there(draw, systems, raters, items):
+    studies = 200
+    found = [
+        (confirmatory(draw(seed, (0,) * systems, items, raters))["p_holm"] < 0.05).any() for seed in range(studies)
+    ]
+
+    print(f"\n{draw.__name__}, {systems} systems, {raters} raters, {items} items: {np.mean(found):.1%}")
+    assert 0.01 <= np.mean(found) <= 0.09
