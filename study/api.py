@@ -19,6 +19,8 @@ from crowdtrial.study.participants.quotas import SequenceCounts
 from crowdtrial.study.payment import adjustments
 from crowdtrial.study.payment import pay as paying
 from crowdtrial.study.payment import review as reviewing
+from crowdtrial.study.payment.payout_sheet import PayoutRow, payout_rows
+from crowdtrial.study.payment.reconstructed_terms import confirm_terms
 from crowdtrial.study.payment.rules.costs import CostEstimate, estimate_cost
 from crowdtrial.study.payment.rules.plan import PaymentPlan
 from crowdtrial.study.payment.rules.statements import PayStatement
@@ -48,7 +50,7 @@ from crowdtrial.study.recruitment.restoring import catch_up_from_sheet
 from crowdtrial.study.recruitment.screening import refresh_exclusions
 from crowdtrial.study.recruitment.status import StudyStatus, study_status
 from crowdtrial.study.store.models import Role
-from crowdtrial.study.store.money import Decision, PaymentState
+from crowdtrial.study.store.money import Decision
 from crowdtrial.study.trials.closing import score_closed_trials
 from crowdtrial.study.workspace import Workspace, open_workspace
 
@@ -311,16 +313,14 @@ class OpenStudy:
     ) -> PaymentPlan:
         """Record extra bonuses and the researcher's word on payments, and return the new plan. Pay nothing.
 
-        `bonuses` gives cents by pseudonym, and needs a `reason`. The other lists hold references of payments.
+        `bonuses` gives cents by pseudonym, and needs a `reason`. The other lists hold references of payments. In a
+        link study, `paid` and `not_paid` also name rows of the payout sheet: by reference, pseudonym or `round-2`.
         """
         market = self._market
         self.payment_plan()  # What follows must be judged against the marketplace's latest records.
         if bonuses:
             self._promise_bonuses(bonuses, reason, confirm)
-        for reference in _as_list(paid):
-            adjustments.mark_paid(market, reference)
-        for reference in _as_list(not_paid):
-            adjustments.mark_not_paid(market, reference)
+        adjustments.record_outcomes(market, _as_list(paid), _as_list(not_paid))
         for reference in _as_list(cancel):
             adjustments.cancel(market, reference)
         return self.payment_plan()
@@ -334,6 +334,14 @@ class OpenStudy:
         listed = ", ".join(f"{snapshot.show(due.cents)} for {due.name}" for due in dues)
         confirm(f"Add a bonus of {listed}?")
         adjustments.promise(self._market, dues)
+
+    def payout_rows(self) -> list[PayoutRow]:
+        """Return the rows of the payout sheet, with worker IDs. In a link study, `is_to_pay` marks the unpaid ones."""
+        return payout_rows(self._workspace, read_snapshot(self._workspace, time.time()))
+
+    def confirm_terms(self, *, confirm: Confirm = _ignore) -> str:
+        """Confirm that those who came under 0.1.0 were promised the pay that the study file has now, and return it."""
+        return confirm_terms(self._workspace, time.time(), confirm)
 
     def reconcile(self, sheet: Path | str | None) -> None:
         """Tell a restored link study what the original paid: its latest payout sheet, or None for nothing more."""
@@ -374,7 +382,7 @@ class OpenStudy:
         choices = DepositOptions(free_text, demographics, corpus_text, _as_list(without), _as_list(include))
         return deposit(workspace, Path(out or workspace.folder / "deposit"), time.time(), choices, progress)
 
-    def forget(self, who: str, *, unpaid: bool = False, confirm: Confirm = _ignore, warn: Warn = _ignore) -> Erasure:
+    def forget(self, who: str, *, unpaid: bool = False, confirm: Confirm = _ignore) -> Erasure:
         """Erase one person, named by pseudonym, worker ID or confirmation code, from the store and the outputs.
 
         Someone who is still owed money is refused, unless they are to stay `unpaid`.
@@ -383,14 +391,10 @@ class OpenStudy:
 
         workspace = self._workspace
         snapshot = read_snapshot(workspace, time.time())
-        person, submission_keys = forgetting.identify(snapshot, who)
+        person, _ = forgetting.identify(snapshot, who)
         if not unpaid:
-            forgetting.refuse_if_owed(snapshot, person, submission_keys)
-        if person and not snapshot.policy.moves_money:
-            listed = sum(row.cents for row in person.payments if row.state == PaymentState.PAID)
-            if listed:
-                warn(f"The payout sheet lists {snapshot.show(listed)} for them. Pay that first: their ID will be gone.")
-        name = person.name if person else "this worker, who has a submission but no trial"
+            forgetting.refuse_if_owed(workspace, snapshot, who)
+        name = person.name if person else "this worker, who has no trial"
         confirm(f"Erase the data of {name}? This cannot be undone.")
         pseudonym = forgetting.forget(workspace, who, time.time(), unpaid=unpaid)
         outputs = erase_from_outputs(workspace, pseudonym, time.time()) if pseudonym else []

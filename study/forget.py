@@ -2,16 +2,19 @@
 
 import secrets
 from contextlib import closing
+from typing import NoReturn
 
 from sqlalchemy import Column, delete, or_, update
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.study.payment.payout_sheet import kept_sheets, sheet_path, write_payout_sheet
+from crowdtrial.study.payment.payout_sheet import kept_sheets, payout_rows, saved_rows, sheet_path, write_payout_sheet
+from crowdtrial.study.payment.rules.dues import best_bonuses_to_come
 from crowdtrial.study.payment.rules.matching import match_submissions
 from crowdtrial.study.payment.rules.plan import make_plan
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
 from crowdtrial.study.payment.rules.statements import PaymentResult, pay_statements
+from crowdtrial.study.recruitment.links_file import tidy_links
 from crowdtrial.study.recruitment.market_session import money_lock, read_snapshot
 from crowdtrial.study.store.backup import delete_automatic_backups
 from crowdtrial.study.store.database_location import DATABASE_FILE
@@ -41,9 +44,21 @@ def identify(snapshot: PaymentSnapshot, who: str) -> tuple[Person | None, list[s
         raise UserError("That is one person's pseudonym and another's ID. Give their confirmation code instead.")
     person = found[0] if found else None
     keys = [match.row.key for match in matches if match.row.worker_key == worker or (person and match.person is person)]
-    if not person and not keys:
+    if not person and not keys and not _listed_by_the_original(snapshot, who, None):
         raise UserError(f"Nobody in the {snapshot.run.mode} study has that pseudonym, worker ID or confirmation code.")
     return person, keys
+
+
+def _listed_by_the_original(snapshot: PaymentSnapshot, who: str, person: Person | None) -> list[str]:
+    """Return the tokens of someone's payments that this restored copy knows only from its original's payout sheet."""
+    workers = {snapshot.keys.worker(who), person.worker_key if person else ""}
+    tokens = []
+    for token, row in snapshot.ledger.items():
+        if row.payee and row.payee["worker"]:
+            is_named = who.strip().casefold() in (row.payee["participant"], row.payee["code"].casefold())
+            if is_named or snapshot.keys.worker(row.payee["worker"]) in workers:
+                tokens.append(token)
+    return tokens
 
 
 def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) -> str | None:
@@ -56,7 +71,8 @@ def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) 
         snapshot = read_snapshot(workspace, now)
         person, keys = identify(snapshot, who)
         if not unpaid:
-            refuse_if_owed(snapshot, person, keys)
+            refuse_if_owed(workspace, snapshot, who)
+        saved_rows(workspace)  # A sheet that cannot be read would keep their ID, so it is refused first.
         with store.write() as session:
             run = store.run(session, lock=True)
             if run.admission_limit is not None:
@@ -69,13 +85,19 @@ def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) 
             session.execute(update(LedgerRow).where(payments).values(reason="", note=""))
             unsent = LedgerRow.state.in_([PaymentState.WAITING, PaymentState.FAILED, PaymentState.DOUBTED])
             session.execute(update(LedgerRow).where(payments, unsent).values(state=PaymentState.CANCELLED))
+            for token in _listed_by_the_original(snapshot, who, person):
+                row = session.get_one(LedgerRow, (store.mode, token))
+                row.payee = (row.payee or {}) | {"worker": "", "code": ""}
             if person:
                 session.execute(update(Participant).filter_by(id=number).values(_erased()))
                 session.execute(update(Worker).filter_by(participant_id=number).values(worker_id=None))
                 for column in _columns_naming_a_participant():
                     session.execute(delete(column.table).where(column == number))
+        after = read_snapshot(workspace, now)
         if sheet_path(workspace).exists():
-            write_payout_sheet(workspace, read_snapshot(workspace, now))
+            write_payout_sheet(workspace, after)
+        if after.policy.one_link_each:
+            tidy_links(workspace, after)
     if store.database.is_sqlite:
         with closing(store.database.engine.raw_connection()) as connection:  # The write-ahead log has the old pages.
             connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -90,6 +112,8 @@ def copies_out_of_reach(workspace: Workspace) -> list[str]:
         "backups and marketplace exports that you made or downloaded, and copies of the payout sheet",
         "the access logs of any proxy or host in front of the server",
     ]
+    if not workspace.policy.moves_money:
+        copies.append("notes of yours in the payout sheet or the file of links that are not on their own line")
     if workspace.mode is Mode.REHEARSAL:
         copies.append(f"the rehearsal marketplace's records in {workspace.folder / 'marketplace'}")
     elif workspace.policy.moves_money:
@@ -103,16 +127,31 @@ def copies_out_of_reach(workspace: Workspace) -> list[str]:
     return copies
 
 
-def refuse_if_owed(snapshot: PaymentSnapshot, person: Person | None, keys: list[str]) -> None:
-    """Raise if someone may still be owed money."""
+def refuse_if_owed(workspace: Workspace, snapshot: PaymentSnapshot, who: str) -> None:
+    """Raise if someone may still be owed money: an open payment, an unpaid row, or a bonus that they lead for."""
+    person, keys = identify(snapshot, who)
     plan = make_plan(snapshot)
     names = {match.name for match in plan.matches if match.row.key in keys} | ({person.name} if person else set())
     for outcome in pay_statements(plan):
         if outcome.participant in names and outcome.result in (PaymentResult.WAITING, PaymentResult.FAILED):
-            raise UserError(
-                f"They may still be owed money ({outcome.notes[0]}), and cannot be paid once they are forgotten.\n"
-                "Run `crowdtrial pay` first, or pass --unpaid."
-            )
+            _refuse(outcome.notes[0], "Run `crowdtrial pay` first")
+    for due in best_bonuses_to_come(snapshot, plan.states):
+        if due.person is person:
+            _refuse(f"they lead for the best-score bonus of {snapshot.show(due.cents)}", "Wait until that is paid")
+    tokens = {row.token for row in snapshot.ledger.values() if row.submission_key in keys}
+    tokens |= set(_listed_by_the_original(snapshot, who, person))
+    for row in payout_rows(workspace, snapshot):
+        references = row.references.split()
+        if row.is_to_pay and (row.participant in names or tokens.intersection(references)):
+            remedy = f"Pay it and record that with `crowdtrial pay --paid {row.participant or references[0]}`"
+            _refuse(f"the payout sheet has {snapshot.show(row.cents)} for you to pay", remedy)
+
+
+def _refuse(why: str, remedy: str) -> NoReturn:
+    raise UserError(
+        f"They may still be owed money ({why}), and cannot be paid once they are forgotten.\n"
+        f"{remedy}, or pass --unpaid."
+    )
 
 
 def _columns_naming_a_participant() -> list[Column[int]]:

@@ -90,7 +90,13 @@ def pay(
         Repeatable, typer.Option(metavar="PSEUDONYM=CENTS", help="Add a bonus for one person. Needs --reason.")
     ] = None,
     reason: Reason = "",
-    paid: Annotated[Repeatable, typer.Option(metavar="REF", help="Record that this payment has been made.")] = None,
+    paid: Annotated[
+        Repeatable,
+        typer.Option(
+            metavar="REF",
+            help="Record that this payment, or a sheet's `round-N`, has been made.",
+        ),
+    ] = None,
     not_paid: Annotated[
         Repeatable, typer.Option(metavar="REF", help="Record that it has not, and send it again.")
     ] = None,
@@ -99,6 +105,9 @@ def pay(
         str | None,
         typer.Option(metavar="FILE", help="In a restored link study: the original's latest payout sheet, or `none`."),
     ] = None,
+    confirm_terms: Annotated[
+        bool, typer.Option("--confirm-terms", help="Confirm that people under 0.1.0 were promised the file's pay.")
+    ] = False,
     yes: Yes = False,
     as_json: JsonFlag = False,
     rehearsal: Rehearsal = False,
@@ -113,12 +122,15 @@ def pay(
     from crowdtrial.study.workspace import open_workspace
 
     adjusts = bool(bonus or paid or not_paid or cancel)
-    if dry_run and (adjusts or reconcile):
+    if dry_run and (adjusts or reconcile or confirm_terms):
         raise UserError("--dry-run changes nothing, so it cannot go with an option that records something.")
     bonuses = _parse_bonuses(bonus or [])
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace, messages_aside(as_json):
         study = OpenStudy(workspace)
         flag = workspace.flag
+        if confirm_terms:
+            terms = study.confirm_terms(confirm=partial(confirm, yes=yes))
+            say(f"Those who came under 0.1.0 are paid on these terms: {terms}.")
         if reconcile:
             study.reconcile(None if reconcile == "none" else reconcile)
         if adjusts:
@@ -214,8 +226,12 @@ def _say_receipt(receipt: "Receipt") -> None:
     if snapshot.run.simulated:
         say("These participants are simulated.")
     if receipt.sheet and not snapshot.policy.moves_money:
-        last = max((row.round for row in snapshot.ledger.values() if row.state == "paid"), default=0)
-        say(f'No money has moved: "paid" means listed in {receipt.sheet}.')
-        say(f"Its latest round is {last}. Pay each round once." if last else "It is still empty.")
+        to_pay = [row for row in receipt.rows if row.is_to_pay]
+        if to_pay:
+            total = snapshot.show(sum(row.cents for row in to_pay))
+            say(f'"Paid" means listed in {receipt.sheet}. Of that, {total} is still for you to pay.')
+            say(f"Then write paid in each row's state, or run `pay --paid round-{to_pay[0].round}`.")
+        else:
+            say(f"Nothing in {receipt.sheet} is left for you to pay.")
     elif receipt.sheet:
         say(f"Payout sheet, with worker IDs: {receipt.sheet}")

@@ -18,7 +18,6 @@ from crowdtrial.study.cli.console import (
     say,
     say_json,
     say_next,
-    warn,
 )
 
 
@@ -55,7 +54,7 @@ def forget(
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
-        erasure = OpenStudy(workspace).forget(who, unpaid=unpaid, confirm=partial(confirm, yes=yes), warn=warn)
+        erasure = OpenStudy(workspace).forget(who, unpaid=unpaid, confirm=partial(confirm, yes=yes))
         say(f"Erased the data of {erasure.name}.")
         for line in erasure.outputs:
             say(line)

@@ -1,13 +1,16 @@
 """Record what only the researcher can decide: a bonus for one person, and the last word on a payment."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.payment.ledger import Ledger
+from crowdtrial.study.payment.payout_sheet import PayoutRow, payout_rows, write_payout_sheet
 from crowdtrial.study.payment.rules.dues import Due
 from crowdtrial.study.payment.rules.plan import make_plan
 from crowdtrial.study.payment.rules.snapshot import RECORDS_LAG_SECONDS, PaymentSnapshot
+from crowdtrial.study.payment.saved_sheet import BY_HAND
 from crowdtrial.study.payment.unknown_outcomes import is_on_record, unexplained_bonuses
 from crowdtrial.study.recruitment.market_session import MarketSession
 from crowdtrial.study.store.money import LedgerRow, PaymentState, Purpose, Route
@@ -36,6 +39,45 @@ def promise(market_session: MarketSession, bonuses: list[Due]) -> None:
         ledger = Ledger(market_session.workspace, market_session.clock())
         for due in bonuses:
             ledger.enter(due, PaymentState.WAITING)
+
+
+def record_outcomes(market_session: MarketSession, paid: Sequence[str], not_paid: Sequence[str]) -> None:
+    """Record the researcher's word on payments. Each name is a reference or, in a link study, stands for sheet rows."""
+    on_the_sheet = set() if market_session.policy.moves_money else _mark_rows(market_session, paid, not_paid)
+    for name in paid:
+        if name not in on_the_sheet:
+            mark_paid(market_session, name)
+    for name in not_paid:
+        if name not in on_the_sheet:
+            mark_not_paid(market_session, name)
+
+
+def _mark_rows(market_session: MarketSession, paid: Sequence[str], not_paid: Sequence[str]) -> set[str]:
+    """Record rows of the payout sheet as paid, or as still to pay. Return the names that stood for any row."""
+    with market_session.money_lock():
+        snapshot = market_session.snapshot()
+        rows = [row for row in payout_rows(market_session.workspace, snapshot) if row.state != BY_HAND]
+        tokens = {name: _tokens_of_rows(rows, name) for name in (*paid, *not_paid)}
+        if any(tokens.values()):
+            write_payout_sheet(
+                market_session.workspace,
+                snapshot,
+                paid={token for name in paid for token in tokens[name]},
+                not_paid={token for name in not_paid for token in tokens[name]},
+            )
+    return {name for name in tokens if tokens[name]}
+
+
+def _tokens_of_rows(rows: Sequence[PayoutRow], name: str) -> list[str]:
+    """Return the tokens of the rows that a name stands for: a round as `round-2`, a pseudonym, or references."""
+    words = set(_token_in(name).split())
+    whole_round = re.fullmatch(r"round[- ]([0-9]{1,9})", _token_in(name))
+    tokens = []
+    for row in rows:
+        is_in_round = whole_round is not None and int(whole_round[1]) == row.round
+        if is_in_round or words & {row.participant, *row.references.split()}:
+            tokens += row.references.split()
+    return tokens
 
 
 def mark_paid(market_session: MarketSession, reference: str) -> None:
@@ -105,7 +147,10 @@ def _conclude(market_session: MarketSession, reference: str, state: PaymentState
             return
         due = next((due for due in make_plan(snapshot).dues if due.token == reference), None)
         if due is None:
-            raise UserError("No open payment has that reference. `pay` lists each one in square brackets.")
+            raise UserError(
+                "No open payment has that reference. `pay` lists each one in square brackets, and a link study's "
+                "payout sheet has the others."
+            )
         if due.route is Route.APPROVAL:
             raise UserError(f"{due.token} is the reward for a submission. Decide it with `review`.")
         ledger.enter(replace(due, route=Route.HAND, cost_cents=due.cents), state)

@@ -64,6 +64,7 @@ class Ledger:
         row.route = due.route
         row.cents = due.cents
         row.cost_cents = due.cost_cents
+        row.payee = due.payee
         row.submission_key = due.match.row.key if due.match else None
         row.state = state
         row.note = note

@@ -1,6 +1,6 @@
 """Carry out a payment plan: approvals, rejections, bonuses and compensation HITs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +9,7 @@ from pathlib import Path
 from crowdtrial.hits.marketplace import Bonus, MarketplaceError, NotYet, Refused, Submission, SubmissionStatus
 from crowdtrial.study.payment.compensation import offer_compensation
 from crowdtrial.study.payment.ledger import Ledger
-from crowdtrial.study.payment.payout_sheet import write_payout_sheet
+from crowdtrial.study.payment.payout_sheet import PayoutRow, saved_rows, sheet_path, write_payout_sheet
 from crowdtrial.study.payment.rules.dues import Due
 from crowdtrial.study.payment.rules.matching import SubmissionMatch
 from crowdtrial.study.payment.rules.plan import PaymentPlan, make_plan
@@ -34,6 +34,8 @@ class Receipt:
     after: PaymentPlan
     """This plan holds what is left to pay."""
     sheet: Path | None
+    rows: Sequence[PayoutRow] = ()
+    """These are the rows of the sheet."""
 
     @cached_property
     def statements(self) -> list[PayStatement]:
@@ -56,6 +58,7 @@ def pay(
     It is safe to repeat after any failure.
     """
     with market_session.money_lock():
+        saved_rows(market_session.workspace)  # A sheet that cannot be read is refused before anything is paid.
         plan = _fresh_plan(market_session)
         agreed = {_agreement_key(due) for due in (shown or plan).ready}
         told = {(match.row.key, match.action) for match in (shown or plan).refusals}
@@ -82,7 +85,8 @@ def pay(
             with suppress(MarketplaceError):
                 record_charges(market_session, plan.snapshot)
         after = make_plan(settle_from_records(market_session, market_session.snapshot(), PaymentState.ACCEPTED))
-        return Receipt(after, write_payout_sheet(market_session.workspace, after.snapshot))
+        rows = write_payout_sheet(market_session.workspace, after.snapshot)
+        return Receipt(after, sheet_path(market_session.workspace), rows)
 
 
 def _fresh_plan(market_session: MarketSession) -> PaymentPlan:

@@ -19,7 +19,7 @@ from crowdtrial.study.payment.ledger import Ledger
 from crowdtrial.study.payment.rules.dues import approval_due
 from crowdtrial.study.payment.rules.matching import GIVEN_UP, HANDED_IN, match_submissions
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
-from crowdtrial.study.recruitment.links_file import mark_used_links
+from crowdtrial.study.recruitment.links_file import tidy_links
 from crowdtrial.study.recruitment.market_session import MarketSession, money_lock, other_marketplace, read_snapshot
 from crowdtrial.study.store.copies import mark_as_copy
 from crowdtrial.study.store.database import Store
@@ -73,7 +73,7 @@ def refresh_records(market_session: MarketSession) -> PaymentSnapshot:
     free_returned_places(store, listed, market_session.clock())
     snapshot = market_session.snapshot()
     if snapshot.policy.one_link_each:
-        mark_used_links(market_session.workspace, snapshot)
+        tidy_links(market_session.workspace, snapshot)
     return market_session.snapshot() if _record_approvals(market_session, snapshot) else snapshot
 
 

@@ -25,7 +25,7 @@ from crowdtrial.study.recruitment.check import (
     study_findings,
 )
 from crowdtrial.study.recruitment.collect import refresh_batches, refresh_records
-from crowdtrial.study.recruitment.links_file import add_links
+from crowdtrial.study.recruitment.links_file import add_links, tidy_links
 from crowdtrial.study.recruitment.market_session import MarketSession
 from crowdtrial.study.recruitment.publishing import (
     drop_intents,
@@ -216,6 +216,7 @@ def _offer_missing_places(market_session: MarketSession, snapshot: PaymentSnapsh
     publish_pending(market_session, _batch_kind(pilot))
     if market_session.policy.one_link_each:
         add_links(market_session.workspace, links(market_session))
+        tidy_links(market_session.workspace, market_session.snapshot())
     return PlacesTopUp(added, missing, on_offer + added, needed - added)
 
 

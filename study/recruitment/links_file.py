@@ -1,4 +1,4 @@
-"""Keep the file of single-use links. It only grows, so the researcher's notes of who got which link are safe in it."""
+"""Keep the file of single-use links. The researcher's notes of who got which link are safe in it."""
 
 import re
 from collections.abc import Sequence
@@ -7,11 +7,13 @@ from urllib.parse import parse_qsl, urlsplit
 
 from crowdtrial.files.atomic import write_atomically
 from crowdtrial.hits.arrival import BadArrival, Entrance
+from crowdtrial.study.participants.standing import Standing
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
-from crowdtrial.study.store.models import ParticipantStatus
+from crowdtrial.study.store.money import BatchKind
 from crowdtrial.study.workspace import Workspace
 
 USED = "  # used"
+PILOT = "  # pilot, do not hand out"
 _LINK = re.compile(r"https?://[^\s,;\"]+")
 
 
@@ -28,27 +30,36 @@ def add_links(workspace: Workspace, links: Sequence[str]) -> None:
         _write(workspace, [*lines, *new])
 
 
-def mark_used_links(workspace: Workspace, snapshot: PaymentSnapshot) -> None:
-    """Mark each link whose holder has consented, declined or been turned away."""
-    used = {
-        person.worker_key for person in snapshot.people if person.participant.status is not ParticipantStatus.ARRIVED
-    }
+def tidy_links(workspace: Workspace, snapshot: PaymentSnapshot) -> None:
+    """Mark the links that have been used, and erase the notes on those whose holder was forgotten.
+
+    Once the main study has begun, a pilot's unused links are taken out. One with a note is marked instead.
+    """
+    standings = {person.worker_key: person.standing for person in snapshot.people}
+    past_pilots = set() if snapshot.run.piloting else {batch.id for batch in snapshot.of_kind(BatchKind.PILOT)}
     entrance = Entrance(workspace.mode, snapshot.keys.secret)
 
-    def marked(line: str) -> str:
+    def tidied(line: str) -> str | None:
         link = _LINK.search(line)
-        if USED.strip() in line or not link:
-            return line
         try:
-            arrival = snapshot.policy.read_arrival(dict(parse_qsl(urlsplit(link[0]).query)), entrance)
+            arrival = link and snapshot.policy.read_arrival(dict(parse_qsl(urlsplit(link[0]).query)), entrance)
         except (BadArrival, ValueError):
             return line
-        return line + USED if arrival and snapshot.keys.worker(arrival.worker) in used else line
+        if not link or not arrival:
+            return line
+        standing = standings.get(snapshot.keys.worker(arrival.worker), Standing.UNDECIDED)
+        if standing is Standing.FORGOTTEN:
+            return link[0] + USED
+        if standing is not Standing.UNDECIDED:
+            return line if USED.strip() in line else line + USED
+        if arrival.batch in past_pilots and PILOT.strip() not in line:
+            return None if line.strip() == link[0] else line + PILOT
+        return line
 
     lines = _read(workspace)
-    marked_lines = [marked(line) for line in lines]
-    if marked_lines != lines:
-        _write(workspace, marked_lines)
+    kept = [line for line in map(tidied, lines) if line is not None]
+    if kept != lines:
+        _write(workspace, kept)
 
 
 def _read(workspace: Workspace) -> list[str]:

@@ -6,14 +6,16 @@ from pathlib import Path
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.marketplace import PaidBonus
+from crowdtrial.hits.money import to_cents
 from crowdtrial.study.payment.ledger import Ledger
-from crowdtrial.study.payment.payout_sheet import read_payout_sheet
+from crowdtrial.study.payment.payout_sheet import write_payout_sheet
 from crowdtrial.study.payment.rules.dues import Due
 from crowdtrial.study.payment.rules.matching import SubmissionMatch, match_submissions
 from crowdtrial.study.payment.rules.places import recruiting_batches
 from crowdtrial.study.payment.rules.plan import all_dues
 from crowdtrial.study.payment.rules.restored import is_inherited
 from crowdtrial.study.payment.rules.snapshot import RECORDS_LAG_SECONDS, PaymentSnapshot
+from crowdtrial.study.payment.saved_sheet import BY_HAND, SavedRow, read_saved_sheet
 from crowdtrial.study.recruitment.collect import refresh_records
 from crowdtrial.study.recruitment.market_session import MarketSession
 from crowdtrial.study.recruitment.publishing import take_off_offer
@@ -60,26 +62,48 @@ def catch_up_from_sheet(market_session: MarketSession, sheet: Path | None) -> No
             raise UserError("--reconcile is for a restored backup of a link study. Others reconcile by themselves.")
         owed = {due.token: due for due in all_dues(snapshot, match_submissions(snapshot))}
         people = {person.name: person for person in snapshot.people}
-        listed = read_payout_sheet(sheet) if sheet else []
+        saved = read_saved_sheet(sheet) if sheet else []
+        listed = [payment for row in saved if row.tokens for payment in _payments_in(row, sheet)]
         known = {token for token, row in snapshot.ledger.items() if row.state is PaymentState.PAID and row.cents}
         before = {row.token for row in snapshot.ledger.values() if row.changed_at <= snapshot.run.copied_at}
-        if sheet and not known & before <= {each.token for each in listed}:
+        if sheet and not known & before <= {each.token for _, each in listed}:
             raise UserError(
                 f"{sheet} lacks payments that this copy knows of, so it is not the original's latest sheet."
             )
         rounds = defaultdict(list)
-        for each in listed:
+        for number, each in listed:
             if each.token in known:
                 continue
-            person = people.get(each.participant)
+            assert each.payee
+            person = people.get(each.payee["participant"])
             due = owed.get(each.token)
-            purpose = Purpose.EARLIER if person and not due and each.purpose is not Purpose.EXTRA else each.purpose
-            if due is None or due.person is not person:
-                due = Due(each.token, purpose, 0, "", person, Route.HAND)
-            rounds[each.round].append(replace(due, cents=each.cents, cost_cents=each.cents))
+            if due and due.person is person:
+                route = Route.HAND if each.route is Route.HAND else due.route
+                each = replace(due, cents=each.cents, cost_cents=each.cents, route=route)
+            elif person:
+                purpose = each.purpose if due or each.purpose is Purpose.EXTRA else Purpose.EARLIER
+                each = replace(each, person=person, purpose=purpose, payee=None)
+            rounds[number].append(each)
         for number, paid in rounds.items():
             Ledger(market_session.workspace, snapshot.now, number).enter_as_paid(paid)
         market_session.workspace.store.set_run(reconciled=True, admission_limit=OUT_OF_DATE)
+        write_payout_sheet(market_session.workspace, market_session.snapshot(), other_sheet=saved)
+
+
+def _payments_in(row: SavedRow, sheet: Path | None) -> list[tuple[int, Due]]:
+    """Return the payments that a row of the original's sheet lists, each with its round."""
+    payee = {name: row.cells[name] for name in ("participant", "worker", "code")}
+    route = Route.HAND if row.cells["state"].startswith(BY_HAND) else Route.BONUS
+    payments = []
+    try:
+        for part, token in zip(row.cells["for"].split(" + "), row.tokens, strict=True):
+            purpose, amount = part.split()
+            cents = to_cents(amount)
+            due = Due(token, Purpose(purpose), cents, "", None, route, cost_cents=cents, payee=payee)
+            payments.append((int(row.cells["round"]), due))
+    except ValueError:
+        raise UserError(f"{sheet}, row {row.number}: this is not a row of a payout sheet as `pay` writes it.") from None
+    return payments
 
 
 def retire_inherited_links(market_session: MarketSession, snapshot: PaymentSnapshot) -> PaymentSnapshot:

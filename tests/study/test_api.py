@@ -63,12 +63,14 @@ def test_bonuses_overrides_backups_and_erasure(tmp_path):
             study.forget("p0001")
         assert study.pay(plan).statements[0].paid_cents == 150
 
+        [row] = study.payout_rows()
+        study.adjust_payments(paid=row.references)
+        assert row.is_to_pay and not study.payout_rows()[0].is_to_pay
+
         with pytest.raises(UserError, match="Erase the data of p0001"):
             study.forget("p0001", confirm=decline)
         backup = back_up_study(folder, tmp_path / "copy")
-        warnings = []
-        assert study.forget("p0001", warn=warnings.append).name == "p0001"
-        assert "1.50" in warnings[0]
+        assert study.forget("p0001").name == "p0001"
         assert study.status().pilots == 0
     with open_study(backup.out) as copy:
         assert copy.status().pilots == 1

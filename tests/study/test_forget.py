@@ -33,7 +33,7 @@ def test_nothing_of_theirs_stays_on_disk_but_the_amounts(make_world, marketplace
     spent, private = plan_payments(world.market).budget.spent, [leaver.worker, leaver.code, leaver.token, "my-"]
     assert all(files_holding(world.folder, text) for text in private)
 
-    assert forget(world.workspace, leaver.worker.lower(), world.now) == leaver.name
+    assert forget(world.workspace, leaver.worker.lower(), world.now, unpaid=marketplace == "link") == leaver.name
     assert [files_holding(world.folder, text) for text in private] == [[], [], [], []]
     results = world.pay()
     assert files_holding(world.folder, leaver.worker) == []

@@ -36,6 +36,7 @@ from crowdtrial.study.payment.pay import pay
 from crowdtrial.study.payment.review import decide, review
 from crowdtrial.study.payment.rules.plan import make_plan
 from crowdtrial.study.payment.rules.statements import pay_statements
+from crowdtrial.study.payment.saved_sheet import COLUMNS
 from crowdtrial.study.recruitment.admission_refresh import open_admission
 from crowdtrial.study.recruitment.collect import collect
 from crowdtrial.study.recruitment.launch import launch, links, stop
@@ -134,7 +135,7 @@ class History(RuleBasedStateMachine):
         )
         self._put_back(self.home / "empty.sqlite")
         self.now, self.steps, self.people, self.fills, self.pilot = START, 0, [], fills, pilot
-        self.top_ups_of_the_original = Counter()
+        self.top_ups_of_the_original, self.noted = Counter(), set()
         self.highest_cap, self.strained, self.restored, self.backed_up_at = cap, False, False, None
         self.handed_out, self.rounds_paid, self.from_sheet = set(), set(), Counter()
         self._open()
@@ -556,6 +557,7 @@ class History(RuleBasedStateMachine):
                 rows = list(csv.DictReader(file))
             self._pay_from_the_sheet(rows)
             self._check_that_all_agree(rows)
+            self._mark_the_sheet(receipt.sheet, rows)
         return receipt
 
     def _pay_from_the_sheet(self, rows):
@@ -567,12 +569,28 @@ class History(RuleBasedStateMachine):
         self.rounds_paid |= {row["round"] for row in new}
         self._check_the_money()
 
+    def _mark_the_sheet(self, path, rows):
+        """They note what they have paid, and find their notes again. A copy finds them once it is reconciled."""
+        run = self.store.current_run()
+        for row in rows:
+            was_noted = row["references"] in self.noted
+            if was_noted and row["worker"] and (run.copied_at is None or run.reconciled):
+                assert (row["state"], row.get("note")) == ("paid", "sent"), "a row has lost its marks"
+            if row["state"] == "for you to pay":
+                row |= {"state": "paid", "note": "sent"}
+                self.noted.add(row["references"])
+        with path.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, [*COLUMNS, "note"])
+            writer.writeheader()
+            writer.writerows(rows)
+
     def _check_that_all_agree(self, rows):
         status, dashboard = (study_status(each, self.now) for each in (self.market.workspace, self.server))
         assert status == dashboard, "status and the dashboard differ"
         on_sheet = Counter()
+        known = {each.participant for each in status.people}
         for row in rows:
-            if row["participant"] and row["state"] not in (
+            if row["participant"] in known and row["state"] not in (
                 "unknown",
                 "accepted",
                 "offered",

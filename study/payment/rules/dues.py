@@ -13,7 +13,7 @@ from crowdtrial.study.payment.rules.matching import SubmissionMatch
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
 from crowdtrial.study.payment.rules.state import ParticipantState
 from crowdtrial.study.payment.rules.terms import best_bonus_cents
-from crowdtrial.study.store.models import Role
+from crowdtrial.study.store.models import Json, Role
 from crowdtrial.study.store.money import BatchKind, Decision, PaymentState, Purpose, Route
 
 
@@ -39,6 +39,8 @@ class Due:
     """It waits because the original of this restored copy may have paid it."""
     was_promised: bool = True
     """If this is false, it is owed only as far as the cap has room. See `ParticipantState.is_promised`."""
+    payee: Json | None = None
+    """See `LedgerRow.payee`."""
 
     @property
     def name(self) -> str:
@@ -168,7 +170,11 @@ def _best_bonuses(snapshot: PaymentSnapshot, states: list[ParticipantState]) -> 
     for sequence in sorted(groups, key=lambda name: order.get(name, len(order))):
         best = min(groups[sequence], key=lambda person: (-(person.score or 0), person.participant.ended_at))
         unscored = next((person for person in groups[sequence] if person.unscored), None)
-        wait = f"{unscored.name} has no score yet, and may win it. {unscored.unscored}" if unscored else ""
+        wait = ""
+        if unscored:
+            wait = f"{unscored.name} has no score yet, and may win it. {unscored.unscored}"
+        elif best.participant.screened_on is None and best.participant.override is None:
+            wait = "they are screened first, once they have answered their last questions or run out of time"
         reason = "You had the best score in your group."
         yield Due(
             best_bonus_token(snapshot, sequence), Purpose.BEST, best.terms.best_bonus_cents, reason, best, wait=wait

@@ -9,20 +9,26 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
-from sqlalchemy import URL
+from sqlalchemy import URL, update
 
 from crowdtrial.study.payment.rules import state
 from crowdtrial.study.store.database import Database
 from crowdtrial.study.store.migrate import copy_sqlite
+from crowdtrial.study.store.models import Participant
 from tests.support.histories import History
 from tests.support.recruiting import MARKETPLACES
 
 IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 
 
+def pass_everyone(workspace, **_):
+    with workspace.store.write() as session:
+        session.execute(update(Participant).where(Participant.code.is_not(None)).values(screened_on="no rules"))
+
+
 @pytest.fixture
 def run(toys, monkeypatch):
-    monkeypatch.setattr("crowdtrial.study.recruitment.launch.refresh_exclusions", lambda *_, **__: None)
+    monkeypatch.setattr("crowdtrial.study.recruitment.launch.refresh_exclusions", pass_everyone)
     with ExitStack() as stack:
         home = Path(stack.enter_context(TemporaryDirectory(dir=IN_MEMORY)))
         (home / "study").mkdir()

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 
-from crowdtrial.config.errors import UserError
 from crowdtrial.files.tables import read_table_file
 from crowdtrial.hits.arrival import Arrival
 from crowdtrial.hits.marketplace import Refused
@@ -123,7 +122,7 @@ def test_withdrawing_after_the_trial_has_closed_pays_for_the_work_and_adds_no_ti
     assert state_for(world.workspace, world.participant(visitor), world.now).earned_cents == cents
     reference = world.workspace.store.keys.reference(visitor.name)
     assert sheet(world)["code"].tolist() == [reference]
-    assert forget(world.workspace, reference.lower(), world.now) == visitor.name
+    assert forget(world.workspace, reference.lower(), world.now, unpaid=True) == visitor.name
 
 
 def test_someone_who_finishes_and_withdraws_keeps_their_pay_and_leaves_the_best_score_bonus(make_world):
@@ -151,17 +150,6 @@ def test_a_running_server_shows_todays_cap_and_survives_a_half_made_edit(make_wo
     assert status(world).money.cap == 900
     (world.folder / "study.toml").write_text("name = ")
     assert status(world).money.cap == 500
-
-
-def test_forgetting_leaves_no_row_to_pay_without_a_payee(make_world):
-    world = make_world("link")
-    launch(world.market)
-    leaver, stayer = world.work(1), world.work(2)
-    with pytest.raises(UserError, match="owed money"):
-        forget(world.workspace, leaver.name, world.now)
-    world.pay(), forget(world.workspace, leaver.name, world.now)
-    rows = sheet(world)[["worker", "state"]].values.tolist()
-    assert rows == [["", "listed before they were forgotten"], [stayer.worker, "for you to pay"]]
 
 
 def test_a_single_use_link_whose_holder_never_consents_is_replaced(make_world):
@@ -245,7 +233,7 @@ def test_forgetting_someone_gives_nobody_their_share_of_the_cap(make_world):
     world = make_world("link", per_condition=1, payment={"budget_cents": 220})
     launch(world.market)
     first = world.finish(world.follow_link("first"))
-    world.pay(), world.finish(world.follow_link("second")), forget(world.workspace, first.name, world.now)
+    world.pay(), world.finish(world.follow_link("second")), forget(world.workspace, first.name, world.now, unpaid=True)
     assert world.follow_link("third").condition is None
 
 

@@ -33,6 +33,7 @@ def person(design="old", *, score=0.5, seconds=300, withdrew=False, unscored="")
     trial = Trial(status=ended, deadline=seconds, outage_seconds=0, score=score, unscored=unscored)
     times = {"arrived_at": 0, "consented_at": 0, "ended_at": seconds}
     facts = {"design": design, "sequence": "a", "role": Role.MAIN, "code": None if withdrew else f"C{number}"}
+    facts["screened_on"] = "today's rules"
     return Participant(id=number, pseudonym=f"p{number}", status=status, trials=[trial], **times, **facts)
 
 

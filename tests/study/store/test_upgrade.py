@@ -165,6 +165,20 @@ def test_a_study_that_an_edit_had_already_broken_can_be_paid(folder):
     assert command_json("pay", folder, "--yes")["plan"] == []
 
 
+def test_nothing_new_is_paid_on_reconstructed_terms_until_they_are_confirmed(folder):
+    as_run = (folder / "study.toml").read_text()
+    [(token, cents)] = change(folder, "SELECT token, cents FROM ledger WHERE purpose = 'best' LIMIT 1")
+    change(folder, "DELETE FROM ledger WHERE token = ?", token)
+    edit_study(folder, "payment.best_bonus_cents", 1)
+    held = command_json("pay", folder, "--yes")
+    assert (held["plan"], held["waiting"]) == ([], 1) and "--confirm-terms" in held["notes"][0]
+
+    (folder / "study.toml").write_text(as_run)
+    confirmed = command_json("pay", folder, "--dry-run"), command_json("pay", folder, "--yes", "--confirm-terms")
+    assert [[(due["reference"], due["cents"]) for due in each["plan"]] for each in confirmed] == [[], [(token, cents)]]
+    assert confirmed[1]["notes"] == [] and command_json("export", folder, "--out", folder / "now")["participants"] == 9
+
+
 def test_a_trial_that_was_running_carries_on(folder):
     [(token, started)] = change(folder, "SELECT token, started_at FROM participants WHERE pseudonym = 'p0005'")
     change(folder, "UPDATE participants SET status = 'running', code = NULL, ended_at = NULL WHERE token = ?", token)
