@@ -1,5 +1,6 @@
 """Finding out which of the file's columns is which of ours."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -11,6 +12,7 @@ from crowdtrial.analysis.importing.reading import FileCells
 from crowdtrial.analysis.labelling.schemas import JUDGE_PREFIX
 from crowdtrial.analysis.tables.schema import Column, TableSchema, typed
 from crowdtrial.config.errors import UserError
+from crowdtrial.files.cells import MISSING_VALUE_CODES
 from crowdtrial.files.grids import column_key
 
 MAX_QUESTIONS = 100
@@ -41,7 +43,10 @@ OUR_COLUMNS = (
     *("task", "corpus", "block", "action", "position", "seconds", "item_seconds", "requested", "suggestion_shown"),
     *("suggestion_confidence", "confidence", "attention", "simulated", "text"),
 )
+_MODEL_NAMES = ("model", "modelid", "modelname")
 _FEW_VALUES = 101
+_SHORT = 30
+_BOOKKEEPING = re.compile(r"^_|id$")
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,12 @@ class FlatTable:
             raise self.options.refusal(
                 f"row {self.first_row(rounded)} has the ID {cells[rounded].iloc[0]} in {self.file_names[ours]}. A "
                 "spreadsheet has rounded it, so different IDs may now be one. Import the file as it was downloaded."
+            )
+        is_code = cells.isin(MISSING_VALUE_CODES)
+        if is_code.any() and cells[~is_code].str.contains(r"\d").all():  # Among words, `null` is one too.
+            raise self.options.refusal(
+                f"row {self.first_row(is_code)} has {cells[is_code].iloc[0]} in {self.file_names[ours]}, which is no "
+                "ID. Fill it in, or delete the row."
             )
         return cells
 
@@ -136,6 +147,7 @@ def map_columns(options: ImportOptions, cells: FileCells, known: Mapping[str, st
             parts[ours] = matches
         elif matches:
             ambiguous[ours] = matches
+    parts |= _model_as_system(options, frame, parts)
     missing = [ours for ours in OUR_COLUMNS if ours not in parts and (ours in REQUIRED or ours in ambiguous)]
     unused = frame.drop(columns=[name for names in parts.values() for name in names])
     if missing:
@@ -145,6 +157,20 @@ def map_columns(options: ImportOptions, cells: FileCells, known: Mapping[str, st
     ours_by_name = pd.DataFrame({ours: _joined(frame, parts[ours]) for ours in in_our_order}, dtype=str)
     file_names = {ours: JOIN.join(parts[ours]) for ours in in_our_order}
     return FlatTable(options, ours_by_name, unused.reset_index(drop=True), cells.frame.index, file_names)
+
+
+def _model_as_system(
+    options: ImportOptions, frame: pd.DataFrame, parts: Mapping[str, list[str]]
+) -> dict[str, list[str]]:
+    """Take a column such as `model` for the system. In a study of labels or advice, it holds the model's label."""
+    taken = {name for names in parts.values() for name in names}
+    names = [name for name in map(str, frame) if letters_and_digits(name) in _MODEL_NAMES and name not in taken]
+    rules_it_out = {"system", "system_a", "gold", "suggested"} & {*parts, *options.columns}
+    if len(names) != 1 or rules_it_out or "label" not in parts:
+        return {}
+    models = set(frame[names[0]].unique())
+    holds_answers = not models.isdisjoint(frame[parts["label"][0]].unique())
+    return {} if holds_answers or len(models) < 2 else {"system": names}
 
 
 def _is_judge(name: str) -> bool:
@@ -202,14 +228,16 @@ def _missing_columns_error(
     remedies = [("Name the right ones", options.command(**guesses))]
     if guesses.get("label") == "NAME":
         remedies += _wide_remedies(options, unused.drop(columns=guesses.values(), errors="ignore"), guesses)
-    if options.header and set(REQUIRED) <= set(missing):
+    has_named_fields = re.search(r"json|parquet", "".join(options.file.suffixes))
+    if options.header and set(REQUIRED) <= set(missing) and not has_named_fields:
         remedies.append(("If it has no header", options.command("--no-header", participant="1", item="2", label="3")))
     return options.refusal(f"{'; '.join(problems)}. {cells.listing}", *remedies)
 
 
 def _wide_remedies(options: ImportOptions, unused: pd.DataFrame, guesses: Mapping[str, str]) -> list[tuple[str, str]]:
     """Return the commands for a table that has its answers in several columns."""
-    short = [str(name) for name in unused if 1 < unused[name].nunique() <= _FEW_VALUES]
+    varying = [str(name) for name in unused if 1 < unused[name].nunique() <= _FEW_VALUES]
+    short = [name for name in varying if unused[name].str.len().max() <= _SHORT and not _BOOKKEEPING.search(name)]
     numeric = [name for name in short if pd.to_numeric(unused[name], errors="coerce").notna().mean() > 0.5]
     names = ",".join((numeric if len(numeric) > 1 else short)[:40]) or "NAME,NAME"
     others = {ours: name for ours, name in guesses.items() if ours != "label"}

@@ -84,6 +84,7 @@ def import_table(
     judges: Sequence[str] = (),
     items: Path | str | None = None,
     revisions: bool = False,
+    time_unit: str = "",
     unaided: Sequence[str] = (),
     keep_rejected: bool = False,
     header: bool = True,
@@ -94,6 +95,8 @@ def import_table(
 
     The arguments are the options of the command, which `docs/import.md` describes.
     """
+    if time_unit not in ("", "s", "ms"):
+        raise UserError(f"--time-unit is s or ms, not {time_unit[:60]!r}.")
     named = {column_key(ours): str(theirs) for ours, theirs in (columns or {}).items()}
     options = ImportOptions(
         Path(file),
@@ -108,6 +111,7 @@ def import_table(
         judges=_names(judges),
         items=Path(items) if items else None,
         revisions=revisions,
+        time_unit=time_unit,
         unaided=_names(unaided),
         keep_rejected=keep_rejected,
         header=header,

@@ -89,7 +89,8 @@ def _from_items_file(table: FlatTable, path: Path, answers: pd.DataFrame, remark
     is_judged = items["item"].isin(answers["item"])
     if not is_judged.any():
         raise UserError(f"{path} has none of the items in {options.file}, such as {answers['item'].iloc[0][:60]!r}.")
-    lacking = answers["item"][~answers["item"].isin(items["item"])].nunique()
+    judged = answers["item"][~answers["attention"]] if "attention" in answers else answers["item"]
+    lacking = judged[~judged.isin(items["item"])].nunique()
     if lacking:
         remarks.warnings.append(f"The file of items lacks {count(lacking, 'item')} that people judged.")
     return items[is_judged].drop(columns=["participant", "length"], errors="ignore")

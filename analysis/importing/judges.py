@@ -1,6 +1,7 @@
 """Models that the file lists among its people. Their answers become judges' columns, and are never pooled."""
 
 import re
+from dataclasses import replace
 
 import pandas as pd
 
@@ -37,7 +38,7 @@ def judges_rows(table: FlatTable) -> "pd.Series[bool]":
     if absent:
         raise options.refusal(
             f"--judge names {first_few(absent)}, and the participants are {first_few(key_of)}.",
-            ("If its answers have a column", "add --column judge_NAME=COLUMN"),
+            ("If its answers have a column", replace(options, judges=()).command(**{JUDGE_PREFIX + absent[0]: "NAME"})),
         )
     is_judge = ids.map(key_of).isin(wanted)
     if is_judge.all():
@@ -56,7 +57,8 @@ def with_judges(
         if twice.any():
             raise table.options.refusal(
                 f"the judge {name!s} gives a second, different answer in row {table.first_row(twice)}. Keep one, or "
-                "give each run a name of its own."
+                "give each run a name of its own.",
+                ("If a column tells the items apart", table.options.command(item=f"{table.file_names['item']}+NAME")),
             )
         pairs = own[own["question"].isin(preferences)]
         turned = pairs.rename(columns={"system_a": "system_b", "system_b": "system_a"})

@@ -20,8 +20,9 @@ _EPOCH = 5e8
 """A time above this counts from 1970."""
 _SERIAL_DAYS = (36_000, 60_000)
 """How a spreadsheet numbers the days of this century."""
-_SLOWEST_SECONDS = 500
-"""Seconds for a typical item, above which the unit is more likely to be milliseconds."""
+_SLOWEST_LABEL = 500
+_SLOWEST_EVALUATION = 3600
+"""No typical answer takes more seconds than these, so a greater number is of milliseconds."""
 _HUGE = 1e15
 
 
@@ -31,7 +32,6 @@ def read_times(table: FlatTable, answers: pd.DataFrame, remarks: Remarks) -> pd.
     Beside questions or systems, a number in `seconds` is the time on the item, as it is in `answers.csv`.
     """
     trial = answers.groupby(TRIAL).ngroup()
-    may_be_a_clock = not any(ours in table for ours in ("question", "system", "system_a"))
     found = pd.DataFrame({"seconds": np.nan}, table.cells.index)
     spent = None
     name = table.file_names.get("item_seconds", "")
@@ -43,13 +43,13 @@ def read_times(table: FlatTable, answers: pd.DataFrame, remarks: Remarks) -> pd.
         if absolute:
             found["seconds"] = values - values.groupby(trial).transform("min")
             remarks.notes.append(f"{theirs} is a time of day, so it gives each person's first answer no duration.")
-        elif name or (may_be_a_clock and _is_a_clock(table, values, trial, remarks)):
+        elif name or (not _is_evaluation(table) and _is_a_clock(table, values, trial, remarks)):
             gaps = values.sort_values().groupby(trial).diff()
-            found["seconds"] = _in_seconds(theirs, values, gaps, remarks)
+            found["seconds"] = _in_seconds(table, theirs, values, gaps, remarks)
         else:
             spent, name = values, theirs
     if spent is not None:
-        spent = _in_seconds(name, spent, spent, remarks)
+        spent = _in_seconds(table, name, spent, spent, remarks)
         found["item_seconds"] = spent.groupby([answers[key] for key in ANSWER_KEY]).cumsum()
     return found.round(3)
 
@@ -92,7 +92,7 @@ def _is_a_clock(table: FlatTable, values: "pd.Series[float]", trial: "pd.Series[
     first = (each.min() / each.max()).median()
     middle = (each.median() / each.max()).median()
     if middle < 0.42 or first > max(0.25, 1.5 / each.count().median()):
-        remarks.warnings.append(
+        remarks.notes.append(
             f"{name} does not rise down each person's rows, so it is read as the time that each answer took. If it is "
             "the time since the start, sort the rows by it."
         )
@@ -109,19 +109,31 @@ def _is_a_clock(table: FlatTable, values: "pd.Series[float]", trial: "pd.Series[
 
 
 def _in_seconds(
-    name: str, values: "pd.Series[float]", per_answer: "pd.Series[float]", remarks: Remarks
+    table: FlatTable, name: str, values: "pd.Series[float]", per_answer: "pd.Series[float]", remarks: Remarks
 ) -> "pd.Series[float]":
-    """Convert from milliseconds if the column's name, or the time that an answer took, says that they are."""
-    if _MILLISECONDS.search(name):
-        remarks.notes.append(f"{name} is read as milliseconds.")
-        return values / 1000
-    if per_answer.median() > _SLOWEST_SECONDS and "second" not in name:
-        remarks.warnings.append(
-            f"{name} is read as milliseconds, since a typical answer took {plain(per_answer.median(), 0)}. If those "
-            "are seconds, put that word in the column's name."
+    """Convert from milliseconds if the options, the column's name or the time that an answer took says so."""
+    options = table.options
+    typical = per_answer.median()
+    if options.time_unit:
+        is_milliseconds = options.time_unit == "ms"
+    elif _MILLISECONDS.search(name) or "second" in name:
+        is_milliseconds = bool(_MILLISECONDS.search(name))
+    elif _is_evaluation(table) and _SLOWEST_LABEL < typical < _SLOWEST_EVALUATION:
+        raise options.refusal(
+            f"a typical answer took {plain(typical, 0)} in {name}, which could be seconds or milliseconds.",
+            ("If they are seconds", options.command("--time-unit", "s")),
+            ("If they are milliseconds", options.command("--time-unit", "ms")),
         )
-        return values / 1000
-    return values
+    else:
+        is_milliseconds = typical > _SLOWEST_LABEL
+    if not is_milliseconds:
+        return values
+    remarks.notes.append(f"{name} is read as milliseconds, so a typical answer took {plain(typical / 1000, 1)} s.")
+    return values / 1000
+
+
+def _is_evaluation(table: FlatTable) -> bool:
+    return any(ours in table for ours in ("question", "system", "system_a"))
 
 
 def read_confidences(table: FlatTable, remarks: Remarks) -> pd.DataFrame:

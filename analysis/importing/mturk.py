@@ -43,10 +43,14 @@ def batch_answers(
         frame = _one_row_each(frame, families, label)
         remarks.notes.append(f"Each HIT has up to {len(families[label])} items, told apart by their columns' numbers.")
         varying = [name for name in families if name.startswith("input.") and name in frame]
-        if not varying:
-            remarks.warnings.append(
-                f"No Input column is numbered as {label} is. If those are different questions about one item, "
-                f"add --questions {','.join(families[label].values())}."
+        if not varying and not asked.get("label"):
+            raise options.refusal(
+                f"{first_few(families[label].values())} are numbered, and no Input column is numbered as they are.",
+                (
+                    "If they are questions about one item",
+                    options.command("--questions", ",".join(families[label].values())),
+                ),
+                ("If they are one question about several items", options.command(label=label)),
             )
     else:
         varying = [str(name) for name in frame if str(name).startswith("input.")]

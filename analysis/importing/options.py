@@ -37,6 +37,8 @@ class ImportOptions:
     """A table with a row for each item or output."""
     revisions: bool = False
     """Whether a repeated row replaces the earlier one, even if another column tells them apart."""
+    time_unit: str = ""
+    """The unit of times that are numbers: `s` or `ms`."""
     unaided: tuple[str, ...] = ()
     """The conditions that were shown no suggestions."""
     keep_rejected: bool = False
@@ -57,6 +59,7 @@ class ImportOptions:
             "--wide": [self.wide] if self.wide else [],
             "--judge": self.judges,
             "--items": [str(self.items)] if self.items else [],
+            "--time-unit": [self.time_unit] if self.time_unit else [],
             "--unaided": self.unaided,
             "--encoding": [self.encoding] if self.encoding != USUAL_ENCODING else [],
             "--key": [str(self.key)] if self.key else [],

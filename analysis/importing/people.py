@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from functools import cache
 
 import pandas as pd
 
@@ -82,6 +83,7 @@ def id_masker(key: pd.DataFrame) -> Callable[[str], str]:
         if len(worker) >= _SHORTEST_MASKED and not worker.isalpha():
             known[worker] = pseudonym
 
+    @cache
     def masked(text: str) -> str:
         for token in _TOKENS:
             text = re.sub(token, lambda word: known.get(word[0].casefold(), word[0]), text)

@@ -14,7 +14,7 @@ from crowdtrial.analysis.importing.options import EVERY_QUESTION, Remarks, each_
 from crowdtrial.analysis.labelling.actions import LABEL_QUESTION
 from crowdtrial.analysis.labelling.schemas import SYSTEM_COLUMNS, judge_columns, one_class_each
 from crowdtrial.analysis.load import one_spelling
-from crowdtrial.analysis.tables.schema import Column, as_text
+from crowdtrial.analysis.tables.schema import as_text
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.question_types import TYPES
 from crowdtrial.config.question_types.options import FIRST, NONE_CHOSEN, SECOND, SEPARATOR, TIE
@@ -26,7 +26,7 @@ _NUMBER = r"[+\-−]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?%?"
 _SIDES = {
     **dict.fromkeys(("a", "model_a", "system_a"), FIRST),
     **dict.fromkeys(("b", "model_b", "system_b"), SECOND),
-    "tie": TIE,
+    **dict.fromkeys(("tie", "tie_(bothbad)"), TIE),
 }
 _MOST_POINTS = 11
 _LONGEST_CLASS = 40
@@ -58,7 +58,13 @@ def _question_names(table: FlatTable) -> "pd.Series[str]":
     if "question" not in table:
         has_systems = any(name in table for name in SYSTEM_COLUMNS)
         return pd.Series("answer" if has_systems else LABEL_QUESTION, table.cells.index, dtype=str)
-    names = one_spelling(table.optional_column(Column("question", "")))
+    names = one_spelling(table.cells["question"])
+    is_unnamed = (names == "") & (table.cells["label"] != "")
+    if is_unnamed.any():
+        raise table.options.refusal(
+            f"row {table.first_row(is_unnamed)} has an answer, and nothing in {table.file_names['question']}.",
+            ("If that column does not name the question", table.options.command(question="")),
+        )
     if names.nunique() > MAX_QUESTIONS:
         raise table.options.refusal(f"there are {names.nunique():,} questions, and the limit is {MAX_QUESTIONS}.")
     items_of_a_question = table.cells["item"].groupby(names).nunique()

@@ -3,6 +3,7 @@
 import gzip
 import json
 import math
+import re
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -126,7 +127,7 @@ def _records(file: TableFile, encoding: str) -> list[tuple[int, object]]:
         raise EncodingError(file, encoding, "Save it as UTF-8.") from error
     if text.lstrip().startswith("["):
         return list(enumerate(_parsed_json(text, str(file)), 1))
-    lines = enumerate(text.split("\n"), 1)
+    lines = enumerate(re.split(r"\r\n?|\n", text), 1)
     return [(number, _parsed_json(line, f"{file}, line {number}")) for number, line in lines if line.strip()]
 
 

@@ -52,6 +52,7 @@ def import_(
     revisions: Annotated[
         bool, typer.Option("--revisions", help="A person's later row about an item replaces their earlier one.")
     ] = False,
+    time_unit: Annotated[str, typer.Option(metavar="s|ms", help="The unit of times that are numbers.")] = "",
     unaided: Annotated[
         list[str] | None, typer.Option(metavar="CONDITION", help="A condition that was shown no suggestions.")
     ] = None,
@@ -83,6 +84,7 @@ def import_(
         judges=judge or (),
         items=items,
         revisions=revisions,
+        time_unit=time_unit,
         unaided=unaided or (),
         keep_rejected=keep_rejected,
         header=not no_header,
@@ -106,7 +108,8 @@ def _say_found(found: "Imported") -> None:
     people = count(found.participants, "person", "people")
     blocks = f", in {found.blocks} blocks" if found.blocks > 1 else ""
     say(f"Found {count(found.answers, 'answer')} by {people} to {count(found.items, 'item')}{blocks}.")
-    named = (ours if ours == theirs else f"{ours}={theirs}" for ours, theirs in found.columns.items())
+    in_file = {ours: theirs for ours, theirs in found.columns.items() if not theirs.startswith("{")}
+    named = (ours if ours == theirs else f"{ours}={theirs}" for ours, theirs in in_file.items())
     say(f"Columns: {', '.join(named)}")
     if found.unused:
         say(f"Not used: {first_few(found.unused, 40)}")

@@ -188,3 +188,29 @@ def test_check_boxes_are_a_set():
 
     assert list(answers()["answer"]) == ["Fine-Art; sport", "sport", "[]"]
     assert json.loads(Path("tables/study.json").read_text())["questions"][0]["type"] == "choices"
+
+
+def test_a_column_called_model_is_the_system_unless_it_holds_answers():
+    one_output_each = RATED.rename(columns={"team": "model"}).iloc[::3]
+    assert import_table(saved(one_output_each), "tables").systems == {"x": 4, "yy": 4}
+
+    advised = flat().drop(columns="gold").rename(columns={"suggested": "model"})
+    assert import_table(saved(advised), "tables").unused == ["model"]
+
+
+@pytest.mark.parametrize(("words", "seconds"), [("are seconds", 700), ("are milliseconds", 0.7)])
+def test_a_time_that_could_be_in_either_unit_must_be_declared(words, seconds):
+    offered(saved(RATED.assign(time=700)), words, columns={"system": "team", "item_seconds": "time"})
+    assert set(answers()["seconds"]) == {seconds}
+
+
+@pytest.mark.parametrize(("words", "questions", "items"), [("about one item", 2, 1), ("about several items", 1, 2)])
+def test_numbered_answers_without_numbered_inputs_must_be_declared(words, questions, items):
+    batch = pd.DataFrame({"HITId": "H", "WorkerId": ["A", "B"], "Answer.q1": "yes", "Answer.q2": "no"})
+    found = offered(saved(batch), words)
+    assert (len(found["questions"]), found["items"], found["answers"]) == (questions, items, 4)
+
+
+def test_rows_without_an_id_are_not_one_person():
+    with pytest.raises(UserError, match="row 2 has NA in participant"):
+        import_table(saved(flat().replace({"s00": "NA", "s01": "NA"})), "tables")
