@@ -195,7 +195,7 @@ def test_a_column_called_model_is_the_system_unless_it_holds_answers():
     assert import_table(saved(one_output_each), "tables").systems == {"x": 4, "yy": 4}
 
     advised = flat().drop(columns="gold").rename(columns={"suggested": "model"})
-    assert import_table(saved(advised), "tables").unused == ["model"]
+    assert import_table(saved(advised), "tables").systems == {}
 
 
 @pytest.mark.parametrize(("words", "seconds"), [("are seconds", 700), ("are milliseconds", 0.7)])
