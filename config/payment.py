@@ -14,11 +14,11 @@ class PaymentSettings(Section):
     reward_cents: int = Field(160, ge=0, le=MAX_CENTS, strict=True)
     """What everyone who does the work is paid."""
     best_bonus_cents: int = Field(0, ge=0, le=MAX_CENTS, strict=True)
-    """The advertised bonus for the best score in each condition. A tie goes to whoever finished first."""
+    """The advertised bonus for each condition's best usable trial. A tie goes to whoever finished first."""
     score_bonus_cents: int = Field(0, ge=0, le=MAX_CENTS, strict=True)
     """An advertised bonus for everyone who finishes: this amount times their score, which runs from 0 to 1."""
     compensation_cents: int = Field(25, ge=0, le=MAX_CENTS, strict=True)
-    """For someone who is turned away, and the least for someone who withdraws. Never more than the reward."""
+    """For someone turned away, and the least for withdrawing or leaving mid-task. Never more than the reward."""
     min_hourly_cents: int = Field(0, ge=0, le=MAX_CENTS, strict=True)
     """Your own floor on pay per hour of a condition's median time. The marketplace's floor applies if it is higher."""
     budget_cents: int | None = Field(None, ge=0, strict=True)

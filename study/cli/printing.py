@@ -89,6 +89,8 @@ def say_status(status: StudyStatus, mean_scores: Mapping[str, float] | None) -> 
     if status.people:
         say_counts(status.payments)
     say_budget(status.money, status.currency)
+    if status.to_pay_cents:
+        say(f"On the payout sheet, and not yet recorded as paid: {show(status.to_pay_cents, status.currency)}.")
     if status.charged_cents is not None:
         charged = show(status.charged_cents, status.currency)
         spent = show(status.money.spent, status.currency)

@@ -1,15 +1,26 @@
 """Write the ledger. An intent is on disk before its call, and only one process can ever write it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.hits.marketplace import SubmissionStatus
 from crowdtrial.study.payment.rules.dues import Due
+from crowdtrial.study.payment.rules.terms import PayTerms
 from crowdtrial.study.store.copies import ROUNDS_PER_COPY, copy_number
-from crowdtrial.study.store.money import LedgerRow, PaymentState, Route, SubmissionRow
+from crowdtrial.study.store.money import LedgerRow, PaymentState, Purpose, Route, SubmissionRow
 from crowdtrial.study.workspace import Workspace
+
+
+def as_still_on_offer(workspace: Workspace, terms: PayTerms) -> PayTerms:
+    """Return the terms that can be advertised. A best-score bonus is paid once, and after that is offered to nobody."""
+    if not terms.best_bonus_cents:
+        return terms
+    with workspace.store.read() as session:
+        states = session.scalars(select(LedgerRow.state).filter_by(purpose=Purpose.BEST)).all()
+    return terms if all(state.can_be_sent for state in states) else replace(terms, best_bonus_cents=0)
 
 
 class Ledger:

@@ -205,7 +205,7 @@ def _findings_since_launch(snapshot: PaymentSnapshot) -> Iterator[CheckFinding]:
         yield CheckFinding("currency", Level.PROBLEM, str(error))
     awarded = (snapshot.ledger.get(best_bonus_token(snapshot, name)) for name in snapshot.study.quotas)
     if snapshot.shortfall and any(row and not row.state.can_be_sent for row in awarded):
-        text = "The best-score bonus is paid but still advertised. If a newcomer beats it, use `pay --bonus`."
+        text = "The best-score bonus has been paid, so newcomers are not offered it: their incentive differs."
         yield CheckFinding("bonus", Level.NOTE, text)
 
 

@@ -1,6 +1,7 @@
 """Publish, grow and close batches. Each intent is stored first, so that the next run can finish it."""
 
 from crowdtrial.hits.marketplace import Batch, MarketplaceError, Offer, Refused
+from crowdtrial.study.payment.ledger import as_still_on_offer
 from crowdtrial.study.payment.rules.places import recruiting_batches, was_cut_short
 from crowdtrial.study.payment.rules.restored import unused_batch_number
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
@@ -132,9 +133,10 @@ def close_reopened(market_session: MarketSession) -> None:
 
 def _offer(workspace: Workspace, *, pilot: bool) -> Offer:
     study = workspace.study
+    terms = as_still_on_offer(workspace, pay_terms_of(study, pilot=pilot))
     return Offer(
         study.title,
-        " ".join([study.description, *pay_terms_of(study, pilot=pilot).sentences]),
+        " ".join([study.description, *terms.sentences]),
         study.payment.reward_cents,
         study.expected_minutes,
         f"{workspace.public_url}/join",

@@ -17,7 +17,7 @@ from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.payment.rules.state import ParticipantState
 from crowdtrial.study.payment.rules.statements import PaymentResult, PayStatement, pay_statements
 from crowdtrial.study.store.models import Role
-from crowdtrial.study.store.money import BatchKind, BatchStage
+from crowdtrial.study.store.money import BatchKind, BatchStage, PaymentState, Route
 from crowdtrial.study.workspace import Workspace
 
 
@@ -64,6 +64,8 @@ class StudyStatus:
     money: Budget
     charged_cents: int | None
     """This is what the marketplace last said that it had charged, where it says."""
+    to_pay_cents: int
+    """This much is on a link study's payout sheet, and not recorded as paid."""
     payments: dict[PaymentResult, int]
     frozen_hash: str | None
     people: list[ParticipantSummary]
@@ -118,6 +120,7 @@ def study_status(workspace: Workspace, now: float) -> StudyStatus:
         currency=snapshot.currency,
         money=plan.budget,
         charged_cents=sum(charges) if charges else None,
+        to_pay_cents=_left_to_pay(snapshot),
         payments={result: sum(each.result is result for each in paid.values()) for result in PaymentResult},
         frozen_hash=run.frozen["hash"] if run.frozen else None,
         people=[_summarise(each, paid[each.person.name], owed[each.person.name]) for each in plan.states],
@@ -131,6 +134,14 @@ def _todays_study(workspace: Workspace) -> Study:
         return load_study(workspace.folder, workspace.kept_defaults)
     except UserError:
         return workspace.study
+
+
+def _left_to_pay(snapshot: PaymentSnapshot) -> int:
+    if snapshot.policy.moves_money:
+        return 0
+    forgotten = {person.participant.id for person in snapshot.people if person.is_forgotten}
+    listed = (row for row in snapshot.ledger.values() if row.state is PaymentState.PAID and row.route is not Route.HAND)
+    return sum(row.cents for row in listed if not row.handed_over and row.participant_id not in forgotten)
 
 
 def _headcounts(states: list[ParticipantState]) -> Iterator[Headcount]:

@@ -2,6 +2,7 @@
 
 from sqlalchemy import select
 
+from crowdtrial.study.payment.ledger import as_still_on_offer
 from crowdtrial.study.payment.rules.matching import match_submissions
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, batch_of
 from crowdtrial.study.payment.rules.state import ParticipantState, participant_states
@@ -22,13 +23,14 @@ def terms_for(workspace: Workspace, participant: Participant) -> PayTerms:
         batches = session.scalars(_BATCHES).all()
         visits = visits_of(session, participant)
         arrival = arrival_of(session, participant) if policy.is_open_link else None
-    return pay_terms_of(
+    terms = pay_terms_of(
         workspace.study_of(participant.design),
         batch_of(policy, batches, participant.role, visits) if visits else None,
         pilot=participant.role is Role.PILOT,
         sequence=participant.sequence,
         has_id=not (arrival and arrival.worker.startswith(VISITOR)),
     )
+    return as_still_on_offer(workspace, terms)
 
 
 def terms_on_offer(workspace: Workspace) -> PayTerms:
@@ -37,7 +39,8 @@ def terms_on_offer(workspace: Workspace) -> PayTerms:
         pilot = workspace.store.run(session).piloting
         batches = _BATCHES.filter_by(kind=BatchKind.PILOT if pilot else BatchKind.MAIN)
         on_offer = [batch for batch in session.scalars(batches) if not batch.is_over]
-    return pay_terms_of(workspace.study, on_offer[-1] if on_offer else None, pilot=pilot)
+    terms = pay_terms_of(workspace.study, on_offer[-1] if on_offer else None, pilot=pilot)
+    return as_still_on_offer(workspace, terms)
 
 
 def state_for(workspace: Workspace, participant: Participant, now: float) -> ParticipantState:

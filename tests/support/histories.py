@@ -45,7 +45,7 @@ from crowdtrial.study.recruitment.restoring import catch_up_from_sheet
 from crowdtrial.study.recruitment.status import study_status
 from crowdtrial.study.store.backup import back_up
 from crowdtrial.study.store.database import Database, Store
-from crowdtrial.study.store.models import Participant, ParticipantStatus, TrialStatus
+from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, TrialStatus
 from crowdtrial.study.store.money import Decision, PaymentState, Purpose
 from crowdtrial.study.trials.engine import Engine
 from crowdtrial.study.trials.intake import SentAction
@@ -83,6 +83,8 @@ class Human:
     name: str = ""
     page: str = ""
     """What their consent page said about pay."""
+    best: int = 0
+    """The best-score bonus of their design. Someone who comes after one was paid is not promised it, but may get it."""
     minutes: float = 0
     sequence: str = ""
     consented_at: float | None = None
@@ -306,7 +308,7 @@ class History(RuleBasedStateMachine):
         received, winners = self._received(), Counter()
         for human in self.people:
             extra = received[human.place.worker] - human.earned
-            best = human.promised("gets a bonus of") if human.score is not None and not human.was_late else 0
+            best = human.best if human.score is not None and not human.was_late else 0
             possible_top_ups = {top_ups[human.name], self.top_ups_of_the_original[human.name]}
             if top_ups[human.name]:
                 possible_top_ups = {top_ups[human.name]}
@@ -428,6 +430,9 @@ class History(RuleBasedStateMachine):
             self._tell_marketplace(self.standin.give_back, human.place)
         else:
             human.page = " ".join(terms_for(self.server, participant).sentences)
+            if participant.role is Role.MAIN:
+                human.best = self.server.study_of(participant.design).payment.best_bonus_cents
+            assert human.promised("gets a bonus of") in (0, human.best)
             human.minutes = self.server.study_of(participant.design).expected_minutes
         return human
 
@@ -658,7 +663,7 @@ class History(RuleBasedStateMachine):
         known = {human.place.worker: human for human in self.people}
         for worker, cents in received.items():
             human = known[worker]
-            most = (human.earned or 40) + (human.promised("gets a bonus of") if human.score is not None else 0)
+            most = (human.earned or 40) + (human.best if human.score is not None else 0)
             is_topped_up = self.marketplace == "prolific" and human.score is not None
             assert cents <= most or (is_topped_up and self._top_ups_loom()), f"{human.name} was paid too much"
         if self.marketplace != "link":

@@ -73,7 +73,7 @@ class PaymentPlan:
     def warnings(self) -> list[str]:
         """Return what the researcher should know before agreeing to the plan."""
         if self.snapshot.shortfall and any(due.purpose is Purpose.BEST for due in self.ready):
-            return ["Recruitment stopped short of the quotas. A best-score bonus is paid once, even if you relaunch."]
+            return ["Recruitment stopped short of the quotas. After a relaunch, no best-score bonus is offered."]
         return []
 
 

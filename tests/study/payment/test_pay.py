@@ -16,6 +16,7 @@ from crowdtrial.study.recruitment.collect import collect
 from crowdtrial.study.recruitment.launch import delete_hits, launch, stop
 from crowdtrial.study.store.models import ParticipantStatus, TrialStatus
 from crowdtrial.study.store.money import Decision
+from crowdtrial.study.web.promised_pay import terms_for
 from tests.support.recruiting import DAY, HOUR, LONG_REASON, MARKETPLACES, reference_in
 
 ONE_CONDITION = {"conditions": [{"name": "a"}]}
@@ -53,6 +54,7 @@ def test_the_best_bonus_waits_for_those_still_working_and_never_moves_once_paid(
     launch(world.market)
     assert "bonus" in {finding.topic for finding in check_study(world.market)}
     third = world.work(3, 0.9)
+    assert "bonus" not in " ".join(terms_for(world.workspace, world.participant(third)).sentences)
     world.pay()
     assert world.received() == {first.worker: 100, second.worker: 300, third.worker: 100}
 

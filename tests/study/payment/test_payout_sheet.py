@@ -13,6 +13,7 @@ from crowdtrial.study.payment.payout_sheet import sheet_path
 from crowdtrial.study.recruitment.launch import launch, links, stop
 from crowdtrial.study.recruitment.links_file import links_path
 from crowdtrial.study.recruitment.restoring import catch_up_from_sheet
+from crowdtrial.study.recruitment.status import study_status
 from tests.study.payment.test_restoring import backed_up
 
 ONE_CONDITION = {"conditions": [{"name": "a"}], "per_condition": 5}
@@ -71,6 +72,7 @@ def test_a_row_is_recorded_as_paid_and_an_older_sheet_cannot_take_that_back(worl
     record_outcomes(world.market, ["round-1", before[2]["references"]], [])
     save(world, before), world.pay()
     assert cells(world, "state") == [("paid",)] * 3 + [("for you to pay",)]
+    assert study_status(world.workspace, world.now).to_pay_cents == 100
 
     record_outcomes(world.market, ["P0004"], ["p0001"])
     sheet_path(world.workspace).unlink(), world.pay()
