@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import psutil
 import tomlkit
 
-from bench.people import Person
+from bench.people import Teacher
 from crowdtrial.study.teaching.learning.features import DEFAULT_TOKENISER
 from devtools.processes import COMMAND, ServerProcess
 from devtools.reference import FULL, corpus_of
@@ -57,7 +57,7 @@ def server_cpu_seconds(server: ServerProcess) -> float:
 
 
 async def submits(server: ServerProcess, number: int) -> str:
-    person = Person(server.url, number)
+    person = Teacher(server.url, number)
     waits = []
     used = 0.0
     await person.arrive()

@@ -1,5 +1,6 @@
-"""Act as a participant of a teaching study, and ask of the server what a browser would."""
+"""Act as a participant, and ask of the server what a browser would."""
 
+import asyncio
 import json
 import random
 import re
@@ -12,15 +13,19 @@ _FORM = "content-type: application/x-www-form-urlencoded\r\n"
 
 
 class Person:
+    """A participant in any kind of task, from the link to the code."""
+
     def __init__(self, url: str, number: int) -> None:
         self.connection = Connection(url)
         self.rng = random.Random(number)
         self.number = number
         self.acknowledged: list[tuple[str, int]] = []
+        self.was_held = False
+        self._cookie = ""
         self._sent = 0
 
     async def arrive(self) -> None:
-        """Go from the link, through consent and the tutorial, to the first round."""
+        """Go from the link, through any wait, consent and the tutorial, to the first round."""
         # Each has an address of their own, as a proxy on this host would pass it on.
         address = f"x-forwarded-for: 192.0.2.{self.number % 250}\r\n"
         await self._open("GET", f"/join?id=load{self.number}", headers=address)
@@ -37,22 +42,19 @@ class Person:
     def seconds_left(self) -> float:
         return self._start + self._duration - time.monotonic()
 
-    async def act(self) -> None:
-        name, data = choose(self._page, self._shown, self._reply["state"], self._sent, self.rng)
-        await self._send(name, data)
-        self.acknowledged.append((name, data["label"]))
-
-    async def submit(self) -> None:
-        await self._send("submit", {})
-        self._shown = self._reply["shown"]
+    @property
+    def has_ended(self) -> bool:
+        return self._reply["ended"]
 
     async def finish(self) -> None:
-        """End the trial once its time is up, and go on to the code."""
-        reply = await self.connection.post(f"{self.path}/sync", {"rounds": self._reply["rounds"], "finish": True})
+        """End the trial, if it has not ended by itself, and go on to the code."""
+        if not self.has_ended:
+            body = {"rounds": self._reply["rounds"], "finish": True}
+            self._reply = await self.connection.post(f"{self.path}/sync", body)
         page = await self._open("GET", self.path)
         if 'value="survey"' in page:
             page = await self._open("POST", self.path, "step=survey", _FORM)
-        assert reply["ended"] and 'class="code"' in page, "Someone who stayed to the end got no code."
+        assert self.has_ended and 'class="code"' in page, "Someone who stayed to the end got no code."
         self.connection.close()
 
     async def _send(self, name: str, data: dict) -> None:
@@ -64,13 +66,42 @@ class Person:
         assert self._reply["stored"] == [action["id"]], self._reply
 
     async def _open(self, method: str, path: str, content: str = "", headers: str = "") -> str:
-        """Request a page, following redirects and fetching its scripts and styles."""
-        head, body = await self.connection.ask(method, path, content, headers)
+        """Request a page, following redirects and refreshes, and fetching its scripts and styles."""
+        head, body = await self.connection.ask(method, path, content, headers + self._cookie)
+        cookie = re.search("set-cookie: ([^;]+)", head)
+        if cookie:
+            self._cookie = f"cookie: {cookie[1]}\r\n"
         location = re.search(r"location: (\S+)", head)
         if location:
             return await self._open("GET", urljoin(path, location[1]))
         self.path = path
         page = body.decode()
-        for asset in re.findall(r'"\.\./(static/[\w.-]+)"', page):
+        for asset in re.findall(r'"(?:\.\./)?(static/[\w.-]+)"', page):
             await self.connection.ask("GET", f"/{asset}")
+        refresh = re.search(r"refresh: (\d+); url=(\S+)", head)
+        if refresh:
+            self.was_held = True
+            await asyncio.sleep(int(refresh[1]))
+            return await self._open("GET", urljoin(path, refresh[2]), headers=headers)
         return page
+
+
+class Teacher(Person):
+    async def act(self) -> None:
+        name, data = choose(self._page, self._shown, self._reply["state"], self._sent, self.rng)
+        await self._send(name, data)
+        self.acknowledged.append((name, data["label"]))
+
+    async def submit(self) -> None:
+        await self._send("submit", {})
+        self._shown = self._reply["shown"]
+
+
+class Labeller(Person):
+    async def answer(self) -> None:
+        """Choose one of two labels, and get the next item."""
+        choice = self.rng.randrange(2)
+        await self._send("label", {"step": 0, "answers": {"label": [str(choice)]}})
+        self.acknowledged.append(("label_doc", choice))
+        if not self.has_ended:
+            self._shown = self._reply["shown"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.config.corpus import CorpusSettings
@@ -19,6 +19,7 @@ from crowdtrial.config.upgrade import TODAYS_DEFAULTS, KeptDefaults, upgrade_rec
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.designs.variants import digest, variant_of
 from crowdtrial.study.store.models import DesignRow, Json, Participant, Role
+from crowdtrial.study.store.raw_sql import RawSql
 
 _Group = TypeVar("_Group", Condition, BlockSequence)
 _CORPUS_SOURCE = {"path", "builtin", "url", "sha256", "credit"}
@@ -161,9 +162,12 @@ def under_its_stored_hash(session: Session, design: Design) -> Design:
     return design
 
 
+_IS_STORED = RawSql(select(DesignRow.hash).filter_by(hash=bindparam("hash"), mode=bindparam("mode")))
+
+
 def store_design(session: Session, mode: Mode, design: Design, now: float) -> None:
     """Store every setting of a design, unless it is stored already. Call it with the run locked."""
-    if session.scalar(select(DesignRow.hash).filter_by(hash=design.hash)):
+    if _IS_STORED.within(session, hash=design.hash):
         return
     defaults = design.kept_defaults.to_store(design.study.task.kind)
     row = DesignRow(

@@ -4,19 +4,26 @@ Each step locks the run, so that arrivals are handled one at a time across all s
 """
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, literal, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.hits.arrival import Arrival
 from crowdtrial.hits.marketplace import allowed_minutes
 from crowdtrial.study.designs.design import Design, store_design
 from crowdtrial.study.participants.places import batch_on_offer, holds_a_place, take_over_assignment
-from crowdtrial.study.participants.quotas import free_seat, next_sequence, sequence_counts
+from crowdtrial.study.participants.quotas import (
+    Headcount,
+    add_up,
+    free_seat,
+    next_sequence,
+    read_headcounts,
+    sequence_counts,
+)
 from crowdtrial.study.store.copies import copy_number
 from crowdtrial.study.store.models import (
     OUT_OF_DATE,
@@ -33,13 +40,20 @@ from crowdtrial.study.store.models import (
     Visit,
     Worker,
 )
+from crowdtrial.study.store.raw_sql import RawSql
 from crowdtrial.study.trials.closing import TUTORIAL_SECONDS
 from crowdtrial.study.trials.lookup import by_token, visits_of
 from crowdtrial.study.trials.tokens import new_token
 from crowdtrial.study.workspace import Workspace
 
 _Result = TypeVar("_Result")
-_COUNTS = select(func.count(Participant.id), func.count(Participant.sequence)).where(Participant.role != Role.PREVIEW)
+_COUNTS = RawSql(
+    select(func.count(Participant.id), func.count(Participant.sequence))
+    .filter_by(mode=bindparam("mode"))
+    .where(Participant.role != literal(Role.PREVIEW.value))
+)
+_PARTICIPANT_OF_WORKER = RawSql(select(Worker.participant_id).filter_by(mode=bindparam("mode"), key=bindparam("key")))
+_IS_BARRED = RawSql(select(BarredWorker.key).filter_by(mode=bindparam("mode"), key=bindparam("key")))
 
 
 @dataclass(frozen=True)
@@ -116,20 +130,22 @@ class Admission:
         with store.write() as session:
             run = store.run(session, lock=True)
             store_design(session, store.mode, design, now)
-            worker = session.get(Worker, (store.mode, key))
-            if worker:
-                participant = session.get_one(Participant, worker.participant_id, with_for_update=True)
+            known = _PARTICIPANT_OF_WORKER.within(session, key=key)
+            if known:
+                participant = session.get_one(Participant, known[0][0], with_for_update=True)
+                visits = visits_of(session, participant)
             else:
+                visits = ()
                 copy = copy_number(session, run, now)
                 pseudonym = f"p{_count_arrived(session) + 1:04d}" + (f"-{copy}" if copy else "")
                 participant = _new_participant(session, pseudonym, design, now)
                 session.add(Worker(key=key, worker_id=worker_id, participant_id=participant.id))
             if participant.status is ParticipantStatus.FORGOTTEN:
                 return None
-            visit = _record_visit(session, participant, arrival, now)
+            visit = _record_visit(session, participant, visits, arrival, now)
             if participant.status in UNPLACED:
                 self._offer_a_place(session, run, participant, visit, now, attempt)
-                if session.get(BarredWorker, (store.mode, key)):
+                if _IS_BARRED.within(session, key=key):
                     participant.status = ParticipantStatus.BARRED
             return None if visit.repeat else participant.token
 
@@ -147,7 +163,8 @@ class Admission:
         participant.role, participant.design = Role.PILOT if run.piloting else Role.MAIN, self.workspace.design.hash
         has_place = self._is_far_from_full(session, run, participant)
         if not has_place:
-            has_place = self._free_sequence(session, run, participant, now, attempt) is not None
+            headcounts = read_headcounts(session, participant.role, now)
+            has_place = self._free_sequence(session, run, participant, headcounts, now, attempt) is not None
         if has_place:
             participant.status, participant.gave_back = ParticipantStatus.ARRIVED, False
             if not is_in_time:
@@ -185,13 +202,15 @@ class Admission:
             visit = next((visit for visit in visits_of(session, participant) if not visit.repeat), None)
             if visit and not self._is_in_time(visit, now):
                 participant.invited, participant.held_place = run.admitting, False
-            participant.sequence = participant.sequence or self._free_sequence(session, run, participant, now, attempt)
+            headcounts = read_headcounts(session, participant.role, now)
+            if participant.sequence is None:
+                participant.sequence = self._free_sequence(session, run, participant, headcounts, now, attempt)
             participant.consented_at, participant.consent_version = now, design.study.pages.consent_version
             if participant.sequence is None:
                 participant.status = ParticipantStatus.TURNED_AWAY
                 return
             if any(design.study.task_of(block).seats_people for block in design.blocks[participant.sequence]):
-                participant.seat = free_seat(session, participant.role, participant.sequence, now)
+                participant.seat = free_seat(headcounts, participant.sequence)
             participant.status = ParticipantStatus.TAKING_PART
             participant.token = token  # Its siblings, which other browsers may hold, stop working here.
             for number, block in enumerate(design.blocks[participant.sequence], 1):
@@ -201,14 +220,20 @@ class Admission:
                 participant.trials.append(trial)
 
     def _free_sequence(
-        self, session: Session, run: Run, participant: Participant, now: float, attempt: _Attempt
+        self,
+        session: Session,
+        run: Run,
+        participant: Participant,
+        headcounts: list[Headcount],
+        now: float,
+        attempt: _Attempt,
     ) -> str | None:
         """Return the sequence that the participant would get now, or record why there is no place for them."""
         if not participant.invited:
             participant.turned_away = TurnedAway.FULL if self._quotas_are_met(session, now) else TurnedAway.STOPPED
             return None
         study, limit = self.workspace.study, run.admission_limit
-        counts = sequence_counts(session, study.quotas, now, participant.role)
+        counts = add_up(headcounts, study.quotas)
         if attempt.trusts_marketplace:
             counts = {name: replace(each, quota=each.quota + each.active) for name, each in counts.items()}
         sequence = next_sequence(counts, study.seed, capped=participant.role is Role.MAIN)
@@ -229,12 +254,12 @@ class Admission:
 
 
 def _count_arrived(session: Session) -> int:
-    arrived, _ = session.execute(_COUNTS).one()
+    [(arrived, _)] = _COUNTS.within(session)
     return int(arrived)
 
 
 def _count_placed(session: Session) -> int:
-    _, placed = session.execute(_COUNTS).one()
+    [(_, placed)] = _COUNTS.within(session)
     return int(placed)
 
 
@@ -246,12 +271,13 @@ def _new_participant(session: Session, pseudonym: str, design: Design, now: floa
     return participant
 
 
-def _record_visit(session: Session, participant: Participant, arrival: Arrival, now: float) -> Visit:
+def _record_visit(
+    session: Session, participant: Participant, visits: Sequence[Visit], arrival: Arrival, now: float
+) -> Visit:
     """Find or add the visit of this arrival.
 
     Until a participant has a place, their latest assignment is the one that counts. From then on, it stays the same.
     """
-    visits = visits_of(session, participant)
     visit = next((visit for visit in visits if visit.assignment == arrival.assignment), None)
     if visit is None:
         visit = Visit(

@@ -1,6 +1,6 @@
 """Work out whether a person holds a place on the marketplace, since anyone could make up its URL parameters."""
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, func, literal, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.hits.arrival import Arrival
@@ -8,13 +8,17 @@ from crowdtrial.hits.policy import Policy
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.models import Participant, ParticipantStatus, Role, TrialStatus, Visit, Worker
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, SubmissionRow
+from crowdtrial.study.store.raw_sql import RawSql
 from crowdtrial.study.trials.closing import close_trial
 
 _LEFT = (ParticipantStatus.DECLINED, ParticipantStatus.INCOMPLETE, ParticipantStatus.WITHDRAWN)
 _BATCH_IDS = select(BatchRow.id, BatchRow.stage)
-_ON_OFFER = (
-    select(BatchRow.id).filter_by(kind=bindparam("kind"), stage=BatchStage.OPEN).order_by(BatchRow.number.desc())
-).limit(1)
+_ON_OFFER = RawSql(
+    select(BatchRow.id)
+    .filter_by(mode=bindparam("mode"), kind=bindparam("kind"), stage=literal(BatchStage.OPEN.value))
+    .order_by(BatchRow.number.desc())
+)
+_ANY_HOLDER = RawSql(select(Visit.id).filter_by(mode=bindparam("mode"), assignment=bindparam("assignment")))
 
 
 def holds_a_place(session: Session, policy: Policy, visit: Visit, study_has_place: bool) -> bool:
@@ -59,7 +63,8 @@ def batch_on_offer(session: Session, policy: Policy, role: Role) -> str | None:
     """Return the batch that an open link leads to, which is the latest even if the link was posted earlier."""
     if not policy.is_open_link:
         return None
-    return session.scalar(_ON_OFFER, {"kind": BatchKind(role.value)})
+    open_batches = _ON_OFFER.within(session, kind=BatchKind(role.value).value)
+    return str(open_batches[0][0]) if open_batches else None
 
 
 def take_over_assignment(store: Store, policy: Policy, arrival: Arrival, now: float) -> None:
@@ -69,6 +74,9 @@ def take_over_assignment(store: Store, policy: Policy, arrival: Arrival, now: fl
     """
     if not policy.tracks_places or policy.lists_unsubmitted:
         return
+    with store.read() as session:
+        if not _ANY_HOLDER.within(session, assignment=arrival.assignment):
+            return
     holders = select(Visit.participant_id).filter_by(assignment=arrival.assignment, batch=arrival.batch)
     same_worker = (
         select(Worker.key).filter_by(key=store.keys.worker(arrival.worker)).where(Worker.participant_id.in_(holders))

@@ -6,36 +6,35 @@ A seat is a participant's number within their sequence, by which a task can shar
 import itertools
 import random
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import String, bindparam, cast, func, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.study.participants.standing import Tally, standing_from, tally_of
 from crowdtrial.study.store.models import OPEN, Participant, Role, Trial
 
 _WITH_TIME = select(Trial.participant_id).where(Trial.status.in_(OPEN), Trial.expires_at >= bindparam("now"))
-_COLUMNS = (Participant.sequence, Participant.seat, Participant.status, Participant.excluded, Participant.gave_back)
+_COLUMNS = (Participant.sequence, Participant.status, Participant.excluded, Participant.gave_back)
 _FACTS = (
     Participant.code.is_not(None).label("has_code"),
     Participant.screened_out.is_not(None).label("is_screened_out"),
     Participant.id.in_(_WITH_TIME).label("has_time"),
 )
 _ALIKE = (
-    select(*_COLUMNS, *_FACTS, func.count())
+    select(*_COLUMNS, *_FACTS, func.count(), func.aggregate_strings(cast(Participant.seat, String), " "))
     .where(Participant.role == bindparam("role"), Participant.sequence.is_not(None))
     .group_by(*_COLUMNS, *(fact.name for fact in _FACTS))
 )
-_ALIKE_IN_A_SEQUENCE = _ALIKE.where(Participant.sequence == bindparam("name"))
 
 
 class Headcount(NamedTuple):
-    """A headcount is a number of people with the same sequence, seat and tally."""
+    """A headcount is a number of people with the same sequence and tally, and the seats of those who have one."""
 
     sequence: str | None
-    seat: int | None
+    seats: Sequence[int]
     tally: Tally
     people: int = 1
 
@@ -66,7 +65,7 @@ def sequence_counts(
     session: Session, quotas: Mapping[str, int], now: float, role: Role = Role.MAIN
 ) -> dict[str, SequenceCounts]:
     """Return the counts of each sequence from the store, without loading anyone."""
-    return add_up(_headcounts(session, role, now), quotas)
+    return add_up(read_headcounts(session, role, now), quotas)
 
 
 def add_up(headcounts: Iterable[Headcount], quotas: Mapping[str, int]) -> dict[str, SequenceCounts]:
@@ -88,23 +87,25 @@ def add_up(headcounts: Iterable[Headcount], quotas: Mapping[str, int]) -> dict[s
     return counts
 
 
-def _headcounts(session: Session, role: Role, now: float, only: str | None = None) -> list[Headcount]:
-    """Count the people of every sequence, or of `only` one. The database groups those whose facts are the same."""
-    rows = session.execute(_ALIKE_IN_A_SEQUENCE if only else _ALIKE, {"role": role, "now": now, "name": only})
+def read_headcounts(session: Session, role: Role, now: float) -> list[Headcount]:
+    """Count the people of every sequence. The database groups those whose facts are the same."""
+    rows = session.execute(_ALIKE, {"role": role, "now": now})
     headcounts = []
-    for sequence, seat, status, excluded, gave_back, has_code, is_screened_out, has_time, people in rows:
+    for sequence, status, excluded, gave_back, has_code, is_screened_out, has_time, people, seats in rows:
         standing = standing_from(
             status, has_code=has_code, is_screened_out=is_screened_out, gave_back=gave_back, has_time=has_time
         )
-        headcounts.append(Headcount(sequence, seat, tally_of(standing, excluded=excluded), people))
+        numbers = list(map(int, (seats or "").split()))
+        headcounts.append(Headcount(sequence, numbers, tally_of(standing, excluded=excluded), people))
     return headcounts
 
 
 def _seats_held(headcounts: Iterable[Headcount]) -> list[int]:
-    seats = []
+    """Return the seats of the usable and the active. One is there twice if someone who had lost it came back."""
+    seats: list[int] = []
     for each in headcounts:
-        if each.seat is not None and each.tally in (Tally.USABLE, Tally.ACTIVE):
-            seats += [each.seat] * each.people
+        if each.tally in (Tally.USABLE, Tally.ACTIVE):
+            seats += each.seats
     return seats
 
 
@@ -121,17 +122,9 @@ def next_sequence(counts: Mapping[str, SequenceCounts], seed: int, *, capped: bo
     return random.Random(f"{seed} {randomised}").choice([name for name in taken if taken[name] == fewest])
 
 
-def held_seats(session: Session, role: Role, sequence: str, now: float) -> list[int]:
-    """Return the seats of the usable and the active participants.
-
-    A seat is there twice if someone who had lost it came back into the study.
-    """
-    return _seats_held(_headcounts(session, role, now, sequence))
-
-
-def free_seat(session: Session, role: Role, sequence: str, now: float) -> int:
-    """Return the lowest free seat, counting from 0. Call it with the run locked."""
-    held = set(held_seats(session, role, sequence, now))
+def free_seat(headcounts: Iterable[Headcount], sequence: str) -> int:
+    """Return a sequence's lowest free seat, counting from 0. Read the headcounts with the run locked."""
+    held = set(_seats_held(each for each in headcounts if each.sequence == sequence))
     return next(seat for seat in itertools.count() if seat not in held)
 
 

@@ -148,7 +148,8 @@ def _headcounts(states: list[ParticipantState]) -> Iterator[Headcount]:
     for state in states:
         participant = state.person.participant
         if state.tally and participant.sequence and participant.role is Role.MAIN:
-            yield Headcount(participant.sequence, participant.seat, state.tally)
+            seats = [] if participant.seat is None else [participant.seat]
+            yield Headcount(participant.sequence, seats, state.tally)
 
 
 def _summarise(state: ParticipantState, statement: PayStatement, owed_cents: int) -> ParticipantSummary:

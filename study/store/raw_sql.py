@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import ClauseElement, Connection, Dialect
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session
 
 
 class RawSql:
@@ -30,6 +31,10 @@ class RawSql:
         """Run the statement, and return its rows, if any."""
         sql, constants = self._for_sqlite if connection.dialect.name == "sqlite" else self._for_postgres
         return run(connection, sql, constants | values)
+
+    def within(self, session: Session, **values: object) -> list[Any]:
+        """Run it in a session's transaction, with the session's mode as `mode`. Unflushed changes are not seen."""
+        return self(session.connection(), mode=session.info["mode"].value, **values)
 
 
 def run(connection: Connection, sql: str, values: dict[str, Any]) -> list[Any]:

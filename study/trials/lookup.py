@@ -2,22 +2,37 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import ColumnElement, FromClause, bindparam, case, or_, select
 from sqlalchemy.orm import Session, joinedload
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.arrival import Arrival
 from crowdtrial.study.store import log
 from crowdtrial.study.store.models import UNPLACED, Participant, ParticipantStatus, Trial, Visit, Worker
+from crowdtrial.study.store.raw_sql import RawSql
 from crowdtrial.study.task import TrialLog
-from crowdtrial.study.trials.tokens import is_well_formed, sibling_range
+from crowdtrial.study.trials.tokens import sibling_range
 
-_BY_TOKEN = select(Participant).where(Participant.token == bindparam("token"))
+
+def _is_opened_by_token(participants: FromClause) -> ColumnElement[bool]:
+    """Return the condition that a row has the token, or a sibling of it and no place yet. Only one index fits it."""
+    token, status = participants.c.token, participants.c.status
+    is_sibling = token.between(bindparam("first"), bindparam("last"))
+    has_no_place = or_(*(status == each for each in UNPLACED))
+    return is_sibling & (token == case((has_no_place, token), else_=bindparam("token")))
+
+
+_OF_ANY_MODE = Participant.__table__.alias()
+# With the mode in the same query, SQLite would go by the mode's index, and so read every participant.
+_ID_OF_TOKEN = select(_OF_ANY_MODE.c.id).where(_is_opened_by_token(_OF_ANY_MODE)).limit(1).scalar_subquery()
+_BY_TOKEN = select(Participant).where(Participant.id == _ID_OF_TOKEN, _is_opened_by_token(Participant.__table__))
 _LOCKED_BY_TOKEN = _BY_TOKEN.with_for_update()  # The trials are read in a second query, once the lock is held.
 _WITH_TRIALS = _BY_TOKEN.options(joinedload(Participant.trials))
-_BY_STEM = select(Participant).where(Participant.token.between(bindparam("first"), bindparam("last")))
-_LOCKED_SIBLING = _BY_STEM.with_for_update()
-_SIBLING = _BY_STEM.options(joinedload(Participant.trials))
+_ARRIVAL = RawSql(
+    select(Worker.worker_id, Visit.assignment, Visit.batch)
+    .join(Visit, Visit.participant_id == Worker.participant_id)
+    .where(Worker.participant_id == bindparam("whose"), ~Visit.repeat)
+)
 _VISITS = select(Visit).where(Visit.participant_id == bindparam("whose")).order_by(Visit.id)
 
 
@@ -29,12 +44,9 @@ def by_token(session: Session, token: str, *, lock: bool = False) -> Participant
     """Return the participant whose URL has this token, or raise `UnknownToken`."""
     if not token.isalnum():
         raise UnknownToken
-    query = _LOCKED_BY_TOKEN if lock else _WITH_TRIALS
-    participant = session.scalars(query, {"token": token}).unique().one_or_none()
-    if participant is None and is_well_formed(token):
-        query = _LOCKED_SIBLING if lock else _SIBLING
-        sibling = session.scalars(query, sibling_range(token)).unique().first()
-        participant = sibling if sibling and sibling.status in UNPLACED else None
+    needs_row_lock = lock and session.get_bind().dialect.name != "sqlite"  # SQLite's one writer has it all locked.
+    query = _LOCKED_BY_TOKEN if needs_row_lock else _WITH_TRIALS
+    participant = session.scalars(query, {"token": token, **sibling_range(token)}).unique().one_or_none()
     if participant is None or participant.status is ParticipantStatus.FORGOTTEN:
         raise UnknownToken
     return participant
@@ -56,13 +68,9 @@ def visits_of(session: Session, participant: Participant) -> Sequence[Visit]:
 
 def arrival_of(session: Session, participant: Participant) -> Arrival | None:
     """Return the worker and assignment that a participant came with, or None for the researcher's preview."""
-    query = (
-        select(Worker.worker_id, Visit.assignment, Visit.batch)
-        .join(Visit, Visit.participant_id == Worker.participant_id)
-        .where(Worker.participant_id == participant.id, ~Visit.repeat)
-    )
-    row = session.execute(query).first()
-    return Arrival(row.worker_id or "", row.assignment, row.batch) if row else None
+    for worker, assignment, batch in _ARRIVAL.within(session, whose=participant.id):
+        return Arrival(worker or "", assignment, batch)
+    return None
 
 
 def log_of(session: Session, participant: Participant, trial: Trial) -> TrialLog:

@@ -28,5 +28,7 @@ def sibling_of(token: str) -> str:
 
 
 def sibling_range(token: str) -> dict[str, str]:
-    """Return the `first` and `last` of a token's siblings, in sorted order."""
+    """Return the `first` and `last` of a token's siblings, in sorted order. A misshapen token has only itself."""
+    if not is_well_formed(token):
+        return {"first": token, "last": token}
     return {"first": stem_of(token) + "0" * _HALF, "last": stem_of(token) + "f" * _HALF}

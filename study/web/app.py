@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from urllib.parse import urlsplit
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -21,6 +21,7 @@ from crowdtrial.hits.connect import open_standin
 from crowdtrial.study.designs.protocol import protocol_hash
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.models import Visit, Worker
+from crowdtrial.study.store.raw_sql import RawSql
 from crowdtrial.study.task import StillWorking
 from crowdtrial.study.trials.lookup import UnknownToken
 from crowdtrial.study.trials.maintenance import resume_open_trials
@@ -31,6 +32,13 @@ from crowdtrial.study.web.participant import ParticipantRoutes
 from crowdtrial.study.web.rendering import Templates, static_route
 from crowdtrial.study.web.slow_work import reload_when_ready
 from crowdtrial.study.workspace import Workspace
+
+_VISITS = RawSql(
+    select(Visit.id)
+    .join(Worker, Worker.participant_id == Visit.participant_id)
+    .where(Worker.mode == bindparam("mode"), Worker.key == bindparam("key"))
+    .where(Visit.assignment == bindparam("assignment"))
+)
 
 
 def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: str | None = None) -> Starlette:
@@ -91,10 +99,5 @@ def _entrance_for(workspace: Workspace, clock: Callable[[], float], standin_url:
 
 
 def _has_visited(store: Store, arrival: Arrival) -> bool:
-    visits = (
-        select(Visit.id)
-        .join(Worker, Worker.participant_id == Visit.participant_id)
-        .where(Worker.key == store.keys.worker(arrival.worker), Visit.assignment == arrival.assignment)
-    )
     with store.read() as session:
-        return session.scalar(visits) is not None
+        return bool(_VISITS.within(session, key=store.keys.worker(arrival.worker), assignment=arrival.assignment))

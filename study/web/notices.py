@@ -44,6 +44,13 @@ REPEAT = (
     phrase("You have opened this study before"),
     phrase("Each person can take part only once. If you are still working on it, carry on where you first opened it."),
 )
+BUSY = (
+    phrase("Please wait a moment"),
+    phrase(
+        "Many people are taking part just now. Keep this page open: you are in line, and it will go on by itself. "
+        "Your task has not begun."
+    ),
+)
 BEGUN_ELSEWHERE = (
     phrase("This study was begun in another browser"),
     phrase(

@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -20,7 +21,7 @@ from crowdtrial.config.study import Study
 from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, Exit, WayBack, only_told
 from crowdtrial.study.participants.places import names_another_study
 from crowdtrial.study.participants.questionnaires import AnsweredDifferently, due_pages, keep_place, store_answers
-from crowdtrial.study.participants.standing import Standing
+from crowdtrial.study.participants.standing import Standing, standing_of
 from crowdtrial.study.participants.withdrawal import withdraw
 from crowdtrial.study.recruitment.admission_refresh import open_admission
 from crowdtrial.study.store.models import Json, Participant
@@ -38,9 +39,11 @@ from crowdtrial.study.web.rendering import Templates
 from crowdtrial.study.web.request_queue import RequestQueue, leave_the_queue
 from crowdtrial.study.web.slow_work import reply_when_ready
 from crowdtrial.study.web.visitor_cookie import VisitorCookie
+from crowdtrial.study.web.waiting_room import REFRESH_SECONDS, LoadGauge, WaitingRoom
 from crowdtrial.study.workspace import Workspace
 
 _SMALL_NUMBERS = {str(number): number for number in range(1, MAX_BLOCKS + 1)}
+_TICKET = "crowdtrial_ticket"
 _Render = Callable[..., Response]
 _END_OF_PREVIEW = only_told(phrase("This was a preview, and counts for nothing. You can close this page."))
 _EXITS = {Standing.DECLINED: Exit.DECLINED, Standing.SCREENED_OUT: Exit.SCREENED_OUT}
@@ -65,7 +68,10 @@ class ParticipantRoutes:
         self._engine = Engine(workspace, clock)
         self._per_address = RateLimit(per_second=10, burst=1000, clock=clock)
         self._per_trial = RateLimit(per_second=20, burst=100, clock=clock)
-        self._queue = RequestQueue(workspace.store.database)
+        self._gauge = LoadGauge()
+        self._waiting_room = WaitingRoom(self._gauge)
+        self._holds_newcomers = not workspace.is_simulated  # A simulation's results must not depend on the computer.
+        self._queue = RequestQueue(workspace.store.database, self._gauge)
         self._just_started = deque[str](maxlen=100)
         """These participants' clocks are running, so their trial pages do not queue behind other pages."""
         self.routes = [
@@ -89,16 +95,47 @@ class ParticipantRoutes:
         self._per_address.spend(request.client.host if request.client else "")
         if request.method == "HEAD":
             raise HTTPException(405, headers={"Allow": "GET"})
-        return await self._queue.run(partial(self.join, request))
+        ticket = request.query_params.get(_TICKET, "")
+        now = time.monotonic()
+        arrival = self._waiting_room.arrival_of(ticket, now)
+        if self._holds_newcomers and not self._waiting_room.may_enter(ticket, now):
+            if arrival is None:
+                arrival = await self._queue.run(partial(self._newcomer, request), urgent=True)
+                ticket = self._waiting_room.hold(arrival, time.monotonic()) if arrival else ""
+            if arrival:
+                return self._waiting_page(request, ticket)
+        self._waiting_room.enter(ticket, now)
+        return await self._queue.run(partial(self.join, request, arrival))
+
+    def _newcomer(self, request: Request) -> Arrival | None:
+        """Return the arrival of someone who has not been here before. Nobody else is ever kept waiting."""
+        try:
+            arrival = self._policy.read_arrival(request.query_params, self._entrance)
+        except BadArrival:
+            return None
+        if arrival is None:
+            return None
+        if arrival.worker:
+            return None if self._entrance.has_visited(arrival) else arrival
+        return None if VisitorCookie(self._workspace, request).earlier_visitor() else arrival
+
+    def _waiting_page(self, request: Request, ticket: str) -> Response:
+        page = self._pages.render(request, "notice.html", notice=notices.BUSY)
+        query = request.url.include_query_params(**{_TICKET: ticket}).query
+        page.headers["Refresh"] = f"{REFRESH_SECONDS}; url=join?{query}"
+        return page
 
     def preview(self, request: Request) -> Response:
         terms = terms_on_offer(self._workspace)
         return self._pages.render(request, "preview.html", terms=terms, how_to_join=self._policy.how_to_join)
 
-    def join(self, request: Request) -> Response:
-        """Admit an arrival and send them to their own URL, or tell them why not."""
+    def join(self, request: Request, waited: Arrival | None) -> Response:
+        """Admit an arrival and send them to their own URL, or tell them why not.
+
+        The link of someone who `waited` is not read again, since its signature may have expired meanwhile.
+        """
         try:
-            arrival = self._policy.read_arrival(request.query_params, self._entrance)
+            arrival = waited or self._policy.read_arrival(request.query_params, self._entrance)
         except BadArrival as problem:
             return self._pages.render(request, "notice.html", 400, notice=(notices.BAD_LINK, str(problem)))
         if arrival is None:
@@ -186,13 +223,13 @@ class ParticipantRoutes:
 
     def _last_page(self, render: _Render, participant: Participant) -> Response:
         """Render the last page, which shows their state: their code, or else why they have none and what they get."""
-        state = state_for(self._workspace, participant, self._clock())
-        withdrew = state.standing is Standing.WITHDRAWN
         with self._workspace.store.read() as session:
             arrival = arrival_of(session, participant)
         if participant.code:
+            withdrew = standing_of(participant, self._clock()) is Standing.WITHDRAWN
             way = self._policy.way_back(arrival, participant.code, self._entrance) if arrival else _END_OF_PREVIEW
             return render("code.html", code=participant.code, way=way, withdrew=withdrew)
+        state = state_for(self._workspace, participant, self._clock())
         is_owed = state.earned_cents > 0 and not state.is_rewarded
         is_on_the_sheet = is_owed and not self._policy.moves_money
         return render(
@@ -265,7 +302,9 @@ class ParticipantRoutes:
         def attempt() -> Awaitable[Json]:
             return self._queue.run(partial(self._reply, token, sent, self._clock()), urgent=True)
 
-        return JSONResponse(await reply_when_ready(attempt, sent.patience))
+        reply = await reply_when_ready(attempt, sent.patience)
+        self._gauge.note_worker(token, time.monotonic())
+        return JSONResponse(reply)
 
     def _reply(self, token: str, sent: _SyncRequest, now: float) -> Json:
         reply = self._engine.sync(token, sent.actions, now, block=sent.block, rounds=sent.rounds, finish=sent.finish)

@@ -21,7 +21,7 @@ def terms_for(workspace: Workspace, participant: Participant) -> PayTerms:
     policy = workspace.policy
     with workspace.store.read() as session:
         batches = session.scalars(_BATCHES).all()
-        visits = visits_of(session, participant)
+        visits = visits_of(session, participant) if batches else ()
         arrival = arrival_of(session, participant) if policy.is_open_link else None
     terms = pay_terms_of(
         workspace.study_of(participant.design),

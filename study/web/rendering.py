@@ -91,10 +91,14 @@ def _translation_functions(wording: Wording) -> dict[str, object]:
         with_bold = re.sub(r"\*\*(.+?)\*\*", r"<strong>\1</strong>", str(escape(text)))
         return Markup(fill(with_bold, escaped))
 
+    @lru_cache(1024)
+    def unfilled(text: str) -> Markup:
+        return html(wording.form(text), {})
+
     def gettext(text: str, /, **values: object) -> Markup:
         if isinstance(text, Phrase):
             return html(wording.form(text.source), dict(text.values))
-        return html(wording.form(text), values)
+        return html(wording.form(text), values) if values else unfilled(text)
 
     def ngettext(singular: str, plural: str, count: float, /, **values: object) -> Markup:
         return html(wording.form(plural, count, singular), {"count": count, **values})

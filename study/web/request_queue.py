@@ -16,17 +16,18 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from crowdtrial.study.store.database import Database
+from crowdtrial.study.web.waiting_room import LoadGauge
 
 _Result = TypeVar("_Result")
 _Job = tuple[Callable[[], Any], asyncio.Future[Any]]
 
 _LONGEST_GROUP_SECONDS = 0.02
 """After this long a group takes no more jobs, so that its replies can go out."""
-_LONGEST_GROUP_OF_PAGES_SHARE = 1 / 5
-"""A group stops after this share of that time if only pages are waiting."""
+_LONGEST_GROUP_OF_PAGES_SHARE = 3 / 4
+"""A group takes pages only in this share of that time. Actions come first in it, so pages get what they leave."""
 _ROUNDS_BETWEEN_GROUPS = 4
 """These are rounds of the event loop. A reply or a new request needs a few, and should not wait for a group in each."""
-_PAGE_EVERY_SECONDS = 0.1
+_PAGE_EVERY_SECONDS = 0.05
 """However many actions are waiting, a page is served this often, so that people are still admitted and get codes."""
 _is_queued = ContextVar("is_queued", default=False)
 
@@ -63,7 +64,8 @@ class _WaitingJobs:
 
 
 class RequestQueue:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, gauge: LoadGauge | None = None) -> None:
+        self._gauge = gauge or LoadGauge()
         self._database = database
         self._waiting: WeakKeyDictionary[asyncio.AbstractEventLoop, _WaitingJobs] = WeakKeyDictionary()
         self._threads = {True: ThreadPoolExecutor(3), False: ThreadPoolExecutor(1)}
@@ -74,19 +76,29 @@ class RequestQueue:
         What it wrote is on disk when this returns or raises.
         """
         loop = asyncio.get_running_loop()
+        measured = partial(self._measured, job, urgent, time.monotonic())
         try:
             if not self._database.is_sqlite:
-                return await loop.run_in_executor(self._threads[urgent], _run_as_queued, job)
+                return await loop.run_in_executor(self._threads[urgent], _run_as_queued, measured)
             waiting = self._waiting.get(loop)
             if not waiting:
                 waiting = self._waiting[loop] = _WaitingJobs()
                 loop.call_soon(self._run_group, loop, waiting)
             done: asyncio.Future[_Result] = loop.create_future()
             queue = waiting.urgent if urgent else waiting.others
-            queue.append((job, done))
+            queue.append((measured, done))
             return await done
         except _TooSlowForTheQueue:
             return await asyncio.to_thread(job)
+
+    def _measured(self, job: Callable[[], _Result], urgent: bool, queued_at: float) -> _Result:
+        """Run a job, and tell the gauge how long it waited and how much of the processor it took."""
+        began = time.monotonic()
+        cpu_before = time.thread_time()
+        try:
+            return job()
+        finally:
+            self._gauge.note_job(began, waited=began - queued_at, cpu=time.thread_time() - cpu_before, urgent=urgent)
 
     def _run_group(self, loop: asyncio.AbstractEventLoop, waiting: _WaitingJobs) -> None:
         """Run one group of waiting jobs under one commit, and then hand out their results."""

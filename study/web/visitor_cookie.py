@@ -15,6 +15,7 @@ from crowdtrial.config.modes import Mode
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import POSSIBLE_REPEAT
 from crowdtrial.study.store.models import UNPLACED, VISITOR, Participant, ParticipantStatus, TrialStatus, Worker
+from crowdtrial.study.store.raw_sql import RawSql
 from crowdtrial.study.trials.lookup import UnknownToken, by_token
 from crowdtrial.study.trials.tokens import is_well_formed, sibling_of, stem_of
 from crowdtrial.study.workspace import Workspace
@@ -27,6 +28,7 @@ _VISITORS = (
     .join(Worker, Worker.participant_id == Participant.id)
     .where(Participant.token.in_(bindparam("tokens", expanding=True)), Worker.worker_id.startswith(VISITOR))
 )
+_STATUS = RawSql(select(Participant.status).filter_by(token=bindparam("token")))
 
 
 class VisitorCookie:
@@ -58,8 +60,10 @@ class VisitorCookie:
         if not self.is_used:
             return token
         with self._workspace.store.read() as session:
-            offered = (*self._siblings(token), sibling_of(token))
-            return next((each for each in offered if _is_known(session, each)), None)
+            statuses = _STATUS.within(session, token=token)
+        if any(status in UNPLACED for (status,) in statuses):
+            return next(iter(self._siblings(token)), None) or sibling_of(token)
+        return token if token in self._tokens else None
 
     def token_for_consent(self, token: str) -> str:
         """Return the token under which this browser consents, so that two tabs are one participant."""

@@ -1,0 +1,72 @@
+import re
+
+import pytest
+
+from crowdtrial.hits.arrival import Arrival
+from crowdtrial.study.simulation.browser import has_button
+from crowdtrial.study.web.waiting_room import LoadGauge, WaitingRoom
+from devtools.studies import write_study
+from tests.support.site import FULL, open_site
+
+
+def worked(gauge, people, *, cpu=0.001, waited=0.0, urgent=True, seconds=15):
+    """Each person sends a request every 3 seconds, until `seconds`."""
+    for number in range(people * seconds // 3):
+        now = 3 * number / people
+        gauge.note_job(now, waited=waited, cpu=cpu, urgent=urgent)
+        gauge.note_worker(f"person {number % people}", now)
+    return gauge
+
+
+@pytest.mark.parametrize(
+    ("people", "load", "has_room"),
+    [
+        (1000, {"waited": 0.03}, True),
+        (1000, {"waited": 0.1}, False),
+        (100, {"waited": 0.5, "urgent": False}, True),
+        (100, {"waited": 2, "urgent": False}, False),
+        (3, {"waited": 2, "cpu": 1}, True),  # A slow learner is no crowd.
+        (1000, {"cpu": 0.0025}, False),
+    ],
+)
+def test_there_is_room_while_requests_are_served_promptly_and_again_once_it_is_quiet(people, load, has_room):
+    gauge = worked(LoadGauge(), people, **load)
+    assert gauge.has_room(15) == has_room
+    assert gauge.has_room(60)
+
+
+def test_those_who_are_still_reading_the_consent_page_count_before_they_slow_anyone():
+    gauge = worked(LoadGauge(), 300)  # They take a tenth of a core, so seven times as many would be too many.
+    let_in = 0
+    while gauge.has_room(15):
+        gauge.note_newcomer(15)
+        let_in += 1
+    assert let_in == pytest.approx(1800, rel=0.02)
+
+
+def test_the_first_in_line_enter_first_and_those_who_left_hold_up_nobody():
+    room = WaitingRoom(LoadGauge())
+    tickets = [room.hold(Arrival(f"w{number}", "a", "b"), 0) for number in range(150)]
+    assert [room.may_enter(ticket, 1) for ticket in (tickets[99], tickets[100], "")] == [True, False, False]
+    room.enter(tickets[0], 1)
+    assert room.may_enter(tickets[100], 1) and room.arrival_of(tickets[0], 1) is None
+    assert room.arrival_of(tickets[149], 20).worker == "w149" and room.may_enter(tickets[149], 20)
+    assert room.may_enter("", 90) and room.arrival_of(tickets[1], 90) is None
+
+
+def test_a_busy_server_holds_only_newcomers_and_stores_nothing_about_them(tmp_path, monkeypatch):
+    with open_site(write_study(tmp_path, conditions=[FULL])) as site:
+        working, deciding, visitor = site.started("ann"), site.join("bob"), site.join("").press("consent")
+        with monkeypatch.context() as busy:
+            busy.setattr(LoadGauge, "has_room", lambda self, now: False)
+            held = site.join("cy")
+            link = re.fullmatch(r"5; url=(join\?id=cy&\w+=\w+)", held.page.headers["refresh"])[1]
+            again = held.browser.request("GET", f"/{link}")
+            assert "you are in line" in again.text and again.headers["refresh"] == held.page.headers["refresh"]
+            assert not has_button(again, "consent") and len(site.workspace.store.records().participants) == 3
+            assert site.join("ann").url == working.url and working.act("label_doc", position=0, label=0)["stored"]
+            assert has_button(deciding.press("consent").page, "start")
+            assert visitor.browser.request("GET", "/join").url.path == visitor.url
+            assert site.join("{id}").page.status_code == 400
+        assert has_button(held.browser.request("GET", f"/{link}"), "consent")
+        assert "cy" in [worker.worker_id for worker in site.workspace.store.records().workers]
