@@ -41,6 +41,14 @@ def load_study(folder: Path, kept: KeptDefaults = TODAYS_DEFAULTS) -> Study:
         return parse_study(upgrade(settings, kept))
 
 
+def parse_study_text(text: str, kept: KeptDefaults = TODAYS_DEFAULTS) -> Study:
+    """Validate the text of a study file that has yet to be saved."""
+    with _naming(Path(STUDY_FILE)):
+        if len(text.encode()) > MAX_BYTES:
+            raise UserError(f"it is over the limit of {MAX_BYTES // 10**6} MB for a study file.")
+        return parse_study(upgrade(_parse_toml(text), kept))
+
+
 def read_study_file(folder: Path) -> dict[str, Any]:
     """Return the settings of a folder's study file as they are written."""
     path = folder / STUDY_FILE

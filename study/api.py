@@ -1,4 +1,4 @@
-"""Runs a study from Python. The commands call this module, and `docs/python-api.md` describes it."""
+"""Runs a study from Python. The commands and the console call this module, and `docs/python-api.md` describes it."""
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -8,20 +8,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from crowdtrial.config.differences import Difference
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.payment import MAX_CENTS
+from crowdtrial.config.study import Study
 from crowdtrial.hits.marketplace import Batch, Filter
+from crowdtrial.hits.policy import Policy
 from crowdtrial.study import forget as forgetting
 from crowdtrial.study.corpus.checks import CorpusReport
+from crowdtrial.study.participants.looks import record_look
 from crowdtrial.study.participants.previews import Previews, make_previews
 from crowdtrial.study.participants.quotas import SequenceCounts
 from crowdtrial.study.payment import adjustments
 from crowdtrial.study.payment import pay as paying
 from crowdtrial.study.payment import review as reviewing
-from crowdtrial.study.payment.payout_sheet import PayoutRow, payout_rows
+from crowdtrial.study.payment.payout_sheet import PayoutRow, payout_rows, sheet_path
 from crowdtrial.study.payment.reconstructed_terms import confirm_terms
-from crowdtrial.study.payment.rules.costs import CostEstimate, estimate_cost
+from crowdtrial.study.payment.rules.costs import CostEstimate, estimate_cost, format_money
 from crowdtrial.study.payment.rules.plan import PaymentPlan
 from crowdtrial.study.payment.rules.statements import PayStatement
 from crowdtrial.study.recruitment import collect as collecting
@@ -38,6 +42,8 @@ from crowdtrial.study.recruitment.check import (
 )
 from crowdtrial.study.recruitment.check_summary import corpus_lines, corpus_reports_of
 from crowdtrial.study.recruitment.keep_filled import TopUpRecord, last_top_up
+from crowdtrial.study.recruitment.links_file import links_path
+from crowdtrial.study.recruitment.live_scores import outcome_curves
 from crowdtrial.study.recruitment.market_session import (
     MarketSession,
     open_market_session,
@@ -45,6 +51,8 @@ from crowdtrial.study.recruitment.market_session import (
     read_snapshot,
 )
 from crowdtrial.study.recruitment.messages import send_message
+from crowdtrial.study.recruitment.participant_evidence import Comment, Evidence, comments_of, evidence_of
+from crowdtrial.study.recruitment.participant_timeline import TimelineEvent, timeline
 from crowdtrial.study.recruitment.reset_rehearsal import WouldDiscard, count_real_trials, reset_rehearsal
 from crowdtrial.study.recruitment.restoring import catch_up_from_sheet
 from crowdtrial.study.recruitment.screening import refresh_exclusions
@@ -126,6 +134,27 @@ class OpenStudy:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
+    @property
+    def settings(self) -> Study:
+        return self._workspace.study
+
+    @property
+    def policy(self) -> Policy:
+        """Return how the study's marketplace works."""
+        return self._workspace.policy
+
+    def edit(self, text: str) -> list[Difference]:
+        """Replace the study file with this text, and return the settings that changed.
+
+        It refuses what `check` would refuse to load, what a live launch has frozen, and files outside the study.
+        """
+        from crowdtrial.study.editing import edit_study_file
+
+        changes = edit_study_file(self._workspace, text, time.time())
+        self._workspace.read_again()
+        vars(self).pop("_market", None)
+        return changes
+
     def check(self, *, pilot: int | None = None) -> Readiness:
         """Load the corpus, and ask the marketplace and the study's server whether they are ready. Publish nothing."""
         workspace = self._workspace
@@ -175,6 +204,17 @@ class OpenStudy:
         from crowdtrial.study.sharing.preregistration import PREREGISTRATION_FILE, register
 
         return register(self._workspace, Path(out or self._workspace.folder / PREREGISTRATION_FILE), time.time())
+
+    def launch_question(self, *, pilot: int | None = None) -> str:
+        """Return what to ask the researcher before a launch."""
+        workspace = self._workspace
+        if workspace.mode is not Mode.LIVE:
+            cleared = " The simulated participants are deleted." if workspace.is_simulated else ""
+            return f"This is a {workspace.mode}, with no real money.{cleared} Launch?"
+        freezes = not (pilot or workspace.store.current_run().frozen)
+        frozen = " The design and the analysis plan will be frozen." if freezes else ""
+        cap = format_money(workspace.study, workspace.study.payment.budget_cents or 0)
+        return f"This recruits real people for real money, up to {cap}.{frozen} Launch?"
 
     def launch(
         self,
@@ -237,10 +277,33 @@ class OpenStudy:
         """Delete the study's HITs from MTurk, and return how many there were."""
         return launching.delete_hits(self._market)
 
-    def status(self) -> StudyStatus:
-        """Return the study's progress and spending, from its own records. The marketplace is not asked."""
-        refresh_exclusions(self._workspace)
+    def status(self, *, screen: bool = True) -> StudyStatus:
+        """Return the study's progress and spending, from its own records. The marketplace is not asked.
+
+        Finishers who have yet to be screened are screened first, unless `screen` is false.
+        """
+        if screen:
+            refresh_exclusions(self._workspace)
         return study_status(self._workspace, time.time())
+
+    def score_curves(self) -> dict[str, list[tuple[float, float]]]:
+        """Return each condition's mean score by the seconds into a trial. In a live study, the look is recorded."""
+        return outcome_curves(self._workspace)
+
+    def timeline(self, participant: str, *, scores: bool = False) -> list[TimelineEvent]:
+        """Return what happened to one participant. In a live study, a look at their `scores` is recorded."""
+        events = timeline(self._workspace, participant, scores=scores)
+        if scores:
+            record_look(self._workspace, time.time(), "timeline")
+        return events
+
+    def evidence(self, participants: Names) -> dict[str, Evidence]:
+        """Return how each of these participants worked: their pace, absences and signs of automation."""
+        return evidence_of(self._workspace, _as_list(participants))
+
+    def comments(self, *, participant: str | None = None, most: int | None = None) -> list[Comment]:
+        """Return what people typed in questionnaires, from the latest to arrive."""
+        return comments_of(self._workspace, participant, most)
 
     def collect(self, file: Path | str | None = None, *, warn: Warn = _ignore) -> collecting.Collected:
         """Read the submissions from the marketplace, or from its export in `file`, and match them to trials."""
@@ -361,6 +424,26 @@ class OpenStudy:
         score_closed_trials(workspace)
         folder = Path(out or workspace.folder / ("pilot-tables" if pilot else "tables"))
         return export(workspace, folder, time.time(), Role.PILOT if pilot else Role.MAIN, keep_emails=keep_emails)
+
+    def report(self, *, pilot: bool = False) -> "Analysis":
+        """Export the tables to the study's folder, and write the report on them there."""
+        from crowdtrial.analysis import analyze
+
+        tables = [each.out for each in self.export(pilot=pilot)]
+        return analyze(tables[-1], self._workspace.folder / ("pilot-report" if pilot else "report"))
+
+    def outputs(self) -> dict[str, Path]:
+        """Return by name the files and folders that have been made for this mode in the study's folder."""
+        from crowdtrial.study.export.own_outputs import own_outputs
+        from crowdtrial.study.sharing.preregistration import PREREGISTRATION_FILE
+
+        workspace = self._workspace
+        files = {
+            "preregistration": workspace.folder / PREREGISTRATION_FILE,
+            "payouts": sheet_path(workspace),
+            "links": links_path(workspace),
+        }
+        return own_outputs(workspace) | {name: path for name, path in files.items() if path.is_file()}
 
     def deposit(
         self,

@@ -28,7 +28,6 @@ from crowdtrial.study.cli.console import (
 if TYPE_CHECKING:
     from crowdtrial.study.payment.pay import Receipt
     from crowdtrial.study.payment.rules.plan import PaymentPlan
-    from crowdtrial.study.workspace import Workspace
 
 Repeatable = list[str] | None
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. The worker reads it.", show_default=False)]
@@ -119,6 +118,7 @@ def pay(
     from crowdtrial.study.cli.printing import say_plan
     from crowdtrial.study.payment.pay import Receipt
     from crowdtrial.study.payment.rules.statements import PaymentResult
+    from crowdtrial.study.summaries import pay_question
     from crowdtrial.study.workspace import open_workspace
 
     adjusts = bool(bonus or paid or not_paid or cancel)
@@ -146,7 +146,7 @@ def pay(
             plan = study.payment_plan()
         say_plan(plan)
         if (plan.ready or plan.refusals) and not dry_run:
-            confirm(_pay_question(workspace, plan), yes)
+            confirm(pay_question(plan), yes)
         if dry_run:
             receipt = Receipt(plan, None)
         elif plan.ready:
@@ -184,14 +184,6 @@ def _parse_bonuses(given: list[str]) -> dict[str, int]:
             raise UserError("--bonus takes a pseudonym, once, and whole cents, such as p0007=150 for 1.50.")
         amounts[found[1].lower()] = int(found[2])
     return amounts
-
-
-def _pay_question(workspace: "Workspace", plan: "PaymentPlan") -> str:
-    total = plan.snapshot.show(sum(due.cost_cents for due in plan.ready))
-    if not workspace.policy.moves_money:
-        return f"Put {total} on the payout sheet?"
-    real = "real" if workspace.mode == "live" else "pretend"
-    return f"Pay {total} of {real} money on {workspace.policy.name}?"
 
 
 def _receipt_json(plan: "PaymentPlan", receipt: "Receipt") -> dict[str, object]:

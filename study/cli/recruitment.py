@@ -146,7 +146,7 @@ def _launch(workspace: "Workspace", pilot: int | None, yes: bool, watch: bool, e
     """Show the cost and the findings, ask before spending real money or deleting a rehearsal, and launch."""
     from crowdtrial.study.api import OpenStudy, WouldDiscard
     from crowdtrial.study.cli.printing import say_cost, say_findings
-    from crowdtrial.study.payment.rules.costs import estimate_cost, format_money
+    from crowdtrial.study.payment.rules.costs import estimate_cost
     from crowdtrial.study.recruitment.check import CheckFinding, refuse_if_unready
 
     study = workspace.study
@@ -160,10 +160,7 @@ def _launch(workspace: "Workspace", pilot: int | None, yes: bool, watch: bool, e
         say_findings(found)
         refuse_if_unready(found)
         if workspace.mode is Mode.LIVE:
-            freezes = not (pilot or workspace.store.current_run().frozen)
-            frozen = " The design and the analysis plan will be frozen." if freezes else ""
-            cap = format_money(study, study.payment.budget_cents or 0)
-            confirm(f"This recruits real people for real money, up to {cap}.{frozen} Launch?", yes)
+            confirm(OpenStudy(workspace).launch_question(pilot=pilot), yes)
 
     launch = partial(OpenStudy(workspace).launch, pilot=pilot, keep_filled=watch, every=every, confirm=agree)
     try:
@@ -192,13 +189,11 @@ def _watch(workspace: "Workspace", study: "OpenStudy", last: "PlacesTopUp") -> "
 
 
 def _say_top_up(result: "PlacesTopUp", at: str = "") -> None:
-    if result.stopped:
-        short = f"Recruitment has stopped, {result.missing} short."
-        say(at + (short if result.missing else "No more people are needed, so recruitment has stopped."))
-    else:
-        say(f"{at}Places added: {result.added}. On offer: {result.on_offer}. Trials still needed: {result.missing}.")
-    if result.unaffordable:
-        warn(f"The budget has no room for {result.unaffordable} more. Raise payment.budget_cents to fill the quotas.")
+    from crowdtrial.study.summaries import top_up_sentence, top_up_warnings
+
+    say(at + top_up_sentence(result))
+    for warning in top_up_warnings(result):
+        warn(warning)
 
 
 def _say_links(workspace: "Workspace", study: "OpenStudy") -> None:
@@ -234,15 +229,15 @@ def status(
 ) -> None:
     """Show progress in each condition, drop-outs and spending."""
     from crowdtrial.study.api import OpenStudy
-    from crowdtrial.study.cli.printing import next_step, say_status
+    from crowdtrial.study.cli.printing import say_status
     from crowdtrial.study.recruitment.live_scores import mean_scores, shows_outcomes
-    from crowdtrial.study.recruitment.participant_timeline import timeline
+    from crowdtrial.study.summaries import next_step
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         scores = shows_outcomes(workspace, outcomes)
         if participant is not None:
-            moments = timeline(workspace, participant, scores=scores)
+            moments = OpenStudy(workspace).timeline(participant, scores=scores)
             simulated = workspace.is_simulated
             if as_json:
                 say_json({"simulated": simulated, "timeline": [asdict(moment) for moment in moments]})

@@ -1,9 +1,8 @@
 """The commands that show participants' pages: `serve`, `deploy`, `preview` and `strings`."""
 
-import os
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
 
@@ -40,10 +39,10 @@ def serve(
     from threadpoolctl import threadpool_limits
 
     from crowdtrial.hits.connect import open_standin
+    from crowdtrial.study.console.app import ROOT, Console
     from crowdtrial.study.web import server
-    from crowdtrial.study.web.app import create_app
-    from crowdtrial.study.web.background import background_maintenance
     from crowdtrial.study.web.promised_pay import terms_on_offer
+    from crowdtrial.study.web.served_study import ServedStudy
     from crowdtrial.study.workspace import open_workspace
 
     with ExitStack() as stack:
@@ -55,7 +54,6 @@ def serve(
         listener = stack.enter_context(server.listening(host, port))
         url = server.url_of(listener)
         standin_url = None
-        workspace.check_protocol()
         if rehearsing:
             beside = port + _STANDIN_OFFSET if 0 < port <= _HIGHEST_PORT - _STANDIN_OFFSET else 0
             standin = open_standin(workspace.study.recruitment, folder)
@@ -63,10 +61,11 @@ def serve(
             standin.trial_url = url
             standin_url = standin.url
             workspace.store.set_run(local_url=url)
-        app = create_app(workspace, time.time, standin_url)
         stack.enter_context(threadpool_limits(1))  # Requests already run side by side.
-        stack.enter_context(workspace.warmed_up())
-        stack.enter_context(background_maintenance(workspace, time.time))
+        served = stack.enter_context(closing(ServedStudy(workspace, time.time, standin_url)))
+        local_url = url.replace("//0.0.0.0:", f"//{_LOOPBACK}:").replace("//[::]:", "//[::1]:")
+        app = Console(served, time.time, lambda path: say(f"Console, with a link that works once: {local_url}{path}"))
+        stack.callback(app.close)
         say(f"Serving {workspace.study.name} ({workspace.mode}) at {url}. Press Ctrl+C to stop.")
         if rehearsing:
             say(f"Be a worker on the rehearsal marketplace: {standin_url}")
@@ -75,11 +74,11 @@ def serve(
         terms = terms_on_offer(workspace)
         if (terms.reward_cents, terms.currency) != (workspace.study.payment.reward_cents, workspace.policy.currency):
             warn(f"The places on offer pay {terms.show(terms.reward_cents)}, and the pages say so until you launch.")
-        if os.environ.get("CROWDTRIAL_DASHBOARD_PASSWORD"):
-            say(f"Dashboard: {public_url or url}/dashboard")
+        if app.access.has_password:
+            say(f"Console: {public_url or local_url}{ROOT}")
         else:
-            say("Set CROWDTRIAL_DASHBOARD_PASSWORD to get a dashboard.")
-        say_next("launch", folder, workspace.flag, "  # in another terminal")
+            app.announce_link()
+        say_next("launch", folder, workspace.flag, "  # in another terminal, or in the console")
         server.run(app, listener)
 
 

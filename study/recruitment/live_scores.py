@@ -1,4 +1,4 @@
-"""Summarise the scores of a running study, for `status` and the dashboard."""
+"""Summarise the scores of a running study, for `status` and the console."""
 
 import time
 from bisect import bisect_right
@@ -42,21 +42,24 @@ def outcome_curves(
 ) -> dict[str, list[tuple[float, float]]]:
     """Return each condition's (seconds, score) curve: the mean over usable trials of the latest score at each time.
 
-    It is for a glance at the dashboard, and is not the report's LOESS curve. The look is recorded.
+    It ends with the longest trial, and is one point if trials are scored only once. It is for a glance at the console,
+    and is not the report's LOESS curve. The look is recorded.
     """
-    record_look(workspace, clock(), "dashboard")
+    record_look(workspace, clock(), "console")
     curves: dict[str, dict[int, list[tuple[float, float]]]] = {}
-    limit = 0.0
+    longest = 0.0
     with workspace.store.read() as session:
         for condition in workspace.study.conditions:
             latest = select(Trial).join(Participant).where(*_USABLE, Trial.condition == condition.name)
             trials = session.scalars(latest.order_by(Trial.id.desc()).limit(MOST_TRIALS_IN_A_CURVE)).all()
             scores = select(LogRow.trial_id, LogRow.seconds, LogRow.data).filter_by(kind=EntryKind.SCORE)
             scores = scores.where(LogRow.trial_id.in_([trial.id for trial in trials]))
+            limits = {trial.id: trial.limit for trial in trials}
             for number, seconds, data in session.execute(scores.order_by(LogRow.seconds, LogRow.id)):
                 curves.setdefault(condition.name, {}).setdefault(number, []).append((seconds, data["value"]))
-            limit = max([limit, *(trial.limit for trial in trials if condition.name in curves)])
-    times = [limit * step / _CURVE_STEPS for step in range(_CURVE_STEPS + 1)]
+                longest = max(longest, min(seconds, limits[number]))
+    is_scored_once = all(len(scores) == 1 for trials in curves.values() for scores in trials.values())
+    times = [longest] if is_scored_once else [longest * step / _CURVE_STEPS for step in range(_CURVE_STEPS + 1)]
     return {name: _mean_curve(list(trials.values()), times) for name, trials in curves.items()}
 
 

@@ -1,4 +1,4 @@
-"""List what happened to one participant, for `status --participant` and the dashboard."""
+"""List what happened to one participant, for `status --participant` and the console."""
 
 from dataclasses import dataclass
 

@@ -318,3 +318,30 @@ class LogRow(Base):
     seconds: Mapped[float]
     received_seconds: Mapped[float]
     data: Mapped[Json]
+
+
+class ConsoleSession(Base):
+    """A browser that is signed in to the console. Like its actions, it outlasts the clearing of a rehearsal."""
+
+    __tablename__ = "console_sessions"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    """A hash of its cookie, which depends on the mode."""
+    expires_at: Mapped[float]
+
+
+class ConsoleAction(Base):
+    """Something that was done in the console."""
+
+    __tablename__ = "console_actions"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    mode: Mapped[Mode]
+    form_key: Mapped[str] = mapped_column(unique=True)
+    """It names the form that was sent, so that sending that again does nothing."""
+    at: Mapped[float]
+    title: Mapped[str]
+    page: Mapped[str]
+    is_change: Mapped[bool]
+    outcome: Mapped[Json | None]
+    """It is None until the action has ended."""

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _WATCHED = LogEntry("@automation:watched", EntryKind.EVENT, "watched", 0, {})
 _FLAG, _NO_SCRIPT = "automation_flag", "no_script"
 _COUNTS = ("untrusted_keys", "untrusted_clicks", "jump_clicks", "copies")
+AUTOMATION_EVENTS = (_FLAG, _NO_SCRIPT, *_COUNTS)
 _LARGEST_COUNT = 10_000
 _ENOUGH_GAPS = 20
 _SHORTEST_GAP = 0.01
@@ -77,7 +78,7 @@ def _counts(evidence: object) -> Counter[str]:
 
 
 def _summary(trial: TrialLog) -> Json:
-    totals = dict.fromkeys((_FLAG, _NO_SCRIPT, *_COUNTS), 0)
+    totals = dict.fromkeys(AUTOMATION_EVENTS, 0)
     for event in trial.of(EntryKind.EVENT):
         if event.name in totals:
             totals[event.name] += event.data["value"]

@@ -16,6 +16,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from crowdtrial.config.modes import Mode
+from crowdtrial.config.study import Study
 from crowdtrial.hits.arrival import Arrival, Entrance
 from crowdtrial.hits.connect import open_standin
 from crowdtrial.study.designs.protocol import protocol_hash
@@ -26,7 +27,6 @@ from crowdtrial.study.task import StillWorking
 from crowdtrial.study.trials.lookup import UnknownToken
 from crowdtrial.study.trials.maintenance import resume_open_trials
 from crowdtrial.study.web import notices
-from crowdtrial.study.web.dashboard import dashboard_routes
 from crowdtrial.study.web.guards import Guard, security_headers
 from crowdtrial.study.web.participant import ParticipantRoutes
 from crowdtrial.study.web.rendering import Templates, static_route
@@ -69,11 +69,10 @@ def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: st
             *ParticipantRoutes(workspace, pages, clock, entrance).routes,
             static_route(pages.static),
             Route("/health", health),
-            *dashboard_routes(workspace, clock),
         ],
         middleware=[
             Middleware(Guard, headers=security_headers(workspace.policy.frame_ancestors(entrance))),
-            Middleware(_under_prefix, prefix=urlsplit(study.recruitment.public_url or "").path.rstrip("/")),
+            Middleware(_under_prefix, study=study),
         ],
         exception_handlers={**dict.fromkeys(errors, error_page), StillWorking: reload_when_ready},
     )
@@ -81,12 +80,13 @@ def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: st
     return app
 
 
-def _under_prefix(app: ASGIApp, prefix: str) -> ASGIApp:
-    """Take the public address's path off each request, so that a proxy may either pass it on or take it off."""
-    return lambda scope, receive, send: app({**scope, "path": _strip_prefix(prefix, scope["path"])}, receive, send)
+def _under_prefix(app: ASGIApp, study: Study) -> ASGIApp:
+    return lambda scope, receive, send: app({**scope, "path": without_prefix(study, scope["path"])}, receive, send)
 
 
-def _strip_prefix(prefix: str, path: str) -> str:
+def without_prefix(study: Study, path: str) -> str:
+    """Take the public address's path off a request's, so that a proxy may either pass it on or take it off."""
+    prefix = urlsplit(study.recruitment.public_url or "").path.rstrip("/")
     return path.removeprefix(prefix) if path.startswith(f"{prefix}/") else path
 
 

@@ -21,11 +21,18 @@ class RateLimit:
 
     def spend(self, key: str) -> None:
         """Count a request, and refuse it with status 429 if the key's bucket is empty."""
+        self._take(key, 1)
+
+    def refuse_if_spent(self, key: str) -> None:
+        """Refuse a request as `spend` would, without counting it."""
+        self._take(key, 0)
+
+    def _take(self, key: str, cost: int) -> None:
         with self._lock:
             now = self._clock()
             left, then = self._buckets.pop(key, (self._burst, now))
             left = min(self._burst, left + max(now - then, 0) * self._per_second)
-            self._buckets[key] = (left - 1 if left >= 1 else left, now)
+            self._buckets[key] = (left - cost if left >= 1 else left, now)
             if len(self._buckets) > _MAX_KEYS:
                 self._buckets.popitem(last=False)
         if left < 1:

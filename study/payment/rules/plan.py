@@ -1,7 +1,9 @@
 """A payment plan says what `pay` would do now. It puts the other rules together."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from hashlib import sha256
 
 from crowdtrial.study.payment.rules.budget import (
     Budget,
@@ -51,6 +53,18 @@ class PaymentPlan:
         return [match for match in self.matches if match.action in (Decision.REJECT, Decision.RETURN)]
 
     @property
+    def keys(self) -> list[str]:
+        """Return a short name for each thing that can be sent now. It changes with the payee, amount or reason."""
+        return [*map(_key_of_due, self.ready), *map(_key_of_refusal, self.refusals)]
+
+    def limited_to(self, keys: Collection[str]) -> "PaymentPlan":
+        """Return the part of this plan that was also in an earlier one, given by that one's `keys`."""
+        shown = set(keys)
+        dues = [due for due in self.ready if _key_of_due(due) in shown]
+        refusals = [match for match in self.refusals if _key_of_refusal(match) in shown]
+        return replace(self, dues=dues, matches=refusals)
+
+    @property
     def notes(self) -> list[str]:
         """Return notes on payments that are still to come and belong to nobody in particular."""
         snapshot = self.snapshot
@@ -75,6 +89,18 @@ class PaymentPlan:
         if self.snapshot.shortfall and any(due.purpose is Purpose.BEST for due in self.ready):
             return ["Recruitment stopped short of the quotas. After a relaunch, no best-score bonus is offered."]
         return []
+
+
+def _key_of_due(due: Due) -> str:
+    return _short_hash(due.token, due.name, due.cents)
+
+
+def _key_of_refusal(match: SubmissionMatch) -> str:
+    return _short_hash(match.row.key, str(match.action), match.row.reason)
+
+
+def _short_hash(*values: object) -> str:
+    return sha256(ascii(values).encode()).hexdigest()[:12]
 
 
 def make_plan(snapshot: PaymentSnapshot) -> PaymentPlan:

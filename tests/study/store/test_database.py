@@ -77,7 +77,8 @@ def test_commits_wait_for_the_disk_except_in_a_simulation(tmp_path):
 
 
 def test_a_query_cannot_forget_its_mode(tmp_path, either_database):
-    assert [m.class_ for m in Base.registry.mappers if not issubclass(m.class_, InMode)] == [LogRow]
+    without_a_mode = {m.class_.__name__ for m in Base.registry.mappers if not issubclass(m.class_, InMode)}
+    assert without_a_mode == {"LogRow", "ConsoleSession", "ConsoleAction"}
     with open_site(write_study(tmp_path)) as rehearsal, open_workspace(tmp_path, Mode.LIVE) as live:
         person = rehearsal.started("ann")
         queries = [
