@@ -42,6 +42,7 @@ def edit_study_file(workspace: Workspace, text: str, now: float) -> list[Differe
         _refuse_if_outside(workspace.folder, reference)
     edited = Workspace(workspace.folder, study, workspace.store, workspace.kept_defaults)
     edited.check_protocol()
+    _ = edited.public_url  # A server does not start without one, so nobody could come back to mend it.
     refuse_if_unready(plan_findings(study))
     if not edited.is_simulated:
         refuse_another_currency(read_snapshot(edited, now))

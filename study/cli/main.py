@@ -5,9 +5,10 @@ import io
 import re
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.cli import (
@@ -26,51 +27,54 @@ from crowdtrial.study.cli import (
     teaching,
 )
 
+# `--help` lists the commands under these headings: first those that everyone needs, and then the others by stage.
+STAGES: dict[str, list[Callable[..., None]]] = {
+    "Start here": [rehearsing.demo, init.init, recruitment.check, serving.preview, rehearsing.rehearse, serving.serve],
+    "Prepare": [analysis.power, prolific.filters, serving.strings, sharing.register, serving.deploy],
+    "Recruit": [recruitment.launch, recruitment.status, recruitment.stop, recruitment.collect],
+    "Pay": [payment.review, payment.pay, prolific.message],
+    "Analyse and share": [
+        export.export,
+        importing.import_,
+        analysis.screen,
+        recruitment.override,
+        analysis.analyze,
+        sharing.deposit,
+    ],
+    "Look after the data": [storage.backup, storage.forget],
+    "For teaching studies": [teaching.replay, teaching.save_classifier, teaching.classify],
+    "For reading studies": [reading.retrieval, reading.skim],
+}
+COMMANDS = [command for commands in STAGES.values() for command in commands]
+
+
+def _name_of(command: Callable[..., None]) -> str:
+    return command.__name__.strip("_").replace("_", "-")
+
+
+def _summary_of(command: Callable[..., None]) -> str:
+    """Return the first sentence of a command's help, which Typer would cut short."""
+    return re.split(r"(?<=\.)\s", command.__doc__ or "")[0]
+
+
+class _GroupedByStage(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(len(_name_of(command)) for command in COMMANDS)
+        for stage, commands in STAGES.items():
+            with formatter.section(stage):
+                formatter.write_dl([(_name_of(command).ljust(width), _summary_of(command)) for command in commands])
+
+
 app = typer.Typer(
+    cls=_GroupedByStage,
     help="Run a crowdsourced study of people teaching, labelling and reading text, from one study file to a paper.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-# `--help` lists the commands in this order, which is the order in which a study needs them.
-COMMANDS: list[Callable[..., None]] = [
-    rehearsing.demo,
-    init.init,
-    prolific.filters,
-    recruitment.check,
-    serving.preview,
-    serving.strings,
-    rehearsing.rehearse,
-    sharing.register,
-    serving.deploy,
-    serving.serve,
-    recruitment.launch,
-    recruitment.status,
-    recruitment.stop,
-    recruitment.collect,
-    payment.review,
-    prolific.message,
-    payment.pay,
-    recruitment.override,
-    export.export,
-    importing.import_,
-    analysis.screen,
-    analysis.analyze,
-    sharing.deposit,
-    analysis.power,
-    teaching.replay,
-    teaching.save_classifier,
-    teaching.classify,
-    reading.retrieval,
-    reading.skim,
-    storage.backup,
-    storage.forget,
-]
 for command in COMMANDS:
-    summary = re.split(r"(?<=\.)\s", command.__doc__ or "")[0]  # Typer would cut the first sentence short.
-    app.command(command.__name__.strip("_").replace("_", "-"), short_help=summary)(command)
+    app.command(_name_of(command))(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -35,7 +35,7 @@ def serve(
     sandbox: Sandbox = False,
     live: Live = False,
 ) -> None:
-    """Serve the trials, and in rehearsal the stand-in marketplace too, until you press Ctrl+C."""
+    """Serve the study, and a console from which to run it. A rehearsal gets a stand-in marketplace too."""
     from threadpoolctl import threadpool_limits
 
     from crowdtrial.hits.connect import open_standin

@@ -28,12 +28,12 @@ def researcher(world):
 def test_a_launch_shows_its_cost_first_and_a_stale_tab_does_not_undo_a_stop(world, researcher):
     questions = [researcher.send(form_on(researcher.open("/launch"), "/pilot"), people="2") for _ in range(2)]
     assert "Rewards, 2 at" in questions[0].text and "real money, up to $50.00" in questions[0].text
-    assert not world.run.launched
+    assert not world.run().launched
     assert "Places added: 2" in researcher.send(form_on(questions[0], "/pilot")).text
     assert "Recruitment has stopped" in researcher.do("", "stop").text
     assert "Nothing was done" in researcher.send(form_on(questions[1], "/pilot")).text
     assert "Places added: 2" in researcher.send(form_on(questions[0], "/pilot")).text  # It is the first result again.
-    assert not world.run.admitting and world.places("pilot") == [2]
+    assert not world.run().admitting and world.places("pilot") == [2]
     for people in ("0", "1001", "two", "٢" * 5000):
         assert "A pilot has from 1" in researcher.do("/launch", "pilot", people=people).text
 
@@ -43,7 +43,7 @@ def test_a_launch_is_refused_if_the_study_file_has_changed_since_its_question(wo
     file = world.folder / "study.toml"
     file.write_text(file.read_text().replace("per_condition = 2", "per_condition = 3"))
     assert "Nothing was done" in researcher.send(form_on(question, "/launch")).text
-    assert not world.run.launched
+    assert not world.run().launched
 
 
 def test_it_pays_only_what_it_showed_and_a_double_click_pays_once(world, researcher):

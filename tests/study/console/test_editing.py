@@ -105,4 +105,6 @@ def test_a_frozen_setting_is_refused_and_the_cap_is_not(make_live_world):
     with open_study(world.folder, "live") as study:
         with pytest.raises(UserError, match="froze the design"):
             study.edit(edited(world.folder, "task.minutes", 1))
+        with pytest.raises(UserError, match="starting with https"):
+            study.edit(edited(world.folder, "recruitment.public_url", ""))
         assert study.edit(edited(world.folder, "payment.budget_cents", 5000))

@@ -15,7 +15,8 @@ PAGES = ["", "/launch", "/people", "/comments", "/pay", "/files", "/study-file",
 def teach(world, name, *scores):
     visitor = world.finish(world.follow_link(name), scores[-1][1])
     entries = [log.LogEntry(f"s{seconds}", "score", "accuracy", seconds, {"value": value}) for seconds, value in scores]
-    entries.append(log.LogEntry("w", "action", "volunteer_word", 12, {"item": "<b>bold</b>\x1b[2J"}))
+    word = {"item": "<b>bold</b>\x1b[2J", "label": "music", "round": 0, "pasted": False, "in_corpus": False}
+    entries.append(log.LogEntry("w", "action", "volunteer_word", 12, word, 12))
     with world.workspace.store.write() as session:
         log.append(session, world.participant(visitor).trial.id, entries)
     return visitor
@@ -40,7 +41,8 @@ def researcher(world):
 def test_pages_hide_scores_and_identities_keep_text_as_text_and_link_only_to_pages(world, researcher):
     links = set()
     for path in PAGES:
-        page = researcher.open(path).raise_for_status()
+        page = researcher.open(path)
+        assert page.status_code == 200, page.text
         for unwanted in (
             "0.789",
             "ada-lovelace",
@@ -56,7 +58,7 @@ def test_pages_hide_scores_and_identities_keep_text_as_text_and_link_only_to_pag
         assert not any(link.startswith("/") for link in relative)
         links |= {page.url.join(link) for link in relative if "outcomes" not in link}
     assert all(researcher.request("GET", link).status_code == 200 for link in links)
-    assert world.run.looks is None
+    assert world.run().looks is None
     overview = researcher.open().text
     assert all(text in overview for text in ("1 of 2", "$20.00", "&lt;b&gt;Fun&lt;/b&gt;, says [worker-id]"))
     assert "Nobody in this study" in researcher.open("/trials/p9999").text
@@ -67,7 +69,7 @@ def test_pages_hide_scores_and_identities_keep_text_as_text_and_link_only_to_pag
 @pytest.mark.parametrize("path", ["", "/trials/p0001"])
 def test_a_look_at_the_scores_is_recorded(world, researcher, path):
     assert "0.789" in researcher.open(f"{path}?outcomes=show").text
-    assert [look["finished"] for look in world.run.looks["looks"]] == [1]
+    assert [look["finished"] for look in world.run().looks["looks"]] == [1]
 
 
 def test_a_curve_is_the_mean_of_each_usable_trials_latest_score(make_world):
