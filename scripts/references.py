@@ -26,7 +26,7 @@ unless you give `--sandbox` or `--live`; once a study has been launched in eithe
 | Environment variable | Use |
 |---|---|
 | `CROWDTRIAL_DATABASE_URL` | A PostgreSQL database, in place of the study folder's SQLite file |
-| `CROWDTRIAL_DASHBOARD_PASSWORD` | The password of the [console](console.md). Without one, `serve` prints a sign-in link |
+| `CROWDTRIAL_DASHBOARD_PASSWORD` | The password of the [console](console.md). Without one, `serve` prints a link |
 | `CROWDTRIAL_CACHE` | Where downloads and vectorised corpora are kept. Safe to delete |
 | `PROLIFIC_API_TOKEN`, `AWS_*` | Credentials: see [marketplaces](marketplaces.md) |"""
 

@@ -1,14 +1,15 @@
-"""Makes the README's two pictures from the practice preset, with Chromium."""
+"""Makes the manual's pictures from the practice preset, with Chromium."""
 
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from devtools.processes import COMMAND
+from devtools.processes import COMMAND, ServerProcess
 from devtools.studies import write_study
 from scripts.references import DOCS
 from tests.support.browser import chromium
 from tests.support.clicking import label, saved, start_trial, submit, type_word
+from tests.support.console import sign_in_link
 from tests.support.servers import served
 from tests.support.site import FULL
 
@@ -33,6 +34,10 @@ def main() -> None:
         page.set_viewport_size({"width": 1280, "height": 1100})
         page.goto(Path(scratch, "demo-practice/report/report.html").as_uri())
         page.screenshot(path=DOCS / "images/report.png")
+        with ServerProcess(Path(scratch, "demo-practice")) as server:
+            page.set_viewport_size({"width": 1100, "height": 860})
+            page.goto(sign_in_link(server))
+            page.screenshot(path=DOCS / "images/console.png")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """A study's console in this process, and a researcher who sends its forms as a browser would."""
 
 import asyncio
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
@@ -10,6 +11,7 @@ import httpx
 
 from crowdtrial.study.console.app import Console
 from crowdtrial.study.web.served_study import ServedStudy
+from devtools.processes import wait_until
 
 PASSWORD = "dummy-password"
 
@@ -34,6 +36,11 @@ def form_on(page, ending, **wanted):
         if action.endswith(ending) and all(fields.get(name) == [value] for name, value in wanted.items()):
             return page.url.join(action), fields
     raise AssertionError(f"No form for {ending} is on this page:\n{page.text}")
+
+
+def sign_in_link(server):
+    """The latest that a `ServerProcess` has printed."""
+    return wait_until(lambda: re.findall(r"http\S+/sign-in\S+", server.log.read_text()))[-1]
 
 
 class Researcher:

@@ -23,7 +23,8 @@ def test_the_command_line_starts_without_any_heavy_library():
 
 
 def test_the_list_of_commands_cuts_no_sentence_short():
-    listed = " ".join(printed("--help").partition("Commands:")[2].split())
+    listed = " ".join(printed("--help").partition("Start here:")[2].split())
+    assert listed.startswith("demo ") and listed.index("Recruit: launch") < listed.index("Pay: review")
     assert "from launch to report, with simulated workers." in listed and "..." not in listed
 
 
