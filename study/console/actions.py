@@ -226,8 +226,7 @@ def _deposit(study: OpenStudy, form: Form) -> Outcome:
 
 
 def _forget(study: OpenStudy, form: Form) -> Outcome:
-    warn = (lambda text: None) if "agreed" in form.fields else form.warnings.append
-    erasure = study.forget(form.text("who"), unpaid="unpaid" in form.fields, confirm=form.confirm, warn=warn)
+    erasure = study.forget(form.text("who"), unpaid="unpaid" in form.fields, confirm=form.confirm)
     copies = [f"Out of reach: {copy}" for copy in erasure.out_of_reach]
     return Outcome([f"Erased the data of {erasure.name}.", *erasure.outputs], copies)
 
