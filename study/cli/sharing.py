@@ -78,6 +78,7 @@ def deposit(
 ) -> None:
     """Write a folder for OSF or Zenodo. It has the tables, design, pages and report, and an R script that checks it."""
     from crowdtrial.study.api import open_study
+    from crowdtrial.study.summaries import deposit_contents
 
     with open_study(folder, chosen_mode(rehearsal, sandbox, live)) as study, progress("Depositing") as advance:
         made = study.deposit(
@@ -97,8 +98,7 @@ def deposit(
     noun = "participant" if made.participants == 1 else "participants"
     who = f"simulated {noun}" if made.simulated else noun
     say(f"Wrote {len(made.files)} files on {made.participants} {who} to {made.out}. Nothing was sent anywhere.")
-    say(f"Left out: {'; '.join(['worker IDs, tokens and codes', *made.left_out])}.")
-    if made.questions:
-        say(f"It has the answers to {', '.join(made.questions)}.")
+    for line in deposit_contents(made):
+        say(line)
     say("To publish a question that was left out, name it with --include.")
     say(f"Read {made.out / 'README.md'}, and add a licence before you publish it.")

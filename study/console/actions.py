@@ -220,6 +220,7 @@ def _deposit(study: OpenStudy, form: Form) -> Outcome:
         free_text="free_text" in form.fields,
         demographics="demographics" in form.fields,
         corpus_text="corpus_text" in form.fields,
+        include=form.text("include").replace(",", " ").split(),
     )
     lines = [f"It has {len(made.files)} files. Nothing was sent anywhere.", *summaries.deposit_contents(made)]
     return Outcome(lines, made.warnings, links={"Download the deposit": "/dashboard/download/deposit"})

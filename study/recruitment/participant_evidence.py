@@ -81,7 +81,7 @@ def comments_of(workspace: Workspace, pseudonym: str | None, most: int | None) -
     typed_questions = {design: _typed_questions(workspace, design) for design in {row.design for row in rows}}
     found = []
     for name, design, answers in rows:
-        for page in answers.values():
+        for page in (answers or {}).values():
             for question, answer in page["given"].items():
                 if answer and question in typed_questions[design]:
                     found.append(Comment(name, typed_questions[design][question], str(answer)))
@@ -97,12 +97,11 @@ def _typed_questions(workspace: Workspace, design: str) -> dict[str, str]:
 def _masked(workspace: Workspace, comments: list[Comment]) -> list[Comment]:
     import pandas as pd
 
-    from crowdtrial.study.export.masking import masker_for
+    from crowdtrial.study.export.masking import Masker
 
     table = pd.DataFrame(
         [(each.participant, each.question, each.text) for each in comments],
         columns=["participant", "question", "answer"],
     )
-    with workspace.store.read() as session:
-        masked = masker_for(session).masked(table, ())
+    masked = Masker.of(workspace.store.records()).masked(table, ())
     return [Comment(*row) for row in masked.itertuples(index=False)]

@@ -24,7 +24,8 @@ def teach(world, name, *scores):
 
 @pytest.fixture
 def world(make_live_world):
-    world = make_live_world("link", conditions=[{"name": "<i>a</i>"}])
+    pages = {"consent": "Agreed.", "contact": "The lab.", "survey": [{"name": "comments", "question": "Well?"}]}
+    world = make_live_world("link", conditions=[{"name": "<i>a</i>"}], pages=pages)
     launch(world.market)
     world.visitor = teach(world, "ada-lovelace", (0, 0.25), (90, 0.789))
     world.set(world.visitor, answers={"pages.survey": {"given": {"comments": "<b>Fun</b>, says ada-lovelace"}}})
@@ -60,7 +61,8 @@ def test_pages_hide_scores_and_identities_keep_text_as_text_and_link_only_to_pag
     assert all(researcher.request("GET", link).status_code == 200 for link in links)
     assert world.run().looks is None
     overview = researcher.open().text
-    assert all(text in overview for text in ("1 of 2", "$20.00", "&lt;b&gt;Fun&lt;/b&gt;, says [worker-id]"))
+    for text in ("1 of 2", "$20.00", "&lt;b&gt;Fun&lt;/b&gt;, says [worker-id]"):
+        assert text in overview
     assert "Nobody in this study" in researcher.open("/trials/p9999").text
     assert "p0001" in researcher.open("/people?search=P0001&page=99").text
     assert "Nobody matches" in researcher.open("/people?search=zzz&page=x").text
