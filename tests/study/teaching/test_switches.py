@@ -60,7 +60,7 @@ def test_a_study_without_the_switches_exports_no_column_of_theirs(tmp_path):
     with open_site(write_study(tmp_path)) as site:
         site.started().act("label_doc", position=0, label=0)
         tables = site.tables()
-    assert list(tables["accuracy"]) == ["participant", "seconds", "accuracy"]
+    assert list(tables["accuracy"]) == ["participant", "block", "seconds", "accuracy"]
     assert not tables["actions"].columns.str.startswith("suggest").any()
 
 

@@ -21,7 +21,7 @@ def test_evidence_is_summed_and_a_resent_action_counts_once(site):
     ann.send(first, labelled(ann, {"automation_flag": 1, "copies": 1, "jump_clicks": 1}, 1))
 
     assert [entry.name for entry in ann.log].count("automation_flag") == 1
-    assert site.tables()["automation"].iloc[0].tolist() == ["p0001", True, 0, 0, 0, 1, 3, ""]
+    assert site.tables()["automation"].iloc[0].tolist() == ["p0001", 1, True, 0, 0, 0, 1, 3, ""]
 
 
 @pytest.mark.parametrize(
@@ -53,12 +53,12 @@ def test_a_client_with_no_page_is_excluded_unless_it_is_a_simulated_worker(site,
 
 @pytest.mark.parametrize("step", ["tutorial", "running"])
 def test_whoever_consented_under_the_released_version_is_not_watched(tmp_path, step):
-    folder = shutil.copytree(RELEASED, tmp_path / "study")
+    folder = shutil.copytree(RELEASED, tmp_path / "study", ignore=shutil.ignore_patterns("tables"))
     [(token, started)] = change(folder, "SELECT token, started_at FROM participants WHERE pseudonym = 'p0005'")
     change(folder, "UPDATE participants SET status = ?, code = NULL, ended_at = NULL WHERE token = ?", step, token)
     change(folder, "DELETE FROM log WHERE participant_id = (SELECT id FROM participants WHERE token = ?)", token)
+    change(folder, "UPDATE runs SET simulated = 0")
     with open_site(folder) as site:
-        site.set_run(simulated=False)
         site.clock.now = started + 1
         person = Visitor(site, site.browser.request("GET", f"/t/{token}")).press("start")
 

@@ -38,8 +38,8 @@ def trainer(corpus):
 @pytest.fixture
 def case(request, expected, monkeypatch):
     """The reference's queries bypass the cold start."""
-    for module in ("learning.document_queries", "teaching.learning.word_queries", "teaching.learning.trainer"):
-        monkeypatch.setattr(f"crowdtrial.study.{module}.is_cold", lambda pool, lesson: False)
+    for module in ("document_queries", "word_queries", "trainer"):
+        monkeypatch.setattr(f"crowdtrial.study.teaching.learning.{module}.is_cold", lambda pool, lesson: False)
     case = expected["cases"][request.param]
     labels = Labels(dict(case["documents"]), frozenset(map(tuple, case["words"])))
     return case | {"labels": labels, "condition": STUDY.conditions[case["em"]]}
