@@ -19,8 +19,8 @@ class CorpusSettings(Section):
     """Without that need, documents may lack a label and keep the order of their source, and a test set is optional."""
     path: str | None = None
     """A file, folder or archive, relative to the study folder. It takes the place of `builtin` and `url`."""
-    builtin: Literal["practice", "messages"] | None = None
-    """A small, model-written corpus that ships with crowdtrial: `practice` or `messages`."""
+    builtin: Literal["practice", "messages", "outputs", "entities"] | None = None
+    """A small, model-written corpus that ships with crowdtrial: `practice`, `messages`, `outputs` or `entities`."""
     url: str | None = None
     """Where to download the corpus from, once."""
     sha256: str | None = None
@@ -57,6 +57,16 @@ class CorpusSettings(Section):
     """Seeds the choice of that share. It is apart from the study's `seed`, so that studies can share a test set."""
     credit: str = ""
     """Who made the corpus, for the report."""
+
+    @property
+    def has_systems(self) -> bool:
+        """Return whether a row is one system's output for an item."""
+        return False
+
+    @property
+    def id_columns(self) -> tuple[str, ...]:
+        """Return the columns that together make a document's ID, where that is not the column `id`."""
+        return ()
 
     @property
     def text_columns(self) -> tuple[str | int, ...]:

@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Self, get_args
 
@@ -15,6 +15,7 @@ from crowdtrial.config.payment import MAX_CENTS, PaymentSettings
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.plan import AnalysisPlan
 from crowdtrial.config.questionnaires import Questionnaire, check_questionnaires, expand_survey, schedule
+from crowdtrial.config.questions import Question
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.config.section import Section, repeated
 
@@ -60,6 +61,14 @@ class TaskSettings(Section):
     def expected_minutes(self) -> float:
         """Return how long taking part should last, from consent to the code."""
         return self.working_minutes + self.tutorial_minutes
+
+    def for_preview(self) -> Self:
+        """Return the settings with which every condition begins on the same item."""
+        return self
+
+    def item_questions(self, classes: Sequence[str] = ()) -> Sequence[Question]:
+        """Return the questions that the task asks about each item, given the classes of its corpus."""
+        return ()
 
 
 class Condition(TaskOverrides):

@@ -32,6 +32,7 @@ EARLIER_DEFAULTS: Json = {
     "plan.fit_error_prior": False,
     "plan.labelling.constant_answers": 10,
     "plan.labelling.min_answers": 0,
+    "labelling:task.shade_highlights": False,
     "plan.equal_variances": lambda plan: bool(plan.get("effect")),
     "plan.items_as_sample": False,
 }
@@ -123,6 +124,25 @@ def upgrade_plan(plan: Mapping[str, Any], kind: str) -> Json:
 def complete_plan(plan: Mapping[str, Any], kind: str) -> Json:
     """Return a plan of today's shape with every setting written out."""
     return _Filler(kind, TODAYS_DEFAULTS, complete=True).filled(plan, plan_model(kind), ("plan",))
+
+
+def upgrade_labelling_action(data: Json) -> Json:
+    """Return the data of a logged action in today's shape. Up to 0.2.0 an item had one question, the label."""
+    if "systems" in data:
+        return data
+    by_question = {key: {"label": data[key]} if data[key] else {} for key in ("gold", "suggested")}
+    upgraded = data | by_question | {"systems": [], "unfinished": False}
+    if "label" in data:
+        correct = {"label": data["label"] == data["gold"]} if data["gold"] else {}
+        upgraded |= {"answers": {"label": data["label"]}, "correct": correct, "judges": {}}
+    return upgraded
+
+
+def upgrade_sent_answers(data: Json) -> Json:
+    """Return what a page sent as answers. A browser may still hold a label that a page of 0.2.0 left unsent."""
+    if type(data.get("choice")) is int:
+        return data | {"answers": {"label": [str(data["choice"])]}}
+    return data
 
 
 def kind_of(settings: Mapping[str, Any]) -> str:

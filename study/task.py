@@ -108,6 +108,14 @@ class Task(Protocol):
 
 
 @dataclass(frozen=True)
+class PeerTrial:
+    """The trial of someone who counts, or still may, in the same block of the same sequence."""
+
+    log: TrialLog
+    has_ended: bool
+
+
+@dataclass(frozen=True)
 class TrialPosition:
     """The position of a trial in its study's design."""
 
@@ -116,6 +124,19 @@ class TrialPosition:
     is_practice: bool
     earlier: Sequence[TrialLog]
     """These are the logs of the person's earlier blocks."""
+    peers: Sequence[PeerTrial] | None = None
+    """Someone whose seat is beyond the quota has these, so that the task can give them what the others left undone."""
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """How far one sequence is from the number of answers that the study wants for each of its items."""
+
+    items: int = 0
+    short: int = 0
+    """This many of the items have too few answers."""
+    people: int = 0
+    """It takes at least this many more people to give them enough."""
 
 
 @runtime_checkable
@@ -176,6 +197,12 @@ class TaskRunner:
     """The keys of `Task.shown`, at any depth, and the columns of tables that quote the corpus. A deposit hides them."""
     problems: Callable[[Any, Callable[[Any], Any]], list[str]] = lambda study, task_of: []
     """Returns the problems that `check` can find only across blocks. `task_of` returns the task of a `Block`."""
+    design_summary: Callable[[Any, Callable[[Any], Any]], list[str]] = lambda study, task_of: []
+    """Returns the lines for `check` that likewise need the whole design."""
+    shortfall: Callable[[Any, Any, Callable[[Any], Any], Callable[[int], Sequence[PeerTrial]]], Shortfall] = (
+        lambda study, sequence, task_of, peers_in: Shortfall()
+    )
+    """Returns what a `BlockSequence` still lacks. `peers_in` returns its trials in the block of a number."""
 
 
 def shortened(text: str) -> str:

@@ -96,19 +96,26 @@ def item_scores(answers: pd.DataFrame, questionnaire: Questionnaire, scale: Scal
     return scores
 
 
-def _score(answers: pd.DataFrame, questionnaire: Questionnaire, scale: Scale) -> Outcome:
-    """Return a scale's outcome.
+def scale_scores(answers: pd.DataFrame, questionnaire: Questionnaire, scale: Scale) -> "pd.Series[float]":
+    """Return a scale's score for each time that all its questions were answered.
 
     SUS (Brooke 1996) and raw NASA-TLX (Hart 2006) are both the mean of their items, each put on 0 to 100.
     """
-    scores, bounds = item_scores(answers, questionnaire, scale), None
-    divisor = 1 if scale.score == "sum" else len(scores.columns)
-    ends = list(filter(None, map(_bounds, questionnaire.parts_of(scale))))
+    scores = item_scores(answers, questionnaire, scale)
+    return scores.sum(axis=1) / (1 if scale.score == "sum" else len(scores.columns))
+
+
+def _score(answers: pd.DataFrame, questionnaire: Questionnaire, scale: Scale) -> Outcome:
+    """Return a scale's outcome."""
+    parts = questionnaire.parts_of(scale)
+    divisor = 1 if scale.score == "sum" else len(parts)
+    ends = list(filter(None, map(_bounds, parts)))
+    bounds = None
     if scale.score in ("sus", "raw_tlx"):
         bounds = 0.0, 100.0
-    elif len(ends) == len(scores.columns):
+    elif len(ends) == len(parts):
         bounds = sum(low for low, _ in ends) / divisor, sum(high for _, high in ends) / divisor
-    return _outcome(scale.name, scores.sum(axis=1) / divisor, bounds)
+    return _outcome(scale.name, scale_scores(answers, questionnaire, scale), bounds)
 
 
 def _outcome(name: str, values: "pd.Series[float]", bounds: tuple[float, float] | None) -> Outcome:

@@ -9,7 +9,7 @@ import typer
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.cli.console import say, say_next
 
-PRESETS = "practice, science, movies, coaching, crossover, assisted or reading"
+PRESETS = "practice, science, movies, coaching, crossover, assisted, ratings, pairs, spans or reading"
 CorpusOption = Annotated[
     Path | None, typer.Option(metavar="PATH", help="A corpus on this computer, in place of the preset's.")
 ]

@@ -113,26 +113,30 @@ def preview(
         ),
     ] = None,
     port: Port = 0,
-    browser: Annotated[bool, typer.Option(help="Open the first link in your browser.")] = True,
+    browser: Annotated[bool, typer.Option(help="Open the preview in your browser.")] = True,
 ) -> None:
-    """Try a condition, or a sequence of blocks, as a participant would. Previews count for nothing."""
-    from crowdtrial.study.api import OpenStudy
+    """See one item as each condition shows it, following your edits, or take part. Previews count for nothing."""
+    from crowdtrial.study.participants.previews import questionnaire_names, sequence_to_try
     from crowdtrial.study.web import server
-    from crowdtrial.study.web.app import create_app
+    from crowdtrial.study.web.preview import OVERVIEW_PATH, opening_path, preview_app
     from crowdtrial.study.workspace import open_workspace
 
-    with open_workspace(folder, Mode.REHEARSAL) as workspace, server.listening(_LOOPBACK, port) as listener:
-        previews = OpenStudy(workspace).preview(condition)
-        app = create_app(workspace, time.time)
+    with ExitStack() as stack:
+        workspace = stack.enter_context(open_workspace(folder, Mode.REHEARSAL))
+        study = workspace.study
+        sequences = list(study.quotas) if condition is None else [sequence_to_try(study, condition)]
+        listener = stack.enter_context(server.listening(_LOOPBACK, port))
+        app = stack.enter_context(preview_app(workspace, time.time, condition))
         url = server.url_of(listener)
-        say(f"Open a link to try that {workspace.study.group_word}. Press Ctrl+C when you are done.\n")
-        _say_links(url, previews.sequences)
-        if previews.questionnaires:
+        say(f"See the task at {url}{OVERVIEW_PATH}, or try a {study.group_word} in full. Press Ctrl+C to stop.\n")
+        _say_links(url, {name: opening_path("sequence", name) for name in sequences})
+        questionnaires = questionnaire_names(study)
+        if questionnaires:
             say("\nOr look at a questionnaire at once:\n")
-            _say_links(url, previews.questionnaires)
+            _say_links(url, {name: opening_path("questionnaire", name) for name in questionnaires})
         say_next("rehearse", folder)
         if browser and sys.stdout.isatty():
-            typer.launch(url + next(iter(previews.sequences.values())))
+            typer.launch(url + OVERVIEW_PATH)
         with workspace.warmed_up():
             server.run(app, listener)
 

@@ -119,7 +119,7 @@ def _documents_of_table(table: SplitTable, settings: CorpusSettings, *, labelled
     file = decompressed(table.file)
     is_for_training = table.split in ("", "train")
     labels_are_expected = is_for_training and (settings.needs_labels or settings.label_column != "label")
-    required = list(settings.text_columns)
+    required = [*settings.text_columns, *settings.id_columns]
     if labelled and (labels_are_expected or isinstance(settings.label_column, int)):
         required.append(settings.label_column)
     records = read_records(file, settings, required)
@@ -140,6 +140,8 @@ def _documents_of_table(table: SplitTable, settings: CorpusSettings, *, labelled
     if not settings.needs_labels:
         for document, record in zip(documents, records, strict=True):
             document.columns.update(_extra_columns(record, document, texts, label))
+    if settings.id_columns:
+        documents = [_with_id(file, *both, settings.id_columns) for both in zip(documents, records, strict=True)]
     documents = _joined_labels_split(list(_wrapped_rows_marked(documents, records, label)), settings)
     return _annotations_merged(documents) if set(names) >= _ANNOTATION_COLUMNS else documents
 
@@ -178,6 +180,15 @@ def _annotations_merged(documents: Sequence[RawDocument]) -> list[RawDocument]:
         else rows[0]
         for rows in rows_of.values()
     ]
+
+
+def _with_id(file: TableFile, document: RawDocument, record: CorpusRecord, columns: Sequence[str]) -> RawDocument:
+    """Return the document with an ID that is made of its cells in these columns."""
+    cells = {column_key(column): cell_text(record.values.get(column_key(column))) for column in columns}
+    for key, cell in cells.items():
+        if not cell:
+            raise UserError(f"{file}, {record.place}: the {key} is empty. Fill it in, or remove the row.")
+    return replace(document, id="/".join(cells.values()), columns=document.columns | cells)
 
 
 def _extra_columns(

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
+from string import ascii_lowercase, digits
 from typing import Any
 
 from crowdtrial.config.corpus import Column, CorpusSettings
@@ -115,9 +116,19 @@ def recognise(path: Path, given: CorpusSettings) -> Recognised:
         rows = _sheet_rows(file, given, found) if is_sheet else _record_rows(file, given, name, found)
     except EncodingError as error:
         raise EncodingError(file, given.encoding, ENCODING_REMEDY) from error
-    if len(rows) > 1:
+    if len(rows) > 1 and not given.has_systems:  # The task finds the columns of systems and their outputs.
         _choose_columns(file, rows, given, found, is_sheet=is_sheet)
     return found
+
+
+def option_columns(keys: Sequence[str]) -> list[str]:
+    """Return the columns that hold each item's own options, such as `optiona` and `optionb`, or `a` to `d`."""
+    for stem in ("option", "option_", "choice", "choice_", ""):
+        for marks in (ascii_lowercase, digits, digits[1:]) if stem else (ascii_lowercase,):
+            found = list(takewhile(lambda name: name in keys, (stem + mark for mark in marks)))
+            if len(found) >= (2 if stem else 3):
+                return found
+    return []
 
 
 def first_class_names(settings: CorpusSettings, corpus: Corpus | None = None) -> dict[str, str]:
@@ -201,12 +212,15 @@ def _choose_columns(file: TableFile, rows: Rows, given: CorpusSettings, found: R
         _positions(asked["text"], keys) if "text" in asked else _plainly_named(keys, "text", TEXT_NAMES, TITLE_NAMES)
     )
     labels = _positions(asked["label"], keys) if "label" in asked else _plainly_named(keys, "label", LABEL_NAMES)
+    has_own_options = not given.needs_labels and bool(option_columns(keys))
+    if has_own_options and "label" not in asked:
+        labels = []  # A topic is no class here, and the task finds the column with the right option.
     label = labels[0] if labels else _likely_label(keys, columns, texts)
     is_named = bool(labels) and isinstance(given.label_column, str)
     lacks_header = is_sheet and given.header and not is_named and _is_record(header, columns, label)
     is_unlabelled = not (given.needs_labels or labels or "label" in asked)
     if texts and (labels or is_unlabelled) and not lacks_header:
-        if is_unlabelled:
+        if is_unlabelled and not has_own_options:
             which = "one" if label is None else repr(header[label])
             found.notes.append(f"No column is taken for gold labels. If {which} holds them, give --label-column.")
         for role, position in zip(("text", "label"), (texts[0], *labels), strict=False):

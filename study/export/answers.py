@@ -15,7 +15,7 @@ def answers_table(
     study: Study, people: Sequence[Participant], about_items: pd.DataFrame | None
 ) -> dict[str, pd.DataFrame]:
     """Return `answers.csv`: each person's answers in the order shown, and then those about each item."""
-    if not study.questionnaires:
+    if not study.questionnaires and about_items is None:
         return {}
     rows: list[Json] = [
         {"participant": person.pseudonym, "block": key.partition("/")[2], "question": question, "answer": answer}
@@ -28,6 +28,7 @@ def answers_table(
     if any(each.when == "after_each_item" for each in study.questionnaires):
         columns.append("item")
     if about_items is not None:
+        columns = list(dict.fromkeys([*columns, *map(str, about_items.columns)]))
         rows += [{str(name): value for name, value in row.items()} for row in about_items.to_dict("records")]
     order = {person.pseudonym: place for place, person in enumerate(people)}
     rows.sort(key=lambda row: order[row["participant"]])

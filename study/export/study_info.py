@@ -41,6 +41,7 @@ def study_info(session: Session, workspace: Workspace, design: Design, role: Rol
         "task": study.task.model_dump(mode="json"),
         "conditions": [condition.model_dump(mode="json") for condition in study.conditions],
         **_sequence_facts(study),
+        "questions": _task_questions(design, study),
         "questionnaires": [each.model_dump(mode="json") for each in study.questionnaires],
         "plan": study.plan.model_dump(mode="json"),
         "frozen": exported_protocol(run.frozen),
@@ -69,6 +70,19 @@ def _corpus_facts(design: Design, study: Study) -> Json:
     if corpora:
         shared["corpora"] = corpora
     return shared
+
+
+def _task_questions(design: Design, study: Study) -> list[Json]:
+    """Describe each question that any block asks about its items. A matrix is there as its rows."""
+    described: dict[str, Json] = {}
+    for variant, block in variants(study).items():
+        classes = facts_of(design.facts, variant).get("classes", ())
+        for part in (part for question in study.task_of(block).item_questions(classes) for part in question.parts):
+            own = part.model_dump(mode="json", exclude={"rows"})
+            first = described.setdefault(part.name, own)
+            if part.type in ("choice", "choices"):
+                first["options"] = list(dict.fromkeys([*first["options"], *own["options"]]))
+    return [each | {"options": []} if each.get("option_columns") else each for each in described.values()]
 
 
 def _named_corpus(name: str, facts: Json) -> Json:

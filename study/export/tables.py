@@ -12,6 +12,7 @@ from crowdtrial.study.designs.design import Design
 from crowdtrial.study.designs.variants import facts_of, variants
 from crowdtrial.study.export.answers import answer_cells, answer_columns, answers_table, check_results
 from crowdtrial.study.export.late_actions import late_tables
+from crowdtrial.study.export.scales import scales_table
 from crowdtrial.study.participants.standing import Standing, standing_of
 from crowdtrial.study.store.log import POSSIBLE_REPEAT, EntryKind
 from crowdtrial.study.store.models import Json, Participant, Trial, TrialStatus
@@ -73,12 +74,14 @@ def build_tables(
         rows = [row | {"possible_repeat": row["participant"] in repeats} for row in rows]
     columns = dict.fromkeys([*_PARTICIPANT_COLUMNS, *answer_columns(study), *(name for row in rows for name in row)])
     from_logs = _tables_of_all_blocks(study, logs, people)
+    answers = answers_table(study, people, from_logs.get("answers"))
     return {
         "participants": pd.DataFrame(rows, columns=list(columns)),
         "trials": pd.DataFrame(trials, columns=list(trials[0] if trials else _TRIAL_COLUMNS)),
         **_corpus_tables(design),
         **from_logs,
-        **answers_table(study, people, from_logs.get("answers")),
+        **answers,
+        **scales_table(study, answers.get("answers")),
         "overrides": pd.DataFrame(overrides, columns=["participant", "excluded", "reason"]),
     }
 

@@ -1,25 +1,17 @@
-"""Checks what a labeller's browser sent, and makes its log entry. An entry holds all that its table row needs."""
+"""Checks what a labeller's browser sent, and makes its log entry. An entry holds all that its table rows need."""
 
 from collections.abc import Sequence
 
 from pydantic import BaseModel, Field, NonNegativeInt, StrictInt
 
+from crowdtrial.config.item_questions import ItemQuestion
 from crowdtrial.config.labelling import LabellingCondition
 from crowdtrial.config.phrases import phrase
 from crowdtrial.config.questions import Question
+from crowdtrial.config.upgrade import upgrade_sent_answers
 from crowdtrial.study.answers import read_answers
 from crowdtrial.study.labelling.items import Item
-from crowdtrial.study.labelling.steps import (
-    ANSWER,
-    ITEM,
-    LABEL,
-    NEEDS_ROUND,
-    RATE,
-    REQUEST,
-    REVISE,
-    SUGGESTION,
-    ItemState,
-)
+from crowdtrial.study.labelling.steps import ITEM, LABEL, NEEDS_ROUND, REQUEST, SUGGESTION, ItemState
 from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import RefusedAction
 
@@ -31,8 +23,8 @@ class _SentStep(BaseModel):
     """The item has been on the page for this long, without the waits for the server."""
 
 
-class _SentChoice(BaseModel):
-    """The number of a class, of "Not sure" after the classes, or of a level of confidence."""
+class _SentConfidence(BaseModel):
+    """The number of a level of confidence."""
 
     choice: StrictInt = Field(ge=0)
 
@@ -59,36 +51,45 @@ def checked_context(name: str, data: Json, state: ItemState, condition: Labellin
     return {
         "position": state.position,
         "step": sent.step,
-        "item": item.id,
-        "gold": item.gold,
+        "item": item.screen.item,
+        "systems": list(item.screen.systems),
+        "gold": dict(item.gold),
         "attention": item.is_attention,
-        "suggested": item.advice.label,
-        "suggestion_confidence": item.advice.confidence,
+        "suggested": dict(item.suggested),
+        "suggestion_confidence": item.suggestion_confidence,
         "suggestion_shown": condition.suggestions == "before" or SUGGESTION in seen,
         "shown_at": state.rounds[0].seconds,
         "open_seconds": None if sent.open_seconds is None else round(sent.open_seconds, 3),
     }
 
 
-def checked_answer(
-    name: str, data: Json, labels: Sequence[str], percents: Sequence[int], questions: Sequence[Question]
-) -> Json:
-    """Return what the person said in an action. `labels` and `percents` are the answers and confidences on offer."""
-    if name in (LABEL, REVISE):
-        return {"label": labels[_choice(data, len(labels))]}
-    if name == RATE:
-        return {"confidence": percents[_choice(data, len(percents))] / 100}
-    if name == ANSWER:
-        sent = _SentAnswers.model_validate(data)
-        answers = read_answers(questions, sent.answers)
-        if answers.problems and not sent.unfinished:
-            raise RefusedAction(phrase("That action was not understood."))
-        return {"answers": answers.given}
-    return {}
-
-
-def _choice(data: Json, options: int) -> int:
-    choice = _SentChoice.model_validate(data).choice
-    if choice >= options:
+def checked_answers(data: Json, questions: Sequence[Question]) -> Json:
+    """Return the `answers` that an action gives to these questions, and whether the clock left them `unfinished`."""
+    sent = _SentAnswers.model_validate(data)
+    answers = read_answers(questions, sent.answers)
+    if answers.problems and not (sent.unfinished and answers.given):
         raise RefusedAction(phrase("That action was not understood."))
-    return choice
+    return {"answers": answers.given, "unfinished": bool(answers.problems)}
+
+
+def checked_item_answers(data: Json, item: Item, questions: Sequence[ItemQuestion]) -> Json:
+    """Return the answers to the task's own questions, with which are `correct` and what the `judges` said."""
+    entry = checked_answers(upgrade_sent_answers(data), questions)
+    answers = {}
+    correct = {}
+    for question in questions:
+        blank = None if data.get("unfinished") else question.rules.blank
+        answer = entry["answers"].get(question.name, blank)
+        if answer is not None:
+            answers[question.name] = answer
+        if answer is not None and question.name in item.gold:
+            correct[question.name] = question.is_right(answer, item.gold[question.name])
+    return entry | {"answers": answers, "correct": correct, "judges": dict(item.judges)}
+
+
+def checked_confidence(data: Json, percents: Sequence[int]) -> Json:
+    """Return the `confidence` that an action gives, from 0 to 1. `percents` are the levels on offer."""
+    choice = _SentConfidence.model_validate(data).choice
+    if choice >= len(percents):
+        raise RefusedAction(phrase("That action was not understood."))
+    return {"confidence": percents[choice] / 100}

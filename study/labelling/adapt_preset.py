@@ -1,4 +1,4 @@
-"""Adapts the `assisted` preset to the user's own corpus."""
+"""Adapts a preset of the labelling task to the user's own corpus."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,8 @@ from crowdtrial.config.labelling import ItemsCorpus
 from crowdtrial.files.cells import BLANKS
 from crowdtrial.study.corpus.entries import RawDocument, label_key, labelled_entries
 from crowdtrial.study.corpus.load import MAX_CLASSES, load_corpus
-from crowdtrial.study.corpus.recognition import first_class_names
+from crowdtrial.study.corpus.recognition import first_class_names, option_columns
+from crowdtrial.study.labelling.adapt_questions import adapt_multiple_choice, adapt_outputs, adapt_spans, column_names
 from crowdtrial.study.task import shortened
 
 _USUAL_COLUMNS = {
@@ -31,11 +32,17 @@ _LONGEST_TRIAL_SECONDS = 3600
 
 
 def adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
-    """Edit the preset's study file to suit the corpus at `path`, and yield a sentence for each choice.
-
-    Suggestions come from a column with a usual name, or else from the learner if there are labels to train it.
-    """
+    """Edit the preset's study file to suit the corpus at `path`, and yield a sentence for each choice."""
     settings: Any = study_file
+    if "outputs" in settings["task"]:
+        return adapt_outputs(settings, path)
+    if "questions" in settings["task"]:
+        return adapt_spans(settings, path)
+    return _adapt_assisted(settings, path)
+
+
+def _adapt_assisted(settings: Any, path: Path) -> Iterator[str]:
+    """Take suggestions from a column with a usual name, or else from the learner if there are labels to train it."""
     task = settings["task"]
     table = settings["corpus"]
     for key in ("attention", "question", "training_documents"):
@@ -46,6 +53,16 @@ def adapt_preset(study_file: TOMLDocument, path: Path) -> Iterator[str]:
     table["classes"].clear()
     settings["title"] = "Label texts"
     settings["description"] = "Read texts, and choose the label that fits each."
+
+    names = column_names(settings, path)
+    options = option_columns(names)
+    if options:
+        columns = _model_columns(set(names))
+        task.update(columns)
+        yield from (f"task.{key} is {name!r}." for key, name in columns.items())
+        yield from adapt_multiple_choice(settings, path, options, names)
+        yield from _fit_conditions(settings["conditions"], task)
+        return
 
     def corpus_settings() -> ItemsCorpus:
         return ItemsCorpus.model_validate(table.unwrap() | {"path": str(path)})

@@ -1,26 +1,25 @@
-"""Describes a labelling study for `check` and `study.json`, and finds what would make it go wrong."""
+"""Describes a labelling study for `check` and `study.json`."""
 
 import hashlib
 import json
-import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from crowdtrial.config.design import Block, BlockSequence
-from crowdtrial.config.labelling import LabellingStudy
+from crowdtrial.config.item_questions import LABEL, ItemQuestion, question_and_output
+from crowdtrial.config.labelling import LabellingSettings, LabellingStudy
 from crowdtrial.study.corpus import checks
+from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.words import word_rules
-from crowdtrial.study.labelling.items import Item, LabellingMaterials
+from crowdtrial.study.labelling.item_table import item_table
+from crowdtrial.study.labelling.items import Item
+from crowdtrial.study.labelling.materials import LabellingMaterials
 from crowdtrial.study.store.models import Json
 
-ASSUMPTION = (
+_RELIANCE = (
     "Simulated reliance is an assumption, not a finding: a simulated worker who is in doubt takes a suggestion as "
     "often as task.simulated_reliance says. Confidence, explanations, highlights and feedback do nothing to them."
 )
 _SAMPLED_TEXTS = 2000
-_SEATS_TRIED = 5000
-_NEED_GOLD = ("label_accuracy", "over_reliance", "under_reliance")
 
 
 def facts(study: LabellingStudy, materials: LabellingMaterials) -> Json:
@@ -37,49 +36,100 @@ def facts(study: LabellingStudy, materials: LabellingMaterials) -> Json:
         "class_names": list(corpus.names),
         "corpus": {"pool": len(corpus.pool), "test": len(corpus.test), "credit": study.corpus.credit},
         "fingerprint": digest.hexdigest()[:16],
-        "assumptions": [ASSUMPTION],
+        "assumptions": list(assumptions(study.task)),
+        "tables": {"items": item_table(study, materials)},
         **rules.facts,
     }
 
 
+def assumptions(task: LabellingSettings) -> Iterator[str]:
+    """Yield what a report on simulated workers must say was put into them."""
+    if task.outputs:
+        stated = ", ".join(f"{system} {quality:g}" for system, quality in task.simulated_quality.items())
+        yield (
+            "The simulated systems' order is an assumption, not a finding: simulated workers do not read the outputs, "
+            f"and rate each system by task.simulated_quality ({stated or 'not set, so all are equally good'})."
+        )
+    if task.has_model or not task.questions:
+        yield _RELIANCE
+
+
 def summary(study: LabellingStudy, materials: LabellingMaterials) -> Iterator[str]:
-    """Yield the lines about the items and the model that `check` prints."""
+    """Yield the lines about the items, the questions and the model that `check` prints."""
     task = study.task
     corpus = materials.corpus
     deck = materials.deck
-    items = _in_play(materials)
-    source = f"{len(corpus.test):,} test documents" if corpus.test else f"{len(corpus.pool):,} documents"
-    yield f"Items to label: {len(items):,}" + ("" if task.items else f", of the corpus's {source}")
-    if task.items_per_person:
-        people = deck.people_needed(1)
-        yield f"Each person gets {deck.per_person}, so it takes {people:,} of them to label every item once"
+    items = [materials.items[unit] for unit in deck.units]
+    if task.outputs:
+        yield from _output_lines(task, materials)
+    else:
+        source = f"{len(corpus.test):,} test documents" if corpus.test else f"{len(corpus.pool):,} documents"
+        yield f"Items to label: {len(items):,}" + ("" if task.items else f", of the corpus's {source}")
+    if task.seats_people:
+        what = {"one": "rate every output", "pairs": "compare every pair"}.get(task.outputs or "", "label every item")
+        yield f"Each person gets {deck.per_person}, so it takes {deck.people_needed(1):,} of them to {what} once"
     if materials.attention:
         yield f"Attention items mixed in: {len(materials.attention)}"
-    gold = Counter(item.gold for item in items)
-    names = dict(zip(corpus.classes, corpus.names, strict=True))
-    counts = [f"{name} {gold[label]:,}" for label, name in names.items() if gold[label]]
-    lacking = f"; {gold['']:,} without one" if gold[""] else ""
-    yield f"Gold labels: {', '.join(counts)}{lacking}" if counts else "No item has a gold label"
+    if task.questions:
+        parts = (part for question in task.questions for part in question.parts)
+        yield f"Questions: {', '.join(f'{part.name} ({part.type})' for part in parts)}"
+    yield _gold_line(items, task, corpus)
     if task.has_model:
-        if task.learner:
-            yield f"The model is {task.learner}, trained on {len(materials.training):,} documents that are not shown"
-        else:
-            yield f"The model is the column {task.suggestion_column!r}"
-        verdicts = Counter({"right": 0, "wrong": 0} if counts else {})
-        verdicts.update(map(_verdict, items))
-        yield f"Its suggestions: {', '.join(f'{count:,} {verdict}' for verdict, count in verdicts.items())}"
-        suggested = {item.advice.label for item in items} - {""}
-        if len(items) > 1 and len(suggested) == 1:
-            yield f"It never suggests anything but {names[suggested.pop()]}"
+        yield from _model_lines(items, task, materials)
     yield from checks.left_out_lines(corpus.left_out)
 
 
-def _verdict(item: Item) -> str:
-    if not item.advice.label:
+def _output_lines(task: LabellingSettings, materials: LabellingMaterials) -> Iterator[str]:
+    units = materials.deck.units
+    outputs = {(unit.item, system) for unit in units for system in unit.systems}
+    by_system = Counter(system for _, system in sorted(outputs, key=lambda output: output[1]))
+    systems = ", ".join(f"{system} {count:,}" for system, count in by_system.items())
+    yield f"Items: {len(materials.deck.ids):,}. Outputs by system: {systems}"
+    if task.outputs == "pairs":
+        yield f"Pairs to compare: {len(units):,}"
+    if materials.unpaired:
+        yield f"Left out: {materials.unpaired:,} items that lack the outputs for a pair"
+    empty = sum(not materials.outputs[item][system].text for item, system in outputs)
+    if empty:
+        yield f"Empty outputs, which are shown as such: {empty:,}"
+
+
+def _gold_line(items: Sequence[Item], task: LabellingSettings, corpus: Corpus) -> str:
+    with_gold = sum(bool(item.gold) for item in items)
+    if not with_gold:
+        return "No item has a gold label"
+    lacking = f"; {len(items) - with_gold:,} without one" if with_gold < len(items) else ""
+    if task.questions or task.has_several_outputs:
+        return f"Items with a gold answer: {with_gold:,}{lacking}"
+    gold = Counter(item.gold.get(LABEL) for item in items)
+    names = zip(corpus.classes, corpus.names, strict=True)
+    return f"Gold labels: {', '.join(f'{name} {gold[label]:,}' for label, name in names if gold[label])}{lacking}"
+
+
+def _model_lines(items: Sequence[Item], task: LabellingSettings, materials: LabellingMaterials) -> Iterator[str]:
+    if task.learner:
+        yield f"The model is {task.learner}, trained on {len(materials.training):,} documents that are not shown"
+    elif task.suggestion_column:
+        yield f"The model is the column {task.suggestion_column!r}"
+    helped = task.suggested_questions
+    asked = [(item, each) for item in items for each in item.questions if question_and_output(each.name)[0] in helped]
+    verdicts = Counter({"right": 0, "wrong": 0} if any(item.gold for item in items) else {})
+    verdicts.update(_verdict(item, question) for item, question in asked)
+    whose = "Its" if task.learner or task.suggestion_column else "The model's"
+    yield f"{whose} suggestions: {', '.join(f'{count:,} {verdict}' for verdict, count in verdicts.items())}"
+    suggested = {str(answer) for item in items for answer in item.suggested.values()}
+    if len(items) > 1 and len(suggested) == 1:
+        only = suggested.pop()
+        names = dict(zip(materials.corpus.classes, materials.corpus.names, strict=True))
+        yield f"It never suggests anything but {names.get(only, only)}"
+
+
+def _verdict(item: Item, question: ItemQuestion) -> str:
+    if question.name not in item.suggested:
         return "missing"
-    if not item.gold:
+    if question.name not in item.gold:
         return "with no gold label"
-    return "right" if item.advice.label == item.gold else "wrong"
+    return "right" if question.is_right(item.suggested[question.name], item.gold[question.name]) else "wrong"
 
 
 def corpus_report(study: LabellingStudy, materials: LabellingMaterials) -> checks.CorpusReport:
@@ -107,80 +157,3 @@ def corpus_report(study: LabellingStudy, materials: LabellingMaterials) -> check
         common_words=common_words,
         problems=problems,
     )
-
-
-class _PlannedBlock(NamedTuple):
-    """A block, with the study as that block sees it and its items."""
-
-    block: Block
-    study: LabellingStudy
-    materials: LabellingMaterials
-
-
-def design_problems(study: LabellingStudy, materials_of: Callable[[Block], LabellingMaterials]) -> list[str]:
-    """Deal each sequence's items as its trials would, and return a sentence for each thing that would go wrong."""
-    problems: list[str] = []
-    for sequence in study.sequences:
-        blocks = [_PlannedBlock(block, study.for_block(block), materials_of(block)) for block in sequence.blocks]
-        seats = 1
-        if any(_gold_depends_on_seat(planned) for planned in blocks):
-            seats = min(study.quotas[sequence.name], _SEATS_TRIED)
-        for seat in range(seats):
-            problems += _dealing_problems(sequence, blocks, seat)
-        problems += _quota_problems(study, sequence, blocks)
-    return list(dict.fromkeys(problems))
-
-
-def _gold_depends_on_seat(planned: _PlannedBlock) -> bool:
-    return planned.study.task.seats_people and not all(item.gold for item in _in_play(planned.materials))
-
-
-def _quota_problems(study: LabellingStudy, sequence: BlockSequence, blocks: Sequence[_PlannedBlock]) -> Iterator[str]:
-    """Yield a sentence for each block whose items the quota would leave short of `task.raters`."""
-    quota = study.quotas[sequence.name]
-    for index, (block, block_study, materials) in enumerate(blocks):
-        raters = block_study.task.raters
-        if block.practice or not raters:
-            continue
-        if block_study.task.seats_people:
-            sharing = sum(block in other.blocks for other in study.sequences)
-        else:  # Without shares, a block's items depend on its position in the sequence.
-            sharing = sum(block in other.blocks[index : index + 1] for other in study.sequences)
-        needed = materials.deck.people_needed(math.ceil(raters / sharing))
-        if quota < needed:
-            yield (
-                f"{raters} raters for each of {materials.deck.in_play:,} items take {needed:,} people in each "
-                f"{study.group_word}, and the quota is {quota:,}. Set recruitment.per_condition to {needed}."
-            )
-
-
-def _dealing_problems(sequence: BlockSequence, blocks: Sequence[_PlannedBlock], seat: int) -> Iterator[str]:
-    """Yield a sentence for each block that would give this seat too few items, or none with a needed gold label."""
-    seen_items: set[str] = set()
-    for number, (block, study, materials) in enumerate(blocks, 1):
-        names, attention = materials.deal(study.task, seat, seen_items, practice=block.practice)
-        items = [materials.items[name] for name in (*names, *attention)]
-        seen_items.update(item.fingerprint for item in items)
-        where = f"The condition {block.condition!r}" if len(blocks) == 1 else f"Block {number} of {sequence.name!r}"
-        if len(names) < materials.deck.per_person:
-            yield (
-                f"{where} has {len(names)} items that the person has not met, and needs "
-                f"{materials.deck.per_person}. Set task.sample or task.items_per_person to a block's number, "
-                "give it its own items, or set repeat_items."
-            )
-        if not items or any(item.gold for item in items):
-            continue
-        has_bonus = not block.practice and (study.payment.score_bonus_cents or study.payment.best_bonus_cents)
-        uses = {"bonus": has_bonus, "pass mark": block.pass_mark, "feedback": study.has_feedback(block.condition)}
-        uses["primary outcome"] = not block.practice and study.plan.primary_outcome in _NEED_GOLD
-        for use, is_used in uses.items():
-            if is_used:
-                yield (
-                    f"{where} can give someone no item with a gold label, which its {use} needs. "
-                    "Add some, or remove it."
-                )
-
-
-def _in_play(materials: LabellingMaterials) -> list[Item]:
-    """Return the items that the people of one block label between them."""
-    return [materials.items[name] for name in materials.deck.ids[: materials.deck.in_play]]

@@ -3,6 +3,7 @@
 import ast
 import html
 import json
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -21,6 +22,7 @@ class Span(NamedTuple):
     start: int
     end: int
     label: str
+    weight: float | None = None
 
 
 def parse_spans(cell: str, text: str, untidied: str, find_class: Callable[[object], str]) -> list[Span]:
@@ -40,14 +42,14 @@ def parse_spans(cell: str, text: str, untidied: str, find_class: Callable[[objec
                 if isinstance(entry, dict) and entry.get("text", untidied[start:end]) != untidied[start:end]:
                     raise ValueError(f"{start} to {end} is {untidied[start:end][:40]!r}, not {entry['text']!r:.40}.")
                 positions = [(_tidied_position(start, untidied, text), _tidied_position(end, untidied, text))]
-            case {"text": str(passage)} | [str(passage), _] | str(passage):
+            case {"text": str(passage)} | [str(passage), _] | [str(passage), _, _] | str(passage):
                 positions = _occurrences(passage, text)
                 if not positions:
                     raise ValueError(f"{passage[:40]!r} is not in the text.")
             case _:
                 raise ValueError(f"{entry!r:.40} is no highlight. {_FORMS}")
         label = find_class(_label_of(entry))
-        spans += [Span(start, end, label) for start, end in positions]
+        spans += [Span(start, end, label, _weight_of(entry)) for start, end in positions]
     return spans
 
 
@@ -71,15 +73,15 @@ def spans_of_words(text: str, words: Mapping[str, Sequence[str]], rules: WordRul
     return spans
 
 
-def pieces(text: str, spans: Iterable[Span]) -> Iterator[tuple[str, str | None]]:
-    """Cut the text into pieces, each with its class, or with None if it is plain. An overlap goes to the first span."""
+def pieces(text: str, spans: Iterable[Span]) -> Iterator[tuple[str, Span | None]]:
+    """Cut the text into pieces, each with its span, or with None if it is plain. An overlap goes to the first span."""
     at = 0
-    for span in sorted(spans):
+    for span in sorted(spans, key=lambda span: span[:3]):
         start = max(span.start, at)
         if start < min(span.end, len(text)):
             if at < start:
                 yield text[at:start], None
-            yield text[start : span.end], span.label
+            yield text[start : span.end], span
             at = span.end
     if at < len(text):
         yield text[at:], None
@@ -132,8 +134,20 @@ def _class_of(tag: str, find_class: Callable[[object], str]) -> str:
 
 def _label_of(entry: object) -> object:
     match entry:
-        case {"label": label} | {"labels": [label]} | {"class": label} | [int(), int(), label, *_] | [str(), label]:
+        case [int(), int(), float(number)] | [str(), float(number)] if not number.is_integer():
+            return None
+        case {"label": label} | {"labels": [label]} | {"class": label} | [int(), int(), label, *_] | [str(), label, *_]:
             return label
+    return None
+
+
+def _weight_of(entry: object) -> float | None:
+    """Return a highlight's weight. It follows the class, or stands in its place if it is no whole number."""
+    match entry:
+        case {"weight": weight} | {"score": weight} | [int(), int(), _, weight, *_] | [str(), _, weight]:
+            return float(weight) if isinstance(weight, int | float) and math.isfinite(weight) else None
+        case [int(), int(), float(number)] | [str(), float(number)] if not number.is_integer():
+            return number if math.isfinite(number) else None
     return None
 
 
@@ -148,4 +162,6 @@ def _occurrences(passage: str, text: str) -> list[tuple[int, int]]:
 
 def _tidied_position(position: int, untidied: str, text: str) -> int:
     """Convert a position in the file's text to one in the text that is shown."""
+    if untidied == text:
+        return position
     return min(len(untidied[:position].replace("\r\n", "\n").replace("\0", "").lstrip()), len(text))

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crowdtrial.config.design import Block
+from crowdtrial.config.design import Block, BlockSequence
 from crowdtrial.config.labelling import LabellingStudy
 from crowdtrial.study.labelling.adapt_preset import adapt_preset
-from crowdtrial.study.labelling.check import design_problems
+from crowdtrial.study.labelling.design_check import design_problems, design_summary, shortfall
 from crowdtrial.study.labelling.task import LabellingTask
-from crowdtrial.study.task import PHONE_SCREEN, Crowd, TaskRunner, TrialLog
+from crowdtrial.study.task import PHONE_SCREEN, Crowd, PeerTrial, Shortfall, TaskRunner, TrialLog
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +31,19 @@ def _problems(study: LabellingStudy, task_of: Callable[[Block], LabellingTask]) 
     return design_problems(study, lambda block: task_of(block).materials)
 
 
+def _design_summary(study: LabellingStudy, task_of: Callable[[Block], LabellingTask]) -> list[str]:
+    return design_summary(study, lambda block: task_of(block).materials)
+
+
+def _shortfall(
+    study: LabellingStudy,
+    sequence: BlockSequence,
+    task_of: Callable[[Block], LabellingTask],
+    peers_in: Callable[[int], Sequence[PeerTrial]],
+) -> Shortfall:
+    return shortfall(study, sequence, lambda block: task_of(block).materials, peers_in)
+
+
 RUNNER = TaskRunner(
     open_task=LabellingTask,
     tables=_tables,
@@ -40,4 +53,6 @@ RUNNER = TaskRunner(
     min_width=lambda study: PHONE_SCREEN,
     corpus_text=("text", "explanation"),
     problems=_problems,
+    design_summary=_design_summary,
+    shortfall=_shortfall,
 )

@@ -1,12 +1,16 @@
 """The steps that a person takes on each item, and where a log stands in them.
 
 Each step is one action of the same name, which says what round the page was showing and which step it is. `request`
-may come before the first. The browser knows classes by number and items only by their rounds.
+may come before the first. `label` and `revise` answer all the task's questions at once. The browser knows options by
+number and items only by their rounds.
 """
 
 from dataclasses import dataclass
 
 from crowdtrial.config.labelling import LabellingCondition
+from crowdtrial.config.question_types import Answer
+from crowdtrial.config.upgrade import upgrade_labelling_action
+from crowdtrial.study.labelling.item_allocation import Screen
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.task import TrialLog
 
@@ -45,7 +49,7 @@ def steps_of(condition: LabellingCondition, *, has_questions: bool, has_feedback
 class ItemState:
     """How far a person has got on their latest item. Before the first, `position` is -1 and there are no rounds."""
 
-    dealt: list[str]
+    dealt: list[Screen]
     position: int
     first_round: int
     """The number of the item's first round among those of the trial."""
@@ -54,7 +58,7 @@ class ItemState:
     steps: list[str]
 
     @property
-    def item(self) -> str:
+    def screen(self) -> Screen:
         return self.dealt[self.position]
 
     @property
@@ -64,7 +68,7 @@ class ItemState:
         if last is None:
             return 0
         step: int = last.data["step"] + 1
-        was_unsure = last.data.get("label") == ""
+        was_unsure = last.name in (LABEL, REVISE) and all(answer == "" for answer in last.data["answers"].values())
         rating_is_next = step < len(self.steps) and self.steps[step] == RATE
         return step + 1 if was_unsure and rating_is_next else step
 
@@ -74,23 +78,34 @@ class ItemState:
         return self.steps[self.step] if self.rounds and self.step < len(self.steps) else None
 
     @property
-    def labels(self) -> list[str]:
-        """Return the first answer and any revision. "Not sure" is the empty string."""
-        return [action.data["label"] for action in self.actions if action.name in (LABEL, REVISE)]
+    def answers(self) -> list[dict[str, Answer]]:
+        """Return the first answers and any revised ones, by question. "Not sure" is the empty string."""
+        return [action.data["answers"] for action in self.actions if action.name in (LABEL, REVISE)]
 
     @property
     def has_requested(self) -> bool:
         return any(action.name == REQUEST for action in self.actions)
 
 
+def dealt_screens(trial: TrialLog) -> list[Screen]:
+    """Return the screens that a trial was dealt, in their order. One that has not started has none."""
+    opening = next((entry.data for entry in trial.entries if entry.kind == EntryKind.OPENING), {})
+    if "systems" not in opening:
+        return [Screen(item) for item in opening.get("items", ())]
+    return [Screen(item, tuple(own)) for item, own in zip(opening["items"], opening["systems"], strict=True)]
+
+
+def actions_of(trial: TrialLog, last: int = 0) -> list[LogEntry]:
+    """Return a trial's actions, or only the `last` so many."""
+    actions = trial.of(EntryKind.ACTION)[-last:]
+    return [action._replace(data=upgrade_labelling_action(action.data)) for action in actions]
+
+
 def item_state(trial: TrialLog, steps: list[str]) -> ItemState:
     """Read from a trial's log how far the person has got on their latest item."""
-    dealt = next(entry.data["items"] for entry in trial.entries if entry.kind == EntryKind.OPENING)
     rounds = trial.of(EntryKind.ROUND)
     position = rounds[-1].data["position"] if rounds else -1
     # An item has at most three rounds, and an action for each step and one request, so only the log's end is read.
     item_rounds = [entry for entry in rounds[-3:] if entry.data["position"] == position]
-    actions = [
-        action for action in trial.of(EntryKind.ACTION)[-len(steps) - 1 :] if action.data["position"] == position
-    ]
-    return ItemState(dealt, position, len(rounds) - len(item_rounds), item_rounds, actions, steps)
+    actions = [action for action in actions_of(trial, len(steps) + 1) if action.data["position"] == position]
+    return ItemState(dealt_screens(trial), position, len(rounds) - len(item_rounds), item_rounds, actions, steps)

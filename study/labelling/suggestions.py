@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.labelling import LabellingStudy
+from crowdtrial.config.labelling import LabellingSettings, LabellingStudy
 from crowdtrial.config.schema import nearest
 from crowdtrial.files.cells import BLANKS
-from crowdtrial.files.grids import column_key
 from crowdtrial.study.corpus.documents import Corpus, Document
-from crowdtrial.study.corpus.entries import UNTIDIED_TEXT, cell_text, label_key
+from crowdtrial.study.corpus.entries import cell_text, label_key
 from crowdtrial.study.labelling.highlights import Span, parse_spans
+from crowdtrial.study.labelling.sources import ItemSource, written_text
 
 _Value = TypeVar("_Value")
 
@@ -24,7 +24,7 @@ _Value = TypeVar("_Value")
 class Advice:
     """What a model says of one document.
 
-    `label` is empty if it gave none. `words` are a learner's strongest, by class.
+    `label` is the class that it suggests, if any. `words` are a learner's strongest, by class.
     """
 
     label: str = ""
@@ -54,7 +54,7 @@ class ClassFinder:
         label = self._known.get(key) or self._known.get(key.removesuffix(".0"))
         if label:
             return label
-        if key in BLANKS:
+        if key in BLANKS or not self._classes:
             return ""
         raise ValueError(
             f"{given!r:.40} is no class. Did you mean {nearest(key, self._classes)!r}? "
@@ -62,26 +62,24 @@ class ClassFinder:
         )
 
 
-def find_column(setting: str, name: str, corpus: Corpus) -> str:
-    """Return the key in `Document.columns` of the column that a setting names, or raise `UserError`."""
-    known = {key for document in (*corpus.pool, *corpus.test) for key in document.columns} - {UNTIDIED_TEXT}
-    if column_key(name) not in known:
-        others = f"Beside its text and label it has: {', '.join(sorted(known))[:200]}." if known else "It has no other."
-        raise UserError(f"task.{setting} is {name[:60]!r}, but the corpus has no such column. {others}")
-    return column_key(name)
+def highlight_classes(task: LabellingSettings, corpus: Corpus) -> tuple[str, ...]:
+    """Return what a highlight can speak for: the corpus's classes, or else the options of the first question."""
+    return corpus.classes or task.item_questions()[0].option_labels
 
 
 def advice_on(
-    documents: Sequence[Document], training: Sequence[Document], study: LabellingStudy, corpus: Corpus
+    documents: Sequence[Document], training: Sequence[Document], study: LabellingStudy, source: ItemSource
 ) -> list[Advice]:
     """Return the model's advice on each document. If the model is a learner, it is trained on `training`."""
     task = study.task
-    find_class = ClassFinder(corpus)
+    corpus = source.corpus
+    classes = highlight_classes(task, corpus)
+    find_class = ClassFinder(replace(corpus, classes=classes, names=corpus.names or classes))
 
     def read(setting: str, parse: Callable[[str, Document], _Value]) -> list[_Value]:
         """Parse the column that a setting names. Without the setting, every cell is empty."""
         name = getattr(task, setting)
-        key = find_column(setting, name, corpus) if name else ""
+        key = source.find_column(setting, name) if name else ""
         values = []
         for document in documents:
             try:
@@ -91,12 +89,10 @@ def advice_on(
         return values
 
     def spans(cell: str, document: Document) -> list[Span]:
-        return parse_spans(
-            _unless_blank(cell), document.text, document.columns.get(UNTIDIED_TEXT, document.text), find_class
-        )
+        return parse_spans(_unless_blank(cell), document.text, written_text(document), find_class)
 
     columns = (
-        read("suggestion_column", lambda cell, _: find_class(cell)),
+        read("suggestion_column", lambda cell, _: find_class(cell) if task.asks_for_class else ""),
         read("confidence_column", lambda cell, _: _parse_confidence(_unless_blank(cell))),
         read("explanation_column", lambda cell, _: _unless_blank(cell)),
         read("highlights_column", spans),

@@ -22,12 +22,17 @@ def make_previews(workspace: Workspace, name: str | None, now: float) -> Preview
     """Make a preview of the sequence or condition that is named, or of every sequence."""
     study = workspace.study
     admission = Admission(workspace)
-    names = list(study.quotas) if name is None else [_sequence_to_try(study, name)]
+    names = list(study.quotas) if name is None else [sequence_to_try(study, name)]
     paths = {sequence: f"/t/{admission.preview(sequence, now)}" for sequence in names}
     return Previews(paths, _questionnaire_paths(study, paths))
 
 
-def _sequence_to_try(study: Study, name: str) -> str:
+def questionnaire_names(study: Study) -> list[str]:
+    """Return the names under which `make_previews` gives the questionnaires of every sequence."""
+    return list(_questionnaire_paths(study, dict.fromkeys(study.quotas, "")))
+
+
+def sequence_to_try(study: Study, name: str) -> str:
     """Return the sequence of that name or, for a condition, the sequence that comes to it soonest."""
     if name in study.quotas:
         return name

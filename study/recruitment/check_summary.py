@@ -7,8 +7,8 @@ from crowdtrial.config.corpus import in_corpus
 from crowdtrial.config.design import Block
 from crowdtrial.config.study import Study
 from crowdtrial.study.corpus.checks import CorpusReport, corpus_reports
-from crowdtrial.study.designs.variants import variants
-from crowdtrial.study.task import Task
+from crowdtrial.study.designs.variants import variant_of, variants
+from crowdtrial.study.task import Task, runner_of
 from crowdtrial.study.workspace import Workspace
 
 
@@ -21,7 +21,8 @@ def corpus_lines(workspace: Workspace) -> list[str]:
         not workspace.study.task_of(block).may_repeat_texts for block in _blocks_on_a_repeated_corpus(workspace.study)
     ):
         lines.append("That is one block's set. Each further block has items that the person has not met")
-    return lines
+    study = workspace.study
+    return lines + runner_of(study).design_summary(study, lambda block: workspace.tasks[variant_of(study, block)])
 
 
 def corpus_reports_of(workspace: Workspace) -> list[CorpusReport]:

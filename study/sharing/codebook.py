@@ -45,6 +45,9 @@ _EXPORTED = {
     "items.question": "The question that was asked about the document.",
     "words": "The document's length in words.",
     "word": "The word.",
+    "word_offsets": "Where each word of the text starts and ends, in characters from 0.",
+    "scale": "The scale's name.",
+    "score": "The score that the scale makes of the answers to its questions.",
 }
 """The columns that an export has beside those that the analysis reads."""
 
@@ -55,17 +58,31 @@ def codebook(groups: Sequence[FolderContents], tables: Tables) -> pd.DataFrame:
     return pd.DataFrame(list(rows), columns=["table", "column", "question", "meaning"])
 
 
+def _meaning_by_name(stem: str, column: str) -> str:
+    """Return the meaning of a column whose name the researcher or the marketplace chose."""
+    if column.startswith("demographic_"):
+        return "From the marketplace's records."
+    if column.startswith("judge_"):
+        return "This judge's answer to the question. Participants never saw it."
+    return "A column of the corpus." if stem == "items" else ""
+
+
 def _entries(contents: FolderContents, tables: Tables) -> Iterator[tuple[str, str, str, str]]:
     known = _EXPORTED | {
         f"{each.name}.{column.name}": column.meaning for each in tables.schemas for column in each.columns
     }
     answers = {name: text[:1].upper() + text[1:] for name, text in answer_definitions(contents.design.study).items()}
+    for question in contents.info.get("questions", ()):
+        options = f" Its options: {'; '.join(question['options'])}." if any(question["options"]) else ""
+        answers[f"survey_{question['name']}"] = (
+            f"{question['question']} ({question['type']}, about each item).{options}"
+        )
     for stem, table in contents.tables.items():
         schema = stem.removeprefix("late_")
         if schema == "actions" and "decision" in table:
             schema = "decisions"
         for column in table.columns:
-            other = "From the marketplace's records." if column.startswith("demographic_") else answers.get(column, "")
+            other = answers.get(column) or _meaning_by_name(stem, column)
             yield f"{stem}.csv", column, "", known.get(f"{schema}.{column}") or known.get(column, other)
         if stem == "answers":
             for name in table["question"].unique():

@@ -12,11 +12,15 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.questionnaires import Questionnaire
 from crowdtrial.config.schema import nearest
 from crowdtrial.config.study import Study
+from crowdtrial.files.grids import column_key
 from crowdtrial.study.designs.settings import WITHHELD, portable
 from crowdtrial.study.export.folder import FolderContents
 from crowdtrial.study.export.masking import Masker
+from crowdtrial.study.export.scales import scales_table
+from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import runner_of
 
+_ITEM_KEYS = ("item", "system", "corpus", "length", "word_offsets")
 _SURVEY = "survey_"
 _DEMOGRAPHIC = "demographic_"
 _ON_REQUEST = "on request"
@@ -130,12 +134,23 @@ def publishable(
     for stem, whole in contents.tables.items():
         table = _only_selected(whole, selection)
         table = table.drop(columns=[name for name in table if name in quoting and table[name].dtype.kind == "O"])
+        if quoting and stem == "items" and "length" in table:
+            table = table.filter([*_ITEM_KEYS, *_planned_columns(contents.info["plan"])])
         if not options.free_text:
             table = _without_typed_text(table, stand_ins)
         if "consented_at" in table:  # With the time, a marketplace's records would say who it was.
             table["consented_at"] = table["consented_at"].map(lambda time: time[:10], na_action="ignore")
         tables[stem] = table
+    # A score would give away the answers that it is made of, so it is worked out again from those that are published.
+    tables.pop("scales", None)
+    tables |= scales_table(study, tables.get("answers"))
     return replace(contents, tables=tables, info=masker.without_secrets(portable(contents.info)))
+
+
+def _planned_columns(plan: Json) -> list[str]:
+    """Return the corpus's columns that the plan analyses. The others are kept back with its texts."""
+    named = [plan.get("compare"), *plan.get("split_by", ())]
+    return [key for key in dict.fromkeys(column_key(name) for name in named if name) if key not in _ITEM_KEYS]
 
 
 def _only_selected(table: pd.DataFrame, selection: Selection) -> pd.DataFrame:

@@ -23,7 +23,7 @@ from crowdtrial.study.trials.checks import may_start
 from crowdtrial.study.trials.closing import JUST_ENDED, close_trial, score_trial
 from crowdtrial.study.trials.intake import SentAction, accept_actions
 from crowdtrial.study.trials.late import store_late_actions
-from crowdtrial.study.trials.lookup import by_token, log_of
+from crowdtrial.study.trials.lookup import by_token, log_of, peer_trials
 from crowdtrial.study.trials.progress import share_done
 from crowdtrial.study.workspace import Workspace
 
@@ -126,7 +126,10 @@ class Engine:
             task = self.workspace.task_for(design, participant.sequence, trial.block)
             if isinstance(task, HasOpening):
                 *earlier, own = (log_of(session, participant, each) for each in participant.trials[: trial.block])
-                position = TrialPosition(participant.seat or 0, trial.practice, earlier)
+                seat, sequence, peers = participant.seat or 0, participant.sequence or "", None
+                if seat >= self.workspace.study.quotas.get(sequence, seat + 1):
+                    peers = peer_trials(session, participant.role, sequence, trial.block, now)
+                position = TrialPosition(seat, trial.practice, earlier, peers)
                 log.append(session, trial.id, task.opening(own, position))
             return True
 

@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session, joinedload
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.arrival import Arrival
 from crowdtrial.study.store import log
-from crowdtrial.study.store.models import UNPLACED, Participant, ParticipantStatus, Trial, Visit, Worker
+from crowdtrial.study.store.models import OPEN, UNPLACED, Participant, ParticipantStatus, Role, Trial, Visit, Worker
 from crowdtrial.study.store.raw_sql import RawSql
-from crowdtrial.study.task import TrialLog
+from crowdtrial.study.task import PeerTrial, TrialLog
 from crowdtrial.study.trials.tokens import sibling_range
 
 
@@ -71,6 +71,18 @@ def arrival_of(session: Session, participant: Participant) -> Arrival | None:
     for worker, assignment, batch in _ARRIVAL.within(session, whose=participant.id):
         return Arrival(worker or "", assignment, batch)
     return None
+
+
+def peer_trials(session: Session, role: Role, sequence: str, block: int, now: float) -> list[PeerTrial]:
+    """Return one block's trials of the people in a sequence who are usable, or still at work."""
+    statuses = (ParticipantStatus.COMPLETE, ParticipantStatus.TAKING_PART)
+    query = select(Participant).filter_by(role=role, sequence=sequence, excluded=False)
+    peers = []
+    for person in session.scalars(query.where(Participant.status.in_(statuses)).order_by(Participant.id)):
+        trial = person.trial_in(block)
+        if trial and (person.status is ParticipantStatus.COMPLETE or (person.is_active(now) and not person.gave_back)):
+            peers.append(PeerTrial(log_of(session, person, trial), trial.status not in OPEN))
+    return peers
 
 
 def log_of(session: Session, participant: Participant, trial: Trial) -> TrialLog:

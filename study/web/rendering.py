@@ -19,6 +19,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from crowdtrial.config.phrases import Phrase, fill
+from crowdtrial.config.question_types import TYPES
 from crowdtrial.config.study import Study
 from crowdtrial.config.wording import Wording
 from crowdtrial.study.task import runner_of
@@ -38,7 +39,8 @@ class Templates:
             if path.suffix in _MEDIA_TYPES
         }
         self._study, self._mode = study, workspace.mode
-        self._loader = FileSystemLoader([task_pages, _HERE / "templates"])
+        widget_folders = [each.widget_folder for each in TYPES.values() if each.widget_folder]
+        self._loader = FileSystemLoader([task_pages, _HERE / "templates", *widget_folders])
         self._environments: dict[Wording, Environment] = {}
 
     def render(self, request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:

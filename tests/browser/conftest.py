@@ -3,6 +3,7 @@ from uuid import uuid4
 import pytest
 
 from devtools.studies import write_study
+from tests.support.browser import IN_FIREFOX
 from tests.support.clicking import start_trial
 from tests.support.servers import served
 from tests.support.site import FULL
@@ -23,3 +24,12 @@ def site(server, page):
     page.goto(server.link)
     start_trial(page)
     return server
+
+
+@pytest.fixture
+def phone(browser):
+    if IN_FIREFOX:
+        pytest.skip("Firefox's driver sends no touches.")
+    context = browser.new_context(viewport={"width": 360, "height": 560}, has_touch=True, is_mobile=True)
+    yield context.new_page()
+    context.close()

@@ -9,7 +9,6 @@ from playwright.sync_api import expect
 
 from devtools.studies import write_study
 from tests.browser.test_labelling import answers, at, keys, labelling
-from tests.support.browser import IN_FIREFOX
 from tests.support.clicking import (
     block_storage,
     label,
@@ -38,15 +37,6 @@ ASKING = {
 def asking(tmp_path_factory):
     with served(write_study(tmp_path_factory.mktemp("asking"), **ASKING)) as running:
         yield running
-
-
-@pytest.fixture
-def phone(browser):
-    if IN_FIREFOX:
-        pytest.skip("Firefox's driver sends no touches.")
-    context = browser.new_context(viewport={"width": 360, "height": 560}, has_touch=True, is_mobile=True)
-    yield context.new_page()
-    context.close()
 
 
 def open_questions(site, page):
@@ -153,7 +143,7 @@ def test_the_offline_banner_covers_no_button_on_a_phone(phone, tmp_path):
     rows = [row | {"text": "A long text. " * 60} for row in documents()]
     with labelling(phone, tmp_path, {"ask_confidence": True}, rows):
         phone.context.set_offline(True)
-        phone.get_by_role("button", name="Bad").tap()
+        phone.get_by_role("radio", name="Bad").tap()
         phone.locator("#confirm").tap()
         at(phone, "rating")
         expect(phone.locator("#banner")).to_be_in_viewport(ratio=1)
@@ -273,8 +263,8 @@ def test_a_text_runs_in_the_direction_of_most_of_its_words(page, tmp_path):
     texts = {"iPhone هاتف ممتاز وسعره مناسب": "rtl", "سلام is a common greeting": "ltr", "Plain English": "ltr"}
     rows = [row | {"text": text} for row, text in zip(documents(3), texts, strict=True)]
     with labelling(page, tmp_path, rows=rows, task={"question": "GPT هل النص إيجابي؟"}):
-        expect(page.locator("#question")).to_have_css("direction", "rtl")
+        expect(page.locator(".wording bdi")).to_have_css("direction", "rtl")
         for number, direction in enumerate(texts.values(), 1):
             at(page, "labelling", number)
-            expect(page.locator("#text")).to_have_css("direction", direction)
+            expect(page.locator("#text .passage")).to_have_css("direction", direction)
             keys(page, "1", "Enter")

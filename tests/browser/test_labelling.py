@@ -63,7 +63,7 @@ def test_every_step_is_accessible_fits_the_screen_and_survives_a_reload(page, tm
     with labelling(page, tmp_path, EVERY_STEP, documents(1), **settings) as site:
         expect(page.locator(".timer, #help, mark")).to_have_count(2)
         expect(page.locator(".timer:visible, #help:visible")).to_have_count(0)
-        page.get_by_role("button", name="Bad").click()
+        page.get_by_role("radio", name="Bad").click()
         check("labelling")
         page.locator("#confirm").click()
         check("rating")
@@ -80,23 +80,23 @@ def test_every_step_is_accessible_fits_the_screen_and_survives_a_reload(page, tm
         at(page, "questions")
         page.locator("textarea").fill("so 1 n")
         page.locator("#questions .primary").click()
-        expect(page.locator(".problem:visible")).to_have_count(1)
+        expect(page.locator("#questions .problem:visible")).to_have_count(1)
         check("questions")
         page.get_by_label("So-so").check()
         page.locator("#questions .primary").click()
         check("feedback")
-        expect(page.locator("#verdict.wrong")).to_contain_text("Good")
+        expect(page.locator("#verdict .wrong")).to_contain_text("Good")
         keys(page, "Enter")
         expect(page.locator("#code")).to_be_visible()
         tables = exported(site.workspace)
     assert tables["actions"][["label", "confidence"]].to_numpy().tolist() == [["neg-key", "0.25"], ["", ""]]
-    assert tables["answers"].answer.tolist() == ["2", "so 1 n"]
+    assert tables["answers"].answer.tolist() == ["", "2", "so 1 n"]
 
 
 def test_double_clicks_and_stray_keys_answer_nothing_else(page, tmp_path):
     with labelling(page, tmp_path, {"ask_confidence": True, "feedback": True}) as site:
         keys(page, "Enter", "7", "n", "m", "2", "u", "Enter")
-        page.get_by_role("button", name="Good").dblclick()
+        page.get_by_role("radio", name="Good").dblclick()
         page.locator("#confirm").dblclick()
         at(page, "rating")
         page.evaluate(
@@ -118,7 +118,7 @@ def test_help_that_comes_after_the_first_answer_is_brought_into_sight(page, tmp_
     page.set_viewport_size({"width": 340, "height": 400})
     classes = {"pos-key": "Good", "neg-key": "Bad"} | {f"c{n}": f"A class with a long name {n}" for n in range(8)}
     with labelling(page, tmp_path, {"suggestions": "after"}, corpus={"classes": classes}):
-        page.get_by_role("button", name="name 7").click()
+        page.get_by_role("radio", name="name 7").click()
         page.locator("#confirm").click()
         expect(page.locator("#suggestion")).to_have_text("The model suggests: Good")
         expect(page.locator("#suggestion")).to_be_in_viewport(ratio=1)
@@ -184,7 +184,7 @@ def test_many_classes_are_searched_and_a_clock_appears_before_the_place_lapses(p
         page.keyboard.type("ss 47")
         assert not serious_findings(page)
         keys(page, "Enter")
-        expect(page.locator("#picked")).to_have_text("Class 47")
+        expect(page.locator(".chosen")).to_have_text("Class 47")
         press(page, "Confirm")
         assert answers(page, site) == [["c47"]]
         pass_time(site, 41 * 60, page)
@@ -194,7 +194,7 @@ def test_many_classes_are_searched_and_a_clock_appears_before_the_place_lapses(p
 def test_a_choice_that_the_clock_cut_off_is_not_offered_in_the_next_block(page, tmp_path):
     task, design = {"minutes": 1, "repeat_items": True}, {"practice": {}}
     with labelling(page, tmp_path, EVERY_STEP, task=task, design=design) as site:
-        page.get_by_role("button", name="Bad").click()
+        page.get_by_role("radio", name="Bad").click()
         expect(page.locator("#confirm")).to_be_enabled()
         run_out_the_clock(page, site)
         press(page, "Start the task")

@@ -62,23 +62,36 @@ def write_labelling(folder, condition=None, rows=None, *, task=None, corpus=None
     return folder
 
 
+def text_of(nodes):
+    """Returns what can be read in fields, or in their nodes."""
+    return "".join(node.get("text", "") + text_of(node.get("nodes") or node.get("children") or ()) for node in nodes)
+
+
 class Labeller:
-    """A visitor whose trial has started. `wire` is all that the server has sent them since."""
+    """A visitor whose trial has started. `wire` is all that the server has sent them since.
+
+    For short, `shown` has the `text` of its fields, and `choice` can stand for an answer to the label.
+    """
+
+    @property
+    def shown(self):
+        return self.reply["shown"] | {"text": text_of(self.reply["shown"]["fields"])}
 
     def __init__(self, visitor):
         self.visitor, self.wire = visitor, visitor.page.text
         data = trial_data(visitor.page)
         self.block, self.steps, self.reply = data["block"], data["page"]["steps"], data["reply"]
-        self.shown = self.reply["shown"]
 
     def action(self, name, **data):
+        if name in ("label", "revise") and "choice" in data:
+            data["answers"] = {"label": [str(data.pop("choice"))]}
         place = {"round": self.shown["round"], "step": self.reply["state"]["step"]}
         return self.visitor.action(name, **(place | data)) | {"block": self.block}
 
     def send(self, *actions, **body):
         reply = self.visitor.send(*actions, block=self.block, rounds=self.reply["rounds"], **body)
         self.wire += json.dumps(reply)
-        self.reply, self.shown = self.reply | reply, reply.get("shown", self.shown)
+        self.reply = self.reply | reply
         return reply
 
     def do(self, name, **data):

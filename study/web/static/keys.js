@@ -1,5 +1,7 @@
 // Provides keyboard shortcuts, for any keyboard layout, that keep out of the way of typing and of a control's own keys.
 
+const TYPED_IN = "input:not([type=radio], [type=checkbox], [type=range]), textarea";
+
 const withdraw = document.querySelector(".withdraw");
 
 /**
@@ -12,7 +14,7 @@ export function onShortcut(handlerFor) {
     const modified = event.ctrlKey || event.metaKey;
     if (!key || event.defaultPrevented || event.altKey || (modified && key !== "enter")) return;
     if (document.getElementById("task").inert) return;
-    const ownKey = key === "enter" || key === "space" ? "input, textarea, button, summary" : "input, textarea";
+    const ownKey = { space: "input, textarea, button, summary", enter: `${TYPED_IN}, button, summary` }[key] ?? TYPED_IN;
     const handler = (modified || !event.target.matches(ownKey)) && handlerFor(key);
     if (handler) event.preventDefault();
     if (handler && !event.repeat) handler();

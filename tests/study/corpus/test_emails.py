@@ -28,5 +28,5 @@ def test_a_labeller_sees_no_address_and_highlights_stay_in_place(tmp_path, task,
     with open_site(write_labelling(tmp_path, {"suggestions": "before", **EVERYTHING}, rows, task=task)) as site:
         wire = Labeller(site.started()).wire
     assert ("jo@lab.example" in wire) == (address == "jo@lab.example")
-    assert address.encode("unicode_escape").decode() + " says so" in wire
+    assert address.encode("unicode_escape").decode() + ' "' in wire
     assert '"text": "says"' in wire

@@ -80,7 +80,7 @@ def test_nobody_meets_an_item_twice_and_practice_changes_no_scored_block(tmp_pat
     assert [len(texts) for texts in met["trained"]] == [2, 4, 4]
     assert len({text for texts in met["trained"] for text in texts}) == 10
     assert met["trained"][1:] == met["cold"]
-    assert Counter(tables["answers"].block) == {1: 2 + 3, 2: 3 + 3, 3: 3}
+    assert Counter(tables["answers"].query("question == 'hard'").block) == {1: 2 + 3, 2: 3 + 3, 3: 3}
 
 
 def test_items_come_again_only_if_the_file_asks(tmp_path):
@@ -95,7 +95,7 @@ def test_a_practice_block_gives_feedback_and_has_a_pass_mark(tmp_path, choice, p
     with open_site(write_labelling(tmp_path, task={"sample": 2}, design={"practice": practice})) as site:
         assert not design_notes(site.workspace.study)
         ann = Labeller(site.started())
-        assert ann.do("label", choice=choice).shown["feedback"] == {"label": 1}
+        assert ann.do("label", choice=choice).shown["feedback"]["gold"] == {"label": ["1"]}
         ann.finish(lambda text: 0)
         assert ("Start the task" in ann.visitor.reload().text) == passes
         if passes:

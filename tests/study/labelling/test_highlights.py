@@ -11,7 +11,7 @@ TEXT = "😀 Good start, bad end. Goodness!"
 def marked(cell, text=TEXT, untidied=None):
     spans = parse_spans(cell, text, untidied or text, lambda name: name or "")
     assert "".join(piece for piece, _ in pieces(text, spans)) == text
-    return [(piece, label) for piece, label in pieces(text, spans) if label is not None]
+    return [(piece, span.label) for piece, span in pieces(text, spans) if span]
 
 
 @pytest.mark.parametrize(

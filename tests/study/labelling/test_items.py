@@ -8,7 +8,7 @@ import pytest
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.config.presets import preset_study
-from crowdtrial.study.labelling.items import load_materials
+from crowdtrial.study.labelling.materials import LabellingMaterials
 from crowdtrial.study.labelling.suggestions import Advice
 from crowdtrial.study.labelling.task import LabellingTask
 from crowdtrial.study.new_study import study_text
@@ -20,6 +20,10 @@ NO_COLUMNS = dict.fromkeys(MODEL)
 
 def opened(folder, *arguments, **settings):
     return LabellingTask(load_study(write_labelling(folder, *arguments, **settings)), folder)
+
+
+def advice_in(task):
+    return {screen.item: item.advice[0] for screen, item in task.materials.items.items()}
 
 
 def with_first(**cells):
@@ -67,8 +71,8 @@ def test_cells_are_read_as_people_save_them(tmp_path):
     cells = [("1.0", "87%"), ("  good ", "0,5"), ("", ""), ("0", "1")]
     rows = [{"text": f"t{n}", "label": n % 2, "Model": m, "Sure": s} for n, (m, s) in enumerate(cells)]
     task = NO_COLUMNS | {"suggestion_column": "model", "confidence_column": "SURE", "items": [4, 3, 2, 1]}
-    items = opened(tmp_path, rows=rows, task=task, corpus={"classes": {"0": "Bad", "1": "Good"}}).materials.items
-    assert [(i.id, i.advice.label, i.advice.confidence) for i in items.values()] == [
+    advice = advice_in(opened(tmp_path, rows=rows, task=task, corpus={"classes": {"0": "Bad", "1": "Good"}}))
+    assert [(name, each.label, each.confidence) for name, each in advice.items()] == [
         ("4", "0", 1),
         ("3", "", None),
         ("2", "1", 0.5),
@@ -78,9 +82,9 @@ def test_cells_are_read_as_people_save_them(tmp_path):
 
 def test_na_means_that_the_model_gave_nothing_unless_it_is_a_class(tmp_path):
     rows = with_first(model="NA", sure="NaN", why="NA", spans="NA")
-    assert opened(tmp_path, rows=rows).materials.items["secret0"].advice == Advice(spans=[])
+    assert advice_in(opened(tmp_path, rows=rows))["secret0"] == Advice(spans=[])
     classes = CLASSES | {"na": "Does not apply"}
-    assert opened(tmp_path, rows=rows, corpus={"classes": classes}).materials.items["secret0"].advice.label == "na"
+    assert advice_in(opened(tmp_path, rows=rows, corpus={"classes": classes}))["secret0"].label == "na"
 
 
 def test_highlights_in_json_count_in_the_text_as_it_was_written(tmp_path):
@@ -88,14 +92,16 @@ def test_highlights_in_json_count_in_the_text_as_it_was_written(tmp_path):
     (tmp_path / "c.jsonl").write_text("\n".join(map(json.dumps, rows)))
     task = opened(tmp_path, task=NO_COLUMNS | {"highlights_column": "spans"}, corpus={"path": "c.jsonl"})
     [item] = task.materials.items.values()
-    assert [(item.text[start:end], label) for start, end, label in item.advice.spans] == [("fine", "pos-key")]
+    assert [(item.documents[0].text[start:end], label) for start, end, label, _ in item.advice[0].spans] == [
+        ("fine", "pos-key")
+    ]
 
 
 def test_highlights_can_be_tags_that_name_numbered_classes(tmp_path):
     rows = [{"text": "fine, or poor", "spans": "<span class=class1>fine</span>, or <span class='class0'>poor</span>"}]
     settings = {"task": NO_COLUMNS | {"highlights_column": "spans"}, "corpus": {"classes": {"0": "Bad", "1": "Good"}}}
     [item] = opened(tmp_path, rows=rows, **settings).materials.items.values()
-    assert item.advice.spans == [(0, 4, "1"), (9, 13, "0")]
+    assert [span[:3] for span in item.advice[0].spans] == [(0, 4, "1"), (9, 13, "0")]
 
 
 def test_people_get_the_test_set_and_the_unlabelled_and_the_learner_gets_neither(tmp_path):
@@ -103,17 +109,17 @@ def test_people_get_the_test_set_and_the_unlabelled_and_the_learner_gets_neither
     rows[4]["text"] = rows[6]["text"]
     rows[0]["label"] = ""
     task = opened(tmp_path, {"highlights": True}, rows, task=NO_COLUMNS | {"learner": "supervised"})
-    assert list(task.materials.items) == ["secret0", "secret5", "secret6", "secret7"]
+    assert task.materials.deck.ids == ["secret0", "secret5", "secret6", "secret7"]
     assert sorted(document.id for document in task.materials.training) == ["secret1", "secret2", "secret3"]
-    assert task.materials.items["secret5"].advice.words["neg-key"][0] == "poor"
+    assert advice_in(task)["secret5"].words["neg-key"][0] == "poor"
     assert task.summary()[-1] == "Its suggestions: 3 right, 0 wrong, 1 with no gold label"
 
 
 def test_the_presets_model_is_sometimes_right_and_sometimes_wrong(tmp_path):
-    materials = load_materials(preset_study("assisted"), tmp_path)
-    sample = [materials.items[name] for name in materials.deck.ids[: materials.deck.per_person]]
-    assert 0.6 <= sum(item.advice.label == item.gold for item in sample) / len(sample) <= 0.8
-    assert not {document.id for document in materials.training} & set(materials.items)
+    materials = LabellingMaterials(preset_study("assisted"), tmp_path)
+    sample = [materials.items[unit] for unit in materials.deck.units]
+    assert 0.6 <= sum(item.suggested == item.gold for item in sample) / len(sample) <= 0.8
+    assert not {document.id for document in materials.training} & set(materials.deck.ids)
 
 
 def test_a_change_in_any_column_changes_the_fingerprint(tmp_path):

@@ -7,14 +7,11 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.labelling import ATTENTION, EVERYTHING, QUESTIONS, Labeller, documents, write_labelling
-from tests.support.site import open_site
+from tests.support.site import Visitor, open_site
 
-HELP = {
-    "label": 0,
-    "confidence": 73,
-    "explanation": "because <i>0</i>",
-    "highlights": [{"text": "Text", "label": 1}, {"text": " 0 is <b>fine</b>."}],
-}
+GOOD = {"answers": {"label": ["0"]}}
+HELP = GOOD | {"confidence": 73, "explanation": "because <i>0</i>"}
+HIGHLIGHTED = [{"text": "Text", "label": 1}, {"text": " 0 is <b>fine</b>."}]
 
 
 @contextmanager
@@ -60,7 +57,7 @@ def test_help_comes_with_the_text_and_holds_only_the_parts_that_are_switched_on(
     with trial(tmp_path / "all", {"suggestions": "before", **EVERYTHING}) as (_, ann):
         assert ann.shown["help"] == HELP
     with trial(tmp_path / "aids", {"highlights": True}) as (site, ann):
-        assert ann.shown["help"] == {"highlights": HELP["highlights"]}
+        assert (ann.shown["help"], ann.shown["fields"][0]["nodes"]) == ({}, HIGHLIGHTED)
         ann.do("label", choice=1)
         assert rows(site.tables()["actions"], "suggested", "suggestion_shown") == [["pos-key", False]]
     with trial(tmp_path / "words", {"suggestions": "before", "show_label": False, "show_explanation": True}) as (
@@ -90,11 +87,11 @@ def test_every_step_of_an_item_reaches_the_tables_and_nothing_is_revealed_before
     settings = {"task": {"not_sure": True, "items": ["secret1", "secret0"]}, "questionnaires": QUESTIONS}
     with trial(tmp_path, condition, **settings) as (site, ann):
         assert "help" not in ann.do("label", choice=1).shown
-        assert ann.do("rate", choice=1).shown["help"] == {"label": 0}
+        assert ann.do("rate", choice=1).shown["help"] == GOOD
         assert "feedback" not in ann.do("revise", choice=0).do("rate", choice=4).shown
         assert ann.refusal("answer", answers={"note": ["no rating"]})
-        assert ann.do("answer", answers={"hard": ["2"], "note": ["=1+1"]}).shown["feedback"] == {"label": 1}
-        assert ann.do("next").do("label", choice=2).shown["help"] == {"label": 0}
+        assert ann.do("answer", answers={"hard": ["2"], "note": ["=1+1"]}).shown["feedback"]["gold"] == {"label": ["1"]}
+        assert ann.do("next").do("label", choice=2).shown["help"] == GOOD
         ann.do("revise", choice=0).do("rate", choice=2).do("answer", answers={"hard": ["0"]}).do("next")
         assert ann.reply["ended"]
         assert ann.visitor.trial.score == 0.5
@@ -107,12 +104,15 @@ def test_every_step_of_an_item_reaches_the_tables_and_nothing_is_revealed_before
         ["label_doc", "secret0", "pos-key", "pos-key", True, "0.5", 2, 2],
     ]
     assert set(map(tuple, rows(tables["actions"], "suggested", "suggestion_confidence"))) == {("pos-key", 0.73)}
-    assert rows(tables["answers"], "question", "item") == [
-        ["hard", "secret1"],
-        ["note", "secret1"],
-        ["hard", "secret0"],
+    assert rows(tables["answers"], "question", "item", "first_answer", "confidence") == [
+        ["label", "secret1", "neg-key", "1.0"],
+        ["hard", "secret1", "", ""],
+        ["note", "secret1", "", ""],
+        ["label", "secret0", "", "0.5"],
+        ["hard", "secret0", "", ""],
     ]
-    assert tables["answers"].answer.tolist()[::2] == ["3", "1"]
+    assert tables["answers"].answer.tolist()[::3] == ["pos-key", "pos-key"]
+    assert tables["answers"].answer.tolist()[1::3] == ["3", "1"]
 
 
 def test_a_shuffled_option_is_stored_as_the_one_that_the_page_showed_in_that_place(tmp_path):
@@ -122,7 +122,7 @@ def test_a_shuffled_option_is_stored_as_the_one_that_the_page_showed_in_that_pla
         third = [re.findall(r'name="survey_why" value="(.)">\s*<span[^>]*>(.)<', each.wire)[2] for each in people]
         for each, (value, _) in zip(people, third, strict=True):
             each.do("label", choice=0).do("answer", answers={"why": [value]})
-        assert site.tables()["answers"].answer.tolist() == [label for _, label in third] != ["c"] * 3
+        assert site.tables()["answers"].answer.tolist()[1::2] == [label for _, label in third] != ["c"] * 3
 
 
 def test_an_action_out_of_turn_is_refused_and_reveals_nothing(tmp_path):
@@ -130,7 +130,14 @@ def test_an_action_out_of_turn_is_refused_and_reveals_nothing(tmp_path):
         assert ann.refusal("request") == "That action is not part of your task."
         assert ann.refusal("revise", choice=0) == ann.refusal("next") == "That document has not been shown."
         assert ann.refusal("label", choice=0, round=1) == "That document has not been shown."
-        for data in ({"choice": 2}, {"choice": -1}, {"choice": True}, {"choice": "0"}, {}, {"choice": 0, "step": 1}):
+        for data in (
+            {"choice": 2},
+            {"choice": -1},
+            {"choice": True},
+            {"answers": {"label": [0]}},
+            {},
+            {"choice": 0, "step": 1},
+        ):
             assert ann.refusal("label", **data) == "That action was not understood."
         assert "help" not in ann.shown
         ann.do("label", choice=1)
@@ -159,7 +166,7 @@ def test_each_person_has_an_order_of_their_own_that_a_restart_keeps(tmp_path):
         ann, bob = Labeller(site.started("ann")), Labeller(site.started("bob"))
         first, bobs, clock = ann.shown["text"], bob.finish(), site.clock
     with open_site(folder, clock) as site:
-        anns = Labeller(site.join("ann")).finish()
+        anns = Labeller(Visitor(site, site.browser.request("GET", ann.visitor.url))).finish()
     assert anns[0] == first
     assert anns != bobs
     assert sorted(anns) == sorted(bobs) == sorted(row["text"] for row in documents(12))
@@ -196,14 +203,14 @@ def test_a_worker_id_in_a_remark_on_an_item_is_masked_even_if_it_came_late(tmp_p
         ann.send(unsent)
         tables = site.tables()
     for name in ("answers", "late_answers"):
-        assert tables[name].answer.tolist() == ["2", "I am [worker-id]"]
+        assert tables[name].query("question != 'label'").answer.tolist() == ["2", "I am [worker-id]"]
 
 
 def test_without_gold_labels_there_is_no_score_and_the_tables_say_so(tmp_path):
     unlabelled = [{"text": f"Text {number}", "model": "Bad" if number else ""} for number in range(12)]
     task = {"confidence_column": None, "explanation_column": None, "highlights_column": None}
     with trial(tmp_path, {"suggestions": "before"}, unlabelled, task=task) as (site, ann):
-        assert ann.shown["help"] == {"label": None}
+        assert ann.shown["help"] == {"answers": {}}
         assert ann.finish() == [row["text"] for row in unlabelled]
         assert (ann.visitor.trial.score, ann.visitor.trial.unscored) == (None, "")
         actions = site.tables()["actions"]
@@ -212,9 +219,10 @@ def test_without_gold_labels_there_is_no_score_and_the_tables_say_so(tmp_path):
 
 
 def test_someone_keeps_the_questions_and_items_of_their_own_design(tmp_path):
-    with trial(tmp_path, questionnaires=QUESTIONS) as (site, _):
+    with trial(tmp_path, questionnaires=QUESTIONS) as (site, ann):
         clock = site.clock
     with open_site(write_labelling(tmp_path), clock) as site:
-        ann, bob = Labeller(site.join("ann")), Labeller(site.started("bob"))
+        ann = Labeller(Visitor(site, site.browser.request("GET", ann.visitor.url)))
+        bob = Labeller(site.started("bob"))
         assert (ann.steps, bob.steps) == (["label", "answer"], ["label"])
         assert len(ann.finish()) == len(bob.finish()) == 4

@@ -89,6 +89,9 @@ def test_each_is_asked_in_its_place_exported_and_forgotten(tmp_path, monkeypatch
             ("", "bye"): "No",
         }
         assert [name for name in tables["participants"] if name.startswith("survey_")] == ["survey_bye"]
+        assert tables["scales"][["block", "scale", "score"]].to_numpy().tolist() == [
+            [b, "comfort", 4.5] for b in (1, 2)
+        ]
         forget(site.workspace, "1234567", site.clock.now, unpaid=True)
         assert site.tables()["answers"].empty and site.workspace.store.records().participants[0].answers is None
 
