@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from sqlalchemy import select
+
 from crowdtrial.hits.marketplace import Bonus, MarketplaceError, NotYet, Refused, Submission, SubmissionStatus
 from crowdtrial.study.payment.compensation import offer_compensation
 from crowdtrial.study.payment.ledger import Ledger
@@ -15,13 +17,15 @@ from crowdtrial.study.payment.rules.matching import SubmissionMatch
 from crowdtrial.study.payment.rules.plan import PaymentPlan, make_plan
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
 from crowdtrial.study.payment.rules.statements import PayStatement, pay_statements
+from crowdtrial.study.payment.rules.terms import pay_terms_of
 from crowdtrial.study.payment.unknown_outcomes import settle_from_records, unexplained_bonuses
 from crowdtrial.study.recruitment.collect import record_charges
 from crowdtrial.study.recruitment.launch import bring_up_to_date
 from crowdtrial.study.recruitment.market_session import MarketSession
 from crowdtrial.study.recruitment.publishing import close_reopened
-from crowdtrial.study.store.models import OUT_OF_DATE
+from crowdtrial.study.store.models import OUT_OF_DATE, Participant
 from crowdtrial.study.store.money import BatchKind, Decision, PaymentState, Route, SubmissionRow
+from crowdtrial.study.workspace import Workspace
 
 _MAX_UNANSWERED_CALLS = 5
 """After this many calls in a row without an answer, the rest are left for the next run."""
@@ -90,13 +94,21 @@ def pay(
 
 
 def _fresh_plan(market_session: MarketSession) -> PaymentPlan:
-    snapshot = bring_up_to_date(market_session)
+    snapshot = bring_up_to_date(market_session, screen=_screening_matters(market_session.workspace))
     accepted = [token for token, row in snapshot.ledger.items() if row.state is PaymentState.ACCEPTED]
     snapshot = settle_from_records(market_session, snapshot, PaymentState.UNKNOWN, PaymentState.ACCEPTED)
     if any(snapshot.ledger[token].state is PaymentState.PAID for token in accepted):
         with suppress(MarketplaceError):
             record_charges(market_session, snapshot)
     return make_plan(snapshot)
+
+
+def _screening_matters(workspace: Workspace) -> bool:
+    """Return whether an exclusion could change a payment: by keeping recruitment open, or by moving a best score."""
+    with workspace.store.read() as session:
+        is_recruiting = workspace.store.run(session).admitting
+        designs = session.scalars(select(Participant.design).distinct()).all()
+    return is_recruiting or any(pay_terms_of(workspace.study_of(design)).best_bonus_cents for design in designs)
 
 
 def _agreement_key(due: Due) -> tuple[str, str, int]:

@@ -175,11 +175,12 @@ def links(market_session: MarketSession) -> list[str]:
     return [link for batch_id in open_now for link in market_session.client.batch(batch_id).links]
 
 
-def bring_up_to_date(market_session: MarketSession) -> PaymentSnapshot:
+def bring_up_to_date(market_session: MarketSession, *, screen: bool = True) -> PaymentSnapshot:
     """Close, score and screen trials, collect, and return a new snapshot. The caller holds the money lock."""
     close_overdue(market_session.workspace.store, market_session.clock())
     score_closed_trials(market_session.workspace)
-    refresh_exclusions(market_session.workspace, clock=market_session.clock)
+    if screen:
+        refresh_exclusions(market_session.workspace, clock=market_session.clock)
     return catch_up(market_session, refresh_records(market_session))
 
 

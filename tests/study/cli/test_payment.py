@@ -51,6 +51,8 @@ def test_a_whole_study_never_prints_a_worker_id(make_world, marketplace, monkeyp
     assert "stopped" in run("status")
     assert "consented" in run("status", "--participant", good.name)
     run("status", "--json"), run("review", "--json"), run("collect")
+    if marketplace == "link":
+        assert "$3.35" in run("status") and "is left for you to pay" in run("pay", "--paid", good.name)
     assert "out of reach" in run("forget", good.worker, "--yes")
     assert not [text for text in printed if good.worker in text or bad.worker in text]
 

@@ -284,7 +284,7 @@ def test_a_server_refuses_another_corpus_while_someone_has_time_left_but_not_for
     lab.clock.sleep(300)
     with lab.serving() as site:
         assert code_on(again(site, ann).page)
-    assert lab.paid() == {"p0001": 100} and lab.run("status")["unscored"] == {}
+    assert lab.paid() == {"p0001": 25} and lab.run("status")["unscored"] == {}
 
 
 def test_a_learner_that_raises_holds_up_only_the_bonuses_that_need_its_score(tmp_path, monkeypatch):
@@ -301,9 +301,10 @@ def test_a_learner_that_raises_holds_up_only_the_bonuses_that_need_its_score(tmp
             person.act("volunteer_word", word="guitar", label=3)
         assert code_on(stayed.finish().page)
 
+    command("override", lab.folder, "p0003", "--keep", "--reason", "One word is enough here")
     assert lab.run("launch")["missing"]
     command("stop", lab.folder)
-    assert lab.paid() == {"p0001": 100 + round(100 * score), "p0002": 0, "p0003": 100}
+    assert lab.paid() == {"p0001": 100 + round(100 * score), "p0002": 25, "p0003": 100}
     assert lab.run("status")["unscored"] == dict.fromkeys(
         ["p0002", "p0003"], "Scoring raised RuntimeError: cannot learn from words"
     )
@@ -313,7 +314,7 @@ def test_a_learner_that_raises_holds_up_only_the_bonuses_that_need_its_score(tmp
     paid = lab.paid()
     with lab.serving() as site:
         late = again(site, stayed).trial.score
-    assert late > score and paid == {"p0001": 100 + round(100 * score), "p0002": 0, "p0003": 300 + round(100 * late)}
+    assert late > score and paid == {"p0001": 100 + round(100 * score), "p0002": 25, "p0003": 300 + round(100 * late)}
 
 
 def test_the_commands_work_without_the_corpus(tmp_path):
@@ -327,7 +328,7 @@ def test_the_commands_work_without_the_corpus(tmp_path):
         teach(site.started("gone"))
     (folder / "texts.csv").unlink()
 
-    assert command("stop", folder).exit_code == 0 and lab.paid() == {"p0001": 100, "p0002": 0}
+    assert command("stop", folder).exit_code == 0 and lab.paid() == {"p0001": 100, "p0002": 25}
     assert "no corpus at" in lab.run("status")["unscored"]["p0002"]
     assert lab.run("export")["participants"] == 2 and info(folder / "tables")["classes"] == ["aa", "bb", "cc"]
 

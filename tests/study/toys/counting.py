@@ -72,7 +72,7 @@ def crowd(task):
 
 
 def evidence(tables):
-    return tables["counts"].set_index("participant")
+    return tables["counts"].set_index("participant")[["dots"]]
 
 
 def rules(plan):
