@@ -106,8 +106,3 @@ def _warnings(task: Labellers) -> Iterator[str]:
     imported = (task.cohort.info.model_extra or {}).get("imported")
     if isinstance(imported, dict) and isinstance(imported.get("warnings"), list):
         yield from (f"From the import: {text}" for text in imported["warnings"])
-    labels = set(task.answers["label"].unique()) - {""}
-    for column, what in (("gold", "gold labels"), ("suggested", "suggestions")):
-        others = set(task.answers[column].unique()) - {""}
-        if labels and others and labels.isdisjoint(others) and not task.cohort.info.all_classes:
-            yield f"{task.title}: no answer is written like any of the {what}. Give the classes the same names."

@@ -9,6 +9,7 @@ import pandas as pd
 
 from crowdtrial.analysis.labelling.actions import (
     ACTIONS,
+    ANSWER_KEY,
     LABEL,
     LABEL_QUESTION,
     UNSURE,
@@ -24,6 +25,8 @@ from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.analysis.tables.schema import Column, TableSchema, as_text, refuse_first, typed
 from crowdtrial.analysis.tables.upgrade import with_logged_answers
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.question_types import TYPES
+from crowdtrial.config.question_types.spans import Spans
 from crowdtrial.files.cells import MISSING_VALUE_CODES, numbers
 
 MAX_CLASSES = 1000
@@ -103,6 +106,7 @@ def tidy(tables: Tables) -> Tables:
         )
     actions, warnings = _checked_actions(tables)
     answers = _checked_answers(tables)
+    _refuse_unless_passages(tables["items"]["word_offsets"], tables.source_of("items"))
     info = tables.info
     if len(actions):
         logged = final_answers(actions).assign(question=LABEL_QUESTION)
@@ -172,8 +176,14 @@ def _checked_answers(tables: Tables) -> pd.DataFrame:
     if "revised" not in rows:
         answers["revised"] = answers["first_answer"] != ""
     answers["first_answer"] = answers["first_answer"].where(answers["revised"], answers["answer"])
+    is_repeated = answers.duplicated([*ANSWER_KEY, "position"])
+    refuse_first(is_repeated, answers["item"], source, "An earlier row has this person's answer about it. Keep one.")
     columns = answer_columns(answers)
     for question in tables.info.questions:
+        if question.type not in TYPES:
+            raise UserError(
+                f"study.json: a question's type cannot be {question.type[:60]!r}. Write {', '.join(TYPES)}."
+            )
         is_own = answers["question"] == question.name
         answers.loc[is_own, columns] = checked_cells(answers.loc[is_own, columns], question, source)
         if question.type == "preference":
@@ -194,7 +204,17 @@ def checked_cells(cells: pd.DataFrame, question: QuestionInfo, source: str) -> p
             spelt = one_spelling(cells[name], PREFERENCES)
             refuse_first(~spelt.isin([*PREFERENCES, ""]), cells[name], source, "Write A, B or tie.")
             cells[name] = spelt
+        elif question.type == "spans":
+            _refuse_unless_passages(cells[name], source)
     return cells
+
+
+def _refuse_unless_passages(cells: "pd.Series[str]", source: str) -> None:
+    for cell in cells.unique():
+        try:
+            Spans.passages(cell)
+        except ValueError:
+            refuse_first(cells == cell, cells, source, "Write a JSON list of lists that each have a start and an end.")
 
 
 def _disagreements(stated: pd.DataFrame, logged: pd.DataFrame, tables: Tables) -> list[str]:
@@ -217,7 +237,21 @@ def _classes(cells: pd.DataFrame, known: tuple[str, ...], source: str) -> pd.Dat
             refuse_first(~spelled[name].isin([*known, ""]), cells[name], source, remedy)
     elif distinct > MAX_CLASSES + 1:
         raise UserError(f"{source} has {distinct:,} different labels. The limit is {MAX_CLASSES:,} classes.")
+    else:
+        _refuse_other_codes(spelled, source)
     return spelled
+
+
+def _refuse_other_codes(classes: pd.DataFrame, source: str) -> None:
+    """Refuse gold labels or suggestions in codes of their own, by which every answer would be wrong."""
+    labels = set(classes["label"].unique()) - {""}
+    for name in ("gold", "suggested"):
+        others = set(classes[name].unique()) - {""}
+        if len(labels) > 1 and len(others) > 1 and labels.isdisjoint(others):
+            raise UserError(
+                f"{source}: no label is written like any value of {name}, such as {min(others)[:60]!r}. Give each "
+                "class one name, or list the classes in study.json if they really differ."
+            )
 
 
 def one_class_each(cells: pd.DataFrame, preferred: Iterable[str] = ()) -> pd.DataFrame:

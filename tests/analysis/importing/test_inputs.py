@@ -214,3 +214,11 @@ def test_numbered_answers_without_numbered_inputs_must_be_declared(words, questi
 def test_rows_without_an_id_are_not_one_person():
     with pytest.raises(UserError, match="row 2 has NA in participant"):
         import_table(saved(flat().replace({"s00": "NA", "s01": "NA"})), "tables")
+
+
+def test_a_typed_email_address_is_masked():
+    typed = RATED.assign(question="why", answer="Write to zoë@example.org please")
+    table = saved(pd.concat([RATED.assign(question="good"), typed]))
+    import_table(table, "tables", columns={"system": "team"}, types={"why": "text"})
+
+    assert set(answers().query("question == 'why'")["answer"]) == {"Write to [email] please"}

@@ -51,6 +51,9 @@ def test_the_label_is_a_choice_question_among_the_others():
         (ANSWERS.replace("B", "left"), QUESTIONS, "row 1, column answer: 'left' is not accepted. Write A, B or tie"),
         (ANSWERS.replace("4,0", "good"), QUESTIONS, "'good' is not a number"),
         (ANSWERS.assign(system_b=""), QUESTIONS, "Name both systems"),
+        (pd.concat([ANSWERS, ANSWERS]), QUESTIONS, "An earlier row has this person's answer"),
+        (ANSWERS, [{"name": "fluent", "type": "spans"}], "Write a JSON list"),
+        (ANSWERS, [{"name": "fluent", "type": "stars"}], "type cannot be 'stars'"),
         (ANSWERS, [], "crowdtrial import answers"),
     ],
 )
@@ -68,3 +71,9 @@ def test_an_edit_to_the_log_alone_is_pointed_out():
     edited = opened(answers, label, actions=log.assign(gold="yes"))
     assert "differ in an item's gold" in edited.warnings[0]
     assert task_answers(edited)["gold"].tolist() == ["no"]
+
+
+def test_gold_labels_in_codes_of_their_own_are_refused():
+    actions = pd.DataFrame({"participant": "p1", "item": ["i1", "i2"], "label": ["no", "yes"], "gold": [0, 1]})
+    with pytest.raises(UserError, match="no label is written like any value of gold"):
+        opened(actions=actions)
