@@ -1,6 +1,5 @@
 """From the file's rows to checked answers, each with its person, trial, question and item."""
 
-import re
 from dataclasses import dataclass
 
 import pandas as pd
@@ -10,7 +9,7 @@ from crowdtrial.analysis.importing.columns import FlatTable
 from crowdtrial.analysis.importing.judges import judges_rows, with_judges
 from crowdtrial.analysis.importing.measures import read_confidences, read_times
 from crowdtrial.analysis.importing.options import Remarks
-from crowdtrial.analysis.importing.people import EMAIL_ADDRESS, assign_pseudonyms, id_masker, read_blocks, read_groups
+from crowdtrial.analysis.importing.people import assign_pseudonyms, id_masker, read_blocks, read_groups
 from crowdtrial.analysis.importing.questions import read_answers
 from crowdtrial.analysis.importing.repeats import copies
 from crowdtrial.analysis.importing.suggestions import with_unaided
@@ -19,6 +18,7 @@ from crowdtrial.analysis.labelling.schemas import TASK_ANSWERS, judge_columns
 from crowdtrial.analysis.report.wording import count
 from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.analysis.tables.schema import Column
+from crowdtrial.files.emails import mask_emails
 
 _FLAGS = ("suggestion_shown", "requested", "attention", "simulated")
 
@@ -57,9 +57,7 @@ def read_rows(table: FlatTable, remarks: Remarks) -> ImportedAnswers:
         rows = rows.apply(lambda cells: cells.map({cell: masked(cell) for cell in cells.unique()}))
     is_typed = rows["question"].map(types) == "text"
     for name in rows.columns.intersection(["label", "first_label"]):
-        rows.loc[is_typed, name] = rows.loc[is_typed, name].str.replace(
-            re.compile(EMAIL_ADDRESS), "[email]", regex=True
-        )
+        rows[name] = rows[name].mask(is_typed, rows[name][is_typed].map(mask_emails))
     rows["block"] = read_blocks(table, rows, remarks)
     table, rows = _only(table, rows, ~copies(table, rows, remarks))
 

@@ -20,8 +20,7 @@ MAX_IMPORTED_BLOCKS = 100
 _SERIAL_NAME = re.compile(r"([^\W\d]{0,12}[ ._#-]?)\d{1,4}(?:\.0)?|[^\W\d_]")
 """A letter, or a small number after a prefix, as in `p12`."""
 _MOST_PREFIXES = 3
-EMAIL_ADDRESS = r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"
-_TOKENS = (EMAIL_ADDRESS, r"[^\W_]+(?:-[^\W_]+){4}", r"[^\W_]+")
+_TOKENS = (r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+", r"[^\W_]+(?:-[^\W_]+){4}", r"[^\W_]+")
 """An email address, a UUID and a word."""
 _SHORTEST_MASKED = 8
 _MARKETPLACE_COLUMN = re.compile(r"workerid|turk|prolific")

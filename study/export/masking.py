@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from crowdtrial.study.corpus.emails import EMAIL_MASK, mask_emails
+from crowdtrial.files.emails import EMAIL_MASK, mask_emails
 from crowdtrial.study.designs.settings import WITHHELD
 from crowdtrial.study.store.keys import Keys
 from crowdtrial.study.store.models import Json

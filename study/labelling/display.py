@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from crowdtrial.config.item_questions import OUTPUT_LETTERS, ItemQuestion, ShownField, question_and_output
 from crowdtrial.config.labelling import LabellingStudy
+from crowdtrial.files.emails import blot_out_emails
 from crowdtrial.study.corpus.documents import Document
-from crowdtrial.study.corpus.emails import blot_out_emails
 from crowdtrial.study.corpus.words import word_rules
 from crowdtrial.study.labelling.highlights import pieces, spans_of_words
 from crowdtrial.study.labelling.items import Item

@@ -3,7 +3,7 @@
 import json
 
 from crowdtrial.config.labelling import LabellingStudy
-from crowdtrial.study.corpus.emails import mask_emails
+from crowdtrial.files.emails import mask_emails
 from crowdtrial.study.labelling.markable_words import markable_words
 from crowdtrial.study.labelling.materials import LabellingMaterials
 from crowdtrial.study.labelling.sources import written_text

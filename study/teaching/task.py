@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from crowdtrial.config.teaching import TeachingCondition, TeachingStudy
+from crowdtrial.files.emails import mask_emails
 from crowdtrial.study.corpus import checks
-from crowdtrial.study.corpus.emails import mask_emails
 from crowdtrial.study.corpus.load import load_capped
 from crowdtrial.study.store.log import EntryKind, LogEntry
 from crowdtrial.study.store.models import Json

@@ -221,4 +221,4 @@ def test_a_typed_email_address_is_masked():
     table = saved(pd.concat([RATED.assign(question="good"), typed]))
     import_table(table, "tables", columns={"system": "team"}, types={"why": "text"})
 
-    assert set(answers().query("question == 'why'")["answer"]) == {"Write to [email] please"}
+    assert set(answers().query("question == 'why'")["answer"]) == {"Write to [e-mail address] please"}

@@ -1,6 +1,6 @@
 import pytest
 
-from crowdtrial.study.corpus.emails import blot_out_emails, mask_emails
+from crowdtrial.files.emails import blot_out_emails, mask_emails
 from tests.support.labelling import EVERYTHING, Labeller, documents, write_labelling
 from tests.support.site import open_site
 
