@@ -6,12 +6,14 @@ number and items only by their rounds.
 """
 
 from dataclasses import dataclass
+from itertools import islice
 
 from crowdtrial.config.labelling import LabellingCondition
 from crowdtrial.config.question_types import Answer
 from crowdtrial.config.upgrade import upgrade_labelling_action
 from crowdtrial.study.labelling.item_allocation import Screen
 from crowdtrial.study.store.log import EntryKind, LogEntry
+from crowdtrial.study.store.models import Json
 from crowdtrial.study.task import TrialLog
 
 LABEL = "label"
@@ -49,7 +51,8 @@ def steps_of(condition: LabellingCondition, *, has_questions: bool, has_feedback
 class ItemState:
     """How far a person has got on their latest item. Before the first, `position` is -1 and there are no rounds."""
 
-    dealt: list[Screen]
+    opening: Json
+    """What the log's opening says was dealt."""
     position: int
     first_round: int
     """The number of the item's first round among those of the trial."""
@@ -59,7 +62,15 @@ class ItemState:
 
     @property
     def screen(self) -> Screen:
-        return self.dealt[self.position]
+        return self.screen_at(self.position)
+
+    @property
+    def count(self) -> int:
+        """Return how many screens the trial has."""
+        return len(self.opening["items"])
+
+    def screen_at(self, position: int) -> Screen:
+        return _screen_at(self.opening, position)
 
     @property
     def step(self) -> int:
@@ -89,23 +100,34 @@ class ItemState:
 
 def dealt_screens(trial: TrialLog) -> list[Screen]:
     """Return the screens that a trial was dealt, in their order. One that has not started has none."""
-    opening = next((entry.data for entry in trial.entries if entry.kind == EntryKind.OPENING), {})
-    if "systems" not in opening:
-        return [Screen(item) for item in opening.get("items", ())]
-    return [Screen(item, tuple(own)) for item, own in zip(opening["items"], opening["systems"], strict=True)]
+    opening = _opening_of(trial)
+    return [_screen_at(opening, position) for position in range(len(opening["items"]))]
 
 
-def actions_of(trial: TrialLog, last: int = 0) -> list[LogEntry]:
-    """Return a trial's actions, or only the `last` so many."""
-    actions = trial.of(EntryKind.ACTION)[-last:]
-    return [action._replace(data=upgrade_labelling_action(action.data)) for action in actions]
+def _opening_of(trial: TrialLog) -> Json:
+    return next((entry.data for entry in trial.entries if entry.kind == EntryKind.OPENING), {"items": ()})
+
+
+def _screen_at(opening: Json, position: int) -> Screen:
+    systems = opening["systems"][position] if "systems" in opening else ()
+    return Screen(opening["items"][position], tuple(systems))
+
+
+def actions_of(trial: TrialLog) -> list[LogEntry]:
+    return list(map(_in_todays_shape, trial.of(EntryKind.ACTION)))
+
+
+def _in_todays_shape(action: LogEntry) -> LogEntry:
+    return action._replace(data=upgrade_labelling_action(action.data))
 
 
 def item_state(trial: TrialLog, steps: list[str]) -> ItemState:
-    """Read from a trial's log how far the person has got on their latest item."""
+    """Read from a trial's log how far the person has got on their latest item. Each request does so several times."""
     rounds = trial.of(EntryKind.ROUND)
     position = rounds[-1].data["position"] if rounds else -1
     # An item has at most three rounds, and an action for each step and one request, so only the log's end is read.
     item_rounds = [entry for entry in rounds[-3:] if entry.data["position"] == position]
-    actions = [action for action in actions_of(trial, len(steps) + 1) if action.data["position"] == position]
-    return ItemState(dealt_screens(trial), position, len(rounds) - len(item_rounds), item_rounds, actions, steps)
+    latest_first = (entry for entry in reversed(trial.entries) if entry.kind == EntryKind.ACTION)
+    latest = list(islice(latest_first, len(steps) + 1))
+    actions = [_in_todays_shape(action) for action in reversed(latest) if action.data["position"] == position]
+    return ItemState(_opening_of(trial), position, len(rounds) - len(item_rounds), item_rounds, actions, steps)

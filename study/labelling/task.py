@@ -28,6 +28,7 @@ from crowdtrial.study.labelling.steps import (
     SUGGESTION,
     ItemState,
     actions_of,
+    dealt_screens,
     item_state,
     steps_of,
 )
@@ -136,9 +137,9 @@ class LabellingTask:
         elif state.due == LABEL and state.has_requested:
             name = SUGGESTION
         key = f"{name}:{position}"
-        if name is None or position == len(state.dealt) or any(entry.key == key for entry in state.rounds):
+        if name is None or position == state.count or any(entry.key == key for entry in state.rounds):
             return []
-        shown = {"position": position, "item": state.dealt[position].item}
+        shown = {"position": position, "item": state.screen_at(position).item}
         return [LogEntry(key, EntryKind.ROUND, name, seconds, shown, seconds)]
 
     def shown(self, trial: TrialLog) -> Json:
@@ -152,7 +153,7 @@ class LabellingTask:
         shown: Json = {
             "round": state.first_round + len(state.rounds) - 1,
             "position": state.position,
-            "count": len(state.dealt),
+            "count": state.count,
             **self.display.content(item, questions, highlights=is_helped and condition.highlights),
         }
         if is_helped and condition.shows:
@@ -172,12 +173,12 @@ class LabellingTask:
 
     def is_done(self, trial: TrialLog) -> bool:
         state = self._item_state(trial)
-        return state.due is None and state.position == len(state.dealt) - 1
+        return state.due is None and state.position == state.count - 1
 
     def share_done(self, trial: TrialLog) -> float:
         state = self._item_state(trial)
         finished = state.position + (state.due is None)
-        return finished / len(state.dealt)
+        return finished / state.count
 
     def conclude(self, trial: TrialLog, seconds: float) -> list[LogEntry]:
         """Score the trial: the mean credit for the last answers to the items that have gold ones, answered or not.
@@ -186,7 +187,7 @@ class LabellingTask:
         """
         given = {a.data["position"]: a.data["answers"] for a in actions_of(trial) if a.name in (LABEL, REVISE)}
         credits: dict[bool, list[float]] = {False: [], True: []}
-        for position, screen in enumerate(self._item_state(trial).dealt):
+        for position, screen in enumerate(dealt_screens(trial)):
             item = self.materials.item(screen)
             graded = [question for question in item.asked_in(trial.condition) if question.name in item.gold]
             if graded:
