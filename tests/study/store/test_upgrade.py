@@ -100,6 +100,7 @@ def test_every_value_is_kept_nothing_is_paid_again_and_newcomers_can_take_part(f
     assert [design["reconstructed"] for design in after["designs"]] == [True]
 
     edit_study(folder, "recruitment.per_condition", 3)
+    edit_study(folder, "corpus.words", "dualist")  # A simulated rehearsal binds the study to no defaults.
     (folder / "tables").rename(folder / "earlier-tables")
     with open_site(folder) as site:
         site.set_run(admitting=True)
