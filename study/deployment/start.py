@@ -1,4 +1,4 @@
-"""Starts a study in its container: `python -m crowdtrial.study.deployment.start IMAGE_STUDY DISK`.
+"""Starts a study in its container: `python -m crowdtrial.study.deployment.start IMAGE_STUDY DISK USER_ID`.
 
 The study lives on the disk. The image's copy is put there once, and never again.
 """
@@ -15,7 +15,6 @@ from crowdtrial.config.load import STUDY_FILE
 from crowdtrial.files.atomic import write_atomically
 
 PUBLIC_URL_VARIABLE = "CROWDTRIAL_PUBLIC_URL"
-_USER = 1000
 
 
 def prepare(image_study: Path, disk: Path, public_url: str | None) -> Path:
@@ -37,16 +36,16 @@ def prepare(image_study: Path, disk: Path, public_url: str | None) -> Path:
     return study
 
 
-def _give_up_root(disk: Path) -> None:
+def give_up_root(disk: Path, user: int) -> None:
     """Hand the disk to an ordinary user, and become that user. A new disk, and a backup copied in, are root's."""
     for path in (disk, *disk.rglob("*")):
-        os.chown(path, _USER, _USER, follow_symlinks=False)
+        os.chown(path, user, user, follow_symlinks=False)
     os.setgroups([])
-    os.setgid(_USER)
-    os.setuid(_USER)
+    os.setgid(user)
+    os.setuid(user)
 
 
-def main(image_study: str, disk: str, *serve_options: str) -> None:
+def main(image_study: str, disk: str, user: str, *serve_options: str) -> None:
     if not os.environ.get("CROWDTRIAL_DASHBOARD_PASSWORD"):
         sys.exit("Set the secret CROWDTRIAL_DASHBOARD_PASSWORD, with which you sign in to the console.")
     try:
@@ -54,7 +53,7 @@ def main(image_study: str, disk: str, *serve_options: str) -> None:
     except UserError as error:
         sys.exit(str(error))
     if os.getuid() == 0:
-        _give_up_root(Path(disk))
+        give_up_root(Path(disk), int(user))
     os.execv(sys.executable, [sys.executable, "-m", "crowdtrial.study", "serve", str(study), "--live", *serve_options])
 
 

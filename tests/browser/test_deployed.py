@@ -126,9 +126,7 @@ def test_a_study_runs_from_check_to_backup_with_no_shell(tmp_path, browser, mark
 
         container.kill()
         container.start()
-        researcher.open("/trials/p0002").get_by_label(re.compile("reason|why", re.I)).first.fill(
-            "Told us that they guessed"
-        )
+        researcher.open("/trials/p0002").get_by_label("Why, for the report").fill("Told us that they guessed")
         researcher.do("Exclude", asks=False)
         someone_takes_part()
         someone_takes_part()  # Only the restarted server can have made this place.

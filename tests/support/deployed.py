@@ -67,7 +67,9 @@ class Container:
         elif step == "ENV":
             self.environment |= dict(pair.split("=") for pair in shlex.split(text))
         elif step == "CMD":
-            self.command = [{"0.0.0.0": "127.0.0.1", "8000": str(self.port)}.get(w, w) for w in json.loads(text)]
+            # Another user might not be able to read this Python.
+            here = {"0.0.0.0": "127.0.0.1", "8000": str(self.port), "1000": str(os.getuid())}
+            self.command = [here.get(word, word) for word in json.loads(text)]
         else:
             assert step in ("FROM", "EXPOSE", "HEALTHCHECK", "#")
 
@@ -109,7 +111,6 @@ def caddy_in_front(folder, container):
 def deployed(folder, secrets):
     with ExitStack() as stack:
         root = Path(stack.enter_context(TemporaryDirectory()))
-        root.chmod(0o755)  # Started by root, the server becomes an ordinary user.
         container = Container(folder, root, secrets)
         stack.enter_context(caddy_in_front(folder, container))
         stack.callback(container.kill)

@@ -1,7 +1,10 @@
 """The folder that `deploy` writes, and the first start of its container."""
 
+import os
 import re
 import shutil
+import subprocess
+import sys
 import tomllib
 import zipfile
 from importlib.metadata import version
@@ -93,6 +96,17 @@ def test_a_new_image_changes_neither_the_data_nor_the_secrets(tmp_path):
     assert (out / ".env").read_text() == "mine"
     with pytest.raises(UserError, match="the deployment of 'practice'"):
         deploy_study(write_study(tmp_path / "other", name="other"), out)
+
+
+@pytest.mark.skipif(sys.platform == "win32" or os.getuid() != 0, reason="only root has root to give up")
+def test_the_server_gives_up_root_and_gets_the_disk(tmp_path):
+    (tmp_path / "copied in").touch()
+    script = (
+        "import os, pathlib, sys; from crowdtrial.study.deployment.start import give_up_root; "
+        "give_up_root(pathlib.Path(sys.argv[1]), 1000); print(*os.getresuid(), *os.getresgid(), *os.getgroups())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).split() == ["1000"] * 6
+    assert (tmp_path / "copied in").stat().st_uid == 1000
 
 
 def test_a_launched_study_cannot_start_afresh(tmp_path):
