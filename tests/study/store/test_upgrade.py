@@ -100,7 +100,8 @@ def test_every_value_is_kept_nothing_is_paid_again_and_newcomers_can_take_part(f
     assert [design["reconstructed"] for design in after["designs"]] == [True]
 
     edit_study(folder, "recruitment.per_condition", 3)
-    edit_study(folder, "corpus.words", "dualist")  # A simulated rehearsal binds the study to no defaults.
+    with open_workspace(folder) as workspace:
+        workspace.store.set_run(simulated=False)  # Only a study that real people have met keeps its defaults.
     (folder / "tables").rename(folder / "earlier-tables")
     with open_site(folder) as site:
         site.set_run(admitting=True)
