@@ -91,6 +91,7 @@ def test_a_study_runs_from_check_to_backup_with_no_shell(tmp_path, browser, mark
         workers = count(1)
 
         def unused_link():
+            page.wait_for_timeout(2000)
             links = re.findall(r"https://\S+", researcher.download("/files", "Download the links").read_text())
             return next((link for link in links if link not in used), None)
 
@@ -146,7 +147,8 @@ def test_a_study_runs_from_check_to_backup_with_no_shell(tmp_path, browser, mark
         researcher.open("/files")
         researcher.do("Make the report", asks=False)
         report = researcher.open("/open/report").locator("body")
-        expect(report).to_contain_text("as registered", ignore_case=True)
+        expect(report).to_contain_text("2 of 3 participants analysed")
+        expect(report).to_contain_text("differs from the registration in overrides.")
         shutil.unpack_archive(researcher.download("/files", "Download a backup"), tmp_path, "zip")
         assert automatic_backups(container.root / "data" / "study")
 

@@ -41,6 +41,7 @@ class Container:
             "CROWDTRIAL_PUBLIC_URL": self.url,
             "SSL_CERT_FILE": str(self.authority),
             "PIP_NO_INDEX": "1",
+            "PIP_QUIET": "1",
         }
         self.process = None
         self._make_environment()
