@@ -1,4 +1,4 @@
-"""Time `pay`, `status` and the dashboard in a link study of 5,000 people, who are copies of a few simulated ones."""
+"""Time `pay`, `status` and the console in a link study of 5,000 people, who are copies of a few simulated ones."""
 
 import os
 import subprocess
@@ -62,16 +62,22 @@ def measure(title: str, target: str, *arguments: object) -> None:
     print(f"{title}: {run_measured(*COMMAND, *arguments)} {target}")
 
 
-def dashboard(folder: Path) -> None:
+def console(folder: Path) -> None:
+    """Time the overview twice: as it is opened, which starts a process, and as it updates."""
     with ServerProcess(folder, environment=os.environ | {"CROWDTRIAL_DASHBOARD_PASSWORD": "bench"}) as server:
         process = psutil.Process(server.process.pid)
-        began = time.perf_counter()
-        before = sum(process.cpu_times()[:2])
-        httpx.get(f"{server.url}/dashboard", auth=("", "bench"), trust_env=False, timeout=120).raise_for_status()
-        seconds = time.perf_counter() - began
-        cpu = sum(process.cpu_times()[:2]) - before
-        megabytes = peak_megabytes(process.pid)
-    print(f"the dashboard: {seconds:.1f} s ({cpu:.1f} of CPU), {megabytes:.0f} MB for the server (target 2 s, 250 MB)")
+        for title in ("opening the console", "an update of it"):
+            began = time.perf_counter()
+            before = _cpu_of_children(process)
+            httpx.get(f"{server.url}/dashboard", auth=("", "bench"), trust_env=False, timeout=120).raise_for_status()
+            seconds = time.perf_counter() - began
+            cpu = _cpu_of_children(process) - before
+            megabytes = max(peak_megabytes(child.pid) for child in process.children())
+            print(f"{title}: {seconds:.1f} s ({cpu:.1f} of CPU), {megabytes:.0f} MB (target 2 s, 250 MB)")
+
+
+def _cpu_of_children(process: psutil.Process) -> float:
+    return sum(sum(child.cpu_times()[:2]) for child in process.children())
 
 
 def main() -> None:
@@ -84,7 +90,7 @@ def main() -> None:
         measure("status", "(target 2 s, 250 MB)", "status", folder)
         measure("the first pay", "(target 10 s)", "pay", folder, "--yes")
         measure("status after it", "(target 2 s, 250 MB)", "status", folder)
-        dashboard(folder)
+        console(folder)
 
 
 if __name__ == "__main__":

@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.hits.money import to_cents
+from crowdtrial.hits.money import show, to_cents
 from crowdtrial.study import summaries
 from crowdtrial.study.api import OpenStudy, open_study
 from crowdtrial.study.console.history import Outcome, StaleForm
@@ -180,13 +182,35 @@ def _settle(study: OpenStudy, form: Form) -> Outcome:
     return Outcome([f"{reference} {words[verdict]}."])
 
 
-def _mark_paid(study: OpenStudy, form: Form) -> Outcome:
-    rows = form.fields.get("row", [])
+def _mark_rows(study: OpenStudy, form: Form, *, paid: bool) -> Outcome:
+    ticked = set(form.fields.get("row", []))
+    rows = [row for row in study.payout_rows() if row.references in ticked]
     if not rows:
-        raise UserError("Tick the rows that you have paid.")
-    form.confirm(f"Mark {len(rows)} of the payout sheet's rows as paid?")
-    study.adjust_payments(paid=[reference for row in rows for reference in row.split()])
-    return Outcome([f"Rows marked as paid: {len(rows)}."])
+        raise UserError("Choose the rows to mark.")
+    word = "paid" if paid else "not paid"
+    total = show(sum(row.cents for row in rows), study.policy.currency)
+    form.confirm(f"Mark {len(rows)} of the payout sheet's rows, with {total} in all, as {word}?")
+    references = [reference for row in rows for reference in row.references.split()]
+    study.adjust_payments(paid=references if paid else (), not_paid=() if paid else references)
+    return Outcome([f"Rows marked as {word}: {len(rows)}.", ", ".join(row.participant for row in rows)])
+
+
+def _reconcile(study: OpenStudy, form: Form) -> Outcome:
+    text = form.text("sheet").strip()
+    if not text:
+        form.confirm("Did the original pay nothing after this backup was made? If it did, people would be paid twice.")
+        study.reconcile(None)
+        return Outcome(["The original paid nothing more."])
+    form.confirm("Is this the original's latest payout sheet? What is not on it counts as unpaid.")
+    with TemporaryDirectory() as scratch:
+        sheet = Path(scratch, "sheet.csv")
+        sheet.write_text(text, encoding="utf-8")
+        study.reconcile(sheet)
+    return Outcome(["This copy now knows what the original paid."])
+
+
+def _confirm_terms(study: OpenStudy, form: Form) -> Outcome:
+    return Outcome([f"They were promised {study.confirm_terms(confirm=form.confirm)}."])
 
 
 def _message(study: OpenStudy, form: Form) -> Outcome:
@@ -252,7 +276,10 @@ ACTIONS = {
     "pay": Action("Pay", "/pay", _pay, asks=True),
     "bonus": Action("Add a bonus", "/pay", _bonus, asks=True),
     "settle": Action("Settle a payment", "/pay", _settle, asks=True),
-    "mark-paid": Action("Mark rows as paid", "/pay", _mark_paid, asks=True),
+    "mark-paid": Action("Mark rows as paid", "/pay", partial(_mark_rows, paid=True), asks=True),
+    "mark-unpaid": Action("Mark a row as not paid", "/pay", partial(_mark_rows, paid=False), asks=True),
+    "reconcile": Action("Catch up with the original", "/pay", _reconcile, asks=True),
+    "confirm-terms": Action("Confirm earlier terms", "/pay", _confirm_terms, asks=True),
     "message": Action("Send a message", "/people", _message, asks=True),
     "register": Action("Register the study", "/files", _register, asks=True),
     "report": Action("Make the report", "/files", _report, is_change=False),

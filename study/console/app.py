@@ -15,7 +15,6 @@ from tempfile import mkdtemp
 
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.applications import Starlette
-from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
@@ -52,6 +51,20 @@ _PROBLEMS = {
 }
 
 _Handler = Callable[[Request, Frame], Awaitable[Response]]
+
+
+class _Download(FileResponse):
+    """A file after which a scratch folder is deleted, even if the browser went away. It may hold worker IDs."""
+
+    def __init__(self, path: Path, filename: str, scratch: Path) -> None:
+        super().__init__(path, filename=filename)
+        self._scratch = scratch
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            await asyncio.to_thread(shutil.rmtree, self._scratch)
 
 
 class Console:
@@ -158,6 +171,7 @@ class Console:
             form_token=form_token,
             last_change=self._history.last_change(),
             file_version=sha256((frame.folder / STUDY_FILE).read_bytes()).hexdigest()[:16],
+            standin_url=self._served.standin_url,
             is_simulated=self._served.workspace.is_simulated,
         )
 
@@ -226,14 +240,13 @@ class Console:
         if name not in downloads.LABELS:
             raise HTTPException(404)
         scratch = Path(mkdtemp(prefix="crowdtrial-download-"))
-        clean_up = partial(shutil.rmtree, scratch, ignore_errors=True)
         try:
             path = await self._workers.run(partial(downloads.pack, frame, name, scratch))
             await asyncio.to_thread(self._history.note, f"Download {downloads.LABELS[name]}")
         except BaseException:
-            clean_up()
+            shutil.rmtree(scratch)
             raise
-        return FileResponse(path, filename=f"{frame.name}-{path.name}", background=BackgroundTask(clean_up))
+        return _Download(path, f"{frame.name}-{path.name}", scratch)
 
     async def _open_report(self, request: Request, frame: Frame) -> Response:
         name = frame.query["name"]

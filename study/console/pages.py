@@ -9,10 +9,12 @@ from crowdtrial.study import summaries
 from crowdtrial.study.api import OpenStudy, open_study
 from crowdtrial.study.console.downloads import LABELS
 from crowdtrial.study.console.rendering import Frame, render
+from crowdtrial.study.payment.payout_sheet import PayoutRow
 from crowdtrial.study.payment.rules.statements import PaymentResult, pay_statements
 from crowdtrial.study.recruitment.check import Level
 from crowdtrial.study.recruitment.check_summary import sequence_lines
 from crowdtrial.study.recruitment.live_scores import MOST_TRIALS_IN_A_CURVE
+from crowdtrial.study.recruitment.status import StudyStatus
 
 Values = dict[str, object]
 PEOPLE_ON_A_PAGE = 100
@@ -29,12 +31,19 @@ def _shows_scores(frame: Frame) -> bool:
     return frame.mode is not Mode.LIVE or frame.query.get("outcomes") == "show"
 
 
+def _sheet(study: OpenStudy, status: StudyStatus) -> list[PayoutRow]:
+    """Return the payout sheet's rows, if it is the researcher who pays them."""
+    has_rows = status.money.spent and not study.policy.moves_money
+    return study.payout_rows() if has_rows else []
+
+
 def _overview(study: OpenStudy, frame: Frame) -> Values:
     status = study.status(screen=False)  # The server screens finishers as they come, and this page asks often.
     shows_scores = _shows_scores(frame)
     return {
         "status": status,
         "next_step": summaries.next_step(status),
+        "rows_to_pay": sum(row.is_to_pay for row in _sheet(study, status)),
         "latest": status.people[::-1][:_LATEST_PEOPLE],
         "comments": study.comments(most=_LATEST_COMMENTS),
         "curves": study.score_curves() if shows_scores else None,
@@ -102,8 +111,10 @@ def _pay(study: OpenStudy, frame: Frame) -> Values:
     plan = study.payment_plan()
     status = study.status()
     to_look_at = [each for each in submissions if each.excluded or not (each.proposed and each.action == "approve")]
+    to_look_at.sort(key=lambda each: each.action != "undecided")
     routine = [each for each in submissions if each not in to_look_at]
     shown = [*to_look_at, *routine[:PEOPLE_ON_A_PAGE]]
+    run = plan.snapshot.run
     in_plan = {due.name for due in plan.ready}
     unsettled = [
         statement
@@ -122,7 +133,8 @@ def _pay(study: OpenStudy, frame: Frame) -> Values:
         "plan_rows": summaries.plan_rows(plan),
         "total_cents": sum(due.cost_cents for due in plan.ready),
         "unsettled": unsettled,
-        "sheet": [] if study.policy.moves_money else study.payout_rows(),
+        "sheet": _sheet(study, status),
+        "needs_reconciling": run.copied_at is not None and not (run.reconciled or study.policy.moves_money),
     }
 
 

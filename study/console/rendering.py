@@ -29,6 +29,7 @@ class Frame:
     last_change: int = 0
     file_version: str = ""
     is_simulated: bool = False
+    standin_url: str | None = None
 
 
 def render(template: str, frame: Frame, **values: object) -> str:

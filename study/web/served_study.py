@@ -35,7 +35,7 @@ class ServedStudy:
         self, workspace: Workspace, clock: Callable[[], float], standin_url: str | None, upkeep: Upkeep = _in_service
     ) -> None:
         self._clock = clock
-        self._standin_url = standin_url
+        self.standin_url = standin_url
         self._upkeep = upkeep
         self._upkeeps: list[ExitStack] = []
         self._serve(workspace)
@@ -57,7 +57,7 @@ class ServedStudy:
 
     def _serve(self, workspace: Workspace) -> None:
         workspace.check_protocol()
-        app = create_app(workspace, self._clock, self._standin_url)
+        app = create_app(workspace, self._clock, self.standin_url)
         upkeep = ExitStack()
         upkeep.enter_context(self._upkeep(workspace, self._clock))
         self._upkeeps.append(upkeep)

@@ -5,9 +5,11 @@ import zipfile
 
 import pytest
 
-from crowdtrial.study.api import open_study
+from crowdtrial.config.modes import Mode
+from crowdtrial.study.api import back_up_study, open_study
 from crowdtrial.study.recruitment.launch import launch
 from crowdtrial.study.store.models import ConsoleAction
+from crowdtrial.study.workspace import open_workspace
 from tests.support.console import console_for, form_on
 
 REASON = "You did not do the task, and handed in a code that we never gave you. " * 2
@@ -96,7 +98,24 @@ def test_a_link_studys_rows_are_marked_as_paid(make_live_world):
         researcher.do("/pay", "mark-paid", row=first.references)
         page = researcher.open("/pay").text
         assert "Rows still to pay: 1 of 2" in page and "bob-jones" in page and "ann-smith" not in page
+        researcher.do("/pay", "mark-unpaid", row=first.references)
+        assert "Rows still to pay: 2 of 2" in researcher.open("/pay").text
+        researcher.do("/pay", "mark-paid", row=first.references)
         assert researcher.open("/download/payouts").text.count("for you to pay") == 1
+
+
+def test_a_restored_link_study_catches_up_from_a_pasted_sheet(make_live_world, tmp_path):
+    world = make_live_world("link", payment={"budget_cents": 2000, "best_bonus_cents": 0})
+    launch(world.market)
+    world.finish(world.follow_link("ann-smith"))
+    copy = back_up_study(world.folder, tmp_path / "copy").out
+    world.pay()
+    sheet = (world.folder / "payouts-live.csv").read_text(encoding="utf-8")
+    with open_workspace(copy, Mode.LIVE) as workspace, console_for(workspace) as researcher:
+        researcher.sign_in()
+        assert "now knows" in researcher.do("/pay", "reconcile", sheet=sheet).text
+        page = researcher.open("/pay").text
+        assert "Catch up" not in page and "Nothing is due now" in page and "Rows still to pay: 1 of 1" in page
 
 
 def test_files_are_made_opened_and_downloaded(world, researcher, tmp_path):
@@ -115,4 +134,6 @@ def test_files_are_made_opened_and_downloaded(world, researcher, tmp_path):
     zipfile.ZipFile(io.BytesIO(researcher.open("/download/backup").content)).extractall(tmp_path / "restored")
     with open_study(tmp_path / "restored" / "backup", "live") as copy:
         assert len(copy.status().people) == 1
+    assert "Download the deposit" in researcher.do("/files", "deposit").text
+    assert "deposit/README.md" in zipfile.ZipFile(io.BytesIO(researcher.open("/download/deposit").content)).namelist()
     assert "Download a backup" in researcher.open("/history").text
