@@ -25,7 +25,7 @@ MARKUP = "<img/src=x/onerror=alert(1)></script>"
 def own_corpus(folder, classes, text):
     with (folder / "texts.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("text", "label"), *((f"{n} {text}", c) for c in classes for n in range(4))])
-    return write_study(folder, conditions=[FULL], corpus={"path": "texts.csv", "classes": {}})
+    return write_study(folder, conditions=[FULL], corpus={"path": "texts.csv", "classes": {}, "words": "dualist"})
 
 
 def test_no_page_has_a_serious_accessibility_finding(tmp_path, page):

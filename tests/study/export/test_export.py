@@ -58,7 +58,8 @@ def test_someone_who_withdrew_leaves_only_a_condition_and_a_status(site):
 def test_survey_answers_are_exported_as_text_and_given_once(tmp_path):
     with open_site(write_study(tmp_path, conditions=[FULL])) as site:
         person = site.started().finish().press("survey", survey_ml_experience="2", survey_comments='@a,\0 <b>\r\n"c"')
-        person.press("survey", survey_ml_experience="0")
+        again = site.browser.request("POST", person.url, data={"step": "survey", "survey_ml_experience": "0"})
+        assert again.status_code == 409
         [row] = site.tables()["participants"].itertuples()
     assert (row.survey_ml_experience, row.survey_comments) == ("I have taken a course", '\'@a, <b>\n"c"')
 

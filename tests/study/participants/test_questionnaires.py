@@ -171,10 +171,10 @@ def test_the_plan_can_let_someone_start_after_their_last_attempt(make_site, mean
 def test_people_are_screened_out_by_the_rule_that_they_agreed_to(tmp_path):
     folder = write_study(tmp_path, "link", questionnaires=[ABOUT_YOU])
     with open_site(folder) as site:
-        site.join("ann").press("consent")
+        own_address = site.join("ann").press("consent").url
     edit_study(folder, "plan.checks.attention", "screen_out")
     with open_site(folder) as site:
-        ann, bob = site.join("ann"), site.join("bob")
+        ann, bob = Visitor(site, site.browser.request("GET", own_address)), site.join("bob")
         assert "Failing them can end the study. You are then paid as if you had withdrawn." in bob.page.text
         assert has_button(answer(ann, colour="0").page, "start")
         assert "you missed more of them" in answer(bob.press("consent"), colour="0").page.text
