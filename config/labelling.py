@@ -112,6 +112,8 @@ class LabellingSettings(TaskSettings):
     """`shuffled` for each person, or `fixed`: as listed, as sampled, or as in the corpus."""
     repeat_items: bool = False
     """Let a block show items that the person met in an earlier one."""
+    reserve_practice: bool = True
+    """Take the items on which everyone practises out of the shares, so that each of the others gets its `raters`."""
     mask_emails: bool = True
     """Hide e-mail addresses in the texts that participants see."""
     not_sure: bool = False

@@ -32,6 +32,7 @@ EARLIER_DEFAULTS: Json = {
     "plan.fit_error_prior": False,
     "plan.labelling.constant_answers": 10,
     "plan.labelling.min_answers": 0,
+    "labelling:task.reserve_practice": False,
     "labelling:task.shade_highlights": False,
     "plan.equal_variances": lambda plan: bool(plan.get("effect")),
     "plan.items_as_sample": False,

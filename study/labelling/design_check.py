@@ -83,7 +83,8 @@ def design_problems(study: LabellingStudy, materials_of: MaterialsOf) -> list[st
     for sequence in study.sequences:
         blocks = _planned_blocks(study, sequence, materials_of)
         quota = study.quotas[sequence.name]
-        counts_units = len(blocks) > 1 and any(each.raters for each in blocks) and quota <= _SEATS_TRIED
+        promises_raters = study.task.reserve_practice and any(each.raters for each in blocks)
+        counts_units = promises_raters and len(blocks) > 1 and quota <= _SEATS_TRIED
         seats = min(quota, _SEATS_TRIED) if counts_units or any(map(_gold_depends_on_seat, blocks)) else 1
         dealt = [Counter[Screen]() for _ in blocks]
         found = [problem for seat in range(seats) for problem in _dealing_problems(sequence, blocks, seat, dealt)]

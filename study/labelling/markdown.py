@@ -4,6 +4,7 @@ Raw HTML, links and images stay as the text that was written, so nothing runs an
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -19,8 +20,9 @@ _HEADINGS = {f"h{level}": f"h{min(level + 3, 6)}" for level in range(1, 7)}
 """A text's own headings rank below those of the page."""
 
 
+@lru_cache(2048)
 def markdown_nodes(text: str) -> list[Json]:
-    """Return the nodes of a text. A node has a `text`, or a `tag` with `children`."""
+    """Return the nodes of a text. A node has a `text`, or a `tag` with `children`. Callers must not change them."""
     return _nodes(_PARSER.parse(text))
 
 

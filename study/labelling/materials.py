@@ -89,7 +89,7 @@ class LabellingMaterials:
 
     def deck_without(self, reserved: Collection[str]) -> Deck:
         """Return the deck without the items on which everyone practises. `reserved` has their `input_marks`."""
-        if not reserved or self._task.repeat_items:
+        if not reserved or self._task.repeat_items or not self._task.reserve_practice:
             return self.deck
         return self.deck.without(frozenset(name for name in self.deck.ids if self.input_marks[name] in reserved))
 

@@ -89,9 +89,10 @@ class _Preview:
         self._follow_edits()
         if self._mistake:
             return RedirectResponse(OVERVIEW_PATH, 303)
-        previews = make_previews(self._workspace, None, self._clock())
         asked = request.query_params
-        paths = previews.sequences if "sequence" in asked else previews.questionnaires
+        is_sequence = asked.get("sequence") in self._workspace.study.quotas
+        previews = make_previews(self._workspace, asked["sequence"] if is_sequence else None, self._clock())
+        paths = previews.sequences if is_sequence else previews.questionnaires
         name = asked.get("sequence") or asked.get("questionnaire", "")
         return RedirectResponse(paths.get(name, OVERVIEW_PATH), 303)
 

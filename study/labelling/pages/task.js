@@ -145,6 +145,9 @@ element("questions").addEventListener("submit", (event) => {
   event.preventDefault();
   answer();
 });
+element("item").addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && !event.repeat && event.target.matches(".number")) confirm();
+});
 const sizes = new ResizeObserver(() => {
   const isLong = element("item").offsetHeight > element("task").clientHeight;
   const canBePinned = element("answers").offsetHeight < MOST_PINNED_SHARE * innerHeight && !element("answers").querySelector(".markable, .picker");

@@ -16,6 +16,7 @@ from crowdtrial.study.labelling.markable_words import markable_words
 from crowdtrial.study.labelling.markdown import markdown_nodes
 from crowdtrial.study.labelling.task import LabellingTask
 from crowdtrial.study.new_study import study_text
+from crowdtrial.study.recruitment.check import corpus_findings, refuse_if_unready
 from crowdtrial.study.recruitment.check_summary import corpus_lines
 from crowdtrial.study.task import runner_of
 from crowdtrial.study.trials.lookup import peer_trials
@@ -188,6 +189,13 @@ def test_items_on_which_everyone_practises_leave_the_others_their_raters(tmp_pat
             Labeller(visitor).finish()
             scored.update(Labeller(visitor.reload() and visitor.press("start")).finish())
     assert Counter(scored.values()) == {2: 10}
+
+
+def test_check_counts_by_item_where_practice_differs_from_person_to_person(tmp_path):
+    settings = {"design": {"practice": {"items_per_person": 7}}, "recruitment": {"per_condition": 9}}
+    write_labelling(tmp_path, rows=documents(30), task={"items_per_person": 10, "raters": 3}, **settings)
+    with open_workspace(tmp_path) as workspace, pytest.raises(UserError, match="of 30 items would get too few raters"):
+        refuse_if_unready(corpus_findings(workspace))
 
 
 @pytest.mark.parametrize(
