@@ -13,7 +13,7 @@ def scales_table(study: Study, answers: pd.DataFrame | None) -> dict[str, pd.Dat
     scales = [(page, scale) for page in study.questionnaires for scale in page.scales]
     if not scales or answers is None:
         return {}
-    asked = answers.reindex(columns=["participant", "block", "item", "question"]).fillna("").astype(str)
+    asked = answers.reindex(columns=["participant", "block", "item", "question"]).astype(object).fillna("").astype(str)
     asked["value"] = pd.to_numeric(answers["answer"], errors="coerce").astype(float)
     parts = [
         scale_scores(asked, page, scale).rename("score").reset_index().assign(scale=scale.name)
