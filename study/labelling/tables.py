@@ -32,13 +32,15 @@ def labelling_tables(study: LabellingStudy, trials: Sequence[TrialLog]) -> dict[
     """
     task = study.task
     has_label = not task.outputs and any(q.name == LABEL_QUESTION and q.type == "choice" for q in task.item_questions())
+    has_model = task.has_model
     actions: list[Json] = []
     answers: list[Json] = []
     for trial in trials:
         for _, group in groupby(actions_of(trial), key=lambda action: action.data["position"]):
             steps = list(group)
             person = {"participant": trial.pseudonym}
-            answers += (person | row for row in (*_answer_rows(steps, task), *_questionnaire_rows(steps, task)))
+            answers += (person | row for row in _answer_rows(steps, task, has_model=has_model))
+            answers += (person | row for row in _questionnaire_rows(steps, task))
             if has_label:
                 actions += (person | row for row in _action_rows(steps))
     tables = {"actions": pd.DataFrame(actions, columns=_ACTION_COLUMNS)}
@@ -49,7 +51,7 @@ def labelling_tables(study: LabellingStudy, trials: Sequence[TrialLog]) -> dict[
     return tables
 
 
-def _answer_rows(steps: Sequence[LogEntry], task: LabellingSettings) -> Iterator[Json]:
+def _answer_rows(steps: Sequence[LogEntry], task: LabellingSettings, *, has_model: bool) -> Iterator[Json]:
     """Yield the rows of the final answers to one item. Where a revision was cut short, the first answer stands."""
     given = [action for action in steps if action.name in (LABEL, REVISE)]
     for name in dict.fromkeys(name for action in given for name in action.data["answers"]):
@@ -68,7 +70,7 @@ def _answer_rows(steps: Sequence[LogEntry], task: LabellingSettings) -> Iterator
             "confidence": _confidence_in(final, steps),
             **{f"judge_{judge}": answer for judge, answer in data["judges"].get(name, {}).items()},
         }
-        if task.has_model or data["suggestion_confidence"] is not None or data["suggestion_shown"]:
+        if has_model or data["suggestion_confidence"] is not None or data["suggestion_shown"]:
             row |= {
                 "suggested": data["suggested"].get(name),
                 "suggestion_shown": data["suggestion_shown"],

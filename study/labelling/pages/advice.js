@@ -45,10 +45,11 @@ export function showVerdict({ gold, right }, answers, widgets) {
   const lines = graded.map((widget) => {
     const label = inWords(widget, gold);
     const isRight = right.includes(widget.name);
+    const isSame = isRight && inAnyOrder(gold[widget.name]) === inAnyOrder(answers[widget.name]);
     const sentences = [
       widgets.length > 1 && `${titleOf(widget)} —`,
-      isRight && _("Your answer is right."),
-      (!isRight || label !== inWords(widget, answers)) && _("The right answer is: {label}", { label }),
+      isRight && (isSame ? _("Your answer is right.") : _("Your answer is close enough.")),
+      !isSame && _("The right answer is: {label}", { label }),
     ];
     return Object.assign(document.createElement("p"), { textContent: sentences.filter(Boolean).join(" "), className: isRight ? "right" : "wrong" });
   });
@@ -60,6 +61,7 @@ function suggestion(widget, answers) {
   return [before, textElement("strong", inWords(widget, answers)), after ?? ""];
 }
 
+const inAnyOrder = (values = []) => [...values].sort().join("\n");
 const inWords = (widget, answers) => widget.describe(answers[widget.name] ?? []) || _("None");
 
 function summary(answers, widgets) {

@@ -14,7 +14,7 @@ import { act, begin, draftKey, page } from "./trial.js";
 /** A step takes no input for this long, so that a press which was meant for the one before does nothing. */
 const SETTLING_MS = 300;
 /** The answers stay in sight below a long text, if they take no more of the window's height than this. */
-const MOST_PINNED_SHARE = 0.45;
+const MOST_PINNED_SHARE = 0.36;
 const PANELS = { label: "labelling", revise: "labelling", rate: "rating", answer: "questions", next: "feedback" };
 
 const element = (id) => document.getElementById(id);
@@ -150,7 +150,8 @@ element("item").addEventListener("keydown", (event) => {
 });
 const sizes = new ResizeObserver(() => {
   const isLong = element("item").offsetHeight > element("task").clientHeight;
-  const canBePinned = element("answers").offsetHeight < MOST_PINNED_SHARE * innerHeight && !element("answers").querySelector(".markable, .picker");
+  const needsRoom = element("item").querySelector(".markable, .picker, .own-questions .asked");
+  const canBePinned = element("answers").offsetHeight < MOST_PINNED_SHARE * innerHeight && !needsRoom;
   element("answers").classList.toggle("pinned", isLong && canBePinned);
   element("task").style.scrollPaddingBottom = isLong && canBePinned ? `${element("answers").offsetHeight}px` : "";
 });
