@@ -209,7 +209,11 @@ def _with_task_rows_marked(answers: pd.DataFrame, info: StudyInfo, source: str) 
             f"  crowdtrial import {shlex.quote(source)} --out NEW_FOLDER"
         )
     questions = one_spelling(answers["question"], names)
-    return answers.assign(question=questions, of_task=questions.isin(names) & (answers["item"] != ""))
+    of_task = questions.isin(names) & (answers["item"] != "")
+    if "position" in answers:  # A questionnaire may have a question called `label` too. Its rows have no position.
+        asked_apart = [part.name for page in info.questionnaires for part in page.parts]
+        of_task &= ~questions.isin(asked_apart) | (answers["position"] != "")
+    return answers.assign(question=questions, of_task=of_task)
 
 
 def _checked_status(cells: "pd.Series[str]", source: str) -> "pd.Series[str]":

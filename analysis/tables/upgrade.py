@@ -14,7 +14,7 @@ import pandas as pd
 
 from crowdtrial.analysis.tables.info import TABLES_FORMAT, QuestionInfo, StudyInfo
 from crowdtrial.analysis.tables.model import ANSWERS, PARTICIPANT, PER_PERSON, TRIALS
-from crowdtrial.analysis.tables.schema import TableSchema, as_text
+from crowdtrial.analysis.tables.schema import TableSchema, as_text, refuse_first
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.upgrade import upgrade_plan
 from crowdtrial.files.tables import MissingColumnError
@@ -65,13 +65,16 @@ def upgrade_tables(
     promises_trials = stated_format not in (None, 1)
     if "trials" in misfits and (promises_trials or any(map(_names_later_blocks, frames.values()))):
         raise misfits["trials"]
-    if "answers" in misfits and (info.get("questionnaires") or frames.keys() <= {"participants", "trials"}):
+    promises_answers = info.get("questionnaires") or info.get("questions")
+    if "answers" in misfits and (promises_answers or frames.keys() <= {"participants", "trials"}):
         raise misfits["answers"]
     warnings = [f"{error} The file was not used." for error in misfits.values()]
 
     if "trials" in frames and (promises_trials or len(frames["trials"])):
         frames = {stem: _with_block_column(stem, frame) for stem, frame in frames.items()}
     else:
+        if info["kind"] == "labelling" and "actions" in frames:
+            _refuse_merged_blocks(frames["actions"], sources["actions"])
         warnings += _unused_block_warnings(frames, sources)
         frames = _as_one_trial_each(frames)
         sources.pop("trials", None)
@@ -175,6 +178,14 @@ def _is_about_trials(stem: str, frame: pd.DataFrame) -> bool:
 
 def _names_later_blocks(frame: pd.DataFrame) -> bool:
     return "block" in frame and not as_text(frame["block"]).isin(["", "1", "1.0"]).all()
+
+
+def _refuse_merged_blocks(actions: pd.DataFrame, source: str) -> None:
+    """Refuse a log in which someone meets an item in two blocks. As one trial, the second would replace the first."""
+    if _names_later_blocks(actions):
+        visits = actions[["participant", "item", "block"]].apply(as_text).query("block != ''").drop_duplicates()
+        remedy = "This person met the item in another block too. List the blocks in trials.csv, or rename the column."
+        refuse_first(visits.duplicated(["participant", "item"]), visits["block"], source, remedy)
 
 
 def _unused_block_warnings(frames: Mapping[str, pd.DataFrame], sources: Mapping[str, str]) -> Iterator[str]:

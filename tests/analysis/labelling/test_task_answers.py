@@ -77,3 +77,25 @@ def test_gold_labels_in_codes_of_their_own_are_refused():
     actions = pd.DataFrame({"participant": "p1", "item": ["i1", "i2"], "label": ["no", "yes"], "gold": [0, 1]})
     with pytest.raises(UserError, match="no label is written like any value of gold"):
         opened(actions=actions)
+
+
+def test_a_questionnaires_question_called_label_is_not_the_label():
+    answers = pd.DataFrame({"participant": "p1", "question": "label", "item": "i1", "answer": ["yes", "4"]})
+    page = {
+        "name": "after",
+        "when": "after_each_item",
+        "questions": [{"name": "label", "type": "number", "question": "?"}],
+    }
+    info = {"kind": "labelling", "questions": [{"name": "label", "type": "choice"}], "questionnaires": [page]}
+
+    tables = tables_from({"participants": PEOPLE, "answers": answers.assign(position=["1", ""])}, info)
+
+    assert task_answers(tables)["answer"].tolist() == ["yes"]
+    assert tables.questionnaire_answers["answer"].tolist() == ["4"]
+
+
+def test_blocks_that_no_table_lists_are_not_merged():
+    actions = pd.DataFrame({"participant": "p1", "block": [1, 2], "item": "i1", "label": ["no", "yes"]})
+    with pytest.raises(UserError, match="met the item in another block"):
+        opened(actions=actions)
+    assert len(opened(actions=actions.assign(item=["i1", "i2"]))["actions"]) == 2
