@@ -26,7 +26,6 @@ from crowdtrial.analysis.report.model import (
 )
 from crowdtrial.analysis.report.wording import MAX_SHOWN, MISSING, count, cut_note, listed, number, percent, plain, rows
 from crowdtrial.analysis.stats.alternative_annotator import MIN_ANSWERS, PASSING_RATE, alternative_annotator_test
-from crowdtrial.analysis.tables.outcome import Outcome
 from crowdtrial.config.labelling import LabellingPlan
 
 Row = dict[str, object]
@@ -40,8 +39,10 @@ _SYSTEMS = [
     ReportColumn("system", "The system.", "System"),
     number_column("people_score", "Its mean or win rate by people, on the items that the judge answered.", "People"),
     number_column("judge_score", "Its mean or win rate by the judge.", "The judge"),
-    ReportColumn("people_rank", "Its place by people_score, from 1.", "People's place"),
-    ReportColumn("judge_rank", "Its place by judge_score.", "The judge's place"),
+    ReportColumn(
+        "people_rank", "Its place by people, from 1. For pairs that is by Bradley-Terry strength.", "People's place"
+    ),
+    ReportColumn("judge_rank", "Its place by the judge.", "The judge's place"),
 ]
 
 
@@ -115,22 +116,23 @@ class _Judged:
     @cached_property
     def systems(self) -> pd.DataFrame:
         """Return each system's score and place, by people and by the judge, or nothing if no systems are scored."""
-        question, scores = self.answered.question, {}
+        question, groupings = self.answered.question, {}
         for whose, column in (("people", "answer"), ("judge", "judge")):
             answers = self.rows.assign(question=question.name, answer=self.rows[column])
             answers["value"] = values_of(answers, "answer", [question])
-            outcomes = list(Answered(question, answers.assign(item=self.rows["item"])).answer_outcomes())
+            outcomes = list(Answered(question, answers).answer_outcomes())
             if len(outcomes) != 1 or len(outcomes[0].values_of("system")) < 2:
                 return pd.DataFrame()
-            scores[f"{whose}_score"] = self._scores(outcomes[0])
-        table = pd.DataFrame(scores).rename_axis("system").reset_index()
-        for whose in ("people", "judge"):
-            table[f"{whose}_rank"] = table[f"{whose}_score"].round(9).rank(method="min", ascending=False).astype(int)
-        return table.sort_values("people_rank", kind="stable").assign(**self.keys)  # type: ignore[arg-type]
-
-    def _scores(self, outcome: Outcome) -> "pd.Series[float]":
-        grouping = grouped_by_items(self.task.results.sample(outcome), "system")
-        return pd.Series(grouping.scores.means, grouping.names)
+            groupings[whose] = grouped_by_items(self.task.results.sample(outcomes[0]), "system")
+        by_strength = question.type == "preference"
+        by_strength = by_strength and not any(each.bradley_terry.league.any() for each in groupings.values())
+        table = pd.DataFrame({**self.keys, "system": groupings["people"].names})
+        for whose, grouping in groupings.items():
+            fit = grouping.bradley_terry.fit if by_strength else None
+            table[f"{whose}_score"] = grouping.scores.means
+            standing = pd.Series(fit.coefficients if fit else grouping.scores.means).round(9)
+            table[f"{whose}_rank"] = standing.rank(method="min", ascending=False).astype(int)
+        return table.sort_values("people_rank", kind="stable")
 
     def _ranks_alike(self) -> Row:
         from scipy.stats import kendalltau
@@ -273,6 +275,6 @@ def _one_judge(row: Any) -> str:
     verdict = "passes" if row.passes else "fails"
     sentences.append(
         f"It {verdict} the alternative annotator test{_panel(row)}: within a margin of {plain(row.margin)}, it could "
-        f"take the place of {won or 'none'} of {count(row.raters_tested, 'rater')}."
+        f"take the place of {won or 'none'} of the {count(row.raters_tested, 'rater')} tested."
     )
     return " ".join(sentences)

@@ -112,7 +112,7 @@ def _table(all_results: Sequence[Results]) -> Table:
     notes = ["Intervals are not adjusted."] if has_holm else []
     if not all(_is_planned_ahead(results) or results.cohort.tables.simulated for results in all_results):
         notes.append("The tables record no frozen plan, so nothing shows that this test was chosen in advance.")
-    if any(_has_no_plan(results) and len(results.samples) > 1 for results in all_results):
+    if any(not results.has_a_plan and len(results.samples) > 1 for results in all_results):
         notes.append("For another outcome or question, add --set primary_outcome=NAME.")
     return Table(
         "confirmatory",
@@ -162,8 +162,3 @@ def _caption(all_results: Sequence[Results], tested: pd.DataFrame) -> str:
 def _is_planned_ahead(results: Results) -> bool:
     info = results.cohort.info
     return bool(info.frozen or (info.registration and not info.registration.people_before))
-
-
-def _has_no_plan(results: Results) -> bool:
-    """Return whether the tables come from no study file, and no setting of the plan was given for them."""
-    return not (results.cohort.info.name or results.cohort.tables.plan_changes)

@@ -26,9 +26,9 @@ METHODS = {
     "signed_rank": "the Wilcoxon signed-rank test",
     "order": "least squares allowing for order",
     "baseline": "least squares allowing for the first block",
-    "items": "the test that treats items as a sample",
-    "adjusted_items": "the test that treats items as a sample, allowing for the first block",
-    "bradley_terry": "the test of Bradley-Terry strengths that treats items as a sample",
+    "items": "a t test that treats items as a sample",
+    "adjusted_items": "a t test that treats items as a sample, allowing for the first block",
+    "bradley_terry": "a t test of Bradley-Terry strengths that treats items as a sample",
     "anova": "the F test",
     "ks": "the Kolmogorov-Smirnov test",
 }

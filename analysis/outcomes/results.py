@@ -45,6 +45,11 @@ class Results:
     def alpha(self) -> float:
         return self.cohort.info.plan.alpha
 
+    @property
+    def has_a_plan(self) -> bool:
+        """Return whether the tables come from a study file, or some setting of the plan was given for them."""
+        return bool(self.cohort.info.name or self.cohort.tables.plan_changes)
+
     @cached_property
     def design(self) -> ComparisonDesign:
         return ComparisonDesign.of_cohort(self.cohort)

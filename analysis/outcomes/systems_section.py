@@ -42,7 +42,7 @@ from crowdtrial.analysis.report.wording import (
 _MOST_QUESTIONS = 6
 """The findings tell this many questions. The tables have them all."""
 _MOST_NAMED = 5
-_UNFOLDED = 24
+_UNFOLDED = 10
 _QUESTION = ReportColumn("question", "The question or, after a colon, the option whose share is compared.")
 
 
@@ -69,10 +69,10 @@ def systems_section(all_results: Sequence[Results]) -> Chapter:
     contents: list[SectionContent] = [
         system_figures.scores(every, level),
         _scores_table(every, level),
-        _differences_table(every, level),
         *notes,
         *system_figures.head_to_head(every),
         *system_figures.distributions(every),
+        _differences_table(every, level),
     ]
     if len(leanings):
         caption = f"How often the first output, and the longer one, won, with {level} intervals."
@@ -86,7 +86,7 @@ def systems_section(all_results: Sequence[Results]) -> Chapter:
 
 def _answer(ranking: Ranking) -> str:
     """Return the scores on one question, and the differences between neighbours in the ranking."""
-    status = "" if ranking.is_confirmatory else " (exploratory)"
+    status = "" if ranking.is_confirmatory or not ranking.results.has_a_plan else " (exploratory)"
     panel = f", as judged {ranking.grouping.panel}" if ranking.grouping.fixed_people else ""
     sentences = [f"for {ranking.outcome.title}{status}{panel}, {_scores(ranking)}."]
     if ranking.outcome.is_preference:
@@ -101,7 +101,7 @@ def _verdicts(ranking: Ranking, tested: pd.DataFrame) -> Iterator[str]:
     """Yield the differences between neighbours or, of many systems, only the top two's, and how many are clear."""
     alpha, is_adjusted = ranking.results.alpha, len(tested) > 1
     clear = tested[tested["p_holm"] < alpha]
-    opening = "In Bradley-Terry strength, " if ranking.outcome.is_preference else "On average, "
+    opening = "In Bradley-Terry strength, " if ranking.outcome.is_preference else "In these means, "
     if clear.empty and is_adjusted:
         widest = rows(tested.sort_values("difference", ascending=False))[0]
         evidence = _evidence(ranking, widest, is_adjusted=True)
@@ -237,7 +237,7 @@ def _scores_table(every: Sequence[Ranking], level: str) -> Table:
     if scores["win_rate"].notna().any():
         notes.append("A tie is half a win. Strength is Bradley and Terry's, in natural logs.")
     footnote = " ".join([*notes, cut_note(scores)]).strip()
-    folded = len(scores) > 2 * _UNFOLDED
+    folded = len(scores) > 4 * _UNFOLDED
     shown = scores.head(MAX_SHOWN)
     return Table("systems", "Each system's score.", scores, table_columns, footnote, folded, page_rows=shown)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -35,7 +36,11 @@ def grouped_by_task(findings: Iterable[Finding]) -> list[Finding]:
 
 def results_paragraph(findings: Iterable[Finding]) -> str:
     """Return the findings as running text for a paper."""
-    return " ".join(f"On the {finding.task} task, {finding.text}" for finding in findings)
+    sentences = []
+    for task, own in groupby(findings, lambda finding: finding.task):
+        first, *rest = (finding.text for finding in own)
+        sentences += [f"On the {task} task, {first}", *(text[:1].upper() + text[1:] for text in rest)]
+    return " ".join(sentences)
 
 
 @dataclass(frozen=True)
