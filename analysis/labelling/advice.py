@@ -246,7 +246,7 @@ def _reliance_finding(task: Labellers, reliance: pd.DataFrame, effects: pd.DataF
     if doubted:
         where = "" if len(doubted) == len(aided) else f"in {listed(doubted)} "
         text += f" It rests on {count(largest.items, 'item')}, and {where}is not shown to hold for others (item p)."
-    elif largest.items < _FEW_ITEMS:
+    elif largest.items < _FEW_ITEMS and not task.cohort.info.plan.items_as_sample:
         text += f" It rests on only {count(largest.items, 'item')}."
     yield text + assumed
 

@@ -282,8 +282,9 @@ def _order_section(originals: Sequence[Results], form: OutcomeFormat) -> Iterato
     is_clear = (effects["p"] < effects["task"].map(alpha_of)) & (effects["term"] != "first block only")
     chosen = effects[effects["p"].notna() & (is_primary | is_clear)]
     footnote = (
-        "Blocks and corpora are from least squares on participant, block, corpus and condition. The first block alone "
-        f"compares different people, and nothing can carry over into it. The CSV has every outcome. {cut_note(chosen)}"
+        "Blocks and corpora are from least squares on participant, block, corpus and condition, and speak of the items "
+        "that were used. The first block alone compares different people, and nothing can carry over into it. The CSV "
+        f"has every outcome. {cut_note(chosen)}"
     )
     table = Table(
         "order_effects",

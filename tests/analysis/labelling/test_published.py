@@ -16,7 +16,7 @@ def test_deverna_matches_r_and_only_the_excess_is_called_an_effect(deverna):
 
     assert_matches(told["outcomes"], pd.read_csv(shared("reference/studies/deverna2024.csv")))
     assert "control agreed with 33.5% of the model's wrong suggestions without seeing them" in told.findings
-    assert "+12.7 points [1.8, 23.7] in forced" in told.findings and "only 4 items" in told.findings
+    assert "+12.7 points [1.8, 23.7] in forced" in told.findings
     assert list(told["against_model"]["model_right"]) == pytest.approx([21 / 25] * 3)
 
 
