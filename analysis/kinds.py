@@ -33,6 +33,8 @@ class TaskAnalysis:
     """The outcomes that a study file of this kind can give, in the same order."""
     outcome_shape: Callable[[Any, str], OutcomeShape] = lambda study, name: OutcomeShape()
     """What a study file of this kind says of one of those outcomes."""
+    outcome_definition: Callable[[Any, str], str] = lambda study, name: ""
+    """How it is measured, where that depends on the study file."""
 
     def has_data(self, tables: Tables) -> bool:
         """Say whether the tables include any of the kind's own. A study of questionnaires alone has none."""

@@ -344,8 +344,8 @@ class LabellingPlan(AnalysisPlan):
         *("seconds_per_item", "confidence", "confidence_rating"),
     )
     primary_outcome: str | None = Field(None, min_length=1)
-    """The [outcome](outcomes.md) that the findings rest on. By default `label_accuracy` or, with no gold labels, the
-    first outcome that has values."""
+    """The [outcome](outcomes.md) that the findings rest on. With systems, by default the first question. Otherwise
+    `label_accuracy` or, with no gold labels, the first outcome that has values."""
     compare: str | None = Field(None, min_length=1)
     """What the confirmatory test compares: `condition`, `system`, or the values of a column of the items. By default
     the systems, if there are any."""

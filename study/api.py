@@ -190,7 +190,7 @@ class OpenStudy:
         trials = count_real_trials(workspace)
         if trials and not discard:
             raise WouldDiscard(f"This deletes {trials} rehearsal trials that real people did.")
-        refuse_if_unready(plan_findings(workspace.study))
+        refuse_if_unready(plan_findings(workspace.study, workspace))
         check_rehearsal_outputs(workspace, folder)
         done = rehearse(workspace, lambda workers, of: progress(70 * workers // of, 100))
         export(workspace, folder / "tables", done.now)

@@ -43,7 +43,7 @@ def edit_study_file(workspace: Workspace, text: str, now: float) -> list[Differe
     edited = Workspace(workspace.folder, study, workspace.store, workspace.kept_defaults)
     edited.check_protocol()
     _ = edited.public_url  # A server does not start without one, so nobody could come back to mend it.
-    refuse_if_unready(plan_findings(study))
+    refuse_if_unready(plan_findings(study, edited))
     if not edited.is_simulated:
         refuse_another_currency(read_snapshot(edited, now))
     resume_open_trials(edited, now)  # It loads the corpora, and refuses to change one that people are working on.

@@ -199,6 +199,8 @@ class TaskRunner:
     """Returns the problems that `check` can find only across blocks. `task_of` returns the task of a `Block`."""
     design_summary: Callable[[Any, Callable[[Any], Any]], list[str]] = lambda study, task_of: []
     """Returns the lines for `check` that likewise need the whole design."""
+    item_values: Callable[[Any, Callable[[Any], Any]], Mapping[str, Sequence[str]]] = lambda study, task_of: {}
+    """Returns the values in each column of the items, `system` included. The analysis plan may name them."""
     shortfall: Callable[[Any, Any, Callable[[Any], Any], Callable[[int], Sequence[PeerTrial]]], Shortfall] = (
         lambda study, sequence, task_of, peers_in: Shortfall()
     )

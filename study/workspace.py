@@ -1,6 +1,6 @@
 """Opens a study folder in one mode. Every command starts from the `Workspace` that this gives."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,7 +16,7 @@ from crowdtrial.config.upgrade import TODAYS_DEFAULTS, KeptDefaults
 from crowdtrial.hits.policy import Policy, policy_for
 from crowdtrial.study.designs.design import Design, design_from, new_design, task_key, under_its_stored_hash
 from crowdtrial.study.designs.protocol import check_corpus, check_settings
-from crowdtrial.study.designs.variants import facts_of, joined_facts, variants
+from crowdtrial.study.designs.variants import facts_of, joined_facts, variant_of, variants
 from crowdtrial.study.store.database import Database, Store
 from crowdtrial.study.store.models import DesignRow
 from crowdtrial.study.store.study_folder import note_database, open_folder
@@ -133,6 +133,10 @@ class Workspace:
             if block.corpus is None:
                 raise
             raise UserError(in_corpus(block.corpus, str(error))) from error
+
+    def item_values(self) -> Mapping[str, Sequence[str]]:
+        """Return the values in each column of the items, which the analysis plan may name."""
+        return runner_of(self.study).item_values(self.study, lambda block: self.tasks[variant_of(self.study, block)])
 
     def check_protocol(self) -> None:
         """Refuse settings or a corpus that differ from the frozen ones."""

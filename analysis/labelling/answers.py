@@ -7,13 +7,12 @@ import pandas as pd
 from crowdtrial.analysis.labelling.actions import LABEL_QUESTION
 from crowdtrial.analysis.labelling.questions import Answered
 from crowdtrial.analysis.outcomes.planned import item_columns_of, refuse_unknown, splits_of
-from crowdtrial.analysis.outcomes.reliance import RELIANCE, Exposure
+from crowdtrial.analysis.outcomes.reliance import Exposure
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.info import QuestionInfo
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.analysis.tables.outcome import TRIAL, Outcome, item_column
 from crowdtrial.analysis.tables.schema import as_text
-from crowdtrial.config.labelling import LabellingStudy
 
 PREFERENCE_VALUES = {"A": 1.0, "tie": 0.5, "B": 0.0}
 
@@ -106,17 +105,18 @@ def by_question(answers: pd.DataFrame, questions: Sequence[QuestionInfo]) -> lis
 
 
 def outcomes(cohort: Cohort) -> list[Outcome]:
-    """Return every outcome, in the order of `outcome_names`."""
+    """Return every outcome, in the order of `study_outcomes.outcome_names`."""
     answers = counted_answers(cohort.tables)
     of_systems = has_systems(answers)
     questions = by_question(answers, cohort.info.questions)
     others = [each for each in questions if of_systems or not each.is_label]
-    of_answers = [outcome for each in others for outcome in each.answer_outcomes()]
+    of_answers = [outcome for each in others if not each.is_label for outcome in each.answer_outcomes()]
     of_gold = [outcome for each in questions for outcome in each.gold_outcomes()]
     of_label = []
     if not questions or any(each.is_label for each in questions):
         of_label = list(label_outcomes(cohort, labels_among(answers, cohort.info.questions)))
     found = [*of_answers, *of_label, *of_gold] if of_systems else [*of_label, *of_gold, *of_answers]
+    found += [outcome for each in others if each.is_label for outcome in each.answer_outcomes()]
     found += [outcome for each in questions for outcome in each.reliance_outcomes()]
     found += screen_outcomes(answers)
     by_name: dict[str, Outcome] = {}
@@ -160,16 +160,3 @@ def _where_possible(cohort: Cohort, answers: pd.DataFrame, when: str, column: st
         if "suggestions" in condition.switches:
             possible[condition.name] = condition.switches["suggestions"] == when
     return answers[answers["condition"].isin([name for name, allowed in possible.items() if allowed])]
-
-
-def outcome_names(study: LabellingStudy) -> list[str]:
-    timings = {condition.suggestions for condition in study.conditions}
-    possible = {
-        "label_accuracy": True,
-        **dict.fromkeys(RELIANCE, any(study.for_block(b).task.has_model for s in study.sequences for b in s.blocks)),
-        "switch_rate": "after" in timings,
-        "request_rate": "on_request" in timings,
-        "seconds_per_item": True,
-        "confidence": any(condition.ask_confidence for condition in study.conditions),
-    }
-    return [name for name, given in possible.items() if given]

@@ -42,6 +42,8 @@ def question_scores(tasks: Sequence[Labellers]) -> Chapter:
     findings = []
     for task in tasks:
         graded = scores[(scores["task"] == task.name) & (scores["against"] == "gold")]
+        if task.results.primary:  # the confirmatory findings tell that one
+            graded = graded[graded["outcome"] != task.results.primary.outcome.name]
         clauses = [
             f"{measure!s} was {mean(rows(own)[0]) if len(own) == 1 else span(own['mean']) + ' by condition'}"
             for measure, own in graded.groupby("measure", sort=False)

@@ -1,5 +1,6 @@
 """How each outcome is measured, in a sentence, for a preregistration and a codebook."""
 
+from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.config.questions import Question
 from crowdtrial.config.study import Study
 
@@ -28,12 +29,13 @@ _WHEN = {
 
 
 def definition_of(outcome: str, study: Study) -> str:
-    """It starts in lower case. It is empty for an outcome that only a plug-in knows."""
-    return (_DEFINITIONS | answer_definitions(study)).get(outcome, "")
+    """Return a sentence that starts in lower case, or nothing for an outcome that only a plug-in knows."""
+    own = kind_named(study.task.kind).outcome_definition(study, outcome)
+    return own or (_DEFINITIONS | answer_definitions(study)).get(outcome, "")
 
 
 def answer_definitions(study: Study) -> dict[str, str]:
-    """Of every question and scale, by `survey_<name>`."""
+    """Return the definition of every question and scale, by `survey_<name>`."""
     found: dict[str, str] = {}
     for page in study.questionnaires:
         asked = f"asked {_WHEN[page.when]}"

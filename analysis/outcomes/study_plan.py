@@ -1,18 +1,18 @@
 """The confirmatory test of a study file, so that a plan which cannot be followed is found before anyone is paid."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.outcomes.comparison_design import ComparisonDesign
-from crowdtrial.analysis.outcomes.planned import PlannedTest, item_columns_of, planned_test, refuse_unknown
+from crowdtrial.analysis.outcomes.planned import PlannedTest, item_columns_of, planned_test, refuse_unknown, splits_of
 from crowdtrial.analysis.outcomes.surveys import PREFIX, survey_outcome_names
 from crowdtrial.analysis.tables.outcome import OutcomeShape
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.study import Study
 
-ItemValues = Mapping[str, Sequence[str]]
-"""These are the values of `system` and of each other column of a study's items."""
+ItemValues = Callable[[], Mapping[str, Sequence[str]]]
+"""This reads the corpus, and returns the values of `system` and of each other column of a study's items."""
 
 
 def confirmatory_of(study: Study, item_values: ItemValues | None = None) -> tuple[str, PlannedTest]:
@@ -27,11 +27,13 @@ def confirmatory_of(study: Study, item_values: ItemValues | None = None) -> tupl
     else:
         refuse_unknown("primary_outcome", outcome, [*own, *survey_outcome_names(study)], "outcome")
     shape = kind.outcome_shape(study, outcome) if outcome in own else _survey_shape(study, outcome, design)
-    if item_values is not None:
+    if item_values and (shape.item_groups or item_columns_of(plan)):
+        values = item_values()
         for column in item_columns_of(plan):
-            setting = "compare" if column == getattr(plan, "compare", None) else "split_by"
-            refuse_unknown(setting, column, item_values, "column of the items")
-        shape = replace(shape, item_groups={name: item_values.get(name, ()) for name in shape.item_groups})
+            refuse_unknown(
+                "split_by" if column in splits_of(plan) else "compare", column, values, "column of the items"
+            )
+        shape = replace(shape, item_groups={name: values.get(name, ()) for name in shape.item_groups})
     return outcome, planned_test(plan, design, shape, study.conditions)
 
 

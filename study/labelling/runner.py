@@ -8,6 +8,7 @@ from crowdtrial.config.design import Block, BlockSequence
 from crowdtrial.config.labelling import LabellingStudy
 from crowdtrial.study.labelling.adapt_preset import adapt_preset
 from crowdtrial.study.labelling.design_check import design_problems, design_summary, shortfall
+from crowdtrial.study.labelling.item_table import item_table
 from crowdtrial.study.labelling.task import LabellingTask
 from crowdtrial.study.task import PHONE_SCREEN, Crowd, PeerTrial, Shortfall, TaskRunner, TrialLog
 
@@ -35,6 +36,14 @@ def _design_summary(study: LabellingStudy, task_of: Callable[[Block], LabellingT
     return design_summary(study, lambda block: task_of(block).materials)
 
 
+def _item_values(study: LabellingStudy, task_of: Callable[[Block], LabellingTask]) -> dict[str, list[str]]:
+    found: dict[str, set[str]] = {}
+    for block in {block.corpus: block for sequence in study.sequences for block in sequence.blocks}.values():
+        for column, cells in item_table(study.for_block(block), task_of(block).materials).items():
+            found.setdefault(column, set()).update(map(str, cells))
+    return {column: sorted(values - {""}) for column, values in found.items()}
+
+
 def _shortfall(
     study: LabellingStudy,
     sequence: BlockSequence,
@@ -54,5 +63,6 @@ RUNNER = TaskRunner(
     corpus_text=("text", "explanation"),
     problems=_problems,
     design_summary=_design_summary,
+    item_values=_item_values,
     shortfall=_shortfall,
 )

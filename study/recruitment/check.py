@@ -77,7 +77,7 @@ def study_findings(workspace: Workspace, pilot: int | None) -> list[CheckFinding
     caveat = study.pages.wording.caveat
     if caveat:
         found.append(CheckFinding("language", Level.NOTE, caveat))
-    found += plan_findings(study, is_frozen=bool(workspace.store.current_run().frozen))
+    found += plan_findings(study, workspace)
     found += _comprehension_findings(workspace)
     try:
         workspace.check_protocol()
@@ -100,14 +100,19 @@ def refuse_if_unready(found: Iterable[CheckFinding]) -> None:
             raise UserError(finding.text)
 
 
-def plan_findings(study: Study, *, is_frozen: bool = False) -> Iterator[CheckFinding]:
-    """Yield the confirmatory test, or why the plan cannot be followed. A plan that chooses nothing always can be."""
-    if study.plan.model_dump(include=TEST_SETTINGS) == type(study.plan)().model_dump(include=TEST_SETTINGS):
+def plan_findings(study: Study, workspace: Workspace | None = None) -> Iterator[CheckFinding]:
+    """Yield the confirmatory test, or why the plan cannot be followed. A plan that chooses nothing always can be.
+
+    With the study's `workspace`, what the plan says of systems and of the items' columns is checked against the corpus.
+    """
+    choices = {*TEST_SETTINGS, "split_by"}
+    if study.plan.model_dump(include=choices) == type(study.plan)().model_dump(include=choices):
         return
     from crowdtrial.analysis.outcomes.study_plan import confirmatory_of, refuse_untestable
 
     try:
-        outcome, planned = confirmatory_of(study)
+        outcome, planned = confirmatory_of(study, workspace.item_values if workspace else None)
+        is_frozen = workspace and any(run.frozen for run in workspace.store.database.runs())
         if not is_frozen:  # a study that is under way goes on, and its report says why
             refuse_untestable(study, outcome, planned)
     except UserError as error:

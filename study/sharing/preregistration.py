@@ -124,7 +124,7 @@ def _as_text(value: object) -> str:
 
 def _document(workspace: Workspace, registration: Registration) -> str:
     study = workspace.study
-    outcome, planned = confirmatory_of(study)
+    outcome, planned = confirmatory_of(study, workspace.item_values)
     refuse_untestable(study, outcome, planned)
     return markdown_template(
         "preregistration.md.jinja",
@@ -134,6 +134,7 @@ def _document(workspace: Workspace, registration: Registration) -> str:
         outcome=outcome,
         definition=definition_of(outcome, study),
         test="" if planned.obstacle else planned.described(outcome),
+        compares_items=planned.compares_items,
         settings=[(condition.name, _settings_of(condition, study)) for condition in study.conditions],
         exclusions=exclusion_rules(study),
         reward=f"{to_decimal(study.payment.reward_cents)} {workspace.policy.currency}",

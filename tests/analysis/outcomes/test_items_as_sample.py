@@ -10,6 +10,7 @@ from scipy.special import expit
 from crowdtrial.analysis import sample_size, sample_sizes_from_pilot, tables_from
 from crowdtrial.analysis.outcomes.findings import missing
 from crowdtrial.analysis.outcomes.study_plan import confirmatory_of, refuse_untestable
+from crowdtrial.analysis.tables.outcome import Outcome
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.presets import preset_study
 from devtools.item_studies import item_p
@@ -57,6 +58,15 @@ def no_true_effect(seed, sequences=("a", "b"), people=30, items=10):
     }
 
 
+def outcome_of(frames, name):
+    """The outcome as the report has it, without the cost of checking a tables folder."""
+    actions = frames["actions"]
+    if name == "seconds_per_item":
+        return Outcome.of_item_medians(name, name, actions.assign(value=actions["item_seconds"]))
+    values = actions["label"] == "yes" if name == "label_accuracy" else frames["answers"]["answer"]
+    return Outcome.of_items(name, name, actions.assign(value=values), None)
+
+
 @pytest.mark.soak(sample=1)
 @pytest.mark.parametrize(
     ("sequences", "plan", "outcomes"),
@@ -70,9 +80,11 @@ def no_true_effect(seed, sequences=("a", "b"), people=30, items=10):
 def test_about_one_study_in_twenty_finds_an_effect_that_is_not_there(sequences, plan, outcomes):
     studies, found = 200, {name: np.zeros(2) for name in outcomes}
     info = LABELLING | ({"conditions": CELLS} if plan else {})
+    people = 60 // len(sequences)
+    results = results_of(no_true_effect(0, sequences, people), info, **plan)
     for seed in range(studies):
-        results = results_of(no_true_effect(seed, sequences, 60 // len(sequences)), info, **plan)
-        for sample in (each for each in results.samples if each.outcome.name in outcomes):
+        frames = no_true_effect(seed, sequences, people)
+        for sample in (results.sample(outcome_of(frames, name)) for name in outcomes):
             test = results.run_planned_test(sample, results.comparisons(sample))
             by_person = replace(sample, items_as_sample=False)
             if plan:

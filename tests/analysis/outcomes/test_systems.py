@@ -10,7 +10,12 @@ from statsmodels.api import GLM, families
 
 from crowdtrial.analysis import import_table, read_tables, sample_sizes_from_pilot
 from crowdtrial.analysis.cohorts import cohorts_of
+from crowdtrial.analysis.outcomes.comparison_design import ComparisonDesign
+from crowdtrial.analysis.outcomes.item_grouping import grouped_by_items
+from crowdtrial.analysis.outcomes.planned import pairs_of
 from crowdtrial.analysis.outcomes.results import Results
+from crowdtrial.analysis.outcomes.sample import Sample
+from crowdtrial.analysis.tables.outcome import Outcome
 from crowdtrial.config.errors import UserError
 from tests.support.needs import shared
 from tests.support.rscript import checked
@@ -193,14 +198,22 @@ def test_a_pilot_gives_items_and_raters_and_a_panel_only_items():
     assert panel.items == pytest.approx((2.8 * panel.item_sd / 0.2) ** 2, abs=3)
 
 
+def finds_a_difference(answers):
+    """The confirmatory test of all pairs, without the cost of checking a tables folder."""
+    is_preference = "system_a" in answers
+    values = answers["answer"].map({"A": 1, "tie": 0.5, "B": 0}) if is_preference else answers["answer"]
+    outcome = Outcome.of_items("", "", answers.assign(block=1, value=values), None, is_preference=is_preference)
+    trials = outcome.values.reset_index().assign(corpus="")
+    grouping = grouped_by_items(Sample(outcome, trials, ComparisonDesign(()), 0.05, True), "system")
+    tests = [grouping.test(weights).p for weights in pairs_of(grouping.names, "system")]
+    return min(tests) < 0.05 / len(tests)
+
+
 @pytest.mark.soak(sample=1)
 @pytest.mark.parametrize("draw", [ratings, pairs])
-@pytest.mark.parametrize(("systems", "raters", "items"), [(2, 12, 30), (2, 6, 60), (4, 40, 20)])
+@pytest.mark.parametrize(("systems", "raters", "items"), [(2, 30, 100), (2, 6, 100), (4, 40, 30)])
 def test_about_one_study_in_twenty_finds_a_difference_that_is_not_there(draw, systems, raters, items):
-    studies = 200
-    found = [
-        (confirmatory(draw(seed, (0,) * systems, items, raters))["p_holm"] < 0.05).any() for seed in range(studies)
-    ]
+    rate = np.mean([finds_a_difference(draw(seed, (0,) * systems, items, raters)) for seed in range(500)])
 
-    print(f"\n{draw.__name__}, {systems} systems, {raters} raters, {items} items: {np.mean(found):.1%}")
-    assert 0.01 <= np.mean(found) <= 0.09
+    print(f"\n{draw.__name__}, {systems} systems, {raters} raters, {items} items: {rate:.1%}")
+    assert 0.02 <= rate <= 0.08
