@@ -67,8 +67,13 @@ class Connection:
 
 
 async def _join(client, url, name):
-    """Follow the study's link, and return the trial's path."""
-    return (await client.get(f"{url}/join", params={"id": name})).raise_for_status().url.path
+    """Follow the study's link, wait in line if the server is busy, and return the trial's path."""
+    page = await client.get(f"{url}/join", params={"id": name})
+    while "refresh" in page.headers:
+        seconds, _, link = page.headers["refresh"].partition("; url=")
+        await asyncio.sleep(int(seconds))
+        page = await client.get(page.url.join(link))
+    return page.raise_for_status().url.path
 
 
 async def _press(client, url, step):
