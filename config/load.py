@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_origin
@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 
 from crowdtrial.config.design import Block, TaskOverrides
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.schema import nearest, refuse_other_kinds, study_model, tables_of
+from crowdtrial.config.schema import misspelt_setting, nearest, refuse_other_kinds, study_model, tables_of
 from crowdtrial.config.study import Study
 from crowdtrial.config.upgrade import TODAYS_DEFAULTS, KeptDefaults, kind_of, upgrade
 
@@ -159,7 +159,7 @@ def _suggest_key(location: Location, model: type[Study]) -> str:
     *table, name = (part for part in location if isinstance(part, str))
     tables = dict(tables_of(model))
     if table[:1] == ["corpora"]:
-        return f"Did you mean {'.'.join([*table, nearest(name, tables[('corpus',)].model_fields)])}?"
+        return _misspelling_or_limits(table, name, tables[("corpus",)].model_fields)
     for path, section in tables.items():
         if name in section.model_fields and (table or f"{name}s" not in model.model_fields):
             if not path:
@@ -169,7 +169,14 @@ def _suggest_key(location: Location, model: type[Study]) -> str:
     known = [*tables[tuple(table)].model_fields]
     if issubclass(tables[tuple(table)], TaskOverrides):
         known += tables[("task",)].model_fields
-    return f"Did you mean {'.'.join([*table, nearest(name, known)])}?"
+    return _misspelling_or_limits(table, name, known)
+
+
+def _misspelling_or_limits(table: list[str], name: str, known: Iterable[str]) -> str:
+    meant = misspelt_setting(name, known)
+    if meant:
+        return f"Did you mean {'.'.join([*table, meant])}?"
+    return "docs/limits.md says what crowdtrial cannot do, and docs/study-file.md lists the settings."
 
 
 def _parse_toml(text: str) -> dict[str, Any]:

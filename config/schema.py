@@ -12,6 +12,9 @@ from crowdtrial.config.plan import AnalysisPlan
 from crowdtrial.config.plugins import TASKS, installed, task_part
 from crowdtrial.config.study import Study
 
+_MISSPELLING = 0.8
+"""The least likeness of a misspelling. `minuets` reaches it for `minutes`, and `image_column` not for `item_column`."""
+
 
 def study_model(kind: str) -> type[Study]:
     """Return the class that validates a study file of this kind of task."""
@@ -68,4 +71,16 @@ def refuse_other_kinds(plan: object, kind: str) -> None:
 
 def nearest(word: str, known: Iterable[str]) -> str:
     """Return the known word that is most like this one."""
-    return max(known, key=lambda other: difflib.SequenceMatcher(None, word[:200].lower(), other.lower()).ratio())
+    return max(known, key=lambda other: _likeness(word, other))
+
+
+def misspelt_setting(name: str, known: Iterable[str]) -> str | None:
+    """Return the setting that this name misspells or cuts short, or None if it is like none of them."""
+    candidates = [
+        other for other in known if _likeness(name, other) >= _MISSPELLING or other.startswith(f"{name.lower()}_")
+    ]
+    return nearest(name, candidates) if candidates else None
+
+
+def _likeness(word: str, other: str) -> float:
+    return difflib.SequenceMatcher(None, word[:200].lower(), other.lower()).ratio()

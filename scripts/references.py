@@ -1,6 +1,8 @@
 """Writes the command and study-file references from the code. `tests/docs` fails when they are stale."""
 
 import json
+from collections import defaultdict
+from collections.abc import Mapping
 from enum import Enum
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -31,9 +33,11 @@ unless you give `--sandbox` or `--live`; once a study has been launched in eithe
 | `PROLIFIC_API_TOKEN`, `AWS_*` | Credentials: see [marketplaces](marketplaces.md) |"""
 
 _STUDY_FILE_INTRODUCTION = """\
-A study is a folder with a `study.toml`, which `crowdtrial init` writes and `crowdtrial check` validates. A mistake is
-reported with its key and the nearest valid one. `[[name]]` tables can be repeated. The defaults here apply when a key
-is left out; a preset sets its own values."""
+A study is a folder with a `study.toml`, which `crowdtrial init` writes and `crowdtrial check` validates. `[[name]]` tables
+can be repeated. The defaults here apply when a key is left out; a preset sets its own values. If you miss a setting,
+see [what crowdtrial cannot do](limits.md)."""
+
+_SAME_KEYS = {("corpora",): "For [several corpora](designs.md), write a `[corpora.NAME]` with the keys of `[corpus]`."}
 
 
 def commands() -> str:
@@ -47,32 +51,53 @@ def commands() -> str:
 
 
 def study_file() -> str:
-    """Return the text of docs/study-file.md."""
+    """Return the text of docs/study-file.md. A table's shared settings come first, then those of some kinds of task."""
     by_kind = {kind: dict(tables_of(model)) for kind, model in KINDS.items()}
     parts = ["# The study file", _GENERATED, _STUDY_FILE_INTRODUCTION]
     paths = list(dict.fromkeys(path for tables in by_kind.values() for path in tables))
     order = [path[:1] for path in paths]
     for path in sorted(paths, key=lambda path: order.index(path[:1])):
-        texts = {kind: _table(tables[path]) for kind, tables in by_kind.items() if path in tables}
-        tables = by_kind[next(iter(texts))]
-        repeats = path and get_origin(tables[path[:-1]].model_fields[path[-1]].annotation) is tuple
-        heading = ("`[[{}]]`" if repeats else "`[{}]`").format(".".join(path)) if path else "Above the first table"
-        if len(texts) == len(KINDS) and len(set(texts.values())) == 1:
-            parts += [f"## {heading}", texts.popitem()[1]]
+        models = {kind: tables[path] for kind, tables in by_kind.items() if path in tables}
+        parts.append(f"## {_heading(path, by_kind[next(iter(models))])}")
+        if path in _SAME_KEYS:
+            parts.append(_SAME_KEYS[path])
         else:
-            parts += [part for kind, text in texts.items() for part in (f"## {heading} of a {kind} study", text)]
+            parts += _settings(models)
     return "\n\n".join(parts) + "\n"
 
 
-def _table(model: type[BaseModel]) -> str:
+def _heading(path: tuple[str, ...], tables: Mapping[tuple[str, ...], type[BaseModel]]) -> str:
+    if not path:
+        return "Above the first table"
+    repeats = get_origin(tables[path[:-1]].model_fields[path[-1]].annotation) is tuple
+    return f"`[[{'.'.join(path)}]]`" if repeats else f"`[{'.'.join(path)}]`"
+
+
+def _settings(models: Mapping[str, type[BaseModel]]) -> list[str]:
+    """Return the paragraphs on one table, with each setting once, under the kinds of task that have it."""
+    kinds_by_row: dict[str, list[str]] = defaultdict(list)
+    for kind, model in models.items():
+        for row in _rows(model):
+            kinds_by_row[row].append(kind)
+    rows_by_kinds: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for row, kinds in kinds_by_row.items():
+        rows_by_kinds[tuple(kinds)].append(row)
+    summaries = {_one_line(model.__doc__ or "") for model in models.values()}
+    parts = list(summaries) if len(summaries) == 1 else []
+    for kinds in sorted(rows_by_kinds, key=len, reverse=True):
+        if len(kinds) < len(KINDS):
+            parts.append(f"In a {' or '.join(kinds)} study:")
+        parts.append("\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows_by_kinds[kinds]]))
+    return [part for part in parts if part]
+
+
+def _rows(model: type[BaseModel]) -> list[str]:
     nested = {path[0] for path, _ in tables_of(model) if path}
-    rows = [
+    return [
         f"| `{name}` | {_default(field)} | {_one_line(field.description or '')}{_choices(field)} |"
         for name, field in model.model_fields.items()
         if name not in nested
     ]
-    lines = [_one_line(model.__doc__ or ""), "", "| Key | Default | Meaning |", "|---|---|---|", *rows]
-    return "\n".join(lines).strip()
 
 
 def _default(field: FieldInfo) -> str:

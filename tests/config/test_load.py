@@ -31,6 +31,9 @@ def test_presets_load_the_same_as_windows_saves_them(load, name):
     ("old", "new", "message"),
     [
         ("minutes = 3", "minuets = 3", "task.minuets is not a setting. Did you mean task.minutes?"),
+        ("minutes = 3", "minutes = 3\nvideo = true", "task.video is not a setting. docs/limits.md says what"),
+        ("[corpus]", '[corpus]\nimage_column = "photo"', "corpus.image_column is not a setting. docs/limits.md"),
+        ("[payment]", "[payment]\nreward = 1", "Did you mean payment.reward_cents?"),
         ("minutes = 3", "Minutes = 3", "Did you mean task.minutes?"),
         ("minutes = 3", "", "task.minutes is missing"),
         ("minutes = 3", "minutes = 0", "task.minutes is 0: input should be greater than 0"),
