@@ -33,9 +33,9 @@ unless you give `--sandbox` or `--live`; once a study has been launched in eithe
 | `PROLIFIC_API_TOKEN`, `AWS_*` | Credentials: see [marketplaces](marketplaces.md) |"""
 
 _STUDY_FILE_INTRODUCTION = """\
-A study is a folder with a `study.toml`, which `crowdtrial init` writes and `crowdtrial check` validates. `[[name]]` tables
-can be repeated. The defaults here apply when a key is left out; a preset sets its own values. If you miss a setting,
-see [what crowdtrial cannot do](limits.md)."""
+A study is a folder with a `study.toml`, which `crowdtrial init` writes and `crowdtrial check` validates.
+`[[name]]` tables can be repeated. The defaults here apply when a key is left out; a preset sets its own values. If you
+miss a setting, see [what crowdtrial cannot do](limits.md)."""
 
 _SAME_KEYS = {("corpora",): "For [several corpora](designs.md), write a `[corpora.NAME]` with the keys of `[corpus]`."}
 
