@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from crowdtrial.analysis.common_rules import StudyFacts, common_evidence, common_rules
+from crowdtrial.analysis.common_screening_rules import StudyFacts, common_evidence, common_screening_rules
 from crowdtrial.analysis.guessers import ERROR_COUNTS, ODDS, guessing_odds
 from crowdtrial.analysis.kinds import kind_named
 from crowdtrial.analysis.report.methods import said_of_tasks
@@ -34,7 +34,7 @@ class RulesInForce:
 
 
 def rules_in_force(kind: str, plan: AnalysisPlan, study: StudyFacts) -> RulesInForce:
-    return RulesInForce(common_rules(plan, study), kind_named(kind).screening.rules(plan))
+    return RulesInForce(common_screening_rules(plan, study), kind_named(kind).screening.rules(plan))
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def round_speed(task: str, corpus: Corpus) -> None:
     labelled = warm_labels(trainer, task)
     for learner, condition in FULL.items():
         trainer.warm_up(condition)
-        times = [cpu_seconds(partial(trainer.round, condition, labels, (), rng)) for labels in labelled]
+        times = [cpu_seconds(partial(trainer.next_queries, condition, labels, (), rng)) for labels in labelled]
         print(f"{task:<8} a {learner} round: {1000 * np.median(times):.1f} ms")
 
 
@@ -86,13 +86,13 @@ def growth(task: str, corpus: Corpus) -> None:
             tracemalloc.start()
             trainers.append(Trainer(study, sized))
             for condition in FULL.values():
-                trainers[-1].round(condition, reference_labels(task)[0], (), rng)
+                trainers[-1].next_queries(condition, reference_labels(task)[0], (), rng)
             peaks.append(tracemalloc.get_traced_memory()[1] / 1e6)
             tracemalloc.stop()
     ratios = {"vectorising": starts[1] / starts[0], f"memory ({peaks[0]:.0f} MB)": peaks[1] / peaks[0]}
     for learner in ("dualist", "balanced"):
         rounds = [
-            [cpu_seconds(partial(trainer.round, FULL[learner], labels, (), rng)) for trainer in trainers]
+            [cpu_seconds(partial(trainer.next_queries, FULL[learner], labels, (), rng)) for trainer in trainers]
             for labels in warm_labels(trainers[0], task)[::4]
         ]
         ratios[f"{learner} round"] = np.divide(*np.median(rounds, axis=0)[::-1])

@@ -56,7 +56,7 @@ def simulated_labels(corpus: Corpus) -> list[Labels]:
         shown: list[str] = []
         seconds = 0.0
         while seconds < SECONDS:
-            queries = trainer.round(FULL["dualist"], current_labels(actions), shown, rng)
+            queries = trainer.next_queries(FULL["dualist"], current_labels(actions), shown, rng)
             shown += queries.documents
             for move in teacher.round([texts[name] for name in queries.documents], queries.words, None):
                 seconds = seconds + move.pause

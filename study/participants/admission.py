@@ -19,8 +19,8 @@ from crowdtrial.study.participants.places import batch_on_offer, holds_a_place, 
 from crowdtrial.study.participants.quotas import (
     Headcount,
     add_up,
+    assign_sequence,
     free_seat,
-    next_sequence,
     read_headcounts,
     sequence_counts,
 )
@@ -236,7 +236,7 @@ class Admission:
         counts = add_up(headcounts, study.quotas)
         if attempt.trusts_marketplace:
             counts = {name: replace(each, quota=each.quota + each.active) for name, each in counts.items()}
-        sequence = next_sequence(counts, study.seed, capped=participant.role is Role.MAIN)
+        sequence = assign_sequence(counts, study.seed, within_quotas=participant.role is Role.MAIN)
         at_limit = limit is not None and _count_placed(session) >= limit
         may_have_place = at_limit if sequence else any(each.active for each in counts.values())
         needs_refresh = not attempt.has_refreshed or (sequence and limit == OUT_OF_DATE)

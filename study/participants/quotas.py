@@ -109,12 +109,12 @@ def _seats_held(headcounts: Iterable[Headcount]) -> list[int]:
     return seats
 
 
-def next_sequence(counts: Mapping[str, SequenceCounts], seed: int, *, capped: bool = True) -> str | None:
+def assign_sequence(counts: Mapping[str, SequenceCounts], seed: int, *, within_quotas: bool = True) -> str | None:
     """Return the sequence with the fewest usable and active participants, or None if all are full.
 
     The seed breaks ties.
     """
-    taken = {name: each.taken for name, each in counts.items() if not capped or each.taken < each.quota}
+    taken = {name: each.taken for name, each in counts.items() if not within_quotas or each.taken < each.quota}
     if not taken:
         return None
     fewest = min(taken.values())

@@ -32,7 +32,7 @@ class OffloadingTrainer:
 
     def result(self, key: Hashable, method: str, condition: TeachingCondition, *arguments: object) -> Any:
         """Return what the trainer's method gave. Like `TrainerProcess.result`, it may raise `StillWorking`."""
-        if key in self._process or (method == "round" and self._is_busy() and self._is_ready(condition)):
+        if key in self._process or (method == "next_queries" and self._is_busy() and self._is_ready(condition)):
             with suppress(UserError):
                 return self._process.result(key, method, condition, *arguments)
             self._warm_up = None

@@ -121,7 +121,7 @@ class TeachingTask:
         avoid = [document for document, action in _last_actions(trial).items() if action != "unlabel_doc"]
         rng = trial.rng(self.study.seed, due.number)
         key = _job_key(trial, due.number, labels)
-        queries: Queries = self._call_trainer(key, "round", condition, labels, avoid, rng, due.number)
+        queries: Queries = self._call_trainer(key, "next_queries", condition, labels, avoid, rng, due.number)
 
         shown = self._logged_queries(queries, condition)
         entries = [_score_entry(due.number, due.seconds, queries.score)]

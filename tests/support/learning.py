@@ -90,7 +90,7 @@ def write_study(folder, corpus, learners=("supervised", "dualist", "balanced")):
         people.append((name, study.name, condition.name, "complete"))
         for turn in range(5):
             final[name] = current_labels(made)
-            queries = trainer.round(condition, final[name], (), rng)
+            queries = trainer.next_queries(condition, final[name], (), rng)
             accuracy.append((name, float(len(made)), queries.score.accuracy))
             if turn < 4:
                 label = corpus.classes[turn % len(corpus.classes)]

@@ -36,7 +36,7 @@ class Classroom:
         now, actions, accuracies, shown = 0.0, [], [], set()
         while True:
             labels = current_labels(row[1:4] for row in actions)
-            queries = self.trainer.round(condition, labels, shown, rng)
+            queries = self.trainer.next_queries(condition, labels, shown, rng)
             names, words = queries.documents, queries.words
             if scored:
                 accuracies.append((min(now, self.study.task.seconds), queries.score.accuracy))

@@ -128,7 +128,7 @@ class Trainer:
         """Train the condition's learner on each set of labels, and return the scores."""
         return [self._trained(condition, self.lesson(each)).score() for each in labels]
 
-    def round(
+    def next_queries(
         self,
         condition: TeachingCondition,
         labels: Labels,
@@ -169,12 +169,12 @@ class Trainer:
         ids = self._ids[: min(wanted, len(self._ids) // 2)]
         documents = dict(zip(ids, cycle(classes)))
         words = frozenset(zip(self.pool.vocabulary, classes, strict=False))
-        self.round(condition, Labels(documents, words), (), np.random.default_rng(0))
+        self.next_queries(condition, Labels(documents, words), (), np.random.default_rng(0))
 
     def warm_up(self, condition: TeachingCondition) -> None:
         """Let a learner fill its caches, and train the classifier that every trial starts with."""
         self._trained(condition, Lesson.of((), ())).probabilities()
-        self.round(condition, Labels({}, frozenset()), (), np.random.default_rng(0))
+        self.next_queries(condition, Labels({}, frozenset()), (), np.random.default_rng(0))
         self.sample_round(condition)
 
     def lesson(self, labels: Labels) -> Lesson:

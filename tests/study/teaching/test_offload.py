@@ -19,10 +19,13 @@ def test_they_are_the_same_rounds_only_when_busy_and_survive_that_process():
     study, corpus, now = study_of("dualist"), topical_corpus([20, 20]), 0.0
     trainer, condition = Trainer(study, corpus), study.conditions[0]
     labels = Labels({document.id: document.label for document in corpus.pool[::4]}, frozenset())
-    expected, before = trainer.round(condition, labels, (), np.random.default_rng(1)), psutil.Process().children()
+    expected, before = (
+        trainer.next_queries(condition, labels, (), np.random.default_rng(1)),
+        psutil.Process().children(),
+    )
 
     def ask():
-        return offloading.result("key", "round", condition, labels, (), np.random.default_rng(1))
+        return offloading.result("key", "next_queries", condition, labels, (), np.random.default_rng(1))
 
     def offloaded_job():
         give_up = time.monotonic() + 60

@@ -42,7 +42,7 @@ def test_the_example_strategy_chooses_the_documents(tmp_path, monkeypatch):
     trainer = Trainer(study, CORPUS)
     ranked = np.sort(softmax(trainer.train("logistic", labels).scores(trainer.pool)))
     margins = dict(zip([d.id for d in CORPUS.pool], ranked[:, 2] - ranked[:, 1], strict=True))
-    shown = trainer.round(study.conditions[0], labels, (), np.random.default_rng(0)).documents
+    shown = trainer.next_queries(study.conditions[0], labels, (), np.random.default_rng(0)).documents
     assert [margins[name] for name in shown] == pytest.approx(sorted(margins.values())[:2], abs=1e-3)
 
 
@@ -79,7 +79,7 @@ def test_a_plug_ins_wrong_answer_is_named(tmp_path, monkeypatch, learner, strate
     install(tmp_path, monkeypatch, "faulty", {LEARNER_GROUP: points, STRATEGY_GROUP: points})
     study = study_of(learner, documents=strategy)
     with pytest.raises(UserError, match=message):
-        Trainer(study, CORPUS).round(study.conditions[0], NO_LABELS, (), np.random.default_rng(0))
+        Trainer(study, CORPUS).next_queries(study.conditions[0], NO_LABELS, (), np.random.default_rng(0))
 
 
 def test_a_learner_that_raises_is_named_wherever_it_is_trained(tmp_path, monkeypatch):

@@ -46,7 +46,7 @@ def case(request, expected, monkeypatch):
 
 
 def next_round(trainer, case):
-    return trainer.round(case["condition"], case["labels"], (), np.random.default_rng(0))
+    return trainer.next_queries(case["condition"], case["labels"], (), np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("case", ALL, indirect=True)

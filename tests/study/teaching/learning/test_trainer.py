@@ -33,7 +33,7 @@ def study(request, tmp_path, monkeypatch):
 
 
 def ask(trainer, study, labels, avoid=(), seed=0):
-    return trainer.round(study.conditions[0], labels, avoid, np.random.default_rng(seed))
+    return trainer.next_queries(study.conditions[0], labels, avoid, np.random.default_rng(seed))
 
 
 def test_it_starts_at_chance_with_random_documents_and_the_most_frequent_words(study):

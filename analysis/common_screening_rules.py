@@ -90,7 +90,7 @@ class StudyFacts:
         )
 
 
-def common_rules(plan: AnalysisPlan, study: StudyFacts) -> list[ScreeningRule]:
+def common_screening_rules(plan: AnalysisPlan, study: StudyFacts) -> list[ScreeningRule]:
     """Return the shared rules that are in force. The first that a person breaks gives their verdict."""
     return [*_unfinished_rules(plan, study), *_fault_rules(plan, study), *_spam_rules(plan, study)]
 
