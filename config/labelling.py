@@ -108,6 +108,8 @@ class LabellingSettings(TaskSettings):
     """Share the items out, this many in each trial, so that all are labelled equally often."""
     raters: int | None = Field(None, ge=1, le=100_000)
     """How many people must answer each item, output or pair in each condition. `check` says what quota that takes."""
+    fill_raters: bool = True
+    """If a time limit leaves items short of `raters` when the quota is met, recruit more: at most as many again."""
     order: Literal["shuffled", "fixed"] = "shuffled"
     """`shuffled` for each person, or `fixed`: as listed, as sampled, or as in the corpus."""
     repeat_items: bool = False
@@ -275,6 +277,10 @@ class LabellingSettings(TaskSettings):
     @property
     def may_repeat_texts(self) -> bool:
         return self.repeat_items
+
+    @property
+    def fills_raters(self) -> bool:
+        return bool(self.raters and self.fill_raters and self.minutes)
 
     @property
     def seats_people(self) -> bool:

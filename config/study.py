@@ -53,6 +53,11 @@ class TaskSettings(Section):
         return True
 
     @property
+    def fills_raters(self) -> bool:
+        """Say whether people are recruited beyond the quota for items that are short of raters."""
+        return False
+
+    @property
     def seats_people(self) -> bool:
         """Return whether the task deals its items out, so that each person needs a seat number."""
         return False

@@ -20,6 +20,7 @@ from crowdtrial.config.schema import plan_model, study_model, table_model, table
 Json = dict[str, Any]
 
 EARLIER_DEFAULTS: Json = {
+    "labelling:task.fill_raters": False,
     "labelling:task.mask_emails": False,
     "corpus.annotations": "unanimous",
     "corpus.words": lambda corpus: "unicode" if corpus.get("language") else "dualist",

@@ -41,6 +41,7 @@ from crowdtrial.study.recruitment.check import (
     study_findings,
 )
 from crowdtrial.study.recruitment.check_summary import corpus_lines, corpus_reports_of
+from crowdtrial.study.recruitment.item_counts import refresh_item_counts
 from crowdtrial.study.recruitment.keep_filled import TopUpRecord, last_top_up
 from crowdtrial.study.recruitment.links_file import links_path
 from crowdtrial.study.recruitment.live_scores import outcome_curves
@@ -284,6 +285,7 @@ class OpenStudy:
         """
         if screen:
             refresh_exclusions(self._workspace)
+            refresh_item_counts(self._workspace)
         return study_status(self._workspace, time.time())
 
     def score_curves(self) -> dict[str, list[tuple[float, float]]]:

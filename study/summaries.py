@@ -67,6 +67,19 @@ def top_up_warnings(result: PlacesTopUp) -> list[str]:
     return [f"The budget has no room for {result.unaffordable} more. Raise payment.budget_cents to fill the quotas."]
 
 
+def short_items_line(status: StudyStatus) -> str:
+    """Return a sentence on the items that have too few raters, or nothing if there are none."""
+    short = [
+        f"{count.short:,} of {count.items:,} items" + (f" in {name}" if len(status.conditions) > 1 else "")
+        for name, count in status.items.items()
+        if count.short
+    ]
+    if not short:
+        return ""
+    is_raised = any(count.extra_places for count in status.items.values())
+    return f"Short of raters: {', '.join(short)}." + (" The quota has been raised for them." if is_raised else "")
+
+
 def next_step(status: StudyStatus) -> str:
     """Return the name of the command that the researcher most likely needs next."""
     is_full = all(each.usable >= each.quota for each in status.conditions.values())

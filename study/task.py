@@ -136,7 +136,7 @@ class Shortfall:
     short: int = 0
     """This many of the items have too few answers."""
     people: int = 0
-    """It takes at least this many more people to give them enough."""
+    """It takes at least this many more people to give them enough. It is 0 if none are to be recruited."""
 
 
 @runtime_checkable

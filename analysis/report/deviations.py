@@ -73,7 +73,7 @@ def sample_sizes(cohort: Cohort, quotas: Mapping[str, int], quotas_run: Mapping[
         usable = analysed.get(name, 0)
         was_changed = quotas_run.get(name, quota) != quota
         most = quota if was_changed else quota + math.ceil(_OVERSHOOT * quota)
-        if not quota <= usable <= most:
+        if not quota <= usable <= most + cohort.info.extra_places.get(name, 0):
             yield Deviation(f"sample size of {name}", str(quota), str(usable))
 
 
@@ -88,7 +88,8 @@ def is_interim(cohort: Cohort) -> bool:
     if not recruitment:
         return False
     analysed = _analysed(cohort)
-    is_short = any(analysed.get(name, 0) < quota for name, quota in recruitment.quotas.items())
+    extra = cohort.info.extra_places
+    is_short = any(analysed.get(name, 0) < quota + extra.get(name, 0) for name, quota in recruitment.quotas.items())
     return bool((recruitment.is_open and is_short) or (cohort.people["status"] == "active").any())
 
 

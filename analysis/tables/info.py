@@ -139,6 +139,8 @@ class StudyInfo(_Part):
     replay: Replay | None = None
     dates: Dates | None = None
     pay: Pay | None = None
+    extra_places: dict[str, NonNegativeInt] = Field(default_factory=dict)
+    """The places that were added to each quota, for items that lacked raters."""
     recruitment: Recruitment | None = None
     registration: RegistrationInfo | None = None
 

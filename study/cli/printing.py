@@ -14,7 +14,7 @@ from crowdtrial.study.payment.rules.plan import PaymentPlan
 from crowdtrial.study.payment.rules.statements import PayStatement
 from crowdtrial.study.recruitment.check import CheckFinding
 from crowdtrial.study.recruitment.status import StudyStatus
-from crowdtrial.study.summaries import RESULT_ORDER, cost_lines, payment_counts, plan_rows
+from crowdtrial.study.summaries import RESULT_ORDER, cost_lines, payment_counts, plan_rows, short_items_line
 
 _MOST_ROWS = 200
 
@@ -58,6 +58,9 @@ def say_status(status: StudyStatus, mean_scores: Mapping[str, float] | None) -> 
     say()
     if mean_scores is None:
         say("Scores are hidden during a live study. --outcomes shows them.")
+    short_items = short_items_line(status)
+    if short_items:
+        say(short_items)
     if status.pilots:
         say(f"Pilots finished: {status.pilots}.")
     if status.left:

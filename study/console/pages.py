@@ -44,6 +44,7 @@ def _overview(study: OpenStudy, frame: Frame) -> Values:
         "status": status,
         "next_step": summaries.next_step(status),
         "rows_to_pay": sum(row.is_to_pay for row in _sheet(study, status)),
+        "short_items": summaries.short_items_line(status),
         "latest": status.people[::-1][:_LATEST_PEOPLE],
         "comments": study.comments(most=_LATEST_COMMENTS),
         "curves": study.score_curves() if shows_scores else None,

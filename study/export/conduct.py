@@ -13,6 +13,7 @@ from crowdtrial.config.modes import Mode
 from crowdtrial.study.designs.protocol import frozen_quotas
 from crowdtrial.study.designs.registrations import Registration, read_registrations
 from crowdtrial.study.participants.looks import interim_looks
+from crowdtrial.study.participants.quotas import item_counts
 from crowdtrial.study.participants.standing import Standing
 from crowdtrial.study.payment.rules.dues import seconds_taken
 from crowdtrial.study.payment.rules.matching import match_submissions
@@ -31,6 +32,7 @@ def conduct_facts(
         "dates": _dates(people),
         "pay": _pay(snapshot, people),
         "recruitment": _recruitment(session, workspace, snapshot, people),
+        "extra_places": _extra_places(snapshot),
         "registration": _registration(workspace, snapshot, people),
     }
     return {key: part for key, part in found.items() if part}
@@ -91,6 +93,12 @@ def _recruitment(
         "is_open": run.admitting or any(batch.stage is BatchStage.PAUSED for batch in snapshot.batches),
         "interim_looks": looks,
     }
+
+
+def _extra_places(snapshot: PaymentSnapshot) -> dict[str, int]:
+    """Return the most places that each sequence has had beyond its quota, for items that lacked raters."""
+    counts = item_counts(snapshot.run)
+    return {name: count.most_extra_places for name, count in counts.items() if count.most_extra_places}
 
 
 def _quotas_run(workspace: Workspace, people: Sequence[Participant]) -> dict[str, int]:

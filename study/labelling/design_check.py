@@ -54,13 +54,16 @@ def shortfall(
     peers_in: Callable[[int], Sequence[PeerTrial]],
 ) -> Shortfall:
     """Return how far a sequence is from `task.raters`, given its trials in the block of each number."""
+    if not any(study.for_block(block).task.raters for block in sequence.blocks):
+        return Shortfall()  # No corpus is loaded to find that out.
     units = short = people = 0
     for number, planned in enumerate(_planned_blocks(study, sequence, materials_of), 1):
         if planned.raters:
             answered = answers_by_unit(peers_in(number))
             units += len(planned.deck.units)
             short += sum(answered[unit] < planned.raters for unit in planned.deck.units)
-            people = max(people, planned.deck.people_to_fill(answered, planned.raters))
+            if planned.study.task.fills_raters:
+                people = max(people, planned.deck.people_to_fill(answered, planned.raters))
     return Shortfall(units, short, people)
 
 
@@ -74,6 +77,8 @@ def design_summary(study: LabellingStudy, materials_of: MaterialsOf) -> list[str
                 lines.append(f"Kept for practice, and so answered in no scored block: {kept:,} of the items")
             if planned.raters:
                 lines.append(f"{_people_for_raters(study, planned)}, {_rewards(study, planned)}")
+            if planned.raters and planned.study.task.minutes:
+                lines.append(_time_limit_line(planned))
     return list(dict.fromkeys(lines))
 
 
@@ -93,6 +98,12 @@ def design_problems(study: LabellingStudy, materials_of: MaterialsOf) -> list[st
             found += _uneven_dealing(sequence, blocks, dealt)
         problems += found
     return list(dict.fromkeys(problems))
+
+
+def _time_limit_line(planned: _PlannedBlock) -> str:
+    if planned.study.task.fill_raters:
+        return "Items that the time limit leaves short of raters go to further people, at most as many again"
+    return "The time limit can leave items short of raters, and task.fill_raters is off. `status` counts them"
 
 
 def _people_for_raters(study: LabellingStudy, planned: _PlannedBlock) -> str:

@@ -21,6 +21,7 @@ from crowdtrial.study.participants.quotas import (
     add_up,
     assign_sequence,
     free_seat,
+    quotas_in_force,
     read_headcounts,
     sequence_counts,
 )
@@ -230,10 +231,10 @@ class Admission:
     ) -> str | None:
         """Return the sequence that the participant would get now, or record why there is no place for them."""
         if not participant.invited:
-            participant.turned_away = TurnedAway.FULL if self._quotas_are_met(session, now) else TurnedAway.STOPPED
+            participant.turned_away = TurnedAway.FULL if self._quotas_are_met(session, run, now) else TurnedAway.STOPPED
             return None
         study, limit = self.workspace.study, run.admission_limit
-        counts = add_up(headcounts, study.quotas)
+        counts = add_up(headcounts, quotas_in_force(study, run))
         if attempt.trusts_marketplace:
             counts = {name: replace(each, quota=each.quota + each.active) for name, each in counts.items()}
         sequence = assign_sequence(counts, study.seed, within_quotas=participant.role is Role.MAIN)
@@ -248,8 +249,8 @@ class Admission:
             participant.turned_away = TurnedAway.FULL if run.piloting else TurnedAway.OUT_OF_MONEY
         return None if at_limit else sequence
 
-    def _quotas_are_met(self, session: Session, now: float) -> bool:
-        counts = sequence_counts(session, self.workspace.study.quotas, now)
+    def _quotas_are_met(self, session: Session, run: Run, now: float) -> bool:
+        counts = sequence_counts(session, quotas_in_force(self.workspace.study, run), now)
         return all(each.usable >= each.quota for each in counts.values())
 
 

@@ -13,8 +13,9 @@ from typing import NamedTuple
 from sqlalchemy import String, bindparam, cast, func, select
 from sqlalchemy.orm import Session
 
+from crowdtrial.config.study import Study
 from crowdtrial.study.participants.standing import Tally, standing_from, tally_of
-from crowdtrial.study.store.models import OPEN, Participant, Role, Trial
+from crowdtrial.study.store.models import OPEN, Participant, Role, Run, Trial
 
 _WITH_TIME = select(Trial.participant_id).where(Trial.status.in_(OPEN), Trial.expires_at >= bindparam("now"))
 _COLUMNS = (Participant.sequence, Participant.status, Participant.excluded, Participant.gave_back)
@@ -59,6 +60,31 @@ class SequenceCounts:
     @property
     def randomised(self) -> int:
         return self.taken + self.excluded + self.dropped
+
+
+@dataclass(frozen=True)
+class ItemCount:
+    """The items of one sequence that need a number of raters, as they were last counted."""
+
+    items: int
+    short: int
+    """This many of them have too few usable answers."""
+    extra_places: int
+    """The quota is raised by this much, so that they get the rest."""
+    most_extra_places: int
+    """It has never been raised by more."""
+
+
+def item_counts(run: Run) -> dict[str, ItemCount]:
+    """Return the counts of each sequence whose items need a number of raters."""
+    stored = run.item_counts["sequences"] if run.item_counts else {}
+    return {name: ItemCount(**count) for name, count in stored.items()}
+
+
+def quotas_in_force(study: Study, run: Run) -> dict[str, int]:
+    """Return the study file's quotas, with the places that were added for items that lack raters."""
+    extra = {name: count.extra_places for name, count in item_counts(run).items()}
+    return {name: quota + extra.get(name, 0) for name, quota in study.quotas.items()}
 
 
 def sequence_counts(

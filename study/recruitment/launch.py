@@ -25,6 +25,7 @@ from crowdtrial.study.recruitment.check import (
     study_findings,
 )
 from crowdtrial.study.recruitment.collect import refresh_batches, refresh_records
+from crowdtrial.study.recruitment.item_counts import refresh_item_counts
 from crowdtrial.study.recruitment.links_file import add_links, tidy_links
 from crowdtrial.study.recruitment.market_session import MarketSession
 from crowdtrial.study.recruitment.publishing import (
@@ -181,6 +182,7 @@ def bring_up_to_date(market_session: MarketSession, *, screen: bool = True) -> P
     score_closed_trials(market_session.workspace)
     if screen:
         refresh_exclusions(market_session.workspace, clock=market_session.clock)
+        refresh_item_counts(market_session.workspace)
     return catch_up(market_session, refresh_records(market_session))
 
 

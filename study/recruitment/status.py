@@ -8,7 +8,14 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.study import Study
-from crowdtrial.study.participants.quotas import Headcount, SequenceCounts, add_up
+from crowdtrial.study.participants.quotas import (
+    Headcount,
+    ItemCount,
+    SequenceCounts,
+    add_up,
+    item_counts,
+    quotas_in_force,
+)
 from crowdtrial.study.participants.standing import Standing, Tally
 from crowdtrial.study.payment.rules.admission_limit import affordable_newcomers
 from crowdtrial.study.payment.rules.budget import Budget
@@ -51,6 +58,8 @@ class StudyStatus:
     group: str
     """The quotas are for each `condition` or for each `sequence`."""
     conditions: dict[str, SequenceCounts]
+    items: dict[str, ItemCount]
+    """This has each condition or sequence whose items need a number of raters."""
     pilots: int
     """This many pilot participants have finished."""
     left: dict[str, int]
@@ -111,7 +120,8 @@ def study_status(workspace: Workspace, now: float) -> StudyStatus:
         marketplace=study.recruitment.marketplace,
         recruitment=state,
         group=study.group_word,
-        conditions=add_up(_headcounts(plan.states), study.quotas),
+        conditions=add_up(_headcounts(plan.states), quotas_in_force(study, run)),
+        items=item_counts(run),
         pilots=sum(each.role is Role.PILOT and each.code is not None for each in everyone),
         left=dict(Counter(each.whereabouts for each in gone).most_common()),
         turned_away=dict(Counter(reason.value for reason in reasons if reason).most_common()),

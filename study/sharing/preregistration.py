@@ -136,6 +136,7 @@ def _document(workspace: Workspace, registration: Registration) -> str:
         test="" if planned.obstacle else planned.described(outcome),
         compares_items=planned.compares_items,
         settings=[(condition.name, _settings_of(condition, study)) for condition in study.conditions],
+        fills_raters=any(study.task_of(block).fills_raters for each in study.sequences for block in each.blocks),
         exclusions=exclusion_rules(study),
         reward=f"{to_decimal(study.payment.reward_cents)} {workspace.policy.currency}",
     )

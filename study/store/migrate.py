@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Engine, inspect, text
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.store.money import LedgerRow
 
-REVISION = "0012"
+REVISION = "0013"
 _LAST_REVISION_WITHOUT_NOTE = "0002"
 SETUP_LOCK = text("SELECT pg_advisory_xact_lock(1668444023)")
 _HEARTBEAT_WAIT_SECONDS = 1.5

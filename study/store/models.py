@@ -120,6 +120,8 @@ class Run(InMode, Base):
     """A launch's request that the server keep the quotas filled, until recruitment stops."""
     last_top_up: Mapped[Json | None]
     """The server's latest attempt at that."""
+    item_counts: Mapped[Json | None]
+    """How many items lack raters. `recruitment/item_counts.py` keeps it, and `participants/quotas.py` reads it."""
     local_url: Mapped[str | None]
     """Where a rehearsal was last served."""
     alive_at: Mapped[float | None]

@@ -10,7 +10,7 @@ from crowdtrial.config.study import Study
 from crowdtrial.hits.marketplace import allowed_minutes
 from crowdtrial.hits.money import show
 from crowdtrial.hits.policy import Policy, policy_for
-from crowdtrial.study.participants.quotas import spare_people
+from crowdtrial.study.participants.quotas import quotas_in_force, spare_people
 from crowdtrial.study.participants.standing import Standing, Tally, standing_of, tally_of
 from crowdtrial.study.payment.rules.terms import PayTerms, pay_terms_of
 from crowdtrial.study.store.keys import Keys
@@ -117,7 +117,7 @@ class PaymentSnapshot:
             if participant.role is Role.MAIN and person.tally is Tally.USABLE:
                 usable[participant.sequence].append(participant.seat)
         missing = 0
-        for name, quota in self.study.quotas.items():
+        for name, quota in quotas_in_force(self.study, self.run).items():
             spare = spare_people([seat for seat in usable[name] if seat is not None], quota)
             missing += max(0, quota + spare - len(usable[name]))
         return missing
