@@ -42,7 +42,7 @@ def confirmatory(all_results: Sequence[Results]) -> Chapter:
     for results in all_results:
         answers = list(findings(results))
         doubts = list(cautions(results))
-        found += [Finding(results.title, text) for text in answers]
+        found += [Finding(results.title, text) for text in findings(results, brief=True)]
         warnings += [Finding(results.title, text) for text in doubts]
         contents += [Note(text, lead=results.title) for text in missing(results)]
         if answers or doubts:

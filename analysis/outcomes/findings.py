@@ -23,8 +23,11 @@ NAMED = 3
 _MAX_MEANS = 4
 
 
-def findings(results: Results) -> Iterator[str]:
-    """Yield the groups' means, the test's verdict, and any other test's disagreement with it."""
+def findings(results: Results, *, brief: bool = False) -> Iterator[str]:
+    """Yield the groups' means, the test's verdict, and any other test's disagreement with it.
+
+    A `brief` verdict on several comparisons leaves their intervals and p-values to the table.
+    """
     sample = results.primary
     if not sample:
         return
@@ -43,7 +46,7 @@ def findings(results: Results) -> Iterator[str]:
             yield _means(results, sample)
         return
     yield _means(results, sample)
-    yield _effect(results, sample) if results.planned.effect else _contrasts(results, sample)
+    yield _effect(results, sample) if results.planned.effect else _contrasts(results, sample, brief=brief)
     yield from on_the_confirmatory_test(results, sample)
 
 
@@ -112,12 +115,12 @@ def _means(results: Results, sample: Sample) -> str:
     return text
 
 
-def _contrasts(results: Results, sample: Sample) -> str:
+def _contrasts(results: Results, sample: Sample, *, brief: bool) -> str:
     alpha, planned = results.alpha, results.planned
     every_row = zip(rows(results.confirmatory), results.planned_comparisons, strict=True)
     tested = [(row, comparison) for row, comparison in every_row if not math.isnan(row.p)]
     tested.sort(key=lambda pair: pair[0].p)
-    say = _Phrases(alpha, sample.digits, is_adjusted=len(tested) > 1)
+    say = _Phrases(alpha, sample.digits, is_adjusted=len(tested) > 1, is_brief=brief and len(tested) > 1)
     methods = listed(dict.fromkeys(METHODS[row.method] for row, _ in tested))
     grouping = results.planned_grouping(sample)
     if isinstance(grouping, ItemGrouping) and grouping.fixed_people:
@@ -149,6 +152,8 @@ class _Phrases:
     alpha: float
     digits: int
     is_adjusted: bool
+    is_brief: bool
+    """Whether a verdict goes without its numbers."""
 
     def p(self, p: float) -> str:
         return f"Holm {p_is(p)}" if self.is_adjusted else p_is(p)
@@ -166,8 +171,11 @@ class _Phrases:
         by_ranks = row.test == "rank"
         is_positive = (comparison.rank.excess if by_ranks else row.difference) > 0
         if not comparison.pair:
-            return f"{row.contrast} is {'above' if is_positive else 'below'} zero ({self.estimate(row)})"
+            verdict = f"{row.contrast} is {'above' if is_positive else 'below'} zero"
+            return verdict if self.is_brief else f"{verdict} ({self.estimate(row)})"
         higher, lower = comparison.pair if is_positive else comparison.pair[::-1]
+        if self.is_brief:
+            return f"{higher} {'ranks' if by_ranks else 'is'} higher than {lower}"
         estimate = self.estimate(row, 1 if is_positive else -1)
         if by_ranks:
             return f"{higher} ranks higher than {lower} (mean difference {estimate})"
@@ -177,9 +185,14 @@ class _Phrases:
         """Return the sentence on the results that are not significant, which follows `clear` that are."""
         opening = f"{'A' if clear else 'a'} difference is neither shown nor ruled out for"
         total = clear + len(unclear)
+        which = f"the other {count(len(unclear), 'comparison')}" if clear else f"any of the {total} comparisons"
+        if self.is_brief:
+            open_questions = f"there is a difference in {which}"
+            if total <= NAMED:
+                open_questions = ", or whether ".join(map(_whether_differs, unclear))
+            return f"{'The' if clear else 'the'} data cannot say whether {open_questions}."
         if total <= NAMED:
             return f"{opening} {listed(f'{row.contrast} ({self.estimate(row)})' for row in unclear)}."
-        which = f"the other {count(len(unclear), 'comparison')}" if clear else f"any of the {total} comparisons"
         low = min(row.low for row in unclear)
         high = max(row.high for row in unclear)
         if math.isnan(low) or math.isnan(high):
@@ -200,6 +213,11 @@ class _Phrases:
         bounds = f"{coverage(2 * self.alpha)} CI {interval(row.equivalence_low, row.equivalence_high, self.digits)}"
         evidence = f"{signed(row.difference, self.digits)}, {bounds}, {self.p(row.equivalence_p_holm)}"
         return f"{row.contrast} {verdict} within ±{plain(row.margin, 6)} ({evidence})"
+
+
+def _whether_differs(row: Any) -> str:
+    is_pair = isinstance(row.a, str) and row.a
+    return f"{row.a} differs from {row.b}" if is_pair else f"{row.contrast} differs from zero"
 
 
 def _effect(results: Results, sample: Sample) -> str:

@@ -1,5 +1,7 @@
 """What the report says of the confirmatory test."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -172,3 +174,14 @@ def test_spam_in_one_block_excludes_the_person_from_all_and_practice_counts_for_
     assert cohort.people["excluded"].tolist() == [True, False, False, False]
     assert cohort.people["reason"]["p0"].startswith("Block 1: ")
     assert cohort.analysed["trials"]["participant"].value_counts().to_dict() == {"p1": 1, "p2": 2, "p3": 2}
+
+
+def test_a_finding_on_several_comparisons_says_the_answer_and_the_paper_text_has_the_numbers():
+    report = report_of(made_up({"a": 0.6, "b": 0.6, "c": 0.85}, words=()))
+
+    assert re.fullmatch(
+        r"by Welch's t test, c is higher than [ab]; c is higher than [ab]\. "
+        r"The data cannot say whether b differs from a\.",
+        report.findings[1].text,
+    )
+    assert report.facts["results"].count("Holm p") == 3
