@@ -88,14 +88,15 @@ class LabellingTask:
         """Deal the trial's items, and return the entry that records them."""
         materials = self.materials
         earlier = [entry.data for log in position.earlier for entry in log.of(EntryKind.OPENING)]
+        answered = None if position.peers is None else answers_by_unit(position.peers)
         screens, attention = materials.deal(
             position.seat,
             {mark for data in earlier for mark in data["marks"]},
             practice=position.is_practice,
             reserved={mark for data in earlier for mark in data.get("reserved", ())},
-            answered=None if position.peers is None else answers_by_unit(position.peers),
+            answered=answered,
         )
-        dealt = self._in_order(screens, attention, trial)
+        dealt = self._in_order(screens, attention, trial, answered or {})
         data: Json = {"items": [screen.item for screen in dealt], "marks": [materials.mark(screen) for screen in dealt]}
         if self.study.task.outputs:
             data["systems"] = [list(screen.systems) for screen in dealt]
@@ -103,14 +104,20 @@ class LabellingTask:
             data["reserved"] = [materials.input_marks[screen.item] for screen in dealt]
         return [LogEntry("dealt", EntryKind.OPENING, "dealt", 0, data)]
 
-    def _in_order(self, screens: list[Screen], attention: list[Screen], trial: TrialLog) -> list[Screen]:
-        """Return a trial's screens in its own order, with the attention items among them on sides drawn by lot."""
+    def _in_order(
+        self, screens: list[Screen], attention: list[Screen], trial: TrialLog, answered: Mapping[Screen, int]
+    ) -> list[Screen]:
+        """Return a trial's screens in its own order, with the attention items among them on sides drawn by lot.
+
+        Those that fewest people have `answered` come first, so that a time limit does not leave them out again.
+        """
         seed = self.study.seed
         is_shuffled = self.study.task.order == "shuffled"
         rng = Random(f"{seed} {trial.pseudonym} {trial.block}" if is_shuffled else seed)
         if is_shuffled:
             screens = sorted(screens, key=lambda _: rng.random())
             attention = sorted(attention, key=lambda _: rng.random())
+        screens = sorted(screens, key=lambda screen: answered.get(screen.unit, 0))
         sides = Random(f"{seed} {trial.pseudonym} {trial.block} sides")
         attention = [Screen(each.item, tuple(sorted(each.systems, key=lambda _: sides.random()))) for each in attention]
         return with_attention_items(screens, attention, rng)

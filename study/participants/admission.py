@@ -210,7 +210,8 @@ class Admission:
             if participant.sequence is None:
                 participant.status = ParticipantStatus.TURNED_AWAY
                 return
-            if any(design.study.task_of(block).seats_people for block in design.blocks[participant.sequence]):
+            tasks = [design.study.task_of(block) for block in design.blocks[participant.sequence]]
+            if any(task.seats_people or task.fills_raters for task in tasks):
                 participant.seat = free_seat(headcounts, participant.sequence)
             participant.status = ParticipantStatus.TAKING_PART
             participant.token = token  # Its siblings, which other browsers may hold, stop working here.

@@ -63,7 +63,7 @@ def _extra_places(quota: int, seats: Sequence[int | None], people: int) -> int:
 
     Only a quota that is met is raised, since its own people may yet answer the items. It is at most doubled.
     """
-    held = {index if seat is None else seat for index, seat in enumerate(seats)}
+    held = set(seats)
     if not people or not held.issuperset(range(quota)):
         return 0
     free = (seat for seat in itertools.count(quota) if seat not in held)

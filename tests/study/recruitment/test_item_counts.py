@@ -39,13 +39,24 @@ def test_top_up_recruits_for_the_items_that_a_time_limit_left(tmp_path, fills):
         assert ("too few raters" in made.out.read_text(encoding="utf-8")) == fills
         if not fills:
             return
-        for name in ("cy", "di"):
-            if not top_up_places(market).stopped:
-                answer_two(site, name)
+        answer_two(site, "cy")
         assert top_up_places(market).stopped
         assert short_items_line(study_status(site.workspace, site.clock.now)) == ""
         assert len(Counter(site.tables()["actions"]["item"])) == 6
     assert all(report_of(read_tables(tmp_path / "tables")).facts["as_registered"].values())
+
+
+def test_where_everyone_gets_the_same_items_further_people_begin_with_those_that_were_not_reached(tmp_path):
+    task = {"raters": 2, "minutes": 1}
+    with open_site(write_labelling(tmp_path, task=task, recruitment={"per_condition": 2})) as site:
+        market = open_market_session(site.workspace, site.clock)
+        launch(market)
+        for name in "abcd":
+            assert not top_up_places(market).stopped
+            answer_two(site, name)
+
+        assert top_up_places(market).stopped
+        assert list(Counter(site.tables()["actions"]["item"]).values()) == [2] * 4
 
 
 @pytest.mark.parametrize(
@@ -56,7 +67,6 @@ def test_top_up_recruits_for_the_items_that_a_time_limit_left(tmp_path, fills):
         ([0, 1, 2, 3], 2, 2),
         ([0, 1, 2, 3, 5], 1, 1),
         ([0, 1, 2, 3, 5], 2, 3),
-        ([None] * 5, 1, 2),
         ([0, 1, 2, 3], 9, 4),
     ],
 )
