@@ -57,7 +57,11 @@ def test_estimates_are_never_under_what_the_stand_ins_charge():
 
 
 def test_only_prolific_has_a_pay_floor():
-    studies = [{"marketplace": "prolific"}, {"marketplace": "prolific", "prolific": {"currency": "GBP"}}, {"marketplace": "link"}]
+    studies = [
+        {"marketplace": "prolific"},
+        {"marketplace": "prolific", "prolific": {"currency": "GBP"}},
+        {"marketplace": "link"},
+    ]
     assert [policy_for(RecruitmentSettings(**each)).hourly_floor_cents for each in studies] == [800, 600, 0]
 
 
