@@ -4,12 +4,14 @@ from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
+from sqlalchemy import update
 
 from crowdtrial.hits.addresses import completion_code
 from crowdtrial.study.payment.pay import pay
 from crowdtrial.study.recruitment.collect import collect
 from crowdtrial.study.recruitment.launch import launch
 from crowdtrial.study.recruitment.market_session import open_market_session
+from crowdtrial.study.store.models import Trial
 from devtools.studies import write_study
 from tests.support.browser import launch_options
 from tests.support.clicking import label, press, read_code, run_out_the_clock, saved, start_trial, submit, type_word
@@ -134,3 +136,23 @@ def test_withdrawing_on_a_link_gives_a_reference_that_the_link_leads_back_to(tmp
         expect(page.locator("main")).to_contain_text("You are owed $0.25")
         page.goto(link)
         expect(page.locator("#reference")).to_have_text(reference)
+
+
+def test_someone_who_loses_the_tab_opens_their_link_late_and_finds_a_code_and_their_pay(tmp_path, page):
+    recruitment = ONE_EACH | {"link": {"single_use": True}}
+    with served(write_study(tmp_path, conditions=[FULL], recruitment=recruitment)) as site:
+        market = launched(site)
+        link = f"{site.url}/join?{urlsplit(market.client.batches()[0].links[0]).query}"
+        page.goto(link)
+        start_trial(page)
+        page.route("**/sync", lambda route: route.abort())
+        type_word(page, "Music", "guitar")
+        page.goto("about:blank")
+        page.unroute("**/sync")
+        with site.workspace.store.write() as session:
+            session.execute(update(Trial).values(expires_at=0))
+
+        page.goto(link)
+        expect(page.locator("#owed")).to_contain_text("You will be paid $0.25")
+        expect(page.locator("#code")).to_have_text(site.workspace.store.keys.reference("p0001"))
+        assert pay(market).statements[0].paid_cents == 25
