@@ -10,7 +10,7 @@ from crowdtrial.config.plan import GuessingPlan
 ERROR_COUNTS = ["participant", "block", "task", "corpus", "condition", "right", "wrong", "options"]
 """The columns that the odds are worked out from. A guesser is right once in `options`."""
 ODDS = ["bayes_factor", "is_hard_task"]
-"""The columns of `guessing_odds` that the rules test."""
+"""The columns of `guessing_odds` that the rules test, and that depend on other people."""
 _PEERS = (["task", "corpus"], ["task", "corpus", "condition"])
 """A trial is compared with all on its corpus, and with those of its own condition, which may be harder."""
 
@@ -20,11 +20,13 @@ def guessing_odds(trials: pd.DataFrame, finished: pd.DataFrame, plan: GuessingPl
 
     Both tables have the `ERROR_COUNTS`, and `finished` holds everyone's complete trials. The plan's prior and those
     fitted to a trial's peers are all tried. The one that favours the person counts, so a fit never adds an exclusion.
-    Peers who do not beat chance may all be guessers, and show nothing about honest work.
+    Peers who do not beat chance may all be guessers, and show nothing about honest work. `prior_bayes_factor` is by
+    the plan's prior alone.
     """
     right, wrong, options = trials[["right", "wrong", "options"]].to_numpy(float).T
     a, b = plan.honest_error_prior
     factors = guessing_bayes_factor(right, wrong, options, (a, b))
+    by_prior = factors.copy()
     means = np.full(len(trials), a / (a + b))
     is_hard = np.zeros(len(trials), bool)
     graded = finished[finished["right"] + finished["wrong"] > 0]
@@ -40,7 +42,10 @@ def guessing_odds(trials: pd.DataFrame, finished: pd.DataFrame, plan: GuessingPl
             is_milder = in_group & (fitted < factors)
             factors[is_milder] = fitted[is_milder]
             means[is_milder] = a / (a + b)
-    return pd.DataFrame({"bayes_factor": factors, "honest_error": means, "is_hard_task": is_hard}, index=trials.index)
+    return pd.DataFrame(
+        {"bayes_factor": factors, "prior_bayes_factor": by_prior, "honest_error": means, "is_hard_task": is_hard},
+        index=trials.index,
+    )
 
 
 def outdated_verdicts(finished: pd.DataFrame, plan: GuessingPlan) -> set[str]:

@@ -86,8 +86,11 @@ def _errors(person: Any) -> str:
 
 
 def _shows_no_honest_work(person: Any) -> bool:
-    """Say whether enough answers are as likely from guessing. Only then do haste and sameness count."""
-    return bool(person.answers >= MIN_ANSWERS_AS_EVIDENCE and person.bayes_factor >= 1)
+    """Say whether enough answers are as likely from guessing. Only then do haste and sameness count.
+
+    The fitted prior is not used, since a crowd that always says yes can look like honest people on a hard task.
+    """
+    return bool(person.answers >= MIN_ANSWERS_AS_EVIDENCE and person.prior_bayes_factor >= 1)
 
 
 def _too_few_answers(share: float) -> ScreeningRule:
