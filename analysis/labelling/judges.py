@@ -237,10 +237,12 @@ def _findings(summary: pd.DataFrame) -> Iterator[str]:
         text = (
             f"for “{question!s}”, {best.judge} agreed most with people, of {count(len(own), 'judge')}: {_alphas(best)}."
         )
+        if len(own) == 1:
+            text = f"for “{question!s}”, between the judge {best.judge} and people, {_alphas(best)}."
         tested = own[own["raters_tested"] > 0]
         passing = tested["judge"][tested["passes"].astype(bool)]
         if tested.empty:
-            yield f"{text} {_UNTESTED}"
+            yield text if question != by_question[0][0] else f"{text} {_UNTESTED}"
         else:
             verdict = f"{listed(passing) or 'no judge'} could take a rater's place"
             yield f"{text} By the alternative annotator test{_panel(best)}, {verdict}."

@@ -42,7 +42,8 @@ def findings(results: Results, *, brief: bool = False) -> Iterator[str]:
         shortfall = too_few("Tests", sizes, grouping.by, MIN_TESTED)
         if shortfall and not results.planned.compares_items and not results.planned.obstacle:
             yield f"there are too few people to answer the study's question. {shortfall}"
-        if max(sizes.values(), default=0) > 1:
+        is_only_a_stand_in = results.replaced_default and not results.planned.has_two_groups
+        if max(sizes.values(), default=0) > 1 and not is_only_a_stand_in:
             yield _means(results, sample)
         return
     yield _means(results, sample)
