@@ -38,17 +38,11 @@ def recoveries(paper, true, seeds):
 
 
 def excluded_share(paper, thresholds, style, readers):
-    """They are a fifth of a crowd that is otherwise honest, since the guessing rule is fitted to the crowd."""
-    rng = np.random.default_rng(0)
-    own = answers(paper, thresholds, readers, rng, style)
-    others = answers(paper, thresholds, 4 * readers, rng, ReaderStyle.HONEST)
-    own["participant"] = "x" + own["participant"].astype(str)
-    decisions = pd.concat([own, others], ignore_index=True).rename(columns={"yes": "decision"})
+    decisions = answers(paper, thresholds, readers, np.random.default_rng(0), style).rename(columns={"yes": "decision"})
     people = decisions[["participant"]].drop_duplicates().assign(task="t", condition="c", status="complete")
     frames = {name: pd.DataFrame(table) for name, table in paper.facts()["tables"].items()}
     tables = tables_from(frames | {"decisions": decisions, "participants": people}, {"kind": "reading"})
-    verdicts = screen(tables)
-    return verdicts["excluded"][verdicts["participant"].str.startswith("x")].mean()
+    return screen(tables)["excluded"].mean()
 
 
 def test_the_documents_are_as_long_as_the_papers_table_2_says(paper):
@@ -75,8 +69,8 @@ def test_it_does_so_for_nearly_every_crowd(paper, true):
 
 @pytest.mark.soak
 def test_screening_keeps_honest_readers_and_catches_most_spam(paper):
-    shares = {style: excluded_share(paper, PUBLISHED_THRESHOLDS[0], style, 200) for style in ReaderStyle}
-    careful = excluded_share(paper, PUBLISHED_THRESHOLDS[1], ReaderStyle.HONEST, 200)
+    shares = {style: excluded_share(paper, PUBLISHED_THRESHOLDS[0], style, 500) for style in ReaderStyle}
+    careful = excluded_share(paper, PUBLISHED_THRESHOLDS[1], ReaderStyle.HONEST, 500)
     print(shares, careful)
     assert shares[ReaderStyle.HONEST] == careful == 0
     assert min(shares[ReaderStyle.CLICKER], shares[ReaderStyle.YEA_SAYER]) >= 0.95
