@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, literal, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.hits.marketplace import SubmissionStatus
@@ -11,7 +11,12 @@ from crowdtrial.study.payment.rules.dues import Due
 from crowdtrial.study.payment.rules.terms import PayTerms
 from crowdtrial.study.store.copies import ROUNDS_PER_COPY, copy_number
 from crowdtrial.study.store.money import LedgerRow, PaymentState, Purpose, Route, SubmissionRow
+from crowdtrial.study.store.raw_sql import RawSql
 from crowdtrial.study.workspace import Workspace
+
+_BEST_BONUS_STATES = RawSql(
+    select(LedgerRow.state).filter_by(mode=bindparam("mode"), purpose=literal(Purpose.BEST.value))
+)
 
 
 def as_still_on_offer(workspace: Workspace, terms: PayTerms) -> PayTerms:
@@ -19,7 +24,7 @@ def as_still_on_offer(workspace: Workspace, terms: PayTerms) -> PayTerms:
     if not terms.best_bonus_cents:
         return terms
     with workspace.store.read() as session:
-        states = session.scalars(select(LedgerRow.state).filter_by(purpose=Purpose.BEST)).all()
+        states = [PaymentState(state) for (state,) in _BEST_BONUS_STATES.within(session)]
     return terms if all(state.can_be_sent for state in states) else replace(terms, best_bonus_cents=0)
 
 

@@ -6,17 +6,20 @@ from itertools import pairwise
 from statistics import quantiles
 from typing import TYPE_CHECKING
 
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind, LogEntry
-from crowdtrial.study.store.models import Json, Participant
+from crowdtrial.study.store.models import Json, Participant, Run
+from crowdtrial.study.store.raw_sql import RawSql
 from crowdtrial.study.task import TrialLog
 from crowdtrial.study.workspace import Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_IS_SIMULATED = RawSql(select(Run.simulated).filter_by(mode=bindparam("mode")))
 _WATCHED = LogEntry("@automation:watched", EntryKind.EVENT, "watched", 0, {})
 _FLAG, _NO_SCRIPT = "automation_flag", "no_script"
 _COUNTS = ("untrusted_keys", "untrusted_clicks", "jump_clicks", "copies")
@@ -32,7 +35,8 @@ def start_watching(session: Session, workspace: Workspace, participant: Particip
 
     Simulated workers have no page. Whoever has a reconstructed design agreed to a consent page that did not mention it.
     """
-    unwatched = workspace.store.run(session).simulated or workspace.design_named(participant.design).reconstructed
+    [(is_simulated,)] = _IS_SIMULATED.within(session)
+    unwatched = is_simulated or workspace.design_named(participant.design).reconstructed
     if participant.trial and not unwatched:
         log.append(session, participant.trial.id, [_WATCHED])
 

@@ -34,7 +34,7 @@ from crowdtrial.study.trials.lookup import arrival_of, by_token
 from crowdtrial.study.web import notices, questionnaires
 from crowdtrial.study.web.flow import BlockView, Page, next_page
 from crowdtrial.study.web.guards import RateLimit
-from crowdtrial.study.web.promised_pay import state_for, terms_for, terms_on_offer
+from crowdtrial.study.web.promised_pay import bonuses_before, state_for, terms_for, terms_on_offer
 from crowdtrial.study.web.rendering import Templates
 from crowdtrial.study.web.request_queue import RequestQueue, leave_the_queue
 from crowdtrial.study.web.slow_work import reply_when_ready
@@ -213,7 +213,7 @@ class ParticipantRoutes:
         return render(
             "tutorial.html",
             instructions=f"{study.condition_of(part.settings).instructions}\n\n{part.settings.instructions}",
-            bonuses=terms_for(self._workspace, participant).sentences_before(part.number),
+            bonuses=bonuses_before(self._workspace, participant, part.number),
             pause=math.ceil(pause_left(participant, self._workspace.design_named(participant.design), self._clock())),
             retry=retry,
             attempt=failed + 1,

@@ -33,6 +33,14 @@ def terms_for(workspace: Workspace, participant: Participant) -> PayTerms:
     return as_still_on_offer(workspace, terms)
 
 
+def bonuses_before(workspace: Workspace, participant: Participant, block: int) -> list[str]:
+    """Return the sentences about a block's own bonuses. Most studies have none, and then no record is read."""
+    study = workspace.study_of(participant.design)
+    if not pay_terms_of(study, pilot=participant.role is Role.PILOT, sequence=participant.sequence).bonuses_vary:
+        return []
+    return terms_for(workspace, participant).sentences_before(block)
+
+
 def terms_on_offer(workspace: Workspace) -> PayTerms:
     """Return the pay that a newcomer would be promised."""
     with workspace.store.read() as session:
