@@ -58,7 +58,6 @@ def test_whoever_consented_under_the_released_version_is_not_watched(tmp_path, s
     change(folder, "UPDATE participants SET status = ?, code = NULL, ended_at = NULL WHERE token = ?", step, token)
     change(folder, "DELETE FROM log WHERE participant_id = (SELECT id FROM participants WHERE token = ?)", token)
     change(folder, "UPDATE runs SET simulated = 0")
-    shutil.rmtree(folder / "tables")
     with open_site(folder) as site:
         site.clock.now = started + 1
         person = Visitor(site, site.browser.request("GET", f"/t/{token}")).press("start")
