@@ -126,7 +126,7 @@ def test_work_left_in_a_tab_that_was_closed_offline_is_sent_when_the_link_is_ope
     site.ahead += 600
     again.context.set_offline(False)
     again.goto(site.link)
-    assert read_code(again)
+    expect(again.get_by_text("The task closed before you had done all of it")).to_be_visible()
     assert list(exported_for(site.workspace, again.url)["late_actions"].label) == ["music"]
 
 
