@@ -23,6 +23,7 @@ EARLIER_DEFAULTS: Json = {
     "labelling:task.fill_raters": False,
     "labelling:task.mask_emails": False,
     "corpus.annotations": "unanimous",
+    "corpus.labels_as_written": True,
     "corpus.words": lambda corpus: "unicode" if corpus.get("language") else "dualist",
     "recruitment.marketplace": "mturk",
     "teaching:conditions.learner": "supervised",

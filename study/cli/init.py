@@ -49,7 +49,7 @@ def init(
     ] = None,
     marketplace: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="prolific or link. A terminal is asked; a script gets prolific."),
+        typer.Option(metavar="NAME", help="prolific, link or mturk. A terminal is asked; a script gets prolific."),
     ] = None,
 ) -> None:
     """Make a study folder from a preset, or around your own corpus."""

@@ -37,6 +37,9 @@ def demo(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The study folder to make. [default: demo-PRESET]")
     ] = None,
+    marketplace: Annotated[
+        str, typer.Option(metavar="NAME", help="Whose local stand-in to recruit on: mturk, prolific or link.")
+    ] = "mturk",
     yes: Yes = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -48,7 +51,9 @@ def demo(
     from crowdtrial.study.workspace import open_workspace
 
     folder = out or Path(f"demo-{preset}")
-    text = study_text(preset, folder, name=preset, corpus=corpus, seed=seed, say=str if as_json else say)
+    text = study_text(
+        preset, folder, name=preset, corpus=corpus, marketplace=marketplace, seed=seed, say=str if as_json else say
+    )
     if (folder / STUDY_FILE).exists():
         _check_earlier_demo(folder, yes)
     else:

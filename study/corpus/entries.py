@@ -142,7 +142,10 @@ def _documents_of_table(table: SplitTable, settings: CorpusSettings, *, labelled
             document.columns.update(_extra_columns(record, document, texts, label))
     if settings.id_columns:
         documents = [_with_id(file, *both, settings.id_columns) for both in zip(documents, records, strict=True)]
-    documents = _joined_labels_split(list(_wrapped_rows_marked(documents, records, label)), settings)
+    documents = list(_wrapped_rows_marked(documents, records, label))
+    if settings.labels_as_written:
+        return documents
+    documents = _joined_labels_split(documents, settings)
     return _annotations_merged(documents) if set(names) >= _ANNOTATION_COLUMNS else documents
 
 
