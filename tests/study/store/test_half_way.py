@@ -5,6 +5,8 @@ Its participants are simulated. The fixtures are never regenerated: `tests/suppo
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -62,3 +64,19 @@ def test_registering_again_changes_nothing(ended):
     assert (again.hash, list(again.changes)) == (registration["hash"], [])
     for name in ("study.toml", "preregistration.md"):
         assert (ended.folder / name).read_bytes() == (ended.fixture / "study" / name).read_bytes()
+
+
+def test_a_visitor_who_withdrew_before_working_is_still_owed_what_their_last_page_said(tmp_path):
+    folder = shutil.copytree(FIXTURES / "labelling/study", tmp_path / "study")
+    with closing(sqlite3.connect(folder / "study.sqlite")) as database:
+        database.executescript(
+            """
+            UPDATE workers SET worker_id = 'visitor-0a1b2c3d4e5f' WHERE participant_id = 6;
+            UPDATE participants SET status = 'withdrawn', ended_at = consented_at + 5 WHERE id = 6;
+            UPDATE trials SET status = 'incomplete', started_at = NULL, deadline = NULL WHERE participant_id = 6;
+            DELETE FROM log WHERE trial_id IN (SELECT id FROM trials WHERE participant_id = 6);
+            """
+        )
+    with open_study(folder, "live") as study:
+        owed = [(due.cents, due.was_promised) for due in study.payment_plan().ready if due.name == "p0006"]
+    assert owed == [(25, True)]

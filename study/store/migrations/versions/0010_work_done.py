@@ -28,5 +28,12 @@ def upgrade() -> None:
         """
     )
     op.execute("UPDATE trials SET share_done = 1 WHERE credited")
+    # These people were promised pay for their time even with no work, so they count as having begun.
+    op.execute(
+        """
+        UPDATE trials SET share_done = 0 WHERE share_done IS NULL AND block = 1
+        AND participant_id IN (SELECT id FROM participants WHERE status = 'withdrawn' OR screened_out IS NOT NULL)
+        """
+    )
     with op.batch_alter_table("trials") as batch:
         batch.drop_column("credited")
