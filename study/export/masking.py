@@ -123,7 +123,8 @@ def closed_questions(info: Json) -> set[str]:
     closed = [question for question in asked if question["type"] not in ("text", "number")]
     rows = [row for question in closed for row in question["rows"]]
     of_task = [question for question in info.get("questions", ()) if question["type"] != "text"]
-    return {each["name"] for each in (*closed, *rows, *of_task)}
+    typed = {question["name"] for question in asked if question not in closed}  # One may be called `label`.
+    return {each["name"] for each in (*closed, *rows)} | ({each["name"] for each in of_task} - typed)
 
 
 def _secrets_of(records: Records) -> list[str]:

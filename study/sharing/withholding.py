@@ -52,6 +52,8 @@ class Selection:
     demographics: frozenset[str]
     withheld: dict[str, str]
     """This has the reason for each question that is left out."""
+    of_task: frozenset[str]
+    """The task's own answers to these are published, even if a questionnaire's question of that name is left out."""
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,12 @@ def select_answers(
 ) -> Selection:
     """Choose the answers to publish. `studies` are the designs that people met, and `outcome` is the primary one."""
     asked = [each for study in studies for page in study.questionnaires for each in _asked_on(page)]
-    for question in (question for group in groups for question in group.info.get("questions", ())):
-        asked.append(_Asked(question["name"], frozenset(), question["type"] == "text", is_about_item=True))
+    of_task = [
+        _Asked(question["name"], frozenset(), question["type"] == "text", is_about_item=True)
+        for group in groups
+        for question in group.info.get("questions", ())
+    ]
+    asked += of_task
     columns = (column for group in groups for column in group.tables["participants"].columns)
     demographics = {column.removeprefix(_DEMOGRAPHIC) for column in columns if column.startswith(_DEMOGRAPHIC)}
     known = {name for each in asked for name in (each.name, *each.groups)} | demographics
@@ -92,7 +98,9 @@ def select_answers(
             withheld.setdefault(each.name, reason)
     chosen = demographics if options.demographics else demographics.intersection(options.include)
     published = frozenset(each.name for each in asked if each.name not in withheld)
-    return Selection(published, frozenset(chosen.difference(options.without)), withheld)
+    withheld_of_task = {each.name for each in of_task if _reason_to_withhold(each, options, is_analysed=False)}
+    published_of_task = frozenset(each.name for each in of_task) - withheld_of_task
+    return Selection(published, frozenset(chosen.difference(options.without)), withheld, published_of_task)
 
 
 def _asked_on(page: Questionnaire) -> Iterator[_Asked]:
@@ -161,7 +169,10 @@ def _only_selected(table: pd.DataFrame, selection: Selection) -> pd.DataFrame:
         return table
     gone = [name for name in table.columns if name.startswith((_SURVEY, _DEMOGRAPHIC)) and name not in selected]
     if {"question", "answer"} <= set(table.columns):
-        table = table[table["question"].isin(selection.questions)]
+        is_selected = table["question"].isin(selection.questions)
+        if "position" in table:  # A questionnaire's rows have none.
+            is_selected |= table["question"].isin(selection.of_task) & table["position"].notna()
+        table = table[is_selected]
     return table.drop(columns=gone)
 
 

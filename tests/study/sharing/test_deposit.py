@@ -24,7 +24,7 @@ from crowdtrial.study.workspace import open_workspace
 from devtools import readers
 from devtools.studies import write_study
 from tests.support.commands import command, command_json
-from tests.support.labelling import EVERYTHING, QUESTIONS, documents, write_labelling
+from tests.support.labelling import EVERYTHING, QUESTIONS, Labeller, documents, write_labelling
 from tests.support.recruiting import edit_study
 from tests.support.rscript import AGREES, checked, run_check
 from tests.support.site import FULL, open_site
@@ -295,3 +295,29 @@ def test_r_computes_each_outcome_of_reading(tmp_path):
             .notna()
             .any()
         )
+
+
+@pytest.fixture
+def with_two_labels(tmp_path):
+    """One person has labelled four items, and answered a questionnaire whose question is called `label` too."""
+    asked = {"name": "last", "questions": [{"name": "label", "type": "text", "question": "What do you call yourself?"}]}
+    with open_site(write_labelling(tmp_path, questionnaires=[asked])) as site:
+        person = site.started("A1B2C3D4E5F6G7")
+        Labeller(person).finish()
+        person.reload()
+        person.press("survey", survey_label="A1B2C3D4E5F6G7, zeb@mail.example")
+        [contents] = folder_contents(site.workspace, site.clock.now)
+    return contents
+
+
+def test_a_typed_answer_is_masked_though_its_question_has_the_name_of_the_tasks(with_two_labels):
+    *labels, typed = with_two_labels.tables["answers"].sort_values("position")["answer"]
+    assert labels == ["pos-key", "neg-key"] * 2
+    assert typed.startswith("[worker-id], ") and "zeb@" not in typed
+
+
+def test_the_tasks_answers_are_published_though_a_withheld_question_has_their_name(with_two_labels):
+    options = DepositOptions()
+    selection = select_answers([with_two_labels.design.study], [with_two_labels], options, "")
+    published = publishable(with_two_labels, options, selection, Masker({}))
+    assert published.tables["answers"]["answer"].tolist() == ["pos-key", "neg-key"] * 2
