@@ -364,8 +364,6 @@ class LabellingPlan(AnalysisPlan):
 
 def _check_shown(shown: ShownField, corpus: ItemsCorpus, condition: LabellingCondition) -> None:
     column = shown.column.casefold()
-    if corpus.system_column and column == corpus.system_column.casefold():
-        raise ValueError("task.show has the system's column, which raters must not see; remove it")
     if shown.markdown and condition.highlights and column in ("text", str(corpus.text_column).casefold()):
         raise ValueError("highlights mark plain text; remove markdown from the text in task.show")
 

@@ -26,7 +26,9 @@ class LabellingMaterials:
         source = self.source = load_source(study, folder)
         self.corpus = source.corpus
         for each in task.show:
-            source.find_column("show", each.column)
+            key = source.find_column("show", each.column)
+            if study.corpus.system_column and key == source.key(study.corpus.system_column):
+                raise UserError("task.show has the system's column, which raters must not see. Remove it.")
         self.shared_fields = [each for each in task.shown_fields if source.is_shared(each.column)]
         """These belong to an item, and so are shown once however many outputs it has."""
         attention = dict(attention_outputs(task, source))

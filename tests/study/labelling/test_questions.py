@@ -249,3 +249,10 @@ def test_simulated_workers_answer_every_type_by_the_stated_qualities(tmp_path):
     pairs = answers.query("question == 'better' and answer != 'tie'")
     assert pairs.system_a.where(pairs.answer == "A", pairs.system_b).value_counts().index[0] == "sys-best"
     assert "sys-best 0.9" in " ".join(json.loads(Path(tmp_path, "tables/study.json").read_text())["assumptions"])
+
+
+def test_the_systems_column_is_not_shown_under_another_spelling(tmp_path):
+    rows = [row | {"Model name": row["system"]} for row in outputs()]
+    settings = {"task": {"show": ["model_name", "text"]}, "corpus": {"system_column": "Model name"}}
+    with pytest.raises(UserError, match="raters must not see"):
+        LabellingTask(load_study(write_items(tmp_path, [RATED], rows, **settings)), tmp_path)
