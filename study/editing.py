@@ -12,6 +12,7 @@ from crowdtrial.config.load import STUDY_FILE, parse_study_text
 from crowdtrial.config.study import Study
 from crowdtrial.files.atomic import write_atomically
 from crowdtrial.hits.connect import STATE_FOLDER
+from crowdtrial.study.recruitment.barring import BARRED_FILE
 from crowdtrial.study.recruitment.check import plan_findings, refuse_another_currency, refuse_if_unready
 from crowdtrial.study.recruitment.market_session import read_snapshot
 from crowdtrial.study.store.backup import BACKUPS_FOLDER
@@ -102,5 +103,6 @@ def _refuse_if_outside(folder: Path, reference: _Reference) -> None:
     path = (home / text).resolve() if is_plain else home
     if home not in path.parents:
         raise UserError(f"{named}, since it is not inside the study's folder. {remedy}")
-    if path.relative_to(home).parts[0].casefold().startswith(_PRIVATE_FILES):
+    private = _PRIVATE_FILES if setting == "bar_studies" else (*_PRIVATE_FILES, BARRED_FILE)
+    if path.relative_to(home).parts[0].casefold().startswith(private):
         raise UserError(f"{named}, since that holds the study's own records.")

@@ -12,9 +12,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.files.outputs import Origin, Output
-from crowdtrial.study.deployment.portable_study import BARRED_FILE, copy_study
+from crowdtrial.study.deployment.portable_study import copy_study
 from crowdtrial.study.deployment.wheel import pinned_dependencies, plugin_packages, write_wheel
 from crowdtrial.study.designs.variants import digest
+from crowdtrial.study.recruitment.barring import BARRED_FILE
 from crowdtrial.study.workspace import Workspace
 
 _FILES = {

@@ -17,12 +17,10 @@ from crowdtrial.files.tables import write_csv
 from crowdtrial.study.corpus.copying import copy_corpus, place_in
 from crowdtrial.study.corpus.load import corpus_path
 from crowdtrial.study.designs.settings import WITHHELD, names_a_file, portable
-from crowdtrial.study.recruitment.barring import earlier_workers
+from crowdtrial.study.recruitment.barring import BARRED_FILE, earlier_workers
 from crowdtrial.study.sharing.preregistration import PREREGISTRATION_FILE
 from crowdtrial.study.store.registrations_file import REGISTRATIONS_FILE
 from crowdtrial.study.workspace import Workspace
-
-BARRED_FILE = "barred-workers.csv"
 
 
 def copy_study(workspace: Workspace, copy: Path) -> None:
@@ -57,7 +55,7 @@ def _refuse_credentials(workspace: Workspace) -> None:
         if value == WITHHELD:
             raise UserError(
                 f"{key} looks like a secret, and the study file goes into the image. "
-                "Take it out, and enter it in the console once the study runs."
+                "Take it out, and have the plug-in read it from an environment variable that you set on the server."
             )
 
 

@@ -14,6 +14,8 @@ from crowdtrial.study.store.database_location import DATABASE_FILE, has_data_in_
 from crowdtrial.study.store.models import UNPLACED, BarredWorker
 from crowdtrial.study.workspace import Workspace
 
+BARRED_FILE = "barred-workers.csv"
+"""In a deployed study, this holds the workers of all the earlier studies that it bars."""
 _WORKER_COLUMNS = {"worker": ("WorkerId", "worker id", "Participant id", "PROLIFIC_PID")}
 
 

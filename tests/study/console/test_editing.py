@@ -52,6 +52,7 @@ def test_an_edit_is_served_at_once_and_a_refused_one_comes_back(tmp_path):
         ("corpus.path", "shortcut.csv", "not inside"),
         ("corpus.path", ".", "not inside"),
         ("corpus.path", "payouts-live.csv", "own records"),
+        ("corpus.path", "barred-workers.csv", "own records"),
         ("corpus.path", "inner/../.env", "own records"),
         ("corpus.url", "http://127.0.0.1:9/corpus.csv", "outside the study"),
         ("recruitment.bar_studies", ["../earlier"], "not inside"),
@@ -108,3 +109,11 @@ def test_a_frozen_setting_is_refused_and_the_cap_is_not(make_live_world):
         with pytest.raises(UserError, match="starting with https"):
             study.edit(edited(world.folder, "recruitment.public_url", ""))
         assert study.edit(edited(world.folder, "payment.budget_cents", 5000))
+
+
+def test_the_workers_that_a_deployment_bars_can_be_barred_again(tmp_path):
+    folder = write_labelling(tmp_path)
+    (folder / "barred-workers.csv").write_text("worker\nann\n")
+    with open_study(folder) as study:
+        [change] = study.edit(edited(folder, "recruitment.bar_studies", ["barred-workers.csv"]))
+    assert change.setting == "recruitment.bar_studies"

@@ -121,7 +121,7 @@ def test_a_launched_study_cannot_start_afresh(tmp_path):
 
 def test_a_secret_in_the_study_file_is_refused(tmp_path):
     folder = write_study(tmp_path / "study", recruitment={"options": {"api_key": "hush"}})
-    with pytest.raises(UserError, match=r"recruitment\.options\.api_key"):
+    with pytest.raises(UserError, match=r"recruitment\.options\.api_key.*environment variable"):
         deploy_study(folder, tmp_path / "online")
     assert not (tmp_path / "online").exists()
 
