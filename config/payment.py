@@ -15,6 +15,8 @@ class PaymentSettings(Section):
     """What everyone who does the work is paid."""
     best_bonus_cents: int = Field(0, ge=0, le=MAX_CENTS, strict=True)
     """The advertised bonus for each condition's best usable trial. A tie goes to whoever finished first."""
+    excluded_can_win: bool = False
+    """Whether a finisher whose trial is excluded, or ended too late to be analysed, can win that bonus too."""
     score_bonus_cents: int = Field(0, ge=0, le=MAX_CENTS, strict=True)
     """An advertised bonus for everyone who finishes: this amount times their score, which runs from 0 to 1."""
     compensation_cents: int = Field(25, ge=0, le=MAX_CENTS, strict=True)

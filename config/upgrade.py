@@ -25,6 +25,7 @@ EARLIER_DEFAULTS: Json = {
     "corpus.annotations": "unanimous",
     "corpus.labels_as_written": True,
     "corpus.words": lambda corpus: "unicode" if corpus.get("language") else "dualist",
+    "payment.excluded_can_win": True,
     "recruitment.marketplace": "mturk",
     "teaching:conditions.learner": "supervised",
     "teaching:task.macro_f1": False,

@@ -170,10 +170,11 @@ def _best_bonuses(snapshot: PaymentSnapshot, states: list[ParticipantState]) -> 
     for sequence in sorted(groups, key=lambda name: order.get(name, len(order))):
         best = min(groups[sequence], key=lambda person: (-(person.score or 0), person.participant.ended_at))
         unscored = next((person for person in groups[sequence] if person.unscored), None)
+        is_unscreened = best.participant.screened_on is None and best.participant.override is None
         wait = ""
         if unscored:
             wait = f"{unscored.name} has no score yet, and may win it. {unscored.unscored}"
-        elif best.participant.screened_on is None and best.participant.override is None:
+        elif is_unscreened and not best.terms.excluded_can_win:
             wait = "they are screened first, once they have answered their last questions or run out of time"
         reason = "You had the best score in your group."
         yield Due(

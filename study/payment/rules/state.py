@@ -65,6 +65,7 @@ def participant_state(
     else:
         earned = _compensation(person, matches, policy, alive_at, now)
     has_a_score = bool(terms.best_bonus_cents) and (person.score is not None or bool(person.unscored))
+    may_win = person.standing is not Standing.WITHDRAWN if terms.excluded_can_win else person.tally is Tally.USABLE
     return ParticipantState(
         person=person,
         matches=matches,
@@ -77,7 +78,7 @@ def participant_state(
         is_promised=has_finished or _is_promised(participant, policy),
         is_rejected=is_rejected,
         score_bonus_cents=_score_bonus(person) if has_finished else 0,
-        competes=has_finished and has_a_score and person.tally is Tally.USABLE,
+        competes=has_finished and has_a_score and may_win,
         paid_cents=sum(row.cents for row in person.payments if row.state is PaymentState.PAID),
     )
 

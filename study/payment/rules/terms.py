@@ -34,6 +34,7 @@ class PayTerms:
     score_bonus_cents: int
     """This is the most that they can get. Before someone has a sequence, both bonuses are the largest of any."""
     best_bonus_cents: int
+    excluded_can_win: bool
     compensation_cents: int
     """This is the least that they get if they withdraw."""
     is_open_link: bool
@@ -129,6 +130,7 @@ class PayTerms:
         if best_cents:
             said.append(phrase(self.best_bonus_offer, amount=self.show(best_cents)))
             said.append(phrase("A tie goes to whoever finished first."))
+        if best_cents and not self.excluded_can_win:
             said.append(phrase("Work that our checks leave out of the study cannot win it."))
         return said
 
@@ -172,6 +174,7 @@ def pay_terms_of(
         reward_cents=reward,
         score_bonus_cents=max(score_bonus_cents(study, each) for each in possible),
         best_bonus_cents=0 if pilot else max(best_bonus_cents(study, each) for each in possible),
+        excluded_can_win=pay.excluded_can_win,
         compensation_cents=compensation,
         is_open_link=policy.is_open_link,
         needs_work=not has_id,

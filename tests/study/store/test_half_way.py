@@ -80,3 +80,13 @@ def test_a_visitor_who_withdrew_before_working_is_still_owed_what_their_last_pag
     with open_study(folder, "live") as study:
         owed = [(due.cents, due.was_promised) for due in study.payment_plan().ready if due.name == "p0006"]
     assert owed == [(25, True)]
+
+
+def test_someone_who_is_excluded_can_still_win_the_best_score_bonus_as_they_were_told(tmp_path):
+    folder = shutil.copytree(FIXTURES / "labelling/study", tmp_path / "study")
+    with open_study(folder, "live") as study:
+        study.override("p0003", excluded=True, reason="Too fast.")
+        study.stop()
+        plan = study.payment_plan()
+    assert "p0003" in [due.name for due in plan.ready if due.purpose == "best"]
+    assert not any("cannot win it" in sentence for sentence in plan.states[0].person.terms.sentences)
