@@ -7,8 +7,8 @@ from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance
 from crowdtrial.hits.policy import policy_for
 from tests.hits.rig import SECRET
 
-MTURK = RecruitmentSettings()
-BY_CODE = RecruitmentSettings(mturk={"hit": "link-and-code"})
+MTURK = RecruitmentSettings(marketplace="mturk")
+BY_CODE = RecruitmentSettings(marketplace="mturk", mturk={"hit": "link-and-code"})
 PROLIFIC = RecruitmentSettings(marketplace="prolific")
 ACCEPTED = {"workerId": "A1B2", "assignmentId": "3ASSIGNMENT", "hitId": "3HIT"}
 TAKEN = {"PROLIFIC_PID": "a" * 24, "SESSION_ID": "b" * 24, "STUDY_ID": "c" * 24}
