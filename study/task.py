@@ -139,6 +139,15 @@ class Shortfall:
     """It takes at least this many more people to give them enough. It is 0 if none are to be recruited."""
 
 
+@dataclass(frozen=True)
+class ItemCount:
+    """The number of items on which one sequence's outcome rests, for `power`."""
+
+    items: int
+    people: int | None = None
+    """If the study sets the raters of an item, it takes this many people to answer these items."""
+
+
 @runtime_checkable
 class HasOpening(Protocol):
     """A task that logs something before the first round."""
@@ -205,6 +214,10 @@ class TaskRunner:
         lambda study, sequence, task_of, peers_in: Shortfall()
     )
     """Returns what a `BlockSequence` still lacks. `peers_in` returns its trials in the block of a number."""
+    item_count: Callable[[Any, Any, Callable[[Any], Any], Sequence[int]], ItemCount | None] = (
+        lambda study, sequence, task_of, numbers: None
+    )
+    """Counts the items in the blocks of a `BlockSequence` that have these numbers, if the study sets their number."""
 
 
 def shortened(text: str) -> str:

@@ -4,8 +4,9 @@ import json
 import math
 import re
 import shlex
+from collections import defaultdict
 from dataclasses import asdict
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,7 +16,10 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.study.cli.console import JsonFlag, progress, say, say_json, say_next, say_table, warn
 
 if TYPE_CHECKING:
+    from crowdtrial.analysis.outcomes.planned import PlannedTest
     from crowdtrial.analysis.power import SampleSize
+    from crowdtrial.config.study import Study
+    from crowdtrial.study.task import ItemCount
 
 Settings = Annotated[
     list[str] | None,
@@ -115,7 +119,7 @@ def power(
         float | None, typer.Option(min=0, help="The standard deviation of the difference from item to item.")
     ] = None,
     items: Annotated[
-        int | None, typer.Option(min=2, max=1_000_000, help="The items that you have. More are added if needed.")
+        int | None, typer.Option(min=2, max=1_000_000, help="The items to start from. By default the study's.")
     ] = None,
     raters: Annotated[
         int | None, typer.Option(min=1, max=1_000_000, help="To compare systems: the number of raters in all.")
@@ -130,7 +134,7 @@ def power(
         int | None, typer.Option(min=0, help="The cost of one participant. By default the study's.")
     ] = None,
     study: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A study folder, for its design, alpha and pay.")
+        Path | None, typer.Option(metavar="DIR", help="A study folder, for its design, items, alpha and pay.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -145,7 +149,7 @@ def power(
     pilot = analysis.read_tables(tables) if tables else None
     currency = pilot.info.currency if pilot else "USD"
     paired = paired or correlation is not None
-    tests = sequences = None
+    tests = sequences = items_per_rater = None
     needs_item_sd = items is not None
     if pilot and paired:
         raise UserError("A pilot's tables show whether people are paired. Leave out --paired and --correlation.")
@@ -153,8 +157,13 @@ def power(
         planned = read_study(study)
         currency, test = policy_for(planned.recruitment).currency, confirmatory_of(planned)[1]
         needs_item_sd = needs_item_sd or test.samples_items
-        if test.compares_items and not pilot:
-            raters = raters or sum(planned.quotas.values())
+        if test.compares_items and not (pilot or raters):
+            raters = sum(planned.quotas.values())
+            counts = _item_counts(planned, study, test)
+            if counts and all(count.people for count in counts):
+                items_per_rater = min(count.items / (count.people or 1) for count in counts) / len(planned.sequences)
+        elif test.samples_items and not (pilot or raters or items):
+            items = min((count.items for count in _item_counts(planned, study, test)), default=None)
         contrasts = test.contrasts_among(test.names)
         if contrasts:
             plan_is_paired = all(test.is_paired(contrast) for contrast in contrasts)
@@ -183,7 +192,7 @@ def power(
                 "raters: --effect 0.3 --item-sd 1 --sd 0.2."
             )
         without_pilot |= {"raters": raters, "sd": sd or 0, "systems": conditions or 2}
-        sizes = [analysis.system_sample_size(effect, item_sd, **without_pilot)]
+        sizes = [analysis.system_sample_size(effect, item_sd, items_per_rater=items_per_rater, **without_pilot)]
     elif not pilot and effect and sd is not None:
         without_pilot |= {"conditions": conditions or 2, "paired": paired, "sequences": sequences, "items": items}
         tested_sd = sd if correlation is None else sd * math.sqrt(2 - 2 * correlation)
@@ -215,6 +224,25 @@ def power(
     else:
         say("Set recruitment.per_condition in the study file to the number that you choose.")
     say_next("check", study or "DIR")
+
+
+def _item_counts(study: "Study", folder: Path, test: "PlannedTest") -> "list[ItemCount]":
+    """Count the items of each sequence's tested blocks, by condition if those are compared. It reads the corpus."""
+    from crowdtrial.study.designs.variants import variant_of, variants
+    from crowdtrial.study.task import runner_of
+
+    runner = runner_of(study)
+    blocks = variants(study)
+    task_of = cache(lambda variant: runner.open_task(study.for_block(blocks[variant]), folder))
+    counts = []
+    for sequence in study.sequences:
+        groups = defaultdict(list)
+        for number, block in enumerate(sequence.blocks, 1):
+            if not block.practice and test.block in (None, number):
+                groups[block.condition if test.by == "condition" else ""].append(number)
+        for numbers in groups.values():
+            counts.append(runner.item_count(study, sequence, lambda block: task_of(variant_of(study, block)), numbers))
+    return [count for count in counts if count]
 
 
 def _say_sizes(sizes: "list[SampleSize]", power: float, currency: str) -> None:

@@ -11,7 +11,7 @@ from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.labelling.coverage import answers_by_unit, raters_in_sequence
 from crowdtrial.study.labelling.item_allocation import Deck, Screen
 from crowdtrial.study.labelling.materials import LabellingMaterials
-from crowdtrial.study.task import PeerTrial, Shortfall
+from crowdtrial.study.task import ItemCount, PeerTrial, Shortfall
 
 MaterialsOf = Callable[[Block], LabellingMaterials]
 
@@ -65,6 +65,26 @@ def shortfall(
             if planned.study.task.fills_raters:
                 people = max(people, planned.deck.people_to_fill(answered, planned.raters))
     return Shortfall(units, short, people)
+
+
+def item_count(
+    study: LabellingStudy, sequence: BlockSequence, materials_of: MaterialsOf, numbers: Sequence[int]
+) -> ItemCount:
+    """Count the items that one person gets in the blocks with these numbers or, with `task.raters`, that all share."""
+    items: set[str] = set()
+    seen: set[str] = set()
+    people = 0
+    for number, planned in enumerate(_planned_blocks(study, sequence, materials_of), 1):
+        materials = planned.materials
+        screens, _ = materials.deal(0, seen, practice=planned.block.practice, reserved=planned.reserved)
+        seen |= set(map(materials.mark, screens))
+        if number not in numbers:
+            continue
+        if planned.raters:
+            screens = planned.deck.units
+            people = max(people, planned.deck.people_needed(planned.raters))
+        items |= {materials.input_marks[screen.item] for screen in screens}
+    return ItemCount(len(items), people or None)
 
 
 def design_summary(study: LabellingStudy, materials_of: MaterialsOf) -> list[str]:

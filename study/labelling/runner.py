@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from crowdtrial.config.design import Block, BlockSequence
 from crowdtrial.config.labelling import LabellingStudy
 from crowdtrial.study.labelling.adapt_preset import adapt_preset
-from crowdtrial.study.labelling.design_check import design_problems, design_summary, shortfall
+from crowdtrial.study.labelling.design_check import design_problems, design_summary, item_count, shortfall
 from crowdtrial.study.labelling.item_table import item_table
 from crowdtrial.study.labelling.task import LabellingTask
-from crowdtrial.study.task import PHONE_SCREEN, Crowd, PeerTrial, Shortfall, TaskRunner, TrialLog
+from crowdtrial.study.task import PHONE_SCREEN, Crowd, ItemCount, PeerTrial, Shortfall, TaskRunner, TrialLog
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,6 +44,12 @@ def _item_values(study: LabellingStudy, task_of: Callable[[Block], LabellingTask
     return {column: sorted(values - {""}) for column, values in found.items()}
 
 
+def _item_count(
+    study: LabellingStudy, sequence: BlockSequence, task_of: Callable[[Block], LabellingTask], numbers: Sequence[int]
+) -> ItemCount:
+    return item_count(study, sequence, lambda block: task_of(block).materials, numbers)
+
+
 def _shortfall(
     study: LabellingStudy,
     sequence: BlockSequence,
@@ -65,4 +71,5 @@ RUNNER = TaskRunner(
     design_summary=_design_summary,
     item_values=_item_values,
     shortfall=_shortfall,
+    item_count=_item_count,
 )

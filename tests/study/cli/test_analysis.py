@@ -2,6 +2,7 @@ import csv
 import json
 
 import pytest
+import tomlkit
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.load import load_study
@@ -92,6 +93,43 @@ def test_power_and_check_follow_a_within_subject_studys_plan(tmp_path):
     file.write_text(file.read_text().replace("[plan]", '[plan]\ncontrasts = [["word", "texts"]]', 1))
     (finding,) = plan_findings(load_study(tmp_path))
     assert finding.level is Level.PROBLEM and "Did you mean 'words'?" in finding.text
+
+
+@pytest.mark.parametrize(
+    ("task", "items"),
+    [
+        ({}, 60),
+        ({"sample": 40}, 40),
+        ({"items_per_person": 30}, 30),
+        ({"items_per_person": 30, "raters": 3}, 60),
+    ],
+)
+def test_power_starts_from_the_studys_items(tmp_path, task, items):
+    (tmp_path / "texts.csv").write_text("text,label\n" + "".join(f"Text {at},{'ab'[at % 2]}\n" for at in range(60)))
+    printed("init", tmp_path / "study", "--from", "assisted", "--corpus", tmp_path / "texts.csv")
+    settings = tomlkit.parse((tmp_path / "study/study.toml").read_text())
+    settings["task"] = {"kind": "labelling", "typical_minutes": 5, **task}
+    settings["conditions"] = [{"name": "plain"}, {"name": "told", "feedback": True}]
+    settings["corpus"]["test_fraction"] = 0
+    (tmp_path / "study/study.toml").write_text(tomlkit.dumps(settings))
+    sizing = "power", "--effect", 0.05, "--sd", 0.1, "--study", tmp_path / "study", "--json"
+
+    (size,) = json.loads(printed(*sizing))["sizes"]
+
+    assert size["items"] == items
+    assert json.loads(printed(*sizing, "--items", 100))["sizes"][0]["per_condition"] < size["per_condition"]
+
+
+def test_power_keeps_the_studys_work_for_each_rater_of_systems(tmp_path):
+    printed("init", tmp_path, "--from", "ratings")
+    sizing = "power", "--effect", 0.2, "--item-sd", 1, "--sd", 0.2, "--study", tmp_path, "--json"
+    task = load_study(tmp_path).task
+
+    (size,) = json.loads(printed(*sizing))["sizes"]
+
+    answers = size["items"] * len(task.simulated_quality) * task.raters
+    assert size["per_condition"] == pytest.approx(answers / task.items_per_person, rel=0.05)
+    assert json.loads(printed(*sizing, "--raters", 50))["sizes"][0]["per_condition"] == 50
 
 
 @pytest.mark.parametrize("words", [[], ["--effect", 0.05], ["--effect", 0.05, "--sd", 0.1, "--power", 80]])
