@@ -145,7 +145,8 @@ def screen_outcomes(answers: pd.DataFrame) -> Iterator[Outcome]:
     yield Outcome.of_item_medians("seconds_per_item", "seconds per item", answers.assign(value=answers["seconds"]))
     yield Outcome.of_items("confidence", "confidence", answers.assign(value=answers["confidence"]))
     rating = pd.to_numeric(answers["confidence_rating"], errors="coerce")
-    yield Outcome.of_items("confidence_rating", "rated confidence", answers.assign(value=rating), None)
+    rated, ends = answers.assign(value=rating), (rating.min(), rating.max())
+    yield Outcome.of_items("confidence_rating", "rated confidence", rated, None, answer_range=ends)
 
 
 def revisable(cohort: Cohort, answers: pd.DataFrame) -> pd.DataFrame:

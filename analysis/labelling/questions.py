@@ -4,7 +4,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
 
@@ -111,9 +111,12 @@ class Answered:
             else:
                 is_preference = question.type == "preference"
                 bounds = (0, 1) if is_preference else question.bounds
-                yield Outcome.of_items(
+                outcome = Outcome.of_items(
                     name, self.title, given, bounds, question=name, is_the_answer=True, is_preference=is_preference
                 )
+                if question.type == "likert":
+                    outcome = replace(outcome, answer_range=(given["value"].min(), given["value"].max()))
+                yield outcome
 
     def gold_outcomes(self) -> Iterator[Outcome]:
         """Yield the score against gold. A choice of “not sure” is not right, and any other blank does not count."""

@@ -64,11 +64,12 @@ class Sample:
 
     def within_scale(self, estimate: TTest, weights: Mapping[str, float] | None = None) -> TTest:
         """Return a mean, or a contrast with these weights, with its interval cut off where the scale ends."""
+        if weights is None:
+            ends = self.outcome.bounds or self.outcome.answer_range
+            return estimate.within(*ends) if ends else estimate
         if not self.outcome.bounds:
             return estimate
         least, most = self.outcome.bounds
-        if weights is None:
-            return estimate.within(least, most)
         widest = (most - least) * sum(weight for weight in weights.values() if weight > 0)
         return estimate.within(-widest, widest)
 

@@ -51,6 +51,9 @@ class Outcome:
     """Whether each value is the answer itself, and not something counted in it, such as the share of one option."""
     is_preference: bool = False
     """Whether each value is 1 if `system_a` was preferred, 0 if `system_b` was, and 0.5 for a tie."""
+    answer_range: tuple[float, float] | None = None
+    """A rating has here its lowest and highest answer. Without `bounds` a mean's interval stops at them, but the scale
+    may go on, so they are no floor or ceiling."""
 
     @classmethod
     def of_items(
