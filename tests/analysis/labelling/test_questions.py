@@ -8,8 +8,9 @@ import pytest
 from scipy.stats import ttest_1samp
 from statsmodels.stats.multitest import multipletests
 
+from devtools.evaluations import ratings
 from tests.support.labels import Told
-from tests.support.systems import judged, ratings
+from tests.support.systems import judged
 
 WORDS = json.dumps([[0, 3], [4, 7], [8, 11], [12, 15]])
 

@@ -9,7 +9,8 @@ import pytest
 from matplotlib.figure import Figure
 
 from crowdtrial.analysis import tables_from
-from tests.support.systems import folder_of, pairs, ratings
+from devtools.evaluations import pairs, ratings
+from tests.support.systems import folder_of
 from tests.support.tables import notes, report_of, table
 
 pytestmark = [pytest.mark.soak(sample=6), pytest.mark.filterwarnings("error")]

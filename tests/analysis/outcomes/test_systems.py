@@ -8,7 +8,7 @@ from scipy.special import expit
 from scipy.stats import ttest_rel
 from statsmodels.api import GLM, families
 
-from crowdtrial.analysis import import_table, read_tables, sample_sizes_from_pilot
+from crowdtrial.analysis import import_table, read_tables, sample_sizes_from_pilot, tables_from
 from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.outcomes.comparison_design import ComparisonDesign
 from crowdtrial.analysis.outcomes.item_grouping import grouped_by_items
@@ -17,9 +17,10 @@ from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sample import Sample
 from crowdtrial.analysis.tables.outcome import Outcome
 from crowdtrial.config.errors import UserError
+from devtools.evaluations import pairs, ratings
 from tests.support.needs import shared
 from tests.support.rscript import checked
-from tests.support.systems import folder_of, judged, pairs, ratings
+from tests.support.systems import folder_of, judged
 from tests.support.tables import notes, report_of, table, write_folder
 
 REFERENCES = {"systems": ["question", "system"], "agreement": ["question"], "judges": ["question", "judge"]}
@@ -66,6 +67,37 @@ def test_default_screening_gives_the_published_best_worst_scores(tmp_path):
     systems = table(report_of(imported("paraphrase2025", tmp_path)), "systems")
 
     assert systems["best_worst"].round(2).tolist() == [57.0, 1.44, -13.44, -45.0]
+
+
+def test_an_imported_ratings_interval_stops_at_the_answers(tmp_path):
+    answers = ratings(quality=(-3.5, 0, 4), items=8)
+    answers.to_csv(tmp_path / "answers.csv", index=False)
+    import_table(tmp_path / "answers.csv", tmp_path / "tables")
+
+    report = report_of(read_tables(tmp_path / "tables"), keep_all=True)
+
+    systems = table(report, "systems")
+    assert (systems["low"].min(), systems["high"].max()) == (1, 7)
+    assert (systems["low"] < systems["mean"]).all() and (systems["mean"] < systems["high"]).all()
+
+
+@pytest.mark.parametrize(("scale", "has_ceiling"), [({}, False), ({"min": 1, "max": 7}, True)])
+def test_the_highest_answer_is_a_ceiling_only_if_the_scale_ends_there(scale, has_ceiling):
+    answers = ratings(raters=40, items=60).drop(columns="system").drop_duplicates(["participant", "item"])
+    answers.loc[answers["participant"].str[-1] < "4", "answer"] = 7
+    frames, info = folder_of(answers, questions=[{"name": "good", "type": "likert", **scale}])
+    for stem in ("participants", "trials"):
+        frames[stem]["condition"] = ["c", "d"] * 20
+
+    report = report_of(tables_from(frames, info), keep_all=True)
+
+    assert ("ceiling" in " ".join([said(report), *report.warnings, notes(report)])) == has_ceiling
+
+
+def test_no_interval_of_rankme_passes_its_highest_answer(tmp_path):
+    systems = table(report_of(imported("rankme2018", tmp_path)), "systems")
+
+    assert systems["high"].max() == 6
 
 
 def test_three_raters_are_a_fixed_panel_whose_test_is_the_paired_one_over_items():
