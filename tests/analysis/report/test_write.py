@@ -15,8 +15,10 @@ from typer.testing import CliRunner
 from crowdtrial.analysis import analyze
 from crowdtrial.analysis.report.markup import latex, latex_text
 from crowdtrial.study.cli.main import app
+from devtools.evaluations import pairs, ratings
 from tests.support.legible import check_in_print, check_on_a_phone
 from tests.support.needs import program
+from tests.support.systems import TYPES, judged
 from tests.support.tables import made_up, write_folder
 
 NAMES = ["<script>alert(1)</script>", r"_50% & $\bad{x}$ #1 | *~^", "=sum [é ß 中]"]
@@ -83,6 +85,27 @@ def test_names_stay_text_in_spreadsheets_and_markdown(written):
 def test_every_latex_table_compiles_and_fits_the_page(written, tmp_path):
     log = compile_latex(tmp_path, [path.read_text() for path in sorted(written.path.parent.glob("tables/*.tex"))])
 
+    assert "Float too large" not in log
+    assert "Overfull" not in log
+
+
+@pytest.mark.parametrize("made", [ratings, pairs])
+def test_the_latex_tables_of_systems_and_judges_compile_and_fit_the_page(made, tmp_path):
+    answers = made(quality=(0, 0.5, 1), raters=6).replace({"s0": "gpt_4 & co", "s1": "top 5% #1", "s2": "_&%#"})
+    kind = TYPES[answers["question"][0]]
+    names = ["fluent_& 100% #1", "#2 a_b & c%"]
+    answers = pd.concat([answers.assign(question=name) for name in names], ignore_index=True)
+    screen = [name for name in answers if name not in ("participant", "answer")]
+    answers["judge_big_model"] = answers.groupby(screen)["answer"].transform("first")
+    tables = judged(answers, questions=[{"name": name, **kind} for name in names])
+
+    folder = analyze([tables], tmp_path / "report").path.parent
+
+    sources = {path.stem: path.read_text() for path in sorted(folder.glob("tables/*.tex"))}
+    assert {"systems", "system_differences", "judges"} <= sources.keys()
+    assert r"gpt\_4 \& co" in sources["systems"] and r"top 5\% \#1" in sources["systems"]
+    assert r"100\% \#1" in sources["judges"]
+    log = compile_latex(tmp_path, sources.values())
     assert "Float too large" not in log
     assert "Overfull" not in log
 
