@@ -53,6 +53,11 @@ class TaskSettings(Section):
         return True
 
     @property
+    def asks_for_class(self) -> bool:
+        """Return whether the task has a use for the corpus's classes."""
+        return True
+
+    @property
     def fills_raters(self) -> bool:
         """Say whether people are recruited beyond the quota for items that are short of raters."""
         return False

@@ -68,7 +68,7 @@ def study_text(
         kept = home / place_in(folder, corpus) if copies_corpus else path
         table["path"] = (kept.relative_to(home) if kept.is_relative_to(home) else kept).as_posix()
         try:
-            found = recognise(path, study.corpus)
+            found = recognise(path, study.corpus, uses_labels=study.task.asks_for_class)
         except UnclearColumnsError as error:
             options = {"from": None if preset == "practice" else preset, "corpus": corpus, "marketplace": marketplace}
             command = _init_command(folder, options | given | dict(error.suggested))

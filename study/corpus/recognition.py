@@ -99,7 +99,7 @@ class UnclearColumnsError(UserError):
         self.suggested = suggested
 
 
-def recognise(path: Path, given: CorpusSettings) -> Recognised:
+def recognise(path: Path, given: CorpusSettings, *, uses_labels: bool) -> Recognised:
     """Work out the settings that `given` lacks. One that it has, even at its default, is never changed."""
     tables = [SplitTable(path)] if is_table(path) else tables_among(path, files_in(path))
     if not tables:
@@ -117,7 +117,7 @@ def recognise(path: Path, given: CorpusSettings) -> Recognised:
     except EncodingError as error:
         raise EncodingError(file, given.encoding, ENCODING_REMEDY) from error
     if len(rows) > 1 and not given.has_systems:  # The task finds the columns of systems and their outputs.
-        _choose_columns(file, rows, given, found, is_sheet=is_sheet)
+        _choose_columns(file, rows, given, found, is_sheet=is_sheet, uses_labels=uses_labels)
     return found
 
 
@@ -202,7 +202,9 @@ def _sheet_rows(file: TableFile, given: CorpusSettings, found: Recognised) -> Ro
     return [numbers, *table]
 
 
-def _choose_columns(file: TableFile, rows: Rows, given: CorpusSettings, found: Recognised, *, is_sheet: bool) -> None:
+def _choose_columns(
+    file: TableFile, rows: Rows, given: CorpusSettings, found: Recognised, *, is_sheet: bool, uses_labels: bool
+) -> None:
     """Add the columns of the text and the label to `found` if they are plain to see, and otherwise ask the user."""
     header = rows[0]
     columns = [list(cells) for cells in zip(*rows[1:], strict=True)]
@@ -220,7 +222,7 @@ def _choose_columns(file: TableFile, rows: Rows, given: CorpusSettings, found: R
     lacks_header = is_sheet and given.header and not is_named and _is_record(header, columns, label)
     is_unlabelled = not (given.needs_labels or labels or "label" in asked)
     if texts and (labels or is_unlabelled) and not lacks_header:
-        if is_unlabelled and not has_own_options:
+        if is_unlabelled and uses_labels and not has_own_options:
             which = "one" if label is None else repr(header[label])
             found.notes.append(f"No column is taken for gold labels. If {which} holds them, give --label-column.")
         for role, position in zip(("text", "label"), (texts[0], *labels), strict=False):

@@ -140,6 +140,14 @@ def test_annotators_reasons_are_not_shown_as_a_learners(tmp_path, column):
     assert not any(condition.show_explanation for condition in study.conditions)
 
 
+@pytest.mark.parametrize(("preset", "is_told"), [("assisted", True), ("spans", False)])
+def test_only_a_task_that_uses_gold_labels_is_told_that_it_has_none(tmp_path, preset, is_told):
+    pd.DataFrame(texts()).drop(columns="label").to_csv(tmp_path / "c.csv", index=False)
+    result = command("init", tmp_path / "s", "--corpus", tmp_path / "c.csv", "--from", preset)
+    assert result.exit_code == 0
+    assert ("No column is taken for gold labels" in result.stdout) == is_told
+
+
 def test_an_explanation_is_not_proposed_as_text(tmp_path):
     given = texts()
     reasons = [f"this one is about a {label} " + "x" * n for n, label in enumerate(given["label"])]
