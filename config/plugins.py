@@ -1,9 +1,9 @@
 """Finding what installed packages add, crowdtrial's own kinds of task and marketplaces among them."""
 
 import sys
+from collections.abc import Mapping
 from functools import cache
-from importlib.metadata import EntryPoints, entry_points
-from pkgutil import resolve_name
+from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from typing import Any, Literal
 
 from crowdtrial.config.errors import UserError
@@ -20,12 +20,20 @@ def installed(group: str) -> list[str]:
     return names
 
 
-def load_plugin(group: str, name: str) -> Any:
-    """Import a plug-in, whose `name` is one of `installed(group)`."""
-    sources = _sources(group, name, tuple(sys.path))
+def load_plugin(what: str, name: str, group: str, built_in: Mapping[str, Any] | None = None) -> Any:
+    """Import a plug-in, which messages call `what`. A built-in name comes first, so that no package can replace it."""
+    built_in = built_in or {}
+    if name in built_in:
+        return built_in[name]
+    path = tuple(sys.path)
+    sources = _sources(group, name, path)
+    if not sources:
+        known = ", ".join([*built_in, *sorted(_entry_points(group, path).names - set(built_in))])
+        raise UserError(f"There is no {what} named {name!r}. Use one of {known}, or install the package that has it.")
     if len(sources) > 1:
-        raise UserError(f"{name!r} is installed more than once, as {' and '.join(sources)}. Uninstall or rename one.")
-    return _resolve(sources[0])
+        places = " and ".join(sources)
+        raise UserError(f"The {what} {name!r} is installed more than once, as {places}. Uninstall or rename one.")
+    return _load(what, name, sources[0])
 
 
 def task_part(kind: str, part: Literal["settings", "runner", "analysis"]) -> Any:
@@ -33,14 +41,16 @@ def task_part(kind: str, part: Literal["settings", "runner", "analysis"]) -> Any
 
     Its entry point is a dict of three `module:attribute` names, so each part is imported only when needed.
     """
-    return _resolve(load_plugin(TASKS, kind)[part])
+    return _load("kind of task", kind, load_plugin("kind of task", kind, TASKS)[part])
 
 
-def _resolve(source: str) -> Any:
+def _load(what: str, name: str, source: str) -> Any:
     try:
-        return resolve_name(source)
-    except (ImportError, AttributeError) as error:
-        raise UserError(f"Cannot load {source}: {error}. Fix its package, or install it again.") from error
+        return EntryPoint(name, source, "").load()
+    except Exception as error:
+        raise UserError(
+            f"Cannot load the {what} {name!r} from {source}: {error!r}. Fix its package, or install it again."
+        ) from error
 
 
 @cache

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import json
+import math
 import re
 import warnings
 import zlib
@@ -129,7 +131,7 @@ class Worksheet:
         self.sheet.reset_dimensions()  # Some programs declare a wrong size.
         with _damage_reported(self.path):
             for row in self.sheet.iter_rows(values_only=True):
-                yield [unescape(value) if isinstance(value, str) else _as_text(value) for value in row]
+                yield [unescape(value) if isinstance(value, str) else cell_text(value) for value in row]
 
 
 Grid = DelimitedText | Worksheet
@@ -198,15 +200,18 @@ def _worksheets(path: TableFile, stack: ExitStack) -> list[Worksheet]:
     return [Worksheet(path, sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"]
 
 
-def _as_text(value: object) -> str:
+def cell_text(value: object) -> str:
+    """Return a value of a workbook or of JSON as a cell's text. A list or an object stays JSON."""
     match value:
         case None:
             return ""
         case bool():
             return str(value).lower()
         case float():
-            return repr(value).removesuffix(".0")
-    return str(value)
+            return "" if math.isnan(value) else repr(value).removesuffix(".0")
+        case list() | dict():
+            return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value).strip()
 
 
 @contextmanager

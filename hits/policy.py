@@ -127,5 +127,5 @@ class Policy(ABC):
 
 
 def policy_for(settings: RecruitmentSettings) -> Policy:
-    policy: Policy = load_plugin(MARKETPLACES, settings.marketplace)(settings)
+    policy: Policy = load_plugin("marketplace", settings.marketplace, MARKETPLACES)(settings)
     return policy

@@ -1,9 +1,10 @@
 """Put costs, plans and results into the words that both the commands and the console show."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from crowdtrial.config.errors import first_few
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.study import Study
 from crowdtrial.study.payment.rules.costs import CostEstimate, format_money
@@ -102,11 +103,12 @@ def plan_rows(plan: PaymentPlan) -> list[PlanRow]:
     for label, dues in groups.items():
         amount = sum(due.cents for due in dues)
         with_fees = sum(due.cost_cents for due in dues)
-        rows.append(PlanRow(label, len(dues), show(amount), show(with_fees), _first_few(due.name for due in dues)))
+        who = first_few(sorted(due.name for due in dues), _MOST_NAMED)
+        rows.append(PlanRow(label, len(dues), show(amount), show(with_fees), who))
     for decision, label in _REFUSALS.items():
         names = [match.name for match in plan.refusals if match.action is decision]
         if names:
-            rows.append(PlanRow(label, len(names), "", "", _first_few(names)))
+            rows.append(PlanRow(label, len(names), "", "", first_few(sorted(names), _MOST_NAMED)))
     return rows
 
 
@@ -130,8 +132,3 @@ def deposit_contents(deposit: "Deposit") -> list[str]:
     if deposit.questions:
         lines.append(f"It has the answers to {', '.join(deposit.questions)}.")
     return lines
-
-
-def _first_few(names: Iterable[str]) -> str:
-    ordered = sorted(names)
-    return ", ".join(ordered[:_MOST_NAMED]) + (", ..." if len(ordered) > _MOST_NAMED else "")

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 import pandas as pd
 
 from crowdtrial.analysis.importing.columns import FlatTable
-from crowdtrial.analysis.importing.options import Remarks, each_as, first_few
+from crowdtrial.analysis.importing.options import Remarks, each_as
 from crowdtrial.analysis.labelling.actions import JUDGED, LABEL_QUESTION
 from crowdtrial.analysis.labelling.schemas import MAX_CLASSES, one_class_each
 from crowdtrial.analysis.report.wording import count
+from crowdtrial.config.errors import first_few
 from crowdtrial.config.question_types.base import comparable
 from crowdtrial.files.cells import BLANKS, MISSING_VALUE_CODES
 

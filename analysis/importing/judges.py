@@ -6,10 +6,11 @@ from dataclasses import replace
 import pandas as pd
 
 from crowdtrial.analysis.importing.columns import FlatTable
-from crowdtrial.analysis.importing.options import Remarks, each_as, first_few
+from crowdtrial.analysis.importing.options import Remarks, each_as
 from crowdtrial.analysis.labelling.actions import JUDGED
 from crowdtrial.analysis.labelling.schemas import JUDGE_PREFIX
 from crowdtrial.analysis.report.wording import count
+from crowdtrial.config.errors import first_few
 from crowdtrial.config.question_types.options import Preference
 from crowdtrial.files.grids import column_key
 

@@ -8,11 +8,12 @@ from dataclasses import replace
 import pandas as pd
 
 from crowdtrial.analysis.importing.columns import OUR_COLUMNS, matching_names
-from crowdtrial.analysis.importing.options import ImportOptions, Remarks, first_few
-from crowdtrial.analysis.importing.reading import FileCells, cell_text
+from crowdtrial.analysis.importing.options import ImportOptions, Remarks
+from crowdtrial.analysis.importing.reading import FileCells
 from crowdtrial.analysis.report.wording import count
+from crowdtrial.config.errors import first_few
 from crowdtrial.files.cells import numbers, wrong_cell
-from crowdtrial.files.grids import column_key
+from crowdtrial.files.grids import cell_text, column_key
 
 _BUNDLE = "answer.taskanswers"
 _NUMBERED = re.compile(r"((?:input|answer)\..*?)[._]?(\d+)(\D*)")

@@ -4,13 +4,11 @@ import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from textwrap import shorten
 
 from crowdtrial.config.errors import UserError
 
 USUAL_ENCODING = "utf-8-sig"
 EVERY_QUESTION = ""
-_MOST_NAMES_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -84,15 +82,6 @@ class Remarks:
     """How something was read."""
     warnings: list[str] = field(default_factory=list)
     """What was left out, and what may be wrong. The report repeats the first line of each."""
-
-
-def first_few(names: Iterable[str], most: int = _MOST_NAMES_SHOWN) -> str:
-    """Return the first few names for a message, each cut short."""
-    texts = [shorten(name, 60, placeholder="") or name[:60] for name in names]
-    shown = ", ".join(texts[:most])
-    if len(texts) > most:
-        return f"{shown} and {len(texts) - most:,} more"
-    return shown
 
 
 def each_as(option: str, values: Iterable[str]) -> list[str]:

@@ -9,11 +9,11 @@ import pandas as pd
 
 from crowdtrial.analysis.cohorts import MAX_CONDITIONS, MAX_TASKS
 from crowdtrial.analysis.importing.columns import JOIN, FlatTable, letters_and_digits
-from crowdtrial.analysis.importing.options import Remarks, first_few
+from crowdtrial.analysis.importing.options import Remarks
 from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.report.wording import count
 from crowdtrial.analysis.tables.schema import Column
-from crowdtrial.config.errors import UserError
+from crowdtrial.config.errors import UserError, first_few
 
 ONE_CONDITION = "all"
 MAX_IMPORTED_BLOCKS = 100

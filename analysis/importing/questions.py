@@ -10,12 +10,12 @@ import pandas as pd
 
 from crowdtrial.analysis.importing.classes import read_classes, with_same_applied
 from crowdtrial.analysis.importing.columns import MAX_QUESTIONS, FlatTable
-from crowdtrial.analysis.importing.options import EVERY_QUESTION, Remarks, each_as, first_few
+from crowdtrial.analysis.importing.options import EVERY_QUESTION, Remarks, each_as
 from crowdtrial.analysis.labelling.actions import LABEL_QUESTION
 from crowdtrial.analysis.labelling.schemas import SYSTEM_COLUMNS, judge_columns, one_class_each
 from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.tables.schema import as_text
-from crowdtrial.config.errors import UserError
+from crowdtrial.config.errors import UserError, first_few
 from crowdtrial.config.question_types import TYPES
 from crowdtrial.config.question_types.options import FIRST, NONE_CHOSEN, SECOND, SEPARATOR, TIE
 from crowdtrial.config.question_types.spans import Spans

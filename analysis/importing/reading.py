@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import math
 import re
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -11,8 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from crowdtrial.analysis.importing.options import ImportOptions, Remarks, first_few
-from crowdtrial.config.errors import UserError
+from crowdtrial.analysis.importing.options import ImportOptions, Remarks
+from crowdtrial.config.errors import UserError, first_few
 from crowdtrial.files.dialects import MAX_COLUMNS, find_dialect
 from crowdtrial.files.grids import (
     MAX_BYTES,
@@ -21,6 +20,7 @@ from crowdtrial.files.grids import (
     EncodingError,
     TableFile,
     Unpacked,
+    cell_text,
     column_key,
     open_bytes,
     size_of,
@@ -73,20 +73,6 @@ def read_cells(path: Path, options: ImportOptions, known_names: Collection[str],
     if cells.frame.empty:
         raise UserError(f"{path}: there are no rows under its header.")
     return cells
-
-
-def cell_text(value: object) -> str:
-    """Return a JSON value as a cell. A list or an object stays JSON."""
-    match value:
-        case None:
-            return ""
-        case bool():
-            return str(value).lower()
-        case float():
-            return "" if math.isnan(value) else repr(value).removesuffix(".0")
-        case list() | dict():
-            return json.dumps(value, ensure_ascii=False, default=str)
-    return str(value).strip()
 
 
 def _unpacked(path: Path) -> TableFile:

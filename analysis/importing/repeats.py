@@ -3,10 +3,10 @@
 import pandas as pd
 
 from crowdtrial.analysis.importing.columns import JOIN, MAX_QUESTIONS, FlatTable
-from crowdtrial.analysis.importing.options import Remarks, first_few
+from crowdtrial.analysis.importing.options import Remarks
 from crowdtrial.analysis.labelling.actions import ANSWER_KEY
 from crowdtrial.analysis.report.wording import count
-from crowdtrial.config.errors import UserError
+from crowdtrial.config.errors import UserError, first_few
 
 _FIXED_IN_A_REVISION = ("gold", "text", "position")
 """These columns of ours tell two answers apart, as any unused column does."""

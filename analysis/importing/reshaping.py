@@ -9,10 +9,11 @@ from fnmatch import fnmatchcase
 import pandas as pd
 
 from crowdtrial.analysis.importing.columns import JOIN, matching_names
-from crowdtrial.analysis.importing.options import ImportOptions, Remarks, first_few
-from crowdtrial.analysis.importing.reading import FileCells, cell_text
+from crowdtrial.analysis.importing.options import ImportOptions, Remarks
+from crowdtrial.analysis.importing.reading import FileCells
 from crowdtrial.analysis.report.wording import count
-from crowdtrial.files.grids import column_key
+from crowdtrial.config.errors import first_few
+from crowdtrial.files.grids import cell_text, column_key
 
 _IN_NAMES = ("participant", "question", "item", "system")
 _NUMBERED_RATER = re.compile(r"(rater|annotator|coder|worker)_?\d+")

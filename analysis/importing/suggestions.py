@@ -3,10 +3,11 @@
 import pandas as pd
 
 from crowdtrial.analysis.importing.columns import FlatTable
-from crowdtrial.analysis.importing.options import ImportOptions, Remarks, first_few
+from crowdtrial.analysis.importing.options import ImportOptions, Remarks
 from crowdtrial.analysis.labelling.actions import JUDGED, LABEL, REQUEST
 from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.report.wording import count
+from crowdtrial.config.errors import first_few
 
 
 def with_unaided(table: FlatTable, answers: pd.DataFrame, remarks: Remarks) -> pd.DataFrame:

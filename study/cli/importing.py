@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crowdtrial.config.errors import UserError
+from crowdtrial.config.errors import UserError, first_few
 from crowdtrial.study.cli.console import Encoding, JsonFlag, say, say_json, say_next, warn
 
 if TYPE_CHECKING:
@@ -99,7 +99,6 @@ def import_(
 
 
 def _say_found(found: "Imported") -> None:
-    from crowdtrial.analysis.importing.options import first_few
     from crowdtrial.analysis.report.wording import count
 
     def tally(counts: Mapping[str, int]) -> str:

@@ -4,14 +4,14 @@ import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from importlib.metadata import entry_points
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.plugins import load_plugin
 from crowdtrial.study.teaching.learning import document_queries, naive_bayes
 from crowdtrial.study.teaching.learning.arithmetic import softmax
 from crowdtrial.study.teaching.learning.balanced import balanced
@@ -26,16 +26,15 @@ LEARNERS: dict[str, Learner] = {
 }
 STRATEGIES: dict[str, QueryStrategy] = {"random": document_queries.random, "uncertain": document_queries.uncertain}
 
-_Plugin = TypeVar("_Plugin")
-
 
 def find_learner(name: str, options: Mapping[str, object] | None = None) -> Learner:
     """Return the learner of this name, with its options checked and filled in."""
-    return with_options(name, _find("learner", name, LEARNERS, LEARNER_GROUP), options or {})
+    return with_options(name, load_plugin("learner", name, LEARNER_GROUP, LEARNERS), options or {})
 
 
 def find_strategy(name: str) -> QueryStrategy:
-    return _find("query strategy", name, STRATEGIES, STRATEGY_GROUP)
+    strategy: QueryStrategy = load_plugin("query strategy", name, STRATEGY_GROUP, STRATEGIES)
+    return strategy
 
 
 @contextmanager
@@ -67,26 +66,6 @@ def checked_priorities(strategy: str, priorities: Floats, n_documents: int) -> F
     if np.shape(priorities) != (n_documents,) or np.isnan(priorities).any():
         raise UserError(f"The query strategy {strategy!r} must give {n_documents:,} priorities and no NaN. Fix it.")
     return priorities
-
-
-def _find(kind: str, name: str, built_in: Mapping[str, _Plugin], group: str) -> _Plugin:
-    """Load a learner or strategy. A built-in name comes first, so that no installed package can change a study."""
-    if name in built_in:
-        return built_in[name]
-    installed = entry_points(group=group)
-    matches = sorted(installed.select(name=name), key=lambda point: point.value)
-    if not matches:
-        known = ", ".join([*built_in, *sorted(installed.names - set(built_in))])
-        raise UserError(f"There is no {kind} named {name!r}. Use one of {known}, or install the package that has it.")
-    if len(matches) > 1:
-        sources = " and ".join(point.value for point in matches)
-        raise UserError(f"The {kind} {name!r} is installed more than once, as {sources}. Uninstall or rename one.")
-    try:
-        return cast(_Plugin, matches[0].load())
-    except Exception as error:
-        raise UserError(
-            f"Cannot load the {kind} {name!r} from {matches[0].value}: {error!r}. Fix its package."
-        ) from error
 
 
 def with_options(name: str, learner: Learner, options: Mapping[str, object]) -> Learner:
