@@ -23,7 +23,10 @@ def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Dif
     """Return the settings whose values differ. A setting that one side lacks counts as not set there."""
     old, new = flat_settings(before), flat_settings(after)
     changed = [key for key in old | new if old.get(key) != new.get(key)]
-    return [Difference(key, *_excerpts(old.get(key), new.get(key))) for key in changed]
+    found = [Difference(key, *_excerpts(old.get(key), new.get(key))) for key in changed]
+    # Its list reports a table that was added or removed, so the settings that it leaves empty need no line.
+    one_sided = tuple(f"{key}.{name}." for key in changed for name in _names(old.get(key)) ^ _names(new.get(key)))
+    return [each for each in found if each.before != each.after or not each.setting.startswith(one_sided)]
 
 
 def flat_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -49,6 +52,10 @@ def _entries(path: str, value: Any) -> Iterator[tuple[str, Any]]:
             yield from _entries(f"{path}.{table['name']}", unnamed)
     else:
         yield path, value
+
+
+def _names(value: object) -> set[str]:
+    return set(map(str, value)) if isinstance(value, list) else set()
 
 
 def _is_list_of_named_tables(value: object) -> bool:
