@@ -93,7 +93,7 @@ def _raise_reward(settings: Any) -> Iterator[str]:
     if study.payment.reward_cents < fair_cents:
         settings["payment"]["reward_cents"] = fair_cents
         yield (
-            f"payment.reward_cents is {fair_cents}, which is {FAIR_HOURLY_CENTS} an hour "
+            f"payment.reward_cents is {fair_cents}, which is {FAIR_HOURLY_CENTS} cents an hour "
             f"for about {study.expected_minutes:g} minutes."
         )
 

@@ -157,6 +157,8 @@ def _usual(role: str, names: Iterable[str]) -> str | None:
 
 def _refuse_if_unclear(found: dict[str, str | None], names: Sequence[str], path: Path, *, needs_systems: bool) -> None:
     shape = "The table needs a row for each output, with columns named item, system, input and text."
+    if not names and is_table(path):
+        raise UserError(f"{path} has no rows.\n{shape}")
     has = f"Its columns are: {', '.join(names)[:200]}." if names else "It is no table."
     if not found["text"]:
         raise UserError(f"{path} has no column that is plainly the output. {has}\n{shape} Or give --text-column.")

@@ -9,6 +9,7 @@ from pathlib import Path
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.item_questions import ShownField
 from crowdtrial.config.labelling import ItemsCorpus, LabellingStudy
+from crowdtrial.config.question_types.base import comparable
 from crowdtrial.config.schema import nearest
 from crowdtrial.files.grids import column_key
 from crowdtrial.study.corpus.documents import Corpus, Document
@@ -55,11 +56,18 @@ class ItemSource:
         if not self.settings.system_column:
             return {document.id: {NO_SYSTEM: document} for document in documents}
         items: dict[str, dict[str, Document]] = {}
+        spellings: dict[str, str] = {}
         for document in documents:
             outputs = items.setdefault(self._item_ids[document.id], {})
             system = self.cell(document, self.settings.system_column)
             if not system:
                 raise UserError(f"The document {document.id!r} has no system. Check corpus.system_column.")
+            first_spelling = spellings.setdefault(comparable(system).removesuffix("."), system)
+            if system != first_spelling:
+                raise UserError(
+                    f"The systems {first_spelling!r} and {system!r} differ only in spelling. "
+                    "Write them alike if they are one system, or else give them plainly different names."
+                )
             if system in outputs:
                 raise UserError(
                     f"The documents {outputs[system].id!r} and {document.id!r} are both {system}'s output for the same "

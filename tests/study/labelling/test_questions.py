@@ -210,6 +210,7 @@ def test_check_counts_by_item_where_practice_differs_from_person_to_person(tmp_p
         ([BETTER], {"task": {"baseline": "sys-bets"}}, "Did you mean 'sys-best'"),
         ([BETTER | {"gold_column": "text"}], {}, "tells no preference"),
         ([BETTER], {"rows": outputs(2)[::3]}, "there are no pairs"),
+        ([BETTER], {"rows": [outputs()[0] | {"system": "Sys-Best."}, *outputs()[1:]]}, "differ only in spelling"),
         ([BETTER], {"rows": outputs(1) * 2}, "share the id 'secret0/sys-best'"),
         ([BETTER], {"task": {"attention": [{"text": "x", "answer": "A"}]}}, "two outputs among pairs"),
         ([RATED], {"condition": {"suggestions": "before"}}, "needs task.suggestion_column"),
@@ -219,6 +220,12 @@ def test_check_counts_by_item_where_practice_differs_from_person_to_person(tmp_p
 def test_a_mistake_is_refused_with_its_cause(tmp_path, questions, settings, message):
     with pytest.raises(UserError, match=message):
         LabellingTask(load_study(write_items(tmp_path, questions, **settings)), tmp_path)
+
+
+def test_init_says_that_a_table_has_only_its_header(tmp_path):
+    (tmp_path / "c.csv").write_text("item,system,input,text\n")
+    with pytest.raises(UserError, match=r"c\.csv has no rows"):
+        study_text("pairs", tmp_path, name="own", corpus=tmp_path / "c.csv")
 
 
 @pytest.mark.parametrize("preset", ["ratings", "pairs"])
