@@ -69,16 +69,19 @@ def top_up_warnings(result: PlacesTopUp) -> list[str]:
 
 
 def short_items_line(status: StudyStatus) -> str:
-    """Return a sentence on the items that have too few raters, or nothing if there are none."""
+    """Return sentences on the items that have too few raters and on a quota that was raised, or nothing."""
     short = [
         f"{count.short:,} of {count.items:,} items" + (f" in {name}" if len(status.conditions) > 1 else "")
         for name, count in status.items.items()
         if count.short
     ]
-    if not short:
-        return ""
-    is_raised = any(count.extra_places for count in status.items.values())
-    return f"Short of raters: {', '.join(short)}." + (" The quota has been raised for them." if is_raised else "")
+    sentences = [f"Short of raters: {', '.join(short)}."] if short else []
+    if short and any(count.extra_places for count in status.items.values()):
+        sentences.append("The quota has been raised for them.")
+    spare = sum(counts.spare for counts in status.conditions.values() if counts.usable < counts.quota)
+    if spare:
+        sentences.append(f"The quota is higher by {spare:,}, since as many people had the same items as someone else.")
+    return " ".join(sentences)
 
 
 def next_step(status: StudyStatus) -> str:

@@ -52,6 +52,8 @@ class SequenceCounts:
     active: int = 0
     excluded: int = 0
     dropped: int = 0
+    spare: int = 0
+    """This many people share a seat or hold one beyond the quota, and `quota` is higher by as many."""
 
     @property
     def taken(self) -> int:
@@ -109,7 +111,7 @@ def add_up(headcounts: Iterable[Headcount], quotas: Mapping[str, int]) -> dict[s
         for each in by_sequence[name]:
             tallies[each.tally.value] += each.people
         spare = spare_people(_seats_held(by_sequence[name]), quota)
-        counts[name] = SequenceCounts(quota + spare, **tallies)
+        counts[name] = SequenceCounts(quota + spare, spare=spare, **tallies)
     return counts
 
 

@@ -11,6 +11,8 @@ from crowdtrial.study.participants.quotas import sequence_counts
 from crowdtrial.study.recruitment.check import corpus_findings, refuse_if_unready
 from crowdtrial.study.recruitment.check_summary import corpus_lines, design_notes
 from crowdtrial.study.recruitment.screening import override
+from crowdtrial.study.recruitment.status import study_status
+from crowdtrial.study.summaries import short_items_line
 from crowdtrial.study.workspace import open_workspace
 from tests.support.labelling import ATTENTION, QUESTIONS, Labeller, documents, write_labelling
 from tests.support.site import open_site
@@ -40,6 +42,7 @@ def test_the_seat_of_someone_who_leaves_or_is_excluded_goes_to_the_next_person(t
             override(site.workspace, person.visitor.row.pseudonym, True, "spam")
         assert Labeller(site.started("fay")).finish() == anns
         override(site.workspace, ann.visitor.row.pseudonym, False, "not spam after all")
+        assert "The quota is higher by 1," in short_items_line(study_status(site.workspace, site.clock.now))
         assert Labeller(site.started("gus")).finish() == cats
         with site.workspace.store.read() as session:
             full = sequence_counts(session, {"only": 3}, site.clock.now)["only"]
