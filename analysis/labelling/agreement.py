@@ -72,6 +72,9 @@ def agreement_table(tasks: Sequence[Labellers]) -> Table:
     notes = [
         "0 is chance and 1 is perfect. Only items with two raters count, and the interval takes the raters as given."
     ]
+    judged = (answered.answers[["system", "system_a"]] for task in tasks for answered in task.questions)
+    if any((systems != "").to_numpy().any() for systems in judged):
+        notes.append("Here each output, or each pair of outputs, counts as an item.")
     if any(any(task.exposure.aided.values()) for task in tasks):
         notes.append(
             "People who saw the same suggestions are not independent, so their agreement is no sign of quality."

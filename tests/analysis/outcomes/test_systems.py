@@ -111,6 +111,8 @@ def test_three_raters_are_a_fixed_panel_whose_test_is_the_paired_one_over_items(
     assert (row.low, row.high, row.p) == pytest.approx((*expected.confidence_interval(), expected.pvalue))
     assert "by these three raters" in said(report) and not report.warnings
     assert table(report, "confirmatory")["p"].item() == row.p
+    [agreement] = [each for each in report.tables if each.name == "rater_agreement"]
+    assert agreement.data["items"].item() == 60 and "each output" in agreement.footnote
 
 
 def test_a_panels_strengths_have_the_clustered_errors_of_a_logistic_regression():
