@@ -8,6 +8,8 @@ from crowdtrial.study.trials.lookup import by_pseudonym
 from crowdtrial.study.workspace import Workspace
 
 _DETAIL_CHARACTERS = 160
+_MOST_ENTRIES_SHOWN = 4
+_LONGEST_ANSWER_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def timeline(workspace: Workspace, pseudonym: str, *, scores: bool) -> list[Time
             offset = trial.started_at - start
             events.append(TimelineEvent(offset, "started", _block(trial) if len(logs) > 1 else ""))
         shown = (entry for entry in entries if scores or entry.kind != EntryKind.SCORE)
-        events += [TimelineEvent(offset + entry.seconds, entry.name, _detail(entry.data)) for entry in shown]
+        events += [TimelineEvent(offset + entry.seconds, entry.name, _detail(entry.data, scores)) for entry in shown]
         if trial.ended_at is not None and len(logs) > 1:
             offset = trial.ended_at - start
             events.append(TimelineEvent(offset, "closed", f"block {trial.block}, {trial.status}"))
@@ -55,11 +57,27 @@ def _block(trial: Trial) -> str:
     )
 
 
-def _detail(data: dict[str, object]) -> str:
-    def brief(value: object) -> str:
-        if isinstance(value, list | dict):
-            return f"({len(value)})"
-        return f"{value:.3g}" if isinstance(value, float) else str(value)
+def _detail(data: dict[str, object], scores: bool) -> str:
+    """Return an entry's data in one line. Answers are outcomes, so without `scores` they are only counted."""
+    show = _spelt_out if scores else _brief
+    text = ", ".join(f"{key} {show(value)}" for key, value in data.items() if value not in (None, "", [], {}))
+    if len(text) > _DETAIL_CHARACTERS:
+        text = text[: _DETAIL_CHARACTERS - 1] + "…"
+    return "".join(c if c.isprintable() else " " for c in text)
 
-    text = ", ".join(f"{key} {brief(value)}" for key, value in data.items() if value not in (None, ""))
-    return "".join(c if c.isprintable() else " " for c in text[:_DETAIL_CHARACTERS])
+
+def _brief(value: object) -> str:
+    if isinstance(value, list | dict):
+        return f"({len(value)})"
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def _spelt_out(value: object) -> str:
+    """Return a short list or dict with its entries. A long answer is left out, since it may say who typed it."""
+    if not isinstance(value, list | dict) or len(value) > _MOST_ENTRIES_SHOWN:
+        return _brief(value)
+    if isinstance(value, list):
+        return f"({', '.join(map(_brief, value))})"
+    texts = {name: _brief(each) for name, each in value.items()}
+    entries = (f"{name} {text if len(text) <= _LONGEST_ANSWER_SHOWN else '…'}" for name, text in texts.items())
+    return f"({', '.join(entries)})"

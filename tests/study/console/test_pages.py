@@ -4,8 +4,10 @@ import re
 
 import pytest
 
+from crowdtrial.hits.money import show
 from crowdtrial.study.recruitment.launch import launch
 from crowdtrial.study.recruitment.live_scores import outcome_curves
+from crowdtrial.study.recruitment.participant_timeline import timeline
 from crowdtrial.study.store import log
 from tests.support.console import console_for
 
@@ -90,3 +92,28 @@ def test_a_curve_ends_with_the_longest_trial_and_one_score_makes_no_curve(make_w
     assert outcome_curves(world.workspace)["a"] == [(30, pytest.approx(0.4))]
     teach(world, "three", (0, 0.2), (42, 0.7))
     assert outcome_curves(world.workspace)["a"][-1] == (42, pytest.approx(0.5))
+
+
+def test_the_overview_owes_a_reward_that_awaits_approval_and_keeps_its_sentences_apart(make_world):
+    world = make_world("prolific")
+    launch(world.market)
+    world.work(1, 0.8)
+    with console_for(world.workspace) as researcher:
+        researcher.sign_in()
+        overview = researcher.open().text
+    reward = show(world.workspace.study.payment.reward_cents, "USD")
+    assert f"<dt>Owed</dt><dd>{reward}</dd>" in overview
+    assert re.search(r"Places on offer: \d+\.\n", overview)
+
+
+def test_a_timeline_shows_short_answers_only_with_the_scores(world):
+    given = {"answers": {"better": "tie", "why": "I am ada-lovelace"}, "systems": ["big", "small"], "gold": {}}
+    with world.workspace.store.write() as session:
+        log.append(session, world.participant(world.visitor).trial.id, [log.LogEntry("a", "action", "label", 5, given)])
+
+    def detail(scores):
+        [event] = [each for each in timeline(world.workspace, "p0001", scores=scores) if each.what == "label"]
+        return event.detail
+
+    assert detail(True) == "answers (better tie, why …), systems (big, small)"
+    assert detail(False) == "answers (2), systems (2)"
