@@ -5,6 +5,7 @@ import math
 import re
 import shlex
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import cache, partial
 from pathlib import Path
@@ -18,8 +19,9 @@ from crowdtrial.study.cli.console import JsonFlag, progress, say, say_json, say_
 if TYPE_CHECKING:
     from crowdtrial.analysis.outcomes.planned import PlannedTest
     from crowdtrial.analysis.power import SampleSize
+    from crowdtrial.config.design import Block
     from crowdtrial.config.study import Study
-    from crowdtrial.study.task import ItemCount
+    from crowdtrial.study.task import ItemCount, Task
 
 Settings = Annotated[
     list[str] | None,
@@ -145,6 +147,7 @@ def power(
     from crowdtrial.hits.policy import policy_for
     from crowdtrial.study.payment.rules.costs import cost_per_participant_cents
     from crowdtrial.study.store.study_folder import read_study
+    from crowdtrial.study.task import runner_of
 
     pilot = analysis.read_tables(tables) if tables else None
     currency = pilot.info.currency if pilot else "USD"
@@ -156,14 +159,17 @@ def power(
     if study:
         planned = read_study(study)
         currency, test = policy_for(planned.recruitment).currency, confirmatory_of(planned)[1]
+        task_of = _task_opener(planned, study)
+        if test.compares_items and not (pilot or conditions):  # only the corpus says which systems there are
+            test = confirmatory_of(planned, lambda: runner_of(planned).item_values(planned, task_of))[1]
         needs_item_sd = needs_item_sd or test.samples_items
         if test.compares_items and not (pilot or raters):
             raters = sum(planned.quotas.values())
-            counts = _item_counts(planned, study, test)
+            counts = _item_counts(planned, task_of, test)
             if counts and all(count.people for count in counts):
                 items_per_rater = min(count.items / (count.people or 1) for count in counts) / len(planned.sequences)
         elif test.samples_items and not (pilot or raters or items):
-            items = min((count.items for count in _item_counts(planned, study, test)), default=None)
+            items = min((count.items for count in _item_counts(planned, task_of, test)), default=None)
         contrasts = test.contrasts_among(test.names)
         if contrasts:
             plan_is_paired = all(test.is_paired(contrast) for contrast in contrasts)
@@ -226,14 +232,19 @@ def power(
     say_next("check", study or "DIR")
 
 
-def _item_counts(study: "Study", folder: Path, test: "PlannedTest") -> "list[ItemCount]":
-    """Count the items of each sequence's tested blocks, by condition if those are compared. It reads the corpus."""
+def _task_opener(study: "Study", folder: Path) -> "Callable[[Block], Task]":
+    """Return a function that gives a block's task. A corpus is read only when it is first needed."""
     from crowdtrial.study.designs.variants import variant_of, variants
     from crowdtrial.study.task import runner_of
 
-    runner = runner_of(study)
-    blocks = variants(study)
-    task_of = cache(lambda variant: runner.open_task(study.for_block(blocks[variant]), folder))
+    opened = cache(lambda variant: runner_of(study).open_task(study.for_block(variants(study)[variant]), folder))
+    return lambda block: opened(variant_of(study, block))
+
+
+def _item_counts(study: "Study", task_of: "Callable[[Block], Task]", test: "PlannedTest") -> "list[ItemCount]":
+    """Count the items of each sequence's tested blocks, by condition if conditions are compared."""
+    from crowdtrial.study.task import runner_of
+
     counts = []
     for sequence in study.sequences:
         groups = defaultdict(list)
@@ -241,7 +252,7 @@ def _item_counts(study: "Study", folder: Path, test: "PlannedTest") -> "list[Ite
             if not block.practice and test.block in (None, number):
                 groups[block.condition if test.by == "condition" else ""].append(number)
         for numbers in groups.values():
-            counts.append(runner.item_count(study, sequence, lambda block: task_of(variant_of(study, block)), numbers))
+            counts.append(runner_of(study).item_count(study, sequence, task_of, numbers))
     return [count for count in counts if count]
 
 

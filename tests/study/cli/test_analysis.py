@@ -127,6 +127,7 @@ def test_power_keeps_the_studys_work_for_each_rater_of_systems(tmp_path):
 
     (size,) = json.loads(printed(*sizing))["sizes"]
 
+    assert (size["conditions"], size["alpha"]) == (3, pytest.approx(0.05 / 3))
     answers = size["items"] * len(task.simulated_quality) * task.raters
     assert size["per_condition"] == pytest.approx(answers / task.items_per_person, rel=0.05)
     assert json.loads(printed(*sizing, "--raters", 50))["sizes"][0]["per_condition"] == 50
