@@ -20,6 +20,8 @@ _SHORTEST = 3
 _SHORTEST_SECRET = 12
 """A shorter ID from outside, or one of letters alone, could be a word of the study, and so is no secret."""
 _TYPED_ANSWER_COLUMNS = ("answer", "first_answer")
+_OUR_ITEM_COLUMNS = ("item", "system", "corpus", "word_offsets")
+"""The other tables are joined on these, or count by them."""
 
 
 class Masker:
@@ -79,6 +81,8 @@ class Masker:
 
         Any other answer counts as typed, since an earlier design may have asked a question that today's does not.
         """
+        if "participant" not in table and "length" in table:
+            return self._masked_items(table)
         if "participant" not in table or table.empty:
             return table
         table = table.copy()
@@ -91,6 +95,13 @@ class Masker:
                 self._mask(table, column, table[column].notna(), own_too=False)
         if "in_corpus" in table:
             self._mask(table, "item", table["in_corpus"].eq(False), own_too=True)
+        return table
+
+    def _masked_items(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return a labelling study's items with the corpus's own columns masked, since one may name their authors."""
+        table = table.copy()
+        for column in table.columns.difference(list(_OUR_ITEM_COLUMNS)):
+            table[column] = table[column].map(lambda cell: self._anyones(cell) if isinstance(cell, str) else cell)
         return table
 
     def _mask_answers(self, table: pd.DataFrame, column: str, rows: "pd.Series[bool]") -> None:

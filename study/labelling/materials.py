@@ -26,9 +26,10 @@ class LabellingMaterials:
         source = self.source = load_source(study, folder)
         self.corpus = source.corpus
         for each in task.show:
-            key = source.find_column("show", each.column)
-            if study.corpus.system_column and key == source.key(study.corpus.system_column):
-                raise UserError("task.show has the system's column, which raters must not see. Remove it.")
+            source.find_column("show", each.column)
+        for setting, column in _shown_columns(task):
+            if study.corpus.system_column and source.key(column) == source.key(study.corpus.system_column):
+                raise UserError(f"{setting} has the system's column, which raters must not see. Remove it.")
         self.shared_fields = [each for each in task.shown_fields if source.is_shared(each.column)]
         """These belong to an item, and so are shown once however many outputs it has."""
         attention = dict(attention_outputs(task, source))
@@ -121,6 +122,21 @@ class LabellingMaterials:
 
 def _digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:12]
+
+
+def _shown_columns(task: LabellingSettings) -> list[tuple[str, str]]:
+    """Return each column whose cells can reach the browser, after the setting that names it."""
+    named: list[tuple[str, str | None]] = [
+        *(("task.show", each.column) for each in task.show),
+        ("task.suggestion_column", task.suggestion_column),
+        ("task.confidence_column", task.confidence_column),
+        ("task.explanation_column", task.explanation_column),
+        ("task.highlights_column", task.highlights_column),
+    ]
+    for part in (part for question in task.questions for part in question.parts):
+        named += [(f"The option_columns of {part.name}", column) for column in part.option_columns]
+        named.append((f"The suggestion_column of {part.name}", part.suggestion_column))
+    return [(setting, column) for setting, column in named if column]
 
 
 def _candidates(task: LabellingSettings, source: ItemSource) -> dict[str, Outputs]:

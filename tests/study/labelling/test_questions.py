@@ -263,3 +263,23 @@ def test_the_systems_column_is_not_shown_under_another_spelling(tmp_path):
     settings = {"task": {"show": ["model_name", "text"]}, "corpus": {"system_column": "Model name"}}
     with pytest.raises(UserError, match="raters must not see"):
         LabellingTask(load_study(write_items(tmp_path, [RATED], rows, **settings)), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("question", "task"),
+    [
+        (asked("pick", "choice", option_columns=["topic", "System"], each_output=True), {}),
+        (RATED, {"explanation_column": "system"}),
+    ],
+)
+def test_no_other_setting_shows_the_systems_column(tmp_path, question, task):
+    with pytest.raises(UserError, match="raters must not see"):
+        LabellingTask(load_study(write_items(tmp_path, [question], task=task | {"outputs": "one"})), tmp_path)
+
+
+def test_a_workers_id_in_a_column_of_the_corpus_is_masked(tmp_path):
+    written = [row | {"author": f"by A1B2C3D4E5F6G{at}"} for at, row in enumerate(outputs(1))]
+    with open_site(write_items(tmp_path, [RATED], written)) as site:
+        site.started("A1B2C3D4E5F6G0")
+        items = site.tables()["items"]
+    assert items.author.tolist() == ["by [worker-id]", "by A1B2C3D4E5F6G1", "by A1B2C3D4E5F6G2"]
