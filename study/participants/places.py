@@ -91,7 +91,10 @@ def take_over_assignment(store: Store, policy: Policy, arrival: Arrival, now: fl
 
 
 def give_back(participant: Participant, now: float) -> None:
-    """Free a locked participant's place at once. If their clock is running, they can finish that block for pay."""
+    """Free a locked participant's place at once.
+
+    A running block is left for the server to end, so that they are still paid for an outage that made them leave.
+    """
     participant.gave_back = True
     if participant.trial and participant.trial.status is TrialStatus.TUTORIAL:
         close_trial(participant, now)

@@ -21,7 +21,7 @@ class Standing(StrEnum):
     """They have a code and are paid in full, but their last trial had closed, and so it is not analysed."""
     LEFT = "left"
     GAVE_BACK = "gave the place back"
-    """They hold no place and hold nothing up. While their clock runs, they can still finish that block."""
+    """They hold no place and hold nothing up. A running block ends as soon as their page is heard from."""
     SCREENED_OUT = "screened out"
     WITHDRAWN = "withdrawn"
     FORGOTTEN = "forgotten"

@@ -54,7 +54,7 @@ def _look_again(workspace: Workspace, now: float) -> bool:
 def _close_what_was_given_back(store: Store, now: float) -> bool:
     """Close the trials of those who returned their place, and return whether there were any.
 
-    Such a person may finish, unless the money kept for that is all that a newcomer lacks.
+    Money is kept for such a trial while it is open, and that may be all that a newcomer lacks.
     """
     running = (
         select(Participant).filter_by(status=ParticipantStatus.TAKING_PART, gave_back=True).order_by(Participant.id)

@@ -34,7 +34,7 @@ _SCORING_SECONDS = 5.0
 _PEOPLE, _TRIALS = Participant.__table__.c, Trial.__table__.c
 _LOCK_PARTICIPANT = RawSql(
     select(_PEOPLE.id, _PEOPLE.pseudonym, _PEOPLE.design, _PEOPLE.sequence)
-    .where(_PEOPLE.token == bindparam("token"), _PEOPLE.mode == bindparam("mode"))
+    .where(_PEOPLE.token == bindparam("token"), _PEOPLE.mode == bindparam("mode"), ~_PEOPLE.gave_back)
     .with_for_update()
 )
 _MARK_SEEN = RawSql(
@@ -247,11 +247,13 @@ class Engine:
         return history.plus(entries)
 
     def _is_overdue(self, session: Session, participant: Participant, now: float) -> bool:
-        """Return whether the participant's open trial has run out of time.
+        """Return whether the participant's open trial has run out of time, or they have given their place back.
 
         Time in which no server was up does not count until the heartbeat has allowed for it.
         """
         trial = participant.trial
-        if trial is None or trial.status not in OPEN or trial.is_active(now):
+        if trial is None or trial.status not in OPEN:
             return False
+        if trial.is_active(now):
+            return participant.gave_back
         return not trial.is_active(self.workspace.store.run(session).alive_at or now)

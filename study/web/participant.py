@@ -226,9 +226,7 @@ class ParticipantRoutes:
         with self._workspace.store.read() as session:
             arrival = arrival_of(session, participant)
         if participant.code:
-            withdrew = standing_of(participant, self._clock()) is Standing.WITHDRAWN
-            way = self._policy.way_back(arrival, participant.code, self._entrance) if arrival else _END_OF_PREVIEW
-            return render("code.html", code=participant.code, way=way, withdrew=withdrew)
+            return self._code_page(render, participant, arrival)
         state = state_for(self._workspace, participant, self._clock())
         is_owed = state.earned_cents > 0 and not state.is_rewarded
         is_on_the_sheet = is_owed and not self._policy.moves_money
@@ -242,6 +240,19 @@ class ParticipantRoutes:
             left_work=participant.has_worked and state.standing in (Standing.LEFT, Standing.GAVE_BACK),
             way=self._way_out(arrival, _EXITS.get(state.standing, Exit.OTHER)) if arrival else _END_OF_PREVIEW,
         )
+
+    def _code_page(self, render: _Render, participant: Participant, arrival: Arrival | None) -> Response:
+        """Render a finisher's code. Someone whom a submission would pay twice, or not at all, is asked for none."""
+        standing = standing_of(participant, self._clock())
+        page = partial(render, "code.html", code=participant.code, withdrew=standing is Standing.WITHDRAWN)
+        if arrival and self._policy.moves_money and standing is not Standing.COMPLETE:
+            state = state_for(self._workspace, participant, self._clock())
+            if state.is_paid_without_submitting:
+                how = "" if state.paid_cents else notices.how_paid(self._policy)
+                owed = state.person.terms.show(state.earned_cents)
+                return page(way=self._way_out(arrival, Exit.OTHER), owed=owed, how=how)
+        way = self._policy.way_back(arrival, participant.code, self._entrance) if arrival else _END_OF_PREVIEW
+        return page(way=way, owed="", how="")
 
     def step(self, request: Request, token: str, form: FormData) -> Response:
         """Carry out the step that a form names, and send the browser to the page that follows."""

@@ -106,7 +106,7 @@ def bound_to_be_spent(snapshot: PaymentSnapshot, owed: list[Due]) -> int:
     compensation = {due.person: due.cost_cents for due in _unsent(owed) if due.purpose is Purpose.COMPENSATION}
     for person in snapshot.people:
         if person.participant.is_active(snapshot.now):
-            # Someone who gave their place back can still finish, and what they have earned so far is counted above.
+            # Someone who gave their place back can still send work late. What they have earned so far is counted above.
             counted = compensation.get(person, 0) + sum(row.cost_cents for row in person.base_payments)
             total += max(0, person.batch.place_cost_cents - counted) if person.batch else 0
             total += snapshot.policy.fees.bonus_cost(person.terms.score_bonus_cents)

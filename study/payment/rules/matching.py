@@ -13,7 +13,7 @@ from crowdtrial.hits.addresses import return_code
 from crowdtrial.hits.arrival import Exit
 from crowdtrial.hits.marketplace import SubmissionStatus
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
-from crowdtrial.study.store.money import BatchKind, BatchRow, Decision, PaymentState, SubmissionRow
+from crowdtrial.study.store.money import BatchKind, BatchRow, Decision, SubmissionRow
 
 HANDED_IN = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionStatus.REJECTED, SubmissionStatus.OTHER)
 GIVEN_UP = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT)
@@ -27,7 +27,7 @@ class MatchKind(StrEnum):
     BY_CODE = "entered the code of a finished trial"
     COMPENSATION = "took a compensation HIT"
     SECOND = "is a second submission for one trial"
-    PAID_ALREADY = "was already paid for this trial another way"
+    PAID_ALREADY = "was already paid for this trial another way, in whole or in part"
     UNFINISHED = "did not finish the trial"
     LEFT = "left without finishing, and Prolific has asked them to return the place"
     FORGOTTEN = "was forgotten on request"
@@ -160,6 +160,5 @@ def _one_reward_each(matches: list[SubmissionMatch], tracks_places: bool) -> lis
 
 
 def _is_paid_another_way(match: SubmissionMatch, person: Person) -> bool:
-    paid = sum(row.cents for row in person.base_payments if row.state is not PaymentState.CANCELLED)
-    awaits_approval = match.row.status is SubmissionStatus.SUBMITTED
-    return match.batch is not None and awaits_approval and paid >= max(1, match.batch.reward_cents)
+    can_be_approved = match.row.status in (SubmissionStatus.SUBMITTED, SubmissionStatus.REJECTED)
+    return match.batch is not None and can_be_approved and person.is_paid_another_way

@@ -15,7 +15,7 @@ from crowdtrial.study.participants.standing import Standing, Tally, standing_of,
 from crowdtrial.study.payment.rules.terms import PayTerms, pay_terms_of
 from crowdtrial.study.store.keys import Keys
 from crowdtrial.study.store.models import VISITOR, Participant, Role, Visit
-from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, LedgerRow, Purpose
+from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, LedgerRow, PaymentState, Purpose
 from crowdtrial.study.store.records import Records
 
 LISTING_LAG_SECONDS = 600
@@ -80,6 +80,11 @@ class Person:
         """Return the payments that have gone, or may have gone, to them in place of an approved submission."""
         purposes = (Purpose.WORK, Purpose.COMPENSATION)
         return [row for row in self.payments if row.purpose in purposes and not row.state.can_be_sent]
+
+    @property
+    def is_paid_another_way(self) -> bool:
+        """Return whether they have had some of the reward, which the approval of a submission would pay again."""
+        return any(row.state is not PaymentState.CANCELLED for row in self.base_payments)
 
 
 class PaymentSnapshot:

@@ -45,6 +45,12 @@ class ParticipantState:
     paid_cents: int
     """This is the total of all their payments so far."""
 
+    @property
+    def is_paid_without_submitting(self) -> bool:
+        """Return whether their pay comes by itself, since they have had a part of it or have no place to submit."""
+        has_nothing_to_submit = self.person.is_paid_another_way or self.person.participant.gave_back
+        return has_nothing_to_submit and self.earned_cents > 0 and not self.is_rewarded
+
 
 def participant_state(
     person: Person, matches: Sequence[SubmissionMatch], policy: Policy, alive_at: float | None, now: float
@@ -105,11 +111,15 @@ def _whereabouts(person: Person) -> str:
 
 
 def _is_rejected(matches: Sequence[SubmissionMatch]) -> bool:
-    """Return whether every submission that a person made for their trial, and did not give up, is rejected."""
+    """Return whether every submission that a person made for their trial, and did not give up, is rejected.
+
+    To reject one that would pay them twice is no verdict on their work, so they keep what they have earned.
+    """
+    no_verdict = (MatchKind.COMPENSATION, MatchKind.PAID_ALREADY)
     rejected = [
         match.action is Decision.REJECT or (match.row.status is SubmissionStatus.REJECTED and not match.action)
         for match in matches
-        if match.row.status not in GIVEN_UP and match.kind is not MatchKind.COMPENSATION and match.row.assignment
+        if match.row.status not in GIVEN_UP and match.kind not in no_verdict and match.row.assignment
     ]
     return bool(rejected) and all(rejected)
 

@@ -7,15 +7,15 @@ import pytest
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.addresses import return_code
 from crowdtrial.hits.arrival import Exit
-from crowdtrial.study.payment.review import review
+from crowdtrial.study.payment.review import decide, review
 from crowdtrial.study.recruitment.collect import collect
 from crowdtrial.study.recruitment.launch import launch, links, stop, top_up_places
 from crowdtrial.study.recruitment.status import study_status
 from crowdtrial.study.simulation.browser import browser_for, code_on, element
-from crowdtrial.study.store.money import BatchRow
+from crowdtrial.study.store.money import BatchRow, Decision
 from crowdtrial.study.web.app import create_app
 from tests.support.labelling import Labeller, documents, write_labelling
-from tests.support.recruiting import DAY, HOUR, MARKETPLACES, edit_study
+from tests.support.recruiting import DAY, HOUR, LONG_REASON, MARKETPLACES, edit_study
 from tests.support.site import Site, Visitor, exported
 
 ONE_PLACE = {"conditions": [{"name": "a"}], "per_condition": 1}
@@ -86,6 +86,71 @@ def test_a_last_answer_that_comes_late_by_the_same_link_earns_the_code_and_the_r
     assert again.send(unsent)["stored"] == [unsent["id"]]
     assert code_on(again.reload()) == again.row.code and "You have finished" in again.page.text
     assert world.pay()["p0001"].paid_cents == 100 and status(world).left == {"finished too late": 1}
+
+
+def compensated_then_finished(world, visit):
+    place = world.accept(1)
+    labeller = label(visit(world, place.url), 6)
+    unsent = labeller.action("label", choice=0)
+    world.wait(3 * HOUR), world.pay(), world.take_compensation(place.worker), world.pay()
+    assert world.received() == {place.worker: 86}
+    assert labeller.visitor.send(unsent)["stored"] == [unsent["id"]]
+    return place.worker, labeller.visitor
+
+
+def test_someone_compensated_who_finishes_late_is_not_asked_to_submit_for_the_whole_reward(make_world, visit):
+    world = seven_items(make_world, "mturk")
+    worker, visitor = compensated_then_finished(world, visit)
+    page = visitor.reload()
+    assert "You will be paid $1.00" in page.text and "submit the HIT there" not in page.text
+    assert "Submit the HIT" not in page.text
+    world.wait(DAY), world.pay()
+    assert world.received() == {worker: 100}
+
+
+def test_a_submission_after_compensation_is_not_approved_and_rejecting_it_forfeits_nothing(make_world, visit):
+    world = seven_items(make_world, "mturk")
+    worker, visitor = compensated_then_finished(world, visit)
+    world.standin.hand_in(world.accept(1), visitor.row.code)
+    notes = world.pay()["p0001"].notes
+    assert world.received() == {worker: 86} and any("already paid" in note for note in notes)
+
+    decide(world.market, {Decision.REJECT: ["p0001"]}, LONG_REASON)
+    world.pay(), world.wait(DAY), world.pay()
+    assert world.received() == {worker: 100} and status(world).money.owed == 0
+
+
+@pytest.mark.parametrize(("marketplace", "reloads"), [("prolific", False), ("mturk", True)])
+def test_a_place_returned_in_mid_block_ends_the_block_and_its_work_is_paid(make_world, visit, marketplace, reloads):
+    world = seven_items(make_world, marketplace)
+    place = world.accept(1)
+    labeller = label(visit(world, place.url), 2)
+    unsent = labeller.action("label", choice=0)
+    world.standin.give_back(place)
+    world.arrive(world.accept(2), consent=False), collect(world.market)
+    assert status(world).people[0].status == "gave the place back"
+
+    if reloads:
+        assert "You gave your place back" in labeller.visitor.reload().text
+    reply = labeller.visitor.send(unsent)
+    assert reply["ended"] and reply["stored"] == [unsent["id"]]
+    page = labeller.visitor.reload()
+    assert "You gave your place back" in page.text and "You will be paid $0.43" in page.text
+    world.wait(DAY), world.pay_and_confirm(), world.take_compensation(place.worker), world.pay_and_confirm()
+    assert world.received() == {place.worker: 43}
+
+
+def test_a_last_answer_after_a_return_is_paid_in_full(make_world, visit):
+    world = seven_items(make_world, "prolific")
+    place = world.accept(1)
+    labeller = label(visit(world, place.url), 6)
+    world.standin.give_back(place), collect(world.market)
+    labeller.visitor.send(labeller.action("label", choice=0))
+    page = labeller.visitor.reload()
+    assert "You will be paid $1.00" in page.text and "to be paid" not in page.text
+    assert status(world).people[0].status == "finished too late"
+    world.pay_and_confirm()
+    assert world.received() == {place.worker: 100}
 
 
 def test_review_proposes_no_whole_reward_for_part_of_the_work(make_world, visit):
