@@ -185,6 +185,7 @@ def test_a_trial_that_was_running_carries_on(folder):
     [(token, started)] = change(folder, "SELECT token, started_at FROM participants WHERE pseudonym = 'p0005'")
     change(folder, "UPDATE participants SET status = 'running', code = NULL, ended_at = NULL WHERE token = ?", token)
     change(folder, "DELETE FROM log WHERE key = 'score:last'")
+    change(folder, "UPDATE runs SET simulated = 0")  # Only a study that people have met keeps its word rule.
     with open_site(folder) as site:
         site.clock.now = started + 41
         person = Visitor(site, site.browser.request("GET", f"/t/{token}"))
