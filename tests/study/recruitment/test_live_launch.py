@@ -116,7 +116,7 @@ def test_what_is_not_design_may_change(tmp_path, key, value):
 
 def test_a_live_launch_refuses_a_learner_that_fails(make_live_world, monkeypatch):
     world = make_live_world("prolific")
-    monkeypatch.setitem(LEARNERS, "supervised", lambda pool, lesson: 1 / 0)
+    monkeypatch.setitem(LEARNERS, "balanced", lambda pool, lesson: 1 / 0)
     refused = command("launch", world.folder, "--live", "--yes")
     assert "ZeroDivisionError" in refused.output and "learner" in str(refused.exception)
     assert (world.places(), world.run().frozen) == ([], None)
