@@ -1,6 +1,9 @@
 """The labelling report, section by section. Conditions are compared in `analysis.outcomes`."""
 
+import math
 from collections.abc import Iterator, Sequence
+
+import pandas as pd
 
 from crowdtrial.analysis.labelling.actions import LABEL_QUESTION
 from crowdtrial.analysis.labelling.advice import advice
@@ -84,14 +87,28 @@ def _design_of_questions(task: Labellers) -> Iterator[str]:
     if answers.empty:
         return
     systems = {name for column in SYSTEM_COLUMNS for name in answers[column].unique()} - {""}
-    items = count(answers["item"].nunique(), "item")
+    items = count(len(answers.drop_duplicates(["corpus", "item"])), "item")
     judged = f"the outputs of {count(len(systems), 'system')} for {items}" if systems else items
     unit = "pair" if (answers["system_a"] != "").any() else "output" if systems else "item"
     raters = answers.groupby(["question", "unit"]).size()
     typical = ("a median of " if raters.nunique() > 1 else "") + count(round(raters.median()), "answer")
-    yield f"Raters judged {judged}, with {typical} for each {unit} and question."
+    gaps = list(_gaps(answers))
+    yield f"Raters judged {judged}, with {typical} for each {'judged ' if gaps else ''}{unit} and question."
+    yield from gaps
     asked = [_described(each.question) for each in task.questions if len(each.answers)]
     yield f"The question{'s were' if len(asked) > 1 else ' was'} {listed(asked)}."
+
+
+def _gaps(answers: pd.DataFrame) -> Iterator[str]:
+    """Yield a sentence on the outputs, and one on the pairs, if the answers leave some of them out."""
+    outputs = answers[answers["system"] != ""]
+    pairs = answers[answers["system_a"] != answers["system_b"]]
+    for noun, own, columns in (("output", outputs, ["system"]), ("pair", pairs, ["system_a", "system_b"])):
+        systems = own[columns].melt()["value"].nunique()
+        possible = len(own.drop_duplicates(["corpus", "item"])) * math.comb(systems, len(columns))
+        lacking = possible - own["unit"].nunique()
+        if lacking > 0:
+            yield f"Of the {possible:,} possible {noun}s for these systems and items, {lacking:,} had no answer."
 
 
 def _described(question: QuestionInfo) -> str:

@@ -10,7 +10,7 @@ from crowdtrial.analysis.outcomes import columns, figures
 from crowdtrial.analysis.outcomes.cautions import cautions, unused
 from crowdtrial.analysis.outcomes.findings import findings, is_told_with_systems, missing
 from crowdtrial.analysis.outcomes.planned import METHODS
-from crowdtrial.analysis.outcomes.results import Results, outcome_format
+from crowdtrial.analysis.outcomes.results import Results, name_of_test, outcome_format
 from crowdtrial.analysis.outcomes.script import takes_values_from_report
 from crowdtrial.analysis.report.model import (
     TASK,
@@ -22,6 +22,7 @@ from crowdtrial.analysis.report.model import (
     ReportSection,
     SectionContent,
     Table,
+    results_paragraph,
 )
 from crowdtrial.analysis.report.wording import coverage, interval, listed, p_value, signed
 from crowdtrial.analysis.tables.model import in_trials
@@ -37,7 +38,7 @@ def confirmatory(all_results: Sequence[Results]) -> Chapter:
         return Chapter([], [])
     found: list[Finding] = []
     warnings: list[Finding] = []
-    paragraphs = []
+    in_full: list[Finding] = []
     contents: list[SectionContent] = []
     for results in all_results:
         answers = list(findings(results))
@@ -45,25 +46,26 @@ def confirmatory(all_results: Sequence[Results]) -> Chapter:
         found += [Finding(results.title, text) for text in findings(results, brief=True)]
         warnings += [Finding(results.title, text) for text in doubts]
         contents += [Note(text, lead=results.title) for text in missing(results)]
-        if answers or doubts:
-            first, *rest = answers + doubts
-            paragraphs += [f"On the {results.title} task, {first}", *(text[:1].upper() + text[1:] for text in rest)]
+        in_full += [Finding(results.title, text) for text in answers + doubts]
     warnings += [Finding(results.title, text) for results in all_results for text in unused(results)]
     contents += [*_figure(all_results), _table(all_results), *_answer_values(all_results)]
+    title = f"The {name_of_test(*all_results)}"
     return Chapter(
         found,
-        [ReportSection("The confirmatory test", contents, leading=not all(map(is_told_with_systems, all_results)))],
+        [ReportSection(title, contents, leading=not all(map(is_told_with_systems, all_results)))],
         methods=" ".join(dict.fromkeys(text for results in all_results for text in _methods(results))),
-        results=" ".join(paragraphs),
+        results=results_paragraph(in_full),
         warnings=[str(warning) for warning in warnings],
     )
 
 
 def _methods(results: Results) -> Iterator[str]:
     if results.primary and results.is_tested:
+        is_planned = results.cohort.info.is_from_study_file
+        others = "every other test is exploratory" if is_planned else "the data record no plan made in advance"
         yield (
-            f"The confirmatory test was {results.planned.described(results.primary.outcome.title)}, at a level of "
-            f"{results.alpha:g}. Intervals cover {coverage(results.alpha)}, and every other test is exploratory."
+            f"The {name_of_test(results)} was {results.planned.described(results.primary.outcome.title)}, "
+            f"at a level of {results.alpha:g}. Intervals cover {coverage(results.alpha)}, and {others}."
         )
     if results.planned.by == "condition" and any(pd.notna(each.adjusted.p) for each in results.planned_comparisons):
         yield "Differences that allow for order are from least squares on participant, block, corpus and condition."

@@ -183,7 +183,7 @@ def _pairs_table(pairs: pd.DataFrame, tested: pd.DataFrame, form: OutcomeFormat,
         notes.append("Item p treats the items as a sample too.")
     return Table(
         "outcomes",
-        "Every outcome, compared in pairs. All but the confirmatory test are exploratory.",
+        "Every outcome, compared in pairs. Any test that was not planned in advance is exploratory.",
         pairs,
         columns.with_own_page(_PAIRS, page),
         " ".join([*notes, cut_note(tested)]).strip(),

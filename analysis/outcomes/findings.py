@@ -13,7 +13,7 @@ from crowdtrial.analysis.outcomes.comparison import Comparison
 from crowdtrial.analysis.outcomes.disagreement import on_the_confirmatory_test
 from crowdtrial.analysis.outcomes.item_grouping import ItemGrouping
 from crowdtrial.analysis.outcomes.planned import METHODS, MIN_TESTED, effect_name
-from crowdtrial.analysis.outcomes.results import Results
+from crowdtrial.analysis.outcomes.results import Results, name_of_test
 from crowdtrial.analysis.outcomes.sample import Sample
 from crowdtrial.analysis.report.cautions import too_few
 from crowdtrial.analysis.report.wording import count, coverage, interval, listed, number, p_is, plain, rows, signed
@@ -71,7 +71,7 @@ def missing(results: Results) -> Iterator[str]:
         left_out = count(lacking, "trial" if results.design.several_blocks else "participant")
         yield f"the tables give no {title.removeprefix('the ')} for {left_out}, which the comparison leaves out."
     if planned.obstacle:
-        yield f"there is no confirmatory test of {title}: {planned.obstacle}"
+        yield f"there is no {name_of_test(results)} of {title}: {planned.obstacle}"
     elif len(results.groups(results.planned_grouping(sample))) < 2:
         yield f"a comparison needs values of {title} from two {planned.noun}s."
     elif results.confirmatory.empty or results.confirmatory["p"].isna().any():

@@ -48,7 +48,7 @@ class Results:
     @property
     def has_a_plan(self) -> bool:
         """Return whether the tables come from a study file, or some setting of the plan was given for them."""
-        return bool(self.cohort.info.name or self.cohort.tables.plan_changes)
+        return self.cohort.info.is_from_study_file or bool(self.cohort.tables.plan_changes)
 
     @cached_property
     def design(self) -> ComparisonDesign:
@@ -258,3 +258,9 @@ def outcome_format(all_results: Sequence[Results]) -> columns.OutcomeFormat:
     """Return the format for tables that have rows of these tasks."""
     samples = {results.name: results.samples for results in all_results}
     return columns.OutcomeFormat(samples, [results.alpha for results in all_results])
+
+
+def name_of_test(*all_results: Results) -> str:
+    """Return what a report calls its first test, which is confirmatory only where a study file planned it."""
+    is_planned = all(results.cohort.info.is_from_study_file for results in all_results)
+    return "confirmatory test" if is_planned else "main test"

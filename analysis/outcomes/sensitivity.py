@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.outcomes import columns
-from crowdtrial.analysis.outcomes.results import Results, outcome_format
+from crowdtrial.analysis.outcomes.results import Results, name_of_test, outcome_format
 from crowdtrial.analysis.outcomes.sample import Sample
 from crowdtrial.analysis.report.model import (
     TASK,
@@ -93,7 +93,7 @@ def _table(all_results: Sequence[Results], every_row: pd.DataFrame, *, folded: b
         footnote = "An unfinished trial counts with what was done in it, if that gives a value."
     return Table(
         "sensitivity",
-        "The confirmatory test with and without exclusions, and for everyone who was randomised, where these differ.",
+        f"The {name_of_test(*all_results)} with and without exclusions and unfinished trials, where these differ.",
         every_row,
         columns.with_own_page(_COLUMNS, page),
         footnote,
@@ -112,10 +112,11 @@ def _repeated(results: Results, primary: Sample) -> pd.DataFrame:
 
 def _tests_by_sample(results: Results, primary: Sample) -> Iterator[pd.DataFrame]:
     outcome = primary.outcome
+    everyone = "everyone randomised" if results.cohort.info.is_from_study_file else "everyone"
     samples = {
         "analysed": primary,
         "everyone who finished": results.sample(outcome, results.finished_trials),
-        "everyone randomised": results.sample(outcome, results.cohort.tables["trials"], outcome.unstarted),
+        everyone: results.sample(outcome, results.cohort.tables["trials"], outcome.unstarted),
     }
     for name, sample in samples.items():
         if len(sample.rows) == len(primary.rows):

@@ -16,11 +16,14 @@ def recruitment(cohort: Cohort) -> str:
     """Describe one task's people. What the tables do not say, such as the pay in another tool's, is left out."""
     people, info = cohort.people, cohort.info
     who = count(len(people), "participant")
+    how_and_when = _MARKETPLACES.get(info.marketplace or "", "") + _dates(cohort)
     if cohort.tables.simulated:
-        opening = f"we simulated {who}{_dates(cohort, ', on a simulated clock,')}"
+        opening = f"For the {cohort.name} task we simulated {who}{_dates(cohort, ', on a simulated clock,')}"
+    elif info.is_from_study_file:
+        opening = f"For the {cohort.name} task we recruited {who}{how_and_when}"
     else:
-        opening = f"we recruited {who}{_MARKETPLACES.get(info.marketplace or '', '')}{_dates(cohort)}"
-    sentences = [f"For the {cohort.name} task {opening}{_assignment(cohort)}."]
+        opening = f"The {cohort.name} data come from {who}{how_and_when}"
+    sentences = [f"{opening}{_assignment(cohort)}."]
     if info.pay:
         sentences += _pay(info.pay, cohort)
     return " ".join([*sentences, _exclusions(cohort)])

@@ -39,7 +39,7 @@ def results_paragraph(findings: Iterable[Finding]) -> str:
     sentences = []
     for task, own in groupby(findings, lambda finding: finding.task):
         first, *rest = (finding.text for finding in own)
-        sentences += [f"On the {task} task, {first}", *(text[:1].upper() + text[1:] for text in rest)]
+        sentences += [f"In the {task} data, {first}", *(text[:1].upper() + text[1:] for text in rest)]
     return " ".join(sentences)
 
 

@@ -67,10 +67,11 @@ def participants(cohorts: Sequence[Cohort], verdict_columns: Sequence[ReportColu
 
 def _flow_table(cohorts: Sequence[Cohort], group: str) -> Table:
     flow = pd.DataFrame([row for cohort in cohorts for row in _flow(cohort)])
+    everyone = "Randomised" if all(cohort.info.is_from_study_file for cohort in cohorts) else "People"
     columns = [
         TASK,
         _CONDITION.shown_as(group.title()),
-        ReportColumn("randomised", "People who were given the condition.", "Randomised"),
+        ReportColumn("randomised", "People in the condition.", everyone),
         ReportColumn("active", "People still at work when the tables were exported."),
         ReportColumn("withdrawn", "People who withdrew, and whose data are not in the tables."),
         ReportColumn("finished", "People whose trial is complete.", "Finished"),
@@ -130,8 +131,10 @@ def _arrivals(cohort: Cohort, group: str) -> Paragraph:
     if not_randomised:
         whys = listed(f"{n} {_NOT_RANDOMISED.get(why, why)}" for why, n in not_randomised.items())
         text = f"{arrived} arrived, of whom {whys}. The other {len(cohort.people)} were randomised."
-    else:
+    elif cohort.info.is_from_study_file:
         text = f"{arrived} arrived and got a {group}."
+    else:
+        text = f"The tables hold {arrived}."
     statuses = cohort.people["status"].value_counts()
     verbs = {"withdrawn": "withdrew", "active": "had not yet ended"}
     unfinished = [f"{statuses[status]} {verb}" for status, verb in verbs.items() if status in statuses]

@@ -145,6 +145,11 @@ class StudyInfo(_Part):
     registration: RegistrationInfo | None = None
 
     @property
+    def is_from_study_file(self) -> bool:
+        """Whether crowdtrial ran the study. Other tables show no recruitment, randomisation or plan."""
+        return bool(self.name)
+
+    @property
     def all_classes(self) -> tuple[str, ...]:
         """The classes of all the corpora."""
         return tuple(dict.fromkeys([*self.classes, *(name for corpus in self.corpora for name in corpus.classes)]))
