@@ -71,7 +71,7 @@ def top_up_warnings(result: PlacesTopUp) -> list[str]:
 def short_items_line(status: StudyStatus) -> str:
     """Return sentences on the items that have too few raters and on a quota that was raised, or nothing."""
     short = [
-        f"{count.short:,} of {count.items:,} items" + (f" in {name}" if len(status.conditions) > 1 else "")
+        f"{count.short:,} of {count.items:,} {count.counted}" + (f" in {name}" if len(status.conditions) > 1 else "")
         for name, count in status.items.items()
         if count.short
     ]

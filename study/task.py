@@ -137,6 +137,8 @@ class Shortfall:
     """This many of the items have too few answers."""
     people: int = 0
     """It takes at least this many more people to give them enough. It is 0 if none are to be recruited."""
+    counted: str = "items"
+    """This is the word for what was counted, such as `pairs` where an item has several that each need raters."""
 
 
 @dataclass(frozen=True)

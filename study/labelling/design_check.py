@@ -18,6 +18,8 @@ MaterialsOf = Callable[[Block], LabellingMaterials]
 _SEATS_TRIED = 5000
 _NEED_GOLD = ("label_accuracy", "over_reliance", "under_reliance")
 
+_UNITS: dict[str | None, str] = {"one": "outputs", "pairs": "pairs"}
+
 
 class _PlannedBlock(NamedTuple):
     block: Block
@@ -57,14 +59,16 @@ def shortfall(
     if not any(study.for_block(block).task.raters for block in sequence.blocks):
         return Shortfall()  # No corpus is loaded to find that out.
     units = short = people = 0
+    nouns = set()
     for number, planned in enumerate(_planned_blocks(study, sequence, materials_of), 1):
         if planned.raters:
             answered = answers_by_unit(peers_in(number))
             units += len(planned.deck.units)
+            nouns.add(_UNITS.get(planned.study.task.outputs, "items"))
             short += sum(answered[unit] < planned.raters for unit in planned.deck.units)
             if planned.study.task.fills_raters:
                 people = max(people, planned.deck.people_to_fill(answered, planned.raters))
-    return Shortfall(units, short, people)
+    return Shortfall(units, short, people, " or ".join(sorted(nouns)))
 
 
 def item_count(
@@ -128,7 +132,7 @@ def _time_limit_line(planned: _PlannedBlock) -> str:
 
 def _people_for_raters(study: LabellingStudy, planned: _PlannedBlock) -> str:
     task = planned.study.task
-    what = {"one": "outputs", "pairs": "pairs"}.get(task.outputs or "", "items")
+    what = _UNITS.get(task.outputs, "items")
     people = planned.deck.people_needed(planned.raters)
     units = len(planned.deck.units)
     return f"{task.raters} raters for each of {units:,} {what} take {people:,} people in each {study.group_word}"

@@ -75,6 +75,8 @@ class ItemCount:
     """The quota is raised by this much, so that they get the rest."""
     most_extra_places: int
     """It has never been raised by more."""
+    counted: str = "items"
+    """This is the word for what was counted: items, outputs or pairs."""
 
 
 def item_counts(run: Run) -> dict[str, ItemCount]:

@@ -53,7 +53,7 @@ def _count_and_store(workspace: Workspace) -> None:
                 seats = [person.seat for person in usable if person.sequence == name]
                 extra = _extra_places(study.quotas[name], seats, lacking.people)
                 most = max(extra, earlier[name].most_extra_places if name in earlier else 0)
-                counts[name] = asdict(ItemCount(lacking.items, lacking.short, extra, most))
+                counts[name] = asdict(ItemCount(lacking.items, lacking.short, extra, most, lacking.counted))
     if counts or run.item_counts:
         workspace.store.set_run(item_counts={"basis": basis, "sequences": counts})
 

@@ -11,6 +11,7 @@ from crowdtrial.study.recruitment.market_session import open_market_session
 from crowdtrial.study.recruitment.status import study_status
 from crowdtrial.study.sharing.preregistration import register
 from crowdtrial.study.summaries import short_items_line
+from tests.support.items import BETTER, RATED, write_items
 from tests.support.labelling import Labeller, documents, write_labelling
 from tests.support.site import open_site
 from tests.support.tables import report_of
@@ -72,3 +73,13 @@ def test_where_everyone_gets_the_same_items_further_people_begin_with_those_that
 )
 def test_a_quota_of_four_is_raised_only_when_met_and_at_most_doubled(seats, people, extra):
     assert _extra_places(4, seats, people) == extra
+
+
+@pytest.mark.parametrize(("question", "outputs", "counted"), [(BETTER, "pairs", "pairs"), (RATED, "one", "outputs")])
+def test_status_names_what_is_short_of_raters(tmp_path, question, outputs, counted):
+    with open_site(write_items(tmp_path, [question], task={"outputs": outputs, "raters": 1})) as site:
+        market = open_market_session(site.workspace, site.clock)
+        launch(market)
+        top_up_places(market)
+
+        assert f"6 of 6 {counted}" in short_items_line(study_status(site.workspace, site.clock.now))
