@@ -15,6 +15,7 @@ from crowdtrial.analysis.outcomes.item_grouping import grouped_by_items
 from crowdtrial.analysis.outcomes.planned import pairs_of
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sample import Sample
+from crowdtrial.analysis.stats.bradley_terry import BradleyTerry
 from crowdtrial.analysis.tables.outcome import Outcome
 from crowdtrial.config.errors import UserError
 from devtools.evaluations import pairs, ratings
@@ -144,6 +145,47 @@ def test_the_first_side_and_the_longer_text_are_measured_apart_from_the_systems(
 
     assert leanings.loc["first", "adjusted_low"] < 0.05 + 0.9 * expit(0.8) < leanings.loc["first", "adjusted_high"]
     assert leanings.loc["longer", "win_rate_low"] > 0.5 > leanings.loc["longer", "adjusted_low"]
+
+
+def test_a_tiny_panel_that_answers_at_random_shows_a_leaning_or_a_difference_in_about_one_study_in_twenty():
+    found = []
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        item, left_out = np.divmod(np.repeat(rng.permutation(24)[:8], 3), 3)
+        a, b = rng.permuted((left_out[:, None] + [1, 2]) % 3, axis=1).T
+        lengths = rng.random((8, 3))
+        answers = pd.DataFrame({"participant": [0, 1, 2] * 8, "item": item, "a": a, "b": b})
+        model = BradleyTerry(answers.assign(value=rng.integers(0, 2, 24)), 3, fixed_people=True)
+        sides = np.ones(24), np.sign(lengths[item, a] - lengths[item, b])
+        found.append([*(model.effect_of(side, 0.05).p for side in sides), model.test([1, -1, 0], 0.05).p])
+
+    rates = (np.array(found) < 0.05).mean(axis=0)
+    assert rates.max() <= 0.08 and rates.mean() >= 0.02, rates
+
+
+def test_the_methods_count_the_pairs_that_nobody_judged():
+    shown = [(f"i{at}", f"s{at % 3}", f"s{(at + 1) % 3}") for at in range(8)]
+    answers = pd.DataFrame(shown, columns=["item", "system_a", "system_b"])
+    answers = answers.merge(pd.DataFrame({"participant": list("xyz"), "answer": list("ABA")}), how="cross")
+
+    methods = told(answers.assign(question="better")).facts["methods"]
+
+    assert "3 answers for each judged pair and question. Of the 24 possible pairs" in methods
+    assert "16 had no answer" in methods
+    assert "3 answers for each output and question. The question" in told(ratings(raters=3)).facts["methods"]
+
+
+def test_a_report_on_imported_answers_claims_no_recruitment_randomisation_or_plan(tmp_path):
+    pairs(raters=3).to_csv(tmp_path / "answers.csv", index=False)
+    import_table(tmp_path / "answers.csv", tmp_path / "tables")
+
+    report = report_of(read_tables(tmp_path / "tables"), keep_all=True)
+
+    titles = [section.title for section in report.sections]
+    headings = [column.heading or "" for each in report.tables for column in each.columns]
+    text = " ".join([report.facts["methods"], report.facts["results"], *titles, *headings]).lower()
+    assert "the answers data come from 3 participants" in text and "the main test was" in text
+    assert not [claim for claim in ("recruited", "randomised", "answers task", "confirmatory") if claim in text]
 
 
 def never_loses():
