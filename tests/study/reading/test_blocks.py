@@ -28,7 +28,7 @@ def in_blocks(folder, **last):
         {"condition": "accuracy", "corpus": "short", "items": items[1:3], "question": "About {topic}?"} | last,
     ]
     settings["design"] = {"sequences": [{"name": "all", "participants": 2, "blocks": blocks}]}
-    settings["payment"]["reward_cents"] = 1000
+    settings["recruitment"]["marketplace"] = "mturk"
     file.write_text(tomlkit.dumps(settings))
     return folder
 

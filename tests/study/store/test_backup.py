@@ -7,7 +7,7 @@ from crowdtrial.hits.arrival import Arrival
 from crowdtrial.study.participants.admission import Admission
 from crowdtrial.study.store.backup import back_up
 from devtools.studies import write_study
-from tests.support.site import FULL, open_site
+from tests.support.site import FULL, Visitor, open_site
 
 
 def test_a_backup_made_while_people_arrive_is_a_study_in_which_a_trial_goes_on(tmp_path, either_database, monkeypatch):
@@ -28,10 +28,10 @@ def test_a_backup_made_while_people_arrive_is_a_study_in_which_a_trial_goes_on(t
         finally:
             done.set()
             writer.join()
-        expected = person.reply
+        expected, token = person.reply, person.row.token
     monkeypatch.delenv("CROWDTRIAL_DATABASE_URL", raising=False)
     with open_site(tmp_path / "copy2", site.clock) as restored:
-        assert restored.join().reply == expected
+        assert Visitor(restored, restored.browser.request("GET", f"/t/{token}")).reply == expected
 
 
 @pytest.mark.parametrize("out", ["study", "study/inside"])
