@@ -12,7 +12,8 @@ WORDS = {"Cooking": "oven", "Gardening": "soil", "Travel": "train", "Music": "gu
 
 def test_the_classifiers_guess_is_shown_as_it_is_logged(tmp_path, page):
     condition = FULL | {"suggestions": "before", "learner": "balanced"}
-    with served(write_study(tmp_path, conditions=[condition])) as site:
+    # Under this word rule, the first document that is asked about is no exact tie, which would have no guess.
+    with served(write_study(tmp_path, conditions=[condition], corpus={"words": "dualist"})) as site:
         page.goto(f"{site.url}/join")
         start_trial(page)
         expect(page.locator(".guess")).to_have_text(["The computer has no guess yet."] * 2)

@@ -105,5 +105,9 @@ def test_a_factors_level_can_be_true_or_a_number():
 
 def test_the_examples_in_the_manual_are_valid():
     page = (Path(__file__).parents[2] / "docs/designs.md").read_text(encoding="utf-8")
-    examples = [tomllib.loads(text) for text in re.findall(r"```toml\n(.*?)```", page, re.DOTALL)]
-    assert [len(parse_study(BASE | example).sequences) for example in examples] == [4, 4, 2, 4, 2]
+    counterbalanced, *changes = (tomllib.loads(text) for text in re.findall(r"```toml\n(.*?)```", page, re.DOTALL))
+    base = BASE | {"conditions": [{"name": "texts"}, {"name": "words"}]} | counterbalanced
+    written_out, own_settings, practice = changes
+    own_settings["conditions"].append({"name": "calm", "factors": {"time": "long", "pay": "flat"}})
+    examples = [base, base | written_out, base | own_settings, base | practice]
+    assert [len(parse_study(example).sequences) for example in examples] == [4, 1, 4, 2]

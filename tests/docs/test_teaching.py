@@ -38,6 +38,13 @@ def let_the_bonus_show(path):
     path.write_text(json.dumps(records))
 
 
+def until_the_next_step(lines):
+    said = ""
+    while "\nNext: " not in said:
+        said += next(lines)
+    return said
+
+
 def follow(commands, home, stack, page, open_study):
     """What each command printed. Servers are left running, on ports of their own."""
     said = {}
@@ -46,7 +53,7 @@ def follow(commands, home, stack, page, open_study):
             server = subprocess.Popen([*COMMAND, *words, "--port", "0"], cwd=home, stdout=subprocess.PIPE, text=True)
             stack.callback(server.communicate)
             stack.callback(server.kill)
-            said[words[0]] = "".join(next(server.stdout) for _ in range(5 if words[0] == "serve" else 6))
+            said[words[0]] = until_the_next_step(server.stdout)
             wait_until(partial(answers, re.search(r"http://[\d.:]+\d", said[words[0]])[0] + "/health"))
         else:
             done = subprocess.run([*COMMAND, *words], cwd=home, capture_output=True, text=True)

@@ -151,15 +151,13 @@ def test_the_page_has_no_serious_accessibility_finding(written, page):
 
 
 @pytest.mark.soak
-def test_the_stated_command_makes_the_same_files_and_removes_only_stale_ones(written, tmp_path, monkeypatch):
+def test_the_stated_command_makes_the_same_files_and_leaves_the_users_own(written, tmp_path, monkeypatch):
     first = written.path.parent
     provenance = results_of(first)["provenance"]
     source = first.parent / "my tables/actions.csv"
     assert provenance["inputs"][str(source)] == hashlib.sha256(source.read_bytes()).hexdigest()
     (tmp_path / "report/figures").mkdir(parents=True)
-    (tmp_path / "report/results.json").write_text(json.dumps({"files": ["figures/stale.png"]}))
-    for name in ("stale.png", "mine.png"):
-        (tmp_path / "report/figures" / name).touch()
+    (tmp_path / "report/figures/mine.png").touch()
     monkeypatch.chdir(tmp_path)
 
     done = CliRunner().invoke(app, shlex.split(provenance["command"])[1:], catch_exceptions=False)
