@@ -17,7 +17,8 @@ _WHEEL = "Wheel-Version: 1.0\nGenerator: crowdtrial\nRoot-Is-Purelib: true\nTag:
 
 def write_wheel(folder: Path) -> Path:
     """Write the wheel in `folder`. The same code gives the same bytes, so Docker can reuse the layer."""
-    installed = metadata.distribution(_NAME)
+    # A checkout on the import path comes first with its `.egg-info`, which has no METADATA.
+    installed = next(each for each in metadata.distributions(name=_NAME) if each.read_text("METADATA"))
     stem = f"{_NAME}-{installed.version}"
     files = dict(_package_files())
     for name in ("METADATA", "entry_points.txt"):
