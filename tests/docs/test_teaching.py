@@ -64,6 +64,8 @@ def follow(commands, home, stack, page, open_study):
             edit(home / "mystudy/study.toml", lambda settings: settings.update(conditions=CONDITIONS))
         if words[0] == "rehearse":
             edit(home / "mystudy/study.toml", lambda settings: settings["task"].update(minutes=0.2))
+            # This test's browser is a script, which would be excluded and so win no bonus.
+            edit(home / "mystudy/study.toml", lambda settings: settings.update(plan={"exclude_automation": []}))
         if words[0] == "launch":
             open_study(said)
             start_trial(page)
