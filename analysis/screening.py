@@ -1,4 +1,4 @@
-"""Who is analysed, and why not. Excluding someone never affects their pay.
+"""Who is analysed, and why not. Someone who is excluded is still paid, but cannot win the best-score bonus.
 
 The verdicts, the methods paragraph and the preregistration all come from `rules_in_force`.
 """

@@ -184,7 +184,7 @@ def _exclusions(
     if len(decided):
         yield Table(
             "exclusions",
-            "Finished trials that were excluded, and the researcher's overrides. Exclusion does not affect pay.",
+            "Finished trials that were excluded, and the researcher's overrides.",
             decided,
             [
                 TASK,
