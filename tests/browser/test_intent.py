@@ -166,6 +166,7 @@ def test_a_sleep_is_time_away_and_runs_the_clock(site, page, is_told):
     move_the_date(page, 100)
     if is_told:
         set_hidden(page, False)
+    page.evaluate("new Promise(done => setTimeout(done, 600))")  # The page looks for a sleep twice a second.
     label(page, 1, "Music")
     expect(page.locator("#timer")).to_have_text(re.compile(r"^(1:[012]\d|0:\d\d)$"))
     page.context.set_offline(False)
