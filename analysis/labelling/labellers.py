@@ -17,26 +17,14 @@ from crowdtrial.analysis.labelling.questions import Answered
 from crowdtrial.analysis.outcomes.reliance import Exposure
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sample import Grouping
-from crowdtrial.analysis.tables.cohort import Cohort
+from crowdtrial.analysis.tables.cohort import CohortAnalysis
 from crowdtrial.analysis.tables.model import in_trials
 from crowdtrial.analysis.tables.outcome import Outcome
 
 
 @dataclass(frozen=True)
-class Labellers:
-    cohort: Cohort
-
-    @property
-    def name(self) -> str:
-        return self.cohort.name
-
-    @property
-    def title(self) -> str:
-        return self.cohort.title
-
-    @property
-    def alpha(self) -> float:
-        return self.cohort.info.plan.alpha
+class Labellers(CohortAnalysis):
+    """A labelling cohort, with the measures that the report's sections share."""
 
     @cached_property
     def _everyones_answers(self) -> pd.DataFrame:

@@ -25,25 +25,13 @@ from crowdtrial.analysis.outcomes.planned import (
 from crowdtrial.analysis.outcomes.sample import Grouping, Sample, values_on
 from crowdtrial.analysis.outcomes.surveys import PREFIX, survey_outcomes
 from crowdtrial.analysis.stats.contrasts import equivalence, holm
-from crowdtrial.analysis.tables.cohort import Cohort
+from crowdtrial.analysis.tables.cohort import CohortAnalysis
 from crowdtrial.analysis.tables.outcome import TRIAL, Outcome, OutcomeShape
 
 
 @dataclass(frozen=True)
-class Results:
-    cohort: Cohort
-
-    @property
-    def name(self) -> str:
-        return self.cohort.name
-
-    @property
-    def title(self) -> str:
-        return self.cohort.title
-
-    @property
-    def alpha(self) -> float:
-        return self.cohort.info.plan.alpha
+class Results(CohortAnalysis):
+    """A cohort's outcomes, and their comparisons."""
 
     @property
     def has_a_plan(self) -> bool:

@@ -93,6 +93,25 @@ class Cohort:
         return np.random.default_rng([self.seed, *purpose.encode()])
 
 
+@dataclass(frozen=True)
+class CohortAnalysis:
+    """This is the base of the classes that work out results for one cohort."""
+
+    cohort: Cohort
+
+    @property
+    def name(self) -> str:
+        return self.cohort.name
+
+    @property
+    def title(self) -> str:
+        return self.cohort.title
+
+    @property
+    def alpha(self) -> float:
+        return self.cohort.info.plan.alpha
+
+
 def _ordered(names: "pd.Series[str]", planned: Sequence[str]) -> list[str]:
     present = list(names.unique())
     return list(dict.fromkeys([name for name in planned if name in present] + present))

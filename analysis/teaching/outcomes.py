@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from crowdtrial.analysis.outcomes.reliance import Exposure
 from crowdtrial.analysis.stats.breaks import natural_break
-from crowdtrial.analysis.tables.cohort import Cohort
+from crowdtrial.analysis.tables.cohort import Cohort, CohortAnalysis
 from crowdtrial.analysis.tables.model import in_trials
 from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
 from crowdtrial.analysis.teaching.labels import label_counts, standing_documents, times_of
@@ -28,22 +28,8 @@ NAMES_IN_TABLES = {"final_accuracy": "final", "mean_accuracy": "area"}
 
 
 @dataclass(frozen=True)
-class Teachers:
+class Teachers(CohortAnalysis):
     """A teaching cohort of one trial a person, with the measures that the report's sections share."""
-
-    cohort: Cohort
-
-    @property
-    def name(self) -> str:
-        return self.cohort.name
-
-    @property
-    def title(self) -> str:
-        return self.cohort.title
-
-    @property
-    def alpha(self) -> float:
-        return self.cohort.info.plan.alpha
 
     @property
     def primary(self) -> str:
