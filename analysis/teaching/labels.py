@@ -9,7 +9,7 @@ from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.analysis.teaching.schemas import WORD_LABELS
 
 
-def standing_documents(actions: pd.DataFrame) -> pd.DataFrame:
+def final_document_labels(actions: pd.DataFrame) -> pd.DataFrame:
     """The `label_doc` rows that nothing later replaced or undid."""
     rows = actions[actions["action"].isin(["label_doc", "unlabel_doc"])]
     last = rows.drop_duplicates([*TRIAL, "item"], keep="last")
@@ -57,7 +57,7 @@ def entropy(counts: NDArray[np.float64]) -> NDArray[np.float64]:
 def label_counts(tables: Tables) -> pd.DataFrame:
     """`docs`, `words`, `volunteered`, `error_rate` and `entropy` of the standing labels, for every participant."""
     everyone = pd.Index(tables["participants"]["participant"])
-    documents = standing_documents(tables["actions"])
+    documents = final_document_labels(tables["actions"])
     words = word_spells(tables["actions"]).query("until == inf")
     graded = documents[documents["gold"] != ""]
     by_class = words.groupby(["participant", "label"]).size().unstack(fill_value=0).reindex(everyone, fill_value=0)

@@ -14,7 +14,7 @@ from crowdtrial.analysis.stats.breaks import natural_break
 from crowdtrial.analysis.tables.cohort import Cohort, CohortAnalysis
 from crowdtrial.analysis.tables.model import in_trials
 from crowdtrial.analysis.tables.outcome import TRIAL, Outcome
-from crowdtrial.analysis.teaching.labels import label_counts, standing_documents, times_of
+from crowdtrial.analysis.teaching.labels import final_document_labels, label_counts, times_of
 from crowdtrial.analysis.teaching.schemas import WORD_LABELS, classes_of
 from crowdtrial.config.teaching import TeachingPlan
 
@@ -132,7 +132,7 @@ def by_condition(people: pd.DataFrame, outcome: str) -> dict[str, Floats]:
 def outcomes(cohort: Cohort) -> list[Outcome]:
     """Return every outcome of a teaching study."""
     accuracy, actions = cohort.tables["accuracy"], cohort.tables["actions"]
-    documents = standing_documents(actions)
+    documents = final_document_labels(actions)
     graded = documents[documents["gold"] != ""]
     found = list(_accuracy_outcomes(cohort).values())
     if accuracy["macro_f1"].notna().any():

@@ -17,7 +17,7 @@ from crowdtrial.analysis.screening_rules import (
     hard_task_error,
 )
 from crowdtrial.analysis.tables.model import Tables
-from crowdtrial.analysis.teaching.labels import pace_of, standing_documents, word_spells
+from crowdtrial.analysis.teaching.labels import final_document_labels, pace_of, word_spells
 from crowdtrial.analysis.teaching.schemas import classes_of
 from crowdtrial.config.teaching import TeachingPlan
 
@@ -58,7 +58,7 @@ def _evidence(tables: Tables) -> pd.DataFrame:
     if "actions" not in tables.sources:
         return pd.DataFrame(index=everyone)
     actions = tables["actions"]
-    documents = standing_documents(actions)
+    documents = final_document_labels(actions)
     graded = documents[documents["gold"] != ""]
     graded = graded.assign(wrong=graded["label"] != graded["gold"])
     words = word_spells(actions).query("until == inf")

@@ -18,7 +18,7 @@ _FINISHERS = select(func.count(), func.max(Participant.ended_at)).filter_by(
 def record_look(workspace: Workspace, now: float, how: str) -> None:
     """Record that a live study's outcomes were given out, unless nobody has finished since the last look.
 
-    `how` is a word for the report, such as `export` or `dashboard`.
+    `how` is a word for the report, such as `export` or `console`.
     """
     if workspace.mode is not Mode.LIVE:
         return

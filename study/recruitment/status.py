@@ -48,7 +48,7 @@ class ParticipantSummary:
 
 @dataclass(frozen=True)
 class StudyStatus:
-    """This holds everything that `status` and the dashboard show, except scores."""
+    """This holds everything that `status` and the console show, except scores."""
 
     study: str
     mode: Mode

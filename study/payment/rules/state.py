@@ -1,6 +1,6 @@
 """One function says where a person stands, what they did, whether they count and what they have earned.
 
-Their last page, `status`, the dashboard, `review`, `pay`, the quotas and the export all show its answer.
+Their last page, `status`, the console, `review`, `pay`, the quotas and the export all show its answer.
 """
 
 import math

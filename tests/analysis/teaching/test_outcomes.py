@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from crowdtrial.analysis import tables_from
 from crowdtrial.analysis.cohorts import cohorts_of
-from crowdtrial.analysis.teaching.labels import label_counts, standing_documents, word_spells
+from crowdtrial.analysis.teaching.labels import final_document_labels, label_counts, word_spells
 from crowdtrial.analysis.teaching.outcomes import Teachers
 from crowdtrial.study.teaching.learning.labels import current_labels
 from tests.support.tables import ACTIONS, made_up, one_person
@@ -53,7 +53,7 @@ def test_the_labels_that_stand_are_those_that_the_learner_got(rows):
     actions = pd.DataFrame([("p1", at, *row, "") for at, row in enumerate(rows)], columns=ACTIONS).assign(block=1)
     expected = current_labels(rows)
 
-    documents, words = standing_documents(actions), word_spells(actions)
+    documents, words = final_document_labels(actions), word_spells(actions)
 
     assert dict(documents[["item", "label"]].to_numpy()) == expected.documents
     assert sorted(map(tuple, words[words["until"] == math.inf][["item", "label"]].to_numpy())) == sorted(expected.words)
