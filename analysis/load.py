@@ -4,8 +4,7 @@ import difflib
 import hashlib
 import json
 import shlex
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from crowdtrial.analysis.tables.blocks import link_to_trials
 from crowdtrial.analysis.tables.info import StudyInfo, parse_info
 from crowdtrial.analysis.tables.model import ANSWERS, AUTOMATION, LATE_ACTIONS, OVERRIDES, PARTICIPANTS, TRIALS, Tables
 from crowdtrial.analysis.tables.schema import TableSchema, refuse_first, typed, with_checked_header
+from crowdtrial.analysis.tables.spelling import matched_ids, one_spelling
 from crowdtrial.analysis.tables.upgrade import RawTables, upgrade_tables
 from crowdtrial.config.errors import UserError
 from crowdtrial.files.junk_rows import skipped_rows_text
@@ -48,23 +48,6 @@ def tables_from(frames: Mapping[str, pd.DataFrame], info: Mapping[str, Any] | No
     """Check DataFrames, keyed by file stem such as `actions`. `info` is what `study.json` would hold."""
     raw = upgrade_tables(_json_object(info or {}, INFO_FILE), INFO_FILE, _FrameReader(frames), _schemas_of)
     return _checked(raw, parse_info(raw.info, INFO_FILE))
-
-
-def one_spelling(cells: "pd.Series[str]", preferred: Iterable[str] = ()) -> "pd.Series[str]":
-    """Give one spelling to names that differ only in case, spacing, Unicode form or a final full stop.
-
-    It is the preferred spelling, or else the commonest. Two preferred names stay apart, however alike.
-    """
-
-    def key(name: str) -> str:
-        words = unicodedata.normalize("NFKC", name).casefold().split()
-        return " ".join(words).removesuffix(".") or name
-
-    preferred = list(preferred)
-    rarest_first = cells.value_counts().index[::-1]
-    spelling_of = {key(name): name for name in [*rarest_first, *preferred]}
-    respelt = {name: name if name in preferred else spelling_of[key(name)] for name in rarest_first}
-    return cells.map(respelt).astype(str)
 
 
 class _FolderReader:
@@ -226,14 +209,8 @@ def _checked_status(cells: "pd.Series[str]", source: str) -> "pd.Series[str]":
 
 
 def _matched_ids(cells: "pd.Series[str]", known: "pd.Series[str]", source: str) -> "pd.Series[str]":
-    """Match IDs exactly, or else despite case and the leading zeros that a spreadsheet drops, if only one fits."""
-    is_known = cells.isin(known)
-    if is_known.all():
-        return cells
-    loose = known.str.casefold().str.lstrip("0")
-    is_distinct = ~loose.duplicated(keep=False)
-    id_of = dict(zip(loose[is_distinct], known[is_distinct], strict=True))
-    guessed = cells.str.casefold().str.lstrip("0").map(id_of)
-    matched = cells.where(is_known, guessed)
-    refuse_first(matched.isna(), cells, source, "The participants table has nobody of that name. Add or correct it.")
+    """Return the IDs as the participants table spells them. Refuse one that it lacks."""
+    matched = matched_ids(cells, known)
+    remedy = "The participants table has nobody of that name. Add or correct it."
+    refuse_first(~matched.isin(known), cells, source, remedy)
     return matched

@@ -14,18 +14,13 @@ import pandas as pd
 from dateutil import parser
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.files.values import BLANKS as BLANKS
+from crowdtrial.files.values import LONGEST_VALUE, decimal_marks, plain_number
+from crowdtrial.files.values import MISSING_VALUE_CODES as MISSING_VALUE_CODES
 
-MISSING_VALUE_CODES = frozenset({"NA", "NaN", "nan", "NULL", "null", "#N/A", "<NA>"})
-"""Programs write a missing value in exactly these ways, so they mean nothing even where any word could be a value."""
-BLANKS = frozenset({"", "n/a", "none", *(code.casefold() for code in MISSING_VALUE_CODES)})
-"""People leave a cell blank in these ways, in any letter case. Look for a class or an option of that name first."""
-
-_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
-_GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+") for mark in (",", ".", r"\s'’")}
 _NUMERIC_DATE = re.compile(r"(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d\d(?:\d\d)?)(?!\d)")
 _ZONE_HOURS = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CST": -6, "CDT": -5, "EST": -5, "EDT": -4}
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
-_LONGEST_VALUE = 100
 
 T = TypeVar("T")
 
@@ -47,7 +42,7 @@ def numbers(
     with suppress(ValueError):
         values = np.array(cells.texts, dtype=object).astype(float)
     if values is None or not np.isfinite(values).all():
-        marks = _decimal_marks(cells.texts)
+        marks = decimal_marks(cells.texts)
         values = np.array(cells.parse(lambda text: _number(text, marks), nan), dtype=float)
     outside = (values < low) | (values > high)
     if outside.any():
@@ -83,7 +78,7 @@ class _Cells:
         values = []
         for code, text in enumerate(map(str.strip, self.texts)):
             try:
-                if len(text) > _LONGEST_VALUE:
+                if len(text) > LONGEST_VALUE:
                     raise ValueError("is too long. Correct it.")
                 is_blank = self._blank and text.casefold() in BLANKS
                 values.append(missing if is_blank else read(text))
@@ -96,38 +91,9 @@ class _Cells:
         return wrong_cell(self._source, row, self._column, self.texts[code], problem)
 
 
-def _digits(text: str) -> str:
-    return text.replace("−", "-").removesuffix("%").strip()
-
-
-def _readings(digits: str) -> dict[str, str]:
-    """Return each decimal mark under which this is a number, and that number as Python writes it."""
-    found = {}
-    for mark, other in (".,", ",."):
-        whole, has_mark, fraction = digits.partition(mark)
-        if any(_GROUPED[group].fullmatch(whole) for group in (other, r"\s'’")):
-            whole = re.sub(r"[^\d+-]", "", whole)
-        plain = f"{whole}.{fraction}" if has_mark else whole
-        if other not in whole + fraction and _PLAIN.fullmatch(plain):
-            found[mark] = plain
-    return found
-
-
-def _decimal_marks(texts: Iterable[str]) -> set[str]:
-    """Return the decimal marks that some value can only be read with."""
-    readings = (_readings(_digits(text.strip())) for text in texts if len(text) <= _LONGEST_VALUE)
-    return {mark for reading in readings if len(reading) == 1 for mark in reading}
-
-
 def _number(text: str, marks: set[str]) -> float:
-    readings = _readings(_digits(text))
-    if len(set(readings.values())) > 1:
-        if len(marks) == 2 or (not marks and "," in text):
-            options = " or ".join(readings.values())
-            raise ValueError(f"could mean {options}. Write decimals with a point, and no thousands marks.")
-        readings = {mark: readings[mark] for mark in marks or "."}
-    plain = next(iter(readings.values()), "nan")
-    if not np.isfinite(float(plain)):
+    plain = plain_number(text, marks)
+    if plain is None or not np.isfinite(float(plain)):
         raise ValueError("is not a number. Correct it.")
     if text.endswith("%"):
         # Moving the point, unlike dividing, gives 65.3% the very same float as 0.653.

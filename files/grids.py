@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
@@ -101,16 +101,39 @@ class DelimitedText:
 
     def rows(self, lenient_rows: int) -> Iterator[list[str]]:
         """Return the rows from the start. After the first `lenient_rows`, a stray quote raises `csv.Error`."""
+        lines = self._lines()
+        options = self._csv_options()
+        lenient = islice(csv.reader(lines, **options), lenient_rows)
+        return chain(lenient, csv.reader(lines, strict=True, **options))
+
+    def rows_with_margins(self) -> Iterator[list[str]]:
+        """Yield the same rows as `rows`, with the spaces that an unquoted cell starts with."""
+        lines, same_lines = tee(self._lines())
+        options = self._csv_options()
+        keeping_spaces: dict[str, Any] = options | {"skipinitialspace": False}
+        reader = csv.reader(lines, **options)
+        lines_read = 0
+        for row in reader:
+            own_lines = list(islice(same_lines, reader.line_num - lines_read))
+            lines_read = reader.line_num
+            spaced = next(csv.reader(own_lines, **keeping_spaces), [])
+            # A space before an opening quote would make the quote text, and part the row elsewhere.
+            is_same_row = list(map(str.lstrip, spaced)) == list(map(str.lstrip, row))
+            yield spaced if is_same_row else row
+
+    def _lines(self) -> Iterator[str]:
         lines = _lines(self.path, self.encoding)
         if self.declares_separator:
             next(lines)
+        return lines
+
+    def _csv_options(self) -> dict[str, Any]:
         options: dict[str, Any] = {"delimiter": self.separator, "skipinitialspace": self.separator != " "}
         if self.quote == "none":
             options["quoting"] = csv.QUOTE_NONE
         elif self.quote:
             options["quotechar"] = self.quote
-        lenient = islice(csv.reader(lines, **options), lenient_rows)
-        return chain(lenient, csv.reader(lines, strict=True, **options))
+        return options
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,12 +37,8 @@ def row_numbers(rows: Sequence[int]) -> str:
     return f"{noun} {listed}{more}"
 
 
-def totals_rows(table: np.ndarray) -> list[int]:
-    """Return the positions of the rows of totals: a caption such as `Total`, and after it only figures.
-
-    `average` may as well be someone's answer. So such a row must also leave a column empty that every record fills,
-    as must each row with the same caption. Without such a gap, only a last row that says `Total` is one.
-    """
+def captioned_figures(table: np.ndarray) -> dict[int, str]:
+    """Return the caption, such as `Total`, of each row that has one and after it only figures, by position."""
     possible_starts = {cell for cell in set(table[:, 0]) if not cell or _CAPTION.fullmatch(cell)}
     captions = {}
     for position, first_cell in enumerate(table[:, 0]):
@@ -50,6 +46,16 @@ def totals_rows(table: np.ndarray) -> list[int]:
             caption, *figures = list(filter(None, table[position])) or [""]
             if _CAPTION.fullmatch(caption) and all(map(_FIGURE.fullmatch, figures)):
                 captions[position] = caption
+    return captions
+
+
+def totals_rows(table: np.ndarray) -> list[int]:
+    """Return the positions of the rows of totals: a caption such as `Total`, and after it only figures.
+
+    `average` may as well be someone's answer. So such a row must also leave a column empty that every record fills,
+    as must each row with the same caption. Without such a gap, only a last row that says `Total` is one.
+    """
+    captions = captioned_figures(table)
     if not captions:
         return []
     is_filled = table != ""

@@ -1,7 +1,7 @@
 """Tables as people save them (CSV with any usual separator, TSV, xlsx), read and written as text."""
 
 import csv
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
@@ -65,6 +65,7 @@ def read_table_file(
     encoding: str = "utf-8-sig",
     dialect: Dialect = DEFAULT_DIALECT,
     free_text: bool = False,
+    untrimmed: str | None = None,
     on_skip: OnSkip | None = None,
 ) -> pd.DataFrame:
     """Return every cell as a trimmed string, under `column_key` names, indexed by a spreadsheet's row numbers.
@@ -75,6 +76,8 @@ def read_table_file(
 
     A row that was saved in one cell is split, and a row of totals is skipped with a warning, unless the table holds
     `free_text`, in which either may be a record. `on_skip` takes the place of such warnings.
+
+    The column `untrimmed` keeps its margins and line ends, for texts in which another column counts characters.
     """
     on_skip = on_skip or partial(warn_of_skipped_rows, path)
     own_names = {column_key(alias): name for name, others in (aliases or {}).items() for alias in others}
@@ -89,7 +92,9 @@ def read_table_file(
             unquoted = unquoted_header(header)
             if unquoted is None:
                 raise
-            table = _read_cells(path, unquoted, free_text)
+            header = unquoted
+            table = _read_cells(path, header, free_text)
+        saved_cells = _saved_cells(header, untrimmed) if untrimmed else None
     is_record = ~_is_empty_or_header(table, header)
     row_numbers = np.arange(len(table)) + header.number + 1
     if not free_text and header.width > 1:
@@ -97,7 +102,10 @@ def read_table_file(
         if totals:
             on_skip(row_numbers[totals].tolist(), "totals")
         is_record[totals] = False
-    return pd.DataFrame(_columns(path, header.names, table[is_record]), index=row_numbers[is_record], dtype=str)
+    columns = _columns(path, header.names, table[is_record])
+    if untrimmed and saved_cells is not None:
+        columns[untrimmed] = _with_margins(columns[untrimmed], saved_cells[is_record])
+    return pd.DataFrame(columns, index=row_numbers[is_record], dtype=str)
 
 
 def csv_text(frame: pd.DataFrame) -> str:
@@ -225,6 +233,32 @@ def _read_cells(path: TableFile, header: TopRow, free_text: bool) -> np.ndarray:
     except csv.Error as error:
         raise StrayQuoteError(path, number + 1) from error
     return np.array(cells, dtype=object).reshape(-1, width)
+
+
+def _saved_cells(header: TopRow, name: str) -> np.ndarray:
+    """Return a column's cells below the header, as they were saved.
+
+    If even the header has a space after the separator, such spaces only lay the file out, and are in no cell.
+    """
+    position = header.names.index(name)
+
+    def column(rows: Iterable[list[str]]) -> list[str]:
+        return [row[position] if position < len(row) else "" for row in rows]
+
+    grid = header.grid
+    cells = column(grid.rows_with_margins() if isinstance(grid, DelimitedText) else grid.rows(MAX_LINES))
+    if header.number and cells[header.number - 1].startswith(" "):
+        cells = column(grid.rows(MAX_LINES))
+    return np.array(cells[header.number :], dtype=object)
+
+
+def _with_margins(cells: np.ndarray, saved_cells: np.ndarray) -> np.ndarray:
+    """Return each cell as it was saved, unless it is empty or cleaning changed more than its margins and line ends."""
+    restored = [
+        saved if cell and saved.strip().replace("\r\n", "\n") == cell else cell
+        for cell, saved in zip(cells, saved_cells, strict=True)
+    ]
+    return np.array(restored, dtype=object)
 
 
 def _unwrapped(path: TableFile, header: TopRow, number: int, row: list[str]) -> list[str]:

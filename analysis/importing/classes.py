@@ -1,17 +1,17 @@
 """Reading the answers to a question that has classes, so that one class is written one way."""
 
-import re
 from collections.abc import Mapping
 
 import pandas as pd
 
-from crowdtrial.analysis.importing.columns import FlatTable
+from crowdtrial.analysis.importing.columns import FlatTable, judged_columns
 from crowdtrial.analysis.importing.options import Remarks, each_as
-from crowdtrial.analysis.labelling.actions import JUDGED, LABEL_QUESTION
-from crowdtrial.analysis.labelling.schemas import MAX_CLASSES, one_class_each
+from crowdtrial.analysis.labelling.actions import LABEL_QUESTION
+from crowdtrial.analysis.labelling.schemas import MAX_CLASSES
 from crowdtrial.analysis.report.wording import count
+from crowdtrial.analysis.tables.spelling import one_class_each, without_missing_codes, without_point
 from crowdtrial.config.errors import first_few
-from crowdtrial.config.question_types.base import comparable
+from crowdtrial.config.question_types.base import label_key
 from crowdtrial.files.cells import BLANKS, MISSING_VALUE_CODES
 
 _BLANK_UNLESS_GIVEN = BLANKS - {""} | {"-", ".", "?"}
@@ -24,7 +24,7 @@ def with_same_applied(table: FlatTable, cells: pd.DataFrame) -> pd.DataFrame:
         return cells
 
     def key(value: str) -> str:
-        return re.sub(r"^(-?\d+)[.,]0+$", r"\1", comparable(value))
+        return without_point(label_key(value))
 
     same = {key(value): meaning for value, meaning in table.options.same.items()}
     key_of = {value: key(value) for value in pd.unique(cells.to_numpy().ravel())}
@@ -38,9 +38,8 @@ def with_same_applied(table: FlatTable, cells: pd.DataFrame) -> pd.DataFrame:
 def read_classes(table: FlatTable, written: pd.DataFrame, remarks: Remarks) -> pd.DataFrame:
     """Return one question's `label`, and its other columns of answers. A missing value is ""."""
     declared = set(table.options.same.values())
-    codes = MISSING_VALUE_CODES - declared
-    _refuse_doubtful_na(table, written["label"], codes)
-    cells = one_class_each(written.mask(written.isin(codes), ""), declared)
+    _refuse_doubtful_na(table, written["label"], MISSING_VALUE_CODES - declared)
+    cells = one_class_each(without_missing_codes(written, declared), declared)
     respelt = pd.DataFrame({"from": written["label"], "to": cells["label"]}).drop_duplicates()
     merged = [f"{a} as {b}" for a, b in respelt.to_numpy() if b and a != b and (written["label"] == b).any()]
     if merged:
@@ -126,7 +125,7 @@ def warn_of_misread_columns(
     table: FlatTable, answers: pd.DataFrame, types: Mapping[str, str], remarks: Remarks
 ) -> None:
     """Warn of signs that a column is not what it was taken for."""
-    keys = [name for name in ("task", "corpus", *JUDGED) if name in answers]
+    keys = judged_columns(answers)
     items = answers.groupby(keys)
     shared = items["participant"].nunique() > 1
     could_be_gold = types == {LABEL_QUESTION: "choice"} and "gold" not in table

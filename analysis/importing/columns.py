@@ -1,6 +1,7 @@
 """Finding out which of the file's columns is which of ours."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -9,16 +10,18 @@ import pandas as pd
 
 from crowdtrial.analysis.importing.options import ImportOptions
 from crowdtrial.analysis.importing.reading import FileCells
+from crowdtrial.analysis.labelling.actions import JUDGED
 from crowdtrial.analysis.labelling.schemas import JUDGE_PREFIX
 from crowdtrial.analysis.tables.schema import Column, TableSchema, typed
+from crowdtrial.analysis.tables.spelling import without_point
 from crowdtrial.config.errors import UserError
-from crowdtrial.files.cells import MISSING_VALUE_CODES
+from crowdtrial.files.cells import BLANKS
 from crowdtrial.files.grids import column_key
 
 MAX_QUESTIONS = 100
 JOIN = "+"
 """This stands between the names of columns that make one of ours together."""
-REQUIRED = {"participant": "who answered", "item": "what was labelled", "label": "the person's answer"}
+REQUIRED = {"participant": "who answered", "item": "what the answer is about", "label": "the person's answer"}
 SYNONYMS = {"answer": "label", "first_answer": "first_label", "rater": "participant"}
 """Other names that `--column` takes for ours."""
 PLAIN_NAMES = {
@@ -82,7 +85,7 @@ class FlatTable:
             raise UserError(f"{error}\nIf the column means something else:\n  {without}") from error
 
     def ids(self, ours: str) -> "pd.Series[str]":
-        """Return a column of IDs. Refuse one that a spreadsheet has turned into rounded numbers."""
+        """Return a column of IDs. Refuse one that a spreadsheet has rounded. Among whole numbers, `1.0` is `1`."""
         cells = self.typed_column(Column(ours, ""))
         rounded = cells.str.fullmatch(r"\d[.,]\d+E\+\d\d")
         if rounded.any():
@@ -90,13 +93,14 @@ class FlatTable:
                 f"row {self.first_row(rounded)} has the ID {cells[rounded].iloc[0]} in {self.file_names[ours]}. A "
                 "spreadsheet has rounded it, so different IDs may now be one. Import the file as it was downloaded."
             )
-        is_code = cells.isin(MISSING_VALUE_CODES)
+        is_code = cells.str.casefold().isin(BLANKS - {"none"})
         if is_code.any() and cells[~is_code].str.contains(r"\d").all():  # Among words, `null` is one too.
             raise self.options.refusal(
                 f"row {self.first_row(is_code)} has {cells[is_code].iloc[0]} in {self.file_names[ours]}, which is no "
                 "ID. Fill it in, or delete the row."
             )
-        return cells
+        whole = {cell: without_point(unicodedata.normalize("NFKC", cell)) for cell in cells.unique()}
+        return cells.map(whole) if all(map(str.isdecimal, whole.values())) else cells
 
     def first_row(self, where: "pd.Series[bool]") -> int:
         """Return the file's number for the first row where this holds. `where` may cover only some rows."""
@@ -116,6 +120,11 @@ def known_names(options: ImportOptions) -> set[str]:
             raise UserError(f"--column: {ours[:60]!r} is not one of our columns. {hint}")
     plain_names = " ".join(PLAIN_NAMES.values()).split()
     return {*OUR_COLUMNS, *plain_names, "hitid", *map(column_key, options.columns.values())} - {""}
+
+
+def judged_columns(answers: pd.DataFrame) -> list[str]:
+    """Return those of the columns that say what an answer is about, in a file that may have several tasks."""
+    return [name for name in ("task", "corpus", *JUDGED) if name in answers]
 
 
 def letters_and_digits(name: str) -> str:
@@ -182,8 +191,8 @@ def _could_be(ours: str, cells: "pd.Series[str]") -> bool:
     if ours in REQUIRED:
         return True
     filled = cells[cells != ""]
-    if ours == "position" and not filled.str.fullmatch(r"\d+(\.0)?").all():
-        return False
+    if ours == "position":  # It may also be a side, such as `left`.
+        return bool((pd.to_numeric(filled, errors="coerce") % 1 == 0).mean() > 0.5)
     if ours == "question" and filled.nunique() > MAX_QUESTIONS:
         return False
     return not filled.empty

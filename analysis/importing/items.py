@@ -6,22 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-import regex
 
 from crowdtrial.analysis.importing.columns import FlatTable, known_names, matching_names
 from crowdtrial.analysis.importing.options import Remarks
 from crowdtrial.analysis.importing.reading import read_cells
 from crowdtrial.analysis.labelling.schemas import judge_columns
-from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.report.wording import count
+from crowdtrial.analysis.tables.spelling import (
+    matched_to_answers,
+    one_spelling,
+)
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.question_types.spans import Spans
+from crowdtrial.config.question_types.words import word_offsets
 from crowdtrial.files.grids import column_key
 
 _LONGEST_VALUE = 60
 """A column with a longer value holds texts."""
+_RESERVED = ["item", "system", "corpus", "length", "text", "participant", "hitid"]
 _TEXTS = ("text", "input", "output", "prompt", "source")
-_WORD = regex.compile(r"[\p{Han}\p{Hiragana}]\p{M}*|[\w--[\p{Han}\p{Hiragana}]]+(?:['’]\w+)?", regex.V1)
 
 
 def items_table(table: FlatTable, answers: pd.DataFrame, types: Mapping[str, str], remarks: Remarks) -> pd.DataFrame:
@@ -29,17 +32,16 @@ def items_table(table: FlatTable, answers: pd.DataFrame, types: Mapping[str, str
     if table.options.items:
         items = _from_items_file(table, table.options.items, answers, remarks)
     else:
-        items = _from_own_columns(table, answers)
+        items = _from_own_columns(table, answers, has_spans="spans" in types.values())
     keys = [name for name in ("item", "system", "corpus") if name in items]
-    described = items[
-        [*keys, *(name for name in map(str, items) if name not in keys and _describes_items(items[name]))]
-    ]
+    descriptions = [name for name in map(str, items) if name not in keys and _describes_items(items[name])]
+    described = items[keys].assign(**{name: one_spelling(items[name]) for name in descriptions})
     if "text" in items:
         described = described.assign(length=items["text"].str.len())
     spans = [name for name, kind in types.items() if kind == "spans"]
     if spans:
-        _check_spans(table, answers[answers["question"].isin(spans)], items, keys)
-        words = items["text"].map(lambda text: json.dumps([word.span() for word in _WORD.finditer(text)]))
+        _check_spans(table, answers[answers["question"].isin(spans)], items, keys, remarks)
+        words = items["text"].map(lambda text: json.dumps(word_offsets(text)))
         described = described.assign(word_offsets=words)
     return described if described.shape[1] > len(keys) else pd.DataFrame()
 
@@ -52,17 +54,23 @@ def _describes_items(cells: "pd.Series[str]") -> bool:
     return distinct < len(cells) or bool(pd.to_numeric(cells, errors="coerce").notna().all())
 
 
-def _from_own_columns(table: FlatTable, answers: pd.DataFrame) -> pd.DataFrame:
+def _from_own_columns(table: FlatTable, answers: pd.DataFrame, *, has_spans: bool) -> pd.DataFrame:
     """Return the columns that are the same for everyone who judged a thing. With one rater each, that shows nothing."""
     keys = answers[[name for name in ("item", "system", "corpus") if name in table]]
     groups = [keys[name] for name in keys]
     has_several_raters = answers["participant"].groupby(groups).nunique().median() > 1
     columns = table.unused if has_several_raters else table.unused[[]]
-    columns = columns.drop(
-        columns=["item", "system", "corpus", "length", "text", "participant", "hitid"], errors="ignore"
-    )
+    columns = columns.drop(columns=_RESERVED, errors="ignore")
     if "text" in table:
-        columns = columns.assign(text=table.cells["text"])
+        text = table.cells["text"]
+        first_given = text.mask(text == "").groupby(groups).transform("first").fillna("")
+        text = text.mask(text == "", first_given)
+        if has_spans and (text != first_given).any():
+            raise table.options.refusal(
+                f"row {table.first_row(text != first_given)} has another text than an earlier row about the same item. "
+                "Spans are compared word by word, so give each item one text."
+            )
+        columns = columns.assign(text=text)
     constant = [name for name in columns if (columns[name].groupby(groups).nunique() == 1).all()]
     return keys.join(columns[constant]).drop_duplicates(list(keys))
 
@@ -79,9 +87,7 @@ def _from_items_file(table: FlatTable, path: Path, answers: pd.DataFrame, remark
             items = items.drop(columns=ours, errors="ignore").rename(columns={matches[0]: ours})
     if "item" not in items:
         raise UserError(f"{path} has no column item. {cells.listing}")
-    if "system" in items:
-        named = pd.unique(answers[["system", "system_a", "system_b"]].to_numpy().ravel())
-        items["system"] = one_spelling(items["system"], named)
+    items = matched_to_answers(items, answers)
     twice = items.duplicated([name for name in ("item", "system", "corpus") if name in items])
     if twice.any():
         row = cells.frame.index[twice.to_numpy()][0]
@@ -96,18 +102,21 @@ def _from_items_file(table: FlatTable, path: Path, answers: pd.DataFrame, remark
     return items[is_judged].drop(columns=["participant", "length"], errors="ignore")
 
 
-def _check_spans(table: FlatTable, answers: pd.DataFrame, items: pd.DataFrame, keys: list[str]) -> None:
-    """Refuse passages that have no text, or run past its end."""
+def _check_spans(
+    table: FlatTable, answers: pd.DataFrame, items: pd.DataFrame, keys: list[str], remarks: Remarks
+) -> None:
+    """Refuse passages that have no text, or run past its end. Warn of offsets that seem to be for another text."""
     options = table.options
     texts = items.reindex(columns=[*keys, "text"])
     shared_keys = [name for name in keys if name in answers]
     text = answers[shared_keys].merge(texts.drop_duplicates(shared_keys), "left", shared_keys)["text"]
     text.index = answers.index
     if text.isna().any():
+        without_items = replace(options, items=None)
         raise options.refusal(
             f"spans are compared word by word, and the item in row {table.first_row(text.isna())} has no text.",
             ("If a column has the texts", options.command(text="NAME")),
-            ("If another file has them, in the columns item and text", options.command("--items", "FILE")),
+            ("If another file has them, in the columns item and text", without_items.command("--items", "FILE")),
         )
     for name in answers.columns.intersection(["label", "gold", "suggested", *judge_columns(answers)]):
         last_end = answers[name].map(lambda cell: max((end for _, end, _ in Spans.passages(cell)), default=0))
@@ -117,3 +126,12 @@ def _check_spans(table: FlatTable, answers: pd.DataFrame, items: pd.DataFrame, k
                 f"a passage in row {table.first_row(runs_over)} ends after its text. Offsets count characters from 0, "
                 "and the end is not included."
             )
+    words_of = {each: word_offsets(each) for each in text.unique()}
+    cells = zip(answers["label"], text, strict=True)
+    splits = [bool(Spans.cutting_words(answer, words_of[each])) for answer, each in cells]
+    if any(splits):
+        remarks.warnings.append(
+            f"In {count(sum(splits), 'answer')}, a passage starts or ends inside a word, and counts as all of it; the "
+            f"first is row {table.first_row(pd.Series(splits, answers.index))}. Check that offsets count characters "
+            "from 0, without the spaces that a CSV or xlsx cell starts with, and that the end is not included."
+        )

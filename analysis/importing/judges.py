@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from crowdtrial.analysis.importing.columns import FlatTable
+from crowdtrial.analysis.importing.columns import FlatTable, judged_columns
 from crowdtrial.analysis.importing.options import Remarks, each_as
-from crowdtrial.analysis.labelling.actions import JUDGED
 from crowdtrial.analysis.labelling.schemas import JUDGE_PREFIX
 from crowdtrial.analysis.report.wording import count
 from crowdtrial.config.errors import first_few
@@ -51,7 +50,7 @@ def with_judges(
     people: pd.DataFrame, judges: pd.DataFrame, table: FlatTable, preferences: list[str], remarks: Remarks
 ) -> pd.DataFrame:
     """Add a column for each judge, from its own rows. Both frames have `participant`, `label` and what was judged."""
-    keys = [name for name in ("task", "corpus", *JUDGED) if name in people]
+    keys = judged_columns(people)
     for name, own in judges.groupby("participant", sort=False):
         own = own.drop_duplicates([*keys, "label"]).assign(row=lambda rows: rows.index)
         twice = own.duplicated(keys)

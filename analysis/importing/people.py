@@ -10,13 +10,17 @@ import pandas as pd
 from crowdtrial.analysis.cohorts import MAX_CONDITIONS, MAX_TASKS
 from crowdtrial.analysis.importing.columns import JOIN, FlatTable, letters_and_digits
 from crowdtrial.analysis.importing.options import Remarks
-from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.report.wording import count
 from crowdtrial.analysis.tables.schema import Column
+from crowdtrial.analysis.tables.spelling import (
+    one_spelling,
+)
 from crowdtrial.config.errors import UserError, first_few
 
 ONE_CONDITION = "all"
 MAX_IMPORTED_BLOCKS = 100
+_GENERIC_FILE_NAMES = ("", "answers", "data", "responses", "results")
+"""A report cannot call its data by one of these names, as in "the answers data"."""
 _SERIAL_NAME = re.compile(r"([^\W\d]{0,12}[ ._#-]?)\d{1,4}(?:\.0)?|[^\W\d_]")
 """A letter, or a small number after a prefix, as in `p12`."""
 _MOST_PREFIXES = 3
@@ -30,7 +34,8 @@ _MOST_NAMED_ORDERS = 24
 def read_groups(table: FlatTable) -> pd.DataFrame:
     """Return each answer's `task` and `condition`, and its `corpus` if the file has one."""
     options = table.options
-    default_task = options.file.name.split(".")[0] or "study"
+    stem = options.file.name.split(".")[0]
+    default_task = "imported" if stem.casefold() in _GENERIC_FILE_NAMES else stem
     found = pd.DataFrame({"task": default_task, "condition": ONE_CONDITION}, table.cells.index)
     for ours, most in (("task", MAX_TASKS), ("condition", MAX_CONDITIONS), ("corpus", MAX_TASKS)):
         if ours in table:

@@ -12,9 +12,13 @@ from crowdtrial.analysis.importing.classes import read_classes, with_same_applie
 from crowdtrial.analysis.importing.columns import MAX_QUESTIONS, FlatTable
 from crowdtrial.analysis.importing.options import EVERY_QUESTION, Remarks, each_as
 from crowdtrial.analysis.labelling.actions import LABEL_QUESTION
-from crowdtrial.analysis.labelling.schemas import SYSTEM_COLUMNS, judge_columns, one_class_each
-from crowdtrial.analysis.load import one_spelling
+from crowdtrial.analysis.labelling.schemas import SYSTEM_COLUMNS, judge_columns
 from crowdtrial.analysis.tables.schema import as_text
+from crowdtrial.analysis.tables.spelling import (
+    one_class_each,
+    one_spelling,
+    without_missing_codes,
+)
 from crowdtrial.config.errors import UserError, first_few
 from crowdtrial.config.question_types import TYPES
 from crowdtrial.config.question_types.options import FIRST, NONE_CHOSEN, SECOND, SEPARATOR, TIE
@@ -78,8 +82,13 @@ def _question_names(table: FlatTable) -> "pd.Series[str]":
 
 def _read_systems(table: FlatTable) -> pd.DataFrame:
     """Return the three columns of systems, with one spelling for each. A row has one system, a pair, or none."""
-    cells = table.cells.reindex(columns=SYSTEM_COLUMNS, fill_value="")
-    cells = cells.mask(cells.isin(MISSING_VALUE_CODES), "")
+    for present, absent in (("system_a", "system_b"), ("system_b", "system_a")):
+        if present in table and absent not in table:
+            raise table.options.refusal(
+                f"{table.file_names[present]} names one system of each pair, and no column names the other system.",
+                ("Name its column", table.options.command(**{absent: "NAME"})),
+            )
+    cells = without_missing_codes(table.cells.reindex(columns=SYSTEM_COLUMNS, fill_value=""))
     spelt = one_spelling(pd.Series(cells.to_numpy().ravel(), dtype=str)).to_numpy().reshape(cells.shape)
     systems = pd.DataFrame(spelt, cells.index, cells.columns, dtype=str)
     is_half_a_pair = (systems["system_a"] == "") != (systems["system_b"] == "")
@@ -126,8 +135,9 @@ def _type_of(table: FlatTable, question: str, cells: pd.DataFrame, systems: pd.D
 
 
 def _type_of_numbers(table: FlatTable, answers: "pd.Series[str]", cells: pd.DataFrame, *, has_system: bool) -> str:
-    """Numbers are ratings in a table of systems or of several questions. Elsewhere they are mostly codes of classes."""
-    values = pd.to_numeric(answers.drop_duplicates().str.replace(",", "."), errors="coerce").drop_duplicates()
+    """Take numbers for ratings beside systems or several questions. Elsewhere most are codes of classes."""
+    distinct = answers.drop_duplicates().str.normalize("NFKC")
+    values = pd.to_numeric(distinct.str.replace(",", ".").str.replace("−", "-"), errors="coerce").drop_duplicates()
     is_whole = bool((values % 1 == 0).all())
     has_gold = "gold" in cells and (cells["gold"] != "").any()
     is_rated = has_system or ("question" in table and len(values) > 2 and not has_gold)
@@ -169,10 +179,11 @@ def _read_as(
         return read_classes(table, cells, remarks)
     if kind == "text":
         return cells
-    cells = cells.mask(cells.isin(MISSING_VALUE_CODES), "")
+    cells = without_missing_codes(cells)
     if TYPES[kind].is_numeric:
         return cells.apply(lambda column: _read_numbers(table, question, column))
     if kind == "preference":
+        _warn_if_named_like_sides(systems, remarks)
         return cells.apply(lambda column: _read_preferences(table, question, column, systems))
     if kind == "spans":
         return cells.apply(lambda column: _each_cell(table, column, _spans_text))
@@ -212,6 +223,17 @@ def _read_preferences(
         remedy = ("If the answers are no preferences", table.options.command("--type", f"{question}=choice"))
         raise _odd_values_error(table, cells, read.isna(), "not A, B, tie or one of the two systems", "A|B|tie", remedy)
     return read.astype(str)
+
+
+def _warn_if_named_like_sides(systems: pd.DataFrame, remarks: Remarks) -> None:
+    """Warn if every system has a side's name and some are on the other side, since an answer could then mean either."""
+    pairs = systems.loc[systems["system_a"] != "", ["system_a", "system_b"]].drop_duplicates()
+    sides = pairs.map(lambda name: _SIDES.get(column_key(name), ""))
+    if (sides != "").all(axis=None) and (sides["system_a"] == SECOND).any():
+        remarks.warnings.append(
+            "The systems are named like the sides of a pair. An answer A is read as the output that was shown first, "
+            "whichever system made it. If it means the system, rename the systems in the file, answers included."
+        )
 
 
 def _odd_values_error(

@@ -95,6 +95,10 @@ def _read_grid(file: TableFile, options: ImportOptions, known_names: Collection[
         dialect=dialect,
         on_skip=lambda rows, reason: remarks.warnings.append(skipped_rows_text(rows, reason)),
     )
+    is_from_qualtrics = len(frame) > 1 and frame.iloc[1].str.startswith('{"ImportId"').any()
+    if is_from_qualtrics:
+        remarks.notes.append("This is a Qualtrics export. The two rows under its header describe the columns.")
+        frame = frame.iloc[2:]
     return FileCells(frame, spellings)
 
 
@@ -111,19 +115,23 @@ def _records(file: TableFile, encoding: str) -> list[tuple[int, object]]:
         raise UserError(f"Cannot read {file}: {error.strerror}.") from error
     except UnicodeError as error:
         raise EncodingError(file, encoding, "Save it as UTF-8.") from error
+    if not text.strip():
+        raise UserError(f"{file}: it is empty.")
     if text.lstrip().startswith("["):
-        return list(enumerate(_parsed_json(text, str(file)), 1))
+        return list(enumerate(_parsed_json(text, file, 1), 1))
     lines = enumerate(re.split(r"\r\n?|\n", text), 1)
-    return [(number, _parsed_json(line, f"{file}, line {number}")) for number, line in lines if line.strip()]
+    return [(number, _parsed_json(line, file, number)) for number, line in lines if line.strip()]
 
 
-def _parsed_json(text: str, place: str) -> list[object]:
+def _parsed_json(text: str, file: TableFile, first_line: int) -> list[object]:
+    remedy = "import reads one object on each line, or one list of objects."
     try:
         parsed: list[object] = json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {first_line + error.lineno - 1}, character {error.colno}"
+        raise UserError(f"{file}, {place} is not valid JSON ({error.msg}). {remedy}") from error
     except (ValueError, RecursionError) as error:
-        raise UserError(
-            f"{place} is not valid JSON ({error}). import reads one object on each line, or one list of objects."
-        ) from error
+        raise UserError(f"{file}, line {first_line} is not valid JSON ({error}). {remedy}") from error
     return parsed
 
 
@@ -162,6 +170,9 @@ def _flattened(file: TableFile, records: Sequence[tuple[int, object]], options: 
     if len(set(spellings.values())) < len(spellings):
         raise UserError(f"{file} has two fields whose names differ only in case or punctuation. Rename one.")
     columns = {key: [cell_text(row.get(name)) for row in rows] for name, key in spellings.items()}
+    for name, key in spellings.items():
+        if key == column_key(options.columns.get("text", "text")):  # The offsets of spans count its opening spaces.
+            columns[key] = [str(row.get(name) or "") for row in rows]
     first_row = rows[0] if rows else {}
     nested = [column_key(inner) for name, value in first_row.items() for inner in _nested_fields(name, value)]
     return FileCells(pd.DataFrame(columns, numbers, dtype=str), {key: name for name, key in spellings.items()}, nested)

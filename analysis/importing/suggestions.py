@@ -2,11 +2,13 @@
 
 import pandas as pd
 
-from crowdtrial.analysis.importing.columns import FlatTable
+from crowdtrial.analysis.importing.columns import FlatTable, judged_columns
 from crowdtrial.analysis.importing.options import ImportOptions, Remarks
-from crowdtrial.analysis.labelling.actions import JUDGED, LABEL, REQUEST
-from crowdtrial.analysis.load import one_spelling
+from crowdtrial.analysis.labelling.actions import LABEL, REQUEST
 from crowdtrial.analysis.report.wording import count
+from crowdtrial.analysis.tables.spelling import (
+    one_spelling,
+)
 from crowdtrial.config.errors import first_few
 
 
@@ -59,7 +61,7 @@ def _borrowed_suggestions(answers: pd.DataFrame, lacking: "pd.Series[bool]", rem
     """Give the rows that are `lacking` their item's suggestion, if everyone else was given the same one."""
     if not lacking.any():
         return answers["suggested"]
-    items = [answers[name] for name in ("task", "corpus", *JUDGED) if name in answers]
+    items = [answers[name] for name in judged_columns(answers)]
     others = answers["suggested"].mask(answers["suggested"] == "").groupby(items)
     found = others.transform("first").where(others.transform("nunique") == 1).fillna("")
     remarks.notes.append(

@@ -29,6 +29,14 @@ def link_to_trials(tables: Tables) -> Tables:
     return replace(tables, frames=frames, has_sequences=has_sequences)
 
 
+def required_blocks(rows: pd.DataFrame, trials: pd.DataFrame, source: str) -> "pd.Series[int]":
+    """Return each row's block, with the person's only block in place of 0. Refuse a 0 if they had several."""
+    only_block = trials.drop_duplicates("participant", keep=False).set_index("participant")["block"]
+    blocks = rows["block"].where(rows["block"] > 0, rows["participant"].map(only_block))
+    refuse_first(blocks.isna(), blocks, source, "Give the block, as trials.csv has it for this participant.")
+    return blocks.astype(int)
+
+
 def _checked_trials(trials: pd.DataFrame, people: pd.DataFrame, source: str) -> pd.DataFrame:
     """Return the trials in order of block. A trial with no status has its participant's."""
     trials = trials.assign(block=_whole_numbers(trials["block"], source))
@@ -80,9 +88,7 @@ def _checked_blocks(frame: pd.DataFrame, stem: str, trials: pd.DataFrame, source
     cells = frame["block"]
     blocks = _whole_numbers(typed(cells.to_frame(), _BLOCK, source)["block"], source)
     if stem not in _MAY_BE_OUTSIDE_TRIALS and (blocks == 0).any():
-        only_block = trials.drop_duplicates("participant", keep=False).set_index("participant")["block"]
-        blocks = blocks.where(blocks > 0, frame["participant"].map(only_block)).fillna(0).astype(int)
-        refuse_first(blocks == 0, cells, source, "Give the block, as trials.csv has it for this participant.")
+        blocks = required_blocks(frame.assign(block=blocks), trials, source)
     known = (blocks == 0) | in_trials(frame.assign(block=blocks), trials)
     refuse_first(~known, cells, source, "trials.csv has no such block for this participant. Add or correct it.")
     return blocks
@@ -90,7 +96,5 @@ def _checked_blocks(frame: pd.DataFrame, stem: str, trials: pd.DataFrame, source
 
 def _whole_numbers(blocks: "pd.Series[float]", source: str) -> "pd.Series[int]":
     """Refuse a fraction, and turn an empty cell into 0."""
-    fractional = blocks % 1 > 0
-    if fractional.any():
-        refuse_first(fractional, blocks.map("{:g}".format), source, "Blocks are whole numbers, from 1.")
+    refuse_first(blocks % 1 > 0, blocks, source, "Blocks are whole numbers, from 1.")
     return blocks.fillna(0).astype(int)

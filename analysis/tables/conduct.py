@@ -1,4 +1,4 @@
-"""The parts of `study.json` on how a study was conducted. `docs/registering.md` describes them."""
+"""The parts of `study.json` on how a study was conducted."""
 
 from datetime import date
 from typing import Any

@@ -149,7 +149,8 @@ class Tables:
     def as_one_trial(self, trials: pd.DataFrame) -> "Tables":
         """Return the tables of a study that had only these trials: at most one for each person, all on one corpus."""
         own = self.of_trials(trials).only(trials["participant"])
-        people, trial = own["participants"], trials.set_index("participant")
+        people = own["participants"]
+        trial = trials.set_index("participant")
         people = people.assign(**{name: people["participant"].map(trial[name]) for name in ("condition", "status")})
         corpus = trials["corpus"].iloc[0]
         materials = {

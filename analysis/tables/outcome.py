@@ -10,7 +10,7 @@ import pandas as pd
 
 TRIAL = ["participant", "block"]
 """These columns name a trial."""
-SYSTEM_COLUMNS = ("system", "system_a", "system_b", "length_a", "length_b")
+OUTPUT_COLUMNS = ("system", "system_a", "system_b", "length_a", "length_b")
 """These columns say whose output an answer is about and, for a pair, how many characters each output has."""
 MEASURED = "measured"
 """Where an answer's `value` only stands in for it, as for a median, this column has what was measured."""
@@ -32,7 +32,7 @@ class Outcome:
     """The index is participant and block. An absent or NaN trial has no value. Block 0 is a question asked once."""
     items: pd.DataFrame | None = None
     """An outcome that is measured on items has a row for each answer: `participant`, `block`, `item` and `value`, whose
-    mean in a trial is the trial's value. It keeps the `SYSTEM_COLUMNS` and each `item_column` that the answers have."""
+    mean in a trial is the trial's value. It keeps the `OUTPUT_COLUMNS` and each `item_column` that the answers have."""
     bounds: tuple[float, float] | None = None
     """These are the least and the most that it can be."""
     caveat: Callable[[str, str], str] | None = None
@@ -61,7 +61,7 @@ class Outcome:
     ) -> Self:
         """Return the mean `value` of each trial's items, which by default is a share."""
         kept = [
-            column for column in items if column in (*SYSTEM_COLUMNS, MEASURED) or str(column).startswith(_ITEM_PREFIX)
+            column for column in items if column in (*OUTPUT_COLUMNS, MEASURED) or str(column).startswith(_ITEM_PREFIX)
         ]
         items = items[[*TRIAL, "item", "value", *kept]].astype({"value": float}).dropna(subset="value")
         return cls(name, title, items.groupby(TRIAL)["value"].mean(), items, bounds, **more)

@@ -45,12 +45,13 @@ class TableSchema:
         return [column.name for column in self.columns if column.required]
 
 
-def refuse_first(wrong: "pd.Series[bool]", cells: "pd.Series[str]", source: str, remedy: str) -> None:
+def refuse_first(wrong: "pd.Series[bool]", cells: pd.Series, source: str, remedy: str) -> None:
     """Raise an error that names the file, row and column of the first wrong cell, if there is one."""
     if wrong.any():
         at = int(np.argmax(wrong.to_numpy()))
-        problem = "is not accepted" if cells.iloc[at] else "is empty"
-        raise wrong_cell(source, cells.index[at], str(cells.name), cells.iloc[at], f"{problem}. {remedy}")
+        text = as_text(cells).iloc[at]
+        problem = "is not accepted" if text else "is empty"
+        raise wrong_cell(source, cells.index[at], str(cells.name), text, f"{problem}. {remedy}")
 
 
 def with_checked_header(frame: pd.DataFrame, schema: TableSchema, source: str) -> pd.DataFrame:
@@ -108,6 +109,6 @@ def as_text(cells: pd.Series) -> "pd.Series[str]":
     """Return each cell as trimmed text, with an empty text for a missing value."""
     if pd.api.types.is_float_dtype(cells):  # pandas turns a column of whole numbers into floats when it has a gap
         return _each_distinct(cells, lambda number: repr(number).removesuffix(".0"))
-    if cells.dtype == object:  # Or True and 1 would be one value.
+    if cells.dtype == object:  # Otherwise True and 1 would be one value.
         cells = cells.map(str, na_action="ignore")
     return _each_distinct(cells, lambda cell: str(cell).strip())

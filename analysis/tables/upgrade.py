@@ -13,13 +13,15 @@ from typing import Any, Protocol
 import pandas as pd
 
 from crowdtrial.analysis.tables.info import TABLES_FORMAT, QuestionInfo, StudyInfo
-from crowdtrial.analysis.tables.model import ANSWERS, PARTICIPANT, PER_PERSON, TRIALS
+from crowdtrial.analysis.tables.model import PARTICIPANT, PER_PERSON
 from crowdtrial.analysis.tables.schema import TableSchema, as_text, refuse_first
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.upgrade import upgrade_plan
 from crowdtrial.files.tables import MissingColumnError
 
 _OLDER_FORMATS = (1, 2)
+_ADDED_LATER = ("trials", "answers", "items")
+"""An older or hand-made folder may have the user's own file under one of these names."""
 _ACTIONS = TableSchema("actions", (PARTICIPANT,), required=False)
 _ACCURACY = TableSchema("accuracy", (), required=False)
 
@@ -141,7 +143,7 @@ def _read_all(
         try:
             frames[schema.name] = reader.read(schema)
         except MissingColumnError as error:
-            if schema not in (TRIALS, ANSWERS):
+            if schema.required or schema.name not in _ADDED_LATER:
                 raise
             misfits[schema.name] = error
         else:

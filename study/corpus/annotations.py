@@ -7,8 +7,9 @@ from typing import Any
 
 from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.errors import UserError
-from crowdtrial.files.grids import TableFile, column_key
-from crowdtrial.study.corpus.records import CorpusRecord, label_key
+from crowdtrial.config.question_types.base import label_key
+from crowdtrial.files.grids import TableFile, cell_text, column_key
+from crowdtrial.study.corpus.records import CorpusRecord
 
 
 def tool_of(records: Sequence[CorpusRecord]) -> str | None:
@@ -79,12 +80,14 @@ def prodigy(file: TableFile, answers: Sequence[CorpusRecord], settings: CorpusSe
 
 def _option_names(values: Any, settings: CorpusSettings) -> list[Any]:
     """Return the accepted options. A numbered one is named by its text, unless `corpus.classes` lists its number."""
+    if settings.rows_as_written:
+        return list(values["accept"])
     names = {}
     for option in values.get("options") or ():
-        number = str(option.get("id"))
+        number = cell_text(option.get("id"))
         if number.isdecimal() and number not in settings.classes and option.get("text"):
             names[number] = option["text"]
-    return [names.get(str(accepted), accepted) for accepted in values["accept"]]
+    return [names.get(cell_text(accepted), accepted) for accepted in values["accept"]]
 
 
 def spacy(file: TableFile, documents: Sequence[CorpusRecord]) -> Iterator[CorpusRecord]:

@@ -2,13 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol, Self, runtime_checkable
 
 import regex
 
 from crowdtrial.config.corpus import CorpusSettings
+from crowdtrial.config.question_types.base import label_key
+from crowdtrial.config.study import Study
+from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.words import Segmenter, languages_with_stop_words
 
 COMMON_WORDS = 50
@@ -40,6 +43,21 @@ class CorpusReport:
     common_words: list[str]
     problems: list[str]
 
+    @classmethod
+    def of(cls, study: Study, corpus: Corpus, common_words: Sequence[str], problems: list[str]) -> Self:
+        return cls(
+            name=study.name,
+            pool=len(corpus.pool),
+            test=len(corpus.test),
+            left_out=sum(corpus.left_out.values()),
+            left_out_reasons=corpus.left_out,
+            classes=list(corpus.classes),
+            class_names=list(corpus.names),
+            language=study.corpus.language,
+            common_words=list(common_words[:COMMON_WORDS]),
+            problems=problems,
+        )
+
 
 @runtime_checkable
 class ReportsCorpora(Protocol):
@@ -69,6 +87,19 @@ def unnamed_classes(names: Sequence[str]) -> Iterator[str]:
             f"Participants would see bare numbers as classes, such as {', '.join(numbers[:6])}. "
             f'Give each a name under [corpus.classes] in study.toml, as in "{numbers[0]}" = "Negative".'
         )
+
+
+def spelt_alike(what: str, names: Iterable[str]) -> Iterator[str]:
+    """Yield a problem if two names differ only in letter case, spacing or a full stop. `what` is their plural noun."""
+    first_spellings: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        first = first_spellings.setdefault(label_key(name).removesuffix("."), name)
+        if name != first:
+            yield (
+                f"The {what} {first!r} and {name!r} differ only in spelling. "
+                "Write them alike if they are the same, or else give them plainly different names."
+            )
+            return
 
 
 def word_problems(settings: CorpusSettings, texts: Sequence[str], common_words: Sequence[str]) -> list[str]:

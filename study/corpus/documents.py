@@ -11,7 +11,7 @@ class Document:
     text: str
     label: str
     columns: dict[str, str] = field(default_factory=dict, compare=False)
-    """These are the other columns of its row, by name. See `raw_documents.UNTIDIED_TEXT` too."""
+    """These are the other columns of its row, by name. See `entries.UNTIDIED_TEXT` too."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Documents as a table or a tree of files gives them, before classes and the test set are settled."""
 
+import csv
 import json
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,11 +10,12 @@ from pathlib import Path
 
 from crowdtrial.config.corpus import Column, CorpusSettings
 from crowdtrial.config.errors import UserError
-from crowdtrial.files.grids import TableFile, column_key
+from crowdtrial.config.question_types.base import label_key as label_key
+from crowdtrial.files.grids import TableFile, cell_text, column_key
 from crowdtrial.files.junk_rows import find_wrapped_row
+from crowdtrial.files.values import MISSING_VALUE_CODES
 from crowdtrial.study.corpus.formats import COLUMNS_REMEDY, read_records
 from crowdtrial.study.corpus.records import CorpusRecord, check_count, decode, plain_line_ends, read_text
-from crowdtrial.study.corpus.records import label_key as label_key
 from crowdtrial.study.corpus.sources import SplitTable, decompressed, is_table, tables_among
 from crowdtrial.study.corpus.trees import classes_and_splits, files_in
 
@@ -52,7 +55,7 @@ def labelled_entries(path: Path, settings: CorpusSettings, wanted: Callable[[str
     if is_table(path):
         return _numbered(path, _documents_of_table(SplitTable(path), settings))
     files = files_in(path)
-    tables = tables_among(path, files)
+    tables = tables_among(path, files, settings)
     if tables:
         return _documents_of_splits(path, tables, settings)
 
@@ -76,17 +79,18 @@ def unlabelled_entries(path: Path, encoding: str) -> list[RawDocument]:
     return [RawDocument(name, name, _tidy(decode(files[name], encoding, f"{name} in {path}"))) for name in files]
 
 
-def cell_text(value: object) -> str:
-    """Return the text of a value that is no list and no object."""
-    match value:
-        case str():
-            # Half of an emoji, left by a cut at a fixed length, cannot be stored or shown.
-            return _tidy(value if value.isascii() else value.encode(errors="replace").decode())
-        case bool() | int() | float():
-            return json.dumps(value).removesuffix(".0")
-        case None | bytes():
-            return ""
-    return str(value)
+def tidy_cell(value: object) -> str:
+    """Return a value as a document holds it, which is its `cell_text` in a form that can be stored and shown.
+
+    Fingerprints are made of these texts, so a change here would make frozen studies refuse their corpora.
+    """
+    if isinstance(value, bytes):
+        return ""
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
+    text = cell_text(value)
+    # Half of an emoji, left by a cut at a fixed length, cannot be encoded.
+    return _tidy(text if text.isascii() else text.encode(errors="replace").decode())
 
 
 def _tidy(text: str) -> str:
@@ -123,6 +127,8 @@ def _documents_of_table(table: SplitTable, settings: CorpusSettings, *, labelled
     if labelled and (labels_are_expected or isinstance(settings.label_column, int)):
         required.append(settings.label_column)
     records = read_records(file, settings, required)
+    if not settings.rows_as_written:
+        records = _without_artefacts(records)
     if not records:
         return []
     names = list(dict.fromkeys(name for record in records for name in record.values))
@@ -142,11 +148,25 @@ def _documents_of_table(table: SplitTable, settings: CorpusSettings, *, labelled
             document.columns.update(_extra_columns(record, document, texts, label))
     if settings.id_columns:
         documents = [_with_id(file, *both, settings.id_columns) for both in zip(documents, records, strict=True)]
-    documents = list(_wrapped_rows_marked(documents, records, label))
-    if settings.labels_as_written:
+    documents = list(_wrapped_rows_marked(documents, records, label, settings))
+    if settings.rows_as_written:
         return documents
+    listed = set(map(label_key, settings.classes))
+    missing = {code for code in MISSING_VALUE_CODES if label_key(code) not in listed}
+    documents = [replace(each, label="") if each.label in missing else each for each in documents]
     documents = _joined_labels_split(documents, settings)
     return _annotations_merged(documents) if set(names) >= _ANNOTATION_COLUMNS else documents
+
+
+def _without_artefacts(records: Sequence[CorpusRecord]) -> list[CorpusRecord]:
+    """Blank each NaN, which pandas writes for a missing value, and drop the closing fence of a table from a chat."""
+    if records and [cell for cell in records[-1].values.values() if cell] == ["```"]:
+        records = records[:-1]
+    cleaned = []
+    for record in records:
+        gaps = {name: None for name, cell in record.values.items() if isinstance(cell, float) and math.isnan(cell)}
+        cleaned.append(replace(record, values={**record.values, **gaps}) if gaps else record)
+    return cleaned
 
 
 def _with_labels(document: RawDocument, labels: Iterable[str]) -> RawDocument:
@@ -187,7 +207,7 @@ def _annotations_merged(documents: Sequence[RawDocument]) -> list[RawDocument]:
 
 def _with_id(file: TableFile, document: RawDocument, record: CorpusRecord, columns: Sequence[str]) -> RawDocument:
     """Return the document with an ID that is made of its cells in these columns."""
-    cells = {column_key(column): cell_text(record.values.get(column_key(column))) for column in columns}
+    cells = {column_key(column): tidy_cell(record.values.get(column_key(column))) for column in columns}
     for key, cell in cells.items():
         if not cell:
             raise UserError(f"{file}, {record.place}: the {key} is empty. Fill it in, or remove the row.")
@@ -215,7 +235,7 @@ def _document_of(file: TableFile, record: CorpusRecord, texts: Sequence[str], la
     def single(name: str, value: object) -> str:
         if isinstance(value, list | dict):
             raise UserError(f"{file}, {record.place}: {name} holds a list or an object. Give it one string.")
-        return cell_text(value)
+        return tidy_cell(value)
 
     others = {name: value for name, value in record.values.items() if name != label and name not in texts}
     given = record.values.get(label)
@@ -232,24 +252,24 @@ def _document_of(file: TableFile, record: CorpusRecord, texts: Sequence[str], la
         label=LABEL_SEPARATOR.join(labels),
         split=single("split", others.pop("split", None)),
         left_out=record.left_out or (SEVERAL_LABELS if len(labels) > 1 else ""),
-        columns={name: cell_text(value) for name, value in others.items() if not isinstance(value, list | dict)},
+        columns={name: tidy_cell(value) for name, value in others.items() if not isinstance(value, list | dict)},
     )
 
 
 def _wrapped_rows_marked(
-    documents: Sequence[RawDocument], records: Sequence[CorpusRecord], label: str
+    documents: Sequence[RawDocument], records: Sequence[CorpusRecord], label: str, settings: CorpusSettings
 ) -> Iterator[RawDocument]:
     """Leave out each row that was saved in one cell. A known label in the right place tells it from a mere text."""
     known_labels = {document.label for document in documents if document.text and document.label}
     for document, record in zip(documents, records, strict=True):
         is_complete = document.text and document.label
-        if not is_complete and _is_wrapped(record.values, label, known_labels):
+        if not is_complete and _is_wrapped(record.values, label, known_labels, settings):
             yield replace(document, left_out=WRAPPED)
         else:
             yield document
 
 
-def _is_wrapped(values: Mapping[str, object], label: str, known_labels: set[str]) -> bool:
+def _is_wrapped(values: Mapping[str, object], label: str, known_labels: set[str], settings: CorpusSettings) -> bool:
     if label not in values:
         return False
     first, *rest = values.values()
@@ -260,7 +280,12 @@ def _is_wrapped(values: Mapping[str, object], label: str, known_labels: set[str]
     def is_row(cells: list[str]) -> bool:
         return len(cells) == len(values) > 1 and cells[position].strip() in known_labels
 
-    return find_wrapped_row(first, is_row) is not None
+    if not settings.rows_as_written:
+        return find_wrapped_row(first, is_row) is not None
+    # Only the first separator that gives enough cells is tried, and nothing is guessed about stray quotes.
+    one_line = " ".join(first.splitlines())[:100_000]
+    readings = (next(csv.reader([one_line], delimiter=separator), []) for separator in ",;\t")
+    return is_row(next((cells for cells in readings if len(cells) == len(values)), []))
 
 
 def _numbered(path: Path, documents: Sequence[RawDocument]) -> list[RawDocument]:

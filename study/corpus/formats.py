@@ -18,8 +18,10 @@ from crowdtrial.study.corpus.sources import ARROW_SUFFIXES, JSON_SUFFIXES, SHEET
 COLUMNS_REMEDY = "Or set corpus.text_column and corpus.label_column, which `crowdtrial init --corpus` works out."
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 TREC_LINE = re.compile(r"([A-Z]+):([a-z]+) (.*)")
-_ARFF_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[^\s,'"%][^\t,'"%]*+|['"]""")
+_ARFF_QUOTED = r"'(?:[^'\\]|\\.)*+'" + r'|"(?:[^"\\]|\\.)*+"'
+_ARFF_TOKEN = re.compile(rf"""{_ARFF_QUOTED}|%.*|[^\s,'"%][^\t,'"%]*+|['"]""")
 """A quoted value, a comment, a bare value, or a quote that is never closed. Commas or tabs stand between them."""
+_ARFF_UP_TO_COMMA = re.compile(rf"""\s*+({_ARFF_QUOTED}|[^,'"]*+)\s*+,""")
 _ARFF_NAME = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|\S+)""", re.IGNORECASE)
 _ARROW_FILE = b"ARROW1"
 """How Arrow's file format, or Feather, starts. Hugging Face writes its stream format, which starts otherwise."""
@@ -45,7 +47,7 @@ def read_records(file: TableFile, settings: CorpusSettings, required: Sequence[C
         "json": lambda: _json(file, settings.encoding),
         "fasttext": lambda: _fasttext(file, settings.encoding),
         "trec": lambda: _trec(file, settings.encoding),
-        "arff": lambda: _arff(file, settings.encoding),
+        "arff": lambda: _arff(file, settings),
         "label-studio": lambda: annotations.label_studio(file, list(_json(file, settings.encoding)), settings),
         "prodigy": lambda: annotations.prodigy(file, list(_json(file, settings.encoding)), settings),
         "spacy": lambda: annotations.spacy(file, list(_json(file, settings.encoding))),
@@ -77,7 +79,15 @@ def _sheet(file: TableFile, settings: CorpusSettings, required: Sequence[Column]
                 if number > len(header) or not header[number - 1]:
                     raise MissingColumnError(f"{file} has no column {number} with a name in its header. Give it one.")
                 names[str(number)] = _key(header[number - 1])
-        sheet = read_table_file(file, list(names.values()), encoding=settings.encoding, dialect=dialect, free_text=True)
+        may_have_offsets = not (settings.needs_labels or settings.rows_as_written) and len(settings.text_columns) == 1
+        sheet = read_table_file(
+            file,
+            list(names.values()),
+            encoding=settings.encoding,
+            dialect=dialect,
+            free_text=True,
+            untrimmed=names.get(str(settings.text_columns[0])) if may_have_offsets else None,
+        )
     except EncodingError as error:
         raise EncodingError(file, settings.encoding, ENCODING_REMEDY) from error
     except MissingColumnError as error:
@@ -142,24 +152,35 @@ def _class_names(value: Any, feature: Any) -> Any:
 def _json(file: TableFile, encoding: str) -> Iterator[CorpusRecord]:
     text = read_text(file, encoding)
     first, _, rest = text.strip().partition("\n")
-    if rest and isinstance(_parsed(first), dict):
-        rows = ((place, _parsed(line)) for place, line in _lines(file, text))
+    if rest and _is_object(first):
+        rows = ((place, _parsed(file, line, place)) for place, line in _lines(file, text))
     else:
-        try:
-            rows = ((f"record {number}", row) for number, row in enumerate(_rows_in(json.loads(text or "[]")), 1))
-        except (ValueError, RecursionError) as error:
-            raise UserError(f"{file} is not JSON: {str(error)[:100]}. Correct it, or export it again.") from error
+        records = _rows_in(_parsed(file, text or "[]"))
+        rows = ((f"record {number}", row) for number, row in enumerate(records, 1))
     for place, row in rows:
         if not isinstance(row, dict):
             raise UserError(f'{file}, {place} is not a JSON object. Write each as {{"text": "...", "label": "..."}}')
         yield CorpusRecord(place, {_key(key): value for key, value in row.items()})
 
 
-def _parsed(line: str) -> object:
+def _is_object(line: str) -> bool:
     try:
-        return json.loads(line)
+        return isinstance(json.loads(line), dict)
     except (ValueError, RecursionError):
-        return None
+        return False
+
+
+def _parsed(file: TableFile, text: str, place: str = "") -> object:
+    """Parse a whole file or, with a `place`, one line of it. A mistake is quoted, with what comes just before it."""
+    remedy = "Correct it, or export it again."
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        near = text[max(error.pos - 20, 0) : error.pos + 20]
+        where = place or f"line {error.lineno}"
+        raise UserError(f"{file}, {where} is not JSON near {near!r} ({error.msg}). {remedy}") from error
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{file} is not JSON: {str(error)[:100]}. {remedy}") from error
 
 
 def _rows_in(whole: Any) -> list[Any]:
@@ -208,18 +229,33 @@ def _trec(file: TableFile, encoding: str) -> Iterator[CorpusRecord]:
         yield CorpusRecord(place, {"text": found[3], "label": found[1], "fine": f"{found[1]}:{found[2]}"})
 
 
-def _arff(file: TableFile, encoding: str) -> Iterator[CorpusRecord]:
+def _arff(file: TableFile, settings: CorpusSettings) -> Iterator[CorpusRecord]:
     """Yield the rows of one of Weka's files. SciPy's reader will not do, since it has no string attributes."""
     names = []
-    for place, line in _lines(file, read_text(file, encoding)):
+    for place, line in _lines(file, read_text(file, settings.encoding)):
         attribute = _ARFF_NAME.match(line)
         if attribute:
             names.append(_key(attribute[1].strip("'\"")))
         elif not line.startswith(("@", "%")):
-            cells = [token.strip() for token in _ARFF_TOKEN.findall(line) if not token.startswith("%")]
+            cells = _arff_cells(line, as_written=settings.rows_as_written)
             if line.startswith("{") or len(cells) != len(names) or {"'", '"'} & set(cells):
                 raise UserError(f"{file}, {place} has not one value for each attribute. Convert it to CSV with Weka.")
             yield CorpusRecord(place, dict(zip(names, map(_arff_value, cells), strict=True)))
+
+
+def _arff_cells(line: str, *, as_written: bool) -> list[str]:
+    """Return the values of a row, with their quotes. In a row that is taken `as_written`, only commas part them."""
+    if not as_written:
+        return [token.strip() for token in _ARFF_TOKEN.findall(line) if not token.startswith("%")]
+    cells = []
+    position = 0
+    while position <= len(line):
+        found = _ARFF_UP_TO_COMMA.match(f"{line},", position)
+        if not found:
+            return []
+        cells.append(found[1].strip())
+        position = found.end()
+    return cells
 
 
 def _arff_value(cell: str) -> str:

@@ -65,6 +65,12 @@ def read_texts(path: Path, encoding: str = "utf-8-sig") -> list[tuple[str, str]]
     return texts
 
 
+def commonest_spellings(counts: Mapping[str, int]) -> tuple[str, ...]:
+    """Return the distinct labels, sorted, each in its most common spelling. `counts` are by spelling."""
+    spelling = {label_key(label): label for label in sorted(counts, key=lambda label: (counts[label], label))}
+    return tuple(spelling[key] for key in sorted(spelling))
+
+
 def _read_corpus(path: Path, settings: CorpusSettings) -> Corpus:
     picked = {label_key(name) for name in settings.classes}
     documents = labelled_entries(path, settings, lambda label: not picked or label_key(label) in picked)
@@ -119,10 +125,7 @@ def _with_reason_to_leave_out(document: RawDocument, picked: Collection[str]) ->
 
 
 def _all_classes(documents: Sequence[RawDocument], left_out: Mapping[str, int], path: Path) -> tuple[str, ...]:
-    """Return the classes, sorted, each in its most common spelling."""
-    counts = Counter(document.label.strip() for document in documents if document.label)
-    spelling = {label_key(label): label for label in sorted(counts, key=lambda label: (counts[label], label))}
-    classes = tuple(spelling[key] for key in sorted(spelling))
+    classes = commonest_spellings(Counter(document.label.strip() for document in documents if document.label))
     if not classes:
         raise UserError(
             "\n".join([f"{path} holds no documents. Check that it is the right file.", *left_out_lines(left_out)])

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
@@ -18,7 +18,7 @@ from crowdtrial.files.grids import EncodingError, TableFile, clean_cell, column_
 from crowdtrial.files.junk_rows import WrappedRowError
 from crowdtrial.study.corpus.annotations import tool_of
 from crowdtrial.study.corpus.documents import Corpus
-from crowdtrial.study.corpus.entries import WRAPPED, cell_text, label_key, labelled_entries
+from crowdtrial.study.corpus.entries import WRAPPED, label_key, labelled_entries, tidy_cell
 from crowdtrial.study.corpus.formats import FASTTEXT_LABEL, TREC_LINE, container_of, dialect_of, read_records
 from crowdtrial.study.corpus.load import MAX_CLASSES, corpus_path, load_corpus
 from crowdtrial.study.corpus.records import ENCODING_REMEDY, MAX_RECORDS, read_bytes
@@ -101,24 +101,37 @@ class UnclearColumnsError(UserError):
 
 def recognise(path: Path, given: CorpusSettings, *, uses_labels: bool) -> Recognised:
     """Work out the settings that `given` lacks. One that it has, even at its default, is never changed."""
-    tables = [SplitTable(path)] if is_table(path) else tables_among(path, files_in(path))
+    tables = [SplitTable(path)] if is_table(path) else tables_among(path, files_in(path), given)
     if not tables:
         return Recognised()
     file = decompressed(tables[0].file)
     found = Recognised()
     if tables[0].file is not path:
         found.notes.append(f"Reading {', '.join(table.file.name for table in tables)}.")
-    try:
-        name: str | None = given.format
-        if not name and container_of(file) == "sheet":
-            name = _line_format(file, given.encoding)
-        is_sheet = not name and container_of(file) == "sheet"
-        rows = _sheet_rows(file, given, found) if is_sheet else _record_rows(file, given, name, found)
-    except EncodingError as error:
-        raise EncodingError(file, given.encoding, ENCODING_REMEDY) from error
+    name: str | None = given.format
+    if not name and container_of(file) == "sheet":
+        name = _line_format(file, given.encoding)
+    is_sheet = not name and container_of(file) == "sheet"
+    if is_sheet:
+        try:
+            rows = _sheet_rows(file, given, found)
+        except EncodingError as error:
+            raise EncodingError(file, given.encoding, ENCODING_REMEDY) from error
+    else:
+        rows = _record_rows(file, given, name, found)
     if len(rows) > 1 and not given.has_systems:  # The task finds the columns of systems and their outputs.
         _choose_columns(file, rows, given, found, is_sheet=is_sheet, uses_labels=uses_labels)
     return found
+
+
+def column_keys(path: Path, settings: CorpusSettings, usual_names: Collection[str]) -> list[str]:
+    """Return the keys of a table's columns, if it has rows. `usual_names` tell a header from title rows above it."""
+    file = decompressed(path)
+    if settings.format or container_of(file) != "sheet":
+        names, *rows = _record_rows(file, settings, settings.format, Recognised())
+    else:
+        names, *rows = _sheet_rows(file, settings, Recognised(), usual_names)
+    return list(dict.fromkeys(column_key(name) for name in names if name)) if rows else []
 
 
 def option_columns(keys: Sequence[str]) -> list[str]:
@@ -170,16 +183,16 @@ def _record_rows(file: TableFile, given: CorpusSettings, name: str | None, found
 
     def text(value: object) -> str:
         value = value[0] if isinstance(value, list) and value else value
-        return "" if isinstance(value, list | dict) else cell_text(value)
+        return "" if isinstance(value, list | dict) else tidy_cell(value)
 
     sample = records[:_SHOWN_ROWS] + records[_SHOWN_ROWS :: len(records) // _SAMPLE_ROWS + 1]
     return [names, *([text(record.values.get(name)) for name in names] for record in sample)]
 
 
-def _sheet_rows(file: TableFile, given: CorpusSettings, found: Recognised) -> Rows:
+def _sheet_rows(file: TableFile, given: CorpusSettings, found: Recognised, usual_names: Collection[str] = ()) -> Rows:
     """Return the columns' names, and then a sample of the rows. Add the table's dialect to `found`."""
     asked = [column_key(column) for column in (*given.text_columns, given.label_column) if isinstance(column, str)]
-    names = {*asked, *TEXT_NAMES, *TITLE_NAMES, *LABEL_NAMES} if given.header else set()
+    names = {*asked, *usual_names, *TEXT_NAMES, *TITLE_NAMES, *LABEL_NAMES} if given.header else set()
     dialect, header = find_dialect(file, given.encoding, dialect_of(given), names)
     if dialect.quote != given.quote:
         found.settings["quote"] = dialect.quote

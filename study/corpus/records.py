@@ -1,6 +1,5 @@
 """What every format gives: records, each with its values by column."""
 
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -24,11 +23,6 @@ class CorpusRecord:
     left_out: str = ""
 
 
-def label_key(label: str) -> str:
-    """Return one spelling for all labels that differ only in letter case, spacing or the way an accent is stored."""
-    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
-
-
 def check_count(file: TableFile, rows: int) -> None:
     if rows > MAX_RECORDS:
         raise UserError(f"{file} has more than the limit of {MAX_RECORDS:,} rows. Use a sample of them.")
@@ -40,8 +34,12 @@ def decode(data: bytes, encoding: str, source: str) -> str:
         text = data.decode(encoding)
     except UnicodeError as error:
         raise EncodingError(source, encoding, ENCODING_REMEDY) from error
-    if "\0" in text or text.startswith("%PDF-"):
-        raise EncodingError(source, encoding, f"Take it out if it is no document.\n{ENCODING_REMEDY}")
+    remedy = f"Take it out if it is no document.\n{ENCODING_REMEDY}"
+    if text.startswith("%PDF-"):
+        raise EncodingError(source, encoding, remedy)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise EncodingError(source, encoding, f"Line {line} has a NUL character. {remedy}")
     return plain_line_ends(text.removeprefix("\ufeff"))
 
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.errors import UserError
 from crowdtrial.files.grids import TableFile, Unpacked, open_bytes
 from crowdtrial.study.corpus.archives import ARCHIVE_ERRORS, MAX_TOTAL_BYTES
@@ -76,9 +77,11 @@ def split_named(name: str) -> str:
     return found.pop() if len(found) == 1 else ""
 
 
-def tables_among(path: Path, files: Mapping[str, bytes]) -> list[SplitTable]:
+def tables_among(path: Path, files: Mapping[str, bytes], settings: CorpusSettings) -> list[SplitTable]:
     """Return the tables of a folder or archive, those to train on first. A tree of documents has none."""
     names = [name for name in files if not _HUGGING_FACE_NOTES.search(name)]
+    if settings.rows_as_written or any(_is_plainly_a_table(name) for name in names if _suffix(name) != ".feather"):
+        names = [name for name in names if _suffix(name) != ".feather"]  # Beside other tables, these are a cache.
     splits = {name: _split_of_table(name) for name in names if _split_of_table(name)}
     surely_tables = {name for name in splits if _suffix(name) in _TABLE_SUFFIXES and _suffix(name) != ".txt"}
     with suppress(UserError):
@@ -98,6 +101,10 @@ def tables_among(path: Path, files: Mapping[str, bytes]) -> list[SplitTable]:
             raise UserError(f"{path} has several {split} tables: {listed}. Give one table, or a folder with one set.")
     order = sorted(splits, key=lambda name: (splits[name] != "train", name))
     return [SplitTable(Unpacked(name, f"{name} in {path}", files[name]), splits[name]) for name in order]
+
+
+def _is_plainly_a_table(name: str) -> bool:
+    return bool(_split_of_table(name)) or (_suffix(name) in _TABLE_SUFFIXES and _suffix(name) != ".txt")
 
 
 def _split_of_table(name: str) -> str:

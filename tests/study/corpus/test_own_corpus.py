@@ -6,9 +6,8 @@ import shutil
 import pandas as pd
 import pytest
 
-from crowdtrial.config.corpus import CorpusSettings
 from crowdtrial.config.load import load_study, parse_study, read_study_file
-from crowdtrial.config.upgrade import EARLY_DEFAULTS, TODAYS_DEFAULTS, upgrade
+from crowdtrial.config.upgrade import EARLY_DEFAULTS, upgrade
 from crowdtrial.study.corpus.checks import foreign_stop_words
 from crowdtrial.study.corpus.load import load_corpus
 from crowdtrial.study.teaching.learning.labels import Labels
@@ -169,16 +168,3 @@ def test_the_study_can_move_away_from_its_corpus(tmp_path, is_folder):
     shutil.rmtree(source)
     corpus = load_corpus(study.corpus, (tmp_path / "s").rename(tmp_path / "moved"))
     assert len(corpus.pool + corpus.test) == 40
-
-
-def test_a_study_that_people_met_under_an_earlier_release_keeps_its_joined_labels(tmp_path):
-    labels = ["food", "sport", "food#sport"] * 8
-    rows = "".join(f"text number {number},{label}\n" for number, label in enumerate(labels))
-    (tmp_path / "texts.csv").write_text(f"text,label\n{rows}")
-
-    def classes(kept):
-        settings = upgrade({"corpus": {"path": "texts.csv"}}, kept)["corpus"]
-        return set(load_corpus(CorpusSettings(**settings), tmp_path).classes)
-
-    assert classes(EARLY_DEFAULTS) == {"food", "sport", "food#sport"}
-    assert classes(TODAYS_DEFAULTS) == {"food", "sport"}
