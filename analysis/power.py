@@ -11,7 +11,7 @@ import numpy as np
 from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.outcomes.comparison import Comparison, ItemComparison, compare
 from crowdtrial.analysis.outcomes.item_grouping import MIN_SAMPLED_RATERS
-from crowdtrial.analysis.outcomes.planned import MIN_TESTED, Weights, contrast_name
+from crowdtrial.analysis.outcomes.planned import MIN_TESTED, PlannedTest, Weights, contrast_name
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.stats.contrasts import CONSTANT, pooled_sd
 from crowdtrial.analysis.stats.items import Variance
@@ -23,6 +23,7 @@ _MAX_NONCENTRALITY = 1000
 _NOISE_SHARE = 0.5
 """This much of the variance by person is taken to be noise in single answers. It moves only the degrees of freedom."""
 _ANY = "any two conditions"
+_UNSIZED = {"anova": "an F test", "rank": "a rank test", "equivalence": "a test of equivalence"}
 
 
 @dataclass(frozen=True)
@@ -161,6 +162,15 @@ def system_sample_size(
     )
 
 
+def refuse_unsized(planned: PlannedTest) -> None:
+    """Refuse a confirmatory test whose power is not that of a t test of a difference."""
+    if planned.test in _UNSIZED:
+        raise UserError(
+            f"The plan's test is {_UNSIZED[planned.test]}, and `crowdtrial power` sizes only t tests of a difference. "
+            "Size it with G*Power, or by simulation. For a t test, give --effect and --sd with no pilot or study."
+        )
+
+
 def _refuse_unreasonable(
     effect: float, groups: int, power: float, alpha: float, loss: float, sd: float, other_sd: float | None
 ) -> None:
@@ -218,6 +228,7 @@ def sample_sizes_from_pilot(
         lost = float(ended["excluded"].mean()) if loss is None else loss
         results = Results(cohort)
         planned = results.planned
+        refuse_unsized(planned)
         described = len(pilot.info.conditions) if planned.by == "condition" else 0
         groups = conditions or max(2, len(planned.names), described)
         for spread in _spreads(results, effect):

@@ -208,7 +208,9 @@ def screening_methods(cohorts: Sequence[Cohort]) -> str:
 
 def _methods_sentences(cohort: Cohort) -> Iterator[str]:
     *others, last = cohort.rules_applied
-    yield f"Screening excluded whoever {'; '.join([*others, f'or {last}']) if others else last}."
+    separator = "; " if len(others) > 1 else ", "
+    rules = separator.join([*others, f"or {last}"]) if others else last
+    yield f"Screening excluded whoever {rules}."
     kind = kind_named(cohort.info.kind)
     if cohort.keep_all:
         yield "No spam screening was applied."

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import pandas as pd
 
 from crowdtrial.analysis.report.model import ReportColumn
+from crowdtrial.analysis.report.wording import number, plain
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.plan import GuessingPlan
 
@@ -75,6 +77,22 @@ def hard_task_error(plan: GuessingPlan) -> float:
     """Return the fitted honest error rate above which a task is hard: half as much again as the plan expects."""
     a, b = plan.honest_error_prior
     return 1.5 * a / (a + b)
+
+
+def speed_rule(seconds: float, each: str, *, median: str, timed: str, fewest: int) -> ScreeningRule:
+    """Return the rule against a median of under `seconds` for `each` thing, such as "an item".
+
+    `median` and `timed` are the columns of evidence with that time and the number of things. It needs `fewest` things.
+    """
+    median_of = attrgetter(median)
+    return ScreeningRule(
+        IMPOSSIBLE_SPEED,
+        f"took a median of under {plain(seconds, 6)} s for {each}, if {fewest} or more were timed",
+        test=lambda person: median_of(person) < seconds,
+        reason=lambda person: f"Took a median of {number(median_of(person), 2)} s for {each}.",
+        needs=(median,),
+        can_judge=lambda person: getattr(person, timed) >= fewest and pd.notna(median_of(person)),
+    )
 
 
 def guessing_rule(judged: str, errors: Callable[[Any], str], plan: GuessingPlan) -> ScreeningRule:

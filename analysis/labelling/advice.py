@@ -13,6 +13,7 @@ import pandas as pd
 
 from crowdtrial.analysis.labelling import figures
 from crowdtrial.analysis.labelling.answers import revisable
+from crowdtrial.analysis.labelling.headings import UNFOLDED, tasks_left_out
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.outcomes import columns
 from crowdtrial.analysis.outcomes.columns import estimate_columns, estimate_values, number_column
@@ -31,7 +32,6 @@ from crowdtrial.analysis.report.model import (
     ReportSection,
     SectionContent,
     Table,
-    results_paragraph,
 )
 from crowdtrial.analysis.report.wording import (
     count,
@@ -49,7 +49,6 @@ from crowdtrial.analysis.report.wording import (
 
 _NAMED = 3
 _FEW_ITEMS = 10
-_UNFOLDED = 15
 _RATES = (*RELIANCE, "switch_rate", "request_rate")
 _PEOPLE = ReportColumn("people", "The number of people.", "People")
 _ITEMS = ReportColumn("items", "The number of items.", "Items")
@@ -109,15 +108,15 @@ def advice(all_tasks: Sequence[Labellers]) -> Chapter:
     against = columns.frame((row for task in tasks for row in _against_the_model(task)), _AGAINST_MODEL)
     before_after = columns.frame((row for task in tasks for row in _before_and_after(task)), _BEFORE_AFTER)
 
-    findings = []
+    findings: list[Finding] = []
     notes = []
     for task in tasks:
         own_reliance, own_effects, own_against = (
             table[table["task"] == task.name] for table in (reliance, effects, against)
         )
-        sentences = [*_reliance_finding(task, own_reliance, own_effects), *_model_finding(own_against)]
-        sentences += _before_after_finding(before_after[before_after["task"] == task.name], level)
-        findings += [Finding(task.title, text) for text in sentences]
+        findings += _reliance_finding(task, own_reliance, own_effects)
+        findings += _model_finding(task, own_against)
+        findings += _before_after_finding(task, before_after[before_after["task"] == task.name])
         notes += [Note(text, lead=task.title) for text in _why_no_effect(task, own_effects)]
     contents: list[SectionContent] = [
         *map(Caution, dict.fromkeys(text for task in tasks for text in _assumptions(task))),
@@ -131,7 +130,7 @@ def advice(all_tasks: Sequence[Labellers]) -> Chapter:
         _against_table(tasks[0], against, level),
     ]
     if len(before_after):
-        caption = f"Accuracy before and after the advice: means of people, with {level} intervals."
+        caption = f"Accuracy before and after the advice: means over people, with {level} intervals."
         footnote = "Only items with a gold label count. A first answer that was not revised is also the last."
         contents.append(Table("before_after", caption, before_after, _BEFORE_AFTER, footnote))
     return Chapter(
@@ -139,7 +138,6 @@ def advice(all_tasks: Sequence[Labellers]) -> Chapter:
         [ReportSection("The model's advice", contents)],
         methods="Agreement with the model was counted whether or not its suggestion was shown. Over-reliance is "
         "agreement with its wrong suggestions, and under-reliance is disagreement with its right ones.",
-        results=results_paragraph(findings),
     )
 
 
@@ -219,7 +217,8 @@ def _why_no_effect(task: Labellers, effects: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _reliance_finding(task: Labellers, reliance: pd.DataFrame, effects: pd.DataFrame) -> Iterator[str]:
+def _reliance_finding(task: Labellers, reliance: pd.DataFrame, effects: pd.DataFrame) -> Iterator[Finding]:
+    """Yield how often people agreed with the model, and how much of that the advice caused."""
     outcome = "over_reliance" if reliance["over_reliance"].notna().any() else "agreement"
     what = "the model's wrong suggestions" if outcome == "over_reliance" else "the model's suggestions"
     assumed = " Simulated reliance is an assumption." if _assumptions(task) else ""
@@ -227,28 +226,53 @@ def _reliance_finding(task: Labellers, reliance: pd.DataFrame, effects: pd.DataF
     if tested.empty:
         known = reliance[outcome].dropna()
         if len(known) and not task.exposure.unaided:
-            yield (
+            yield Finding(
+                task.title,
                 f"people agreed with {span(known, partial(percent, digits=1))} of {what}. No condition is known to be "
-                f"unaided, so the tables cannot say how much of that the advice caused.{assumed}"
+                f"unaided, so the tables cannot say how much of that the advice caused.{assumed}",
             )
         return
 
     unaided = tested["b"].iloc[0]
     aided = rows(tested[tested["b"] == unaided].sort_values("difference", ascending=False))
-    largest, smallest = aided[0], aided[-1]
-    excess = listed(map(_excess, aided)) if len(aided) <= _NAMED else f"from {_excess(smallest)} to {_excess(largest)}"
+    baseline = f"people in {unaided} agreed with {percent(aided[0].mean_b, 1)} of {what} without seeing them."
+    if len(aided) <= _NAMED:
+        rates = listed(f"{percent(row.mean_a, 1)} in {row.a}" for row in aided)
+        excess = listed(map(_excess, aided))
+    else:
+        least, most = aided[-1], aided[0]
+        rates = f"from {percent(least.mean_a, 1)} in {least.a} to {percent(most.mean_a, 1)} in {most.a}"
+        excess = f"from {_excess(least)} to {_excess(most)}"
     status = "" if task.cohort.info.plan.primary_outcome == outcome else "exploratory; "
-    text = (
-        f"people in {unaided} agreed with {percent(largest.mean_b, 1)} of {what} without seeing them. Only the excess "
-        f"over that is an effect of the advice: {excess} ({status}unadjusted {coverage(task.alpha)} intervals)."
+    ending = _few_items(task, aided) + assumed
+    yield Finding(
+        task.title,
+        f"{baseline} With the advice, that was {rates}. {_effect_verdict(task, aided, is_planned=not status)}{ending}",
+        f"{baseline} Only the excess over that is an effect of the advice: {excess} ({status}unadjusted "
+        f"{coverage(task.alpha)} intervals).{ending}",
     )
+
+
+def _effect_verdict(task: Labellers, aided: Sequence[Any], *, is_planned: bool) -> str:
+    """Return a sentence on which of the aided conditions differ from the unaided one."""
+    clear = [row.a for row in aided if row.test_p < task.alpha]
+    if not clear:
+        return "The data cannot say whether the advice changed it."
+    where = "" if len(clear) == len(aided) else f" only in {listed(clear)}"
+    caveat = "not adjusted for other tests" if is_planned else "exploratory, and not adjusted for other tests"
+    return f"The change is significant{where} ({caveat})."
+
+
+def _few_items(task: Labellers, aided: Sequence[Any]) -> str:
+    """Return a sentence, after a space, if the effect may be peculiar to these items."""
+    items = count(aided[0].items, "item")
     doubted = [row.a for row in aided if row.test_p < task.alpha and not row.item_p < task.alpha]
     if doubted:
-        where = "" if len(doubted) == len(aided) else f"in {listed(doubted)} "
-        text += f" It rests on {count(largest.items, 'item')}, and {where}is not shown to hold for others (item p)."
-    elif largest.items < _FEW_ITEMS and not task.cohort.info.plan.items_as_sample:
-        text += f" It rests on only {count(largest.items, 'item')}."
-    yield text + assumed
+        where = "" if len(doubted) == len(aided) else f" in {listed(doubted)}"
+        return f" The effect rests on {items}, and{where} may not hold for others."
+    if aided[0].items < _FEW_ITEMS and not task.cohort.info.plan.items_as_sample:
+        return f" The effect rests on only {items}."
+    return ""
 
 
 def _excess(row: Any) -> str:
@@ -274,7 +298,7 @@ def _against_the_model(task: Labellers) -> Iterator[dict[str, object]]:
         }
 
 
-def _model_finding(against: pd.DataFrame) -> Iterator[str]:
+def _model_finding(task: Labellers, against: pd.DataFrame) -> Iterator[Finding]:
     if against.empty:
         return
     model, people = (span(against[name], partial(percent, digits=1)) for name in ("model_right", "people_right"))
@@ -286,7 +310,7 @@ def _model_finding(against: pd.DataFrame) -> Iterator[str]:
             verdicts.append(f"{way} than the model in {where}")
     if verdicts and len(against) > 1:
         text += f" They did {', and '.join(verdicts)} (exploratory)."
-    yield text
+    yield Finding(task.title, text)
 
 
 def _before_and_after(task: Labellers) -> Iterator[dict[str, object]]:
@@ -312,16 +336,27 @@ def _before_and_after(task: Labellers) -> Iterator[dict[str, object]]:
         }
 
 
-def _before_after_finding(table: pd.DataFrame, level: str) -> Iterator[str]:
-    def change(row: Any) -> str:
+def _before_after_finding(task: Labellers, table: pd.DataFrame) -> Iterator[Finding]:
+    def went(row: Any) -> str:
+        return f"from {percent(row.before, 1)} to {percent(row.after, 1)} in {row.condition}"
+
+    def with_change(row: Any) -> str:
         points = with_interval(100 * row.change, 100 * row.change_low, 100 * row.change_high, 1, sign=True)
-        return f"from {percent(row.before, 1)} to {percent(row.after, 1)} in {row.condition} ({points} points)"
+        return f"{went(row)}, a change of {points} points"
 
     if 0 < len(table) <= _NAMED:
-        yield f"after the advice, accuracy went {listed(map(change, rows(table)))} (exploratory; {level} intervals)."
+        unclear = table["condition"][~(table["p"] < task.alpha)]
+        where = "" if len(unclear) == len(table) else f" in {listed(unclear)}"
+        doubt = f" The data cannot say whether that is a real change{where}." if len(unclear) else ""
+        yield Finding(
+            task.title,
+            f"when people could revise after the advice, accuracy went {listed(map(went, rows(table)))}.{doubt}",
+            f"after the advice, accuracy went {listed(map(with_change, rows(table)))} (exploratory; "
+            f"{coverage(task.alpha)} intervals).",
+        )
     elif len(table):
         before, after = (span(table[name], partial(percent, digits=1)) for name in ("before", "after"))
-        yield f"accuracy was {before} before the advice, by condition, and {after} after it."
+        yield Finding(task.title, f"accuracy was {before} before the advice, by condition, and {after} after it.")
 
 
 def _figure(tasks: Sequence[Labellers], reliance: pd.DataFrame, against: pd.DataFrame, level: str) -> Iterator[Figure]:
@@ -331,11 +366,10 @@ def _figure(tasks: Sequence[Labellers], reliance: pd.DataFrame, against: pd.Data
     if not drawn:
         return
     caption = (
-        f"Means of people, with {level} intervals, on the items that have a suggestion. A hollow mark is an unaided "
+        f"Means over people, with {level} intervals, on the items that have a suggestion. A hollow mark is an unaided "
         "condition."
     )
-    if len(drawn) < len(tasks):
-        caption += f" Only {listed(own['task'].iloc[0] for own in drawn)}."
+    caption += tasks_left_out(tasks, drawn)
     yield Figure("reliance", caption, partial(figures.reliance, drawn), (9, 3 * len(drawn)))
 
 
@@ -348,8 +382,8 @@ def _reliance_table(data: pd.DataFrame, level: str) -> Table:
         "request_rate": "Asked is the share of items on which it was asked for.",
     }
     footnote = " ".join(text for column, text in meanings.items() if data[column].notna().any())
-    caption = f"Agreement with the model, seen or not: means of people, with {level} intervals."
-    return Table("reliance", caption, data, _RELIANCE, footnote, folded=len(data) > _UNFOLDED)
+    caption = f"Agreement with the model, seen or not: means over people, with {level} intervals."
+    return Table("reliance", caption, data, _RELIANCE, footnote, folded=len(data) > UNFOLDED)
 
 
 def _effect_columns(task: Labellers, level: str, *, shows_unscreened: bool = False) -> list[ReportColumn]:
@@ -383,7 +417,7 @@ def _effects_table(task: Labellers, data: pd.DataFrame, level: str) -> Table:
         data,
         _effect_columns(task, level, shows_unscreened=screening_matters),
         footnote,
-        folded=len(data) > _UNFOLDED + 1,
+        folded=len(data) > UNFOLDED + 1,
     )
 
 
@@ -394,4 +428,4 @@ def _scope(task: Labellers) -> str:
 def _against_table(task: Labellers, data: pd.DataFrame, level: str) -> Table:
     caption = f"Accuracy against the model alone, on the same items, with {level} intervals."
     footnote = f"Items without a suggestion are left out. The intervals {_scope(task)}."
-    return Table("against_model", caption, data, _AGAINST_MODEL, footnote, folded=len(data) > _UNFOLDED)
+    return Table("against_model", caption, data, _AGAINST_MODEL, footnote, folded=len(data) > UNFOLDED)

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from crowdtrial.analysis.labelling.actions import LABEL_QUESTION
-from crowdtrial.analysis.labelling.headings import UNFOLDED, group_columns, level
+from crowdtrial.analysis.labelling.headings import UNFOLDED, by_group, group_columns, level
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.labelling.questions import Answered
 from crowdtrial.analysis.outcomes.columns import estimate_columns, frame, number_column, stacked
-from crowdtrial.analysis.report.model import ReportColumn, Table
+from crowdtrial.analysis.report.model import Finding, ReportColumn, Table
 from crowdtrial.analysis.report.wording import (
     MAX_SHOWN,
     count,
@@ -49,7 +50,7 @@ def agreement_table(tasks: Sequence[Labellers]) -> Table:
         ReportColumn(
             "raters_per_item",
             "The median number of raters of an item.",
-            "Raters an item",
+            "Raters per item",
             lambda row: plain(row.raters_per_item),
         ),
         ReportColumn(
@@ -63,14 +64,14 @@ def agreement_table(tasks: Sequence[Labellers]) -> Table:
         ),
         number_column("ordinal_alpha", "Alpha if the answers, which are numbers, are an ordered scale."),
         number_column("interval_alpha", "Alpha if their differences count too."),
-        ReportColumn.page_only("If ordered", lambda row: number(math.nan if _is_rating(row) else row.ordinal_alpha)),
+        ReportColumn.page_only("Ordinal alpha", lambda row: number(math.nan if _is_rating(row) else row.ordinal_alpha)),
         ReportColumn.page_only(
-            "As an interval", lambda row: number(row.interval_alpha if row.distance == "ordinal" else math.nan)
+            "Interval alpha", lambda row: number(row.interval_alpha if row.distance == "ordinal" else math.nan)
         ),
         *estimate_columns("main_alpha", "Alpha by the distance that fits the question."),
     ]
     notes = [
-        "0 is chance and 1 is perfect. Only items with two raters count, and the interval takes the raters as given."
+        "0 is chance and 1 is perfect. Only items with two raters or more count. The interval is for these raters."
     ]
     judged = (answered.answers[["system", "system_a"]] for task in tasks for answered in task.questions)
     if any((systems != "").to_numpy().any() for systems in judged):
@@ -88,28 +89,52 @@ def agreement_table(tasks: Sequence[Labellers]) -> Table:
     return Table("rater_agreement", caption, agreement, columns, " ".join(notes), folded, page_rows=known)
 
 
-def agreement_finding(agreement: pd.DataFrame) -> Iterator[str]:
-    """Yield a sentence on one task's rows of the table of agreement."""
+def agreement_finding(task: Labellers, agreement: pd.DataFrame) -> Iterator[Finding]:
+    """Yield the finding on one task's rows of the table of agreement, if any has an alpha."""
     known = agreement.dropna(subset="main_alpha")
     if known.empty:
         return
-    by_question = dict(list(known.groupby("question", sort=False)))
+    scale = f"{by_group(known)}, where 0 is chance and 1 is perfect agreement."
+    remarks = "".join(f" {sentence}" for sentence in _remarks_on_alpha(known))
+    yield Finding(
+        task.title,
+        f"Krippendorff's alpha was {_alphas(known, in_full=False)}{scale}{remarks}",
+        f"Krippendorff's alpha was {_alphas(known, in_full=True)}{scale}{remarks}",
+    )
+
+
+def _alphas(known: pd.DataFrame, *, in_full: bool) -> str:
+    """List each question's alpha, `in_full` with its interval and distance, or give the range of many."""
+    questions = list(known["question"].unique())
+    form = partial(number, digits=3 if in_full else 2)
+    if len(questions) > _NAMED:
+        return f"{span(known['main_alpha'], form)} over the {len(questions)} questions"
     clauses = []
-    for question, own in by_question.items():
+    for question, own in known.groupby("question", sort=False):
         first = rows(own)[0]
-        alpha = with_interval(first.main_alpha, first.main_alpha_low, first.main_alpha_high)
-        clause = span(own["main_alpha"]) if len(own) > 1 else alpha
-        if list(by_question) != [LABEL_QUESTION]:
-            clause += f" for {question!s}" + ("" if first.distance == "nominal" else f" ({first.distance})")
+        clause = span(own["main_alpha"], form)
+        if in_full and len(own) == 1:
+            clause = with_interval(first.main_alpha, first.main_alpha_low, first.main_alpha_high)
+        if questions != [LABEL_QUESTION]:
+            clause += f" for “{question!s}”"
+            if in_full and first.distance != "nominal":
+                clause += f" ({first.distance})"
         clauses.append(clause)
-    if len(clauses) > _NAMED:
-        clauses = [f"{span(known['main_alpha'])} over the {len(clauses)} questions"]
-    by_group = ""
-    if known["question"].duplicated().any():
-        by_group = ", by condition" if known["condition"].nunique() > 1 else ", by corpus"
-    text = f"Krippendorff's alpha was {listed(clauses)}{by_group}, where 0 is chance and 1 is perfect agreement."
+    return listed(clauses)
+
+
+def _remarks_on_alpha(known: pd.DataFrame) -> Iterator[str]:
+    """Yield the alpha of labels that could be a scale, and the questions on which raters may only agree by chance."""
     ordinal = known["ordinal_alpha"][known["distance"] == "nominal"].dropna()
-    yield f"{text} If the labels are ordered, it is {span(ordinal)}." if len(ordinal) else text
+    if len(ordinal):
+        yield f"If the labels are ordered, it is {span(ordinal, partial(number, digits=2))}."
+    at_chance = (known["main_alpha_low"] <= 0).groupby(known["question"], sort=False).all()
+    names = [f"“{question}”" for question in at_chance.index[at_chance]]
+    if at_chance.all():
+        yield "The data do not show that raters agree more than by chance."
+    elif names:
+        which = listed(names) if len(names) <= _NAMED else f"{len(names)} of the questions"
+        yield f"For {which}, the data do not show that raters agree more than by chance."
 
 
 def option_agreement_table(tasks: Sequence[Labellers]) -> Iterator[Table]:

@@ -13,8 +13,9 @@ from crowdtrial.analysis.tables.info import QuestionInfo
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.analysis.tables.outcome import TRIAL, Outcome, item_column
 from crowdtrial.analysis.tables.schema import as_text
+from crowdtrial.config.question_types.options import FIRST, SECOND, TIE
 
-PREFERENCE_VALUES = {"A": 1.0, "tie": 0.5, "B": 0.0}
+_PREFERENCE_VALUES = {FIRST: 1.0, TIE: 0.5, SECOND: 0.0}
 
 
 def task_answers(tables: Tables) -> pd.DataFrame:
@@ -41,7 +42,7 @@ def values_of(answers: pd.DataFrame, column: str, questions: Iterable[QuestionIn
         if question.is_numeric:
             values[is_own] = pd.to_numeric(answers.loc[is_own, column], errors="coerce").astype(float)
         elif question.type == "preference":
-            values[is_own] = answers.loc[is_own, column].map(PREFERENCE_VALUES).astype(float)
+            values[is_own] = answers.loc[is_own, column].map(_PREFERENCE_VALUES).astype(float)
     return values
 
 
@@ -67,7 +68,7 @@ def counted_answers(tables: Tables) -> pd.DataFrame:
 
 
 def _of_items(answers: pd.DataFrame, items: pd.DataFrame, column: str, system: str) -> "pd.Series[str]":
-    """Return a column of `items.csv` for each answer: its output's value, or else the one that its item's all share."""
+    """Return each answer's value in `items.csv`: its output's, or else one that all its item's outputs share."""
     items = items.assign(value=as_text(items[column]))
     items = items[items["value"] != ""]
     if items.empty:
@@ -100,6 +101,7 @@ def labels_among(answers: pd.DataFrame, questions: Sequence[QuestionInfo]) -> pd
 
 
 def by_question(answers: pd.DataFrame, questions: Sequence[QuestionInfo]) -> list[Answered]:
+    """Split the answers by question."""
     label = label_question(questions, has_systems=has_systems(answers))
     return [Answered(each, answers[answers["question"] == each.name], each.name == label) for each in questions]
 
@@ -127,6 +129,7 @@ def outcomes(cohort: Cohort) -> list[Outcome]:
 
 
 def label_outcomes(cohort: Cohort, answers: pd.DataFrame) -> Iterator[Outcome]:
+    """Yield the accuracy of the labels, the reliance on suggestions, and how often people switched or asked."""
     graded = answers[answers["gold"] != ""]
     yield Outcome.of_items("label_accuracy", "label accuracy", graded.assign(value=graded["label"] == graded["gold"]))
     yield from Exposure(cohort, answers).outcomes()
@@ -145,7 +148,8 @@ def screen_outcomes(answers: pd.DataFrame) -> Iterator[Outcome]:
     yield Outcome.of_item_medians("seconds_per_item", "seconds per item", answers.assign(value=answers["seconds"]))
     yield Outcome.of_items("confidence", "confidence", answers.assign(value=answers["confidence"]))
     rating = pd.to_numeric(answers["confidence_rating"], errors="coerce")
-    rated, ends = answers.assign(value=rating), (rating.min(), rating.max())
+    rated = answers.assign(value=rating)
+    ends = (rating.min(), rating.max())
     yield Outcome.of_items("confidence_rating", "rated confidence", rated, None, answer_range=ends)
 
 

@@ -14,7 +14,7 @@ from crowdtrial.analysis.labelling.question_scores import question_scores
 from crowdtrial.analysis.labelling.raters import raters
 from crowdtrial.analysis.labelling.schemas import SYSTEM_COLUMNS
 from crowdtrial.analysis.report.methods import said_of_tasks
-from crowdtrial.analysis.report.model import Chapter
+from crowdtrial.analysis.report.model import Chapter, grouped_by_task
 from crowdtrial.analysis.report.wording import count, listed, plain
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.info import QuestionInfo
@@ -45,17 +45,19 @@ _SWITCHES = {
 
 
 def chapter(cohorts: Sequence[Cohort]) -> Chapter:
+    """Return the labelling sections. With a model's advice, that comes before the raters' agreement."""
     tasks = [Labellers(cohort) for cohort in cohorts]
     advised = advice(tasks)
     parts = [advised, performance(tasks), raters(tasks)] if advised.sections else [raters(tasks), performance(tasks)]
     parts = [judges(tasks), question_scores(tasks), *parts]
     methods = said_of_tasks({task.name: list(_methods(task)) for task in tasks})
     methods += [part.methods for part in parts]
+    findings = grouped_by_task(finding for part in parts for finding in part.findings)
     return Chapter(
-        findings=[finding for part in parts for finding in part.findings],
+        findings=findings,
         sections=[section for part in parts for section in part.sections],
         methods=" ".join(dict.fromkeys(filter(None, methods))),
-        results=" ".join(part.results for part in parts if part.results),
+        results=findings,
         warnings=list(dict.fromkeys(text for task in tasks for text in _warnings(task))),
     )
 
@@ -67,16 +69,20 @@ def _methods(task: Labellers) -> Iterator[str]:
     elif len(answers):
         sizes = answers.groupby(TRIAL).size()
         items = answers["item"].nunique()
-        some = f"{'a median of ' if sizes.nunique() > 1 else ''}{plain(sizes.median())} of"
+        typical = ("a median of " if sizes.nunique() > 1 else "") + plain(sizes.median())
+        share = f"{typical} of" if sizes.min() < items else "all"
         trial = " in each block" if task.cohort.several_blocks else ""
-        yield f"People labelled {some if sizes.min() < items else 'all'} {count(items, 'item')}{trial}."
+        yield f"People labelled {share} {count(items, 'item')}{trial}."
     conditions = []
     for condition in info.conditions:
         timing = _TIMINGS.get(str(condition.switches.get("suggestions")))
         if timing:
             shows = [text for name, text in _SWITCHES.items() if condition.switches.get(name)]
-            unlabelled = ", without the model's label" if condition.switches.get("show_label") is False else ""
-            conditions.append(f"{condition.name} ({timing}{f', with {listed(shows)}' if shows else ''}{unlabelled})")
+            if shows:
+                timing += f", with {listed(shows)}"
+            if condition.switches.get("show_label") is False:
+                timing += ", without the model's label"
+            conditions.append(f"{condition.name} ({timing})")
     if len(conditions) > 1:
         yield f"The conditions were {listed(conditions)}."
 
@@ -89,7 +95,9 @@ def _design_of_questions(task: Labellers) -> Iterator[str]:
     systems = {name for column in SYSTEM_COLUMNS for name in answers[column].unique()} - {""}
     items = count(len(answers.drop_duplicates(["corpus", "item"])), "item")
     judged = f"the outputs of {count(len(systems), 'system')} for {items}" if systems else items
-    unit = "pair" if (answers["system_a"] != "").any() else "output" if systems else "item"
+    unit = "output" if systems else "item"
+    if (answers["system_a"] != "").any():
+        unit = "pair"
     raters = answers.groupby(["question", "unit"]).size()
     typical = ("a median of " if raters.nunique() > 1 else "") + count(round(raters.median()), "answer")
     gaps = list(_gaps(answers))

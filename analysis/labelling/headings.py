@@ -10,6 +10,9 @@ from crowdtrial.analysis.report.model import TASK, ReportColumn
 from crowdtrial.analysis.report.wording import coverage, listed
 
 UNFOLDED = 15
+"""A table with more rows than this is closed until it is clicked."""
+UNFOLDED_DETAIL = 8
+"""A table of lesser interest is closed from this many."""
 
 
 def level(tasks: Sequence[Labellers]) -> str:
@@ -17,9 +20,16 @@ def level(tasks: Sequence[Labellers]) -> str:
     return coverage(*(task.alpha for task in tasks))
 
 
-def only(tasks: Sequence[Labellers], panels: Sequence[pd.DataFrame]) -> str:
+def tasks_left_out(tasks: Sequence[Labellers], panels: Sequence[pd.DataFrame]) -> str:
     """Return the end of the caption of a figure that leaves some tasks out."""
-    return f" Only {listed(own['task'].iloc[0] for own in panels)}." if len(panels) < len(tasks) else ""
+    return f" It shows only {listed(own['task'].iloc[0] for own in panels)}." if len(panels) < len(tasks) else ""
+
+
+def by_group(rows: pd.DataFrame) -> str:
+    """Return the words that explain a range of values over these rows, such as `, by condition`."""
+    if rows["condition"].nunique() > 1:
+        return ", by condition"
+    return ", by corpus" if rows["corpus"].nunique() > 1 else ""
 
 
 def group_name(row: Any) -> str:

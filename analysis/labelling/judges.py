@@ -22,7 +22,6 @@ from crowdtrial.analysis.report.model import (
     ReportColumn,
     ReportSection,
     Table,
-    results_paragraph,
 )
 from crowdtrial.analysis.report.wording import MAX_SHOWN, MISSING, count, cut_note, listed, number, percent, plain, rows
 from crowdtrial.analysis.stats.alternative_annotator import MIN_ANSWERS, PASSING_RATE, alternative_annotator_test
@@ -30,6 +29,7 @@ from crowdtrial.config.labelling import LabellingPlan
 
 Row = dict[str, object]
 _MOST_FINDINGS = 3
+_UNTESTED = f"The alternative annotator test needs a rater with {MIN_ANSWERS} items that another rater also answered."
 _QUESTION = ReportColumn("question", "The question.", "Question")
 _JUDGE = ReportColumn("judge", "The judge, as in the column judge_NAME of answers.csv.", "Judge")
 _SYSTEMS = [
@@ -102,9 +102,8 @@ class _Judged:
         Ratings count by squared distance. `alike` is how many of the `others` gave the same answer.
         """
         rows = self.rows[self.rows["unit"].duplicated(keep=False)]
-        tallies = (
-            rows.groupby(["unit", "answer"]).size().rename("others").reset_index().rename(columns={"answer": "other"})
-        )
+        tallies = rows.groupby(["unit", "answer"]).size().reset_index(name="others")
+        tallies = tallies.rename(columns={"answer": "other"})
         pairs = rows[["unit", "answer", "judge", "word_offsets"]].reset_index(names="row").merge(tallies, on="unit")
         pairs["others"] -= pairs["answer"] == pairs["other"]
         power = 2 if self.answered.question.is_numeric else 1
@@ -116,7 +115,8 @@ class _Judged:
     @cached_property
     def systems(self) -> pd.DataFrame:
         """Return each system's score and place, by people and by the judge, or nothing if no systems are scored."""
-        question, groupings = self.answered.question, {}
+        question = self.answered.question
+        groupings = {}
         for whose, column in (("people", "answer"), ("judge", "judge")):
             answers = self.rows.assign(question=question.name, answer=self.rows[column])
             answers["value"] = values_of(answers, "answer", [question])
@@ -125,13 +125,13 @@ class _Judged:
                 return pd.DataFrame()
             groupings[whose] = grouped_by_items(self.task.results.sample(outcomes[0]), "system")
         by_strength = question.type == "preference"
-        by_strength = by_strength and not any(each.bradley_terry.league.any() for each in groupings.values())
+        by_strength = by_strength and not any(each.bradley_terry.finite_set.any() for each in groupings.values())
         table = pd.DataFrame({**self.keys, "system": groupings["people"].names})
         for whose, grouping in groupings.items():
             fit = grouping.bradley_terry.fit if by_strength else None
             table[f"{whose}_score"] = grouping.scores.means
-            standing = pd.Series(fit.coefficients if fit else grouping.scores.means).round(9)
-            table[f"{whose}_rank"] = standing.rank(method="min", ascending=False).astype(int)
+            strengths = pd.Series(fit.coefficients if fit else grouping.scores.means).round(9)
+            table[f"{whose}_rank"] = strengths.rank(method="min", ascending=False).astype(int)
         return table.sort_values("people_rank", kind="stable")
 
     def _ranks_alike(self) -> Row:
@@ -162,9 +162,7 @@ def judges(tasks: Sequence[Labellers]) -> Chapter:
         return Chapter([], [])
     columns = _columns(level(tasks), several_questions=len({each.answered.question.name for each in judged}) > 1)
     summary = frame((each.summary() for each in judged), columns)
-    findings = [
-        Finding(task.title, text) for task in tasks for text in _findings(summary[summary["task"] == task.name])
-    ]
+    findings = [finding for task in tasks for finding in _findings(task, summary[summary["task"] == task.name])]
     footnote = (
         "Alpha is Krippendorff's, by the distance that fits the question, on the items that the judge answered. τ is "
         "Kendall's, between people's order of the systems and the judge's. Advantage is how often the judge is at "
@@ -185,10 +183,10 @@ def judges(tasks: Sequence[Labellers]) -> Chapter:
         f"Dror 2025) with a margin of {listed(plain(margin) for margin in summary['margin'].unique())}, and Benjamini "
         "and Yekutieli's correction at 0.05."
     )
-    return Chapter(findings, [ReportSection("Judges", contents)], methods, results_paragraph(findings))
+    return Chapter(findings, [ReportSection("Judges", contents)], methods)
 
 
-def _columns(coverage: str, *, several_questions: bool) -> list[ReportColumn]:
+def _columns(interval_level: str, *, several_questions: bool) -> list[ReportColumn]:
     return [
         TASK,
         _QUESTION.shown_as("Question" if several_questions else ""),
@@ -197,7 +195,7 @@ def _columns(coverage: str, *, several_questions: bool) -> list[ReportColumn]:
         ReportColumn("raters", "The number of people who answered any of them."),
         ReportColumn("distance", "The distance that both alphas use."),
         *estimate_columns(
-            "judge_alpha", "Alpha between the judge and a rater.", f"Alpha with people [{coverage}]", digits=2
+            "judge_alpha", "Alpha between the judge and a rater.", f"Alpha with people [{interval_level}]", digits=2
         ),
         *estimate_columns("people_alpha", "Alpha among the raters, on the same items.", "Among people", digits=2),
         ReportColumn("judge_agreement", "The share of people's answers that are the same as the judge's."),
@@ -221,41 +219,43 @@ def _columns(coverage: str, *, several_questions: bool) -> list[ReportColumn]:
             "passes",
             f"Whether the winning rate is {PASSING_RATE:g} or more.",
             "Verdict",
-            lambda row: MISSING if pd.isna(row.passes) else "passes" if row.passes else "fails",
+            _verdict,
         ),
     ]
 
 
-def _findings(summary: pd.DataFrame) -> Iterator[str]:
+def _verdict(row: Any) -> str:
+    if pd.isna(row.passes):
+        return MISSING
+    return "passes" if row.passes else "fails"
+
+
+def _findings(task: Labellers, summary: pd.DataFrame) -> Iterator[Finding]:
     """Yield a finding on each judge and question or, if those are many, on each question."""
     if len(summary) <= _MOST_FINDINGS:
-        yield from map(_one_judge, rows(summary))
+        yield from (_one_judge(task, row) for row in rows(summary))
         return
     by_question = list(summary.groupby("question", sort=False))
-    for question, own in by_question[: 2 * _MOST_FINDINGS]:
+    for place, (question, own) in enumerate(by_question[: 2 * _MOST_FINDINGS]):
         best = rows(own.sort_values("judge_alpha", ascending=False))[0]
-        text = (
-            f"for “{question!s}”, {best.judge} agreed most with people, of {count(len(own), 'judge')}: {_alphas(best)}."
-        )
-        if len(own) == 1:
-            text = f"for “{question!s}”, between the judge {best.judge} and people, {_alphas(best)}."
+        text = f"for “{question!s}”, {_agreement(best)}."
+        if len(own) > 1:
+            text += f" That is the highest of the {len(own)} judges."
         tested = own[own["raters_tested"] > 0]
-        passing = tested["judge"][tested["passes"].astype(bool)]
-        if tested.empty:
-            yield text if question != by_question[0][0] else f"{text} {_UNTESTED}"
-        else:
-            verdict = f"{listed(passing) or 'no judge'} could take a rater's place"
-            yield f"{text} By the alternative annotator test{_panel(best)}, {verdict}."
+        if len(tested):
+            passing = listed(tested["judge"][tested["passes"].astype(bool)]) or "no judge"
+            text += f" By the alternative annotator test{_panel(best)}, {passing} could take a rater's place."
+        elif place == 0:
+            text += f" {_UNTESTED}"
+        yield Finding(task.title, text)
 
 
-_UNTESTED = f"The alternative annotator test needs a rater with {MIN_ANSWERS} items that another rater also answered."
-
-
-def _alphas(row: Any) -> str:
+def _agreement(row: Any) -> str:
+    """Return a clause on how far a judge agrees with people."""
     if pd.isna(row.judge_alpha):
-        return f"the same answer {percent(row.judge_agreement)} of the time"
+        return f"the judge {row.judge} gave the same answer as a person {percent(row.judge_agreement)} of the time"
     among = f", against {number(row.people_alpha, 2)} among people" if pd.notna(row.people_alpha) else ""
-    return f"alpha was {number(row.judge_alpha, 2)}{among}"
+    return f"the judge {row.judge} agreed with people at an alpha of {number(row.judge_alpha, 2)}{among}"
 
 
 def _panel(row: Any) -> str:
@@ -263,20 +263,25 @@ def _panel(row: Any) -> str:
     return f", as judged {panel}" if panel else ""
 
 
-def _one_judge(row: Any) -> str:
-    sentences = [f"for “{row.question}”, between the judge {row.judge} and people, {_alphas(row)}."]
-    if pd.notna(row.systems) and row.same_order:
-        sentences.append(f"It ranks the {row.systems:g} systems as people do.")
-    elif pd.notna(row.systems):
-        first = "the same system" if row.same_best else "another system"
-        tau = f" (Kendall's τ = {number(row.kendall_tau, 2)})" if pd.notna(row.kendall_tau) else ""
-        sentences.append(f"It puts {first} first, in an order that differs from people's{tau}.")
-    if not row.raters_tested:
-        return " ".join([*sentences, _UNTESTED])
-    won = round(row.winning_rate * row.raters_tested)
-    verdict = "passes" if row.passes else "fails"
-    sentences.append(
-        f"It {verdict} the alternative annotator test{_panel(row)}: within a margin of {plain(row.margin)}, it could "
-        f"take the place of {won or 'none'} of the {count(row.raters_tested, 'rater')} tested."
-    )
-    return " ".join(sentences)
+def _one_judge(task: Labellers, row: Any) -> Finding:
+    brief = [f"for “{row.question}”, {_agreement(row)}."]
+    in_full = brief.copy()
+    if pd.notna(row.systems):
+        ranking = f"It ranks the {row.systems:g} systems as people do"
+        tau = ""
+        if not row.same_order:
+            first = "the same system" if row.same_best else "another system"
+            ranking = f"It puts {first} first, in an order that differs from people's"
+            tau = f" (Kendall's τ = {number(row.kendall_tau, 2)})" if pd.notna(row.kendall_tau) else ""
+        brief.append(f"{ranking}.")
+        in_full.append(f"{ranking}{tau}.")
+    if row.raters_tested:
+        won = round(row.winning_rate * row.raters_tested)
+        verdict = f"It {_verdict(row)} the alternative annotator test{_panel(row)}"
+        places = f"it could take the place of {won or 'none'} of the {count(row.raters_tested, 'rater')} tested."
+        brief.append(f"{verdict}: {places}")
+        in_full.append(f"{verdict}: within a margin of {plain(row.margin)}, {places}")
+    else:
+        brief.append(_UNTESTED)
+        in_full.append(_UNTESTED)
+    return Finding(task.title, " ".join(brief), " ".join(in_full))

@@ -1,4 +1,4 @@
-"""A labelling cohort, with the measures that the report's sections share."""
+"""What each labeller answered, for the sections of the report."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -8,7 +8,13 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.labelling import figures
-from crowdtrial.analysis.labelling.headings import UNFOLDED, group_columns, level, only
+from crowdtrial.analysis.labelling.headings import (
+    UNFOLDED,
+    UNFOLDED_DETAIL,
+    group_columns,
+    level,
+    tasks_left_out,
+)
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.outcomes.columns import CONDITION, estimate_columns, estimate_values, frame, number_column
 from crowdtrial.analysis.report.model import (
@@ -24,8 +30,7 @@ from crowdtrial.analysis.report.model import (
 from crowdtrial.analysis.report.wording import MAX_SHOWN, cut_note, listed, percent
 
 _BINS = 10
-_FEW_ROWS = 8
-_ANSWERS = ReportColumn("answers", "The number of answers that stand.", "Answers")
+_ANSWERS = ReportColumn("answers", "The number of final answers.", "Answers")
 _CONFIDENCE = number_column("confidence", "The mean confidence, from 0 to 1.", "Confidence")
 _CALIBRATION_COLUMNS = (
     TASK,
@@ -118,7 +123,7 @@ def _performance_table(tasks: Sequence[Labellers]) -> Table:
             "Of the items with a gold label, the share where the person's label equals it.",
             "Accuracy",
         ),
-        number_column("seconds_per_item", "The mean of each person's median time for an item.", "Seconds an item", 1),
+        number_column("seconds_per_item", "The mean of each person's median time for an item.", "Seconds per item", 1),
         _CONFIDENCE,
         *estimate_columns("overconfidence", "Confidence minus accuracy.", "Overconfidence", sign=True),
         number_column("brier", "The mean squared gap between confidence and being right (1) or wrong (0).", "Brier"),
@@ -134,7 +139,7 @@ def _performance_table(tasks: Sequence[Labellers]) -> Table:
             "Overconfidence is confidence minus accuracy. The Brier score is their mean squared gap: 0 is best."
         )
     intervals = f", with {level(tasks)} intervals" if means["label_accuracy_low"].notna().any() else ""
-    caption = f"Means of people{intervals}."
+    caption = f"Means over people{intervals}."
     return Table("performance", caption, means, columns, " ".join(notes), folded=len(means) > UNFOLDED)
 
 
@@ -188,8 +193,9 @@ def _calibration_figure(tasks: Sequence[Labellers], calibration: pd.DataFrame) -
         return
     caption = (
         "Calibration: on the diagonal, answers are right as often as their confidence says. Levels with fewer than "
-        f"{figures.ENOUGH_ANSWERS} answers are left out.{only(tasks, panels)}{figures.cut_note(panels, ['condition'])}"
+        f"{figures.ENOUGH_ANSWERS} answers are left out."
     )
+    caption += tasks_left_out(tasks, panels) + figures.lines_left_out(panels, ["condition"])
     yield Figure("calibration", caption, partial(figures.calibration, panels), figures.size_of(len(panels)))
 
 
@@ -202,6 +208,6 @@ def _calibration_table(calibration: pd.DataFrame) -> Table:
         calibration,
         _CALIBRATION_COLUMNS,
         f"{counted_once} {cut_note(calibration)}".strip(),
-        folded=len(calibration) > _FEW_ROWS,
+        folded=len(calibration) > UNFOLDED_DETAIL,
         page_rows=calibration.head(MAX_SHOWN),
     )

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import pandas as pd
+
 from crowdtrial.analysis.labelling.headings import UNFOLDED, group_columns, level
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.outcomes import columns
-from crowdtrial.analysis.report.model import Chapter, Finding, ReportColumn, ReportSection, Table, results_paragraph
+from crowdtrial.analysis.report.model import Chapter, Finding, ReportColumn, ReportSection, Table
 from crowdtrial.analysis.report.wording import listed, rows, span, with_interval
 
 _NAMED = 4
@@ -17,10 +19,6 @@ def question_scores(tasks: Sequence[Labellers]) -> Chapter:
     entries = [row for task in tasks for row in _scores(task)]
     if not entries:
         return Chapter([], [])
-
-    def mean(row: Any) -> str:
-        return with_interval(row.mean, row.low, row.high)
-
     table_columns = [
         *(column for column in group_columns(entries) if column.name != "corpus"),
         ReportColumn("question", "The question."),
@@ -28,7 +26,7 @@ def question_scores(tasks: Sequence[Labellers]) -> Chapter:
         ReportColumn("measure", "The outcome in words.", "Measure"),
         ReportColumn("against", "gold or suggestion."),
         columns.N,
-        ReportColumn("mean", "The mean of the people's values.", f"Mean [{level(tasks)}]", mean),
+        ReportColumn("mean", "The mean of the people's values.", f"Mean [{level(tasks)}]", _mean),
         columns.LOW,
         columns.HIGH,
     ]
@@ -39,20 +37,28 @@ def question_scores(tasks: Sequence[Labellers]) -> Chapter:
             "Agreement is giving the suggested answer exactly, whether or not it was shown. Over-reliance is doing so "
             "when it is wrong, and under-reliance is not doing so when it is right."
         )
-    findings = []
-    for task in tasks:
-        graded = scores[(scores["task"] == task.name) & (scores["against"] == "gold")]
-        if task.results.primary:  # the confirmatory findings tell that one
-            graded = graded[graded["outcome"] != task.results.primary.outcome.name]
-        clauses = [
-            f"{measure!s} was {mean(rows(own)[0]) if len(own) == 1 else span(own['mean']) + ' by condition'}"
-            for measure, own in graded.groupby("measure", sort=False)
-        ]
-        if clauses:
-            findings.append(Finding(task.title, f"against gold, {listed(clauses[:_NAMED])}."))
-    caption = "Answers against the right ones and the suggested ones: means of people."
+    findings = [finding for task in tasks for finding in _finding(task, scores)]
+    caption = "Answers compared with gold and with the suggestions: means over people."
     table = Table("question_scores", caption, scores, table_columns, footnote, folded=len(scores) > 2 * UNFOLDED)
-    return Chapter(findings, [ReportSection("Scores by question", [table])], results=results_paragraph(findings))
+    return Chapter(findings, [ReportSection("Scores by question", [table])])
+
+
+def _finding(task: Labellers, scores: pd.DataFrame) -> Iterator[Finding]:
+    """Yield the scores against gold, except for the primary outcome, which has a finding of its own."""
+    graded = scores[(scores["task"] == task.name) & (scores["against"] == "gold")]
+    if task.results.primary:
+        graded = graded[graded["outcome"] != task.results.primary.outcome.name]
+    brief, in_full = [], []
+    for measure, own in list(graded.groupby("measure", sort=False))[:_NAMED]:
+        means = span(own["mean"]) + (" by condition" if len(own) > 1 else "")
+        brief.append(f"{measure!s} was {means}")
+        in_full.append(f"{measure!s} was {means if len(own) > 1 else _mean(rows(own)[0])}")
+    if brief:
+        yield Finding(task.title, f"against gold, {listed(brief)}.", f"against gold, {listed(in_full)}.")
+
+
+def _mean(row: Any) -> str:
+    return with_interval(row.mean, row.low, row.high)
 
 
 def _scores(task: Labellers) -> Iterator[dict[str, object]]:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
@@ -14,7 +14,7 @@ from crowdtrial.analysis.stats.agreement import Agreement, Metric, krippendorff_
 from crowdtrial.analysis.tables.info import QuestionInfo
 from crowdtrial.analysis.tables.outcome import Outcome
 from crowdtrial.config.question_types import TYPES, QuestionType
-from crowdtrial.config.question_types.options import Choices, Preference
+from crowdtrial.config.question_types.options import NONE_CHOSEN, SEPARATOR, Choices, Preference
 from crowdtrial.config.question_types.settings import Word
 from crowdtrial.config.question_types.spans import Spans
 
@@ -57,6 +57,8 @@ def reliance_outcome_names(question: QuestionInfo) -> list[str]:
 
 @dataclass(frozen=True)
 class Answered:
+    """One of the task's questions, with its answers."""
+
     question: QuestionInfo
     answers: pd.DataFrame
     """These are rows of `answers.counted_answers`."""
@@ -85,15 +87,11 @@ class Answered:
 
     def distances(self, rows: pd.DataFrame, one: str, other: str) -> "pd.Series[float]":
         """Return the distance between two columns of answers, row by row."""
-        return self._each_distinct(rows, one, other, "distance")
+        return _row_by_row(self.type.distance, rows, one, other)
 
-    def against_gold(self, rows: pd.DataFrame, column: str = "answer") -> "pd.Series[float]":
-        return self._each_distinct(rows, column, "gold", "against_gold")
-
-    def _each_distinct(self, rows: pd.DataFrame, one: str, other: str, method: str) -> "pd.Series[float]":
-        measure = cache(lambda a, b, offsets: getattr(self.type, method)(a, b, _words(offsets)))
-        cells = zip(rows[one].tolist(), rows[other].tolist(), rows["word_offsets"].tolist(), strict=True)
-        return pd.Series([measure(*each) for each in cells], rows.index, dtype=float)
+    def against_gold(self, rows: pd.DataFrame) -> "pd.Series[float]":
+        """Return each answer's accuracy, F1 or absolute error."""
+        return _row_by_row(self.type.against_gold, rows, "answer", "gold")
 
     def answer_outcomes(self) -> Iterator[Outcome]:
         """Yield the rating or preference, each option's share, or the number of passages that were marked."""
@@ -122,7 +120,9 @@ class Answered:
         """Yield the score against gold. A choice of “not sure” is not right, and any other blank does not count."""
         rows = self.answers if self.question.type == "choice" else self.given
         graded = rows[rows["gold"] != ""]
-        for name in gold_outcome_names(self.question) if len(graded) and not self.is_label else []:
+        if graded.empty or self.is_label:
+            return
+        for name in gold_outcome_names(self.question):
             title = f"the {self.type.gold_measure} of {self.title}"
             bounds = None if self.question.is_numeric else (0, 1)
             yield Outcome.of_items(name, title, graded.assign(value=self.against_gold(graded)), bounds)
@@ -176,11 +176,20 @@ class Answered:
             return f"{math.fsum(map(float, answers)) / len(answers):.10g}"
         if self.question.type == "choices":
             votes = Counter(option for answer in answers for option in sorted(Choices.chosen(answer)))
-            return "; ".join(option for option, n in votes.items() if 2 * n > len(answers)) or "[]"
+            return SEPARATOR.join(option for option, n in votes.items() if 2 * n > len(answers)) or NONE_CHOSEN
         if self.question.type == "spans":
             return _majority_passages(answers, _words(offsets))
         (commonest, most), *rest = Counter(answers).most_common(2)
         return "" if rest and rest[0][1] == most else commonest
+
+
+def _row_by_row(
+    measure: Callable[[str, str, Sequence[Word]], float], rows: pd.DataFrame, one: str, other: str
+) -> "pd.Series[float]":
+    """Measure one column of answers against another, once for each distinct pair of cells."""
+    remembered = cache(lambda a, b, offsets: measure(a, b, _words(offsets)))
+    cells = zip(rows[one].tolist(), rows[other].tolist(), rows["word_offsets"].tolist(), strict=True)
+    return pd.Series([remembered(*each) for each in cells], rows.index, dtype=float)
 
 
 def _by_word(ratings: pd.DataFrame, offsets: "pd.Series[str]") -> pd.DataFrame:

@@ -15,7 +15,7 @@ from crowdtrial.analysis.labelling.agreement import (
     option_agreement_table,
     unknown_words,
 )
-from crowdtrial.analysis.labelling.headings import group_columns, level, only
+from crowdtrial.analysis.labelling.headings import UNFOLDED_DETAIL, by_group, group_columns, level, tasks_left_out
 from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.outcomes.columns import estimate_columns, estimate_values, frame, stacked
 from crowdtrial.analysis.report.model import (
@@ -27,7 +27,6 @@ from crowdtrial.analysis.report.model import (
     ReportSection,
     SectionContent,
     Table,
-    results_paragraph,
 )
 from crowdtrial.analysis.report.wording import (
     MAX_SHOWN,
@@ -41,7 +40,6 @@ from crowdtrial.analysis.stats.contrasts import contrast
 from crowdtrial.analysis.stats.votes import plurality_accuracy
 
 MAX_RATERS = 25
-_FEW_ROWS = 8
 _SHOWN_RATERS = (1, 3, 5, 10, 15)
 _NOTABLE_GAP = 0.02
 """The finding explains a gap of this size between the mean answer's accuracy and the mean person's."""
@@ -49,16 +47,16 @@ _ITEMS = ReportColumn("items", "The number of items.")
 
 
 def raters(tasks: Sequence[Labellers]) -> Chapter:
-    """Return the section, with findings for the tasks that have no model. With one, the question is its advice."""
+    """Return the section. A task with a model has no findings here, since its findings are about the advice."""
     if all(task.all_answers.empty for task in tasks):
         return Chapter([], [])
     agreement = agreement_table(tasks)
     votes = _votes_table(tasks)
     findings = [
-        Finding(task.title, text)
+        finding
         for task in tasks
         if (task.answers["suggested"] == "").all()
-        for text in _findings(task, agreement.rows, votes.rows)
+        for finding in _findings(task, agreement.rows, votes.rows)
     ]
     contents: list[SectionContent] = []
     methods = []
@@ -70,14 +68,13 @@ def raters(tasks: Sequence[Labellers]) -> Chapter:
             methods.append("The majority vote's accuracy is exact over all subsets of raters, with ties split evenly.")
     contents += [Note(text, lead=task.title) for task in tasks for text in unknown_words(task)]
     contents += [agreement, *option_agreement_table(tasks), *item_answers_table(tasks)]
-    if all(task.answers.empty for task in tasks):
-        section = ReportSection("Agreement among raters", contents)
-        return Chapter(findings, [section], methods=" ".join(methods), results=results_paragraph(findings))
     if len(votes.rows):
         contents.append(_votes_figure(tasks, votes))
-    contents += [votes, _shares_table(tasks), _items_table(tasks)]
-    section = ReportSection("Labels and raters", contents)
-    return Chapter(findings, [section], methods=" ".join(methods), results=results_paragraph(findings))
+    has_labels = any(len(task.answers) for task in tasks)
+    if has_labels:
+        contents += [votes, _shares_table(tasks), _items_table(tasks)]
+    section = ReportSection("Labels and raters" if has_labels else "Agreement among raters", contents)
+    return Chapter(findings, [section], methods=" ".join(methods))
 
 
 def _rated_groups(tasks: Sequence[Labellers]) -> Iterator[tuple[Labellers, dict[str, object], pd.DataFrame]]:
@@ -123,7 +120,7 @@ def _votes_table(tasks: Sequence[Labellers]) -> Table:
         votes,
         columns,
         " ".join([*notes, cut_note(chosen)]).strip(),
-        folded=len(chosen) > _FEW_ROWS,
+        folded=len(chosen) > UNFOLDED_DETAIL,
         page_rows=chosen.head(MAX_SHOWN),
     )
 
@@ -155,7 +152,8 @@ def _votes(answers: pd.DataFrame, alpha: float) -> Iterator[dict[str, object]]:
 def _votes_figure(tasks: Sequence[Labellers], votes: Table) -> Figure:
     panels = [own for _, own in votes.rows.groupby("task", sort=False)][: figures.MAX_PANELS]
     band = f" The band is a {level(tasks)} interval over items." if any(map(figures.is_one_line, panels)) else ""
-    caption = votes.caption + band + only(tasks, panels) + figures.cut_note(panels, ["condition", "corpus"])
+    caption = votes.caption + band + tasks_left_out(tasks, panels)
+    caption += figures.lines_left_out(panels, ["condition", "corpus"])
     return Figure("majority_vote", caption, partial(figures.votes, panels), figures.size_of(len(panels)))
 
 
@@ -167,7 +165,7 @@ def _shares_table(tasks: Sequence[Labellers]) -> Table:
         *group_columns(entries),
         ReportColumn("label", "A class. Empty for “not sure”."),
         ReportColumn("class_name", "The class, as participants saw it.", "Label"),
-        ReportColumn("answers", "The number of answers that stand.", "Answers"),
+        ReportColumn("answers", "The number of final answers.", "Answers"),
         _percent_column("share", "The label's share of the answers.", "Share"),
         _percent_column("gold_share", "Its share of the gold labels of those answers' items.", "Gold"),
         _percent_column("suggested_share", "Its share of the suggestions for them.", "Model"),
@@ -182,7 +180,7 @@ def _shares_table(tasks: Sequence[Labellers]) -> Table:
         shares,
         columns,
         cut_note(shares),
-        folded=len(shares) > _FEW_ROWS,
+        folded=len(shares) > UNFOLDED_DETAIL,
         page_rows=shares.head(MAX_SHOWN),
     )
 
@@ -244,24 +242,21 @@ def _majorities(answers: pd.DataFrame) -> dict[str, object]:
     }
 
 
-def _findings(task: Labellers, agreement: pd.DataFrame, votes: pd.DataFrame) -> Iterator[str]:
+def _findings(task: Labellers, agreement: pd.DataFrame, votes: pd.DataFrame) -> Iterator[Finding]:
     votes = votes[votes["task"] == task.name]
     if len(votes):
-        by_group = ""
-        if votes["raters"].duplicated().any():
-            by_group = ", by condition" if votes["condition"].nunique() > 1 else ", by corpus"
-        yield _vote_finding(task, votes, by_group)
-    yield from agreement_finding(agreement[agreement["task"] == task.name])
+        yield Finding(task.title, _vote_finding(task, votes))
+    yield from agreement_finding(task, agreement[agreement["task"] == task.name])
 
 
-def _vote_finding(task: Labellers, votes: pd.DataFrame, by_group: str) -> str:
+def _vote_finding(task: Labellers, votes: pd.DataFrame) -> str:
     def accuracy_of(voters: int) -> str:
         return span(votes["accuracy"][votes["raters"] == voters], partial(percent, digits=1))
 
     most = int(votes.groupby(["condition", "corpus"])["raters"].max().min())
     text = (
-        f"a majority vote of {most} raters, with ties split evenly, got {accuracy_of(most)} right, "
-        f"and one rater {accuracy_of(1)}{by_group}."
+        f"a majority vote of {most} raters got {accuracy_of(most)} right, "
+        f"and one rater {accuracy_of(1)}{by_group(votes)}."
     )
     graded = task.answers[task.answers["gold"] != ""]
     is_right = graded["label"] == graded["gold"]

@@ -1,9 +1,7 @@
 """The tables of a labelling study."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
-from textwrap import shorten
 
 import pandas as pd
 
@@ -16,23 +14,31 @@ from crowdtrial.analysis.labelling.actions import (
     final_answers,
     in_order_of_time,
 )
-from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.outcomes.reliance import SUGGESTION_SHOWN
 from crowdtrial.analysis.report.wording import count
+from crowdtrial.analysis.tables.blocks import required_blocks
 from crowdtrial.analysis.tables.info import QuestionInfo
 from crowdtrial.analysis.tables.model import ANSWERS, PARTICIPANT, Tables
 from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.analysis.tables.schema import Column, TableSchema, as_text, refuse_first, typed
+from crowdtrial.analysis.tables.spelling import (
+    matched_to_answers,
+    one_class_each,
+    one_spelling,
+    refuse_unlisted_classes,
+    without_missing_codes,
+)
 from crowdtrial.analysis.tables.upgrade import with_logged_answers
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.question_types import TYPES
+from crowdtrial.config.question_types.options import FIRST, SECOND, TIE
 from crowdtrial.config.question_types.spans import Spans
-from crowdtrial.files.cells import MISSING_VALUE_CODES, numbers
+from crowdtrial.files.cells import numbers
 
 MAX_CLASSES = 1000
 JUDGE_PREFIX = "judge_"
 SYSTEM_COLUMNS = ["system", "system_a", "system_b"]
-PREFERENCES = ("A", "B", "tie")
+_PREFERENCES = (FIRST, SECOND, TIE)
 
 _MEASURES = (
     SUGGESTION_SHOWN,
@@ -86,7 +92,7 @@ TASK_ANSWERS = TableSchema(
 ITEMS = TableSchema(
     "items",
     (
-        Column("item", "The item's ID.", required=False),
+        Column("item", "The item's ID.", blank=True),
         Column("system", "The system, if the row is about one output.", required=False),
         Column("corpus", "The item's corpus, if there are several.", required=False),
         Column("length", "The length of the text, in characters.", "number", required=False),
@@ -106,15 +112,18 @@ def tidy(tables: Tables) -> Tables:
         )
     actions, warnings = _checked_actions(tables)
     answers = _checked_answers(tables)
-    _refuse_unless_passages(tables["items"]["word_offsets"], tables.source_of("items"))
     info = tables.info
     if len(actions):
         logged = final_answers(actions).assign(question=LABEL_QUESTION)
         warnings += _disagreements(answers, logged, tables)
         answers, info = with_logged_answers(answers, logged, info)
+    items = _checked_items(tables, answers)
+    if len(items) and len(answers) and not items["item"].isin(answers["item"]).any():
+        example = answers["item"].iloc[0][:60]
+        warnings.append(f"{tables.source_of('items')} has none of the items that people answered, such as {example!r}.")
     return replace(
         tables,
-        frames={**tables.frames, "actions": actions, "task_answers": answers},
+        frames={**tables.frames, "actions": actions, "items": items, "task_answers": answers},
         info=info,
         schemas=_described(tables),
         warnings=(*tables.warnings, *warnings),
@@ -122,10 +131,11 @@ def tidy(tables: Tables) -> Tables:
 
 
 def judge_columns(answers: pd.DataFrame) -> list[str]:
+    """Return the columns that each hold one judge's answers."""
     return [name for name in map(str, answers.columns) if name.startswith(JUDGE_PREFIX)]
 
 
-def answer_columns(answers: pd.DataFrame) -> list[str]:
+def _answer_columns(answers: pd.DataFrame) -> list[str]:
     """Return the columns that hold an answer to the row's question, whoever gave it."""
     own = [name for name in ("answer", "first_answer", "gold", "suggested") if name in answers]
     return [*own, *judge_columns(answers)]
@@ -169,44 +179,61 @@ def _checked_answers(tables: Tables) -> pd.DataFrame:
     rows = tables["answers"][tables["answers"]["of_task"]]
     known = [column.name for column in TASK_ANSWERS.columns]
     answers = typed(rows[[name for name in (*known, *judge_columns(rows)) if name in rows]], TASK_ANSWERS, source)
-    only_block = tables["trials"].drop_duplicates("participant", keep=False).set_index("participant")["block"]
-    blocks = rows["block"].where(rows["block"] > 0, rows["participant"].map(only_block))
-    refuse_first(blocks.isna(), pd.Series("", rows.index, name="block"), source, "Give it, as trials.csv has it.")
-    answers.insert(1, "block", blocks.astype(int))
-    if "revised" not in rows:
-        answers["revised"] = answers["first_answer"] != ""
-    answers["first_answer"] = answers["first_answer"].where(answers["revised"], answers["answer"])
+    answers.insert(1, "block", required_blocks(rows, tables["trials"], source))
+    never_answers = [*SYSTEM_COLUMNS, _RATING.name]
+    answers[never_answers] = _without_na(answers[never_answers])
     is_repeated = answers.duplicated([*ANSWER_KEY, "position"])
-    refuse_first(is_repeated, answers["item"], source, "An earlier row has this person's answer about it. Keep one.")
-    columns = answer_columns(answers)
+    remedy = "An earlier row has this person's answer about it. Keep one, or give each its system or position."
+    refuse_first(is_repeated, answers["item"], source, remedy)
+    columns = _answer_columns(answers)
     for question in tables.info.questions:
         if question.type not in TYPES:
             raise UserError(
                 f"study.json: a question's type cannot be {question.type[:60]!r}. Write {', '.join(TYPES)}."
             )
         is_own = answers["question"] == question.name
-        answers.loc[is_own, columns] = checked_cells(answers.loc[is_own, columns], question, source)
+        answers.loc[is_own, columns] = _checked_cells(answers.loc[is_own, columns], question, source)
         if question.type == "preference":
             for name in ("system_a", "system_b"):
                 refuse_first(is_own & (answers[name] == ""), answers[name], source, "Name both systems of a pair.")
+    if "revised" not in rows:
+        answers["revised"] = answers["first_answer"] != ""
+    answers["first_answer"] = answers["first_answer"].where(answers["revised"], answers["answer"])
     return answers
 
 
-def checked_cells(cells: pd.DataFrame, question: QuestionInfo, source: str) -> pd.DataFrame:
+def _checked_items(tables: Tables, answers: pd.DataFrame) -> pd.DataFrame:
+    """Return `items.csv`, with its items and systems spelled as in the answers."""
+    items = tables["items"].copy()
+    source = tables.source_of("items")
+    optional = ["system", "corpus", "word_offsets"]
+    items[optional] = _without_na(items[optional], set(tables["trials"]["corpus"].unique()))
+    _refuse_unless_passages(items["word_offsets"], source)
+    refuse_first(items["length"] % 1 > 0, items["length"], source, "Write a whole number, with no thousands marks.")
+    return matched_to_answers(items, answers) if len(items) else items
+
+
+def _checked_cells(cells: pd.DataFrame, question: QuestionInfo, source: str) -> pd.DataFrame:
     """Return columns of answers to one question as the tables write them. Refuse a cell that its type cannot hold."""
+    may_be_any_word = question.type in ("choice", "choices", "text") and not question.options
+    cells = _without_na(cells, set(cells["answer"].unique()) if may_be_any_word else question.options)
     if question.type == "choice":
         return one_class_each(cells, question.options)
-    cells = cells.copy()
     for name in map(str, cells):
         if question.is_numeric:
             cells[name] = as_text(numbers(cells, name, source, blank=True))
         elif question.type == "preference":
-            spelt = one_spelling(cells[name], PREFERENCES)
-            refuse_first(~spelt.isin([*PREFERENCES, ""]), cells[name], source, "Write A, B or tie.")
+            spelt = one_spelling(cells[name], _PREFERENCES)
+            refuse_first(~spelt.isin([*_PREFERENCES, ""]), cells[name], source, "Write A, B or tie.")
             cells[name] = spelt
         elif question.type == "spans":
             _refuse_unless_passages(cells[name], source)
     return cells
+
+
+def _without_na(cells: pd.DataFrame, real_values: Collection[str] = ()) -> pd.DataFrame:
+    """Empty the cells that R saves as `NA`. Other codes stay, since `null` may be a system or an item's own option."""
+    return cells.copy() if "NA" in real_values else cells.mask(cells == "NA", "")
 
 
 def _refuse_unless_passages(cells: "pd.Series[str]", source: str) -> None:
@@ -229,12 +256,11 @@ def _disagreements(stated: pd.DataFrame, logged: pd.DataFrame, tables: Tables) -
 
 def _classes(cells: pd.DataFrame, known: tuple[str, ...], source: str) -> pd.DataFrame:
     """Give each class one spelling. A code such as `NA` is no value, unless it is a class of the study."""
-    spelled = one_class_each(cells.mask(cells.isin(MISSING_VALUE_CODES - set(known)), ""), known)
+    spelled = one_class_each(without_missing_codes(cells, known), known)
     distinct = spelled["label"].nunique()
     if known:
-        remedy = f"study.json lists the classes {shorten(', '.join(known), 300, placeholder=' and more')}."
         for name in cells:
-            refuse_first(~spelled[name].isin([*known, ""]), cells[name], source, remedy)
+            refuse_unlisted_classes(spelled[name], cells[name], known, source)
     elif distinct > MAX_CLASSES + 1:
         raise UserError(f"{source} has {distinct:,} different labels. The limit is {MAX_CLASSES:,} classes.")
     else:
@@ -252,14 +278,3 @@ def _refuse_other_codes(classes: pd.DataFrame, source: str) -> None:
                 f"{source}: no label is written like any value of {name}, such as {min(others)[:60]!r}. Give each "
                 "class one name, or list the classes in study.json if they really differ."
             )
-
-
-def one_class_each(cells: pd.DataFrame, preferred: Iterable[str] = ()) -> pd.DataFrame:
-    """Give a class one spelling in all the columns. `1.0`, which a column with a gap is often saved as, is `1`."""
-    if cells.empty:
-        return cells
-    stated = list(preferred)
-    every = pd.Series(cells.to_numpy().ravel(), dtype=str)
-    whole = {cell: cell if cell in stated else re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell) for cell in every.unique()}
-    spelled = one_spelling(every.map(whole), stated).to_numpy().reshape(cells.shape)
-    return pd.DataFrame(spelled, cells.index, cells.columns, dtype=str)

@@ -7,12 +7,12 @@ import pandas as pd
 
 from crowdtrial.analysis.labelling.answers import task_answers
 from crowdtrial.analysis.report.model import ReportColumn
-from crowdtrial.analysis.report.wording import count, number, plain
-from crowdtrial.analysis.screening_rules import IMPOSSIBLE_SPEED, ScreeningRule, SpamScreening
+from crowdtrial.analysis.report.wording import count, plain
+from crowdtrial.analysis.screening_rules import IMPOSSIBLE_SPEED, ScreeningRule, SpamScreening, speed_rule
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.labelling import LabellingPlan
 
-_MIN_TIMED_ITEMS = 5
+_MIN_TIMED = 5
 """Speed counts as evidence from this many timed items."""
 _LOPSIDED = 0.8
 """Where one class has over this share, an honest person may well give no other."""
@@ -22,7 +22,7 @@ _COLUMNS = (
     ReportColumn("graded_items", "Items with a gold label."),
     ReportColumn("timed_items", "Items whose time is known."),
     ReportColumn("attention_items", "Attention items that were answered."),
-    ReportColumn("attention_failed", "Those whose answer was wrong."),
+    ReportColumn("attention_failed", "Attention items that were answered wrongly."),
     ReportColumn("seconds_per_item", "The person's median time for an item."),
     ReportColumn("same_answer_share", "The share of the person's answers that are their commonest."),
     ReportColumn("same_gold_share", "The share of their items that are of the commonest true class."),
@@ -75,8 +75,9 @@ def _rules(plan: LabellingPlan) -> list[ScreeningRule]:
     limits = plan.labelling
     rules = [_too_few_answers(limits.min_answers)] if limits.min_answers else []
     rules.append(_attention_items(limits.max_failed_attention))
-    if limits.min_seconds_per_item:
-        rules.append(_impossible_speed(limits.min_seconds_per_item))
+    seconds = limits.min_seconds_per_item
+    if seconds:
+        rules.append(speed_rule(seconds, "an item", median="seconds_per_item", timed="timed_items", fewest=_MIN_TIMED))
     if limits.constant_answers:
         rules.append(_constant_answers(limits.constant_answers))
     return rules
@@ -98,16 +99,6 @@ def _attention_items(allowed: int) -> ScreeningRule:
         test=lambda person: person.attention_failed > allowed,
         reason=lambda person: f"Failed {person.attention_failed} of {count(person.attention_items, 'attention item')}.",
         can_judge=lambda person: person.attention_items > 0,
-    )
-
-
-def _impossible_speed(seconds: float) -> ScreeningRule:
-    return ScreeningRule(
-        IMPOSSIBLE_SPEED,
-        f"took a median of under {plain(seconds)} s for an item",
-        test=lambda person: person.seconds_per_item < seconds,
-        reason=lambda person: f"Took a median of {number(person.seconds_per_item, 2)} s for an item.",
-        can_judge=lambda person: person.timed_items >= _MIN_TIMED_ITEMS,
     )
 
 
@@ -138,4 +129,5 @@ def _doubts(finished: pd.DataFrame, plan: LabellingPlan) -> Iterator[str]:
         )
 
 
-SCREENING = SpamScreening(_evidence, _COLUMNS, _rules, _doubts, remark="Nobody was excluded for being wrong.")
+_REMARK = "Accuracy on the items under study was no ground for exclusion."
+SCREENING = SpamScreening(_evidence, _COLUMNS, _rules, _doubts, _REMARK)

@@ -51,6 +51,7 @@ def outcome_names(study: LabellingStudy) -> list[str]:
 
 
 def outcome_shape(study: LabellingStudy, name: str) -> OutcomeShape:
+    """Return what decides the tests that an outcome allows."""
     outcome = _promised(study)[name]
     asked = outcome.asked
     is_preference = bool(asked and outcome.is_answer and asked.part.type == "preference")
@@ -95,6 +96,7 @@ def _promised(study: LabellingStudy) -> dict[str, _Promised]:
 
 
 def _questions(study: LabellingStudy) -> dict[str, _Asked]:
+    """Return each question of any block. One that has a suggestion in some block counts as suggested."""
     found: dict[str, _Asked] = {}
     blocks = {block.model_dump_json(): block for sequence in study.sequences for block in sequence.blocks}
     for block in sorted(blocks.values(), key=lambda block: block.practice):
@@ -134,8 +136,10 @@ def _of_answers(asked: _Asked) -> Iterator[_Promised]:
 
 
 def _of_gold(asked: _Asked) -> Iterator[_Promised]:
+    if not asked.part.gold_column:
+        return
     measure = TYPES[asked.part.type].gold_measure
-    for name in gold_outcome_names(asked.info) if asked.part.gold_column else []:
+    for name in gold_outcome_names(asked.info):
         yield _Promised(name, f"the mean {measure} of the answers to “{asked.part.question}” against gold.", asked)
 
 

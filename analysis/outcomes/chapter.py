@@ -40,7 +40,7 @@ def whole_chapter(cohorts: Sequence[Cohort]) -> Chapter:
         findings=grouped_by_task([finding for part in parts for finding in part.findings]),
         sections=sorted(sections, key=lambda section: section.title != CLAIMS),
         methods=" ".join(part.methods for part in (of_kind, questions, systems, answer, factors) if part.methods),
-        results=" ".join(part.results for part in parts if part.results),
+        results=[finding for part in parts for finding in part.results],
         warnings=[warning for part in parts for warning in part.warnings],
         about_participants=questions.about_participants,
         replaced_defaults={results.name: results.replaced_default for results in originals if results.replaced_default},

@@ -118,6 +118,10 @@ class Comparison:
         """Return the test by which a report judges a contrast that is not the confirmatory one."""
         return self.with_items if self.grouping.sample.items_as_sample else self.t
 
+    def is_positive(self, test: str) -> bool:
+        """Return whether one of `TESTS` finds the contrast above zero. Ranks can point the other way from means."""
+        return bool((self.rank.excess if test == "rank" else TESTS[test](self).difference) > 0)
+
     def variance(self, *, adjusted: bool = False) -> Variance:
         """Return the parts of the variance of `with_items`, or of `adjusted_with_items`."""
         if adjusted and self._adjusted_means:

@@ -22,7 +22,6 @@ from crowdtrial.analysis.report.model import (
     ReportSection,
     SectionContent,
     Table,
-    results_paragraph,
 )
 from crowdtrial.analysis.report.wording import coverage, interval, listed, p_value, signed
 from crowdtrial.analysis.tables.model import in_trials
@@ -42,11 +41,11 @@ def confirmatory(all_results: Sequence[Results]) -> Chapter:
     contents: list[SectionContent] = []
     for results in all_results:
         answers = list(findings(results))
-        doubts = list(cautions(results))
-        found += [Finding(results.title, text) for text in findings(results, brief=True)]
-        warnings += [Finding(results.title, text) for text in doubts]
+        doubts = [Finding(results.title, text) for text in cautions(results)]
+        found += answers
+        warnings += doubts
+        in_full += answers + doubts
         contents += [Note(text, lead=results.title) for text in missing(results)]
-        in_full += [Finding(results.title, text) for text in answers + doubts]
     warnings += [Finding(results.title, text) for results in all_results for text in unused(results)]
     contents += [*_figure(all_results), _table(all_results), *_answer_values(all_results)]
     title = f"The {name_of_test(*all_results)}"
@@ -54,7 +53,7 @@ def confirmatory(all_results: Sequence[Results]) -> Chapter:
         found,
         [ReportSection(title, contents, leading=not all(map(is_told_with_systems, all_results)))],
         methods=" ".join(dict.fromkeys(text for results in all_results for text in _methods(results))),
-        results=results_paragraph(in_full),
+        results=in_full,
         warnings=[str(warning) for warning in warnings],
     )
 

@@ -1,6 +1,7 @@
 """How each outcome is measured, in a sentence, for a preregistration and a codebook."""
 
 from crowdtrial.analysis.kinds import kind_named
+from crowdtrial.analysis.outcomes.surveys import PREFIX, SCORE_NAMES
 from crowdtrial.config.questions import Question
 from crowdtrial.config.study import Study
 
@@ -19,7 +20,6 @@ _DEFINITIONS = {
     "confidence": "the mean of the confidence that the person gave with each answer in a trial.",
     "words_read": "the mean number of words that had appeared when the person decided.",
 }
-_SCORES = {"mean": "the mean", "sum": "the sum", "sus": "the SUS score", "raw_tlx": "the raw NASA-TLX score"}
 _WHEN = {
     "before": "before the task",
     "after_each_block": "after each block",
@@ -42,8 +42,8 @@ def answer_definitions(study: Study) -> dict[str, str]:
         found |= {part.name: f"the answer to “{part.question}” ({_range(part)}), {asked}." for part in page.parts}
         for scale in page.scales:
             parts = (f"“{p.question}”{' (reversed)' if p.name in scale.reversed else ''}" for p in page.parts_of(scale))
-            found[scale.name] = f"{_SCORES[scale.score]} of the answers to {', '.join(parts)}, {asked}."
-    return {f"survey_{name}": text for name, text in found.items()}
+            found[scale.name] = f"the {SCORE_NAMES[scale.score]} of the answers to {', '.join(parts)}, {asked}."
+    return {PREFIX + name: text for name, text in found.items()}
 
 
 def _range(question: Question) -> str:

@@ -11,7 +11,8 @@ from crowdtrial.analysis.outcomes.comparison import TESTS, Comparison
 from crowdtrial.analysis.outcomes.planned import METHODS, method_of
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sample import Floats, Sample
-from crowdtrial.analysis.report.wording import count, listed, number, p_is, plain, rows, signed
+from crowdtrial.analysis.report.model import Finding
+from crowdtrial.analysis.report.wording import count, listed, number, p_is, plain, rows, sentences, signed
 from crowdtrial.analysis.stats.contrasts import holm
 
 _NAMED = 3
@@ -28,7 +29,7 @@ _P_COLUMNS = {"rank": "rank_p", "adjusted": "adjusted_p", "items": "item_p"}
 """These columns of `outcomes.csv` hold the p-value of each test besides the t test."""
 
 
-def on_the_confirmatory_test(results: Results, sample: Sample) -> Iterator[str]:
+def on_the_confirmatory_test(results: Results, sample: Sample) -> Iterator[Finding]:
     """Yield a finding if another test of the planned contrasts, adjusted alike, gives another verdict."""
     planned, comparisons, alpha = results.planned, results.planned_comparisons, results.alpha
     if planned.effect or planned.test == "equivalence" or planned.samples_items:
@@ -46,28 +47,33 @@ def on_the_confirmatory_test(results: Results, sample: Sample) -> Iterator[str]:
 
     named = sorted(differing, key=lambda at: min(confirmatory[at], *differing[at].values()))[:_NAMED]
     adjustment = "Holm " if np.isfinite(confirmatory).sum() > 1 else ""
-    clauses = []
+    clauses, clauses_in_full = [], []
     tests: list[str] = [planned.test]
     p_values = []
     for at in named:
-        verdicts = []
+        methods, verdicts = [], []
         for test, p in differing[at].items():
             method = METHODS[method_of(test, planned.by, paired=comparisons[at].paired)]
+            methods.append(method)
             verdicts.append(f"{method} gives {adjustment}{p_is(p)}")
             tests.append("weak ks" if test == "ks" and p >= alpha else test)
-        clauses.append(f"for {results.confirmatory['contrast'].iloc[at]}, {listed(verdicts)}")
+        contrast = results.confirmatory["contrast"].iloc[at]
+        verdict = "not significant" if confirmatory[at] < alpha else "significant"
+        clauses.append(f"{contrast} is {verdict} by {' or '.join(methods)}")
+        clauses_in_full.append(f"for {contrast}, {listed(verdicts)}")
         p_values += [confirmatory[at], *differing[at].values()]
     clearest = comparisons[named[0]]
     if "rank" in tests and _least_rank_p(clearest) >= alpha:
         tests = ["few" if test == "rank" else test for test in tests]
 
-    sentences = [f"the tests disagree: {'; '.join(clauses)}."]
-    if len(differing) > _NAMED:
-        sentences.append(f"So it is for {len(differing) - _NAMED} more.")
-    sentences.append(_reasons(tests, planned.by, p_values, alpha))
-    if "rank" in tests or "ks" in tests:
-        sentences.append(_distributions(clearest, sample.digits))
-    yield " ".join(filter(None, sentences))
+    more = f"So it is for {len(differing) - _NAMED} more." if len(differing) > _NAMED else ""
+    reasons = _reasons(tests, planned.by, p_values, alpha)
+    distributions = _distributions(clearest, sample.digits) if "rank" in tests or "ks" in tests else ""
+    yield Finding(
+        results.title,
+        sentences(f"the tests disagree: {'; '.join(clauses)}.", more, reasons),
+        sentences(f"the tests disagree: {'; '.join(clauses_in_full)}.", more, reasons, distributions),
+    )
 
 
 def on_other_tests(tested: pd.DataFrame, form: OutcomeFormat, alpha: float) -> Iterator[str]:

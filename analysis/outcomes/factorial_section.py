@@ -9,6 +9,7 @@ from crowdtrial.analysis.outcomes import columns, figures, tables
 from crowdtrial.analysis.outcomes.factorial import Factorial
 from crowdtrial.analysis.outcomes.factors import declared_factors
 from crowdtrial.analysis.outcomes.results import Results, outcome_format
+from crowdtrial.analysis.outcomes.verdicts import dependence
 from crowdtrial.analysis.report.model import (
     TASK,
     Chapter,
@@ -19,7 +20,6 @@ from crowdtrial.analysis.report.model import (
     ReportSection,
     SectionContent,
     Table,
-    results_paragraph,
 )
 from crowdtrial.analysis.report.wording import interval, listed, p_is, rows, signed
 
@@ -74,7 +74,7 @@ def factorial_section(all_results: Sequence[Results]) -> Chapter:
         for finding in _interaction_findings(results, form, primary[primary["task"] == results.name])
     ]
     methods = " ".join(dict.fromkeys(f"Factors were tested by {_method(results)}." for results, _ in panels))
-    return Chapter(findings, [ReportSection("Factors", contents)], methods, results_paragraph(findings))
+    return Chapter(findings, [ReportSection("Factors", contents)], methods, findings)
 
 
 def _method(results: Results) -> str:
@@ -144,14 +144,11 @@ def _interaction_findings(results: Results, form: columns.OutcomeFormat, effects
     two_way = [row for row in rows(tested) if len(row.factors) == 2]
     for row in two_way[:_MAX_FINDINGS]:
         first, second = row.factors
-        verdict = "depended" if row.p_holm < results.alpha else "may or may not depend"
+        effect = f"the effect of {second} on {results.primary.outcome.title}"
+        text = f"in an exploratory test, {dependence(effect, first, is_significant=row.p_holm < results.alpha)}"
         evidence = f"Holm {p_is(row.p_holm)}" if row.p_holm != row.p else p_is(row.p)
         if pd.notna(row.difference):
             digits = form.digits(row)
             size = f"{signed(row.difference, digits)} {interval(row.low, row.high, digits)}"
             evidence = f"interaction {size}, {evidence}"
-        yield Finding(
-            results.title,
-            f"in an exploratory test of {results.primary.outcome.title}, the effect of {second} {verdict} on {first} "
-            f"({evidence}).",
-        )
+        yield Finding(results.title, f"{text}.", f"{text} ({evidence}).")

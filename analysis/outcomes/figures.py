@@ -21,7 +21,7 @@ _CROWD = 400
 
 def size_of(panels: int, groups: int) -> tuple[float, float]:
     """Return the inches for this many panels, each with up to `groups` groups along its axis."""
-    across = _panels_across(panels, groups)
+    across = panels_across(panels, groups)
     least_width, height = (3.1, 2.5) if panels > 2 else (4.6, 3.1)
     width = min(max(least_width, 0.45 * groups), 14)
     return max(width * across, 5.5), 0.2 + height * math.ceil(panels / across)
@@ -62,14 +62,15 @@ def crossed(panels: Sequence[tuple[Results, Factorial]], canvas: Canvas) -> None
         axes.set_title(label(f"{results.name}: {factorial.sample.outcome.title}", 50))
 
 
-def _panels_across(panels: int, groups: int) -> int:
+def panels_across(panels: int, groups: int = 0) -> int:
+    """Return how many panels stand side by side, if each has this many groups along its axis."""
     if groups > 10:
         return 1
     return 2 if panels == 4 else min(panels, 3)
 
 
 def _grid(canvas: Canvas, panels: int, groups: int) -> list[Axes]:
-    across = _panels_across(panels, groups)
+    across = panels_across(panels, groups)
     grid = canvas.add_gridspec(math.ceil(panels / across), across)
     return [canvas.add_subplot(grid[at]) for at in range(panels)]
 

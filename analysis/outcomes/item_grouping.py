@@ -76,6 +76,10 @@ class ItemGrouping(Grouping):
         return panel_of(self.raters)
 
     @property
+    def panel_clause(self) -> str:
+        return f", as judged {self.panel}" if self.fixed_people else ""
+
+    @property
     def model(self) -> None:
         return None
 

@@ -12,6 +12,7 @@ import pandas as pd
 from crowdtrial.analysis.outcomes import likert
 from crowdtrial.analysis.outcomes.surveys import (
     PREFIX,
+    SCORE_NAMES,
     answers_of,
     is_mostly_numbers,
     item_scores,
@@ -56,7 +57,6 @@ _MOST_FIGURES = 4
 _FEWEST_TO_DOUBT = 10
 _EVERYONE = "everyone"
 _DEMOGRAPHIC = "demographic_"
-_RULES = {"mean": "mean", "sum": "sum", "sus": "SUS score", "raw_tlx": "raw NASA-TLX score"}
 
 _QUESTION = ReportColumn("question", "The name of a question in answers.csv.", "Question")
 _PARTICIPANT = ReportColumn("participant", "The person's pseudonym.")
@@ -208,7 +208,7 @@ def _reliability(tasks: Sequence[_TaskAnswers]) -> Iterator[SectionContent]:
             TASK,
             ReportColumn("scale", "The name of a scale. Its score is the outcome survey_<name>.", "Scale"),
             ReportColumn(
-                "rule", "How the scale is scored.", "Score", lambda row: f"{_RULES[row.rule]} of {row.questions}"
+                "rule", "How the scale is scored.", "Score", lambda row: f"{SCORE_NAMES[row.rule]} of {row.questions}"
             ),
             ReportColumn("questions", "The number of its questions."),
             ReportColumn(
@@ -328,19 +328,20 @@ def _choices_and_texts(tasks: Sequence[_TaskAnswers]) -> Iterator[Table]:
 def _background(tasks: Sequence[_TaskAnswers]) -> Iterator[Table]:
     """Yield the tables of background answers and demographics, for everyone together.
 
-    Answers are counted where a few recur, summarised where they are numbers, and otherwise given in full.
+    Answers are counted where a few options recur, summarised where they are numbers, and otherwise given in full.
     """
     tallies: list[_Row] = []
     written = []
     for task in tasks:
         asked = len(task.cohort.analysed["participants"])
+        typed = {part.name for page in task.cohort.info.questionnaires for part in page.parts if part.type == "text"}
         for name, answers, is_demographic in _background_answers(task):
             title, given = name.replace("_", " "), answers["answer"]
             numbers = pd.to_numeric(given, errors="coerce")
             if not _has_few_values(given) and np.isfinite(numbers).mean() > 0.5:
                 summary = f"median {plain(numbers.median())}, from {plain(numbers.min())} to {plain(numbers.max())}"
                 tallies += task.tally(title, pd.Series([summary] * numbers.count()), {summary: ""}, asked=asked)
-            elif _has_few_values(given) or is_demographic:
+            elif is_demographic or (_has_few_values(given) and name not in typed):
                 commonest_first = dict.fromkeys(given.value_counts().index, "")
                 tallies += task.tally(title, given, commonest_first, asked=asked)
             else:
@@ -391,4 +392,4 @@ def _methods(cohorts: Sequence[Cohort]) -> Iterator[str]:
             size = count(len(page.parts_of(scale)), "answer")
             if scale.reversed:
                 size += f", {len(scale.reversed)} of them reversed"
-            yield f"The scale “{scale.name.replace('_', ' ')}” was the {_RULES[scale.score]} of {size}."
+            yield f"The scale “{scale.name.replace('_', ' ')}” was the {SCORE_NAMES[scale.score]} of {size}."

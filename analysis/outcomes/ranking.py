@@ -47,7 +47,7 @@ class Ranking:
     @cached_property
     def strengths(self) -> dict[str, TTest]:
         """Return each system's Bradley-Terry strength, or nothing if they are not all finite."""
-        if not self.outcome.is_preference or self.grouping.bradley_terry.league.any():
+        if not self.outcome.is_preference or self.grouping.bradley_terry.finite_set.any():
             return {}
         model = self.grouping.bradley_terry
         return {name: model.strength(at, self.results.alpha) for at, name in enumerate(self.grouping.names)}

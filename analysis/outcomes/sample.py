@@ -102,6 +102,11 @@ class Grouping:
         """Return whether the results speak of these very people, and not of others like them."""
         return False
 
+    @property
+    def panel_clause(self) -> str:
+        """Return the clause that confines a finding to a fixed panel, or nothing if the people are a sample."""
+        return ""
+
     @cached_property
     def rows(self) -> pd.DataFrame:
         rows = self.sample.rows

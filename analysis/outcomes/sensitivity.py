@@ -55,6 +55,8 @@ def sensitivity(all_results: Sequence[Results]) -> Chapter:
         if changed:
             which = listed(changed) if len(changed) <= _NAMED else f"{len(changed)} comparisons"
             warnings.append(Note(f"the verdict on {which} depends on who is counted.", lead=results.title))
+        elif "analysed" not in tested["sample"].to_numpy():
+            reassurances.append(Paragraph("too few people were analysed to say.", lead=results.title))
         elif len(results.analysed_trials) == len(results.cohort.tables["trials"]):
             reassurances.append(Paragraph("nobody was left out.", lead=results.title))
         else:
@@ -68,7 +70,8 @@ def sensitivity(all_results: Sequence[Results]) -> Chapter:
 
 def _changed_verdicts(results: Results, tested: pd.DataFrame) -> list[str]:
     """Return the contrasts that are significant in only some of the samples, or in both directions."""
-    direction = 1 if results.planned.test in ("anova", "equivalence") else np.sign(tested["difference"])
+    has_direction = results.planned.test not in ("anova", "equivalence")
+    direction = np.where(tested["is_positive"], 1, -1) if has_direction else 1
     verdicts = pd.Series(np.where(tested["p_holm"] < results.alpha, direction, 0))
     distinct = verdicts.groupby(tested["contrast"].to_numpy(), sort=False).nunique()
     return list(distinct.index[distinct > 1])
@@ -124,4 +127,6 @@ def _tests_by_sample(results: Results, primary: Sample) -> Iterator[pd.DataFrame
         else:
             comparisons = results.comparisons(sample)
             table = results.run_planned_test(sample, comparisons)
-        yield table.assign(sample=name, ks_p=[each.ks_p for each in comparisons] or np.nan)
+        ks_p = [each.ks_p for each in comparisons]
+        is_positive = [each.is_positive(results.planned.estimator) for each in comparisons]
+        yield table.assign(sample=name, ks_p=ks_p or np.nan, is_positive=is_positive or False)

@@ -10,10 +10,11 @@ import pandas as pd
 from crowdtrial.analysis.outcomes import columns
 from crowdtrial.analysis.outcomes.comparison import ESTIMATE, all_pairs
 from crowdtrial.analysis.outcomes.item_grouping import grouped_by_items
-from crowdtrial.analysis.outcomes.planned import MIN_TESTED, splits_of
+from crowdtrial.analysis.outcomes.planned import BY_PERSON, MIN_TESTED, splits_of
 from crowdtrial.analysis.outcomes.ranking import rankings
 from crowdtrial.analysis.outcomes.results import Results, outcome_format
 from crowdtrial.analysis.outcomes.sample import Grouping, Sample, crossed_means
+from crowdtrial.analysis.outcomes.verdicts import dependence
 from crowdtrial.analysis.report.model import (
     TASK,
     Chapter,
@@ -23,7 +24,6 @@ from crowdtrial.analysis.report.model import (
     ReportSection,
     SectionContent,
     Table,
-    results_paragraph,
 )
 from crowdtrial.analysis.report.wording import MAX_SHOWN, cut_note, p_is, rows, with_interval
 from crowdtrial.analysis.stats.anova import Effect, contrasts_of
@@ -155,7 +155,7 @@ def splits_section(all_results: Sequence[Results]) -> Chapter:
         ),
     ]
     findings = [finding for results in all_results for finding in _findings(results, tests)]
-    return Chapter(findings, [ReportSection("Split results", contents)], results=results_paragraph(findings))
+    return Chapter(findings, [ReportSection("Split results", contents)], results=findings)
 
 
 def _splits(results: Results) -> Iterator[_Split]:
@@ -178,6 +178,8 @@ def _findings(results: Results, tests: pd.DataFrame) -> Iterator[Finding]:
     outcome = results.primary.outcome
     own = tests[(tests["task"] == results.name) & (tests["outcome"] == outcome.name) & tests["p"].notna()]
     for row in rows(own.drop_duplicates(["column", "by"], keep="last")):
-        what = outcome.title if row.effect == row.column else f"the differences between {row.by}s on {outcome.title}"
-        verdict = "depended" if row.p < results.alpha else "may or may not depend"
-        yield Finding(results.title, f"in an exploratory test, {what} {verdict} on {row.column} ({p_is(row.p)}).")
+        what = outcome.title if row.effect == row.column else f"the difference between {row.by}s on {outcome.title}"
+        verdict = dependence(what, row.column, is_significant=row.p < results.alpha)
+        panel = "" if row.by in BY_PERSON else grouped_by_items(results.primary, row.by).panel_clause
+        text = f"in an exploratory test{panel}, {verdict}"
+        yield Finding(results.title, f"{text}.", f"{text} ({p_is(row.p)}).")

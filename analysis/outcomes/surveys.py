@@ -13,6 +13,7 @@ from crowdtrial.config.study import Study
 from crowdtrial.files.cells import BLANKS
 
 PREFIX = "survey_"
+SCORE_NAMES = {"mean": "mean", "sum": "sum", "sus": "SUS score", "raw_tlx": "raw NASA-TLX score"}
 _ASKED = [*TRIAL, "item"]
 
 

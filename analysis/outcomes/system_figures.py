@@ -10,6 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure as Canvas
 
 from crowdtrial.analysis.outcomes import likert
+from crowdtrial.analysis.outcomes.figures import panels_across
 from crowdtrial.analysis.outcomes.ranking import Ranking
 from crowdtrial.analysis.report.model import Figure
 from crowdtrial.analysis.report.style import COLOURS, GREY, label
@@ -27,7 +28,7 @@ _WINS = LinearSegmentedColormap.from_list("wins", ["#a63603", "#f5a963", "#f4f5f
 
 def scores(rankings: Sequence[Ranking], level: str) -> Figure:
     drawn = rankings[:_MAX_PANELS]
-    caption = f"Each system's score, with its {level} interval. The intervals can overlap where a difference is clear."
+    caption = f"Each system's score, with its {level} interval. Systems whose intervals overlap can still differ."
     return Figure("systems", caption + _cut_note(rankings, drawn), partial(_draw_scores, drawn), _size_of(drawn))
 
 
@@ -81,12 +82,8 @@ def _cut_note(rankings: Sequence[Ranking], drawn: Sequence[Ranking]) -> str:
     return f" Only the first {len(drawn)} of {len(rankings)} questions are drawn." if len(drawn) < len(rankings) else ""
 
 
-def _across(panels: int) -> int:
-    return 2 if panels == 4 else min(panels, 3)
-
-
 def _size_of(rankings: Sequence[Ranking]) -> tuple[float, float]:
-    across = _across(len(rankings))
+    across = panels_across(len(rankings))
     height = 1.1 + _INCHES_PER_SYSTEM * max(len(ranking.order) for ranking in rankings)
     return max(5.5, 3.1 * across), height * math.ceil(len(rankings) / across)
 
@@ -111,7 +108,7 @@ def _panels(rankings: Sequence[Ranking], canvas: Canvas, across: int) -> Iterato
 
 
 def _draw_scores(rankings: Sequence[Ranking], canvas: Canvas) -> None:
-    for ranking, axes in _panels(rankings, canvas, _across(len(rankings))):
+    for ranking, axes in _panels(rankings, canvas, panels_across(len(rankings))):
         estimates = [(ranking.strengths or ranking.means)[name] for name in ranking.order]
         places = range(len(estimates))
         axes.hlines(places, [each.low for each in estimates], [each.high for each in estimates], color=COLOURS[0])
@@ -124,7 +121,7 @@ def _draw_scores(rankings: Sequence[Ranking], canvas: Canvas) -> None:
 
 
 def _draw_boxes(rankings: Sequence[Ranking], canvas: Canvas) -> None:
-    for ranking, axes in _panels(rankings, canvas, _across(len(rankings))):
+    for ranking, axes in _panels(rankings, canvas, panels_across(len(rankings))):
         values = [ranking.grouping.items[name]["value"] for name in ranking.order]
         lowest, lower, median, upper, highest = np.transpose([np.quantile(own, np.linspace(0, 1, 5)) for own in values])
         places = np.arange(len(values))

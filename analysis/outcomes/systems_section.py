@@ -2,46 +2,37 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.outcomes import columns, system_figures
 from crowdtrial.analysis.outcomes.columns import estimate_columns, number_column
 from crowdtrial.analysis.outcomes.ranking import Ranking, rankings
 from crowdtrial.analysis.outcomes.results import Results
+from crowdtrial.analysis.outcomes.system_findings import leaning_findings, leanings_in_full, ranking_finding
 from crowdtrial.analysis.report.methods import said_of_tasks
 from crowdtrial.analysis.report.model import (
     TASK,
     Chapter,
-    Finding,
     Note,
     ReportColumn,
     ReportSection,
     SectionContent,
     Table,
-    results_paragraph,
 )
 from crowdtrial.analysis.report.wording import (
     MAX_SHOWN,
     count,
     coverage,
     cut_note,
-    interval,
     listed,
     number,
-    p_is,
-    percent,
-    rows,
-    signed,
     with_interval,
 )
 
 _MOST_QUESTIONS = 6
 """The findings tell this many questions. The tables have them all."""
-_MOST_NAMED = 5
 _UNFOLDED = 10
 _QUESTION = ReportColumn("question", "The question or, after a colon, the option whose share is compared.")
 
@@ -57,12 +48,14 @@ def systems_section(all_results: Sequence[Results]) -> Chapter:
         (row for each in every if each.outcome.is_preference for row in each.leanings()), _LEANINGS
     )
     findings = []
+    for_paper = []
     notes = []
     for own in by_task:
         for ranking in own[:_MOST_QUESTIONS]:
             is_own = (leanings["task"] == ranking.results.name) & (leanings["question"] == ranking.outcome.name)
-            sentences = [_answer(ranking), *_leaning_findings(ranking, leanings[is_own])]
-            findings += [Finding(ranking.results.title, text) for text in sentences]
+            answer = ranking_finding(ranking)
+            findings += [answer, *leaning_findings(ranking, leanings[is_own])]
+            for_paper += [answer, *leanings_in_full(ranking, leanings[is_own])]
         if len(own) > _MOST_QUESTIONS:
             more = count(len(own) - _MOST_QUESTIONS, "more question")
             notes.append(Note(f"the tables have {more} than the findings.", lead=own[0].results.title))
@@ -81,108 +74,7 @@ def systems_section(all_results: Sequence[Results]) -> Chapter:
         contents.append(Table("pair_leanings", caption, leanings, leaning_columns, footnote))
     methods = said_of_tasks({own[0].results.name: list(_methods(own)) for own in by_task if own})
     section = ReportSection("Systems", contents, leading=True)
-    return Chapter(findings, [section], " ".join(methods), results_paragraph(findings))
-
-
-def _answer(ranking: Ranking) -> str:
-    """Return the scores on one question, and the differences between neighbours in the ranking."""
-    status = "" if ranking.is_confirmatory or not ranking.results.has_a_plan else " (exploratory)"
-    panel = f", as judged {ranking.grouping.panel}" if ranking.grouping.fixed_people else ""
-    sentences = [f"for {ranking.outcome.title}{status}{panel}, {_scores(ranking)}."]
-    if ranking.outcome.is_preference:
-        sentences += _infinite_strengths(ranking)
-    tested = ranking.higher_first[ranking.higher_first["p"].notna()]
-    if tested.empty:
-        return " ".join([*sentences, "No difference could be tested."])
-    return " ".join([*sentences, *_verdicts(ranking, tested)])
-
-
-def _verdicts(ranking: Ranking, tested: pd.DataFrame) -> Iterator[str]:
-    """Yield the differences between neighbours or, of many systems, only the top two's, and how many are clear."""
-    alpha, is_adjusted = ranking.results.alpha, len(tested) > 1
-    clear = tested[tested["p_holm"] < alpha]
-    opening = "In Bradley-Terry strength, " if ranking.outcome.is_preference else "In these means, "
-    if clear.empty and is_adjusted:
-        widest = rows(tested.sort_values("difference", ascending=False))[0]
-        evidence = _evidence(ranking, widest, is_adjusted=True)
-        yield f"{opening}no two can be told apart, not even {widest.a} and {widest.b} ({evidence})."
-        return
-    is_short = len(ranking.order) <= _MOST_NAMED
-    neighbours = set(pairwise(ranking.order))
-    steps = [row for row in rows(tested) if (row.a, row.b) in neighbours] or rows(tested)
-    named = steps[:_MOST_NAMED] if is_short else steps[:1]
-    if len(clear) and not any(row.p_holm < alpha for row in named):
-        named.append(rows(clear)[0])
-    yield f"{opening}{'; '.join(_difference(ranking, row, is_adjusted=is_adjusted) for row in named)}."
-    contenders = [name for name in ranking.order if ranking.places(name)[0] == 1]
-    if not is_short and len(contenders) > 1:
-        which = listed(contenders) if len(contenders) <= _MOST_NAMED else f"{len(contenders)} systems"
-        yield f"Any of {which} could be first."
-    if not is_short or len(clear) < len(tested) > 1:
-        yield f"In all, {len(clear)} of the {len(tested)} pairs can be told apart."
-
-
-def _scores(ranking: Ranking) -> str:
-    def score(name: str) -> str:
-        mean = ranking.means[name].difference
-        return f"{percent(mean, 1) if ranking.outcome.is_preference else number(mean, ranking.digits)} for {name}"
-
-    what = "win rate" if ranking.outcome.is_preference else "mean"
-    if len(ranking.order) <= _MOST_NAMED:
-        return f"the {what} was {listed(map(score, ranking.order))}"
-    first, last = ranking.order[0], ranking.order[-1]
-    return f"the {what} of the {len(ranking.order)} systems ran from {score(first)} down to {score(last)}"
-
-
-def _evidence(ranking: Ranking, row: Any, *, is_adjusted: bool) -> str:
-    p = f"Holm {p_is(row.p_holm)}" if is_adjusted else p_is(row.p)
-    if math.isinf(row.difference):
-        return f"{row.a if row.difference > 0 else row.b} won every time, sign test {p}"
-    ends = f"{coverage(ranking.results.alpha)} CI {interval(row.low, row.high, ranking.digits)}"
-    return f"{signed(row.difference, ranking.digits)}, {ends}, {p}"
-
-
-def _difference(ranking: Ranking, row: Any, *, is_adjusted: bool) -> str:
-    evidence = _evidence(ranking, row, is_adjusted=is_adjusted)
-    if row.p_holm >= ranking.results.alpha:
-        return f"{row.a} and {row.b} cannot be told apart ({evidence})"
-    verb = "is preferred to" if ranking.outcome.is_preference else "is higher than"
-    higher, lower = (row.a, row.b) if row.difference > 0 else (row.b, row.a)
-    return f"{higher} {verb} {lower} ({evidence})"
-
-
-def _infinite_strengths(ranking: Ranking) -> Iterator[str]:
-    """Yield the reason why the systems have no strengths, if they have none."""
-    model, names = ranking.grouping.bradley_terry, np.array(ranking.grouping.names)
-    if model.met.any():
-        sets = "; ".join(listed(names[model.met == number]) for number in np.unique(model.met))
-        yield (
-            f"The pairs do not connect the systems: nobody compared across these sets ({sets}). So there is no one "
-            "ranking, and win rates from different sets cannot be compared."
-        )
-    elif model.league.any():
-        leagues = [model.league == number for number in np.unique(model.league)]
-        unbeaten = next(own for own in leagues if not model.wins[~own][:, own].any())
-        winless = next(own for own in leagues if not model.wins[own][:, ~own].any())
-        if unbeaten.sum() <= winless.sum():
-            fact = f"{listed(names[unbeaten])} never lost to the others"
-        else:
-            fact = f"{listed(names[winless])} never beat the others"
-        yield f"Since {fact}, there are no finite strengths, and the systems are ranked by win rate."
-
-
-def _leaning_findings(ranking: Ranking, leanings: pd.DataFrame) -> Iterator[str]:
-    clauses = []
-    for row in rows(leanings):
-        clause = f"the {row.output} output won {percent(row.win_rate, 1)} of the time"
-        if pd.notna(row.adjusted_low):
-            ends = f"[{percent(row.adjusted_low, 1)}, {percent(row.adjusted_high, 1)}]"
-            clause += f", or {percent(row.adjusted, 1)} {ends} between equally strong systems"
-        elif pd.isna(row.adjusted):
-            clause += ", which these pairs cannot tell apart from the systems' strengths"
-        clauses.append(clause)
-    if clauses:
-        yield f"for {ranking.outcome.title}, {'; '.join(clauses)}."
+    return Chapter(findings, [section], " ".join(methods), for_paper)
 
 
 def _question_column(every: Sequence[Ranking]) -> ReportColumn:
@@ -227,11 +119,11 @@ def _scores_table(every: Sequence[Ranking], level: str) -> Table:
         number_column("standardised_mean", "The mean of the ratings, as z-scores within each rater.", "Mean z", 2),
         ReportColumn("items", "The number of items on which the system was judged."),
         ReportColumn("rank", "The place by mean or strength, from 1."),
-        ReportColumn("rank_best", "1 more than the number of systems that are clearly higher."),
-        ReportColumn("rank_worst", "The number of systems, less those that are clearly lower."),
+        ReportColumn("rank_best", "1 more than the number of systems that are significantly higher."),
+        ReportColumn("rank_worst", "The number of systems, less those that are significantly lower."),
     ]
     scores = columns.frame((row for ranking in every for row in ranking.scores()), table_columns)
-    notes = [_scope(every), "Place leaves open whatever the Holm-adjusted tests cannot tell apart."]
+    notes = [_scope(every), "Place is a range where the Holm-adjusted tests cannot tell systems apart."]
     if scores["standardised_mean"].notna().any():
         notes.append("Mean z is of each rater's standardised ratings.")
     if scores["win_rate"].notna().any():

@@ -8,8 +8,8 @@ from scipy.special import betaln, logsumexp
 
 CAUCHY_SCALE = math.sqrt(2) / 2
 PRIORS = (
-    "Rates have uniform Beta(1, 1) priors. Means use the default JZS t test: a Cauchy prior of scale 0.707 on the "
-    "standardised difference and Jeffreys's prior on a shared variance."
+    "Bayes factors for shares have uniform Beta(1, 1) priors. Those for means are the default JZS t test, with a "
+    "Cauchy prior of scale 0.707 on the standardised difference and Jeffreys's prior on a shared variance."
 )
 
 
@@ -33,6 +33,7 @@ def means_log_bf(first: ArrayLike, second: ArrayLike) -> float:
 
 
 def paired_log_bf(differences: ArrayLike) -> float:
+    """Test whether the mean of paired differences is zero. It is NaN with fewer than two, or if they do not vary."""
     d = np.asarray(differences, dtype=float)
     return _jzs(d.mean(), d.var(ddof=1), d.size, d.size - 1) if d.size > 1 else math.nan
 

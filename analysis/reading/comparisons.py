@@ -14,7 +14,7 @@ from crowdtrial.analysis.reading.evidence import Floats
 
 MEASURES = {"yes": "Share of yes", "confidence": "Confidence", "words_read": "Words read"}
 MIN_POINTS = 3
-"""A line through fewer is not shown."""
+"""A line through fewer points than this is not shown."""
 
 
 def means_by(answers: pd.DataFrame, unit: str) -> pd.DataFrame:
@@ -31,7 +31,7 @@ def condition_differences(answers: pd.DataFrame, conditions: Sequence[str], unit
     """Compare the first condition with each other one, for every `unit` and measure.
 
     `log10_bf` pools the decisions, as the paper does. `log10_bf_participants` compares each person's mean instead,
-    so it does not take one person's decisions for independent.
+    so it does not treat one person's decisions as independent.
     """
     rows = []
     for name, group in answers.groupby(unit):

@@ -16,9 +16,9 @@ from crowdtrial.config.reading import EvidenceSettings, WordRule
 
 Floats = NDArray[np.float64]
 Labelled = tuple[str, Collection[str]]
-"""A text, and the topics that it is about."""
+"""This is a text, and the topics that it is about."""
 Split = Callable[[str], list[str]]
-"""From a text to its words."""
+"""This splits a text into its words."""
 
 POSITION_BINS = 20
 _PAPER = EvidenceSettings()
@@ -38,6 +38,7 @@ class Lexicon:
     """For each word, how many training texts have it."""
 
     def commonest(self, number: int) -> list[str]:
+        """Return this many words, from those that the most training texts have."""
         words = list(self.vocabulary)
         return [words[row] for row in np.argsort(-self.document_frequency, kind="stable")[:number]]
 

@@ -20,6 +20,7 @@ _Z_95 = 1.959964
 
 
 def paper_grid() -> Floats:
+    """Return the thresholds that the paper tries, for yes and for no alike."""
     return np.arange(0, GRID_MAX + GRID_STEP, GRID_STEP, dtype=np.float64)
 
 
@@ -100,6 +101,7 @@ class Validation:
 
 
 def fit_thresholds(first_passage: FirstPassage, observed: Observed) -> ThresholdFit:
+    """Return the pairs of thresholds that reproduce the most decisions, each with its fit to the words read."""
     matches = _matches(first_passage, observed.yes)
     matched = matches.max()
     region = matches == matched

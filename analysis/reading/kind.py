@@ -19,9 +19,10 @@ def _chapter(cohorts: Sequence[Cohort]) -> Chapter:
 
 def _outcomes(cohort: Cohort) -> list[Outcome]:
     answers = answers_of(cohort.tables)
+    is_right = answers["yes"] == answers["gold"]
     return [
         Outcome.of_items("words_read", "the number of words read", answers.assign(value=answers["words_read"]), None),
-        Outcome.of_items("label_accuracy", "accuracy", answers.assign(value=answers["yes"] == answers["gold"])),
+        Outcome.of_items("label_accuracy", "label accuracy", answers.assign(value=is_right)),
         Outcome.of_items("confidence", "confidence", answers.assign(value=answers["confidence"]), (0, MAX_CONFIDENCE)),
     ]
 

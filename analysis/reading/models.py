@@ -71,7 +71,8 @@ def decide(evidence: Iterable[float], model: Model, thresholds: Thresholds, prio
     """
     walking = Model(model) is Model.RANDOM_WALK
     pro, con = (prior, -prior) if walking else (0.0, 0.0)
-    read, forced = 0, True
+    read = 0
+    forced = True
     for value in evidence:
         read += 1
         pro += value if walking else max(value, 0)

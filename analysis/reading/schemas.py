@@ -5,10 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crowdtrial.analysis.load import one_spelling
 from crowdtrial.analysis.tables.model import PARTICIPANT, Tables
 from crowdtrial.analysis.tables.outcome import TRIAL
 from crowdtrial.analysis.tables.schema import Column, TableSchema, refuse_first
+from crowdtrial.analysis.tables.spelling import (
+    matched_ids,
+    one_spelling,
+)
 from crowdtrial.config.reading import MAX_CONFIDENCE, MAX_ITEMS, MAX_WORDS
 
 _ITEM = Column("item", "A document's ID and the topic that was asked about.")
@@ -65,7 +68,8 @@ SCHEMAS = (
 def tidy(tables: Tables) -> Tables:
     """Put words in order, give each item its length as `words`, and refuse tables that do not fit together."""
     tables = _of_all_blocks(tables) if tables.has_sequences else tables
-    items, sources = tables["items"], tables.sources
+    items = tables["items"]
+    sources = tables.sources
     refuse_first(items["item"].duplicated(), items["item"], sources["items"], "An earlier row has it too. Keep one.")
     too_many = pd.Series(np.arange(len(items)) >= MAX_ITEMS, items.index)
     refuse_first(too_many, items["item"], sources["items"], f"The limit is {MAX_ITEMS} items.")
@@ -73,14 +77,14 @@ def tidy(tables: Tables) -> Tables:
     decisions, display = _without_cut_off(decisions, display, sources["decisions"])
     words = words.sort_values(["item", "position"], kind="stable")
     skipped = words["position"] != words.groupby("item").cumcount() + 1
-    _refuse_number(skipped, words["position"], sources["words"], "Number each item's words 1, 2, 3 and so on.")
+    refuse_first(skipped, words["position"], sources["words"], "Number each item's words 1, 2, 3 and so on.")
     lengths = words["item"].value_counts()
     refuse_first(~items["item"].isin(lengths.index), items["item"], sources["items"], "The words table lacks it.")
-    twice = decisions.duplicated(["participant", "block", "item"])
+    twice = decisions.duplicated([*TRIAL, "item"])
     refuse_first(twice, decisions["item"], sources["decisions"], "The participant decided it in an earlier row too.")
     read = decisions["words_read"]
     impossible = (read % 1 != 0) | (read > lengths.reindex(decisions["item"]).to_numpy())
-    _refuse_number(impossible, read, sources["decisions"], "Write a whole number, at most the document's length.")
+    refuse_first(impossible, read, sources["decisions"], "Write a whole number, at most the document's length.")
     frames = {
         "items": items.assign(words=lengths.reindex(items["item"]).to_numpy(), type=one_spelling(items["type"])),
         "words": words,
@@ -92,15 +96,16 @@ def tidy(tables: Tables) -> Tables:
 
 def answers_of(tables: Tables) -> pd.DataFrame:
     """Return each decision that was rated, with `yes`, its `condition`, and its item's `type`, `gold` and `words`."""
-    columns = ["participant", "block", "item", "decision", "confidence", "words_read", "pauses", "reloaded"]
+    columns = [*TRIAL, "item", "decision", "confidence", "words_read", "pauses", "reloaded"]
     answers = tables["decisions"][columns].dropna(subset="confidence").rename(columns={"decision": "yes"})
-    answers = answers.merge(tables["trials"][["participant", "block", "condition"]], on=["participant", "block"])
+    answers = answers.merge(tables["trials"][[*TRIAL, "condition"]], on=TRIAL)
     return answers.merge(tables["items"][["item", "type", "gold", "words"]], on="item")
 
 
 def _of_all_blocks(tables: Tables) -> Tables:
     """Merge an item that blocks word differently. If two corpora share an ID, put their names before IDs."""
-    frames, items = dict(tables.frames), tables["items"]
+    frames = dict(tables.frames)
+    items = tables["items"]
     frames["items"] = items.drop_duplicates([column for column in items if column != "question"])
     positions = tables["positions"]
     places = [column for column in ("corpus", "position") if column in positions]
@@ -117,22 +122,16 @@ def _without_cut_off(decisions: pd.DataFrame, display: pd.DataFrame, source: str
     """Drop the items that the clock cut off, which have no decision and no confidence."""
     cut = decisions["decision"].isna() & decisions["confidence"].isna()
     for name in ("decision", "words_read"):
-        refuse_first(decisions[name].isna() & ~cut, pd.Series("", decisions.index, name=name), source, "Fill it in.")
-    keys = ["participant", "block", "item"]
+        refuse_first(decisions[name].isna() & ~cut, decisions[name], source, "Fill it in.")
+    keys = [*TRIAL, "item"]
     unanswered = pd.MultiIndex.from_frame(display[keys]).isin(pd.MultiIndex.from_frame(decisions.loc[cut, keys]))
     return decisions[~cut], display[~unanswered]
 
 
 def _linked(tables: Tables, stem: str) -> pd.DataFrame:
     """Return the table with its items spelled as in the items table, and refuse an item that is not there."""
-    frame, known = tables[stem], tables["items"]["item"]
-    if frame["item"].isin(known).all():
-        return frame
-    linked = frame["item"].where(frame["item"].isin(known), one_spelling(frame["item"], known))
-    refuse_first(~linked.isin(known), frame["item"], tables.sources[stem], "The items table has no such item.")
+    frame = tables[stem]
+    known = tables["items"]["item"]
+    linked = matched_ids(frame["item"], known)
+    refuse_first(~linked.isin(known), frame["item"], tables.source_of(stem), "The items table has no such item.")
     return frame.assign(item=linked)
-
-
-def _refuse_number(wrong: "pd.Series[bool]", cells: "pd.Series[float]", source: str, remedy: str) -> None:
-    if wrong.any():
-        refuse_first(wrong, cells.map("{:g}".format), source, remedy)

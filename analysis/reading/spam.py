@@ -12,11 +12,12 @@ from crowdtrial.analysis.screening_rules import HONEST_ERROR, ONE_BUTTON, Screen
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.reading import ReadingPlan
 
-OPENING_WORDS, CLEAR_NATS = 20, 5
+OPENING_WORDS = 20
+CLEAR_NATS = 5
 """People often differ from a corpus's label. An item is clear if its opening gives this much evidence for the label."""
 MIN_ANSWERS_AS_EVIDENCE = 10
 """Haste and sameness count from this many answers."""
-_NO_HONEST_WORK = f"gave {MIN_ANSWERS_AS_EVIDENCE} or more answers that do not show honest work"
+_NO_HONEST_WORK = f"gave {MIN_ANSWERS_AS_EVIDENCE} or more answers that guessing explains as well as honest work"
 
 _COLUMNS = (
     ReportColumn("answers", "The number of decisions that were rated."),
@@ -39,7 +40,8 @@ _COLUMNS = (
 def _evidence(tables: Tables) -> pd.DataFrame:
     """Return each reader's counts, errors on clear items and haste, and the `items` that they had to read."""
     plan = ReadingPlan.of(tables.info.plan)
-    answers, words = answers_of(tables), tables["words"]
+    answers = answers_of(tables)
+    words = tables["words"]
     opening = words[words["position"] <= OPENING_WORDS].groupby("item")["evidence"].sum()
     nats_for_label = opening.reindex(answers["item"]).to_numpy() * np.where(answers["gold"], 1, -1)
     is_clear = nats_for_label >= CLEAR_NATS
@@ -122,7 +124,7 @@ def _one_button(share: float) -> ScreeningRule:
 
     return ScreeningRule(
         ONE_BUTTON,
-        f"{_NO_HONEST_WORK}, and the same one to {exact_percent(share)} of the items or more",
+        f"{_NO_HONEST_WORK}, and the same answer to {exact_percent(share)} of the items or more",
         test=lambda person: _shows_no_honest_work(person) and commonest_share(person) >= share - 1e-12,
         reason=reason,
     )

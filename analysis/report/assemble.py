@@ -45,7 +45,7 @@ def assemble(
     ]
     methods = " ".join(filter(None, sentences))
     caveats = [finding for cohort in originals for finding in leading_findings(cohort)]
-    results = f"{results_paragraph(caveats)} {chapter.results}".strip() if chapter.results else ""
+    results = results_paragraph([*caveats, *chapter.results]) if chapter.results else ""
     paragraphs = [Paragraph(methods, lead="Methods")]
     if results:
         paragraphs.append(Paragraph(results, lead="Results"))

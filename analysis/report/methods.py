@@ -8,7 +8,8 @@ from crowdtrial.analysis.report.wording import count, day, listed, number, plain
 from crowdtrial.analysis.tables.cohort import Cohort
 from crowdtrial.analysis.tables.conduct import Pay
 
-_MARKETPLACES = {"mturk": " through Amazon Mechanical Turk", "prolific": " through Prolific", "link": " by a link"}
+_MARKETPLACES = {"mturk": "Amazon Mechanical Turk", "prolific": "Prolific"}
+_NOT_LIVE = {"rehearsal": "a local imitation of ", "sandbox": "the sandbox of "}
 _MOST_LISTED = 8
 
 
@@ -16,7 +17,7 @@ def recruitment(cohort: Cohort) -> str:
     """Describe one task's people. What the tables do not say, such as the pay in another tool's, is left out."""
     people, info = cohort.people, cohort.info
     who = count(len(people), "participant")
-    how_and_when = _MARKETPLACES.get(info.marketplace or "", "") + _dates(cohort)
+    how_and_when = _how_recruited(cohort) + _dates(cohort)
     if cohort.tables.simulated:
         opening = f"For the {cohort.name} task we simulated {who}{_dates(cohort, ', on a simulated clock,')}"
     elif info.is_from_study_file:
@@ -56,6 +57,13 @@ def corpus_credits(cohorts: Sequence[Cohort]) -> list[str]:
     ]
 
 
+def _how_recruited(cohort: Cohort) -> str:
+    info = cohort.info
+    if info.marketplace in _MARKETPLACES:
+        return f" through {_NOT_LIVE.get(info.mode or '', '')}{_MARKETPLACES[info.marketplace]}"
+    return " by a link" if info.marketplace == "link" else ""
+
+
 def _dates(cohort: Cohort, aside: str = "") -> str:
     if cohort.info.dates:
         first, last = cohort.info.dates.first, cohort.info.dates.last
@@ -71,7 +79,7 @@ def _dates(cohort: Cohort, aside: str = "") -> str:
 def _assignment(cohort: Cohort) -> str:
     trials = cohort.tables["trials"].groupby("participant")["condition"]
     if not trials.ngroups or trials.size().max() == 1:
-        return ", each in one condition"
+        return ", each in one condition" if len(cohort.conditions) > 1 else ""
     opening = f", each with up to {trials.size().max()} trials"
     per_person, in_study = int(trials.nunique().max()), len(cohort.conditions)
     if per_person == 1:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from crowdtrial.analysis.report.wording import MISSING, cell_text
+from crowdtrial.analysis.report.wording import MISSING, cell_text, sentences
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -16,11 +16,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Finding:
-    """One sentence of the answer, which leads the report and goes to the terminal."""
+    """One part of the answer, which leads the report and goes to the terminal."""
 
     task: str
     """The `Cohort.title` of the task that the sentence is about, or nothing if it is about the whole report."""
     text: str
+    """The answer in a plain sentence or two, with no interval or p-value. After a task, it starts in lower case."""
+    in_full: str = ""
+    """The same with its tests, intervals and p-values, which replaces `text` in the paragraph for a paper."""
 
     def __str__(self) -> str:
         return f"{self.task}: {self.text}" if self.task else self.text
@@ -36,11 +39,12 @@ def grouped_by_task(findings: Iterable[Finding]) -> list[Finding]:
 
 def results_paragraph(findings: Iterable[Finding]) -> str:
     """Return the findings as running text for a paper."""
-    sentences = []
+    paragraphs = []
     for task, own in groupby(findings, lambda finding: finding.task):
-        first, *rest = (finding.text for finding in own)
-        sentences += [f"In the {task} data, {first}", *(text[:1].upper() + text[1:] for text in rest)]
-    return " ".join(sentences)
+        texts = [finding.in_full or finding.text for finding in own]
+        opening = f"In the {task} data, " if task else ""
+        paragraphs.append(opening + sentences(*texts))
+    return " ".join(paragraphs)
 
 
 @dataclass(frozen=True)
@@ -186,7 +190,8 @@ class Chapter:
     sections: Sequence[ReportSection]
     methods: str = ""
     """Sentences on the task, screening and statistics. They follow those on recruitment in the methods paragraph."""
-    results: str = ""
+    results: Sequence[Finding] = ()
+    """What goes in the Results paragraph. A finding without a task is a whole sentence, and stands as it is."""
     warnings: Sequence[str] = ()
     about_participants: Sequence[SectionContent] = ()
     """What is added to the end of the section on participants."""

@@ -67,7 +67,8 @@ def participants(cohorts: Sequence[Cohort], verdict_columns: Sequence[ReportColu
 
 def _flow_table(cohorts: Sequence[Cohort], group: str) -> Table:
     flow = pd.DataFrame([row for cohort in cohorts for row in _flow(cohort)])
-    everyone = "Randomised" if all(cohort.info.is_from_study_file for cohort in cohorts) else "People"
+    is_randomised = all(cohort.info.is_from_study_file and len(cohort.sequences) > 1 for cohort in cohorts)
+    everyone = "Randomised" if is_randomised else "People"
     columns = [
         TASK,
         _CONDITION.shown_as(group.title()),
@@ -77,7 +78,9 @@ def _flow_table(cohorts: Sequence[Cohort], group: str) -> Table:
         ReportColumn("finished", "People whose trial is complete.", "Finished"),
         ReportColumn("excluded", "People who finished and were excluded.", "Excluded"),
         ReportColumn("analysed", "People who finished and were not excluded.", "Analysed"),
-        ReportColumn("why", "The rules that excluded people, with counts.", "Why excluded"),
+        ReportColumn(
+            "why", "The rules that excluded people, with counts.", "Why excluded" if flow["why"].any() else ""
+        ),
     ]
     caption = "Participant flow. Excluded counts people who finished."
     return Table("flow", caption, flow, columns, folded=len(flow) > _MAX_GROUPS)
@@ -134,7 +137,7 @@ def _arrivals(cohort: Cohort, group: str) -> Paragraph:
     elif cohort.info.is_from_study_file:
         text = f"{arrived} arrived and got a {group}."
     else:
-        text = f"The tables hold {arrived}."
+        text = f"the tables hold {arrived}."
     statuses = cohort.people["status"].value_counts()
     verbs = {"withdrawn": "withdrew", "active": "had not yet ended"}
     unfinished = [f"{statuses[status]} {verb}" for status, verb in verbs.items() if status in statuses]

@@ -157,6 +157,12 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
+def sentences(*texts: str) -> str:
+    """Join the texts that are not empty. Each but the first, which may follow a task's name, gets a capital."""
+    first, *rest = list(filter(None, texts)) or [""]
+    return " ".join([first, *(text[0].upper() + text[1:] for text in rest)])
+
+
 def rows(data: pd.DataFrame) -> list[Any]:
     """Return the rows as named tuples."""
     return list(data.itertuples(index=False))

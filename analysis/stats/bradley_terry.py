@@ -84,15 +84,15 @@ class BradleyTerry:
         """A row has the wins of one system over each other, with a tie as half a win."""
         np.add.at(self.wins, (self._a, self._b), values)
         np.add.at(self.wins, (self._b, self._a), 1 - values)
-        self.met: NDArray[np.int32] = connected_components(self.wins > 0, connection="weak")[1]
+        self.connected_set: NDArray[np.int32] = connected_components(self.wins > 0, connection="weak")[1]
         """Systems with the same number here are connected by pairs."""
-        self.league: NDArray[np.int32] = connected_components(self.wins > 0, connection="strong")[1]
+        self.finite_set: NDArray[np.int32] = connected_components(self.wins > 0, connection="strong")[1]
         """Systems with the same number here have a finite difference in strength."""
-        self._counts = self.league[self._a] == self.league[self._b]
+        self._counts = self.finite_set[self._a] == self.finite_set[self._b]
 
     def strength(self, system: int, alpha: float) -> TTest:
         """Return a system's strength, centred on the mean of all. It is NaN unless all are finite."""
-        if self.league.any():
+        if self.finite_set.any():
             return TTest(math.nan)
         return self.test(np.eye(len(self.wins))[system] - 1 / len(self.wins), alpha)
 
@@ -100,7 +100,7 @@ class BradleyTerry:
         """Return the test of a weighted sum of strengths, whose weights add up to 0."""
         contrast = np.asarray(contrast, float)
         used = np.flatnonzero(contrast)
-        if len(set(self.league[used])) == 1 and self.fit:
+        if len(set(self.finite_set[used])) == 1 and self.fit:
             return self.fit.test(contrast, alpha)
         return self._sign_test(used[0], used[1], contrast) if len(used) == 2 else TTest(math.nan)
 

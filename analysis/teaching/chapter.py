@@ -55,7 +55,7 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
         findings=[finding for part in parts for finding in part.findings],
         sections=[section for part in parts for section in part.sections],
         methods=" ".join([methods(originals), *(part.methods for part in parts if part.methods)]),
-        results=" ".join(part.results.strip() for part in parts if part.results.strip()),
+        results=[finding for part in parts for finding in part.results],
         warnings=[warning for part in parts for warning in part.warnings],
     )
 

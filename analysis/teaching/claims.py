@@ -4,14 +4,13 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
-from scipy.special import stdtrit
 
 from crowdtrial.analysis.report import claims
 from crowdtrial.analysis.report.claims import PaperClaim, Range, Replication, Untested, Verdict, measured
 from crowdtrial.analysis.report.model import Chapter
 from crowdtrial.analysis.report.wording import count, error_digits
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
-from crowdtrial.analysis.stats.contrasts import Contrast, contrast
+from crowdtrial.analysis.stats.contrasts import Contrast, contrast, t_test
 from crowdtrial.analysis.stats.correlation import fisher_interval, spearman
 from crowdtrial.analysis.stats.fragility import extremes, floor_or_ceiling, influential_participants
 from crowdtrial.analysis.stats.ks import ks_test
@@ -21,7 +20,8 @@ from crowdtrial.analysis.teaching.predictors import term_without_few
 from crowdtrial.analysis.teaching.published import preset_of
 
 BASELINES = ("active-doc", "passive-doc")
-AHEAD, ALIKE = Range(low=0), Range(-0.05, 0.05)
+AHEAD = Range(low=0)
+ALIKE = Range(-0.05, 0.05)
 _RULE = (
     f"{claims.RULE} Where the paper used a KS test, a claim of a difference also needs that test to be significant, "
     "and a claim of none is contradicted if it is. Differences are in final accuracy."
@@ -58,10 +58,12 @@ def _movies(task: Teachers, fit: Regression | str) -> Iterator[PaperClaim | Unte
 
 
 def _groups(task: Teachers, *conditions: str) -> dict[str, "pd.Series[float]"]:
+    """Return the final accuracies of each of these conditions."""
     return {name: task.analysed["final_accuracy"][task.analysed["condition"] == name].dropna() for name in conditions}
 
 
 def _conditions(task: Teachers, text: str, published: str, other: str, claimed: Range) -> PaperClaim | Untested:
+    """Judge a claim that compares dualist with another condition, by the interval and by the paper's KS test."""
     groups = _groups(task, "dualist", other)
     claim = _difference(task, text, published, groups, claimed)
     if isinstance(claim, Untested):
@@ -87,9 +89,11 @@ def _subgroups(task: Teachers) -> Iterator[PaperClaim | Untested]:
 def _difference(
     task: Teachers, text: str, published: str, groups: Mapping[str, "pd.Series[float]"], claimed: Range
 ) -> PaperClaim | Untested:
+    """Judge the first group's mean less the second's, by Welch's interval."""
     a, b = groups.values()
     if min(len(a), len(b)) < MIN_PEOPLE:
-        return Untested(f"{MIN_PEOPLE} people in each {'subgroup' if 'DV' in ''.join(groups) else 'condition'}")
+        has_subgroup = any(name.startswith("DV") for name in groups)
+        return Untested(f"{MIN_PEOPLE} people in each {'subgroup' if has_subgroup else 'condition'}")
 
     def without(people: list[Hashable]) -> Contrast:
         return contrast([group.drop(people, errors="ignore") for group in (a, b)], [1, -1], task.alpha)
@@ -98,18 +102,20 @@ def _difference(
     claim = _with_floor_or_ceiling(task, claim, a, b)
     if isinstance(claim, Untested) or claimed != AHEAD or claim.verdict is Verdict.INCONCLUSIVE:
         return claim
-    gone, _ = influential_participants(lambda people: without(people).p, extremes([a, b]), len(a) + len(b), task.alpha)
-    return _resting_on(claim, gone)
+    influential, _ = influential_participants(
+        lambda people: without(people).p, extremes([a, b]), len(a) + len(b), task.alpha
+    )
+    return _resting_on(claim, influential)
 
 
 def _term(
     task: Teachers, fit: Regression | str, text: str, published: str, term: str, least: float
 ) -> PaperClaim | Untested:
+    """Judge a coefficient. `least` is the least that the paper's rounded figure can have been."""
     if isinstance(fit, str) or term in fit.dropped:
         return Untested("the regression on behaviour")
     beta, se = (float(fit.terms[column][term]) for column in ("beta", "se"))
-    margin = se * float(stdtrit(fit.n - fit.terms["beta"].count(), 1 - task.alpha / 2))
-    found = Contrast(beta, beta - margin, beta + margin)
+    found = t_test(beta, se, fit.n - fit.terms["beta"].count(), task.alpha)
     claim = measured(text, published, found, f"n = {fit.n:,}", Range(0, published=least), error_digits(se))
     claim = _with_floor_or_ceiling(task, claim, task.analysed["final_accuracy"][fit.without.index])
     fragile = term_without_few(task, fit, term)

@@ -10,23 +10,21 @@ from crowdtrial.analysis.outcomes.columns import number_column
 from crowdtrial.analysis.outcomes.comparison import Comparison, all_pairs
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sample import Grouping
-from crowdtrial.analysis.report.model import TASK, Chapter, ReportColumn, ReportSection, SectionContent, Table
+from crowdtrial.analysis.report.model import TASK, Chapter, Finding, ReportColumn, ReportSection, SectionContent, Table
 from crowdtrial.analysis.report.wording import coverage, interval, listed, number, p_is, p_value, rows, signed
 from crowdtrial.analysis.stats.contrasts import holm
+from crowdtrial.analysis.teaching.columns import (
+    AREA,
+    BEHAVIOUR,
+    mean_of,
+)
 from crowdtrial.analysis.teaching.outcomes import NAMES_IN_TABLES, OUTCOMES, Teachers
 
 NEAR_CHANCE = 0.02
 """A condition whose mean final accuracy is no further above chance than this gets a warning."""
 _NAMED = 3
 _KS_METHOD = "Final accuracies were also compared by two-sided Kolmogorov-Smirnov tests that allow for ties."
-_BEHAVIOUR = [
-    number_column("area", "The mean area under a person's step curve of accuracy, over the trial's length.", "Area"),
-    ReportColumn("docs", "The mean number of document labels that stand at the end."),
-    ReportColumn("words", "The mean number of clicked word labels that stand at the end."),
-    ReportColumn("volunteered", "The mean number of typed word labels that stand at the end."),
-    ReportColumn("error_rate", "The mean share of standing document labels that differ from gold."),
-    ReportColumn("entropy", "The mean class entropy of standing word labels in nats, which is 0 with none."),
-]
+_BEHAVIOUR = [mean_of(AREA).shown_as("Area", lambda row: number(row.area)), *map(mean_of, BEHAVIOUR)]
 _MACRO_F1 = number_column("macro_f1", "The mean of the final macro-F1, which weighs each class alike.", "Macro-F1")
 _KS = [
     TASK,
@@ -92,7 +90,7 @@ def accuracy_by_condition(
     summary_columns = _summary_columns(coverage(*(task.alpha for task in tasks)))
     if "macro_f1" in summary:
         summary_columns.append(_MACRO_F1)
-    area = "Area is the area under a person's curve, divided by the trial's length."
+    area = "Area is a person's mean accuracy over the trial."
     contents = [*figure, Table("summary", "Final accuracy in each condition.", summary, summary_columns, area)]
     warnings = [text for task in tasks for text in _at_chance(task)]
     if several_blocks:
@@ -115,7 +113,7 @@ def accuracy_by_condition(
             on_page=False,
         ),
     ]
-    results = " ".join(text for task in originals for text in _ks_results(task, ks))
+    results = [Finding("", text) for task in originals for text in _ks_results(task, ks)]
     return Chapter([], [ReportSection("Accuracy by condition", contents)], _KS_METHOD, results, warnings)
 
 

@@ -13,6 +13,7 @@ from crowdtrial.analysis.report.model import (
     TASK,
     Chapter,
     Figure,
+    Finding,
     Note,
     ReportColumn,
     ReportSection,
@@ -24,30 +25,32 @@ from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE, Resampled, resample,
 from crowdtrial.analysis.stats.contrasts import CONSTANT
 from crowdtrial.analysis.stats.loess import loess
 from crowdtrial.analysis.teaching import figures
+from crowdtrial.analysis.teaching.columns import (
+    SECONDS,
+    SUBGROUP,
+)
 from crowdtrial.analysis.teaching.outcomes import STEP, SUBGROUPS, Teachers
 
 MAX_BANDS = 6
-"""The figure shows this many pairs of each task, those that part furthest. The table has them all."""
+"""The figure shows this many pairs of each task, those that differ most. The table has them all."""
 _SUBGROUPS_CAPTION = (
     " (c) The same fits for people who volunteered many words (DV++), some (DV+) or none (DV-). The layout is that of "
     "Settles and Zhu's Figure 2."
 )
 _SHOWN_TIMES = 6
-_SECONDS = ReportColumn("seconds", "The time since the trial began.")
 _FIT = [
-    _SECONDS.shown_as("Seconds"),
+    SECONDS.shown_as("Seconds"),
     columns.number_column("fit", "The LOESS fit of accuracy.", "Fit"),
     columns.number_column(
-        "se", "The fit's own standard error, which takes each retraining for independent, as the paper does."
+        "se", "The fit's own standard error, which treats retrainings as independent, as the paper does."
     ),
     ReportColumn("exact", "Whether se is exact."),
     columns.number_column("person_se", "The standard error of the mean of people's own curves.", "SE"),
 ]
-_SUBGROUP = ReportColumn("subgroup", "DV++ volunteered many words, DV+ some and DV- none.")
 _MEAN_CURVES = [
     TASK,
     columns.CONDITION.shown_as(""),
-    _SECONDS,
+    SECONDS,
     ReportColumn("mean", "The mean of each person's latest accuracy."),
     ReportColumn("se", "The standard deviation of the resampled means."),
     columns.LOW,
@@ -57,7 +60,7 @@ _BANDS = [
     TASK,
     columns.A,
     columns.B,
-    _SECONDS,
+    SECONDS,
     columns.DIFFERENCE,
     ReportColumn("low", "The lower edge of the simultaneous band."),
     ReportColumn("high", "The upper edge of the simultaneous band."),
@@ -70,14 +73,14 @@ _PARTINGS = [
     ReportColumn(
         "first_apart",
         "The first time at which the band excludes zero.",
-        "First apart",
-        lambda row: "not shown" if pd.isna(row.first_apart) else f"{row.first_apart:g} s",
+        "Band first excludes 0",
+        lambda row: "never" if pd.isna(row.first_apart) else f"{row.first_apart:g} s",
     ),
     ReportColumn(
         "apart_from",
         "The time from which the band excludes zero until the end.",
-        "Apart until the end",
-        lambda row: f"from {row.apart_from:g} s, {row.ahead} ahead" if row.ahead else "not shown",
+        "Excludes 0 until the end",
+        lambda row: f"from {row.apart_from:g} s, {row.ahead} ahead" if row.ahead else "no",
     ),
 ]
 
@@ -97,7 +100,7 @@ def loess_table(tasks: Sequence[Teachers], by: str) -> pd.DataFrame:
                 own_curves = task.curves[task.analysed[by].reindex(task.curves.index) == group]
                 person_se = np.interp(times, task.grid, own_curves.sem().to_numpy(float))
                 curves.append({"task": task.name, by: group, **fit, "person_se": person_se})
-    return columns.stacked(curves, [TASK, columns.CONDITION if by == "condition" else _SUBGROUP, *_FIT])
+    return columns.stacked(curves, [TASK, columns.CONDITION if by == "condition" else SUBGROUP, *_FIT])
 
 
 def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[SectionContent]:
@@ -128,12 +131,12 @@ def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame) -> Iterator[Se
         folded=True,
         page_rows=curves[curves["seconds"] % shown_step == 0],
     )
-    subgroup_columns = [TASK, _SUBGROUP, *(column.shown_as("") for column in _FIT)]
+    subgroup_columns = [TASK, SUBGROUP, *(column.shown_as("") for column in _FIT)]
     yield Table("subgroup_curves", "The subgroups' LOESS curves.", by_subgroup, subgroup_columns)
 
 
 def person_curves(tasks: Sequence[Teachers], originals: Sequence[Teachers]) -> Chapter:
-    """Return the section on the means of people's own curves, and on when two conditions part."""
+    """Return the section on the means of people's own curves, and on when two conditions differ."""
     resampled = {task.name: _resampled(task) for task in tasks}
     means = columns.stacked((row for task in tasks for row in _means(task, resampled[task.name])), _MEAN_CURVES)
     bands = columns.stacked((row for task in tasks for row in _bands(task, resampled[task.name])), _BANDS)
@@ -157,19 +160,19 @@ def person_curves(tasks: Sequence[Teachers], originals: Sequence[Teachers]) -> C
     if len(bands):
         contents.append(_bands_figure(bands, level))
     footnote = (
-        "Each band covers its own pair, and is not adjusted for the other pairs. Where it holds zero, a difference is "
-        "neither shown nor ruled out."
+        "Each band covers its own pair, and is not adjusted for the other pairs. Where it holds zero, the data cannot "
+        "say whether the two differ."
     )
     contents += [
-        Table("partings", "When two conditions part.", partings, _PARTINGS, footnote),
+        Table("partings", "When the curves of two conditions differ.", partings, _PARTINGS, footnote),
         Table("mean_curves", "The mean curves.", means, _MEAN_CURVES),
         Table("bands", "The differences and their bands.", bands, _BANDS),
     ]
     counts = [f"{task.cohort.info.plan.resamples:,}" for task in originals if resampled[task.name]]
     resamples = listed(dict.fromkeys(counts))
     methods = f"The intervals of the mean curves come from {resamples} bootstrap resamples of participants."
-    results = " ".join(text for task in originals for text in _lasting_leads(task, partings))
-    return Chapter([], [ReportSection("When conditions part", contents)], methods if counts else "", results)
+    results = [Finding("", text) for task in originals for text in _lasting_leads(task, partings)]
+    return Chapter([], [ReportSection("Differences over time", contents)], methods if counts else "", results)
 
 
 def _bands_figure(bands: pd.DataFrame, level: str) -> Figure:
@@ -181,7 +184,7 @@ def _bands_figure(bands: pd.DataFrame, level: str) -> Figure:
         "difference at all times at once. The bar marks where it excludes zero."
     )
     if len(pairs) < len(furthest):
-        caption += f" Shown are each task's {MAX_BANDS} pairs that part furthest."
+        caption += f" Shown are each task's {MAX_BANDS} pairs that differ most."
     return Figure("bands", caption, partial(figures.bands, pairs, bands), figures.grid_size(len(pairs), 3))
 
 

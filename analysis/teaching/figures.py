@@ -17,63 +17,62 @@ _SUBGROUP_LOOKS = dict(
     zip(SUBGROUPS, (Look("#332288", "-", "o"), Look("#AA4499", "--", "s"), Look("#999933", ":", "^")), strict=True)
 )
 """From Paul Tol's muted scheme, so that no subgroup has a condition's colour."""
-_ROUND = [1, 2, 5, 10]
+_TICK_STEPS = [1, 2, 5, 10]
 _CROWD = 200
 """More people than this get smaller dots."""
 _LEGEND_INSIDE = 4
+"""A legend with more entries than this goes beside its panel."""
 _LEGEND_ROWS = 17
 
 
 def grid_size(count: int, across: int, legend: float = 0) -> tuple[float, float]:
-    """The size of a figure of `panels`, each with a legend of this width beside it."""
-    wide, high = (3.1, 2.2) if across > 2 else (4.6, 3.1)
-    return max((wide + legend) * min(count, across), 6), 0.3 + high * math.ceil(count / across)
+    """Return the inches for `count` panels in rows of `across`, each with a legend this wide beside it."""
+    panel_width, panel_height = (3.1, 2.2) if across > 2 else (4.6, 3.1)
+    width = (panel_width + legend) * min(count, across)
+    height = panel_height * math.ceil(count / across)
+    return max(width, 6), 0.3 + height
 
 
-def panels(canvas: Canvas, count: int, across: int) -> list[Axes]:
+def _panels(canvas: Canvas, count: int, across: int) -> list[Axes]:
     across = min(count, across)
     grid = canvas.add_gridspec(math.ceil(count / across), across)
     return [canvas.add_subplot(grid[at]) for at in range(count)]
 
 
 def has_subgroups(tasks: Sequence[Teachers]) -> bool:
+    """Return whether anyone analysed could volunteer words."""
     return any((task.analysed["subgroup"] != "").any() for task in tasks)
 
 
 def paper_size(tasks: Sequence[Teachers]) -> tuple[float, float]:
-    """Many conditions widen the box plots, and slanted names need height."""
+    """Return the inches for `paper_figure`. Many conditions widen the box plots, and long names need height."""
     longest = max(len(name) for task in tasks for name in task.cohort.conditions)
     height = 3.1 + 0.04 * min(max(longest - 11, 0), 20)
-    return (3.33 * (2 + _box_width(tasks)) if has_subgroups(tasks) else 4 * (1 + _box_width(tasks))) + legend_width(
-        tasks
-    ), 0.2 + height * len(tasks)
+    width = 3.33 * (2 + _box_width(tasks)) if has_subgroups(tasks) else 4 * (1 + _box_width(tasks))
+    return width + legend_width(tasks), 0.2 + height * len(tasks)
 
 
 def legend_width(tasks: Sequence[Teachers]) -> float:
-    """The inches that a legend of conditions takes beside its panel."""
+    """Return the inches that a legend of conditions takes beside its panel."""
     most = max(len(task.cohort.conditions) for task in tasks)
     return 2 * math.ceil(most / _LEGEND_ROWS) if most > _LEGEND_INSIDE else 0
 
 
 def _box_width(tasks: Sequence[Teachers]) -> float:
+    """Return the width of the box plots' panel, as a multiple of the others'."""
     return max(1, max(len(task.cohort.conditions) for task in tasks) / 7)
 
 
 def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame, by_subgroup: pd.DataFrame, canvas: Canvas) -> None:
+    """Draw the paper's Figure 2, with a row for each task: curves, final accuracies and the subgroups' curves."""
     widths = [1, _box_width(tasks), 1][: 3 if has_subgroups(tasks) else 2]
     grid = canvas.subplots(len(tasks), len(widths), squeeze=False, width_ratios=widths)
     for task, row in zip(tasks, grid, strict=True):
-        sides = (curves, "condition", _looks(task)), (by_subgroup, "subgroup", _SUBGROUP_LOOKS)
-        for axes, (table, by, looks) in zip(row[::2], sides, strict=False):
-            own = table[table["task"] == task.name]
-            fit, se = own["fit"], own["person_se"]
-            _lines(axes, own.assign(y=fit, low=fit - se, high=fit + se), by, looks)
-            _time_axis(axes, task.duration)
-            if not axes.lines:
-                possible = by == "condition" or task.volunteering
-                say_instead(axes, "Too few retrainings for a curve" if possible else "No condition has volunteering")
+        _loess_curves(row[0], task, curves, "condition", _looks(task))
+        if len(row) == 3:
+            _loess_curves(row[2], task, by_subgroup, "subgroup", _SUBGROUP_LOOKS)
         _boxes(row[1], task)
-        row[1].yaxis.set_major_locator(MaxNLocator(6, steps=_ROUND))
+        row[1].yaxis.set_major_locator(MaxNLocator(6, steps=_TICK_STEPS))
         drawn = [axes for axes in row if axes.lines]
         limits = min(axes.get_ylim()[0] for axes in drawn), max(axes.get_ylim()[1] for axes in drawn)
         for axes in drawn:
@@ -84,25 +83,39 @@ def paper_figure(tasks: Sequence[Teachers], curves: pd.DataFrame, by_subgroup: p
         row[0].set_ylabel("Test accuracy")
 
 
+def _loess_curves(axes: Axes, task: Teachers, curves: pd.DataFrame, by: str, looks: dict[str, Look]) -> None:
+    """Draw the fit of each condition or subgroup, with one standard error over people."""
+    own = curves[curves["task"] == task.name]
+    fit = own["fit"]
+    _lines(axes, own.assign(y=fit, low=fit - own["person_se"], high=fit + own["person_se"]), by, looks)
+    _time_axis(axes, task.duration)
+    if not axes.lines:
+        has_groups = by == "condition" or task.volunteering
+        say_instead(axes, "Too few retrainings for a curve" if has_groups else "No condition has volunteering")
+
+
 def mean_curves(tasks: Sequence[Teachers], means: pd.DataFrame, canvas: Canvas) -> None:
-    for task, axes in zip(tasks, panels(canvas, len(tasks), 2), strict=True):
+    """Draw each condition's mean curve and its interval, with a panel for each task."""
+    for task, axes in zip(tasks, _panels(canvas, len(tasks), 2), strict=True):
         _lines(axes, means[means["task"] == task.name].rename(columns={"mean": "y"}), "condition", _looks(task))
         _time_axis(axes, task.duration)
         axes.set(title=label(task.name, 50), ylabel="Test accuracy")
 
 
 def bands(pairs: Sequence[tuple[str, str, str]], table: pd.DataFrame, canvas: Canvas) -> None:
+    """Draw the band of the difference for each task and pair of conditions, with a bar where it excludes zero."""
     colour = look(0).colour
-    for (task, a, b), axes in zip(pairs, panels(canvas, len(pairs), 3), strict=True):
+    for (task, a, b), axes in zip(pairs, _panels(canvas, len(pairs), 3), strict=True):
         own = table[table["task"] == task]
         band = own[(own["a"] == a) & (own["b"] == b)]
         axes.axhline(0, color=GREY, lw=0.8)
         axes.plot(band["seconds"], band["difference"], color=colour)
         axes.fill_between(band["seconds"], band["low"], band["high"], color=colour, alpha=0.18, lw=0)
-        apart = (band["low"] > CONSTANT) | (band["high"] < -CONSTANT)
-        spans = [(seconds - STEP / 2, STEP) for seconds in band["seconds"][apart]]
+        excludes_zero = (band["low"] > CONSTANT) | (band["high"] < -CONSTANT)
+        spans = [(seconds - STEP / 2, STEP) for seconds in band["seconds"][excludes_zero]]
         axes.broken_barh(spans, (0, 0.045), color=look(1).colour, lw=0.5, transform=axes.get_xaxis_transform())
-        low, high = min(own["low"].min(), -0.01), max(own["high"].max(), 0.01)
+        low = min(own["low"].min(), -0.01)
+        high = max(own["high"].max(), 0.01)
         axes.set_ylim(low - 0.12 * (high - low), high + 0.03 * (high - low))
         _time_axis(axes, band["seconds"].max())
         axes.locator_params("y", nbins=4)
@@ -112,6 +125,7 @@ def bands(pairs: Sequence[tuple[str, str, str]], table: pd.DataFrame, canvas: Ca
 
 
 def volunteering(tasks: Sequence[Teachers], over_time: pd.DataFrame, canvas: Canvas) -> None:
+    """Draw, for each task, how many words people volunteered and each subgroup's entropy over time."""
     for task, (left, right) in zip(tasks, canvas.subplots(len(tasks), 2, squeeze=False), strict=True):
         people = task.analysed[task.analysed["subgroup"] != ""]
         for name, style in _SUBGROUP_LOOKS.items():
@@ -122,7 +136,7 @@ def volunteering(tasks: Sequence[Teachers], over_time: pd.DataFrame, canvas: Can
         left.legend()
         left.set(title=label(task.name, 50), xlabel="Volunteered words", ylabel="People", ylim=(0, None))
         for axis in (left.xaxis, left.yaxis):
-            axis.set_major_locator(MaxNLocator(6, integer=True, steps=_ROUND, min_n_ticks=1))
+            axis.set_major_locator(MaxNLocator(6, integer=True, steps=_TICK_STEPS, min_n_ticks=1))
         own = over_time[over_time["task"] == task.name]
         if own.empty:
             say_instead(right, "No timed word labels")
@@ -139,7 +153,7 @@ def _looks(task: Teachers) -> dict[str, Look]:
 
 
 def _lines(axes: Axes, table: pd.DataFrame, by: str, looks: dict[str, Look]) -> None:
-    """Draws `y` between `low` and `high` over `seconds`."""
+    """Draw each group's `y` over `seconds`, shaded from `low` to `high`."""
     lines, names = [], []
     for name, style in looks.items():
         x, y, low, high = table[table[by] == name][["seconds", "y", "low", "high"]].to_numpy(float).T
@@ -158,10 +172,11 @@ def _time_axis(axes: Axes, duration: float) -> None:
     axes.set(xlim=(0, duration), xlabel="Seconds")
     if duration >= 120:
         axes.xaxis.set_major_locator(MultipleLocator(60 * math.ceil(duration / 300)))
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=_ROUND))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=_TICK_STEPS))
 
 
 def _boxes(axes: Axes, task: Teachers) -> None:
+    """Draw a box plot of each condition's final accuracies, with a dot for each person."""
     for at, (name, style) in enumerate(_looks(task).items()):
         final = task.values(name, "final_accuracy")
         if not len(final):
@@ -179,8 +194,8 @@ def _boxes(axes: Axes, task: Teachers) -> None:
             whiskerprops=line,
             capprops=line,
         )
-        spread = np.arange(len(final)) * 0.618 % 1 - 0.5  # the golden ratio scatters evenly, with no seed
+        jitter = np.arange(len(final)) * 0.618 % 1 - 0.5  # The golden ratio scatters evenly, with no seed.
         is_crowded = len(final) > _CROWD
         size, opacity = (1.4, 0.4) if is_crowded else (2.4, 0.7)
-        axes.plot(at + 0.36 * spread, final, "o", ms=size, mew=0, alpha=opacity, color=style.colour)
+        axes.plot(at + 0.36 * jitter, final, "o", ms=size, mew=0, alpha=opacity, color=style.colour)
     name_ticks(axes, task.cohort.conditions)

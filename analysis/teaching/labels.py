@@ -1,4 +1,6 @@
-"""From actions to the labels that stand, and what they say of each participant."""
+"""The labels that a teacher gave and did not undo, and the measures of them."""
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,16 +12,16 @@ from crowdtrial.analysis.teaching.schemas import WORD_LABELS
 
 
 def final_document_labels(actions: pd.DataFrame) -> pd.DataFrame:
-    """The `label_doc` rows that nothing later replaced or undid."""
+    """Return the `label_doc` rows that nothing later replaced or undid."""
     rows = actions[actions["action"].isin(["label_doc", "unlabel_doc"])]
     last = rows.drop_duplicates([*TRIAL, "item"], keep="last")
     return last[last["action"] == "label_doc"]
 
 
 def word_spells(actions: pd.DataFrame) -> pd.DataFrame:
-    """Each action that gave a word a class it did not have, with `until`: when that was undone, or infinity.
+    """Return each action that gave a word a new class, with `until`: the time when that was undone, or infinity.
 
-    A word can stand in several classes. An `unlabel_word` without a class takes it out of them all.
+    A word can be in several classes. An `unlabel_word` without a class takes it out of them all.
     """
     rows = actions[actions["action"].isin([*WORD_LABELS, "unlabel_word"])]
     standing: dict[tuple[str, str], dict[str, int]] = {}
@@ -31,7 +33,8 @@ def word_spells(actions: pd.DataFrame) -> pd.DataFrame:
             for undone in [name for name in classes if label in (name, "")]:
                 until[classes.pop(undone)] = seconds
         elif label not in classes:
-            classes[label], until[at] = at, np.inf
+            classes[label] = at
+            until[at] = np.inf
     return rows.iloc[list(until)].assign(until=np.array(list(until.values()), dtype=float))
 
 
@@ -49,21 +52,26 @@ def pace_of(actions: pd.DataFrame, action: str) -> "pd.Series[float]":
 
 
 def entropy(counts: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Of the counts along the last axis, in nats. It is 0 where there are none."""
-    shares = np.sort(counts, axis=-1) / np.maximum(counts.sum(axis=-1, keepdims=True), 1)  # sorted, so ties are exact
-    return np.asarray(0.0 - (shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=-1))
+    """Return the entropy of the counts along the last axis, in nats. It is 0 where there are none."""
+    in_order = np.sort(counts, axis=-1)  # The same counts in another order must give the very same float.
+    shares = in_order / np.maximum(counts.sum(axis=-1, keepdims=True), 1)
+    logs = np.log(np.where(shares > 0, shares, 1))
+    return np.asarray(0.0 - (shares * logs).sum(axis=-1))
+
+
+def count_per_person(everyone: pd.Index, rows: pd.DataFrame) -> "pd.Series[int]":
+    """Return how many of the rows each of these people has."""
+    return rows["participant"].value_counts().reindex(everyone, fill_value=0)
 
 
 def label_counts(tables: Tables) -> pd.DataFrame:
-    """`docs`, `words`, `volunteered`, `error_rate` and `entropy` of the standing labels, for every participant."""
+    """Return everyone's `docs`, `words`, `volunteered`, `error_rate` and `entropy`, from the labels not undone."""
     everyone = pd.Index(tables["participants"]["participant"])
     documents = final_document_labels(tables["actions"])
     words = word_spells(tables["actions"]).query("until == inf")
     graded = documents[documents["gold"] != ""]
     by_class = words.groupby(["participant", "label"]).size().unstack(fill_value=0).reindex(everyone, fill_value=0)
-
-    def per_person(rows: pd.DataFrame) -> "pd.Series[int]":
-        return rows["participant"].value_counts().reindex(everyone, fill_value=0)
+    per_person = partial(count_per_person, everyone)
 
     return pd.DataFrame(
         {

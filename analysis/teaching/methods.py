@@ -25,7 +25,7 @@ def _design(task: Teachers) -> Iterator[str]:
     yield f"Participants taught a classifier{classes} in {_trials(task)}."
     budget = _budget_in((info.model_extra or {}).get("task"))
     if budget:
-        yield f"A trial also ended once {budget} stood."
+        yield f"A trial also ended after {budget}, not counting any that were undone."
 
 
 def _corpus(task: Teachers) -> Iterator[str]:

@@ -112,7 +112,7 @@ class Teachers(CohortAnalysis):
 
     @cached_property
     def _values(self) -> dict[str, dict[str, Floats]]:
-        return {outcome: by_condition(self.analysed, outcome) for outcome in OUTCOMES}
+        return {outcome: _by_condition(self.analysed, outcome) for outcome in OUTCOMES}
 
     @cached_property
     def curves(self) -> pd.DataFrame:
@@ -124,14 +124,15 @@ class Teachers(CohortAnalysis):
         return filled.T.fillna(rows.groupby("participant")["accuracy"].first()).T
 
 
-def by_condition(people: pd.DataFrame, outcome: str) -> dict[str, Floats]:
+def _by_condition(people: pd.DataFrame, outcome: str) -> dict[str, Floats]:
     """Return the known outcomes of each condition that has any."""
     return {str(name): own.to_numpy(float) for name, own in people[outcome].dropna().groupby(people["condition"])}
 
 
 def outcomes(cohort: Cohort) -> list[Outcome]:
     """Return every outcome of a teaching study."""
-    accuracy, actions = cohort.tables["accuracy"], cohort.tables["actions"]
+    accuracy = cohort.tables["accuracy"]
+    actions = cohort.tables["actions"]
     documents = final_document_labels(actions)
     graded = documents[documents["gold"] != ""]
     found = list(_accuracy_outcomes(cohort).values())
@@ -162,9 +163,11 @@ def has_curves(cohort: Cohort) -> bool:
 
 def _durations(cohort: Cohort) -> "pd.Series[float]":
     """Return each trial's length or, if the tables do not say, the last retraining of any finished one, rounded up."""
-    trials, rows = cohort.tables["trials"], cohort.tables["accuracy"]
+    trials = cohort.tables["trials"]
+    rows = cohort.tables["accuracy"]
     finished = rows["seconds"][in_trials(rows, trials[trials["status"] == "complete"])]
-    return trials.set_index(TRIAL)["duration"].fillna(STEP * max(1, math.ceil(max(finished, default=0) / STEP)))
+    steps = max(1, math.ceil(max(finished, default=0) / STEP))
+    return trials.set_index(TRIAL)["duration"].fillna(STEP * steps)
 
 
 def _scores(cohort: Cohort) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from crowdtrial.analysis.report.model import (
     TASK,
     Caution,
     Chapter,
+    Finding,
     Note,
     ReportColumn,
     ReportSection,
@@ -127,9 +128,9 @@ def coefficient(beta: float, se: float, p: float) -> str:
 
 
 def predictors(
-    tasks: Sequence[Teachers], leading: Sequence[Teachers], attempts: dict[str, Regression | str]
+    tasks: Sequence[Teachers], originals: Sequence[Teachers], attempts: dict[str, Regression | str]
 ) -> Chapter:
-    """Return the section on the regressions. `attempts` is from `fit_all`, and `leading` are not replays."""
+    """Return the section on the regressions. `attempts` is from `fit_all`, and `originals` are not replays."""
     fits = {name: fit for name, fit in attempts.items() if isinstance(fit, Regression)}
     doubts = {task.name: list(_doubts(task, fits[task.name])) for task in tasks if task.name in fits}
     contents: list[SectionContent] = [_ASSOCIATIONS_ONLY] if fits else []
@@ -137,12 +138,12 @@ def predictors(
     contents += [Caution(text, lead=task.title) for task in tasks for text in doubts.get(task.name, ())]
     contents += _tables(fits)
     results = [
-        _results(task, fits[task.name], doubts[task.name])
-        for task in leading
+        Finding("", _results(task, fits[task.name], doubts[task.name]))
+        for task in originals
         if task.name in fits and fits[task.name].n >= _people_needed(fits[task.name])
     ]
     section = ReportSection("What went with accuracy", contents)
-    return Chapter([], [section], methods=_METHOD if fits else "", results=" ".join(results))
+    return Chapter([], [section], methods=_METHOD if fits else "", results=results)
 
 
 def _tables(fits: dict[str, Regression]) -> list[Table]:

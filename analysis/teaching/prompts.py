@@ -15,7 +15,6 @@ from crowdtrial.analysis.report.model import (
     ReportSection,
     SectionContent,
     Table,
-    results_paragraph,
 )
 from crowdtrial.analysis.report.wording import MISSING, count, percent
 from crowdtrial.analysis.teaching.outcomes import Teachers
@@ -86,7 +85,7 @@ def after_prompts(tasks: Sequence[Teachers]) -> Chapter:
             prompts = count(own["prompts"].sum(), "coaching prompt")
             text = f"{own['followed'].sum()} of {prompts} were followed within {WINDOW} s."
             findings.append(Finding(task.title, text))
-    return Chapter(findings, [ReportSection(_TITLE, contents)], results=results_paragraph(findings))
+    return Chapter(findings, [ReportSection(_TITLE, contents)], results=findings)
 
 
 def _summaries(task: Teachers) -> Iterator[dict[str, object]]:

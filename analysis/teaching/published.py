@@ -69,7 +69,7 @@ def replication(
         "The values published by Settles and Zhu (2012), beside this study's.",
         values,
         _COLUMNS,
-        "Spearman's ρ is that of the people who volunteered a word, the group that the published p-value fits.",
+        "Spearman's ρ is that of the people who volunteered a word, as the published p-value implies.",
         page_rows=values[values["observed"] != MISSING],
     )
     return Chapter([], [ReportSection("Beside the paper", [table])])

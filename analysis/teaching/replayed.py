@@ -27,7 +27,6 @@ from crowdtrial.analysis.report.model import (
     ReportSection,
     SectionContent,
     Table,
-    results_paragraph,
 )
 from crowdtrial.analysis.report.wording import coverage, interval, listed, rows, signed
 from crowdtrial.analysis.stats.contrasts import contrast
@@ -39,7 +38,7 @@ CAUTION = (
     "have been shown other queries and might have acted differently, so it does not predict a study run that way."
 )
 _SHORT_CAUTION = "a replay reuses people's actions. In a real trial they would have seen other queries."
-_OUTCOME = ReportColumn("outcome", "final or area.")
+_OUTCOME = ReportColumn("outcome", "final for final accuracy, or area for the mean over the trial.")
 _SPLIT_COLUMNS = (
     TASK,
     A.shown_as("Comparison", pair_name),
@@ -70,7 +69,7 @@ def replayed(tasks: Sequence[Teachers]) -> Chapter:
     return Chapter(
         [*findings, Finding(replays[-1].title, _SHORT_CAUTION)],
         [ReportSection("Interface or learner?", [*contents, changes, splits])],
-        results=f"{results_paragraph(findings)} {CAUTION}",
+        results=[*findings, Finding("", CAUTION)],
     )
 
 
@@ -166,6 +165,7 @@ def _findings(original: Teachers, replay: Teachers, changes: pd.DataFrame, split
         widest = max(own, key=lambda row: abs(row.total))
         yield Finding(
             replay.title,
-            f"of the {signed(widest.total)} by which {widest.a} differed from {widest.b}, {signed(widest.interface)} "
-            f"is left under one learner, and {signed(widest.learner)} went with the learner.",
+            f"{widest.a} differed from {widest.b} by {signed(widest.total)}. Of that, {signed(widest.interface)} came "
+            f"from the interface, since it remains with one learner for both, and {signed(widest.learner)} from the "
+            "learner.",
         )

@@ -1,6 +1,7 @@
 """Spam screening of teachers, each from their own rows."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -9,15 +10,21 @@ from crowdtrial.analysis.report.model import ReportColumn
 from crowdtrial.analysis.report.wording import exact_percent, number, percent
 from crowdtrial.analysis.screening_rules import (
     HONEST_ERROR,
-    IMPOSSIBLE_SPEED,
     ONE_BUTTON,
     ScreeningRule,
     SpamScreening,
     guessing_rule,
     hard_task_error,
+    speed_rule,
 )
 from crowdtrial.analysis.tables.model import Tables
-from crowdtrial.analysis.teaching.labels import final_document_labels, pace_of, word_spells
+from crowdtrial.analysis.teaching.columns import (
+    DOCS,
+    ERROR_RATE,
+    VOLUNTEERED,
+    WORDS,
+)
+from crowdtrial.analysis.teaching.labels import count_per_person, final_document_labels, pace_of, word_spells
 from crowdtrial.analysis.teaching.schemas import classes_of
 from crowdtrial.config.teaching import TeachingPlan
 
@@ -29,10 +36,10 @@ _NEAR_CHANCE = 0.9
 """An error rate of this share of a guesser's cannot be told from guessing."""
 
 _COLUMNS = (
-    ReportColumn("docs", "Document labels that stand at the end."),
-    ReportColumn("graded", "Standing document labels that have a gold label."),
+    DOCS,
+    ReportColumn("graded", "How many of those documents have a gold label."),
     ReportColumn("wrong", "How many of them differ from it."),
-    ReportColumn("error_rate", "The share of standing document labels that differ from gold."),
+    ERROR_RATE,
     ReportColumn("chance_error", "The error rate of guessing."),
     ReportColumn(
         "bayes_factor", "How many times as likely the document labels are under guessing as under honest work."
@@ -41,8 +48,8 @@ _COLUMNS = (
     ReportColumn("seconds_per_document", "The median time from the action before to a document label."),
     ReportColumn("run_length", "The length of the run of one label that has the most errors."),
     ReportColumn("run_errors", "The errors in that run."),
-    ReportColumn("words", "Clicked word labels that stand at the end."),
-    ReportColumn("volunteered", "Typed word labels that stand at the end."),
+    WORDS,
+    VOLUNTEERED,
     ReportColumn("seconds_per_word", "The median time from the action before to a word click."),
     ReportColumn(
         "contradictory_share", "The share of clicked word labels whose word was also clicked for another class."
@@ -66,9 +73,7 @@ def _evidence(tables: Tables) -> pd.DataFrame:
     contradictory = clicked[clicked.duplicated(["participant", "item"], keep=False)]
     typed = words[words["action"] == "volunteer_word"]
     offered = tables["rounds"].query("shown == 'word'").drop_duplicates(["participant", "item", "label"])
-
-    def per_person(rows: pd.DataFrame) -> "pd.Series[int]":
-        return rows["participant"].value_counts().reindex(everyone, fill_value=0)
+    per_person = partial(count_per_person, everyone)
 
     wrong = per_person(graded[graded["wrong"]])
     right = per_person(graded) - wrong
@@ -110,8 +115,10 @@ def _rules(plan: TeachingPlan) -> list[ScreeningRule]:
     if plan.min_labels:
         rules.append(_too_few_labels(plan.min_labels))
     rules.append(guessing_rule("document labels", _errors, plan))
-    if plan.min_seconds_per_document:
-        rules.append(_impossible_speed(plan.min_seconds_per_document))
+    seconds = plan.min_seconds_per_document
+    if seconds:
+        fewest = MIN_LABELS_AS_EVIDENCE
+        rules.append(speed_rule(seconds, "a document", median="seconds_per_document", timed="docs", fewest=fewest))
     rules += [_one_button(plan), _arbitrary_words(plan)]
     if plan.max_pasted_share is not None:
         rules.append(_pasted_words(plan.max_pasted_share))
@@ -140,17 +147,6 @@ def _too_few_labels(least: int) -> ScreeningRule:
     )
 
 
-def _impossible_speed(seconds: float) -> ScreeningRule:
-    return ScreeningRule(
-        IMPOSSIBLE_SPEED,
-        f"took a median of under {seconds:g} s for a document, over {MIN_LABELS_AS_EVIDENCE} or more",
-        test=lambda person: person.seconds_per_document < seconds,
-        reason=lambda person: f"Took a median of {number(person.seconds_per_document, 2)} s for a document.",
-        needs=("seconds_per_document",),
-        can_judge=lambda person: person.docs >= MIN_LABELS_AS_EVIDENCE and pd.notna(person.seconds_per_document),
-    )
-
-
 def _one_button(plan: TeachingPlan) -> ScreeningRule:
     """Return the rule against a run of one label. Honest people make such runs where a class is rare or hard to see."""
     errors = plan.one_button_errors
@@ -170,9 +166,9 @@ def _one_button(plan: TeachingPlan) -> ScreeningRule:
     )
     if plan.fit_error_prior:
         description = (
-            f"got a third of an unbroken run of one label wrong, if that was {errors} errors, or a run of "
-            f"{MIN_LABELS_AS_EVIDENCE} with no document labels to show honest work ({2 * errors} errors in any case "
-            f"where the fitted honest error rate is over {exact_percent(hard_task_error(plan))})"
+            f"got a third of an unbroken run of one label wrong, if the run had {errors} errors, or was "
+            f"{MIN_LABELS_AS_EVIDENCE} long with no document labels to show honest work (where the fitted honest error "
+            f"rate is over {exact_percent(hard_task_error(plan))}, only a run with {2 * errors} errors counted)"
         )
     return ScreeningRule(
         ONE_BUTTON,

@@ -12,6 +12,7 @@ from crowdtrial.analysis.report.model import (
     TASK,
     Chapter,
     Figure,
+    Finding,
     Note,
     ReportColumn,
     ReportSection,
@@ -22,34 +23,35 @@ from crowdtrial.analysis.report.wording import MISSING, count, listed, number, p
 from crowdtrial.analysis.stats import correlation
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
 from crowdtrial.analysis.teaching import figures
+from crowdtrial.analysis.teaching.columns import (
+    AREA,
+    BEHAVIOUR,
+    DOCS,
+    ENTROPY,
+    ERROR_RATE,
+    SECONDS,
+    SUBGROUP,
+    VOLUNTEERED,
+    WORDS,
+    mean_of,
+)
 from crowdtrial.analysis.teaching.comparisons import summary_table
 from crowdtrial.analysis.teaching.labels import entropy, word_spells
 from crowdtrial.analysis.teaching.outcomes import NAMES_IN_TABLES, SUBGROUPS, Teachers
 from crowdtrial.config.teaching import TeachingPlan
 
-_MEAN = " In a table of groups, the mean."
-_DOCS = number_column("docs", f"Document labels that stand at the end.{_MEAN}", digits=1)
-_WORDS = number_column("words", f"Clicked word labels that stand at the end.{_MEAN}", digits=1)
-_VOLUNTEERED = number_column("volunteered", f"Typed word labels that stand at the end.{_MEAN}", digits=1)
-_ERROR_RATE = number_column("error_rate", f"The share of standing document labels that differ from gold.{_MEAN}")
-_ENTROPY = number_column("entropy", f"The class entropy of standing word labels in nats, 0 with none.{_MEAN}")
-_SUBGROUP = ReportColumn("subgroup", "DV++ volunteered many words, DV+ some and DV- none.")
 _BEHAVIOUR_COLUMNS = (
     ReportColumn("participant", "The participant's pseudonym."),
     TASK,
     CONDITION.shown_as(""),
     ReportColumn("final", "The accuracy at the participant's last retraining."),
-    _DOCS,
-    _WORDS,
-    _VOLUNTEERED,
-    _ERROR_RATE,
-    _ENTROPY,
-    ReportColumn("area", "The area under a person's step curve of accuracy, over the trial's length."),
-    _SUBGROUP,
+    *BEHAVIOUR,
+    AREA,
+    SUBGROUP,
 )
 _SUBGROUP_COLUMNS = (
     TASK,
-    _SUBGROUP.shown_as("Group"),
+    SUBGROUP.shown_as("Group"),
     ReportColumn(
         "least",
         "The fewest words that anyone in the subgroup volunteered.",
@@ -60,7 +62,7 @@ _SUBGROUP_COLUMNS = (
     N,
     number_column("mean", "Mean final accuracy.", "Final accuracy"),
     number_column("sd", "The standard deviation of final accuracy.", "SD"),
-    _ENTROPY.shown_as("Word entropy"),
+    mean_of(ENTROPY).shown_as("Word entropy", lambda row: number(row.entropy)),
 )
 _SPEARMAN_COLUMNS = (
     TASK,
@@ -75,9 +77,9 @@ _SPEARMAN_COLUMNS = (
 )
 _ENTROPY_COLUMNS = (
     TASK,
-    _SUBGROUP,
-    ReportColumn("seconds", "Time since the trial began."),
-    _ENTROPY,
+    SUBGROUP,
+    SECONDS,
+    mean_of(ENTROPY),
     ReportColumn("se", "The standard error of the mean entropy."),
 )
 
@@ -133,17 +135,17 @@ def word_range(least: float, most: float) -> str:
 
 
 def volunteering(
-    tasks: Sequence[Teachers], leading: Sequence[Teachers], subgroups: pd.DataFrame, spearman: pd.DataFrame
+    tasks: Sequence[Teachers], originals: Sequence[Teachers], subgroups: pd.DataFrame, spearman: pd.DataFrame
 ) -> Chapter:
-    """Return the section on how people taught. `leading` are the tasks that are not replays."""
+    """Return the section on how people taught. `originals` are the tasks that are not replays."""
     people = pd.concat([task.analysed.assign(task=task.name) for task in tasks]).reset_index()
     behaviour = people.rename(columns=NAMES_IN_TABLES)
-    curves = (curve for task in leading for curve in _entropy_curves(task))
+    curves = (curve for task in originals for curve in _entropy_curves(task))
     over_time = stacked(curves, _ENTROPY_COLUMNS)
-    with_subgroups = [task for task in leading if _has_subgroups(task)]
-    contents: list[SectionContent] = [_effort(leading)]
-    contents += [Note(text, lead=task.title) for task in leading for text in _remarks(task, spearman)]
-    contents.append(_subgroups(leading, subgroups))
+    with_subgroups = [task for task in originals if _has_subgroups(task)]
+    contents: list[SectionContent] = [_effort(originals)]
+    contents += [Note(text, lead=task.title) for task in originals for text in _remarks(task, spearman)]
+    contents.append(_subgroups(originals, subgroups))
     if with_subgroups:
         caption = (
             "How many words each person volunteered, and the mean class entropy of each subgroup's word "
@@ -156,7 +158,7 @@ def volunteering(
         Table("entropy", "Word-label entropy over time.", over_time, _ENTROPY_COLUMNS),
         Table("behaviour", "What each analysed participant did and achieved.", behaviour, _BEHAVIOUR_COLUMNS),
     ]
-    results = " ".join(text for task in with_subgroups for text in _results(task, subgroups, spearman))
+    results = [Finding("", text) for task in with_subgroups for text in _results(task, subgroups, spearman)]
     return Chapter([], [ReportSection("How people taught", contents)], results=results)
 
 
@@ -165,14 +167,14 @@ def _effort(tasks: Sequence[Teachers]) -> Table:
     columns = [
         TASK,
         CONDITION,
-        _DOCS.shown_as("Documents"),
-        _WORDS.shown_as("Query words" if with_words else ""),
-        _VOLUNTEERED.shown_as("Volunteered" if with_words else ""),
-        _ERROR_RATE.shown_as("Error rate"),
-        _ENTROPY.shown_as("Word entropy" if with_words else "", _entropy_if_any_word),
+        mean_of(DOCS).shown_as("Documents", lambda row: number(row.docs, 1)),
+        mean_of(WORDS).shown_as("Query words" if with_words else "", lambda row: number(row.words, 1)),
+        mean_of(VOLUNTEERED).shown_as("Volunteered" if with_words else "", lambda row: number(row.volunteered, 1)),
+        mean_of(ERROR_RATE).shown_as("Error rate", lambda row: number(row.error_rate)),
+        mean_of(ENTROPY).shown_as("Word entropy" if with_words else "", _entropy_if_any_word),
     ]
-    caption = "The labels that stood at the end of a trial, on average."
-    footnote = "Entropy is that of the word labels' classes, in nats." if with_words else ""
+    caption = "The mean number of labels that a person gave, without those that they undid."
+    footnote = "Word entropy is higher when word labels are spread evenly over the classes." if with_words else ""
     return Table("effort", caption, summary_table(tasks), columns, footnote)
 
 
@@ -184,10 +186,10 @@ def _subgroups(tasks: Sequence[Teachers], subgroups: pd.DataFrame) -> Table:
     notes = []
     for task in tasks:
         if task.many_words:
-            source = (
-                "the plan's many_words" if TeachingPlan.of(task.cohort.info.plan).many_words else "the natural break"
-            )
-            notes.append(f"In {task.name}, DV++ starts at {task.many_words} words, {source}.")
+            is_planned = TeachingPlan.of(task.cohort.info.plan).many_words
+            source = "the plan's many_words" if is_planned else "the natural break"
+            where = f"In {task.name}, " if len(tasks) > 1 else ""
+            notes.append(f"{where}DV++ starts at {task.many_words} words, {source}.")
     notes.append("People chose their subgroup, so a difference need not be an effect of volunteering.")
     caption = "Subgroups by the number of volunteered words, as in Settles and Zhu's Table 1."
     inhabited = subgroups[subgroups["n"] > 0]
@@ -206,7 +208,7 @@ def _correlations(spearman: pd.DataFrame) -> Table:
         "Spearman's correlation of volunteered words with word-label entropy.",
         spearman,
         _SPEARMAN_COLUMNS,
-        "Volunteers typed at least one word. Settles and Zhu's p-value fits that group. "
+        "Settles and Zhu's p-value implies that they counted only those who volunteered. "
         f"A sample of under {MIN_PEOPLE} is left out.",
         page_rows=samples[samples["n"] >= MIN_PEOPLE].dropna(subset="rho"),
     )

@@ -85,7 +85,7 @@ def test_a_report_speaks_of_this_evidence_only_when_there_is_some():
     assert "includes 1 person with a possible repeat" in " ".join(doubted.warnings)
     assert table(doubted, "deviations").iloc[0, 1:].tolist() == [
         "exclude_automation",
-        "not set",
+        "empty",
         '["automation_flag", "no_script"]',
     ]
     assert table(doubted, "codebook")["meaning"].all()

@@ -16,5 +16,5 @@ def test_the_examples_of_the_manual_run(tmp_path, monkeypatch, capsys):
     exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text(), re.DOTALL)), {})
 
     printed = capsys.readouterr().out
-    assert "dualist is higher than passive" in printed and "piloting" in printed
+    assert "dualist is significantly higher than passive" in printed and "piloting" in printed
     assert (tmp_path / "report/report.html").is_file()

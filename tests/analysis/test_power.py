@@ -44,3 +44,19 @@ def test_a_pilot_gives_the_spread_the_loss_and_the_cost():
 def test_a_pilot_without_a_spread_says_what_to_give_instead():
     with pytest.raises(UserError, match="--effect and --sd"):
         sample_sizes_from_pilot(tables_from(made_up(people=1)))
+
+
+@pytest.mark.parametrize(
+    ("plan", "named"),
+    [
+        ({"effect": "tool"}, "an F test"),
+        ({"test": "rank"}, "a rank test"),
+        ({"test": "equivalence", "equivalence_margin": 0.05}, "a test of equivalence"),
+    ],
+)
+def test_a_pilot_whose_plan_has_another_test_gets_no_t_tests_size(plan, named):
+    conditions = [{"name": name, "factors": {"tool": name}} for name in ("passive", "dualist")]
+    pilot = tables_from(made_up(people=3), {"conditions": conditions, "plan": plan})
+
+    with pytest.raises(UserError, match=f"The plan's test is {named}"):
+        sample_sizes_from_pilot(pilot, effect=0.05)

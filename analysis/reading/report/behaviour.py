@@ -1,6 +1,9 @@
 """The report's sections on the evidence and on what readers did."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+
+import pandas as pd
 
 from crowdtrial.analysis.reading.bayes import PRIORS
 from crowdtrial.analysis.reading.comparisons import MEASURES, MIN_POINTS
@@ -16,7 +19,7 @@ from crowdtrial.analysis.reading.report.common import (
 )
 from crowdtrial.analysis.reading.results import Readers, of_all_tasks
 from crowdtrial.analysis.report.model import TASK, Note, Paragraph, ReportColumn, ReportSection, SectionContent, Table
-from crowdtrial.analysis.report.wording import number, percent, rows
+from crowdtrial.analysis.report.wording import number, percent, rows, span
 
 _MEANS = {"yes": "share of yes", "confidence": "confidence, from 0 to 4", "words_read": "number of words read"}
 _MEAN = {name: ReportColumn(name, f"The mean {what}.") for name, what in _MEANS.items()}
@@ -26,7 +29,7 @@ _UNIT = {
 }
 _ANSWERS = ReportColumn("answers", "The number of decisions that were rated.")
 _FIRST = ReportColumn("first", "The first condition, or type, of the two compared.")
-_SECOND = ReportColumn("second", "The second.")
+_SECOND = ReportColumn("second", "The second of the two.")
 _BAYES_FACTOR = ReportColumn(
     "log10_bf",
     "The base-10 logarithm of the Bayes factor. Above zero favours a difference.",
@@ -54,7 +57,7 @@ def _conditions_table(results: Sequence[Readers]) -> Table:
         READERS.shown_as("Readers"),
         _ANSWERS.shown_as("Answers"),
         _MEAN["yes"].shown_as("Yes", lambda row: percent(row.yes)),
-        ReportColumn.page_only("Agree with corpus", lambda row: percent(row.gold_agreement)),
+        ReportColumn.page_only("Label accuracy", lambda row: percent(row.gold_agreement)),
         _MEAN["confidence"].shown_as("Confidence", decimals("confidence")),
         _MEAN["words_read"].shown_as("Words read", decimals("words_read", 1)),
         ReportColumn("gold_agreement", "The share of answers that agree with the corpus's label."),
@@ -77,11 +80,9 @@ def _conditions_table(results: Sequence[Readers]) -> Table:
 def _timing(results: Sequence[Readers]) -> Iterator[SectionContent]:
     for task in results:
         for row in rows(task.timing):
-            text = (
-                f"words stayed on the screen for a median of {number(row.median_ms, 0)} ms. Of {row.words:,}, 98% "
-                f"stayed from {number(row.p01_ms, 0)} to {number(row.p99_ms, 0)} ms, and the longest "
-                f"{number(row.max_ms, 0)} ms."
-            )
+            text = f"words stayed on the screen for a median of {number(row.median_ms, 0)} ms."
+            usual = span(pd.Series([row.p01_ms, row.p99_ms]), partial(number, digits=0))
+            text += f" Of the {row.words:,} words, 98% stayed {usual} ms, and the longest {number(row.max_ms, 0)} ms."
             yield Paragraph(text, lead=task.cohort.title)
     columns = [
         TASK,
@@ -107,7 +108,7 @@ def _comparisons(results: Sequence[Readers]) -> Iterator[SectionContent]:
         lambda task: (9, 2.7 * len(draw.units(task)) * (len(task.conditions) - 1)),
     )
     yield _means_table(results, "type", "types", "Means and standard errors by type.")
-    yield _means_table(results, "item", "documents", "The same by document.")
+    yield _means_table(results, "item", "documents", "Means and standard errors by document.")
     if compared:
         yield _differences_table(compared, "type", "differences_by_type", "Do the conditions differ within a type?")
         yield _differences_table(compared, "item", "differences_by_document", "Do the conditions differ on a document?")
@@ -133,9 +134,9 @@ def _means_table(results: Sequence[Readers], unit: str, name: str, caption: str)
 
 
 def _differences_table(results: Sequence[Readers], unit: str, name: str, caption: str) -> Table:
-    by_reader = ReportColumn("log10_bf_participants", "The same, from each reader's mean.")
+    by_reader = ReportColumn("log10_bf_participants", "The same logarithm, from each reader's mean.")
     pooled = _BAYES_FACTOR
-    if unit == "type":  # Pooling would take one reader's decisions for independent.
+    if unit == "type":  # Pooling would treat one reader's decisions as independent.
         by_reader = by_reader.shown_as("Bayes factor", lambda row: odds(row.log10_bf_participants))
         pooled = pooled.shown_as("")
         footnote = "The factors compare readers' means."
@@ -167,8 +168,8 @@ def _slopes_table(results: Sequence[Readers]) -> Table:
     columns = [
         TASK,
         ReportColumn("unit", "Whether the points are types or items."),
-        ReportColumn.page_only("Words read in", lambda row: row.second),
-        _FIRST.shown_as("On those in"),
+        ReportColumn.page_only("Condition", lambda row: row.second),
+        _FIRST.shown_as("Against"),
         _SECOND,
         ReportColumn(
             "points",
@@ -193,7 +194,8 @@ def _slopes_table(results: Sequence[Readers]) -> Table:
     slopes = of_all_tasks(results, lambda task: task.slopes)
     with_enough_points = slopes[slopes["points"] >= MIN_POINTS] if len(slopes) else slopes
     footnote = "R² about the mean is below zero where a level line would fit better."
-    return Table("slopes", "The best line through the origin.", slopes, columns, footnote, page_rows=with_enough_points)
+    caption = "Words read in one condition against the other: the least-squares line through the origin."
+    return Table("slopes", caption, slopes, columns, footnote, page_rows=with_enough_points)
 
 
 def _type_confidence_table(results: Sequence[Readers]) -> Table:

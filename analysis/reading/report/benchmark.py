@@ -122,9 +122,10 @@ def _reproduced(data: pd.DataFrame) -> str:
     is_walk = data["model"] == Model.RANDOM_WALK.label
     walks, accumulators = data[is_walk], data[~is_walk]
     return (
-        f"Of the paper's mean words read, {accumulators['reproduces'].sum()} of {len(accumulators)} accumulators' are "
-        f"reproduced within {percent(TOLERANCE)}. Of {len(walks)} random walks', {walks['reproduces'].sum()} from the "
-        f"log prior odds, where its equation starts, and {walks['reproduces_from_zero'].sum()} from zero."
+        f"The paper's mean words read are reproduced within {percent(TOLERANCE)} for "
+        f"{accumulators['reproduces'].sum()} of {len(accumulators)} accumulators. Of {len(walks)} random walks, "
+        f"{walks['reproduces'].sum()} are reproduced from the log prior odds, as in the paper's equation, and "
+        f"{walks['reproduces_from_zero'].sum()} from zero."
     )
 
 

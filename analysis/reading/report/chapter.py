@@ -21,7 +21,6 @@ from crowdtrial.analysis.report.model import (
     ReportSection,
     SectionContent,
     Table,
-    results_paragraph,
 )
 from crowdtrial.analysis.report.wording import count, listed, number, plain, rows
 from crowdtrial.analysis.stats.bootstrap import MIN_PEOPLE
@@ -54,7 +53,7 @@ def chapter(cohorts: Sequence[Cohort]) -> Chapter:
         findings=claims.findings or [_matched_decisions(readers) for readers in enough if len(readers.fits)],
         sections=[*claims.sections, overview_section(results), *sections],
         methods=" ".join(methods),
-        results=results_paragraph(finding for readers in enough for finding in _fit_findings(readers)),
+        results=[finding for readers in enough for finding in _fit_findings(readers)],
         warnings=[str(finding) for finding in empty],
     )
 
@@ -91,12 +90,10 @@ def _with_every_row(sections: Sequence[ReportSection], results: Sequence[Readers
 def _matched_decisions(readers: Readers) -> Finding:
     accumulators = rows(readers.fits[readers.fits["model"] == Model.ACCUMULATOR.label])
     walks = rows(readers.fits[readers.fits["model"] == Model.RANDOM_WALK.label])
-    counts = listed(
-        f"{accumulator.matched} and {walk.matched} of {accumulator.documents} in {accumulator.condition}"
-        for accumulator, walk in zip(accumulators, walks, strict=True)
-    )
-    text = f"of the decisions that readers agree on, the accumulator and the random walk reproduce {counts}."
-    return Finding(readers.cohort.title, text)
+    accumulator = listed(f"{row.matched} of {row.documents} in {row.condition}" for row in accumulators)
+    walk = listed(str(row.matched) for row in walks)
+    text = f"of the decisions that readers agree on, the accumulator reproduces {accumulator}."
+    return Finding(readers.cohort.title, f"{text} The random walk reproduces {walk}.")
 
 
 def _fit_findings(readers: Readers) -> Iterator[Finding]:
@@ -116,7 +113,8 @@ def _fit_findings(readers: Readers) -> Iterator[Finding]:
             f"in {row.condition} ({count(readers.counts[row.condition], 'reader')}), the accumulator reproduces "
             f"{row.matched} of {row.documents} agreed decisions, and the random walk "
             f"{listed(f'{walk.matched} from {walk.start}' for walk in walks)}. The accumulator fits best at "
-            f"{plain(row.yes_threshold)}–{plain(row.no_threshold)}{correlation}.{recovery}",
+            f"a yes threshold of {plain(row.yes_threshold)} and a no threshold of {plain(row.no_threshold)}"
+            f"{correlation}.{recovery}",
         )
 
 
@@ -135,9 +133,11 @@ def _task_methods(readers: Readers) -> str:
     )
     match task:
         case {"words_per_second": int(rate) | float(rate), "evidence": {"words": words, "floor": float(floor)} as how}:
+            source = "titles and bodies" if how.get("titles") else "bodies"
+            rule = "split at spaces" if words == "spaces" else "runs of letters"
             return (
-                f"{text} The rate was {rate:g} a second. A word's evidence was the log ratio of its rates in training "
-                f"documents with and without the topic (words: {words}; "
-                f"titles: {'yes' if how.get('titles') else 'no'}; least probability: {plain(floor)})."
+                f"{text} Words appeared at {rate:g} a second. A word's evidence was the log ratio of its probabilities "
+                f"in the {source} of training documents with and without the topic. Words were {rule}, and no "
+                f"probability was under {plain(floor)}."
             )
     return text

@@ -19,15 +19,16 @@ from crowdtrial.analysis.stats.contrasts import Contrast, contrast
 from crowdtrial.analysis.stats.correlation import fisher_interval
 
 _RULE = (
-    f"{claims.RULE} Differences are accuracy less speed, and each r is cross-validated. The models' decisions are "
-    "counted, and have no interval: that claim is replicated if in each condition only the accumulator reproduces "
-    "them all, and contradicted if in each the walk does as well."
+    f"{claims.RULE} Differences are the accuracy condition less the speed condition, and each r is "
+    "cross-validated. A claim about the models' decisions has no interval: it is replicated if in each condition only "
+    "the accumulator reproduces them all, and contradicted if in each the walk does as well."
 )
 _NO_READERS = Untested(f"{MIN_PEOPLE} readers each in conditions named speed and accuracy")
 _NO_FIT = Untested("a fit of the models to each condition")
 
 
 def paper_claims(results: Sequence[Readers]) -> Chapter:
+    """Return the verdict on each claim, for the tasks that began as the preset or have its items."""
     replications = [
         Replication(readers.cohort.name, readers.cohort.title, readers.cohort.tables.simulated, list(_claims(readers)))
         for readers in results
@@ -59,14 +60,14 @@ def _claims(readers: Readers) -> Iterator[PaperClaim | Untested]:
         return
     accumulator = fitted[fitted["model"] == Model.ACCUMULATOR.label].set_index("condition").loc[pair]
     for start in STARTS:
-        yield _decisions(
-            accumulator, readers.walks[readers.walks["start"] == start].set_index("condition").loc[pair], start
-        )
+        walk = readers.walks[readers.walks["start"] == start].set_index("condition").loc[pair]
+        yield _decisions(accumulator, walk, start)
     for column, what in (("words_r", "words read"), ("balance_r", "confidence")):
         for name, r in zip(pair, published.BY_CONDITION[column][1:], strict=True):
             documents = int(accumulator["documents"][name])
             found = fisher_interval(float(accumulator[f"cv_{column}"][name]), documents, readers.cohort.info.plan.alpha)
-            text, claimed = f"The accumulator predicts {what} in {name} (r)", Range(0, published=r - 0.005)
+            text = f"The accumulator predicts {what} in {name} (r)"
+            claimed = Range(0, published=r - 0.005)
             yield measured(text, plain(r), found, count(documents, "document"), claimed, 2)
 
 
@@ -76,7 +77,8 @@ def _sizes(by_condition: Sequence[pd.DataFrame]) -> str:
 
 def _slope(readers: Readers, by_condition: Sequence[pd.DataFrame]) -> PaperClaim | Untested:
     """Judge the slope, with an interval that resamples readers. With too few types, the points are the documents."""
-    plan, generator = readers.cohort.info.plan, readers.cohort.generator("slope")
+    plan = readers.cohort.info.plan
+    generator = readers.cohort.generator("slope")
     unit = "type" if readers.answers["type"].nunique() >= MIN_POINTS else "item"
     shared = sorted(set(by_condition[0][unit]) & set(by_condition[1][unit]))
     if len(shared) < MIN_POINTS:
@@ -93,7 +95,8 @@ def _slope(readers: Readers, by_condition: Sequence[pd.DataFrame]) -> PaperClaim
     x = np.ma.masked_where(either_is_unread, x)
     slopes = ((x * y).sum(axis=1) / (x * x).sum(axis=1)).filled(np.nan)
     low, high = np.quantile(slopes[1:], [plan.alpha / 2, 1 - plan.alpha / 2])
-    text, claimed = "Told to be accurate, people read more (slope)", Range(1, published=published.SLOPE - 0.005)
+    text = "Told to be accurate, people read more (slope)"
+    claimed = Range(1, published=published.SLOPE - 0.005)
     return measured(text, plain(published.SLOPE), Contrast(slopes[0], low, high), _sizes(by_condition), claimed, 2)
 
 
@@ -106,6 +109,7 @@ def _alike(
     margin: float,
     digits: int,
 ) -> PaperClaim | Untested:
+    """Judge a claim that the conditions' means differ by less than `margin`. `said` is the paper's result."""
     means = [answers.groupby("participant")[measure].mean() for answers in by_condition]
     found = contrast(means, [-1, 1], readers.cohort.info.plan.alpha)
     return measured(text, said, found, _sizes(by_condition), Range(-margin, margin), digits)
@@ -136,6 +140,7 @@ def _yes_sooner(readers: Readers, answers: pd.DataFrame) -> PaperClaim | Unteste
 
 
 def _decisions(accumulator: pd.DataFrame, walk: pd.DataFrame, start: str) -> PaperClaim:
+    """Judge the claim that only the accumulator reproduces all the decisions that readers agree on."""
     ahead = accumulator["matched"] > walk["matched"]
     verdict = Verdict.INCONCLUSIVE if ahead.any() else Verdict.CONTRADICTED
     if (ahead & (accumulator["matched"] == accumulator["documents"])).all():
@@ -145,4 +150,4 @@ def _decisions(accumulator: pd.DataFrame, walk: pd.DataFrame, start: str) -> Pap
         for name, a, b in zip(accumulator.index, rows(accumulator), rows(walk), strict=True)
     )
     text = f"The accumulator fits every agreed decision, and the walk from {start} does not"
-    return PaperClaim(text, "all, and the walk fewer", here, "agreed documents", "all, and fewer", verdict)
+    return PaperClaim(text, "all, and the walk fewer", here, "agreed documents", "all, and the walk fewer", verdict)

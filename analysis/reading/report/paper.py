@@ -44,7 +44,7 @@ def _results_table(results: Sequence[Readers]) -> Table:
     values = of_all_tasks(results, lambda readers: pd.DataFrame(_measures(readers), columns=names))
     return Table(
         "published",
-        "The paper's results beside these.",
+        "The paper's results beside this study's.",
         values,
         [
             TASK,
@@ -62,7 +62,7 @@ def _results_table(results: Sequence[Readers]) -> Table:
 def _factors_table(factors: pd.DataFrame) -> Table:
     return Table(
         "published_factors",
-        "Its Bayes factors beside these.",
+        "The paper's Bayes factors beside this study's.",
         factors,
         [
             TASK,
@@ -70,7 +70,8 @@ def _factors_table(factors: pd.DataFrame) -> Table:
             _PUBLISHED.shown_as("Published", lambda row: odds(row.published)),
             _FOUND.shown_as("Here", lambda row: odds(row.found)),
         ],
-        "The paper does not give its priors, so only the direction is comparable.",
+        "The paper does not give its priors, so only the direction is comparable. As in the paper, and unlike the "
+        "table by type, the conditions are compared on all decisions pooled.",
         folded=True,
         page_rows=factors.dropna(subset="found"),
     )

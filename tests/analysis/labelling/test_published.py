@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from crowdtrial.analysis import import_table, read_tables, screen
+from crowdtrial.analysis.report.model import results_paragraph
 from tests.support.labels import Told, assert_matches
 from tests.support.needs import shared
 
@@ -16,7 +17,7 @@ def test_deverna_matches_r_and_only_the_excess_is_called_an_effect(deverna):
 
     assert_matches(told["outcomes"], pd.read_csv(shared("reference/studies/deverna2024.csv")))
     assert "control agreed with 33.5% of the model's wrong suggestions without seeing them" in told.findings
-    assert "+12.7 points [1.8, 23.7] in forced" in told.findings
+    assert "+12.7 points [1.8, 23.7] in forced" in results_paragraph(told.chapter.results) and "[" not in told.findings
     assert list(told["against_model"]["model_right"]) == pytest.approx([21 / 25] * 3)
 
 

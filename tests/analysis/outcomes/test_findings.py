@@ -19,7 +19,7 @@ CROSSOVER = {"a > b": [[1, 3], [2, 5], [3, 4], [2, 4]], "b > a": [[4, 3], [5, 2]
 
 
 def said(frames, info=None, **plan):
-    return " ".join(findings(results_of(frames, info, **plan)))
+    return " ".join(finding.in_full for finding in findings(results_of(frames, info, **plan)))
 
 
 def test_a_result_that_is_not_significant_gets_its_interval_and_is_not_called_no_difference():
@@ -67,7 +67,7 @@ def test_one_order_for_everyone_is_warned_of_and_four_people_are_too_few_for_ran
 def test_a_folder_of_ratings_alone_gets_a_paired_report():
     report = report_of(in_blocks(CROSSOVER))
 
-    assert "by the paired t test, b is higher than a (+1.88" in str(report.findings[1])
+    assert "By the paired t test, b is higher than a (+1.88" in report.facts["results"]
     assert "teaching" not in report.subtitle and "classifier" not in report.facts["methods"]
     assert table(report, "codebook").query("meaning == ''").empty
     canvas = Figure()
@@ -179,9 +179,28 @@ def test_spam_in_one_block_excludes_the_person_from_all_and_practice_counts_for_
 def test_a_finding_on_several_comparisons_says_the_answer_and_the_paper_text_has_the_numbers():
     report = report_of(made_up({"a": 0.6, "b": 0.6, "c": 0.85}, words=()))
 
-    assert re.fullmatch(
-        r"by Welch's t test, c is higher than [ab]; c is higher than [ab]\. "
-        r"The data cannot say whether b differs from a\.",
-        report.findings[1].text,
+    assert re.match(
+        r"on final accuracy, c is significantly higher than [ab] and [ab]\. "
+        r"The data cannot say whether [ab] and [ab] differ\. Final accuracy averaged 0\.8\d+ in c, ",
+        report.findings[0].text,
     )
     assert report.facts["results"].count("Holm p") == 3
+
+
+@pytest.mark.parametrize(
+    ("plan", "verdict"),
+    [
+        ({}, "on “ease”, the data cannot say whether a and b differ."),
+        ({"test": "rank"}, "on “ease”, by ranks, b is significantly higher than a."),
+        ({"test": "equivalence", "equivalence_margin": 200}, "within the margin of ±200 is shown for b − a."),
+        ({"test": "equivalence", "equivalence_margin": 20}, "within the margin of ±20 is not shown for b − a."),
+        ({"contrasts": [{"a": 2, "b": -2}]}, "the data cannot say whether 2 × a − 2 × b differs from zero."),
+    ],
+)
+def test_a_plain_finding_follows_the_planned_test_and_has_no_interval_or_p_value(plan, verdict):
+    frames = between(a=[1, 2, 3, 4, 5, 6, 2, 3, 400], b=[7, 8, 9, 7, 8, 9, 10, 11, 12])
+
+    text = " ".join(finding.text for finding in findings(results_of(frames, **plan)))
+
+    assert verdict in text
+    assert not re.search(r"\bp [<=]|\[", text)

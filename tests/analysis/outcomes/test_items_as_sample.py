@@ -142,7 +142,7 @@ def test_two_people_get_no_p_value_and_three_are_not_called_too_few():
     assert "too few people" in two.findings[0].text
     assert table(two, "confirmatory")["p"].isna().all()
     assert table(two, "outcomes")[["p", "rank_p", "test_p"]].isna().all(axis=None)
-    assert "b is higher than a" in three.findings[1].text
+    assert "b is significantly higher than a" in three.findings[0].text
     assert "too few" not in " ".join(map(str, [*three.findings, *three.warnings]))
 
 

@@ -13,11 +13,13 @@ from tests.support.tables import write_folder
 
 
 def assert_matches(found, expected):
-    """Either condition of a pair may come first."""
+    """Either condition of a pair may come first. R does not cut a difference of shares off at ±1."""
     found = found.set_index(["outcome", "a", "b"]).sort_index()
     assert len(expected)
     for row in expected.to_dict("records"):
         outcome, a, b = (row.pop(key) for key in ("outcome", "a", "b"))
+        if not outcome.startswith("survey_") and "seconds" not in outcome:
+            row |= {end: np.clip(row[end], -1, 1) for end in ("low", "high")}
         if turned := (outcome, a, b) not in found.index:
             row |= {"n_a": row["n_b"], "n_b": row["n_a"], "low": -row["high"], "high": -row["low"]}
             row |= {key: -row[key] for key in ("difference", "adjusted_difference")}

@@ -1,5 +1,7 @@
 """Comparing systems, on real evaluations against R, and on made-up ones. With `-s`, simulations print their rates."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -133,7 +135,13 @@ def test_places_that_cannot_be_told_apart_are_left_open():
 
     systems = table(report, "systems")
     assert systems[["rank_best", "rank_worst"]].to_numpy().tolist() == [[1, 1], [2, 3], [2, 3]]
-    assert "s2 is higher than" in report.findings[0].text and "cannot be told apart" in report.findings[0].text
+    assert re.match(
+        r"on “good”, s2 is significantly higher than s[01] and s[01]\. "
+        r"The data cannot say whether s[01] and s[01] differ",
+        report.findings[0].text,
+    )
+    assert "cannot be told apart" in report.facts["results"] and "Holm p" in report.facts["results"]
+    assert "Krippendorff" in report.facts["results"] and report.facts["results"].count(" data, ") == 1
 
 
 def test_the_first_side_and_the_longer_text_are_measured_apart_from_the_systems():
@@ -141,8 +149,11 @@ def test_the_first_side_and_the_longer_text_are_measured_apart_from_the_systems(
     items = answers.melt("item", ["system_a", "system_b"], value_name="system").drop_duplicates(["item", "system"])
     is_longer = (items["system"] == "s1") ^ (items["item"].str[-1] < "3")
 
-    leanings = table(told(answers, items.assign(length=100 + 50 * is_longer)), "pair_leanings").set_index("output")
+    report = told(answers, items.assign(length=100 + 50 * is_longer))
 
+    assert "raters significantly favoured the first output" in said(report)
+    assert "the longer output won more often, but the data cannot tell that apart" in said(report)
+    leanings = table(report, "pair_leanings").set_index("output")
     assert leanings.loc["first", "adjusted_low"] < 0.05 + 0.9 * expit(0.8) < leanings.loc["first", "adjusted_high"]
     assert leanings.loc["longer", "win_rate_low"] > 0.5 > leanings.loc["longer", "adjusted_low"]
 
@@ -184,7 +195,7 @@ def test_a_report_on_imported_answers_claims_no_recruitment_randomisation_or_pla
     titles = [section.title for section in report.sections]
     headings = [column.heading or "" for each in report.tables for column in each.columns]
     text = " ".join([report.facts["methods"], report.facts["results"], *titles, *headings]).lower()
-    assert "the answers data come from 3 participants" in text and "the main test was" in text
+    assert "the imported data come from 3 participants" in text and "the main test was" in text
     assert not [claim for claim in ("recruited", "randomised", "answers task", "confirmatory") if claim in text]
 
 
@@ -198,7 +209,7 @@ def never_loses():
 def test_a_system_that_never_loses_has_no_strength_and_is_still_first():
     report = told(never_loses())
 
-    assert "s2 never lost to the others" in said(report) and "s2 won every time" in said(report)
+    assert "s2 never lost to the others" in said(report) and "s2 won every time" in report.facts["results"]
     assert table(report, "systems")["strength"].isna().all()
     assert table(report, "system_differences")["p"].tolist()[1:] == [2 * 0.5**12] * 2
 
@@ -222,7 +233,7 @@ def test_a_column_of_the_items_splits_the_results_and_is_tested_as_a_factor():
     found = table(report, "split_means").set_index(["value", "name"])["mean"]
     assert found[expected.index].tolist() == pytest.approx(expected.tolist())
     assert table(report, "split_differences").query("p_holm < 0.05")["value"].tolist() == ["code"]
-    assert "the differences between systems on “good” depended on category" in said(report)
+    assert "the difference between systems on “good” depends significantly on category" in said(report)
 
 
 def test_a_choice_about_each_output_compares_the_systems_shares():

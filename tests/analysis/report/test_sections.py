@@ -49,6 +49,22 @@ def test_answers_are_counted_summarised_or_listed():
     assert len(named(section, "comments")) == 16
 
 
+def test_a_small_rehearsal_claims_no_real_marketplace_and_no_verdict_and_counts_no_comment():
+    frames = made_up()
+    people = frames["participants"].assign(survey_comments="Fine.")
+    people.loc[people.groupby("condition").cumcount() >= 2, "status"] = "incomplete"
+    comments = {"name": "comments", "type": "text", "question": "Anything else?", "required": False}
+    survey = {"name": "end", "supplementary": True, "questions": [comments]}
+    info = {"mode": "rehearsal", "marketplace": "mturk", "questionnaires": [survey]}
+
+    report = report_of(tables_from(frames | {"participants": people}, info))
+
+    sections = {section.title: section for section in report.sections}
+    assert "through a local imitation of Amazon Mechanical Turk" in report.facts["methods"]
+    assert "too few people were analysed" in str(sections["Do exclusions matter?"].blocks[0]).lower()
+    assert named(sections["Participants"], "comments")["answer"].tolist() == ["Fine."] * 4
+
+
 def test_a_plan_that_was_followed_has_no_deviation():
     section, warnings = plan(cohorts_of([tables_from(made_up(people=1), {"frozen": FROZEN})]))
 

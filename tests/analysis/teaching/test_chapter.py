@@ -36,7 +36,7 @@ def test_findings_lead_with_the_direction_size_and_certainty():
     assert all(finding.task == "pets (simulated)" for finding in report.findings)
     assert (
         f"dualist is higher than passive (+{dualist.mean() - passive.mean():.3f}, 95% CI [{low:.3f}, {high:.3f}]"
-        in str(report.findings[1])
+        in report.facts["results"]
     )
     assert table(report, "partings").iloc[0]["ahead"] == "dualist"
     assert "we simulated 16 participants" in report.facts["methods"]
@@ -48,7 +48,7 @@ def test_the_plan_chooses_the_primary_outcome_and_the_seed_only_moves_the_bootst
 
     first, other = report_of(tables), report_of(tables, seed=2)
 
-    assert "mean accuracy over the trial averaged" in str(first.findings[0])
+    assert "Mean accuracy over the trial averaged" in str(first.findings[0])
     assert set(table(first, "sensitivity")["outcome"]) == {"mean_accuracy"}
     assert first.findings == other.findings
     assert not table(first, "bands").equals(table(other, "bands"))
@@ -71,6 +71,21 @@ def test_headline_results_with_and_without_exclusions_and_for_everyone():
     assert table(report, "exclusions")["reason"].tolist() == ["Excluded by the researcher: A colleague"]
 
 
+def test_a_rank_tests_verdict_stands_when_excluded_people_turn_only_the_means_round():
+    frames = made_up({"passive": 0.62, "dualist": 0.68}, people=20)
+    outliers = ["p021", "p022", "p023"]
+    frames["accuracy"].loc[frames["accuracy"]["participant"].isin(outliers), "accuracy"] = 0.0
+    frames["overrides"] = pd.DataFrame({"participant": outliers, "excluded": True, "reason": "Colleagues"})
+    dualist, passive = finals(frames, "dualist"), finals(frames, "passive")
+    assert dualist.mean() < passive.mean() < dualist.drop(outliers).mean()
+    assert stats.mannwhitneyu(dualist, passive, alternative="greater").pvalue < 0.005
+
+    report = report_of(tables_from(frames, {"plan": {"test": "rank"}}))
+
+    assert (table(report, "sensitivity")["p"] < 0.05).all()
+    assert not any("depends on who is counted" in warning for warning in report.warnings)
+
+
 def test_crossed_switches_get_the_interaction_of_a_robust_regression():
     frames = made_up(CROSSED, people=6, words=CROSSED)
     new, coached = (np.repeat([word in name for name in CROSSED], 6) - 0.5 for word in ("new", "coached"))
@@ -83,7 +98,7 @@ def test_crossed_switches_get_the_interaction_of_a_robust_regression():
     assert effects["difference"].tolist() == pytest.approx(fit.params[:3])
     margins = (effects["high"] - effects["difference"]) / fit.HC2_se[:3]
     assert margins.between(stats.t.ppf(0.975, 20), stats.t.ppf(0.975, 5)).all()
-    assert "the effect of coaching depended on learner" in str(report.findings[-1])
+    assert "the effect of coaching on final accuracy depends significantly on learner" in str(report.findings[-1])
     assert table(report, "regression")["term"].str.startswith("condition ").sum() == 3
     assert table(report, "codebook").query("meaning == ''").empty
 
@@ -185,7 +200,7 @@ def test_the_methods_tell_apart_conditions_that_differ_in_length_budget_or_sugge
 
     methods = report_of(tables_from(made_up(people=1), info)).facts["methods"]
 
-    assert "in trials of 1 and 2 minutes. A trial also ended once 50 labels stood." in methods
+    assert "in trials of 1 and 2 minutes. A trial also ended after 50 labels" in methods
     assert "passive (random documents, the classifier's suggestions, 1 minute)" in methods
     assert "dualist (no documents, word queries, a budget of 30 labels)" in methods
 
