@@ -1,1 +1,1 @@
-"""Marketplaces behind one interface, their fees, and their local stand-ins."""
+"""This package puts the marketplaces behind one interface, with their fees and their local stand-ins."""

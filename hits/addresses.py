@@ -1,4 +1,4 @@
-"""Where each marketplace lives, and the values that a study derives from its secret."""
+"""This module has each marketplace's addresses and forms of ID, and the codes that derive from a study's secret."""
 
 import hmac
 from urllib.parse import urlencode, urlsplit
@@ -14,7 +14,7 @@ MTURK_SITES = {
     Mode.SANDBOX: ("https://workersandbox.mturk.com",),
     Mode.LIVE: ("https://www.mturk.com", "https://worker.mturk.com"),
 }
-"""The origins of the workers' pages. The first takes submissions."""
+"""These are the origins of the workers' pages. The first takes submissions."""
 MTURK_SUBMIT_PATH = "/mturk/externalSubmit"
 MTURK_PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 MTURK_ID = r"[A-Z0-9]{1,64}"

@@ -1,4 +1,4 @@
-"""How a worker reaches the trial server from a marketplace, and gets back.
+"""These types describe how a worker reaches the trial server from a marketplace, and gets back.
 
 The IDs in a URL are unsigned, unless `Policy.needs_signed_links`. They say who to resume, and are checked against the
 marketplace's own listing before anyone is paid.
@@ -18,17 +18,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Entrance:
-    """What a policy needs from the trial server to read an arrival and to send a worker back."""
+    """An entrance holds what a policy needs from the trial server to read an arrival and to send a worker back."""
 
     mode: Mode
     secret: str = field(repr=False)
     standin_url: str | None = None
-    """Where the rehearsal marketplace is served."""
+    """The rehearsal marketplace is served at this address."""
     standin: "StandIn | None" = None
-    """The rehearsal marketplace itself, which serves the keys of signed links."""
+    """This is the rehearsal marketplace itself, which serves the keys of signed links."""
     clock: Callable[[], float] = time.time
     has_visited: Callable[["Arrival"], bool] = lambda arrival: False
-    """Whether this worker has come with this assignment before."""
+    """This says whether the worker has come with this assignment before."""
 
 
 class BadArrival(Exception):
@@ -37,13 +37,13 @@ class BadArrival(Exception):
 
 @dataclass(frozen=True)
 class Arrival:
-    """The IDs with which a worker opened the study."""
+    """An arrival holds the IDs with which a worker opened the study."""
 
     worker: str = field(repr=False)
-    """Empty for an open link without an ID: the server then mints one."""
+    """This is empty for an open link without an ID, and the server then makes one."""
     assignment: str
     batch: str
-    """Empty for an open link that was typed without its `batch` parameter."""
+    """This is empty for an open link that was typed without its `batch` parameter."""
 
 
 class Exit(Enum):
@@ -56,16 +56,16 @@ class Exit(Enum):
 
 @dataclass(frozen=True)
 class WayBack:
-    """How a worker returns to the marketplace from the last page."""
+    """A way back says how a worker returns to the marketplace from the last page."""
 
     method: Literal["post", "get", "none"]
-    """`post`: a form with hidden `fields`, sent from inside the frame. `get`: a link. `none`: only instructions."""
+    """`post` sends a form with hidden `fields` from the frame, `get` is a link, and `none` shows only instructions."""
     url: str
     fields: dict[str, str]
     instructions: str
-    """A `phrase`."""
+    """This is a `phrase`, so that the page can translate it."""
     code: str = ""
-    """What the marketplace asks for, where that is not the trial's own code."""
+    """This is the code that the marketplace asks for, where that is not the participant's own."""
 
 
 def only_told(instructions: str) -> WayBack:

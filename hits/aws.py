@@ -1,4 +1,4 @@
-"""boto3 clients with the researcher's credentials, which come from the environment or a profile only."""
+"""Open boto3 clients with the researcher's credentials, which come only from the environment or a profile."""
 
 import os
 from typing import Any, Literal
@@ -13,7 +13,7 @@ from crowdtrial.hits.marketplace import Refused
 from crowdtrial.hits.retries import CONNECT_SECONDS, READ_SECONDS
 
 REGION = "us-east-1"
-"""MTurk's only one."""
+"""MTurk runs only in this region."""
 ONE_ATTEMPT = Config(retries={"total_max_attempts": 1}, connect_timeout=CONNECT_SECONDS, read_timeout=READ_SECONDS)
 """By default botocore itself resends a write that got no answer."""
 CREDENTIALS_REMEDY = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or name a profile in recruitment.mturk.profile."

@@ -1,4 +1,4 @@
-"""Opening a study's marketplace, or its stand-in."""
+"""Open a study's marketplace, or its stand-in."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -8,13 +8,13 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits.addresses import is_loopback
-from crowdtrial.hits.context import Context
+from crowdtrial.hits.context import ClientContext
 from crowdtrial.hits.marketplace import Marketplace, Submission
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.hits.standins.base import OPENING_BALANCE_CENTS, StandIn
 
 STATE_FOLDER = "marketplace"
-"""In the study folder: the stand-ins' state, the link's records, and IDs that a marketplace is slow to find again."""
+"""This part of the study folder has the stand-ins' state, the link's records, and the clients' `Notes`."""
 
 
 def open_marketplace(
@@ -31,7 +31,7 @@ def open_marketplace(
     """Return the study's client, which has made no call yet and needs no closing.
 
     `standin` is used only in rehearsal: the URL of a served stand-in, or the stand-in itself, which then gets the same
-    bytes without a socket. `folder` is the study's. `finished` goes into the `Context`.
+    bytes without a socket. `folder` is the study's. `finished` goes into the `ClientContext`.
     Give `clock` the stand-in's clock. `sleep` waits out throttling.
     """
     policy = policy_for(settings)
@@ -42,7 +42,7 @@ def open_marketplace(
     elif policy.moves_money and not isinstance(standin, StandIn) and not is_loopback(standin or ""):
         raise ValueError("A rehearsal needs a stand-in, or its URL on loopback.")
     notes = folder / STATE_FOLDER / f"{settings.marketplace}-{mode}.json"
-    return policy.client(Context(settings, mode, secret, standin, notes, clock, sleep, finished))
+    return policy.client(ClientContext(settings, mode, secret, standin, notes, clock, sleep, finished))
 
 
 def open_standin(

@@ -1,4 +1,4 @@
-"""What a marketplace's client is opened with, and the checks that all clients make."""
+"""A marketplace's client is opened with a context, which also makes the checks that all clients share."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -16,19 +16,19 @@ _LABEL = "crowdtrial"
 
 
 @dataclass(frozen=True)
-class Context:
-    """Everything that a marketplace's client needs from the study."""
+class ClientContext:
+    """A context holds everything that a marketplace's client needs from the study."""
 
     settings: RecruitmentSettings
     mode: Mode
     secret: str = field(repr=False)
     standin: StandIn | str | None
     notes: Path
-    """The file in which the client keeps what the marketplace cannot tell it."""
+    """The client keeps in this file what the marketplace cannot tell it."""
     clock: Callable[[], float]
     sleep: Callable[[float], None]
     finished: Callable[[], Iterable[Submission]]
-    """For a marketplace that does not track places: the study's finished trials, each with its arrival's IDs."""
+    """This returns a submission for each finisher, for a marketplace that has no list of its own."""
 
     def label(self, key: str) -> str:
         """Return the marketplace's name for this study's `key`, which differs from any other study's in the account."""
@@ -64,5 +64,5 @@ class Context:
 
 
 def key_of(label: str) -> str:
-    """Return the key from which `Context.label` made this label."""
+    """Return the key from which `ClientContext.label` made this label."""
     return label.rpartition(" ")[2]

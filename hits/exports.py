@@ -1,4 +1,4 @@
-"""Submissions from the files that MTurk's and Prolific's sites hand out, as downloaded or saved again."""
+"""Read submissions from the files that MTurk's and Prolific's sites export, as downloaded or saved again."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -40,7 +40,7 @@ _CODE_IN_JSON = re.compile(r'"[^"]{0,40}code"\s*:\s*"([^"]*)"', re.IGNORECASE)
 
 @dataclass(frozen=True)
 class ExportRow:
-    """One row of a marketplace's export."""
+    """This is one row of a marketplace's export."""
 
     row: int
     """Rows are numbered as in a spreadsheet."""
@@ -67,7 +67,7 @@ def read_export(path: Path, id_parameter: str = "") -> list[ExportRow]:
     for number, values, (accepted, submitted) in zip(frame.index, frame.to_numpy(dtype=object), times, strict=True):
         cells = dict(zip(frame.columns, values, strict=True))
         submission = Submission(
-            cells[worker] if id_parameter else _identifier(cells[worker], MTURK_WORKER),
+            as_typed(cells[worker]) if id_parameter else _identifier(cells[worker], MTURK_WORKER),
             _identifier(cells.get("assignment", ""), MTURK_ID),
             _identifier(cells.get("batch", ""), MTURK_ID),
             status_named(cells["status"]) if "status" in cells else SubmissionStatus.SUBMITTED,
@@ -112,6 +112,12 @@ def _has_adjacent_ids(cells: Sequence[str]) -> bool:
 def _is_word(text: str) -> bool:
     """Return whether the text is more than nothing or a small count."""
     return not re.fullmatch(r"\d{0,4}", text)
+
+
+def as_typed(worker: str) -> str:
+    """Return a worker ID without the separators or decimals that a spreadsheet adds to one that is all digits."""
+    number = re.fullmatch(r"([0-9]+|[0-9]{1,3}(?:,[0-9]{3})+)(?:\.0+)?", normalize("NFKC", worker))
+    return number[1].replace(",", "") if number else worker
 
 
 def _identifier(text: str, mturk_form: str) -> str:

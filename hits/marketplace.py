@@ -1,4 +1,4 @@
-"""What every marketplace offers. `hits.connect.open_marketplace` opens one.
+"""This is the interface of every marketplace. `hits.connect.open_marketplace` opens one.
 
 Amounts are integer cents and times are epoch seconds. A *batch* is a HIT, a Prolific study or a set of links.
 
@@ -24,7 +24,7 @@ MTURK_CLOSURE = (
     'To recruit elsewhere, set recruitment.marketplace to "prolific" or "link".'
 )
 KEY_PATTERN = r"[A-Za-z0-9_.:-]{1,64}"
-"""What a batch's key and a bonus's token look like. They need only be unique within one study and mode."""
+"""A batch's key and a bonus's token have this form. They need only be unique within one study and mode."""
 _UNABLE = "This marketplace cannot do that."
 
 
@@ -50,26 +50,26 @@ class OutcomeUnknown(MarketplaceError):
 
 @dataclass(frozen=True)
 class Account:
-    """The researcher's account on a marketplace."""
+    """This is the researcher's account on a marketplace."""
 
     name: str
-    """The AWS account and identity, or the Prolific workspace."""
+    """This names the AWS account and identity, or the Prolific workspace."""
     currency: str
     balance_cents: int | None
-    """Available now, after what open batches hold. None for the link."""
+    """This much is available after what open batches hold. It is None for the link."""
 
 
 @dataclass(frozen=True)
 class Offer:
-    """What workers are told. Texts are plain text."""
+    """An offer is what workers are told, in plain text."""
 
     title: str
     description: str
     reward_cents: int
     minutes: float
-    """How long taking part is expected to last."""
+    """Taking part is expected to last this long."""
     entry_url: str
-    """`<public_url>/join`. HTTPS, or in rehearsal HTTP on loopback."""
+    """This is `<public_url>/join`. It uses HTTPS or, in a rehearsal, HTTP on loopback."""
     content_warning: str = ""
 
     @property
@@ -84,37 +84,37 @@ def allowed_minutes(expected_minutes: float) -> int:
 
 class BatchState(StrEnum):
     DRAFT = "draft"
-    """Created but not on offer. `publish` with the same key finishes the job; `delete` drops it."""
+    """It is saved and not on offer. `publish` with the same key publishes it, and `delete` drops it."""
     OPEN = "open"
-    """On offer, or merely full: a place that is returned or added can be taken."""
+    """It is on offer, or merely full: a place that is returned or added can be taken."""
     PAUSED = "paused"
     CLOSED = "closed"
-    """Stopped or expired (on Prolific also: every place approved). Those who hold a place can still submit."""
+    """It is stopped, expired or, on Prolific, wholly approved. Those who hold a place can still submit."""
 
 
 @dataclass(frozen=True)
 class Batch:
-    """A HIT, a Prolific study or a set of links, as the marketplace has it now."""
+    """A batch is a HIT, a Prolific study or a set of links, as the marketplace has it now."""
 
     id: str
-    """The marketplace's ID, which is `Arrival.batch` and `Submission.batch`."""
+    """This is the marketplace's ID, which is also `Arrival.batch` and `Submission.batch`."""
     key: str
     state: BatchState
     reward_cents: int
-    """What an approval pays now. After a raise on Prolific's site, earlier approvals have been made up to it too."""
+    """An approval pays this now. After a raise on Prolific's site, earlier approvals have been made up to it too."""
     places: int
     open_places: int
-    """Places that someone could take now; 0 unless the batch is open."""
+    """This many places could be taken now. It is 0 unless the batch is open."""
     working: int
-    """Places held by people who have not submitted. Always 0 for the link, which does not see them."""
+    """This many places are held by people who have not submitted. The link does not see them, and gives 0."""
     links: tuple[str, ...] = ()
-    """For the link only: the open link, or one single-use link per place."""
+    """Only the link has these: the open link, or one single-use link for each place."""
     allowed_minutes: int | None = None
-    """How long a place can be held, as the marketplace reports it. None: as `Offer.allowed_minutes` asked."""
+    """The marketplace reports that a place can be held this long. If it is None, `Offer.allowed_minutes` applies."""
     url: str = ""
-    """Where the researcher can look at it, if anywhere."""
+    """The researcher can look at the batch here, if anywhere."""
     signs_links: bool = False
-    """Whether the marketplace signs the link with which it sends each person."""
+    """The marketplace signs the link with which it sends each person."""
 
 
 class SubmissionStatus(StrEnum):
@@ -127,7 +127,7 @@ class SubmissionStatus(StrEnum):
     RETURNED = "returned"
     TIMED_OUT = "timed_out"
     OTHER = "other"
-    """Screened out, partly approved, or a status that is new to us. It is for the researcher to look at."""
+    """It was screened out or partly approved, or has a status that is unknown here. The researcher must look."""
 
 
 _STATUSES = {
@@ -149,49 +149,49 @@ def status_named(name: str) -> SubmissionStatus:
 
 @dataclass(frozen=True)
 class Submission:
-    """The marketplace's word on one place. MTurk reissues assignment IDs, so match on worker *and* assignment."""
+    """A submission is the marketplace's record of one place. MTurk reissues assignment IDs, so match the worker too."""
 
     worker: str = field(repr=False)
     assignment: str
     batch: str
     status: SubmissionStatus
     code: str = field(default="", repr=False)
-    """As the worker entered it."""
+    """This is the code as the worker entered it."""
     accepted_at: float | None = None
     submitted_at: float | None = None
 
 
 @dataclass(frozen=True)
 class Bonus:
-    """A bonus that is to be sent."""
+    """This is a bonus that is to be sent."""
 
     token: str
-    """Derived from the ledger's intent, never from the clock. It must match `KEY_PATTERN`; MTurk's workers see it."""
+    """This is the ledger's token, never one from the clock. It must match `KEY_PATTERN`, and MTurk's workers see it."""
     worker: str = field(repr=False)
     assignment: str
     batch: str
     cents: int
     reason: str
-    """Shown to the worker on MTurk."""
+    """MTurk shows this to the worker."""
 
 
 @dataclass(frozen=True)
 class PaidBonus:
-    """A bonus in the marketplace's own records."""
+    """This is a bonus in the marketplace's own records."""
 
     cents: int
     token: str | None
-    """None on Prolific, which records only amounts, and for a bonus that was paid by hand."""
+    """This is None on Prolific, which records only amounts, and for a bonus that was paid by hand."""
 
 
 @dataclass(frozen=True)
 class Charges:
-    """What a batch has cost so far. Places on offer, undecided work and bonuses on their way are not in it."""
+    """Charges are what a batch has cost so far, without places on offer, undecided work or bonuses on their way."""
 
     rewards_cents: int
     bonuses_cents: int
     fees_cents: int
-    """On both, with tax."""
+    """These are the fees on rewards and bonuses, with tax."""
 
     @property
     def total_cents(self) -> int:
@@ -200,18 +200,18 @@ class Charges:
 
 @dataclass(frozen=True)
 class Filter:
-    """Something by which a study can choose its audience: either among `choices`, or within `bounds`."""
+    """A filter chooses a study's audience, either among `choices` or within `bounds`."""
 
     id: str
     title: str
     question: str
     choices: dict[str, str]
-    """What each means, by the ID that the study file gives."""
+    """This says what each choice means, by the ID that the study file gives."""
     bounds: tuple[float | str | None, float | str | None] | None
 
 
 class Marketplace(Protocol):
-    """One study's view of one marketplace in one mode.
+    """A client acts for one study, on one marketplace, in one mode.
 
     Call a method that *needs* a flag of `Policy` only where that is set. A client need not have the others.
     """

@@ -1,13 +1,16 @@
-"""Cents, fees and hourly rates. Nothing here touches a float amount or a marketplace."""
+"""Work out fees and hourly rates in whole cents. Nothing here uses a float amount or calls a marketplace."""
 
 import math
 import re
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from typing import Protocol
 
 MTURK_SURCHARGE_FROM = 10
 """A HIT with this many places pays a second 20% on each reward."""
+PROLIFIC_HOURLY_FLOORS = {"USD": 800, "GBP": 600}
+"""Prolific allows no less than this many cents an hour. `check` takes it as a guide elsewhere too."""
 
 _SYMBOLS = {"USD": "$", "GBP": "£", "EUR": "€"}
 
@@ -42,7 +45,7 @@ class Fees(Protocol):
 
 @dataclass(frozen=True)
 class MTurkFees:
-    """20% of rewards and bonuses, at least a cent; 20% more on rewards in HITs of 10 or more; 5% more for Masters."""
+    """MTurk takes 20%, and at least a cent. On rewards it adds 20% in HITs of 10 or more places, and 5% for Masters."""
 
     masters: bool = False
 
@@ -65,7 +68,7 @@ def _mturk_fee(cents: int, percent: int) -> int:
 
 @dataclass(frozen=True)
 class PercentFees:
-    """A share of each amount, and tax on that share, both rounded up."""
+    """The fee is a share of each amount, and is taxed. Both are rounded up."""
 
     percent: Fraction = Fraction(0)
     vat_percent: Fraction = Fraction(0)
@@ -74,8 +77,12 @@ class PercentFees:
         return self.bonus_cost(cents)
 
     def bonus_cost(self, cents: int) -> int:
-        fee = math.ceil(cents * self.percent / 100)
-        return cents + fee + math.ceil(fee * self.vat_percent / 100)
+        fee = _percent_rounded_up(cents, self.percent)
+        return cents + fee + _percent_rounded_up(fee, self.vat_percent)
+
+
+def _percent_rounded_up(cents: int, percent: Fraction) -> int:
+    return -(-cents * percent.numerator // (100 * percent.denominator))
 
 
 def hourly_cents(reward_cents: int, seconds: float) -> int:
@@ -83,7 +90,8 @@ def hourly_cents(reward_cents: int, seconds: float) -> int:
     return math.floor(reward_cents * 3600 / _exact(seconds))
 
 
-def top_up_cents(reward_cents: int, seconds: float, floor_cents: int) -> int:
+@lru_cache
+def cents_short_of_floor(reward_cents: int, seconds: float, floor_cents: int) -> int:
     """Return the least that must be added to a reward for `seconds` of work to reach an hourly floor."""
     return max(0, math.ceil(floor_cents * _exact(seconds) / 3600) - reward_cents)
 

@@ -1,4 +1,4 @@
-"""When a call to any marketplace is repeated, and what its failure is called."""
+"""Repeat a failed call to any marketplace where that is safe, and otherwise say what kind of failure it was."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -29,16 +29,19 @@ def with_retries(
     attempt: Callable[[], Result], name: str, sleep: Callable[[float], None], *, at_most_once: bool
 ) -> Result:
     """Call `attempt` until it works. With `at_most_once`, repeat it only if it certainly had no effect."""
-    throttled, failed = iter(_THROTTLED_PAUSES), iter(_FAILED_PAUSES)
+    throttled = iter(_THROTTLED_PAUSES)
+    failed = iter(_FAILED_PAUSES)
     while True:
         try:
             return attempt()
         except Throttled:
-            pause, problem = next(throttled, None), f"{name} is limiting this account's calls. Try again in a while."
+            pause = next(throttled, None)
+            problem = f"{name} is limiting this account's calls. Try again in a while."
         except (Unsent, Unanswered) as error:
             if at_most_once and isinstance(error, Unanswered):
                 raise OutcomeUnknown(str(error)) from None
-            pause, problem = next(failed, None), str(error)
+            pause = next(failed, None)
+            problem = str(error)
         if pause is None:
             raise NotYet(problem)
         sleep(pause)

@@ -1,4 +1,4 @@
-"""Copying a folder to and from Amazon S3. The bucket must exist, and its own settings decide who can read the files."""
+"""Copy a folder to and from Amazon S3. The bucket must exist, and its own settings decide who can read the files."""
 
 import mimetypes
 import re
@@ -17,7 +17,7 @@ _THREE_ATTEMPTS = Config(retries={"total_max_attempts": 3}, connect_timeout=CONN
 
 
 class S3Folder:
-    """What is under `s3://bucket/prefix`. Files are named by their paths below it."""
+    """This folder is what is under `s3://bucket/prefix`. Files are named by their paths below it."""
 
     def __init__(self, address: str, profile: str | None = None) -> None:
         match = re.fullmatch(r"s3://([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])(?:/(.*))?", address)

@@ -1,4 +1,4 @@
-"""A JSON file that several threads and processes can change without losing each other's changes."""
+"""Keep a JSON file that several threads and processes can change without losing each other's changes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ State = TypeVar("State", bound=BaseModel)
 
 
 class StateFile(Generic[State]):
-    """A model kept in a file. A missing file gives its defaults, and a `durable` one is on disk after `edit`.
+    """A state file holds a model. A missing file gives its defaults, and a `durable` one is on disk after `edit`.
 
     It may hold worker IDs, so only its owner can read it.
     """
@@ -34,7 +34,7 @@ class StateFile(Generic[State]):
     def edit(self) -> Iterator[State]:
         """Save the block's changes whole, or none of them if it raises. Calls must not be nested."""
         if not self._path.parent.exists():
-            refuse_if_unwritable(self._path, "Mend that, and run the command again.")
+            refuse_if_unwritable(self._path, "Correct that, and run the command again.")
             self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
         with self._lock.acquire(poll_interval=0.002):
             before = self._bytes()
@@ -55,15 +55,15 @@ class StateFile(Generic[State]):
 
 
 class Notes(BaseModel):
-    """What a client writes down in the study folder. Losing it costs extra calls, never money."""
+    """A client keeps these notes in the study folder. Losing them costs extra calls, never money."""
 
     batches: dict[str, str] = {}
-    """IDs by key, because a listing can lag behind a new batch and leaves out a deleted one."""
+    """These are the batches' IDs by key, because a listing can lag behind a new batch and leaves out a deleted one."""
     groups: dict[str, str] = {}
-    """IDs of qualification types or participant groups by key, because a search for a new one can lag."""
+    """These are the IDs of qualification types or participant groups by key, because a search for a new one can lag."""
     members: set[str] = set()
-    """Keyed hashes that stand for a worker in a group."""
+    """Each of these keyed hashes stands for a worker in a group."""
     stopped: set[str] = set()
-    """IDs of batches that were stopped, because a stopped one that is full looks like one that is merely full."""
+    """The batches with these IDs were stopped. A stopped one that is full looks like one that is merely full."""
     growing: dict[str, int] = {}
-    """By ID, the places of a batch before a raise that is not yet known to be on offer."""
+    """This has, by ID, a batch's places before an increase that is not yet known to be on offer."""

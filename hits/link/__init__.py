@@ -1,1 +1,1 @@
-"""Plain links, which the researcher hands out and pays for."""
+"""With plain links, the researcher recruits and pays people without a marketplace."""

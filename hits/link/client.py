@@ -1,39 +1,28 @@
-"""Plain links as a `Marketplace`. No money moves, so the study's ledger is the only record of decisions and pay."""
+"""Plain links act as a `Marketplace`. No money moves, so the ledger is the only record of decisions and pay."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from pydantic import BaseModel
 
 from crowdtrial.hits.addresses import link_key, single_use_pass, with_query
-from crowdtrial.hits.context import Context
-from crowdtrial.hits.marketplace import (
-    Account,
-    Batch,
-    BatchState,
-    Marketplace,
-    Offer,
-    Refused,
-    Submission,
-    SubmissionStatus,
-)
+from crowdtrial.hits.context import ClientContext
+from crowdtrial.hits.marketplace import Account, Batch, BatchState, Marketplace, Offer, Refused, Submission
 from crowdtrial.hits.statefile import StateFile
 
 
 class LinkSet(BaseModel):
     key: str
     offer: Offer
-    created: float
     state: BatchState = BatchState.OPEN
     places: int = 0
     links: list[str] = []
 
 
 class LinkRecords(BaseModel):
-    """The sets of links that the study has made. They hold no worker's ID."""
+    """These are the sets of links that the study has made. They hold no worker's ID."""
 
     assignment_key: str = ""
-    """Lets the stand-in work out a visitor's assignment as the trial server will."""
+    """With this, the stand-in works out a visitor's assignment as the trial server will."""
     sets: dict[str, LinkSet] = {}
 
     def set_named(self, batch_id: str) -> LinkSet:
@@ -41,18 +30,10 @@ class LinkRecords(BaseModel):
             raise Refused("This study has no such set of links. Restore its `marketplace` folder from a backup.")
         return self.sets[batch_id]
 
-    def batch_of(self, visit: Submission) -> str:
-        """Return the visit's set. Someone who typed the link without its `batch` belongs to the set newest then."""
-        if visit.batch in self.sets:
-            return visit.batch
-        came = visit.accepted_at or visit.submitted_at or 0
-        earlier = [name for name, links in self.sets.items() if links.created <= came]
-        return earlier[-1] if earlier else next(iter(self.sets))
-
 
 class Link(Marketplace):
-    def __init__(self, context: Context) -> None:
-        self._context, self._finished = context, context.finished
+    def __init__(self, context: ClientContext) -> None:
+        self._context = context
         self._settings = context.settings.link
         self._file = StateFile(context.notes, LinkRecords, durable=True)
 
@@ -65,7 +46,7 @@ class Link(Marketplace):
         with self._file.edit() as records:
             if batch_id not in records.sets:
                 records.assignment_key = link_key(self._context.secret)
-                records.sets[batch_id] = LinkSet(key=key, offer=offer, created=self._context.clock())
+                records.sets[batch_id] = LinkSet(key=key, offer=offer)
                 self._grow(batch_id, records.sets[batch_id], places)
         return self.batch(batch_id)
 
@@ -76,10 +57,8 @@ class Link(Marketplace):
         return [self.batch(batch_id) for batch_id in self._file.read().sets]
 
     def batch(self, batch_id: str) -> Batch:
-        records = self._file.read()
-        links = records.set_named(batch_id)
-        visits = self._visits(records, batch_id)
-        taken = sum(self._settings.single_use or visit.status is SubmissionStatus.SUBMITTED for visit in visits)
+        links = self._file.read().set_named(batch_id)
+        taken = len(self.submissions(batch_id))
         free = max(0, links.places - taken) if links.state is BatchState.OPEN else 0
         reward = links.offer.reward_cents
         return Batch(batch_id, links.key, links.state, reward, links.places, free, 0, tuple(links.links))
@@ -112,13 +91,7 @@ class Link(Marketplace):
         """Links that were handed out cannot be taken back."""
 
     def submissions(self, batch_id: str) -> list[Submission]:
-        records = self._file.read()
-        records.set_named(batch_id)
-        return [
-            replace(visit, batch=batch_id)
-            for visit in self._visits(records, batch_id)
-            if visit.status is SubmissionStatus.SUBMITTED
-        ]
+        return [each for each in self._context.finished() if each.batch == batch_id]
 
     def reject(self, submission: Submission, reason: str) -> None:
         """There is nobody to tell."""
@@ -134,9 +107,7 @@ class Link(Marketplace):
             queries = [{"link": single_use_pass(self._context.secret, batch_id, n + 1)} for n in range(places)]
         else:
             queries = [{"batch": batch_id}]
-        links.places, links.links = places, [with_query(links.offer.entry_url, query) for query in queries]
+        links.places = places
+        links.links = [with_query(links.offer.entry_url, query) for query in queries]
         if links.state is BatchState.CLOSED:
             links.state = BatchState.OPEN
-
-    def _visits(self, records: LinkRecords, batch_id: str) -> list[Submission]:
-        return [visit for visit in self._finished() if records.batch_of(visit) == batch_id]

@@ -1,4 +1,4 @@
-"""How people come and go by a plain link, where nobody but the trial server sees them."""
+"""This policy says how people come and go by a plain link, where only the trial server sees them."""
 
 import hmac
 import re
@@ -17,7 +17,7 @@ from crowdtrial.hits.marketplace import Marketplace
 from crowdtrial.hits.policy import Policy
 
 if TYPE_CHECKING:
-    from crowdtrial.hits.context import Context
+    from crowdtrial.hits.context import ClientContext
     from crowdtrial.hits.standins.base import StandIn
 
 
@@ -40,7 +40,8 @@ class LinkPolicy(Policy):
         """Return who came. Without an ID nothing identifies a visit to the open link, so its assignment is random."""
         if self.one_link_each:
             return _from_single_use_link(query["link"], entrance.secret) if "link" in query else None
-        worker, batch = query.get(self.id_parameter, "").strip(), query.get("batch", "")
+        worker = query.get(self.id_parameter, "").strip()
+        batch = query.get("batch", "")
         unfilled = re.search(r"[{}<>\[\]%]", worker)  # A panel's placeholder would make everyone one person.
         well_formed = len(worker) <= 128 and worker.isprintable() and re.fullmatch(r"([0-9a-f]{8})?", batch)
         if unfilled or not well_formed or (self.settings.link.require_id and not worker):
@@ -63,7 +64,7 @@ class LinkPolicy(Policy):
             return only_told(phrase("Outside a rehearsal, a link here leads to {url}", url=url))
         return WayBack("get", url, {}, phrase("Follow the link to record that you took part."))
 
-    def client(self, context: "Context") -> Marketplace:
+    def client(self, context: "ClientContext") -> Marketplace:
         from crowdtrial.hits.link.client import Link
 
         return Link(context)

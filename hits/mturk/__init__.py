@@ -1,1 +1,1 @@
-"""Amazon Mechanical Turk, through boto3."""
+"""This package reaches Amazon Mechanical Turk through boto3."""

@@ -1,4 +1,4 @@
-"""One call of MTurk's API through boto3, with its failures sorted by what they mean for the caller."""
+"""Call MTurk's API through boto3, and sort its failures by what they mean for the caller."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from urllib3 import HTTPResponse
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits import aws
 from crowdtrial.hits.addresses import MTURK_API, origin
-from crowdtrial.hits.context import Context
+from crowdtrial.hits.context import ClientContext
 from crowdtrial.hits.marketplace import MTURK_CLOSURE, Refused
 from crowdtrial.hits.retries import Throttled, Unanswered, Unsent, with_retries
 from crowdtrial.hits.standins.base import UNSERVED_URL, StandIn
@@ -40,7 +40,7 @@ class RequestError(Refused):
 
 
 class Api:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ClientContext) -> None:
         self._context = context
 
     def call(self, operation: str, **parameters: object) -> Json:
@@ -82,7 +82,8 @@ class Api:
         return reply
 
     def _classify(self, operation: str, response: Json, worker: str | None) -> Exception:
-        kind, status = response["Error"].get("Code"), response["ResponseMetadata"]["HTTPStatusCode"]
+        kind = response["Error"].get("Code")
+        status = response["ResponseMetadata"]["HTTPStatusCode"]
         if kind in ("ThrottlingException", "Throttling") or status == 429:
             return Throttled()
         if kind == "ServiceFault" or status >= 500:
@@ -105,7 +106,8 @@ class Api:
 
     @cached_property
     def _client(self) -> Any:
-        mode, standin = self._context.mode, self._context.standin
+        mode = self._context.mode
+        standin = self._context.standin
         if standin is not None:
             return _rehearsal_client(standin)
         endpoint = aws.configured_endpoint("mturk") or MTURK_API[mode]

@@ -1,4 +1,4 @@
-"""MTurk as a `Marketplace`: publishing, growing, expiring and deleting HITs."""
+"""Publish, grow, expire and delete HITs. With `work`, this makes MTurk a `Marketplace`."""
 
 import re
 from collections.abc import Collection
@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 from crowdtrial.config.modes import Mode
 from crowdtrial.hits import aws
 from crowdtrial.hits.addresses import MTURK_SITES
-from crowdtrial.hits.context import Context, key_of
+from crowdtrial.hits.context import ClientContext, key_of
 from crowdtrial.hits.marketplace import Account, Batch, BatchState, Marketplace, NotYet, Offer, OutcomeUnknown, Refused
 from crowdtrial.hits.money import to_cents, to_decimal
 from crowdtrial.hits.mturk import questions
 from crowdtrial.hits.mturk.api import Json, RequestError
-from crowdtrial.hits.mturk.qualifications import Groups, requirement, requirements
+from crowdtrial.hits.mturk.qualifications import WorkerGroups, requirement, requirements
 from crowdtrial.hits.mturk.work import MTurkWork
 from crowdtrial.hits.statefile import Notes, StateFile
 
@@ -24,11 +24,11 @@ _MAX_QUESTION_BYTES = 65_535
 
 
 class MTurk(MTurkWork, Marketplace):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ClientContext) -> None:
         super().__init__(context)
         self._settings = context.settings.mturk
         self._notes = StateFile(context.notes, Notes)
-        self._groups = Groups(context, self._api, self._notes)
+        self._groups = WorkerGroups(context, self._api, self._notes)
         self._site = MTURK_SITES[context.mode][0] if context.mode in MTURK_SITES else ""
 
     def account(self) -> Account:
@@ -81,7 +81,8 @@ class MTurk(MTurkWork, Marketplace):
         listed = self._api.listing("ListHITs", "HITs")
         hits = {hit["HITId"]: hit for hit in listed if self._context.owns(hit.get("RequesterAnnotation", ""))}
         for unlisted in set(self._notes.read().batches.values()) - hits.keys():
-            if hit := self._undeleted(unlisted):
+            hit = self._undeleted(unlisted)
+            if hit:
                 hits[unlisted] = hit
         return [self._batch(hit) for hit in sorted(hits.values(), key=lambda hit: hit["CreationTime"])]
 
@@ -161,7 +162,8 @@ class MTurk(MTurkWork, Marketplace):
         return texts | {"Question": question, "Reward": to_decimal(cents), "MaxAssignments": places}
 
     def _find(self, key: str) -> Batch | None:
-        if noted := self._notes.read().batches.get(key):
+        noted = self._notes.read().batches.get(key)
+        if noted:
             return self.batch(noted)
         label = self._context.label(key)
         listed = self._api.listing("ListHITs", "HITs")
@@ -179,9 +181,11 @@ class MTurk(MTurkWork, Marketplace):
         except RequestError as error:
             if not error.is_repeat:
                 raise
-            if named := re.search(r"\b[A-Z0-9]{30}\b", str(error)):
+            named = re.search(r"\b[A-Z0-9]{30}\b", str(error))
+            if named:
                 return self._note(self._api.call("GetHIT", HITId=named[0])["HIT"])
-            if existing := self._find(key):
+            existing = self._find(key)
+            if existing:
                 return existing
             raise OutcomeUnknown("MTurk has this HIT but does not list it yet. Run the command again soon.") from None
         return self._note(created["HIT"])

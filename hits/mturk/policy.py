@@ -1,4 +1,4 @@
-"""MTurk's terms, and how its workers come and go."""
+"""This policy has MTurk's terms, and says how its workers come and go."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -15,7 +15,7 @@ from crowdtrial.hits.money import MTURK_SURCHARGE_FROM, MTurkFees
 from crowdtrial.hits.policy import Policy
 
 if TYPE_CHECKING:
-    from crowdtrial.hits.context import Context
+    from crowdtrial.hits.context import ClientContext
     from crowdtrial.hits.standins.base import StandIn
 
 
@@ -62,7 +62,7 @@ class MTurkPolicy(Policy):
     def frame_ancestors(self, entrance: Entrance) -> tuple[str, ...]:
         return _sites(entrance) if self.settings.mturk.hit == "framed" else ()
 
-    def client(self, context: "Context") -> Marketplace:
+    def client(self, context: "ClientContext") -> Marketplace:
         from crowdtrial.hits.mturk.client import MTurk
 
         return MTurk(context)

@@ -1,4 +1,4 @@
-"""Who may take a HIT: the study file's requirements, and the groups of workers that the study itself keeps."""
+"""Qualifications say who may take a HIT: by the study file's requirements, and by the study's groups of workers."""
 
 import re
 from collections.abc import Collection
@@ -7,7 +7,7 @@ from contextlib import suppress
 from crowdtrial.config.modes import Mode
 from crowdtrial.config.recruitment import MTurkSettings
 from crowdtrial.hits.addresses import MTURK_WORKER
-from crowdtrial.hits.context import Context
+from crowdtrial.hits.context import ClientContext
 from crowdtrial.hits.marketplace import NotYet
 from crowdtrial.hits.mturk.api import Api, Json, RequestError
 from crowdtrial.hits.statefile import Notes, StateFile
@@ -42,15 +42,18 @@ def requirements(settings: MTurkSettings, mode: Mode) -> list[Json]:
     return found
 
 
-class Groups:
-    """The study's own groups of workers, each of which is a qualification type."""
+class WorkerGroups:
+    """The study keeps its own groups of workers, each of which is a qualification type."""
 
-    def __init__(self, context: Context, api: Api, notes: StateFile[Notes]) -> None:
-        self._context, self._api, self._notes = context, api, notes
+    def __init__(self, context: ClientContext, api: Api, notes: StateFile[Notes]) -> None:
+        self._context = context
+        self._api = api
+        self._notes = notes
 
     def type_id(self, key: str, purpose: str, description: str) -> str:
         name = f"{self._context.label(key)} {purpose}"
-        if known := self._notes.read().groups.get(name):
+        known = self._notes.read().groups.get(name)
+        if known:
             return known
         created = self._find_or_create(name, description)
         with self._notes.edit() as notes:

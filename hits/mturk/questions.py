@@ -1,4 +1,4 @@
-"""The XML that describes a HIT's page, and the XML in which its answers come back."""
+"""Write the XML that describes a HIT's page, and read the XML in which its answers come back."""
 
 from functools import cache
 from pathlib import Path

@@ -1,8 +1,8 @@
-"""Submitted work on MTurk: listing it, deciding it and paying bonuses for it."""
+"""List submitted work on MTurk, approve or reject it, and pay bonuses for it."""
 
 import re
 
-from crowdtrial.hits.context import Context
+from crowdtrial.hits.context import ClientContext
 from crowdtrial.hits.marketplace import (
     KEY_PATTERN,
     Bonus,
@@ -16,15 +16,14 @@ from crowdtrial.hits.marketplace import (
 )
 from crowdtrial.hits.money import to_cents, to_decimal
 from crowdtrial.hits.mturk.api import Api, Json, RequestError
+from crowdtrial.hits.mturk.policy import MTurkPolicy
 from crowdtrial.hits.mturk.questions import code_in
-
-_MAX_FEEDBACK = 1024
 
 
 class MTurkWork:
-    """The half of `Marketplace` that comes after submission."""
+    """This is the half of `Marketplace` that comes after submission."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ClientContext) -> None:
         self._context = context
         self._api = Api(context)
 
@@ -43,8 +42,9 @@ class MTurkWork:
             )
 
     def reject(self, submission: Submission, reason: str) -> None:
-        if not 0 < len(reason.strip()) <= _MAX_FEEDBACK:
-            raise Refused(f"MTurk needs a reason of 1 to {_MAX_FEEDBACK:,} characters for a rejection.")
+        least, most = MTurkPolicy.reason_lengths
+        if not least <= len(reason.strip()) <= most:
+            raise Refused(f"MTurk needs a reason of {least} to {most:,} characters for a rejection.")
         status = self._status(submission)
         if status is SubmissionStatus.APPROVED:
             raise Refused("This work is already approved, and an approval cannot be undone.")

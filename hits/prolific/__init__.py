@@ -1,1 +1,1 @@
-"""Prolific, through its REST API."""
+"""This package reaches Prolific through its REST API."""

@@ -1,11 +1,11 @@
-"""The Prolific workspace that pays for a study: its balance, its project, its audience and whom it bars."""
+"""Ask the Prolific workspace that pays for a study about its balance, project and audience, and bar people there."""
 
 import re
 from collections.abc import Collection
 from functools import cached_property
 
 from crowdtrial.hits.addresses import PROLIFIC_ID
-from crowdtrial.hits.context import Context
+from crowdtrial.hits.context import ClientContext
 from crowdtrial.hits.marketplace import Account, Filter, Refused
 from crowdtrial.hits.prolific.api import Api, BadRequest, Json
 from crowdtrial.hits.prolific.drafts import selected_filters
@@ -13,8 +13,10 @@ from crowdtrial.hits.statefile import Notes, StateFile
 
 
 class ProlificAccount:
-    def __init__(self, context: Context, api: Api, notes: StateFile[Notes]) -> None:
-        self._context, self._api, self._notes = context, api, notes
+    def __init__(self, context: ClientContext, api: Api, notes: StateFile[Notes]) -> None:
+        self._context = context
+        self._api = api
+        self._notes = notes
         self._settings = context.settings.prolific
 
     def account(self) -> Account:
@@ -45,7 +47,8 @@ class ProlificAccount:
     def barred_group(self) -> str | None:
         """Return the ID of the group that is kept out of the study, or None if the account may not have groups."""
         name = f"{self._context.label('study')} participants"
-        if known := self._notes.read().groups.get(name):
+        known = self._notes.read().groups.get(name)
+        if known:
             return known
         place = {"workspace_id": self._workspace["id"]}
         try:

@@ -1,4 +1,4 @@
-"""One call of Prolific's API, with its failures sorted by what they mean for the caller."""
+"""Call Prolific's API, and sort its failures by what they mean for the caller."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx
 
 from crowdtrial.hits.addresses import PROLIFIC_API, PROLIFIC_ID, is_loopback, is_secure
-from crowdtrial.hits.context import Context
+from crowdtrial.hits.context import ClientContext
 from crowdtrial.hits.marketplace import Refused
 from crowdtrial.hits.retries import CONNECT_SECONDS, READ_SECONDS, Throttled, Unanswered, Unsent, with_retries
 from crowdtrial.hits.standins.base import UNSERVED_URL, StandIn
@@ -34,7 +34,7 @@ class NotFound(BadRequest):
 
 
 class Api:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ClientContext) -> None:
         self._context = context
 
     def call(self, method: str, path: str, **body: object) -> Json:

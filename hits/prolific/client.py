@@ -1,4 +1,4 @@
-"""Prolific as a `Marketplace`: drafting, publishing, growing, pausing and stopping studies."""
+"""Draft, publish, grow, pause and stop studies. With `work`, this makes Prolific a `Marketplace`."""
 
 import math
 from collections.abc import Collection
@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from crowdtrial.hits.addresses import PROLIFIC_SITE, PROLIFIC_STUDY_PATH
-from crowdtrial.hits.context import Context, key_of
+from crowdtrial.hits.context import ClientContext, key_of
 from crowdtrial.hits.marketplace import (
     Account,
     Batch,
@@ -23,7 +23,7 @@ from crowdtrial.hits.prolific import reports
 from crowdtrial.hits.prolific.account import ProlificAccount
 from crowdtrial.hits.prolific.api import BadRequest, Json, NotFound
 from crowdtrial.hits.prolific.drafts import CLEARED, GROUP_BLOCKLIST, draft
-from crowdtrial.hits.prolific.states import awaits_start, is_draft, is_passing, places_of, shown_state, true_state
+from crowdtrial.hits.prolific.states import awaits_start, is_draft, is_processing, places_of, shown_state, true_state
 from crowdtrial.hits.prolific.work import ProlificWork
 from crowdtrial.hits.statefile import Notes, StateFile
 
@@ -34,7 +34,7 @@ _FREED = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT, SubmissionStatu
 
 
 class Prolific(ProlificWork):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ClientContext) -> None:
         super().__init__(context)
         self._notes = StateFile(context.notes, Notes)
         self._account = ProlificAccount(context, self._api, self._notes)
@@ -193,7 +193,8 @@ class Prolific(ProlificWork):
 
     def _save(self, study: Json | None, key: str, offer: Offer, places: int) -> Json:
         """Create the draft, or bring an earlier one up to date."""
-        project, group = self._account.project(), self._account.barred_group()
+        project = self._account.project()
+        group = self._account.barred_group()
         method, path, base = ("PATCH", f"/studies/{study['id']}/", CLEARED) if study else ("POST", "/studies/", {})
         try:
             saved = self._api.call_once(method, path, **base | draft(self._context, key, offer, places, project, group))
@@ -251,7 +252,7 @@ class Prolific(ProlificWork):
             return self._transition_study(study["id"], action)
         except BadRequest:
             after = self._study(study["id"])
-            if is_passing(after):
+            if is_processing(after):
                 raise NotYet("Prolific is still processing this study. Try again in a minute.") from None
             if shown_state(after) is shown_state(study):
                 raise
@@ -270,7 +271,8 @@ class Prolific(ProlificWork):
         places = notes.growing[study["id"]] if awaits_start(study, notes) else places_of(study)
         statuses = [] if untaken or is_draft(study) else [each.status for each in self.submissions(study["id"])]
         free = max(0, places - sum(status not in _FREED for status in statuses))
-        minutes, is_live = study.get("maximum_allowed_time"), self._context.standin is None
+        minutes = study.get("maximum_allowed_time")
+        is_live = self._context.standin is None
         return Batch(
             study["id"],
             key_of(study.get("internal_name") or ""),

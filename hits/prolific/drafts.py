@@ -1,4 +1,4 @@
-"""An offer and the study file's settings, as the body that creates a study on Prolific."""
+"""Turn an offer and the study file's settings into the request that creates a study on Prolific."""
 
 import html
 import math
@@ -6,7 +6,7 @@ import math
 from crowdtrial.config.recruitment import ProlificSettings
 from crowdtrial.hits.addresses import PROLIFIC_PARAMETERS, completion_code, return_code
 from crowdtrial.hits.arrival import Exit
-from crowdtrial.hits.context import Context
+from crowdtrial.hits.context import ClientContext
 from crowdtrial.hits.marketplace import Offer
 from crowdtrial.hits.prolific.api import Json
 
@@ -16,7 +16,7 @@ CLEARED: Json = {
     "content_warning_details": "",
     "submissions_config": {"max_concurrent_submissions": -1},
 }
-"""What takes the optional parts out of an earlier draft."""
+"""These values take the optional parts out of an earlier draft."""
 _EXITS = {
     Exit.DECLINED: ("NO_CONSENT", "You declined to take part."),
     Exit.SCREENED_OUT: ("SCREENED_OUT", "A check in the study ended it for you. Any pay for your time is a bonus."),
@@ -25,7 +25,7 @@ _EXITS = {
 """Each exit has a code of its own, with Prolific's type for it and the reason that the participant reads there."""
 
 
-def draft(context: Context, key: str, offer: Offer, places: int, project: str, barred_group: str | None) -> Json:
+def draft(context: ClientContext, key: str, offer: Offer, places: int, project: str, barred_group: str | None) -> Json:
     """Return the study's body. Its minutes are rounded down, so that Prolific's sum also meets the pay floor."""
     settings = context.settings.prolific
     placeholders = "&".join(f"{name}={{{{%{name}%}}}}" for name in PROLIFIC_PARAMETERS)

@@ -1,4 +1,4 @@
-"""Prolific's terms, and how its participants come and go."""
+"""This policy has Prolific's terms, and says how its participants come and go."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -13,16 +13,15 @@ from crowdtrial.config.recruitment import RecruitmentSettings
 from crowdtrial.hits import addresses
 from crowdtrial.hits.arrival import Arrival, BadArrival, Entrance, Exit, WayBack
 from crowdtrial.hits.marketplace import Marketplace
-from crowdtrial.hits.money import PercentFees
+from crowdtrial.hits.money import PROLIFIC_HOURLY_FLOORS, PercentFees
 from crowdtrial.hits.policy import Policy
 
 if TYPE_CHECKING:
-    from crowdtrial.hits.context import Context
+    from crowdtrial.hits.context import ClientContext
     from crowdtrial.hits.standins.base import StandIn
 
-_HOURLY_FLOORS = {"USD": 800, "GBP": 600}
 _PREVIEW_SESSION = r"[0-9a-z]{8,16}"
-"""What the Preview button on Prolific's site sends for a session."""
+"""The Preview button on Prolific's site sends a session ID of this form."""
 
 
 class ProlificPolicy(Policy):
@@ -49,9 +48,11 @@ class ProlificPolicy(Policy):
     def __init__(self, settings: RecruitmentSettings) -> None:
         super().__init__(settings)
         account = settings.prolific
-        self.currency, self.hourly_floor_cents = account.currency, _HOURLY_FLOORS[account.currency]
+        self.currency = account.currency
+        self.hourly_floor_cents = PROLIFIC_HOURLY_FLOORS[account.currency]
         self.fees = PercentFees(Fraction(str(account.fee_percent)), Fraction(str(account.vat_percent)))
-        self.needs_signed_links, self._signatures = account.signed_links, None
+        self.needs_signed_links = account.signed_links
+        self._signatures = None
         if account.signed_links:
             from crowdtrial.hits.prolific.signatures import Signatures
 
@@ -81,7 +82,7 @@ class ProlificPolicy(Policy):
         instructions = phrase("Please go back to Prolific and return your submission. That does not count against you.")
         return _handing_in(addresses.return_code(entrance.secret, reason), instructions, arrival, entrance)
 
-    def client(self, context: "Context") -> Marketplace:
+    def client(self, context: "ClientContext") -> Marketplace:
         from crowdtrial.hits.prolific.client import Prolific
 
         return Prolific(context)

@@ -1,4 +1,4 @@
-"""What Prolific reports about a whole study: its cost, its reward after a raise, and who took part."""
+"""Fetch what Prolific reports about a whole study: its cost, its reward after a raise, and who took part."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory

@@ -1,4 +1,4 @@
-"""Verifying the token with which Prolific signs a participant's link."""
+"""Verify the token with which Prolific signs a participant's link."""
 
 import logging
 import math
@@ -18,7 +18,7 @@ from crowdtrial.hits.marketplace import Refused
 from crowdtrial.hits.prolific.api import connect
 
 _LEEWAY_SECONDS = 60
-"""For a clock that is ahead of Prolific's."""
+"""The server's clock may be this far ahead of Prolific's."""
 _KEYS_LAST_SECONDS = 3600
 _BETWEEN_FETCHES_SECONDS = 10
 _FETCH_SECONDS = 5
@@ -29,7 +29,8 @@ class Signatures:
     """Each server process has one of these, which keeps Prolific's keys. It needs no API token."""
 
     def __init__(self, settings: RecruitmentSettings) -> None:
-        self._settings, self._lock = settings, threading.Lock()
+        self._settings = settings
+        self._lock = threading.Lock()
         self._keys: dict[str | None, jwt.PyJWK] = {}
         self._fetched_at = self._tried_at = -math.inf
 
@@ -55,7 +56,8 @@ class Signatures:
         """Return whether the token is for this arrival. Its audience may hold placeholders, so only the host counts."""
         wanted = dict(zip(PROLIFIC_PARAMETERS, (arrival.worker, arrival.assignment, arrival.batch), strict=True))
         wanted["workspace_id"] = self._settings.prolific.workspace or ""
-        signed, host = claims.get("prolific") or {}, urlsplit(self._settings.public_url or "").hostname
+        signed = claims.get("prolific") or {}
+        host = urlsplit(self._settings.public_url or "").hostname
         audiences = [claims["aud"]] if isinstance(claims["aud"], str) else claims["aud"]
         is_ours = any(
             is_loopback(url) if mode is Mode.REHEARSAL else urlsplit(url).hostname == host for url in audiences

@@ -1,4 +1,4 @@
-"""What a study's status on Prolific means.
+"""Work out what a study's status on Prolific means.
 
 AWAITING REVIEW is the status of a study that was stopped, of one that is merely full and will offer a returned place
 again, and of one whose added places wait for START. Its places, and the client's notes, tell them apart.
@@ -26,7 +26,7 @@ def is_draft(study: Json) -> bool:
     return shown_state(study) is BatchState.DRAFT
 
 
-def is_passing(study: Json) -> bool:
+def is_processing(study: Json) -> bool:
     """Return whether Prolific is still moving the study from one status to another."""
     return study["status"] not in _STATES
 

@@ -1,4 +1,4 @@
-"""Submissions on Prolific: listing them, deciding them and paying bonuses for them."""
+"""List submissions on Prolific, approve or reject them, and pay bonuses for them."""
 
 import re
 from datetime import UTC, datetime
@@ -6,19 +6,18 @@ from datetime import UTC, datetime
 from filelock import FileLock, Timeout
 
 from crowdtrial.hits.addresses import PROLIFIC_ID
-from crowdtrial.hits.context import Context
+from crowdtrial.hits.context import ClientContext
 from crowdtrial.hits.marketplace import Bonus, NotYet, PaidBonus, Refused, Submission, SubmissionStatus, status_named
 from crowdtrial.hits.money import show, to_decimal
 from crowdtrial.hits.policy import policy_for
 from crowdtrial.hits.prolific.api import Api, BadRequest, Json
-
-_SHORTEST_REJECTION = 100
+from crowdtrial.hits.prolific.policy import ProlificPolicy
 
 
 class ProlificWork:
-    """The half of `Marketplace` that concerns one participant."""
+    """This is the half of `Marketplace` that concerns one participant."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ClientContext) -> None:
         self._context = context
         self._api = Api(context)
         self._fees = policy_for(context.settings).fees
@@ -41,8 +40,9 @@ class ProlificWork:
 
     def reject(self, submission: Submission, reason: str) -> None:
         reason = reason.strip()
-        if len(reason) < _SHORTEST_REJECTION:
-            raise Refused(f"Prolific needs a reason of {_SHORTEST_REJECTION} characters or more, not {len(reason)}.")
+        least, _ = ProlificPolicy.reason_lengths
+        if len(reason) < least:
+            raise Refused(f"Prolific needs a reason of {least} characters or more, not {len(reason)}.")
         status = self._finished_status(submission)
         if status is SubmissionStatus.APPROVED:
             raise Refused("This work is already approved, and an approval cannot be undone.")
@@ -63,7 +63,8 @@ class ProlificWork:
         line = f"{bonus.assignment},{to_decimal(bonus.cents)}"
         quote = self._api.call("POST", "/submissions/bonus-payments/", study_id=detail["study_id"], csv_bonuses=line)
         if round(quote["amount"]) != bonus.cents:
-            asked, understood = self._show(bonus.cents), self._show(round(quote["amount"]))
+            asked = self._show(bonus.cents)
+            understood = self._show(round(quote["amount"]))
             raise Refused(f"Prolific read a bonus of {asked} as {understood}, so it was not paid. Pay it on the site.")
         self._check_quote(quote["total_amount"], self._fees.bonus_cost(bonus.cents))
         return str(quote["id"])
@@ -116,7 +117,8 @@ class ProlificWork:
 
 def _submission(row: Json, study: str) -> Submission:
     times = _seconds(row.get("started_at")), _seconds(row.get("completed_at"))
-    status, code = status_named(row["status"]), row.get("study_code") or ""
+    status = status_named(row["status"])
+    code = row.get("study_code") or ""
     return Submission(row["participant_id"], row["id"], study, status, code, *times)
 
 

@@ -1,1 +1,1 @@
-"""Local stand-ins for the marketplaces, for rehearsals and tests."""
+"""A stand-in is a local imitation of a marketplace, for rehearsals and tests."""

@@ -1,4 +1,4 @@
-"""A stand-in's state file, brought up to the clock whenever it is opened."""
+"""A stand-in's state file is brought up to the clock whenever it is opened."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
@@ -22,7 +22,8 @@ State = TypeVar("State", bound=Ageing)
 
 class AgeingFile(Generic[State]):
     def __init__(self, path: Path, model: type[State], clock: Callable[[], float]) -> None:
-        self._file, self._clock = StateFile(path, model), clock
+        self._file = StateFile(path, model)
+        self._clock = clock
 
     def read(self) -> State:
         state = self._file.read()

@@ -1,4 +1,4 @@
-"""What all stand-ins share: the face that simulated workers use, the ground truth, and serving on loopback."""
+"""Every stand-in has methods for simulated workers, a record of what really happened, and a server on loopback."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -17,13 +17,13 @@ OPENING_BALANCE_CENTS = 1_000_000
 
 @dataclass(frozen=True)
 class AcceptedPlace:
-    """A place that a worker has accepted."""
+    """A worker has accepted this place."""
 
     worker: str
     assignment: str
     batch: str
     url: str | None
-    """The trial server's entry URL with the marketplace's parameters. None in a compensation HIT: just hand in."""
+    """This is the study's entry URL with the marketplace's parameters. A compensation HIT has none."""
 
 
 @dataclass(frozen=True)
@@ -41,16 +41,16 @@ class TrueBatch:
     key: str
     places: int
     published: bool
-    """False for a draft. Closed and deleted batches were published."""
+    """This is false only for a draft. Closed and deleted batches were published."""
 
 
 @dataclass(frozen=True)
 class Truth:
-    """What really happened, whatever any client was told."""
+    """This is what really happened, whatever any client was told."""
 
     batches: tuple[TrueBatch, ...]
     payments: tuple[Payment, ...]
-    """Including Prolific bonuses that its records do not show yet."""
+    """These include the Prolific bonuses that its records do not show yet."""
 
     @property
     def charged_cents(self) -> int:
@@ -62,12 +62,12 @@ class WorkerRefused(Exception):
 
 
 class StandIn(ABC):
-    """A marketplace whose state is a file, so that several processes can each run one and agree."""
+    """A stand-in keeps its state in a file, so that several processes can each run one and agree."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self.clock = clock
         self.url = UNSERVED_URL
-        """The `standin_url` for `hits.arrival`. A loopback address while `serving`."""
+        """This is `Entrance.standin_url`. It is a loopback address while `serving`."""
         self.hook: Hook | None = None
         self.trial_url: str | None = None
         """If set, workers are sent to this server, whichever one the batch was published with."""
@@ -82,7 +82,7 @@ class StandIn(ABC):
 
     @abstractmethod
     def hand_in(self, place: AcceptedPlace, code: str) -> None:
-        """Submit the trial's confirmation code. On Prolific, follow the completion link instead."""
+        """Submit the trial's completion code. On Prolific, follow the completion link instead."""
 
     @abstractmethod
     def give_back(self, place: AcceptedPlace) -> None:

@@ -1,4 +1,4 @@
-"""Stands in for the class or panel to whom the researcher hands the links."""
+"""This stands in for the class or panel to whom the researcher hands the links."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -19,7 +19,7 @@ class _Invitation(BaseModel):
     person: str
     place: AcceptedPlace
     counts_until: float | None
-    """When the place stops counting as taken. None once it is handed in."""
+    """The place stops counting as taken at this time. It is None once the work is handed in."""
 
 
 class _Invitations(BaseModel):
@@ -46,9 +46,11 @@ class LinkStandIn(StandIn):
                 sent = [each for each in invitations.sent if each.place.batch == batch_id]
                 if batch in (None, batch_id) and self._has_room(links, sent) and all(e.person != worker for e in sent):
                     if self._settings.single_use:
-                        visitor, url = single_use_holder(batch_id, len(sent) + 1), links.links[len(sent)]
+                        visitor = single_use_holder(batch_id, len(sent) + 1)
+                        url = links.links[len(sent)]
                     else:
-                        visitor, url = worker, with_query(links.links[0], {self._settings.id_parameter: worker})
+                        visitor = worker
+                        url = with_query(links.links[0], {self._settings.id_parameter: worker})
                     place = AcceptedPlace(
                         visitor, link_assignment(records.assignment_key, visitor), batch_id, self._entry(url)
                     )

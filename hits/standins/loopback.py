@@ -1,4 +1,4 @@
-"""A small HTTP server for a stand-in. It starts and stops in milliseconds, and can drop a connection on purpose."""
+"""Serve a stand-in over HTTP. The server starts and stops in milliseconds, and can drop a connection on purpose."""
 
 import threading
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""The pages that stand in for a marketplace's site."""
+"""Render the pages that stand in for a marketplace's site."""
 
 from functools import cache
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What passes between a client and a stand-in, and the hook that can interfere with it."""
+"""Requests and replies pass between a client and a stand-in, and a hook can interfere with them."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -10,9 +10,9 @@ from urllib.parse import parse_qsl, urlsplit
 class Request:
     method: str
     target: str
-    """The path and query."""
+    """This is the path with its query."""
     headers: Mapping[str, str] = field(default_factory=dict)
-    """With names in lower case."""
+    """Their names are in lower case."""
     body: bytes = b""
 
     @property
@@ -40,10 +40,10 @@ def json_reply(status: int, value: object, content_type: str = "application/json
 
 @dataclass(frozen=True)
 class Call:
-    """One call of a marketplace's API."""
+    """This is one call of a marketplace's API."""
 
     name: str
-    """`SendBonus`, or `POST /bulk-bonus-payments/{id}/pay/`."""
+    """Examples are `SendBonus` and `POST /bulk-bonus-payments/{id}/pay/`."""
     writes: bool
 
 
@@ -52,7 +52,7 @@ class Lost(Exception):
 
 
 Hook = Callable[[Call, Callable[[], Reply]], Reply]
-"""Gets each call, and the function that delivers it; `lambda call, deliver: deliver()` changes nothing.
+"""A hook gets each call and the function that delivers it. `lambda call, deliver: deliver()` changes nothing.
 
 Raise `Lost` before delivering to lose the request, or afterwards to lose the reply. With a client that was opened on
 the stand-in itself rather than its URL, the hook runs in the caller's thread: a `BaseException` raised here stands for

@@ -66,7 +66,7 @@ def test_only_prolific_has_a_pay_floor():
 
 
 @pytest.mark.parametrize("seconds", [450, 451, 600.1, 3599.9])
-def test_a_top_up_is_the_least_that_reaches_the_floor(seconds):
-    topped_up = 99 + money.top_up_cents(99, seconds, 800)
-    assert money.hourly_cents(topped_up - 1, seconds) < 800 <= money.hourly_cents(topped_up, seconds)
-    assert money.top_up_cents(topped_up + 1, seconds, 800) == 0
+def test_a_floor_bonus_is_the_least_that_reaches_the_floor(seconds):
+    raised = 99 + money.cents_short_of_floor(99, seconds, 800)
+    assert money.hourly_cents(raised - 1, seconds) < 800 <= money.hourly_cents(raised, seconds)
+    assert money.cents_short_of_floor(raised + 1, seconds, 800) == 0

@@ -1,1 +1,1 @@
-"""The rehearsal marketplace: MTurk's wire protocol, its rules and its worker's pages."""
+"""This stand-in has MTurk's wire protocol, its rules and its workers' pages."""

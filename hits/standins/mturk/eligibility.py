@@ -1,4 +1,4 @@
-"""Whether a worker meets a HIT's qualification requirements."""
+"""Decide whether a worker meets a HIT's qualification requirements."""
 
 import operator
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import Any
 from crowdtrial.hits.standins.mturk.records import Hit, Records
 
 Scores = Mapping[str, int | str | None]
-"""By qualification type: a number, a locale such as `US-PA`, or None for not having it."""
+"""For each qualification type, a worker has a number, a locale such as `US-PA`, or None if they lack it."""
 
 _ORDERS = {
     "LessThan": operator.lt,

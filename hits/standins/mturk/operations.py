@@ -1,4 +1,4 @@
-"""The operations of MTurk's requester API that crowdtrial uses. Where MTurk's behaviour is unknown, the awkward one."""
+"""Answer the calls that crowdtrial makes to MTurk. Where its behaviour is unknown, take the less convenient one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _ANSWERS = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/200
 
 @dataclass(frozen=True)
 class Operation:
-    """One call. A `Refusal` undoes whatever it had changed."""
+    """An operation is one call. A `Refusal` undoes whatever it had changed."""
 
     records: Records
     now: float
@@ -41,7 +41,8 @@ class Operation:
         given: Json = {"MaxAssignments": 1, "AutoApprovalDelayInSeconds": 30 * DAY} | self.given
         validation.read_question(given["Question"])
         validation.check_requirements(given.get("QualificationRequirements", []))
-        if used := self.records.tokens.get(f"CreateHIT {given.get('UniqueRequestToken')}"):
+        used = self.records.tokens.get(f"CreateHIT {given.get('UniqueRequestToken')}")
+        if used:
             raise Refusal(f'The HIT with ID "{used[1]}" already exists.', "HitAlreadyExists")
         hit = Hit(
             id=new_id(f"hit {len(self.records.hits)}"),
@@ -73,7 +74,8 @@ class Operation:
         return {}
 
     def update_expiration_for_hit(self) -> Json:
-        hit, time = self._hit(), self.given["ExpireAt"]
+        hit = self._hit()
+        time = self.given["ExpireAt"]
         self._use_token("UpdateExpirationForHIT", hit, f"{hit.id}-{time}")
         hit.expires = time if time > self.now else min(hit.expires, int(self.now))
         self._check_funds()
@@ -87,7 +89,8 @@ class Operation:
         return {}
 
     def list_assignments_for_hit(self) -> Json:
-        hit, wanted = self._hit(), self.given.get("AssignmentStatuses", ("Submitted", "Approved", "Rejected"))
+        hit = self._hit()
+        wanted = self.given.get("AssignmentStatuses", ("Submitted", "Approved", "Rejected"))
         ids = [each for each, assignment in hit.assignments.items() if assignment.status in wanted]
         return self._page("Assignments", ids, lambda each: _show_assignment(hit, each))
 
@@ -113,7 +116,8 @@ class Operation:
         return {}
 
     def send_bonus(self) -> Json:
-        (hit, assignment), given = self._assignment(), self.given
+        hit, assignment = self._assignment()
+        given = self.given
         cents = validation.amount(given["BonusAmount"])
         if assignment.worker != given["WorkerId"] or not cents:
             raise Refusal(f"Worker {given['WorkerId']} cannot be given that bonus for this assignment.")
@@ -141,7 +145,8 @@ class Operation:
         return self._page("BonusPayments", paid, _show_bonus)
 
     def create_qualification_type(self) -> Json:
-        name, type_id = self.given["Name"], new_id(f"qualification {self.given['Name']}")
+        name = self.given["Name"]
+        type_id = new_id(f"qualification {self.given['Name']}")
         if type_id in self.records.qualifications:
             raise Refusal("You have already created a QualificationType with this name.")
         self.records.qualifications[type_id] = QualificationType(name=name, created=self.now)
@@ -158,7 +163,8 @@ class Operation:
         return self._page("QualificationTypes", found, dict)
 
     def associate_qualification_with_worker(self) -> Json:
-        if not (qualification := self.records.qualifications.get(self.given["QualificationTypeId"])):
+        qualification = self.records.qualifications.get(self.given["QualificationTypeId"])
+        if not qualification:
             raise Refusal("That QualificationType does not exist.", "QualificationTypeDoesNotExist")
         qualification.scores[self.given["WorkerId"]] = self.given.get("IntegerValue", 1)
         if self.given.get("SendNotification", True):
@@ -166,7 +172,8 @@ class Operation:
         return {}
 
     def _hit(self, *, even_disposed: bool = False) -> Hit:
-        if not (hit := self.records.hits.get(self.given["HITId"])):
+        hit = self.records.hits.get(self.given["HITId"])
+        if not hit:
             raise Refusal(f"Hit {self.given['HITId']} does not exist.", "HITDoesNotExist")
         if hit.disposed and not even_disposed:
             raise self._wrong_state(hit)
@@ -185,7 +192,8 @@ class Operation:
         return Refusal(f"This HIT is currently in the state '{hit.status(self.now)}'.", "InvalidHITState")
 
     def _use_token(self, operation: str, hit: Hit, token: str | None = None) -> None:
-        if token := token or self.given.get("UniqueRequestToken"):
+        token = token or self.given.get("UniqueRequestToken")
+        if token:
             if f"{operation} {token}" in self.records.tokens:
                 raise Refusal(f"The idempotency token {token} has already been processed.", "DuplicateRequest")
             self.records.tokens[f"{operation} {token}"] = (self.now, hit.id)

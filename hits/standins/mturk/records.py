@@ -1,4 +1,4 @@
-"""The rehearsal marketplace's state, and the rules that time and money impose on it."""
+"""These records are the state of MTurk's stand-in, with the rules that time and money impose on it."""
 
 import base64
 import hashlib
@@ -44,7 +44,7 @@ class Assignment(BaseModel):
 class Hit(BaseModel):
     id: str
     given: dict[str, Any]
-    """The parameters of CreateHIT."""
+    """These are the parameters of CreateHIT."""
     reward: int
     places: int
     created: float
@@ -105,14 +105,15 @@ class Records(Ageing, BaseModel):
     qualifications: dict[str, QualificationType] = {}
     bonuses: list[GrantedBonus] = []
     tokens: dict[str, tuple[float, str]] = {}
-    """When each request token was used, and on which HIT."""
+    """This says when each request token was used, and on which HIT."""
     emailed: list[str] = []
 
     def advance(self, now: float) -> None:
         """Lapse places, approve overdue work, dispose of old HITs and forget tokens."""
         self.tokens = {token: use for token, use in self.tokens.items() if now < use[0] + DAY}
         for hit in self.hits.values():
-            allowed, delay = hit.given["AssignmentDurationInSeconds"], hit.given["AutoApprovalDelayInSeconds"]
+            allowed = hit.given["AssignmentDurationInSeconds"]
+            delay = hit.given["AutoApprovalDelayInSeconds"]
             for assignment_id, assignment in list(hit.assignments.items()):
                 if assignment.status == "Accepted" and now >= assignment.accepted + allowed:
                     del hit.assignments[assignment_id]

@@ -1,4 +1,4 @@
-"""The rehearsal marketplace, as boto3, a simulated worker and a browser each see it."""
+"""MTurk's stand-in answers boto3, simulated workers and browsers."""
 
 import html
 import json
@@ -33,7 +33,7 @@ class MTurkStandIn(StandIn):
         self._state = AgeingFile(state, Records, clock)
         self._opening_cents = balance_cents
         self.scores: dict[str, Scores] = {}
-        """By worker. Without an entry, a worker meets every requirement except those on the requester's own types."""
+        """A worker without an entry here meets every requirement, except those on the requester's own types."""
 
     def worker_id(self, number: int) -> str:
         return f"ASIMULATED{number:05d}"
@@ -67,7 +67,8 @@ class MTurkStandIn(StandIn):
         return self._state.read().emailed
 
     def respond(self, request: Request) -> Reply:
-        if target := re.fullmatch(_TARGET, request.headers.get("x-amz-target", "")):
+        target = re.fullmatch(_TARGET, request.headers.get("x-amz-target", ""))
+        if target:
             call = Call(target[1], writes=not target[1].startswith(("Get", "List")))
             return self._through_hook(call, partial(self._operate, call, request))
         try:
@@ -78,7 +79,8 @@ class MTurkStandIn(StandIn):
     def _operate(self, call: Call, request: Request) -> Reply:
         if not request.headers.get("authorization", "").startswith("AWS4-HMAC-SHA256 "):
             return json_reply(400, {"__type": "MissingAuthenticationTokenException"}, _JSON)
-        if not (method := vars(Operation).get(xform_name(call.name))):
+        method = vars(Operation).get(xform_name(call.name))
+        if not method:
             return json_reply(400, {"__type": "UnknownOperationException"}, _JSON)
         try:
             given = json.loads(request.body)
@@ -106,7 +108,8 @@ class MTurkStandIn(StandIn):
             assignment.answers = {name: text for name, text in fields.items() if name not in _RESERVED}
             if not assignment.answers:
                 raise WorkerRefused("A submission needs a field besides assignmentId.")
-            assignment.status, assignment.submitted = "Submitted", self.clock()
+            assignment.status = "Submitted"
+            assignment.submitted = self.clock()
 
     def _parameters(self, hit: Hit, worker: str, assignment: str | None) -> dict[str, str]:
         if assignment is None:
@@ -114,7 +117,8 @@ class MTurkStandIn(StandIn):
         return {"assignmentId": assignment, "hitId": hit.id, "workerId": worker, "turkSubmitTo": self.url}
 
     def _study_url(self, hit: Hit, worker: str, assignment: str) -> str | None:
-        question, parameters = read_question(hit.given["Question"]), self._parameters(hit, worker, assignment)
+        question = read_question(hit.given["Question"])
+        parameters = self._parameters(hit, worker, assignment)
         if question.url:
             return with_query(self._entry(question.url), parameters)
         del parameters["turkSubmitTo"]
@@ -123,8 +127,10 @@ class MTurkStandIn(StandIn):
 
     def _browse(self, request: Request) -> Reply:
         """Serve a worker's page. There is no log-in, so the `worker` parameter says who is looking."""
-        fields, records = request.fields, self._state.read()
-        worker, hit = fields.get("worker") or _visitor(records), records.hits.get(fields.get("hitId", ""))
+        fields = request.fields
+        records = self._state.read()
+        worker = fields.get("worker") or _visitor(records)
+        hit = records.hits.get(fields.get("hitId", ""))
         if not re.fullmatch(MTURK_WORKER, worker):
             raise WorkerRefused("A worker's ID is an A followed by capital letters and digits.")
         match request.method, request.path:
@@ -152,7 +158,8 @@ class MTurkStandIn(StandIn):
     def _view(self, records: Records, hit: Hit, worker: str) -> dict[str, object]:
         own = next((each for each, assignment in hit.assignments.items() if assignment.worker == worker), None)
         guarded = set() if own else unmet(records, hit, worker, self.scores.get(worker, {}))
-        url, parameters = read_question(hit.given["Question"]).url, self._parameters(hit, worker, own)
+        url = read_question(hit.given["Question"]).url
+        parameters = self._parameters(hit, worker, own)
         on_offer = hit.status(self.clock()) == "Assignable" and "DiscoverPreviewAndAccept" not in guarded
         return {
             "id": hit.id,
@@ -182,4 +189,5 @@ def _visitor(records: Records) -> str:
     """Return a worker ID that holds no place and no qualification."""
     seen = {each.worker for hit in records.hits.values() for each in hit.assignments.values()}
     seen.update(*(each.scores for each in records.qualifications.values()))
-    return next(worker for number in range(1, len(seen) + 2) if (worker := f"AVISITOR{number:05d}") not in seen)
+    candidates = (f"AVISITOR{number:05d}" for number in range(1, len(seen) + 2))
+    return next(worker for worker in candidates if worker not in seen)

@@ -1,4 +1,4 @@
-"""What MTurk checks in a call's parameters before it acts."""
+"""Check a call's parameters as MTurk does before it acts."""
 
 import re
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ _PATTERNS = {"WorkerId": "A[A-Z0-9]{1,63}", "HITId": "[A-Z0-9]{1,64}", "Assignme
 
 @dataclass(frozen=True)
 class Question:
-    """A HIT's page, for which exactly one of the two fields is set."""
+    """A question is a HIT's page. Exactly one of the two fields is set."""
 
     url: str = ""
     html: str = ""
@@ -64,11 +64,11 @@ def read_question(xml: str) -> Question:
     except (ParseError, ValueError):
         raise Refusal("The question is not well-formed XML.", "XMLParseError") from None
     if root.findtext("{*}FrameHeight", "").isdecimal():
-        if root.tag == _EXTERNAL + "ExternalQuestion" and is_secure(
-            url := root.findtext(_EXTERNAL + "ExternalURL", "")
-        ):
+        url = root.findtext(_EXTERNAL + "ExternalURL", "")
+        html = root.findtext(_HTML + "HTMLContent")
+        if root.tag == _EXTERNAL + "ExternalQuestion" and is_secure(url):
             return Question(url=url)
-        if root.tag == _HTML + "HTMLQuestion" and (html := root.findtext(_HTML + "HTMLContent")):
+        if root.tag == _HTML + "HTMLQuestion" and html:
             return Question(html=html)
     raise Refusal("The question does not fit its schema, or its URL is not HTTPS.", "XMLParseError")
 
@@ -77,7 +77,8 @@ def check_requirements(given: list[dict[str, Any]]) -> None:
     if len(given) > 10:
         raise Refusal("A HIT has at most 10 qualification requirements.")
     for each in given:
-        numbers, locales = each.get("IntegerValues", []), each.get("LocaleValues", [])
+        numbers = each.get("IntegerValues", [])
+        locales = each.get("LocaleValues", [])
         if each["Comparator"] in ("Exists", "DoesNotExist"):
             fits = not numbers and not locales
         elif each["Comparator"] in ("In", "NotIn"):

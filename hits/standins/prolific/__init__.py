@@ -1,1 +1,1 @@
-"""A stand-in for Prolific, which has no sandbox: its API, its rules and a participant's page."""
+"""Prolific has no sandbox, so this stand-in has its API, its rules and a participant's page."""

@@ -1,4 +1,4 @@
-"""The stand-in's imaginary participants: a few model-written filters, and simulated demographics."""
+"""The stand-in's imaginary participants have a few model-written filters, and simulated demographics."""
 
 import csv
 import io

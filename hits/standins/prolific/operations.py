@@ -1,4 +1,4 @@
-"""The calls of Prolific's API that crowdtrial uses. Where Prolific's behaviour is unknown, the awkward one."""
+"""Answer the calls that crowdtrial makes to Prolific. Where its behaviour is unknown, take the less convenient one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -41,13 +41,13 @@ _SESSION_MOVES = {
 
 @dataclass(frozen=True)
 class Operation:
-    """One call. A `Refusal` undoes whatever it had changed."""
+    """An operation is one call. A `Refusal` undoes whatever it had changed."""
 
     records: Records
     now: float
     terms: AccountSettings
     id: str
-    """The one in the path."""
+    """This is the ID in the call's path."""
     given: Json
 
     def workspaces(self) -> Json:
@@ -102,7 +102,8 @@ class Operation:
         return {"rewards": self._breakdown([study.reward] * rewarded), "bonuses": self._breakdown(bonuses)}
 
     def demographics(self) -> bytes:
-        study, filters = self._study(), self.given.get("filters", [])
+        study = self._study()
+        filters = self.given.get("filters", [])
         if filters not in study.exported_filters:
             study.exported_filters.append(filters)
         if len(study.exported_filters) > _MOST_FILTER_SETS:
@@ -117,12 +118,14 @@ class Operation:
 
     def move_study(self) -> Json:
         study = self._study()
-        action, status = self.given["action"], study.status
+        action = self.given["action"]
+        status = study.status
         if action == "START" and study.awaits_start:
             status = "PAUSED"
         elif action == "STOP" and study.phase == "ACTIVE" and self.terms.stops_when_full:
             status = "ACTIVE"
-        study.phase, study.awaits_start = _move(_STUDY_MOVES, status, action), False
+        study.phase = _move(_STUDY_MOVES, status, action)
+        study.awaits_start = False
         check_pay(study.given, self.terms.currency)
         self._check_funds()
         return _show_study(study)
@@ -141,7 +144,8 @@ class Operation:
         return _show_session(self.id, session) | names | {"bonus_payments": paid}
 
     def move_session(self) -> Json:
-        (_, session), given = self._session(), self.given
+        _, session = self._session()
+        given = self.given
         if given["action"] == "REJECT" and (len(given.get("message", "")) < 100 or "rejection_category" not in given):
             raise Refusal("A rejection needs a category, and a message of at least 100 characters.")
         session.status = _move(_SESSION_MOVES, session.status, given["action"])
@@ -159,9 +163,11 @@ class Operation:
         sessions = self._study(self.given["study_id"]).sessions
         names = {name: key for key, session in sessions.items() for name in (key, session.participant)}
         rows = [line.split(",") for line in self.given["csv_bonuses"].splitlines()]
-        if unknown := [name for name, _ in rows if name not in names]:
+        unknown = [name for name, _ in rows if name not in names]
+        if unknown:
             raise Refusal({"csv_bonuses": [f"{name} has no submission in this study." for name in unknown]})
-        bulk_id, bulk = self.records.next_id(), BulkBonus(lines=[(names[who], to_cents(what)) for who, what in rows])
+        bulk_id = self.records.next_id()
+        bulk = BulkBonus(lines=[(names[who], to_cents(what)) for who, what in rows])
         self.records.bonuses[bulk_id] = bulk
         amount = sum(cents for _, cents in bulk.lines)
         fee, vat = self.terms.fees(amount)
@@ -177,7 +183,8 @@ class Operation:
         return {}
 
     def message(self) -> Json:
-        study, recipient = self._study(self.given["study_id"]), self.given["recipient_id"]
+        study = self._study(self.given["study_id"])
+        recipient = self.given["recipient_id"]
         if not self.given["body"].strip() or all(each.participant != recipient for each in study.sessions.values()):
             raise Refusal("A message needs a body, and a recipient who took part in the study.")
         self.records.messages.append(Message(participant=recipient, study=study.id, text=self.given["body"]))
@@ -206,7 +213,8 @@ class Operation:
     def _save_draft(self, study: ProlificStudy) -> None:
         study.given |= self.given
         check_draft(study.given, self.terms.project)
-        asked, least = study.given["maximum_allowed_time"], least_time_limit(study.given["estimated_completion_time"])
+        asked = study.given["maximum_allowed_time"]
+        least = least_time_limit(study.given["estimated_completion_time"])
         study.given["maximum_allowed_time"] = self.terms.time_limit or max(least, asked * 3 // 4)
         if not self.terms.signs_links:
             study.given["is_external_study_url_secure"] = False
@@ -220,7 +228,8 @@ class Operation:
 
     def _slice(self, rows: list[Json]) -> Json:
         """Cut a listing by `limit` and `offset`, taking no notice of a page number."""
-        start, size = int(self.given.get("offset", 0)), int(self.given.get("limit", 20))
+        start = int(self.given.get("offset", 0))
+        size = int(self.given.get("limit", 20))
         following = f"?limit={size}&offset={start + size}" if start + size < len(rows) else None
         return {"results": rows[start : start + size], "_links": {"next": {"href": following}}}
 
@@ -229,7 +238,8 @@ class Operation:
             raise Refusal("The workspace has insufficient funds.")
 
     def _page(self, rows: list[Json]) -> Json:
-        number, size = int(self.given.get("page", 1)), int(self.given.get("page_size", 20))
+        number = int(self.given.get("page", 1))
+        size = int(self.given.get("page_size", 20))
         if number > 1 and (number - 1) * size >= len(rows):
             raise Refusal("Invalid page.", 404)
         following = f"?page={number + 1}" if number * size < len(rows) else None
@@ -262,7 +272,7 @@ ROUTES: dict[str, tuple[Callable[[Operation], Json | bytes], int]] = {
     "POST /participant-groups/": (Operation.create_group, 201),
     "POST /participant-groups/{id}/participants/": (Operation.add_to_group, 200),
 }
-"""With the status of a success."""
+"""Each call has its operation, and the HTTP status of a success."""
 
 
 def _found(record: Record | None) -> Record:
@@ -279,7 +289,8 @@ def _move(moves: dict[tuple[str, str], str], status: str, action: str) -> str:
 
 def _show_study(study: ProlificStudy) -> Json:
     """Describe a study. Its `reward` stays as it was published, even after a raise."""
-    taken, raised = study.places - study.available, study.raised_reward is not None
+    taken = study.places - study.available
+    raised = study.raised_reward is not None
     return study.given | {"id": study.id, "status": study.status, "places_taken": taken, "has_had_adjustment": raised}
 
 

@@ -1,4 +1,4 @@
-"""The state of Prolific's stand-in, and the rules that time and money impose on it."""
+"""These records are the state of Prolific's stand-in, with the rules that time and money impose on it."""
 
 import hashlib
 from dataclasses import dataclass
@@ -16,7 +16,8 @@ BONUS_LAG_SECONDS = 300
 class Refusal(Exception):
     def __init__(self, detail: object, status: int = 400) -> None:
         super().__init__(detail)
-        self.detail, self.status = detail, status
+        self.detail = detail
+        self.status = status
 
 
 def new_id(subject: str) -> str:
@@ -26,7 +27,7 @@ def new_id(subject: str) -> str:
 
 @dataclass
 class AccountSettings:
-    """The account's side of things."""
+    """These settings describe the researcher's account, and the behaviour of Prolific that is unconfirmed."""
 
     workspace: str
     project: str
@@ -35,13 +36,13 @@ class AccountSettings:
     vat_percent: float
     opening_cents: int
     raise_reopens: bool = False
-    """Whether added places go on offer without START."""
+    """Added places go on offer without START."""
     stops_when_full: bool = True
-    """Whether a full study takes STOP. If not, nothing keeps it from offering a returned place again."""
+    """A full study takes STOP. Otherwise nothing keeps it from offering a returned place again."""
     time_limit: int | None = None
-    """The minutes for which a place can be held, whatever a study asks. None: a quarter less than it asks."""
+    """A place can be held for this many minutes. If it is None, the limit is a quarter less than a study asks."""
     signs_links: bool = True
-    """If not, a study's request for signed links is silently dropped."""
+    """It signs links. Otherwise a study's request for signed links is silently dropped."""
 
     def fees(self, cents: int) -> tuple[int, int]:
         """Return the fee and its tax, worked out apart from `hits.money`, whose estimates are tested against it."""
@@ -57,7 +58,7 @@ def _share(cents: int, percent: float) -> int:
 
 
 class Session(BaseModel):
-    """What Prolific calls a submission, from the moment that a place is taken."""
+    """A session is what Prolific calls a submission, from the moment that a place is taken."""
 
     participant: str
     started: float
@@ -71,13 +72,13 @@ class ProlificStudy(BaseModel):
     id: str
     given: dict[str, Any]
     phase: str = "UNPUBLISHED"
-    """Or ACTIVE, PAUSED or STOPPED."""
+    """The other phases are ACTIVE, PAUSED and STOPPED."""
     sessions: dict[str, Session] = {}
     awaits_start: bool = False
     """Places were added while it was full or stopped."""
     raised_reward: int | None = None
     exported_filters: list[Any] = []
-    """The different sets of filters with which its demographics were exported."""
+    """Its demographics were exported with these different sets of filters."""
 
     @property
     def reward(self) -> int:
@@ -114,9 +115,9 @@ class Group(BaseModel):
 
 class BulkBonus(BaseModel):
     lines: list[tuple[str, int]]
-    """Each a session and its cents."""
+    """Each line has a session and its cents."""
     payments: list[float] = []
-    """When it was paid. Each time pays in full."""
+    """It was paid at these times, in full each time."""
 
 
 class Message(BaseModel):
@@ -134,7 +135,7 @@ class Records(Ageing, BaseModel):
     """So many of the next requests to pay are accepted and never paid."""
     messages: list[Message] = []
     signing_key: str = ""
-    """Made when a study first asks for signed links."""
+    """This is made when a study first asks for signed links."""
 
     def next_id(self) -> str:
         self.created += 1

@@ -1,4 +1,4 @@
-"""The stand-in's key, and the tokens with which it signs participants' links."""
+"""Make the stand-in's key, and the tokens with which it signs participants' links."""
 
 from functools import cache
 from typing import Any

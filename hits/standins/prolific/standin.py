@@ -1,4 +1,4 @@
-"""Prolific's stand-in, as the client, a simulated participant and a browser each see it."""
+"""Prolific's stand-in answers the client, simulated participants and browsers."""
 
 import html
 import json
@@ -42,16 +42,17 @@ _READS = ("POST /study-cost-calculator/", "POST /eligibility-count/")
 
 
 class ProlificStandIn(StandIn):
-    """A stand-in for Prolific, whose participants pass every filter except the blocklists."""
+    """Its participants pass every filter except the blocklists."""
 
     def __init__(self, state: Path, clock: Callable[[], float], balance_cents: int, settings: ProlificSettings) -> None:
         super().__init__(clock)
         self._state = AgeingFile(state, Records, clock)
-        workspace, project = settings.workspace or new_id("workspace"), settings.project or new_id("project")
+        workspace = settings.workspace or new_id("workspace")
+        project = settings.project or new_id("project")
         self.terms = AccountSettings(
             workspace, project, settings.currency, settings.fee_percent, settings.vat_percent, balance_cents
         )
-        """As the study file describes the account, until they are changed here."""
+        """These are as the study file describes the account, until a test changes them."""
         self._paying = threading.Lock()
 
     def worker_id(self, number: int) -> str:
@@ -144,7 +145,8 @@ class ProlificStandIn(StandIn):
             return _error(401, "Authentication credentials were not provided.")
         if call.name not in ROUTES:
             return _error(404, "Not found.")
-        (method, status), named = ROUTES[call.name], re.search(PROLIFIC_ID, request.path)
+        method, status = ROUTES[call.name]
+        named = re.search(PROLIFIC_ID, request.path)
         try:
             given = json.loads(request.body) if request.body else request.fields
             with self._state.open(writing=call.writes) as records:
@@ -179,7 +181,9 @@ class ProlificStandIn(StandIn):
             codes = study.given["completion_codes"]
             if code is None:
                 code = next(each["code"] for each in codes if each["code_type"] == "COMPLETED")
-            session.status, session.completed, session.code = "AWAITING REVIEW", self.clock(), code or "NOCODE"
+            session.status = "AWAITING REVIEW"
+            session.completed = self.clock()
+            session.code = code or "NOCODE"
             actions = [action["action"] for each in codes if each["code"] == code for action in each["actions"]]
             if "REQUEST_RETURN" in actions:
                 session.return_requested = self.clock()
@@ -187,7 +191,8 @@ class ProlificStandIn(StandIn):
 
     def _browse(self, request: Request) -> Reply:
         """Serve a participant's page. There is no log-in, so the `worker` parameter says who is looking."""
-        fields, records = request.fields, self._state.read()
+        fields = request.fields
+        records = self._state.read()
         taken = sum(len(study.sessions) for study in records.studies.values())
         worker = fields.get("worker") or new_id(f"visitor {taken}")
         if not re.fullmatch(PROLIFIC_ID, worker):

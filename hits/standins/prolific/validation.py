@@ -1,4 +1,4 @@
-"""What Prolific checks in a study before it saves or publishes it."""
+"""Check a study as Prolific does before it saves or publishes it."""
 
 import math
 from typing import Any
@@ -17,7 +17,8 @@ def check_draft(given: dict[str, Any], project: str) -> None:
         if not isinstance(given.get(name), int) or given[name] < 1:
             problems[name] = "A whole number above zero is required."
     if not problems:
-        estimate, codes = given["estimated_completion_time"], [each["code"] for each in given["completion_codes"]]
+        estimate = given["estimated_completion_time"]
+        codes = [each["code"] for each in given["completion_codes"]]
         filters = [set(each) - {"filter_id"} for each in given.get("filters", ())]
         checks = {
             "maximum_allowed_time": given["maximum_allowed_time"] >= least_time_limit(estimate),

@@ -72,7 +72,7 @@ def test_a_link_and_code_hit_shows_its_link_only_once_accepted(start, page):
     with page.context.expect_page() as opened:
         frame.get_by_role("link", name="Open the study").click()
     expect(opened.value.get_by_text("Hello AVISITOR00001")).to_be_visible()
-    frame.get_by_label("confirmation code").fill("k7pq")
+    frame.get_by_label("completion code").fill("k7pq")
     frame.get_by_role("button", name="Submit the HIT").click()
     expect(frame.get_by_text("HIT submitted")).to_be_visible()
     assert handed_in(rig, batch) == [(SubmissionStatus.SUBMITTED, "k7pq")]
