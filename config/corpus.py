@@ -35,8 +35,10 @@ class CorpusSettings(Section):
     """The column with the class, by name or by number from 1."""
     annotations: Literal["ground_truth", "unanimous"] = "ground_truth"
     """Which of Label Studio's annotations give a text's class: those marked as ground truth, if any is, or all."""
-    labels_as_written: bool = False
-    """Take each row's label as one class, even if it joins classes (`food#sport`) or another row annotates its text."""
+    rows_as_written: bool = False
+    """Take each row as it stands. `food#sport` and `NA` are then classes, two annotations of a text stay two rows,
+    Prodigy's options keep their numbers, a `%` or a tab in a row of ARFF is text, and Feather files are passed over.
+    Highlights have no weights, and positions in CSV and xlsx skip a cell's leading spaces."""
     header: bool = True
     """Whether a row of the table names its columns. `init --no-header` makes it false."""
     separator: str | None = Field(None, pattern=r"^[^\w\r\n\"']$")

@@ -8,6 +8,7 @@ from typing import Any
 
 _SHOWN_CHARACTERS = 80
 _CHARACTERS_BEFORE_A_CHANGE = 20
+_BLANKS: tuple[object, ...] = (None, "", [])
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,11 @@ def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Dif
     """Return the settings whose values differ. A setting that one side lacks counts as not set there."""
     old, new = flat_settings(before), flat_settings(after)
     changed = [key for key in old | new if old.get(key) != new.get(key)]
-    found = [Difference(key, *_excerpts(old.get(key), new.get(key))) for key in changed]
     # Its list reports a table that was added or removed, so the settings that it leaves empty need no line.
     one_sided = tuple(f"{key}.{name}." for key in changed for name in _names(old.get(key)) ^ _names(new.get(key)))
-    return [each for each in found if each.before != each.after or not each.setting.startswith(one_sided)]
+    blank = {key for key in changed if old.get(key) in _BLANKS and new.get(key) in _BLANKS}
+    listed = [key for key in changed if key not in blank or not key.startswith(one_sided)]
+    return [Difference(key, *_excerpts(old.get(key), new.get(key))) for key in listed]
 
 
 def flat_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -36,8 +38,10 @@ def flat_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def setting_text(value: object) -> str:
     """Return a setting's value as a message or a table shows it."""
-    if value in (None, "", []):
+    if value in (None, ""):
         return "not set"
+    if value == []:
+        return "empty"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 

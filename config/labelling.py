@@ -14,7 +14,7 @@ from crowdtrial.config.section import Section, repeated
 from crowdtrial.config.study import Condition, Study, TaskSettings
 
 MAX_ITEMS = 1000
-"""In one trial."""
+"""One trial has at most this many items."""
 MAX_SHARED_ITEMS = 100_000
 
 WHICH_LABEL = phrase("Which label fits this text?")
@@ -214,7 +214,7 @@ class LabellingSettings(TaskSettings):
         return self
 
     @model_validator(mode="after")
-    def _can_be_shown(self) -> Self:
+    def _each_column_is_shown_once(self) -> Self:
         if (name := repeated(each.column for each in self.show)) is not None:
             raise ValueError(f"show has the column {name!r} twice; keep one")
         return self
@@ -283,6 +283,10 @@ class LabellingSettings(TaskSettings):
         return bool(self.raters and self.fill_raters and self.minutes)
 
     @property
+    def time_needed(self) -> float:
+        return self.typical_minutes / self.minutes if self.typical_minutes and self.minutes else 1
+
+    @property
     def seats_people(self) -> bool:
         return self.items_per_person is not None or self.outputs is not None
 
@@ -318,7 +322,7 @@ class LabellingCondition(Condition):
 
     @property
     def shows(self) -> list[str]:
-        """The parts of the model's help that appear at some point."""
+        """Return the parts of the model's help that appear at some point."""
         parts = {
             "label": self.show_label and self.suggestions != "none",
             "confidence": self.show_confidence,

@@ -22,6 +22,7 @@ _ENDLESS_KEY = r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*
 _UNION_MEMBER = re.compile(r"(tuple|dict)\[.*\]")
 """How pydantic names, in a location, the type that it tried."""
 _SYNTAX_HINTS = {
+    r"^\s*```": "Remove the lines with ```, which come with text copied from a chat or a README.",
     r"Cannot (overwrite|declare)": "Something is set twice. Keep one, and start each entry of a list with [[name]].",
     r"=\s*[\u201c-\u201e\u2018\u2019]|[\u201d\u2019]\s*\n": "Replace the curly quotes with straight ones.",
     r"\\.*\n": "Put a path with backslashes in 'single quotes'.",

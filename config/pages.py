@@ -60,7 +60,7 @@ class Pages(Section):
     tutorial: str = ""
     """Replaces the tutorial's own text. The picture of the interface stays."""
     debrief: str = phrase("Thank you for taking part.")
-    """Shown with the confirmation code."""
+    """Shown with the completion code."""
     min_width: int | None = Field(None, ge=0, le=4000)
     """The narrowest window, in CSS pixels, in which a trial may start. Without it, 900 if any condition has columns of
     words, and otherwise 320, which admits phones."""

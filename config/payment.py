@@ -26,4 +26,4 @@ class PaymentSettings(Section):
     budget_cents: int | None = Field(None, ge=0, strict=True)
     """The cap on all spending, fees included. A live launch needs it."""
     reserve_percent: int = Field(10, ge=0, le=1000)
-    """Kept inside the budget for compensation and top-ups, as a share of what the rewards cost."""
+    """Kept inside the budget for compensation and for reaching the hourly floor, as a share of the rewards' cost."""

@@ -63,7 +63,7 @@ class AnalysisPlan(Section):
     max_away_seconds: float | None = Field(None, ge=0)
     """Exclude whoever was away from the tab for longer than this. By default it is only shown as evidence."""
     exclude_automation: tuple[AutomationSign, ...] = ("automation_flag", "no_script")
-    """The [signs of a bot](bots.md) that exclude. By default, the two that a person cannot produce."""
+    """The [signs of a bot](screening.md#bots) that exclude. By default, the two that a person cannot produce."""
     exclude_possible_repeats: bool = False
     """Exclude a visit to an open link that could be someone's second. By default it is only shown as evidence."""
     hypotheses: tuple[str, ...] = ()
@@ -111,4 +111,4 @@ class GuessingPlan(AnalysisPlan):
     honest_error_prior: tuple[PositiveFloat, PositiveFloat] = (1.5, 8.5)
     """The two parameters of the Beta distribution of honest workers' error rates."""
     fit_error_prior: bool = True
-    """Also fit that distribution to the people who did the task, so that a hard task excludes nobody honest."""
+    """Also fit that distribution to the people who did the task, so that a hard task excludes few honest people."""

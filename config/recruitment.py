@@ -47,7 +47,7 @@ class MTurkSettings(Section):
     """Used when `marketplace = "mturk"`. Credentials come from the environment or an AWS profile."""
 
     hit: Literal["framed", "link-and-code"] = "framed"
-    """`framed` shows the study inside MTurk's page. `link-and-code` links to it and asks for the confirmation code."""
+    """`framed` shows the study inside MTurk's page. `link-and-code` links to it and asks for the completion code."""
     profile: str | None = None
     """The AWS profile to use. Without it, boto3's usual search for credentials applies."""
     keywords: str = Field("research, study, text", max_length=1000)
@@ -120,7 +120,7 @@ class LinkSettings(Section):
     require_id: bool = False
     """Turns away anyone who opens the open link without an ID."""
     return_url: str | None = Field(None, pattern=r"^https://[^\s/]+\S*$")
-    """Where people go when they finish. `{id}` and `{code}` are replaced with their ID and confirmation code."""
+    """Where people go when they finish. `{id}` and `{code}` are replaced with their ID and completion code."""
     currency: str = Field("USD", pattern=r"^[A-Z]{3}$")
     """The currency that you pay in."""
 

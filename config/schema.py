@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.plan import AnalysisPlan
 from crowdtrial.config.plugins import TASKS, installed, task_part
+from crowdtrial.config.question_types.base import label_key
 from crowdtrial.config.study import Study
 
 _MISSPELLING = 0.8
@@ -83,4 +84,4 @@ def misspelt_setting(name: str, known: Iterable[str]) -> str | None:
 
 
 def _likeness(word: str, other: str) -> float:
-    return difflib.SequenceMatcher(None, word[:200].lower(), other.lower()).ratio()
+    return difflib.SequenceMatcher(None, label_key(word[:200]), label_key(other)).ratio()

@@ -63,6 +63,11 @@ class TaskSettings(Section):
         return False
 
     @property
+    def time_needed(self) -> float:
+        """Return how long the whole task takes a typical person, as a multiple of its time limit."""
+        return 1
+
+    @property
     def seats_people(self) -> bool:
         """Return whether the task deals its items out, so that each person needs a seat number."""
         return False

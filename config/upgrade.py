@@ -23,7 +23,7 @@ EARLIER_DEFAULTS: Json = {
     "labelling:task.fill_raters": False,
     "labelling:task.mask_emails": False,
     "corpus.annotations": "unanimous",
-    "corpus.labels_as_written": True,
+    "corpus.rows_as_written": True,
     "corpus.words": lambda corpus: "unicode" if corpus.get("language") else "dualist",
     "payment.excluded_can_win": True,
     "recruitment.marketplace": "mturk",
@@ -55,6 +55,14 @@ _ACCEPTED_BY_EVERY_PLAN = (
     *("reading", "labelling"),
 )
 """Up to 0.2.0 these were in the plan of every kind of task, whether or not it read them."""
+_RENAMED_STRINGS = {
+    sentence.format("confirmation"): sentence.format("completion")
+    for sentence in (
+        "Your {} code",
+        "Your {} code is on the next page. These last questions are optional, and do not affect your pay.",
+    )
+}
+"""These strings of 0.2.0 mean the same under another key, so a study's replacements for them still apply."""
 _CLASSIFIER_OUTCOMES = ("final_accuracy", "mean_accuracy")
 """Up to 0.2.0 a kind of task with no classifier took either to mean its own first outcome."""
 
@@ -108,8 +116,8 @@ def upgrade(settings: Mapping[str, Any], kept: KeptDefaults, *, complete: bool =
     upgraded = expand_survey(dict(settings))
     if kept.is_early and isinstance(upgraded.get("plan"), Mapping):
         upgraded["plan"] = _without_other_kinds(upgraded["plan"], kind)
-    if kept.strings and isinstance(upgraded.get("pages"), Mapping):
-        upgraded["pages"] = _without_reworded_strings(upgraded["pages"], kept.strings)
+    if isinstance(upgraded.get("pages"), Mapping):
+        upgraded["pages"] = _with_todays_strings(upgraded["pages"], kept.strings)
     return _Filler(kind, kept, complete).filled(upgraded, study_model(kind), ())
 
 
@@ -202,12 +210,14 @@ def _without_other_kinds(plan: Mapping[str, Any], kind: str) -> Json:
     return {key: value for key, value in plan.items() if key not in ignored}
 
 
-def _without_reworded_strings(pages: Mapping[str, Any], replaced: frozenset[str]) -> Json:
+def _with_todays_strings(pages: Mapping[str, Any], replaced: frozenset[str]) -> Json:
+    """Move the replacements of renamed strings to their new keys, and drop those of strings that were reworded."""
     strings = pages.get("strings")
     if not isinstance(strings, Mapping):
         return dict(pages)
-    reworded = replaced - english().keys()
-    return {**pages, "strings": {key: text for key, text in strings.items() if key not in reworded}}
+    renamed = {new: strings[old] for old, new in _RENAMED_STRINGS.items() if old in strings}
+    gone = {key for key in replaced if key not in english()} | _RENAMED_STRINGS.keys()
+    return {**pages, "strings": renamed | {key: text for key, text in strings.items() if key not in gone}}
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,12 @@ from crowdtrial.config.catalogues import ENGLISH, PLURAL_FORMS, Text, catalogue_
 from crowdtrial.config.phrases import PLACEHOLDER, Phrase, fill
 
 _ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
+_STANDS_FOR = {
+    "Document {number} of {total}": "Item {number} of {total}",
+    "That document was answered already.": "That item was answered already.",
+    "That document has not been shown.": "That item has not been shown.",
+}
+"""A study's own wording of a sentence about a document also serves for an item, unless it words that too."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,8 @@ class Wording:
     @cached_property
     def texts(self) -> dict[str, Text]:
         """Return the strings that differ from the English ones, by key."""
-        return {**translations(self.language), **self.replacements}
+        implied = {_STANDS_FOR[key]: text for key, text in self.replacements.items() if key in _STANDS_FOR}
+        return {**translations(self.language), **implied, **self.replacements}
 
     @cached_property
     def locale(self) -> Locale:

@@ -1,4 +1,4 @@
-"""Brings the catalogues in `config/locales` up to date with the source: `python -m scripts.catalogues`.
+"""Bring the catalogues in `config/locales` up to date with the source: `python -m scripts.catalogues`.
 
 Python marks a string with `phrase`; templates and scripts with `_` and `ngettext`. A comment that starts with
 "Translators:" goes with the string below it.

@@ -94,8 +94,8 @@ class QuestionType(ABC):
         return question.options
 
 
-def comparable(text: str) -> str:
-    """Return a text without regard to letter case, spacing or the way in which an accent is stored."""
+def label_key(text: str) -> str:
+    """Return one spelling for all labels that differ only in letter case, spacing or the way an accent is stored."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from crowdtrial.config.question_types.base import Answer, Generator, QuestionType, pick
-from crowdtrial.config.question_types.options import check_options
+from crowdtrial.config.question_types.options import check_options, find_option
 from crowdtrial.config.question_types.settings import LARGEST, QuestionSettings, Word
 
 _MOST_POINTS = 11
@@ -161,9 +161,13 @@ class Likert(Number):
     def parse(self, question: QuestionSettings, written: str) -> Answer:
         """Read a point's label, or else a number."""
         labels = self.option_labels(question)
-        if written in labels:
-            return _int_if_whole(self.point(question, labels.index(written)))
-        return super().parse(question, written)
+        try:
+            label = find_option(labels, written)
+        except ValueError:
+            if any(map(str.isalpha, written)):
+                raise
+            return super().parse(question, written)
+        return _int_if_whole(self.point(question, labels.index(label)))
 
     def simulate(self, question: QuestionSettings, rng: Generator, level: float | None = None) -> list[str]:
         return [str(pick(len(question.options), rng, level))]

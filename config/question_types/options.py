@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from crowdtrial.config.question_types.base import Answer, Generator, QuestionType, comparable, f1, pick
+from crowdtrial.config.question_types.base import Answer, Generator, QuestionType, f1, label_key, pick
 from crowdtrial.config.question_types.settings import QuestionSettings, Word
 from crowdtrial.config.section import repeated
 
@@ -30,8 +30,8 @@ def find_option(options: Sequence[str], written: str) -> str:
     """Return the option that is written so, or in another case. A column with gaps often has 1.0 for 1."""
     if written in options:
         return written
-    by_key = {comparable(option): option for option in options}
-    key = comparable(written)
+    by_key = {label_key(option): option for option in options}
+    key = label_key(written)
     for candidate in (key, key.removesuffix(".0")):
         if candidate in by_key:
             return by_key[candidate]

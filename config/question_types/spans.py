@@ -19,7 +19,7 @@ Passage = tuple[int, int, str]
 NOTHING = "none"
 """The widget sends this for someone who says that there is nothing to mark."""
 _SENT = re.compile(r"([0-9]{1,7})-([0-9]{1,7})-([0-9]{1,3})")
-_MOST_CLASSES = 10
+MOST_SPAN_CLASSES = 10
 
 
 class Spans(QuestionType):
@@ -47,6 +47,12 @@ class Spans(QuestionType):
         return json.dumps(sorted(passages), ensure_ascii=False)
 
     @classmethod
+    def cutting_words(cls, answer: Answer, words: Sequence[Word]) -> list[Passage]:
+        """Return the passages that start or end inside a word, as they do if they were counted in another text."""
+        inside = {position for start, end in words for position in range(start + 1, end)}
+        return [passage for passage in cls.passages(answer) if inside.intersection(passage[:2])]
+
+    @classmethod
     def classes_by_word(cls, answer: Answer, words: Sequence[Word]) -> list[str | None]:
         """Return the class of each word that a passage touches, and None for the others."""
         classes: list[str | None] = [None] * len(words)
@@ -57,8 +63,8 @@ class Spans(QuestionType):
 
     def check(self, question: QuestionSettings) -> None:
         check_options(question.options, 0, self.name)
-        if len(question.options) > _MOST_CLASSES:
-            raise ValueError(f"a spans question has at most {_MOST_CLASSES} classes; ask two questions for more")
+        if len(question.options) > MOST_SPAN_CLASSES:
+            raise ValueError(f"a spans question has at most {MOST_SPAN_CLASSES} classes; ask two questions for more")
 
     def read(self, question: QuestionSettings, values: Sequence[str]) -> Answer | None:
         if list(values) == [NOTHING]:

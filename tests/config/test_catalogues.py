@@ -129,6 +129,11 @@ def test_a_stored_study_opens_after_a_string_was_reworded(tmp_path):
     assert parse_study(upgrade_record(stored)).pages.strings == {"Undo": "Back"}
 
 
+def test_a_replacement_written_for_the_confirmation_code_applies_to_the_completion_code(tmp_path):
+    study = load_study(write_study(tmp_path, pages={"strings": {"Your confirmation code": "Votre code"}}))
+    assert study.pages.wording.say("Your completion code") == "Votre code"
+
+
 def test_the_wording_is_part_of_what_is_consented_to():
     versions = {Pages(**own).consent_version for own in ({}, {"language": "de"}, {"strings": {"Pay": "Reward"}})}
     assert len(versions) == 3

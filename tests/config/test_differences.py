@@ -12,3 +12,8 @@ def test_emptying_a_setting_that_had_its_default_is_a_change():
     before = {"stop_words": None, "conditions": [{"name": "a", "task": {}}]}
     after = {"stop_words": [], "conditions": [{"name": "a", "task": {"items": []}}]}
     assert [each.setting for each in differences(before, after)] == ["stop_words", "conditions.a.task.items"]
+
+
+def test_an_emptied_list_does_not_read_as_a_return_to_the_default():
+    [change] = differences({"exclude_automation": ["no_script"]}, {"exclude_automation": []})
+    assert (change.before, change.after) == ('["no_script"]', "empty")
