@@ -3,59 +3,71 @@
 import os
 import subprocess
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
 import psutil
-from sqlalchemy import Connection, Table, delete, insert, literal, select
+import tomlkit
+from sqlalchemy import URL, Connection, MetaData, Table, create_engine, delete, insert, literal, select, update
 
 from bench.measuring import peak_megabytes, run_measured
-from crowdtrial.study.simulation.rehearsal import rehearse
-from crowdtrial.study.store.models import Base
-from crowdtrial.study.workspace import open_workspace
+from crowdtrial.study.store.keys import Keys
 from devtools.processes import COMMAND, ServerProcess
-from devtools.studies import write_study
 
 PEOPLE = 5000
+CAP_CENTS = 10_000_000
 
 
-def write_large_study(folder: Path) -> None:
-    """Write a study in which everyone has finished six minutes, and nobody is screened or paid yet."""
-    settings = {"recruitment": {"marketplace": "link", "per_condition": 4}, "task": {"minutes": 6}}
-    write_study(folder, payment={"budget_cents": 10_000_000}, **settings)
-    with open_workspace(folder) as workspace:
-        rehearse(workspace)
-        workspace.store.set_run(cap_cents=10_000_000)
-        with workspace.store.database.write_raw() as connection:
-            tables = Base.metadata.tables
-            for name in ("ledger", "submissions"):
-                connection.execute(delete(tables[name]))
-            people = rows(connection, tables["participants"], status="complete")
-            for number in range(PEOPLE - len(people)):
-                copy_person(connection, people[number % len(people)], f"copy{number}", workspace.store.keys.worker)
+def write_small_study(folder: Path, command: Sequence[object] = COMMAND) -> None:
+    """Have a `crowdtrial` command of any version write and rehearse a link study with 12 places of six minutes."""
+    run_measured(*command, "init", folder, "--marketplace", "link")
+    study_file = folder / "study.toml"
+    settings = tomlkit.parse(study_file.read_text())
+    settings["recruitment"]["per_condition"] = 4
+    settings["task"]["minutes"] = 6
+    settings["payment"]["budget_cents"] = CAP_CENTS
+    study_file.write_text(tomlkit.dumps(settings))
+    run_measured(*command, "rehearse", folder, stderr=subprocess.DEVNULL)
 
 
-def rows(connection: Connection, table: Table, **values: object) -> list[dict]:
-    return [dict(row) for row in connection.execute(select(table).filter_by(**values)).mappings()]
+def enlarge(folder: Path, *, screened: bool) -> None:
+    """Copy a small study's finishers until there are `PEOPLE`, none of them paid. A copy may be `screened` already."""
+    engine = create_engine(URL.create("sqlite", database=str(folder / "study.sqlite")))
+    schema = MetaData()
+    schema.reflect(engine)
+    tables = schema.tables
+    participants = tables["participants"]
+    trials = tables["trials"]
+    with engine.begin() as connection:
+        connection.execute(update(tables["runs"]).values(cap_cents=CAP_CENTS))
+        for name in ("ledger", "submissions"):
+            connection.execute(delete(tables[name]))
+        keys = Keys(connection.scalar(select(tables["runs"].c.secret)))
+        finishers = connection.scalars(select(participants.c.id).filter_by(status="complete")).all()
+        for number in range(PEOPLE - len(finishers)):
+            person = finishers[number % len(finishers)]
+            name = f"copy{number}"
+            changes = {"pseudonym": name, "token": name, "code": name.upper()}
+            if not screened:
+                changes["screened_on"] = None
+            copy = _copy(connection, participants, {"id": person}, **changes)
+            theirs = {"participant_id": person}
+            _copy(connection, tables["workers"], theirs, participant_id=copy, key=keys.worker(name), worker_id=name)
+            _copy(connection, tables["visits"], theirs, participant_id=copy, assignment=name)
+            trial = connection.scalars(select(trials.c.id).filter_by(**theirs)).one()
+            copied_trial = _copy(connection, trials, theirs, participant_id=copy)
+            _copy(connection, tables["log"], {"trial_id": trial}, trial_id=copied_trial)
+    engine.dispose()
 
 
-def copy_person(connection: Connection, person: dict, name: str, key_of) -> None:
-    tables = Base.metadata.tables
-
-    def add(table: str, row: dict, **changes: object) -> int:
-        values = {column: value for column, value in (row | changes).items() if column != "id"}
-        return connection.execute(insert(tables[table]), values).inserted_primary_key[0]
-
-    own = add("participants", person, pseudonym=name, token=name, code=name.upper(), screened_on=None)
-    for table, changes in (("workers", {"key": key_of(name), "worker_id": name}), ("visits", {"assignment": name})):
-        add(table, rows(connection, tables[table], participant_id=person["id"])[0], participant_id=own, **changes)
-    for trial in rows(connection, tables["trials"], participant_id=person["id"]):
-        log = tables["log"]
-        number = add("trials", trial, participant_id=own)
-        kept = [column for column in log.c if column.name not in ("id", "trial_id")]
-        entries = select(literal(number), *kept).where(log.c.trial_id == trial["id"]).order_by(log.c.id)
-        connection.execute(insert(log).from_select([log.c.trial_id, *kept], entries))
+def _copy(connection: Connection, table: Table, where: dict[str, int], **changes: object) -> int:
+    """Insert a changed copy of each matching row, and return the ID of the last."""
+    columns = [column for column in table.c if column.name != "id"]
+    values = [literal(changes[column.name]) if column.name in changes else column for column in columns]
+    rows = select(*values).where(*(table.c[name] == value for name, value in where.items()))
+    return connection.execute(insert(table).from_select(columns, rows.order_by(*table.primary_key))).lastrowid
 
 
 def measure(title: str, target: str, *arguments: object) -> None:
@@ -83,9 +95,8 @@ def _cpu_of_children(process: psutil.Process) -> float:
 def main() -> None:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, "study")
-        # A child's peak memory starts from its parent's, so the study is made in another process.
-        script = f"from bench.large_study import *; write_large_study(Path({str(folder)!r}))"
-        subprocess.run([COMMAND[0], "-c", script], check=True)
+        write_small_study(folder)
+        enlarge(folder, screened=False)
         measure("status, when no server has screened anyone", "", "status", folder)
         measure("status", "(target 2 s, 250 MB)", "status", folder)
         measure("the first pay", "(target 10 s)", "pay", folder, "--yes")

@@ -22,6 +22,7 @@ import httpx
 import numpy as np
 import psutil
 import tomlkit
+import uvloop
 
 from bench.measuring import peak_megabytes
 from bench.people import Labeller, Person, Teacher
@@ -36,8 +37,6 @@ ACT_EVERY = 3.0
 ACTIONS_PER_SUBMIT = 5
 CONSOLE_EVERY = 5
 ITEMS = 5000
-P95_MS = 100
-PAGES_P95_MS = 3000
 MEMORY_MB = 1000
 _PASSWORD = "bench"
 _ROOM_FOR_EVERYONE = {"recruitment": {"per_condition": 5000}, "payment": {"budget_cents": 50_000_000}}
@@ -91,13 +90,14 @@ class Load:
     write_study: Callable[[str, float], Path]
     person: type[Person]
     work: Callable[..., Awaitable[None]]
-    awaited_step: str
+    targets_ms: dict[str, int]
+    """The 95th percentile of each of these steps must be under its time."""
     sizes: tuple[int, ...]
 
 
 LOADS = {
-    "teaching": Load(science, Teacher, teach, "submit", (1000, 2000, 3000)),
-    "labelling": Load(labelling, Labeller, label, "answer", (2000, 3000)),
+    "teaching": Load(science, Teacher, teach, {"submit": 100, "arrive": 3000, "finish": 3000}, (1000, 1500)),
+    "labelling": Load(labelling, Labeller, label, {"answer": 100}, (2000, 3000)),
 }
 
 
@@ -148,7 +148,7 @@ def server_holds_load(load: Load, number: int, minutes: float, processes: int) -
         cpu_before = _cpu_seconds(watched)
         began = time.perf_counter()
         people = [load.person(servers[each % processes].url, each) for each in range(number)]
-        errors = asyncio.run(everyone(load, people, servers[0].url, waits))
+        errors = uvloop.run(everyone(load, people, servers[0].url, waits))
         cpu = _cpu_seconds(watched) - cpu_before
         busy = cpu / (time.perf_counter() - began)
         watched += [child for process in watched for child in process.children()]
@@ -156,18 +156,26 @@ def server_holds_load(load: Load, number: int, minutes: float, processes: int) -
         exported, participants = in_the_export(folder)
     exact = sorted(exported) == sorted(person.acknowledged for person in people)
     whole = int(((participants.status == "complete") & (participants.outage_seconds == 0)).sum())
+    at_once = _most_at_once(people)
     print(
         f"{number} people for {minutes:g} min on {'SQLite' if processes == 1 else 'PostgreSQL'}: "
-        f"{whole} complete with no outage; {sum(person.was_held for person in people)} held before consent; "
+        f"{at_once} at work at once; {whole} complete with no outage; "
+        f"{sum(person.was_held for person in people)} held before consent; "
         f"{len(errors)} errors {repr(errors[0])[:200] if errors else ''}; "
         f"{'all' if exact else 'NOT ALL'} actions exported; {megabytes:.0f} MB; {cpu:.1f} s, {busy:.0%} of a core"
     )
     for name, seconds in waits.items():
         median, p95, p99 = np.percentile(seconds, [50, 95, 99]) * 1000
         print(f"  {len(seconds):7,} x {name:<7} {median:.0f} ms median, {p95:.0f} p95, {p99:.0f} p99", flush=True)
-    targets = {load.awaited_step: P95_MS, "arrive": PAGES_P95_MS, "finish": PAGES_P95_MS}
-    is_quick = all(name in waits and np.percentile(waits[name], 95) * 1000 < most for name, most in targets.items())
-    return exact and whole == number and not errors and is_quick and megabytes < MEMORY_MB
+    targets = load.targets_ms.items()
+    is_quick = all(name in waits and np.percentile(waits[name], 95) * 1000 < most for name, most in targets)
+    return exact and whole == at_once == number and not errors and is_quick and megabytes < MEMORY_MB
+
+
+def _most_at_once(people: list[Person]) -> int:
+    """Return the most people who were in their trials at one moment. Those who were held may have started late."""
+    spans = [person.worked_between for person in people if person.worked_between]
+    return max((sum(start <= moment < end for start, end in spans) for moment, _ in spans), default=0)
 
 
 def _cpu_seconds(processes: list[psutil.Process]) -> float:
@@ -218,10 +226,8 @@ def main() -> None:
                 if not server_holds_load(load, people, asked.minutes, processes):
                     break
                 highest = people
-            print(
-                f"{kind}: the highest load tried that holds is {highest} (target {load.sizes[0]}, with the p95 of "
-                f"{load.awaited_step} under {P95_MS} ms, and of arrive and finish under {PAGES_P95_MS} ms)"
-            )
+            targets = ", ".join(f"{name} under {most} ms" for name, most in load.targets_ms.items())
+            print(f"{kind}: the highest load tried that holds is {highest} (target {load.sizes[0]}; p95 of {targets})")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,9 @@ class Person:
         self.number = number
         self.acknowledged: list[tuple[str, int]] = []
         self.was_held = False
+        self.worked_between: tuple[float, float] | None = None
         self._cookie = ""
+        self._kept: set[str] = set()
         self._sent = 0
 
     async def arrive(self) -> None:
@@ -48,6 +50,7 @@ class Person:
 
     async def finish(self) -> None:
         """End the trial, if it has not ended by itself, and go on to the code."""
+        self.worked_between = (self._start, time.monotonic())
         if not self.has_ended:
             body = {"rounds": self._reply["rounds"], "finish": True}
             self._reply = await self.connection.post(f"{self.path}/sync", body)
@@ -76,14 +79,24 @@ class Person:
             return await self._open("GET", urljoin(path, location[1]))
         self.path = path
         page = body.decode()
-        for asset in re.findall(r'"(?:\.\./)?(static/[\w.-]+)"', page):
-            await self.connection.ask("GET", f"/{asset}")
+        for link in re.findall(r'"((?:\.\./)?static/[\w./-]+)"', page):
+            await self._fetch(urljoin(path, link))
         refresh = re.search(r"refresh: (\d+); url=(\S+)", head)
         if refresh:
             self.was_held = True
             await asyncio.sleep(int(refresh[1]))
             return await self._open("GET", urljoin(path, refresh[2]), headers=headers)
         return page
+
+    async def _fetch(self, path: str) -> None:
+        """Fetch a style, or a script with those that it imports, unless the browser has been told to keep it."""
+        if path in self._kept:
+            return
+        head, body = await self.connection.ask("GET", path)
+        if "immutable" in head:
+            self._kept.add(path)
+        for link in re.findall(rb'(?:from|import) "(\./[\w.-]+)"', body):
+            await self._fetch(urljoin(path, link.decode()))
 
 
 class Teacher(Person):

@@ -1,4 +1,4 @@
-"""Made-up judgements of systems' outputs."""
+"""Make up people's judgements of systems' outputs."""
 
 from itertools import combinations
 
@@ -8,7 +8,7 @@ from scipy.special import expit
 
 
 def ratings(seed=0, quality=(0, 0), items=30, raters=12, per_output=3, spread=0.5):
-    """Raters and items differ in their level, and each favours some system by an amount with an SD of `spread`."""
+    """Return ratings from 1 to 7. Each rater and item favours some system by an amount with an SD of `spread`."""
     rng = np.random.default_rng(seed)
     item, system, turn = (grid.ravel() for grid in np.indices((items, len(quality), per_output)))
     rater = (rng.integers(raters, size=(items, len(quality)))[item, system] + turn) % raters
@@ -20,7 +20,7 @@ def ratings(seed=0, quality=(0, 0), items=30, raters=12, per_output=3, spread=0.
 
 
 def pairs(seed=0, quality=(0, 0), items=30, raters=12, per_pair=3, spread=0.5, first=0):
-    """The same for choices between two systems, with a tie now and then. `first` is the log odds added to a side."""
+    """Return choices between two systems, with `spread` as in `ratings`. `first` is the log odds added to side A."""
     rng = np.random.default_rng(seed)
     met = np.array(list(combinations(range(len(quality)), 2)))
     item, pair, turn = (grid.ravel() for grid in np.indices((items, len(met), per_pair)))

@@ -135,7 +135,7 @@ async def drive(urls, people, until, *, act_every=3.0, submit_every=15.0, all_st
                 blocks.append(data["block"])
 
         async def next_block(connection):
-            """All three requests are safe to repeat."""
+            """End this block and open the next. All three requests are safe to repeat."""
             assert (await connection.post(f"{path}/sync", {"block": data["block"], "finish": True}))["ended"]
             await connection.ask("POST", path, f"step=start&block={data['block'] + 1}", _FORM)
             return _opened((await connection.ask("GET", path))[1].decode())

@@ -142,7 +142,7 @@ class Shortfall:
 
 
 @dataclass(frozen=True)
-class ItemCount:
+class OutcomeItems:
     """The number of items on which one sequence's outcome rests, for `power`."""
 
     items: int
@@ -216,7 +216,7 @@ class TaskRunner:
         lambda study, sequence, task_of, peers_in: Shortfall()
     )
     """Returns what a `BlockSequence` still lacks. `peers_in` returns its trials in the block of a number."""
-    item_count: Callable[[Any, Any, Callable[[Any], Any], Sequence[int]], ItemCount | None] = (
+    item_count: Callable[[Any, Any, Callable[[Any], Any], Sequence[int]], OutcomeItems | None] = (
         lambda study, sequence, task_of, numbers: None
     )
     """Counts the items in the blocks of a `BlockSequence` that have these numbers, if the study sets their number."""

@@ -97,12 +97,14 @@ class Admission:
 
     def preview(self, sequence: str, now: float) -> str:
         """Create a participant who counts for nothing, for the researcher's preview, and return their token."""
-        store, design = self.workspace.store, self.workspace.design
+        store = self.workspace.store
+        design = self.workspace.design
         with store.write() as session:
             store.run(session, lock=True)
             store_design(session, store.mode, design, now)
             participant = _new_participant(session, f"preview-{secrets.token_hex(4)}", design, now)
-            participant.role, participant.sequence = Role.PREVIEW, sequence
+            participant.role = Role.PREVIEW
+            participant.sequence = sequence
             return participant.token
 
     def decline(self, token: str) -> None:
@@ -125,7 +127,8 @@ class Admission:
         return step(replace(attempt, is_last=True))
 
     def _arrive(self, arrival: Arrival, now: float, attempt: _Attempt) -> str | None:
-        store, design = self.workspace.store, self.workspace.design
+        store = self.workspace.store
+        design = self.workspace.design
         worker_id = arrival.worker or f"{VISITOR}{secrets.token_hex(6)}"
         key = store.keys.worker(worker_id)
         with store.write() as session:
@@ -157,17 +160,20 @@ class Admission:
 
         Someone who declined, or let their place lapse, can come again. If they come too late, they are owed nothing.
         """
-        policy, earlier_status = self.workspace.policy, participant.status
+        policy = self.workspace.policy
+        earlier_status = participant.status
         is_in_time = self._is_in_time(visit, now)
         is_still_invited = participant.invited and earlier_status is ParticipantStatus.ARRIVED and is_in_time
         participant.invited = run.admitting or is_still_invited
-        participant.role, participant.design = Role.PILOT if run.piloting else Role.MAIN, self.workspace.design.hash
+        participant.role = Role.PILOT if run.piloting else Role.MAIN
+        participant.design = self.workspace.design.hash
         has_place = self._is_far_from_full(session, run, participant)
         if not has_place:
             headcounts = read_headcounts(session, participant.role, now)
             has_place = self._free_sequence(session, run, participant, headcounts, now, attempt) is not None
         if has_place:
-            participant.status, participant.gave_back = ParticipantStatus.ARRIVED, False
+            participant.status = ParticipantStatus.ARRIVED
+            participant.gave_back = False
             if not is_in_time:
                 visit.arrived_at = now
             visit.batch = batch_on_offer(session, policy, participant.role) or visit.batch
@@ -180,7 +186,8 @@ class Admission:
 
     def _is_far_from_full(self, session: Session, run: Run, participant: Participant) -> bool:
         """Return whether there is surely a place. In a rush of arrivals, this spares counting each sequence."""
-        placed, limit = _count_placed(session), run.admission_limit
+        placed = _count_placed(session)
+        limit = run.admission_limit
         has_quota = placed < sum(self.workspace.study.quotas.values())
         return participant.invited and has_quota and (limit is None or placed < limit)
 
@@ -189,7 +196,8 @@ class Admission:
         return now <= visit.arrived_at + 60 * allowed_minutes(self.workspace.study.expected_minutes)
 
     def _consent(self, token: str, shown: str | None, now: float, attempt: _Attempt) -> None:
-        store, today = self.workspace.store, self.workspace.design
+        store = self.workspace.store
+        today = self.workspace.design
         with store.write() as session:
             run = store.run(session, lock=True)
             participant = by_token(session, token, lock=True)
@@ -198,15 +206,18 @@ class Admission:
             design = self.workspace.design_named(participant.design)
             if (design.fingerprint, design.study.quotas.keys()) != (today.fingerprint, today.study.quotas.keys()):
                 store_design(session, store.mode, today, now)
-                participant.design, participant.sequence = today.hash, None
+                participant.design = today.hash
+                participant.sequence = None
                 return
             visit = next((visit for visit in visits_of(session, participant) if not visit.repeat), None)
             if visit and not self._is_in_time(visit, now):
-                participant.invited, participant.held_place = run.admitting, False
+                participant.invited = run.admitting
+                participant.held_place = False
             headcounts = read_headcounts(session, participant.role, now)
             if participant.sequence is None:
                 participant.sequence = self._free_sequence(session, run, participant, headcounts, now, attempt)
-            participant.consented_at, participant.consent_version = now, design.study.pages.consent_version
+            participant.consented_at = now
+            participant.consent_version = design.study.pages.consent_version
             if participant.sequence is None:
                 participant.status = ParticipantStatus.TURNED_AWAY
                 return
@@ -234,7 +245,8 @@ class Admission:
         if not participant.invited:
             participant.turned_away = TurnedAway.FULL if self._quotas_are_met(session, run, now) else TurnedAway.STOPPED
             return None
-        study, limit = self.workspace.study, run.admission_limit
+        study = self.workspace.study
+        limit = run.admission_limit
         counts = add_up(headcounts, quotas_in_force(study, run))
         if attempt.trusts_marketplace:
             counts = {name: replace(each, quota=each.quota + each.active) for name, each in counts.items()}

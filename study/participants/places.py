@@ -27,7 +27,7 @@ def holds_a_place(session: Session, policy: Policy, visit: Visit, study_has_plac
     An open link gives a place only with the consent page. A batch has no more assignments than places. Where the
     marketplace lists everyone who took a place, that list has the last word.
     """
-    if not policy.tracks_places or policy.lists_unsubmitted:
+    if not policy.hides_who_holds_places:
         return policy.lists_unsubmitted or policy.one_link_each or study_has_place
     batch = session.scalar(select(BatchRow).filter_by(id=visit.batch))
     if batch is None or not (batch.open_places or batch.working or batch.is_pending):
@@ -44,12 +44,12 @@ def holds_a_place(session: Session, policy: Policy, visit: Visit, study_has_plac
 
 
 def names_another_study(store: Store, policy: Policy, arrival: Arrival) -> bool:
-    """Return whether an arrival names a batch that is not the study's, on a marketplace that lists everyone who came.
+    """Return whether an arrival names a batch that is not the study's, on a marketplace that has the places.
 
-    Nobody could ask after such a person, so they would hold a place until their time ran out. While a batch is being
-    published, or a restored copy has yet to catch up, the study does not know all of its batches.
+    Nobody could pay or ask after such a person, and they would hold a place until their time ran out. While a batch
+    is being published, or a restored copy has yet to catch up, the study does not know all of its batches.
     """
-    if not policy.lists_unsubmitted:
+    if not policy.tracks_places:
         return False
     with store.read() as session:
         batches = session.execute(_BATCH_IDS).all()
@@ -72,7 +72,7 @@ def take_over_assignment(store: Store, policy: Policy, arrival: Arrival, now: fl
 
     MTurk does not list returned assignments, but it gives one to the next worker. So its last holder gave it back.
     """
-    if not policy.tracks_places or policy.lists_unsubmitted:
+    if not policy.hides_who_holds_places:
         return
     with store.read() as session:
         if not _ANY_HOLDER.within(session, assignment=arrival.assignment):

@@ -1,4 +1,4 @@
-"""Makes the links with which a researcher tries a study as a participant would."""
+"""Make the links with which a researcher tries a study as a participant would."""
 
 from dataclasses import dataclass
 

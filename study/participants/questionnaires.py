@@ -135,7 +135,8 @@ def _is_open(page: Scheduled, participant: Participant) -> bool:
 
 def _screen_out_or_extend(participant: Participant, study: Study, now: float) -> None:
     """Screen out a participant who has failed too many attention checks, or else renew their time to start."""
-    trial, failures = participant.trial, attention_failures(participant, study)
+    trial = participant.trial
+    failures = attention_failures(participant, study)
     assert trial
     if failures > study.screen_out_rules.get(ScreenOut.ATTENTION, failures):
         screen_out(participant, ScreenOut.ATTENTION, now)

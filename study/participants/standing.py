@@ -11,7 +11,7 @@ from crowdtrial.study.store.models import Participant, ParticipantStatus
 class Standing(StrEnum):
     """A standing is where someone is now, in the words that `status` prints."""
 
-    UNDECIDED = "has not consented"
+    UNDECIDED = "at the consent page"
     DECLINED = "declined"
     TURNED_AWAY = "turned away"
     BARRED = "barred"

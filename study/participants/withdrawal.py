@@ -1,7 +1,7 @@
 """Let a participant withdraw from the study."""
 
 from crowdtrial.study.store.database import Store
-from crowdtrial.study.store.models import ParticipantStatus, TrialStatus
+from crowdtrial.study.store.models import ParticipantStatus
 from crowdtrial.study.trials.closing import end_participation
 from crowdtrial.study.trials.lookup import by_token
 
@@ -17,8 +17,7 @@ def withdraw(store: Store, token: str, now: float) -> None:
         if not trial or participant.status is ParticipantStatus.WITHDRAWN:
             return
         if trial.is_active(now):
-            trial.status = TrialStatus.INCOMPLETE
-            trial.ended_at = participant.ended_at = now
+            participant.cut_short(now)
         else:
             end_participation(participant, now)
             if not participant.code and not participant.screened_out:

@@ -79,7 +79,7 @@ def trial_data(page: httpx.Response) -> Json:
 
 
 def code_on(page: httpx.Response) -> str:
-    """Return the confirmation code on the page, or an empty string."""
+    """Return the completion code on the page, or an empty string."""
     return element(page, "code")
 
 

@@ -42,14 +42,16 @@ class Rehearsed:
 
 def rehearse(workspace: Workspace, progress: Callable[[int, int], None] = lambda done, total: None) -> Rehearsed:
     """Run the study with simulated workers, in place of any earlier rehearsal."""
-    study, clock = workspace.study, VirtualClock()
+    study = workspace.study
+    clock = VirtualClock()
     block_at = block_finder(workspace)
     longest = max(study.task_of(block).seconds for block in variants(study).values())
     progress(0, 1)
     reset_rehearsal(workspace, simulated=True)
     standin = open_standin(study.recruitment, workspace.folder, clock, balance_cents=10**10)
     market = open_market_session(workspace, clock, standin, clock.sleep)
-    wanted, workers = sum(study.quotas.values()), 0
+    wanted = sum(study.quotas.values())
+    workers = 0
     gaps = np.random.default_rng(study.seed)
     with (
         workspace.store.database.expendable_writes(),

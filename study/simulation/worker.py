@@ -134,11 +134,14 @@ def _play_trial(
     simulation: Simulation, url: str, player: Player, data: Json, stays: float
 ) -> Generator[float, None, bool]:
     """Work for `stays` seconds, sending each round's actions together. Return whether the trial came to its end."""
-    clock, ids, reply = simulation.clock, count(), data["reply"]
+    clock = simulation.clock
+    ids = count()
+    reply = data["reply"]
     sync = partial(simulation.browser.sync, url, block=data["block"])
     start = clock.now
     while "shown" in reply:
-        seconds, actions = clock.now - start, []
+        seconds = clock.now - start
+        actions = []
         for step in player(reply["shown"], reply["state"]):
             seconds += step.pause
             if seconds < stays:

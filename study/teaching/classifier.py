@@ -84,7 +84,7 @@ class Classifier(_Saved):
     learner: str
     learner_options: dict[str, JsonValue] | None = None
     accuracy: float
-    """On the study's test documents."""
+    """It was measured on the study's test documents."""
     language: str | None = Field(None, pattern=LANGUAGE_TAG)
     segmenter: str | None = None
     """The version of the rules that cut the training texts into words, if they have a `language`."""
@@ -101,11 +101,11 @@ class Classifier(_Saved):
 
     @property
     def segmenter_changed(self) -> bool:
-        """Whether this installation may cut a text into other words than the one that trained it."""
+        """Return whether this installation may cut a text into other words than the one that trained it."""
         return self.segmenter != word_rules(self.language).version
 
     def classify(self, texts: Sequence[str]) -> pd.DataFrame:
-        """A row per text: its `label`, how many `known_words` it has, and `p_CLASS`, the probability of each class."""
+        """Return a row for each text: its `label`, its number of `known_words`, and each probability, `p_CLASS`."""
         documents = Documents(tuple(texts), count_words(texts, self.vocabulary, self.language))
         with failures_named(self.learner):
             probabilities = posteriors(self.learner, self.model.build(self), documents, len(self.classes))
@@ -135,27 +135,34 @@ def load_classifier(path: Path) -> Classifier:
 
 
 def final_classifier(recording: Recording, participant: str, block: int | None = None) -> Classifier:
-    """The classifier that all of a trial's standing labels make. `block` is needed if the person had several."""
-    tables, name = recording.tables, recording.tables["participants"]["task"].iloc[0]
-    if participant not in (people := list(tables["participants"]["participant"])):
-        source, near = tables.sources["participants"], nearest(participant, people)
-        raise UserError(f"{source} has no such participant in {name!r}. Did you mean {near!r}?")
-    own = {t.block: (part, t) for part in recording.parts for t in part.trials if t.participant == participant}
+    """Return the classifier that a trial's final labels make. `block` is needed if the person had several."""
+    people = recording.tables["participants"]
+    if participant not in set(people["participant"]):
+        source = recording.tables.sources["participants"]
+        near = nearest(participant, people["participant"])
+        raise UserError(f"{source} has no such participant in {people['task'].iloc[0]!r}. Did you mean {near!r}?")
+    own = {
+        trial.block: (variant, trial)
+        for variant in recording.variants
+        for trial in variant.trials
+        if trial.participant == participant
+    }
     if not own:
         raise UserError(f"{participant} has no trial, so there is no classifier to save. Pick someone else.")
     if block not in own and (block or len(own) > 1):
         raise UserError(f"Choose one of the blocks of {participant} with --block: {', '.join(map(str, sorted(own)))}.")
-    part, trial = own[block or min(own)]
-    trainer, condition = Trainer(part.study, part.corpus), trial.condition
+    variant, trial = own[block or min(own)]
+    trainer = Trainer(variant.study, variant.corpus)
+    condition = trial.condition
     labels = trial.labels()
     if not labels.documents and not labels.words:
-        raise UserError(f"{participant} has no standing label, so there is no classifier to save. Pick someone else.")
+        raise UserError(f"{participant} ended with no labels, so there is no classifier to save. Pick someone else.")
     with failures_named(condition.learner):
         model = trainer.train(condition.learner, labels, condition.learner_options)
         accuracy = trainer.score(condition.learner, model).accuracy
     return Classifier(
         format="crowdtrial classifier 1",
-        study=part.study.name,
+        study=variant.study.name,
         participant=participant,
         simulated=recording.tables.simulated,
         learner=condition.learner,
@@ -170,12 +177,14 @@ def final_classifier(recording: Recording, participant: str, block: int | None =
 
 
 def _stored(model: Model, pool: Pool, lesson: Lesson) -> _Weights | _Recipe:
-    """Exact types only: a subclass may score in its own way."""
+    """Return a model as it is saved. Only an exact type is saved as weights, since a subclass may score otherwise."""
     if type(model) is LinearModel and np.isfinite(model.bias).all():
         return _Weights(weights=model.weights.tolist(), bias=model.bias.tolist())
     if type(model) is PresenceModel:
-        weights, bias = model.linear.weights.tolist(), model.linear.bias.tolist()
-        return _Weights(weights=weights, bias=bias, presence=model.presence.weights.tolist())
+        linear = model.linear
+        return _Weights(
+            weights=linear.weights.tolist(), bias=linear.bias.tolist(), presence=model.presence.weights.tolist()
+        )
     return _Recipe(
         texts=pool.texts,
         shares=pool.shares.tolist(),

@@ -48,7 +48,7 @@ class RecordedVariant:
 @dataclass(frozen=True)
 class Recording:
     tables: Tables
-    parts: tuple[RecordedVariant, ...]
+    variants: tuple[RecordedVariant, ...]
     corpus_changed: bool
     """Whether `study.json` shows that the trials ran on other documents, labels or test split."""
     every: float | None
@@ -58,7 +58,7 @@ class Recording:
 
 
 def read_recording(folder: Path, tables_folder: Path, changes: Changes) -> Recording:
-    """The trials whose task is the name of the study in `folder`."""
+    """Return the trials whose task is the name of the study in `folder`."""
     study = read_study(folder)
     if not isinstance(study, TeachingStudy):
         raise UserError(f"{folder} is a {study.task.kind} study. Only a teaching study has a learner to retrain.")
@@ -67,7 +67,9 @@ def read_recording(folder: Path, tables_folder: Path, changes: Changes) -> Recor
     elif changes.options:
         raise UserError("--option needs --learner, to say whose option it is.")
     tables = _of_study(read_tables(tables_folder), study)
-    schedule, parts, changed = _Schedule(tables, changes.every), [], False
+    schedule = _Schedule(tables, changes.every)
+    variants = []
+    changed = False
     learners = {name: _learner(name, tables, study, changes) for name in tables["trials"]["condition"].unique()}
     for block, rows in _by_setting(tables, study):
         conditions = tuple(learners[name] for name in rows["condition"].unique())
@@ -79,14 +81,16 @@ def read_recording(folder: Path, tables_folder: Path, changes: Changes) -> Recor
         for name, number, condition, status, limit in rows[[*TRIAL, "condition", "status", "duration"]].to_numpy():
             times = schedule.times(name, number, status, task.study.task.seconds if math.isnan(limit) else limit)
             trials.append(RecordedTrial(name, number, learners[condition], tuple(actions[name, number]), times))
-        parts.append(RecordedVariant(task.study, task.corpus, tuple(trials)))
+        variants.append(RecordedVariant(task.study, task.corpus, tuple(trials)))
         if not block.practice and _has_one_pool(study, block.corpus):
             changed |= _corpus_facts(tables, block).get("fingerprint") not in (None, task.facts()["fingerprint"])
-    return Recording(tables, tuple(parts), changed, schedule.used_cadence, schedule.untimed)
+    return Recording(tables, tuple(variants), changed, schedule.used_cadence, schedule.untimed)
 
 
 def _of_study(tables: Tables, study: TeachingStudy) -> Tables:
-    people, source = tables["participants"], tables.sources["participants"]
+    """Return the rows of the participants whose task is this study."""
+    people = tables["participants"]
+    source = tables.sources["participants"]
     if tables.info.kind != "teaching":
         raise UserError(f"{tables.folder} holds a {tables.info.kind} study. Give the tables of {study.name!r}.")
     if people.empty:
@@ -104,27 +108,33 @@ def _of_study(tables: Tables, study: TeachingStudy) -> Tables:
 
 
 def _learner(condition: str, tables: Tables, study: TeachingStudy, changes: Changes) -> TeachingCondition:
-    """The one that was asked for, or else what the export says that the condition used, or else the study file."""
+    """Return the learner that was asked for, or else the condition's: by the export, or else by the study file."""
     known: dict[str, Mapping[str, Any]] = {label_key(c.name): c.model_dump() for c in study.conditions}
     known |= {label_key(c.name): c.switches for c in tables.info.conditions if "learner" in c.switches}
     if changes.learner:
         return TeachingCondition(name="replay", learner=changes.learner, learner_options=dict(changes.options))
-    if not (own := known.get(label_key(condition))):
+    own = known.get(label_key(condition))
+    if not own:
         raise UserError(f"study.toml has no condition {condition!r}, so its learner is unknown. Pass --learner.")
-    if not isinstance(options := own.get("learner_options", {}), dict):
+    options = own.get("learner_options", {})
+    if not isinstance(options, dict):
         raise UserError(f"study.json: the learner_options of {condition!r} must be an object. Export it again.")
     return TeachingCondition(name="replay", learner=str(own["learner"]), learner_options=options)
 
 
 def _by_setting(tables: Tables, study: TeachingStudy) -> Iterator[tuple[Block, pd.DataFrame]]:
-    """The rows of `trials` that share a corpus and task settings, with a block of the study file that has those."""
-    trials, sequences = tables["trials"], {label_key(each.name): each.blocks for each in study.sequences}
+    """Group the rows of `trials` by corpus and task settings. Each group comes after a block that has those."""
+    trials = tables["trials"]
+    sequences = {label_key(each.name): each.blocks for each in study.sequences}
     sequence = trials["participant"].map(tables["participants"].set_index("participant")["condition"])
-    blocks, rows = {}, defaultdict(list)
+    blocks = {}
+    rows = defaultdict(list)
     for (name, number, condition, corpus), own in trials.groupby([sequence, "block", "condition", "corpus"]):
         block = _block(study, str(condition), str(corpus), str(name))
-        for planned in sequences.get(label_key(str(name)), ())[int(str(number)) - 1 :][:1]:
-            block = planned if (planned.condition, planned.corpus) == (block.condition, block.corpus) else block
+        by_number = dict(enumerate(sequences.get(label_key(str(name)), ()), 1))
+        planned = by_number.get(int(str(number)))
+        if planned and (planned.condition, planned.corpus) == (block.condition, block.corpus):
+            block = planned
         key = repr((block.corpus, block.practice, study.task_of(block)))
         blocks[key] = block
         rows[key].append(own)
@@ -132,7 +142,7 @@ def _by_setting(tables: Tables, study: TeachingStudy) -> Iterator[tuple[Block, p
 
 
 def _block(study: TeachingStudy, condition: str, corpus: str, sequence: str) -> Block:
-    """A condition that the study file lacks is taken to have had the task settings of its first."""
+    """Return the block of a trial. A condition that the study file lacks gets the task settings of its first."""
     corpora = [name for name in study.corpora if len(study.corpora) == 1 or label_key(name) == label_key(corpus)]
     if study.corpora and not corpora:
         raise UserError(
@@ -145,16 +155,16 @@ def _block(study: TeachingStudy, condition: str, corpus: str, sequence: str) -> 
 
 
 def _has_one_pool(study: TeachingStudy, corpus: str | None) -> bool:
-    """`study.json` has one fingerprint for a corpus, which cannot be that of each of several samples of it."""
+    """Return whether all blocks take the same sample of a corpus, so that its one fingerprint is theirs."""
     blocks = (block for sequence in study.sequences for block in sequence.blocks if block.corpus == corpus)
     return len({study.overrides_of(block).get("max_documents", study.task.max_documents) for block in blocks}) <= 1
 
 
 def _corpus_facts(tables: Tables, block: Block) -> Mapping[str, object]:
     """Return what `study.json` says of a block's corpus."""
-    named = [each for each in tables.info.corpora if each.name == block.corpus]
-    stated = named[0] if named else None if tables.info.corpora else tables.info
-    return (stated.model_extra or {}) if stated else {}
+    if not tables.info.corpora:
+        return tables.info.model_extra or {}
+    return next((each.model_extra or {} for each in tables.info.corpora if each.name == block.corpus), {})
 
 
 def _with_exported_word_rules(corpus: CorpusSettings, facts: Mapping[str, object]) -> CorpusSettings:
@@ -166,8 +176,9 @@ def _with_exported_word_rules(corpus: CorpusSettings, facts: Mapping[str, object
 
 
 def _actions(tables: Tables, corpus: Corpus, without: Collection[str]) -> dict[tuple[str, int], list[RecordedAction]]:
-    """An action with no time is put at the start."""
-    classes, pool = {label_key(name): name for name in corpus.classes}, {document.id for document in corpus.pool}
+    """Return the actions of each trial, by participant and block. One with no time is put at the start."""
+    classes = {label_key(name): name for name in corpus.classes}
+    pool = {document.id for document in corpus.pool}
     remedy = "Use the corpus, classes and test split that the trials ran on."
     actions = defaultdict(list)
     rows = tables["actions"][[*TRIAL, "seconds", "action", "item", "label"]].fillna({"seconds": 0.0})
@@ -192,19 +203,26 @@ class _Schedule:
         if self.untimed and every:
             raise UserError(f"{tables.sources['actions']} has no times, so --every has nothing to go by. Leave it out.")
         self.used_cadence: float | None = None
-        self._last, self._every = last.fillna(0.0).to_dict(), every
+        self._last = last.fillna(0.0).to_dict()
+        self._every = every
         self._logged = tables["accuracy"].groupby(TRIAL)["seconds"].agg(tuple).to_dict()
         self._has_curves = any(len(times) > 1 for times in self._logged.values())
 
     def times(self, participant: str, block: int, status: str, limit: float) -> tuple[float, ...]:
-        """Tables with one accuracy for each trial give its end, and not when it retrained."""
-        logged, last = self._logged.get((participant, block), ()), self._last.get((participant, block))
+        """Return when a trial retrains. Tables with one accuracy for each trial give only its end."""
+        logged = self._logged.get((participant, block), ())
+        last = self._last.get((participant, block))
         if logged and self._has_curves and not (self._every or self.untimed):
             return tuple(logged)
         if not logged and last is None and status != "complete":
             return ()
         if self.untimed:
             return (float(limit),)
-        end = float(max(last or 0.0, logged[-1] if logged else limit if status == "complete" else 0.0))
-        self.used_cadence = every = self._every or EVERY_SECONDS
-        return (*(round(step * every, 3) for step in range(math.ceil(end / every))), end)
+        end = last or 0.0
+        if logged:
+            end = max(end, logged[-1])
+        elif status == "complete":
+            end = max(end, limit)
+        every = self._every or EVERY_SECONDS
+        self.used_cadence = every
+        return (*(round(step * every, 3) for step in range(math.ceil(end / every))), float(end))

@@ -70,20 +70,21 @@ def replay(
 
 
 def _retrained(recording: Recording, progress: Callable[[int, int], None]) -> pd.DataFrame:
-    """In the order of the participants, and of their blocks."""
+    """Return the table of new accuracies, in the order of the participants and of their blocks."""
     rows: list[tuple[object, ...]] = []
-    total = sum(len(trial.times) for part in recording.parts for trial in part.trials)
-    for part in recording.parts:
-        for trial, curve in zip(part.trials, curves(part.study, part.corpus, part.trials), strict=True):
+    total = sum(len(trial.times) for variant in recording.variants for trial in variant.trials)
+    for variant in recording.variants:
+        new_curves = curves(variant.study, variant.corpus, variant.trials)
+        for trial, curve in zip(variant.trials, new_curves, strict=True):
             rows += [(trial.participant, trial.block, at, *score) for at, score in zip(trial.times, curve, strict=True)]
             progress(len(rows), total)
-    places = {name: place for place, name in enumerate(recording.tables["participants"]["participant"])}
-    rows.sort(key=lambda row: (places[row[0]], row[1]))
+    positions = {name: position for position, name in enumerate(recording.tables["participants"]["participant"])}
+    rows.sort(key=lambda row: (positions[row[0]], row[1]))
     return pd.DataFrame(rows, columns=[*TRIAL, "seconds", "accuracy", "macro_f1"])
 
 
 def _destination(tables: Path, out: Path) -> Output:
-    """Only an earlier replay is ever replaced: other tables may be the only copy."""
+    """Return the output for `out`. It replaces only an earlier replay, since other tables may be the only copy."""
     if out.resolve() == tables.resolve():
         raise UserError("--out is the folder of the original tables. Name a new one.")
     origin: Origin = {"command": "replay"}
@@ -115,7 +116,8 @@ def _write(tables: Tables, accuracy: pd.DataFrame, source: Path, out: Path, how:
 
 def _summary(recording: Recording, accuracy: pd.DataFrame) -> Replayed:
     tables = recording.tables
-    trials, logged = tables["trials"], tables["accuracy"]
+    trials = tables["trials"]
+    logged = tables["accuracy"]
 
     def numbered(curve: pd.DataFrame) -> "pd.Series[float]":
         repeat = curve.groupby([*TRIAL, "seconds"]).cumcount()
@@ -125,8 +127,10 @@ def _summary(recording: Recording, accuracy: pd.DataFrame) -> Replayed:
         return own[TRIAL].merge(curve.drop_duplicates(TRIAL, keep="last"))["accuracy"]
 
     conditions = []
-    for name, own in trials[(trials["status"] == "complete") & ~trials["practice"]].groupby("condition", sort=False):
-        before, after = final(logged, own), final(accuracy, own)
+    scored = trials[(trials["status"] == "complete") & ~trials["practice"]]
+    for name, own in scored.groupby("condition", sort=False):
+        before = final(logged, own)
+        after = final(accuracy, own)
         mean_before = float(before.mean()) if len(before) else None
         conditions.append(FinalAccuracy(str(name), len(own), mean_before, float(after.mean())))
     changes = (numbered(accuracy) - numbered(logged)).abs().dropna()

@@ -73,19 +73,7 @@ class TeachingTask:
         pool = self._trainer.pool
         problems = list(checks.unnamed_classes(corpus.names))
         problems += checks.word_problems(self.study.corpus, pool.texts, pool.vocabulary)
-        report = checks.CorpusReport(
-            name=self.study.name,
-            pool=len(corpus.pool),
-            test=len(corpus.test),
-            left_out=sum(corpus.left_out.values()),
-            left_out_reasons=corpus.left_out,
-            classes=list(corpus.classes),
-            class_names=list(corpus.names),
-            language=self.study.corpus.language,
-            common_words=list(pool.vocabulary[: checks.COMMON_WORDS]),
-            problems=problems,
-        )
-        return [report]
+        return [checks.CorpusReport.of(self.study, corpus, pool.vocabulary, problems)]
 
     def timings(self) -> list[Timing]:
         return list(warm_up.timings(self.study, self._trainer))

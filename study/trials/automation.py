@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 _IS_SIMULATED = RawSql(select(Run.simulated).filter_by(mode=bindparam("mode")))
 _WATCHED = LogEntry("@automation:watched", EntryKind.EVENT, "watched", 0, {})
-_FLAG, _NO_SCRIPT = "automation_flag", "no_script"
+_FLAG = "automation_flag"
+_NO_SCRIPT = "no_script"
 _COUNTS = ("untrusted_keys", "untrusted_clicks", "jump_clicks", "copies")
 AUTOMATION_EVENTS = (_FLAG, _NO_SCRIPT, *_COUNTS)
 _LARGEST_COUNT = 10_000

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from crowdtrial.config.study import Study
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind, LogEntry
-from crowdtrial.study.store.models import Participant, ParticipantStatus, ScreenOut, TrialStatus
+from crowdtrial.study.store.models import Participant, ScreenOut, TrialStatus
 from crowdtrial.study.trials.intake import MAX_ENTRIES
 
 CHECK_FAILED = "check_failed"
@@ -22,9 +22,7 @@ def screen_out(participant: Participant, reason: ScreenOut, now: float) -> None:
     """
     trial = participant.trial
     if trial and trial.status is TrialStatus.TUTORIAL:
-        ended_at = min(now, trial.expires_at or now)
-        trial.status, trial.ended_at = TrialStatus.INCOMPLETE, ended_at
-        participant.status, participant.ended_at = ParticipantStatus.INCOMPLETE, ended_at
+        participant.cut_short(min(now, trial.expires_at or now))
         participant.screened_out = reason
 
 
@@ -41,7 +39,8 @@ def may_start(
     After the last attempt, they are screened out or else let through. `attempt` is the number that the page gave this
     one, from 1, so that a page which is sent twice counts once.
     """
-    checks, limit = study.pages.comprehension, study.pages.comprehension_attempts
+    checks = study.pages.comprehension
+    limit = study.pages.comprehension_attempts
     if not checks:
         return True
     failed = failed_attempts(session, participant)

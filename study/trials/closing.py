@@ -55,13 +55,15 @@ def _close(participant: Participant, now: float, *, done: bool, may_go_on: bool)
     trial.ended_at = now
     following = participant.trial_in(trial.block + 1)
     if is_complete and not following:
-        participant.status, participant.ended_at = ParticipantStatus.COMPLETE, now
+        participant.status = ParticipantStatus.COMPLETE
+        participant.ended_at = now
         participant.code = new_code()
     elif is_complete and following and may_go_on:
         following.status = TrialStatus.TUTORIAL
         following.expires_at = min(now, trial.expires_at or now) + TUTORIAL_SECONDS
     else:
-        participant.status, participant.ended_at = ParticipantStatus.INCOMPLETE, now
+        participant.status = ParticipantStatus.INCOMPLETE
+        participant.ended_at = now
 
 
 def stayed_to_the_end(seconds: float, limit: float) -> bool:
@@ -85,7 +87,9 @@ def score_trial(workspace: Workspace, token: str, block: int) -> None:
             return
         history = log_of(session, participant, closed)
     seconds = round(min(closed.seconds_at(closed.ended_at or 0), closed.limit), 3)
-    last, value, problem, pass_mark = [], None, "", None
+    value = None
+    pass_mark = None
+    problem = ""
     try:
         design = workspace.design_named(participant.design)
         pass_mark = design.block(participant.sequence, block).settings.pass_mark
@@ -97,21 +101,30 @@ def score_trial(workspace: Workspace, token: str, block: int) -> None:
         work.job.add_done_callback(lambda _: _score_unless_forgotten(workspace, token, block))
         return
     except Exception as error:  # A plug-in can raise anything.
-        last, problem = [], _reason(error)
+        last = []
+        problem = _reason(error)
     with workspace.store.write() as session:
         participant = by_token(session, token, lock=True)
         trial = participant.trial_in(block)
         if trial and trial.unscored:
             log.append(session, trial.id, last)
-            trial.score, trial.unscored = value, problem
+            trial.score = value
+            trial.unscored = problem
             failed = pass_mark and value is not None and round(value, 9) < pass_mark
             if failed and participant.trial is participant.trial_in(block + 1):
                 screen_out(participant, ScreenOut.PASS_MARK, trial.ended_at or 0)
 
 
-def score_closed_trials(workspace: Workspace, skip: Collection[tuple[str, int]] = ()) -> set[tuple[str, int]]:
-    """Try to score each trial that lacks its score, except those in `skip`. Return the tokens and blocks tried."""
+def score_closed_trials(
+    workspace: Workspace, skip: Collection[tuple[str, int]] = (), *, only_awaited: bool = False
+) -> set[tuple[str, int]]:
+    """Try to score each trial that lacks its score, except those in `skip`. Return the tokens and blocks tried.
+
+    A score is awaited by someone who is still taking part, since their next block may depend on it.
+    """
     unscored = select(Participant.token, Trial.block).join(Trial).where(Trial.unscored != "").order_by(Trial.id)
+    if only_awaited:
+        unscored = unscored.where(Participant.status == ParticipantStatus.TAKING_PART)
     with workspace.store.read() as session:
         waiting = [(token, block) for token, block in session.execute(unscored) if (token, block) not in skip]
     for token, block in waiting:
@@ -120,7 +133,8 @@ def score_closed_trials(workspace: Workspace, skip: Collection[tuple[str, int]] 
 
 
 def _score_unless_forgotten(workspace: Workspace, token: str, block: int) -> None:
-    with suppress(UnknownToken):
+    """Score a trial outside any request. Requests go on while this waits for the disk."""
+    with suppress(UnknownToken), workspace.store.database.group_commit():
         score_trial(workspace, token, block)
 
 

@@ -15,9 +15,9 @@ from sqlalchemy.orm import Session
 from crowdtrial.study.designs.design import Design
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind, LogEntry, RecentLogs
-from crowdtrial.study.store.models import OPEN, Json, Participant, Trial, TrialStatus
+from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus, Trial, TrialStatus
 from crowdtrial.study.store.raw_sql import RawSql
-from crowdtrial.study.task import HasOpening, TrialLog, TrialPosition
+from crowdtrial.study.task import HasOpening, SlowTask, Task, TrialLog, TrialPosition
 from crowdtrial.study.trials.automation import evidence_events, start_watching
 from crowdtrial.study.trials.checks import may_start
 from crowdtrial.study.trials.closing import JUST_ENDED, close_trial, score_trial
@@ -31,7 +31,8 @@ GRACE_SECONDS = 20
 """How long after the deadline an action that was made before it still counts. Later, it is only kept."""
 _SCORING_SECONDS = 5.0
 
-_PEOPLE, _TRIALS = Participant.__table__.c, Trial.__table__.c
+_PEOPLE = Participant.__table__.c
+_TRIALS = Trial.__table__.c
 _LOCK_PARTICIPANT = RawSql(
     select(_PEOPLE.id, _PEOPLE.pseudonym, _PEOPLE.design, _PEOPLE.sequence)
     .where(_PEOPLE.token == bindparam("token"), _PEOPLE.mode == bindparam("mode"), ~_PEOPLE.gave_back)
@@ -57,6 +58,10 @@ class _RunningTrial(NamedTuple):
     deadline: float
     timed: bool
 
+    @property
+    def limit(self) -> float:
+        return round(self.deadline - self.started_at, 3)
+
 
 def pause_left(participant: Participant, design: Design, now: float) -> float:
     """Return the seconds until a participant may start their block.
@@ -78,15 +83,47 @@ def _delayed(entry: LogEntry, seconds: float) -> LogEntry:
     return entry._replace(seconds=round(entry.seconds + seconds, 3))
 
 
+def _store_actions(
+    connection: Connection,
+    running: _RunningTrial,
+    task: Task,
+    history: TrialLog,
+    actions: Sequence[SentAction],
+    now: float,
+) -> tuple[TrialLog, Json]:
+    """Store the actions that the task accepts. Return the log with them, and the start of the reply."""
+    seconds = max(now - running.started_at, 0.0)
+    intake = accept_actions(task.accept, history, actions, seconds, running.limit)
+    if intake.entries:
+        evidence = {action.key: action.evidence for action in actions}
+        entries = intake.entries + evidence_events(history, intake.entries, evidence)
+        log.append(connection, running.trial_id, entries)
+        history = history.plus(entries)
+        share = share_done(task, history, running.limit, timed=running.timed)
+        _RECORD_PROGRESS(connection, trial=running.trial_id, share=share)
+    return history, {"stored": intake.stored, "refused": intake.refused, "seconds": seconds}
+
+
 class Engine:
-    def __init__(self, workspace: Workspace, clock: Callable[[], float] | None = None) -> None:
-        """Make an engine. With a `clock`, a round is dated when it was ready, and not when its request came."""
-        self.workspace, self._clock = workspace, clock
+    def __init__(
+        self,
+        workspace: Workspace,
+        clock: Callable[[], float] | None = None,
+        is_busy: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Make an engine. With a `clock`, a round is dated when it was ready, and not when its request came.
+
+        While it `is_busy`, a participant's last trial is left for `score_closed_trials`, since nobody waits for it.
+        """
+        self._is_busy = is_busy
+        self.workspace = workspace
+        self._clock = clock
         self._logs = RecentLogs()
 
     def visit(self, token: str, now: float) -> Participant:
         """Close a participant's overdue trials, and return the participant as their page should show them."""
-        store, closed = self.workspace.store, []
+        store = self.workspace.store
+        closed = []
         with store.read() as session:
             participant = by_token(session, token)
             overdue = self._is_overdue(session, participant, now)
@@ -109,7 +146,8 @@ class Engine:
         """
         with self.workspace.store.write() as session:
             participant = by_token(session, token, lock=True)
-            trial, design = participant.trial, self.workspace.design_named(participant.design)
+            trial = participant.trial
+            design = self.workspace.design_named(participant.design)
             if trial is None or trial.status is not TrialStatus.TUTORIAL or not trial.is_active(now):
                 return True
             if block not in (None, trial.block) or pause_left(participant, design, now):
@@ -125,13 +163,19 @@ class Engine:
             start_watching(session, self.workspace, participant)
             task = self.workspace.task_for(design, participant.sequence, trial.block)
             if isinstance(task, HasOpening):
-                *earlier, own = (log_of(session, participant, each) for each in participant.trials[: trial.block])
-                seat, sequence, peers = participant.seat or 0, participant.sequence or "", None
-                if seat >= self.workspace.study.quotas.get(sequence, seat + 1):
-                    peers = peer_trials(session, participant.role, sequence, trial.block, now)
-                position = TrialPosition(seat, trial.practice, earlier, peers)
-                log.append(session, trial.id, task.opening(own, position))
+                position = self._position_of(session, participant, trial, now)
+                log.append(session, trial.id, task.opening(log_of(session, participant, trial), position))
             return True
+
+    def _position_of(self, session: Session, participant: Participant, trial: Trial, now: float) -> TrialPosition:
+        earlier = [log_of(session, participant, each) for each in participant.trials[: trial.block - 1]]
+        seat = participant.seat or 0
+        sequence = participant.sequence or ""
+        quota = self.workspace.study.quotas.get(sequence)
+        peers = None
+        if quota is not None and seat >= quota:
+            peers = peer_trials(session, participant.role, sequence, trial.block, now)
+        return TrialPosition(seat, trial.practice, earlier, peers)
 
     def sync(
         self,
@@ -162,28 +206,25 @@ class Engine:
         self, token: str, block: int, actions: Sequence[SentAction], now: float, rounds: int, *, finish: bool
     ) -> Json:
         store = self.workspace.store
+        response = None
+        was_last_trial = False
         with store.database.write_raw() as connection:
             running = self._check_in(connection, token, block, now)
             if running:
                 task = self.workspace.task_for(self.workspace.design_named(running.design), running.sequence, block)
                 entries = self._logs.read(connection, running.trial_id, token, now)
                 history = TrialLog(running.pseudonym, running.condition, entries, block)
-                seconds = max(now - running.started_at, 0.0)
-                limit = round(running.deadline - running.started_at, 3)
-                intake = accept_actions(task.accept, history, actions, seconds, limit)
-                evidence = {action.key: action.evidence for action in actions}
-                intake.entries += evidence_events(history, intake.entries, evidence)
-                log.append(connection, running.trial_id, intake.entries)
-                history = history.plus(intake.entries)
-                if intake.entries:
-                    share = share_done(task, history, limit, timed=running.timed)
-                    _RECORD_PROGRESS(connection, trial=running.trial_id, share=share)
+                history, reply = _store_actions(connection, running, task, history, actions, now)
                 done = task.is_done(history)
-                ended = done or (finish and seconds >= limit)
-                if ended:
+                reply["ended"] = done or (finish and reply["seconds"] >= running.limit)
+                if reply["ended"]:
                     with store.session_on(connection) as session:
-                        close_trial(by_token(session, token), now, done=done)
-                reply: Json = {"stored": intake.stored, "refused": intake.refused, "seconds": seconds, "ended": ended}
+                        participant = by_token(session, token)
+                        close_trial(participant, now, done=done)
+                        was_last_trial = participant.status is not ParticipantStatus.TAKING_PART
+                else:
+                    response = self._quick_response(task, history, reply["seconds"], now)
+                    log.append(connection, running.trial_id, response or ())
             else:
                 with store.session_on(connection) as session:
                     reply = self._not_running(session, token, block, now)
@@ -191,19 +232,36 @@ class Engine:
             intake = store_late_actions(self.workspace, token, block, actions, now)
             reply |= {"stored": intake.stored, "refused": intake.refused}
         if reply["ended"]:
-            score_trial(self.workspace, token, block)
+            if not (was_last_trial and self._is_busy()):
+                score_trial(self.workspace, token, block)
             return reply
-        response = task.respond(history, round(seconds, 3))
-        if response:
-            delay = self._clock() - now if self._clock else 0
-            if delay > 0:
-                response = [_delayed(entry, delay) for entry in response]
-            answered = self._append_once(token, history, response, now)
-            if not answered:
+        if response is None:
+            answered = self._append_once(token, history, self._response(task, history, reply["seconds"], now), now)
+            if answered is None:
                 return reply | {"ended": True}
             history = answered
+        else:
+            history = history.plus(response)
         reply |= {"rounds": len(history.of(EntryKind.ROUND)), "state": task.state(history)}
         return reply if reply["rounds"] == rounds else reply | {"shown": task.shown(history)}
+
+    def _quick_response(self, task: Task, history: TrialLog, seconds: float, now: float) -> list[LogEntry] | None:
+        """Return the response to store in the same transaction as the actions, or None if it needs one of its own.
+
+        It does if the task is slow, or if it fails, so that the actions are stored before it fails again.
+        """
+        if issubclass(type(task), SlowTask):
+            return None
+        try:
+            return self._response(task, history, seconds, now)
+        except Exception:  # A plug-in can raise anything.
+            return None
+
+    def _response(self, task: Task, history: TrialLog, seconds: float, now: float) -> list[LogEntry]:
+        """Return the entries with which the task responds, dated when they were ready."""
+        entries = task.respond(history, round(seconds, 3))
+        delay = self._clock() - now if self._clock and entries else 0
+        return [_delayed(entry, delay) for entry in entries] if delay > 0 else entries
 
     def _check_in(self, connection: Connection, token: str, block: int, now: float) -> _RunningTrial | None:
         """Lock the participant. If the block is running, note that its browser was heard from, and return its trial."""
@@ -235,13 +293,15 @@ class Engine:
 
     def _append_once(self, token: str, known: TrialLog, entries: Sequence[LogEntry], now: float) -> TrialLog | None:
         """Append entries unless another process has, and return the log. Return None if the trial has ended."""
+        if not entries:
+            return known
         with self.workspace.store.database.write_raw() as connection:
             running = self._check_in(connection, token, known.block, now)
             if not running:
                 return None
             history = replace(known, entries=self._logs.read(connection, running.trial_id, token, now))
             keys = {entry.key for entry in entries}
-            if any(entry.key in keys for entry in history.entries):
+            if any(entry.key in keys for entry in history.entries[len(known.entries) :]):
                 return history
             log.append(connection, running.trial_id, entries)
         return history.plus(entries)

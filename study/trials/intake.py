@@ -91,7 +91,9 @@ def _entry(accept: Accept, trial: TrialLog, action: SentAction, received: float,
         raise RefusedAction(phrase("The time is up."))
     if action.name in _EVENTS:
         lasted = min(_Absence.model_validate(action.data).value, min(received, limit) - seconds)
-        kind, data = EntryKind.EVENT, {"value": round(max(lasted, 0), 3)}
+        kind = EntryKind.EVENT
+        data = {"value": round(max(lasted, 0), 3)}
     else:
-        kind, data = EntryKind.ACTION, accept(trial, action.name, action.data)
+        kind = EntryKind.ACTION
+        data = accept(trial, action.name, action.data)
     return LogEntry(action.key, kind, action.name, seconds, data, round(received, 3))

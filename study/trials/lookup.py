@@ -16,7 +16,8 @@ from crowdtrial.study.trials.tokens import sibling_range
 
 def _is_opened_by_token(participants: FromClause) -> ColumnElement[bool]:
     """Return the condition that a row has the token, or a sibling of it and no place yet. Only one index fits it."""
-    token, status = participants.c.token, participants.c.status
+    token = participants.c.token
+    status = participants.c.status
     is_sibling = token.between(bindparam("first"), bindparam("last"))
     has_no_place = or_(*(status == each for each in UNPLACED))
     return is_sibling & (token == case((has_no_place, token), else_=bindparam("token")))

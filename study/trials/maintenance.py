@@ -20,10 +20,13 @@ OUTAGE_SECONDS = 1.5
 CLOCK_JUMP_SECONDS = 10
 """A heartbeat from further in the future shows that the clock was put back, not that two hosts' clocks differ."""
 
+_GAVE_BACK = select(Participant.id).where(Participant.gave_back).correlate(None)
+
 
 def resume_open_trials(workspace: Workspace, now: float) -> None:
     """Prepare a server to carry on every open trial under its own design, which must have today's corpus."""
-    store, today = workspace.store, workspace.design
+    store = workspace.store
+    today = workspace.design
     carried_on: set[tuple[str, str | None, int]] = set()
     with store.write() as session:
         store.run(session, lock=True)
@@ -70,9 +73,16 @@ def heartbeat(store: Store, clock: Callable[[], float]) -> None:
 
 
 def close_overdue(store: Store, now: float) -> None:
-    """End the trials whose time ran out while a server was up."""
-    until = min(now, store.current_run().alive_at or now)
+    """End the trials whose time ran out while a server was up, and those whose place was given back.
+
+    The latter would otherwise be paid for a later outage. They stay open during one, which may be why they left.
+    """
+    alive_at = store.current_run().alive_at
+    until = min(now, alive_at or now)
     with store.write() as session:
+        if alive_at is not None and now - alive_at <= OUTAGE_SECONDS:
+            for participant, _ in _open_trials(session, Trial.participant_id.in_(_GAVE_BACK)):
+                close_trial(participant, now)
         for participant, _ in _open_trials(session, Trial.expires_at < until):
             while participant.trial and participant.trial.status in OPEN and not participant.is_active(until):
                 close_trial(participant, now)
@@ -81,8 +91,10 @@ def close_overdue(store: Store, now: float) -> None:
 def _shift_clock_back(trial: Trial, seconds: float, now: float) -> None:
     """Keep the time that was left to a trial which began while the clock was ahead."""
     if trial.started_at is not None and trial.deadline is not None and trial.started_at > now:
-        trial.started_at, trial.deadline = trial.started_at - seconds, trial.deadline - seconds
-        trial.expires_at, trial.last_seen_at = trial.deadline + GRACE_SECONDS, now
+        trial.started_at = trial.started_at - seconds
+        trial.deadline = trial.deadline - seconds
+        trial.expires_at = trial.deadline + GRACE_SECONDS
+        trial.last_seen_at = now
 
 
 def _record_outage(session: Session, trial: Trial, since: float, now: float) -> None:

@@ -1,5 +1,7 @@
 """Measure how much of a trial was done. It is stored with the actions, so that pay never waits for anyone to return."""
 
+from typing import cast
+
 from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.task import HasItems, Task, TrialLog
 from crowdtrial.study.trials.closing import stayed_to_the_end
@@ -16,7 +18,8 @@ def share_done(task: Task | None, trial: TrialLog, limit: float, *, timed: bool)
     last_action = next((entry for entry in reversed(trial.entries) if entry.kind in _WORK), None)
     if last_action is None:
         return None
-    by_items = task.share_done(trial) if isinstance(task, HasItems) else None
+    has_items = issubclass(type(task), HasItems)  # `isinstance` would look through the protocol at every action.
+    by_items = cast(HasItems, task).share_done(trial) if has_items else None
     if by_items is not None and not timed:
         return by_items
     offline = (entry for entry in trial.of(EntryKind.EVENT) if entry.name == "offline")

@@ -29,7 +29,7 @@ from crowdtrial.study.trials.maintenance import resume_open_trials
 from crowdtrial.study.web import notices
 from crowdtrial.study.web.guards import Guard, security_headers
 from crowdtrial.study.web.participant import ParticipantRoutes
-from crowdtrial.study.web.rendering import Templates, static_route
+from crowdtrial.study.web.rendering import Templates
 from crowdtrial.study.web.slow_work import reload_when_ready
 from crowdtrial.study.workspace import Workspace
 
@@ -43,9 +43,11 @@ _VISITS = RawSql(
 
 def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: str | None = None) -> Starlette:
     """Load the corpus, and return the server. `standin_url` is where the rehearsal marketplace is served."""
-    study, store = workspace.study, workspace.store
+    study = workspace.study
+    store = workspace.store
     resume_open_trials(workspace, clock())
-    pages, protocol = Templates(workspace), protocol_hash(study)
+    templates = Templates(workspace)
+    protocol = protocol_hash(study)
     entrance = _entrance_for(workspace, clock, standin_url)
 
     def health(request: Request) -> Response:
@@ -59,15 +61,15 @@ def create_app(workspace: Workspace, clock: Callable[[], float], standin_url: st
         if not isinstance(error, HTTPException):
             error = HTTPException(404 if isinstance(error, UnknownToken) else 400)
         notice = notices.BY_HTTP_STATUS.get(error.status_code, notices.OTHERWISE)
-        response = pages.render(request, "notice.html", error.status_code, notice=notice)
+        response = templates.render(request, "notice.html", error.status_code, notice=notice)
         response.headers.update(error.headers or {})
         return response
 
     errors = (HTTPException, UnknownToken, SQLAlchemyError, ClientDisconnect)
     app = Starlette(
         routes=[
-            *ParticipantRoutes(workspace, pages, clock, entrance).routes,
-            static_route(pages.static),
+            *ParticipantRoutes(workspace, templates, clock, entrance).routes,
+            templates.static.route,
             Route("/health", health),
         ],
         middleware=[
@@ -92,7 +94,8 @@ def without_prefix(study: Study, path: str) -> str:
 
 def _entrance_for(workspace: Workspace, clock: Callable[[], float], standin_url: str | None) -> Entrance:
     """Return what a marketplace's policy must know about this server to read an arrival."""
-    standin, store = None, workspace.store
+    standin = None
+    store = workspace.store
     if workspace.mode is Mode.REHEARSAL and workspace.policy.needs_signed_links:
         standin = open_standin(workspace.study.recruitment, workspace.folder, clock)
     return Entrance(workspace.mode, store.keys.secret, standin_url, standin, clock, partial(_has_visited, store))

@@ -16,7 +16,7 @@ HEARTBEAT_SECONDS = 0.5
 TIDY_SECONDS = 5
 CHORE_SECONDS = 1
 _BUSY_SHARE = 0.3
-"""A server that uses more than this share of a core puts off screening, which `launch` and `status` also do."""
+"""A server that uses more than this share of a core puts off final scores and screening, which `launch` also does."""
 _SCREENED_AT_A_TIME = 100
 
 
@@ -29,17 +29,22 @@ def background_maintenance(workspace: Workspace, clock: Callable[[], float]) -> 
     def tidy() -> None:
         nonlocal cpu_before
         if not workspace.is_simulated:
+            is_busy = time.process_time() - cpu_before >= _BUSY_SHARE * TIDY_SECONDS
             close_overdue(workspace.store, clock())
-            tried.update(score_closed_trials(workspace, skip=tried))
-            if time.process_time() - cpu_before < _BUSY_SHARE * TIDY_SECONDS:
+            tried.update(score_closed_trials(workspace, skip=tried, only_awaited=is_busy))
+            if not is_busy:
                 refresh_exclusions(workspace, rules_are_current=False, most=_SCREENED_AT_A_TIME, clock=clock)
         cpu_before = time.process_time()
 
-    heartbeat(workspace.store, clock)
+    def beat() -> None:
+        with workspace.store.database.group_commit():  # Requests go on while this waits for the disk.
+            heartbeat(workspace.store, clock)
+
+    beat()
     chores = Chores(workspace, clock)
     with ExitStack() as stack:
         stack.callback(chores.stop)
-        stack.enter_context(_every(HEARTBEAT_SECONDS, lambda: heartbeat(workspace.store, clock)))
+        stack.enter_context(_every(HEARTBEAT_SECONDS, beat))
         stack.enter_context(_every(TIDY_SECONDS, tidy))
         stack.enter_context(_every(CHORE_SECONDS, chores.start_due))
         yield

@@ -1,8 +1,6 @@
 """Do a server's long chores, topping up and backing up, in processes of their own, so that no trial waits for them."""
 
 import logging
-import os
-import signal
 import sys
 import time
 from collections.abc import Callable
@@ -16,11 +14,11 @@ from crowdtrial.study.recruitment.keep_filled import TopUpRecord, keep_filled, r
 from crowdtrial.study.recruitment.launch import top_up_request
 from crowdtrial.study.recruitment.market_session import open_market_session
 from crowdtrial.study.store.backup import back_up_automatically, is_backup_due
+from crowdtrial.study.web.low_priority import run_at_low_priority
 from crowdtrial.study.workspace import Workspace, open_workspace
 
 RETRY_SECONDS = 30
 _BACKUP_CHECK_SECONDS = 10
-_NICENESS = 10
 
 
 class Chores:
@@ -78,9 +76,7 @@ class _Chore:
 
 def _run(job: Callable[[Workspace], None], folder: Path, mode: Mode) -> None:
     """Run a job in a new process, at a lower priority than the server's."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the server too, which then ends this process.
-    if sys.platform != "win32":
-        os.nice(_NICENESS)
+    run_at_low_priority()
     try:
         with open_workspace(folder, mode) as workspace:
             job(workspace)

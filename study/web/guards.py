@@ -15,7 +15,9 @@ class RateLimit:
     """A token bucket for each key, which holds `burst` requests and refills at `per_second`. It is per process."""
 
     def __init__(self, per_second: float, burst: int, clock: Callable[[], float]) -> None:
-        self._per_second, self._burst, self._clock = per_second, burst, clock
+        self._per_second = per_second
+        self._burst = burst
+        self._clock = clock
         self._buckets: OrderedDict[str, tuple[float, float]] = OrderedDict()
         self._lock = threading.Lock()
 

@@ -58,7 +58,9 @@ class _Preview:
     """The study's own server, and another with a scratch database whose trials begin at their first screen."""
 
     def __init__(self, workspace: Workspace, clock: Callable[[], float], condition: str | None) -> None:
-        self._workspace, self._clock, self._condition = workspace, clock, condition
+        self._workspace = workspace
+        self._clock = clock
+        self._condition = condition
         self._stack = ExitStack()
         self._version = self._file_version()
         self._mistake = ""

@@ -1,44 +1,36 @@
-"""Render the participant's pages, and serve their scripts and styles.
+"""Render the participant's pages.
 
 Links in the pages are relative, so a study works under any path prefix.
 """
 
 import re
-from collections.abc import Mapping
 from functools import lru_cache
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
-from starlette.routing import Route
+from starlette.responses import HTMLResponse
 
 from crowdtrial.config.phrases import Phrase, fill
 from crowdtrial.config.question_types import TYPES
 from crowdtrial.config.study import Study
 from crowdtrial.config.wording import Wording
 from crowdtrial.study.task import runner_of
+from crowdtrial.study.web.static_files import StaticFiles
 from crowdtrial.study.workspace import Workspace
 
 _HERE = Path(__file__).parent
-_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 
 
 class Templates:
     def __init__(self, workspace: Workspace) -> None:
-        study, task_pages = workspace.study, runner_of(workspace.study).pages
-        self.static = {
-            path.name: path
-            for folder in (_HERE / "static", task_pages)
-            for path in folder.iterdir()
-            if path.suffix in _MEDIA_TYPES
-        }
-        self._study, self._mode = study, workspace.mode
+        task_pages = runner_of(workspace.study).pages
+        self.static = StaticFiles([_HERE / "static", task_pages])
+        self._study = workspace.study
+        self._mode = workspace.mode
         widget_folders = [each.widget_folder for each in TYPES.values() if each.widget_folder]
         self._loader = FileSystemLoader([task_pages, _HERE / "templates", *widget_folders])
         self._environments: dict[Wording, Environment] = {}
@@ -50,7 +42,7 @@ class Templates:
             self._environments[wording] = self._environment(wording)
         page = self._environments[wording].get_template(template)
         depth = request.scope["path"].count("/") - 1
-        return HTMLResponse(page.render(root="../" * depth, **context), status)
+        return HTMLResponse(page.render(static="../" * depth + self.static.folder, **context), status)
 
     def _environment(self, wording: Wording) -> Environment:
         """Make a wording's own Jinja environment. Each needs one, because imported macros see only globals."""
@@ -106,23 +98,3 @@ def _translation_functions(wording: Wording) -> dict[str, object]:
         return html(wording.form(plural, count, singular), {"count": count, **values})
 
     return {"_": gettext, "ngettext": ngettext, "wording": wording}
-
-
-def static_route(paths: Mapping[str, Path]) -> Route:
-    """Return the route that serves scripts and styles from memory.
-
-    A browser always asks whether its copy is current, so an upgrade shows at once.
-    """
-    contents = {name: path.read_bytes() for name, path in paths.items()}
-    tags = {name: f'"{sha256(content).hexdigest()[:16]}"' for name, content in contents.items()}
-
-    async def static(request: Request) -> Response:
-        name = request.path_params["name"]
-        if name not in paths:
-            raise HTTPException(404)
-        headers = {"Cache-Control": "no-cache", "ETag": tags[name]}
-        if tags[name] in request.headers.get("If-None-Match", ""):
-            return Response(status_code=304, headers=headers)
-        return Response(contents[name], media_type=_MEDIA_TYPES[paths[name].suffix], headers=headers)
-
-    return Route("/static/{name}", static)

@@ -1,7 +1,8 @@
 """Queue participants' requests for the database, with those of running trials first.
 
-SQLite has one writer, and threads would only fight over the interpreter. So its jobs run on the event loop, and all
-that are waiting share one commit. PostgreSQL is across a network, so it gets a few threads.
+SQLite has one writer, and threads would only fight over the interpreter. So its jobs run on the event loop, in
+groups. One thread waits for the disk while the next groups run, and only then are the replies sent. PostgreSQL is
+across a network, so it gets a few threads.
 """
 
 import asyncio
@@ -12,16 +13,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from crowdtrial.study.store.database import Database
 from crowdtrial.study.web.waiting_room import LoadGauge
 
 _Result = TypeVar("_Result")
-_Job = tuple[Callable[[], Any], asyncio.Future[Any]]
 
-_LONGEST_GROUP_SECONDS = 0.02
+_LONGEST_GROUP_SECONDS = 0.03
 """After this long a group takes no more jobs, so that its replies can go out."""
 _LONGEST_GROUP_OF_PAGES_SHARE = 3 / 4
 """A group takes pages only in this share of that time. Actions come first in it, so pages get what they leave."""
@@ -42,11 +42,68 @@ def leave_the_queue() -> None:
         raise _TooSlowForTheQueue
 
 
+class _Job(NamedTuple):
+    work: Callable[[], Any]
+    done: asyncio.Future[Any]
+    kind: str
+
+
+class _Outcome(NamedTuple):
+    """What a job returned or raised, and the future that awaits it."""
+
+    future: asyncio.Future[Any]
+    result: Any = None
+    error: BaseException | None = None
+
+    def hand_out(self) -> None:
+        if self.future.cancelled():
+            return
+        if self.error:
+            self.future.set_exception(self.error)
+        else:
+            self.future.set_result(self.result)
+
+
+class _Flusher:
+    """Holds back the outcomes of jobs until what they wrote, or may have read, is on disk."""
+
+    def __init__(self, database: Database, thread: ThreadPoolExecutor) -> None:
+        self._database = database
+        self._thread = thread
+        self._held: list[_Outcome] = []
+        self._is_flushing = False
+
+    def hand_out_when_on_disk(self, outcomes: list[_Outcome], *, need_flush: bool) -> None:
+        if not need_flush and not self._is_flushing:
+            for outcome in outcomes:
+                outcome.hand_out()
+            return
+        self._held += outcomes
+        if not self._is_flushing:
+            self._start_flush()
+
+    def _start_flush(self) -> None:
+        covered = self._held
+        self._held = []
+        self._is_flushing = True
+        flush = asyncio.get_running_loop().run_in_executor(self._thread, self._database.flush)
+        flush.add_done_callback(partial(self._end_flush, covered))
+
+    def _end_flush(self, covered: list[_Outcome], flush: asyncio.Future[None]) -> None:
+        self._is_flushing = False
+        for outcome in covered:
+            outcome._replace(error=flush.exception() or outcome.error).hand_out()
+        if self._held:
+            self._start_flush()
+
+
 @dataclass
 class _WaitingJobs:
+    flusher: _Flusher
     urgent: deque[_Job] = field(default_factory=deque)
     others: deque[_Job] = field(default_factory=deque)
     page_due_at: float = 0.0
+    last_page_kind: str | None = None
 
     def __bool__(self) -> bool:
         return bool(self.urgent or self.others)
@@ -56,11 +113,17 @@ class _WaitingJobs:
         return _LONGEST_GROUP_SECONDS * (1 if self.urgent else _LONGEST_GROUP_OF_PAGES_SHARE)
 
     def next(self, now: float) -> _Job:
-        """Take the next job: an urgent one, unless a page has waited too long."""
+        """Take the next job: an urgent one, unless a page has waited too long.
+
+        A group's first page is the oldest. Others of its kind follow it, since they run quicker one after another.
+        """
         if self.urgent and not (self.others and now >= self.page_due_at):
             return self.urgent.popleft()
         self.page_due_at = now + _PAGE_EVERY_SECONDS
-        return self.others.popleft()
+        job = next((job for job in self.others if job.kind == self.last_page_kind), self.others[0])
+        self.others.remove(job)
+        self.last_page_kind = job.kind
+        return job
 
 
 class RequestQueue:
@@ -68,10 +131,12 @@ class RequestQueue:
         self._gauge = gauge or LoadGauge()
         self._database = database
         self._waiting: WeakKeyDictionary[asyncio.AbstractEventLoop, _WaitingJobs] = WeakKeyDictionary()
-        self._threads = {True: ThreadPoolExecutor(3), False: ThreadPoolExecutor(1)}
+        self._action_threads = ThreadPoolExecutor(3)
+        self._page_thread = ThreadPoolExecutor(1)
+        self._flush_thread = ThreadPoolExecutor(1)
 
-    async def run(self, job: Callable[[], _Result], *, urgent: bool = False) -> _Result:
-        """Run a job when its time comes, and return its result.
+    async def run(self, job: Callable[[], _Result], *, urgent: bool = False, kind: str = "") -> _Result:
+        """Run a job when its time comes, and return its result. Pages of one `kind` run much the same code.
 
         What it wrote is on disk when this returns or raises.
         """
@@ -79,14 +144,16 @@ class RequestQueue:
         measured = partial(self._measured, job, urgent, time.monotonic())
         try:
             if not self._database.is_sqlite:
-                return await loop.run_in_executor(self._threads[urgent], _run_as_queued, measured)
-            waiting = self._waiting.get(loop)
+                threads = self._action_threads if urgent else self._page_thread
+                return await loop.run_in_executor(threads, _run_as_queued, measured)
+            if loop not in self._waiting:
+                self._waiting[loop] = _WaitingJobs(_Flusher(self._database, self._flush_thread))
+            waiting = self._waiting[loop]
             if not waiting:
-                waiting = self._waiting[loop] = _WaitingJobs()
                 loop.call_soon(self._run_group, loop, waiting)
             done: asyncio.Future[_Result] = loop.create_future()
             queue = waiting.urgent if urgent else waiting.others
-            queue.append((measured, done))
+            queue.append(_Job(measured, done, kind))
             return await done
         except _TooSlowForTheQueue:
             return await asyncio.to_thread(job)
@@ -101,27 +168,19 @@ class RequestQueue:
             self._gauge.note_job(began, waited=began - queued_at, cpu=time.thread_time() - cpu_before, urgent=urgent)
 
     def _run_group(self, loop: asyncio.AbstractEventLoop, waiting: _WaitingJobs) -> None:
-        """Run one group of waiting jobs under one commit, and then hand out their results."""
-        results: list[tuple[asyncio.Future[Any], Any, Exception | None]] = []
-        try:
-            with self._database.group_commit():
-                began = now = time.monotonic()
-                while waiting and now - began < waiting.longest_group_seconds:
-                    job, done = waiting.next(now)
-                    try:
-                        results.append((done, _run_as_queued(job), None))
-                    except Exception as error:
-                        results.append((done, None, error))
-                    now = time.monotonic()
-        except Exception as error:
-            results = [(done, None, error) for done, _, _ in results]
-        for done, result, failure in results:
-            if done.cancelled():
-                continue
-            if failure:
-                done.set_exception(failure)
-            else:
-                done.set_result(result)
+        """Run one group of waiting jobs, and arrange for the next."""
+        outcomes = []
+        waiting.last_page_kind = None
+        with self._database.unflushed_writes() as writes:
+            began = now = time.monotonic()
+            while waiting and now - began < waiting.longest_group_seconds:
+                job = waiting.next(now)
+                try:
+                    outcomes.append(_Outcome(job.done, result=_run_as_queued(job.work)))
+                except Exception as error:
+                    outcomes.append(_Outcome(job.done, error=error))
+                now = time.monotonic()
+        waiting.flusher.hand_out_when_on_disk(outcomes, need_flush=writes.need_flush)
         if waiting:
             _call_after_rounds(_ROUNDS_BETWEEN_GROUPS, loop, partial(self._run_group, loop, waiting))
 

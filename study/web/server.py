@@ -1,15 +1,19 @@
 """Run the trial server on a socket."""
 
 import gc
+import os
 import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from crowdtrial.config.errors import UserError
+
+CLIENT_IP_HEADER_VARIABLE = "CROWDTRIAL_CLIENT_IP_HEADER"
 
 
 @contextmanager
@@ -35,8 +39,9 @@ def url_of(listener: socket.socket) -> str:
 
 def server_for(app: ASGIApp) -> uvicorn.Server:
     """Return a server that keeps no access log, since addresses, worker IDs and tokens would be in it."""
+    header = os.environ.get(CLIENT_IP_HEADER_VARIABLE)
     config = uvicorn.Config(
-        app,
+        _with_client_from(header, app) if header else app,
         access_log=False,
         log_level="warning",
         lifespan="off",
@@ -46,6 +51,16 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
         timeout_graceful_shutdown=5,
     )
     return uvicorn.Server(config)
+
+
+def _with_client_from(header: str, app: ASGIApp) -> ASGIApp:
+    """Return the application with each visitor's address, which the rate limits go by, taken from a proxy's header."""
+
+    async def with_client(scope: Scope, receive: Receive, send: Send) -> None:
+        address = Headers(scope=scope).get(header)
+        await app({**scope, "client": (address, 0)} if address else scope, receive, send)
+
+    return with_client
 
 
 def run(app: ASGIApp, listener: socket.socket) -> None:

@@ -35,7 +35,8 @@ async def reload_when_ready(request: Request, work: Exception) -> Response:
 
 async def _finished(work: StillWorking, seconds: float | None) -> bool:
     """Wait for the work, and return whether it ended in time. The next attempt finds out whether it succeeded."""
-    loop, done = asyncio.get_running_loop(), asyncio.Event()
+    loop = asyncio.get_running_loop()
+    done = asyncio.Event()
 
     def wake(job: object) -> None:
         if not loop.is_closed():

@@ -23,6 +23,8 @@ _LONGEST_LINE = 20_000
 _MEMORY_SECONDS = 3.0
 _SLOW_ACTION_SECONDS = 0.06
 _SLOW_PAGE_SECONDS = 1.0
+_CAUGHT_UP_SECONDS = 1.0
+"""The queue has caught up once no job has been slow for this long, however slow the earlier ones were."""
 _FEWEST_QUEUED = 3
 """With fewer jobs than this in the queue on average, a long wait is one slow job and no crowd."""
 _AT_WORK_SECONDS = 30
@@ -30,8 +32,9 @@ _AT_WORK_SECONDS = 30
 _ON_THE_WAY_SECONDS = 180
 """Someone who was let in is expected to start within this time, once they have read the consent and the tutorial."""
 _FEWEST_TO_PROJECT_FROM = 50
-_HIGHEST_SHARE = 0.7
-"""The jobs of running trials may take this share of a core. Reading requests and serving pages need the rest."""
+_BUSY_SHARE = 0.15
+_HIGHEST_SHARE = 0.5
+"""The jobs of running trials may take this share of a core. Their HTTP takes half as much again, and pages the rest."""
 
 
 @dataclass
@@ -50,19 +53,25 @@ class _Rate:
 
 
 class _Waits:
-    """How long one kind of job has lately waited in the queue."""
+    """How long one kind of job has lately waited in the queue. A wait of over `slow_seconds` is too long."""
 
-    def __init__(self) -> None:
+    def __init__(self, slow_seconds: float) -> None:
+        self._slow_seconds = slow_seconds
         self._jobs = _Rate()
         self._seconds = _Rate()
+        self._last_slow_at = -math.inf
 
     def add(self, seconds: float, now: float) -> None:
         self._jobs.add(1, now)
         self._seconds.add(seconds, now)
+        if seconds > self._slow_seconds:
+            self._last_slow_at = now
 
-    def exceed(self, seconds: float, now: float) -> bool:
+    def are_too_long(self, now: float) -> bool:
+        if now > self._last_slow_at + _CAUGHT_UP_SECONDS:
+            return False
         queued = self._seconds.at(now)  # Seconds of waiting per second are the queue's mean length.
-        return queued > _FEWEST_QUEUED and queued > seconds * self._jobs.at(now)
+        return queued > _FEWEST_QUEUED and queued > self._slow_seconds * self._jobs.at(now)
 
 
 class LoadGauge:
@@ -70,14 +79,14 @@ class LoadGauge:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._action_waits = _Waits()
-        self._page_waits = _Waits()
+        self._action_waits = _Waits(_SLOW_ACTION_SECONDS)
+        self._page_waits = _Waits(_SLOW_PAGE_SECONDS)
         self._action_cpu = _Rate()
         self._at_work: OrderedDict[str, float] = OrderedDict()
         self._on_the_way: deque[float] = deque()
 
     def note_job(self, now: float, *, waited: float, cpu: float, urgent: bool) -> None:
-        """Record a job of the request queue. It is the only method that other threads may call."""
+        """Record a job of the request queue. Only this and `is_busy` may be called by other threads."""
         with self._lock:
             if urgent:
                 self._action_waits.add(waited, now)
@@ -96,11 +105,16 @@ class LoadGauge:
         self._at_work[token] = now
         self._forget(now)
 
+    def is_busy(self, now: float) -> bool:
+        """Return whether so many are at work that whatever can wait should."""
+        with self._lock:
+            return len(self._at_work) >= _FEWEST_TO_PROJECT_FROM and self._action_cpu.at(now) > _BUSY_SHARE
+
     def has_room(self, now: float) -> bool:
         """Return whether requests are served promptly, and still will be once everyone who was let in has started."""
         self._forget(now)
         with self._lock:
-            if self._action_waits.exceed(_SLOW_ACTION_SECONDS, now) or self._page_waits.exceed(_SLOW_PAGE_SECONDS, now):
+            if self._action_waits.are_too_long(now) or self._page_waits.are_too_long(now):
                 return False
             share = self._action_cpu.at(now)
         working = len(self._at_work)

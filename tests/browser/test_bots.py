@@ -134,7 +134,7 @@ def verdicts(browser, tmp_path_factory):
         ("undisguised", "automation_flag, regular_timing", "automation"),
         ("direct", "no_script", "automation"),
         ("in-page", "untrusted_keys", ""),
-        ("noisy", "", ""),  # docs/bots.md says that this one is missed
+        ("noisy", "", ""),  # docs/screening.md says that this one is missed
         ("keyboard", "", ""),
         ("touch", "", ""),
         ("screen reader", "", ""),

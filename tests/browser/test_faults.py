@@ -32,6 +32,29 @@ http {{
 }}"""
 
 
+def test_consent_and_start_wait_for_the_connection_and_a_failed_check_is_asked_again(tmp_path, page):
+    def press_offline(name):
+        page.wait_for_load_state()
+        page.context.set_offline(True)
+        press(page, name)
+        expect(page.get_by_text("There is no connection. The next page")).to_be_visible()
+        page.context.set_offline(False)
+
+    check = {"question": "Ready?", "options": ["Yes", "Not yet"], "answer": "Yes"}
+    pages = {"comprehension": [check], "comprehension_attempts": 3}
+    with served(write_study(tmp_path, conditions=[FULL], pages=pages)) as site:
+        page.goto(f"{site.url}/join")
+        press_offline("I agree to take part")
+        for next_attempt in (2, 3):
+            page.get_by_label("Not yet").check()
+            press_offline("Start the task")
+            expect(page.get_by_text(f"Attempt {next_attempt} of 3")).to_be_visible()
+            expect(page.get_by_role("alert")).to_contain_text("At least one answer was wrong")
+        page.get_by_label("Yes").check()
+        press_offline("Start the task")
+        saved(page)
+
+
 def test_reload_back_a_second_tab_and_the_link_resume_the_same_trial_on_the_same_clock(site, page):
     label(page, 0, "Travel")
     saved(page)

@@ -35,7 +35,7 @@ def labelling(page, folder, *arguments, **settings):
 def at(page, panel, number=None):
     """Returns when that step takes input."""
     if number:
-        expect(page.locator("#count")).to_contain_text(f"Document {number} of")
+        expect(page.locator("#count")).to_contain_text(f"Item {number} of")
     expect(page.locator(f"#item:not(.settling) #{panel}")).to_be_visible()
 
 
@@ -161,7 +161,7 @@ def test_a_second_tab_is_told_that_its_answer_came_too_late_and_catches_up(page,
         keys(other, "1", "Enter")
         at(other, "labelling", 2)
         keys(page, "2", "Enter")
-        expect(page.locator("#reasons")).to_have_text("That document was answered already.")
+        expect(page.locator("#reasons")).to_have_text("That item was answered already.")
         at(page, "labelling", 2)
         assert answers(page, site) == [["pos-key"]]
 

@@ -1,4 +1,4 @@
-// Gathers cheap evidence of automation, which goes with each action. docs/bots.md says what each count means.
+// Gathers cheap evidence of automation, which goes with each action. docs/columns.md says what each count means.
 // Only counts leave the page: no positions, no keys, and nothing that tells one browser from another.
 
 const JUMP_PIXELS = 40;

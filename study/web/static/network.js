@@ -13,17 +13,32 @@ export function timeoutSignal(milliseconds) {
 }
 
 /**
- * Posts the form of `button` until the server answers, and returns whether it was accepted.
+ * Posts the form of `button` until the server answers. Returns the next page's address, or null if it was refused.
  * `onFailure` is called after each attempt that gets no answer.
  */
 export async function postUntilAnswered(button, onFailure) {
   for (;;) {
     const body = new URLSearchParams(new FormData(button.form));
     body.set(button.name, button.value);
-    const options = { method: "POST", body, redirect: "manual", signal: timeoutSignal(FORM_GIVES_UP_AFTER_MS) };
+    const headers = { "X-Requested-With": "fetch" };
+    const options = { method: "POST", body, headers, signal: timeoutSignal(FORM_GIVES_UP_AFTER_MS) };
     const response = await fetch(location.pathname, options).catch(() => undefined);
-    if (response && response.status < 500 && response.status !== 429) return response.type === "opaqueredirect";
+    if (response && response.status < 500 && response.status !== 429) return response.headers.get("Location");
     onFailure();
     await pauseBeforeRetry();
   }
+}
+
+/** Goes to the address that `postUntilAnswered` gave. A refused form is sent the plain way, for the page that says why. */
+export function showNextPage(button, address) {
+  if (address) {
+    const next = new URL(address, location.href);
+    // A browser only scrolls when it is sent to a fragment of the page that it shows.
+    if (next.hash && next.href === location.href) location.reload();
+    else location.replace(next);
+    return;
+  }
+  const { name, value, form } = button;
+  form.append(Object.assign(document.createElement("input"), { type: "hidden", name, value }));
+  form.submit();
 }

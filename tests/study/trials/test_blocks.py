@@ -254,3 +254,20 @@ def test_the_export_has_a_row_for_each_block_begun_and_none_for_those_withdrawn_
     assert json.loads((site.workspace.folder / "tables/study.json").read_bytes())["format"] == 3
     starts = {m.seconds: m.detail for m in timeline(site.workspace, "p0001", scores=False) if m.what == "started"}
     assert starts == {0: "block 1, a, practice", 1: "block 2, a", 2: "block 3, b"}
+
+
+def test_an_action_is_stored_even_if_the_task_then_fails_to_respond(make, monkeypatch):
+    person = consented(make()).press("start")
+    monkeypatch.setattr("counting.CountingTask.respond", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        person.send(person.action("guess", dots=3))
+    assert [entry.data for entry in person.log if entry.name == "guess"] == [{"dots": 3}]
+
+
+def test_a_busy_server_gives_the_code_and_leaves_only_the_last_score_for_later(make, monkeypatch):
+    monkeypatch.setattr("crowdtrial.study.web.waiting_room.LoadGauge.is_busy", lambda self, now: True)
+    site = make(MARKED)
+    person = count(consented(site), 10, 5, 20)
+    assert code_on(person.page) and [trial.score for trial in person.row.trials] == [1, 0.5, None]
+    assert not score_closed_trials(site.workspace, only_awaited=True)
+    assert paid(site, person) == [800] and person.row.trials[-1].score == 1

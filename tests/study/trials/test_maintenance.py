@@ -1,6 +1,7 @@
 import pytest
 
-from crowdtrial.study.store.models import ParticipantStatus
+from crowdtrial.study.participants.places import give_back
+from crowdtrial.study.store.models import Participant, ParticipantStatus
 from crowdtrial.study.trials.maintenance import close_overdue, heartbeat
 
 
@@ -20,6 +21,26 @@ def test_an_outage_is_recorded_on_the_trials_that_it_hit(site):
     assert (hit.trial.outage_seconds, spared.trial.outage_seconds) == (20, 0)
     outages = site.tables()["events"].query("event == 'outage'")
     assert outages[["seconds", "value"]].astype(float).values.tolist() == [[10, 20]]
+
+
+def test_an_outage_counts_for_whoever_gave_up_during_it_and_not_for_whoever_had_left_before(site):
+    store = site.workspace.store
+
+    def returns_the_place(person):
+        participant_id = person.row.id
+        with store.write() as session:
+            give_back(session.get(Participant, participant_id), site.clock.now)
+        close_overdue(store, site.clock.now)
+
+    before, during = site.started("before"), site.started("during")
+    stay_up(site, 2)
+    returns_the_place(before)
+    site.clock.sleep(19)
+    returns_the_place(during)
+    stay_up(site, 1)
+    close_overdue(store, site.clock.now)
+    assert (before.trial.outage_seconds, during.trial.outage_seconds) == (0, 20)
+    assert before.row.status is during.row.status is ParticipantStatus.INCOMPLETE
 
 
 def test_work_queued_through_an_outage_over_the_deadline_is_not_lost(site):

@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from crowdtrial.study.web.guards import MAX_BODY_BYTES
+from crowdtrial.study.web.static_files import StaticFiles
 from devtools.studies import write_study
 from tests.support.site import FULL, open_site
 
@@ -27,14 +30,16 @@ def test_a_trial_is_reached_only_by_its_token(site):
     assert len(person.token) == 40
 
 
-@pytest.mark.parametrize("path", ["/", "/join", "/health", "/static/trial.js", "/static/..%2Fapp.py", "/t/x", "/docs"])
+@pytest.mark.parametrize(
+    "path", ["/", "/join", "/health", "/static/any/trial.js", "/static/any/..%2Fapp.py", "/t/x", "/docs"]
+)
 def test_every_answer_has_the_strict_policy_and_only_consent_sets_a_cookie(site, path):
     response = site.browser.request("GET", path)
     policy = response.headers["content-security-policy"]
     assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
     assert response.headers["referrer-policy"] == "no-referrer"
     assert ("set-cookie" in response.headers) == (path == "/join")
-    assert response.status_code == (200 if path in ("/", "/join", "/health", "/static/trial.js") else 404)
+    assert response.status_code == (200 if path in ("/", "/join", "/health", "/static/any/trial.js") else 404)
 
 
 def test_the_researchers_text_is_markdown_and_never_html(site):
@@ -101,3 +106,18 @@ def test_a_hit_is_submitted_only_to_the_known_marketplace(tmp_path):
         page = site.join(**hit).press("consent").press("start").finish().page
     assert 'action="http://127.0.0.1:9/mturk/externalSubmit"' in page.text
     assert "form-action 'self' http://127.0.0.1:9;" in page.headers["content-security-policy"]
+
+
+def test_a_browser_may_keep_only_the_scripts_of_the_servers_own_version(site):
+    link = re.search(r'"\.\.(/static/\w+/pages\.css)"', site.join("stylish").page.text)[1]
+    own, older = (site.browser.request("GET", path) for path in (link, "/static/older/pages.css"))
+    assert "immutable" in own.headers["cache-control"] and older.headers["cache-control"] == "no-store"
+    assert own.text == older.text
+
+
+def test_any_change_to_a_script_gives_them_all_new_addresses(tmp_path):
+    (tmp_path / "a.js").write_text("1")
+    before = StaticFiles([tmp_path]).folder
+    assert StaticFiles([tmp_path]).folder == before
+    (tmp_path / "a.js").write_text("2")
+    assert StaticFiles([tmp_path]).folder != before

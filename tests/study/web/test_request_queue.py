@@ -2,6 +2,7 @@ import asyncio
 import os
 import threading
 from contextlib import closing
+from functools import partial
 
 import pytest
 from sqlalchemy import URL
@@ -53,6 +54,14 @@ def test_those_who_wait_share_a_group_commit_and_none_is_answered_before_it(stor
     assert [type(end) for end in ends] == [type(None), type(None), ValueError, type(None)]
 
 
+@pytest.mark.parametrize(("group_seconds", "order"), [(60, "a1 a2 b1 b2"), (1e-9, "a1 b1 a2 b2")])
+def test_pages_of_a_kind_run_together_but_each_group_starts_with_the_oldest(store, monkeypatch, group_seconds, order):
+    monkeypatch.setattr("crowdtrial.study.web.request_queue._LONGEST_GROUP_SECONDS", group_seconds)
+    queue, ran = RequestQueue(store.database), []
+    together(*(queue.run(partial(ran.append, name), kind=name[0]) for name in ("a1", "b1", "a2", "b2")))
+    assert ran == order.split()
+
+
 def test_reading_waits_for_no_disk(store, events):
     assert together(RequestQueue(store.database).run(lambda: store.current_run().study_name)) == ["small"]
     assert events == []
@@ -84,3 +93,27 @@ def test_slow_work_holds_up_nobody(store):
         return served.wait(30)
 
     assert together(queue.run(slow), queue.run(served.set)) == [True, None]
+
+
+def test_jobs_go_on_while_the_disk_is_awaited_and_each_waits_for_a_flush_that_began_after_it(store, monkeypatch):
+    events, first_began, second_ran = [], threading.Event(), threading.Event()
+
+    def flush(path):
+        events.append("flush")
+        first_began.set()
+        assert second_ran.wait(30)
+
+    def second():
+        store.set_run(local_url="second")
+        events.append("second ran")
+        second_ran.set()
+
+    async def ask_second():
+        await asyncio.to_thread(first_began.wait, 30)
+        await queue.run(second)
+        events.append("second answered")
+
+    monkeypatch.setattr("crowdtrial.study.store.database._flush", flush)
+    queue = RequestQueue(store.database)
+    assert together(queue.run(lambda: store.set_run(local_url="first")), ask_second()) == [None, None]
+    assert events == ["flush", "second ran", "flush", "second answered"]

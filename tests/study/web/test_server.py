@@ -66,10 +66,14 @@ def test_twenty_kills_under_load_lose_no_acknowledged_action(tmp_path, either_da
 def test_processes_share_a_study_without_sticky_sessions_and_cover_for_each_other(tmp_path, either_database):
     folder = write_study(tmp_path / "study", recruitment={"per_condition": 10})
     with ServerProcess(folder) as first, ServerProcess(folder) as second, ServerProcess(folder) as third:
-        urls, ends = [first.url, second.url, third.url], time.monotonic() + 20
+        urls, ended = [first.url, second.url, third.url], threading.Event()
         assert len({httpx.get(f"{url}/health").text for url in urls}) == 1
-        kill_one = threading.Timer(4, third.kill).start
-        load = drive(urls, 30, lambda: time.monotonic() > ends, act_every=0.4, submit_every=2.8, all_started=kill_one)
+
+        def kill_one_and_go_on():
+            threading.Timer(4, third.kill).start()
+            threading.Timer(15, ended.set).start()
+
+        load = drive(urls, 30, ended.is_set, act_every=0.4, submit_every=2.8, all_started=kill_one_and_go_on)
         tally = asyncio.run(load)
     found, participants = in_the_export(folder)
     assert found == list(tally.acknowledged.values()) and tally.failures

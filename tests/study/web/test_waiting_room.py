@@ -35,13 +35,23 @@ def test_there_is_room_while_requests_are_served_promptly_and_again_once_it_is_q
     assert gauge.has_room(60)
 
 
+def test_there_is_room_as_soon_as_a_long_queue_has_caught_up():
+    gauge = worked(LoadGauge(), 300, waited=2, urgent=False)
+    assert [gauge.has_room(now) for now in (15.5, 16.5)] == [False, True]
+
+
+@pytest.mark.parametrize(("people", "cpu", "is_busy"), [(300, 0.001, False), (600, 0.001, True), (3, 1, False)])
+def test_a_crowd_makes_the_server_busy_and_a_slow_learner_does_not(people, cpu, is_busy):
+    assert worked(LoadGauge(), people, cpu=cpu).is_busy(15) == is_busy
+
+
 def test_those_who_are_still_reading_the_consent_page_count_before_they_slow_anyone():
-    gauge = worked(LoadGauge(), 300)  # They take a tenth of a core, so seven times as many would be too many.
+    gauge = worked(LoadGauge(), 300)  # They take a tenth of a core, so five times as many would be too many.
     let_in = 0
     while gauge.has_room(15):
         gauge.note_newcomer(15)
         let_in += 1
-    assert let_in == pytest.approx(1800, rel=0.02)
+    assert let_in == pytest.approx(1200, rel=0.02)
 
 
 def test_the_first_in_line_enter_first_and_those_who_left_hold_up_nobody():
