@@ -54,10 +54,8 @@ def _publish(market_session: MarketSession, batch: BatchRow, workers: list[str])
     message = f'We owe you this for the study "{market_session.workspace.study.title}". Submit this HIT to be paid.'
     changes: dict[str, object] = {"note": ""}
     try:
-        record_batches(
-            market_session,
-            [market_session.client.publish_compensation(batch.key, workers, batch.reward_cents, message)],
-        )
+        published = market_session.client.publish_compensation(batch.key, workers, batch.reward_cents, message)
+        record_batches(market_session, [published])
     except MarketplaceError as error:
         changes = {"note": f"their compensation HIT may not be published yet; run `pay` again. {error}"}
         if isinstance(error, Refused):

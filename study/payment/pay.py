@@ -15,7 +15,7 @@ from crowdtrial.study.payment.payout_sheet import PayoutRow, saved_rows, sheet_p
 from crowdtrial.study.payment.rules.dues import Due
 from crowdtrial.study.payment.rules.matching import SubmissionMatch
 from crowdtrial.study.payment.rules.plan import PaymentPlan, make_plan
-from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
+from crowdtrial.study.payment.rules.snapshot import IN_PLACE_OF_REWARD, PaymentSnapshot, Person
 from crowdtrial.study.payment.rules.statements import PayStatement, pay_statements
 from crowdtrial.study.payment.rules.terms import pay_terms_of
 from crowdtrial.study.payment.unknown_outcomes import settle_from_records, unexplained_bonuses
@@ -24,7 +24,7 @@ from crowdtrial.study.recruitment.launch import bring_up_to_date
 from crowdtrial.study.recruitment.market_session import MarketSession
 from crowdtrial.study.recruitment.publishing import close_reopened
 from crowdtrial.study.store.models import OUT_OF_DATE, Participant
-from crowdtrial.study.store.money import BatchKind, Decision, PaymentState, Route, SubmissionRow
+from crowdtrial.study.store.money import Decision, PaymentState, Route, SubmissionRow
 from crowdtrial.study.workspace import Workspace
 
 _MAX_UNANSWERED_CALLS = 5
@@ -64,22 +64,20 @@ def pay(
     with market_session.money_lock():
         saved_rows(market_session.workspace)  # A sheet that cannot be read is refused before anything is paid.
         plan = _fresh_plan(market_session)
-        agreed = {_agreement_key(due) for due in (shown or plan).ready}
-        told = {(match.row.key, match.action) for match in (shown or plan).refusals}
-        ready = [due for due in plan.ready if _agreement_key(due) in agreed]
+        has_open_places = any(batch.open_places for batch in plan.snapshot.study_batches)
+        if _bar_from_submitting(market_session, plan) and has_open_places:
+            plan = _fresh_plan(market_session)  # One of them may have taken a place just before they were barred.
+        agreed = plan.limited_to(shown.keys) if shown else plan
+        ready = agreed.ready
         ledger = Ledger(market_session.workspace, market_session.clock())
-        for match in plan.refusals:
-            if (match.row.key, match.action) in told:
-                _refuse(market_session, match)
+        for match in agreed.refusals:
+            _refuse(market_session, match)
         if market_session.policy.moves_money:
             _send(market_session, plan.snapshot, ledger, [due for due in ready if due.route is not Route.HIT], progress)
             offer_compensation(market_session, ledger, [due for due in ready if due.route is Route.HIT])
         elif ready:
             ledger.enter_as_paid(ready)
             progress(len(ready), len(ready))
-        has_open_places = any(
-            batch.open_places for batch in plan.snapshot.batches if batch.kind is not BatchKind.COMPENSATION
-        )
         if plan.refusals or has_open_places:
             with suppress(MarketplaceError):  # `status` then says "stopping", and the next run tries again.
                 close_reopened(market_session)
@@ -103,17 +101,25 @@ def _fresh_plan(market_session: MarketSession) -> PaymentPlan:
     return make_plan(snapshot)
 
 
+def _bar_from_submitting(market_session: MarketSession, plan: PaymentPlan) -> bool:
+    """Bar those who are about to be paid without a submission, and return whether there are any.
+
+    They could otherwise accept another place and submit it. MTurk can then only pay the whole reward again, or reject.
+    """
+    if not market_session.policy.hides_who_holds_places:
+        return False
+    people = [due.person for due in plan.ready if due.purpose in IN_PLACE_OF_REWARD]
+    workers = [person.worker_id for person in people if person and person.worker_id]
+    market_session.client.bar(workers)
+    return bool(workers)
+
+
 def _screening_matters(workspace: Workspace) -> bool:
     """Return whether an exclusion could change a payment: by keeping recruitment open, or by moving a best score."""
     with workspace.store.read() as session:
         is_recruiting = workspace.store.run(session).admitting
         designs = session.scalars(select(Participant.design).distinct()).all()
     return is_recruiting or any(pay_terms_of(workspace.study_of(design)).best_bonus_cents for design in designs)
-
-
-def _agreement_key(due: Due) -> tuple[str, str, int]:
-    """Return what must be unchanged for a payment to count as one that the researcher agreed to."""
-    return due.token, due.name, due.cents
 
 
 def _send(
@@ -161,8 +167,9 @@ def _send_bonus(
             return PaymentState.DOUBTED
         ticket = market_session.client.prepare_bonus(bonus)
     except MarketplaceError as error:
-        ledger.enter(due, _state_after(error, due), str(error))
-        return _state_after(error, due)
+        state = _state_after(error, due)
+        ledger.enter(due, state, str(error))
+        return state
     if not ledger.enter(due, PaymentState.UNKNOWN):
         return None
     sent = PaymentState.ACCEPTED if market_session.policy.bonus_is_queued else PaymentState.PAID

@@ -13,15 +13,16 @@ from crowdtrial.study.recruitment.market_session import MarketSession
 from crowdtrial.study.store.money import Decision, SubmissionRow
 
 _DECIDABLE = {
-    Decision.APPROVE: (SubmissionStatus.SUBMITTED, SubmissionStatus.REJECTED),
-    Decision.REJECT: (SubmissionStatus.SUBMITTED,),
+    Decision.APPROVE: (SubmissionStatus.SUBMITTED, SubmissionStatus.REJECTED, SubmissionStatus.APPROVED),
+    Decision.REJECT: (SubmissionStatus.SUBMITTED, SubmissionStatus.REJECTED),
     Decision.RETURN: (SubmissionStatus.SUBMITTED, SubmissionStatus.WORKING),
 }
+"""Each decision can be made in these statuses. Repeating one that was delivered is no error."""
 
 
 @dataclass(frozen=True)
 class ReviewedSubmission:
-    """A submission that `pay` will act on, or that needs a decision first."""
+    """This describes a submission that `pay` will act on, or that needs a decision first."""
 
     participant: str
     assignment: str
@@ -116,9 +117,6 @@ def _find(matches: list[SubmissionMatch], name: str, decision: Decision) -> Subm
         choices = ", ".join(match.row.assignment for match in named)
         raise UserError(f"{named[0].name} has several submissions. Name one by its assignment: {choices}.")
     match = named[0]
-    resulting_status = {Decision.APPROVE: SubmissionStatus.APPROVED, Decision.REJECT: SubmissionStatus.REJECTED}.get(
-        decision
-    )
-    if match.row.status is not resulting_status and match.row.status not in _DECIDABLE[decision]:
+    if match.row.status not in _DECIDABLE[decision]:
         raise UserError(f"The submission of {match.name} is {match.row.status}, so you cannot {decision} it.")
     return match

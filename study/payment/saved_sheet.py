@@ -48,7 +48,7 @@ def read_saved_sheet(path: Path) -> list[SavedRow]:
     except EncodingError:
         raise UserError(f"{path} is not in UTF-8. Save it as CSV UTF-8, so that your notes in it are kept.") from None
     except csv.Error:
-        raise UserError(f"{path} has a cell that opens a quote and does not close it. Mend that cell.") from None
+        raise UserError(f"{path} has a cell that opens a quote and does not close it. Correct that cell.") from None
     raise UserError(f"{path} has lost the header of a payout sheet. Put back {', '.join(COLUMNS)}, or move it away.")
 
 

@@ -1,5 +1,6 @@
 """Keep out the workers of earlier studies, and those who have already taken part in this one."""
 
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -25,22 +26,36 @@ def earlier_workers(workspace: Workspace) -> set[str]:
     for name in workspace.study.recruitment.bar_studies:
         path = workspace.folder / Path(name).expanduser()
         if path.is_file():
-            from crowdtrial.files.tables import read_table_file
-
-            found.update(read_table_file(path, ["worker"], aliases=_WORKER_COLUMNS)["worker"].str.strip())
-        elif note := remote_location(path):
+            found.update(_workers_in_file(path))
+            continue
+        location = remote_location(path)
+        if location:
             raise UserError(
-                f"recruitment.bar_studies names {path}, whose data is in {note}.\n"
+                f"recruitment.bar_studies names {path}, whose data is in {location}.\n"
                 "Give a backup of that study instead, or its payout sheet."
             )
-        elif has_data_in_file(path):
-            found.update(_participants(path / DATABASE_FILE, workspace.mode))
-        else:
+        if not has_data_in_file(path):
             raise UserError(
                 f"recruitment.bar_studies names {path}, which is no file and has no {DATABASE_FILE} with data.\n"
                 "Give the study's folder or, if it used PostgreSQL, its payout sheet."
             )
+        found.update(_participants(path / DATABASE_FILE, workspace.mode))
     return found - {""}
+
+
+def _workers_in_file(path: Path) -> list[str]:
+    """Return a table's worker IDs. One that was saved as a rounded number would bar nobody, so it is refused."""
+    from crowdtrial.files.cells import wrong_cell
+    from crowdtrial.files.tables import read_table_file
+    from crowdtrial.hits.exports import as_typed
+
+    workers = read_table_file(path, ["worker"], aliases=_WORKER_COLUMNS)["worker"].str.strip()
+    for row, worker in workers.items():
+        if re.fullmatch(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+", worker):
+            raise wrong_cell(
+                path, row, "worker", worker, "is a rounded ID. Format the column as text, and type it again."
+            )
+    return [as_typed(worker) for worker in workers]
 
 
 def bar_workers(market_session: MarketSession, snapshot: PaymentSnapshot) -> None:

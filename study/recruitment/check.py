@@ -12,7 +12,7 @@ from crowdtrial.config.plan import TEST_SETTINGS
 from crowdtrial.config.study import Study
 from crowdtrial.hits.addresses import is_loopback
 from crowdtrial.hits.marketplace import BatchState, MarketplaceError
-from crowdtrial.hits.money import hourly_cents, top_up_cents
+from crowdtrial.hits.money import PROLIFIC_HOURLY_FLOORS, cents_short_of_floor, hourly_cents
 from crowdtrial.study.designs.protocol import protocol_hash
 from crowdtrial.study.designs.variants import variant_of
 from crowdtrial.study.payment.rules.costs import cost_per_participant_cents, estimate_cost, format_money
@@ -28,8 +28,7 @@ from crowdtrial.study.task import SlowTask, Timing, runner_of
 from crowdtrial.study.workspace import Workspace
 
 _HEALTH_SECONDS = 10
-_LEAST_USUAL_HOURLY_CENTS = {"USD": 800, "GBP": 600}
-"""Prolific's floors, as a guide where the marketplace sets none."""
+NOTICEABLE_SECONDS = 0.2
 
 
 class Level(StrEnum):
@@ -70,8 +69,9 @@ def study_findings(workspace: Workspace, pilot: int | None) -> list[CheckFinding
     if study.pages.placeholders:
         text = f"Fill in {' and '.join(study.pages.placeholders)}: a live launch refuses placeholder text."
         found.append(CheckFinding("consent", live_only, text))
-    if workspace.store.database.is_sqlite and (kind := network_drive(workspace.folder / DATABASE_FILE)):
-        text = f"{DATABASE_FILE} is on a network drive ({kind}), where it can be damaged."
+    drive = network_drive(workspace.folder / DATABASE_FILE) if workspace.store.database.is_sqlite else None
+    if drive:
+        text = f"{DATABASE_FILE} is on a network drive ({drive}), where it can be damaged."
         found.append(CheckFinding("database", Level.NOTE, f"{text} Move the study to a local disk, or use PostgreSQL."))
     found += [CheckFinding("design", Level.NOTE, note) for note in design_notes(study)]
     caveat = study.pages.wording.caveat
@@ -83,14 +83,17 @@ def study_findings(workspace: Workspace, pilot: int | None) -> list[CheckFinding
         workspace.check_protocol()
     except UserError as error:
         found.append(CheckFinding("design", Level.PROBLEM, str(error)))
-    try:
-        if study.recruitment.bar_studies:
-            found.append(
-                CheckFinding("barred", Level.OK, f"{len(earlier_workers(workspace))} workers of earlier studies.")
-            )
-    except UserError as error:
-        found.append(CheckFinding("barred", Level.PROBLEM, str(error)))
+    if study.recruitment.bar_studies:
+        found.append(_barring_finding(workspace))
     return found
+
+
+def _barring_finding(workspace: Workspace) -> CheckFinding:
+    try:
+        barred = earlier_workers(workspace)
+    except UserError as error:
+        return CheckFinding("barred", Level.PROBLEM, str(error))
+    return CheckFinding("barred", Level.OK, f"Workers kept out by recruitment.bar_studies: {len(barred):,}.")
 
 
 def refuse_if_unready(found: Iterable[CheckFinding]) -> None:
@@ -142,9 +145,9 @@ def _hourly_rate_finding(workspace: Workspace, live_only: Level) -> CheckFinding
     floor = pay_terms_of(study).hourly_floor_cents
     hourly = format_money(study, hourly_cents(reward, minutes * 60))
     rate = f"{format_money(study, reward)} for about {round(minutes, 2):g} minutes is {hourly} an hour"
-    short = top_up_cents(reward, minutes * 60, floor)
-    usual = _LEAST_USUAL_HOURLY_CENTS.get(workspace.policy.currency, 0)
-    if reward and not floor and top_up_cents(reward, minutes * 60, usual):
+    short = cents_short_of_floor(reward, minutes * 60, floor)
+    usual = PROLIFIC_HOURLY_FLOORS.get(workspace.policy.currency, 0)
+    if reward and not floor and cents_short_of_floor(reward, minutes * 60, usual):
         return CheckFinding("pay", Level.NOTE, f"{rate}. Research usually pays {format_money(study, usual)} or more.")
     if not short:
         against = f"the floor is {format_money(study, floor)}" if floor else "this marketplace sets no floor"
@@ -159,21 +162,22 @@ def _hourly_rate_finding(workspace: Workspace, live_only: Level) -> CheckFinding
 
 def _cap_finding(workspace: Workspace, pilot: int | None, live_only: Level) -> CheckFinding:
     study = workspace.study
-    cost = estimate_cost(workspace.study, pilot)
+    cost = estimate_cost(study, pilot)
     cap = study.payment.budget_cents
     each = cost_per_participant_cents(study)
     advised = cost.total + math.ceil(cost.participants / 5) * each
-    advice = f"Set payment.budget_cents to at least {cost.total}; {advised} also replaces one person in five."
+    advice = f"Set payment.budget_cents to at least {cost.total}, or to {advised} to allow for replacing one in five."
     if cap is None:
         return CheckFinding("budget", live_only, f"A live launch needs a cap. {advice}")
-    if cap < cost.total:
-        text = (
-            f"The cap of {format_money(study, cap)} does not cover "
-            f"the cost of {format_money(study, cost.total)}. {advice}"
-        )
+    shown = format_money(study, cap)
+    if cap < cost.total - cost.further_pay:
+        text = f"The cap of {shown} does not cover the cost of {format_money(study, cost.total)}. {advice}"
         return CheckFinding("budget", Level.PROBLEM, text)
+    if cap < cost.total:
+        text = f"The cap of {shown} covers the quotas, but will probably leave items short of raters. {advice}"
+        return CheckFinding("budget", Level.NOTE, text)
     replacements = f", with room to replace {(cap - cost.total) // each} of the participants" if each else ""
-    return CheckFinding("budget", Level.OK, f"The cap of {format_money(study, cap)} covers the cost{replacements}.")
+    return CheckFinding("budget", Level.OK, f"The cap of {shown} covers the cost{replacements}.")
 
 
 def corpus_findings(workspace: Workspace) -> list[CheckFinding]:
@@ -200,17 +204,15 @@ def refuse_another_currency(snapshot: PaymentSnapshot) -> None:
 
 
 def _findings_since_launch(snapshot: PaymentSnapshot) -> Iterator[CheckFinding]:
+    is_same_marketplace = snapshot.policy.settings.marketplace == snapshot.study.recruitment.marketplace
     try:
-        if (
-            snapshot.policy.settings.marketplace == snapshot.study.recruitment.marketplace
-            and not snapshot.run.simulated
-        ):
+        if is_same_marketplace and not snapshot.run.simulated:
             refuse_another_currency(snapshot)
     except UserError as error:
         yield CheckFinding("currency", Level.PROBLEM, str(error))
     awarded = (snapshot.ledger.get(best_bonus_token(snapshot, name)) for name in snapshot.study.quotas)
     if snapshot.shortfall and any(row and not row.state.can_be_sent for row in awarded):
-        text = "The best-score bonus has been paid, so newcomers are not offered it: their incentive differs."
+        text = "Newcomers get a different incentive: the best-score bonus has been paid, so they are not offered it."
         yield CheckFinding("bonus", Level.NOTE, text)
 
 
@@ -237,7 +239,8 @@ def _account_findings(market_session: MarketSession, pilot: int | None) -> Itera
     if account.balance_cents >= needed:
         yield CheckFinding("account", Level.OK, f"{text}.")
     else:
-        level = Level.PROBLEM if placed < cost.participants else Level.NOTE
+        lacks_for_quotas = placed < cost.participants and account.balance_cents < needed - cost.further_pay
+        level = Level.PROBLEM if lacks_for_quotas else Level.NOTE
         yield CheckFinding("account", level, f"{text}, and the study needs {format_money(study, needed)}. Add funds.")
 
 
@@ -258,7 +261,7 @@ def _marketplace_findings(market_session: MarketSession, pilot: int | None) -> I
             if is_asked:
                 yield CheckFinding(topic, *find())
         except MarketplaceError as error:
-            yield CheckFinding(topic, Level.NOTE, f"Not known. {error}")
+            yield CheckFinding(topic, Level.NOTE, f"This could not be checked. {error}")
 
 
 def _fee(market_session: MarketSession, people: int) -> tuple[Level, str]:
@@ -335,9 +338,6 @@ def server_finding(workspace: Workspace) -> CheckFinding:
         else:
             return CheckFinding("server", Level.OK, f"{url} answers as this study.")
     return CheckFinding("server", Level.NOTE if rehearsal else Level.PROBLEM, problem)
-
-
-NOTICEABLE_SECONDS = 0.2
 
 
 def speed_findings(workspace: Workspace) -> list[CheckFinding]:

@@ -17,11 +17,9 @@ def corpus_lines(workspace: Workspace) -> list[str]:
     lines = []
     for name, task in _task_by_corpus(workspace).items():
         lines += task.summary() if name is None else [f"Corpus {name}:", *(f"  {line}" for line in task.summary())]
-    if any(
-        not workspace.study.task_of(block).may_repeat_texts for block in _blocks_on_a_repeated_corpus(workspace.study)
-    ):
-        lines.append("That is one block's set. Each further block has items that the person has not met")
     study = workspace.study
+    if any(not study.task_of(block).may_repeat_texts for block in _blocks_on_a_repeated_corpus(study)):
+        lines.append("Those are the items of one block. Each later block has items that the person has not seen")
     return lines + runner_of(study).design_summary(study, lambda block: workspace.tasks[variant_of(study, block)])
 
 
@@ -55,7 +53,7 @@ def design_notes(study: Study) -> list[str]:
     unused += [f"the corpus {name}" for name in study.corpora if name not in {b.corpus for b in blocks}]
     notes = [f"No sequence has {' or '.join(unused)}."] if unused else []
     if any(study.task_of(block).may_repeat_texts for block in _blocks_on_a_repeated_corpus(study)):
-        notes.append("People meet one corpus in several blocks, so they may see a text twice. [corpora] can add more.")
+        notes.append("People may see a text twice, since several blocks use one corpus. Add more under [corpora].")
     return notes
 
 

@@ -3,29 +3,46 @@
 Nothing here changes anything on the marketplace.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.modes import Mode
-from crowdtrial.hits.exports import ExportRow, read_export
 from crowdtrial.hits.marketplace import Batch, Submission, SubmissionStatus
 from crowdtrial.study.participants.places import give_back
 from crowdtrial.study.payment.ledger import Ledger
 from crowdtrial.study.payment.rules.dues import approval_due
 from crowdtrial.study.payment.rules.matching import GIVEN_UP, HANDED_IN, match_submissions
-from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
+from crowdtrial.study.payment.rules.snapshot import LISTING_LAG_SECONDS, PaymentSnapshot
 from crowdtrial.study.recruitment.links_file import tidy_links
-from crowdtrial.study.recruitment.market_session import MarketSession, money_lock, other_marketplace, read_snapshot
+from crowdtrial.study.recruitment.market_session import (
+    MarketSession,
+    money_lock,
+    read_snapshot,
+    refuse_another_marketplace,
+)
 from crowdtrial.study.store.copies import mark_as_copy
 from crowdtrial.study.store.database import Store
-from crowdtrial.study.store.models import Participant, ParticipantStatus, Visit, Worker
+from crowdtrial.study.store.models import Participant, ParticipantStatus, Trial, Visit, Worker
 from crowdtrial.study.store.money import BatchKind, BatchRow, BatchStage, LedgerRow, PaymentState, SubmissionRow
 from crowdtrial.study.workspace import Workspace
+
+if TYPE_CHECKING:
+    from crowdtrial.hits.exports import ExportRow
+
+_HOLDS_A_PLACE = (Participant.status == ParticipantStatus.TAKING_PART, ~Participant.gave_back)
+_HOLDERS = (
+    select(Participant.id, Worker.key, Visit.assignment, Visit.batch, Visit.arrived_at)
+    .select_from(Participant)
+    .join(Worker)
+    .join(Visit)
+    .where(*_HOLDS_A_PLACE, ~Visit.repeat)
+)
 
 
 @dataclass(frozen=True)
@@ -55,9 +72,8 @@ def collect(market_session: MarketSession) -> Collected:
         snapshot = refresh_records(market_session)
         record_charges(market_session, snapshot)
     matches = [match for match in match_submissions(snapshot) if match.batch and match.row.status in HANDED_IN]
-    return Collected(
-        len(matches), [Unmatched(match.row.assignment, match.kind) for match in matches if not match.is_matched]
-    )
+    unmatched = [Unmatched(match.row.assignment, match.kind) for match in matches if not match.is_matched]
+    return Collected(len(matches), unmatched)
 
 
 def refresh_records(market_session: MarketSession) -> PaymentSnapshot:
@@ -78,23 +94,37 @@ def refresh_records(market_session: MarketSession) -> PaymentSnapshot:
 
 
 def free_returned_places(store: Store, listed: list[Submission], now: float) -> bool:
-    """Mark those still taking part who have given their place back, and return whether there were any."""
-    gone = {(store.keys.worker(each.worker), each.assignment) for each in listed if each.status in GIVEN_UP}
-    if not gone:
+    """Free the places of those taking part who have given theirs back or never had one. Return whether there were any.
+
+    A list that skips a row must cost nobody their work. So IDs count as made up only if their holder has started no
+    trial, and their batch lists someone at work who began a whole listing lag later.
+    """
+    workers = {store.keys.worker(each.worker) for each in listed}
+    given_up = {(store.keys.worker(each.worker), each.assignment) for each in listed if each.status in GIVEN_UP}
+    latest_start: dict[str, float] = defaultdict(float)
+    for each in listed:
+        if each.status is SubmissionStatus.WORKING:
+            latest_start[each.batch] = max(latest_start[each.batch], each.accepted_at or 0)
+    if not given_up and not latest_start:
         return False
-    holders = (
-        select(Participant, Worker.key, Visit.assignment)
-        .select_from(Participant)
-        .join(Worker)
-        .join(Visit)
-        .where(Participant.status == ParticipantStatus.TAKING_PART, ~Participant.gave_back, ~Visit.repeat)
-    )
+    with store.read() as session:
+        holders = session.execute(_HOLDERS).all()
+    returned = []
+    unlisted = []
+    for participant_id, worker, assignment, batch, arrived_at in holders:
+        if (worker, assignment) in given_up:
+            returned.append(participant_id)
+        elif worker not in workers and arrived_at + LISTING_LAG_SECONDS < latest_start[batch]:
+            unlisted.append(participant_id)
+    if not returned and not unlisted:
+        return False
+    is_made_up = Participant.id.in_(unlisted) & ~Participant.trials.any(Trial.started_at.is_not(None))
+    placeless = select(Participant).where(Participant.id.in_(returned) | is_made_up, *_HOLDS_A_PLACE)
     with store.write() as session:
-        rows = session.execute(holders.order_by(Participant.id).with_for_update(of=Participant)).all()
-        returned = [participant for participant, *place in rows if tuple(place) in gone]
-        for participant in returned:
+        people = session.scalars(placeless.order_by(Participant.id).with_for_update()).all()
+        for participant in people:
             give_back(participant, now)
-    return bool(returned)
+    return bool(people)
 
 
 def refresh_batches(market_session: MarketSession) -> list[Batch]:
@@ -103,12 +133,7 @@ def refresh_batches(market_session: MarketSession) -> list[Batch]:
     It refuses to go on without a batch that may hold new work, whose workers would look as if they never submitted.
     """
     store = market_session.workspace.store
-    other = other_marketplace(market_session.workspace)
-    if other:
-        remedy = "run `crowdtrial launch` to rehearse afresh" if store.mode is Mode.REHEARSAL else "start a new study"
-        raise UserError(
-            f'This study was launched with recruitment.marketplace = "{other}". Change it back, or {remedy}.'
-        )
+    refuse_another_marketplace(market_session.workspace)
     batches = market_session.client.batches()
     unlisted = (
         BatchRow.id.not_in([batch.id for batch in batches]),
@@ -242,6 +267,8 @@ def _record_approvals(market_session: MarketSession, snapshot: PaymentSnapshot) 
 
 def import_export(workspace: Workspace, path: Path, now: float) -> Collected:
     """Store the submissions in a file that a marketplace exported. This needs no network, and is harmless to repeat."""
+    from crowdtrial.hits.exports import read_export  # It needs pandas, which `status` does without.
+
     return _record_export(workspace, read_export(path, workspace.policy.id_parameter), now)
 
 
@@ -255,7 +282,7 @@ def fetch_demographics(market_session: MarketSession) -> None:
         _record_export(market_session.workspace, market_session.client.demographics(batch_id), market_session.clock())
 
 
-def _record_export(workspace: Workspace, rows: list[ExportRow], now: float) -> Collected:
+def _record_export(workspace: Workspace, rows: list["ExportRow"], now: float) -> Collected:
     """Store an export's submissions and demographics.
 
     Demographics are kept only for those who consented, and go when a later export no longer has them.

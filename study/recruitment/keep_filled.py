@@ -15,13 +15,13 @@ _SILENT_SERVER_SECONDS = 15
 
 
 class TopUpRecord(BaseModel):
-    """The server's latest attempt to top up, with its `result` or else the `trouble` that prevented it."""
+    """This records the server's latest attempt to top up: its `result`, or else the `trouble` that prevented it."""
 
     at: float
     result: PlacesTopUp | None = None
     trouble: str = ""
     is_last: bool = False
-    """Whether the server has stopped topping up, because recruitment is over or the marketplace refused."""
+    """The server has stopped topping up, because recruitment is over or the marketplace refused."""
 
 
 def last_top_up(store: Store) -> TopUpRecord | None:

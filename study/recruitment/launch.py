@@ -27,7 +27,7 @@ from crowdtrial.study.recruitment.check import (
 from crowdtrial.study.recruitment.collect import refresh_batches, refresh_records
 from crowdtrial.study.recruitment.item_counts import refresh_item_counts
 from crowdtrial.study.recruitment.links_file import add_links, tidy_links
-from crowdtrial.study.recruitment.market_session import MarketSession
+from crowdtrial.study.recruitment.market_session import MarketSession, other_marketplace
 from crowdtrial.study.recruitment.publishing import (
     drop_intents,
     intend_places,
@@ -64,7 +64,7 @@ class PlacesTopUp:
 
 @dataclass(frozen=True)
 class TopUpRequest:
-    """A launch's request, made `at` some time, that the server top up `every` so many seconds."""
+    """A launch asked, `at` some time, that the server top up `every` so many seconds."""
 
     pilot: int | None
     every: float
@@ -101,11 +101,10 @@ def launch(market_session: MarketSession, pilot: int | None = None, top_up_every
                 paused.append(batch.id)
         take_off_offer(market_session, outdated)
         freezes = workspace.mode is Mode.LIVE and not pilot and not snapshot.run.frozen
-        record = (
-            {"frozen": freeze(workspace.study, workspace.design.fingerprint, snapshot.now, workspace.kept_defaults)}
-            if freezes
-            else {}
-        )
+        record = {}
+        if freezes:
+            fingerprint = workspace.design.fingerprint
+            record["frozen"] = freeze(workspace.study, fingerprint, snapshot.now, workspace.kept_defaults)
         earlier_request = top_up_request(snapshot.run)
         if earlier_request and (earlier_request.pilot != pilot or not snapshot.run.admitting):
             workspace.store.set_run(top_up=None)
@@ -161,9 +160,10 @@ def top_up_places(market_session: MarketSession, pilot: int | None = None) -> Pl
 
 def stop(market_session: MarketSession, *, pause: bool = False) -> int:
     """Admit nobody else and take every place off offer. Return how many people are still working."""
-    market_session.workspace.store.set_run(admitting=False, top_up=None)
+    store = market_session.workspace.store
+    store.set_run(admitting=False, top_up=None)
     with market_session.money_lock():
-        market_session.workspace.store.set_run(admitting=False, top_up=None)
+        store.set_run(admitting=False, top_up=None)  # A launch that held the lock may have undone the first.
         refresh_batches(market_session)
         take_off_offer(market_session, recruiting_batches(market_session.snapshot()), pause=pause)
         snapshot = refresh_records(market_session)
@@ -172,6 +172,8 @@ def stop(market_session: MarketSession, *, pause: bool = False) -> int:
 
 def links(market_session: MarketSession) -> list[str]:
     """Return the links that the researcher hands out, on the link marketplace."""
+    if other_marketplace(market_session.workspace):
+        return []
     open_now = (batch.id for batch in market_session.snapshot().batches if batch.stage is BatchStage.OPEN and batch.id)
     return [link for batch_id in open_now for link in market_session.client.batch(batch_id).links]
 
@@ -193,11 +195,12 @@ def _offer_missing_places(market_session: MarketSession, snapshot: PaymentSnapsh
         return _end_recruitment(market_session, snapshot, pilot)
     _refuse_unknown_money(snapshot)
     snapshot = retire_inherited_links(market_session, snapshot)
-    on_offer = places_on_offer(snapshot, _batch_kind(pilot))
+    kind = _batch_kind(pilot)
+    on_offer = places_on_offer(snapshot, kind)
     promised = [due for due in all_dues(snapshot, match_submissions(snapshot)) if due.was_promised]
     free = budget_of(snapshot, promised, pilot).free
     cost_each = cost_per_participant_cents(snapshot.study)
-    batches = snapshot.of_kind(_batch_kind(pilot))
+    batches = snapshot.of_kind(kind)
     if batches:
         cost_each += market_session.policy.fees.bonus_cost(batches[-1].raise_cents)
     cap = snapshot.study.payment.budget_cents
@@ -215,8 +218,8 @@ def _offer_missing_places(market_session: MarketSession, snapshot: PaymentSnapsh
     if is_used_up or not on_offer + added:
         return _end_recruitment(market_session, snapshot, pilot, unaffordable=missing)
     bar_workers(market_session, snapshot)
-    intend_places(market_session, snapshot, _batch_kind(pilot), added)
-    publish_pending(market_session, _batch_kind(pilot))
+    intend_places(market_session, snapshot, kind, added)
+    publish_pending(market_session, kind)
     if market_session.policy.one_link_each:
         add_links(market_session.workspace, links(market_session))
         tidy_links(market_session.workspace, market_session.snapshot())
@@ -283,10 +286,10 @@ def delete_hits(market_session: MarketSession) -> int:
         raise UserError("Only MTurk's HITs can be deleted. Leave out --delete.")
     with market_session.money_lock():
         plan = make_plan(refresh_records(market_session))
-        unsettled = sum(
-            outcome.result in (PaymentResult.WAITING, PaymentResult.FAILED) for outcome in pay_statements(plan)
-        )
-        if unsettled or any(batch.working for batch in plan.snapshot.batches):
+        results = {statement.result for statement in pay_statements(plan)}
+        if results & {PaymentResult.WAITING, PaymentResult.FAILED} or any(
+            batch.working for batch in plan.snapshot.batches
+        ):
             raise UserError(
                 "Some people are still working or unpaid, so no HIT was deleted. Run `crowdtrial pay` first."
             )

@@ -3,6 +3,7 @@
 import time
 from bisect import bisect_right
 from collections.abc import Callable
+from math import inf
 from statistics import fmean
 
 from sqlalchemy import func, select
@@ -66,8 +67,8 @@ def outcome_curves(
 def _mean_curve(trials: list[list[tuple[float, float]]], times: list[float]) -> list[tuple[float, float]]:
     curve = []
     for seconds in times:
-        until = float("inf") if seconds == times[-1] else seconds
-        counts = [bisect_right(trial, until, key=lambda score: score[0]) for trial in trials]
+        until = (inf if seconds == times[-1] else seconds, inf)
+        counts = [bisect_right(trial, until) for trial in trials]
         latest = [trial[count - 1][1] for trial, count in zip(trials, counts, strict=True) if count]
         if latest:
             curve.append((seconds, fmean(latest)))

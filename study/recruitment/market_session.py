@@ -15,9 +15,9 @@ from crowdtrial.hits.connect import STATE_FOLDER, open_marketplace, open_standin
 from crowdtrial.hits.marketplace import Marketplace, Submission, SubmissionStatus
 from crowdtrial.hits.policy import Policy
 from crowdtrial.hits.standins.base import StandIn
-from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, batch_of
+from crowdtrial.study.payment.rules.snapshot import IN_PLACE_OF_REWARD, PaymentSnapshot, batch_of
 from crowdtrial.study.store.models import Participant, Visit, Worker
-from crowdtrial.study.store.money import BatchRow, LedgerRow, PaymentState, Purpose
+from crowdtrial.study.store.money import BatchRow, LedgerRow, PaymentState
 from crowdtrial.study.workspace import Workspace
 
 PATIENCE_SECONDS = 120
@@ -111,6 +111,17 @@ def other_marketplace(workspace: Workspace) -> str | None:
         return session.scalar(select(BatchRow.marketplace).where(other).limit(1))
 
 
+def refuse_another_marketplace(workspace: Workspace) -> None:
+    """Raise if the study file names another marketplace than the one that has the study's batches."""
+    other = other_marketplace(workspace)
+    if other:
+        is_rehearsal = workspace.mode is Mode.REHEARSAL
+        remedy = "run `crowdtrial launch` to rehearse afresh" if is_rehearsal else "start a new study"
+        raise UserError(
+            f'This study was launched with recruitment.marketplace = "{other}". Change it back, or {remedy}.'
+        )
+
+
 def read_snapshot(workspace: Workspace, now: float) -> PaymentSnapshot:
     return PaymentSnapshot(workspace.store.records(), workspace.study, workspace.study_of, now)
 
@@ -118,13 +129,12 @@ def read_snapshot(workspace: Workspace, now: float) -> PaymentSnapshot:
 def _finishers_as_submissions(workspace: Workspace) -> list[Submission]:
     """Return a submission for each finisher, for a marketplace that has no list of its own.
 
-    Those who were paid for their trial before they had a code are left out, since an approval would pay the whole
-    reward.
+    Whoever was part paid before they had a code is left out, since an approval would pay the whole reward.
     """
     for_their_trial = (
         select(Participant.id)
         .join(LedgerRow)
-        .where(LedgerRow.purpose.in_((Purpose.WORK, Purpose.COMPENSATION)), LedgerRow.state == PaymentState.PAID)
+        .where(LedgerRow.purpose.in_(IN_PLACE_OF_REWARD), LedgerRow.state == PaymentState.PAID)
         .where(LedgerRow.changed_at > Participant.consented_at)
     )
     times = (Participant.arrived_at, Participant.ended_at)

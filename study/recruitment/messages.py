@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.hits.marketplace import OutcomeUnknown, Submission, SubmissionStatus
-from crowdtrial.study.recruitment.market_session import MarketSession, other_marketplace
+from crowdtrial.study.recruitment.market_session import MarketSession, refuse_another_marketplace
 
 MAX_MESSAGE_LENGTH = 10_000
 
@@ -12,9 +12,7 @@ MAX_MESSAGE_LENGTH = 10_000
 def send_message(market_session: MarketSession, pseudonym: str, text: str, confirm: Callable[[], None]) -> None:
     """Send a message once, and never again unasked. `confirm` is called when all is in order, and can raise."""
     policy = market_session.policy
-    other = other_marketplace(market_session.workspace)
-    if other:
-        raise UserError(f'This study was launched with recruitment.marketplace = "{other}". Change it back.')
+    refuse_another_marketplace(market_session.workspace)
     if not policy.can_message:
         raise UserError(f"crowdtrial cannot send messages through {policy.name}.")
     if not text.strip() or len(text) > MAX_MESSAGE_LENGTH:

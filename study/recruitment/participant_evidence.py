@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
 
 from sqlalchemy import select
 
+from crowdtrial.study.export.masking import Masker
 from crowdtrial.study.store.log import EntryKind
 from crowdtrial.study.store.models import LogRow, Participant, ParticipantStatus, Role, Trial
 from crowdtrial.study.trials.automation import AUTOMATION_EVENTS
@@ -25,7 +26,7 @@ class Evidence:
     away_seconds: float
     offline_seconds: float
     automation: dict[str, int]
-    """These are the counts that `docs/bots.md` describes, where they are not zero."""
+    """These are the counts that `docs/columns.md` describes, where they are not zero."""
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,10 @@ def comments_of(workspace: Workspace, pseudonym: str | None, most: int | None) -
         .where(Participant.status != ParticipantStatus.WITHDRAWN)
         .order_by(Participant.id.desc())
     )
+    if pseudonym:
+        writers = writers.where(Participant.pseudonym == pseudonym)
     with workspace.store.read() as session:
-        rows = session.execute(writers.where(Participant.pseudonym == pseudonym) if pseudonym else writers).all()
+        rows = session.execute(writers).all()
     typed_questions = {design: _typed_questions(workspace, design) for design in {row.design for row in rows}}
     found = []
     for name, design, answers in rows:
@@ -85,23 +88,13 @@ def comments_of(workspace: Workspace, pseudonym: str | None, most: int | None) -
             for question, answer in page["given"].items():
                 if answer and question in typed_questions[design]:
                     found.append(Comment(name, typed_questions[design][question], str(answer)))
-    return _masked(workspace, found[:most]) if found else []
+    if not found:
+        return []
+    masker = Masker.of(workspace.store)
+    return [replace(each, text=masker.masked_text(each.text, each.participant)) for each in found[:most]]
 
 
 def _typed_questions(workspace: Workspace, design: str) -> dict[str, str]:
     """Return the wording of each question that takes free text and checks no attention, by its name."""
     parts = [part for each in workspace.study_of(design).questionnaires for part in each.parts]
     return {part.name: part.question for part in parts if part.type == "text" and part.expect is None}
-
-
-def _masked(workspace: Workspace, comments: list[Comment]) -> list[Comment]:
-    import pandas as pd
-
-    from crowdtrial.study.export.masking import Masker
-
-    table = pd.DataFrame(
-        [(each.participant, each.question, each.text) for each in comments],
-        columns=["participant", "question", "answer"],
-    )
-    masked = Masker.of(workspace.store.records()).masked(table, ())
-    return [Comment(*row) for row in masked.itertuples(index=False)]

@@ -65,18 +65,16 @@ def publish_pending(market_session: MarketSession, kind: BatchKind) -> None:
                 record_batches(market_session, [market_session.client.set_places(row.id, row.wanted_places)])
     except Refused:
         refresh_batches(market_session)
-        drop_intents(
-            market_session, [batch for batch in recruiting_batches(market_session.snapshot()) if batch.is_pending]
-        )
+        batches = recruiting_batches(market_session.snapshot())
+        drop_intents(market_session, [batch for batch in batches if batch.is_pending])
         raise
 
 
 def save_draft(market_session: MarketSession, kind: BatchKind) -> Batch:
     """Save the batch that was last intended as a draft on the marketplace."""
     row = market_session.snapshot().of_kind(kind)[-1]
-    batch = market_session.client.draft(
-        row.key, _offer(market_session.workspace, pilot=kind is BatchKind.PILOT), row.wanted_places
-    )
+    offer = _offer(market_session.workspace, pilot=kind is BatchKind.PILOT)
+    batch = market_session.client.draft(row.key, offer, row.wanted_places)
     record_batches(market_session, [batch])
     return batch
 
@@ -125,10 +123,8 @@ def close_reopened(market_session: MarketSession) -> None:
     """
     if not market_session.snapshot().run.admitting:
         refresh_batches(market_session)
-        take_off_offer(
-            market_session,
-            [batch for batch in recruiting_batches(market_session.snapshot()) if batch.stage is BatchStage.OPEN],
-        )
+        batches = recruiting_batches(market_session.snapshot())
+        take_off_offer(market_session, [batch for batch in batches if batch.stage is BatchStage.OPEN])
 
 
 def _offer(workspace: Workspace, *, pilot: bool) -> Offer:

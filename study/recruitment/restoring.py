@@ -42,9 +42,8 @@ def catch_up(market_session: MarketSession, snapshot: PaymentSnapshot) -> Paymen
         if match.batch and match.batch.stage is not BatchStage.GONE and not match.row.forgotten
     ]
     for match in listed:
-        for due in _unrecorded(
-            snapshot, match, market_session.client.bonuses(match.row.batch, match.row.assignment), owed
-        ):
+        shown = market_session.client.bonuses(match.row.batch, match.row.assignment)
+        for due in _unrecorded(snapshot, match, shown, owed):
             ledger.enter(due, PaymentState.PAID)
     lag = RECORDS_LAG_SECONDS if listed and not policy.bonus_is_repeatable else 0
     store.set_run(reconciled=snapshot.now >= (run.restored_at or 0) + lag, admission_limit=OUT_OF_DATE)
@@ -66,7 +65,8 @@ def catch_up_from_sheet(market_session: MarketSession, sheet: Path | None) -> No
         listed = [payment for row in saved if row.tokens for payment in _payments_in(row, sheet)]
         known = {token for token, row in snapshot.ledger.items() if row.state is PaymentState.PAID and row.cents}
         before = {row.token for row in snapshot.ledger.values() if row.changed_at <= snapshot.run.copied_at}
-        if sheet and not known & before <= {each.token for _, each in listed}:
+        missing = (known & before) - {each.token for _, each in listed}
+        if sheet and missing:
             raise UserError(
                 f"{sheet} lacks payments that this copy knows of, so it is not the original's latest sheet."
             )
@@ -139,9 +139,10 @@ def _unrecorded(
         if bonus.token is None and recorded[bonus.cents] > 0:
             recorded[bonus.cents] -= 1
             continue
-        due = next(
-            (due for due in theirs if (due.token == bonus.token if bonus.token else due.cents == bonus.cents)), None
-        )
+        if bonus.token:
+            due = next((due for due in theirs if due.token == bonus.token), None)
+        else:
+            due = next((due for due in theirs if due.cents == bonus.cents), None)
         if due:
             theirs.remove(due)
         else:

@@ -54,7 +54,7 @@ class _Finisher(NamedTuple):
     id: int
     pseudonym: str
     basis: str
-    """The digests of the rules and of the person's records, as `Participant.screened_on` keeps them."""
+    """These are the digests of the rules and of the person's records, as `Participant.screened_on` keeps them."""
 
 
 def refresh_exclusions(
@@ -72,7 +72,8 @@ def refresh_exclusions(
     plan = workspace.study.plan
     is_fitted = isinstance(plan, GuessingPlan) and plan.fit_error_prior
     rules = _digest(version("crowdtrial"), plan.model_dump_json())
-    due, settled = [], []
+    due = []
+    settled = []
     with workspace.store.read() as session:
         departed = session.scalar(_DEPARTED) if is_fitted else 0  # The fit changes when someone's answers are erased.
         for number, pseudonym, role, design, screened_on, *records in session.execute(_CHANGEABLE).all():
@@ -177,7 +178,9 @@ def override(workspace: Workspace, pseudonym: str, excluded: bool | None, reason
     with workspace.store.write() as session:
         participant = by_pseudonym(session, pseudonym, lock=True)
         if participant.status is not ParticipantStatus.COMPLETE:
-            raise UserError(f"{pseudonym} has no complete trial, so is not analysed whatever the screening says.")
+            raise UserError(
+                f"{pseudonym} did not finish, so they are not analysed and there is no verdict to overrule."
+            )
         participant.override = excluded
         participant.override_reason = reason
         participant.screened_on = None

@@ -24,7 +24,7 @@ from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.payment.rules.state import ParticipantState
 from crowdtrial.study.payment.rules.statements import PaymentResult, PayStatement, pay_statements
 from crowdtrial.study.store.models import Role
-from crowdtrial.study.store.money import BatchKind, BatchStage, PaymentState, Route
+from crowdtrial.study.store.money import BatchStage, PaymentState, Route
 from crowdtrial.study.workspace import Workspace
 
 
@@ -90,24 +90,9 @@ def study_status(workspace: Workspace, now: float) -> StudyStatus:
     run = snapshot.run
     paid = {each.participant: each for each in pay_statements(plan)}
     everyone = [person.participant for person in snapshot.people]
-    recruiting = [batch for batch in snapshot.batches if batch.kind is not BatchKind.COMPENSATION]
     affordable = affordable_newcomers(snapshot, run.cap_cents, plan.dues)
-    on_offer = sum(batch.open_places for batch in recruiting)
+    on_offer = sum(batch.open_places for batch in snapshot.study_batches)
     charges = [batch.charged_cents for batch in snapshot.batches if batch.charged_cents is not None]
-    if not run.launched:
-        state = "not launched"
-    elif run.admitting and snapshot.shortfall and affordable == 0 and not any(each.is_active(now) for each in everyone):
-        state = "out of money"
-    elif run.admitting:
-        state = "piloting" if run.piloting else "recruiting"
-    else:
-        stages = {batch.stage for batch in recruiting}
-        if BatchStage.OPEN in stages:
-            state = "stopping"
-        elif BatchStage.PAUSED in stages:
-            state = "paused"
-        else:
-            state = "stopped"
     gone = [each for each in plan.states if each.standing not in (Standing.COMPLETE, Standing.WORKING)]
     reasons = [each.person.participant.turned_away for each in gone if each.standing is Standing.TURNED_AWAY]
     owed = Counter[str]()
@@ -118,7 +103,7 @@ def study_status(workspace: Workspace, now: float) -> StudyStatus:
         mode=workspace.mode,
         simulated=run.simulated,
         marketplace=study.recruitment.marketplace,
-        recruitment=state,
+        recruitment=_recruitment_state(snapshot, affordable),
         group=study.group_word,
         conditions=add_up(_headcounts(plan.states), quotas_in_force(study, run)),
         items=item_counts(run),
@@ -136,6 +121,22 @@ def study_status(workspace: Workspace, now: float) -> StudyStatus:
         people=[_summarise(each, paid[each.person.name], owed[each.person.name]) for each in plan.states],
         unscored={person.name: person.unscored for person in snapshot.people if person.unscored},
     )
+
+
+def _recruitment_state(snapshot: PaymentSnapshot, affordable: int | None) -> str:
+    """Return the word for how recruitment stands, given how many newcomers the cap can pay."""
+    run = snapshot.run
+    if not run.launched:
+        return "not launched"
+    if run.admitting:
+        is_anyone_working = any(person.participant.is_active(snapshot.now) for person in snapshot.people)
+        if affordable == 0 and snapshot.shortfall and not is_anyone_working:
+            return "out of money"
+        return "piloting" if run.piloting else "recruiting"
+    stages = {batch.stage for batch in snapshot.study_batches}
+    if BatchStage.OPEN in stages:
+        return "stopping"
+    return "paused" if BatchStage.PAUSED in stages else "stopped"
 
 
 def _todays_study(workspace: Workspace) -> Study:

@@ -1,4 +1,4 @@
-"""A copy of a study as it stood at one moment, made while it runs, and the latest few that a server keeps."""
+"""Copy a running study as it stands at one moment, and keep the latest few copies that a server makes."""
 
 import os
 import shutil

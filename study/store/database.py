@@ -1,4 +1,4 @@
-"""Opening a study's database, and transactions on one mode of it."""
+"""Open a study's database, and run transactions on one mode of it."""
 
 import os
 import secrets
@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 
 from pydantic_core import from_json
@@ -25,14 +26,19 @@ from crowdtrial.study.store.records import QUERIES, Records
 
 _RUN = select(Run)
 _LOCKED_RUN = _RUN.with_for_update(key_share=True)
-_OPTIONS = {"hide_parameters": True, "json_deserializer": from_json}  # Parameters may be worker IDs.
+_OPTIONS = {"hide_parameters": True, "json_deserializer": from_json, "pool_size": 10, "pool_use_lifo": True}
+"""Parameters are hidden because they may be worker IDs. The connection used last has the warmest cache."""
 
 
-class _GroupCommit(threading.local):
-    """Whether this thread is within `Database.group_commit`, and whether it has written there."""
+@dataclass
+class UnflushedWrites:
+    """Says whether anything was written within `Database.unflushed_writes` that still has to reach the disk."""
 
-    is_open = False
-    has_written = False
+    need_flush: bool = False
+
+
+class _ThreadState(threading.local):
+    unflushed: UnflushedWrites | None = None
 
 
 class Database:
@@ -42,7 +48,8 @@ class Database:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         # SQLite has one writer. Queueing threads here is fairer and quicker than its sleep-and-retry.
         self._write_lock: AbstractContextManager[object] = threading.RLock() if self.is_sqlite else nullcontext()
-        self._group = _GroupCommit()
+        self._thread = _ThreadState()
+        self._kept_connection: Connection | None = None
         self._is_expendable = False
         try:
             self.engine = _sqlite_engine(url, "FULL") if self.is_sqlite else _postgres_engine(url)
@@ -66,7 +73,7 @@ class Database:
     @contextmanager
     def write_raw(self) -> Iterator[Connection]:
         """Open a transaction for `RawSql` statements, which need no session."""
-        with self._write_lock, self._engine_for_writing().connect() as connection, connection.begin():
+        with self._write_lock, self._connection_for_writing() as connection, connection.begin():
             yield connection
 
     @contextmanager
@@ -86,16 +93,26 @@ class Database:
             yield session
 
     @contextmanager
-    def group_commit(self) -> Iterator[None]:
-        """Let this thread's SQLite transactions share one wait for the disk, at the end of the block."""
-        self._group.is_open = True
-        self._group.has_written = False
+    def unflushed_writes(self) -> Iterator[UnflushedWrites]:
+        """Let this thread's SQLite transactions end without waiting for the disk. The caller must `flush` them."""
+        outer = self._thread.unflushed
+        self._thread.unflushed = writes = UnflushedWrites()
         try:
-            yield
+            yield writes
         finally:
-            self._group.is_open = False
-        if self._group.has_written and self.is_sqlite and not self._is_expendable:
-            _flush(f"{self.engine.url.database}-wal")
+            self._thread.unflushed = outer
+
+    def flush(self) -> None:
+        """Wait until all that SQLite has committed is on disk. No writer is held up meanwhile."""
+        _flush(f"{self.engine.url.database}-wal")
+
+    @contextmanager
+    def group_commit(self) -> Iterator[None]:
+        """Let this thread's SQLite transactions share one `flush`, at the end of the block."""
+        with self.unflushed_writes() as writes:
+            yield
+        if writes.need_flush:
+            self.flush()
 
     @contextmanager
     def expendable_writes(self) -> Iterator[None]:
@@ -107,14 +124,33 @@ class Database:
             self._is_expendable = False
 
     def _engine_for_writing(self) -> Engine:
-        self._group.has_written = True
-        return self._unsynced_writer if self._group.is_open or self._is_expendable else self._writer
+        if self._is_expendable:
+            return self._unsynced_writer
+        if self._thread.unflushed is None or not self.is_sqlite:
+            return self._writer
+        self._thread.unflushed.need_flush = True
+        return self._unsynced_writer
+
+    def _connection_for_writing(self) -> AbstractContextManager[Connection]:
+        """Return a connection, to someone who holds the write lock.
+
+        The one that serves SQLite's trials is kept, since the pool would take a tenth of an action's time.
+        """
+        engine = self._engine_for_writing()
+        if engine is self._writer:
+            return engine.connect()
+        self._kept_connection = self._kept_connection or engine.connect()
+        return nullcontext(self._kept_connection)
 
     def runs(self) -> list[Run]:
         with self.read() as session:
             return list(session.scalars(select(Run).order_by(Run.mode)))
 
     def close(self) -> None:
+        with self._write_lock:
+            if self._kept_connection:
+                self._kept_connection.close()
+                self._kept_connection = None
         self._unsynced_writer.dispose()
         self.engine.dispose()
 
@@ -157,12 +193,12 @@ class Store:
         self.mode = mode
         self.read = partial(database.read, mode)
         self.write = partial(database.write, mode)
-        with database.write_exclusively() as session:
-            names = set(session.scalars(select(Run.study_name))) - {study_name}
-            if names and not database.is_sqlite:
-                raise UserError(f"{URL_VARIABLE} names the database of {names.pop()!r}. Give each study its own.")
-            run = session.get(Run, mode) or self._new_run(session, study_name)
-            self.keys = Keys(run.secret)
+        with database.read() as session:  # Taking the lock each time would hold up a busy server.
+            run = self._existing_run(session, study_name)
+        if run is None:
+            with database.write_exclusively() as session:
+                run = self._existing_run(session, study_name) or self._new_run(session, study_name)
+        self.keys = Keys(run.secret)
 
     @contextmanager
     def session_on(self, connection: Connection) -> Iterator[Session]:
@@ -198,6 +234,13 @@ class Store:
             run.local_url = old.local_url
             run.simulated = simulated
 
+    def _existing_run(self, session: Session, study_name: str) -> Run | None:
+        """Return this mode's run, if there is one. Refuse a PostgreSQL database that holds another study."""
+        names = set(session.scalars(select(Run.study_name))) - {study_name}
+        if names and not self.database.is_sqlite:
+            raise UserError(f"{URL_VARIABLE} names the database of {names.pop()!r}. Give each study its own.")
+        return session.get(Run, self.mode)
+
     def _new_run(self, session: Session, study_name: str) -> Run:
         admitting = self.mode is Mode.REHEARSAL
         run = Run(mode=self.mode, study_name=study_name, secret=secrets.token_hex(32), admitting=admitting)
@@ -223,7 +266,7 @@ def _flush(write_ahead_log: str) -> None:
 
 
 def _sqlite_engine(url: URL, synchronous: str) -> Engine:
-    engine = create_engine(url, connect_args={"timeout": 30}, pool_size=10, max_overflow=50, **_OPTIONS)
+    engine = create_engine(url, connect_args={"timeout": 30}, max_overflow=50, **_OPTIONS)
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
@@ -247,6 +290,6 @@ def _sqlite_engine(url: URL, synchronous: str) -> Engine:
 
 def _postgres_engine(url: URL) -> Engine:
     try:
-        return create_engine(url, connect_args={"connect_timeout": 10}, pool_size=10, pool_pre_ping=True, **_OPTIONS)
+        return create_engine(url, connect_args={"connect_timeout": 10}, pool_pre_ping=True, **_OPTIONS)
     except ImportError as error:
         raise UserError("PostgreSQL needs its driver. Install crowdtrial with the `postgres` extra.") from error

@@ -140,7 +140,8 @@ def _check_sqlite(folder: Path) -> None:
 
 
 def _check_postgres(folder: Path, url: URL, study_name: str) -> None:
-    note, here = _note(folder), _in_file(folder)
+    note = _note(folder)
+    here = _in_file(folder)
     in_file = UserError(f"This study's data is in {folder / DATABASE_FILE}. Unset {URL_VARIABLE}. {_HOW_TO_MOVE}")
     if note and not remote_location(folder):
         raise in_file

@@ -30,7 +30,7 @@ class Keys:
         return plain and derive(self.secret, f"code:{plain}", 64)
 
     def reference(self, pseudonym: str) -> str:
-        """Return what someone without a confirmation code quotes to claim their compensation."""
+        """Return what someone without a completion code quotes to claim their compensation."""
         return "W" + derive(self.secret, f"reference:{pseudonym}", 9).upper()
 
     def payment(self, purpose: str, *about: object) -> str:

@@ -1,4 +1,4 @@
-"""Bringing a database up to this version's schema: whole or not at all, and on SQLite with a copy of the old file."""
+"""Bring a database up to this version's schema: whole or not at all, and on SQLite with a copy of the old file."""
 
 import sqlite3
 import time

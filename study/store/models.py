@@ -214,6 +214,13 @@ class Participant(InMode, Base):
         """Return whether they have done anything in a task."""
         return any(trial.share_done is not None or trial.status is TrialStatus.COMPLETE for trial in self.trials)
 
+    def cut_short(self, at: float) -> None:
+        """End their open trial and their part in the study, with no score to come."""
+        assert self.trial
+        self.trial.status = TrialStatus.INCOMPLETE
+        self.status = ParticipantStatus.INCOMPLETE
+        self.trial.ended_at = self.ended_at = at
+
     def trial_in(self, block: int) -> "Trial | None":
         return self.trials[block - 1] if 0 < block <= len(self.trials) else None
 

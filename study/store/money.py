@@ -115,7 +115,9 @@ class Purpose(StrEnum):
     """The reward of someone who finished but has no submission to approve."""
     BEST = "best"
     SCORE = "score"
-    TOP_UP = "top-up"
+    HOURLY_FLOOR = "top-up"
+    """A bonus that raises pay to the hourly floor. Its payment token is made from this value, so a new value would
+    pay the bonus again."""
     COMPENSATION = "compensation"
     EXTRA = "extra"
     """A bonus that the researcher gave to one person."""

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from sqlalchemy import ClauseElement, Connection, Dialect
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
@@ -21,6 +21,8 @@ class RawSql:
 
     @cached_property
     def _for_postgres(self) -> tuple[str, dict[str, Any]]:
+        from sqlalchemy.dialects import postgresql  # It is slow to import, and most studies never need it.
+
         return self._compiled(postgresql.dialect(paramstyle="pyformat"))  # type: ignore[no-untyped-call]
 
     def _compiled(self, dialect: Dialect) -> tuple[str, dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""Opening a study folder: its database, and its study file with the defaults that the study has kept."""
+"""Open a study folder: its database, and its study file with the defaults that the study has kept."""
 
 import os
 from collections.abc import Iterator

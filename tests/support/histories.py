@@ -89,7 +89,7 @@ class Human:
     sequence: str = ""
     consented_at: float | None = None
     earned: int = 0
-    """All that they are owed, apart from a best-score bonus and a top-up."""
+    """All that they are owed, apart from a best-score bonus and one up to the hourly floor."""
     counts: tuple[int, ...] = ()
     """Their answer in each block that they finished."""
     score: float | None = None
@@ -137,7 +137,7 @@ class History(RuleBasedStateMachine):
         )
         self._put_back(self.home / "empty.sqlite")
         self.now, self.steps, self.people, self.fills, self.pilot = START, 0, [], fills, pilot
-        self.top_ups_of_the_original, self.noted = Counter(), set()
+        self.floor_bonuses_of_the_original, self.noted = Counter(), set()
         self.highest_cap, self.strained, self.restored, self.backed_up_at = cap, False, False, None
         self.handed_out, self.rounds_paid, self.from_sheet = set(), set(), Counter()
         self._open()
@@ -255,7 +255,7 @@ class History(RuleBasedStateMachine):
             self.backed_up_at, self.now = self.steps, self.now + 1
             return
         sent = (PaymentState.PAID, PaymentState.ACCEPTED, PaymentState.UNKNOWN)
-        self.top_ups_of_the_original = self._top_ups(self.market.snapshot(), sent)
+        self.floor_bonuses_of_the_original = self._floor_bonuses(self.market.snapshot(), sent)
         if (sheet := self.folder / "payouts-rehearsal.csv").exists():
             sheet.replace(self.home / "latest.csv")
         self._put_back(self.home / "backup/study.sqlite")
@@ -290,18 +290,18 @@ class History(RuleBasedStateMachine):
         plan = self._settle()
         over_the_cap = [due for due in plan.dues if "break the cap" in due.wait]
         if over_the_cap:
-            unforeseen = self.strained or any(due.purpose is Purpose.TOP_UP for due in plan.dues)
+            unforeseen = self.strained or any(due.purpose is Purpose.HOURLY_FLOOR for due in plan.dues)
             is_promised = any(due.was_promised for due in over_the_cap)
-            assert unforeseen or self._top_ups(plan.snapshot) or not is_promised, (
+            assert unforeseen or self._floor_bonuses(plan.snapshot) or not is_promised, (
                 "more was promised than the cap can pay"
             )
             self.edits_the_file(("payment.budget_cents", PLENTY), False)
             plan = self._settle()
-        self._check_the_final_amounts(self._top_ups(plan.snapshot))
+        self._check_the_final_amounts(self._floor_bonuses(plan.snapshot))
         self._check_the_states()
 
-    def _check_the_final_amounts(self, top_ups):
-        """Everyone has what they earned and at most one top-up, and each group has one best-score bonus.
+    def _check_the_final_amounts(self, floor_bonuses):
+        """Everyone has what they earned and at most one floor bonus, and each group has one best-score bonus.
 
         A restore changes none of that, except that those whose records it lost may have had too little.
         """
@@ -309,13 +309,13 @@ class History(RuleBasedStateMachine):
         for human in self.people:
             extra = received[human.place.worker] - human.earned
             best = human.best if human.score is not None and not human.was_late else 0
-            possible_top_ups = {top_ups[human.name], self.top_ups_of_the_original[human.name]}
-            if top_ups[human.name]:
-                possible_top_ups = {top_ups[human.name]}
-            if best and extra - best in possible_top_ups:
+            possible_floor_bonuses = {floor_bonuses[human.name], self.floor_bonuses_of_the_original[human.name]}
+            if floor_bonuses[human.name]:
+                possible_floor_bonuses = {floor_bonuses[human.name]}
+            if best and extra - best in possible_floor_bonuses:
                 winners[human.sequence] += 1
             elif not human.lost:
-                allowed = possible_top_ups if human.consented_at else range(41)
+                allowed = possible_floor_bonuses if human.consented_at else range(41)
                 assert extra >= min(allowed), f"{human.name} got {min(allowed) - extra} cents less than promised"
                 assert extra in allowed, f"{human.name} got {extra} cents more than promised"
         assert max(winners.values(), default=0) <= 1, "two best-score bonuses in one group"
@@ -398,12 +398,12 @@ class History(RuleBasedStateMachine):
             self.standin.hand_in(place, "")
         return bool(places)
 
-    def _top_ups(self, snapshot, states=(PaymentState.PAID,)):
+    def _floor_bonuses(self, snapshot, states=(PaymentState.PAID,)):
         paid = (
             (person.name, row.cents)
             for person in snapshot.people
             for row in person.payments
-            if row.purpose is Purpose.TOP_UP and row.state in states
+            if row.purpose is Purpose.HOURLY_FLOOR and row.state in states
         )
         return Counter(dict(paid))
 
@@ -606,7 +606,7 @@ class History(RuleBasedStateMachine):
                 on_sheet[row["participant"]] += round(100 * float(row["amount"]))
         assert on_sheet == +Counter({each.participant: each.paid_cents for each in status.people}), "the sheet differs"
         in_force = status.money.cap == self.store.current_run().cap_cents
-        assert status.money.free >= 0 or not in_force or self.strained or self._top_ups_loom(), (
+        assert status.money.free >= 0 or not in_force or self.strained or self._floor_bonuses_loom(), (
             f"{status.money} is over the cap"
         )
 
@@ -653,7 +653,7 @@ class History(RuleBasedStateMachine):
             statuses |= dict(zip(table["participant"], table["status"], strict=True))
         return statuses
 
-    def _top_ups_loom(self):
+    def _floor_bonuses_loom(self):
         return self.marketplace == "prolific" and self.now > START + 400
 
     def _check_the_money(self):
@@ -664,8 +664,8 @@ class History(RuleBasedStateMachine):
         for worker, cents in received.items():
             human = known[worker]
             most = (human.earned or 40) + (human.best if human.score is not None else 0)
-            is_topped_up = self.marketplace == "prolific" and human.score is not None
-            assert cents <= most or (is_topped_up and self._top_ups_loom()), f"{human.name} was paid too much"
+            has_a_floor = self.marketplace == "prolific" and human.score is not None
+            assert cents <= most or (has_a_floor and self._floor_bonuses_loom()), f"{human.name} was paid too much"
         if self.marketplace != "link":
             paid = Counter((p.kind, p.worker, p.cents) for p in self.standin.truth().payments)
             twice = [each for each, count in paid.items() if count > 1 and each[2] > 70]

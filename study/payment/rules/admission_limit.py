@@ -11,7 +11,7 @@ from crowdtrial.study.payment.rules.places import recruiting_batches
 from crowdtrial.study.payment.rules.plan import all_dues
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.payment.rules.terms import largest_score_bonus_cents
-from crowdtrial.study.store.money import BatchKind, Purpose
+from crowdtrial.study.store.money import Purpose
 
 
 def newcomers_allowed(snapshot: PaymentSnapshot, owed: list[Due] | None = None) -> int | None:
@@ -46,9 +46,7 @@ def affordable_newcomers(snapshot: PaymentSnapshot, cap: int | None, owed: list[
     promised = [due for due in owed if due.was_promised and due.purpose is not Purpose.EXTRA]
     left = cap - bound_to_be_spent(snapshot, promised)
     reserve = reserve_left(snapshot, promised, snapshot.pilot_places)
-    offered = sum(
-        batch.open_places + batch.working for batch in snapshot.batches if batch.kind is not BatchKind.COMPENSATION
-    )
+    offered = sum(batch.open_places + batch.working for batch in snapshot.study_batches)
     without_reserve = (left - reserve) // cost_each
     with_reserve = min(left // cost_each, offered)
     return max(0, without_reserve, with_reserve)

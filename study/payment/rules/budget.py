@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from crowdtrial.hits.marketplace import SubmissionStatus
 from crowdtrial.study.participants.standing import Standing
-from crowdtrial.study.payment.rules.costs import estimate_cost
+from crowdtrial.study.payment.rules.costs import reserve_cents
 from crowdtrial.study.payment.rules.dues import Due, best_bonus_token, unawarded_best_bonuses
 from crowdtrial.study.payment.rules.matching import GIVEN_UP, HANDED_IN
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
@@ -14,7 +14,7 @@ from crowdtrial.study.store.money import BatchKind, BatchRow, PaymentState, Purp
 
 _CHARGEABLE = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionStatus.OTHER)
 _ENDED = (*HANDED_IN, *GIVEN_UP)
-_FROM_RESERVE = (Purpose.WORK, Purpose.TOP_UP, Purpose.COMPENSATION)
+_FROM_RESERVE = (Purpose.WORK, Purpose.HOURLY_FLOOR, Purpose.COMPENSATION)
 _MAYBE_PAID = (PaymentState.PAID, PaymentState.ACCEPTED, PaymentState.UNKNOWN, PaymentState.DOUBTED)
 
 
@@ -47,9 +47,7 @@ def budget_of(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None = No
     owed = [due for due in owed if due.token not in still_in_their_places]
     unsent = sum(due.cost_cents for due in _unsent(owed))
     people_to_come = sum(
-        batch.open_places + batch.working + batch.wanted_places - batch.places
-        for batch in snapshot.batches
-        if batch.kind is not BatchKind.COMPENSATION
+        batch.open_places + batch.working + batch.wanted_places - batch.places for batch in snapshot.study_batches
     )
     if snapshot.policy.tracks_places:
         people_to_come -= len(still_in_their_places)
@@ -87,11 +85,11 @@ def _places_of_finishers(snapshot: PaymentSnapshot, batch: BatchRow, finishers: 
 
 
 def reserve_left(snapshot: PaymentSnapshot, owed: list[Due], pilot: int | None) -> int:
-    """Return what remains of the reserve for compensation and top-ups, once `owed` is paid."""
+    """Return what remains of the reserve, once `owed` is paid."""
     sent = [row for row in snapshot.ledger.values() if row.state in (*_MAYBE_PAID, PaymentState.OFFERED)]
     used = sum(due.cost_cents for due in _unsent(owed) if due.purpose in _FROM_RESERVE)
     used += sum(row.cost_cents for row in sent if row.purpose in _FROM_RESERVE)
-    return max(0, estimate_cost(snapshot.study, pilot).reserve - used)
+    return max(0, reserve_cents(snapshot.study, pilot) - used)
 
 
 def bound_to_be_spent(snapshot: PaymentSnapshot, owed: list[Due]) -> int:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from crowdtrial.hits.marketplace import SubmissionStatus
-from crowdtrial.hits.money import top_up_cents
+from crowdtrial.hits.money import cents_short_of_floor
 from crowdtrial.study.participants.standing import Standing
 from crowdtrial.study.payment.rules.matching import SubmissionMatch
 from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
@@ -55,11 +55,12 @@ def unrouted_dues(snapshot: PaymentSnapshot, states: list[ParticipantState]) -> 
         *(_in_place_of_reward(snapshot, state) for state in states if state.earned_cents and not state.is_rewarded),
         *(_best_bonuses(snapshot, states) if has_ended(snapshot, Role.MAIN) else ()),
         *(_score_bonus(snapshot, state) for state in states if state.score_bonus_cents),
-        *_top_ups(snapshot, states),
+        *_floor_bonuses(snapshot, states),
         *_extras(snapshot),
     ]
     unsent = [due for due in found if due.cents > 0 and _is_unsent(snapshot, due.token)]
-    unsent.sort(key=lambda due: list(Purpose).index(due.purpose))
+    order = list(Purpose)
+    unsent.sort(key=lambda due: order.index(due.purpose))
     return unsent
 
 
@@ -175,7 +176,7 @@ def _best_bonuses(snapshot: PaymentSnapshot, states: list[ParticipantState]) -> 
         if unscored:
             wait = f"{unscored.name} has no score yet, and may win it. {unscored.unscored}"
         elif is_unscreened and not best.terms.excluded_can_win:
-            wait = "they are screened first, once they have answered their last questions or run out of time"
+            wait = "they must be screened first, which waits until they answer their last questions or run out of time"
         reason = "You had the best score in your group."
         yield Due(
             best_bonus_token(snapshot, sequence), Purpose.BEST, best.terms.best_bonus_cents, reason, best, wait=wait
@@ -184,12 +185,16 @@ def _best_bonuses(snapshot: PaymentSnapshot, states: list[ParticipantState]) -> 
 
 def _score_bonus(snapshot: PaymentSnapshot, state: ParticipantState) -> Due:
     person = state.person
-    wait = f"at most this, once they have a score. {person.unscored}" if person.unscored else ""
+    wait = (
+        f"their score is still to come, and this is the most that it can earn. {person.unscored}"
+        if person.unscored
+        else ""
+    )
     token = snapshot.keys.payment(Purpose.SCORE, person.name)
     return Due(token, Purpose.SCORE, state.score_bonus_cents, "Your bonus for accuracy.", person, wait=wait)
 
 
-def _top_ups(snapshot: PaymentSnapshot, states: list[ParticipantState]) -> Iterator[Due]:
+def _floor_bonuses(snapshot: PaymentSnapshot, states: list[ParticipantState]) -> Iterator[Due]:
     """Yield the bonuses that raise finishers' pay to the hourly floor, by the median time of each group.
 
     People who were told different times have different medians, so that a later design leaves earlier pay alone.
@@ -205,11 +210,11 @@ def _top_ups(snapshot: PaymentSnapshot, states: list[ParticipantState]) -> Itera
         for state in finishers:
             person = state.person
             reward = person.terms.reward_cents + _raise_cents(state.matches)
-            cents = top_up_cents(reward, seconds, person.terms.hourly_floor_cents)
+            cents = cents_short_of_floor(reward, seconds, person.terms.hourly_floor_cents)
             if cents:
                 reason = "The study took longer than we expected, so this raises your hourly pay."
-                token = snapshot.keys.payment(Purpose.TOP_UP, person.name)
-                yield Due(token, Purpose.TOP_UP, cents, reason, person, wait=wait)
+                token = snapshot.keys.payment(Purpose.HOURLY_FLOOR, person.name)
+                yield Due(token, Purpose.HOURLY_FLOOR, cents, reason, person, wait=wait)
 
 
 def _raise_cents(matches: Sequence[SubmissionMatch]) -> int:

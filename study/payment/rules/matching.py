@@ -27,7 +27,7 @@ class MatchKind(StrEnum):
     BY_CODE = "entered the code of a finished trial"
     COMPENSATION = "took a compensation HIT"
     SECOND = "is a second submission for one trial"
-    PAID_ALREADY = "was already paid for this trial another way, in whole or in part"
+    PAID_ALREADY = "was already paid in part or in full, and an approval pays the whole reward on top"
     UNFINISHED = "did not finish the trial"
     LEFT = "left without finishing, and Prolific has asked them to return the place"
     FORGOTTEN = "was forgotten on request"

@@ -35,7 +35,7 @@ def places_on_offer(snapshot: PaymentSnapshot, kind: BatchKind) -> int:
 
 def recruiting_batches(snapshot: PaymentSnapshot) -> list[BatchRow]:
     """Return the batches in which a newcomer could yet take a place."""
-    return [batch for batch in snapshot.batches if batch.kind is not BatchKind.COMPENSATION and not batch.is_over]
+    return [batch for batch in snapshot.study_batches if not batch.is_over]
 
 
 def places_taken(snapshot: PaymentSnapshot, batch: BatchRow) -> int:

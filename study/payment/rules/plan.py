@@ -29,7 +29,7 @@ from crowdtrial.study.payment.rules.state import ParticipantState, participant_s
 from crowdtrial.study.store.models import Role
 from crowdtrial.study.store.money import BatchKind, Decision, Purpose
 
-_UNCONFIRMED = "their terms were reconstructed; check them, and say --confirm-terms"
+_UNCONFIRMED = "0.1.0 did not store what they were promised; check [payment], and use --confirm-terms"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot
 from crowdtrial.study.store.money import BatchKind, BatchRow, Purpose, Route
 
 _SET_NUMBERS = 10_000
-_HOW_TO_SETTLE = "If that was this payment, say --paid; if not, --not-paid"
+_HOW_TO_SETTLE = "If that was this payment, use --paid; if not, --not-paid"
 
 
 def doubted_in_a_copy(snapshot: PaymentSnapshot, dues: list[Due]) -> list[Due]:
@@ -16,11 +16,8 @@ def doubted_in_a_copy(snapshot: PaymentSnapshot, dues: list[Due]) -> list[Due]:
         return dues
     unexplained_amounts = {row.cents for row in snapshot.ledger.values() if row.purpose is Purpose.EARLIER}
     known_offers = {row.batch_key for row in snapshot.ledger.values()}
-    offers = [
-        b
-        for b in snapshot.of_kind(BatchKind.COMPENSATION)
-        if b.key not in known_offers and (b.open_places or b.working)
-    ]
+    unknown_offers = [batch for batch in snapshot.of_kind(BatchKind.COMPENSATION) if batch.key not in known_offers]
+    original_has_an_offer = any(batch.open_places or batch.working for batch in unknown_offers)
 
     def doubt(due: Due) -> str:
         row = snapshot.ledger.get(due.token)
@@ -39,7 +36,7 @@ def doubted_in_a_copy(snapshot: PaymentSnapshot, dues: list[Due]) -> list[Due]:
             return f"the original of this restored copy paid them {snapshot.show(theirs)}. {_HOW_TO_SETTLE}"
         if due.purpose is Purpose.BEST and due.cents in unexplained_amounts:
             return f"the original of this restored copy paid this amount to someone else. {_HOW_TO_SETTLE}"
-        if due.route is Route.HIT and offers:
+        if due.route is Route.HIT and original_has_an_offer:
             return "the original of this restored copy offered a compensation HIT, perhaps to them. If not, --not-paid"
         return ""
 
@@ -83,4 +80,4 @@ def how_to_reconcile(snapshot: PaymentSnapshot) -> str:
     """Return the step by which a restored copy learns what its original paid."""
     if snapshot.policy.moves_money:
         return f"Run `pay` again in an hour, when {snapshot.policy.name}'s records are complete"
-    return "Give its latest sheet to `pay --reconcile FILE`, or say `--reconcile none` if it has listed nothing more"
+    return "Give its latest sheet to `pay --reconcile FILE`, or use `--reconcile none` if it has listed nothing more"

@@ -1,14 +1,16 @@
 """These rules say by which route a payment can reach someone, what that costs, and why it has to wait."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from crowdtrial.hits.marketplace import SubmissionStatus
 from crowdtrial.study.payment.rules.dues import Due
 from crowdtrial.study.payment.rules.matching import MatchKind, SubmissionMatch
-from crowdtrial.study.payment.rules.snapshot import PaymentSnapshot, Person
+from crowdtrial.study.payment.rules.snapshot import IN_PLACE_OF_REWARD, PaymentSnapshot, Person
 from crowdtrial.study.payment.rules.state import ParticipantState
-from crowdtrial.study.store.money import BatchStage, PaymentState, Purpose, Route
+from crowdtrial.study.store.money import BatchStage, PaymentState, Route
 
 
 def routed(snapshot: PaymentSnapshot, unsent: list[Due], states: list[ParticipantState]) -> Iterator[Due]:
@@ -32,7 +34,7 @@ def _route(
     snapshot: PaymentSnapshot, due: Due, person: Person, matches: Sequence[SubmissionMatch]
 ) -> tuple[Route, SubmissionMatch | None, str]:
     """Return how a payment reaches a person, the submission that it goes with, and any reason to wait."""
-    replaces_reward = due.purpose in (Purpose.WORK, Purpose.COMPENSATION)
+    replaces_reward = due.purpose in IN_PLACE_OF_REWARD
     if replaces_reward and any(match.needs_decision for match in matches):
         return Route.BONUS, None, "their submission needs your decision in `review`"
     if replaces_reward and any(match.kind is MatchKind.COMPENSATION and match.action for match in matches):
@@ -47,12 +49,24 @@ def _route(
     listed = [match for match in matches if match.batch and match.batch.stage is not BatchStage.GONE]
     if policy.lists_unsubmitted:
         return Route.BONUS, *_submission_for_bonus(policy.name, listed, replaces_reward)
-    if replaces_reward and snapshot.may_hold_a_place(person):
-        return Route.BONUS, None, "they may still submit; run `pay` again when their place has lapsed"
+    wait = _why_they_may_still_submit(snapshot, person)
     if listed:
-        return Route.BONUS, listed[0], ""
-    wait = f"{policy.name} does not list their submission yet" if snapshot.may_hold_a_place(person) else ""
-    return Route.HIT if policy.compensation_places else Route.BONUS, None, wait
+        return Route.BONUS, listed[0], wait if replaces_reward else ""
+    route = Route.HIT if policy.compensation_places else Route.BONUS
+    return route, None, wait
+
+
+def _why_they_may_still_submit(snapshot: PaymentSnapshot, person: Person) -> str:
+    """Return why someone could yet hand in work, whose approval would pay the whole reward, or an empty string.
+
+    After their own place has lapsed they can accept another, and the marketplace does not say who holds those.
+    """
+    if snapshot.may_hold_a_place(person):
+        lapses = datetime.fromtimestamp(math.ceil(person.place_lapses_at / 60) * 60, UTC)
+        return f"they may still submit; run `pay` again from {lapses:%Y-%m-%d %H:%M} UTC"
+    if snapshot.policy.hides_who_holds_places and any(batch.working for batch in snapshot.study_batches):
+        return "someone holds a place, and it may be them; run `pay` again when nobody is working"
+    return ""
 
 
 def _submission_for_bonus(

@@ -22,6 +22,8 @@ LISTING_LAG_SECONDS = 600
 """A marketplace is given this long to list a submission."""
 RECORDS_LAG_SECONDS = 3600
 """Prolific pays a bonus over some minutes. Until this long has passed, its absence proves nothing."""
+IN_PLACE_OF_REWARD = (Purpose.WORK, Purpose.COMPENSATION)
+"""Payments for these purposes go to someone who has no submission to approve."""
 
 
 @dataclass(eq=False)
@@ -78,8 +80,7 @@ class Person:
     @property
     def base_payments(self) -> list[LedgerRow]:
         """Return the payments that have gone, or may have gone, to them in place of an approved submission."""
-        purposes = (Purpose.WORK, Purpose.COMPENSATION)
-        return [row for row in self.payments if row.purpose in purposes and not row.state.can_be_sent]
+        return [row for row in self.payments if row.purpose in IN_PLACE_OF_REWARD and not row.state.can_be_sent]
 
     @property
     def is_paid_another_way(self) -> bool:
@@ -99,6 +100,8 @@ class PaymentSnapshot:
         self.run = records.run
         self.keys = Keys(records.run.secret)
         self.batches = records.batches
+        self.study_batches = [batch for batch in self.batches if batch.kind is not BatchKind.COMPENSATION]
+        """These are the batches of the pilot and the main study, without the compensation HITs."""
         self.submissions = records.submissions
         self.ledger = {row.token: row for row in records.ledger}
         self.unconfirmed_designs = frozenset(() if records.run.terms_confirmed else records.reconstructed_designs)

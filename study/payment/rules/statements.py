@@ -88,20 +88,14 @@ def _results_of_submissions(plan: PaymentPlan) -> Iterator[tuple[str, PaymentRes
     for match in plan.matches:
         row = match.row
         if match.needs_decision:
-            yield (
-                match.name,
-                PaymentResult.WAITING,
-                f"{match.kind}; decide with `review`{_automatic_approval_note(plan, match)}",
-            )
+            note = f"{match.kind}; decide with `review`{_automatic_approval_note(plan, match)}"
+            yield match.name, PaymentResult.WAITING, note
         elif match.action in (Decision.REJECT, Decision.RETURN):
             result = PaymentResult.FAILED if row.problem else PaymentResult.WAITING
             yield match.name, result, f"{match.action}: {row.problem or 'not sent yet; run `pay`'}"
         elif match.batch and row.status is SubmissionStatus.SUBMITTED and row.decision is Decision.RETURN:
-            yield (
-                match.name,
-                PaymentResult.WAITING,
-                f"was asked to return the submission{_automatic_approval_note(plan, match)}",
-            )
+            note = f"was asked to return the submission{_automatic_approval_note(plan, match)}"
+            yield match.name, PaymentResult.WAITING, note
         elif match.batch and row.status is SubmissionStatus.REJECTED and not match.action:
             yield match.name, PaymentResult.NOTHING_OWED, "rejected"
         elif not match.batch and match.person and row.status is SubmissionStatus.APPROVED:
@@ -124,26 +118,28 @@ def _result_of_payment(snapshot: PaymentSnapshot, row: LedgerRow) -> tuple[Payme
         case PaymentState.PAID:
             return (PaymentResult.PAID, "") if row.cents else None
         case PaymentState.UNKNOWN if row.route is Route.BONUS:
-            why = "sent, but the outcome is unknown and the records do not show it yet. Run `pay` later"
-            return PaymentResult.WAITING, _describe(
-                snapshot, row, f"{why}, or look on the marketplace and use --paid or --not-paid"
-            )
+            why = "sent, but the outcome is unknown. Run `pay` later, or look on the site and use --paid or --not-paid"
+            return PaymentResult.WAITING, _describe(snapshot, row, why)
         case PaymentState.ACCEPTED if snapshot.now < row.changed_at + RECORDS_LAG_SECONDS:
-            why = f"{snapshot.policy.name} has accepted it, and pays within minutes. Run `pay` later to confirm"
+            why = (
+                f"{snapshot.policy.name} has accepted it, and pays within minutes. "
+                "The console's Pay page, or `pay`, then shows it as paid"
+            )
             return PaymentResult.WAITING, _describe(snapshot, row, why)
         case PaymentState.ACCEPTED:
-            why = "accepted long ago, but not seen as paid. Run `pay`, or look there and use --paid or --not-paid"
+            why = (
+                "accepted long ago, but not shown as paid. Run `pay`, or look on the site and use --paid or --not-paid"
+            )
             return PaymentResult.WAITING, _describe(snapshot, row, why)
         case PaymentState.DOUBTED:
-            why = f"not sent: {snapshot.policy.name} shows a bonus of this amount. Say --paid, or --not-paid to send it"
+            why = f"not sent: {snapshot.policy.name} shows a bonus of this amount. Use --paid, or --not-paid to send it"
             return PaymentResult.FAILED, _describe(snapshot, row, why)
         case PaymentState.OFFERED if snapshot.has_lapsed(row):
             why = "their compensation HIT expired. Offer it again with --not-paid, or use --paid or --cancel"
             return PaymentResult.FAILED, _describe(snapshot, row, why)
         case PaymentState.OFFERED:
-            return PaymentResult.WAITING, _describe(
-                snapshot, row, row.note or "offered in a compensation HIT, not taken yet"
-            )
+            why = row.note or "offered in a compensation HIT, not taken yet"
+            return PaymentResult.WAITING, _describe(snapshot, row, why)
         case PaymentState.CANCELLED:
             return PaymentResult.NOTHING_OWED, _describe(snapshot, row, "cancelled")
     return None

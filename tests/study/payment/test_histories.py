@@ -62,10 +62,14 @@ def test_a_few_histories(run, marketplace):
 def test_many_histories(run, marketplace, turn):
     count = int(os.environ.get("CROWDTRIAL_TEST_HISTORIES", 30))
     first_seed = int(os.environ.get("CROWDTRIAL_TEST_SEED", 2))
-    seen = run(marketplace, count, first_seed + turn)
+    wanted = {"filled", "left between blocks", "restores", "does a part", "states compared"}
+    seen = Counter()
+    for offset in (0, 100, 200, 300):  # A few dozen histories can miss a rare situation, and then more are run.
+        seen += run(marketplace, count, first_seed + turn + offset)
+        if wanted <= seen.keys():
+            break
     print(marketplace, dict(seen))
-    assert seen["histories"] >= count and seen["filled"] and seen["left between blocks"] and seen["restores"]
-    assert seen["does a part"] and seen["states compared"]
+    assert seen["histories"] >= count and wanted <= seen.keys()
 
 
 def test_they_catch_a_broken_promise(run, monkeypatch):

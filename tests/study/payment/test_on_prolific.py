@@ -22,7 +22,7 @@ def test_a_full_study_is_topped_up_and_can_be_stopped(make_world):
     assert world.places() == [2] and world.accept(3) is None
 
 
-def test_a_raise_on_the_site_is_in_the_ledger_and_is_not_topped_up_again(make_world):
+def test_a_raise_on_the_site_is_in_the_ledger_and_is_not_paid_again_as_a_floor_bonus(make_world):
     world = make_world("prolific", conditions=[{"name": "a"}])
     launch(world.market)
     early = world.work(1, seconds=900)

@@ -108,8 +108,42 @@ def test_someone_compensated_who_finishes_late_is_not_asked_to_submit_for_the_wh
     assert world.received() == {worker: 100}
 
 
-def test_a_submission_after_compensation_is_not_approved_and_rejecting_it_forfeits_nothing(make_world, visit):
+def test_someone_compensated_cannot_take_another_place_to_submit(make_world, visit):
     world = seven_items(make_world, "mturk")
+    worker, _ = compensated_then_finished(world, visit)
+    assert world.accept(1) is None and world.accept(2)
+    world.wait(31 * DAY), world.pay()
+    assert world.received() == {worker: 100}
+
+
+@pytest.mark.parametrize("submits", [True, False])
+@pytest.mark.parametrize("accepts_during_pay", [False, True])
+def test_compensation_waits_for_a_second_place_that_they_may_hold(make_world, visit, accepts_during_pay, submits):
+    world = seven_items(make_world, "mturk")
+    first = world.accept(1)
+    label(visit(world, first.url), 6)
+    world.wait(3 * HOUR)
+    places = [] if accepts_during_pay else [world.accept(1)]
+
+    def accept_just_before_the_bar(call, deliver):
+        if call.name == "AssociateQualificationWithWorker" and not places:
+            places.append(world.accept(1))
+        return deliver()
+
+    world.standin.hook = accept_just_before_the_bar
+    assert "someone holds a place" in world.pay()["p0001"].notes[0] and not world.places("compensation")
+
+    if submits:
+        world.standin.hand_in(places[0], "anything")
+    world.wait(DAY), world.pay(), world.take_compensation(first.worker), world.wait(31 * DAY), world.pay()
+    assert world.received() == {first.worker: 100 if submits else 86}
+
+
+def test_a_submission_after_compensation_is_not_approved_and_rejecting_it_forfeits_nothing(
+    make_world, visit, monkeypatch
+):
+    world = seven_items(make_world, "mturk")
+    monkeypatch.setattr(world.market.client, "bar", lambda workers: None)  # MTurk has not enforced it yet.
     worker, visitor = compensated_then_finished(world, visit)
     world.standin.hand_in(world.accept(1), visitor.row.code)
     notes = world.pay()["p0001"].notes
@@ -256,10 +290,34 @@ def test_prolific_requires_two_tries_at_a_comprehension_check(make_world):
         launch(world.market)
 
 
-def test_a_link_with_another_studys_id_takes_no_place(make_world, visit):
-    world = make_world("prolific", **ONE_PLACE)
+@pytest.mark.parametrize("marketplace", ["mturk", "prolific"])
+def test_a_link_with_another_studys_id_takes_no_place(make_world, visit, marketplace):
+    world = make_world(marketplace, **ONE_PLACE)
     launch(world.market)
     place = world.accept(1)
-    page = visit(world, place.url.replace(place.batch, "f" * 24)).page
+    page = visit(world, place.url.replace(place.batch, "1" * 24)).page
     assert page.status_code == 400 and "another study" in page.text and not status(world).people
     assert visit(world, place.url).press("consent").row.sequence == "a"
+
+
+@pytest.mark.parametrize(
+    ("seconds", "has_started", "is_freed"), [(700, False, True), (500, False, False), (700, True, False)]
+)
+def test_an_id_that_prolific_does_not_list_loses_its_place_only_after_the_lag_and_before_any_work(
+    make_world, visit, seconds, has_started, is_freed
+):
+    world = make_world("prolific", conditions=[{"name": "a"}])
+    launch(world.market)
+    place = world.accept(1)
+    visit(world, place.url).press("consent")
+    unlisted = visit(world, place.url.replace(place.worker, "1" * 24).replace(place.assignment, "2" * 24))
+    unlisted.press("consent")
+    world.wait(seconds)
+    if has_started:
+        unlisted.press("start")
+    collect(world.market)
+    assert not unlisted.row.gave_back, "the list may only be late, until it has someone who came after them"
+
+    newcomer = visit(world, world.accept(2).url)
+    assert unlisted.row.gave_back == is_freed == ("It is full." not in newcomer.page.text)
+    assert status(world).people[0].status == "tutorial"

@@ -1,6 +1,7 @@
 """What people and researchers really do, in the orders in which they do it. The reward is 100, and compensation 25."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
@@ -49,6 +50,28 @@ def test_a_returned_place_is_free_at_once(make_world, marketplace):
     world.wait(DAY), world.pay()
     assert world.received() == {worker.worker: 100} and status(world).money.free >= 0
     assert status(world).left == {"gave the place back": 8}
+
+
+def test_pay_says_when_someone_who_withdrew_can_be_paid(make_world):
+    world = make_world("mturk", **ONE_PLACE)
+    launch(world.market)
+    visitor = world.arrive(world.accept(1))
+    leave(world, visitor, after=90)
+    world.standin.give_back(visitor.place)
+    statement = world.pay()[visitor.name]
+    when = datetime.strptime(statement.notes[0].split("again from ")[1], "%Y-%m-%d %H:%M UTC").replace(tzinfo=UTC)
+    world.wait(when.timestamp() - world.now - 61)
+    assert "again from" in world.pay()[visitor.name].notes[0]
+    world.wait(61)
+    assert "compensation HIT" in world.pay()[visitor.name].notes[0]
+
+
+def test_the_status_counts_those_who_have_not_consented_in_words_that_fit_any_number(make_world):
+    world = make_world("mturk")
+    launch(world.market)
+    for number in range(2):
+        world.arrive(world.accept(number), consent=False)
+    assert status(world).left == {"at the consent page": 2}
 
 
 def test_collect_frees_a_returned_place_too_and_someone_who_carries_on_is_paid(make_world):

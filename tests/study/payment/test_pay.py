@@ -59,7 +59,7 @@ def test_the_best_bonus_waits_for_those_still_working_and_never_moves_once_paid(
     assert world.received() == {first.worker: 100, second.worker: 300, third.worker: 100}
 
 
-def test_a_slow_condition_is_topped_up_to_prolifics_floor(make_world):
+def test_a_slow_condition_is_raised_to_prolifics_floor(make_world):
     world = make_world("prolific", per_condition=3)
     launch(world.market)
     seconds, people = {"a": [500, 600, 2000], "b": [300, 400, 2000]}, []
@@ -124,8 +124,9 @@ def test_someone_compensated_who_later_gets_a_code_is_paid_the_difference(make_w
     assert [payment.cents for payment in world.standin.truth().payments] == [30, 70]
 
 
-def test_work_paid_through_a_compensation_hit_is_not_approved_again(make_world):
+def test_work_paid_through_a_compensation_hit_is_not_approved_again(make_world, monkeypatch):
     world = make_world()
+    monkeypatch.setattr(world.market.client, "bar", lambda workers: None)  # MTurk has not enforced it yet.
     launch(world.market)
     worker = world.work(1, hand_in=False)
     world.wait(2 * HOUR)

@@ -85,10 +85,10 @@ def test_a_missing_score_holds_up_its_bonuses_and_their_money_is_kept():
     assert plan.budget.owed == 2 * 100 + 200 + 90 + 100
 
 
-def test_a_slower_later_design_leaves_earlier_top_ups_alone():
+def test_a_slower_later_design_leaves_earlier_floor_bonuses_alone():
     people = [person("old"), person("new", seconds=1200), person("new", seconds=1200)]
     old, new = study(min_hourly_cents=1200), study(minutes=18, min_hourly_cents=1200)
-    assert owed(Purpose.TOP_UP, people, new, old=old, new=new) == [0, 300, 300]
+    assert owed(Purpose.HOURLY_FLOOR, people, new, old=old, new=new) == [0, 300, 300]
 
 
 def test_the_cap_is_todays_and_rewards_come_before_bonuses():
@@ -106,4 +106,4 @@ def test_a_withdrawal_fills_no_quota_and_uses_no_place_of_an_open_link():
 def test_a_questionnaire_counts_toward_the_hourly_floor_unless_it_came_after_the_place_had_lapsed(answered_at, cents):
     people, old = [person()], study(min_hourly_cents=1200)
     people[0].answers = {"after": {"at": answered_at, "given": {}}}
-    assert owed(Purpose.TOP_UP, people, old, old=old) == [cents]
+    assert owed(Purpose.HOURLY_FLOOR, people, old, old=old) == [cents]

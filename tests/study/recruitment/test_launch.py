@@ -6,6 +6,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.hits.marketplace import MarketplaceError, Refused
 from crowdtrial.hits.standins.wire import Lost
 from crowdtrial.study.payment.pay import plan_payments
+from crowdtrial.study.recruitment.barring import earlier_workers
 from crowdtrial.study.recruitment.collect import collect
 from crowdtrial.study.recruitment.launch import PlacesTopUp, launch, links, stop, top_up_places, watch
 from crowdtrial.study.store.models import ParticipantStatus, Role
@@ -186,6 +187,17 @@ def test_the_workers_of_an_earlier_study_are_barred(make_world, source):
     world.edit("recruitment.bar_studies", ["../misspelt"])
     with pytest.raises(UserError, match="misspelt"):
         launch(world.market)
+
+
+def test_ids_that_a_spreadsheet_took_for_numbers_are_barred_or_refused(make_world):
+    world = make_world("link", recruitment={"bar_studies": ["students.csv"]})
+    path = world.folder / "students.csv"
+    path.write_text('worker,name\n10234.0,Ann\n"10,567",Bo\n0042,Cy\nA1.0,Di\n')
+    assert earlier_workers(world.workspace) == {"10234", "10567", "0042", "A1.0"}
+
+    path.write_text("worker,name\n10234,Ann\n1.23457E+17,Bo\n")
+    with pytest.raises(UserError, match=r"row 3.*rounded ID"):
+        earlier_workers(world.workspace)
 
 
 @pytest.mark.parametrize("marketplace", ["mturk", "prolific"])
