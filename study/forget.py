@@ -41,11 +41,14 @@ def identify(snapshot: PaymentSnapshot, who: str) -> tuple[Person | None, list[s
     ]
     found = found or [match.person for match in matches if match.person and match.row.worker_key == worker]
     if len(set(found)) > 1:
-        raise UserError("That is one person's pseudonym and another's ID. Give their confirmation code instead.")
+        raise UserError("That is one person's pseudonym and another's ID. Give their completion code instead.")
     person = found[0] if found else None
     keys = [match.row.key for match in matches if match.row.worker_key == worker or (person and match.person is person)]
     if not person and not keys and not _listed_by_the_original(snapshot, who, None):
-        raise UserError(f"Nobody in the {snapshot.run.mode} study has that pseudonym, worker ID or confirmation code.")
+        raise UserError(
+            f"Nobody in the {snapshot.run.mode} study has that pseudonym, worker ID or code of their own. "
+            "Where everyone has the same completion code, as on Prolific, give the reference from their last page."
+        )
     return person, keys
 
 
@@ -108,7 +111,7 @@ def forget(workspace: Workspace, who: str, now: float, *, unpaid: bool = False) 
 def copies_out_of_reach(workspace: Workspace) -> list[str]:
     """Return the places that may still hold someone's data after `forget`."""
     copies = [
-        "classifiers, and tables, reports and deposits that you wrote elsewhere or to S3: make them again",
+        "classifiers, and any tables, reports and deposits that you wrote elsewhere or to S3 (make them again)",
         "backups and marketplace exports that you made or downloaded, and copies of the payout sheet",
         "the access logs of any proxy or host in front of the server",
     ]
@@ -132,9 +135,9 @@ def refuse_if_owed(workspace: Workspace, snapshot: PaymentSnapshot, who: str) ->
     person, keys = identify(snapshot, who)
     plan = make_plan(snapshot)
     names = {match.name for match in plan.matches if match.row.key in keys} | ({person.name} if person else set())
-    for outcome in pay_statements(plan):
-        if outcome.participant in names and outcome.result in (PaymentResult.WAITING, PaymentResult.FAILED):
-            _refuse(outcome.notes[0], "Run `crowdtrial pay` first")
+    for statement in pay_statements(plan):
+        if statement.participant in names and statement.result in (PaymentResult.WAITING, PaymentResult.FAILED):
+            _refuse(statement.notes[0], "Pay them first")
     for due in best_bonuses_to_come(snapshot, plan.states):
         if due.person is person:
             _refuse(f"they lead for the best-score bonus of {snapshot.show(due.cents)}", "Wait until that is paid")
@@ -143,14 +146,14 @@ def refuse_if_owed(workspace: Workspace, snapshot: PaymentSnapshot, who: str) ->
     for row in payout_rows(workspace, snapshot):
         references = row.references.split()
         if row.is_to_pay and (row.participant in names or tokens.intersection(references)):
-            remedy = f"Pay it and record that with `crowdtrial pay --paid {row.participant or references[0]}`"
+            remedy = f"Pay it and mark it as paid (`pay --paid {row.participant or references[0]}`)"
             _refuse(f"the payout sheet has {snapshot.show(row.cents)} for you to pay", remedy)
 
 
 def _refuse(why: str, remedy: str) -> NoReturn:
     raise UserError(
         f"They may still be owed money ({why}), and cannot be paid once they are forgotten.\n"
-        f"{remedy}, or pass --unpaid."
+        f"{remedy}, or choose to erase them unpaid (--unpaid)."
     )
 
 

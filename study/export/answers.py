@@ -1,4 +1,4 @@
-"""What questionnaires and checks add to an export. A study without them gets none of it."""
+"""Export the answers to questionnaires and checks. A study without them gets no such table or column."""
 
 from collections.abc import Sequence
 

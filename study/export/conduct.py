@@ -1,4 +1,4 @@
-"""What `study.json` says of how a study was conducted: when, for what pay, and under which registration."""
+"""Describe for `study.json` how a study was conducted: when, for what pay, and under which registration."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Whose tables a folder holds, and whether an export, a deposit or a rehearsal may replace them."""
+"""Decide whose tables a folder holds, and whether an export, a deposit or a rehearsal may replace them."""
 
 from dataclasses import replace
 from pathlib import Path

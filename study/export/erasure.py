@@ -54,7 +54,7 @@ def _delete_report(workspace: Workspace, folder: Path, now: float) -> str | None
     if report.objection(_record_of(report).origin):
         return None
     report.remove()
-    return f"Deleted the report in {folder}. `crowdtrial analyze` makes it again."
+    return f"Deleted the report in {folder}. Make it again if you need it."
 
 
 def _delete_deposit(workspace: Workspace, folder: Path, now: float) -> str | None:
@@ -63,7 +63,7 @@ def _delete_deposit(workspace: Workspace, folder: Path, now: float) -> str | Non
     if origin.get("mode") != workspace.mode or deposit.objection(origin):
         return None
     deposit.remove()
-    return f"Deleted the deposit in {folder}. `crowdtrial deposit` makes it again."
+    return f"Deleted the deposit in {folder}. Make it again if you need it."
 
 
 def _record_of(output: Output) -> OutputRecord:

@@ -1,4 +1,4 @@
-"""Writing a study's tables to a folder, apart for each design."""
+"""Write a study's tables, in a folder for each design."""
 
 import json
 from collections.abc import Sequence
@@ -67,9 +67,8 @@ def folder_contents(
     """Return the tables of each design, with the latest last and what people typed masked. The look is recorded."""
     if role is Role.MAIN:
         record_look(workspace, now, "export")
-    records = workspace.store.records()
-    masker = Masker.of(records, keep_emails=keep_emails)
-    snapshot = PaymentSnapshot(records, workspace.study, workspace.study_of, now)
+    masker = Masker.of(workspace.store, keep_emails=keep_emails)
+    snapshot = PaymentSnapshot(workspace.store.records(), workspace.study, workspace.study_of, now)
     with workspace.store.database.read_snapshot(workspace.mode) as session:
         placed = select(Participant).where(Participant.role == role, Participant.sequence.is_not(None))
         everyone = session.scalars(placed.order_by(Participant.consented_at, Participant.id)).all()

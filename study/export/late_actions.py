@@ -1,4 +1,4 @@
-"""The table of actions that came after their trial had closed."""
+"""Build the tables of the actions that came after their trial had closed."""
 
 import json
 from collections.abc import Sequence

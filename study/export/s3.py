@@ -1,4 +1,4 @@
-"""Exporting to S3, by the same rule as to a folder."""
+"""Export to S3, by the same rule as to a folder."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Builds `scales.csv`, which has the scores that the questionnaires' scales make of `answers.csv`."""
+"""Build `scales.csv`, which has the scores that the questionnaires' scales make of `answers.csv`."""
 
 import pandas as pd
 

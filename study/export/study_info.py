@@ -1,4 +1,4 @@
-"""What an export's `study.json` says of the study's design. `conduct.py` adds how it was run."""
+"""Describe the study's design for an export's `study.json`. `conduct.py` adds how it was run."""
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session

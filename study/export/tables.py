@@ -1,4 +1,4 @@
-"""Building the tables of some participants, by the design that they ran. This needs no corpus."""
+"""Build the tables of some participants, by the design that they ran. This needs no corpus."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence

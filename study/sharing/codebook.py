@@ -1,4 +1,4 @@
-"""The meaning of every column in a deposit's tables, and of every question."""
+"""Write the codebook, which gives the meaning of every column in a deposit's tables, and of every question."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,14 +8,14 @@ from crowdtrial.analysis.outcomes.definitions import answer_definitions
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.study.export.folder import FolderContents
 
-_EXPORTED = {
+EXPORTED_COLUMNS = {
     "participant": "The participant's pseudonym.",
     "block": "The trial's place in the person's sequence, from 1. Empty for a question that was asked once.",
     "corpus": "The name of the corpus.",
     "seconds": "Time since the trial began.",
     "received_seconds": "When the server got the action, on the same clock.",
     "consent_version": "Equal for people who agreed to the same text.",
-    "consented_at": "The day of consent, in UTC.",
+    "consented_at": "When the person consented, in UTC. A deposit has only the day.",
     "failed_comprehension": "Whether the person failed every attempt at the comprehension check.",
     "failed_attention_checks": "How many of the questionnaires' attention checks the person failed.",
     "unanswered_attention_checks": "How many of those checks a person who finished has not answered.",
@@ -68,7 +68,7 @@ def _meaning_by_name(stem: str, column: str) -> str:
 
 
 def _entries(contents: FolderContents, tables: Tables) -> Iterator[tuple[str, str, str, str]]:
-    known = _EXPORTED | {
+    known = EXPORTED_COLUMNS | {
         f"{each.name}.{column.name}": column.meaning for each in tables.schemas for column in each.columns
     }
     answers = {name: text[:1].upper() + text[1:] for name, text in answer_definitions(contents.design.study).items()}

@@ -1,4 +1,4 @@
-"""`deposit`: a folder that is fit to publish, made from the database and never from earlier exports."""
+"""Make a deposit, which is a folder that is fit to publish. It comes from the database, never from earlier exports."""
 
 import hashlib
 import platform
@@ -69,7 +69,7 @@ def deposit(
     private = folder_contents(workspace, now)
     if not private[-1].people:
         raise UserError(f"Nobody has taken part in the {workspace.mode} study, so there is nothing to deposit.")
-    masker = Masker.of(workspace.store.records())
+    masker = Masker.of(workspace.store)
     designs = _designs(workspace, private)
     primary_outcome = workspace.study.plan.primary_outcome or ""
     selection = select_answers((each.study for each in designs), private, options, primary_outcome)
@@ -200,14 +200,14 @@ def _warnings(workspace: Workspace, groups: Sequence[FolderContents], now: float
     if active:
         yield f"{count(active, 'person is', 'people are')} still at work. Deposit again when the study has ended."
     elif run.launched and run.admitting:
-        yield "The study still admits people. Run `crowdtrial stop`, and deposit again."
+        yield "The study is still recruiting. Stop recruitment, and deposit again."
     pays = [each.info["pay"] for each in groups if "pay" in each.info]
     unpaid = sum(pay["finished"] - pay["paid"] for pay in pays if any(pay["rewards_cents"]))
     if unpaid:
-        yield f"{unpaid:,} of those who finished have no payment on record. Deposit again after `crowdtrial pay`."
+        yield f"{unpaid:,} of those who finished have no payment on record. Pay them, and deposit again."
     unscored = len(unscored_finishers(people))
     if unscored:
-        yield f"The last score of {count(unscored, 'person', 'people')} is missing. `crowdtrial status` says why."
+        yield f"The last score of {count(unscored, 'person', 'people')} is missing. The study's status says why."
     if len(groups) > 1:
         yield (
             f"People took part under {len(groups)} designs that cannot be compared. All have their tables, but the "

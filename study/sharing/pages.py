@@ -1,4 +1,4 @@
-"""The participant's pages as files that need no server. A simulated person goes through the real routes to get them."""
+"""Save the participant's pages as files that need no server. A simulated person gets them from the real routes."""
 
 import json
 import re
@@ -32,7 +32,7 @@ from crowdtrial.study.workspace import Workspace
 _ATTEMPTS = 5
 """How often a sequence is tried, since a simulated person can miss a pass mark."""
 _STEPS = {"consent": "consent", "start": "instructions", "survey": "questions"}
-_STATIC = r"(?:\.\./)*static/([\w.-]+)"
+_STATIC = r"(?:\.\./)*static/\w+/([\w.-]+)"
 _IMPORT = re.compile(r"""((?:from|import) ")\./([\w.-]+)(")""")
 _STANDSTILL = """<script>
 // This is a copy: its clock stands still, and nothing is sent or stored.
@@ -64,7 +64,7 @@ def static_pages(workspace: Workspace, study: Study, fingerprint: str, *, shows_
         if fingerprint and own.design.fingerprint != fingerprint:
             raise UserError("The corpus has changed since the study ran. Put it back as it was.")
         walks = dict(_walks(own))
-    static = Templates(own).static
+    static = Templates(own).static.paths
     hidden = () if shows_corpus else runner_of(study).corpus_text
     names: dict[_Page, str] = {}
     for page in (page for walk in walks.values() for page in walk):

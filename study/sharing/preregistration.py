@@ -1,4 +1,4 @@
-"""`register`: the preregistration, under AsPredicted's headings, and the study's record of it."""
+"""Write the preregistration under AsPredicted's headings, and keep the study's record of it."""
 
 import re
 from collections.abc import Iterator

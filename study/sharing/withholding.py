@@ -1,4 +1,4 @@
-"""What a deposit leaves out of the tables. `docs/registering.md` states the rules.
+"""Decide what a deposit leaves out of the tables. `docs/registering.md` states the rules.
 
 Nothing says which questions are personal, so every answer that is not about an item is taken to be.
 """
@@ -92,7 +92,7 @@ def select_answers(
         )
         reason = _reason_to_withhold(each, options, is_analysed=is_analysed)
         if reason and is_analysed:
-            remedy = "Keep it in." if reason == _ON_REQUEST else f"Read its answers, and add --include {each.name}."
+            remedy = "Keep it in." if reason == _ON_REQUEST else f"Read its answers, and include {each.name} by name."
             raise UserError(f"The primary outcome, {outcome}, would be left out of the deposit ({reason}). {remedy}")
         if reason:
             withheld.setdefault(each.name, reason)
@@ -137,7 +137,7 @@ def publishable(
     study = contents.design.study
     quoting = () if options.shows_corpus(study) else runner_of(study).corpus_text
     typed_words = dict.fromkeys(_typed_words(contents.tables.values()))
-    stand_ins = {word: f"[typed-word-{number}]" for number, word in enumerate(typed_words, 1)}
+    placeholders = {word: f"[typed-word-{number}]" for number, word in enumerate(typed_words, 1)}
     tables = {}
     for stem, whole in contents.tables.items():
         table = _only_selected(whole, selection)
@@ -145,7 +145,7 @@ def publishable(
         if quoting and stem == "items" and "length" in table:
             table = table.filter([*_ITEM_KEYS, *_planned_columns(contents.info["plan"])])
         if not options.free_text:
-            table = _without_typed_text(table, stand_ins)
+            table = _without_typed_text(table, placeholders)
         if "consented_at" in table:  # With the time, a marketplace's records would say who it was.
             table["consented_at"] = table["consented_at"].map(lambda time: time[:10], na_action="ignore")
         tables[stem] = table
@@ -176,14 +176,14 @@ def _only_selected(table: pd.DataFrame, selection: Selection) -> pd.DataFrame:
     return table.drop(columns=gone)
 
 
-def _without_typed_text(table: pd.DataFrame, stand_ins: dict[str, str]) -> pd.DataFrame:
+def _without_typed_text(table: pd.DataFrame, placeholders: dict[str, str]) -> pd.DataFrame:
     """Replace the researcher's reasons, the contents of late actions, and typed words that the corpus lacks."""
     table = table.copy()
     for name in table.columns.intersection(["reason", "data"]):
         table[name] = table[name].map(lambda text: WITHHELD if text else text, na_action="ignore")
     if "in_corpus" in table:
-        is_typed = table["item"].isin(stand_ins) & ~table["action"].astype(str).str.endswith("_doc")
-        table["item"] = table["item"].mask(is_typed, table["item"].map(stand_ins))
+        is_typed = table["item"].isin(placeholders) & ~table["action"].astype(str).str.endswith("_doc")
+        table["item"] = table["item"].mask(is_typed, table["item"].map(placeholders))
     return table
 
 

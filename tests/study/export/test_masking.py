@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 
@@ -38,13 +40,14 @@ def test_typed_addresses_tokens_and_codes_are_masked_and_addresses_only_can_be_k
     with open_site(write_study(tmp_path, conditions=[FULL])) as site:
         person = site.started().finish()
         code = person.row.code
-        typed = f"Write to jo@lab.example about http://lab.example{person.url}, code {code[:5]}-{code[5:].lower()}"
+        secrets = f"http://lab.example{person.url}, code {code[:5]}-{code[5:].lower()}"
+        typed = f"Write to jo@lab.example or 212-555-0142 about {secrets}"
         person.press("survey", survey_comments=typed)
         tables = site.tables()
-    masked = "Write to [e-mail address] about http://lab.example/t/[withheld], code [withheld]"
+    masked = "Write to [e-mail address] or [phone number] about http://lab.example/t/[withheld], code [withheld]"
     assert [*tables["participants"].survey_comments, *filter(None, tables["answers"].answer)] == [masked, masked]
     assert command("export", tmp_path, "--keep-emails").exit_code == 0
-    kept = masked.replace("[e-mail address]", "jo@lab.example")
+    kept = masked.replace("[e-mail address]", "jo@lab.example").replace("[phone number]", "212-555-0142")
     assert list(pd.read_csv(tmp_path / "tables/answers.csv").answer.dropna()) == [kept]
 
 
@@ -69,3 +72,48 @@ def test_short_ids_mangle_nothing(who, typed, exported):
 def test_a_late_action_that_is_kept_as_it_was_sent_is_masked_too():
     table = pd.DataFrame({"participant": ["p3"], "data": ['{"word": "A1B2C3D4E5F6G7", "label": 1}']})
     assert Masker(IDS).masked(table, []).at[0, "data"] == '{"word": "[worker-id]", "label": 1}'
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "Any questions? <(212) 555-0142>.",
+        "<212-555-0142> 5 stars",
+        "<1-212-555-0142>, or <212.555.0143>",
+        "<+1 212 555 0142>",
+        "(<+44 (0)20 7946 0958>)",
+        "<+447700900123>",
+        "<(+33) 6 39 98 12 34>",
+        "<07700 900123> or <07700900124> or <(020) 7946 0958>",
+        "<06.39.98.12.34>",
+        "Call me on <212 555 0142>!",
+        "My phone number is <2125550142>",
+        "Tel. <612 345 678>",
+        "我的电话是<13800138000>谢谢",
+    ],
+)
+def test_a_phone_number_is_masked_unless_addresses_are_kept(typed):
+    text = re.sub("[<>]", "", typed)
+    assert Masker(IDS).masked_text(text) == re.sub("<.*?>", "[phone number]", typed)
+    assert Masker(IDS, keep_emails=True).masked_text(text) == text
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "1234567890",
+        "about 1 500 000 000, or 1,500,000,000, or 1.500.000.000",
+        "3.14159265358 and +0.1234567891 and 0.12345678912",
+        "from 1990-2020, or 500-1000",
+        "on 01.02.2023 14 people, on 05-12-2023 10:30, and on my phone 2024-01-15 10 times",
+        "200 300 1000 and 1 2 3 4 5 6 7 8 9 10",
+        "12+34567890123=34567890135",
+        "ISBN 978-0-306-40615-7, 0306406152 or 0-306-40615-2",
+        "192.168.100.200",
+        "01011010011",
+        "On my phone it took 1200000 ms",
+        "I used my phone. The answer was 4294967296",
+    ],
+)
+def test_other_numbers_stay(typed):
+    assert Masker(IDS).masked_text(typed) == typed

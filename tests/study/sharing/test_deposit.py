@@ -207,9 +207,9 @@ def test_a_typed_word_is_replaced_and_the_primary_outcome_cannot_be_left_out(tmp
         workspace = site.workspace
         groups = folder_contents(workspace, site.clock.now)
         selection = select_answers([workspace.study], groups, DepositOptions(), "final_accuracy")
-        tables = publishable(groups[0], DepositOptions(), selection, Masker.of(workspace.store.records())).tables
+        tables = publishable(groups[0], DepositOptions(), selection, Masker.of(workspace.store)).tables
         assert tables["actions"]["item"].tolist() == ["[typed-word-1]", "oven"]
-        with pytest.raises(UserError, match="add --include comments"):
+        with pytest.raises(UserError, match="include comments by name"):
             select_answers([workspace.study], groups, DepositOptions(), "survey_comments")
 
 

@@ -53,6 +53,7 @@ def test_it_has_the_eight_headings_and_a_hash_that_anyone_can_check(tmp_path):
         r"Words \<b\>help\</b\> \*a lot\*.",
         "Welch's t test, for dualist − active-doc",
         "away from the tab for more than 45 s",
+        "Each person does one trial. Its time limit is 3 min.",
         "36 participants after exclusions: 12 in each condition",
     ):
         assert words in text
@@ -126,7 +127,7 @@ def test_a_study_that_kept_to_it_says_so_with_its_pay_and_dates(make_world):
         str(block) for section in after.sections for block in section.blocks if isinstance(block, Paragraph)
     )
     for words in (
-        "5 participants through Amazon Mechanical Turk on 28 May 2026",
+        "5 participants through a local imitation of Amazon Mechanical Turk on 28 May 2026",
         "a median of 4 minutes, for a reward of 1.00 USD",
         "received 1.20 USD on average, and earned a median of 18.00 USD an hour",
         "we excluded 1 (server outage: 1)",
