@@ -1,4 +1,4 @@
-"""Runs a study from Python. The commands and the console call this module, and `docs/python-api.md` describes it."""
+"""Run a study from Python. The commands and the console call this module, and `docs/python-api.md` describes it."""
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -210,8 +210,8 @@ class OpenStudy:
         """Return what to ask the researcher before a launch."""
         workspace = self._workspace
         if workspace.mode is not Mode.LIVE:
-            cleared = " The simulated participants are deleted." if workspace.is_simulated else ""
-            return f"This is a {workspace.mode}, with no real money.{cleared} Launch?"
+            cleared = "The simulated participants are deleted." if workspace.is_simulated else self._rehearsal_loss()
+            return " ".join(filter(None, [f"This is a {workspace.mode}, with no real money.", cleared, "Launch?"]))
         freezes = not (pilot or workspace.store.current_run().frozen)
         frozen = " The design and the analysis plan will be frozen." if freezes else ""
         cap = format_money(workspace.study, workspace.study.payment.budget_cents or 0)
@@ -237,8 +237,9 @@ class OpenStudy:
             raise UserError("Top up at most once a second.")
         if workspace.mode is Mode.REHEARSAL and (workspace.is_simulated or other_marketplace(workspace)):
             refuse_if_unready(study_findings(workspace, pilot))
-            if self._market.snapshot().people and not (workspace.is_simulated or discard):
-                raise WouldDiscard(f"This deletes the last rehearsal, which was on {other_marketplace(workspace)}.")
+            loss = self._rehearsal_loss()
+            if loss and not discard:
+                raise WouldDiscard(loss)
             reset_rehearsal(workspace, simulated=False)
         found = check_study(self._market, pilot)
         if workspace.mode is Mode.LIVE:
@@ -246,6 +247,14 @@ class OpenStudy:
         confirm(found)
         refuse_if_unready(found)
         return launching.launch(self._market, pilot, every if keep_filled else None)
+
+    def _rehearsal_loss(self) -> str:
+        """Return a sentence if a launch would delete real people's rehearsal on another marketplace, or nothing."""
+        workspace = self._workspace
+        earlier = other_marketplace(workspace)
+        if workspace.mode is not Mode.REHEARSAL or workspace.is_simulated or not earlier:
+            return ""
+        return f"This deletes the last rehearsal, which was on {earlier}." if self._market.snapshot().people else ""
 
     @property
     def is_kept_filled(self) -> bool:
@@ -359,7 +368,7 @@ class OpenStudy:
         if excluded is None:
             reason = ""
         elif not reason.strip():
-            raise UserError("An override is on the record. Say why with --reason.")
+            raise UserError("An override needs a reason (--reason), which the report shows.")
         screening.override(self._workspace, participant, excluded, reason.strip())
 
     def payment_plan(self) -> PaymentPlan:
@@ -468,7 +477,7 @@ class OpenStudy:
         return deposit(workspace, Path(out or workspace.folder / "deposit"), time.time(), choices, progress)
 
     def forget(self, who: str, *, unpaid: bool = False, confirm: Confirm = _ignore) -> Erasure:
-        """Erase one person, named by pseudonym, worker ID or confirmation code, from the store and the outputs.
+        """Erase one person, named by pseudonym, worker ID or completion code, from the store and the outputs.
 
         Someone who is still owed money is refused, unless they are to stay `unpaid`.
         """

@@ -1,4 +1,4 @@
-"""Writes a new study folder."""
+"""Write a new study folder."""
 
 import shutil
 from contextlib import ExitStack

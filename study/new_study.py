@@ -1,4 +1,4 @@
-"""Makes the text of a new study file from a preset."""
+"""Make the text of a new study file from a preset."""
 
 import math
 import shlex

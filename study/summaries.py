@@ -13,9 +13,12 @@ from crowdtrial.study.payment.rules.statements import PaymentResult
 from crowdtrial.study.recruitment.launch import PlacesTopUp
 from crowdtrial.study.recruitment.status import StudyStatus
 from crowdtrial.study.store.money import Decision, Purpose, Route
+from crowdtrial.study.trials.closing import JUST_ENDED
 
 if TYPE_CHECKING:
+    from crowdtrial.study.recruitment.collect import Collected
     from crowdtrial.study.sharing.deposit import Deposit
+    from crowdtrial.study.sharing.preregistration import Preregistration
 
 RESULT_ORDER = (PaymentResult.PAID, PaymentResult.NOTHING_OWED, PaymentResult.WAITING, PaymentResult.FAILED)
 _PURPOSES = {
@@ -23,12 +26,13 @@ _PURPOSES = {
     Purpose.WORK: "Rewards for unsubmitted trials",
     Purpose.BEST: "Best-score bonuses",
     Purpose.SCORE: "Score bonuses",
-    Purpose.TOP_UP: "Top-ups to the hourly floor",
+    Purpose.HOURLY_FLOOR: "Bonuses up to the hourly floor",
     Purpose.COMPENSATION: "Compensation",
     Purpose.EXTRA: "Extra bonuses",
 }
 _REFUSALS = {Decision.REJECT: "Rejections", Decision.RETURN: "Requests to return"}
 _MOST_NAMED = 6
+_SCORED_SOON = "The server scores finished trials when it is not busy, and so do `pay` and `export`."
 
 
 class PlanRow(NamedTuple):
@@ -48,7 +52,8 @@ def cost_lines(study: Study, cost: CostEstimate) -> dict[str, str]:
         "Fees on them": cost.fees,
         "Score bonuses at most, with fees": cost.score_bonuses,
         "Best-score bonuses, with fees": cost.best_bonuses,
-        "Reserve for compensation and top-ups": cost.reserve,
+        f"About {cost.further_people:,} more people, to finish items": cost.further_pay,
+        "Reserve, mainly for compensation": cost.reserve,
     }
     lines = {label: format_money(study, cents) for label, cents in parts.items() if cents}
     return lines | {"Total": format_money(study, cost.total)}
@@ -58,14 +63,30 @@ def top_up_sentence(result: PlacesTopUp) -> str:
     if not result.stopped:
         return f"Places added: {result.added}. On offer: {result.on_offer}. Trials still needed: {result.missing}."
     if result.missing:
-        return f"Recruitment has stopped, {result.missing} short."
+        return f"Recruitment has stopped, {result.missing} short of the quotas."
     return "No more people are needed, so recruitment has stopped."
 
 
 def top_up_warnings(result: PlacesTopUp) -> list[str]:
     if not result.unaffordable:
         return []
-    return [f"The budget has no room for {result.unaffordable} more. Raise payment.budget_cents to fill the quotas."]
+    return [f"The budget is too low for {result.unaffordable} of the places. Raise payment.budget_cents to fill them."]
+
+
+def stop_sentence(working: int) -> str:
+    if not working:
+        return "Recruitment has stopped, and nobody is still working."
+    people = "1 person is" if working == 1 else f"{working} people are"
+    return f"Recruitment has stopped. {people} still working, and can finish."
+
+
+def collected_sentence(collected: "Collected") -> str:
+    return f"Submissions: {collected.submissions}. Matched to a trial: {collected.matched}."
+
+
+def override_sentence(participant: str, excluded: bool | None) -> str:
+    verdicts = {True: "excluded", False: "kept", None: "left to the screening"}
+    return f"{participant} is {verdicts[excluded]}."
 
 
 def short_items_line(status: StudyStatus) -> str:
@@ -82,6 +103,14 @@ def short_items_line(status: StudyStatus) -> str:
     if spare:
         sentences.append(f"The quota is higher by {spare:,}, since as many people had the same items as someone else.")
     return " ".join(sentences)
+
+
+def unscored_lines(status: StudyStatus) -> list[str]:
+    """Return a line for each reason why trials have no score. A busy server can have hundreds for one reason."""
+    by_reason = defaultdict(list)
+    for name, reason in status.unscored.items():
+        by_reason[_SCORED_SOON if reason == JUST_ENDED else reason].append(name)
+    return [f"No score yet for {first_few(names, _MOST_NAMED)}. {reason}" for reason, names in by_reason.items()]
 
 
 def next_step(status: StudyStatus) -> str:
@@ -127,6 +156,13 @@ def pay_question(plan: PaymentPlan) -> str:
 def payment_counts(counts: Mapping[PaymentResult, int]) -> str:
     """Say how many people have each result of payment."""
     return "People: " + ", ".join(f"{counts.get(result, 0)} {result}" for result in RESULT_ORDER) + "."
+
+
+def registration_lines(made: "Preregistration") -> list[str]:
+    return [
+        f"The design and plan were registered on {made.date}, with the hash {made.hash}.",
+        "Nothing was sent anywhere. Post the preregistration to AsPredicted or OSF, whose date others can trust.",
+    ]
 
 
 def deposit_contents(deposit: "Deposit") -> list[str]:

@@ -1,10 +1,12 @@
-"""Opens a study folder in one mode. Every command starts from the `Workspace` that this gives."""
+"""Open a study folder in one mode. Every command starts from the `Workspace` that this gives."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+
+from sqlalchemy import select
 
 from crowdtrial.config.corpus import in_corpus
 from crowdtrial.config.design import Block
@@ -15,7 +17,7 @@ from crowdtrial.config.study import Study
 from crowdtrial.config.upgrade import TODAYS_DEFAULTS, KeptDefaults
 from crowdtrial.hits.policy import Policy, policy_for
 from crowdtrial.study.designs.design import Design, design_from, new_design, task_key, under_its_stored_hash
-from crowdtrial.study.designs.protocol import check_corpus, check_settings
+from crowdtrial.study.designs.protocol import check_corpus, check_segmenter, check_settings
 from crowdtrial.study.designs.variants import facts_of, joined_facts, variant_of, variants
 from crowdtrial.study.store.database import Database, Store
 from crowdtrial.study.store.models import DesignRow
@@ -34,7 +36,7 @@ class Workspace:
     kept_defaults: KeptDefaults = TODAYS_DEFAULTS
     _designs: dict[str, Design] = field(default_factory=dict, init=False)
     _tasks: dict[tuple[str, str], Task] = field(default_factory=dict, init=False)
-    """By a design's hash or experiment, and a variant."""
+    """Each is kept under a design's hash or `task_sharing_key`, and a variant."""
 
     @property
     def mode(self) -> Mode:
@@ -75,7 +77,7 @@ class Workspace:
 
     @cached_property
     def design(self) -> Design:
-        """What a newcomer gets. It loads the corpora too."""
+        """Return the design that a newcomer gets. This loads the corpora too."""
         facts = joined_facts(self.study, {variant: task.facts() for variant, task in self.tasks.items()})
         with self.store.read() as session:
             design = under_its_stored_hash(session, new_design(self.study, facts, self.kept_defaults))
@@ -85,7 +87,7 @@ class Workspace:
         return design
 
     def read_again(self) -> None:
-        """Takes up an edit of the study file. The tasks and the design are made anew when they are next needed."""
+        """Take up an edit of the study file. The tasks and the design are made anew when they are next needed."""
         study = load_study(self.folder, self.kept_defaults)
         if study != self.study:
             self.study = study
@@ -106,11 +108,13 @@ class Workspace:
         block = design.block(sequence, number)
         own = design.hash, block.variant
         if own not in self._tasks:
-            if (shared := (design.task_sharing_key, block.variant)) not in self._tasks:
+            shared = design.task_sharing_key, block.variant
+            if shared not in self._tasks:
                 study = design.with_todays(self.study)
                 is_todays = task_key(study) == task_key(self.study)
                 task = self.tasks[block.variant] if is_todays else self._open_task(study, block.settings)
                 if task.facts()["fingerprint"] != facts_of(design.facts, block.variant).get("fingerprint"):
+                    check_segmenter(facts_of(design.facts, block.variant), task.facts())
                     raise UserError("The corpus has changed since this trial ran. Put it back as it was.")
                 self._tasks[shared] = task
             self._tasks[own] = self._tasks[shared]
@@ -143,6 +147,10 @@ class Workspace:
         frozen = self.store.current_run().frozen
         if frozen:
             check_settings(frozen, self.study)
+            if frozen["corpus"] != self.design.fingerprint:
+                with self.store.read() as session:
+                    for facts in session.scalars(select(DesignRow.facts).filter_by(mode=self.mode)):
+                        check_segmenter(facts, self.design.facts)
             check_corpus(frozen, self.design.fingerprint)
 
 

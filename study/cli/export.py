@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from crowdtrial.study.cli.console import (
+from crowdtrial.study.cli.terminal import (
     JsonFlag,
     Live,
     Rehearsal,
@@ -28,7 +28,7 @@ def export(
     ] = None,
     pilot: Annotated[bool, typer.Option("--pilot", help="Export the pilot's trials instead.")] = False,
     keep_emails: Annotated[
-        bool, typer.Option("--keep-emails", help="Do not mask the e-mail addresses that people typed.")
+        bool, typer.Option("--keep-emails", help="Keep the e-mail addresses and phone numbers that people typed.")
     ] = False,
     rehearsal: Rehearsal = False,
     sandbox: Sandbox = False,
@@ -36,6 +36,7 @@ def export(
     as_json: JsonFlag = False,
 ) -> None:
     """Write the study's tables. They name participants by pseudonym only."""
+    from crowdtrial.analysis.report.wording import count
     from crowdtrial.study.api import OpenStudy
     from crowdtrial.study.workspace import open_workspace
 
@@ -64,8 +65,7 @@ def export(
         say(f"People took part under {len(written)} designs, so each has its own tables. The latest is last.")
     who = "simulated" if simulated else workspace.mode
     for each, location in zip(written, locations, strict=True):
-        noun = "participant" if each.participants == 1 else "participants"
-        say(f"Wrote the tables of {each.participants} {who} {noun} to {location}.")
+        say(f"Wrote the tables of {count(each.participants, f'{who} participant')} to {location}.")
     if not people:
         warn("Nobody has taken part yet, so the tables are empty.")
     if to_s3 or not people:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crowdtrial.config.errors import UserError, first_few
-from crowdtrial.study.cli.console import Encoding, JsonFlag, say, say_json, say_next, warn
+from crowdtrial.study.cli.terminal import Encoding, JsonFlag, say, say_json, say_next, warn
 
 if TYPE_CHECKING:
     from crowdtrial.analysis import Imported
@@ -32,7 +32,7 @@ def import_(
         typer.Option("--type", metavar="[QUESTION=]TYPE", help="A question's type, such as fluency=likert."),
     ] = None,
     separator: Annotated[
-        str, typer.Option(metavar="MARK", help="What parts the options of an answer that holds several.")
+        str, typer.Option(metavar="MARK", help="What separates the options in an answer that has several.")
     ] = "",
     questions: Annotated[
         list[str] | None, typer.Option(metavar="COLUMNS", help="Columns that each hold one question's answers.")

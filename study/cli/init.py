@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli.console import say, say_next
+from crowdtrial.study.cli.terminal import say, say_next
 
 PRESETS = "practice, science, movies, coaching, crossover, assisted, ratings, pairs, spans or reading"
 CorpusOption = Annotated[
@@ -31,10 +31,11 @@ def init(
     ] = None,
     no_header: Annotated[bool, typer.Option("--no-header", help="The table's first row is a document.")] = False,
     separator: Annotated[
-        str | None, typer.Option(metavar="CHAR", help="What stands between cells, or `tab`, if it is not found.")
+        str | None,
+        typer.Option(metavar="CHAR", help="The character between cells, or `tab`. [default: detected]"),
     ] = None,
     quote: Annotated[
-        str | None, typer.Option(metavar="CHAR", help="What stands around cells. With `none`, quotes are text.")
+        str | None, typer.Option(metavar="CHAR", help="The quote character. With `none`, quotes are ordinary text.")
     ] = None,
     encoding: Annotated[
         str | None, typer.Option(metavar="NAME", help="The corpus's encoding, if it is not UTF-8.")
@@ -49,7 +50,7 @@ def init(
     ] = None,
     marketplace: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="prolific, link or mturk. A terminal is asked; a script gets prolific."),
+        typer.Option(metavar="NAME", help="prolific, link or mturk. [default: ask, or prolific in a script]"),
     ] = None,
 ) -> None:
     """Make a study folder from a preset, or around your own corpus."""

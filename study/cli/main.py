@@ -17,6 +17,7 @@ from crowdtrial.study.cli import (
     importing,
     init,
     payment,
+    power,
     prolific,
     reading,
     recruitment,
@@ -30,7 +31,7 @@ from crowdtrial.study.cli import (
 # `--help` lists the commands under these headings: first those that everyone needs, and then the others by stage.
 STAGES: dict[str, list[Callable[..., None]]] = {
     "Start here": [rehearsing.demo, init.init, recruitment.check, serving.preview, rehearsing.rehearse, serving.serve],
-    "Prepare": [analysis.power, prolific.filters, serving.strings, sharing.register, serving.deploy],
+    "Prepare": [power.power, prolific.filters, serving.strings, sharing.register, serving.deploy],
     "Recruit": [recruitment.launch, recruitment.status, recruitment.stop, recruitment.collect],
     "Pay": [payment.review, payment.pay, prolific.message],
     "Analyse and share": [
@@ -95,7 +96,7 @@ def _options(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # A redirect on Windows would have no minus sign.
-    gc.set_threshold(200_000)  # Records are loaded by the thousand, and hardly any of them is garbage.
+    gc.set_threshold(400_000)  # Records are loaded by the thousand, and hardly any of them is garbage.
     try:
         app(prog_name="crowdtrial")
     except UserError as error:

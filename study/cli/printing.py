@@ -1,4 +1,4 @@
-"""Prints a study's cost, findings, status and payments."""
+"""Print a study's cost, findings, status and payments."""
 
 import textwrap
 from collections import Counter
@@ -7,14 +7,21 @@ from datetime import UTC, datetime
 
 from crowdtrial.config.study import Study
 from crowdtrial.hits.money import show
-from crowdtrial.study.cli.console import say, say_table, warn
+from crowdtrial.study.cli.terminal import say, say_table, warn
 from crowdtrial.study.payment.rules.budget import Budget
 from crowdtrial.study.payment.rules.costs import CostEstimate
 from crowdtrial.study.payment.rules.plan import PaymentPlan
 from crowdtrial.study.payment.rules.statements import PayStatement
 from crowdtrial.study.recruitment.check import CheckFinding
 from crowdtrial.study.recruitment.status import StudyStatus
-from crowdtrial.study.summaries import RESULT_ORDER, cost_lines, payment_counts, plan_rows, short_items_line
+from crowdtrial.study.summaries import (
+    RESULT_ORDER,
+    cost_lines,
+    payment_counts,
+    plan_rows,
+    short_items_line,
+    unscored_lines,
+)
 
 _MOST_ROWS = 200
 
@@ -67,8 +74,8 @@ def say_status(status: StudyStatus, mean_scores: Mapping[str, float] | None) -> 
         say("Did not finish: " + ", ".join(f"{count} {where}" for where, count in status.left.items()) + ".")
     if status.turned_away:
         say("Turned away: " + ", ".join(f"{n} when the study was {why}" for why, n in status.turned_away.items()) + ".")
-    for name, why in status.unscored.items():
-        say(f"{name} has no score yet. {why}")
+    for line in unscored_lines(status):
+        say(line)
     if status.people:
         say(payment_counts(status.payments))
     say_budget(status.money, status.currency)
@@ -79,7 +86,7 @@ def say_status(status: StudyStatus, mean_scores: Mapping[str, float] | None) -> 
         spent = show(status.money.spent, status.currency)
         say(f"The marketplace has charged {charged}; the ledger, which rounds fees up, has {spent} as spent.")
         if status.charged_cents > status.money.spent:
-            warn("It has charged more. Run `pay`; what is left over then was paid on its site, outside the cap.")
+            warn("It has charged more. Run `pay` to catch up. Any gap left was paid on its site, outside the cap.")
     if status.collected_at:
         when = f"{datetime.fromtimestamp(status.collected_at, UTC):%Y-%m-%d %H:%M} UTC"
         say(f"Places on offer: {status.open_places}. Places and money are as of {when}; `collect` updates them.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crowdtrial.config.modes import Mode
-from crowdtrial.study.cli.console import (
+from crowdtrial.study.cli.terminal import (
     JsonFlag,
     Live,
     Rehearsal,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli.console import Encoding, JsonFlag, say, say_json, say_next, say_table, warn
+from crowdtrial.study.cli.terminal import Encoding, JsonFlag, say, say_json, say_next, say_table, warn
 
 if TYPE_CHECKING:
     from crowdtrial.config.reading import EvidenceSettings

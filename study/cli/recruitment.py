@@ -10,7 +10,7 @@ import typer
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.study.cli.console import (
+from crowdtrial.study.cli.terminal import (
     JsonFlag,
     Live,
     Rehearsal,
@@ -154,7 +154,7 @@ def _launch(workspace: "Workspace", pilot: int | None, yes: bool, watch: bool, e
 
     def agree(found: list[CheckFinding]) -> None:
         if was_simulated:
-            say("The last rehearsal's data is cleared.")
+            say("The simulated participants of the last rehearsal were deleted.")
         say(f"{study.name} ({workspace.mode}, {study.recruitment.marketplace})")
         say_cost(study, estimate_cost(study, pilot))
         say_findings(found)
@@ -219,7 +219,7 @@ def _is_served(workspace: "Workspace") -> bool:
 def status(
     folder: StudyFolder,
     participant: Annotated[
-        str | None, typer.Option(metavar="PSEUDONYM", help="Show the timeline of this one trial.")
+        str | None, typer.Option(metavar="PSEUDONYM", help="Show one participant's timeline.")
     ] = None,
     outcomes: Annotated[bool, typer.Option("--outcomes", help="Show scores, which a live study hides.")] = False,
     as_json: JsonFlag = False,
@@ -266,12 +266,13 @@ def stop(
 ) -> None:
     """End recruitment at once. People who are working can finish, and `launch` starts it again."""
     from crowdtrial.study.api import OpenStudy
+    from crowdtrial.study.summaries import stop_sentence
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         study = OpenStudy(workspace)
         working = study.stop(pause=pause)
-        say(f"Recruitment has stopped. Still working, and free to finish: {working}.")
+        say(stop_sentence(working))
         if delete:
             say(f"HITs deleted: {study.delete_hits()}.")
         say_next("status" if working or delete else "review", folder, workspace.flag)
@@ -289,19 +290,21 @@ def collect(
 ) -> None:
     """Read submissions from the marketplace, or from its export, and match them to trials."""
     from crowdtrial.study.api import OpenStudy
+    from crowdtrial.study.summaries import collected_sentence
     from crowdtrial.study.workspace import open_workspace
 
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
         result = OpenStudy(workspace).collect(export, warn=warn)
         flag = workspace.flag
         simulated = workspace.is_simulated
-    counts = {"submissions": result.submissions, "matched": result.matched, "unmatched": len(result.unmatched)}
     if as_json:
+        counts = {"submissions": result.submissions, "matched": result.matched, "unmatched": len(result.unmatched)}
         details = [asdict(each) for each in result.unmatched]
         say_json({**counts, "unmatched_submissions": details, "simulated": simulated})
         return
-    counted = ", ".join(f"{count} {what}" for what, count in counts.items())
-    say(f"{counted} (simulated)." if simulated else f"{counted}.")
+    say(collected_sentence(result))
+    if simulated:
+        say("These participants are simulated.")
     if result.unmatched:
         say_table(["Unmatched", "Why"], [(each.where, each.why) for each in result.unmatched[:_MOST_LISTED]])
     if len(result.unmatched) > _MOST_LISTED:
@@ -322,15 +325,14 @@ def override(
 ) -> None:
     """Overrule the spam screening for one participant. It counts for quotas and the report, and rejects nobody."""
     from crowdtrial.study.api import OpenStudy
+    from crowdtrial.study.summaries import override_sentence
     from crowdtrial.study.workspace import open_workspace
 
     if [keep, exclude, undo].count(True) != 1:
         raise UserError("Give one of --keep, --exclude and --undo.")
+    excluded = None if undo else exclude
     with open_workspace(folder, chosen_mode(rehearsal, sandbox, live)) as workspace:
-        OpenStudy(workspace).override(participant, excluded=None if undo else exclude, reason=reason)
+        OpenStudy(workspace).override(participant, excluded=excluded, reason=reason)
         flag = workspace.flag
-    if undo:
-        say(f"{participant} is left to the screening.")
-    else:
-        say(f"{participant} is {'excluded' if exclude else 'kept'}.")
+    say(override_sentence(participant, excluded))
     say_next("export", folder, flag)

@@ -8,7 +8,8 @@ import typer
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.study.cli.console import (
+from crowdtrial.study.cli.init import PRESETS, CorpusOption
+from crowdtrial.study.cli.terminal import (
     JsonFlag,
     StudyFolder,
     Yes,
@@ -20,7 +21,6 @@ from crowdtrial.study.cli.console import (
     say_table,
     warn,
 )
-from crowdtrial.study.cli.init import PRESETS, CorpusOption
 
 if TYPE_CHECKING:
     from crowdtrial.study.workspace import Workspace
@@ -38,7 +38,7 @@ def demo(
         Path | None, typer.Option(metavar="DIR", help="The study folder to make. [default: demo-PRESET]")
     ] = None,
     marketplace: Annotated[
-        str, typer.Option(metavar="NAME", help="Whose local stand-in to recruit on: mturk, prolific or link.")
+        str, typer.Option(metavar="NAME", help="The marketplace to imitate: mturk, prolific or link.")
     ] = "mturk",
     yes: Yes = False,
     as_json: JsonFlag = False,

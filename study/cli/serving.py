@@ -10,7 +10,7 @@ import typer
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.study.cli.console import Live, Rehearsal, Sandbox, StudyFolder, chosen_mode, say, say_next, warn
+from crowdtrial.study.cli.terminal import Live, Rehearsal, Sandbox, StudyFolder, chosen_mode, say, say_next, warn
 
 _LOOPBACK = "127.0.0.1"
 _HIGHEST_PORT = 65535

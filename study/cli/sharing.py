@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from crowdtrial.config.modes import Mode
-from crowdtrial.study.cli.console import (
+from crowdtrial.study.cli.terminal import (
     JsonFlag,
     Live,
     Rehearsal,
@@ -33,6 +33,7 @@ def register(
 ) -> None:
     """Write the preregistration, before anyone is recruited. The report then says whether the study kept to it."""
     from crowdtrial.study.api import open_study
+    from crowdtrial.study.summaries import registration_lines
 
     with open_study(folder, Mode.REHEARSAL) as study:
         made = study.register(out)
@@ -45,8 +46,8 @@ def register(
         say("Since the last registration, this has changed:\n")
         say_table(["Setting", "Was", "Is"], [(each.setting, each.before, each.after) for each in made.changes])
         say()
-    say(f"Wrote {made.out}. Its design and plan were registered on {made.date}, with the hash\n{made.hash}")
-    say("Nothing was sent anywhere. Post it to AsPredicted or OSF, whose date is what others can trust.")
+    say(f"Wrote {made.out}.")
+    say("\n".join(registration_lines(made)))
     say_next("check", folder, "--live")
 
 
@@ -77,6 +78,7 @@ def deposit(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a folder for OSF or Zenodo. It has the tables, design, pages and report, and an R script that checks it."""
+    from crowdtrial.analysis.report.wording import count
     from crowdtrial.study.api import open_study
     from crowdtrial.study.summaries import deposit_contents
 
@@ -95,9 +97,8 @@ def deposit(
     if as_json:
         say_json(asdict(made))
         return
-    noun = "participant" if made.participants == 1 else "participants"
-    who = f"simulated {noun}" if made.simulated else noun
-    say(f"Wrote {len(made.files)} files on {made.participants} {who} to {made.out}. Nothing was sent anywhere.")
+    people = count(made.participants, "simulated participant" if made.simulated else "participant")
+    say(f"Wrote {len(made.files)} files on {people} to {made.out}. Nothing was sent anywhere.")
     for line in deposit_contents(made):
         say(line)
     say("To publish a question that was left out, name it with --include.")

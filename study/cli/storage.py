@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from crowdtrial.study.cli.console import (
+from crowdtrial.study.cli.terminal import (
     JsonFlag,
     Live,
     Rehearsal,
@@ -42,7 +42,7 @@ def backup(
 
 def forget(
     folder: StudyFolder,
-    who: Annotated[str, typer.Argument(metavar="WHO", help="A pseudonym, worker ID or confirmation code.")],
+    who: Annotated[str, typer.Argument(metavar="WHO", help="A pseudonym, worker ID or completion code.")],
     unpaid: Annotated[bool, typer.Option("--unpaid", help="Go ahead even if they are still owed money.")] = False,
     yes: Yes = False,
     rehearsal: Rehearsal = False,
@@ -58,7 +58,7 @@ def forget(
         say(f"Erased the data of {erasure.name}.")
         for line in erasure.outputs:
             say(line)
-        say("These copies are out of reach:")
+        say("Their data may remain in these places, which are out of reach:")
         for copy in erasure.out_of_reach:
             say(f"- {copy}")
         say_next("export", folder, workspace.flag)

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.study.cli.console import (
+from crowdtrial.study.cli.terminal import (
     Encoding,
     JsonFlag,
     StudyFolder,

@@ -26,7 +26,7 @@ _LOOPBACK_PEERS = ("127.0.0.1", "::1")
 
 
 @dataclass(frozen=True)
-class Session:
+class BrowserSession:
     """A signed-in browser. Its cookie holds `token`, which the store does not."""
 
     token: str
@@ -124,13 +124,13 @@ class Access:
         """Return whether the key is good, which it then is no longer."""
         return self._links.pop(self._digest(key), 0) > self._clock()
 
-    def session_of(self, request: Request) -> Session | None:
+    def session_of(self, request: Request) -> BrowserSession | None:
         token = request.cookies.get(self._cookie)
         if not token:
             return None
         with self._store.read() as database:
             row = database.get(ConsoleSession, self._digest(token))
-        return Session(token) if row and row.expires_at > self._clock() else None
+        return BrowserSession(token) if row and row.expires_at > self._clock() else None
 
     def sign_in(self, request: Request, response: Response) -> None:
         token = secrets.token_urlsafe(32)
@@ -149,7 +149,7 @@ class Access:
             samesite="strict",
         )
 
-    def sign_out(self, session: Session, response: Response) -> None:
+    def sign_out(self, session: BrowserSession, response: Response) -> None:
         with self._store.write() as database:
             database.execute(delete(ConsoleSession).filter_by(key=self._digest(session.token)))
         response.set_cookie(self._cookie, "", 0, path=None)

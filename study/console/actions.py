@@ -1,4 +1,4 @@
-"""Turn each of the console's forms into calls of the API, and say what came of them. These run in a worker process."""
+"""Turn each of the console's forms into calls of the API, and say what came of them. These run in the job pool."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ from crowdtrial.config.errors import UserError
 from crowdtrial.hits.money import show, to_cents
 from crowdtrial.study import summaries
 from crowdtrial.study.api import OpenStudy, open_study
-from crowdtrial.study.console.history import Outcome, StaleForm
+from crowdtrial.study.console.history import Result, StaleForm
 from crowdtrial.study.console.rendering import Frame, render
 from crowdtrial.study.payment.rules.statements import PaymentResult
 
@@ -51,7 +51,7 @@ class Action:
     title: str
     page: str
     """This is the page that the researcher goes back to."""
-    run: Callable[[OpenStudy, Form], Outcome]
+    run: Callable[[OpenStudy, Form], Result]
     asks: bool = False
     """It calls `Form.confirm` before it changes anything."""
     is_change: bool = True
@@ -73,55 +73,54 @@ def ask(name: str, frame: Frame, fields: Fields) -> str:
     raise AssertionError(f"The action {name} did not ask.")
 
 
-def perform(name: str, frame: Frame, fields: Fields) -> Outcome:
+def perform(name: str, frame: Frame, fields: Fields) -> Result:
     form = Form(fields)
     with open_study(frame.folder, frame.mode) as study:
         outcome = ACTIONS[name].run(study, form)
     return replace(outcome, warnings=[*form.warnings, *outcome.warnings])
 
 
-def _preview(study: OpenStudy, form: Form) -> Outcome:
+def _preview(study: OpenStudy, form: Form) -> Result:
     previews = study.preview()
     questionnaires = {f"The questionnaire {name}": path for name, path in previews.questionnaires.items()}
     lines = ["Open a link to take part as a participant would. Previews count for nothing."]
-    return Outcome(lines, links=previews.sequences | questionnaires)
+    return Result(lines, links=previews.sequences | questionnaires)
 
 
-def _pilot(study: OpenStudy, form: Form) -> Outcome:
+def _pilot(study: OpenStudy, form: Form) -> Result:
     people = form.text("people").strip()
     if not (people.isdecimal() and len(people) < 9 and 0 < int(people) <= _MOST_IN_A_PILOT):
         raise UserError(f"A pilot has from 1 to {_MOST_IN_A_PILOT:,} people.")
     return _launch(study, form, int(people))
 
 
-def _launch(study: OpenStudy, form: Form, pilot: int | None = None) -> Outcome:
+def _launch(study: OpenStudy, form: Form, pilot: int | None = None) -> Result:
     def cost_and_problems() -> dict[str, object]:
         readiness = study.check(pilot=pilot)
         return {"cost": summaries.cost_lines(study.settings, readiness.cost), "problems": readiness.problems}
 
     form.confirm(study.launch_question(pilot=pilot), cost_and_problems)
-    result = study.launch(pilot=pilot, keep_filled=True)
+    result = study.launch(pilot=pilot, keep_filled=True, discard=True)
     lines = [summaries.top_up_sentence(result)]
     if not result.stopped:
         lines.append("The server replaces drop-outs and exclusions within the cap, and stops when it has enough.")
         if not study.policy.tracks_places:
             lines.append("Hand out the links on the Launch page.")
-    return Outcome(lines, summaries.top_up_warnings(result))
+    return Result(lines, summaries.top_up_warnings(result))
 
 
-def _stop(study: OpenStudy, form: Form, *, pause: bool = False) -> Outcome:
+def _stop(study: OpenStudy, form: Form, *, pause: bool = False) -> Result:
     question = f"{'Pause' if pause else 'Stop'} recruitment? Those who are working can finish, and are paid."
     form.confirm(question, lambda: {"status": study.status(screen=False)})
-    working = study.stop(pause=pause)
-    return Outcome([f"Recruitment has stopped. Still working, and free to finish: {working}."])
+    return Result([summaries.stop_sentence(study.stop(pause=pause))])
 
 
-def _collect(study: OpenStudy, form: Form) -> Outcome:
+def _collect(study: OpenStudy, form: Form) -> Result:
     collected = study.collect(warn=form.warnings.append)
-    return Outcome([f"Submissions: {collected.submissions}. Matched to a trial: {collected.matched}."])
+    return Result([summaries.collected_sentence(collected)])
 
 
-def _decide(study: OpenStudy, form: Form, *, argument: str, done: str) -> Outcome:
+def _decide(study: OpenStudy, form: Form, *, argument: str, done: str) -> Result:
     assignment = form.text("assignment")
     names = {"approve": (), "reject": (), "ask_return": (), argument: (assignment,)}
     still_open = study.review(
@@ -132,20 +131,20 @@ def _decide(study: OpenStudy, form: Form, *, argument: str, done: str) -> Outcom
         confirm=form.confirm,
     )
     decided = [each.participant for each in still_open if each.assignment == assignment and each.participant]
-    return Outcome([f"{decided[0] if decided else 'The submission'} will be {done} when you pay."])
+    return Result([f"{decided[0] if decided else 'The submission'} will be {done} when you pay."])
 
 
-def _override(study: OpenStudy, form: Form) -> Outcome:
+def _override(study: OpenStudy, form: Form) -> Result:
     participant = form.text("participant")
-    verdicts = {"keep": (False, "kept"), "exclude": (True, "excluded"), "undo": (None, "left to the screening")}
+    verdicts = {"keep": False, "exclude": True, "undo": None}
     if form.text("verdict") not in verdicts:
         raise UserError("Choose whether to keep or exclude them.")
-    excluded, said = verdicts[form.text("verdict")]
+    excluded = verdicts[form.text("verdict")]
     study.override(participant, excluded=excluded, reason=form.text("reason"))
-    return Outcome([f"{participant} is {said}."])
+    return Result([summaries.override_sentence(participant, excluded)])
 
 
-def _pay(study: OpenStudy, form: Form) -> Outcome:
+def _pay(study: OpenStudy, form: Form) -> Result:
     plan = study.payment_plan().limited_to(form.text("shown").split())
     if not plan.ready and not plan.refusals:
         raise StaleForm
@@ -157,20 +156,20 @@ def _pay(study: OpenStudy, form: Form) -> Outcome:
     if not study.policy.moves_money:
         lines.append("No money has moved. Pay each row of the payout sheet, and then mark it as paid.")
     failed = results[PaymentResult.FAILED]
-    return Outcome(lines, error=f"Payment failed for {failed}. The Pay page says why." if failed else "")
+    return Result(lines, error=f"Payment failed for {failed}. The Pay page says why." if failed else "")
 
 
-def _bonus(study: OpenStudy, form: Form) -> Outcome:
+def _bonus(study: OpenStudy, form: Form) -> Result:
     participant = form.text("participant")
     amount = form.text("amount").strip()
     if not re.fullmatch(r"[0-9]{1,6}([.,][0-9]{1,2})?", amount):
         raise UserError("Write the amount as a number, such as 1.50.")
     cents = to_cents(amount.replace(",", "."))
     plan = study.adjust_payments(bonuses={participant: cents}, reason=form.text("reason"), confirm=form.confirm)
-    return Outcome([f"A bonus of {plan.snapshot.show(cents)} for {participant} is sent when you pay."])
+    return Result([f"A bonus of {plan.snapshot.show(cents)} for {participant} is sent when you pay."])
 
 
-def _settle(study: OpenStudy, form: Form) -> Outcome:
+def _settle(study: OpenStudy, form: Form) -> Result:
     reference = form.text("reference").strip()
     words = {"paid": "has been paid", "not_paid": "has not been paid, and can be sent again", "cancel": "is not owed"}
     verdict = form.text("verdict")
@@ -179,10 +178,10 @@ def _settle(study: OpenStudy, form: Form) -> Outcome:
     form.confirm(f"Record that {reference} {words[verdict]}?")
     named = {each: [reference] if each == verdict else [] for each in words}
     study.adjust_payments(paid=named["paid"], not_paid=named["not_paid"], cancel=named["cancel"])
-    return Outcome([f"{reference} {words[verdict]}."])
+    return Result([f"{reference} {words[verdict]}."])
 
 
-def _mark_rows(study: OpenStudy, form: Form, *, paid: bool) -> Outcome:
+def _mark_rows(study: OpenStudy, form: Form, *, paid: bool) -> Result:
     ticked = set(form.fields.get("row", []))
     rows = [row for row in study.payout_rows() if row.references in ticked]
     if not rows:
@@ -192,74 +191,74 @@ def _mark_rows(study: OpenStudy, form: Form, *, paid: bool) -> Outcome:
     form.confirm(f"Mark {len(rows)} of the payout sheet's rows, with {total} in all, as {word}?")
     references = [reference for row in rows for reference in row.references.split()]
     study.adjust_payments(paid=references if paid else (), not_paid=() if paid else references)
-    return Outcome([f"Rows marked as {word}: {len(rows)}.", ", ".join(row.participant for row in rows)])
+    return Result([f"Rows marked as {word}: {len(rows)}.", ", ".join(row.participant for row in rows)])
 
 
-def _reconcile(study: OpenStudy, form: Form) -> Outcome:
+def _reconcile(study: OpenStudy, form: Form) -> Result:
     text = form.text("sheet").strip()
     if not text:
         form.confirm("Did the original pay nothing after this backup was made? If it did, people would be paid twice.")
         study.reconcile(None)
-        return Outcome(["The original paid nothing more."])
+        return Result(["The original paid nothing more."])
     form.confirm("Is this the original's latest payout sheet? What is not on it counts as unpaid.")
     with TemporaryDirectory() as scratch:
         sheet = Path(scratch, "sheet.csv")
         sheet.write_text(text, encoding="utf-8")
         study.reconcile(sheet)
-    return Outcome(["This copy now knows what the original paid."])
+    return Result(["This copy now knows what the original paid."])
 
 
-def _confirm_terms(study: OpenStudy, form: Form) -> Outcome:
-    return Outcome([f"They were promised {study.confirm_terms(confirm=form.confirm)}."])
+def _confirm_terms(study: OpenStudy, form: Form) -> Result:
+    return Result([f"They were promised {study.confirm_terms(confirm=form.confirm)}."])
 
 
-def _message(study: OpenStudy, form: Form) -> Outcome:
+def _message(study: OpenStudy, form: Form) -> Result:
     participant = form.text("participant")
     marketplace = study.message(participant, form.text("text"), confirm=form.confirm)
-    return Outcome([f"Sent to {participant} on {marketplace}."])
+    return Result([f"Sent to {participant} on {marketplace}."])
 
 
-def _register(study: OpenStudy, form: Form) -> Outcome:
+def _register(study: OpenStudy, form: Form) -> Result:
     form.confirm("Register the design and the analysis plan? The report will list every later change as a deviation.")
     made = study.register()
-    lines = [
-        f"The design and plan were registered on {made.date}, with the hash {made.hash}.",
-        "Nothing was sent anywhere. Post the preregistration to AsPredicted or OSF, whose date others can trust.",
-    ]
-    return Outcome(lines, made.warnings, links={"Download the preregistration": "/dashboard/download/preregistration"})
+    return Result(
+        summaries.registration_lines(made),
+        made.warnings,
+        links={"Download the preregistration": "/dashboard/download/preregistration"},
+    )
 
 
-def _report(study: OpenStudy, form: Form, *, pilot: bool = False) -> Outcome:
+def _report(study: OpenStudy, form: Form, *, pilot: bool = False) -> Result:
     report = study.report(pilot=pilot)
     link = f"/dashboard/open/{'pilot-report' if pilot else 'report'}"
     # Its findings stay out of the history, which is read by those who mean not to look.
-    return Outcome(
-        [f"The tables and the report are made. Warnings in it: {len(report.warnings)}."],
+    return Result(
+        [f"The report and the tables are ready. Warnings in the report: {len(report.warnings)}."],
         links={"Open the report": link},
     )
 
 
-def _deposit(study: OpenStudy, form: Form) -> Outcome:
+def _deposit(study: OpenStudy, form: Form) -> Result:
     made = study.deposit(
         free_text="free_text" in form.fields,
         demographics="demographics" in form.fields,
         corpus_text="corpus_text" in form.fields,
         include=form.text("include").replace(",", " ").split(),
     )
-    lines = [f"It has {len(made.files)} files. Nothing was sent anywhere.", *summaries.deposit_contents(made)]
-    return Outcome(lines, made.warnings, links={"Download the deposit": "/dashboard/download/deposit"})
+    lines = [f"The deposit has {len(made.files)} files. Nothing was sent anywhere.", *summaries.deposit_contents(made)]
+    return Result(lines, made.warnings, links={"Download the deposit": "/dashboard/download/deposit"})
 
 
-def _forget(study: OpenStudy, form: Form) -> Outcome:
+def _forget(study: OpenStudy, form: Form) -> Result:
     erasure = study.forget(form.text("who"), unpaid="unpaid" in form.fields, confirm=form.confirm)
-    copies = [f"Out of reach: {copy}" for copy in erasure.out_of_reach]
-    return Outcome([f"Erased the data of {erasure.name}.", *erasure.outputs], copies)
+    copies = [f"Their data may remain in {copy}." for copy in erasure.out_of_reach]
+    return Result([f"Erased the data of {erasure.name}.", *erasure.outputs], copies)
 
 
-def _edit(study: OpenStudy, form: Form) -> Outcome:
+def _edit(study: OpenStudy, form: Form) -> Result:
     changes = study.edit(form.text("text"))
     lines = [f"{change.setting} was {change.before}, and is now {change.after}." for change in changes]
-    return Outcome(lines or ["No setting has changed."])
+    return Result(lines or ["No setting has changed."])
 
 
 ACTIONS = {

@@ -1,4 +1,4 @@
-"""Serve the console under `/dashboard`. Its routes check who is asking, and hand all other work to `Workers`."""
+"""Serve the console under `/dashboard`. Its routes check who is asking, and hand all other work to a `JobPool`."""
 
 import asyncio
 import hmac
@@ -27,9 +27,9 @@ from crowdtrial.config.load import STUDY_FILE
 from crowdtrial.study.console import actions, downloads, pages
 from crowdtrial.study.console.access import PASSWORD_VARIABLE, Access, is_from_another_site, is_local, is_private
 from crowdtrial.study.console.actions import ACTIONS, Fields
-from crowdtrial.study.console.history import History, Outcome, StaleForm
+from crowdtrial.study.console.history import History, Result, StaleForm
+from crowdtrial.study.console.job_pool import JobPool, process_pool
 from crowdtrial.study.console.rendering import Frame, render
-from crowdtrial.study.console.workers import Workers, process_pool
 from crowdtrial.study.web.app import without_prefix
 from crowdtrial.study.web.guards import Guard, RateLimit, security_headers
 from crowdtrial.study.web.served_study import ServedStudy
@@ -83,10 +83,10 @@ class Console:
         self._announce = announce
         self.access = Access(store, clock)
         self._history = History(store, clock)
-        self._workers = Workers(new_pool)
+        self._jobs = JobPool(new_pool)
         self._new_links = RateLimit(per_second=1 / 60, burst=5, clock=clock)
         self._turn = asyncio.Lock()
-        self._running: dict[int, asyncio.Task[Outcome]] = {}
+        self._running: dict[int, asyncio.Task[Result]] = {}
         self.routes = [
             self._open_route("/sign-in", self._sign_in, ["GET", "POST"]),
             self._open_route("/style.css", partial(_static, "style.css"), ["GET"]),
@@ -126,7 +126,7 @@ class Console:
         self._announce(f"{ROOT}/sign-in?key={self.access.new_link_key()}")
 
     def close(self) -> None:
-        self._workers.close()
+        self._jobs.close()
 
     def _open_route(self, path: str, handler: _Handler, methods: list[str]) -> Route:
         """Return a route for anyone who comes by a private connection."""
@@ -219,7 +219,7 @@ class Console:
         return response
 
     async def _page(self, name: str, request: Request, frame: Frame) -> Response:
-        return HTMLResponse(await self._workers.run(partial(pages.render_page, name, frame)))
+        return HTMLResponse(await self._jobs.run(partial(pages.render_page, name, frame)))
 
     async def _history_page(self, request: Request, frame: Frame) -> Response:
         before = _whole_number(frame.query.get("before", ""))
@@ -241,7 +241,7 @@ class Console:
             raise HTTPException(404)
         scratch = Path(mkdtemp(prefix="crowdtrial-download-"))
         try:
-            path = await self._workers.run(partial(downloads.pack, frame, name, scratch))
+            path = await self._jobs.run(partial(downloads.pack, frame, name, scratch))
             await asyncio.to_thread(self._history.note, f"Download {downloads.LABELS[name]}")
         except BaseException:
             shutil.rmtree(scratch)
@@ -252,7 +252,7 @@ class Console:
         name = frame.query["name"]
         if name not in ("report", "pilot-report"):
             raise HTTPException(404)
-        folder = await self._workers.run(partial(downloads.output_path, frame, name))
+        folder = await self._jobs.run(partial(downloads.output_path, frame, name))
         await asyncio.to_thread(self._history.note, f"Open {downloads.LABELS[name]}")
         return FileResponse(folder / "report.html", headers={"Content-Security-Policy": _REPORT_POLICY})
 
@@ -280,7 +280,7 @@ class Console:
         if ACTIONS[name].asks and "agreed" not in fields:
             if _seen(frame, fields) != frame.last_change:
                 raise StaleForm
-            return HTMLResponse(await self._workers.run(partial(actions.ask, name, frame, fields)))
+            return HTMLResponse(await self._jobs.run(partial(actions.ask, name, frame, fields)))
         number = await self._begin(name, frame, fields)
         if number in self._running:
             await asyncio.wait([self._running[number]], timeout=_QUICK_ACTION_SECONDS)
@@ -296,18 +296,18 @@ class Console:
             self._running[number] = asyncio.create_task(self._perform(number, name, frame, fields))
         return number
 
-    async def _perform(self, number: int, name: str, frame: Frame, fields: Fields) -> Outcome:
+    async def _perform(self, number: int, name: str, frame: Frame, fields: Fields) -> Result:
         """Carry an action out, whether or not its browser waits, and record what came of it."""
         try:
             async with self._turn if ACTIONS[name].waits_its_turn else nullcontext():
-                outcome = await self._workers.run(partial(actions.perform, name, frame, fields))
+                outcome = await self._jobs.run(partial(actions.perform, name, frame, fields))
                 if name == "edit":
                     await asyncio.to_thread(self._served.take_up_edit)
         except UserError as error:
-            outcome = Outcome(error=str(error))
+            outcome = Result(error=str(error))
         except Exception:
             logging.getLogger(__name__).exception("The console's action %r failed.", name)
-            outcome = Outcome(error="It failed on a fault in the program. The server's log has the details.")
+            outcome = Result(error="It failed on a fault in the program. The server's log has the details.")
         try:
             await asyncio.to_thread(self._history.end, number, outcome)
         finally:

@@ -1,4 +1,4 @@
-"""Pack a study's outputs for download. These functions run in a worker process."""
+"""Pack a study's outputs for download. These functions run in the job pool."""
 
 import shutil
 from pathlib import Path

@@ -18,7 +18,7 @@ class StaleForm(UserError):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Result:
     """What came of an action. It is kept, so it names people by pseudonym only."""
 
     lines: list[str] = field(default_factory=list)
@@ -56,14 +56,14 @@ class History:
             session.flush()
             return row.id, True
 
-    def end(self, number: int, outcome: Outcome) -> None:
+    def end(self, number: int, outcome: Result) -> None:
         with self._store.write() as session:
             session.get_one(ConsoleAction, number).outcome = asdict(outcome)
 
     def note(self, title: str) -> None:
         """Record something that is over at once, such as a sign-in or a download."""
         number, _ = self.begin(secrets.token_hex(16), title, "", None)
-        self.end(number, Outcome())
+        self.end(number, Result())
 
     def find(self, number: int) -> ConsoleAction | None:
         with self._store.read() as session:

@@ -1,4 +1,4 @@
-"""Gather what each page about the study shows. These functions run in a worker process."""
+"""Gather what each page about the study shows. These functions run in the job pool."""
 
 import math
 from collections.abc import Callable
@@ -9,12 +9,11 @@ from crowdtrial.study import summaries
 from crowdtrial.study.api import OpenStudy, open_study
 from crowdtrial.study.console.downloads import LABELS
 from crowdtrial.study.console.rendering import Frame, render
-from crowdtrial.study.payment.payout_sheet import PayoutRow
+from crowdtrial.study.payment.review import ReviewedSubmission
 from crowdtrial.study.payment.rules.statements import PaymentResult, pay_statements
 from crowdtrial.study.recruitment.check import Level
 from crowdtrial.study.recruitment.check_summary import sequence_lines
 from crowdtrial.study.recruitment.live_scores import MOST_TRIALS_IN_A_CURVE
-from crowdtrial.study.recruitment.status import StudyStatus
 
 Values = dict[str, object]
 PEOPLE_ON_A_PAGE = 100
@@ -31,20 +30,14 @@ def _shows_scores(frame: Frame) -> bool:
     return frame.mode is not Mode.LIVE or frame.query.get("outcomes") == "show"
 
 
-def _sheet(study: OpenStudy, status: StudyStatus) -> list[PayoutRow]:
-    """Return the payout sheet's rows, if it is the researcher who pays them."""
-    has_rows = status.money.spent and not study.policy.moves_money
-    return study.payout_rows() if has_rows else []
-
-
 def _overview(study: OpenStudy, frame: Frame) -> Values:
     status = study.status(screen=False)  # The server screens finishers as they come, and this page asks often.
     shows_scores = _shows_scores(frame)
     return {
         "status": status,
         "next_step": summaries.next_step(status),
-        "rows_to_pay": sum(row.is_to_pay for row in _sheet(study, status)),
         "short_items": summaries.short_items_line(status),
+        "unscored": summaries.unscored_lines(status),
         "latest": status.people[::-1][:_LATEST_PEOPLE],
         "comments": study.comments(most=_LATEST_COMMENTS),
         "curves": study.score_curves() if shows_scores else None,
@@ -107,13 +100,17 @@ def _person(study: OpenStudy, frame: Frame) -> Values:
     }
 
 
+def _is_routine(submission: ReviewedSubmission) -> bool:
+    return submission.proposed and submission.action == "approve" and not submission.excluded
+
+
 def _pay(study: OpenStudy, frame: Frame) -> Values:
     submissions = study.review()
     plan = study.payment_plan()
     status = study.status()
-    to_look_at = [each for each in submissions if each.excluded or not (each.proposed and each.action == "approve")]
+    routine = [each for each in submissions if _is_routine(each)]
+    to_look_at = [each for each in submissions if not _is_routine(each)]
     to_look_at.sort(key=lambda each: each.action != "undecided")
-    routine = [each for each in submissions if each not in to_look_at]
     shown = [*to_look_at, *routine[:PEOPLE_ON_A_PAGE]]
     run = plan.snapshot.run
     in_plan = {due.name for due in plan.ready}
@@ -134,7 +131,7 @@ def _pay(study: OpenStudy, frame: Frame) -> Values:
         "plan_rows": summaries.plan_rows(plan),
         "total_cents": sum(due.cost_cents for due in plan.ready),
         "unsettled": unsettled,
-        "sheet": _sheet(study, status),
+        "sheet": [] if study.policy.moves_money else study.payout_rows(),
         "needs_reconciling": run.copied_at is not None and not (run.reconciled or study.policy.moves_money),
     }
 

@@ -1,4 +1,4 @@
-"""Writes the folder that `crowdtrial deploy` makes."""
+"""Write the folder that `crowdtrial deploy` makes."""
 
 import re
 import sys

@@ -1,4 +1,4 @@
-"""Copies a study with the files that it names, and without its data, so that it names nothing on this machine."""
+"""Copy a study with the files that it names, and without its data, so that it names nothing on this machine."""
 
 import shutil
 from collections.abc import Iterator, Mapping, MutableMapping

@@ -1,4 +1,4 @@
-"""Starts a study in its container: `python -m crowdtrial.study.deployment.start IMAGE_STUDY DISK USER_ID`.
+"""Start a study in its container: `python -m crowdtrial.study.deployment.start IMAGE_STUDY DISK USER_ID`.
 
 The study lives on the disk. The image's copy is put there once, and never again.
 """

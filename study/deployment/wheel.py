@@ -1,4 +1,4 @@
-"""Packs the installed crowdtrial as a wheel, and lists the versions of its dependencies. Neither needs its source."""
+"""Pack the installed crowdtrial as a wheel, and list the versions of its dependencies. Neither needs its source."""
 
 import base64
 import hashlib

@@ -85,6 +85,22 @@ def check_corpus(frozen: Json, fingerprint: str) -> None:
         raise _changed("the corpus, or its split, is not the one that was launched")
 
 
+def check_segmenter(then: Json, now: Json) -> None:
+    """Refuse a corpus's facts if its words are now split by another version of ICU, which changes its fingerprint."""
+    before, after = _segmenters(then), _segmenters(now)
+    if before and after and before != after:
+        raise UserError(
+            f"This study split its texts into words with {min(before)}, and this installation has {min(after)}, "
+            "so people would not get the same words.\n"
+            "Install the version of icu4py that the study began with, as in `pip install icu4py==1.2.0`."
+        )
+
+
+def _segmenters(facts: Json) -> set[str]:
+    of_each_task = facts["variants"].values() if "variants" in facts else [facts]
+    return {each["segmenter"] for each in of_each_task if each.get("segmenter")}
+
+
 def _changed(what: str) -> UserError:
     return UserError(
         f"The live launch froze the design, so that all trials can be compared, but {what}.\n"

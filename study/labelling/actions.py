@@ -42,10 +42,10 @@ def checked_context(name: str, data: Json, state: ItemState, condition: Labellin
     if name not in state.steps and not (is_request and condition.suggestions == "on_request"):
         raise RefusedAction(phrase("That action is not part of your task."))
     if sent.round < state.first_round or sent.step < state.step or (is_request and state.has_requested):
-        raise RefusedAction(phrase("That document was answered already."))
+        raise RefusedAction(phrase("That item was answered already."))
     seen = [entry.name for entry in state.rounds[: sent.round - state.first_round + 1]]
     if sent.round >= state.first_round + len(state.rounds) or NEEDS_ROUND.get(name, ITEM) not in seen:
-        raise RefusedAction(phrase("That document has not been shown."))
+        raise RefusedAction(phrase("That item has not been shown."))
     if sent.step > state.step or state.due != (LABEL if is_request else name):
         raise RefusedAction(phrase("That action was not understood."))
     return {

@@ -9,12 +9,20 @@ from typing import Any
 from tomlkit import TOMLDocument
 
 from crowdtrial.config.errors import UserError
-from crowdtrial.config.labelling import ItemsCorpus
-from crowdtrial.files.cells import BLANKS
+from crowdtrial.files.values import BLANKS
 from crowdtrial.study.corpus.entries import RawDocument, label_key, labelled_entries
 from crowdtrial.study.corpus.load import MAX_CLASSES, load_corpus
 from crowdtrial.study.corpus.recognition import first_class_names, option_columns
-from crowdtrial.study.labelling.adapt_questions import adapt_multiple_choice, adapt_outputs, adapt_spans, column_names
+from crowdtrial.study.labelling.adapt_questions import (
+    CHARACTERS_PER_SECOND,
+    adapt_multiple_choice,
+    adapt_outputs,
+    adapt_spans,
+    column_names,
+    corpus_settings,
+    remove_example,
+    set_minutes,
+)
 from crowdtrial.study.task import shortened
 
 _USUAL_COLUMNS = {
@@ -27,7 +35,6 @@ _USUAL_COLUMNS = {
     "highlights_column": ("highlights",),
 }
 _SECONDS_TO_ANSWER = 6
-_CHARACTERS_PER_SECOND = 25
 _LONGEST_TRIAL_SECONDS = 3600
 
 
@@ -45,11 +52,8 @@ def _adapt_assisted(settings: Any, path: Path) -> Iterator[str]:
     """Take suggestions from a column with a usual name, or else from the learner if there are labels to train it."""
     task = settings["task"]
     table = settings["corpus"]
-    for key in ("attention", "question", "training_documents"):
-        del task[key]
-    del table["builtin"]
-    table["credit"] = ""
-    settings["pages"]["content_warning"] = ""
+    remove_example(settings)
+    del task["question"], task["training_documents"]
     table["classes"].clear()
     settings["title"] = "Label texts"
     settings["description"] = "Read texts, and choose the label that fits each."
@@ -64,10 +68,7 @@ def _adapt_assisted(settings: Any, path: Path) -> Iterator[str]:
         yield from _fit_conditions(settings["conditions"], task)
         return
 
-    def corpus_settings() -> ItemsCorpus:
-        return ItemsCorpus.model_validate(table.unwrap() | {"path": str(path)})
-
-    entries = [entry for entry in labelled_entries(path, corpus_settings(), lambda _: True) if entry.text]
+    entries = [entry for entry in labelled_entries(path, corpus_settings(settings, path), lambda _: True) if entry.text]
     if not entries:
         raise UserError(f"{path} holds no texts. Check that it is the right file, and the right column.")
     known = {name for entry in entries for name in entry.columns}
@@ -89,19 +90,18 @@ def _adapt_assisted(settings: Any, path: Path) -> Iterator[str]:
             )
 
     if can_train:
-        table["classes"].update(first_class_names(corpus_settings()))
+        table["classes"].update(first_class_names(corpus_settings(settings, path)))
     else:
         table["classes"].update({name: name for name in _likely_classes(entries, columns.get("suggestion_column"))})
         yield f"The labels do not give the classes, so they are {', '.join(table['classes'])}: see [corpus.classes]."
     if not any(entry.label for entry in entries):
         del task["stratify"], settings["payment"]["score_bonus_cents"]
-    corpus = load_corpus(corpus_settings(), Path())
+    corpus = load_corpus(corpus_settings(settings, path), Path())
     shown = corpus.test or corpus.pool
     characters = mean(len(shortened(document.text)) for document in shown)
-    seconds_each = _SECONDS_TO_ANSWER + characters / _CHARACTERS_PER_SECOND
+    seconds_each = _SECONDS_TO_ANSWER + characters / CHARACTERS_PER_SECOND
     task["sample"] = min(task["sample"], len(shown), math.ceil(_LONGEST_TRIAL_SECONDS / seconds_each))
-    task["typical_minutes"] = math.ceil(task["sample"] * seconds_each / 60)
-    yield f"task.typical_minutes is {task['typical_minutes']}, a guess from the texts' length. Time it in a pilot."
+    yield set_minutes(task, task["sample"] * seconds_each)
     yield from _fit_conditions(settings["conditions"], task)
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import mean
@@ -12,9 +13,11 @@ import tomlkit
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.labelling import MAX_ITEMS, ItemsCorpus, LabellingStudy
 from crowdtrial.config.load import parse_study
+from crowdtrial.config.question_types.spans import MOST_SPAN_CLASSES
 from crowdtrial.files.grids import column_key
-from crowdtrial.study.corpus.formats import read_records
-from crowdtrial.study.corpus.sources import decompressed, is_table
+from crowdtrial.study.corpus.load import commonest_spellings
+from crowdtrial.study.corpus.recognition import column_keys
+from crowdtrial.study.corpus.sources import is_table
 from crowdtrial.study.labelling.highlights import parse_spans
 from crowdtrial.study.labelling.items import Item
 from crowdtrial.study.labelling.materials import LabellingMaterials
@@ -33,22 +36,24 @@ _USUAL_NAMES = {
 }
 _MARKDOWN = re.compile(r"```|\*\*\S[^\n]*\*\*|^\|.*\|$|^#{1,6} ", re.MULTILINE)
 _TRIAL_SECONDS = 600
-_MOST_SPAN_CLASSES = 10
 
 
 def column_names(settings: Any, path: Path) -> list[str]:
     """Return the keys of the columns of the corpus at `path`. A folder of texts has none."""
     if not is_table(path):
         return []
-    records = read_records(decompressed(path), _corpus_settings(settings, path), ())
-    return list(dict.fromkeys(name for record in records for name in record.values))
+    usual_names = {name for names in _USUAL_NAMES.values() for name in names}
+    keys = column_keys(path, corpus_settings(settings, path), usual_names)
+    if not keys:
+        raise UserError(f"{path} has no rows, so it holds no texts. Check that it is the right file.")
+    return keys
 
 
 def adapt_outputs(settings: Any, path: Path) -> Iterator[str]:
     """Edit `ratings` or `pairs` to suit a table with a row for each output, and yield a sentence for each choice."""
     task = settings["task"]
     table = settings["corpus"]
-    _remove_example(settings)
+    remove_example(settings)
     del task["simulated_quality"]
     names = column_names(settings, path)
     found = {role: _usual(role, names) for role in ("system", "item", "input", "text")}
@@ -66,7 +71,7 @@ def adapt_outputs(settings: Any, path: Path) -> Iterator[str]:
         del task["outputs"]
     yield "The columns are " + ", ".join(f"{name!r} for the {role}" for role, name in found.items() if name) + "."
 
-    documents = corpus_without_classes(_corpus_settings(settings, path), path).pool
+    documents = corpus_without_classes(corpus_settings(settings, path), path).pool
     input_field, text_field = task["show"]
     text_field["markdown"] = any(_MARKDOWN.search(document.text) for document in documents)
     if text_field["markdown"]:
@@ -81,16 +86,16 @@ def adapt_outputs(settings: Any, path: Path) -> Iterator[str]:
 
 def adapt_spans(settings: Any, path: Path) -> Iterator[str]:
     """Edit `spans` to suit the corpus at `path`, and yield a sentence for each choice."""
-    _remove_example(settings)
+    remove_example(settings)
     settings["title"] = "Mark passages in texts"
     settings["description"] = "Read texts, and mark passages in them."
     [question] = settings["task"]["questions"]
-    documents = corpus_without_classes(_corpus_settings(settings, path), path).pool
+    documents = corpus_without_classes(corpus_settings(settings, path), path).pool
     names = {name for document in documents for name, cell in document.columns.items() if cell}
     del question["gold_column"], question["options"]
     question["name"] = "marked"
     question["question"] = "Mark the passages that matter."
-    classes: set[str] = set()
+    labels = Counter[str]()
     for key, role in (("gold_column", "spans"), ("suggestion_column", "suggestion")):
         column = _usual(role, names)
         if not column:
@@ -99,14 +104,15 @@ def adapt_spans(settings: Any, path: Path) -> Iterator[str]:
             for document in documents:
                 text = written_text(document)
                 spans = parse_spans(document.columns.get(column, ""), text, text, lambda name: str(name or ""))
-                classes |= {span.label for span in spans}
+                labels.update(span.label.strip() for span in spans)
         except ValueError as error:
             yield f"The column {column!r} is not used, since it holds no spans: {error}"
         else:
             question[key] = column
             yield f"The question's {key} is {column!r}."
-    if classes and "" not in classes and len(classes) <= _MOST_SPAN_CLASSES:
-        question["options"] = sorted(classes)
+    classes = commonest_spellings(labels)
+    if classes and "" not in classes and len(classes) <= MOST_SPAN_CLASSES:
+        question["options"] = list(classes)
     if "gold_column" not in question:
         del settings["payment"]["score_bonus_cents"]
     yield "Say what is to be marked in the question, and list any classes as its options: see [[task.questions]]."
@@ -137,12 +143,13 @@ def adapt_multiple_choice(settings: Any, path: Path, options: Sequence[str], nam
         del task["stratify"], settings["payment"]["score_bonus_cents"], settings["plan"]["primary_outcome"]
     task["questions"] = tomlkit.aot()
     task["questions"].append(tomlkit.item(question).add(tomlkit.nl()))
-    task["sample"] = min(task["sample"], len(corpus_without_classes(_corpus_settings(settings, path), path).pool))
+    task["sample"] = min(task["sample"], len(corpus_without_classes(corpus_settings(settings, path), path).pool))
     materials = LabellingMaterials(_study(settings, path), Path())
-    yield _set_minutes(task, task["sample"] * _seconds_per_screen(materials))
+    yield set_minutes(task, task["sample"] * _seconds_per_screen(materials))
 
 
-def _remove_example(settings: Any) -> None:
+def remove_example(settings: Any) -> None:
+    """Remove what the preset says of its own corpus."""
     settings["task"].pop("attention", None)
     del settings["corpus"]["builtin"]
     settings["corpus"]["credit"] = ""
@@ -157,8 +164,6 @@ def _usual(role: str, names: Iterable[str]) -> str | None:
 
 def _refuse_if_unclear(found: dict[str, str | None], names: Sequence[str], path: Path, *, needs_systems: bool) -> None:
     shape = "The table needs a row for each output, with columns named item, system, input and text."
-    if not names and is_table(path):
-        raise UserError(f"{path} has no rows.\n{shape}")
     has = f"Its columns are: {', '.join(names)[:200]}." if names else "It is no table."
     if not found["text"]:
         raise UserError(f"{path} has no column that is plainly the output. {has}\n{shape} Or give --text-column.")
@@ -180,7 +185,7 @@ def _share_out(settings: Any, path: Path) -> Iterator[str]:
     people = math.ceil(materials.deck.people_needed(task["raters"]) / task["items_per_person"])
     settings["recruitment"]["per_condition"] = people
     yield f"Each person gets {task['items_per_person']} items, so {task['raters']} raters take {people:,} people."
-    yield _set_minutes(task, task["items_per_person"] * seconds)
+    yield set_minutes(task, task["items_per_person"] * seconds)
 
 
 def _seconds_per_screen(materials: LabellingMaterials) -> float:
@@ -194,12 +199,13 @@ def _seconds_per_screen(materials: LabellingMaterials) -> float:
     return mean(seconds(materials.items[unit]) for unit in materials.deck.units)
 
 
-def _set_minutes(task: Any, seconds: float) -> str:
+def set_minutes(task: Any, seconds: float) -> str:
+    """Set how long the task takes, and return the sentence that says so."""
     task["typical_minutes"] = min(math.ceil(seconds / 60), 240)
     return f"task.typical_minutes is {task['typical_minutes']}, a guess from the texts' length. Time it in a pilot."
 
 
-def _corpus_settings(settings: Any, path: Path) -> ItemsCorpus:
+def corpus_settings(settings: Any, path: Path) -> ItemsCorpus:
     return ItemsCorpus.model_validate(settings["corpus"].unwrap() | {"path": str(path)})
 
 

@@ -7,12 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from crowdtrial.config.item_questions import LABEL, ItemQuestion, question_and_output
 from crowdtrial.config.labelling import LabellingSettings, LabellingStudy
+from crowdtrial.config.question_types.spans import Spans
 from crowdtrial.study.corpus import checks
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.words import word_rules
 from crowdtrial.study.labelling.item_table import item_table
 from crowdtrial.study.labelling.items import Item
 from crowdtrial.study.labelling.materials import LabellingMaterials
+from crowdtrial.study.labelling.sources import TEXT
 from crowdtrial.study.store.models import Json
 
 _RELIANCE = (
@@ -74,6 +76,7 @@ def summary(study: LabellingStudy, materials: LabellingMaterials) -> Iterator[st
         parts = (part for question in task.questions for part in question.parts)
         yield f"Questions: {', '.join(f'{part.name} ({part.type})' for part in parts)}"
     yield _gold_line(items, task, corpus)
+    yield from _misplaced_span_lines(items)
     if task.has_model:
         yield from _model_lines(items, task, materials)
     yield from checks.left_out_lines(corpus.left_out)
@@ -92,6 +95,10 @@ def _output_lines(task: LabellingSettings, materials: LabellingMaterials) -> Ite
     empty = sum(not materials.outputs[item][system].text for item, system in outputs)
     if empty:
         yield f"Empty outputs, which are shown as such: {empty:,}"
+    for shown in task.show:
+        cells = [materials.source.cell(materials.outputs[item][system], shown.column) for item, system in outputs]
+        if materials.source.key(shown.column) != TEXT and not all(cells):
+            yield f"Outputs that are shown without their {shown.column}, since its cell is empty: {cells.count(''):,}"
 
 
 def _gold_line(items: Sequence[Item], task: LabellingSettings, corpus: Corpus) -> str:
@@ -104,6 +111,24 @@ def _gold_line(items: Sequence[Item], task: LabellingSettings, corpus: Corpus) -
     gold = Counter(item.gold.get(LABEL) for item in items)
     names = zip(corpus.classes, corpus.names, strict=True)
     return f"Gold labels: {', '.join(f'{name} {gold[label]:,}' for label, name in names if gold[label])}{lacking}"
+
+
+def _misplaced_span_lines(items: Sequence[Item]) -> Iterator[str]:
+    """Yield a line if gold or suggested spans cut through words, as offsets do that were counted in another text."""
+    cut = []
+    for item in items:
+        for question in item.questions:
+            if question.type != "spans":
+                continue
+            for answers in (item.gold, item.suggested):
+                passages = Spans.cutting_words(answers.get(question.name, ""), question.words)
+                cut += [(item.screen.item, start, end) for start, end, _ in passages]
+    if cut:
+        name, start, end = cut[0]
+        yield (
+            f"Spans that start or end inside a word, and are widened to it: {len(cut):,}, such as {start} to {end} in "
+            f"{name!r}. Offsets count characters from 0, in the text as it is saved"
+        )
 
 
 def _model_lines(items: Sequence[Item], task: LabellingSettings, materials: LabellingMaterials) -> Iterator[str]:
@@ -132,6 +157,18 @@ def _verdict(item: Item, question: ItemQuestion) -> str:
     return "right" if question.is_right(item.suggested[question.name], item.gold[question.name]) else "wrong"
 
 
+def _spelling_problems(study: LabellingStudy, materials: LabellingMaterials) -> Iterator[str]:
+    """Yield a problem wherever a slip of the pen would make two classes, options or groups of items out of one."""
+    source = materials.source
+    yield from checks.spelt_alike("classes", materials.corpus.names)
+    for question in study.task.questions:
+        if question.type == "spans":
+            yield from checks.spelt_alike(f"{question.name} classes", question.options)
+    for column in filter(None, (study.plan.compare, *study.plan.split_by)):
+        cells = (source.cell(document, column) for own in materials.outputs.values() for document in own.values())
+        yield from checks.spelt_alike(f"{column} values", cells)
+
+
 def corpus_report(study: LabellingStudy, materials: LabellingMaterials) -> checks.CorpusReport:
     """Return the corpus's sizes, classes, commonest words and problems, for `check`."""
     from crowdtrial.study.teaching.learning.features import Tokeniser
@@ -142,18 +179,8 @@ def corpus_report(study: LabellingStudy, materials: LabellingMaterials) -> check
     sampled = texts[:: len(texts) // _SAMPLED_TEXTS + 1]
     words = Counter(word for text in sampled for word in set(tokeniser(text)))
     problems = list(checks.unnamed_classes(corpus.names))
+    problems += _spelling_problems(study, materials)
     common_words = sorted(words, key=lambda word: (-words[word], word))[: checks.COMMON_WORDS]
     if study.task.learner:
         problems += checks.word_problems(study.corpus, texts, common_words)
-    return checks.CorpusReport(
-        name=study.name,
-        pool=len(corpus.pool),
-        test=len(corpus.test),
-        left_out=sum(corpus.left_out.values()),
-        left_out_reasons=corpus.left_out,
-        classes=list(corpus.classes),
-        class_names=list(corpus.names),
-        language=study.corpus.language,
-        common_words=common_words,
-        problems=problems,
-    )
+    return checks.CorpusReport.of(study, corpus, common_words, problems)

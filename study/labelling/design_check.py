@@ -11,7 +11,7 @@ from crowdtrial.hits.policy import policy_for
 from crowdtrial.study.labelling.coverage import answers_by_unit, raters_in_sequence
 from crowdtrial.study.labelling.item_allocation import Deck, Screen
 from crowdtrial.study.labelling.materials import LabellingMaterials
-from crowdtrial.study.task import ItemCount, PeerTrial, Shortfall
+from crowdtrial.study.task import OutcomeItems, PeerTrial, Shortfall
 
 MaterialsOf = Callable[[Block], LabellingMaterials]
 
@@ -27,7 +27,7 @@ class _PlannedBlock(NamedTuple):
     """This is the study as the block sees it."""
     materials: LabellingMaterials
     reserved: frozenset[str]
-    """These are the marks of the items on which everyone has practised by then."""
+    """These are the `input_marks` of the items on which everyone has practised by then."""
     raters: int
     """This sequence must supply so many answers to each unit."""
 
@@ -73,7 +73,7 @@ def shortfall(
 
 def item_count(
     study: LabellingStudy, sequence: BlockSequence, materials_of: MaterialsOf, numbers: Sequence[int]
-) -> ItemCount:
+) -> OutcomeItems:
     """Count the items that one person gets in the blocks with these numbers or, with `task.raters`, that all share."""
     items: set[str] = set()
     seen: set[str] = set()
@@ -88,7 +88,7 @@ def item_count(
             screens = planned.deck.units
             people = max(people, planned.deck.people_needed(planned.raters))
         items |= {materials.input_marks[screen.item] for screen in screens}
-    return ItemCount(len(items), people or None)
+    return OutcomeItems(len(items), people or None)
 
 
 def design_summary(study: LabellingStudy, materials_of: MaterialsOf) -> list[str]:
@@ -126,7 +126,7 @@ def design_problems(study: LabellingStudy, materials_of: MaterialsOf) -> list[st
 
 def _time_limit_line(planned: _PlannedBlock) -> str:
     if planned.study.task.fill_raters:
-        return "Items that the time limit leaves short of raters go to further people, at most as many again"
+        return "If the time limit leaves items short of raters, more people are recruited: up to twice the quota in all"
     return "The time limit can leave items short of raters, and task.fill_raters is off. `status` counts them"
 
 

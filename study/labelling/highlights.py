@@ -25,10 +25,13 @@ class Span(NamedTuple):
     weight: float | None = None
 
 
-def parse_spans(cell: str, text: str, untidied: str, find_class: Callable[[object], str]) -> list[Span]:
+def parse_spans(
+    cell: str, text: str, untidied: str, find_class: Callable[[object], str], *, weighted: bool = True
+) -> list[Span]:
     """Read the highlights in a cell, or raise `ValueError` with the cause.
 
     The cell's positions count in `untidied`, the text as its file has it. The result's count in `text`.
+    Unless highlights are `weighted`, a fraction in the place of the class is a class.
     """
     entries = _list_in(cell)
     if entries is None:
@@ -48,8 +51,9 @@ def parse_spans(cell: str, text: str, untidied: str, find_class: Callable[[objec
                     raise ValueError(f"{passage[:40]!r} is not in the text.")
             case _:
                 raise ValueError(f"{entry!r:.40} is no highlight. {_FORMS}")
-        label = find_class(_label_of(entry))
-        spans += [Span(start, end, label, _weight_of(entry)) for start, end in positions]
+        label = find_class(_label_of(entry, weighted))
+        weight = _weight_of(entry) if weighted else None
+        spans += [Span(start, end, label, weight) for start, end in positions]
     return spans
 
 
@@ -132,9 +136,9 @@ def _class_of(tag: str, find_class: Callable[[object], str]) -> str:
         return find_class(re.sub(r"^class[-_]?(?=.)", "", name))
 
 
-def _label_of(entry: object) -> object:
+def _label_of(entry: object, weighted: bool) -> object:
     match entry:
-        case [int(), int(), float(number)] | [str(), float(number)] if not number.is_integer():
+        case [int(), int(), float(number)] | [str(), float(number)] if weighted and not number.is_integer():
             return None
         case {"label": label} | {"labels": [label]} | {"class": label} | [int(), int(), label, *_] | [str(), label, *_]:
             return label

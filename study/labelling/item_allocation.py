@@ -107,7 +107,10 @@ class Deck:
         seed: int,
     ) -> None:
         """`units` has the units of the items that `drawn_items` returned, in that order."""
-        self._units, self._strata, self._settings, self._seed = units, strata, settings, seed
+        self._units = units
+        self._strata = strata
+        self._settings = settings
+        self._seed = seed
         self.ids = list(units)
         """These are the IDs of the items that anyone can be dealt."""
         self._cards: dict[str, _Card] = {}

@@ -45,7 +45,8 @@ class ItemMaker:
     """Makes the items of one task."""
 
     def __init__(self, task: LabellingSettings, source: ItemSource) -> None:
-        self._task, self._source = task, source
+        self._task = task
+        self._source = source
         self._parts = [part for question in task.item_questions(source.corpus.classes) for part in question.parts]
         for part in self._parts:
             named = (part.gold_column, part.suggestion_column, *part.judge_columns.values(), *part.option_columns)

@@ -1,27 +1,13 @@
-"""Finds the words of a text that a span can start or end at."""
+"""The words of a shown text that a span can start or end at."""
 
 from functools import lru_cache
 
-import regex
-
 from crowdtrial.config.question_types.settings import Word
+from crowdtrial.config.question_types.words import word_offsets
 from crowdtrial.study.task import MAX_SHOWN_CHARACTERS
-
-_MARKABLE = regex.compile(r"[\p{L}\p{N}\p{S}]")
 
 
 @lru_cache(256)
 def markable_words(text: str, language: str | None) -> tuple[Word, ...]:
-    """Return where each word, number, symbol and emoji starts and ends, by Unicode's rules (UAX 29).
-
-    ICU's dictionaries cut the scripts that have no spaces. A combining mark or a joiner stays with its word.
-    """
-    from icu4py.breakers import WordBreaker
-
-    words = []
-    start = 0
-    for segment in WordBreaker(text[:MAX_SHOWN_CHARACTERS], (language or "en").partition("-")[0].lower()):
-        if _MARKABLE.search(segment):
-            words.append((start, start + len(segment)))
-        start += len(segment)
-    return tuple(words)
+    """Return where each word starts and ends, as far as a page shows the text."""
+    return word_offsets(text[:MAX_SHOWN_CHARACTERS], language)

@@ -164,7 +164,7 @@ def _units(
 
 def _check_sizes(task: LabellingSettings, available: int) -> None:
     if not available:
-        raise UserError("Every document is an attention item, so there is nothing to label.")
+        raise UserError("Every item is an attention item, so there is nothing to label.")
     if task.sample and task.sample > available:
         raise UserError(f"task.sample is {task.sample:,}, but only {available:,} documents can be shown. Lower it.")
 

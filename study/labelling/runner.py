@@ -10,7 +10,7 @@ from crowdtrial.study.labelling.adapt_preset import adapt_preset
 from crowdtrial.study.labelling.design_check import design_problems, design_summary, item_count, shortfall
 from crowdtrial.study.labelling.item_table import item_table
 from crowdtrial.study.labelling.task import LabellingTask
-from crowdtrial.study.task import PHONE_SCREEN, Crowd, ItemCount, PeerTrial, Shortfall, TaskRunner, TrialLog
+from crowdtrial.study.task import PHONE_SCREEN, Crowd, OutcomeItems, PeerTrial, Shortfall, TaskRunner, TrialLog
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,7 +46,7 @@ def _item_values(study: LabellingStudy, task_of: Callable[[Block], LabellingTask
 
 def _item_count(
     study: LabellingStudy, sequence: BlockSequence, task_of: Callable[[Block], LabellingTask], numbers: Sequence[int]
-) -> ItemCount:
+) -> OutcomeItems:
     return item_count(study, sequence, lambda block: task_of(block).materials, numbers)
 
 

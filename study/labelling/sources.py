@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.item_questions import ShownField
 from crowdtrial.config.labelling import ItemsCorpus, LabellingStudy
-from crowdtrial.config.question_types.base import comparable
 from crowdtrial.config.schema import nearest
 from crowdtrial.files.grids import column_key
+from crowdtrial.files.values import decimal_marks, plain_number
+from crowdtrial.study.corpus.checks import spelt_alike
 from crowdtrial.study.corpus.documents import Corpus, Document
 from crowdtrial.study.corpus.entries import SEVERAL_LABELS, UNTIDIED_TEXT, labelled_entries
 from crowdtrial.study.corpus.load import corpus_path, load_corpus
@@ -31,6 +32,7 @@ class ItemSource:
     settings: ItemsCorpus
     corpus: Corpus
     show: Sequence[ShownField] = ()
+    _decimal_marks: dict[str, set[str]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @cached_property
     def documents(self) -> tuple[Document, ...]:
@@ -56,24 +58,19 @@ class ItemSource:
         if not self.settings.system_column:
             return {document.id: {NO_SYSTEM: document} for document in documents}
         items: dict[str, dict[str, Document]] = {}
-        spellings: dict[str, str] = {}
         for document in documents:
             outputs = items.setdefault(self._item_ids[document.id], {})
             system = self.cell(document, self.settings.system_column)
             if not system:
                 raise UserError(f"The document {document.id!r} has no system. Check corpus.system_column.")
-            first_spelling = spellings.setdefault(comparable(system).removesuffix("."), system)
-            if system != first_spelling:
-                raise UserError(
-                    f"The systems {first_spelling!r} and {system!r} differ only in spelling. "
-                    "Write them alike if they are one system, or else give them plainly different names."
-                )
             if system in outputs:
                 raise UserError(
                     f"The documents {outputs[system].id!r} and {document.id!r} are both {system}'s output for the same "
                     "input. Remove one, or tell the inputs apart with corpus.item_column."
                 )
             outputs[system] = document
+        for problem in spelt_alike("systems", (system for outputs in items.values() for system in outputs)):
+            raise UserError(problem)
         return dict(items)
 
     @cached_property
@@ -112,6 +109,15 @@ class ItemSource:
         """Return a document's cell in a column, which is empty if it has none."""
         key = self.key(name)
         return document.text if key == TEXT else document.columns.get(key, "")
+
+    def number(self, cell: str, name: str) -> str | None:
+        """Return a cell as a plain number, or None if it is none. The rest of its column says what `1,234` means."""
+        if name not in self._decimal_marks:
+            self._decimal_marks[name] = decimal_marks({self.cell(document, name) for document in self.documents})
+        try:
+            return plain_number(cell, self._decimal_marks[name])
+        except ValueError as error:
+            raise ValueError(f"{cell!r} {error}") from None
 
     def is_shared(self, name: str) -> bool:
         """Return whether a column belongs to the item, by being the same in all of each item's outputs."""

@@ -11,9 +11,9 @@ from typing import TypeVar
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.labelling import LabellingSettings, LabellingStudy
 from crowdtrial.config.schema import nearest
-from crowdtrial.files.cells import BLANKS
+from crowdtrial.files.values import BLANKS
 from crowdtrial.study.corpus.documents import Corpus, Document
-from crowdtrial.study.corpus.entries import cell_text, label_key
+from crowdtrial.study.corpus.entries import label_key, tidy_cell
 from crowdtrial.study.labelling.highlights import Span, parse_spans
 from crowdtrial.study.labelling.sources import ItemSource, written_text
 
@@ -50,7 +50,7 @@ class ClassFinder:
 
         Whole numbers in a column with gaps are often saved as 1.0 and 2.0, so those find the classes 1 and 2.
         """
-        key = label_key(cell_text(given))
+        key = label_key(tidy_cell(given))
         label = self._known.get(key) or self._known.get(key.removesuffix(".0"))
         if label:
             return label
@@ -89,7 +89,8 @@ def advice_on(
         return values
 
     def spans(cell: str, document: Document) -> list[Span]:
-        return parse_spans(_unless_blank(cell), document.text, written_text(document), find_class)
+        weighted = not study.corpus.rows_as_written
+        return parse_spans(_unless_blank(cell), document.text, written_text(document), find_class, weighted=weighted)
 
     columns = (
         read("suggestion_column", lambda cell, _: find_class(cell) if task.asks_for_class else ""),

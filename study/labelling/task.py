@@ -47,6 +47,7 @@ class LabellingTask:
         self.study = study
         self.materials = LabellingMaterials(study, folder)
         self.display = Display(study, self.materials)
+        self._last_state: tuple[TrialLog, ItemState] | None = None
         self._conditions = {condition.name: condition for condition in study.conditions}
         self._steps = {
             c.name: steps_of(c, has_questions=bool(self.questions(c.name)), has_feedback=study.has_feedback(c.name))
@@ -207,7 +208,11 @@ class LabellingTask:
         return [LogEntry("score", EntryKind.SCORE, "label_accuracy", seconds, {"value": value}, seconds)]
 
     def _item_state(self, trial: TrialLog) -> ItemState:
-        return item_state(trial, self._steps[trial.condition])
+        """Return where a log stands. One request asks this of the same log several times, so the last is kept."""
+        last = self._last_state
+        if last is None or last[0] is not trial:
+            last = self._last_state = trial, item_state(trial, self._steps[trial.condition])
+        return last[1]
 
 
 def _values(questions: Sequence[ItemQuestion], answers: Mapping[str, Answer]) -> dict[str, list[str]]:

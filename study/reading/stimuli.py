@@ -10,6 +10,7 @@ import pandas as pd
 from crowdtrial.analysis.reading.evidence import Lexicon, evidence_by_position, learn_evidence
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.reading import MAX_ITEMS, MAX_WORDS, ReadingItem, ReadingStudy
+from crowdtrial.files.junk_rows import captioned_figures
 from crowdtrial.files.tables import read_table_file
 from crowdtrial.study.corpus.entries import label_key
 from crowdtrial.study.corpus.load import corpus_path
@@ -49,7 +50,9 @@ class ReadingMaterials:
 def load_materials(study: ReadingStudy, folder: Path) -> ReadingMaterials:
     """Load the items, and learn each word's evidence from the training documents that participants do not read."""
     task = study.task
-    items = read_items(folder / task.items_file) if task.items_file else task.items
+    items: Sequence[ReadingItem] = task.items
+    if task.items_file:
+        items = read_items(folder / task.items_file, as_written=study.corpus.rows_as_written)
     path = corpus_path(study.corpus, folder)
     rules = word_rules(study.corpus.word_language)
     left_out = Counter[str]()
@@ -75,9 +78,15 @@ def load_materials(study: ReadingStudy, folder: Path) -> ReadingMaterials:
     return ReadingMaterials(tuple(stimuli), tuple(text for text, _ in training), lexicon, positions, dict(left_out))
 
 
-def read_items(path: Path) -> Sequence[ReadingItem]:
-    """Read the table of items that `task.items_file` names."""
+def read_items(path: Path, *, as_written: bool = False) -> Sequence[ReadingItem]:
+    """Read the table of items that `task.items_file` names.
+
+    If rows are taken `as_written`, one such as `Count,40` is a total whatever the other rows hold.
+    """
     frame = read_table_file(path, ("id", "topic"))
+    if as_written:
+        totals = list(captioned_figures(frame.to_numpy(dtype=object)))
+        frame = frame.drop(frame.index[totals])
     if not 0 < len(frame) <= MAX_ITEMS:
         raise UserError(f"{path} lists {len(frame):,} items. List from 1 to {MAX_ITEMS}.")
     items: dict[tuple[str, str], ReadingItem] = {}

@@ -59,6 +59,7 @@ class ReadingTask:
         settings = self.study.corpus
         topics = {stimulus.item.topic: stimulus.topic for stimulus in materials.stimuli}
         problems = list(checks.unnamed_classes(list(topics.values())))
+        problems += checks.spelt_alike("types of item", (stimulus.item.type for stimulus in materials.stimuli))
         letters_only = self.study.task.evidence.words is WordRule.LETTERS
         if settings.words == "dualist":
             problems += checks.mangled_words(materials.training, letters_only=letters_only)

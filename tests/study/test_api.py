@@ -46,7 +46,7 @@ def test_bonuses_overrides_backups_and_erasure(tmp_path):
         with open_site(folder) as site:
             site.started().finish()
         assert study.collect().unmatched == []
-        with pytest.raises(UserError, match="Say why"):
+        with pytest.raises(UserError, match="needs a reason"):
             study.override("p0001", excluded=True)
         with pytest.raises(UserError, match="No submission has"):
             study.review(approve="p0009")

@@ -171,7 +171,7 @@ begin({
     const isNewItem = shown?.position !== latest.position;
     isHelpNew = !isNewItem && !shown.help && Boolean(latest.help);
     shown = latest;
-    element("count").textContent = _("Document {number} of {total}", { number: shown.position + 1, total: shown.count });
+    element("count").textContent = _("Item {number} of {total}", { number: shown.position + 1, total: shown.count });
     showItem(shown);
     if (isNewItem) for (const widget of questions.widgets) widget.setItem(shown.questions[widget.name]);
     showHelp(shown, questions.widgets);

@@ -61,7 +61,7 @@ def test_analyze_as_json(tables, tmp_path):
         printed("analyze", tables, "--out", tmp_path / "report", "--keep-all", "--set", "alpha=0.1", "--json")
     )
 
-    assert said["findings"][0].startswith("pets: label accuracy averaged")
+    assert said["findings"][0].startswith("pets: on label accuracy, ")
     results = json.loads((tmp_path / "report/results.json").read_text())
     assert len(results["tables"]["behaviour"]) == 6
     assert results["provenance"]["command"].endswith("--keep-all --set alpha=0.1")
@@ -93,6 +93,15 @@ def test_power_and_check_follow_a_within_subject_studys_plan(tmp_path):
     file.write_text(file.read_text().replace("[plan]", '[plan]\ncontrasts = [["word", "texts"]]', 1))
     (finding,) = plan_findings(load_study(tmp_path))
     assert finding.level is Level.PROBLEM and "Did you mean 'words'?" in finding.text
+
+
+def test_power_refuses_a_study_whose_test_it_cannot_size(tmp_path):
+    printed("init", tmp_path, "--from", "crossover")
+    file = tmp_path / "study.toml"
+    file.write_text(file.read_text().replace('test = "adjusted"', 'test = "rank"', 1))
+
+    with pytest.raises(UserError, match="a rank test, and `crowdtrial power` sizes only t tests"):
+        printed("power", "--effect", 0.05, "--sd", 0.1, "--study", tmp_path)
 
 
 @pytest.mark.parametrize(

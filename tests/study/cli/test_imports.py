@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 
 import pytest
 
@@ -37,3 +38,9 @@ def test_help_status_check_and_serve_load_no_statistics_library(study):
     for words in (["--help"], ["status", study], ["check", study]):
         done = subprocess.run([*COMMAND, *words], capture_output=True, text=True, env=listing_imports(), check=True)
         assert modules_in(done.stderr) & STATISTICS == set(), words
+
+
+def test_status_and_the_consoles_pages_start_without_numpy_or_pandas():
+    words = [sys.executable, "-c", "import crowdtrial.study.cli.printing, crowdtrial.study.console.pages"]
+    done = subprocess.run(words, capture_output=True, text=True, env=listing_imports(), check=True)
+    assert modules_in(done.stderr) & {"numpy", "pandas"} == set()

@@ -77,7 +77,7 @@ def test_launch_clears_a_simulated_rehearsal_and_asks_before_clearing_any_other(
     world = make_world("prolific", now=time.time())
     reset_rehearsal(world.workspace, simulated=True)
     world.market.client.account()
-    assert "is cleared" in command("launch", world.folder).output
+    assert "last rehearsal were deleted" in command("launch", world.folder).output
     assert not world.run().simulated
     world.work(1)
 

@@ -1,6 +1,7 @@
 """Spending money from the console: only what was shown, and only once."""
 
 import io
+import time
 import zipfile
 
 import pytest
@@ -48,6 +49,20 @@ def test_a_launch_is_refused_if_the_study_file_has_changed_since_its_question(wo
     assert not world.run().launched
 
 
+def test_a_launch_says_that_it_deletes_a_rehearsal_on_another_marketplace_and_then_does(make_world):
+    world = make_world("prolific", now=time.time())
+    launch(world.market)
+    world.work(1)
+    world.edit("recruitment.marketplace", "link")
+    with console_for(world.workspace) as researcher:
+        researcher.sign_in()
+        question = researcher.send(form_on(researcher.open("/launch"), "/launch"))
+        assert "deletes the last rehearsal, which was on prolific" in question.text
+        assert len(world.workspace.store.records().participants) == 1
+        assert "Places added" in researcher.send(form_on(question, "/launch")).text
+    assert not world.workspace.store.records().participants
+
+
 def test_it_pays_only_what_it_showed_and_a_double_click_pays_once(world, researcher):
     launch(world.market)
     shown = world.work(1)
@@ -61,6 +76,26 @@ def test_it_pays_only_what_it_showed_and_a_double_click_pays_once(world, researc
     assert list(world.received()) == [shown.worker]
     assert "Nothing was done" in researcher.send(form_on(page, "/pay")).text
     assert researcher.open("/history").text.count(">Pay</a></th>") == 1
+
+
+def test_a_bonus_that_prolific_pays_later_is_confirmed_by_opening_the_page_again(world, researcher):
+    launch(world.market)
+    first = world.work(1)
+    researcher.do("/pay", "pay")
+    researcher.do("/trials/p0001", "bonus", amount="0.50", reason="Thanks")
+    researcher.do("/pay", "pay")
+    assert "then shows it as paid" in researcher.open("/pay").text
+    world.wait(600)
+    page = researcher.open("/pay").text
+    assert "Not settled yet" not in page
+    assert page.index(">Cap<") < page.index("Charged by the marketplace")  # The rows above the cap add up to it.
+    assert world.received() == {first.worker: world.workspace.study.payment.reward_cents + 50}
+
+
+def test_erasing_by_the_code_that_everyone_shares_says_what_to_give(world, researcher):
+    launch(world.market)
+    world.work(1)
+    assert "the reference from their last page" in researcher.do("/people", "forget", who="C1EBBC7F").text
 
 
 def test_decisions_overrides_bonuses_and_erasure(world, researcher):

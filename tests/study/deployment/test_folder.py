@@ -1,5 +1,6 @@
 """The folder that `deploy` writes, and the first start of its container."""
 
+import asyncio
 import os
 import re
 import shutil
@@ -9,8 +10,10 @@ import tomllib
 import zipfile
 from importlib.metadata import version
 
+import httpx
 import pytest
 import yaml
+from starlette.responses import PlainTextResponse
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
@@ -124,6 +127,26 @@ def test_a_secret_in_the_study_file_is_refused(tmp_path):
     with pytest.raises(UserError, match=r"recruitment\.options\.api_key.*environment variable"):
         deploy_study(folder, tmp_path / "online")
     assert not (tmp_path / "online").exists()
+
+
+def test_the_rate_limits_see_the_address_that_the_proxy_saw(tmp_path, monkeypatch):
+    async def echo(scope, receive, send):
+        await PlainTextResponse(scope["client"][0])(scope, receive, send)
+
+    def address_seen(headers):
+        config = server_for(echo).config
+        config.load()
+        client = httpx.AsyncClient(transport=httpx.ASGITransport(config.loaded_app, client=("172.18.0.3", 1)))
+        return asyncio.run(client.get("http://127.0.0.1/", headers=headers)).text
+
+    out = deploy_study(write_study(tmp_path / "study"), tmp_path / "online").out
+    monkeypatch.setenv(*re.search(r"(FORWARDED_ALLOW_IPS)=(\S+)", (out / "Dockerfile").read_text()).groups())
+    claimed, visitor, of_the_app = "192.0.2.1", "198.51.100.2", "203.0.113.3"
+    assert address_seen({"X-Forwarded-For": f"{claimed}, {visitor}", "Fly-Client-IP": claimed}) == visitor
+    for name, value in tomllib.loads((out / "fly.toml").read_text())["env"].items():
+        monkeypatch.setenv(name, value)
+    on_fly = {"X-Forwarded-For": f"{claimed}, {visitor}, {of_the_app}", "Fly-Client-IP": visitor}
+    assert address_seen(on_fly) == visitor
 
 
 def test_caddy_closes_an_idle_connection_before_the_server_does(tmp_path):

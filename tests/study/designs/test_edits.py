@@ -308,6 +308,7 @@ def test_a_learner_that_raises_holds_up_only_the_bonuses_that_need_its_score(tmp
     assert lab.run("status")["unscored"] == dict.fromkeys(
         ["p0002", "p0003"], "Scoring raised RuntimeError: cannot learn from words"
     )
+    assert "No score yet for p0002, p0003. Scoring raised RuntimeError" in command("status", lab.folder).stdout
     assert lab.run("export")["designs"][0]["unscored"] == ["p0003"]
 
     monkeypatch.setenv("LEARNER_MENDED", "1")

@@ -143,4 +143,4 @@ def test_register_warns_of_a_primary_outcome_that_lacks_its_gold_labels(tmp_path
 @pytest.mark.parametrize("design", [{}, WITHIN])
 def test_check_says_when_its_counts_are_of_one_block_among_several(tmp_path, design):
     with open_workspace(write_labelling(tmp_path, conditions=TWO, design=design, task={"sample": 2})) as workspace:
-        assert ("one block's set" in corpus_lines(workspace)[-1]) == bool(design)
+        assert ("items of one block" in corpus_lines(workspace)[-1]) == bool(design)

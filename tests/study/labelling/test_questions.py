@@ -204,7 +204,7 @@ def test_check_counts_by_item_where_practice_differs_from_person_to_person(tmp_p
         ([BETTER], {"rows": [{"text": "a"}]}, "a preference is about a pair"),
         ([RATED, RATED], {}, "two questions or rows are named 'good'"),
         ([RATED | {"expect": 1}], {}, "see task.attention"),
-        ([RATED | {"gold_column": "input"}], {}, "'input', at the document 'secret0/sys-best': 'Input 0' is no number"),
+        ([RATED | {"gold_column": "input"}], {}, "'input', at the document 'secret0/sys-best': 'Input 0' is none of"),
         ([RATED | {"gold_column": "nothing"}], {}, "no such column"),
         ([RATED], {"task": {"show": ["system", "text"]}}, "raters must not see"),
         ([BETTER], {"task": {"baseline": "sys-bets"}}, "Did you mean 'sys-best'"),
@@ -222,10 +222,11 @@ def test_a_mistake_is_refused_with_its_cause(tmp_path, questions, settings, mess
         LabellingTask(load_study(write_items(tmp_path, questions, **settings)), tmp_path)
 
 
-def test_init_says_that_a_table_has_only_its_header(tmp_path):
+@pytest.mark.parametrize("preset", ["pairs", "assisted"])
+def test_init_says_that_a_table_has_only_its_header(tmp_path, preset):
     (tmp_path / "c.csv").write_text("item,system,input,text\n")
     with pytest.raises(UserError, match=r"c\.csv has no rows"):
-        study_text("pairs", tmp_path, name="own", corpus=tmp_path / "c.csv")
+        study_text(preset, tmp_path, name="own", corpus=tmp_path / "c.csv")
 
 
 @pytest.mark.parametrize("preset", ["ratings", "pairs"])

@@ -128,8 +128,8 @@ def test_a_shuffled_option_is_stored_as_the_one_that_the_page_showed_in_that_pla
 def test_an_action_out_of_turn_is_refused_and_reveals_nothing(tmp_path):
     with trial(tmp_path, {"suggestions": "after", "feedback": True}) as (site, ann):
         assert ann.refusal("request") == "That action is not part of your task."
-        assert ann.refusal("revise", choice=0) == ann.refusal("next") == "That document has not been shown."
-        assert ann.refusal("label", choice=0, round=1) == "That document has not been shown."
+        assert ann.refusal("revise", choice=0) == ann.refusal("next") == "That item has not been shown."
+        assert ann.refusal("label", choice=0, round=1) == "That item has not been shown."
         for data in (
             {"choice": 2},
             {"choice": -1},
@@ -141,10 +141,10 @@ def test_an_action_out_of_turn_is_refused_and_reveals_nothing(tmp_path):
             assert ann.refusal("label", **data) == "That action was not understood."
         assert "help" not in ann.shown
         ann.do("label", choice=1)
-        assert ann.refusal("label", choice=0, step=0) == "That document was answered already."
-        assert ann.refusal("revise", choice=0, round=0) == "That document has not been shown."
+        assert ann.refusal("label", choice=0, step=0) == "That item was answered already."
+        assert ann.refusal("revise", choice=0, round=0) == "That item has not been shown."
         ann.do("revise", choice=1).do("next")
-        assert ann.refusal("label", choice=0, round=0) == "That document was answered already."
+        assert ann.refusal("label", choice=0, round=0) == "That item was answered already."
         assert site.tables()["actions"].label.tolist() == ["neg-key", "neg-key"]
 
 

@@ -2,8 +2,6 @@
 
 import asyncio
 import os
-import signal
-import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
@@ -11,19 +9,19 @@ from multiprocessing import get_context, parent_process
 from typing import TypeVar
 
 from crowdtrial.config.errors import UserError
+from crowdtrial.study.web.low_priority import run_at_low_priority
 
 _Result = TypeVar("_Result")
 _MOST_PROCESSES = 3
 _IDLE_SECONDS = 300
-_NICENESS = 10
 
 
 def process_pool() -> Executor:
     return ProcessPoolExecutor(_MOST_PROCESSES, get_context("spawn"), initializer=_prepare_process)
 
 
-class Workers:
-    """A pool that exists only while the console is in use, since each of its processes takes much memory."""
+class JobPool:
+    """Its processes exist only while the console is in use, since each takes much memory."""
 
     def __init__(self, new_pool: Callable[[], Executor]) -> None:
         self._new_pool = new_pool
@@ -68,9 +66,7 @@ def _with_plain_errors(job: Callable[[], _Result]) -> _Result:
 
 
 def _prepare_process() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the server too, which waits for a running job.
-    if sys.platform != "win32":
-        os.nice(_NICENESS)
+    run_at_low_priority()
     threading.Thread(target=_exit_with_the_server, daemon=True).start()
 
 

@@ -1,4 +1,4 @@
-"""What the commands share: common options, and the way they talk to the researcher."""
+"""The commands share these options, and these ways of printing and asking in the terminal."""
 
 import json
 import shlex
