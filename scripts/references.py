@@ -1,9 +1,13 @@
-"""Writes the command and study-file references from the code. `tests/docs` fails when they are stale."""
+"""Write the references on commands, settings and columns from the code. `tests/docs` fails when they are stale."""
 
+import ast
+import inspect
 import json
 from collections import defaultdict
 from collections.abc import Mapping
 from enum import Enum
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -12,9 +16,14 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+from crowdtrial.analysis.kinds import kind_named
+from crowdtrial.analysis.labelling.schemas import TASK_ANSWERS
+from crowdtrial.analysis.tables.model import ANSWERS, AUTOMATION, OVERRIDES, PARTICIPANTS, TRIALS
+from crowdtrial.analysis.tables.schema import Column
 from crowdtrial.config.plugins import task_part
 from crowdtrial.config.schema import tables_of
 from crowdtrial.study.cli.main import app
+from crowdtrial.study.sharing.codebook import EXPORTED_COLUMNS
 
 KINDS = {kind: task_part(kind, "settings") for kind in ("teaching", "reading", "labelling")}
 
@@ -30,12 +39,19 @@ unless you give `--sandbox` or `--live`; once a study has been launched in eithe
 | `CROWDTRIAL_DATABASE_URL` | A PostgreSQL database, in place of the study folder's SQLite file |
 | `CROWDTRIAL_DASHBOARD_PASSWORD` | The password of the [console](console.md). Without one, `serve` prints a link |
 | `CROWDTRIAL_CACHE` | Where downloads and vectorised corpora are kept. Safe to delete |
-| `PROLIFIC_API_TOKEN`, `AWS_*` | Credentials: see [marketplaces](marketplaces.md) |"""
+| `PROLIFIC_API_TOKEN`, `AWS_*` | Credentials: see [marketplaces](marketplaces.md) |
+| `PROLIFIC_API_URL`, `AWS_ENDPOINT_URL` | Another address for a marketplace's API or S3, on HTTPS or this computer |"""
 
 _STUDY_FILE_INTRODUCTION = """\
 A study is a folder with a `study.toml`, which `crowdtrial init` writes and `crowdtrial check` validates.
 `[[name]]` tables can be repeated. The defaults here apply when a key is left out; a preset sets its own values. If you
 miss a setting, see [what crowdtrial cannot do](limits.md)."""
+
+_COLUMNS_INTRODUCTION = """\
+These are the columns that the analysis reads from a [folder of tables](tables.md). A table needs those in **bold**.
+Where people do [several blocks](designs.md), each table about their trials has `block` too. A column named
+`survey_NAME` holds an answer to the exit survey, `demographic_NAME` a fact from the marketplace, and `judge_NAME` a
+model's answer."""
 
 _SAME_KEYS = {("corpora",): "For [several corpora](designs.md), write a `[corpora.NAME]` with the keys of `[corpus]`."}
 
@@ -66,6 +82,31 @@ def study_file() -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def columns() -> str:
+    """Return the text of docs/columns.md: the tables of every study, those of each kind, and what an export adds."""
+    tables = {f"`{schema.name}.csv`": schema for schema in (PARTICIPANTS, TRIALS, ANSWERS, OVERRIDES, AUTOMATION)}
+    tables["`answers.csv` in a labelling study"] = TASK_ANSWERS
+    for kind in sorted(KINDS):
+        tables |= {f"`{schema.name}.csv` in a {kind} study": schema for schema in kind_named(kind).schemas}
+    parts = ["# Columns", _GENERATED, _COLUMNS_INTRODUCTION]
+    for heading, schema in tables.items():
+        parts += [f"## {heading}", _column_table([_column_row(column) for column in schema.columns])]
+
+    listed = {(column.name, column.meaning) for schema in tables.values() for column in schema.columns}
+    added = [f"| `{name}` | {text} |" for name, text in EXPORTED_COLUMNS.items() if (name, text) not in listed]
+    parts += ["## Other columns of an export", _column_table(added)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _column_table(rows: list[str]) -> str:
+    return "\n".join(["| Column | Meaning |", "|---|---|", *rows])
+
+
+def _column_row(column: Column) -> str:
+    name = f"**`{column.name}`**" if column.required else f"`{column.name}`"
+    return f"| {name} | {_one_line(column.meaning)} |"
+
+
 def _heading(path: tuple[str, ...], tables: Mapping[tuple[str, ...], type[BaseModel]]) -> str:
     if not path:
         return "Above the first table"
@@ -93,11 +134,25 @@ def _settings(models: Mapping[str, type[BaseModel]]) -> list[str]:
 
 def _rows(model: type[BaseModel]) -> list[str]:
     nested = {path[0] for path, _ in tables_of(model) if path}
+    meanings = field_docstrings(model)
     return [
-        f"| `{name}` | {_default(field)} | {_one_line(field.description or '')}{_choices(field)} |"
+        f"| `{name}` | {_default(field)} | {_one_line(meanings[name])}{_choices(field, meanings[name])} |"
         for name, field in model.model_fields.items()
         if name not in nested
     ]
+
+
+@cache
+def field_docstrings(model: type[BaseModel]) -> dict[str, str]:
+    """Return each field's docstring, inherited ones too. Pydantic could read them, but at every start of a command."""
+    found = {}
+    for base in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
+        (definition,) = ast.parse(inspect.getsource(base)).body
+        for pair in pairwise(definition.body):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(docstring))):
+                    found[name] = docstring
+    return found
 
 
 def _default(field: FieldInfo) -> str:
@@ -110,14 +165,14 @@ def _default(field: FieldInfo) -> str:
     return "a placeholder" if "REPLACE ME" in text else f"`{text}`"
 
 
-def _choices(field: FieldInfo) -> str:
-    """Return a sentence with the allowed values, unless the description names them."""
+def _choices(field: FieldInfo, meaning: str) -> str:
+    """Return a sentence with the allowed values, unless the meaning names them."""
     kind = field.annotation
     if isinstance(kind, type) and issubclass(kind, Enum):
         values = [member.value for member in kind]
     else:
         values = list(get_args(kind)) if get_origin(kind) is Literal else []
-    if len(values) < 2 or all(f"`{value}`" in (field.description or "") for value in values):
+    if len(values) < 2 or all(f"`{value}`" in meaning for value in values):
         return ""
     return f" One of {', '.join(f'`{value}`' for value in values)}."
 
@@ -126,7 +181,7 @@ def _one_line(text: str) -> str:
     return " ".join(text.split()).replace("|", "\\|")
 
 
-REFERENCES = {DOCS / "commands.md": commands, DOCS / "study-file.md": study_file}
+REFERENCES = {DOCS / "commands.md": commands, DOCS / "study-file.md": study_file, DOCS / "columns.md": columns}
 
 if __name__ == "__main__":
     for path, make in REFERENCES.items():

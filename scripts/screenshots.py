@@ -1,4 +1,4 @@
-"""Makes the manual's pictures from the practice preset, with Chromium."""
+"""Make the manual's pictures from the practice preset, with Chromium."""
 
 import subprocess
 from pathlib import Path

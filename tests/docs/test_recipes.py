@@ -26,7 +26,7 @@ CONFIRMED = {
     "Two interfaces, the same people, judged by a rating": {"outcome": "survey_ease", "test": "rank"},
     "Do people follow a model when it is wrong?": {"outcome": "over_reliance", "design": "within"},
     "A factorial design": {"outcome": "agreement", "contrast": "timing:evidence"},
-    "Training, with a test before and after": {"test": "adjusted", "by": "sequence", "block": 3},
+    "Training, with a test before and after": {"test": "adjusted_items", "by": "sequence", "block": 3},
     "Showing that a change does no harm": {"test": "equivalence", "margin": 0.1},
     "Three labels for every text": None,
 }
