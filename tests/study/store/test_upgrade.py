@@ -106,7 +106,7 @@ def test_every_value_is_kept_nothing_is_paid_again_and_newcomers_can_take_part(f
     with open_site(folder) as site:
         site.set_run(admitting=True)
         assert code_on(
-            site.join(workerId="A1", assignmentId="B", hitId="C")
+            site.join(workerId="A1", assignmentId="B", hitId=before["batches"][0]["id"])
             .press("consent")
             .press("start")
             .finish()
