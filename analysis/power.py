@@ -11,12 +11,13 @@ import numpy as np
 from crowdtrial.analysis.cohorts import cohorts_of
 from crowdtrial.analysis.outcomes.comparison import Comparison, ItemComparison, compare
 from crowdtrial.analysis.outcomes.item_grouping import MIN_SAMPLED_RATERS
-from crowdtrial.analysis.outcomes.planned import MIN_TESTED, PlannedTest, Weights, contrast_name
+from crowdtrial.analysis.outcomes.planned import PlannedTest, Weights, contrast_name
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.stats.contrasts import CONSTANT, pooled_sd
 from crowdtrial.analysis.stats.items import Variance
 from crowdtrial.analysis.tables.model import Tables
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.plan import MIN_TESTED
 
 MAX_PER_CONDITION = 1_000_000
 _MAX_NONCENTRALITY = 1000

@@ -14,6 +14,8 @@ TEST_SETTINGS = {
     *("items_as_sample", "compare"),
 }
 """Together they name the confirmatory test."""
+MIN_TESTED = 3
+"""A test needs this many people in each group. With two, a t test between unequal groups finds far too much."""
 
 
 class ChecksPlan(Section):

@@ -18,7 +18,6 @@ from crowdtrial.analysis.labelling.labellers import Labellers
 from crowdtrial.analysis.outcomes import columns
 from crowdtrial.analysis.outcomes.columns import estimate_columns, estimate_values, number_column
 from crowdtrial.analysis.outcomes.comparison import Comparison
-from crowdtrial.analysis.outcomes.planned import MIN_TESTED
 from crowdtrial.analysis.outcomes.reliance import RELIANCE
 from crowdtrial.analysis.report.model import (
     TASK,
@@ -46,6 +45,7 @@ from crowdtrial.analysis.report.wording import (
     span,
     with_interval,
 )
+from crowdtrial.config.plan import MIN_TESTED
 
 _NAMED = 3
 _FEW_ITEMS = 10

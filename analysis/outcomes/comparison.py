@@ -15,13 +15,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crowdtrial.analysis.outcomes.item_grouping import ItemGrouping
-from crowdtrial.analysis.outcomes.planned import MIN_TESTED, Weights, pair_in, pairs_of
+from crowdtrial.analysis.outcomes.planned import Weights, pair_in, pairs_of
 from crowdtrial.analysis.outcomes.sample import Floats, Grouping, crossed_means, weighted_by_person
 from crowdtrial.analysis.stats.contrasts import CONSTANT, TTest, contrast, hedges_g
 from crowdtrial.analysis.stats.items import CrossedMeans, Variance
 from crowdtrial.analysis.stats.ks import KSTest, ks_test
 from crowdtrial.analysis.stats.linear import Term
 from crowdtrial.analysis.stats.ranks import RankTest, mann_whitney, signed_rank
+from crowdtrial.config.plan import MIN_TESTED
 
 ESTIMATE = ("difference", "low", "high", "p")
 

@@ -132,9 +132,9 @@ class ComparisonDesign:
         """Return False after a shared first block, where a difference between conditions is one between blocks."""
         return self.kind != "sequences" or not self.shared_first_block
 
-    def count_sequences_with(self, conditions: Iterable[str]) -> int:
+    def sequences_with(self, conditions: Iterable[str]) -> set[str]:
         wanted = set(conditions)
-        return len({name for name, order in self.orders if wanted <= set(order.values())})
+        return {name for name, order in self.orders if wanted <= set(order.values())}
 
     def shares_people(self, a: str, b: str) -> bool:
         return frozenset((a, b)) in self._paired_conditions

@@ -10,7 +10,6 @@ from crowdtrial.analysis.outcomes import columns, figures, tables
 from crowdtrial.analysis.outcomes.cautions import other_floors_and_ceilings
 from crowdtrial.analysis.outcomes.columns import OutcomeFormat, p_column, pair_name
 from crowdtrial.analysis.outcomes.disagreement import on_other_tests
-from crowdtrial.analysis.outcomes.planned import MIN_TESTED
 from crowdtrial.analysis.outcomes.results import Results, outcome_format
 from crowdtrial.analysis.report.model import (
     TASK,
@@ -34,6 +33,7 @@ from crowdtrial.analysis.report.wording import (
     signed,
     with_interval,
 )
+from crowdtrial.config.plan import MIN_TESTED
 
 _UNFOLDED = 8
 _MAX_PANELS = 6

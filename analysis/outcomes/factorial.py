@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from crowdtrial.analysis.outcomes.factors import Cell, Crossing
-from crowdtrial.analysis.outcomes.planned import MIN_TESTED
 from crowdtrial.analysis.outcomes.sample import Floats, Sample, weighted_by_person
 from crowdtrial.analysis.stats.anova import Effect, anova, contrasts_of
 from crowdtrial.analysis.stats.contrasts import TTest, contrast
 from crowdtrial.analysis.stats.items import CrossedMeans
+from crowdtrial.config.plan import MIN_TESTED
 
 
 @dataclass(frozen=True)

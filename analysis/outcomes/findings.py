@@ -11,7 +11,7 @@ from typing import Any
 from crowdtrial.analysis.outcomes.columns import degrees_of_freedom
 from crowdtrial.analysis.outcomes.comparison import Comparison
 from crowdtrial.analysis.outcomes.disagreement import on_the_confirmatory_test
-from crowdtrial.analysis.outcomes.planned import METHODS, MIN_TESTED, effect_name
+from crowdtrial.analysis.outcomes.planned import METHODS, effect_name
 from crowdtrial.analysis.outcomes.results import Results, name_of_test
 from crowdtrial.analysis.outcomes.sample import Sample
 from crowdtrial.analysis.outcomes.verdicts import PairResult, dependence, pair_verdicts
@@ -29,6 +29,7 @@ from crowdtrial.analysis.report.wording import (
     sentences,
     signed,
 )
+from crowdtrial.config.plan import MIN_TESTED
 
 NAMED = 3
 """A finding names at most this many contrasts."""

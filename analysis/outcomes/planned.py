@@ -17,8 +17,6 @@ from crowdtrial.config.plan import AnalysisPlan
 Weights = Mapping[str, float]
 BY_PERSON = ("condition", "sequence")
 """These sort people into groups. Whatever else is compared sorts the items: `system`, or a column of theirs."""
-MIN_TESTED = 3
-"""A test needs this many people in each group. With two, a t test between unequal groups finds far too much."""
 METHODS = {
     "welch": "Welch's t test",
     "paired": "the paired t test",
@@ -149,9 +147,15 @@ class PlannedTest:
         design = self.design
         if self.compares_items or (not design.several_blocks and list(design.blocks) == design.conditions):
             return None
-        groups = [list(weights)] if self.is_paired(weights) else [[name] for name in weights]
-        serving = min(map(design.count_sequences_with, groups)) if self.by == "condition" else 1
+        serving = min(map(len, self.sequences_of_groups(weights)))
         return max(serving, 1), len(design.blocks)
+
+    def sequences_of_groups(self, weights: Weights) -> list[set[str]]:
+        """Return the sequences that give each group of this contrast its people. Paired conditions are one group."""
+        if self.by == "sequence":
+            return [{name} for name in weights]
+        groups = [list(weights)] if self.is_paired(weights) else [[name] for name in weights]
+        return [self.design.sequences_with(group) for group in groups]
 
     def described(self, outcome: str) -> str:
         """Return the test as a noun phrase, such as `the comparison of final accuracy by Welch's t test, for b − a`."""

@@ -10,7 +10,7 @@ import pandas as pd
 from crowdtrial.analysis.outcomes import columns
 from crowdtrial.analysis.outcomes.comparison import ESTIMATE, all_pairs
 from crowdtrial.analysis.outcomes.item_grouping import grouped_by_items
-from crowdtrial.analysis.outcomes.planned import BY_PERSON, MIN_TESTED, splits_of
+from crowdtrial.analysis.outcomes.planned import BY_PERSON, splits_of
 from crowdtrial.analysis.outcomes.ranking import rankings
 from crowdtrial.analysis.outcomes.results import Results, outcome_format
 from crowdtrial.analysis.outcomes.sample import Grouping, Sample, crossed_means
@@ -28,6 +28,7 @@ from crowdtrial.analysis.report.model import (
 from crowdtrial.analysis.report.wording import MAX_SHOWN, cut_note, p_is, rows, with_interval
 from crowdtrial.analysis.stats.anova import Effect, contrasts_of
 from crowdtrial.analysis.stats.contrasts import holm
+from crowdtrial.config.plan import MIN_TESTED
 
 Row = dict[str, object]
 _MOST_VALUES = 50

@@ -9,6 +9,7 @@ from crowdtrial.analysis.outcomes.planned import PlannedTest, item_columns_of, p
 from crowdtrial.analysis.outcomes.surveys import PREFIX, survey_outcome_names
 from crowdtrial.analysis.tables.outcome import OutcomeShape
 from crowdtrial.config.errors import UserError
+from crowdtrial.config.plan import MIN_TESTED
 from crowdtrial.config.study import Study
 
 ItemValues = Callable[[], Mapping[str, Sequence[str]]]
@@ -43,6 +44,22 @@ def refuse_untestable(study: Study, outcome: str, planned: PlannedTest) -> None:
     asks_for_a_test = plan.test or plan.contrasts or plan.effect or plan.equivalence_margin or planned.compares_items
     if planned.obstacle and (asks_for_a_test or planned.has_two_groups):
         raise UserError(f"The report could not test {outcome} as planned: {planned.obstacle} Change [plan].")
+
+
+def quota_warning(study: Study, planned: PlannedTest) -> str:
+    """Return a warning if full quotas would leave a group too small for the confirmatory test, or else nothing."""
+    if planned.obstacle or planned.compares_items:
+        return ""
+    quotas = study.quotas
+    contrasts = planned.contrasts_among(planned.names)
+    groups = [group for weights in contrasts for group in planned.sequences_of_groups(weights)]
+    fewest = min(sum(quotas.get(name, 0) for name in group) for group in groups)
+    if fewest >= MIN_TESTED:
+        return ""
+    return (
+        f"The confirmatory test needs {MIN_TESTED} people in each group, and the quotas give one group only {fewest}. "
+        "Raise them, or the report will have no p-value for it."
+    )
 
 
 def _survey_shape(study: Study, outcome: str, design: ComparisonDesign) -> OutcomeShape:

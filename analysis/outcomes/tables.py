@@ -7,10 +7,10 @@ from dataclasses import asdict
 import pandas as pd
 
 from crowdtrial.analysis.outcomes.comparison import ESTIMATE, Comparison, all_pairs
-from crowdtrial.analysis.outcomes.planned import MIN_TESTED
 from crowdtrial.analysis.outcomes.results import Results
 from crowdtrial.analysis.outcomes.sample import Grouping, Sample, values_on
 from crowdtrial.analysis.stats.contrasts import holm, t_test
+from crowdtrial.config.plan import MIN_TESTED
 
 Row = dict[str, object]
 _OF_A_TRIAL = ["participant", "sequence", "block", "condition", "corpus"]

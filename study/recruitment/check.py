@@ -8,7 +8,7 @@ from functools import partial
 
 from crowdtrial.config.errors import UserError
 from crowdtrial.config.modes import Mode
-from crowdtrial.config.plan import TEST_SETTINGS
+from crowdtrial.config.plan import MIN_TESTED, TEST_SETTINGS
 from crowdtrial.config.study import Study
 from crowdtrial.hits.addresses import is_loopback
 from crowdtrial.hits.marketplace import BatchState, MarketplaceError
@@ -78,6 +78,7 @@ def study_findings(workspace: Workspace, pilot: int | None) -> list[CheckFinding
     if caveat:
         found.append(CheckFinding("language", Level.NOTE, caveat))
     found += plan_findings(study, workspace)
+    found += quota_findings(workspace)
     found += _comprehension_findings(workspace)
     try:
         workspace.check_protocol()
@@ -125,6 +126,22 @@ def plan_findings(study: Study, workspace: Workspace | None = None) -> Iterator[
         yield CheckFinding("plan", Level.NOTE, f"There is no confirmatory test of {outcome}: {planned.obstacle}")
     else:
         yield CheckFinding("plan", Level.OK, f"The confirmatory test is {planned.described(outcome)}.")
+
+
+def quota_findings(workspace: Workspace) -> Iterator[CheckFinding]:
+    """Yield a note if the quotas are too small for the confirmatory test. Such a study may be meant as a trial run."""
+    study = workspace.study
+    if min(study.quotas.values()) >= MIN_TESTED:
+        return
+    from crowdtrial.analysis.outcomes.study_plan import confirmatory_of, quota_warning
+
+    try:
+        _, planned = confirmatory_of(study, workspace.item_values)
+    except UserError:
+        return  # `plan_findings` says what is wrong.
+    warning = quota_warning(study, planned)
+    if warning:
+        yield CheckFinding("quotas", Level.NOTE, warning)
 
 
 def _comprehension_findings(workspace: Workspace) -> Iterator[CheckFinding]:

@@ -28,7 +28,7 @@ from crowdtrial.study.designs.registrations import (
     registration_from,
 )
 from crowdtrial.study.designs.settings import portable
-from crowdtrial.study.recruitment.check import corpus_findings
+from crowdtrial.study.recruitment.check import corpus_findings, quota_findings
 from crowdtrial.study.store.database import Store
 from crowdtrial.study.store.models import Participant, Role
 from crowdtrial.study.store.registrations_file import REGISTRATIONS_FILE, add_registration_record
@@ -81,7 +81,7 @@ def _warnings(workspace: Workspace, registration: Registration, *, is_first: boo
         yield 'It states no hypothesis. Add hypotheses = ["..."] under [plan], and register again.'
     if study.pages.placeholders:
         yield f"Fill in {listed(study.pages.placeholders)} and register again, or the report will list them as changed."
-    for finding in corpus_findings(workspace):
+    for finding in [*corpus_findings(workspace), *quota_findings(workspace)]:
         yield finding.text
 
 

@@ -161,3 +161,23 @@ def test_one_that_comes_after_the_data_is_no_preregistration(make_live_world):
     assert "no preregistration" in register(world.workspace, world.folder / "late.md", time.time()).warnings[0]
     assert "Yes. 1 person had taken part" in (world.folder / "late.md").read_text(encoding="utf-8")
     assert "after 1 person had taken part, so it is no preregistration" in report(world).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("preset", "quota", "plan", "fewest"),
+    [
+        ("practice", 2, {}, 2),
+        ("practice", 3, {}, None),
+        ("crossover", 1, {}, None),  # Four sequences give four people who meet both conditions.
+        ("crossover", 1, {"test": "t", "block": 1}, 1),
+        ("pairs", 2, {}, None),  # Two raters are a fixed panel, and the items are the sample.
+    ],
+)
+def test_check_and_register_say_when_the_quotas_are_too_small_for_the_test(tmp_path, preset, quota, plan, fewest):
+    folder = write_study(tmp_path / "study", preset, recruitment={"per_condition": quota}, plan=plan)
+
+    with open_study(folder) as study:
+        said = [*study.register(None).warnings, *(finding.text for finding in study.check().findings)]
+
+    counts = re.findall(r"the quotas give one group only (\d+)", " ".join(said))
+    assert counts == ([str(fewest)] * 2 if fewest else [])
