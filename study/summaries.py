@@ -13,7 +13,6 @@ from crowdtrial.study.payment.rules.statements import PaymentResult
 from crowdtrial.study.recruitment.launch import PlacesTopUp
 from crowdtrial.study.recruitment.status import StudyStatus
 from crowdtrial.study.store.money import Decision, Purpose, Route
-from crowdtrial.study.trials.closing import JUST_ENDED
 
 if TYPE_CHECKING:
     from crowdtrial.study.recruitment.collect import Collected
@@ -32,7 +31,6 @@ _PURPOSES = {
 }
 _REFUSALS = {Decision.REJECT: "Rejections", Decision.RETURN: "Requests to return"}
 _MOST_NAMED = 6
-_SCORED_SOON = "The server scores finished trials when it is not busy, and so do `pay` and `export`."
 
 
 class PlanRow(NamedTuple):
@@ -109,7 +107,7 @@ def unscored_lines(status: StudyStatus) -> list[str]:
     """Return a line for each reason why trials have no score. A busy server can have hundreds for one reason."""
     by_reason = defaultdict(list)
     for name, reason in status.unscored.items():
-        by_reason[_SCORED_SOON if reason == JUST_ENDED else reason].append(name)
+        by_reason[reason].append(name)
     return [f"No score yet for {first_few(names, _MOST_NAMED)}. {reason}" for reason, names in by_reason.items()]
 
 

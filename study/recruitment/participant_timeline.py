@@ -45,7 +45,7 @@ def timeline(workspace: Workspace, pseudonym: str, *, scores: bool) -> list[Time
             offset = trial.ended_at - start
             events.append(TimelineEvent(offset, "closed", f"block {trial.block}, {trial.status}"))
         if trial.ended_at is not None and trial.unscored:
-            events.append(TimelineEvent(trial.ended_at - start, "no score yet", trial.unscored))
+            events.append(TimelineEvent(trial.ended_at - start, "no score yet", trial.why_unscored))
     if participant.ended_at is not None:
         events.append(TimelineEvent(participant.ended_at - start, "ended", participant.status.value))
     return sorted(events, key=lambda event: event.seconds)

@@ -80,6 +80,8 @@ class TrialStatus(StrEnum):
 
 
 OPEN = (TrialStatus.TUTORIAL, TrialStatus.RUNNING)
+JUST_ENDED = "It has only just ended."
+"""As `Trial.unscored`: nothing has tried to score it yet. It is stored, so it must not change."""
 
 
 class Role(StrEnum):
@@ -262,6 +264,13 @@ class Trial(InMode, Base):
     def limit(self) -> float:
         """Return its time limit in seconds, or 0 before it starts."""
         return 0.0 if self.started_at is None or self.deadline is None else round(self.deadline - self.started_at, 3)
+
+    @property
+    def why_unscored(self) -> str:
+        """Return the sentence that tells the researcher why its score is still to come, or an empty string."""
+        if self.unscored == JUST_ENDED:
+            return "The server scores finished trials when it is not busy, and so do `pay` and `export`."
+        return self.unscored
 
     def seconds_at(self, moment: float) -> float:
         """Return the time on its clock at a moment."""

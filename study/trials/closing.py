@@ -13,7 +13,15 @@ from sqlalchemy import select
 from crowdtrial.config.errors import UserError
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind
-from crowdtrial.study.store.models import OPEN, Participant, ParticipantStatus, ScreenOut, Trial, TrialStatus
+from crowdtrial.study.store.models import (
+    JUST_ENDED,
+    OPEN,
+    Participant,
+    ParticipantStatus,
+    ScreenOut,
+    Trial,
+    TrialStatus,
+)
 from crowdtrial.study.task import StillWorking
 from crowdtrial.study.trials.checks import screen_out
 from crowdtrial.study.trials.lookup import UnknownToken, by_token, log_of
@@ -24,7 +32,6 @@ PRESENT_SECONDS = 30
 
 TUTORIAL_SECONDS = 30 * 60
 """How long a place is kept for someone who has consented or finished a block, and not started the next."""
-JUST_ENDED = "It has only just ended."
 
 _CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 _LONGEST_REASON = 300

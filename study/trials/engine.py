@@ -15,12 +15,12 @@ from sqlalchemy.orm import Session
 from crowdtrial.study.designs.design import Design
 from crowdtrial.study.store import log
 from crowdtrial.study.store.log import EntryKind, LogEntry, RecentLogs
-from crowdtrial.study.store.models import OPEN, Json, Participant, ParticipantStatus, Trial, TrialStatus
+from crowdtrial.study.store.models import JUST_ENDED, OPEN, Json, Participant, ParticipantStatus, Trial, TrialStatus
 from crowdtrial.study.store.raw_sql import RawSql
 from crowdtrial.study.task import HasOpening, SlowTask, Task, TrialLog, TrialPosition
 from crowdtrial.study.trials.automation import evidence_events, start_watching
 from crowdtrial.study.trials.checks import may_start
-from crowdtrial.study.trials.closing import JUST_ENDED, close_trial, score_trial
+from crowdtrial.study.trials.closing import close_trial, score_trial
 from crowdtrial.study.trials.intake import SentAction, accept_actions
 from crowdtrial.study.trials.late import store_late_actions
 from crowdtrial.study.trials.lookup import by_token, log_of, peer_trials

@@ -66,7 +66,8 @@ class Person:
     @property
     def unscored(self) -> str:
         """Return why their score is still to come, or an empty string."""
-        return next((trial.unscored for trial in self.participant.trials if trial.unscored and not trial.practice), "")
+        waiting = (trial for trial in self.participant.trials if trial.unscored and not trial.practice)
+        return next((trial.why_unscored for trial in waiting), "")
 
     @property
     def place_lapses_at(self) -> float:
