@@ -33,7 +33,7 @@ from crowdtrial.study.web.rendering import Templates
 from crowdtrial.study.web.request_queue import RequestQueue, leave_the_queue
 from crowdtrial.study.web.slow_work import reply_when_ready
 from crowdtrial.study.web.visitor_cookie import VisitorCookie
-from crowdtrial.study.web.waiting_room import REFRESH_SECONDS, LoadGauge, WaitingRoom
+from crowdtrial.study.web.waiting_room import LoadGauge, WaitingRoom
 from crowdtrial.study.workspace import Workspace
 
 _SMALL_NUMBERS = {str(number): number for number in range(1, MAX_BLOCKS + 1)}
@@ -130,7 +130,8 @@ class ParticipantRoutes:
             self._waiting_html = self._templates.render(request, "notice.html", notice=notices.BUSY).body
         others = [pair for pair in request.query_params.multi_items() if pair[0] != _TICKET]
         query = urlencode([*others, (_TICKET, ticket)])
-        return HTMLResponse(self._waiting_html, headers={"Refresh": f"{REFRESH_SECONDS}; url=join?{query}"})
+        seconds = self._waiting_room.ask_to_wait(ticket, time.monotonic())
+        return HTMLResponse(self._waiting_html, headers={"Refresh": f"{seconds}; url=join?{query}"})
 
     def preview(self, request: Request) -> Response:
         terms = terms_on_offer(self._workspace)

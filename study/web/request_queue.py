@@ -23,8 +23,8 @@ _Result = TypeVar("_Result")
 
 _LONGEST_GROUP_SECONDS = 0.03
 """After this long a group takes no more jobs, so that its replies can go out."""
-_LONGEST_GROUP_OF_PAGES_SHARE = 3 / 4
-"""A group takes pages only in this share of that time. Actions come first in it, so pages get what they leave."""
+_LONGEST_GROUP_OF_PAGES_SHARE = 1 / 4
+"""A group takes pages only in this share of that time, since each action waits for about three groups."""
 _ROUNDS_BETWEEN_GROUPS = 4
 """These are rounds of the event loop. A reply or a new request needs a few, and should not wait for a group in each."""
 _PAGE_EVERY_SECONDS = 0.05

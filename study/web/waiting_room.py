@@ -12,15 +12,20 @@ from itertools import islice
 
 from crowdtrial.hits.arrival import Arrival
 
-REFRESH_SECONDS = 5
-"""The waiting page asks again this often."""
+_REFRESH_SECONDS = 5
+"""At the front of the line, the waiting page asks again this often."""
+_LONGEST_REFRESH_SECONDS = 60
 _FRONT_OF_THE_LINE = 100
 """So many of those who wait may enter at their next refresh, which lets a long line in at 20 a second."""
-_LEFT_AFTER_SECONDS = 75
-"""Someone who is not heard from for this long has left the line. A hidden tab may refresh only once a minute."""
+_PASSED_OVER_SECONDS = 10
+"""Someone whose page is this late holds up nobody behind them."""
+_LEFT_AFTER_SECONDS = 70
+"""Someone whose page is this late has left the line. A hidden tab may refresh only once a minute."""
 _LONGEST_LINE = 20_000
 
 _MEMORY_SECONDS = 3.0
+_LONG_MEMORY_SECONDS = 30.0
+"""A shared host has quick spells. Whoever is let in during one is still at work when it is over."""
 _SLOW_ACTION_SECONDS = 0.06
 _SLOW_PAGE_SECONDS = 1.0
 _CAUGHT_UP_SECONDS = 1.0
@@ -33,22 +38,23 @@ _ON_THE_WAY_SECONDS = 180
 """Someone who was let in is expected to start within this time, once they have read the consent and the tutorial."""
 _FEWEST_TO_PROJECT_FROM = 50
 _BUSY_SHARE = 0.15
-_HIGHEST_SHARE = 0.5
-"""The jobs of running trials may take this share of a core. Their HTTP takes half as much again, and pages the rest."""
+_HIGHEST_SHARE = 0.45
+"""The jobs of running trials may take this share of a core. Their HTTP takes over half as much again."""
 
 
 @dataclass
 class _Rate:
-    """An amount per second, in which the past fades over `_MEMORY_SECONDS`."""
+    """An amount per second, in which the past fades over `memory_seconds`."""
 
+    memory_seconds: float = _MEMORY_SECONDS
     value: float = 0.0
     as_of: float = -math.inf
 
     def at(self, now: float) -> float:
-        return self.value * math.exp(-max(now - self.as_of, 0) / _MEMORY_SECONDS)
+        return self.value * math.exp(-max(now - self.as_of, 0) / self.memory_seconds)
 
     def add(self, amount: float, now: float) -> None:
-        self.value = self.at(now) + amount / _MEMORY_SECONDS
+        self.value = self.at(now) + amount / self.memory_seconds
         self.as_of = max(now, self.as_of)
 
 
@@ -82,6 +88,7 @@ class LoadGauge:
         self._action_waits = _Waits(_SLOW_ACTION_SECONDS)
         self._page_waits = _Waits(_SLOW_PAGE_SECONDS)
         self._action_cpu = _Rate()
+        self._lasting_action_cpu = _Rate(_LONG_MEMORY_SECONDS)
         self._at_work: OrderedDict[str, float] = OrderedDict()
         self._on_the_way: deque[float] = deque()
 
@@ -91,6 +98,7 @@ class LoadGauge:
             if urgent:
                 self._action_waits.add(waited, now)
                 self._action_cpu.add(cpu, now)
+                self._lasting_action_cpu.add(cpu, now)
             else:
                 self._page_waits.add(waited, now)
 
@@ -116,7 +124,7 @@ class LoadGauge:
         with self._lock:
             if self._action_waits.are_too_long(now) or self._page_waits.are_too_long(now):
                 return False
-            share = self._action_cpu.at(now)
+            share = max(self._action_cpu.at(now), self._lasting_action_cpu.at(now))
         working = len(self._at_work)
         if working < _FEWEST_TO_PROJECT_FROM:
             return True
@@ -132,7 +140,10 @@ class LoadGauge:
 @dataclass
 class _Waiting:
     arrival: Arrival
-    heard_at: float
+    ahead: int
+    """This many people were ahead of them when the line was last counted."""
+    due_at: float
+    """Their page is expected to ask again at this time."""
 
 
 class WaitingRoom:
@@ -141,22 +152,22 @@ class WaitingRoom:
     def __init__(self, gauge: LoadGauge) -> None:
         self._gauge = gauge
         self._line: dict[str, _Waiting] = {}
-        self._tidied_at = -math.inf
+        self._counted_at = -math.inf
 
     def arrival_of(self, ticket: str, now: float) -> Arrival | None:
         """Return the arrival that waits under this ticket, if any, and note that they are still there."""
         waiting = self._line.get(ticket)
         if waiting is None:
             return None
-        waiting.heard_at = now
+        waiting.due_at = now
         return waiting.arrival
 
     def may_enter(self, ticket: str, now: float) -> bool:
         """Return whether there is room, and it is this person's turn. Someone with no ticket is last in line."""
-        self._drop_those_who_left(now)
+        self._count_the_line(now)
         if not self._gauge.has_room(now):
             return False
-        present = (name for name, each in self._line.items() if each.heard_at >= now - 3 * REFRESH_SECONDS)
+        present = (name for name, each in self._line.items() if each.due_at >= now - _PASSED_OVER_SECONDS)
         front = list(islice(present, _FRONT_OF_THE_LINE))
         return ticket in front or len(front) < _FRONT_OF_THE_LINE
 
@@ -165,14 +176,32 @@ class WaitingRoom:
         if len(self._line) >= _LONGEST_LINE:
             return ""
         ticket = secrets.token_hex(16)
-        self._line[ticket] = _Waiting(arrival, now)
+        self._line[ticket] = _Waiting(arrival, len(self._line), now)
         return ticket
+
+    def ask_to_wait(self, ticket: str, now: float) -> int:
+        """Return the seconds after which this person's page should ask again, and expect it then.
+
+        That is when their turn could come at the soonest. If all asked every few seconds, a long line would itself
+        keep the server busy.
+        """
+        waiting = self._line.get(ticket)
+        if waiting is None:
+            return _LONGEST_REFRESH_SECONDS
+        turns = max(waiting.ahead // _FRONT_OF_THE_LINE, 1)
+        seconds = min(turns * _REFRESH_SECONDS, _LONGEST_REFRESH_SECONDS)
+        waiting.due_at = now + seconds
+        return seconds
 
     def enter(self, ticket: str, now: float) -> None:
         self._line.pop(ticket, None)
         self._gauge.note_newcomer(now)
 
-    def _drop_those_who_left(self, now: float) -> None:
-        if now >= self._tidied_at + REFRESH_SECONDS:
-            self._tidied_at = now
-            self._line = {name: each for name, each in self._line.items() if each.heard_at >= now - _LEFT_AFTER_SECONDS}
+    def _count_the_line(self, now: float) -> None:
+        """Every few seconds, drop those who have left, and note how many are ahead of each of the others."""
+        if now < self._counted_at + _REFRESH_SECONDS:
+            return
+        self._counted_at = now
+        self._line = {name: each for name, each in self._line.items() if each.due_at >= now - _LEFT_AFTER_SECONDS}
+        for ahead, each in enumerate(self._line.values()):
+            each.ahead = ahead

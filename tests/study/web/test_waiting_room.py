@@ -1,3 +1,4 @@
+import heapq
 import re
 
 import pytest
@@ -46,12 +47,51 @@ def test_a_crowd_makes_the_server_busy_and_a_slow_learner_does_not(people, cpu, 
 
 
 def test_those_who_are_still_reading_the_consent_page_count_before_they_slow_anyone():
-    gauge = worked(LoadGauge(), 300)  # They take a tenth of a core, so five times as many would be too many.
+    gauge = worked(LoadGauge(), 300)  # They take a tenth of a core, and 1,350 would take all that is allowed.
     let_in = 0
     while gauge.has_room(15):
         gauge.note_newcomer(15)
         let_in += 1
-    assert let_in == pytest.approx(1200, rel=0.02)
+    assert let_in == pytest.approx(1050, rel=0.02)
+
+
+def test_a_quick_spell_of_the_host_lets_nobody_in_while_it_is_full_at_its_usual_speed():
+    gauge = worked(LoadGauge(), 1000, cpu=0.0018, seconds=120)
+    for number in range(2000):
+        now = 120 + 0.003 * number
+        gauge.note_job(now, waited=0, cpu=0.0009, urgent=True)
+        gauge.note_worker(f"person {number % 1000}", now)
+    assert not gauge.has_room(126)
+
+
+def wait_in_line(room, people, until):
+    """Have each page ask when it is told to. Return when everyone entered, and the times of all requests."""
+    tickets = [room.hold(Arrival(f"w{number}", "a", "b"), 0) for number in range(people)]
+    due = [(room.ask_to_wait(ticket, 0) + number / people, number) for number, ticket in enumerate(tickets)]
+    heapq.heapify(due)
+    entered, asked = {}, []
+    while due and due[0][0] < until:
+        now, number = heapq.heappop(due)
+        asked.append(now)
+        assert room.arrival_of(tickets[number], now), "Someone lost their place in line."
+        if room.may_enter(tickets[number], now):
+            room.enter(tickets[number], now)
+            entered[number] = now
+        else:
+            heapq.heappush(due, (now + room.ask_to_wait(tickets[number], now), number))
+    return entered, asked
+
+
+def test_a_long_line_asks_little_of_a_full_server(monkeypatch):
+    monkeypatch.setattr(LoadGauge, "has_room", lambda self, now: False)
+    entered, asked = wait_in_line(WaitingRoom(LoadGauge()), 5000, until=600)
+    assert not entered and len(asked) / 600 < 150  # Every 5 seconds, it would be 1,000.
+
+
+def test_a_long_line_enters_in_its_order_and_at_about_20_a_second():
+    entered, _ = wait_in_line(WaitingRoom(LoadGauge()), 2000, until=600)
+    assert len(entered) == 2000 and max(entered.values()) < 130
+    assert all(abs(place - number) < 100 for place, number in enumerate(sorted(entered, key=entered.get)))
 
 
 def test_the_first_in_line_enter_first_and_those_who_left_hold_up_nobody():
