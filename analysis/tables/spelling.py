@@ -7,7 +7,7 @@ from textwrap import shorten
 import pandas as pd
 
 from crowdtrial.analysis.tables.schema import refuse_first
-from crowdtrial.config.question_types.base import label_key
+from crowdtrial.config.question_types.base import name_key
 from crowdtrial.files.cells import MISSING_VALUE_CODES
 
 
@@ -23,8 +23,8 @@ def one_spelling(cells: "pd.Series[str]", preferred: Iterable[str] = ()) -> "pd.
     """
     preferred = list(preferred)
     rarest_first = cells.value_counts().index[::-1]
-    spelling_of = {_name_key(name): name for name in [*rarest_first, *preferred]}
-    respelt = {name: name if name in preferred else spelling_of[_name_key(name)] for name in rarest_first}
+    spelling_of = {_spelling_key(name): name for name in [*rarest_first, *preferred]}
+    respelt = {name: name if name in preferred else spelling_of[_spelling_key(name)] for name in rarest_first}
     return cells.map(respelt).astype(str)
 
 
@@ -79,9 +79,9 @@ def matched_to_answers(items: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFra
     return items.assign(**matched)
 
 
-def _name_key(name: str) -> str:
-    return label_key(name).removesuffix(".") or name
+def _spelling_key(name: str) -> str:
+    return name_key(name) or name
 
 
 def _id_key(name: str) -> str:
-    return without_point(_name_key(name)).lstrip("0")
+    return without_point(_spelling_key(name)).lstrip("0")

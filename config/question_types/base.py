@@ -99,6 +99,11 @@ def label_key(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def name_key(text: str) -> str:
+    """Return the `label_key` without a final full stop. `check` and the analysis both go by it."""
+    return label_key(text).removesuffix(".")
+
+
 def f1(answer: Set[object], gold: Set[object]) -> float:
     """Return the F1 of a set against another. Two empty sets agree fully."""
     if not answer and not gold:

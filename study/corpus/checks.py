@@ -9,7 +9,7 @@ from typing import Protocol, Self, runtime_checkable
 import regex
 
 from crowdtrial.config.corpus import CorpusSettings
-from crowdtrial.config.question_types.base import label_key
+from crowdtrial.config.question_types.base import name_key
 from crowdtrial.config.study import Study
 from crowdtrial.study.corpus.documents import Corpus
 from crowdtrial.study.corpus.words import Segmenter, languages_with_stop_words
@@ -93,7 +93,7 @@ def spelt_alike(what: str, names: Iterable[str]) -> Iterator[str]:
     """Yield a problem if two names differ only in letter case, spacing or a full stop. `what` is their plural noun."""
     first_spellings: dict[str, str] = {}
     for name in dict.fromkeys(names):
-        first = first_spellings.setdefault(label_key(name).removesuffix("."), name)
+        first = first_spellings.setdefault(name_key(name), name)
         if name != first:
             yield (
                 f"The {what} {first!r} and {name!r} differ only in spelling. "
