@@ -300,19 +300,19 @@ class Console:
         """Carry an action out, whether or not its browser waits, and record what came of it."""
         try:
             async with self._turn if ACTIONS[name].waits_its_turn else nullcontext():
-                outcome = await self._jobs.run(partial(actions.perform, name, frame, fields))
+                result = await self._jobs.run(partial(actions.perform, name, frame, fields))
                 if name == "edit":
                     await asyncio.to_thread(self._served.take_up_edit)
         except UserError as error:
-            outcome = Result(error=str(error))
+            result = Result(error=str(error))
         except Exception:
             logging.getLogger(__name__).exception("The console's action %r failed.", name)
-            outcome = Result(error="It failed on a fault in the program. The server's log has the details.")
+            result = Result(error="It failed on a fault in the program. The server's log has the details.")
         try:
-            await asyncio.to_thread(self._history.end, number, outcome)
+            await asyncio.to_thread(self._history.end, number, result)
         finally:
             del self._running[number]
-        return outcome
+        return result
 
 
 async def _static(name: str, request: Request, frame: Frame) -> Response:

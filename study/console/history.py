@@ -56,9 +56,9 @@ class History:
             session.flush()
             return row.id, True
 
-    def end(self, number: int, outcome: Result) -> None:
+    def end(self, number: int, result: Result) -> None:
         with self._store.write() as session:
-            session.get_one(ConsoleAction, number).outcome = asdict(outcome)
+            session.get_one(ConsoleAction, number).outcome = asdict(result)
 
     def note(self, title: str) -> None:
         """Record something that is over at once, such as a sign-in or a download."""
